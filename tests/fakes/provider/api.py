@@ -1,0 +1,150 @@
+"""The fake provider's HTTP routes, and the controls that a test holds."""
+
+import asyncio
+import json
+import threading
+from collections import deque
+from copy import deepcopy
+from functools import partial
+
+from starlette.responses import JSONResponse
+
+from tests.fakes.provider import rules
+from tests.fakes.provider.errors import ApiError, Refusal, stock_error
+from tests.fakes.provider.run import Run
+from tests.fakes.provider.steps import Say
+from tests.fakes.provider.store import Store
+from tests.fakes.raw_mcp import canned
+from tests.fakes.server import LoopbackServer
+
+STREAM_START = {"type": "http.response.start", "status": 200, "headers": [(b"content-type", b"text/event-stream")]}
+
+
+class FakeProvider(LoopbackServer):
+    def __init__(self, api_key="sk-test-0123456789"):
+        self.api_key = api_key
+        self.models = ["gpt-4.1", "gpt-5"]
+        self.ignore_approvals = False
+        self.requests = []
+        self.headers = {}
+        self.refusals = []
+        self.contexts = []
+        self.hung_up = threading.Event()
+        self.steps = deque()
+        self.store = Store()
+        self._failures = deque()
+        self._drops = deque()
+
+    @property
+    def base_url(self):
+        return f"{self.origin}/v1"
+
+    def script(self, *steps):
+        self.steps.extend(steps)
+
+    def forget(self):
+        self.store.lose_all()
+
+    def fail_next(self, status, body=None, headers=None):
+        """The next POST gets this reply before anything runs."""
+        self._failures.append(canned(status, stock_error(status).body if body is None else body, headers))
+
+    def drop_next_after_tools(self, keep=True):
+        """The next accepted POST runs to its end, but its client gets only `response.created`."""
+        self._drops.append(keep)
+
+    def ask(self, context):
+        self.contexts.append(deepcopy(context))
+        return self.steps.popleft() if self.steps else Say("Done.")
+
+    async def respond(self, request):
+        self.headers = dict(request.headers)
+        try:
+            return await self._route(request)
+        except ApiError as error:
+            if isinstance(error, Refusal):
+                self.refusals.append(str(error))
+            return JSONResponse(error.body, error.status)
+
+    async def _route(self, request):
+        if request.method == "POST":
+            body = _parse(await request.body())
+            self.requests.append(body)
+            if self._failures:
+                return self._failures.popleft()
+        if request.headers.get("authorization") != f"Bearer {self.api_key}":
+            raise stock_error(401)
+        match request.method, *request.url.path.split("/")[1:]:
+            case "POST", "v1", "responses":
+                return await self._create(deepcopy(body))
+            case "GET", "v1", "responses", response_id:
+                return JSONResponse(self.store.get(response_id))
+            case "DELETE", "v1", "responses", response_id:
+                self.store.lose(self.store.get(response_id)["id"])
+                return JSONResponse({"id": response_id, "object": "response.deleted", "deleted": True})
+            case "GET", "v1", "models":
+                models = [{"id": name, "object": "model", "created": 0, "owned_by": "system"} for name in self.models]
+                return JSONResponse({"object": "list", "data": models})
+        raise ApiError(f"Invalid URL ({request.method} {request.url.path})", status=404)
+
+    async def _create(self, body):
+        rules.check_body(body)
+        earlier = self.store.items_through(body.get("previous_response_id"))
+        new = body.get("input", [])
+        if isinstance(new, str):
+            new = [{"type": "message", "role": "user", "content": new}]
+        rules.check_items(body, earlier, new)
+        run = Run(self, body, earlier, new)
+        await run.list_tools()
+        if self._drops:
+            return partial(self._stream_then_drop, run, self._drops.popleft())
+        if body.get("stream"):
+            return partial(self._stream, run)
+        await run.stream(_discard)
+        return JSONResponse(run.response)
+
+    async def _stream(self, run, scope, receive, send):
+        """Closing the connection stops a response, which is then not stored."""
+        await send(STREAM_START)
+        streaming = asyncio.create_task(run.stream(partial(_write, send)))
+        hang_up = asyncio.create_task(receive())
+        try:
+            done, _ = await asyncio.wait([streaming, hang_up], return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            streaming.cancel()
+            hang_up.cancel()
+            await asyncio.wait([streaming, hang_up])
+        if streaming in done:
+            streaming.result()
+            await send({"type": "http.response.body"})
+        else:
+            self.hung_up.set()
+
+    async def _stream_then_drop(self, run, keep, scope, receive, send):
+        writers = iter([partial(_write, send)])
+        await send(STREAM_START)
+        await run.stream(lambda frame: next(writers, _discard)(frame))
+        if not keep:
+            self.store.lose(run.response["id"])
+        # Cut last, so that a client that asks what happened never races with the run.
+        await self.cut(scope["client"])
+        await receive()
+
+
+async def _write(send, frame):
+    await send({"type": "http.response.body", "body": frame, "more_body": True})
+
+
+async def _discard(frame):
+    pass
+
+
+def _parse(content):
+    try:
+        return json.loads(content, parse_constant=_refuse_json)
+    except ValueError:
+        return _refuse_json()
+
+
+def _refuse_json(constant=None):
+    raise Refusal("Invalid body: failed to parse JSON value.", code="invalid_json")
