@@ -1,0 +1,1 @@
+"""The built-in model: llama.cpp's server in a child process, as one more provider on loopback."""

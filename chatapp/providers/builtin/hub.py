@@ -1,0 +1,67 @@
+"""Downloads from Hugging Face, with progress and with failures in plain words."""
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import httpx2
+from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, try_to_load_from_cache
+from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError, OfflineModeIsEnabled
+from tqdm import tqdm  # type: ignore[import-untyped]
+
+from chatapp.providers.builtin.status import CannotStart
+
+Progress = Callable[[int, int], None]
+
+
+class Refused(CannotStart):
+    """The hub answered that it will not give this file, so trying again is no use."""
+
+
+def find(repo: str, filename: str, folder: Path) -> Path | None:
+    """Look in `folder` and in the user's own hub cache, without the network. Only whole files bear their name."""
+    if (folder / filename).is_file():
+        return folder / filename
+    cached = try_to_load_from_cache(repo, filename)
+    return Path(cached) if isinstance(cached, str) else None
+
+
+def fetch(repo: str, filename: str, folder: Path, progress: Progress | None = None) -> Path:
+    if found := find(repo, filename, folder):
+        return found
+    for leftover in folder.rglob("*.incomplete"):  # Of a killed download; the hub client never resumes them.
+        leftover.unlink()
+    try:
+        total = get_hf_file_metadata(hf_hub_url(repo, filename)).size or 0
+        bar = _bar(progress, total) if progress else None
+        return Path(hf_hub_download(repo, filename, local_dir=folder, tqdm_class=bar))
+    except HfHubHTTPError as error:
+        code = error.response.status_code
+        if code in (401, 403, 404, 410, 451):
+            raise Refused(
+                f"Hugging Face refused {repo}/{filename} (HTTP {code}); check the name, "
+                "set HF_TOKEN if the model is gated, or name a local GGUF file."
+            ) from error
+        raise CannotStart(f"Hugging Face answered HTTP {code} for {repo}/{filename}; try again later.") from error
+    except (httpx2.TransportError, LocalEntryNotFoundError, OfflineModeIsEnabled) as error:
+        raise CannotStart(
+            f"Hugging Face could not be reached to download {repo}; "
+            "check the connection and start again, or name a local GGUF file."
+        ) from error
+
+
+def _bar(progress: Progress, total: int) -> type[Any]:
+    """The hub client reports only to progress bars, and may run two for one file: follow the one that is ahead."""
+    done, reported_at = 0, time.monotonic()
+    progress(done, total)
+
+    class Bar(tqdm):  # type: ignore[misc, unused-ignore]
+        def display(self, *args: Any, **kwargs: Any) -> None:
+            nonlocal done, reported_at
+            done = min(total, max(done, int(self.n)))
+            if time.monotonic() - reported_at >= 1:
+                reported_at = time.monotonic()
+                progress(done, total)
+
+    return Bar

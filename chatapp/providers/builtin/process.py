@@ -1,0 +1,75 @@
+"""The parent's handle on the built-in model. It imports nothing from the `local` extra."""
+
+import logging
+import secrets
+import socket
+import threading
+from pathlib import Path
+
+from chatapp.lib.child import Child
+from chatapp.providers.builtin.status import Report, Status
+
+__all__ = ["BuiltinModel", "Status"]
+
+logger = logging.getLogger(__name__)
+
+
+class BuiltinModel:
+    """`source` is "" for the default model, "owner/repo/file.gguf" for a hub file, or the path of a GGUF file."""
+
+    def __init__(self, source: str, cache_dir: Path, on_status: Report) -> None:
+        self._source = source
+        self._cache_dir = cache_dir
+        self._log_file = cache_dir / "model.log"
+        self._on_status = on_status
+        self._child: Child | None = None
+        self._port = _free_port()
+        self.base_url = f"http://127.0.0.1:{self._port}/v1"
+        self.api_key = secrets.token_urlsafe(32)
+
+    def start(self) -> None:
+        """Return at once; `on_status` hears the rest from a thread. Calling it again starts afresh."""
+        self.stop()
+        settings = {
+            "source": self._source,
+            "cache_dir": str(self._cache_dir),
+            "log_file": str(self._log_file),
+            "port": self._port,
+            "api_key": self.api_key,
+        }
+        try:
+            self._child = Child("chatapp.providers.builtin.worker", settings, self._log_file)
+        except OSError as error:
+            failure = Status("failed", "", message=f"The built-in model could not be started: {error}.")
+            threading.Thread(target=self._report, args=[failure], daemon=True).start()
+        else:
+            threading.Thread(target=self._follow, args=[self._child], name="builtin-model", daemon=True).start()
+
+    def stop(self) -> None:
+        child, self._child = self._child, None
+        if child:
+            child.stop()
+
+    def _follow(self, child: Child) -> None:
+        status = Status("starting", "")
+        self._report(status)
+        for message in child.messages():
+            status = Status(**message)
+            if child is self._child:
+                self._report(status)
+        code = child.wait()
+        if child is self._child and status.stage != "failed":
+            cause = f"was ended by signal {-code}" if code < 0 else f"ended with exit code {code}"
+            advice = f"check that there is enough free memory, and see {self._log_file}"
+            self._report(Status("failed", status.model, message=f"The built-in model {cause}; {advice}."))
+
+    def _report(self, status: Status) -> None:
+        try:
+            self._on_status(status)
+        except Exception:  # One lost progress update must not cost the listener "ready".
+            logger.exception("Could not report the built-in model's status")
+
+
+def _free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])
