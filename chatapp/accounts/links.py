@@ -1,0 +1,17 @@
+"""The secrets in the links that `serve` and `demo` print."""
+
+from typing import Literal
+
+from django.utils.crypto import constant_time_compare
+
+from chatapp.lib.digest import digest
+
+Purpose = Literal["setup", "demo"]
+
+
+def secret_for(purpose: Purpose) -> str:
+    return digest("link", purpose)[:32]
+
+
+def is_valid(purpose: Purpose, secret: str) -> bool:
+    return constant_time_compare(secret, secret_for(purpose))

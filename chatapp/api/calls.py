@@ -1,0 +1,52 @@
+from typing import Any
+from uuid import UUID
+
+from django.shortcuts import get_object_or_404
+from ninja import Query, Router
+
+from chatapp.api.auth import ApiRequest
+from chatapp.api.paging import Page, Window, page
+from chatapp.api.schemas import CallOut, NewDecision, Settlement, call_out
+from chatapp.approvals import actions, queue
+from chatapp.conversations.models import Call
+from chatapp.lib.errors import Refused
+
+router = Router()
+
+
+def _visible(request: ApiRequest, pk: UUID) -> Call:
+    return get_object_or_404(Call.objects.visible_to(request.auth), pk=pk)
+
+
+@router.get("approvals", response=Page[CallOut])
+def approvals(request: ApiRequest, window: Query[Window]) -> Any:
+    return page(queue.waiting_for(request.auth), window, call_out)
+
+
+@router.get("calls/{uuid:pk}", response=CallOut)
+def show(request: ApiRequest, pk: UUID) -> Any:
+    return call_out(_visible(request, pk))
+
+
+@router.post("calls/{uuid:pk}/decision", response=CallOut)
+def decide(request: ApiRequest, pk: UUID, body: NewDecision) -> Any:
+    call = _visible(request, pk)
+    if body.arguments is not None and body.arguments != call.arguments:
+        raise Refused("The arguments cannot be edited. Deny the call, with a reason that says what to change.")
+    approve = body.decision == "approve"
+    actions.decide(call, request.auth, approve=approve, reason=body.reason or "", revision=body.revision)
+    return call_out(call)
+
+
+@router.post("calls/{uuid:pk}/settle", response=CallOut)
+def settle(request: ApiRequest, pk: UUID, body: Settlement) -> Any:
+    call = _visible(request, pk)
+    actions.settle(call, request.auth, ran=body.ran, reason=body.reason or "")
+    return call_out(call)
+
+
+@router.post("calls/{uuid:pk}/withdraw", response=CallOut)
+def withdraw(request: ApiRequest, pk: UUID) -> Any:
+    call = _visible(request, pk)
+    actions.withdraw(call, request.auth)
+    return call_out(call)

@@ -1,0 +1,99 @@
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+from django.shortcuts import get_object_or_404
+from ninja import Query, Router, Status
+
+from chatapp.accounts.models import User
+from chatapp.api import schemas
+from chatapp.api.auth import ApiRequest
+from chatapp.api.paging import Page, Window, page
+from chatapp.api.schemas import ConversationOut, conversation_out
+from chatapp.conversations import actions
+from chatapp.conversations.models import Conversation
+from chatapp.lib.errors import Refused
+from chatapp.lib.text import storable
+from chatapp.providers.models import ChatModel
+from chatapp.servers.models import Server
+
+router = Router()
+
+
+def _own(request: ApiRequest, pk: UUID) -> Conversation:
+    return get_object_or_404(Conversation.objects.visible_to(request.auth), pk=pk)
+
+
+def _model(reference: str) -> ChatModel:
+    if model := ChatModel.objects.named(storable(reference)).first():
+        return model
+    raise Refused(
+        f"There is no model “{reference[:200]}”. There are: {', '.join(map(str, ChatModel.objects.offered()))}."
+    )
+
+
+def _servers(user: User, labels: list[str]) -> list[Server]:
+    usable = {server.label.lower(): server for server in Server.objects.usable_by(user).order_by("-owner")}
+    if missing := [label for label in labels if label.strip().lower() not in usable]:
+        raise Refused(f"You have no server “{missing[0][:200]}”.")
+    return [usable[label.strip().lower()] for label in labels]
+
+
+@router.post("", response={201: ConversationOut})
+def create(request: ApiRequest, body: schemas.NewConversation | None = None) -> Any:
+    user, body = request.auth, body or schemas.NewConversation()
+    model = _model(body.model) if body.model else ChatModel.objects.offered().first()
+    servers = Server.objects.usable_by(user) if body.servers is None else _servers(user, body.servers)
+    return Status(201, conversation_out(actions.create_conversation(user, model, servers, body.instructions or "")))
+
+
+@router.get("", response=Page[schemas.ConversationSummary])
+def index(request: ApiRequest, window: Query[Window], q: str = "") -> Any:
+    return page(Conversation.objects.visible_to(request.auth).search(q), window, schemas.conversation_summary)
+
+
+@router.get("/{uuid:pk}", response=ConversationOut)
+def show(request: ApiRequest, pk: UUID) -> Any:
+    return conversation_out(_own(request, pk))
+
+
+@router.patch("/{uuid:pk}", response=ConversationOut)
+def change(request: ApiRequest, pk: UUID, body: schemas.ConversationChange) -> Any:
+    with transaction.atomic():
+        conversation = _own(request, pk)
+        if body.title is not None:
+            actions.rename(conversation, body.title)
+        actions.configure(
+            conversation,
+            _model(body.model) if body.model else conversation.model,
+            list(conversation.servers.all()) if body.servers is None else _servers(request.auth, body.servers),
+            conversation.instructions if body.instructions is None else body.instructions,
+        )
+    return conversation_out(conversation)
+
+
+@router.delete("/{uuid:pk}", response={204: None})
+def delete(request: ApiRequest, pk: UUID) -> Any:
+    actions.delete_conversation(_own(request, pk))
+    return Status(204, None)
+
+
+@router.post("/{uuid:pk}/messages", response={202: ConversationOut})
+def send(request: ApiRequest, pk: UUID, body: schemas.NewMessage) -> Any:
+    conversation = _own(request, pk)
+    actions.send_message(conversation, body.text)
+    return Status(202, conversation_out(conversation))
+
+
+@router.post("/{uuid:pk}/stop", response={202: ConversationOut})
+def stop(request: ApiRequest, pk: UUID) -> Any:
+    conversation = _own(request, pk)
+    actions.stop(conversation)
+    return Status(202, conversation_out(conversation))
+
+
+@router.post("/{uuid:pk}/retry", response={202: ConversationOut})
+def retry(request: ApiRequest, pk: UUID) -> Any:
+    conversation = _own(request, pk)
+    actions.retry(conversation)
+    return Status(202, conversation_out(conversation))

@@ -1,0 +1,127 @@
+from datetime import datetime
+from typing import Any, Literal
+from uuid import UUID
+
+from ninja import Schema
+from pydantic import ConfigDict, StrictBool
+
+from chatapp.conversations.models import Call, Conversation, Turn
+
+
+class _Body(Schema):
+    # A key that we ignored could be the very thing that the caller thinks they approved.
+    model_config = ConfigDict(extra="forbid")
+
+
+class NewConversation(_Body):
+    model: str | None = None
+    servers: list[str] | None = None
+    instructions: str | None = None
+
+
+class ConversationChange(NewConversation):
+    title: str | None = None
+
+
+class NewMessage(_Body):
+    text: str
+
+
+class NewDecision(_Body):
+    decision: Literal["approve", "deny"]
+    reason: str | None = None
+    revision: int | None = None
+    arguments: dict[str, Any] | None = None
+
+
+class Settlement(_Body):
+    ran: StrictBool
+    reason: str | None = None
+
+
+class CallOut(Schema):
+    id: UUID
+    server: str
+    tool: str
+    arguments: dict[str, Any]
+    revision: int
+    state: str
+    result: str | None
+    note: str
+    reason: str
+    failure: str | None
+    mode: Literal["hosted", "direct"]
+    requester: str
+    created_at: datetime
+    expires_at: datetime | None
+
+
+def call_out(call: Call) -> dict[str, Any]:
+    same = ("id", "tool", "arguments", "revision", "state", "note", "reason", "created_at", "expires_at")
+    return {
+        **{name: getattr(call, name) for name in same},
+        "server": call.server_label,
+        "result": call.result if call.result or call.state == Call.State.SUCCEEDED else None,
+        "failure": call.failure_layer or None,
+        "mode": "hosted" if call.hosted else "direct",
+        "requester": call.requester_name,
+    }
+
+
+class MessageOut(Schema):
+    role: Literal["user", "assistant"]
+    text: str
+
+
+class ErrorOut(Schema):
+    layer: Literal["policy", "tool", "model"]
+    message: str
+    detail: str
+
+
+class ConversationSummary(Schema):
+    id: UUID
+    title: str
+    state: Literal["idle", "running", "waiting"]
+    model: str | None
+    updated_at: datetime
+
+
+class ConversationOut(ConversationSummary):
+    instructions: str
+    servers: list[str]
+    messages: list[MessageOut]
+    calls: list[CallOut]
+    error: ErrorOut | None
+    notices: list[str]
+
+
+def conversation_summary(conversation: Conversation) -> dict[str, Any]:
+    return {
+        **{name: getattr(conversation, name) for name in ("id", "title", "state", "updated_at")},
+        "model": str(conversation.model) if conversation.model else None,
+    }
+
+
+def conversation_out(conversation: Conversation) -> dict[str, Any]:
+    # The turn's state is read before its contents, so "idle" never comes with half an answer.
+    conversation.refresh_from_db()
+    summary, last = conversation_summary(conversation), conversation.head
+    turns = Turn.objects.whole().leading_to(last)
+    failed = last and last.state == Turn.State.FAILED
+    return {
+        **summary,
+        "instructions": conversation.instructions,
+        "servers": [server.label for server in conversation.servers.all()],
+        "messages": [message for turn in turns for message in _messages(turn)],
+        "calls": [call_out(call) for turn in turns for each in turn.responses.all() for call in each.calls.all()],
+        "error": {"layer": last.error_layer, "message": last.error_message, "detail": last.error_detail}
+        if last and failed
+        else None,
+        "notices": last.notices if last else [],
+    }
+
+
+def _messages(turn: Turn) -> list[dict[str, str]]:
+    answers = [{"role": "assistant", "text": response.text} for response in turn.kept_responses if response.text]
+    return [{"role": "user", "text": turn.text}, *answers]

@@ -1,0 +1,27 @@
+import django.utils.timezone
+from django.db import migrations, models
+
+
+class Migration(migrations.Migration):
+
+    initial = True
+
+    dependencies = [
+    ]
+
+    operations = [
+        migrations.CreateModel(
+            name='Entry',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('action', models.CharField(max_length=64)),
+                ('actor_id', models.BigIntegerField(null=True)),
+                ('subject_id', models.CharField(db_index=True, max_length=64)),
+                ('facts', models.JSONField(default=dict)),
+            ],
+            options={
+                'ordering': ['id'],
+            },
+        ),
+    ]

@@ -1,0 +1,43 @@
+from typing import Any, NoReturn
+
+from django.db import models
+from django.utils import timezone
+
+
+class AppendOnly(Exception):
+    pass
+
+
+class EntryQuerySet(models.QuerySet["Entry"]):
+    def update(self, **kwargs: Any) -> NoReturn:
+        raise AppendOnly
+
+    def delete(self) -> NoReturn:
+        raise AppendOnly
+
+
+class Entry(models.Model):
+    """One step that someone, or Sayso itself, took. It holds ids and keyed hashes, never content."""
+
+    at = models.DateTimeField(default=timezone.now)
+    action = models.CharField(max_length=64)
+    # Plain ids, not foreign keys: an entry outlives what it is about.
+    actor_id = models.BigIntegerField(null=True)
+    subject_id = models.CharField(max_length=64, db_index=True)
+    facts = models.JSONField(default=dict)
+
+    objects = EntryQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return f"{self.action} {self.subject_id}"
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        if not self._state.adding:
+            raise AppendOnly
+        super().save(*args, **kwargs)
+
+    def delete(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise AppendOnly

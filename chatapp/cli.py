@@ -1,0 +1,30 @@
+"""The entry point of both `sayso` and `manage.py`."""
+
+import os
+import sys
+
+from django.core.exceptions import ImproperlyConfigured
+from django.core.management import execute_from_command_line
+
+USAGE = """\
+usage: sayso COMMAND [--help]
+
+  serve    Serve the chat.
+  demo     Serve it with a sample store, accounts and rules.
+  apply    Create or update what a YAML file declares.
+  token    Print a new API token for a user.
+
+`sayso help` also lists Django's commands, such as changepassword."""
+
+
+def main() -> None:
+    if sys.argv[1:] in ([], ["-h"], ["--help"]):
+        print(USAGE)
+        return
+    os.environ["DJANGO_SETTINGS_MODULE"] = "chatapp.settings"
+    try:
+        import chatapp.settings  # noqa: F401 (Django would hide a bad setting behind "unknown command")
+
+        execute_from_command_line()
+    except ImproperlyConfigured as error:
+        sys.exit(f"sayso: {error}")

@@ -1,0 +1,70 @@
+"""The states of a call. Every change of state goes through `move`."""
+
+import logging
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from chatapp import jobs, live
+from chatapp.accounts.models import User
+from chatapp.audit.actions import record
+from chatapp.conversations import turns
+from chatapp.conversations.models import Call
+from chatapp.live import topics
+
+State = Call.State
+logger = logging.getLogger("chatapp.calls")
+
+MOVES: dict[str, set[str]] = {
+    State.PENDING: {State.APPROVED, State.DENIED, State.BLOCKED, State.EXPIRED, State.CANCELLED},
+    State.APPROVED: {State.RUNNING, State.PENDING, State.BLOCKED, State.EXPIRED, State.CANCELLED},
+    # Back to approved only when it provably was not sent.
+    State.RUNNING: {State.SUCCEEDED, State.FAILED, State.UNKNOWN, State.APPROVED},
+    State.UNKNOWN: {State.SUCCEEDED, State.FAILED},
+}
+
+
+def create(call: Call) -> None:
+    if call.state not in Call.OPEN:
+        call.finished_at = timezone.now()
+    call.save(force_insert=True)
+    record("call.proposed", call, call.requester, turn=str(call.turn_id), server=call.server_id, call=call.fingerprint)
+    _changed(call, None)
+
+
+@transaction.atomic
+def move(call: Call, state: str, actor: User | None = None, **fields: Any) -> bool:
+    """Change the state, if the row is still as `call` shows it. Of several who race, one gets True."""
+    if state not in MOVES.get(call.state, ()):
+        return False
+    fields = {"state": state, "finished_at": None if state in Call.OPEN else timezone.now(), **fields}
+    if not Call.objects.filter(pk=call.pk, state=call.state, revision=call.revision).update(**fields):
+        return False
+    for name, value in fields.items():
+        setattr(call, name, value)
+    _changed(call, actor)
+    return True
+
+
+def _changed(call: Call, actor: User | None) -> None:
+    record(f"call.{call.state}", call, actor, revision=call.revision, call=call.fingerprint)
+    line = (
+        f"call={call.pk} turn={call.turn_id} tool={str(call)!a} state={call.state} "
+        f"by={actor.pk if actor else '-'} failure={call.failure_layer or '-'}"
+    )
+    transaction.on_commit(lambda: logger.info(line))
+    announce(call)
+    if call.state == State.APPROVED and not call.hosted:
+        jobs.enqueue("send_call", call.pk)
+    if call.turn_id:
+        turns.follow_calls(call.turn_id)
+
+
+def announce(call: Call) -> None:
+    """Tell the pages of its requester and reviewers."""
+    groups = call.requirements.exclude(group=None).values_list("group", flat=True)
+    for topic in {topics.user(call.requester_id), *map(topics.group, groups)}:
+        live.publish(topic, "calls")
+    if call.turn:
+        turns.announce(call.turn)

@@ -1,0 +1,115 @@
+import django.db.models.deletion
+import django.utils.timezone
+import uuid
+from django.conf import settings
+from django.db import migrations, models
+
+
+class Migration(migrations.Migration):
+
+    initial = True
+
+    dependencies = [
+        migrations.swappable_dependency(settings.AUTH_USER_MODEL),
+    ]
+
+    operations = [
+        migrations.CreateModel(
+            name='Conversation',
+            fields=[
+                ('id', models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
+                ('title', models.CharField(blank=True, max_length=200)),
+                ('instructions', models.TextField(blank=True)),
+                ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('updated_at', models.DateTimeField(default=django.utils.timezone.now)),
+            ],
+            options={
+                'ordering': ['-updated_at'],
+            },
+        ),
+        migrations.CreateModel(
+            name='Item',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('data', models.JSONField()),
+            ],
+            options={
+                'ordering': ['id'],
+            },
+        ),
+        migrations.CreateModel(
+            name='Requirement',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('rule_name', models.CharField(blank=True, max_length=100)),
+                ('group_name', models.CharField(blank=True, max_length=150)),
+                ('approvals', models.PositiveSmallIntegerField(default=1)),
+                ('self_approval', models.BooleanField(default=False)),
+                ('received', models.PositiveSmallIntegerField(default=0)),
+            ],
+            options={
+                'ordering': ['id'],
+            },
+        ),
+        migrations.CreateModel(
+            name='Response',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('state', models.CharField(choices=[('streaming', 'Streaming'), ('complete', 'Complete'), ('broken', 'Broken')], default='streaming', max_length=10)),
+                ('remote_id', models.TextField(blank=True)),
+                ('setup', models.CharField(max_length=64)),
+                ('reuse', models.PositiveSmallIntegerField(choices=[(0, 'Plain'), (1, 'Items'), (2, 'Chain')], default=0)),
+                ('is_last', models.BooleanField(default=False)),
+                ('text', models.TextField(blank=True)),
+                ('usage', models.JSONField(default=dict)),
+                ('started_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('deadline', models.DateTimeField()),
+                ('finished_at', models.DateTimeField(null=True)),
+            ],
+            options={
+                'ordering': ['id'],
+            },
+        ),
+        migrations.CreateModel(
+            name='Turn',
+            fields=[
+                ('id', models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
+                ('text', models.TextField()),
+                ('state', models.CharField(choices=[('running', 'Running'), ('waiting', 'Waiting'), ('done', 'Done'), ('stopped', 'Stopped'), ('failed', 'Failed')], db_index=True, default='running', max_length=10)),
+                ('error_layer', models.CharField(blank=True, max_length=10)),
+                ('error_message', models.TextField(blank=True)),
+                ('error_detail', models.TextField(blank=True)),
+                ('notices', models.JSONField(default=list)),
+                ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
+            ],
+        ),
+        migrations.CreateModel(
+            name='Call',
+            fields=[
+                ('id', models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
+                ('requester_name', models.CharField(max_length=150)),
+                ('server_label', models.TextField()),
+                ('destination', models.CharField(blank=True, max_length=64)),
+                ('hosted', models.BooleanField(default=False)),
+                ('tool', models.TextField()),
+                ('arguments_json', models.TextField(default='{}')),
+                ('revision', models.PositiveIntegerField(default=1)),
+                ('fingerprint', models.CharField(blank=True, db_index=True, max_length=64)),
+                ('state', models.CharField(choices=[('pending', 'Pending'), ('approved', 'Approved'), ('running', 'Running'), ('succeeded', 'Succeeded'), ('failed', 'Failed'), ('unknown', 'Unknown'), ('denied', 'Denied'), ('blocked', 'Blocked'), ('expired', 'Expired'), ('cancelled', 'Cancelled')], db_index=True, max_length=10)),
+                ('note', models.TextField(blank=True)),
+                ('reason', models.TextField(blank=True)),
+                ('result', models.TextField(blank=True)),
+                ('settled', models.BooleanField(default=False)),
+                ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('position', models.PositiveIntegerField(default=0)),
+                ('expires_at', models.DateTimeField(null=True)),
+                ('started_at', models.DateTimeField(null=True)),
+                ('deadline', models.DateTimeField(null=True)),
+                ('finished_at', models.DateTimeField(null=True)),
+                ('requester', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='calls', to=settings.AUTH_USER_MODEL)),
+            ],
+            options={
+                'ordering': ['created_at', 'position'],
+            },
+        ),
+    ]

@@ -1,0 +1,112 @@
+import django.db.models.deletion
+from django.conf import settings
+from django.db import migrations, models
+
+
+class Migration(migrations.Migration):
+
+    initial = True
+
+    dependencies = [
+        ('auth', '0012_alter_user_first_name_max_length'),
+        ('conversations', '0001_initial'),
+        ('providers', '0001_initial'),
+        ('servers', '0001_initial'),
+        migrations.swappable_dependency(settings.AUTH_USER_MODEL),
+    ]
+
+    operations = [
+        migrations.AddField(
+            model_name='call',
+            name='server',
+            field=models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='servers.server'),
+        ),
+        migrations.AddField(
+            model_name='conversation',
+            name='model',
+            field=models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='providers.chatmodel'),
+        ),
+        migrations.AddField(
+            model_name='conversation',
+            name='owner',
+            field=models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='conversations', to=settings.AUTH_USER_MODEL),
+        ),
+        migrations.AddField(
+            model_name='conversation',
+            name='servers',
+            field=models.ManyToManyField(blank=True, related_name='+', to='servers.server'),
+        ),
+        migrations.AddField(
+            model_name='call',
+            name='item',
+            field=models.OneToOneField(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='conversations.item'),
+        ),
+        migrations.AddField(
+            model_name='call',
+            name='report',
+            field=models.OneToOneField(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='conversations.item'),
+        ),
+        migrations.AddField(
+            model_name='requirement',
+            name='call',
+            field=models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='requirements', to='conversations.call'),
+        ),
+        migrations.AddField(
+            model_name='requirement',
+            name='group',
+            field=models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='auth.group'),
+        ),
+        migrations.AddField(
+            model_name='item',
+            name='response',
+            field=models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='items', to='conversations.response'),
+        ),
+        migrations.AddField(
+            model_name='call',
+            name='response',
+            field=models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='calls', to='conversations.response'),
+        ),
+        migrations.AddField(
+            model_name='call',
+            name='sent_in',
+            field=models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='sent_calls', to='conversations.response'),
+        ),
+        migrations.AddField(
+            model_name='turn',
+            name='conversation',
+            field=models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='turns', to='conversations.conversation'),
+        ),
+        migrations.AddField(
+            model_name='turn',
+            name='model',
+            field=models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='providers.chatmodel'),
+        ),
+        migrations.AddField(
+            model_name='turn',
+            name='parent',
+            field=models.ForeignKey(null=True, on_delete=django.db.models.deletion.DO_NOTHING, related_name='children', to='conversations.turn'),
+        ),
+        migrations.AddField(
+            model_name='response',
+            name='turn',
+            field=models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='responses', to='conversations.turn'),
+        ),
+        migrations.AddField(
+            model_name='conversation',
+            name='head',
+            field=models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='conversations.turn'),
+        ),
+        migrations.AddField(
+            model_name='call',
+            name='turn',
+            field=models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='calls', to='conversations.turn'),
+        ),
+        migrations.AddConstraint(
+            model_name='response',
+            constraint=models.UniqueConstraint(condition=models.Q(('state', 'streaming')), fields=('turn',), name='one_stream_per_turn'),
+        ),
+        migrations.AddIndex(
+            model_name='conversation',
+            index=models.Index(fields=['owner', '-updated_at'], name='conversatio_owner_i_0bb8cd_idx'),
+        ),
+    ]

@@ -1,0 +1,45 @@
+"""The states of a turn."""
+
+from uuid import UUID
+
+from chatapp import jobs, live
+from chatapp.accounts.models import User
+from chatapp.audit.actions import record
+from chatapp.conversations.models import Call, Turn
+from chatapp.live import topics
+
+
+def move(
+    turn: Turn, state: str, actor: User | None = None, layer: str = "", message: str = "", detail: str = ""
+) -> None:
+    turn.state, turn.error_layer, turn.error_message, turn.error_detail = state, layer, message, detail
+    turn.save(update_fields=["state", "error_layer", "error_message", "error_detail"])
+    record(f"turn.{state}", turn, actor, failure=layer)
+    announce(turn)
+    live.publish(topics.user(turn.conversation.owner_id), "chats")
+
+
+def follow_calls(turn_id: UUID) -> None:
+    """An open turn waits while a call needs a person and nothing else is under way. Otherwise it goes on."""
+    turn = Turn.objects.filter(pk=turn_id, state__in=Turn.OPEN).first()
+    if not turn:
+        return
+    calls = set(turn.calls.values_list("state", "hosted"))
+    states = {state for state, _ in calls}
+    under_way = bool(states & {Call.State.RUNNING, Call.State.UNKNOWN}) or (Call.State.APPROVED, False) in calls
+    state = Turn.State.WAITING if Call.State.PENDING in states and not under_way else Turn.State.RUNNING
+    if state != turn.state:
+        move(turn, state)
+    if state == Turn.State.RUNNING:
+        jobs.enqueue("advance_turn", turn.pk)
+
+
+def add_notice(turn: Turn, notice: str) -> None:
+    if notice not in turn.notices:
+        turn.notices.append(notice)
+        turn.save(update_fields=["notices"])
+        announce(turn)
+
+
+def announce(turn: Turn) -> None:
+    live.publish(topics.conversation(turn.conversation_id), "turn", turn=str(turn.pk))

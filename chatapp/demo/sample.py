@@ -1,0 +1,56 @@
+"""The demo's store, accounts, rules and model."""
+
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from asgiref.sync import async_to_sync
+from django.conf import settings
+
+from chatapp.accounts.models import User
+from chatapp.demo.store import SampleStore
+from chatapp.lib.digest import digest
+from chatapp.operations import declaration
+from chatapp.operations.apply import apply
+from chatapp.providers.actions import save_provider
+from chatapp.providers.kinds import BUILTIN
+from chatapp.providers.models import Provider
+from chatapp.servers.actions import refresh_tools, save_server
+from chatapp.servers.models import Server
+
+
+@contextmanager
+def running() -> Iterator[None]:
+    """The sample data is made once, so what people change in the demo stays."""
+    token = digest("sample store")
+    store = SampleStore(settings.DATA_DIR / "store.sqlite3", _port(_registered(token)), token)
+    store.start()
+    try:
+        if not User.objects.exists():
+            sample = Path(__file__).with_name("sample.yaml").read_bytes()
+            apply(declaration.read(sample, {"STORE_URL": store.url, "STORE_TOKEN": token}))
+        if server := _registered(token):
+            if server.url != store.url:
+                server.url = store.url
+                save_server(server, None)
+            async_to_sync(refresh_tools)(server)
+        if not Provider.objects.exists():
+            save_provider(Provider(name=BUILTIN, kind=BUILTIN), None)
+        yield
+    finally:
+        store.stop()
+
+
+def _registered(token: str) -> Server | None:
+    return next((server for server in Server.objects.shared() if server.token == token), None)
+
+
+def _port(server: Server | None) -> int:
+    """The same port as last time if it is free, because a new address cancels the calls that wait."""
+    if server:
+        with suppress(OSError), socket.create_server(("127.0.0.1", urlsplit(server.url).port or 0)) as probe:
+            return int(probe.getsockname()[1])
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])

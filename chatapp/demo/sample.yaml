@@ -1,0 +1,16 @@
+users:
+  - {username: support}
+  - {username: finance-1, groups: [Finance]}
+  - {username: finance-2, groups: [Finance]}
+  - {username: admin, admin: true}
+servers:
+  - label: store
+    url: ${STORE_URL}
+    token: ${STORE_TOKEN}
+    description: A sample shop with products, stock, orders and refunds
+rules:
+  - {name: Reads, server: store, tool: "get_*", effect: allow}
+  - {name: Searches, server: store, tool: "search_*", effect: allow}
+  - {name: Refunds, server: store, tool: refund_order, effect: ask, reviewers: Finance}
+  - {name: Price changes, server: store, tool: set_price, effect: ask, reviewers: Finance}
+  - {name: Customer email, server: store, tool: email_customer, effect: ask}

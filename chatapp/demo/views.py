@@ -1,0 +1,59 @@
+"""Pages that exist only under `sayso demo`."""
+
+from asgiref.sync import async_to_sync
+from django.conf import settings
+from django.contrib.auth import login
+from django.contrib.auth.decorators import login_not_required
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.views.decorators.http import require_GET, require_POST
+
+from chatapp.accounts import links
+from chatapp.accounts.actions import recheck_account
+from chatapp.accounts.models import User
+from chatapp.approvals import queue
+from chatapp.servers.actions import refresh_tools, save_server
+from chatapp.servers.models import Server
+from chatapp.web.requests import Request
+
+DOCS_SERVER = "https://gitmcp.io/openai/tiktoken"
+
+
+def _only_in_the_demo() -> None:
+    if not settings.DEMO:
+        raise Http404
+
+
+@login_not_required
+@require_GET
+def enter(request: HttpRequest, secret: str, username: str) -> HttpResponse:
+    _only_in_the_demo()
+    if not links.is_valid("demo", secret):
+        raise Http404
+    return _become(request, username)
+
+
+@require_POST
+def switch(request: Request) -> HttpResponse:
+    _only_in_the_demo()
+    return _become(request, request.POST.get("username", ""))
+
+
+def _become(request: HttpRequest, username: str) -> HttpResponse:
+    user, before = get_object_or_404(User, username=username, is_active=True), request.user
+    login(request, user)
+    if isinstance(before, User):
+        recheck_account(before)
+    return redirect("queue" if queue.waiting_for(user).exists() else "new_chat")
+
+
+@require_POST
+def add_docs_server(request: Request) -> HttpResponse:
+    _only_in_the_demo()
+    server = Server.objects.usable_by(request.user).filter(label__iexact="tiktoken").first()
+    if not server:
+        server = Server(owner=request.user, label="tiktoken", url=DOCS_SERVER, mode=Server.Mode.HOSTED)
+        server.description = "Documentation of OpenAI's tiktoken library"
+        save_server(server, request.user)
+        async_to_sync(refresh_tools)(server)
+    return redirect("server", server.pk)

@@ -1,0 +1,1 @@
+"""Advancing a turn. Start reading at `advance.py`."""

@@ -1,0 +1,35 @@
+"""One step of a turn: ask the model once.
+
+`opening` decides whether there is anything to ask and claims it, `streaming` reads the answer, and `closing` stores it
+and puts its calls through the gate. Whatever gives the last of those calls its answer enqueues the next step.
+"""
+
+import asyncio
+import logging
+
+from chatapp.conversations.models import Turn
+from chatapp.engine import closing, opening, streaming
+from chatapp.engine.toolset import servers_of
+from chatapp.lib.threads import in_thread
+from chatapp.servers.actions import refresh_tools
+from chatapp.servers.models import Server
+
+logger = logging.getLogger(__name__)
+
+
+async def advance_turn(turn_id: str) -> None:
+    try:
+        await asyncio.gather(*map(refresh_tools, await in_thread(_unlisted_servers, turn_id)))
+        with streaming.Stream(turn_id) as stream:
+            if request := await in_thread(opening.open_response, turn_id):
+                reading = await stream.read(request)
+                await in_thread(closing.close_response, request.response.pk, request.toolset, reading, stream.text)
+    except Exception:
+        logger.exception("turn=%s could not go on", turn_id)
+        await in_thread(closing.give_up, turn_id)
+
+
+def _unlisted_servers(turn_id: str) -> list[Server]:
+    """Tried once per turn, so that a dead server does not hold up each step."""
+    turn = Turn.objects.filter(pk=turn_id, state=Turn.State.RUNNING, responses=None, notices=[]).first()
+    return [server for server in servers_of(turn) if not server.listed_at] if turn else []

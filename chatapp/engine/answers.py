@@ -1,0 +1,35 @@
+"""What the model is told about a call. Each call has exactly one answer, made from its row."""
+
+from chatapp.conversations.models import Call
+
+State = Call.State
+_LEAVE_IT = "Do not try it again."
+
+
+def answer_for(call: Call) -> str:
+    reason = f' Their reason: "{call.reason}".' if call.reason else ""
+    if call.settled:
+        found = (
+            "did run, though its result was lost. Do not repeat it" if call.state == State.SUCCEEDED else "did not run"
+        )
+        return f"A person checked, and this call {found}.{reason}"
+    match call.state:
+        case State.SUCCEEDED:
+            return call.result or "The tool succeeded and returned nothing."
+        case State.FAILED if call.started_at:
+            return f"The tool failed: {call.result or call.note}"
+        case State.FAILED:
+            return f"Not run: {call.note}"
+        case State.DENIED:
+            return f"Not run: a person denied this call.{reason} {_LEAVE_IT} Tell the user that it was denied."
+        case State.BLOCKED:
+            return f"Not run: a rule blocks this call. {_LEAVE_IT} Tell the user that it is not allowed."
+        case State.EXPIRED:
+            return f"Not run: nobody approved this call in time. {_LEAVE_IT} Tell the user that it expired."
+        case State.UNKNOWN | State.RUNNING:
+            return (
+                "Outcome unknown: this call was sent, but no answer came, so it may or may not have run. "
+                "Do not repeat it. Tell the user that a person has to check."
+            )
+        case _:
+            return "Not run: this call was withdrawn. Do not try it again unless the user asks."

@@ -1,0 +1,18 @@
+from django.apps import AppConfig
+
+from chatapp import jobs
+
+
+class EngineConfig(AppConfig):
+    name = "chatapp.engine"
+
+    def ready(self) -> None:
+        from chatapp.engine import advance, direct, recovery
+        from chatapp.providers import supervisor
+
+        jobs.register("advance_turn", advance.advance_turn)
+        jobs.register("send_call", direct.send_call)
+        jobs.register("sweep", recovery.sweep)
+        jobs.register("recover_response", recovery.recover_response)
+        jobs.register("review_open_calls", recovery.review_open_calls)
+        jobs.register("run_builtin_model", supervisor.run_builtin_model)

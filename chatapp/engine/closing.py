@@ -1,0 +1,171 @@
+"""Storing what a response brought, and deciding how its turn goes on."""
+
+import logging
+
+from django.conf import settings
+from django.db import transaction
+from django.utils import timezone
+
+from chatapp.audit.actions import record
+from chatapp.conversations import calls, turns
+from chatapp.conversations.models import Call, Item, Response, Turn
+from chatapp.engine import hosted, proposals
+from chatapp.engine.toolset import Toolset
+from chatapp.lib.scrub import Scrubber
+from chatapp.providers.errors import ModelError
+from chatapp.providers.reading import Reading
+from chatapp.servers.models import Server
+
+State = Call.State
+Reuse = Response.Reuse
+logger = logging.getLogger("chatapp.turns")
+
+_CUT_SHORT = {
+    "max_output_tokens": "it reached the model's length limit",
+    "length": "it reached the model's length limit",
+    "content_filter": "the provider's content filter stopped it",
+}
+
+
+@transaction.atomic
+def close_response(response_id: int, toolset: Toolset | None, reading: Reading, streamed: str) -> None:
+    """Without a toolset (its model is gone, or we failed), nothing of the reading but its error is used."""
+    response = Response.objects.select_related("turn__conversation__owner").filter(pk=response_id).first()
+    if not response:
+        return
+    scrubber = toolset.scrubber if toolset else Scrubber([])
+    data = scrubber.data(reading.items)
+    hosted.note_outcomes(response, data)
+    if response.state != Response.State.STREAMING:
+        return  # the sweep gave up on it first; a late outcome was all that could still count
+    if reading.error and reading.error.refused:
+        _take_back(response, reading.error, scrubber)
+        return
+
+    items = Item.objects.bulk_create(Item(response=response, data=entry) for entry in data)
+    said = "\n\n".join(filter(None, (item.text for item in items)))
+    response.state = Response.State.BROKEN if reading.error else Response.State.COMPLETE
+    response.text = (streamed or said) if reading.error else (said or streamed)
+    response.remote_id, response.usage = scrubber.text(reading.id), scrubber.data(reading.usage)
+    response.finished_at = timezone.now()
+    response.save()
+    record(f"response.{response.state}", response.turn, response=response.pk)
+
+    accounted_for = _account_for_sent_calls(response, items, toolset)
+    if toolset and not reading.error:
+        _propose_calls(response, items, reading, toolset)
+    if toolset and accounted_for and not reading.error and not reading.cut_short:
+        stored = toolset.model.provider.stores and response.remote_id
+        Response.objects.filter(pk=response.pk).update(reuse=Reuse.CHAIN if stored else Reuse.ITEMS)
+    elif response.sent_calls.exists():
+        _flatten_hosted_calls(response.turn)
+    _go_on(response, reading, scrubber)
+
+
+def _take_back(response: Response, error: ModelError, scrubber: Scrubber) -> None:
+    """The request was not accepted, so its calls were not sent, and their approvals stand."""
+    turn = response.turn
+    for call in response.sent_calls.all():
+        calls.move(call, State.APPROVED, started_at=None, deadline=None, sent_in=None)
+    response.delete()
+    # A refusal may be about the history, so each one makes the next request lean less on the provider.
+    earlier = Response.objects.filter(turn__conversation=turn.conversation_id)
+    unchained = (error.gone or error.bad_request) and earlier.filter(reuse=Reuse.CHAIN).update(reuse=Reuse.ITEMS)
+    if error.bad_request and not unchained:
+        earlier.update(reuse=Reuse.PLAIN)
+    turn.refresh_from_db()
+    if turn.is_open and error.gone and unchained:
+        turns.follow_calls(turn.pk)
+    elif turn.is_open:
+        _fail(turn, error, scrubber)
+    else:
+        for call in turn.calls.unsent():
+            calls.move(call, State.CANCELLED, note="Withdrawn by Stop.")
+        turns.announce(turn)
+
+
+def _account_for_sent_calls(response: Response, items: list[Item], toolset: Toolset | None) -> bool:
+    """Give each call that the request approved its end. True if each approval is provably used up."""
+    matched = hosted.match(response, [item.data for item in items])
+    accounted_for = len(matched) == response.sent_calls.count()
+    for position, item in enumerate(items):
+        if call := matched.get(position):
+            Call.objects.filter(pk=call.pk).update(report=item)
+            # A provider that does not name the approval it used keeps it alive, and would run the same call unasked.
+            accounted_for &= bool(item.data.get("approval_request_id")) and call.state != State.UNKNOWN
+        elif toolset and hosted.is_report(item.data):
+            proposals.record_unapproved(response.turn, item, toolset)
+            accounted_for = False
+    for call in response.sent_calls.filter(state=State.RUNNING):
+        if response.state == Response.State.COMPLETE:
+            calls.move(call, State.FAILED, note="The provider finished without running this call.")
+        else:
+            calls.move(call, State.UNKNOWN, note="The provider broke off before it reported on this call.")
+    return accounted_for
+
+
+def _propose_calls(response: Response, items: list[Item], reading: Reading, toolset: Toolset) -> None:
+    turn = response.turn
+    ending = response.is_last or reading.cut_short or turn.calls.filter(state=State.UNKNOWN).exists()
+    withdrawn = "Withdrawn: the turn had ended." if ending or not turn.is_open else ""
+    servers = {tool.server_id for tool in toolset.functions.values()} | {each.pk for each in toolset.hosted.values()}
+    if Server.objects.filter(pk__in=servers).count() < len(servers):
+        toolset = Toolset.of(turn, toolset.model)  # one was removed while the model answered
+    for item, original in zip(items, reading.items, strict=True):
+        if proposals.is_proposal(item):
+            held_secret = toolset.scrubber.finds(str(original.get("arguments")))
+            proposals.propose(turn, item, toolset, held_secret=held_secret, withdrawn=withdrawn)
+
+
+def _flatten_hosted_calls(turn: Turn) -> bool:
+    """From now on, carry this chat's hosted calls as plain history. False if they already are."""
+    responses = Response.objects.filter(turn__conversation=turn.conversation_id, reuse__gt=Reuse.PLAIN)
+    responses.filter(reuse=Reuse.CHAIN).update(reuse=Reuse.ITEMS)
+    return bool(responses.filter(pk__in=responses.filter(calls__hosted=True).values("pk")).update(reuse=Reuse.PLAIN))
+
+
+def _go_on(response: Response, reading: Reading, scrubber: Scrubber) -> None:
+    turn = response.turn
+    turn.refresh_from_db()
+    turns.announce(turn)
+    if not turn.is_open:
+        return
+    in_doubt = turn.calls.filter(state=State.UNKNOWN).first()
+    if in_doubt and response.is_last:
+        message = f"This turn ended because no answer came for “{in_doubt.title}”. The call was not sent again."
+        _fail(turn, ModelError(message, reading.error.message if reading.error else "", layer="tool"), scrubber)
+    elif in_doubt:
+        turns.follow_calls(turn.pk)  # the model has yet to be told
+    elif reading.error:
+        _fail(turn, reading.error, scrubber)
+    elif response.is_last and turn.calls.count() > settings.MAX_CALLS_PER_TURN:
+        message = f"This turn reached the limit of {settings.MAX_CALLS_PER_TURN} tool calls. Send a message to go on."
+        _fail(turn, ModelError(message, layer="policy"), scrubber)
+    elif reading.cut_short:
+        why = _CUT_SHORT.get(reading.cut_short, "the provider ended it early")
+        turns.add_notice(turn, f"The answer was cut off: {why}. Send a message to go on.")
+        turns.move(turn, Turn.State.DONE)
+    elif response.calls.filter(report=None).exists() and not response.is_last:
+        turns.follow_calls(turn.pk)
+    elif response.text:
+        turns.move(turn, Turn.State.DONE)
+    elif turn.conversation.turns.filter(calls__hosted=True).exists() and _flatten_hosted_calls(turn):
+        turns.follow_calls(turn.pk)  # some providers end in silence on a denial, and never tell the model of it
+    else:
+        turns.add_notice(turn, "The model ended without an answer. Send a message to go on.")
+        turns.move(turn, Turn.State.DONE)
+
+
+def _fail(turn: Turn, error: ModelError, scrubber: Scrubber) -> None:
+    logger.warning("turn=%s state=failed failure=%s %a", turn.pk, error.layer, error.message)
+    turns.move(turn, Turn.State.FAILED, layer=error.layer, message=error.message, detail=scrubber.text(error.detail))
+
+
+@transaction.atomic
+def give_up(turn_id: str) -> None:
+    """Our own code failed. End the turn, rather than leave it running or try for ever."""
+    error = ModelError("Sayso ran into a fault of its own, which is in its log. Try again.")
+    for response in Response.objects.filter(turn__pk=turn_id, state=Response.State.STREAMING):
+        close_response(response.pk, None, Reading(error=error), response.text)
+    for turn in Turn.objects.filter(pk=turn_id, state=Turn.State.RUNNING):
+        _fail(turn, error, Scrubber([]))

@@ -1,0 +1,99 @@
+"""The `input` of a request: only what is new if the provider still holds the rest, otherwise the whole branch.
+
+An approval that has not run yet is a loaded call. It goes out only for the calls in `sending`, which the gate has just
+claimed. Any other approval goes out with the provider's report of its result, or as a plain function call.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+from chatapp.conversations.models import Call, Response, Turn
+from chatapp.engine.answers import answer_for
+from chatapp.engine.toolset import Toolset, function_name
+
+Data = dict[str, Any]
+Reuse = Response.Reuse
+_REPLAYED = {"message", "reasoning", "function_call", "mcp_list_tools", "mcp_approval_request"}
+
+
+@dataclass
+class History:
+    turns: list[Turn]
+    toolset: Toolset
+    sending: set[Call]
+
+    def __post_init__(self) -> None:
+        self._setup = self.toolset.setup
+
+    def build(self) -> Data:
+        responses = [response for turn in self.turns for response in turn.responses.all()]
+        if responses and self._can_continue(responses[-1], responses):
+            last = responses[-1]
+            since = next(index for index, turn in enumerate(self.turns) if turn.pk == last.turn_id) + 1
+            new = [*self._answers(last), *(_message("user", turn.text) for turn in self.turns[since:])]
+            return {"previous_response_id": last.remote_id, "input": new}
+        return {"input": [item for turn in self.turns for item in self._replay(turn)]}
+
+    def _can_continue(self, last: Response, responses: list[Response]) -> bool:
+        if last.reuse != Reuse.CHAIN or not self.toolset.model.provider.stores or not self._fits(last):
+            return False
+        # The provider's copy is out of date if an earlier call has been settled, or answered late, since.
+        return not any(
+            call.finished_at and call.finished_at > last.started_at and call.sent_in_id != last.pk
+            for response in responses[:-1]
+            for call in response.calls.all()
+        )
+
+    def _fits(self, response: Response) -> bool:
+        """Whether its items can go back as they are."""
+        calls = list(response.calls.all())
+        hosted = [call for call in calls if call.hosted and call not in self.sending]
+        if response.reuse == Reuse.PLAIN or any(call.server_label not in self.toolset.hosted for call in hosted):
+            return False
+        if any(call.started_at and not call.report for call in hosted):
+            return False
+        return response.setup == self._setup or bool(self.sending.intersection(calls))
+
+    def _replay(self, turn: Turn) -> list[Data]:
+        items = [_message("user", turn.text)]
+        for response in turn.kept_responses:
+            if self._fits(response):
+                items += [item.data for item in response.items.all() if _can_replay(item.data)]
+                items += self._answers(response)
+            elif response.state == Response.State.COMPLETE or turn is not self.turns[-1]:
+                items += self._plain(response)
+        return items
+
+    def _answers(self, response: Response) -> list[Data]:
+        asked = {item.pk: item.data for item in response.items.all()}
+        return [item for call in response.calls.all() for item in self._answer(call, asked[call.item_id or 0])]
+
+    def _answer(self, call: Call, asked: Data) -> list[Data]:
+        if not call.hosted:
+            return [{"type": "function_call_output", "call_id": asked.get("call_id"), "output": answer_for(call)}]
+        approval = {"type": "mcp_approval_response", "approval_request_id": asked.get("id")}
+        if call in self.sending:
+            return [{**approval, "approve": True}]
+        if call.report:
+            return [{**approval, "approve": True}, call.report.data]
+        return [{**approval, "approve": False, "reason": answer_for(call)}]
+
+    def _plain(self, response: Response) -> list[Data]:
+        items: list[Data] = [_message("assistant", response.text)] if response.text else []
+        for call in response.calls.all():
+            if call in self.sending and call.item:
+                items += [call.item.data, *self._answer(call, call.item.data)]
+                continue
+            call_id, name = f"call_{call.pk.hex}", function_name(call.server_label, call.tool)
+            items.append({"type": "function_call", "call_id": call_id, "name": name, "arguments": call.arguments_json})
+            items.append({"type": "function_call_output", "call_id": call_id, "output": answer_for(call)})
+        return items
+
+
+def _message(role: str, text: str) -> Data:
+    return {"type": "message", "role": role, "content": text}
+
+
+def _can_replay(item: Data) -> bool:
+    # Reasoning without its encrypted content is only a pointer into the provider's store.
+    return item.get("type") in _REPLAYED and (item["type"] != "reasoning" or bool(item.get("encrypted_content")))

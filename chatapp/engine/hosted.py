@@ -1,0 +1,86 @@
+"""Learning from a provider's `mcp_call` items what became of the calls that we approved."""
+
+from typing import Any
+
+from django.db import transaction
+
+from chatapp.conversations import calls
+from chatapp.conversations.models import Call, Response
+from chatapp.lib.errors import Refused
+from chatapp.lib.text import clip
+from chatapp.providers import client
+from chatapp.providers.models import Provider
+from chatapp.providers.reading import Reading
+from chatapp.servers import arguments, results
+from chatapp.servers.results import Outcome
+
+Data = dict[str, Any]
+State = Call.State
+NO_ANSWER = "The provider got no answer from the server."
+
+
+def is_report(item: Data) -> bool:
+    return item.get("type") == "mcp_call"
+
+
+def outcome_of(report: Data) -> Outcome:
+    """An error does not prove that the tool did not run, so only a definite one counts as a failure."""
+    error = report.get("error")
+    if not error:
+        if report.get("status") in (None, "completed"):
+            return Outcome(State.SUCCEEDED, "", _text(report.get("output")))
+        return Outcome(State.UNKNOWN, NO_ANSWER, _text(report.get("output")))
+    if not isinstance(error, dict):
+        # OGX reports in words, and gives code 1 to a result that the tool itself marked as an error.
+        if str(error).startswith("Error (code 1)"):
+            return Outcome(State.FAILED, results.TOOL_ERROR, _text(error))
+        return Outcome(State.UNKNOWN, NO_ANSWER, _text(error))
+    kind, code, words = error.get("type"), error.get("code"), _text(error.get("content") or error.get("message"))
+    if kind == "mcp_tool_execution_error":
+        return Outcome(State.FAILED, results.TOOL_ERROR, words)
+    is_final = results.status_is_final if kind == "http_error" else results.error_code_is_final
+    if is_final(code):
+        return Outcome(State.FAILED, f"The server answered with an error ({code}).", words)
+    return Outcome(State.UNKNOWN, NO_ANSWER, words)
+
+
+def _text(content: Any) -> str:
+    return clip(results.content_text(content), results.LONGEST_RESULT)
+
+
+def match(response: Response, items: list[Data]) -> dict[int, Call]:
+    """The call that each report is about, by the report's position. A report with no call ran without approval."""
+    waiting, matched = list(response.sent_calls.select_related("item")), {}
+    for position, item in enumerate(items):
+        if is_report(item) and (call := next((call for call in waiting if _is_about(item, call)), None)):
+            waiting.remove(call)
+            matched[position] = call
+    return matched
+
+
+def _is_about(report: Data, call: Call) -> bool:
+    if report.get("approval_request_id"):
+        return call.item is not None and report["approval_request_id"] == call.item.data.get("id")
+    try:
+        reported = arguments.parse(str(report.get("arguments") or ""))
+    except Refused:
+        return False
+    return (report.get("server_label"), report.get("name"), reported) == (call.server_label, call.tool, call.arguments)
+
+
+@transaction.atomic
+def note_outcomes(response: Response, items: list[Data]) -> int:
+    """Returns how many of the request's calls still run."""
+    for position, call in match(response, items).items():
+        outcome = outcome_of(items[position])
+        calls.move(call, outcome.state, note=outcome.note, result=outcome.result)
+    return response.sent_calls.filter(state=State.RUNNING).count()
+
+
+async def ask_what_happened(provider: Provider, reading: Reading) -> None:
+    """The stream broke with a call under way. The provider may have finished and stored the response all the same."""
+    if reading.finished or not reading.id or not provider.stores:
+        return
+    stored = await client.retrieve(provider, reading.id)
+    if stored.get("status") in ("completed", "incomplete", "failed"):
+        reading.conclude(stored)

@@ -1,0 +1,92 @@
+"""Deciding whether a turn is ready for the model, and building its request. First and resumed requests are alike."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+from django.conf import settings
+from django.db import transaction
+from django.utils import timezone
+
+from chatapp.approvals import gate
+from chatapp.audit.actions import record
+from chatapp.conversations import turns
+from chatapp.conversations.actions import withdraw_calls
+from chatapp.conversations.models import Call, Response, Turn
+from chatapp.engine.history import History
+from chatapp.engine.toolset import Toolset
+
+LONGEST_RESPONSE = timedelta(hours=1)
+DEFAULT_INSTRUCTIONS = (
+    "You are a helpful assistant. Use a tool when the request needs one. Ask for missing details instead of guessing "
+    "them. Never say that something was done unless a tool result shows it."
+)
+
+
+@dataclass(frozen=True)
+class Request:
+    response: Response
+    toolset: Toolset
+    body: dict[str, Any]
+    sending: list[Call]  # the hosted calls that this request approves, and so counts as
+
+
+@transaction.atomic
+def open_response(turn_id: str) -> Request | None:
+    running = Turn.objects.filter(pk=turn_id, state=Turn.State.RUNNING)
+    turn = running.select_related("conversation__owner", "model__provider").first()
+    if not turn or turn.responses.filter(state=Response.State.STREAMING).exists():
+        return None
+    if problem := _problem(turn):
+        withdraw_calls(turn, "Withdrawn: the turn could not go on.")
+        turns.move(turn, Turn.State.FAILED, layer="model", message=problem)
+        return None
+    assert turn.model
+
+    in_doubt = turn.calls.filter(state=Call.State.UNKNOWN).exists()
+    if in_doubt:
+        withdraw_calls(turn, "Withdrawn: the outcome of another call in this turn is unknown.")
+    # Hosted approvals go back together, once every other call of the response has its answer.
+    sending = list(turn.calls.filter(state__in=Call.OPEN))
+    if turn.model.provider.is_starting or any(call.state != Call.State.APPROVED or not call.hosted for call in sending):
+        return None
+    if not gate.claim(sending):
+        return None
+
+    toolset = Toolset.of(turn, turn.model)
+    for notice in toolset.left_out:
+        turns.add_notice(turn, notice)
+    is_last = in_doubt or (not sending and turn.calls.count() > settings.MAX_CALLS_PER_TURN)
+    body = _body(turn, toolset, sending, is_last)
+    response = Response.objects.create(
+        turn=turn, setup=toolset.setup, is_last=is_last, deadline=timezone.now() + LONGEST_RESPONSE
+    )
+    response.sent_calls.set(sending)
+    record("response.requested", turn, response=response.pk, model=turn.model_id)
+    turns.announce(turn)
+    return Request(response, toolset, body, sending)
+
+
+def _problem(turn: Turn) -> str:
+    if not turn.conversation.owner.is_active:
+        return "The account was closed before this answer was finished."
+    if not turn.model:
+        return "This chat's model was removed. Choose another one, then try again."
+    if turn.model.provider.has_failed:
+        return f"{turn.model.provider.status.get('message')} Choose another model, then try again."
+    return ""
+
+
+def _body(turn: Turn, toolset: Toolset, sending: list[Call], is_last: bool) -> dict[str, Any]:
+    body = {
+        "model": toolset.model.name,
+        "instructions": turn.conversation.instructions or DEFAULT_INSTRUCTIONS,
+        "stream": True,
+        "store": toolset.model.provider.stores,
+        **History(Turn.objects.whole().leading_to(turn), toolset, set(sending)).build(),
+    }
+    if tools := toolset.definitions():
+        body["tools"] = tools
+        if is_last:
+            body["tool_choice"] = "none"
+    return body

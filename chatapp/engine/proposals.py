@@ -1,0 +1,95 @@
+"""Turning the items in which a model asks for tools into calls."""
+
+import json
+from contextlib import suppress
+
+from django.conf import settings
+from django.utils import timezone
+
+from chatapp.approvals import gate
+from chatapp.conversations import calls, turns
+from chatapp.conversations.models import Call, Item, Turn
+from chatapp.engine import hosted
+from chatapp.engine.toolset import Toolset
+from chatapp.lib.digest import digest
+from chatapp.lib.errors import Refused
+from chatapp.lib.scrub import MASK
+from chatapp.providers.actions import stop_hosting
+from chatapp.servers import arguments
+from chatapp.servers.models import Tool
+
+State = Call.State
+
+
+def is_proposal(item: Item) -> bool:
+    return item.data.get("type") in ("function_call", "mcp_approval_request")
+
+
+def propose(turn: Turn, item: Item, toolset: Toolset, *, held_secret: bool, withdrawn: str) -> None:
+    """Every proposal gets a row, and so an answer. `withdrawn` says why the turn takes no more calls, if so."""
+    call, tool = _draft(turn, item, toolset)
+    try:
+        _fill_in(call, item, tool)
+        if not tool:
+            raise Refused("The model asked for a tool that this chat does not have.")
+        arguments.check(call.arguments, tool.input_schema)
+    except Refused as problem:
+        call.state, call.note = State.FAILED, str(problem)
+    if withdrawn:
+        call.state, call.note = State.CANCELLED, withdrawn
+    elif held_secret:
+        # The card would show the mask while the provider sent the real thing.
+        call.state, call.note = State.BLOCKED, f"Its arguments held one of this chat's credentials, shown as {MASK}."
+    elif call.position >= settings.MAX_CALLS_PER_TURN:
+        call.state, call.note = State.BLOCKED, f"A turn can make at most {settings.MAX_CALLS_PER_TURN} calls."
+    if call.state:
+        calls.create(call)
+    else:
+        gate.admit(call)
+
+
+def record_unapproved(turn: Turn, item: Item, toolset: Toolset) -> None:
+    """The provider ran a tool without asking. We cannot undo it, but we can show it and not let it happen again."""
+    call, tool = _draft(turn, item, toolset)
+    with suppress(Refused):
+        _fill_in(call, item, tool)
+    outcome = hosted.outcome_of(item.data)
+    call.state, call.result, call.report, call.started_at = outcome.state, outcome.result, item, timezone.now()
+    call.note = "The provider ran this without approval."
+    calls.create(call)
+    provider = toolset.model.provider
+    stop_hosting(provider)
+    turns.add_notice(turn, f"{provider.title} ran “{call.title}” without approval. It gets no more hosted tools.")
+
+
+def _draft(turn: Turn, item: Item, toolset: Toolset) -> tuple[Call, Tool | None]:
+    name, is_hosted = str(item.data.get("name")), item.data["type"] != "function_call"
+    if is_hosted:
+        label = str(item.data.get("server_label"))
+        offered = toolset.hosted[label].tools.all() if label in toolset.hosted else []
+        tool = next((tool for tool in offered if tool.name == name), None)
+    else:
+        tool = toolset.functions.get(name)
+        label, _, name = (tool.server.label, "", tool.name) if tool else name.rpartition("__")
+    owner = turn.conversation.owner
+    call = Call(
+        turn=turn,
+        response=item.response,
+        item=item,
+        position=turn.calls.count(),
+        requester=owner,
+        requester_name=owner.username,
+        server=tool.server if tool else None,
+        server_label=label[:128],
+        destination=tool.server.destination if tool else "",
+        hosted=is_hosted,
+        tool=name[:128],
+    )
+    return call, tool
+
+
+def _fill_in(call: Call, item: Item, tool: Tool | None) -> None:
+    given = item.data.get("arguments") or ""
+    parsed = arguments.parse(given if isinstance(given, str) else json.dumps(given))
+    call.arguments_json = json.dumps(parsed, ensure_ascii=False)
+    call.fingerprint = digest(tool and tool.server.endpoint, call.tool, arguments.canonical(parsed))

@@ -1,0 +1,68 @@
+"""Picking up what a lost job, a restart or the passing of time left behind."""
+
+from django.db import transaction
+from django.utils import timezone
+
+from chatapp import jobs
+from chatapp.approvals import actions as approvals
+from chatapp.conversations import calls
+from chatapp.conversations.models import Call, Response, Turn
+from chatapp.engine import closing, hosted
+from chatapp.engine.toolset import Toolset
+from chatapp.lib.threads import in_thread
+from chatapp.providers.errors import ModelError
+from chatapp.providers.reading import Reading
+
+SWEEP_SECONDS = 5
+
+
+@transaction.atomic
+def after_restart() -> None:
+    """Only one process serves a data folder, so whatever was under way when it started has no one working on it."""
+    now = timezone.now()
+    Response.objects.filter(state=Response.State.STREAMING).update(deadline=now)
+    Call.objects.filter(state=Call.State.RUNNING, hosted=False).update(deadline=now)
+
+
+async def sweep(_: str = "") -> None:
+    await in_thread(_sweep)
+
+
+def _sweep() -> None:
+    now = timezone.now()
+    for call in Call.objects.filter(state=Call.State.RUNNING, deadline__lte=now):
+        calls.move(call, Call.State.UNKNOWN, note="Sayso was restarted, or time ran out, before an answer came.")
+    approvals.review_open_calls(only_overdue=True)
+    jobs.enqueue("run_builtin_model")  # `apply`, in another process, may have declared one
+    streaming = Response.objects.filter(state=Response.State.STREAMING)
+    work = {
+        "recover_response": streaming.filter(deadline__lte=now).values_list("pk", flat=True),
+        "send_call": Call.objects.filter(state=Call.State.APPROVED, hosted=False).values_list("pk", flat=True),
+        "advance_turn": Turn.objects.filter(state=Turn.State.RUNNING)
+        .exclude(pk__in=streaming.values("turn"))
+        .values_list("pk", flat=True),
+    }
+    for name, subjects in work.items():
+        for subject in subjects:
+            jobs.enqueue(name, subject)
+
+
+async def recover_response(response_id: str) -> None:
+    response, toolset, had_calls = await in_thread(_load, response_id)
+    if not response:
+        return
+    reading = Reading(id=response.remote_id, error=ModelError("This answer was interrupted by a restart. Try again."))
+    if toolset and had_calls:
+        await hosted.ask_what_happened(toolset.model.provider, reading)
+    await in_thread(closing.close_response, response.pk, toolset, reading, response.text)
+
+
+def _load(response_id: str) -> tuple[Response | None, Toolset | None, bool]:
+    response = Response.objects.filter(pk=response_id, state=Response.State.STREAMING).first()
+    if not response or not response.turn.model:
+        return response, None, False
+    return response, Toolset.of(response.turn, response.turn.model), response.sent_calls.exists()
+
+
+async def review_open_calls(_: str) -> None:
+    await in_thread(approvals.review_open_calls)

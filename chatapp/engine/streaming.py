@@ -1,0 +1,102 @@
+"""Reading one response while open pages watch. Text never waits for the database."""
+
+import asyncio
+from contextlib import aclosing
+from typing import Any, Self
+
+from chatapp import live
+from chatapp.conversations.models import Response
+from chatapp.engine import hosted
+from chatapp.engine.opening import LONGEST_RESPONSE, Request
+from chatapp.engine.relay import Relay
+from chatapp.lib.threads import in_thread
+from chatapp.live import topics
+from chatapp.providers import client
+from chatapp.providers.errors import ModelError
+from chatapp.providers.reading import Reading
+
+LONGEST_ANSWER = 1_000_000
+
+
+class Stream:
+    """It listens for Stop from before the response is claimed, so that none is missed."""
+
+    def __init__(self, turn_id: str) -> None:
+        self._topic = topics.turn(turn_id)
+        self._subscription = live.Subscription(self._hear)
+        self._relay: Relay | None = None
+        self._timeout: asyncio.Timeout | None = None
+        self._stopped = False
+        self._unreported = 0
+
+    def __enter__(self) -> Self:
+        self._subscription.follow({self._topic})
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._subscription.close()
+
+    @property
+    def text(self) -> str:
+        return self._relay.text if self._relay else ""
+
+    async def read(self, request: Request) -> Reading:
+        provider = request.toolset.model.provider
+        reading = Reading(provider.title)
+        self._unreported = len(request.sending)
+        self._relay = relay = Relay(request.response, request.toolset.scrubber)
+        try:
+            async with (
+                asyncio.timeout(LONGEST_RESPONSE.total_seconds()) as self._timeout,
+                aclosing(client.stream(provider, request.body)) as events,
+            ):
+                self._hang_up_if_stopped()
+                async for event in events:
+                    text = reading.take(event)
+                    if text and not self._stopped:
+                        relay.add(text)
+                        if relay.length > LONGEST_ANSWER:
+                            raise ModelError(f"The answer passed the limit of {LONGEST_ANSWER:,} characters.")
+                    elif self._unreported:
+                        await self._follow_calls(request, reading, event)
+                    if reading.finished:
+                        self._hang_up(after=1)  # a stream that ends by itself leaves a connection to reuse
+        except ModelError as error:
+            if not reading.finished:
+                reading.error = reading.error or error
+        except TimeoutError:
+            if not reading.finished:
+                reading.error = ModelError(f"{provider.title} took too long to answer. Try again.")
+        finally:
+            self._timeout = None
+            relay.close()
+        reading.end()
+        if self._unreported:
+            await hosted.ask_what_happened(provider, reading)
+        return reading
+
+    async def _follow_calls(self, request: Request, reading: Reading, event: dict[str, Any]) -> None:
+        """Store at once what a crash would need: the response's id, and each outcome."""
+        response = request.response
+        if event.get("type") == "response.created":
+            await in_thread(Response.objects.filter(pk=response.pk).update, remote_id=reading.id)
+        elif event.get("type") == "response.output_item.done" and any(map(hosted.is_report, reading.items[-1:])):
+            items = request.toolset.scrubber.data(reading.items)
+            self._unreported = await in_thread(hosted.note_outcomes, response, items)
+            self._hang_up_if_stopped()
+
+    def _hear(self, event: live.Event) -> None:
+        if event["kind"] == "stop":
+            self._stopped = True
+            self._hang_up_if_stopped()
+        elif self._relay:
+            self._relay.resend()
+
+    def _hang_up_if_stopped(self) -> None:
+        # Hanging up on a call that runs would make its outcome unknown.
+        if self._stopped and not self._unreported:
+            self._hang_up(after=0)
+
+    def _hang_up(self, after: float) -> None:
+        if self._timeout and not self._timeout.expired():
+            self._timeout.reschedule(asyncio.get_running_loop().time() + after)

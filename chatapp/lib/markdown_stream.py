@@ -1,0 +1,66 @@
+"""Rendering Markdown as it arrives, at a cost that grows with the text and not with its square."""
+
+import re
+from dataclasses import dataclass
+
+from chatapp.lib import markdown
+
+# An open block longer than this is rendered again only when it has grown by a tenth. In between, text goes out plain.
+LONG_BLOCK = 4_000
+_HALF_MARKER = re.compile(r"(?:(?<!\S)[*_~`]+|(?<!\*)\*|(?<=\n)[-=#]+ ?)\Z")
+
+
+@dataclass(frozen=True)
+class Frame:
+    """A change to the page: append `closed` to the finished blocks, replace the open block, then append `plain`."""
+
+    closed: str = ""
+    open: str | None = None
+    plain: str = ""
+    whole: bool = False  # start from nothing, for a page that joined late
+
+
+class MarkdownStream:
+    def __init__(self) -> None:
+        self._closed: list[str] = []
+        self._open = ""
+        self._rendered = 0  # how much of the open block was there when it was last rendered
+
+    def feed(self, text: str) -> Frame:
+        self._open += text
+        if self._rendered > LONG_BLOCK and len(self._open) < self._rendered * 1.1:
+            return Frame(plain=text)
+        is_first = not self._rendered
+        closed = self._close_blocks() if "\n" in self._open[self._rendered :] else ""
+        self._rendered = len(self._open)
+        return Frame(closed=closed, open=self._render_open(), whole=is_first)
+
+    def whole(self) -> Frame:
+        return Frame(closed="".join(self._closed), open=self._render_open(), whole=True)
+
+    def _close_blocks(self) -> str:
+        # Only complete lines are judged: "2" may yet become "2." and continue the list above it.
+        lines = self._open.split("\n")
+        blocks = markdown.blocks("\n".join(lines[:-1]).replace("\r", " "))
+        if len(blocks) < 2 or not blocks[-1].map:
+            return ""
+        start = blocks[-1].map[0]
+        self._open = "\n".join(lines[start:])
+        self._closed.append(markdown.render("\n".join(lines[:start]) + "\n"))
+        return self._closed[-1]
+
+    def _render_open(self) -> str:
+        return markdown.render_quickly(self._open if len(self._open) > LONG_BLOCK else _mend(self._open))
+
+
+def _mend(text: str) -> str:
+    """Hide a marker that has only half arrived and close those still open, so that none flashes by as text."""
+    text = _HALF_MARKER.sub("", text)
+    if text.count("```") % 2:
+        return text
+    line = text.rpartition("\n")[2]
+    if line.count("`") % 2:
+        text, line = text + "`", line + "`"
+    if re.sub("`[^`]*`", "", line).count("**") % 2:
+        text = text.rstrip() + "**"
+    return text

@@ -1,0 +1,46 @@
+"""Small operations on text from outside."""
+
+import re
+
+import regex
+
+from chatapp.lib.errors import Refused
+
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+# Controls, private and unassigned code points, whatever Unicode says to draw as nothing, and the blank Braille cell.
+_INVISIBLE = regex.compile(r"[[\p{C}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}\u2800]--[\n\t]]", regex.VERSION1)
+
+
+def storable(text: str) -> str:
+    """Replace what JSON can carry but a database or UTF-8 cannot."""
+    return _UNSTORABLE.sub("\ufffd", text)
+
+
+def tidy(text: str, what: str, limit: int, *, required: bool = False) -> str:
+    """Text that a person typed, with one kind of line end. `what` names it in a refusal."""
+    text = storable(text.replace("\r\n", "\n")).strip()
+    if required and not text:
+        raise Refused(f"{what} is empty.")
+    if len(text) > limit:
+        raise Refused(f"{what} can have at most {limit:,} characters, not {len(text):,}.")
+    return text
+
+
+def reveal(text: str) -> str:
+    """Write invisible and direction-changing characters as escapes, so that a reviewer sees all that is there."""
+    return _INVISIBLE.sub(lambda match: _escape(ord(match[0])), text)
+
+
+def _escape(code: int) -> str:
+    return f"\\u{code:04x}" if code <= 0xFFFF else f"\\u{{{code:x}}}"
+
+
+def humanize(name: str) -> str:
+    """`refund_order`, `refund-order` and `refundOrder` all read "Refund order"."""
+    words = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|[_\-.]+", " ", name).strip()
+    return words.capitalize() or name
+
+
+def clip(text: str, limit: int) -> str:
+    """Cut long text, and say so."""
+    return text if len(text) <= limit else f"{text[:limit]}\n[{len(text) - limit:,} more characters were left out]"

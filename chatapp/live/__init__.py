@@ -1,0 +1,55 @@
+"""Telling open pages that something changed.
+
+Channels' in-memory layer walks every socket for every message and drops bursts, so listeners are called directly.
+"""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Any
+
+from django.db import transaction
+
+Event = dict[str, Any]
+Listener = Callable[[Event], None]
+
+_listeners: defaultdict[str, set[Listener]] = defaultdict(set)
+_loop: asyncio.AbstractEventLoop | None = None
+
+
+class Subscription:
+    """Calls a listener, on the event loop, for each event on the topics that it follows."""
+
+    def __init__(self, listener: Listener) -> None:
+        global _loop
+        _loop = asyncio.get_running_loop()
+        self._listener = listener
+        self._topics: set[str] = set()
+
+    def follow(self, topics: set[str]) -> None:
+        for topic in self._topics - topics:
+            _listeners[topic].discard(self._listener)
+            if not _listeners[topic]:
+                del _listeners[topic]
+        for topic in topics:
+            _listeners[topic].add(self._listener)
+        self._topics = topics
+
+    def close(self) -> None:
+        self.follow(set())
+
+
+def send(topic: str, event: Event) -> None:
+    """Publish at once. Call this on the event loop."""
+    for listener in list(_listeners.get(topic, ())):
+        listener(event)
+
+
+def publish(topic: str, kind: str, **fields: object) -> None:
+    """Publish from any thread, once the current transaction commits."""
+
+    def hand_over() -> None:
+        if _loop and not _loop.is_closed():
+            _loop.call_soon_threadsafe(send, topic, {"kind": kind, **fields})
+
+    transaction.on_commit(hand_over)

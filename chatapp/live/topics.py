@@ -1,0 +1,23 @@
+"""The names of the topics, and the kinds of event on each."""
+
+MODELS = "models"  # models: a provider's state changed
+
+
+def user(pk: object) -> str:
+    """chats: their list changed. calls: a call that they asked for changed. account: their rights may have changed."""
+    return f"user.{pk}"
+
+
+def group(pk: object) -> str:
+    """calls: a call that this group reviews changed."""
+    return f"group.{pk}"
+
+
+def conversation(pk: object) -> str:
+    """turn: one turn changed. frame: more streamed text."""
+    return f"conversation.{pk}"
+
+
+def turn(pk: object) -> str:
+    """To whoever streams this turn. stop: the user pressed Stop. resend: a page needs the text so far."""
+    return f"turn.{pk}"

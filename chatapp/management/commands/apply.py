@@ -1,0 +1,29 @@
+import os
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from django.core.management import BaseCommand, CommandError
+
+from chatapp.lib.errors import Refused
+from chatapp.operations import declaration, serving
+from chatapp.operations.apply import apply
+
+
+class Command(BaseCommand):
+    help = "Create or update the users, providers, servers and rules that a YAML file declares, all or nothing."
+    requires_system_checks = []
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("file", type=Path)
+        parser.add_argument("--dry-run", action="store_true", help="Say what would change, and change nothing.")
+
+    def handle(self, *, file: Path, dry_run: bool, **_: Any) -> None:
+        try:
+            with file.open("rb") as source:
+                declared = declaration.read(source.read(declaration.LARGEST_FILE + 1), os.environ)
+            serving.migrate()
+            report = apply(declared, dry_run=dry_run)
+        except (OSError, Refused) as error:
+            raise CommandError(f"{file} was not applied.\n{error}") from None
+        self.stdout.write("\n".join([*report, *(["Dry run: nothing was changed."] if dry_run else [])]))

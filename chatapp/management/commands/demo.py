@@ -1,0 +1,36 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from django.conf import settings
+from django.core.management import BaseCommand, CommandError
+from django.urls import reverse
+
+from chatapp.accounts import links
+from chatapp.demo import sample
+from chatapp.demo.store import StoreError
+from chatapp.operations import serving
+
+HOST = "127.0.0.1"
+
+
+class Command(BaseCommand):
+    help = "Serve with a sample store, accounts and rules, in a data folder of its own, on this machine only."
+    requires_system_checks = []
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--port", type=int, default=8000)
+
+    def handle(self, *, port: int, **_: Any) -> None:
+        def link(username: str) -> str:
+            return f"http://{HOST}:{port}{reverse('demo_enter', args=[links.secret_for('demo'), username])}"
+
+        welcome = (
+            f"\nThe Sayso demo is running. Sign in as support:\n\n  {link('support')}\n\n"
+            f"To approve from a second browser, as finance-1:\n\n  {link('finance-1')}\n\n"
+            f"Its data is in {settings.DATA_DIR}. Ctrl-C stops it.\n"
+        )
+        try:
+            with serving.data_folder(HOST, port), sample.running():
+                serving.run(HOST, port, lambda: print(welcome, flush=True))
+        except StoreError as error:
+            raise CommandError(error) from None

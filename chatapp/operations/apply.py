@@ -1,0 +1,112 @@
+"""Making the database say what a declaration says, through the same actions as the pages."""
+
+from collections.abc import Callable
+from typing import Any
+
+from django.contrib.auth.models import Group
+from django.core.exceptions import ValidationError
+from django.db import models, transaction
+
+from chatapp.accounts.actions import save_group, save_user
+from chatapp.accounts.models import User
+from chatapp.approvals.actions import review_open_calls
+from chatapp.lib.errors import Refused
+from chatapp.operations.declaration import Declaration, ProviderEntry, RuleEntry, ServerEntry, UserEntry
+from chatapp.policy.actions import save_rule
+from chatapp.policy.models import Rule
+from chatapp.providers.actions import save_provider
+from chatapp.providers.kinds import BUILTIN
+from chatapp.providers.models import Provider
+from chatapp.servers.actions import save_server
+from chatapp.servers.models import Server
+
+
+@transaction.atomic
+def apply(declaration: Declaration, *, dry_run: bool = False) -> list[str]:
+    """All or nothing. Returns one line for each entry."""
+    steps: list[tuple[str, Callable[[Any], str], Any]] = [
+        *((f"user {entry.username}", _user, entry) for entry in declaration.users),
+        *((f"provider {entry.name}", _provider, entry) for entry in declaration.providers),
+        *((f"server {entry.label}", _server, entry) for entry in declaration.servers),
+        *((f"rule {entry.name}", _rule, entry) for entry in declaration.rules),
+    ]
+    report = []
+    for title, step, entry in steps:
+        try:
+            report.append(f"{title}: {step(entry)}")
+        except ValidationError as error:
+            problems = error.update_error_dict({}).items()
+            words = (f"{key}: {message}".removeprefix("__all__: ") for key, found in problems for (message,) in found)
+            raise Refused(f"{title}: {' '.join(words)}") from None
+    review_open_calls()  # the running server, if there is one, hears nothing from this process
+    transaction.set_rollback(dry_run)
+    return report
+
+
+def _update(row: models.Model, fields: dict[str, Any], save: Callable[[], None], *, differs: bool = False) -> str:
+    if row.pk and not differs and all(getattr(row, name) == value for name, value in fields.items()):
+        return "unchanged"
+    outcome = "updated" if row.pk else "created"
+    for name, value in fields.items():
+        setattr(row, name, value)
+    save()
+    return outcome
+
+
+def _group(name: str) -> Group:
+    group = Group.objects.filter(name__iexact=name).first() or Group(name=name)
+    if not group.pk:
+        save_group(group, None)
+    return group
+
+
+def _user(entry: UserEntry) -> str:
+    """Unlike other entries, a person keeps whatever the file does not mention, such as a password they chose."""
+    user = User.objects.filter(username__iexact=entry.username).first() or User(username=entry.username)
+    given = {
+        "email": entry.email,
+        "is_superuser": entry.admin,
+        "is_active": entry.active,
+        "private_addresses": entry.private_addresses,
+    }
+    groups = None if entry.groups is None else set(map(_group, entry.groups))
+    differs = bool(user.pk) and groups is not None and groups != set(user.groups.all())
+    if entry.password and not (user.pk and user.check_password(entry.password)):
+        user.set_password(entry.password)
+        differs = True
+    fields = {name: value for name, value in given.items() if value is not None}
+    return _update(user, fields, lambda: save_user(user, groups, None), differs=differs)
+
+
+def _provider(entry: ProviderEntry) -> str:
+    provider = Provider.objects.filter(name=entry.name).first() or Provider()
+    fields = entry.model_dump(exclude={"models", *(("base_url", "api_key") if entry.kind == BUILTIN else ())})
+    if entry.kind != BUILTIN and not entry.models:
+        raise ValidationError({"models": "Name at least one model."})
+    offered = {model.name for model in provider.chat_models.all()} if provider.pk else set()
+    return _update(
+        provider,
+        {**fields, "from_environment": False},
+        lambda: save_provider(provider, None, entry.models),
+        differs=entry.kind != BUILTIN and offered != set(entry.models),
+    )
+
+
+def _server(entry: ServerEntry) -> str:
+    server = Server.objects.shared().filter(label__iexact=entry.label).first() or Server()
+    groups = set(map(_group, entry.groups))
+    differs = bool(server.pk) and groups != set(server.groups.all())
+    return _update(
+        server, entry.model_dump(exclude={"groups"}), lambda: save_server(server, None, groups), differs=differs
+    )
+
+
+def _rule(entry: RuleEntry) -> str:
+    rule = Rule.objects.filter(name__iexact=entry.name).first() or Rule()
+    server = Server.objects.shared().filter(label__iexact=entry.server).first()
+    if not server and entry.server not in ("", "*"):
+        raise ValidationError({"server": f"There is no shared server “{entry.server}”."})
+    reviewers = _group(entry.reviewers) if entry.reviewers else None
+    return _update(
+        rule, {**entry.model_dump(), "server": server, "reviewers": reviewers}, lambda: save_rule(rule, None)
+    )

@@ -1,0 +1,157 @@
+"""Reading the YAML file of `sayso apply`."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+from datetime import timedelta
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, field_validator, model_validator
+from ruamel.yaml import YAML
+from ruamel.yaml.constructor import DuplicateKeyError
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+
+from chatapp.lib import durations
+from chatapp.lib.errors import Refused
+from chatapp.policy.models import DEFAULT_EXPIRY
+from chatapp.servers.models import bare_token
+
+LARGEST_FILE = 2_000_000
+MOST_VALUES = 200_000  # aliases let a small file stand for a huge one
+DEEPEST = 10
+
+Choice = Annotated[str, BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)]
+Names = Annotated[
+    list[str], BeforeValidator(lambda value: re.split(r"\s*,\s*", value.strip()) if isinstance(value, str) else value)
+]
+
+
+class _Entry(BaseModel):
+    # An unknown key may be a misspelt restriction, so it is never ignored.
+    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _lower_keys(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        lowered = {key.lower().replace("-", "_"): value for key, value in data.items()}
+        if len(lowered) < len(data):
+            raise ValueError("a key is given twice")
+        return {key: value for key, value in lowered.items() if value is not None}
+
+
+class UserEntry(_Entry):
+    username: str
+    password: str | None = None
+    email: str | None = None
+    groups: Names | None = None
+    admin: bool | None = None
+    active: bool | None = None
+    private_addresses: bool | None = None
+
+
+class ProviderEntry(_Entry):
+    name: str
+    kind: Choice = "openai"
+    base_url: str = ""
+    api_key: str = ""
+    project: str = ""
+    honours_approvals: bool | None = None
+    store: bool | None = None
+    model_file: str = ""
+    models: Names = []
+
+
+class ServerEntry(_Entry):
+    label: str
+    url: str
+    description: str = ""
+    mode: Choice = "auto"
+    token: str = ""
+    headers: dict[str, str] = {}
+    allowed_tools: Names | None = None
+    groups: Names = []
+
+    _bare = field_validator("token")(bare_token)
+
+
+class RuleEntry(_Entry):
+    name: str
+    server: str = ""
+    tool: str = "*"
+    effect: Choice
+    reviewers: str = ""
+    approvals: int = 1
+    self_approval: bool = False
+    expires: Annotated[timedelta, BeforeValidator(lambda value: durations.parse(str(value)))] = DEFAULT_EXPIRY
+
+
+class Declaration(_Entry):
+    users: list[UserEntry] = []
+    providers: list[ProviderEntry] = []
+    servers: list[ServerEntry] = []
+    rules: list[RuleEntry] = []
+
+    @model_validator(mode="after")
+    def _each_once(self) -> "Declaration":
+        for section, key in (("users", "username"), ("providers", "name"), ("servers", "label"), ("rules", "name")):
+            for name, count in Counter(getattr(entry, key).lower() for entry in getattr(self, section)).items():
+                if count > 1:
+                    raise ValueError(f"{section}: “{name}” is declared twice")
+        return self
+
+
+def read(content: bytes, environment: Mapping[str, str]) -> Declaration:
+    """Raises Refused. No message quotes a value, since it could be a secret."""
+    if len(content) > LARGEST_FILE:
+        raise Refused(f"The file is larger than {LARGEST_FILE // 10**6} MB.")
+    try:
+        # The base loader keeps every value as typed: the password 0123 is not the number 123.
+        data = YAML(typ="base", pure=True).load(content)
+    except MarkedYAMLError as error:
+        problem = "a key is given twice" if isinstance(error, DuplicateKeyError) else error.problem
+        raise Refused(f"Line {error.problem_mark.line + 1} is not valid YAML: {problem}.") from None
+    except (YAMLError, RecursionError):
+        raise Refused("The file is not YAML text in UTF-8 or UTF-16.") from None
+    if not isinstance(data, dict):
+        raise Refused("The file declares nothing. It needs users:, providers:, servers: or rules: at the top.")
+    try:
+        return Declaration.model_validate(_Filler(environment).fill(data, 0))
+    except ValidationError as error:
+        raise Refused("\n".join(map(_explain, error.errors()))) from None
+
+
+class _Filler:
+    """Fills in ${NAME} after parsing, so that a value from the environment cannot change the file's structure."""
+
+    def __init__(self, environment: Mapping[str, str]) -> None:
+        self._environment = environment
+        self._values = 0
+
+    def fill(self, value: Any, depth: int) -> Any:
+        self._values += 1
+        if self._values > MOST_VALUES or depth > DEEPEST:
+            raise Refused(f"The file has more than {MOST_VALUES:,} values, or more than {DEEPEST} levels.")
+        if isinstance(value, dict):
+            return {str(key): self.fill(entry, depth + 1) for key, entry in value.items()}
+        if isinstance(value, list):
+            return [self.fill(entry, depth + 1) for entry in value if entry != ""]
+        return None if value in (None, "", "~", "null") else re.sub(r"\$\{([^}]*)\}", self._variable, str(value))
+
+    def _variable(self, match: re.Match[str]) -> str:
+        # An empty `reviewers` or `groups` would quietly open things up, so empty counts as unset.
+        if not self._environment.get(match[1]):
+            raise Refused(f"The file uses ${{{match[1]}}}, but that environment variable is not set or is empty.")
+        return self._environment[match[1]]
+
+
+def _explain(error: Any) -> str:
+    place = ", ".join(f"entry {part + 1}" if isinstance(part, int) else part for part in error["loc"])
+    words = {
+        "extra_forbidden": "Sayso does not know this key",
+        "missing": "this key is required",
+        "model_type": "expected keys with values",
+    }
+    problem = words.get(error["type"], error["msg"].removeprefix("Value error, "))
+    return f"{place}: {problem}" if place else problem

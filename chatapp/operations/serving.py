@@ -1,0 +1,91 @@
+"""The one-machine deployment: Daphne, the jobs and the sweep, on one event loop."""
+
+import asyncio
+import socket
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, cast
+
+from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.core.management import CommandError, call_command
+from django.utils.module_loading import import_string
+from filelock import FileLock, Timeout
+
+from chatapp import jobs
+from chatapp.engine import recovery, relay
+from chatapp.providers import supervisor
+from chatapp.providers.actions import reset_builtin
+from chatapp.providers.discovery import adopt_environment
+
+
+def migrate() -> None:
+    with FileLock(settings.DATA_DIR / "migrate.lock"):
+        call_command("migrate", interactive=False, verbosity=0)
+
+
+@contextmanager
+def data_folder(host: str, port: int) -> Iterator[None]:
+    """Hold the data folder and bring it up to date. A second server would take this one's calls for orphans."""
+    lock = FileLock(settings.DATA_DIR / "serve.lock")
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        raise CommandError(f"Sayso is already running on {settings.DATA_DIR}.") from None
+    try:
+        _check_port(host, port)
+        migrate()
+        reset_builtin()
+        recovery.after_restart()
+        try:
+            adopt_environment()
+        except ValidationError as error:
+            raise CommandError(f"OPENAI_API_KEY or OPENAI_BASE_URL cannot be used: {error.messages[0]}") from None
+        yield
+    finally:
+        lock.release()
+
+
+def _check_port(host: str, port: int) -> None:
+    try:
+        socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
+    except (OSError, OverflowError) as error:
+        raise CommandError(f"Cannot listen on {host}, port {port}: {error}. Choose another with --port.") from None
+
+
+def run(host: str, port: int, announce: Callable[[], None]) -> None:
+    """Serve until SIGINT or SIGTERM."""
+    # Importing Daphne installs its reactor, which must come before any other use of Twisted's.
+    from daphne.endpoints import build_endpoint_description_strings
+    from daphne.server import Server, twisted_loop
+    from twisted.internet import defer, reactor
+
+    application = import_string(settings.ASGI_APPLICATION)
+
+    def ready() -> None:
+        background = twisted_loop.create_task(_work(announce))
+        cast(Any, reactor).addSystemEventTrigger(
+            "before", "shutdown", lambda: defer.Deferred.fromFuture(twisted_loop.create_task(_wind_down(background)))
+        )
+
+    server = Server(application, build_endpoint_description_strings(host=host, port=port), ready_callable=ready)
+    try:
+        server.run()
+    finally:
+        supervisor.stop()
+    if not server.listening_addresses:
+        raise CommandError(f"Cannot listen on {host}, port {port}.")
+
+
+async def _work(announce: Callable[[], None]) -> None:
+    jobs.start()
+    announce()
+    while True:
+        jobs.submit("sweep")
+        await asyncio.sleep(recovery.SWEEP_SECONDS)
+
+
+async def _wind_down(background: asyncio.Task[None]) -> None:
+    background.cancel()
+    await jobs.stop()
+    await relay.checkpoint()

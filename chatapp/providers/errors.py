@@ -1,0 +1,65 @@
+"""What went wrong with a model request, in words for the user."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from chatapp.lib.text import clip
+
+LONGEST_DETAIL = 4_000
+
+
+@dataclass
+class ModelError(Exception):
+    message: str  # the cause, and a way to go on
+    detail: str = ""  # the provider's own words
+    refused: bool = False  # the request provably was not accepted, so it ran no tool
+    bad_request: bool = False
+    gone: bool = False  # the stored response that the request continued no longer exists
+    layer: str = "model"
+
+    @property
+    def cause(self) -> str:
+        """The first sentence, for places where the advice for a chat does not apply."""
+        return self.message.partition(". ")[0].rstrip(".") + "."
+
+
+_BY_STATUS = {
+    401: "{name} did not accept the API key (401). An admin can correct the key; then try again.",
+    403: "{name} does not allow this request with its API key (403). Choose another model, or ask an admin.",
+    404: "{name} does not know this model or address (404). Choose another model, or ask an admin.",
+    413: "The conversation is too large for {name} (413). Start a new chat.",
+    429: "{name} is over its rate limit (429). Wait a moment, then try again.",
+}
+_BY_CODE = {
+    "insufficient_quota": "{name} says that its quota is used up. An admin can check the billing; then try again.",
+    "rate_limit_exceeded": _BY_STATUS[429],
+    "context_length_exceeded": "The conversation is too long for this model. Start a new chat, or choose another.",
+}
+_BY_CODE["exceed_context_size_error"] = _BY_CODE["context_length_exceeded"]
+
+
+def explain(name: str, error: Any, status: int | None = None) -> ModelError:
+    """Read an error object: the body of an HTTP error (with `status`), or what a stream reported."""
+    if not isinstance(error, dict):
+        error = {"message": error or ""}
+    words = str(error.get("message") or "")
+    codes = [str(error.get(key)) for key in ("code", "type")]
+    gone = "previous_response_not_found" in codes or bool(re.search(r"\bresponse\b.{0,100} not found", words, re.I))
+    # A 424 has been reported for calls that the server did handle, and a 408 or 5xx says nothing either way.
+    refused = status is not None and 300 <= status < 500 and status not in (408, 424)
+    failure = ModelError("", clip(words, LONGEST_DETAIL), refused, bad_request=status in (400, 422), gone=gone)
+
+    if status == 424 or "retrieving tool list" in words:
+        label = re.search(r"MCP server: '([\w-]+)'", words)
+        server = f"the server “{label[1]}”" if label else "one of this chat's servers"
+        failure.layer = "tool"
+        failure.message = f"{name} could not reach {server} (424). Try again, or switch that server off for this chat."
+    elif known := next((_BY_CODE[code] for code in codes if code in _BY_CODE), _BY_STATUS.get(status or 0)):
+        failure.message = known.format(name=name)
+    elif refused:
+        failure.message = f"{name} refused the request ({status}). Try again, or choose another model."
+    else:
+        code = f" ({status})" if status else ""
+        failure.message = f"{name} failed while answering{code}. Try again, or choose another model."
+    return failure

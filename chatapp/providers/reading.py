@@ -1,0 +1,67 @@
+"""Reading the events of one response. Items stay plain data, so those we do not know are kept as they came."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from chatapp.lib.data import as_object, as_objects
+from chatapp.providers.errors import ModelError, explain
+
+Data = dict[str, Any]
+TERMINAL = ("response.completed", "response.incomplete", "response.failed")
+
+
+def text_of(item: Data) -> str:
+    """What a message says. Other items say nothing."""
+    content = item.get("content") if item.get("type") == "message" else None
+    if isinstance(content, str):
+        return content
+    return "".join(str(part.get("text") or part.get("refusal") or "") for part in as_objects(content))
+
+
+@dataclass
+class Reading:
+    """All that is known of a response so far. The terminal event is the record; the others drive the live view."""
+
+    title: str = "The provider"
+    id: str = ""
+    items: list[Data] = field(default_factory=list)
+    usage: Data = field(default_factory=dict)
+    error: ModelError | None = None
+    cut_short: str = ""  # the provider's reason for an incomplete answer
+    finished: bool = False
+    _speaking: object = None
+
+    def take(self, event: Data) -> str:
+        """Note one event, and return the text that it adds to the answer."""
+        kind = event.get("type")
+        if kind in ("response.output_text.delta", "response.refusal.delta"):
+            previous, self._speaking = self._speaking, event.get("output_index", 0)
+            return ("" if previous in (None, self._speaking) else "\n\n") + str(event.get("delta") or "")
+        if kind == "response.output_item.done":
+            self.items += as_objects([event.get("item")])
+        elif kind == "response.created":
+            self.id = str(as_object(event.get("response")).get("id") or "")
+        elif kind == "error":
+            # OpenAI nests the fields; its SDK's type and other providers have them flat.
+            self.error = explain(self.title, event.get("error") or event)
+            self.error.refused = self.error.gone and not self.id
+        elif kind in TERMINAL:
+            self.conclude({"status": kind.removeprefix("response."), **as_object(event.get("response"))})
+        return ""
+
+    def conclude(self, response: Data) -> None:
+        self.finished = True
+        self.id = str(response.get("id") or self.id)
+        self.items = as_objects(response.get("output")) or self.items
+        self.usage = as_object(response.get("usage"))
+        if response.get("status") == "failed":
+            self.error = self.error or explain(self.title, response.get("error"))
+            return
+        self.error = None
+        if response.get("status") == "incomplete":
+            self.cut_short = str(as_object(response.get("incomplete_details")).get("reason") or "unknown")
+
+    def end(self) -> None:
+        """The stream is over. Without a terminal event that is a failure, however cleanly it closed."""
+        if not self.finished and not self.error:
+            self.error = ModelError(f"{self.title} ended the stream before the answer was complete. Try again.")

@@ -1,0 +1,98 @@
+"""Parsing a call's arguments. They are parsed once; that value is judged, shown and sent."""
+
+import json
+import math
+from typing import Any
+
+from jsonschema import Draft202012Validator, validators
+from jsonschema.exceptions import best_match
+from referencing import Registry
+
+from chatapp.lib.errors import Refused
+from chatapp.lib.text import clip, storable
+
+LONGEST = 250_000
+DEEPEST = 32
+
+
+def parse(text: str) -> dict[str, Any]:
+    """Refuses whatever two JSON parsers could read differently."""
+    if len(text) > LONGEST:
+        raise Refused(f"The arguments are longer than {LONGEST:,} characters.")
+    try:
+        value = json.loads(text.strip() or "{}", object_pairs_hook=_unique)
+    except (ValueError, RecursionError) as error:
+        raise Refused(f"The arguments are not valid JSON: {error}.") from None
+    if not isinstance(value, dict):
+        raise Refused("The arguments are not a JSON object.")
+    _inspect(value, 1)
+    return value
+
+
+def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    value = dict(pairs)
+    if len(value) < len(pairs):
+        raise Refused("The arguments give the same name twice.")
+    return value
+
+
+def _inspect(value: Any, depth: int) -> None:
+    if isinstance(value, float) and not math.isfinite(value):
+        raise Refused("The arguments hold a number that is not finite.")
+    if isinstance(value, str) and storable(value) != value:
+        raise Refused("The arguments hold a null character or half of a Unicode pair.")
+    if isinstance(value, list | dict):
+        if depth > DEEPEST:
+            raise Refused(f"The arguments are nested more than {DEEPEST} levels deep.")
+        for entry in [*value, *value.values()] if isinstance(value, dict) else value:
+            _inspect(entry, depth + 1)
+
+
+def canonical(value: Any) -> Any:
+    """For comparing calls: 640.0 is the same amount as 640."""
+    if isinstance(value, dict):
+        return {key: canonical(entry) for key, entry in value.items()}
+    if isinstance(value, list):
+        return [canonical(entry) for entry in value]
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+class _OverBudget(Exception):
+    pass
+
+
+def check(arguments: dict[str, Any], schema: dict[str, Any]) -> None:
+    """Spare people a card that the server would reject. A schema that we cannot apply is left to the server."""
+    # Anyone can add a server, and its schema could hold a regular expression or references that never finish.
+    if "patternProperties" in json.dumps(schema):
+        return
+    budget = iter(range(20_000))
+
+    def counted(keyword: Any) -> Any:
+        def run(*args: Any) -> Any:
+            if next(budget, None) is None:
+                raise _OverBudget
+            return keyword(*args)
+
+        return run
+
+    try:
+        base = validators.validator_for(schema, default=Draft202012Validator)
+        keywords = {name: counted(keyword) for name, keyword in base.VALIDATORS.items()}
+        bounded = validators.extend(base, {**keywords, "pattern": lambda *_: None})  # type: ignore[no-untyped-call]
+        # An empty registry fetches no remote reference.
+        error = best_match(bounded(_without_dialects(schema), registry=Registry()).iter_errors(arguments))
+    except Exception:
+        return
+    if error:
+        place = ".".join(map(str, error.absolute_path))
+        raise Refused(
+            f"The arguments do not fit the tool{f' at “{place}”' if place else ''}: {clip(error.message, 300)}."
+        )
+
+
+def _without_dialects(schema: Any) -> Any:
+    """On meeting `$schema`, jsonschema would switch back to its own, unbounded validator."""
+    if isinstance(schema, dict):
+        return {key: _without_dialects(entry) for key, entry in schema.items() if key != "$schema"}
+    return [_without_dialects(entry) for entry in schema] if isinstance(schema, list) else schema

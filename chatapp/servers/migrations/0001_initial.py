@@ -1,0 +1,71 @@
+import chatapp.lib.addresses
+import chatapp.lib.encryption
+import chatapp.servers.models
+import django.core.validators
+import django.db.models.deletion
+from django.conf import settings
+from django.db import migrations, models
+
+
+class Migration(migrations.Migration):
+
+    initial = True
+
+    dependencies = [
+        ('auth', '0012_alter_user_first_name_max_length'),
+        migrations.swappable_dependency(settings.AUTH_USER_MODEL),
+    ]
+
+    operations = [
+        migrations.CreateModel(
+            name='Server',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('label', models.CharField(max_length=40, validators=[django.core.validators.RegexValidator('\\A[A-Za-z]([_-]?[A-Za-z0-9])*\\Z', 'Start with a letter, and use only letters and digits, with single hyphens or underscores between them.')])),
+                ('url', models.CharField(max_length=2000, validators=[chatapp.lib.addresses.validate_url], verbose_name='URL')),
+                ('description', models.CharField(blank=True, max_length=500)),
+                ('mode', models.CharField(choices=[('auto', 'Automatic'), ('hosted', 'Hosted: the provider connects'), ('direct', 'Direct: Sayso connects')], default='auto', max_length=10)),
+                ('token', chatapp.lib.encryption.SecretField(blank=True, default='', validators=[django.core.validators.RegexValidator('\\A[!-~]*\\Z', 'The token contains a space or a character that cannot be sent.'), django.core.validators.MaxLengthValidator(16000)])),
+                ('headers', chatapp.lib.encryption.SecretField(blank=True, default=dict, validators=[chatapp.servers.models.validate_headers])),
+                ('allowed_tools', models.JSONField(blank=True, null=True)),
+                ('listed_at', models.DateTimeField(editable=False, null=True)),
+                ('transport', models.CharField(blank=True, choices=[('http', 'Streamable HTTP'), ('sse', 'SSE (legacy)')], editable=False, max_length=10)),
+                ('final_url', models.TextField(blank=True, editable=False)),
+                ('is_public', models.BooleanField(default=False, editable=False)),
+                ('error', models.TextField(blank=True, editable=False)),
+                ('error_detail', models.TextField(blank=True, editable=False)),
+                ('groups', models.ManyToManyField(blank=True, help_text='Without a group, it is offered to everyone.', to='auth.group')),
+                ('owner', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.CASCADE, related_name='servers', to=settings.AUTH_USER_MODEL)),
+            ],
+            options={
+                'verbose_name': 'shared server',
+                'ordering': ['label', 'id'],
+            },
+        ),
+        migrations.CreateModel(
+            name='Tool',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('name', models.CharField(max_length=128)),
+                ('description', models.TextField(blank=True)),
+                ('input_schema', models.JSONField()),
+                ('annotations', models.JSONField(default=dict)),
+                ('server', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='tools', to='servers.server')),
+            ],
+            options={
+                'ordering': ['id'],
+            },
+        ),
+        migrations.AddConstraint(
+            model_name='server',
+            constraint=models.UniqueConstraint(fields=('owner', 'label'), name='one_personal_label'),
+        ),
+        migrations.AddConstraint(
+            model_name='server',
+            constraint=models.UniqueConstraint(condition=models.Q(('owner', None)), fields=('label',), name='one_shared_label'),
+        ),
+        migrations.AddConstraint(
+            model_name='tool',
+            constraint=models.UniqueConstraint(fields=('server', 'name'), name='one_tool_name'),
+        ),
+    ]

@@ -1,0 +1,86 @@
+"""Reading what servers say, as leniently as real servers need."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from chatapp.lib.data import as_object
+from chatapp.lib.text import clip
+
+LONGEST_RESULT = 100_000
+LONGEST_DEFINITION = 100_000
+TOOL_ERROR = "The tool reported an error."
+
+# Connection closed, timeout, parse error and invalid request: SDKs and bridges make these up when no answer came.
+_STAND_IN_CODES = {32000, 32001, 32700, 32600}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    state: str  # succeeded, failed or unknown
+    note: str = ""  # our words
+    result: str = ""  # the server's words
+
+
+def status_is_final(status: object) -> bool:
+    """Whether an HTTP status shows that the call was turned away. A 5xx can come from a proxy after it ran."""
+    return isinstance(status, int) and 300 <= status < 500 and status not in (408, 424, 499)
+
+
+def error_code_is_final(code: object) -> bool:
+    return isinstance(code, int) and abs(code) not in _STAND_IN_CODES
+
+
+def usable_tools(tools: Any) -> list[dict[str, Any]]:
+    """Mend what can be mended and drop the rest, so that one bad tool does not take the others with it."""
+    usable = []
+    for tool in tools if isinstance(tools, list) else []:
+        name = tool.get("name") if isinstance(tool, dict) else None
+        if not isinstance(name, str) or not 0 < len(name) <= 128 or len(json.dumps(tool)) > LONGEST_DEFINITION:
+            continue
+        schema, hints = as_object(tool.get("inputSchema")), as_object(tool.get("annotations"))
+        usable.append(
+            {
+                "name": name,
+                "description": str(tool.get("description") or ""),
+                "inputSchema": {**schema, "type": "object", "properties": as_object(schema.get("properties"))},
+                "annotations": {
+                    key: hint for key, hint in hints.items() if key.endswith("Hint") and type(hint) is bool
+                },
+            }
+        )
+    return usable
+
+
+def read(answer: dict[str, Any]) -> Outcome:
+    if answer.get("resultType") == "input_required":
+        return Outcome("failed", "The server asked a follow-up question, which Sayso cannot answer.")
+    text = content_text(answer.get("content"))
+    structured = answer.get("structuredContent")
+    if structured is not None and not _repeats(structured, text):
+        text = "\n".join(filter(None, [text, json.dumps(structured, ensure_ascii=False)]))
+    text = clip(text, LONGEST_RESULT)
+    return Outcome("failed", TOOL_ERROR, text) if answer.get("isError") else Outcome("succeeded", "", text)
+
+
+def content_text(content: Any) -> str:
+    if not isinstance(content, list):
+        return "" if content is None else content if isinstance(content, str) else json.dumps(content)
+    return "\n".join(_block_text(block) if isinstance(block, dict) else str(block) for block in content)
+
+
+def _block_text(block: dict[str, Any]) -> str:
+    inner = as_object(block.get("resource")) or block
+    if isinstance(inner.get("text"), str):
+        return str(inner["text"])
+    # Base64 would flood the model's context, so binary content is only named.
+    return f"[{' '.join(str(part) for part in (block.get('type'), inner.get('mimeType'), inner.get('uri')) if part)}]"
+
+
+def _repeats(structured: Any, text: str) -> bool:
+    """Servers usually send one value twice: as text, and as structured content, perhaps wrapped in one key."""
+    copies = [structured, *(structured.values() if isinstance(structured, dict) and len(structured) == 1 else [])]
+    try:
+        return text in copies or json.loads(text) in copies
+    except (ValueError, RecursionError):
+        return False

@@ -1,0 +1,159 @@
+import sys
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import django_stubs_ext
+import platformdirs
+from csp.constants import NONE, SELF
+from django.core.exceptions import ImproperlyConfigured
+from environs import Env, EnvError, validate
+
+from chatapp.lib.keys import load_keys
+
+django_stubs_ext.monkeypatch()
+
+# Only the command turns the demo on. No variable can put its account switcher on a real server.
+DEMO = sys.argv[1:2] == ["demo"]
+
+env = Env()
+try:
+    DATA_DIR = Path(env.str("SAYSO_DATA_DIR", "") or platformdirs.user_data_path("sayso")).expanduser().resolve()
+    PUBLIC_URL = "" if DEMO else env.str("SAYSO_URL", "").strip().rstrip("/").lower()
+    DEBUG = env.bool("SAYSO_DEBUG", False)
+    MAX_CALLS_PER_TURN = env.int("SAYSO_MAX_CALLS_PER_TURN", 40, validate=validate.Range(min=1))
+    CALL_TIMEOUT = env.float("SAYSO_CALL_TIMEOUT", 300, validate=validate.Range(min=0.1))
+    MODEL_TIMEOUT = env.float("SAYSO_MODEL_TIMEOUT", 300, validate=validate.Range(min=0.1))
+except EnvError as error:
+    raise ImproperlyConfigured(error) from None
+
+if DEMO:
+    DATA_DIR /= "demo"
+MODEL_CACHE_DIR = platformdirs.user_cache_path("sayso") / "models"
+DATABASE_FILE = DATA_DIR / "sayso.sqlite3"
+SECRET_KEY, ENCRYPTION_KEYS = load_keys(DATA_DIR / "keys.json", required=DATABASE_FILE.exists())
+
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
+if PUBLIC_URL:
+    _public = urlsplit(PUBLIC_URL)
+    if _public.scheme not in ("http", "https") or not _public.hostname or _public.path:
+        raise ImproperlyConfigured(f"SAYSO_URL must look like https://sayso.example.com, not {PUBLIC_URL!r}.")
+    ALLOWED_HOSTS.append(_public.hostname)
+    CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https:")
+# Cookies ignore ports, so the demo needs names of its own to run beside a real server.
+SESSION_COOKIE_NAME = "sayso_demo_session" if DEMO else "sayso_session"
+CSRF_COOKIE_NAME = "sayso_demo_csrf" if DEMO else "sayso_csrf"
+CSRF_FAILURE_VIEW = "chatapp.web.views.errors.stale_form"
+
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        "default-src": [NONE],
+        **{f"{kind}-src": [SELF] for kind in ("script", "style", "img", "font", "connect")},
+        "form-action": [SELF],
+        "base-uri": [NONE],
+        "frame-ancestors": [NONE],
+    }
+}
+
+INSTALLED_APPS = [
+    "chatapp",
+    "chatapp.accounts",
+    "chatapp.approvals",
+    "chatapp.audit",
+    "chatapp.conversations",
+    "chatapp.demo",
+    "chatapp.engine",
+    "chatapp.policy",
+    "chatapp.providers",
+    "chatapp.servers",
+    "chatapp.web",
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "lucide",
+]
+
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "servestatic.middleware.ServeStaticMiddleware",
+    "csp.middleware.CSPMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+    "chatapp.web.middleware.PageMiddleware",
+    "chatapp.web.middleware.SignInMiddleware",
+]
+
+ROOT_URLCONF = "chatapp.urls"
+ASGI_APPLICATION = "chatapp.asgi.application"
+
+# A wheel holds templates/ and static/ inside the package; a checkout has them beside it.
+_package = Path(__file__).resolve().parent
+_assets = _package if (_package / "templates").is_dir() else _package.parent
+
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [_assets / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "builtins": ["lucide.templatetags.lucide", "chatapp.web.templatetags.sayso"],
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ],
+        },
+    }
+]
+
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [_assets / "static"]
+SERVESTATIC_USE_FINDERS = True
+
+DATABASES: dict[str, dict[str, Any]] = {
+    "default": {
+        "ENGINE": "django.db.backends.sqlite3",
+        "NAME": DATABASE_FILE,
+        "OPTIONS": {
+            # IMMEDIATE runs transactions one at a time, so what an action has read stays true until it commits.
+            "transaction_mode": "IMMEDIATE",
+            # FULL keeps a call's claim through a power cut; without the claim the call would be sent again.
+            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+            "timeout": 30,
+        },
+    }
+}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+AUTH_USER_MODEL = "accounts.User"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+]
+LOGIN_URL = LOGOUT_REDIRECT_URL = "login"
+LOGIN_REDIRECT_URL = "new_chat"
+
+TIME_ZONE = "UTC"
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "{asctime} {levelname} {name} {message}", "style": "{"}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["console"], "level": "WARNING"},
+    "loggers": {
+        "chatapp": {"level": "INFO"},
+        "django": {"handlers": [], "level": "ERROR"},
+        # The SDK logs raw server traffic, which can hold secrets. We report its failures ourselves, scrubbed.
+        "mcp": {"level": "CRITICAL"},
+        "client": {"level": "CRITICAL"},
+    },
+}

@@ -1,0 +1,63 @@
+from typing import Any
+
+from django.contrib import admin
+from django.contrib.auth import admin as auth
+from django.contrib.auth.models import Group
+from django.db.models import QuerySet
+
+from chatapp.accounts import actions
+from chatapp.accounts.models import User
+
+admin.site.unregister(Group)
+
+
+@admin.register(User)
+class UserAdmin(auth.UserAdmin[User]):
+    fieldsets = [
+        (None, {"fields": ["username", "password", "email"]}),
+        ("Rights", {"fields": ["is_active", "is_superuser", "private_addresses", "groups"]}),
+    ]
+    list_display = ["username", "email", "is_active", "is_superuser"]
+    list_filter = ["groups"]
+    actions = ["revoke_tokens"]
+
+    def formfield_for_dbfield(self, db_field: Any, request: Any, **kwargs: Any) -> Any:
+        words = {
+            "is_superuser": {"label": "Admin", "help_text": "Sets up Sayso. Being an admin makes nobody a reviewer."},
+            "groups": {"help_text": "Rules name groups as reviewers, and shared servers are offered to groups."},
+        }
+        return super().formfield_for_dbfield(db_field, request, **kwargs, **words.get(db_field.name, {}))
+
+    def save_model(self, request: Any, user: User, form: Any, change: bool) -> None:
+        actions.save_user(user, form.cleaned_data.get("groups"), request.user)
+
+    def log_change(self, request: Any, user: User, message: Any) -> Any:
+        if request.resolver_match.url_name == "auth_user_password_change":  # that view saves by itself
+            actions.save_user(user, None, request.user)
+        return super().log_change(request, user, message)
+
+    def delete_model(self, request: Any, user: User) -> None:
+        actions.delete_user(user, request.user)
+
+    @admin.action(description="Revoke their API tokens")
+    def revoke_tokens(self, request: Any, users: QuerySet[User]) -> None:
+        for user in users:
+            actions.revoke_tokens(user, request.user)
+        self.message_user(request, "Their API tokens no longer work.")
+
+
+@admin.register(Group)
+class GroupAdmin(admin.ModelAdmin[Group]):
+    fields = ["name"]
+
+    def save_model(self, request: Any, group: Group, form: Any, change: bool) -> None:
+        actions.save_group(group, request.user)
+
+    def get_deleted_objects(self, groups: Any, request: Any) -> Any:
+        deleted, counts, forbidden, protected = super().get_deleted_objects(groups, request)
+        # A server that lost its only group would be offered to everyone.
+        offered = [f"Shared server: {server}" for group in groups for server in group.server_set.all()]
+        return deleted, counts, forbidden, [*protected, *offered]
+
+    def delete_model(self, request: Any, group: Group) -> None:
+        actions.delete_group(group, request.user)

@@ -1,0 +1,160 @@
+"""A call, as one person sees it."""
+
+import json
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from django.db.models import prefetch_related_objects
+from django.utils.text import Truncator
+
+from chatapp.accounts.models import User
+from chatapp.approvals import queue
+from chatapp.approvals.models import Decision
+from chatapp.conversations.models import Call
+from chatapp.lib.text import humanize, reveal
+
+State = Call.State
+FOLD_AFTER = 400
+
+# Colour means state, and always comes with a word and an icon.
+_LOOKS: dict[str, tuple[str, str, str]] = {
+    State.APPROVED: ("Approved", "waiting", "clock"),
+    State.RUNNING: ("Running", "waiting", "loader-circle"),
+    State.SUCCEEDED: ("Ran", "ran", "circle-check"),
+    State.FAILED: ("Failed", "refused", "circle-alert"),
+    State.UNKNOWN: ("Outcome unknown", "refused", "circle-question-mark"),
+    State.DENIED: ("Denied", "refused", "circle-x"),
+    State.BLOCKED: ("Blocked", "refused", "ban"),
+    State.EXPIRED: ("Expired", "refused", "timer-off"),
+    State.CANCELLED: ("Withdrawn", "quiet", "undo-2"),
+}
+
+
+@dataclass(frozen=True)
+class Argument:
+    name: str
+    label: str
+    value: str
+    is_literal: bool
+
+    @property
+    def is_long(self) -> bool:
+        return len(self.value) > FOLD_AFTER or self.value.count("\n") > 8
+
+    @property
+    def opening(self) -> str:
+        return "\n".join(self.value[:FOLD_AFTER].split("\n")[:8])
+
+
+def _argument(name: str, label: str, value: Any) -> Argument:
+    # Text that could pass for a number, or hide its edges, keeps its quotes.
+    is_plain = (
+        isinstance(value, str) and value == value.strip() and not re.fullmatch(r"[-+\d.eE]*|true|false|null", value)
+    )
+    text = value if is_plain else json.dumps(value, ensure_ascii=False, indent=2)
+    return Argument(reveal(name), reveal(label), reveal(text), isinstance(value, list | dict))
+
+
+@dataclass
+class Card:
+    call: Call
+    viewer: User
+    is_mine_to_act_on: bool
+
+    @classmethod
+    def for_calls(cls, calls: Iterable[Call], viewer: User) -> list["Card"]:
+        calls = list(calls)
+        prefetch_related_objects(calls, "requirements", "decisions")
+        needy = [call.pk for call in calls if call.state in (State.PENDING, State.UNKNOWN)]
+        mine = set(queue.waiting_for(viewer).filter(pk__in=needy).values_list("pk", flat=True))
+        return [cls(call, viewer, call.pk in mine) for call in calls]
+
+    @property
+    def needs_person(self) -> bool:
+        return self.call.state in (State.PENDING, State.UNKNOWN)
+
+    @property
+    def can_decide(self) -> bool:
+        return self.is_mine_to_act_on and self.call.state == State.PENDING
+
+    @property
+    def can_settle(self) -> bool:
+        return self.is_mine_to_act_on and self.call.state == State.UNKNOWN
+
+    @property
+    def can_withdraw(self) -> bool:
+        return self.call.state in Call.UNSENT and self.call.requester_id == self.viewer.pk and not self.can_decide
+
+    @cached_property
+    def look(self) -> dict[str, str]:
+        if self.call.state == State.PENDING:
+            word, tone, icon = (
+                "Needs your say-so" if self.can_decide else f"Waiting for {self.whom}",
+                "waiting",
+                "clock",
+            )
+        else:
+            word, tone, icon = _LOOKS[self.call.state]
+        return {"word": word, "tone": tone, "icon": icon}
+
+    @property
+    def whom(self) -> str:
+        """Who has yet to decide or settle it."""
+        needs = list(self.call.requirements.all())
+        if self.call.state == State.UNKNOWN:
+            names = [need.group_name for need in needs if need.group_id]
+        else:
+            names = [need.group_name or self.call.requester_name for need in needs if not need.is_met]
+        return " and ".join(dict.fromkeys(names)) or self.call.requester_name
+
+    @property
+    def approvers(self) -> list[Decision]:
+        return [vote for vote in self.call.decisions.all() if vote.approve and vote.revision == self.call.revision]
+
+    @property
+    def tally(self) -> str:
+        needs = self.call.requirements.all()
+        needed = sum(need.approvals for need in needs)
+        return (
+            f"{sum(min(need.received, need.approvals) for need in needs)} of {needed} approvals" if needed > 1 else ""
+        )
+
+    @property
+    def why(self) -> str:
+        names = [f"“{need.rule_name}”" for need in self.call.requirements.all() if need.rule_name]
+        return f"rule{'s' * (len(names) > 1)} {', '.join(names)}" if names else "no rule lets it run unasked"
+
+    @property
+    def outcome(self) -> str:
+        """One line on how it came to its state."""
+        if self.call.note:
+            return self.call.note
+        return f"Approved by {', '.join(vote.username for vote in self.approvers)}." if self.approvers else ""
+
+    @property
+    def duration(self) -> str:
+        call = self.call
+        if not call.started_at or not call.finished_at or call.settled or call.state != State.SUCCEEDED:
+            return ""
+        seconds = (call.finished_at - call.started_at).total_seconds()
+        return f"{seconds * 1000:.0f} ms" if seconds < 1 else f"{seconds:.1f} s"
+
+    @cached_property
+    def arguments(self) -> list[Argument]:
+        given = self.call.arguments
+        labels = {name: re.sub(r"\bid\b", "ID", humanize(name), flags=re.IGNORECASE) for name in given}
+        if len(set(labels.values())) < len(labels):
+            labels = {name: name for name in given}
+        return [_argument(name, labels[name], value) for name, value in given.items()]
+
+    @property
+    def summary(self) -> str:
+        """For the queue's list only. Whoever decides sees all of the arguments."""
+        return Truncator(", ".join(f"{row.label.lower()} {row.value[:80]}" for row in self.arguments[:6])).chars(80)
+
+    @property
+    def json(self) -> str:
+        return reveal(json.dumps(self.call.arguments, ensure_ascii=False, indent=2))

@@ -1,0 +1,105 @@
+"""The websocket. It only pushes: browsers write by HTTP POST."""
+
+import asyncio
+import json
+import logging
+from typing import Any
+from uuid import UUID
+
+from channels.generic.websocket import AsyncWebsocketConsumer
+from django.conf import settings
+from django.http import QueryDict, parse_cookie
+from django.http.request import split_domain_port, validate_host
+
+from chatapp import live
+from chatapp.lib.threads import in_thread
+from chatapp.live import topics
+from chatapp.web.live_page import EVERYTHING, LivePage, NotAllowed
+
+PATH = "/live/"
+NOT_ALLOWED = 4403
+logger = logging.getLogger(__name__)
+
+
+def is_own_origin(origin: str, host: str) -> bool:
+    """Channels' own check ignores the port, which would let any other local web app read a user's chats."""
+    if settings.PUBLIC_URL and origin == settings.PUBLIC_URL:
+        return True
+    return origin in (f"http://{host}", f"https://{host}") and validate_host(
+        split_domain_port(host)[0], settings.ALLOWED_HOSTS
+    )
+
+
+class LiveConsumer(AsyncWebsocketConsumer):
+    """Events mark what is stale, and one task renders it. Frames of text go out beside that task, never behind it."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._subscription = live.Subscription(self._hear)
+        self._outbox: asyncio.Queue[str] = asyncio.Queue()
+        self._stale = asyncio.Event()
+        self._kinds: set[str] = set(EVERYTHING)  # on each connect the page catches up in full
+        self._turns: set[str] = set()
+        self._stream: tuple[UUID, int] | None = None
+        self._in_step = False
+        self._tasks: list[asyncio.Task[None]] = []
+
+    async def __call__(self, *args: Any) -> None:
+        try:
+            await super().__call__(*args)
+        finally:
+            self._subscription.close()
+            for task in self._tasks:
+                task.cancel()
+
+    async def connect(self) -> None:
+        headers = {name.decode("latin1"): value.decode("latin1") for name, value in self.scope["headers"]}
+        session_key = parse_cookie(headers.get("cookie", "")).get(settings.SESSION_COOKIE_NAME, "")
+        page = LivePage(session_key, QueryDict(self.scope["query_string"]))
+        try:
+            if self.scope["path"] != PATH or not is_own_origin(headers.get("origin", ""), headers.get("host", "")):
+                raise NotAllowed
+            self._subscription.follow(await in_thread(page.admit))
+        except NotAllowed:
+            await self.close()
+            return
+        await self.accept()
+        self._stale.set()
+        self._tasks = [asyncio.create_task(self._render(page)), asyncio.create_task(self._write())]
+
+    def _hear(self, event: live.Event) -> None:
+        if event["kind"] == "frame":
+            # Frames are changes, so they count only from a whole one on.
+            if self._stream and self._stream[1] == event["response"] and (self._in_step or event["whole"]):
+                self._in_step = True
+                self._outbox.put_nowait(json.dumps(event))
+            return
+        if event["kind"] == "turn":
+            self._turns.add(event["turn"])
+        else:
+            self._kinds |= EVERYTHING if event["kind"] == "account" else {event["kind"]}
+        self._stale.set()
+
+    async def _render(self, page: LivePage) -> None:
+        try:
+            while await self._stale.wait():
+                self._stale.clear()
+                kinds, turns, self._kinds, self._turns = self._kinds, self._turns, set(), set()
+                update = await in_thread(page.update, kinds, turns)
+                self._subscription.follow(update.topics)
+                if update.html:
+                    self._outbox.put_nowait(update.html)
+                if update.stream != self._stream:
+                    self._stream, self._in_step = update.stream, False
+                    if update.stream:
+                        live.send(topics.turn(update.stream[0]), {"kind": "resend"})
+        except NotAllowed:
+            self._subscription.close()
+            await self.close(NOT_ALLOWED)
+        except Exception:
+            logger.exception("Could not update a page")
+            await self.close(4500)  # the page connects again, and so catches up
+
+    async def _write(self) -> None:
+        while True:
+            await self.send(await self._outbox.get())

@@ -1,0 +1,27 @@
+"""Between forms and actions."""
+
+from collections.abc import Callable
+from typing import Any
+
+from django import forms
+from django.core.exceptions import ValidationError
+
+from chatapp.lib.errors import Refused
+
+
+def cleaned(form: forms.BaseForm) -> dict[str, Any]:
+    """For forms that htmx posts, where the page stays as it is and a toast names the problem."""
+    if not form.is_valid():
+        raise Refused(" ".join(f"{form[name].label}: {errors[0]}" for name, errors in form.errors.items()))
+    return form.cleaned_data
+
+
+def saved(form: forms.BaseForm, action: Callable[[], None]) -> bool:
+    """Run the action if the form is valid. What the action refuses goes back on the form."""
+    if not form.is_valid():
+        return False
+    try:
+        action()
+    except ValidationError as error:
+        form.add_error(None, error.messages)
+    return not form.errors

@@ -1,0 +1,41 @@
+from typing import Any
+
+from django import forms
+
+
+class SecretsForm(forms.ModelForm[Any]):
+    """Stored secrets never go back to the browser. A field left empty keeps its secret; a box removes them."""
+
+    secret_fields: tuple[str, ...] = ()
+    address_field = ""
+    forget = forms.BooleanField(label="Remove the saved credentials", required=False)
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self._stored = {name: getattr(self.instance, name) for name in self.secret_fields}
+        for name, secret in self._stored.items():
+            self.initial[name] = ""
+            if secret:
+                self.fields[name].widget.attrs["placeholder"] = "Saved. Leave empty to keep it."
+        if not any(self._stored.values()):
+            self.fields["forget"].widget = forms.HiddenInput()
+
+    def clean(self) -> dict[str, Any]:
+        data = super().clean() or {}
+        moved = self._host(data.get(self.address_field)) != self._host(self.initial.get(self.address_field))
+        for name, secret in self._stored.items():
+            if name in self.errors or data.get(name):
+                continue
+            data[name] = type(secret)() if data.get("forget") else secret
+            if data[name] and moved and self.address_field in data:
+                # Otherwise anyone who can edit the address could have the secret sent to a host of their own.
+                self.add_error(name, "The host has changed. Enter this again, or remove the saved credentials.")
+        return data
+
+    @staticmethod
+    def _host(url: str | None) -> list[str]:
+        return (url or "").lower().split("/")[:3]
+
+
+def secret_input() -> forms.PasswordInput:
+    return forms.PasswordInput(attrs={"autocomplete": "new-password"})

@@ -1,0 +1,80 @@
+import json
+import re
+from typing import Any
+
+from django import forms
+from django.core.exceptions import ValidationError
+
+from chatapp.lib.addresses import looks_private, validate_url
+from chatapp.servers.failures import PRIVATE
+from chatapp.servers.models import Server, bare_token
+from chatapp.web.forms.secrets import SecretsForm, secret_input
+
+
+class _WriteOnlyTextarea(forms.Textarea):
+    def format_value(self, value: Any) -> None:
+        return None
+
+
+class ServerForm(SecretsForm):
+    secret_fields = ("token", "headers")
+    address_field = "url"
+
+    token = forms.CharField(required=False, widget=secret_input(), help_text="Sent as a bearer token.")
+    headers = forms.CharField(
+        required=False,
+        widget=_WriteOnlyTextarea(attrs={"rows": 2, "spellcheck": "false"}),
+        help_text="One on each line, as Name: value. Stored encrypted, like the token.",
+    )
+
+    class Meta:
+        model = Server
+        fields = ["label", "url", "description", "token", "headers", "forget", "mode"]
+        widgets = {"url": forms.TextInput(attrs={"placeholder": "https://example.com/mcp", "inputmode": "url"})}
+        help_texts = {
+            "label": "A short name, such as docs. Cards and rules show it.",
+            "description": "Optional. A provider that hosts the server passes this to the model.",
+            "mode": "Automatic lets the provider connect if it honours approvals and the address is public HTTPS. "
+            "The provider then receives the token and headers.",
+        }
+
+    def clean_label(self) -> str:
+        return "-".join(self.cleaned_data["label"].split())
+
+    def clean_url(self) -> str:
+        url: str = self.cleaned_data["url"]
+        validate_url(url)
+        if looks_private(url) and not self.instance.may_be_private:
+            raise ValidationError(PRIVATE)
+        return url
+
+    def clean_token(self) -> str:
+        return bare_token(self.cleaned_data["token"])
+
+    def clean_headers(self) -> dict[str, str]:
+        text = self.cleaned_data["headers"]
+        pairs = _json_pairs(text) if text.startswith("{") else _line_pairs(text)
+        if len({name.lower() for name, _ in pairs}) < len(pairs):
+            raise ValidationError("A header is given twice.")
+        return dict(pairs)
+
+
+def _json_pairs(text: str) -> list[tuple[str, str]]:
+    try:
+        pairs = json.loads(text, object_pairs_hook=list)
+    except (ValueError, RecursionError):
+        raise ValidationError("This is not valid JSON. Write one header on each line, as Name: value.") from None
+    if not all(isinstance(value, str) for _, value in pairs):
+        raise ValidationError("Each header's value must be text in quotes.")
+    return [(name.strip(), value.strip()) for name, value in pairs]
+
+
+def _line_pairs(text: str) -> list[tuple[str, str]]:
+    pairs = []
+    for number, line in enumerate(text.splitlines(), 1):
+        parts = [part.strip() for part in re.split("[:=]", line, maxsplit=1)]
+        if len(parts) == 2:
+            pairs.append((parts[0], parts[1]))
+        elif parts[0]:
+            raise ValidationError(f"Line {number} is not of the form Name: value.")
+    return pairs

@@ -1,0 +1,38 @@
+from collections.abc import Callable
+from typing import Any
+from urllib.parse import urlencode
+
+from django.contrib.auth import middleware as auth
+from django.http import HttpRequest, HttpResponse
+from django.urls import reverse
+from django.utils.cache import add_never_cache_headers
+from django.utils.deprecation import MiddlewareMixin
+from django_htmx.http import HttpResponseClientRedirect
+
+from chatapp.lib.errors import Refused
+from chatapp.web.views import errors
+
+
+class PageMiddleware(MiddlewareMixin):
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if isinstance(error, Refused):
+            return errors.show(request, error.status, "That did not work", str(error))
+        return None
+
+    def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
+        # The Back button must not bring up a private page after sign-out, nor a card that was decided since.
+        add_never_cache_headers(response)
+        return response
+
+
+class SignInMiddleware(auth.LoginRequiredMiddleware):
+    def process_view(self, request: HttpRequest, view: Callable[..., Any], *args: Any) -> Any:
+        if request.resolver_match and request.resolver_match.namespace == "api":
+            return None  # it takes tokens instead
+        return super().process_view(request, view, *args)
+
+    def handle_no_permission(self, request: Any, view: Callable[..., Any]) -> Any:
+        if request.htmx:
+            back = urlencode({"next": request.htmx.current_url_abs_path or "/"})
+            return HttpResponseClientRedirect(f"{reverse('login')}?{back}", status=401)
+        return super().handle_no_permission(request, view)

@@ -1,0 +1,138 @@
+"""What each part of a page shows. Views and the socket both ask here, so a live page equals a reloaded one."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+from uuid import UUID
+
+from django.conf import settings
+from django.core.paginator import Paginator
+from django.utils import timezone
+
+from chatapp.accounts.models import User
+from chatapp.approvals import queue as approvals
+from chatapp.conversations.models import Call, Conversation, Response, Turn
+from chatapp.engine.opening import DEFAULT_INSTRUCTIONS
+from chatapp.providers.kinds import BUILTIN
+from chatapp.providers.models import ChatModel, Provider
+from chatapp.servers.models import Server
+from chatapp.web.cards import Card
+
+Context = dict[str, Any]
+SIDEBAR_CHATS = 40
+TABS = {"": approvals.waiting_for, "mine": approvals.requested_by, "decided": approvals.decided}
+
+
+def sidebar_chats(user: User) -> Context:
+    chats = list(Conversation.objects.visible_to(user).defer("instructions", "head__text")[: SIDEBAR_CHATS + 1])
+    since = timezone.now() - timedelta(days=1)
+    groups = {
+        "Recent": [chat for chat in chats[:SIDEBAR_CHATS] if chat.updated_at >= since],
+        "Earlier": [chat for chat in chats[:SIDEBAR_CHATS] if chat.updated_at < since],
+    }
+    return {"chat_groups": groups, "has_more_chats": len(chats) > SIDEBAR_CHATS}
+
+
+def waiting_count(user: User) -> Context:
+    return {"waiting_count": approvals.waiting_for(user).count()}
+
+
+def chat_settings(user: User, conversation: Conversation | None) -> Context:
+    models = list(ChatModel.objects.offered())
+    servers = list(Server.objects.usable_by(user).prefetch_related("tools"))
+    chosen = [server for server in servers if not conversation or server in conversation.servers.all()]
+    model = conversation.model if conversation else next(iter(models), None)
+    return {
+        "conversation": conversation,
+        "models": models,
+        "model": model,
+        "names_providers": len({each.name for each in models}) < len(models),
+        "servers": servers,
+        "chosen_servers": chosen,
+        "tool_count": sum(len(server.enabled_tools) for server in chosen),
+        "default_instructions": DEFAULT_INSTRUCTIONS,
+        "builtin": Provider.objects.filter(kind=BUILTIN).first() if model and model.provider.is_builtin else None,
+        "may_connect": user.is_admin or settings.DEMO,
+    }
+
+
+@dataclass(frozen=True)
+class Part:
+    """One block of an answer: text, a call, or the place where text is streaming in."""
+
+    key: str
+    text: str = ""
+    card: Card | None = None
+    stream: int | None = None
+
+
+@dataclass(frozen=True)
+class ShownTurn:
+    turn: Turn
+    parts: list[Part]
+    is_last: bool
+
+    @property
+    def stream(self) -> int | None:
+        return self.parts[-1].stream if self.parts else None
+
+    @property
+    def is_thinking(self) -> bool:
+        busy = any(part.stream or (part.card and part.card.call.state in Call.OPEN) for part in self.parts)
+        return self.turn.state == Turn.State.RUNNING and not busy
+
+
+def thread(user: User, conversation: Conversation, only: set[str] | None = None) -> Context:
+    turns = Turn.objects.whole()
+    if only is None:
+        shown = turns.leading_to(conversation.head)
+    else:
+        shown = list(turns.filter(conversation=conversation, pk__in=only))
+    calls = [call for turn in shown for response in turn.responses.all() for call in response.calls.all()]
+    cards = {card.call.item_id: card for card in Card.for_calls(calls, user)}
+    return {
+        "conversation": conversation,
+        "turns": [ShownTurn(turn, _parts(turn, cards), turn.pk == conversation.head_id) for turn in shown],
+    }
+
+
+def _parts(turn: Turn, cards: dict[int | None, Card]) -> list[Part]:
+    parts, kept = [], turn.kept_responses
+    for response in turn.responses.all():
+        if response.state == Response.State.STREAMING and turn.is_open:
+            parts.append(Part(f"stream-{response.pk}", response.text, stream=response.pk))
+            continue
+        by_item = response.state == Response.State.COMPLETE and any(item.text for item in response.items.all())
+        if response.text and not by_item and response in kept:
+            parts.append(Part(f"response-{response.pk}", response.text))
+        for item in response.items.all():
+            if card := cards.get(item.pk):
+                parts.append(Part(f"call-{card.call.pk}", card=card))
+            elif by_item and item.text:
+                parts.append(Part(f"item-{item.pk}", item.text))
+    return parts
+
+
+def queue(user: User, tab: str, page_number: str, call_id: UUID | None) -> Context:
+    """With no call chosen, the first in the list is shown."""
+    tab = tab if tab in TABS else ""
+    page = Paginator(TABS[tab](user), 50).get_page(page_number)
+    rows = Card.for_calls(page, user)
+    call_id = call_id or (rows[0].call.pk if rows else None)
+    call = (
+        Call.objects.visible_to(user).select_related("turn", "server").filter(pk=call_id).first() if call_id else None
+    )
+    context = {"tab": tab, "page": page, "rows": rows, "call_id": call_id, **waiting_count(user)}
+    return {**context, **(_call_detail(user, call) if call else {})}
+
+
+def _call_detail(user: User, call: Call) -> Context:
+    """A reviewer sees the call, the message that led to it and that turn's earlier results. No more of the chat."""
+    earlier = call.turn.calls.filter(position__lt=call.position, finished_at__lte=call.created_at) if call.turn else []
+    card, *earlier_cards = Card.for_calls([call, *earlier], user)
+    return {
+        "card": card,
+        "earlier": earlier_cards,
+        "tool": call.server.tools.filter(name=call.tool).first() if call.server else None,
+        "next_call": approvals.waiting_for(user).exclude(pk=call.pk).first(),
+    }

@@ -1,0 +1,58 @@
+import re
+from datetime import datetime
+from typing import Any
+
+from django import template
+from django.utils import timezone
+from django.utils.html import format_html
+from django.utils.safestring import mark_safe
+
+from chatapp.accounts.models import User
+from chatapp.lib import durations, markdown, text
+from chatapp.web import screens
+
+register = template.Library()
+register.filter("reveal", text.reveal)
+register.filter("duration", durations.spell)
+
+
+@register.filter("markdown")
+def render_markdown(source: str) -> str:
+    return mark_safe(markdown.render(source))
+
+
+@register.filter
+def clause(sentence: str) -> str:
+    """A sentence of ours, to go in the middle of a line."""
+    return sentence[:1].lower() + sentence[1:].removesuffix(".")
+
+
+@register.filter
+def gigabytes(size: int) -> str:
+    return f"{size / 1e9:.1f}"
+
+
+@register.filter
+def initials(name: str) -> str:
+    return "".join(word[0] for word in re.findall(r"[^\W_]+", name)[:2]).upper()
+
+
+@register.filter
+def distance(moment: datetime) -> str:
+    """How far from now, either way. static/js/clock.js keeps it current."""
+    minutes = int(abs((moment - timezone.now()).total_seconds()) // 60)
+    if minutes < 60:
+        words = f"{minutes} min" if minutes else "under a minute"
+    else:
+        words = f"{minutes // 60} h" if minutes < 2880 else f"{minutes // 1440} days"
+    return format_html('<time datetime="{}">{}</time>', moment.isoformat(timespec="seconds"), words)
+
+
+@register.inclusion_tag("shell/chats.html")
+def sidebar_chats(user: User, conversation: Any) -> dict[str, Any]:
+    return {**screens.sidebar_chats(user), "conversation": conversation}
+
+
+@register.inclusion_tag("shell/count.html")
+def sidebar_count(user: User) -> dict[str, Any]:
+    return screens.waiting_count(user)

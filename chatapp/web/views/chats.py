@@ -1,0 +1,89 @@
+from uuid import UUID
+
+from django.core.paginator import Paginator
+from django.db import transaction
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST, require_safe
+from django_htmx.http import HttpResponseClientRedirect
+
+from chatapp.conversations import actions
+from chatapp.conversations.models import Conversation
+from chatapp.web import screens
+from chatapp.web.forms.chats import read_settings
+from chatapp.web.requests import Request, done
+
+
+def _own(request: Request, pk: UUID) -> Conversation:
+    return get_object_or_404(Conversation.objects.visible_to(request.user), pk=pk)
+
+
+@require_safe
+def new(request: Request) -> HttpResponse:
+    return render(request, "chats/new.html", screens.chat_settings(request.user, None))
+
+
+@require_safe
+def index(request: Request) -> HttpResponse:
+    query = request.GET.get("q", "")[:200]
+    found = Conversation.objects.visible_to(request.user).search(query)
+    return render(
+        request, "chats/index.html", {"query": query, "page": Paginator(found, 50).get_page(request.GET.get("page"))}
+    )
+
+
+@require_safe
+def show(request: Request, pk: UUID) -> HttpResponse:
+    conversation = _own(request, pk)
+    context = {**screens.chat_settings(request.user, conversation), **screens.thread(request.user, conversation)}
+    return render(request, "chats/show.html", context)
+
+
+@require_POST
+@transaction.atomic
+def start(request: Request) -> HttpResponse:
+    conversation = actions.create_conversation(request.user, *read_settings(request.user, request.POST))
+    actions.send_message(conversation, request.POST.get("text", ""))
+    return HttpResponseClientRedirect(conversation.get_absolute_url())
+
+
+@require_POST
+@transaction.atomic
+def send(request: Request, pk: UUID) -> HttpResponse:
+    conversation = _own(request, pk)
+    if conversation.head and "withdraw" not in request.POST:
+        waiting = conversation.head.calls.unsent().prefetch_related("decisions")
+        if waiting and conversation.state != "running":
+            return render(request, "chats/withdraw_dialog.html", {"calls": waiting}, status=202)
+    actions.send_message(conversation, request.POST.get("text", ""))
+    return done()
+
+
+@require_POST
+def stop(request: Request, pk: UUID) -> HttpResponse:
+    actions.stop(_own(request, pk))
+    return done()
+
+
+@require_POST
+def retry(request: Request, pk: UUID) -> HttpResponse:
+    actions.retry(_own(request, pk))
+    return done()
+
+
+@require_POST
+def configure(request: Request, pk: UUID) -> HttpResponse:
+    actions.configure(_own(request, pk), *read_settings(request.user, request.POST))
+    return done()
+
+
+@require_POST
+def rename(request: Request, pk: UUID) -> HttpResponse:
+    actions.rename(_own(request, pk), request.POST.get("title", ""))
+    return done()
+
+
+@require_POST
+def delete(request: Request, pk: UUID) -> HttpResponse:
+    actions.delete_conversation(_own(request, pk))
+    return redirect("new_chat")

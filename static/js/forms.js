@@ -1,0 +1,44 @@
+import { toast } from "./toasts.js";
+
+const csrfToken = document.querySelector("meta[name=csrf-token]").content;
+
+document.addEventListener("htmx:config:request", ({ detail }) => {
+  detail.ctx.request.headers["X-CSRFToken"] = csrfToken;
+});
+
+// Forms that wait for another server show it, and cannot be sent twice.
+document.addEventListener("submit", (event) => {
+  const form = event.target;
+  if (!form.matches("[data-busy]")) return;
+  if (form.ariaBusy) return event.preventDefault();
+  form.ariaBusy = "true";
+  if (form.matches("[data-in-place]")) {
+    event.preventDefault();
+    submitInPlace(form);
+  }
+});
+
+// The server never sends a secret back, so a form with errors is patched here and keeps what was typed into it.
+async function submitInPlace(form) {
+  const typed = new FormData(form);
+  const answer = await fetch(form.action, { method: "POST", body: typed }).catch(() => null);
+  if (answer?.redirected) return location.assign(answer.url);
+  form.ariaBusy = null;
+  if (!answer?.ok) return toast("That was not saved. Check your connection and that you are signed in, then try again.");
+  const page = new DOMParser().parseFromString(await answer.text(), "text/html");
+  form.replaceChildren(...page.querySelector("[data-in-place]").children);
+  for (const field of form.querySelectorAll("input[type=password], textarea")) field.value = typed.get(field.name);
+  form.querySelector("[aria-invalid]")?.focus();
+}
+
+addEventListener("pageshow", () => {
+  for (const form of document.querySelectorAll("form[aria-busy]")) form.ariaBusy = null;
+});
+
+// Choosing another effect hides a rule's reviewers, so they must not stay set.
+document.addEventListener("change", ({ target }) => {
+  const fields = target.closest(".rule-form")?.elements;
+  if (!fields) return;
+  if (fields.effect.value !== "ask") fields.reviewers.value = "";
+  if (!fields.reviewers.value) fields.approvals.value = 1;
+});

@@ -1,0 +1,19 @@
+// The chat's servers, instructions and model.
+const form = document.getElementById("chat-settings");
+
+form.addEventListener("submit", (event) => event.preventDefault());
+
+// A new chat has no row yet for the server to describe.
+form.addEventListener("change", () => {
+  if (form.hasAttribute("hx-post")) return;
+  const chosen = [...form.querySelectorAll("[name=servers]:checked")];
+  const tools = chosen.reduce((sum, box) => sum + Number(box.dataset.tools), 0);
+  const who = chosen.length === 1 ? chosen[0].dataset.label : `${chosen.length} servers`;
+  const count = tools ? ` · ${tools} tool${tools === 1 ? "" : "s"}` : "";
+  document.getElementById("servers-summary").textContent = chosen.length ? who + count : "No tools";
+});
+
+// Morphing changes what a control starts as, not what it shows once someone has touched it.
+form.addEventListener("htmx:after:settle", ({ target }) => {
+  if (target === form && !form.querySelector("dialog[open]") && !form.matches(".htmx-request")) form.reset();
+});

@@ -1,0 +1,19 @@
+const toasts = document.getElementById("toasts");
+
+export function toast(message) {
+  toasts.replaceChildren(Object.assign(document.createElement("p"), { className: "toast error", textContent: message }));
+}
+
+function fadeLater() {
+  for (const each of toasts.children) setTimeout(() => each.remove(), each.matches(".error") ? 12_000 : 5000);
+}
+
+fadeLater();
+new MutationObserver(fadeLater).observe(toasts, { childList: true });
+toasts.addEventListener("click", ({ target }) => target.closest(".toast")?.remove());
+
+// Our own errors come as toasts. These are the ones from the network or a proxy.
+document.addEventListener("htmx:finally:request", ({ detail: { ctx } }) => {
+  const status = ctx.response?.status ?? 0;
+  if (!status || status > 500 || status === 413) toast("Sayso did not answer. Check your connection, then try again.");
+});

@@ -1,0 +1,19 @@
+"""The product's settings, on a data folder that lasts as long as the test process."""
+
+import atexit
+import os
+import shutil
+import tempfile
+
+for name in [name for name in os.environ if name.startswith(("SAYSO_", "OPENAI_")) and name != "SAYSO_RECORDINGS"]:
+    del os.environ[name]
+os.environ["SAYSO_DATA_DIR"] = tempfile.mkdtemp(prefix="sayso-test-")
+atexit.register(shutil.rmtree, os.environ["SAYSO_DATA_DIR"], ignore_errors=True)
+
+from chatapp.settings import *  # noqa: E402, F403
+from chatapp.settings import DATABASE_FILE, DATABASES  # noqa: E402
+
+# A file, not memory: jobs reach it from other threads, under the product's own locking.
+DATABASES["default"]["TEST"] = {"NAME": str(DATABASE_FILE)}
+DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
