@@ -6,7 +6,7 @@ from tests.fakes.ledger import Ledger
 from tests.interop.ogx import Ogx
 
 # The first run installs OGX.
-pytestmark = pytest.mark.timeout(600)
+pytestmark = [pytest.mark.heavy, pytest.mark.timeout(600)]
 
 
 def respond(ogx, **body):

@@ -1,0 +1,79 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from tests.fakes.ledger import Ledger
+from tests.fakes.provider import FakeProvider
+from tests.product import Product
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def provider():
+    with FakeProvider() as fake:
+        yield fake
+    assert fake.refusals == [], "Sayso sent a request that OpenAI would refuse"
+
+
+@pytest.fixture
+def ledger():
+    with Ledger(token="store-token-4f9a1c") as server:
+        yield server
+
+
+@pytest.fixture(params=["direct", "hosted"])
+def mode(request):
+    return request.param
+
+
+@pytest.fixture
+def make_team(transactional_db, provider, ledger):
+    """The product in this process, with its jobs running. `make_team(mode, ...)` declares it and returns a Team."""
+    from tests.team import Team, running_jobs
+
+    with running_jobs() as loop:
+        yield lambda mode="direct", **options: Team(loop, provider, ledger, mode, **options)
+
+
+@pytest.fixture
+def team(make_team, mode):
+    """Runs the test once in each mode."""
+    return make_team(mode)
+
+
+@pytest.fixture
+def direct(make_team):
+    return make_team("direct")
+
+
+@pytest.fixture
+def hosted(make_team):
+    return make_team("hosted")
+
+
+@pytest.fixture
+def product(tmp_path):
+    """The real command, in a process of its own, on an empty data folder."""
+    with Product(tmp_path) as process:
+        yield process
+
+
+def pytest_addoption(parser):
+    parser.addoption("--all", action="store_true", help="also run the tests that download OGX or a model")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--all"):
+        items[:] = [item for item in items if not item.get_closest_marker("heavy")]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and os.environ.get("CI") and not item.get_closest_marker("recordings"):
+        report.outcome = "failed"
+        report.longrepr = f"CI may not skip: {report.longrepr}"
+    return report

@@ -1,0 +1,87 @@
+"""The product as its operator runs it: the real commands, in processes of their own."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import httpx
+
+from tests.people import Person, eventually
+
+MANAGE = Path(__file__).parent.parent / "manage.py"
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+class Product:
+    def __init__(self, folder):
+        self.folder, self.data = folder, folder / "data"
+        self.port = free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.env = {**os.environ, "SAYSO_DATA_DIR": str(self.data)}
+        self.process = None
+        self._log = folder / "output.log"
+        self._http = httpx.Client(trust_env=False, timeout=30, headers={"Connection": "close"})
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exc_info):
+        self.stop()
+        self._http.close()
+
+    @property
+    def output(self):
+        return self._log.read_text()
+
+    def run(self, *arguments, check=True):
+        done = subprocess.run([sys.executable, MANAGE, *arguments], env=self.env, capture_output=True, text=True)
+        assert not check or done.returncode == 0, done.stderr
+        return done
+
+    def apply(self, declaration):
+        file = self.folder / "sayso.yaml"
+        file.write_text(json.dumps(declaration))
+        return self.run("apply", file)
+
+    def start(self, command="serve"):
+        with self._log.open("a") as log:
+            arguments = [sys.executable, MANAGE, command, "--port", str(self.port)]
+            self.process = subprocess.Popen(arguments, env=self.env, stdout=log, stderr=log)
+        eventually(self._is_ready, seconds=60)
+        return self
+
+    def _is_ready(self):
+        assert self.process.poll() is None, self.output
+        with suppress(httpx.TransportError):
+            return self._http.get(f"{self.url}/healthz").status_code == 200
+        return False
+
+    def stop(self, how=signal.SIGTERM):
+        if self.process:
+            self.process.send_signal(how)
+            try:
+                self.process.wait(timeout=20)
+            finally:
+                self.process.kill()
+                self.process = None
+
+    def kill(self):
+        self.stop(signal.SIGKILL)
+
+    def person(self, username):
+        headers = {"Authorization": f"Bearer {self.run('token', username).stdout.strip()}"}
+        return Person(
+            lambda method, path, body: self._http.request(
+                method, f"{self.url}/api/v1/{path}", json=body, headers=headers
+            ),
+            lambda person, chat: eventually(lambda: person.look(chat)["state"] != "running"),
+        )

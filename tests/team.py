@@ -1,0 +1,83 @@
+"""The product inside the test process: real jobs on a real event loop, real sockets to the fakes."""
+
+import asyncio
+import json
+import threading
+from contextlib import contextmanager
+
+from django.test import Client
+
+from chatapp import jobs
+from chatapp.accounts.actions import create_token
+from chatapp.accounts.models import User
+from chatapp.engine import relay
+from chatapp.operations import declaration as declarations
+from chatapp.operations.apply import apply
+from tests.people import Person, declaration
+
+
+@contextmanager
+def running_jobs():
+    started = threading.Event()
+    handles = {}
+
+    async def main():
+        jobs.start()
+        handles.update(loop=asyncio.get_running_loop(), stop=asyncio.Event())
+        started.set()
+        await handles["stop"].wait()
+        await jobs.stop()
+        await relay.checkpoint()
+
+    thread = threading.Thread(target=asyncio.run, args=[main()], daemon=True)
+    thread.start()
+    started.wait()
+    try:
+        yield handles["loop"]
+    finally:
+        handles["loop"].call_soon_threadsafe(handles["stop"].set)
+        thread.join()
+
+
+class Team:
+    def __init__(self, loop, provider, ledger, mode, **options):
+        self.loop, self.provider, self.ledger, self.mode = loop, provider, ledger, mode
+        self.declare(**declaration(provider, ledger, mode, **options))
+        self.support, self.finance, self.finance_2, self.outsider, self.admin = map(
+            self.person, ["support", "finance-1", "finance-2", "outsider", "admin"]
+        )
+
+    def declare(self, **sections):
+        """As `sayso apply` would."""
+        return apply(declarations.read(json.dumps(sections).encode(), {}))
+
+    def run(self, coroutine):
+        return asyncio.run_coroutine_threadsafe(coroutine, self.loop).result(timeout=60)
+
+    def settle(self):
+        """Wait until no job runs."""
+        self.run(jobs.idle())
+
+    def sweep(self):
+        jobs.submit("sweep")
+        self.settle()
+
+    def person(self, username):
+        headers = {"Authorization": f"Bearer {create_token(User.objects.get(username=username))}"}
+
+        def request(method, path, body):
+            data = "" if body is None else json.dumps(body)
+            client = Client(enforce_csrf_checks=True)
+            return client.generic(method, f"/api/v1/{path}", data, "application/json", headers=headers)
+
+        return Person(request, lambda *_: self.settle())
+
+    def browser(self, username):
+        """A Django test client that is signed in."""
+        client = Client()
+        client.force_login(User.objects.get(username=username))
+        return client
+
+    def told(self):
+        """All that the model saw the last time it was asked."""
+        return json.dumps(self.provider.contexts[-1], ensure_ascii=False)
