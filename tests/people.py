@@ -2,10 +2,14 @@
 
 import time
 
+from tests.fakes.provider import Tool
+
 PASSWORD = "correct-horse-battery"
 REFUND = {"order_id": 1042, "amount": 640}
 READS = {"name": "Reads", "server": "store", "tool": "get_*", "effect": "allow"}
 REFUNDS = {"name": "Refunds", "server": "store", "tool": "refund_order", "effect": "ask", "reviewers": "Finance"}
+refund = Tool("store", "refund_order", REFUND)
+lookup = Tool("store", "get_order", {"order_id": 1042})
 
 
 def declaration(provider, ledger, mode="direct", *, rules=(READS, REFUNDS), store=True, servers=(), model="gpt-4.1"):

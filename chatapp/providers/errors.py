@@ -39,27 +39,33 @@ _BY_CODE = {
 _BY_CODE["exceed_context_size_error"] = _BY_CODE["context_length_exceeded"]
 
 
-def explain(name: str, error: Any, status: int | None = None) -> ModelError:
-    """Read an error object: the body of an HTTP error (with `status`), or what a stream reported."""
+def explain(name: str, error: Any, status: int | None = None, *, listing: bool = False) -> ModelError:
+    """Read an error object: the body of an HTTP error (with `status`), or what a stream reported.
+
+    `listing` says that the provider was listing a server's tools at the time.
+    """
     if not isinstance(error, dict):
         error = {"message": error or ""}
-    words = str(error.get("message") or "")
+    words = str(error.get("message") or error.get("detail") or "")
     codes = [str(error.get(key)) for key in ("code", "type")]
     gone = "previous_response_not_found" in codes or bool(re.search(r"\bresponse\b.{0,100} not found", words, re.I))
     # A 424 has been reported for calls that the server did handle, and a 408 or 5xx says nothing either way.
     refused = status is not None and 300 <= status < 500 and status not in (408, 424)
     failure = ModelError("", clip(words, LONGEST_DETAIL), refused, bad_request=status in (400, 422), gone=gone)
+    known = next((_BY_CODE[code] for code in codes if code in _BY_CODE), _BY_STATUS.get(status or 0))
+    number = f" ({status})" if status else ""
 
-    if status == 424 or "retrieving tool list" in words:
+    if status == 424 or "retrieving tool list" in words or (listing and not known):
         label = re.search(r"MCP server: '([\w-]+)'", words)
         server = f"the server “{label[1]}”" if label else "one of this chat's servers"
         failure.layer = "tool"
-        failure.message = f"{name} could not reach {server} (424). Try again, or switch that server off for this chat."
-    elif known := next((_BY_CODE[code] for code in codes if code in _BY_CODE), _BY_STATUS.get(status or 0)):
+        failure.message = (
+            f"{name} could not reach {server}{number}. Try again, or switch that server off for this chat."
+        )
+    elif known:
         failure.message = known.format(name=name)
     elif refused:
-        failure.message = f"{name} refused the request ({status}). Try again, or choose another model."
+        failure.message = f"{name} refused the request{number}. Try again, or choose another model."
     else:
-        code = f" ({status})" if status else ""
-        failure.message = f"{name} failed while answering{code}. Try again, or choose another model."
+        failure.message = f"{name} failed while answering{number}. Try again, or choose another model."
     return failure

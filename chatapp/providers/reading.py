@@ -30,6 +30,7 @@ class Reading:
     cut_short: str = ""  # the provider's reason for an incomplete answer
     finished: bool = False
     _speaking: object = None
+    _listing: bool = False
 
     def take(self, event: Data) -> str:
         """Note one event, and return the text that it adds to the answer."""
@@ -41,9 +42,11 @@ class Reading:
             self.items += as_objects([event.get("item")])
         elif kind == "response.created":
             self.id = str(as_object(event.get("response")).get("id") or "")
+        elif str(kind).startswith("response.mcp_list_tools."):
+            self._listing = kind != "response.mcp_list_tools.completed"
         elif kind == "error":
             # OpenAI nests the fields; its SDK's type and other providers have them flat.
-            self.error = explain(self.title, event.get("error") or event)
+            self.error = explain(self.title, event.get("error") or event, listing=self._listing)
             self.error.refused = self.error.gone and not self.id
         elif kind in TERMINAL:
             self.conclude({"status": kind.removeprefix("response."), **as_object(event.get("response"))})
@@ -55,7 +58,7 @@ class Reading:
         self.items = as_objects(response.get("output")) or self.items
         self.usage = as_object(response.get("usage"))
         if response.get("status") == "failed":
-            self.error = self.error or explain(self.title, response.get("error"))
+            self.error = self.error or explain(self.title, response.get("error"), listing=self._listing)
             return
         self.error = None
         if response.get("status") == "incomplete":

@@ -4,10 +4,7 @@ import logging
 
 from chatapp.audit.models import Entry
 from tests.fakes.provider import Say, Tool, Use
-from tests.people import READS, REFUND, REFUNDS, answer, states
-
-refund = Tool("store", "refund_order", REFUND)
-lookup = Tool("store", "get_order", {"order_id": 1042})
+from tests.people import READS, REFUND, REFUNDS, answer, lookup, refund, states
 
 
 def test_an_approved_call_runs_once_and_the_answer_follows(team):

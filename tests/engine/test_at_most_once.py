@@ -1,0 +1,150 @@
+"""A call is sent once or not at all, whatever races, breaks or changes."""
+
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+
+from django.utils import timezone
+
+from chatapp import jobs
+from chatapp.conversations.models import Call
+from chatapp.engine import recovery
+from tests.fakes.provider import Say, Tool, Use
+from tests.people import REFUNDS, answer, refund, states
+
+
+def waiting(team, *then):
+    team.provider.script(Use(refund), *then)
+    chat = team.support.ask()
+    return chat, chat["calls"][0]
+
+
+def in_doubt(team, *then):
+    chat, call = waiting(team, *then)
+    team.ledger.drop_next()
+    team.finance.approve(call)
+    return team.support.wait(chat), call
+
+
+def test_ten_approvals_at_once_run_the_call_once(team):
+    chat, call = waiting(team)
+    with ThreadPoolExecutor(10) as pool:
+        replies = list(pool.map(lambda person: person.approve(call), [team.finance, team.finance_2] * 5))
+    assert sorted(reply.status_code for reply in replies) == [200] + [409] * 9
+    assert all("approved it" in reply.json()["detail"] for reply in replies if reply.status_code == 409)
+    assert (states(team.support.wait(chat)), team.ledger.count("refund_order")) == (["succeeded"], 1)
+
+
+def test_jobs_that_are_delivered_again_send_nothing_again(team):
+    chat, call = waiting(team)
+    held = team.ledger.hold_next()
+    team.finance.approve(call)
+    assert held.reached.wait(10)
+    for _ in range(2):
+        jobs.submit("send_call", call["id"])
+        jobs.submit("advance_turn", Call.objects.get().turn_id)
+        jobs.submit("sweep")
+        held.release()
+        team.settle()
+    assert (states(team.support.look(chat)), team.ledger.count("refund_order")) == (["succeeded"], 1)
+    assert len(team.provider.requests) == 2
+
+
+def test_a_server_that_commits_and_drops_the_connection_leaves_the_call_unknown(team):
+    chat, call = in_doubt(team, Use(refund), Use(refund), Use(refund))
+    team.sweep()
+    assert (states(chat)[0], chat["state"], chat["error"]["layer"]) == ("unknown", "idle", "tool")
+    assert set(states(chat)[1:]) <= {"cancelled"}
+    assert "Do not repeat it" in team.told()
+    assert [each["id"] for each in team.finance.queue()] == [call["id"]]
+    assert team.support.post(f"conversations/{chat['id']}/retry").status_code == 409
+    assert team.ledger.count("refund_order") == 1
+
+
+def test_a_reviewer_settles_it_and_the_model_learns_the_outcome(team):
+    chat, call = in_doubt(team)
+    path = f"calls/{call['id']}/settle"
+    assert (team.support.post(path, ran=True).status_code, team.outsider.post(path, ran=True).status_code) == (403, 404)
+    assert team.finance.post(path, ran=True, reason="It is in the ledger").json()["state"] == "succeeded"
+    assert team.finance_2.post(path, ran=False).status_code == 409
+    team.support.say(chat, "So?")
+    assert "A person checked, and this call did run" in team.told()
+    assert team.ledger.count("refund_order") == 1
+
+
+def test_while_a_call_is_in_doubt_an_identical_one_asks_even_if_allowed(make_team, mode):
+    team = make_team(mode, rules=[{**REFUNDS, "effect": "allow", "reviewers": ""}])
+    team.ledger.drop_next()
+    team.provider.script(Use(refund))
+    assert states(team.support.ask()) == ["unknown"]
+    team.provider.script(Use(refund))
+    [call] = team.support.ask()["calls"]
+    assert (call["state"], team.ledger.count("refund_order")) == ("pending", 1)
+    assert "may already have run" in call["note"]
+
+
+def test_a_server_that_never_answers_leaves_the_call_unknown(direct, settings):
+    chat, call = waiting(direct)
+    settings.CALL_TIMEOUT = 2
+    direct.ledger.hold_next()
+    direct.finance.approve(call)
+    assert states(direct.support.wait(chat)) == ["unknown"]
+
+
+def test_a_slow_call_is_left_alone_until_its_deadline_and_a_late_answer_counts(direct):
+    chat, call = waiting(direct)
+    held = direct.ledger.hold_next()
+    direct.finance.approve(call)
+    assert held.reached.wait(10)
+    direct.run(recovery.sweep())
+    assert states(direct.support.look(chat)) == ["running"]
+    Call.objects.update(deadline=timezone.now() - timedelta(seconds=1))
+    direct.run(recovery.sweep())
+    assert states(direct.support.look(chat)) == ["unknown"]
+    held.release()
+    assert states(direct.support.wait(chat)) == ["succeeded"]
+
+
+def test_a_definite_refusal_is_a_failure_and_a_gateway_error_is_in_doubt(team):
+    for status, state in ((403, "failed"), (502, "unknown")):
+        team.provider.script(Use(Tool("store", "refund_order", {"order_id": status, "amount": 1})))
+        chat = team.support.ask()
+        team.ledger.refuse_next(status)
+        team.finance.approve(chat["calls"][0])
+        assert states(team.support.wait(chat)) == [state]
+
+
+def test_a_stream_that_breaks_after_the_tool_ran_is_read_back_from_the_provider(hosted):
+    chat, call = waiting(hosted, Say("Refunded."))
+    hosted.provider.drop_next_after_tools(keep=True)
+    hosted.finance.approve(call)
+    chat = hosted.support.wait(chat)
+    assert (states(chat), answer(chat), hosted.ledger.count("refund_order")) == (["succeeded"], "Refunded.", 1)
+
+
+def test_if_the_provider_kept_nothing_the_call_is_unknown_and_its_approval_is_never_sent_again(hosted):
+    chat, call = waiting(hosted)
+    hosted.provider.drop_next_after_tools(keep=False)
+    hosted.finance.approve(call)
+    chat = hosted.support.say(hosted.support.wait(chat), "Did it work?")
+    assert (states(chat), hosted.ledger.count("refund_order")) == (["unknown"], 1)
+    approvals = [item for each in hosted.provider.requests for item in each["input"] if item.get("approve")]
+    assert len(approvals) == 1
+
+
+def test_a_resume_that_was_provably_not_accepted_can_be_tried_again(hosted):
+    chat, call = waiting(hosted)
+    hosted.provider.fail_next(429)
+    hosted.finance.approve(call)
+    chat = hosted.support.wait(chat)
+    hosted.sweep()
+    assert (states(chat), chat["error"]["layer"], hosted.ledger.calls) == (["approved"], "model", [])
+    assert states(hosted.support.retry(chat)) == ["succeeded"]
+    assert hosted.ledger.count("refund_order") == 1
+
+
+def test_a_resume_that_may_have_been_accepted_is_not(hosted):
+    chat, call = waiting(hosted)
+    hosted.provider.fail_next(500)
+    hosted.finance.approve(call)
+    assert states(hosted.support.wait(chat)) == ["unknown"]
+    assert hosted.ledger.calls == []
