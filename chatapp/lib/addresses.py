@@ -45,8 +45,8 @@ def validate_url(url: str) -> None:
     try:
         parts = urlsplit(url)
         endpoint(url)
-    except ValueError as error:
-        raise ValidationError(f"This is not a valid address: {error}.") from None
+    except ValueError:  # its message quotes the address, which can hold a secret
+        raise ValidationError("This is not a valid address. Check its host name and port.") from None
     if parts.scheme not in ("http", "https") or not parts.hostname:
         raise ValidationError("Enter a full address that starts with https:// or http://.")
     if parts.username or parts.password:

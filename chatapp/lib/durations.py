@@ -6,7 +6,7 @@ import pytimeparse2
 def parse(text: str) -> timedelta:
     """Read "24h", "30 min" or "2 days". Raises ValueError; a bare number or "1:30" could mean several things."""
     try:
-        seconds = pytimeparse2.parse(text) if any(map(str.isalpha, text)) else None
+        seconds = pytimeparse2.parse(text) if text.rstrip()[-1:].isalpha() else None
         if isinstance(seconds, int | float):
             return timedelta(seconds=seconds)
     except OverflowError:

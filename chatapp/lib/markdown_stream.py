@@ -1,5 +1,6 @@
 """Rendering Markdown as it arrives, at a cost that grows with the text and not with its square."""
 
+import io
 import re
 from dataclasses import dataclass
 
@@ -24,9 +25,11 @@ class MarkdownStream:
     def __init__(self) -> None:
         self._closed: list[str] = []
         self._open = ""
+        self._line_ends = io.IncrementalNewlineDecoder(None, translate=True)  # the parser also ends a line at \r
         self._rendered = 0  # how much of the open block was there when it was last rendered
 
     def feed(self, text: str) -> Frame:
+        text = self._line_ends.decode(text)
         self._open += text
         if self._rendered > LONG_BLOCK and len(self._open) < self._rendered * 1.1:
             return Frame(plain=text)
@@ -41,7 +44,7 @@ class MarkdownStream:
     def _close_blocks(self) -> str:
         # Only complete lines are judged: "2" may yet become "2." and continue the list above it.
         lines = self._open.split("\n")
-        blocks = markdown.blocks("\n".join(lines[:-1]).replace("\r", " "))
+        blocks = markdown.blocks("\n".join(lines[:-1]))
         if len(blocks) < 2 or not blocks[-1].map:
             return ""
         start = blocks[-1].map[0]

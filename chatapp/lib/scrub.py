@@ -39,13 +39,14 @@ class Scrubber:
         return self._pattern.search(text) is not None
 
     def split(self, text: str) -> tuple[str, str]:
-        """For streams: the scrubbed text that is safe to show, and a tail that may yet grow into a secret."""
-        text = self.text(text)
+        """For streams: the scrubbed text that is safe to show, and a raw tail to put before the next chunk."""
         cut = len(text)
         for secret in self._secrets:
-            start = text.find(secret[0], max(0, len(text) - len(secret)))
+            start = text.find(secret[0], max(0, len(text) - len(secret) + 1))
             while start != -1 and not secret.startswith(text[start:]):
                 start = text.find(secret[0], start + 1)
             if start != -1:
                 cut = min(cut, start)
-        return text[:cut], text[cut:]
+        # Cutting through a whole secret would leave two halves that match nothing.
+        cut = next((found.start() for found in self._pattern.finditer(text) if found.start() < cut < found.end()), cut)
+        return self.text(text[:cut]), text[cut:]

@@ -18,7 +18,7 @@ def storable(text: str) -> str:
 
 def tidy(text: str, what: str, limit: int, *, required: bool = False) -> str:
     """Text that a person typed, with one kind of line end. `what` names it in a refusal."""
-    text = storable(text.replace("\r\n", "\n")).strip()
+    text = storable(re.sub("\r\n?", "\n", text)).strip()
     if required and not text:
         raise Refused(f"{what} is empty.")
     if len(text) > limit:
