@@ -26,7 +26,10 @@ def save_server(server: Server, actor: User | None, groups: Iterable[Group] | No
         raise ValidationError(f"You have {MOST_PERSONAL_SERVERS} servers, which is the limit. Remove one first.")
     if before and before.destination != server.destination:
         server.listed_at, server.is_public = None, False
-        server.error = server.error_detail = ""
+        # Without `final_url`, new credentials cannot go to the old address.
+        server.error = server.error_detail = server.final_url = server.transport = ""
+        if before.url != server.url:
+            server.tools.all().delete()
     server.save()
     if groups is not None:
         server.groups.set(groups)

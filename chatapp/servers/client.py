@@ -97,7 +97,8 @@ async def list_tools(server: Server, *, allow_private: bool) -> Listing:
                 break
         else:
             final_url = trace.url if transport == Server.Transport.HTTP else server.url
-            return Listing(Scrubber(server.secrets).data(tools), transport, final_url, not trace.private)
+            scrubbed = {tool["name"]: tool for tool in Scrubber(server.secrets).data(tools)}  # names may now be equal
+            return Listing(list(scrubbed.values()), transport, final_url, not trace.private)
     raise problems[0]
 
 

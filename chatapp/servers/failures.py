@@ -1,9 +1,11 @@
 """What went wrong with a server, in words for the user."""
 
+import re
 from dataclasses import dataclass
 
 import httpx2
 from mcp.shared.exceptions import ConnectionClosedError, MCPError
+from mcp.types import INVALID_REQUEST, PARSE_ERROR
 
 from chatapp.lib.scrub import Scrubber
 from chatapp.lib.text import clip
@@ -31,7 +33,9 @@ def explain(error: BaseException, trace: Trace, allow_private: bool, scrubber: S
         return cause
     if trace.private and not allow_private:
         return ServerError(PRIVATE)
-    return ServerError(_words(cause, trace), clip(scrubber.text(f"{type(cause).__name__}: {cause}"), 2_000))
+    # Pydantic quotes the two ends of what it could not read, and half of a secret would get past the scrubber.
+    detail = re.sub(r" \[type=\w+, input_value=.*", "", f"{type(cause).__name__}: {cause}")
+    return ServerError(_words(cause, trace), clip(scrubber.text(detail), 2_000))
 
 
 def _words(cause: BaseException, trace: Trace) -> str:
@@ -55,7 +59,7 @@ def _words(cause: BaseException, trace: Trace) -> str:
         return "The connection dropped before the server answered."
     if isinstance(cause, TimeoutError):
         return "The server did not answer in time."
-    if isinstance(cause, MCPError):
+    if isinstance(cause, MCPError) and cause.code not in (PARSE_ERROR, INVALID_REQUEST):  # the SDK's own verdicts
         return "The server reported an error."
     return "The server's reply is not valid MCP."
 

@@ -13,6 +13,7 @@ from chatapp.lib.encryption import SecretField
 from chatapp.lib.text import humanize
 
 _SECRET_NAME = re.compile("auth|key|token|secret|pass|cookie|sign|session|credential", re.IGNORECASE)
+_PLACEHOLDER = re.compile(r"\$\{[^}]*\}|\{env:\w+\}|<[\w -]+>|\bYOUR_[A-Z_]+\b")
 _LONG_VALUE = 16
 _OUR_HEADERS = {"host", "content-length", "transfer-encoding", "connection"}
 
@@ -32,11 +33,14 @@ def bare_token(token: str) -> str:
 def validate_headers(headers: dict[str, str]) -> None:
     if len(headers) > 30 or sum(len(name + value) for name, value in headers.items()) > 16_000:
         raise ValidationError("Use at most 30 headers, and 16,000 characters in all.")
-    for name, value in headers.items():
-        if not re.fullmatch(r"[\w.-]+", name, re.ASCII) or name.lower() in _OUR_HEADERS:
-            raise ValidationError(f"“{name[:40]}” cannot be used as the name of a header.")
+    # Headers are named by number: where only a secret was pasted, it stands in the place of the name.
+    for number, (name, value) in enumerate(headers.items(), 1):
+        if name.lower() in _OUR_HEADERS:
+            raise ValidationError(f"Sayso sets the {name} header itself.")
+        if not re.fullmatch(r"[\w.-]+", name, re.ASCII):
+            raise ValidationError(f"The name of header {number} can only have letters, digits and hyphens.")
         if not re.fullmatch(r"[!-~]([ -~]*[!-~])?", value):
-            raise ValidationError(f"The value of “{name}” is empty or contains a character that cannot be sent.")
+            raise ValidationError(f"The value of header {number} is empty or has a character that cannot be sent.")
 
 
 class ServerQuerySet(models.QuerySet["Server"]):
@@ -96,8 +100,14 @@ class Server(models.Model):
     def clean(self) -> None:
         problems = {}
         rivals = Server.objects.usable_by(self.owner) if self.owner else Server.objects.shared()
-        if rivals.filter(label__iexact=self.label).exclude(pk=self.pk).exists():
+        holders = set(rivals.filter(label__iexact=self.label).values_list("pk", flat=True))
+        # A server keeps a label that it has, even if an admin has since given it to a shared one.
+        if holders and self.pk not in holders:
             problems["label"] = "Another server has this label."
+        # Many servers list their tools for anyone, so a placeholder would only fail at the first call.
+        for name, values in (("url", [self.url]), ("token", [self.token]), ("headers", self.headers.values())):
+            if any(map(_PLACEHOLDER.search, values)):
+                problems[name] = "This holds a placeholder, such as ${KEY} or YOUR_KEY. Put the real value there."
         if self.token and "authorization" in map(str.lower, self.headers):
             problems["headers"] = "Give a token or an Authorization header, not both."
         if problems:

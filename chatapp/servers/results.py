@@ -1,10 +1,11 @@
 """Reading what servers say, as leniently as real servers need."""
 
 import json
+import math
 from dataclasses import dataclass
 from typing import Any
 
-from chatapp.lib.data import as_object
+from chatapp.lib.data import as_object, as_objects
 from chatapp.lib.text import clip
 
 LONGEST_RESULT = 100_000
@@ -38,12 +39,12 @@ def usable_tools(tools: Any) -> list[dict[str, Any]]:
         name = tool.get("name") if isinstance(tool, dict) else None
         if not isinstance(name, str) or not 0 < len(name) <= 128 or len(json.dumps(tool)) > LONGEST_DEFINITION:
             continue
-        schema, hints = as_object(tool.get("inputSchema")), as_object(tool.get("annotations"))
+        hints = as_object(tool.get("annotations"))
         usable.append(
             {
                 "name": name,
                 "description": str(tool.get("description") or ""),
-                "inputSchema": {**schema, "type": "object", "properties": as_object(schema.get("properties"))},
+                "inputSchema": _mended(_finite(as_object(tool.get("inputSchema")))),
                 "annotations": {
                     key: hint for key, hint in hints.items() if key.endswith("Hint") and type(hint) is bool
                 },
@@ -52,13 +53,31 @@ def usable_tools(tools: Any) -> list[dict[str, Any]]:
     return usable
 
 
+def _mended(schema: dict[str, Any]) -> dict[str, Any]:
+    """The SDK and providers refuse a whole list for one schema whose top level has the wrong shape."""
+    properties = {name: as_object(entry) for name, entry in as_object(schema.get("properties")).items()}
+    mended = {**schema, "type": "object", "properties": properties}
+    if not isinstance(schema.get("$schema"), str):
+        mended.pop("$schema", None)
+    if isinstance(required := mended.pop("required", None), list):
+        mended["required"] = [name for name in required if isinstance(name, str)]
+    return mended
+
+
+def _finite(value: Any) -> Any:
+    """Python servers write an open bound as Infinity, which is not JSON."""
+    if isinstance(value, dict):
+        return {key: _finite(entry) for key, entry in value.items() if entry not in (math.inf, -math.inf)}
+    return [_finite(entry) for entry in value] if isinstance(value, list) else value
+
+
 def read(answer: dict[str, Any]) -> Outcome:
     if answer.get("resultType") == "input_required":
         return Outcome("failed", "The server asked a follow-up question, which Sayso cannot answer.")
     text = content_text(answer.get("content"))
     structured = answer.get("structuredContent")
     if structured is not None and not _repeats(structured, text):
-        text = "\n".join(filter(None, [text, json.dumps(structured, ensure_ascii=False)]))
+        text = "\n".join(filter(None, [text, _without_binary(structured, answer.get("content"))]))
     text = clip(text, LONGEST_RESULT)
     return Outcome("failed", TOOL_ERROR, text) if answer.get("isError") else Outcome("succeeded", "", text)
 
@@ -75,6 +94,16 @@ def _block_text(block: dict[str, Any]) -> str:
         return str(inner["text"])
     # Base64 would flood the model's context, so binary content is only named.
     return f"[{' '.join(str(part) for part in (block.get('type'), inner.get('mimeType'), inner.get('uri')) if part)}]"
+
+
+def _without_binary(structured: Any, content: Any) -> str:
+    """As JSON. Some servers copy an image into their structured content as well."""
+    text = json.dumps(structured, ensure_ascii=False)
+    for block in as_objects(content):
+        encoded = block.get("data") or as_object(block.get("resource")).get("blob")
+        if isinstance(encoded, str) and len(encoded) > 100:
+            text = text.replace(encoded, "[binary]")
+    return text
 
 
 def _repeats(structured: Any, text: str) -> bool:

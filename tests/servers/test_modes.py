@@ -1,0 +1,29 @@
+import pytest
+
+from chatapp.accounts.models import User
+from chatapp.providers.models import Provider
+from chatapp.servers.models import Server
+from chatapp.servers.modes import is_hosted
+
+PRIVATE = {"is_public": False}
+
+
+@pytest.mark.parametrize(
+    ("server", "provider", "hosted"),
+    [
+        ({}, {}, True),
+        ({}, {"kind": "compatible"}, False),
+        ({"mode": "hosted"}, {"honours_approvals": False}, False),
+        ({"mode": "direct"}, {}, False),
+        ({"url": "http://tools.example/mcp"}, {}, False),
+        (PRIVATE, {}, False),
+        ({**PRIVATE, "mode": "hosted"}, {}, True),
+        ({**PRIVATE, "mode": "hosted", "owner": User()}, {}, False),
+        ({**PRIVATE, "mode": "hosted", "owner": User(private_addresses=True)}, {}, True),
+        ({"transport": "sse"}, {}, True),
+        ({"transport": "sse"}, {"kind": "oci", "honours_approvals": True}, False),
+    ],
+)
+def test_a_provider_connects_only_if_it_honours_approvals_and_may_reach_the_server(server, provider, hosted):
+    fields = {"url": "https://tools.example/mcp", "is_public": True, **server}
+    assert is_hosted(Server(**fields), Provider(**provider)) is hosted
