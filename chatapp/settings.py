@@ -38,7 +38,9 @@ if PUBLIC_URL:
     _public = urlsplit(PUBLIC_URL)
     if _public.scheme not in ("http", "https") or not _public.hostname or _public.path:
         raise ImproperlyConfigured(f"SAYSO_URL must look like https://sayso.example.com, not {PUBLIC_URL!r}.")
-    ALLOWED_HOSTS.append(_public.hostname)
+    ALLOWED_HOSTS.append(f"[{_public.hostname}]" if ":" in _public.hostname else _public.hostname)
+    # Browsers leave the usual port out of an Origin header.
+    PUBLIC_URL = PUBLIC_URL.removesuffix(":443" if _public.scheme == "https" else ":80")
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https:")
 # Cookies ignore ports, so the demo needs names of its own to run beside a real server.

@@ -2,6 +2,7 @@ from typing import Any
 from uuid import UUID
 
 from django.db import transaction
+from django.db.models import F
 from django.shortcuts import get_object_or_404
 from ninja import Query, Router, Status
 
@@ -13,9 +14,11 @@ from chatapp.api.schemas import ConversationOut, conversation_out
 from chatapp.conversations import actions
 from chatapp.conversations.models import Conversation
 from chatapp.lib.errors import Refused
-from chatapp.lib.text import storable
+from chatapp.lib.text import storable, tidy
 from chatapp.providers.models import ChatModel
 from chatapp.servers.models import Server
+
+LONGEST_SEARCH = 200
 
 router = Router()
 
@@ -33,7 +36,8 @@ def _model(reference: str) -> ChatModel:
 
 
 def _servers(user: User, labels: list[str]) -> list[Server]:
-    usable = {server.label.lower(): server for server in Server.objects.usable_by(user).order_by("-owner")}
+    shared_last = Server.objects.usable_by(user).order_by(F("owner").asc(nulls_last=True))
+    usable = {server.label.lower(): server for server in shared_last}  # a shared server keeps its label
     if missing := [label for label in labels if label.strip().lower() not in usable]:
         raise Refused(f"You have no server “{missing[0][:200]}”.")
     return [usable[label.strip().lower()] for label in labels]
@@ -49,7 +53,8 @@ def create(request: ApiRequest, body: schemas.NewConversation | None = None) -> 
 
 @router.get("", response=Page[schemas.ConversationSummary])
 def index(request: ApiRequest, window: Query[Window], q: str = "") -> Any:
-    return page(Conversation.objects.visible_to(request.auth).search(q), window, schemas.conversation_summary)
+    found = Conversation.objects.visible_to(request.auth).search(tidy(q, "The search", LONGEST_SEARCH))
+    return page(found, window, schemas.conversation_summary)
 
 
 @router.get("/{uuid:pk}", response=ConversationOut)

@@ -54,6 +54,7 @@ def _update(row: models.Model, fields: dict[str, Any], save: Callable[[], None],
 
 
 def _group(name: str) -> Group:
+    name = " ".join(name.split())  # a pasted no-break space would otherwise make a second, empty group
     group = Group.objects.filter(name__iexact=name).first() or Group(name=name)
     if not group.pk:
         save_group(group, None)
@@ -79,7 +80,7 @@ def _user(entry: UserEntry) -> str:
 
 
 def _provider(entry: ProviderEntry) -> str:
-    provider = Provider.objects.filter(name=entry.name).first() or Provider()
+    provider = Provider.objects.filter(name__iexact=entry.name).first() or Provider()
     fields = entry.model_dump(exclude={"models", *(("base_url", "api_key") if entry.kind == BUILTIN else ())})
     if entry.kind != BUILTIN and not entry.models:
         raise ValidationError({"models": "Name at least one model."})

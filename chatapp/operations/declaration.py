@@ -6,7 +6,15 @@ from collections.abc import Mapping
 from datetime import timedelta
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    StringConstraints,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 from ruamel.yaml import YAML
 from ruamel.yaml.constructor import DuplicateKeyError
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
@@ -22,7 +30,7 @@ DEEPEST = 10
 
 Choice = Annotated[str, BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)]
 Names = Annotated[
-    list[str], BeforeValidator(lambda value: re.split(r"\s*,\s*", value.strip()) if isinstance(value, str) else value)
+    list[str], BeforeValidator(lambda value: value.strip(", ").split(",") if isinstance(value, str) else value)
 ]
 
 
@@ -43,7 +51,7 @@ class _Entry(BaseModel):
 
 class UserEntry(_Entry):
     username: str
-    password: str | None = None
+    password: Annotated[str, StringConstraints(strip_whitespace=False)] | None = None
     email: str | None = None
     groups: Names | None = None
     admin: bool | None = None
@@ -110,8 +118,7 @@ def read(content: bytes, environment: Mapping[str, str]) -> Declaration:
         # The base loader keeps every value as typed: the password 0123 is not the number 123.
         data = YAML(typ="base", pure=True).load(content)
     except MarkedYAMLError as error:
-        problem = "a key is given twice" if isinstance(error, DuplicateKeyError) else error.problem
-        raise Refused(f"Line {error.problem_mark.line + 1} is not valid YAML: {problem}.") from None
+        raise Refused(f"Line {error.problem_mark.line + 1} is not valid YAML: {_yaml_problem(error)}.") from None
     except (YAMLError, RecursionError):
         raise Refused("The file is not YAML text in UTF-8 or UTF-16.") from None
     if not isinstance(data, dict):
@@ -120,6 +127,14 @@ def read(content: bytes, environment: Mapping[str, str]) -> Declaration:
         return Declaration.model_validate(_Filler(environment).fill(data, 0))
     except ValidationError as error:
         raise Refused("\n".join(map(_explain, error.errors()))) from None
+
+
+def _yaml_problem(error: MarkedYAMLError) -> str:
+    if isinstance(error, DuplicateKeyError):
+        return "a key is given twice"
+    # The parser quotes what it found. A single character is harmless; more could be a password that starts with *.
+    problem = re.sub(r" '[^' ]{3,}'$", "", str(error.problem))
+    return f'{problem}. Indent with spaces, and put quotes around a value such as "*" or "${{NAME}}"'
 
 
 class _Filler:
@@ -141,9 +156,9 @@ class _Filler:
 
     def _variable(self, match: re.Match[str]) -> str:
         # An empty `reviewers` or `groups` would quietly open things up, so empty counts as unset.
-        if not self._environment.get(match[1]):
+        if not (value := self._environment.get(match[1], "").strip()):
             raise Refused(f"The file uses ${{{match[1]}}}, but that environment variable is not set or is empty.")
-        return self._environment[match[1]]
+        return value
 
 
 def _explain(error: Any) -> str:
