@@ -40,7 +40,10 @@ urlpatterns = [
     path("demo/enter/<str:secret>/<str:username>/", demo.enter, name="demo_enter"),
     path("demo/switch/", demo.switch, name="demo_switch"),
     path("demo/docs-server/", demo.add_docs_server, name="demo_docs_server"),
+    # The admin's own versions of these would skip the audit row and leave open pages signed in.
     path("admin/login/", accounts.admin_sign_in),
+    path("admin/logout/", accounts.sign_out),
+    path("admin/password_change/", accounts.change_password),
     path("admin/", admin.site.urls),
     path("api/v1/", api.urls),
     path("healthz", health.check, name="health"),

@@ -51,7 +51,7 @@ def recheck_account(user: User) -> None:
 
 
 def has_admin() -> bool:
-    return User.objects.filter(is_superuser=True).exists()
+    return User.objects.filter(is_superuser=True, is_active=True).exists()
 
 
 @transaction.atomic
@@ -72,6 +72,8 @@ def save_group(group: Group, actor: User | None) -> None:
 @transaction.atomic
 def delete_group(group: Group, actor: User) -> None:
     record("group.deleted", group, actor)
+    for member in group.user_set.all():
+        recheck_account(member)
     group.delete()
     jobs.enqueue("review_open_calls")
 

@@ -4,12 +4,17 @@ from typing import Literal
 
 from django.utils.crypto import constant_time_compare
 
+from chatapp.audit.models import Entry
 from chatapp.lib.digest import digest
 
 Purpose = Literal["setup", "demo"]
 
 
 def secret_for(purpose: Purpose) -> str:
+    if purpose == "setup":
+        # A link from an old log must not come back to life when the last admin is gone.
+        admins_saved = Entry.objects.filter(action="user.saved", facts__admin=True).count()
+        return digest("link", purpose, admins_saved)[:32]
     return digest("link", purpose)[:32]
 
 

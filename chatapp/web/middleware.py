@@ -3,6 +3,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 from django.contrib.auth import middleware as auth
+from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 from django.utils.cache import add_never_cache_headers
@@ -17,6 +18,8 @@ class PageMiddleware(MiddlewareMixin):
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         if isinstance(error, Refused):
             return errors.show(request, error.status, "That did not work", str(error))
+        if isinstance(error, ValidationError):  # an action's own check, where no form made it first
+            return errors.show(request, Refused.status, "That did not work", " ".join(error.messages))
         return None
 
     def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:

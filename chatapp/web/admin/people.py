@@ -1,5 +1,6 @@
 from typing import Any
 
+from django import forms
 from django.contrib import admin
 from django.contrib.auth import admin as auth
 from django.contrib.auth.models import Group
@@ -28,6 +29,18 @@ class UserAdmin(auth.UserAdmin[User]):
         }
         return super().formfield_for_dbfield(db_field, request, **kwargs, **words.get(db_field.name, {}))
 
+    def get_readonly_fields(self, request: Any, user: User | None = None) -> list[str]:
+        # So that one admin is always left.
+        return ["is_active", "is_superuser"] if user == request.user else []
+
+    def has_delete_permission(self, request: Any, user: User | None = None) -> bool:
+        return user != request.user and super().has_delete_permission(request, user)
+
+    def get_deleted_objects(self, users: Any, request: Any) -> Any:
+        # Django would name every row that goes with them, and the titles of their chats are private.
+        _, counts, forbidden, protected = super().get_deleted_objects(users, request)
+        return [f"{user}, with their chats, servers and tokens" for user in users], counts, forbidden, protected
+
     def save_model(self, request: Any, user: User, form: Any, change: bool) -> None:
         actions.save_user(user, form.cleaned_data.get("groups"), request.user)
 
@@ -46,8 +59,18 @@ class UserAdmin(auth.UserAdmin[User]):
         self.message_user(request, "Their API tokens no longer work.")
 
 
+class GroupForm(forms.ModelForm[Group]):
+    def clean_name(self) -> str:
+        # `sayso apply` finds a group in any case, so two spellings would make its reviewers ambiguous.
+        name = " ".join(self.cleaned_data["name"].split())
+        if Group.objects.filter(name__iexact=name).exclude(pk=self.instance.pk).exists():
+            raise forms.ValidationError("Another group has this name.")
+        return name
+
+
 @admin.register(Group)
 class GroupAdmin(admin.ModelAdmin[Group]):
+    form = GroupForm
     fields = ["name"]
 
     def save_model(self, request: Any, group: Group, form: Any, change: bool) -> None:

@@ -1,9 +1,11 @@
+from collections.abc import Mapping
 from typing import Any
 
 from django import forms
 from django.contrib import admin
 
 from chatapp.providers import actions
+from chatapp.providers.kinds import KINDS
 from chatapp.providers.models import ChatModel, Provider
 from chatapp.web.forms.secrets import SecretsForm, secret_input
 
@@ -26,6 +28,10 @@ class ProviderForm(SecretsForm):
         super().__init__(*args, **kwargs)
         if self.instance.pk:
             self.initial["models"] = "\n".join(model.name for model in self.instance.chat_models.all())
+
+    def address(self, values: Mapping[str, Any]) -> str:
+        kind = KINDS.get(values.get("kind", ""))
+        return super().address(values) or (kind.base_url if kind else "")
 
     def clean_models(self) -> list[str]:
         names: list[str] = self.cleaned_data["models"].replace(",", " ").replace(";", " ").split()
@@ -50,8 +56,18 @@ class ProviderAdmin(admin.ModelAdmin[Provider]):
         actions.delete_provider(provider, request.user)
 
 
+class ChatModelForm(forms.ModelForm[ChatModel]):
+    def clean_name(self) -> str:
+        # Django skips the constraint when the provider is read-only.
+        name: str = self.cleaned_data["name"]
+        if self.instance.pk and self.instance.provider.chat_models.filter(name=name).exclude(pk=self.instance.pk):
+            raise forms.ValidationError("This provider has a model of that name already.")
+        return name
+
+
 @admin.register(ChatModel)
 class ChatModelAdmin(admin.ModelAdmin[ChatModel]):
+    form = ChatModelForm
     list_display = ["name", "provider", "is_default"]
 
     def get_readonly_fields(self, request: Any, model: ChatModel | None = None) -> list[str]:

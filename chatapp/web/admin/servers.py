@@ -31,7 +31,7 @@ class SharedServerAdmin(admin.ModelAdmin[Server]):
     form = SharedServerForm
     fields = ["label", "url", "description", "token", "headers", "forget", "mode", "groups", "tools"]
     filter_horizontal = ["groups"]
-    list_display = ["label", "url", "mode", "error"]
+    list_display = ["label", "host", "mode", "error"]
 
     def get_queryset(self, request: Any) -> QuerySet[Server]:
         return Server.objects.shared()

@@ -27,6 +27,13 @@ class RuleForm(forms.ModelForm[Rule]):
         server.queryset = Server.objects.filter(Q(owner=None) | Q(owner=admin) | Q(pk=self.instance.server_id))
         server.empty_label, reviewers.empty_label = "Any server", "The requester"
 
+    def clean_name(self) -> str:
+        # `sayso apply` finds a rule in any case, and could otherwise change the wrong one.
+        name: str = self.cleaned_data["name"]
+        if Rule.objects.filter(name__iexact=name).exclude(pk=self.instance.pk).exists():
+            raise ValidationError("A rule with this name already exists.")
+        return name
+
     def clean_expires(self) -> timedelta:
         try:
             return durations.parse(self.cleaned_data["expires"])

@@ -1,3 +1,4 @@
+from collections.abc import Mapping
 from typing import Any
 
 from django import forms
@@ -22,19 +23,24 @@ class SecretsForm(forms.ModelForm[Any]):
 
     def clean(self) -> dict[str, Any]:
         data = super().clean() or {}
-        moved = self._host(data.get(self.address_field)) != self._host(self.initial.get(self.address_field))
+        moved = self._host(self.address(data)) != self._host(self.address(self.initial))
         for name, secret in self._stored.items():
             if name in self.errors or data.get(name):
                 continue
             data[name] = type(secret)() if data.get("forget") else secret
+            setattr(self.instance, name, data[name])  # Django leaves a field alone that the request omits
             if data[name] and moved and self.address_field in data:
                 # Otherwise anyone who can edit the address could have the secret sent to a host of their own.
                 self.add_error(name, "The host has changed. Enter this again, or remove the saved credentials.")
         return data
 
+    def address(self, values: Mapping[str, Any]) -> str:
+        """Where the secrets are sent."""
+        return values.get(self.address_field) or ""
+
     @staticmethod
-    def _host(url: str | None) -> list[str]:
-        return (url or "").lower().split("/")[:3]
+    def _host(url: str) -> list[str]:
+        return url.lower().split("/")[:3]
 
 
 def secret_input() -> forms.PasswordInput:

@@ -1,0 +1,83 @@
+"""The rules, connect-a-model and chat forms."""
+
+from datetime import timedelta
+
+from django.contrib.auth.models import Group
+
+from chatapp.conversations.models import Conversation
+from chatapp.policy.models import Rule
+from chatapp.providers.models import ChatModel, Provider
+from chatapp.servers.models import Server
+from tests.fakes.provider import Use
+from tests.people import refund, states
+
+RULE = {"name": "Echoes", "tool": "echo", "effect": "ask", "approvals": "1", "expires": "24 h"}
+
+
+def test_a_rule_is_added_edited_and_deleted(admin, audited):
+    typed = {"name": " Echoes ", "tool": " echo ", "expires": " 2 Days ", "reviewers": Group.objects.get().pk}
+    admin.post("/rules/new/", {**RULE, **typed})
+    rule = Rule.objects.get(name="Echoes")
+    assert (rule.tool, rule.expires, rule.reviewers.name) == ("echo", timedelta(days=2), "Finance")
+    assert 'value="2 days"' in admin.get(f"/rules/{rule.pk}/").text
+    admin.post(f"/rules/{rule.pk}/", {**RULE, "effect": "deny"})
+    assert Rule.objects.get(name="Echoes").effect == "deny"
+    admin.post(f"/rules/{rule.pk}/delete/")
+    assert audited() == [("rule.saved", "admin"), ("rule.saved", "admin"), ("rule.deleted", "admin")]
+
+
+def test_a_mistake_in_a_rule_is_named(admin, audited):
+    for fields, cause in [
+        ({"name": "Reads"}, "already exists"),
+        ({"name": "READS"}, "already exists"),
+        ({"effect": "allow"}, "needs a server"),
+        ({"effect": "deny", "reviewers": Group.objects.get().pk}, "Only a rule that asks"),
+        ({"approvals": "2"}, "needs a group"),
+        ({"approvals": ""}, "required"),
+        ({"expires": "24"}, "with its unit"),
+        ({"expires": "31 days"}, "at most 30 days"),
+    ]:
+        assert cause in admin.post("/rules/new/", {**RULE, **fields}).text, fields
+    assert audited() == []
+
+
+def test_a_rule_that_matches_no_tool_or_lacks_reviewers_carries_a_warning(direct, admin):
+    direct.support.ask()
+    admin.post("/rules/new/", {**RULE, "server": Server.objects.get().pk, "tool": "refnud"})
+    admin.post("/rules/new/", {**RULE, "name": "Three", "reviewers": Group.objects.get().pk, "approvals": 3})
+    page = admin.get("/rules/").text
+    assert ("No tool of store matches" in page, "Finance has too few people" in page) == (True, True)
+
+
+def test_connecting_a_provider_offers_its_models(admin, provider):
+    form = {"kind": "compatible", "api_key": f" {provider.api_key} ", "base_url": f"{provider.base_url}/responses/ "}
+    assert [admin.post("/models/connect/", form).status_code for _ in range(2)] == [302, 302]
+    assert {"compatible/gpt-5", "compatible-2/gpt-5"} <= set(map(str, ChatModel.objects.all()))
+
+
+def test_a_provider_that_does_not_work_is_not_connected(admin, provider):
+    provider.models = []
+    for fields, cause in [
+        ({"api_key": "hidden-key"}, "Check the key"),
+        ({"base_url": ""}, "no usual address"),
+        ({"base_url": provider.origin}, "the address"),
+        ({}, "lists no models"),
+    ]:
+        form = {"kind": "compatible", "api_key": provider.api_key, "base_url": provider.base_url, **fields}
+        page = admin.post("/models/connect/", form).text
+        assert (cause in page, form["api_key"] in page) == (True, False), fields
+    assert Provider.objects.count() == 1
+
+
+def test_an_empty_first_message_leaves_no_chat_behind(admin):
+    reply = admin.post("/chats/start/", {"text": " \r\n"}, headers={"HX-Request": "true"})
+    assert (reply.status_code, "is empty" in reply.text, Conversation.objects.count()) == (422, True, 0)
+
+
+def test_a_new_message_asks_before_it_withdraws_a_waiting_call(direct):
+    direct.provider.script(Use(refund))
+    chat, browser = direct.support.ask(), direct.browser("support")
+    assert browser.post(f"/chats/{chat['id']}/messages/", {"text": "No"}).status_code == 202
+    assert states(direct.support.wait(chat)) == ["pending"]
+    browser.post(f"/chats/{chat['id']}/messages/", {"text": "No", "withdraw": "yes"})
+    assert states(direct.support.wait(chat)) == ["cancelled"]
