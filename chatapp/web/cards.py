@@ -132,7 +132,9 @@ class Card:
         """One line on how it came to its state."""
         if self.call.note:
             return self.call.note
-        return f"Approved by {', '.join(vote.username for vote in self.approvers)}." if self.approvers else ""
+        if self.approvers:
+            return f"Approved by {', '.join(vote.username for vote in self.approvers)}."
+        return "Allowed by a rule." if self.call.started_at and not self.call.requirements.all() else ""
 
     @property
     def duration(self) -> str:
@@ -153,7 +155,9 @@ class Card:
     @property
     def summary(self) -> str:
         """For the queue's list only. Whoever decides sees all of the arguments."""
-        return Truncator(", ".join(f"{row.label.lower()} {row.value[:80]}" for row in self.arguments[:6])).chars(80)
+        return Truncator(
+            ", ".join(f"{row.label.removesuffix(' ID').lower()} {row.value[:80]}" for row in self.arguments[:6])
+        ).chars(80)
 
     @property
     def json(self) -> str:

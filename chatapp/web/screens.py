@@ -99,17 +99,19 @@ def thread(user: User, conversation: Conversation, only: set[str] | None = None)
 def _parts(turn: Turn, cards: dict[int | None, Card]) -> list[Part]:
     parts, kept = [], turn.kept_responses
     for response in turn.responses.all():
+        # Text keeps its key when it has finished streaming, so the page keeps its blocks and a reader's selection.
+        key = f"text-{response.pk}"
         if response.state == Response.State.STREAMING and turn.is_open:
-            parts.append(Part(f"stream-{response.pk}", response.text, stream=response.pk))
+            parts.append(Part(key, response.text, stream=response.pk))
             continue
-        by_item = response.state == Response.State.COMPLETE and any(item.text for item in response.items.all())
-        if response.text and not by_item and response in kept:
-            parts.append(Part(f"response-{response.pk}", response.text))
+        texts = [item for item in response.items.all() if item.text and response.state == Response.State.COMPLETE]
+        if response.text and not texts and response in kept:
+            parts.append(Part(key, response.text))
         for item in response.items.all():
             if card := cards.get(item.pk):
                 parts.append(Part(f"call-{card.call.pk}", card=card))
-            elif by_item and item.text:
-                parts.append(Part(f"item-{item.pk}", item.text))
+            elif item in texts:
+                parts.append(Part(key if item == texts[0] else f"item-{item.pk}", item.text))
     return parts
 
 

@@ -3,4 +3,12 @@ import "./settings.js";
 import "./stream.js";
 
 const title = document.getElementById("chat-title");
-title?.addEventListener("htmx:after:settle", () => (document.title = `${title.textContent.trim()} · Sayso`));
+
+title?.addEventListener("htmx:after:settle", () => {
+  const name = title.textContent.trim();
+  document.title = `${name} · Sayso`;
+  document.querySelector("#delete-title > bdi").textContent = name;
+  const field = document.querySelector("#rename-dialog [name=title]");
+  field.defaultValue = name;
+  if (!field.closest("dialog").open) field.form.reset();
+});

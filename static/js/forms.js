@@ -6,6 +6,17 @@ document.addEventListener("htmx:config:request", ({ detail }) => {
   detail.ctx.request.headers["X-CSRFToken"] = csrfToken;
 });
 
+// By the second half of a double click, Stop may stand where Send stood, or the next card's Approve where this one's did.
+document.addEventListener(
+  "click",
+  (event) => {
+    if (event.detail < 2 || !event.target.closest("button:is([hx-post], [form]), [hx-post] button")) return;
+    event.preventDefault();
+    event.stopPropagation();
+  },
+  { capture: true },
+);
+
 // Forms that wait for another server show it, and cannot be sent twice.
 document.addEventListener("submit", (event) => {
   const form = event.target;

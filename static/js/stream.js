@@ -4,12 +4,17 @@ document.addEventListener("htmx:ws:before:message:incoming", (event) => {
   if (!data.startsWith("{")) return;
   event.preventDefault();
   const frame = JSON.parse(data);
-  const open = document.querySelector(`#stream-${frame.response} > .open-block`);
+  const open = document.querySelector(`#text-${frame.response} > .open-block`);
   if (!open) return;
   if (frame.whole) open.parentElement.replaceChildren(open);
   if (frame.closed) open.insertAdjacentHTML("beforebegin", frame.closed);
   if (frame.open !== null) open.innerHTML = frame.open;
   if (frame.plain) plainTail(open).append(frame.plain);
+});
+
+// Frames are ahead of the database, so they alone change streaming text. Its final form is morphed in as usual.
+htmx.registerExtension("stream", {
+  htmx_before_morph_node: (shown, { newNode }) => !(shown.matches(".streaming") && newNode.matches(".streaming")),
 });
 
 function plainTail(open) {
