@@ -1,0 +1,56 @@
+"""The browsers of one test, and all that went wrong in them."""
+
+import re
+from urllib.parse import urlsplit
+
+from tests.browser.pages import sign_in, visit
+
+DESKTOP = {"viewport": {"width": 1280, "height": 800}, "reduced_motion": "reduce"}
+WATCH = """
+addEventListener("securitypolicyviolation", (event) => console.error("CSP", event.violatedDirective, event.blockedURI));
+addEventListener("htmx:ws:after:message:incoming", () => (document.documentElement.dataset.live = "yes"));
+addEventListener("htmx:ws:close", () => delete document.documentElement.dataset.live);
+"""
+
+
+class Browsers:
+    def __init__(self, chromium):
+        self._chromium = chromium
+        self._contexts, self._heard, self._expected = [], [], []
+
+    def open(self, url, **options):
+        """A blank page in a new browser, which takes paths as relative to `url`."""
+        context = self._chromium.new_context(base_url=url, **{**DESKTOP, **options})
+        self._contexts.append(context)
+        context.set_default_timeout(20_000)
+        context.add_init_script(WATCH)
+        context.on("console", lambda message: message.type == "error" and self._heard.append(message.text))
+        context.on("weberror", lambda error: self._heard.append(str(error.error)))
+        context.on("request", self._check_host)
+        return context.new_page()
+
+    def signed_in(self, site, username, path="/", **options):
+        page = self.open(site.url, **options)
+        if username not in site.cookies:
+            page.goto("/accounts/login/")
+            sign_in(page, username)
+            page.wait_for_url("/")
+            site.cookies[username] = page.context.cookies()
+        page.context.add_cookies(site.cookies[username])
+        return visit(page, path)
+
+    def expect_error(self, pattern):
+        """Chromium logs each refused request and lost socket as an error, also those that a test causes."""
+        self._expected.append(pattern)
+
+    @property
+    def problems(self):
+        return [text for text in self._heard if not any(re.search(pattern, text) for pattern in self._expected)]
+
+    def close(self):
+        for context in self._contexts:
+            context.close()
+
+    def _check_host(self, request):
+        if urlsplit(request.url).hostname != "127.0.0.1":
+            self._heard.append(f"The page asked for {request.url}")

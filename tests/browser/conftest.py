@@ -1,0 +1,68 @@
+"""Chromium, and the product for it to visit. Package scope: Playwright's event loop would break later ORM tests."""
+
+import shutil
+from contextlib import ExitStack
+from functools import cache, partial
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.browser.browsers import Browsers
+from tests.browser.site import running_site
+
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+
+expect.set_options(timeout=20_000)
+
+
+@pytest.fixture(scope="package")
+def chromium():
+    path = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+    if not path:
+        pytest.skip("There is no Chromium on PATH")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=path, args=QUIET)
+        yield browser
+        browser.close()
+
+
+@pytest.fixture(scope="package")
+def sites(chromium, tmp_path_factory):
+    """Starting the product takes seconds, so there is one for each mode, started when a test first needs it."""
+    with ExitStack() as stack:
+        yield cache(lambda mode: stack.enter_context(running_site(tmp_path_factory.mktemp(mode), mode)))
+
+
+@pytest.fixture
+def site(sites, request):
+    """In direct mode, unless the test is marked `in_both_modes`. It has no script and nothing waiting."""
+    site = sites(getattr(request, "param", "direct"))
+    yield site
+    site.tidy()
+
+
+@pytest.fixture
+def browsers(chromium):
+    """Fails the test on a console error, an uncaught exception, a CSP violation or a request to another host."""
+    browsers = Browsers(chromium)
+    yield browsers
+    browsers.close()
+    assert browsers.problems == []
+
+
+@pytest.fixture
+def page_for(site, browsers):
+    """`page_for(username, path)` is a live page in a browser of its own. Keywords go to Playwright's `new_context`."""
+    return partial(browsers.signed_in, site)
+
+
+@pytest.fixture
+def support(page_for):
+    """At a new chat."""
+    return page_for("support")
+
+
+@pytest.fixture
+def finance(page_for):
+    """`finance-1`, at the queue."""
+    return page_for("finance-1", "/approvals/")

@@ -1,0 +1,100 @@
+"""The first run: the demo, with its sample store and the real built-in model."""
+
+import re
+import sqlite3
+from contextlib import closing
+
+import pytest
+from playwright.sync_api import expect
+
+from chatapp.demo.prompts import SUGGESTIONS
+from tests.browser.pages import answer, button, card, line, review, until_in_chat, visit, waiting_count
+from tests.people import eventually
+from tests.product import Product
+
+pytestmark = [pytest.mark.heavy, pytest.mark.timeout(3600)]
+
+REFUND, STATUS, PRICE, EMAIL = SUGGESTIONS
+SLOW = 600_000  # milliseconds, for a model on a small and busy machine
+
+
+@pytest.fixture(scope="module")
+def demo(chromium, tmp_path_factory):
+    with Product(tmp_path_factory.mktemp("demo")) as product:
+        product.start("demo")
+        ended = eventually(lambda: re.search(r" is ready\.|connect another model", product.output), seconds=3000)
+        assert "ready" in ended[0], product.output
+        yield product
+
+
+@pytest.fixture
+def page_for(demo, browsers):
+    def enter(username, path="/"):
+        page = visit(browsers.open(demo.url), re.search(rf"http\S+/{username}/", demo.output)[0])
+        return visit(page, path)
+
+    return enter
+
+
+def rows(demo, query):
+    with closing(sqlite3.connect(demo.data / "demo" / "store.sqlite3")) as store:
+        return store.execute(query).fetchall()
+
+
+def suggest(page, prompt):
+    button(page, prompt).click()
+    until_in_chat(page)
+    expect(card(page).or_(line(page))).to_be_visible(timeout=SLOW)
+
+
+def final_answer(page):
+    expect(page.locator(".turn > :has(> .line) ~ .prose:not([aria-busy])")).to_be_visible(timeout=SLOW)
+    return answer(page)
+
+
+def test_a_denied_refund_changes_nothing_and_the_model_says_so(demo, support, finance):
+    before = rows(demo, "SELECT * FROM refunds")
+    suggest(support, REFUND)
+    finance.get_by_label("Note").fill("We need a photo first")
+    button(finance, "Deny").click()
+    expect(final_answer(support)).to_contain_text(re.compile("denied|declined|rejected|not |n't", re.IGNORECASE))
+    assert rows(demo, "SELECT * FROM refunds") == before
+
+
+def test_an_approved_refund_is_in_the_store_exactly_once(demo, support, finance):
+    suggest(support, REFUND)
+    expect(card(support)).to_contain_text("Waiting for Finance")
+    expect(waiting_count(finance)).to_have_text("1 waiting")
+    assert rows(demo, "SELECT * FROM refunds") == []
+    button(finance, "Approve").click()
+    expect(final_answer(support)).to_contain_text(re.compile("refund", re.IGNORECASE))
+    assert rows(demo, "SELECT order_id, amount_cents FROM refunds") == [(1042, 64000)]
+
+
+def test_the_status_of_an_order_needs_no_approval(support):
+    suggest(support, STATUS)
+    expect(final_answer(support)).to_contain_text("shipped")
+
+
+def test_a_price_changes_after_switching_to_a_reviewer(demo, support):
+    suggest(support, PRICE)
+    chat = support.url
+    switch(support, "support", "finance-2")
+    button(support, "Approve").click()
+    expect(review(support)).to_have_attribute("data-state", "succeeded")
+    switch(support, "finance-2", "support")
+    expect(final_answer(visit(support, chat))).to_contain_text("72")
+    assert rows(demo, "SELECT price_cents FROM products WHERE sku = 'MAT-01'") == [(7200,)]
+
+
+def switch(page, before, after):
+    button(page, before).click()
+    button(page, after).click()
+    expect(page.locator(".account")).to_contain_text(after)
+
+
+def test_an_email_needs_only_the_say_so_of_whoever_asked(demo, support):
+    suggest(support, EMAIL)
+    button(support, "Approve").click()
+    expect(final_answer(support)).not_to_be_empty()
+    assert rows(demo, "SELECT order_id, message FROM outbox") == [(1044, "Your parcel ships tomorrow.")]
