@@ -3,7 +3,19 @@ from django.urls import path
 
 from chatapp.api.routes import api
 from chatapp.demo import views as demo
-from chatapp.web.views import accounts, calls, chats, errors, health, providers, queue, rules, servers
+from chatapp.web.views import (
+    accounts,
+    activity,
+    calls,
+    chats,
+    errors,
+    health,
+    notices,
+    providers,
+    queue,
+    rules,
+    servers,
+)
 
 urlpatterns = [
     path("", chats.new, name="new_chat"),
@@ -32,6 +44,8 @@ urlpatterns = [
     path("rules/new/", rules.edit, name="new_rule"),
     path("rules/<int:pk>/", rules.edit, name="edit_rule"),
     path("rules/<int:pk>/delete/", rules.delete, name="delete_rule"),
+    *activity.urlpatterns,
+    *notices.urlpatterns,
     path("models/connect/", providers.connect, name="connect_model"),
     path("accounts/login/", accounts.sign_in, name="login"),
     path("accounts/logout/", accounts.sign_out, name="logout"),

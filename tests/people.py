@@ -8,8 +8,14 @@ PASSWORD = "correct-horse-battery"
 REFUND = {"order_id": 1042, "amount": 640}
 READS = {"name": "Reads", "server": "store", "tool": "get_*", "effect": "allow"}
 REFUNDS = {"name": "Refunds", "server": "store", "tool": "refund_order", "effect": "ask", "reviewers": "Finance"}
+SMALL = {"name": "Small refunds", "server": "store", "tool": "refund_order", "effect": "allow"}
+LARGE = {**REFUNDS, "name": "Refunds over 500", "when": "args.amount > 500", "approvals": 2}
 refund = Tool("store", "refund_order", REFUND)
 lookup = Tool("store", "get_order", {"order_id": 1042})
+
+
+def refund_of(amount):
+    return Tool("store", "refund_order", {**REFUND, "amount": amount})
 
 
 def declaration(provider, ledger, mode="direct", *, rules=(READS, REFUNDS), store=True, servers=(), model="gpt-4.1"):

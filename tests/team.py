@@ -13,6 +13,9 @@ from chatapp.accounts.models import User
 from chatapp.engine import relay
 from chatapp.operations import declaration as declarations
 from chatapp.operations.apply import apply
+from chatapp.servers.actions import refresh_tools, save_server
+from chatapp.servers.models import Server
+from tests.fakes.provider import Use
 from tests.people import Person, declaration
 
 
@@ -77,6 +80,21 @@ class Team:
         client = Client()
         client.force_login(User.objects.get(username=username))
         return client
+
+    def propose(self, tool, *then):
+        """A new chat of support's in which the model asks for this tool. Returns the chat and the call."""
+        self.provider.script(Use(tool), *then)
+        chat = self.support.ask()
+        return chat, chat["calls"][0]
+
+    def own_server(self, username, label, **fields):
+        """A personal server: by default the team's ledger once more."""
+        User.objects.filter(username=username).update(private_addresses=True)
+        owner = User.objects.get(username=username)
+        server = Server(owner=owner, label=label, **{"url": self.ledger.url, "token": self.ledger.token, **fields})
+        save_server(server, owner)
+        self.run(refresh_tools(server))
+        return server
 
     def told(self):
         """All that the model saw the last time it was asked."""

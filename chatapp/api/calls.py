@@ -9,7 +9,6 @@ from chatapp.api.paging import Page, Window, page
 from chatapp.api.schemas import CallOut, NewDecision, Settlement, call_out
 from chatapp.approvals import actions, queue
 from chatapp.conversations.models import Call
-from chatapp.lib.errors import Refused
 
 router = Router()
 
@@ -31,10 +30,15 @@ def show(request: ApiRequest, pk: UUID) -> Any:
 @router.post("calls/{uuid:pk}/decision", response=CallOut)
 def decide(request: ApiRequest, pk: UUID, body: NewDecision) -> Any:
     call = _visible(request, pk)
-    if body.arguments is not None and body.arguments != call.arguments:
-        raise Refused("The arguments cannot be edited. Deny the call, with a reason that says what to change.")
-    approve = body.decision == "approve"
-    actions.decide(call, request.auth, approve=approve, reason=body.reason or "", revision=body.revision)
+    actions.decide(
+        call,
+        request.auth,
+        approve=body.decision == "approve",
+        reason=body.reason or "",
+        revision=body.revision,
+        arguments=body.arguments,
+        grant=body.grant or "",
+    )
     return call_out(call)
 
 

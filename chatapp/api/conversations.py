@@ -2,7 +2,6 @@ from typing import Any
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import F
 from django.shortcuts import get_object_or_404
 from ninja import Query, Router, Status
 
@@ -11,6 +10,7 @@ from chatapp.api import schemas
 from chatapp.api.auth import ApiRequest
 from chatapp.api.paging import Page, Window, page
 from chatapp.api.schemas import ConversationOut, conversation_out
+from chatapp.api.servers import labelled
 from chatapp.conversations import actions
 from chatapp.conversations.models import Conversation
 from chatapp.lib.errors import Refused
@@ -36,11 +36,7 @@ def _model(reference: str) -> ChatModel:
 
 
 def _servers(user: User, labels: list[str]) -> list[Server]:
-    shared_last = Server.objects.usable_by(user).order_by(F("owner").asc(nulls_last=True))
-    usable = {server.label.lower(): server for server in shared_last}  # a shared server keeps its label
-    if missing := [label for label in labels if label.strip().lower() not in usable]:
-        raise Refused(f"You have no server “{missing[0][:200]}”.")
-    return [usable[label.strip().lower()] for label in labels]
+    return labelled(Server.objects.usable_by(user), labels)
 
 
 @router.post("", response={201: ConversationOut})

@@ -1,19 +1,28 @@
-from django.core.exceptions import RequestDataTooBig
+from django.core.exceptions import RequestDataTooBig, ValidationError
 from django.http import HttpRequest, HttpResponse
 from ninja import NinjaAPI
 
-from chatapp.api import calls, conversations
+from chatapp.api import activity, calls, conversations, grants, rules, servers
 from chatapp.api.auth import TokenAuth
-from chatapp.lib.errors import Refused
+from chatapp.lib.errors import Refused, in_words
 
 api = NinjaAPI(title="Sayso", version="1", urls_namespace="api", auth=TokenAuth(), docs_url=None, openapi_url=None)
 api.add_router("conversations", conversations.router)
+api.add_router("grants", grants.router)
+api.add_router("rules", rules.router)
+api.add_router("", activity.router)
 api.add_router("", calls.router)
+api.add_router("", servers.router)
 
 
 @api.exception_handler(Refused)
 def refused(request: HttpRequest, error: Refused) -> HttpResponse:
     return api.create_response(request, {"detail": str(error)}, status=error.status)
+
+
+@api.exception_handler(ValidationError)
+def invalid(request: HttpRequest, error: ValidationError) -> HttpResponse:
+    return refused(request, Refused(in_words(error)))
 
 
 @api.exception_handler(RequestDataTooBig)

@@ -8,12 +8,12 @@ from pydantic import ConfigDict, StrictBool
 from chatapp.conversations.models import Call, Conversation, Turn
 
 
-class _Body(Schema):
+class Body(Schema):
     # A key that we ignored could be the very thing that the caller thinks they approved.
     model_config = ConfigDict(extra="forbid")
 
 
-class NewConversation(_Body):
+class NewConversation(Body):
     model: str | None = None
     servers: list[str] | None = None
     instructions: str | None = None
@@ -23,18 +23,19 @@ class ConversationChange(NewConversation):
     title: str | None = None
 
 
-class NewMessage(_Body):
+class NewMessage(Body):
     text: str
 
 
-class NewDecision(_Body):
+class NewDecision(Body):
     decision: Literal["approve", "deny"]
     reason: str | None = None
     revision: int | None = None
     arguments: dict[str, Any] | None = None
+    grant: Literal["chat", "always"] | None = None
 
 
-class Settlement(_Body):
+class Settlement(Body):
     ran: StrictBool
     reason: str | None = None
 
@@ -44,6 +45,7 @@ class CallOut(Schema):
     server: str
     tool: str
     arguments: dict[str, Any]
+    proposed_arguments: dict[str, Any]
     revision: int
     state: str
     result: str | None
@@ -61,6 +63,7 @@ def call_out(call: Call) -> dict[str, Any]:
     return {
         **{name: getattr(call, name) for name in same},
         "server": call.server_label,
+        "proposed_arguments": call.proposed,
         "result": call.result if call.result or call.state == Call.State.SUCCEEDED else None,
         "failure": call.failure_layer or None,
         "mode": "hosted" if call.hosted else "direct",

@@ -1,40 +1,82 @@
+from typing import Any
 from uuid import UUID
 
 from django.db import transaction
 from django.utils import timezone
 
 from chatapp.accounts.models import User
-from chatapp.approvals import gate, queue
+from chatapp.approvals import edits, gate, grants, queue
 from chatapp.approvals.models import Decision
 from chatapp.audit.actions import record
 from chatapp.conversations import calls
 from chatapp.conversations.models import Call
 from chatapp.lib.digest import digest
-from chatapp.lib.errors import Conflict, Forbidden
+from chatapp.lib.errors import Conflict, Forbidden, Refused
 from chatapp.lib.text import tidy
 
 State = Call.State
 LONGEST_REASON = 2_000
 
 
-@transaction.atomic
-def decide(call: Call, user: User, *, approve: bool, reason: str = "", revision: int | None = None) -> None:
-    """Record one vote. `revision` is the one that the voter saw. A denial ends the call; the model is told why."""
+def decide(
+    call: Call,
+    user: User,
+    *,
+    approve: bool,
+    reason: str = "",
+    revision: int | None = None,
+    arguments: dict[str, Any] | None = None,
+    grant: str = "",
+) -> None:
+    """Record one vote. `revision` is the one that the voter saw. A denial ends the call; the model is told why.
+
+    An approval can come with edited `arguments`, or with a `grant` for later calls.
+    """
     reason = tidy(reason, "The reason", LONGEST_REASON)
-    call.refresh_from_db()
-    if call.state != State.PENDING:
-        raise Conflict(_too_late(call))
-    if not any(need.admits(user, call.requester_id) for need in call.requirements.all()):
+    with transaction.atomic():
+        call.refresh_from_db()
+        gate.review(call)  # the vote is for the call as today's rules have it
+        if call.state == State.PENDING:
+            is_edit = arguments is not None and edits.differs(call, arguments)
+            _check_vote(call, user, revision, is_edit)
+            if (is_edit or grant) and not approve:
+                raise Refused("An edit or a grant goes with an approval, not with a denial.")
+            if arguments is not None and is_edit:
+                edits.revise(call, user, arguments)
+            if grant:
+                grants.give(call, user, grant)
+            _vote(call, user, approve, reason, is_edit)
+            return
+    raise Conflict(_too_late(call))
+
+
+def _check_vote(call: Call, user: User, revision: int | None, is_edit: bool) -> None:
+    mine = [need for need in call.requirements.all() if need.admits(user, call.requester_id)]
+    if not mine:
         raise Forbidden("This call is not yours to decide.")
-    if call.decisions.filter(user=user, revision=call.revision).exists():
-        raise Conflict("You have already approved this call. It waits for someone else.")
     if (1 if revision is None else revision) != call.revision:
         raise Conflict("The arguments are not the revision that you saw. Look at them again.")
+    if not is_edit and all(need.voters.contains(user) for need in mine):
+        raise Conflict("You have already approved this call. It waits for someone else.")
 
-    Decision.objects.create(
-        call=call, user=user, username=user.username, revision=call.revision, approve=approve, reason=reason
+
+def _vote(call: Call, user: User, approve: bool, reason: str, is_edit: bool) -> None:
+    mine = [need for need in call.requirements.all() if need.admits(user, call.requester_id)]
+    if approve and not reason and (strict := next((need for need in mine if need.require_note), None)):
+        raise Refused(f"The rule “{strict.rule_name}” needs a note with each approval.")
+    vote = Decision.objects.create(
+        call=call,
+        user=user,
+        username=user.username,
+        revision=call.revision,
+        approve=approve,
+        reason=reason,
+        group_ids=sorted({need.group_id for need in mine if need.group_id}),
+        as_requester=user.pk == call.requester_id,
+        arguments_json=call.arguments_json,
+        is_edit=is_edit,
     )
-    record("call.vote", call, user, approve=approve, revision=call.revision, reason=digest(reason))
+    record("call.vote", call, user, decision=vote.pk, approve=approve, revision=call.revision, reason=digest(reason))
     if approve:
         calls.announce(call)
         gate.review(call, user)
@@ -72,11 +114,15 @@ def settle(call: Call, user: User, *, ran: bool, reason: str = "") -> None:
     calls.move(call, State.SUCCEEDED if ran else State.FAILED, user, note=note, reason=reason, settled=True)
 
 
-def review_open_calls(*, only_overdue: bool = False) -> None:
+def review_open_calls(requester_id: str = "", *, only_overdue: bool = False) -> None:
     """After a rule, server or account changed, or time passed. The check before sending is the guarantee."""
     unsent = Call.objects.unsent()
     if only_overdue:
         unsent = unsent.filter(expires_at__lte=timezone.now())
+    elif requester_id:
+        unsent = unsent.filter(requester=int(requester_id), state=State.PENDING)
+    else:
+        grants.drop_lapsed()
     for pk in list(unsent.values_list("pk", flat=True)):
         _review(pk)
 

@@ -2,7 +2,8 @@ from django.db import models
 from django.utils import timezone
 
 from chatapp.accounts.models import User
-from chatapp.conversations.models import Call
+from chatapp.conversations.models import Call, Conversation, Requirement
+from chatapp.servers.models import Tool
 
 
 class Decision(models.Model):
@@ -14,11 +15,50 @@ class Decision(models.Model):
     revision = models.PositiveIntegerField()
     approve = models.BooleanField()
     reason = models.TextField(blank=True)
+    # What the voter spoke as: the reviewer groups that the call then needed, and whether for themselves.
+    group_ids = models.JSONField(default=list)
+    as_requester = models.BooleanField(default=False)
+    arguments_json = models.TextField()  # what they voted on
+    is_edit = models.BooleanField(default=False)  # they made this revision
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
         ordering = ["id"]
-        constraints = [models.UniqueConstraint(fields=["call", "user", "revision"], name="one_vote_each")]
 
     def __str__(self) -> str:
-        return f"{self.username} {'approved' if self.approve else 'denied'}"
+        return f"{self.username} {'edited and ' * self.is_edit}{'approved' if self.approve else 'denied'}"
+
+    def counts_for(self, need: Requirement) -> bool:
+        """The voter must be eligible now, and must have been when they voted."""
+        was_eligible = need.group_id in self.group_ids if need.group_name else self.as_requester
+        is_eligible = self.user is not None and need.admits(self.user, need.call.requester_id)
+        return was_eligible and is_eligible and bool(self.reason or not need.require_note)
+
+
+class Grant(models.Model):
+    """A requester's approval of their own later calls of one tool, whatever the arguments."""
+
+    class Scope(models.TextChoices):
+        CHAT = "chat"
+        ALWAYS = "always"
+
+    user = models.ForeignKey(User, on_delete=models.CASCADE, related_name="grants")
+    tool = models.ForeignKey(Tool, on_delete=models.CASCADE, related_name="+")
+    conversation = models.ForeignKey(Conversation, null=True, on_delete=models.CASCADE, related_name="+")
+    destination = models.CharField(max_length=64)
+    # The `Requirement.rule_key`s on the card where it was given. Any other rule asks again.
+    rule_keys = models.JSONField(default=list)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["-id"]
+
+    def __str__(self) -> str:
+        return f"{self.tool} {self.scope}"
+
+    @property
+    def scope(self) -> str:
+        return "for this chat" if self.conversation_id else "for every chat"
+
+    def covers(self, need: Requirement) -> bool:
+        return need.is_grantable and need.rule_key in self.rule_keys

@@ -15,16 +15,16 @@ def _as_reviewer(user: User) -> Q:
 def to_decide(user: User) -> CallQuerySet:
     """Pending calls that this person's vote would bring closer to a decision."""
     unmet = Requirement.objects.filter(call=OuterRef("pk"), received__lt=F("approvals"))
-    mine = unmet.filter(_as_reviewer(user) | Q(group_name="", call__requester=user))
-    voted = Decision.objects.filter(call=OuterRef("pk"), revision=OuterRef("revision"), user=user)
-    return Call.objects.filter(Exists(mine), ~Exists(voted), state=Call.State.PENDING)
+    mine = unmet.filter(_as_reviewer(user) | Q(group_name="", call__requester=user)).exclude(voters=user)
+    return Call.objects.filter(Exists(mine), state=Call.State.PENDING)
 
 
 def to_settle(user: User) -> CallQuerySet:
-    """Calls with an unknown outcome go to their reviewers, otherwise to their requester."""
+    """Calls with an unknown outcome go to their reviewers, otherwise to their requester, otherwise to admins."""
     reviewed = Requirement.objects.filter(call=OuterRef("pk")).exclude(group=None)
     mine = Exists(reviewed.filter(_as_reviewer(user))) | (~Exists(reviewed) & Q(requester=user))
-    return Call.objects.filter(mine, state=Call.State.UNKNOWN)
+    unknown = Call.objects.filter(state=Call.State.UNKNOWN)
+    return unknown.filter(mine) | unknown.stranded() if user.is_admin else unknown.filter(mine)
 
 
 def waiting_for(user: User) -> CallQuerySet:
@@ -39,6 +39,6 @@ def requested_by(user: User) -> CallQuerySet:
 def decided(user: User) -> CallQuerySet:
     """Calls that needed a person and no longer need this one, newest first."""
     asked = Exists(Requirement.objects.filter(call=OuterRef("pk"))) | Q(settled=True)
-    voted = Exists(Decision.objects.filter(call=OuterRef("pk"), user=user))
+    voted = Exists(Decision.objects.filter(call=OuterRef("pk"), user=user)) & ~Q(pk__in=to_decide(user))
     over = ~Q(state__in=[Call.State.PENDING, Call.State.UNKNOWN]) | (Q(state=Call.State.PENDING) & voted)
     return Call.objects.visible_to(user).filter(asked, over).order_by("-created_at")

@@ -1,6 +1,7 @@
 """The states of a call. Every change of state goes through `move`."""
 
 import logging
+from datetime import datetime
 from typing import Any
 
 from django.db import transaction
@@ -28,6 +29,8 @@ MOVES: dict[str, set[str]] = {
 def create(call: Call) -> None:
     if call.state not in Call.OPEN:
         call.finished_at = timezone.now()
+    if call.state == State.APPROVED or call.started_at:
+        call.approved_at = timezone.now()
     call.save(force_insert=True)
     record("call.proposed", call, call.requester, turn=str(call.turn_id), server=call.server_id, call=call.fingerprint)
     _changed(call, None)
@@ -39,11 +42,23 @@ def move(call: Call, state: str, actor: User | None = None, **fields: Any) -> bo
     if state not in MOVES.get(call.state, ()):
         return False
     fields = {"state": state, "finished_at": None if state in Call.OPEN else timezone.now(), **fields}
+    if state in Call.UNSENT and call.state in Call.UNSENT:
+        fields["approved_at"] = timezone.now() if state == State.APPROVED else None
     if not Call.objects.filter(pk=call.pk, state=call.state, revision=call.revision).update(**fields):
         return False
     for name, value in fields.items():
         setattr(call, name, value)
     _changed(call, actor)
+    return True
+
+
+def repeat(call: Call, deadline: datetime) -> bool:
+    """Claim one more attempt at a running call."""
+    running = Call.objects.filter(pk=call.pk, state=State.RUNNING, attempts=call.attempts)
+    if not running.update(attempts=call.attempts + 1, deadline=deadline):
+        return False
+    record("call.repeated", call, attempt=call.attempts + 1)
+    announce(call)
     return True
 
 
@@ -57,6 +72,8 @@ def _changed(call: Call, actor: User | None) -> None:
     announce(call)
     if call.state == State.APPROVED and not call.hosted:
         jobs.enqueue("send_call", call.pk)
+    if call.state == State.APPROVED and call.requester_id:
+        jobs.enqueue("review_open_calls", call.requester_id)  # it now counts towards the limits on their other calls
     if call.turn_id:
         turns.follow_calls(call.turn_id)
 

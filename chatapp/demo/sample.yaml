@@ -11,6 +11,21 @@ servers:
 rules:
   - {name: Reads, server: store, tool: "get_*", effect: allow}
   - {name: Searches, server: store, tool: "search_*", effect: allow}
-  - {name: Refunds, server: store, tool: refund_order, effect: ask, reviewers: Finance}
+  - name: Refunds over 500
+    server: store
+    tool: refund_order
+    when: args.amount > 500
+    effect: ask
+    reviewers: Finance
+    approvals: 2
+  - name: Refunds in parts
+    server: store
+    tool: refund_order
+    when: >-
+      args.amount <= 500 && double(args.amount) +
+      sum(recent.filter(c, c.tool == tool && c.args.order_id == args.order_id).map(c, c.args.amount)) > 500.0
+    effect: ask
+    reviewers: Finance
+    approvals: 2
   - {name: Price changes, server: store, tool: set_price, effect: ask, reviewers: Finance}
   - {name: Customer email, server: store, tool: email_customer, effect: ask}

@@ -7,6 +7,15 @@ _LEAVE_IT = "Do not try it again."
 
 
 def answer_for(call: Call) -> str:
+    if not call.is_edited:
+        return _outcome(call)
+    return (
+        f"A person changed this call's arguments to {call.arguments_json}. Do not try the original again, "
+        f"and tell the user of the change. With the new arguments:\n{_outcome(call)}"
+    )
+
+
+def _outcome(call: Call) -> str:
     reason = f' Their reason: "{call.reason}".' if call.reason else ""
     if call.settled:
         found = (
@@ -23,7 +32,7 @@ def answer_for(call: Call) -> str:
         case State.DENIED:
             return f"Not run: a person denied this call.{reason} {_LEAVE_IT} Tell the user that it was denied."
         case State.BLOCKED:
-            return f"Not run: a rule blocks this call. {_LEAVE_IT} Tell the user that it is not allowed."
+            return f"Not run: {_why_blocked(call)} {_LEAVE_IT} Tell the user that it is not allowed."
         case State.EXPIRED:
             return f"Not run: nobody approved this call in time. {_LEAVE_IT} Tell the user that it expired."
         case State.UNKNOWN | State.RUNNING:
@@ -33,3 +42,9 @@ def answer_for(call: Call) -> str:
             )
         case _:
             return "Not run: this call was withdrawn. Do not try it again unless the user asks."
+
+
+def _why_blocked(call: Call) -> str:
+    """A rule's name and condition would tell the model how to get round it."""
+    by_rule = any(rule["effect"] == "deny" for rule in call.basis.get("rules", []))
+    return "a rule blocks this call." if by_rule else call.note

@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from chatapp.audit.actions import record
 from chatapp.conversations import calls, turns
+from chatapp.conversations.actions import withdraw_calls
 from chatapp.conversations.models import Call, Item, Response, Turn
 from chatapp.engine import hosted, proposals
 from chatapp.engine.toolset import Toolset
@@ -35,7 +36,7 @@ def close_response(response_id: int, toolset: Toolset | None, reading: Reading, 
         return
     scrubber = toolset.scrubber if toolset else Scrubber([])
     data = scrubber.data(reading.items)
-    hosted.note_outcomes(response, data)
+    hosted.note_outcomes(hosted.sent_with(response.pk), data)
     if response.state != Response.State.STREAMING:
         return  # the sweep gave up on it first; a late outcome was all that could still count
     if reading.error and reading.error.refused:
@@ -51,9 +52,9 @@ def close_response(response_id: int, toolset: Toolset | None, reading: Reading, 
     response.save()
     record(f"response.{response.state}", response.turn, response=response.pk)
 
-    accounted_for = _account_for_sent_calls(response, items, toolset)
+    accounted_for = _account_for_sent_calls(response, items, reading, toolset)
     if toolset and not reading.error:
-        _propose_calls(response, items, reading, toolset)
+        accounted_for &= _propose_calls(response, items, reading, toolset)
     if toolset and accounted_for and not reading.error and not reading.cut_short:
         stored = toolset.model.provider.stores and response.remote_id
         Response.objects.filter(pk=response.pk).update(reuse=Reuse.CHAIN if stored else Reuse.ITEMS)
@@ -84,9 +85,9 @@ def _take_back(response: Response, error: ModelError, scrubber: Scrubber) -> Non
         turns.announce(turn)
 
 
-def _account_for_sent_calls(response: Response, items: list[Item], toolset: Toolset | None) -> bool:
+def _account_for_sent_calls(response: Response, items: list[Item], reading: Reading, toolset: Toolset | None) -> bool:
     """Give each call that the request approved its end. True if each approval is provably used up."""
-    matched = hosted.match(response, [item.data for item in items])
+    matched = hosted.match(hosted.sent_with(response.pk), [item.data for item in items])
     accounted_for = len(matched) == response.sent_calls.count()
     for position, item in enumerate(items):
         if call := matched.get(position):
@@ -96,25 +97,30 @@ def _account_for_sent_calls(response: Response, items: list[Item], toolset: Tool
         elif toolset and hosted.is_report(item.data):
             proposals.record_unapproved(response.turn, item, toolset)
             accounted_for = False
+    is_whole = not reading.error and not reading.cut_short
+    none_went_missing = is_whole and reading.calls_begun <= sum(hosted.is_report(item.data) for item in items)
     for call in response.sent_calls.filter(state=State.RUNNING):
-        if response.state == Response.State.COMPLETE:
+        if none_went_missing:
             calls.move(call, State.FAILED, note="The provider finished without running this call.")
         else:
             calls.move(call, State.UNKNOWN, note="The provider broke off before it reported on this call.")
     return accounted_for
 
 
-def _propose_calls(response: Response, items: list[Item], reading: Reading, toolset: Toolset) -> None:
+def _propose_calls(response: Response, items: list[Item], reading: Reading, toolset: Toolset) -> bool:
+    """False if the model asked for so many that some got no row, and so have no answer to be chained to."""
     turn = response.turn
     ending = response.is_last or reading.cut_short or turn.calls.filter(state=State.UNKNOWN).exists()
     withdrawn = "Withdrawn: the turn had ended." if ending or not turn.is_open else ""
     servers = {tool.server_id for tool in toolset.functions.values()} | {each.pk for each in toolset.hosted.values()}
     if Server.objects.filter(pk__in=servers).count() < len(servers):
         toolset = Toolset.of(turn, toolset.model)  # one was removed while the model answered
-    for item, original in zip(items, reading.items, strict=True):
-        if proposals.is_proposal(item):
-            held_secret = toolset.scrubber.finds(str(original.get("arguments")))
-            proposals.propose(turn, item, toolset, held_secret=held_secret, withdrawn=withdrawn)
+    asked = [pair for pair in zip(items, reading.items, strict=True) if proposals.is_proposal(pair[0])]
+    most = settings.MAX_CALLS_PER_TURN + 1
+    for item, original in asked[:most]:
+        held_secret = toolset.scrubber.finds(str(original.get("arguments")))
+        proposals.propose(turn, item, toolset, held_secret=held_secret, withdrawn=withdrawn)
+    return len(asked) <= most
 
 
 def _flatten_hosted_calls(turn: Turn) -> bool:
@@ -169,3 +175,4 @@ def give_up(turn_id: str) -> None:
         close_response(response.pk, None, Reading(error=error), response.text)
     for turn in Turn.objects.filter(pk=turn_id, state=Turn.State.RUNNING):
         _fail(turn, error, Scrubber([]))
+        withdraw_calls(turn, "Withdrawn: the turn could not go on.")

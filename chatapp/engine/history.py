@@ -18,7 +18,7 @@ _REPLAYED = {"message", "reasoning", "function_call", "mcp_list_tools", "mcp_app
 
 @dataclass
 class History:
-    turns: list[Turn]
+    turn: Turn
     toolset: Toolset
     sending: set[Call]
 
@@ -26,23 +26,29 @@ class History:
         self._setup = self.toolset.setup
 
     def build(self) -> Data:
-        responses = [response for turn in self.turns for response in turn.responses.all()]
-        if responses and self._can_continue(responses[-1], responses):
-            last = responses[-1]
-            since = next(index for index, turn in enumerate(self.turns) if turn.pk == last.turn_id) + 1
-            new = [*self._answers(last), *(_message("user", turn.text) for turn in self.turns[since:])]
+        last, unseen = self._last_response()
+        if last and self._can_continue(last):
+            new = [*self._answers(last), *(_message("user", turn.text) for turn in unseen)]
             return {"previous_response_id": last.remote_id, "input": new}
-        return {"input": [item for turn in self.turns for item in self._replay(turn)]}
+        return {"input": [item for turn in Turn.objects.whole().leading_to(self.turn) for item in self._replay(turn)]}
 
-    def _can_continue(self, last: Response, responses: list[Response]) -> bool:
+    def _last_response(self) -> tuple[Response | None, list[Turn]]:
+        """The newest of this branch, and the turns that began after it. Chaining reads no more of the chat."""
+        unseen: list[Turn] = []
+        turn: Turn | None = self.turn
+        while turn:
+            if last := turn.responses.prefetch_related("items", "calls__report").last():
+                return last, unseen[::-1]
+            unseen.append(turn)
+            turn = turn.parent
+        return None, []
+
+    def _can_continue(self, last: Response) -> bool:
         if last.reuse != Reuse.CHAIN or not self.toolset.model.provider.stores or not self._fits(last):
             return False
         # The provider's copy is out of date if an earlier call has been settled, or answered late, since.
-        return not any(
-            call.finished_at and call.finished_at > last.started_at and call.sent_in_id != last.pk
-            for response in responses[:-1]
-            for call in response.calls.all()
-        )
+        since = Call.objects.filter(chat_id=self.turn.conversation_id, finished_at__gt=last.started_at)
+        return not since.exclude(response=last).exclude(sent_in=last).exists()
 
     def _fits(self, response: Response) -> bool:
         """Whether its items can go back as they are."""
@@ -50,18 +56,24 @@ class History:
         hosted = [call for call in calls if call.hosted and call not in self.sending]
         if response.reuse == Reuse.PLAIN or any(call.server_label not in self.toolset.hosted for call in hosted):
             return False
+        if any(call.failure_layer == "model" and not call.hosted for call in calls):
+            return False  # some servers fail on any history that holds malformed arguments
         if any(call.started_at and not call.report for call in hosted):
             return False
         return response.setup == self._setup or bool(self.sending.intersection(calls))
 
     def _replay(self, turn: Turn) -> list[Data]:
         items = [_message("user", turn.text)]
-        for response in turn.kept_responses:
+        kept = turn.kept_responses
+        for response in turn.responses.all():
             if self._fits(response):
                 items += [item.data for item in response.items.all() if _can_replay(item.data)]
                 items += self._answers(response)
-            elif response.state == Response.State.COMPLETE or turn is not self.turns[-1]:
-                items += self._plain(response)
+                continue
+            # Text that broke off is left out when it is being asked for again. What ran is never left out.
+            is_said = response.state == Response.State.COMPLETE or (response in kept and turn != self.turn)
+            items += [_message("assistant", response.text)] if response.text and is_said else []
+            items += self._plain_calls(response)
         return items
 
     def _answers(self, response: Response) -> list[Data]:
@@ -78,14 +90,21 @@ class History:
             return [{**approval, "approve": True}, call.report.data]
         return [{**approval, "approve": False, "reason": answer_for(call)}]
 
-    def _plain(self, response: Response) -> list[Data]:
-        items: list[Data] = [_message("assistant", response.text)] if response.text else []
+    def _plain_calls(self, response: Response) -> list[Data]:
+        items: list[Data] = []
         for call in response.calls.all():
             if call in self.sending and call.item:
                 items += [call.item.data, *self._answer(call, call.item.data)]
                 continue
             call_id, name = f"call_{call.pk.hex}", function_name(call.server_label, call.tool)
-            items.append({"type": "function_call", "call_id": call_id, "name": name, "arguments": call.arguments_json})
+            items.append(
+                {
+                    "type": "function_call",
+                    "call_id": call_id,
+                    "name": name,
+                    "arguments": call.proposed_json or call.arguments_json,
+                }
+            )
             items.append({"type": "function_call_output", "call_id": call_id, "output": answer_for(call)})
         return items
 

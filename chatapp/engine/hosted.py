@@ -5,7 +5,7 @@ from typing import Any
 from django.db import transaction
 
 from chatapp.conversations import calls
-from chatapp.conversations.models import Call, Response
+from chatapp.conversations.models import Call
 from chatapp.lib.errors import Refused
 from chatapp.lib.text import clip
 from chatapp.providers import client
@@ -48,9 +48,13 @@ def _text(content: Any) -> str:
     return clip(results.content_text(content), results.LONGEST_RESULT)
 
 
-def match(response: Response, items: list[Data]) -> dict[int, Call]:
+def sent_with(response_id: int) -> list[Call]:
+    return list(Call.objects.filter(sent_in=response_id).select_related("item"))
+
+
+def match(sent: list[Call], items: list[Data]) -> dict[int, Call]:
     """The call that each report is about, by the report's position. A report with no call ran without approval."""
-    waiting, matched = list(response.sent_calls.select_related("item")), {}
+    waiting, matched = list(sent), {}
     for position, item in enumerate(items):
         if is_report(item) and (call := next((call for call in waiting if _is_about(item, call)), None)):
             waiting.remove(call)
@@ -69,12 +73,13 @@ def _is_about(report: Data, call: Call) -> bool:
 
 
 @transaction.atomic
-def note_outcomes(response: Response, items: list[Data]) -> int:
-    """Returns how many of the request's calls still run."""
-    for position, call in match(response, items).items():
+def note_outcomes(sent: list[Call], items: list[Data]) -> int:
+    """Returns how many of the request's calls still run. Their chat may have been deleted since they were sent."""
+    fresh = Call.objects.in_bulk([call.pk for call in sent])
+    for position, call in match(sent, items).items():
         outcome = outcome_of(items[position])
-        calls.move(call, outcome.state, note=outcome.note, result=outcome.result)
-    return response.sent_calls.filter(state=State.RUNNING).count()
+        calls.move(fresh[call.pk], outcome.state, note=outcome.note, result=outcome.result)
+    return sum(call.state == State.RUNNING for call in fresh.values())
 
 
 async def ask_what_happened(provider: Provider, reading: Reading) -> None:

@@ -10,10 +10,11 @@ from django.utils import timezone
 
 from chatapp.approvals import gate
 from chatapp.audit.actions import record
-from chatapp.conversations import turns
+from chatapp.conversations import calls, turns
 from chatapp.conversations.actions import withdraw_calls
 from chatapp.conversations.models import Call, Response, Turn
 from chatapp.engine.history import History
+from chatapp.engine.preflight import Findings
 from chatapp.engine.toolset import Toolset
 
 LONGEST_RESPONSE = timedelta(hours=1)
@@ -32,7 +33,7 @@ class Request:
 
 
 @transaction.atomic
-def open_response(turn_id: str) -> Request | None:
+def open_response(turn_id: str, findings: Findings) -> Request | None:
     running = Turn.objects.filter(pk=turn_id, state=Turn.State.RUNNING)
     turn = running.select_related("conversation__owner", "model__provider").first()
     if not turn or turn.responses.filter(state=Response.State.STREAMING).exists():
@@ -47,13 +48,23 @@ def open_response(turn_id: str) -> Request | None:
     if in_doubt:
         withdraw_calls(turn, "Withdrawn: the outcome of another call in this turn is unknown.")
     # Hosted approvals go back together, once every other call of the response has its answer.
-    sending = list(turn.calls.filter(state__in=Call.OPEN))
+    sending = list(turn.calls.filter(state__in=Call.OPEN).select_related("item"))
     if turn.model.provider.is_starting or any(call.state != Call.State.APPROVED or not call.hosted for call in sending):
         return None
-    if not gate.claim(sending):
-        return None
-
     toolset = Toolset.of(turn, turn.model)
+    for call in sending:
+        gate.review(call)
+        # The provider routes an approval by label, which must still lead to the server that was judged.
+        if call.state in Call.UNSENT and toolset.hosted.get(call.server_label) != call.server:
+            calls.move(call, Call.State.CANCELLED, note="Withdrawn: its server is no longer in this chat.")
+    # A call that was approved after the servers were listed has enqueued another step, which lists them again.
+    if any(call.pk not in findings for call in sending) or not gate.claim(sending):
+        return None
+    for call in sending:
+        if finding := findings[call.pk]:
+            calls.move(call, finding.state, note=finding.note, result=finding.result)
+    sending = [call for call in sending if call.state == Call.State.RUNNING]
+
     for notice in toolset.left_out:
         turns.add_notice(turn, notice)
     is_last = in_doubt or (not sending and turn.calls.count() > settings.MAX_CALLS_PER_TURN)
@@ -83,7 +94,7 @@ def _body(turn: Turn, toolset: Toolset, sending: list[Call], is_last: bool) -> d
         "instructions": turn.conversation.instructions or DEFAULT_INSTRUCTIONS,
         "stream": True,
         "store": toolset.model.provider.stores,
-        **History(Turn.objects.whole().leading_to(turn), toolset, set(sending)).build(),
+        **History(turn, toolset, set(sending)).build(),
     }
     if tools := toolset.definitions():
         body["tools"] = tools

@@ -11,7 +11,6 @@ from chatapp.conversations import calls, turns
 from chatapp.conversations.models import Call, Item, Turn
 from chatapp.engine import hosted
 from chatapp.engine.toolset import Toolset
-from chatapp.lib.digest import digest
 from chatapp.lib.errors import Refused
 from chatapp.lib.scrub import MASK
 from chatapp.providers.actions import stop_hosting
@@ -29,7 +28,7 @@ def propose(turn: Turn, item: Item, toolset: Toolset, *, held_secret: bool, with
     """Every proposal gets a row, and so an answer. `withdrawn` says why the turn takes no more calls, if so."""
     call, tool = _draft(turn, item, toolset)
     try:
-        _fill_in(call, item, tool)
+        _fill_in(call, item)
         if not tool:
             raise Refused("The model asked for a tool that this chat does not have.")
         arguments.check(call.arguments, tool.input_schema)
@@ -50,9 +49,9 @@ def propose(turn: Turn, item: Item, toolset: Toolset, *, held_secret: bool, with
 
 def record_unapproved(turn: Turn, item: Item, toolset: Toolset) -> None:
     """The provider ran a tool without asking. We cannot undo it, but we can show it and not let it happen again."""
-    call, tool = _draft(turn, item, toolset)
+    call, _ = _draft(turn, item, toolset)
     with suppress(Refused):
-        _fill_in(call, item, tool)
+        _fill_in(call, item)
     outcome = hosted.outcome_of(item.data)
     call.state, call.result, call.report, call.started_at = outcome.state, outcome.result, item, timezone.now()
     call.note = "The provider ran this without approval."
@@ -79,17 +78,20 @@ def _draft(turn: Turn, item: Item, toolset: Toolset) -> tuple[Call, Tool | None]
         position=turn.calls.count(),
         requester=owner,
         requester_name=owner.username,
-        server=tool.server if tool else None,
+        chat_id=turn.conversation_id,
         server_label=label[:128],
-        destination=tool.server.destination if tool else "",
         hosted=is_hosted,
         tool=name[:128],
     )
+    if tool:
+        server = call.server = tool.server
+        call.server_name, call.endpoint = server.name_in_rules, server.endpoint
+        call.destination, call.definition = server.destination, tool.pin
     return call, tool
 
 
-def _fill_in(call: Call, item: Item, tool: Tool | None) -> None:
+def _fill_in(call: Call, item: Item) -> None:
     given = item.data.get("arguments") or ""
     parsed = arguments.parse(given if isinstance(given, str) else json.dumps(given))
     call.arguments_json = json.dumps(parsed, ensure_ascii=False)
-    call.fingerprint = digest(tool and tool.server.endpoint, call.tool, arguments.canonical(parsed))
+    call.fingerprint = call.fingerprint_of(parsed)

@@ -64,5 +64,5 @@ def _load(response_id: str) -> tuple[Response | None, Toolset | None, bool]:
     return response, Toolset.of(response.turn, response.turn.model), response.sent_calls.exists()
 
 
-async def review_open_calls(_: str) -> None:
-    await in_thread(approvals.review_open_calls)
+async def review_open_calls(requester_id: str) -> None:
+    await in_thread(approvals.review_open_calls, requester_id)

@@ -8,7 +8,7 @@ from django.db import DatabaseError, transaction
 from chatapp import live
 from chatapp.conversations.models import Response
 from chatapp.lib.markdown_stream import Frame, MarkdownStream
-from chatapp.lib.scrub import Scrubber
+from chatapp.lib.scrub import MASK, SHORTEST, Scrubber
 from chatapp.lib.threads import in_thread
 from chatapp.live import topics
 
@@ -47,6 +47,9 @@ class Relay:
 
     def close(self) -> None:
         self._flush()
+        if self._pending:
+            # It began like a secret, and nothing more will come to tell.
+            self._show(self._pending if len(self._pending) < SHORTEST else MASK)
         if self._window:
             self._window.cancel()
 
@@ -56,10 +59,13 @@ class Relay:
         self._window = None
         text, self._pending = self._scrubber.split(self._pending)
         if text:
-            self._shown.append(text)
-            self._send(self._markdown.feed(text))
+            self._show(text)
             self._window = asyncio.get_running_loop().call_later(FRAME_SECONDS, self._flush)
-            _checkpoint_soon(self._response_id, self)
+
+    def _show(self, text: str) -> None:
+        self._shown.append(text)
+        self._send(self._markdown.feed(text))
+        _checkpoint_soon(self._response_id, self)
 
     def _send(self, frame: Frame) -> None:
         live.send(self._topic, {"kind": "frame", "response": self._response_id, **vars(frame)})

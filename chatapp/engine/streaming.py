@@ -73,6 +73,7 @@ class Stream:
         reading.end()
         if self._unreported:
             await hosted.ask_what_happened(provider, reading)
+            await in_thread(hosted.note_outcomes, request.sending, request.toolset.scrubber.data(reading.items))
         return reading
 
     async def _follow_calls(self, request: Request, reading: Reading, event: dict[str, Any]) -> None:
@@ -82,7 +83,7 @@ class Stream:
             await in_thread(Response.objects.filter(pk=response.pk).update, remote_id=reading.id)
         elif event.get("type") == "response.output_item.done" and any(map(hosted.is_report, reading.items[-1:])):
             items = request.toolset.scrubber.data(reading.items)
-            self._unreported = await in_thread(hosted.note_outcomes, response, items)
+            self._unreported = await in_thread(hosted.note_outcomes, request.sending, items)
             self._hang_up_if_stopped()
 
     def _hear(self, event: live.Event) -> None:

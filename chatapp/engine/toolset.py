@@ -11,6 +11,7 @@ from chatapp.conversations.models import Turn
 from chatapp.lib.digest import digest
 from chatapp.lib.scrub import Scrubber
 from chatapp.providers.models import ChatModel
+from chatapp.servers.controls import why_off
 from chatapp.servers.models import Server, Tool
 from chatapp.servers.modes import is_hosted
 
@@ -34,30 +35,49 @@ def servers_of(turn: Turn) -> list[Server]:
     )
 
 
+def secrets_of(model: ChatModel, servers: list[Server]) -> list[str]:
+    return [*model.provider.secrets, *(secret for server in servers for secret in server.secrets)]
+
+
 @dataclass
 class Toolset:
     model: ChatModel
     scrubber: Scrubber
     hosted: dict[str, Server] = field(default_factory=dict)  # by label
-    functions: dict[str, Tool] = field(default_factory=dict)  # by function name, switched off or not
+    functions: dict[str, Tool] = field(default_factory=dict)  # by function name, offered to the model or not
+    withheld: set[Server] = field(default_factory=set)
     left_out: list[str] = field(default_factory=list)
 
     @classmethod
     def of(cls, turn: Turn, model: ChatModel) -> "Toolset":
         servers = servers_of(turn)
-        secrets = [model.provider.api_key, *(secret for server in servers for secret in server.secrets)]
-        toolset, labels = cls(model, Scrubber(secrets)), set()
+        toolset, labels = cls(model, Scrubber(secrets_of(model, servers))), set()
         for server in servers:
             if server.label in labels:
                 toolset.left_out.append(f"Your server “{server.label}” was left out: a shared one has the same label.")
+            elif reason := why_off(server):
+                toolset.left_out.append(f"“{server.label}” was left out. {reason}")
+                toolset.withheld.add(server)
+                toolset._add_functions(server)  # so that a call the model remembers gets the gate's answer
             elif not server.listed_at:
                 toolset.left_out.append(f"“{server.label}” was left out. {server.error}".strip())
             elif not is_hosted(server, model.provider):
-                toolset.functions |= {function_name(server.label, tool.name): tool for tool in server.tools.all()}
+                toolset._add_functions(server)
             elif server.enabled_tools:  # some providers read an empty allow-list as "all"
                 toolset.hosted[server.label] = server
             labels.add(server.label)
+            if changed := [
+                tool.name
+                for tool in server.tools.all()
+                if tool.is_held and not tool.is_new and server.allows(tool.name)
+            ]:
+                toolset.left_out.append(
+                    f"Held until the owner of “{server.label}” accepts a change: {', '.join(changed)}."
+                )
         return toolset
+
+    def _add_functions(self, server: Server) -> None:
+        self.functions |= {function_name(server.label, tool.name): tool for tool in server.tools.all()}
 
     @property
     def setup(self) -> str:
@@ -74,7 +94,7 @@ class Toolset:
                 "strict": False,
             }
             for name, tool in self.functions.items()
-            if tool.server.allows(tool.name)
+            if tool.server.allows(tool.name) and not tool.is_held and tool.server not in self.withheld
         ]
         return [*map(_hosted_definition, self.hosted.values()), *functions]
 

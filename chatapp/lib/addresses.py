@@ -23,20 +23,24 @@ def is_public(address: str) -> bool:
 
 def looks_private(url: str) -> bool:
     """True if the URL alone shows that it is private. A name is only known once it is resolved."""
-    host = (urlsplit(url).hostname or "").rstrip(".")
+    name = host(url)
     try:
-        return not is_public(host)
+        return not is_public(name)
     except ValueError:
-        return host == "localhost" or host.endswith(".localhost")
+        return name == "localhost" or name.endswith(".localhost")
+
+
+def host(url: str) -> str:
+    return (urlsplit(url).hostname or "").rstrip(".").encode("idna").decode()
 
 
 def endpoint(url: str) -> str:
     """The same text for all spellings of one host and path."""
     parts = urlsplit(url)
-    host = (parts.hostname or "").rstrip(".").encode("idna").decode()
+    name = host(url)
     port = "" if parts.port in (None, 80, 443) else f":{parts.port}"
     path = posixpath.normpath("/" + unquote(parts.path).lstrip("/")).rstrip("/")
-    return f"{'127.0.0.1' if host == 'localhost' else host}{port}{path}".lower()
+    return f"{'127.0.0.1' if name == 'localhost' else name}{port}{path}".lower()
 
 
 def validate_url(url: str) -> None:

@@ -1,5 +1,6 @@
 """The names of the topics, and the kinds of event on each."""
 
+EVERYONE = "everyone"  # account: another process changed people, servers or rules
 MODELS = "models"  # models: a provider's state changed
 
 

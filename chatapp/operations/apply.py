@@ -10,34 +10,36 @@ from django.db import models, transaction
 from chatapp.accounts.actions import save_group, save_user
 from chatapp.accounts.models import User
 from chatapp.approvals.actions import review_open_calls
-from chatapp.lib.errors import Refused
-from chatapp.operations.declaration import Declaration, ProviderEntry, RuleEntry, ServerEntry, UserEntry
+from chatapp.lib.errors import Refused, in_words
+from chatapp.operations.declaration import ControlsEntry, Declaration, ProviderEntry, RuleEntry, ServerEntry, UserEntry
 from chatapp.policy.actions import save_rule
+from chatapp.policy.flaws import flaws
 from chatapp.policy.models import Rule
 from chatapp.providers.actions import save_provider
 from chatapp.providers.kinds import BUILTIN
 from chatapp.providers.models import Provider
 from chatapp.servers.actions import save_server
-from chatapp.servers.models import Server
+from chatapp.servers.controls import save_controls
+from chatapp.servers.models import Controls, Server
 
 
 @transaction.atomic
 def apply(declaration: Declaration, *, dry_run: bool = False) -> list[str]:
-    """All or nothing. Returns one line for each entry."""
+    """All or nothing. Returns one line for each entry, and one for each warning."""
     steps: list[tuple[str, Callable[[Any], str], Any]] = [
         *((f"user {entry.username}", _user, entry) for entry in declaration.users),
         *((f"provider {entry.name}", _provider, entry) for entry in declaration.providers),
         *((f"server {entry.label}", _server, entry) for entry in declaration.servers),
         *((f"rule {entry.name}", _rule, entry) for entry in declaration.rules),
+        *([("controls", _controls, declaration.controls)] if declaration.controls else []),
     ]
     report = []
     for title, step, entry in steps:
         try:
             report.append(f"{title}: {step(entry)}")
         except ValidationError as error:
-            problems = error.update_error_dict({}).items()
-            words = (f"{key}: {message}".removeprefix("__all__: ") for key, found in problems for (message,) in found)
-            raise Refused(f"{title}: {' '.join(words)}") from None
+            raise Refused(f"{title}: {in_words(error)}") from None
+    report += _warnings(declaration)
     review_open_calls()  # the running server, if there is one, hears nothing from this process
     transaction.set_rollback(dry_run)
     return report
@@ -103,7 +105,7 @@ def _server(entry: ServerEntry) -> str:
 
 
 def _rule(entry: RuleEntry) -> str:
-    rule = Rule.objects.filter(name__iexact=entry.name).first() or Rule()
+    rule = Rule.objects.filter(owner=None, name__iexact=entry.name).first() or Rule()
     server = Server.objects.shared().filter(label__iexact=entry.server).first()
     if not server and entry.server not in ("", "*"):
         raise ValidationError({"server": f"There is no shared server “{entry.server}”."})
@@ -111,3 +113,13 @@ def _rule(entry: RuleEntry) -> str:
     return _update(
         rule, {**entry.model_dump(), "server": server, "reviewers": reviewers}, lambda: save_rule(rule, None)
     )
+
+
+def _controls(entry: ControlsEntry) -> str:
+    controls = Controls.current()
+    return _update(controls, entry.model_dump(exclude_none=True), lambda: save_controls(controls, None))
+
+
+def _warnings(declaration: Declaration) -> list[str]:
+    rules, declared = list(Rule.objects.bearing_on(None)), {entry.name for entry in declaration.rules}
+    return [f"warning: rule {rule}: {flaw}" for rule in rules if rule.name in declared for flaw in flaws(rule, rules)]

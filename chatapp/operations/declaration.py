@@ -79,6 +79,8 @@ class ServerEntry(_Entry):
     token: str = ""
     headers: dict[str, str] = {}
     allowed_tools: Names | None = None
+    repeatable_tools: Names = []
+    masked_fields: Names = []
     groups: Names = []
 
     _bare = field_validator("token")(bare_token)
@@ -88,11 +90,19 @@ class RuleEntry(_Entry):
     name: str
     server: str = ""
     tool: str = "*"
+    when: str = ""
     effect: Choice
     reviewers: str = ""
     approvals: int = 1
     self_approval: bool = False
+    require_note: bool = False
     expires: Annotated[timedelta, BeforeValidator(lambda value: durations.parse(str(value)))] = DEFAULT_EXPIRY
+
+
+class ControlsEntry(_Entry):
+    personal_servers: bool | None = None
+    personal_hosts: Names | None = None
+    sensitive_fields: Names | None = None
 
 
 class Declaration(_Entry):
@@ -100,6 +110,7 @@ class Declaration(_Entry):
     providers: list[ProviderEntry] = []
     servers: list[ServerEntry] = []
     rules: list[RuleEntry] = []
+    controls: ControlsEntry | None = None
 
     @model_validator(mode="after")
     def _each_once(self) -> "Declaration":

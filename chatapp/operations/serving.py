@@ -12,16 +12,32 @@ from django.core.management import CommandError, call_command
 from django.utils.module_loading import import_string
 from filelock import FileLock, Timeout
 
-from chatapp import jobs
+from chatapp import jobs, live
 from chatapp.engine import recovery, relay
+from chatapp.live import topics
 from chatapp.providers import supervisor
 from chatapp.providers.actions import reset_builtin
 from chatapp.providers.discovery import adopt_environment
+
+NUDGE = "changed"
 
 
 def migrate() -> None:
     with FileLock(settings.DATA_DIR / "migrate.lock"):
         call_command("migrate", interactive=False, verbosity=0)
+
+
+def tell_server() -> None:
+    """From another process: have the running server, if there is one, bring its open pages up to date."""
+    (settings.DATA_DIR / NUDGE).touch()
+
+
+def _was_told() -> bool:
+    try:
+        (settings.DATA_DIR / NUDGE).unlink()
+    except FileNotFoundError:
+        return False
+    return True
 
 
 @contextmanager
@@ -82,6 +98,8 @@ async def _work(announce: Callable[[], None]) -> None:
     announce()
     while True:
         jobs.submit("sweep")
+        if _was_told():
+            live.send(topics.EVERYONE, {"kind": "account"})
         await asyncio.sleep(recovery.SWEEP_SECONDS)
 
 

@@ -1,26 +1,51 @@
+from django.contrib.auth.models import Group
+from django.core.exceptions import ValidationError
 from django.db import transaction
 
 from chatapp import jobs
 from chatapp.accounts.models import User
 from chatapp.audit.actions import record
 from chatapp.lib.digest import digest
+from chatapp.lib.errors import Forbidden, Refused
 from chatapp.policy.models import Rule
+
+MOST_PERSONAL_RULES = 200
+
+
+def reviewer_group(name: str, actor: User) -> Group:
+    if not actor.is_admin:
+        raise Forbidden("Only an admin's rule can name reviewers.")
+    if group := Group.objects.filter(name__iexact=name).first():
+        return group
+    raise Refused(f"There is no group “{name[:150]}”.")
+
+
+def check_rule(rule: Rule, actor: User | None) -> None:
+    if actor and not actor.is_admin and not (rule.server and rule.server.owner == actor):
+        raise Forbidden("Only admins make rules for shared servers, or for all. Choose one of your own servers.")
+    rule.full_clean()
 
 
 @transaction.atomic
 def save_rule(rule: Rule, actor: User | None) -> None:
-    rule.full_clean()
+    check_rule(rule, actor)
+    if not rule.pk and rule.owner and rule.owner.rules.count() >= MOST_PERSONAL_RULES:
+        raise ValidationError(f"You have {MOST_PERSONAL_RULES} rules, which is the limit. Delete one first.")
+    rule.version = 1 + (Rule.objects.filter(pk=rule.pk).values_list("version", flat=True).first() or 0)
     rule.save()
     record(
         "rule.saved",
         rule,
         actor,
+        version=rule.version,
         server=rule.server_id,
+        when=digest(rule.when),
         tool=digest(rule.tool),
         effect=rule.effect,
         reviewers=rule.reviewers_id,
         approvals=rule.approvals,
         self_approval=rule.self_approval,
+        require_note=rule.require_note,
     )
     jobs.enqueue("review_open_calls")
 

@@ -6,6 +6,7 @@ from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
 from chatapp.accounts.models import User
+from chatapp.policy import conditions
 from chatapp.servers.models import Server
 
 DEFAULT_EXPIRY = timedelta(hours=24)
@@ -13,9 +14,16 @@ DEFAULT_EXPIRY = timedelta(hours=24)
 
 class RuleQuerySet(models.QuerySet["Rule"]):
     def visible_to(self, user: User) -> "RuleQuerySet":
-        if user.is_admin:
-            return self.all()
-        return self.filter(models.Q(server=None) | models.Q(server__in=Server.objects.usable_by(user)))
+        usable = models.Q(server=None) | models.Q(server__in=Server.objects.usable_by(user))
+        return self.filter(usable) | self.editable_by(user)
+
+    def editable_by(self, user: User) -> "RuleQuerySet":
+        return self.filter(models.Q(owner=user) | models.Q(owner=None)) if user.is_admin else self.filter(owner=user)
+
+    def bearing_on(self, server: Server | None) -> "RuleQuerySet":
+        """The admins' rules, and those that this server's owner made for it."""
+        own = models.Q(server=server) if server else models.Q()
+        return self.filter(models.Q(owner=None) | own).select_related("server", "reviewers")
 
 
 class Rule(models.Model):
@@ -26,14 +34,19 @@ class Rule(models.Model):
         ASK = "ask"
         DENY = "deny"
 
-    name = models.CharField(max_length=100, unique=True)
+    # Set for a rule on a personal server. It adds to the admins' rules, so it cannot loosen them.
+    owner = models.ForeignKey(User, null=True, editable=False, on_delete=models.CASCADE, related_name="rules")
+    name = models.CharField(max_length=100)
+    version = models.PositiveIntegerField(default=0, editable=False)
     server = models.ForeignKey(Server, null=True, blank=True, on_delete=models.CASCADE, related_name="rules")
     tool = models.CharField(max_length=200, default="*")
+    when = models.TextField("condition", blank=True)
     effect = models.CharField(max_length=10, choices=Effect, default=Effect.ASK)
     # Without its group the rule would fall to the requester, so the group cannot be deleted.
     reviewers = models.ForeignKey(Group, null=True, blank=True, on_delete=models.PROTECT)
     approvals = models.PositiveSmallIntegerField(default=1, validators=[MinValueValidator(1), MaxValueValidator(10)])
     self_approval = models.BooleanField(default=False)
+    require_note = models.BooleanField(default=False)
     expires = models.DurationField(
         default=DEFAULT_EXPIRY,
         validators=[
@@ -45,12 +58,29 @@ class Rule(models.Model):
     objects = RuleQuerySet.as_manager()
 
     class Meta:
-        ordering = ["name"]
+        ordering = ["name", "id"]
 
     def __str__(self) -> str:
         return self.name
 
+    @property
+    def key(self) -> str:
+        """Names this version of this rule."""
+        return f"{self.pk}.{self.version}"
+
     def clean(self) -> None:
+        self.owner = self.server.owner if self.server else None
+        if Rule.objects.filter(owner=self.owner, name__iexact=self.name).exclude(pk=self.pk).exists():
+            raise ValidationError({"name": "Another rule has this name."})
+        if self.when:
+            try:
+                conditions.check(self.when)
+            except conditions.Unclear as why:
+                raise ValidationError({"when": f"This condition cannot be used: {why}."}) from None
+        if self.owner and self.reviewers_id:
+            raise ValidationError({"reviewers": "A rule on a personal server can only ask its owner."})
+        if self.effect != self.Effect.ASK and self.require_note:
+            raise ValidationError({"require_note": "Only a rule that asks can require a note."})
         if self.effect == self.Effect.ALLOW and not self.server_id:
             raise ValidationError({"server": "An allow rule needs a server, or it would cover any that people add."})
         if self.effect != self.Effect.ASK and self.reviewers_id:

@@ -1,43 +1,64 @@
 """The policy: a pure function from rules and the facts of a call to a verdict."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
+from chatapp.policy import conditions
+from chatapp.policy.facts import Facts
 from chatapp.policy.models import Rule
 
-
-@dataclass(frozen=True)
-class Facts:
-    server_id: int
-    endpoint: str
-    tool: str
+Effect = Rule.Effect
 
 
 @dataclass(frozen=True)
 class Verdict:
     effect: str
     rules: list[Rule]  # the reason: every matching rule with that effect; none when the requester is asked by default
+    doubts: list[str] = field(default_factory=list)  # a sentence for each condition that had no answer
 
 
-def judge(rules: Iterable[Rule], facts: Facts) -> Verdict:
-    """Deny beats ask beats allow. With no rule, the requester is asked."""
-    matching = [rule for rule in rules if _covers_server(rule, facts) and covers_tool(rule, facts.tool)]
-    for effect in (Rule.Effect.DENY, Rule.Effect.ASK, Rule.Effect.ALLOW):
+def judge(rules: Iterable[Rule], *versions: Facts) -> Verdict:
+    """Deny beats ask beats allow. With no rule, the requester is asked.
+
+    An edited call has two versions, and must meet every rule that matches either.
+    """
+    matching, doubts = [], []
+    for rule in rules:
+        answers = [_matches(rule, facts) for facts in versions]
+        doubts += [doubt for _, doubt in answers if doubt]
+        if (all if rule.effect == Effect.ALLOW else any)(matched for matched, _ in answers):
+            matching.append(rule)
+    for effect in (Effect.DENY, Effect.ASK, Effect.ALLOW):
         if reasons := [rule for rule in matching if rule.effect == effect]:
-            return Verdict(effect, reasons)
-    return Verdict(Rule.Effect.ASK, [])
+            return Verdict(effect, reasons, list(dict.fromkeys(doubts)))
+    return Verdict(Effect.ASK, [], list(dict.fromkeys(doubts)))
 
 
-def _covers_server(rule: Rule, facts: Facts) -> bool:
-    if rule.effect == Rule.Effect.ALLOW:
-        return rule.server_id == facts.server_id
+def _matches(rule: Rule, facts: Facts) -> tuple[bool, str]:
+    if not covers(rule, facts):
+        return False, ""
+    try:
+        return not rule.when or conditions.holds(rule.when, facts), ""
+    except conditions.Unclear as why:
+        # A restriction that cannot be checked applies, and an allowance does not.
+        applies = rule.effect != Effect.ALLOW
+        verb = "applies" if applies else "does not apply"
+        return applies, f"The rule “{rule.name}” {verb}, because its condition could not be checked: {why}."
+
+
+def covers(rule: Rule, facts: Facts) -> bool:
+    """Whether the rule is about this server and tool, whatever its condition says."""
+    if not covers_tool(rule, facts.tool):
+        return False
+    if rule.effect == Effect.ALLOW or rule.owner_id:
+        return rule.server_id is not None and rule.server_id == facts.server_id
     # Restrictions follow the address, so adding a governed server again under another label changes nothing.
-    return rule.server is None or rule.server.endpoint == facts.endpoint
+    return rule.server is None or bool(rule.server.endpoints & facts.endpoints)
 
 
 def covers_tool(rule: Rule, tool: str) -> bool:
-    if rule.effect == Rule.Effect.ALLOW:
+    if rule.effect == Effect.ALLOW:
         return fnmatchcase(tool, rule.tool)
     # A slip of letter case must not let a call past a restriction.
     return fnmatchcase(tool.lower(), rule.tool.lower())

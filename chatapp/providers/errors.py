@@ -7,6 +7,8 @@ from typing import Any
 from chatapp.lib.text import clip
 
 LONGEST_DETAIL = 4_000
+# A 424 has been reported for calls that the server did handle, and a 408, 409 or 5xx says nothing either way.
+_REFUSALS = {301, 302, 307, 308, 400, 401, 402, 403, 404, 405, 413, 415, 422, 429}
 
 
 @dataclass
@@ -49,8 +51,7 @@ def explain(name: str, error: Any, status: int | None = None, *, listing: bool =
     words = str(error.get("message") or error.get("detail") or "")
     codes = [str(error.get(key)) for key in ("code", "type")]
     gone = "previous_response_not_found" in codes or bool(re.search(r"\bresponse\b.{0,100} not found", words, re.I))
-    # A 424 has been reported for calls that the server did handle, and a 408 or 5xx says nothing either way.
-    refused = status is not None and 300 <= status < 500 and status not in (408, 424)
+    refused = status in _REFUSALS
     failure = ModelError("", clip(words, LONGEST_DETAIL), refused, bad_request=status in (400, 422), gone=gone)
     known = next((_BY_CODE[code] for code in codes if code in _BY_CODE), _BY_STATUS.get(status or 0))
     number = f" ({status})" if status else ""

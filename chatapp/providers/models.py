@@ -6,6 +6,9 @@ from chatapp.lib.addresses import validate_url
 from chatapp.lib.encryption import SecretField
 from chatapp.providers.kinds import BUILTIN, KINDS, Kind
 
+# What the docs of servers that need no key tell people to type. Masking these would garble honest answers.
+_PLACEHOLDER_KEYS = {"ollama", "lm-studio", "lmstudio", "not-needed", "no-key"}
+
 header_safe = RegexValidator(r"\A[!-~]*\Z", "This contains a space or a character that cannot be part of it.")
 
 
@@ -69,6 +72,10 @@ class Provider(models.Model):
     @property
     def url(self) -> str:
         return (self.base_url or self.defaults.base_url).rstrip("/").removesuffix("/responses")
+
+    @property
+    def secrets(self) -> list[str]:
+        return [] if self.api_key.lower() in _PLACEHOLDER_KEYS else [self.api_key]
 
     @property
     def may_host(self) -> bool:

@@ -29,6 +29,7 @@ class Reading:
     error: ModelError | None = None
     cut_short: str = ""  # the provider's reason for an incomplete answer
     finished: bool = False
+    calls_begun: int = 0  # hosted calls that the stream announced
     _speaking: object = None
     _listing: bool = False
 
@@ -40,6 +41,8 @@ class Reading:
             return ("" if previous in (None, self._speaking) else "\n\n") + str(event.get("delta") or "")
         if kind == "response.output_item.done":
             self.items += as_objects([event.get("item")])
+        elif kind == "response.output_item.added":
+            self.calls_begun += as_object(event.get("item")).get("type") == "mcp_call"
         elif kind == "response.created":
             self.id = str(as_object(event.get("response")).get("id") or "")
         elif str(kind).startswith("response.mcp_list_tools."):

@@ -10,9 +10,10 @@ from chatapp.accounts.models import User
 from chatapp.audit.actions import record
 from chatapp.lib.digest import digest
 from chatapp.lib.threads import in_thread
-from chatapp.servers import client
+from chatapp.servers import client, pins
 from chatapp.servers.failures import ServerError
-from chatapp.servers.models import Server, Tool
+from chatapp.servers.models import Server
+from chatapp.servers.models.servers import endpoint_of
 
 MOST_PERSONAL_SERVERS = 50
 
@@ -28,12 +29,25 @@ def save_server(server: Server, actor: User | None, groups: Iterable[Group] | No
         server.listed_at, server.is_public = None, False
         # Without `final_url`, new credentials cannot go to the old address.
         server.error = server.error_detail = server.final_url = server.transport = ""
-        if before.url != server.url:
+        # New credentials do not accept a held change. Another address is another server.
+        if endpoint_of(before.url) != endpoint_of(server.url):
+            server.is_pinned = False
             server.tools.all().delete()
+    if (not before or before.url != server.url) and (refusal := server.why_not_permitted):
+        raise ValidationError(refusal)
+    server.is_stopped = bool(before and before.is_stopped)  # a form that was open meanwhile must not undo the switch
     server.save()
     if groups is not None:
         server.groups.set(groups)
-    record("server.saved", server, actor, destination=server.destination, allowed_tools=digest(server.allowed_tools))
+    record(
+        "server.saved",
+        server,
+        actor,
+        destination=server.destination,
+        allowed_tools=digest(server.allowed_tools),
+        repeatable_tools=digest(server.repeatable_tools),
+        masked_fields=digest(server.masked_fields),
+    )
     jobs.enqueue("review_open_calls")
 
 
@@ -53,37 +67,54 @@ def delete_server(server: Server, actor: User) -> None:
 
 async def refresh_tools(server: Server) -> None:
     """Connect and cache the tool list. A failure is kept on the server, along with the last good list."""
-    allow_private = await in_thread(lambda: server.may_be_private)
+    await in_thread(_keep_listing, server, await _list(server))
+
+
+async def check_tools(server: Server) -> set[str] | ServerError:
+    """Hold the tools that have changed, and return the names of those that the server lists now."""
+    found = await _list(server)
+    if isinstance(found, ServerError):
+        return found
+    if endpoint_of(found.final_url) != server.endpoint:
+        return ServerError("The server now redirects to another address. Its owner can test it to follow that.")
+    await in_thread(_compare, server, found)
+    return {tool["name"] for tool in found.tools}
+
+
+async def _list(server: Server) -> client.Listing | ServerError:
+    allow_private, refusal = await in_thread(lambda: (server.may_be_private, server.why_not_permitted))
     try:
-        found: client.Listing | ServerError = await client.list_tools(server, allow_private=allow_private)
+        return ServerError(refusal) if refusal else await client.list_tools(server, allow_private=allow_private)
     except ServerError as error:
-        found = error
-    await in_thread(_keep_listing, server, found)
+        return error
+
+
+def _unchanged(asked: Server) -> Server | None:
+    """None if it was edited or removed while it was being listed."""
+    server = Server.objects.filter(pk=asked.pk).first()
+    return server if server and server.destination == asked.destination else None
+
+
+@transaction.atomic
+def _compare(asked: Server, found: client.Listing) -> None:
+    if server := _unchanged(asked):
+        pins.compare(server, found.tools)
 
 
 @transaction.atomic
 def _keep_listing(asked: Server, found: client.Listing | ServerError) -> None:
-    server = Server.objects.filter(pk=asked.pk).first()
-    if not server or server.destination != asked.destination:
-        return  # it was edited or removed meanwhile
+    if not (server := _unchanged(asked)):
+        return
     if isinstance(found, ServerError):
         server.error, server.error_detail = found.message, found.detail
         record("server.unreachable", server)
     else:
+        server.tools.exclude(name__in=[tool["name"] for tool in found.tools]).delete()
+        pins.compare(server, found.tools)
         server.error = server.error_detail = ""
-        server.listed_at, server.transport = timezone.now(), found.transport
+        server.listed_at, server.is_pinned, server.transport = timezone.now(), True, found.transport
         server.final_url, server.is_public = found.final_url, found.is_public
-        server.tools.all().delete()
-        Tool.objects.bulk_create(
-            Tool(
-                server=server,
-                name=tool["name"],
-                description=tool["description"],
-                input_schema=tool["inputSchema"],
-                annotations=tool["annotations"],
-            )
-            for tool in found.tools
-        )
         record("server.listed", server, tools=digest(found.tools))
+        jobs.enqueue("review_open_calls")
     server.save()
     asked.refresh_from_db()

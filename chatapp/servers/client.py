@@ -5,7 +5,7 @@ Each operation opens its own connection and closes it in the same task. None is 
 
 import asyncio
 import json
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -15,6 +15,7 @@ from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.types import Implementation
 
+from chatapp.lib.masking import Masker
 from chatapp.lib.scrub import Scrubber
 from chatapp.servers import failures, results
 from chatapp.servers.failures import ServerError
@@ -116,11 +117,21 @@ async def _all_pages(client: Client) -> list[Data]:
 
 
 async def call_tool(
-    server: Server, name: str, arguments: Data, *, schema: Data, allow_private: bool, seconds: float
+    server: Server,
+    name: str,
+    arguments: Data,
+    *,
+    schema: Data,
+    allow_private: bool,
+    seconds: float,
+    secrets: Iterable[str] = (),
 ) -> Outcome:
-    """Send one call, once. `Client.call_tool` would repeat it on some replies, and so would a redirect."""
+    """Send one call, once. `Client.call_tool` would repeat it on some replies, and so would a redirect.
+
+    `secrets` are scrubbed from the outcome, as are the server's own.
+    """
     connection = _Connection(server, allow_private)
-    scrubber = Scrubber(server.secrets)
+    scrubber, masker = Scrubber([*server.secrets, *secrets]), Masker(server.masked_fields)
     try:
         async with connection.open(server.final_url, server.transport, redirects=0, seconds=seconds) as client:
             if "x-mcp-header" in json.dumps(schema):
@@ -131,7 +142,8 @@ async def call_tool(
         if connection.answer is None:
             problem = failures.explain(error, connection.trace, allow_private, scrubber)
             if not connection.sent:
-                return Outcome("failed", f"{problem.message} Nothing was sent.", problem.detail)
+                return Outcome("failed", f"{problem.message} Nothing was sent.", problem.detail, may_pass=True)
             state = "failed" if failures.is_refusal(error, connection.trace) else "unknown"
-            return Outcome(state, problem.message, problem.detail)
-    return results.read(scrubber.data(connection.answer))
+            may_pass = state == "unknown" or connection.trace.status == 429
+            return Outcome(state, problem.message, masker.data(problem.detail), may_pass)
+    return results.read(scrubber.data(connection.answer), masker)

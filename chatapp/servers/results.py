@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from chatapp.lib.data import as_object, as_objects
+from chatapp.lib.masking import Masker
 from chatapp.lib.text import clip
 
 LONGEST_RESULT = 100_000
@@ -21,6 +22,7 @@ class Outcome:
     state: str  # succeeded, failed or unknown
     note: str = ""  # our words
     result: str = ""  # the server's words
+    may_pass: bool = False  # the trouble may be over in a moment
 
 
 def status_is_final(status: object) -> bool:
@@ -46,7 +48,9 @@ def usable_tools(tools: Any) -> list[dict[str, Any]]:
                 "description": str(tool.get("description") or ""),
                 "inputSchema": _mended(_finite(as_object(tool.get("inputSchema")))),
                 "annotations": {
-                    key: hint for key, hint in hints.items() if key.endswith("Hint") and type(hint) is bool
+                    key: hint
+                    for key, hint in hints.items()
+                    if (key.endswith("Hint") and type(hint) is bool) or (key == "title" and type(hint) is str)
                 },
             }
         )
@@ -71,11 +75,11 @@ def _finite(value: Any) -> Any:
     return [_finite(entry) for entry in value] if isinstance(value, list) else value
 
 
-def read(answer: dict[str, Any]) -> Outcome:
+def read(answer: dict[str, Any], masker: Masker) -> Outcome:
     if answer.get("resultType") == "input_required":
         return Outcome("failed", "The server asked a follow-up question, which Sayso cannot answer.")
-    text = content_text(answer.get("content"))
-    structured = answer.get("structuredContent")
+    blocks, structured = masker.data([_blocks(answer.get("content")), answer.get("structuredContent")])
+    text = "\n".join(blocks)
     if structured is not None and not _repeats(structured, text):
         text = "\n".join(filter(None, [text, _without_binary(structured, answer.get("content"))]))
     text = clip(text, LONGEST_RESULT)
@@ -83,9 +87,13 @@ def read(answer: dict[str, Any]) -> Outcome:
 
 
 def content_text(content: Any) -> str:
+    return "\n".join(_blocks(content))
+
+
+def _blocks(content: Any) -> list[str]:
     if not isinstance(content, list):
-        return "" if content is None else content if isinstance(content, str) else json.dumps(content)
-    return "\n".join(_block_text(block) if isinstance(block, dict) else str(block) for block in content)
+        return [] if content is None else [content if isinstance(content, str) else json.dumps(content)]
+    return [_block_text(block) if isinstance(block, dict) else str(block) for block in content]
 
 
 def _block_text(block: dict[str, Any]) -> str:

@@ -113,6 +113,7 @@ class LivePage:
 
     def _topics(self, user: User, conversation: Conversation | None) -> set[str]:
         return {
+            topics.EVERYONE,
             topics.user(user.pk),
             *map(topics.group, user.groups.values_list("pk", flat=True)),
             *([topics.MODELS] if "chat" in self.query else []),

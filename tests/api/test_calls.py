@@ -41,7 +41,6 @@ def test_a_bad_decision_decides_nothing(direct, chat):
         ({"decision": "maybe"}, 422),
         ({"decision": True}, 422),
         ({"decision": "approve", "argument": {"amount": 1}}, 422),
-        ({"decision": "approve", "arguments": {**REFUND, "amount": 1}}, 422),
         ({"decision": "approve", "arguments": {}}, 422),
         ({"decision": "approve", "reason": "x" * 2001}, 422),
         ({"decision": "approve", "revision": 2}, 409),

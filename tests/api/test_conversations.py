@@ -104,13 +104,14 @@ def test_the_list_is_ones_own_newest_first_and_paged(direct):
 
 
 def test_search_finds_every_word_in_any_case_in_messages_and_answers(direct):
-    direct.provider.script(Say("The parcel is late."), Say("It is 100% cotton."))
+    direct.provider.script(Say("The parcel is late."), Say("It is 100% cotton, été wear."))
     direct.support.ask("Order 1042")
     direct.support.ask("Shirt")
     for query, found in [
         ("+PARCEL++1042", ["Order 1042"]),
         ("parcel+shirt", []),
         ("%25", ["Shirt"]),
+        ("%C3%89T%C3%89", ["Shirt"]),
         ("_", []),
         ("%00", []),
         ("", ["Shirt", "Order 1042"]),

@@ -3,30 +3,26 @@
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
+import pytest
 from django.utils import timezone
 
 from chatapp import jobs
+from chatapp.accounts.models import User
 from chatapp.conversations.models import Call
 from chatapp.engine import recovery
-from tests.fakes.provider import Say, Tool, Use
-from tests.people import REFUNDS, answer, refund, states
-
-
-def waiting(team, *then):
-    team.provider.script(Use(refund), *then)
-    chat = team.support.ask()
-    return chat, chat["calls"][0]
+from tests.fakes.provider import Raw, Say, Tool, Use
+from tests.people import SMALL, answer, eventually, refund, states
 
 
 def in_doubt(team, *then):
-    chat, call = waiting(team, *then)
+    chat, call = team.propose(refund, *then)
     team.ledger.drop_next()
     team.finance.approve(call)
     return team.support.wait(chat), call
 
 
 def test_ten_approvals_at_once_run_the_call_once(team):
-    chat, call = waiting(team)
+    chat, call = team.propose(refund)
     with ThreadPoolExecutor(10) as pool:
         replies = list(pool.map(lambda person: person.approve(call), [team.finance, team.finance_2] * 5))
     assert sorted(reply.status_code for reply in replies) == [200] + [409] * 9
@@ -35,7 +31,7 @@ def test_ten_approvals_at_once_run_the_call_once(team):
 
 
 def test_jobs_that_are_delivered_again_send_nothing_again(team):
-    chat, call = waiting(team)
+    chat, call = team.propose(refund)
     held = team.ledger.hold_next()
     team.finance.approve(call)
     assert held.reached.wait(10)
@@ -72,7 +68,7 @@ def test_a_reviewer_settles_it_and_the_model_learns_the_outcome(team):
 
 
 def test_while_a_call_is_in_doubt_an_identical_one_asks_even_if_allowed(make_team, mode):
-    team = make_team(mode, rules=[{**REFUNDS, "effect": "allow", "reviewers": ""}])
+    team = make_team(mode, rules=[SMALL])
     team.ledger.drop_next()
     team.provider.script(Use(refund))
     assert states(team.support.ask()) == ["unknown"]
@@ -83,7 +79,7 @@ def test_while_a_call_is_in_doubt_an_identical_one_asks_even_if_allowed(make_tea
 
 
 def test_a_server_that_never_answers_leaves_the_call_unknown(direct, settings):
-    chat, call = waiting(direct)
+    chat, call = direct.propose(refund)
     settings.CALL_TIMEOUT = 2
     direct.ledger.hold_next()
     direct.finance.approve(call)
@@ -91,7 +87,7 @@ def test_a_server_that_never_answers_leaves_the_call_unknown(direct, settings):
 
 
 def test_a_slow_call_is_left_alone_until_its_deadline_and_a_late_answer_counts(direct):
-    chat, call = waiting(direct)
+    chat, call = direct.propose(refund)
     held = direct.ledger.hold_next()
     direct.finance.approve(call)
     assert held.reached.wait(10)
@@ -114,7 +110,7 @@ def test_a_definite_refusal_is_a_failure_and_a_gateway_error_is_in_doubt(team):
 
 
 def test_a_stream_that_breaks_after_the_tool_ran_is_read_back_from_the_provider(hosted):
-    chat, call = waiting(hosted, Say("Refunded."))
+    chat, call = hosted.propose(refund, Say("Refunded."))
     hosted.provider.drop_next_after_tools(keep=True)
     hosted.finance.approve(call)
     chat = hosted.support.wait(chat)
@@ -122,7 +118,7 @@ def test_a_stream_that_breaks_after_the_tool_ran_is_read_back_from_the_provider(
 
 
 def test_if_the_provider_kept_nothing_the_call_is_unknown_and_its_approval_is_never_sent_again(hosted):
-    chat, call = waiting(hosted)
+    chat, call = hosted.propose(refund)
     hosted.provider.drop_next_after_tools(keep=False)
     hosted.finance.approve(call)
     chat = hosted.support.say(hosted.support.wait(chat), "Did it work?")
@@ -132,7 +128,7 @@ def test_if_the_provider_kept_nothing_the_call_is_unknown_and_its_approval_is_ne
 
 
 def test_a_resume_that_was_provably_not_accepted_can_be_tried_again(hosted):
-    chat, call = waiting(hosted)
+    chat, call = hosted.propose(refund)
     hosted.provider.fail_next(429)
     hosted.finance.approve(call)
     chat = hosted.support.wait(chat)
@@ -143,8 +139,48 @@ def test_a_resume_that_was_provably_not_accepted_can_be_tried_again(hosted):
 
 
 def test_a_resume_that_may_have_been_accepted_is_not(hosted):
-    chat, call = waiting(hosted)
+    chat, call = hosted.propose(refund)
     hosted.provider.fail_next(500)
     hosted.finance.approve(call)
     assert states(hosted.support.wait(chat)) == ["unknown"]
     assert hosted.ledger.calls == []
+
+
+def test_a_call_that_outlived_stop_makes_an_identical_one_ask(make_team, mode):
+    team = make_team(mode, rules=[SMALL])
+    held = team.ledger.hold_next()
+    team.provider.script(Use(refund), Use(refund))
+    chat = team.support.start()
+    assert held.reached.wait(10)
+    team.support.post(f"conversations/{chat['id']}/stop")
+    team.support.send(chat, "It hung. Try again")
+    eventually(lambda: states(team.support.look(chat)) == ["running", "pending"])
+    held.release()
+    assert (states(team.support.wait(chat)), team.ledger.count("refund_order")) == (["succeeded", "pending"], 1)
+
+
+def test_the_outcome_of_a_call_is_recorded_even_if_its_chat_is_deleted_meanwhile(team):
+    chat, call = team.propose(refund)
+    held = team.ledger.hold_next()
+    team.finance.approve(call)
+    assert held.reached.wait(10)
+    team.support.request("DELETE", f"conversations/{chat['id']}", None)
+    held.release()
+    team.settle()
+    assert Call.objects.get().state == "succeeded"
+
+
+@pytest.mark.parametrize("ending", ["completed", "incomplete"])
+def test_a_hosted_call_that_began_and_was_never_reported_is_unknown(hosted, ending):
+    begun = {"type": "response.output_item.added", "item": {"type": "mcp_call", "id": "mcp_1"}}
+    chat, call = hosted.propose(refund, Raw([begun, {"type": f"response.{ending}", "response": {"id": "resp_9"}}]))
+    hosted.finance.approve(call)
+    assert states(hosted.support.wait(chat)) == ["unknown"]
+
+
+def test_an_admin_settles_a_call_only_when_nobody_else_can(direct):
+    _, call = in_doubt(direct)
+    path = f"calls/{call['id']}/settle"
+    assert (direct.admin.queue(), direct.admin.post(path, ran=True).status_code) == ([], 404)
+    User.objects.filter(username__startswith="finance").update(is_active=False)
+    assert (len(direct.admin.queue()), direct.admin.post(path, ran=True).status_code) == (1, 200)

@@ -5,7 +5,7 @@ import pytest
 from chatapp.conversations.models import Item
 from chatapp.providers.models import ChatModel, Provider
 from tests.fakes.gate import Gate
-from tests.fakes.provider import Cut, Raw, Say, Use
+from tests.fakes.provider import Cut, Raw, Say, Tool, Use
 from tests.people import answer, lookup, refund, states
 from tests.product import free_port
 
@@ -122,3 +122,22 @@ def test_stop_lets_a_sent_call_finish_and_records_its_outcome(team):
     team.support.say(chat, "What was it?")
     assert "Order 1042 totals" in team.told()
     assert team.ledger.count("get_order") == 1
+
+
+def test_malformed_arguments_are_not_sent_back_as_history(make_team):
+    team = make_team(store=False)
+    team.propose(Tool("store", "get_order", '{"order_id": 10'))
+    assert [item["arguments"] for item in team.provider.requests[-1]["input"] if "arguments" in item] == ["{}"]
+
+
+def test_a_call_that_ran_in_a_broken_response_stays_in_the_history(hosted):
+    hosted.provider.ignore_approvals = True
+    hosted.provider.script(Use(refund), Cut("Half an"))
+    hosted.support.retry(hosted.support.ask())
+    assert ("Refunded 640.00" in hosted.told(), "Half an" in hosted.told()) == (True, False)
+
+
+def test_a_model_that_asks_for_far_too_many_calls_at_once_gets_rows_only_up_to_the_limit(team, settings):
+    settings.MAX_CALLS_PER_TURN = 2
+    team.provider.script(Use(*[lookup] * 50))
+    assert states(team.support.ask()) == ["succeeded", "succeeded", "blocked"]

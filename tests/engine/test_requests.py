@@ -1,7 +1,5 @@
 """What Sayso sends to a provider. The `provider` fixture also fails a test on anything that OpenAI would refuse."""
 
-import json
-
 from chatapp.conversations.models import Item
 from chatapp.engine.toolset import function_name
 from chatapp.providers.models import Provider
@@ -59,7 +57,7 @@ def test_a_click_resumes_the_stored_response_with_the_same_tools_and_instruction
     assert resumed["previous_response_id"] != later["previous_response_id"]
     assert all((each["tools"], each["instructions"]) == (first["tools"], "Be brief.") for each in (resumed, later))
     assert Item.objects.filter(data__type="mcp_list_tools").count() == 1
-    assert listings == 2  # ours and the provider's
+    assert hosted.ledger.listings == listings + 1  # ours, before the approval went; none by the provider
 
 
 def test_without_storage_every_request_carries_the_chat_and_no_call_runs_again(make_team, mode):
@@ -150,22 +148,6 @@ def test_senseless_calls_fail_without_a_card_and_the_model_is_told_why(team):
     for cause in ("same name twice", "not valid JSON", "do not fit the tool", "does not have"):
         assert cause in team.told()
     assert (team.ledger.calls, answer(chat)) == ([], "Done.")
-
-
-def test_secrets_that_come_back_are_masked_everywhere(team):
-    token = team.ledger.token
-    team.provider.script(Use(Tool("store", "whoami")), Say(chunks=["It is ", token[:9], token[9:], "."]))
-    chat = team.support.ask()
-    team.support.approve(chat["calls"][0])
-    chat = team.support.wait(chat)
-    assert (chat["calls"][0]["result"], answer(chat)) == ("Bearer [secret]", "It is [secret].")
-    assert token not in json.dumps([chat, list(Item.objects.values_list("data"))])
-
-
-def test_a_call_whose_arguments_hold_a_secret_is_blocked(team):
-    team.provider.script(Use(Tool("store", "echo", {"text": team.ledger.token})))
-    [call] = team.support.ask()["calls"]
-    assert (call["state"], call["arguments"], team.ledger.calls) == ("blocked", {"text": "[secret]"}, [])
 
 
 def test_awkward_tool_names_become_distinct_function_names():

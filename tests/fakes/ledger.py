@@ -7,7 +7,7 @@ from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from starlette.requests import Request
-from starlette.responses import PlainTextResponse
+from starlette.responses import PlainTextResponse, RedirectResponse
 
 from tests.fakes.gate import Gate
 from tests.fakes.server import LoopbackServer
@@ -99,6 +99,8 @@ class Ledger(LoopbackServer):
 
     def _screen(self, request, body):
         self.headers = dict(request.headers)
+        if request.url.path.endswith("/moved"):
+            return RedirectResponse(request.url.path.removesuffix("/moved"))
         if self.token and self.headers.get("authorization") != f"Bearer {self.token}":
             return PlainTextResponse("Unauthorized", 401, {"WWW-Authenticate": "Bearer"})
         method = json.loads(body).get("method") if body else None

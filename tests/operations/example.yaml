@@ -23,6 +23,7 @@ rules:
   - name: Refunds
     server: store
     tool: refund_order
+    when: args.amount > 500
     effect: ask
     reviewers: finance
     approvals: 2

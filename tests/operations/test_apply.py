@@ -25,7 +25,7 @@ ENVIRONMENT = {"SUPPORT_PASSWORD": "hidden-password", "OPENAI_API_KEY": "hidden-
 
 def run(text, environment=ENVIRONMENT, **options):
     report = apply(declaration.read(text.encode() if isinstance(text, str) else text, environment), **options)
-    return [line.rpartition(": ")[2] for line in report]
+    return [line.rpartition(": ")[2] for line in report if not line.startswith("warning")]
 
 
 def rows():
@@ -149,3 +149,10 @@ def test_a_mistake_is_named_without_any_secret_and_nothing_is_applied(old, new, 
 def test_a_file_that_is_no_declaration_is_refused(content, cause):
     with pytest.raises(Refused, match=cause):
         run(content)
+
+
+def test_a_rule_that_cannot_be_met_gets_a_warning_and_a_broken_condition_is_refused():
+    report = apply(declaration.read(EXAMPLE.encode(), ENVIRONMENT))
+    assert report[-1] == "warning: rule Refunds: finance has too few people to approve these calls: 1 of 2."
+    with pytest.raises(Refused, match=r"rule Refunds: when: .*“amount” is not known"):
+        run(EXAMPLE.replace("args.amount", "amount"))

@@ -1,8 +1,9 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
+from chatapp.policy.facts import Facts
 from chatapp.policy.models import Rule
-from chatapp.policy.verdicts import Facts, judge
+from chatapp.policy.verdicts import judge
 from chatapp.servers.models import Server
 
 STORE = Server(pk=1, url="https://store.example/mcp")
@@ -12,7 +13,7 @@ STRICTNESS = {"allow": 0, "ask": 1, "deny": 2}
 
 servers = st.sampled_from([STORE, TWIN, OTHER])
 facts = st.builds(
-    lambda server, tool: Facts(server.pk, server.endpoint, tool), servers, st.sampled_from(["get_a", "Pay"])
+    lambda server, tool: Facts(server.pk, server.endpoints, tool), servers, st.sampled_from(["get_a", "Pay"])
 )
 
 
@@ -47,6 +48,6 @@ def test_only_a_rule_for_this_very_server_allows(rules, facts):
 
 def test_deny_beats_ask_beats_allow():
     allow, ask, deny = (Rule(effect=effect, server=STORE, tool="pay") for effect in STRICTNESS)
-    call = Facts(STORE.pk, STORE.endpoint, "pay")
+    call = Facts(STORE.pk, STORE.endpoints, "pay")
     verdicts = [judge(each, call).effect for each in ([allow], [allow, ask], [allow, ask, deny])]
     assert verdicts == ["allow", "ask", "deny"]

@@ -165,3 +165,11 @@ def test_deleting_a_chat_closes_its_socket(site):
         socket.recv(20)
         site.support.post(f"/chats/{chat}/delete/")
         assert last_words(socket) == ""
+
+
+def test_disabling_someone_with_apply_closes_their_socket_too(site):
+    site.product.apply({"users": [{"username": "leaver", "password": PASSWORD}]})
+    with site.browser("leaver").socket("tab=") as socket:
+        until(socket, "Nothing needs you")
+        site.product.apply({"users": [{"username": "leaver", "active": False}]})
+        assert last_words(socket) == ""

@@ -4,20 +4,47 @@ from typing import Any
 
 from django.contrib.auth.models import Group
 from django.db import models
+from django.db.models.functions import Coalesce
 from django.urls import reverse
 from django.utils import timezone
 
 from chatapp.accounts.models import User
 from chatapp.conversations.models.chats import Item, Response, Turn
+from chatapp.lib.digest import digest
 from chatapp.lib.text import humanize
+from chatapp.servers.arguments import canonical
 from chatapp.servers.models import Server
 
 
 class CallQuerySet(models.QuerySet["Call"]):
     def visible_to(self, user: User) -> "CallQuerySet":
-        """One's own calls, and those that one's groups review. Being an admin adds nothing."""
+        """One's own calls, and those that one's groups review. An admin sees only the stranded ones besides."""
         reviewed = Requirement.objects.filter(group__user=user).values("call")
-        return self.filter(models.Q(requester=user) | models.Q(pk__in=reviewed))
+        visible = self.filter(models.Q(requester=user) | models.Q(pk__in=reviewed))
+        return visible | self.stranded() if user.is_admin else visible
+
+    def stranded(self) -> "CallQuerySet":
+        """Calls whose outcome is or was unknown, with nobody left who may settle them."""
+        reviewed = Requirement.objects.filter(call=models.OuterRef("pk")).exclude(group=None)
+        is_other = ~models.Q(pk=Coalesce(models.OuterRef("call__requester"), 0, output_field=models.BigIntegerField()))
+        members = User.objects.filter(groups=models.OuterRef("group"), is_active=True)
+        staffed = reviewed.filter(
+            models.Exists(members.filter(is_other)) | (models.Q(self_approval=True) & models.Exists(members))
+        )
+        has_settler = models.Exists(staffed) | (
+            ~models.Exists(reviewed) & models.Q(requester__in=User.objects.filter(is_active=True))
+        )
+        in_doubt = self.filter(models.Q(state=Call.State.UNKNOWN) | models.Q(settled=True))
+        return in_doubt.exclude(pk__in=in_doubt.filter(has_settler).values("pk"))
+
+    def in_doubt(self) -> "CallQuerySet":
+        """Calls that may have run, for all that their model knows. One that outlived its turn is among them."""
+        abandoned = models.Q(state=Call.State.RUNNING) & ~models.Q(turn__state__in=Turn.OPEN)
+        return self.filter(models.Q(state=Call.State.UNKNOWN) | abandoned)
+
+    def on_record_for(self, user: User) -> "CallQuerySet":
+        """For activity and receipts, where admins see every call, though never its chat or its result."""
+        return self.all() if user.is_admin else self.visible_to(user)
 
     def unsent(self) -> "CallQuerySet":
         return self.filter(state__in=Call.UNSENT)
@@ -50,20 +77,28 @@ class Call(models.Model):
     item = models.OneToOneField(Item, null=True, on_delete=models.SET_NULL, related_name="+")
     report = models.OneToOneField(Item, null=True, on_delete=models.SET_NULL, related_name="+")
 
+    chat_id = models.UUIDField(null=True, db_index=True)  # not a foreign key, so that it outlives the chat
     requester = models.ForeignKey(User, null=True, on_delete=models.SET_NULL, related_name="calls")
     requester_name = models.CharField(max_length=150)
     server = models.ForeignKey(Server, null=True, on_delete=models.SET_NULL, related_name="+")
     server_label = models.TextField()
-    destination = models.CharField(max_length=64, blank=True)  # `Server.destination` when it was proposed
+    # As they were when it was proposed: `Server.name_in_rules`, `.endpoint` and `.destination`, and `Tool.pin`.
+    server_name = models.TextField(blank=True)
+    endpoint = models.CharField(max_length=64, blank=True)
+    destination = models.CharField(max_length=64, blank=True)
+    definition = models.CharField(max_length=64, blank=True)
     hosted = models.BooleanField(default=False)
     tool = models.TextField()
     # Text, because a JSON column may reorder keys and rewrite numbers.
     arguments_json = models.TextField(default="{}")
+    proposed_json = models.TextField(blank=True)  # the model's arguments, once a person has edited them
     revision = models.PositiveIntegerField(default=1)
     fingerprint = models.CharField(max_length=64, blank=True, db_index=True)  # equal for identical calls
 
     state = models.CharField(max_length=10, choices=State, db_index=True)
     note = models.TextField(blank=True)  # why it is in this state, in our words
+    # What the gate last went by. "rules": the id, name, version, effect and condition of each. "grant": its id, if any.
+    basis = models.JSONField(default=dict)
     reason = models.TextField(blank=True)  # a person's words on denying or settling it
     result = models.TextField(blank=True)  # the server's words
     settled = models.BooleanField(default=False)  # a person, not the server, said how it ended
@@ -71,7 +106,9 @@ class Call(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
     position = models.PositiveIntegerField(default=0)  # in its turn
     expires_at = models.DateTimeField(null=True)
+    approved_at = models.DateTimeField(null=True)
     started_at = models.DateTimeField(null=True)
+    attempts = models.PositiveSmallIntegerField(default=0)  # more than one only for a tool that is safe to repeat
     deadline = models.DateTimeField(null=True)
     finished_at = models.DateTimeField(null=True)
 
@@ -79,6 +116,7 @@ class Call(models.Model):
 
     class Meta:
         ordering = ["created_at", "position"]
+        indexes = [models.Index(fields=["created_at"]), models.Index(fields=["requester", "started_at"])]
 
     def __str__(self) -> str:
         return f"{self.server_label}/{self.tool}"
@@ -89,6 +127,17 @@ class Call(models.Model):
     @property
     def arguments(self) -> dict[str, Any]:
         return dict(json.loads(self.arguments_json))
+
+    @property
+    def is_edited(self) -> bool:
+        return bool(self.proposed_json)
+
+    @property
+    def proposed(self) -> dict[str, Any]:
+        return dict(json.loads(self.proposed_json or self.arguments_json))
+
+    def fingerprint_of(self, arguments: dict[str, Any]) -> str:
+        return digest(self.endpoint, self.tool, canonical(arguments))
 
     @property
     def title(self) -> str:
@@ -107,13 +156,17 @@ class Requirement(models.Model):
     """Whose say-so a call needs, as the rules stood when it last passed the gate. All must be met."""
 
     call = models.ForeignKey(Call, on_delete=models.CASCADE, related_name="requirements")
+    rule_key = models.CharField(max_length=40, blank=True)  # `Rule.key`; empty when no rule matched
     rule_name = models.CharField(max_length=100, blank=True)
+    when = models.TextField(blank=True)
     # The name, not the key, says that a group is asked: a deleted group must not fall to the requester.
     group = models.ForeignKey(Group, null=True, on_delete=models.SET_NULL, related_name="+")
     group_name = models.CharField(max_length=150, blank=True)
     approvals = models.PositiveSmallIntegerField(default=1)
     self_approval = models.BooleanField(default=False)
-    received = models.PositiveSmallIntegerField(default=0)
+    require_note = models.BooleanField(default=False)
+    voters = models.ManyToManyField(User, related_name="+")  # whose approval counts towards it
+    received = models.PositiveSmallIntegerField(default=0)  # their number, or one for a grant
 
     class Meta:
         ordering = ["id"]
@@ -125,8 +178,12 @@ class Requirement(models.Model):
     def is_met(self) -> bool:
         return self.received >= self.approvals
 
+    @property
+    def is_grantable(self) -> bool:
+        return not self.group_name and not self.require_note
+
     def admits(self, user: User, requester_id: int | None) -> bool:
-        """Whether this person's vote counts. `approvals.queue` asks the database the same."""
+        """Whether this person may vote on it. `approvals.queue` asks the database the same."""
         if not user.is_active:
             return False
         if not self.group_name:

@@ -1,3 +1,4 @@
+import re
 import uuid
 
 from django.db import models
@@ -18,9 +19,14 @@ class ConversationQuerySet(models.QuerySet["Conversation"]):
         found = self
         for word in words.split()[:10]:
             turns = Turn.objects.filter(conversation=models.OuterRef("pk"))
-            said = turns.filter(models.Q(text__icontains=word) | models.Q(responses__text__icontains=word))
-            found = found.filter(models.Q(title__icontains=word) | models.Exists(said))
+            said = turns.filter(_has("text", word) | _has("responses__text", word))
+            found = found.filter(_has("title", word) | models.Exists(said))
         return found
+
+
+def _has(field: str, word: str) -> models.Q:
+    # SQLite's quick search ignores case only in ASCII.
+    return models.Q((f"{field}__icontains", word) if word.isascii() else (f"{field}__iregex", re.escape(word)))
 
 
 class Conversation(models.Model):

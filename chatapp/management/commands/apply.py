@@ -24,6 +24,7 @@ class Command(BaseCommand):
                 declared = declaration.read(source.read(declaration.LARGEST_FILE + 1), os.environ)
             serving.migrate()
             report = apply(declared, dry_run=dry_run)
+            serving.tell_server()
         except (OSError, Refused) as error:
             raise CommandError(f"{file} was not applied.\n{error}") from None
         self.stdout.write("\n".join([*report, *(["Dry run: nothing was changed."] if dry_run else [])]))

@@ -1,8 +1,10 @@
 import chatapp.lib.addresses
 import chatapp.lib.encryption
-import chatapp.servers.models
+import chatapp.servers.models.controls
+import chatapp.servers.models.servers
 import django.core.validators
 import django.db.models.deletion
+import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
 
@@ -18,19 +20,33 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name='Controls',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('all_stopped', models.BooleanField(default=False)),
+                ('personal_servers', models.BooleanField(default=True, verbose_name='people may use servers of their own')),
+                ('personal_hosts', models.JSONField(blank=True, default=list, verbose_name='hosts that they may use')),
+                ('sensitive_fields', models.JSONField(blank=True, default=chatapp.servers.models.controls._usual_sensitive_fields)),
+            ],
+        ),
+        migrations.CreateModel(
             name='Server',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
                 ('label', models.CharField(max_length=40, validators=[django.core.validators.RegexValidator('\\A[A-Za-z]([_-]?[A-Za-z0-9])*\\Z', 'Start with a letter, and use only letters and digits, with single hyphens or underscores between them.')])),
-                ('url', models.CharField(max_length=2000, validators=[chatapp.lib.addresses.validate_url], verbose_name='URL')),
+                ('url', chatapp.lib.encryption.SecretField(validators=[django.core.validators.MaxLengthValidator(2000), chatapp.lib.addresses.validate_url], verbose_name='URL')),
                 ('description', models.CharField(blank=True, max_length=500)),
                 ('mode', models.CharField(choices=[('auto', 'Automatic'), ('hosted', 'Hosted: the provider connects'), ('direct', 'Direct: Sayso connects')], default='auto', max_length=10)),
                 ('token', chatapp.lib.encryption.SecretField(blank=True, default='', validators=[django.core.validators.RegexValidator('\\A[!-~]*\\Z', 'The token contains a space or a character that cannot be sent.'), django.core.validators.MaxLengthValidator(16000)])),
-                ('headers', chatapp.lib.encryption.SecretField(blank=True, default=dict, validators=[chatapp.servers.models.validate_headers])),
+                ('headers', chatapp.lib.encryption.SecretField(blank=True, default=dict, validators=[chatapp.servers.models.servers.validate_headers])),
                 ('allowed_tools', models.JSONField(blank=True, null=True)),
+                ('repeatable_tools', models.JSONField(blank=True, default=list)),
+                ('masked_fields', models.JSONField(blank=True, default=list)),
+                ('is_stopped', models.BooleanField(default=False, editable=False)),
                 ('listed_at', models.DateTimeField(editable=False, null=True)),
+                ('is_pinned', models.BooleanField(default=False, editable=False)),
                 ('transport', models.CharField(blank=True, choices=[('http', 'Streamable HTTP'), ('sse', 'SSE (legacy)')], editable=False, max_length=10)),
-                ('final_url', models.TextField(blank=True, editable=False)),
+                ('final_url', chatapp.lib.encryption.SecretField(blank=True, default='', editable=False)),
                 ('is_public', models.BooleanField(default=False, editable=False)),
                 ('error', models.TextField(blank=True, editable=False)),
                 ('error_detail', models.TextField(blank=True, editable=False)),
@@ -50,6 +66,9 @@ class Migration(migrations.Migration):
                 ('description', models.TextField(blank=True)),
                 ('input_schema', models.JSONField()),
                 ('annotations', models.JSONField(default=dict)),
+                ('offered', models.JSONField(null=True)),
+                ('is_new', models.BooleanField(default=False)),
+                ('changed_at', models.DateTimeField(default=django.utils.timezone.now)),
                 ('server', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='tools', to='servers.server')),
             ],
             options={

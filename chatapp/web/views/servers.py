@@ -5,8 +5,9 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
+from chatapp.policy.flaws import facts_of
 from chatapp.policy.models import Rule
-from chatapp.policy.verdicts import Facts, judge
+from chatapp.policy.verdicts import judge
 from chatapp.servers import actions
 from chatapp.servers.models import Server
 from chatapp.web.forms.reading import saved
@@ -30,7 +31,7 @@ def show(request: Request, pk: int) -> HttpResponse:
     is_own = server.owner == request.user
     rules = list(Rule.objects.select_related("server", "reviewers"))
     tools = [
-        (tool, server.allows(tool.name), judge(rules, Facts(server.pk, server.endpoint, tool.name)))
+        (tool, server.allows(tool.name), judge(rules, facts_of(tool)))
         for tool in (server.tools.all() if is_own else server.enabled_tools)
     ]
     return render(request, "servers/show.html", {"server": server, "is_own": is_own, "tools": tools})

@@ -1,4 +1,5 @@
 import re
+from typing import TYPE_CHECKING
 from urllib.parse import parse_qsl, urlsplit
 
 from django.contrib.auth.models import Group
@@ -10,7 +11,10 @@ from chatapp.accounts.models import User
 from chatapp.lib import addresses
 from chatapp.lib.digest import digest
 from chatapp.lib.encryption import SecretField
-from chatapp.lib.text import humanize
+from chatapp.servers.models.controls import Controls
+
+if TYPE_CHECKING:
+    from chatapp.servers.models.tools import Tool
 
 _SECRET_NAME = re.compile("auth|key|token|secret|pass|cookie|sign|session|credential", re.IGNORECASE)
 _PLACEHOLDER = re.compile(r"\$\{[^}]*\}|\{env:\w+\}|<[\w -]+>|\bYOUR_[A-Z_]+\b")
@@ -28,6 +32,10 @@ validate_token = RegexValidator(r"\A[!-~]*\Z", "The token contains a space or a 
 def bare_token(token: str) -> str:
     """People paste tokens with the scheme in front. Providers want them without."""
     return re.sub(r"(?i)\Abearer\s+", "", token.strip())
+
+
+def endpoint_of(url: str) -> str:
+    return digest(addresses.endpoint(url))
 
 
 def validate_headers(headers: dict[str, str]) -> None:
@@ -49,6 +57,10 @@ class ServerQuerySet(models.QuerySet["Server"]):
         offered = ~models.Exists(offers) | models.Exists(offers.filter(group__user=user))
         return self.filter(models.Q(owner=user) | (models.Q(owner=None) & offered))
 
+    def managed_by(self, user: User) -> "ServerQuerySet":
+        """Those that this person owns. Admins own the shared ones."""
+        return self.filter(owner=user) | self.shared() if user.is_admin else self.filter(owner=user)
+
     def shared(self) -> "ServerQuerySet":
         return self.filter(owner=None)
 
@@ -67,19 +79,24 @@ class Server(models.Model):
 
     owner = models.ForeignKey(User, null=True, blank=True, on_delete=models.CASCADE, related_name="servers")
     label = models.CharField(max_length=40, validators=[validate_label])
-    url = models.CharField("URL", max_length=2000, validators=[addresses.validate_url])
+    # Some servers take their key in the address.
+    url = SecretField("URL", validators=[MaxLengthValidator(2000), addresses.validate_url])
     description = models.CharField(max_length=500, blank=True)
     mode = models.CharField(max_length=10, choices=Mode, default=Mode.AUTO)
     token = SecretField(blank=True, default="", validators=[validate_token, MaxLengthValidator(16_000)])
     headers = SecretField(blank=True, default=dict, validators=[validate_headers])
     # None allows every tool, also those that appear later.
     allowed_tools = models.JSONField(null=True, blank=True)
+    repeatable_tools = models.JSONField(default=list, blank=True)  # by their owner's word, safe to send twice
+    masked_fields = models.JSONField(default=list, blank=True)  # hidden in results, before the model sees them
+    is_stopped = models.BooleanField(default=False, editable=False)  # the kill switch
     groups = models.ManyToManyField(Group, blank=True, help_text="Without a group, it is offered to everyone.")
 
     # What the last listing found.
     listed_at = models.DateTimeField(null=True, editable=False)
+    is_pinned = models.BooleanField(default=False, editable=False)  # its first listing is in; later ones are compared
     transport = models.CharField(max_length=10, choices=Transport, blank=True, editable=False)
-    final_url = models.TextField(blank=True, editable=False)  # after redirects, which a call never follows
+    final_url = SecretField(blank=True, default="", editable=False)  # after redirects, which a call never follows
     is_public = models.BooleanField(default=False, editable=False)
     error = models.TextField(blank=True, editable=False)
     error_detail = models.TextField(blank=True, editable=False)
@@ -110,6 +127,8 @@ class Server(models.Model):
                 problems[name] = "This holds a placeholder, such as ${KEY} or YOUR_KEY. Put the real value there."
         if self.token and "authorization" in map(str.lower, self.headers):
             problems["headers"] = "Give a token or an Authorization header, not both."
+        if self.masked_fields and self.mode == self.Mode.HOSTED:
+            problems["mode"] = "Results cannot be masked in hosted mode, where the provider receives them first."
         if problems:
             raise ValidationError(problems)
 
@@ -120,11 +139,29 @@ class Server(models.Model):
     @property
     def host(self) -> str:
         """For pages. The rest of a URL can hold a secret."""
-        return urlsplit(self.url).netloc
+        return urlsplit(str(self.url)).netloc
 
     @property
     def endpoint(self) -> str:
-        return addresses.endpoint(self.url)
+        """Equal for all spellings of one host and path."""
+        return endpoint_of(self.final_url or self.url)
+
+    @property
+    def endpoints(self) -> frozenset[str]:
+        """Before and after its redirects."""
+        return frozenset({endpoint_of(self.url), self.endpoint})
+
+    @property
+    def name_in_rules(self) -> str:
+        """A label that a person chooses must not get a call past a condition, or into one."""
+        if not self.owner_id:
+            return self.label
+        twins = (shared.label for shared in Server.objects.shared() if shared.endpoints & self.endpoints)
+        return next(twins, f"my:{self.label}")
+
+    @property
+    def why_not_permitted(self) -> str:
+        return Controls.current().why_not(self)
 
     @property
     def destination(self) -> str:
@@ -134,7 +171,9 @@ class Server(models.Model):
     @property
     def secrets(self) -> list[str]:
         """Short settings, such as a region, are left out: masking them would garble honest results."""
-        pairs = [*self.headers.items(), *parse_qsl(urlsplit(self.url).query)]
+        parts = urlsplit(self.url)
+        keys_in_path = [("", part) for part in parts.path.split("/") if re.search(r"\d", part)]
+        pairs = [*self.headers.items(), *parse_qsl(parts.query), *keys_in_path]
         values = [
             value
             for name, value in pairs
@@ -148,30 +187,4 @@ class Server(models.Model):
 
     @property
     def enabled_tools(self) -> list["Tool"]:
-        return [tool for tool in self.tools.all() if self.allows(tool.name)]
-
-
-class Tool(models.Model):
-    """One entry of a server's cached tool list."""
-
-    server = models.ForeignKey(Server, on_delete=models.CASCADE, related_name="tools")
-    name = models.CharField(max_length=128)
-    description = models.TextField(blank=True)
-    input_schema = models.JSONField()
-    annotations = models.JSONField(default=dict)
-
-    class Meta:
-        ordering = ["id"]
-        constraints = [models.UniqueConstraint(fields=["server", "name"], name="one_tool_name")]
-
-    def __str__(self) -> str:
-        return self.name
-
-    @property
-    def title(self) -> str:
-        return humanize(self.name)
-
-    @property
-    def claims_read_only(self) -> bool:
-        """The server's own word, which allows nothing."""
-        return self.annotations.get("readOnlyHint") is True
+        return [tool for tool in self.tools.all() if self.allows(tool.name) and not tool.is_held]

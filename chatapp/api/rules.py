@@ -1,0 +1,160 @@
+from typing import Any, Literal
+
+from django.db import transaction
+from django.shortcuts import get_object_or_404
+from ninja import Query, Router, Schema, Status
+
+from chatapp.accounts.models import User
+from chatapp.api.auth import ApiRequest
+from chatapp.api.paging import Page, Window, page
+from chatapp.api.schemas import Body
+from chatapp.api.servers import labelled
+from chatapp.approvals.rehearsal import rehearse
+from chatapp.lib import durations
+from chatapp.lib.errors import Forbidden, Refused
+from chatapp.lib.text import storable
+from chatapp.policy import actions
+from chatapp.policy.flaws import flaws
+from chatapp.policy.models import Rule
+from chatapp.policy.sentences import sentence
+from chatapp.servers.models import Controls, Server
+
+router = Router()
+
+
+class RuleChange(Body):
+    name: str = ""
+    server: str | None = None
+    tool: str = "*"
+    when: str | None = None
+    effect: Literal["allow", "ask", "deny"] = "ask"
+    reviewers: str | None = None
+    approvals: int = 1
+    self_approval: bool = False
+    require_note: bool = False
+    expires: str = "24h"
+
+
+class NewRule(RuleChange):
+    name: str
+    effect: Literal["allow", "ask", "deny"]
+
+
+class Draft(RuleChange):
+    id: int | None = None  # the rule that it would replace
+
+
+class RuleOut(Schema):
+    id: int
+    version: int
+    name: str
+    server: str | None
+    tool: str
+    when: str | None
+    effect: str
+    reviewers: str | None
+    approvals: int
+    self_approval: bool
+    require_note: bool
+    expires: str
+    personal: bool
+    sentence: str
+    warnings: list[str]
+
+
+def rule_out(rule: Rule) -> dict[str, Any]:
+    same = ("id", "version", "name", "tool", "effect", "approvals", "self_approval", "require_note")
+    return {
+        **{name: getattr(rule, name) for name in same},
+        "server": rule.server and rule.server.label,
+        "when": rule.when or None,
+        "reviewers": rule.reviewers and rule.reviewers.name,
+        "expires": durations.spell(rule.expires),
+        "personal": bool(rule.owner_id),
+        "sentence": sentence(rule),
+        "warnings": flaws(rule, list(Rule.objects.bearing_on(rule.server))),
+    }
+
+
+def _editable(request: ApiRequest, pk: int) -> Rule:
+    rule = get_object_or_404(Rule.objects.visible_to(request.auth), pk=pk)
+    if not Rule.objects.editable_by(request.auth).contains(rule):
+        raise Forbidden("Only an admin can change this rule.")
+    return rule
+
+
+def _fill(rule: Rule, body: RuleChange, user: User) -> Rule:
+    for name in body.model_fields_set - {"id"}:
+        value = getattr(body, name)
+        setattr(
+            rule, name, _read(name, storable(value or "").strip(), user) if isinstance(value, str | None) else value
+        )
+    return rule
+
+
+def _read(name: str, text: str, user: User) -> Any:
+    if name == "server":
+        known = Server.objects.usable_by(user) | Server.objects.managed_by(user)
+        return None if text in ("", "*") else labelled(known, [text])[0]
+    if name == "reviewers":
+        return actions.reviewer_group(text, user) if text else None
+    try:
+        return durations.parse(text) if name == "expires" else text
+    except ValueError as error:
+        raise Refused(f"expires: {error}") from None
+
+
+@router.get("", response=Page[RuleOut])
+def index(request: ApiRequest, window: Query[Window]) -> Any:
+    return page(Rule.objects.visible_to(request.auth), window, rule_out)
+
+
+@router.post("", response={201: RuleOut})
+def create(request: ApiRequest, body: NewRule) -> Any:
+    rule = _fill(Rule(), body, request.auth)
+    actions.save_rule(rule, request.auth)
+    return Status(201, rule_out(rule))
+
+
+@router.post("/try")
+def try_on_the_past(request: ApiRequest, body: Draft) -> Any:
+    rule = _fill(_editable(request, body.id) if body.id else Rule(name="Draft"), body, request.auth)
+    actions.check_rule(rule, request.auth)
+    found, masker = rehearse(rule), Controls.current().masker
+    return {
+        "summary": found.summary,
+        "tried": found.tried,
+        **{word: found.count(effect) for word, effect in (("allowed", "allow"), ("held", "ask"), ("blocked", "deny"))},
+        "calls": [
+            {
+                "id": hit.call.pk,
+                "server": hit.call.server_label,
+                "tool": hit.call.tool,
+                "arguments": masker.data(hit.call.arguments),
+                "requester": hit.call.requester_name,
+                "created_at": hit.call.created_at,
+                "effect": hit.effect,
+                "doubt": hit.doubt,
+            }
+            for hit in found.shown
+        ],
+    }
+
+
+@router.get("/{int:pk}", response=RuleOut)
+def show(request: ApiRequest, pk: int) -> Any:
+    return rule_out(get_object_or_404(Rule.objects.visible_to(request.auth), pk=pk))
+
+
+@router.patch("/{int:pk}", response=RuleOut)
+def change(request: ApiRequest, pk: int, body: RuleChange) -> Any:
+    with transaction.atomic():
+        rule = _fill(_editable(request, pk), body, request.auth)
+        actions.save_rule(rule, request.auth)
+    return rule_out(rule)
+
+
+@router.delete("/{int:pk}", response={204: None})
+def delete(request: ApiRequest, pk: int) -> Any:
+    actions.delete_rule(_editable(request, pk), request.auth)
+    return Status(204, None)

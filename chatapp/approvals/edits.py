@@ -1,0 +1,42 @@
+"""Changing a call's arguments before approving it."""
+
+import json
+from typing import Any
+
+from chatapp.accounts.models import User
+from chatapp.approvals import gate
+from chatapp.approvals.rulings import rule_on
+from chatapp.audit.actions import record
+from chatapp.conversations.models import Call
+from chatapp.lib.digest import digest
+from chatapp.lib.errors import Refused
+from chatapp.lib.scrub import Scrubber
+from chatapp.servers import arguments
+
+HOSTED = (
+    "The provider sends this call, so its arguments cannot be edited. Deny it, and say in the reason what to change."
+)
+
+
+def differs(call: Call, edited: dict[str, Any]) -> bool:
+    return call.fingerprint_of(edited) != call.fingerprint
+
+
+def revise(call: Call, user: User, edited: dict[str, Any]) -> None:
+    """Make a new revision, which no earlier vote counts for. Runs inside the transaction of the editor's vote."""
+    if call.hosted:
+        raise Refused(HOSTED)
+    assert call.server
+    text = json.dumps(edited, ensure_ascii=False)
+    arguments.check(arguments.parse(text), call.server.tools.get(name=call.tool).input_schema)
+    if Scrubber(call.server.secrets).finds(text):
+        raise Refused("The arguments hold one of the server's credentials.")
+
+    call.proposed_json = call.proposed_json or call.arguments_json
+    call.arguments_json, call.fingerprint = text, call.fingerprint_of(edited)
+    call.revision += 1
+    if (ruling := rule_on(call)).state not in Call.UNSENT:
+        raise Refused(f"The edit was not saved. {ruling.note}")
+    call.save(update_fields=["proposed_json", "arguments_json", "fingerprint", "revision"])
+    record("call.edited", call, user, revision=call.revision, arguments=digest(edited))
+    gate.review(call, user)

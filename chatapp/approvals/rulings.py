@@ -1,0 +1,139 @@
+"""Where today's rules, votes and settings put a call. Nothing here writes; the gate acts on the ruling."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from django.utils import timezone
+
+from chatapp.approvals import grants
+from chatapp.approvals.facts import versions_of
+from chatapp.conversations.models import Call, Requirement
+from chatapp.policy.models import DEFAULT_EXPIRY, Rule
+from chatapp.policy.verdicts import Verdict, judge
+from chatapp.servers.controls import why_off
+from chatapp.servers.models import Server
+from chatapp.servers.modes import is_hosted
+
+State = Call.State
+
+
+@dataclass
+class Need:
+    requirement: Requirement
+    voters: set[int] = field(default_factory=set)  # whose approval counts towards it
+
+
+@dataclass
+class Ruling:
+    state: str
+    note: str = ""
+    needs: list[Need] = field(default_factory=list)
+    expires_at: datetime | None = None
+    basis: dict[str, Any] = field(default_factory=dict)  # see `Call.basis`
+
+
+def rule_on(call: Call) -> Ruling:
+    if call.server and (reason := why_off(call.server)):
+        return Ruling(State.BLOCKED, reason)
+    if obstacle := _obstacle(call):
+        return Ruling(State.CANCELLED, f"Withdrawn: {obstacle}.")
+    if barrier := _barrier(call):
+        return Ruling(State.BLOCKED, barrier)
+    verdict = judge(Rule.objects.bearing_on(call.server), *versions_of(call))
+    ruling = _follow(call, verdict)
+    ruling.note = " ".join(filter(None, [ruling.note, *verdict.doubts]))
+    ruling.basis["rules"] = [
+        {"id": rule.pk, "name": rule.name, "version": rule.version, "effect": rule.effect, "when": rule.when}
+        for rule in verdict.rules
+    ]
+    return ruling
+
+
+def _obstacle(call: Call) -> str:
+    """What was approved is this call, as this person, to this destination."""
+    requester, server, turn = call.requester, call.server, call.turn
+    if not requester or not requester.is_active:
+        return "its requester's account is closed"
+    if not turn or not turn.model:
+        return "its chat or model was removed"
+    if not server or not Server.objects.usable_by(requester).filter(pk=server.pk).exists():
+        return "its server is no longer available"
+    if not turn.conversation.servers.filter(pk=server.pk).exists():
+        return "its server was switched off for this chat"
+    now = (server.destination, server.endpoint, is_hosted(server, turn.model.provider))
+    if now != (call.destination, call.endpoint, call.hosted):
+        return "its server's address, mode or account changed"
+    if call.hosted and server.label != call.server_label:
+        return "its server was renamed"  # the provider finds the server by its label
+    return ""
+
+
+def _barrier(call: Call) -> str:
+    """What no approval can overcome."""
+    assert call.server
+    if not call.server.allows(call.tool):
+        return "This tool is switched off."
+    tool = call.server.tools.filter(name=call.tool).first()
+    if not tool:
+        return "The server no longer offers this tool."
+    if tool.is_held:
+        return "The server has changed this tool. It is held until the server's owner accepts the change."
+    if tool.pin != call.definition or tool.changed_at > call.created_at:
+        return "The server changed this tool after the call was proposed."
+    denied = Call.objects.filter(turn=call.turn, state=State.DENIED) if call._state.adding else []
+    if any(call.fingerprint in (each.fingerprint, each.fingerprint_of(each.proposed)) for each in denied):
+        return "The same call was already denied in this turn."
+    return ""
+
+
+def _follow(call: Call, verdict: Verdict) -> Ruling:
+    if verdict.effect == Rule.Effect.DENY:
+        return Ruling(State.BLOCKED, f"Blocked by the rule “{verdict.rules[0].name}”.")
+
+    in_doubt = Call.objects.in_doubt().filter(fingerprint=call.fingerprint).exclude(pk=call.pk).exists()
+    # A call that was put to a person is never sent just because a rule was loosened.
+    if verdict.effect == Rule.Effect.ALLOW and not in_doubt and not call.requirements.exists():
+        return Ruling(State.APPROVED, f"Allowed by the rule “{verdict.rules[0].name}”.")
+
+    asking = verdict.rules if verdict.effect == Rule.Effect.ASK else []
+    expires_at = call.created_at + min((rule.expires for rule in asking), default=DEFAULT_EXPIRY)
+    if expires_at <= timezone.now():
+        return Ruling(State.EXPIRED, "It was not approved and sent in time.")
+
+    required = [_requirement(call, rule) for rule in asking] or [Requirement(call=call)]
+    ruling = Ruling(State.PENDING, "", _count_votes(call, required), expires_at)
+    if in_doubt:
+        ruling.note = "An identical call may already have run: its outcome is unknown."
+    elif not verdict.doubts and (grant := grants.standing_in(call, required)):
+        for requirement in required:
+            requirement.received |= grant.covers(requirement)
+        ruling.note, ruling.basis["grant"] = f"{call.requester_name} approved it in advance, {grant.scope}.", grant.pk
+    if all(requirement.is_met for requirement in required):
+        ruling.state = State.APPROVED
+    return ruling
+
+
+def _count_votes(call: Call, required: list[Requirement]) -> list[Need]:
+    """Votes are counted afresh, so one by someone who has since lost the right to give it no longer counts."""
+    votes = call.decisions.filter(revision=call.revision, approve=True).prefetch_related("user__groups")
+    needs = [
+        Need(each, {vote.user_id for vote in votes if vote.user_id and vote.counts_for(each)}) for each in required
+    ]
+    for need in needs:
+        need.requirement.received = len(need.voters)
+    return needs
+
+
+def _requirement(call: Call, rule: Rule) -> Requirement:
+    return Requirement(
+        call=call,
+        rule_key=rule.key,
+        rule_name=rule.name,
+        when=rule.when,
+        group=rule.reviewers,
+        group_name=rule.reviewers.name if rule.reviewers else "",
+        approvals=rule.approvals,
+        self_approval=rule.self_approval,
+        require_note=rule.require_note,
+    )

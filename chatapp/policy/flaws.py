@@ -1,0 +1,75 @@
+"""Signs that a rule does not do what its author meant. A flawed rule can be saved: its tool may be yet to come."""
+
+from typing import Any
+
+from chatapp.lib import schemas
+from chatapp.policy import conditions
+from chatapp.policy.facts import Facts
+from chatapp.policy.models import Rule
+from chatapp.policy.verdicts import covers, covers_tool
+from chatapp.servers.models import Tool
+
+_SAMPLES: dict[str, Any] = {"string": "1", "integer": 1, "number": 1.5, "boolean": True, "array": [], "object": {}}
+
+
+def known_tools(rule: Rule) -> list[Tool]:
+    """The tools that its pattern could mean."""
+    tools = Tool.objects.filter(server=rule.server) if rule.server else Tool.objects.filter(server__owner=None)
+    return list(tools.select_related("server"))
+
+
+def flaws(rule: Rule, others: list[Rule]) -> list[str]:
+    known = known_tools(rule)
+    tools = [tool for tool in known if covers_tool(rule, tool.name)]
+    found = []
+    if known and not tools:
+        found.append(f"No tool of {rule.server or 'a shared server'} matches “{rule.tool}”.")
+    if tools and rule.when:
+        found += _condition_flaws(rule, tools)
+    if tools and (stronger := _overruled(rule, tools, others)):
+        found.append(f"It has no effect: “{stronger.name}” always takes precedence.")
+    if rule.reviewers and (people := rule.reviewers.user_set.filter(is_active=True).count()) < rule.approvals:
+        found.append(f"{rule.reviewers.name} has too few people to approve these calls: {people} of {rule.approvals}.")
+    return found
+
+
+def _condition_flaws(rule: Rule, tools: list[Tool]) -> list[str]:
+    then = "are not allowed by this rule" if rule.effect == Rule.Effect.ALLOW else "count as a match"
+    named = conditions.fields(rule.when)
+    offered = {name for tool in tools for name in schemas.kinds(tool.input_schema)}
+    if unknown := [name for name in named if name not in offered]:
+        return [f"No matching tool has an argument “{unknown[0]}”. Calls without it {then}."]
+    for tool in tools:
+        kinds = schemas.kinds(tool.input_schema)
+        required = schemas.required(tool.input_schema)
+        sample = {name: _SAMPLES.get(kind, 1) for name, kind in kinds.items()}
+        if any(kinds.get(name) in ("array", "object", "") for name in named):
+            continue  # an empty sample would prove nothing
+        if why := _unclear(rule, tool, sample):
+            return [f"The condition cannot be checked for {tool.name}: {why}. Such calls {then}."]
+        if why := _unclear(rule, tool, {name: value for name, value in sample.items() if name in required}):
+            return [f"The condition needs an argument that is optional for {tool.name}. Calls without it {then}."]
+    return []
+
+
+def _unclear(rule: Rule, tool: Tool, arguments: dict[str, Any]) -> str:
+    try:
+        conditions.holds(rule.when, facts_of(tool, arguments))
+    except conditions.Unclear as why:
+        return str(why)
+    return ""
+
+
+def _overruled(rule: Rule, tools: list[Tool], others: list[Rule]) -> Rule | None:
+    order = list(Rule.Effect)
+    for other in others:
+        is_stronger = order.index(Rule.Effect(other.effect)) > order.index(Rule.Effect(rule.effect))
+        as_wide = other.pk != rule.pk and not other.when and (rule.server or not other.server)
+        if is_stronger and as_wide and all(covers(other, facts_of(tool)) for tool in tools):
+            return other
+    return None
+
+
+def facts_of(tool: Tool, arguments: dict[str, Any] | None = None) -> Facts:
+    """A call of this tool that nobody made."""
+    return Facts(tool.server_id, tool.server.endpoints, tool.name, tool.server.label, arguments or {})

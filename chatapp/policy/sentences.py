@@ -1,0 +1,28 @@
+"""Reading a rule back in plain words."""
+
+from django.contrib.humanize.templatetags.humanize import apnumber
+
+from chatapp.lib import durations
+from chatapp.policy.comparisons import Comparison
+from chatapp.policy.models import Rule
+
+
+def sentence(rule: Rule) -> str:
+    tools = "Every call" if rule.tool == "*" else f"A call to {rule.tool}"
+    condition = f" where {Comparison.read(rule.when) or rule.when}" if rule.when else ""
+    if rule.effect == Rule.Effect.ASK:
+        group = rule.reviewers.name if rule.reviewers else ""
+        who = whose(group, rule.approvals, rule.self_approval, rule.require_note)
+        outcome = f"needs {who}, within {durations.spell(rule.expires)}"
+    else:
+        outcome = "runs without asking" if rule.effect == Rule.Effect.ALLOW else "never runs"
+    return f"{tools} on {rule.server or 'any server'}{condition} {outcome}."
+
+
+def whose(group: str, approvals: int, self_approval: bool, require_note: bool) -> str:
+    """Whose say-so is needed."""
+    who = "the say-so of the person who asked"
+    if group:
+        who = f"{apnumber(approvals)} {'person' if approvals == 1 else 'people'} from {group}"
+        who += "" if self_approval else ", never the requester"
+    return who + (", with a note" if require_note else "")

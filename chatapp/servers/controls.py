@@ -1,0 +1,52 @@
+"""The admins' switches: the kill switch, and the limits on personal servers."""
+
+from django.db import transaction
+
+from chatapp import jobs, live
+from chatapp.accounts.models import User
+from chatapp.audit.actions import record
+from chatapp.lib.digest import digest
+from chatapp.live import topics
+from chatapp.servers.models import Controls, Server
+
+
+def why_off(server: Server) -> str:
+    """Why nothing may be sent to this server now, or "" if it may."""
+    controls = Controls.current()
+    if controls.all_stopped:
+        return "An admin has stopped all tools."
+    # Like a deny rule, the switch follows the address.
+    if any(stopped.endpoints & server.endpoints for stopped in Server.objects.filter(is_stopped=True)):
+        return "An admin has stopped this server."
+    return controls.why_not(server)
+
+
+@transaction.atomic
+def set_stopped(server: Server | None, stopped: bool, actor: User) -> None:
+    """The kill switch, for one server or for all. A call that was already sent runs to its end."""
+    subject = server or Controls.current()
+    field = "is_stopped" if server else "all_stopped"
+    setattr(subject, field, stopped)
+    subject.save(update_fields=[field])
+    record(f"{'server' if server else 'tools'}.{'stopped' if stopped else 'resumed'}", subject, actor)
+    _changed()
+
+
+@transaction.atomic
+def save_controls(controls: Controls, actor: User | None) -> None:
+    controls.full_clean()
+    controls.save(update_fields=["personal_servers", "personal_hosts", "sensitive_fields"])
+    record(
+        "controls.saved",
+        controls,
+        actor,
+        personal_servers=controls.personal_servers,
+        personal_hosts=digest(controls.personal_hosts),
+        sensitive_fields=digest(controls.sensitive_fields),
+    )
+    _changed()
+
+
+def _changed() -> None:
+    jobs.enqueue("review_open_calls")
+    live.publish(topics.MODELS, "models")

@@ -1,0 +1,68 @@
+import re
+from fnmatch import fnmatchcase
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
+
+from django.core.exceptions import ValidationError
+from django.db import models
+
+from chatapp.lib import addresses
+from chatapp.lib.masking import Masker
+
+if TYPE_CHECKING:
+    from chatapp.servers.models.servers import Server
+
+
+def _usual_sensitive_fields() -> list[str]:
+    return ["*password*", "*secret*", "*token", "*api_key", "authorization", "card_number", "cvv", "cvc", "iban", "ssn"]
+
+
+class Controls(models.Model):
+    """The admins' settings for all servers. There is one row."""
+
+    all_stopped = models.BooleanField(default=False)
+    personal_servers = models.BooleanField("people may use servers of their own", default=True)
+    personal_hosts = models.JSONField("hosts that they may use", default=list, blank=True)  # empty allows any
+    sensitive_fields = models.JSONField(default=_usual_sensitive_fields, blank=True)
+
+    def __str__(self) -> str:
+        return "Controls"
+
+    @classmethod
+    def current(cls) -> "Controls":
+        return cls.objects.get_or_create(pk=1)[0]
+
+    def clean(self) -> None:
+        self.personal_hosts = [_host_pattern(entry) for entry in self.personal_hosts]
+
+    @property
+    def masker(self) -> Masker:
+        """For what leaves Sayso in a notice or an export."""
+        return Masker(self.sensitive_fields)
+
+    def why_not(self, server: "Server") -> str:
+        """Why this server is not permitted, or "" if it is."""
+        if not server.owner_id:
+            return ""
+        if not self.personal_servers:
+            return "An admin has switched personal servers off."
+        hosts = [addresses.host(url) for url in (server.url, server.final_url) if url]
+        if self.personal_hosts and not all(
+            any(fnmatchcase(host, pattern) for pattern in self.personal_hosts) for host in hosts
+        ):
+            return f"An admin has limited personal servers to {', '.join(self.personal_hosts)}."
+        return ""
+
+
+def _host_pattern(entry: str) -> str:
+    """A host as it was typed or pasted, perhaps as a whole address."""
+    url = entry if "://" in entry else f"//{entry}"
+    try:
+        host = addresses.host(url) if urlsplit(url).hostname else ""
+    except ValueError:
+        host = ""
+    if not re.fullmatch(r"(\*\.)?[\w.:-]+", host):
+        raise ValidationError(
+            {"personal_hosts": f"“{entry[:80]}” is not a host, such as mcp.example.com or *.example.com."}
+        )
+    return host

@@ -1,0 +1,66 @@
+from typing import Any
+
+from django.db import models
+from django.utils import timezone
+
+from chatapp.lib.digest import fingerprint
+from chatapp.lib.text import humanize
+from chatapp.servers.models.servers import Server
+
+
+class Tool(models.Model):
+    """One of a server's tools, as its owner accepted it."""
+
+    PARTS = {"description": "description", "inputSchema": "input_schema", "annotations": "annotations"}
+
+    server = models.ForeignKey(Server, on_delete=models.CASCADE, related_name="tools")
+    name = models.CharField(max_length=128)
+    description = models.TextField(blank=True)
+    input_schema = models.JSONField()
+    annotations = models.JSONField(default=dict)
+
+    # What the server lists instead. The tool is withheld until its owner accepts this.
+    offered = models.JSONField(null=True)
+    is_new = models.BooleanField(default=False)  # no definition of it was ever accepted
+    changed_at = models.DateTimeField(default=timezone.now)  # older calls and grants have lapsed
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [models.UniqueConstraint(fields=["server", "name"], name="one_tool_name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def title(self) -> str:
+        return humanize(self.name)
+
+    @property
+    def definition(self) -> Any:
+        return {key: getattr(self, field) for key, field in self.PARTS.items()}
+
+    @definition.setter
+    def definition(self, value: Any) -> None:
+        for key, field in self.PARTS.items():
+            setattr(self, field, value[key])
+
+    @property
+    def pin(self) -> str:
+        return fingerprint(self.definition)
+
+    @property
+    def offered_pin(self) -> str:
+        return fingerprint(self.offered) if self.offered else ""
+
+    @property
+    def is_held(self) -> bool:
+        return self.offered is not None
+
+    @property
+    def is_repeatable(self) -> bool:
+        return self.name in self.server.repeatable_tools
+
+    @property
+    def claims_read_only(self) -> bool:
+        """The server's own word, which allows nothing."""
+        return self.annotations.get("readOnlyHint") is True

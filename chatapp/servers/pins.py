@@ -1,0 +1,47 @@
+"""A tool is used only as its server's owner accepted it. This catches a changed definition, not changed behaviour."""
+
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from chatapp import jobs
+from chatapp.accounts.models import User
+from chatapp.audit.actions import record
+from chatapp.lib.digest import fingerprint
+from chatapp.lib.errors import Conflict
+from chatapp.servers.client import MOST_TOOLS
+from chatapp.servers.models import Server, Tool
+
+
+def compare(server: Server, listed: list[dict[str, Any]]) -> None:
+    """Hold what is changed or new. A tool that this listing lacks is no change: not every account sees every tool."""
+    pinned = {tool.name: tool for tool in server.tools.all()}
+    for entry in listed:
+        definition = {key: entry[key] for key in Tool.PARTS}
+        tool = pinned.get(entry["name"])
+        if not tool and len(pinned) < 2 * MOST_TOOLS:
+            pinned[entry["name"]] = tool = Tool(server=server, name=entry["name"], is_new=server.is_pinned)
+            tool.definition = definition
+            tool.save()
+        if not tool:
+            continue
+        offered = definition if tool.is_new or fingerprint(definition) != tool.pin else None
+        if fingerprint(offered) != fingerprint(tool.offered):
+            tool.offered, tool.changed_at = offered, timezone.now()
+            tool.save()
+            record("tool.held" if offered else "tool.restored", tool, server=server.pk, offered=tool.offered_pin)
+            jobs.enqueue("review_open_calls")
+
+
+@transaction.atomic
+def accept(server: Server, pins: dict[str, str], actor: User) -> None:
+    """`pins` gives, for each tool's name, the `offered_pin` of the definition that the owner read."""
+    held = {tool.name: tool for tool in server.tools.exclude(offered=None)}
+    for name, pin in pins.items():
+        tool = held.get(name)
+        if not tool or tool.offered_pin != pin:
+            raise Conflict(f"“{name[:128]}” is not held as you saw it. Look at it again.")
+        tool.definition, tool.offered, tool.is_new = tool.offered, None, False
+        tool.save()
+        record("tool.accepted", tool, actor, server=server.pk, definition=tool.pin)

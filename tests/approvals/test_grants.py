@@ -1,0 +1,74 @@
+from tests.fakes.provider import Use
+from tests.people import LARGE, declaration, refund, refund_of, states
+
+
+def granted(team, scope):
+    chat, call = team.propose(refund_of(1))
+    assert team.support.approve(call, grant=scope).status_code == 200
+    return team.support.wait(chat)
+
+
+def again(team, chat, tool):
+    team.provider.script(Use(tool))
+    return team.support.say(chat, "Again")["calls"][-1]
+
+
+def test_a_grant_for_a_chat_covers_that_chat_only(make_team, mode):
+    team = make_team(mode, rules=[LARGE])
+    chat = granted(team, "chat")
+    call = again(team, chat, refund_of(2))
+    assert (call["state"], team.propose(refund_of(3))[1]["state"]) == ("succeeded", "pending")
+    assert [grant["conversation"] for grant in team.support.get("grants")["items"]] == [chat["id"]]
+
+
+def test_always_covers_every_chat_of_that_person_until_it_is_revoked(make_team):
+    team = make_team(rules=[])
+    granted(team, "always")
+    assert team.propose(refund_of(2))[1]["state"] == "succeeded"
+    team.provider.script(Use(refund_of(2)))
+    assert states(team.outsider.ask()) == ["pending"]
+    [grant] = team.support.get("grants")["items"]
+    replies = [person.request("DELETE", f"grants/{grant['id']}", None) for person in (team.admin, team.support)]
+    assert [reply.status_code for reply in replies] == [404, 204]
+    assert team.propose(refund_of(3))[1]["state"] == "pending"
+
+
+def test_a_grant_never_stands_in_for_reviewers(make_team):
+    team = make_team(rules=[LARGE])
+    granted(team, "always")
+    _, call = team.propose(refund)
+    assert (call["state"], team.finance.approve(call, grant="always").status_code) == ("pending", 422)
+    assert team.finance.get("grants")["items"] == []
+
+
+def test_a_rule_that_was_not_on_the_card_asks_again(make_team):
+    team = make_team(rules=[{"name": "Think twice", "when": "args.amount > 100", "effect": "ask"}])
+    chat = granted(team, "always")
+    call = again(team, chat, refund_of(200))
+    assert call["state"] == "pending"
+    team.support.approve(call, grant="always")
+    team.settle()
+    assert [again(team, chat, refund_of(amount))["state"] for amount in (2, 300)] == ["succeeded"] * 2
+
+
+def test_calls_that_were_already_waiting_go_on_waiting(make_team):
+    team = make_team(rules=[])
+    earlier, _ = team.propose(refund_of(5))
+    granted(team, "always")
+    assert states(team.support.wait(earlier)) == ["pending"]
+
+
+def test_a_call_that_may_already_have_run_asks_whatever_grants_exist(make_team):
+    team = make_team(rules=[])
+    granted(team, "always")
+    team.ledger.drop_next()
+    assert [team.propose(refund_of(2))[1]["state"] for _ in range(2)] == ["unknown", "pending"]
+
+
+def test_a_grant_lapses_with_its_destination_and_does_not_come_back(make_team):
+    team = make_team(rules=[])
+    granted(team, "always")
+    [store] = declaration(team.provider, team.ledger)["servers"]
+    team.declare(servers=[{**store, "mode": "auto"}])
+    team.declare(servers=[store])
+    assert (team.support.get("grants")["items"], team.propose(refund_of(2))[1]["state"]) == ([], "pending")
