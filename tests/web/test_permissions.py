@@ -3,8 +3,10 @@
 import json
 import re
 from dataclasses import dataclass, field
+from http.cookies import SimpleCookie
 
 import pytest
+from django.conf import settings
 from django.contrib.auth.models import Group
 from django.contrib.contenttypes.models import ContentType
 from django.db import transaction
@@ -175,23 +177,31 @@ def address(pattern, subjects):
     return "/" + re.sub(r"<\w+>", "{}", pattern).format(*subjects[ROUTES[pattern].subject])
 
 
-def visit(client, visitor, method, path, body):
-    """Returns the reply and whether it wrote an audit row. Whatever it changed is undone."""
-    with transaction.atomic():
-        headers, user = {}, User.objects.filter(username=visitor).first()
+@pytest.fixture
+def visit(subjects, client):
+    """Gives the reply and whether an audit row was written. Whatever the request changed is undone."""
+    sessions, tokens = {}, {}
+    for user in User.objects.all():
         client.cookies.clear()
-        if user and path.startswith("/api/"):
-            headers["Authorization"] = f"Bearer {create_token(user)}"
-        elif user:
-            client.force_login(user)
-        before = Entry.objects.count()
-        if method == "POST" and not path.startswith("/api/"):
+        client.force_login(user)
+        sessions[user.username] = {settings.SESSION_COOKIE_NAME: client.session.session_key}
+        tokens[user.username] = {"Authorization": f"Bearer {create_token(user)}"}
+    rows = Entry.objects.count()
+
+    @transaction.atomic
+    def request(visitor, method, path, body, client=client):
+        is_api = path.startswith("/api/")
+        client.cookies = SimpleCookie({} if is_api else sessions.get(visitor))
+        if method == "POST" and not is_api:
             reply = client.post(path, body)
         else:
+            headers = tokens.get(visitor) if is_api else None
             reply = client.generic(method, path, json.dumps(body), "application/json", headers=headers)
-        wrote = Entry.objects.count() > before
+        wrote = Entry.objects.count() > rows
         transaction.set_rollback(True)
-    return reply, wrote
+        return reply, wrote
+
+    return request
 
 
 def outcome(reply):
@@ -205,7 +215,7 @@ def test_every_route_has_a_stated_expectation():
         assert all(getattr(route, method.upper()) for method in operations), path
 
 
-def test_nobody_reads_or_changes_what_is_not_theirs_by_any_route(direct, subjects, client):
+def test_nobody_reads_or_changes_what_is_not_theirs_by_any_route(direct, subjects, visit):
     faults = []
     for pattern in dict.fromkeys(every_route(get_resolver().url_patterns)):
         route, path = ROUTES[pattern], address(pattern, subjects)
@@ -214,7 +224,7 @@ def test_nobody_reads_or_changes_what_is_not_theirs_by_any_route(direct, subject
             if not stated and method in ("PATCH", "DELETE"):
                 continue
             for visitor, expected in zip(VISITORS, stated or [None] * 4, strict=True):
-                reply, wrote = visit(client, visitor, method, path, route.body)
+                reply, wrote = visit(visitor, method, path, route.body)
                 hidden = [*OF_THE_CHAT, direct.ledger.token, direct.provider.api_key]
                 hidden += [] if visitor == "finance-1" else OF_THE_CALL
                 may_write = method != "GET" and expected in (200, 201, 204, 302)
@@ -226,12 +236,12 @@ def test_nobody_reads_or_changes_what_is_not_theirs_by_any_route(direct, subject
     assert faults == []
 
 
-def test_the_owner_gets_what_the_others_are_refused(direct, subjects, client):
+def test_the_owner_gets_what_the_others_are_refused(direct, subjects, visit):
     """Otherwise a wrong address in the table would pass for a refusal."""
     for pattern, route in ROUTES.items():
         for method in ("GET", "POST", "PATCH", "DELETE"):
             if route.subject in ("chat", "personal server") and getattr(route, method) and "test" not in pattern:
-                reply, _ = visit(client, "support", method, address(pattern, subjects), route.body)
+                reply, _ = visit("support", method, address(pattern, subjects), route.body)
                 assert outcome(reply) in (200, 202, 204, 302, 409), (method, pattern)
     page = direct.browser("support").get(address("chats/<pk>/", subjects)).text
     assert [text for text in OF_THE_CHAT + OF_THE_CALL if text not in page] == []
@@ -264,11 +274,11 @@ def test_someone_who_leaves_the_group_no_longer_sees_its_calls(direct, subjects)
     assert direct.finance.queue() == []
 
 
-def test_no_page_takes_a_post_without_its_csrf_token(subjects):
+def test_no_page_takes_a_post_without_its_csrf_token(subjects, visit):
     client = Client(enforce_csrf_checks=True)
     for pattern, route in ROUTES.items():
         if route.POST and not pattern.startswith("api/"):
-            reply, wrote = visit(client, "admin", "POST", address(pattern, subjects), route.body)
+            reply, wrote = visit("admin", "POST", address(pattern, subjects), route.body, client)
             assert (reply.status_code, wrote, "out of date" in reply.text) == (403, False, True), pattern
 
 
