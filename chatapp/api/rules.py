@@ -94,8 +94,7 @@ def _fill(rule: Rule, body: RuleChange, user: User) -> Rule:
 
 def _read(name: str, text: str, user: User) -> Any:
     if name == "server":
-        known = Server.objects.usable_by(user) | Server.objects.managed_by(user)
-        return None if text in ("", "*") else labelled(known, [text])[0]
+        return None if text in ("", "*") else labelled(Server.objects.known_to(user), [text])[0]
     if name == "reviewers":
         return actions.reviewer_group(text, user) if text else None
     try:

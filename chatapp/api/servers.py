@@ -72,7 +72,7 @@ def _server_out(server: Server, is_owner: bool) -> dict[str, Any]:
 @router.get("servers", response=Page[ServerOut])
 def index(request: ApiRequest, window: Query[Window]) -> Any:
     managed = Server.objects.managed_by(request.auth)
-    servers = (Server.objects.usable_by(request.auth) | managed).prefetch_related("tools")
+    servers = Server.objects.known_to(request.auth).prefetch_related("tools")
     return page(servers, window, lambda server: _server_out(server, managed.contains(server)))
 
 

@@ -9,7 +9,7 @@ from chatapp.approvals import edits, gate, grants, queue
 from chatapp.approvals.models import Decision
 from chatapp.audit.actions import record
 from chatapp.conversations import calls
-from chatapp.conversations.models import Call
+from chatapp.conversations.models import Call, Requirement
 from chatapp.lib.digest import digest
 from chatapp.lib.errors import Conflict, Forbidden, Refused
 from chatapp.lib.text import tidy
@@ -50,9 +50,13 @@ def decide(
     raise Conflict(_too_late(call))
 
 
+def may_vote(call: Call, user: User) -> list[Requirement]:
+    """The requirements that this person can speak to."""
+    return [need for need in call.requirements.all() if need.admits(user, call.requester_id)]
+
+
 def _check_vote(call: Call, user: User, revision: int | None, is_edit: bool) -> None:
-    mine = [need for need in call.requirements.all() if need.admits(user, call.requester_id)]
-    if not mine:
+    if not (mine := may_vote(call, user)):
         raise Forbidden("This call is not yours to decide.")
     if (1 if revision is None else revision) != call.revision:
         raise Conflict("The arguments are not the revision that you saw. Look at them again.")
@@ -61,7 +65,7 @@ def _check_vote(call: Call, user: User, revision: int | None, is_edit: bool) -> 
 
 
 def _vote(call: Call, user: User, approve: bool, reason: str, is_edit: bool) -> None:
-    mine = [need for need in call.requirements.all() if need.admits(user, call.requester_id)]
+    mine = may_vote(call, user)
     if approve and not reason and (strict := next((need for need in mine if need.require_note), None)):
         raise Refused(f"The rule “{strict.rule_name}” needs a note with each approval.")
     vote = Decision.objects.create(

@@ -30,7 +30,8 @@ def _outcome(call: Call) -> str:
         case State.FAILED:
             return f"Not run: {call.note}"
         case State.DENIED:
-            return f"Not run: a person denied this call.{reason} {_LEAVE_IT} Tell the user that it was denied."
+            advice = "Do not try it again, unless changed as they ask." if reason else _LEAVE_IT
+            return f"Not run: a person denied this call.{reason} {advice} Tell the user that it was denied."
         case State.BLOCKED:
             return f"Not run: {_why_blocked(call)} {_LEAVE_IT} Tell the user that it is not allowed."
         case State.EXPIRED:

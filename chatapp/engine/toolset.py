@@ -66,14 +66,9 @@ class Toolset:
             elif server.enabled_tools:  # some providers read an empty allow-list as "all"
                 toolset.hosted[server.label] = server
             labels.add(server.label)
-            if changed := [
-                tool.name
-                for tool in server.tools.all()
-                if tool.is_held and not tool.is_new and server.allows(tool.name)
-            ]:
-                toolset.left_out.append(
-                    f"Held until the owner of “{server.label}” accepts a change: {', '.join(changed)}."
-                )
+            if changed := [tool.name for tool in server.held_tools if not tool.is_new and server.allows(tool.name)]:
+                names = ", ".join(changed)
+                toolset.left_out.append(f"Held until the owner of “{server.label}” accepts a change: {names}.")
         return toolset
 
     def _add_functions(self, server: Server) -> None:

@@ -55,7 +55,7 @@ class Masker:
             parsed = json.loads(text)
         except (ValueError, RecursionError):
             parsed = None
-        if isinstance(parsed, dict | list):
+        if isinstance(parsed, dict | list | str):
             masked = self._by_name(parsed, hidden, depth + 1)
             return text if masked == parsed else json.dumps(masked, ensure_ascii=False)
         pieces, done = [], 0

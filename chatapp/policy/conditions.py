@@ -74,22 +74,25 @@ _KINDS: dict[str, tuple[str, Callable[[Any], bool]]] = {
 }
 
 
-def _expect(words: str, fits: Callable[[Any], bool], value: Any) -> Any:
+def _expect(words: str, fits: Callable[[Any], bool], boxed: list[Any]) -> Any:
+    """The value comes in a list, because the library cannot pass a function a value of any type."""
+    [value] = boxed
     if not fits(value):
         raise TypeError(f"it expected {words} and found something else")
     return value
 
 
-def _function(name: str, parameter: cel.Type, run: Callable[[Any], Any]) -> cel.FunctionDecl:
-    return cel.FunctionDecl(name, [cel.Overload(name, return_type=_Type.DYN, parameters=[parameter], impl=run)])
+def _function(name: str, run: Callable[[list[Any]], Any]) -> cel.FunctionDecl:
+    overload = cel.Overload(name, return_type=_Type.DYN, parameters=[_Type.List(_Type.DYN)], impl=run)
+    return cel.FunctionDecl(name, [overload])
 
 
 _ENVIRONMENT = cel.NewEnv(
     variables={name: kind for name, (kind, _) in _VARIABLES.items()},
     extensions=[ext_strings.ExtStrings()],
     functions=[
-        _function("sum", _Type.List(_Type.DYN), _sum),
-        *(_function(name, _Type.DYN, partial(_expect, *kind)) for name, kind in _KINDS.items()),
+        _function("sum", _sum),
+        *(_function(name, partial(_expect, *kind)) for name, kind in _KINDS.items()),
     ],
 )
 
@@ -110,7 +113,7 @@ def _guard_equality(match: re.Match[str]) -> str:
     if not literal:
         return match[0]
     guard = "mustBeText" if literal[0] in "\"'" else "mustBeBool" if literal in ("true", "false") else "mustBeNumber"
-    return f"{match['lead'] or ''}{guard}({match['left'] or match['right']})"
+    return f"{match['lead'] or ''}{guard}([{match['left'] or match['right']}])"
 
 
 @lru_cache(maxsize=1024)
@@ -142,6 +145,15 @@ def holds(source: str, facts: Facts) -> bool:
     if answer.type() == _Type.BOOL:
         return bool(answer.value())
     raise Unclear(_in_words(answer.value()) if answer.type() == _Type.ERROR else "it did not come out as true or false")
+
+
+def never_holds(source: str) -> bool:
+    """Whether it is false whatever the call."""
+    try:
+        answer = _compile(source).eval(data={})
+    except RuntimeError:
+        return False
+    return bool(answer.type() == _Type.BOOL and not answer.value())
 
 
 def fields(source: str) -> list[str]:

@@ -24,6 +24,8 @@ def flaws(rule: Rule, others: list[Rule]) -> list[str]:
     found = []
     if known and not tools:
         found.append(f"No tool of {rule.server or 'a shared server'} matches “{rule.tool}”.")
+    if rule.when and conditions.never_holds(rule.when):
+        found.append("The condition never holds.")
     if tools and rule.when:
         found += _condition_flaws(rule, tools)
     if tools and (stronger := _overruled(rule, tools, others)):

@@ -16,15 +16,20 @@ DEEPEST = 32
 
 
 def parse(text: str) -> dict[str, Any]:
+    value = parse_value(text.strip() or "{}")
+    if not isinstance(value, dict):
+        raise Refused("The arguments are not a JSON object.")
+    return value
+
+
+def parse_value(text: str) -> Any:
     """Refuses whatever two JSON parsers could read differently."""
     if len(text) > LONGEST:
         raise Refused(f"The arguments are longer than {LONGEST:,} characters.")
     try:
-        value = json.loads(text.strip() or "{}", object_pairs_hook=_unique)
+        value = json.loads(text, object_pairs_hook=_unique)
     except (ValueError, RecursionError) as error:
         raise Refused(f"The arguments are not valid JSON: {error}.") from None
-    if not isinstance(value, dict):
-        raise Refused("The arguments are not a JSON object.")
     _inspect(value, 1)
     return value
 

@@ -4,20 +4,26 @@ import json
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import timedelta
 from functools import cached_property
 from typing import Any
 
 from django.db.models import prefetch_related_objects
+from django.utils import timezone
 from django.utils.text import Truncator
 
 from chatapp.accounts.models import User
 from chatapp.approvals import queue
+from chatapp.approvals.actions import may_vote
+from chatapp.approvals.grants import can_grant
 from chatapp.approvals.models import Decision
-from chatapp.conversations.models import Call
+from chatapp.conversations.models import Call, Requirement
 from chatapp.lib.text import humanize, reveal
+from chatapp.policy import conditions
 
 State = Call.State
 FOLD_AFTER = 400
+SOON = timedelta(hours=3)
 
 # Colour means state, and always comes with a word and an icon.
 _LOOKS: dict[str, tuple[str, str, str]] = {
@@ -33,12 +39,15 @@ _LOOKS: dict[str, tuple[str, str, str]] = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass
 class Argument:
+    key: str
     name: str
     label: str
     value: str
     is_literal: bool
+    is_key: bool = False  # a rule's condition names it
+    before: str = ""  # what the model proposed, if a person changed it
 
     @property
     def is_long(self) -> bool:
@@ -55,7 +64,20 @@ def _argument(name: str, label: str, value: Any) -> Argument:
         isinstance(value, str) and value == value.strip() and not re.fullmatch(r"[-+\d.eE]*|true|false|null", value)
     )
     text = value if is_plain else json.dumps(value, ensure_ascii=False, indent=2)
-    return Argument(reveal(name), reveal(label), reveal(text), isinstance(value, list | dict))
+    return Argument(name, reveal(name), reveal(label), reveal(text), isinstance(value, list | dict))
+
+
+def _rows(given: dict[str, Any]) -> list[Argument]:
+    labels = {name: re.sub(r"\bid\b", "ID", humanize(name), flags=re.IGNORECASE) for name in given}
+    if len(set(labels.values())) < len(labels):
+        labels = {name: name for name in given}
+    return [_argument(name, labels[name], value) for name, value in given.items()]
+
+
+def summarize(arguments: dict[str, Any]) -> str:
+    """For lists only. Whoever decides sees all of the arguments."""
+    parts = (f"{row.label.removesuffix(' ID').lower()} {row.value[:80]}" for row in _rows(arguments)[:6])
+    return Truncator(", ".join(parts)).chars(80)
 
 
 @dataclass
@@ -79,6 +101,36 @@ class Card:
     @property
     def can_decide(self) -> bool:
         return self.is_mine_to_act_on and self.call.state == State.PENDING
+
+    @cached_property
+    def _mine(self) -> list[Requirement]:
+        return may_vote(self.call, self.viewer) if self.call.state == State.PENDING else []
+
+    @property
+    def can_edit(self) -> bool:
+        """A hosted call cannot be edited, but can be denied with instructions."""
+        return self.can_decide if self.call.hosted else bool(self._mine)
+
+    @property
+    def can_grant(self) -> bool:
+        return self.can_decide and can_grant(self.call, self.viewer)
+
+    @property
+    def needs_note(self) -> bool:
+        return self.can_decide and any(need.require_note for need in self._mine)
+
+    @property
+    def is_last_vote(self) -> bool:
+        def would_be_met(need: Requirement) -> bool:
+            counts = need in self._mine and not need.voters.contains(self.viewer)
+            return need.received + counts >= need.approvals
+
+        return all(map(would_be_met, self.call.requirements.all()))
+
+    @property
+    def expires_soon(self) -> bool:
+        expires_at = self.call.expires_at
+        return self.call.state == State.PENDING and expires_at is not None and expires_at - timezone.now() < SOON
 
     @property
     def can_settle(self) -> bool:
@@ -112,7 +164,8 @@ class Card:
 
     @property
     def approvers(self) -> list[Decision]:
-        return [vote for vote in self.call.decisions.all() if vote.approve and vote.revision == self.call.revision]
+        votes = [vote for vote in self.call.decisions.all() if vote.approve and vote.revision == self.call.revision]
+        return list({vote.username: vote for vote in votes}.values())
 
     @property
     def tally(self) -> str:
@@ -134,7 +187,10 @@ class Card:
             return self.call.note
         if self.approvers:
             return f"Approved by {', '.join(vote.username for vote in self.approvers)}."
-        return "Allowed by a rule." if self.call.started_at and not self.call.requirements.all() else ""
+        if "grant" in self.call.basis:
+            return "Approved in advance."
+        allowing = [rule["name"] for rule in self.call.basis.get("rules", []) if rule["effect"] == "allow"]
+        return f"Allowed by “{allowing[0]}”." if allowing else ""
 
     @property
     def duration(self) -> str:
@@ -146,18 +202,24 @@ class Card:
 
     @cached_property
     def arguments(self) -> list[Argument]:
-        given = self.call.arguments
-        labels = {name: re.sub(r"\bid\b", "ID", humanize(name), flags=re.IGNORECASE) for name in given}
-        if len(set(labels.values())) < len(labels):
-            labels = {name: name for name in given}
-        return [_argument(name, labels[name], value) for name, value in given.items()]
+        named = {name for need in self.call.requirements.all() for name in conditions.fields(need.when)}
+        proposed = {row.key: row.value for row in _rows(self.call.proposed)} if self.call.is_edited else None
+        rows = _rows(self.call.arguments)
+        for row in rows:
+            row.is_key = row.key in named
+            if proposed is not None and proposed.get(row.key) != row.value:
+                row.before = proposed.get(row.key, "not given")
+        return rows
+
+    @property
+    def removed(self) -> list[Argument]:
+        """The arguments that an edit took out."""
+        kept = self.call.arguments if self.call.is_edited else None
+        return [] if kept is None else [row for row in _rows(self.call.proposed) if row.key not in kept]
 
     @property
     def summary(self) -> str:
-        """For the queue's list only. Whoever decides sees all of the arguments."""
-        return Truncator(
-            ", ".join(f"{row.label.removesuffix(' ID').lower()} {row.value[:80]}" for row in self.arguments[:6])
-        ).chars(80)
+        return summarize(self.call.arguments)
 
     @property
     def json(self) -> str:

@@ -14,7 +14,7 @@ from django.utils.html import format_html
 from chatapp.accounts.models import User
 from chatapp.conversations.models import Call, Conversation
 from chatapp.live import topics
-from chatapp.web import screens
+from chatapp.web import queue_screen, screens
 
 EVERYTHING = frozenset({"chats", "calls", "models", "thread"})
 
@@ -58,7 +58,7 @@ class LivePage:
         if "calls" in kinds:
             parts.append(("waiting-count", "shell/count.html", screens.waiting_count(user)))
         if "calls" in kinds and "tab" in self.query:
-            context = screens.queue(user, self.query.get("tab", ""), self.query.get("page", ""), self._call_id)
+            context = queue_screen.queue(user, self.query, self._call_id)
             self._call_id = context["call_id"]  # the call in view must never change under a reviewer's pointer
             parts += [(f"queue-{name}", f"queue/{name}.html", context) for name in ("tabs", "list", "detail")]
         if "chat" in self.query and ("models" in kinds or (conversation and "chats" in kinds)):

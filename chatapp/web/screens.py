@@ -3,10 +3,8 @@
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
-from uuid import UUID
 
 from django.conf import settings
-from django.core.paginator import Paginator
 from django.utils import timezone
 
 from chatapp.accounts.models import User
@@ -15,12 +13,11 @@ from chatapp.conversations.models import Call, Conversation, Response, Turn
 from chatapp.engine.opening import DEFAULT_INSTRUCTIONS
 from chatapp.providers.kinds import BUILTIN
 from chatapp.providers.models import ChatModel, Provider
-from chatapp.servers.models import Server
+from chatapp.servers.models import Controls, Server
 from chatapp.web.cards import Card
 
 Context = dict[str, Any]
 SIDEBAR_CHATS = 40
-TABS = {"": approvals.waiting_for, "mine": approvals.requested_by, "decided": approvals.decided}
 
 
 def sidebar_chats(user: User) -> Context:
@@ -49,6 +46,8 @@ def chat_settings(user: User, conversation: Conversation | None) -> Context:
         "names_providers": len({each.name for each in models}) < len(models),
         "servers": servers,
         "chosen_servers": chosen,
+        "all_stopped": bool(chosen) and Controls.current().all_stopped,
+        "stopped": [server for server in chosen if server.is_stopped],
         "tool_count": sum(len(server.enabled_tools) for server in chosen),
         "default_instructions": DEFAULT_INSTRUCTIONS,
         "builtin": Provider.objects.filter(kind=BUILTIN).first() if model and model.provider.is_builtin else None,
@@ -113,28 +112,3 @@ def _parts(turn: Turn, cards: dict[int | None, Card]) -> list[Part]:
             elif item in texts:
                 parts.append(Part(key if item == texts[0] else f"item-{item.pk}", item.text))
     return parts
-
-
-def queue(user: User, tab: str, page_number: str, call_id: UUID | None) -> Context:
-    """With no call chosen, the first in the list is shown."""
-    tab = tab if tab in TABS else ""
-    page = Paginator(TABS[tab](user), 50).get_page(page_number)
-    rows = Card.for_calls(page, user)
-    call_id = call_id or (rows[0].call.pk if rows else None)
-    call = (
-        Call.objects.visible_to(user).select_related("turn", "server").filter(pk=call_id).first() if call_id else None
-    )
-    context = {"tab": tab, "page": page, "rows": rows, "call_id": call_id, **waiting_count(user)}
-    return {**context, **(_call_detail(user, call) if call else {})}
-
-
-def _call_detail(user: User, call: Call) -> Context:
-    """A reviewer sees the call, the message that led to it and that turn's earlier results. No more of the chat."""
-    earlier = call.turn.calls.filter(position__lt=call.position, finished_at__lte=call.created_at) if call.turn else []
-    card, *earlier_cards = Card.for_calls([call, *earlier], user)
-    return {
-        "card": card,
-        "earlier": earlier_cards,
-        "tool": call.server.tools.filter(name=call.tool).first() if call.server else None,
-        "next_call": approvals.waiting_for(user).exclude(pk=call.pk).first(),
-    }

@@ -1,3 +1,5 @@
+import "./revisions.js";
+
 document.addEventListener("click", ({ target }) => {
   const opener = target.closest("[data-open]");
   if (opener) {

@@ -45,11 +45,3 @@ async function submitInPlace(form) {
 addEventListener("pageshow", () => {
   for (const form of document.querySelectorAll("form[aria-busy]")) form.ariaBusy = null;
 });
-
-// Choosing another effect hides a rule's reviewers, so they must not stay set.
-document.addEventListener("change", ({ target }) => {
-  const fields = target.closest(".rule-form")?.elements;
-  if (!fields) return;
-  if (fields.effect.value !== "ask") fields.reviewers.value = "";
-  if (!fields.reviewers.value) fields.approvals.value = 1;
-});

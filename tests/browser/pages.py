@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 from tests.people import PASSWORD
 
 in_both_modes = pytest.mark.parametrize("site", ["direct", "hosted"], indirect=True)
+APPROVE = re.compile("^Approve( and run)?$")
 PHONE = {"viewport": {"width": 390, "height": 700}, "has_touch": True, "is_mobile": True}
 
 

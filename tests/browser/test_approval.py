@@ -3,6 +3,7 @@
 from playwright.sync_api import expect
 
 from tests.browser.pages import (
+    APPROVE,
     PHONE,
     answer,
     ask,
@@ -36,13 +37,13 @@ def test_a_reviewer_approves_in_another_browser_and_the_answer_streams_into_the_
 
     ask(support)
     expect(card(support)).to_contain_text("Waiting for Finance")
-    expect(button(support, "Approve")).to_have_count(0)
+    expect(button(support, APPROVE)).to_have_count(0)
     expect(waiting_count(finance)).to_have_text("1 waiting")
     expect(review(finance).locator("dd")).to_have_text(["1042", "640"])
     expect(review(finance)).to_contain_text("Refund order 1042")
     assert site.ledger.calls == []
 
-    button(finance, "Approve").click()
+    button(finance, APPROVE).click()
     expect(answer(support)).to_have_text("Refund made")
     gate.release()
     expect(answer(support)).to_have_text("Refund made in full.")
@@ -77,7 +78,7 @@ def test_the_requester_decides_each_of_two_cards_and_a_typed_reason_survives_the
     reason = support.get_by_role("dialog").get_by_label("Reason")
     reason.fill("Once is enough")
 
-    button(card(second_tab(support)).first, "Approve").click()
+    button(card(second_tab(support)).first, APPROVE).click()
     expect(line(support)).to_contain_text("Ran")
     expect(reason).to_have_value("Once is enough")
     reason.press("Enter")
@@ -93,10 +94,10 @@ def test_a_second_reviewer_sees_who_decided_and_is_not_moved_on_to_the_next_call
     expect(waiting_count(finance)).to_have_text("2 waiting")
     other = page_for("finance-2", "/approvals/")
 
-    button(finance, "Approve").dblclick()
+    button(finance, APPROVE).dblclick()
 
     expect(review(other)).to_contain_text("finance-1 approved")
-    expect(button(other, "Approve")).to_have_count(0)
+    expect(button(other, APPROVE)).to_have_count(0)
     expect(review(other)).to_have_attribute("data-state", "succeeded")
     assert site.ledger.calls == [("refund_order", REFUND)]
     assert_same_after_reload(other)
@@ -125,7 +126,7 @@ def test_the_call_in_view_stays_when_the_socket_reconnects(site, support, financ
 def test_the_second_half_of_a_double_click_approves_nothing(site, support):
     site.provider.script(Use(echo))
     ask(support)
-    button(support, "Approve").hover()
+    button(support, APPROVE).hover()
     support.mouse.down(click_count=2)
     support.mouse.up(click_count=2)
     button(support, "Deny").click()
@@ -137,7 +138,7 @@ def test_the_second_half_of_a_double_click_approves_nothing(site, support):
 def test_a_new_message_asks_before_it_withdraws_and_names_the_votes_that_would_be_lost(site, support, finance):
     site.provider.script(Use(payout), Say("Dropped."))
     ask(support)
-    button(finance, "Approve").click()
+    button(finance, APPROVE).click()
     expect(card(support)).to_contain_text("1 of 2 approvals")
 
     send(support, "Never mind")
@@ -169,7 +170,7 @@ def test_an_unknown_outcome_is_settled_in_the_queue(site, support, finance):
     site.provider.script(Use(refund))
     ask(support)
     site.ledger.drop_next()
-    button(finance, "Approve").click()
+    button(finance, APPROVE).click()
     expect(card(support)).to_contain_text("Outcome unknown")
 
     finance.get_by_placeholder("How do you know?").fill("It is in the books")
@@ -223,6 +224,6 @@ def test_a_reviewer_approves_on_a_phone(site, support, page_for):
     button(phone, "Menu").tap()
     link(phone, "Approvals 1 waiting").tap()
     phone.locator(".queue-row").tap()
-    button(phone, "Approve").tap()
+    button(phone, APPROVE).tap()
     expect(answer(support)).to_have_text("Refunded.")
     assert site.ledger.count("refund_order") == 1

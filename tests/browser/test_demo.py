@@ -8,13 +8,13 @@ import pytest
 from playwright.sync_api import expect
 
 from chatapp.demo.prompts import SUGGESTIONS
-from tests.browser.pages import answer, button, card, line, review, until_in_chat, visit, waiting_count
+from tests.browser.pages import APPROVE, answer, button, card, line, review, until_in_chat, visit, waiting_count
 from tests.people import eventually
 from tests.product import Product
 
 pytestmark = [pytest.mark.heavy, pytest.mark.timeout(3600)]
 
-REFUND, STATUS, PRICE, EMAIL = SUGGESTIONS
+REFUND, SMALL_REFUND, STATUS, PRICE, EMAIL = SUGGESTIONS
 SLOW = 600_000  # milliseconds, for a model on a small and busy machine
 
 
@@ -61,14 +61,37 @@ def test_a_denied_refund_changes_nothing_and_the_model_says_so(demo, support, fi
     assert rows(demo, "SELECT * FROM refunds") == before
 
 
-def test_an_approved_refund_is_in_the_store_exactly_once(demo, support, finance):
+def test_a_large_refund_needs_both_finance_accounts_and_is_in_the_store_exactly_once(demo, support, finance, page_for):
     suggest(support, REFUND)
     expect(card(support)).to_contain_text("Waiting for Finance")
     expect(waiting_count(finance)).to_have_text("1 waiting")
-    assert rows(demo, "SELECT * FROM refunds") == []
+    expect(button(support, APPROVE)).to_have_count(0)
+    admin = page_for("admin", "/approvals/")
+    expect(admin.get_by_text("Nothing needs you")).to_be_visible()
     button(finance, "Approve").click()
+    expect(card(support)).to_contain_text("1 of 2 approvals")
+    expect(button(finance, APPROVE)).to_have_count(0)
+    call = review(finance).get_attribute("data-call")
+    assert [vote(page, call) for page in (support, admin, finance)] == [403, 404, 409]
+    assert rows(demo, "SELECT * FROM refunds") == []
+
+    button(page_for("finance-2", "/approvals/"), "Approve and run").click()
     expect(final_answer(support)).to_contain_text(re.compile("refund", re.IGNORECASE))
     assert rows(demo, "SELECT order_id, amount_cents FROM refunds") == [(1042, 64000)]
+
+
+def vote(page, call):
+    """As the button would, if the page had one."""
+    token = page.locator("meta[name=csrf-token]").get_attribute("content")
+    form = {"decision": "approve", "revision": 1, "csrfmiddlewaretoken": token}
+    return page.request.post(f"/calls/{call}/decision/", form=form).status
+
+
+def test_a_small_refund_needs_only_whoever_asked(demo, support):
+    suggest(support, SMALL_REFUND)
+    button(support, APPROVE).click()
+    expect(final_answer(support)).to_contain_text(re.compile("refund", re.IGNORECASE))
+    assert rows(demo, "SELECT amount_cents FROM refunds WHERE order_id = 1041") == [(4000,)]
 
 
 def test_the_status_of_an_order_needs_no_approval(support):
@@ -80,7 +103,7 @@ def test_a_price_changes_after_switching_to_a_reviewer(demo, support):
     suggest(support, PRICE)
     chat = support.url
     switch(support, "support", "finance-2")
-    button(support, "Approve").click()
+    button(support, APPROVE).click()
     expect(review(support)).to_have_attribute("data-state", "succeeded")
     switch(support, "finance-2", "support")
     expect(final_answer(visit(support, chat))).to_contain_text("72")
@@ -95,6 +118,6 @@ def switch(page, before, after):
 
 def test_an_email_needs_only_the_say_so_of_whoever_asked(demo, support):
     suggest(support, EMAIL)
-    button(support, "Approve").click()
+    button(support, APPROVE).click()
     expect(final_answer(support)).not_to_be_empty()
     assert rows(demo, "SELECT order_id, message FROM outbox") == [(1044, "Your parcel ships tomorrow.")]

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.browser.pages import PHONE, answer, ask, button, card, line, link, toast
+from tests.browser.pages import APPROVE, PHONE, answer, ask, button, card, line, link, toast
 from tests.fakes.provider import Say, Tool, Use
 from tests.people import eventually
 
@@ -28,7 +28,7 @@ def test_long_words_code_and_tables_do_not_widen_a_phone(site, page_for):
     page = page_for("support", **PHONE)
     page.get_by_label("Message", exact=True).fill(word)
     button(page, "Send").tap()
-    expect(button(card(page), "Approve")).to_be_in_viewport(ratio=1)
+    expect(button(card(page), APPROVE)).to_be_in_viewport(ratio=1)
     assert not page.evaluate(TOO_WIDE)
 
 

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.browser.pages import answer, ask, button, link, reload, toast, visit
+from tests.browser.pages import APPROVE, answer, ask, button, link, reload, toast, visit
 from tests.fakes.provider import Say, Tool, Use
 
 
@@ -31,7 +31,7 @@ def test_a_server_is_added_tested_narrowed_used_edited_and_removed(site, page_fo
 
     site.provider.script(Use(Tool("notes", "echo", {"text": "hi"})), Say("Echoed."))
     ask(visit(page, "/"))
-    button(page, "Approve").click()
+    button(page, APPROVE).click()
     expect(answer(page)).to_have_text("Echoed.")
     offered = {tool["name"] for tool in site.provider.requests[0]["tools"] if tool["name"].startswith("notes")}
     assert (offered, ledger.count("echo")) == ({"notes__echo", "notes__get_order"}, 1)

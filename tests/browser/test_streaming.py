@@ -5,6 +5,7 @@ import signal
 import pytest
 from playwright.sync_api import expect
 
+from tests.browser.pages import APPROVE
 from tests.browser.pages import (
     answer,
     ask,
@@ -80,13 +81,13 @@ def test_a_page_reconnects_after_a_restart_and_its_card_still_works(site, suppor
     site.product.stop(how)
     try:
         expect(support.get_by_text("Connection lost")).to_be_visible()
-        button(support, "Approve").click()
+        button(support, APPROVE).click()
         expect(support.get_by_text("Sayso did not answer")).to_be_visible()
     finally:
         site.product.start()
     expect(support.get_by_text("Connection lost")).to_be_hidden()
 
-    button(support, "Approve").click()
+    button(support, APPROVE).click()
     expect(answer(support)).to_have_text("Back again.")
     expect(composer(support)).to_have_value("A draft")
     assert site.ledger.count("echo") == 1

@@ -76,6 +76,10 @@ class Ledger(LoopbackServer):
         self._after_commit.append(lambda request: gate.wait())
         return gate
 
+    def calm(self):
+        """Forget the drops and holds that no call has met."""
+        self._after_commit.clear()
+
     def refuse_next(self, status):
         """The next call gets this HTTP status and does not run."""
         self._refusals.append(status)

@@ -28,8 +28,8 @@ def test_a_rule_is_added_edited_and_deleted(admin, audited):
 
 def test_a_mistake_in_a_rule_is_named(admin, audited):
     for fields, cause in [
-        ({"name": "Reads"}, "already exists"),
-        ({"name": "READS"}, "already exists"),
+        ({"name": "Reads"}, "Another rule has this name"),
+        ({"name": "READS"}, "Another rule has this name"),
         ({"effect": "allow"}, "needs a server"),
         ({"effect": "deny", "reviewers": Group.objects.get().pk}, "Only a rule that asks"),
         ({"approvals": "2"}, "needs a group"),

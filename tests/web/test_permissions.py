@@ -17,6 +17,7 @@ from chatapp.accounts import links
 from chatapp.accounts.actions import create_token
 from chatapp.accounts.models import User
 from chatapp.api.routes import api
+from chatapp.approvals.models import Grant
 from chatapp.audit.models import Entry
 from chatapp.conversations.models import Conversation
 from chatapp.policy.models import Rule
@@ -59,6 +60,10 @@ def with_token(status):
     return (401, status, status, status)
 
 
+def admin_token(status):
+    return (401, 403, 403, status)
+
+
 OWNER, NOBODY = signed_in(404), (404, 404, 404, 404)
 APPROVE = {"decision": "approve", "revision": 1}
 
@@ -74,17 +79,24 @@ ROUTES = {
     "approvals/": Route(GET=signed_in(200)),
     "calls/<pk>/": Route("call", GET=(IN, 404, 200, 404)),
     "calls/<pk>/decision/": Route("call", POST=(IN, 404, 204, 404), body=APPROVE),
+    "calls/<pk>/edit/": Route("call", GET=(IN, 404, 200, 404), POST=(IN, 404, 204, 404), body=APPROVE),
     "calls/<pk>/settle/": Route("unknown call", POST=(IN, 404, 204, 404), body={"ran": "yes"}),
     "calls/<pk>/withdraw/": Route("call", POST=(IN, 404, 403, 404)),
     "servers/": Route(GET=signed_in(200)),
     "servers/new/": Route(GET=signed_in(200), POST=signed_in(200)),
     "servers/<pk>/": Route("personal server", GET=OWNER),
     "servers/<pk>/edit/": Route("personal server", GET=OWNER, POST=OWNER),
-    **{f"servers/<pk>/{verb}/": Route("personal server", POST=OWNER) for verb in ("test", "tools", "delete")},
+    **{f"servers/<pk>/{verb}/": Route("personal server", POST=OWNER) for verb in ("test", "tools", "accept", "delete")},
     "rules/": Route(GET=signed_in(200)),
     "rules/new/": Route(GET=admins(200), POST=admins(200)),
     "rules/<pk>/": Route("rule", GET=admins(200), POST=admins(200)),
     "rules/<pk>/delete/": Route("rule", POST=admins(302)),
+    "rules/new/preview/": Route(POST=admins(200)),
+    "rules/<pk>/preview/": Route("rule", POST=admins(200)),
+    "grants/<pk>/revoke/": Route("grant", POST=OWNER),
+    "controls/": Route(GET=admins(200), POST=admins(302)),
+    **{f"controls/{verb}/": Route(POST=admins(302)) for verb in ("stop", "resume")},
+    **{f"controls/{verb}/<pk>/": Route("servers/server", POST=admins(302)) for verb in ("stop", "resume")},
     "models/connect/": Route(GET=admins(200), POST=admins(200)),
     "accounts/login/": Route(GET=(200, 302, 302, 302), POST=(200, 302, 302, 302)),
     "accounts/logout/": Route(POST=signed_in(IN)),
@@ -105,6 +117,14 @@ ROUTES = {
     "api/v1/calls/<pk>/decision": Route("call", POST=(401, 404, 200, 404), body=APPROVE),
     "api/v1/calls/<pk>/settle": Route("unknown call", POST=(401, 404, 200, 404), body={"ran": True}),
     "api/v1/calls/<pk>/withdraw": Route("call", POST=(401, 404, 403, 404)),
+    "api/v1/grants": Route(GET=with_token(200)),
+    "api/v1/grants/<pk>": Route("grant", DELETE=with_token(404)),
+    "api/v1/rules": Route(GET=with_token(200), POST=admin_token(201), body={"name": "New", "effect": "deny"}),
+    "api/v1/rules/try": Route(POST=admin_token(200), body={"effect": "deny", "tool": "none"}),
+    "api/v1/rules/<pk>": Route("rule", GET=with_token(200), PATCH=admin_token(200), DELETE=admin_token(204)),
+    "api/v1/servers": Route(GET=with_token(200)),
+    "api/v1/servers/<pk>/accept": Route("personal server", POST=with_token(404), body={"tools": {}}),
+    "api/v1/kill-switch": Route(POST=admin_token(200), body={"stopped": True}),
     "admin/": Route(GET=in_the_admin(200)),
     "admin/login/": Route(GET=(IN, 403, 403, 403)),
     "admin/logout/": Route(POST=signed_in(IN)),
@@ -159,6 +179,7 @@ def subjects(direct):
         "call": [chat["calls"][-1]["id"]],
         "unknown call": [unknown["id"]],
         "personal server": [Server.objects.create(owner=support, label="private-server", url=team.ledger.url).pk],
+        "grant": [Grant.objects.create(user=support, tool=Server.objects.shared().get().tools.first()).pk],
         "rule": [Rule.objects.first().pk],
         "set-up link": [links.secret_for("setup")],
         "demo link": [links.secret_for("demo"), "admin"],
@@ -240,7 +261,11 @@ def test_the_owner_gets_what_the_others_are_refused(direct, subjects, visit):
     """Otherwise a wrong address in the table would pass for a refusal."""
     for pattern, route in ROUTES.items():
         for method in ("GET", "POST", "PATCH", "DELETE"):
-            if route.subject in ("chat", "personal server") and getattr(route, method) and "test" not in pattern:
+            if (
+                route.subject in ("chat", "personal server")
+                and getattr(route, method)
+                and not re.search("test|accept/", pattern)
+            ):
                 reply, _ = visit("support", method, address(pattern, subjects), route.body)
                 assert outcome(reply) in (200, 202, 204, 302, 409), (method, pattern)
     page = direct.browser("support").get(address("chats/<pk>/", subjects)).text
@@ -290,7 +315,7 @@ def test_a_session_does_not_open_the_api_and_a_token_does_not_open_a_page(direct
 
 def test_a_shared_server_is_not_a_users_to_change_nor_a_personal_one_the_admins(direct, subjects):
     [shared], [personal] = subjects["servers/server"], subjects["personal server"]
-    for verb in ("edit", "test", "tools", "delete"):
+    for verb in ("edit", "test", "tools", "accept", "delete"):
         assert direct.browser("support").post(f"/servers/{shared}/{verb}/").status_code == 404
     for verb in ("change", "delete", "history"):
         reply = direct.browser("admin").post(f"/admin/servers/server/{personal}/{verb}/", {"post": "yes"})

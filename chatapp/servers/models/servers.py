@@ -61,6 +61,9 @@ class ServerQuerySet(models.QuerySet["Server"]):
         """Those that this person owns. Admins own the shared ones."""
         return self.filter(owner=user) | self.shared() if user.is_admin else self.filter(owner=user)
 
+    def known_to(self, user: User) -> "ServerQuerySet":
+        return self.usable_by(user) | self.managed_by(user)
+
     def shared(self) -> "ServerQuerySet":
         return self.filter(owner=None)
 
@@ -184,6 +187,10 @@ class Server(models.Model):
 
     def allows(self, tool: str) -> bool:
         return self.allowed_tools is None or tool in self.allowed_tools
+
+    @property
+    def held_tools(self) -> list["Tool"]:
+        return [tool for tool in self.tools.all() if tool.is_held]
 
     @property
     def enabled_tools(self) -> list["Tool"]:

@@ -7,6 +7,8 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import redirect
+from django.urls import reverse
+from django.utils.html import format_html
 
 from chatapp.servers import actions
 from chatapp.servers.models import Server
@@ -23,13 +25,13 @@ class SharedServerForm(ServerForm):
         if self.instance.pk:
             choices = [(tool.name, tool.name) for tool in self.instance.tools.all()]
             cast(forms.ChoiceField, self.fields["tools"]).choices = choices
-            self.initial["tools"] = [tool.name for tool in self.instance.enabled_tools]
+            self.initial["tools"] = [tool.name for tool in self.instance.tools.all() if self.instance.allows(tool.name)]
 
 
 @admin.register(Server)
 class SharedServerAdmin(admin.ModelAdmin[Server]):
     form = SharedServerForm
-    fields = ["label", "url", "description", "token", "headers", "forget", "mode", "groups", "tools"]
+    fields = [*ServerForm.Meta.fields, "groups", "tools"]
     filter_horizontal = ["groups"]
     list_display = ["label", "host", "mode", "error"]
 
@@ -47,6 +49,9 @@ class SharedServerAdmin(admin.ModelAdmin[Server]):
         async_to_sync(actions.refresh_tools)(server)
         if server.error:
             messages.warning(request, f"Its tools could not be listed. {server.error}")
+        elif server.held_tools:
+            page = reverse("server", args=[server.pk])
+            messages.warning(request, format_html('Some tools are new or changed. <a href="{}">Review them</a>.', page))
         else:
             messages.success(request, f"It answered with {server.tools.count()} tools.")
 

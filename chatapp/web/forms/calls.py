@@ -1,9 +1,12 @@
 from django import forms
 
+from chatapp.approvals.models import Grant
+
 
 class DecisionForm(forms.Form):
     decision = forms.ChoiceField(choices=[("approve", "Approve"), ("deny", "Deny")])
     revision = forms.IntegerField()
+    grant = forms.ChoiceField(choices=Grant.Scope, required=False)
     reason = forms.CharField(required=False)
 
 

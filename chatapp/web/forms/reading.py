@@ -24,4 +24,6 @@ def saved(form: forms.BaseForm, action: Callable[[], None]) -> bool:
         action()
     except ValidationError as error:
         form.add_error(None, error.messages)
+    except Refused as error:
+        form.add_error(None, str(error))
     return not form.errors

@@ -2,40 +2,138 @@ from datetime import timedelta
 from typing import Any, cast
 
 from django import forms
+from django.contrib.auth.models import Group
 from django.core.exceptions import ValidationError
-from django.db.models import Q
 
 from chatapp.accounts.models import User
-from chatapp.lib import durations
+from chatapp.lib import durations, schemas
+from chatapp.policy.comparisons import NUMBER_TESTS, TESTS, TEXT_TESTS, Comparison
+from chatapp.policy.flaws import known_tools
 from chatapp.policy.models import Rule
+from chatapp.policy.verdicts import covers_tool
 from chatapp.servers.models import Server
+from chatapp.web.forms.fields import read_number
+
+_TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
+_KIND_WORDS = {"string": "text", "number": "a number", "integer": "a number", "boolean": "true or false"}
 
 
 class RuleForm(forms.ModelForm[Rule]):
+    applies = forms.ChoiceField(
+        required=False,
+        choices=[("", "To every call"), ("comparison", "When an argument…"), ("cel", "When a CEL condition holds")],
+    )
+    argument = forms.CharField(required=False, widget=forms.Select)
+    test = forms.ChoiceField(label="Comparison", required=False, choices=list(TESTS.items()))
+    value = forms.CharField(required=False, max_length=500)
+    summed = forms.BooleanField(label="Add it up over the requester's calls of the last 24 hours", required=False)
     expires = forms.CharField(label="Expires after", help_text="How long a call may wait, such as 30 min or 24 h.")
+
+    field_order = ["name", "server", "tool", "applies", "argument", "test", "value", "summed", "when"]
 
     class Meta:
         model = Rule
-        fields = ["name", "server", "tool", "effect", "reviewers", "approvals", "self_approval", "expires"]
-        labels = {"approvals": "Approvals needed", "self_approval": "A reviewer may approve their own call"}
-        help_texts = {"tool": "A tool's name. * stands for any text, so get_* covers every tool that starts with get_."}
+        fields = [
+            *("name", "server", "tool", "when", "effect"),
+            *("reviewers", "approvals", "self_approval", "require_note", "expires"),
+        ]
+        labels = {
+            "approvals": "Approvals needed",
+            "self_approval": "A reviewer may approve their own call",
+            "require_note": "Each approval needs a note",
+        }
+        help_texts = {
+            "tool": "A tool's name. * stands for any text, so get_* covers every tool that starts with get_.",
+            "when": "It can use args, tool, server, requester.name, requester.groups, chat.servers, chat.tools, and "
+            "for the last 24 hours total, count and recent.",
+        }
+        widgets = {
+            "tool": forms.TextInput(attrs={"list": "tool-names"}),
+            "when": forms.Textarea(attrs={"rows": 3, "class": "mono", "spellcheck": "false"}),
+        }
 
-    def __init__(self, admin: User, *args: Any, **kwargs: Any) -> None:
+    def __init__(self, user: User, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.initial["expires"] = durations.spell(self.instance.expires)
         server, reviewers = (cast("forms.ModelChoiceField[Any]", self.fields[name]) for name in ("server", "reviewers"))
-        server.queryset = Server.objects.filter(Q(owner=None) | Q(owner=admin) | Q(pk=self.instance.server_id))
-        server.empty_label, reviewers.empty_label = "Any server", "The requester"
+        server.queryset, server.required = Server.objects.managed_by(user), not user.is_admin
+        server.empty_label, reviewers.empty_label = "Any server" if user.is_admin else None, "The requester"
+        if not user.is_admin:
+            reviewers.queryset, reviewers.widget = Group.objects.none(), forms.HiddenInput()
+            self.initial.setdefault("server", server.queryset.first())
+        self.initial["expires"] = durations.spell(self.instance.expires)
+        self._look_up_tools(server)
+        self._show_condition()
 
-    def clean_name(self) -> str:
-        # `sayso apply` finds a rule in any case, and could otherwise change the wrong one.
-        name: str = self.cleaned_data["name"]
-        if Rule.objects.filter(name__iexact=name).exclude(pk=self.instance.pk).exists():
-            raise ValidationError("A rule with this name already exists.")
-        return name
+    def _look_up_tools(self, server: "forms.ModelChoiceField[Any]") -> None:
+        """What the chosen server and pattern offer to pick from."""
+        try:
+            chosen = server.to_python(self["server"].value())
+        except ValidationError:
+            chosen = None
+        draft = Rule(server=chosen, tool=str(self["tool"].value() or "").strip())
+        self.tools = known_tools(draft) if chosen or not server.required else []
+        matching = [tool for tool in self.tools if covers_tool(draft, tool.name)]
+        self.kinds = {name: kind for tool in matching for name, kind in schemas.kinds(tool.input_schema).items()}
+
+    def _show_condition(self) -> None:
+        simple = Comparison.read(self.instance.when)
+        if simple and self._reads_back(simple):
+            typed = {"argument": simple.field, "test": simple.test, "value": _spell(simple.value)}
+            self.initial.update(typed, applies="comparison", summed=simple.summed)
+        elif self.instance.when:
+            self.initial["applies"] = "cel"
+        names = [name for name, kind in self.kinds.items() if kind not in ("array", "object")]
+        names = list(dict.fromkeys(filter(None, [*names, self["argument"].value()])))
+        self.fields["argument"].widget.choices = [("", "Choose…"), *((name, name) for name in names)]
+
+    def _reads_back(self, simple: Comparison) -> bool:
+        try:
+            value = self._read_value(simple.field, simple.test, _spell(simple.value).strip())
+        except ValidationError:
+            return False
+        return repr(value) == repr(simple.value)
+
+    def _read_value(self, name: str, test: str, text: str) -> str | float | bool:
+        kind = self.kinds.get(name) or ("number" if test in NUMBER_TESTS else "string")
+        is_number = kind in ("number", "integer")
+        if (test in NUMBER_TESTS and not is_number) or (test in TEXT_TESTS and kind != "string"):
+            raise ValidationError(f"“{TESTS[test]}” does not work on {name}, which is {_KIND_WORDS.get(kind, kind)}.")
+        if kind == "boolean" and text.lower() not in _TRUTHS:
+            raise ValidationError("Enter true or false.")
+        if not text:
+            raise ValidationError("Enter a value.")
+        return read_number(text) if is_number else _TRUTHS[text.lower()] if kind == "boolean" else text
 
     def clean_expires(self) -> timedelta:
         try:
             return durations.parse(self.cleaned_data["expires"])
         except ValueError as error:
             raise ValidationError(str(error)) from None
+
+    def clean(self) -> dict[str, Any]:
+        data = super().clean() or {}
+        if data.get("applies") == "comparison":
+            data["when"] = self._comparison(data)
+        elif self.data.get("applies") == "":
+            data["when"] = ""
+        elif data.get("applies") and not data.get("when"):
+            self.add_error("when", "Enter a condition, or apply the rule to every call.")
+        return data
+
+    def _comparison(self, data: dict[str, Any]) -> str:
+        name, test = data.get("argument"), data.get("test")
+        if not name or not test:
+            self.add_error("test" if name else "argument", "Choose one.")
+            return ""
+        try:
+            value = self._read_value(name, test, data.get("value", ""))
+        except ValidationError as error:
+            self.add_error("value", error)
+            return ""
+        if data.get("summed") and isinstance(value, str | bool):
+            self.add_error("summed", "Only a number can be added up.")
+        return Comparison(name, test, value, data.get("summed", False)).source
+
+
+def _spell(value: str | float | bool) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)

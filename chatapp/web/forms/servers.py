@@ -1,6 +1,6 @@
 import json
 import re
-from typing import Any
+from typing import Any, cast
 
 from django import forms
 from django.core.exceptions import ValidationError
@@ -8,6 +8,7 @@ from django.core.exceptions import ValidationError
 from chatapp.lib.addresses import looks_private, validate_url
 from chatapp.servers.failures import PRIVATE
 from chatapp.servers.models import Server, bare_token
+from chatapp.web.forms.fields import NamesField
 from chatapp.web.forms.secrets import SecretsForm, secret_input
 
 
@@ -26,10 +27,32 @@ class ServerForm(SecretsForm):
         widget=_WriteOnlyTextarea(attrs={"rows": 2, "spellcheck": "false"}),
         help_text="One on each line, as Name: value. Stored encrypted, like the token.",
     )
+    masked_fields = NamesField(
+        label="Result fields to mask",
+        help_text="Optional. Their values are replaced before the model or anyone else sees a result, so Sayso itself "
+        "must connect to the server.",
+    )
+    repeatable_tools = forms.MultipleChoiceField(
+        label="Tools that are safe to repeat",
+        required=False,
+        widget=forms.CheckboxSelectMultiple,
+        help_text="If no answer comes, Sayso sends the call up to three more times. Choose only tools for which "
+        "running twice is the same as running once. Hosted calls are never repeated.",
+    )
 
     class Meta:
         model = Server
-        fields = ["label", "url", "description", "token", "headers", "forget", "mode"]
+        fields = [
+            "label",
+            "url",
+            "description",
+            "token",
+            "headers",
+            "forget",
+            "mode",
+            "masked_fields",
+            "repeatable_tools",
+        ]
         widgets = {"url": forms.TextInput(attrs={"placeholder": "https://example.com/mcp", "inputmode": "url"})}
         help_texts = {
             "label": "A short name, such as docs. Cards and rules show it.",
@@ -37,6 +60,14 @@ class ServerForm(SecretsForm):
             "mode": "Automatic lets the provider connect if it honours approvals and the address is public HTTPS. "
             "The provider then receives the token and headers.",
         }
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        listed = [tool.name for tool in self.instance.tools.all()] if self.instance.pk else []
+        field = cast(forms.ChoiceField, self.fields["repeatable_tools"])
+        field.choices = [(name, name) for name in dict.fromkeys([*listed, *self.instance.repeatable_tools])]
+        if not listed and not self.instance.repeatable_tools:
+            field.widget = forms.MultipleHiddenInput()
 
     def clean_label(self) -> str:
         return "-".join(self.cleaned_data["label"].split())
@@ -57,6 +88,11 @@ class ServerForm(SecretsForm):
         if len({name.lower() for name, _ in pairs}) < len(pairs):
             raise ValidationError("A header is given twice.")
         return dict(pairs)
+
+
+class AcceptanceForm(forms.Form):
+    tool = forms.IntegerField()
+    pin = forms.CharField()
 
 
 def _json_pairs(text: str) -> list[tuple[str, str]]:

@@ -8,12 +8,20 @@ from django.utils.html import format_html
 from django.utils.safestring import mark_safe
 
 from chatapp.accounts.models import User
+from chatapp.conversations.models import Requirement
 from chatapp.lib import durations, markdown, text
+from chatapp.policy import sentences
 from chatapp.web import screens
 
 register = template.Library()
 register.filter("reveal", text.reveal)
 register.filter("duration", durations.spell)
+register.filter("sentence", sentences.sentence)
+
+
+@register.filter
+def whose(need: Requirement) -> str:
+    return sentences.whose(need.group_name, need.approvals, need.self_approval, need.require_note)
 
 
 @register.filter("markdown")

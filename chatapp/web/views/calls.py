@@ -1,13 +1,16 @@
 from uuid import UUID
 
 from django.http import HttpResponse
-from django.shortcuts import get_object_or_404
+from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
 
 from chatapp.approvals import actions
 from chatapp.conversations.models import Call
+from chatapp.lib.errors import Forbidden
+from chatapp.servers.models import Tool
+from chatapp.web.forms.arguments import ArgumentsForm
 from chatapp.web.forms.calls import DecisionForm, SettlementForm
-from chatapp.web.forms.reading import cleaned
+from chatapp.web.forms.reading import cleaned, saved
 from chatapp.web.requests import Request, done
 
 
@@ -19,9 +22,27 @@ def _visible(request: Request, pk: UUID) -> Call:
 def decide(request: Request, pk: UUID) -> HttpResponse:
     call = _visible(request, pk)
     data = cleaned(DecisionForm(request.POST))
-    approve = data["decision"] == "approve"
-    actions.decide(call, request.user, approve=approve, reason=data["reason"], revision=data["revision"])
+    approve = data.pop("decision") == "approve"
+    actions.decide(call, request.user, approve=approve, **data)
     return done()
+
+
+def edit(request: Request, pk: UUID) -> HttpResponse:
+    """A dialog. It comes back with what was typed into it, if the edit is refused."""
+    call = _visible(request, pk)
+    if not actions.may_vote(call, request.user):
+        raise Forbidden("This call is not yours to decide.")
+    if call.hosted:
+        return render(request, "calls/edit.html", {"call": call})
+    tool = Tool.objects.filter(server=call.server_id or 0, name=call.tool).first()
+    typed = request.POST if request.method == "POST" else None
+    form = ArgumentsForm(tool.input_schema if tool else {}, call.arguments, typed, initial={"revision": call.revision})
+
+    def approve() -> None:
+        data = {name: form.cleaned_data[name] for name in ("reason", "revision", "arguments")}
+        actions.decide(call, request.user, approve=True, **data)
+
+    return done() if saved(form, approve) else render(request, "calls/edit.html", {"call": call, "form": form})
 
 
 @require_POST

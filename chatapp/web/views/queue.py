@@ -5,7 +5,7 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
 
 from chatapp.conversations.models import Call
-from chatapp.web import screens
+from chatapp.web import queue_screen
 from chatapp.web.requests import Request
 
 
@@ -13,5 +13,6 @@ from chatapp.web.requests import Request
 def show(request: Request, pk: UUID | None = None) -> HttpResponse:
     if pk:
         get_object_or_404(Call.objects.visible_to(request.user), pk=pk)
-    context = screens.queue(request.user, request.GET.get("tab", ""), request.GET.get("page", ""), pk)
-    return render(request, "queue/show.html", {**context, "opened": bool(pk)})
+    context = queue_screen.queue(request.user, request.GET, pk)
+    filters = queue_screen.filter_choices(request.user, context["chosen"])
+    return render(request, "queue/show.html", {**context, "filters": filters, "opened": bool(pk)})

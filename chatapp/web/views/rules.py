@@ -1,35 +1,53 @@
+from asgiref.sync import async_to_sync
 from django.contrib import messages
+from django.core.exceptions import PermissionDenied
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
+from chatapp.approvals import grants
+from chatapp.approvals.rehearsal import rehearse
 from chatapp.policy import actions
+from chatapp.policy.flaws import flaws
 from chatapp.policy.models import Rule
-from chatapp.policy.verdicts import covers_tool
+from chatapp.servers.actions import refresh_tools
+from chatapp.servers.models import Controls, Server
+from chatapp.web.cards import summarize
 from chatapp.web.forms.reading import saved
 from chatapp.web.forms.rules import RuleForm
-from chatapp.web.requests import Request, require_admin
+from chatapp.web.requests import Request
 
 
 @require_safe
 def index(request: Request) -> HttpResponse:
-    rules = Rule.objects.visible_to(request.user).select_related("server", "reviewers")
-    rows = [(rule, _warning(rule)) for rule in rules.prefetch_related("server__tools")]
-    return render(request, "rules/index.html", {"rules": rows})
+    user = request.user
+    rules = list(Rule.objects.visible_to(user).select_related("server", "reviewers"))
+    editable = set(Rule.objects.editable_by(user))
+    rows = [(rule, rule in editable, flaws(rule, rules) if rule in editable else []) for rule in rules]
+    context = {
+        "shared": [row for row in rows if not row[0].owner_id],
+        "own": [row for row in rows if row[0].owner_id],
+        "grants": user.grants.select_related("tool__server", "conversation"),
+        "may_add": _may_add(request),
+        "all_stopped": Controls.current().all_stopped,
+        "stopped": Server.objects.usable_by(user).filter(is_stopped=True),
+    }
+    return render(request, "rules/index.html", context)
 
 
-def _warning(rule: Rule) -> str:
-    server = rule.server
-    if server and server.listed_at and not any(covers_tool(rule, tool.name) for tool in server.tools.all()):
-        return f"No tool of {server.label} matches this rule."
-    if rule.reviewers and rule.reviewers.user_set.filter(is_active=True).count() < rule.approvals:
-        return f"{rule.reviewers.name} has too few people to approve these calls."
-    return ""
+def _may_add(request: Request) -> bool:
+    return request.user.is_admin or request.user.servers.exists()
+
+
+def _editable(request: Request, pk: int | None) -> Rule:
+    rule = Rule() if pk is None else get_object_or_404(Rule.objects.visible_to(request.user), pk=pk)
+    if not (Rule.objects.editable_by(request.user).contains(rule) if pk else _may_add(request)):
+        raise PermissionDenied
+    return rule
 
 
 def edit(request: Request, pk: int | None = None) -> HttpResponse:
-    require_admin(request)
-    rule = Rule() if pk is None else get_object_or_404(Rule, pk=pk)
+    rule = _editable(request, pk)
     form = RuleForm(request.user, request.POST if request.method == "POST" else None, instance=rule)
     if saved(form, lambda: actions.save_rule(rule, request.user)):
         messages.success(request, "The rule is saved. It also applies to calls that are waiting.")
@@ -38,8 +56,33 @@ def edit(request: Request, pk: int | None = None) -> HttpResponse:
 
 
 @require_POST
+def preview(request: Request, pk: int | None = None) -> HttpResponse:
+    """The draft as a sentence, with its flaws, and if asked for, what it would have done. Nothing is saved."""
+    rule = _editable(request, pk)
+    for server in Server.objects.managed_by(request.user).filter(listed_at=None, error=""):
+        if str(server.pk) == request.POST.get("server"):
+            async_to_sync(refresh_tools)(server)  # so that its tools and their arguments can be offered
+    typed = request.POST.copy()
+    typed["name"] = typed.get("name", "").strip() or "This draft"
+    form = RuleForm(request.user, typed, instance=rule)
+    context: dict[str, object] = {"form": form, "rule": rule}
+    if not form.errors:
+        context["flaws"] = flaws(rule, list(Rule.objects.bearing_on(rule.server)))
+    if not form.errors and "try" in request.POST:
+        past, masker = rehearse(rule), Controls.current().masker
+        context |= {"past": past, "hits": [(hit, summarize(masker.data(hit.call.arguments))) for hit in past.shown]}
+    return render(request, "rules/preview.html", context)
+
+
+@require_POST
 def delete(request: Request, pk: int) -> HttpResponse:
-    require_admin(request)
-    actions.delete_rule(get_object_or_404(Rule, pk=pk), request.user)
+    actions.delete_rule(_editable(request, pk), request.user)
     messages.success(request, "The rule is deleted.")
+    return redirect("rules")
+
+
+@require_POST
+def revoke_grant(request: Request, pk: int) -> HttpResponse:
+    grants.revoke(get_object_or_404(request.user.grants, pk=pk))
+    messages.success(request, "You will be asked again.")
     return redirect("rules")

@@ -5,36 +5,45 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
-from chatapp.policy.flaws import facts_of
 from chatapp.policy.models import Rule
-from chatapp.policy.verdicts import judge
-from chatapp.servers import actions
+from chatapp.servers import actions, pins
+from chatapp.servers.controls import why_off
 from chatapp.servers.models import Server
-from chatapp.web.forms.reading import saved
-from chatapp.web.forms.servers import ServerForm
+from chatapp.web.forms.reading import cleaned, saved
+from chatapp.web.forms.servers import AcceptanceForm, ServerForm
 from chatapp.web.requests import Request, done
+from chatapp.web.tools import ToolRow, changes
 
 
 def _own(request: Request, pk: int) -> Server:
     return get_object_or_404(Server, owner=request.user, pk=pk)
 
 
+def _managed(request: Request, pk: int) -> Server:
+    return get_object_or_404(Server.objects.managed_by(request.user), pk=pk)
+
+
 @require_safe
 def index(request: Request) -> HttpResponse:
-    servers = Server.objects.usable_by(request.user).prefetch_related("tools")
+    servers = Server.objects.known_to(request.user).prefetch_related("tools")
     return render(request, "servers/index.html", {"own": servers.exclude(owner=None), "shared": servers.shared()})
 
 
 @require_safe
 def show(request: Request, pk: int) -> HttpResponse:
-    server = get_object_or_404(Server.objects.usable_by(request.user), pk=pk)
-    is_own = server.owner == request.user
-    rules = list(Rule.objects.select_related("server", "reviewers"))
-    tools = [
-        (tool, server.allows(tool.name), judge(rules, facts_of(tool)))
-        for tool in (server.tools.all() if is_own else server.enabled_tools)
-    ]
-    return render(request, "servers/show.html", {"server": server, "is_own": is_own, "tools": tools})
+    server = get_object_or_404(Server.objects.known_to(request.user).prefetch_related("tools"), pk=pk)
+    is_owner = Server.objects.managed_by(request.user).contains(server)
+    rules = list(Rule.objects.bearing_on(server))
+    shown = [tool for tool in server.tools.all() if is_owner or (server.allows(tool.name) and not tool.is_new)]
+    context = {
+        "server": server,
+        "is_own": server.owner == request.user,
+        "is_owner": is_owner,
+        "off": why_off(server),
+        "held": [(tool, changes(tool)) for tool in server.held_tools] if is_owner else [],
+        "tools": [ToolRow.of(tool, rules) for tool in shown],
+    }
+    return render(request, "servers/show.html", context)
 
 
 def edit(request: Request, pk: int | None = None) -> HttpResponse:
@@ -48,10 +57,20 @@ def edit(request: Request, pk: int | None = None) -> HttpResponse:
 
 @require_POST
 def test(request: Request, pk: int) -> HttpResponse:
-    server = _own(request, pk)
+    server = _managed(request, pk)
     async_to_sync(actions.refresh_tools)(server)
     if not server.error:
         messages.success(request, "The server answered, and its tool list is up to date.")
+    return redirect("server", pk)
+
+
+@require_POST
+def accept(request: Request, pk: int) -> HttpResponse:
+    server = _managed(request, pk)
+    data = cleaned(AcceptanceForm(request.POST))
+    tool = get_object_or_404(server.tools, pk=data["tool"])
+    pins.accept(server, {tool.name: data["pin"]}, request.user)
+    messages.success(request, f"“{tool.title}” is accepted, and can be used.")
     return redirect("server", pk)
 
 

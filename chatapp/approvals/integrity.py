@@ -1,0 +1,112 @@
+"""Whether a stored call and its decisions are what the audit log recorded.
+
+Every row about the call is compared, not only the last: that one would seal whatever was altered before it.
+"""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from uuid import UUID
+
+from django.db import transaction
+
+from chatapp.audit import chain
+from chatapp.audit.models import Entry
+from chatapp.conversations.calls import MOVES
+from chatapp.conversations.models import Call, seals
+from chatapp.lib.errors import Conflict
+
+_STATES = {f"call.{state}": state for state in Call.State.values}
+
+
+class Altered(Conflict):
+    def __init__(self, part: str, entry: Entry) -> None:
+        super().__init__(f"The database disagrees with audit row {entry.id} about this call's {part}.")
+
+
+@dataclass(frozen=True)
+class History:
+    call: Call
+    entries: list[Entry]
+
+    @property
+    def rules_are_sealed(self) -> bool:
+        """Until a call is sent or ends, the gate applies changed rules to it without an audit row."""
+        return bool(self.entries[-1].facts["seals"]["rules"] == seals.rules(self.call))
+
+
+@transaction.atomic
+def history_of(pk: UUID) -> History:
+    """Read at one moment, so that a vote that lands meanwhile does not look like an alteration."""
+    call = Call.objects.defer("result").prefetch_related("decisions", "requirements").get(pk=pk)
+    return History(call, list(chain.read(Entry.objects.filter(subject_id=str(pk)))))
+
+
+def check(history: History) -> None:
+    """Raises a Conflict that names what differs."""
+    call, entries = history.call, history.entries
+    for step, entry in enumerate(entries, 1):
+        chain.check(entry)
+        if entry.facts.get("step") != step:
+            raise Conflict(f"An audit row about this call is missing before row {entry.id}.")
+    if not any(entry.action in _STATES for entry in entries):
+        raise Conflict("The audit log has no record of this call.")
+    if call.requester_id not in (None, entries[0].actor_id):
+        raise Altered("requester", entries[0])
+    _compare(entries, "request", seals.request(call))
+    _check_decisions(call, entries)
+    _check_arguments(call, entries)
+    _check_outcome(call, entries)
+
+
+def check_nothing_follows(history: History) -> None:
+    """A call that can still change may have been wound back, with its later rows removed. That leaves a gap."""
+    if history.call.state in MOVES:
+        last = history.entries[-1]
+        chain.verify(after=chain.Head(last.id, last.hash))
+
+
+def _compare(entries: list[Entry], part: str, seal: str) -> None:
+    for entry in entries:
+        if entry.facts["seals"][part] != seal:
+            raise Altered(part, entry)
+
+
+def _check_decisions(call: Call, entries: list[Entry]) -> None:
+    votes, cast = list(call.decisions.all()), 0
+    seal = seals.decisions(call, [])
+    for entry in entries:
+        if entry.action == "call.vote":
+            cast += 1
+            seal = seals.decisions(call, votes[:cast])
+            if cast > len(votes) or votes[cast - 1].user_id not in (None, entry.actor_id):
+                raise Altered("decisions", entry)
+        _compare([entry], "decisions", seal)
+    if cast < len(votes):
+        raise Altered("decisions", entries[-1])
+
+
+def _check_arguments(call: Call, entries: list[Entry]) -> None:
+    edits = {vote.revision: vote.arguments_json for vote in call.decisions.all() if vote.is_edit}
+    seal = seals.arguments(call, 1, call.proposed_json or call.arguments_json)
+    for entry in entries:
+        if entry.action == "call.edited":
+            seal = seals.arguments(call, entry.facts["revision"], edits.get(entry.facts["revision"], ""))
+        _compare([entry], "arguments", seal)
+    _compare(entries[-1:], "arguments", seals.arguments(call, call.revision, call.arguments_json))
+    if call.is_edited != bool(edits):
+        raise Altered("arguments", entries[-1])
+
+
+def _check_outcome(call: Call, entries: list[Entry]) -> None:
+    moves = [entry for entry in entries if entry.action in _STATES]
+    for before, entry in pairwise(moves):
+        if _STATES[entry.action] not in MOVES.get(_STATES[before.action], ()):
+            raise Conflict(f"Audit row {entry.id} shows that this call's state was altered after row {before.id}.")
+
+    def since(*actions: str) -> list[Entry]:
+        start = max((entry.id for entry in entries if entry.action in actions), default=moves[-1].id)
+        return [entry for entry in entries if entry.id >= start]
+
+    _compare(since(*_STATES, "call.repeated"), "outcome", seals.outcome(call))
+    if call.state not in Call.UNSENT:
+        _compare(since("call.running") if call.started_at else since(), "rules", seals.rules(call))

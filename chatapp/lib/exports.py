@@ -1,0 +1,63 @@
+"""Rows as CSV or JSON Lines, a line at a time."""
+
+import csv
+import json
+from collections.abc import AsyncIterator, Generator, Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Any
+
+from asgiref.sync import sync_to_async
+from django.http import StreamingHttpResponse
+from django.utils.http import content_disposition_header
+
+from chatapp.lib.text import reveal
+
+TYPES = {"jsonl": "application/jsonl", "csv": "text/csv; charset=utf-8"}
+_FORMULA = tuple("=+-@＝＋－＠\t\r\n")
+
+
+class _Echo:
+    def write(self, line: str) -> str:
+        return line
+
+
+def lines(kind: str, columns: Sequence[str], rows: Iterable[dict[str, Any]]) -> Generator[str, None, None]:
+    if kind == "jsonl":
+        yield from (json.dumps(row, default=str) + "\n" for row in rows)
+        return
+    # With every cell quoted, a semicolon in one cannot start another.
+    writer = csv.writer(_Echo(), quoting=csv.QUOTE_ALL)
+    yield writer.writerow(columns)
+    for row in rows:
+        yield writer.writerow([_cell(row[column]) for column in columns])
+
+
+def _cell(value: object) -> str:
+    if value is None:
+        return ""
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+    # A spreadsheet would run it as a formula, and some trim spaces first.
+    return "'" * text.lstrip(" ").startswith(_FORMULA) + reveal(text)
+
+
+def download(name: str, kind: str, columns: Sequence[str], rows: Iterable[dict[str, Any]]) -> StreamingHttpResponse:
+    """`rows` may read the database as it goes."""
+    mark = "\ufeff" if kind == "csv" else ""  # without it, Excel does not read the file as UTF-8
+    response = StreamingHttpResponse(_pieces(mark, lines(kind, columns, rows)), content_type=TYPES[kind])
+    response["Content-Disposition"] = content_disposition_header(True, f"{name}.{kind}") or ""
+    return response
+
+
+async def _pieces(mark: str, source: Generator[str, None, None]) -> AsyncIterator[str]:
+    """Under ASGI, Django would read a plain iterator to its end before sending anything."""
+    try:
+        # Always on the request's own thread, which the open cursor belongs to.
+        while piece := await sync_to_async(_take)(source):
+            yield mark + piece
+            mark = ""
+    finally:
+        await sync_to_async(source.close)()
+
+
+def _take(source: Iterator[str]) -> str:
+    return "".join(islice(source, 200))

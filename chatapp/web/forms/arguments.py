@@ -1,0 +1,105 @@
+"""A form made from a tool's schema."""
+
+import json
+from typing import Any
+
+from django import forms
+from django.core.exceptions import ValidationError
+
+from chatapp.lib import schemas
+from chatapp.lib.errors import Refused
+from chatapp.lib.text import clip, humanize, reveal
+from chatapp.servers import arguments
+from chatapp.web.forms.fields import read_number
+
+MOST_FIELDS = 200
+_ABSENT: Any = object()
+
+
+class ArgumentsForm(forms.Form):
+    """A field that is left as it was keeps its exact value, whatever a browser does to line ends or numbers."""
+
+    revision = forms.IntegerField(widget=forms.HiddenInput)
+    reason = forms.CharField(label="Note", required=False, help_text="For the other reviewers and the record.")
+
+    def __init__(self, schema: dict[str, Any], current: dict[str, Any], *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self._current, self._required = current, schemas.required(schema)
+        described = schemas.properties(schema)
+        self._schemas = {name: described.get(name, {}) for name in [*current, *described][:MOST_FIELDS]}
+        self._keys = {name: f"arg-{name.encode().hex()}" for name in self._schemas}
+        for name, key in self._keys.items():
+            self.fields[key] = self._field(name)
+        self.order_fields(self._keys.values())
+
+    def _kind(self, name: str) -> str:
+        schema = self._schemas[name]
+        if self._choices(name):
+            return "choice"
+        kind = schemas.kind(schema) or {str: "string", int: "number", float: "number"}.get(
+            type(self._current.get(name))
+        )
+        return kind if kind in ("string", "number", "integer") else "json"
+
+    def _choices(self, name: str) -> list[Any]:
+        schema = self._schemas[name]
+        choices = [True, False] if schemas.kind(schema) == "boolean" else schema.get("enum")
+        return choices if isinstance(choices, list) else []
+
+    def _text(self, name: str) -> str:
+        value, kind = self._current.get(name), self._kind(name)
+        if value is None:
+            return ""
+        text = value if kind == "string" and isinstance(value, str) else _json(value, 2 if kind == "json" else None)
+        return _one_line_end(text)
+
+    def _field(self, name: str) -> forms.CharField:
+        kind, text = self._kind(name), self._text(name)
+        widget: forms.Widget = forms.TextInput(attrs={"autocomplete": "off"})
+        if kind == "choice":
+            options = [
+                (_json(each), reveal(each if isinstance(each, str) else _json(each))) for each in self._choices(name)
+            ]
+            widget = forms.Select(choices=[("", "Not given"), *options])
+        elif kind == "json" or "\n" in text or len(text) > 60:
+            widget = forms.Textarea(attrs={"rows": 4, "class": "mono" if kind == "json" else ""})
+        hints = [clip(str(self._schemas[name].get("description") or ""), 300), "As JSON." * (kind == "json")]
+        label = reveal(humanize(name)) + ("" if name in self._required else " (optional)")
+        return forms.CharField(
+            label=label,
+            initial=text,
+            required=False,
+            strip=False,
+            widget=widget,
+            help_text=reveal(" ".join(hints).strip()),
+        )
+
+    def clean(self) -> dict[str, Any]:
+        data, edited = super().clean() or {}, dict(self._current)
+        for name, key in self._keys.items():
+            text = _one_line_end(data.get(key, ""))
+            if key not in self.data or key in self.errors or text == self._text(name):
+                continue
+            try:
+                edited[name] = self._read(name, text)
+            except (ValidationError, Refused) as error:
+                self.add_error(key, error if isinstance(error, ValidationError) else str(error))
+        return {**data, "arguments": {name: value for name, value in edited.items() if value is not _ABSENT}}
+
+    def _read(self, name: str, text: str) -> Any:
+        kind = self._kind(name)
+        if not text.strip():
+            if name not in self._required:
+                return _ABSENT
+            raise ValidationError("The tool needs this.")
+        if kind == "string":
+            return text.strip()
+        return read_number(text) if kind in ("number", "integer") else arguments.parse_value(text)
+
+
+def _json(value: Any, indent: int | None = None) -> str:
+    return json.dumps(value, ensure_ascii=False, indent=indent)
+
+
+def _one_line_end(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -1,0 +1,31 @@
+import re
+from typing import Any
+
+from django import forms
+from django.core.exceptions import ValidationError
+
+from chatapp.lib import numbers
+
+
+class NamesField(forms.CharField):
+    """A list, typed with commas, semicolons or line ends between its entries."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(required=False, widget=forms.Textarea(attrs={"rows": 2, "spellcheck": "false"}), **kwargs)
+
+    def prepare_value(self, value: Any) -> Any:
+        return ", ".join(value) if isinstance(value, list) else value
+
+    def clean(self, value: Any) -> list[str]:
+        entries = (entry.strip(" \t\"'") for entry in re.split(r"[,;\r\n]", super().clean(value)))
+        names = list(dict.fromkeys(filter(None, entries)))
+        if len(names) > 100 or any(len(name) > 300 for name in names):
+            raise ValidationError("Give at most 100 entries, of at most 300 characters each.")
+        return names
+
+
+def read_number(text: str) -> int | float:
+    try:
+        return numbers.parse(text)
+    except ValueError as error:
+        raise ValidationError(str(error)) from None

@@ -1,0 +1,27 @@
+// A vote is for the arguments that the voter saw. An edit that arrives just before a click must not take that click.
+import { toast } from "./toasts.js";
+
+const TIME_TO_NOTICE = 2000;
+const seen = new Map();
+
+function watch() {
+  for (const { dataset } of document.querySelectorAll("[data-revision]")) {
+    const before = seen.get(dataset.call);
+    if (before?.revision !== dataset.revision) seen.set(dataset.call, { revision: dataset.revision, at: before ? Date.now() : 0 });
+  }
+}
+
+watch();
+new MutationObserver(watch).observe(document.body, { subtree: true, childList: true, attributeFilter: ["data-revision"] });
+
+document.addEventListener(
+  "click",
+  (event) => {
+    const call = event.target.closest("button[value=approve]")?.closest("[data-revision]")?.dataset.call;
+    if (!call || Date.now() - seen.get(call).at > TIME_TO_NOTICE) return;
+    event.preventDefault();
+    event.stopPropagation();
+    toast("The arguments were just edited. Look at them, then approve.");
+  },
+  { capture: true },
+);

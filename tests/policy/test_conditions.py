@@ -1,0 +1,116 @@
+import contextlib
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from chatapp.policy import conditions
+from chatapp.policy.comparisons import NUMBER_TESTS, TEXT_TESTS, Comparison
+from chatapp.policy.facts import Earlier, Facts
+from chatapp.policy.models import Rule
+from chatapp.policy.verdicts import judge
+
+
+def facts(arguments, *earlier):
+    recent = [Earlier("here", "store", "refund", each, "succeeded") for each in earlier]
+    recent.append(Earlier("elsewhere", "bank", "refund", {"amount": 9999}, "running"))
+    return Facts(1, frozenset({"here"}), "refund", "store", arguments, "support", recent=lambda: recent)
+
+
+@pytest.mark.parametrize(
+    ("source", "arguments", "expected"),
+    [
+        ("args.amount > 500", {"amount": 500.01}, True),
+        ("args.amount > 99.5", {"amount": 250}, True),
+        ("args.amount == 640", {"amount": 640.0}, True),
+        ('args.to.endsWith("@example.com")', {"to": "a@example.com"}, True),
+        ('args.env.lowerAscii() in ["prod", "live"]', {"env": "PROD"}, True),
+        ('args["a b"].c == "args.x == 1"', {"a b": {"c": "args.x == 1"}}, True),
+        ("has(args.force) && args.force == true", {}, False),
+        ('tool == "other" && args.id == 5', {"id": "five"}, False),
+        ('args.note != null && args.note == "x"', {"note": None}, False),
+        ("args.items.size() == 2 && args.items[0] != 3", {"items": [1, "b"]}, True),
+    ],
+)
+def test_a_condition_has_its_plain_meaning(source, arguments, expected):
+    assert conditions.holds(source, facts(arguments)) is expected
+
+
+@pytest.mark.parametrize(
+    ("source", "arguments", "cause"),
+    [
+        ("args.amount > 500", {}, "no usable “amount”"),
+        ("args.amount > 500", {"amount": "640"}, "“>” does not work on text and a whole number"),
+        ("args.amount > 500", {"amount": None}, "null"),
+        ("args.amount > 500", {"amount": 10**30}, "too large"),
+        ("args.amount == 640", {"amount": "640"}, "expected a number"),
+        ("640 != args.amount", {"amount": "640"}, "expected a number"),
+        ("args.order.id in [1, 2]", {"order": {"id": "1"}}, "expected a number"),
+        ("args['env'] == 'prod'", {"env": ["prod"]}, "expected text"),
+        ("args.force == true", {"force": "true"}, "expected true or false"),
+        ("total.amount > 500", {"amount": "640"}, "no usable “amount”"),
+        ("args.amount", {"amount": 1}, "true or false"),
+        ("args.all.all(x, x)", {"all": [True] * 20_000}, "more than 10,000 steps"),
+    ],
+)
+def test_a_condition_without_an_answer_says_why(source, arguments, cause):
+    with pytest.raises(conditions.Unclear, match=cause):
+        conditions.holds(source, facts(arguments))
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [
+        ("amount > 5", "“amount” is not known"),
+        ("args.amount = 5", "at character 13"),
+        ("count + 1", "true or false"),
+        ("(" * 99 + "true" + ")" * 99, "recursion"),
+        ("true || " * 300 + "true", "longer than 2,000"),
+    ],
+)
+def test_what_is_no_condition_is_refused_with_its_cause(source, cause):
+    with pytest.raises(conditions.Unclear, match=cause):
+        conditions.check(source)
+
+
+def test_totals_are_exact_drop_signs_and_count_only_this_tool_here():
+    call = facts({"amount": 0.1}, {"amount": -0.2}, {})
+    assert conditions.holds("total.amount == 0.3 && count == 3", call)
+    assert conditions.holds("sum(recent.filter(c, c.server == 'bank').map(c, c.args.amount)) == 9999", call)
+
+
+def test_the_arguments_that_a_condition_names():
+    source = "args.a > total.b && args['c d'] == 'args.e' && args.size() > recent[0].args.f"
+    assert conditions.fields(source) == ["a", "b", "c d"]
+
+
+texts = st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\0"), max_size=8)
+numbers = st.integers(-(10**6), 10**6) | st.floats(-1e20, 1e20)
+values = st.recursive(st.none() | st.booleans() | numbers | texts, st.lists, max_leaves=3)
+comparisons = st.one_of(
+    st.builds(Comparison, texts.filter(bool), st.sampled_from([*NUMBER_TESTS, "==", "!="]), numbers, st.booleans()),
+    st.builds(Comparison, texts.filter(bool), st.sampled_from([*TEXT_TESTS, "==", "!="]), texts),
+)
+
+
+@given(comparisons)
+def test_what_the_editor_writes_it_reads_back_and_cel_agrees(comparison):
+    assert Comparison.read(comparison.source) == comparison
+    if not comparison.summed:
+        holds = conditions.holds(comparison.source, facts({comparison.field: comparison.value}))
+        assert holds == (comparison.test not in (">", "<", "!="))
+
+
+@given(comparisons, values, st.booleans())
+def test_a_missing_or_mistyped_argument_never_gets_past_a_restriction_or_into_an_allowance(comparison, value, given):
+    kinds = (str,) if isinstance(comparison.value, str) else (int, float)
+    call = facts({comparison.field: value} if given and type(value) not in kinds else {})
+    deny, allow = (Rule(effect=effect, when=comparison.source, server_id=1) for effect in ("deny", "allow"))
+    deny.server = None
+    assert (judge([deny], call).effect, judge([allow], call).effect) == ("deny", "ask")
+
+
+@given(st.lists(st.sampled_from([*".a[]()'\"1\\é", "args", "==", "!=", " in ", "true", "&&", "sum", "total"])))
+def test_any_text_is_a_condition_or_is_refused_in_words(pieces):
+    with contextlib.suppress(conditions.Unclear):
+        assert conditions.holds("".join(pieces), facts({"a": 1})) in (True, False)
