@@ -6,6 +6,8 @@ import sys
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line
 
+from chatapp.audit import offline
+
 USAGE = """\
 usage: sayso COMMAND [--help]
 
@@ -13,6 +15,7 @@ usage: sayso COMMAND [--help]
   demo     Serve it with a sample store, accounts and rules.
   apply    Create or update what a YAML file declares.
   token    Print a new API token for a user.
+  audit    Verify or export the audit log, print the public key, or check a receipt.
 
 `sayso help` also lists Django's commands, such as changepassword."""
 
@@ -20,6 +23,9 @@ usage: sayso COMMAND [--help]
 def main() -> None:
     if sys.argv[1:] in ([], ["-h"], ["--help"]):
         print(USAGE)
+        return
+    if sys.argv[1:3] == ["audit", "check"]:
+        offline.main(sys.argv[3:])
         return
     os.environ["DJANGO_SETTINGS_MODULE"] = "chatapp.settings"
     try:

@@ -1,8 +1,29 @@
+import json
+
+from django.db import transaction
 from django.db.models import Model
 
+from chatapp.audit import chain
 from chatapp.audit.models import Entry
 
 
+# Transactions run one at a time, so the head stays the head. If two did overlap, the primary key would refuse a fork.
+@transaction.atomic(savepoint=False)
 def record(action: str, subject: Model, actor: Model | None = None, **facts: object) -> None:
-    """Call this in the transaction that makes the change. Without an actor, Sayso or its operator acted."""
-    Entry.objects.create(action=action, subject_id=str(subject.pk), actor_id=actor.pk if actor else None, facts=facts)
+    """Call this in the transaction that makes the change. Without an actor, Sayso or its operator acted.
+
+    A subject with an `audit_seals` method has its rows numbered and its seals added, so it can be checked on its own.
+    """
+    if seals := getattr(subject, "audit_seals", None):
+        facts |= {"seals": seals(), "step": Entry.objects.filter(subject_id=str(subject.pk)).count() + 1}
+    head = chain.head()
+    entry = Entry(
+        id=head.row + 1,
+        action=action,
+        subject_id=str(subject.pk),
+        actor_id=actor.pk if actor else None,
+        facts=json.loads(json.dumps(facts)),  # as they will be read back
+        previous=head.hash,
+    )
+    entry.hash = entry.expected_hash()
+    entry.save(force_insert=True)

@@ -3,6 +3,8 @@ from typing import Any, NoReturn
 from django.db import models
 from django.utils import timezone
 
+from chatapp.audit.keys import keyed
+
 
 class AppendOnly(Exception):
     pass
@@ -19,12 +21,16 @@ class EntryQuerySet(models.QuerySet["Entry"]):
 class Entry(models.Model):
     """One step that someone, or Sayso itself, took. It holds ids and keyed hashes, never content."""
 
+    # Counts from 1 without gaps, which a database's own sequence does not after a rollback.
+    id = models.BigIntegerField(primary_key=True)
     at = models.DateTimeField(default=timezone.now)
     action = models.CharField(max_length=64)
     # Plain ids, not foreign keys: an entry outlives what it is about.
     actor_id = models.BigIntegerField(null=True)
     subject_id = models.CharField(max_length=64, db_index=True)
     facts = models.JSONField(default=dict)
+    previous = models.CharField(max_length=64)  # the hash of the row before
+    hash = models.CharField(max_length=64)
 
     objects = EntryQuerySet.as_manager()
 
@@ -41,3 +47,6 @@ class Entry(models.Model):
 
     def delete(self, *args: Any, **kwargs: Any) -> NoReturn:
         raise AppendOnly
+
+    def expected_hash(self) -> str:
+        return keyed("row", self.id, self.at, self.action, self.actor_id, self.subject_id, self.facts, self.previous)

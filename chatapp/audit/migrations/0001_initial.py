@@ -13,12 +13,14 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name='Entry',
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('id', models.BigIntegerField(primary_key=True, serialize=False)),
                 ('at', models.DateTimeField(default=django.utils.timezone.now)),
                 ('action', models.CharField(max_length=64)),
                 ('actor_id', models.BigIntegerField(null=True)),
                 ('subject_id', models.CharField(db_index=True, max_length=64)),
                 ('facts', models.JSONField(default=dict)),
+                ('previous', models.CharField(max_length=64)),
+                ('hash', models.CharField(max_length=64)),
             ],
             options={
                 'ordering': ['id'],

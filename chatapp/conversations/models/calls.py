@@ -9,6 +9,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from chatapp.accounts.models import User
+from chatapp.conversations.models import seals
 from chatapp.conversations.models.chats import Item, Response, Turn
 from chatapp.lib.digest import digest
 from chatapp.lib.text import humanize
@@ -123,6 +124,10 @@ class Call(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("call", args=[self.pk])
+
+    def audit_seals(self) -> dict[str, str]:
+        """For each audit row about it. They are of what is stored, which this instance may lag behind."""
+        return seals.of(Call.objects.defer("result").get(pk=self.pk))
 
     @property
     def arguments(self) -> dict[str, Any]:

@@ -1,0 +1,58 @@
+"""Keyed hashes of the parts of a call. Its audit rows hold them, and `approvals.integrity` compares them.
+
+They leave out the foreign keys, which are cleared when a chat, server or person is deleted.
+"""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from chatapp.audit.keys import keyed
+
+if TYPE_CHECKING:
+    from chatapp.conversations.models.calls import Call
+
+_REQUEST = ("requester_name", "server_label", "endpoint", "destination", "definition", "hosted", "tool", "created_at")
+_VOTE = ("id", "username", "revision", "approve", "reason", "arguments_json", "is_edit", "created_at")
+_OUTCOME = ("state", "attempts", "settled", "reason", "finished_at")
+TERMS = ("rule_name", "group_name", "approvals", "self_approval", "require_note")
+
+
+def of(call: "Call") -> dict[str, str]:
+    return {
+        "request": request(call),
+        "arguments": arguments(call, call.revision, call.arguments_json),
+        "decisions": decisions(call, call.decisions.all()),
+        "rules": rules(call),
+        "outcome": outcome(call),
+    }
+
+
+def request(call: "Call") -> str:
+    return _seal(call, "request", _values(call, _REQUEST))
+
+
+def arguments(call: "Call", revision: int, text: str) -> str:
+    return _seal(call, "arguments", revision, text)
+
+
+def decisions(call: "Call", votes: Iterable[Any]) -> str:
+    return _seal(call, "decisions", [_values(vote, _VOTE) for vote in votes])
+
+
+def rules(call: "Call") -> str:
+    """What let it go or stopped it, and when."""
+    terms = [_values(need, TERMS) for need in call.requirements.all()]
+    return _seal(call, "rules", call.basis, terms, call.approved_at, call.started_at)
+
+
+def outcome(call: "Call") -> str:
+    # The gate rewords the note of an unsent call without an audit row.
+    return _seal(call, "outcome", _values(call, _OUTCOME), "" if call.state in call.UNSENT else call.note)
+
+
+def _values(row: object, names: tuple[str, ...]) -> list[object]:
+    return [getattr(row, name) for name in names]
+
+
+def _seal(call: "Call", part: str, *values: object) -> str:
+    return keyed(part, str(call.pk), *values)[:32]

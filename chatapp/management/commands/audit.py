@@ -1,0 +1,54 @@
+import signal
+from argparse import ArgumentParser
+from typing import Any
+
+from django.conf import settings
+from django.core.management import BaseCommand, CommandError
+from django.db import DatabaseError, connection
+
+from chatapp.audit import chain, keys, offline
+from chatapp.audit.models import Entry
+from chatapp.lib import exports
+from chatapp.lib.errors import Refused
+
+
+class Command(BaseCommand):
+    help = "Verify or export the audit log, print the public key, or check a receipt."
+    requires_system_checks = []
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        tasks = parser.add_subparsers(dest="task", required=True)
+        verify = tasks.add_parser("verify", help="Name the first altered or missing row, or print the head.")
+        verify.add_argument("--head", help="An earlier head, which the log must still hold. It detects a cut tail.")
+        export = tasks.add_parser("export", help="Write the log to standard output.")
+        export.add_argument("--format", choices=list(exports.TYPES), default="jsonl")
+        tasks.add_parser("key", help="Print the public key that checks receipts.")
+        offline.add_arguments(tasks.add_parser("check", help=offline.HELP))
+
+    def handle(self, *, task: str, **options: Any) -> None:
+        try:
+            if task == "check":
+                self.stdout.write(offline.report(options["receipt"], options["key"]))
+            # A mistyped data folder must not pass for a log that is whole.
+            elif Entry._meta.db_table not in connection.introspection.table_names():
+                raise CommandError(f"There is no audit log in {settings.DATA_DIR}. Check SAYSO_DATA_DIR.")
+            elif task == "verify":
+                self._verify(options["head"])
+            elif task == "export":
+                self._export(options["format"])
+            else:
+                self.stdout.write(keys.public_pem())
+        except Refused as error:
+            raise CommandError(error) from None
+        except DatabaseError as error:
+            raise CommandError(f"The database cannot be read: {error}.") from None
+        except BrokenPipeError:
+            raise SystemExit(128 + signal.SIGPIPE) from None
+
+    def _verify(self, earlier: str | None) -> None:
+        head = chain.verify(chain.START if earlier is None else chain.Head.parse(earlier))
+        self.stdout.write(f"The chain is whole. Rows: {head.row:,}\nHead: {head}")
+
+    def _export(self, kind: str) -> None:
+        for line in exports.lines(kind, chain.COLUMNS, map(chain.exported, chain.entries())):
+            self.stdout.write(line, ending="")
