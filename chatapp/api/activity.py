@@ -1,3 +1,59 @@
-from ninja import Router
+from datetime import date
+from typing import Any, Literal
+from uuid import UUID
+
+from django.http import HttpResponse, StreamingHttpResponse
+from django.shortcuts import get_object_or_404
+from ninja import Query, Router, Schema
+from pydantic import Field
+
+from chatapp.api.auth import ApiRequest
+from chatapp.api.paging import Page, Window
+from chatapp.approvals import activity, receipts
+from chatapp.conversations.models import Call
 
 router = Router()
+
+
+class Search(Schema):
+    q: str = Field("", max_length=200)
+    state: Call.State | None = None
+    server: str = Field("", max_length=200)
+    tool: str = Field("", max_length=200)
+    requester: str = Field("", max_length=200)
+    decided_by: str = Field("", max_length=200)
+    since: date | None = None
+    until: date | None = None
+
+    def filters(self) -> activity.Filters:
+        return activity.Filters(**self.model_dump(exclude_none=True))
+
+
+@router.get("activity", response=Page[dict[str, Any]])
+def index(request: ApiRequest, search: Query[Search], window: Query[Window]) -> Any:
+    calls = activity.find(request.auth, search.filters())
+    listed = list(calls[window.offset :][: window.limit])
+    full = activity.in_full(request.auth, listed)
+    items = [
+        {**activity.as_row(seen), "salt": receipts.salt_of(seen.call) if seen.call.pk in full else None}
+        for seen in activity.shown_to(request.auth, listed)
+    ]
+    return {"items": items, "count": calls.count()}
+
+
+@router.get("activity/export")
+def export(
+    request: ApiRequest, search: Query[Search], format: Literal["jsonl", "csv"] = "jsonl"
+) -> StreamingHttpResponse:
+    return activity.export(activity.find(request.auth, search.filters()), format)
+
+
+@router.get("activity/key")
+def key(request: ApiRequest) -> HttpResponse:
+    return receipts.download_key()
+
+
+@router.get("calls/{uuid:pk}/receipt")
+def receipt(request: ApiRequest, pk: UUID) -> HttpResponse:
+    get_object_or_404(Call.objects.on_record_for(request.auth).only("pk"), pk=pk)
+    return receipts.download(pk)

@@ -1,3 +1,119 @@
-from django.urls import URLPattern
+from typing import Any
+from urllib.parse import urlencode
+from uuid import UUID
 
-urlpatterns: list[URLPattern] = []
+from django.core.paginator import Paginator
+from django.http import HttpResponse, StreamingHttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.urls import path
+from django.views.decorators.http import require_safe
+
+from chatapp.approvals import activity, integrity, receipts
+from chatapp.audit import chain
+from chatapp.audit.models import Entry
+from chatapp.conversations.models import Call
+from chatapp.lib import exports
+from chatapp.lib.errors import Conflict, Refused
+from chatapp.web.audit_rows import Row
+from chatapp.web.cards import Card
+from chatapp.web.forms.activity import FilterForm
+from chatapp.web.forms.reading import cleaned
+from chatapp.web.requests import Request, require_admin
+
+PAGE = 50
+VERIFIED_ON_SIGHT = 10_000
+
+
+@require_safe
+def index(request: Request) -> HttpResponse:
+    form, calls = FilterForm(request.GET), Call.objects.none()
+    if form.is_valid():
+        try:
+            calls = activity.find(request.user, form.filters())
+        except Refused as problem:
+            form.add_error(None, str(problem))
+    page = Paginator(calls, PAGE).get_page(request.GET.get("page"))
+    cards = Card.for_calls([seen.call for seen in activity.shown_to(request.user, page)], request.user)
+    query = urlencode({name: request.GET[name] for name in form.changed_data})
+    context = {"form": form, "page": page, "cards": cards, "query": query}
+    return render(request, "activity/index.html", context, status=Refused.status if form.errors else 200)
+
+
+@require_safe
+def export(request: Request) -> StreamingHttpResponse:
+    form = FilterForm(request.GET)
+    cleaned(form)
+    return activity.export(activity.find(request.user, form.filters()), _format(request))
+
+
+def _format(request: Request) -> str:
+    if (kind := request.GET.get("format", "csv")) not in exports.TYPES:
+        raise Refused(f"The format must be {' or '.join(exports.TYPES)}.")
+    return kind
+
+
+def _check_on_record(request: Request, pk: UUID) -> None:
+    get_object_or_404(Call.objects.on_record_for(request.user).only("pk"), pk=pk)
+
+
+@require_safe
+def show(request: Request, pk: UUID) -> HttpResponse:
+    _check_on_record(request, pk)
+    history, fault = integrity.history_of(pk), None
+    try:
+        integrity.check(history)
+    except Conflict as error:
+        fault = error
+    [seen] = activity.shown_to(request.user, [history.call])
+    in_full = bool(activity.in_full(request.user, [history.call]))
+    context = {
+        "seen": seen,
+        "call": seen.call,
+        "card": Card.for_calls([seen.call], request.user)[0],
+        "steps": Row.for_entries(history.entries),
+        "fault": fault,
+        "in_full": in_full,
+        "salt": receipts.salt_of(seen.call) if in_full else "",
+    }
+    return render(request, "activity/show.html", context)
+
+
+@require_safe
+def receipt(request: Request, pk: UUID) -> HttpResponse:
+    _check_on_record(request, pk)
+    return receipts.download(pk)
+
+
+@require_safe
+def key(request: Request) -> HttpResponse:
+    return receipts.download_key()
+
+
+@require_safe
+def log(request: Request) -> HttpResponse:
+    require_admin(request)
+    page = Paginator(Entry.objects.order_by("-id"), PAGE).get_page(request.GET.get("page"))
+    context: dict[str, Any] = {"page": page}
+    try:
+        context["rows"] = Row.for_entries(chain.read(Entry.objects.order_by("-id")[(page.number - 1) * PAGE :][:PAGE]))
+        context["first"], context["head"] = chain.verify_latest(VERIFIED_ON_SIGHT)
+    except chain.Broken as fault:
+        context["fault"] = fault
+    return render(request, "activity/log.html", context)
+
+
+@require_safe
+def export_log(request: Request) -> StreamingHttpResponse:
+    require_admin(request)
+    return exports.download("audit", _format(request), chain.COLUMNS, map(chain.exported, chain.entries()))
+
+
+urlpatterns = [
+    path("activity/", index, name="activity"),
+    path("activity/export/", export, name="export_activity"),
+    path("activity/key/", key, name="activity_key"),
+    path("activity/log/", log, name="activity_log"),
+    path("activity/log/export/", export_log, name="export_activity_log"),
+    path("activity/<uuid:pk>/", show, name="call_activity"),
+    path("calls/<uuid:pk>/receipt/", receipt, name="receipt"),
+]

@@ -1,0 +1,147 @@
+"""Finding past calls, and what each person may see of them."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time
+from typing import Any
+from uuid import UUID
+
+from django.db.models import Exists, OuterRef, Q
+from django.http import StreamingHttpResponse
+
+from chatapp.accounts.models import User
+from chatapp.approvals.models import Decision
+from chatapp.approvals.redaction import Shown, shown
+from chatapp.audit.keys import stamp
+from chatapp.conversations.models import Call
+from chatapp.conversations.models.calls import CallQuerySet
+from chatapp.lib import exports
+from chatapp.lib.errors import Refused
+from chatapp.lib.text import storable
+from chatapp.servers.models import Controls
+
+MOST_TO_MASK = 5_000
+COLUMNS = (
+    *("id", "created_at", "requester", "server", "tool", "mode", "arguments", "proposed_arguments", "revision"),
+    *("state", "note", "reason", "rules", "grant", "approved_by", "denied_by", "decisions", "attempts"),
+    *("approved_at", "started_at", "finished_at"),
+)
+
+
+@dataclass(frozen=True)
+class Filters:
+    q: str = ""
+    state: str = ""
+    server: str = ""
+    tool: str = ""
+    requester: str = ""
+    decided_by: str = ""
+    since: date | None = None  # both days are included, and are in UTC
+    until: date | None = None
+
+
+def find(user: User, filters: Filters) -> CallQuerySet:
+    """Newest first."""
+    if filters.since and filters.until and filters.since > filters.until:
+        raise Refused(f"The first day, {filters.since}, is after the last, {filters.until}.")
+    wanted = {
+        "state": filters.state,
+        "server_label__iexact": _typed(filters.server),
+        "tool__iexact": _typed(filters.tool),
+        "requester_name__iexact": _typed(filters.requester),
+        "created_at__gte": filters.since and datetime.combine(filters.since, time.min, UTC),
+        "created_at__lte": filters.until and datetime.combine(filters.until, time.max, UTC),
+    }
+    calls = Call.objects.on_record_for(user).filter(**{name: value for name, value in wanted.items() if value})
+    if name := _typed(filters.decided_by):
+        calls = calls.filter(Exists(Decision.objects.filter(call=OuterRef("pk"), username__iexact=name)))
+    calls = calls.defer("result").prefetch_related("decisions").order_by("-created_at", "-position")
+    return _search(calls, user, text) if (text := _typed(filters.q)) else calls
+
+
+def _typed(text: str) -> str:
+    return storable(text).strip()
+
+
+def _search(calls: CallQuerySet, user: User, text: str) -> CallQuerySet:
+    named = Q(tool__icontains=text.replace(" ", "_")) | Q(tool__icontains=text)
+    named |= Q(server_label__icontains=text) | Q(requester_name__icontains=text)
+    if pk := _as_id(text):
+        named |= Q(pk=pk)
+    said = Q(arguments_json__icontains=text) | Q(note__icontains=text) | Q(reason__icontains=text)
+    if not user.is_admin:
+        return calls.filter(named | said)
+    # A match inside a masked value would let an admin spell it out, one search at a time.
+    own = Q(pk__in=Call.objects.visible_to(user).values("pk"))
+    others = calls.filter(said).exclude(named).exclude(own)
+    if others[MOST_TO_MASK:].exists():
+        raise Refused(f"More than {MOST_TO_MASK:,} calls hold this text. Make it longer, or add another filter.")
+    masker, needle = Controls.current().masker, text.lower()
+    masked = (shown(call, masker).call for call in others.iterator(chunk_size=200))
+    found = [
+        call.pk
+        for call in masked
+        if any(needle in part.lower() for part in (call.arguments_json, call.note, call.reason))
+    ]
+    return calls.filter(named | (said & own) | Q(pk__in=found))
+
+
+def _as_id(text: str) -> UUID | None:
+    try:
+        return UUID(text)
+    except ValueError:
+        return None
+
+
+def in_full(user: User, calls: list[Call]) -> set[UUID]:
+    """Those that this person may see unmasked. An admin may not, just for being one."""
+    return set(Call.objects.visible_to(user).filter(pk__in=[call.pk for call in calls]).values_list("pk", flat=True))
+
+
+def shown_to(user: User, calls: Iterable[Call]) -> list[Shown]:
+    calls = list(calls)
+    full, masker = in_full(user, calls), Controls.current().masker
+    return [shown(call, None if call.pk in full else masker) for call in calls]
+
+
+def export(calls: CallQuerySet, kind: str) -> StreamingHttpResponse:
+    """Masked for everyone, since a file travels."""
+
+    def rows() -> Iterator[dict[str, Any]]:
+        masker = Controls.current().masker
+        for call in calls.iterator(chunk_size=200):
+            yield as_row(shown(call, masker))
+
+    return exports.download("activity", kind, COLUMNS, rows())
+
+
+def as_row(seen: Shown) -> dict[str, Any]:
+    call, votes = seen.call, seen.decisions
+    times = {name: getattr(call, name) for name in ("created_at", "approved_at", "started_at", "finished_at")}
+    return {
+        "id": str(call.pk),
+        "requester": call.requester_name,
+        "server": call.server_label,
+        "mode": "hosted" if call.hosted else "direct",
+        **{name: getattr(call, name) for name in ("tool", "arguments", "revision", "state", "note", "reason")},
+        "proposed_arguments": call.proposed if call.is_edited else None,
+        "rules": call.basis.get("rules", []),
+        "grant": call.basis.get("grant"),
+        "approved_by": ", ".join(
+            dict.fromkeys(vote.username for vote in votes if vote.approve and vote.revision == call.revision)
+        ),
+        "denied_by": ", ".join(vote.username for vote in votes if not vote.approve),
+        "decisions": [
+            {
+                "by": vote.username,
+                "decision": "approve" if vote.approve else "deny",
+                "revision": vote.revision,
+                "edited": vote.is_edit,
+                "reason": vote.reason,
+                "at": stamp(vote.created_at),
+            }
+            for vote in votes
+        ],
+        "attempts": call.attempts,
+        **{name: moment and stamp(moment) for name, moment in times.items()},
+    }
