@@ -10,6 +10,7 @@ from django.core.exceptions import ImproperlyConfigured
 from environs import Env, EnvError, validate
 
 from chatapp.lib.keys import load_keys
+from chatapp.lib.mail_settings import mail_settings
 
 django_stubs_ext.monkeypatch()
 
@@ -26,6 +27,9 @@ try:
     MODEL_TIMEOUT = env.float("SAYSO_MODEL_TIMEOUT", 300, validate=validate.Range(min=0.1))
 except EnvError as error:
     raise ImproperlyConfigured(error) from None
+
+SERVED_URL = "http://127.0.0.1:8000"  # for links in notices when there is no SAYSO_URL; `serve` and `demo` set it
+globals().update(mail_settings(env.str("SAYSO_EMAIL_URL", "").strip(), env.str("SAYSO_EMAIL_FROM", "").strip()))
 
 if DEMO:
     DATA_DIR /= "demo"
@@ -66,6 +70,7 @@ INSTALLED_APPS = [
     "chatapp.conversations",
     "chatapp.demo",
     "chatapp.engine",
+    "chatapp.notifications",
     "chatapp.policy",
     "chatapp.providers",
     "chatapp.servers",
@@ -149,7 +154,10 @@ LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {"plain": {"format": "{asctime} {levelname} {name} {message}", "style": "{"}},
-    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "handlers": {
+        "console": {"class": "logging.StreamHandler", "formatter": "plain"},
+        "nowhere": {"class": "logging.NullHandler"},
+    },
     "root": {"handlers": ["console"], "level": "WARNING"},
     "loggers": {
         "chatapp": {"level": "INFO"},
@@ -157,5 +165,8 @@ LOGGING = {
         # The SDK logs raw server traffic, which can hold secrets. We report its failures ourselves, scrubbed.
         "mcp": {"level": "CRITICAL"},
         "client": {"level": "CRITICAL"},
+        # These quote a channel's URL. Apprise's warnings are still made, since a delivery's error is read from them.
+        "apprise": {"level": "WARNING", "handlers": ["nowhere"], "propagate": False},
+        "urllib3": {"level": "CRITICAL"},
     },
 }

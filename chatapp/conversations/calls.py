@@ -13,6 +13,8 @@ from chatapp.audit.actions import record
 from chatapp.conversations import turns
 from chatapp.conversations.models import Call
 from chatapp.live import topics
+from chatapp.notifications.actions import raise_matters
+from chatapp.notifications.models import Matter
 
 State = Call.State
 logger = logging.getLogger("chatapp.calls")
@@ -79,9 +81,11 @@ def _changed(call: Call, actor: User | None) -> None:
 
 
 def announce(call: Call) -> None:
-    """Tell the pages of its requester and reviewers."""
-    groups = call.requirements.exclude(group=None).values_list("group", flat=True)
-    for topic in {topics.user(call.requester_id), *map(topics.group, groups)}:
+    """Tell the pages of its requester and reviewers. If it ever needed a person, there may be notices to send."""
+    groups = list(call.requirements.values_list("group", flat=True))
+    for topic in {topics.user(call.requester_id), *map(topics.group, filter(None, groups))}:
         live.publish(topic, "calls")
+    if groups or call.state == State.UNKNOWN or call.settled:
+        raise_matters(Matter.About.CALL, [call.pk])
     if call.turn:
         turns.announce(call.turn)

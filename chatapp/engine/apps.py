@@ -1,3 +1,5 @@
+from functools import partial
+
 from django.apps import AppConfig
 
 from chatapp import jobs
@@ -7,7 +9,9 @@ class EngineConfig(AppConfig):
     name = "chatapp.engine"
 
     def ready(self) -> None:
+        from chatapp.approvals import notices
         from chatapp.engine import advance, direct, recovery
+        from chatapp.notifications import delivery
         from chatapp.providers import supervisor
 
         jobs.register("advance_turn", advance.advance_turn)
@@ -16,3 +20,5 @@ class EngineConfig(AppConfig):
         jobs.register("recover_response", recovery.recover_response)
         jobs.register("review_open_calls", recovery.review_open_calls)
         jobs.register("run_builtin_model", supervisor.run_builtin_model)
+        jobs.register("compose_notices", notices.compose_notices)
+        jobs.register("send_notices", partial(delivery.send_notices, is_current=notices.is_current))

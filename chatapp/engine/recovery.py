@@ -5,11 +5,14 @@ from django.utils import timezone
 
 from chatapp import jobs
 from chatapp.approvals import actions as approvals
+from chatapp.approvals import notices
 from chatapp.conversations import calls
 from chatapp.conversations.models import Call, Response, Turn
 from chatapp.engine import closing, hosted
 from chatapp.engine.toolset import Toolset
 from chatapp.lib.threads import in_thread
+from chatapp.notifications import delivery
+from chatapp.notifications.actions import end_back_off
 from chatapp.providers.errors import ModelError
 from chatapp.providers.reading import Reading
 
@@ -22,6 +25,8 @@ def after_restart() -> None:
     now = timezone.now()
     Response.objects.filter(state=Response.State.STREAMING).update(deadline=now)
     Call.objects.filter(state=Call.State.RUNNING, hosted=False).update(deadline=now)
+    notices.look_again()
+    end_back_off()
 
 
 async def sweep(_: str = "") -> None:
@@ -45,6 +50,7 @@ def _sweep() -> None:
     for name, subjects in work.items():
         for subject in subjects:
             jobs.enqueue(name, subject)
+    delivery.pick_up()
 
 
 async def recover_response(response_id: str) -> None:
@@ -66,3 +72,5 @@ def _load(response_id: str) -> tuple[Response | None, Toolset | None, bool]:
 
 async def review_open_calls(requester_id: str) -> None:
     await in_thread(approvals.review_open_calls, requester_id)
+    if not requester_id:
+        await in_thread(notices.look_again)

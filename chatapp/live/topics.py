@@ -5,7 +5,10 @@ MODELS = "models"  # models: a provider's state changed
 
 
 def user(pk: object) -> str:
-    """chats: their list changed. calls: a call that they asked for changed. account: their rights may have changed."""
+    """chats: their list changed. calls: a call that they asked for changed. account: their rights may have changed.
+
+    notices: there is a browser notice for them.
+    """
     return f"user.{pk}"
 
 

@@ -9,9 +9,20 @@ from django.db import models, transaction
 
 from chatapp.accounts.actions import save_group, save_user
 from chatapp.accounts.models import User
+from chatapp.approvals import notices
 from chatapp.approvals.actions import review_open_calls
 from chatapp.lib.errors import Refused, in_words
-from chatapp.operations.declaration import ControlsEntry, Declaration, ProviderEntry, RuleEntry, ServerEntry, UserEntry
+from chatapp.notifications.actions import save_channel
+from chatapp.notifications.models import Channel
+from chatapp.operations.declaration import (
+    ChannelEntry,
+    ControlsEntry,
+    Declaration,
+    ProviderEntry,
+    RuleEntry,
+    ServerEntry,
+    UserEntry,
+)
 from chatapp.policy.actions import save_rule
 from chatapp.policy.flaws import flaws
 from chatapp.policy.models import Rule
@@ -31,6 +42,7 @@ def apply(declaration: Declaration, *, dry_run: bool = False) -> list[str]:
         *((f"provider {entry.name}", _provider, entry) for entry in declaration.providers),
         *((f"server {entry.label}", _server, entry) for entry in declaration.servers),
         *((f"rule {entry.name}", _rule, entry) for entry in declaration.rules),
+        *((f"channel {entry.name}", _channel, entry) for entry in declaration.channels),
         *([("controls", _controls, declaration.controls)] if declaration.controls else []),
     ]
     report = []
@@ -41,6 +53,7 @@ def apply(declaration: Declaration, *, dry_run: bool = False) -> list[str]:
             raise Refused(f"{title}: {in_words(error)}") from None
     report += _warnings(declaration)
     review_open_calls()  # the running server, if there is one, hears nothing from this process
+    notices.look_again()
     transaction.set_rollback(dry_run)
     return report
 
@@ -115,6 +128,12 @@ def _rule(entry: RuleEntry) -> str:
     )
 
 
+def _channel(entry: ChannelEntry) -> str:
+    channel = Channel.objects.filter(name__iexact=entry.name).first() or Channel()
+    reviewers = _group(entry.reviewers) if entry.reviewers else None
+    return _update(channel, {**entry.model_dump(), "reviewers": reviewers}, lambda: save_channel(channel, None))
+
+
 def _controls(entry: ControlsEntry) -> str:
     controls = Controls.current()
     return _update(controls, entry.model_dump(exclude_none=True), lambda: save_controls(controls, None))
@@ -122,4 +141,11 @@ def _controls(entry: ControlsEntry) -> str:
 
 def _warnings(declaration: Declaration) -> list[str]:
     rules, declared = list(Rule.objects.bearing_on(None)), {entry.name for entry in declaration.rules}
-    return [f"warning: rule {rule}: {flaw}" for rule in rules if rule.name in declared for flaw in flaws(rule, rules)]
+    channels = Channel.objects.filter(name__in=[entry.name for entry in declaration.channels]).exclude(reviewers=None)
+    return [
+        *(f"warning: rule {rule}: {flaw}" for rule in rules if rule.name in declared for flaw in flaws(rule, rules)),
+        *(
+            f"warning: channel {channel}: No rule asks {channel.reviewers}, so it will hear nothing."
+            for channel in channels.exclude(reviewers__in=[rule.reviewers_id for rule in rules if rule.reviewers_id])
+        ),
+    ]

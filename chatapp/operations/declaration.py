@@ -105,16 +105,27 @@ class ControlsEntry(_Entry):
     sensitive_fields: Names | None = None
 
 
+class ChannelEntry(_Entry):
+    name: str
+    kind: Choice
+    url: str
+    secret: str = ""
+    reviewers: str = ""
+    enabled: bool = True
+
+
 class Declaration(_Entry):
     users: list[UserEntry] = []
     providers: list[ProviderEntry] = []
     servers: list[ServerEntry] = []
     rules: list[RuleEntry] = []
+    channels: list[ChannelEntry] = []
     controls: ControlsEntry | None = None
 
     @model_validator(mode="after")
     def _each_once(self) -> "Declaration":
-        for section, key in (("users", "username"), ("providers", "name"), ("servers", "label"), ("rules", "name")):
+        keys = {"users": "username", "providers": "name", "servers": "label", "rules": "name", "channels": "name"}
+        for section, key in keys.items():
             for name, count in Counter(getattr(entry, key).lower() for entry in getattr(self, section)).items():
                 if count > 1:
                     raise ValueError(f"{section}: “{name}” is declared twice")

@@ -14,6 +14,7 @@ from django.http.request import split_domain_port, validate_host
 from chatapp import live
 from chatapp.lib.threads import in_thread
 from chatapp.live import topics
+from chatapp.web.live_notices import LiveNotices
 from chatapp.web.live_page import EVERYTHING, LivePage, NotAllowed
 
 PATH = "/live/"
@@ -38,7 +39,7 @@ class LiveConsumer(AsyncWebsocketConsumer):
         self._subscription = live.Subscription(self._hear)
         self._outbox: asyncio.Queue[str] = asyncio.Queue()
         self._stale = asyncio.Event()
-        self._kinds: set[str] = set(EVERYTHING)  # on each connect the page catches up in full
+        self._kinds: set[str] = {*EVERYTHING, "notices"}  # on each connect the page catches up in full
         self._turns: set[str] = set()
         self._stream: tuple[UUID, int] | None = None
         self._in_step = False
@@ -81,6 +82,7 @@ class LiveConsumer(AsyncWebsocketConsumer):
         self._stale.set()
 
     async def _render(self, page: LivePage) -> None:
+        notices = LiveNotices(page.session_key)
         try:
             while await self._stale.wait():
                 self._stale.clear()
@@ -93,6 +95,9 @@ class LiveConsumer(AsyncWebsocketConsumer):
                     self._stream, self._in_step = update.stream, False
                     if update.stream:
                         live.send(topics.turn(update.stream[0]), {"kind": "resend"})
+                if "notices" in kinds:
+                    for notice in await in_thread(notices.new):
+                        self._outbox.put_nowait(notice)
         except NotAllowed:
             self._subscription.close()
             await self.close(NOT_ALLOWED)

@@ -3,4 +3,5 @@ import "./clock.js";
 import "./connection.js";
 import "./dialogs.js";
 import "./forms.js";
+import "./notices.js";
 import "./toasts.js";

@@ -11,7 +11,7 @@ from chatapp.operations.apply import apply
 
 
 class Command(BaseCommand):
-    help = "Create or update the users, providers, servers and rules that a YAML file declares, all or nothing."
+    help = "Create or update the users, providers, servers, rules and channels of a YAML file, all or nothing."
     requires_system_checks = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:

@@ -21,8 +21,10 @@ class Command(BaseCommand):
         parser.add_argument("--port", type=int, default=8000)
 
     def handle(self, *, port: int, **_: Any) -> None:
+        settings.SERVED_URL = f"http://{HOST}:{port}"
+
         def link(username: str) -> str:
-            return f"http://{HOST}:{port}{reverse('demo_enter', args=[links.secret_for('demo'), username])}"
+            return f"{settings.SERVED_URL}{reverse('demo_enter', args=[links.secret_for('demo'), username])}"
 
         welcome = (
             f"\nThe Sayso demo is running. Sign in as support:\n\n  {link('support')}\n\n"

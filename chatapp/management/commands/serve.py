@@ -22,7 +22,8 @@ class Command(BaseCommand):
         everywhere = host in ("0.0.0.0", "::")
         name = "localhost" if everywhere else f"[{host}]" if ":" in host else host
         settings.ALLOWED_HOSTS.append(name)
-        address = settings.PUBLIC_URL or f"http://{name}:{port}"
+        settings.SERVED_URL = f"http://{name}:{port}"
+        address = settings.PUBLIC_URL or settings.SERVED_URL
         with serving.data_folder(host, port):
             lines = [f"Sayso is at {address}/", f"Its data is in {settings.DATA_DIR}"]
             if everywhere and not settings.PUBLIC_URL:

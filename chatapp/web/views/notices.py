@@ -1,3 +1,40 @@
-from django.urls import URLPattern
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path
+from django.views.decorators.http import require_POST, require_safe
 
-urlpatterns: list[URLPattern] = []
+from chatapp.lib.errors import Refused
+from chatapp.notifications import actions
+from chatapp.notifications.models import Notice, Preference
+from chatapp.web.requests import Request, done
+
+
+@require_safe
+def show(request: Request) -> HttpResponse:
+    last_mail = Notice.objects.filter(user=request.user, way=Notice.Way.EMAIL, attempts__gt=0).last()
+    is_stuck = last_mail is not None and last_mail.state in (Notice.State.QUEUED, Notice.State.FAILED)
+    return render(request, "notices/show.html", {"choice": Preference.of(request.user), "mail_is_stuck": is_stuck})
+
+
+@require_POST
+def choose(request: Request) -> HttpResponse:
+    actions.save_preference(request.user, browser="browser" in request.POST, email="email" in request.POST)
+    return done()
+
+
+@require_POST
+def test_email(request: Request) -> HttpResponse:
+    try:
+        actions.test_email(request.user)
+        messages.success(request, f"A test is on its way to {request.user.email}.")
+    except Refused as refusal:
+        messages.error(request, str(refusal))
+    return redirect("notices")
+
+
+urlpatterns = [
+    path("notices/", show, name="notices"),
+    path("notices/choose/", choose, name="choose_notices"),
+    path("notices/test/", test_email, name="test_email"),
+]

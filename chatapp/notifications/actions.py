@@ -1,0 +1,169 @@
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.urls import reverse
+from django.utils import timezone
+
+from chatapp import jobs, live
+from chatapp.accounts.models import User
+from chatapp.audit.actions import record
+from chatapp.lib.digest import digest
+from chatapp.lib.errors import Conflict, Refused
+from chatapp.live import topics
+from chatapp.notifications.models import Channel, Matter, Notice, Preference
+from chatapp.notifications.ways import Undelivered
+
+State, Way = Notice.State, Notice.Way
+BACK_OFF = (5, 15, 60, 300, 900)  # seconds before each further attempt; the last repeats
+GIVE_UP = timedelta(days=14)
+KEEP = timedelta(days=30)
+
+
+@dataclass(frozen=True)
+class News:
+    """What a notice says, whoever gets it."""
+
+    event: str
+    title: str
+    text: str
+    path: str
+    data: dict[str, Any] = field(default_factory=dict)
+
+
+@transaction.atomic
+def save_channel(channel: Channel, actor: User | None) -> None:
+    channel.full_clean()
+    channel.save()
+    record(
+        "channel.saved",
+        channel,
+        actor,
+        kind=channel.kind,
+        destination=digest(channel.url, channel.secret),
+        reviewers=channel.reviewers_id,
+        enabled=channel.enabled,
+    )
+    channel.notices.filter(state=State.QUEUED).update(due_at=timezone.now())  # the change may be the repair
+    jobs.enqueue("send_notices", channel.pk)
+
+
+@transaction.atomic
+def delete_channel(channel: Channel, actor: User) -> None:
+    record("channel.deleted", channel, actor)
+    for notice in channel.notices.filter(state=State.QUEUED):
+        finish(notice, State.DROPPED)
+    channel.delete()
+
+
+@transaction.atomic
+def save_preference(user: User, *, browser: bool, email: bool) -> None:
+    Preference(user=user, browser=browser, email=email).save()
+    record("notices.chosen", user, user, browser=browser, email=email)
+
+
+@transaction.atomic
+def test_channel(channel: Channel, actor: User) -> None:
+    _queue(_test(), Way.CHANNEL, channel=channel, actor=actor)
+
+
+@transaction.atomic
+def test_email(user: User) -> None:
+    if reason := Preference.of(user).why_no_email:
+        raise Refused(reason)
+    recent = Notice.objects.filter(user=user, created_at__gt=timezone.now() - timedelta(minutes=1))
+    if recent.filter(event=Notice.Event.TEST).exists():
+        raise Conflict("You asked for a test less than a minute ago. Give it time to arrive.")
+    _queue(_test(), Way.EMAIL, user=user, actor=user)
+
+
+def _test() -> News:
+    return News(Notice.Event.TEST, "Test notice", "Notices from Sayso arrive here.", reverse("queue"))
+
+
+def raise_matters(about: str, subject_ids: Iterable[object]) -> None:
+    """Call this in the transaction of a change. A job then works out whom to tell, so a crash loses no notice."""
+    now = timezone.now()
+    Matter.objects.bulk_create(
+        [Matter(about=about, subject_id=str(pk), due_at=now) for pk in subject_ids],
+        update_conflicts=True,
+        unique_fields=["about", "subject_id"],
+        update_fields=["due_at"],
+    )
+    jobs.enqueue("compose_notices")
+
+
+def shelve(matter: Matter, told: Iterable[str], *, until: datetime | None = None, is_over: bool = False) -> None:
+    """Call this in the transaction that queued the notices for it."""
+    matter.told, matter.due_at, matter.closed_at = list(told), until, timezone.now() if is_over else None
+    matter.save()
+
+
+@transaction.atomic
+def tell(news: News, people: Iterable[User], channels: Iterable[Channel] = ()) -> None:
+    """Queue a notice for each channel, and for each way in which these people want to be told."""
+    for user in people:
+        for way in (Way.BROWSER, Way.EMAIL):
+            _queue(news, way, user=user)
+    for channel in channels:
+        _queue(news, Way.CHANNEL, channel=channel)
+
+
+def _queue(news: News, way: str, actor: User | None = None, **receiver: User | Channel) -> None:
+    notice = Notice(way=way, **asdict(news), **receiver)
+    if not notice.is_wanted:
+        return
+    if way == Way.BROWSER:  # open pages fetch it themselves
+        notice.state, notice.due_at, notice.finished_at = State.SENT, None, notice.created_at
+        live.publish(topics.user(notice.user_id), "notices")
+    else:
+        jobs.enqueue("send_notices", notice.channel_id or "")
+    notice.save(force_insert=True)
+    ids = {"user": notice.user_id, "channel": notice.channel_id, "call": news.data.get("call")}
+    record("notice.queued", notice, actor, event=news.event, way=way, **ids)
+
+
+@transaction.atomic
+def record_attempt(notice: Notice, problem: Undelivered | None) -> None:
+    now = timezone.now()
+    wait = timedelta(seconds=BACK_OFF[min(notice.attempts, len(BACK_OFF) - 1)])
+    queued = Notice.objects.filter(pk=notice.pk, state=State.QUEUED)
+    queued.update(attempts=notice.attempts + 1, due_at=now + wait, error=str(problem or notice.error))
+    if not problem:
+        finish(notice, State.SENT)
+    elif problem.is_final or notice.created_at + GIVE_UP < now:
+        finish(notice, State.FAILED)
+
+
+@transaction.atomic
+def finish(notice: Notice, state: str) -> None:
+    queued = Notice.objects.filter(pk=notice.pk, state=State.QUEUED)
+    if queued.update(state=state, due_at=None, finished_at=timezone.now()):
+        record(f"notice.{state}", notice)
+
+
+@transaction.atomic
+def retry(notices: QuerySet[Notice], actor: User) -> int:
+    """Try those that are queued or have failed again now. Returns their number."""
+    unsent = list(notices.filter(state__in=[State.QUEUED, State.FAILED]))
+    for notice in unsent:
+        notice.state, notice.due_at, notice.finished_at = State.QUEUED, timezone.now(), None
+        notice.save(update_fields=["state", "due_at", "finished_at"])
+        record("notice.retried", notice, actor)
+        jobs.enqueue("send_notices", notice.channel_id or "")
+    return len(unsent)
+
+
+def end_back_off() -> None:
+    """At start: the restart may have been to repair the mail settings or the network."""
+    Notice.objects.filter(due_at__gt=timezone.now()).update(due_at=timezone.now())
+
+
+def prune() -> None:
+    long_ago = timezone.now() - KEEP
+    for old in (Notice.objects.filter(finished_at__lt=long_ago), Matter.objects.filter(closed_at__lt=long_ago)):
+        if old.exists():  # most sweeps then need no write lock
+            old.delete()

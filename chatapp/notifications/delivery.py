@@ -1,0 +1,87 @@
+"""Emptying the outbox. Each channel has a job of its own, and mail has one, so no receiver waits for another.
+
+Delivery is at least once: after a crash between sending and recording, a notice goes again under the same id.
+"""
+
+import asyncio
+import logging
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from functools import partial
+
+from django.urls import reverse
+from django.utils import timezone
+
+from chatapp import jobs
+from chatapp.lib.threads import in_thread
+from chatapp.notifications import actions
+from chatapp.notifications.models import Channel, Matter, Notice
+from chatapp.notifications.ways import Undelivered, mail, services, webhook
+
+LONGEST_ATTEMPT = 60.0  # seconds; a receiver that trickles its answer never trips a socket's timeout
+logger = logging.getLogger(__name__)
+
+
+def pick_up() -> None:
+    """For the sweep: retries and reminders that are due, and whatever a restart left."""
+    now = timezone.now()
+    if Matter.objects.filter(due_at__lte=now).exists():
+        jobs.enqueue("compose_notices")
+    for channel_id in Notice.objects.filter(due_at__lte=now).order_by().values_list("channel", flat=True).distinct():
+        jobs.enqueue("send_notices", channel_id or "")
+    actions.prune()
+
+
+async def send_notices(channel_id: str, *, is_current: Callable[[Notice], bool]) -> None:
+    """Without a channel, send the mail. `is_current` says whether a notice is still true for its receiver."""
+    while notice := await in_thread(_next, channel_id):
+        if not await in_thread(lambda: notice.is_wanted and is_current(notice)):
+            await in_thread(actions.finish, notice, Notice.State.DROPPED)
+            continue
+        if problem := await _attempt(notice):
+            logger.warning("notice=%s channel=%s not delivered: %a", notice.pk, channel_id or "-", str(problem))
+        await in_thread(actions.record_attempt, notice, problem)
+
+
+def _next(channel_id: str) -> Notice | None:
+    due = Notice.objects.filter(channel=int(channel_id) if channel_id else None, due_at__lte=timezone.now())
+    return due.select_related("user", "channel").order_by("due_at", "created_at").first()
+
+
+async def _attempt(notice: Notice) -> Undelivered | None:
+    try:
+        await asyncio.wait_for(_on_own_thread(partial(_send, notice)), LONGEST_ATTEMPT)
+    except Undelivered as problem:
+        return problem
+    except TimeoutError:
+        return Undelivered(f"The receiver had not finished after {LONGEST_ATTEMPT:g} seconds.")
+    except Exception as error:  # its message could quote the address
+        return Undelivered(f"Sending failed with {type(error).__name__}.")
+    return None
+
+
+def _send(notice: Notice) -> None:
+    if notice.channel and notice.channel.kind == Channel.Kind.WEBHOOK:
+        webhook.send(notice.message, notice.channel.url, notice.channel.secret)
+    elif notice.channel:
+        services.send(notice.message, notice.channel.url)
+    elif notice.user:
+        mail.send(notice.message, notice.user.email, Notice.link_to(reverse("notices")))
+
+
+def _on_own_thread(work: Callable[[], None]) -> asyncio.Future[None]:
+    """Receivers that hang would fill a pool, and a pool's threads hold up the end of the process."""
+    outcome: Future[None] = Future()
+    outcome.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            work()
+        except Exception as error:
+            outcome.set_exception(error)
+        else:
+            outcome.set_result(None)
+
+    threading.Thread(target=run, name="notice", daemon=True).start()
+    return asyncio.wrap_future(outcome)

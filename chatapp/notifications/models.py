@@ -1,0 +1,168 @@
+import uuid
+
+from django.conf import settings
+from django.contrib.auth.models import Group
+from django.core.exceptions import ValidationError
+from django.db import models
+from django.db.models.functions import Lower
+from django.utils import timezone
+
+from chatapp.accounts.models import User
+from chatapp.lib.encryption import SecretField
+from chatapp.notifications.ways import Message, services, webhook
+
+LONGEST_URL = 2000
+
+
+class Channel(models.Model):
+    """A place outside Sayso that hears of reviewers' calls. Its address passes no guard, so only admins set one."""
+
+    class Kind(models.TextChoices):
+        WEBHOOK = "webhook", "Signed webhook"
+        APPRISE = "apprise", "Slack, Teams, ntfy and others (Apprise)"
+
+    name = models.CharField(max_length=100)
+    kind = models.CharField(max_length=10, choices=Kind)
+    url = SecretField("URL", blank=True, default="")
+    secret = SecretField(blank=True, default="")
+    # Without its group it would hear of every group's calls, so the group cannot be deleted.
+    reviewers = models.ForeignKey(
+        Group,
+        null=True,
+        blank=True,
+        on_delete=models.PROTECT,
+        related_name="+",
+        help_text="Without a group, it hears of the calls of every reviewer group, and of shared servers' held tools.",
+    )
+    enabled = models.BooleanField(default=True)
+
+    class Meta:
+        ordering = ["name"]
+        constraints = [
+            models.UniqueConstraint(
+                Lower("name"), name="one_channel_name", violation_error_message="Another channel has this name."
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def clean(self) -> None:
+        if not 0 < len(self.url) <= LONGEST_URL:
+            raise ValidationError({"url": f"Give an address of at most {LONGEST_URL:,} characters."})
+        if self.kind == self.Kind.WEBHOOK:
+            webhook.check(self.url, self.secret)
+        elif self.kind == self.Kind.APPRISE:
+            services.check(self.url, self.secret)
+
+
+class Preference(models.Model):
+    """How one person wants to be told. Without a row they have the defaults."""
+
+    user = models.OneToOneField(User, primary_key=True, on_delete=models.CASCADE, related_name="+")
+    browser = models.BooleanField(default=False)
+    email = models.BooleanField(default=True)
+
+    def __str__(self) -> str:
+        return f"Notices for {self.user}"
+
+    @classmethod
+    def of(cls, user: User) -> "Preference":
+        return cls.objects.filter(user=user).first() or cls(user=user)
+
+    @property
+    def why_no_email(self) -> str:
+        """Why no mail can be sent to this person, whatever they choose, or "" if it can."""
+        if not settings.EMAIL_HOST:
+            return "Sayso has no mail server. Its operator can name one in SAYSO_EMAIL_URL."
+        return "" if self.user.email else "Your account has no email address. An admin can add one."
+
+
+class Matter(models.Model):
+    """A call or a server that there may be news of. The transaction that changes it makes this row due."""
+
+    class About(models.TextChoices):
+        CALL = "call"
+        SERVER = "server"
+
+    about = models.CharField(max_length=10, choices=About)
+    subject_id = models.CharField(max_length=36)
+    due_at = models.DateTimeField(null=True, db_index=True)  # when to look at it next
+    told = models.JSONField(default=list)  # what has been said of it, so that nothing is said twice
+    closed_at = models.DateTimeField(null=True, db_index=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["about", "subject_id"], name="one_matter")]
+
+    def __str__(self) -> str:
+        return f"{self.about} {self.subject_id}"
+
+
+class Notice(models.Model):
+    """The outbox: one message to one receiver."""
+
+    class Event(models.TextChoices):
+        WAITING = "call.waiting", "Waiting"
+        EXPIRING = "call.expiring", "Reminder"
+        UNKNOWN = "call.unknown", "Unknown outcome"
+        FINISHED = "call.finished", "Result"
+        HELD = "tool.held", "Held tool"
+        TEST = "test", "Test"
+
+    class Way(models.TextChoices):
+        BROWSER = "browser"
+        EMAIL = "email"
+        CHANNEL = "channel"
+
+    class State(models.TextChoices):
+        QUEUED = "queued"
+        SENT = "sent"
+        DROPPED = "dropped", "No longer needed"
+        FAILED = "failed"
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    way = models.CharField(max_length=10, choices=Way)
+    user = models.ForeignKey(User, null=True, on_delete=models.SET_NULL, related_name="+")
+    channel = models.ForeignKey(Channel, null=True, on_delete=models.SET_NULL, related_name="notices")
+
+    event = models.CharField(max_length=20, choices=Event)
+    title = models.TextField()
+    text = models.TextField()
+    path = models.TextField()
+    data = models.JSONField(default=dict)
+
+    state = models.CharField(max_length=10, choices=State, default=State.QUEUED)
+    attempts = models.PositiveIntegerField(default=0)
+    error = models.TextField("last error", blank=True)
+    created_at = models.DateTimeField("created", default=timezone.now, db_index=True)
+    due_at = models.DateTimeField("next attempt", null=True, default=timezone.now, db_index=True)  # only while queued
+    finished_at = models.DateTimeField(null=True, db_index=True)
+
+    class Meta:
+        ordering = ["created_at"]
+        verbose_name = "delivery"
+        verbose_name_plural = "deliveries"
+
+    def __str__(self) -> str:
+        return self.get_event_display()
+
+    @staticmethod
+    def link_to(path: str) -> str:
+        return f"{settings.PUBLIC_URL or settings.SERVED_URL}{path}"
+
+    @property
+    def message(self) -> Message:
+        link = self.link_to(self.path)
+        return Message(self.pk.hex, self.event, self.created_at, self.title, self.text, link, self.data)
+
+    @property
+    def is_wanted(self) -> bool:
+        """Its receiver may have gone, or switched notices off, since it was queued."""
+        if self.way == self.Way.CHANNEL:
+            return self.channel is not None and (self.channel.enabled or self.event == self.Event.TEST)
+        if not self.user or not self.user.is_active:
+            return False
+        choice = Preference.of(self.user)
+        if self.way == self.Way.BROWSER:
+            return choice.browser
+        return not choice.why_no_email and (choice.email or self.event == self.Event.TEST)

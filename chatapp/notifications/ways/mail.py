@@ -1,0 +1,41 @@
+import smtplib
+from email.utils import parseaddr
+
+from django.conf import settings
+from django.core.mail import EmailMessage, get_connection
+
+from chatapp.lib.scrub import Scrubber
+from chatapp.notifications.ways import TIMEOUT, Message, Undelivered
+
+
+def send(message: Message, address: str, settings_link: str) -> None:
+    domain = parseaddr(settings.DEFAULT_FROM_EMAIL)[1].rpartition("@")[2].encode("idna").decode()
+    mail = EmailMessage(
+        subject=f"[Sayso] {message.title}".replace("=?", "= ?"),  # a mail reader would decode =?...?=
+        body=f"{message.text}\n\n{message.link}\n\n-- \nTurn these emails off at {settings_link}\n",
+        to=[address],
+        headers={"Message-ID": f"<{message.id}@{domain}>", "Auto-Submitted": "auto-generated"},
+    )
+    connection = get_connection(timeout=TIMEOUT)
+    try:
+        connection.open()
+        connection.send_messages([mail])
+    except smtplib.SMTPRecipientsRefused as error:
+        [(code, words)] = error.recipients.values()
+        raise Undelivered(_answer(code, words), is_final=code >= 500) from None
+    except smtplib.SMTPResponseException as error:
+        raise Undelivered(_answer(error.smtp_code, error.smtp_error)) from None
+    except OSError as error:
+        raise Undelivered(f"The mail server could not be used: {_harmless(error.strerror or str(error))}") from None
+    finally:
+        connection.fail_silently = True  # a mail that was accepted must not be sent again over a failed goodbye
+        connection.close()
+
+
+def _answer(code: int, words: bytes | str) -> str:
+    text = words.decode(errors="replace") if isinstance(words, bytes) else words
+    return f"The mail server answered {code}: {_harmless(text)}"
+
+
+def _harmless(text: str) -> str:
+    return Scrubber([settings.EMAIL_HOST_PASSWORD]).text(text)[:300]
