@@ -38,7 +38,7 @@ def _escape(code: int) -> str:
 def humanize(name: str) -> str:
     """`refund_order`, `refund-order` and `refundOrder` all read "Refund order"."""
     words = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|[_\-.]+", " ", name).strip()
-    return words.capitalize() or name
+    return re.sub(r"\b[Ii]d\b", "ID", words.capitalize()) or name
 
 
 def clip(text: str, limit: int) -> str:

@@ -68,7 +68,7 @@ def _argument(name: str, label: str, value: Any) -> Argument:
 
 
 def _rows(given: dict[str, Any]) -> list[Argument]:
-    labels = {name: re.sub(r"\bid\b", "ID", humanize(name), flags=re.IGNORECASE) for name in given}
+    labels = {name: humanize(name) for name in given}
     if len(set(labels.values())) < len(labels):
         labels = {name: name for name in given}
     return [_argument(name, labels[name], value) for name, value in given.items()]

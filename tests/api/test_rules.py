@@ -10,7 +10,7 @@ def test_a_rule_is_made_read_changed_and_deleted(make_team):
     rule, path = made.json(), f"rules/{made.json()['id']}"
     assert (made.status_code, rule["version"], rule["warnings"]) == (201, 1, [])
     assert rule["sentence"] == (
-        "A call to refund_order on store where amount is more than 500 needs two people from Finance, "
+        "When amount is more than 500, a call to refund_order on store needs two people from Finance, "
         "never the requester, within 24 h."
     )
     assert team.support.get("rules")["items"] == [rule] == [team.support.get(path)]

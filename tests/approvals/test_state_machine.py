@@ -9,11 +9,12 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from datetime import timedelta
 
-import pytest
 from django.db.models import F
 from django.utils import timezone
 
 from chatapp import jobs
+from chatapp.accounts.models import User
+from chatapp.approvals import queue
 from chatapp.conversations.models import Call
 from chatapp.engine import recovery
 from chatapp.servers import models as servers
@@ -21,7 +22,7 @@ from tests.fakes.provider import Tool
 
 AMOUNTS = [40, 640, 5000]
 FINANCE = ["finance-1", "finance-2", "support"]
-STEPS = 110
+STEPS = 120
 
 
 @dataclass
@@ -75,9 +76,16 @@ class Run:
         self.asked[order] = Asked(call["id"], amount, amount)
 
     def vote(self, decision="approve", edit=False):
-        if not self.asked:
-            return
-        order, name = self.random.choice(list(self.asked)[-2:]), self.random.choice(list(self.people))
+        waiting = [call.arguments["order_id"] for call in Call.objects.filter(state="pending")]
+        # Mostly someone who is asked, on a call that waits; sometimes anyone, on any call.
+        is_wild = self.random.random() < 0.25
+        order = self.random.choice(list(self.asked) if is_wild else waiting[-2:])
+        asked = [
+            name
+            for name in self.people
+            if queue.to_decide(User.objects.get(username=name)).filter(pk=self.asked[order].id)
+        ]
+        name = self.random.choice(asked if asked and not is_wild else list(self.people))
         call = self.asked[order]
         amount = self.random.choice(AMOUNTS) if edit else call.amount
         revision = call.revision - (self.random.random() < 0.1)
@@ -146,18 +154,19 @@ class Run:
         assert not Call.objects.filter(state__in=["approved", "running"]).exists()
 
     def go(self):
-        weights = defaultdict(lambda: 1, propose=5, vote=14, edit=4, restart=5, change_rules=2)
-        names = [*weights, "change_group", "deny", "let_a_day_pass", "lose_an_answer"]
+        weights = defaultdict(lambda: 1, propose=2, vote=10, edit=5, restart=6, change_rules=2, change_group=2)
+        names = [*weights, "deny", "let_a_day_pass", "lose_an_answer"]
         for name in self.random.choices(names, [weights[name] for name in names], k=STEPS):
-            print(name)  # shown when the test fails
-            getattr(self, name)()
+            step = name if Call.objects.filter(state="pending").exists() else "propose"
+            print(step)  # shown when the test fails
+            getattr(self, step)()
             self.team.settle()
             self.check()
 
 
-@pytest.mark.parametrize("seed", [1, 2])
-def test_no_call_is_sent_without_its_rules_met_and_none_twice(make_team, mode, seed):
-    run = Run(make_team(mode, rules=[]), seed)
+def test_no_call_is_sent_without_its_rules_met_and_none_twice(make_team, mode):
+    run = Run(make_team(mode, rules=[]), seed=mode)
     run.go()
     print(run.seen, Counter(Call.objects.values_list("state", flat=True)))
-    assert run.seen["reviewed"], "The run never got as far as a reviewed call"
+    assert run.seen["reviewed"] and run.seen["cut off"], "The run was too tame to show anything"
+    assert bool(run.seen["edits"]) == (mode == "direct")

@@ -28,7 +28,7 @@ def test_a_rule_is_made_without_cel_read_back_tried_on_the_past_and_saved(site, 
     expect(admin.locator("#rule-preview")).to_contain_text("Finance has too few people")
     admin.get_by_label("Approvals needed").fill("2")
     admin.get_by_label("Each approval needs a note").check()
-    sentence = "where order_id is more than 90000 needs two people from Finance, never the requester, with a note"
+    sentence = "When order_id is more than 90000, a call to get_order on store needs two people from Finance, never"
     expect(admin.locator("#rule-preview")).to_contain_text(sentence)
     button(admin, "Try it on the past").click()
     expect(admin.locator("#rule-past")).to_contain_text("this would have held 2.")

@@ -20,6 +20,7 @@ from chatapp.api.routes import api
 from chatapp.approvals.models import Grant
 from chatapp.audit.models import Entry
 from chatapp.conversations.models import Conversation
+from chatapp.notifications.models import Channel, Notice
 from chatapp.policy.models import Rule
 from chatapp.providers.models import ChatModel, Provider
 from chatapp.servers.models import Server
@@ -97,6 +98,9 @@ ROUTES = {
     "controls/": Route(GET=admins(200), POST=admins(302)),
     **{f"controls/{verb}/": Route(POST=admins(302)) for verb in ("stop", "resume")},
     **{f"controls/{verb}/<pk>/": Route("servers/server", POST=admins(302)) for verb in ("stop", "resume")},
+    "notices/": Route(GET=signed_in(200)),
+    "notices/choose/": Route(POST=signed_in(204)),
+    "notices/test/": Route(POST=signed_in(302)),
     "models/connect/": Route(GET=admins(200), POST=admins(200)),
     "accounts/login/": Route(GET=(200, 302, 302, 302), POST=(200, 302, 302, 302)),
     "accounts/logout/": Route(POST=signed_in(IN)),
@@ -136,8 +140,24 @@ ROUTES = {
     "admin/<app_label>/": Route("app", GET=in_the_admin(200)),
     "admin/<url>": Route("chats in the admin", GET=in_the_admin(404)),
     "admin/accounts/user/<id>/password/": Route("accounts/user", GET=in_the_admin(200), POST=in_the_admin(200)),
+    "admin/notifications/notice/": Route(GET=in_the_admin(200)),
+    "admin/notifications/notice/add/": Route(GET=in_the_admin(403)),
+    **{
+        f"admin/notifications/notice/<object_id>/{page}": Route(
+            "notice", GET=in_the_admin(get), POST=in_the_admin(post)
+        )
+        for page, get, post in (("", 302, 302), ("history/", 200, 200), ("change/", 200, 403), ("delete/", 403, 403))
+    },
 }
-for model in ("accounts/user", "auth/group", "providers/provider", "providers/chatmodel", "servers/server"):
+EDITED_IN_THE_ADMIN = [
+    "accounts/user",
+    "auth/group",
+    "notifications/channel",
+    "providers/provider",
+    "providers/chatmodel",
+    "servers/server",
+]
+for model in EDITED_IN_THE_ADMIN:
     page, form = in_the_admin(200), {"GET": in_the_admin(200), "POST": in_the_admin(200)}
     ROUTES |= {
         f"admin/{model}/": Route(GET=page),
@@ -188,6 +208,8 @@ def subjects(direct):
         "chats in the admin": ["conversations/conversation/"],
         "accounts/user": [support.pk],
         "auth/group": [Group.objects.create(name="Spare").pk],
+        "notifications/channel": [Channel.objects.create(name="Hook", kind="webhook", enabled=False).pk],
+        "notice": [Notice.objects.create(way="email", event="test", state="sent", due_at=None).pk],
         "providers/provider": [Provider.objects.get().pk],
         "providers/chatmodel": [ChatModel.objects.get().pk],
         "servers/server": [Server.objects.shared().get().pk],

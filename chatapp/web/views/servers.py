@@ -59,7 +59,7 @@ def edit(request: Request, pk: int | None = None) -> HttpResponse:
 def test(request: Request, pk: int) -> HttpResponse:
     server = _managed(request, pk)
     async_to_sync(actions.refresh_tools)(server)
-    if not server.error:
+    if not server.error and not server.held_tools:
         messages.success(request, "The server answered, and its tool list is up to date.")
     return redirect("server", pk)
 
