@@ -37,7 +37,10 @@ class History:
 @transaction.atomic
 def history_of(pk: UUID) -> History:
     """Read at one moment, so that a vote that lands meanwhile does not look like an alteration."""
-    call = Call.objects.defer("result").prefetch_related("decisions", "requirements").get(pk=pk)
+    try:
+        call = Call.objects.defer("result").prefetch_related("decisions", "requirements").get(pk=pk)
+    except ValueError:
+        raise Conflict("This call was altered in the database, and cannot be read.") from None
     return History(call, list(chain.read(Entry.objects.filter(subject_id=str(pk)))))
 
 

@@ -3,6 +3,7 @@
 import json
 from copy import copy
 from dataclasses import dataclass
+from typing import Any
 
 from chatapp.approvals.models import Decision
 from chatapp.conversations.models import Call
@@ -21,16 +22,26 @@ class Shown:
 def shown(stored: Call, masker: Masker | None) -> Shown:
     call, votes = copy(stored), [copy(vote) for vote in stored.decisions.all()]
     call.result = ""
-    if not masker:
-        return Shown(call, votes, False)
     values = [(call, "arguments_json"), *[(vote, "arguments_json") for vote in votes]]
     values += [(call, "proposed_json")] * call.is_edited
     words = [(call, "note"), (call, "reason"), *[(vote, "reason") for vote in votes]]
-    before = [json.loads(getattr(*place)) for place in values]
+    before = [_parsed(getattr(*place)) for place in values]
+    stated = [getattr(*place) for place in words]
     # All in one pass, so that a value is also hidden where a note or another revision repeats it.
-    after, said = masker.data([before, [getattr(*place) for place in words]])
+    after, said = masker.data([before, stated]) if masker else (before, stated)
     for (row, field), value in zip(values, after, strict=True):
         setattr(row, field, json.dumps(value, ensure_ascii=False))
     for (row, field), text in zip(words, said, strict=True):
         setattr(row, field, text)
+    if before != after and call.failure_layer == "model":
+        # A schema's complaint quotes the value, perhaps too short, cut or escaped for the masker to recognise.
+        call.note = call.note.partition(": ")[0]
     return Shown(call, votes, before != after)
+
+
+def _parsed(text: str) -> dict[str, Any]:
+    """One altered row must not take down the pages on which it would be found."""
+    try:
+        return dict(json.loads(text))
+    except (ValueError, TypeError):
+        return {"unreadable": "The arguments were altered in the database."}

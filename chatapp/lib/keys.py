@@ -45,7 +45,9 @@ def read_keys(path: Path) -> Keys:
         # The error's own text would quote the keys.
         problems = (f"{'.'.join(map(str, each['loc'])) or 'the file'}: {each['msg']}" for each in error.errors())
         raise ImproperlyConfigured(f"Cannot use {path}: {'; '.join(problems)}. Restore the file.") from None
-    except (OSError, ValueError) as error:
+    except ValueError as error:
+        raise ImproperlyConfigured(f"Cannot use {path}: it is not JSON ({error}). Restore the file.") from None
+    except OSError as error:
         raise ImproperlyConfigured(f"Cannot use {path}: {error}") from None
 
 

@@ -89,6 +89,12 @@ def test_an_admin_sees_every_call_but_no_chat_result_or_sensitive_value(shop, mo
     assert "add another filter" in admin.get("/activity/?q=77123").text
 
 
+def test_a_complaint_about_a_sensitive_field_does_not_quote_it_to_an_admin(shop):
+    _, call = shop.propose(Tool("store", "charge", {"card_number": 737}), Say("It failed."))
+    [row] = shop.admin.get("activity")["items"]
+    assert "737" in call["note"] and row["note"] == "The arguments do not fit the tool at “card_number”"
+
+
 def test_what_a_model_wrote_stays_text_on_pages_and_in_a_spreadsheet(shop):
     shop.propose(Tool("store", "echo", {"text": "<img src=x>\u202e"}))
     Call.objects.update(tool="=1+1")

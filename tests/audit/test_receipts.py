@@ -13,12 +13,13 @@ from chatapp.approvals import receipts
 from chatapp.audit import chain, keys, signatures
 from chatapp.audit.models import Entry
 from chatapp.conversations.models import Conversation
+from chatapp.engine import direct as sender
 from chatapp.lib.digest import fingerprint
 from chatapp.lib.errors import Conflict, Refused
 from chatapp.servers.models import Tool
 from tests.audit.conftest import CARD, fetch, paid_by_card, receipt, sql
 from tests.fakes.provider import Say
-from tests.people import LARGE, REFUND, lookup, refund
+from tests.people import LARGE, REFUND, declaration, lookup, refund
 
 MANUAL = Path(__file__).parents[2] / "docs/evidence.md"
 CALL, VOTE = "UPDATE conversations_call SET ", "UPDATE approvals_decision SET "
@@ -82,6 +83,20 @@ def test_a_call_has_a_receipt_however_it_ends(team):
     assert receipt(team.support, call)["outcome"]["settled"]
 
 
+def test_a_call_that_was_repeated_or_taken_back_has_a_receipt(team, monkeypatch):
+    monkeypatch.setattr(sender, "BACK_OFF", (0,))
+    [store] = declaration(team.provider, team.ledger, team.mode)["servers"]
+    team.declare(servers=[{**store, "repeatable_tools": ["refund_order"]}])
+    _, call = team.propose(refund, Say("Done."))
+    team.ledger.drop_next() if team.mode == "direct" else team.provider.fail_next(401)
+    team.finance.approve(call)
+    team.settle()
+    said = receipt(team.support, call)
+    steps = [step["action"] for step in said["chain"]][-2:]
+    expected = {"direct": (["call.repeated", "call.succeeded"], 2), "hosted": (["call.running", "call.approved"], 1)}
+    assert (steps, said["outcome"]["attempts"]) == expected[team.mode]
+
+
 def test_rules_that_changed_under_a_waiting_call_are_stated_once_they_are_sealed(shop):
     _, call = shop.propose(refund, Say("Done."))
     shop.declare(rules=[{**LARGE, "approvals": 1}])
@@ -118,6 +133,7 @@ def test_nothing_is_signed_for_an_altered_call_decision_or_audit_row(shop, refun
         CALL + "requester_name = 'outsider'": "request",
         CALL + "requester_id = (SELECT id FROM accounts_user WHERE username = 'outsider')": "requester",
         CALL + "state = 'denied'": "outcome",
+        CALL + "finished_at = '2026-13-45 00:00:00'": "(outcome|cannot be read)",
         CALL + "attempts = 2": "outcome",
         CALL + "note = 'All is well.'": "outcome",
         CALL + "started_at = created_at": "rules",
@@ -141,7 +157,7 @@ def test_nothing_is_signed_for_an_altered_call_decision_or_audit_row(shop, refun
                 receipts.issue(refunded["id"])
             transaction.set_rollback(True)
 
-    sql(VOTE + "username = 'admin'")
+    sql(CALL + "arguments_json = 'not JSON'")
     assert fetch(shop.support, refunded).status_code == 409
     page = shop.browser("support").get(f"/activity/{refunded['id']}/").text
     assert "cannot be trusted" in page and "Download receipt" not in page
