@@ -27,6 +27,7 @@ class Product:
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.env = {**os.environ, "SAYSO_DATA_DIR": str(self.data)}
+        self.env.pop("PYTHONDONTWRITEBYTECODE", None)  # or each start compiles the project again
         self.process = None
         self._log = folder / "output.log"
         self._http = httpx.Client(trust_env=False, timeout=30, headers={"Connection": "close"})

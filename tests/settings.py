@@ -17,3 +17,5 @@ from chatapp.settings import DATABASE_FILE, DATABASES  # noqa: E402
 DATABASES["default"]["TEST"] = {"NAME": str(DATABASE_FILE)}
 DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+# Otherwise each test client would list every static file before its first request.
+SERVESTATIC_AUTOREFRESH = True
