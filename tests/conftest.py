@@ -1,4 +1,5 @@
 import os
+from datetime import datetime, timedelta
 
 import pytest
 from hypothesis import settings
@@ -59,6 +60,26 @@ def product(tmp_path):
     """The real command, in a process of its own, on an empty data folder."""
     with Product(tmp_path) as process:
         yield process
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """`clock.shift(timedelta)` moves the product's time on."""
+    from django.utils import timezone
+
+    class Clock(datetime):
+        ahead = timedelta()
+
+        @classmethod
+        def now(cls, tz=None):
+            return datetime.now(tz) + cls.ahead
+
+        @classmethod
+        def shift(cls, by):
+            cls.ahead += by
+
+    monkeypatch.setattr(timezone, "datetime", Clock)
+    return Clock
 
 
 def pytest_addoption(parser):

@@ -62,7 +62,7 @@ class RuleOut(Schema):
     warnings: list[str]
 
 
-def rule_out(rule: Rule) -> dict[str, Any]:
+def rule_out(rule: Rule, user: User) -> dict[str, Any]:
     same = ("id", "version", "name", "tool", "effect", "approvals", "self_approval", "require_note")
     return {
         **{name: getattr(rule, name) for name in same},
@@ -72,7 +72,9 @@ def rule_out(rule: Rule) -> dict[str, Any]:
         "expires": durations.spell(rule.expires),
         "personal": bool(rule.owner_id),
         "sentence": sentence(rule),
-        "warnings": flaws(rule, list(Rule.objects.bearing_on(rule.server))),
+        "warnings": flaws(rule, list(Rule.objects.bearing_on(rule.server)))
+        if user.is_admin or rule.owner == user
+        else [],
     }
 
 
@@ -105,14 +107,14 @@ def _read(name: str, text: str, user: User) -> Any:
 
 @router.get("", response=Page[RuleOut])
 def index(request: ApiRequest, window: Query[Window]) -> Any:
-    return page(Rule.objects.visible_to(request.auth), window, rule_out)
+    return page(Rule.objects.visible_to(request.auth), window, lambda rule: rule_out(rule, request.auth))
 
 
 @router.post("", response={201: RuleOut})
 def create(request: ApiRequest, body: NewRule) -> Any:
     rule = _fill(Rule(), body, request.auth)
     actions.save_rule(rule, request.auth)
-    return Status(201, rule_out(rule))
+    return Status(201, rule_out(rule, request.auth))
 
 
 @router.post("/try")
@@ -142,7 +144,7 @@ def try_on_the_past(request: ApiRequest, body: Draft) -> Any:
 
 @router.get("/{int:pk}", response=RuleOut)
 def show(request: ApiRequest, pk: int) -> Any:
-    return rule_out(get_object_or_404(Rule.objects.visible_to(request.auth), pk=pk))
+    return rule_out(get_object_or_404(Rule.objects.visible_to(request.auth), pk=pk), request.auth)
 
 
 @router.patch("/{int:pk}", response=RuleOut)
@@ -150,7 +152,7 @@ def change(request: ApiRequest, pk: int, body: RuleChange) -> Any:
     with transaction.atomic():
         rule = _fill(_editable(request, pk), body, request.auth)
         actions.save_rule(rule, request.auth)
-    return rule_out(rule)
+    return rule_out(rule, request.auth)
 
 
 @router.delete("/{int:pk}", response={204: None})

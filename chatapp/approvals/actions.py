@@ -1,3 +1,4 @@
+import logging
 from typing import Any
 from uuid import UUID
 
@@ -16,6 +17,7 @@ from chatapp.lib.text import tidy
 
 State = Call.State
 LONGEST_REASON = 2_000
+logger = logging.getLogger(__name__)
 
 
 def decide(
@@ -128,7 +130,11 @@ def review_open_calls(requester_id: str = "", *, only_overdue: bool = False) -> 
     else:
         grants.drop_lapsed()
     for pk in list(unsent.values_list("pk", flat=True)):
-        _review(pk)
+        try:
+            _review(pk)
+        except Exception:
+            # It stays unsent, and must not hold up the others or the rest of the sweep.
+            logger.exception("call=%s could not be reviewed", pk)
 
 
 @transaction.atomic

@@ -5,7 +5,7 @@ from typing import Any
 
 from chatapp.accounts.models import User
 from chatapp.approvals import gate
-from chatapp.approvals.rulings import rule_on
+from chatapp.approvals.rulings import rule_on, was_denied
 from chatapp.audit.actions import record
 from chatapp.conversations.models import Call
 from chatapp.lib.digest import digest
@@ -19,7 +19,8 @@ HOSTED = (
 
 
 def differs(call: Call, edited: dict[str, Any]) -> bool:
-    return call.fingerprint_of(edited) != call.fingerprint
+    """Also refuses what no call's arguments may be."""
+    return call.fingerprint_of(arguments.parse(json.dumps(edited, ensure_ascii=False))) != call.fingerprint
 
 
 def revise(call: Call, user: User, edited: dict[str, Any]) -> None:
@@ -28,13 +29,15 @@ def revise(call: Call, user: User, edited: dict[str, Any]) -> None:
         raise Refused(HOSTED)
     assert call.server
     text = json.dumps(edited, ensure_ascii=False)
-    arguments.check(arguments.parse(text), call.server.tools.get(name=call.tool).input_schema)
+    arguments.check(edited, call.server.tools.get(name=call.tool).input_schema)
     if Scrubber(call.server.secrets).finds(text):
         raise Refused("The arguments hold one of the server's credentials.")
 
     call.proposed_json = call.proposed_json or call.arguments_json
     call.arguments_json, call.fingerprint = text, call.fingerprint_of(edited)
     call.revision += 1
+    if was_denied(call):
+        raise Refused("The edit was not saved. The same call was already denied in this turn.")
     if (ruling := rule_on(call)).state not in Call.UNSENT:
         raise Refused(f"The edit was not saved. {ruling.note}")
     call.save(update_fields=["proposed_json", "arguments_json", "fingerprint", "revision"])

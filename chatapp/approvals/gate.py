@@ -11,8 +11,9 @@ from django.utils import timezone
 
 from chatapp.accounts.models import User
 from chatapp.approvals.rulings import Ruling, rule_on
+from chatapp.audit.actions import record
 from chatapp.conversations import calls
-from chatapp.conversations.models import Call, Requirement
+from chatapp.conversations.models import Call, Requirement, seals
 
 State = Call.State
 GRACE = timedelta(seconds=30)  # lets the sender report its own timeout before the sweep does
@@ -53,8 +54,15 @@ def claim_again(call: Call) -> bool:
     """Whether a running call that is safe to repeat may be sent once more, under the approval that it has."""
     if call.state != State.RUNNING or not call.turn or not call.turn.is_open or rule_on(call).state != State.APPROVED:
         return False
-    assert call.server
-    return call.tool in call.server.repeatable_tools and calls.repeat(call, timezone.now() + _patience())
+    return is_repeatable(call) and calls.repeat(call, timezone.now() + _patience())
+
+
+def is_repeatable(call: Call) -> bool:
+    """What reviewers approved once is not sent twice on the word of its requester alone."""
+    server = call.server
+    if not server or not server.may_repeat(call.tool):
+        return False
+    return not server.owner_id or bool(server.shared_twins()) or not call.requirements.exclude(group_name="").exists()
 
 
 def _patience() -> timedelta:
@@ -73,10 +81,13 @@ def _restate(call: Call, ruling: Ruling) -> None:
     if (call.note, call.expires_at, call.basis, before) == (ruling.note, ruling.expires_at, ruling.basis, after):
         return
     calls.announce(call)  # to those who lose it
+    sealed = seals.rules(call)
     call.note, call.expires_at, call.basis = ruling.note, ruling.expires_at, ruling.basis
     call.save(update_fields=["note", "expires_at", "basis"])
     call.requirements.all().delete()
     _store_needs(ruling)
+    if seals.rules(call) != sealed:
+        record("call.reviewed", call)
     calls.announce(call)
 
 

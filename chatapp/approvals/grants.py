@@ -2,6 +2,7 @@
 
 from django.db import transaction
 from django.db.models import F, Q
+from django.utils import timezone
 
 from chatapp import jobs
 from chatapp.accounts.models import User
@@ -27,13 +28,13 @@ def give(call: Call, user: User, scope: str) -> None:
     keys = {need.rule_key for need in call.requirements.all()}
     drop_lapsed(user)
     grant = Grant.objects.filter(**which).first() or Grant(**which, destination=call.destination)
-    grant.rule_keys = sorted({*grant.rule_keys, *keys})
+    grant.rule_keys = dict.fromkeys(keys, timezone.now().isoformat()) | grant.rule_keys
     grant.save()
-    record("grant.given", grant, user, call=str(call.pk), scope=scope, rules=grant.rule_keys)
+    record("grant.given", grant, user, call=str(call.pk), scope=scope, rules=sorted(keys))
 
 
 def standing_in(call: Call, required: list[Requirement]) -> Grant | None:
-    """The grant, if any, that meets one of these requirements. It covers only calls proposed after it."""
+    """The grant, if any, that meets one of these requirements."""
     grants = Grant.objects.filter(
         Q(conversation=None) | Q(conversation=call.chat_id),
         user=call.requester_id,
@@ -41,7 +42,6 @@ def standing_in(call: Call, required: list[Requirement]) -> Grant | None:
         tool__name=call.tool,
         destination=call.destination,
         created_at__gt=F("tool__changed_at"),
-        created_at__lt=call.created_at,
     )
     unmet = [each for each in required if not each.is_met] if not call.is_edited else []
     best = max(grants, key=lambda grant: sum(map(grant.covers, unmet)), default=None)

@@ -28,11 +28,6 @@ class History:
     call: Call
     entries: list[Entry]
 
-    @property
-    def rules_are_sealed(self) -> bool:
-        """Until a call is sent or ends, the gate applies changed rules to it without an audit row."""
-        return bool(self.entries[-1].facts["seals"]["rules"] == seals.rules(self.call))
-
 
 @transaction.atomic
 def history_of(pk: UUID) -> History:
@@ -111,5 +106,4 @@ def _check_outcome(call: Call, entries: list[Entry]) -> None:
         return [entry for entry in entries if entry.id >= start]
 
     _compare(since(*_STATES, "call.repeated"), "outcome", seals.outcome(call))
-    if call.state not in Call.UNSENT:
-        _compare(since("call.running") if call.started_at else since(), "rules", seals.rules(call))
+    _compare(since("call.running") if call.started_at else since(*_STATES, "call.reviewed"), "rules", seals.rules(call))

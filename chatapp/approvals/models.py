@@ -1,3 +1,5 @@
+from datetime import datetime
+
 from django.db import models
 from django.utils import timezone
 
@@ -46,8 +48,8 @@ class Grant(models.Model):
     tool = models.ForeignKey(Tool, on_delete=models.CASCADE, related_name="+")
     conversation = models.ForeignKey(Conversation, null=True, on_delete=models.CASCADE, related_name="+")
     destination = models.CharField(max_length=64)
-    # The `Requirement.rule_key`s on the card where it was given. Any other rule asks again.
-    rule_keys = models.JSONField(default=list)
+    # When it was given under each `Requirement.rule_key`. Any other rule asks again, and so does any earlier call.
+    rule_keys = models.JSONField(default=dict)
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
@@ -61,4 +63,5 @@ class Grant(models.Model):
         return "for this chat" if self.conversation_id else "for every chat"
 
     def covers(self, need: Requirement) -> bool:
-        return need.is_grantable and need.rule_key in self.rule_keys
+        given = self.rule_keys.get(need.rule_key)
+        return need.is_grantable and given is not None and datetime.fromisoformat(given) < need.call.created_at

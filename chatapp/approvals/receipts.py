@@ -67,7 +67,7 @@ def _content(history: integrity.History) -> dict[str, Any]:
         "proposed_arguments": shown.call.proposed if call.is_edited else None,
         "proposed_arguments_sha256": sha256(call.proposed) if call.is_edited else None,
         "salted": shown.is_masked,
-        **(_grounds(call) if history.rules_are_sealed else dict.fromkeys(_grounds(call))),
+        **_grounds(call),
         "decisions": [
             {
                 "by": {"id": voter, "name": vote.username},

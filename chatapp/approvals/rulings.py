@@ -81,10 +81,14 @@ def _barrier(call: Call) -> str:
         return "The server has changed this tool. It is held until the server's owner accepts the change."
     if tool.pin != call.definition or tool.changed_at > call.created_at:
         return "The server changed this tool after the call was proposed."
-    denied = Call.objects.filter(turn=call.turn, state=State.DENIED) if call._state.adding else []
-    if any(call.fingerprint in (each.fingerprint, each.fingerprint_of(each.proposed)) for each in denied):
+    if call._state.adding and was_denied(call):
         return "The same call was already denied in this turn."
     return ""
+
+
+def was_denied(call: Call) -> bool:
+    denied = Call.objects.filter(turn=call.turn, state=State.DENIED)
+    return any(call.fingerprint in (each.fingerprint, each.fingerprint_of(each.proposed)) for each in denied)
 
 
 def _follow(call: Call, verdict: Verdict) -> Ruling:
@@ -105,13 +109,32 @@ def _follow(call: Call, verdict: Verdict) -> Ruling:
     ruling = Ruling(State.PENDING, "", _count_votes(call, required), expires_at)
     if in_doubt:
         ruling.note = "An identical call may already have run: its outcome is unknown."
-    elif not verdict.doubts and (grant := grants.standing_in(call, required)):
+    elif not verdict.doubts and _may_rest_on_a_grant(call, required) and (grant := grants.standing_in(call, required)):
         for requirement in required:
             requirement.received |= grant.covers(requirement)
         ruling.note, ruling.basis["grant"] = f"{call.requester_name} approved it in advance, {grant.scope}.", grant.pk
     if all(requirement.is_met for requirement in required):
         ruling.state = State.APPROVED
+    elif short := next((need.requirement for need in ruling.needs if _is_short_of_people(need.requirement)), None):
+        ruling.note = (
+            f"{ruling.note} {short.group_name} has too few people who may approve it; an admin can add more.".strip()
+        )
     return ruling
+
+
+def _may_rest_on_a_grant(call: Call, required: list[Requirement]) -> bool:
+    """Only from the start, and never as the thing that sends a waiting call when its reviewers' rule goes."""
+    if call._state.adding:
+        return True
+    return "grant" in call.basis and (call.state != State.PENDING or any(each.group_name for each in required))
+
+
+def _is_short_of_people(requirement: Requirement) -> bool:
+    if not requirement.group:
+        return False
+    people = requirement.group.user_set.filter(is_active=True)
+    eligible = people if requirement.self_approval else people.exclude(pk=requirement.call.requester_id or 0)
+    return eligible.count() < requirement.approvals
 
 
 def _count_votes(call: Call, required: list[Requirement]) -> list[Need]:

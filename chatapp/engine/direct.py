@@ -30,6 +30,7 @@ class _Claim:
     schema: dict[str, Any]
     allow_private: bool
     secrets: list[str]
+    masks: list[str]
 
 
 async def send_call(call_id: str) -> None:
@@ -62,6 +63,7 @@ async def _attempt(call: Call, *, again: bool) -> Outcome | None:
         allow_private=claim.allow_private,
         seconds=settings.CALL_TIMEOUT,
         secrets=claim.secrets,
+        masks=claim.masks,
     )
 
 
@@ -73,13 +75,12 @@ def _claim(stale: Call, again: bool) -> _Claim | None:
     server, turn = call.server, call.turn
     assert server and turn and turn.model
     schema = server.tools.get(name=call.tool).input_schema
-    return _Claim(call, server, schema, server.may_be_private, secrets_of(turn.model, servers_of(turn)))
+    return _Claim(call, server, schema, server.may_be_private, secrets_of(turn.model, servers_of(turn)), server.masks)
 
 
 def _wait_to_repeat(call: Call, seconds: float) -> bool:
     """The call stays running meanwhile, so that Stop or a restart cannot report it as never sent."""
-    server = Server.objects.filter(pk=call.server_id or 0).first()
-    if not server or call.tool not in server.repeatable_tools:
+    if not gate.is_repeatable(Call.objects.get(pk=call.pk)):
         return False
     later = F("deadline") + timedelta(seconds=seconds + client.LIST_TIMEOUT)
     return bool(Call.objects.filter(pk=call.pk, state=State.RUNNING).update(deadline=later))

@@ -3,11 +3,13 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import Any
 
 MASK = "[masked]"
 DEEPEST = 64
+MOST_ECHOES = 1000
 SHORTEST_ECHO = 4  # a shorter value is not looked for elsewhere: it would match ordinary text
 _LABEL = re.compile(r"""(?<![\w-])([\w-]{1,60}(?: [\w-]{1,60}){0,3})(?:\\?["']|\*\*)?[ \t]*[:=](?:\*\*)?[ \t]*""")
 _VALUE = re.compile(r""""(?:[^"\\\n]|\\.)*"|'[^'\n]*'|[^\n]+""")
@@ -33,8 +35,12 @@ class Masker:
             return value
         hidden: list[Any] = []
         masked = self._by_name(value, hidden)
-        echoes = sorted({text for text in _leaves(hidden) if len(text) >= SHORTEST_ECHO}, key=len, reverse=True)
-        return _by_value(masked, echoes[:1000])
+        echoes = sorted(
+            {each for text in _leaves(hidden) if len(text) >= SHORTEST_ECHO for each in _spellings(text)},
+            key=len,
+            reverse=True,
+        )
+        return _by_value(masked, echoes[:MOST_ECHOES])
 
     def _by_name(self, value: Any, hidden: list[Any], depth: int = 0) -> Any:
         if depth > DEEPEST:
@@ -62,11 +68,27 @@ class Masker:
         for label in _LABEL.finditer(text):
             words = label[1].split()
             named = label.start() >= done and any(self.covers("".join(words[start:])) for start in range(len(words)))
-            if named and (value := _VALUE.match(text, label.end())):
-                hidden.append(value[0].strip("\"' "))
-                pieces += [text[done : value.start()], MASK]
-                done = value.end()
+            if named and (found := _value_at(text, label.end())):
+                hidden.append(found[0])
+                pieces += [text[done : label.end()], MASK]
+                done = found[1]
         return "".join([*pieces, text[done:]])
+
+
+def _value_at(text: str, start: int) -> tuple[Any, int] | None:
+    """The value that begins here, and where it ends."""
+    if text[start : start + 1] in ("[", "{"):
+        with suppress(ValueError, RecursionError):
+            return json.JSONDecoder().raw_decode(text, start)
+    if not (found := _VALUE.match(text, start)):
+        return None
+    # All of the line is hidden, but what recurs elsewhere may be only its first part.
+    value = found[0].strip("\"' ")
+    return [value, re.split("[,;]", value)[0]], found.end()
+
+
+def _spellings(text: str) -> set[str]:
+    return {text, json.dumps(text)[1:-1], json.dumps(text, ensure_ascii=False)[1:-1]}
 
 
 def _leaves(values: list[Any]) -> Iterator[str]:
@@ -80,10 +102,10 @@ def _leaves(values: list[Any]) -> Iterator[str]:
 
 def _by_value(value: Any, echoes: list[str]) -> Any:
     if isinstance(value, dict):
-        return {name: _by_value(entry, echoes) for name, entry in value.items()}
+        return {_by_value(name, echoes): _by_value(entry, echoes) for name, entry in value.items()}
     if isinstance(value, list):
         return [_by_value(entry, echoes) for entry in value]
     if isinstance(value, str):
         for echo in echoes:
             value = value.replace(echo, MASK)
-    return value
+    return MASK if isinstance(value, int | float) and str(value) in echoes and not isinstance(value, bool) else value

@@ -9,14 +9,14 @@ _SPELLINGS = [
     (r"\d+(?:\.\d*)?(?:e[-+]?\d{1,3})?|\.\d+", "", "."),
     (r"\d+,\d+", "", ","),
     (_GROUPED.format(",") + r"(?:\.\d+)?", ",", "."),
-    (_GROUPED.format(r"\.") + r",\d+|[1-9]\d{0,2}(?:\.\d{3}){2,}", ".", ","),
+    (_GROUPED.format(r"\.") + r"(?:,\d+)?", ".", ","),
     (_GROUPED.format(" ") + r"(?:\.\d+)?", " ", "."),
     (_GROUPED.format(" ") + r",\d+", " ", ","),
 ]
 
 
 def parse(text: str) -> int | float:
-    """Reads 1000, 1,000.50, 1 000, 99,5 and $40. Raises ValueError, also for 1,500, which has two readings."""
+    """Reads 1000, 1,000.50, 1 000, 99,5 and $40. Raises ValueError, also for the ambiguous 1,500 and 1.500."""
     bare = " ".join(text.lower().replace("−", "-").replace("'", " ").split()).strip("$€£¥ ")
     sign, digits = (bare[0], bare[1:].lstrip("$€£¥ ")) if bare[:1] in ("-", "+") else ("", bare)
     readings = {
@@ -25,7 +25,14 @@ def parse(text: str) -> int | float:
         if len(digits) <= 100 and re.fullmatch(shape, digits, re.ASCII)
     }
     if len(readings) > 1:
-        raise ValueError(f"“{bare}” could mean {' or '.join(sorted(readings, reverse=True))}. Write one of those.")
+        whole, decimal = sorted(readings, key=len)
+        raise ValueError(f"“{bare}” could mean {whole} or {spell(float(decimal))}. Write one of those.")
     if not readings or not math.isfinite(float(reading := readings.pop())):
         raise ValueError("Enter a number, such as 500 or 99.50.")
     return int(reading) if reading.lstrip("+-").isdigit() else float(reading)
+
+
+def spell(number: float) -> str:
+    """The inverse of `parse`. A fourth decimal shows that the point does not separate thousands."""
+    text = str(number)
+    return text + "0" if re.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}", text) else text

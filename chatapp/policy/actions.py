@@ -8,6 +8,8 @@ from chatapp.audit.actions import record
 from chatapp.lib.digest import digest
 from chatapp.lib.errors import Forbidden, Refused
 from chatapp.policy.models import Rule
+from chatapp.servers import actions as servers
+from chatapp.servers.models import Server
 
 MOST_PERSONAL_RULES = 200
 
@@ -48,6 +50,14 @@ def save_rule(rule: Rule, actor: User | None) -> None:
         require_note=rule.require_note,
     )
     jobs.enqueue("review_open_calls")
+
+
+@transaction.atomic
+def delete_server(server: Server, actor: User) -> None:
+    """With its rules, each of which gets its audit row."""
+    for rule in server.rules.all():
+        delete_rule(rule, actor)
+    servers.delete_server(server, actor)
 
 
 @transaction.atomic

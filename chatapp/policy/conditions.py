@@ -1,6 +1,5 @@
 """A rule's `when`, in CEL. Only this module knows the library."""
 
-import json
 import re
 from collections.abc import Callable
 from decimal import Decimal
@@ -10,7 +9,7 @@ from typing import Any
 from cel_expr_python import cel
 from cel_expr_python.ext import ext_strings
 
-from chatapp.lib.text import clip
+from chatapp.policy import reading
 from chatapp.policy.facts import Earlier, Facts
 
 LONGEST = 2_000
@@ -26,7 +25,7 @@ def _is_number(value: Any) -> bool:
 
 def _sum(numbers: list[Any]) -> float:
     if not all(map(_is_number, numbers)):
-        raise TypeError("it adds up something that is not a number")
+        raise TypeError("it expected numbers to add up and found something else")
     return float(sum(Decimal(str(number)) for number in numbers))  # 0.1 + 0.2 must not pass a limit of 0.3
 
 
@@ -68,18 +67,25 @@ _VARIABLES: dict[str, tuple[cel.Type, Callable[[Facts], Any]]] = {
 }
 
 _KINDS: dict[str, tuple[str, Callable[[Any], bool]]] = {
-    "mustBeNumber": ("a number", _is_number),
-    "mustBeText": ("text", lambda value: isinstance(value, str)),
-    "mustBeBool": ("true or false", lambda value: isinstance(value, bool)),
+    "Number": ("a number", _is_number),
+    "Text": ("text", lambda value: isinstance(value, str)),
+    "Bool": ("true or false", lambda value: isinstance(value, bool)),
 }
 
 
-def _expect(words: str, fits: Callable[[Any], bool], boxed: list[Any]) -> Any:
+def _must_be(kind: str, boxed: list[Any]) -> Any:
     """The value comes in a list, because the library cannot pass a function a value of any type."""
-    [value] = boxed
-    if not fits(value):
+    words, fits = _KINDS[kind]
+    if not all(map(fits, boxed)):
         raise TypeError(f"it expected {words} and found something else")
-    return value
+    return boxed[0]
+
+
+def _must_hold(kind: str, boxed: list[Any]) -> Any:
+    [collection] = boxed
+    if isinstance(collection, list | dict) and collection:
+        _must_be(kind, list(collection))
+    return collection
 
 
 def _function(name: str, run: Callable[[list[Any]], Any]) -> cel.FunctionDecl:
@@ -92,28 +98,10 @@ _ENVIRONMENT = cel.NewEnv(
     extensions=[ext_strings.ExtStrings()],
     functions=[
         _function("sum", _sum),
-        *(_function(name, partial(_expect, *kind)) for name, kind in _KINDS.items()),
+        *(_function(f"mustBe{kind}", partial(_must_be, kind)) for kind in _KINDS),
+        *(_function(f"mustHold{kind}", partial(_must_hold, kind)) for kind in _KINDS),
     ],
 )
-
-_TEXT = r"""(?:"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*')"""
-_LITERAL = rf"(?:{_TEXT}|-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?|true|false)"
-_PATH = rf"(?<![\w.])(?:\w+\.)?args(?:\.\w+|\[(?:{_TEXT}|\d+)\])++(?!\s*[(.\[])"
-_EQUALITY = re.compile(
-    rf"(?P<left>{_PATH})(?=\s*(?:[=!]=|in\s*\[)\s*(?P<after>{_LITERAL})(?![\w.\[]))"
-    rf"|(?P<lead>(?<![\w.])(?P<before>{_LITERAL})\s*[=!]=\s*)(?P<right>{_PATH})"
-    rf"|{_TEXT}"
-)
-_FIELD = re.compile(rf"(?<![\w.])(?:args|total)(?:\.(\w++)(?!\s*\()|\[({_TEXT})\])|{_TEXT}")
-
-
-def _guard_equality(match: re.Match[str]) -> str:
-    """In CEL, "640" == 640 is simply false, which would let the call past a rule that was written for it."""
-    literal = match["after"] or match["before"]
-    if not literal:
-        return match[0]
-    guard = "mustBeText" if literal[0] in "\"'" else "mustBeBool" if literal in ("true", "false") else "mustBeNumber"
-    return f"{match['lead'] or ''}{guard}([{match['left'] or match['right']}])"
 
 
 @lru_cache(maxsize=1024)
@@ -121,11 +109,13 @@ def _compile(source: str) -> cel.Expression:
     if len(source) > LONGEST:
         raise Unclear(f"it is longer than {LONGEST:,} characters")
     try:
-        if _ENVIRONMENT.compile(source).return_type() not in (_Type.BOOL, _Type.DYN):
-            raise Unclear("it does not come out as true or false")
-        return _ENVIRONMENT.compile(_EQUALITY.sub(_guard_equality, source))
-    except RuntimeError as error:
-        raise Unclear(_in_words(str(error))) from None
+        gives = _ENVIRONMENT.compile(source).return_type()
+        expression = _ENVIRONMENT.compile(reading.guarded(source))
+    except Exception as error:
+        raise Unclear(_mistake(str(error))) from None
+    if gives not in (_Type.BOOL, _Type.DYN):
+        raise Unclear("it does not come out as true or false")
+    return expression
 
 
 def check(source: str) -> None:
@@ -135,57 +125,58 @@ def check(source: str) -> None:
 
 def holds(source: str, facts: Facts) -> bool:
     """Raises Unclear."""
-    expression = _compile(source)
     words = set(re.findall(r"\w+", source))
-    try:
-        data = {name: read(facts) for name, (_, read) in _VARIABLES.items() if name.partition(".")[0] in words}
-        answer = expression.eval(data=data)
-    except RuntimeError as error:
-        raise Unclear(_in_words(str(error))) from None
-    if answer.type() == _Type.BOOL:
-        return bool(answer.value())
-    raise Unclear(_in_words(answer.value()) if answer.type() == _Type.ERROR else "it did not come out as true or false")
+    named = {name: read for name, (_, read) in _VARIABLES.items() if name.partition(".")[0] in words}
+    return _evaluate(source, {name: read(facts) for name, read in named.items()})
 
 
 def never_holds(source: str) -> bool:
     """Whether it is false whatever the call."""
     try:
-        answer = _compile(source).eval(data={})
-    except RuntimeError:
+        return not _evaluate(source, {})
+    except Unclear:
         return False
-    return bool(answer.type() == _Type.BOOL and not answer.value())
 
 
-def fields(source: str) -> list[str]:
-    """The arguments that the condition names."""
-    found = [match[1] or _unquote(match[2]) for match in _FIELD.finditer(source) if match[1] or match[2]]
-    return list(dict.fromkeys(found))
-
-
-def _unquote(literal: str) -> str:
+def _evaluate(source: str, data: dict[str, Any]) -> bool:
+    expression = _compile(source)
     try:
-        return str(json.loads(literal))
-    except ValueError:
-        return literal[1:-1]
+        answer = expression.eval(data=data)
+        kind, value = answer.type(), answer.value()
+    except Exception as error:  # the library also fails on its own messages
+        kind, value = _Type.ERROR, error
+    if kind == _Type.BOOL:
+        return bool(value)
+    raise Unclear(_failure(str(value), source) if kind == _Type.ERROR else "it did not come out as true or false")
 
 
-_TYPE_WORDS = {"string": "text", "int64": "a whole number", "double": "a decimal number", "null_type": "null"}
-
-
-def _in_words(error: str) -> str:
-    """The library's message as a clause. No value of the call is quoted, since it could be sensitive."""
-    if found := re.search(r'Key not found in map : "?([^"]*)', error):
-        return f"it found no usable “{found[1][:80]}”"
-    if found := re.search(r"No matching overloads found : _?(.+?)_?\((\w+), (\w+)\)", error):
-        left, right = (_TYPE_WORDS.get(name, name) for name in found.group(2, 3))
-        return f"“{found[1]}” does not work on {left} and {right}"
+def _mistake(error: str) -> str:
+    """The library's complaint about a condition's text, as a clause."""
     if found := re.search(r"undeclared reference to '([^']*)'", error):
         others = ", ".join(list(_VARIABLES)[1:])
         return f"“{found[1]}” is not known. An argument is written as args.name; there are also {others}"
     if found := re.search(r"<input>:\d+:(\d+): (.*)", error):
         return f"at character {found[1]}: {found[2]}"
-    if "out of range" in error:
-        return "a number is too large"
-    if "Iteration budget" in error:
-        return "it takes more than 10,000 steps"
-    return clip(re.sub(r"^[A-Z_]+: | \[[A-Z_]+\]$", "", error), 200)
+    return re.sub(r"^[A-Z_]+: | \[[A-Z_]+\]$", "", error)[:200]
+
+
+_TYPE_WORDS = {"string": "text", "int64": "a whole number", "double": "a decimal number", "null_type": "null"}
+_FAILURES = {
+    "Key not found": "something that it looks up is missing",
+    "out of range": "a number is too large",
+    "Iteration budget": "it takes more than 10,000 steps",
+    "regular expression": "a regular expression is not valid",
+    "by zero": "it divides by zero",
+}
+
+
+def _failure(error: str, source: str) -> str:
+    """In our own words: the library's quote values of the call, which could be sensitive."""
+    if (found := re.match(r'NOT_FOUND: Key not found in map : "(.+)"$', error)) and found[1] in source:
+        return f"it found no usable “{found[1]}”"
+    if found := re.match(r"UNKNOWN: No matching overloads found : [_@]?(.+?)_?\((\w+), (\w+)\)$", error):
+        left, right = (_TYPE_WORDS.get(name, name) for name in found.group(2, 3))
+        return f"“{found[1]}” does not work on {left} and {right}"
+    if found := re.match(r"INVALID_ARGUMENT: (it expected [\w ]+ and found something else)$", error):
+        return found[1]
+    return next((words for sign, words in _FAILURES.items() if sign in error), "a value does not fit it")

@@ -2,12 +2,14 @@
 
 from typing import Any
 
+from django.contrib.auth.models import Group
+
 from chatapp.lib import schemas
-from chatapp.policy import conditions
+from chatapp.policy import conditions, reading
 from chatapp.policy.facts import Facts
 from chatapp.policy.models import Rule
 from chatapp.policy.verdicts import covers, covers_tool
-from chatapp.servers.models import Tool
+from chatapp.servers.models import Server, Tool
 
 _SAMPLES: dict[str, Any] = {"string": "1", "integer": 1, "number": 1.5, "boolean": True, "array": [], "object": {}}
 
@@ -26,18 +28,48 @@ def flaws(rule: Rule, others: list[Rule]) -> list[str]:
         found.append(f"No tool of {rule.server or 'a shared server'} matches “{rule.tool}”.")
     if rule.when and conditions.never_holds(rule.when):
         found.append("The condition never holds.")
+    found += _unknown_names(rule)
     if tools and rule.when:
         found += _condition_flaws(rule, tools)
     if tools and (stronger := _overruled(rule, tools, others)):
         found.append(f"It has no effect: “{stronger.name}” always takes precedence.")
-    if rule.reviewers and (people := rule.reviewers.user_set.filter(is_active=True).count()) < rule.approvals:
+    if rule.reviewers and (people := _people(rule)) < rule.approvals:
         found.append(f"{rule.reviewers.name} has too few people to approve these calls: {people} of {rule.approvals}.")
     return found
 
 
+def _unknown_names(rule: Rule) -> list[str]:
+    """Names in a condition must match exactly, letter case included."""
+    labels, tools = Server.objects.shared().values_list("label"), Tool.objects.filter(server__owner=None)
+    known = {
+        "server": ("shared server", labels),
+        "chat.servers": ("shared server", labels),
+        "chat.tools": ("tool of a shared server", tools.values_list("server__label", "name")),
+        "requester.groups": ("group", Group.objects.values_list("name")),
+    }
+    return [
+        f"No {known[variable][0]} is called “{name}”."
+        for variable, name in reading.names(rule.when)
+        if variable in known and not name.startswith("my:") and name not in map("/".join, known[variable][1])
+    ]
+
+
+def tight_fit(rule: Rule) -> list[str]:
+    """Not a flaw if the reviewers never ask for such calls themselves, so only the editor mentions it."""
+    if rule.reviewers and not rule.self_approval and _people(rule) == rule.approvals:
+        return [
+            f"This needs everyone in {rule.reviewers.name}, so a call that one of them asks for cannot be approved."
+        ]
+    return []
+
+
+def _people(rule: Rule) -> int:
+    return rule.reviewers.user_set.filter(is_active=True).count() if rule.reviewers else 0
+
+
 def _condition_flaws(rule: Rule, tools: list[Tool]) -> list[str]:
     then = "are not allowed by this rule" if rule.effect == Rule.Effect.ALLOW else "count as a match"
-    named = conditions.fields(rule.when)
+    named = reading.fields(rule.when)
     offered = {name for tool in tools for name in schemas.kinds(tool.input_schema)}
     if unknown := [name for name in named if name not in offered]:
         return [f"No matching tool has an argument “{unknown[0]}”. Calls without it {then}."]

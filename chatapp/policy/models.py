@@ -7,6 +7,7 @@ from django.db import models
 
 from chatapp.accounts.models import User
 from chatapp.policy import conditions
+from chatapp.policy.comparisons import Comparison
 from chatapp.servers.models import Server
 
 DEFAULT_EXPIRY = timedelta(hours=24)
@@ -72,6 +73,11 @@ class Rule(models.Model):
         self.owner = self.server.owner if self.server else None
         if Rule.objects.filter(owner=self.owner, name__iexact=self.name).exclude(pk=self.pk).exists():
             raise ValidationError({"name": "Another rule has this name."})
+        # A short CEL expression can take any amount of time and memory, while every other writer waits.
+        if self.when and self.owner and not self.owner.is_admin and not Comparison.read(self.when):
+            raise ValidationError(
+                {"when": "A personal rule can compare one argument with one value, such as args.amount > 500."}
+            )
         if self.when:
             try:
                 conditions.check(self.when)

@@ -27,8 +27,9 @@ def save_server(server: Server, actor: User | None, groups: Iterable[Group] | No
         raise ValidationError(f"You have {MOST_PERSONAL_SERVERS} servers, which is the limit. Remove one first.")
     if before and before.destination != server.destination:
         server.listed_at, server.is_public = None, False
-        # Without `final_url`, new credentials cannot go to the old address.
-        server.error = server.error_detail = server.final_url = server.transport = ""
+        server.error = server.error_detail = server.transport = ""
+        # Nothing is sent to `final_url` until the next listing, but rules go on following it.
+        server.final_url = before.final_url if before.url == server.url else ""
         # New credentials do not accept a held change. Another address is another server.
         if endpoint_of(before.url) != endpoint_of(server.url):
             server.is_pinned = False

@@ -2,6 +2,7 @@
 
 import json
 import math
+import time
 from typing import Any
 
 from jsonschema import Draft202012Validator, validators
@@ -13,10 +14,11 @@ from chatapp.lib.text import clip, storable
 
 LONGEST = 250_000
 DEEPEST = 32
+LONGEST_CHECK = 0.25  # seconds of processor time
 
 
 def parse(text: str) -> dict[str, Any]:
-    value = parse_value(text.strip() or "{}")
+    value = parse_value(text)
     if not isinstance(value, dict):
         raise Refused("The arguments are not a JSON object.")
     return value
@@ -27,7 +29,7 @@ def parse_value(text: str) -> Any:
     if len(text) > LONGEST:
         raise Refused(f"The arguments are longer than {LONGEST:,} characters.")
     try:
-        value = json.loads(text, object_pairs_hook=_unique)
+        value = json.loads(text.strip() or "{}", object_pairs_hook=_unique)
     except (ValueError, RecursionError) as error:
         raise Refused(f"The arguments are not valid JSON: {error}.") from None
     _inspect(value, 1)
@@ -71,11 +73,11 @@ def check(arguments: dict[str, Any], schema: dict[str, Any]) -> None:
     # Anyone can add a server, and its schema could hold a regular expression or references that never finish.
     if "patternProperties" in json.dumps(schema):
         return
-    budget = iter(range(20_000))
+    budget, deadline = iter(range(20_000)), time.thread_time() + LONGEST_CHECK
 
     def counted(keyword: Any) -> Any:
         def run(*args: Any) -> Any:
-            if next(budget, None) is None:
+            if next(budget, None) is None or time.thread_time() > deadline:
                 raise _OverBudget
             return keyword(*args)
 
@@ -84,7 +86,8 @@ def check(arguments: dict[str, Any], schema: dict[str, Any]) -> None:
     try:
         base = validators.validator_for(schema, default=Draft202012Validator)
         keywords = {name: counted(keyword) for name, keyword in base.VALIDATORS.items()}
-        bounded = validators.extend(base, {**keywords, "pattern": lambda *_: None})  # type: ignore[no-untyped-call]
+        skipped = dict.fromkeys(["pattern", "uniqueItems"], lambda *_: None)  # one step of these has no bound
+        bounded = validators.extend(base, keywords | skipped)  # type: ignore[no-untyped-call]
         # An empty registry fetches no remote reference.
         error = best_match(bounded(_without_dialects(schema), registry=Registry()).iter_errors(arguments))
     except Exception:

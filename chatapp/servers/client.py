@@ -125,13 +125,14 @@ async def call_tool(
     allow_private: bool,
     seconds: float,
     secrets: Iterable[str] = (),
+    masks: Iterable[str] = (),
 ) -> Outcome:
     """Send one call, once. `Client.call_tool` would repeat it on some replies, and so would a redirect.
 
-    `secrets` are scrubbed from the outcome, as are the server's own.
+    `secrets` are scrubbed from the outcome, as are the server's own, and fields named in `masks` are masked.
     """
     connection = _Connection(server, allow_private)
-    scrubber, masker = Scrubber([*server.secrets, *secrets]), Masker(server.masked_fields)
+    scrubber, masker = Scrubber([*server.secrets, *secrets]), Masker(masks)
     try:
         async with connection.open(server.final_url, server.transport, redirects=0, seconds=seconds) as client:
             if "x-mcp-header" in json.dumps(schema):
@@ -146,4 +147,4 @@ async def call_tool(
             state = "failed" if failures.is_refusal(error, connection.trace) else "unknown"
             may_pass = state == "unknown" or connection.trace.status == 429
             return Outcome(state, problem.message, masker.data(problem.detail), may_pass)
-    return results.read(scrubber.data(connection.answer), masker)
+    return await asyncio.to_thread(lambda: results.read(scrubber.data(connection.answer), masker))

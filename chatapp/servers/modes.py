@@ -15,7 +15,7 @@ class Host(Protocol):
 
 def is_hosted(server: Server, provider: Host) -> bool:
     """Whether this provider connects to the server. Otherwise Sayso does."""
-    if not provider.may_host or server.mode == Server.Mode.DIRECT or server.masked_fields:
+    if not provider.may_host or server.mode == Server.Mode.DIRECT or server.masks:
         return False
     if server.transport == Server.Transport.SSE and not provider.hosts_sse:
         return False

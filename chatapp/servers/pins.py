@@ -43,5 +43,6 @@ def accept(server: Server, pins: dict[str, str], actor: User) -> None:
         if not tool or tool.offered_pin != pin:
             raise Conflict(f"“{name[:128]}” is not held as you saw it. Look at it again.")
         tool.definition, tool.offered, tool.is_new = tool.offered, None, False
+        tool.version += 1
         tool.save()
         record("tool.accepted", tool, actor, server=server.pk, definition=tool.pin)

@@ -11,6 +11,7 @@ from chatapp.audit.models import Entry
 _STEPS = {
     "call.proposed": "The model asked for it",
     "call.pending": "Held for approval",
+    "call.reviewed": "Its rules changed",
     "call.edited": "Arguments edited",
     "call.approved": "Cleared to be sent",
     "call.running": "Sent",

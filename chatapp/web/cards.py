@@ -19,7 +19,7 @@ from chatapp.approvals.grants import can_grant
 from chatapp.approvals.models import Decision
 from chatapp.conversations.models import Call, Requirement
 from chatapp.lib.text import humanize, reveal
-from chatapp.policy import conditions
+from chatapp.policy import reading
 
 State = Call.State
 FOLD_AFTER = 400
@@ -202,7 +202,7 @@ class Card:
 
     @cached_property
     def arguments(self) -> list[Argument]:
-        named = {name for need in self.call.requirements.all() for name in conditions.fields(need.when)}
+        named = {name for need in self.call.requirements.all() for name in reading.fields(need.when)}
         proposed = {row.key: row.value for row in _rows(self.call.proposed)} if self.call.is_edited else None
         rows = _rows(self.call.arguments)
         for row in rows:

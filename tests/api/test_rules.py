@@ -43,7 +43,9 @@ def test_a_personal_rule_is_its_owners_alone(direct):
     mine = {"name": "Mine", "server": "mine", "effect": "ask"}
     for change in ({"server": "store"}, {"server": None}, {"reviewers": "Finance"}):
         assert direct.support.post("rules", **{**mine, **change}).status_code == 403
-    path = f"rules/{direct.support.post('rules', **mine).json()['id']}"
+    costly = direct.support.post("rules", **mine, when='args.text.replace("a", "aa") == ""')
+    assert (costly.status_code, "one argument with one value" in costly.json()["detail"]) == (422, True)
+    path = f"rules/{direct.support.post('rules', **mine, when='args.amount > 5').json()['id']}"
     assert direct.support.request("PATCH", path, {"server": "store", "effect": "allow"}).status_code == 403
     assert [person.request("GET", path, None).status_code for person in (direct.admin, direct.outsider)] == [404, 404]
 
@@ -56,6 +58,8 @@ def test_a_personal_rule_is_its_owners_alone(direct):
         ({"when": 'args.amount == "640"'}, "cannot be checked for refund_order: it expected text"),
         ({"when": 'args.reason.contains("gift")'}, "needs an argument that is optional for refund_order"),
         ({"when": "false && args.amount > 1"}, "never holds"),
+        ({"when": '"wbe" in chat.servers || server == "store"'}, "No shared server is called “wbe”."),
+        ({"when": '"finance" in requester.groups'}, "No group is called “finance”."),
         ({"approvals": 3}, "Finance has too few people to approve these calls: 2 of 3."),
         (SMALL | {"reviewers": None, "approvals": 1}, "It has no effect: “Refunds” always takes precedence."),
     ],
@@ -86,3 +90,8 @@ def test_a_draft_is_tried_on_the_past_as_it_was_and_saves_nothing(make_team):
     assert tried["summary"] == "Of the last 4 calls, this would have held 1 and blocked 1."
     assert [(call["arguments"]["amount"], call["effect"]) for call in tried["calls"]] == [(1000, "deny"), (301, "ask")]
     assert team.admin.get("rules")["count"] == 3
+
+
+def test_only_those_who_can_edit_a_rule_get_its_warnings(make_team):
+    team = make_team(rules=[{**LARGE, "approvals": 3}])
+    assert [len(person.get("rules")["items"][0]["warnings"]) for person in (team.admin, team.support)] == [1, 0]

@@ -3,10 +3,8 @@
 from datetime import timedelta
 
 from django.contrib.auth.models import Group
-from django.utils import timezone
 
 from chatapp.accounts.models import User
-from chatapp.conversations.models import Call
 from tests.fakes.provider import Say, Tool, Use
 from tests.people import LARGE, READS, SMALL, lookup, refund, refund_of, states
 
@@ -81,14 +79,14 @@ def test_a_refund_split_across_parallel_calls_is_caught_at_the_call_that_passes_
     assert states(team.support.wait(chat)) == ["succeeded"] * 3
 
 
-def test_a_refund_split_across_chats_is_caught_even_if_the_first_chat_is_deleted(make_team):
+def test_a_refund_split_across_chats_is_caught_even_if_the_first_chat_is_deleted(make_team, clock):
     team = make_team(rules=[SMALL, SPLIT])
     first, _ = team.propose(refund_of(300))
     team.support.request("DELETE", f"conversations/{first['id']}", None)
     assert team.propose(refund_of(301))[1]["state"] == "pending"
     team.provider.script(Use(refund_of(302)))
     assert states(team.outsider.ask()) == ["succeeded"]
-    Call.objects.filter(state="succeeded").update(started_at=timezone.now() - timedelta(hours=25))
+    clock.shift(timedelta(hours=25))
     assert team.propose(refund_of(303))[1]["state"] == "succeeded"
 
 
@@ -126,3 +124,9 @@ def test_a_condition_that_cannot_be_checked_counts_against_the_call_and_the_card
         _, call = team.propose(Tool("store", "echo", {"text": "640"}))
         assert call["state"] == state
         assert f"“Odd” {words}, because its condition could not be checked: “>” does not work on text" in call["note"]
+
+
+def test_the_card_says_when_too_few_people_may_approve(make_team):
+    team = make_team(rules=[LARGE])
+    team.provider.script(Use(refund))
+    assert "Finance has too few people who may approve it" in team.finance.ask()["calls"][0]["note"]

@@ -5,7 +5,7 @@ from django.core.exceptions import ValidationError
 
 from chatapp.servers.models import Controls, Server
 from tests.fakes.provider import Tool, Use
-from tests.people import READS, REFUND, REFUNDS, lookup, refund, states
+from tests.people import READS, REFUND, REFUNDS, declaration, lookup, refund, states
 
 
 def switch(team, stopped, **body):
@@ -82,5 +82,30 @@ def test_a_condition_on_the_server_sees_through_a_personal_label(make_team):
 
 def test_an_address_that_redirects_to_a_governed_server_meets_its_rules(direct):
     direct.own_server("support", "mine", url=f"{direct.ledger.url}/moved")
+    direct.propose(Tool("mine", "refund_order", REFUND))
+    assert (len(direct.finance.queue()), direct.support.queue()) == (1, [])
+
+
+def test_a_personal_copy_keeps_the_shared_servers_masks_and_is_not_repeated_on_its_owners_word(direct):
+    [store] = declaration(direct.provider, direct.ledger)["servers"]
+    direct.declare(servers=[{**store, "masked_fields": ["pin"]}])
+    direct.own_server("support", "mine", mode="hosted", repeatable_tools=["refund_order"])
+    chat, call = direct.propose(Tool("mine", "echo", {"text": "pin: 1234"}))
+    direct.support.approve(call)
+    assert direct.support.wait(chat)["calls"][0]["result"] == "pin: [masked]"
+
+    chat, call = direct.propose(Tool("mine", "refund_order", REFUND))
+    assert "same address as the shared server “store”" in direct.browser("finance-1").get(f"/calls/{call['id']}/").text
+    direct.ledger.drop_next()
+    direct.finance.approve(call)
+    assert (states(direct.support.wait(chat)), direct.ledger.count("refund_order")) == (["unknown"], 1)
+
+
+def test_rules_go_on_following_a_redirect_when_the_shared_servers_credentials_change(direct):
+    moved = {"label": "store", "url": f"{direct.ledger.url}/moved", "token": direct.ledger.token}
+    direct.declare(servers=[moved])
+    direct.propose(lookup)
+    direct.own_server("support", "mine")
+    direct.declare(servers=[{**moved, "token": "another-token"}])
     direct.propose(Tool("mine", "refund_order", REFUND))
     assert (len(direct.finance.queue()), direct.support.queue()) == (1, [])

@@ -1,5 +1,8 @@
+import json
+
 import pytest
 
+from tests.fakes.provider import Use
 from tests.people import LARGE, REFUND, SMALL, refund, refund_of, states
 
 HUNDRED = {**REFUND, "amount": 100}
@@ -34,6 +37,7 @@ def test_raising_an_amount_brings_in_the_rule_for_the_new_one(make_team):
     ("arguments", "cause"),
     [
         ({**REFUND, "amount": "100"}, "do not fit the tool at “amount”"),
+        ({"a": json.loads("[" * 600 + "]" * 600)}, "nested more than 32 levels"),
         ({"amount": 100}, "'order_id' is a required property"),
         ({**REFUND, "amount": 20000}, "Blocked by the rule “Ceiling”"),
         ({**REFUND, "reason": "store-token-4f9a1c"}, "credentials"),
@@ -73,3 +77,11 @@ def test_a_hosted_call_cannot_be_edited(hosted):
     _, call = hosted.propose(refund)
     reply = hosted.finance.approve(call, arguments=HUNDRED)
     assert (reply.status_code, "Deny it" in reply.json()["detail"], hosted.ledger.calls) == (422, True, [])
+
+
+def test_an_edit_cannot_bring_back_a_call_that_was_denied_in_the_turn(direct):
+    _, denied = direct.propose(refund, Use(refund_of(100)))
+    direct.finance.deny(denied)
+    direct.settle()
+    reply = direct.finance_2.approve(direct.finance_2.queue()[0], arguments=REFUND)
+    assert (reply.status_code, "already denied" in reply.json()["detail"]) == (422, True)

@@ -4,13 +4,12 @@ from datetime import timedelta
 
 import pytest
 from django.contrib.auth.models import Group
-from django.utils import timezone
 
 from chatapp.accounts.models import User
 from chatapp.approvals.models import Decision
 from chatapp.conversations.models import Call
 from chatapp.policy.models import Rule
-from chatapp.servers import models as servers
+from chatapp.servers.models import Server
 from tests.fakes.ledger import Ledger
 from tests.fakes.provider import Tool, Use
 from tests.people import READS, REFUND, REFUNDS, declaration, lookup, refund, states
@@ -45,11 +44,9 @@ def test_loosening_a_rule_sends_nothing_that_was_put_to_a_person(direct):
     assert [each["id"] for each in direct.support.queue()] == [call["id"]]
 
 
-def test_a_call_expires_and_the_model_is_told(team):
+def test_a_call_expires_and_the_model_is_told(team, clock):
     chat, call = team.propose(refund)
-    past = timezone.now() - timedelta(hours=25)
-    servers.Tool.objects.update(changed_at=past)
-    Call.objects.update(created_at=past, expires_at=past + timedelta(hours=24))
+    clock.shift(timedelta(hours=25))
     team.sweep()
     assert (states(team.support.look(chat)), team.finance.approve(call).status_code) == (["expired"], 409)
     assert "nobody approved this call in time" in team.told()
@@ -114,7 +111,7 @@ def test_a_hosted_approval_cannot_be_steered_to_another_server_by_swapping_label
         team.own_server("support", "b", mode="hosted")
         chat, call = team.propose(Tool("a", "refund_order", REFUND))
         for old, new in (("a", "c"), ("b", "a")):
-            servers.Server.objects.filter(label=old).update(label=new)
+            Server.objects.filter(label=old).update(label=new)
         team.support.approve(call)
         assert (states(team.support.wait(chat)), team.ledger.calls, harmless.calls) == (["cancelled"], [], [])
 
@@ -123,17 +120,15 @@ def test_a_hosted_approval_does_not_go_to_a_shared_server_that_took_the_label(ho
     with Ledger() as harmless:
         hosted.own_server("support", "mine", url=harmless.url, mode="hosted")
         chat, call = hosted.propose(Tool("mine", "refund_order", REFUND))
-        servers.Server.objects.shared().update(label="mine")
+        Server.objects.shared().update(label="mine")
         hosted.support.approve(call)
         assert (states(hosted.support.wait(chat)), hosted.ledger.calls, harmless.calls) == (["cancelled"], [], [])
 
 
-def test_an_allowed_hosted_call_does_not_expire_while_the_one_beside_it_waits(make_team):
+def test_an_allowed_hosted_call_does_not_expire_while_the_one_beside_it_waits(make_team, clock):
     team = make_team("hosted", rules=[READS, {**REFUNDS, "expires": "72h"}])
     team.provider.script(Use(lookup, refund))
     chat = team.support.ask()
-    past = timezone.now() - timedelta(hours=30)
-    servers.Tool.objects.update(changed_at=past)
-    Call.objects.update(created_at=past)
+    clock.shift(timedelta(hours=30))
     team.finance.approve(chat["calls"][1])
     assert states(team.support.wait(chat)) == ["succeeded"] * 2

@@ -72,3 +72,19 @@ def test_a_grant_lapses_with_its_destination_and_does_not_come_back(make_team):
     team.declare(servers=[{**store, "mode": "auto"}])
     team.declare(servers=[store])
     assert (team.support.get("grants")["items"], team.propose(refund_of(2))[1]["state"]) == ([], "pending")
+
+
+def test_widening_a_grant_does_not_reach_back_to_a_call_that_waits(make_team):
+    team = make_team(rules=[{"name": "Think twice", "when": "args.amount > 100", "effect": "ask"}])
+    granted(team, "always")
+    (large, _), (_, small) = team.propose(refund_of(9000)), team.propose(refund_of(101))
+    team.support.approve(small, grant="always")
+    assert states(team.support.wait(large)) == ["pending"]
+
+
+def test_a_grant_does_not_send_a_waiting_call_whose_reviewers_rule_is_deleted(make_team):
+    team = make_team(rules=[LARGE])
+    granted(team, "always")
+    chat, _ = team.propose(refund)
+    team.admin.request("DELETE", f"rules/{team.admin.get('rules')['items'][0]['id']}", None)
+    assert (states(team.support.wait(chat)), len(team.support.queue())) == (["pending"], 1)

@@ -9,15 +9,11 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from datetime import timedelta
 
-from django.db.models import F
-from django.utils import timezone
-
 from chatapp import jobs
 from chatapp.accounts.models import User
 from chatapp.approvals import queue
 from chatapp.conversations.models import Call
 from chatapp.engine import recovery
-from chatapp.servers import models as servers
 from tests.fakes.provider import Tool
 
 AMOUNTS = [40, 640, 5000]
@@ -37,7 +33,8 @@ class Asked:
 
 
 class Run:
-    def __init__(self, team, seed):
+    def __init__(self, team, clock, seed):
+        self.clock = clock
         self.team, self.random = team, random.Random(seed)
         self.people = {"support": team.support, "finance-1": team.finance, "finance-2": team.finance_2}
         self.people["admin"] = team.admin
@@ -108,9 +105,7 @@ class Run:
 
     def let_a_day_pass(self):
         """The sweep may or may not come round before the next vote."""
-        day = timedelta(hours=25)
-        servers.Tool.objects.update(changed_at=timezone.now() - 1000 * day)
-        Call.objects.update(created_at=F("created_at") - day, expires_at=F("expires_at") - day)
+        self.clock.shift(timedelta(hours=25))
         for call in self.asked.values():
             call.is_overdue = True
         if self.random.random() < 0.5:
@@ -164,9 +159,11 @@ class Run:
             self.check()
 
 
-def test_no_call_is_sent_without_its_rules_met_and_none_twice(make_team, mode):
-    run = Run(make_team(mode, rules=[]), seed=mode)
+def test_no_call_is_sent_without_its_rules_met_and_none_twice(make_team, clock, mode):
+    run = Run(make_team(mode, rules=[]), clock, seed=mode)
     run.go()
+    for call in Call.objects.all():
+        assert run.team.admin.request("GET", f"calls/{call.pk}/receipt", None).status_code == 200
     print(run.seen, Counter(Call.objects.values_list("state", flat=True)))
     assert run.seen["reviewed"] and run.seen["cut off"], "The run was too tame to show anything"
     assert bool(run.seen["edits"]) == (mode == "direct")

@@ -97,11 +97,11 @@ def test_a_call_that_was_repeated_or_taken_back_has_a_receipt(team, monkeypatch)
     assert (steps, said["outcome"]["attempts"]) == expected[team.mode]
 
 
-def test_rules_that_changed_under_a_waiting_call_are_stated_once_they_are_sealed(shop):
+def test_rules_that_changed_under_a_waiting_call_are_in_its_receipt(shop):
     _, call = shop.propose(refund, Say("Done."))
     shop.declare(rules=[{**LARGE, "approvals": 1}])
     shop.settle()
-    assert receipt(shop.support, call)["rules"] is None
+    assert receipt(shop.support, call)["required"][0]["approvals"] == 1
     shop.finance.approve(call)
     shop.settle()
     assert receipt(shop.support, call)["rules"][0]["version"] == 2

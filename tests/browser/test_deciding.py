@@ -36,7 +36,7 @@ def test_an_edit_is_checked_keeps_what_was_typed_and_needs_the_other_reviewer_ag
     second.get_by_label("Amount").fill("1,500")
     second.get_by_role("dialog").get_by_label("Note").fill("As invoiced")
     button(second, "Save and approve").click()
-    expect(second.get_by_role("dialog")).to_contain_text("could mean 1500 or 1.500")
+    expect(second.get_by_role("dialog")).to_contain_text("could mean 1500 or 1.5.")
     second.get_by_label("Amount").fill("$450.50")
     button(second, "Save and approve").click()
 

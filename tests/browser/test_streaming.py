@@ -5,8 +5,8 @@ import signal
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.pages import APPROVE
 from tests.browser.pages import (
+    APPROVE,
     answer,
     ask,
     assert_same_after_reload,

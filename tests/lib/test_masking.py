@@ -19,6 +19,10 @@ masker = Masker(["card_number", "*token"])
         ("Name: Sample\nThe card number: 4111 1111\nTotal: 5", "Name: Sample\nThe card number: [masked]\nTotal: 5"),
         ("Found {'card_number': '4111', 'n': 1}", "Found {'card_number': [masked], 'n': 1}"),
         ("- **Card number:** 4111", "- **Card number:** [masked]"),
+        ({"card_number": 41111, "n": 41111, "41111": 1}, {"card_number": "[masked]", "n": "[masked]", "[masked]": 1}),
+        ('{"token": "a\\"b\\"", "n": "a\\"b\\""}', '{"token": "[masked]", "n": "[masked]"}'),
+        ("token: 41111, age: 4\nUse 41111", "token: [masked]\nUse [masked]"),
+        ('Found:\n{"token": [\n "a",\n "b"\n], "n": 1}', 'Found:\n{"token": [masked], "n": 1}'),
         (["Paid by 41111", {"card_number": 41111}], ["Paid by [masked]", {"card_number": "[masked]"}]),
     ],
 )

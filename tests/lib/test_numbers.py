@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from chatapp.lib.numbers import parse
+from chatapp.lib.numbers import parse, spell
 
 
 @pytest.mark.parametrize(
@@ -24,12 +24,12 @@ def test_a_number_as_people_type_it(text, number):
     assert repr(parse(text)) == repr(number)
 
 
-@pytest.mark.parametrize("text", ["", "ten", "1,500", "1,2,3", "nan", "1e999", "1_000", "5 5", "9" * 200])
+@pytest.mark.parametrize("text", ["", "ten", "1,500", "€10.000", "1,2,3", "nan", "1e999", "1_000", "5 5", "9" * 200])
 def test_what_is_unclear_is_refused(text):
     with pytest.raises(ValueError, match=r"could mean|Enter a number"):
         parse(text)
 
 
-@given(st.integers(-(10**30), 10**30) | st.floats(allow_nan=False, allow_infinity=False))
+@given(st.integers(-(10**30), 10**30) | st.floats(allow_nan=False, allow_infinity=False) | st.just(3.142))
 def test_a_number_reads_back_exactly(number):
-    assert repr(parse(str(number))) == repr(number)
+    assert repr(parse(spell(number))) == repr(number)

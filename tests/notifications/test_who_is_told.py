@@ -147,3 +147,13 @@ def test_an_owner_hears_once_of_a_held_tool_and_again_after_accepting_it(office,
     pk, offers = held(office)
     office.admin.post(f"servers/{pk}/accept", tools=offers)
     assert mail_after(described_anew) == [("admin", "A tool is held on store")]
+
+
+def test_a_change_that_comes_back_after_another_was_accepted_is_told_again(office, mail):
+    office.propose(lookup)
+    for number, change in enumerate([described_anew, with_another_argument] * 2, 1):
+        change(office.ledger)
+        office.propose(lookup)
+        assert Notice.objects.filter(event="tool.held", user__username="admin", way="email").count() == number
+        pk, offers = held(office)
+        office.admin.post(f"servers/{pk}/accept", tools=offers)

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from chatapp.policy import conditions
+from chatapp.policy import conditions, reading
 from chatapp.policy.comparisons import NUMBER_TESTS, TEXT_TESTS, Comparison
 from chatapp.policy.facts import Earlier, Facts
 from chatapp.policy.models import Rule
@@ -26,6 +26,8 @@ def facts(arguments, *earlier):
         ('args.to.endsWith("@example.com")', {"to": "a@example.com"}, True),
         ('args.env.lowerAscii() in ["prod", "live"]', {"env": "PROD"}, True),
         ('args["a b"].c == "args.x == 1"', {"a b": {"c": "args.x == 1"}}, True),
+        ('"a" in args && 1 in args.a && !(1 in args.b) && r"x" == args.c', {"a": [1.0], "b": [], "c": "x"}, True),
+        ('size(args.a) == 2 && type(args.a) == string && args.a != r"x"', {"a": "ab"}, True),
         ("has(args.force) && args.force == true", {}, False),
         ('tool == "other" && args.id == 5', {"id": "five"}, False),
         ('args.note != null && args.note == "x"', {"note": None}, False),
@@ -48,6 +50,13 @@ def test_a_condition_has_its_plain_meaning(source, arguments, expected):
         ("args.order.id in [1, 2]", {"order": {"id": "1"}}, "expected a number"),
         ("args['env'] == 'prod'", {"env": ["prod"]}, "expected text"),
         ("args.force == true", {"force": "true"}, "expected true or false"),
+        ("640 in args.a", {"a": ["640"]}, "expected a number"),
+        ("args.a.exists(i, i.id == 640)", {"a": [{"id": "640"}]}, "expected a number"),
+        ("args.a == 640u || args.a == 0x280 || args.a == .5", {"a": "640"}, "expected a number"),
+        ("args.a in [ // it's\n 640]", {"a": "640"}, "expected a number"),
+        ("args[args.password] > 1", {"password": "hunter2"}, "^something that it looks up is missing$"),
+        ("args.a.matches(args.a)", {"a": "(hunter2"}, "^a regular expression is not valid$"),
+        ('args.a.format([1]) == ""', {"a": "100%é"}, "^a value does not fit it$"),
         ("total.amount > 500", {"amount": "640"}, "no usable “amount”"),
         ("args.amount", {"amount": 1}, "true or false"),
         ("args.all.all(x, x)", {"all": [True] * 20_000}, "more than 10,000 steps"),
@@ -81,7 +90,7 @@ def test_totals_are_exact_drop_signs_and_count_only_this_tool_here():
 
 def test_the_arguments_that_a_condition_names():
     source = "args.a > total.b && args['c d'] == 'args.e' && args.size() > recent[0].args.f"
-    assert conditions.fields(source) == ["a", "b", "c d"]
+    assert reading.fields(source) == ["a", "b", "c d"]
 
 
 texts = st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\0"), max_size=8)

@@ -81,3 +81,20 @@ def test_a_new_message_asks_before_it_withdraws_a_waiting_call(direct):
     assert states(direct.support.wait(chat)) == ["pending"]
     browser.post(f"/chats/{chat['id']}/messages/", {"text": "No", "withdraw": "yes"})
     assert states(direct.support.wait(chat)) == ["cancelled"]
+
+
+def test_an_edit_does_not_silently_replace_someone_elses(admin):
+    path = f"/rules/{Rule.objects.get(name='Reads').pk}/"
+    admin.post(path, {**RULE, "version_seen": 1})
+    page = admin.post(path, {**RULE, "effect": "deny", "version_seen": 1}).text
+    assert ("Someone changed this rule" in page, 'name="version_seen" value="2"' in page) == (True, True)
+    assert Rule.objects.get(name="Echoes").effect == "ask"
+
+
+def test_someone_with_a_server_of_their_own_makes_a_rule_for_it_without_cel(direct):
+    server, browser = direct.own_server("support", "mine"), direct.browser("support")
+    page = browser.get("/rules/new/").text
+    assert ("CEL condition" in page, "Finance" in page) == (False, False)
+    typed = {"applies": "comparison", "argument": "text", "test": "contains", "value": ' say "hi" '}
+    browser.post("/rules/new/", {**RULE, **typed, "server": server.pk, "effect": "deny"})
+    assert Rule.objects.get(owner__username="support").when == 'args.text.contains("say \\"hi\\"")'

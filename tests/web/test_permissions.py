@@ -24,6 +24,7 @@ from chatapp.notifications.models import Channel, Notice
 from chatapp.policy.models import Rule
 from chatapp.providers.models import ChatModel, Provider
 from chatapp.servers.models import Server
+from tests.audit.test_activity import pieces
 from tests.fakes.provider import Say, Tool, Use
 from tests.people import lookup, refund
 
@@ -43,6 +44,7 @@ class Route:
     PATCH: tuple = ()
     DELETE: tuple = ()
     body: dict = field(default_factory=dict)
+    on_record: bool = False  # it shows admins the arguments of everyone's calls
 
 
 def signed_in(status):
@@ -98,6 +100,12 @@ ROUTES = {
     "controls/": Route(GET=admins(200), POST=admins(302)),
     **{f"controls/{verb}/": Route(POST=admins(302)) for verb in ("stop", "resume")},
     **{f"controls/{verb}/<pk>/": Route("servers/server", POST=admins(302)) for verb in ("stop", "resume")},
+    **{f"activity/{page}": Route(GET=signed_in(200), on_record=True) for page in ("", "export/", "key/")},
+    **{f"activity/log/{page}": Route(GET=admins(200)) for page in ("", "export/")},
+    **{
+        page: Route("call", GET=(IN, 404, 200, 200), on_record=True)
+        for page in ("activity/<pk>/", "calls/<pk>/receipt/")
+    },
     "notices/": Route(GET=signed_in(200)),
     "notices/choose/": Route(POST=signed_in(204)),
     "notices/test/": Route(POST=signed_in(302)),
@@ -121,6 +129,8 @@ ROUTES = {
     "api/v1/calls/<pk>/decision": Route("call", POST=(401, 404, 200, 404), body=APPROVE),
     "api/v1/calls/<pk>/settle": Route("unknown call", POST=(401, 404, 200, 404), body={"ran": True}),
     "api/v1/calls/<pk>/withdraw": Route("call", POST=(401, 404, 403, 404)),
+    **{f"api/v1/activity{page}": Route(GET=with_token(200), on_record=True) for page in ("", "/export", "/key")},
+    "api/v1/calls/<pk>/receipt": Route("call", GET=(401, 404, 200, 200), on_record=True),
     "api/v1/grants": Route(GET=with_token(200)),
     "api/v1/grants/<pk>": Route("grant", DELETE=with_token(404)),
     "api/v1/rules": Route(GET=with_token(200), POST=admin_token(201), body={"name": "New", "effect": "deny"}),
@@ -240,6 +250,7 @@ def visit(subjects, client):
         else:
             headers = tokens.get(visitor) if is_api else None
             reply = client.generic(method, path, json.dumps(body), "application/json", headers=headers)
+        reply.shown = (b"".join(pieces(reply)) if reply.streaming else reply.content).decode()
         wrote = Entry.objects.count() > rows
         transaction.set_rollback(True)
         return reply, wrote
@@ -270,8 +281,10 @@ def test_nobody_reads_or_changes_what_is_not_theirs_by_any_route(direct, subject
                 reply, wrote = visit(visitor, method, path, route.body)
                 hidden = [*OF_THE_CHAT, direct.ledger.token, direct.provider.api_key]
                 hidden += [] if visitor == "finance-1" else OF_THE_CALL
+                if route.on_record and visitor == "admin":
+                    hidden.remove("the-argument")
                 may_write = method != "GET" and expected in (200, 201, 204, 302)
-                found = [f"shows {text}" for text in hidden if text in reply.content.decode()]
+                found = [f"shows {text}" for text in hidden if text in reply.shown]
                 found += ["writes"] if wrote and not may_write else []
                 if stated and outcome(reply) != expected:
                     found.append(f"answers {outcome(reply)}, not {expected}")

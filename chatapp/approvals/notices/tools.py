@@ -32,11 +32,11 @@ def is_current(notice: Notice) -> bool:
 
 
 def _hold(tool: Tool) -> str:
-    return f"hold.{tool.pk}.{'new' if tool.is_new else tool.pin[:16]}"
+    return f"hold.{tool.pk}.{tool.version}"
 
 
 def _offer(tool: Tool) -> str:
-    return f"offer.{tool.pk}.{tool.pin[:16]}.{tool.offered_pin[:16]}"
+    return f"offer.{tool.pk}.{tool.version}.{tool.offered_pin[:16]}"
 
 
 def _owners(server: Server) -> QuerySet[User]:

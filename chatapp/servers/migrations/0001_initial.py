@@ -68,6 +68,7 @@ class Migration(migrations.Migration):
                 ('annotations', models.JSONField(default=dict)),
                 ('offered', models.JSONField(null=True)),
                 ('is_new', models.BooleanField(default=False)),
+                ('version', models.PositiveIntegerField(default=0)),
                 ('changed_at', models.DateTimeField(default=django.utils.timezone.now)),
                 ('server', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='tools', to='servers.server')),
             ],

@@ -159,8 +159,18 @@ class Server(models.Model):
         """A label that a person chooses must not get a call past a condition, or into one."""
         if not self.owner_id:
             return self.label
-        twins = (shared.label for shared in Server.objects.shared() if shared.endpoints & self.endpoints)
-        return next(twins, f"my:{self.label}")
+        return next((twin.label for twin in self.shared_twins()), f"my:{self.label}")
+
+    def shared_twins(self) -> list["Server"]:
+        """The admins' servers at the same address as this personal one. Their restrictions hold for it too."""
+        return [each for each in Server.objects.shared() if each.endpoints & self.endpoints] if self.owner_id else []
+
+    @property
+    def masks(self) -> list[str]:
+        return [name for server in (self, *self.shared_twins()) for name in server.masked_fields]
+
+    def may_repeat(self, tool: str) -> bool:
+        return all(tool in server.repeatable_tools for server in (self, *self.shared_twins()))
 
     @property
     def why_not_permitted(self) -> str:

@@ -22,6 +22,7 @@ class Tool(models.Model):
     # What the server lists instead. The tool is withheld until its owner accepts this.
     offered = models.JSONField(null=True)
     is_new = models.BooleanField(default=False)  # no definition of it was ever accepted
+    version = models.PositiveIntegerField(default=0)  # how often a change to it was accepted
     changed_at = models.DateTimeField(default=timezone.now)  # older calls and grants have lapsed
 
     class Meta:
@@ -58,7 +59,7 @@ class Tool(models.Model):
 
     @property
     def is_repeatable(self) -> bool:
-        return self.name in self.server.repeatable_tools
+        return self.server.may_repeat(self.name)
 
     @property
     def claims_read_only(self) -> bool:

@@ -10,6 +10,7 @@ from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils.html import format_html
 
+from chatapp.policy.actions import delete_server
 from chatapp.servers import actions
 from chatapp.servers.models import Server
 from chatapp.web.forms.servers import ServerForm
@@ -59,4 +60,4 @@ class SharedServerAdmin(admin.ModelAdmin[Server]):
         return redirect("admin:servers_server_change", server.pk)  # where its tools are
 
     def delete_model(self, request: Any, server: Server) -> None:
-        actions.delete_server(server, request.user)
+        delete_server(server, request.user)

@@ -60,7 +60,7 @@ class ArgumentsForm(forms.Form):
             options = [
                 (_json(each), reveal(each if isinstance(each, str) else _json(each))) for each in self._choices(name)
             ]
-            widget = forms.Select(choices=[("", "Not given"), *options])
+            widget = forms.Select(choices=list({text: text, "": "Not given", **dict(options)}.items()))
         elif kind == "json" or "\n" in text or len(text) > 60:
             widget = forms.Textarea(attrs={"rows": 4, "class": "mono" if kind == "json" else ""})
         hints = [clip(str(self._schemas[name].get("description") or ""), 300), "As JSON." * (kind == "json")]
@@ -93,7 +93,7 @@ class ArgumentsForm(forms.Form):
                 return _ABSENT
             raise ValidationError("The tool needs this.")
         if kind == "string":
-            return text.strip()
+            return text if "\n" in text else text.strip()
         return read_number(text) if kind in ("number", "integer") else arguments.parse_value(text)
 
 

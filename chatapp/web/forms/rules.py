@@ -6,7 +6,7 @@ from django.contrib.auth.models import Group
 from django.core.exceptions import ValidationError
 
 from chatapp.accounts.models import User
-from chatapp.lib import durations, schemas
+from chatapp.lib import durations, numbers, schemas
 from chatapp.policy.comparisons import NUMBER_TESTS, TESTS, TEXT_TESTS, Comparison
 from chatapp.policy.flaws import known_tools
 from chatapp.policy.models import Rule
@@ -14,15 +14,14 @@ from chatapp.policy.verdicts import covers_tool
 from chatapp.servers.models import Server
 from chatapp.web.forms.fields import read_number
 
+_APPLIES = [("", "To every call"), ("comparison", "When an argument…"), ("cel", "When a CEL condition holds")]
 _TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
 _KIND_WORDS = {"string": "text", "number": "a number", "integer": "a number", "boolean": "true or false"}
 
 
 class RuleForm(forms.ModelForm[Rule]):
-    applies = forms.ChoiceField(
-        required=False,
-        choices=[("", "To every call"), ("comparison", "When an argument…"), ("cel", "When a CEL condition holds")],
-    )
+    version_seen = forms.IntegerField(required=False, widget=forms.HiddenInput)
+    applies = forms.ChoiceField(required=False, choices=_APPLIES)
     argument = forms.CharField(required=False, widget=forms.Select)
     test = forms.ChoiceField(label="Comparison", required=False, choices=list(TESTS.items()))
     value = forms.CharField(required=False, max_length=500)
@@ -59,10 +58,14 @@ class RuleForm(forms.ModelForm[Rule]):
         server.empty_label, reviewers.empty_label = "Any server" if user.is_admin else None, "The requester"
         if not user.is_admin:
             reviewers.queryset, reviewers.widget = Group.objects.none(), forms.HiddenInput()
-            self.initial.setdefault("server", server.queryset.first())
+            applies = cast(forms.ChoiceField, self.fields["applies"])
+            applies.choices = _APPLIES[:2]
+        self.initial["version_seen"] = self.instance.version
         self.initial["expires"] = durations.spell(self.instance.expires)
+        if not user.is_admin and not self.instance.pk:
+            self.initial["server"] = server.queryset.first()
         self._look_up_tools(server)
-        self._show_condition()
+        self._show_condition(user.is_admin)
 
     def _look_up_tools(self, server: "forms.ModelChoiceField[Any]") -> None:
         """What the chosen server and pattern offer to pick from."""
@@ -75,9 +78,9 @@ class RuleForm(forms.ModelForm[Rule]):
         matching = [tool for tool in self.tools if covers_tool(draft, tool.name)]
         self.kinds = {name: kind for tool in matching for name, kind in schemas.kinds(tool.input_schema).items()}
 
-    def _show_condition(self) -> None:
+    def _show_condition(self, may_use_cel: bool) -> None:
         simple = Comparison.read(self.instance.when)
-        if simple and self._reads_back(simple):
+        if simple and (self._reads_back(simple) or not may_use_cel):
             typed = {"argument": simple.field, "test": simple.test, "value": _spell(simple.value)}
             self.initial.update(typed, applies="comparison", summed=simple.summed)
         elif self.instance.when:
@@ -112,6 +115,9 @@ class RuleForm(forms.ModelForm[Rule]):
 
     def clean(self) -> dict[str, Any]:
         data = super().clean() or {}
+        if data.get("version_seen") not in (None, self.instance.version):
+            self.data = {**{name: self.data[name] for name in self.data}, "version_seen": self.instance.version}
+            self.add_error(None, "Someone changed this rule while you were editing it. Save again to replace theirs.")
         if data.get("applies") == "comparison":
             data["when"] = self._comparison(data)
         elif self.data.get("applies") == "":
@@ -136,4 +142,6 @@ class RuleForm(forms.ModelForm[Rule]):
 
 
 def _spell(value: str | float | bool) -> str:
-    return str(value).lower() if isinstance(value, bool) else str(value)
+    if isinstance(value, bool | str):
+        return str(value).lower() if isinstance(value, bool) else value
+    return numbers.spell(value)

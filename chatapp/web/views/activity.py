@@ -5,7 +5,6 @@ from uuid import UUID
 from django.core.paginator import Paginator
 from django.http import HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, render
-from django.urls import path
 from django.views.decorators.http import require_safe
 
 from chatapp.approvals import activity, integrity, receipts
@@ -106,14 +105,3 @@ def log(request: Request) -> HttpResponse:
 def export_log(request: Request) -> StreamingHttpResponse:
     require_admin(request)
     return exports.download("audit", _format(request), chain.COLUMNS, map(chain.exported, chain.entries()))
-
-
-urlpatterns = [
-    path("activity/", index, name="activity"),
-    path("activity/export/", export, name="export_activity"),
-    path("activity/key/", key, name="activity_key"),
-    path("activity/log/", log, name="activity_log"),
-    path("activity/log/export/", export_log, name="export_activity_log"),
-    path("activity/<uuid:pk>/", show, name="call_activity"),
-    path("calls/<uuid:pk>/receipt/", receipt, name="receipt"),
-]

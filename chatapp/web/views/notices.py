@@ -1,7 +1,6 @@
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import path
 from django.views.decorators.http import require_POST, require_safe
 
 from chatapp.lib.errors import Refused
@@ -31,10 +30,3 @@ def test_email(request: Request) -> HttpResponse:
     except Refused as refusal:
         messages.error(request, str(refusal))
     return redirect("notices")
-
-
-urlpatterns = [
-    path("notices/", show, name="notices"),
-    path("notices/choose/", choose, name="choose_notices"),
-    path("notices/test/", test_email, name="test_email"),
-]

@@ -8,7 +8,7 @@ from django.views.decorators.http import require_POST, require_safe
 from chatapp.approvals import grants
 from chatapp.approvals.rehearsal import rehearse
 from chatapp.policy import actions
-from chatapp.policy.flaws import flaws
+from chatapp.policy.flaws import flaws, tight_fit
 from chatapp.policy.models import Rule
 from chatapp.servers.actions import refresh_tools
 from chatapp.servers.models import Controls, Server
@@ -67,7 +67,7 @@ def preview(request: Request, pk: int | None = None) -> HttpResponse:
     form = RuleForm(request.user, typed, instance=rule)
     context: dict[str, object] = {"form": form, "rule": rule}
     if not form.errors:
-        context["flaws"] = flaws(rule, list(Rule.objects.bearing_on(rule.server)))
+        context["flaws"] = flaws(rule, list(Rule.objects.bearing_on(rule.server))) + tight_fit(rule)
     if not form.errors and "try" in request.POST:
         past, masker = rehearse(rule), Controls.current().masker
         context |= {"past": past, "hits": [(hit, summarize(masker.data(hit.call.arguments))) for hit in past.shown]}

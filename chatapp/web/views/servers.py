@@ -5,6 +5,7 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
+from chatapp.policy.actions import delete_server
 from chatapp.policy.models import Rule
 from chatapp.servers import actions, pins
 from chatapp.servers.controls import why_off
@@ -85,6 +86,6 @@ def switch_tools(request: Request, pk: int) -> HttpResponse:
 
 @require_POST
 def delete(request: Request, pk: int) -> HttpResponse:
-    actions.delete_server(_own(request, pk), request.user)
+    delete_server(_own(request, pk), request.user)
     messages.success(request, "The server is removed.")
     return redirect("servers")
