@@ -1,3 +1,4 @@
+import gc
 import os
 from datetime import datetime, timedelta
 
@@ -83,12 +84,29 @@ def clock(monkeypatch):
 
 
 def pytest_addoption(parser):
-    parser.addoption("--all", action="store_true", help="also run the tests that download OGX or a model")
+    parser.addoption("--all", action="store_true", help="also run the browser tests and those marked slow")
 
 
 def pytest_collection_modifyitems(config, items):
     if not config.getoption("--all"):
-        items[:] = [item for item in items if not item.get_closest_marker("heavy")]
+        items[:] = [item for item in items if not item.get_closest_marker("slow")]
+
+
+def pytest_ignore_collect(collection_path, config):
+    return True if collection_path.name == "browser" and not config.getoption("--all") else None
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _quick_flushes():
+    """After each test Django would remake every permission, and Sayso uses none."""
+    from django.contrib.contenttypes.management import create_contenttypes
+    from django.contrib.contenttypes.models import ContentType
+    from django.db.models.signals import post_migrate
+
+    post_migrate.disconnect(dispatch_uid="django.contrib.auth.management.create_permissions")
+    post_migrate.disconnect(create_contenttypes)
+    post_migrate.connect(lambda **_: ContentType.objects.clear_cache(), weak=False)
+    gc.freeze()  # the collector need not walk the imported modules again and again
 
 
 @pytest.hookimpl(wrapper=True)

@@ -11,11 +11,11 @@ os.environ["SAYSO_DATA_DIR"] = tempfile.mkdtemp(prefix="sayso-test-")
 atexit.register(shutil.rmtree, os.environ["SAYSO_DATA_DIR"], ignore_errors=True)
 
 from chatapp.settings import *  # noqa: E402, F403
-from chatapp.settings import DATABASE_FILE, DATABASES  # noqa: E402
+from chatapp.settings import DATABASE_FILE, DATABASES, MIDDLEWARE  # noqa: E402
 
 # A file, not memory: jobs reach it from other threads, under the product's own locking.
 DATABASES["default"]["TEST"] = {"NAME": str(DATABASE_FILE)}
 DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 # Otherwise each test client would list every static file before its first request.
-SERVESTATIC_AUTOREFRESH = True
+MIDDLEWARE.remove("servestatic.middleware.ServeStaticMiddleware")

@@ -9,6 +9,8 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from datetime import timedelta
 
+import pytest
+
 from chatapp import jobs
 from chatapp.accounts.models import User
 from chatapp.approvals import queue
@@ -18,7 +20,6 @@ from tests.fakes.provider import Tool
 
 AMOUNTS = [40, 640, 5000]
 FINANCE = ["finance-1", "finance-2", "support"]
-STEPS = 120
 
 
 @dataclass
@@ -148,10 +149,10 @@ class Run:
         assert max(Counter(arguments["order_id"] for _, arguments in self.team.ledger.calls).values(), default=1) == 1
         assert not Call.objects.filter(state__in=["approved", "running"]).exists()
 
-    def go(self):
+    def go(self, steps):
         weights = defaultdict(lambda: 1, propose=2, vote=10, edit=5, restart=6, change_rules=2, change_group=2)
         names = [*weights, "deny", "let_a_day_pass", "lose_an_answer"]
-        for name in self.random.choices(names, [weights[name] for name in names], k=STEPS):
+        for name in self.random.choices(names, [weights[name] for name in names], k=steps):
             step = name if Call.objects.filter(state="pending").exists() else "propose"
             print(step)  # shown when the test fails
             getattr(self, step)()
@@ -159,9 +160,13 @@ class Run:
             self.check()
 
 
-def test_no_call_is_sent_without_its_rules_met_and_none_twice(make_team, clock, mode):
-    run = Run(make_team(mode, rules=[]), clock, seed=mode)
-    run.go()
+@pytest.mark.parametrize(
+    ("mode", "steps"),
+    [("direct", 45), *(pytest.param(mode, 120, marks=pytest.mark.slow) for mode in ("direct", "hosted"))],
+)
+def test_no_call_is_sent_without_its_rules_met_and_none_twice(make_team, clock, mode, steps):
+    run = Run(make_team(mode, rules=[]), clock, seed=f"{mode} {steps}")
+    run.go(steps)
     for call in Call.objects.all():
         assert run.team.admin.request("GET", f"calls/{call.pk}/receipt", None).status_code == 200
     print(run.seen, Counter(Call.objects.values_list("state", flat=True)))

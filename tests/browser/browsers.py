@@ -16,7 +16,9 @@ addEventListener("htmx:ws:close", () => delete document.documentElement.dataset.
 class Browsers:
     def __init__(self, chromium):
         self._chromium = chromium
-        self._contexts, self._heard, self._expected = [], [], []
+        self._contexts, self._heard = [], []
+        # htmx says this when a page is left while its socket connects. Chromium itself reports a socket that fails.
+        self._expected = ["htmx:ws:error"]
 
     def open(self, url, **options):
         """A blank page in a new browser, which takes paths as relative to `url`."""

@@ -12,7 +12,7 @@ from tests.browser.pages import APPROVE, answer, button, card, line, review, unt
 from tests.people import eventually
 from tests.product import Product
 
-pytestmark = [pytest.mark.heavy, pytest.mark.timeout(3600)]
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(3600)]
 
 REFUND, SMALL_REFUND, STATUS, PRICE, EMAIL = SUGGESTIONS
 SLOW = 600_000  # milliseconds, for a model on a small and busy machine

@@ -14,6 +14,7 @@ def people(product, provider, ledger, mode):
     return product.person("support"), product.person("finance-1")
 
 
+@pytest.mark.parametrize("mode", ["direct", pytest.param("hosted", marks=pytest.mark.slow)])
 def test_a_waiting_card_survives_and_a_call_under_way_is_never_sent_again(product, provider, ledger, people):
     support, finance = people
     provider.script(Use(refund), Say("Refunded."), Use(refund))
@@ -38,6 +39,7 @@ def test_a_waiting_card_survives_and_a_call_under_way_is_never_sent_again(produc
     assert ledger.count("refund_order") == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", ["direct"])
 def test_an_answer_keeps_its_checkpoint_and_can_be_tried_again(product, provider, people):
     support, _ = people

@@ -8,7 +8,7 @@ from tests.interop.ogx import Ogx
 from tests.people import REFUND, answer, states
 
 # The first run installs OGX.
-pytestmark = [pytest.mark.heavy, pytest.mark.timeout(600)]
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]
 
 
 @pytest.fixture(scope="module")

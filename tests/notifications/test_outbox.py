@@ -1,5 +1,6 @@
 from datetime import timedelta
 
+import pytest
 from django.utils import timezone
 
 from chatapp import jobs
@@ -20,6 +21,7 @@ from tests.notifications.setting import (
 from tests.people import declaration, eventually, refund, states
 
 
+@pytest.mark.slow
 def test_notices_outlast_a_killed_server_and_arrive_when_their_receivers_are_back(
     product, provider, ledger, smtp, receiver
 ):

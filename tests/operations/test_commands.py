@@ -93,7 +93,7 @@ def test_a_key_and_a_base_url_in_the_environment_make_a_first_provider(product, 
     assert [text for text in ("/setup/", provider.api_key, "Traceback") if text in product.output] == []
 
 
-@pytest.mark.heavy  # pip downloads the build backend
+@pytest.mark.slow  # pip downloads the build backend
 def test_a_wheel_holds_every_template_and_static_file_and_serves_them(product, tmp_path):
     root, installed = MANAGE.parent, tmp_path / "installed"
     subprocess.run([sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", "-w", tmp_path, root], check=True)

@@ -2,10 +2,14 @@ import json
 import queue
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from importlib.util import find_spec
 
 import pytest
 
 from chatapp.providers.builtin.process import BuiltinModel
+
+if not find_spec("xllamacpp"):
+    pytest.skip("The local extra is not installed", allow_module_level=True)
 
 
 class HubHandler(BaseHTTPRequestHandler):
