@@ -2,7 +2,6 @@
 
 import json
 import re
-from dataclasses import dataclass, field
 from http.cookies import SimpleCookie
 
 import pytest
@@ -27,156 +26,10 @@ from chatapp.servers.models import Server
 from tests.audit.test_activity import pieces
 from tests.fakes.provider import Say, Tool, Use
 from tests.people import lookup, refund
+from tests.web.routes import IN, ROUTES, VISITORS
 
-VISITORS = ["anonymous", "outsider", "finance-1", "admin"]
-IN = "to sign-in"
 OF_THE_CHAT = ["private-opening", "private-answer", "private-instructions", "private-remark", "private-server"]
 OF_THE_CALL = ["the-message-that-led-here", "the-argument"]
-
-
-@dataclass
-class Route:
-    """For each method, the answers to the VISITORS in order. A method without them must leak and write nothing."""
-
-    subject: str = ""  # what fills the route's parameters
-    GET: tuple = ()
-    POST: tuple = ()
-    PATCH: tuple = ()
-    DELETE: tuple = ()
-    body: dict = field(default_factory=dict)
-    on_record: bool = False  # it shows admins the arguments of everyone's calls
-
-
-def signed_in(status):
-    return (IN, status, status, status)
-
-
-def admins(status):
-    return (IN, 403, 403, status)
-
-
-def in_the_admin(status):
-    return (IN, IN, IN, status)
-
-
-def with_token(status):
-    return (401, status, status, status)
-
-
-def admin_token(status):
-    return (401, 403, 403, status)
-
-
-OWNER, NOBODY = signed_in(404), (404, 404, 404, 404)
-APPROVE = {"decision": "approve", "revision": 1}
-
-ROUTES = {
-    "": Route(GET=signed_in(200)),
-    "chats/": Route(GET=signed_in(200)),
-    "chats/start/": Route(POST=signed_in(200), body={"text": "Hello"}),
-    "chats/<pk>/": Route("chat", GET=OWNER),
-    **{
-        f"chats/<pk>/{verb}/": Route("chat", POST=OWNER, body={"text": "Hello", "title": "Mine", "withdraw": "yes"})
-        for verb in ("messages", "stop", "retry", "settings", "rename", "delete")
-    },
-    "approvals/": Route(GET=signed_in(200)),
-    "calls/<pk>/": Route("call", GET=(IN, 404, 200, 404)),
-    "calls/<pk>/decision/": Route("call", POST=(IN, 404, 204, 404), body=APPROVE),
-    "calls/<pk>/edit/": Route("call", GET=(IN, 404, 200, 404), POST=(IN, 404, 204, 404), body=APPROVE),
-    "calls/<pk>/settle/": Route("unknown call", POST=(IN, 404, 204, 404), body={"ran": "yes"}),
-    "calls/<pk>/withdraw/": Route("call", POST=(IN, 404, 403, 404)),
-    "servers/": Route(GET=signed_in(200)),
-    "servers/new/": Route(GET=signed_in(200), POST=signed_in(200)),
-    "servers/<pk>/": Route("personal server", GET=OWNER),
-    "servers/<pk>/edit/": Route("personal server", GET=OWNER, POST=OWNER),
-    **{f"servers/<pk>/{verb}/": Route("personal server", POST=OWNER) for verb in ("test", "tools", "accept", "delete")},
-    "rules/": Route(GET=signed_in(200)),
-    "rules/new/": Route(GET=admins(200), POST=admins(200)),
-    "rules/<pk>/": Route("rule", GET=admins(200), POST=admins(200)),
-    "rules/<pk>/delete/": Route("rule", POST=admins(302)),
-    "rules/new/preview/": Route(POST=admins(200)),
-    "rules/<pk>/preview/": Route("rule", POST=admins(200)),
-    "grants/<pk>/revoke/": Route("grant", POST=OWNER),
-    "controls/": Route(GET=admins(200), POST=admins(302)),
-    **{f"controls/{verb}/": Route(POST=admins(302)) for verb in ("stop", "resume")},
-    **{f"controls/{verb}/<pk>/": Route("servers/server", POST=admins(302)) for verb in ("stop", "resume")},
-    **{f"activity/{page}": Route(GET=signed_in(200), on_record=True) for page in ("", "export/", "key/")},
-    **{f"activity/log/{page}": Route(GET=admins(200)) for page in ("", "export/")},
-    **{
-        page: Route("call", GET=(IN, 404, 200, 200), on_record=True)
-        for page in ("activity/<pk>/", "calls/<pk>/receipt/")
-    },
-    "notices/": Route(GET=signed_in(200)),
-    "notices/choose/": Route(POST=signed_in(204)),
-    "notices/test/": Route(POST=signed_in(302)),
-    "models/connect/": Route(GET=admins(200), POST=admins(200)),
-    "accounts/login/": Route(GET=(200, 302, 302, 302), POST=(200, 302, 302, 302)),
-    "accounts/logout/": Route(POST=signed_in(IN)),
-    "accounts/password/": Route(GET=signed_in(200), POST=signed_in(200)),
-    "setup/<secret>/": Route("set-up link", GET=NOBODY, POST=NOBODY),
-    "demo/enter/<secret>/<username>/": Route("demo link", GET=NOBODY),
-    "demo/switch/": Route(POST=signed_in(404), body={"username": "admin"}),
-    "demo/docs-server/": Route(POST=signed_in(404)),
-    "healthz": Route(GET=(200, 200, 200, 200)),
-    "api/v1/": Route(GET=NOBODY),
-    "api/v1/conversations": Route(GET=with_token(200), POST=with_token(201)),
-    "api/v1/conversations/<pk>": Route("chat", GET=with_token(404), PATCH=with_token(404), DELETE=with_token(404)),
-    "api/v1/conversations/<pk>/messages": Route("chat", POST=with_token(404), body={"text": "Hello"}),
-    "api/v1/conversations/<pk>/stop": Route("chat", POST=with_token(404)),
-    "api/v1/conversations/<pk>/retry": Route("chat", POST=with_token(404)),
-    "api/v1/approvals": Route(GET=with_token(200)),
-    "api/v1/calls/<pk>": Route("call", GET=(401, 404, 200, 404)),
-    "api/v1/calls/<pk>/decision": Route("call", POST=(401, 404, 200, 404), body=APPROVE),
-    "api/v1/calls/<pk>/settle": Route("unknown call", POST=(401, 404, 200, 404), body={"ran": True}),
-    "api/v1/calls/<pk>/withdraw": Route("call", POST=(401, 404, 403, 404)),
-    **{f"api/v1/activity{page}": Route(GET=with_token(200), on_record=True) for page in ("", "/export", "/key")},
-    "api/v1/calls/<pk>/receipt": Route("call", GET=(401, 404, 200, 200), on_record=True),
-    "api/v1/grants": Route(GET=with_token(200)),
-    "api/v1/grants/<pk>": Route("grant", DELETE=with_token(404)),
-    "api/v1/rules": Route(GET=with_token(200), POST=admin_token(201), body={"name": "New", "effect": "deny"}),
-    "api/v1/rules/try": Route(POST=admin_token(200), body={"effect": "deny", "tool": "none"}),
-    "api/v1/rules/<pk>": Route("rule", GET=with_token(200), PATCH=admin_token(200), DELETE=admin_token(204)),
-    "api/v1/servers": Route(GET=with_token(200)),
-    "api/v1/servers/<pk>/accept": Route("personal server", POST=with_token(404), body={"tools": {}}),
-    "api/v1/kill-switch": Route(POST=admin_token(200), body={"stopped": True}),
-    "admin/": Route(GET=in_the_admin(200)),
-    "admin/login/": Route(GET=(IN, 403, 403, 403)),
-    "admin/logout/": Route(POST=signed_in(IN)),
-    "admin/password_change/": Route(GET=signed_in(200), POST=signed_in(200)),
-    "admin/password_change/done/": Route(GET=in_the_admin(200)),
-    "admin/autocomplete/": Route(GET=in_the_admin(403)),
-    "admin/jsi18n/": Route(GET=in_the_admin(200)),
-    "admin/r/<content_type_id>/<object_id>/": Route("chat by its type", GET=in_the_admin(302)),
-    "admin/<app_label>/": Route("app", GET=in_the_admin(200)),
-    "admin/<url>": Route("chats in the admin", GET=in_the_admin(404)),
-    "admin/accounts/user/<id>/password/": Route("accounts/user", GET=in_the_admin(200), POST=in_the_admin(200)),
-    "admin/notifications/notice/": Route(GET=in_the_admin(200)),
-    "admin/notifications/notice/add/": Route(GET=in_the_admin(403)),
-    **{
-        f"admin/notifications/notice/<object_id>/{page}": Route(
-            "notice", GET=in_the_admin(get), POST=in_the_admin(post)
-        )
-        for page, get, post in (("", 302, 302), ("history/", 200, 200), ("change/", 200, 403), ("delete/", 403, 403))
-    },
-}
-EDITED_IN_THE_ADMIN = [
-    "accounts/user",
-    "auth/group",
-    "notifications/channel",
-    "providers/provider",
-    "providers/chatmodel",
-    "servers/server",
-]
-for model in EDITED_IN_THE_ADMIN:
-    page, form = in_the_admin(200), {"GET": in_the_admin(200), "POST": in_the_admin(200)}
-    ROUTES |= {
-        f"admin/{model}/": Route(GET=page),
-        f"admin/{model}/add/": Route(**form),
-        f"admin/{model}/<object_id>/": Route(model, GET=in_the_admin(302)),
-        f"admin/{model}/<object_id>/history/": Route(model, GET=page),
-        f"admin/{model}/<object_id>/change/": Route(model, **form),
-        f"admin/{model}/<object_id>/delete/": Route(model, GET=page, POST=in_the_admin(302), body={"post": "yes"}),
-    }
 
 
 def every_route(patterns, prefix=""):
