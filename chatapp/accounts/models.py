@@ -1,13 +1,22 @@
 import hashlib
+from typing import Any
 
 from django.contrib.auth import models as auth
 from django.db import models
 from django.db.models.functions import Lower
 
+from chatapp.audit.actions import record
+
 
 class UserManager(auth.UserManager["User"]):
     def get_by_natural_key(self, username: str | None) -> "User":
         return self.get(username__iexact=username)
+
+    def create_superuser(self, *args: Any, **kwargs: Any) -> "User":
+        """For Django's `createsuperuser`, which goes round our actions."""
+        user = super().create_superuser(*args, **kwargs)
+        record("user.saved", user, admin=True)
+        return user
 
 
 class User(auth.AbstractUser):

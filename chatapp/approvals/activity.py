@@ -23,7 +23,7 @@ from chatapp.servers.models import Controls
 MOST_TO_MASK = 5_000
 COLUMNS = (
     *("id", "created_at", "requester", "server", "tool", "mode", "arguments", "proposed_arguments", "revision"),
-    *("state", "note", "reason", "rules", "grant", "approved_by", "denied_by", "decisions", "attempts"),
+    *("state", "note", "reason", "rules", "grant", "unasked", "approved_by", "denied_by", "decisions", "attempts"),
     *("approved_at", "started_at", "finished_at"),
 )
 
@@ -69,6 +69,7 @@ def _search(calls: CallQuerySet, user: User, text: str) -> CallQuerySet:
     if pk := _as_id(text):
         named |= Q(pk=pk)
     said = Q(arguments_json__icontains=text) | Q(note__icontains=text) | Q(reason__icontains=text)
+    said |= Q(Exists(Decision.objects.filter(call=OuterRef("pk"), reason__icontains=text)))
     if not user.is_admin:
         return calls.filter(named | said)
     # A match inside a masked value would let an admin spell it out, one search at a time.
@@ -77,13 +78,13 @@ def _search(calls: CallQuerySet, user: User, text: str) -> CallQuerySet:
     if others[MOST_TO_MASK:].exists():
         raise Refused(f"More than {MOST_TO_MASK:,} calls hold this text. Make it longer, or add another filter.")
     masker, needle = Controls.current().masker, text.lower()
-    masked = (shown(call, masker).call for call in others.iterator(chunk_size=200))
-    found = [
-        call.pk
-        for call in masked
-        if any(needle in part.lower() for part in (call.arguments_json, call.note, call.reason))
-    ]
+    masked = (shown(call, masker) for call in others.iterator(chunk_size=200))
+    found = [seen.call.pk for seen in masked if any(needle in part.lower() for part in _words(seen))]
     return calls.filter(named | (said & own) | Q(pk__in=found))
+
+
+def _words(seen: Shown) -> list[str]:
+    return [seen.call.arguments_json, seen.call.note, seen.call.reason, *(vote.reason for vote in seen.decisions)]
 
 
 def _as_id(text: str) -> UUID | None:
@@ -118,6 +119,8 @@ def export(calls: CallQuerySet, kind: str) -> StreamingHttpResponse:
 def as_row(seen: Shown) -> dict[str, Any]:
     call, votes = seen.call, seen.decisions
     times = {name: getattr(call, name) for name in ("created_at", "approved_at", "started_at", "finished_at")}
+    if call.ran_unasked:
+        times["approved_at"] = None
     return {
         "id": str(call.pk),
         "requester": call.requester_name,
@@ -127,6 +130,7 @@ def as_row(seen: Shown) -> dict[str, Any]:
         "proposed_arguments": call.proposed if call.is_edited else None,
         "rules": call.basis.get("rules", []),
         "grant": call.basis.get("grant"),
+        "unasked": call.ran_unasked,
         "approved_by": ", ".join(
             dict.fromkeys(vote.username for vote in votes if vote.approve and vote.revision == call.revision)
         ),

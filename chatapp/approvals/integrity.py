@@ -56,11 +56,10 @@ def check(history: History) -> None:
     _check_outcome(call, entries)
 
 
-def check_nothing_follows(history: History) -> None:
-    """A call that can still change may have been wound back, with its later rows removed. That leaves a gap."""
-    if history.call.state in MOVES:
-        last = history.entries[-1]
-        chain.verify(after=chain.Head(last.id, last.hash))
+def check_nothing_is_missing(history: History) -> None:
+    """A call may have been wound back, with some of its rows removed. That leaves a gap among the rows around them."""
+    first, last = history.entries[0], history.entries[-1]
+    chain.verify(after=chain.Head(first.id, first.hash), until=None if history.call.state in MOVES else last.id)
 
 
 def _compare(entries: list[Entry], part: str, seal: str) -> None:
@@ -71,14 +70,17 @@ def _compare(entries: list[Entry], part: str, seal: str) -> None:
 
 def _check_decisions(call: Call, entries: list[Entry]) -> None:
     votes, cast = list(call.decisions.all()), 0
-    seal = seals.decisions(call, [])
+    seal, voters = seals.decisions(call, []), set()
     for entry in entries:
         if entry.action == "call.vote":
             cast += 1
             seal = seals.decisions(call, votes[:cast])
             if cast > len(votes) or votes[cast - 1].user_id not in (None, entry.actor_id):
                 raise Altered("decisions", entry)
+            voters.add(entry.actor_id)
         _compare([entry], "decisions", seal)
+        if not voters.issuperset(entry.facts["seals"]["counted"]):
+            raise Altered("decisions", entry)
     if cast < len(votes):
         raise Altered("decisions", entries[-1])
 

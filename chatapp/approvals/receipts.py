@@ -22,7 +22,7 @@ def issue(pk: UUID) -> bytes:
     try:
         history = integrity.history_of(pk)
         integrity.check(history)
-        integrity.check_nothing_follows(history)
+        integrity.check_nothing_is_missing(history)
     except Conflict as error:
         raise Conflict(f"No receipt is signed. {error} An admin should run “sayso audit verify”.") from None
     return signatures.sign(_content(history), keys.receipt_key())
@@ -62,12 +62,12 @@ def _content(history: integrity.History) -> dict[str, Any]:
         "tool": call.tool,
         "definition_sha256": call.definition or None,
         "revision": call.revision,
-        "arguments": shown.call.arguments,
-        "arguments_sha256": sha256(call.arguments),
+        "arguments": shown.call.arguments if call.fingerprint else None,
+        "arguments_sha256": sha256(call.arguments) if call.fingerprint else None,
         "proposed_arguments": shown.call.proposed if call.is_edited else None,
         "proposed_arguments_sha256": sha256(call.proposed) if call.is_edited else None,
         "salted": shown.is_masked,
-        **_grounds(call),
+        **_grounds(shown.call),
         "decisions": [
             {
                 "by": {"id": voter, "name": vote.username},
@@ -86,6 +86,7 @@ def _content(history: integrity.History) -> dict[str, Any]:
             "reason": shown.call.reason,
             "settled": call.settled,
             "attempts": call.attempts,
+            "late_answer": next((each.facts["state"] for each in entries if each.action == "call.answered_late"), None),
         },
         "proposed_at": _time(call.created_at),
         "finished_at": _time(call.finished_at),
@@ -112,7 +113,8 @@ def _grounds(call: Call) -> dict[str, Any]:
             for need in call.requirements.all()
         ],
         "grant": call.basis.get("grant"),
-        "approved_at": _time(call.approved_at),
+        "unasked": call.ran_unasked,
+        "approved_at": None if call.ran_unasked else _time(call.approved_at),
         "started_at": _time(call.started_at),
     }
 

@@ -1,13 +1,14 @@
 """Calls without the values of their sensitive fields."""
 
 import json
+import re
 from copy import copy
 from dataclasses import dataclass
 from typing import Any
 
 from chatapp.approvals.models import Decision
 from chatapp.conversations.models import Call
-from chatapp.lib.masking import Masker
+from chatapp.lib.masking import MASK, Masker
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,14 @@ def shown(stored: Call, masker: Masker | None) -> Shown:
     if before != after and call.failure_layer == "model":
         # A schema's complaint quotes the value, perhaps too short, cut or escaped for the masker to recognise.
         call.note = call.note.partition(": ")[0]
+    if masker and isinstance(call.basis, dict) and "rules" in call.basis:
+        call.basis = {**call.basis, "rules": [_without_values(rule, masker) for rule in call.basis["rules"]]}
     return Shown(call, votes, before != after)
+
+
+def _without_values(rule: dict[str, Any], masker: Masker) -> dict[str, Any]:
+    """A condition on a sensitive field may spell out its values."""
+    return {**rule, "when": MASK} if any(map(masker.covers, re.findall(r"[\w-]+", rule["when"]))) else rule
 
 
 def _parsed(text: str) -> dict[str, Any]:

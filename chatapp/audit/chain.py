@@ -45,15 +45,17 @@ def head() -> Head:
     return Head(*last) if last else START
 
 
-def verify(earlier: Head = START, *, after: Head = START) -> Head:
+def verify(earlier: Head = START, *, after: Head = START, until: int | None = None) -> Head:
     """Return the head, or raise for the first row at fault. The log must still hold `earlier`.
 
-    Rows up to `after` are taken on trust.
+    Rows up to `after` are taken on trust, and so are those beyond `until`.
     """
     last = after
     if earlier.row == last.row and earlier != last:
         raise Refused(f"{earlier} was never a head of this log.")
     for entry in entries(after.row or None):
+        if until and last.row >= until:
+            break
         if entry.id > last.row + 1:
             raise Broken(last.row + 1, "is missing")
         check(entry)

@@ -10,6 +10,7 @@ from django.utils import timezone
 from chatapp import jobs, live
 from chatapp.accounts.models import User
 from chatapp.audit.actions import record
+from chatapp.audit.models import Entry
 from chatapp.conversations import turns
 from chatapp.conversations.models import Call
 from chatapp.live import topics
@@ -52,6 +53,18 @@ def move(call: Call, state: str, actor: User | None = None, **fields: Any) -> bo
         setattr(call, name, value)
     _changed(call, actor)
     return True
+
+
+def answer(call: Call, state: str, note: str, result: str) -> None:
+    """Store what came back. If a person has settled the call the other way meanwhile, say so."""
+    if move(call, state, note=note, result=result) or not call.settled or state in (call.state, State.UNKNOWN):
+        return
+    if not Entry.objects.filter(subject_id=str(call.pk), action="call.answered_late").exists():
+        record("call.answered_late", call, state=state)
+        logger.warning("call=%s turn=%s settled=%s answered=%s", call.pk, call.turn_id, call.state, state)
+        outcome = "ran" if state == State.SUCCEEDED else "failed"
+        if call.turn:
+            turns.add_notice(call.turn, f"After “{call.title}” was settled, the server answered that it {outcome}.")
 
 
 def repeat(call: Call, deadline: datetime) -> bool:

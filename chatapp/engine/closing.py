@@ -67,7 +67,7 @@ def _take_back(response: Response, error: ModelError, scrubber: Scrubber) -> Non
     """The request was not accepted, so its calls were not sent, and their approvals stand."""
     turn = response.turn
     for call in response.sent_calls.all():
-        calls.move(call, State.APPROVED, started_at=None, deadline=None, sent_in=None)
+        calls.move(call, State.APPROVED, started_at=None, deadline=None, sent_in=None, attempts=0)
     response.delete()
     # A refusal may be about the history, so each one makes the next request lean less on the provider.
     earlier = Response.objects.filter(turn__conversation=turn.conversation_id)

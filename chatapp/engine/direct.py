@@ -88,4 +88,4 @@ def _wait_to_repeat(call: Call, seconds: float) -> bool:
 
 @transaction.atomic
 def _store(call_id: str, outcome: Outcome) -> None:
-    calls.move(Call.objects.get(pk=call_id), outcome.state, note=outcome.note, result=outcome.result)
+    calls.answer(Call.objects.get(pk=call_id), outcome.state, outcome.note, outcome.result)

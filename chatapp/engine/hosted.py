@@ -78,7 +78,7 @@ def note_outcomes(sent: list[Call], items: list[Data]) -> int:
     fresh = Call.objects.in_bulk([call.pk for call in sent])
     for position, call in match(sent, items).items():
         outcome = outcome_of(items[position])
-        calls.move(fresh[call.pk], outcome.state, note=outcome.note, result=outcome.result)
+        calls.answer(fresh[call.pk], outcome.state, outcome.note, outcome.result)
     return sum(call.state == State.RUNNING for call in fresh.values())
 
 

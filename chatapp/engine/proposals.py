@@ -54,7 +54,7 @@ def record_unapproved(turn: Turn, item: Item, toolset: Toolset) -> None:
         _fill_in(call, item)
     outcome = hosted.outcome_of(item.data)
     call.state, call.result, call.report, call.started_at = outcome.state, outcome.result, item, timezone.now()
-    call.note = "The provider ran this without approval."
+    call.note, call.basis, call.attempts = "The provider ran this without approval.", {"unasked": True}, 1
     calls.create(call)
     provider = toolset.model.provider
     stop_hosting(provider)

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from collections.abc import AsyncIterator, Generator, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any
@@ -14,6 +15,8 @@ from chatapp.lib.text import reveal
 
 TYPES = {"jsonl": "application/jsonl", "csv": "text/csv; charset=utf-8"}
 _FORMULA = tuple("=+-@＝＋－＠\t\r\n")
+# Where a spreadsheet expects semicolons or tabs, it ignores our quotes, and a cell can start inside one of ours.
+_INNER_FORMULA = re.compile(r'([;\t\n][ "]*)([=+\-@＝＋－＠])')
 
 
 class _Echo:
@@ -25,7 +28,6 @@ def lines(kind: str, columns: Sequence[str], rows: Iterable[dict[str, Any]]) -> 
     if kind == "jsonl":
         yield from (json.dumps(row, default=str) + "\n" for row in rows)
         return
-    # With every cell quoted, a semicolon in one cannot start another.
     writer = csv.writer(_Echo(), quoting=csv.QUOTE_ALL)
     yield writer.writerow(columns)
     for row in rows:
@@ -35,7 +37,11 @@ def lines(kind: str, columns: Sequence[str], rows: Iterable[dict[str, Any]]) -> 
 def _cell(value: object) -> str:
     if value is None:
         return ""
-    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+    if isinstance(value, str):
+        text = _INNER_FORMULA.sub(r"\1'\2", value)
+    else:
+        text = json.dumps(value, ensure_ascii=False, default=str)
+        text = _INNER_FORMULA.sub(lambda found: f"{found[1]}\\u{ord(found[2]):04x}", text)  # the same JSON value
     # A spreadsheet would run it as a formula, and some trim spaces first.
     return "'" * text.lstrip(" ").startswith(_FORMULA) + reveal(text)
 

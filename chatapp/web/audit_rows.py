@@ -14,10 +14,11 @@ _STEPS = {
     "call.reviewed": "Its rules changed",
     "call.edited": "Arguments edited",
     "call.approved": "Cleared to be sent",
-    "call.running": "Sent",
+    "call.running": "Sending began",
     "call.repeated": "Sent again",
     "call.succeeded": "Ran",
     "call.unknown": "No answer came",
+    "call.answered_late": "The server answered after all, and contradicted the settlement",
     "call.cancelled": "Withdrawn",
 }
 

@@ -149,7 +149,7 @@ class Card:
                 "clock",
             )
         else:
-            word, tone, icon = _LOOKS[self.call.state]
+            word, tone, icon = _LOOKS.get(self.call.state, ("Altered", "refused", "shield-x"))
         return {"word": word, "tone": tone, "icon": icon}
 
     @property

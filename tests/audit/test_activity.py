@@ -108,7 +108,7 @@ def test_what_a_model_wrote_stays_text_on_pages_and_in_a_spreadsheet(shop):
 @pytest.mark.parametrize("text", ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", "\r=1", " =1", "＝1"])
 def test_a_cell_that_could_be_a_formula_exports_as_text(text):
     _, line = exports.lines("csv", ["a", "b"], [{"a": text, "b": "x;=1"}])
-    assert line.startswith("\"'") and line.endswith(',"x;=1"\r\n')
+    assert line.startswith("\"'") and line.endswith(',"x;\'=1"\r\n')
 
 
 def test_many_calls_are_paged_and_streamed_without_a_query_for_each(shop, django_assert_max_num_queries):

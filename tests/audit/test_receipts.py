@@ -93,7 +93,7 @@ def test_a_call_that_was_repeated_or_taken_back_has_a_receipt(team, monkeypatch)
     team.settle()
     said = receipt(team.support, call)
     steps = [step["action"] for step in said["chain"]][-2:]
-    expected = {"direct": (["call.repeated", "call.succeeded"], 2), "hosted": (["call.running", "call.approved"], 1)}
+    expected = {"direct": (["call.repeated", "call.succeeded"], 2), "hosted": (["call.running", "call.approved"], 0)}
     assert (steps, said["outcome"]["attempts"]) == expected[team.mode]
 
 

@@ -25,7 +25,7 @@ class CallQuerySet(models.QuerySet["Call"]):
         return visible | self.stranded() if user.is_admin else visible
 
     def stranded(self) -> "CallQuerySet":
-        """Calls whose outcome is or was unknown, with nobody left who may settle them."""
+        """Calls whose outcome is unknown, with nobody left who may settle them."""
         reviewed = Requirement.objects.filter(call=models.OuterRef("pk")).exclude(group=None)
         is_other = ~models.Q(pk=Coalesce(models.OuterRef("call__requester"), 0, output_field=models.BigIntegerField()))
         members = User.objects.filter(groups=models.OuterRef("group"), is_active=True)
@@ -35,7 +35,7 @@ class CallQuerySet(models.QuerySet["Call"]):
         has_settler = models.Exists(staffed) | (
             ~models.Exists(reviewed) & models.Q(requester__in=User.objects.filter(is_active=True))
         )
-        in_doubt = self.filter(models.Q(state=Call.State.UNKNOWN) | models.Q(settled=True))
+        in_doubt = self.filter(state=Call.State.UNKNOWN)
         return in_doubt.exclude(pk__in=in_doubt.filter(has_settler).values("pk"))
 
     def in_doubt(self) -> "CallQuerySet":
@@ -99,6 +99,7 @@ class Call(models.Model):
     state = models.CharField(max_length=10, choices=State, db_index=True)
     note = models.TextField(blank=True)  # why it is in this state, in our words
     # What the gate last went by. "rules": the id, name, version, effect and condition of each. "grant": its id, if any.
+    # "unasked": true if the provider ran it without the gate.
     basis = models.JSONField(default=dict)
     reason = models.TextField(blank=True)  # a person's words on denying or settling it
     result = models.TextField(blank=True)  # the server's words
@@ -132,6 +133,10 @@ class Call(models.Model):
     @property
     def arguments(self) -> dict[str, Any]:
         return dict(json.loads(self.arguments_json))
+
+    @property
+    def ran_unasked(self) -> bool:
+        return "unasked" in self.basis
 
     @property
     def is_edited(self) -> bool:

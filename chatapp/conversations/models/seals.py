@@ -12,18 +12,31 @@ if TYPE_CHECKING:
     from chatapp.conversations.models.calls import Call
 
 _REQUEST = ("requester_name", "server_label", "endpoint", "destination", "definition", "hosted", "tool", "created_at")
-_VOTE = ("id", "username", "revision", "approve", "reason", "arguments_json", "is_edit", "created_at")
+_VOTE = (
+    "id",
+    "username",
+    "revision",
+    "approve",
+    "reason",
+    "arguments_json",
+    "is_edit",
+    "created_at",
+    "group_ids",
+    "as_requester",
+)
 _OUTCOME = ("state", "attempts", "settled", "reason", "finished_at")
 TERMS = ("rule_name", "group_name", "approvals", "self_approval", "require_note")
 
 
-def of(call: "Call") -> dict[str, str]:
+def of(call: "Call") -> dict[str, Any]:
     return {
         "request": request(call),
         "arguments": arguments(call, call.revision, call.arguments_json),
         "decisions": decisions(call, call.decisions.all()),
         "rules": rules(call),
         "outcome": outcome(call),
+        # Plain ids, because a voter may be deleted later.
+        "counted": sorted(set(call.requirements.exclude(voters=None).values_list("voters", flat=True))),
     }
 
 
@@ -32,7 +45,7 @@ def request(call: "Call") -> str:
 
 
 def arguments(call: "Call", revision: int, text: str) -> str:
-    return _seal(call, "arguments", revision, text)
+    return _seal(call, "arguments", revision, text, bool(call.fingerprint))
 
 
 def decisions(call: "Call", votes: Iterable[Any]) -> str:
