@@ -30,7 +30,7 @@ def demo(chromium, tmp_path_factory):
 @pytest.fixture
 def page_for(demo, browsers):
     def enter(username, path="/"):
-        page = visit(browsers.open(demo.url), re.search(rf"http\S+/{username}/", demo.output)[0])
+        page = visit(browsers.open(demo.url), re.search(r"(http\S+/)support/", demo.output)[1] + f"{username}/")
         return visit(page, path)
 
     return enter

@@ -29,6 +29,7 @@ class Command(BaseCommand):
         welcome = (
             f"\nThe Sayso demo is running. Sign in as support:\n\n  {link('support')}\n\n"
             f"To approve from a second browser, as finance-1:\n\n  {link('finance-1')}\n\n"
+            "A refund over 500 also needs finance-2. Switch accounts at the bottom of the sidebar.\n"
             f"Its data is in {settings.DATA_DIR}. Ctrl-C stops it.\n"
         )
         try:
