@@ -16,11 +16,8 @@ MOST_FIELDS = 200
 _ABSENT: Any = object()
 
 
-class ArgumentsForm(forms.Form):
+class SchemaForm(forms.Form):
     """A field that is left as it was keeps its exact value, whatever a browser does to line ends or numbers."""
-
-    revision = forms.IntegerField(widget=forms.HiddenInput)
-    reason = forms.CharField(label="Note", required=False, help_text="For the other reviewers and the record.")
 
     def __init__(self, schema: dict[str, Any], current: dict[str, Any], *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -78,7 +75,10 @@ class ArgumentsForm(forms.Form):
         data, edited = super().clean() or {}, dict(self._current)
         for name, key in self._keys.items():
             text = _one_line_end(data.get(key, ""))
-            if key not in self.data or key in self.errors or text == self._text(name):
+            is_missing = name in self._required and name not in self._current
+            if key in self.errors or (
+                not is_missing and (self.add_prefix(key) not in self.data or text == self._text(name))
+            ):
                 continue
             try:
                 edited[name] = self._read(name, text)
@@ -95,6 +95,18 @@ class ArgumentsForm(forms.Form):
         if kind == "string":
             return text if "\n" in text else text.strip()
         return read_number(text) if kind in ("number", "integer") else arguments.parse_value(text)
+
+
+class ArgumentsForm(SchemaForm):
+    revision = forms.IntegerField(widget=forms.HiddenInput)
+    reason = forms.CharField(label="Note", required=False, help_text="For the other reviewers and the record.")
+
+
+def defaults(schema: dict[str, Any]) -> dict[str, Any]:
+    """What a fresh form starts with."""
+    return {
+        name: entry["default"] for name, entry in schemas.properties(schema).items() if entry.get("default") is not None
+    }
 
 
 def _json(value: Any, indent: int | None = None) -> str:
