@@ -25,6 +25,7 @@ try:
     MAX_CALLS_PER_TURN = env.int("SAYSO_MAX_CALLS_PER_TURN", 40, validate=validate.Range(min=1))
     CALL_TIMEOUT = env.float("SAYSO_CALL_TIMEOUT", 300, validate=validate.Range(min=0.1))
     MODEL_TIMEOUT = env.float("SAYSO_MODEL_TIMEOUT", 300, validate=validate.Range(min=0.1))
+    OAUTH_CLIENT_DOCUMENT = env.bool("SAYSO_OAUTH_CLIENT_DOCUMENT", True)
 except EnvError as error:
     raise ImproperlyConfigured(error) from None
 

@@ -13,7 +13,8 @@ from chatapp.accounts.models import User
 from chatapp.engine import relay
 from chatapp.operations import declaration as declarations
 from chatapp.operations.apply import apply
-from chatapp.servers.actions import refresh_tools, save_server
+from chatapp.servers.actions import save_server
+from chatapp.servers.listings import refresh_tools
 from chatapp.servers.models import Server
 from tests.fakes.provider import Use
 from tests.people import Person, declaration

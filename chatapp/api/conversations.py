@@ -43,7 +43,7 @@ def _servers(user: User, labels: list[str]) -> list[Server]:
 def create(request: ApiRequest, body: schemas.NewConversation | None = None) -> Any:
     user, body = request.auth, body or schemas.NewConversation()
     model = _model(body.model) if body.model else ChatModel.objects.offered().first()
-    servers = Server.objects.usable_by(user) if body.servers is None else _servers(user, body.servers)
+    servers = actions.usual_servers(user) if body.servers is None else _servers(user, body.servers)
     return Status(201, conversation_out(actions.create_conversation(user, model, servers, body.instructions or "")))
 
 

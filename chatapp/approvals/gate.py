@@ -3,20 +3,16 @@
 `rulings` judges, and this module acts on that. Each function here runs inside its caller's transaction.
 """
 
-from datetime import timedelta
-
-from django.conf import settings
 from django.forms import model_to_dict
 from django.utils import timezone
 
 from chatapp.accounts.models import User
 from chatapp.approvals.rulings import Ruling, rule_on
 from chatapp.audit.actions import record
-from chatapp.conversations import calls
+from chatapp.conversations import calls, questions
 from chatapp.conversations.models import Call, Requirement, seals
 
 State = Call.State
-GRACE = timedelta(seconds=30)  # lets the sender report its own timeout before the sweep does
 
 
 def admit(call: Call) -> None:
@@ -46,27 +42,35 @@ def claim(batch: list[Call]) -> bool:
         return False
     now = timezone.now()
     return all(
-        calls.move(call, State.RUNNING, started_at=now, deadline=now + _patience(), attempts=1) for call in batch
+        calls.move(call, State.RUNNING, started_at=now, deadline=call.next_deadline(), attempts=1) for call in batch
     )
+
+
+def resume(call: Call, actor: User | None = None) -> bool:
+    """Mark a call running again, now that its server's question is answered, if it may still go. Otherwise end it."""
+    if call.state != State.NEEDS_INPUT:
+        return False
+    ruling = rule_on(call)
+    if ruling.state == State.APPROVED:
+        return calls.move(call, State.RUNNING, actor, deadline=call.next_deadline())
+    note = "Withdrawn: it needs another approval now." if ruling.state == State.PENDING else ruling.note
+    questions.drop(call, State.EXPIRED if ruling.state == State.EXPIRED else State.CANCELLED, note)
+    return False
 
 
 def claim_again(call: Call) -> bool:
     """Whether a running call that is safe to repeat may be sent once more, under the approval that it has."""
     if call.state != State.RUNNING or not call.turn or not call.turn.is_open or rule_on(call).state != State.APPROVED:
         return False
-    return is_repeatable(call) and calls.repeat(call, timezone.now() + _patience())
+    return is_repeatable(call) and calls.repeat(call, call.next_deadline())
 
 
 def is_repeatable(call: Call) -> bool:
     """What reviewers approved once is not sent twice on the word of its requester alone."""
     server = call.server
-    if not server or not server.may_repeat(call.tool):
+    if not server or not server.may_repeat(call.tool) or call.questions.exists():
         return False
     return not server.owner_id or bool(server.shared_twins()) or not call.requirements.exclude(group_name="").exists()
-
-
-def _patience() -> timedelta:
-    return timedelta(seconds=settings.CALL_TIMEOUT) + GRACE
 
 
 def _restate(call: Call, ruling: Ruling) -> None:

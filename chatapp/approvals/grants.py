@@ -35,7 +35,7 @@ def give(call: Call, user: User, scope: str) -> None:
 
 def standing_in(call: Call, required: list[Requirement]) -> Grant | None:
     """The grant, if any, that meets one of these requirements."""
-    grants = Grant.objects.filter(
+    given = Grant.objects.filter(
         Q(conversation=None) | Q(conversation=call.chat_id),
         user=call.requester_id,
         tool__server=call.server_id,
@@ -43,9 +43,15 @@ def standing_in(call: Call, required: list[Requirement]) -> Grant | None:
         destination=call.destination,
         created_at__gt=F("tool__changed_at"),
     )
+    grants = [grant for grant in given if not _is_for_another_account(grant)]
     unmet = [each for each in required if not each.is_met] if not call.is_edited else []
     best = max(grants, key=lambda grant: sum(map(grant.covers, unmet)), default=None)
     return best if best and any(map(best.covers, unmet)) else None
+
+
+def _is_for_another_account(grant: Grant) -> bool:
+    account = grant.tool.server.account_of(grant.user)
+    return bool(account and account.changed_at and account.changed_at >= grant.created_at)
 
 
 @transaction.atomic
@@ -59,6 +65,7 @@ def revoke(grant: Grant) -> None:
 def drop_lapsed(user: User | None = None) -> None:
     """Those whose tool or destination has changed. They have no effect already; this keeps them from coming back."""
     for grant in (user.grants if user else Grant.objects).select_related("tool__server"):
-        if grant.created_at <= grant.tool.changed_at or grant.destination != grant.tool.server.destination:
+        is_moved = grant.destination != grant.tool.server.destination or _is_for_another_account(grant)
+        if grant.created_at <= grant.tool.changed_at or is_moved:
             record("grant.lapsed", grant, user=grant.user_id)
             grant.delete()

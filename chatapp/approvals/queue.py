@@ -33,7 +33,9 @@ def waiting_for(user: User) -> CallQuerySet:
 
 def requested_by(user: User) -> CallQuerySet:
     """One's own calls that still need someone."""
-    return Call.objects.filter(requester=user, state__in=[Call.State.PENDING, Call.State.UNKNOWN])
+    return Call.objects.filter(
+        requester=user, state__in=[Call.State.PENDING, Call.State.NEEDS_INPUT, Call.State.UNKNOWN]
+    )
 
 
 def decided(user: User) -> CallQuerySet:

@@ -62,7 +62,8 @@ def _obstacle(call: Call) -> str:
     if not turn.conversation.servers.filter(pk=server.pk).exists():
         return "its server was switched off for this chat"
     now = (server.destination, server.endpoint, is_hosted(server, turn.model.provider))
-    if now != (call.destination, call.endpoint, call.hosted):
+    changed_at = account.changed_at if (account := server.account_of(requester)) else None
+    if now != (call.destination, call.endpoint, call.hosted) or (changed_at and changed_at > call.created_at):
         return "its server's address, mode or account changed"
     if call.hosted and server.label != call.server_label:
         return "its server was renamed"  # the provider finds the server by its label

@@ -7,7 +7,7 @@ from django.utils.text import Truncator
 from chatapp import jobs, live
 from chatapp.accounts.models import User
 from chatapp.audit.actions import record
-from chatapp.conversations import calls, turns
+from chatapp.conversations import calls, questions, turns
 from chatapp.conversations.models import Call, Conversation, Turn
 from chatapp.lib.digest import digest
 from chatapp.lib.errors import Conflict, Refused
@@ -19,6 +19,11 @@ from chatapp.servers.models import Server
 LONGEST_MESSAGE = 200_000
 LONGEST_INSTRUCTIONS = 50_000
 LONGEST_TITLE = 200
+
+
+def usual_servers(user: User) -> list[Server]:
+    """Those that a new chat starts with. One that needs the person's own sign-in waits until they choose it."""
+    return [server for server in Server.objects.usable_by(user) if not server.lacks_account(user)]
 
 
 @transaction.atomic
@@ -99,13 +104,17 @@ def retry(conversation: Conversation) -> None:
         withdraw_calls(turn, "Withdrawn: the chat moved to another model.", conversation.owner)
         turn.model = model
         turn.save(update_fields=["model"])
+    turn.absences.all().delete()
     turns.move(turn, Turn.State.RUNNING, conversation.owner)
     turns.follow_calls(turn.pk)
 
 
 def withdraw_calls(turn: Turn, note: str, actor: User | None = None) -> None:
+    turn.absences.filter(is_waiting=True).update(is_waiting=False, reason="You did not sign in.")
     for call in turn.calls.unsent():
         calls.move(call, Call.State.CANCELLED, actor, note=note)
+    for call in turn.calls.filter(state=Call.State.NEEDS_INPUT):
+        questions.drop(call, Call.State.CANCELLED, note, actor)
 
 
 def _end_last_turn(conversation: Conversation, note: str) -> None:

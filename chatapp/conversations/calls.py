@@ -24,7 +24,8 @@ MOVES: dict[str, set[str]] = {
     State.PENDING: {State.APPROVED, State.DENIED, State.BLOCKED, State.EXPIRED, State.CANCELLED},
     State.APPROVED: {State.RUNNING, State.PENDING, State.BLOCKED, State.EXPIRED, State.CANCELLED},
     # Back to approved only when it provably was not sent.
-    State.RUNNING: {State.SUCCEEDED, State.FAILED, State.UNKNOWN, State.APPROVED},
+    State.RUNNING: {State.SUCCEEDED, State.FAILED, State.UNKNOWN, State.NEEDS_INPUT, State.APPROVED},
+    State.NEEDS_INPUT: {State.RUNNING, State.CANCELLED, State.EXPIRED},
     State.UNKNOWN: {State.SUCCEEDED, State.FAILED},
 }
 
@@ -75,6 +76,11 @@ def repeat(call: Call, deadline: datetime) -> bool:
     record("call.repeated", call, attempt=call.attempts + 1)
     announce(call)
     return True
+
+
+def show_progress(call: Call, progress: dict[str, Any]) -> None:
+    if Call.objects.filter(pk=call.pk, state=State.RUNNING).update(progress=progress) and call.chat_id:
+        live.publish(topics.conversation(call.chat_id), "turn", turn=str(call.turn_id))
 
 
 def _changed(call: Call, actor: User | None) -> None:

@@ -16,18 +16,20 @@ def move(
     turn.save(update_fields=["state", "error_layer", "error_message", "error_detail"])
     record(f"turn.{state}", turn, actor, failure=layer)
     announce(turn)
+    if state != Turn.State.RUNNING:
+        live.publish(topics.turn(turn.pk), "rest")
     live.publish(topics.user(turn.conversation.owner_id), "chats")
 
 
 def follow_calls(turn_id: UUID) -> None:
-    """An open turn waits while a call needs a person and nothing else is under way. Otherwise it goes on."""
+    """An open turn waits while it needs a person and nothing else is under way. Otherwise it goes on."""
     turn = Turn.objects.filter(pk=turn_id, state__in=Turn.OPEN).first()
     if not turn:
         return
-    calls = set(turn.calls.values_list("state", "hosted"))
-    states = {state for state, _ in calls}
-    under_way = bool(states & {Call.State.RUNNING, Call.State.UNKNOWN}) or (Call.State.APPROVED, False) in calls
-    state = Turn.State.WAITING if Call.State.PENDING in states and not under_way else Turn.State.RUNNING
+    states = set(turn.calls.values_list("state", flat=True))
+    under_way = bool(states & {Call.State.RUNNING, Call.State.UNKNOWN}) or turn.calls.ready_to_send().exists()
+    needs_person = Call.State.PENDING in states or turn.calls.unanswered().exists() or turn.awaits_sign_in
+    state = Turn.State.WAITING if needs_person and not under_way else Turn.State.RUNNING
     if state != turn.state:
         move(turn, state)
     if state == Turn.State.RUNNING:

@@ -17,7 +17,8 @@ from chatapp.operations.apply import apply
 from chatapp.providers.actions import save_provider
 from chatapp.providers.kinds import BUILTIN
 from chatapp.providers.models import Provider
-from chatapp.servers.actions import refresh_tools, save_server
+from chatapp.servers.actions import save_server
+from chatapp.servers.listings import refresh_tools
 from chatapp.servers.models import Server
 
 

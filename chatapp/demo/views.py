@@ -12,7 +12,8 @@ from chatapp.accounts import links
 from chatapp.accounts.actions import recheck_account
 from chatapp.accounts.models import User
 from chatapp.approvals import queue
-from chatapp.servers.actions import refresh_tools, save_server
+from chatapp.servers.actions import save_server
+from chatapp.servers.listings import refresh_tools
 from chatapp.servers.models import Server
 from chatapp.web.requests import Request
 

@@ -34,9 +34,11 @@ def _outcome(call: Call) -> str:
             return f"Not run: a person denied this call.{reason} {advice} Tell the user that it was denied."
         case State.BLOCKED:
             return f"Not run: {_why_blocked(call)} {_LEAVE_IT} Tell the user that it is not allowed."
+        case State.EXPIRED | State.CANCELLED if call.started_at:
+            return f"Not finished: the server asked the user a question, and the call ended there. {call.note}"
         case State.EXPIRED:
             return f"Not run: nobody approved this call in time. {_LEAVE_IT} Tell the user that it expired."
-        case State.UNKNOWN | State.RUNNING:
+        case State.UNKNOWN | State.RUNNING | State.NEEDS_INPUT:
             return (
                 "Outcome unknown: this call was sent, but no answer came, so it may or may not have run. "
                 "Do not repeat it. Tell the user that a person has to check."

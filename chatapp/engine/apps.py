@@ -13,9 +13,11 @@ class EngineConfig(AppConfig):
         from chatapp.engine import advance, direct, recovery
         from chatapp.notifications import delivery
         from chatapp.providers import supervisor
+        from chatapp.servers import listings
 
         jobs.register("advance_turn", advance.advance_turn)
         jobs.register("send_call", direct.send_call)
+        jobs.register("list_server", listings.list_server)
         jobs.register("sweep", recovery.sweep)
         jobs.register("recover_response", recovery.recover_response)
         jobs.register("review_open_calls", recovery.review_open_calls)

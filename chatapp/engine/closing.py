@@ -7,7 +7,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from chatapp.audit.actions import record
-from chatapp.conversations import calls, turns
+from chatapp.conversations import absences, calls, turns
 from chatapp.conversations.actions import withdraw_calls
 from chatapp.conversations.models import Call, Item, Response, Turn
 from chatapp.engine import hosted, proposals
@@ -60,7 +60,8 @@ def close_response(response_id: int, toolset: Toolset | None, reading: Reading, 
         Response.objects.filter(pk=response.pk).update(reuse=Reuse.CHAIN if stored else Reuse.ITEMS)
     elif response.sent_calls.exists():
         _flatten_hosted_calls(response.turn)
-    _go_on(response, reading, scrubber)
+    if not (toolset and _go_on_without_a_server(response, reading.error, toolset)):
+        _go_on(response, reading, scrubber)
 
 
 def _take_back(response: Response, error: ModelError, scrubber: Scrubber) -> None:
@@ -128,6 +129,21 @@ def _flatten_hosted_calls(turn: Turn) -> bool:
     responses = Response.objects.filter(turn__conversation=turn.conversation_id, reuse__gt=Reuse.PLAIN)
     responses.filter(reuse=Reuse.CHAIN).update(reuse=Reuse.ITEMS)
     return bool(responses.filter(pk__in=responses.filter(calls__hosted=True).values("pk")).update(reuse=Reuse.PLAIN))
+
+
+def _go_on_without_a_server(response: Response, error: ModelError | None, toolset: Toolset) -> bool:
+    """One server that the provider cannot list fails the whole request. Ask again without it."""
+    turn = Turn.objects.get(pk=response.turn_id)
+    if not error or error.unreachable is None or not turn.is_open or response.sent_calls.exists():
+        return False
+    suspects = [server for label, server in toolset.hosted.items() if error.unreachable in (label, "")]
+    for server in suspects:
+        which = "it" if len(suspects) == 1 else "one of this chat's hosted servers, and did not say which"
+        absences.leave_out(turn, server, f"{toolset.model.provider.title} could not reach {which}.")
+    if suspects:
+        turns.announce(turn)
+        turns.follow_calls(turn.pk)
+    return bool(suspects)
 
 
 def _go_on(response: Response, reading: Reading, scrubber: Scrubber) -> None:

@@ -5,18 +5,23 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Any
 
-from django.conf import settings
 from django.db import transaction
 from django.db.models import F
 
+from chatapp import live
 from chatapp.approvals import gate
-from chatapp.conversations import calls
-from chatapp.conversations.models import Call
+from chatapp.conversations import absences, calls, questions
+from chatapp.conversations.models import Call, Turn
 from chatapp.engine import preflight
-from chatapp.engine.toolset import secrets_of, servers_of
+from chatapp.engine.attending import Attendant
+from chatapp.engine.toolset import secrets_of
 from chatapp.lib.threads import in_thread
-from chatapp.servers import client
-from chatapp.servers.models import Server
+from chatapp.live import topics
+from chatapp.servers import client, listings, pool, sign_in
+from chatapp.servers.access import Access
+from chatapp.servers.controls import why_off
+from chatapp.servers.failures import SignInNeeded
+from chatapp.servers.inquiries import Inquiry, Kind
 from chatapp.servers.results import Outcome
 
 State = Call.State
@@ -26,56 +31,101 @@ BACK_OFF = (1.0, 3.0, 9.0)  # seconds before each further attempt, for a tool th
 @dataclass(frozen=True)
 class _Claim:
     call: Call
-    server: Server
-    schema: dict[str, Any]
-    allow_private: bool
+    seconds: float
     secrets: list[str]
     masks: list[str]
+    answers: dict[str, Any] | None = None
+    state: str | None = None
 
 
 async def send_call(call_id: str) -> None:
-    call = await in_thread(Call.objects.filter(pk=call_id, state=State.APPROVED, hosted=False).first)
-    outcome = call and await _attempt(call, again=False)
-    if not call or not outcome:
+    if not (call := await in_thread(Call.objects.ready_to_send().filter(pk=call_id).first)):
         return
-    for seconds in BACK_OFF:
-        if not outcome.may_pass or not await in_thread(_wait_to_repeat, call, seconds):
-            break
-        await asyncio.sleep(seconds)
-        if not (latest := await _attempt(call, again=True)):
-            break
-        # A later failure does not show that an earlier attempt did not run.
-        in_doubt = outcome.state == State.UNKNOWN and latest.state != State.SUCCEEDED
-        outcome = replace(latest, state=State.UNKNOWN, note=outcome.note) if in_doubt else latest
+    with Attendant(call) as attendant:
+        outcome = await _attempt(call, attendant, again=False)
+        for seconds in BACK_OFF:
+            if not isinstance(outcome, Outcome) or not outcome.may_pass or attendant.is_cancelled:
+                break
+            if not await in_thread(_wait_to_repeat, call, seconds):
+                break
+            await asyncio.sleep(seconds)
+            if attendant.is_cancelled or not isinstance(latest := await _attempt(call, attendant, again=True), Outcome):
+                break
+            # A later failure does not show that an earlier attempt did not run.
+            in_doubt = outcome.state == State.UNKNOWN and latest.state != State.SUCCEEDED
+            outcome = replace(latest, state=State.UNKNOWN, note=outcome.note) if in_doubt else latest
     await in_thread(_store, call_id, outcome)
 
 
-async def _attempt(call: Call, *, again: bool) -> Outcome | None:
-    """None if the gate did not let it go."""
-    finding = (await preflight.check([call]))[call.pk]
-    if not (claim := await in_thread(_claim, call, again)):
+async def _attempt(call: Call, attendant: Attendant, *, again: bool) -> Outcome | Inquiry | None:
+    """None if the gate did not let it go, or if it waits for a sign-in."""
+    if not (access := await in_thread(_access, call, again)):
         return None
-    return finding or await client.call_tool(
-        claim.server,
-        claim.call.tool,
-        claim.call.arguments,
-        schema=claim.schema,
-        allow_private=claim.allow_private,
-        seconds=settings.CALL_TIMEOUT,
-        secrets=claim.secrets,
-        masks=claim.masks,
-    )
+    async with pool.lend(call.turn_id, access) as session:
+        listing = await listings.check_tools(access.server, await in_thread(lambda: call.requester), session)
+        if isinstance(listing, SignInNeeded) and not again and await in_thread(preflight.await_sign_in, call):
+            return None
+        if not (claim := await in_thread(_claim, call, again)):
+            return None
+        if finding := preflight.finding(call, listing):
+            return finding
+        sending = client.call_tool(
+            session,
+            claim.call.tool,
+            claim.call.arguments,
+            seconds=claim.seconds,
+            secrets=claim.secrets,
+            masks=claim.masks,
+            answers=claim.answers,
+            state=claim.state,
+            on_progress=attendant.note_progress,
+        )
+        try:
+            return await attendant.attend(session, sending, claim.secrets, claim.masks)
+        except SignInNeeded as refusal:
+            if not again and await in_thread(_take_back, call, access, refusal):
+                return None
+            return Outcome(State.FAILED, f"{refusal.message} The call did not run.")
+
+
+@transaction.atomic
+def _access(stale: Call, again: bool) -> Access | None:
+    """Nothing is contacted for a call that the gate would end anyway."""
+    call = Call.objects.get(pk=stale.pk)
+    gate.review(call)
+    if call.server and call.requester and not why_off(call.server):
+        return Access.of(call.server, call.requester) if again or call.state == stale.state else None
+    gate.resume(call)  # ends one that its requester has answered
+    return None
 
 
 @transaction.atomic
 def _claim(stale: Call, again: bool) -> _Claim | None:
     call = Call.objects.get(pk=stale.pk)
-    if not (gate.claim_again(call) if again else gate.claim([call])):
+    question = call.questions.last()
+    if again:
+        may_go = gate.claim_again(call)
+    else:
+        may_go = question.answers is not None and gate.resume(call) if question else gate.claim([call])
+    if not may_go:
         return None
-    server, turn = call.server, call.turn
-    assert server and turn and turn.model
-    schema = server.tools.get(name=call.tool).input_schema
-    return _Claim(call, server, schema, server.may_be_private, secrets_of(turn.model, servers_of(turn)), server.masks)
+    assert call.server and call.turn
+    claim = _Claim(call, call.server.seconds_per_call, secrets_of(call.turn), call.server.masks)
+    if question and question.kind == Kind.PARKED:
+        return replace(claim, answers=question.answers, state=question.state["value"])
+    return claim
+
+
+@transaction.atomic
+def _take_back(stale: Call, access: Access, refusal: SignInNeeded) -> bool:
+    """The server turned the call away for want of a sign-in or a scope, so its approval stands."""
+    call = Call.objects.get(pk=stale.pk)
+    sign_in.note_refusal(access, call.requester, refusal, of_listing=False)
+    if call.state != State.RUNNING or not call.turn or not absences.await_sign_in(call.turn, access.server):
+        return False
+    if call.questions.exists():
+        return calls.move(call, State.NEEDS_INPUT, deadline=None)
+    return calls.move(call, State.APPROVED, started_at=None, deadline=None, attempts=0)
 
 
 def _wait_to_repeat(call: Call, seconds: float) -> bool:
@@ -87,5 +137,13 @@ def _wait_to_repeat(call: Call, seconds: float) -> bool:
 
 
 @transaction.atomic
-def _store(call_id: str, outcome: Outcome) -> None:
-    calls.answer(Call.objects.get(pk=call_id), outcome.state, outcome.note, outcome.result)
+def _store(call_id: str, outcome: Outcome | Inquiry | None) -> None:
+    call = Call.objects.get(pk=call_id)
+    if isinstance(outcome, Inquiry) and not questions.ask(call, outcome):
+        outcome = Outcome(State.FAILED, "It was not finished: its server had another question, which was not put.")
+    if isinstance(outcome, Outcome):
+        if call.state == State.NEEDS_INPUT:
+            questions.drop(call, State.CANCELLED, "")  # the server has stopped waiting for the answer
+        calls.answer(call, outcome.state, outcome.note, outcome.result)
+    if not Turn.objects.filter(pk=call.turn_id, state=Turn.State.RUNNING).exists():  # type: ignore[misc]
+        live.publish(topics.turn(call.turn_id), "rest")

@@ -47,6 +47,8 @@ def open_response(turn_id: str, findings: Findings) -> Request | None:
     in_doubt = turn.calls.filter(state=Call.State.UNKNOWN).exists()
     if in_doubt:
         withdraw_calls(turn, "Withdrawn: the outcome of another call in this turn is unknown.")
+    if turn.awaits_sign_in:
+        return None
     # Hosted approvals go back together, once every other call of the response has its answer.
     sending = list(turn.calls.filter(state__in=Call.OPEN).select_related("item"))
     if turn.model.provider.is_starting or any(call.state != Call.State.APPROVED or not call.hosted for call in sending):
@@ -56,7 +58,10 @@ def open_response(turn_id: str, findings: Findings) -> Request | None:
         gate.review(call)
         # The provider routes an approval by label, which must still lead to the server that was judged.
         if call.state in Call.UNSENT and toolset.hosted.get(call.server_label) != call.server:
-            calls.move(call, Call.State.CANCELLED, note="Withdrawn: its server is no longer in this chat.")
+            why = toolset.absent.get(call.server_id or 0, "")
+            calls.move(
+                call, Call.State.CANCELLED, note=f"Withdrawn: its server is no longer in this chat. {why}".strip()
+            )
     # A call that was approved after the servers were listed has enqueued another step, which lists them again.
     if any(call.pk not in findings for call in sending) or not gate.claim(sending):
         return None

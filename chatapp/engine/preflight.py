@@ -3,31 +3,48 @@
 import asyncio
 from uuid import UUID
 
+from django.db import transaction
+
+from chatapp.conversations import absences
 from chatapp.conversations.models import Call
 from chatapp.lib.threads import in_thread
-from chatapp.servers.actions import check_tools
 from chatapp.servers.controls import why_off
-from chatapp.servers.failures import ServerError
-from chatapp.servers.models import Server
+from chatapp.servers.failures import ServerError, SignInNeeded
+from chatapp.servers.listings import check_tools
 from chatapp.servers.results import Outcome
 
 Findings = dict[UUID, Outcome | None]
 
 
 async def check(calls: list[Call]) -> Findings:
-    """For each call, why it cannot be sent, or None. A tool that has changed is now held, which the gate sees."""
-    servers = await in_thread(_servers, calls)
-    listings = dict(zip(servers, await asyncio.gather(*map(check_tools, servers.values())), strict=True))
-    return {call.pk: _finding(call, listings.get(call.server_id or 0, set())) for call in calls}
+    """For each hosted call of a turn, why it cannot be sent, or None.
+
+    A tool that has changed is now held, which the gate sees, and a token that the server refused is renewed.
+    """
+    firsts = await in_thread(_one_for_each_server, calls)
+    found = await asyncio.gather(*(check_tools(call.server, call.requester) for call in firsts if call.server))
+    for call, listing in zip(firsts, found, strict=True):
+        if isinstance(listing, SignInNeeded) and await in_thread(await_sign_in, call):
+            return {}
+    listings = {call.server_id: listing for call, listing in zip(firsts, found, strict=True)}
+    return {call.pk: finding(call, listings.get(call.server_id, set())) for call in calls}
 
 
-def _servers(calls: list[Call]) -> dict[int, Server]:
-    """Without those that may not be contacted: the gate ends their calls."""
-    found = Server.objects.filter(pk__in=[call.server_id for call in calls]).select_related("owner")
-    return {server.pk: server for server in found if not why_off(server)}
+def _one_for_each_server(calls: list[Call]) -> list[Call]:
+    """Without the servers that may not be contacted: the gate ends their calls."""
+    allowed = [call for call in calls if call.server and call.requester and not why_off(call.server)]
+    return list({call.server_id: call for call in allowed}.values())
 
 
-def _finding(call: Call, listing: set[str] | ServerError) -> Outcome | None:
+@transaction.atomic
+def await_sign_in(stale: Call) -> bool:
+    call = Call.objects.get(pk=stale.pk)
+    return bool(
+        call.state in Call.OPEN and call.turn and call.server and absences.await_sign_in(call.turn, call.server)
+    )
+
+
+def finding(call: Call, listing: set[str] | ServerError) -> Outcome | None:
     if isinstance(listing, ServerError):
         return Outcome("failed", f"{listing.message} Nothing was sent.", listing.detail, may_pass=True)
     if call.tool not in listing:

@@ -5,8 +5,8 @@ from django.utils import timezone
 
 from chatapp import jobs
 from chatapp.approvals import actions as approvals
-from chatapp.approvals import notices
-from chatapp.conversations import calls
+from chatapp.approvals import answering, notices
+from chatapp.conversations import absences, calls, questions
 from chatapp.conversations.models import Call, Response, Turn
 from chatapp.engine import closing, hosted
 from chatapp.engine.toolset import Toolset
@@ -23,6 +23,9 @@ SWEEP_SECONDS = 5
 def after_restart() -> None:
     """Only one process serves a data folder, so whatever was under way when it started has no one working on it."""
     now = timezone.now()
+    for call in Call.objects.filter(state=Call.State.NEEDS_INPUT):
+        if (question := call.questions.last()) and question.is_held:
+            questions.drop(call, Call.State.CANCELLED, "")  # it counts as running, on a connection that is gone
     Response.objects.filter(state=Response.State.STREAMING).update(deadline=now)
     Call.objects.filter(state=Call.State.RUNNING, hosted=False).update(deadline=now)
     notices.look_again()
@@ -38,11 +41,13 @@ def _sweep() -> None:
     for call in Call.objects.filter(state=Call.State.RUNNING, deadline__lte=now):
         calls.move(call, Call.State.UNKNOWN, note="Sayso was restarted, or time ran out, before an answer came.")
     approvals.review_open_calls(only_overdue=True)
+    answering.expire_questions()
+    absences.review()
     jobs.enqueue("run_builtin_model")  # `apply`, in another process, may have declared one
     streaming = Response.objects.filter(state=Response.State.STREAMING)
     work = {
         "recover_response": streaming.filter(deadline__lte=now).values_list("pk", flat=True),
-        "send_call": Call.objects.filter(state=Call.State.APPROVED, hosted=False).values_list("pk", flat=True),
+        "send_call": Call.objects.ready_to_send().values_list("pk", flat=True),
         "advance_turn": Turn.objects.filter(state=Turn.State.RUNNING)
         .exclude(pk__in=streaming.values("turn"))
         .values_list("pk", flat=True),
@@ -73,4 +78,5 @@ def _load(response_id: str) -> tuple[Response | None, Toolset | None, bool]:
 async def review_open_calls(requester_id: str) -> None:
     await in_thread(approvals.review_open_calls, requester_id)
     if not requester_id:
+        await in_thread(absences.review)
         await in_thread(notices.look_again)

@@ -90,7 +90,7 @@ class Stream:
         if event["kind"] == "stop":
             self._stopped = True
             self._hang_up_if_stopped()
-        elif self._relay:
+        elif event["kind"] == "resend" and self._relay:
             self._relay.resend()
 
     def _hang_up_if_stopped(self) -> None:

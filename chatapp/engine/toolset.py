@@ -11,6 +11,7 @@ from chatapp.conversations.models import Turn
 from chatapp.lib.digest import digest
 from chatapp.lib.scrub import Scrubber
 from chatapp.providers.models import ChatModel
+from chatapp.servers.access import Access
 from chatapp.servers.controls import why_off
 from chatapp.servers.models import Server, Tool
 from chatapp.servers.modes import is_hosted
@@ -35,51 +36,61 @@ def servers_of(turn: Turn) -> list[Server]:
     )
 
 
-def secrets_of(model: ChatModel, servers: list[Server]) -> list[str]:
-    return [*model.provider.secrets, *(secret for server in servers for secret in server.secrets)]
+def secrets_of(turn: Turn) -> list[str]:
+    return _secrets(turn.model, [Access.of(server, turn.conversation.owner) for server in servers_of(turn)])
+
+
+def _secrets(model: ChatModel | None, accesses: list[Access]) -> list[str]:
+    return [*(model.provider.secrets if model else []), *(secret for access in accesses for secret in access.secrets)]
 
 
 @dataclass
 class Toolset:
     model: ChatModel
     scrubber: Scrubber
+    accesses: dict[Server, Access]
+    absent: dict[int, str]  # why the turn goes without a server, by its id
     hosted: dict[str, Server] = field(default_factory=dict)  # by label
     functions: dict[str, Tool] = field(default_factory=dict)  # by function name, offered to the model or not
-    withheld: set[Server] = field(default_factory=set)
+    offered: dict[Server, list[Tool]] = field(default_factory=dict)
     left_out: list[str] = field(default_factory=list)
 
     @classmethod
     def of(cls, turn: Turn, model: ChatModel) -> "Toolset":
-        servers = servers_of(turn)
-        toolset, labels = cls(model, Scrubber(secrets_of(model, servers))), set()
-        for server in servers:
+        user = turn.conversation.owner
+        accesses = {server: Access.of(server, user) for server in servers_of(turn)}
+        absent = dict(turn.absences.filter(is_waiting=False).values_list("server", "reason"))
+        toolset, labels = cls(model, Scrubber(_secrets(model, list(accesses.values()))), accesses, absent), set()
+        for server in accesses:
             if server.label in labels:
                 toolset.left_out.append(f"Your server “{server.label}” was left out: a shared one has the same label.")
-            elif reason := why_off(server):
-                toolset.left_out.append(f"“{server.label}” was left out. {reason}")
-                toolset.withheld.add(server)
-                toolset._add_functions(server)  # so that a call the model remembers gets the gate's answer
-            elif not server.listed_at:
-                toolset.left_out.append(f"“{server.label}” was left out. {server.error}".strip())
-            elif not is_hosted(server, model.provider):
-                toolset._add_functions(server)
-            elif server.enabled_tools:  # some providers read an empty allow-list as "all"
-                toolset.hosted[server.label] = server
+            else:
+                toolset._add(server, server.tools_for(user))
             labels.add(server.label)
-            if changed := [tool.name for tool in server.held_tools if not tool.is_new and server.allows(tool.name)]:
-                names = ", ".join(changed)
-                toolset.left_out.append(f"Held until the owner of “{server.label}” accepts a change: {names}.")
         return toolset
 
-    def _add_functions(self, server: Server) -> None:
-        self.functions |= {function_name(server.label, tool.name): tool for tool in server.tools.all()}
+    def _add(self, server: Server, tools: list[Tool]) -> None:
+        switched_on = [tool for tool in tools if server.allows(tool.name)]
+        reason = why_off(server) or self.absent.get(server.pk)
+        if reason or not server.listed_at:
+            self.left_out.append(f"“{server.label}” was left out. {reason or server.error}".strip())
+        else:
+            self.offered[server] = [tool for tool in switched_on if not tool.is_held]
+        # Also for one that is left out, so that a call the model remembers gets the gate's answer.
+        if reason or (server.listed_at and not is_hosted(server, self.model.provider)):
+            self.functions |= {function_name(server.label, tool.name): tool for tool in tools}
+        elif self.offered.get(server):  # some providers read an empty allow-list as "all"
+            self.hosted[server.label] = server
+        if changed := [tool.name for tool in switched_on if tool.is_held and not tool.is_new]:
+            self.left_out.append(f"Held until the owner of “{server.label}” accepts a change: {', '.join(changed)}.")
 
     @property
     def setup(self) -> str:
-        hosted = [(label, server.url, _names(server)) for label, server in self.hosted.items()]
+        hosted = [(label, server.url, self._names(server)) for label, server in self.hosted.items()]
         return digest(self.model.pk, self.model.provider.base_url, hosted)
 
     def definitions(self) -> list[Data]:
+        offered = {tool for tools in self.offered.values() for tool in tools}
         functions = [
             {
                 "type": "function",
@@ -89,23 +100,22 @@ class Toolset:
                 "strict": False,
             }
             for name, tool in self.functions.items()
-            if tool.server.allows(tool.name) and not tool.is_held and tool.server not in self.withheld
+            if tool in offered
         ]
-        return [*map(_hosted_definition, self.hosted.values()), *functions]
+        return [*map(self._hosted_definition, self.hosted.values()), *functions]
 
+    def _names(self, server: Server) -> list[str]:
+        return [tool.name for tool in self.offered[server]]
 
-def _names(server: Server) -> list[str]:
-    return [tool.name for tool in server.enabled_tools]
-
-
-def _hosted_definition(server: Server) -> Data:
-    optional = {"server_description": server.description, "authorization": server.token, "headers": server.headers}
-    return {
-        "type": "mcp",
-        "server_label": server.label,
-        "server_url": server.url,
-        "allowed_tools": _names(server),
-        # Also for tools that a rule allows: we answer those ourselves, so that each has a row before it runs.
-        "require_approval": "always",
-        **{key: value for key, value in optional.items() if value},
-    }
+    def _hosted_definition(self, server: Server) -> Data:
+        token = self.accesses[server].token
+        optional = {"server_description": server.description, "authorization": token, "headers": server.headers}
+        return {
+            "type": "mcp",
+            "server_label": server.label,
+            "server_url": server.url,
+            "allowed_tools": self._names(server),
+            # Also for tools that a rule allows: we answer those ourselves, so that each has a row before it runs.
+            "require_approval": "always",
+            **{key: value for key, value in optional.items() if value},
+        }

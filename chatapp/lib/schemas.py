@@ -27,6 +27,10 @@ def required(schema: Schema) -> list[Any]:
     return names if isinstance(names := schema.get("required"), list) else []
 
 
+def defaults(schema: Schema) -> dict[str, Any]:
+    return {name: entry["default"] for name, entry in properties(schema).items() if entry.get("default") is not None}
+
+
 def _plain(entry: Schema, root: Schema) -> Schema:
     options = [option for option in as_objects(entry.get("anyOf")) if option.get("type") != "null"]
     if len(options) == 1:

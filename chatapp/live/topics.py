@@ -23,5 +23,13 @@ def conversation(pk: object) -> str:
 
 
 def turn(pk: object) -> str:
-    """To whoever streams this turn. stop: the user pressed Stop. resend: a page needs the text so far."""
+    """To whoever streams this turn. stop: the user pressed Stop. resend: a page needs the text so far.
+
+    To its sessions with servers. rest: it has ended, or waits for a person.
+    """
     return f"turn.{pk}"
+
+
+def call(pk: object) -> str:
+    """To whoever sends this call. answered: its server's question is. cancel: its requester pressed Cancel."""
+    return f"call.{pk}"

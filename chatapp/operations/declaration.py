@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 from datetime import timedelta
+from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import (
@@ -12,6 +13,7 @@ from pydantic import (
     ConfigDict,
     StringConstraints,
     ValidationError,
+    ValidationInfo,
     field_validator,
     model_validator,
 )
@@ -29,6 +31,7 @@ MOST_VALUES = 200_000  # aliases let a small file stand for a huge one
 DEEPEST = 10
 
 Choice = Annotated[str, BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)]
+Duration = Annotated[timedelta, BeforeValidator(lambda value: durations.parse(str(value)))]
 Names = Annotated[
     list[str], BeforeValidator(lambda value: value.strip(", ").split(",") if isinstance(value, str) else value)
 ]
@@ -73,17 +76,38 @@ class ProviderEntry(_Entry):
 
 class ServerEntry(_Entry):
     label: str
-    url: str
+    url: str = ""
+    command: str = ""
+    args: list[Annotated[str, StringConstraints(strip_whitespace=False)]] = []
+    env: dict[str, str] = {}
+    cwd: str = ""
     description: str = ""
     mode: Choice = "auto"
     token: str = ""
     headers: dict[str, str] = {}
+    per_user: bool = False
+    oauth_client_id: str = ""
+    oauth_client_secret: str = ""
+    oauth_scopes: Annotated[
+        str, BeforeValidator(lambda value: " ".join(value) if isinstance(value, list) else value)
+    ] = ""
+    timeout: Duration | None = None
     allowed_tools: Names | None = None
     repeatable_tools: Names = []
     masked_fields: Names = []
     groups: Names = []
 
     _bare = field_validator("token")(bare_token)
+
+    @model_validator(mode="after")
+    def _is_remote_or_local(self, info: ValidationInfo) -> "ServerEntry":
+        if bool(self.url) == bool(self.command):
+            raise ValueError("give either a url or a command")
+        if self.command:
+            self.cwd = str((Path(info.context or "") / self.cwd).resolve())
+        elif self.args or self.env or self.cwd:
+            raise ValueError("args, env and cwd go with a command")
+        return self
 
 
 class RuleEntry(_Entry):
@@ -96,7 +120,7 @@ class RuleEntry(_Entry):
     approvals: int = 1
     self_approval: bool = False
     require_note: bool = False
-    expires: Annotated[timedelta, BeforeValidator(lambda value: durations.parse(str(value)))] = DEFAULT_EXPIRY
+    expires: Duration = DEFAULT_EXPIRY
 
 
 class ControlsEntry(_Entry):
@@ -132,8 +156,8 @@ class Declaration(_Entry):
         return self
 
 
-def read(content: bytes, environment: Mapping[str, str]) -> Declaration:
-    """Raises Refused. No message quotes a value, since it could be a secret."""
+def read(content: bytes, environment: Mapping[str, str], folder: Path | None = None) -> Declaration:
+    """Raises Refused. No message quotes a value, since it could be a secret. Local servers run in `folder`."""
     if len(content) > LARGEST_FILE:
         raise Refused(f"The file is larger than {LARGEST_FILE // 10**6} MB.")
     try:
@@ -146,7 +170,7 @@ def read(content: bytes, environment: Mapping[str, str]) -> Declaration:
     if not isinstance(data, dict):
         raise Refused("The file declares nothing. It needs users:, providers:, servers: or rules: at the top.")
     try:
-        return Declaration.model_validate(_Filler(environment).fill(data, 0))
+        return Declaration.model_validate(_Filler(environment).fill(data, 0), context=folder)
     except ValidationError as error:
         raise Refused("\n".join(map(_explain, error.errors()))) from None
 

@@ -19,6 +19,7 @@ class ModelError(Exception):
     bad_request: bool = False
     gone: bool = False  # the stored response that the request continued no longer exists
     layer: str = "model"
+    unreachable: str | None = None  # the label of a server that it could not list; "" if it did not say which
 
     @property
     def cause(self) -> str:
@@ -59,7 +60,7 @@ def explain(name: str, error: Any, status: int | None = None, *, listing: bool =
     if status == 424 or "retrieving tool list" in words or (listing and not known):
         label = re.search(r"MCP server: '([\w-]+)'", words)
         server = f"the server “{label[1]}”" if label else "one of this chat's servers"
-        failure.layer = "tool"
+        failure.layer, failure.unreachable = "tool", label[1] if label else ""
         failure.message = (
             f"{name} could not reach {server}{number}. Try again, or switch that server off for this chat."
         )

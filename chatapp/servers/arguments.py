@@ -68,7 +68,7 @@ class _OverBudget(Exception):
     pass
 
 
-def check(arguments: dict[str, Any], schema: dict[str, Any]) -> None:
+def check(arguments: dict[str, Any], schema: dict[str, Any], misfit: str = "The arguments do not fit the tool") -> None:
     """Spare people a card that the server would reject. A schema that we cannot apply is left to the server."""
     # Anyone can add a server, and its schema could hold a regular expression or references that never finish.
     if "patternProperties" in json.dumps(schema):
@@ -94,9 +94,7 @@ def check(arguments: dict[str, Any], schema: dict[str, Any]) -> None:
         return
     if error:
         place = ".".join(map(str, error.absolute_path))
-        raise Refused(
-            f"The arguments do not fit the tool{f' at “{place}”' if place else ''}: {clip(error.message, 300)}."
-        )
+        raise Refused(f"{misfit}{f' at “{place}”' if place else ''}: {clip(error.message, 300)}.")
 
 
 def _without_dialects(schema: Any) -> Any:

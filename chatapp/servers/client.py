@@ -1,33 +1,34 @@
-"""Listing and calling a server's tools through the official SDK.
-
-Each operation opens its own connection and closes it in the same task. None is held while a person decides.
-"""
+"""Listing and calling a server's tools."""
 
 import asyncio
-import json
-from collections.abc import AsyncIterator, Iterable
-from contextlib import AsyncExitStack, asynccontextmanager
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from mcp import Client
-from mcp.client.sse import sse_client
-from mcp.client.streamable_http import streamable_http_client
-from mcp.types import Implementation
+from mcp.shared.dispatcher import ProgressFnT
+from mcp.shared.exceptions import MCPError
+from mcp.types import METHOD_NOT_FOUND
 
+from chatapp.lib.data import as_object
 from chatapp.lib.masking import Masker
 from chatapp.lib.scrub import Scrubber
-from chatapp.servers import failures, results
-from chatapp.servers.failures import ServerError
+from chatapp.servers import inquiries, results
+from chatapp.servers.access import Access
+from chatapp.servers.failures import ServerError, SignInNeeded
+from chatapp.servers.inquiries import Inquiry
 from chatapp.servers.models import Server
-from chatapp.servers.network import LARGEST_REPLY, Trace, http_client
 from chatapp.servers.results import Outcome
+from chatapp.servers.sessions import Session
 
 LIST_TIMEOUT = 20
 MOST_TOOLS = 500
 MOST_PAGES = 100
+MOST_ROUNDS = 10
 
 Data = dict[str, Any]
+Transport = Server.Transport
 
 
 @dataclass(frozen=True)
@@ -36,78 +37,53 @@ class Listing:
     transport: str
     final_url: str
     is_public: bool
+    keeps_session: bool
 
 
-class _Connection:
-    def __init__(self, server: Server, allow_private: bool) -> None:
-        self.server, self.allow_private = server, allow_private
-        self.trace = Trace()
-        self.sent = False
-        self.answer: Data | None = None
-
-    @asynccontextmanager
-    async def open(self, url: str, transport: str, redirects: int, seconds: float) -> AsyncIterator[Client]:
-        token = self.server.token
-        headers = {**self.server.headers, **({"Authorization": f"Bearer {token}"} if token else {})}
-        http = http_client(headers, self.trace, allow_private=self.allow_private, redirects=redirects)
-        legacy = transport == Server.Transport.SSE
-        async with asyncio.timeout(seconds) as timeout, AsyncExitStack() as stack:
-            if legacy:
-                # This transport only logs a message that it could not deliver, and would wait out the timeout.
-                self.trace.on_lost_message = lambda: None if timeout.expired() else timeout.reschedule(0)
-                streams = sse_client(url, httpx_client_factory=lambda *_, **__: http, max_sse_event_size=LARGEST_REPLY)
-            else:
-                await stack.enter_async_context(http)
-                streams = streamable_http_client(url, http_client=http, max_sse_event_size=LARGEST_REPLY)
-            yield await stack.enter_async_context(
-                Client(
-                    streams,
-                    mode="legacy" if legacy else "auto",
-                    client_info=Implementation(name="sayso", version="1"),
-                    middleware=[self._intercept],
-                    validate_tool_results=False,
-                    cache=None,
-                )
-            )
-
-    async def _intercept(self, message: Any, call_next: Any) -> Data:
-        """See replies before the SDK's strict parser, where one odd field would lose a whole list or result."""
-        if message.method == "tools/call":
-            self.sent = True
-            self.answer = await call_next(message)
-            return {"resultType": "complete", "content": []}
-        reply: Data = await call_next(message)
-        if message.method == "tools/list":
-            defaults = {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
-            return {**defaults, **reply, "tools": results.usable_tools(reply.get("tools"))}
-        return reply
-
-
-async def list_tools(server: Server, *, allow_private: bool) -> Listing:
+async def list_tools(access: Access) -> Listing:
     """Also finds out which transport the server speaks. Raises ServerError."""
-    problems: list[ServerError] = []
-    for transport in (Server.Transport.HTTP, Server.Transport.SSE):
-        connection = _Connection(server, allow_private)
-        trace = connection.trace
-        try:
-            async with connection.open(server.url, transport, redirects=3, seconds=LIST_TIMEOUT) as client:
-                tools = await _all_pages(client)
-        except Exception as error:
-            problems.append(failures.explain(error, trace, allow_private, Scrubber(server.secrets)))
-            if trace.status not in (400, 404, 405):
+    server, problems = access.server, []
+    for transport in [Transport.STDIO] if server.is_local else [Transport.HTTP, Transport.SSE]:
+        async with Session(access, trying=transport) as session:
+            trace = session.trace
+            try:
+                tools = await tools_on(session)
+            except ServerError as error:
+                problems.append(error)
+                if trace.status in (400, 404, 405):
+                    continue
                 break
-        else:
-            final_url = trace.url if transport == Server.Transport.HTTP else server.url
-            scrubbed = {tool["name"]: tool for tool in Scrubber(server.secrets).data(tools)}  # names may now be equal
-            return Listing(list(scrubbed.values()), transport, final_url, not trace.private)
-    raise problems[0]
+        is_http = transport == Transport.HTTP
+        is_public = not trace.private and not server.is_local
+        return Listing(
+            tools, transport, trace.url if is_http else server.url, is_public, trace.has_session or not is_http
+        )
+    raise problems[-1] if isinstance(problems[-1], SignInNeeded) else problems[0]
+
+
+async def tools_on(session: Session) -> list[Data]:
+    was_open = session.is_open
+    try:
+        tools = await session.do(_all_pages, LIST_TIMEOUT)
+    except ServerError:
+        if not was_open:
+            raise
+        tools = await session.do(_all_pages, LIST_TIMEOUT)  # the server may only have forgotten the session
+    return list(
+        {tool["name"]: tool for tool in Scrubber(session.secrets).data(tools)}.values()
+    )  # names may now be equal
 
 
 async def _all_pages(client: Client) -> list[Data]:
     tools: dict[str, Data] = {}
     cursors: list[str | None] = [None]
     while len(cursors) <= MOST_PAGES and len(tools) <= MOST_TOOLS:
-        page = await client.list_tools(cursor=cursors[-1])
+        try:
+            page = await client.list_tools(cursor=cursors[-1])
+        except MCPError as error:
+            if error.code == METHOD_NOT_FOUND and not client.server_capabilities.tools:
+                return []  # it offers only prompts or resources
+            raise
         tools |= {tool.name: tool.model_dump(by_alias=True, mode="json", exclude_none=True) for tool in page.tools}
         # None ends the list, and so does a cursor that came before. An empty string is a cursor like any other.
         if page.next_cursor in cursors and len(tools) <= MOST_TOOLS:
@@ -117,34 +93,67 @@ async def _all_pages(client: Client) -> list[Data]:
 
 
 async def call_tool(
-    server: Server,
+    session: Session,
     name: str,
     arguments: Data,
     *,
-    schema: Data,
-    allow_private: bool,
     seconds: float,
     secrets: Iterable[str] = (),
     masks: Iterable[str] = (),
-) -> Outcome:
+    answers: Data | None = None,
+    state: str | None = None,
+    on_progress: ProgressFnT | None = None,
+) -> Outcome | Inquiry:
     """Send one call, once. `Client.call_tool` would repeat it on some replies, and so would a redirect.
 
+    List the tools on the session first: the SDK mirrors arguments into headers only for tools that it has listed.
     `secrets` are scrubbed from the outcome, as are the server's own, and fields named in `masks` are masked.
+    `answers` and `state` go on from a parked inquiry. Raises SignInNeeded if the call was turned away for that.
     """
-    connection = _Connection(server, allow_private)
-    scrubber, masker = Scrubber([*server.secrets, *secrets]), Masker(masks)
+    masker = Masker(masks)
+
+    def scrubber() -> Scrubber:
+        return Scrubber([*session.secrets, *secrets])
+
+    async def send(client: Client) -> Inquiry | None:
+        inquiry = Inquiry(inquiries.Kind.PARKED, {}, state)
+        for round_ in range(MOST_ROUNDS):
+            session.answer = None
+            await client.session.call_tool(
+                name,
+                arguments,
+                progress_callback=on_progress,
+                input_responses=None if round_ else answers,
+                request_state=inquiry.state,
+                allow_input_required=True,
+            )
+            answer, session.answer = as_object(session.answer), None
+            if answer.get("resultType") != "input_required":
+                session.answer = answer
+                return None
+            if (inquiry := inquiries.parked(answer, scrubber())).requests:
+                return inquiry
+            await asyncio.sleep(0.05 * round_)  # it has no question, but wants to be called again with its state
+        raise ServerError(f"The server was still not ready after {MOST_ROUNDS} rounds.", did_not_run=True)
+
     try:
-        async with connection.open(server.final_url, server.transport, redirects=0, seconds=seconds) as client:
-            if "x-mcp-header" in json.dumps(schema):
-                await _all_pages(client)  # the SDK mirrors arguments into headers only for tools it has listed
-            await client.session.call_tool(name, arguments, allow_input_required=True)
-    except Exception as error:
-        # Closing can fail after the answer came.
-        if connection.answer is None:
-            problem = failures.explain(error, connection.trace, allow_private, scrubber)
-            if not connection.sent:
-                return Outcome("failed", f"{problem.message} Nothing was sent.", problem.detail, may_pass=True)
-            state = "failed" if failures.is_refusal(error, connection.trace) else "unknown"
-            may_pass = state == "unknown" or connection.trace.status == 429
-            return Outcome(state, problem.message, masker.data(problem.detail), may_pass)
-    return await asyncio.to_thread(lambda: results.read(scrubber.data(connection.answer), masker))
+        if inquiry := await session.do(send, seconds):
+            return inquiry
+    except ServerError as problem:
+        if session.answer is None:
+            return _unanswered(session, problem, scrubber(), masker)
+    return await asyncio.to_thread(lambda: results.read(scrubber().data(session.answer), masker))
+
+
+def _unanswered(session: Session, problem: ServerError, scrubber: Scrubber, masker: Masker) -> Outcome | Inquiry:
+    if isinstance(problem, SignInNeeded) and (problem.did_not_run or not session.sent):
+        raise problem
+    detail = masker.data(scrubber.text(problem.detail))
+    if not session.sent:
+        return Outcome("failed", f"{problem.message} Nothing was sent.", detail, may_pass=True)
+    if problem.code == inquiries.URL_REQUIRED:
+        with suppress(ServerError):
+            if (inquiry := inquiries.before(problem.data, scrubber)).requests:
+                return inquiry
+    state = "failed" if problem.did_not_run else "unknown"
+    return Outcome(state, problem.message, detail, may_pass=state == "unknown" or session.trace.status == 429)

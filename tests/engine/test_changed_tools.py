@@ -2,7 +2,7 @@
 
 import pytest
 
-from chatapp.servers.actions import refresh_tools
+from chatapp.servers.listings import refresh_tools
 from chatapp.servers.models import Server
 from tests.fakes.provider import Tool, Use
 from tests.people import declaration, lookup, refund, refund_of, states

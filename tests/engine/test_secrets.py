@@ -3,7 +3,7 @@
 import json
 
 from chatapp.conversations.models import Item
-from chatapp.servers.actions import refresh_tools
+from chatapp.servers.listings import refresh_tools
 from chatapp.servers.models import Server
 from tests.fakes.provider import Cut, Say, Tool, Use
 from tests.people import answer, declaration

@@ -6,7 +6,7 @@ from chatapp.accounts.actions import save_user
 from chatapp.accounts.models import User
 from chatapp.approvals import notices
 from chatapp.notifications.models import Notice
-from chatapp.servers.actions import refresh_tools
+from chatapp.servers.listings import refresh_tools
 from chatapp.servers.models import Server
 from tests.engine.test_changed_tools import described_anew, held, with_another_argument
 from tests.fakes.provider import Tool

@@ -5,8 +5,10 @@ import pytest
 from starlette.responses import RedirectResponse, Response
 
 from chatapp.servers import client, failures, network, results
+from chatapp.servers.access import Access
 from chatapp.servers.failures import ServerError
 from chatapp.servers.models import Server
+from chatapp.servers.sessions import Session
 from tests.fakes.ledger import Ledger
 from tests.fakes.raw_mcp import RawServer, StaticServer
 
@@ -14,7 +16,7 @@ TOKEN = "store-token-4f9a1c"
 
 
 def listing(url, allow_private=True, **fields):
-    return asyncio.run(client.list_tools(Server(url=url, **fields), allow_private=allow_private))
+    return asyncio.run(client.list_tools(Access(Server(url=url, **fields), allow_private)))
 
 
 def problem(url, **options):
@@ -25,8 +27,12 @@ def problem(url, **options):
 
 def call(url, name="echo", arguments=None, transport="http", allow_private=True, seconds=20, **fields):
     server = Server(url=url, final_url=url, transport=transport, **fields)
-    sending = client.call_tool(server, name, arguments or {}, schema={}, allow_private=allow_private, seconds=seconds)
-    return asyncio.run(sending)
+
+    async def send():
+        async with Session(Access(server, allow_private)) as session:
+            return await client.call_tool(session, name, arguments or {}, seconds=seconds)
+
+    return asyncio.run(send())
 
 
 def page(*names, **more):

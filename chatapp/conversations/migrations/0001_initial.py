@@ -1,7 +1,6 @@
-import django.db.models.deletion
+import chatapp.lib.encryption
 import django.utils.timezone
 import uuid
-from django.conf import settings
 from django.db import migrations, models
 
 
@@ -10,10 +9,58 @@ class Migration(migrations.Migration):
     initial = True
 
     dependencies = [
-        migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
     operations = [
+        migrations.CreateModel(
+            name='Absence',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('reason', models.TextField(blank=True)),
+                ('is_waiting', models.BooleanField(db_index=True, default=False)),
+                ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
+            ],
+            options={
+                'ordering': ['id'],
+            },
+        ),
+        migrations.CreateModel(
+            name='Call',
+            fields=[
+                ('id', models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
+                ('chat_id', models.UUIDField(db_index=True, null=True)),
+                ('requester_name', models.CharField(max_length=150)),
+                ('server_label', models.TextField()),
+                ('server_name', models.TextField(blank=True)),
+                ('endpoint', models.CharField(blank=True, max_length=64)),
+                ('destination', models.CharField(blank=True, max_length=64)),
+                ('definition', models.CharField(blank=True, max_length=64)),
+                ('hosted', models.BooleanField(default=False)),
+                ('tool', models.TextField()),
+                ('arguments_json', models.TextField(default='{}')),
+                ('proposed_json', models.TextField(blank=True)),
+                ('revision', models.PositiveIntegerField(default=1)),
+                ('fingerprint', models.CharField(blank=True, db_index=True, max_length=64)),
+                ('state', models.CharField(choices=[('pending', 'Pending'), ('approved', 'Approved'), ('running', 'Running'), ('needs_input', 'Needs Input'), ('succeeded', 'Succeeded'), ('failed', 'Failed'), ('unknown', 'Unknown'), ('denied', 'Denied'), ('blocked', 'Blocked'), ('expired', 'Expired'), ('cancelled', 'Cancelled')], db_index=True, max_length=12)),
+                ('note', models.TextField(blank=True)),
+                ('basis', models.JSONField(default=dict)),
+                ('reason', models.TextField(blank=True)),
+                ('result', models.TextField(blank=True)),
+                ('progress', models.JSONField(default=dict)),
+                ('settled', models.BooleanField(default=False)),
+                ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('position', models.PositiveIntegerField(default=0)),
+                ('expires_at', models.DateTimeField(null=True)),
+                ('approved_at', models.DateTimeField(null=True)),
+                ('started_at', models.DateTimeField(null=True)),
+                ('attempts', models.PositiveSmallIntegerField(default=0)),
+                ('deadline', models.DateTimeField(null=True)),
+                ('finished_at', models.DateTimeField(null=True)),
+            ],
+            options={
+                'ordering': ['created_at', 'position'],
+            },
+        ),
         migrations.CreateModel(
             name='Conversation',
             fields=[
@@ -32,6 +79,20 @@ class Migration(migrations.Migration):
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
                 ('data', models.JSONField()),
+            ],
+            options={
+                'ordering': ['id'],
+            },
+        ),
+        migrations.CreateModel(
+            name='Question',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('kind', models.CharField(choices=[('parked', 'Parked'), ('held', 'Held'), ('before', 'Before')], max_length=10)),
+                ('requests', models.TextField()),
+                ('state', chatapp.lib.encryption.SecretField(default=dict)),
+                ('answers', models.JSONField(null=True)),
+                ('expires_at', models.DateTimeField()),
             ],
             options={
                 'ordering': ['id'],
@@ -85,42 +146,5 @@ class Migration(migrations.Migration):
                 ('notices', models.JSONField(default=list)),
                 ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
             ],
-        ),
-        migrations.CreateModel(
-            name='Call',
-            fields=[
-                ('id', models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
-                ('chat_id', models.UUIDField(db_index=True, null=True)),
-                ('requester_name', models.CharField(max_length=150)),
-                ('server_label', models.TextField()),
-                ('server_name', models.TextField(blank=True)),
-                ('endpoint', models.CharField(blank=True, max_length=64)),
-                ('destination', models.CharField(blank=True, max_length=64)),
-                ('definition', models.CharField(blank=True, max_length=64)),
-                ('hosted', models.BooleanField(default=False)),
-                ('tool', models.TextField()),
-                ('arguments_json', models.TextField(default='{}')),
-                ('proposed_json', models.TextField(blank=True)),
-                ('revision', models.PositiveIntegerField(default=1)),
-                ('fingerprint', models.CharField(blank=True, db_index=True, max_length=64)),
-                ('state', models.CharField(choices=[('pending', 'Pending'), ('approved', 'Approved'), ('running', 'Running'), ('succeeded', 'Succeeded'), ('failed', 'Failed'), ('unknown', 'Unknown'), ('denied', 'Denied'), ('blocked', 'Blocked'), ('expired', 'Expired'), ('cancelled', 'Cancelled')], db_index=True, max_length=10)),
-                ('note', models.TextField(blank=True)),
-                ('basis', models.JSONField(default=dict)),
-                ('reason', models.TextField(blank=True)),
-                ('result', models.TextField(blank=True)),
-                ('settled', models.BooleanField(default=False)),
-                ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
-                ('position', models.PositiveIntegerField(default=0)),
-                ('expires_at', models.DateTimeField(null=True)),
-                ('approved_at', models.DateTimeField(null=True)),
-                ('started_at', models.DateTimeField(null=True)),
-                ('attempts', models.PositiveSmallIntegerField(default=0)),
-                ('deadline', models.DateTimeField(null=True)),
-                ('finished_at', models.DateTimeField(null=True)),
-                ('requester', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='calls', to=settings.AUTH_USER_MODEL)),
-            ],
-            options={
-                'ordering': ['created_at', 'position'],
-            },
         ),
     ]

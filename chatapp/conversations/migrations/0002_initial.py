@@ -17,6 +17,16 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.AddField(
+            model_name='absence',
+            name='server',
+            field=models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='servers.server'),
+        ),
+        migrations.AddField(
+            model_name='call',
+            name='requester',
+            field=models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='calls', to=settings.AUTH_USER_MODEL),
+        ),
+        migrations.AddField(
             model_name='call',
             name='server',
             field=models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='servers.server'),
@@ -45,6 +55,11 @@ class Migration(migrations.Migration):
             model_name='call',
             name='report',
             field=models.OneToOneField(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='conversations.item'),
+        ),
+        migrations.AddField(
+            model_name='question',
+            name='call',
+            field=models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='questions', to='conversations.call'),
         ),
         migrations.AddField(
             model_name='requirement',
@@ -106,6 +121,11 @@ class Migration(migrations.Migration):
             name='turn',
             field=models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='calls', to='conversations.turn'),
         ),
+        migrations.AddField(
+            model_name='absence',
+            name='turn',
+            field=models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='absences', to='conversations.turn'),
+        ),
         migrations.AddConstraint(
             model_name='response',
             constraint=models.UniqueConstraint(condition=models.Q(('state', 'streaming')), fields=('turn',), name='one_stream_per_turn'),
@@ -121,5 +141,9 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name='call',
             index=models.Index(fields=['requester', 'started_at'], name='conversatio_request_9adb55_idx'),
+        ),
+        migrations.AddConstraint(
+            model_name='absence',
+            constraint=models.UniqueConstraint(fields=('turn', 'server'), name='one_absence'),
         ),
     ]

@@ -1,4 +1,5 @@
 from chatapp.conversations.models.calls import Call, Requirement
 from chatapp.conversations.models.chats import Conversation, Item, Response, Turn
+from chatapp.conversations.models.waits import Absence, Question
 
-__all__ = ["Call", "Conversation", "Item", "Requirement", "Response", "Turn"]
+__all__ = ["Absence", "Call", "Conversation", "Item", "Question", "Requirement", "Response", "Turn"]

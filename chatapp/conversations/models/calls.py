@@ -1,7 +1,9 @@
 import json
 import uuid
+from datetime import datetime, timedelta
 from typing import Any
 
+from django.conf import settings
 from django.contrib.auth.models import Group
 from django.db import models
 from django.db.models.functions import Coalesce
@@ -15,6 +17,8 @@ from chatapp.lib.digest import digest
 from chatapp.lib.text import humanize
 from chatapp.servers.arguments import canonical
 from chatapp.servers.models import Server
+
+GRACE = timedelta(seconds=30)  # lets the sender report its own timeout before the sweep does
 
 
 class CallQuerySet(models.QuerySet["Call"]):
@@ -50,6 +54,15 @@ class CallQuerySet(models.QuerySet["Call"]):
     def unsent(self) -> "CallQuerySet":
         return self.filter(state__in=Call.UNSENT)
 
+    def unanswered(self) -> "CallQuerySet":
+        return self.filter(state=Call.State.NEEDS_INPUT, questions__isnull=False, questions__answers__isnull=True)
+
+    def ready_to_send(self) -> "CallQuerySet":
+        """Direct calls that need nothing more of a person."""
+        found = self.filter(state__in=[Call.State.APPROVED, Call.State.NEEDS_INPUT], hosted=False)
+        signing_in = found.filter(turn__absences__server=models.F("server"), turn__absences__is_waiting=True)
+        return found.exclude(pk__in=self.unanswered().values("pk")).exclude(pk__in=signing_in.values("pk"))
+
 
 class Call(models.Model):
     """One tool call, hosted or direct. It is evidence, so it outlives its chat, its server and its requester."""
@@ -58,6 +71,7 @@ class Call(models.Model):
         PENDING = "pending"
         APPROVED = "approved"
         RUNNING = "running"
+        NEEDS_INPUT = "needs_input"
         SUCCEEDED = "succeeded"
         FAILED = "failed"
         UNKNOWN = "unknown"
@@ -67,7 +81,7 @@ class Call(models.Model):
         CANCELLED = "cancelled"
 
     UNSENT = (State.PENDING, State.APPROVED)
-    OPEN = (*UNSENT, State.RUNNING)
+    OPEN = (*UNSENT, State.RUNNING, State.NEEDS_INPUT)
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     turn = models.ForeignKey(Turn, null=True, on_delete=models.SET_NULL, related_name="calls")
@@ -96,13 +110,14 @@ class Call(models.Model):
     revision = models.PositiveIntegerField(default=1)
     fingerprint = models.CharField(max_length=64, blank=True, db_index=True)  # equal for identical calls
 
-    state = models.CharField(max_length=10, choices=State, db_index=True)
+    state = models.CharField(max_length=12, choices=State, db_index=True)
     note = models.TextField(blank=True)  # why it is in this state, in our words
     # What the gate last went by. "rules": the id, name, version, effect and condition of each. "grant": its id, if any.
     # "unasked": true if the provider ran it without the gate.
     basis = models.JSONField(default=dict)
     reason = models.TextField(blank=True)  # a person's words on denying or settling it
     result = models.TextField(blank=True)  # the server's words
+    progress = models.JSONField(default=dict)  # while it runs: the server's last "percent" and "message"
     settled = models.BooleanField(default=False)  # a person, not the server, said how it ended
 
     created_at = models.DateTimeField(default=timezone.now)
@@ -129,6 +144,10 @@ class Call(models.Model):
     def audit_seals(self) -> dict[str, str]:
         """For each audit row about it. They are of what is stored, which this instance may lag behind."""
         return seals.of(Call.objects.defer("result").get(pk=self.pk))
+
+    def next_deadline(self) -> datetime:
+        seconds = self.server.seconds_per_call if self.server and not self.hosted else settings.CALL_TIMEOUT
+        return timezone.now() + timedelta(seconds=seconds) + GRACE
 
     @property
     def arguments(self) -> dict[str, Any]:

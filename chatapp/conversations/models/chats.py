@@ -109,6 +109,10 @@ class Turn(models.Model):
         return self.state in self.OPEN
 
     @property
+    def awaits_sign_in(self) -> bool:
+        return self.absences.filter(is_waiting=True).exists()
+
+    @property
     def kept_responses(self) -> list["Response"]:
         """Without those that broke off and were asked for again."""
         responses = list(self.responses.all())

@@ -21,7 +21,7 @@ class Command(BaseCommand):
     def handle(self, *, file: Path, dry_run: bool, **_: Any) -> None:
         try:
             with file.open("rb") as source:
-                declared = declaration.read(source.read(declaration.LARGEST_FILE + 1), os.environ)
+                declared = declaration.read(source.read(declaration.LARGEST_FILE + 1), os.environ, file.parent)
             serving.migrate()
             report = apply(declared, dry_run=dry_run)
             serving.tell_server()

@@ -1,7 +1,9 @@
 import re
+from datetime import timedelta
 from typing import TYPE_CHECKING
 from urllib.parse import parse_qsl, urlsplit
 
+from django.conf import settings
 from django.contrib.auth.models import Group
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxLengthValidator, RegexValidator
@@ -11,44 +13,25 @@ from chatapp.accounts.models import User
 from chatapp.lib import addresses
 from chatapp.lib.digest import digest
 from chatapp.lib.encryption import SecretField
+from chatapp.servers.models import credentials
 from chatapp.servers.models.controls import Controls
 
 if TYPE_CHECKING:
+    from chatapp.servers.models.accounts import Account
     from chatapp.servers.models.tools import Tool
 
-_SECRET_NAME = re.compile("auth|key|token|secret|pass|cookie|sign|session|credential", re.IGNORECASE)
-_PLACEHOLDER = re.compile(r"\$\{[^}]*\}|\{env:\w+\}|<[\w -]+>|\bYOUR_[A-Z_]+\b")
-_LONG_VALUE = 16
-_OUR_HEADERS = {"host", "content-length", "transfer-encoding", "connection"}
+LONGEST_TIMEOUT = timedelta(hours=1)
 
 # No double underscore: the model sees a direct tool as label__tool, and one server must not pose as another.
 validate_label = RegexValidator(
     r"\A[A-Za-z]([_-]?[A-Za-z0-9])*\Z",
     "Start with a letter, and use only letters and digits, with single hyphens or underscores between them.",
 )
-validate_token = RegexValidator(r"\A[!-~]*\Z", "The token contains a space or a character that cannot be sent.")
-
-
-def bare_token(token: str) -> str:
-    """People paste tokens with the scheme in front. Providers want them without."""
-    return re.sub(r"(?i)\Abearer\s+", "", token.strip())
+validate_scopes = RegexValidator(r"\A[ !#-\[\]-~]*\Z", "A scope cannot hold quotes, backslashes or accents.")
 
 
 def endpoint_of(url: str) -> str:
     return digest(addresses.endpoint(url))
-
-
-def validate_headers(headers: dict[str, str]) -> None:
-    if len(headers) > 30 or sum(len(name + value) for name, value in headers.items()) > 16_000:
-        raise ValidationError("Use at most 30 headers, and 16,000 characters in all.")
-    # Headers are named by number: where only a secret was pasted, it stands in the place of the name.
-    for number, (name, value) in enumerate(headers.items(), 1):
-        if name.lower() in _OUR_HEADERS:
-            raise ValidationError(f"Sayso sets the {name} header itself.")
-        if not re.fullmatch(r"[\w.-]+", name, re.ASCII):
-            raise ValidationError(f"The name of header {number} can only have letters, digits and hyphens.")
-        if not re.fullmatch(r"[!-~]([ -~]*[!-~])?", value):
-            raise ValidationError(f"The value of header {number} is empty or has a character that cannot be sent.")
 
 
 class ServerQuerySet(models.QuerySet["Server"]):
@@ -79,15 +62,28 @@ class Server(models.Model):
     class Transport(models.TextChoices):
         HTTP = "http", "Streamable HTTP"
         SSE = "sse", "SSE (legacy)"
+        STDIO = "stdio", "Local program"
 
     owner = models.ForeignKey(User, null=True, blank=True, on_delete=models.CASCADE, related_name="servers")
     label = models.CharField(max_length=40, validators=[validate_label])
     # Some servers take their key in the address.
-    url = SecretField("URL", validators=[MaxLengthValidator(2000), addresses.validate_url])
+    url = SecretField("URL", blank=True, default="", validators=[MaxLengthValidator(2000), addresses.validate_url])
     description = models.CharField(max_length=500, blank=True)
     mode = models.CharField(max_length=10, choices=Mode, default=Mode.AUTO)
-    token = SecretField(blank=True, default="", validators=[validate_token, MaxLengthValidator(16_000)])
-    headers = SecretField(blank=True, default=dict, validators=[validate_headers])
+    token = credentials.token_field()
+    headers = SecretField(blank=True, default=dict, validators=[credentials.validate_headers])
+    per_user = models.BooleanField("each person signs in for themselves", default=False)
+    # For an authorization server that does not let clients register themselves.
+    oauth_client_id = models.CharField("OAuth client ID", max_length=500, blank=True)
+    oauth_client_secret = SecretField("OAuth client secret", blank=True, default="")
+    oauth_scopes = models.CharField("OAuth scopes", max_length=2000, blank=True, validators=[validate_scopes])
+    oauth_issuer = models.TextField(blank=True, editable=False)  # the first one found; the secret goes to no other
+    # A local server, which only the `apply` file can declare.
+    command = models.TextField(blank=True, editable=False)
+    args = SecretField(blank=True, default=list, editable=False)
+    env = SecretField(blank=True, default=dict, editable=False)
+    cwd = models.TextField(blank=True, editable=False)
+    timeout = models.DurationField(null=True, blank=True)  # for one direct call
     # None allows every tool, also those that appear later.
     allowed_tools = models.JSONField(null=True, blank=True)
     repeatable_tools = models.JSONField(default=list, blank=True)  # by their owner's word, safe to send twice
@@ -100,6 +96,7 @@ class Server(models.Model):
     is_pinned = models.BooleanField(default=False, editable=False)  # its first listing is in; later ones are compared
     transport = models.CharField(max_length=10, choices=Transport, blank=True, editable=False)
     final_url = SecretField(blank=True, default="", editable=False)  # after redirects, which a call never follows
+    keeps_session = models.BooleanField(default=False, editable=False)
     is_public = models.BooleanField(default=False, editable=False)
     error = models.TextField(blank=True, editable=False)
     error_detail = models.TextField(blank=True, editable=False)
@@ -126,14 +123,32 @@ class Server(models.Model):
             problems["label"] = "Another server has this label."
         # Many servers list their tools for anyone, so a placeholder would only fail at the first call.
         for name, values in (("url", [self.url]), ("token", [self.token]), ("headers", self.headers.values())):
-            if any(map(_PLACEHOLDER.search, values)):
-                problems[name] = "This holds a placeholder, such as ${KEY} or YOUR_KEY. Put the real value there."
+            if any(map(credentials.PLACEHOLDER.search, values)):
+                problems[name] = credentials.HOLDS_PLACEHOLDER
         if self.token and "authorization" in map(str.lower, self.headers):
             problems["headers"] = "Give a token or an Authorization header, not both."
         if self.masked_fields and self.mode == self.Mode.HOSTED:
             problems["mode"] = "Results cannot be masked in hosted mode, where the provider receives them first."
-        if problems:
+        if self.timeout is not None and not timedelta() < self.timeout <= LONGEST_TIMEOUT:
+            problems["timeout"] = "Give a time above zero, and of at most an hour."
+        if problems := problems | self._sign_in_problems():
             raise ValidationError(problems)
+
+    def _sign_in_problems(self) -> dict[str, str]:
+        has_token = self.token or "authorization" in map(str.lower, self.headers)
+        if self.is_local and (self.url or self.owner_id or self.mode == self.Mode.HOSTED):
+            return {"url": "A local server is shared and direct, and has a command in place of a URL."}
+        if self.is_local and (has_token or self.headers or self.per_user or self.oauth_client_id):
+            return {"token": "A local server takes its credentials from env."}
+        if has_token and (self.per_user or self.oauth_client_id):
+            return {"token": "A server that people sign in to has no token or Authorization header of its own."}
+        if self.oauth_client_secret and not self.oauth_client_id:
+            return {"oauth_client_id": "A client secret needs its client ID."}
+        return {}
+
+    @property
+    def is_local(self) -> bool:
+        return bool(self.command)
 
     @property
     def may_be_private(self) -> bool:
@@ -142,17 +157,21 @@ class Server(models.Model):
     @property
     def host(self) -> str:
         """For pages. The rest of a URL can hold a secret."""
-        return urlsplit(str(self.url)).netloc
+        return "this machine" if self.is_local else urlsplit(str(self.url)).netloc
 
     @property
     def endpoint(self) -> str:
         """Equal for all spellings of one host and path."""
-        return endpoint_of(self.final_url or self.url)
+        return endpoint_of(self.final_url) if self.final_url else self.declared_endpoint
+
+    @property
+    def declared_endpoint(self) -> str:
+        return digest(self.command, self.args, self.cwd) if self.is_local else endpoint_of(self.url)
 
     @property
     def endpoints(self) -> frozenset[str]:
         """Before and after its redirects."""
-        return frozenset({endpoint_of(self.url), self.endpoint})
+        return frozenset({self.declared_endpoint, self.endpoint})
 
     @property
     def name_in_rules(self) -> str:
@@ -179,21 +198,48 @@ class Server(models.Model):
     @property
     def destination(self) -> str:
         """Changes whenever a call would go somewhere else, another way, or under another account."""
-        return digest(self.url, self.mode, self.token, self.headers)
+        return digest(self.sign_in_terms, self.mode, self.headers, self.command, self.args, self.env, self.cwd)
+
+    @property
+    def sign_in_terms(self) -> object:
+        """When these change, every sign-in at the server ends."""
+        return [self.url, self.token, self.per_user, self.oauth_client_id]
 
     @property
     def secrets(self) -> list[str]:
-        """Short settings, such as a region, are left out: masking them would garble honest results."""
         parts = urlsplit(self.url)
         keys_in_path = [("", part) for part in parts.path.split("/") if re.search(r"\d", part)]
-        pairs = [*self.headers.items(), *parse_qsl(parts.query), *keys_in_path]
-        values = [
-            value
-            for name, value in pairs
-            if _SECRET_NAME.search(name)
-            or (len(value) >= _LONG_VALUE and name.lower() not in ("accept", "content-type"))
-        ]
-        return [self.token, *values, *(value.rpartition(" ")[2] for value in values)]
+        sent = credentials.secrets_among([*self.headers.items(), *parse_qsl(parts.query), *keys_in_path])
+        return [self.token, self.oauth_client_secret, *sent, *credentials.secrets_in_environment(self.env)]
+
+    @property
+    def seconds_per_call(self) -> float:
+        return self.timeout.total_seconds() if self.timeout else float(settings.CALL_TIMEOUT)
+
+    def takes_sign_in(self, challenge: dict[str, str]) -> bool:
+        """Whether a sign-in could answer this refusal. Otherwise the server's own token or headers are wrong."""
+        has_own = self.token or "authorization" in map(str.lower, self.headers)
+        return self.per_user or (not has_own and (not self.headers or "resource_metadata" in challenge))
+
+    def account_of(self, user: User | None) -> "Account | None":
+        if self.per_user and not user:
+            return None
+        return self.accounts.filter(user=user if self.per_user else None).first()
+
+    def lacks_account(self, user: User | None) -> bool:
+        """Each person signs in for themselves, and this one has not."""
+        return self.per_user and not ((account := self.account_of(user)) and account.signed_in_at)
+
+    def may_sign_in(self, user: User) -> bool:
+        servers = Server.objects.known_to(user) if self.per_user else Server.objects.managed_by(user)
+        return not self.is_local and servers.contains(self)
+
+    def tools_for(self, user: User) -> list["Tool"]:
+        """A server can list other tools for each account, and one person's list is not shown to another."""
+        if not self.per_user:
+            return list(self.tools.all())
+        names = set((account.tool_names or []) if (account := self.account_of(user)) else [])
+        return [tool for tool in self.tools.all() if tool.name in names]
 
     def allows(self, tool: str) -> bool:
         return self.allowed_tools is None or tool in self.allowed_tools

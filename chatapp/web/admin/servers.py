@@ -12,6 +12,7 @@ from django.utils.html import format_html
 
 from chatapp.policy.actions import delete_server
 from chatapp.servers import actions
+from chatapp.servers.listings import refresh_tools
 from chatapp.servers.models import Server
 from chatapp.web.forms.servers import ServerForm
 
@@ -47,7 +48,7 @@ class SharedServerAdmin(admin.ModelAdmin[Server]):
         transaction.on_commit(lambda: self._list_tools(request, server))
 
     def _list_tools(self, request: Any, server: Server) -> None:
-        async_to_sync(actions.refresh_tools)(server)
+        async_to_sync(refresh_tools)(server, request.user)
         if server.error:
             messages.warning(request, f"Its tools could not be listed. {server.error}")
         elif server.held_tools:

@@ -10,7 +10,7 @@ from chatapp.approvals.rehearsal import rehearse
 from chatapp.policy import actions
 from chatapp.policy.flaws import flaws, tight_fit
 from chatapp.policy.models import Rule
-from chatapp.servers.actions import refresh_tools
+from chatapp.servers.listings import refresh_tools
 from chatapp.servers.models import Controls, Server
 from chatapp.web.cards import summarize
 from chatapp.web.forms.reading import saved

@@ -9,6 +9,7 @@ from chatapp.policy.actions import delete_server
 from chatapp.policy.models import Rule
 from chatapp.servers import actions, pins
 from chatapp.servers.controls import why_off
+from chatapp.servers.listings import refresh_tools
 from chatapp.servers.models import Server
 from chatapp.web.forms.reading import cleaned, saved
 from chatapp.web.forms.servers import AcceptanceForm, ServerForm
@@ -51,7 +52,7 @@ def edit(request: Request, pk: int | None = None) -> HttpResponse:
     server = Server(owner=request.user) if pk is None else _own(request, pk)
     form = ServerForm(request.POST if request.method == "POST" else None, instance=server)
     if saved(form, lambda: actions.save_server(server, request.user)):
-        async_to_sync(actions.refresh_tools)(server)
+        async_to_sync(refresh_tools)(server, request.user)
         return redirect("server", server.pk)
     return render(request, "servers/edit.html", {"form": form, "server": server})
 
@@ -59,7 +60,7 @@ def edit(request: Request, pk: int | None = None) -> HttpResponse:
 @require_POST
 def test(request: Request, pk: int) -> HttpResponse:
     server = _managed(request, pk)
-    async_to_sync(actions.refresh_tools)(server)
+    async_to_sync(refresh_tools)(server, request.user)
     if not server.error and not server.held_tools:
         messages.success(request, "The server answered, and its tool list is up to date.")
     return redirect("server", pk)

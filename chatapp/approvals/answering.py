@@ -1,0 +1,88 @@
+"""What a requester can do about a call that is under way: answer its server, or cancel it."""
+
+import json
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from chatapp import jobs, live
+from chatapp.accounts.models import User
+from chatapp.approvals import gate
+from chatapp.audit.actions import record
+from chatapp.conversations import calls, questions, turns
+from chatapp.conversations.models import Call, Question
+from chatapp.lib import schemas
+from chatapp.lib.errors import Conflict, Forbidden, Refused
+from chatapp.live import topics
+from chatapp.servers import arguments
+from chatapp.servers.inquiries import Kind
+
+State = Call.State
+UNANSWERED = "Its server asked a question that nobody answered in time."
+
+
+@transaction.atomic
+def answer(call: Call, user: User, question_id: int, action: str, contents: dict[str, dict[str, Any]]) -> None:
+    """`action` is accept, decline or cancel. `contents` has the values of each form that is accepted, by its key."""
+    question = open_question(call, user, question_id)
+    if unknown := contents.keys() - question.asked.keys():
+        raise Refused(f"The server did not ask “{min(unknown)[:80]}”.")
+    answers = {key: _answer(request, action, contents.get(key, {})) for key, request in question.asked.items()}
+    if question.is_held:
+        if gate.resume(call, user):
+            questions.keep_answers(question, answers, user)
+            live.publish(topics.call(call.pk), "answered")
+        return
+    questions.keep_answers(question, answers, user)
+    if question.kind == Kind.BEFORE and action != "accept":
+        calls.move(call, State.CANCELLED, user, note=f"Withdrawn: {user.username} did not open the server's page.")
+    elif call.turn_id:
+        calls.announce(call)
+        turns.follow_calls(call.turn_id)
+        jobs.enqueue("send_call", call.pk)
+
+
+def open_question(call: Call, user: User, question_id: int) -> Question:
+    call.refresh_from_db()
+    if call.requester_id != user.pk:
+        raise Forbidden("Only the person who asked for a call can answer its server.")
+    question = call.questions.last()
+    if not question or call.state != State.NEEDS_INPUT or question.pk != question_id or question.answers is not None:
+        raise Conflict("This question is no longer open.")
+    if question.expires_at <= timezone.now():
+        raise Conflict("This question has expired.")
+    return question
+
+
+def _answer(request: dict[str, Any], action: str, content: dict[str, Any]) -> dict[str, Any]:
+    if action != "accept" or "url" in request:
+        return {"action": action}
+    for name, value in arguments.parse(json.dumps(content)).items():
+        is_choices = isinstance(value, list) and len(value) <= 1000 and all(isinstance(each, str) for each in value)
+        if isinstance(value, list | dict) and not is_choices:
+            raise Refused(f"“{name[:80]}” must be text, a number, true or false, or a list of texts.")
+    content = schemas.defaults(request["schema"]) | content
+    arguments.check(content, request["schema"], "The answers do not fit the question")
+    return {"action": action, "content": content}
+
+
+@transaction.atomic
+def expire_questions() -> None:
+    for call in Call.objects.filter(state=State.NEEDS_INPUT):
+        if (question := call.questions.last()) and question.expires_at <= timezone.now():
+            questions.drop(call, State.EXPIRED, UNANSWERED)
+
+
+@transaction.atomic
+def cancel(call: Call, user: User) -> None:
+    """Ask the server to stop. It may finish all the same, so the outcome is then unknown."""
+    call.refresh_from_db()
+    if call.requester_id != user.pk:
+        raise Forbidden("Only the person who asked can cancel a call.")
+    if call.state != State.RUNNING:
+        raise Conflict("This call is not running.")
+    if call.hosted:
+        raise Conflict("The provider runs this call, so Sayso cannot cancel it.")
+    record("call.cancel_asked", call, user)
+    live.publish(topics.call(call.pk), "cancel")

@@ -1,0 +1,89 @@
+"""Before the model is asked, each of the turn's servers is ready, left out, or waiting for a sign-in."""
+
+import asyncio
+from dataclasses import dataclass
+
+from django.db import transaction
+
+from chatapp import jobs
+from chatapp.accounts.models import User
+from chatapp.conversations import absences
+from chatapp.conversations.models import Call, Turn
+from chatapp.engine.toolset import servers_of
+from chatapp.lib.threads import in_thread
+from chatapp.servers import oauth, sign_in
+from chatapp.servers.access import Access
+from chatapp.servers.controls import why_off
+from chatapp.servers.failures import ServerError, SignInNeeded
+from chatapp.servers.listings import refresh_tools
+from chatapp.servers.modes import is_hosted
+
+# How long a turn waits for a listing. A slower server is listed behind the scenes, for the next turn.
+FIRST_SECONDS = 10
+AFTER_FAILURE_SECONDS = 2
+
+
+@dataclass(frozen=True)
+class _Chore:
+    access: Access
+    user: User
+    needs_listing: bool  # otherwise only a fresh token, for the provider
+
+
+async def prepare(turn_id: str) -> None:
+    await asyncio.gather(*(_do(turn_id, chore) for chore in await in_thread(_chores, turn_id)))
+
+
+def _chores(turn_id: str) -> list[_Chore]:
+    turn = Turn.objects.filter(pk=turn_id, state=Turn.State.RUNNING).first()
+    if not turn or not turn.model or turn.model.provider.is_starting:
+        return []
+    if any(not call.hosted or call.state != Call.State.APPROVED for call in turn.calls.filter(state__in=Call.OPEN)):
+        return []  # the model is not asked yet
+    user, absent, chores = turn.conversation.owner, set(turn.absences.values_list("server", flat=True)), []
+    for server in servers_of(turn):
+        if server.pk in absent or why_off(server):
+            continue
+        access = Access.of(server, user)
+        account = access.account
+        is_unknown = server.per_user and (not account or account.tool_names is None or account.is_refused)
+        needs_listing = is_unknown or not server.listed_at or bool(server.error)
+        if needs_listing or (access.uses_oauth and is_hosted(server, turn.model.provider)):
+            chores.append(_Chore(access, user, needs_listing))
+    return chores
+
+
+async def _do(turn_id: str, chore: _Chore) -> None:
+    server = chore.access.server
+    try:
+        async with asyncio.timeout(AFTER_FAILURE_SECONDS if server.error else FIRST_SECONDS):
+            problem = await refresh_tools(server, chore.user) if chore.needs_listing else await _renew(chore)
+    except TimeoutError:
+        problem = ServerError(server.error or "The server did not answer in time.")
+        jobs.submit("list_server", f"{server.pk} {chore.user.pk}")
+    if problem:
+        await in_thread(_go_without, turn_id, chore, problem)
+
+
+async def _renew(chore: _Chore) -> ServerError | None:
+    try:
+        await oauth.renew(chore.access)
+    except SignInNeeded as refusal:
+        await in_thread(sign_in.note_refusal, chore.access, chore.user, refusal, of_listing=True)
+        return refusal
+    except ServerError as error:
+        return error
+    return None
+
+
+@transaction.atomic
+def _go_without(turn_id: str, chore: _Chore, problem: ServerError) -> None:
+    turn, server = Turn.objects.filter(pk=turn_id).first(), chore.access.server
+    if not turn:
+        return
+    # A bare 401 may only mean a missing token, and must not hold up a chat.
+    is_sign_in = isinstance(problem, SignInNeeded) and (
+        server.per_user or chore.access.uses_oauth or "resource_metadata" in problem.challenge
+    )
+    if not (is_sign_in and absences.await_sign_in(turn, server)):
+        absences.leave_out(turn, server, "Its owner has to sign in to it." if is_sign_in else problem.message)

@@ -1,0 +1,117 @@
+"""Keeping what a server lists, and how it last answered."""
+
+from django.db import transaction
+from django.utils import timezone
+
+from chatapp import jobs
+from chatapp.accounts.models import User
+from chatapp.audit.actions import record
+from chatapp.lib.digest import digest
+from chatapp.lib.threads import in_thread
+from chatapp.servers import client, pins, sign_in
+from chatapp.servers.access import Access
+from chatapp.servers.failures import ServerError, SignInNeeded
+from chatapp.servers.models import Server
+from chatapp.servers.models.servers import endpoint_of
+from chatapp.servers.sessions import Session
+
+
+async def refresh_tools(server: Server, user: User | None = None) -> ServerError | None:
+    """Connect and cache the tool list. A failure is kept on the server, along with the last good list.
+
+    `user` matters for a server at which each person signs in.
+    """
+    access, found = await _list(server, user)
+    await in_thread(_keep_listing, access, user, found)
+    return found if isinstance(found, ServerError) else None
+
+
+async def list_server(ids: str) -> None:
+    """A job, for a server and a user."""
+    server_id, user_id = ids.split()
+    if server := await in_thread(Server.objects.filter(pk=server_id).first):
+        await refresh_tools(server, await in_thread(User.objects.filter(pk=user_id).first))
+
+
+async def check_tools(server: Server, user: User | None, session: Session | None = None) -> set[str] | ServerError:
+    """Hold the tools that have changed, and return the names of those that the server lists now.
+
+    Without a session, it follows the server's address as a provider would.
+    """
+    found: list[client.Data] | ServerError
+    if session:
+        access = session.access
+        try:
+            await in_thread(_check_may_connect, server, user)
+            found = await client.tools_on(session)
+        except ServerError as error:
+            found = error
+    else:
+        access, listing = await _list(server, user)
+        if isinstance(listing, client.Listing) and endpoint_of(listing.final_url) != server.endpoint:
+            return ServerError("The server now redirects to another address. Its owner can test it to follow that.")
+        found = listing if isinstance(listing, ServerError) else listing.tools
+    await in_thread(_compare, access, user, found)
+    return found if isinstance(found, ServerError) else {tool["name"] for tool in found}
+
+
+def _check_may_connect(server: Server, user: User | None) -> None:
+    if refusal := server.why_not_permitted:
+        raise ServerError(refusal)
+    if server.lacks_account(user):
+        raise SignInNeeded
+
+
+async def _list(server: Server, user: User | None) -> tuple[Access, client.Listing | ServerError]:
+    access = await in_thread(Access.of, server, user)
+    try:
+        await in_thread(_check_may_connect, server, user)
+        return access, await client.list_tools(access)
+    except ServerError as error:
+        return access, error
+
+
+def _unchanged(asked: Server) -> Server | None:
+    """None if it was edited or removed while it was being listed."""
+    server = Server.objects.filter(pk=asked.pk).first()
+    return server if server and server.destination == asked.destination else None
+
+
+def _note(server: Server, access: Access, user: User | None, found: list[client.Data] | ServerError) -> None:
+    if isinstance(found, SignInNeeded):
+        sign_in.note_refusal(access, user, found, of_listing=True)
+        if server.per_user:
+            return  # this says nothing of how it answers the others
+    if isinstance(found, ServerError):
+        server.error, server.error_detail = found.message, found.detail
+        record("server.unreachable", server)
+    else:
+        server.error = server.error_detail = ""
+        pins.compare(server, found)
+        if access.account:
+            same = server.accounts.filter(pk=access.account.pk, signed_in_at=access.account.signed_in_at)
+            same.filter(is_refused=True).update(is_refused=False, challenge=None)
+            same.update(tool_names=[tool["name"] for tool in found])
+    server.save(update_fields=["error", "error_detail"])
+
+
+@transaction.atomic
+def _compare(access: Access, user: User | None, found: list[client.Data] | ServerError) -> None:
+    if server := _unchanged(access.server):
+        _note(server, access, user, found)
+
+
+@transaction.atomic
+def _keep_listing(access: Access, user: User | None, found: client.Listing | ServerError) -> None:
+    if not (server := _unchanged(access.server)):
+        return
+    _note(server, access, user, found if isinstance(found, ServerError) else found.tools)
+    if isinstance(found, client.Listing):
+        if not server.per_user:
+            server.tools.exclude(name__in=[tool["name"] for tool in found.tools]).delete()
+        server.listed_at, server.is_pinned, server.transport = timezone.now(), True, found.transport
+        server.final_url, server.is_public, server.keeps_session = found.final_url, found.is_public, found.keeps_session
+        server.save()
+        record("server.listed", server, tools=digest(found.tools))
+        jobs.enqueue("review_open_calls")
+    access.server.refresh_from_db()

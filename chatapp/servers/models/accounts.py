@@ -1,0 +1,56 @@
+from django.db import models
+from mcp.client.oauth import StoredTokens, Tokens
+
+from chatapp.accounts.models import User
+from chatapp.lib.encryption import SecretField
+from chatapp.servers.models.credentials import token_field
+from chatapp.servers.models.servers import Server
+
+
+class Account(models.Model):
+    """A sign-in at a server: one person's own or, without a user, the one that all who use the server share."""
+
+    server = models.ForeignKey(Server, on_delete=models.CASCADE, related_name="accounts")
+    user = models.ForeignKey(User, null=True, blank=True, on_delete=models.CASCADE, related_name="+")
+    token = token_field()  # one that they pasted; OAuth keeps its own in `records`
+    signed_in_at = models.DateTimeField(null=True, blank=True)
+    changed_at = models.DateTimeField(null=True, blank=True)  # older calls were approved for another account
+    # The parameters of the server's last WWW-Authenticate header, until a sign-in answers it.
+    challenge = models.JSONField(null=True, blank=True)
+    is_refused = models.BooleanField(default=False)  # the server turned its last listing away
+    tool_names = models.JSONField(null=True, blank=True)  # what the server last listed for it
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["server", "user"], name="one_own_account"),
+            models.UniqueConstraint(fields=["server"], condition=models.Q(user=None), name="one_shared_account"),
+        ]
+
+    def __str__(self) -> str:
+        return f"Account {self.pk}"
+
+    @property
+    def uses_oauth(self) -> bool:
+        return self.signed_in_at is not None and not self.token
+
+    @property
+    def oauth_tokens(self) -> Tokens | None:
+        record = self.records.filter(kind="tokens").first() if self.uses_oauth else None
+        return StoredTokens.model_validate_json(record.value).tokens if record else None
+
+
+class OAuthRecord(models.Model):
+    """A value that the SDK's OAuth client keeps: tokens, a registration, or a sign-in that is under way."""
+
+    account = models.ForeignKey(Account, on_delete=models.CASCADE, related_name="records")
+    key = models.CharField(max_length=128)
+    kind = models.CharField(max_length=40)
+    value = SecretField()
+    seal = models.CharField(max_length=64)  # a hash of the value, which cannot be compared while it is encrypted
+    expires_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["account", "key"], name="one_oauth_record")]
+
+    def __str__(self) -> str:
+        return self.key

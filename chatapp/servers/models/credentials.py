@@ -1,0 +1,55 @@
+"""The forms that a server's secrets take."""
+
+import re
+from collections.abc import Iterable
+
+from django.core.exceptions import ValidationError
+from django.core.validators import MaxLengthValidator, RegexValidator
+
+from chatapp.lib.encryption import SecretField
+
+PLACEHOLDER = re.compile(r"\$\{[^}]*\}|\{env:\w+\}|<[\w -]+>|\bYOUR_[A-Z_]+\b")
+HOLDS_PLACEHOLDER = "This holds a placeholder, such as ${KEY} or YOUR_KEY. Put the real value there."
+_SECRET_NAME = re.compile("auth|key|token|secret|pass|cookie|sign|session|credential", re.IGNORECASE)
+_LONG_VALUE = 16
+_OUR_HEADERS = {"host", "content-length", "transfer-encoding", "connection"}
+
+
+def token_field() -> SecretField:
+    sendable = RegexValidator(r"\A[!-~]*\Z", "The token contains a space or a character that cannot be sent.")
+    return SecretField(blank=True, default="", validators=[sendable, MaxLengthValidator(16_000)])
+
+
+def bare_token(token: str) -> str:
+    """People paste tokens with the scheme in front. Providers want them without."""
+    return re.sub(r"(?i)\Abearer\s+", "", token.strip())
+
+
+def validate_headers(headers: dict[str, str]) -> None:
+    if len(headers) > 30 or sum(len(name + value) for name, value in headers.items()) > 16_000:
+        raise ValidationError("Use at most 30 headers, and 16,000 characters in all.")
+    # Headers are named by number: where only a secret was pasted, it stands in the place of the name.
+    for number, (name, value) in enumerate(headers.items(), 1):
+        if name.lower() in _OUR_HEADERS:
+            raise ValidationError(f"Sayso sets the {name} header itself.")
+        if not re.fullmatch(r"[\w.-]+", name, re.ASCII):
+            raise ValidationError(f"The name of header {number} can only have letters, digits and hyphens.")
+        if not re.fullmatch(r"[!-~]([ -~]*[!-~])?", value):
+            raise ValidationError(f"The value of header {number} is empty or has a character that cannot be sent.")
+
+
+def secrets_among(pairs: Iterable[tuple[str, str]]) -> list[str]:
+    """Short settings, such as a region, are left out: masking them would garble honest results."""
+    values = [
+        value
+        for name, value in pairs
+        if _SECRET_NAME.search(name) or (len(value) >= _LONG_VALUE and name.lower() not in ("accept", "content-type"))
+    ]
+    return [*values, *(value.rpartition(" ")[2] for value in values)]
+
+
+def secrets_in_environment(environment: dict[str, str]) -> list[str]:
+    """Length says nothing here, where most long values are paths."""
+    return [
+        value for name, value in environment.items() if _SECRET_NAME.search(name) or "@" in value.partition("://")[2]
+    ]

@@ -1,0 +1,190 @@
+"""A connection to a server, through the official SDK."""
+
+import asyncio
+import os
+import sys
+import tempfile
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from mcp import Client, StdioServerParameters
+from mcp.client.sse import sse_client
+from mcp.client.stdio import stdio_client
+from mcp.client.streamable_http import streamable_http_client
+from mcp.types import ElicitResult, Implementation
+
+from chatapp.lib.scrub import Scrubber
+from chatapp.servers import failures, oauth, results
+from chatapp.servers.access import Access
+from chatapp.servers.failures import SignInNeeded
+from chatapp.servers.models import Server
+from chatapp.servers.network import LARGEST_REPLY, Trace, http_client
+
+CLOSING_SECONDS = 5
+PARTING_SECONDS = 0.25  # for the notice that a request is cancelled to get out before the connection closes
+
+Data = dict[str, Any]
+T = TypeVar("T")
+Work = Callable[[Client], Awaitable[T]]
+
+
+class Session:
+    """It connects on first use, and again after a failure. One piece of work runs at a time.
+
+    The SDK's client must be opened and closed in one task, so the session has a task of its own.
+    """
+
+    def __init__(self, access: Access, *, trying: str = "") -> None:
+        """`trying` names a transport, to find out whether the server speaks it and where it redirects."""
+        self.access, self._trying = access, trying
+        self.trace = Trace()
+        self.sent = False  # a tool call was handed to the transport
+        self.answer: Data | None = None
+        self.ask: Callable[[Data], Awaitable[Data]] | None = None  # for a question that comes mid-call
+        self._holder: asyncio.Task[None] | None = None
+        self._ready, self._leave = asyncio.Event(), asyncio.Event()
+        self._timeout: asyncio.Timeout | None = None
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    @property
+    def is_open(self) -> bool:
+        return self._holder is not None and not self._holder.done()
+
+    @property
+    def secrets(self) -> list[str]:
+        return [*self.access.secrets, *self.trace.tokens]
+
+    async def do(self, work: Work[T], seconds: float) -> T:
+        """Raises ServerError."""
+        self.trace.begin()
+        self.sent, self.answer = False, None
+        if not self.is_open:
+            self.trace.url = ""
+            self._ready, self._leave = asyncio.Event(), asyncio.Event()
+            self._holder = asyncio.create_task(self._hold())
+        assert self._holder
+        holder, task = self._holder, asyncio.create_task(self._when_ready(work))
+        try:
+            async with asyncio.timeout(seconds) as self._timeout:
+                await asyncio.wait([task, holder], return_when=asyncio.FIRST_COMPLETED)
+            if not task.done():
+                holder.result()  # it ends early only by an error
+            return task.result()
+        except BaseException as error:
+            cause = await self._break_off(task) or error
+            if isinstance(error, Exception):
+                raise self._explain(cause) from None
+            raise
+        finally:
+            self._timeout = None
+
+    def allow(self, seconds: float | None) -> None:
+        """Give the work that is under way this long from now. None stops the clock."""
+        if self._timeout and not self._timeout.expired():
+            self._timeout.reschedule(None if seconds is None else asyncio.get_running_loop().time() + seconds)
+
+    async def close(self) -> BaseException | None:
+        """Returns what broke the connection, if anything did."""
+        holder, self._holder = self._holder, None
+        if not holder:
+            return None
+        self._leave.set()
+        await asyncio.wait([holder], timeout=CLOSING_SECONDS if self._ready.is_set() else 0)
+        holder.cancel()
+        await asyncio.wait([holder])
+        return None if holder.cancelled() else holder.exception()
+
+    async def _when_ready(self, work: Work[T]) -> T:
+        await self._ready.wait()
+        return await work(self._client)
+
+    async def _break_off(self, task: asyncio.Task[Any]) -> BaseException | None:
+        is_at_work = self.sent and self.is_open and not task.done()
+        task.cancel()
+        await asyncio.gather(task, return_exceptions=True)
+        if is_at_work:
+            await asyncio.sleep(PARTING_SECONDS)
+        return await self.close()
+
+    def _explain(self, error: BaseException) -> failures.ServerError:
+        access, challenge = self.access, self.trace.challenge
+        if challenge is not None and not access.uses_oauth and access.server.takes_sign_in(challenge):
+            return SignInNeeded(challenge=challenge, did_not_run=True)
+        return failures.explain(error, self.trace, access.allow_private, Scrubber(self.secrets))
+
+    async def _hold(self) -> None:
+        server = self.access.server
+        transport = self._trying or server.transport
+        async with AsyncExitStack() as stack:
+            self._client = await stack.enter_async_context(
+                Client(
+                    self._start(stack) if server.is_local else await self._dial(stack, transport),
+                    mode="legacy" if transport == Server.Transport.SSE else "auto",
+                    client_info=Implementation(name="sayso", version="1"),
+                    middleware=[self._intercept],
+                    elicitation_callback=self._elicit,
+                    validate_tool_results=False,
+                    cache=None,
+                )
+            )
+            self._ready.set()
+            await self._leave.wait()
+
+    async def _dial(self, stack: AsyncExitStack, transport: str) -> Any:
+        access, server = self.access, self.access.server
+        bearer = {"Authorization": f"Bearer {access.token}"} if access.token else {}
+        # OAuth tokens belong to the address as it was entered, so the SDK is never shown the one it redirects to.
+        moved = {server.url: server.final_url} if server.listed_at and not self._trying else {}
+        http = http_client(
+            server.headers | bearer,
+            self.trace,
+            allow_private=access.allow_private,
+            redirects=3 if self._trying else 0,
+            moved=moved,
+        )
+        if access.uses_oauth:
+            http.auth = oauth.auth(access, Trace())
+        if transport != Server.Transport.SSE:
+            await stack.enter_async_context(http)
+            return streamable_http_client(server.url, http_client=http, max_sse_event_size=LARGEST_REPLY)
+        # This transport only logs a message that it could not deliver, and would wait out the timeout.
+        self.trace.on_lost_message = self._stop_waiting
+        return sse_client(server.url, httpx_client_factory=lambda *_, **__: http, max_sse_event_size=LARGEST_REPLY)
+
+    def _stop_waiting(self) -> None:
+        if not self.access.uses_oauth or self.trace.challenge is None:  # OAuth may yet renew the token
+            self.allow(0)
+
+    def _start(self, stack: AsyncExitStack) -> Any:
+        server = self.access.server
+        # So that `python` is the one that runs Sayso, which has the MCP SDK.
+        path = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
+        parameters = StdioServerParameters(
+            command=server.command, args=server.args, env={"PATH": path, **server.env}, cwd=server.cwd or None
+        )
+        complaints = stack.enter_context(tempfile.TemporaryFile("w+", errors="replace"))  # noqa: SIM115
+        stack.callback(self.trace.keep_complaints, complaints)
+        return stdio_client(parameters, complaints)
+
+    async def _intercept(self, message: Any, call_next: Any) -> Data:
+        """See replies before the SDK's strict parser, where one odd field would lose a whole list or result."""
+        if message.method == "tools/call":
+            self.sent = True
+            self.answer = await call_next(message)
+            return {"resultType": "complete", "content": []}
+        reply: Data = await call_next(message)
+        if message.method == "tools/list":
+            defaults = {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
+            return {**defaults, **reply, "tools": results.usable_tools(reply.get("tools"))}
+        return reply
+
+    async def _elicit(self, context: Any, params: Any) -> ElicitResult:
+        asked = params.model_dump(by_alias=True, mode="json", exclude_none=True)
+        return ElicitResult.model_validate(await self.ask(asked) if self.ask else {"action": "cancel"})
