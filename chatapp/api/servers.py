@@ -1,17 +1,26 @@
-from typing import Any
+from datetime import datetime
+from typing import Any, Literal
 
+from asgiref.sync import async_to_sync
+from django.db import transaction
 from django.db.models import F
 from django.shortcuts import get_object_or_404
-from ninja import Query, Router, Schema
+from ninja import Query, Router, Schema, Status
 from pydantic import StrictBool
 
+from chatapp.accounts.models import User
 from chatapp.api.auth import ApiRequest
 from chatapp.api.paging import Page, Window, page
-from chatapp.api.schemas import Body
-from chatapp.lib.errors import Forbidden, Refused
-from chatapp.servers import controls, pins
+from chatapp.api.schemas import Body, CallOut, call_out
+from chatapp.engine.by_hand import run_by_hand
+from chatapp.lib.errors import Conflict, Forbidden, Refused
+from chatapp.policy.overview import Overview, Standing, tools_shown_to
+from chatapp.providers.models import Provider
+from chatapp.servers import controls, pins, switches
+from chatapp.servers.actions import refresh_tools
 from chatapp.servers.models import Controls, Server
 from chatapp.servers.models.servers import ServerQuerySet
+from chatapp.servers.modes import ways_to
 
 router = Router()
 
@@ -22,14 +31,42 @@ class ToolOut(Schema):
     offered: dict[str, Any] | None
     offered_hash: str | None
     repeatable: bool
+    on: bool
+    claims_read_only: bool
+    tokens: int
+    effect: str
+    rules: list[str]
+    conditional_rules: list[str]
+
+
+class ModeOut(Schema):
+    mode: Literal["hosted", "direct"]
+    why: str
+    providers: list[str]
 
 
 class ServerOut(Schema):
     id: int
     label: str
+    description: str
     personal: bool
     off: str | None
+    error: str | None
+    error_detail: str | None
+    listed_at: datetime | None
+    modes: list[ModeOut]
+    tokens: int
     tools: list[ToolOut]
+
+
+class ToolSwitches(Body):
+    preset: Literal["all", "reads"] | None = None
+    tools: dict[str, StrictBool] = {}
+
+
+class NewCall(Body):
+    tool: str
+    arguments: dict[str, Any] = {}
 
 
 class Acceptance(Body):
@@ -54,33 +91,87 @@ def labelled(servers: ServerQuerySet, labels: list[str]) -> list[Server]:
     return [known[label.strip().lower()] for label in labels]
 
 
-def _server_out(server: Server, is_owner: bool) -> dict[str, Any]:
-    tools = [
-        {
-            "name": tool.name,
-            "definition": None if tool.is_new else tool.definition,
-            "offered": tool.offered,
-            "offered_hash": tool.offered_pin or None,
-            "repeatable": tool.is_repeatable,
-        }
-        for tool in (server.tools.all() if is_owner else server.enabled_tools)
-    ]
-    off = controls.why_off(server) or None
-    return {"id": server.pk, "label": server.label, "personal": bool(server.owner_id), "off": off, "tools": tools}
+def _tool_out(row: Standing) -> dict[str, Any]:
+    tool = row.tool
+    return {
+        "name": tool.name,
+        "definition": None if tool.is_new else tool.definition,
+        "offered": tool.offered,
+        "offered_hash": tool.offered_pin or None,
+        "repeatable": row.is_repeatable,
+        "on": row.is_on,
+        "claims_read_only": tool.claims_read_only,
+        "tokens": row.tokens,
+        "effect": row.verdict.effect,
+        "rules": [rule.name for rule in row.verdict.rules],
+        "conditional_rules": [rule.name for rule in row.conditional],
+    }
+
+
+def _server_out(server: Server, user: User) -> dict[str, Any]:
+    is_owner = Server.objects.managed_by(user).contains(server)
+    overview = Overview.of(server, tools_shown_to(user, server))
+    ways = ways_to(server, Provider.objects.all())
+    return {
+        "id": server.pk,
+        "label": server.label,
+        "description": server.description,
+        "personal": bool(server.owner_id),
+        "off": controls.why_off(server) or None,
+        "error": server.error or None,
+        "error_detail": (server.error_detail or None) if is_owner else None,
+        "listed_at": server.listed_at,
+        "modes": [{"mode": way.mode, "why": way.why, "providers": names} for way, names in ways.items()],
+        "tokens": overview.tokens,
+        "tools": [_tool_out(row) for row in (overview.tools if is_owner else overview.offered)],
+    }
+
+
+def _known(request: ApiRequest, pk: int) -> Server:
+    return get_object_or_404(Server.objects.known_to(request.auth), pk=pk)
+
+
+def _listed(server: Server) -> Server:
+    """One from the `apply` file has no tools until it is first used."""
+    if not server.listed_at and not controls.why_off(server):
+        async_to_sync(refresh_tools)(server)
+        if not server.is_pinned:
+            raise Conflict(f"The tools of “{server.label}” could not be listed. {server.error}")
+    return server
 
 
 @router.get("servers", response=Page[ServerOut])
 def index(request: ApiRequest, window: Query[Window]) -> Any:
-    managed = Server.objects.managed_by(request.auth)
     servers = Server.objects.known_to(request.auth).prefetch_related("tools")
-    return page(servers, window, lambda server: _server_out(server, managed.contains(server)))
+    return page(servers, window, lambda server: _server_out(server, request.auth))
+
+
+@router.get("servers/{int:pk}", response=ServerOut)
+def show(request: ApiRequest, pk: int) -> Any:
+    return _server_out(_known(request, pk), request.auth)
+
+
+@router.post("servers/{int:pk}/tools", response=ServerOut)
+def switch_tools(request: ApiRequest, pk: int, body: ToolSwitches) -> Any:
+    server = _listed(get_object_or_404(Server.objects.managed_by(request.auth), pk=pk))
+    with transaction.atomic():
+        if body.preset:
+            switches.choose(server, body.preset, request.auth)
+        switches.flip(server, body.tools, request.auth)
+    return _server_out(server, request.auth)
+
+
+@router.post("servers/{int:pk}/calls", response={201: CallOut})
+def run(request: ApiRequest, pk: int, body: NewCall) -> Any:
+    server = _listed(_known(request, pk))
+    return Status(201, call_out(run_by_hand(request.auth, server, body.tool, body.arguments)))
 
 
 @router.post("servers/{int:pk}/accept", response=ServerOut)
 def accept(request: ApiRequest, pk: int, body: Acceptance) -> Any:
     server = get_object_or_404(Server.objects.managed_by(request.auth), pk=pk)
     pins.accept(server, body.tools, request.auth)
-    return _server_out(server, is_owner=True)
+    return _server_out(server, request.auth)
 
 
 @router.post("kill-switch", response=SwitchOut)

@@ -1,3 +1,7 @@
+"""Who connects to a server, and why."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Protocol
 
 from chatapp.servers.models import Server
@@ -7,19 +11,58 @@ class Host(Protocol):
     """What matters here of a provider."""
 
     @property
+    def name(self) -> str: ...
+
+    @property
     def may_host(self) -> bool: ...
 
     @property
     def hosts_sse(self) -> bool: ...
 
 
+@dataclass(frozen=True)
+class Way:
+    hosted: bool
+    why: str
+
+    @property
+    def mode(self) -> str:
+        return "hosted" if self.hosted else "direct"
+
+
 def is_hosted(server: Server, provider: Host) -> bool:
     """Whether this provider connects to the server. Otherwise Sayso does."""
-    if not provider.may_host or server.mode == Server.Mode.DIRECT or server.masks:
-        return False
+    return way_to(server, provider).hosted
+
+
+def way_to(server: Server, provider: Host) -> Way:
+    if why := _why_always_direct(server):
+        return Way(False, why)
+    if not provider.may_host:
+        return Way(False, "The provider is not known to wait for approval, so it might run tools unasked.")
     if server.transport == Server.Transport.SSE and not provider.hosts_sse:
-        return False
+        return Way(False, "The provider cannot connect to a server on the legacy SSE transport.")
+    if server.mode == Server.Mode.HOSTED:
+        return Way(True, "It is set to hosted, and the provider waits for approval.")
+    return Way(True, "Its address is public HTTPS, and the provider waits for approval.")
+
+
+def ways_to(server: Server, providers: Iterable[Host]) -> dict[Way, list[str]]:
+    """Each way in use, with the names of the providers that take it."""
+    ways: dict[Way, list[str]] = {}
+    for provider in providers:
+        ways.setdefault(way_to(server, provider), []).append(provider.name)
+    return ways or {Way(False, _why_always_direct(server) or "There is no provider yet."): []}
+
+
+def _why_always_direct(server: Server) -> str:
+    if server.mode == Server.Mode.DIRECT:
+        return "It is set to direct."
+    if server.masks:
+        return "Its results are masked, and a provider that connected would see them first."
     if server.mode == Server.Mode.HOSTED and server.may_be_private:
-        return True
+        return ""
     # A provider inside the private network must not become a way around the address rule.
-    return server.is_public and server.url.lower().startswith("https:")
+    if not server.is_public:
+        return "Its address is private." if server.listed_at else "Its address is not known to be public yet."
+    return "" if server.url.lower().startswith("https:") else "Its address is not HTTPS."

@@ -1,34 +1,70 @@
-"""A server's tools, as its page shows them."""
+"""A tool's definition, as its server's page shows it."""
 
 import difflib
 import json
 from dataclasses import dataclass
 from typing import Any
 
+from chatapp.lib import schemas
+from chatapp.lib.data import as_object
 from chatapp.lib.text import reveal
-from chatapp.policy.flaws import facts_of
-from chatapp.policy.models import Rule
-from chatapp.policy.verdicts import Verdict, covers, judge
 from chatapp.servers.models import Tool
 
 LONGEST_DIFF = 2_000  # lines; comparing more could take minutes, so the whole of both is shown
 
+_KINDS = {"string": "text", "integer": "whole number", "number": "number", "boolean": "yes or no", "array": "list"}
+_LIMITS = {
+    "minimum": "at least {}",
+    "exclusiveMinimum": "over {}",
+    "maximum": "at most {}",
+    "exclusiveMaximum": "under {}",
+    "maxLength": "at most {} characters",
+    "format": "as {}",
+    "pattern": "matching {}",
+    "const": "always {}",
+    "default": "{} if not given",
+}
+_CLAIMS = {
+    ("readOnlyHint", True): "only reads",
+    ("readOnlyHint", False): "changes data",
+    ("destructiveHint", True): "can overwrite or delete",
+    ("idempotentHint", True): "has the same effect if run twice",
+    ("openWorldHint", True): "reaches outside systems",
+}
+
 
 @dataclass(frozen=True)
-class ToolRow:
-    tool: Tool
-    verdict: Verdict  # when no condition holds
-    conditional: list[Rule]
+class Parameter:
+    name: str
+    terms: str
+    description: str
 
-    @classmethod
-    def of(cls, tool: Tool, rules: list[Rule]) -> "ToolRow":
-        facts = facts_of(tool)
-        conditional = [rule for rule in rules if rule.when and covers(rule, facts)]
-        return cls(tool, judge([rule for rule in rules if not rule.when], facts), conditional)
 
-    @property
-    def is_on(self) -> bool:
-        return self.tool.server.allows(self.tool.name)
+def definition(tool: Tool) -> dict[str, Any]:
+    schema, required = tool.input_schema, schemas.required(tool.input_schema)
+    return {
+        "parameters": [
+            Parameter(name, _terms(entry, name in required), str(entry.get("description") or ""))
+            for name, entry in schemas.properties(schema).items()
+        ],
+        "claims": [words for (hint, value), words in _CLAIMS.items() if tool.annotations.get(hint) is value],
+        "json": json.dumps({"name": tool.name, **tool.definition}, indent=2, ensure_ascii=False),
+    }
+
+
+def _terms(schema: dict[str, Any], is_required: bool) -> str:
+    kind = schemas.kind(schema)
+    words = _KINDS.get(kind, kind)
+    if kind == "array" and (inner := schemas.kind(as_object(schema.get("items")))):
+        words += f" of {_KINDS.get(inner, inner)} values"
+    if isinstance(choices := schema.get("enum"), list):
+        words = f"one of {', '.join(map(_json, choices))}"
+    limits = [text.format(_json(schema[key])) for key, text in _LIMITS.items() if schema.get(key) is not None]
+    return " · ".join(filter(None, ["Required" if is_required else "Optional", words, *limits]))
+
+
+def _json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False)
 
 
 def changes(tool: Tool) -> list[tuple[str, str]]:

@@ -23,7 +23,10 @@ class SchemaForm(forms.Form):
         super().__init__(*args, **kwargs)
         self._current, self._required = current, schemas.required(schema)
         described = schemas.properties(schema)
-        self._schemas = {name: described.get(name, {}) for name in [*current, *described][:MOST_FIELDS]}
+        needed = [name for name in self._required if isinstance(name, str)]
+        names = list(dict.fromkeys([*current, *needed, *described]))
+        shown = set(names[:MOST_FIELDS])
+        self._schemas = {name: described.get(name, {}) for name in [*described, *names] if name in shown}
         self._keys = {name: f"arg-{name.encode().hex()}" for name in self._schemas}
         for name, key in self._keys.items():
             self.fields[key] = self._field(name)
@@ -100,6 +103,43 @@ class SchemaForm(forms.Form):
 class ArgumentsForm(SchemaForm):
     revision = forms.IntegerField(widget=forms.HiddenInput)
     reason = forms.CharField(label="Note", required=False, help_text="For the other reviewers and the record.")
+
+
+class RunForm(SchemaForm):
+    """For a new call. What has no field of its own goes in a box for JSON."""
+
+    def __init__(self, schema: dict[str, Any], *args: Any) -> None:
+        super().__init__(schema, defaults(schema), *args)
+        for name, key in self._keys.items():
+            field = self.fields[key]
+            if self._kind(name) == "string" and "format" not in self._schemas[name]:
+                field.widget = forms.Textarea(attrs={"rows": 1, "dir": "auto"})  # it may well need several lines
+        if _takes_more(schema):
+            self.fields["more"] = forms.CharField(
+                label="Other arguments (optional)" if self._keys else "Arguments (optional)",
+                required=False,
+                widget=forms.Textarea(attrs={"rows": 4, "class": "mono", "placeholder": '{"name": "value"}'}),
+                help_text="As one JSON object.",
+            )
+
+    def clean_more(self) -> dict[str, Any]:
+        try:
+            more = arguments.parse(self.cleaned_data["more"])
+        except Refused as error:
+            raise ValidationError(str(error)) from None
+        if twice := [name for name in more if name in self._keys]:
+            raise ValidationError(f"“{twice[0]}” has a field of its own above.")
+        return more
+
+    def clean(self) -> dict[str, Any]:
+        data = super().clean()
+        return {**data, "arguments": data["arguments"] | data.get("more", {})}
+
+
+def _takes_more(schema: dict[str, Any]) -> bool:
+    is_open = any(map(schema.get, ("anyOf", "oneOf", "allOf", "$ref", "patternProperties", "if")))
+    others = schema.get("additionalProperties", "properties" not in schema)
+    return is_open or others is not False or len(schemas.properties(schema)) > MOST_FIELDS
 
 
 def defaults(schema: dict[str, Any]) -> dict[str, Any]:

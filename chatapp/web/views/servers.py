@@ -1,19 +1,20 @@
 from asgiref.sync import async_to_sync
 from django.contrib import messages
-from django.db import transaction
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
 from chatapp.policy.actions import delete_server
-from chatapp.policy.models import Rule
+from chatapp.policy.overview import Overview, tools_shown_to
+from chatapp.providers.models import Provider
 from chatapp.servers import actions, pins
 from chatapp.servers.controls import why_off
 from chatapp.servers.models import Server
+from chatapp.servers.modes import ways_to
 from chatapp.web.forms.reading import cleaned, saved
 from chatapp.web.forms.servers import AcceptanceForm, ServerForm
-from chatapp.web.requests import Request, done
-from chatapp.web.tools import ToolRow, changes
+from chatapp.web.requests import Request
+from chatapp.web.tools import changes
 
 
 def _own(request: Request, pk: int) -> Server:
@@ -34,15 +35,16 @@ def index(request: Request) -> HttpResponse:
 def show(request: Request, pk: int) -> HttpResponse:
     server = get_object_or_404(Server.objects.known_to(request.user).prefetch_related("tools"), pk=pk)
     is_owner = Server.objects.managed_by(request.user).contains(server)
-    rules = list(Rule.objects.bearing_on(server))
-    shown = [tool for tool in server.tools.all() if is_owner or (server.allows(tool.name) and not tool.is_new)]
+    off = why_off(server)
     context = {
         "server": server,
         "is_own": server.owner == request.user,
         "is_owner": is_owner,
-        "off": why_off(server),
+        "may_test": is_owner or not (server.listed_at or off),
+        "off": off,
         "held": [(tool, changes(tool)) for tool in server.held_tools] if is_owner else [],
-        "tools": [ToolRow.of(tool, rules) for tool in shown],
+        "ways": list(ways_to(server, Provider.objects.all()).items()),
+        "overview": Overview.of(server, tools_shown_to(request.user, server)),
     }
     return render(request, "servers/show.html", context)
 
@@ -58,7 +60,9 @@ def edit(request: Request, pk: int | None = None) -> HttpResponse:
 
 @require_POST
 def test(request: Request, pk: int) -> HttpResponse:
-    server = _managed(request, pk)
+    # Anyone who may use it can ask for the first listing, as their first chat would.
+    unlisted = Server.objects.usable_by(request.user).filter(pk=pk, listed_at=None).first()
+    server = unlisted if unlisted and not why_off(unlisted) else _managed(request, pk)
     async_to_sync(actions.refresh_tools)(server)
     if not server.error and not server.held_tools:
         messages.success(request, "The server answered, and its tool list is up to date.")
@@ -73,15 +77,6 @@ def accept(request: Request, pk: int) -> HttpResponse:
     pins.accept(server, {tool.name: data["pin"]}, request.user)
     messages.success(request, f"“{tool.title}” is accepted, and can be used.")
     return redirect("server", pk)
-
-
-@require_POST
-@transaction.atomic
-def switch_tools(request: Request, pk: int) -> HttpResponse:
-    server = _own(request, pk)
-    actions.switch_tools(server, request.POST.getlist("tools"))
-    actions.save_server(server, request.user)
-    return done()
 
 
 @require_POST

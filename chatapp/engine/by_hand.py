@@ -1,0 +1,74 @@
+"""A call that a person makes without a model. It has a chat of its own, and passes the gate like any other."""
+
+import json
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from chatapp.accounts.models import User
+from chatapp.approvals import gate
+from chatapp.audit.actions import record
+from chatapp.conversations.actions import create_conversation
+from chatapp.conversations.models import Call, Item, Response, Turn
+from chatapp.lib.digest import digest
+from chatapp.lib.errors import Forbidden, Refused
+from chatapp.lib.scrub import Scrubber
+from chatapp.lib.text import reveal
+from chatapp.policy.overview import tools_shown_to
+from chatapp.providers.models import ChatModel
+from chatapp.servers.arguments import check, parse
+from chatapp.servers.models import Server, Tool
+
+
+@transaction.atomic
+def run_by_hand(user: User, server: Server, tool: str, arguments: dict[str, Any]) -> Call:
+    """Arguments that the tool cannot take are refused, and leave no chat and no call."""
+    if not Server.objects.usable_by(user).contains(server):
+        raise Forbidden("This server is not offered to you.")
+    found = next((each for each in tools_shown_to(user, server) if each.name == tool), None)
+    if not found:
+        raise Refused(f"“{server.label}” has no tool “{tool[:128]}” that you can use.")
+    text = json.dumps(arguments, ensure_ascii=False)
+    parsed = parse(text)
+    check(parsed, found.input_schema)
+    if Scrubber(server.secrets).finds(text):
+        raise Refused("The arguments hold one of the server's credentials.")
+
+    turn = _open_turn(user, found)
+    # It stands where a model's response would, so the chat shows the call and later requests carry it.
+    now = timezone.now()
+    response = Response.objects.create(
+        turn=turn, state=Response.State.COMPLETE, reuse=Response.Reuse.PLAIN, deadline=now, finished_at=now
+    )
+    call = Call(
+        turn=turn,
+        response=response,
+        item=Item.objects.create(response=response, data={"type": "by_hand"}),
+        by_hand=True,
+        chat_id=turn.conversation_id,
+        requester=user,
+        requester_name=user.username,
+        server=server,
+        server_label=server.label,
+        server_name=server.name_in_rules,
+        endpoint=server.endpoint,
+        destination=server.destination,
+        definition=found.pin,
+        tool=found.name,
+        arguments_json=text,
+    )
+    call.fingerprint = call.fingerprint_of(parsed)
+    gate.admit(call)
+    return call
+
+
+def _open_turn(user: User, tool: Tool) -> Turn:
+    """The chat's model, if there is one yet, is only for what its owner goes on to say."""
+    conversation = create_conversation(user, ChatModel.objects.offered().first(), [tool.server])
+    title = reveal(tool.title)[:128]
+    turn = Turn.objects.create(conversation=conversation, text=f"Run “{title}” by hand", by_hand=True)
+    conversation.head, conversation.title = turn, title
+    conversation.save(update_fields=["head", "title"])
+    record("turn.started", turn, user, conversation=str(conversation.pk), text=digest(turn.text), by_hand=True)
+    return turn

@@ -1,0 +1,77 @@
+"""A server's tools and what applies to each, for its page and the API, in the same few queries for any number."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from chatapp.accounts.models import User
+from chatapp.policy.facts import Facts
+from chatapp.policy.models import Rule
+from chatapp.policy.verdicts import Verdict, covers, judge
+from chatapp.servers.models import Server, Tool
+
+BYTES_PER_TOKEN = 4  # a rule of thumb; each model counts in its own way
+
+
+@dataclass(frozen=True)
+class Standing:
+    tool: Tool
+    is_on: bool
+    is_repeatable: bool
+    tokens: int
+    verdict: Verdict  # when no condition holds
+    conditional: list[Rule]
+
+    @property
+    def is_offered(self) -> bool:
+        return self.is_on and not self.tool.is_held
+
+
+@dataclass(frozen=True)
+class Overview:
+    tools: list[Standing]
+
+    @classmethod
+    def of(cls, server: Server, tools: Iterable[Tool]) -> "Overview":
+        rules, endpoints = list(Rule.objects.bearing_on(server)), server.endpoints
+        twins = server.shared_twins()
+        repeatable = set(server.repeatable_tools).intersection(*(twin.repeatable_tools for twin in twins))
+
+        def standing(tool: Tool) -> Standing:
+            facts = Facts(server.pk, endpoints, tool.name)
+            covering = [rule for rule in rules if covers(rule, facts)]
+            verdict = judge([rule for rule in covering if not rule.when], facts)
+            conditional = [rule for rule in covering if rule.when and _can_change(rule, verdict)]
+            is_on = server.allows(tool.name)
+            return Standing(tool, is_on, tool.name in repeatable, _tokens(tool), verdict, conditional)
+
+        return cls([standing(tool) for tool in tools])
+
+    @property
+    def offered(self) -> list[Standing]:
+        return [each for each in self.tools if each.is_offered]
+
+    @property
+    def tokens(self) -> int:
+        """What the definitions add to each request."""
+        return sum(each.tokens for each in self.offered)
+
+
+def tools_shown_to(user: User, server: Server) -> list[Tool]:
+    """Only its owner sees the tools that are off, or that were never accepted."""
+    if Server.objects.managed_by(user).contains(server):
+        return list(server.tools.all())
+    return [tool for tool in server.tools.all() if server.allows(tool.name) and not tool.is_new]
+
+
+def _can_change(rule: Rule, verdict: Verdict) -> bool:
+    """Deny beats ask beats allow, whatever the weaker rule's condition says."""
+    if not verdict.rules:
+        return True
+    return rule.effect != Rule.Effect.ALLOW and verdict.effect != Rule.Effect.DENY
+
+
+def _tokens(tool: Tool) -> int:
+    sent = {"name": tool.name, "description": tool.description, "parameters": tool.input_schema}
+    size = len(json.dumps(sent, ensure_ascii=False, separators=(",", ":")).encode())
+    return -(-size // BYTES_PER_TOKEN)
