@@ -16,6 +16,7 @@ from chatapp.web.views import (
     queue,
     rules,
     servers,
+    tools,
 )
 
 urlpatterns = [
@@ -40,7 +41,10 @@ urlpatterns = [
     path("servers/<int:pk>/", servers.show, name="server"),
     path("servers/<int:pk>/edit/", servers.edit, name="edit_server"),
     path("servers/<int:pk>/test/", servers.test, name="test_server"),
-    path("servers/<int:pk>/tools/", servers.switch_tools, name="switch_tools"),
+    path("servers/<int:pk>/tools/", tools.choose, name="switch_tools"),
+    path("servers/<int:pk>/tools/<int:tool_pk>/", tools.show, name="server_tool"),
+    path("servers/<int:pk>/tools/<int:tool_pk>/switch/", tools.flip, name="switch_tool"),
+    path("servers/<int:pk>/tools/<int:tool_pk>/run/", tools.run, name="run_server_tool"),
     path("servers/<int:pk>/accept/", servers.accept, name="accept_tool"),
     path("servers/<int:pk>/delete/", servers.delete, name="delete_server"),
     path("rules/", rules.index, name="rules"),

@@ -25,7 +25,7 @@ def test_a_server_is_added_tested_narrowed_used_edited_and_removed(site, page_fo
     button(page, "Test").click()
     expect(toast(page)).to_contain_text("The server answered")
     expect(page.get_by_role("switch")).to_have_count(3)
-    with page.expect_response("**/tools/"):
+    with page.expect_response("**/switch/"):
         page.get_by_label("Use Refund order").uncheck()
     expect(reload(page).get_by_label("Use Refund order")).not_to_be_checked()
 

@@ -56,12 +56,16 @@ def subjects(direct):
     team.provider.script(Say("private-answer"), Use(lookup), Use(asked, say="private-remark"))
     chat = team.support.ask("private-opening", instructions="private-instructions")
     chat = team.support.say(chat, "the-message-that-led-here")
+    own = Server.objects.create(owner=support, label="private-server", url=team.ledger.url)
+    shared = Server.objects.shared().get()
     return {
         "": [],
         "chat": [chat["id"]],
         "call": [chat["calls"][-1]["id"]],
         "unknown call": [unknown["id"]],
-        "personal server": [Server.objects.create(owner=support, label="private-server", url=team.ledger.url).pk],
+        "personal server": [own.pk],
+        "personal tool": [own.pk, own.tools.create(name="echo", input_schema={}).pk],
+        "shared tool": [shared.pk, shared.tools.first().pk],
         "grant": [Grant.objects.create(user=support, tool=Server.objects.shared().get().tools.first()).pk],
         "rule": [Rule.objects.first().pk],
         "set-up link": [links.secret_for("setup")],

@@ -107,16 +107,19 @@ def test_an_error_that_echoes_a_secret_is_shown_without_it(save):
 
 
 def test_only_tools_that_are_on_are_offered_and_new_ones_then_start_off(direct, browser, path):
-    assert browser.post(f"{path}tools/", {"tools": ["echo", "nothing"]}).status_code == 204
+    browser.post(f"{path}tools/", {"preset": "reads"})
     direct.ledger.add_tool(lambda: "", name="ship_order")
     browser.post(f"{path}test/")
     direct.support.ask(servers=["mine"])
-    assert [tool["name"] for tool in direct.provider.requests[0]["tools"]] == ["mine__echo"]
+    assert [tool["name"] for tool in direct.provider.requests[0]["tools"]] == ["mine__get_order"]
 
 
 def test_a_server_can_still_be_changed_after_a_shared_one_took_its_label(direct, browser, path):
     direct.declare(servers=[{"label": "mine", "url": direct.ledger.url}])
-    assert (browser.post(f"{path}tools/").status_code, mine().allowed_tools) == (204, [])
+    assert (browser.post(f"{path}tools/", {"preset": "reads"}).status_code, mine().allowed_tools) == (
+        302,
+        ["get_order"],
+    )
 
 
 def test_removing_a_server_withdraws_its_waiting_calls(direct, audited, browser, path):
