@@ -53,6 +53,7 @@ class CallOut(Schema):
     reason: str
     failure: str | None
     mode: Literal["hosted", "direct"]
+    by_hand: bool
     requester: str
     created_at: datetime
     expires_at: datetime | None
@@ -67,6 +68,7 @@ def call_out(call: Call) -> dict[str, Any]:
         "result": call.result if call.result or call.state == Call.State.SUCCEEDED else None,
         "failure": call.failure_layer or None,
         "mode": "hosted" if call.hosted else "direct",
+        "by_hand": call.by_hand,
         "requester": call.requester_name,
     }
 

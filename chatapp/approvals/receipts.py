@@ -59,6 +59,7 @@ def _content(history: integrity.History) -> dict[str, Any]:
         "requester": {"id": entries[0].actor_id, "name": call.requester_name},
         "server": call.server_label,
         "mode": "hosted" if call.hosted else "direct",
+        "by_hand": call.by_hand,
         "tool": call.tool,
         "definition_sha256": call.definition or None,
         "revision": call.revision,

@@ -55,13 +55,13 @@ def _obstacle(call: Call) -> str:
     requester, server, turn = call.requester, call.server, call.turn
     if not requester or not requester.is_active:
         return "its requester's account is closed"
-    if not turn or not turn.model:
+    if not turn or not (turn.model or call.by_hand):
         return "its chat or model was removed"
     if not server or not Server.objects.usable_by(requester).filter(pk=server.pk).exists():
         return "its server is no longer available"
     if not turn.conversation.servers.filter(pk=server.pk).exists():
         return "its server was switched off for this chat"
-    now = (server.destination, server.endpoint, is_hosted(server, turn.model.provider))
+    now = (server.destination, server.endpoint, bool(turn.model and is_hosted(server, turn.model.provider)))
     if now != (call.destination, call.endpoint, call.hosted):
         return "its server's address, mode or account changed"
     if call.hosted and server.label != call.server_label:

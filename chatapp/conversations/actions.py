@@ -119,7 +119,7 @@ def _end_last_turn(conversation: Conversation, note: str) -> None:
 
 def _model_for(conversation: Conversation) -> ChatModel:
     # Falling back from a model that was removed would hand the chat to a provider that its owner never chose.
-    if not conversation.model and conversation.head_id:
+    if not conversation.model and conversation.turns.filter(by_hand=False).exists():
         raise Refused("This chat's model was removed. Choose another one.")
     model = conversation.model or ChatModel.objects.offered().first()
     if not model:

@@ -35,7 +35,8 @@ def create(call: Call) -> None:
     if call.state == State.APPROVED or call.started_at:
         call.approved_at = timezone.now()
     call.save(force_insert=True)
-    record("call.proposed", call, call.requester, turn=str(call.turn_id), server=call.server_id, call=call.fingerprint)
+    facts = {"turn": str(call.turn_id), "server": call.server_id, "call": call.fingerprint, "by_hand": call.by_hand}
+    record("call.proposed", call, call.requester, **facts)
     _changed(call, None)
 
 

@@ -28,6 +28,8 @@ def follow_calls(turn_id: UUID) -> None:
     states = {state for state, _ in calls}
     under_way = bool(states & {Call.State.RUNNING, Call.State.UNKNOWN}) or (Call.State.APPROVED, False) in calls
     state = Turn.State.WAITING if Call.State.PENDING in states and not under_way else Turn.State.RUNNING
+    if turn.by_hand and states.isdisjoint(Call.OPEN):
+        state = Turn.State.DONE
     if state != turn.state:
         move(turn, state)
     if state == Turn.State.RUNNING:

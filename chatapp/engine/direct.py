@@ -73,7 +73,7 @@ def _claim(stale: Call, again: bool) -> _Claim | None:
     if not (gate.claim_again(call) if again else gate.claim([call])):
         return None
     server, turn = call.server, call.turn
-    assert server and turn and turn.model
+    assert server and turn
     schema = server.tools.get(name=call.tool).input_schema
     return _Claim(call, server, schema, server.may_be_private, secrets_of(turn.model, servers_of(turn)), server.masks)
 

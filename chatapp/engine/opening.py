@@ -34,7 +34,7 @@ class Request:
 
 @transaction.atomic
 def open_response(turn_id: str, findings: Findings) -> Request | None:
-    running = Turn.objects.filter(pk=turn_id, state=Turn.State.RUNNING)
+    running = Turn.objects.filter(pk=turn_id, state=Turn.State.RUNNING, by_hand=False)
     turn = running.select_related("conversation__owner", "model__provider").first()
     if not turn or turn.responses.filter(state=Response.State.STREAMING).exists():
         return None

@@ -35,8 +35,8 @@ def servers_of(turn: Turn) -> list[Server]:
     )
 
 
-def secrets_of(model: ChatModel, servers: list[Server]) -> list[str]:
-    return [*model.provider.secrets, *(secret for server in servers for secret in server.secrets)]
+def secrets_of(model: ChatModel | None, servers: list[Server]) -> list[str]:
+    return [*(model.provider.secrets if model else []), *(secret for server in servers for secret in server.secrets)]
 
 
 @dataclass

@@ -46,4 +46,6 @@ class Row:
         action, facts = str(self.entry.action), self.entry.facts
         if action == "call.vote":
             return "Approval given" if isinstance(facts, dict) and facts.get("approve") else "Denial given"
+        if action == "call.proposed" and isinstance(facts, dict) and facts.get("by_hand"):
+            return "Asked for by hand"
         return _STEPS.get(action) or action.removeprefix("call.").capitalize()

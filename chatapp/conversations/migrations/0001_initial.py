@@ -78,6 +78,7 @@ class Migration(migrations.Migration):
             fields=[
                 ('id', models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
                 ('text', models.TextField()),
+                ('by_hand', models.BooleanField(default=False)),
                 ('state', models.CharField(choices=[('running', 'Running'), ('waiting', 'Waiting'), ('done', 'Done'), ('stopped', 'Stopped'), ('failed', 'Failed')], db_index=True, default='running', max_length=10)),
                 ('error_layer', models.CharField(blank=True, max_length=10)),
                 ('error_message', models.TextField(blank=True)),
@@ -98,6 +99,7 @@ class Migration(migrations.Migration):
                 ('destination', models.CharField(blank=True, max_length=64)),
                 ('definition', models.CharField(blank=True, max_length=64)),
                 ('hosted', models.BooleanField(default=False)),
+                ('by_hand', models.BooleanField(default=False)),
                 ('tool', models.TextField()),
                 ('arguments_json', models.TextField(default='{}')),
                 ('proposed_json', models.TextField(blank=True)),

@@ -89,6 +89,7 @@ class Call(models.Model):
     destination = models.CharField(max_length=64, blank=True)
     definition = models.CharField(max_length=64, blank=True)
     hosted = models.BooleanField(default=False)
+    by_hand = models.BooleanField(default=False)  # its requester made it, and no model proposed it
     tool = models.TextField()
     # Text, because a JSON column may reorder keys and rewrite numbers.
     arguments_json = models.TextField(default="{}")

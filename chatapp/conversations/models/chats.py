@@ -92,6 +92,7 @@ class Turn(models.Model):
     parent = models.ForeignKey("self", null=True, on_delete=models.DO_NOTHING, related_name="children")
     text = models.TextField()
     model = models.ForeignKey(ChatModel, null=True, on_delete=models.SET_NULL, related_name="+")
+    by_hand = models.BooleanField(default=False)  # it holds one call that its owner made, and asks no model
     state = models.CharField(max_length=10, choices=State, default=State.RUNNING, db_index=True)
     error_layer = models.CharField(max_length=10, blank=True)  # policy, tool or model
     error_message = models.TextField(blank=True)

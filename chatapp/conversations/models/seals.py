@@ -41,7 +41,7 @@ def of(call: "Call") -> dict[str, Any]:
 
 
 def request(call: "Call") -> str:
-    return _seal(call, "request", _values(call, _REQUEST))
+    return _seal(call, "request", _values(call, _REQUEST), call.by_hand)
 
 
 def arguments(call: "Call", revision: int, text: str) -> str:
