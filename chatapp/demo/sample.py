@@ -1,4 +1,4 @@
-"""The demo's store, accounts, rules and model."""
+"""The demo's store, accounts, rules, model and first call."""
 
 import socket
 from collections.abc import Iterator
@@ -11,6 +11,7 @@ from django.conf import settings
 
 from chatapp.accounts.models import User
 from chatapp.demo.store import SampleStore
+from chatapp.engine.by_hand import run_by_hand
 from chatapp.lib.digest import digest
 from chatapp.operations import declaration
 from chatapp.operations.apply import apply
@@ -28,7 +29,7 @@ def running() -> Iterator[None]:
     store = SampleStore(settings.DATA_DIR / "store.sqlite3", _port(_registered(token)), token)
     store.start()
     try:
-        if not User.objects.exists():
+        if is_new := not User.objects.exists():
             sample = Path(__file__).with_name("sample.yaml").read_bytes()
             apply(declaration.read(sample, {"STORE_URL": store.url, "STORE_TOKEN": token}))
         if server := _registered(token):
@@ -38,6 +39,9 @@ def running() -> Iterator[None]:
             async_to_sync(refresh_tools)(server)
         if not Provider.objects.exists():
             save_provider(Provider(name=BUILTIN, kind=BUILTIN), None)
+        if is_new and server and server.listed_at:
+            # Something to approve while the model is still on its way.
+            run_by_hand(User.objects.get(username="support"), server, "set_price", {"sku": "HOOD-01", "price": 99})
         yield
     finally:
         store.stop()

@@ -8,7 +8,19 @@ import pytest
 from playwright.sync_api import expect
 
 from chatapp.demo.prompts import SUGGESTIONS
-from tests.browser.pages import APPROVE, answer, button, card, line, review, until_in_chat, visit, waiting_count
+from tests.browser.browsers import Browsers
+from tests.browser.pages import (
+    APPROVE,
+    answer,
+    button,
+    card,
+    line,
+    review,
+    until_in_chat,
+    until_live,
+    visit,
+    waiting_count,
+)
 from tests.people import eventually
 from tests.product import Product
 
@@ -22,9 +34,19 @@ SLOW = 600_000  # milliseconds, for a model on a small and busy machine
 def demo(chromium, tmp_path_factory):
     with Product(tmp_path_factory.mktemp("demo")) as product:
         product.start("demo")
+        approve_the_first_call(product, chromium)
         ended = eventually(lambda: re.search(r" is ready\.|connect another model", product.output), seconds=3000)
         assert "ready" in ended[0], product.output
         yield product
+
+
+def approve_the_first_call(demo, chromium):
+    """As a visitor would while the model loads. It leaves the queue empty for the tests."""
+    with closing(Browsers(chromium)) as browsers:
+        page = visit(browsers.open(demo.url), eventually(lambda: re.search(r"http\S+/support/", demo.output))[0])
+        button(page, "Review it as finance-1").click()
+        button(until_live(page), APPROVE).click()
+        expect(review(page)).to_have_attribute("data-state", "succeeded")
 
 
 @pytest.fixture
@@ -50,6 +72,11 @@ def suggest(page, prompt):
 def final_answer(page):
     expect(page.locator(".turn > :has(> .line) ~ .prose:not([aria-busy])")).to_be_visible(timeout=SLOW)
     return answer(page)
+
+
+def test_the_call_that_the_demo_opens_with_was_real(demo, support):
+    assert rows(demo, "SELECT price_cents FROM products WHERE sku = 'HOOD-01'") == [(9900,)]
+    expect(support.get_by_text("already waiting")).to_have_count(0)
 
 
 def test_a_denied_refund_changes_nothing_and_the_model_says_so(demo, support, finance):

@@ -3,7 +3,7 @@ import pytest
 from chatapp.accounts.models import User
 from chatapp.providers.models import Provider
 from chatapp.servers.models import Server
-from chatapp.servers.modes import is_hosted
+from chatapp.servers.modes import is_hosted, ways_to
 
 PRIVATE = {"is_public": False}
 
@@ -27,3 +27,15 @@ PRIVATE = {"is_public": False}
 def test_a_provider_connects_only_if_it_honours_approvals_and_may_reach_the_server(server, provider, hosted):
     fields = {"url": "https://tools.example/mcp", "is_public": True, **server}
     assert is_hosted(Server(**fields), Provider(**provider)) is hosted
+
+
+def test_providers_are_told_apart_only_where_their_way_differs():
+    providers = [Provider(name="a"), Provider(name="b", kind="groq"), Provider(name="c", kind="azure")]
+    server = Server(url="https://tools.example/mcp", is_public=True)
+    assert [(way.mode, names) for way, names in ways_to(server, providers).items()] == [
+        ("hosted", ["a", "c"]),
+        ("direct", ["b"]),
+    ]
+    server.masked_fields = ["email"]
+    [(way, names)] = ways_to(server, providers).items()
+    assert ("masked" in way.why, names) == (True, ["a", "b", "c"])

@@ -2,7 +2,7 @@
 
 import pytest
 
-from chatapp.web.forms.arguments import ArgumentsForm
+from chatapp.web.forms.arguments import ArgumentsForm, RunForm
 
 SCHEMA = {
     "properties": {
@@ -46,3 +46,20 @@ def test_each_field_reads_as_its_type_and_an_emptied_one_is_left_out():
 )
 def test_a_mistake_is_named(typed, cause):
     assert cause in submitted(**typed).errors.as_text()
+
+
+def test_a_fresh_form_follows_the_schemas_order_and_starts_from_its_defaults():
+    schema = {"properties": {"query": {"type": "string"}, "limit": {"type": "integer", "default": 5}}}
+    assert [(field.label, field.value()) for field in RunForm(schema)] == [
+        ("Query (optional)", ""),
+        ("Limit (optional)", "5"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("more", "outcome"),
+    [(' {"b": [1]}\r\n', {"a": 1, "b": [1]}), ("", {"a": 1}), ('{"a": 2}', "of its own"), ("[]", "not a JSON object")],
+)
+def test_arguments_that_an_open_schema_does_not_name_are_given_as_json(more, outcome):
+    form = RunForm({"properties": {"a": {"default": 1}}, "additionalProperties": True}, {"more": more})
+    assert form.cleaned_data["arguments"] == outcome if form.is_valid() else outcome in form.errors.as_text()

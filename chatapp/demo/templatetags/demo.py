@@ -1,9 +1,13 @@
 """What the demo adds to the pages. Outside the demo each tag gives nothing."""
 
+from typing import Any
+
 from django import template
 from django.conf import settings
 
 from chatapp.accounts.models import User
+from chatapp.approvals import queue
+from chatapp.conversations.models import Call
 from chatapp.demo.prompts import SUGGESTIONS
 from chatapp.providers.models import Provider
 
@@ -23,6 +27,16 @@ def demo_accounts() -> list[User]:
 @register.simple_tag
 def demo_suggestions() -> list[str]:
     return SUGGESTIONS if settings.DEMO else []
+
+
+@register.inclusion_tag("demo/waiting.html")
+def demo_waiting_call(user: User) -> dict[str, Any]:
+    """The call that the demo opens with, for as long as it waits, and an account that can decide it."""
+    call = Call.objects.first() if settings.DEMO else None
+    if not call or not call.by_hand or call.state != Call.State.PENDING:
+        return {}
+    reviewers = (each for each in [user, *demo_accounts()] if queue.waiting_for(each).filter(pk=call.pk).exists())
+    return {"call": call, "user": user, "reviewer": next(reviewers, None)}
 
 
 @register.simple_tag
