@@ -18,6 +18,7 @@ from chatapp.policy.overview import Overview, Standing, tools_shown_to
 from chatapp.providers.models import Provider
 from chatapp.servers import controls, pins, switches
 from chatapp.servers.actions import refresh_tools
+from chatapp.servers.cautions import cautions
 from chatapp.servers.models import Controls, Server
 from chatapp.servers.models.servers import ServerQuerySet
 from chatapp.servers.modes import ways_to
@@ -53,6 +54,7 @@ class ServerOut(Schema):
     off: str | None
     error: str | None
     error_detail: str | None
+    cautions: list[str]
     listed_at: datetime | None
     modes: list[ModeOut]
     tokens: int
@@ -120,6 +122,7 @@ def _server_out(server: Server, user: User) -> dict[str, Any]:
         "off": controls.why_off(server) or None,
         "error": server.error or None,
         "error_detail": (server.error_detail or None) if is_owner else None,
+        "cautions": cautions(server.url) if is_owner else [],
         "listed_at": server.listed_at,
         "modes": [{"mode": way.mode, "why": way.why, "providers": names} for way, names in ways.items()],
         "tokens": overview.tokens,

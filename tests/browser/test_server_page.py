@@ -46,7 +46,7 @@ def large(site, page_for):
         button(page.get_by_role("dialog"), "Remove").click()
 
 
-def test_five_hundred_tools_are_filtered_and_switched_on_a_phone(large):
+def test_five_hundred_tools_are_filtered_and_switched_on_a_phone(large, browsers):
     page, total = large, large.locator("#tool-total")
     button(page, "Reads only").click()
     expect(total).to_contain_text("100 of 500")
@@ -58,6 +58,7 @@ def test_five_hundred_tools_are_filtered_and_switched_on_a_phone(large):
     expect(link(page, "Run by hand")).to_be_visible()
     assert not page.evaluate(TOO_WIDE)
 
+    browsers.expect_error("502")
     page.route("**/switch/", lambda route: route.fulfill(status=502))
     page.get_by_label("Use Tool 499").click()
     expect(toast(page)).to_contain_text("did not answer")

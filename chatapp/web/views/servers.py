@@ -8,6 +8,7 @@ from chatapp.policy.actions import delete_server
 from chatapp.policy.overview import Overview, tools_shown_to
 from chatapp.providers.models import Provider
 from chatapp.servers import actions, pins
+from chatapp.servers.cautions import cautions
 from chatapp.servers.controls import why_off
 from chatapp.servers.models import Server
 from chatapp.servers.modes import ways_to
@@ -42,6 +43,7 @@ def show(request: Request, pk: int) -> HttpResponse:
         "is_owner": is_owner,
         "may_test": is_owner or not (server.listed_at or off),
         "off": off,
+        "cautions": cautions(server.url) if is_owner else [],
         "held": [(tool, changes(tool)) for tool in server.held_tools] if is_owner else [],
         "ways": list(ways_to(server, Provider.objects.all()).items()),
         "overview": Overview.of(server, tools_shown_to(request.user, server)),
