@@ -26,6 +26,11 @@ class Standing:
     def is_offered(self) -> bool:
         return self.is_on and not self.tool.is_held
 
+    @property
+    def deciders(self) -> list[str]:
+        names = [rule.reviewers.name if rule.reviewers else "you" for rule in self.verdict.rules]
+        return list(dict.fromkeys(names)) or ["you"]
+
 
 @dataclass(frozen=True)
 class Overview:

@@ -17,7 +17,6 @@ from tests.browser.pages import (
     toast,
     until_in_chat,
     until_live,
-    visit,
 )
 from tests.browser.test_pages import TOO_WIDE
 from tests.fakes.raw_mcp import RawServer
@@ -68,8 +67,10 @@ def test_five_hundred_tools_are_filtered_and_switched_on_a_phone(large, browsers
     expect(reload(page).locator("#tool-total")).to_contain_text("101 of 500")
 
 
-def test_a_tool_is_read_run_by_hand_and_approved_in_its_chat(site, support):
-    page = visit(support, "/servers/1/")
+def test_a_tool_is_read_run_by_hand_and_approved_in_its_chat(site, page_for):
+    page = page_for("admin", "/servers/1/")
+    button(page, "Test").click()
+    expect(toast(page)).to_contain_text("The server answered")
     page.get_by_text("Repeat the text.").click()
     button(page, "JSON").click()
     expect(page.get_by_role("dialog")).to_contain_text('"inputSchema"')
@@ -81,5 +82,6 @@ def test_a_tool_is_read_run_by_hand_and_approved_in_its_chat(site, support):
     button(page, "Run").click()
     button(card(until_in_chat(page)), APPROVE).click()
     expect(line(page)).to_contain_text("Ran")
+    expect(page.get_by_label("Result")).to_be_visible()
     assert_same_after_reload(page)
     assert (site.ledger.calls, site.provider.requests) == ([("echo", {"text": "two\nlines"})], [])

@@ -41,8 +41,8 @@ def test_the_page_and_the_api_say_how_it_connects_and_what_applies_to_each_tool(
         "Connected",
         "Direct: Sayso connects. It is set to direct.",
         "get_order Reads Look up an order. Allowed by “Reads”",
-        "May write Refund an amount on an order. Allowed by “Small refunds”, unless “Refunds over 500” applies",
-        "Asks you, as no rule covers it",
+        "May write Refund an amount on an order. Allowed by “Small refunds” unless “Refunds over 500” applies",
+        "Asks you by default",
         f"about {facts['tokens']} tokens",
     ):
         assert said in page
@@ -112,6 +112,8 @@ def test_the_form_keeps_what_was_typed_until_it_fits_and_then_opens_the_chat(tea
     browser, path = team.browser("support"), f"{team.tool('refund_order')}run/"
     typed = {field("order_id"): "10.5", field("amount"): " 640 ", field("reason"): "Keep\r\nme"}
     reply = browser.post(path, typed)
-    assert ("at “order_id”" in words(reply), "Keep me" in words(reply), Call.objects.count()) == (True, True, 0)
+    assert ("Enter a whole number" in words(reply), "Keep me" in words(reply), Call.objects.count()) == (True, True, 0)
+    leaky = browser.post(path, {**typed, field("order_id"): "1", field("reason"): team.ledger.token})
+    assert ("credentials" in words(leaky), Call.objects.count()) == (True, 0)
     assert "Waiting for Finance" in words(browser.post(path, {**typed, field("order_id"): "1042"}, follow=True))
     assert (Call.objects.get().arguments, team.ledger.calls) == ({**REFUND, "reason": "Keep\nme"}, [])

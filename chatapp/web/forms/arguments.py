@@ -97,7 +97,12 @@ class SchemaForm(forms.Form):
             raise ValidationError("The tool needs this.")
         if kind == "string":
             return text if "\n" in text else text.strip()
-        return read_number(text) if kind in ("number", "integer") else arguments.parse_value(text)
+        if kind not in ("number", "integer"):
+            return arguments.parse_value(text)
+        number = read_number(text)
+        if kind == "integer" and number % 1:
+            raise ValidationError("Enter a whole number.")
+        return number
 
 
 class ArgumentsForm(SchemaForm):
