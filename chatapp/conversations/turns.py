@@ -30,6 +30,8 @@ def follow_calls(turn_id: UUID) -> None:
     under_way = bool(states & {Call.State.RUNNING, Call.State.UNKNOWN}) or turn.calls.ready_to_send().exists()
     needs_person = Call.State.PENDING in states or turn.calls.unanswered().exists() or turn.awaits_sign_in
     state = Turn.State.WAITING if needs_person and not under_way else Turn.State.RUNNING
+    if turn.by_hand and states.isdisjoint(Call.OPEN):
+        state = Turn.State.DONE
     if state != turn.state:
         move(turn, state)
     if state == Turn.State.RUNNING:
