@@ -1,28 +1,85 @@
-"""What each kind of provider can do unless its admin says otherwise."""
+"""What each kind of provider can do unless its admin says otherwise. What is not known to work is off."""
 
 from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+# Each is also a field of Provider, which overrides the kind, and a key of the apply file.
+Ability = Literal[
+    "honours_approvals",
+    "store",
+    "sse",
+    "web_search",
+    "code_interpreter",
+    "image_generation",
+    "files",
+    "images",
+    "pdfs",
+    "reasoning_effort",
+    "reasoning_summaries",
+    "include",
+]
+
+
+class Words(NamedTuple):
+    label: str
+    help: str
+
+
+ABILITIES: dict[Ability, Words] = {
+    "honours_approvals": Words("honours approvals", "Only a provider that waits for approval gets hosted servers."),
+    "store": Words("stores responses", "If not, Sayso sends the whole conversation with each request."),
+    "sse": Words("hosts SSE servers", "If not, a server on the older SSE transport goes direct."),
+    "web_search": Words("web search", "It runs the web_search tool."),
+    "code_interpreter": Words("code interpreter", "It runs the code_interpreter tool."),
+    "image_generation": Words("image generation", "It runs the image_generation tool."),
+    "files": Words("Files API", "It takes uploads at /files."),
+    "images": Words("images as input", "Its models read images."),
+    "pdfs": Words("PDFs as input", "Its models read PDF files."),
+    "reasoning_effort": Words("reasoning effort", "It takes reasoning.effort."),
+    "reasoning_summaries": Words("reasoning summaries", "It takes reasoning.summary."),
+    "include": Words("extra output", "It takes the include parameter."),
+}
 
 
 @dataclass(frozen=True)
 class Kind:
     title: str
-    base_url: str = ""
-    honours_approvals: bool = False  # a provider that ignores `require_approval` would run tools unasked
-    store: bool = False  # it can continue from `previous_response_id`
-    hosts_sse: bool = True  # it can connect to a server on the legacy SSE transport
+    base_url: str = ""  # {region} and {resource} are fields of Provider
+    can: tuple[Ability, ...] = ()
+    needs: tuple[str, ...] = ()  # the fields without which its usual address is of no use
+    lists_models: bool = True
+    hint: str = ""
 
 
 BUILTIN = "builtin"
 KINDS = {
-    "openai": Kind("OpenAI", "https://api.openai.com/v1", honours_approvals=True, store=True),
-    "azure": Kind("Azure OpenAI", honours_approvals=True, store=True),
-    "oci": Kind("OCI Generative AI", hosts_sse=False),
-    "xai": Kind("xAI", "https://api.x.ai/v1", store=True),
-    "groq": Kind("Groq", "https://api.groq.com/openai/v1"),
-    "openrouter": Kind("OpenRouter", "https://openrouter.ai/api/v1"),
-    "ollama": Kind("Ollama", "http://127.0.0.1:11434/v1"),
-    "lmstudio": Kind("LM Studio", "http://127.0.0.1:1234/v1", store=True),
-    "llamacpp": Kind("llama.cpp", "http://127.0.0.1:8080/v1"),
-    BUILTIN: Kind("Built-in model"),
-    "compatible": Kind("Another compatible server", store=True),
+    "openai": Kind("OpenAI", "https://api.openai.com/v1", tuple(ABILITIES)),
+    "azure": Kind(
+        "Azure OpenAI",
+        "https://{resource}.openai.azure.com/openai/v1",
+        tuple(ABILITIES),
+        needs=("resource",),
+        lists_models=False,  # a request names a deployment, not a model
+        hint="Type the names of your deployments as the models.",
+    ),
+    "oci": Kind(
+        "OCI Generative AI",
+        "https://inference.generativeai.{region}.oci.oraclecloud.com/openai/v1",
+        needs=("region", "project"),
+        lists_models=False,
+        hint="Use a Generative AI API key. Models have names such as openai.gpt-oss-120b.",
+    ),
+    "xai": Kind("xAI", "https://api.x.ai/v1", ("store", "sse")),
+    "groq": Kind("Groq", "https://api.groq.com/openai/v1", ("sse",)),
+    "openrouter": Kind("OpenRouter", "https://openrouter.ai/api/v1", ("sse",)),
+    "ollama": Kind("Ollama", "http://127.0.0.1:11434/v1", hint="It needs no key."),
+    "lmstudio": Kind("LM Studio", "http://127.0.0.1:1234/v1", ("store",), hint="Start its local server first."),
+    "llamacpp": Kind("llama.cpp", "http://127.0.0.1:8080/v1", hint="Start llama-server first."),
+    BUILTIN: Kind("Built-in model", hint="A small model that runs on this machine. It is downloaded once."),
+    "compatible": Kind(
+        "Another compatible server",
+        can=("store", "sse", "images"),
+        needs=("base_url",),
+        hint="Any server that speaks the OpenAI Responses API.",
+    ),
 }

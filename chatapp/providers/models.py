@@ -1,15 +1,32 @@
+from decimal import Decimal
+
+from django.contrib.auth.models import Group
 from django.core.exceptions import ValidationError
-from django.core.validators import RegexValidator
+from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
 from django.db import models
 
+from chatapp.accounts.models import User
 from chatapp.lib.addresses import validate_url
 from chatapp.lib.encryption import SecretField
-from chatapp.providers.kinds import BUILTIN, KINDS, Kind
+from chatapp.providers.kinds import ABILITIES, BUILTIN, KINDS, Ability, Kind
 
 # What the docs of servers that need no key tell people to type. Masking these would garble honest answers.
 _PLACEHOLDER_KEYS = {"ollama", "lm-studio", "lmstudio", "not-needed", "no-key"}
 
 header_safe = RegexValidator(r"\A[!-~]*\Z", "This contains a space or a character that cannot be part of it.")
+# It becomes part of a host name, so a dot or a slash could send the key elsewhere.
+_host_part = RegexValidator(r"\A[A-Za-z0-9][A-Za-z0-9-]*\Z", "Use only letters, digits and hyphens.")
+
+
+def _override(ability: Ability) -> "models.BooleanField[bool | None, bool | None]":
+    label, help_text = ABILITIES[ability]
+    return models.BooleanField(label, null=True, blank=True, help_text=help_text)
+
+
+def _price(label: str) -> "models.DecimalField[Decimal | None, Decimal | None]":
+    return models.DecimalField(
+        label, max_digits=12, decimal_places=6, null=True, blank=True, validators=[MinValueValidator(0)]
+    )
 
 
 class Provider(models.Model):
@@ -24,20 +41,35 @@ class Provider(models.Model):
     project = models.CharField(
         max_length=200, blank=True, validators=[header_safe], help_text="Sent as the OpenAI-Project header."
     )
-    honours_approvals = models.BooleanField(
-        null=True, blank=True, help_text="Only a provider that waits for approval is given hosted tools."
+    region = models.CharField(
+        max_length=63, blank=True, validators=[_host_part], help_text="OCI's name for it, such as us-chicago-1."
     )
-    store = models.BooleanField(
-        "stores responses",
-        null=True,
-        blank=True,
-        help_text="If not, Sayso sends the whole conversation with each request.",
+    resource = models.CharField(
+        max_length=63, blank=True, validators=[_host_part], help_text="Azure's NAME in NAME.openai.azure.com."
     )
     model_file = models.CharField(
         max_length=500,
         blank=True,
         help_text="Built-in model only: owner/repository/file.gguf on Hugging Face, or the path of a GGUF file.",
     )
+
+    # None leaves it to the kind. Read these through `can`.
+    honours_approvals = _override("honours_approvals")
+    store = _override("store")
+    sse = _override("sse")
+    web_search = _override("web_search")
+    code_interpreter = _override("code_interpreter")
+    image_generation = _override("image_generation")
+    files = _override("files")
+    images = _override("images")
+    pdfs = _override("pdfs")
+    reasoning_effort = _override("reasoning_effort")
+    reasoning_summaries = _override("reasoning_summaries")
+    include = _override("include")
+
+    # Apart from `honours_approvals`, so that applying the same file again does not undo it.
+    ran_unasked_at = models.DateTimeField(null=True, editable=False)
+    alerts_admins = models.BooleanField(default=False, editable=False)
     from_environment = models.BooleanField(default=False, editable=False)
     # The built-in model's progress, as `builtin.process.Status` reports it.
     status = models.JSONField(default=dict, blank=True, editable=False)
@@ -57,8 +89,16 @@ class Provider(models.Model):
         return self.name
 
     def clean(self) -> None:
-        if self.kind in KINDS and not self.is_builtin and not self.url:
+        if self.kind not in KINDS or self.base_url:
+            return
+        if "base_url" in self.defaults.needs:
             raise ValidationError({"base_url": "This kind of provider has no usual address, so enter one."})
+        if missing := [name for name in self.defaults.needs if not getattr(self, name)]:
+            raise ValidationError(dict.fromkeys(missing, f"{self.defaults.title} needs this."))
+
+    def can(self, ability: Ability) -> bool:
+        override: bool | None = getattr(self, ability)
+        return ability in self.defaults.can if override is None else override
 
     @property
     def defaults(self) -> Kind:
@@ -71,7 +111,8 @@ class Provider(models.Model):
 
     @property
     def url(self) -> str:
-        return (self.base_url or self.defaults.base_url).rstrip("/").removesuffix("/responses")
+        usual = self.defaults.base_url.format(region=self.region.lower(), resource=self.resource.lower())
+        return (self.base_url or usual).rstrip("/").removesuffix("/responses")
 
     @property
     def secrets(self) -> list[str]:
@@ -79,15 +120,19 @@ class Provider(models.Model):
 
     @property
     def may_host(self) -> bool:
-        return self.defaults.honours_approvals if self.honours_approvals is None else self.honours_approvals
+        return self.can("honours_approvals") and not self.ran_unasked_at
 
     @property
     def hosts_sse(self) -> bool:
-        return self.defaults.hosts_sse
+        return self.can("sse")
 
     @property
     def stores(self) -> bool:
-        return self.defaults.store if self.store is None else self.store
+        return self.can("store")
+
+    @property
+    def takes_images(self) -> bool:
+        return self.can("images")
 
     @property
     def is_builtin(self) -> bool:
@@ -108,6 +153,11 @@ class ChatModelQuerySet(models.QuerySet["ChatModel"]):
         builtin = models.Case(models.When(provider__kind=BUILTIN, then=1), default=0)
         return self.select_related("provider").order_by("-is_default", builtin, "id")
 
+    def offered_to(self, user: User) -> "ChatModelQuerySet":
+        """Being an admin opens no model."""
+        limits = ChatModel.groups.through.objects.filter(chatmodel=models.OuterRef("pk"))
+        return self.offered().filter(~models.Exists(limits) | models.Exists(limits.filter(group__user=user)))
+
     def named(self, reference: str) -> "ChatModelQuerySet":
         provider, _, name = reference.strip().partition("/")
         return self.offered().filter(provider__name=provider, name=name)
@@ -117,6 +167,14 @@ class ChatModel(models.Model):
     provider = models.ForeignKey(Provider, on_delete=models.CASCADE, related_name="chat_models")
     name = models.CharField(max_length=200, help_text="As the provider spells it, such as gpt-4.1.")
     is_default = models.BooleanField("default for new chats", default=False)
+    groups = models.ManyToManyField(Group, blank=True, help_text="Only their members can use it. None means everyone.")
+    context_window = models.PositiveIntegerField(
+        null=True, blank=True, validators=[MinValueValidator(256), MaxValueValidator(10**9)], help_text="In tokens."
+    )
+    # For a million tokens.
+    input_price = _price("input")
+    cached_input_price = _price("cached input")
+    output_price = _price("output")
 
     objects = ChatModelQuerySet.as_manager()
 
@@ -126,3 +184,6 @@ class ChatModel(models.Model):
 
     def __str__(self) -> str:
         return f"{self.provider.name}/{self.name}"
+
+    def is_offered_to(self, user: User) -> bool:
+        return ChatModel.objects.offered_to(user).filter(pk=self.pk).exists()
