@@ -1,13 +1,16 @@
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
+from uuid import UUID
 
+from django.contrib.auth.models import Group
 from django.db import transaction
+from django.utils import timezone
 
 from chatapp import jobs, live
 from chatapp.accounts.models import User
 from chatapp.audit.actions import record
 from chatapp.live import topics
-from chatapp.providers.kinds import BUILTIN
+from chatapp.providers.kinds import ABILITIES, BUILTIN
 from chatapp.providers.models import ChatModel, Provider
 
 
@@ -23,30 +26,48 @@ def save_provider(provider: Provider, actor: User | None, models: Sequence[str] 
         if not provider.chat_models.exists():
             save_model(ChatModel(provider=provider, name="built-in"), actor)
     elif models is not None:
-        for dropped in provider.chat_models.exclude(name__in=models):
-            delete_model(dropped, actor)
-        known = {model.name for model in provider.chat_models.all()}
-        for name in dict.fromkeys(models):
-            if name not in known:
-                save_model(ChatModel(provider=provider, name=name), actor)
-    record("provider.saved", provider, actor, kind=provider.kind, honours_approvals=provider.may_host)
+        offer_models(provider, models, actor)
+    can = [ability for ability in ABILITIES if provider.can(ability)]
+    record("provider.saved", provider, actor, kind=provider.kind, honours_approvals=provider.may_host, can=can)
     _changed()
+
+
+@transaction.atomic
+def offer_models(provider: Provider, names: Sequence[str], actor: User | None) -> None:
+    """A model that stays keeps its groups and prices."""
+    for dropped in provider.chat_models.exclude(name__in=names):
+        delete_model(dropped, actor)
+    known = {model.name for model in provider.chat_models.all()}
+    for name in dict.fromkeys(names):
+        if name not in known:
+            save_model(ChatModel(provider=provider, name=name), actor)
 
 
 @transaction.atomic
 def delete_provider(provider: Provider, actor: User) -> None:
     record("provider.deleted", provider, actor)
     provider.delete()
+    _alerts_changed()
     _changed()
 
 
 @transaction.atomic
-def save_model(model: ChatModel, actor: User | None) -> None:
+def save_model(model: ChatModel, actor: User | None, groups: Iterable[Group] | None = None) -> None:
     model.full_clean()
     model.save()
+    if groups is not None:
+        model.groups.set(groups)
     if model.is_default:
         ChatModel.objects.exclude(pk=model.pk).update(is_default=False)
-    record("model.saved", model, actor, provider=model.provider_id)
+    prices = (model.input_price, model.cached_input_price, model.output_price)
+    record(
+        "model.saved",
+        model,
+        actor,
+        provider=model.provider_id,
+        groups=sorted(group.pk for group in model.groups.all()),
+        prices=[None if price is None else str(price) for price in prices],
+    )
     _changed()
 
 
@@ -58,11 +79,33 @@ def delete_model(model: ChatModel, actor: User | None) -> None:
 
 
 @transaction.atomic
-def stop_hosting(provider: Provider) -> None:
-    """It ran a tool that nobody approved. Its servers go direct until an admin says otherwise."""
-    if Provider.objects.filter(pk=provider.pk).update(honours_approvals=False):
-        record("provider.ignored_approval", provider)
+def stop_hosting(provider: Provider, call_id: UUID) -> bool:
+    """It ran a call that nobody approved, so its servers go direct. True unless the admins have an alert already."""
+    row = Provider.objects.filter(pk=provider.pk)
+    if row.update(ran_unasked_at=timezone.now()):
+        record("provider.ignored_approval", provider, call=str(call_id))
         _changed()
+        _alerts_changed()
+    return bool(row.filter(alert_call=None).update(alert_call=call_id))
+
+
+@transaction.atomic
+def acknowledge(call_id: UUID, actor: User) -> None:
+    """This ends the alert. The provider's servers stay direct."""
+    for provider in Provider.objects.filter(alert_call=call_id):
+        provider.alert_call = None
+        provider.save(update_fields=["alert_call"])
+        record("provider.acknowledged", provider, actor, call=str(call_id))
+        _alerts_changed()
+
+
+@transaction.atomic
+def resume_hosting(provider: Provider, actor: User) -> None:
+    provider.ran_unasked_at = provider.alert_call = None
+    provider.save(update_fields=["ran_unasked_at", "alert_call"])
+    record("provider.trusted_again", provider, actor)
+    _changed()
+    _alerts_changed()
 
 
 @transaction.atomic
@@ -78,6 +121,11 @@ def report_builtin(pk: int, status: dict[str, Any], base_url: str = "", api_key:
 def reset_builtin() -> None:
     """At start: whatever the last process reported no longer runs."""
     Provider.objects.filter(kind=BUILTIN).update(status={})
+
+
+def _alerts_changed() -> None:
+    for pk in User.objects.filter(is_superuser=True).values_list("pk", flat=True):
+        live.publish(topics.user(pk), "calls")
 
 
 def _changed() -> None:

@@ -1,26 +1,80 @@
-"""Setting up a provider from little more than a key."""
+"""Finding out whether a provider works, and which models it has."""
 
+import asyncio
 import logging
+import re
+from contextlib import aclosing
 
 from asgiref.sync import async_to_sync
+from django.utils.text import Truncator
 from environs import Env
 
+from chatapp.lib.data import as_object
+from chatapp.lib.scrub import Scrubber
 from chatapp.providers import actions, client
-from chatapp.providers.errors import ModelError
+from chatapp.providers.errors import ModelError, explain
 from chatapp.providers.kinds import BUILTIN, KINDS
 from chatapp.providers.models import Provider
 
 # OpenAI lists well over a hundred models, most of them not for chat.
 OPENAI_MODELS = ["gpt-5.4", "gpt-5.4-mini", "gpt-4.1"]
-MOST_MODELS = 20
+SHORT_LIST = 20
+MOST_LISTED = 5000
+MOST_TRIED = 10
+LONGEST_NAME = 200
+TRIAL_SECONDS = 120  # a local server first loads the model
+_NOT_FOR_CHAT = re.compile(r"embed|whisper|\btts\b|dall-e|gpt-image|moderation|transcribe", re.IGNORECASE)
 logger = logging.getLogger("chatapp.model")
 
 
-def find_models(provider: Provider) -> list[str]:
-    """Raises ModelError, so this also tests the address and the key."""
-    listed = [name for name in async_to_sync(client.list_models)(provider) if "embed" not in name.lower()]
+def list_models(provider: Provider) -> list[str]:
+    """Raises ModelError, so this also tests the address."""
+    if not provider.defaults.lists_models:
+        return []
+    names = async_to_sync(client.list_models)(provider)
+    fit = (name for name in names if 0 < len(name) <= LONGEST_NAME and name.isprintable() and name == name.strip())
+    return list(dict.fromkeys(name for name in fit if not _NOT_FOR_CHAT.search(name)))[:MOST_LISTED]
+
+
+def suggest(provider: Provider, listed: list[str]) -> list[str]:
     preferred = [name for name in OPENAI_MODELS if name in listed] if provider.kind == "openai" else []
-    return preferred or listed[:MOST_MODELS]
+    return preferred or (listed if len(listed) <= SHORT_LIST else [])
+
+
+def try_models(provider: Provider, names: list[str]) -> list[str]:
+    """What went wrong, if anything. A list of models may need no key, and says nothing of the Responses API."""
+    failed: dict[str, list[str]] = {}
+    for name, problem in zip(names, async_to_sync(_try_all)(provider, names[:MOST_TRIED]), strict=False):
+        if problem:
+            failed.setdefault(in_words(provider, problem), []).append(f"“{name}”")
+    return [f"{', '.join(which)} gave no answer. {words}" for words, which in failed.items()]
+
+
+async def _try_all(provider: Provider, names: list[str]) -> list[ModelError | None]:
+    return await asyncio.gather(*(_try(provider, name) for name in names))
+
+
+async def _try(provider: Provider, name: str) -> ModelError | None:
+    body = {"model": name, "input": "Say OK.", "max_output_tokens": 16, "store": False, "stream": True}
+    try:
+        async with asyncio.timeout(TRIAL_SECONDS), aclosing(client.stream(provider, body)) as events:
+            async for event in events:
+                if event.get("type") in ("response.completed", "response.incomplete"):
+                    return None
+                if event.get("type") in ("error", "response.failed"):
+                    return explain(provider.title, as_object(event.get("response") or event).get("error") or event)
+    except ModelError as error:
+        return error
+    except TimeoutError:
+        return ModelError(f"{provider.title} took more than {TRIAL_SECONDS} seconds.")
+    return ModelError(f"{provider.title} did not finish its answer.")
+
+
+def in_words(provider: Provider, error: ModelError) -> str:
+    """For the admin who is setting it up."""
+    said = " ".join(Scrubber(provider.secrets).text(error.detail).split())
+    detail = f" Detail: {Truncator(said).chars(300)}" if said and not said.startswith("<") else ""
+    return f"{error.cause} Check the key and the address, {provider.url}.{detail}"
 
 
 def adopt_environment() -> None:
@@ -42,7 +96,8 @@ def adopt_environment() -> None:
     provider.full_clean()
     if not models and not provider.pk:
         try:
-            models = find_models(provider)
+            listed = list_models(provider)
+            models = suggest(provider, listed) or listed[:SHORT_LIST]
         except ModelError as error:
             logger.warning("Could not list the models for OPENAI_API_KEY. %s", error.cause)
         models = models or OPENAI_MODELS

@@ -57,7 +57,7 @@ KINDS = {
     "azure": Kind(
         "Azure OpenAI",
         "https://{resource}.openai.azure.com/openai/v1",
-        tuple(ABILITIES),
+        tuple(ability for ability in ABILITIES if ability != "image_generation"),
         needs=("resource",),
         lists_models=False,  # a request names a deployment, not a model
         hint="Type the names of your deployments as the models.",
@@ -65,15 +65,18 @@ KINDS = {
     "oci": Kind(
         "OCI Generative AI",
         "https://inference.generativeai.{region}.oci.oraclecloud.com/openai/v1",
+        ("code_interpreter", "files", "images"),
         needs=("region", "project"),
         lists_models=False,
         hint="Use a Generative AI API key. Models have names such as openai.gpt-oss-120b.",
     ),
-    "xai": Kind("xAI", "https://api.x.ai/v1", ("store", "sse")),
-    "groq": Kind("Groq", "https://api.groq.com/openai/v1", ("sse",)),
-    "openrouter": Kind("OpenRouter", "https://openrouter.ai/api/v1", ("sse",)),
+    "xai": Kind("xAI", "https://api.x.ai/v1", ("store", "web_search", "images")),
+    "groq": Kind("Groq", "https://api.groq.com/openai/v1", ("reasoning_effort",)),
+    "openrouter": Kind("OpenRouter", "https://openrouter.ai/api/v1", ("reasoning_effort",)),
     "ollama": Kind("Ollama", "http://127.0.0.1:11434/v1", hint="It needs no key."),
-    "lmstudio": Kind("LM Studio", "http://127.0.0.1:1234/v1", ("store",), hint="Start its local server first."),
+    "lmstudio": Kind(
+        "LM Studio", "http://127.0.0.1:1234/v1", ("store", "reasoning_effort"), hint="Start its local server first."
+    ),
     "llamacpp": Kind("llama.cpp", "http://127.0.0.1:8080/v1", hint="Start llama-server first."),
     BUILTIN: Kind("Built-in model", hint="A small model that runs on this machine. It is downloaded once."),
     "compatible": Kind(

@@ -69,7 +69,7 @@ class Provider(models.Model):
 
     # Apart from `honours_approvals`, so that applying the same file again does not undo it.
     ran_unasked_at = models.DateTimeField(null=True, editable=False)
-    alerts_admins = models.BooleanField(default=False, editable=False)
+    alert_call = models.UUIDField(null=True, editable=False)  # that call, until an admin acknowledges it
     from_environment = models.BooleanField(default=False, editable=False)
     # The built-in model's progress, as `builtin.process.Status` reports it.
     status = models.JSONField(default=dict, blank=True, editable=False)

@@ -39,7 +39,7 @@ class Migration(migrations.Migration):
                 ('reasoning_summaries', models.BooleanField(blank=True, help_text='It takes reasoning.summary.', null=True, verbose_name='reasoning summaries')),
                 ('include', models.BooleanField(blank=True, help_text='It takes the include parameter.', null=True, verbose_name='extra output')),
                 ('ran_unasked_at', models.DateTimeField(editable=False, null=True)),
-                ('alerts_admins', models.BooleanField(default=False, editable=False)),
+                ('alert_call', models.UUIDField(editable=False, null=True)),
                 ('from_environment', models.BooleanField(default=False, editable=False)),
                 ('status', models.JSONField(blank=True, default=dict, editable=False)),
             ],

@@ -1,15 +1,22 @@
 from collections.abc import Mapping
+from decimal import Decimal
 from typing import Any
 
 from django import forms
 from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+from django.utils.html import format_html
 
-from chatapp.providers import actions
-from chatapp.providers.kinds import KINDS
+from chatapp.providers import actions, figures
+from chatapp.providers.kinds import ABILITIES, KINDS
 from chatapp.providers.models import ChatModel, Provider
+from chatapp.web.forms.providers import FigureField, ModelNamesField
 from chatapp.web.forms.secrets import SecretsForm, secret_input
 
-_THREE_WAYS = forms.Select(choices=[("", "As usual for this kind"), (True, "Yes"), (False, "No")])
+_PRICES = ["input_price", "cached_input_price", "output_price"]
 
 
 class ProviderForm(SecretsForm):
@@ -17,46 +24,84 @@ class ProviderForm(SecretsForm):
     address_field = "base_url"
 
     api_key = forms.CharField(label="API key", required=False, widget=secret_input())
-    models = forms.CharField(
-        required=False, widget=forms.Textarea(attrs={"rows": 3}), help_text="One on each line, such as gpt-4.1."
-    )
-
-    class Meta:
-        widgets = {"honours_approvals": _THREE_WAYS, "store": _THREE_WAYS}
+    models = ModelNamesField(help_text="One on each line. After adding a provider you can also choose from its list.")
+    resume_hosting = forms.BooleanField(label="Give it hosted servers again", required=False)
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         if self.instance.pk:
             self.initial["models"] = "\n".join(model.name for model in self.instance.chat_models.all())
+        for ability in ABILITIES:
+            usual = "yes" if ability in self.instance.defaults.can else "no"
+            words = f"As usual for {self.instance.defaults.title}: {usual}" if self.instance.pk else "As usual"
+            self.fields[ability].widget = forms.Select(choices=[("", words), (True, "Yes"), (False, "No")])
 
     def address(self, values: Mapping[str, Any]) -> str:
-        kind = KINDS.get(values.get("kind", ""))
-        return super().address(values) or (kind.base_url if kind else "")
-
-    def clean_models(self) -> list[str]:
-        names: list[str] = self.cleaned_data["models"].replace(",", " ").replace(";", " ").split()
-        if any(len(name) > 200 for name in names):
-            raise forms.ValidationError("A model's name can have at most 200 characters.")
-        return names
+        given = {name: values.get(name) or "" for name in ("kind", "base_url", "region", "resource")}
+        return Provider(**given).url if given["kind"] in KINDS else ""
 
 
 @admin.register(Provider)
 class ProviderAdmin(admin.ModelAdmin[Provider]):
     form = ProviderForm
-    fieldsets = [
-        (None, {"fields": ["name", "kind", "base_url", "api_key", "forget", "models"]}),
-        ("Details", {"fields": ["project", "honours_approvals", "store", "model_file"]}),
-    ]
-    list_display = ["name", "kind", "url"]
+    list_display = ["name", "kind", "url", "hosted_servers", "connection"]
+    readonly_fields = ["connection"]
+
+    def get_fieldsets(self, request: Any, provider: Provider | None = None) -> Any:
+        main = ["name", "kind", "base_url", "api_key", "forget", "models", *(["connection"] if provider else [])]
+        fieldsets: list[Any] = [
+            (None, {"fields": main}),
+            ("For some kinds", {"fields": ["region", "project", "resource", "model_file"]}),
+            ("What it can do", {"fields": list(ABILITIES)}),
+        ]
+        if provider and provider.ran_unasked_at:
+            words = (
+                f"Since {provider.ran_unasked_at:%Y-%m-%d at %H:%M} UTC its servers go direct, whatever is set below."
+            )
+            fieldsets.insert(
+                0, ("It ran a tool without approval", {"fields": ["resume_hosting"], "description": words})
+            )
+        return fieldsets
+
+    @admin.display
+    def hosted_servers(self, provider: Provider) -> str:
+        if provider.ran_unasked_at:
+            return "Stopped: it ran a tool without approval"
+        return "Yes" if provider.may_host else "No"
+
+    @admin.display
+    def connection(self, provider: Provider) -> str:
+        if provider.is_builtin:
+            return str(provider.status.get("stage", "")).capitalize()
+        return format_html('<a href="{}">Test it and choose models</a>', reverse("choose_models", args=[provider.pk]))
 
     def save_model(self, request: Any, provider: Provider, form: Any, change: bool) -> None:
         actions.save_provider(provider, request.user, form.cleaned_data["models"])
+        if form.cleaned_data["resume_hosting"] and provider.ran_unasked_at:
+            actions.resume_hosting(provider, request.user)
+
+    def response_add(self, request: Any, provider: Provider, post_url_continue: str | None = None) -> HttpResponse:
+        # The test has a request of its own: the admin's transaction holds the write lock.
+        return (
+            super().response_add(request, provider) if provider.is_builtin else redirect("choose_models", provider.pk)
+        )
 
     def delete_model(self, request: Any, provider: Provider) -> None:
         actions.delete_provider(provider, request.user)
 
 
 class ChatModelForm(forms.ModelForm[ChatModel]):
+    context_window = FigureField(figures.tokens, help_text="In tokens, such as 128k.")
+    input_price = FigureField(figures.price, label="Input")
+    cached_input_price = FigureField(figures.price, label="Cached input")
+    output_price = FigureField(figures.price, label="Output")
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        for name in _PRICES:
+            if (price := self.initial.get(name)) is not None:
+                self.initial[name] = f"{Decimal(price).normalize():f}"
+
     def clean_name(self) -> str:
         # Django skips the constraint when the provider is read-only.
         name: str = self.cleaned_data["name"]
@@ -68,13 +113,25 @@ class ChatModelForm(forms.ModelForm[ChatModel]):
 @admin.register(ChatModel)
 class ChatModelAdmin(admin.ModelAdmin[ChatModel]):
     form = ChatModelForm
-    list_display = ["name", "provider", "is_default"]
+    fieldsets = [
+        (None, {"fields": ["provider", "name", "is_default", "context_window", "groups"]}),
+        ("Prices", {"fields": _PRICES, "description": "For a million tokens, from the provider's price list."}),
+    ]
+    filter_horizontal = ["groups"]
+    list_display = ["name", "provider", "is_default", "offered_to", "context_window"]
+
+    def get_queryset(self, request: Any) -> QuerySet[ChatModel]:
+        return super().get_queryset(request).prefetch_related("groups")
+
+    @admin.display
+    def offered_to(self, model: ChatModel) -> str:
+        return ", ".join(map(str, model.groups.all())) or "Everyone"
 
     def get_readonly_fields(self, request: Any, model: ChatModel | None = None) -> list[str]:
         return ["provider"] if model else []  # its chats and approvals belong to that provider
 
     def save_model(self, request: Any, model: ChatModel, form: Any, change: bool) -> None:
-        actions.save_model(model, request.user)
+        actions.save_model(model, request.user, form.cleaned_data["groups"])
 
     def delete_model(self, request: Any, model: ChatModel) -> None:
         actions.delete_model(model, request.user)

@@ -1,47 +1,182 @@
+import re
+from collections.abc import Callable
 from itertools import count
-from typing import Any
+from typing import Any, cast
 
 from django import forms
 from django.core.exceptions import ValidationError
 
-from chatapp.lib.addresses import validate_url
-from chatapp.providers.discovery import find_models
+from chatapp.providers import discovery
+from chatapp.providers.discovery import LONGEST_NAME
 from chatapp.providers.errors import ModelError
 from chatapp.providers.kinds import KINDS
-from chatapp.providers.models import Provider, header_safe
+from chatapp.providers.models import Provider
 from chatapp.web.forms.secrets import secret_input
 
+MOST_TYPED = 1000
 
-class ConnectForm(forms.Form):
-    """The short way to a first model. Validating it asks the provider for its models."""
 
-    kind = forms.ChoiceField(label="Provider", choices=[(key, kind.title) for key, kind in KINDS.items()])
-    api_key = forms.CharField(
-        label="API key",
-        required=False,
-        widget=secret_input(),
-        validators=[header_safe],
-        help_text="Stored encrypted. Ollama and the built-in model need none.",
-    )
-    base_url = forms.CharField(
-        label="Base URL", required=False, validators=[validate_url], help_text="Leave empty for the usual address."
-    )
+class ModelNamesField(forms.CharField):
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(required=False, widget=forms.Textarea(attrs={"rows": 2, "spellcheck": "false"}), **kwargs)
+
+    def clean(self, value: Any) -> list[str]:
+        names = list(dict.fromkeys(re.findall(r"""[^\s,;"'`]+""", super().clean(value))))
+        if len(names) > MOST_TYPED or any(len(name) > LONGEST_NAME for name in names):
+            raise ValidationError(f"Give at most {MOST_TYPED:,} names, of at most {LONGEST_NAME} characters each.")
+        return names
+
+
+class FigureField(forms.CharField):
+    def __init__(self, read: Callable[[str], Any], **kwargs: Any) -> None:
+        super().__init__(required=False, **kwargs)
+        self._read = read
+
+    def clean(self, value: Any) -> Any:
+        try:
+            return self._read(text) if (text := super().clean(value)) else None
+        except ValueError as error:
+            raise ValidationError(str(error)) from None
+
+
+class _Ticks(forms.MultipleChoiceField):
+    def valid_value(self, value: str) -> bool:
+        return True  # the choices are known only once the provider has answered
+
+
+class _ModelsForm(forms.Form):
+    """Validating one asks the provider, so no transaction may be open."""
+
+    ticked = _Ticks(label="Models to offer", required=False, widget=forms.CheckboxSelectMultiple)
+    typed = ModelNamesField(label="Models by name", help_text="One on each line, as the provider spells them.")
 
     provider: Provider
     models: list[str]
+
+    def show(self, names: list[str]) -> None:
+        cast(forms.ChoiceField, self.fields["ticked"]).choices = [(name, name) for name in dict.fromkeys(names)]
+
+    def try_models(self, ticked: list[str], typed: list[str]) -> None:
+        """A typed name may be misspelt. Of the listed ones, one shows that the key and the Responses API work."""
+        if problems := discovery.try_models(self.provider, typed or ticked[:1]):
+            raise ValidationError(problems)
+
+
+class _KindSelect(forms.Select):
+    """static/css/providers.css shows the fields that the chosen option asks for."""
+
+    def create_option(self, name: str, value: Any, *args: Any, **kwargs: Any) -> dict[str, Any]:
+        option = super().create_option(name, value, *args, **kwargs)
+        option["attrs"] |= {"data-asks": " ".join(_asked(value)), "data-hint": KINDS[value].hint}
+        return option
+
+
+def _asked(kind: str) -> list[str]:
+    return [] if Provider(kind=kind).is_builtin else [*KINDS[kind].needs, "api_key", "base_url", "typed"]
+
+
+class ConnectForm(_ModelsForm):
+    """Sent once to test the connection and see the models, and again with a choice. Only then is anything saved."""
+
+    kind = forms.ChoiceField(
+        label="Provider", choices=[(key, kind.title) for key, kind in KINDS.items()], widget=_KindSelect
+    )
+    region = forms.CharField(required=False, help_text="Such as us-chicago-1.")
+    project = forms.CharField(
+        label="Project OCID", required=False, help_text="It starts with ocid1.generativeaiproject."
+    )
+    resource = forms.CharField(label="Resource name", required=False, help_text="Or paste the resource's endpoint.")
+    api_key = forms.CharField(label="API key", required=False, widget=secret_input(), help_text="Stored encrypted.")
+    base_url = forms.CharField(
+        label="Base URL", required=False, help_text="Leave it empty if the provider has a usual address."
+    )
+    saw_models = forms.BooleanField(required=False, widget=forms.HiddenInput)
+
+    field_order = ["kind", "region", "project", "resource", "api_key", "base_url", "ticked", "typed"]
+    listed: list[str]
+    is_complete = False
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.listed = []
+        self.show(self["ticked"].value() or [])  # so that they outlast a failure
+
+    def clean_api_key(self) -> str:
+        return re.sub(r"(?i)\Abearer\s+", "", self.cleaned_data["api_key"])
+
+    def clean_resource(self) -> str:
+        return re.sub(
+            r"(?i)\A(?:https://)?([\w-]+)\.[\w.]+\.azure\.com(?:/.*)?\Z", r"\1", self.cleaned_data["resource"]
+        )
 
     def clean(self) -> dict[str, Any]:
         data = super().clean() or {}
         if self.errors:
             return data
-        taken = set(Provider.objects.values_list("name", flat=True))
-        names = (data["kind"] if number == 1 else f"{data['kind']}-{number}" for number in count(1))
-        self.provider = Provider(name=next(name for name in names if name not in taken), **data)
-        self.provider.clean()
+        asked = {name: data[name] for name in _asked(data["kind"]) if name != "typed"}
+        self.provider, self.models = Provider(name=_free_name(data["kind"]), kind=data["kind"], **asked), []
+        self.provider.full_clean(validate_constraints=False)
+        if self.provider.is_builtin:
+            self.is_complete = True
+            return data
+
+        self._list(data)
+        ticked = [name for name in self.listed if name in data["ticked"]]
+        self.models = list(dict.fromkeys([*ticked, *data["typed"]]))
+        if self.models:
+            self.try_models(ticked, data["typed"])
+            self.is_complete = True
+        elif not self.provider.defaults.lists_models:
+            raise ValidationError({"typed": "Name at least one model."})
+        elif not self.listed:
+            raise ValidationError("The provider answered, but lists no models. Install one there, or type its name.")
+        elif data["saw_models"]:
+            raise ValidationError({"ticked": "Choose at least one model."})
+        else:
+            self._suggest()
+        return data
+
+    def _list(self, data: dict[str, Any]) -> None:
         try:
-            self.models = [] if self.provider.is_builtin else find_models(self.provider)
+            self.listed = discovery.list_models(self.provider)
         except ModelError as error:
-            raise ValidationError(f"{error.cause} Check the key and the address.") from None
-        if not self.models and not self.provider.is_builtin:
-            raise ValidationError("The provider answered, but lists no models. Install one there, then try again.")
+            if data["ticked"] or not data["typed"]:  # a server without a list can still be tried by name
+                raise ValidationError(discovery.in_words(self.provider, error)) from None
+        self.show([*(name for name in self.listed if name in data["ticked"]), *self.listed])
+
+    def _suggest(self) -> None:
+        suggested = discovery.suggest(self.provider, self.listed)
+        self.data = {**dict(self.data.items()), "ticked": suggested, "saw_models": True}
+        self.show([*suggested, *self.listed])
+
+
+def _free_name(kind: str) -> str:
+    taken = {name.lower() for name in Provider.objects.values_list("name", flat=True)}
+    names = (kind if number == 1 else f"{kind}-{number}" for number in count(1))
+    return next(name for name in names if name not in taken)
+
+
+class ChooseModelsForm(_ModelsForm):
+    """For a provider that is saved. Making the form tests the connection."""
+
+    def __init__(self, data: Any, provider: Provider) -> None:
+        self._offered = [model.name for model in provider.chat_models.order_by("id")]
+        super().__init__(data, initial={"ticked": self._offered})
+        self.provider, self.listed, self.problems = provider, list[str](), list[str]()
+        try:
+            self.listed = discovery.list_models(provider)
+        except ModelError as error:
+            self.problems = [discovery.in_words(provider, error)]
+        self.is_tested = provider.defaults.lists_models
+        if not self.listed and self._offered and not self.is_bound:
+            self.problems, self.is_tested = discovery.try_models(provider, self._offered[:1]), True
+        self.show([*self._offered, *self["ticked"].value(), *self.listed])
+
+    def clean(self) -> dict[str, Any]:
+        data = super().clean() or {}
+        if not self.errors:
+            self.models = list(dict.fromkeys([*data["ticked"], *data["typed"]]))
+            if not self.models:
+                raise ValidationError("Choose at least one model. To offer none, delete the provider in the admin.")
+            self.try_models(*([name for name in data[key] if name not in self._offered] for key in ("ticked", "typed")))
         return data

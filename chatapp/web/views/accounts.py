@@ -9,6 +9,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from chatapp.accounts import actions, links
+from chatapp.providers.models import ChatModel
 from chatapp.web.forms.accounts import FirstAdminForm, SignInForm
 from chatapp.web.requests import Request
 
@@ -53,5 +54,5 @@ def set_up(request: HttpRequest, secret: str) -> HttpResponse:
         user = form.save(commit=False)
         actions.create_first_admin(user)
         login(request, user)
-        return redirect("new_chat")
+        return redirect("new_chat" if ChatModel.objects.exists() else "connect_model")
     return render(request, "accounts/setup.html", {"form": form})

@@ -1,12 +1,17 @@
+from uuid import UUID
+
 from django.conf import settings
 from django.contrib import messages
 from django.http import HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
 
-from chatapp.providers.actions import save_provider
-from chatapp.web.forms.providers import ConnectForm
+from chatapp.providers import actions
+from chatapp.providers.kinds import BUILTIN
+from chatapp.providers.models import ChatModel, Provider
+from chatapp.web.forms.providers import ChooseModelsForm, ConnectForm
 from chatapp.web.forms.reading import saved
-from chatapp.web.requests import Request, require_admin
+from chatapp.web.requests import Request, done, require_admin
 
 
 def connect(request: Request) -> HttpResponse:
@@ -14,7 +19,25 @@ def connect(request: Request) -> HttpResponse:
         require_admin(request)
     initial = {"kind": request.GET.get("kind", "openai")}
     form = ConnectForm(request.POST if request.method == "POST" else None, initial=initial)
-    if saved(form, lambda: save_provider(form.provider, request.user, form.models)):
+    is_ready = form.is_valid() and form.is_complete
+    if is_ready and saved(form, lambda: actions.save_provider(form.provider, request.user, form.models)):
         messages.success(request, f"{form.provider.defaults.title} is connected.")
         return redirect("new_chat")
-    return render(request, "providers/connect.html", {"form": form})
+    return render(request, "providers/connect.html", {"form": form, "is_first": not ChatModel.objects.exists()})
+
+
+def choose_models(request: Request, pk: int) -> HttpResponse:
+    require_admin(request)
+    provider = get_object_or_404(Provider.objects.exclude(kind=BUILTIN), pk=pk)
+    form = ChooseModelsForm(request.POST if request.method == "POST" else None, provider)
+    if saved(form, lambda: actions.offer_models(provider, form.models, request.user)):
+        messages.success(request, f"The models of “{provider}” are saved.")
+        return redirect("admin:providers_chatmodel_changelist")
+    return render(request, "providers/models.html", {"form": form, "provider": provider})
+
+
+@require_POST
+def acknowledge(request: Request, pk: UUID) -> HttpResponse:
+    require_admin(request)
+    actions.acknowledge(pk, request.user)
+    return done()
