@@ -1,0 +1,23 @@
+from typing import Any
+
+from ninja import Query, Router
+
+from chatapp.api.auth import ApiRequest
+from chatapp.api.paging import Page, Window, page
+from chatapp.providers.kinds import ABILITIES
+from chatapp.providers.models import ChatModel
+
+router = Router()
+
+
+def _present(model: ChatModel) -> dict[str, Any]:
+    return {
+        "name": str(model),
+        "context_window": model.context_window,
+        "can": [ability for ability in ABILITIES if model.provider.can(ability)],
+    }
+
+
+@router.get("models", response=Page[dict[str, Any]])
+def index(request: ApiRequest, window: Query[Window]) -> Any:
+    return page(ChatModel.objects.offered_to(request.auth), window, _present)
