@@ -7,6 +7,7 @@ from django.conf import settings
 from django.utils import timezone
 
 from chatapp.approvals import gate
+from chatapp.approvals.notices.providers import ran_unasked
 from chatapp.conversations import calls, turns
 from chatapp.conversations.models import Call, Item, Turn
 from chatapp.engine import hosted
@@ -57,7 +58,8 @@ def record_unapproved(turn: Turn, item: Item, toolset: Toolset) -> None:
     call.note, call.basis, call.attempts = "The provider ran this without approval.", {"unasked": True}, 1
     calls.create(call)
     provider = toolset.model.provider
-    stop_hosting(provider)
+    if stop_hosting(provider, call.pk):
+        ran_unasked(provider, call)
     turns.add_notice(turn, f"{provider.title} ran “{call.title}” without approval. It gets no more hosted tools.")
 
 

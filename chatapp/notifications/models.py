@@ -107,6 +107,7 @@ class Notice(models.Model):
         UNKNOWN = "call.unknown", "Unknown outcome"
         FINISHED = "call.finished", "Result"
         HELD = "tool.held", "Held tool"
+        UNASKED = "provider.unasked", "Tool run without approval"
         TEST = "test", "Test"
 
     class Way(models.TextChoices):

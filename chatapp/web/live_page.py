@@ -57,6 +57,7 @@ class LivePage:
             )
         if "calls" in kinds:
             parts.append(("waiting-count", "shell/count.html", screens.waiting_count(user)))
+            parts.append(("provider-alerts", "providers/alerts.html", {}))
         if "calls" in kinds and "tab" in self.query:
             context = queue_screen.queue(user, self.query, self._call_id)
             self._call_id = context["call_id"]  # the call in view must never change under a reviewer's pointer

@@ -60,7 +60,7 @@ class Migration(migrations.Migration):
             fields=[
                 ('id', models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
                 ('way', models.CharField(choices=[('browser', 'Browser'), ('email', 'Email'), ('channel', 'Channel')], max_length=10)),
-                ('event', models.CharField(choices=[('call.waiting', 'Waiting'), ('call.expiring', 'Reminder'), ('call.unknown', 'Unknown outcome'), ('call.finished', 'Result'), ('tool.held', 'Held tool'), ('test', 'Test')], max_length=20)),
+                ('event', models.CharField(choices=[('call.waiting', 'Waiting'), ('call.expiring', 'Reminder'), ('call.unknown', 'Unknown outcome'), ('call.finished', 'Result'), ('tool.held', 'Held tool'), ('provider.unasked', 'Tool run without approval'), ('test', 'Test')], max_length=20)),
                 ('title', models.TextField()),
                 ('text', models.TextField()),
                 ('path', models.TextField()),
