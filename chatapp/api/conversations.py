@@ -27,12 +27,11 @@ def _own(request: ApiRequest, pk: UUID) -> Conversation:
     return get_object_or_404(Conversation.objects.visible_to(request.auth), pk=pk)
 
 
-def _model(reference: str) -> ChatModel:
-    if model := ChatModel.objects.named(storable(reference)).first():
+def _model(user: User, reference: str) -> ChatModel:
+    offered = ChatModel.objects.offered_to(user)
+    if model := offered.named(storable(reference)).first():
         return model
-    raise Refused(
-        f"There is no model “{reference[:200]}”. There are: {', '.join(map(str, ChatModel.objects.offered()))}."
-    )
+    raise Refused(f"There is no model “{reference[:200]}”. There are: {', '.join(map(str, offered)) or 'none'}.")
 
 
 def _servers(user: User, labels: list[str]) -> list[Server]:
@@ -42,7 +41,7 @@ def _servers(user: User, labels: list[str]) -> list[Server]:
 @router.post("", response={201: ConversationOut})
 def create(request: ApiRequest, body: schemas.NewConversation | None = None) -> Any:
     user, body = request.auth, body or schemas.NewConversation()
-    model = _model(body.model) if body.model else ChatModel.objects.offered().first()
+    model = _model(user, body.model) if body.model else ChatModel.objects.offered_to(user).first()
     servers = Server.objects.usable_by(user) if body.servers is None else _servers(user, body.servers)
     return Status(201, conversation_out(actions.create_conversation(user, model, servers, body.instructions or "")))
 
@@ -66,7 +65,7 @@ def change(request: ApiRequest, pk: UUID, body: schemas.ConversationChange) -> A
             actions.rename(conversation, body.title)
         actions.configure(
             conversation,
-            _model(body.model) if body.model else conversation.model,
+            _model(request.auth, body.model) if body.model else conversation.model,
             list(conversation.servers.all()) if body.servers is None else _servers(request.auth, body.servers),
             conversation.instructions if body.instructions is None else body.instructions,
         )

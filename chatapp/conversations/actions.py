@@ -36,6 +36,8 @@ def configure(
     conversation: Conversation, model: ChatModel | None, servers: Iterable[Server], instructions: str
 ) -> None:
     """A turn that is under way keeps the model that it began with."""
+    if model and model != conversation.model:
+        _check_offered(model, conversation.owner)
     conversation.model = model
     conversation.instructions = tidy(instructions, "The instructions", LONGEST_INSTRUCTIONS)
     conversation.save(update_fields=["model", "instructions"])
@@ -121,10 +123,16 @@ def _model_for(conversation: Conversation) -> ChatModel:
     # Falling back from a model that was removed would hand the chat to a provider that its owner never chose.
     if not conversation.model and conversation.head_id:
         raise Refused("This chat's model was removed. Choose another one.")
-    model = conversation.model or ChatModel.objects.offered().first()
+    model = conversation.model or ChatModel.objects.offered_to(conversation.owner).first()
     if not model:
         raise Refused("There is no model yet. An admin can connect one.")
+    _check_offered(model, conversation.owner)
     return model
+
+
+def _check_offered(model: ChatModel, user: User) -> None:
+    if reason := model.why_not_for(user):
+        raise Refused(reason)
 
 
 def _changed(conversation: Conversation) -> None:

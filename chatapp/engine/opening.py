@@ -83,6 +83,8 @@ def _problem(turn: Turn) -> str:
         return "The account was closed before this answer was finished."
     if not turn.model:
         return "This chat's model was removed. Choose another one, then try again."
+    if reason := turn.model.why_not_for(turn.conversation.owner):
+        return reason
     if turn.model.provider.has_failed:
         return f"{turn.model.provider.status.get('message')} Choose another model, then try again."
     return ""

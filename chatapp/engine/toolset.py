@@ -77,7 +77,7 @@ class Toolset:
     @property
     def setup(self) -> str:
         hosted = [(label, server.url, _names(server)) for label, server in self.hosted.items()]
-        return digest(self.model.pk, self.model.provider.base_url, hosted)
+        return digest(self.model.pk, self.model.provider.url, hosted)
 
     def definitions(self) -> list[Data]:
         functions = [

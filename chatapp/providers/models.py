@@ -185,5 +185,8 @@ class ChatModel(models.Model):
     def __str__(self) -> str:
         return f"{self.provider.name}/{self.name}"
 
-    def is_offered_to(self, user: User) -> bool:
-        return ChatModel.objects.offered_to(user).filter(pk=self.pk).exists()
+    def why_not_for(self, user: User) -> str:
+        """Why this person cannot use it, or "" if they can."""
+        if ChatModel.objects.offered_to(user).filter(pk=self.pk).exists():
+            return ""
+        return f"The model “{self.name}” is no longer offered to you. Choose another one, or ask an admin."

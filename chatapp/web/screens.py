@@ -35,7 +35,7 @@ def waiting_count(user: User) -> Context:
 
 
 def chat_settings(user: User, conversation: Conversation | None) -> Context:
-    models = list(ChatModel.objects.offered())
+    models = list(ChatModel.objects.offered_to(user))
     servers = list(Server.objects.usable_by(user).prefetch_related("tools"))
     chosen = [server for server in servers if not conversation or server in conversation.servers.all()]
     model = conversation.model if conversation else next(iter(models), None)

@@ -78,8 +78,9 @@ class GroupAdmin(admin.ModelAdmin[Group]):
 
     def get_deleted_objects(self, groups: Any, request: Any) -> Any:
         deleted, counts, forbidden, protected = super().get_deleted_objects(groups, request)
-        # A server that lost its only group would be offered to everyone.
+        # A server or model that lost its only group would be offered to everyone.
         offered = [f"Shared server: {server}" for group in groups for server in group.server_set.all()]
+        offered += [f"Model: {model}" for group in groups for model in group.chatmodel_set.all()]
         return deleted, counts, forbidden, [*protected, *offered]
 
     def delete_model(self, request: Any, group: Group) -> None:

@@ -12,7 +12,7 @@ _GONE = {"invalid_choice": "This is no longer available. Reload the page and cho
 def read_settings(user: User, data: QueryDict) -> tuple[ChatModel | None, list[Server], str]:
     form = forms.Form(data)
     form.fields = {
-        "model": forms.ModelChoiceField(ChatModel.objects.offered(), required=False, error_messages=_GONE),
+        "model": forms.ModelChoiceField(ChatModel.objects.offered_to(user), required=False, error_messages=_GONE),
         "servers": forms.ModelMultipleChoiceField(Server.objects.usable_by(user), required=False, error_messages=_GONE),
         "instructions": forms.CharField(required=False),
     }
