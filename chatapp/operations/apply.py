@@ -18,6 +18,7 @@ from chatapp.operations.declaration import (
     ChannelEntry,
     ControlsEntry,
     Declaration,
+    ModelEntry,
     ProviderEntry,
     RuleEntry,
     ServerEntry,
@@ -26,7 +27,7 @@ from chatapp.operations.declaration import (
 from chatapp.policy.actions import save_rule
 from chatapp.policy.flaws import flaws
 from chatapp.policy.models import Rule
-from chatapp.providers.actions import save_provider
+from chatapp.providers.actions import save_model, save_provider
 from chatapp.providers.kinds import BUILTIN
 from chatapp.providers.models import Provider
 from chatapp.servers.actions import save_server
@@ -100,12 +101,24 @@ def _provider(entry: ProviderEntry) -> str:
     if entry.kind != BUILTIN and not entry.models:
         raise ValidationError({"models": "Name at least one model."})
     offered = {model.name for model in provider.chat_models.all()} if provider.pk else set()
-    return _update(
+    names = [model.name for model in entry.models]
+    outcome = _update(
         provider,
         {**fields, "from_environment": False},
-        lambda: save_provider(provider, None, entry.models),
-        differs=entry.kind != BUILTIN and offered != set(entry.models),
+        lambda: save_provider(provider, None, names),
+        differs=entry.kind != BUILTIN and offered != set(names),
     )
+    outcomes = {_model(provider, model) for model in entry.models}
+    return "updated" if outcome == "unchanged" and "updated" in outcomes else outcome
+
+
+def _model(provider: Provider, entry: ModelEntry) -> str:
+    """It keeps what the file does not mention, so a plain name never lifts a limit that was set in the admin."""
+    model = provider.chat_models.earliest("id") if provider.is_builtin else provider.chat_models.get(name=entry.name)
+    groups = None if entry.groups is None else set(map(_group, entry.groups))
+    differs = groups is not None and groups != set(model.groups.all())
+    fields = entry.model_dump(exclude={"name", "groups"}, exclude_none=True)
+    return _update(model, fields, lambda: save_model(model, None, groups), differs=differs)
 
 
 def _server(entry: ServerEntry) -> str:
@@ -143,6 +156,11 @@ def _warnings(declaration: Declaration) -> list[str]:
     rules, declared = list(Rule.objects.bearing_on(None)), {entry.name for entry in declaration.rules}
     channels = Channel.objects.filter(name__in=[entry.name for entry in declaration.channels]).exclude(reviewers=None)
     return [
+        *(
+            f"warning: provider {provider}: It ran a tool without approval. Its servers go direct until an admin "
+            "allows hosted ones again in the admin."
+            for provider in Provider.objects.exclude(ran_unasked_at=None)
+        ),
         *(f"warning: rule {rule}: {flaw}" for rule in rules if rule.name in declared for flaw in flaws(rule, rules)),
         *(
             f"warning: channel {channel}: No rule asks {channel.reviewers}, so it will hear nothing."

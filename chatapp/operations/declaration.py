@@ -4,12 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 from datetime import timedelta
+from decimal import Decimal
 from typing import Annotated, Any
 
 from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
+    Field,
     StringConstraints,
     ValidationError,
     field_validator,
@@ -22,6 +24,7 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from chatapp.lib import durations
 from chatapp.lib.errors import Refused
 from chatapp.policy.models import DEFAULT_EXPIRY
+from chatapp.providers import figures
 from chatapp.servers.models import bare_token
 
 LARGEST_FILE = 2_000_000
@@ -59,16 +62,57 @@ class UserEntry(_Entry):
     private_addresses: bool | None = None
 
 
+Price = Annotated[Decimal, BeforeValidator(lambda value: figures.price(str(value)))]
+
+
+class ModelEntry(_Entry):
+    name: str
+    groups: Names | None = None
+    is_default: bool | None = Field(None, alias="default")
+    context_window: Annotated[int, BeforeValidator(lambda value: figures.tokens(str(value)))] | None = None
+    input_price: Price | None = None
+    cached_input_price: Price | None = None
+    output_price: Price | None = None
+
+
 class ProviderEntry(_Entry):
     name: str
     kind: Choice = "openai"
     base_url: str = ""
     api_key: str = ""
     project: str = ""
+    region: str = ""
+    resource: str = ""
     honours_approvals: bool | None = None
     store: bool | None = None
+    sse: bool | None = None
+    web_search: bool | None = None
+    code_interpreter: bool | None = None
+    image_generation: bool | None = None
+    files: bool | None = None
+    images: bool | None = None
+    pdfs: bool | None = None
+    reasoning_effort: bool | None = None
+    reasoning_summaries: bool | None = None
+    include: bool | None = None
     model_file: str = ""
-    models: Names = []
+    models: list[ModelEntry] = []
+
+    @field_validator("models", mode="before")
+    @classmethod
+    def _plain_names(cls, value: Any) -> Any:
+        entries = value.strip(", ").split(",") if isinstance(value, str) else value
+        if not isinstance(entries, list):
+            return entries
+        return [{"name": entry} if isinstance(entry, str) else entry for entry in entries]
+
+    @field_validator("models")
+    @classmethod
+    def _one_meaning(cls, models: list[ModelEntry]) -> list[ModelEntry]:
+        first: dict[str, ModelEntry] = {}
+        if any(first.setdefault(model.name, model) != model for model in models):
+            raise ValueError("a model is declared twice")
+        return list(first.values())
 
 
 class ServerEntry(_Entry):
@@ -129,6 +173,8 @@ class Declaration(_Entry):
             for name, count in Counter(getattr(entry, key).lower() for entry in getattr(self, section)).items():
                 if count > 1:
                     raise ValueError(f"{section}: “{name}” is declared twice")
+        if sum(bool(model.is_default) for provider in self.providers for model in provider.models) > 1:
+            raise ValueError("providers: only one model can be the default")
         return self
 
 
