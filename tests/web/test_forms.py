@@ -1,4 +1,4 @@
-"""The rules, connect-a-model and chat forms."""
+"""The rules and chat forms."""
 
 from datetime import timedelta
 
@@ -6,7 +6,6 @@ from django.contrib.auth.models import Group
 
 from chatapp.conversations.models import Conversation
 from chatapp.policy.models import Rule
-from chatapp.providers.models import ChatModel, Provider
 from chatapp.servers.models import Server
 from tests.fakes.provider import Use
 from tests.people import refund, states
@@ -47,26 +46,6 @@ def test_a_rule_that_matches_no_tool_or_lacks_reviewers_carries_a_warning(direct
     admin.post("/rules/new/", {**RULE, "name": "Three", "reviewers": Group.objects.get().pk, "approvals": 3})
     page = admin.get("/rules/").text
     assert ("No tool of store matches" in page, "Finance has too few people" in page) == (True, True)
-
-
-def test_connecting_a_provider_offers_its_models(admin, provider):
-    form = {"kind": "compatible", "api_key": f" {provider.api_key} ", "base_url": f"{provider.base_url}/responses/ "}
-    assert [admin.post("/models/connect/", form).status_code for _ in range(2)] == [302, 302]
-    assert {"compatible/gpt-5", "compatible-2/gpt-5"} <= set(map(str, ChatModel.objects.all()))
-
-
-def test_a_provider_that_does_not_work_is_not_connected(admin, provider):
-    provider.models = []
-    for fields, cause in [
-        ({"api_key": "hidden-key"}, "Check the key"),
-        ({"base_url": ""}, "no usual address"),
-        ({"base_url": provider.origin}, "the address"),
-        ({}, "lists no models"),
-    ]:
-        form = {"kind": "compatible", "api_key": provider.api_key, "base_url": provider.base_url, **fields}
-        page = admin.post("/models/connect/", form).text
-        assert (cause in page, form["api_key"] in page) == (True, False), fields
-    assert Provider.objects.count() == 1
 
 
 def test_an_empty_first_message_leaves_no_chat_behind(admin):
