@@ -27,5 +27,9 @@ function equip() {
 form.addEventListener("change", showHint);
 filter.addEventListener("input", narrow);
 filter.addEventListener("keydown", (event) => event.key === "Enter" && event.preventDefault());
-new MutationObserver(equip).observe(form, { childList: true }); // forms.js replaces the fields after each attempt
+// forms.js replaces the fields after each attempt.
+new MutationObserver(() => {
+  equip();
+  form.querySelector("[role=alert], .error, .choices:has(input)")?.scrollIntoView({ block: "center" });
+}).observe(form, { childList: true });
 equip();

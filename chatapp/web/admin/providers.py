@@ -16,7 +16,7 @@ from chatapp.providers.models import ChatModel, Provider
 from chatapp.web.forms.providers import FigureField, ModelNamesField
 from chatapp.web.forms.secrets import SecretsForm, secret_input
 
-_PRICES = ["input_price", "cached_input_price", "output_price"]
+_PRICES = ("input_price", "cached_input_price", "output_price")
 
 
 class ProviderForm(SecretsForm):
@@ -32,8 +32,8 @@ class ProviderForm(SecretsForm):
         if self.instance.pk:
             self.initial["models"] = "\n".join(model.name for model in self.instance.chat_models.all())
         for ability in ABILITIES:
-            usual = "yes" if ability in self.instance.defaults.can else "no"
-            words = f"As usual for {self.instance.defaults.title}: {usual}" if self.instance.pk else "As usual"
+            usual = "Yes" if ability in self.instance.defaults.can else "No"
+            words = f"{usual}, as usual for its kind" if self.instance.pk else "As usual for its kind"
             self.fields[ability].widget = forms.Select(choices=[("", words), (True, "Yes"), (False, "No")])
 
     def address(self, values: Mapping[str, Any]) -> str:

@@ -22,4 +22,4 @@ def is_first_run(user: User) -> bool:
 
 @register.inclusion_tag("providers/steps.html")
 def set_up_steps(current: int) -> dict[str, Any]:
-    return {"steps": ["Create the admin", "Connect a model", "Ask"], "current": current}
+    return {"steps": ["Admin", "Model", "First answer"], "current": current}

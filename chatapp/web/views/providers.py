@@ -21,7 +21,7 @@ def connect(request: Request) -> HttpResponse:
     form = ConnectForm(request.POST if request.method == "POST" else None, initial=initial)
     is_ready = form.is_valid() and form.is_complete
     if is_ready and saved(form, lambda: actions.save_provider(form.provider, request.user, form.models)):
-        messages.success(request, f"{form.provider.defaults.title} is connected.")
+        messages.success(request, f"{form.provider.title} is connected.")
         return redirect("new_chat")
     return render(request, "providers/connect.html", {"form": form, "is_first": not ChatModel.objects.exists()})
 

@@ -1,0 +1,77 @@
+"""The table of kinds, and what is built from it. Nothing here connects."""
+
+import re
+from decimal import Decimal
+from pathlib import Path
+from typing import get_args
+
+import pytest
+from django.core.exceptions import ValidationError
+from hypothesis import given
+from hypothesis import strategies as st
+
+from chatapp.operations.declaration import ProviderEntry
+from chatapp.providers import figures
+from chatapp.providers.kinds import ABILITIES, KINDS, Ability
+from chatapp.providers.models import Provider
+
+DOCS = (Path(__file__).parents[2] / "docs" / "providers.md").read_text()
+
+
+def test_each_ability_can_be_overridden_either_way():
+    assert list(ABILITIES) == list(get_args(Ability))
+    for ability in ABILITIES:
+        assert (Provider(kind="openai").can(ability), Provider(kind="ollama").can(ability)) == (True, False)
+        for kind, override in (("openai", False), ("ollama", True)):
+            entry = ProviderEntry(name="main", kind=kind, **{ability: override})
+            assert Provider(**entry.model_dump(exclude={"models"})).can(ability) is override
+
+
+def test_the_table_in_the_docs_says_what_the_code_says():
+    rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in DOCS.splitlines() if line.startswith("| `")]
+    documented = {
+        kind.strip("`"): (url.strip("`"), set(ABILITIES) - names if can.startswith("All") else names)
+        for kind, url, can, _ in (row for row in rows if len(row) == 4 and row[0] != "`kind`")
+        for names in [set(re.findall(r"`(\w+)`", can))]
+    }
+    assert documented == {key: (kind.base_url, set(kind.can)) for key, kind in KINDS.items()}
+    assert set(ABILITIES) <= {name for row in rows if len(row) == 2 for name in re.findall(r"`(\w+)`", row[0])}
+
+
+def test_a_region_or_a_resource_makes_the_address():
+    oci, azure = Provider(kind="oci", region="EU-Frankfurt-1"), Provider(kind="azure", resource="acme")
+    assert oci.url == "https://inference.generativeai.eu-frankfurt-1.oci.oraclecloud.com/openai/v1"
+    assert azure.url == "https://acme.openai.azure.com/openai/v1"
+
+
+@pytest.mark.parametrize(
+    ("fields", "wrong"),
+    [
+        ({"kind": "oci"}, {"region", "project"}),
+        ({"kind": "oci", "region": "example.com/", "project": "ocid1.x"}, {"region"}),
+        ({"kind": "azure"}, {"resource"}),
+        ({"kind": "azure", "resource": "example.com#"}, {"resource"}),
+    ],
+)
+def test_an_address_that_cannot_be_made_names_its_field(fields, wrong):
+    with pytest.raises(ValidationError) as refusal:
+        Provider(name="main", **fields).full_clean(validate_unique=False, validate_constraints=False)
+    assert set(refusal.value.message_dict) == wrong
+
+
+@given(st.integers(256, 10**9), st.sampled_from(["", ",", ".", " ", "\u202f", "_"]))
+def test_a_context_window_reads_the_same_however_it_is_grouped(size, separator):
+    assert figures.tokens(f" {size:,} ".replace(",", separator)) == size
+
+
+@given(st.decimals(0, 999, places=3), st.sampled_from(["{}", "${}", " {} € "]))
+def test_a_price_is_read_exactly(price, spelling):
+    assert figures.price(spelling.format(price)) == price
+
+
+def test_short_and_local_spellings_are_read_and_others_refused():
+    assert [figures.tokens(text) for text in ("128K", "1M", "1,05 m", "8k tokens")] == [128000, 10**6, 1050000, 8000]
+    assert [figures.price(text) for text in ("2,50", "0,075", "10")] == [Decimal("2.5"), Decimal("0.075"), 10]
+    for read, text in [(figures.tokens, "12,80"), (figures.tokens, "-5"), (figures.price, "NaN"), (figures.price, "$")]:
+        with pytest.raises(ValueError, match="Enter a number"):
+            read(text)
