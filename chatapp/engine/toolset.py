@@ -87,7 +87,7 @@ class Toolset:
     @property
     def setup(self) -> str:
         hosted = [(label, server.url, self._names(server)) for label, server in self.hosted.items()]
-        return digest(self.model.pk, self.model.provider.base_url, hosted)
+        return digest(self.model.pk, self.model.provider.url, hosted)
 
     def definitions(self) -> list[Data]:
         offered = {tool for tools in self.offered.values() for tool in tools}
