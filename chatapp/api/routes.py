@@ -2,7 +2,7 @@ from django.core.exceptions import RequestDataTooBig, ValidationError
 from django.http import HttpRequest, HttpResponse
 from ninja import NinjaAPI
 
-from chatapp.api import activity, calls, conversations, grants, rules, servers
+from chatapp.api import activity, calls, conversations, grants, imports, rules, servers
 from chatapp.api.auth import TokenAuth
 from chatapp.lib.errors import Refused, in_words
 
@@ -12,6 +12,7 @@ api.add_router("grants", grants.router)
 api.add_router("rules", rules.router)
 api.add_router("", activity.router)
 api.add_router("", calls.router)
+api.add_router("", imports.router)
 api.add_router("", servers.router)
 
 

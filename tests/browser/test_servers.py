@@ -9,6 +9,7 @@ from tests.fakes.provider import Say, Tool, Use
 def test_a_server_is_added_tested_narrowed_used_edited_and_removed(site, page_for, ledger):
     page = page_for("admin", "/servers/")
     link(page, "Add a server").click()
+    link(page, "Fill in a form instead").click()
     page.get_by_label("Label").fill("notes")
     page.get_by_label("URL").fill(ledger.url)
     page.get_by_label("Token", exact=True).fill("a-wrong-token")

@@ -1,0 +1,85 @@
+import re
+from typing import Any, Literal
+
+from ninja import Router, Schema
+from pydantic import StrictBool
+
+from chatapp.api.auth import ApiRequest
+from chatapp.api.schemas import Body
+from chatapp.lib.errors import Refused
+from chatapp.lib.text import storable
+from chatapp.servers import importing, pasted
+from chatapp.servers.importing import Candidate, Choice
+
+router = Router()
+
+
+class Paste(Body):
+    text: str
+    dry_run: StrictBool = False
+    values: dict[str, dict[str, str]] = {}
+
+
+class ImportedOut(Schema):
+    id: int | None
+    label: str
+    url: str
+    state: Literal["ready", "needs_values", "added", "exists"]
+    needs: list[str]
+    optional: list[str]
+    notes: list[str]
+    warnings: list[str]
+    error: str | None
+
+
+class SkippedOut(Schema):
+    name: str
+    reason: str
+
+
+class ImportOut(Schema):
+    servers: list[ImportedOut]
+    skipped: list[SkippedOut]
+
+
+@router.post("servers/import", response=ImportOut)
+def import_servers(request: ApiRequest, body: Paste) -> Any:
+    reading = pasted.read(body.text)
+    candidates = importing.plan(reading.drafts, _choices(body.values, reading.drafts), request.auth)
+    if not body.dry_run:
+        importing.add(candidates, request.auth)
+    refused = [pasted.Skipped(each.draft.label, each.refusal) for each in candidates if each.refusal]
+    return {"servers": [_out(each) for each in candidates if not each.refusal], "skipped": reading.skipped + refused}
+
+
+def _choices(values: dict[str, dict[str, str]], drafts: list[pasted.Draft]) -> dict[str, Choice]:
+    known = {draft.label: draft for draft in drafts}
+    choices = {}
+    for label, given in values.items():
+        # An earlier answer may have numbered the label, to tell it from one that was taken.
+        key = label.strip().lower()
+        draft = known.get(key) or known.get(re.sub(r"-\d+\Z", "", key))
+        if not draft:
+            raise Refused(f"values: The text has no server “{storable(label[:80])}”.")
+        names = [need.name for need in draft.needs]
+        if not given.keys() <= set(names):
+            raise Refused(f"values: The server “{draft.label}” takes {', '.join(names) or 'no values'}.")
+        choices[draft.label] = Choice(values={name: storable(value) for name, value in given.items()})
+    return choices
+
+
+def _out(candidate: Candidate) -> dict[str, Any]:
+    server = candidate.server
+    saved, unsaved = "exists" if candidate.exists else "added", "needs_values" if candidate.missing else "ready"
+    waits = [f"It is not saved until “values” gives {', '.join(candidate.missing)}."] if candidate.missing else []
+    return {
+        "id": server.pk,
+        "label": server.label,
+        "url": candidate.draft.url,  # as pasted: a value that was filled in does not come back
+        "state": saved if server.pk else unsaved,
+        "needs": candidate.missing,
+        "optional": [need.name for need in candidate.draft.needs if not need.is_required],
+        "notes": candidate.notes + waits,
+        "warnings": candidate.warnings,
+        "error": server.error or None,
+    }

@@ -1,0 +1,52 @@
+"""Install links, and addresses that stand alone or in prose."""
+
+import base64
+import re
+from typing import Any
+from urllib.parse import parse_qsl, unquote
+
+from chatapp.servers.pasted import syntax
+from chatapp.servers.pasted.drafts import Skipped
+
+START = (
+    r"(?:cursor://anysphere\.cursor-deeplink/mcp/install|https://(?:www\.)?cursor\.com/(?:\w\w/)?install-mcp"
+    r"|vscode(?:-insiders)?:(?://)?mcp/install|https://(?:insiders\.)?vscode\.dev/redirect/mcp/install)\?"
+)
+_LINK = re.compile(rf"{START}([^\s<>\"`]*)")
+_ADDRESS = re.compile(r"(?i)\bhttps?://(?:(?![,;|(]https?://)[^\s\"'`<>]|<[\w -]{1,100}>)+")
+_WITHOUT_SCHEME = re.compile(r"(?i)(localhost|[a-z\d-]+(\.[a-z\d-]+)+)(:\d+(/\S*)?|/\S*)|mcp(\.[a-z\d-]+){2,}")
+
+
+def read(text: str, start: int) -> tuple[Any, int]:
+    link = next(_LINK.finditer(text, start))
+    query = _trimmed(link[1]).replace("&amp;", "&")
+    fields = dict(parse_qsl(query.replace("+", "%2B")))  # Base64 has plus signs
+    try:
+        config = fields.get("config") or unquote(query)
+        if not config.startswith("{"):
+            config = base64.urlsafe_b64decode(config + "==").decode()
+        document = syntax.json_at(config, 0)[0]
+        inputs = syntax.json_at(fields.get("inputs", "[]"), 0)[0]
+    except (ValueError, syntax.Broken):
+        document = None
+    if not isinstance(document, dict):
+        raise syntax.Broken("install link", start, "its config is cut short or damaged")
+    return {"name": fields.get("name", ""), "inputs": inputs, **document}, link.end()
+
+
+def addresses_in(text: str) -> list[Any]:
+    if _WITHOUT_SCHEME.fullmatch(bare := text.strip()):
+        return [{"url": f"{'http' if bare.lower().startswith(('localhost', '127.')) else 'https'}://{bare}"}]
+    urls = list(dict.fromkeys(_trimmed(url) for url in _ADDRESS.findall(text)))
+    likely = {url for url in urls if re.search(r"(?i)\b(mcp|sse)\b", url)}
+    # Prose also links to home pages and manuals. A plain list means all that is in it.
+    if not likely or not re.search(r"[^\W\d]", _ADDRESS.sub("", text)):
+        likely = set(urls)
+    others = Skipped("Other links", "They do not look like MCP servers. To add one, paste it by itself.")
+    return [*({"url": url} for url in urls if url in likely), *([others] if len(likely) < len(urls) else [])]
+
+
+def _trimmed(url: str) -> str:
+    """Without the punctuation of the sentence or Markdown link around it."""
+    url = url.partition("](")[0].removesuffix("]") if "[" not in url else url
+    return url.rstrip(".,;:!*|" if "(" in url else ".,;:!*|)")

@@ -1,0 +1,63 @@
+"""The many ways in which a config says "your value goes here"."""
+
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+from urllib.parse import quote
+
+# Each spelling has one group, for the name. Repeats are bounded so that a search stays linear.
+_SPELLINGS = [
+    r"\$?\{\{ *([\w.:-]{1,100}) *\}\}",
+    r"\$\{([^{}]{1,300})\}",
+    r"\{((?:env:|file:)[^{}]{1,100}|[A-Za-z_][\w-]{0,100})\}",
+    r"<([\w .-]{1,100})>",
+    r"\[((?i:your)[\w -]{1,100}|[A-Z_]{3,100})\]",
+    # A real secret can hold $ or %, so these count only as whole words.
+    r"(?<![^\s=:/])\$((?:env:)?[A-Za-z_]\w{1,100})(?![^\s/&:.?])",
+    r"(?<![^\s=])%([A-Z_][A-Z0-9_]{2,100})%(?![^\s/&])",
+    r"(?<![\w-])((?i:your[-_][\w-]{1,100}))(?![\w-])",
+    r"(?<![\w-])((?i:[\w-]{0,30}(?:your[\w-]{0,30}(?:key|token|secret)|(?:key|token|secret|pat)[-_]here)))(?![\w-])",
+]
+_PLACEHOLDER = re.compile("|".join(_SPELLINGS))
+# These stand for a whole value and have no name: nothing, an ellipsis, a row of x, or a shell command's output.
+_NAMELESS = re.compile(r"(?is)(bearer\b *|basic +|token +)?(|(\w{1,10}[-_])?(\.{3}|…|x{3,}|\*{3,})|\$\(.*\))")
+
+
+class Slot(NamedTuple):
+    name: str
+    default: str
+
+
+def find(text: str) -> list[Slot]:
+    return [_slot(match) for match in _PLACEHOLDER.finditer(text)]
+
+
+def named(value: str, header: str) -> str:
+    """Give a nameless stand-in the name of its header."""
+    match = _NAMELESS.fullmatch(value)
+    return f"{(match[1] or '').strip()} ${{{header}}}".strip() if match else value
+
+
+def substitute(text: str, values: Mapping[str, str]) -> str:
+    """Replace the placeholders that `values` names, and leave the others."""
+    return _PLACEHOLDER.sub(lambda match: values.get(_slot(match).name) or match[0], text)
+
+
+def fill_header(value: str, values: Mapping[str, str]) -> str:
+    return re.sub(r"(?i)\A(bearer +)bearer +", r"\1", substitute(value, values))
+
+
+def fill_url(url: str, values: Mapping[str, str]) -> str:
+    def escaped(match: re.Match[str]) -> str:
+        value, before = values.get(_slot(match).name, ""), url[: match.start()]
+        if not before:
+            return value
+        # A value stays inside its part of the address.
+        return quote(value, safe="" if "?" in before else ":" if before.count("/") == 2 else ":/@")
+
+    return _PLACEHOLDER.sub(escaped, url)
+
+
+def _slot(match: re.Match[str]) -> Slot:
+    name, _, default = match[match.lastindex or 0].partition(":-")
+    return Slot(re.sub(r"\A(env|input|secrets|user_config)[:.]", "", name.strip()), default)

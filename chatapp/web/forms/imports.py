@@ -1,0 +1,97 @@
+"""The fields of one server in the preview of a pasted text."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from django import forms
+from django.forms.boundfield import BoundField
+from django.utils.crypto import salted_hmac
+
+from chatapp.accounts.models import User
+from chatapp.lib.text import reveal
+from chatapp.servers import importing
+from chatapp.servers.cautions import without_secrets
+from chatapp.servers.importing import Candidate, Choice
+from chatapp.servers.pasted import Draft, Need
+from chatapp.web.forms.secrets import secret_input
+
+
+class DraftForm(forms.Form):
+    include = forms.BooleanField(required=False)
+    label = forms.CharField(required=False, widget=forms.TextInput(attrs={"maxlength": 40, "spellcheck": "false"}))
+
+    def __init__(self, draft: Draft, posted: Mapping[str, str]) -> None:
+        # What was typed for one address must not follow the text to another.
+        prefix = _key(draft.label, draft.url)
+        self.was_shown = f"{prefix}-label" in posted
+        super().__init__(posted if self.was_shown else None, prefix=prefix, use_required_attribute=False)
+        self.needs = {_key(need.name): need for need in draft.needs}
+        self.fields.update({key: _field(need) for key, need in self.needs.items()})
+
+    @property
+    def choice(self) -> Choice:
+        data = self.cleaned_data if self.is_valid() else {}
+        values = {need.name: data.get(key, "") for key, need in self.needs.items()}
+        return Choice("-".join(data.get("label", "").split()), values)
+
+
+@dataclass
+class Row:
+    form: DraftForm
+    candidate: Candidate
+
+    @property
+    def address(self) -> str:
+        return reveal(without_secrets(self.candidate.draft.url))
+
+    @property
+    def facts(self) -> list[str]:
+        draft, facts = self.candidate.draft, []
+        # Where only a secret was pasted, it stands in the place of a header's name, and the server is refused.
+        if draft.headers and not self.candidate.refusal:
+            facts.append(f"Sends {reveal(', '.join(draft.headers))}")
+        if draft.allowed_tools is not None:
+            facts.append(f"Tools switched on: {reveal(', '.join(draft.allowed_tools)) or 'none'}")
+        return facts
+
+    @property
+    def fields(self) -> list[BoundField]:
+        return [self.form[name] for name in ("label", *self.form.needs)]
+
+    @property
+    def is_included(self) -> bool:
+        return bool(self.form["include"].value())
+
+    @property
+    def is_plain(self) -> bool:
+        """There is nothing to ask or to warn about."""
+        candidate, draft = self.candidate, self.candidate.draft
+        return candidate.is_ready and not (draft.needs or draft.notes or draft.headers or candidate.warnings)
+
+    def show_problems(self, *, with_missing: bool) -> None:
+        if self.candidate.label_refusal:
+            self.form.add_error("label", self.candidate.label_refusal)
+        for key, need in self.form.needs.items():
+            if with_missing and need.name in self.candidate.missing:
+                self.form.add_error(key, "Fill this in to add the server.")
+
+
+def rows_for(drafts: list[Draft], posted: Mapping[str, str], user: User) -> list[Row]:
+    shown = {draft.label: DraftForm(draft, posted) for draft in drafts}
+    candidates = importing.plan(drafts, {label: form.choice for label, form in shown.items()}, user)
+    rows = [Row(form, candidate) for form, candidate in zip(shown.values(), candidates, strict=True)]
+    for row in rows:
+        row.form.initial = {"label": row.candidate.server.label, "include": len(rows) == 1 or not row.candidate.refusal}
+    return rows
+
+
+def _key(*parts: str) -> str:
+    return "f" + salted_hmac("import", repr(parts)).hexdigest()[:10]
+
+
+def _field(need: Need) -> forms.CharField:
+    widget = secret_input() if need.is_secret else forms.TextInput(attrs={"autocomplete": "off"})
+    if not need.is_required:
+        widget.attrs["placeholder"] = (not need.is_secret and need.default) or "Optional"
+    hint = need.description or ("Stored encrypted, and never shown again." if need.is_secret else "")
+    return forms.CharField(label=reveal(need.name), required=False, widget=widget, help_text=reveal(hint))

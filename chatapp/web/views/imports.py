@@ -1,0 +1,37 @@
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+
+from chatapp.lib.errors import Refused
+from chatapp.servers import importing, pasted
+from chatapp.web.forms.imports import Row, rows_for
+from chatapp.web.requests import Request
+
+PAGE = "servers/import.html"
+
+
+def paste(request: Request) -> HttpResponse:
+    """A POST adds what the person has seen in the preview. With `preview`, it only shows what the text holds."""
+    text, is_preview = request.POST.get("text", ""), "preview" in request.POST
+    if request.method != "POST" or (is_preview and not text.strip()):
+        return render(request, PAGE)
+    try:
+        reading = pasted.read(text)
+    except Refused as error:
+        return render(request, PAGE, {"problem": str(error)})
+    rows = rows_for(reading.drafts, request.POST, request.user)
+    chosen = [row for row in rows if row.is_included or len(rows) == 1]
+    is_quick = len(rows) == 1 and rows[0].is_plain and not reading.skipped
+    wants_adding = not is_preview and (is_quick or all(row.form.was_shown for row in rows))
+    if wants_adding and chosen and all(row.candidate.is_ready for row in chosen):
+        importing.add([row.candidate for row in chosen], request.user)
+        if all(row.candidate.is_ready for row in chosen):
+            return _land(chosen)
+    for row in chosen:
+        if row.form.was_shown:
+            row.show_problems(with_missing=wants_adding)
+    problem = "Tick at least one server to add." if wants_adding and rows and not chosen else ""
+    return render(request, PAGE, {"rows": rows, "skipped": reading.skipped, "problem": problem})
+
+
+def _land(rows: list[Row]) -> HttpResponse:
+    return redirect("server", rows[0].candidate.server.pk) if len(rows) == 1 else redirect("servers")
