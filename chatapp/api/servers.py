@@ -17,8 +17,8 @@ from chatapp.lib.errors import Conflict, Forbidden, Refused
 from chatapp.policy.overview import Overview, Standing, tools_shown_to
 from chatapp.providers.models import Provider
 from chatapp.servers import controls, pins, switches
-from chatapp.servers.actions import refresh_tools
 from chatapp.servers.cautions import cautions
+from chatapp.servers.listings import refresh_tools
 from chatapp.servers.models import Controls, Server
 from chatapp.servers.models.servers import ServerQuerySet
 from chatapp.servers.modes import ways_to
@@ -134,10 +134,10 @@ def _known(request: ApiRequest, pk: int) -> Server:
     return get_object_or_404(Server.objects.known_to(request.auth), pk=pk)
 
 
-def _listed(server: Server) -> Server:
+def _listed(server: Server, user: User) -> Server:
     """One from the `apply` file has no tools until it is first used."""
     if not server.listed_at and not controls.why_off(server):
-        async_to_sync(refresh_tools)(server)
+        async_to_sync(refresh_tools)(server, user)
         if not server.is_pinned:
             raise Conflict(f"The tools of “{server.label}” could not be listed. {server.error}")
     return server
@@ -156,7 +156,7 @@ def show(request: ApiRequest, pk: int) -> Any:
 
 @router.post("servers/{int:pk}/tools", response=ServerOut)
 def switch_tools(request: ApiRequest, pk: int, body: ToolSwitches) -> Any:
-    server = _listed(get_object_or_404(Server.objects.managed_by(request.auth), pk=pk))
+    server = _listed(get_object_or_404(Server.objects.managed_by(request.auth), pk=pk), request.auth)
     with transaction.atomic():
         if body.preset:
             switches.choose(server, body.preset, request.auth)
@@ -166,7 +166,7 @@ def switch_tools(request: ApiRequest, pk: int, body: ToolSwitches) -> Any:
 
 @router.post("servers/{int:pk}/calls", response={201: CallOut})
 def run(request: ApiRequest, pk: int, body: NewCall) -> Any:
-    server = _listed(_known(request, pk))
+    server = _listed(_known(request, pk), request.auth)
     return Status(201, call_out(run_by_hand(request.auth, server, body.tool, body.arguments)))
 
 

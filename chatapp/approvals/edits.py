@@ -12,6 +12,7 @@ from chatapp.lib.digest import digest
 from chatapp.lib.errors import Refused
 from chatapp.lib.scrub import Scrubber
 from chatapp.servers import arguments
+from chatapp.servers.access import Access
 
 HOSTED = (
     "The provider sends this call, so its arguments cannot be edited. Deny it, and say in the reason what to change."
@@ -30,7 +31,7 @@ def revise(call: Call, user: User, edited: dict[str, Any]) -> None:
     assert call.server
     text = json.dumps(edited, ensure_ascii=False)
     arguments.check(edited, call.server.tools.get(name=call.tool).input_schema)
-    if Scrubber(call.server.secrets).finds(text):
+    if Scrubber(Access.of(call.server, call.requester).secrets).finds(text):
         raise Refused("The arguments hold one of the server's credentials.")
 
     call.proposed_json = call.proposed_json or call.arguments_json

@@ -66,8 +66,8 @@ class Attendant:
             if self._reporter:
                 self._reporter.cancel()
 
-    async def note_progress(self, done: float, total: float | None, message: str | None) -> None:
-        self._progress = (done, total, message or "")
+    async def note_progress(self, progress: float, total: float | None, message: str | None) -> None:
+        self._progress = (progress, total, message or "")
         if not self._reporter or self._reporter.done():
             self._reporter = asyncio.create_task(self._report())
 

@@ -17,6 +17,7 @@ from chatapp.lib.scrub import Scrubber
 from chatapp.lib.text import reveal
 from chatapp.policy.overview import tools_shown_to
 from chatapp.providers.models import ChatModel
+from chatapp.servers.access import Access
 from chatapp.servers.arguments import check, parse
 from chatapp.servers.models import Server, Tool
 
@@ -32,7 +33,7 @@ def run_by_hand(user: User, server: Server, tool: str, arguments: dict[str, Any]
     text = json.dumps(arguments, ensure_ascii=False)
     parsed = parse(text)
     check(parsed, found.input_schema)
-    if Scrubber(server.secrets).finds(text):
+    if Scrubber(Access.of(server, user).secrets).finds(text):
         raise Refused("The arguments hold one of the server's credentials.")
 
     turn = _open_turn(user, found)
@@ -65,7 +66,7 @@ def run_by_hand(user: User, server: Server, tool: str, arguments: dict[str, Any]
 
 def _open_turn(user: User, tool: Tool) -> Turn:
     """The chat's model, if there is one yet, is only for what its owner goes on to say."""
-    conversation = create_conversation(user, ChatModel.objects.offered().first(), [tool.server])
+    conversation = create_conversation(user, ChatModel.objects.offered_to(user).first(), [tool.server])
     title = reveal(tool.title)[:128]
     turn = Turn.objects.create(conversation=conversation, text=f"Run “{title}” by hand", by_hand=True)
     conversation.head, conversation.title = turn, title

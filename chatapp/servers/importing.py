@@ -13,6 +13,7 @@ from chatapp.lib.addresses import endpoint, looks_private, validate_url
 from chatapp.servers import actions
 from chatapp.servers.cautions import cautions
 from chatapp.servers.failures import PRIVATE
+from chatapp.servers.listings import refresh_tools
 from chatapp.servers.models import Server, bare_token
 from chatapp.servers.pasted import Draft, labels, placeholders
 
@@ -140,4 +141,4 @@ def _save(candidate: Candidate, user: User) -> bool:
 
 
 async def _list_tools(servers: list[Server]) -> None:
-    await asyncio.gather(*map(actions.refresh_tools, servers))
+    await asyncio.gather(*(refresh_tools(server, server.owner) for server in servers))

@@ -4,146 +4,207 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     initial = True
 
     dependencies = [
-        ('auth', '0012_alter_user_first_name_max_length'),
-        ('conversations', '0001_initial'),
-        ('providers', '0001_initial'),
-        ('servers', '0001_initial'),
+        ("auth", "0012_alter_user_first_name_max_length"),
+        ("conversations", "0001_initial"),
+        ("providers", "0001_initial"),
+        ("servers", "0001_initial"),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='absence',
-            name='server',
-            field=models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='servers.server'),
+            model_name="absence",
+            name="server",
+            field=models.ForeignKey(
+                null=True, on_delete=django.db.models.deletion.SET_NULL, related_name="+", to="servers.server"
+            ),
         ),
         migrations.AddField(
-            model_name='call',
-            name='requester',
-            field=models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='calls', to=settings.AUTH_USER_MODEL),
+            model_name="call",
+            name="requester",
+            field=models.ForeignKey(
+                null=True,
+                on_delete=django.db.models.deletion.SET_NULL,
+                related_name="calls",
+                to=settings.AUTH_USER_MODEL,
+            ),
         ),
         migrations.AddField(
-            model_name='call',
-            name='server',
-            field=models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='servers.server'),
+            model_name="call",
+            name="server",
+            field=models.ForeignKey(
+                null=True, on_delete=django.db.models.deletion.SET_NULL, related_name="+", to="servers.server"
+            ),
         ),
         migrations.AddField(
-            model_name='conversation',
-            name='model',
-            field=models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='providers.chatmodel'),
+            model_name="conversation",
+            name="model",
+            field=models.ForeignKey(
+                blank=True,
+                null=True,
+                on_delete=django.db.models.deletion.SET_NULL,
+                related_name="+",
+                to="providers.chatmodel",
+            ),
         ),
         migrations.AddField(
-            model_name='conversation',
-            name='owner',
-            field=models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='conversations', to=settings.AUTH_USER_MODEL),
+            model_name="conversation",
+            name="owner",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE, related_name="conversations", to=settings.AUTH_USER_MODEL
+            ),
         ),
         migrations.AddField(
-            model_name='conversation',
-            name='servers',
-            field=models.ManyToManyField(blank=True, related_name='+', to='servers.server'),
+            model_name="conversation",
+            name="servers",
+            field=models.ManyToManyField(blank=True, related_name="+", to="servers.server"),
         ),
         migrations.AddField(
-            model_name='call',
-            name='item',
-            field=models.OneToOneField(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='conversations.item'),
+            model_name="call",
+            name="item",
+            field=models.OneToOneField(
+                null=True, on_delete=django.db.models.deletion.SET_NULL, related_name="+", to="conversations.item"
+            ),
         ),
         migrations.AddField(
-            model_name='call',
-            name='report',
-            field=models.OneToOneField(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='conversations.item'),
+            model_name="call",
+            name="report",
+            field=models.OneToOneField(
+                null=True, on_delete=django.db.models.deletion.SET_NULL, related_name="+", to="conversations.item"
+            ),
         ),
         migrations.AddField(
-            model_name='question',
-            name='call',
-            field=models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='questions', to='conversations.call'),
+            model_name="question",
+            name="call",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE, related_name="questions", to="conversations.call"
+            ),
         ),
         migrations.AddField(
-            model_name='requirement',
-            name='call',
-            field=models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='requirements', to='conversations.call'),
+            model_name="requirement",
+            name="call",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE, related_name="requirements", to="conversations.call"
+            ),
         ),
         migrations.AddField(
-            model_name='requirement',
-            name='group',
-            field=models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='auth.group'),
+            model_name="requirement",
+            name="group",
+            field=models.ForeignKey(
+                null=True, on_delete=django.db.models.deletion.SET_NULL, related_name="+", to="auth.group"
+            ),
         ),
         migrations.AddField(
-            model_name='requirement',
-            name='voters',
-            field=models.ManyToManyField(related_name='+', to=settings.AUTH_USER_MODEL),
+            model_name="requirement",
+            name="voters",
+            field=models.ManyToManyField(related_name="+", to=settings.AUTH_USER_MODEL),
         ),
         migrations.AddField(
-            model_name='item',
-            name='response',
-            field=models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='items', to='conversations.response'),
+            model_name="item",
+            name="response",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE, related_name="items", to="conversations.response"
+            ),
         ),
         migrations.AddField(
-            model_name='call',
-            name='response',
-            field=models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='calls', to='conversations.response'),
+            model_name="call",
+            name="response",
+            field=models.ForeignKey(
+                null=True,
+                on_delete=django.db.models.deletion.SET_NULL,
+                related_name="calls",
+                to="conversations.response",
+            ),
         ),
         migrations.AddField(
-            model_name='call',
-            name='sent_in',
-            field=models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='sent_calls', to='conversations.response'),
+            model_name="call",
+            name="sent_in",
+            field=models.ForeignKey(
+                null=True,
+                on_delete=django.db.models.deletion.SET_NULL,
+                related_name="sent_calls",
+                to="conversations.response",
+            ),
         ),
         migrations.AddField(
-            model_name='turn',
-            name='conversation',
-            field=models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='turns', to='conversations.conversation'),
+            model_name="turn",
+            name="conversation",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE, related_name="turns", to="conversations.conversation"
+            ),
         ),
         migrations.AddField(
-            model_name='turn',
-            name='model',
-            field=models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='providers.chatmodel'),
+            model_name="turn",
+            name="model",
+            field=models.ForeignKey(
+                null=True, on_delete=django.db.models.deletion.SET_NULL, related_name="+", to="providers.chatmodel"
+            ),
         ),
         migrations.AddField(
-            model_name='turn',
-            name='parent',
-            field=models.ForeignKey(null=True, on_delete=django.db.models.deletion.DO_NOTHING, related_name='children', to='conversations.turn'),
+            model_name="turn",
+            name="parent",
+            field=models.ForeignKey(
+                null=True,
+                on_delete=django.db.models.deletion.DO_NOTHING,
+                related_name="children",
+                to="conversations.turn",
+            ),
         ),
         migrations.AddField(
-            model_name='response',
-            name='turn',
-            field=models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='responses', to='conversations.turn'),
+            model_name="response",
+            name="turn",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE, related_name="responses", to="conversations.turn"
+            ),
         ),
         migrations.AddField(
-            model_name='conversation',
-            name='head',
-            field=models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='conversations.turn'),
+            model_name="conversation",
+            name="head",
+            field=models.ForeignKey(
+                blank=True,
+                null=True,
+                on_delete=django.db.models.deletion.SET_NULL,
+                related_name="+",
+                to="conversations.turn",
+            ),
         ),
         migrations.AddField(
-            model_name='call',
-            name='turn',
-            field=models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='calls', to='conversations.turn'),
+            model_name="call",
+            name="turn",
+            field=models.ForeignKey(
+                null=True, on_delete=django.db.models.deletion.SET_NULL, related_name="calls", to="conversations.turn"
+            ),
         ),
         migrations.AddField(
-            model_name='absence',
-            name='turn',
-            field=models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='absences', to='conversations.turn'),
+            model_name="absence",
+            name="turn",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE, related_name="absences", to="conversations.turn"
+            ),
         ),
         migrations.AddConstraint(
-            model_name='response',
-            constraint=models.UniqueConstraint(condition=models.Q(('state', 'streaming')), fields=('turn',), name='one_stream_per_turn'),
+            model_name="response",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("state", "streaming")), fields=("turn",), name="one_stream_per_turn"
+            ),
         ),
         migrations.AddIndex(
-            model_name='conversation',
-            index=models.Index(fields=['owner', '-updated_at'], name='conversatio_owner_i_0bb8cd_idx'),
+            model_name="conversation",
+            index=models.Index(fields=["owner", "-updated_at"], name="conversatio_owner_i_0bb8cd_idx"),
         ),
         migrations.AddIndex(
-            model_name='call',
-            index=models.Index(fields=['created_at'], name='conversatio_created_9fd114_idx'),
+            model_name="call",
+            index=models.Index(fields=["created_at"], name="conversatio_created_9fd114_idx"),
         ),
         migrations.AddIndex(
-            model_name='call',
-            index=models.Index(fields=['requester', 'started_at'], name='conversatio_request_9adb55_idx'),
+            model_name="call",
+            index=models.Index(fields=["requester", "started_at"], name="conversatio_request_9adb55_idx"),
         ),
         migrations.AddConstraint(
-            model_name='absence',
-            constraint=models.UniqueConstraint(fields=('turn', 'server'), name='one_absence'),
+            model_name="absence",
+            constraint=models.UniqueConstraint(fields=("turn", "server"), name="one_absence"),
         ),
     ]

@@ -66,7 +66,8 @@ class _Scanner:
             "toml": _toml,
             "yaml": _yaml,
         }
-        found, position = [], 0
+        found: list[Any] = []
+        position = 0
         while start := _START.search(text, position):
             if start.lastgroup == "comment":
                 position = start.end()

@@ -26,7 +26,7 @@ def json_at(text: str, start: int) -> tuple[Any, int]:
     try:
         return pyjson5.decode(text[start:], maxdepth=DEEPEST), len(text)
     except pyjson5.Json5DecoderException as error:
-        near = re.search(r"near (\d+)", error.message)
+        near = re.search(r"near (\d+)", error.message or "")
         offset = start + (max(int(near[1]) - 1, 0) if near else 0)
         if isinstance(error, pyjson5.Json5ExtraData):
             return error.result, offset
@@ -46,7 +46,7 @@ def _json_cause(error: pyjson5.Json5DecoderException) -> str:
         "comma": "a comma or a closing bracket is missing",
         "hexadecimal|U\\+005c near": "a backslash must be written twice",
     }
-    found = (cause for pattern, cause in causes.items() if re.search(pattern, error.message))
+    found = (cause for pattern, cause in causes.items() if re.search(pattern, error.message or ""))
     return next(found, "a name or a value in quotes is expected")
 
 

@@ -61,7 +61,7 @@ def preview(request: Request, pk: int | None = None) -> HttpResponse:
     rule = _editable(request, pk)
     for server in Server.objects.managed_by(request.user).filter(listed_at=None, error=""):
         if str(server.pk) == request.POST.get("server"):
-            async_to_sync(refresh_tools)(server)  # so that its tools and their arguments can be offered
+            async_to_sync(refresh_tools)(server, request.user)  # so that its tools and their arguments can be offered
     typed = request.POST.copy()
     typed["name"] = typed.get("name", "").strip() or "This draft"
     form = RuleForm(request.user, typed, instance=rule)
