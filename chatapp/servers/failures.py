@@ -62,7 +62,11 @@ def _oauth_words(error: oauth.OAuthError) -> str:
         )
     if isinstance(error, oauth.OAuthUnavailableError):
         return "The server's sign-in service cannot be reached. Try again in a moment."
+    if error.reason in ("iss_mismatch", "iss_missing", "issuer_mismatch"):
+        return "The sign-in was stopped: its answer could not be traced to the sign-in service that the server names."
     return {
+        "resource_mismatch": "The sign-in was stopped: the server asks for a token that is meant for another address.",
+        "too_many_authorizations": "The server keeps asking for a sign-in. This account may lack the rights it needs.",
         "access_denied": "The sign-in was declined.",
         "unknown_state": "This sign-in took too long, or was not started here. Start it again.",
         "insecure_server_url": "OAuth needs HTTPS, for the server and for Sayso, unless they are on this machine.",

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import random
 import sys
 import tempfile
 from collections.abc import Awaitable, Callable
@@ -13,6 +14,7 @@ from mcp import Client, StdioServerParameters
 from mcp.client.sse import sse_client
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
+from mcp.shared.exceptions import MCPError
 from mcp.types import ElicitResult, Implementation
 
 from chatapp.lib.scrub import Scrubber
@@ -46,6 +48,7 @@ class Session:
         self._holder: asyncio.Task[None] | None = None
         self._ready, self._leave = asyncio.Event(), asyncio.Event()
         self._timeout: asyncio.Timeout | None = None
+        self._probe_refusal: tuple[int, dict[str, str]] | None = None
 
     async def __aenter__(self) -> Self:
         return self
@@ -66,7 +69,7 @@ class Session:
         self.trace.begin()
         self.sent, self.answer = False, None
         if not self.is_open:
-            self.trace.url = ""
+            self.trace.url, self._probe_refusal = "", None
             self._ready, self._leave = asyncio.Event(), asyncio.Event()
             self._holder = asyncio.create_task(self._hold())
         assert self._holder
@@ -134,6 +137,9 @@ class Session:
                     cache=None,
                 )
             )
+            # A parked call goes on in another session, and must not have the id that it had. The SDK would count from
+            # 1 again, and has no public way to choose an id.
+            self._client.session._dispatcher._next_id += random.randrange(2**30)  # type: ignore[attr-defined]
             self._ready.set()
             await self._leave.wait()
 
@@ -179,11 +185,23 @@ class Session:
             self.sent = True
             self.answer = await call_next(message)
             return {"resultType": "complete", "content": []}
-        reply: Data = await call_next(message)
+        try:
+            reply: Data = await call_next(message)
+        except MCPError:
+            self._keep_challenge(message.method)
+            raise
         if message.method == "tools/list":
             defaults = {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
             return {**defaults, **reply, "tools": results.usable_tools(reply.get("tools"))}
         return reply
+
+    def _keep_challenge(self, refused_method: str) -> None:
+        """When its probe is turned away the SDK tries the 2025 handshake, and a newer server's no would hide why."""
+        trace = self.trace
+        if refused_method == "server/discover" and trace.challenge is not None:
+            self._probe_refusal = (trace.status, trace.challenge)
+        elif refused_method == "initialize" and trace.challenge is None and self._probe_refusal:
+            trace.status, trace.challenge = self._probe_refusal
 
     async def _elicit(self, context: Any, params: Any) -> ElicitResult:
         asked = params.model_dump(by_alias=True, mode="json", exclude_none=True)
