@@ -46,7 +46,7 @@ def _lists_in(value: Any, seen: set[int]) -> Iterator[Any]:
         return
     seen.add(id(value))
     for key, child in fields(value).items():
-        if key == "tools" and (blocks := [tool for tool in as_list(child) if fields(tool).get("type") == "mcp"]):
+        if key == "tools" and (blocks := [tool for tool in as_list(child) if _is_tool_block(tool)]):
             yield blocks
         elif key.rpartition(".")[2] in _LISTS and not _is_server(child) and "servers" not in fields(child):
             yield child
@@ -70,6 +70,10 @@ def _is_server(value: Any) -> bool:
     return any(key in found and not isinstance(found[key], dict) for key in _SERVER_KEYS) or "url" in fields(
         found.get("transport")
     )
+
+
+def _is_tool_block(tool: Any) -> bool:
+    return fields(tool).get("type") == "mcp" or "serverurl" in fields(tool)
 
 
 def _own_name(entry: Any) -> str:

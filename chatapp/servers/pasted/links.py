@@ -15,6 +15,7 @@ START = (
 _LINK = re.compile(rf"{START}([^\s<>\"`]*)")
 _ADDRESS = re.compile(r"(?i)\bhttps?://(?:(?![,;|(]https?://)[^\s\"'`<>]|<[\w -]{1,100}>)+")
 _WITHOUT_SCHEME = re.compile(r"(?i)(localhost|[a-z\d-]+(\.[a-z\d-]+)+)(:\d+(/\S*)?|/\S*)|mcp(\.[a-z\d-]+){2,}")
+_WITH_SPACE = re.compile(r"(?i)https?://\S++ (?:[\w.-]*+/)*+(?:mcp|sse)/?")
 
 
 def read(text: str, start: int) -> tuple[Any, int]:
@@ -37,6 +38,8 @@ def read(text: str, start: int) -> tuple[Any, int]:
 def addresses_in(text: str) -> list[Any]:
     if _WITHOUT_SCHEME.fullmatch(bare := text.strip()):
         return [{"url": f"{'http' if bare.lower().startswith(('localhost', '127.')) else 'https'}://{bare}"}]
+    if _WITH_SPACE.fullmatch(bare):  # cut at the space, it would be another address
+        return [{"url": bare}]
     urls = list(dict.fromkeys(_trimmed(url) for url in _ADDRESS.findall(text)))
     likely = {url for url in urls if re.search(r"(?i)\b(mcp|sse)\b", url)}
     # Prose also links to home pages and manuals. A plain list means all that is in it.

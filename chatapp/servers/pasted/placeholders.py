@@ -19,8 +19,11 @@ _SPELLINGS = [
     r"(?<![\w-])((?i:[\w-]{0,30}(?:your[\w-]{0,30}(?:key|token|secret)|(?:key|token|secret|pat)[-_]here)))(?![\w-])",
 ]
 _PLACEHOLDER = re.compile("|".join(_SPELLINGS))
-# These stand for a whole value and have no name: nothing, an ellipsis, a row of x, or a shell command's output.
-_NAMELESS = re.compile(r"(?is)(bearer\b *|basic +|token +)?(|(\w{1,10}[-_])?(\.{3}|…|x{3,}|\*{3,})|\$\(.*\))")
+# These stand for a whole value: nothing, an ellipsis, a row of x, a shell command's output, or words about the value.
+_NAMELESS = re.compile(
+    r"(?is)(bearer\b *|basic +|token +)?(|(\w{1,10}[-_])?(\.{3}|…|x{3,}|\*{3,})|\$\(.*\)|`.*`"
+    r"|(replace|change)[-_ ]?me|your [a-z ]{1,50}|(?-i:(?!YOUR_)([A-Z]{1,20}_){0,5}(KEY|TOKEN|SECRET)))"
+)
 
 
 class Slot(NamedTuple):

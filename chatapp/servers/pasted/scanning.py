@@ -8,7 +8,7 @@ from markdown_it import MarkdownIt
 
 from chatapp.lib.errors import Refused
 from chatapp.lib.text import storable
-from chatapp.servers.pasted import commands, links, syntax
+from chatapp.servers.pasted import commands, links, source_code, syntax
 from chatapp.servers.pasted.drafts import Skipped
 from chatapp.servers.pasted.syntax import Broken
 
@@ -16,6 +16,7 @@ MOST_PIECES = 500
 
 _MARKDOWN = MarkdownIt("zero").enable(["fence", "list", "blockquote"])
 _TYPOGRAPHY = str.maketrans("‘’\u00a0\u202f\u2009", "''   ", "\ufeff\u200b\u2060")
+_COLOUR = re.compile(r"\x1b\[[\d;]*+m")  # as copied from a terminal's log
 # A string with straight quotes may hold curly ones. Any others are a word processor's work.
 _STRING = re.compile(r'"(?:[^"\\\n]|\\.)*+"|["“”„](?:[^"“”\\\n]|\\.)*+["“”]?')
 _KEY = r'"([^"\n]{1,200})"[ \t]*+:\s*+'
@@ -38,7 +39,7 @@ _START = re.compile(
 def scan(text: str) -> list[Any]:
     """A piece that cannot be parsed comes out as `Skipped`."""
     text = re.sub("\r\n?", "\n", storable(text)).translate(_TYPOGRAPHY)
-    text = _STRING.sub(_straightened, text)
+    text = source_code.as_data(_STRING.sub(_straightened, _COLOUR.sub("", text)))
     fences = [token for token in _MARKDOWN.parse(text) if token.type == "fence" and token.map]
     scanner = _Scanner()
     found = [piece for fence in fences for piece in scanner.pieces(fence.content, (fence.map or [0])[0] + 1)]
