@@ -1,0 +1,84 @@
+"""The form for an `Options`. Show it whole with chats/options.html, and read `form.options` once it is valid."""
+
+import re
+from typing import Any, get_args
+
+import pydantic
+from django import forms
+
+from chatapp.conversations.options import HOSTED_TOOLS, ContextSize, Effort, Options, problems
+from chatapp.web.forms.fields import read_number
+
+_UNSET = ("", "Default")
+_WORDS = {"xhigh": "Extra high", "max": "Maximum"}
+
+
+def _text(label: str, placeholder: str, **attrs: str) -> dict[str, Any]:
+    return {"label": label, "required": False, "widget": forms.TextInput({"placeholder": placeholder, **attrs})}
+
+
+def _choice(label: str, values: Any, help_text: str) -> forms.TypedChoiceField:
+    choices = [_UNSET, *((value, _WORDS.get(value, value.capitalize())) for value in get_args(values))]
+    return forms.TypedChoiceField(label=label, required=False, choices=choices, empty_value=None, help_text=help_text)
+
+
+def _switch(label: str) -> forms.BooleanField:
+    return forms.BooleanField(label=label, required=False, widget=forms.CheckboxInput({"role": "switch", "class": "end"}))
+
+
+class _FractionField(forms.Field):
+    def to_python(self, value: Any) -> float | None:
+        # These are never in the thousands, so a comma or a point can only be the decimal mark.
+        text = (value or "").strip().replace(",", ".")
+        return None if not text else float(text) if re.fullmatch(r"\d?\.\d+", text) else read_number(text)
+
+
+class _CountField(forms.Field):
+    def to_python(self, value: Any) -> float | None:
+        text = re.sub(r"(?<=\d)[,.](?=\d{3}\b)", "", (value or "").strip())
+        return read_number(text) if text else None
+
+
+class OptionsForm(forms.Form):
+    web_search = _switch(HOSTED_TOOLS["web_search"])
+    code_interpreter = _switch(HOSTED_TOOLS["code_interpreter"])
+    image_generation = _switch(HOSTED_TOOLS["image_generation"])
+
+    temperature = _FractionField(**_text("Temperature", "Default", inputmode="decimal"), help_text="0 to 2")
+    top_p = _FractionField(**_text("Top P", "Default", inputmode="decimal"), help_text="0 to 1")
+    max_output_tokens = _CountField(**_text("Max output tokens", "Default", inputmode="numeric"), help_text="16 or more")
+    reasoning_effort = _choice("Reasoning effort", Effort, "Also shows its summaries")
+    store = forms.NullBooleanField(
+        label="Store at the provider",
+        widget=forms.Select(choices=[_UNSET, (True, "Yes"), (False, "No")]),
+        help_text="If the admin allows it",
+    )
+
+    search_context_size = _choice("Search context", ContextSize, "")
+    search_country = forms.CharField(**_text("Country", "GB"))
+    search_region = forms.CharField(**_text("Region", "England"))
+    search_city = forms.CharField(**_text("City", "London"))
+    search_timezone = forms.CharField(**_text("Time zone", "Europe/London"))
+
+    def __init__(self, data: Any = None, *, options: Options | None = None, **kwargs: Any) -> None:
+        self.options = options or Options()
+        super().__init__(data, initial=self.options.as_set(), **kwargs)
+
+    def clean(self) -> None:
+        try:
+            self.options = Options(**self.cleaned_data)
+        except pydantic.ValidationError as error:
+            for name, words in problems(error).items():
+                self.add_error(name, words)
+
+    @property
+    def tool_fields(self) -> list[forms.BoundField]:
+        return [self[name] for name in HOSTED_TOOLS]
+
+    @property
+    def model_fields(self) -> list[forms.BoundField]:
+        return [field for field in self if field.name not in HOSTED_TOOLS and not field.name.startswith("search_")]
+
+    @property
+    def search_fields(self) -> list[forms.BoundField]:
+        return [field for field in self if field.name.startswith("search_")]
