@@ -42,10 +42,10 @@ _BY_CODE = {
 _BY_CODE["exceed_context_size_error"] = _BY_CODE["context_length_exceeded"]
 
 
-def explain(name: str, error: Any, status: int | None = None, *, listing: bool = False) -> ModelError:
+def explain(name: str, error: Any, status: int | None = None, *, listing: str | None = None) -> ModelError:
     """Read an error object: the body of an HTTP error (with `status`), or what a stream reported.
 
-    `listing` says that the provider was listing a server's tools at the time.
+    `listing` is the label of a server whose tools the provider was listing at the time.
     """
     if not isinstance(error, dict):
         error = {"message": error or ""}
@@ -57,10 +57,10 @@ def explain(name: str, error: Any, status: int | None = None, *, listing: bool =
     known = next((_BY_CODE[code] for code in codes if code in _BY_CODE), _BY_STATUS.get(status or 0))
     number = f" ({status})" if status else ""
 
-    if status == 424 or "retrieving tool list" in words or (listing and not known):
-        label = re.search(r"MCP server: '([\w-]+)'", words)
-        server = f"the server “{label[1]}”" if label else "one of this chat's servers"
-        failure.layer, failure.unreachable = "tool", label[1] if label else ""
+    if status == 424 or "retrieving tool list" in words or (listing is not None and not known):
+        named = re.search(r"MCP server: '([\w-]+)'", words)
+        failure.layer, failure.unreachable = "tool", named[1] if named else clip(listing or "", 40)
+        server = f"the server “{failure.unreachable}”" if failure.unreachable else "one of this chat's servers"
         failure.message = (
             f"{name} could not reach {server}{number}. Try again, or switch that server off for this chat."
         )

@@ -31,7 +31,7 @@ class Reading:
     finished: bool = False
     calls_begun: int = 0  # hosted calls that the stream announced
     _speaking: object = None
-    _listing: bool = False
+    _listing: str | None = None  # the server whose tools the provider is listing; "" if it did not say
 
     def take(self, event: Data) -> str:
         """Note one event, and return the text that it adds to the answer."""
@@ -42,11 +42,13 @@ class Reading:
         if kind == "response.output_item.done":
             self.items += as_objects([event.get("item")])
         elif kind == "response.output_item.added":
-            self.calls_begun += as_object(event.get("item")).get("type") == "mcp_call"
+            item = as_object(event.get("item"))
+            self.calls_begun += item.get("type") == "mcp_call"
+            self._listing = str(item.get("server_label") or "") if item.get("type") == "mcp_list_tools" else None
         elif kind == "response.created":
             self.id = str(as_object(event.get("response")).get("id") or "")
         elif str(kind).startswith("response.mcp_list_tools."):
-            self._listing = kind != "response.mcp_list_tools.completed"
+            self._listing = None if kind == "response.mcp_list_tools.completed" else self._listing or ""
         elif kind == "error":
             # OpenAI nests the fields; its SDK's type and other providers have them flat.
             self.error = explain(self.title, event.get("error") or event, listing=self._listing)

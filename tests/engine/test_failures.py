@@ -16,7 +16,6 @@ PAGE = "<html><body>Bad gateway</body></html>"
     ("status", "body", "layer", "cause"),
     [
         (401, None, "model", "did not accept the API key (401)"),
-        (424, None, "tool", "could not reach the server “store” (424)"),
         (429, None, "model", "over its rate limit (429)"),
         (429, {"error": {"code": "insufficient_quota"}}, "model", "quota is used up"),
         (400, {"error": {"code": "context_length_exceeded"}}, "model", "too long for this model"),
@@ -33,6 +32,17 @@ def test_an_http_failure_names_its_cause_and_can_be_tried_again(hosted, status, 
     assert cause in chat["error"]["message"]
     chat = hosted.support.retry(chat)
     assert ([message["text"] for message in chat["messages"]], chat["error"]) == (["Hello", "Done."], None)
+
+
+def test_a_server_that_the_provider_cannot_reach_is_named_and_left_out_for_one_turn(hosted):
+    hosted.provider.fail_next(424)
+    chat = hosted.support.ask("Hello")
+    assert (answer(chat), chat["notices"]) == (
+        "Done.",
+        ["“store” was left out. The provider “main” could not reach it."],
+    )
+    assert hosted.support.say(chat, "Again")["notices"] == []
+    assert [len(request.get("tools", [])) for request in hosted.provider.requests] == [1, 0, 1]
 
 
 def test_a_stream_that_ends_early_keeps_its_text_until_it_is_tried_again(direct):

@@ -36,7 +36,7 @@ def test_a_key_in_a_servers_path_is_masked_when_the_provider_echoes_the_address(
     hosted.run(refresh_tools(Server.objects.get()))
     url = f"{hosted.ledger.origin}/s/Zk9xT3pLq81bVn27RtYw/mcp"
     Server.objects.update(url=url)
-    hosted.provider.fail_next(424, {"error": {"message": f"No tool list at {url}"}})
+    hosted.provider.fail_next(500, {"error": {"message": f"Nothing at {url}"}})
     assert hosted.support.ask()["error"]["detail"].endswith("/s/[secret]/mcp")
 
 

@@ -125,5 +125,5 @@ def test_a_shared_server_is_added_switched_and_deleted(admin, audited, ledger):
 
 def test_a_shared_server_that_fails_is_saved_with_the_cause_and_listed_by_its_host(admin, ledger):
     form = {"label": "second", "url": f"{ledger.url}?key=hidden-key", "mode": "auto"}
-    assert "did not accept the credentials" in admin.post(f"{SERVERS}add/", form, follow=True).text
+    assert "asks for a sign-in or a token" in admin.post(f"{SERVERS}add/", form, follow=True).text
     assert "hidden-key" not in admin.get(SERVERS).text

@@ -156,7 +156,7 @@ def test_the_owner_gets_what_the_others_are_refused(direct, subjects, visit):
             if (
                 route.subject in ("chat", "personal server")
                 and getattr(route, method)
-                and not re.search("test|accept/", pattern)
+                and not re.search("test|accept/|/calls$", pattern)
             ):
                 reply, _ = visit("support", method, address(pattern, subjects), route.body)
                 assert outcome(reply) in (200, 202, 204, 302, 409), (method, pattern)

@@ -79,7 +79,7 @@ def test_saved_secrets_are_never_shown_and_stay_until_removed(browser, save, pat
     assert (ledger.token in pages, HEADER in pages) == (False, False)
     save(f"{path}edit/", token="", headers="", description="Changed")
     assert (mine().description, mine().token, mine().headers) == ("Changed", ledger.token, {"X-Key": HEADER})
-    assert "did not accept the credentials" in save(f"{path}edit/", token="", headers="", forget="on").text
+    assert "asks for a sign-in or a token" in save(f"{path}edit/", token="", headers="", forget="on").text
     assert (mine().token, mine().headers) == ("", {})
 
 
