@@ -7,7 +7,10 @@ from chatapp.providers.kinds import Ability
 from chatapp.providers.models import Provider
 
 Data = dict[str, Any]
-_EXTRA_OUTPUT: dict[Ability, str] = {"web_search": "web_search_call.action.sources", "code_interpreter": "code_interpreter_call.outputs"}
+_EXTRA_OUTPUT: dict[Ability, str] = {
+    "web_search": "web_search_call.action.sources",
+    "code_interpreter": "code_interpreter_call.outputs",
+}
 
 
 def settings(options: Options, provider: Provider) -> Data:

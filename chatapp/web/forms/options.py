@@ -23,7 +23,9 @@ def _choice(label: str, values: Any, help_text: str) -> forms.TypedChoiceField:
 
 
 def _switch(label: str) -> forms.BooleanField:
-    return forms.BooleanField(label=label, required=False, widget=forms.CheckboxInput({"role": "switch", "class": "end"}))
+    return forms.BooleanField(
+        label=label, required=False, widget=forms.CheckboxInput({"role": "switch", "class": "end"})
+    )
 
 
 class _FractionField(forms.Field):
@@ -46,7 +48,9 @@ class OptionsForm(forms.Form):
 
     temperature = _FractionField(**_text("Temperature", "Default", inputmode="decimal"), help_text="0 to 2")
     top_p = _FractionField(**_text("Top P", "Default", inputmode="decimal"), help_text="0 to 1")
-    max_output_tokens = _CountField(**_text("Max output tokens", "Default", inputmode="numeric"), help_text="16 or more")
+    max_output_tokens = _CountField(
+        **_text("Max output tokens", "Default", inputmode="numeric"), help_text="16 or more"
+    )
     reasoning_effort = _choice("Reasoning effort", Effort, "Also shows its summaries")
     store = forms.NullBooleanField(
         label="Store at the provider",
