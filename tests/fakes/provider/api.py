@@ -11,6 +11,7 @@ from starlette.responses import JSONResponse
 
 from tests.fakes.provider import rules
 from tests.fakes.provider.errors import ApiError, Refusal, stock_error
+from tests.fakes.provider.files import Files
 from tests.fakes.provider.run import Run
 from tests.fakes.provider.steps import Say
 from tests.fakes.provider.store import Store
@@ -32,6 +33,7 @@ class FakeProvider(LoopbackServer):
         self.hung_up = threading.Event()
         self.steps = deque()
         self.store = Store()
+        self.files = Files()
         self._failures = deque()
         self._drops = deque()
 
@@ -68,8 +70,9 @@ class FakeProvider(LoopbackServer):
 
     async def _route(self, request):
         if request.method == "POST":
-            body = _parse(await request.body())
-            self.requests.append(body)
+            if request.url.path != "/v1/files":
+                body = _parse(await request.body())
+                self.requests.append(body)
             if self._failures:
                 return self._failures.popleft()
         if request.headers.get("authorization") != f"Bearer {self.api_key}":
@@ -82,6 +85,12 @@ class FakeProvider(LoopbackServer):
             case "DELETE", "v1", "responses", response_id:
                 self.store.lose(self.store.get(response_id)["id"])
                 return JSONResponse({"id": response_id, "object": "response.deleted", "deleted": True})
+            case "POST", "v1", "files":
+                return await self.files.upload(request)
+            case "GET", "v1", "containers", container_id, "files":
+                return self.files.listing(container_id)
+            case "GET", "v1", "containers", container_id, "files", file_id, "content":
+                return self.files.content(container_id, file_id)
             case "GET", "v1", "models":
                 models = [{"id": name, "object": "model", "created": 0, "owned_by": "system"} for name in self.models]
                 return JSONResponse({"object": "list", "data": models})
@@ -94,6 +103,7 @@ class FakeProvider(LoopbackServer):
         if isinstance(new, str):
             new = [{"type": "message", "role": "user", "content": new}]
         rules.check_items(body, earlier, new)
+        self.files.check(body, earlier + new)
         run = Run(self, body, earlier, new)
         await run.list_tools()
         if self._drops:

@@ -19,6 +19,7 @@ class Output:
     def __init__(self, body, write):
         self.write = write
         self.items = []
+        self.citable = {}  # the annotation for each address that the response's tools brought up
         self.response = {
             "id": new_id("resp"),
             "object": "response",
@@ -55,63 +56,68 @@ class Output:
     async def message(self, text, chunks=None, delay=0, hold=None, finish=True):
         chunks = re.findall(r"\s*\S+|\s+", text) if chunks is None else chunks
         part = {"type": "output_text", "annotations": [], "logprobs": [], "text": ""}
-        await self._add("msg", "message", role="assistant", status="in_progress", content=[])
-        await self._progress("content_part.added", content_index=0, part=part)
+        await self.add("msg", "message", role="assistant", status="in_progress", content=[])
+        await self.progress("content_part.added", content_index=0, part=part)
         for index, chunk in enumerate(chunks):
             if hold and index == hold.after:
                 await hold.wait()
             await asyncio.sleep(delay)
-            await self._progress("output_text.delta", content_index=0, delta=chunk, logprobs=[])
+            await self.progress("output_text.delta", content_index=0, delta=chunk, logprobs=[])
         if hold and hold.after >= len(chunks):
             await hold.wait()
         if finish:
-            part["text"] = "".join(chunks)
-            await self._progress("output_text.done", content_index=0, text=part["text"], logprobs=[])
-            await self._progress("content_part.done", content_index=0, part=part)
-            await self._done(status="completed", content=[part])
+            part["text"] = text = "".join(chunks)
+            part["annotations"] = [
+                note | {"start_index": text.index(address), "end_index": text.index(address) + len(address)}
+                for address, note in self.citable.items()
+                if address in text
+            ]
+            await self.progress("output_text.done", content_index=0, text=part["text"], logprobs=[])
+            await self.progress("content_part.done", content_index=0, part=part)
+            await self.done(status="completed", content=[part])
 
     async def reasoning(self):
-        await self._add("rs", "reasoning", summary=[])
-        await self._done(encrypted_content=new_id("encrypted"))
+        await self.add("rs", "reasoning", summary=[])
+        await self.done(encrypted_content=new_id("encrypted"))
 
     async def function_call(self, name, arguments):
-        await self._add("fc", "function_call", status="in_progress", call_id=new_id("call"), name=name, arguments="")
+        await self.add("fc", "function_call", status="in_progress", call_id=new_id("call"), name=name, arguments="")
         middle = len(arguments) // 2
         for delta in (arguments[:middle], arguments[middle:]):
-            await self._progress("function_call_arguments.delta", delta=delta)
-        await self._progress("function_call_arguments.done", arguments=arguments)
-        await self._done(status="completed", arguments=arguments)
+            await self.progress("function_call_arguments.delta", delta=delta)
+        await self.progress("function_call_arguments.done", arguments=arguments)
+        await self.done(status="completed", arguments=arguments)
 
     async def tool_list(self, server):
-        await self._add("mcpl", "mcp_list_tools", server_label=server.label, tools=[])
-        await self._progress("mcp_list_tools.in_progress")
-        await self._progress("mcp_list_tools.completed")
-        await self._done(tools=server.tools)
+        await self.add("mcpl", "mcp_list_tools", server_label=server.label, tools=[])
+        await self.progress("mcp_list_tools.in_progress")
+        await self.progress("mcp_list_tools.completed")
+        await self.done(tools=server.tools)
 
     async def approval_request(self, server, name, arguments):
-        await self._add("mcpr", "mcp_approval_request", server_label=server.label, name=name, arguments=arguments)
-        await self._done()
+        await self.add("mcpr", "mcp_approval_request", server_label=server.label, name=name, arguments=arguments)
+        await self.done()
 
     async def mcp_call(self, server, name, arguments, approval_request_id=None):
         call = {"server_label": server.label, "name": name, "approval_request_id": approval_request_id}
-        await self._add("mcp", "mcp_call", **call, status="in_progress", arguments="", output=None, error=None)
-        await self._progress("mcp_call.in_progress")
-        await self._progress("mcp_call_arguments.delta", delta=arguments)
-        await self._progress("mcp_call.in_progress")  # OpenAI sends it twice
-        await self._progress("mcp_call_arguments.done", arguments=arguments)
+        await self.add("mcp", "mcp_call", **call, status="in_progress", arguments="", output=None, error=None)
+        await self.progress("mcp_call.in_progress")
+        await self.progress("mcp_call_arguments.delta", delta=arguments)
+        await self.progress("mcp_call.in_progress")  # OpenAI sends it twice
+        await self.progress("mcp_call_arguments.done", arguments=arguments)
         output, error = await server.call(name, arguments)
         status = "failed" if error else "completed"
-        await self._progress(f"mcp_call.{status}")
-        await self._done(status=status, arguments=arguments, output=output, error=error)
+        await self.progress(f"mcp_call.{status}")
+        await self.done(status=status, arguments=arguments, output=output, error=error)
 
-    async def _add(self, prefix, kind, **fields):
+    async def add(self, prefix, kind, **fields):
         self.items.append({"id": new_id(prefix), "type": kind, **fields})
         await self._emit("output_item.added", output_index=len(self.items) - 1, item=self.items[-1])
 
-    async def _progress(self, kind, **fields):
+    async def progress(self, kind, **fields):
         await self._emit(kind, output_index=len(self.items) - 1, item_id=self.items[-1]["id"], **fields)
 
-    async def _done(self, **fields):
+    async def done(self, **fields):
         self.items[-1].update(fields)
         await self._emit("output_item.done", output_index=len(self.items) - 1, item=self.items[-1])
 

@@ -61,7 +61,8 @@ def check_items(body, earlier, new):
         if request["server_label"] not in _values(body.get("tools", []), "mcp", "server_label"):
             raise Refusal(f"MCP server '{request['server_label']}' was not found in 'tools'.", param="tools")
     for item in new:
-        if body.get("store") is False and item.get("type") == "reasoning" and not item.get("encrypted_content"):
+        content = {"reasoning": "encrypted_content", "image_generation_call": "result"}.get(item.get("type"))
+        if body.get("store") is False and content and not item.get(content):
             raise Refusal(
                 f"Item with id '{item['id']}' not found. Items are not persisted when `store` is set to false. "
                 "Try again with `store` set to true, or remove this item from your input.",

@@ -1,10 +1,12 @@
 """One accepted request: list the servers, run what was approved, and ask the model until it stops or must wait."""
 
 from contextlib import suppress
+from functools import partial
 
 from tests.fakes import sse
 from tests.fakes.provider.hosted import HostedServer
 from tests.fakes.provider.output import Output
+from tests.fakes.provider.own_tools import Code, Draw, Search, Think
 from tests.fakes.provider.rules import approved_requests
 from tests.fakes.provider.steps import Cut, Raw, Say, Use
 
@@ -50,9 +52,19 @@ class Run:
         while True:
             seen = self._context + self._output.items
             match self._provider.ask(seen):
-                case Say(text, chunks, delay, hold):
+                case Say(text, chunks, delay, hold, incomplete):
                     await self._output.message(text(seen) if callable(text) else text, chunks, delay, hold)
+                    if incomplete:
+                        self._output.complete(self._context)
+                        self.response |= {"status": "incomplete", "incomplete_details": {"reason": incomplete}}
+                        return await self._output.announce("incomplete")
                     break
+                case Think() | Search() | Code() | Draw() as step:
+                    if step.tool and step.tool not in [tool["type"] for tool in self._body.get("tools", [])]:
+                        self._provider.refusals.append(f"The script uses {step.tool}, which the request lacks.")
+                    await step.run(
+                        self._output, self._body, partial(self._provider.files.container_for, self._body, seen)
+                    )
                 case Use() as step:
                     if await self._use(step):
                         break

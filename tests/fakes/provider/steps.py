@@ -15,6 +15,7 @@ class Say:
     chunks: list[str] | None = None
     delay: float = 0
     hold: Gate | None = None
+    incomplete: str = ""  # the reason for which the response is cut off after this text
 
 
 @dataclass
