@@ -29,16 +29,16 @@ def _time_zones() -> dict[str, str]:
 class Options(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
 
-    temperature: float | None = Field(None, ge=0, le=2)
-    top_p: float | None = Field(None, ge=0, le=1)
-    max_output_tokens: int | None = Field(None, ge=16, le=10_000_000)
+    temperature: float | None = Field(default=None, ge=0, le=2)
+    top_p: float | None = Field(default=None, ge=0, le=1)
+    max_output_tokens: int | None = Field(default=None, ge=16, le=10_000_000)
     store: bool | None = None
     reasoning_effort: Effort | None = None
     web_search: bool = False
     search_context_size: ContextSize | None = None
     search_country: str | None = None
-    search_region: str | None = Field(None, max_length=100)
-    search_city: str | None = Field(None, max_length=100)
+    search_region: str | None = Field(default=None, max_length=100)
+    search_city: str | None = Field(default=None, max_length=100)
     search_timezone: str | None = None
     code_interpreter: bool = False
     image_generation: bool = False
@@ -94,10 +94,10 @@ def problems(error: ValidationError) -> dict[str, str]:
     }
 
 
-class OptionsField(models.JSONField):  # type: ignore[type-arg]
+class OptionsField(models.JSONField):
     """Holds an `Options`, and stores only what is set."""
 
-    def from_db_value(self, value: Any, expression: Any, connection: Any) -> Options | None:
+    def from_db_value(self, value: Any, expression: Any, connection: Any) -> Any:
         return self.to_python(super().from_db_value(value, expression, connection))
 
     def to_python(self, value: Any) -> Any:
