@@ -9,6 +9,7 @@ from typing import Any
 
 from chatapp.conversations.models import Call, Response, Turn
 from chatapp.engine.answers import answer_for
+from chatapp.engine.inputs import Inputs
 from chatapp.engine.toolset import Toolset, function_name
 
 Data = dict[str, Any]
@@ -24,11 +25,12 @@ class History:
 
     def __post_init__(self) -> None:
         self._setup = self.toolset.setup
+        self._inputs = Inputs(self.turn, self.toolset.model.provider.takes_images)
 
     def build(self) -> Data:
         last, unseen = self._last_response()
         if last and self._can_continue(last):
-            new = [*self._answers(last), *(_message("user", turn.text) for turn in unseen)]
+            new = [*self._answers(last), *(_message("user", self._inputs.message(turn)) for turn in unseen)]
             return {"previous_response_id": last.remote_id, "input": new}
         return {"input": [item for turn in Turn.objects.whole().leading_to(self.turn) for item in self._replay(turn)]}
 
@@ -63,7 +65,7 @@ class History:
         return response.setup == self._setup or bool(self.sending.intersection(calls))
 
     def _replay(self, turn: Turn) -> list[Data]:
-        items = [_message("user", turn.text)]
+        items = [_message("user", self._inputs.message(turn))]
         kept = turn.kept_responses
         for response in turn.responses.all():
             if self._fits(response):
@@ -82,7 +84,7 @@ class History:
 
     def _answer(self, call: Call, asked: Data) -> list[Data]:
         if not call.hosted:
-            return [{"type": "function_call_output", "call_id": asked.get("call_id"), "output": answer_for(call)}]
+            return [self._output(call, asked.get("call_id"))]
         approval = {"type": "mcp_approval_response", "approval_request_id": asked.get("id")}
         if call in self.sending:
             return [{**approval, "approve": True}]
@@ -105,12 +107,15 @@ class History:
                     "arguments": call.proposed_json or call.arguments_json,
                 }
             )
-            items.append({"type": "function_call_output", "call_id": call_id, "output": answer_for(call)})
+            items.append(self._output(call, call_id))
         return items
 
+    def _output(self, call: Call, call_id: object) -> Data:
+        return {"type": "function_call_output", "call_id": call_id, "output": self._inputs.output(call)}
 
-def _message(role: str, text: str) -> Data:
-    return {"type": "message", "role": role, "content": text}
+
+def _message(role: str, content: str | list[Data]) -> Data:
+    return {"type": "message", "role": role, "content": content}
 
 
 def _can_replay(item: Data) -> bool:

@@ -1,13 +1,14 @@
 """Learning from a provider's `mcp_call` items what became of the calls that we approved."""
 
+from dataclasses import replace
 from typing import Any
 
 from django.db import transaction
 
-from chatapp.conversations import calls
+from chatapp.conversations import attachments, calls
 from chatapp.conversations.models import Call
 from chatapp.lib.errors import Refused
-from chatapp.lib.text import clip
+from chatapp.lib.masking import Masker
 from chatapp.providers import client
 from chatapp.providers.models import Provider
 from chatapp.providers.reading import Reading
@@ -24,28 +25,29 @@ def is_report(item: Data) -> bool:
 
 
 def outcome_of(report: Data) -> Outcome:
+    state, note, words = _verdict(report)
+    return replace(results.read({"content": words}, Masker([])), state=state, note=note)
+
+
+def _verdict(report: Data) -> tuple[str, str, Any]:
     """An error does not prove that the tool did not run, so only a definite one counts as a failure."""
     error = report.get("error")
     if not error:
         if report.get("status") in (None, "completed"):
-            return Outcome(State.SUCCEEDED, "", _text(report.get("output")))
-        return Outcome(State.UNKNOWN, NO_ANSWER, _text(report.get("output")))
+            return State.SUCCEEDED, "", report.get("output")
+        return State.UNKNOWN, NO_ANSWER, report.get("output")
     if not isinstance(error, dict):
         # OGX reports in words, and gives code 1 to a result that the tool itself marked as an error.
         if str(error).startswith("Error (code 1)"):
-            return Outcome(State.FAILED, results.TOOL_ERROR, _text(error))
-        return Outcome(State.UNKNOWN, NO_ANSWER, _text(error))
-    kind, code, words = error.get("type"), error.get("code"), _text(error.get("content") or error.get("message"))
+            return State.FAILED, results.TOOL_ERROR, error
+        return State.UNKNOWN, NO_ANSWER, error
+    kind, code, words = error.get("type"), error.get("code"), error.get("content") or error.get("message")
     if kind == "mcp_tool_execution_error":
-        return Outcome(State.FAILED, results.TOOL_ERROR, words)
+        return State.FAILED, results.TOOL_ERROR, words
     is_final = results.status_is_final if kind == "http_error" else results.error_code_is_final
     if is_final(code):
-        return Outcome(State.FAILED, f"The server answered with an error ({code}).", words)
-    return Outcome(State.UNKNOWN, NO_ANSWER, words)
-
-
-def _text(content: Any) -> str:
-    return clip(results.content_text(content), results.LONGEST_RESULT)
+        return State.FAILED, f"The server answered with an error ({code}).", words
+    return State.UNKNOWN, NO_ANSWER, words
 
 
 def sent_with(response_id: int) -> list[Call]:
@@ -79,6 +81,7 @@ def note_outcomes(sent: list[Call], items: list[Data]) -> int:
     for position, call in match(sent, items).items():
         outcome = outcome_of(items[position])
         calls.answer(fresh[call.pk], outcome.state, outcome.note, outcome.result)
+        attachments.keep_result(fresh[call.pk], outcome)
     return sum(call.state == State.RUNNING for call in fresh.values())
 
 

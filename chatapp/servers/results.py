@@ -2,27 +2,37 @@
 
 import json
 import math
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from chatapp.lib.data import as_object, as_objects
+from chatapp.lib.data import as_object
+from chatapp.lib.files import File
 from chatapp.lib.masking import Masker
+from chatapp.lib.pretty import indented
+from chatapp.lib.scrub import Scrubber
 from chatapp.lib.text import clip
+from chatapp.servers import content
+from chatapp.servers.content import Part
 
-LONGEST_RESULT = 100_000
+LONGEST_RESULT = 100_000  # for the model and the page; the whole is kept as a file
+MOST_PARTS = 500  # that a page shows one by one
 LONGEST_DEFINITION = 100_000
 TOOL_ERROR = "The tool reported an error."
 
 # Connection closed, timeout, parse error and invalid request: SDKs and bridges make these up when no answer came.
 _STAND_IN_CODES = {32000, 32001, 32700, 32600}
+_BASE64 = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{4000,}={0,2}")
 
 
 @dataclass(frozen=True)
 class Outcome:
     state: str  # succeeded, failed or unknown
     note: str = ""  # our words
-    result: str = ""  # the server's words
+    result: str = ""  # the server's words, as the model gets them
     may_pass: bool = False  # the trouble may be over in a moment
+    parts: list[Part] = field(default_factory=list, compare=False)  # the same for a page; none if it is plain text
+    whole: File | None = field(default=None, compare=False)  # if `result` was shortened
 
 
 def status_is_final(status: object) -> bool:
@@ -75,49 +85,59 @@ def _finite(value: Any) -> Any:
     return [_finite(entry) for entry in value] if isinstance(value, list) else value
 
 
-def read(answer: dict[str, Any], masker: Masker) -> Outcome:
+def read(answer: dict[str, Any], masker: Masker, scrubber: Scrubber | None = None) -> Outcome:
+    """The scrubber also looks inside files, which base64 hides from one that is run over the answer."""
     if answer.get("resultType") == "input_required":
         return Outcome("failed", "The server asked a follow-up question, which Sayso cannot answer.")
-    blocks, structured = masker.data([_blocks(answer.get("content")), answer.get("structuredContent")])
-    text = "\n".join(blocks)
-    if structured is not None and not _repeats(structured, text):
-        text = "\n".join(filter(None, [text, _without_binary(structured, answer.get("content"))]))
-    text = clip(text, LONGEST_RESULT)
-    return Outcome("failed", TOOL_ERROR, text) if answer.get("isError") else Outcome("succeeded", "", text)
+    scrubber = scrubber or Scrubber([])
+    parts, structured = content.read(answer.get("content"), answer.get("structuredContent"), masker, scrubber)
+    if structured is not None and not _repeats(structured, [part.said for part in parts]):
+        parts.append(Part(json.dumps(structured, ensure_ascii=False)))
+    parts = [part for part in parts if part.said]
+    brief = [replace(part, text=_BASE64.sub(_named_only, part.text)) for part in parts]
+    text, result = _said(parts), clip(_said(brief), LONGEST_RESULT)
+    # Indenting undoes JSON's escapes, which a secret could have hidden behind.
+    shown = [replace(part, text=scrubber.text(indented(part.text))) for part in _within_limit(brief)]
+    return Outcome(
+        *(("failed", TOOL_ERROR) if answer.get("isError") else ("succeeded", "")),
+        result,
+        parts=[] if shown == [Part(result)] else shown,
+        whole=None if result == text else File.of_text("result", "text/plain", text),
+    )
 
 
-def content_text(content: Any) -> str:
-    return "\n".join(_blocks(content))
+def _said(parts: list[Part]) -> str:
+    return "\n".join(part.said for part in parts)
 
 
-def _blocks(content: Any) -> list[str]:
-    if not isinstance(content, list):
-        return [] if content is None else [content if isinstance(content, str) else json.dumps(content)]
-    return [_block_text(block) if isinstance(block, dict) else str(block) for block in content]
+def _named_only(run: re.Match[str]) -> str:
+    """A long number, a gene or a rule of one letter is not base64."""
+    is_mixed = all(re.search(kind, run[0]) for kind in ("[A-Z]", "[a-z]", "[0-9]"))
+    return f"[{len(run[0]):,} characters of base64 were left out]" if is_mixed else run[0]
 
 
-def _block_text(block: dict[str, Any]) -> str:
-    inner = as_object(block.get("resource")) or block
-    if isinstance(inner.get("text"), str):
-        return str(inner["text"])
-    # Base64 would flood the model's context, so binary content is only named.
-    return f"[{' '.join(str(part) for part in (block.get('type'), inner.get('mimeType'), inner.get('uri')) if part)}]"
+def _within_limit(parts: list[Part]) -> list[Part]:
+    """As much text as the model gets, and every file."""
+    if len(parts) > MOST_PARTS:
+        parts = [Part(_said(parts)), *(replace(part, text="") for part in parts if part.file)]
+    kept, room = [], LONGEST_RESULT
+    for part in parts:
+        if room > 0 or part.file:
+            kept.append(replace(part, text=part.text[: max(room, 0)], name=part.name[:200]))
+        room -= len(part.said) + 1
+    return kept
 
 
-def _without_binary(structured: Any, content: Any) -> str:
-    """As JSON. Some servers copy an image into their structured content as well."""
-    text = json.dumps(structured, ensure_ascii=False)
-    for block in as_objects(content):
-        encoded = block.get("data") or as_object(block.get("resource")).get("blob")
-        if isinstance(encoded, str) and len(encoded) > 100:
-            text = text.replace(encoded, "[binary]")
-    return text
-
-
-def _repeats(structured: Any, text: str) -> bool:
+def _repeats(structured: Any, texts: list[str]) -> bool:
     """Servers usually send one value twice: as text, and as structured content, perhaps wrapped in one key."""
     copies = [structured, *(structured.values() if isinstance(structured, dict) and len(structured) == 1 else [])]
+    text, values = "\n".join(texts), [_parsed(each) for each in texts]
+    # A list often comes as one block for each entry.
+    return bool(texts) and any(each in copies for each in (text, _parsed(text), texts, values))
+
+
+def _parsed(text: str) -> Any:
     try:
-        return text in copies or json.loads(text) in copies
+        return json.loads(text)
     except (ValueError, RecursionError):
-        return False
+        return text

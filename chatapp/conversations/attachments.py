@@ -1,0 +1,108 @@
+"""Every write of an attachment."""
+
+import logging
+from collections.abc import Iterable
+from datetime import timedelta
+from typing import Any
+from uuid import UUID
+
+from django.core.files.base import ContentFile
+from django.db import transaction
+from django.utils import timezone
+
+from chatapp.accounts.models import User
+from chatapp.audit.actions import record
+from chatapp.conversations.models import Attachment, Call, Turn
+from chatapp.lib.errors import Refused
+from chatapp.lib.files import File
+from chatapp.servers.results import Outcome
+
+MOST_PER_MESSAGE = 20
+MOST_DRAFTS = 100  # of one person; the oldest make room
+DRAFT_LIFE = timedelta(days=7)
+
+logger = logging.getLogger(__name__)
+
+
+def store(file: File, owner: User, **place: Any) -> Attachment:
+    """For a caller that writes the audit row. `place` is the conversation, and a turn, call or item."""
+    attachment = Attachment(
+        owner=owner,
+        name=file.name[-255:],
+        media_type=file.media_type,
+        size=len(file.data),
+        characters=None if file.text is None else len(file.text),
+        source=file.source,
+        **place,
+    )
+    # Before the row, so that a full disk does not break the caller's transaction.
+    attachment.file.save(file.name, ContentFile(file.data), save=False)
+    attachment.save(force_insert=True)
+    return attachment
+
+
+def keep_result(call: Call, outcome: Outcome) -> None:
+    """Call this in the transaction that gives the call this outcome. It does nothing if the call has another."""
+    is_its_own = (call.state, call.result) == (outcome.state, outcome.result) and not call.settled
+    if not is_its_own or call.parts or call.state == Call.State.UNKNOWN:
+        return
+    call.parts = [
+        {"text": part.text, "uri": part.uri, "name": part.name} | (_kept(part.file, call) if part.file else {})
+        for part in outcome.parts
+    ]
+    if outcome.whole:
+        call.parts = [*(call.parts or [{"text": call.result}]), {"is_whole": True, **_kept(outcome.whole, call)}]
+    if call.parts:
+        call.save(update_fields=["parts"])
+
+
+def _kept(file: File, call: Call) -> dict[str, str]:
+    """A call outlives its files, so its parts hold their names."""
+    chat_id = call.turn.conversation_id if call.turn else None
+    if call.requester and chat_id == call.chat_id:  # otherwise they were deleted while it ran
+        try:
+            return {"name": file.name, "file": str(store(file, call.requester, conversation_id=chat_id, call=call).pk)}
+        except OSError:
+            logger.exception("call=%s could not store a file", call.pk)  # that it ran must still be recorded
+    return {"name": file.name, "file": ""}
+
+
+@transaction.atomic
+def add_drafts(owner: User, files: list[File]) -> list[Attachment]:
+    if len(files) > MOST_PER_MESSAGE:
+        raise Refused(f"That is {len(files)} files, and a message can have at most {MOST_PER_MESSAGE}.")
+    drafts = [store(file, owner) for file in files]
+    for draft in drafts:
+        record("attachment.added", draft, owner, size=draft.size)
+    for old in Attachment.objects.drafts().filter(owner=owner).reverse()[MOST_DRAFTS:]:
+        discard(old)
+    return drafts
+
+
+def own_drafts(owner: User, ids: Iterable[UUID]) -> list[Attachment]:
+    """The attachments for a message. Raises Refused."""
+    wanted = set(ids)
+    if len(wanted) > MOST_PER_MESSAGE:
+        raise Refused(f"A message can have at most {MOST_PER_MESSAGE} attachments, not {len(wanted)}.")
+    drafts = list(Attachment.objects.drafts().filter(owner=owner, pk__in=wanted))
+    if len(drafts) < len(wanted):
+        raise Refused("An attachment was already sent, or is no longer there. Remove it and attach it again.")
+    return drafts
+
+
+def send_with(turn: Turn, drafts: list[Attachment]) -> None:
+    for draft in drafts:
+        draft.conversation_id, draft.turn = turn.conversation_id, turn
+        draft.save(update_fields=["conversation", "turn"])
+        record("attachment.sent", draft, turn.conversation.owner, turn=str(turn.pk))
+
+
+@transaction.atomic
+def discard(draft: Attachment, actor: User | None = None) -> None:
+    record("attachment.discarded", draft, actor)
+    Attachment.objects.drafts().filter(pk=draft.pk).delete()
+
+
+def discard_old_drafts() -> None:
+    for draft in Attachment.objects.drafts().filter(created_at__lt=timezone.now() - DRAFT_LIFE):
+        discard(draft)

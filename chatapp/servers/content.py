@@ -1,0 +1,137 @@
+"""MCP content blocks, as parts that hold no secret and no masked value. Results, prompts and resources all use them."""
+
+import base64
+import json
+from dataclasses import dataclass, replace
+from typing import Any
+from urllib.parse import unquote
+
+from django.template.defaultfilters import filesizeformat
+
+from chatapp.lib.data import as_object
+from chatapp.lib.files import AUDIO, IMAGES, File, decode
+from chatapp.lib.masking import Masker
+from chatapp.lib.scrub import Scrubber
+from chatapp.lib.text import storable
+
+MOST_FILES = 100
+LONGEST_URI = 4000
+SHORTEST_COPY = 40  # shorter base64 could be a word
+
+
+@dataclass(frozen=True)
+class Part:
+    """Text, a file or a link. A file's text, if it has any, is in `text`; a link's is its description."""
+
+    text: str = ""
+    file: File | None = None
+    uri: str = ""  # of a link
+    name: str = ""  # of a link
+
+    @property
+    def said(self) -> str:
+        """As text for a model."""
+        if self.uri:
+            return f"[link: {' '.join(filter(None, [self.name, f'<{self.uri}>', self.text]))}]"
+        if not self.file:
+            return self.text
+        if self.file.text is not None:
+            return f"[resource: {self.file.source or self.file.name}]\n{self.text}"
+        return marker(self.file.name, self.file.media_type, len(self.file.data), self.file.source)
+
+
+def marker(name: str, media_type: str, size: int, source: str) -> str:
+    """Stands for a file in text. Base64 would flood a model's context."""
+    kind = "image" if media_type in IMAGES else "audio" if media_type in AUDIO else "file"
+    facts = [name, media_type, " ".join(filesizeformat(size).split()), source]
+    return f"[{kind}: {', '.join(filter(None, facts))}]"
+
+
+def read(content: Any, structured: Any, masker: Masker, scrubber: Scrubber) -> tuple[list[Part], Any]:
+    """The parts in order, and the structured content without its copies of their files."""
+    blocks = content if isinstance(content, list) else [] if content is None else [content]
+    parts: list[Part] = []
+    encoded: list[str] = []
+    files = 0
+    for block in scrubber.data(blocks):
+        part, base64_text = _part(block)
+        encoded += [base64_text] * (len(base64_text) >= SHORTEST_COPY and files < MOST_FILES)
+        files += part.file is not None
+        parts.append(_unstored(part) if part.file and files > MOST_FILES else part)
+    # All in one pass, so that a value that is masked in one part is hidden in the others too.
+    words = [_words(part) for part in parts]
+    clean, structured = masker.data(scrubber.data(_without([words, structured], encoded)))
+    return [_cleaned(*each, scrubber) for each in zip(parts, words, clean, strict=True)], structured
+
+
+def _part(block: Any) -> tuple[Part, str]:
+    """Also gives the base64 that it was made from."""
+    if not isinstance(block, dict) or not block.keys() & {"type", "text", "resource"}:
+        return Part(block if isinstance(block, str) else json.dumps(block, ensure_ascii=False)), ""
+    inner = as_object(block.get("resource")) or block
+    kind, uri = _string(block, "type")[:40] or "file", _string(inner, "uri")[:LONGEST_URI]
+    media_type, encoded = _string(inner, "mimeType"), _string(inner, "data") or _string(inner, "blob")
+    name = unquote(uri.partition("?")[0].rstrip("/").rpartition("/")[2]) or kind
+    if kind == "resource_link" and uri:
+        return Part(_string(block, "description"), uri=uri, name=_string(block, "title") or _string(block, "name")), ""
+    if isinstance(text := inner.get("text"), str):
+        return Part(text, File.of_text(name, media_type, text, uri) if uri else None), ""
+    if not encoded:
+        return Part(f"[{kind}]"), ""
+    try:
+        # Some servers send a data URL, leave out the padding, or use the URL-safe alphabet.
+        file = File.of(name, media_type, base64.b64decode(encoded.rpartition(",")[2] + "==", altchars=b"-_"), uri)
+    except ValueError:
+        return Part(f"[{kind} left out: it is not valid base64]"), encoded
+    return Part(file.text or "", file), encoded
+
+
+def _string(block: dict[str, Any], key: str) -> str:
+    value = block.get(key)
+    return value if isinstance(value, str) else ""
+
+
+def _unstored(part: Part) -> Part:
+    assert part.file
+    is_text = part.file.text is not None
+    return Part(part.said if is_text else f"[{part.file.name} left out: only {MOST_FILES} files are kept]")
+
+
+def _words(part: Part) -> list[str]:
+    """All that could hold a secret or a masked value. A list, since a mask could name the keys of a dict."""
+    file = part.file
+    if not file:
+        return [part.text, part.name, part.uri]
+    is_media = file.media_type in IMAGES | AUDIO
+    return [storable(part.text if file.text is not None or is_media else _strings(file)), file.name, file.source]
+
+
+def _strings(file: File) -> str:
+    return decode(file.data.replace(b"\0", b""))  # without NULs, UTF-16 reads as ASCII does
+
+
+def _cleaned(part: Part, before: list[str], after: list[str], scrubber: Scrubber) -> Part:
+    text, name, uri = after
+    if not part.file:
+        return Part(text, None, uri, name)
+    file = replace(part.file, name=name, source=uri)
+    if file.text is not None:
+        return Part(text, file if text == before[0] else replace(file, data=text.encode(), text=text))
+    # Changing a binary file would break it.
+    if text != before[0] or scrubber.finds(_strings(file)):
+        return Part(f"[{name} left out: it holds a secret or a masked field]")
+    return Part("", file)
+
+
+def _without(value: Any, encoded: list[str]) -> Any:
+    """Some servers copy an image into their text or structured content as well."""
+    if not encoded:
+        return value
+    if isinstance(value, dict):
+        return {key: _without(entry, encoded) for key, entry in value.items()}
+    if isinstance(value, list):
+        return [_without(entry, encoded) for entry in value]
+    if isinstance(value, str) and len(value) >= SHORTEST_COPY:
+        for copy in encoded:
+            value = value.replace(copy, "[binary]")
+    return value

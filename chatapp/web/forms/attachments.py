@@ -1,0 +1,12 @@
+from uuid import UUID
+
+from django.http import QueryDict
+
+from chatapp.lib.errors import Refused
+
+
+def attachment_ids(data: QueryDict) -> list[UUID]:
+    try:
+        return [UUID(value) for value in data.getlist("attachments")]
+    except ValueError:
+        raise Refused("An attachment's id is not valid. Reload the page.") from None

@@ -1,0 +1,52 @@
+"""A call's result, as a page shows it."""
+
+import re
+from dataclasses import dataclass
+
+from django import template
+
+from chatapp.conversations.models import Attachment, Call
+
+register = template.Library()
+
+
+@dataclass(frozen=True)
+class Block:
+    text: str = ""
+    name: str = ""
+    uri: str = ""
+    is_whole: bool = False  # it stands for all of a result that was shortened
+    file: Attachment | None = None
+    is_lost: bool = False
+
+    @property
+    def is_web_link(self) -> bool:
+        return bool(re.fullmatch(r"(?i)https?://[^\s/\\]\S*", self.uri))
+
+
+@dataclass(frozen=True)
+class Result:
+    blocks: list[Block]
+
+    @property
+    def files(self) -> list[Attachment]:
+        """Those that a folded call still shows."""
+        return [block.file for block in self.blocks if block.file and not block.file.is_text]
+
+    @property
+    def whole(self) -> Block | None:
+        return next((block for block in self.blocks if block.is_whole), None)
+
+
+@register.simple_tag
+def result_of(call: Call) -> Result:
+    if not call.parts:
+        return Result([Block(call.result)] if call.result else [])
+    stored = call.attachments.all() if any(part.get("file") for part in call.parts) else []
+    files = {str(file.pk): file for file in stored}
+    return Result(
+        [
+            Block(**{**part, "file": files.get(part.get("file"))}, is_lost="file" in part and part["file"] not in files)
+            for part in call.parts
+        ]
+    )
