@@ -34,7 +34,7 @@ class Request:
 
 @transaction.atomic
 def open_response(turn_id: str, findings: Findings) -> Request | None:
-    running = Turn.objects.filter(pk=turn_id, state=Turn.State.RUNNING)
+    running = Turn.objects.filter(pk=turn_id, state=Turn.State.RUNNING, by_hand=False)
     turn = running.select_related("conversation__owner", "model__provider").first()
     if not turn or turn.responses.filter(state=Response.State.STREAMING).exists():
         return None
@@ -47,6 +47,8 @@ def open_response(turn_id: str, findings: Findings) -> Request | None:
     in_doubt = turn.calls.filter(state=Call.State.UNKNOWN).exists()
     if in_doubt:
         withdraw_calls(turn, "Withdrawn: the outcome of another call in this turn is unknown.")
+    if turn.awaits_sign_in:
+        return None
     # Hosted approvals go back together, once every other call of the response has its answer.
     sending = list(turn.calls.filter(state__in=Call.OPEN).select_related("item"))
     if turn.model.provider.is_starting or any(call.state != Call.State.APPROVED or not call.hosted for call in sending):
@@ -56,7 +58,10 @@ def open_response(turn_id: str, findings: Findings) -> Request | None:
         gate.review(call)
         # The provider routes an approval by label, which must still lead to the server that was judged.
         if call.state in Call.UNSENT and toolset.hosted.get(call.server_label) != call.server:
-            calls.move(call, Call.State.CANCELLED, note="Withdrawn: its server is no longer in this chat.")
+            why = toolset.absent.get(call.server_id or 0, "")
+            calls.move(
+                call, Call.State.CANCELLED, note=f"Withdrawn: its server is no longer in this chat. {why}".strip()
+            )
     # A call that was approved after the servers were listed has enqueued another step, which lists them again.
     if any(call.pk not in findings for call in sending) or not gate.claim(sending):
         return None
@@ -83,6 +88,8 @@ def _problem(turn: Turn) -> str:
         return "The account was closed before this answer was finished."
     if not turn.model:
         return "This chat's model was removed. Choose another one, then try again."
+    if reason := turn.model.why_not_for(turn.conversation.owner):
+        return reason
     if turn.model.provider.has_failed:
         return f"{turn.model.provider.status.get('message')} Choose another model, then try again."
     return ""

@@ -4,14 +4,18 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 from datetime import timedelta
+from decimal import Decimal
+from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
+    Field,
     StringConstraints,
     ValidationError,
+    ValidationInfo,
     field_validator,
     model_validator,
 )
@@ -22,6 +26,7 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from chatapp.lib import durations
 from chatapp.lib.errors import Refused
 from chatapp.policy.models import DEFAULT_EXPIRY
+from chatapp.providers import figures
 from chatapp.servers.models import bare_token
 
 LARGEST_FILE = 2_000_000
@@ -29,6 +34,7 @@ MOST_VALUES = 200_000  # aliases let a small file stand for a huge one
 DEEPEST = 10
 
 Choice = Annotated[str, BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)]
+Duration = Annotated[timedelta, BeforeValidator(lambda value: durations.parse(str(value)))]
 Names = Annotated[
     list[str], BeforeValidator(lambda value: value.strip(", ").split(",") if isinstance(value, str) else value)
 ]
@@ -59,31 +65,93 @@ class UserEntry(_Entry):
     private_addresses: bool | None = None
 
 
+Price = Annotated[Decimal, BeforeValidator(lambda value: figures.price(str(value)))]
+
+
+class ModelEntry(_Entry):
+    name: str
+    groups: Names | None = None
+    is_default: bool | None = Field(None, alias="default")
+    context_window: Annotated[int, BeforeValidator(lambda value: figures.tokens(str(value)))] | None = None
+    input_price: Price | None = None
+    cached_input_price: Price | None = None
+    output_price: Price | None = None
+
+
 class ProviderEntry(_Entry):
     name: str
     kind: Choice = "openai"
     base_url: str = ""
     api_key: str = ""
     project: str = ""
+    region: str = ""
+    resource: str = ""
     honours_approvals: bool | None = None
     store: bool | None = None
+    sse: bool | None = None
+    web_search: bool | None = None
+    code_interpreter: bool | None = None
+    image_generation: bool | None = None
+    files: bool | None = None
+    images: bool | None = None
+    pdfs: bool | None = None
+    reasoning_effort: bool | None = None
+    reasoning_summaries: bool | None = None
+    include: bool | None = None
     model_file: str = ""
-    models: Names = []
+    models: list[ModelEntry] = []
+
+    @field_validator("models", mode="before")
+    @classmethod
+    def _plain_names(cls, value: Any) -> Any:
+        entries = value.strip(", ").split(",") if isinstance(value, str) else value
+        if not isinstance(entries, list):
+            return entries
+        return [{"name": entry} if isinstance(entry, str) else entry for entry in entries]
+
+    @field_validator("models")
+    @classmethod
+    def _one_meaning(cls, models: list[ModelEntry]) -> list[ModelEntry]:
+        first: dict[str, ModelEntry] = {}
+        if any(first.setdefault(model.name, model) != model for model in models):
+            raise ValueError("a model is declared twice")
+        return list(first.values())
 
 
 class ServerEntry(_Entry):
     label: str
-    url: str
+    url: str = ""
+    command: str = ""
+    args: list[Annotated[str, StringConstraints(strip_whitespace=False)]] = []
+    env: dict[str, str] = {}
+    cwd: str = ""
     description: str = ""
     mode: Choice = "auto"
     token: str = ""
     headers: dict[str, str] = {}
+    per_user: bool = False
+    oauth_client_id: str = ""
+    oauth_client_secret: str = ""
+    oauth_scopes: Annotated[
+        str, BeforeValidator(lambda value: " ".join(value) if isinstance(value, list) else value)
+    ] = ""
+    timeout: Duration | None = None
     allowed_tools: Names | None = None
     repeatable_tools: Names = []
     masked_fields: Names = []
     groups: Names = []
 
     _bare = field_validator("token")(bare_token)
+
+    @model_validator(mode="after")
+    def _is_remote_or_local(self, info: ValidationInfo) -> "ServerEntry":
+        if bool(self.url) == bool(self.command):
+            raise ValueError("give either a url or a command")
+        if self.command:
+            self.cwd = str((Path(info.context or "") / self.cwd).resolve())
+        elif self.args or self.env or self.cwd:
+            raise ValueError("args, env and cwd go with a command")
+        return self
 
 
 class RuleEntry(_Entry):
@@ -96,7 +164,7 @@ class RuleEntry(_Entry):
     approvals: int = 1
     self_approval: bool = False
     require_note: bool = False
-    expires: Annotated[timedelta, BeforeValidator(lambda value: durations.parse(str(value)))] = DEFAULT_EXPIRY
+    expires: Duration = DEFAULT_EXPIRY
 
 
 class ControlsEntry(_Entry):
@@ -129,11 +197,13 @@ class Declaration(_Entry):
             for name, count in Counter(getattr(entry, key).lower() for entry in getattr(self, section)).items():
                 if count > 1:
                     raise ValueError(f"{section}: “{name}” is declared twice")
+        if sum(bool(model.is_default) for provider in self.providers for model in provider.models) > 1:
+            raise ValueError("providers: only one model can be the default")
         return self
 
 
-def read(content: bytes, environment: Mapping[str, str]) -> Declaration:
-    """Raises Refused. No message quotes a value, since it could be a secret."""
+def read(content: bytes, environment: Mapping[str, str], folder: Path | None = None) -> Declaration:
+    """Raises Refused. No message quotes a value, since it could be a secret. Local servers run in `folder`."""
     if len(content) > LARGEST_FILE:
         raise Refused(f"The file is larger than {LARGEST_FILE // 10**6} MB.")
     try:
@@ -146,7 +216,7 @@ def read(content: bytes, environment: Mapping[str, str]) -> Declaration:
     if not isinstance(data, dict):
         raise Refused("The file declares nothing. It needs users:, providers:, servers: or rules: at the top.")
     try:
-        return Declaration.model_validate(_Filler(environment).fill(data, 0))
+        return Declaration.model_validate(_Filler(environment).fill(data, 0), context=folder)
     except ValidationError as error:
         raise Refused("\n".join(map(_explain, error.errors()))) from None
 

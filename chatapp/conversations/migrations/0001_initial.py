@@ -1,126 +1,200 @@
-import django.db.models.deletion
-import django.utils.timezone
 import uuid
-from django.conf import settings
+
+import django.utils.timezone
 from django.db import migrations, models
+
+import chatapp.lib.encryption
 
 
 class Migration(migrations.Migration):
-
     initial = True
 
-    dependencies = [
-        migrations.swappable_dependency(settings.AUTH_USER_MODEL),
-    ]
+    dependencies = []
 
     operations = [
         migrations.CreateModel(
-            name='Conversation',
+            name="Absence",
             fields=[
-                ('id', models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
-                ('title', models.CharField(blank=True, max_length=200)),
-                ('instructions', models.TextField(blank=True)),
-                ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
-                ('updated_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("reason", models.TextField(blank=True)),
+                ("is_waiting", models.BooleanField(db_index=True, default=False)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
             ],
             options={
-                'ordering': ['-updated_at'],
+                "ordering": ["id"],
             },
         ),
         migrations.CreateModel(
-            name='Item',
+            name="Call",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('data', models.JSONField()),
+                ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
+                ("chat_id", models.UUIDField(db_index=True, null=True)),
+                ("requester_name", models.CharField(max_length=150)),
+                ("server_label", models.TextField()),
+                ("server_name", models.TextField(blank=True)),
+                ("endpoint", models.CharField(blank=True, max_length=64)),
+                ("destination", models.CharField(blank=True, max_length=64)),
+                ("definition", models.CharField(blank=True, max_length=64)),
+                ("hosted", models.BooleanField(default=False)),
+                ("by_hand", models.BooleanField(default=False)),
+                ("tool", models.TextField()),
+                ("arguments_json", models.TextField(default="{}")),
+                ("proposed_json", models.TextField(blank=True)),
+                ("revision", models.PositiveIntegerField(default=1)),
+                ("fingerprint", models.CharField(blank=True, db_index=True, max_length=64)),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("pending", "Pending"),
+                            ("approved", "Approved"),
+                            ("running", "Running"),
+                            ("needs_input", "Needs Input"),
+                            ("succeeded", "Succeeded"),
+                            ("failed", "Failed"),
+                            ("unknown", "Unknown"),
+                            ("denied", "Denied"),
+                            ("blocked", "Blocked"),
+                            ("expired", "Expired"),
+                            ("cancelled", "Cancelled"),
+                        ],
+                        db_index=True,
+                        max_length=12,
+                    ),
+                ),
+                ("note", models.TextField(blank=True)),
+                ("basis", models.JSONField(default=dict)),
+                ("reason", models.TextField(blank=True)),
+                ("result", models.TextField(blank=True)),
+                ("progress", models.JSONField(default=dict)),
+                ("settled", models.BooleanField(default=False)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("position", models.PositiveIntegerField(default=0)),
+                ("expires_at", models.DateTimeField(null=True)),
+                ("approved_at", models.DateTimeField(null=True)),
+                ("started_at", models.DateTimeField(null=True)),
+                ("attempts", models.PositiveSmallIntegerField(default=0)),
+                ("deadline", models.DateTimeField(null=True)),
+                ("finished_at", models.DateTimeField(null=True)),
             ],
             options={
-                'ordering': ['id'],
+                "ordering": ["created_at", "position"],
             },
         ),
         migrations.CreateModel(
-            name='Requirement',
+            name="Conversation",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('rule_key', models.CharField(blank=True, max_length=40)),
-                ('rule_name', models.CharField(blank=True, max_length=100)),
-                ('when', models.TextField(blank=True)),
-                ('group_name', models.CharField(blank=True, max_length=150)),
-                ('approvals', models.PositiveSmallIntegerField(default=1)),
-                ('self_approval', models.BooleanField(default=False)),
-                ('require_note', models.BooleanField(default=False)),
-                ('received', models.PositiveSmallIntegerField(default=0)),
+                ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
+                ("title", models.CharField(blank=True, max_length=200)),
+                ("instructions", models.TextField(blank=True)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("updated_at", models.DateTimeField(default=django.utils.timezone.now)),
             ],
             options={
-                'ordering': ['id'],
+                "ordering": ["-updated_at"],
             },
         ),
         migrations.CreateModel(
-            name='Response',
+            name="Item",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('state', models.CharField(choices=[('streaming', 'Streaming'), ('complete', 'Complete'), ('broken', 'Broken')], default='streaming', max_length=10)),
-                ('remote_id', models.TextField(blank=True)),
-                ('setup', models.CharField(max_length=64)),
-                ('reuse', models.PositiveSmallIntegerField(choices=[(0, 'Plain'), (1, 'Items'), (2, 'Chain')], default=0)),
-                ('is_last', models.BooleanField(default=False)),
-                ('text', models.TextField(blank=True)),
-                ('usage', models.JSONField(default=dict)),
-                ('started_at', models.DateTimeField(default=django.utils.timezone.now)),
-                ('deadline', models.DateTimeField()),
-                ('finished_at', models.DateTimeField(null=True)),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("data", models.JSONField()),
             ],
             options={
-                'ordering': ['id'],
+                "ordering": ["id"],
             },
         ),
         migrations.CreateModel(
-            name='Turn',
+            name="Question",
             fields=[
-                ('id', models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
-                ('text', models.TextField()),
-                ('state', models.CharField(choices=[('running', 'Running'), ('waiting', 'Waiting'), ('done', 'Done'), ('stopped', 'Stopped'), ('failed', 'Failed')], db_index=True, default='running', max_length=10)),
-                ('error_layer', models.CharField(blank=True, max_length=10)),
-                ('error_message', models.TextField(blank=True)),
-                ('error_detail', models.TextField(blank=True)),
-                ('notices', models.JSONField(default=list)),
-                ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
-            ],
-        ),
-        migrations.CreateModel(
-            name='Call',
-            fields=[
-                ('id', models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
-                ('chat_id', models.UUIDField(db_index=True, null=True)),
-                ('requester_name', models.CharField(max_length=150)),
-                ('server_label', models.TextField()),
-                ('server_name', models.TextField(blank=True)),
-                ('endpoint', models.CharField(blank=True, max_length=64)),
-                ('destination', models.CharField(blank=True, max_length=64)),
-                ('definition', models.CharField(blank=True, max_length=64)),
-                ('hosted', models.BooleanField(default=False)),
-                ('tool', models.TextField()),
-                ('arguments_json', models.TextField(default='{}')),
-                ('proposed_json', models.TextField(blank=True)),
-                ('revision', models.PositiveIntegerField(default=1)),
-                ('fingerprint', models.CharField(blank=True, db_index=True, max_length=64)),
-                ('state', models.CharField(choices=[('pending', 'Pending'), ('approved', 'Approved'), ('running', 'Running'), ('succeeded', 'Succeeded'), ('failed', 'Failed'), ('unknown', 'Unknown'), ('denied', 'Denied'), ('blocked', 'Blocked'), ('expired', 'Expired'), ('cancelled', 'Cancelled')], db_index=True, max_length=10)),
-                ('note', models.TextField(blank=True)),
-                ('basis', models.JSONField(default=dict)),
-                ('reason', models.TextField(blank=True)),
-                ('result', models.TextField(blank=True)),
-                ('settled', models.BooleanField(default=False)),
-                ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
-                ('position', models.PositiveIntegerField(default=0)),
-                ('expires_at', models.DateTimeField(null=True)),
-                ('approved_at', models.DateTimeField(null=True)),
-                ('started_at', models.DateTimeField(null=True)),
-                ('attempts', models.PositiveSmallIntegerField(default=0)),
-                ('deadline', models.DateTimeField(null=True)),
-                ('finished_at', models.DateTimeField(null=True)),
-                ('requester', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='calls', to=settings.AUTH_USER_MODEL)),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[("parked", "Parked"), ("held", "Held"), ("before", "Before")], max_length=10
+                    ),
+                ),
+                ("requests", models.TextField()),
+                ("state", chatapp.lib.encryption.SecretField(default=dict)),
+                ("answers", models.JSONField(null=True)),
+                ("expires_at", models.DateTimeField()),
             ],
             options={
-                'ordering': ['created_at', 'position'],
+                "ordering": ["id"],
             },
+        ),
+        migrations.CreateModel(
+            name="Requirement",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("rule_key", models.CharField(blank=True, max_length=40)),
+                ("rule_name", models.CharField(blank=True, max_length=100)),
+                ("when", models.TextField(blank=True)),
+                ("group_name", models.CharField(blank=True, max_length=150)),
+                ("approvals", models.PositiveSmallIntegerField(default=1)),
+                ("self_approval", models.BooleanField(default=False)),
+                ("require_note", models.BooleanField(default=False)),
+                ("received", models.PositiveSmallIntegerField(default=0)),
+            ],
+            options={
+                "ordering": ["id"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Response",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[("streaming", "Streaming"), ("complete", "Complete"), ("broken", "Broken")],
+                        default="streaming",
+                        max_length=10,
+                    ),
+                ),
+                ("remote_id", models.TextField(blank=True)),
+                ("setup", models.CharField(max_length=64)),
+                (
+                    "reuse",
+                    models.PositiveSmallIntegerField(choices=[(0, "Plain"), (1, "Items"), (2, "Chain")], default=0),
+                ),
+                ("is_last", models.BooleanField(default=False)),
+                ("text", models.TextField(blank=True)),
+                ("usage", models.JSONField(default=dict)),
+                ("started_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("deadline", models.DateTimeField()),
+                ("finished_at", models.DateTimeField(null=True)),
+            ],
+            options={
+                "ordering": ["id"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Turn",
+            fields=[
+                ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
+                ("text", models.TextField()),
+                ("by_hand", models.BooleanField(default=False)),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("running", "Running"),
+                            ("waiting", "Waiting"),
+                            ("done", "Done"),
+                            ("stopped", "Stopped"),
+                            ("failed", "Failed"),
+                        ],
+                        db_index=True,
+                        default="running",
+                        max_length=10,
+                    ),
+                ),
+                ("error_layer", models.CharField(blank=True, max_length=10)),
+                ("error_message", models.TextField(blank=True)),
+                ("error_detail", models.TextField(blank=True)),
+                ("notices", models.JSONField(default=list)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+            ],
         ),
     ]

@@ -10,7 +10,7 @@ from chatapp.approvals.rehearsal import rehearse
 from chatapp.policy import actions
 from chatapp.policy.flaws import flaws, tight_fit
 from chatapp.policy.models import Rule
-from chatapp.servers.actions import refresh_tools
+from chatapp.servers.listings import refresh_tools
 from chatapp.servers.models import Controls, Server
 from chatapp.web.cards import summarize
 from chatapp.web.forms.reading import saved
@@ -61,7 +61,7 @@ def preview(request: Request, pk: int | None = None) -> HttpResponse:
     rule = _editable(request, pk)
     for server in Server.objects.managed_by(request.user).filter(listed_at=None, error=""):
         if str(server.pk) == request.POST.get("server"):
-            async_to_sync(refresh_tools)(server)  # so that its tools and their arguments can be offered
+            async_to_sync(refresh_tools)(server, request.user)  # so that its tools and their arguments can be offered
     typed = request.POST.copy()
     typed["name"] = typed.get("name", "").strip() or "This draft"
     form = RuleForm(request.user, typed, instance=rule)
