@@ -6,6 +6,7 @@ from chatapp.demo import views as demo
 from chatapp.web.views import (
     accounts,
     activity,
+    attachments,
     calls,
     chats,
     controls,
@@ -31,6 +32,7 @@ urlpatterns = [
     path("chats/<uuid:pk>/settings/", chats.configure, name="configure_chat"),
     path("chats/<uuid:pk>/rename/", chats.rename, name="rename_chat"),
     path("chats/<uuid:pk>/delete/", chats.delete, name="delete_chat"),
+    path("attachments/<uuid:pk>/", attachments.show, name="attachment"),
     path("approvals/", queue.show, name="queue"),
     path("calls/<uuid:pk>/", queue.show, name="call"),
     path("calls/<uuid:pk>/decision/", calls.decide, name="decide_call"),

@@ -17,7 +17,9 @@ router = Router()
 def show(request: ApiRequest, pk: UUID) -> HttpResponse:
     attachment = get_object_or_404(Attachment.objects.visible_to(request.auth), pk=pk)
     try:
-        return files.response(attachment.name, attachment.media_type, attachment.read(), request.headers.get("Range", ""))
+        return files.response(
+            attachment.name, attachment.media_type, attachment.read(), request.headers.get("Range", "")
+        )
     except FileNotFoundError:
         raise Http404 from None
 

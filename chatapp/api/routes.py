@@ -2,7 +2,7 @@ from django.core.exceptions import RequestDataTooBig, ValidationError
 from django.http import HttpRequest, HttpResponse
 from ninja import NinjaAPI
 
-from chatapp.api import activity, calls, chat_models, conversations, grants, imports, rules, servers
+from chatapp.api import activity, attachments, calls, chat_models, conversations, grants, imports, rules, servers
 from chatapp.api.auth import TokenAuth
 from chatapp.lib.errors import Refused, in_words
 
@@ -11,6 +11,7 @@ api.add_router("conversations", conversations.router)
 api.add_router("grants", grants.router)
 api.add_router("rules", rules.router)
 api.add_router("", activity.router)
+api.add_router("", attachments.router)
 api.add_router("", calls.router)
 api.add_router("", chat_models.router)
 api.add_router("", imports.router)

@@ -3,7 +3,7 @@ from typing import Any, Literal
 from uuid import UUID
 
 from ninja import Schema
-from pydantic import ConfigDict, StrictBool
+from pydantic import ConfigDict, Field, StrictBool
 
 from chatapp.conversations.models import Call, Conversation, Turn
 
@@ -40,6 +40,14 @@ class Settlement(Body):
     reason: str | None = None
 
 
+class AttachmentOut(Schema):
+    id: UUID
+    name: str
+    media_type: str
+    size: int
+    source: str
+
+
 class CallOut(Schema):
     id: UUID
     server: str
@@ -49,6 +57,7 @@ class CallOut(Schema):
     revision: int
     state: str
     result: str | None
+    attachments: list[AttachmentOut]
     note: str
     reason: str
     failure: str | None
@@ -66,6 +75,7 @@ def call_out(call: Call) -> dict[str, Any]:
         "server": call.server_label,
         "proposed_arguments": call.proposed,
         "result": call.result if call.result or call.state == Call.State.SUCCEEDED else None,
+        "attachments": list(call.attachments.all()) if call.parts else [],
         "failure": call.failure_layer or None,
         "mode": "hosted" if call.hosted else "direct",
         "by_hand": call.by_hand,
@@ -76,6 +86,7 @@ def call_out(call: Call) -> dict[str, Any]:
 class MessageOut(Schema):
     role: Literal["user", "assistant"]
     text: str
+    attachments: list[AttachmentOut] = Field([], exclude_if=lambda files: not files)
 
 
 class ErrorOut(Schema):
@@ -127,6 +138,6 @@ def conversation_out(conversation: Conversation) -> dict[str, Any]:
     }
 
 
-def _messages(turn: Turn) -> list[dict[str, str]]:
+def _messages(turn: Turn) -> list[dict[str, Any]]:
     answers = [{"role": "assistant", "text": response.text} for response in turn.kept_responses if response.text]
-    return [{"role": "user", "text": turn.text}, *answers]
+    return [{"role": "user", "text": turn.text, "attachments": list(turn.attachments.all())}, *answers]

@@ -55,7 +55,7 @@ def find(user: User, filters: Filters) -> CallQuerySet:
     calls = Call.objects.on_record_for(user).filter(**{name: value for name, value in wanted.items() if value})
     if name := _typed(filters.decided_by):
         calls = calls.filter(Exists(Decision.objects.filter(call=OuterRef("pk"), username__iexact=name)))
-    calls = calls.defer("result").prefetch_related("decisions").order_by("-created_at", "-position")
+    calls = calls.defer("result", "parts").prefetch_related("decisions").order_by("-created_at", "-position")
     return _search(calls, user, text) if (text := _typed(filters.q)) else calls
 
 

@@ -33,7 +33,7 @@ class History:
 def history_of(pk: UUID) -> History:
     """Read at one moment, so that a vote that lands meanwhile does not look like an alteration."""
     try:
-        call = Call.objects.defer("result").prefetch_related("decisions", "requirements").get(pk=pk)
+        call = Call.objects.defer("result", "parts").prefetch_related("decisions", "requirements").get(pk=pk)
     except ValueError:
         raise Conflict("This call was altered in the database, and cannot be read.") from None
     return History(call, list(chain.read(Entry.objects.filter(subject_id=str(pk)))))

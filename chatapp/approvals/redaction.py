@@ -22,7 +22,7 @@ class Shown:
 
 def shown(stored: Call, masker: Masker | None) -> Shown:
     call, votes = copy(stored), [copy(vote) for vote in stored.decisions.all()]
-    call.result = ""
+    call.result, call.parts = "", []
     values = [(call, "arguments_json"), *[(vote, "arguments_json") for vote in votes]]
     values += [(call, "proposed_json")] * call.is_edited
     words = [(call, "note"), (call, "reason"), *[(vote, "reason") for vote in votes]]

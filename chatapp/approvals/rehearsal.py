@@ -48,7 +48,7 @@ def rehearse(draft: Rule) -> Rehearsal:
     A call is listed with the verdict that it would get, if the draft matches it. Groups are taken as they are today.
     """
     others = list(Rule.objects.bearing_on(draft.server).exclude(pk=draft.pk))
-    past = Call.objects.exclude(definition="").select_related("server", "requester").defer("result")
+    past = Call.objects.exclude(definition="").select_related("server", "requester").defer("result", "parts")
     if draft.owner:
         past = past.filter(requester=draft.owner)
     rehearsal, deadline = Rehearsal(), time.monotonic() + MOST_SECONDS

@@ -24,8 +24,8 @@ DRAFT_LIFE = timedelta(days=7)
 logger = logging.getLogger(__name__)
 
 
-def store(file: File, owner: User, **place: Any) -> Attachment:
-    """For a caller that writes the audit row. `place` is the conversation, and a turn, call or item."""
+def store(file: File, owner: User | None, **place: Any) -> Attachment:
+    """For a caller that writes the audit row. `place` is a call, or a conversation and a turn or item."""
     attachment = Attachment(
         owner=owner,
         name=file.name[-255:],
@@ -57,14 +57,11 @@ def keep_result(call: Call, outcome: Outcome) -> None:
 
 
 def _kept(file: File, call: Call) -> dict[str, str]:
-    """A call outlives its files, so its parts hold their names."""
-    chat_id = call.turn.conversation_id if call.turn else None
-    if call.requester and chat_id == call.chat_id:  # otherwise they were deleted while it ran
-        try:
-            return {"name": file.name, "file": str(store(file, call.requester, conversation_id=chat_id, call=call).pk)}
-        except OSError:
-            logger.exception("call=%s could not store a file", call.pk)  # that it ran must still be recorded
-    return {"name": file.name, "file": ""}
+    try:
+        return {"name": file.name, "file": str(store(file, None, call=call).pk)}
+    except OSError:
+        logger.exception("call=%s could not store a file", call.pk)  # that it ran must still be recorded
+        return {"name": file.name, "file": ""}
 
 
 @transaction.atomic

@@ -10,7 +10,7 @@ from django.db.models import F
 
 from chatapp import live
 from chatapp.approvals import gate
-from chatapp.conversations import absences, calls, questions
+from chatapp.conversations import absences, attachments, calls, questions
 from chatapp.conversations.models import Call, Turn
 from chatapp.engine import preflight
 from chatapp.engine.attending import Attendant
@@ -145,5 +145,6 @@ def _store(call_id: str, outcome: Outcome | Inquiry | None) -> None:
         if call.state == State.NEEDS_INPUT:
             questions.drop(call, State.CANCELLED, "")  # the server has stopped waiting for the answer
         calls.answer(call, outcome.state, outcome.note, outcome.result)
+        attachments.keep_result(call, outcome)
     if not Turn.objects.filter(pk=call.turn_id, state=Turn.State.RUNNING).exists():  # type: ignore[misc]
         live.publish(topics.turn(call.turn_id), "rest")

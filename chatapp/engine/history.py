@@ -25,7 +25,7 @@ class History:
 
     def __post_init__(self) -> None:
         self._setup = self.toolset.setup
-        self._inputs = Inputs(self.turn, self.toolset.model.provider.takes_images)
+        self._inputs = Inputs(self.turn, self.toolset.model.provider)
 
     def build(self) -> Data:
         last, unseen = self._last_response()

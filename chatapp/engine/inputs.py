@@ -8,8 +8,9 @@ from uuid import UUID
 
 from chatapp.conversations.models import Attachment, Call, Response, Turn
 from chatapp.engine.answers import answer_for
-from chatapp.lib.files import PDF, decode
+from chatapp.lib.files import decode
 from chatapp.lib.text import clip
+from chatapp.providers.models import Provider
 from chatapp.servers.content import marker
 
 Content = str | list[dict[str, Any]]
@@ -19,16 +20,20 @@ MOST_SHOWN = 40
 MOST_BYTES = 30_000_000
 
 
+def can_see(provider: Provider, file: Attachment) -> bool:
+    """Whether the file itself can go in a request. Few providers take a PDF as a function's output."""
+    return provider.can("images") if file.is_image else file.is_pdf and not file.call_id and provider.can("pdfs")
+
+
 class Inputs:
-    def __init__(self, turn: Turn, takes_images: bool) -> None:
+    def __init__(self, turn: Turn, provider: Provider) -> None:
         self._turn = turn
         self._files: dict[UUID | None, list[Attachment]] = defaultdict(list)
         self._shown: set[Attachment] = set()
-        room = MOST_BYTES if takes_images else 0
-        for file in Attachment.objects.filter(conversation=turn.conversation_id, item=None).reverse():
+        room = MOST_BYTES
+        for file in Attachment.objects.of_chat(turn.conversation_id).filter(item=None).reverse():
             self._files[file.call_id or file.turn_id].insert(0, file)
-            is_visual = file.is_image or (file.media_type == PDF and not file.call_id)
-            if is_visual and file.size <= room and len(self._shown) < MOST_SHOWN:
+            if can_see(provider, file) and file.size <= room and len(self._shown) < MOST_SHOWN:
                 self._shown.add(file)
                 room -= file.size
 

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from chatapp.approvals import gate
 from chatapp.approvals.notices.providers import ran_unasked
-from chatapp.conversations import calls, turns
+from chatapp.conversations import attachments, calls, turns
 from chatapp.conversations.models import Call, Item, Turn
 from chatapp.engine import hosted
 from chatapp.engine.toolset import Toolset
@@ -57,6 +57,7 @@ def record_unapproved(turn: Turn, item: Item, toolset: Toolset) -> None:
     call.state, call.result, call.report, call.started_at = outcome.state, outcome.result, item, timezone.now()
     call.note, call.basis, call.attempts = "The provider ran this without approval.", {"unasked": True}, 1
     calls.create(call)
+    attachments.keep_result(call, outcome)
     provider = toolset.model.provider
     if stop_hosting(provider, call.pk):
         ran_unasked(provider, call)

@@ -6,7 +6,7 @@ from django.utils import timezone
 from chatapp import jobs
 from chatapp.approvals import actions as approvals
 from chatapp.approvals import answering, notices
-from chatapp.conversations import absences, calls, questions
+from chatapp.conversations import absences, attachments, calls, questions
 from chatapp.conversations.models import Call, Response, Turn
 from chatapp.engine import closing, hosted
 from chatapp.engine.toolset import Toolset
@@ -43,6 +43,7 @@ def _sweep() -> None:
     approvals.review_open_calls(only_overdue=True)
     answering.expire_questions()
     absences.review()
+    attachments.discard_old_drafts()
     jobs.enqueue("run_builtin_model")  # `apply`, in another process, may have declared one
     streaming = Response.objects.filter(state=Response.State.STREAMING)
     work = {

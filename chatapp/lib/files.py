@@ -57,8 +57,9 @@ def _named(name: str, media_type: str) -> str:
     name = re.sub(r'[\\/:"\s]+', " ", reveal(name[-150:])).strip(" .")[-150:] or "file"
     if re.search(r"\.\w{1,8}\Z", name):
         return name
-    known = filetype.get_type(media_type)
-    return name + (f".{known.extension}" if known else mimetypes.guess_extension(media_type) or "")
+    if media_type in _KNOWN:
+        return f"{name}.{filetype.get_type(media_type).extension}"
+    return name + (mimetypes.guess_extension(media_type) or "")
 
 
 def response(name: str, media_type: str, data: bytes, byte_range: str = "") -> HttpResponse:

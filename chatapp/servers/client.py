@@ -142,7 +142,7 @@ async def call_tool(
     except ServerError as problem:
         if session.answer is None:
             return _unanswered(session, problem, scrubber(), masker)
-    return await asyncio.to_thread(lambda: results.read(scrubber().data(session.answer), masker))
+    return await asyncio.to_thread(lambda: results.read(as_object(session.answer), masker, scrubber()))
 
 
 def _unanswered(session: Session, problem: ServerError, scrubber: Scrubber, masker: Masker) -> Outcome | Inquiry:

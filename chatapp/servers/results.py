@@ -87,8 +87,6 @@ def _finite(value: Any) -> Any:
 
 def read(answer: dict[str, Any], masker: Masker, scrubber: Scrubber | None = None) -> Outcome:
     """The scrubber also looks inside files, which base64 hides from one that is run over the answer."""
-    if answer.get("resultType") == "input_required":
-        return Outcome("failed", "The server asked a follow-up question, which Sayso cannot answer.")
     scrubber = scrubber or Scrubber([])
     parts, structured = content.read(answer.get("content"), answer.get("structuredContent"), masker, scrubber)
     if structured is not None and not _repeats(structured, [part.said for part in parts]):

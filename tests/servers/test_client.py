@@ -210,10 +210,13 @@ def text(words):
         ({"content": [], "structuredContent": {"a": "é"}}, '{"a": "é"}'),
         ({"content": [text('{"a":1}')], "structuredContent": {"a": 1}}, '{"a":1}'),
         ({"content": [text("One")], "structuredContent": {"a": 1}}, 'One\n{"a": 1}'),
-        ({"content": [{"type": "image", "mimeType": "image/png", "data": "AAAA"}]}, "[image image/png]"),
+        (
+            {"content": [{"type": "image", "mimeType": "image/png", "data": "AAAA"}]},
+            "[file: image.bin, application/octet-stream, 3 bytes]",
+        ),
         (
             {"content": [{"type": "image", "data": "A" * 400}], "structuredContent": {"png": "A" * 400, "width": 8}},
-            '[image]\n{"png": "[binary]", "width": 8}',
+            '[file: image.bin, application/octet-stream, 300 bytes]\n{"png": "[binary]", "width": 8}',
         ),
         ({"content": [{"type": "resource", "resource": {"text": "a\x00b"}}, {"type": "new"}]}, "a\ufffdb\n[new]"),
         ({"content": [text("x" * 100_005)]}, "x" * 100_000 + "\n[5 more characters were left out]"),

@@ -1,11 +1,10 @@
+import chatapp.accounts.models
 import django.contrib.auth.validators
 import django.db.models.deletion
 import django.db.models.functions.text
 import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
-
-import chatapp.accounts.models
 
 
 class Migration(migrations.Migration):

@@ -1,9 +1,8 @@
-import uuid
-
-import django.utils.timezone
-from django.db import migrations, models
-
+import chatapp.conversations.models.attachments
 import chatapp.lib.encryption
+import django.utils.timezone
+import uuid
+from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
@@ -22,6 +21,22 @@ class Migration(migrations.Migration):
             ],
             options={
                 "ordering": ["id"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Attachment",
+            fields=[
+                ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
+                ("file", models.FileField(upload_to=chatapp.conversations.models.attachments._path)),
+                ("name", models.CharField(max_length=255)),
+                ("media_type", models.CharField(max_length=150)),
+                ("size", models.PositiveBigIntegerField()),
+                ("characters", models.PositiveBigIntegerField(null=True)),
+                ("source", models.TextField(blank=True)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+            ],
+            options={
+                "ordering": ["created_at"],
             },
         ),
         migrations.CreateModel(
@@ -66,6 +81,7 @@ class Migration(migrations.Migration):
                 ("basis", models.JSONField(default=dict)),
                 ("reason", models.TextField(blank=True)),
                 ("result", models.TextField(blank=True)),
+                ("parts", models.JSONField(default=list)),
                 ("progress", models.JSONField(default=dict)),
                 ("settled", models.BooleanField(default=False)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),

@@ -23,6 +23,16 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AddField(
+            model_name="attachment",
+            name="owner",
+            field=models.ForeignKey(
+                null=True,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="attachments",
+                to=settings.AUTH_USER_MODEL,
+            ),
+        ),
+        migrations.AddField(
             model_name="call",
             name="requester",
             field=models.ForeignKey(
@@ -37,6 +47,16 @@ class Migration(migrations.Migration):
             name="server",
             field=models.ForeignKey(
                 null=True, on_delete=django.db.models.deletion.SET_NULL, related_name="+", to="servers.server"
+            ),
+        ),
+        migrations.AddField(
+            model_name="attachment",
+            name="call",
+            field=models.ForeignKey(
+                null=True,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="attachments",
+                to="conversations.call",
             ),
         ),
         migrations.AddField(
@@ -63,6 +83,16 @@ class Migration(migrations.Migration):
             field=models.ManyToManyField(blank=True, related_name="+", to="servers.server"),
         ),
         migrations.AddField(
+            model_name="attachment",
+            name="conversation",
+            field=models.ForeignKey(
+                null=True,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="attachments",
+                to="conversations.conversation",
+            ),
+        ),
+        migrations.AddField(
             model_name="call",
             name="item",
             field=models.OneToOneField(
@@ -74,6 +104,16 @@ class Migration(migrations.Migration):
             name="report",
             field=models.OneToOneField(
                 null=True, on_delete=django.db.models.deletion.SET_NULL, related_name="+", to="conversations.item"
+            ),
+        ),
+        migrations.AddField(
+            model_name="attachment",
+            name="item",
+            field=models.ForeignKey(
+                null=True,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="attachments",
+                to="conversations.item",
             ),
         ),
         migrations.AddField(
@@ -179,6 +219,16 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AddField(
+            model_name="attachment",
+            name="turn",
+            field=models.ForeignKey(
+                null=True,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="attachments",
+                to="conversations.turn",
+            ),
+        ),
+        migrations.AddField(
             model_name="absence",
             name="turn",
             field=models.ForeignKey(
@@ -202,6 +252,21 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="call",
             index=models.Index(fields=["requester", "started_at"], name="conversatio_request_9adb55_idx"),
+        ),
+        migrations.AddConstraint(
+            model_name="attachment",
+            constraint=models.CheckConstraint(
+                condition=models.Q(
+                    models.Q(("item", None), ("turn", None)),
+                    models.Q(
+                        ("call", None),
+                        ("conversation__isnull", False),
+                        models.Q(("turn", None), ("item", None), _connector="OR"),
+                    ),
+                    _connector="OR",
+                ),
+                name="attachment_has_one_place",
+            ),
         ),
         migrations.AddConstraint(
             model_name="absence",

@@ -23,6 +23,9 @@ class AttachmentQuerySet(models.QuerySet["Attachment"]):
             models.Q(owner=user) | models.Exists(calls.filter(pk=models.OuterRef("call"))) | models.Exists(later)
         )
 
+    def of_chat(self, chat_id: uuid.UUID) -> "AttachmentQuerySet":
+        return self.filter(models.Q(conversation=chat_id) | models.Q(call__in=Call.objects.filter(chat_id=chat_id)))
+
     def drafts(self) -> "AttachmentQuerySet":
         return self.filter(conversation=None, call=None)
 
@@ -32,12 +35,15 @@ def _path(attachment: "Attachment", _: str) -> str:
 
 
 class Attachment(models.Model):
-    """A file that belongs to a turn's message, a call's result or an item. With none, it is a draft, not yet sent."""
+    """A file that belongs to a turn's message, an item or a call's result. With none, it is a draft, not yet sent.
+
+    A result's file is evidence, as its call is. It has no owner and no conversation, so it outlives both.
+    """
 
     LONGEST_TEXT = 100_000  # that a model gets of one attached to a message
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
-    owner = models.ForeignKey(User, on_delete=models.CASCADE, related_name="attachments")
+    owner = models.ForeignKey(User, null=True, on_delete=models.CASCADE, related_name="attachments")
     conversation = models.ForeignKey(Conversation, null=True, on_delete=models.CASCADE, related_name="attachments")
     turn = models.ForeignKey(Turn, null=True, on_delete=models.CASCADE, related_name="attachments")
     call = models.ForeignKey(Call, null=True, on_delete=models.CASCADE, related_name="attachments")
@@ -80,6 +86,10 @@ class Attachment(models.Model):
     @property
     def is_audio(self) -> bool:
         return self.media_type in files.AUDIO
+
+    @property
+    def is_pdf(self) -> bool:
+        return self.media_type == files.PDF
 
     @property
     def is_text(self) -> bool:

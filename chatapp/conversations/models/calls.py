@@ -117,7 +117,10 @@ class Call(models.Model):
     # "unasked": true if the provider ran it without the gate.
     basis = models.JSONField(default=dict)
     reason = models.TextField(blank=True)  # a person's words on denying or settling it
-    result = models.TextField(blank=True)  # the server's words
+    result = models.TextField(blank=True)  # the server's words, as the model gets them
+    parts = models.JSONField(
+        default=list
+    )  # the same for a page, unless it is plain text: see `attachments.keep_result`
     progress = models.JSONField(default=dict)  # while it runs: the server's last "percent" and "message"
     settled = models.BooleanField(default=False)  # a person, not the server, said how it ended
 
@@ -144,7 +147,7 @@ class Call(models.Model):
 
     def audit_seals(self) -> dict[str, str]:
         """For each audit row about it. They are of what is stored, which this instance may lag behind."""
-        return seals.of(Call.objects.defer("result").get(pk=self.pk))
+        return seals.of(Call.objects.defer("result", "parts").get(pk=self.pk))
 
     def next_deadline(self) -> datetime:
         seconds = self.server.seconds_per_call if self.server and not self.hosted else settings.CALL_TIMEOUT

@@ -60,7 +60,9 @@ class Conversation(models.Model):
 
 class TurnQuerySet(models.QuerySet["Turn"]):
     def whole(self) -> "TurnQuerySet":
-        return self.select_related("model__provider").prefetch_related("responses__items", "responses__calls__report")
+        return self.select_related("model__provider").prefetch_related(
+            "attachments", "responses__items", "responses__calls__report"
+        )
 
     def leading_to(self, last: "Turn | None") -> list["Turn"]:
         """The branch that ends in this turn, oldest first."""

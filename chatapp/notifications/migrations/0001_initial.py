@@ -1,12 +1,10 @@
-import uuid
-
+import chatapp.lib.encryption
 import django.db.models.deletion
 import django.db.models.functions.text
 import django.utils.timezone
+import uuid
 from django.conf import settings
 from django.db import migrations, models
-
-import chatapp.lib.encryption
 
 
 class Migration(migrations.Migration):

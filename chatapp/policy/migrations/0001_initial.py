@@ -1,5 +1,4 @@
 import datetime
-
 import django.core.validators
 import django.db.models.deletion
 from django.conf import settings

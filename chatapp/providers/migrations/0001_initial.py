@@ -1,9 +1,8 @@
+import chatapp.lib.addresses
+import chatapp.lib.encryption
 import django.core.validators
 import django.db.models.deletion
 from django.db import migrations, models
-
-import chatapp.lib.addresses
-import chatapp.lib.encryption
 
 
 class Migration(migrations.Migration):

@@ -1,13 +1,12 @@
+import chatapp.lib.addresses
+import chatapp.lib.encryption
+import chatapp.servers.models.controls
+import chatapp.servers.models.credentials
 import django.core.validators
 import django.db.models.deletion
 import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
-
-import chatapp.lib.addresses
-import chatapp.lib.encryption
-import chatapp.servers.models.controls
-import chatapp.servers.models.credentials
 
 
 class Migration(migrations.Migration):

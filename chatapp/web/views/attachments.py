@@ -15,7 +15,9 @@ from chatapp.web.requests import Request, done
 def show(request: Request, pk: UUID) -> HttpResponse:
     attachment = get_object_or_404(Attachment.objects.visible_to(request.user), pk=pk)
     try:
-        return files.response(attachment.name, attachment.media_type, attachment.read(), request.headers.get("Range", ""))
+        return files.response(
+            attachment.name, attachment.media_type, attachment.read(), request.headers.get("Range", "")
+        )
     except FileNotFoundError:
         raise Http404 from None
 
