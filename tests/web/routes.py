@@ -51,7 +51,7 @@ ROUTES = {
         f"chats/<pk>/{verb}/": Route("chat", POST=OWNER, body={"text": "Hello", "title": "Mine", "withdraw": "yes"})
         for verb in ("messages", "stop", "retry", "settings", "rename", "delete")
     },
-    "attachments/<pk>/": Route("call", GET=OWNER),
+    "attachments/<pk>/": Route("attachment", GET=OWNER),
     "approvals/": Route(GET=signed_in(200)),
     "calls/<pk>/": Route("call", GET=(IN, 404, 200, 404)),
     "calls/<pk>/decision/": Route("call", POST=(IN, 404, 204, 404), body=APPROVE),
@@ -105,7 +105,7 @@ ROUTES = {
     "api/v1/conversations/<pk>/messages": Route("chat", POST=with_token(404), body={"text": "Hello"}),
     "api/v1/conversations/<pk>/stop": Route("chat", POST=with_token(404)),
     "api/v1/conversations/<pk>/retry": Route("chat", POST=with_token(404)),
-    "api/v1/attachments/<pk>": Route("call", GET=with_token(404), DELETE=with_token(404)),
+    "api/v1/attachments/<pk>": Route("attachment", GET=with_token(404), DELETE=with_token(404)),
     "api/v1/approvals": Route(GET=with_token(200)),
     "api/v1/calls/<pk>": Route("call", GET=(401, 404, 200, 404)),
     "api/v1/calls/<pk>/decision": Route("call", POST=(401, 404, 200, 404), body=APPROVE),

@@ -18,7 +18,9 @@ from chatapp.accounts.models import User
 from chatapp.api.routes import api
 from chatapp.approvals.models import Grant
 from chatapp.audit.models import Entry
+from chatapp.conversations.attachments import add_drafts
 from chatapp.conversations.models import Conversation
+from chatapp.lib.files import File
 from chatapp.notifications.models import Channel, Notice
 from chatapp.policy.models import Rule
 from chatapp.providers.models import ChatModel, Provider
@@ -62,6 +64,7 @@ def subjects(direct):
         "": [],
         "chat": [chat["id"]],
         "call": [chat["calls"][-1]["id"]],
+        "attachment": [add_drafts(support, [File.of_text("notes", "", "private-file")])[0].pk],
         "unknown call": [unknown["id"]],
         "personal server": [own.pk],
         "personal tool": [own.pk, own.tools.create(name="echo", input_schema={}).pk],
@@ -136,7 +139,7 @@ def test_nobody_reads_or_changes_what_is_not_theirs_by_any_route(direct, subject
                 continue
             for visitor, expected in zip(VISITORS, stated or [None] * 4, strict=True):
                 reply, wrote = visit(visitor, method, path, route.body)
-                hidden = [*OF_THE_CHAT, direct.ledger.token, direct.provider.api_key]
+                hidden = [*OF_THE_CHAT, "private-file", direct.ledger.token, direct.provider.api_key]
                 hidden += [] if visitor == "finance-1" else OF_THE_CALL
                 if route.on_record and visitor == "admin":
                     hidden.remove("the-argument")
@@ -154,7 +157,7 @@ def test_the_owner_gets_what_the_others_are_refused(direct, subjects, visit):
     for pattern, route in ROUTES.items():
         for method in ("GET", "POST", "PATCH", "DELETE"):
             if (
-                route.subject in ("chat", "personal server")
+                route.subject in ("chat", "personal server", "attachment")
                 and getattr(route, method)
                 and not re.search("test|accept/|/calls$", pattern)
             ):
