@@ -1,0 +1,62 @@
+"""Files that people attach: reading them, and what a model can make of them."""
+
+from dataclasses import replace
+from typing import Any
+
+from django.core.files.uploadedfile import UploadedFile
+
+from chatapp.accounts.models import User
+from chatapp.conversations import attachments, turns
+from chatapp.conversations.models import Attachment, Turn
+from chatapp.lib import pdf
+from chatapp.lib.errors import Refused
+from chatapp.lib.files import PDF, File
+from chatapp.lib.text import storable
+from chatapp.providers.models import ChatModel
+
+LARGEST = 20_000_000
+MOST_VISUAL_BYTES = 30_000_000  # of images and PDFs in one request
+
+
+def receive(owner: User, uploaded: "list[UploadedFile[Any]]") -> list[Attachment]:
+    if not uploaded:
+        raise Refused("There is no file. Send it as multipart form data, in a field named “file”.")
+    attachments.check_count(len(uploaded))
+    for each in uploaded:
+        if not each.size:
+            raise Refused(f"“{each.name}” is empty.")
+        if each.size > LARGEST:
+            raise Refused(f"“{each.name}” is larger than the limit of {LARGEST // 10**6} MB.")
+    return add(owner, [File.of_upload(each.name or "", each.read()) for each in uploaded])
+
+
+def add(owner: User, files: list[File]) -> list[Attachment]:
+    attachments.check_count(len(files))
+    return attachments.add_drafts(owner, [_with_text(file) if file.media_type == PDF else file for file in files])
+
+
+def _with_text(file: File) -> File:
+    try:
+        return replace(file, text=storable(pdf.text_of(file.data, Attachment.LONGEST_TEXT)) or None)
+    except pdf.Unreadable as why:
+        raise Refused(f"“{file.name}” cannot be read: {why}.") from None
+
+
+def check_readable(model: ChatModel, drafts: list[Attachment]) -> None:
+    """Before sending, while the person can still choose another model."""
+    provider = model.provider
+    for file in drafts:
+        if file.can_be_read_by(provider) or (file.is_data and provider.can("code_interpreter")):
+            continue
+        lack = "images" if file.is_image else "a PDF that holds no text" if file.is_pdf else "this kind of file"
+        advice = "Attach it as text, CSV, PDF, PNG or JPEG" if file.is_data else "Remove it"
+        raise Refused(f"{model.name} cannot read {lack}: “{file.name}”. {advice}, or choose another model.")
+    if sum(file.size for file in drafts if file.can_be_seen_by(provider)) > MOST_VISUAL_BYTES:
+        raise Refused(f"A message's images and PDFs can be at most {MOST_VISUAL_BYTES // 10**6} MB in all.")
+
+
+def note_change_of_model(turn: Turn) -> None:
+    assert turn.model
+    sent = Attachment.objects.filter(conversation=turn.conversation_id).exclude(turn=None)
+    if lost := [file for file in sent if not file.is_data and not file.can_be_read_by(turn.model.provider)]:
+        turns.add_notice(turn, f"{turn.model.name} cannot read {attachments.names(lost)}, and gets only the name.")

@@ -1,0 +1,26 @@
+from django import forms
+from django.http import QueryDict
+
+from chatapp.lib.text import humanize, reveal, tidy
+from chatapp.servers.offers import Offer
+
+PREFIX = "argument"
+LONGEST_ARGUMENT = 200_000
+
+
+class OfferForm(forms.Form):
+    def __init__(self, offer: Offer, data: QueryDict | None) -> None:
+        super().__init__(data, prefix=PREFIX)
+        for argument in offer.arguments:
+            self.fields[argument.name] = forms.CharField(
+                label=reveal(humanize(argument.name)) + ("" if argument.required else " (optional)"),
+                help_text=reveal(argument.description),
+                required=argument.required,
+                widget=forms.Textarea(attrs={"rows": 1, "dir": "auto"}),
+            )
+
+
+def arguments_in(data: QueryDict) -> dict[str, str]:
+    """One that was left empty is not sent, so that the server's default holds."""
+    typed = {key.removeprefix(f"{PREFIX}-"): str(data[key]) for key in data if key.startswith(f"{PREFIX}-")}
+    return {key: text for key, value in typed.items() if (text := tidy(value, "An argument", LONGEST_ARGUMENT))}

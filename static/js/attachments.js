@@ -1,0 +1,93 @@
+// The files of the message that is being written. The server holds them as drafts, and this page their ids.
+const tray = document.getElementById("drafts");
+const input = document.getElementById("file-input");
+const key = `files:${document.querySelector(".shell").dataset.user}:${location.pathname}`;
+const headers = { "X-CSRFToken": document.querySelector("meta[name=csrf-token]").content, "HX-Request": "true" };
+const { url, largest, most } = tray.dataset;
+
+export const attached = () => [...tray.querySelectorAll("input")].map((each) => each.value);
+export const isUploading = () => !!tray.querySelector("progress");
+
+export function forget(ids) {
+  for (const id of ids) tray.querySelector(`[value="${id}"]`)?.parentElement.remove();
+  for (const failed of tray.querySelectorAll(".failed")) failed.remove();
+  remember();
+}
+
+function remember() {
+  sessionStorage.setItem(key, attached().map((id) => `attachments=${id}`).join("&"));
+}
+
+function upload(file) {
+  const chip = document.getElementById("uploading").content.firstElementChild.cloneNode(true);
+  const [name, bar, remove] = ["bdi", "progress", "button"].map((tag) => chip.querySelector(tag));
+  const fail = (why) => {
+    bar.remove();
+    chip.classList.add("failed");
+    chip.role = "alert";
+    name.className = "";
+    name.textContent = why;
+  };
+  const isFull = tray.querySelectorAll("input, progress").length >= most;
+  name.textContent = file.name;
+  remove.ariaLabel = `Remove ${file.name}`;
+  tray.append(chip);
+  if (isFull) return fail(`“${file.name}” was not attached: a message can have ${most} files.`);
+  if (file.size > largest) return fail(`“${file.name}” is larger than the limit of ${largest / 1e6} MB.`);
+
+  // fetch() reports no progress.
+  const request = new XMLHttpRequest();
+  const body = new FormData();
+  body.append("file", file);
+  request.open("POST", url);
+  for (const header of Object.entries(headers)) request.setRequestHeader(...header);
+  request.upload.onprogress = ({ loaded, total }) => (bar.value = loaded / total);
+  request.onload = request.onerror = () => {
+    if (request.status === 201) return (chip.outerHTML = request.responseText);
+    const said = new DOMParser().parseFromString(request.responseText, "text/html").querySelector(".toast");
+    fail(said?.textContent ?? `“${file.name}” was not uploaded. Check your connection and that you are signed in.`);
+  };
+  remove.addEventListener("click", () => request.abort());
+  request.send(body);
+}
+
+if (sessionStorage.getItem(key)) {
+  fetch(`${url}?${sessionStorage.getItem(key)}`, { headers }).then(async (reply) => {
+    if (reply.ok) tray.insertAdjacentHTML("afterbegin", await reply.text());
+  });
+}
+new MutationObserver(remember).observe(tray, { childList: true });
+
+tray.addEventListener("click", ({ target }) => {
+  const chip = target.closest("button")?.parentElement;
+  if (!chip) return;
+  // If this fails, the server discards the draft in time.
+  if (chip.dataset.discard) fetch(chip.dataset.discard, { method: "POST", headers }).catch(() => {});
+  chip.remove();
+  document.getElementById("message").focus();
+});
+
+document.getElementById("choose-files").addEventListener("click", () => input.click());
+document.getElementById("attach-menu").addEventListener("click", ({ currentTarget }) => currentTarget.hidePopover());
+input.addEventListener("change", () => {
+  [...input.files].forEach(upload);
+  input.value = "";
+  document.getElementById("message").focus();
+});
+
+document.getElementById("message").addEventListener("paste", (event) => {
+  // Office programs copy a picture of the selection along with its text.
+  const { files, types } = event.clipboardData;
+  if (!files.length || (types.includes("text/plain") && types.includes("text/html"))) return;
+  event.preventDefault();
+  [...files].forEach(upload);
+});
+
+for (const type of ["dragover", "dragleave", "drop"]) {
+  document.addEventListener(type, (event) => {
+    if (!event.dataTransfer.types.includes("Files")) return;
+    event.preventDefault();
+    tray.closest(".composer").classList.toggle("dropping", type === "dragover");
+    if (type === "drop") [...event.dataTransfer.files].forEach(upload);
+  });
+}
