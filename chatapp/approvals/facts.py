@@ -8,7 +8,7 @@ from functools import cache, partial
 from django.db.models import Q
 from django.utils import timezone
 
-from chatapp.conversations.models import Call
+from chatapp.conversations.models import Call, Response
 from chatapp.policy.facts import Earlier, Facts
 
 State = Call.State
@@ -26,6 +26,7 @@ def versions_of(call: Call, at: datetime | None = None) -> list[Facts]:
         requester=call.requester_name,
         groups=cache(lambda: [group.name for group in call.requester.groups.all()] if call.requester else []),
         used=cache(partial(_used, call)),
+        hosted_tools=cache(partial(_hosted_tools, call)),
         recent=cache(partial(_recent, call, at)),
     )
     return [facts, replace(facts, arguments=call.proposed)] if call.is_edited else [facts]
@@ -35,6 +36,12 @@ def _used(call: Call) -> list[tuple[str, str]]:
     """Only what was sent before the model proposed this call can have shaped it."""
     sent = Call.objects.filter(chat_id=call.chat_id, started_at__lte=call.created_at).exclude(pk=call.pk)
     return list(sent.order_by().values_list("server_name", "tool").distinct())
+
+
+def _hosted_tools(call: Call) -> list[str]:
+    """The response that proposed the call counts too."""
+    earlier = Response.objects.filter(turn__conversation=call.chat_id, started_at__lte=call.created_at)
+    return [tool for tools in earlier.values_list("hosted_tools", flat=True) for tool in tools]
 
 
 def _recent(call: Call, at: datetime | None) -> list[Earlier]:

@@ -9,6 +9,7 @@ from chatapp.accounts.models import User
 from chatapp.audit.actions import record
 from chatapp.conversations import calls, questions, turns
 from chatapp.conversations.models import Call, Conversation, Turn
+from chatapp.conversations.options import Options
 from chatapp.lib.digest import digest
 from chatapp.lib.errors import Conflict, Refused
 from chatapp.lib.text import tidy
@@ -28,26 +29,41 @@ def usual_servers(user: User) -> list[Server]:
 
 @transaction.atomic
 def create_conversation(
-    owner: User, model: ChatModel | None, servers: Iterable[Server], instructions: str = ""
+    owner: User,
+    model: ChatModel | None,
+    servers: Iterable[Server],
+    instructions: str = "",
+    options: Options | None = None,
 ) -> Conversation:
     conversation = Conversation.objects.create(owner=owner)
     record("conversation.created", conversation, owner)
-    configure(conversation, model, servers, instructions)
+    configure(conversation, model, servers, instructions, options)
     return conversation
 
 
 @transaction.atomic
 def configure(
-    conversation: Conversation, model: ChatModel | None, servers: Iterable[Server], instructions: str
+    conversation: Conversation,
+    model: ChatModel | None,
+    servers: Iterable[Server],
+    instructions: str,
+    options: Options | None = None,
 ) -> None:
-    """A turn that is under way keeps the model that it began with."""
+    """A turn that is under way keeps the model that it began with. Without `options`, the chat keeps its own."""
     if model and model != conversation.model:
         _check_offered(model, conversation.owner)
     conversation.model = model
     conversation.instructions = tidy(instructions, "The instructions", LONGEST_INSTRUCTIONS)
-    conversation.save(update_fields=["model", "instructions"])
+    conversation.options = options or conversation.options
+    conversation.save(update_fields=["model", "instructions", "options"])
     conversation.servers.set(servers)
-    record("conversation.configured", conversation, conversation.owner, model=model and model.pk)
+    record(
+        "conversation.configured",
+        conversation,
+        conversation.owner,
+        model=model and model.pk,
+        hosted_tools=conversation.options.hosted_tools,
+    )
     if conversation.head_id:
         jobs.enqueue("review_open_calls")
     _changed(conversation)

@@ -8,17 +8,11 @@ from django.db import models
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from chatapp.lib.errors import Refused
-from chatapp.providers.kinds import Ability
+from chatapp.providers.kinds import HOSTED_TOOLS, Ability
 from chatapp.providers.models import Provider
 
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 ContextSize = Literal["low", "medium", "high"]
-# Each is an option, an ability of providers, a tool's `type` in requests, and a name in the rule fact `chat.tools`.
-HOSTED_TOOLS: dict[Ability, str] = {
-    "web_search": "Web search",
-    "code_interpreter": "Code interpreter",
-    "image_generation": "Image generation",
-}
 
 
 @cache

@@ -8,7 +8,7 @@ enqueues the next step.
 import logging
 
 from chatapp.conversations.models import Call, Turn
-from chatapp.engine import closing, opening, preflight, readiness, streaming
+from chatapp.engine import closing, containers, opening, preflight, products, readiness, streaming
 from chatapp.lib.threads import in_thread
 
 logger = logging.getLogger(__name__)
@@ -17,11 +17,14 @@ logger = logging.getLogger(__name__)
 async def advance_turn(turn_id: str) -> None:
     try:
         await readiness.prepare(turn_id)
+        await containers.prepare(turn_id)
         findings = await preflight.check(await in_thread(_ready_hosted_calls, turn_id))
         with streaming.Stream(turn_id) as stream:
             if request := await in_thread(opening.open_response, turn_id, findings):
                 reading = await stream.read(request)
-                await in_thread(closing.close_response, request.response.pk, request.toolset, reading, stream.text)
+                response, toolset = request.response, request.toolset
+                copied = await products.copy(toolset.model.provider, response, reading.items, toolset.scrubber)
+                await in_thread(closing.close_response, response.pk, toolset, reading, stream.text, copied)
     except Exception:
         logger.exception("turn=%s could not go on", turn_id)
         await in_thread(closing.give_up, turn_id)

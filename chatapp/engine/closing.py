@@ -7,10 +7,10 @@ from django.db import transaction
 from django.utils import timezone
 
 from chatapp.audit.actions import record
-from chatapp.conversations import absences, calls, turns
+from chatapp.conversations import absences, calls, steps, turns
 from chatapp.conversations.actions import withdraw_calls
 from chatapp.conversations.models import Call, Item, Response, Turn
-from chatapp.engine import hosted, proposals
+from chatapp.engine import containers, hosted, products, proposals
 from chatapp.engine.toolset import Toolset
 from chatapp.lib.scrub import Scrubber
 from chatapp.providers.errors import ModelError
@@ -29,13 +29,15 @@ _CUT_SHORT = {
 
 
 @transaction.atomic
-def close_response(response_id: int, toolset: Toolset | None, reading: Reading, streamed: str) -> None:
+def close_response(
+    response_id: int, toolset: Toolset | None, reading: Reading, streamed: str, copied: products.Products | None = None
+) -> None:
     """Without a toolset (its model is gone, or we failed), nothing of the reading but its error is used."""
     response = Response.objects.select_related("turn__conversation__owner").filter(pk=response_id).first()
     if not response:
         return
     scrubber = toolset.scrubber if toolset else Scrubber([])
-    data = scrubber.data(reading.items)
+    data = scrubber.data([products.without_images(item) for item in reading.items])
     hosted.note_outcomes(hosted.sent_with(response.pk), data)
     if response.state != Response.State.STREAMING:
         return  # the sweep gave up on it first; a late outcome was all that could still count
@@ -48,15 +50,18 @@ def close_response(response_id: int, toolset: Toolset | None, reading: Reading, 
     response.state = Response.State.BROKEN if reading.error else Response.State.COMPLETE
     response.text = (streamed or said) if reading.error else (said or streamed)
     response.remote_id, response.usage = scrubber.text(reading.id), scrubber.data(reading.usage)
+    response.hosted_tools = sorted({*response.hosted_tools, *steps.tools_in(data)})
+    response.progress, response.cut_short = response.progress if reading.error else [], bool(reading.cut_short)
     response.finished_at = timezone.now()
     response.save()
-    record(f"response.{response.state}", response.turn, response=response.pk)
+    record(f"response.{response.state}", response.turn, response=response.pk, hosted_tools=response.hosted_tools)
+    products.keep(response, items, reading.items, copied or products.Products())
 
     accounted_for = _account_for_sent_calls(response, items, reading, toolset)
     if toolset and not reading.error:
         accounted_for &= _propose_calls(response, items, reading, toolset)
     if toolset and accounted_for and not reading.error and not reading.cut_short:
-        stored = toolset.model.provider.stores and response.remote_id
+        stored = toolset.stores and response.remote_id
         Response.objects.filter(pk=response.pk).update(reuse=Reuse.CHAIN if stored else Reuse.ITEMS)
     elif response.sent_calls.exists():
         _flatten_hosted_calls(response.turn)
@@ -76,7 +81,7 @@ def _take_back(response: Response, error: ModelError, scrubber: Scrubber) -> Non
     if error.bad_request and not unchained:
         earlier.update(reuse=Reuse.PLAIN)
     turn.refresh_from_db()
-    if turn.is_open and error.gone and unchained:
+    if turn.is_open and ((error.gone and unchained) or (error.lost_file and containers.forget_uploads(turn))):
         turns.follow_calls(turn.pk)
     elif turn.is_open:
         _fail(turn, error, scrubber)
@@ -165,7 +170,9 @@ def _go_on(response: Response, reading: Reading, scrubber: Scrubber) -> None:
         _fail(turn, ModelError(message, layer="policy"), scrubber)
     elif reading.cut_short:
         why = _CUT_SHORT.get(reading.cut_short, "the provider ended it early")
-        turns.add_notice(turn, f"The answer was cut off: {why}. Send a message to go on.")
+        if "length limit" in why and (limit := turn.conversation.options.max_output_tokens):
+            why = f"it reached this chat's limit of {limit:,} output tokens"
+        turns.add_notice(turn, f"The answer was cut off: {why}.")
         turns.move(turn, Turn.State.DONE)
     elif response.calls.filter(report=None).exists() and not response.is_last:
         turns.follow_calls(turn.pk)

@@ -10,11 +10,11 @@ from typing import Any
 from chatapp.conversations.models import Call, Response, Turn
 from chatapp.engine.answers import answer_for
 from chatapp.engine.inputs import Inputs
+from chatapp.engine.retelling import Retelling
 from chatapp.engine.toolset import Toolset, function_name
 
 Data = dict[str, Any]
 Reuse = Response.Reuse
-_REPLAYED = {"message", "reasoning", "function_call", "mcp_list_tools", "mcp_approval_request"}
 
 
 @dataclass
@@ -25,6 +25,7 @@ class History:
 
     def __post_init__(self) -> None:
         self._setup = self.toolset.setup
+        self._retelling = Retelling(self.turn, self.toolset)
         self._inputs = Inputs(self.turn, self.toolset.model.provider)
 
     def build(self) -> Data:
@@ -46,7 +47,7 @@ class History:
         return None, []
 
     def _can_continue(self, last: Response) -> bool:
-        if last.reuse != Reuse.CHAIN or not self.toolset.model.provider.stores or not self._fits(last):
+        if last.reuse != Reuse.CHAIN or not self.toolset.stores or not self._fits(last):
             return False
         # The provider's copy is out of date if an earlier call has been settled, or answered late, since.
         since = Call.objects.filter(chat_id=self.turn.conversation_id, finished_at__gt=last.started_at)
@@ -69,9 +70,10 @@ class History:
         kept = turn.kept_responses
         for response in turn.responses.all():
             if self._fits(response):
-                items += [item.data for item in response.items.all() if _can_replay(item.data)]
+                items += self._retelling.items(response)
                 items += self._answers(response)
                 continue
+            items += self._retelling.plain_steps(response)
             # Text that broke off is left out when it is being asked for again. What ran is never left out.
             is_said = response.state == Response.State.COMPLETE or (response in kept and turn != self.turn)
             items += [_message("assistant", response.text)] if response.text and is_said else []
@@ -116,8 +118,3 @@ class History:
 
 def _message(role: str, content: str | list[Data]) -> Data:
     return {"type": "message", "role": role, "content": content}
-
-
-def _can_replay(item: Data) -> bool:
-    # Reasoning without its encrypted content is only a pointer into the provider's store.
-    return item.get("type") in _REPLAYED and (item["type"] != "reasoning" or bool(item.get("encrypted_content")))

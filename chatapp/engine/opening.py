@@ -13,6 +13,7 @@ from chatapp.audit.actions import record
 from chatapp.conversations import calls, turns
 from chatapp.conversations.actions import withdraw_calls
 from chatapp.conversations.models import Call, Response, Turn
+from chatapp.engine import containers, parameters
 from chatapp.engine.history import History
 from chatapp.engine.preflight import Findings
 from chatapp.engine.toolset import Toolset
@@ -96,14 +97,16 @@ def _problem(turn: Turn) -> str:
 
 
 def _body(turn: Turn, toolset: Toolset, sending: list[Call], is_last: bool) -> dict[str, Any]:
+    provider = toolset.model.provider
     body = {
         "model": toolset.model.name,
         "instructions": turn.conversation.instructions or DEFAULT_INSTRUCTIONS,
         "stream": True,
-        "store": toolset.model.provider.stores,
+        **parameters.settings(toolset.options, provider),
         **History(turn, toolset, set(sending)).build(),
     }
-    if tools := toolset.definitions():
+    hosted_tools = parameters.hosted_tools(toolset.options, provider, containers.file_ids(turn, provider))
+    if tools := toolset.definitions() + hosted_tools:
         body["tools"] = tools
         if is_last:
             body["tool_choice"] = "none"

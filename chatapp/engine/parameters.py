@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from chatapp.conversations.options import HOSTED_TOOLS, Options
-from chatapp.providers.kinds import Ability
+from chatapp.conversations.options import Options
+from chatapp.providers.kinds import HOSTED_TOOLS, Ability
 from chatapp.providers.models import Provider
 
 Data = dict[str, Any]

@@ -8,6 +8,8 @@ from typing import Any
 from django.db.models import F
 
 from chatapp.conversations.models import Turn
+from chatapp.conversations.options import Options
+from chatapp.engine import parameters
 from chatapp.lib.digest import digest
 from chatapp.lib.scrub import Scrubber
 from chatapp.providers.models import ChatModel
@@ -50,6 +52,7 @@ class Toolset:
     scrubber: Scrubber
     accesses: dict[Server, Access]
     absent: dict[int, str]  # why the turn goes without a server, by its id
+    options: Options
     hosted: dict[str, Server] = field(default_factory=dict)  # by label
     functions: dict[str, Tool] = field(default_factory=dict)  # by function name, offered to the model or not
     offered: dict[Server, list[Tool]] = field(default_factory=dict)
@@ -60,7 +63,9 @@ class Toolset:
         user = turn.conversation.owner
         accesses = {server: Access.of(server, user) for server in servers_of(turn)}
         absent = dict(turn.absences.filter(is_waiting=False).values_list("server", "reason"))
-        toolset, labels = cls(model, Scrubber(_secrets(model, list(accesses.values()))), accesses, absent), set()
+        options, labels = turn.conversation.options, set()
+        toolset = cls(model, Scrubber(_secrets(model, list(accesses.values()))), accesses, absent, options)
+        toolset.left_out += parameters.left_out(options, model.provider)
         for server in accesses:
             if server.label in labels:
                 toolset.left_out.append(f"Your server “{server.label}” was left out: a shared one has the same label.")
@@ -83,6 +88,10 @@ class Toolset:
             self.hosted[server.label] = server
         if changed := [tool.name for tool in switched_on if tool.is_held and not tool.is_new]:
             self.left_out.append(f"Held until the owner of “{server.label}” accepts a change: {', '.join(changed)}.")
+
+    @property
+    def stores(self) -> bool:
+        return self.options.stores_at(self.model.provider)
 
     @property
     def setup(self) -> str:

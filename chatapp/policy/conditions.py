@@ -60,7 +60,7 @@ _VARIABLES: dict[str, tuple[cel.Type, Callable[[Facts], Any]]] = {
     "requester.name": (_Type.STRING, lambda facts: facts.requester),
     "requester.groups": (_NAMES, lambda facts: facts.groups()),
     "chat.servers": (_NAMES, lambda facts: sorted({server for server, _ in facts.used()})),
-    "chat.tools": (_NAMES, lambda facts: sorted({"/".join(pair) for pair in facts.used()})),
+    "chat.tools": (_NAMES, lambda facts: sorted({*map("/".join, facts.used()), *facts.hosted_tools()})),
     "recent": (_Type.List(_OBJECT), _recent),
     "total": (_OBJECT, _totals),
     "count": (_Type.INT, lambda facts: len(_same_tool(facts)) + 1),

@@ -27,4 +27,5 @@ class Facts:
     # These cost a query, so they are fetched only for a condition that names them.
     groups: Callable[[], list[str]] = list
     used: Callable[[], list[tuple[str, str]]] = list  # the server and tool of each call that this chat has sent
+    hosted_tools: Callable[[], list[str]] = list  # those that the provider has run in this chat
     recent: Callable[[], list[Earlier]] = list

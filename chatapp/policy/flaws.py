@@ -9,6 +9,7 @@ from chatapp.policy import conditions, reading
 from chatapp.policy.facts import Facts
 from chatapp.policy.models import Rule
 from chatapp.policy.verdicts import covers, covers_tool
+from chatapp.providers.kinds import HOSTED_TOOLS
 from chatapp.servers.models import Server, Tool
 
 _SAMPLES: dict[str, Any] = {"string": "1", "integer": 1, "number": 1.5, "boolean": True, "array": [], "object": {}}
@@ -44,7 +45,7 @@ def _unknown_names(rule: Rule) -> list[str]:
     known = {
         "server": ("shared server", labels),
         "chat.servers": ("shared server", labels),
-        "chat.tools": ("tool of a shared server", tools.values_list("server__label", "name")),
+        "chat.tools": ("tool of a shared server", [*tools.values_list("server__label", "name"), *zip(HOSTED_TOOLS)]),
         "requester.groups": ("group", Group.objects.values_list("name")),
     }
     return [

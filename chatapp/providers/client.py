@@ -5,6 +5,7 @@ import json
 import weakref
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing
+from datetime import timedelta
 from typing import Any
 from urllib.parse import quote
 
@@ -19,6 +20,7 @@ from chatapp.providers.models import Provider
 LARGEST_STREAM = 64_000_000
 LARGEST_ERROR = 64_000
 CONNECT_TIMEOUT = 10
+FILE_TIMEOUT = httpx.Timeout(60, connect=CONNECT_TIMEOUT)
 
 _clients: weakref.WeakKeyDictionary[asyncio.AbstractEventLoop, httpx.AsyncClient] = weakref.WeakKeyDictionary()
 
@@ -113,10 +115,10 @@ async def _unexpected(name: str, response: httpx.Response) -> ModelError:
     return error
 
 
-async def _get(provider: Provider, path: str) -> Any:
+async def _json(provider: Provider, path: str, method: str = "GET", **extra: Any) -> Any:
     name = provider.title
     try:
-        response = await _client().get(f"{provider.url}/{path}", headers=_headers(provider))
+        response = await _client().request(method, f"{provider.url}/{path}", headers=_headers(provider), **extra)
         if response.is_success and "json" in response.headers.get("content-type", ""):
             return _parse(name, response.text)
         raise await _unexpected(name, response)
@@ -127,11 +129,52 @@ async def _get(provider: Provider, path: str) -> Any:
 async def retrieve(provider: Provider, response_id: str) -> dict[str, Any]:
     """The stored response, or nothing if the provider cannot give it."""
     try:
-        return dict(await _get(provider, f"responses/{quote(response_id, safe='')}"))
+        return dict(await _json(provider, f"responses/{_segment(response_id)}"))
     except ModelError:
         return {}
 
 
 async def list_models(provider: Provider) -> list[str]:
-    entries = (await _get(provider, "models")).get("data")
+    entries = (await _json(provider, "models")).get("data")
     return [entry["id"] for entry in as_objects(entries) if isinstance(entry.get("id"), str)]
+
+
+async def upload(provider: Provider, name: str, media_type: str, data: bytes, life: timedelta) -> str:
+    """The file's id at the provider, which deletes it after `life`. Raises ModelError."""
+    expiry = {"expires_after[anchor]": "created_at", "expires_after[seconds]": str(int(life.total_seconds()))}
+    form, files = {"purpose": "user_data", **expiry}, {"file": (name, data, media_type)}
+    file_id = (await _json(provider, "files", "POST", data=form, files=files, timeout=FILE_TIMEOUT)).get("id")
+    if not isinstance(file_id, str) or not file_id or not file_id.isprintable():
+        raise ModelError(f"{provider.title} gave the upload no id.")
+    return file_id
+
+
+async def container_files(provider: Provider, container: str) -> list[dict[str, Any]]:
+    """The newest hundred, or none if the provider cannot list them."""
+    try:
+        return as_objects((await _json(provider, f"containers/{_segment(container)}/files?limit=100")).get("data"))
+    except ModelError:
+        return []
+
+
+async def download(provider: Provider, container: str, file_id: str, largest: int) -> bytes:
+    """Raises ModelError."""
+    url = f"{provider.url}/containers/{_segment(container)}/files/{_segment(file_id)}/content"
+    try:
+        async with _client().stream("GET", url, headers=_headers(provider), timeout=FILE_TIMEOUT) as response:
+            if response.status_code in (404, 410):
+                raise ModelError(f"{provider.title} no longer has it.")
+            if not response.is_success:
+                raise await _unexpected(provider.title, response)
+            data = bytearray()
+            async for chunk in response.aiter_bytes():
+                data += chunk
+                if len(data) > largest:
+                    raise ModelError(f"It is larger than {largest // 10**6} MB.")
+            return bytes(data)
+    except (httpx.HTTPError, httpx.InvalidURL) as error:
+        raise _network(provider.title, error) from None
+
+
+def _segment(remote_id: str) -> str:
+    return quote(remote_id, safe="").replace(".", "%2E")  # ".." would lead out of its folder

@@ -10,6 +10,16 @@ LONGEST_DETAIL = 4_000
 # A 424 has been reported for calls that the server did handle, and a 408, 409 or 5xx says nothing either way.
 _REFUSALS = {301, 302, 307, 308, 400, 401, 402, 403, 404, 405, 413, 415, 422, 429}
 
+_GONE = re.compile(r"\b(response|container)\b.{0,100} not found|\bcontainer\b.{0,100} expired", re.I)
+_LOST_FILE = re.compile(r"\bfiles?\b.{0,1000} (not found|expired)", re.I)
+_OPTIONS = {
+    "temperature": "temperature",
+    "top_p": "top P",
+    "max_output_tokens": "max output tokens",
+    "reasoning": "reasoning effort",
+    "reasoning.effort": "reasoning effort",
+}
+
 
 @dataclass
 class ModelError(Exception):
@@ -17,7 +27,8 @@ class ModelError(Exception):
     detail: str = ""  # the provider's own words
     refused: bool = False  # the request provably was not accepted, so it ran no tool
     bad_request: bool = False
-    gone: bool = False  # the stored response that the request continued no longer exists
+    gone: bool = False  # the stored response that the request continued, or its container, no longer exists
+    lost_file: bool = False  # an upload that the request named no longer exists
     layer: str = "model"
     unreachable: str | None = None  # the label of a server that it could not list; "" if it did not say which
 
@@ -51,9 +62,10 @@ def explain(name: str, error: Any, status: int | None = None, *, listing: str | 
         error = {"message": error or ""}
     words = str(error.get("message") or error.get("detail") or "")
     codes = [str(error.get(key)) for key in ("code", "type")]
-    gone = "previous_response_not_found" in codes or bool(re.search(r"\bresponse\b.{0,100} not found", words, re.I))
+    gone = "previous_response_not_found" in codes or bool(_GONE.search(words))
     refused = status in _REFUSALS
     failure = ModelError("", clip(words, LONGEST_DETAIL), refused, bad_request=status in (400, 422), gone=gone)
+    failure.lost_file = bool(_LOST_FILE.search(failure.detail))
     known = next((_BY_CODE[code] for code in codes if code in _BY_CODE), _BY_STATUS.get(status or 0))
     number = f" ({status})" if status else ""
 
@@ -64,6 +76,9 @@ def explain(name: str, error: Any, status: int | None = None, *, listing: str | 
         failure.message = (
             f"{name} could not reach {server}{number}. Try again, or switch that server off for this chat."
         )
+    elif refused and (option := _OPTIONS.get(str(error.get("param")))):
+        failure.bad_request = False  # the history is not to blame
+        failure.message = f"{name} refused the request{number} for the chat's {option}. Change that, then try again."
     elif known:
         failure.message = known.format(name=name)
     elif refused:

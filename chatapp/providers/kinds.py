@@ -40,6 +40,13 @@ ABILITIES: dict[Ability, Words] = {
     "include": Words("extra output", "It takes the include parameter."),
 }
 
+# Each is also a chat's option, a tool's `type` in requests, and a name in the rule fact `chat.tools`.
+HOSTED_TOOLS: dict[Ability, str] = {
+    "web_search": "Web search",
+    "code_interpreter": "Code interpreter",
+    "image_generation": "Image generation",
+}
+
 
 @dataclass(frozen=True)
 class Kind:

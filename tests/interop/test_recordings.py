@@ -35,7 +35,8 @@ def test_a_stream_gives_its_text_calls_and_error(hosted, name, events):
         assert CAUSES[name] in chat["error"]["message"]
         return
     output = events[-1]["response"]["output"]
-    assert [item.data for item in Item.objects.all()[: len(output)]] == output
+    stored = [item | {"result": None} if item["type"] == "image_generation_call" else item for item in output]
+    assert [item.data for item in Item.objects.all()[: len(output)]] == stored
     said = [part["text"] for item in output if item["type"] == "message" for part in item["content"]]
     if any(said):
         assert chat["messages"][1]["text"] == "".join(said)

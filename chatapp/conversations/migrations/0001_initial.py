@@ -1,4 +1,5 @@
 import chatapp.conversations.models.attachments
+import chatapp.conversations.options
 import chatapp.lib.encryption
 import django.utils.timezone
 import uuid
@@ -103,6 +104,12 @@ class Migration(migrations.Migration):
                 ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
                 ("title", models.CharField(blank=True, max_length=200)),
                 ("instructions", models.TextField(blank=True)),
+                (
+                    "options",
+                    chatapp.conversations.options.OptionsField(
+                        blank=True, default=chatapp.conversations.options.Options
+                    ),
+                ),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("updated_at", models.DateTimeField(default=django.utils.timezone.now)),
             ],
@@ -176,6 +183,9 @@ class Migration(migrations.Migration):
                 ),
                 ("is_last", models.BooleanField(default=False)),
                 ("text", models.TextField(blank=True)),
+                ("progress", models.JSONField(default=list)),
+                ("hosted_tools", models.JSONField(default=list)),
+                ("cut_short", models.BooleanField(default=False)),
                 ("usage", models.JSONField(default=dict)),
                 ("started_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("deadline", models.DateTimeField()),
@@ -210,6 +220,15 @@ class Migration(migrations.Migration):
                 ("error_message", models.TextField(blank=True)),
                 ("error_detail", models.TextField(blank=True)),
                 ("notices", models.JSONField(default=list)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Upload",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("account", models.CharField(max_length=64)),
+                ("remote_id", models.TextField()),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
             ],
         ),

@@ -235,6 +235,13 @@ class Migration(migrations.Migration):
                 on_delete=django.db.models.deletion.CASCADE, related_name="absences", to="conversations.turn"
             ),
         ),
+        migrations.AddField(
+            model_name="upload",
+            name="attachment",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE, related_name="uploads", to="conversations.attachment"
+            ),
+        ),
         migrations.AddConstraint(
             model_name="response",
             constraint=models.UniqueConstraint(
@@ -271,5 +278,9 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="absence",
             constraint=models.UniqueConstraint(fields=("turn", "server"), name="one_absence"),
+        ),
+        migrations.AddConstraint(
+            model_name="upload",
+            constraint=models.UniqueConstraint(fields=("attachment", "account"), name="one_upload_per_account"),
         ),
     ]

@@ -1,6 +1,18 @@
 from chatapp.conversations.models.attachments import Attachment
 from chatapp.conversations.models.calls import Call, Requirement
 from chatapp.conversations.models.chats import Conversation, Item, Response, Turn
+from chatapp.conversations.models.uploads import Upload
 from chatapp.conversations.models.waits import Absence, Question
 
-__all__ = ["Absence", "Attachment", "Call", "Conversation", "Item", "Question", "Requirement", "Response", "Turn"]
+__all__ = [
+    "Absence",
+    "Attachment",
+    "Call",
+    "Conversation",
+    "Item",
+    "Question",
+    "Requirement",
+    "Response",
+    "Turn",
+    "Upload",
+]

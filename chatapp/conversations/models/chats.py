@@ -6,6 +6,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from chatapp.accounts.models import User
+from chatapp.conversations.options import Options, OptionsField
 from chatapp.providers.models import ChatModel
 from chatapp.providers.reading import text_of
 from chatapp.servers.models import Server
@@ -35,6 +36,7 @@ class Conversation(models.Model):
     title = models.CharField(max_length=200, blank=True)
     model = models.ForeignKey(ChatModel, null=True, blank=True, on_delete=models.SET_NULL, related_name="+")
     instructions = models.TextField(blank=True)
+    options = OptionsField(default=Options, blank=True)
     servers = models.ManyToManyField(Server, blank=True, related_name="+")
     # The newest turn of the branch in view.
     head = models.ForeignKey("Turn", null=True, blank=True, on_delete=models.SET_NULL, related_name="+")
@@ -122,6 +124,10 @@ class Turn(models.Model):
         return [each for each in responses if each.state != Response.State.BROKEN or each is responses[-1]]
 
     @property
+    def is_cut_off(self) -> bool:
+        return self.state == self.State.DONE and any(response.cut_short for response in self.responses.all())
+
+    @property
     def can_retry(self) -> bool:
         """A turn that had its last word (see `Response.is_last`) is over."""
         return self.state == self.State.FAILED and not any(
@@ -153,6 +159,10 @@ class Response(models.Model):
     # The model was only asked to sum up, after an unknown outcome or the limit on calls.
     is_last = models.BooleanField(default=False)
     text = models.TextField(blank=True)  # a checkpoint while it streams, then all that its messages say
+    # Until it is complete: the steps seen so far, each as its `item` and the length of the text that it came `after`.
+    progress = models.JSONField(default=list)
+    hosted_tools = models.JSONField(default=list)  # the names of those that it used
+    cut_short = models.BooleanField(default=False)
     usage = models.JSONField(default=dict)
     started_at = models.DateTimeField(default=timezone.now)
     deadline = models.DateTimeField()
@@ -166,6 +176,11 @@ class Response(models.Model):
 
     def __str__(self) -> str:
         return f"Response {self.pk}"
+
+    @staticmethod
+    def block(pk: int, steps: int) -> str:
+        """Names the text that follows this many steps, in frames and on the page."""
+        return f"{pk}-{steps}" if steps else str(pk)
 
 
 class Item(models.Model):

@@ -6,7 +6,8 @@ from typing import Any, get_args
 import pydantic
 from django import forms
 
-from chatapp.conversations.options import HOSTED_TOOLS, ContextSize, Effort, Options, problems
+from chatapp.conversations.options import ContextSize, Effort, Options, problems
+from chatapp.providers.kinds import HOSTED_TOOLS
 from chatapp.web.forms.fields import read_number
 
 _UNSET = ("", "Default")

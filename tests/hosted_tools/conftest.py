@@ -1,0 +1,10 @@
+import pytest
+
+from chatapp.providers.models import Provider
+
+
+@pytest.fixture
+def able(direct):
+    """The team, with a provider that can do all that OpenAI can."""
+    Provider.objects.update(kind="openai", store=None)
+    return direct
