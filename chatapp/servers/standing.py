@@ -1,0 +1,26 @@
+"""Where one person stands with signing in to one server."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from chatapp.accounts.models import User
+from chatapp.servers.models import Server
+
+
+@dataclass(frozen=True)
+class SignIn:
+    state: Literal["signed_in", "needed", "optional"]
+    since: datetime | None
+    is_mine: bool  # theirs to begin and end
+
+
+def sign_in_of(server: Server, user: User) -> SignIn | None:
+    """None for a server that has credentials of its own."""
+    if server.is_local or not server.takes_sign_in({"resource_metadata": ""}):
+        return None
+    account = server.account_of(user)
+    since, is_mine = account and account.signed_in_at, server.may_sign_in(user)
+    if server.lacks_account(user) or (account and account.challenge is not None):
+        return SignIn("needed", since, is_mine)
+    return SignIn("signed_in" if since else "optional", since, is_mine) if since or is_mine else None

@@ -1,0 +1,87 @@
+"""The forms for what a server asks in the middle of a call. The protocol allows only flat values in them."""
+
+from typing import Any
+
+from django import forms
+from django.http import QueryDict
+
+from chatapp.conversations.models import Question
+from chatapp.lib import schemas
+from chatapp.lib.data import as_object, as_objects
+from chatapp.lib.text import clip, humanize, reveal
+from chatapp.web.forms.fields import read_number
+
+Schema = dict[str, Any]
+_INPUT_TYPES = {"email": "email", "uri": "url", "date": "date"}
+
+
+class AnswerForm(forms.Form):
+    question = forms.IntegerField()
+    action = forms.ChoiceField(choices=[(action, action) for action in ("accept", "decline", "cancel")])
+
+
+class QuestionForm(forms.Form):
+    def __init__(self, schema: Schema, data: QueryDict | None, prefix: str) -> None:
+        super().__init__(data, prefix=prefix)
+        self._schemas = schemas.properties(schema)
+        for number, (name, entry) in enumerate(self._schemas.items()):
+            field = self.fields[str(number)] = _field(entry)
+            # A default is sent in place of a missing value, so a field that has one cannot be left out.
+            may_be_empty = schemas.kind(entry) in ("string", "array") and not isinstance(field, _Choice)
+            field.required = name in schemas.required(schema) or ("default" in entry and not may_be_empty)
+            field.label = reveal(str(entry.get("title") or humanize(name))[:200])
+            field.label += "" if field.required else " (optional)"
+            field.help_text = reveal(clip(str(entry.get("description") or ""), 300))
+
+    @property
+    def content(self) -> dict[str, Any]:
+        given = zip(self._schemas.items(), self.cleaned_data.values(), strict=True)
+        return {name: value for (name, entry), value in given if value not in (None, "", []) or "default" in entry}
+
+
+def forms_for(question: Question, data: QueryDict | None = None) -> dict[str, QuestionForm]:
+    return {
+        key: QuestionForm(request["schema"], data, f"q{question.pk}-{number}")
+        for number, (key, request) in enumerate(question.asked.items())
+        if "schema" in request
+    }
+
+
+class _Number(forms.CharField):
+    def clean(self, value: Any) -> int | float | None:
+        return read_number(text) if (text := super().clean(value)) else None
+
+
+class _Choice(forms.TypedChoiceField):
+    pass
+
+
+def _field(entry: Schema) -> forms.Field:
+    kind, default = schemas.kind(entry), entry.get("default")
+    if options := _options(as_object(entry.get("items")) if kind == "array" else entry):
+        values = [value for value, _ in options]
+        choices = [(str(number), reveal(str(title)[:200])) for number, (_, title) in enumerate(options)]
+        preset = default if isinstance(default, list) else [default]
+        chosen = [str(number) for number, value in enumerate(values) if value in preset]
+        shared: dict[str, Any] = {"coerce": lambda number: values[int(number)]}
+        if kind == "array":
+            return forms.TypedMultipleChoiceField(
+                choices=choices, initial=chosen, widget=forms.CheckboxSelectMultiple, **shared
+            )
+        return _Choice(choices=[("", "Choose"), *choices], initial=next(iter(chosen), ""), empty_value=None, **shared)
+    if kind in ("number", "integer"):
+        return _Number(initial=default, widget=forms.TextInput({"inputmode": "decimal", "autocomplete": "off"}))
+    input_type = _INPUT_TYPES.get(str(entry.get("format")), "text")
+    return forms.CharField(initial=default, widget=forms.TextInput({"type": input_type, "autocomplete": "off"}))
+
+
+def _options(entry: Schema) -> list[tuple[Any, Any]]:
+    """Each value that can be chosen, with its title."""
+    if schemas.kind(entry) == "boolean":
+        return [(True, "Yes"), (False, "No")]
+    values, titles = entry.get("enum"), entry.get("enumNames")
+    if isinstance(values, list):
+        is_titled = isinstance(titles, list) and len(titles) == len(values)
+        return list(zip(values, titles if is_titled and titles else values, strict=True))
+    options = as_objects(entry.get("oneOf") or entry.get("anyOf"))
+    return [(option["const"], option.get("title") or option["const"]) for option in options if "const" in option]
