@@ -22,6 +22,7 @@ from chatapp.servers.listings import refresh_tools
 from chatapp.servers.models import Controls, Server
 from chatapp.servers.models.servers import ServerQuerySet
 from chatapp.servers.modes import ways_to
+from chatapp.servers.standing import sign_in_of
 
 router = Router()
 
@@ -55,6 +56,7 @@ class ServerOut(Schema):
     error: str | None
     error_detail: str | None
     cautions: list[str]
+    sign_in: Literal["signed_in", "needed", "optional"] | None
     listed_at: datetime | None
     modes: list[ModeOut]
     tokens: int
@@ -110,7 +112,7 @@ def _tool_out(row: Standing) -> dict[str, Any]:
     }
 
 
-def _server_out(server: Server, user: User) -> dict[str, Any]:
+def server_out(server: Server, user: User) -> dict[str, Any]:
     is_owner = Server.objects.managed_by(user).contains(server)
     overview = Overview.of(server, tools_shown_to(user, server))
     ways = ways_to(server, Provider.objects.all())
@@ -123,6 +125,7 @@ def _server_out(server: Server, user: User) -> dict[str, Any]:
         "error": server.error or None,
         "error_detail": (server.error_detail or None) if is_owner else None,
         "cautions": cautions(server.url) if is_owner else [],
+        "sign_in": sign_in.state if (sign_in := sign_in_of(server, user)) else None,
         "listed_at": server.listed_at,
         "modes": [{"mode": way.mode, "why": way.why, "providers": names} for way, names in ways.items()],
         "tokens": overview.tokens,
@@ -146,12 +149,12 @@ def _listed(server: Server, user: User) -> Server:
 @router.get("servers", response=Page[ServerOut])
 def index(request: ApiRequest, window: Query[Window]) -> Any:
     servers = Server.objects.known_to(request.auth).prefetch_related("tools")
-    return page(servers, window, lambda server: _server_out(server, request.auth))
+    return page(servers, window, lambda server: server_out(server, request.auth))
 
 
 @router.get("servers/{int:pk}", response=ServerOut)
 def show(request: ApiRequest, pk: int) -> Any:
-    return _server_out(_known(request, pk), request.auth)
+    return server_out(_known(request, pk), request.auth)
 
 
 @router.post("servers/{int:pk}/tools", response=ServerOut)
@@ -161,7 +164,7 @@ def switch_tools(request: ApiRequest, pk: int, body: ToolSwitches) -> Any:
         if body.preset:
             switches.choose(server, body.preset, request.auth)
         switches.flip(server, body.tools, request.auth)
-    return _server_out(server, request.auth)
+    return server_out(server, request.auth)
 
 
 @router.post("servers/{int:pk}/calls", response={201: CallOut})
@@ -174,7 +177,7 @@ def run(request: ApiRequest, pk: int, body: NewCall) -> Any:
 def accept(request: ApiRequest, pk: int, body: Acceptance) -> Any:
     server = get_object_or_404(Server.objects.managed_by(request.auth), pk=pk)
     pins.accept(server, body.tools, request.auth)
-    return _server_out(server, request.auth)
+    return server_out(server, request.auth)
 
 
 @router.post("kill-switch", response=SwitchOut)

@@ -43,12 +43,13 @@ def answer(call: Call, user: User, question_id: int, action: str, contents: dict
         jobs.enqueue("send_call", call.pk)
 
 
-def open_question(call: Call, user: User, question_id: int) -> Question:
+def open_question(call: Call, user: User, question_id: int | None = None) -> Question:
     call.refresh_from_db()
     if call.requester_id != user.pk:
         raise Forbidden("Only the person who asked for a call can answer its server.")
     question = call.questions.last()
-    if not question or call.state != State.NEEDS_INPUT or question.pk != question_id or question.answers is not None:
+    is_open = question and call.state == State.NEEDS_INPUT and question.answers is None
+    if not question or not is_open or question_id not in (None, question.pk):
         raise Conflict("This question is no longer open.")
     if question.expires_at <= timezone.now():
         raise Conflict("This question has expired.")

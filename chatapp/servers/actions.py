@@ -52,13 +52,6 @@ def save_server(server: Server, actor: User | None, groups: Iterable[Group] | No
     jobs.enqueue("review_open_calls")
 
 
-def switch_tools(server: Server, names: Iterable[str]) -> None:
-    """Set the switches, for `save_server` to store. Once any tool is off, tools that appear later start off."""
-    listed, chosen = {tool.name for tool in server.tools.all()}, set(names)
-    if server.allowed_tools is not None or not listed <= chosen:
-        server.allowed_tools = sorted((chosen & listed) | (set(server.allowed_tools or []) - listed))
-
-
 @transaction.atomic
 def delete_server(server: Server, actor: User) -> None:
     record("server.deleted", server, actor)

@@ -20,7 +20,9 @@ def sign_in_of(server: Server, user: User) -> SignIn | None:
     if server.is_local or not server.takes_sign_in({"resource_metadata": ""}):
         return None
     account = server.account_of(user)
-    since, is_mine = account and account.signed_in_at, server.may_sign_in(user)
+    since, is_mine = account.signed_in_at if account else None, server.may_sign_in(user)
     if server.lacks_account(user) or (account and account.challenge is not None):
         return SignIn("needed", since, is_mine)
-    return SignIn("signed_in" if since else "optional", since, is_mine) if since or is_mine else None
+    if since:
+        return SignIn("signed_in", since, is_mine)
+    return SignIn("optional", None, is_mine) if is_mine and not server.headers else None

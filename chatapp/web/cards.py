@@ -17,9 +17,10 @@ from chatapp.approvals import queue
 from chatapp.approvals.actions import may_vote
 from chatapp.approvals.grants import can_grant
 from chatapp.approvals.models import Decision
-from chatapp.conversations.models import Call, Requirement
+from chatapp.conversations.models import Call, Question, Requirement
 from chatapp.lib.text import humanize, reveal
 from chatapp.policy import reading
+from chatapp.web import questions
 
 State = Call.State
 FOLD_AFTER = 400
@@ -29,6 +30,7 @@ SOON = timedelta(hours=3)
 _LOOKS: dict[str, tuple[str, str, str]] = {
     State.APPROVED: ("Approved", "waiting", "clock"),
     State.RUNNING: ("Running", "waiting", "loader-circle"),
+    State.NEEDS_INPUT: ("Waiting for an answer", "waiting", "message-circle-question-mark"),
     State.SUCCEEDED: ("Ran", "ran", "circle-check"),
     State.FAILED: ("Failed", "refused", "circle-alert"),
     State.UNKNOWN: ("Outcome unknown", "refused", "circle-question-mark"),
@@ -89,7 +91,7 @@ class Card:
     @classmethod
     def for_calls(cls, calls: Iterable[Call], viewer: User) -> list["Card"]:
         calls = list(calls)
-        prefetch_related_objects(calls, "requirements", "decisions")
+        prefetch_related_objects(calls, "requirements", "decisions", "questions")
         needy = [call.pk for call in calls if call.state in (State.PENDING, State.UNKNOWN)]
         mine = set(queue.waiting_for(viewer).filter(pk__in=needy).values_list("pk", flat=True))
         return [cls(call, viewer, call.pk in mine) for call in calls]
@@ -139,6 +141,25 @@ class Card:
     @property
     def can_withdraw(self) -> bool:
         return self.call.state in Call.UNSENT and self.call.requester_id == self.viewer.pk and not self.can_decide
+
+    @property
+    def can_cancel(self) -> bool:
+        call = self.call
+        return call.state == State.RUNNING and not call.hosted and call.requester_id == self.viewer.pk
+
+    @cached_property
+    def question(self) -> Question | None:
+        """The one that this person has to answer."""
+        is_mine = self.call.state == State.NEEDS_INPUT and self.call.requester_id == self.viewer.pk
+        return next((each for each in self.call.questions.all() if each.answers is None), None) if is_mine else None
+
+    @property
+    def asked(self) -> list[questions.Asked]:
+        return questions.Asked.all_of(self.question) if self.question else []
+
+    @property
+    def exchanges(self) -> list[tuple[str, str]]:
+        return questions.exchanges(list(self.call.questions.all()))
 
     @cached_property
     def look(self) -> dict[str, str]:

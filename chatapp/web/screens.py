@@ -9,7 +9,8 @@ from django.utils import timezone
 
 from chatapp.accounts.models import User
 from chatapp.approvals import queue as approvals
-from chatapp.conversations.models import Call, Conversation, Response, Turn
+from chatapp.conversations.actions import usual_servers
+from chatapp.conversations.models import Absence, Call, Conversation, Response, Turn
 from chatapp.engine.opening import DEFAULT_INSTRUCTIONS
 from chatapp.providers.kinds import BUILTIN
 from chatapp.providers.models import ChatModel, Provider
@@ -34,21 +35,34 @@ def waiting_count(user: User) -> Context:
     return {"waiting_count": approvals.waiting_for(user).count()}
 
 
+@dataclass(frozen=True)
+class Offer:
+    server: Server
+    tools: int
+    needs_sign_in: bool
+
+
+def _offer(server: Server, user: User) -> Offer:
+    tools = set(server.enabled_tools).intersection(server.tools_for(user))
+    return Offer(server, len(tools), server.lacks_account(user))
+
+
 def chat_settings(user: User, conversation: Conversation | None) -> Context:
     models = list(ChatModel.objects.offered_to(user))
     servers = list(Server.objects.usable_by(user).prefetch_related("tools"))
-    chosen = [server for server in servers if not conversation or server in conversation.servers.all()]
+    wanted = set(conversation.servers.all() if conversation else usual_servers(user))
+    chosen = [server for server in servers if server in wanted]
     model = conversation.model if conversation else next(iter(models), None)
     return {
         "conversation": conversation,
         "models": models,
         "model": model,
         "names_providers": len({each.name for each in models}) < len(models),
-        "servers": servers,
+        "servers": [_offer(server, user) for server in servers],
         "chosen_servers": chosen,
         "all_stopped": bool(chosen) and Controls.current().all_stopped,
         "stopped": [server for server in chosen if server.is_stopped],
-        "tool_count": sum(len(server.enabled_tools) for server in chosen),
+        "tool_count": sum(_offer(server, user).tools for server in chosen),
         "default_instructions": DEFAULT_INSTRUCTIONS,
         "builtin": Provider.objects.filter(kind=BUILTIN).first() if model and model.provider.is_builtin else None,
         "may_connect": user.is_admin or settings.DEMO,
@@ -74,6 +88,11 @@ class ShownTurn:
     @property
     def stream(self) -> int | None:
         return self.parts[-1].stream if self.parts else None
+
+    @property
+    def sign_ins(self) -> list[Absence]:
+        waiting = self.turn.absences.filter(is_waiting=True).exclude(server=None).select_related("server")
+        return list(waiting) if self.turn.is_open else []
 
     @property
     def is_thinking(self) -> bool:

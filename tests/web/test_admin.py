@@ -111,14 +111,14 @@ def test_a_model_is_added_made_the_default_and_deleted(direct, admin, audited):
     assert audited() == by_admin("model.saved", "model.saved", "model.deleted")
 
 
-def test_a_shared_server_is_added_switched_and_deleted(admin, audited, ledger):
+def test_a_shared_server_is_added_changed_and_deleted(admin, audited, ledger):
     form = {"label": "second", "url": ledger.url, "mode": "auto", "groups": [Group.objects.get().pk]}
     page = admin.post(f"{SERVERS}add/", {**form, "token": ledger.token}, follow=True).text
-    assert ("It answered with 4 tools" in page, "refund_order" in page, ledger.token in page) == (True, True, False)
+    assert ("4 of 4 in use" in page, "refund_order" in page, ledger.token in page) == (True, True, False)
     path = f"{SERVERS}{Server.objects.get(label='second').pk}/"
-    admin.post(f"{path}change/", {**form, "token": "", "tools": ["echo"]})
+    admin.post(f"{path}change/", {**form, "token": "", "timeout": " 90 S "})
     server = Server.objects.get(label="second")
-    assert (server.allowed_tools, server.token, server.groups.count()) == (["echo"], ledger.token, 1)
+    assert (server.seconds_per_call, server.token, server.groups.count()) == (90, ledger.token, 1)
     admin.post(f"{path}delete/", YES)
     assert [row for row in audited() if row[1]] == by_admin("server.saved", "server.saved", "server.deleted")
 

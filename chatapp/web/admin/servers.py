@@ -1,7 +1,6 @@
-from typing import Any, cast
+from typing import Any
 
 from asgiref.sync import async_to_sync
-from django import forms
 from django.contrib import admin, messages
 from django.db import transaction
 from django.db.models import QuerySet
@@ -17,32 +16,31 @@ from chatapp.servers.models import Server
 from chatapp.web.forms.servers import ServerForm
 
 
-class SharedServerForm(ServerForm):
-    tools = forms.MultipleChoiceField(
-        required=False, widget=forms.CheckboxSelectMultiple, help_text="Saving lists the server's tools afresh."
-    )
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        if self.instance.pk:
-            choices = [(tool.name, tool.name) for tool in self.instance.tools.all()]
-            cast(forms.ChoiceField, self.fields["tools"]).choices = choices
-            self.initial["tools"] = [tool.name for tool in self.instance.tools.all() if self.instance.allows(tool.name)]
-
-
 @admin.register(Server)
 class SharedServerAdmin(admin.ModelAdmin[Server]):
-    form = SharedServerForm
-    fields = [*ServerForm.Meta.fields, "groups", "tools"]
+    form = ServerForm
     filter_horizontal = ["groups"]
     list_display = ["label", "host", "mode", "error"]
+
+    def view_on_site(self, server: Server) -> str:
+        return reverse("server", args=[server.pk])
+
+    def get_fieldsets(self, request: Any, server: Server | None = None) -> Any:
+        calls = ("Calls", {"fields": ["timeout", "masked_fields", "repeatable_tools"]})
+        if server and server.is_local:
+            about = "A local server. Its command is set in the apply file."
+            return [(None, {"fields": ["label", "description", "groups"], "description": about}), calls]
+        oauth = ["oauth_client_id", "oauth_client_secret", "oauth_scopes"]
+        return [
+            (None, {"fields": ["label", "url", "description", "mode", "groups"]}),
+            ("Signing in", {"fields": ["per_user", "token", "headers", *oauth, "forget"]}),
+            calls,
+        ]
 
     def get_queryset(self, request: Any) -> QuerySet[Server]:
         return Server.objects.shared()
 
     def save_model(self, request: Any, server: Server, form: Any, change: bool) -> None:
-        if change:
-            actions.switch_tools(server, form.cleaned_data["tools"])
         actions.save_server(server, request.user, form.cleaned_data["groups"])
         # The admin's transaction holds the write lock, which must not wait for a server.
         transaction.on_commit(lambda: self._list_tools(request, server))
@@ -52,13 +50,11 @@ class SharedServerAdmin(admin.ModelAdmin[Server]):
         if server.error:
             messages.warning(request, f"Its tools could not be listed. {server.error}")
         elif server.held_tools:
-            page = reverse("server", args=[server.pk])
+            page = self.view_on_site(server)
             messages.warning(request, format_html('Some tools are new or changed. <a href="{}">Review them</a>.', page))
-        else:
-            messages.success(request, f"It answered with {server.tools.count()} tools.")
 
     def response_add(self, request: Any, server: Server, post_url_continue: str | None = None) -> HttpResponse:
-        return redirect("admin:servers_server_change", server.pk)  # where its tools are
+        return redirect("server", server.pk)  # where its tools and its sign-in are
 
     def delete_model(self, request: Any, server: Server) -> None:
         delete_server(server, request.user)

@@ -114,7 +114,7 @@ class RunForm(SchemaForm):
     """For a new call. What has no field of its own goes in a box for JSON."""
 
     def __init__(self, schema: dict[str, Any], *args: Any) -> None:
-        super().__init__(schema, defaults(schema), *args)
+        super().__init__(schema, schemas.defaults(schema), *args)
         for name, key in self._keys.items():
             field = self.fields[key]
             if self._kind(name) == "string" and "format" not in self._schemas[name]:
@@ -145,13 +145,6 @@ def _takes_more(schema: dict[str, Any]) -> bool:
     is_open = any(map(schema.get, ("anyOf", "oneOf", "allOf", "$ref", "patternProperties", "if")))
     others = schema.get("additionalProperties", "properties" not in schema)
     return is_open or others is not False or len(schemas.properties(schema)) > MOST_FIELDS
-
-
-def defaults(schema: dict[str, Any]) -> dict[str, Any]:
-    """What a fresh form starts with."""
-    return {
-        name: entry["default"] for name, entry in schemas.properties(schema).items() if entry.get("default") is not None
-    }
 
 
 def _json(value: Any, indent: int | None = None) -> str:

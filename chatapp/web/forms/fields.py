@@ -1,10 +1,11 @@
 import re
+from datetime import timedelta
 from typing import Any
 
 from django import forms
 from django.core.exceptions import ValidationError
 
-from chatapp.lib import numbers
+from chatapp.lib import durations, numbers
 
 
 class NamesField(forms.CharField):
@@ -22,6 +23,17 @@ class NamesField(forms.CharField):
         if len(names) > 100 or any(len(name) > 300 for name in names):
             raise ValidationError("Give at most 100 entries, of at most 300 characters each.")
         return names
+
+
+class DurationField(forms.CharField):
+    def prepare_value(self, value: Any) -> Any:
+        return durations.spell(value) if isinstance(value, timedelta) else value
+
+    def clean(self, value: Any) -> timedelta | None:
+        try:
+            return durations.parse(text) if (text := super().clean(value)) else None
+        except ValueError as error:
+            raise ValidationError(str(error)) from None
 
 
 def read_number(text: str) -> int | float:

@@ -1,4 +1,3 @@
-from datetime import timedelta
 from typing import Any, cast
 
 from django import forms
@@ -6,13 +5,13 @@ from django.contrib.auth.models import Group
 from django.core.exceptions import ValidationError
 
 from chatapp.accounts.models import User
-from chatapp.lib import durations, numbers, schemas
+from chatapp.lib import numbers, schemas
 from chatapp.policy.comparisons import NUMBER_TESTS, TESTS, TEXT_TESTS, Comparison
 from chatapp.policy.flaws import known_tools
 from chatapp.policy.models import Rule
 from chatapp.policy.verdicts import covers_tool
 from chatapp.servers.models import Server
-from chatapp.web.forms.fields import read_number
+from chatapp.web.forms.fields import DurationField, read_number
 
 _APPLIES = [("", "To every call"), ("comparison", "When an argument…"), ("cel", "When a CEL condition holds")]
 _TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
@@ -26,7 +25,7 @@ class RuleForm(forms.ModelForm[Rule]):
     test = forms.ChoiceField(label="Comparison", required=False, choices=list(TESTS.items()))
     value = forms.CharField(required=False, max_length=500)
     summed = forms.BooleanField(label="Add it up over the requester's calls of the last 24 hours", required=False)
-    expires = forms.CharField(label="Expires after", help_text="How long a call may wait, such as 30 min or 24 h.")
+    expires = DurationField(label="Expires after", help_text="How long a call may wait, such as 30 min or 24 h.")
 
     field_order = ["name", "server", "tool", "applies", "argument", "test", "value", "summed", "when"]
 
@@ -61,7 +60,6 @@ class RuleForm(forms.ModelForm[Rule]):
             applies = cast(forms.ChoiceField, self.fields["applies"])
             applies.choices = _APPLIES[:2]
         self.initial["version_seen"] = self.instance.version
-        self.initial["expires"] = durations.spell(self.instance.expires)
         if not user.is_admin and not self.instance.pk:
             self.initial["server"] = server.queryset.first()
         self._look_up_tools(server)
@@ -106,12 +104,6 @@ class RuleForm(forms.ModelForm[Rule]):
         if not text:
             raise ValidationError("Enter a value.")
         return read_number(text) if is_number else _TRUTHS[text.lower()] if kind == "boolean" else text
-
-    def clean_expires(self) -> timedelta:
-        try:
-            return durations.parse(self.cleaned_data["expires"])
-        except ValueError as error:
-            raise ValidationError(str(error)) from None
 
     def clean(self) -> dict[str, Any]:
         data = super().clean() or {}

@@ -1,14 +1,17 @@
 import json
 import re
+from datetime import timedelta
 from typing import Any, cast
 
 from django import forms
+from django.conf import settings
 from django.core.exceptions import ValidationError
 
+from chatapp.lib import durations
 from chatapp.lib.addresses import looks_private, validate_url
 from chatapp.servers.failures import PRIVATE
 from chatapp.servers.models import Server, bare_token
-from chatapp.web.forms.fields import NamesField
+from chatapp.web.forms.fields import DurationField, NamesField
 from chatapp.web.forms.secrets import SecretsForm, secret_input
 
 
@@ -18,10 +21,18 @@ class _WriteOnlyTextarea(forms.Textarea):
 
 
 class ServerForm(SecretsForm):
-    secret_fields = ("token", "headers")
+    secret_fields = ("token", "headers", "oauth_client_secret")
     address_field = "url"
 
-    token = forms.CharField(required=False, widget=secret_input(), help_text="Sent as a bearer token.")
+    rarely_needed = ("oauth_client_id", "oauth_client_secret", "oauth_scopes", "timeout", "masked_fields")
+
+    token = forms.CharField(
+        required=False, widget=secret_input(), help_text="Leave it empty if the server has a sign-in page, or is open."
+    )
+    oauth_client_secret = forms.CharField(label="OAuth client secret", required=False, widget=secret_input())
+    timeout = DurationField(
+        required=False, help_text="How long Sayso waits for one call, such as 30 s or 10 min. At most an hour."
+    )
     headers = forms.CharField(
         required=False,
         widget=_WriteOnlyTextarea(attrs={"rows": 2, "spellcheck": "false"}),
@@ -50,6 +61,10 @@ class ServerForm(SecretsForm):
             "headers",
             "forget",
             "mode",
+            "oauth_client_id",
+            "oauth_client_secret",
+            "oauth_scopes",
+            "timeout",
             "masked_fields",
             "repeatable_tools",
         ]
@@ -57,17 +72,28 @@ class ServerForm(SecretsForm):
         help_texts = {
             "label": "A short name, such as docs. Cards and rules show it.",
             "description": "Optional. A provider that hosts the server passes this to the model.",
+            "per_user": "Each person then uses OAuth or a token of their own, and the server has none.",
+            "oauth_client_id": "Only if the server's sign-in service does not let Sayso register itself.",
+            "oauth_scopes": "Leave them empty for those that the server asks for.",
             "mode": "Automatic lets the provider connect if it honours approvals and the address is public HTTPS. "
             "The provider then receives the token and headers.",
         }
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
+        self.fields["timeout"].widget.attrs["placeholder"] = durations.spell(timedelta(seconds=settings.CALL_TIMEOUT))
         listed = [tool.name for tool in self.instance.tools.all()] if self.instance.pk else []
         field = cast(forms.ChoiceField, self.fields["repeatable_tools"])
         field.choices = [(name, name) for name in dict.fromkeys([*listed, *self.instance.repeatable_tools])]
         if not listed and not self.instance.repeatable_tools:
             field.widget = forms.MultipleHiddenInput()
+
+    @property
+    def is_unfolded(self) -> bool:
+        return any(self[name].value() or name in self.errors for name in self.rarely_needed)
+
+    def clean_oauth_scopes(self) -> str:
+        return " ".join(self.cleaned_data["oauth_scopes"].replace(",", " ").split())
 
     def clean_label(self) -> str:
         return "-".join(self.cleaned_data["label"].split())
@@ -88,6 +114,10 @@ class ServerForm(SecretsForm):
         if len({name.lower() for name, _ in pairs}) < len(pairs):
             raise ValidationError("A header is given twice.")
         return dict(pairs)
+
+
+class TokenForm(forms.Form):
+    token = forms.CharField(widget=secret_input(), help_text="Stored encrypted, and never shown again.")
 
 
 class AcceptanceForm(forms.Form):

@@ -11,6 +11,8 @@ from chatapp.accounts.models import User
 from chatapp.conversations.models import Requirement
 from chatapp.lib import durations, markdown, text
 from chatapp.policy import sentences
+from chatapp.servers.models import Server
+from chatapp.servers.standing import sign_in_of
 from chatapp.web import screens
 
 register = template.Library()
@@ -22,6 +24,11 @@ register.filter("sentence", sentences.sentence)
 @register.filter
 def whose(need: Requirement) -> str:
     return sentences.whose(need.group_name, need.approvals, need.self_approval, need.require_note)
+
+
+@register.filter
+def needs_sign_in(server: Server, user: User) -> bool:
+    return bool((sign_in := sign_in_of(server, user)) and sign_in.state == "needed")
 
 
 @register.filter("markdown")

@@ -1,5 +1,6 @@
 from asgiref.sync import async_to_sync
 from django.contrib import messages
+from django.db.models import Q
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
@@ -13,6 +14,7 @@ from chatapp.servers.controls import why_off
 from chatapp.servers.listings import refresh_tools
 from chatapp.servers.models import Server
 from chatapp.servers.modes import ways_to
+from chatapp.servers.standing import sign_in_of
 from chatapp.web.forms.reading import cleaned, saved
 from chatapp.web.forms.servers import AcceptanceForm, ServerForm
 from chatapp.web.requests import Request
@@ -42,8 +44,9 @@ def show(request: Request, pk: int) -> HttpResponse:
         "server": server,
         "is_own": server.owner == request.user,
         "is_owner": is_owner,
-        "may_test": is_owner or not (server.listed_at or off),
+        "may_test": is_owner or (not off and (server.per_user or not server.listed_at)),
         "off": off,
+        "sign_in": sign_in_of(server, request.user),
         "cautions": cautions(server.url) if is_owner else [],
         "held": [(tool, changes(tool)) for tool in server.held_tools] if is_owner else [],
         "ways": list(ways_to(server, Provider.objects.all()).items()),
@@ -63,11 +66,10 @@ def edit(request: Request, pk: int | None = None) -> HttpResponse:
 
 @require_POST
 def test(request: Request, pk: int) -> HttpResponse:
-    # Anyone who may use it can ask for the first listing, as their first chat would.
-    unlisted = Server.objects.usable_by(request.user).filter(pk=pk, listed_at=None).first()
-    server = unlisted if unlisted and not why_off(unlisted) else _managed(request, pk)
-    async_to_sync(refresh_tools)(server, request.user)
-    if not server.error and not server.held_tools:
+    # Anyone who may use it can ask for the first listing, or their own, as their chat would.
+    theirs = Server.objects.usable_by(request.user).filter(Q(listed_at=None) | Q(per_user=True), pk=pk).first()
+    server = theirs if theirs and not why_off(theirs) else _managed(request, pk)
+    if not async_to_sync(refresh_tools)(server, request.user) and not server.held_tools:
         messages.success(request, "The server answered, and its tool list is up to date.")
     return redirect("server", pk)
 
