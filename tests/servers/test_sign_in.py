@@ -5,6 +5,7 @@ import subprocess
 import sys
 from datetime import timedelta
 
+import httpcore2
 import httpx
 import pytest
 from django.db import connection
@@ -15,7 +16,7 @@ from tests.fakes.oauth import GuardedLedger
 from tests.fakes.provider import Tool, Use
 from tests.fakes.raw_mcp import StaticServer
 from tests.people import answer, lookup, refund, states
-from tests.product import ROOT
+from tests.product import MANAGE
 
 
 @pytest.fixture
@@ -155,13 +156,16 @@ def test_a_service_without_registration_says_what_to_enter_and_then_works(direct
 
 
 def test_the_address_guard_covers_discovery(direct, monkeypatch):
-    """Everything here is on loopback, so the server's own address is passed off as a public one."""
-    from chatapp.servers import network
+    """Everything here is on loopback, so the server's own port is passed off as a public address."""
+    guarded, plain = network._GuardedBackend.connect_tcp, httpcore2.AnyIOBackend.connect_tcp
 
+    def connect(backend, host, port, *args, **options):
+        return (plain if port == direct.ledger.port else guarded)(backend, host, port, *args, **options)
+
+    monkeypatch.setattr(network._GuardedBackend, "connect_tcp", connect)
+    Server.objects.update(owner=User.objects.get(username="outsider"))
     with StaticServer() as private:
         direct.ledger.issuer = private.origin
-        Server.objects.update(owner=direct.own_server("outsider", "spare").owner)
-        direct.declare(users=[{"username": "outsider", "private_addresses": False}])
         refusal = direct.browser("outsider").post(path("sign-in/"))
     assert (refusal.status_code, "This address is private" in refusal.text, private.requests) == (422, True, [])
 
@@ -188,10 +192,8 @@ def test_the_client_document_is_offered_only_at_a_public_https_address(client, s
 
 
 LISTER = """
-import asyncio, sys, django
+import asyncio, django
 django.setup()
-from django.db import connections
-connections.settings["default"]["NAME"] = sys.argv[1]
 from chatapp.servers import client
 from chatapp.servers.access import Access
 from chatapp.servers.models import Server
@@ -206,10 +208,10 @@ print(len(asyncio.run(client.list_tools(access)).tools))
 def test_three_processes_with_one_expired_token_refresh_it_once(direct, settings):
     sign_in(direct)
     direct.ledger.expire()
-    command = [sys.executable, "-c", LISTER, str(connection.settings_dict["NAME"])]
+    command = [sys.executable, "-c", LISTER]
     env = {**os.environ, "DJANGO_SETTINGS_MODULE": "chatapp.settings", "SAYSO_DATA_DIR": str(settings.DATA_DIR)}
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
-    workers = [subprocess.Popen(command, env=env, cwd=ROOT, **pipes) for _ in range(3)]
+    workers = [subprocess.Popen(command, env=env, cwd=MANAGE.parent, **pipes) for _ in range(3)]
     assert [worker.stdout.readline() for worker in workers] == ["\n"] * 3
     for worker in workers:
         worker.stdin.write("\n")

@@ -1,0 +1,92 @@
+"""Faults that other hosts shipped, through the whole product."""
+
+import asyncio
+
+from chatapp.engine.toolset import function_name
+from tests.fakes.ledger import Ledger
+from tests.fakes.provider import Tool, Use
+from tests.fakes.raw_mcp import RawServer
+from tests.people import eventually, lookup, refund, states
+
+OBJECT = {"type": "object"}
+
+
+def offered(team):
+    return [tool["name"] for tool in team.provider.requests[0]["tools"]]
+
+
+def allow(team, label, server):
+    team.declare(
+        servers=[{"label": label, "url": server.url}], rules=[{"name": label, "server": label, "effect": "allow"}]
+    )
+
+
+def test_names_that_providers_refuse_still_reach_their_tools(direct):
+    label, names = "s" * 30, ["a.b", "a_b", "t" * 40]
+    with RawServer({None: {"tools": [{"name": name, "inputSchema": OBJECT} for name in names]}}) as server:
+        allow(direct, label, server)
+        aliases = [Tool(label, function_name(label, name).removeprefix(f"{label}__")) for name in names]
+        direct.provider.script(*map(Use, aliases))
+        assert states(direct.support.ask(servers=[label])) == ["succeeded"] * 3
+    assert [name for name, _ in server.calls] == names
+
+
+def test_every_page_is_offered_and_a_bad_schema_spoils_no_other(direct):
+    tools = [{"name": f"tool_{number}", "inputSchema": OBJECT} for number in range(44)]
+    bad = {"name": "bad", "inputSchema": {"type": "object", "properties": {"a": {"type": "nonsense"}}}}
+    pages = {
+        None: {"tools": tools[:20], "nextCursor": ""},
+        "": {"tools": [bad, *tools[20:40]], "nextCursor": "last"},
+        "last": {"tools": tools[40:]},
+    }
+    with RawServer(pages) as server:
+        allow(direct, "many", server)
+        assert direct.support.ask("Hello", servers=["many"])["error"] is None
+    assert sorted(offered(direct)) == sorted(f"many__{tool['name']}" for tool in tools)
+    assert all(tool["parameters"]["properties"] == {} for tool in direct.provider.requests[0]["tools"])
+
+
+def test_the_same_tool_on_two_servers_goes_to_the_one_that_was_named(team):
+    with Ledger() as other:
+        allow(team, "archive", other)
+        team.propose(Tool("archive", "get_order", {"order_id": 7}), Use(lookup))
+    assert (other.calls, team.ledger.calls) == ([("get_order", {"order_id": 7})], [("get_order", {"order_id": 1042})])
+
+
+def test_the_same_call_twice_in_a_turn_has_two_cards_and_runs_twice(direct):
+    direct.provider.script(Use(refund, refund))
+    chat = direct.support.ask()
+    direct.finance.approve(chat["calls"][1])
+    assert states(direct.support.wait(chat)) == ["pending", "succeeded"]
+    direct.finance.approve(chat["calls"][0])
+    assert (states(direct.support.wait(chat)), direct.ledger.count("refund_order")) == (["succeeded"] * 2, 2)
+
+
+def test_stop_in_mid_call_and_a_502_leave_no_task_behind(direct):
+    async def tasks():
+        return len(asyncio.all_tasks())
+
+    direct.support.ask("Hello")
+    before, held = direct.run(tasks()), direct.ledger.hold_next()
+    direct.provider.script(Use(lookup))
+    chat = direct.support.start()
+    assert held.reached.wait(10)
+    direct.support.post(f"conversations/{chat['id']}/stop")
+    held.release()
+    direct.settle()
+    direct.ledger.refuse_next(502)
+    assert direct.propose(Tool("store", "get_order", {"order_id": 7}))[1]["state"] == "unknown"
+    assert eventually(lambda: direct.run(tasks()) <= before)
+
+
+def test_a_server_that_never_answers_does_not_hold_up_a_chat(direct, monkeypatch):
+    class Silent(RawServer):
+        async def respond(self, request):
+            await asyncio.Event().wait()
+
+    monkeypatch.setattr("chatapp.engine.readiness.FIRST_SECONDS", 1)
+    with Silent() as server:
+        direct.declare(servers=[{"label": "silent", "url": server.url}])
+        chat = direct.support.start("Hello", servers=["silent"])
+        eventually(lambda: direct.support.look(chat)["state"] == "idle")
+    assert direct.support.look(chat)["notices"] == ["“silent” was left out. The server did not answer in time."]
