@@ -10,6 +10,8 @@ import httpx
 import pytest
 from django.db import connection
 
+from chatapp.accounts.models import User
+from chatapp.servers import network
 from chatapp.servers.models import Account, OAuthRecord, Server
 from tests.fakes.ledger import Ledger
 from tests.fakes.oauth import GuardedLedger
