@@ -2,7 +2,19 @@ from django.core.exceptions import RequestDataTooBig, ValidationError
 from django.http import HttpRequest, HttpResponse
 from ninja import NinjaAPI
 
-from chatapp.api import activity, attachments, calls, chat_models, conversations, grants, imports, rules, servers
+from chatapp.api import (
+    activity,
+    attachments,
+    calls,
+    chat_models,
+    conversations,
+    grants,
+    imports,
+    questions,
+    rules,
+    servers,
+    sign_in,
+)
 from chatapp.api.auth import TokenAuth
 from chatapp.lib.errors import Refused, in_words
 
@@ -15,7 +27,9 @@ api.add_router("", attachments.router)
 api.add_router("", calls.router)
 api.add_router("", chat_models.router)
 api.add_router("", imports.router)
+api.add_router("", questions.router)
 api.add_router("", servers.router)
+api.add_router("", sign_in.router)
 
 
 @api.exception_handler(Refused)

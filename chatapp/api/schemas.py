@@ -5,6 +5,7 @@ from uuid import UUID
 from ninja import Schema
 from pydantic import ConfigDict, Field, StrictBool
 
+from chatapp.conversations import absences
 from chatapp.conversations.models import Call, Conversation, Turn
 
 
@@ -63,6 +64,7 @@ class CallOut(Schema):
     failure: str | None
     mode: Literal["hosted", "direct"]
     by_hand: bool
+    progress: dict[str, Any] | None
     requester: str
     created_at: datetime
     expires_at: datetime | None
@@ -79,6 +81,7 @@ def call_out(call: Call) -> dict[str, Any]:
         "failure": call.failure_layer or None,
         "mode": "hosted" if call.hosted else "direct",
         "by_hand": call.by_hand,
+        "progress": (call.progress or None) if call.state == Call.State.RUNNING else None,
         "requester": call.requester_name,
     }
 
@@ -110,6 +113,7 @@ class ConversationOut(ConversationSummary):
     calls: list[CallOut]
     error: ErrorOut | None
     notices: list[str]
+    sign_ins: list[str]
 
 
 def conversation_summary(conversation: Conversation) -> dict[str, Any]:
@@ -135,6 +139,7 @@ def conversation_out(conversation: Conversation) -> dict[str, Any]:
         if last and failed
         else None,
         "notices": last.notices if last else [],
+        "sign_ins": [absence.server.label for absence in absences.waiting(last) if absence.server] if last else [],
     }
 
 

@@ -30,6 +30,11 @@ def await_sign_in(turn: Turn, server: Server) -> bool:
     return absence.is_waiting
 
 
+def waiting(turn: Turn) -> list[Absence]:
+    found = turn.absences.filter(is_waiting=True).exclude(server=None).select_related("server")
+    return list(found) if turn.is_open else []
+
+
 @transaction.atomic
 def skip(absence: Absence, user: User) -> None:
     if not Absence.objects.filter(pk=absence.pk, is_waiting=True).exists():

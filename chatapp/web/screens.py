@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from chatapp.accounts.models import User
 from chatapp.approvals import queue as approvals
+from chatapp.conversations import absences
 from chatapp.conversations.actions import usual_servers
 from chatapp.conversations.models import Absence, Call, Conversation, Response, Turn
 from chatapp.engine.opening import DEFAULT_INSTRUCTIONS
@@ -91,8 +92,7 @@ class ShownTurn:
 
     @property
     def sign_ins(self) -> list[Absence]:
-        waiting = self.turn.absences.filter(is_waiting=True).exclude(server=None).select_related("server")
-        return list(waiting) if self.turn.is_open else []
+        return absences.waiting(self.turn)
 
     @property
     def is_thinking(self) -> bool:

@@ -1,4 +1,4 @@
-"""A ledger behind OAuth, which is its own authorization server. Refresh tokens rotate, and reusing one ends its grant."""
+"""A ledger behind OAuth, and its authorization server. Refresh tokens rotate, and reusing one ends all grants."""
 
 import hashlib
 import json

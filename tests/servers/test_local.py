@@ -34,7 +34,12 @@ def test_the_example_in_the_docs_runs_through_the_gate(hosted, tmp_path):
 @pytest.mark.slow
 def test_it_gets_its_own_variables_and_none_of_ours(direct, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "ours")
-    server = {"label": "env", "command": "python", "args": ["-c", SHOWS_ENVIRONMENT], "env": {"NOTES_KEY": "key-55aa01"}}
+    server = {
+        "label": "env",
+        "command": "python",
+        "args": ["-c", SHOWS_ENVIRONMENT],
+        "env": {"NOTES_KEY": "key-55aa01"},
+    }
     direct.declare(servers=[server], rules=[{"name": "Env", "server": "env", "effect": "allow"}])
     names = direct.propose(Tool("env", "names"))[1]["result"].split()
     assert (names[-1], [name for name in names if name.startswith(("OPENAI", "SAYSO"))]) == ("[secret]", [])

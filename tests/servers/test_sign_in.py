@@ -22,7 +22,8 @@ from tests.product import MANAGE
 
 
 @pytest.fixture
-def ledger():
+def ledger(settings):
+    settings.PUBLIC_URL = "http://127.0.0.1:8000"  # only named: the test client takes the way back
     with GuardedLedger() as server:
         yield server
 
@@ -38,7 +39,7 @@ def path(verb=""):
 def allow(browser, who="clerk", query=""):
     """Up to the point where the service sends the browser back. Returns that address."""
     reply = browser.post(path(f"sign-in/{query}"))
-    assert "HX-Redirect" in reply, reply.text
+    assert "HX-Redirect" in reply
     return httpx.get(f"{reply['HX-Redirect']}&who={who}", trust_env=False).headers["location"]
 
 

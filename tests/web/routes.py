@@ -41,6 +41,7 @@ def admin_token(status):
 
 OWNER, NOBODY = signed_in(404), (404, 404, 404, 404)
 APPROVE = {"decision": "approve", "revision": 1}
+ANSWER = {"question": 1, "action": "decline"}
 
 ROUTES = {
     "": Route(GET=signed_in(200)),
@@ -58,6 +59,8 @@ ROUTES = {
     "calls/<pk>/edit/": Route("call", GET=(IN, 404, 200, 404), POST=(IN, 404, 204, 404), body=APPROVE),
     "calls/<pk>/settle/": Route("unknown call", POST=(IN, 404, 204, 404), body={"ran": "yes"}),
     "calls/<pk>/withdraw/": Route("call", POST=(IN, 404, 403, 404)),
+    "calls/<pk>/answer/": Route("call", POST=(IN, 404, 403, 404), body=ANSWER),
+    "calls/<pk>/cancel/": Route("call", POST=(IN, 404, 403, 404)),
     "servers/": Route(GET=signed_in(200)),
     "servers/import/": Route(GET=signed_in(200), POST=signed_in(200)),
     "servers/new/": Route(GET=signed_in(200), POST=signed_in(200)),
@@ -68,6 +71,11 @@ ROUTES = {
     "servers/<pk>/tools/<tool_pk>/": Route("personal tool", GET=OWNER),
     "servers/<pk>/tools/<tool_pk>/switch/": Route("shared tool", POST=(IN, 404, 404, 200)),
     "servers/<pk>/tools/<tool_pk>/run/": Route("personal tool", GET=OWNER, POST=OWNER),
+    **{f"servers/<pk>/{verb}/": Route("personal server", POST=OWNER) for verb in ("sign-in", "sign-out")},
+    "servers/<pk>/token/": Route("servers/server", GET=OWNER, POST=OWNER),
+    "chats/<pk>/skip-sign-in/<server_pk>/": Route("sign-in", POST=OWNER),
+    "oauth/<issuer_hash>/callback/": Route("app", GET=signed_in(422)),
+    "client-metadata.json": Route(GET=NOBODY),
     "rules/": Route(GET=signed_in(200)),
     "rules/new/": Route(GET=admins(200), POST=admins(200)),
     "rules/<pk>/": Route("rule", GET=admins(200), POST=admins(200)),
@@ -124,6 +132,12 @@ ROUTES = {
     "api/v1/servers/<pk>": Route("personal server", GET=with_token(404)),
     "api/v1/servers/<pk>/tools": Route("servers/server", POST=(401, 404, 404, 200), body={"preset": "reads"}),
     "api/v1/servers/<pk>/calls": Route("personal server", POST=with_token(404), body={"tool": "echo"}),
+    "api/v1/servers/<pk>/sign-in": Route("personal server", POST=with_token(404), body={"token": "any"}),
+    "api/v1/servers/<pk>/sign-out": Route("personal server", POST=with_token(404)),
+    "api/v1/conversations/<pk>/skip-sign-in": Route("chat", POST=with_token(404)),
+    "api/v1/calls/<pk>/question": Route("call", GET=(401, 404, 403, 404)),
+    "api/v1/calls/<pk>/answer": Route("call", POST=(401, 404, 403, 404), body=ANSWER),
+    "api/v1/calls/<pk>/cancel": Route("call", POST=(401, 404, 403, 404)),
     "api/v1/kill-switch": Route(POST=admin_token(200), body={"stopped": True}),
     "admin/": Route(GET=in_the_admin(200)),
     "admin/login/": Route(GET=(IN, 403, 403, 403)),

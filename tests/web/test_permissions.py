@@ -19,7 +19,7 @@ from chatapp.api.routes import api
 from chatapp.approvals.models import Grant
 from chatapp.audit.models import Entry
 from chatapp.conversations.attachments import add_drafts
-from chatapp.conversations.models import Conversation
+from chatapp.conversations.models import Absence, Conversation
 from chatapp.lib.files import File
 from chatapp.notifications.models import Channel, Notice
 from chatapp.policy.models import Rule
@@ -66,6 +66,12 @@ def subjects(direct):
         "call": [chat["calls"][-1]["id"]],
         "attachment": [add_drafts(support, [File.of_text("notes", "", "private-file")])[0].pk],
         "unknown call": [unknown["id"]],
+        "sign-in": [
+            chat["id"],
+            Absence.objects.create(
+                turn_id=Conversation.objects.get(pk=chat["id"]).head_id, server=own, is_waiting=True
+            ).server_id,
+        ],
         "personal server": [own.pk],
         "personal tool": [own.pk, own.tools.create(name="echo", input_schema={}).pk],
         "shared tool": [shared.pk, shared.tools.first().pk],
@@ -159,7 +165,7 @@ def test_the_owner_gets_what_the_others_are_refused(direct, subjects, visit):
             if (
                 route.subject in ("chat", "personal server", "attachment")
                 and getattr(route, method)
-                and not re.search("test|accept/|/calls$", pattern)
+                and not re.search("test|accept/|/calls$|s/<pk>/sign-", pattern)
             ):
                 reply, _ = visit("support", method, address(pattern, subjects), route.body)
                 assert outcome(reply) in (200, 202, 204, 302, 409), (method, pattern)
