@@ -6,6 +6,9 @@ import struct
 import wave
 import zlib
 
+from pypdf import PdfWriter
+from pypdf.generic import ContentStream, DictionaryObject, NameObject
+
 
 def png(width=8, height=8):
     def chunk(kind, data):
@@ -23,8 +26,24 @@ def wav():
     return buffer.getvalue()
 
 
-PNG, WAV = png(), wav()
-PDF = b"%PDF-1.4\n1 0 obj<</Type/Catalog>>endobj\ntrailer<</Root 1 0 R>>\n%%EOF\n"
+def pdf(words="", password=None):
+    def named(**entries):
+        return DictionaryObject({NameObject(f"/{key}"): value for key, value in entries.items()})
+
+    writer = PdfWriter()
+    page, stream = writer.add_blank_page(200, 200), ContentStream(None, None)
+    font = named(Type=NameObject("/Font"), Subtype=NameObject("/Type1"), BaseFont=NameObject("/Helvetica"))
+    page[NameObject("/Resources")] = named(Font=named(F1=font))
+    stream.set_data(f"BT /F1 12 Tf 20 100 Td ({words}) Tj ET".encode())
+    page.replace_contents(stream)
+    if password:
+        writer.encrypt(password)
+    writer.write(buffer := io.BytesIO())
+    return buffer.getvalue()
+
+
+PNG, WAV, PDF = png(), wav(), pdf("Total 640.00")
+WORKBOOK = b"PK\x03\x04\x14\0\0\0\x08\0" + bytes(range(256))
 
 
 def b64(data):

@@ -1,27 +1,30 @@
 from typing import Any
 from uuid import UUID
 
-from django.http import Http404, HttpResponse
+from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 from ninja import Router, Status
 
 from chatapp.api.auth import ApiRequest
-from chatapp.conversations import attachments
+from chatapp.api.schemas import AttachmentOut
+from chatapp.conversations import attachments, drafts
 from chatapp.conversations.models import Attachment
-from chatapp.lib import files
+from chatapp.lib.errors import Refused
 
 router = Router()
+
+
+@router.post("attachments", response={201: AttachmentOut})
+def upload(request: ApiRequest) -> Any:
+    if len(uploaded := request.FILES.getlist("file")) > 1:
+        raise Refused("Send one file in each request.")
+    return Status(201, drafts.receive(request.auth, uploaded)[0])
 
 
 @router.get("attachments/{uuid:pk}")
 def show(request: ApiRequest, pk: UUID) -> HttpResponse:
     attachment = get_object_or_404(Attachment.objects.visible_to(request.auth), pk=pk)
-    try:
-        return files.response(
-            attachment.name, attachment.media_type, attachment.read(), request.headers.get("Range", "")
-        )
-    except FileNotFoundError:
-        raise Http404 from None
+    return attachment.response(request.headers.get("Range", ""))
 
 
 @router.delete("attachments/{uuid:pk}", response={204: None})

@@ -1,4 +1,5 @@
 from collections.abc import Iterable
+from uuid import UUID
 
 from django.db import transaction
 from django.utils import timezone
@@ -7,7 +8,7 @@ from django.utils.text import Truncator
 from chatapp import jobs, live
 from chatapp.accounts.models import User
 from chatapp.audit.actions import record
-from chatapp.conversations import calls, questions, turns
+from chatapp.conversations import attachments, calls, drafts, questions, turns
 from chatapp.conversations.models import Call, Conversation, Turn
 from chatapp.conversations.options import Options
 from chatapp.lib.digest import digest
@@ -86,16 +87,21 @@ def delete_conversation(conversation: Conversation) -> None:
 
 
 @transaction.atomic
-def send_message(conversation: Conversation, text: str) -> Turn:
-    text = tidy(text, "The message", LONGEST_MESSAGE, required=True)
+def send_message(conversation: Conversation, text: str, attachment_ids: Iterable[UUID] = ()) -> Turn:
+    files = attachments.own_drafts(conversation.owner, attachment_ids)
+    text = tidy(text, "The message", LONGEST_MESSAGE, required=not files)
     conversation.refresh_from_db()
     if conversation.state == Turn.State.RUNNING:
         raise Conflict("The answer to your last message is still coming. Wait for it, or stop it.")
     model = _model_for(conversation)
+    drafts.check_readable(model, conversation.options, files)
     _end_last_turn(conversation, "Withdrawn by a new message.")
     turn = Turn.objects.create(conversation=conversation, parent=conversation.head, text=text, model=model)
+    attachments.send_with(turn, files)
+    drafts.note_losses(turn, is_new_model=turn.parent is not None and turn.parent.model != model)
     conversation.head, conversation.model, conversation.updated_at = turn, model, timezone.now()
-    conversation.title = conversation.title or Truncator(" ".join(text[:500].split())).chars(60)[:LONGEST_TITLE]
+    opening = text[:500] or files[0].name
+    conversation.title = conversation.title or Truncator(" ".join(opening.split())).chars(60)[:LONGEST_TITLE]
     conversation.save()
     record("turn.started", turn, conversation.owner, conversation=str(conversation.pk), text=digest(text))
     turns.announce(turn)
@@ -122,6 +128,7 @@ def retry(conversation: Conversation) -> None:
         withdraw_calls(turn, "Withdrawn: the chat moved to another model.", conversation.owner)
         turn.model = model
         turn.save(update_fields=["model"])
+        drafts.note_losses(turn, is_new_model=True)
     turn.absences.all().delete()
     turns.move(turn, Turn.State.RUNNING, conversation.owner)
     turns.follow_calls(turn.pk)

@@ -32,6 +32,8 @@ def store(file: File, owner: User | None, **place: Any) -> Attachment:
         media_type=file.media_type,
         size=len(file.data),
         characters=None if file.text is None else len(file.text),
+        excerpt="" if place.keys() & {"call", "item"} else (file.text or "")[: Attachment.LONGEST_TEXT],
+        encoding=file.encoding,
         source=file.source,
         **place,
     )
@@ -64,10 +66,17 @@ def _kept(file: File, call: Call) -> dict[str, str]:
         return {"name": file.name, "file": ""}
 
 
+def check_count(count: int) -> None:
+    if count > MOST_PER_MESSAGE:
+        raise Refused(f"A message can have at most {MOST_PER_MESSAGE} files, not {count}.")
+
+
+def names(files: list[Attachment]) -> str:
+    return ", ".join(f"“{file.name}”" for file in files[:5]) + (f" and {len(files) - 5} more" if files[5:] else "")
+
+
 @transaction.atomic
 def add_drafts(owner: User, files: list[File]) -> list[Attachment]:
-    if len(files) > MOST_PER_MESSAGE:
-        raise Refused(f"That is {len(files)} files, and a message can have at most {MOST_PER_MESSAGE}.")
     drafts = [store(file, owner) for file in files]
     for draft in drafts:
         record("attachment.added", draft, owner, size=draft.size)
@@ -79,8 +88,7 @@ def add_drafts(owner: User, files: list[File]) -> list[Attachment]:
 def own_drafts(owner: User, ids: Iterable[UUID]) -> list[Attachment]:
     """The attachments for a message. Raises Refused."""
     wanted = set(ids)
-    if len(wanted) > MOST_PER_MESSAGE:
-        raise Refused(f"A message can have at most {MOST_PER_MESSAGE} attachments, not {len(wanted)}.")
+    check_count(len(wanted))
     drafts = list(Attachment.objects.drafts().filter(owner=owner, pk__in=wanted))
     if len(drafts) < len(wanted):
         raise Refused("An attachment was already sent, or is no longer there. Remove it and attach it again.")
@@ -92,6 +100,13 @@ def send_with(turn: Turn, drafts: list[Attachment]) -> None:
         draft.conversation_id, draft.turn = turn.conversation_id, turn
         draft.save(update_fields=["conversation", "turn"])
         record("attachment.sent", draft, turn.conversation.owner, turn=str(turn.pk))
+
+
+def withhold(files: list[Attachment]) -> None:
+    for file in files:
+        file.is_withheld = True
+        file.save(update_fields=["is_withheld"])
+        record("attachment.withheld", file)
 
 
 @transaction.atomic

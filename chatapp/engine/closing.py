@@ -10,7 +10,7 @@ from chatapp.audit.actions import record
 from chatapp.conversations import absences, calls, steps, turns
 from chatapp.conversations.actions import withdraw_calls
 from chatapp.conversations.models import Call, Item, Response, Turn
-from chatapp.engine import containers, hosted, products, proposals
+from chatapp.engine import containers, hosted, inputs, products, proposals
 from chatapp.engine.toolset import Toolset
 from chatapp.lib.scrub import Scrubber
 from chatapp.providers.errors import ModelError
@@ -77,10 +77,13 @@ def _take_back(response: Response, error: ModelError, scrubber: Scrubber) -> Non
     response.delete()
     # A refusal may be about the history, so each one makes the next request lean less on the provider.
     earlier = Response.objects.filter(turn__conversation=turn.conversation_id)
+    is_plain = not earlier.filter(reuse__gt=Reuse.PLAIN).exists()
     unchained = (error.gone or error.bad_request) and earlier.filter(reuse=Reuse.CHAIN).update(reuse=Reuse.ITEMS)
     if error.bad_request and not unchained:
         earlier.update(reuse=Reuse.PLAIN)
     turn.refresh_from_db()
+    if error.bad_request and not error.gone and not error.lost_file:
+        inputs.withhold_suspects(turn, error.detail, is_last_resort=is_plain)
     if turn.is_open and ((error.gone and unchained) or (error.lost_file and containers.forget_uploads(turn))):
         turns.follow_calls(turn.pk)
     elif turn.is_open:

@@ -7,7 +7,7 @@ from django.db import transaction
 
 from chatapp.accounts.models import User
 from chatapp.audit.actions import record
-from chatapp.conversations import uploads
+from chatapp.conversations import drafts
 from chatapp.conversations.models import Attachment
 from chatapp.lib.digest import digest
 from chatapp.lib.errors import Conflict, Forbidden, Refused
@@ -88,7 +88,7 @@ async def take(user: User, server: Server, kind: Kind, name: str, arguments: dic
         raise Unanswered(error, masker) from None
     if not found.text and not found.files:
         raise Refused("This prompt is empty.")
-    return Taken(found.text, await in_thread(uploads.add, user, found.files))
+    return Taken(found.text, await in_thread(drafts.add, user, found.files))
 
 
 @transaction.atomic
@@ -117,14 +117,18 @@ def _admit(user: User, server: Server, kind: Kind, asked: dict[str, object] | No
 def _why_not(user: User, server: Server, kind: Kind, asked: dict[str, object] | None) -> str:
     """Choosing it is the requester's say-so, and no more. With nothing `asked`, it is whether any could pass."""
     groups = list(user.groups.values_list("name", flat=True))
-    facts = Facts(server.pk, server.endpoints, kind.method, server.name_in_rules, asked or {}, user.username, groups.copy)
+    facts = Facts(
+        server.pk, server.endpoints, kind.method, server.name_in_rules, asked or {}, user.username, groups.copy
+    )
     rules = [rule for rule in Rule.objects.bearing_on(server) if covers(rule, facts)]
     verdict = judge([rule for rule in rules if asked or not rule.when], facts)
     for rule in verdict.rules:
         if rule.effect == Effect.DENY:
             return " ".join([f"Blocked by the rule “{rule.name}”.", *verdict.doubts])
         if rule.reviewers_id or rule.require_note:
-            return " ".join([f"The rule “{rule.name}” needs a review, which only a tool call can get.", *verdict.doubts])
+            return " ".join(
+                [f"The rule “{rule.name}” needs a review, which only a tool call can get.", *verdict.doubts]
+            )
     # An admin who chose some tools did not mean to open all that the server's credentials can read.
     is_narrowed = kind is Kind.RESOURCES and not server.owner_id and server.allowed_tools is not None
     if is_narrowed and not (verdict.rules if asked else [rule for rule in rules if rule.effect != Effect.DENY]):

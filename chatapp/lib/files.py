@@ -2,19 +2,22 @@
 
 import mimetypes
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+import chardet
 import filetype
 from django.http import HttpResponse
 from django.utils.http import content_disposition_header
 
-from chatapp.lib.text import reveal
+from chatapp.lib.text import reveal, storable
 
 IMAGES = {"image/png", "image/jpeg", "image/gif", "image/webp"}
 AUDIO = {"audio/mpeg", "audio/x-wav", "audio/ogg", "audio/x-flac", "audio/mp4", "audio/aac"}
 PDF = "application/pdf"
 UNKNOWN = "application/octet-stream"
 _KNOWN = {*IMAGES, *AUDIO, PDF}
+# What Windows and spreadsheets save. With more to choose from, a short Western text is often taken for another.
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252", "cp1251", "cp932", "cp949", "gb18030", "big5hkscs"]
 _TEXT = re.compile(r"text/.*|.*[/+-](json|jsonl|ndjson|xml|yaml|toml|javascript|sql|sh)")
 
 
@@ -23,8 +26,19 @@ class File:
     name: str
     media_type: str
     data: bytes = field(repr=False)
-    text: str | None = field(default=None, repr=False)  # None unless it is text
+    text: str | None = field(default=None, repr=False)  # of a text file, or what could be read from a PDF
     source: str = ""  # where it came from, such as a URI
+    encoding: str = ""  # of text that is not UTF-8
+
+    @classmethod
+    def of_upload(cls, name: str, data: bytes) -> "File":
+        """A browser's type says little: Windows calls a CSV file an Excel workbook."""
+        found = chardet.detect(data, max_bytes=len(data), include_encodings=_ENCODINGS, no_match_encoding=None)
+        if not (encoding := found["encoding"]) or data.startswith(b"%PDF-"):
+            return replace(cls.of(name, "", data), text=None)
+        text = storable(re.sub("\r\n?", "\n", data.decode(encoding, errors="replace")))
+        file = cls.of_text(name, mimetypes.guess_type(name)[0] or "", text)
+        return replace(file, data=data, encoding="" if encoding.lower().startswith("utf-8") else encoding)
 
     @classmethod
     def of(cls, name: str, claimed_type: str, data: bytes, source: str = "") -> "File":

@@ -40,10 +40,10 @@ class Part:
         return marker(self.file.name, self.file.media_type, len(self.file.data), self.file.source)
 
 
-def marker(name: str, media_type: str, size: int, source: str) -> str:
+def marker(name: str, media_type: str, size: int, *more: str) -> str:
     """Stands for a file in text. Base64 would flood a model's context."""
     kind = "image" if media_type in IMAGES else "audio" if media_type in AUDIO else "file"
-    facts = [name, media_type, " ".join(filesizeformat(size).split()), source]
+    facts = [name, media_type, " ".join(filesizeformat(size).split()), *more]
     return f"[{kind}: {', '.join(filter(None, facts))}]"
 
 
@@ -71,7 +71,7 @@ def _part(block: Any) -> tuple[Part, str]:
     inner = as_object(block.get("resource")) or block
     kind, uri = _string(block, "type")[:40] or "file", _string(inner, "uri")[:LONGEST_URI]
     media_type, encoded = _string(inner, "mimeType"), _string(inner, "data") or _string(inner, "blob")
-    name = unquote(uri.partition("?")[0].rstrip("/").rpartition("/")[2]) or kind
+    name = _name_in(uri) or kind
     if kind == "resource_link" and uri:
         return Part(_string(block, "description"), uri=uri, name=_string(block, "title") or _string(block, "name")), ""
     if isinstance(text := inner.get("text"), str):
@@ -84,6 +84,13 @@ def _part(block: Any) -> tuple[Part, str]:
     except ValueError:
         return Part(f"[{kind} left out: it is not valid base64]"), encoded
     return Part(file.text or "", file), encoded
+
+
+def _name_in(uri: str) -> str:
+    """A file's name if it ends in one. Otherwise all of its path, since `7` says less than `orders/7`."""
+    path = unquote(uri.partition("?")[0].rpartition("://")[2]).strip("/")
+    last = path.rpartition("/")[2]
+    return last if "." in last else path
 
 
 def _string(block: dict[str, Any], key: str) -> str:

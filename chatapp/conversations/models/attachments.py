@@ -1,6 +1,7 @@
 import uuid
 
 from django.db import models
+from django.http import Http404, HttpResponse
 from django.urls import reverse
 from django.utils import timezone
 
@@ -8,6 +9,7 @@ from chatapp.accounts.models import User
 from chatapp.conversations.models.calls import Call
 from chatapp.conversations.models.chats import Conversation, Item, Turn
 from chatapp.lib import files
+from chatapp.providers.models import Provider
 
 
 class AttachmentQuerySet(models.QuerySet["Attachment"]):
@@ -53,7 +55,10 @@ class Attachment(models.Model):
     name = models.CharField(max_length=255)
     media_type = models.CharField(max_length=150)
     size = models.PositiveBigIntegerField()
-    characters = models.PositiveBigIntegerField(null=True)  # null unless it is text
+    characters = models.PositiveBigIntegerField(null=True)  # of its text; null if it has none
+    excerpt = models.TextField(blank=True)  # of a message's file: as much of its text as a model gets
+    encoding = models.CharField(max_length=30, blank=True)  # of text that is not UTF-8
+    is_withheld = models.BooleanField(default=False)  # a provider refused a request that held it
     source = models.TextField(blank=True)
     created_at = models.DateTimeField(default=timezone.now)
 
@@ -79,6 +84,12 @@ class Attachment(models.Model):
         with self.file.storage.open(str(self.file.name)) as stored:
             return bytes(stored.read())
 
+    def response(self, byte_range: str) -> HttpResponse:
+        try:
+            return files.response(self.name, self.media_type, self.read(), byte_range)
+        except FileNotFoundError:
+            raise Http404 from None
+
     @property
     def is_image(self) -> bool:
         return self.media_type in files.IMAGES
@@ -93,8 +104,23 @@ class Attachment(models.Model):
 
     @property
     def is_text(self) -> bool:
-        return self.characters is not None
+        return self.characters is not None and not self.is_pdf
+
+    @property
+    def is_data(self) -> bool:
+        """Only a program can make sense of it."""
+        return not (self.is_text or self.is_image or self.is_pdf)
 
     @property
     def is_shortened(self) -> bool:
-        return not self.call_id and not self.item_id and (self.characters or 0) > self.LONGEST_TEXT
+        return 0 < len(self.excerpt) < (self.characters or 0)
+
+    def can_be_seen_by(self, provider: Provider) -> bool:
+        """Whether the file itself can go in a request. Few providers take a PDF as a function's output."""
+        is_taken = (
+            provider.can("images") if self.is_image else self.is_pdf and not self.call_id and provider.can("pdfs")
+        )
+        return is_taken and not self.is_withheld
+
+    def can_be_read_by(self, provider: Provider) -> bool:
+        return self.characters is not None or self.can_be_seen_by(provider)

@@ -1,30 +1,28 @@
 from uuid import UUID
 
-from django.http import Http404, HttpResponse
+from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
-from django.views.decorators.http import require_POST, require_safe
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from chatapp.conversations import attachments
+from chatapp.conversations import attachments, drafts
 from chatapp.conversations.models import Attachment
-from chatapp.lib import files
 from chatapp.web.forms.attachments import attachment_ids
 from chatapp.web.requests import Request, done
 
 
 @require_safe
 def show(request: Request, pk: UUID) -> HttpResponse:
-    attachment = get_object_or_404(Attachment.objects.visible_to(request.user), pk=pk)
-    try:
-        return files.response(
-            attachment.name, attachment.media_type, attachment.read(), request.headers.get("Range", "")
-        )
-    except FileNotFoundError:
-        raise Http404 from None
+    return get_object_or_404(Attachment.objects.visible_to(request.user), pk=pk).response(
+        request.headers.get("Range", "")
+    )
 
 
-@require_safe
-def drafts(request: Request) -> HttpResponse:
-    """The chips of a composer that was reloaded."""
+@require_http_methods(["GET", "POST"])
+def unsent(request: Request) -> HttpResponse:
+    """The chips of an upload, or of a composer that was reloaded."""
+    if request.method == "POST":
+        added = drafts.receive(request.user, request.FILES.getlist("file"))
+        return render(request, "attachments/drafts.html", {"drafts": added}, status=201)
     found = Attachment.objects.drafts().filter(owner=request.user, pk__in=attachment_ids(request.GET))
     return render(request, "attachments/drafts.html", {"drafts": found})
 

@@ -10,6 +10,7 @@ from django_htmx.http import HttpResponseClientRedirect
 from chatapp.conversations import actions
 from chatapp.conversations.models import Conversation
 from chatapp.web import screens
+from chatapp.web.forms.attachments import attachment_ids
 from chatapp.web.forms.chats import read_settings
 from chatapp.web.requests import Request, done
 
@@ -43,7 +44,7 @@ def show(request: Request, pk: UUID) -> HttpResponse:
 @transaction.atomic
 def start(request: Request) -> HttpResponse:
     conversation = actions.create_conversation(request.user, *read_settings(request.user, request.POST))
-    actions.send_message(conversation, request.POST.get("text", ""))
+    actions.send_message(conversation, request.POST.get("text", ""), attachment_ids(request.POST))
     return HttpResponseClientRedirect(conversation.get_absolute_url())
 
 
@@ -55,7 +56,7 @@ def send(request: Request, pk: UUID) -> HttpResponse:
         waiting = conversation.head.calls.unsent().prefetch_related("decisions")
         if waiting and conversation.state != "running":
             return render(request, "chats/withdraw_dialog.html", {"calls": waiting}, status=202)
-    actions.send_message(conversation, request.POST.get("text", ""))
+    actions.send_message(conversation, request.POST.get("text", ""), attachment_ids(request.POST))
     return done()
 
 

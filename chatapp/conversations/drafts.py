@@ -8,6 +8,7 @@ from django.core.files.uploadedfile import UploadedFile
 from chatapp.accounts.models import User
 from chatapp.conversations import attachments, turns
 from chatapp.conversations.models import Attachment, Turn
+from chatapp.conversations.options import Options
 from chatapp.lib import pdf
 from chatapp.lib.errors import Refused
 from chatapp.lib.files import PDF, File
@@ -42,21 +43,34 @@ def _with_text(file: File) -> File:
         raise Refused(f"“{file.name}” cannot be read: {why}.") from None
 
 
-def check_readable(model: ChatModel, drafts: list[Attachment]) -> None:
+def check_readable(model: ChatModel, options: Options, drafts: list[Attachment]) -> None:
     """Before sending, while the person can still choose another model."""
     provider = model.provider
-    for file in drafts:
-        if file.can_be_read_by(provider) or (file.is_data and provider.can("code_interpreter")):
-            continue
-        lack = "images" if file.is_image else "a PDF that holds no text" if file.is_pdf else "this kind of file"
-        advice = "Attach it as text, CSV, PDF, PNG or JPEG" if file.is_data else "Remove it"
-        raise Refused(f"{model.name} cannot read {lack}: “{file.name}”. {advice}, or choose another model.")
+    unread = [file for file in drafts if not file.can_be_read_by(provider)]
+    if unread and not options.uses("code_interpreter", provider):
+        raise Refused(_why_not(model, unread[0]))
     if sum(file.size for file in drafts if file.can_be_seen_by(provider)) > MOST_VISUAL_BYTES:
         raise Refused(f"A message's images and PDFs can be at most {MOST_VISUAL_BYTES // 10**6} MB in all.")
 
 
-def note_change_of_model(turn: Turn) -> None:
+def _why_not(model: ChatModel, file: Attachment) -> str:
+    if not file.is_data:
+        kind = "images" if file.is_image else "scanned PDFs"
+        return f"{model.name} cannot read {kind}. Remove “{file.name}”, or choose another model."
+    way = "switch on" if model.provider.can("code_interpreter") else "choose a model that has"
+    return (
+        f"{model.name} cannot read “{file.name}”. Attach it as text, CSV, PDF, PNG or JPEG, or {way} code interpreter."
+    )
+
+
+def note_losses(turn: Turn, *, is_new_model: bool) -> None:
+    """Say what the model does not get in full: of this message's files or, if it is new to the chat, of all."""
     assert turn.model
+    model, provider = turn.model.name, turn.model.provider
     sent = Attachment.objects.filter(conversation=turn.conversation_id).exclude(turn=None)
-    if lost := [file for file in sent if not file.is_data and not file.can_be_read_by(turn.model.provider)]:
-        turns.add_notice(turn, f"{turn.model.name} cannot read {attachments.names(lost)}, and gets only the name.")
+    for file in sent if is_new_model else sent.filter(turn=turn):
+        if file.is_text or file.is_data or file.can_be_seen_by(provider):
+            continue
+        start = f"the first {len(file.excerpt):,} characters of " if file.is_shortened else ""
+        part = f"{start}the text" if file.excerpt else "the name"
+        turns.add_notice(turn, f"{model} gets only {part} of “{file.name}”.")
