@@ -1,0 +1,79 @@
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Q
+from django.urls import reverse
+
+from chatapp import live
+from chatapp.accounts.models import User
+from chatapp.audit.actions import record
+from chatapp.live import topics
+from chatapp.notifications.actions import News, tell
+from chatapp.notifications.models import Channel, Notice
+from chatapp.providers.models import ChatModel
+from chatapp.usage import prices
+from chatapp.usage.budgets import Standing, standings
+from chatapp.usage.models import Budget, Charge
+from chatapp.usage.months import Month
+
+
+@transaction.atomic
+def save_budget(budget: Budget, actor: User | None) -> None:
+    budget.full_clean()
+    budget.save()
+    terms = {"monthly": str(budget.monthly), "warn_at": budget.warn_at}
+    record("budget.saved", budget, actor, user=budget.user_id, group=budget.group_id, **terms)
+    live.publish(topics.MODELS, "models")
+
+
+@transaction.atomic
+def delete_budget(budget: Budget, actor: User | None) -> None:
+    record("budget.deleted", budget, actor)
+    budget.delete()
+    live.publish(topics.MODELS, "models")
+
+
+def open_charge(response_id: int, user: User, model: ChatModel, expected_tokens: int) -> Charge:
+    """Call this, and the two below, in the transaction that records the same step of the response."""
+    charge = Charge.objects.create(
+        response_id=response_id,
+        user=user,
+        username=user.username,
+        model=str(model),
+        expected_tokens=expected_tokens,
+        **prices.prices_of(model),
+    )
+    charge.groups.add(*user.groups.values_list("pk", flat=True))
+    return charge
+
+
+def drop_charge(response_id: int) -> None:
+    """The provider did not accept the request."""
+    Charge.objects.filter(response_id=response_id, is_open=True).delete()
+
+
+def close_charge(response_id: int, usage: dict[str, Any], guessed_output: int) -> None:
+    """Counts that come late, after the sweep gave up on the response, take the place of the estimate."""
+    if not (charge := Charge.objects.filter(response_id=response_id, input_tokens=None).first()):
+        return
+    before = charge.counted
+    for name, count in prices.counts_in(usage).items():
+        setattr(charge, name, count)
+    charge.cost, charge.estimate = prices.cost_of(charge, guessed_output)
+    charge.is_open = False
+    charge.save()
+    if (added := charge.counted - before) > 0:
+        budgets = Budget.objects.filter(Q(user__in=[charge.user_id]) | Q(group__in=charge.groups.all()))
+        for standing in standings(budgets, Month.of(charge.at)):
+            if standing.state != standing.state_at(standing.spent - added):
+                _announce(standing)
+
+
+def _announce(standing: Standing) -> None:
+    budget = standing.budget
+    record(f"budget.{standing.state}", budget, month=str(standing.month))
+    whose = Q(groups=budget.group_id) if budget.group_id else Q(pk=budget.user_id)
+    data = {"budget": str(budget), "state": standing.state, "month": str(standing.month)}
+    news = News(Notice.Event.BUDGET, standing.headline(None), standing.particulars, reverse("usage"), data)
+    tell(news, User.objects.filter(whose | Q(is_superuser=True)).distinct(), Channel.objects.filter(reviewers=None))
+    live.publish(topics.MODELS, "models")

@@ -1,0 +1,111 @@
+from decimal import Decimal
+
+from django.contrib.auth.models import Group
+from django.core.exceptions import ValidationError
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db import models
+from django.utils import timezone
+
+from chatapp.accounts.models import User
+from chatapp.usage.months import Month
+
+
+def _money() -> "models.DecimalField[Decimal | None, Decimal | None]":
+    return models.DecimalField(max_digits=21, decimal_places=9, null=True)
+
+
+class ChargeQuerySet(models.QuerySet["Charge"]):
+    def visible_to(self, user: User) -> "ChargeQuerySet":
+        return self.all() if user.is_admin else self.filter(user=user)
+
+    def during(self, month: Month) -> "ChargeQuerySet":
+        return self.filter(at__gte=month.start, at__lt=month.end)
+
+
+class Charge(models.Model):
+    """What one request to a model used. It holds no content, and outlives its chat, model and user.
+
+    A figure that is null is unknown, which is not zero.
+    """
+
+    response_id = models.BigIntegerField(unique=True)
+    user = models.ForeignKey(User, null=True, on_delete=models.SET_NULL, related_name="+")
+    username = models.CharField(max_length=150)
+    # The user's at the time, so that joining or leaving a group moves no past spend.
+    groups = models.ManyToManyField(Group, related_name="+")
+    model = models.TextField()
+    at = models.DateTimeField(default=timezone.now, db_index=True)
+    is_open = models.BooleanField(default=True)  # its answer is still coming
+
+    # For a million tokens, as they stood when the request went out.
+    input_price = _money()
+    cached_input_price = _money()
+    output_price = _money()
+
+    expected_tokens = models.PositiveIntegerField()  # our own guess at the input
+    input_tokens = models.PositiveIntegerField(null=True)
+    cached_tokens = models.PositiveIntegerField(null=True)  # part of the input
+    output_tokens = models.PositiveIntegerField(null=True)
+    reasoning_tokens = models.PositiveIntegerField(null=True)  # part of the output
+    cost = _money()
+    # Budgets count this where the cost is unknown. Otherwise Stop, which ends a stream before its figures, is free.
+    estimate = _money()
+
+    objects = ChargeQuerySet.as_manager()
+
+    class Meta:
+        indexes = [models.Index(fields=["user", "at"])]
+
+    def __str__(self) -> str:
+        return f"Charge {self.pk}"
+
+    @property
+    def counted(self) -> Decimal:
+        return self.cost or self.estimate or Decimal(0)
+
+    @property
+    def why_unknown(self) -> str:
+        if self.cost is not None:
+            return ""
+        if self.is_open:
+            return "The answer is still coming."
+        if self.input_price is None or self.output_price is None:
+            return f"{self.model} had no prices."
+        if self.input_tokens is None or self.output_tokens is None:
+            return "The provider reported no token counts."
+        return f"{self.model} had no price for cached input."
+
+
+class BudgetQuerySet(models.QuerySet["Budget"]):
+    def bearing_on(self, user: User) -> "BudgetQuerySet":
+        return self.filter(models.Q(user=user) | models.Q(group__in=user.groups.all()))
+
+    def visible_to(self, user: User) -> "BudgetQuerySet":
+        return self.all() if user.is_admin else self.bearing_on(user)
+
+
+class Budget(models.Model):
+    """The most that one person, or a group's members together, may spend in a calendar month."""
+
+    user = models.OneToOneField(
+        User, verbose_name="person", null=True, blank=True, on_delete=models.CASCADE, related_name="+"
+    )
+    group = models.OneToOneField(
+        Group, null=True, blank=True, on_delete=models.CASCADE, related_name="+", help_text="Its members share it."
+    )
+    monthly = models.DecimalField(max_digits=12, decimal_places=2, validators=[MinValueValidator(0)])
+    warn_at = models.PositiveSmallIntegerField(
+        default=80, validators=[MinValueValidator(1), MaxValueValidator(100)], help_text="In percent of the amount."
+    )
+
+    objects = BudgetQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return f"group {self.group}" if self.group else str(self.user)
+
+    def clean(self) -> None:
+        if bool(self.user_id) == bool(self.group_id):
+            raise ValidationError("A budget is for either a person or a group.")

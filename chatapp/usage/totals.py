@@ -1,0 +1,70 @@
+"""Sums of charges that keep what is unknown apart from zero."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+from django.db.models import Count, Q, Sum
+
+from chatapp.usage.models import ChargeQuerySet
+from chatapp.usage.prices import money
+
+_SUMMED = ("input_tokens", "cached_tokens", "output_tokens", "reasoning_tokens", "cost", "estimate")
+_AGGREGATES = {
+    **{f"all_{name}": Sum(name) for name in _SUMMED},
+    "all_requests": Count("pk"),
+    "all_without_cost": Count("pk", filter=Q(cost=None)),
+    "all_without_tokens": Count("pk", filter=Q(input_tokens=None) | Q(output_tokens=None)),
+}
+
+
+@dataclass(frozen=True)
+class Totals:
+    """Each sum is of the requests for which that figure is known, and None if there are none."""
+
+    requests: int = 0
+    without_cost: int = 0
+    without_tokens: int = 0
+    input_tokens: int | None = None
+    cached_tokens: int | None = None
+    output_tokens: int | None = None
+    reasoning_tokens: int | None = None
+    cost: Decimal | None = None
+    estimate: Decimal | None = None
+
+    @property
+    def tokens(self) -> int | None:
+        known = [count for count in (self.input_tokens, self.output_tokens) if count is not None]
+        return sum(known) if known else None
+
+    @property
+    def counted(self) -> Decimal:
+        """What a budget goes by."""
+        return (self.cost or Decimal(0)) + (self.estimate or 0)
+
+    @property
+    def cost_in_words(self) -> str:
+        if self.without_cost and not self.cost:
+            return "unknown"
+        return "at least " * bool(self.without_cost) + money(self.cost or Decimal(0))
+
+    @property
+    def tokens_in_words(self) -> str:
+        if self.requests and self.tokens is None:
+            return "unknown"
+        return "at least " * bool(self.without_tokens) + f"{self.tokens or 0:,}"
+
+
+def total(charges: ChargeQuerySet) -> Totals:
+    return _totals(charges.aggregate(**_AGGREGATES))
+
+
+def totals_by(charges: ChargeQuerySet, key: Any) -> dict[Any, Totals]:
+    rows = charges.values(key=key).annotate(**_AGGREGATES).order_by()
+    return {row.pop("key"): _totals(row) for row in rows}
+
+
+def _totals(row: dict[str, Any]) -> Totals:
+    # SQLite sums decimals as floats.
+    exact = {name: round(value, 9).normalize() + 0 for name, value in row.items() if isinstance(value, Decimal)}
+    return Totals(**{name.removeprefix("all_"): value for name, value in (row | exact).items()})

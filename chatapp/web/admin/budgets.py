@@ -1,0 +1,48 @@
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+
+from chatapp.providers import figures
+from chatapp.usage import actions
+from chatapp.usage.budgets import standings
+from chatapp.usage.models import Budget
+from chatapp.usage.months import Month
+from chatapp.usage.prices import money
+from chatapp.web.forms.providers import FigureField
+
+
+class BudgetForm(forms.ModelForm[Budget]):
+    monthly = FigureField(
+        figures.amount,
+        label="Amount a month",
+        help_text="In the currency of the models' prices. A model without prices adds nothing to the spend.",
+    )
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["monthly"].required = True
+
+
+@admin.register(Budget)
+class BudgetAdmin(admin.ModelAdmin[Budget]):
+    form = BudgetForm
+    fields = ["user", "group", "monthly", "warn_at"]
+    list_display = ["whose", "amount", "spent_this_month"]
+    list_select_related = ["user", "group"]
+
+    def whose(self, budget: Budget) -> str:
+        return str(budget)
+
+    def amount(self, budget: Budget) -> str:
+        return money(budget.monthly)
+
+    def spent_this_month(self, budget: Budget) -> str:
+        [standing] = standings(Budget.objects.filter(pk=budget.pk), Month.current())
+        return f"{money(standing.spent)} ({standing.percent}%)"
+
+    def save_model(self, request: Any, budget: Budget, form: Any, change: bool) -> None:
+        actions.save_budget(budget, request.user)
+
+    def delete_model(self, request: Any, budget: Budget) -> None:
+        actions.delete_budget(budget, request.user)

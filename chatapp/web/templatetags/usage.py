@@ -1,0 +1,36 @@
+from datetime import timedelta
+from typing import Any
+
+from django import template
+
+from chatapp.accounts.models import User
+from chatapp.engine.context import what_was_left_out
+from chatapp.providers.models import ChatModel
+from chatapp.usage import budgets, prices
+
+register = template.Library()
+register.filter("money", prices.money)
+register.filter("what_was_left_out", what_was_left_out)
+
+
+@register.filter
+def counted(tokens: int | None) -> str:
+    return "unknown" if tokens is None else f"{tokens:,}"
+
+
+@register.filter
+def took(length: timedelta | None) -> str:
+    if length is None:
+        return "–"
+    if (milliseconds := round(length.total_seconds() * 1000)) < 1000:
+        return f"{milliseconds} ms"
+    if milliseconds < 59_950:
+        return f"{milliseconds / 1000:.1f} s"
+    minutes, seconds = divmod(round(milliseconds / 1000), 60)
+    return f"{minutes} min {seconds} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
+
+
+@register.inclusion_tag("usage/warning.html")
+def budget_warning(user: User, model: ChatModel | None) -> dict[str, Any]:
+    standing = budgets.pressing(user, model)
+    return {"standing": standing, "headline": standing and standing.headline(user)}

@@ -1,0 +1,38 @@
+from uuid import UUID
+
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.http import require_safe
+
+from chatapp.conversations.models import Turn
+from chatapp.lib.text import tidy
+from chatapp.traces.models import Exchange
+from chatapp.traces.report import report
+from chatapp.traces.requests import SentRequest
+from chatapp.traces.timeline import timeline
+from chatapp.usage.months import Month
+from chatapp.web import charts
+from chatapp.web.requests import Request
+
+LONGEST_NAME = 150
+
+
+@require_safe
+def index(request: Request) -> HttpResponse:
+    month, person = Month.parse(request.GET.get("month", "")), tidy(request.GET.get("user", ""), "A name", LONGEST_NAME)
+    found = report(request.user, month, person)
+    context = {"report": found, "person": person, "is_past": month < Month.current()}
+    return render(request, "usage/index.html", context | charts.of_report(found, request.GET.get("by", "")))
+
+
+@require_safe
+def turn(request: Request, pk: UUID) -> HttpResponse:
+    found = timeline(get_object_or_404(Turn, pk=pk, conversation__owner=request.user))
+    context = {"timeline": found, "bars": charts.of_timeline(found), "is_refresh": "refresh" in request.GET}
+    return render(request, "usage/turn.html", context)
+
+
+@require_safe
+def sent(request: Request, pk: int) -> HttpResponse:
+    exchange = get_object_or_404(Exchange.objects.visible_to(request.user), pk=pk)
+    return render(request, "usage/request.html", {"exchange": exchange, "sent": SentRequest(exchange)})
