@@ -25,6 +25,7 @@ try:
     MAX_CALLS_PER_TURN = env.int("SAYSO_MAX_CALLS_PER_TURN", 40, validate=validate.Range(min=1))
     CALL_TIMEOUT = env.float("SAYSO_CALL_TIMEOUT", 300, validate=validate.Range(min=0.1))
     MODEL_TIMEOUT = env.float("SAYSO_MODEL_TIMEOUT", 300, validate=validate.Range(min=0.1))
+    CURRENCY = env.str("SAYSO_CURRENCY", "").strip() or "$"
     OAUTH_CLIENT_DOCUMENT = env.bool("SAYSO_OAUTH_CLIENT_DOCUMENT", True)
 except EnvError as error:
     raise ImproperlyConfigured(error) from None
@@ -75,6 +76,8 @@ INSTALLED_APPS = [
     "chatapp.policy",
     "chatapp.providers",
     "chatapp.servers",
+    "chatapp.traces",
+    "chatapp.usage",
     "chatapp.web",
     "django.contrib.admin",
     "django.contrib.auth",

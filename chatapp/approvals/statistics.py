@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from datetime import timedelta
 from statistics import median
+from typing import Any
 
 from django.db.models import Case, Count, F, Max, Q, Value, When
 from django.db.models.functions import Concat
@@ -40,12 +41,10 @@ class ServerFigures:
 def by_server(calls: CallQuerySet) -> list[ServerFigures]:
     """A wait lasts from a call's proposal to the vote that decided it."""
     named = calls.exclude(server_name="").annotate(name=_SERVER).order_by()  # not a tool that the model made up
-    decided = named.filter(decisions__isnull=False).filter(Q(state=State.DENIED) | ~Q(approved_at=None))
-    waits: dict[str, list[float]] = defaultdict(list)
-    for name, asked, voted, _ in decided.annotate(voted=Max("decisions__created_at")).values_list(
-        "name", "created_at", "voted", "pk"
-    ):
-        waits[name].append((voted - asked).total_seconds())
+    decided = named.filter(Q(state=State.DENIED) | ~Q(approved_at=None)).annotate(voted=Max("decisions__created_at"))
+    waits: dict[str, list[timedelta]] = defaultdict(list)
+    for name, asked, voted in decided.exclude(voted=None).values_list("name", "created_at", "voted"):
+        waits[name].append(voted - asked)
     was_sent = ~Q(started_at=None)
     rows = named.values("name").annotate(
         sent=Count("pk", filter=was_sent),
@@ -54,13 +53,10 @@ def by_server(calls: CallQuerySet) -> list[ServerFigures]:
         waiting=Count("pk", filter=Q(state=State.PENDING)),
         expired=Count("pk", filter=Q(state=State.EXPIRED)),
     )
-    return [
-        ServerFigures(
-            name,
-            *counts,
-            len(seconds := waits[name]),
-            timedelta(seconds=median(seconds)) if seconds else None,
-            timedelta(seconds=max(seconds)) if seconds else None,
-        )
-        for name, *counts in sorted(rows.values_list("name", "sent", "failed", "unknown", "waiting", "expired"))
-    ]
+    return [_figures(dict(row), waits[row["name"]]) for row in rows.order_by("name")]
+
+
+def _figures(row: dict[str, Any], waits: list[timedelta]) -> ServerFigures:
+    middle = timedelta(seconds=median(wait.total_seconds() for wait in waits)) if waits else None
+    server = row.pop("name")
+    return ServerFigures(server, **row, decided=len(waits), median_wait=middle, longest_wait=max(waits, default=None))

@@ -54,7 +54,9 @@ def _squeeze(items: Items, fields: dict[str, str], room: int) -> Items:
 
 def _shorten(items: Items, fields: dict[str, str], longest: int) -> Items:
     return [
-        item | {field: _cut(item[field], longest)} if (field := fields.get(item["type"], "")) in item else item
+        item | {field: _cut(item[field], longest)}
+        if (field := fields.get(item.get("type", "message"), "")) in item
+        else item
         for item in items
     ]
 

@@ -11,6 +11,12 @@ class Forbidden(Refused):
     status = 403
 
 
+class OverLimit(Refused):
+    """A failure of the `policy` kind, before there is a turn to hold it."""
+
+    status = 402
+
+
 class Conflict(Refused):
     status = 409
 

@@ -108,6 +108,7 @@ class Notice(models.Model):
         FINISHED = "call.finished", "Result"
         HELD = "tool.held", "Held tool"
         UNASKED = "provider.unasked", "Tool run without approval"
+        BUDGET = "budget.reached", "Budget"
         TEST = "test", "Test"
 
     class Way(models.TextChoices):

@@ -15,6 +15,7 @@ from chatapp.lib.errors import Refused, in_words
 from chatapp.notifications.actions import save_channel
 from chatapp.notifications.models import Channel
 from chatapp.operations.declaration import (
+    BudgetEntry,
     ChannelEntry,
     ControlsEntry,
     Declaration,
@@ -29,10 +30,13 @@ from chatapp.policy.flaws import flaws
 from chatapp.policy.models import Rule
 from chatapp.providers.actions import save_model, save_provider
 from chatapp.providers.kinds import BUILTIN
-from chatapp.providers.models import Provider
+from chatapp.providers.models import ChatModel, Provider
 from chatapp.servers.actions import save_server
 from chatapp.servers.controls import save_controls
 from chatapp.servers.models import Controls, Server
+from chatapp.usage.actions import save_budget
+from chatapp.usage.models import Budget
+from chatapp.usage.prices import is_priced
 
 
 @transaction.atomic
@@ -44,6 +48,7 @@ def apply(declaration: Declaration, *, dry_run: bool = False) -> list[str]:
         *((f"server {entry.label}", _server, entry) for entry in declaration.servers),
         *((f"rule {entry.name}", _rule, entry) for entry in declaration.rules),
         *((f"channel {entry.name}", _channel, entry) for entry in declaration.channels),
+        *((f"budget of {entry.name}", _budget, entry) for entry in declaration.budgets),
         *([("controls", _controls, declaration.controls)] if declaration.controls else []),
     ]
     report = []
@@ -147,6 +152,18 @@ def _channel(entry: ChannelEntry) -> str:
     return _update(channel, {**entry.model_dump(), "reviewers": reviewers}, lambda: save_channel(channel, None))
 
 
+def _budget(entry: BudgetEntry) -> str:
+    user = User.objects.filter(username__iexact=entry.user).first()
+    if entry.user and not user:
+        raise ValidationError({"user": f"There is no user “{entry.user}”."})
+    # Making the group would turn a misspelt name into a limit on nobody.
+    group = Group.objects.filter(name__iexact=" ".join(entry.group.split())).first()
+    if entry.group and not group:
+        raise ValidationError({"group": f"There is no group “{entry.group}”."})
+    budget = Budget.objects.filter(user=user, group=group).first() or Budget(user=user, group=group)
+    return _update(budget, entry.model_dump(exclude={"user", "group"}), lambda: save_budget(budget, None))
+
+
 def _controls(entry: ControlsEntry) -> str:
     controls = Controls.current()
     return _update(controls, entry.model_dump(exclude_none=True), lambda: save_controls(controls, None))
@@ -160,6 +177,11 @@ def _warnings(declaration: Declaration) -> list[str]:
             f"warning: provider {provider}: It ran a tool without approval. Its servers go direct until an admin "
             "allows hosted ones again in the admin."
             for provider in Provider.objects.exclude(ran_unasked_at=None)
+        ),
+        *(
+            f"warning: model {model}: It has no prices, so it adds nothing to a budget."
+            for model in ChatModel.objects.offered()
+            if declaration.budgets and not is_priced(model)
         ),
         *(f"warning: rule {rule}: {flaw}" for rule in rules if rule.name in declared for flaw in flaws(rule, rules)),
         *(

@@ -182,18 +182,36 @@ class ChannelEntry(_Entry):
     enabled: bool = True
 
 
+class BudgetEntry(_Entry):
+    user: str = ""
+    group: str = ""
+    monthly: Annotated[Decimal, BeforeValidator(lambda value: figures.amount(str(value)))]
+    warn_at: Annotated[int, BeforeValidator(lambda value: str(value).removesuffix("%").strip())] = 80
+
+    @property
+    def name(self) -> str:
+        return self.user or f"group {' '.join(self.group.split())}"
+
+    @model_validator(mode="after")
+    def _has_one_holder(self) -> "BudgetEntry":
+        if bool(self.user) == bool(self.group):
+            raise ValueError("give either a user or a group")
+        return self
+
+
 class Declaration(_Entry):
     users: list[UserEntry] = []
     providers: list[ProviderEntry] = []
     servers: list[ServerEntry] = []
     rules: list[RuleEntry] = []
     channels: list[ChannelEntry] = []
+    budgets: list[BudgetEntry] = []
     controls: ControlsEntry | None = None
 
     @model_validator(mode="after")
     def _each_once(self) -> "Declaration":
         keys = {"users": "username", "providers": "name", "servers": "label", "rules": "name", "channels": "name"}
-        for section, key in keys.items():
+        for section, key in (keys | {"budgets": "name"}).items():
             for name, count in Counter(getattr(entry, key).lower() for entry in getattr(self, section)).items():
                 if count > 1:
                     raise ValueError(f"{section}: “{name}” is declared twice")

@@ -1,4 +1,4 @@
-"""A model's price and context window, as people copy them from a price list."""
+"""Prices, budgets and context windows, as people type them or copy them from a price list."""
 
 import re
 from decimal import Decimal
@@ -12,6 +12,11 @@ def price(text: str) -> Decimal:
     if re.fullmatch(r"[0-9]{1,20}\.[0-9]{1,20}", bare):
         return Decimal(bare.rstrip("0"))
     return Decimal(str(numbers.parse(bare)))
+
+
+def amount(text: str) -> Decimal:
+    """A sum of money. Raises ValueError, also for 1,500 and 1.500, which have two readings."""
+    return Decimal(str(numbers.parse(text)))
 
 
 def tokens(text: str) -> int:

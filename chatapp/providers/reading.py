@@ -5,6 +5,7 @@ from typing import Any
 
 from chatapp.lib.data import as_object, as_objects
 from chatapp.providers.errors import ModelError, explain
+from chatapp.providers.phases import Phases
 
 Data = dict[str, Any]
 TERMINAL = ("response.completed", "response.incomplete", "response.failed")
@@ -30,12 +31,14 @@ class Reading:
     cut_short: str = ""  # the provider's reason for an incomplete answer
     finished: bool = False
     calls_begun: int = 0  # hosted calls that the stream announced
+    phases: Phases = field(default_factory=Phases)
     _speaking: object = None
     _listing: str | None = None  # the server whose tools the provider is listing; "" if it did not say
 
     def take(self, event: Data) -> str:
         """Note one event, and return the text that it adds to the answer."""
         kind = event.get("type")
+        self.phases.take(event)
         if kind in ("response.output_text.delta", "response.refusal.delta"):
             previous, self._speaking = self._speaking, event.get("output_index", 0)
             return ("" if previous in (None, self._speaking) else "\n\n") + str(event.get("delta") or "")

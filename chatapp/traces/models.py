@@ -7,6 +7,19 @@ from chatapp.accounts.models import User
 from chatapp.conversations.models import Conversation, Response, Turn
 from chatapp.usage.models import Charge
 
+TO_FIT = "To fit the model's context, "
+
+
+def what_was_left_out(turns: int, texts: int) -> str:
+    parts = {
+        "your first message and its answer were left out": turns == 1,
+        f"your first {turns} messages and their answers were left out": turns > 1,
+        "a long message or result was shortened": texts == 1,
+        f"{texts} long messages or results were shortened": texts > 1,
+    }
+    said = ", and ".join(part for part, applies in parts.items() if applies)
+    return said and f"{TO_FIT}{said}."
+
 
 class ExchangeQuerySet(models.QuerySet["Exchange"]):
     def visible_to(self, user: User) -> "ExchangeQuerySet":
@@ -47,6 +60,10 @@ class Exchange(models.Model):
 
     def __str__(self) -> str:
         return f"Exchange {self.pk}"
+
+    @property
+    def omissions(self) -> str:
+        return what_was_left_out(self.left_out, self.shortened)
 
 
 class Piece(models.Model):

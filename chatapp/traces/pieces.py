@@ -33,7 +33,9 @@ def store(conversation_id: UUID, body: dict[str, Any]) -> list[tuple[str, str]]:
         return piece(digests, is_list=True)
 
     outline = [(key, tree(value) if isinstance(value, list) else piece(value)) for key, value in body.items()]
-    known = {digest for batch in _find(conversation_id, list(pieces)) for digest in batch.values_list("digest", flat=True)}
+    known = {
+        digest for batch in _find(conversation_id, list(pieces)) for digest in batch.values_list("digest", flat=True)
+    }
     Piece.objects.bulk_create(piece for digest, piece in pieces.items() if digest not in known)
     return outline
 

@@ -115,7 +115,9 @@ def _of_call(call: Call, changes: list[Entry]) -> Iterator[Step]:
             yield _ended("person", call, change, following)
         elif change.action == "call.running":
             yield _ended("call", call, change, following)
-        elif change.action == "call.approved" and following and following.action not in ("call.running", "call.pending"):
+        elif (
+            change.action == "call.approved" and following and following.action not in ("call.running", "call.pending")
+        ):
             yield _ended("call", call, following, following)
 
 
@@ -134,7 +136,7 @@ def _sign_ins(changes: list[Entry], steps: list[Step]) -> Iterator[Step]:
     for change, following in _with_next(changes):
         is_for_a_call = any(start <= change.at and (not end or change.at <= end) for start, end in waits)
         if change.action == "turn.waiting" and not is_for_a_call:
-            yield Step("person", change.at, following and following.at, "a sign-in")
+            yield Step("person", change.at, following.at if following else None, "a sign-in")
 
 
 def _with_next(changes: list[Entry]) -> Iterator[tuple[Entry, Entry | None]]:

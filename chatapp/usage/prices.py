@@ -20,6 +20,11 @@ def prices_of(model: ChatModel) -> dict[str, Decimal | None]:
     return prices
 
 
+def is_priced(model: ChatModel) -> bool:
+    prices = prices_of(model)
+    return None not in (prices["input_price"], prices["output_price"])
+
+
 def is_free(model: ChatModel) -> bool:
     return set(prices_of(model).values()) == {0}
 

@@ -61,10 +61,10 @@ def total(charges: ChargeQuerySet) -> Totals:
 
 def totals_by(charges: ChargeQuerySet, key: Any) -> dict[Any, Totals]:
     rows = charges.values(key=key).annotate(**_AGGREGATES).order_by()
-    return {row.pop("key"): _totals(row) for row in rows}
+    return {row["key"]: _totals(dict(row)) for row in rows}
 
 
 def _totals(row: dict[str, Any]) -> Totals:
-    # SQLite sums decimals as floats.
-    exact = {name: round(value, 9).normalize() + 0 for name, value in row.items() if isinstance(value, Decimal)}
-    return Totals(**{name.removeprefix("all_"): value for name, value in (row | exact).items()})
+    sums = {name.removeprefix("all_"): row[name] for name in _AGGREGATES}
+    # SQLite adds decimals as floats.
+    return Totals(**sums | {name: sums[name] and round(sums[name], 9) for name in ("cost", "estimate")})

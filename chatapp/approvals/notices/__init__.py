@@ -50,6 +50,6 @@ def look_again() -> None:
 
 def is_current(notice: Notice) -> bool:
     """Asked just before a notice goes out, which can be long after it was queued."""
-    if notice.event in (Notice.Event.TEST, Notice.Event.UNASKED):
+    if notice.event in (Notice.Event.TEST, Notice.Event.UNASKED, Notice.Event.BUDGET):
         return True
     return tools.is_current(notice) if notice.event == Notice.Event.HELD else calls.is_current(notice)

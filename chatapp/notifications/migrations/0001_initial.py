@@ -99,6 +99,7 @@ class Migration(migrations.Migration):
                             ("call.finished", "Result"),
                             ("tool.held", "Held tool"),
                             ("provider.unasked", "Tool run without approval"),
+                            ("budget.reached", "Budget"),
                             ("test", "Test"),
                         ],
                         max_length=20,

@@ -4,13 +4,11 @@ from typing import Any
 from django import template
 
 from chatapp.accounts.models import User
-from chatapp.engine.context import what_was_left_out
 from chatapp.providers.models import ChatModel
 from chatapp.usage import budgets, prices
 
 register = template.Library()
 register.filter("money", prices.money)
-register.filter("what_was_left_out", what_was_left_out)
 
 
 @register.filter
