@@ -10,6 +10,7 @@ from django.db.models import F
 from chatapp.conversations.models import Turn
 from chatapp.conversations.options import Options
 from chatapp.engine import parameters
+from chatapp.engine.portable import portable
 from chatapp.lib.digest import digest
 from chatapp.lib.scrub import Scrubber
 from chatapp.providers.models import ChatModel
@@ -105,7 +106,7 @@ class Toolset:
                 "type": "function",
                 "name": name,
                 "description": tool.description,
-                "parameters": tool.input_schema,
+                "parameters": portable(tool.input_schema),
                 "strict": False,
             }
             for name, tool in self.functions.items()

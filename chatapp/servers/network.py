@@ -17,6 +17,7 @@ from chatapp.lib.addresses import is_public
 
 LARGEST_REPLY = 16_000_000
 CONNECT_TIMEOUT = 10
+MOST_REDIRECTS = 3
 _ssl_context = cache(httpx2.create_ssl_context)
 
 
@@ -129,14 +130,20 @@ class _Transport(httpx2.AsyncHTTPTransport):
         return response
 
 
+async def _stay(response: httpx2.Response) -> None:
+    response.headers.pop("location", None)
+
+
 def http_client(
-    headers: dict[str, str], trace: Trace, *, allow_private: bool, redirects: int, moved: dict[str, str] | None = None
+    headers: dict[str, str], trace: Trace, *, allow_private: bool, redirects: bool, moved: dict[str, str] | None = None
 ) -> httpx2.AsyncClient:
     """`moved` gives the address to use in place of one that is known to redirect."""
     return httpx2.AsyncClient(
         transport=_Transport(trace, allow_private, moved or {}),
         headers={**headers, "Accept-Encoding": "identity"},
         timeout=httpx2.Timeout(None, connect=CONNECT_TIMEOUT),  # the caller bounds the whole operation
-        max_redirects=redirects,
+        # httpx counts a request that OAuth sends again as a redirect, so the limit cannot be zero.
+        max_redirects=MOST_REDIRECTS,
+        event_hooks={"response": [] if redirects else [_stay]},
         trust_env=False,
     )

@@ -85,7 +85,7 @@ def app(access: Access, trace: Trace, origin: str = "") -> OAuthApp:
         redirect_uri=origin + CALLBACK if origin else None,
         client_metadata_url=document_url(),
         server_settings={server.url: ServerSettings(client=client, scopes=server.oauth_scopes.split() or None)},
-        http_client_factory=lambda: http_client({}, trace, allow_private=access.allow_private, redirects=0),
+        http_client_factory=lambda: http_client({}, trace, allow_private=access.allow_private, redirects=True),
     )
 
 

@@ -152,7 +152,7 @@ class Session:
             server.headers | bearer,
             self.trace,
             allow_private=access.allow_private,
-            redirects=3 if self._trying else 0,
+            redirects=bool(self._trying),
             moved=moved,
         )
         if access.uses_oauth:

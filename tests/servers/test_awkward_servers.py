@@ -11,10 +11,6 @@ from tests.people import eventually, lookup, refund, states
 OBJECT = {"type": "object"}
 
 
-def offered(team):
-    return [tool["name"] for tool in team.provider.requests[0]["tools"]]
-
-
 def allow(team, label, server):
     team.declare(
         servers=[{"label": label, "url": server.url}], rules=[{"name": label, "server": label, "effect": "allow"}]
@@ -33,7 +29,8 @@ def test_names_that_providers_refuse_still_reach_their_tools(direct):
 
 def test_every_page_is_offered_and_a_bad_schema_spoils_no_other(direct):
     tools = [{"name": f"tool_{number}", "inputSchema": OBJECT} for number in range(44)]
-    bad = {"name": "bad", "inputSchema": {"type": "object", "properties": {"a": {"type": "nonsense"}}}}
+    odd = {"a": {"type": "text", "description": "Broken"}, "b": {"type": "array"}, "c": {"type": "string"}}
+    bad = {"name": "bad", "inputSchema": {**OBJECT, "properties": odd}}
     pages = {
         None: {"tools": tools[:20], "nextCursor": ""},
         "": {"tools": [bad, *tools[20:40]], "nextCursor": "last"},
@@ -42,8 +39,9 @@ def test_every_page_is_offered_and_a_bad_schema_spoils_no_other(direct):
     with RawServer(pages) as server:
         allow(direct, "many", server)
         assert direct.support.ask("Hello", servers=["many"])["error"] is None
-    assert sorted(offered(direct)) == sorted(f"many__{tool['name']}" for tool in tools)
-    assert all(tool["parameters"]["properties"] == {} for tool in direct.provider.requests[0]["tools"])
+    offered = {tool["name"]: tool["parameters"]["properties"] for tool in direct.provider.requests[0]["tools"]}
+    assert offered.pop("many__bad") == {**odd, "a": {"description": "Broken"}, "b": {"type": "array", "items": {}}}
+    assert offered == {f"many__{tool['name']}": {} for tool in tools}
 
 
 def test_the_same_tool_on_two_servers_goes_to_the_one_that_was_named(team):

@@ -1,0 +1,45 @@
+"""A tool's schema as providers take it. One that they refuse would fail every request of its chat."""
+
+import json
+from functools import lru_cache
+from typing import Any
+
+from jsonschema import Draft7Validator, Draft202012Validator
+
+from chatapp.lib.schemas import Schema
+
+_META_SCHEMAS = [dialect(dialect.META_SCHEMA) for dialect in (Draft7Validator, Draft202012Validator)]
+_VALUES = ("default", "const", "enum", "examples")
+
+
+def portable(schema: Schema) -> Schema:
+    """An argument whose schema is broken keeps its description, and takes any value. Its server still checks it."""
+    return _portable(json.dumps(schema))
+
+
+@lru_cache(1000)
+def _portable(text: str) -> Schema:
+    schema: Schema = _with_items(json.loads(text))
+    if _is_valid(schema):
+        return schema
+    given = schema.get("properties", {})
+    loose = {name: {"description": str(entry.get("description") or "")} for name, entry in given.items()}
+    mended = {**schema, "properties": loose | {name: entry for name, entry in given.items() if _is_valid(entry)}}
+    return mended if _is_valid(mended) else {"type": "object", "properties": loose}
+
+
+def _is_valid(schema: Schema) -> bool:
+    try:
+        return any(meta.is_valid(schema) for meta in _META_SCHEMAS)
+    except RecursionError:
+        return False
+
+
+def _with_items(schema: Any) -> Any:
+    """OpenAI wants `items` on every array, which JSON Schema does not."""
+    if isinstance(schema, list):
+        return [_with_items(entry) for entry in schema]
+    if not isinstance(schema, dict):
+        return schema
+    inner = {key: entry if key in _VALUES else _with_items(entry) for key, entry in schema.items()}
+    return inner | {"items": {}} if schema.get("type") == "array" and "items" not in schema else inner
