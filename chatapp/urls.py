@@ -3,6 +3,7 @@ from django.urls import path
 
 from chatapp.api.routes import api
 from chatapp.demo import views as demo
+from chatapp.servers.offers import Kind
 from chatapp.web.views import (
     accounts,
     activity,
@@ -14,6 +15,7 @@ from chatapp.web.views import (
     health,
     imports,
     notices,
+    offers,
     providers,
     questions,
     queue,
@@ -34,7 +36,13 @@ urlpatterns = [
     path("chats/<uuid:pk>/settings/", chats.configure, name="configure_chat"),
     path("chats/<uuid:pk>/rename/", chats.rename, name="rename_chat"),
     path("chats/<uuid:pk>/delete/", chats.delete, name="delete_chat"),
+    path("attachments/", attachments.unsent, name="drafts"),
     path("attachments/<uuid:pk>/", attachments.show, name="attachment"),
+    path("attachments/<uuid:pk>/discard/", attachments.discard, name="discard_attachment"),
+    path("prompts/", offers.index, {"kind": Kind.PROMPTS}, name="prompts"),
+    path("resources/", offers.index, {"kind": Kind.RESOURCES}, name="resources"),
+    path("servers/<int:pk>/prompt/", offers.take, {"kind": Kind.PROMPTS}, name="take_prompt"),
+    path("servers/<int:pk>/resource/", offers.take, {"kind": Kind.RESOURCES}, name="take_resource"),
     path("approvals/", queue.show, name="queue"),
     path("calls/<uuid:pk>/", queue.show, name="call"),
     path("calls/<uuid:pk>/decision/", calls.decide, name="decide_call"),

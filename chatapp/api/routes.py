@@ -10,6 +10,7 @@ from chatapp.api import (
     conversations,
     grants,
     imports,
+    offers,
     questions,
     rules,
     servers,
@@ -28,6 +29,7 @@ api.add_router("", calls.router)
 api.add_router("", chat_models.router)
 api.add_router("", imports.router)
 api.add_router("", questions.router)
+api.add_router("", offers.router)
 api.add_router("", servers.router)
 api.add_router("", sign_in.router)
 

@@ -17,7 +17,9 @@ from chatapp.servers.content import marker
 Content = str | list[dict[str, Any]]
 
 MOST_SHOWN = 40  # images and PDFs in one request, newest first
-_ABOUT_FILES = re.compile(r"image|pdf|file_data|input_file|uploaded file|vision|multi-?modal", re.IGNORECASE)
+_ABOUT_FILES = re.compile(
+    r"image|pdf|file_data|input_file|uploaded file|vision|modal|\.output\b|output of tool", re.IGNORECASE
+)
 
 
 class Inputs:

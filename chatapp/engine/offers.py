@@ -75,7 +75,7 @@ async def take(user: User, server: Server, kind: Kind, name: str, arguments: dic
         raise Refused("Name the prompt or the resource.")
     if kind is Kind.RESOURCES and arguments:
         name = offers.address(name, arguments)
-    asked = {"uri": name} if kind is Kind.RESOURCES else {"name": name, "arguments": arguments}
+    asked: dict[str, object] = {"uri": name} if kind is Kind.RESOURCES else {"name": name, "arguments": arguments}
     access, masker = await _reach(user, server, kind, asked)
     await in_thread(_record, user, server, kind, asked)
     try:

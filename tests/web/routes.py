@@ -53,6 +53,10 @@ ROUTES = {
         for verb in ("messages", "stop", "retry", "settings", "rename", "delete")
     },
     "attachments/<pk>/": Route("attachment", GET=OWNER),
+    "attachments/": Route(GET=signed_in(200), POST=signed_in(422)),
+    "attachments/<pk>/discard/": Route("attachment", POST=OWNER),
+    **{f"{kind}s/": Route(GET=signed_in(200)) for kind in ("prompt", "resource")},
+    **{f"servers/<pk>/{kind}/": Route("personal server", GET=OWNER, POST=OWNER) for kind in ("prompt", "resource")},
     "approvals/": Route(GET=signed_in(200)),
     "calls/<pk>/": Route("call", GET=(IN, 404, 200, 404)),
     "calls/<pk>/decision/": Route("call", POST=(IN, 404, 204, 404), body=APPROVE),
@@ -114,6 +118,13 @@ ROUTES = {
     "api/v1/conversations/<pk>/stop": Route("chat", POST=with_token(404)),
     "api/v1/conversations/<pk>/retry": Route("chat", POST=with_token(404)),
     "api/v1/attachments/<pk>": Route("attachment", GET=with_token(404), DELETE=with_token(404)),
+    "api/v1/attachments": Route(POST=with_token(422)),
+    **{
+        f"api/v1/servers/<pk>/{kind}": Route(
+            "personal server", GET=with_token(404), POST=with_token(404), body={"name": "notes://all"}
+        )
+        for kind in ("prompts", "resources")
+    },
     "api/v1/approvals": Route(GET=with_token(200)),
     "api/v1/calls/<pk>": Route("call", GET=(401, 404, 200, 404)),
     "api/v1/calls/<pk>/decision": Route("call", POST=(401, 404, 200, 404), body=APPROVE),

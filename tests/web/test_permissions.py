@@ -165,7 +165,7 @@ def test_the_owner_gets_what_the_others_are_refused(direct, subjects, visit):
             if (
                 route.subject in ("chat", "personal server", "attachment")
                 and getattr(route, method)
-                and not re.search("test|accept/|/calls$|s/<pk>/sign-", pattern)
+                and not re.search("prompt|resource|test|accept/|/calls$|s/<pk>/sign-", pattern)
             ):
                 reply, _ = visit("support", method, address(pattern, subjects), route.body)
                 assert outcome(reply) in (200, 202, 204, 302, 409), (method, pattern)

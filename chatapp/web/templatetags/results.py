@@ -1,10 +1,11 @@
-"""A call's result, as a page shows it."""
+"""Files and results, as a page shows them."""
 
 import re
 from dataclasses import dataclass
 
 from django import template
 
+from chatapp.conversations import attachments, drafts
 from chatapp.conversations.models import Attachment, Call
 
 register = template.Library()
@@ -36,6 +37,11 @@ class Result:
     @property
     def whole(self) -> Block | None:
         return next((block for block in self.blocks if block.is_whole), None)
+
+
+@register.simple_tag
+def upload_limits() -> dict[str, int]:
+    return {"files": attachments.MOST_PER_MESSAGE, "bytes": drafts.LARGEST, "megabytes": drafts.LARGEST // 10**6}
 
 
 @register.simple_tag
