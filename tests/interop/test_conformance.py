@@ -6,12 +6,11 @@ from pathlib import Path
 import pytest
 
 from chatapp.accounts.models import User
-from tests.interop import official
 from tests.interop.conformance import suite
 from tests.interop.conformance.driver import Driver
 
 # The first run installs the suite.
-pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(600), pytest.mark.usefixtures("official_programs")]
 
 PAGE = Path(__file__).parents[2] / "docs/compatibility.md"
 SCENARIOS = {"2025-03-26": 2, "2025-11-25": 19, "2026-07-28": 33}
@@ -42,7 +41,6 @@ REFUSALS = {
 
 @pytest.fixture
 def run(direct, tmp_path):
-    official.install()
     admin = User.objects.get(username="admin")
     return lambda *options: suite.run(options, lambda scenario: direct.run(Driver(scenario, admin).play()), tmp_path)
 

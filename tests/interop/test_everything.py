@@ -1,0 +1,132 @@
+"""The reference server everything, over each transport."""
+
+import json
+import subprocess
+
+import pytest
+
+from chatapp.accounts.models import User
+from chatapp.approvals import answering
+from chatapp.conversations.models import Call
+from chatapp.servers.models import Server
+from tests.interop import official
+from tests.interop.using import LABEL, Usage, local
+from tests.people import answer, eventually, states
+from tests.product import free_port
+
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(600), pytest.mark.usefixtures("official_programs")]
+
+LISTENERS = {"http": ("streamableHttp", "mcp"), "sse": ("sse", "sse")}
+# The others stay off: `get-env` returns the server's environment, and `gzip-file-as-resource` fetches from the web.
+TOOLS = [
+    "echo",
+    "get-resource-links",
+    "get-resource-reference",
+    "get-structured-content",
+    "get-tiny-image",
+    "simulate-research-query",
+    "trigger-elicitation-request",
+    "trigger-long-running-operation",
+    "trigger-url-elicitation",
+]
+
+
+@pytest.fixture(scope="module", params=["stdio", "http", "sse"])
+def transport(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def server(transport, tmp_path_factory):
+    if transport == "stdio":
+        yield local(official.node("server-everything", "stdio"))
+        return
+    (argument, path), port = LISTENERS[transport], free_port()
+    log = tmp_path_factory.mktemp("everything") / "output.log"
+    with official.running(official.node("server-everything", argument), log, PORT=str(port)) as process:
+        eventually(lambda: f"on port {port}" in log.read_text() or process.poll() is not None, seconds=60)
+        assert process.poll() is None, log.read_text()
+        yield {"url": f"http://127.0.0.1:{port}/{path}"}
+
+
+@pytest.fixture
+def everything(direct, server):
+    return Usage(direct, {**server, "allowed_tools": TOOLS}, allowed=["*"])
+
+
+def call_in(state):
+    return eventually(Call.objects.filter(state=state).first, seconds=60)
+
+
+def reply(action, content=None):
+    """Answers the question that is open, and returns what was asked."""
+    call = call_in("needs_input")
+    question = call.questions.last()
+    [(key, asked)] = question.asked.items()
+    answering.answer(call, User.objects.get(username="support"), question.pk, action, {key: content or {}})
+    return asked
+
+
+def test_each_kind_of_result_reaches_the_person_and_the_model(everything, direct, transport):
+    chat = everything.ask(
+        ("echo", {"message": "Grüße\n世界"}),
+        ("get-structured-content", {"location": "Chicago"}),
+        ("get-resource-links", {"count": 2}),
+        ("get-resource-reference", {"resourceType": "Text", "resourceId": 7}),
+        ("get-tiny-image", {}),
+    )
+    assert (states(chat), answer(chat)) == (["succeeded"] * 5, "Done")
+    assert Server.objects.get(label=LABEL).transport == transport
+    echo, weather, links, resource, image = chat["calls"]
+    assert echo["result"] == "Echo: Grüße\n世界"
+    assert json.loads(weather["result"]) == {"temperature": 36, "conditions": "Light rain / drizzle", "humidity": 82}
+    assert "Text Resource 2 <demo://resource/dynamic/text/2>" in links["result"]
+    assert "Resource 7: This is a plaintext resource" in resource["result"]
+    for call in chat["calls"]:
+        assert json.dumps(call["result"].splitlines()[0], ensure_ascii=False)[1:-1] in direct.told()
+
+    [picture] = image["attachments"]
+    download = direct.browser("support").get(f"/attachments/{picture['id']}/")
+    assert (download["Content-Type"], download.getvalue()[:4]) == ("image/png", b"\x89PNG")
+    assert "iVBOR" not in image["result"]
+
+
+def test_progress_is_shown_and_the_call_can_be_cancelled(everything, direct):
+    chat = everything.start(("trigger-long-running-operation", {"duration": 20, "steps": 100}))
+    call = call_in("running")
+    assert 0 < eventually(lambda: (Call.objects.get().progress or {}).get("percent")) < 100
+    answering.cancel(call, call.requester)
+    assert states(direct.support.wait(chat)) == ["unknown"]
+
+
+def test_a_form_is_answered_with_its_defaults_and_a_page_is_declined(everything, direct):
+    page = "https://example.com/consent"
+    chat = everything.start(("trigger-elicitation-request", {}), ("trigger-url-elicitation", {"url": page}))
+    assert reply("accept", {"name": "Support", "integer": 7})["schema"]["required"] == ["name"]
+    assert reply("decline")["url"] == page
+
+    form, visit = direct.support.wait(chat)["calls"]
+    received = json.loads(form["result"].partition("Raw result:")[2])["content"]
+    assert received.items() >= {"name": "Support", "integer": 7, "number": 3.14}.items()
+    assert received["titledMultipleSelectEnum"] == ["fish-1"]
+    assert "User declined to open the URL" in visit["result"]
+
+
+def test_a_tool_that_needs_the_tasks_extension_fails_as_a_tool(everything):
+    [call] = everything.ask(("simulate-research-query", {"topic": "refunds"}))["calls"]
+    assert (call["state"], call["failure"], "task" in call["result"]) == ("failed", "tool", True)
+
+
+def test_a_page_that_must_be_visited_first_is_asked_for_again_in_the_new_session(everything, direct):
+    """The server remembers the visit by session, and no session waits for a person. The docs state this limit."""
+    chat = everything.ask(("trigger-url-elicitation", {"url": "https://example.com/consent", "errorPath": True}))
+    first = reply("accept")
+    direct.settle()
+    assert reply("decline") == first
+    assert states(direct.support.wait(chat)) == ["cancelled"]
+
+
+def test_the_preload_keeps_a_listener_on_loopback():
+    program, *preloads, _ = official.node("server-everything")
+    script = "const s = require('net').createServer().listen(0); console.log(s.address().address); s.close()"
+    assert subprocess.check_output([program, *preloads, "-e", script], text=True) == "127.0.0.1\n"
