@@ -5,13 +5,10 @@ import subprocess
 
 import pytest
 
-from chatapp.accounts.models import User
-from chatapp.approvals import answering
-from chatapp.conversations.models import Call
 from chatapp.servers.models import Server
 from tests.interop import official
 from tests.interop.using import LABEL, Usage, local
-from tests.people import answer, eventually, states
+from tests.people import answer, declaration, eventually, states
 from tests.product import free_port
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(600), pytest.mark.usefixtures("official_programs")]
@@ -54,20 +51,22 @@ def everything(direct, server):
     return Usage(direct, {**server, "allowed_tools": TOOLS}, allowed=["*"])
 
 
-def call_in(state):
-    return eventually(Call.objects.filter(state=state).first, seconds=60)
+def call_in(person, chat, state):
+    return eventually(lambda: next((call for call in person.look(chat)["calls"] if call["state"] == state), None), 60)
 
 
-def reply(action, content=None):
+def reply(person, chat, action, content=None):
     """Answers the question that is open, and returns what was asked."""
-    call = call_in("needs_input")
-    question = call.questions.last()
-    [(key, asked)] = question.asked.items()
-    answering.answer(call, User.objects.get(username="support"), question.pk, action, {key: content or {}})
+    path = f"calls/{call_in(person, chat, 'needs_input')['id']}"
+    question = person.get(f"{path}/question")
+    [(key, asked)] = question["requests"].items()
+    sent = person.post(f"{path}/answer", question=question["id"], action=action, contents={key: content or {}})
+    assert sent.status_code == 200, sent.content
     return asked
 
 
 def test_each_kind_of_result_reaches_the_person_and_the_model(everything, direct, transport):
+    direct.declare(providers=[{**declaration(direct.provider, direct.ledger)["providers"][0], "images": True}])
     chat = everything.ask(
         ("echo", {"message": "Grüße\n世界"}),
         ("get-structured-content", {"location": "Chicago"}),
@@ -89,21 +88,22 @@ def test_each_kind_of_result_reaches_the_person_and_the_model(everything, direct
     download = direct.browser("support").get(f"/attachments/{picture['id']}/")
     assert (download["Content-Type"], download.getvalue()[:4]) == ("image/png", b"\x89PNG")
     assert "iVBOR" not in image["result"]
+    assert '"image_url": "data:image/png;base64,iVBOR' in direct.told()
 
 
 def test_progress_is_shown_and_the_call_can_be_cancelled(everything, direct):
     chat = everything.start(("trigger-long-running-operation", {"duration": 20, "steps": 100}))
-    call = call_in("running")
-    assert 0 < eventually(lambda: (Call.objects.get().progress or {}).get("percent")) < 100
-    answering.cancel(call, call.requester)
+    path = f"calls/{call_in(direct.support, chat, 'running')['id']}"
+    assert 0 < eventually(lambda: (direct.support.get(path)["progress"] or {}).get("percent")) < 100
+    assert direct.support.post(f"{path}/cancel").status_code == 202
     assert states(direct.support.wait(chat)) == ["unknown"]
 
 
 def test_a_form_is_answered_with_its_defaults_and_a_page_is_declined(everything, direct):
     page = "https://example.com/consent"
     chat = everything.start(("trigger-elicitation-request", {}), ("trigger-url-elicitation", {"url": page}))
-    assert reply("accept", {"name": "Support", "integer": 7})["schema"]["required"] == ["name"]
-    assert reply("decline")["url"] == page
+    assert reply(direct.support, chat, "accept", {"name": "Support", "integer": 7})["schema"]["required"] == ["name"]
+    assert reply(direct.support, chat, "decline")["url"] == page
 
     form, visit = direct.support.wait(chat)["calls"]
     received = json.loads(form["result"].partition("Raw result:")[2])["content"]
@@ -120,9 +120,9 @@ def test_a_tool_that_needs_the_tasks_extension_fails_as_a_tool(everything):
 def test_a_page_that_must_be_visited_first_is_asked_for_again_in_the_new_session(everything, direct):
     """The server remembers the visit by session, and no session waits for a person. The docs state this limit."""
     chat = everything.ask(("trigger-url-elicitation", {"url": "https://example.com/consent", "errorPath": True}))
-    first = reply("accept")
+    first = reply(direct.support, chat, "accept")
     direct.settle()
-    assert reply("decline") == first
+    assert reply(direct.support, chat, "decline") == first
     assert states(direct.support.wait(chat)) == ["cancelled"]
 
 
