@@ -23,6 +23,7 @@ from chatapp.web.views import (
     servers,
     sign_in,
     tools,
+    usage,
 )
 
 urlpatterns = [
@@ -88,6 +89,9 @@ urlpatterns = [
     path("activity/log/export/", activity.export_log, name="export_activity_log"),
     path("activity/<uuid:pk>/", activity.show, name="call_activity"),
     path("calls/<uuid:pk>/receipt/", activity.receipt, name="receipt"),
+    path("usage/", usage.index, name="usage"),
+    path("turns/<uuid:pk>/timeline/", usage.turn, name="turn_timeline"),
+    path("requests/<int:pk>/", usage.sent, name="sent_request"),
     path("notices/", notices.show, name="notices"),
     path("notices/choose/", notices.choose, name="choose_notices"),
     path("notices/test/", notices.test_email, name="test_email"),

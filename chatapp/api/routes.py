@@ -15,9 +15,10 @@ from chatapp.api import (
     rules,
     servers,
     sign_in,
+    usage,
 )
 from chatapp.api.auth import TokenAuth
-from chatapp.lib.errors import Refused, in_words
+from chatapp.lib.errors import OverLimit, Refused, in_words
 
 api = NinjaAPI(title="Sayso", version="1", urls_namespace="api", auth=TokenAuth(), docs_url=None, openapi_url=None)
 api.add_router("conversations", conversations.router)
@@ -31,12 +32,14 @@ api.add_router("", imports.router)
 api.add_router("", questions.router)
 api.add_router("", offers.router)
 api.add_router("", servers.router)
+api.add_router("", usage.router)
 api.add_router("", sign_in.router)
 
 
 @api.exception_handler(Refused)
 def refused(request: HttpRequest, error: Refused) -> HttpResponse:
-    return api.create_response(request, {"detail": str(error)}, status=error.status)
+    layer = {"layer": "policy"} if isinstance(error, OverLimit) else {}
+    return api.create_response(request, {"detail": str(error), **layer}, status=error.status)
 
 
 @api.exception_handler(ValidationError)

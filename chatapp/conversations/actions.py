@@ -17,6 +17,7 @@ from chatapp.lib.text import tidy
 from chatapp.live import topics
 from chatapp.providers.models import ChatModel
 from chatapp.servers.models import Server
+from chatapp.usage import budgets
 
 LONGEST_MESSAGE = 200_000
 LONGEST_INSTRUCTIONS = 50_000
@@ -95,6 +96,7 @@ def send_message(conversation: Conversation, text: str, attachment_ids: Iterable
         raise Conflict("The answer to your last message is still coming. Wait for it, or stop it.")
     model = _model_for(conversation)
     drafts.check_readable(model, conversation.options, files)
+    budgets.check(conversation.owner, model)
     _end_last_turn(conversation, "Withdrawn by a new message.")
     turn = Turn.objects.create(conversation=conversation, parent=conversation.head, text=text, model=model)
     attachments.send_with(turn, files)

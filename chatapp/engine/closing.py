@@ -10,7 +10,7 @@ from chatapp.audit.actions import record
 from chatapp.conversations import absences, calls, steps, turns
 from chatapp.conversations.actions import withdraw_calls
 from chatapp.conversations.models import Call, Item, Response, Turn
-from chatapp.engine import containers, hosted, inputs, products, proposals
+from chatapp.engine import containers, context, hosted, inputs, products, proposals, spending, tracing
 from chatapp.engine.toolset import Toolset
 from chatapp.lib.scrub import Scrubber
 from chatapp.providers.errors import ModelError
@@ -33,6 +33,7 @@ def close_response(
     response_id: int, toolset: Toolset | None, reading: Reading, streamed: str, copied: products.Products | None = None
 ) -> None:
     """Without a toolset (its model is gone, or we failed), nothing of the reading but its error is used."""
+    tracing.closed(response_id, reading, streamed)
     response = Response.objects.select_related("turn__conversation__owner").filter(pk=response_id).first()
     if not response:
         return
@@ -84,7 +85,8 @@ def _take_back(response: Response, error: ModelError, scrubber: Scrubber) -> Non
     turn.refresh_from_db()
     if error.bad_request and not error.gone and not error.lost_file:
         inputs.withhold_suspects(turn, error.detail, is_last_resort=is_plain)
-    if turn.is_open and ((error.gone and unchained) or (error.lost_file and containers.forget_uploads(turn))):
+    can_mend = (error.gone and unchained) or (error.too_long and context.can_go_smaller(turn))
+    if turn.is_open and (can_mend or (error.lost_file and containers.forget_uploads(turn))):
         turns.follow_calls(turn.pk)
     elif turn.is_open:
         _fail(turn, error, scrubber)
@@ -121,6 +123,8 @@ def _propose_calls(response: Response, items: list[Item], reading: Reading, tool
     turn = response.turn
     ending = response.is_last or reading.cut_short or turn.calls.filter(state=State.UNKNOWN).exists()
     withdrawn = "Withdrawn: the turn had ended." if ending or not turn.is_open else ""
+    if not withdrawn and any(map(proposals.is_proposal, items)) and spending.why_stopped(turn):
+        withdrawn = spending.WITHDRAWN
     servers = {tool.server_id for tool in toolset.functions.values()} | {each.pk for each in toolset.hosted.values()}
     if Server.objects.filter(pk__in=servers).count() < len(servers):
         toolset = Toolset.of(turn, toolset.model)  # one was removed while the model answered
@@ -161,7 +165,9 @@ def _go_on(response: Response, reading: Reading, scrubber: Scrubber) -> None:
     if not turn.is_open:
         return
     in_doubt = turn.calls.filter(state=State.UNKNOWN).first()
-    if in_doubt and response.is_last:
+    if reading.error and reading.error.too_long and context.can_go_smaller(turn):
+        turns.follow_calls(turn.pk)
+    elif in_doubt and response.is_last:
         message = f"This turn ended because no answer came for “{in_doubt.title}”. The call was not sent again."
         _fail(turn, ModelError(message, reading.error.message if reading.error else "", layer="tool"), scrubber)
     elif in_doubt:

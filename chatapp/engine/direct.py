@@ -12,7 +12,7 @@ from chatapp import live
 from chatapp.approvals import gate
 from chatapp.conversations import absences, attachments, calls, questions
 from chatapp.conversations.models import Call, Turn
-from chatapp.engine import preflight
+from chatapp.engine import preflight, tracing
 from chatapp.engine.attending import Attendant
 from chatapp.engine.toolset import secrets_of
 from chatapp.lib.threads import in_thread
@@ -62,7 +62,8 @@ async def _attempt(call: Call, attendant: Attendant, *, again: bool) -> Outcome 
     if not (access := await in_thread(_access, call, again)):
         return None
     async with pool.lend(call.turn_id, access) as session:
-        listing = await listings.check_tools(access.server, await in_thread(lambda: call.requester), session)
+        checking = listings.check_tools(access.server, await in_thread(lambda: call.requester), session)
+        listing = await tracing.listing(call.turn_id, call.server_label, checking)
         if isinstance(listing, SignInNeeded) and not again and await in_thread(preflight.await_sign_in, call):
             return None
         if not (claim := await in_thread(_claim, call, again)):

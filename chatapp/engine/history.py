@@ -28,12 +28,16 @@ class History:
         self._retelling = Retelling(self.turn, self.toolset)
         self._inputs = Inputs(self.turn, self.toolset.model.provider)
 
-    def build(self) -> Data:
+    def continuation(self) -> Data | None:
         last, unseen = self._last_response()
-        if last and self._can_continue(last):
-            new = [*self._answers(last), *(_message("user", self._inputs.message(turn)) for turn in unseen)]
-            return {"previous_response_id": last.remote_id, "input": new}
-        return {"input": [item for turn in Turn.objects.whole().leading_to(self.turn) for item in self._replay(turn)]}
+        if not last or not self._can_continue(last):
+            return None
+        new = [*self._answers(last), *(_message("user", self._inputs.message(turn)) for turn in unseen)]
+        return {"previous_response_id": last.remote_id, "input": new}
+
+    def replay(self, skip: int) -> list[list[Data]]:
+        """The items of each turn, without the first `skip` turns."""
+        return [self._replay(turn) for turn in Turn.objects.whole().leading_to(self.turn)[skip:]]
 
     def _last_response(self) -> tuple[Response | None, list[Turn]]:
         """The newest of this branch, and the turns that began after it. Chaining reads no more of the chat."""

@@ -13,7 +13,7 @@ from chatapp.audit.actions import record
 from chatapp.conversations import calls, turns
 from chatapp.conversations.actions import withdraw_calls
 from chatapp.conversations.models import Call, Response, Turn
-from chatapp.engine import containers, parameters
+from chatapp.engine import containers, context, parameters, spending, tracing
 from chatapp.engine.history import History
 from chatapp.engine.preflight import Findings
 from chatapp.engine.toolset import Toolset
@@ -71,14 +71,20 @@ def open_response(turn_id: str, findings: Findings) -> Request | None:
             calls.move(call, finding.state, note=finding.note, result=finding.result)
     sending = [call for call in sending if call.state == Call.State.RUNNING]
 
-    for notice in toolset.left_out:
+    over_budget = "" if sending else spending.why_stopped(turn)
+    if over_budget and not in_doubt and not spending.owes_answers(turn):
+        turns.move(turn, Turn.State.FAILED, layer="policy", message=over_budget)
+        return None
+    for notice in [*toolset.left_out, *([spending.LAST_WORD] if over_budget else [])]:
         turns.add_notice(turn, notice)
-    is_last = in_doubt or (not sending and turn.calls.count() > settings.MAX_CALLS_PER_TURN)
-    body = _body(turn, toolset, sending, is_last)
+    is_last = in_doubt or bool(over_budget) or (not sending and turn.calls.count() > settings.MAX_CALLS_PER_TURN)
+    body, fit = context.fit(History(turn, toolset, set(sending)), _body(turn, toolset, is_last))
+    context.tell(turn, fit)
     response = Response.objects.create(
         turn=turn, setup=toolset.setup, is_last=is_last, deadline=timezone.now() + LONGEST_RESPONSE
     )
     response.sent_calls.set(sending)
+    tracing.opened(response, toolset, body, fit, sending)
     record("response.requested", turn, response=response.pk, model=turn.model_id)
     turns.announce(turn)
     return Request(response, toolset, body, sending)
@@ -96,14 +102,14 @@ def _problem(turn: Turn) -> str:
     return ""
 
 
-def _body(turn: Turn, toolset: Toolset, sending: list[Call], is_last: bool) -> dict[str, Any]:
+def _body(turn: Turn, toolset: Toolset, is_last: bool) -> dict[str, Any]:
+    """All but the input."""
     provider = toolset.model.provider
     body = {
         "model": toolset.model.name,
         "instructions": turn.conversation.instructions or DEFAULT_INSTRUCTIONS,
         "stream": True,
         **parameters.settings(toolset.options, provider),
-        **History(turn, toolset, set(sending)).build(),
     }
     hosted_tools = parameters.hosted_tools(toolset.options, provider, containers.file_ids(turn, provider))
     if tools := toolset.definitions() + hosted_tools:

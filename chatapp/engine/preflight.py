@@ -7,6 +7,7 @@ from django.db import transaction
 
 from chatapp.conversations import absences
 from chatapp.conversations.models import Call
+from chatapp.engine import tracing
 from chatapp.lib.threads import in_thread
 from chatapp.servers.controls import why_off
 from chatapp.servers.failures import ServerError, SignInNeeded
@@ -22,7 +23,13 @@ async def check(calls: list[Call]) -> Findings:
     A tool that has changed is now held, which the gate sees, and a token that the server refused is renewed.
     """
     firsts = await in_thread(_one_for_each_server, calls)
-    found = await asyncio.gather(*(check_tools(call.server, call.requester) for call in firsts if call.server))
+    found = await asyncio.gather(
+        *(
+            tracing.listing(call.turn_id, call.server_label, check_tools(call.server, call.requester))
+            for call in firsts
+            if call.server
+        )
+    )
     for call, listing in zip(firsts, found, strict=True):
         if isinstance(listing, SignInNeeded) and await in_thread(await_sign_in, call):
             return {}

@@ -9,6 +9,7 @@ from chatapp import jobs
 from chatapp.accounts.models import User
 from chatapp.conversations import absences
 from chatapp.conversations.models import Call, Turn
+from chatapp.engine import tracing
 from chatapp.engine.toolset import servers_of
 from chatapp.lib.threads import in_thread
 from chatapp.servers import oauth, sign_in
@@ -57,7 +58,10 @@ async def _do(turn_id: str, chore: _Chore) -> None:
     server = chore.access.server
     try:
         async with asyncio.timeout(AFTER_FAILURE_SECONDS if server.error else FIRST_SECONDS):
-            problem = await refresh_tools(server, chore.user) if chore.needs_listing else await _renew(chore)
+            if chore.needs_listing:
+                problem = await tracing.listing(turn_id, server.label, refresh_tools(server, chore.user))
+            else:
+                problem = await _renew(chore)
     except TimeoutError:
         problem = ServerError(server.error or "The server did not answer in time.")
         jobs.submit("list_server", f"{server.pk} {chore.user.pk}")

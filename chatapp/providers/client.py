@@ -38,6 +38,10 @@ def _headers(provider: Provider) -> dict[str, str]:
     return {name: value for name, value in headers.items() if value}
 
 
+def stream_headers(provider: Provider) -> dict[str, str]:
+    return {**_headers(provider), "Accept": "text/event-stream", "Content-Type": "application/json"}
+
+
 class _BoundedStream(httpx.AsyncByteStream):
     def __init__(self, stream: Any) -> None:
         self._stream = stream
@@ -62,7 +66,7 @@ async def stream(provider: Provider, body: dict[str, Any]) -> AsyncGenerator[dic
             "POST",
             f"{provider.url}/responses",
             json=body,
-            headers={**_headers(provider), "Accept": "text/event-stream"},
+            headers=stream_headers(provider),
             timeout=httpx.Timeout(settings.MODEL_TIMEOUT, connect=CONNECT_TIMEOUT),
         ) as response:
             if not response.is_success or "text/event-stream" not in response.headers.get("content-type", ""):

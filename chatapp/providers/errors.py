@@ -29,6 +29,7 @@ class ModelError(Exception):
     bad_request: bool = False
     gone: bool = False  # the stored response that the request continued, or its container, no longer exists
     lost_file: bool = False  # an upload that the request named no longer exists
+    too_long: bool = False  # for the model's context
     layer: str = "model"
     unreachable: str | None = None  # the label of a server that it could not list; "" if it did not say which
 
@@ -42,15 +43,19 @@ _BY_STATUS = {
     401: "{name} did not accept the API key (401). An admin can correct the key; then try again.",
     403: "{name} does not allow this request with its API key (403). Choose another model, or ask an admin.",
     404: "{name} does not know this model or address (404). Choose another model, or ask an admin.",
-    413: "The conversation is too large for {name} (413). Start a new chat.",
+    413: "The conversation is too large for {name} (413). Send less, or choose another model.",
     429: "{name} is over its rate limit (429). Wait a moment, then try again.",
 }
 _BY_CODE = {
     "insufficient_quota": "{name} says that its quota is used up. An admin can check the billing; then try again.",
     "rate_limit_exceeded": _BY_STATUS[429],
-    "context_length_exceeded": "The conversation is too long for this model. Start a new chat, or choose another.",
 }
-_BY_CODE["exceed_context_size_error"] = _BY_CODE["context_length_exceeded"]
+# Few providers have a code for it.
+_TOO_LONG = re.compile(
+    r"context_length_exceeded|exceed_context_size|(maximum|exceed).{0,60}\b(context|prompt) (length|window|size)"
+    r"|context (length|window|size).{0,40}(exceeded|overflow)|(prompt|input) is too long",
+    re.IGNORECASE,
+)
 
 
 def explain(name: str, error: Any, status: int | None = None, *, listing: str | None = None) -> ModelError:
@@ -67,15 +72,20 @@ def explain(name: str, error: Any, status: int | None = None, *, listing: str | 
     failure = ModelError("", clip(words, LONGEST_DETAIL), refused, bad_request=status in (400, 422), gone=gone)
     failure.lost_file = bool(_LOST_FILE.search(failure.detail))
     known = next((_BY_CODE[code] for code in codes if code in _BY_CODE), _BY_STATUS.get(status or 0))
+    too_long = status == 413 or (not known and _TOO_LONG.search(" ".join([*codes, failure.detail])))
     number = f" ({status})" if status else ""
 
-    if status == 424 or "retrieving tool list" in words or (listing is not None and not known):
+    if status == 424 or "retrieving tool list" in words or (listing is not None and not known and not too_long):
         named = re.search(r"MCP server: '([\w-]+)'", words)
         failure.layer, failure.unreachable = "tool", named[1] if named else clip(listing or "", 40)
         server = f"the server “{failure.unreachable}”" if failure.unreachable else "one of this chat's servers"
         failure.message = (
             f"{name} could not reach {server}{number}. Try again, or switch that server off for this chat."
         )
+    elif too_long:
+        failure.too_long, failure.bad_request = True, False
+        advice = "The message is too long for this model, with its files and tools. Send less, or choose another model."
+        failure.message = (known or advice).format(name=name)
     elif refused and (option := _OPTIONS.get(str(error.get("param")))):
         failure.bad_request = False  # the history is not to blame
         failure.message = f"{name} refused the request{number} for the chat's {option}. Change that, then try again."

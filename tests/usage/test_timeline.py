@@ -7,12 +7,10 @@ from datetime import timedelta
 
 from chatapp.servers.listings import refresh_tools
 from chatapp.servers.models import Server
-from chatapp.traces.masking import FILE, masked_body
-from chatapp.lib.scrub import Scrubber
 from chatapp.traces.models import Exchange, Piece
 from chatapp.usage.models import Charge
 from tests.fakes.gate import Gate
-from tests.fakes.provider import Say, Use
+from tests.fakes.provider import Say
 from tests.people import eventually, refund
 from tests.usage.setting import answer_using, requests, set_model, set_prices, timeline
 
@@ -78,7 +76,7 @@ def test_a_request_is_shown_as_sent_and_its_secrets_are_never_stored(hosted):
 
 
 def test_the_curl_command_sends_the_same_request_and_runs_nothing_else(direct, tmp_path):
-    text = "It's $(touch a) `touch b` \"$HOME\" \\ !!\nJSON\ntouch c\n\x1b[2J\u202e é 😀 " + "long " * 30_000
+    text = 'It\'s $(touch a) `touch b` "$HOME" \\ !!\nJSON\ntouch c\n\x1b[2J\u202e é 😀 ' + "long " * 30_000
     [shown] = requests(direct.support, direct.support.ask(text))
     environment = {"PATH": os.environ["PATH"], "API_KEY": direct.provider.api_key}
     ran = subprocess.run("sh", input=shown["curl"].encode("ascii"), cwd=tmp_path, env=environment, capture_output=True)

@@ -96,6 +96,13 @@ ROUTES = {
         page: Route("call", GET=(IN, 404, 200, 200), on_record=True)
         for page in ("activity/<pk>/", "calls/<pk>/receipt/")
     },
+    "usage/": Route(GET=signed_in(200)),
+    "turns/<pk>/timeline/": Route("turn", GET=OWNER),
+    "requests/<pk>/": Route("request", GET=OWNER),
+    **{f"api/v1/{page}": Route(GET=with_token(200)) for page in ("usage", "budgets")},
+    "api/v1/conversations/<pk>/usage": Route("chat", GET=with_token(404)),
+    "api/v1/turns/<pk>/timeline": Route("turn", GET=with_token(404)),
+    "api/v1/requests/<pk>": Route("request", GET=with_token(404)),
     "notices/": Route(GET=signed_in(200)),
     "notices/choose/": Route(POST=signed_in(204)),
     "notices/test/": Route(POST=signed_in(302)),
@@ -177,6 +184,7 @@ EDITED_IN_THE_ADMIN = [
     "providers/provider",
     "providers/chatmodel",
     "servers/server",
+    "usage/budget",
 ]
 for model in EDITED_IN_THE_ADMIN:
     page, form = in_the_admin(200), {"GET": in_the_admin(200), "POST": in_the_admin(200)}

@@ -25,6 +25,8 @@ from chatapp.notifications.models import Channel, Notice
 from chatapp.policy.models import Rule
 from chatapp.providers.models import ChatModel, Provider
 from chatapp.servers.models import Server
+from chatapp.traces.models import Exchange
+from chatapp.usage.models import Budget
 from tests.audit.test_activity import pieces
 from tests.fakes.provider import Say, Tool, Use
 from tests.people import lookup, refund
@@ -76,6 +78,9 @@ def subjects(direct):
         "personal tool": [own.pk, own.tools.create(name="echo", input_schema={}).pk],
         "shared tool": [shared.pk, shared.tools.first().pk],
         "grant": [Grant.objects.create(user=support, tool=Server.objects.shared().get().tools.first()).pk],
+        "turn": [Exchange.objects.last().turn_id],
+        "request": [Exchange.objects.last().pk],
+        "usage/budget": [Budget.objects.create(user=support, monthly=100).pk],
         "rule": [Rule.objects.first().pk],
         "set-up link": [links.secret_for("setup")],
         "demo link": [links.secret_for("demo"), "admin"],

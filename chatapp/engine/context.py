@@ -1,0 +1,104 @@
+"""Keeping a chat within its model's context: ahead of time if the window is known, and after a provider's refusal.
+
+A trim goes well below the limit, and later requests start where it did. So the next turns chain from it again, or
+repeat a prefix that the provider has cached.
+"""
+
+import sys
+from dataclasses import dataclass, replace
+from typing import Any
+
+from chatapp.conversations import turns
+from chatapp.conversations.models import Response, Turn
+from chatapp.engine.history import History
+from chatapp.engine.trimming import trim
+from chatapp.providers.sizes import tokens_in
+from chatapp.traces.models import TO_FIT, Exchange, what_was_left_out
+
+Data = dict[str, Any]
+AIM = 0.75  # of the room, after a trim
+AFTER_REFUSAL = 0.6  # of the request that was too long
+_FOR_THE_MODEL = "Parts of this conversation were left out to fit your context. If you need them, say so; do not guess."
+
+
+@dataclass(frozen=True)
+class Fit:
+    """Its fields are those of `Exchange`."""
+
+    basis: str
+    fixed_size: int
+    history_size: int = 0
+    left_out: int = 0
+    shortened: int = 0
+    is_least: bool = False
+
+
+def fit(history: History, body: Data) -> tuple[Data, Fit]:
+    """Adds as much of the chat as fits to a request that has everything else."""
+    turn, model = history.turn, history.toolset.model
+    basis = f"{model.pk} {model.context_window}"
+    found = Fit(basis, tokens_in([body.get("instructions", ""), body.get("tools", [])]))
+    last, refused = _last_answered(turn), turn.exchanges.last()
+    room = _room(model.context_window, body, last if last and last.basis == basis else None) - found.fixed_size
+    aim = int(room * AIM)
+    if refused and refused.too_long and refused.basis == basis:
+        room = aim = min(aim, int(refused.history_size * AFTER_REFUSAL))
+    elif last and last.response and (last.basis == basis or not _is_partial(last)) and (more := history.continuation()):
+        size = last.history_size + tokens_in([*(item.data for item in last.response.items.all()), *more["input"]])
+        if size <= room:
+            found = replace(found, history_size=size, left_out=last.left_out, shortened=last.shortened)
+            return _with_note(body | more, found), found
+    gone = last.left_out if last and last.basis == basis else 0
+    kept = trim(history.replay(skip=gone), room, aim)
+    found = Fit(basis, found.fixed_size, tokens_in(kept.items), gone + kept.left_out, kept.shortened, kept.is_least)
+    return _with_note(body | {"input": kept.items}, found), found
+
+
+def _last_answered(newest: Turn) -> Exchange | None:
+    turn: Turn | None = newest
+    while turn:
+        answered = turn.exchanges.filter(response__state=Response.State.COMPLETE)
+        if last := answered.select_related("response", "charge").last():
+            return last
+        turn = turn.parent
+    return None
+
+
+def _room(window: int | None, body: Data, last: Exchange | None) -> int:
+    """For the input, in tokens as we guess them."""
+    if not window:
+        return sys.maxsize
+    for_the_answer = min(body.get("max_output_tokens") or window // 8, window // 2)
+    counted = last.charge.input_tokens if last and last.charge else None
+    if not last or not counted or _went_round_again(last):
+        return window - for_the_answer
+    # The padding keeps a provider's own preamble, which dwarfs a short request, from skewing the ratio.
+    ratio = (counted + window / 10) / (last.history_size + last.fixed_size + window / 10)
+    return int((window - for_the_answer) / min(max(ratio, 1), 4))
+
+
+def _went_round_again(exchange: Exchange) -> bool:
+    """After a tool that the provider runs, the model reads everything once more, and the count may be of both."""
+    kinds = {str(item.data.get("type")) for item in exchange.response.items.all()} if exchange.response else set()
+    return any(kind.endswith("_call") for kind in kinds - {"function_call"})
+
+
+def _is_partial(fitted: Fit | Exchange) -> bool:
+    return bool(fitted.left_out or fitted.shortened)
+
+
+def _with_note(body: Data, fitted: Fit) -> Data:
+    return body | {"instructions": f"{body['instructions']}\n\n{_FOR_THE_MODEL}"} if _is_partial(fitted) else body
+
+
+def tell(turn: Turn, fitted: Fit) -> None:
+    """One notice for a turn, which is about its latest request that went without something."""
+    if (notice := what_was_left_out(fitted.left_out, fitted.shortened)) and notice not in turn.notices:
+        turn.notices = [each for each in turn.notices if not each.startswith(TO_FIT)]
+        turns.add_notice(turn, notice)
+
+
+def can_go_smaller(turn: Turn) -> bool:
+    """Whether the turn's last request was too long, and a shorter one can be made. Each is, so this comes to an end."""
+    last = turn.exchanges.last()
+    return bool(last and last.too_long and not last.is_least)

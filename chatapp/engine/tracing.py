@@ -1,0 +1,76 @@
+"""Keeping what each request was, what it used and where its time went."""
+
+from collections.abc import Awaitable
+from dataclasses import asdict
+from datetime import datetime
+from typing import Any, TypeVar
+from uuid import UUID
+
+from django.db import transaction
+from django.utils import timezone
+
+from chatapp.conversations.models import Call, Response, Turn
+from chatapp.engine import hosted
+from chatapp.engine.context import Fit
+from chatapp.engine.toolset import Toolset
+from chatapp.lib.scrub import MASK
+from chatapp.lib.threads import in_thread
+from chatapp.providers import client
+from chatapp.providers.reading import Reading
+from chatapp.providers.sizes import tokens_in
+from chatapp.traces import masking, pieces
+from chatapp.traces.models import Exchange, Listing
+from chatapp.usage import actions as usage
+
+T = TypeVar("T")
+
+
+def opened(response: Response, toolset: Toolset, body: dict[str, Any], fit: Fit, sending: list[Call]) -> None:
+    turn, model, scrubber = response.turn, toolset.model, toolset.scrubber
+    owner = turn.conversation.owner
+    own = {label for label, server in toolset.hosted.items() if owner.is_admin or server.owner_id == owner.pk}
+    headers = client.stream_headers(model.provider)
+    Exchange.objects.create(
+        turn=turn,
+        response=response,
+        charge=usage.open_charge(response.pk, owner, model, fit.history_size + fit.fixed_size),
+        model=str(model),
+        url=scrubber.text(masking.masked_url(f"{model.provider.url}/responses")),
+        headers=[(name, f"Bearer {MASK}" if name == "Authorization" else value) for name, value in headers.items()],
+        body=pieces.store(turn.conversation_id, masking.masked_body(body, scrubber, own)),
+        approvals=len(sending),
+        **asdict(fit),
+    )
+
+
+def closed(response_id: int, reading: Reading, streamed: str) -> None:
+    """Also for a response whose chat was deleted while it streamed: that was paid for all the same."""
+    error = reading.error
+    if exchange := Exchange.objects.filter(response=response_id, finished_at=None).first():
+        began = exchange.started_at
+        exchange.phases = [(kind, round((at - began).total_seconds(), 3)) for kind, at in reading.phases.marks]
+        exchange.finished_at, exchange.error = timezone.now(), error.cause if error else ""
+        exchange.too_long = bool(error and error.too_long)
+        if exchange.too_long and exchange.approvals and (results := list(filter(hosted.is_report, reading.items))):
+            # The request may have fitted until these came. The next one carries them, and can shorten them.
+            exchange.history_size, exchange.is_least = exchange.history_size + tokens_in(results), False
+        exchange.save()
+    if error and (error.refused or (error.too_long and not (reading.usage or reading.items or streamed))):
+        usage.drop_charge(response_id)
+    else:
+        usage.close_charge(response_id, reading.usage, max(tokens_in(streamed), tokens_in(reading.items)))
+
+
+async def listing(turn_id: UUID | str | None, label: str, work: Awaitable[T]) -> T:
+    """Await a listing of a server's tools, and note how long the turn waited for it."""
+    began = timezone.now()
+    try:
+        return await work
+    finally:
+        await in_thread(_note_listing, turn_id, label, began, timezone.now())
+
+
+@transaction.atomic
+def _note_listing(turn_id: UUID | str | None, label: str, began: datetime, ended: datetime) -> None:
+    if turn_id and (turn := Turn.objects.filter(pk=turn_id).only("pk").first()):
+        Listing.objects.create(turn=turn, server_label=label, started_at=began, finished_at=ended)
