@@ -4,7 +4,6 @@ from ninja import Query, Router
 
 from chatapp.api.auth import ApiRequest
 from chatapp.api.paging import Page, Window, page
-from chatapp.providers.kinds import ABILITIES
 from chatapp.providers.models import ChatModel
 
 router = Router()
@@ -14,7 +13,7 @@ def _present(model: ChatModel) -> dict[str, Any]:
     return {
         "name": str(model),
         "context_window": model.context_window,
-        "can": [ability for ability in ABILITIES if model.provider.can(ability)],
+        "can": model.provider.abilities,
     }
 
 

@@ -13,6 +13,7 @@ from chatapp.api.schemas import ConversationOut, conversation_out
 from chatapp.api.servers import labelled
 from chatapp.conversations import actions
 from chatapp.conversations.models import Conversation
+from chatapp.conversations.options import Options
 from chatapp.lib.errors import Refused
 from chatapp.lib.text import storable, tidy
 from chatapp.providers.models import ChatModel
@@ -43,7 +44,9 @@ def create(request: ApiRequest, body: schemas.NewConversation | None = None) -> 
     user, body = request.auth, body or schemas.NewConversation()
     model = _model(user, body.model) if body.model else ChatModel.objects.offered_to(user).first()
     servers = actions.usual_servers(user) if body.servers is None else _servers(user, body.servers)
-    return Status(201, conversation_out(actions.create_conversation(user, model, servers, body.instructions or "")))
+    options = Options().changed(body.options or {})
+    conversation = actions.create_conversation(user, model, servers, body.instructions or "", options)
+    return Status(201, conversation_out(conversation))
 
 
 @router.get("", response=Page[schemas.ConversationSummary])
@@ -68,6 +71,7 @@ def change(request: ApiRequest, pk: UUID, body: schemas.ConversationChange) -> A
             _model(request.auth, body.model) if body.model else conversation.model,
             list(conversation.servers.all()) if body.servers is None else _servers(request.auth, body.servers),
             conversation.instructions if body.instructions is None else body.instructions,
+            conversation.options.changed(body.options or {}),
         )
     return conversation_out(conversation)
 

@@ -5,8 +5,9 @@ from uuid import UUID
 from ninja import Schema
 from pydantic import ConfigDict, Field, StrictBool
 
+from chatapp.api.steps import LinkOut, StepOut, steps_out
 from chatapp.conversations import absences
-from chatapp.conversations.models import Call, Conversation, Turn
+from chatapp.conversations.models import Attachment, Call, Conversation, Turn
 
 
 class Body(Schema):
@@ -18,6 +19,7 @@ class NewConversation(Body):
     model: str | None = None
     servers: list[str] | None = None
     instructions: str | None = None
+    options: dict[str, Any] | None = None
 
 
 class ConversationChange(NewConversation):
@@ -108,9 +110,13 @@ class ConversationSummary(Schema):
 
 class ConversationOut(ConversationSummary):
     instructions: str
+    options: dict[str, Any]
     servers: list[str]
     messages: list[MessageOut]
     calls: list[CallOut]
+    steps: list[StepOut]
+    citations: list[LinkOut]
+    cut_off: bool
     error: ErrorOut | None
     notices: list[str]
     sign_ins: list[str]
@@ -132,9 +138,12 @@ def conversation_out(conversation: Conversation) -> dict[str, Any]:
     return {
         **summary,
         "instructions": conversation.instructions,
+        "options": conversation.options.as_set(),
         "servers": [server.label for server in conversation.servers.all()],
         "messages": [message for turn in turns for message in _messages(turn)],
         "calls": [call_out(call) for turn in turns for each in turn.responses.all() for call in each.calls.all()],
+        **steps_out(turns),
+        "cut_off": bool(last and last.is_cut_off),
         "error": {"layer": last.error_layer, "message": last.error_message, "detail": last.error_detail}
         if last and failed
         else None,
@@ -144,5 +153,9 @@ def conversation_out(conversation: Conversation) -> dict[str, Any]:
 
 
 def _messages(turn: Turn) -> list[dict[str, Any]]:
-    answers = [{"role": "assistant", "text": response.text} for response in turn.kept_responses if response.text]
+    said = [
+        (each.text, list(Attachment.objects.filter(item__response=each)) if each.hosted_tools else [])
+        for each in turn.kept_responses
+    ]
+    answers = [{"role": "assistant", "text": text, "attachments": files} for text, files in said if text or files]
     return [{"role": "user", "text": turn.text, "attachments": list(turn.attachments.all())}, *answers]

@@ -131,7 +131,7 @@ def keep(response: Response, items: list[Item], originals: list[Data], copied: P
                 problems.append("An image arrived damaged, and was not kept.")
                 continue
             # A chart that the code displays is also a file in its container.
-            if all(file.data != data for _, file in copied.files):
+            if name != "chart" or all(file.data != data for _, file in copied.files):
                 files.append((position, File.of(name, "", data)))
     turn = response.turn
     for position, file in files:

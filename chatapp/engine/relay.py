@@ -29,6 +29,7 @@ class Relay:
         self._shown: list[str] = []
         self._pending = ""
         self._window: asyncio.TimerHandle | None = None
+        self._steps = 0
         self.length = 0
 
     @property
@@ -42,16 +43,27 @@ class Relay:
         if not self._window:
             self._flush()
 
+    def begin_block(self) -> int:
+        """A step comes here, and later text goes below it. Returns the length of the text above."""
+        self._end_text()
+        self._steps += 1
+        self._markdown = MarkdownStream()
+        return len(self.text)
+
     def resend(self) -> None:
         self._send(self._markdown.whole())
 
     def close(self) -> None:
+        self._end_text()
+        if self._window:
+            self._window.cancel()
+
+    def _end_text(self) -> None:
         self._flush()
         if self._pending:
             # It began like a secret, and nothing more will come to tell.
             self._show(self._pending if len(self._pending) < SHORTEST else MASK)
-        if self._window:
-            self._window.cancel()
+            self._pending = ""
 
     def _flush(self) -> None:
         if self._window:
@@ -68,7 +80,8 @@ class Relay:
         _checkpoint_soon(self._response_id, self)
 
     def _send(self, frame: Frame) -> None:
-        live.send(self._topic, {"kind": "frame", "response": self._response_id, **vars(frame)})
+        block = Response.block(self._response_id, self._steps)
+        live.send(self._topic, {"kind": "frame", "response": block, **vars(frame)})
 
 
 def _checkpoint_soon(response_id: int, relay: Relay) -> None:

@@ -8,6 +8,7 @@ from chatapp import live
 from chatapp.conversations.models import Response
 from chatapp.engine import hosted
 from chatapp.engine.opening import LONGEST_RESPONSE, Request
+from chatapp.engine.progress import Progress
 from chatapp.engine.relay import Relay
 from chatapp.lib.threads import in_thread
 from chatapp.live import topics
@@ -45,6 +46,7 @@ class Stream:
         reading = Reading(provider.title)
         self._unreported = len(request.sending)
         self._relay = relay = Relay(request.response, request.toolset.scrubber)
+        progress = Progress(request.response, relay, request.toolset.scrubber)
         try:
             async with (
                 asyncio.timeout(LONGEST_RESPONSE.total_seconds()) as self._timeout,
@@ -53,6 +55,7 @@ class Stream:
                 self._hang_up_if_stopped()
                 async for event in events:
                     text = reading.take(event)
+                    progress.take(event)
                     if text and not self._stopped:
                         relay.add(text)
                         if relay.length > LONGEST_ANSWER:
@@ -70,6 +73,7 @@ class Stream:
         finally:
             self._timeout = None
             relay.close()
+        await progress.close()
         reading.end()
         if self._unreported:
             await hosted.ask_what_happened(provider, reading)

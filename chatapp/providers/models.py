@@ -101,6 +101,10 @@ class Provider(models.Model):
         return ability in self.defaults.can if override is None else override
 
     @property
+    def abilities(self) -> list[Ability]:
+        return [ability for ability in ABILITIES if self.can(ability)]
+
+    @property
     def defaults(self) -> Kind:
         return KINDS[self.kind]
 

@@ -41,7 +41,7 @@ class LiveConsumer(AsyncWebsocketConsumer):
         self._stale = asyncio.Event()
         self._kinds: set[str] = {*EVERYTHING, "notices"}  # on each connect the page catches up in full
         self._turns: set[str] = set()
-        self._stream: tuple[UUID, int] | None = None
+        self._stream: tuple[UUID, str] | None = None
         self._in_step = False
         self._tasks: list[asyncio.Task[None]] = []
 

@@ -27,7 +27,7 @@ class NotAllowed(Exception):
 class Update:
     html: str
     topics: set[str]
-    stream: tuple[UUID, int] | None  # the turn and response whose text is streaming into the page
+    stream: tuple[UUID, str] | None  # the turn and the block of text that is streaming into the page
 
 
 @dataclass
@@ -36,7 +36,7 @@ class LivePage:
     query: QueryDict
     _call_id: UUID | None = None
     _shown: dict[str, int] = field(default_factory=dict)  # a hash of what each element last got
-    _stream: tuple[UUID, int] | None = None
+    _stream: tuple[UUID, str] | None = None
     _head: UUID | None = None
 
     def admit(self) -> set[str]:

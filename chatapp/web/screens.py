@@ -11,12 +11,15 @@ from chatapp.accounts.models import User
 from chatapp.approvals import queue as approvals
 from chatapp.conversations import absences
 from chatapp.conversations.actions import usual_servers
-from chatapp.conversations.models import Absence, Call, Conversation, Response, Turn
+from chatapp.conversations.models import Absence, Call, Conversation, Turn
 from chatapp.engine.opening import DEFAULT_INSTRUCTIONS
 from chatapp.providers.kinds import BUILTIN
 from chatapp.providers.models import ChatModel, Provider
 from chatapp.servers.models import Controls, Server
+from chatapp.web import parts
 from chatapp.web.cards import Card
+from chatapp.web.forms.options import OptionsForm
+from chatapp.web.parts import Part
 
 Context = dict[str, Any]
 SIDEBAR_CHATS = 40
@@ -54,6 +57,7 @@ def chat_settings(user: User, conversation: Conversation | None) -> Context:
     wanted = set(conversation.servers.all() if conversation else usual_servers(user))
     chosen = [server for server in servers if server in wanted]
     model = conversation.model if conversation else next(iter(models), None)
+    options = OptionsForm(options=conversation.options if conversation else None)
     return {
         "conversation": conversation,
         "models": models,
@@ -63,21 +67,12 @@ def chat_settings(user: User, conversation: Conversation | None) -> Context:
         "chosen_servers": chosen,
         "all_stopped": bool(chosen) and Controls.current().all_stopped,
         "stopped": [server for server in chosen if server.is_stopped],
-        "tool_count": sum(_offer(server, user).tools for server in chosen),
+        "tool_count": sum(_offer(server, user).tools for server in chosen) + len(options.options.hosted_tools),
+        "options_form": options,
         "default_instructions": DEFAULT_INSTRUCTIONS,
         "builtin": Provider.objects.filter(kind=BUILTIN).first() if model and model.provider.is_builtin else None,
         "may_connect": user.is_admin or settings.DEMO,
     }
-
-
-@dataclass(frozen=True)
-class Part:
-    """One block of an answer: text, a call, or the place where text is streaming in."""
-
-    key: str
-    text: str = ""
-    card: Card | None = None
-    stream: int | None = None
 
 
 @dataclass(frozen=True)
@@ -87,7 +82,7 @@ class ShownTurn:
     is_last: bool
 
     @property
-    def stream(self) -> int | None:
+    def stream(self) -> str | None:
         return self.parts[-1].stream if self.parts else None
 
     @property
@@ -108,26 +103,10 @@ def thread(user: User, conversation: Conversation, only: set[str] | None = None)
         shown = list(turns.filter(conversation=conversation, pk__in=only))
     calls = [call for turn in shown for response in turn.responses.all() for call in response.calls.all()]
     cards = {card.call.item_id: card for card in Card.for_calls(calls, user)}
+    copies = parts.produced_in(conversation)
     return {
         "conversation": conversation,
-        "turns": [ShownTurn(turn, _parts(turn, cards), turn.pk == conversation.head_id) for turn in shown],
+        "turns": [
+            ShownTurn(turn, parts.of_turn(turn, cards, copies), turn.pk == conversation.head_id) for turn in shown
+        ],
     }
-
-
-def _parts(turn: Turn, cards: dict[int | None, Card]) -> list[Part]:
-    parts, kept = [], turn.kept_responses
-    for response in turn.responses.all():
-        # Text keeps its key when it has finished streaming, so the page keeps its blocks and a reader's selection.
-        key = f"text-{response.pk}"
-        if response.state == Response.State.STREAMING and turn.is_open:
-            parts.append(Part(key, response.text, stream=response.pk))
-            continue
-        texts = [item for item in response.items.all() if item.text and response.state == Response.State.COMPLETE]
-        if response.text and not texts and response in kept:
-            parts.append(Part(key, response.text))
-        for item in response.items.all():
-            if card := cards.get(item.pk):
-                parts.append(Part(f"call-{card.call.pk}", card=card))
-            elif item in texts:
-                parts.append(Part(key if item == texts[0] else f"item-{item.pk}", item.text))
-    return parts

@@ -1,4 +1,4 @@
-// The chat's servers, instructions and model.
+// The chat's tools, instructions, options and model.
 const form = document.getElementById("chat-settings");
 
 form.addEventListener("submit", (event) => event.preventDefault());
@@ -7,10 +7,11 @@ form.addEventListener("submit", (event) => event.preventDefault());
 form.addEventListener("change", () => {
   if (form.hasAttribute("hx-post")) return;
   const chosen = [...form.querySelectorAll("[name=servers]:checked")];
-  const tools = chosen.reduce((sum, box) => sum + Number(box.dataset.tools), 0);
-  const who = chosen.length === 1 ? chosen[0].dataset.label : `${chosen.length} servers`;
-  const count = tools ? ` · ${tools} tool${tools === 1 ? "" : "s"}` : "";
-  document.getElementById("servers-summary").textContent = chosen.length ? who + count : "No tools";
+  const hosted = form.querySelectorAll(".hosted-tool :checked").length;
+  const tools = chosen.reduce((sum, box) => sum + Number(box.dataset.tools), hosted);
+  const who = chosen.length === 1 ? chosen[0].dataset.label : chosen.length && `${chosen.length} servers`;
+  const count = tools && `${tools} tool${tools === 1 ? "" : "s"}`;
+  document.getElementById("servers-summary").textContent = [who, count].filter(Boolean).join(" · ") || "No tools";
 });
 
 // Morphing changes what a control starts as, not what it shows once someone has touched it.

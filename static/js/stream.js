@@ -14,7 +14,7 @@ document.addEventListener("htmx:ws:before:message:incoming", (event) => {
 
 // Frames are ahead of the database, so they alone change streaming text. Its final form is morphed in as usual.
 htmx.registerExtension("stream", {
-  htmx_before_morph_node: (shown, { newNode }) => !(shown.matches(".streaming") && newNode.matches(".streaming")),
+  htmx_before_morph_node: (shown, { newNode }) => !(shown.matches(".streaming") && newNode.matches(`.streaming#${shown.id}`)),
 });
 
 function plainTail(open) {

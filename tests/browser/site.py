@@ -3,6 +3,7 @@
 from contextlib import contextmanager
 from functools import cache
 
+from chatapp.providers.kinds import ABILITIES
 from tests.fakes.ledger import Ledger
 from tests.fakes.provider import FakeProvider, Gate
 from tests.people import READS, REFUNDS, declaration
@@ -59,6 +60,6 @@ def running_site(folder, mode):
     with FakeProvider() as provider, Ledger(token="store-token-4f9a1c") as ledger, Product(folder) as product:
         ledger.add_tool(pay_out)
         declared = declaration(provider, ledger, mode, rules=RULES)
-        declared["providers"][0]["models"] = provider.models
+        declared["providers"][0] |= {"models": provider.models, **dict.fromkeys(ABILITIES, True)}
         product.apply(declared)
         yield Site(product.start(), provider, ledger)

@@ -92,7 +92,7 @@ def change_settings(page):
     page.get_by_title("Choose servers").click()
     page.get_by_role("switch", name="store").uncheck()
     page.keyboard.press("Escape")
-    button(page, "Instructions").click()
+    button(page, "Chat settings").click()
     page.get_by_role("textbox", name="Instructions").fill("Answer in French.")
     button(page, "Done").click()
     expect(page.get_by_role("dialog")).to_have_count(0)

@@ -55,6 +55,7 @@ class OptionsForm(forms.Form):
     reasoning_effort = _choice("Reasoning effort", Effort, "Also shows its summaries")
     store = forms.NullBooleanField(
         label="Store at the provider",
+        required=False,
         widget=forms.Select(choices=[_UNSET, (True, "Yes"), (False, "No")]),
         help_text="If the admin allows it",
     )

@@ -52,13 +52,14 @@ class Run:
         while True:
             seen = self._context + self._output.items
             match self._provider.ask(seen):
-                case Say(text, chunks, delay, hold, incomplete):
+                case Say(text, chunks, delay, hold, incomplete, goes_on):
                     await self._output.message(text(seen) if callable(text) else text, chunks, delay, hold)
                     if incomplete:
                         self._output.complete(self._context)
                         self.response |= {"status": "incomplete", "incomplete_details": {"reason": incomplete}}
                         return await self._output.announce("incomplete")
-                    break
+                    if not goes_on:
+                        break
                 case Think() | Search() | Code() | Draw() as step:
                     if step.tool and step.tool not in [tool["type"] for tool in self._body.get("tools", [])]:
                         self._provider.refusals.append(f"The script uses {step.tool}, which the request lacks.")

@@ -16,6 +16,7 @@ class Say:
     delay: float = 0
     hold: Gate | None = None
     incomplete: str = ""  # the reason for which the response is cut off after this text
+    goes_on: bool = False  # the model is asked again, in the same response
 
 
 @dataclass

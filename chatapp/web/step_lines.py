@@ -1,0 +1,70 @@
+"""Reasoning and hosted tools, each folded to one line. Searches that follow one another share theirs."""
+
+import re
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from chatapp.conversations.steps import Step
+
+
+class _Look(NamedTuple):
+    icon: str
+    doing: str
+    done: str
+    name: str
+
+
+_LOOKS = {
+    "reasoning": _Look("brain", "Thinking", "Thought", "Thinking"),
+    "web_search": _Look("globe", "Searching the web", "Searched the web", "Web search"),
+    "code_interpreter": _Look("square-terminal", "Running code", "Ran code", "Code"),
+    "image_generation": _Look("image", "Making an image", "Made an image", "Image"),
+}
+
+
+@dataclass(frozen=True)
+class StepLine:
+    steps: list[Step]
+    is_live: bool
+
+    @property
+    def kind(self) -> str:
+        return self.steps[0].kind
+
+    @property
+    def state(self) -> str:
+        states = {step.state for step in self.steps}
+        if self.is_live and "unfinished" in states:
+            return "running"
+        return "done" if "done" in states else self.steps[-1].state
+
+    @property
+    def icon(self) -> str:
+        return "loader-circle" if self.state == "running" else _LOOKS[self.kind].icon
+
+    @property
+    def title(self) -> str:
+        look = _LOOKS[self.kind]
+        return {"running": look.doing, "done": look.done}.get(self.state, look.name)
+
+    @property
+    def gist(self) -> str:
+        first = self.steps[0]
+        if self.kind == "web_search":
+            words = [
+                step.text if step.action == "search" else step.links[0].host if step.links else ""
+                for step in self.steps
+            ]
+            return " · ".join(dict.fromkeys(filter(None, words)))[:300]
+        if self.kind == "code_interpreter":
+            count = len(first.text.strip().splitlines())
+            return f"{count} line{'s' * (count != 1)}" if count else ""
+        headings = re.findall(r"^\*\*(.{1,200})\*\*$", first.text, re.MULTILINE)
+        return headings[-1] if headings else first.text[:200].strip().partition("\n")[0].removeprefix("**")
+
+    @property
+    def code(self) -> str:
+        """As Markdown, in a fence longer than any run of backticks in it."""
+        text = self.steps[0].text.rstrip()
+        fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+        return f"{fence}python\n{text}\n{fence}"
