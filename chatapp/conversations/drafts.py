@@ -1,0 +1,76 @@
+"""Files that people attach: reading them, and what a model can make of them."""
+
+from dataclasses import replace
+from typing import Any
+
+from django.core.files.uploadedfile import UploadedFile
+
+from chatapp.accounts.models import User
+from chatapp.conversations import attachments, turns
+from chatapp.conversations.models import Attachment, Turn
+from chatapp.conversations.options import Options
+from chatapp.lib import pdf
+from chatapp.lib.errors import Refused
+from chatapp.lib.files import PDF, File
+from chatapp.lib.text import storable
+from chatapp.providers.models import ChatModel
+
+LARGEST = 20_000_000
+MOST_VISUAL_BYTES = 30_000_000  # of images and PDFs in one request
+
+
+def receive(owner: User, uploaded: "list[UploadedFile[Any]]") -> list[Attachment]:
+    if not uploaded:
+        raise Refused("There is no file. Send it as multipart form data, in a field named “file”.")
+    attachments.check_count(len(uploaded))
+    for each in uploaded:
+        if not each.size:
+            raise Refused(f"“{each.name}” is empty.")
+        if each.size > LARGEST:
+            raise Refused(f"“{each.name}” is larger than the limit of {LARGEST // 10**6} MB.")
+    return add(owner, [File.of_upload(each.name or "", each.read()) for each in uploaded])
+
+
+def add(owner: User, files: list[File]) -> list[Attachment]:
+    attachments.check_count(len(files))
+    return attachments.add_drafts(owner, [_with_text(file) if file.media_type == PDF else file for file in files])
+
+
+def _with_text(file: File) -> File:
+    try:
+        return replace(file, text=storable(pdf.text_of(file.data, Attachment.LONGEST_TEXT)) or None)
+    except pdf.Unreadable as why:
+        raise Refused(f"“{file.name}” cannot be read: {why}.") from None
+
+
+def check_readable(model: ChatModel, options: Options, drafts: list[Attachment]) -> None:
+    """Before sending, while the person can still choose another model."""
+    provider = model.provider
+    unread = [file for file in drafts if not file.can_be_read_by(provider)]
+    if unread and not options.uses("code_interpreter", provider):
+        raise Refused(_why_not(model, unread[0]))
+    if sum(file.size for file in drafts if file.can_be_seen_by(provider)) > MOST_VISUAL_BYTES:
+        raise Refused(f"A message's images and PDFs can be at most {MOST_VISUAL_BYTES // 10**6} MB in all.")
+
+
+def _why_not(model: ChatModel, file: Attachment) -> str:
+    if not file.is_data:
+        kind = "images" if file.is_image else "scanned PDFs"
+        return f"{model.name} cannot read {kind}. Remove “{file.name}”, or choose another model."
+    way = "switch on" if model.provider.can("code_interpreter") else "choose a model that has"
+    return (
+        f"{model.name} cannot read “{file.name}”. Attach it as text, CSV, PDF, PNG or JPEG, or {way} code interpreter."
+    )
+
+
+def note_losses(turn: Turn, *, is_new_model: bool) -> None:
+    """Say what the model does not get in full: of this message's files or, if it is new to the chat, of all."""
+    assert turn.model
+    model, provider = turn.model.name, turn.model.provider
+    sent = Attachment.objects.filter(conversation=turn.conversation_id).exclude(turn=None)
+    for file in sent if is_new_model else sent.filter(turn=turn):
+        if file.is_text or file.is_data or file.can_be_seen_by(provider):
+            continue
+        start = f"the first {len(file.excerpt):,} characters of " if file.is_shortened else ""
+        part = f"{start}the text" if file.excerpt else "the name"
+        turns.add_notice(turn, f"{model} gets only {part} of “{file.name}”.")
