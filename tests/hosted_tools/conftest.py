@@ -8,3 +8,10 @@ def able(direct):
     """The team, with a provider that can do all that OpenAI can."""
     Provider.objects.update(kind="openai", store=None)
     return direct
+
+
+@pytest.fixture
+def able_team(team):
+    """The same, once in each mode."""
+    Provider.objects.update(kind="openai", store=None)
+    return team
