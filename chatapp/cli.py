@@ -13,6 +13,7 @@ usage: sayso COMMAND [--help]
 
   serve    Serve the chat.
   demo     Serve it with a sample store, accounts and rules.
+  worker   Run turns and calls, when Sayso is on several machines.
   apply    Create or update what a YAML file declares.
   token    Print a new API token for a user.
   audit    Verify or export the audit log, print the public key, or check a receipt.

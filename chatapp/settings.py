@@ -9,6 +9,7 @@ from csp.constants import NONE, SELF
 from django.core.exceptions import ImproperlyConfigured
 from environs import Env, EnvError, validate
 
+from chatapp.lib.database_settings import database_settings
 from chatapp.lib.keys import load_keys
 from chatapp.lib.mail_settings import mail_settings
 
@@ -21,6 +22,9 @@ env = Env()
 try:
     DATA_DIR = Path(env.str("SAYSO_DATA_DIR", "") or platformdirs.user_data_path("sayso")).expanduser().resolve()
     PUBLIC_URL = "" if DEMO else env.str("SAYSO_URL", "").strip().rstrip("/").lower()
+    DATABASE_URL = "" if DEMO else env.str("DATABASE_URL", "").strip()
+    REDIS_URL = "" if DEMO else env.str("REDIS_URL", "").strip()
+    FILE_STORAGE = None if DEMO else env.json("SAYSO_FILE_STORAGE", None)
     DEBUG = env.bool("SAYSO_DEBUG", False)
     MAX_CALLS_PER_TURN = env.int("SAYSO_MAX_CALLS_PER_TURN", 40, validate=validate.Range(min=1))
     CALL_TIMEOUT = env.float("SAYSO_CALL_TIMEOUT", 300, validate=validate.Range(min=0.1))
@@ -29,6 +33,10 @@ try:
     OAUTH_CLIENT_DOCUMENT = env.bool("SAYSO_OAUTH_CLIENT_DOCUMENT", True)
 except EnvError as error:
     raise ImproperlyConfigured(error) from None
+
+SEVERAL_MACHINES = bool(REDIS_URL)
+if SEVERAL_MACHINES and not (DATABASE_URL and REDIS_URL.startswith(("redis://", "rediss://", "unix://"))):
+    raise ImproperlyConfigured("REDIS_URL must look like redis://host:6379, and needs DATABASE_URL beside it.")
 
 SERVED_URL = "http://127.0.0.1:8000"  # for links in notices when there is no SAYSO_URL; `serve` and `demo` set it
 globals().update(mail_settings(env.str("SAYSO_EMAIL_URL", "").strip(), env.str("SAYSO_EMAIL_FROM", "").strip()))
@@ -88,6 +96,8 @@ INSTALLED_APPS = [
     "lucide",
     "django_cleanup.apps.CleanupConfig",
 ]
+if SEVERAL_MACHINES:
+    INSTALLED_APPS.append("procrastinate.contrib.django")
 
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
@@ -132,21 +142,13 @@ SERVESTATIC_USE_FINDERS = True
 
 # No MEDIA_URL: every file goes through a view that checks who asks.
 MEDIA_ROOT = DATA_DIR / "files"
+STORAGES = {
+    "default": FILE_STORAGE or {"BACKEND": "django.core.files.storage.FileSystemStorage"},
+    "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
+}
 FILE_UPLOAD_PERMISSIONS, FILE_UPLOAD_DIRECTORY_PERMISSIONS = 0o600, 0o700
 
-DATABASES: dict[str, dict[str, Any]] = {
-    "default": {
-        "ENGINE": "django.db.backends.sqlite3",
-        "NAME": DATABASE_FILE,
-        "OPTIONS": {
-            # IMMEDIATE runs transactions one at a time, so what an action has read stays true until it commits.
-            "transaction_mode": "IMMEDIATE",
-            # FULL keeps a call's claim through a power cut; without the claim the call would be sent again.
-            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
-            "timeout": 30,
-        },
-    }
-}
+DATABASES: dict[str, dict[str, Any]] = {"default": database_settings(DATABASE_URL, DATABASE_FILE)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 AUTH_USER_MODEL = "accounts.User"
@@ -176,6 +178,8 @@ LOGGING = {
         "client": {"level": "CRITICAL"},
         # These quote a channel's URL. Apprise's warnings are still made, since a delivery's error is read from them.
         "apprise": {"level": "WARNING", "handlers": ["nowhere"], "propagate": False},
+        "procrastinate": {"level": "ERROR"},
+        "psycopg": {"level": "ERROR"},
         "urllib3": {"level": "CRITICAL"},
     },
 }

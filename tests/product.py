@@ -3,22 +3,18 @@
 import json
 import os
 import signal
-import socket
 import subprocess
 import sys
 from contextlib import suppress
 from pathlib import Path
 
 import httpx
+from django.conf import settings
 
 from tests.people import Person, eventually
+from tests.services import free_port
 
 MANAGE = Path(__file__).parent.parent / "manage.py"
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 class Product:
@@ -28,6 +24,8 @@ class Product:
         self.url = f"http://127.0.0.1:{self.port}"
         self.env = {**os.environ, "SAYSO_DATA_DIR": str(self.data)}
         self.env.pop("PYTHONDONTWRITEBYTECODE", None)  # or each start compiles the project again
+        if settings.POSTGRESQL:
+            self.env["DATABASE_URL"] = settings.POSTGRESQL.new_database()
         self.process = None
         self._log = folder / "output.log"
         self._http = httpx.Client(trust_env=False, timeout=30, headers={"Connection": "close"})

@@ -5,17 +5,29 @@ import os
 import shutil
 import tempfile
 
-for name in [name for name in os.environ if name.startswith(("SAYSO_", "OPENAI_")) and name != "SAYSO_RECORDINGS"]:
-    del os.environ[name]
+from tests.services import PostgreSQL
+
+KEPT = ("SAYSO_RECORDINGS", "SAYSO_TEST_DATABASE")
+for name in [name for name in os.environ if name.startswith(("SAYSO_", "OPENAI_", "DATABASE_URL", "REDIS_URL"))]:
+    if name not in KEPT:
+        del os.environ[name]
 os.environ["SAYSO_DATA_DIR"] = tempfile.mkdtemp(prefix="sayso-test-")
 atexit.register(shutil.rmtree, os.environ["SAYSO_DATA_DIR"], ignore_errors=True)
+POSTGRESQL = None
+if os.environ.get("SAYSO_TEST_DATABASE") == "postgresql":
+    POSTGRESQL = PostgreSQL().__enter__()
+    atexit.register(POSTGRESQL.__exit__)
+    os.environ["DATABASE_URL"] = POSTGRESQL.url()
 
 from chatapp.settings import *  # noqa: E402, F403
 from chatapp.settings import DATABASE_FILE, DATABASES, MIDDLEWARE  # noqa: E402
 
-# A file, not memory: jobs reach it from other threads, under the product's own locking.
-DATABASES["default"]["TEST"] = {"NAME": str(DATABASE_FILE)}
-DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"
+if POSTGRESQL:
+    os.environ["DATABASE_URL"] = POSTGRESQL.url("test_postgres")  # for commands that a test runs on its own data
+else:
+    # A file, not memory: jobs reach it from other threads, under the product's own locking.
+    DATABASES["default"]["TEST"] = {"NAME": str(DATABASE_FILE)}
+    DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 # Otherwise each test client would list every static file before its first request.
 MIDDLEWARE.remove("servestatic.middleware.ServeStaticMiddleware")

@@ -10,8 +10,9 @@ from django.utils import timezone
 
 from chatapp import live
 from chatapp.approvals.answering import UNANSWERED
+from chatapp.audit.models import Entry
 from chatapp.conversations import calls, questions
-from chatapp.conversations.models import Call
+from chatapp.conversations.models import Call, Question
 from chatapp.lib.masking import Masker
 from chatapp.lib.scrub import Scrubber
 from chatapp.lib.threads import in_thread
@@ -36,6 +37,7 @@ class Attendant:
         self._sending: asyncio.Task[Outcome | Inquiry] | None = None
         self._progress: tuple[float, float | None, str] | None = None
         self._reporter: asyncio.Task[None] | None = None
+        self._question: Question | None = None
         self.is_cancelled = False
 
     def __enter__(self) -> Self:
@@ -89,11 +91,13 @@ class Attendant:
         """The one place where a connection waits for a person: a 2025-era server has no other way to ask."""
         async with self._one_at_a_time:
             self._answered.clear()
+            self._question = None
             call, question = await in_thread(Call.objects.get, pk=self._call.pk), None
             with suppress(ServerError):
                 question = await in_thread(questions.ask, call, inquiries.held(params, self._scrubber))
             if not question:
                 return {"action": "cancel"}
+            self._question = question
             self._session.allow(None)
             try:
                 with suppress(TimeoutError):
@@ -106,9 +110,20 @@ class Attendant:
             await in_thread(question.refresh_from_db)
             return dict((question.answers or {}).get("question", {"action": "cancel"}))
 
+    async def _catch_up(self) -> None:
+        if await in_thread(Entry.objects.filter(subject_id=str(self._call.pk), action="call.cancel_asked").exists):
+            self._hear({"kind": "cancel"})
+        if not (question := self._question):
+            return
+        is_answered = await in_thread(Question.objects.filter(pk=question.pk, answers__isnull=False).exists)
+        if is_answered and question is self._question:
+            self._answered.set()
+
     def _hear(self, event: live.Event) -> None:
         if event["kind"] == "answered":
             self._answered.set()
+        elif event["kind"] == "missed":
+            self._check = asyncio.create_task(self._catch_up())
         elif not self.is_cancelled:
             self.is_cancelled = True
             if self._sending and self._session.answer is None:

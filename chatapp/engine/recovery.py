@@ -1,5 +1,7 @@
 """Picking up what a lost job, a restart or the passing of time left behind."""
 
+from collections.abc import Iterable
+
 from django.db import transaction
 from django.utils import timezone
 
@@ -46,8 +48,8 @@ def _sweep() -> None:
     attachments.discard_old_drafts()
     jobs.enqueue("run_builtin_model")  # `apply`, in another process, may have declared one
     streaming = Response.objects.filter(state=Response.State.STREAMING)
-    work = {
-        "recover_response": streaming.filter(deadline__lte=now).values_list("pk", flat=True),
+    work: dict[str, Iterable[object]] = {
+        "recover_response": [*streaming.filter(deadline__lte=now).values_list("pk", flat=True), *_orphaned()],
         "send_call": Call.objects.ready_to_send().values_list("pk", flat=True),
         "advance_turn": Turn.objects.filter(state=Turn.State.RUNNING)
         .exclude(pk__in=streaming.values("turn"))
@@ -59,11 +61,21 @@ def _sweep() -> None:
     delivery.pick_up()
 
 
+def _orphaned() -> list[int]:
+    """Responses that no job reads any more. A call that one carried may still run, and keeps its time."""
+    streaming = Response.objects.filter(state=Response.State.STREAMING).exclude(job="")
+    readers = dict(streaming.exclude(sent_calls__state=Call.State.RUNNING).values_list("pk", "job"))
+    alive = jobs.still_running(readers.values())
+    return [pk for pk, job in readers.items() if job not in alive]
+
+
 async def recover_response(response_id: str) -> None:
     response, toolset, had_calls = await in_thread(_load, response_id)
     if not response:
         return
-    reading = Reading(id=response.remote_id, error=ModelError("This answer was interrupted by a restart. Try again."))
+    reading = Reading(
+        id=response.remote_id, error=ModelError("This answer was interrupted by a restart or a fault. Try again.")
+    )
     if toolset and had_calls:
         await hosted.ask_what_happened(toolset.model.provider, reading)
     await in_thread(closing.close_response, response.pk, toolset, reading, response.text)

@@ -15,6 +15,7 @@ Listener = Callable[[Event], None]
 
 _listeners: defaultdict[str, set[Listener]] = defaultdict(set)
 _loop: asyncio.AbstractEventLoop | None = None
+_forward: Callable[[str, Event], None] | None = None
 
 
 class Subscription:
@@ -39,10 +40,32 @@ class Subscription:
         self.follow(set())
 
 
-def send(topic: str, event: Event) -> None:
-    """Publish at once. Call this on the event loop."""
+def connect(forward: Callable[[str, Event], None]) -> None:
+    """Hand each event on, for other processes. Call this on the event loop."""
+    global _loop, _forward
+    _loop, _forward = asyncio.get_running_loop(), forward
+
+
+def followed() -> list[str]:
+    return list(_listeners)
+
+
+def deliver(topic: str, event: Event) -> None:
+    """To this process's listeners alone."""
     for listener in list(_listeners.get(topic, ())):
         listener(event)
+
+
+def deliver_to_all(event: Event) -> None:
+    for listener in set().union(*_listeners.values()):
+        listener(event)
+
+
+def send(topic: str, event: Event) -> None:
+    """Publish at once. Call this on the event loop."""
+    if _forward:
+        _forward(topic, event)
+    deliver(topic, event)
 
 
 def publish(topic: str, kind: str, **fields: object) -> None:

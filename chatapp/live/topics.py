@@ -1,4 +1,7 @@
-"""The names of the topics, and the kinds of event on each."""
+"""The names of the topics, and the kinds of event on each.
+
+Any listener can also hear `missed`: events from other processes may have been lost, so it should read the database.
+"""
 
 EVERYONE = "everyone"  # account: another process changed people, servers or rules
 MODELS = "models"  # models: a provider's state changed
@@ -20,6 +23,10 @@ def group(pk: object) -> str:
 def conversation(pk: object) -> str:
     """turn: one turn changed. frame: more streamed text."""
     return f"conversation.{pk}"
+
+
+def has_frames(topic: str) -> bool:
+    return topic.startswith(conversation(""))
 
 
 def turn(pk: object) -> str:

@@ -8,8 +8,10 @@ import logging
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
+from datetime import timedelta
 from functools import partial
 
+from django.db import transaction
 from django.urls import reverse
 from django.utils import timezone
 
@@ -44,9 +46,13 @@ async def send_notices(channel_id: str, *, is_current: Callable[[Notice], bool])
         await in_thread(actions.record_attempt, notice, problem)
 
 
+@transaction.atomic
 def _next(channel_id: str) -> Notice | None:
     due = Notice.objects.filter(channel=int(channel_id) if channel_id else None, due_at__lte=timezone.now())
-    return due.select_related("user", "channel").order_by("due_at", "created_at").first()
+    if notice := due.select_related("user", "channel").order_by("due_at", "created_at").first():
+        # Another worker may have the same job.
+        due.filter(pk=notice.pk).update(due_at=timezone.now() + timedelta(seconds=2 * LONGEST_ATTEMPT))
+    return notice
 
 
 async def _attempt(notice: Notice) -> Undelivered | None:

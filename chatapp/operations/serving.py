@@ -1,20 +1,20 @@
-"""The one-machine deployment: Daphne, the jobs and the sweep, on one event loop."""
+"""Daphne and, in the one-machine deployment, the jobs and the sweep, on one event loop."""
 
 import asyncio
 import socket
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any, cast
 
 from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.core.management import CommandError, call_command
 from django.utils.module_loading import import_string
-from filelock import FileLock, Timeout
 
 from chatapp import jobs, live
 from chatapp.engine import recovery, relay
 from chatapp.live import topics
+from chatapp.operations import locks
 from chatapp.providers import supervisor
 from chatapp.providers.actions import reset_builtin
 from chatapp.providers.discovery import adopt_environment
@@ -23,13 +23,18 @@ NUDGE = "changed"
 
 
 def migrate() -> None:
-    with FileLock(settings.DATA_DIR / "migrate.lock"):
+    with locks.exclusive("migrate", wait=True):
         call_command("migrate", interactive=False, verbosity=0)
 
 
 def tell_server() -> None:
     """From another process: have the running server, if there is one, bring its open pages up to date."""
-    (settings.DATA_DIR / NUDGE).touch()
+    if settings.SEVERAL_MACHINES:
+        from chatapp.live import bridge  # one machine is spared the memory
+
+        bridge.tell_everyone("account")
+    else:
+        (settings.DATA_DIR / NUDGE).touch()
 
 
 def _was_told() -> bool:
@@ -42,24 +47,24 @@ def _was_told() -> bool:
 
 @contextmanager
 def data_folder(host: str, port: int) -> Iterator[None]:
-    """Hold the data folder and bring it up to date. A second server would take this one's calls for orphans."""
-    lock = FileLock(settings.DATA_DIR / "serve.lock")
-    try:
-        lock.acquire(timeout=0)
-    except Timeout:
-        raise CommandError(f"Sayso is already running on {settings.DATA_DIR}.") from None
-    try:
+    """Bring the data up to date. One machine also holds it: a second server would take its calls for orphans."""
+    with ExitStack() as stack:
+        try:
+            if not settings.SEVERAL_MACHINES:
+                stack.enter_context(locks.exclusive("serve", wait=False))
+        except locks.Held:
+            where = "this database. More processes need REDIS_URL" if settings.DATABASE_URL else settings.DATA_DIR
+            raise CommandError(f"Sayso is already running on {where}.") from None
         _check_port(host, port)
         migrate()
-        reset_builtin()
-        recovery.after_restart()
+        if not settings.SEVERAL_MACHINES:
+            reset_builtin()
+            recovery.after_restart()
         try:
             adopt_environment()
         except ValidationError as error:
             raise CommandError(f"OPENAI_API_KEY or OPENAI_BASE_URL cannot be used: {error.messages[0]}") from None
         yield
-    finally:
-        lock.release()
 
 
 def _check_port(host: str, port: int) -> None:
@@ -94,8 +99,12 @@ def run(host: str, port: int, announce: Callable[[], None]) -> None:
 
 
 async def _work(announce: Callable[[], None]) -> None:
-    jobs.start()
     announce()
+    if settings.SEVERAL_MACHINES:
+        from chatapp.live.bridge import Bridge
+
+        await Bridge().run()
+    jobs.start()
     while True:
         jobs.submit("sweep")
         if _was_told():

@@ -21,6 +21,11 @@ async def run_builtin_model(_: str = "") -> None:
     provider = await in_thread(Provider.objects.filter(kind=BUILTIN).first)
     if provider and provider.status and (provider.pk, provider.model_file) in _running:
         return
+    if provider and settings.SEVERAL_MACHINES:
+        refusal = asdict(Status("failed", "", message="The built-in model runs only in the one-machine deployment."))
+        if provider.status != refusal:
+            await in_thread(actions.report_builtin, provider.pk, refusal)
+        return
     await asyncio.to_thread(stop)
     if provider:
         await in_thread(_start, provider)

@@ -1,5 +1,6 @@
 import chatapp.conversations.models.attachments
 import chatapp.conversations.options
+import chatapp.jobs.registry
 import chatapp.lib.encryption
 import django.utils.timezone
 import uuid
@@ -192,6 +193,7 @@ class Migration(migrations.Migration):
                 ("usage", models.JSONField(default=dict)),
                 ("started_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("deadline", models.DateTimeField()),
+                ("job", models.CharField(default=chatapp.jobs.registry.current, max_length=32)),
                 ("finished_at", models.DateTimeField(null=True)),
             ],
             options={

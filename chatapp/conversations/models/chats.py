@@ -5,6 +5,7 @@ from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 
+from chatapp import jobs
 from chatapp.accounts.models import User
 from chatapp.conversations.options import Options, OptionsField
 from chatapp.providers.models import ChatModel
@@ -166,6 +167,7 @@ class Response(models.Model):
     usage = models.JSONField(default=dict)
     started_at = models.DateTimeField(default=timezone.now)
     deadline = models.DateTimeField()
+    job = models.CharField(max_length=32, default=jobs.current)  # that reads it
     finished_at = models.DateTimeField(null=True)
 
     class Meta:

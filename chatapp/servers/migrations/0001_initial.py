@@ -1,5 +1,6 @@
 import chatapp.lib.addresses
 import chatapp.lib.encryption
+import chatapp.lib.exact_json
 import chatapp.servers.models.controls
 import chatapp.servers.models.credentials
 import django.core.validators
@@ -207,9 +208,9 @@ class Migration(migrations.Migration):
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("name", models.CharField(max_length=128)),
                 ("description", models.TextField(blank=True)),
-                ("input_schema", models.JSONField()),
+                ("input_schema", chatapp.lib.exact_json.ExactJSONField()),
                 ("annotations", models.JSONField(default=dict)),
-                ("offered", models.JSONField(null=True)),
+                ("offered", chatapp.lib.exact_json.ExactJSONField(null=True)),
                 ("is_new", models.BooleanField(default=False)),
                 ("version", models.PositiveIntegerField(default=0)),
                 ("changed_at", models.DateTimeField(default=django.utils.timezone.now)),

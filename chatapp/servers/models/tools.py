@@ -4,6 +4,7 @@ from django.db import models
 from django.utils import timezone
 
 from chatapp.lib.digest import fingerprint
+from chatapp.lib.exact_json import ExactJSONField
 from chatapp.lib.text import humanize
 from chatapp.servers.models.servers import Server
 
@@ -16,11 +17,11 @@ class Tool(models.Model):
     server = models.ForeignKey(Server, on_delete=models.CASCADE, related_name="tools")
     name = models.CharField(max_length=128)
     description = models.TextField(blank=True)
-    input_schema = models.JSONField()
+    input_schema = ExactJSONField()
     annotations = models.JSONField(default=dict)
 
     # What the server lists instead. The tool is withheld until its owner accepts this.
-    offered = models.JSONField(null=True)
+    offered = ExactJSONField(null=True)
     is_new = models.BooleanField(default=False)  # no definition of it was ever accepted
     version = models.PositiveIntegerField(default=0)  # how often a change to it was accepted
     changed_at = models.DateTimeField(default=timezone.now)  # older calls and grants have lapsed

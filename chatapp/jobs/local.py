@@ -1,0 +1,66 @@
+"""Jobs as tasks of this process. Those with the same name and subject run one at a time."""
+
+import asyncio
+import contextvars
+import uuid
+
+from chatapp.jobs import registry
+
+Key = tuple[str, str]
+
+running: set[str] = set()
+_tasks: dict[Key, asyncio.Task[None]] = {}
+_due: set[Key] = set()
+_loop: asyncio.AbstractEventLoop | None = None
+
+
+def submit(name: str, subject: object = "") -> None:
+    """Run it here and now, if this process runs jobs."""
+    if _loop:
+        # A fresh context: a task that inherits a request's would die with that request's thread.
+        _loop.call_soon_threadsafe(_spawn, (name, str(subject)), context=contextvars.Context())
+
+
+def start() -> None:
+    """Run jobs on the current event loop."""
+    global _loop
+    _loop = asyncio.get_running_loop()
+
+
+async def idle() -> None:
+    """Wait until no job runs."""
+    while _tasks:
+        await asyncio.wait(list(_tasks.values()))
+
+
+async def stop() -> None:
+    global _loop
+    _loop = None
+    _due.clear()
+    for task in _tasks.values():
+        task.cancel()
+    await idle()
+
+
+def _spawn(key: Key) -> None:
+    if not _loop:
+        return
+    _due.add(key)
+    if key not in _tasks:
+        _tasks[key] = asyncio.create_task(_run(key))
+        _tasks[key].add_done_callback(lambda _: _ended(key))
+
+
+async def _run(key: Key) -> None:
+    _due.discard(key)
+    running.add(run_id := uuid.uuid4().hex)
+    try:
+        await registry.run(*key, run_id)
+    finally:
+        running.discard(run_id)
+
+
+def _ended(key: Key) -> None:
+    del _tasks[key]
+    if key in _due:
+        _spawn(key)

@@ -1,0 +1,74 @@
+"""Jobs as Procrastinate's rows, which are committed with the change that asks for them."""
+
+import asyncio
+import logging
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import timedelta
+from typing import cast
+
+from django.db.models.functions import Now
+from procrastinate import App, JobContext
+from procrastinate.contrib import django
+from procrastinate.contrib.django.django_connector import DjangoConnector
+from procrastinate.contrib.django.models import ProcrastinateJob
+from procrastinate.exceptions import ConnectorException
+
+from chatapp.jobs import registry
+
+MOST_AT_ONCE = 1000  # for each worker; a job is mostly a wait for a model or a server
+HEARTBEAT_SECONDS = 2
+DRAIN_SECONDS = 25
+# A worker that drains sends no heartbeat, and must not be taken for dead meanwhile.
+LOST_AFTER_SECONDS = 30
+
+logger = logging.getLogger("chatapp.jobs")
+
+
+def enqueue(name: str, subject: str) -> None:
+    django.app.configure_task("run").defer(name=name, subject=subject)
+
+
+def still_running(runs: Iterable[str]) -> set[str]:
+    jobs = ProcrastinateJob.objects.filter(id__in=[run for run in runs if run.isdecimal()], status="doing")
+    alive = jobs.filter(worker__last_heartbeat__gt=Now() - timedelta(seconds=LOST_AFTER_SECONDS))
+    return set(map(str, alive.values_list("id", flat=True)))
+
+
+async def work(sweep_seconds: int) -> None:
+    """Take jobs until cancelled, and then give those under way some time to end."""
+    while True:
+        try:
+            async with _app(sweep_seconds).open_async() as app:
+                await app.run_worker_async(
+                    concurrency=MOST_AT_ONCE,
+                    delete_jobs="always",
+                    fetch_job_polling_interval=1,
+                    install_signal_handlers=False,
+                    shutdown_graceful_timeout=DRAIN_SECONDS,
+                    stalled_worker_timeout=LOST_AFTER_SECONDS,
+                    update_heartbeat_interval=HEARTBEAT_SECONDS,
+                )
+        except Exception as error:
+            logger.warning("The worker lost the database, and will connect again: %s", error.__cause__ or error)
+        if (task := asyncio.current_task()) and task.cancelling():
+            return
+        await asyncio.sleep(1)
+
+
+def _app(sweep_seconds: int) -> App:
+    app = App(connector=cast(DjangoConnector, django.app.connector).get_worker_connector())
+
+    @app.task(name="run", pass_context=True)
+    async def run(context: JobContext, name: str, subject: str) -> None:
+        await registry.run(name, subject, str(context.job.id))
+
+    @app.periodic(cron=f"* * * * * */{sweep_seconds}")
+    @app.task(name="sweep")
+    async def sweep(timestamp: int) -> None:
+        for job in await app.job_manager.get_stalled_jobs(seconds_since_heartbeat=LOST_AFTER_SECONDS):
+            with suppress(ConnectorException):  # another sweep was first
+                await app.job_manager.retry_job(job)
+        await registry.run("sweep", "", "")
+
+    return app

@@ -1,0 +1,32 @@
+from pathlib import Path
+from typing import Any
+
+import dj_database_url
+from django.core.exceptions import ImproperlyConfigured
+
+MOST_CONNECTIONS = 20  # for each process
+
+
+def database_settings(url: str, file: Path) -> dict[str, Any]:
+    if not url:
+        options = {
+            # IMMEDIATE runs transactions one at a time, so what an action has read stays true until it commits.
+            "transaction_mode": "IMMEDIATE",
+            # FULL keeps a call's claim through a power cut; without the claim the call would be sent again.
+            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+            "timeout": 30,
+        }
+        return {"ENGINE": "django.db.backends.sqlite3", "NAME": file, "OPTIONS": options}
+    try:
+        parsed = dj_database_url.parse(url)
+    except ValueError:
+        parsed = {}
+    if parsed.get("ENGINE") != "django.db.backends.postgresql" or not parsed.get("NAME"):
+        raise ImproperlyConfigured(
+            "DATABASE_URL must look like postgresql://user:password@host/database, with any special characters of the "
+            "password percent-encoded."
+        )
+    # A connection that is asked for while the server restarts waits for it.
+    pool = {"min_size": 1, "max_size": MOST_CONNECTIONS, "timeout": 30, "reconnect_timeout": 5}
+    options = {"connect_timeout": 10, **parsed.get("OPTIONS", {}), "pool": pool}
+    return {**parsed, "ENGINE": "chatapp.lib.postgresql", "OPTIONS": options, "DISABLE_SERVER_SIDE_CURSORS": True}

@@ -1,0 +1,110 @@
+"""PostgreSQL, Redis and nginx, as processes of the test run, on loopback."""
+
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psycopg
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+class Missing(Exception):
+    pass
+
+
+def program(name):
+    """Debian keeps these off the path."""
+    folders = [*os.get_exec_path(), "/usr/sbin", *map(str, Path("/usr/lib/postgresql").glob("*/bin"))]
+    if found := shutil.which(name, path=os.pathsep.join(folders)):
+        return found
+    raise Missing(f"{name} is not installed")
+
+
+class Service:
+    user = None
+    stop_signal = signal.SIGTERM
+
+    def __init__(self):
+        self.port, self.process = free_port(), None
+
+    def __enter__(self):
+        self.folder = Path(tempfile.mkdtemp(prefix="sayso-service-"))
+        if self.user:
+            shutil.chown(self.folder, self.user)
+        self.prepare()
+        return self.start()
+
+    def __exit__(self, *exc_info):
+        self.stop()
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def prepare(self):
+        pass
+
+    def probe(self):
+        socket.create_connection(("127.0.0.1", self.port)).close()
+
+    def start(self):
+        with (log := self.folder / "output.log").open("a") as output:
+            self.process = subprocess.Popen(self.command, user=self.user, cwd=self.folder, stdout=output, stderr=output)
+        for _ in range(1200):
+            assert self.process.poll() is None, log.read_text()
+            with suppress(OSError, psycopg.OperationalError):
+                self.probe()
+                return self
+            time.sleep(0.05)
+        raise TimeoutError(log.read_text())
+
+    def stop(self, how=None):
+        if self.process:
+            self.process.send_signal(how or self.stop_signal)
+            self.process.wait(60)
+            self.process = None
+
+
+class PostgreSQL(Service):
+    user = "nobody" if os.geteuid() == 0 else None  # it refuses to run as root
+    stop_signal = signal.SIGINT
+
+    def __init__(self, *, durable=False):
+        super().__init__()
+        self._settings = [] if durable else ["-c", "fsync=off", "-c", "synchronous_commit=off"]
+
+    def prepare(self):
+        options = ["-D", "data", "-U", "sayso", "-A", "trust", "-E", "UTF8", "--locale", "C.UTF-8", "--no-sync"]
+        subprocess.run([program("initdb"), *options], user=self.user, cwd=self.folder, check=True, capture_output=True)
+
+    @property
+    def command(self):
+        return [program("postgres"), "-D", "data", "-h", "127.0.0.1", "-p", str(self.port), "-k", "", *self._settings]
+
+    def url(self, database="postgres"):
+        return f"postgresql://sayso@127.0.0.1:{self.port}/{database}"
+
+    def probe(self):
+        psycopg.connect(self.url()).close()
+
+    def new_database(self):
+        with psycopg.connect(self.url(), autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {(name := f'sayso_{os.urandom(4).hex()}')}")
+        return self.url(name)
+
+
+class Redis(Service):
+    @property
+    def command(self):
+        return [program("redis-server"), "--bind", "127.0.0.1", "--port", str(self.port), "--save", ""]
+
+    @property
+    def url(self):
+        return f"redis://127.0.0.1:{self.port}"
