@@ -25,6 +25,13 @@ class Link:
     host: str
     title: str
 
+    @property
+    def about(self) -> str:
+        """Tells apart the pages of one host."""
+        return (
+            self.title if self.title not in ("", self.url) else urlsplit(self.url).path.rstrip("/").rpartition("/")[2]
+        )
+
 
 @dataclass(frozen=True)
 class Step:

@@ -185,7 +185,7 @@ def _go_on(response: Response, reading: Reading, scrubber: Scrubber) -> None:
         turns.move(turn, Turn.State.DONE)
     elif response.calls.filter(report=None).exists() and not response.is_last:
         turns.follow_calls(turn.pk)
-    elif response.text:
+    elif response.text or response.items.filter(attachments__isnull=False).exists():
         turns.move(turn, Turn.State.DONE)
     elif turn.conversation.turns.filter(calls__hosted=True).exists() and _flatten_hosted_calls(turn):
         turns.follow_calls(turn.pk)  # some providers end in silence on a denial, and never tell the model of it

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from chatapp.audit.actions import record
 from chatapp.conversations import turns
-from chatapp.conversations.models import Attachment, Call, Response, Turn, Upload
+from chatapp.conversations.models import Attachment, Response, Turn, Upload
 from chatapp.lib.digest import digest
 from chatapp.lib.threads import in_thread
 from chatapp.providers import client
@@ -58,8 +58,6 @@ def _to_upload(turn_id: str) -> list[tuple[Turn, Provider, Attachment]]:
     provider, chat = turn.model.provider, turn.conversation
     if not chat.options.uses("code_interpreter", provider) or turn.model.why_not_for(chat.owner):
         return []
-    if turn.calls.filter(state__in=Call.OPEN).exclude(hosted=True, state=Call.State.APPROVED).exists():
-        return []  # the model is not asked yet
     files = _files(turn)
     if files and not provider.can("files"):
         turns.add_notice(

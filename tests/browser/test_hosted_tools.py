@@ -33,9 +33,13 @@ def test_settings_reach_the_provider_and_a_cut_off_answer_continues(site, suppor
     button(support, "Chat settings").click()
     expect(support.get_by_label("Temperature")).to_have_value("0.5")
     support.get_by_label("Reasoning effort").select_option("low")
+    support.get_by_label("Temperature").fill("0,25")
+    support.get_by_label("City").press_sequentially("Ber")
+    expect(support.get_by_label("Temperature")).to_have_attribute("value", "0.25")  # saved, and pushed back
+    support.keyboard.type("lin")
     button(support, "Done").click()
     chat = {"id": support.url.split("/")[-2]}
-    eventually(lambda: site.person("support").look(chat)["options"].get("reasoning_effort") == "low")
+    eventually(lambda: site.person("support").look(chat)["options"].get("search_city") == "Berlin")
 
 
 def test_steps_show_while_they_run_and_are_the_same_after_a_reload(site, support):
@@ -70,7 +74,7 @@ def test_steps_show_while_they_run_and_are_the_same_after_a_reload(site, support
     writing.release()
     until_idle(support)
     expect(support.locator(".produced img")).to_have_count(2)
-    expect(support.get_by_role("group", name="Sources").get_by_role("link")).to_have_text(["shop.example"])
+    expect(support.get_by_role("group", name="Sources").get_by_role("link")).to_have_text(["shop.examplemugs"])
     assert support.request.get(link(support, "the report").get_attribute("href")).body() == b"a,b\n"
     assert_same_after_reload(support)
     support.get_by_text("Searched the web").click()

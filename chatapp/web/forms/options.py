@@ -61,10 +61,10 @@ class OptionsForm(forms.Form):
     )
 
     search_context_size = _choice("Search context", ContextSize, "")
-    search_country = forms.CharField(**_text("Country", "GB"))
-    search_region = forms.CharField(**_text("Region", "England"))
-    search_city = forms.CharField(**_text("City", "London"))
-    search_timezone = forms.CharField(**_text("Time zone", "Europe/London"))
+    search_country = forms.CharField(**_text("Country", "e.g. GB"))
+    search_region = forms.CharField(**_text("Region", "e.g. England"))
+    search_city = forms.CharField(**_text("City", "e.g. London"))
+    search_timezone = forms.CharField(**_text("Time zone", "e.g. Europe/London"))
 
     def __init__(self, data: Any = None, *, options: Options | None = None, **kwargs: Any) -> None:
         self.options = options or Options()
