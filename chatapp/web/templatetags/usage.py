@@ -6,6 +6,9 @@ from django import template
 from chatapp.accounts.models import User
 from chatapp.providers.models import ChatModel
 from chatapp.usage import budgets, prices
+from chatapp.usage.models import Charge
+from chatapp.usage.totals import Totals, total
+from chatapp.conversations.models import Conversation
 
 register = template.Library()
 register.filter("money", prices.money)
@@ -26,6 +29,11 @@ def took(length: timedelta | None) -> str:
         return f"{milliseconds / 1000:.1f} s"
     minutes, seconds = divmod(round(milliseconds / 1000), 60)
     return f"{minutes} min {seconds} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
+
+
+@register.simple_tag
+def chat_totals(conversation: Conversation) -> Totals:
+    return total(Charge.objects.filter(exchange__turn__conversation=conversation))
 
 
 @register.inclusion_tag("usage/warning.html")
