@@ -66,7 +66,8 @@ class LivePage:
             context = screens.chat_settings(user, conversation)
             parts.append(("model-status", "chats/model_status.html", context))
             if conversation:
-                parts += [(f"chat-{name}", f"chats/{name}.html", context) for name in ("title", "settings", "button")]
+                names = ("title", "usage", "settings", "button")
+                parts += [(f"chat-{name}", f"chats/{name}.html", context) for name in names]
             else:
                 parts.append(("model-picker", "chats/model_picker.html", context))
         if conversation and (turn_ids or "thread" in kinds):

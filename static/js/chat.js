@@ -1,4 +1,5 @@
 import "./composer.js";
+import "./copy.js";
 import "./settings.js";
 import "./stream.js";
 

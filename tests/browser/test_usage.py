@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.pages import APPROVE, PHONE, answer, ask, button, card, composer, link, send, toast, until_idle
+from tests.browser.pages import PHONE, answer, ask, button, card, composer, link, send, toast, until_idle
 from tests.browser.site import running_site
 from tests.browser.test_pages import TOO_WIDE
 from tests.fakes.provider import Say, Tool, Use

@@ -5,6 +5,13 @@ import os
 import subprocess
 from datetime import timedelta
 
+from django.core.files.uploadedfile import SimpleUploadedFile
+
+from chatapp.accounts.models import User
+from chatapp.conversations import drafts
+from chatapp.conversations.actions import send_message
+from chatapp.conversations.models import Conversation
+from chatapp.providers.models import Provider
 from chatapp.servers.listings import refresh_tools
 from chatapp.servers.models import Server
 from chatapp.traces.models import Exchange, Piece
@@ -12,6 +19,7 @@ from chatapp.usage.models import Charge
 from tests.fakes.gate import Gate
 from tests.fakes.provider import Say
 from tests.people import eventually, refund
+from tests.samples import PDF, PNG, b64
 from tests.usage.setting import answer_using, requests, set_model, set_prices, timeline
 
 
@@ -73,6 +81,19 @@ def test_a_request_is_shown_as_sent_and_its_secrets_are_never_stored(hosted):
     assert of_admin["body"]["tools"][0]["server_url"].endswith("/mcp?key=[secret]&team=purple-monkey")
     page = hosted.browser("support").get(f"/requests/{shown['id']}/").text
     assert [secret for secret in secrets if secret in stored() + page + shown["curl"]] == []
+
+
+def test_the_contents_of_files_are_not_stored_again(direct):
+    Provider.objects.update(images=True, pdfs=True)
+    files = {"photo.png": PNG, "invoice.pdf": PDF, "notes.txt": b"the-words-of-the-file"}
+    uploads = [SimpleUploadedFile(name, data) for name, data in files.items()]
+    attached = [file.pk for file in drafts.receive(User.objects.get(username="support"), uploads)]
+    chat = direct.support.post("conversations").json()
+    send_message(Conversation.objects.get(), "Read these", attached)
+    direct.settle()
+    contents = [b64(PNG), b64(PDF), "the-words-of-the-file"]
+    assert [(each in direct.told(), each in stored()) for each in contents] == [(True, False)] * 3
+    assert json.dumps(requests(direct.support, chat)[0]["body"]).count("[file contents]") == 3
 
 
 def test_the_curl_command_sends_the_same_request_and_runs_nothing_else(direct, tmp_path):

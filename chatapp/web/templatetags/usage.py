@@ -4,11 +4,11 @@ from typing import Any
 from django import template
 
 from chatapp.accounts.models import User
+from chatapp.conversations.models import Conversation
 from chatapp.providers.models import ChatModel
 from chatapp.usage import budgets, prices
 from chatapp.usage.models import Charge
 from chatapp.usage.totals import Totals, total
-from chatapp.conversations.models import Conversation
 
 register = template.Library()
 register.filter("money", prices.money)
