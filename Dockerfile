@@ -1,0 +1,15 @@
+FROM python:3.13-slim
+
+RUN useradd --create-home --uid 1000 sayso && install -d -o sayso -m 700 /data
+COPY pyproject.toml constraints.txt README.md /source/
+COPY chatapp /source/chatapp
+COPY static /source/static
+COPY templates /source/templates
+RUN pip install --no-cache-dir --constraint /source/constraints.txt /source
+
+USER sayso
+ENV SAYSO_DATA_DIR=/data PYTHONUNBUFFERED=1
+VOLUME /data
+EXPOSE 8000
+ENTRYPOINT ["sayso"]
+CMD ["serve", "--host", "0.0.0.0"]

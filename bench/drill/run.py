@@ -1,0 +1,57 @@
+import random
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from bench.drill import verdict
+from bench.drill.faults import Faults
+from bench.drill.people import Book, Desk, Refunder
+from tests.cluster import Cluster, cluster
+from tests.fakes.ledger import Ledger
+from tests.people import REFUNDS, declaration
+from tests.product import MANAGE, Product
+
+DESKS = 4
+SETTINGS = {"SAYSO_CALL_TIMEOUT": "10", "SAYSO_MODEL_TIMEOUT": "20"}
+
+
+def drill(folder: Path, deployment: str, writes: int, rounds: int, seed: int, entry: Path = MANAGE) -> dict[str, Any]:
+    """`entry` is the script that runs Sayso."""
+    with Refunder() as provider, Ledger(token="drill-token-1") as ledger, _deployed(folder, deployment) as site:
+        hosted = {"label": "hosted", "url": ledger.url, "mode": "hosted", "token": ledger.token}
+        first = site.webs[0]
+        first.apply(declaration(provider, ledger, rules=[REFUNDS], servers=[hosted]))
+        tokens = {name: first.run("token", name).stdout.strip() for name in ("support", "finance-1")}
+        for process in [*site.webs, *site.workers]:
+            process.entry = entry
+        site.start()
+
+        book, urls = Book(writes), [web.url for web in site.webs]
+        desks = [Desk(book, urls, tokens, random.Random(f"{seed} {number}")) for number in range(DESKS)]
+        faults = Faults(site, provider, ledger, random.Random(seed))
+        with ThreadPoolExecutor(DESKS) as threads:
+            working = [threads.submit(desk.work) for desk in desks]
+            try:
+                faults.strike(rounds, book, lambda: any(each.done() for each in working))
+            finally:
+                book.faults_are_over = True
+            for each in working:
+                each.result()
+        ledger.calm()
+        report = verdict.judge(book, desks[0], ledger)
+        if first.run("audit", "verify", check=False).returncode:
+            report["violations"].append("The audit chain does not verify.")
+        return {"deployment": deployment, "faults": dict(faults.struck), **report}
+
+
+@contextmanager
+def _deployed(folder: Path, deployment: str) -> Iterator[Cluster]:
+    if deployment == "several":
+        with cluster(folder, durable=True, **SETTINGS) as site:
+            yield site
+    else:
+        with Product(folder) as product:
+            product.env |= SETTINGS
+            yield Cluster([product], [])

@@ -1,0 +1,43 @@
+# POSTGRES_PASSWORD=letters-and-digits docker compose up. The set-up link is in the log of `web`.
+x-sayso: &sayso
+  build: .
+  restart: unless-stopped
+  stop_grace_period: 40s
+  environment:
+    DATABASE_URL: postgresql://sayso:${POSTGRES_PASSWORD:?Set POSTGRES_PASSWORD}@postgresql/sayso
+    REDIS_URL: redis://redis:6379
+    SAYSO_URL: ${SAYSO_URL:-}
+  volumes: [data:/data]
+  depends_on:
+    postgresql: {condition: service_healthy}
+    redis: {condition: service_started}
+
+services:
+  web:
+    <<: *sayso
+    command: [serve, --host, 0.0.0.0]
+    ports: ["127.0.0.1:8000:8000"]
+    healthcheck:
+      test: [CMD, python, -c, "import urllib.request; urllib.request.urlopen('http://127.0.0.1:8000/healthz')"]
+  worker:
+    <<: *sayso
+    command: [worker]
+  postgresql:
+    image: postgres:17
+    restart: unless-stopped
+    environment:
+      POSTGRES_USER: sayso
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?Set POSTGRES_PASSWORD}
+    volumes: [postgresql:/var/lib/postgresql/data]
+    healthcheck:
+      test: [CMD, pg_isready, -h, 127.0.0.1, -U, sayso]
+      interval: 2s
+      retries: 30
+  redis:
+    image: redis:8
+    restart: unless-stopped
+    command: [redis-server, --save, ""]
+
+volumes:
+  data:
+  postgresql:

@@ -1,0 +1,23 @@
+"""The fault drill, in short."""
+
+from pathlib import Path
+
+import pytest
+
+from bench.drill.run import drill
+
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]
+
+
+@pytest.mark.parametrize("deployment", ["one", "several"])
+def test_no_fault_repeats_a_write_loses_a_decision_or_strands_a_turn(tmp_path, deployment):
+    report = drill(tmp_path, deployment, writes=24, rounds=1, seed=1)
+    assert report["violations"] == []
+    assert min(report["decisions"].values()) >= 24
+    assert len(report["faults"]) == {"one": 4, "several": 9}[deployment]
+    assert {"direct succeeded", "hosted succeeded"} <= set(report["calls"])
+
+
+def test_without_the_guard_the_drill_fails(tmp_path):
+    report = drill(tmp_path, "one", writes=24, rounds=1, seed=1, entry=Path(__file__).with_name("unguarded.py"))
+    assert any("was refunded 2 times" in violation for violation in report["violations"])

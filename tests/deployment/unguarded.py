@@ -1,0 +1,24 @@
+"""Sayso without its at-most-once guard: a call that got no answer is sent again. The drill must notice."""
+
+import os
+
+import django
+
+from chatapp.cli import main
+
+os.environ["DJANGO_SETTINGS_MODULE"] = "chatapp.settings"
+django.setup()
+
+from chatapp.conversations import calls  # noqa: E402
+
+guarded = calls.move
+
+
+def move(call, state, *args, **fields):
+    if state == "unknown" and not call.hosted:
+        return guarded(call, "approved", started_at=None, deadline=None, attempts=0)
+    return guarded(call, state, *args, **fields)
+
+
+calls.move = move
+main()
