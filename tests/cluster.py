@@ -59,7 +59,9 @@ class Nginx(Service):
             assert old in shipped
             shipped = shipped.replace(old, new)
         choices = "".join(f"{number} 127.0.0.1:{port};" for number, port in enumerate(self.ports, 1))
-        temporary = "".join(f"{kind}_temp_path {kind};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
+        temporary = "".join(
+            f"{kind}_temp_path {kind};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+        )
         (self.folder / "nginx.conf").write_text(
             "daemon off; master_process off; pid nginx.pid; events {}"
             f"http {{ {temporary} map $cookie_web $chosen {{ default sayso; {choices} }}\n{shipped} }}"

@@ -9,10 +9,9 @@ from contextlib import suppress
 from pathlib import Path
 
 import httpx
-from django.conf import settings
 
 from tests.people import Person, eventually
-from tests.services import free_port
+from tests.services import free_port, new_database
 
 MANAGE = Path(__file__).parent.parent / "manage.py"
 
@@ -24,9 +23,11 @@ class Product:
         self.url = f"http://127.0.0.1:{self.port}"
         self.env = {**os.environ, "SAYSO_DATA_DIR": str(self.data)}
         self.env.pop("PYTHONDONTWRITEBYTECODE", None)  # or each start compiles the project again
-        if settings.POSTGRESQL:
-            self.env["DATABASE_URL"] = settings.POSTGRESQL.new_database()
-        self.process = None
+        if server := os.environ.get("DATABASE_URL") if "SAYSO_TEST_DATABASE" in os.environ else None:
+            self.env["DATABASE_URL"] = new_database(server)
+        else:
+            self.env = {name: value for name, value in self.env.items() if name not in ("DATABASE_URL", "REDIS_URL")}
+        self.entry, self.command, self.process = MANAGE, "serve", None
         self._log = folder / "output.log"
         self._http = httpx.Client(trust_env=False, timeout=30, headers={"Connection": "close"})
 
@@ -52,14 +53,24 @@ class Product:
         return self.run("apply", file)
 
     def start(self, command="serve"):
+        return self.launch(command).until_ready()
+
+    def launch(self, command):
         with self._log.open("a") as log:
-            arguments = [sys.executable, MANAGE, command, "--port", str(self.port)]
+            self.command, self._said_before = command, len(self.output)
+            port = [] if command == "worker" else ["--port", str(self.port)]
+            arguments = [sys.executable, self.entry, command, *port]
             self.process = subprocess.Popen(arguments, env=self.env, stdout=log, stderr=log)
-        eventually(self._is_ready, seconds=60)
+        return self
+
+    def until_ready(self):
+        eventually(self._is_ready, seconds=120)
         return self
 
     def _is_ready(self):
         assert self.process.poll() is None, self.output
+        if self.command == "worker":
+            return "The worker is ready" in self.output[self._said_before :]
         with suppress(httpx.TransportError):
             return self._http.get(f"{self.url}/healthz").status_code == 200
         return False
@@ -68,7 +79,7 @@ class Product:
         if self.process:
             self.process.send_signal(how)
             try:
-                self.process.wait(timeout=20)
+                self.process.wait(timeout=40)
             finally:
                 self.process.kill()
                 self.process = None

@@ -94,10 +94,13 @@ class PostgreSQL(Service):
     def probe(self):
         psycopg.connect(self.url()).close()
 
-    def new_database(self):
-        with psycopg.connect(self.url(), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {(name := f'sayso_{os.urandom(4).hex()}')}")
-        return self.url(name)
+
+def new_database(beside):
+    """An empty one on the server of this URL."""
+    server, name = beside.rpartition("/")[0], f"sayso_{os.urandom(4).hex()}"
+    with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {name}")
+    return f"{server}/{name}"
 
 
 class Redis(Service):

@@ -5,7 +5,7 @@ from contextlib import aclosing
 from typing import Any, Self
 
 from chatapp import live
-from chatapp.conversations.models import Response
+from chatapp.conversations.models import Response, Turn
 from chatapp.engine import hosted
 from chatapp.engine.opening import LONGEST_RESPONSE, Request
 from chatapp.engine.progress import Progress
@@ -23,7 +23,7 @@ class Stream:
     """It listens for Stop from before the response is claimed, so that none is missed."""
 
     def __init__(self, turn_id: str) -> None:
-        self._topic = topics.turn(turn_id)
+        self._turn_id = turn_id
         self._subscription = live.Subscription(self._hear)
         self._relay: Relay | None = None
         self._timeout: asyncio.Timeout | None = None
@@ -31,7 +31,7 @@ class Stream:
         self._unreported = 0
 
     def __enter__(self) -> Self:
-        self._subscription.follow({self._topic})
+        self._subscription.follow({topics.turn(self._turn_id)})
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -96,6 +96,12 @@ class Stream:
             self._hang_up_if_stopped()
         elif event["kind"] == "resend" and self._relay:
             self._relay.resend()
+        elif event["kind"] == "missed":
+            self._check = asyncio.create_task(self._catch_up())
+
+    async def _catch_up(self) -> None:
+        if not await in_thread(Turn.objects.filter(pk=self._turn_id, state__in=Turn.OPEN).exists):
+            self._hear({"kind": "stop"})
 
     def _hang_up_if_stopped(self) -> None:
         # Hanging up on a call that runs would make its outcome unknown.

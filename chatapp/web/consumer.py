@@ -75,7 +75,10 @@ class LiveConsumer(AsyncWebsocketConsumer):
                 self._in_step = True
                 self._outbox.put_nowait(json.dumps(event))
             return
-        if event["kind"] == "turn":
+        if event["kind"] == "missed":
+            self._kinds |= {*EVERYTHING, "notices"}
+            self._stream = None
+        elif event["kind"] == "turn":
             self._turns.add(event["turn"])
         else:
             self._kinds |= EVERYTHING if event["kind"] == "account" else {event["kind"]}

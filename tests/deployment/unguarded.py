@@ -1,14 +1,16 @@
 """Sayso without its at-most-once guard: a call that got no answer is sent again. The drill must notice."""
 
 import os
+import sys
+from pathlib import Path
 
 import django
 
-from chatapp.cli import main
-
+sys.path[0] = str(Path(__file__).parents[2])
 os.environ["DJANGO_SETTINGS_MODULE"] = "chatapp.settings"
 django.setup()
 
+from chatapp.cli import main  # noqa: E402
 from chatapp.conversations import calls  # noqa: E402
 
 guarded = calls.move

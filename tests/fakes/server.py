@@ -46,6 +46,10 @@ class LoopbackServer:
     def __exit__(self, *exc_info):
         self.stop()
 
+    @property
+    def loop(self):
+        return self._server.loop
+
     def stop(self):
         """Stop listening and cut every connection, held requests included."""
         if self._thread.is_alive():
