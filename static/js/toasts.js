@@ -4,12 +4,16 @@ export function toast(message) {
   toasts.replaceChildren(Object.assign(document.createElement("p"), { className: "toast error", textContent: message }));
 }
 
-function fadeLater() {
+function show() {
+  // Shown anew, it lies above a dialog that was opened meanwhile.
+  toasts.popover = "manual";
+  toasts.hidePopover();
+  toasts.showPopover();
   for (const each of toasts.children) setTimeout(() => each.remove(), each.matches(".error") ? 12_000 : 5000);
 }
 
-fadeLater();
-new MutationObserver(fadeLater).observe(toasts, { childList: true });
+show();
+new MutationObserver(show).observe(toasts, { childList: true });
 toasts.addEventListener("click", ({ target }) => target.closest(".toast")?.remove());
 
 // Our own errors come as toasts. These are the ones from the network or a proxy.

@@ -127,7 +127,7 @@ def test_an_image_becomes_a_file_and_only_the_newest_goes_back_to_the_model(able
         ["image.svg", "image.png", "image.png"],
     )
     assert encoded not in json.dumps([item.data for item in Item.objects.all()])
-    assert page(able, chat).count("<img ") == 2
+    assert page(able, chat).count('<a class="thumbnail"') == 2
     able.support.say(chat, "Bluer")
     assert able.told().count(encoded) == 1
 
