@@ -47,6 +47,23 @@ def test_a_stream_gives_its_text_calls_and_error(hosted, name, events):
     assert answer(hosted.support.say(chat, "Go on")) == "Done."
 
 
+@pytest.mark.skipif(not recordings.streams(), reason="SAYSO_RECORDINGS is not set")
+@pytest.mark.parametrize(
+    ("name", "kind", "count", "words"),
+    [
+        ("openai-web-search", "web_search", 6, "Petco confirms security lapse"),
+        ("openai-code-interpreter", "code_interpreter", 3, "(2, 12, 69868, 6.9868)"),
+        ("openai-image-generation", "image_generation", 1, "An image arrived damaged"),  # the recording shortens it
+        ("openai-reasoning-function-calls#1", "reasoning", 1, "<strong>Calculating step-by-step"),
+    ],
+)
+def test_a_hosted_tools_stream_shows_its_steps(direct, name, kind, count, words):
+    direct.provider.script(Raw(recordings.streams()[name]))
+    chat = direct.support.ask("Hello", servers=[])
+    assert [(step["kind"], step["state"]) for step in chat["steps"]] == [(kind, "done")] * count
+    assert words in direct.browser("support").get(f"/chats/{chat['id']}/").text
+
+
 ERRORS = {name: reply for name, reply in recordings.replies().items() if reply[0] >= 400}
 
 
