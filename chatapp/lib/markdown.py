@@ -6,6 +6,7 @@ from html import escape
 from typing import Any
 
 import nh3
+from django.utils.translation import get_language, gettext
 from markdown_it import MarkdownIt
 from markdown_it.renderer import RendererHTML
 from markdown_it.token import Token
@@ -15,17 +16,35 @@ from pygments.lexers import get_lexer_by_name
 from pygments.token import STANDARD_TYPES
 from pygments.util import ClassNotFound
 
+from chatapp.lib import maths
+
 LONGEST_HIGHLIGHT = 20_000
 
 _FORMATTER = HtmlFormatter(nowrap=True)
 _TAGS = "a blockquote br code em h1 h2 h3 h4 h5 h6 hr li ol p pre s span strong table tbody td th thead tr ul"
 _ALIGNMENTS = {"left", "center", "right"}
 _CLEANER = nh3.Cleaner(
-    tags=set(_TAGS.split()),
-    attributes={"a": {"href", "title"}, "ol": {"start"}},
-    allowed_classes={"span": set(STANDARD_TYPES.values()), "td": _ALIGNMENTS, "th": _ALIGNMENTS},
+    tags={*_TAGS.split(), *maths.TAGS.split(), "button", "div"},
+    attributes={
+        **dict.fromkeys(maths.TAGS.split(), set(maths.ATTRIBUTES.split())),
+        **dict.fromkeys(("ul", "blockquote", "table"), {"dir"}),
+        "a": {"href", "title"},
+        "ol": {"start", "dir"},
+        "div": {"data-language"},
+        "button": {"aria-label"},
+    },
+    allowed_classes={
+        "span": set(STANDARD_TYPES.values()),
+        "td": _ALIGNMENTS,
+        "th": _ALIGNMENTS,
+        "div": {"code-block"},
+    },
     url_schemes={"http", "https", "mailto"},
-    set_tag_attribute_values={"a": {"target": "_blank"}},
+    set_tag_attribute_values={
+        "a": {"target": "_blank"},
+        "button": {"type": "button"},
+        **dict.fromkeys(("pre", "table"), {"tabindex": "0"}),  # so that keys can scroll a wide one
+    },
     link_rel="noopener noreferrer nofollow",
 )
 
@@ -53,8 +72,26 @@ def _cell(self: RendererHTML, tokens: Sequence[Token], index: int, options: Any,
     return self.renderToken(tokens, index, options, env)
 
 
+def _code(self: RendererHTML, tokens: Sequence[Token], index: int, options: Any, env: Any) -> str:
+    language = "".join(tokens[index].info.split()[:1])[:30]
+    button = f'<button aria-label="{escape(gettext("Copy code"))}"><span></span></button>'
+    code = self.fence(tokens, index, options, env).rstrip()
+    return f'<div class="code-block" data-language="{escape(language)}">{button}{code}</div>\n'
+
+
+def _own_direction(self: RendererHTML, tokens: Sequence[Token], index: int, options: Any, env: Any) -> str:
+    # Only the outermost: text inside an element that has `dir` does not count for the one around it.
+    if tokens[index].level == 0:
+        tokens[index].attrSet("dir", "auto")
+    return self.renderToken(tokens, index, options, env)
+
+
 def _parser(**options: object) -> MarkdownIt:
-    parser = MarkdownIt("js-default", {"breaks": True, "maxNesting": 20, **options})
+    parser = MarkdownIt("js-default", {"breaks": True, "maxNesting": 20, **options}).use(maths.plugin)
+    for block in ("bullet_list", "ordered_list", "blockquote", "table"):
+        parser.add_render_rule(f"{block}_open", _own_direction)
+    parser.add_render_rule("fence", _code)
+    parser.add_render_rule("code_block", _code)
     parser.add_render_rule("image", _image_as_link)
     parser.add_render_rule("th_open", _cell)
     parser.add_render_rule("td_open", _cell)
@@ -66,8 +103,12 @@ _QUICK = _parser()
 _BLOCKS = _parser().disable("inline")
 
 
-@lru_cache(maxsize=512)
 def render(text: str) -> str:
+    return _render(text, get_language())
+
+
+@lru_cache(maxsize=512)
+def _render(text: str, _language: str) -> str:
     return _CLEANER.clean(_FULL.render(text))
 
 

@@ -8,7 +8,10 @@ from chatapp.lib import markdown
 
 # An open block longer than this is rendered again only when it has grown by a tenth. In between, text goes out plain.
 LONG_BLOCK = 4_000
-_HALF_MARKER = re.compile(r"(?:(?<!\S)[*_~`]+|(?<!\*)\*|(?<=\n)[-=#]+ ?)\Z")
+_HALF_MARKER = re.compile(r"(?:(?<!\S)[*_~`]+|(?<!\*)\*|(?<=\n)[-=#]+ ?|\\)\Z")
+_HALF_FORMULA = re.compile(r"(?:\\\((?!.*\\\))|\\\[(?!.*\\\])).{0,500}\Z", re.DOTALL)
+_HALF_LINK = re.compile(r"!?\[([^\[\]\n]*)\]\([^)\s]*\Z")
+_HALF_TABLE = re.compile(r"^\|.*(\n[-|: ]*)?\Z", re.MULTILINE)  # a first row, and the line that makes it a heading
 
 
 @dataclass(frozen=True)
@@ -61,9 +64,15 @@ def _mend(text: str) -> str:
     text = _HALF_MARKER.sub("", text)
     if text.count("```") % 2:
         return text
+    if (table := _HALF_TABLE.search(text)) and "|" not in text[: table.start()]:
+        return text[: table.start()]
+    if text.rpartition("\n")[2].count("`") % 2:
+        text += "`"
+    elif "`" not in text.rpartition("\n")[2]:
+        text = _HALF_LINK.sub(r"\1", _HALF_FORMULA.sub("", text))
+        if text.count("$$") % 2:
+            text = text.rpartition("$$")[0]
     line = text.rpartition("\n")[2]
-    if line.count("`") % 2:
-        text, line = text + "`", line + "`"
     if re.sub("`[^`]*`", "", line).count("**") % 2:
         text = text.rstrip() + "**"
     return text

@@ -8,7 +8,7 @@ document.addEventListener("htmx:ws:before:message:incoming", (event) => {
   if (!open) return;
   if (frame.whole) open.parentElement.replaceChildren(open);
   if (frame.closed) open.insertAdjacentHTML("beforebegin", frame.closed);
-  if (frame.open !== null) open.innerHTML = frame.open;
+  if (frame.open !== null) redraw(open, frame.open);
   if (frame.plain) plainTail(open).append(frame.plain);
 });
 
@@ -17,7 +17,26 @@ htmx.registerExtension("stream", {
   htmx_before_morph_node: (shown, { newNode }) => !(shown.matches(".streaming") && newNode.matches(`.streaming#${shown.id}`)),
 });
 
+// Text mostly grows at its end. Keeping the nodes keeps a selection in them, and how far a code block is scrolled.
+function redraw(shown, html) {
+  const wanted = document.createElement("template");
+  wanted.innerHTML = html;
+  patch(shown, wanted.content);
+}
+
+function patch(shown, wanted) {
+  const nodes = [...wanted.childNodes];
+  for (const [index, node] of nodes.entries()) {
+    const old = shown.childNodes[index];
+    if (!old) shown.append(node);
+    else if (old instanceof Text && node instanceof Text && node.data.startsWith(old.data)) old.appendData(node.data.slice(old.length));
+    else if (old.cloneNode().isEqualNode(node.cloneNode())) patch(old, node);
+    else old.replaceWith(node);
+  }
+  while (shown.childNodes.length > nodes.length) shown.lastChild.remove();
+}
+
 function plainTail(open) {
-  const tail = open.querySelector(":scope > pre:last-child > code, :scope > .plain");
+  const tail = open.querySelector(":scope > .code-block:last-child code, :scope > .plain");
   return tail ?? open.appendChild(Object.assign(document.createElement("p"), { className: "plain" }));
 }

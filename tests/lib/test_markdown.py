@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from chatapp.lib import markdown
+from chatapp.lib import markdown, maths
 from chatapp.lib.markdown_stream import MarkdownStream
 
 BLOCKS = ["\n", "\n\n", "\r\n", "\r", "- ", "1. ", "2", "# ", "> ", "```", "```py\n", "~~~", "    ", "  ", "---", "="]
-INLINE = ["word", " ", "**", "*", "`", "|a|b|\n", "|-|-:|\n", "[a](https://a.example)", "\\", "$1"]
+INLINE = ["word", " ", "**", "*", "`", "|a|b|\n", "|-|-:|\n", "[a](https://a.example)", "\\", "$1", "$x$"]
 HOSTILE = [
     "<script>alert(1)</script>",
     "<img src=x onerror=alert(1)>",
@@ -22,9 +22,23 @@ HOSTILE = [
     "![a](data:image/png;base64,AAAA)",
     '[a](x "\\" onclick=\\"y")',
     "```html\n",
+    "$\\text{<a href=//a.example hx-get=/x><button>}$",
+    "\\(\\href{javascript:x}{a} \\style{color:red}{b} \\class{card}{c}\\)",
     '```"><svg>\n',
 ]
-ATTRIBUTES = {"href", "title", "target", "rel", "class", "start"}
+ATTRIBUTES = {
+    "href",
+    "title",
+    "target",
+    "rel",
+    "class",
+    "start",
+    "dir",
+    "tabindex",
+    "type",
+    "aria-label",
+    "data-language",
+}
 TAGS = "a blockquote br code em h1 h2 h3 h4 h5 h6 hr li ol p pre s span strong table tbody td th thead tr ul"
 
 
@@ -39,8 +53,8 @@ def frames(text, size):
 
 class Inert(HTMLParser):
     def handle_starttag(self, tag, attributes):
-        assert tag in TAGS.split()
-        assert set(dict(attributes)) <= ATTRIBUTES
+        assert tag in f"{TAGS} div button {maths.TAGS}".split()
+        assert set(dict(attributes)) <= (set(maths.ATTRIBUTES.split()) if tag[0] == "m" else ATTRIBUTES)
         assert urlsplit(dict(attributes).get("href", "")).scheme in ("", "http", "https", "mailto")
 
 
@@ -75,9 +89,59 @@ def test_dollar_signs_are_text():
     )
 
 
-@pytest.mark.parametrize("text", ["Hi **bold** and `code` here", "Run:\n\n```py\nx = 1\n```\n\nDone"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "From $5 to $10",
+        "It is $5-$10, or US$7 and CA$9",
+        "Pay $5 or 6$ today",
+        "Set $HOME/$USER and $PATH:$PWD",
+        "Rated $$ or $$$, not $",
+        "$$ is cheap and $$ is not",
+        "| a | b |\n|-|-|\n| $5 | $6 |",
+        "Use `$x$` or `\\(x\\)`",
+        "As in \\[1\\] and \\$x\\$",
+    ],
+)
+def test_prices_and_variables_are_no_formulas(text):
+    assert "<math" not in markdown.render(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "display"),
+    [
+        ("So $x^2$.", "inline"),
+        ("即$x^2$是", "inline"),
+        ("It costs $5, so \\( x^2 \\)", "inline"),
+        ("So $$x^2$$ it is", "block"),
+        ("So:\n\\[\nx^2\n=\n- 1\n\\]\nDone", "block"),
+        ("1. So:\n   $$\n   x^2\n   + 1\n   $$", "block"),
+    ],
+)
+def test_formulas_become_mathml(text, display):
+    assert f'<math display="{display}"><mrow><msup><mi>x</mi><mn>2</mn></msup>' in markdown.render(text)
+
+
+@pytest.mark.parametrize("tex", ["x^1^2", "\\def\\a{\\a\\a}\\a", "{" * 990 + "x" + "}" * 990])
+def test_a_formula_that_cannot_be_set_shows_its_source(tex):
+    assert markdown.render(f"\\({tex}\\)") == f"<p><code>{tex}</code></p>\n"
+
+
+def test_markup_in_a_formula_is_text():
+    assert "<mtext>&lt;hr&gt;</mtext>" in markdown.render("\\(\\text{<hr>}\\)")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Hi **bold** and `code` here",
+        "Run:\n\n```py\nx = 1\n```\n\nDone",
+        "Stock:\n\n| a | b |\n|---|--:|\n| 1 | 2 |\n\nDone",
+        "So \\(x^2\\) and\n\\[\n\\frac{a}{b}\n\\]\nDone",
+    ],
+)
 def test_no_marker_flashes_by(text):
-    assert [frame.open for frame in frames(text, 1)[1] if {"*", "`"} & set(frame.open)] == []
+    assert [frame.open for frame in frames(text, 1)[1] if set("*`|\\^") & set(frame.open)] == []
 
 
 def test_a_long_block_is_not_rendered_again_for_every_chunk_and_loses_nothing():
