@@ -26,8 +26,8 @@ _ALIGNMENTS = {"left", "center", "right"}
 _CLEANER = nh3.Cleaner(
     tags={*_TAGS.split(), *maths.TAGS.split(), "button", "div"},
     attributes={
-        **dict.fromkeys(maths.TAGS.split(), set(maths.ATTRIBUTES.split())),
-        **dict.fromkeys(("ul", "blockquote", "table"), {"dir"}),
+        **{tag: set(maths.ATTRIBUTES.split()) for tag in maths.TAGS.split()},
+        **{tag: {"dir"} for tag in ("ul", "blockquote", "table")},
         "a": {"href", "title"},
         "ol": {"start", "dir"},
         "div": {"data-language"},
@@ -43,7 +43,7 @@ _CLEANER = nh3.Cleaner(
     set_tag_attribute_values={
         "a": {"target": "_blank"},
         "button": {"type": "button"},
-        **dict.fromkeys(("pre", "table"), {"tabindex": "0"}),  # so that keys can scroll a wide one
+        **{tag: {"tabindex": "0"} for tag in ("pre", "table")},  # so that keys can scroll a wide one
     },
     link_rel="noopener noreferrer nofollow",
 )
