@@ -1,0 +1,173 @@
+from typing import Annotated, Any
+
+from django.db import transaction
+from django.shortcuts import get_object_or_404
+from ninja import Query, Router, Schema, Status
+from pydantic import Field, StrictBool
+
+from chatapp.accounts.models import User
+from chatapp.api.auth import ApiRequest
+from chatapp.api.conversations import model_named
+from chatapp.api.paging import Page, Window, page
+from chatapp.api.schemas import Body, ConversationOut, conversation_out
+from chatapp.api.servers import labelled
+from chatapp.conversations.assistants import actions, adopting, starting
+from chatapp.conversations.assistants.templates import TEMPLATES
+from chatapp.conversations.models.assistants import Assistant, Toolkit
+from chatapp.lib.errors import Refused
+from chatapp.lib.text import storable
+from chatapp.policy.overview import tools_shown_to
+from chatapp.servers.models import Server
+
+router = Router()
+Names = Annotated[list[str], Field(max_length=500)]
+
+
+class Example(Body):
+    user: str
+    assistant: str
+
+
+class Fields(Body):
+    name: str = ""
+    description: str = ""
+    instructions: str = ""
+    model: str | None = None
+    options: dict[str, Any] = {}
+    servers: dict[str, Names | None] | Names = {}
+    starters: Names = []
+    examples: list[Example] = []
+
+
+class Sharing(Body):
+    people: Names = []
+    groups: Names = []
+    everyone: StrictBool = False
+
+
+class Adoption(Body):
+    template: str
+    addresses: dict[str, str] = {}
+    allow_reads: StrictBool = True
+
+
+class AssistantOut(Schema):
+    id: int
+    owner: str
+    name: str
+    description: str
+    instructions: str
+    model: str | None
+    options: dict[str, Any]
+    servers: dict[str, list[str] | None]
+    starters: list[str]
+    examples: list[dict[str, str]]
+    gaps: list[str]
+    sharing: dict[str, Any] | None
+
+
+def _out(assistant: Assistant, user: User) -> dict[str, Any]:
+    setup = starting.setup_for(assistant, user)
+    same = ("id", "name", "description", "instructions", "starters", "examples")
+    sharing = {
+        "people": [person.username for person in assistant.people.all()],
+        "groups": [group.name for group in assistant.groups.all()],
+        "everyone": assistant.for_everyone,
+    }
+    return {
+        **{name: getattr(assistant, name) for name in same},
+        "owner": assistant.owner.username,
+        "model": str(setup.model) if assistant.model and setup.model else None,
+        "options": assistant.options.as_set(),
+        "servers": {server.label: names for server, names in setup.toolkit.items()},
+        "gaps": setup.gaps,
+        "sharing": sharing if assistant.owner == user else None,
+    }
+
+
+def _visible(request: ApiRequest, pk: int) -> Assistant:
+    return get_object_or_404(Assistant.objects.visible_to(request.auth), pk=pk)
+
+
+def _toolkit(given: dict[str, list[str] | None] | list[str], user: User) -> Toolkit:
+    chosen = given if isinstance(given, dict) else dict.fromkeys(given)
+    toolkit = dict(zip(labelled(Server.objects.usable_by(user), list(chosen)), chosen.values(), strict=True))
+    for server, names in toolkit.items():
+        known = {tool.name for tool in tools_shown_to(user, server)}
+        # Until a server has been listed, nobody knows its tools.
+        if unknown := [name for name in names or [] if name not in known and (known or len(name) > 128)]:
+            raise Refused(f"“{server.label}” has no tool “{storable(unknown[0][:128])}”.")
+    return {server: names and [storable(name) for name in names] for server, names in toolkit.items()}
+
+
+def _save(assistant: Assistant, body: Fields, user: User) -> dict[str, Any]:
+    actions.check_owner(assistant, user)
+    given = body.model_dump(exclude_unset=True)
+    for name in given.keys() - {"model", "options", "servers"}:
+        setattr(assistant, name, given[name])
+    if "model" in given:
+        assistant.model = model_named(user, body.model) if body.model else None
+    assistant.options = assistant.options.changed(body.options)
+    toolkit = _toolkit(body.servers, user) if "servers" in given else starting.setup_for(assistant, user).toolkit
+    actions.save_assistant(assistant, toolkit, user)
+    return _out(assistant, user)
+
+
+@router.get("", response=Page[AssistantOut])
+def index(request: ApiRequest, window: Query[Window]) -> Any:
+    return page(Assistant.objects.visible_to(request.auth), window, lambda each: _out(each, request.auth))
+
+
+@router.post("", response={201: AssistantOut})
+def create(request: ApiRequest, body: Fields) -> Any:
+    return Status(201, _save(Assistant(owner=request.auth), body, request.auth))
+
+
+@router.post("/from-template", response={201: AssistantOut})
+def adopt(request: ApiRequest, body: Adoption) -> Any:
+    if not (template := TEMPLATES.get(body.template)):
+        raise Refused(f"template: Choose one of {', '.join(TEMPLATES)}.")
+    usual = {slot.label: slot.url for slot in template.slots}
+    if not body.addresses.keys() <= usual.keys():
+        raise Refused(f"addresses: This template takes {', '.join(usual)}.")
+    choices = {label: adopting.Choice(url, body.allow_reads) for label, url in (usual | body.addresses).items()}
+    return Status(201, _out(adopting.adopt(template, choices, request.auth), request.auth))
+
+
+@router.get("/{int:pk}", response=AssistantOut)
+def show(request: ApiRequest, pk: int) -> Any:
+    return _out(_visible(request, pk), request.auth)
+
+
+@router.patch("/{int:pk}", response=AssistantOut)
+def change(request: ApiRequest, pk: int, body: Fields) -> Any:
+    with transaction.atomic():
+        return _save(_visible(request, pk), body, request.auth)
+
+
+@router.delete("/{int:pk}", response={204: None})
+def delete(request: ApiRequest, pk: int) -> Any:
+    actions.delete_assistant(_visible(request, pk), request.auth)
+    return Status(204, None)
+
+
+@router.post("/{int:pk}/sharing", response=AssistantOut)
+def share(request: ApiRequest, pk: int, body: Sharing) -> Any:
+    assistant, user = _visible(request, pk), request.auth
+    actions.check_owner(assistant, user)
+    known = {group.name.lower(): group for group in actions.groups_open_to(assistant)}
+    if unknown := [name for name in body.groups if name.strip().lower() not in known]:
+        raise Refused(f"There is no group “{storable(unknown[0][:150])}” that you can share with.")
+    groups = [known[name.strip().lower()] for name in body.groups]
+    actions.share(assistant, actions.people_named(body.people), groups, body.everyone, user)
+    return _out(assistant, user)
+
+
+@router.post("/{int:pk}/copies", response={201: AssistantOut})
+def copy(request: ApiRequest, pk: int) -> Any:
+    return Status(201, _out(starting.copy_for(_visible(request, pk), request.auth), request.auth))
+
+
+@router.post("/{int:pk}/conversations", response={201: ConversationOut})
+def start(request: ApiRequest, pk: int) -> Any:
+    return Status(201, conversation_out(starting.start_chat(_visible(request, pk), request.auth)))

@@ -1,0 +1,150 @@
+from itertools import zip_longest
+from typing import Any, cast
+
+from django import forms
+from django.contrib.auth.models import Group
+from django.forms.boundfield import BoundField
+from django.http import QueryDict
+
+from chatapp.accounts.models import User
+from chatapp.conversations.assistants import actions
+from chatapp.conversations.assistants.adopting import Choice
+from chatapp.conversations.assistants.templates import Template
+from chatapp.conversations.instructions import DEFAULT_INSTRUCTIONS
+from chatapp.conversations.models.assistants import Assistant, Toolkit
+from chatapp.lib.errors import Refused
+from chatapp.lib.text import reveal
+from chatapp.policy.overview import tools_shown_to
+from chatapp.providers.models import ChatModel
+from chatapp.servers.models import Server
+from chatapp.web.forms.fields import NamesField
+from chatapp.web.forms.options import OptionsForm
+
+_USES = [("", "Not used"), ("all", "All its tools"), ("some", "Only some tools")]
+
+
+class AssistantForm(forms.Form):
+    name = forms.CharField(max_length=80, widget=forms.TextInput({"dir": "auto"}))
+    description = forms.CharField(max_length=300, required=False, widget=forms.TextInput({"dir": "auto"}))
+    instructions = forms.CharField(
+        required=False,
+        widget=forms.Textarea({"rows": 7, "dir": "auto", "placeholder": DEFAULT_INSTRUCTIONS}),
+        help_text="Leave them empty for the ones shown in grey. Whoever you share it with can read them.",
+    )
+    model = forms.ModelChoiceField(ChatModel.objects.none(), required=False, empty_label="Each person's default")
+    starters = forms.CharField(
+        label="Starter prompts",
+        required=False,
+        widget=forms.Textarea({"rows": 3, "dir": "auto"}),
+        help_text=f"One on each line, up to {actions.MOST_STARTERS}. A new chat offers them as buttons.",
+    )
+
+    def __init__(self, assistant: Assistant, data: QueryDict | None) -> None:
+        super().__init__(data)
+        self.assistant, owner, toolkit = assistant, assistant.owner, assistant.toolkit
+        self.initial = {name: getattr(assistant, name) for name in self.fields}
+        self.initial["starters"] = "\n".join(assistant.starters)
+        cast(Any, self.fields["model"]).queryset = ChatModel.objects.offered_to(owner)
+        self.options_form = OptionsForm(data, options=assistant.options)
+        self.examples = assistant.examples if data is None else _examples(data)
+        self._servers = list(Server.objects.usable_by(owner).prefetch_related("tools"))
+        for server in self._servers:
+            self._add_server(server, toolkit)
+
+    def _add_server(self, server: Server, toolkit: Toolkit) -> None:
+        chosen = toolkit.get(server)
+        shown = [tool.name for tool in tools_shown_to(self.assistant.owner, server) if server.allows(tool.name)]
+        self.fields[f"use-{server.pk}"] = forms.ChoiceField(
+            label=server.label,
+            required=False,
+            choices=_USES,
+            initial="" if server not in toolkit else "all" if chosen is None else "some",
+        )
+        self.fields[f"tools-{server.pk}"] = forms.MultipleChoiceField(
+            required=False,
+            choices=[(name, reveal(name)) for name in dict.fromkeys([*shown, *(chosen or [])])],
+            initial=chosen,
+            widget=forms.CheckboxSelectMultiple,
+        )
+
+    @property
+    def server_rows(self) -> list[tuple[Server, BoundField, BoundField]]:
+        return [(server, self[f"use-{server.pk}"], self[f"tools-{server.pk}"]) for server in self._servers]
+
+    @property
+    def example_rows(self) -> list[dict[str, str]]:
+        return self.examples or [{}]
+
+    def clean(self) -> None:
+        for _, use, tools in self.server_rows:
+            if use.data == "some" and not tools.data:
+                self.add_error(use.name, "Tick at least one tool, or choose another setting.")
+        if not self.options_form.is_valid():
+            self.add_error(None, "One of the model's settings below is not valid.")
+
+    def save(self, actor: User) -> None:
+        assistant, data = self.assistant, self.cleaned_data
+        for name in ("name", "description", "instructions", "model"):
+            setattr(assistant, name, data[name])
+        assistant.starters, assistant.examples = data["starters"].splitlines(), self.examples
+        assistant.options = self.options_form.options
+        toolkit = {
+            server: data[tools.name] if data[use.name] == "some" else None
+            for server, use, tools in self.server_rows
+            if data[use.name]
+        }
+        actions.save_assistant(assistant, toolkit, actor)
+
+
+def _examples(data: QueryDict) -> list[dict[str, str]]:
+    pairs = zip_longest(data.getlist("example_user"), data.getlist("example_assistant"), fillvalue="")
+    return [{"user": message, "assistant": answer} for message, answer in pairs if (message + answer).strip()]
+
+
+class SharingForm(forms.Form):
+    people = NamesField(help_text="Their user names, with commas between them.")
+    groups = forms.ModelMultipleChoiceField(Group.objects.none(), required=False, widget=forms.CheckboxSelectMultiple)
+    for_everyone = forms.BooleanField(label="Share with everyone", required=False)
+
+    def __init__(self, assistant: Assistant, data: QueryDict | None) -> None:
+        people = [person.username for person in assistant.people.all()]
+        initial = {"people": people, "groups": assistant.groups.all(), "for_everyone": assistant.for_everyone}
+        super().__init__(data, initial=initial)
+        self.assistant, ids = assistant, [group.pk for group in actions.groups_open_to(assistant)]
+        cast(Any, self.fields["groups"]).queryset = Group.objects.filter(pk__in=ids).order_by("name")
+        if not ids:
+            del self.fields["groups"]
+        if not (assistant.owner.is_admin or assistant.for_everyone):
+            del self.fields["for_everyone"]
+
+    def clean_people(self) -> list[User]:
+        try:
+            return actions.people_named(self.cleaned_data["people"])
+        except Refused as error:
+            raise forms.ValidationError(str(error)) from None
+
+    def save(self, actor: User) -> None:
+        data = self.cleaned_data
+        actions.share(self.assistant, data["people"], data.get("groups", []), data.get("for_everyone", False), actor)
+
+
+class TemplateForm(forms.Form):
+    def __init__(self, template: Template, data: QueryDict | None) -> None:
+        super().__init__(data)
+        self._slots = template.slots
+        for slot in template.slots:
+            self.fields[slot.label] = forms.CharField(
+                label=slot.title,
+                required=slot.is_required,
+                initial=slot.url,
+                help_text=slot.help,
+                widget=forms.TextInput({"inputmode": "url", "autocapitalize": "off", "spellcheck": "false"}),
+            )
+            self.fields[f"{slot.label}-allow"] = forms.BooleanField(
+                label=f"Let the model {slot.reads_in_words} without asking", required=False, initial=True
+            )
+
+    @property
+    def choices(self) -> dict[str, Choice]:
+        data = self.cleaned_data
+        return {slot.label: Choice(data[slot.label], data[f"{slot.label}-allow"]) for slot in self._slots}

@@ -1,0 +1,86 @@
+from django.contrib import messages
+from django.http import Http404, HttpResponse, QueryDict
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST, require_safe
+
+from chatapp.conversations.assistants import actions, adopting, starting
+from chatapp.conversations.assistants.templates import TEMPLATES
+from chatapp.conversations.instructions import DEFAULT_INSTRUCTIONS
+from chatapp.conversations.models import Assistant
+from chatapp.web import assistant_screen
+from chatapp.web.forms.assistants import AssistantForm, SharingForm, TemplateForm
+from chatapp.web.forms.reading import saved
+from chatapp.web.requests import Request
+
+
+def _visible(request: Request, pk: int) -> Assistant:
+    return get_object_or_404(Assistant.objects.visible_to(request.user), pk=pk)
+
+
+def _own(request: Request, pk: int) -> Assistant:
+    assistant = _visible(request, pk)
+    actions.check_owner(assistant, request.user)
+    return assistant
+
+
+def _posted(request: Request) -> QueryDict | None:
+    return request.POST if request.method == "POST" else None
+
+
+@require_safe
+def index(request: Request) -> HttpResponse:
+    visible = Assistant.objects.visible_to(request.user).defer("instructions", "examples")
+    own, shared = visible.filter(owner=request.user), visible.exclude(owner=request.user)
+    return render(request, "assistants/index.html", {"own": own, "shared": shared, "templates": TEMPLATES})
+
+
+@require_safe
+def show(request: Request, pk: int) -> HttpResponse:
+    context = assistant_screen.details(_visible(request, pk), request.user)
+    return render(request, "assistants/show.html", {**context, "default_instructions": DEFAULT_INSTRUCTIONS})
+
+
+def edit(request: Request, pk: int | None = None) -> HttpResponse:
+    assistant = Assistant(owner=request.user) if pk is None else _own(request, pk)
+    form = AssistantForm(assistant, _posted(request))
+    if saved(form, lambda: form.save(request.user)):
+        return redirect(assistant)
+    return render(request, "assistants/edit.html", {"form": form, "assistant": assistant})
+
+
+def share(request: Request, pk: int) -> HttpResponse:
+    assistant = _own(request, pk)
+    form = SharingForm(assistant, _posted(request))
+    if saved(form, lambda: form.save(request.user)):
+        return redirect(assistant)
+    context = {"form": form, "assistant": assistant, "personal": assistant.servers.exclude(owner=None)}
+    return render(request, "assistants/share.html", context)
+
+
+def adopt(request: Request, key: str) -> HttpResponse:
+    if not (template := TEMPLATES.get(key)):
+        raise Http404
+    form = TemplateForm(template, _posted(request))
+    if form.is_valid():
+        try:
+            return redirect(adopting.adopt(template, form.choices, request.user))
+        except adopting.Unusable as error:
+            form.add_error(error.slot.label, error.reason)
+    return render(request, "assistants/template.html", {"form": form, "template": template})
+
+
+@require_POST
+def start(request: Request, pk: int) -> HttpResponse:
+    return redirect(starting.start_afresh(_visible(request, pk), request.user))
+
+
+@require_POST
+def copy(request: Request, pk: int) -> HttpResponse:
+    return redirect("edit_assistant", starting.copy_for(_visible(request, pk), request.user).pk)
+
+
+@require_POST
+def delete(request: Request, pk: int) -> HttpResponse:
+    actions.delete_assistant(_visible(request, pk), request.user)
+    messages.success(request, "The assistant is deleted.")
+    return redirect("assistants")
