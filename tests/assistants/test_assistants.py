@@ -4,6 +4,7 @@ import pytest
 
 from chatapp.conversations.instructions import DEFAULT_INSTRUCTIONS
 from chatapp.conversations.models import Assistant, Conversation
+from chatapp.servers.models import Server
 from tests.fakes.ledger import Ledger
 from tests.fakes.provider import Say, Tool, Use
 from tests.people import lookup, refund, states
@@ -64,7 +65,7 @@ def test_a_tool_that_it_leaves_out_is_blocked_even_if_a_rule_allows_it(direct):
 def test_it_neither_switches_a_tool_on_nor_gets_past_a_rule(team):
     clerk = create(team.admin, servers={"store": ["echo", "refund_order"]})
     team.admin.post(f"{clerk}/sharing", everyone=True)
-    team.declare(servers=[{"label": "store", "url": team.ledger.url, "allowed_tools": ["refund_order", "whoami"]}])
+    Server.objects.update(allowed_tools=["refund_order", "whoami"])
     team.provider.script(Use(refund))
     chat = chat_with(team.support, clerk)
     assert [name.removeprefix("store__") for name in offered(team.provider.requests[0])] == ["refund_order"]
@@ -96,7 +97,8 @@ def test_its_author_s_own_server_is_never_lent_and_a_recipient_s_own_stands_in(d
 def test_it_opens_no_server_or_model_that_is_limited_to_a_group(direct):
     books = {"label": "books", "url": f"{direct.ledger.origin}/books", "groups": ["Finance"]}
     provider = {"name": "main", "kind": "compatible", "base_url": direct.provider.base_url}
-    direct.declare(servers=[books], providers=[{**provider, "models": [{"name": "big", "groups": ["Finance"]}]}])
+    models = ["gpt-4.1", {"name": "big", "groups": ["Finance"]}]
+    direct.declare(servers=[books], providers=[{**provider, "models": models}])
     clerk = create(direct.finance, servers=["books", "store"], model="main/big")
     direct.finance.post(f"{clerk}/sharing", people=["support"])
     seen, chat = direct.support.get(clerk), direct.support.post(f"{clerk}/conversations").json()

@@ -1,4 +1,4 @@
-"""Making a template into someone's own servers, rules and assistant, through the actions that they could use by hand."""
+"""Making a template into someone's own servers, rules and assistant, by the actions that they could use by hand."""
 
 import re
 from dataclasses import dataclass
