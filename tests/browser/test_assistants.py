@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.browser.pages import answer, assert_same_after_reload, button, link, toast, until_in_chat, visit
+from tests.browser.pages import answer, assert_same_after_reload, button, link, toast, until_idle, until_in_chat, visit
 from tests.fakes.provider import Say, Use
 from tests.people import lookup
 
@@ -43,6 +43,7 @@ def test_an_assistant_is_written_shared_used_and_deleted(site, finance, page_for
     expect(until_in_chat(support).locator("#servers-summary")).to_contain_text("store · 1 tool")
     button(support, "Where is order 1042?").click()
     expect(answer(support)).to_have_text("It totals 640.")
+    until_idle(support)
     assert_same_after_reload(support)
     sent = site.provider.requests[0]
     assert ([tool["name"] for tool in sent["tools"]], sent["temperature"]) == (["store__get_order"], 0.3)

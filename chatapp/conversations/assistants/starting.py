@@ -10,7 +10,7 @@ from chatapp.conversations import actions
 from chatapp.conversations.assistants.actions import save_assistant
 from chatapp.conversations.models import Conversation
 from chatapp.conversations.models.assistants import Assistant, Toolkit, limits_of
-from chatapp.conversations.options import HOSTED_TOOLS
+from chatapp.providers.kinds import HOSTED_TOOLS
 from chatapp.providers.models import ChatModel
 from chatapp.servers.models import Server
 
@@ -61,24 +61,19 @@ def _model_for(assistant: Assistant, user: User) -> tuple[ChatModel | None, list
 
 
 @transaction.atomic
-def start_chat(assistant: Assistant, user: User) -> Conversation:
-    """The chat gets a copy, so nobody can change what another person's chat is told once it has begun."""
+def start_chat(assistant: Assistant, user: User, *, reuse: bool = False) -> Conversation:
+    """The chat gets a copy, so nobody can change what another person's chat is told once it has begun.
+
+    `reuse` takes their chat with it in which nothing was said yet, if any. Those would pile up in the sidebar.
+    """
     setup = setup_for(assistant, user)
-    conversation = actions.create_conversation(
-        user, setup.model, setup.toolkit, assistant.chat_instructions, assistant.options
-    )
+    unused = user.conversations.filter(assistant=assistant, head=None, title="").first() if reuse else None
+    conversation = unused or actions.create_conversation(user, None, [])
+    actions.configure(conversation, setup.model, setup.toolkit, assistant.chat_instructions, assistant.options)
     conversation.assistant, conversation.tool_limits = assistant, limits_of(setup.toolkit)
     conversation.save(update_fields=["assistant", "tool_limits"])
     record("assistant.used", assistant, user, conversation=str(conversation.pk))
     return conversation
-
-
-@transaction.atomic
-def start_afresh(assistant: Assistant, user: User) -> Conversation:
-    """In place of this person's chats with it in which nothing was said, which would pile up in the sidebar."""
-    for unused in user.conversations.filter(assistant=assistant, head=None, title=""):
-        actions.delete_conversation(unused)
-    return start_chat(assistant, user)
 
 
 def copy_for(assistant: Assistant, user: User) -> Assistant:

@@ -15,7 +15,7 @@ class Slot:
     help: str
     reads: tuple[str, ...]  # these may run without asking
     reads_in_words: str
-    guarded: tuple[str, ...] = ()  # these always ask
+    guarded: tuple[str, ...] = ()  # these get a rule that asks
     url: str = ""
     path: str = ""  # for an address that is only a site's name
     is_required: bool = True
@@ -52,7 +52,7 @@ _CATALOG = Slot(
 )
 _STOREFRONT = replace(
     _CATALOG,
-    help=f"{_CATALOG.help} The cart always needs your approval.",
+    help=f"{_CATALOG.help} The cart needs your approval.",
     reads=(*_CATALOG.reads, "search_shop_policies_and_faqs"),
     reads_in_words="read the catalogue and the store's policies",
     guarded=("get_cart", "update_cart"),

@@ -45,7 +45,7 @@ class AssistantForm(forms.Form):
         self.initial = {name: getattr(assistant, name) for name in self.fields}
         self.initial["starters"] = "\n".join(assistant.starters)
         cast(Any, self.fields["model"]).queryset = ChatModel.objects.offered_to(owner)
-        self.options_form = OptionsForm(data, options=assistant.options)
+        self.options_form = OptionsForm(data, options=assistant.options, use_required_attribute=False)
         self.examples = assistant.examples if data is None else _examples(data)
         self._servers = list(Server.objects.usable_by(owner).prefetch_related("tools"))
         for server in self._servers:
@@ -79,8 +79,8 @@ class AssistantForm(forms.Form):
         for _, use, tools in self.server_rows:
             if use.data == "some" and not tools.data:
                 self.add_error(use.name, "Tick at least one tool, or choose another setting.")
-        if not self.options_form.is_valid():
-            self.add_error(None, "One of the model's settings below is not valid.")
+        if not self.options_form.is_valid() or self.errors:
+            self.add_error(None, "This is not saved yet. See what is marked below.")
 
     def save(self, actor: User) -> None:
         assistant, data = self.assistant, self.cleaned_data

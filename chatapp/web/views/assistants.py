@@ -1,3 +1,4 @@
+from asgiref.sync import async_to_sync
 from django.contrib import messages
 from django.http import Http404, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
@@ -7,6 +8,9 @@ from chatapp.conversations.assistants import actions, adopting, starting
 from chatapp.conversations.assistants.templates import TEMPLATES
 from chatapp.conversations.instructions import DEFAULT_INSTRUCTIONS
 from chatapp.conversations.models import Assistant
+from chatapp.servers.controls import why_off
+from chatapp.servers.listings import refresh_tools
+from chatapp.servers.models import Server
 from chatapp.web import assistant_screen
 from chatapp.web.forms.assistants import AssistantForm, SharingForm, TemplateForm
 from chatapp.web.forms.reading import saved
@@ -42,6 +46,9 @@ def show(request: Request, pk: int) -> HttpResponse:
 
 def edit(request: Request, pk: int | None = None) -> HttpResponse:
     assistant = Assistant(owner=request.user) if pk is None else _own(request, pk)
+    for server in Server.objects.usable_by(request.user).filter(listed_at=None):
+        if request.POST.get(f"use-{server.pk}") == "some" and not why_off(server):
+            async_to_sync(refresh_tools)(server, request.user)  # so that its tools can be offered
     form = AssistantForm(assistant, _posted(request))
     if saved(form, lambda: form.save(request.user)):
         return redirect(assistant)
@@ -71,7 +78,7 @@ def adopt(request: Request, key: str) -> HttpResponse:
 
 @require_POST
 def start(request: Request, pk: int) -> HttpResponse:
-    return redirect(starting.start_afresh(_visible(request, pk), request.user))
+    return redirect(starting.start_chat(_visible(request, pk), request.user, reuse=True))
 
 
 @require_POST
