@@ -1,5 +1,6 @@
 import chatapp.conversations.models.attachments
 import chatapp.conversations.options
+import chatapp.jobs.registry
 import chatapp.lib.encryption
 import django.utils.timezone
 import uuid
@@ -33,6 +34,9 @@ class Migration(migrations.Migration):
                 ("media_type", models.CharField(max_length=150)),
                 ("size", models.PositiveBigIntegerField()),
                 ("characters", models.PositiveBigIntegerField(null=True)),
+                ("excerpt", models.TextField(blank=True)),
+                ("encoding", models.CharField(blank=True, max_length=30)),
+                ("is_withheld", models.BooleanField(default=False)),
                 ("source", models.TextField(blank=True)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
             ],
@@ -189,6 +193,7 @@ class Migration(migrations.Migration):
                 ("usage", models.JSONField(default=dict)),
                 ("started_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("deadline", models.DateTimeField()),
+                ("job", models.CharField(default=chatapp.jobs.registry.current, max_length=32)),
                 ("finished_at", models.DateTimeField(null=True)),
             ],
             options={
