@@ -28,7 +28,7 @@ def _own(request: ApiRequest, pk: UUID) -> Conversation:
     return get_object_or_404(Conversation.objects.visible_to(request.auth), pk=pk)
 
 
-def _model(user: User, reference: str) -> ChatModel:
+def model_named(user: User, reference: str) -> ChatModel:
     offered = ChatModel.objects.offered_to(user)
     if model := offered.named(storable(reference)).first():
         return model
@@ -42,7 +42,7 @@ def _servers(user: User, labels: list[str]) -> list[Server]:
 @router.post("", response={201: ConversationOut})
 def create(request: ApiRequest, body: schemas.NewConversation | None = None) -> Any:
     user, body = request.auth, body or schemas.NewConversation()
-    model = _model(user, body.model) if body.model else ChatModel.objects.offered_to(user).first()
+    model = model_named(user, body.model) if body.model else ChatModel.objects.offered_to(user).first()
     servers = actions.usual_servers(user) if body.servers is None else _servers(user, body.servers)
     options = Options().changed(body.options or {})
     conversation = actions.create_conversation(user, model, servers, body.instructions or "", options)
@@ -68,7 +68,7 @@ def change(request: ApiRequest, pk: UUID, body: schemas.ConversationChange) -> A
             actions.rename(conversation, body.title)
         actions.configure(
             conversation,
-            _model(request.auth, body.model) if body.model else conversation.model,
+            model_named(request.auth, body.model) if body.model else conversation.model,
             list(conversation.servers.all()) if body.servers is None else _servers(request.auth, body.servers),
             conversation.instructions if body.instructions is None else body.instructions,
             conversation.options.changed(body.options or {}),

@@ -4,6 +4,7 @@ from ninja import NinjaAPI
 
 from chatapp.api import (
     activity,
+    assistants,
     attachments,
     calls,
     chat_models,
@@ -21,6 +22,7 @@ from chatapp.api.auth import TokenAuth
 from chatapp.lib.errors import OverLimit, Refused, in_words
 
 api = NinjaAPI(title="Sayso", version="1", urls_namespace="api", auth=TokenAuth(), docs_url=None, openapi_url=None)
+api.add_router("assistants", assistants.router)
 api.add_router("conversations", conversations.router)
 api.add_router("grants", grants.router)
 api.add_router("rules", rules.router)

@@ -75,6 +75,8 @@ def _barrier(call: Call) -> str:
     assert call.server
     if not call.server.allows(call.tool):
         return "This tool is switched off."
+    if call.turn and not call.turn.conversation.allows(call.server, call.tool):
+        return "This chat's assistant does not use this tool."
     tool = call.server.tools.filter(name=call.tool).first()
     if not tool:
         return "The server no longer offers this tool."

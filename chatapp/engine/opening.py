@@ -12,6 +12,7 @@ from chatapp.approvals import gate
 from chatapp.audit.actions import record
 from chatapp.conversations import calls, turns
 from chatapp.conversations.actions import withdraw_calls
+from chatapp.conversations.instructions import DEFAULT_INSTRUCTIONS
 from chatapp.conversations.models import Call, Response, Turn
 from chatapp.engine import containers, context, parameters, spending, tracing
 from chatapp.engine.history import History
@@ -19,10 +20,6 @@ from chatapp.engine.preflight import Findings
 from chatapp.engine.toolset import Toolset
 
 LONGEST_RESPONSE = timedelta(hours=1)
-DEFAULT_INSTRUCTIONS = (
-    "You are a helpful assistant. Use a tool when the request needs one. Ask for missing details instead of guessing "
-    "them. Never say that something was done unless a tool result shows it."
-)
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import Any
 
 from django.db.models import F
 
-from chatapp.conversations.models import Turn
+from chatapp.conversations.models import Conversation, Turn
 from chatapp.conversations.options import Options
 from chatapp.engine import parameters
 from chatapp.engine.portable import portable
@@ -71,12 +71,13 @@ class Toolset:
             if server.label in labels:
                 toolset.left_out.append(f"Your server “{server.label}” was left out: a shared one has the same label.")
             else:
-                toolset._add(server, server.tools_for(user))
+                toolset._add(server, turn.conversation)
             labels.add(server.label)
         return toolset
 
-    def _add(self, server: Server, tools: list[Tool]) -> None:
-        switched_on = [tool for tool in tools if server.allows(tool.name)]
+    def _add(self, server: Server, conversation: Conversation) -> None:
+        tools = server.tools_for(conversation.owner)
+        switched_on = [tool for tool in tools if conversation.allows(server, tool.name)]
         reason = why_off(server) or self.absent.get(server.pk)
         if reason or not server.listed_at:
             self.left_out.append(f"“{server.label}” was left out. {reason or server.error}".strip())

@@ -6,8 +6,8 @@ from typing import Any
 from chatapp.accounts.models import User
 from chatapp.conversations.assistants.starting import setup_for
 from chatapp.conversations.models import Assistant
-from chatapp.providers.kinds import HOSTED_TOOLS
 from chatapp.policy.overview import Overview, Standing, tools_shown_to
+from chatapp.providers.kinds import HOSTED_TOOLS
 from chatapp.servers.models import Server
 from chatapp.web.forms.options import OptionsForm
 

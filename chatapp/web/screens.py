@@ -11,8 +11,8 @@ from chatapp.accounts.models import User
 from chatapp.approvals import queue as approvals
 from chatapp.conversations import absences
 from chatapp.conversations.actions import usual_servers
+from chatapp.conversations.instructions import DEFAULT_INSTRUCTIONS
 from chatapp.conversations.models import Absence, Call, Conversation, Turn
-from chatapp.engine.opening import DEFAULT_INSTRUCTIONS
 from chatapp.providers.kinds import BUILTIN
 from chatapp.providers.models import ChatModel, Provider
 from chatapp.servers.models import Controls, Server
@@ -46,8 +46,9 @@ class Offer:
     needs_sign_in: bool
 
 
-def _offer(server: Server, user: User) -> Offer:
+def _offer(server: Server, user: User, conversation: Conversation | None) -> Offer:
     tools = set(server.enabled_tools).intersection(server.tools_for(user))
+    tools = {tool for tool in tools if not conversation or conversation.allows(server, tool.name)}
     return Offer(server, len(tools), server.lacks_account(user))
 
 
@@ -63,11 +64,12 @@ def chat_settings(user: User, conversation: Conversation | None) -> Context:
         "models": models,
         "model": model,
         "names_providers": len({each.name for each in models}) < len(models),
-        "servers": [_offer(server, user) for server in servers],
+        "servers": [_offer(server, user, conversation) for server in servers],
         "chosen_servers": chosen,
         "all_stopped": bool(chosen) and Controls.current().all_stopped,
         "stopped": [server for server in chosen if server.is_stopped],
-        "tool_count": sum(_offer(server, user).tools for server in chosen) + len(options.options.hosted_tools),
+        "tool_count": sum(_offer(server, user, conversation).tools for server in chosen)
+        + len(options.options.hosted_tools),
         "options_form": options,
         "default_instructions": DEFAULT_INSTRUCTIONS,
         "builtin": Provider.objects.filter(kind=BUILTIN).first() if model and model.provider.is_builtin else None,

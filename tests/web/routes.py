@@ -65,6 +65,26 @@ ROUTES = {
     "calls/<pk>/withdraw/": Route("call", POST=(IN, 404, 403, 404)),
     "calls/<pk>/answer/": Route("call", POST=(IN, 404, 403, 404), body=ANSWER),
     "calls/<pk>/cancel/": Route("call", POST=(IN, 404, 403, 404)),
+    "assistants/": Route(GET=signed_in(200)),
+    "assistants/new/": Route(GET=signed_in(200), POST=signed_in(302), body={"name": "Mine"}),
+    "assistants/templates/<key>/": Route("template", GET=signed_in(200), POST=signed_in(200)),
+    "assistants/<pk>/": Route("assistant", GET=(IN, 404, 200, 404)),
+    **{
+        f"assistants/<pk>/{verb}/": Route("assistant", GET=(IN, 404, 403, 404), POST=(IN, 404, 403, 404))
+        for verb in ("edit", "share")
+    },
+    **{f"assistants/<pk>/{verb}/": Route("assistant", POST=(IN, 404, 302, 404)) for verb in ("start", "copy")},
+    "assistants/<pk>/delete/": Route("assistant", POST=(IN, 404, 403, 404)),
+    "api/v1/assistants": Route(GET=with_token(200), POST=with_token(201), body={"name": "Mine"}),
+    "api/v1/assistants/from-template": Route(POST=with_token(422), body={"template": "none"}),
+    "api/v1/assistants/<pk>": Route(
+        "assistant", GET=(401, 404, 200, 404), PATCH=(401, 404, 403, 404), DELETE=(401, 404, 403, 404)
+    ),
+    "api/v1/assistants/<pk>/sharing": Route("assistant", POST=(401, 404, 403, 404)),
+    **{
+        f"api/v1/assistants/<pk>/{what}": Route("assistant", POST=(401, 404, 201, 404))
+        for what in ("conversations", "copies")
+    },
     "servers/": Route(GET=signed_in(200)),
     "servers/import/": Route(GET=signed_in(200), POST=signed_in(200)),
     "servers/new/": Route(GET=signed_in(200), POST=signed_in(200)),

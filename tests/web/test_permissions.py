@@ -62,8 +62,12 @@ def subjects(direct):
     chat = team.support.say(chat, "the-message-that-led-here")
     own = Server.objects.create(owner=support, label="private-server", url=team.ledger.url)
     shared = Server.objects.shared().get()
+    assistant = support.assistants.create(name="Shared with Finance")
+    assistant.groups.set(Group.objects.filter(name="Finance"))
     return {
         "": [],
+        "assistant": [assistant.pk],
+        "template": ["pricing-analyst"],
         "chat": [chat["id"]],
         "call": [chat["calls"][-1]["id"]],
         "attachment": [add_drafts(support, [File.of_text("notes", "", "private-file")])[0].pk],

@@ -71,7 +71,9 @@ TEMPLATES = {
             f"say so instead of answering from memory.\n\n{HABITS}"
         ),
         starters=("What is this project for?", "Show me the smallest working example.", "How do I install it?"),
-        examples=(("It throws an error.", "What does the error say, and which call raises it? Then I can look it up."),),
+        examples=(
+            ("It throws an error.", "What does the error say, and which call raises it? Then I can look it up."),
+        ),
     ),
     "shopping-assistant": Template(
         name="Shopping assistant",

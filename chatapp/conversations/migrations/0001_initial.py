@@ -26,6 +26,29 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Assistant",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.CharField(max_length=80)),
+                ("description", models.CharField(blank=True, max_length=300)),
+                ("instructions", models.TextField(blank=True)),
+                (
+                    "options",
+                    chatapp.conversations.options.OptionsField(
+                        blank=True, default=chatapp.conversations.options.Options
+                    ),
+                ),
+                ("tool_limits", models.JSONField(blank=True, default=dict)),
+                ("starters", models.JSONField(blank=True, default=list)),
+                ("examples", models.JSONField(blank=True, default=list)),
+                ("sample", models.CharField(blank=True, editable=False, max_length=100)),
+                ("for_everyone", models.BooleanField(default=False)),
+            ],
+            options={
+                "ordering": ["name", "id"],
+            },
+        ),
+        migrations.CreateModel(
             name="Attachment",
             fields=[
                 ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
@@ -114,6 +137,7 @@ class Migration(migrations.Migration):
                         blank=True, default=chatapp.conversations.options.Options
                     ),
                 ),
+                ("tool_limits", models.JSONField(blank=True, default=dict)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("updated_at", models.DateTimeField(default=django.utils.timezone.now)),
             ],

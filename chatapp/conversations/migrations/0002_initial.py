@@ -23,6 +23,39 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AddField(
+            model_name="assistant",
+            name="groups",
+            field=models.ManyToManyField(blank=True, related_name="+", to="auth.group"),
+        ),
+        migrations.AddField(
+            model_name="assistant",
+            name="model",
+            field=models.ForeignKey(
+                blank=True,
+                null=True,
+                on_delete=django.db.models.deletion.SET_NULL,
+                related_name="+",
+                to="providers.chatmodel",
+            ),
+        ),
+        migrations.AddField(
+            model_name="assistant",
+            name="owner",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE, related_name="assistants", to=settings.AUTH_USER_MODEL
+            ),
+        ),
+        migrations.AddField(
+            model_name="assistant",
+            name="people",
+            field=models.ManyToManyField(blank=True, related_name="+", to=settings.AUTH_USER_MODEL),
+        ),
+        migrations.AddField(
+            model_name="assistant",
+            name="servers",
+            field=models.ManyToManyField(blank=True, related_name="+", to="servers.server"),
+        ),
+        migrations.AddField(
             model_name="attachment",
             name="owner",
             field=models.ForeignKey(
@@ -57,6 +90,17 @@ class Migration(migrations.Migration):
                 on_delete=django.db.models.deletion.CASCADE,
                 related_name="attachments",
                 to="conversations.call",
+            ),
+        ),
+        migrations.AddField(
+            model_name="conversation",
+            name="assistant",
+            field=models.ForeignKey(
+                blank=True,
+                null=True,
+                on_delete=django.db.models.deletion.SET_NULL,
+                related_name="+",
+                to="conversations.assistant",
             ),
         ),
         migrations.AddField(

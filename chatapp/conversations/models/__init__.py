@@ -1,3 +1,4 @@
+from chatapp.conversations.models.assistants import Assistant
 from chatapp.conversations.models.attachments import Attachment
 from chatapp.conversations.models.calls import Call, Requirement
 from chatapp.conversations.models.chats import Conversation, Item, Response, Turn
@@ -6,6 +7,7 @@ from chatapp.conversations.models.waits import Absence, Question
 
 __all__ = [
     "Absence",
+    "Assistant",
     "Attachment",
     "Call",
     "Conversation",

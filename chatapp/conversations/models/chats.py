@@ -39,6 +39,8 @@ class Conversation(models.Model):
     instructions = models.TextField(blank=True)
     options = OptionsField(default=Options, blank=True)
     servers = models.ManyToManyField(Server, blank=True, related_name="+")
+    assistant = models.ForeignKey("Assistant", null=True, blank=True, on_delete=models.SET_NULL, related_name="+")
+    tool_limits = models.JSONField(default=dict, blank=True)  # as its assistant had them when it began
     # The newest turn of the branch in view.
     head = models.ForeignKey("Turn", null=True, blank=True, on_delete=models.SET_NULL, related_name="+")
     created_at = models.DateTimeField(default=timezone.now)
@@ -55,6 +57,11 @@ class Conversation(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("chat", args=[self.pk])
+
+    def allows(self, server: Server, tool: str) -> bool:
+        """Its assistant can leave out tools that a server has switched on, and can add none."""
+        names = self.tool_limits.get(str(server.pk))
+        return server.allows(tool) and (names is None or tool in names)
 
     @property
     def state(self) -> str:
