@@ -6,7 +6,7 @@ from datetime import timedelta
 from statistics import median
 from typing import Any
 
-from django.db.models import Case, Count, F, Max, Q, Value, When
+from django.db.models import Case, Count, F, Max, Q, TextField, Value, When
 from django.db.models.functions import Concat
 
 from chatapp.conversations.models import Call
@@ -14,10 +14,11 @@ from chatapp.conversations.models.calls import CallQuerySet
 
 State = Call.State
 # Two people's own servers can have the same label.
+_OWN_SERVER = Concat("server_label", Value(" ("), "requester_name", Value(")"), output_field=TextField())
 _SERVER = Case(
-    When(server_name__startswith="my:", then=Concat("server_label", Value(" ("), "requester_name", Value(")"))),
+    When(server_name__startswith="my:", then=_OWN_SERVER),
     default=F("server_name"),
-    output_field=Call._meta.get_field("server_name"),
+    output_field=TextField(),
 )
 
 

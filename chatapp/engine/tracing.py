@@ -50,6 +50,8 @@ def closed(response_id: int, reading: Reading, streamed: str) -> None:
         began = exchange.started_at
         exchange.phases = [(kind, round((at - began).total_seconds(), 3)) for kind, at in reading.phases.marks]
         exchange.finished_at, exchange.error = timezone.now(), error.cause if error else ""
+        if error and not error.refused and exchange.turn.state == Turn.State.STOPPED:
+            exchange.error = Exchange.STOPPED  # we hung up, so the provider is not to blame
         exchange.too_long = bool(error and error.too_long)
         if exchange.too_long and exchange.approvals and (results := list(filter(hosted.is_report, reading.items))):
             # The request may have fitted until these came. The next one carries them, and can shorten them.

@@ -30,6 +30,8 @@ class ExchangeQuerySet(models.QuerySet["Exchange"]):
 class Exchange(models.Model):
     """One request to a provider, as it was sent. A refused one has neither a response nor a charge."""
 
+    STOPPED = "It was stopped before the answer was complete."
+
     turn = models.ForeignKey(Turn, on_delete=models.CASCADE, related_name="exchanges")
     response = models.OneToOneField(Response, null=True, on_delete=models.SET_NULL, related_name="+")
     charge = models.OneToOneField(Charge, null=True, on_delete=models.SET_NULL, related_name="exchange")

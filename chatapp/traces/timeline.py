@@ -103,8 +103,16 @@ def _of_exchange(exchange: Exchange) -> Iterator[Step]:
         is_pause = kind == "model" and position and end and end - start < SHORTEST_PAUSE
         # A hosted call has a step of its own.
         if kind != "call" and (broke or not is_pause):
-            outcome = ("broke off" if exchange.response_id else "refused") if broke else ""
-            yield Step(kind, start, end, "" if position else exchange.model, outcome, broke)
+            outcome = _how_it_broke(exchange) if broke else ""
+            yield Step(kind, start, end, "" if position else exchange.model, outcome, broke and outcome != "stopped")
+
+
+def _how_it_broke(exchange: Exchange) -> str:
+    if exchange.too_long:
+        return "too long"
+    if exchange.error == Exchange.STOPPED:
+        return "stopped"
+    return "broke off" if exchange.response_id else "refused"
 
 
 def _of_call(call: Call, changes: list[Entry]) -> Iterator[Step]:

@@ -124,6 +124,20 @@ def test_a_replayed_chat_stores_each_message_once_and_all_of_it_goes_with_the_ch
     assert (stored(), team.support.get("usage")["total"]["requests"]) == ("[]", 4)
 
 
+def test_a_stopped_answer_is_not_blamed_on_the_provider_and_counts_towards_a_budget(direct):
+    set_prices()
+    direct.declare(budgets=[{"user": "support", "monthly": 100}])
+    direct.provider.script(Say("A long answer", hold=(gate := Gate(after=1))))
+    chat = direct.support.start()
+    eventually(lambda: direct.provider.contexts)
+    direct.support.post(f"conversations/{chat['id']}/stop")
+    direct.settle()
+    gate.release()
+    found, [budget] = timeline(direct.support, chat), direct.support.get("budgets")["items"]
+    assert (found["steps"][-1]["outcome"], found["steps"][-1]["failed"]) == ("stopped", False)
+    assert (found["total"]["cost"], budget["spent"] == found["total"]["estimate"] > 0) == (None, True)
+
+
 def test_an_answer_whose_chat_is_deleted_under_it_is_still_counted(direct):
     set_prices()
     direct.provider.script(Say("A long answer", hold=(gate := Gate(after=1))))
