@@ -67,6 +67,9 @@ def close_charge(response_id: int, usage: dict[str, Any], guessed_output: int) -
         for standing in standings(budgets, Month.of(charge.at)):
             if standing.state != standing.state_at(standing.spent - added):
                 _announce(standing)
+            if standing.state != "ok":  # open chats show its figures
+                group = standing.budget.group_id
+                live.publish(topics.group(group) if group else topics.user(charge.user_id), "models")
 
 
 def _announce(standing: Standing) -> None:
@@ -76,4 +79,3 @@ def _announce(standing: Standing) -> None:
     data = {"budget": str(budget), "state": standing.state, "month": str(standing.month)}
     news = News(Notice.Event.BUDGET, standing.headline(None), standing.particulars, reverse("usage"), data)
     tell(news, User.objects.filter(whose | Q(is_superuser=True)).distinct(), Channel.objects.filter(reviewers=None))
-    live.publish(topics.MODELS, "models")

@@ -66,12 +66,12 @@ class LivePage:
             context = screens.chat_settings(user, conversation)
             parts.append(("model-status", "chats/model_status.html", context))
             if conversation:
-                names = ("title", "usage", "settings", "button")
-                parts += [(f"chat-{name}", f"chats/{name}.html", context) for name in names]
+                parts += [(f"chat-{name}", f"chats/{name}.html", context) for name in ("title", "settings", "button")]
             else:
                 parts.append(("model-picker", "chats/model_picker.html", context))
         if conversation and (turn_ids or "thread" in kinds):
             parts += self._thread(user, conversation, None if "thread" in kinds else turn_ids)
+            parts.append(("chat-usage", "chats/usage.html", {"conversation": conversation}))
         html = "".join(self._render(target, template, {**context, "user": user}) for target, template, context in parts)
         return Update(html, self._topics(user, conversation), self._stream)
 

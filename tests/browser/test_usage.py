@@ -3,7 +3,19 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.pages import PHONE, answer, ask, button, card, composer, link, send, toast, until_idle
+from tests.browser.pages import (
+    PHONE,
+    answer,
+    ask,
+    assert_same_after_reload,
+    button,
+    card,
+    composer,
+    link,
+    send,
+    toast,
+    until_idle,
+)
 from tests.browser.site import running_site
 from tests.browser.test_pages import TOO_WIDE
 from tests.fakes.provider import Say, Tool, Use
@@ -49,6 +61,7 @@ def test_from_a_turns_timeline_to_a_budget_that_stops(site, page_for, browsers):
     expect(page.get_by_text("Your monthly budget is 85% used")).to_be_visible()
     expect(page.locator("#chat-usage")).to_have_text("4,250,000 tokens · $8.50")
     until_idle(page)
+    assert_same_after_reload(page)
     send(page, "Another")
     expect(page.locator("#model-status")).to_contain_text("Your monthly budget is used up")
     until_idle(page)

@@ -33,7 +33,7 @@ def took(length: timedelta | None) -> str:
 
 @register.simple_tag
 def chat_totals(conversation: Conversation) -> Totals:
-    return total(Charge.objects.filter(exchange__turn__conversation=conversation))
+    return total(Charge.objects.filter(exchange__turn__conversation=conversation, is_open=False))
 
 
 @register.inclusion_tag("usage/warning.html")
