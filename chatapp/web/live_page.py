@@ -71,6 +71,7 @@ class LivePage:
                 parts.append(("model-picker", "chats/model_picker.html", context))
         if conversation and (turn_ids or "thread" in kinds):
             parts += self._thread(user, conversation, None if "thread" in kinds else turn_ids)
+            parts.append(("chat-usage", "chats/usage.html", {"conversation": conversation}))
         html = "".join(self._render(target, template, {**context, "user": user}) for target, template, context in parts)
         return Update(html, self._topics(user, conversation), self._stream)
 

@@ -5,6 +5,13 @@ import os
 import subprocess
 from datetime import timedelta
 
+from django.core.files.uploadedfile import SimpleUploadedFile
+
+from chatapp.accounts.models import User
+from chatapp.conversations import drafts
+from chatapp.conversations.actions import send_message
+from chatapp.conversations.models import Conversation
+from chatapp.providers.models import Provider
 from chatapp.servers.listings import refresh_tools
 from chatapp.servers.models import Server
 from chatapp.traces.models import Exchange, Piece
@@ -12,6 +19,7 @@ from chatapp.usage.models import Charge
 from tests.fakes.gate import Gate
 from tests.fakes.provider import Say
 from tests.people import eventually, refund
+from tests.samples import PDF, PNG, b64
 from tests.usage.setting import answer_using, requests, set_model, set_prices, timeline
 
 
@@ -75,6 +83,19 @@ def test_a_request_is_shown_as_sent_and_its_secrets_are_never_stored(hosted):
     assert [secret for secret in secrets if secret in stored() + page + shown["curl"]] == []
 
 
+def test_the_contents_of_files_are_not_stored_again(direct):
+    Provider.objects.update(images=True, pdfs=True)
+    files = {"photo.png": PNG, "invoice.pdf": PDF, "notes.txt": b"the-words-of-the-file"}
+    uploads = [SimpleUploadedFile(name, data) for name, data in files.items()]
+    attached = [file.pk for file in drafts.receive(User.objects.get(username="support"), uploads)]
+    chat = direct.support.post("conversations").json()
+    send_message(Conversation.objects.get(), "Read these", attached)
+    direct.settle()
+    contents = [b64(PNG), b64(PDF), "the-words-of-the-file"]
+    assert [(each in direct.told(), each in stored()) for each in contents] == [(True, False)] * 3
+    assert json.dumps(requests(direct.support, chat)[0]["body"]).count("[file contents]") == 3
+
+
 def test_the_curl_command_sends_the_same_request_and_runs_nothing_else(direct, tmp_path):
     text = 'It\'s $(touch a) `touch b` "$HOME" \\ !!\nJSON\ntouch c\n\x1b[2J\u202e é 😀 ' + "long " * 30_000
     [shown] = requests(direct.support, direct.support.ask(text))
@@ -101,6 +122,20 @@ def test_a_replayed_chat_stores_each_message_once_and_all_of_it_goes_with_the_ch
     assert (stored().count("the-opening-words"), stored().count("store__refund_order")) == (1, 1)
     team.support.request("DELETE", f"conversations/{chat['id']}", None)
     assert (stored(), team.support.get("usage")["total"]["requests"]) == ("[]", 4)
+
+
+def test_a_stopped_answer_is_not_blamed_on_the_provider_and_counts_towards_a_budget(direct):
+    set_prices()
+    direct.declare(budgets=[{"user": "support", "monthly": 100}])
+    direct.provider.script(Say("A long answer", hold=(gate := Gate(after=1))))
+    chat = direct.support.start()
+    eventually(lambda: direct.provider.contexts)
+    direct.support.post(f"conversations/{chat['id']}/stop")
+    direct.settle()
+    gate.release()
+    found, [budget] = timeline(direct.support, chat), direct.support.get("budgets")["items"]
+    assert (found["steps"][-1]["outcome"], found["steps"][-1]["failed"]) == ("stopped", False)
+    assert (found["total"]["cost"], budget["spent"] == found["total"]["estimate"] > 0) == (None, True)
 
 
 def test_an_answer_whose_chat_is_deleted_under_it_is_still_counted(direct):
