@@ -5,9 +5,10 @@ from contextlib import aclosing
 from typing import Any, Self
 
 from chatapp import live
-from chatapp.conversations.models import Response
+from chatapp.conversations.models import Response, Turn
 from chatapp.engine import hosted
 from chatapp.engine.opening import LONGEST_RESPONSE, Request
+from chatapp.engine.progress import Progress
 from chatapp.engine.relay import Relay
 from chatapp.lib.threads import in_thread
 from chatapp.live import topics
@@ -22,7 +23,7 @@ class Stream:
     """It listens for Stop from before the response is claimed, so that none is missed."""
 
     def __init__(self, turn_id: str) -> None:
-        self._topic = topics.turn(turn_id)
+        self._turn_id = turn_id
         self._subscription = live.Subscription(self._hear)
         self._relay: Relay | None = None
         self._timeout: asyncio.Timeout | None = None
@@ -30,7 +31,7 @@ class Stream:
         self._unreported = 0
 
     def __enter__(self) -> Self:
-        self._subscription.follow({self._topic})
+        self._subscription.follow({topics.turn(self._turn_id)})
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -45,6 +46,7 @@ class Stream:
         reading = Reading(provider.title)
         self._unreported = len(request.sending)
         self._relay = relay = Relay(request.response, request.toolset.scrubber)
+        progress = Progress(request.response, relay, request.toolset.scrubber)
         try:
             async with (
                 asyncio.timeout(LONGEST_RESPONSE.total_seconds()) as self._timeout,
@@ -53,6 +55,7 @@ class Stream:
                 self._hang_up_if_stopped()
                 async for event in events:
                     text = reading.take(event)
+                    progress.take(event)
                     if text and not self._stopped:
                         relay.add(text)
                         if relay.length > LONGEST_ANSWER:
@@ -70,6 +73,7 @@ class Stream:
         finally:
             self._timeout = None
             relay.close()
+        await progress.close()
         reading.end()
         if self._unreported:
             await hosted.ask_what_happened(provider, reading)
@@ -92,6 +96,12 @@ class Stream:
             self._hang_up_if_stopped()
         elif event["kind"] == "resend" and self._relay:
             self._relay.resend()
+        elif event["kind"] == "missed":
+            self._check = asyncio.create_task(self._catch_up())
+
+    async def _catch_up(self) -> None:
+        if not await in_thread(Turn.objects.filter(pk=self._turn_id, state__in=Turn.OPEN).exists):
+            self._hear({"kind": "stop"})
 
     def _hang_up_if_stopped(self) -> None:
         # Hanging up on a call that runs would make its outcome unknown.

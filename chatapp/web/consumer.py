@@ -41,7 +41,7 @@ class LiveConsumer(AsyncWebsocketConsumer):
         self._stale = asyncio.Event()
         self._kinds: set[str] = {*EVERYTHING, "notices"}  # on each connect the page catches up in full
         self._turns: set[str] = set()
-        self._stream: tuple[UUID, int] | None = None
+        self._stream: tuple[UUID, str] | None = None
         self._in_step = False
         self._tasks: list[asyncio.Task[None]] = []
 
@@ -75,7 +75,10 @@ class LiveConsumer(AsyncWebsocketConsumer):
                 self._in_step = True
                 self._outbox.put_nowait(json.dumps(event))
             return
-        if event["kind"] == "turn":
+        if event["kind"] == "missed":
+            self._kinds |= {*EVERYTHING, "notices"}
+            self._stream = None
+        elif event["kind"] == "turn":
             self._turns.add(event["turn"])
         else:
             self._kinds |= EVERYTHING if event["kind"] == "account" else {event["kind"]}

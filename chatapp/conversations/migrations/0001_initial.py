@@ -1,5 +1,6 @@
 import chatapp.conversations.models.attachments
 import chatapp.conversations.options
+import chatapp.jobs.registry
 import chatapp.lib.encryption
 import django.utils.timezone
 import uuid
@@ -22,6 +23,29 @@ class Migration(migrations.Migration):
             ],
             options={
                 "ordering": ["id"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Assistant",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.CharField(max_length=80)),
+                ("description", models.CharField(blank=True, max_length=300)),
+                ("instructions", models.TextField(blank=True)),
+                (
+                    "options",
+                    chatapp.conversations.options.OptionsField(
+                        blank=True, default=chatapp.conversations.options.Options
+                    ),
+                ),
+                ("tool_limits", models.JSONField(blank=True, default=dict)),
+                ("starters", models.JSONField(blank=True, default=list)),
+                ("examples", models.JSONField(blank=True, default=list)),
+                ("sample", models.CharField(blank=True, editable=False, max_length=100)),
+                ("for_everyone", models.BooleanField(default=False)),
+            ],
+            options={
+                "ordering": ["name", "id"],
             },
         ),
         migrations.CreateModel(
@@ -113,6 +137,7 @@ class Migration(migrations.Migration):
                         blank=True, default=chatapp.conversations.options.Options
                     ),
                 ),
+                ("tool_limits", models.JSONField(blank=True, default=dict)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("updated_at", models.DateTimeField(default=django.utils.timezone.now)),
             ],
@@ -192,6 +217,7 @@ class Migration(migrations.Migration):
                 ("usage", models.JSONField(default=dict)),
                 ("started_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("deadline", models.DateTimeField()),
+                ("job", models.CharField(default=chatapp.jobs.registry.current, max_length=32)),
                 ("finished_at", models.DateTimeField(null=True)),
             ],
             options={

@@ -5,6 +5,7 @@ from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 
+from chatapp import jobs
 from chatapp.accounts.models import User
 from chatapp.conversations.options import Options, OptionsField
 from chatapp.providers.models import ChatModel
@@ -38,6 +39,8 @@ class Conversation(models.Model):
     instructions = models.TextField(blank=True)
     options = OptionsField(default=Options, blank=True)
     servers = models.ManyToManyField(Server, blank=True, related_name="+")
+    assistant = models.ForeignKey("Assistant", null=True, blank=True, on_delete=models.SET_NULL, related_name="+")
+    tool_limits = models.JSONField(default=dict, blank=True)  # as its assistant had them when it began
     # The newest turn of the branch in view.
     head = models.ForeignKey("Turn", null=True, blank=True, on_delete=models.SET_NULL, related_name="+")
     created_at = models.DateTimeField(default=timezone.now)
@@ -54,6 +57,11 @@ class Conversation(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("chat", args=[self.pk])
+
+    def allows(self, server: Server, tool: str) -> bool:
+        """Its assistant can leave out tools that a server has switched on, and can add none."""
+        names = self.tool_limits.get(str(server.pk))
+        return server.allows(tool) and (names is None or tool in names)
 
     @property
     def state(self) -> str:
@@ -166,6 +174,7 @@ class Response(models.Model):
     usage = models.JSONField(default=dict)
     started_at = models.DateTimeField(default=timezone.now)
     deadline = models.DateTimeField()
+    job = models.CharField(max_length=32, default=jobs.current)  # that reads it
     finished_at = models.DateTimeField(null=True)
 
     class Meta:

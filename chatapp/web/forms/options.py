@@ -55,15 +55,16 @@ class OptionsForm(forms.Form):
     reasoning_effort = _choice("Reasoning effort", Effort, "Also shows its summaries")
     store = forms.NullBooleanField(
         label="Store at the provider",
+        required=False,
         widget=forms.Select(choices=[_UNSET, (True, "Yes"), (False, "No")]),
         help_text="If the admin allows it",
     )
 
     search_context_size = _choice("Search context", ContextSize, "")
-    search_country = forms.CharField(**_text("Country", "GB"))
-    search_region = forms.CharField(**_text("Region", "England"))
-    search_city = forms.CharField(**_text("City", "London"))
-    search_timezone = forms.CharField(**_text("Time zone", "Europe/London"))
+    search_country = forms.CharField(**_text("Country", "e.g. GB"))
+    search_region = forms.CharField(**_text("Region", "e.g. England"))
+    search_city = forms.CharField(**_text("City", "e.g. London"))
+    search_timezone = forms.CharField(**_text("Time zone", "e.g. Europe/London"))
 
     def __init__(self, data: Any = None, *, options: Options | None = None, **kwargs: Any) -> None:
         self.options = options or Options()
