@@ -1,5 +1,6 @@
 import "./composer.js";
 import "./copy.js";
+import "./offers.js";
 import "./settings.js";
 import "./stream.js";
 

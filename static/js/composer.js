@@ -1,9 +1,12 @@
+import { attached, forget, isUploading } from "./attachments.js";
 import { followEnd } from "./scroll.js";
+import { toast } from "./toasts.js";
 
 const form = document.getElementById("composer");
 const message = document.getElementById("message");
 const draftKey = `draft:${document.querySelector(".shell").dataset.user}:${location.pathname}`;
 let sent = "";
+let sentFiles = [];
 
 function write(text) {
   message.value = text;
@@ -26,15 +29,28 @@ message.addEventListener("keydown", (event) => {
   form.requestSubmit();
 });
 
-form.addEventListener("htmx:before:request", (event) => {
+// Before htmx hears of it, since a request that is called off later looks like one that got no answer.
+form.addEventListener(
+  "submit",
+  (event) => {
+    if (isUploading()) toast("Wait until the files are uploaded, or remove them.");
+    else if (message.value.trim() || attached().length) return;
+    event.preventDefault();
+    event.stopImmediatePropagation();
+  },
+  { capture: true },
+);
+
+form.addEventListener("htmx:before:request", () => {
   sent = message.value;
-  if (!sent.trim()) event.preventDefault();
+  sentFiles = attached();
 });
 
 // The draft goes only once the server has the message.
 form.addEventListener("htmx:before:response", ({ detail: { ctx } }) => {
   if (![200, 204].includes(ctx.response.status)) return;
   if (message.value.startsWith(sent)) write(message.value.slice(sent.length));
+  forget(sentFiles);
   message.focus();
   followEnd();
 });

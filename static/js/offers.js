@@ -47,6 +47,7 @@ list.addEventListener("htmx:finally:request", ({ target, detail }) => {
   if (target === list && (detail.ctx.response?.status !== 200 || list.querySelector("a"))) listedFor = null;
 });
 list.addEventListener("mousedown", (event) => event.preventDefault()); // the message keeps the focus
+list.addEventListener("mousemove", ({ target }) => target.closest(".offer") && select(target.closest(".offer")));
 list.addEventListener("click", close);
 message.addEventListener("blur", close);
 message.addEventListener("input", () => (command() === undefined ? close() : list.hidden ? open() : narrow()));

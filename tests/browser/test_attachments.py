@@ -3,11 +3,21 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.pages import ask, assert_same_after_reload, button, composer, line, reload, toast, until_idle, until_in_chat
+from tests.browser.pages import (
+    ask,
+    assert_same_after_reload,
+    button,
+    composer,
+    line,
+    reload,
+    toast,
+    until_idle,
+    until_in_chat,
+)
+from tests.browser.site import running_site
 from tests.fakes.library import Library
 from tests.fakes.provider import Say, Tool, Use
 from tests.fakes.raw_mcp import RawServer
-from tests.browser.site import running_site
 from tests.samples import PDF, PNG, WORKBOOK, audio, b64, image, link, png, resource, text
 
 GIVE = """([type, name, data]) => {
@@ -92,7 +102,9 @@ def test_files_are_chosen_pasted_and_dropped_and_survive_a_reload(site, support)
 def test_a_refusal_names_its_cause_and_keeps_the_draft(site, support, browsers):
     browsers.expect_error("422")
     choose(support, {"empty.txt": b"", "big.bin": bytes(20_000_001), "sales.xlsx": WORKBOOK})
-    expect(support.locator(".failed")).to_have_text(["“empty.txt” is empty.", "“big.bin” is larger than the limit of 20 MB."])
+    expect(support.locator(".failed")).to_have_text(
+        ["“empty.txt” is empty.", "“big.bin” is larger than the limit of 20 MB."]
+    )
     expect(chips(support)).to_have_count(1)
     composer(support).fill("Sum it up")
     composer(support).press("Enter")

@@ -23,7 +23,10 @@ def unsent(request: Request) -> HttpResponse:
     if request.method == "POST":
         added = drafts.receive(request.user, request.FILES.getlist("file"))
         return render(request, "attachments/drafts.html", {"drafts": added}, status=201)
-    found = Attachment.objects.drafts().filter(owner=request.user, pk__in=attachment_ids(request.GET))
+    ids = attachment_ids(request.GET)
+    found = sorted(
+        Attachment.objects.drafts().filter(owner=request.user, pk__in=ids), key=lambda each: ids.index(each.pk)
+    )
     return render(request, "attachments/drafts.html", {"drafts": found})
 
 
