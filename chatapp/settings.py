@@ -57,6 +57,10 @@ if PUBLIC_URL:
     PUBLIC_URL = PUBLIC_URL.removesuffix(":443" if _public.scheme == "https" else ":80")
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https:")
+if SESSION_COOKIE_SECURE:
+    SECURE_PROXY_SSL_HEADER, SECURE_HSTS_SECONDS = ("HTTP_X_FORWARDED_PROTO", "https"), 365 * 24 * 3600
+# Redirecting to HTTPS is the proxy's work, and the domain's other names are not ours to make promises for.
+SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W008", "security.W021"]
 # Cookies ignore ports, so the demo needs names of its own to run beside a real server.
 SESSION_COOKIE_NAME = "sayso_demo_session" if DEMO else "sayso_session"
 CSRF_COOKIE_NAME = "sayso_demo_csrf" if DEMO else "sayso_csrf"
@@ -102,6 +106,7 @@ if SEVERAL_MACHINES:
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "servestatic.middleware.ServeStaticMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "csp.middleware.CSPMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",

@@ -26,13 +26,16 @@ class Faults:
         kinds = self._kinds()
         plan = [name for _ in range(rounds) for name in self._dice.sample(list(kinds), len(kinds))]
         for number, name in enumerate(plan, 1):
-            while book.progress < number / (len(plan) + 1) and not has_ended():
+            book.due = number / (len(plan) + 1)
+            while book.progress < book.due and not has_ended():
                 time.sleep(0.05)
             if has_ended():
                 return
             # When it can, a fault strikes between a write and its answer.
             held = self._ledger.hold_next()
-            held.reached.wait(10)
+            book.due = (number + 1) / (len(plan) + 1)
+            book.spare_chats.release(2)
+            held.reached.wait(20)
             self.struck[name] += 1
             kinds[name](held.release)
             held.release()

@@ -3,6 +3,7 @@
 import itertools
 import json
 import random
+import threading
 import time
 import uuid
 from dataclasses import dataclass, field
@@ -37,6 +38,8 @@ class Book:
     messages: dict[str, str] = field(default_factory=dict)  # by chat
     decisions: dict[str, str] = field(default_factory=dict)  # by call
     orders: Any = field(default_factory=lambda: itertools.count(1))
+    due: float = 0  # the progress at which the next fault strikes
+    spare_chats: Any = field(default_factory=lambda: threading.Semaphore(0))  # to give a fault something to hit
     faults_are_over: bool = False
 
     @property
@@ -71,8 +74,9 @@ class Desk:
 
     def work(self) -> None:
         for server in itertools.cycle(self._dice.sample(["store", "hosted"], 2)):
-            if self._book.progress >= 1 and self._book.faults_are_over:
-                return
+            while self._book.progress >= self._book.due and not self._book.spare_chats.acquire(timeout=0.1):
+                if self._book.faults_are_over and self._book.progress >= 1:
+                    return
             chat = self.request("support", "conversations", {"servers": [server]}).json()["id"]
             text = " ".join([server, *(str(next(self._book.orders)) for _ in range(CALLS_PER_CHAT))])
             key = {"Idempotency-Key": str(uuid.uuid4())}

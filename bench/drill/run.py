@@ -36,7 +36,7 @@ def drill(folder: Path, deployment: str, writes: int, rounds: int, seed: int, en
             try:
                 faults.strike(rounds, book, lambda: any(each.done() for each in working))
             finally:
-                book.faults_are_over = True
+                book.due, book.faults_are_over = 1, True
             for each in working:
                 each.result()
         ledger.calm()

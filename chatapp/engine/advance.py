@@ -7,6 +7,8 @@ enqueues the next step.
 
 import logging
 
+from django.db import InterfaceError, OperationalError
+
 from chatapp.conversations.models import Call, Turn
 from chatapp.engine import closing, containers, opening, preflight, products, readiness, streaming
 from chatapp.lib.threads import in_thread
@@ -25,6 +27,8 @@ async def advance_turn(turn_id: str) -> None:
                 response, toolset = request.response, request.toolset
                 copied = await products.copy(toolset.model.provider, response, reading.items, toolset.scrubber)
                 await in_thread(closing.close_response, response.pk, toolset, reading, stream.text, copied)
+    except (OperationalError, InterfaceError):
+        raise  # the database is away; the sweep goes on from the rows when it is back
     except Exception:
         logger.exception("turn=%s could not go on", turn_id)
         await in_thread(closing.give_up, turn_id)

@@ -33,10 +33,13 @@ async def idle() -> None:
         await asyncio.wait(list(_tasks.values()))
 
 
-async def stop() -> None:
+async def stop(after: float = 0) -> None:
+    """Start no more jobs, and cancel those that have not ended in this many seconds."""
     global _loop
     _loop = None
     _due.clear()
+    if _tasks:
+        await asyncio.wait(list(_tasks.values()), timeout=after)
     for task in _tasks.values():
         task.cancel()
     await idle()

@@ -4,7 +4,6 @@ import asyncio
 import socket
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any, cast
 
 from django.conf import settings
 from django.core.exceptions import ValidationError
@@ -20,6 +19,7 @@ from chatapp.providers.actions import reset_builtin
 from chatapp.providers.discovery import adopt_environment
 
 NUDGE = "changed"
+DRAIN_SECONDS = 20
 
 
 def migrate() -> None:
@@ -78,18 +78,17 @@ def run(host: str, port: int, announce: Callable[[], None]) -> None:
     """Serve until SIGINT or SIGTERM."""
     # Importing Daphne installs its reactor, which must come before any other use of Twisted's.
     from daphne.endpoints import build_endpoint_description_strings
-    from daphne.server import Server, twisted_loop
-    from twisted.internet import defer, reactor
+    from daphne.server import twisted_loop
 
-    application = import_string(settings.ASGI_APPLICATION)
+    from chatapp.operations.draining import DrainingServer
 
-    def ready() -> None:
-        background = twisted_loop.create_task(_work(announce))
-        cast(Any, reactor).addSystemEventTrigger(
-            "before", "shutdown", lambda: defer.Deferred.fromFuture(twisted_loop.create_task(_wind_down(background)))
-        )
-
-    server = Server(application, build_endpoint_description_strings(host=host, port=port), ready_callable=ready)
+    background: list[asyncio.Task[None]] = []
+    server = DrainingServer(
+        import_string(settings.ASGI_APPLICATION),
+        build_endpoint_description_strings(host=host, port=port),
+        ready_callable=lambda: background.append(twisted_loop.create_task(_work(announce))),
+        wind_down=lambda: _wind_down(background),
+    )
     try:
         server.run()
     finally:
@@ -112,7 +111,8 @@ async def _work(announce: Callable[[], None]) -> None:
         await asyncio.sleep(recovery.SWEEP_SECONDS)
 
 
-async def _wind_down(background: asyncio.Task[None]) -> None:
-    background.cancel()
-    await jobs.stop()
+async def _wind_down(background: list[asyncio.Task[None]]) -> None:
+    await jobs.stop(after=DRAIN_SECONDS)
+    for task in background:
+        task.cancel()
     await relay.checkpoint()
