@@ -1,0 +1,64 @@
+from uuid import UUID, uuid4
+
+from django.db import transaction
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
+
+from chatapp.conversations import actions
+from chatapp.conversations.models import Conversation, Turn
+from chatapp.web import screens
+from chatapp.web.forms.attachments import attachment_ids
+from chatapp.web.requests import Request, done
+
+
+def _own(request: Request, pk: UUID) -> Turn:
+    return get_object_or_404(Turn.objects.visible_to(request.user), pk=pk)
+
+
+def ask_before_withdrawing(request: Request, conversation: Conversation, *, leaves: bool) -> HttpResponse | None:
+    """`leaves` is for a request that goes to another branch. Otherwise it is a new message, from the composer."""
+    if not conversation.head or conversation.state == Turn.State.RUNNING or "withdraw" in request.POST:
+        return None
+    waiting = conversation.head.calls.awaiting_people().prefetch_related("decisions")
+    if not waiting or actions.sent_with(conversation.turns.all(), request.POST.get("key", "")):
+        return None
+    context = {"calls": waiting, "leaves": leaves, "fields": list(request.POST.lists())}
+    return render(request, "chats/withdraw_dialog.html", context, status=202)
+
+
+@require_safe
+def earlier(request: Request, pk: UUID) -> HttpResponse:
+    return render(request, "chats/turns.html", screens.turns_up_to(request.user, _own(request, pk)))
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def edit(request: Request, pk: UUID) -> HttpResponse:
+    if request.method != "POST":
+        return render(request, "chats/editor.html", {"turn": _own(request, pk), "key": uuid4()})
+    with transaction.atomic():
+        turn, given = _own(request, pk), request.POST
+        if question := ask_before_withdrawing(request, turn.conversation, leaves=True):
+            return question
+        actions.edit_message(turn, given.get("text", ""), attachment_ids(given), given.get("key", ""))
+    return done()
+
+
+@require_POST
+@transaction.atomic
+def regenerate(request: Request, pk: UUID) -> HttpResponse:
+    turn = _own(request, pk)
+    if question := ask_before_withdrawing(request, turn.conversation, leaves=True):
+        return question
+    actions.edit_message(turn, turn.text)
+    return done()
+
+
+@require_POST
+@transaction.atomic
+def view(request: Request, pk: UUID) -> HttpResponse:
+    turn = _own(request, pk)
+    if turn.hidden_at and (question := ask_before_withdrawing(request, turn.conversation, leaves=True)):
+        return question
+    actions.view_turn(turn)
+    return done()
