@@ -24,6 +24,7 @@ from chatapp.web.views import (
     servers,
     sign_in,
     tools,
+    turns,
     usage,
 )
 
@@ -38,6 +39,10 @@ urlpatterns = [
     path("chats/<uuid:pk>/settings/", chats.configure, name="configure_chat"),
     path("chats/<uuid:pk>/rename/", chats.rename, name="rename_chat"),
     path("chats/<uuid:pk>/delete/", chats.delete, name="delete_chat"),
+    path("turns/<uuid:pk>/", turns.earlier, name="turns_up_to"),
+    path("turns/<uuid:pk>/edit/", turns.edit, name="edit_turn"),
+    path("turns/<uuid:pk>/regenerate/", turns.regenerate, name="regenerate_turn"),
+    path("turns/<uuid:pk>/view/", turns.view, name="view_turn"),
     path("attachments/", attachments.unsent, name="drafts"),
     path("attachments/<uuid:pk>/", attachments.show, name="attachment"),
     path("attachments/<uuid:pk>/discard/", attachments.discard, name="discard_attachment"),

@@ -16,6 +16,7 @@ from chatapp.api import (
     rules,
     servers,
     sign_in,
+    turns,
     usage,
 )
 from chatapp.api.auth import TokenAuth
@@ -34,6 +35,7 @@ api.add_router("", imports.router)
 api.add_router("", questions.router)
 api.add_router("", offers.router)
 api.add_router("", servers.router)
+api.add_router("", turns.router)
 api.add_router("", usage.router)
 api.add_router("", sign_in.router)
 

@@ -6,7 +6,7 @@ from ninja import Schema
 from pydantic import ConfigDict, Field, StrictBool
 
 from chatapp.api.steps import LinkOut, StepOut, steps_out
-from chatapp.conversations import absences
+from chatapp.conversations import absences, branches
 from chatapp.conversations.models import Attachment, Call, Conversation, Turn
 
 
@@ -94,6 +94,12 @@ class MessageOut(Schema):
     attachments: list[AttachmentOut] = Field([], exclude_if=lambda files: not files)
 
 
+class TurnOut(Schema):
+    id: UUID
+    text: str
+    versions: list[UUID]
+
+
 class ErrorOut(Schema):
     layer: Literal["policy", "tool", "model"]
     message: str
@@ -113,7 +119,9 @@ class ConversationOut(ConversationSummary):
     options: dict[str, Any]
     servers: list[str]
     messages: list[MessageOut]
+    turns: list[TurnOut]
     calls: list[CallOut]
+    hidden_calls: list[CallOut]
     steps: list[StepOut]
     citations: list[LinkOut]
     cut_off: bool
@@ -134,6 +142,7 @@ def conversation_out(conversation: Conversation) -> dict[str, Any]:
     conversation.refresh_from_db()
     summary, last = conversation_summary(conversation), conversation.head
     turns = Turn.objects.whole().leading_to(last)
+    versions = branches.versions(turns)
     failed = last and last.state == Turn.State.FAILED
     return {
         **summary,
@@ -142,6 +151,8 @@ def conversation_out(conversation: Conversation) -> dict[str, Any]:
         "servers": [server.label for server in conversation.servers.all()],
         "messages": [message for turn in turns for message in _messages(turn)],
         "calls": [call_out(call) for turn in turns for each in turn.responses.all() for call in each.calls.all()],
+        "turns": [{"id": turn.pk, "text": turn.text, "versions": versions[turn.parent_id]} for turn in turns],
+        "hidden_calls": [call_out(call) for call in branches.hidden_writes(conversation.pk)],
         **steps_out(turns),
         "cut_off": bool(last and last.is_cut_off),
         "error": {"layer": last.error_layer, "message": last.error_message, "detail": last.error_detail}

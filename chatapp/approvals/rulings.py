@@ -5,9 +5,11 @@ from datetime import datetime
 from typing import Any
 
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from chatapp.approvals import grants
 from chatapp.approvals.facts import versions_of
+from chatapp.conversations import branches
 from chatapp.conversations.models import Call, Requirement
 from chatapp.policy.models import DEFAULT_EXPIRY, Rule
 from chatapp.policy.verdicts import Verdict, judge
@@ -57,6 +59,8 @@ def _obstacle(call: Call) -> str:
         return "its requester's account is closed"
     if not turn or not (turn.model or call.by_hand):
         return "its chat or model was removed"
+    if turn.hidden_at:
+        return "the chat moved to another version"
     if not server or not Server.objects.usable_by(requester).filter(pk=server.pk).exists():
         return "its server is no longer available"
     if not turn.conversation.servers.filter(pk=server.pk).exists():
@@ -98,9 +102,9 @@ def _follow(call: Call, verdict: Verdict) -> Ruling:
     if verdict.effect == Rule.Effect.DENY:
         return Ruling(State.BLOCKED, f"Blocked by the rule “{verdict.rules[0].name}”.")
 
-    in_doubt = Call.objects.in_doubt().filter(fingerprint=call.fingerprint).exclude(pk=call.pk).exists()
+    repeat = _why_a_repeat(call)
     # A call that was put to a person is never sent just because a rule was loosened.
-    if verdict.effect == Rule.Effect.ALLOW and not in_doubt and not call.requirements.exists():
+    if verdict.effect == Rule.Effect.ALLOW and not repeat and not call.requirements.exists():
         return Ruling(State.APPROVED, f"Allowed by the rule “{verdict.rules[0].name}”.")
 
     asking = verdict.rules if verdict.effect == Rule.Effect.ASK else []
@@ -110,8 +114,8 @@ def _follow(call: Call, verdict: Verdict) -> Ruling:
 
     required = [_requirement(call, rule) for rule in asking] or [Requirement(call=call)]
     ruling = Ruling(State.PENDING, "", _count_votes(call, required), expires_at)
-    if in_doubt:
-        ruling.note = "An identical call may already have run: its outcome is unknown."
+    if repeat:
+        ruling.note = repeat
     elif not verdict.doubts and _may_rest_on_a_grant(call, required) and (grant := grants.standing_in(call, required)):
         for requirement in required:
             requirement.received |= grant.covers(requirement)
@@ -123,6 +127,15 @@ def _follow(call: Call, verdict: Verdict) -> Ruling:
             f"{ruling.note} {short.group_name} has too few people who may approve it; an admin can add more.".strip()
         )
     return ruling
+
+
+def _why_a_repeat(call: Call) -> str:
+    """A call that would do again what its model cannot see was done needs a person, whatever allows it."""
+    if Call.objects.in_doubt().filter(fingerprint=call.fingerprint).exclude(pk=call.pk).exists():
+        return "An identical call may already have run: its outcome is unknown."
+    if branches.hidden_writes(call.chat_id).filter(fingerprint=call.fingerprint).exists():
+        return _("An identical call already ran in another version of this chat. This would do it again.")
+    return ""
 
 
 def _may_rest_on_a_grant(call: Call, required: list[Requirement]) -> bool:

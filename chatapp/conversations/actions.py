@@ -2,14 +2,16 @@ from collections.abc import Iterable
 from uuid import UUID
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.text import Truncator
+from django.utils.translation import gettext as _
 
 from chatapp import jobs, live
 from chatapp.accounts.models import User
 from chatapp.audit.actions import record
-from chatapp.conversations import attachments, calls, drafts, questions, turns
-from chatapp.conversations.models import Call, Conversation, Turn
+from chatapp.conversations import attachments, branches, calls, drafts, questions, turns
+from chatapp.conversations.models import Attachment, Call, Conversation, Turn
 from chatapp.conversations.options import Options
 from chatapp.lib.digest import digest
 from chatapp.lib.errors import Conflict, Refused
@@ -22,6 +24,8 @@ from chatapp.usage import budgets
 LONGEST_MESSAGE = 200_000
 LONGEST_INSTRUCTIONS = 50_000
 LONGEST_TITLE = 200
+LONGEST_KEY = 255
+_LEFT = "Withdrawn: the chat moved to another version."
 
 
 def usual_servers(user: User) -> list[Server]:
@@ -88,17 +92,67 @@ def delete_conversation(conversation: Conversation) -> None:
 
 
 @transaction.atomic
-def send_message(conversation: Conversation, text: str, attachment_ids: Iterable[UUID] = ()) -> Turn:
-    files = attachments.own_drafts(conversation.owner, attachment_ids)
-    text = tidy(text, "The message", LONGEST_MESSAGE, required=not files)
+def send_message(conversation: Conversation, text: str, attachment_ids: Iterable[UUID] = (), key: str = "") -> Turn:
+    if sent := already_sent(conversation.turns.all(), key, text):
+        return sent
+    return _start_turn(conversation, text, attachments.own_drafts(conversation.owner, attachment_ids), key)
+
+
+@transaction.atomic
+def edit_message(turn: Turn, text: str, attachment_ids: Iterable[UUID] | None = None, key: str = "") -> Turn:
+    """Start a branch beside this turn. With the turn's own text and files, that regenerates its answer."""
+    if sent := already_sent(turn.conversation.turns.all(), key, text):
+        return sent
+    if turn.by_hand:
+        raise Refused(_("A call that was made by hand has no message to send again."))
+    if Turn.objects.filter(pk=turn.pk).exclude(hidden_at=None).exists():
+        raise Conflict(_("Another version of this message is in view now."))
+    return _start_turn(turn.conversation, text, attachments.for_new_version(turn, attachment_ids), key, beside=turn)
+
+
+@transaction.atomic
+def view_turn(turn: Turn) -> None:
+    """Step to this turn's branch."""
+    if Turn.objects.filter(pk=turn.pk, hidden_at=None).exists():
+        return
+    conversation = turn.conversation
+    _check_at_rest(conversation)
+    _end_last_turn(conversation, _LEFT)
+    conversation.head_id = branches.bring_into_view(turn)
+    conversation.save(update_fields=["head"])
+    record("turn.viewed", turn, conversation.owner, conversation=str(conversation.pk))
+    turns.announce(turn)
+    _changed(conversation)
+
+
+def already_sent(among: QuerySet[Turn], key: str, text: str) -> Turn | None:
+    """The turn that an earlier request with this idempotency key made."""
+    key = tidy(key, _("The idempotency key"), LONGEST_KEY)
+    turn = among.filter(key=key).first() if key else None
+    if turn and turn.text != tidy(text, "The message", LONGEST_MESSAGE):
+        raise Conflict(_("Another message was already sent with this idempotency key."))
+    return turn
+
+
+def _check_at_rest(conversation: Conversation) -> None:
     conversation.refresh_from_db()
     if conversation.state == Turn.State.RUNNING:
         raise Conflict("The answer to your last message is still coming. Wait for it, or stop it.")
+
+
+def _start_turn(
+    conversation: Conversation, text: str, files: list[Attachment], key: str, beside: Turn | None = None
+) -> Turn:
+    text = tidy(text, "The message", LONGEST_MESSAGE, required=not files)
+    _check_at_rest(conversation)
     model = _model_for(conversation)
     drafts.check_readable(model, conversation.options, files)
     budgets.check(conversation.owner, model)
-    _end_last_turn(conversation, "Withdrawn by a new message.")
-    turn = Turn.objects.create(conversation=conversation, parent=conversation.head, text=text, model=model)
+    _end_last_turn(conversation, _LEFT if beside else "Withdrawn by a new message.")
+    if beside:
+        branches.hide_from(conversation, beside.depth)
+    parent, key = beside.parent if beside else conversation.head, tidy(key, _("The idempotency key"), LONGEST_KEY)
+    turn = Turn.objects.create(conversation=conversation, parent=parent, text=text, key=key, model=model)
     attachments.send_with(turn, files)
     drafts.note_losses(turn, is_new_model=turn.parent is not None and turn.parent.model != model)
     conversation.head, conversation.model, conversation.updated_at = turn, model, timezone.now()

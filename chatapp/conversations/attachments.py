@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterable
 from datetime import timedelta
 from typing import Any
-from uuid import UUID
+from uuid import UUID, uuid4
 
 from django.core.files.base import ContentFile
 from django.db import transaction
@@ -93,6 +93,20 @@ def own_drafts(owner: User, ids: Iterable[UUID]) -> list[Attachment]:
     if len(drafts) < len(wanted):
         raise Refused("An attachment was already sent, or is no longer there. Remove it and attach it again.")
     return drafts
+
+
+def for_new_version(turn: Turn, ids: Iterable[UUID] | None) -> list[Attachment]:
+    """Drafts of these files, each the turn's or a draft already, or of all the turn's. Raises Refused."""
+    sent = list(turn.attachments.all())
+    wanted = {file.pk for file in sent} if ids is None else set(ids)
+    for file in sent:
+        if file.pk in wanted:
+            # Both rows name one stored file. Neither is deleted before their chat is.
+            wanted.remove(file.pk)
+            file.pk, file.conversation, file.turn, file.is_withheld = uuid4(), None, None, False
+            file.save(force_insert=True)
+            wanted.add(file.pk)
+    return own_drafts(turn.conversation.owner, wanted)
 
 
 def send_with(turn: Turn, drafts: list[Attachment]) -> None:

@@ -1,9 +1,10 @@
 """A chat's turns are a tree. One path through it is in view; the other turns have a `hidden_at`."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from uuid import UUID
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from chatapp.conversations.models import Call, Conversation, Turn
@@ -37,7 +38,7 @@ def bring_into_view(turn: Turn) -> UUID:
     return last
 
 
-def _up_from(pk: UUID, parents: dict[UUID, UUID | None]) -> list[UUID]:
+def _up_from(pk: UUID, parents: Mapping[UUID, UUID | None]) -> list[UUID]:
     """A hidden turn and its hidden forebears."""
     path = [pk]
     while (parent := parents[path[-1]]) and parent in parents:
@@ -59,7 +60,9 @@ def versions(turns: list[Turn]) -> dict[UUID | None, list[UUID]]:
 def hidden_writes(chat_id: UUID | None) -> QuerySet[Call]:
     """Calls that ran, or may have, out of view. Only a tool that then claimed to be read-only is taken for harmless."""
     reads = Tool.objects.filter(
-        Q(server=OuterRef("server"), name=OuterRef("tool"), changed_at__lte=OuterRef("created_at")),
+        server=OuterRef("server"),
+        name=OuterRef("tool"),
+        changed_at__lte=OuterRef("created_at"),
         annotations__readOnlyHint=True,
     )
     hidden = Call.objects.filter(chat_id=chat_id, state__in=MAY_HAVE_RUN, turn__hidden_at__isnull=False)

@@ -67,7 +67,7 @@ def note_losses(turn: Turn, *, is_new_model: bool) -> None:
     """Say what the model does not get in full: of this message's files or, if it is new to the chat, of all."""
     assert turn.model
     model, provider = turn.model.name, turn.model.provider
-    sent = Attachment.objects.filter(conversation=turn.conversation_id).exclude(turn=None)
+    sent = Attachment.objects.of_chat(turn.conversation_id).exclude(turn=None)
     for file in sent if is_new_model else sent.filter(turn=turn):
         if file.is_text or file.is_data or file.can_be_seen_by(provider):
             continue

@@ -12,6 +12,7 @@ from django.template.loader import render_to_string
 from django.utils.html import format_html
 
 from chatapp.accounts.models import User
+from chatapp.conversations import branches
 from chatapp.conversations.models import Call, Conversation
 from chatapp.live import topics
 from chatapp.web import queue_screen, screens
@@ -76,9 +77,13 @@ class LivePage:
         return Update(html, self._topics(user, conversation), self._stream)
 
     def _thread(self, user: User, conversation: Conversation, only: set[str] | None) -> list[Any]:
-        if conversation.head_id != self._head:
+        changed = list(branches.in_view(conversation).filter(pk__in=only or ()))
+        # What a turn out of view did is shown where its branch forks off.
+        if only is None or conversation.head_id != self._head or len(changed) < len(only):
             self._head, only = conversation.head_id, None
-        context = screens.thread(user, conversation, only)
+            context = screens.thread(user, conversation)
+        else:
+            context = screens.turns_shown(user, conversation, changed)
         for shown in context["turns"]:
             if shown.is_last:
                 self._stream = (shown.turn.pk, shown.stream) if shown.stream else None

@@ -1,5 +1,6 @@
 """What each part of a page shows. Views and the socket both ask here, so a live page equals a reloaded one."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
@@ -9,20 +10,21 @@ from django.utils import timezone
 
 from chatapp.accounts.models import User
 from chatapp.approvals import queue as approvals
-from chatapp.conversations import absences
+from chatapp.conversations import absences, branches
 from chatapp.conversations.actions import usual_servers
 from chatapp.conversations.instructions import DEFAULT_INSTRUCTIONS
 from chatapp.conversations.models import Absence, Call, Conversation, Turn
 from chatapp.providers.kinds import BUILTIN
 from chatapp.providers.models import ChatModel, Provider
 from chatapp.servers.models import Controls, Server
-from chatapp.web import parts
+from chatapp.web import forks, parts
 from chatapp.web.cards import Card
 from chatapp.web.forms.options import OptionsForm
 from chatapp.web.parts import Part
 
 Context = dict[str, Any]
 SIDEBAR_CHATS = 40
+TURNS_AT_ONCE = 20
 
 
 def sidebar_chats(user: User) -> Context:
@@ -82,6 +84,11 @@ class ShownTurn:
     turn: Turn
     parts: list[Part]
     is_last: bool
+    fork: forks.Fork
+
+    @property
+    def answer(self) -> str:
+        return "\n\n".join(part.text.strip() for part in self.parts if part.text)
 
     @property
     def stream(self) -> str | None:
@@ -97,18 +104,25 @@ class ShownTurn:
         return self.turn.state == Turn.State.RUNNING and not busy
 
 
-def thread(user: User, conversation: Conversation, only: set[str] | None = None) -> Context:
-    turns = Turn.objects.whole()
-    if only is None:
-        shown = turns.leading_to(conversation.head)
-    else:
-        shown = list(turns.filter(conversation=conversation, pk__in=only))
-    calls = [call for turn in shown for response in turn.responses.all() for call in response.calls.all()]
+def thread(user: User, conversation: Conversation) -> Context:
+    """The newest turns of the branch in view."""
+    return turns_shown(user, conversation, branches.in_view(conversation)[:TURNS_AT_ONCE])
+
+
+def turns_up_to(user: User, last: Turn) -> Context:
+    earlier = branches.in_view(last.conversation).filter(depth__lte=last.depth)
+    return turns_shown(user, last.conversation, earlier[:TURNS_AT_ONCE])
+
+
+def turns_shown(user: User, conversation: Conversation, newest_first: Iterable[Turn]) -> Context:
+    turns = list(newest_first)[::-1]
+    calls = [call for turn in turns for response in turn.responses.all() for call in response.calls.all()]
     cards = {card.call.item_id: card for card in Card.for_calls(calls, user)}
-    copies = parts.produced_in(conversation)
+    copies, fork_of = parts.produced_in(conversation), forks.of_turns(turns, user)
     return {
         "conversation": conversation,
         "turns": [
-            ShownTurn(turn, parts.of_turn(turn, cards, copies), turn.pk == conversation.head_id) for turn in shown
+            ShownTurn(turn, parts.of_turn(turn, cards, copies), turn.pk == conversation.head_id, fork_of[turn.pk])
+            for turn in turns
         ],
     }

@@ -52,6 +52,13 @@ ROUTES = {
         f"chats/<pk>/{verb}/": Route("chat", POST=OWNER, body={"text": "Hello", "title": "Mine", "withdraw": "yes"})
         for verb in ("messages", "stop", "retry", "settings", "rename", "delete")
     },
+    "turns/<pk>/": Route("turn", GET=OWNER),
+    "turns/<pk>/edit/": Route("turn", GET=OWNER, POST=OWNER, body={"text": "Hello", "withdraw": "yes"}),
+    **{f"turns/<pk>/{verb}/": Route("turn", POST=OWNER, body={"withdraw": "yes"}) for verb in ("regenerate", "view")},
+    **{
+        f"api/v1/turns/<pk>/{verb}": Route("turn", POST=with_token(404), body={"text": "Hello"})
+        for verb in ("edit", "regenerate", "view")
+    },
     "attachments/<pk>/": Route("attachment", GET=OWNER),
     "attachments/": Route(GET=signed_in(200), POST=signed_in(422)),
     "attachments/<pk>/discard/": Route("attachment", POST=OWNER),

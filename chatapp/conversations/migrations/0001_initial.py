@@ -228,7 +228,10 @@ class Migration(migrations.Migration):
             name="Turn",
             fields=[
                 ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
+                ("depth", models.PositiveIntegerField(default=0)),
+                ("hidden_at", models.DateTimeField(null=True)),
                 ("text", models.TextField()),
+                ("key", models.CharField(blank=True, db_index=True, max_length=255)),
                 ("by_hand", models.BooleanField(default=False)),
                 (
                     "state",

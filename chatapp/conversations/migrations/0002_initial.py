@@ -286,6 +286,14 @@ class Migration(migrations.Migration):
                 on_delete=django.db.models.deletion.CASCADE, related_name="uploads", to="conversations.attachment"
             ),
         ),
+        migrations.AddIndex(
+            model_name="turn",
+            index=models.Index(fields=["conversation", "depth"], name="conversatio_convers_07330a_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="turn",
+            index=models.Index(fields=["conversation", "hidden_at", "depth"], name="conversatio_convers_20c498_idx"),
+        ),
         migrations.AddConstraint(
             model_name="response",
             constraint=models.UniqueConstraint(

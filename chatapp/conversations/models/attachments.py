@@ -26,7 +26,9 @@ class AttachmentQuerySet(models.QuerySet["Attachment"]):
         )
 
     def of_chat(self, chat_id: uuid.UUID) -> "AttachmentQuerySet":
-        return self.filter(models.Q(conversation=chat_id) | models.Q(call__in=Call.objects.filter(chat_id=chat_id)))
+        """Without the messages and calls of branches that are out of view."""
+        calls = Call.objects.filter(chat_id=chat_id, turn__hidden_at=None)
+        return self.filter(models.Q(conversation=chat_id, turn__hidden_at=None) | models.Q(call__in=calls))
 
     def drafts(self) -> "AttachmentQuerySet":
         return self.filter(conversation=None, call=None)

@@ -1,5 +1,6 @@
 import re
 import uuid
+from typing import Any
 
 from django.db import models
 from django.urls import reverse
@@ -69,6 +70,9 @@ class Conversation(models.Model):
 
 
 class TurnQuerySet(models.QuerySet["Turn"]):
+    def visible_to(self, user: User) -> "TurnQuerySet":
+        return self.filter(conversation__owner=user).select_related("conversation__head")
+
     def whole(self) -> "TurnQuerySet":
         return self.select_related("model__provider").prefetch_related(
             "attachments", "responses__items", "responses__calls__report"
@@ -102,7 +106,10 @@ class Turn(models.Model):
     conversation = models.ForeignKey(Conversation, on_delete=models.CASCADE, related_name="turns")
     # Turns only go with their conversation, and a cascade down this chain would recurse once per turn.
     parent = models.ForeignKey("self", null=True, on_delete=models.DO_NOTHING, related_name="children")
+    depth = models.PositiveIntegerField(default=0)  # how many turns lead to it
+    hidden_at = models.DateTimeField(null=True)  # when another branch last took its place; null while it is in view
     text = models.TextField()
+    key = models.CharField(max_length=255, blank=True, db_index=True)  # its sender's: the same key is the same message
     model = models.ForeignKey(ChatModel, null=True, on_delete=models.SET_NULL, related_name="+")
     by_hand = models.BooleanField(default=False)  # it holds one call that its owner made, and asks no model
     state = models.CharField(max_length=10, choices=State, default=State.RUNNING, db_index=True)
@@ -114,8 +121,19 @@ class Turn(models.Model):
 
     objects = TurnQuerySet.as_manager()
 
+    class Meta:
+        indexes = [
+            models.Index(fields=["conversation", "depth"]),
+            models.Index(fields=["conversation", "hidden_at", "depth"]),
+        ]
+
     def __str__(self) -> str:
         return f"Turn {self.pk}"
+
+    def save(self, *args: Any, **options: Any) -> None:
+        if self._state.adding and self.parent:
+            self.depth = self.parent.depth + 1
+        super().save(*args, **options)
 
     @property
     def is_open(self) -> bool:

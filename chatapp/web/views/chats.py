@@ -8,11 +8,12 @@ from django.views.decorators.http import require_POST, require_safe
 from django_htmx.http import HttpResponseClientRedirect
 
 from chatapp.conversations import actions
-from chatapp.conversations.models import Conversation
+from chatapp.conversations.models import Conversation, Turn
 from chatapp.web import screens
 from chatapp.web.forms.attachments import attachment_ids
 from chatapp.web.forms.chats import read_settings
 from chatapp.web.requests import Request, done
+from chatapp.web.views.turns import ask_before_withdrawing
 
 
 def _own(request: Request, pk: UUID) -> Conversation:
@@ -43,20 +44,21 @@ def show(request: Request, pk: UUID) -> HttpResponse:
 @require_POST
 @transaction.atomic
 def start(request: Request) -> HttpResponse:
-    conversation = actions.create_conversation(request.user, *read_settings(request.user, request.POST))
-    actions.send_message(conversation, request.POST.get("text", ""), attachment_ids(request.POST))
-    return HttpResponseClientRedirect(conversation.get_absolute_url())
+    text, key = request.POST.get("text", ""), request.POST.get("key", "")
+    turn = actions.already_sent(Turn.objects.visible_to(request.user), key, text)
+    if not turn:
+        conversation = actions.create_conversation(request.user, *read_settings(request.user, request.POST))
+        turn = actions.send_message(conversation, text, attachment_ids(request.POST), key)
+    return HttpResponseClientRedirect(turn.conversation.get_absolute_url())
 
 
 @require_POST
 @transaction.atomic
 def send(request: Request, pk: UUID) -> HttpResponse:
-    conversation = _own(request, pk)
-    if conversation.head and "withdraw" not in request.POST:
-        waiting = conversation.head.calls.unsent().prefetch_related("decisions")
-        if waiting and conversation.state != "running":
-            return render(request, "chats/withdraw_dialog.html", {"calls": waiting}, status=202)
-    actions.send_message(conversation, request.POST.get("text", ""), attachment_ids(request.POST))
+    conversation, given = _own(request, pk), request.POST
+    if question := ask_before_withdrawing(request, conversation, leaves=False):
+        return question
+    actions.send_message(conversation, given.get("text", ""), attachment_ids(given), given.get("key", ""))
     return done()
 
 

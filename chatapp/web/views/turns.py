@@ -6,7 +6,7 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from chatapp.conversations import actions
-from chatapp.conversations.models import Conversation, Turn
+from chatapp.conversations.models import Call, Conversation, Turn
 from chatapp.web import screens
 from chatapp.web.forms.attachments import attachment_ids
 from chatapp.web.requests import Request, done
@@ -20,10 +20,11 @@ def ask_before_withdrawing(request: Request, conversation: Conversation, *, leav
     """`leaves` is for a request that goes to another branch. Otherwise it is a new message, from the composer."""
     if not conversation.head or conversation.state == Turn.State.RUNNING or "withdraw" in request.POST:
         return None
-    waiting = conversation.head.calls.awaiting_people().prefetch_related("decisions")
-    if not waiting or actions.sent_with(conversation.turns.all(), request.POST.get("key", "")):
+    given, states = request.POST, [*Call.UNSENT, Call.State.NEEDS_INPUT]
+    waiting = conversation.head.calls.filter(state__in=states).prefetch_related("decisions")
+    if not waiting or actions.already_sent(conversation.turns.all(), given.get("key", ""), given.get("text", "")):
         return None
-    context = {"calls": waiting, "leaves": leaves, "fields": list(request.POST.lists())}
+    context = {"calls": waiting, "leaves": leaves, "fields": list(given.lists())}
     return render(request, "chats/withdraw_dialog.html", context, status=202)
 
 
