@@ -85,7 +85,7 @@ def delete(request: ApiRequest, pk: UUID) -> Any:
 @router.post("/{uuid:pk}/messages", response={202: ConversationOut})
 def send(request: ApiRequest, pk: UUID, body: schemas.NewMessage) -> Any:
     conversation = _own(request, pk)
-    actions.send_message(conversation, body.text, key=request.headers.get("Idempotency-Key", ""))
+    actions.send_message(conversation, body.text, body.attachments, key=request.headers.get("Idempotency-Key", ""))
     return Status(202, conversation_out(conversation))
 
 

@@ -28,6 +28,7 @@ class ConversationChange(NewConversation):
 
 class NewMessage(Body):
     text: str
+    attachments: list[UUID] = []
 
 
 class NewDecision(Body):

@@ -87,32 +87,33 @@ def add_drafts(owner: User, files: list[File]) -> list[Attachment]:
 
 def own_drafts(owner: User, ids: Iterable[UUID]) -> list[Attachment]:
     """The attachments for a message. Raises Refused."""
-    wanted = set(ids)
+    wanted = list(dict.fromkeys(ids))
     check_count(len(wanted))
     drafts = list(Attachment.objects.drafts().filter(owner=owner, pk__in=wanted))
     if len(drafts) < len(wanted):
         raise Refused("An attachment was already sent, or is no longer there. Remove it and attach it again.")
-    return drafts
+    return sorted(drafts, key=lambda draft: wanted.index(draft.pk))
 
 
 def for_new_version(turn: Turn, ids: Iterable[UUID] | None) -> list[Attachment]:
     """Drafts of these files, each the turn's or a draft already, or of all the turn's. Raises Refused."""
     sent = list(turn.attachments.all())
-    wanted = {file.pk for file in sent} if ids is None else set(ids)
+    wanted = [file.pk for file in sent] if ids is None else list(dict.fromkeys(ids))
     for file in sent:
         if file.pk in wanted:
             # Both rows name one stored file. Neither is deleted before their chat is.
-            wanted.remove(file.pk)
+            position = wanted.index(file.pk)
             file.pk, file.conversation, file.turn, file.is_withheld = uuid4(), None, None, False
             file.save(force_insert=True)
-            wanted.add(file.pk)
+            wanted[position] = file.pk
     return own_drafts(turn.conversation.owner, wanted)
 
 
 def send_with(turn: Turn, drafts: list[Attachment]) -> None:
-    for draft in drafts:
+    for position, draft in enumerate(drafts):
         draft.conversation_id, draft.turn = turn.conversation_id, turn
-        draft.save(update_fields=["conversation", "turn"])
+        draft.created_at = turn.created_at + timedelta(microseconds=position)  # uploads finish in any order
+        draft.save(update_fields=["conversation", "turn", "created_at"])
         record("attachment.sent", draft, turn.conversation.owner, turn=str(turn.pk))
 
 

@@ -33,8 +33,10 @@ class File:
     @classmethod
     def of_upload(cls, name: str, data: bytes) -> "File":
         """A browser's type says little: Windows calls a CSV file an Excel workbook."""
-        found = chardet.detect(data, max_bytes=len(data), include_encodings=_ENCODINGS, no_match_encoding=None)
-        if not (encoding := found["encoding"]) or data.startswith(b"%PDF-"):
+        found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS, no_match_encoding=None)
+        # It takes a table that begins with "BMI" for a bitmap, but hardly any binary file lacks a NUL.
+        encoding = found["encoding"] or ("" if b"\0" in data else "utf-8")
+        if not encoding or data.startswith(b"%PDF-"):
             return replace(cls.of(name, "", data), text=None)
         text = storable(re.sub("\r\n?", "\n", data.decode(encoding, errors="replace")))
         file = cls.of_text(name, mimetypes.guess_type(name)[0] or "", text)

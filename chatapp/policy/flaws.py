@@ -11,6 +11,7 @@ from chatapp.policy.models import Rule
 from chatapp.policy.verdicts import covers, covers_tool
 from chatapp.providers.kinds import HOSTED_TOOLS
 from chatapp.servers.models import Server, Tool
+from chatapp.servers.offers import Kind
 
 _SAMPLES: dict[str, Any] = {"string": "1", "integer": 1, "number": 1.5, "boolean": True, "array": [], "object": {}}
 
@@ -25,7 +26,7 @@ def flaws(rule: Rule, others: list[Rule]) -> list[str]:
     known = known_tools(rule)
     tools = [tool for tool in known if covers_tool(rule, tool.name)]
     found = []
-    if known and not tools:
+    if known and not tools and not any(covers_tool(rule, kind.method) for kind in Kind):
         found.append(f"No tool of {rule.server or 'a shared server'} matches “{rule.tool}”.")
     if rule.when and conditions.never_holds(rule.when):
         found.append("The condition never holds.")

@@ -89,6 +89,7 @@ def test_files_are_chosen_pasted_and_dropped_and_survive_a_reload(site, support)
     composer(support).press("Enter")
     until_idle(until_in_chat(support))
     expect(support.locator(".sent > *")).to_have_count(3)
+    expect(support.locator("h1")).to_have_text("sales.csv")
     assert ["tea,3" in site.told(), b64(PNG) in site.told(), "Not this one" in site.told()] == [True, True, False]
 
     choose(support, {"more.txt": b"One more"})

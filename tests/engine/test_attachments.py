@@ -77,6 +77,7 @@ def test_text_reads_the_same_however_it_was_saved(saved):
 
 def test_a_files_bytes_say_what_it_is_and_not_its_name():
     assert File.of_upload("notes.txt", PNG).media_type == "image/png"
+    assert File.of_upload("patients.csv", b"BMI,age\n22,40\n").media_type == "text/csv"
     assert File.of_upload("photo.png", b"<script>").media_type == "text/plain"
     assert File.of_upload("photo.png", WORKBOOK).media_type == "application/octet-stream"
     assert File.of_upload("a\u202egnp.exe", WORKBOOK).name == "a u202egnp.exe"

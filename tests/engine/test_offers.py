@@ -99,6 +99,7 @@ def test_a_server_limited_to_some_tools_gives_only_the_resources_that_a_rule_all
     )
     assert [take(direct, "resources", uri).status_code for uri in ("docs://policy.md", "orders://7")] == [201, 403]
     assert direct.ledger.reads == ["policy"]
+    assert [rule["warnings"] for rule in direct.admin.get("rules")["items"] if rule["name"] == "Docs"] == [[]]
 
 
 def test_the_kill_switch_and_a_missing_sign_in_keep_the_server_untouched(direct):
