@@ -1,14 +1,20 @@
 import secrets
 from collections.abc import Iterable
+from datetime import timedelta
 
 from django.contrib.auth.models import Group
 from django.db import transaction
+from django.utils import timezone
 
 from chatapp import jobs, live
-from chatapp.accounts.models import Token, User
+from chatapp.accounts import two_factor
+from chatapp.accounts.models import Scope, SecondFactor, Token, User, hash_of
 from chatapp.audit.actions import record
-from chatapp.lib.errors import Conflict
+from chatapp.lib.errors import Conflict, Forbidden, Refused
+from chatapp.lib.text import reveal, tidy
 from chatapp.live import topics
+
+MOST_TOKENS = 50
 
 
 @transaction.atomic
@@ -80,13 +86,55 @@ def delete_group(group: Group, actor: User) -> None:
 
 @transaction.atomic
 def create_token(user: User) -> str:
+    """For the operator: a token that can do all that this person can."""
+    factor = SecondFactor.objects.filter(user=user).values_list("pk", flat=True).first()
+    return _issue(Token(user=user, name="sayso token", scopes=Scope.values, factor_id=factor), None)
+
+
+@transaction.atomic
+def create_own_token(user: User, name: str, scopes: list[str], life: timedelta | None) -> str:
+    two_factor.check_proven(user)
+    if user.tokens.count() >= MOST_TOKENS:
+        raise Refused(f"You can have at most {MOST_TOKENS} tokens. Revoke one first.")
+    token = Token(user=user, scopes=[scope for scope in Scope.values if scope in scopes])
+    token.name = tidy(reveal(" ".join(name.split())), "The name", 60, required=True)
+    token.factor_id = user.proven_factor_id if two_factor.is_proven(user) else None
+    token.expires_at = timezone.now() + life if life else None
+    return _issue(token, user)
+
+
+def _issue(token: Token, actor: User | None) -> str:
     secret = f"sayso_{secrets.token_urlsafe(32)}"
-    record("token.created", Token.objects.create(user=user, sha256=Token.hash(secret)), user=user.pk)
+    token.sha256 = hash_of(secret)
+    token.save()
+    record("token.created", token, actor, user=token.user_id, scopes=token.scopes)
     return secret
+
+
+def bearer_of(secret: str) -> User | None:
+    """The person whom this token acts as, if it still works."""
+    token = Token.objects.select_related("user").filter(sha256=hash_of(secret), user__is_active=True).first()
+    if not token or token.is_expired:
+        return None
+    # The page shows only the day, so most requests need no write.
+    if not token.used_at or token.used_at.date() != timezone.now().date():
+        Token.objects.filter(pk=token.pk).update(used_at=timezone.now())
+    token.user.api_token, token.user.proven_factor_id = token, token.factor_id
+    return token.user
+
+
+def check_scope(user: User, scope: Scope) -> None:
+    if user.api_token and scope not in user.api_token.scopes:
+        raise Forbidden(f"This token lacks the scope “{scope}”. Create one that has it, on your account page.")
+
+
+@transaction.atomic
+def revoke_token(token: Token, actor: User) -> None:
+    record("token.revoked", token, actor, user=token.user_id)
+    token.delete()
 
 
 @transaction.atomic
 def revoke_tokens(user: User, actor: User) -> None:
     for token in user.tokens.all():
-        record("token.revoked", token, actor, user=user.pk)
-        token.delete()
+        revoke_token(token, actor)

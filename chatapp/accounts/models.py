@@ -4,8 +4,10 @@ from typing import Any
 from django.contrib.auth import models as auth
 from django.db import models
 from django.db.models.functions import Lower
+from django.utils import timezone
 
 from chatapp.audit.actions import record
+from chatapp.lib.encryption import SecretField
 
 
 class UserManager(auth.UserManager["User"]):
@@ -25,6 +27,11 @@ class User(auth.AbstractUser):
         default=False,
         help_text="Lets this person's own servers be on this machine or its private network. Admins always may.",
     )
+    from_sso = models.BooleanField(default=False, editable=False)  # so its name was chosen outside Sayso
+
+    # How the request that loaded this person showed that it is them. Loaded in any other way, they have shown nothing.
+    api_token: "Token | None" = None
+    proven_factor_id: int | None = None
 
     objects = UserManager()  # type: ignore[misc]
 
@@ -46,16 +53,95 @@ class User(auth.AbstractUser):
         return self.is_admin or self.private_addresses
 
 
+def hash_of(secret: str) -> str:
+    """For secrets that we made, which are too long to guess."""
+    return hashlib.sha256(secret.encode()).hexdigest()
+
+
+class SecondFactor(models.Model):
+    """A person's authenticator app (TOTP) and recovery codes."""
+
+    user = models.OneToOneField(User, on_delete=models.CASCADE, related_name="+")
+    secret = SecretField()
+    recovery_codes = SecretField(default=list)  # those not yet used
+    last_step = models.BigIntegerField(default=0)  # of the last code that was accepted, so that none works twice
+
+    def __str__(self) -> str:
+        return f"Second factor {self.pk}"
+
+
+class SignInPolicy(models.Model):
+    """There is at most one row."""
+
+    reviewers_need_second_factor = models.BooleanField(default=False)
+
+    def __str__(self) -> str:
+        return "Sign-in policy"
+
+
+class Scope(models.TextChoices):
+    READ = "read", "Read everything that you can see"
+    CHAT = "chat", "Start and change chats, send messages and files, and run tools by hand"
+    DECIDE = "decide", "Approve, deny and settle calls"
+    MANAGE = "manage", "Change anything else that you can, such as servers"
+
+
 class Token(models.Model):
     """An API token. Only its hash is kept."""
 
     user = models.ForeignKey(User, on_delete=models.CASCADE, related_name="tokens")
+    name = models.CharField(max_length=60)
+    scopes = models.JSONField(default=list)
     sha256 = models.CharField(max_length=64, unique=True)
+    # What its maker had proven. The token stands in for a code only while that authenticator is in use.
+    factor = models.ForeignKey(SecondFactor, null=True, on_delete=models.SET_NULL, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
+    expires_at = models.DateTimeField(null=True)
+    used_at = models.DateTimeField(null=True)
+
+    class Meta:
+        ordering = ["-id"]
 
     def __str__(self) -> str:
-        return f"Token {self.pk}"
+        return self.name
 
-    @staticmethod
-    def hash(secret: str) -> str:
-        return hashlib.sha256(secret.encode()).hexdigest()
+    @property
+    def is_expired(self) -> bool:
+        return self.expires_at is not None and self.expires_at <= timezone.now()
+
+
+class InvitationQuerySet(models.QuerySet["Invitation"]):
+    def open(self) -> "InvitationQuerySet":
+        """Someone who is no longer an admin has no way back in through a link that they kept."""
+        return self.filter(expires_at__gt=timezone.now(), invited_by__is_superuser=True, invited_by__is_active=True)
+
+
+class Invitation(models.Model):
+    """A link that makes one account. Only its hash is kept."""
+
+    email = models.EmailField(blank=True)
+    groups = models.ManyToManyField(auth.Group, blank=True, related_name="+")
+    invited_by = models.ForeignKey(User, on_delete=models.CASCADE, related_name="+")
+    sha256 = models.CharField(max_length=64, unique=True)
+    expires_at = models.DateTimeField()
+
+    objects = InvitationQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["-id"]
+
+    def __str__(self) -> str:
+        return self.email or "Whoever has the link"
+
+
+class Use(models.Model):
+    """One use of something that is rate limited, for as long as it counts."""
+
+    key = models.CharField(max_length=64)
+    expires_at = models.DateTimeField(db_index=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["key", "expires_at"])]
+
+    def __str__(self) -> str:
+        return self.key

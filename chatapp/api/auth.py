@@ -1,13 +1,32 @@
+import re
+
 from django.http import HttpRequest
 from ninja.security import HttpBearer
 
-from chatapp.accounts.models import Token, User
+from chatapp.accounts.actions import bearer_of, check_scope
+from chatapp.accounts.models import Scope, User
+
+_WRITES = {
+    Scope.DECIDE: r"calls/<>/(decision|settle)",
+    Scope.CHAT: r"(conversations|turns|attachments)(/.*)?|calls/<>/(withdraw|answer|cancel)|servers/<>/calls",
+}
 
 
 class ApiRequest(HttpRequest):
     auth: User
 
 
+def scope_for(method: str, route: str) -> Scope:
+    """A write that is not listed needs `manage`, so no new route is open to a narrower token by oversight."""
+    if method in ("GET", "HEAD"):
+        return Scope.READ
+    path = re.sub(r"<[^>]*>", "<>", route).removeprefix("api/v1/")
+    return next((scope for scope, pattern in _WRITES.items() if re.fullmatch(pattern, path)), Scope.MANAGE)
+
+
 class TokenAuth(HttpBearer):
     def authenticate(self, request: HttpRequest, token: str) -> User | None:
-        return User.objects.filter(tokens__sha256=Token.hash(token.strip()), is_active=True).first()
+        assert request.method and request.resolver_match
+        if user := bearer_of(token.strip()):
+            check_scope(user, scope_for(request.method, request.resolver_match.route))
+        return user

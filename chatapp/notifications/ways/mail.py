@@ -9,12 +9,17 @@ from chatapp.notifications.ways import TIMEOUT, Message, Undelivered
 
 
 def send(message: Message, address: str, settings_link: str) -> None:
+    body = f"{message.text}\n\n{message.link}\n\n-- \nTurn these emails off at {settings_link}\n"
+    send_text(address, message.title, body, message.id)
+
+
+def send_text(address: str, title: str, body: str, message_id: str) -> None:
     domain = parseaddr(settings.DEFAULT_FROM_EMAIL)[1].rpartition("@")[2].encode("idna").decode()
     mail = EmailMessage(
-        subject=f"[Sayso] {message.title}".replace("=?", "= ?"),  # a mail reader would decode =?...?=
-        body=f"{message.text}\n\n{message.link}\n\n-- \nTurn these emails off at {settings_link}\n",
+        subject=f"[Sayso] {title}".replace("=?", "= ?"),  # a mail reader would decode =?...?=
+        body=body,
         to=[address],
-        headers={"Message-ID": f"<{message.id}@{domain}>", "Auto-Submitted": "auto-generated"},
+        headers={"Message-ID": f"<{message_id}@{domain}>", "Auto-Submitted": "auto-generated"},
     )
     connection = get_connection(timeout=TIMEOUT)
     try:

@@ -1,15 +1,21 @@
 from typing import Any
 
+from allauth.account import admin as allauth_emails
+from allauth.socialaccount import admin as allauth_identities
 from django import forms
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.contrib.auth import admin as auth
 from django.contrib.auth.models import Group
 from django.db.models import QuerySet
 
-from chatapp.accounts import actions
+from chatapp.accounts import actions, identities, two_factor
 from chatapp.accounts.models import User
+from chatapp.lib.errors import Refused
 
 admin.site.unregister(Group)
+# These would go around the actions, and add providers that the settings do not name.
+admin.site.unregister([allauth_emails.EmailAddress, allauth_emails.EmailConfirmation])
+admin.site.unregister([allauth_identities.SocialAccount, allauth_identities.SocialApp, allauth_identities.SocialToken])
 
 
 @admin.register(User)
@@ -18,9 +24,17 @@ class UserAdmin(auth.UserAdmin[User]):
         (None, {"fields": ["username", "password", "email"]}),
         ("Rights", {"fields": ["is_active", "is_superuser", "private_addresses", "groups"]}),
     ]
-    list_display = ["username", "email", "is_active", "is_superuser"]
+    list_display = ["username", "email", "is_active", "is_superuser", "has_second_factor", "uses_sso"]
     list_filter = ["groups"]
-    actions = ["revoke_tokens"]
+    actions = ["revoke_tokens", "reset_second_factor", "disconnect_sso"]
+
+    @admin.display(boolean=True, description="Two-factor")
+    def has_second_factor(self, user: User) -> bool:
+        return two_factor.is_on(user)
+
+    @admin.display(boolean=True, description="Single sign-on")
+    def uses_sso(self, user: User) -> bool:
+        return identities.is_connected(user)
 
     def formfield_for_dbfield(self, db_field: Any, request: Any, **kwargs: Any) -> Any:
         words = {
@@ -57,6 +71,20 @@ class UserAdmin(auth.UserAdmin[User]):
         for user in users:
             actions.revoke_tokens(user, request.user)
         self.message_user(request, "Their API tokens no longer work.")
+
+    @admin.action(description="Turn off their two-factor sign-in")
+    def reset_second_factor(self, request: Any, users: QuerySet[User]) -> None:
+        try:
+            two_factor.reset(list(users), request.user)
+            self.message_user(request, "They sign in without a code, and can set up a new authenticator.")
+        except Refused as refusal:
+            self.message_user(request, str(refusal), messages.ERROR)
+
+    @admin.action(description="Disconnect their single sign-on")
+    def disconnect_sso(self, request: Any, users: QuerySet[User]) -> None:
+        for user in users:
+            identities.disconnect(user, request.user)
+        self.message_user(request, "They are disconnected. Set a password for those who should still sign in.")
 
 
 class GroupForm(forms.ModelForm[Group]):

@@ -1,14 +1,115 @@
-from django.contrib.auth.forms import AuthenticationForm, UserCreationForm
+from datetime import timedelta
+from typing import Any
 
-from chatapp.accounts.models import User
+from django import forms
+from django.contrib.auth import forms as auth
+from django.contrib.auth.models import Group
+
+from chatapp.accounts import limits
+from chatapp.accounts.models import Scope, User
+from chatapp.lib.errors import Refused
+from chatapp.web.requests import Request
+from chatapp.web.sessions import address_of
 
 
-class SignInForm(AuthenticationForm):
-    error_messages = {**AuthenticationForm.error_messages, "invalid_login": "The user name or password is not right."}
+def check_password(request: Request, password: str) -> None:
+    """Before a change that would let someone at an unattended browser keep the account."""
+    with limits.guess(*limits.passwords(request.user.username, address_of(request))):
+        if not request.user.check_password(password):
+            raise Refused("The password is not right.")
 
 
-class FirstAdminForm(UserCreationForm[User]):
+class SignInForm(auth.AuthenticationForm):
+    error_messages = {
+        **auth.AuthenticationForm.error_messages,
+        "invalid_login": "The user name or password is not right.",
+    }
+    refusal: limits.TooOften | None = None
+
+    def clean(self) -> dict[str, Any]:
+        assert self.request
+        if self.errors:
+            return self.cleaned_data
+        try:
+            with limits.guess(*limits.passwords(self.cleaned_data["username"], address_of(self.request))):
+                return super().clean()
+        except limits.TooOften as refusal:
+            self.refusal = refusal
+            raise forms.ValidationError(str(refusal)) from None
+
+
+class PasswordChangeForm(auth.PasswordChangeForm):
+    def __init__(self, request: Request) -> None:
+        super().__init__(request.user, request.POST if request.method == "POST" else None)
+        self._limits = limits.passwords(request.user.username, address_of(request))
+
+    def clean_old_password(self) -> str:
+        try:
+            with limits.guess(*self._limits):
+                return super().clean_old_password()
+        except limits.TooOften as refusal:
+            raise forms.ValidationError(str(refusal)) from None
+
+
+class NewAccountForm(auth.UserCreationForm[User]):
     class Meta:
         model = User
         fields = ["username"]
         help_texts = {"username": ""}
+
+
+class ForgottenForm(forms.Form):
+    email = forms.EmailField(max_length=254, widget=forms.EmailInput({"autocomplete": "email", "autofocus": True}))
+
+
+class CodeForm(forms.Form):
+    code = forms.CharField(
+        max_length=40,
+        help_text="From your authenticator app, or one of your recovery codes.",
+        widget=forms.TextInput({"autocomplete": "one-time-code", "autocapitalize": "none", "autofocus": True}),
+    )
+
+
+class AuthenticatorForm(forms.Form):
+    code = forms.CharField(
+        max_length=40,
+        help_text="The six digits that the app now shows.",
+        widget=forms.TextInput({"autocomplete": "one-time-code", "inputmode": "numeric"}),
+    )
+    password = forms.CharField(
+        label="Your password", strip=False, widget=forms.PasswordInput({"autocomplete": "current-password"})
+    )
+
+    def __init__(self, request: Request) -> None:
+        super().__init__(request.POST if request.method == "POST" else None)
+        if not request.user.has_usable_password():
+            del self.fields["password"]
+
+
+class TokenForm(forms.Form):
+    name = forms.CharField(max_length=60, help_text="What will use it. The record of each decision shows this name.")
+    scopes = forms.MultipleChoiceField(
+        label="It may",
+        choices=[(scope.value, f"{scope.label} ({scope.value})") for scope in Scope],
+        initial=[Scope.READ, Scope.CHAT],
+        widget=forms.CheckboxSelectMultiple,
+        error_messages={"required": "Choose at least one."},
+    )
+    life = forms.TypedChoiceField(
+        label="Expires",
+        choices=[("30", "In 30 days"), ("90", "In 90 days"), ("365", "In a year"), ("0", "Never")],
+        initial="90",
+        coerce=lambda days: timedelta(days=int(days)),
+    )
+
+
+class InvitationForm(forms.Form):
+    email = forms.EmailField(required=False, max_length=254, help_text="Optional. Notices and password resets go here.")
+    groups = forms.ModelMultipleChoiceField(
+        Group.objects.order_by("name"), required=False, widget=forms.CheckboxSelectMultiple
+    )
+
+    def __init__(self, request: Request) -> None:
+        super().__init__(request.POST if request.method == "POST" else None)
+        if not Group.objects.exists():
+            del self.fields["groups"]

@@ -1,21 +1,35 @@
+from django.conf import settings
 from django.contrib import messages
-from django.contrib.auth import login, logout, update_session_auth_hash
+from django.contrib.auth import login, update_session_auth_hash
 from django.contrib.auth.decorators import login_not_required
-from django.contrib.auth.forms import PasswordChangeForm
-from django.contrib.auth.views import LoginView, redirect_to_login
+from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST
 
 from chatapp.accounts import actions, links
 from chatapp.providers.models import ChatModel
-from chatapp.web.forms.accounts import FirstAdminForm, SignInForm
+from chatapp.web import sessions
+from chatapp.web.forms.accounts import NewAccountForm, PasswordChangeForm, SignInForm
 from chatapp.web.requests import Request
 
-sign_in = LoginView.as_view(
-    template_name="accounts/sign_in.html", form_class=SignInForm, redirect_authenticated_user=True
-)
+
+@login_not_required
+@sensitive_post_parameters()
+def sign_in(request: HttpRequest) -> HttpResponse:
+    destination = sessions.own_page(request.POST.get("next") or request.GET.get("next", ""))
+    if request.user.is_authenticated:
+        return redirect(destination)
+    form = SignInForm(request, request.POST if request.method == "POST" else None)
+    if form.is_valid():
+        return sessions.begin(request, form.get_user(), destination)
+    context = {"form": form, "next": destination, "sso": settings.OIDC and settings.OIDC.name}
+    response = render(request, "accounts/sign_in.html", context)
+    if form.refusal:
+        response.status_code, response["Retry-After"] = form.refusal.status, form.refusal.retry_after
+    return response
 
 
 @login_not_required
@@ -28,14 +42,12 @@ def admin_sign_in(request: HttpRequest) -> HttpResponse:
 
 @require_POST
 def sign_out(request: Request) -> HttpResponse:
-    user = request.user
-    logout(request)
-    actions.recheck_account(user)
+    sessions.end(request)
     return redirect("login")
 
 
 def change_password(request: Request) -> HttpResponse:
-    form = PasswordChangeForm(request.user, request.POST if request.method == "POST" else None)
+    form = PasswordChangeForm(request)
     if form.is_valid():
         form.save(commit=False)
         actions.save_user(request.user, None, request.user)
@@ -49,7 +61,7 @@ def change_password(request: Request) -> HttpResponse:
 def set_up(request: HttpRequest, secret: str) -> HttpResponse:
     if not links.is_valid("setup", secret) or actions.has_admin():
         raise Http404
-    form = FirstAdminForm(request.POST if request.method == "POST" else None)
+    form = NewAccountForm(request.POST if request.method == "POST" else None)
     if form.is_valid():
         user = form.save(commit=False)
         actions.create_first_admin(user)

@@ -1,0 +1,173 @@
+"""Which account an outside identity signs in to, and what its claims make of that account."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from itertools import count
+from typing import Any
+
+from allauth.socialaccount.models import SocialAccount
+from django.conf import settings
+from django.contrib.auth.models import Group
+from django.core.exceptions import ValidationError
+from django.core.validators import validate_email
+from django.db import transaction
+
+from chatapp.accounts import two_factor
+from chatapp.accounts.actions import save_group, save_user
+from chatapp.accounts.models import User
+from chatapp.audit.actions import record
+from chatapp.lib.errors import Conflict, Forbidden, Refused
+from chatapp.lib.oidc_settings import Oidc
+
+
+@dataclass(frozen=True)
+class Identity:
+    oidc: Oidc
+    subject: str
+    username: str
+    email: str
+    is_verified: bool
+    groups: frozenset[str]  # as the provider names them
+
+    @classmethod
+    def read(cls, oidc: Oidc, id_token: dict[str, Any], userinfo: dict[str, Any]) -> "Identity":
+        if not id_token.get("sub") or userinfo.get("sub") != id_token["sub"]:
+            raise Refused("The identity provider sent no ID token, or one about someone else.")
+        claims = id_token | userinfo
+        of_email = userinfo if "email" in userinfo else id_token  # one's "verified" says nothing of the other's address
+        groups = _claim(claims, oidc.groups_claim)
+        return cls(
+            oidc,
+            subject=str(claims["sub"]),
+            username=str(claims.get("preferred_username") or claims.get("email") or claims.get("name") or ""),
+            email=_valid_email(claims.get("email")),
+            is_verified=of_email.get("email_verified") in (True, "true"),
+            groups=frozenset(each for each in (groups if isinstance(groups, list) else [groups]) if type(each) is str),
+        )
+
+    @property
+    def is_admitted(self) -> bool:
+        return not self.oidc.required_group or self.oidc.required_group in self.groups
+
+    @property
+    def is_admin(self) -> bool:
+        return bool(self.oidc.admin_group) and self.oidc.admin_group in self.groups
+
+
+def _claim(claims: Any, path: str) -> Any:
+    """A name may hold dots (Auth0's are URLs), or be a path (Keycloak's `realm_access.roles`)."""
+    if not isinstance(claims, dict):
+        return None
+    first, _, rest = path.partition(".")
+    return claims[path] if path in claims else _claim(claims.get(first), rest)
+
+
+def _valid_email(value: object) -> str:
+    try:
+        validate_email(str(value))
+    except ValidationError:
+        return ""
+    return str(value) if len(str(value)) <= 254 else ""
+
+
+def is_connected(user: User) -> bool:
+    return settings.OIDC is not None and SocialAccount.objects.filter(user=user, provider=settings.OIDC.issuer).exists()
+
+
+def sign_in(identity: Identity) -> User:
+    """Raises Refused. Someone who is turned away has still lost the groups that they no longer have."""
+    with transaction.atomic():
+        user = _owner(identity)
+        if user:
+            _follow(user, identity)
+        elif identity.is_admitted:
+            user = _by_email(identity) or _new_user(identity)
+            _connect(user, identity)
+    if not user or not identity.is_admitted:
+        raise Forbidden("Your account at the identity provider is not in the group that may use Sayso.")
+    if not user.is_active:
+        raise Forbidden("Your Sayso account is closed. An admin can open it again.")
+    return user
+
+
+@transaction.atomic
+def connect(user: User, identity: Identity) -> None:
+    """For someone who has shown that both are theirs."""
+    two_factor.check_proven(user)
+    user.refresh_from_db()
+    if _owner(identity) or is_connected(user):
+        raise Conflict("This identity or your account is already connected. An admin can disconnect it.")
+    if not identity.is_admitted:
+        raise Forbidden("This identity is not in the group that may use Sayso.")
+    if user.is_admin and identity.oidc.admin_group and not identity.is_admin:
+        raise Forbidden("This identity is not in the admins' group, so connecting it would end your admin rights.")
+    _connect(user, identity)
+
+
+@transaction.atomic
+def disconnect(user: User, actor: User) -> None:
+    if SocialAccount.objects.filter(user=user).delete()[0]:
+        record("user.sso_disconnected", user, actor)
+
+
+def _owner(identity: Identity) -> User | None:
+    return User.objects.filter(
+        pk__in=SocialAccount.objects.filter(provider=identity.oidc.issuer, uid=identity.subject).values("user")
+    ).first()
+
+
+def _by_email(identity: Identity) -> User | None:
+    """People cannot set their own address here: an admin did, or a provider that had verified it."""
+    found = list(User.objects.filter(email__iexact=identity.email).exclude(email=""))
+    if not found:
+        return None
+    user = found[0]
+    is_same = len(found) == 1 and user.email.lower() == identity.email.lower()  # a database may take ı for i
+    if is_same and identity.is_verified and not is_connected(user) and (identity.is_admin or not user.is_admin):
+        return user
+    # Not a second account either, which would give one person two votes.
+    raise Conflict(
+        "A Sayso account already has your email address. Sign in with its password and connect "
+        f"{identity.oidc.name} on the account page, or ask an admin."
+    )
+
+
+def _new_user(identity: Identity) -> User:
+    wanted = re.sub(r"[^\w.@+-]+", "-", unicodedata.normalize("NFKC", identity.username)).strip("-")[:130] or "user"
+    names = (f"{wanted}+sso{number if number > 1 else ''}" if number else wanted for number in count())
+    user = User(username=next(name for name in names if not User.objects.filter(username__iexact=name).exists()))
+    user.from_sso = True
+    save_user(user, None, None)
+    return user
+
+
+def _connect(user: User, identity: Identity) -> None:
+    SocialAccount.objects.create(user=user, provider=identity.oidc.issuer, uid=identity.subject)
+    record("user.sso_connected", user, user)
+    # A password would be a way in that skips the claims. Admins keep theirs for when the provider is down.
+    if user.has_usable_password() and not user.is_admin:
+        user.set_unusable_password()
+        save_user(user, None, None)
+    _follow(user, identity)
+
+
+def _follow(user: User, identity: Identity) -> None:
+    """The provider decides the groups that the operator mapped, and no others."""
+    mapped = [(theirs, _group(ours)) for theirs, ours in identity.oidc.groups]
+    claimed = {group for theirs, group in mapped if theirs in identity.groups and identity.is_admitted}
+    had = set(user.groups.all())
+    groups = had - {group for _, group in mapped} | claimed
+    before = (user.is_superuser, user.email)
+    if identity.oidc.admin_group:
+        user.is_superuser = identity.is_admin and identity.is_admitted
+    if identity.is_verified and identity.email and not User.objects.filter(email__iexact=identity.email).exists():
+        user.email = identity.email
+    if groups != had or before != (user.is_superuser, user.email):
+        save_user(user, groups, None)
+
+
+def _group(name: str) -> Group:
+    if not (group := Group.objects.filter(name__iexact=name).first()):
+        save_group(group := Group(name=name), None)
+    return group

@@ -1,0 +1,58 @@
+import secrets
+from collections.abc import Iterable
+from datetime import timedelta
+
+from django.contrib.auth.models import Group
+from django.db import transaction
+from django.utils import timezone
+
+from chatapp.accounts.actions import save_user
+from chatapp.accounts.models import Invitation, User, hash_of
+from chatapp.audit.actions import record
+from chatapp.lib.errors import Conflict
+
+LIFE = timedelta(days=7)
+
+
+@transaction.atomic
+def invite(email: str, groups: Iterable[Group], admin: User) -> str:
+    """Returns the secret of the link. It replaces an earlier invitation to the same address."""
+    _check_is_new(email)
+    for earlier in Invitation.objects.filter(email__iexact=email).exclude(email=""):
+        revoke(earlier, admin)
+    for lapsed in Invitation.objects.exclude(pk__in=Invitation.objects.open()):
+        revoke(lapsed, None)
+    secret = secrets.token_urlsafe(32)
+    invitation = Invitation.objects.create(
+        email=email, invited_by=admin, sha256=hash_of(secret), expires_at=timezone.now() + LIFE
+    )
+    invitation.groups.set(groups)
+    record("invitation.created", invitation, admin, groups=sorted(group.pk for group in invitation.groups.all()))
+    return secret
+
+
+def find(secret: str) -> Invitation | None:
+    return Invitation.objects.open().filter(sha256=hash_of(secret)).first()
+
+
+@transaction.atomic
+def accept(secret: str, user: User) -> None:
+    if not (invitation := find(secret)):
+        raise Conflict("This invitation was used or revoked a moment ago.")
+    _check_is_new(invitation.email)
+    user.email = invitation.email
+    save_user(user, invitation.groups.all(), invitation.invited_by)
+    record("invitation.accepted", invitation, user)
+    invitation.delete()
+
+
+@transaction.atomic
+def revoke(invitation: Invitation, actor: User | None) -> None:
+    record("invitation.revoked", invitation, actor)
+    invitation.delete()
+
+
+def _check_is_new(email: str) -> None:
+    # Two accounts would give one person two votes.
+    if email and User.objects.filter(email__iexact=email).exists():
+        raise Conflict(f"There is already an account with the address {email}.")

@@ -1,0 +1,93 @@
+"""Rate limits over a sliding window. They are counted in the database, so all processes share them."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.conf import settings
+from django.db import transaction
+from django.utils import timezone
+
+from chatapp.accounts.models import Use, User
+from chatapp.lib.digest import digest
+from chatapp.lib.errors import Refused
+
+MINUTE, HOUR = timedelta(minutes=1), timedelta(hours=1)
+
+
+class TooOften(Refused):
+    status = 429
+
+    def __init__(self, cause: str, wait: timedelta) -> None:
+        self.retry_after = max(1, math.ceil(wait.total_seconds()))
+        count, unit = (self.retry_after, "second") if wait <= MINUTE else (math.ceil(wait / MINUTE), "minute")
+        super().__init__(f"{cause} Try again in {count} {unit}{'s' * (count != 1)}.")
+
+
+@dataclass(frozen=True)
+class Limit:
+    subject: tuple[object, ...]
+    most: int
+    window: timedelta
+    cause: str
+
+    @property
+    def key(self) -> str:
+        return digest("limit", *self.subject)  # people do type their password as their user name
+
+
+def messages(user: User) -> Limit:
+    most = settings.MESSAGES_PER_MINUTE
+    return Limit(("messages", user.pk), most, MINUTE, f"Not sent: you can send {most:,} messages a minute.")
+
+
+def uploads(user: User) -> Limit:
+    most = settings.UPLOADS_PER_HOUR
+    return Limit(("uploads", user.pk), most, HOUR, f"Not attached: you can upload {most:,} files an hour.")
+
+
+def passwords(username: str, address: str) -> list[Limit]:
+    """One address that guesses cannot lock the owner out from another. Without an address, only the name counts."""
+    name, window, cause = username.upper().casefold(), 15 * MINUTE, "There were too many wrong passwords."
+    by_name = [Limit(("password", name), 50, window, cause), Limit(("password", name, address), 10, window, cause)]
+    return [*by_name, Limit(("passwords from", address), 100, window, cause)] if address else by_name
+
+
+def codes(user: User) -> Limit:
+    return Limit(("codes", user.pk), 10, HOUR, "There were too many wrong codes.")
+
+
+def reset_links(email: str, address: str) -> list[Limit]:
+    cause = "Too many links were asked for."
+    by_email = [Limit(("reset", email.upper().casefold()), 5, HOUR, cause)]
+    return [*by_email, Limit(("resets from", address), 50, HOUR, cause)] if address else by_email
+
+
+@transaction.atomic
+def spend(*limits: Limit, amount: int = 1) -> list[Use]:
+    """Raises TooOften. In an action's transaction, what the action goes on to refuse does not count."""
+    now = timezone.now()
+    Use.objects.filter(expires_at__lte=now).delete()
+    for limit in limits:
+        if amount > limit.most:
+            raise Refused(limit.cause)
+        newest_first = Use.objects.filter(key=limit.key).order_by("-expires_at")
+        if in_the_way := newest_first[limit.most - amount :].first():
+            raise TooOften(limit.cause, in_the_way.expires_at - now)
+    return Use.objects.bulk_create(
+        Use(key=limit.key, expires_at=now + limit.window) for limit in limits for _ in range(amount)
+    )
+
+
+@contextmanager
+def guess(*limits: Limit) -> Iterator[None]:
+    """Counts if the block raises, so use it outside a transaction. It pays first, or parallel guesses would be free."""
+    uses = spend(*limits)
+    yield
+    Use.objects.filter(pk__in=[use.pk for use in uses]).delete()
+
+
+def forget(*limits: Limit) -> None:
+    Use.objects.filter(key__in=[limit.key for limit in limits]).delete()

@@ -1,0 +1,41 @@
+"""Setting a forgotten password through a link. The link is signed, not stored, and dies when the password changes."""
+
+from django.contrib.auth.tokens import default_token_generator
+from django.db import transaction
+
+from chatapp import jobs
+from chatapp.accounts import identities, limits
+from chatapp.accounts.actions import recheck_account
+from chatapp.accounts.models import User
+from chatapp.audit.actions import record
+from chatapp.lib.errors import Conflict
+
+
+def may_reset(user: User) -> bool:
+    """A password would keep working after the identity provider has shut someone out."""
+    return user.is_active and (user.has_usable_password() or not identities.is_connected(user))
+
+
+@transaction.atomic
+def ask_for_link(email: str, address: str) -> None:
+    """A job sends the mail, so that no wait for the mail server tells whether the account exists."""
+    limits.spend(*limits.reset_links(email, address))
+    for user in filter(may_reset, User.objects.filter(email__iexact=email)):
+        record("user.reset_asked", user)
+        jobs.enqueue("send_reset_link", user.pk)
+
+
+def holder_of(pk: int, secret: str) -> User | None:
+    user = User.objects.filter(pk=pk).first()
+    return user if user and default_token_generator.check_token(user, secret) and may_reset(user) else None
+
+
+@transaction.atomic
+def reset(changed: User, secret: str, address: str) -> None:
+    """`changed` holds the new password, unsaved."""
+    if not holder_of(changed.pk, secret):
+        raise Conflict("This link was used a moment ago.")
+    changed.save(update_fields=["password"])
+    record("user.password_reset", changed, changed)
+    limits.forget(*limits.passwords(changed.username, address)[:2])  # not the count of the whole address
+    recheck_account(changed)

@@ -1,0 +1,32 @@
+"""Tokens are made on the account page only, so that a leaked one cannot make another that outlives it."""
+
+from datetime import datetime
+from typing import Any
+
+from django.shortcuts import get_object_or_404
+from ninja import Query, Router, Schema, Status
+
+from chatapp.accounts import actions
+from chatapp.api.auth import ApiRequest
+from chatapp.api.paging import Page, Window, page
+
+router = Router()
+
+
+class TokenOut(Schema):
+    id: int
+    name: str
+    scopes: list[str]
+    created_at: datetime
+    expires_at: datetime | None
+
+
+@router.get("", response=Page[TokenOut])
+def index(request: ApiRequest, window: Query[Window]) -> Any:
+    return page(request.auth.tokens.all(), window, lambda token: token)
+
+
+@router.delete("/{int:pk}", response={204: None})
+def revoke(request: ApiRequest, pk: int) -> Any:
+    actions.revoke_token(get_object_or_404(request.auth.tokens, pk=pk), request.auth)
+    return Status(204, None)

@@ -1,0 +1,39 @@
+"""Mail about a person's account. It holds a secret link, so it is never stored in the outbox that admins read."""
+
+import logging
+from uuid import uuid4
+
+from asgiref.sync import sync_to_async
+from django.contrib.auth.tokens import default_token_generator
+from django.urls import reverse
+
+from chatapp.accounts import invitations
+from chatapp.accounts.models import User
+from chatapp.lib.threads import in_thread
+from chatapp.notifications.models import Notice
+from chatapp.notifications.ways import Undelivered, mail
+
+logger = logging.getLogger(__name__)
+
+
+def send_invitation(email: str, link: str, admin: User) -> None:
+    """Raises Undelivered."""
+    body = (
+        f"{admin.username} has invited you to Sayso. Choose a user name and a password here:\n\n{link}\n\n"
+        f"The link works once, for {invitations.LIFE.days} days.\n"
+    )
+    mail.send_text(email, "You are invited", body, uuid4().hex)
+
+
+async def send_reset_link(user_id: str) -> None:
+    if not (user := await in_thread(User.objects.filter(pk=int(user_id)).first)):
+        return
+    link = Notice.link_to(reverse("reset_password", args=[user.pk, default_token_generator.make_token(user)]))
+    body = (
+        f"Someone asked for a new password for the Sayso account “{user.username}”. Choose one here:\n\n{link}\n\n"
+        "The link works once, for an hour. If you did not ask for it, you need do nothing.\n"
+    )
+    try:
+        await sync_to_async(mail.send_text, thread_sensitive=False)(user.email, "Set a new password", body, uuid4().hex)
+    except Undelivered as problem:
+        logger.warning("user=%s was not sent a link to reset their password: %a", user.pk, str(problem))

@@ -1,0 +1,97 @@
+"""django-allauth speaks OpenID Connect. It hands over before it would make, link or sign in an account."""
+
+import logging
+from typing import Any, NoReturn
+
+from allauth.core.exceptions import ImmediateHttpResponse
+from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
+from allauth.socialaccount.models import SocialApp, SocialLogin
+from allauth.socialaccount.providers.base import AuthError
+from allauth.socialaccount.providers.openid_connect.provider import OpenIDConnectProvider
+from allauth.socialaccount.providers.openid_connect.views import OpenIDConnectOAuth2Adapter
+from django.conf import settings
+from django.contrib import messages
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+
+from chatapp.accounts import identities
+from chatapp.accounts.models import User
+from chatapp.lib.errors import Forbidden, Refused
+from chatapp.lib.oidc_settings import Oidc
+from chatapp.lib.scrub import Scrubber
+from chatapp.web import sessions
+
+logger = logging.getLogger(__name__)
+
+
+def configured() -> Oidc:
+    if not settings.OIDC:
+        raise Http404
+    return settings.OIDC
+
+
+class Flow(OpenIDConnectOAuth2Adapter):
+    def get_provider(self) -> "Provider":
+        return Provider(self.request)
+
+    def get_callback_url(self, request: HttpRequest, app: SocialApp) -> str:
+        # Behind a proxy the request knows neither the public host nor that it came by https.
+        path = reverse("sso_callback")
+        return settings.PUBLIC_URL + path if settings.PUBLIC_URL else request.build_absolute_uri(path)
+
+
+class Provider(OpenIDConnectProvider):
+    oauth2_adapter_class = Flow
+
+    def __init__(self, request: HttpRequest) -> None:
+        oidc = configured()
+        scopes = list(dict.fromkeys(["openid", *oidc.scopes.replace(",", " ").split()]))
+        app = SocialApp(
+            provider=self.id,
+            provider_id=oidc.issuer,  # so the same subject at another issuer is someone else
+            client_id=oidc.client_id,
+            secret=oidc.client_secret,
+            settings={"server_url": oidc.issuer, "scope": scopes, "oauth_pkce_enabled": True},
+        )
+        super().__init__(request, app)
+
+
+class Adapter(DefaultSocialAccountAdapter):
+    def pre_social_login(self, request: HttpRequest, sociallogin: SocialLogin) -> NoReturn:
+        try:
+            response = _arrive(request, sociallogin.account.extra_data, sociallogin.state)
+        except Refused as refusal:
+            response = turn_back(request, str(refusal))
+        raise ImmediateHttpResponse(response)
+
+    def on_authentication_error(
+        self, request: HttpRequest, provider: Provider, error: str, exception: Exception | None, extra_context: Any
+    ) -> NoReturn:
+        if "state" not in extra_context:
+            response = turn_back(request, "That sign-in took too long, or began in another browser. Start it again.")
+        elif error == AuthError.CANCELLED:
+            response = turn_back(request, "The sign-in was cancelled or denied at the identity provider.")
+        else:
+            response = failed(request, exception or request.GET.get("error_description") or request.GET.get("error"))
+        raise ImmediateHttpResponse(response)
+
+
+def _arrive(request: HttpRequest, answers: dict[str, Any], state: dict[str, Any]) -> HttpResponse:
+    identity = identities.Identity.read(configured(), answers.get("id_token", {}), answers["userinfo"])
+    if state["process"] == "login":
+        return sessions.begin(request, identities.sign_in(identity), state.get("next", ""), by_sso=True)
+    if not isinstance(user := request.user, User) or user.pk != state["data"]:
+        raise Forbidden("You were signed out meanwhile. Sign in, and connect it again.")
+    identities.connect(user, identity)
+    return sessions.begin(request, user, reverse("account"), by_sso=True)
+
+
+def failed(request: HttpRequest, cause: object) -> HttpResponse:
+    logger.warning("Single sign-on failed: %a", Scrubber([configured().client_secret]).text(repr(cause))[:500])
+    return turn_back(request, "The identity provider could not be used. Try again; the cause is in Sayso's log.")
+
+
+def turn_back(request: HttpRequest, message: str) -> HttpResponse:
+    messages.error(request, message)
+    return redirect("account" if request.user.is_authenticated else "login")

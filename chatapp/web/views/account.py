@@ -1,0 +1,45 @@
+"""A person's own account page, and their API tokens."""
+
+from django.conf import settings
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST, require_safe
+
+from chatapp.accounts import actions, identities, two_factor
+from chatapp.accounts.models import SecondFactor
+from chatapp.lib.errors import Refused
+from chatapp.web.forms.accounts import TokenForm
+from chatapp.web.requests import Request
+
+
+@require_safe
+def show(request: Request) -> HttpResponse:
+    context = {
+        "factor": SecondFactor.objects.filter(user=request.user).first(),
+        "is_proven": two_factor.is_proven(request.user),
+        "is_required": two_factor.is_required(),
+        "sso": settings.OIDC and settings.OIDC.name,
+        "is_connected": identities.is_connected(request.user),
+        "tokens": request.user.tokens.all(),
+    }
+    return render(request, "accounts/account.html", context)
+
+
+def new_token(request: Request) -> HttpResponse:
+    form = TokenForm(request.POST if request.method == "POST" else None)
+    try:
+        if form.is_valid():
+            secret = actions.create_own_token(request.user, **form.cleaned_data)
+            return render(request, "accounts/token.html", {"secret": secret})
+    except Refused as refusal:
+        form.add_error(None, str(refusal))
+    return render(request, "accounts/token.html", {"form": form})
+
+
+@require_POST
+def revoke_token(request: Request, pk: int) -> HttpResponse:
+    token = get_object_or_404(request.user.tokens, pk=pk)
+    actions.revoke_token(token, request.user)
+    messages.success(request, f"“{token.name}” no longer works.")
+    return redirect("account")

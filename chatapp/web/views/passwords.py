@@ -1,0 +1,33 @@
+from django.conf import settings
+from django.contrib import messages
+from django.contrib.auth.decorators import login_not_required
+from django.contrib.auth.forms import SetPasswordForm
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from chatapp.accounts import passwords
+from chatapp.web import sessions
+from chatapp.web.forms.accounts import ForgottenForm
+from chatapp.web.forms.reading import saved
+
+
+@login_not_required
+def forgotten(request: HttpRequest) -> HttpResponse:
+    form = ForgottenForm(request.POST if request.method == "POST" and settings.EMAIL_HOST else None)
+    if saved(form, lambda: passwords.ask_for_link(form.cleaned_data["email"], sessions.address_of(request))):
+        messages.success(request, "If an account with a password has this address, a link is on its way to it.")
+        return redirect("login")
+    return render(request, "accounts/forgotten.html", {"form": form, "has_mail": bool(settings.EMAIL_HOST)})
+
+
+@login_not_required
+def reset(request: HttpRequest, pk: int, secret: str) -> HttpResponse:
+    """It signs nobody in, so it is no way round an authenticator."""
+    if not (user := passwords.holder_of(pk, secret)):
+        return render(request, "accounts/dead_link.html", {"is_reset": True}, status=404)
+    form = SetPasswordForm(user, request.POST if request.method == "POST" else None)
+    if saved(form, lambda: passwords.reset(form.save(commit=False), secret, sessions.address_of(request))):
+        sessions.end(request)
+        messages.success(request, "Your password is changed. Sign in with it.")
+        return redirect("login")
+    return render(request, "accounts/reset.html", {"form": form, "username": user.username})

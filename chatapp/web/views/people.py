@@ -1,0 +1,79 @@
+"""Invitations, and what admins require of reviewers."""
+
+from django.conf import settings
+from django.contrib import messages
+from django.contrib.auth.decorators import login_not_required
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+
+from chatapp.accounts import invitations, two_factor
+from chatapp.accounts.models import Invitation, SecondFactor, User
+from chatapp.lib.errors import Refused
+from chatapp.notifications import letters
+from chatapp.notifications.models import Notice
+from chatapp.notifications.ways import Undelivered
+from chatapp.policy.models import Rule
+from chatapp.web import sessions
+from chatapp.web.forms.accounts import InvitationForm, NewAccountForm
+from chatapp.web.forms.reading import saved
+from chatapp.web.requests import Request, require_admin
+
+
+def show(request: Request) -> HttpResponse:
+    require_admin(request)
+    form = InvitationForm(request)
+    try:
+        if form.is_valid():
+            email = form.cleaned_data["email"]
+            return _hand_over(request, email, invitations.invite(email, form.cleaned_data.get("groups", []), request.user))
+    except Refused as refusal:
+        form.add_error(None, str(refusal))
+    reviewers = User.objects.filter(is_active=True, groups__in=Rule.objects.values("reviewers")).distinct()
+    context = {
+        "form": form,
+        "has_mail": bool(settings.EMAIL_HOST),
+        "invitations": Invitation.objects.open().prefetch_related("groups", "invited_by"),
+        "is_required": two_factor.is_required(),
+        "without_factor": reviewers.exclude(pk__in=SecondFactor.objects.values("user")).order_by("username"),
+    }
+    return render(request, "accounts/people.html", context)
+
+
+def _hand_over(request: Request, email: str, secret: str) -> HttpResponse:
+    link, problem = Notice.link_to(reverse("join", args=[secret])), ""
+    if email and settings.EMAIL_HOST:
+        try:
+            letters.send_invitation(email, link, request.user)
+            messages.success(request, f"The invitation was sent to {email}.")
+            return redirect("people")
+        except Undelivered as undelivered:
+            problem = str(undelivered)
+    context = {"link": link, "email": email, "problem": problem, "days": invitations.LIFE.days}
+    return render(request, "accounts/invited.html", context)
+
+
+@require_POST
+def revoke_invitation(request: Request, pk: int) -> HttpResponse:
+    require_admin(request)
+    invitations.revoke(get_object_or_404(Invitation, pk=pk), request.user)
+    messages.success(request, "That link no longer works.")
+    return redirect("people")
+
+
+@require_POST
+def require_second_factor(request: Request) -> HttpResponse:
+    require_admin(request)
+    two_factor.require_of_reviewers(request.POST.get("required") != "no", request.user)
+    return redirect("people")
+
+
+@login_not_required
+def join(request: HttpRequest, secret: str) -> HttpResponse:
+    if not (invitation := invitations.find(secret)):
+        return render(request, "accounts/dead_link.html", status=404)
+    form = NewAccountForm(request.POST if request.method == "POST" else None)
+    if saved(form, lambda: invitations.accept(secret, form.save(commit=False))):
+        return sessions.begin(request, form.instance)
+    return render(request, "accounts/join.html", {"form": form, "invitation": invitation})

@@ -1,0 +1,80 @@
+import base64
+import secrets
+
+import segno
+from django.contrib import messages
+from django.contrib.auth.decorators import login_not_required
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from chatapp.accounts import two_factor
+from chatapp.accounts.models import SecondFactor, User
+from chatapp.lib.digest import digest
+from chatapp.lib.errors import Refused
+from chatapp.web import sessions
+from chatapp.web.forms.accounts import AuthenticatorForm, CodeForm, check_password
+from chatapp.web.requests import Request
+
+SEED = "authenticator_seed"
+PURPOSES = {"confirm": "Confirm this browser", "codes": "Make new recovery codes", "off": "Turn off two-factor sign-in"}
+
+
+def _ask(request: HttpRequest, user: User) -> tuple[CodeForm, SecondFactor | None]:
+    form = CodeForm(request.POST if request.method == "POST" else None)
+    try:
+        return form, two_factor.verify(user, form.cleaned_data["code"]) if form.is_valid() else None
+    except Refused as refusal:
+        form.add_error(None, str(refusal))
+        return form, None
+
+
+@login_not_required
+def sign_in(request: HttpRequest) -> HttpResponse:
+    if not (user := sessions.awaited(request)):
+        if sessions.HALFWAY in request.session:
+            messages.error(request, "That sign-in has lapsed. Start it again.")
+        return redirect("login")
+    form, factor = _ask(request, user)
+    if not factor:
+        return render(request, "accounts/code.html", {"form": form})
+    if (left := len(factor.recovery_codes)) <= 3:
+        messages.warning(request, f"Recovery codes left: {left}. Make new ones on your account page.")
+    return sessions.complete(request, factor)
+
+
+def set_up(request: Request) -> HttpResponse:
+    if two_factor.is_on(request.user):
+        return redirect("account")
+    # Sessions are not encrypted, so this one holds a seed that is useless without the server's key.
+    seed = request.session.setdefault(SEED, secrets.token_hex())
+    secret = base64.b32encode(bytes.fromhex(digest("authenticator", seed))[:20]).decode()
+    form = AuthenticatorForm(request)
+    try:
+        if form.is_valid():
+            if "password" in form.fields:
+                check_password(request, form.cleaned_data["password"])
+            factor = two_factor.turn_on(request.user, secret, form.cleaned_data["code"])
+            del request.session[SEED]
+            sessions.prove(request, factor)
+            return render(request, "accounts/recovery_codes.html", {"codes": "\n".join(factor.recovery_codes)})
+    except Refused as refusal:
+        form.add_error(None, str(refusal))
+    address = two_factor.totp(secret).get_provisioning_uri(request.user.username, "Sayso")
+    picture = segno.make(address).svg_inline(omitsize=True, light="white", svgclass="qr", title="QR code of the key")
+    key = " ".join(secret[start : start + 4] for start in range(0, len(secret), 4))
+    return render(request, "accounts/authenticator.html", {"form": form, "picture": picture, "key": key})
+
+
+def with_code(request: Request, purpose: str) -> HttpResponse:
+    if not two_factor.is_on(request.user):
+        return redirect("account")
+    form, factor = _ask(request, request.user)
+    if not factor:
+        return render(request, "accounts/confirm.html", {"form": form, "title": PURPOSES[purpose]})
+    sessions.prove(request, factor)
+    if purpose == "codes":
+        codes = two_factor.renew_recovery_codes(factor)
+        return render(request, "accounts/recovery_codes.html", {"codes": "\n".join(codes)})
+    if purpose == "off":
+        two_factor.turn_off(request.user, request.user)
+    return redirect("account")
