@@ -27,7 +27,9 @@ def show(request: Request) -> HttpResponse:
     try:
         if form.is_valid():
             email = form.cleaned_data["email"]
-            return _hand_over(request, email, invitations.invite(email, form.cleaned_data.get("groups", []), request.user))
+            return _hand_over(
+                request, email, invitations.invite(email, form.cleaned_data.get("groups", []), request.user)
+            )
     except Refused as refusal:
         form.add_error(None, str(refusal))
     reviewers = User.objects.filter(is_active=True, groups__in=Rule.objects.values("reviewers")).distinct()

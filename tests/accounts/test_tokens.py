@@ -1,0 +1,90 @@
+import re
+from datetime import timedelta
+
+import pytest
+from django.core.management import call_command
+from django.urls import is_valid_path
+
+from chatapp.accounts.actions import bearer_of
+from chatapp.accounts.models import Scope, Token
+from chatapp.api.auth import scope_for
+from chatapp.api.routes import api
+from chatapp.approvals import actions, integrity
+from chatapp.approvals.models import Decision
+from chatapp.audit.models import Entry
+from chatapp.conversations.models import Call
+from chatapp.lib.errors import Forbidden
+from tests.accounts.acts import new_token, shown
+from tests.fakes.provider import Say
+from tests.people import refund
+
+
+def test_each_route_takes_exactly_one_scope(direct):
+    _, call = direct.propose(refund)
+    tokens = {scope: new_token(direct.browser("outsider"), scope) for scope in Scope.values}
+    needed = {}
+    for pattern, operations in api.get_openapi_schema()["paths"].items():
+        ids = [re.sub(r"{\w+}", value, pattern) for value in (call["id"], "999999")]
+        path = next(filter(is_valid_path, ids)).removeprefix("/api/v1/")
+        for method in map(str.upper, operations):
+            replies = {scope: token.request(method, path, None) for scope, token in tokens.items()}
+            [needed[method, pattern.removeprefix("/api/v1/")]] = [
+                scope for scope, reply in replies.items() if reply.status_code != 403 or "scope" not in reply.text
+            ]
+    assert {route for route, scope in needed.items() if scope == "decide"} == {
+        ("POST", "calls/{pk}/decision"),
+        ("POST", "calls/{pk}/settle"),
+    }
+    assert all((method == "GET") == (scope == "read") for (method, _), scope in needed.items())
+    assert [needed["POST", path] for path in ("conversations/{pk}/messages", "rules")] == ["chat", "manage"]
+    assert scope_for("POST", "api/v1/calls/<uuid:pk>/something-new") == "manage"
+
+
+def test_deciding_needs_its_scope_by_whatever_route_it_is_reached(direct):
+    _, call = direct.propose(refund)
+    form = {"name": "Bot", "scopes": ["read", "chat", "manage"], "life": 0}
+    bearer = bearer_of(shown(direct.browser("finance-1").post("/accounts/tokens/new/", form)))
+    with pytest.raises(Forbidden, match="decide"):
+        actions.decide(Call.objects.get(pk=call["id"]), bearer, approve=True)
+
+
+def test_the_record_shows_the_token_also_after_it_is_revoked(direct):
+    chat, call = direct.propose(refund, Say("Done."))
+    browser = direct.browser("finance-1")
+    bot = new_token(browser, "read", "decide", name=" Refund  <b>bot ")
+    bot.approve(call)
+    direct.support.wait(chat)
+    token = {"id": bot.get("tokens")["items"][0]["id"], "name": "Refund <b>bot"}
+    browser.post(f"/accounts/tokens/{token['id']}/revoke/")
+    assert bot.request("GET", "approvals", None).status_code == 401
+
+    assert Entry.objects.get(action="call.vote").facts["api_token"] == token["id"]
+    assert direct.finance.get("activity")["items"][0]["decisions"][0]["token"] == token
+    assert "Refund <b>bot" in browser.get(f"/calls/{call['id']}/receipt/").text
+    for page in (f"/activity/{call['id']}/", f"/calls/{call['id']}/"):
+        assert "with the API token “<bdi>Refund &lt;b&gt;bot" in browser.get(page).text
+    call_command("audit", "verify")
+    Decision.objects.update(token_id=None, token_name="")
+    with pytest.raises(integrity.Altered):
+        integrity.check(integrity.history_of(call["id"]))
+
+
+def test_a_vote_on_a_page_names_no_token(direct):
+    _, call = direct.propose(refund, Say("Done."))
+    direct.browser("finance-1").post(f"/calls/{call['id']}/decision/", {"decision": "deny", "revision": 1})
+    assert (Decision.objects.get().token, "api_token" in Entry.objects.get(action="call.vote").facts) == (None, False)
+
+
+def test_a_token_expires_and_needs_a_name_and_a_scope(direct, clock):
+    browser = direct.browser("support")
+    bot = new_token(browser, "read", life=30)
+    assert bot.queue() == []
+    clock.shift(timedelta(days=30))
+    assert bot.request("GET", "approvals", None).status_code == 401
+    count = Token.objects.count()
+    for wrong in ({"name": " "}, {"scopes": []}, {"scopes": "everything"}):
+        page = direct.browser("support").post(
+            "/accounts/tokens/new/", {"name": "A", "scopes": "read", "life": 0, **wrong}
+        )
+        assert 'class="error"' in page.text
+    assert Token.objects.count() == count
