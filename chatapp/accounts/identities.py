@@ -123,7 +123,7 @@ def _by_email(identity: Identity) -> User | None:
     if not found:
         return None
     user = found[0]
-    is_same = len(found) == 1 and user.email.lower() == identity.email.lower()  # a database may take ı for i
+    is_same = len(found) == 1 and user.email.lower() == identity.email.lower()  # PostgreSQL folds a dotless i to I
     if is_same and identity.is_verified and not is_connected(user) and (identity.is_admin or not user.is_admin):
         return user
     # Not a second account either, which would give one person two votes.

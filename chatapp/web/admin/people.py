@@ -14,7 +14,7 @@ from chatapp.lib.errors import Refused
 
 admin.site.unregister(Group)
 # These would go around the actions, and add providers that the settings do not name.
-admin.site.unregister([allauth_emails.EmailAddress, allauth_emails.EmailConfirmation])
+admin.site.unregister(allauth_emails.EmailAddress)
 admin.site.unregister([allauth_identities.SocialAccount, allauth_identities.SocialApp, allauth_identities.SocialToken])
 
 
