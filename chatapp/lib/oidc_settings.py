@@ -9,7 +9,8 @@ from django.core.exceptions import ImproperlyConfigured
 
 _PREFIX = "SAYSO_OIDC_"
 _REQUIRED = ("issuer", "client_id", "client_secret")
-_OPTIONAL = ("name", "scopes", "groups_claim", "groups", "admin_group", "required_group")
+_METHODS = ("client_secret_basic", "client_secret_post")
+_OPTIONAL = ("auth_method", "name", "scopes", "groups_claim", "groups", "admin_group", "required_group")
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,7 @@ class Oidc:
     issuer: str
     client_id: str
     client_secret: str = field(repr=False)
+    auth_method: str = _METHODS[0]  # the standard's default; a provider's list does not say which is this client's
     name: str = "single sign-on"
     scopes: str = "openid profile email"
     groups_claim: str = "groups"
@@ -39,6 +41,8 @@ def oidc_settings(environ: Mapping[str, str]) -> Oidc | None:
         raise ImproperlyConfigured(f"{_PREFIX}{min(unknown).upper()} is not a setting. After {_PREFIX} comes: {known}.")
     if missing := [f"{_PREFIX}{name.upper()}" for name in _REQUIRED if name not in given]:
         raise ImproperlyConfigured(f"Single sign-on also needs {' and '.join(missing)}.")
+    if given.get("auth_method", Oidc.auth_method) not in _METHODS:
+        raise ImproperlyConfigured(f"{_PREFIX}AUTH_METHOD must be {' or '.join(_METHODS)}.")
     given["issuer"] = _issuer(given["issuer"])
     groups = _groups(given.pop("groups", ""))
     return Oidc(**given, groups=groups)

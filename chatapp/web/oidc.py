@@ -52,7 +52,12 @@ class Provider(OpenIDConnectProvider):
             provider_id=oidc.issuer,  # so the same subject at another issuer is someone else
             client_id=oidc.client_id,
             secret=oidc.client_secret,
-            settings={"server_url": oidc.issuer, "scope": scopes, "oauth_pkce_enabled": True},
+            settings={
+                "server_url": oidc.issuer,
+                "scope": scopes,
+                "token_auth_method": oidc.auth_method,
+                "oauth_pkce_enabled": True,
+            },
         )
         super().__init__(request, app)
 
@@ -88,7 +93,8 @@ def _arrive(request: HttpRequest, answers: dict[str, Any], state: dict[str, Any]
 
 
 def failed(request: HttpRequest, cause: object) -> HttpResponse:
-    logger.warning("Single sign-on failed: %a", Scrubber([configured().client_secret]).text(repr(cause))[:500])
+    words = f"{type(cause).__name__}: {cause}" if isinstance(cause, Exception) else str(cause)
+    logger.warning("Single sign-on failed: %a", Scrubber([configured().client_secret]).text(words)[:500])
     return turn_back(request, "The identity provider could not be used. Try again; the cause is in Sayso's log.")
 
 

@@ -161,7 +161,7 @@ def test_groups_are_mapped_in_either_form(text):
 
 @pytest.mark.parametrize(
     ("name", "value"),
-    [("ISSUER", "http://id.example.com"), ("CLIENT_ID", ""), ("REQUIRED_GROUPS", "a")]
+    [("ISSUER", "http://id.example.com"), ("CLIENT_ID", ""), ("AUTH_METHOD", "none"), ("REQUIRED_GROUPS", "a")]
     + [("GROUPS", text) for text in ("a=b=c", "a=", "{a", '{"a": 1}')],
 )
 def test_a_bad_setting_is_named(name, value):
