@@ -6,7 +6,6 @@ from typing import Any, NoReturn
 from allauth.core.exceptions import ImmediateHttpResponse
 from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
 from allauth.socialaccount.models import SocialApp, SocialLogin
-from allauth.socialaccount.providers.base import AuthError
 from allauth.socialaccount.providers.openid_connect.provider import OpenIDConnectProvider
 from allauth.socialaccount.providers.openid_connect.views import OpenIDConnectOAuth2Adapter
 from django.conf import settings
@@ -73,10 +72,10 @@ class Adapter(DefaultSocialAccountAdapter):
     def on_authentication_error(
         self, request: HttpRequest, provider: Provider, error: str, exception: Exception | None, extra_context: Any
     ) -> NoReturn:
-        if "state" not in extra_context:
-            response = turn_back(request, "That sign-in took too long, or began in another browser. Start it again.")
-        elif error == AuthError.CANCELLED:
+        if request.GET.get("error") == "access_denied":
             response = turn_back(request, "The sign-in was cancelled or denied at the identity provider.")
+        elif "state" not in extra_context:
+            response = turn_back(request, "That sign-in took too long, or began in another browser. Start it again.")
         else:
             response = failed(request, exception or request.GET.get("error_description") or request.GET.get("error"))
         raise ImmediateHttpResponse(response)

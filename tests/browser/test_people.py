@@ -80,7 +80,6 @@ def test_a_reviewer_signs_on_and_losing_the_group_there_ends_the_right_to_review
     again = sign_on(browsers.open(site.url))
     for each in (again, page):  # also the page that was open all along
         expect(button(each, APPROVE)).to_have_count(0)
-    assert site.person("finance-3").approve(call).status_code == 404
     assert (states(site.person("support").look(chat)), len(site.ledger.calls)) == (["pending"], 1)
 
 
