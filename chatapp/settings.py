@@ -1,3 +1,4 @@
+import os
 import sys
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from environs import Env, EnvError, validate
 from chatapp.lib.database_settings import database_settings
 from chatapp.lib.keys import load_keys
 from chatapp.lib.mail_settings import mail_settings
+from chatapp.lib.oidc_settings import oidc_settings
 
 django_stubs_ext.monkeypatch()
 
@@ -31,6 +33,10 @@ try:
     MODEL_TIMEOUT = env.float("SAYSO_MODEL_TIMEOUT", 300, validate=validate.Range(min=0.1))
     CURRENCY = env.str("SAYSO_CURRENCY", "").strip() or "$"
     OAUTH_CLIENT_DOCUMENT = env.bool("SAYSO_OAUTH_CLIENT_DOCUMENT", True)
+    MESSAGES_PER_MINUTE = env.int("SAYSO_MESSAGES_PER_MINUTE", 300, validate=validate.Range(min=1))
+    UPLOADS_PER_HOUR = env.int("SAYSO_UPLOADS_PER_HOUR", 500, validate=validate.Range(min=1))
+    # Sayso does not speak TLS, so an https address means a proxy.
+    PROXIES = env.int("SAYSO_PROXIES", int(PUBLIC_URL.startswith("https:")), validate=validate.Range(min=0))
 except EnvError as error:
     raise ImproperlyConfigured(error) from None
 
@@ -91,6 +97,9 @@ INSTALLED_APPS = [
     "chatapp.traces",
     "chatapp.usage",
     "chatapp.web",
+    "allauth",
+    "allauth.account",
+    "allauth.socialaccount",
     "django.contrib.admin",
     "django.contrib.auth",
     "django.contrib.contenttypes",
@@ -113,6 +122,7 @@ MIDDLEWARE = [
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
+    "allauth.account.middleware.AccountMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
     "chatapp.web.middleware.PageMiddleware",
     "chatapp.web.middleware.SignInMiddleware",
@@ -163,6 +173,10 @@ AUTH_PASSWORD_VALIDATORS = [
 ]
 LOGIN_URL = LOGOUT_REDIRECT_URL = "login"
 LOGIN_REDIRECT_URL = "new_chat"
+PASSWORD_RESET_TIMEOUT = 3600
+OIDC = None if DEMO else oidc_settings(os.environ)
+SOCIALACCOUNT_ADAPTER = "chatapp.web.oidc.Adapter"
+SOCIALACCOUNT_REQUESTS_TIMEOUT = 15
 
 TIME_ZONE = "UTC"
 

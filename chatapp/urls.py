@@ -1,5 +1,5 @@
 from django.contrib import admin
-from django.urls import path
+from django.urls import include, path
 
 from chatapp.api.routes import api
 from chatapp.demo import views as demo
@@ -116,6 +116,7 @@ urlpatterns = [
     path("accounts/login/", accounts.sign_in, name="login"),
     path("accounts/logout/", accounts.sign_out, name="logout"),
     path("accounts/password/", accounts.change_password, name="change_password"),
+    path("", include("chatapp.web.account_urls")),
     path("setup/<str:secret>/", accounts.set_up, name="setup"),
     path("demo/enter/<str:secret>/<str:username>/", demo.enter, name="demo_enter"),
     path("demo/switch/", demo.switch, name="demo_switch"),

@@ -8,7 +8,10 @@ from chatapp.accounts.models import Scope, User
 
 _WRITES = {
     Scope.DECIDE: r"calls/<>/(decision|settle)",
-    Scope.CHAT: r"(conversations|turns|attachments)(/.*)?|calls/<>/(withdraw|answer|cancel)|servers/<>/calls",
+    Scope.CHAT: (
+        r"(conversations|turns|attachments)(/.*)?|assistants/<>/conversations"
+        r"|calls/<>/(withdraw|answer|cancel)|servers/<>/(calls|prompts|resources)"
+    ),
 }
 
 

@@ -2,6 +2,7 @@ from django.core.exceptions import RequestDataTooBig, ValidationError
 from django.http import HttpRequest, HttpResponse
 from ninja import NinjaAPI
 
+from chatapp.accounts.limits import TooOften
 from chatapp.api import (
     activity,
     assistants,
@@ -16,6 +17,7 @@ from chatapp.api import (
     rules,
     servers,
     sign_in,
+    tokens,
     turns,
     usage,
 )
@@ -27,6 +29,7 @@ api.add_router("assistants", assistants.router)
 api.add_router("conversations", conversations.router)
 api.add_router("grants", grants.router)
 api.add_router("rules", rules.router)
+api.add_router("tokens", tokens.router)
 api.add_router("", activity.router)
 api.add_router("", attachments.router)
 api.add_router("", calls.router)
@@ -44,6 +47,13 @@ api.add_router("", sign_in.router)
 def refused(request: HttpRequest, error: Refused) -> HttpResponse:
     layer = {"layer": "policy"} if isinstance(error, OverLimit) else {}
     return api.create_response(request, {"detail": str(error), **layer}, status=error.status)
+
+
+@api.exception_handler(TooOften)
+def too_often(request: HttpRequest, error: TooOften) -> HttpResponse:
+    response = refused(request, error)
+    response["Retry-After"] = error.retry_after
+    return response
 
 
 @api.exception_handler(ValidationError)

@@ -141,6 +141,7 @@ def as_row(seen: Shown) -> dict[str, Any]:
                 "decision": "approve" if vote.approve else "deny",
                 "revision": vote.revision,
                 "edited": vote.is_edit,
+                "token": vote.token,
                 "reason": vote.reason,
                 "at": stamp(vote.created_at),
             }

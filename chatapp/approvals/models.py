@@ -22,6 +22,9 @@ class Decision(models.Model):
     as_requester = models.BooleanField(default=False)
     arguments_json = models.TextField()  # what they voted on
     is_edit = models.BooleanField(default=False)  # they made this revision
+    # The API token that cast it, if one did. No foreign key: the record outlives the token.
+    token_id = models.BigIntegerField(null=True)
+    token_name = models.CharField(max_length=60, blank=True)
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
@@ -29,6 +32,10 @@ class Decision(models.Model):
 
     def __str__(self) -> str:
         return f"{self.username} {'edited and ' * self.is_edit}{'approved' if self.approve else 'denied'}"
+
+    @property
+    def token(self) -> dict[str, object] | None:
+        return None if self.token_id is None else {"id": self.token_id, "name": self.token_name}
 
     def counts_for(self, need: Requirement) -> bool:
         """The voter must be eligible now, and must have been when they voted."""

@@ -76,6 +76,7 @@ def _content(history: integrity.History) -> dict[str, Any]:
                 "revision": vote.revision,
                 "arguments_sha256": sha256(json.loads(vote.arguments_json)),
                 "edited": vote.is_edit,
+                "token": vote.token,
                 "reason": masked.reason,
                 "at": _time(vote.created_at),
             }
@@ -93,6 +94,7 @@ def _content(history: integrity.History) -> dict[str, Any]:
         "finished_at": _time(call.finished_at),
         "chain": [
             {"row": each.id, "at": _time(each.at), "action": each.action, "actor": each.actor_id, "hash": each.hash}
+            | ({"token": each.facts["api_token"]} if "api_token" in each.facts else {})
             for each in entries
         ],
         "head": str(Head(entries[-1].id, entries[-1].hash)),

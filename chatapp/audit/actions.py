@@ -16,6 +16,8 @@ def record(action: str, subject: Model, actor: Model | None = None, **facts: obj
     """
     if seals := getattr(subject, "audit_seals", None):
         facts |= {"seals": seals(), "step": Entry.objects.filter(subject_id=str(subject.pk)).count() + 1}
+    if token := getattr(actor, "api_token", None):
+        facts["api_token"] = token.pk
     head = chain.head()
     entry = Entry(
         id=head.row + 1,

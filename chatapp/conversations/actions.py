@@ -8,6 +8,7 @@ from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
 from chatapp import jobs, live
+from chatapp.accounts import limits
 from chatapp.accounts.models import User
 from chatapp.audit.actions import record
 from chatapp.conversations import attachments, branches, calls, drafts, questions, turns
@@ -148,6 +149,7 @@ def _start_turn(
     model = _model_for(conversation)
     drafts.check_readable(model, conversation.options, files)
     budgets.check(conversation.owner, model)
+    limits.spend(limits.messages(conversation.owner))
     _end_last_turn(conversation, _LEFT if beside else "Withdrawn by a new message.")
     if beside:
         branches.hide_from(conversation, beside.depth)
@@ -179,6 +181,7 @@ def retry(conversation: Conversation) -> None:
     turn = conversation.head
     if not turn or not turn.can_retry:
         raise Conflict("There is nothing to try again. Send a new message.")
+    limits.spend(limits.messages(conversation.owner))
     model = _model_for(conversation)
     if model != turn.model:
         withdraw_calls(turn, "Withdrawn: the chat moved to another model.", conversation.owner)

@@ -5,6 +5,7 @@ from typing import Any
 
 from django.core.files.uploadedfile import UploadedFile
 
+from chatapp.accounts import limits
 from chatapp.accounts.models import User
 from chatapp.conversations import attachments, turns
 from chatapp.conversations.models import Attachment, Turn
@@ -33,6 +34,7 @@ def receive(owner: User, uploaded: "list[UploadedFile[Any]]") -> list[Attachment
 
 def add(owner: User, files: list[File]) -> list[Attachment]:
     attachments.check_count(len(files))
+    limits.spend(limits.uploads(owner), amount=len(files))  # before any PDF is read, which is the costly part
     return attachments.add_drafts(owner, [_with_text(file) if file.media_type == PDF else file for file in files])
 
 

@@ -6,6 +6,7 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
+from chatapp.accounts import limits
 from chatapp.accounts.models import User
 from chatapp.approvals import gate
 from chatapp.audit.actions import record
@@ -36,6 +37,7 @@ def run_by_hand(user: User, server: Server, tool: str, arguments: dict[str, Any]
     if Scrubber(Access.of(server, user).secrets).finds(text):
         raise Refused("The arguments hold one of the server's credentials.")
 
+    limits.spend(limits.messages(user))
     turn = _open_turn(user, found)
     # It stands where a model's response would, so the chat shows the call and later requests carry it.
     now = timezone.now()

@@ -85,6 +85,11 @@ def _group(name: str) -> Group:
 def _user(entry: UserEntry) -> str:
     """Unlike other entries, a person keeps whatever the file does not mention, such as a password they chose."""
     user = User.objects.filter(username__iexact=entry.username).first() or User(username=entry.username)
+    # Whoever signs on first with a name must not come into the rights that the file later gives that name.
+    if user.from_sso and not (user.email and user.email.lower() == (entry.email or "").lower()):
+        raise ValidationError(
+            f"“{user.username}” came by single sign-on. Give their verified email too, or change them in the admin."
+        )
     given = {
         "email": entry.email,
         "is_superuser": entry.admin,

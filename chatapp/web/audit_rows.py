@@ -45,6 +45,10 @@ class Row:
         return None
 
     @property
+    def token_id(self) -> object:
+        return self.entry.facts.get("api_token") if isinstance(self.entry.facts, dict) else None
+
+    @property
     def words(self) -> str:
         action, facts = str(self.entry.action), self.entry.facts
         if action == "call.vote":

@@ -10,7 +10,9 @@ from django.utils.cache import add_never_cache_headers
 from django.utils.deprecation import MiddlewareMixin
 from django_htmx.http import HttpResponseClientRedirect
 
+from chatapp.accounts.models import User
 from chatapp.lib.errors import Refused
+from chatapp.web import sessions
 from chatapp.web.views import errors
 
 
@@ -32,6 +34,8 @@ class SignInMiddleware(auth.LoginRequiredMiddleware):
     def process_view(self, request: HttpRequest, view: Callable[..., Any], *args: Any) -> Any:
         if request.resolver_match and request.resolver_match.namespace == "api":
             return None  # it takes tokens instead
+        if isinstance(request.user, User):
+            request.user.proven_factor_id = request.session.get(sessions.PROVEN)
         return super().process_view(request, view, *args)
 
     def handle_no_permission(self, request: Any, view: Callable[..., Any]) -> Any:

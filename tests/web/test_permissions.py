@@ -12,7 +12,7 @@ from django.db import transaction
 from django.test import Client
 from django.urls import URLResolver, get_resolver
 
-from chatapp.accounts import links
+from chatapp.accounts import invitations, links
 from chatapp.accounts.actions import create_token
 from chatapp.accounts.models import User
 from chatapp.api.routes import api
@@ -86,6 +86,9 @@ def subjects(direct):
         "request": [Exchange.objects.last().pk],
         "usage/budget": [Budget.objects.create(user=support, monthly=100).pk],
         "rule": [Rule.objects.first().pk],
+        "guessed reset link": [support.pk, "guess"],
+        "token": [support.tokens.first().pk],
+        "invitation": [invitations.find(invitations.invite("", [], User.objects.get(username="admin"))).pk],
         "set-up link": [links.secret_for("setup")],
         "demo link": [links.secret_for("demo"), "admin"],
         "chat by its type": [ContentType.objects.get_for_model(Conversation).pk, chat["id"]],

@@ -20,6 +20,8 @@ class Migration(migrations.Migration):
                 ("as_requester", models.BooleanField(default=False)),
                 ("arguments_json", models.TextField()),
                 ("is_edit", models.BooleanField(default=False)),
+                ("token_id", models.BigIntegerField(null=True)),
+                ("token_name", models.CharField(blank=True, max_length=60)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
             ],
             options={

@@ -23,6 +23,8 @@ _VOTE = (
     "created_at",
     "group_ids",
     "as_requester",
+    "token_id",
+    "token_name",
 )
 _OUTCOME = ("state", "attempts", "settled", "reason", "finished_at")
 TERMS = ("rule_name", "group_name", "approvals", "self_approval", "require_note")
