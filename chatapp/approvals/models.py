@@ -24,7 +24,7 @@ class Decision(models.Model):
     is_edit = models.BooleanField(default=False)  # they made this revision
     # The API token that cast it, if one did. No foreign key: the record outlives the token.
     token_id = models.BigIntegerField(null=True)
-    token_name = models.CharField(max_length=60, blank=True)
+    token_name = models.CharField(max_length=60, blank=True, default="", db_default="")
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
