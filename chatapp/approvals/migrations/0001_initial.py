@@ -21,7 +21,7 @@ class Migration(migrations.Migration):
                 ("arguments_json", models.TextField()),
                 ("is_edit", models.BooleanField(default=False)),
                 ("token_id", models.BigIntegerField(null=True)),
-                ("token_name", models.CharField(blank=True, max_length=60)),
+                ("token_name", models.CharField(blank=True, db_default="", default="", max_length=60)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
             ],
             options={
