@@ -3,9 +3,16 @@
 from datetime import timedelta
 
 import pytest
+from django.http import QueryDict
 
-from chatapp.conversations.models import Question
+from chatapp import jobs
+from chatapp.accounts.models import User
+from chatapp.conversations.models import Call, Question
+from chatapp.engine import direct as sender
+from chatapp.servers.actions import delete_server
 from chatapp.servers.controls import set_stopped
+from chatapp.servers.models import Server
+from chatapp.web.forms.questions import QuestionForm
 from tests.fakes.asking import PAGE, AskingLedger
 from tests.fakes.provider import Tool, Use
 from tests.people import answer, eventually, states
@@ -77,6 +84,37 @@ def test_an_answer_passes_the_gate_again(team):
     set_stopped(None, True, None)
     reply(team.support, call, question, street="1 Dock Road")
     assert (team.support.wait(chat)["state"], team.ledger.shipped) == ("idle", [])
+
+
+@pytest.mark.parametrize("change", ["server removed", "other token", "requester closed"])
+def test_a_question_is_withdrawn_as_soon_as_its_call_could_not_go_on(team, change):
+    _, call, _ = asked(team)
+    if change == "server removed":
+        delete_server(Server.objects.get(), None)
+    elif change == "other token":
+        team.declare(servers=[{"label": "store", "url": team.ledger.url, "token": "another-token"}])
+    else:
+        User.objects.filter(username="support").update(is_active=False)
+    jobs.submit("review_open_calls")
+    eventually(Call.objects.filter(pk=call["id"]).exclude(state__in=Call.OPEN).exists, seconds=5)
+    assert team.ledger.shipped == []
+
+
+def test_a_field_whose_default_is_null_can_be_left_out():
+    optional = {kind: {"anyOf": [{"type": kind}, {"type": "null"}], "default": None} for kind in ("integer", "string")}
+    form = QuestionForm({"properties": optional}, QueryDict(), "q")
+    assert (form.is_valid(), form.content) == (True, {})
+
+
+@new_era_only
+def test_a_repeated_call_can_ask_if_no_earlier_attempt_ran(team, monkeypatch):
+    monkeypatch.setattr(sender, "BACK_OFF", (0.01,))
+    Server.objects.update(repeatable_tools=["ship"])
+    team.ledger.refuse_next(429)
+    chat, call = team.propose(Tool("store", "ship"))
+    assert call["state"] == "needs_input"
+    reply(team.support, call, team.support.get(f"calls/{call['id']}/question"), street="1 Dock Road")
+    assert (states(team.support.wait(chat)), team.ledger.shipped) == (["succeeded"], [SENT])
 
 
 def test_stop_ends_a_question(team):

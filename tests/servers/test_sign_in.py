@@ -16,7 +16,7 @@ from chatapp.servers.models import Account, OAuthRecord, Server
 from tests.fakes.ledger import Ledger
 from tests.fakes.oauth import GuardedLedger
 from tests.fakes.provider import Tool, Use
-from tests.fakes.raw_mcp import StaticServer
+from tests.fakes.raw_mcp import RawServer, StaticServer
 from tests.people import answer, lookup, refund, states
 from tests.product import MANAGE
 
@@ -184,6 +184,66 @@ def test_each_person_can_use_a_token_of_their_own(direct):
         assert (theirs["sign_in"], theirs["tools"]) == ("needed", [])
         assert direct.outsider.post(path("sign-in")[1:], token=own.token).json()["sign_in"] == "signed_in"
         assert direct.outsider.post(path("sign-out")[1:]).json()["sign_in"] == "needed"
+
+
+def test_an_authorization_header_ends_the_sign_in_that_it_replaces(direct):
+    sign_in(direct)
+    declare(direct, headers={"Authorization": "Bearer for-another-account"})
+    direct.support.ask()
+    assert (direct.ledger.listings, Account.objects.exclude(signed_in_at=None).count()) == (1, 0)
+
+
+def test_a_chat_stops_waiting_for_a_sign_in_when_the_server_gets_a_key_instead(direct):
+    with Ledger() as keyed:
+        keyed.refuse_next(401)
+        direct.declare(servers=[{"label": "store", "url": keyed.url}])
+        direct.provider.script(Use(lookup))
+        chat = direct.admin.ask()
+        assert chat["sign_ins"] == ["store"]
+        direct.declare(servers=[{"label": "store", "url": keyed.url, "headers": {"X-Key": "key-5e1f07"}}])
+        direct.sweep()
+        assert (direct.admin.look(chat)["state"], direct.admin.get(path()[1:-1])["sign_in"]) == ("idle", None)
+
+
+def test_no_token_is_sent_to_a_server_that_an_admin_has_stopped(direct):
+    with StaticServer() as stopped:
+        direct.declare(servers=[{"label": "store", "url": stopped.url, "per_user": True}])
+        direct.admin.post("kill-switch", stopped=True, server="store")
+        refusal = direct.support.post(path("sign-in")[1:], token="own-token-77d1e0")
+    assert (refusal.status_code, "has stopped" in refusal.text, stopped.requests) == (422, True, [])
+
+
+def test_what_a_server_lists_for_one_person_is_not_shown_to_another(direct):
+    def listing(projects):
+        return {None: {"tools": [{"name": "search", "description": f"Searches {projects}", "inputSchema": {}}]}}
+
+    with RawServer(listing("the merger")) as server:
+        direct.declare(servers=[{"label": "store", "url": server.url, "per_user": True}])
+        for person, projects in [(direct.finance, "the merger"), (direct.support, "tickets")] * 2:
+            server.pages = listing(projects)
+            assert person.post(path("sign-in")[1:], token=projects.replace(" ", "-") + "-token").status_code == 200
+        assert "merger" not in direct.browser("support").get(path()).text
+        server.pages = listing("the merger")
+        direct.browser("finance-1").post(path("test/"))  # which releases the tool again
+        assert direct.support.get(path()[1:-1])["tools"] == []
+        server.pages = listing("tickets")
+        chat = direct.support.ask(servers=["store"])
+        assert ("merger" in str(direct.provider.requests), "Held until" in chat["notices"][0]) == (False, True)
+
+
+@pytest.mark.parametrize("loss", ["expire", "revoke"])
+def test_a_token_that_ended_early_is_renewed_or_asked_for_before_a_provider_gets_it(hosted, loss):
+    sign_in(hosted)
+    getattr(hosted.ledger, loss)()
+    chat = hosted.admin.ask("Hello")
+    assert (chat["notices"], chat["sign_ins"]) == ([], ["store"] if loss == "revoke" else [])
+
+
+def test_a_token_is_renewed_at_an_address_that_redirects(direct):
+    declare(direct, url=f"{direct.ledger.url}/")
+    sign_in(direct)
+    direct.ledger.expire()
+    assert (direct.propose(lookup)[1]["state"], direct.ledger.count("get_order")) == ("succeeded", 1)
 
 
 def test_the_client_document_is_offered_only_at_a_public_https_address(client, settings):
