@@ -12,9 +12,9 @@ from chatapp.api.schemas import Body, ConversationOut, conversation_out
 from chatapp.api.servers import ServerOut, server_out
 from chatapp.conversations import absences
 from chatapp.conversations.models import Absence, Conversation
-from chatapp.lib.errors import Conflict, Refused
+from chatapp.lib.errors import Conflict
 from chatapp.servers import sign_in
-from chatapp.servers.listings import refresh_tools
+from chatapp.servers.listings import try_sign_in
 from chatapp.servers.models import Server
 
 router = Router()
@@ -28,8 +28,7 @@ class Token(Body):
 def with_token(request: ApiRequest, pk: int, body: Token) -> Any:
     server = get_object_or_404(Server.objects.known_to(request.auth), pk=pk)
     sign_in.with_token(server, request.auth, body.token)
-    if problem := async_to_sync(refresh_tools)(server, request.auth):
-        raise Refused(f"“{server.label}” does not work with this sign-in. {problem.message}")
+    async_to_sync(try_sign_in)(server, request.auth)
     return server_out(server, request.auth)
 
 

@@ -122,14 +122,14 @@ def settle(call: Call, user: User, *, ran: bool, reason: str = "") -> None:
 
 def review_open_calls(requester_id: str = "", *, only_overdue: bool = False) -> None:
     """After a rule, server or account changed, or time passed. The check before sending is the guarantee."""
-    unsent = Call.objects.unsent()
     if only_overdue:
-        unsent = unsent.filter(expires_at__lte=timezone.now())
+        waiting = Call.objects.unsent().filter(expires_at__lte=timezone.now())
     elif requester_id:
-        unsent = unsent.filter(requester=int(requester_id), state=State.PENDING)
+        waiting = Call.objects.filter(requester=int(requester_id), state=State.PENDING)
     else:
+        waiting = Call.objects.filter(state__in=[*Call.UNSENT, State.NEEDS_INPUT])
         grants.drop_lapsed()
-    for pk in list(unsent.values_list("pk", flat=True)):
+    for pk in list(waiting.values_list("pk", flat=True)):
         try:
             _review(pk)
         except Exception:

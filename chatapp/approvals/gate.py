@@ -24,7 +24,9 @@ def admit(call: Call) -> None:
 
 
 def review(call: Call, actor: User | None = None) -> None:
-    """Move an unsent call to where today's rules, votes and settings put it."""
+    """Move an unsent call to where today's rules, votes and settings put it. End a question that leads nowhere."""
+    if call.state == State.NEEDS_INPUT:
+        _keep_or_end(call)
     if call.state not in Call.UNSENT:
         return
     ruling = rule_on(call)
@@ -48,11 +50,16 @@ def claim(batch: list[Call]) -> bool:
 
 def resume(call: Call, actor: User | None = None) -> bool:
     """Mark a call running again, now that its server's question is answered, if it may still go. Otherwise end it."""
-    if call.state != State.NEEDS_INPUT:
+    if call.state != State.NEEDS_INPUT or not _keep_or_end(call):
         return False
+    return calls.move(call, State.RUNNING, actor, deadline=call.next_deadline())
+
+
+def _keep_or_end(call: Call) -> bool:
+    """Whether a call that waits on a question could still go on."""
     ruling = rule_on(call)
     if ruling.state == State.APPROVED:
-        return calls.move(call, State.RUNNING, actor, deadline=call.next_deadline())
+        return True
     note = "Withdrawn: it needs another approval now." if ruling.state == State.PENDING else ruling.note
     questions.drop(call, State.EXPIRED if ruling.state == State.EXPIRED else State.CANCELLED, note)
     return False

@@ -49,7 +49,10 @@ async def send_call(call_id: str) -> None:
             if not await in_thread(_wait_to_repeat, call, seconds):
                 break
             await asyncio.sleep(seconds)
-            if attendant.is_cancelled or not isinstance(latest := await _attempt(call, attendant, again=True), Outcome):
+            latest = None if attendant.is_cancelled else await _attempt(call, attendant, again=True)
+            if not isinstance(latest, Outcome):
+                # A question can be withdrawn, which would hide that an earlier attempt may have run.
+                outcome = latest if latest and outcome.state != State.UNKNOWN else outcome
                 break
             # A later failure does not show that an earlier attempt did not run.
             in_doubt = outcome.state == State.UNKNOWN and latest.state != State.SUCCEEDED
@@ -94,9 +97,8 @@ def _access(stale: Call, again: bool) -> Access | None:
     """Nothing is contacted for a call that the gate would end anyway."""
     call = Call.objects.get(pk=stale.pk)
     gate.review(call)
-    if call.server and call.requester and not why_off(call.server):
-        return Access.of(call.server, call.requester) if again or call.state == stale.state else None
-    gate.resume(call)  # ends one that its requester has answered
+    if call.server and call.requester and not why_off(call.server) and (again or call.state == stale.state):
+        return Access.of(call.server, call.requester)
     return None
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 from dataclasses import dataclass
+from typing import Literal
 
 from django.db import transaction
 
@@ -16,7 +17,7 @@ from chatapp.servers import oauth, sign_in
 from chatapp.servers.access import Access
 from chatapp.servers.controls import why_off
 from chatapp.servers.failures import ServerError, SignInNeeded
-from chatapp.servers.listings import refresh_tools
+from chatapp.servers.listings import check_tools, refresh_tools
 from chatapp.servers.modes import is_hosted
 
 # How long a turn waits for a listing. A slower server is listed behind the scenes, for the next turn.
@@ -28,7 +29,7 @@ AFTER_FAILURE_SECONDS = 2
 class _Chore:
     access: Access
     user: User
-    needs_listing: bool  # otherwise only a fresh token, for the provider
+    kind: Literal["list", "check", "renew"]
 
 
 async def prepare(turn_id: str) -> None:
@@ -47,26 +48,32 @@ def _chores(turn_id: str) -> list[_Chore]:
             continue
         access = Access.of(server, user)
         account = access.account
-        is_unknown = server.per_user and (not account or account.tool_names is None or account.is_refused)
-        needs_listing = is_unknown or not server.listed_at or bool(server.error)
-        if needs_listing or (access.uses_oauth and is_hosted(server, turn.model.provider)):
-            chores.append(_Chore(access, user, needs_listing))
+        if not server.listed_at or server.error or (server.per_user and (not account or account.needs_listing)):
+            chores.append(_Chore(access, user, "list"))
+        elif account and account.signed_in_at and is_hosted(server, turn.model.provider):
+            # Of a token that was revoked, a provider would say only that it cannot reach the server.
+            if not turn.responses.exists():
+                chores.append(_Chore(access, user, "check"))
+            elif access.uses_oauth:
+                chores.append(_Chore(access, user, "renew"))
     return chores
 
 
 async def _do(turn_id: str, chore: _Chore) -> None:
     server = chore.access.server
+    found: object
     try:
         async with asyncio.timeout(AFTER_FAILURE_SECONDS if server.error else FIRST_SECONDS):
-            if chore.needs_listing:
-                problem = await tracing.listing(turn_id, server.label, refresh_tools(server, chore.user))
+            if chore.kind == "renew":
+                found = await _renew(chore)
             else:
-                problem = await _renew(chore)
+                listing = refresh_tools if chore.kind == "list" else check_tools
+                found = await tracing.listing(turn_id, server.label, listing(server, chore.user))
     except TimeoutError:
-        problem = ServerError(server.error or "The server did not answer in time.")
+        found = ServerError(server.error or "The server did not answer in time.")
         jobs.submit("list_server", f"{server.pk} {chore.user.pk}")
-    if problem:
-        await in_thread(_go_without, turn_id, chore, problem)
+    if isinstance(found, ServerError):
+        await in_thread(_go_without, turn_id, chore, found)
 
 
 async def _renew(chore: _Chore) -> ServerError | None:

@@ -7,6 +7,7 @@ from chatapp import jobs
 from chatapp.accounts.models import User
 from chatapp.audit.actions import record
 from chatapp.lib.digest import digest
+from chatapp.lib.errors import Refused
 from chatapp.lib.threads import in_thread
 from chatapp.servers import client, pins, sign_in
 from chatapp.servers.access import Access
@@ -24,6 +25,12 @@ async def refresh_tools(server: Server, user: User | None = None) -> ServerError
     access, found = await _list(server, user)
     await in_thread(_keep_listing, access, user, found)
     return found if isinstance(found, ServerError) else None
+
+
+async def try_sign_in(server: Server, user: User) -> None:
+    """Raises Refused."""
+    if problem := await refresh_tools(server, user):
+        raise Refused(f"“{server.label}” does not work with this sign-in. {problem.message}")
 
 
 async def list_server(ids: str) -> None:
@@ -91,7 +98,7 @@ def _note(server: Server, access: Access, user: User | None, found: list[client.
         if access.account:
             same = server.accounts.filter(pk=access.account.pk, signed_in_at=access.account.signed_in_at)
             same.filter(is_refused=True).update(is_refused=False, challenge=None)
-            same.update(tool_names=[tool["name"] for tool in found])
+            same.update(tool_pins=pins.by_name(found))
     server.save(update_fields=["error", "error_detail"])
 
 

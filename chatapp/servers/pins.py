@@ -14,11 +14,19 @@ from chatapp.servers.client import MOST_TOOLS
 from chatapp.servers.models import Server, Tool
 
 
+def _definition(entry: dict[str, Any]) -> dict[str, Any]:
+    return {key: entry[key] for key in Tool.PARTS}
+
+
+def by_name(listed: list[dict[str, Any]]) -> dict[str, str]:
+    return {entry["name"]: fingerprint(_definition(entry)) for entry in listed}
+
+
 def compare(server: Server, listed: list[dict[str, Any]]) -> None:
     """Hold what is changed or new. A tool that this listing lacks is no change: not every account sees every tool."""
     pinned = {tool.name: tool for tool in server.tools.all()}
     for entry in listed:
-        definition = {key: entry[key] for key in Tool.PARTS}
+        definition = _definition(entry)
         tool = pinned.get(entry["name"])
         if not tool and len(pinned) < 2 * MOST_TOOLS:
             pinned[entry["name"]] = tool = Tool(server=server, name=entry["name"], is_new=server.is_pinned)

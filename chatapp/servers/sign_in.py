@@ -52,6 +52,8 @@ def with_token(server: Server, user: User, token: str) -> None:
     if not server.per_user:
         raise Refused("This server's token is among its settings.")
     account = _account(server, user)
+    if reason := why_off(server):
+        raise Refused(reason)  # trying the token would send it there
     account.token = bare_token(token)
     if not account.token or credentials.PLACEHOLDER.search(account.token):
         raise ValidationError({"token": credentials.HOLDS_PLACEHOLDER if account.token else "Paste the token."})
@@ -120,7 +122,7 @@ def _signed_out(account: Account, user: User) -> None:
 
 
 def _update(account: Account, user: User, action: str, is_switch: bool, **fields: Any) -> None:
-    fields |= {"challenge": None, "is_refused": False, "tool_names": None}
+    fields |= {"challenge": None, "is_refused": False, "tool_pins": None}
     Account.objects.filter(pk=account.pk).update(**fields, **({"changed_at": timezone.now()} if is_switch else {}))
     record(action, account.server, user, account=account.pk)
     jobs.enqueue("review_open_calls")

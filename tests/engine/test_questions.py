@@ -10,8 +10,7 @@ from chatapp.accounts.models import User
 from chatapp.conversations.models import Call, Question
 from chatapp.engine import direct as sender
 from chatapp.servers.actions import delete_server
-from chatapp.servers.controls import set_stopped
-from chatapp.servers.models import Server
+from chatapp.servers.models import Controls, Server
 from chatapp.web.forms.questions import QuestionForm
 from tests.fakes.asking import PAGE, AskingLedger
 from tests.fakes.provider import Tool, Use
@@ -81,7 +80,7 @@ def test_the_server_is_told_of_a_decline(team):
 
 def test_an_answer_passes_the_gate_again(team):
     chat, call, question = asked(team)
-    set_stopped(None, True, None)
+    Controls.objects.update(all_stopped=True)  # with no review to find it first
     reply(team.support, call, question, street="1 Dock Road")
     assert (team.support.wait(chat)["state"], team.ledger.shipped) == ("idle", [])
 

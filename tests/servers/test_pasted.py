@@ -111,6 +111,11 @@ def test_broken_or_oversized_text_gets_the_place_and_the_cause_and_no_value_back
     assert "hush" not in str(refusal.value)
 
 
+def test_a_number_too_long_to_print_is_ignored():
+    [draft] = pasted.read(f'{{"url": "https://a.example/mcp", "description": 0x{"f" * 5000}}}').drafts
+    assert (draft.url, draft.description) == ("https://a.example/mcp", "")
+
+
 def test_a_broken_block_does_not_hide_a_good_one():
     reading = pasted.read(f'```\n{{"url": oops}}\n```\n```\n{config()}\n```')
     assert ([draft.url for draft in reading.drafts], [each.name for each in reading.skipped]) == ([URL], ["Line 2"])

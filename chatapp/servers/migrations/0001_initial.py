@@ -183,7 +183,7 @@ class Migration(migrations.Migration):
                 ("changed_at", models.DateTimeField(blank=True, null=True)),
                 ("challenge", models.JSONField(blank=True, null=True)),
                 ("is_refused", models.BooleanField(default=False)),
-                ("tool_names", models.JSONField(blank=True, null=True)),
+                ("tool_pins", models.JSONField(blank=True, null=True)),
                 (
                     "user",
                     models.ForeignKey(

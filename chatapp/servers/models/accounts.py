@@ -18,7 +18,7 @@ class Account(models.Model):
     # The parameters of the server's last WWW-Authenticate header, until a sign-in answers it.
     challenge = models.JSONField(null=True, blank=True)
     is_refused = models.BooleanField(default=False)  # the server turned its last listing away
-    tool_names = models.JSONField(null=True, blank=True)  # what the server last listed for it
+    tool_pins = models.JSONField(null=True, blank=True)  # what the server last listed for it, by name
 
     class Meta:
         constraints = [
@@ -32,6 +32,12 @@ class Account(models.Model):
     @property
     def uses_oauth(self) -> bool:
         return self.signed_in_at is not None and not self.token
+
+    @property
+    def needs_listing(self) -> bool:
+        if (pins := self.tool_pins) is None or self.is_refused:
+            return True
+        return any(tool.name in pins and tool.differs_from(pins[tool.name]) for tool in self.server.tools.all())
 
     @property
     def oauth_tokens(self) -> Tokens | None:

@@ -125,7 +125,7 @@ class Server(models.Model):
         for name, values in (("url", [self.url]), ("token", [self.token]), ("headers", self.headers.values())):
             if any(map(credentials.PLACEHOLDER.search, values)):
                 problems[name] = credentials.HOLDS_PLACEHOLDER
-        if self.token and "authorization" in map(str.lower, self.headers):
+        if self.token and self._authorization:
             problems["headers"] = "Give a token or an Authorization header, not both."
         if self.masked_fields and self.mode == self.Mode.HOSTED:
             problems["mode"] = "Results cannot be masked in hosted mode, where the provider receives them first."
@@ -135,7 +135,7 @@ class Server(models.Model):
             raise ValidationError(problems)
 
     def _sign_in_problems(self) -> dict[str, str]:
-        has_token = self.token or "authorization" in map(str.lower, self.headers)
+        has_token = self.token or self._authorization
         if self.is_local and (self.url or self.owner_id or self.mode == self.Mode.HOSTED):
             return {"url": "A local server is shared and direct, and has a command in place of a URL."}
         if self.is_local and (has_token or self.headers or self.per_user or self.oauth_client_id):
@@ -145,6 +145,10 @@ class Server(models.Model):
         if self.oauth_client_secret and not self.oauth_client_id:
             return {"oauth_client_id": "A client secret needs its client ID."}
         return {}
+
+    @property
+    def _authorization(self) -> str:
+        return next((value for name, value in self.headers.items() if name.lower() == "authorization"), "")
 
     @property
     def is_local(self) -> bool:
@@ -203,7 +207,7 @@ class Server(models.Model):
     @property
     def sign_in_terms(self) -> object:
         """When these change, every sign-in at the server ends."""
-        return [self.url, self.token, self.per_user, self.oauth_client_id]
+        return [self.url, self.token, self._authorization, self.per_user, self.oauth_client_id]
 
     @property
     def secrets(self) -> list[str]:
@@ -218,7 +222,7 @@ class Server(models.Model):
 
     def takes_sign_in(self, challenge: dict[str, str]) -> bool:
         """Whether a sign-in could answer this refusal. Otherwise the server's own token or headers are wrong."""
-        has_own = self.token or "authorization" in map(str.lower, self.headers)
+        has_own = self.token or self._authorization
         return self.per_user or (not has_own and (not self.headers or "resource_metadata" in challenge))
 
     def account_of(self, user: User | None) -> "Account | None":
@@ -235,11 +239,14 @@ class Server(models.Model):
         return not self.is_local and servers.contains(self)
 
     def tools_for(self, user: User) -> list["Tool"]:
-        """A server can list other tools for each account, and one person's list is not shown to another."""
+        """A server can list other tools, or other definitions, for each account. Nobody is shown another's.
+
+        Held tools are among them, so that a chat can name them. Their definitions may be someone else's.
+        """
         if not self.per_user:
             return list(self.tools.all())
-        names = set((account.tool_names or []) if (account := self.account_of(user)) else [])
-        return [tool for tool in self.tools.all() if tool.name in names]
+        pins = (account.tool_pins or {}) if (account := self.account_of(user)) else {}
+        return [tool for tool in self.tools.all() if tool.name in pins and not tool.differs_from(pins[tool.name])]
 
     def allows(self, tool: str) -> bool:
         return self.allowed_tools is None or tool in self.allowed_tools

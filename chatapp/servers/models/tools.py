@@ -58,6 +58,10 @@ class Tool(models.Model):
     def is_held(self) -> bool:
         return self.offered is not None
 
+    def differs_from(self, listed_pin: str) -> bool:
+        """Whether it is in use with another definition than one account was given."""
+        return not self.is_held and listed_pin != self.pin
+
     @property
     def is_repeatable(self) -> bool:
         return self.server.may_repeat(self.name)

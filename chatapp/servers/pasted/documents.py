@@ -22,7 +22,8 @@ def fields(value: Any) -> dict[str, Any]:
 def as_text(value: Any) -> str:
     if isinstance(value, bool):
         return str(value).lower()
-    return storable(str(value)).strip() if isinstance(value, str | int | float) else ""
+    is_number = isinstance(value, int | float) and abs(value) < 10**100  # Python refuses to print a huge one
+    return storable(str(value)).strip() if is_number or isinstance(value, str) else ""
 
 
 def as_list(value: Any) -> list[Any]:

@@ -24,19 +24,20 @@ class QuestionForm(forms.Form):
     def __init__(self, schema: Schema, data: QueryDict | None, prefix: str) -> None:
         super().__init__(data, prefix=prefix)
         self._schemas = schemas.properties(schema)
+        self._defaults = schemas.defaults(schema)
         for number, (name, entry) in enumerate(self._schemas.items()):
             field = self.fields[str(number)] = _field(entry)
             # A default is sent in place of a missing value, so a field that has one cannot be left out.
             may_be_empty = schemas.kind(entry) in ("string", "array") and not isinstance(field, _Choice)
-            field.required = name in schemas.required(schema) or ("default" in entry and not may_be_empty)
+            field.required = name in schemas.required(schema) or (name in self._defaults and not may_be_empty)
             field.label = reveal(str(entry.get("title") or humanize(name))[:200])
             field.label += "" if field.required else " (optional)"
             field.help_text = reveal(clip(str(entry.get("description") or ""), 300))
 
     @property
     def content(self) -> dict[str, Any]:
-        given = zip(self._schemas.items(), self.cleaned_data.values(), strict=True)
-        return {name: value for (name, entry), value in given if value not in (None, "", []) or "default" in entry}
+        given = zip(self._schemas, self.cleaned_data.values(), strict=True)
+        return {name: value for name, value in given if value not in (None, "", []) or name in self._defaults}
 
 
 def forms_for(question: Question, data: QueryDict | None = None) -> dict[str, QuestionForm]:

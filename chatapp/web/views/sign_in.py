@@ -19,7 +19,7 @@ from chatapp.lib.digest import digest
 from chatapp.lib.errors import Refused
 from chatapp.servers import oauth, sign_in
 from chatapp.servers.failures import ServerError
-from chatapp.servers.listings import refresh_tools
+from chatapp.servers.listings import try_sign_in
 from chatapp.servers.models import Server
 from chatapp.web.forms.reading import saved
 from chatapp.web.forms.servers import TokenForm
@@ -48,8 +48,7 @@ def _browser(request: Request) -> tuple[str, str]:
 
 
 def _try_it(request: Request, server: Server) -> None:
-    if problem := async_to_sync(refresh_tools)(server, request.user):
-        raise Refused(f"“{server.label}” does not work with this sign-in. {problem.message}")
+    async_to_sync(try_sign_in)(server, request.user)
     messages.success(request, f"You are signed in to “{server.label}”.")
 
 
