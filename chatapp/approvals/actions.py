@@ -5,7 +5,9 @@ from uuid import UUID
 from django.db import transaction
 from django.utils import timezone
 
-from chatapp.accounts.models import User
+from chatapp.accounts import two_factor
+from chatapp.accounts.actions import check_scope
+from chatapp.accounts.models import Scope, User
 from chatapp.approvals import edits, gate, grants, queue
 from chatapp.approvals.models import Decision
 from chatapp.audit.actions import record
@@ -60,10 +62,18 @@ def may_vote(call: Call, user: User) -> list[Requirement]:
 def _check_vote(call: Call, user: User, revision: int | None, is_edit: bool) -> None:
     if not (mine := may_vote(call, user)):
         raise Forbidden("This call is not yours to decide.")
+    _check_proof(user, as_reviewer=any(need.group_name for need in mine))
     if (1 if revision is None else revision) != call.revision:
         raise Conflict("The arguments are not the revision that you saw. Look at them again.")
     if not is_edit and all(need.voters.contains(user) for need in mine):
         raise Conflict("You have already approved this call. It waits for someone else.")
+
+
+def _check_proof(user: User, *, as_reviewer: bool) -> None:
+    """Here and not at the routes, so that it holds for every way of deciding."""
+    check_scope(user, Scope.DECIDE)
+    if as_reviewer and (reason := two_factor.why_not_review(user)):
+        raise Forbidden(reason)
 
 
 def _vote(call: Call, user: User, approve: bool, reason: str, is_edit: bool) -> None:
@@ -81,6 +91,8 @@ def _vote(call: Call, user: User, approve: bool, reason: str, is_edit: bool) -> 
         as_requester=user.pk == call.requester_id,
         arguments_json=call.arguments_json,
         is_edit=is_edit,
+        token_id=user.api_token.pk if user.api_token else None,
+        token_name=user.api_token.name if user.api_token else "",
     )
     record("call.vote", call, user, decision=vote.pk, approve=approve, revision=call.revision, reason=digest(reason))
     if approve:
@@ -115,6 +127,7 @@ def settle(call: Call, user: User, *, ran: bool, reason: str = "") -> None:
         raise Conflict(f"The outcome of this call is not in doubt. {call.note if call.settled else ''}".strip())
     if not queue.to_settle(user).filter(pk=call.pk).exists():
         raise Forbidden("This call is not yours to settle.")
+    _check_proof(user, as_reviewer=call.requirements.exclude(group_name="").exists())
     note = f"Settled by {user.username}: it {'ran' if ran else 'did not run'}."
     record("call.settled", call, user, ran=ran, reason=digest(reason))
     calls.move(call, State.SUCCEEDED if ran else State.FAILED, user, note=note, reason=reason, settled=True)
