@@ -145,10 +145,6 @@ def _new_user(identity: Identity) -> User:
 def _connect(user: User, identity: Identity) -> None:
     SocialAccount.objects.create(user=user, provider=identity.oidc.issuer, uid=identity.subject)
     record("user.sso_connected", user, user)
-    # A password would be a way in that skips the claims. Admins keep theirs for when the provider is down.
-    if user.has_usable_password() and not user.is_admin:
-        user.set_unusable_password()
-        save_user(user, None, None)
     _follow(user, identity)
 
 
@@ -158,12 +154,15 @@ def _follow(user: User, identity: Identity) -> None:
     claimed = {group for theirs, group in mapped if theirs in identity.groups and identity.is_admitted}
     had = set(user.groups.all())
     groups = had - {group for _, group in mapped} | claimed
-    before = (user.is_superuser, user.email)
+    before = (user.is_superuser, user.email, user.password)
     if identity.oidc.admin_group:
         user.is_superuser = identity.is_admin and identity.is_admitted
     if identity.is_verified and identity.email and not User.objects.filter(email__iexact=identity.email).exists():
         user.email = identity.email
-    if groups != had or before != (user.is_superuser, user.email):
+    # A password would be a way in that skips the claims. Admins keep theirs for when the provider is down.
+    if user.has_usable_password() and not user.is_admin:
+        user.set_unusable_password()
+    if groups != had or before != (user.is_superuser, user.email, user.password):
         save_user(user, groups, None)
 
 

@@ -2,6 +2,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 import pytest
+from django.contrib.auth.hashers import make_password
 from django.core.exceptions import ImproperlyConfigured
 from django.test import Client
 
@@ -116,9 +117,10 @@ def test_admins_and_who_may_enter_follow_the_groups_that_the_operator_names(sign
     settings.OIDC = replace(settings.OIDC, groups_claim="realm.roles", admin_group="it", required_group="staff")
     assert ("not in the group" in sign_on(realm={"roles": ["it"]})[1].text, User.objects.count()) == (True, 0)
     assert who(sign_on(realm={"roles": ["staff", "it", "finance-team"]})[0]).is_admin
+    User.objects.update(password=make_password(PASSWORD))
     assert who(sign_on(realm={"roles": ["it", "finance-team"]})[0]) is None
     user = User.objects.get()
-    assert (user.is_admin, user.is_staff, groups(user)) == (False, False, [])
+    assert (user.is_admin, user.is_staff, user.has_usable_password(), groups(user)) == (False, False, False, [])
 
 
 def test_a_closed_account_stays_closed_and_another_issuer_has_other_people(sign_on, settings):
