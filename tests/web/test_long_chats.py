@@ -1,0 +1,67 @@
+"""What a chat's page and socket read and send does not grow with the chat."""
+
+import re
+from collections import Counter
+
+from django.db import connection
+from django.db.models.signals import post_init
+from django.http import QueryDict
+from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
+
+from chatapp.accounts.models import User
+from chatapp.conversations.models import Conversation, Response, Turn
+from chatapp.web.live_page import EVERYTHING, LivePage
+
+
+def chat_of(length):
+    chat = Conversation.objects.create(owner=User.objects.get(username="support"))
+    turns = [Turn(conversation=chat, depth=depth, text=f"Message {depth:04}", state="done") for depth in range(length)]
+    for parent, turn in zip(turns, turns[1:], strict=False):
+        turn.parent = parent
+    Turn.objects.bulk_create(turns)
+    Response.objects.bulk_create(Response(turn=each, state="complete", text="Yes", deadline=timezone.now()) for each in turns)
+    chat.head = turns[-1]
+    chat.save()
+    return chat
+
+
+def cost(work):
+    """Queries, objects built, and kilobytes sent."""
+    built = Counter()
+
+    def count(sender, **_):
+        built[sender] += 1
+
+    post_init.connect(count)
+    with CaptureQueriesContext(connection) as queries:
+        sent = work()
+    post_init.disconnect(count)
+    return len(queries), built, len(re.sub(r"\d+", "0", re.sub(r"[0-9a-f-]{36}", "", sent))) // 1000
+
+
+def test_a_page_and_its_socket_cost_the_same_for_2000_turns_as_for_200(direct):
+    browser = direct.browser("support")
+
+    def costs(chat):
+        page = LivePage(browser.session.session_key, QueryDict(f"chat={chat.pk}"))
+        return [
+            cost(lambda: browser.get(chat.get_absolute_url()).text),
+            cost(lambda: page.update(set(EVERYTHING), set()).html),
+            cost(lambda: page.update(set(), {str(chat.head_id)}).html),
+            cost(lambda: browser.get(f"/turns/{chat.head.parent_id}/").text),
+        ]
+
+    short, long = chat_of(200), chat_of(2000)
+    costs(short)  # the first request of a session does more
+    assert costs(long) == costs(short)
+
+
+def test_earlier_turns_lead_back_to_the_first_with_none_missing(direct):
+    browser, seen = direct.browser("support"), []
+    address = chat_of(45).get_absolute_url()
+    while address:
+        page = browser.get(address).text
+        seen[:0] = re.findall(r'class="bubble"[^>]*>Message (\d+)', page)
+        address = "".join(re.findall(r'data-earlier="([^"]+)', re.search("<section[^>]+>", page)[0]))
+    assert list(map(int, seen)) == list(range(45))
