@@ -2,6 +2,7 @@
 import "./clock.js";
 import "./connection.js";
 import "./dialogs.js";
+import "./drafts.js";
 import "./forms.js";
 import "./notices.js";
 import "./toasts.js";

@@ -2,7 +2,9 @@ import "./composer.js";
 import "./copy.js";
 import "./offers.js";
 import "./settings.js";
+import "./shortcuts.js";
 import "./stream.js";
+import "./versions.js";
 
 const title = document.getElementById("chat-title");
 

@@ -20,7 +20,7 @@ async function fetchEarlier() {
   if (!top?.dataset.earlier) return false;
   const reply = await fetch(top.dataset.earlier, { headers: { "HX-Request": "true" } }).catch(() => null);
   const html = reply?.ok && (await reply.text().catch(() => null));
-  if (!html) return toast(button.dataset.failure);
+  if (!html) return toast(button.dataset.failureWords);
   keepingPlace(top, () => {
     if (top === first()) earlier.insertAdjacentHTML("afterbegin", html); // unless the branch has changed meanwhile
     watch();

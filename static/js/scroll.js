@@ -4,6 +4,7 @@ const thread = document.getElementById("thread");
 const button = document.getElementById("to-end");
 let following = true;
 let lastTop = 0;
+const isAtEnd = () => scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 24;
 
 export function followEnd() {
   following = true;
@@ -11,19 +12,32 @@ export function followEnd() {
   scroller.scrollTop = scroller.scrollHeight;
 }
 
+export function holdView() {
+  following = false;
+}
+
+// Safari does not anchor the view when something is added above it.
+export function keepingPlace(anchor, change) {
+  const before = anchor.getBoundingClientRect().top;
+  change();
+  if (following) followEnd();
+  else if (anchor.isConnected) scroller.scrollBy(0, anchor.getBoundingClientRect().top - before);
+}
+
 if (thread) {
   scroller.addEventListener("scroll", () => {
-    const atEnd = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 24;
-    if (atEnd || scroller.scrollTop < lastTop) following = atEnd;
+    if (isAtEnd() || scroller.scrollTop < lastTop) following = isAtEnd();
     lastTop = scroller.scrollTop;
     button.hidden = following;
   });
   // Unfolding a call is reading, not news.
-  thread.addEventListener("click", ({ target }) => {
-    if (target.closest("summary") && scroller.scrollHeight > scroller.clientHeight) following = false;
+  scroller.addEventListener("click", ({ target }) => {
+    if (target.closest("summary") && scroller.scrollHeight > scroller.clientHeight) holdView();
   });
-  const observer = new ResizeObserver(() => following && followEnd());
+  const observer = new ResizeObserver(() => (following ? followEnd() : (button.hidden = isAtEnd())));
   observer.observe(thread);
   observer.observe(scroller);
   button.addEventListener("click", followEnd);
+  followEnd();
+  lastTop = scroller.scrollTop;
 }

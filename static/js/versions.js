@@ -3,7 +3,7 @@ import { draftOf, keepDraft } from "./drafts.js";
 import { isComposing, sendOnEnter } from "./keys.js";
 import { followEnd, holdView } from "./scroll.js";
 
-const turns = document.getElementById("turns");
+const turns = document.getElementById("scroller");
 const place = (form) => form.getAttribute("hx-post");
 let stepper = null;
 
