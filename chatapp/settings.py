@@ -1,3 +1,4 @@
+import os
 import sys
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from environs import Env, EnvError, validate
 from chatapp.lib.database_settings import database_settings
 from chatapp.lib.keys import load_keys
 from chatapp.lib.mail_settings import mail_settings
+from chatapp.lib.oidc_settings import oidc_settings
 
 django_stubs_ext.monkeypatch()
 
@@ -31,6 +33,10 @@ try:
     MODEL_TIMEOUT = env.float("SAYSO_MODEL_TIMEOUT", 300, validate=validate.Range(min=0.1))
     CURRENCY = env.str("SAYSO_CURRENCY", "").strip() or "$"
     OAUTH_CLIENT_DOCUMENT = env.bool("SAYSO_OAUTH_CLIENT_DOCUMENT", True)
+    MESSAGES_PER_MINUTE = env.int("SAYSO_MESSAGES_PER_MINUTE", 300, validate=validate.Range(min=1))
+    UPLOADS_PER_HOUR = env.int("SAYSO_UPLOADS_PER_HOUR", 500, validate=validate.Range(min=1))
+    # Sayso does not speak TLS, so an https address means a proxy.
+    PROXIES = env.int("SAYSO_PROXIES", int(PUBLIC_URL.startswith("https:")), validate=validate.Range(min=0))
 except EnvError as error:
     raise ImproperlyConfigured(error) from None
 
@@ -57,6 +63,10 @@ if PUBLIC_URL:
     PUBLIC_URL = PUBLIC_URL.removesuffix(":443" if _public.scheme == "https" else ":80")
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https:")
+if SESSION_COOKIE_SECURE:
+    SECURE_PROXY_SSL_HEADER, SECURE_HSTS_SECONDS = ("HTTP_X_FORWARDED_PROTO", "https"), 365 * 24 * 3600
+# Redirecting to HTTPS is the proxy's work, and the domain's other names are not ours to make promises for.
+SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W008", "security.W021"]
 # Cookies ignore ports, so the demo needs names of its own to run beside a real server.
 SESSION_COOKIE_NAME = "sayso_demo_session" if DEMO else "sayso_session"
 CSRF_COOKIE_NAME = "sayso_demo_csrf" if DEMO else "sayso_csrf"
@@ -87,6 +97,9 @@ INSTALLED_APPS = [
     "chatapp.traces",
     "chatapp.usage",
     "chatapp.web",
+    "allauth",
+    "allauth.account",
+    "allauth.socialaccount",
     "django.contrib.admin",
     "django.contrib.auth",
     "django.contrib.contenttypes",
@@ -102,12 +115,14 @@ if SEVERAL_MACHINES:
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "servestatic.middleware.ServeStaticMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "csp.middleware.CSPMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
+    "allauth.account.middleware.AccountMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
     "chatapp.web.middleware.PageMiddleware",
     "chatapp.web.middleware.SignInMiddleware",
@@ -158,6 +173,10 @@ AUTH_PASSWORD_VALIDATORS = [
 ]
 LOGIN_URL = LOGOUT_REDIRECT_URL = "login"
 LOGIN_REDIRECT_URL = "new_chat"
+PASSWORD_RESET_TIMEOUT = 3600
+OIDC = None if DEMO else oidc_settings(os.environ)
+SOCIALACCOUNT_ADAPTER = "chatapp.web.oidc.Adapter"
+SOCIALACCOUNT_REQUESTS_TIMEOUT = 15
 
 TIME_ZONE = "UTC"
 
