@@ -8,7 +8,9 @@ from tests.browser.pages import PHONE, answer, ask, button, composer, line, relo
 from tests.fakes.provider import Say, Use
 from tests.people import lookup
 
-WIDE = "| " + " | ".join(f"Column {number}" for number in range(9)) + " |\n" + "|--:" * 9 + "|\n" + "| 640.00 " * 9 + "|"
+WIDE = (
+    "| " + " | ".join(f"Column {number}" for number in range(9)) + " |\n" + "|--:" * 9 + "|\n" + "| 640.00 " * 9 + "|"
+)
 LONG_SUM = " + ".join(f"x_{{{number}}}" for number in range(30))
 RICH = f"{WIDE}\n\n```py\nreturn {'1 + ' * 40}1\n```\n\nHalf is $\\frac{{1}}{{2}}$ of $5.\n\n\\[ {LONG_SUM} \\]\n\nEnd"
 OVERFLOWS = "(element) => element.scrollWidth > element.clientWidth"
@@ -26,7 +28,9 @@ def test_wide_tables_code_and_formulas_scroll_by_themselves_on_a_phone(site, pag
     assert not page.locator("#scroller").evaluate(OVERFLOWS)
     above, below = (part.bounding_box()["y"] for part in page.locator("mfrac mn").all())
     assert above < below
-    colours = [page.locator(each).evaluate("(it) => getComputedStyle(it).color") for each in (".prose .k", ".prose pre")]
+    colours = [
+        page.locator(each).evaluate("(it) => getComputedStyle(it).color") for each in (".prose .k", ".prose pre")
+    ]
     assert colours[0] != colours[1]
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from itertools import pairwise
 
 from django.db import connection
 from django.db.models.signals import post_init
@@ -17,10 +18,12 @@ from chatapp.web.live_page import EVERYTHING, LivePage
 def chat_of(length):
     chat = Conversation.objects.create(owner=User.objects.get(username="support"))
     turns = [Turn(conversation=chat, depth=depth, text=f"Message {depth:04}", state="done") for depth in range(length)]
-    for parent, turn in zip(turns, turns[1:], strict=False):
+    for parent, turn in pairwise(turns):
         turn.parent = parent
     Turn.objects.bulk_create(turns)
-    Response.objects.bulk_create(Response(turn=each, state="complete", text="Yes", deadline=timezone.now()) for each in turns)
+    Response.objects.bulk_create(
+        Response(turn=each, state="complete", text="Yes", deadline=timezone.now()) for each in turns
+    )
     chat.head = turns[-1]
     chat.save()
     return chat
