@@ -18,7 +18,7 @@ Content = str | list[dict[str, Any]]
 
 MOST_SHOWN = 40  # images and PDFs in one request, newest first
 _ABOUT_FILES = re.compile(
-    r"image|pdf|file_data|input_file|uploaded file|vision|modal|\.output\b|output of tool", re.IGNORECASE
+    r"image|pdf|file_data|input_file|uploaded file|\bvision|modal|\.output\b|output of tool", re.IGNORECASE
 )
 
 

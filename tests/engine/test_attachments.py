@@ -116,7 +116,7 @@ def test_moving_to_a_model_that_reads_no_images_says_so(direct):
     assert b64(PNG) not in direct.told()
 
 
-@pytest.mark.parametrize(("words", "is_kept"), [("Invalid image data.", False), ("Unsupported: temperature", True)])
+@pytest.mark.parametrize(("words", "is_kept"), [("Invalid image data.", False), ("Model not provisioned", True)])
 def test_an_image_that_the_provider_refuses_does_not_spoil_the_chat(direct, words, is_kept):
     direct.provider.fail_next(400, {"error": {"message": words}})
     chat = direct.support.retry(send(direct, upload("photo.png", PNG)))
