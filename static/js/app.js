@@ -3,6 +3,7 @@ import "./clock.js";
 import "./connection.js";
 import "./dialogs.js";
 import "./drafts.js";
+import "./focus.js";
 import "./forms.js";
 import "./notices.js";
 import "./toasts.js";

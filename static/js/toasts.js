@@ -16,8 +16,17 @@ show();
 new MutationObserver(show).observe(toasts, { childList: true });
 toasts.addEventListener("click", ({ target }) => target.closest(".toast")?.remove());
 
+// An error is about one attempt, so the next attempt takes it away.
+let failed = null;
+const clearErrors = () => toasts.querySelectorAll(".error").forEach((each) => each.remove());
+document.addEventListener("submit", clearErrors, { capture: true });
+document.addEventListener("htmx:before:request", ({ detail: { ctx } }) => {
+  if (ctx.sourceElement === failed) clearErrors();
+});
+
 // Our own errors come as toasts. These are the ones from the network or a proxy.
 document.addEventListener("htmx:finally:request", ({ detail: { ctx } }) => {
   const status = ctx.response?.status ?? 0;
+  if (!status || status >= 400) failed = ctx.sourceElement;
   if (!status || status > 500 || status === 413) toast("Sayso did not answer. Check your connection, then try again.");
 });
