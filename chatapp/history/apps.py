@@ -1,0 +1,15 @@
+from django.apps import AppConfig
+from django.db.models.signals import post_migrate
+
+from chatapp import jobs
+
+
+class HistoryConfig(AppConfig):
+    name = "chatapp.history"
+
+    def ready(self) -> None:
+        from chatapp.history import fulltext, indexing, titles
+
+        post_migrate.connect(fulltext.install, sender=self)
+        jobs.register("index_chats", indexing.index_chats)
+        jobs.register("make_title", titles.make_title)

@@ -1,0 +1,70 @@
+"""Keeping passages equal to chats. A change only marks its chat; the sweep, or its owner's next search, does the rest."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+
+from django.db import transaction
+from django.db.models import F, Prefetch
+
+from chatapp.conversations.models import Attachment, Conversation, Response, Turn
+from chatapp.conversations.models.chats import ConversationQuerySet
+from chatapp.history import fulltext, words
+from chatapp.history.models import Passage
+from chatapp.lib.threads import in_thread
+
+PASSAGE = 20_000
+OVERLAP = 200  # so that a cut splits no word or phrase
+AT_A_TIME = 200
+_MARKUP = re.compile(r"\*\*|`+|^#+ |^[-: ]{3,}$", re.MULTILINE)
+
+
+async def index_chats(_: str) -> None:
+    await in_thread(catch_up, Conversation.objects.all())
+
+
+def catch_up(chats: ConversationQuerySet) -> int:
+    """Oldest first, which makes the order of the passages that of the chats."""
+    behind = list(chats.unindexed().order_by("unindexed_at").only("owner", "title", "head", "unindexed_at")[:AT_A_TIME])
+    for chat in behind:
+        _index(chat)
+    return len(behind)
+
+
+def rebuild() -> int:
+    """Make every passage and the index again from the chats. Returns how many chats there are."""
+    with transaction.atomic():
+        fulltext.reinstall()
+        Passage.objects.all().delete()
+        count = Conversation.objects.update(unindexed_at=F("updated_at"))
+    while catch_up(Conversation.objects.all()) == AT_A_TIME:
+        pass
+    return count
+
+
+def _index(chat: Conversation) -> None:
+    whole = unicodedata.normalize("NFC", chat.title + "\n" + " ".join(" ".join(_said(chat)).split()))
+    texts = [whole[start : start + PASSAGE + OVERLAP] for start in range(0, len(whole), PASSAGE)]
+    held = dict(chat.passages.values_list("position", "text"))
+    changed = [
+        Passage(conversation=chat, position=at, text=text, terms=fulltext.stored(chat.owner_id, words.terms_in(text)))
+        for at, text in enumerate(texts)
+        if held.get(at) != text
+    ]
+    with transaction.atomic():
+        # If it has changed or gone since it was read, this is not the text to keep.
+        if Conversation.objects.filter(pk=chat.pk, unindexed_at=chat.unindexed_at).update(unindexed_at=None):
+            chat.passages.filter(position__gte=len(texts)).delete()
+            chat.passages.filter(position__in=[passage.position for passage in changed]).delete()
+            Passage.objects.bulk_create(changed)
+
+
+def _said(chat: Conversation) -> Iterator[str]:
+    turns = Turn.objects.prefetch_related(
+        Prefetch("responses", Response.objects.only("turn", "state", "text")),
+        Prefetch("attachments", Attachment.objects.only("turn", "name", "file")),
+    )
+    for turn in turns.leading_to(Turn.objects.filter(pk__in=[chat.head_id]).first()):
+        yield from (file.name for file in turn.attachments.all())
+        yield turn.text
+        yield from (_MARKUP.sub("", each.text.replace("|", " ")) for each in turn.kept_responses)

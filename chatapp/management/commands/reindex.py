@@ -1,0 +1,15 @@
+from typing import Any
+
+from django.core.management import BaseCommand
+
+from chatapp.history import indexing
+from chatapp.operations import serving
+
+
+class Command(BaseCommand):
+    help = "Make the search index again from the chats."
+    requires_system_checks = []
+
+    def handle(self, **_: Any) -> None:
+        serving.migrate()
+        self.stdout.write(f"Chats indexed: {indexing.rebuild():,}")

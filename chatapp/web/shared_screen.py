@@ -1,0 +1,19 @@
+"""A chat as someone sees it with whom it is shared. Its templates hold no control, whatever else that person may do."""
+
+from typing import Any
+
+from django.db.models import prefetch_related_objects
+
+from chatapp.accounts.models import User
+from chatapp.conversations.models import Conversation, Turn
+from chatapp.web import parts
+from chatapp.web.cards import Card
+
+
+def thread(reader: User, chat: Conversation) -> dict[str, Any]:
+    turns = Turn.objects.whole().leading_to(chat.head)
+    calls = [call for turn in turns for response in turn.responses.all() for call in response.calls.all()]
+    prefetch_related_objects(calls, "requirements", "decisions")
+    cards = {call.item_id: Card(call, reader, is_mine_to_act_on=False) for call in calls}
+    copies = parts.produced_in(chat)
+    return {"shared": chat, "turns": [(turn, parts.of_turn(turn, cards, copies)) for turn in turns]}

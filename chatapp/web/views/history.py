@@ -1,0 +1,86 @@
+from typing import Any
+from uuid import UUID
+
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.http import require_POST, require_safe
+
+from chatapp.conversations.models import Conversation
+from chatapp.history import actions, transcripts
+from chatapp.history.search import Search
+from chatapp.web import chat_lists
+from chatapp.web.requests import Request, done
+
+QUICK_HITS = 12
+LAST_PAGE = 100_000
+
+
+def own(request: Request, pk: UUID) -> Conversation:
+    return get_object_or_404(Conversation.objects.visible_to(request.user), pk=pk)
+
+
+def _page(request: Request) -> int:
+    number = request.GET.get("page", "")
+    return min(max(int(number), 1), LAST_PAGE) if number.isdecimal() and len(number) < 10 else 1
+
+
+@require_safe
+def index(request: Request) -> HttpResponse:
+    search, tab, page = Search(request.user, request.GET.get("q", "")), request.GET.get("tab"), _page(request)
+    if search.query:
+        found, tab = search.chats(), ""
+    elif tab == "shared":
+        found = Conversation.objects.shared_with(request.user)
+    else:
+        tab = tab if tab == "archived" else "own"
+        found = search.chats().filter(is_archived=tab == "archived")
+    size = chat_lists.AT_A_TIME
+    chats = list(chat_lists.light(found)[(page - 1) * size :][: size + 1])
+    context: dict[str, Any] = {"search": search, "tab": tab, "hits": search.hits(chats[:size])}
+    context["next_page"] = page + 1 if len(chats) > size else None
+    return render(request, "history/rows.html" if request.htmx else "history/index.html", context)
+
+
+@require_safe
+def quick(request: Request) -> HttpResponse:
+    search = Search(request.user, request.GET.get("q", ""))
+    found = search.chats() if search.query else search.chats().filter(is_archived=False)
+    hits = search.hits(list(chat_lists.light(found)[:QUICK_HITS]))
+    return render(request, "history/quick.html", {"search": search, "hits": hits})
+
+
+@require_safe
+def older(request: Request) -> HttpResponse:
+    context = {**chat_lists.older(request.user, _page(request)), "current": request.GET.get("chat")}
+    return render(request, "history/links.html", context)
+
+
+def _changed(request: Request, chat: Conversation) -> HttpResponse:
+    """The socket does not redraw the page of all chats, so a row there gets its new self."""
+    if "row" not in request.POST:
+        return done()
+    chat.refresh_from_db()
+    return render(request, "history/row_state.html", {"chat": chat})
+
+
+@require_POST
+def pin(request: Request, pk: UUID, to: bool) -> HttpResponse:
+    actions.pin(chat := own(request, pk), to)
+    return _changed(request, chat)
+
+
+@require_POST
+def archive(request: Request, pk: UUID, to: bool) -> HttpResponse:
+    actions.archive(chat := own(request, pk), to)
+    return _changed(request, chat)
+
+
+@require_POST
+def seen(request: Request, pk: UUID) -> HttpResponse:
+    actions.mark_seen(own(request, pk))
+    return done()
+
+
+@require_safe
+def export(request: Request, pk: UUID) -> HttpResponse:
+    return transcripts.download(own(request, pk), request.GET.get("format", "md"))
