@@ -84,4 +84,4 @@ def revoke(share: Share) -> None:
     record("conversation.unshared", chat, chat.owner, user=share.user_id, group=share.group_id)
     share.delete()
     _changed(chat)
-    live.publish(topics.conversation(chat.pk), "thread")  # a reader's open page checks its right again
+    live.publish(topics.conversation(chat.pk), "shared")  # a reader's open page checks its right again

@@ -1,0 +1,121 @@
+import unicodedata
+from urllib.parse import quote
+
+from django.db import connection, transaction
+from hypothesis import given
+from hypothesis import strategies as st
+
+from chatapp.accounts.models import User
+from chatapp.conversations.models import Conversation, Turn
+from chatapp.history import fulltext, indexing, search, words
+from chatapp.history.models import Passage
+from tests.fakes.provider import Say
+
+
+def found(person, query):
+    return person.get(f"conversations?q={quote(query)}")["items"]
+
+
+def titles(person, query):
+    return [chat["title"] for chat in found(person, query)]
+
+
+def add_chats(username, count, text):
+    owner = User.objects.get(username=username)
+    Conversation.objects.bulk_create(Conversation(owner=owner, title=f"{text} {n}") for n in range(count))
+    while indexing.catch_up(Conversation.objects.all()):
+        pass
+
+
+def test_accents_and_scripts_without_spaces_are_found_as_people_type_them(direct):
+    said = {
+        "French": "Une cre\u0300me brûlée à Łódź, Straße 5, for $12 🎉",
+        "Chinese": "客户要求退款，订单１０４２已经发货。iPhone很贵",
+        "Others": "ΟΔΟΣ Ёлка 서울에서 مَكْتَبَة हिन्दी データベース",
+    }
+    for title, text in said.items():
+        direct.provider.script(Say(text))
+        direct.support.ask(title)
+    queries = {
+        "French": ["CREME brulee", "crème", "bru\u0302l", "lodz", "strasse", "🎉", "$", "french creme", '"creme"'],
+        "Chinese": ["退款", "款", "货", "要求退款", "订单 1042", "iphone", "很贵"],
+        "Others": ["οδός", "елка", "서울", "مكتبة", "हिन्दी", "ベース"],
+    }
+    for title, each in queries.items():
+        assert {query: titles(direct.support, query) for query in each} == {query: [title] for query in each}
+    for query in ("退货", "rulee", "creme 退款", "c", "'\\ & | ! :* (", "NEAR(a b)", "x" * 200):
+        assert titles(direct.support, query) == [], query
+    assert titles(direct.outsider, "creme") == []
+
+
+def test_a_snippet_marks_the_words_deep_in_a_long_chat_and_stays_text(direct):
+    filler = "Ærø lorem ipsum " * 4000
+    direct.provider.script(Say(chunks=[filler, "the **Café** <img src=x> closed ", filler]))
+    direct.support.ask("Long")
+    [hit] = found(direct.support, "cafe")
+    assert "the Café <img src=x> closed" in hit["snippet"] and len(hit["snippet"]) < 160
+    assert "the <mark>Café</mark> &lt;img src=x&gt;" in direct.browser("support").get("/chats/find/?q=cafe").text
+
+
+def test_search_follows_renaming_the_branch_in_view_and_deleting(direct):
+    chat = direct.support.say(direct.support.ask("Alpha"), "Bravo")
+    path = f"conversations/{chat['id']}"
+    direct.sweep()
+    assert Passage.objects.get().text == "Alpha\nAlpha Done. Bravo Done."
+    Conversation.objects.update(head=Turn.objects.get(text="Alpha"))
+    direct.support.request("PATCH", path, {"title": "Charlie", "archived": True})
+    assert [titles(direct.support, word) for word in ("alpha", "bravo", "charlie")] == [["Charlie"], [], ["Charlie"]]
+    direct.support.request("DELETE", path, None)
+    assert fulltext.matches(User.objects.get(username="support").pk, words.sought_by("alpha"), 9) == []
+
+
+def test_the_index_comes_back_from_rows(direct):
+    direct.support.ask("Alpha")
+    direct.sweep()
+    with connection.cursor() as cursor:
+        cursor.execute(f"DROP {'TABLE' if connection.vendor == 'sqlite' else 'INDEX'} history_index")
+    fulltext.install()
+    assert titles(direct.support, "alpha") == ["Alpha"]
+    Passage.objects.all().delete()
+    assert indexing.rebuild() == 1
+    assert titles(direct.support, "alpha") == ["Alpha"]
+
+
+def test_a_search_does_no_more_work_with_ten_times_the_chats_or_other_peoples(direct, monkeypatch):
+    monkeypatch.setattr(search, "MOST_MATCHES", 20)
+    browser = direct.browser("support")
+
+    add_chats("support", 30, "parcel")
+    before = _work(lambda: browser.get("/chats/find/?q=parcel"))
+    add_chats("support", 270, "parcel" if connection.vendor == "sqlite" else "letter")  # PostgreSQL reads each match
+    add_chats("outsider", 300, "parcel")
+    assert 0 < _work(lambda: browser.get("/chats/find/?q=parcel")) < before * 1.5
+
+
+def _work(request):
+    """SQLite's steps, or the rows of passages that PostgreSQL reads."""
+    if connection.vendor == "sqlite":
+        steps = []
+        connection.connection.set_progress_handler(lambda: steps.append(1), 10)
+        request()
+        connection.connection.set_progress_handler(None, 0)
+        return len(steps)
+    read = "SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_xact_user_tables WHERE relname = 'history_passage'"
+    with connection.cursor() as cursor:
+        cursor.execute("ANALYZE")
+        with transaction.atomic():
+            [start] = cursor.execute(read).fetchone()
+            request()
+            return cursor.execute(read).fetchone()[0] - start
+
+
+@given(st.text(max_size=30), st.text(max_size=10))
+def test_whatever_is_written_is_found_and_marked(text, before):
+    text = unicodedata.normalize("NFC", f"{before} {text}")
+    held = words.terms_in(text)
+    sought = words.sought_by(text)
+    assert all(any(each == term.text or (term.is_prefix and each.startswith(term.text)) for each in held) for term in sought)
+    assert not any(set(term) & set(" '\"\\") for term in held)
+    if sought:
+        spans = words.find(sought, text, most=50)
+        assert spans and all(0 <= start < end <= len(text) for start, end in spans)

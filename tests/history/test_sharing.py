@@ -1,0 +1,90 @@
+import pytest
+from markdown_it import MarkdownIt
+
+from chatapp.accounts.models import User
+from chatapp.conversations.attachments import add_drafts
+from chatapp.conversations.models import Absence, Attachment, Call, Question, Turn
+from chatapp.lib.files import File
+from chatapp.servers.models import Server
+from chatapp.traces.models import Exchange
+from tests.fakes.provider import Say, Use
+from tests.people import lookup, refund
+
+
+@pytest.fixture
+def chat(direct):
+    """It has a call that ran and one that waits for Finance."""
+    direct.provider.script(Use(lookup), Use(refund, say="It came to 640."))
+    return direct.support.ask("Refund <b>1042</b>", instructions="private-instructions")
+
+
+def share(team, chat, **reader):
+    return team.support.post(f"conversations/{chat['id']}/shares", **reader)
+
+
+def test_a_reader_gets_the_chat_and_its_files_until_it_is_revoked(direct, chat):
+    support, reader = User.objects.get(username="support"), direct.browser("outsider")
+    sent, result, draft = add_drafts(support, [File.of_text(name, "", "text") for name in "abc"])
+    Attachment.objects.filter(pk=sent.pk).update(conversation=chat["id"], turn=Turn.objects.get())
+    Attachment.objects.filter(pk=result.pk).update(owner=None, call=chat["calls"][0]["id"])
+
+    def reach():
+        pages = [f"/shared/{chat['id']}/", *(file.get_absolute_url() for file in (sent, result, draft))]
+        api = direct.outsider.request("GET", f"shared/{chat['id']}", None)
+        return [api.status_code, *(reader.get(page).status_code for page in pages)], direct.outsider.get("shared")["count"]
+
+    assert reach() == ([404] * 5, 0)
+    made = share(direct, chat, user=" Outsider ").json()
+    assert share(direct, chat, user="outsider").json() == made
+    assert reach() == ([200, 200, 200, 200, 404], 1)
+    assert direct.outsider.request("DELETE", f"shares/{made['id']}", None).status_code == 404
+    direct.support.request("DELETE", f"shares/{made['id']}", None)
+    assert reach() == ([404] * 5, 0)
+
+
+def test_a_reader_can_do_nothing_and_sees_no_request_secret_or_sign_in_address(direct, chat):
+    ran, waiting = (call["id"] for call in chat["calls"])
+    Call.objects.filter(pk=ran).update(state=Call.State.NEEDS_INPUT)
+    Question.objects.create(call_id=ran, asked={"a": {"message": "Sign in", "url": "https://sign-in.example/"}})
+    Absence.objects.create(turn=Turn.objects.get(), server=Server.objects.get(), is_waiting=True)
+    share(direct, chat, user="outsider")
+    share(direct, chat, group="finance")
+    for name in ("outsider", "finance-1"):
+        page = direct.browser(name).get(f"/shared/{chat['id']}/").text.partition('id="shared-thread"')[2]
+        page = page.partition("</main>")[0]
+        assert all(text in page for text in ("Refund &lt;b&gt;1042", "totals 640.00", "Waiting for Finance"))
+        shown = page + str(direct.person(name).get(f"shared/{chat['id']}"))
+        hidden = ["<button", "<form", "hx-", "sign-in", "private-", direct.ledger.token, direct.provider.api_key]
+        assert [text for text in hidden if text in shown] == []
+    reader = direct.browser("outsider")
+    posts = [f"/chats/{chat['id']}/{verb}/" for verb in ("messages", "stop", "retry", "rename", "shares", "pin")]
+    posts += [f"/calls/{waiting}/decision/", f"/calls/{waiting}/withdraw/", f"/calls/{ran}/answer/"]
+    body = {"text": "Hi", "decision": "approve", "revision": 1, "question": 1, "action": "decline"}
+    assert {reader.post(path, body).status_code for path in posts} == {404}
+    gets = [f"/chats/{chat['id']}/", f"/requests/{Exchange.objects.first().pk}/", f"/turns/{Turn.objects.get().pk}/timeline/"]
+    assert {reader.get(path).status_code for path in gets} == {404}
+
+
+def test_leaving_the_group_ends_the_share_and_a_wrong_name_is_explained(direct, chat):
+    share(direct, chat, group="Finance")
+    direct.declare(users=[{"username": "finance-1", "groups": []}])
+    assert [person.get("shared")["count"] for person in (direct.finance, direct.finance_2)] == [0, 1]
+    for reader, words in [({"user": "nobody"}, "no person"), ({"user": "support"}, "yours"), ({}, "either")]:
+        assert words in share(direct, chat, **reader).json()["detail"]
+
+
+def test_exports_hold_the_branch_in_order_and_text_stays_text(direct, chat):
+    direct.finance.approve(chat["calls"][1])
+    direct.settle()
+    direct.provider.script(Say("```python\nprint("), Say("Bye."))
+    direct.support.say(direct.support.say(chat, "Code\n```\n<script>"), "Last")
+    path = f"conversations/{chat['id']}/export"
+    first, *rest = direct.support.get(path)["turns"]
+    assert [part.get("tool") or part["text"] for part in first["answer"]] == ["get_order", "It came to 640.", "refund_order", "Done."]
+    assert (first["answer"][2]["approved_by"], len(rest)) == (["finance-1"], 2)
+    reply = direct.browser("support").get(f"/chats/{chat['id']}/export/")
+    assert reply["Content-Disposition"] == 'attachment; filename="refund-b1042b.md"'
+    html = MarkdownIt().render(reply.text)
+    assert "<b>" not in html and "<script>" not in html and html.count("<h2>") == 6 and html.endswith("<p>Bye.</p>\n")
+    assert "Approved by finance-1." in html and "private-instructions" not in html
+    assert direct.support.request("GET", f"{path}?format=pdf", None).status_code == 422
