@@ -5,6 +5,7 @@ from typing import Any
 
 from django.core.files.uploadedfile import UploadedFile
 
+from chatapp.accounts import limits
 from chatapp.accounts.models import User
 from chatapp.conversations import attachments, turns
 from chatapp.conversations.models import Attachment, Turn
@@ -33,6 +34,7 @@ def receive(owner: User, uploaded: "list[UploadedFile[Any]]") -> list[Attachment
 
 def add(owner: User, files: list[File]) -> list[Attachment]:
     attachments.check_count(len(files))
+    limits.spend(limits.uploads(owner), amount=len(files))  # before any PDF is read, which is the costly part
     return attachments.add_drafts(owner, [_with_text(file) if file.media_type == PDF else file for file in files])
 
 
@@ -67,7 +69,7 @@ def note_losses(turn: Turn, *, is_new_model: bool) -> None:
     """Say what the model does not get in full: of this message's files or, if it is new to the chat, of all."""
     assert turn.model
     model, provider = turn.model.name, turn.model.provider
-    sent = Attachment.objects.filter(conversation=turn.conversation_id).exclude(turn=None)
+    sent = Attachment.objects.of_chat(turn.conversation_id).exclude(turn=None)
     for file in sent if is_new_model else sent.filter(turn=turn):
         if file.is_text or file.is_data or file.can_be_seen_by(provider):
             continue

@@ -52,6 +52,13 @@ ROUTES = {
         f"chats/<pk>/{verb}/": Route("chat", POST=OWNER, body={"text": "Hello", "title": "Mine", "withdraw": "yes"})
         for verb in ("messages", "stop", "retry", "settings", "rename", "delete")
     },
+    "turns/<pk>/": Route("turn", GET=OWNER),
+    "turns/<pk>/edit/": Route("turn", GET=OWNER, POST=OWNER, body={"text": "Hello", "withdraw": "yes"}),
+    **{f"turns/<pk>/{verb}/": Route("turn", POST=OWNER, body={"withdraw": "yes"}) for verb in ("regenerate", "view")},
+    **{
+        f"api/v1/turns/<pk>/{verb}": Route("turn", POST=with_token(404), body={"text": "Hello"})
+        for verb in ("edit", "regenerate", "view")
+    },
     "attachments/<pk>/": Route("attachment", GET=OWNER),
     "attachments/": Route(GET=signed_in(200), POST=signed_in(422)),
     "attachments/<pk>/discard/": Route("attachment", POST=OWNER),
@@ -133,6 +140,21 @@ ROUTES = {
     "accounts/login/": Route(GET=(200, 302, 302, 302), POST=(200, 302, 302, 302)),
     "accounts/logout/": Route(POST=signed_in(IN)),
     "accounts/password/": Route(GET=signed_in(200), POST=signed_in(200)),
+    **{f"accounts/{page}": Route(GET=signed_in(200)) for page in ("", "two-factor/")},
+    "accounts/login/code/": Route(GET=(IN, IN, IN, IN), POST=(IN, IN, IN, IN)),
+    **{f"accounts/sso/{page}": Route(GET=NOBODY) for page in ("", "callback/")},
+    "accounts/sso/connect/": Route(POST=signed_in(404)),
+    "accounts/reset/": Route(GET=(200, 200, 200, 200)),
+    "accounts/reset/<pk>/<secret>/": Route("guessed reset link", GET=NOBODY, POST=NOBODY),
+    "accounts/join/<secret>/": Route("app", GET=NOBODY, POST=NOBODY),
+    **{f"accounts/two-factor/{page}/": Route(POST=signed_in(302)) for page in ("confirm", "codes", "off")},
+    "accounts/tokens/new/": Route(POST=signed_in(200), body={"name": "Bot", "scopes": "read", "life": 0}),
+    "accounts/tokens/<pk>/revoke/": Route("token", POST=OWNER),
+    "people/": Route(GET=admins(200), POST=admins(200)),
+    "people/two-factor/": Route(POST=admins(302)),
+    "people/invitations/<pk>/revoke/": Route("invitation", POST=admins(302)),
+    "api/v1/tokens": Route(GET=with_token(200)),
+    "api/v1/tokens/<pk>": Route("token", DELETE=with_token(404)),
     "setup/<secret>/": Route("set-up link", GET=NOBODY, POST=NOBODY),
     "demo/enter/<secret>/<username>/": Route("demo link", GET=NOBODY),
     "demo/switch/": Route(POST=signed_in(404), body={"username": "admin"}),
