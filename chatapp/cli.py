@@ -16,6 +16,7 @@ usage: sayso COMMAND [--help]
   worker   Run turns and calls, when Sayso is on several machines.
   apply    Create or update what a YAML file declares.
   token    Print a new API token for a user.
+  reindex  Make the search index again from the chats.
   audit    Verify or export the audit log, print the public key, or check a receipt.
 
 `sayso help` also lists Django's commands, such as changepassword."""

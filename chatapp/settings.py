@@ -32,6 +32,7 @@ try:
     CALL_TIMEOUT = env.float("SAYSO_CALL_TIMEOUT", 300, validate=validate.Range(min=0.1))
     MODEL_TIMEOUT = env.float("SAYSO_MODEL_TIMEOUT", 300, validate=validate.Range(min=0.1))
     CURRENCY = env.str("SAYSO_CURRENCY", "").strip() or "$"
+    MODEL_TITLES = env.bool("SAYSO_MODEL_TITLES", True)
     OAUTH_CLIENT_DOCUMENT = env.bool("SAYSO_OAUTH_CLIENT_DOCUMENT", True)
     MESSAGES_PER_MINUTE = env.int("SAYSO_MESSAGES_PER_MINUTE", 300, validate=validate.Range(min=1))
     UPLOADS_PER_HOUR = env.int("SAYSO_UPLOADS_PER_HOUR", 500, validate=validate.Range(min=1))
@@ -90,6 +91,7 @@ INSTALLED_APPS = [
     "chatapp.conversations",
     "chatapp.demo",
     "chatapp.engine",
+    "chatapp.history",
     "chatapp.notifications",
     "chatapp.policy",
     "chatapp.providers",

@@ -11,6 +11,7 @@ from chatapp.api import (
     chat_models,
     conversations,
     grants,
+    history,
     imports,
     offers,
     questions,
@@ -34,6 +35,7 @@ api.add_router("", activity.router)
 api.add_router("", attachments.router)
 api.add_router("", calls.router)
 api.add_router("", chat_models.router)
+api.add_router("", history.router)
 api.add_router("", imports.router)
 api.add_router("", questions.router)
 api.add_router("", offers.router)

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, time
+from datetime import date, datetime, time
 from typing import Any
 from uuid import UUID
 
 from django.db.models import Exists, OuterRef, Q
 from django.http import StreamingHttpResponse
+from django.utils import timezone
 
 from chatapp.accounts.models import User
 from chatapp.approvals.models import Decision
@@ -36,7 +37,7 @@ class Filters:
     tool: str = ""
     requester: str = ""
     decided_by: str = ""
-    since: date | None = None  # both days are included, and are in UTC
+    since: date | None = None  # both days are included, in the browser's zone or else UTC
     until: date | None = None
 
 
@@ -49,8 +50,8 @@ def find(user: User, filters: Filters) -> CallQuerySet:
         "server_label__iexact": _typed(filters.server),
         "tool__iexact": _typed(filters.tool),
         "requester_name__iexact": _typed(filters.requester),
-        "created_at__gte": filters.since and datetime.combine(filters.since, time.min, UTC),
-        "created_at__lte": filters.until and datetime.combine(filters.until, time.max, UTC),
+        "created_at__gte": filters.since and datetime.combine(filters.since, time.min, timezone.get_current_timezone()),
+        "created_at__lte": filters.until and datetime.combine(filters.until, time.max, timezone.get_current_timezone()),
     }
     calls = Call.objects.on_record_for(user).filter(**{name: value for name, value in wanted.items() if value})
     if name := _typed(filters.decided_by):

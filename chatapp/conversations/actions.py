@@ -79,7 +79,8 @@ def configure(
 @transaction.atomic
 def rename(conversation: Conversation, title: str) -> None:
     conversation.title = tidy(" ".join(title.split()), "The title", LONGEST_TITLE, required=True)
-    conversation.save(update_fields=["title"])
+    conversation.naming = Conversation.Naming.GIVEN
+    conversation.save(update_fields=["title", "naming"])
     record("conversation.renamed", conversation, conversation.owner)
     _changed(conversation)
 
@@ -160,6 +161,7 @@ def _start_turn(
     conversation.head, conversation.model, conversation.updated_at = turn, model, timezone.now()
     opening = text[:500] or files[0].name
     conversation.title = conversation.title or Truncator(" ".join(opening.split())).chars(60)[:LONGEST_TITLE]
+    conversation.is_archived = conversation.is_unseen = False
     conversation.save()
     record("turn.started", turn, conversation.owner, conversation=str(conversation.pk), text=digest(text))
     turns.announce(turn)
@@ -227,4 +229,6 @@ def _check_offered(model: ChatModel, user: User) -> None:
 
 
 def _changed(conversation: Conversation) -> None:
+    turns.mark_unindexed(conversation.pk)
+    live.publish(topics.conversation(conversation.pk), "shared")
     live.publish(topics.user(conversation.owner_id), "chats")

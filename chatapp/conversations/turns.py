@@ -2,10 +2,12 @@
 
 from uuid import UUID
 
+from django.utils import timezone
+
 from chatapp import jobs, live
 from chatapp.accounts.models import User
 from chatapp.audit.actions import record
-from chatapp.conversations.models import Call, Turn
+from chatapp.conversations.models import Call, Conversation, Turn
 from chatapp.live import topics
 
 
@@ -18,6 +20,11 @@ def move(
     announce(turn)
     if state != Turn.State.RUNNING:
         live.publish(topics.turn(turn.pk), "rest")
+        chat = Conversation.objects.filter(pk=turn.conversation_id)
+        if state in (Turn.State.DONE, Turn.State.FAILED):
+            chat.update(is_unseen=True)
+        if state in (Turn.State.DONE, Turn.State.WAITING) and chat.filter(naming=Conversation.Naming.WANTED).exists():
+            jobs.enqueue("make_title", turn.conversation_id)
     live.publish(topics.user(turn.conversation.owner_id), "chats")
 
 
@@ -45,5 +52,11 @@ def add_notice(turn: Turn, notice: str) -> None:
         announce(turn)
 
 
+def mark_unindexed(conversation_id: UUID) -> None:
+    Conversation.objects.filter(pk=conversation_id).update(unindexed_at=timezone.now())
+
+
 def announce(turn: Turn) -> None:
+    """To open pages, and to search."""
+    mark_unindexed(turn.conversation_id)
     live.publish(topics.conversation(turn.conversation_id), "turn", turn=str(turn.pk))

@@ -9,7 +9,7 @@ from chatapp import jobs
 from chatapp.approvals import actions as approvals
 from chatapp.approvals import answering, notices
 from chatapp.conversations import absences, attachments, calls, questions
-from chatapp.conversations.models import Call, Response, Turn
+from chatapp.conversations.models import Call, Conversation, Response, Turn
 from chatapp.engine import closing, hosted
 from chatapp.engine.toolset import Toolset
 from chatapp.lib.threads import in_thread
@@ -58,6 +58,8 @@ def _sweep() -> None:
     for name, subjects in work.items():
         for subject in subjects:
             jobs.enqueue(name, subject)
+    if Conversation.objects.unindexed().exists():
+        jobs.enqueue("index_chats")
     delivery.pick_up()
 
 

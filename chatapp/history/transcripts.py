@@ -15,8 +15,9 @@ from django.utils import timezone
 from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
-from chatapp.conversations import steps
+from chatapp.conversations import branches, steps
 from chatapp.conversations.models import Attachment, Call, Conversation, Response, Turn
 from chatapp.lib.errors import Refused
 from chatapp.lib.text import reveal
@@ -35,7 +36,17 @@ def transcript(chat: Conversation) -> Data:
         "owner": chat.owner.username,
         "created_at": chat.created_at,
         "turns": [_turn(turn) for turn in turns.leading_to(chat.head)],
+        "hidden_writes": branches.hidden_writes(chat.pk).count(),
     }
+
+
+def of_hidden_writes(count: int) -> str:
+    words = ngettext(
+        "%(count)d call ran, or may have, in another version of this chat that is not shown.",
+        "%(count)d calls ran, or may have, in other versions of this chat that are not shown.",
+        count,
+    )
+    return words % {"count": count} if count else ""
 
 
 def _turn(turn: Turn) -> Data:
@@ -97,6 +108,8 @@ def download(chat: Conversation, kind: str) -> HttpResponse:
 
 def _markdown(chat: Data) -> Iterator[str]:
     yield f"# {_plain(chat['title'])}"
+    if note := of_hidden_writes(chat["hidden_writes"]):
+        yield f"*{note}*"
     for turn in chat["turns"]:
         yield f"## {_plain(chat['owner'])}, {timezone.localtime(turn['created_at']):%Y-%m-%d %H:%M %Z}"
         yield from map(_named_file, turn["files"])

@@ -21,7 +21,7 @@ def group(pk: object) -> str:
 
 
 def conversation(pk: object) -> str:
-    """turn: one turn changed. frame: more streamed text."""
+    """turn: one turn changed. frame: more streamed text. shared: its readers' pages are out of date."""
     return f"conversation.{pk}"
 
 

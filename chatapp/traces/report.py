@@ -1,7 +1,7 @@
 """A month's usage as one person may see it, in a fixed number of queries."""
 
 from dataclasses import dataclass
-from datetime import date
+from datetime import UTC, date
 
 from django.db.models import F, Q
 from django.db.models.functions import Coalesce, TruncDate
@@ -42,7 +42,7 @@ def report(reader: User, month: Month, person: str = "") -> Report:
         charges = charges.filter(Q(user__in=users) | Q(user=None, username__iexact=person))
         calls = calls.filter(Q(requester__in=users) | Q(requester=None, requester_name__iexact=person))
         budgets = budgets.filter(Q(user__in=users) | Q(group__in=users.values("groups")))
-    days = totals_by(charges, TruncDate("at"))
+    days = totals_by(charges, TruncDate("at", tzinfo=UTC))
     return Report(
         month,
         total(charges),

@@ -33,7 +33,7 @@ def delete_budget(budget: Budget, actor: User | None) -> None:
     live.publish(topics.MODELS, "models")
 
 
-def open_charge(response_id: int, user: User, model: ChatModel, expected_tokens: int) -> Charge:
+def open_charge(response_id: int | None, user: User, model: ChatModel, expected_tokens: int) -> Charge:
     """Call this, and the two below, in the transaction that records the same step of the response."""
     charge = Charge.objects.create(
         response_id=response_id,
@@ -54,8 +54,16 @@ def drop_charge(response_id: int) -> None:
 
 def close_charge(response_id: int, usage: dict[str, Any], guessed_output: int) -> None:
     """Counts that come late, after the sweep gave up on the response, take the place of the estimate."""
-    if not (charge := Charge.objects.filter(response_id=response_id, input_tokens=None).first()):
-        return
+    if charge := Charge.objects.filter(response_id=response_id, input_tokens=None).first():
+        _close(charge, usage, guessed_output)
+
+
+def charge_aside(user: User, model: ChatModel, expected_tokens: int, usage: dict[str, Any], guessed_output: int) -> None:
+    """For a finished request that belongs to no turn."""
+    _close(open_charge(None, user, model, expected_tokens), usage, guessed_output)
+
+
+def _close(charge: Charge, usage: dict[str, Any], guessed_output: int) -> None:
     before = charge.counted
     for name, count in prices.counts_in(usage).items():
         setattr(charge, name, count)

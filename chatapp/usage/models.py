@@ -28,7 +28,7 @@ class Charge(models.Model):
     A figure that is null is unknown, which is not zero.
     """
 
-    response_id = models.BigIntegerField(unique=True)
+    response_id = models.BigIntegerField(unique=True, null=True)  # null outside a turn, as for a title
     user = models.ForeignKey(User, null=True, on_delete=models.SET_NULL, related_name="+")
     username = models.CharField(max_length=150)
     # The user's at the time, so that joining or leaving a group moves no past spend.

@@ -14,6 +14,7 @@ from django.http.request import split_domain_port, validate_host
 from chatapp import live
 from chatapp.lib.threads import in_thread
 from chatapp.live import topics
+from chatapp.web import zones
 from chatapp.web.live_notices import LiveNotices
 from chatapp.web.live_page import EVERYTHING, LivePage, NotAllowed
 
@@ -55,7 +56,9 @@ class LiveConsumer(AsyncWebsocketConsumer):
 
     async def connect(self) -> None:
         headers = {name.decode("latin1"): value.decode("latin1") for name, value in self.scope["headers"]}
-        session_key = parse_cookie(headers.get("cookie", "")).get(settings.SESSION_COOKIE_NAME, "")
+        cookies = parse_cookie(headers.get("cookie", ""))
+        zones.activate(cookies)
+        session_key = cookies.get(settings.SESSION_COOKIE_NAME, "")
         page = LivePage(session_key, QueryDict(self.scope["query_string"]))
         try:
             if self.scope["path"] != PATH or not is_own_origin(headers.get("origin", ""), headers.get("host", "")):

@@ -15,7 +15,7 @@ from chatapp.accounts.models import User
 from chatapp.conversations import branches
 from chatapp.conversations.models import Call, Conversation
 from chatapp.live import topics
-from chatapp.web import queue_screen, screens
+from chatapp.web import chat_lists, shared_screen, queue_screen, screens
 
 EVERYTHING = frozenset({"chats", "calls", "models", "thread"})
 
@@ -53,9 +53,7 @@ class LivePage:
         conversation = self._conversation(user)
         parts: list[tuple[str, str, dict[str, Any]]] = []
         if "chats" in kinds:
-            parts.append(
-                ("chat-list", "shell/chats.html", {**screens.sidebar_chats(user), "conversation": conversation})
-            )
+            parts.append(("chat-list", "shell/chats.html", chat_lists.sidebar(user, conversation)))
         if "calls" in kinds:
             parts.append(("waiting-count", "shell/count.html", screens.waiting_count(user)))
             parts.append(("provider-alerts", "providers/alerts.html", {}))
@@ -67,12 +65,14 @@ class LivePage:
             context = screens.chat_settings(user, conversation)
             parts.append(("model-status", "chats/model_status.html", context))
             if conversation:
-                parts += [(f"chat-{name}", f"chats/{name}.html", context) for name in ("title", "settings", "button")]
+                parts += [(f"chat-{name}", f"chats/{name}.html", context) for name in ("title", "actions", "settings", "button")]
             else:
                 parts.append(("model-picker", "chats/model_picker.html", context))
         if conversation and (turn_ids or "thread" in kinds):
             parts += self._thread(user, conversation, None if "thread" in kinds else turn_ids)
             parts.append(("chat-usage", "chats/usage.html", {"conversation": conversation}))
+        if (shared := self._shared(user)) and (turn_ids or kinds & {"thread", "shared"}):
+            parts.append(("shared-thread", "history/shared_thread.html", shared_screen.thread(user, shared)))
         html = "".join(self._render(target, template, {**context, "user": user}) for target, template, context in parts)
         return Update(html, self._topics(user, conversation), self._stream)
 
@@ -112,6 +112,13 @@ class LivePage:
             return conversation
         raise NotAllowed
 
+    def _shared(self, user: User) -> Conversation | None:
+        if not (pk := self._id("shared")):
+            return None
+        if shared := Conversation.objects.shared_with(user).filter(pk=pk).first():
+            return shared
+        raise NotAllowed
+
     def _id(self, name: str) -> UUID | None:
         try:
             return UUID(value) if (value := self.query.get(name)) else None
@@ -125,4 +132,5 @@ class LivePage:
             *map(topics.group, user.groups.values_list("pk", flat=True)),
             *([topics.MODELS] if "chat" in self.query else []),
             *([topics.conversation(conversation.pk)] if conversation else []),
+            *([topics.conversation(shared.pk)] if (shared := self._shared(user)) else []),
         }

@@ -6,6 +6,7 @@ from django.contrib.auth import middleware as auth
 from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
+from django.utils import timezone
 from django.utils.cache import add_never_cache_headers
 from django.utils.deprecation import MiddlewareMixin
 from django_htmx.http import HttpResponseClientRedirect
@@ -13,10 +14,14 @@ from django_htmx.http import HttpResponseClientRedirect
 from chatapp.accounts.models import User
 from chatapp.lib.errors import Refused
 from chatapp.web import sessions
+from chatapp.web import zones
 from chatapp.web.views import errors
 
 
 class PageMiddleware(MiddlewareMixin):
+    def process_request(self, request: HttpRequest) -> None:
+        zones.activate(request.COOKIES)
+
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         if isinstance(error, Refused):
             return errors.show(request, error.status, "That did not work", str(error))
@@ -27,6 +32,7 @@ class PageMiddleware(MiddlewareMixin):
     def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
         # The Back button must not bring up a private page after sign-out, nor a card that was decided since.
         add_never_cache_headers(response)
+        timezone.deactivate()
         return response
 
 

@@ -23,18 +23,7 @@ from chatapp.web.forms.options import OptionsForm
 from chatapp.web.parts import Part
 
 Context = dict[str, Any]
-SIDEBAR_CHATS = 40
 TURNS_AT_ONCE = 20
-
-
-def sidebar_chats(user: User) -> Context:
-    chats = list(Conversation.objects.visible_to(user).defer("instructions", "head__text")[: SIDEBAR_CHATS + 1])
-    since = timezone.now() - timedelta(days=1)
-    groups = {
-        "Recent": [chat for chat in chats[:SIDEBAR_CHATS] if chat.updated_at >= since],
-        "Earlier": [chat for chat in chats[:SIDEBAR_CHATS] if chat.updated_at < since],
-    }
-    return {"chat_groups": groups, "has_more_chats": len(chats) > SIDEBAR_CHATS}
 
 
 def waiting_count(user: User) -> Context:

@@ -1,7 +1,11 @@
+from datetime import timedelta
+
 import pytest
+from django.utils import timezone
 from markdown_it import MarkdownIt
 
 from chatapp.accounts.models import User
+from chatapp.conversations.actions import edit_message
 from chatapp.conversations.attachments import add_drafts
 from chatapp.conversations.models import Absence, Attachment, Call, Question, Turn
 from chatapp.lib.files import File
@@ -45,7 +49,8 @@ def test_a_reader_gets_the_chat_and_its_files_until_it_is_revoked(direct, chat):
 def test_a_reader_can_do_nothing_and_sees_no_request_secret_or_sign_in_address(direct, chat):
     ran, waiting = (call["id"] for call in chat["calls"])
     Call.objects.filter(pk=ran).update(state=Call.State.NEEDS_INPUT)
-    Question.objects.create(call_id=ran, asked={"a": {"message": "Sign in", "url": "https://sign-in.example/"}})
+    asked = '{"a": {"message": "Sign in", "url": "https://sign-in.example/"}}'
+    Question.objects.create(call_id=ran, requests=asked, expires_at=timezone.now() + timedelta(hours=1))
     Absence.objects.create(turn=Turn.objects.get(), server=Server.objects.get(), is_waiting=True)
     share(direct, chat, user="outsider")
     share(direct, chat, group="finance")
@@ -63,6 +68,20 @@ def test_a_reader_can_do_nothing_and_sees_no_request_secret_or_sign_in_address(d
     assert {reader.post(path, body).status_code for path in posts} == {404}
     gets = [f"/chats/{chat['id']}/", f"/requests/{Exchange.objects.first().pk}/", f"/turns/{Turn.objects.get().pk}/timeline/"]
     assert {reader.get(path).status_code for path in gets} == {404}
+
+
+def test_a_branch_out_of_view_is_left_out_but_for_the_count_of_its_writes(direct, chat):
+    direct.finance.approve(chat["calls"][1])
+    direct.settle()
+    [file] = add_drafts(User.objects.get(username="support"), [File.of_text("notes", "", "text")])
+    Attachment.objects.update(conversation=chat["id"], turn=(turn := Turn.objects.get()))
+    edit_message(turn, "Hello", [])
+    direct.settle()
+    share(direct, chat, user="outsider")
+    read, reader = direct.outsider.get(f"shared/{chat['id']}"), direct.browser("outsider")
+    assert ([turn["text"] for turn in read["turns"]], read["hidden_writes"]) == (["Hello"], 1)
+    assert "1 call ran" in reader.get(f"/shared/{chat['id']}/").text
+    assert reader.get(file.get_absolute_url()).status_code == 404
 
 
 def test_leaving_the_group_ends_the_share_and_a_wrong_name_is_explained(direct, chat):

@@ -46,6 +46,18 @@ ANSWER = {"question": 1, "action": "decline"}
 ROUTES = {
     "": Route(GET=signed_in(200)),
     "chats/": Route(GET=signed_in(200)),
+    **{f"chats/{page}/": Route(GET=signed_in(200)) for page in ("find", "older")},
+    **{f"chats/<pk>/{verb}/": Route("chat", POST=OWNER) for verb in ("pin", "unpin", "archive", "unarchive", "seen")},
+    "chats/<pk>/export/": Route("chat", GET=OWNER),
+    "chats/<pk>/shares/": Route("chat", GET=OWNER, POST=OWNER, body={"name": "outsider"}),
+    "shares/<pk>/revoke/": Route("share", POST=OWNER),
+    "shared/<pk>/": Route("chat", GET=OWNER),
+    "api/v1/conversations/<pk>/seen": Route("chat", POST=with_token(404)),
+    "api/v1/conversations/<pk>/export": Route("chat", GET=with_token(404)),
+    "api/v1/conversations/<pk>/shares": Route("chat", GET=with_token(404), POST=with_token(404), body={"user": "admin"}),
+    "api/v1/shares/<pk>": Route("share", DELETE=with_token(404)),
+    "api/v1/shared": Route(GET=with_token(200)),
+    "api/v1/shared/<pk>": Route("shared chat", GET=with_token(404)),
     "chats/start/": Route(POST=signed_in(200), body={"text": "Hello"}),
     "chats/<pk>/": Route("chat", GET=OWNER),
     **{

@@ -69,6 +69,8 @@ def subjects(direct):
         "assistant": [assistant.pk],
         "template": ["pricing-analyst"],
         "chat": [chat["id"]],
+        "shared chat": [chat["id"]],
+        "share": [team.support.post(f"conversations/{chat['id']}/shares", user="finance-2").json()["id"]],
         "call": [chat["calls"][-1]["id"]],
         "attachment": [add_drafts(support, [File.of_text("notes", "", "private-file")])[0].pk],
         "unknown call": [unknown["id"]],
@@ -180,7 +182,7 @@ def test_the_owner_gets_what_the_others_are_refused(direct, subjects, visit):
                 and not re.search("prompt|resource|test|accept/|/calls$|s/<pk>/sign-", pattern)
             ):
                 reply, _ = visit("support", method, address(pattern, subjects), route.body)
-                assert outcome(reply) in (200, 202, 204, 302, 409), (method, pattern)
+                assert outcome(reply) in (200, 201, 202, 204, 302, 409), (method, pattern)
     page = direct.browser("support").get(address("chats/<pk>/", subjects)).text
     assert [text for text in OF_THE_CHAT + OF_THE_CALL if text not in page] == []
 

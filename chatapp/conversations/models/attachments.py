@@ -14,7 +14,13 @@ from chatapp.providers.models import Provider
 
 class AttachmentQuerySet(models.QuerySet["Attachment"]):
     def visible_to(self, user: User) -> "AttachmentQuerySet":
-        """One's own, and those in a result that the queue shows: a call's, and its turn's from before it."""
+        """One's own, and those in a result that the queue shows: a call's, and its turn's from before it.
+
+        Also those on the branch in view of a chat that is shared with this person.
+        """
+        shared = Conversation.objects.shared_with(user).values("pk")
+        of_shared = models.Q(conversation__in=shared, turn__hidden_at=None, item__response__turn__hidden_at=None)
+        of_shared |= models.Q(call__chat_id__in=shared, call__turn__hidden_at=None)
         calls = Call.objects.visible_to(user)
         later = calls.filter(
             turn=models.OuterRef("call__turn"),
@@ -22,7 +28,7 @@ class AttachmentQuerySet(models.QuerySet["Attachment"]):
             created_at__gte=models.OuterRef("call__finished_at"),
         )
         return self.filter(
-            models.Q(owner=user) | models.Exists(calls.filter(pk=models.OuterRef("call"))) | models.Exists(later)
+            models.Q(owner=user) | of_shared | models.Exists(calls.filter(pk=models.OuterRef("call"))) | models.Exists(later)
         )
 
     def of_chat(self, chat_id: uuid.UUID) -> "AttachmentQuerySet":

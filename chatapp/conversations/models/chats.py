@@ -1,4 +1,3 @@
-import re
 import uuid
 from typing import Any
 
@@ -18,24 +17,33 @@ class ConversationQuerySet(models.QuerySet["Conversation"]):
     def visible_to(self, user: User) -> "ConversationQuerySet":
         return self.filter(owner=user).select_related("head", "model__provider")
 
-    def search(self, words: str) -> "ConversationQuerySet":
-        found = self
-        for word in words.split()[:10]:
-            turns = Turn.objects.filter(conversation=models.OuterRef("pk"))
-            said = turns.filter(_has("text", word) | _has("responses__text", word))
-            found = found.filter(_has("title", word) | models.Exists(said))
-        return found
+    def shared_with(self, reader: User) -> "ConversationQuerySet":
+        """Other people's, which this person may read and nothing more."""
+        theirs = Conversation.objects.filter(shares__user=reader).order_by().values("pk")
+        of_groups = Conversation.objects.filter(shares__group__user=reader).order_by().values("pk")
+        return self.filter(pk__in=theirs.union(of_groups)).exclude(owner=reader).select_related("head", "owner")
 
-
-def _has(field: str, word: str) -> models.Q:
-    # SQLite's quick search ignores case only in ASCII.
-    return models.Q((f"{field}__icontains", word) if word.isascii() else (f"{field}__iregex", re.escape(word)))
+    def unindexed(self) -> "ConversationQuerySet":
+        return self.filter(unindexed_at__isnull=False)
 
 
 class Conversation(models.Model):
+    class Naming(models.TextChoices):
+        """Where its title comes from. See `history.titles`."""
+
+        OPENING = "opening"  # of the first message
+        WANTED = "wanted"  # the same, until the model is asked
+        ASKED = "asked"
+        GIVEN = "given"  # by its owner
+
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     owner = models.ForeignKey(User, on_delete=models.CASCADE, related_name="conversations")
     title = models.CharField(max_length=200, blank=True)
+    naming = models.CharField(max_length=10, choices=Naming, default=Naming.OPENING)
+    is_pinned = models.BooleanField(default=False)
+    is_archived = models.BooleanField(default=False)
+    is_unseen = models.BooleanField(default=False)  # a turn has ended since its owner looked
+    unindexed_at = models.DateTimeField(null=True, default=timezone.now)  # of a change that search has yet to read
     model = models.ForeignKey(ChatModel, null=True, blank=True, on_delete=models.SET_NULL, related_name="+")
     instructions = models.TextField(blank=True)
     options = OptionsField(default=Options, blank=True)
@@ -51,7 +59,13 @@ class Conversation(models.Model):
 
     class Meta:
         ordering = ["-updated_at"]
-        indexes = [models.Index(fields=["owner", "-updated_at"])]
+        indexes = [
+            models.Index(fields=["owner", "-updated_at"]),
+            models.Index(fields=["owner", "-updated_at"], condition=models.Q(is_pinned=True), name="pinned_chats"),
+            models.Index(
+                fields=["owner", "unindexed_at"], condition=models.Q(unindexed_at__isnull=False), name="unindexed_chats"
+            ),
+        ]
 
     def __str__(self) -> str:
         return self.title or "New chat"

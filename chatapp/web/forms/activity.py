@@ -24,8 +24,8 @@ class FilterForm(forms.Form):
     tool = forms.CharField(required=False, max_length=200)
     requester = forms.CharField(label="Asked by", required=False, max_length=200)
     decided_by = forms.CharField(required=False, max_length=200)
-    since = _day("From (UTC)")
-    until = _day("To (UTC)")
+    since = _day("From")
+    until = _day("To")
 
     def filters(self) -> Filters:
         return Filters(**self.cleaned_data)

@@ -13,12 +13,13 @@ from chatapp.lib import durations, markdown, text
 from chatapp.policy import sentences
 from chatapp.servers.models import Server
 from chatapp.servers.standing import sign_in_of
-from chatapp.web import screens
+from chatapp.web import chat_lists, screens
 
 register = template.Library()
 register.filter("reveal", text.reveal)
 register.filter("duration", durations.spell)
 register.filter("sentence", sentences.sentence)
+register.simple_tag(timezone.get_current_timezone_name, name="zone")
 
 
 @register.filter
@@ -65,7 +66,7 @@ def distance(moment: datetime) -> str:
 
 @register.inclusion_tag("shell/chats.html")
 def sidebar_chats(user: User, conversation: Any) -> dict[str, Any]:
-    return {**screens.sidebar_chats(user), "conversation": conversation}
+    return chat_lists.sidebar(user, conversation)
 
 
 @register.inclusion_tag("shell/count.html")

@@ -1,6 +1,5 @@
 from uuid import UUID
 
-from django.core.paginator import Paginator
 from django.db import transaction
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -9,6 +8,7 @@ from django_htmx.http import HttpResponseClientRedirect
 
 from chatapp.conversations import actions
 from chatapp.conversations.models import Conversation, Turn
+from chatapp.history import titles
 from chatapp.web import screens
 from chatapp.web.forms.attachments import attachment_ids
 from chatapp.web.forms.chats import read_settings
@@ -26,15 +26,6 @@ def new(request: Request) -> HttpResponse:
 
 
 @require_safe
-def index(request: Request) -> HttpResponse:
-    query = request.GET.get("q", "")[:200]
-    found = Conversation.objects.visible_to(request.user).search(query)
-    return render(
-        request, "chats/index.html", {"query": query, "page": Paginator(found, 50).get_page(request.GET.get("page"))}
-    )
-
-
-@require_safe
 def show(request: Request, pk: UUID) -> HttpResponse:
     conversation = _own(request, pk)
     context = {**screens.chat_settings(request.user, conversation), **screens.thread(request.user, conversation)}
@@ -48,6 +39,7 @@ def start(request: Request) -> HttpResponse:
     turn = actions.already_sent(Turn.objects.visible_to(request.user), key, text)
     if not turn:
         conversation = actions.create_conversation(request.user, *read_settings(request.user, request.POST))
+        titles.want(conversation)
         turn = actions.send_message(conversation, text, attachment_ids(request.POST), key)
     return HttpResponseClientRedirect(turn.conversation.get_absolute_url())
 

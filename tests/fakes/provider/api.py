@@ -4,7 +4,7 @@ import asyncio
 import json
 import threading
 from collections import deque
-from copy import deepcopy
+from copy import copy, deepcopy
 from functools import partial
 
 from starlette.responses import JSONResponse
@@ -32,6 +32,8 @@ class FakeProvider(LoopbackServer):
         self.contexts = []
         self.hung_up = threading.Event()
         self.steps = deque()
+        self.titles = deque()  # replies to requests for a chat's title, which are refused when it is empty
+        self.title_requests = []
         self.store = Store()
         self.files = Files()
         self._failures = deque()
@@ -72,6 +74,8 @@ class FakeProvider(LoopbackServer):
         if request.method == "POST":
             if request.url.path != "/v1/files":
                 body = _parse(await request.body())
+                if str(body.get("instructions")).startswith("Write a title"):
+                    return self._title(body)
                 self.requests.append(body)
             if self._failures:
                 return self._failures.popleft()
@@ -95,6 +99,17 @@ class FakeProvider(LoopbackServer):
                 models = [{"id": name, "object": "model", "created": 0, "owned_by": "system"} for name in self.models]
                 return JSONResponse({"object": "list", "data": models})
         raise ApiError(f"Invalid URL ({request.method} {request.url.path})", status=404)
+
+    def _title(self, body):
+        """These stay out of the script and of `requests`."""
+        self.title_requests.append(body)
+        rules.check_body(body)
+        rules.check_items(body, [], body["input"])
+        if not self.titles:
+            raise stock_error(429)
+        asker = copy(self)
+        asker.steps, asker.contexts = self.titles, []
+        return partial(self._stream, Run(asker, body, [], body["input"]))
 
     async def _create(self, body):
         rules.check_body(body)
