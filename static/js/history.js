@@ -18,7 +18,13 @@ async function loadOlder() {
   const focused = older.contains(document.activeElement) && document.activeElement.id;
   older.innerHTML = html;
   if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
+  restore();
   watchEnd();
+}
+
+function restore() {
+  if (place.top) list.scrollTop = place.top;
+  place.top = 0;
 }
 
 const watcher = new IntersectionObserver(
@@ -55,7 +61,8 @@ document.addEventListener("visibilitychange", reportSeen);
 addEventListener("pagehide", () => {
   sessionStorage.setItem(PLACE, JSON.stringify({ pages: list.scrollTop ? place.pages : 0, top: list.scrollTop }));
 });
-Promise.resolve(place.pages && loadOlder()).then(() => (list.scrollTop = place.top));
+if (place.pages) loadOlder();
+else restore();
 watchEnd();
 
 document.getElementById("chat-actions")?.addEventListener("click", ({ target }) => target.closest(".menu").hidePopover());
