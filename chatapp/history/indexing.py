@@ -1,4 +1,4 @@
-"""Keeping passages equal to chats. A change only marks its chat; the sweep, or its owner's next search, does the rest."""
+"""Keeping passages equal to chats. A change marks its chat, for the sweep or its owner's next search to read."""
 
 import re
 import unicodedata

@@ -118,5 +118,5 @@ def _title_in(answer: str) -> str:
     """Empty if the model wrote something else, such as an answer to the message."""
     lines = storable(answer).rpartition("</think>")[2].strip().splitlines()
     title = " ".join(lines[0].split()) if len(lines) == 1 else ""
-    title = title.strip("#* ").removeprefix("Title:").strip("*\"“”«»「」`.。 ")
+    title = title.strip("#* ").removeprefix("Title:").strip('*"“”«»「」`.。 ')
     return reveal(title) if len(reveal(title)) <= LONGEST_TITLE else ""

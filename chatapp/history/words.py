@@ -50,14 +50,14 @@ def _pairs(run: str) -> list[str]:
 
 
 def terms_in(text: str) -> list[str]:
-    found = []
+    found: list[str] = []
     for run, word, symbol in _TOKEN.findall(fold(text)):
         found += _pairs(run) if run else [word[:LONGEST_TERM] or symbol]
     return list(dict.fromkeys(found))
 
 
 def sought_by(query: str) -> list[Term]:
-    """A word also finds those that begin with it, unless it is one letter. Symbols count only where there is no word."""
+    """A word also finds those that begin with it, unless it is one letter. Symbols count only without words."""
     words, symbols = [], []
     for run, word, symbol in _TOKEN.findall(fold(unicodedata.normalize("NFC", query))):
         if run:

@@ -58,7 +58,9 @@ def close_charge(response_id: int, usage: dict[str, Any], guessed_output: int) -
         _close(charge, usage, guessed_output)
 
 
-def charge_aside(user: User, model: ChatModel, expected_tokens: int, usage: dict[str, Any], guessed_output: int) -> None:
+def charge_aside(
+    user: User, model: ChatModel, expected_tokens: int, usage: dict[str, Any], guessed_output: int
+) -> None:
     """For a finished request that belongs to no turn."""
     _close(open_charge(None, user, model, expected_tokens), usage, guessed_output)
 

@@ -15,7 +15,7 @@ from chatapp.accounts.models import User
 from chatapp.conversations import branches
 from chatapp.conversations.models import Call, Conversation
 from chatapp.live import topics
-from chatapp.web import chat_lists, shared_screen, queue_screen, screens
+from chatapp.web import chat_lists, queue_screen, screens, shared_screen
 
 EVERYTHING = frozenset({"chats", "calls", "models", "thread"})
 
@@ -65,7 +65,10 @@ class LivePage:
             context = screens.chat_settings(user, conversation)
             parts.append(("model-status", "chats/model_status.html", context))
             if conversation:
-                parts += [(f"chat-{name}", f"chats/{name}.html", context) for name in ("title", "actions", "settings", "button")]
+                parts += [
+                    (f"chat-{name}", f"chats/{name}.html", context)
+                    for name in ("title", "actions", "settings", "button")
+                ]
             else:
                 parts.append(("model-picker", "chats/model_picker.html", context))
         if conversation and (turn_ids or "thread" in kinds):

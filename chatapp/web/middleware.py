@@ -13,8 +13,7 @@ from django_htmx.http import HttpResponseClientRedirect
 
 from chatapp.accounts.models import User
 from chatapp.lib.errors import Refused
-from chatapp.web import sessions
-from chatapp.web import zones
+from chatapp.web import sessions, zones
 from chatapp.web.views import errors
 
 

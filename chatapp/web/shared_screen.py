@@ -5,9 +5,9 @@ from typing import Any
 from django.db.models import prefetch_related_objects
 
 from chatapp.accounts.models import User
-from chatapp.history.transcripts import of_hidden_writes
 from chatapp.conversations import branches
 from chatapp.conversations.models import Conversation, Turn
+from chatapp.history.transcripts import of_hidden_writes
 from chatapp.web import parts
 from chatapp.web.cards import Card
 
@@ -18,4 +18,8 @@ def thread(reader: User, chat: Conversation) -> dict[str, Any]:
     prefetch_related_objects(calls, "requirements", "decisions")
     cards = {call.item_id: Card(call, reader, is_mine_to_act_on=False) for call in calls}
     copies = parts.produced_in(chat)
-    return {"shared": chat, "hidden_writes": of_hidden_writes(branches.hidden_writes(chat.pk).count()), "turns": [(turn, parts.of_turn(turn, cards, copies)) for turn in turns]}
+    return {
+        "shared": chat,
+        "hidden_writes": of_hidden_writes(branches.hidden_writes(chat.pk).count()),
+        "turns": [(turn, parts.of_turn(turn, cards, copies)) for turn in turns],
+    }

@@ -72,9 +72,8 @@ def test_a_chat_is_renamed_in_every_tab_and_found_by_its_new_name(support):
     expect(choose(other, "Rename").get_by_label("Title")).to_have_value("Soaked <parcel>")
 
     link(support, "Search").click()
-    support.get_by_role("searchbox").fill("soaked")
-    support.keyboard.press("Enter")
-    expect(support.locator(".row")).to_contain_text(["Soaked <parcel>"])
+    support.get_by_role("combobox", name="Search your chats").fill("soaked")
+    expect(support.locator("#hits .row")).to_contain_text(["Soaked <parcel>"])
 
 
 def test_a_deleted_chat_goes_from_the_list_and_from_other_tabs(support, browsers):

@@ -1,6 +1,7 @@
 import unicodedata
 from urllib.parse import quote
 
+import pytest
 from django.db import connection, transaction
 from hypothesis import given
 from hypothesis import strategies as st
@@ -22,9 +23,9 @@ def titles(person, query):
 
 def add_chats(username, count, text):
     owner = User.objects.get(username=username)
-    Conversation.objects.bulk_create(Conversation(owner=owner, title=f"{text} {n}") for n in range(count))
-    while indexing.catch_up(Conversation.objects.all()):
-        pass
+    chats = Conversation.objects.bulk_create(Conversation(owner=owner, unindexed_at=None) for _ in range(count))
+    terms = fulltext.stored(owner.pk, [text])
+    Passage.objects.bulk_create(Passage(conversation=chat, position=0, text=text, terms=terms) for chat in chats)
 
 
 def test_accents_and_scripts_without_spaces_are_found_as_people_type_them(direct):
@@ -81,6 +82,7 @@ def test_the_index_comes_back_from_rows(direct):
     assert titles(direct.support, "alpha") == ["Alpha"]
 
 
+@pytest.mark.slow
 def test_a_search_does_no_more_work_with_ten_times_the_chats_or_other_peoples(direct, monkeypatch):
     monkeypatch.setattr(search, "MOST_MATCHES", 20)
     browser = direct.browser("support")
@@ -88,7 +90,7 @@ def test_a_search_does_no_more_work_with_ten_times_the_chats_or_other_peoples(di
     add_chats("support", 30, "parcel")
     before = _work(lambda: browser.get("/chats/find/?q=parcel"))
     add_chats("support", 270, "parcel" if connection.vendor == "sqlite" else "letter")  # PostgreSQL reads each match
-    add_chats("outsider", 300, "parcel")
+    add_chats("outsider", 10_000, "parcel")
     assert 0 < _work(lambda: browser.get("/chats/find/?q=parcel")) < before * 1.5
 
 
@@ -114,7 +116,9 @@ def test_whatever_is_written_is_found_and_marked(text, before):
     text = unicodedata.normalize("NFC", f"{before} {text}")
     held = words.terms_in(text)
     sought = words.sought_by(text)
-    assert all(any(each == term.text or (term.is_prefix and each.startswith(term.text)) for each in held) for term in sought)
+    assert all(
+        any(each == term.text or (term.is_prefix and each.startswith(term.text)) for each in held) for term in sought
+    )
     assert not any(set(term) & set(" '\"\\") for term in held)
     if sought:
         spans = words.find(sought, text, most=50)

@@ -35,7 +35,9 @@ def test_a_reader_gets_the_chat_and_its_files_until_it_is_revoked(direct, chat):
     def reach():
         pages = [f"/shared/{chat['id']}/", *(file.get_absolute_url() for file in (sent, result, draft))]
         api = direct.outsider.request("GET", f"shared/{chat['id']}", None)
-        return [api.status_code, *(reader.get(page).status_code for page in pages)], direct.outsider.get("shared")["count"]
+        return [api.status_code, *(reader.get(page).status_code for page in pages)], direct.outsider.get("shared")[
+            "count"
+        ]
 
     assert reach() == ([404] * 5, 0)
     made = share(direct, chat, user=" Outsider ").json()
@@ -66,7 +68,11 @@ def test_a_reader_can_do_nothing_and_sees_no_request_secret_or_sign_in_address(d
     posts += [f"/calls/{waiting}/decision/", f"/calls/{waiting}/withdraw/", f"/calls/{ran}/answer/"]
     body = {"text": "Hi", "decision": "approve", "revision": 1, "question": 1, "action": "decline"}
     assert {reader.post(path, body).status_code for path in posts} == {404}
-    gets = [f"/chats/{chat['id']}/", f"/requests/{Exchange.objects.first().pk}/", f"/turns/{Turn.objects.get().pk}/timeline/"]
+    gets = [
+        f"/chats/{chat['id']}/",
+        f"/requests/{Exchange.objects.first().pk}/",
+        f"/turns/{Turn.objects.get().pk}/timeline/",
+    ]
     assert {reader.get(path).status_code for path in gets} == {404}
 
 
@@ -99,7 +105,12 @@ def test_exports_hold_the_branch_in_order_and_text_stays_text(direct, chat):
     direct.support.say(direct.support.say(chat, "Code\n```\n<script>"), "Last")
     path = f"conversations/{chat['id']}/export"
     first, *rest = direct.support.get(path)["turns"]
-    assert [part.get("tool") or part["text"] for part in first["answer"]] == ["get_order", "It came to 640.", "refund_order", "Done."]
+    assert [part.get("tool") or part["text"] for part in first["answer"]] == [
+        "get_order",
+        "It came to 640.",
+        "refund_order",
+        "Done.",
+    ]
     assert (first["answer"][2]["approved_by"], len(rest)) == (["finance-1"], 2)
     reply = direct.browser("support").get(f"/chats/{chat['id']}/export/")
     assert reply["Content-Disposition"] == 'attachment; filename="refund-b1042b.md"'

@@ -54,7 +54,9 @@ ROUTES = {
     "shared/<pk>/": Route("chat", GET=OWNER),
     "api/v1/conversations/<pk>/seen": Route("chat", POST=with_token(404)),
     "api/v1/conversations/<pk>/export": Route("chat", GET=with_token(404)),
-    "api/v1/conversations/<pk>/shares": Route("chat", GET=with_token(404), POST=with_token(404), body={"user": "admin"}),
+    "api/v1/conversations/<pk>/shares": Route(
+        "chat", GET=with_token(404), POST=with_token(404), body={"user": "admin"}
+    ),
     "api/v1/shares/<pk>": Route("share", DELETE=with_token(404)),
     "api/v1/shared": Route(GET=with_token(200)),
     "api/v1/shared/<pk>": Route("shared chat", GET=with_token(404)),

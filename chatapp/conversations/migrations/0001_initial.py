@@ -130,6 +130,18 @@ class Migration(migrations.Migration):
             fields=[
                 ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
                 ("title", models.CharField(blank=True, max_length=200)),
+                (
+                    "naming",
+                    models.CharField(
+                        choices=[("opening", "Opening"), ("wanted", "Wanted"), ("asked", "Asked"), ("given", "Given")],
+                        default="opening",
+                        max_length=10,
+                    ),
+                ),
+                ("is_pinned", models.BooleanField(default=False)),
+                ("is_archived", models.BooleanField(default=False)),
+                ("is_unseen", models.BooleanField(default=False)),
+                ("unindexed_at", models.DateTimeField(default=django.utils.timezone.now, null=True)),
                 ("instructions", models.TextField(blank=True)),
                 (
                     "options",

@@ -305,6 +305,20 @@ class Migration(migrations.Migration):
             index=models.Index(fields=["owner", "-updated_at"], name="conversatio_owner_i_0bb8cd_idx"),
         ),
         migrations.AddIndex(
+            model_name="conversation",
+            index=models.Index(
+                condition=models.Q(("is_pinned", True)), fields=["owner", "-updated_at"], name="pinned_chats"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="conversation",
+            index=models.Index(
+                condition=models.Q(("unindexed_at__isnull", False)),
+                fields=["owner", "unindexed_at"],
+                name="unindexed_chats",
+            ),
+        ),
+        migrations.AddIndex(
             model_name="call",
             index=models.Index(fields=["created_at"], name="conversatio_created_9fd114_idx"),
         ),

@@ -28,7 +28,10 @@ class AttachmentQuerySet(models.QuerySet["Attachment"]):
             created_at__gte=models.OuterRef("call__finished_at"),
         )
         return self.filter(
-            models.Q(owner=user) | of_shared | models.Exists(calls.filter(pk=models.OuterRef("call"))) | models.Exists(later)
+            models.Q(owner=user)
+            | of_shared
+            | models.Exists(calls.filter(pk=models.OuterRef("call")))
+            | models.Exists(later)
         )
 
     def of_chat(self, chat_id: uuid.UUID) -> "AttachmentQuerySet":

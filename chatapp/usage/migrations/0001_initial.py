@@ -66,7 +66,7 @@ class Migration(migrations.Migration):
             name="Charge",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("response_id", models.BigIntegerField(unique=True)),
+                ("response_id", models.BigIntegerField(null=True, unique=True)),
                 ("username", models.CharField(max_length=150)),
                 ("model", models.TextField()),
                 ("at", models.DateTimeField(db_index=True, default=django.utils.timezone.now)),
