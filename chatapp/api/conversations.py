@@ -14,17 +14,18 @@ from chatapp.api.servers import labelled
 from chatapp.conversations import actions
 from chatapp.conversations.models import Conversation
 from chatapp.conversations.options import Options
+from chatapp.history import actions as history
+from chatapp.history import titles
+from chatapp.history.search import Search
 from chatapp.lib.errors import Refused
-from chatapp.lib.text import storable, tidy
+from chatapp.lib.text import storable
 from chatapp.providers.models import ChatModel
 from chatapp.servers.models import Server
-
-LONGEST_SEARCH = 200
 
 router = Router()
 
 
-def _own(request: ApiRequest, pk: UUID) -> Conversation:
+def own(request: ApiRequest, pk: UUID) -> Conversation:
     return get_object_or_404(Conversation.objects.visible_to(request.auth), pk=pk)
 
 
@@ -46,26 +47,38 @@ def create(request: ApiRequest, body: schemas.NewConversation | None = None) -> 
     servers = actions.usual_servers(user) if body.servers is None else _servers(user, body.servers)
     options = Options().changed(body.options or {})
     conversation = actions.create_conversation(user, model, servers, body.instructions or "", options)
+    if body.model_title:
+        titles.want(conversation)
     return Status(201, conversation_out(conversation))
 
 
-@router.get("", response=Page[schemas.ConversationSummary])
-def index(request: ApiRequest, window: Query[Window], q: str = "") -> Any:
-    found = Conversation.objects.visible_to(request.auth).search(tidy(q, "The search", LONGEST_SEARCH))
-    return page(found, window, schemas.conversation_summary)
+@router.get("", response=Page[schemas.FoundConversation])
+def index(request: ApiRequest, window: Query[Window], q: str = "", archived: bool | None = None) -> Any:
+    search = Search(request.auth, q)
+    found = search.chats() if archived is None else search.chats().filter(is_archived=archived)
+    listed = page(found, window, lambda chat: {"chat": chat})
+    hits = search.hits([item["chat"] for item in listed["items"]])
+    items = [
+        {**schemas.conversation_summary(hit.chat), "snippet": "".join(text for text, _ in hit.snippet)} for hit in hits
+    ]
+    return {**listed, "items": items}
 
 
 @router.get("/{uuid:pk}", response=ConversationOut)
 def show(request: ApiRequest, pk: UUID) -> Any:
-    return conversation_out(_own(request, pk))
+    return conversation_out(own(request, pk))
 
 
 @router.patch("/{uuid:pk}", response=ConversationOut)
 def change(request: ApiRequest, pk: UUID, body: schemas.ConversationChange) -> Any:
     with transaction.atomic():
-        conversation = _own(request, pk)
+        conversation = own(request, pk)
         if body.title is not None:
             actions.rename(conversation, body.title)
+        if body.pinned is not None:
+            history.pin(conversation, body.pinned)
+        if body.archived is not None:
+            history.archive(conversation, body.archived)
         actions.configure(
             conversation,
             model_named(request.auth, body.model) if body.model else conversation.model,
@@ -78,26 +91,26 @@ def change(request: ApiRequest, pk: UUID, body: schemas.ConversationChange) -> A
 
 @router.delete("/{uuid:pk}", response={204: None})
 def delete(request: ApiRequest, pk: UUID) -> Any:
-    actions.delete_conversation(_own(request, pk))
+    actions.delete_conversation(own(request, pk))
     return Status(204, None)
 
 
 @router.post("/{uuid:pk}/messages", response={202: ConversationOut})
 def send(request: ApiRequest, pk: UUID, body: schemas.NewMessage) -> Any:
-    conversation = _own(request, pk)
+    conversation = own(request, pk)
     actions.send_message(conversation, body.text, body.attachments, key=request.headers.get("Idempotency-Key", ""))
     return Status(202, conversation_out(conversation))
 
 
 @router.post("/{uuid:pk}/stop", response={202: ConversationOut})
 def stop(request: ApiRequest, pk: UUID) -> Any:
-    conversation = _own(request, pk)
+    conversation = own(request, pk)
     actions.stop(conversation)
     return Status(202, conversation_out(conversation))
 
 
 @router.post("/{uuid:pk}/retry", response={202: ConversationOut})
 def retry(request: ApiRequest, pk: UUID) -> Any:
-    conversation = _own(request, pk)
+    conversation = own(request, pk)
     actions.retry(conversation)
     return Status(202, conversation_out(conversation))

@@ -15,15 +15,21 @@ class Body(Schema):
     model_config = ConfigDict(extra="forbid")
 
 
-class NewConversation(Body):
+class ConversationSettings(Body):
     model: str | None = None
     servers: list[str] | None = None
     instructions: str | None = None
     options: dict[str, Any] | None = None
 
 
-class ConversationChange(NewConversation):
+class NewConversation(ConversationSettings):
+    model_title: StrictBool = False
+
+
+class ConversationChange(ConversationSettings):
     title: str | None = None
+    pinned: StrictBool | None = None
+    archived: StrictBool | None = None
 
 
 class NewMessage(Body):
@@ -113,6 +119,13 @@ class ConversationSummary(Schema):
     state: Literal["idle", "running", "waiting"]
     model: str | None
     updated_at: datetime
+    pinned: bool
+    archived: bool
+    unseen: bool
+
+
+class FoundConversation(ConversationSummary):
+    snippet: str
 
 
 class ConversationOut(ConversationSummary):
@@ -134,6 +147,7 @@ class ConversationOut(ConversationSummary):
 def conversation_summary(conversation: Conversation) -> dict[str, Any]:
     return {
         **{name: getattr(conversation, name) for name in ("id", "title", "state", "updated_at")},
+        **{name: getattr(conversation, f"is_{name}") for name in ("pinned", "archived", "unseen")},
         "model": str(conversation.model) if conversation.model else None,
     }
 
