@@ -11,6 +11,7 @@ from typing import Any
 from django.db.models import prefetch_related_objects
 from django.utils import timezone
 from django.utils.text import Truncator
+from django.utils.translation import gettext
 
 from chatapp.accounts.models import User
 from chatapp.approvals import queue
@@ -199,7 +200,10 @@ class Card:
     @property
     def why(self) -> str:
         names = [f"“{need.rule_name}”" for need in self.call.requirements.all() if need.rule_name]
-        return f"rule{'s' * (len(names) > 1)} {', '.join(names)}" if names else "no rule lets it run unasked"
+        if names:
+            return f"rule{'s' * (len(names) > 1)} {', '.join(names)}"
+        is_allowed = any(rule["effect"] == "allow" for rule in self.call.basis.get("rules", []))
+        return gettext("an allow rule is not enough here") if is_allowed else "no rule lets it run unasked"
 
     @property
     def outcome(self) -> str:

@@ -10,7 +10,8 @@ document.addEventListener("htmx:config:request", ({ detail }) => {
 document.addEventListener(
   "click",
   (event) => {
-    if (event.detail < 2 || !event.target.closest("button:is([hx-post], [form]), [hx-post] button")) return;
+    if (event.detail < 2 || event.target.closest(".stepper")) return;
+    if (!event.target.closest("button:is([hx-post], [form]), [hx-post] button")) return;
     event.preventDefault();
     event.stopPropagation();
   },

@@ -6,16 +6,35 @@ document.addEventListener("htmx:ws:before:message:incoming", (event) => {
   const frame = JSON.parse(data);
   const open = document.querySelector(`#text-${frame.response} > .open-block`);
   if (!open) return;
-  if (frame.whole) open.parentElement.replaceChildren(open);
-  if (frame.closed) open.insertAdjacentHTML("beforebegin", frame.closed);
+  while (frame.whole && open.previousSibling) open.previousSibling.remove();
+  if (frame.closed) {
+    redraw(open, frame.closed);
+    finish(open);
+  }
   if (frame.open !== null) redraw(open, frame.open);
   if (frame.plain) plainTail(open).append(frame.plain);
 });
 
 // Frames are ahead of the database, so they alone change streaming text. Its final form is morphed in as usual.
 htmx.registerExtension("stream", {
-  htmx_before_morph_node: (shown, { newNode }) => !(shown.matches(".streaming") && newNode.matches(`.streaming#${shown.id}`)),
+  htmx_before_morph_node(shown, { newNode }) {
+    if (!shown.matches(".streaming")) return true;
+    if (newNode.matches(`.streaming#${shown.id}`)) return false;
+    const open = shown.querySelector(":scope > .open-block");
+    finish(open);
+    open.remove();
+    return true;
+  },
 });
+
+// What is in the open block joins the finished ones. Moving a node drops a selection in it, so that is made again.
+function finish(open) {
+  const { anchorNode, anchorOffset, focusNode, focusOffset } = getSelection();
+  const isSelected = open.contains(anchorNode) || open.contains(focusNode);
+  open.before(...open.childNodes);
+  if (!isSelected || [anchorNode, focusNode].includes(open)) return;
+  getSelection().setBaseAndExtent(anchorNode, anchorOffset, focusNode, focusOffset);
+}
 
 // Text mostly grows at its end. Keeping the nodes keeps a selection in them, and how far a code block is scrolled.
 function redraw(shown, html) {

@@ -2,6 +2,7 @@
 
 import gzip
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.pages import PHONE, answer, ask, button, composer, line, reload, until_idle, until_in_chat
@@ -47,9 +48,10 @@ def test_each_block_runs_in_the_direction_of_its_own_text(site, support):
     assert [block.evaluate(is_on_the_right) for block in blocks] == [False, True, True, True, False]
 
 
-def test_an_open_fold_and_a_selection_in_the_growing_paragraph_survive_streaming(site, support):
+@pytest.mark.parametrize("rest", [" and more.", "\n\nand\nmore."], ids=["last", "followed"])
+def test_an_open_fold_and_a_selection_in_the_growing_paragraph_survive_streaming(site, support, rest):
     gate = site.gate(after=1)
-    site.provider.script(Use(lookup), Say(chunks=["Keep **this** and", " more", " and more."], delay=0.07, hold=gate))
+    site.provider.script(Use(lookup), Say(chunks=["Keep **this** and", " more", rest], delay=0.07, hold=gate))
     ask(support)
     line(support).click()
     answer(support).locator("strong").select_text()

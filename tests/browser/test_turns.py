@@ -10,6 +10,7 @@ from tests.browser.pages import (
     button,
     card,
     composer,
+    line,
     reload,
     second_tab,
     send,
@@ -17,7 +18,7 @@ from tests.browser.pages import (
     visit,
 )
 from tests.fakes.provider import Say, Tool, Use
-from tests.people import refund
+from tests.people import lookup, refund
 
 echo = Tool("store", "echo", {"text": "hi"})
 
@@ -133,3 +134,29 @@ def test_a_long_chat_loads_as_you_scroll_and_keeps_what_it_has_loaded(site, supp
     button(support, "Previous version").click()
     expect(support.get_by_text("Message 34", exact=True)).to_be_in_viewport()
     expect(composer(support)).to_be_empty()
+
+
+def test_an_allowed_call_runs_once_though_its_turn_goes_on_from_another_page(site, support, finance):
+    site.provider.script(Use(lookup, refund), Say("Both done."))
+    ask(support)
+    expect(card(support)).to_be_visible()
+    chat = support.url
+    visit(support, "/")
+    button(finance, APPROVE).click()
+    expect(answer(visit(support, chat))).to_have_text("Both done.")
+    expect(line(support)).to_contain_text(["Ran", "Ran"])
+    assert (site.ledger.count("get_order"), site.ledger.count("refund_order")) == (1, 1)
+
+
+def test_a_deny_rule_that_is_added_while_a_card_waits_blocks_its_call(site, support):
+    site.provider.script(Use(echo), Say("I may not."))
+    ask(support)
+    expect(card(support)).to_be_visible()
+    admin = site.person("admin")
+    rule = admin.post("rules", name="No echo", tool="echo", effect="deny").json()
+    try:
+        expect(support.locator("[data-failure=policy]")).to_contain_text("No echo")
+    finally:
+        admin.request("DELETE", f"rules/{rule['id']}", None)
+    expect(answer(support)).to_have_text("I may not.")
+    assert site.ledger.calls == []
