@@ -1,4 +1,5 @@
 import os
+import re
 import sys
 from pathlib import Path
 from typing import Any
@@ -33,6 +34,8 @@ try:
     MODEL_TIMEOUT = env.float("SAYSO_MODEL_TIMEOUT", 300, validate=validate.Range(min=0.1))
     CURRENCY = env.str("SAYSO_CURRENCY", "").strip() or "$"
     MODEL_TITLES = env.bool("SAYSO_MODEL_TITLES", True)
+    # One language for the site: the socket and jobs have no request to take a person's from.
+    LANGUAGE_CODE = env.str("SAYSO_LANGUAGE", "").strip().lower().replace("_", "-") or "en"
     OAUTH_CLIENT_DOCUMENT = env.bool("SAYSO_OAUTH_CLIENT_DOCUMENT", True)
     MESSAGES_PER_MINUTE = env.int("SAYSO_MESSAGES_PER_MINUTE", 300, validate=validate.Range(min=1))
     UPLOADS_PER_HOUR = env.int("SAYSO_UPLOADS_PER_HOUR", 500, validate=validate.Range(min=1))
@@ -40,6 +43,9 @@ try:
     PROXIES = env.int("SAYSO_PROXIES", int(PUBLIC_URL.startswith("https:")), validate=validate.Range(min=0))
 except EnvError as error:
     raise ImproperlyConfigured(error) from None
+
+if not re.fullmatch(r"[a-z]{2,3}(-[a-z0-9]{2,8})*", LANGUAGE_CODE):
+    raise ImproperlyConfigured(f"SAYSO_LANGUAGE must look like de or pt-br, not {LANGUAGE_CODE!r}.")
 
 SEVERAL_MACHINES = bool(REDIS_URL)
 if SEVERAL_MACHINES and not (DATABASE_URL and REDIS_URL.startswith(("redis://", "rediss://", "unix://"))):
@@ -143,7 +149,7 @@ TEMPLATES = [
         "DIRS": [_assets / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
-            "builtins": ["lucide.templatetags.lucide", "chatapp.web.templatetags.sayso"],
+            "builtins": ["django.templatetags.i18n", "lucide.templatetags.lucide", "chatapp.web.templatetags.sayso"],
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
@@ -181,6 +187,7 @@ SOCIALACCOUNT_ADAPTER = "chatapp.web.oidc.Adapter"
 SOCIALACCOUNT_REQUESTS_TIMEOUT = 15
 
 TIME_ZONE = "UTC"
+LOCALE_PATHS = [DATA_DIR / "locale"]
 
 LOGGING = {
     "version": 1,
