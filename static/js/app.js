@@ -1,4 +1,5 @@
 // What every signed-in page needs.
+import "./announce.js";
 import "./clock.js";
 import "./connection.js";
 import "./dialogs.js";

@@ -2,7 +2,9 @@
 
 import re
 
-from tests.browser.pages import until_live
+from playwright.sync_api import expect
+
+from tests.browser.pages import reload, until_live
 from tests.fakes.provider import Say, Tool, Use
 from tests.people import lookup, refund
 from tests.web.routes import OWNER, ROUTES, VISITORS
@@ -39,6 +41,8 @@ print(own.pk, tool.pk, request.turn_id, request.pk, invitations.invite("", [], U
 """
 # They need a file, or a server that offers prompts or takes a token for each person. None but the last is a whole page.
 NOT_FILLED = {"attachments/<pk>/", "servers/<pk>/prompt/", "servers/<pk>/resource/", "servers/<pk>/token/"}
+# The buttons that open the chat's menus and dialogs.
+LAYERS = [["support"], ["Chat options", "Share"], ["Timeline"], ["Chat settings"], ["Stop asking"], ["Deny"], ["Edit"]]
 
 
 def addresses(site):
@@ -49,6 +53,7 @@ def addresses(site):
     site.provider.script(Use(lookup), Use(refused), Say(ANSWER), Use(refund, echo, say="I will ask for the refund."))
     chat = support.say(support.ask("What did order 1042 come to?"), "Refund it and tell the customer.")
     done, _, waiting, _ = (call["id"] for call in chat["calls"])
+    support.post(f"conversations/{chat['id']}/shares", user="finance-1")
     assistant = support.post("assistants", name="Refund desk", description="Answers questions on orders.").json()
     printed = site.product.run("shell", "--no-imports", "--command", ROWS_WITHOUT_AN_API).stdout
     server, tool, turn, request, invitation = printed.split()
@@ -68,6 +73,7 @@ def addresses(site):
             yield visitor, "/" + re.sub(r"<\w+>", "{}", pattern).format(*subjects.get(route.subject, [1]))
     yield from [
         ("admin", "/servers/1/"),
+        ("finance-1", f"/shared/{chat['id']}/"),
         ("support", "/approvals/?tab=mine"),
         ("support", "/chats/?q=order"),
         ("support", f"/activity/{done}/"),
@@ -100,3 +106,14 @@ def tour(site, browsers):
         if reply.body().lstrip().lower().startswith(b"<!doctype html>"):
             page.goto(path)
             yield path, until_live(page) if page.locator("#live").count() else page
+            if re.fullmatch("/chats/[0-9a-f-]{36}/", path):
+                yield from _layers(page)
+
+
+def _layers(page):
+    for steps in LAYERS:
+        for name in steps:
+            page.get_by_role("button", name=name, exact=True).last.click()
+        expect(page.locator("dialog[open], .menu:popover-open").last).to_be_visible()
+        yield f"chat > {steps[-1]}", page
+        reload(page)
