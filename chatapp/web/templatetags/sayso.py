@@ -1,4 +1,5 @@
 import re
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
 
@@ -41,6 +42,11 @@ def render_markdown(source: str) -> str:
 def clause(sentence: str) -> str:
     """A sentence of ours, to go in the middle of a line."""
     return sentence[:1].lower() + sentence[1:].removesuffix(".")
+
+
+@register.filter
+def quoted_names(things: Iterable[Any]) -> list[str]:
+    return [f"“{thing.name}”" for thing in things]
 
 
 @register.filter
