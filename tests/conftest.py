@@ -7,6 +7,7 @@ from hypothesis import settings
 
 from tests.fakes.ledger import Ledger
 from tests.fakes.provider import FakeProvider
+from tests.fakes.storefront import Docs, Storefront
 from tests.product import Product
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -23,6 +24,18 @@ def provider():
 @pytest.fixture
 def ledger():
     with Ledger(token="store-token-4f9a1c") as server:
+        yield server
+
+
+@pytest.fixture
+def docs():
+    with Docs() as server:
+        yield server
+
+
+@pytest.fixture
+def shop():
+    with Storefront() as server:
         yield server
 
 

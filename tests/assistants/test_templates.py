@@ -7,22 +7,9 @@ from chatapp.conversations.models import Assistant
 from chatapp.servers.models import Server
 from tests.assistants.test_assistants import chat_with
 from tests.fakes.provider import Say, Tool, Use
-from tests.fakes.storefront import Docs, Storefront
 from tests.people import states
 
 SEARCH = Tool("docs", "search_tiktoken_documentation", {"query": "encode"})
-
-
-@pytest.fixture
-def docs():
-    with Docs() as server:
-        yield server
-
-
-@pytest.fixture
-def shop():
-    with Storefront() as server:
-        yield server
 
 
 @pytest.fixture

@@ -8,22 +8,9 @@ from playwright.sync_api import expect
 
 from tests.browser.pages import APPROVE, answer, button, card, line, link, send, until_idle, until_in_chat, visit
 from tests.fakes.provider import Code, Say, Search, Tool, Use
-from tests.fakes.storefront import Docs, Storefront
 from tests.people import PASSWORD
 
 CATALOG = Tool("shop", "search_shop_catalog", {"query": "yoga mat"})
-
-
-@pytest.fixture
-def docs():
-    with Docs() as server:
-        yield server
-
-
-@pytest.fixture
-def shop():
-    with Storefront() as server:
-        yield server
 
 
 @pytest.fixture
