@@ -14,7 +14,7 @@ from tests.people import REFUNDS, declaration
 from tests.product import MANAGE, Product
 
 DESKS = 4
-SETTINGS = {"SAYSO_CALL_TIMEOUT": "10", "SAYSO_MODEL_TIMEOUT": "20"}
+SETTINGS = {"SAYSO_CALL_TIMEOUT": "10", "SAYSO_MODEL_TIMEOUT": "20", "SAYSO_MESSAGES_PER_MINUTE": "10000"}
 
 
 def drill(folder: Path, deployment: str, writes: int, rounds: int, seed: int, entry: Path = MANAGE) -> dict[str, Any]:

@@ -12,6 +12,8 @@ from django.http import QueryDict, parse_cookie
 from django.http.request import split_domain_port, validate_host
 
 from chatapp import live
+from chatapp.lib import markdown
+from chatapp.lib.markdown_stream import Frame
 from chatapp.lib.threads import in_thread
 from chatapp.live import topics
 from chatapp.web import zones
@@ -79,8 +81,7 @@ class LiveConsumer(AsyncWebsocketConsumer):
                 self._outbox.put_nowait(json.dumps(event))
             return
         if event["kind"] == "missed":
-            self._kinds |= {*EVERYTHING, "notices"}
-            self._stream = None
+            self._kinds |= {*EVERYTHING, "notices", "missed"}
         elif event["kind"] == "turn":
             self._turns.add(event["turn"])
         else:
@@ -97,7 +98,10 @@ class LiveConsumer(AsyncWebsocketConsumer):
                 self._subscription.follow(update.topics)
                 if update.html:
                     self._outbox.put_nowait(update.html)
-                if update.stream != self._stream:
+                if "missed" in kinds and update.stream:
+                    frame = Frame(open=await in_thread(markdown.render, update.checkpoint), whole=True)
+                    self._outbox.put_nowait(json.dumps({"kind": "frame", "response": update.stream[1], **vars(frame)}))
+                if "missed" in kinds or update.stream != self._stream:
                     self._stream, self._in_step = update.stream, False
                     if update.stream:
                         live.send(topics.turn(update.stream[0]), {"kind": "resend"})

@@ -29,6 +29,7 @@ class Update:
     html: str
     topics: set[str]
     stream: tuple[UUID, str] | None  # the turn and the block of text that is streaming into the page
+    checkpoint: str  # what the database has of that block
 
 
 @dataclass
@@ -38,6 +39,7 @@ class LivePage:
     _call_id: UUID | None = None
     _shown: dict[str, int] = field(default_factory=dict)  # a hash of what each element last got
     _stream: tuple[UUID, str] | None = None
+    _checkpoint: str = ""
     _head: UUID | None = None
 
     def admit(self) -> set[str]:
@@ -77,7 +79,7 @@ class LivePage:
         if (shared := self._shared(user)) and (turn_ids or kinds & {"thread", "shared"}):
             parts.append(("shared-thread", "history/shared_thread.html", shared_screen.thread(user, shared)))
         html = "".join(self._render(target, template, {**context, "user": user}) for target, template, context in parts)
-        return Update(html, self._topics(user, conversation), self._stream)
+        return Update(html, self._topics(user, conversation), self._stream, self._checkpoint)
 
     def _thread(self, user: User, conversation: Conversation, only: set[str] | None) -> list[Any]:
         changed = list(branches.in_view(conversation).filter(pk__in=only or ()))
@@ -90,6 +92,7 @@ class LivePage:
         for shown in context["turns"]:
             if shown.is_last:
                 self._stream = (shown.turn.pk, shown.stream) if shown.stream else None
+                self._checkpoint = shown.parts[-1].text if shown.stream else ""
         if only is None:
             self._shown = {key: value for key, value in self._shown.items() if not key.startswith(("turn-", "thread"))}
             return [("thread", "chats/thread.html", context)]
