@@ -12,8 +12,11 @@ from django.http import QueryDict, parse_cookie
 from django.http.request import split_domain_port, validate_host
 
 from chatapp import live
+from chatapp.lib import markdown
+from chatapp.lib.markdown_stream import Frame
 from chatapp.lib.threads import in_thread
 from chatapp.live import topics
+from chatapp.web import zones
 from chatapp.web.live_notices import LiveNotices
 from chatapp.web.live_page import EVERYTHING, LivePage, NotAllowed
 
@@ -55,7 +58,9 @@ class LiveConsumer(AsyncWebsocketConsumer):
 
     async def connect(self) -> None:
         headers = {name.decode("latin1"): value.decode("latin1") for name, value in self.scope["headers"]}
-        session_key = parse_cookie(headers.get("cookie", "")).get(settings.SESSION_COOKIE_NAME, "")
+        cookies = parse_cookie(headers.get("cookie", ""))
+        zones.activate(cookies)
+        session_key = cookies.get(settings.SESSION_COOKIE_NAME, "")
         page = LivePage(session_key, QueryDict(self.scope["query_string"]))
         try:
             if self.scope["path"] != PATH or not is_own_origin(headers.get("origin", ""), headers.get("host", "")):
@@ -76,8 +81,7 @@ class LiveConsumer(AsyncWebsocketConsumer):
                 self._outbox.put_nowait(json.dumps(event))
             return
         if event["kind"] == "missed":
-            self._kinds |= {*EVERYTHING, "notices"}
-            self._stream = None
+            self._kinds |= {*EVERYTHING, "notices", "missed"}
         elif event["kind"] == "turn":
             self._turns.add(event["turn"])
         else:
@@ -94,7 +98,10 @@ class LiveConsumer(AsyncWebsocketConsumer):
                 self._subscription.follow(update.topics)
                 if update.html:
                     self._outbox.put_nowait(update.html)
-                if update.stream != self._stream:
+                if "missed" in kinds and update.stream:
+                    frame = Frame(open=await in_thread(markdown.render, update.checkpoint), whole=True)
+                    self._outbox.put_nowait(json.dumps({"kind": "frame", "response": update.stream[1], **vars(frame)}))
+                if "missed" in kinds or update.stream != self._stream:
                     self._stream, self._in_step = update.stream, False
                     if update.stream:
                         live.send(topics.turn(update.stream[0]), {"kind": "resend"})

@@ -2,11 +2,9 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
-from django.utils import timezone
 
 from chatapp.accounts.models import User
 from chatapp.approvals import queue as approvals
@@ -23,18 +21,7 @@ from chatapp.web.forms.options import OptionsForm
 from chatapp.web.parts import Part
 
 Context = dict[str, Any]
-SIDEBAR_CHATS = 40
 TURNS_AT_ONCE = 20
-
-
-def sidebar_chats(user: User) -> Context:
-    chats = list(Conversation.objects.visible_to(user).defer("instructions", "head__text")[: SIDEBAR_CHATS + 1])
-    since = timezone.now() - timedelta(days=1)
-    groups = {
-        "Recent": [chat for chat in chats[:SIDEBAR_CHATS] if chat.updated_at >= since],
-        "Earlier": [chat for chat in chats[:SIDEBAR_CHATS] if chat.updated_at < since],
-    }
-    return {"chat_groups": groups, "has_more_chats": len(chats) > SIDEBAR_CHATS}
 
 
 def waiting_count(user: User) -> Context:
