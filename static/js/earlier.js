@@ -1,5 +1,5 @@
 // The server keeps the newest turns up to date in #thread. Those before them are in #earlier, fetched as you scroll.
-import { holdView, keepingPlace } from "./scroll.js";
+import { keepingPlace } from "./scroll.js";
 import { toast } from "./toasts.js";
 
 const [scroller, earlier, thread, button] = ["scroller", "earlier", "thread", "load-earlier"].map((id) => document.getElementById(id));
@@ -17,7 +17,7 @@ const load = () => (loading ??= fetchEarlier().finally(() => (loading = null)));
 
 async function fetchEarlier() {
   const top = first();
-  if (!top?.dataset.earlier) return false;
+  if (!top?.dataset.earlier) return;
   const reply = await fetch(top.dataset.earlier, { headers: { "HX-Request": "true" } }).catch(() => null);
   const html = reply?.ok && (await reply.text().catch(() => null));
   if (!html) return toast(button.dataset.failureWords);
@@ -26,7 +26,6 @@ async function fetchEarlier() {
     watch();
   });
   htmx.process(earlier);
-  return true;
 }
 
 // Turns that lead to the new #thread stay on the page. Any others belong to a branch that is no longer in view.
@@ -53,12 +52,3 @@ document.addEventListener("htmx:ws:after:connection", () => {
 thread.addEventListener("htmx:after:settle", ({ target }) => target === thread && watch());
 button.addEventListener("click", load);
 watch();
-
-async function goTo(id) {
-  while (!document.getElementById(id) && (await load()));
-  if (!document.getElementById(id)) return;
-  holdView();
-  document.getElementById(id).scrollIntoView();
-}
-
-if (location.hash.startsWith("#turn-")) goTo(location.hash.slice(1));
