@@ -5,6 +5,8 @@ from datetime import timedelta
 from django.contrib.auth.models import Group
 from django.db import transaction
 from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from chatapp import jobs, live
 from chatapp.accounts import two_factor
@@ -63,7 +65,7 @@ def has_admin() -> bool:
 @transaction.atomic
 def create_first_admin(user: User) -> None:
     if has_admin():
-        raise Conflict("Sayso is already set up. Sign in instead.")
+        raise Conflict(_("Sayso is already set up. Sign in instead."))
     user.is_superuser = True
     save_user(user, None, actor=None)
 
@@ -95,9 +97,16 @@ def create_token(user: User) -> str:
 def create_own_token(user: User, name: str, scopes: list[str], life: timedelta | None) -> str:
     two_factor.check_proven(user)
     if user.tokens.count() >= MOST_TOKENS:
-        raise Refused(f"You can have at most {MOST_TOKENS} tokens. Revoke one first.")
+        raise Refused(
+            ngettext(
+                "You can have at most %(most_tokens)s token. Revoke one first.",
+                "You can have at most %(most_tokens)s tokens. Revoke one first.",
+                MOST_TOKENS,
+            )
+            % {"most_tokens": MOST_TOKENS}
+        )
     token = Token(user=user, scopes=[scope for scope in Scope.values if scope in scopes])
-    token.name = tidy(reveal(" ".join(name.split())), "The name", 60, required=True)
+    token.name = tidy(reveal(" ".join(name.split())), _("The name"), 60, required=True)
     token.factor_id = user.proven_factor_id if two_factor.is_proven(user) else None
     token.expires_at = timezone.now() + life if life else None
     return _issue(token, user)
@@ -125,7 +134,10 @@ def bearer_of(secret: str) -> User | None:
 
 def check_scope(user: User, scope: Scope) -> None:
     if user.api_token and scope not in user.api_token.scopes:
-        raise Forbidden(f"This token lacks the scope “{scope}”. Create one that has it, on your account page.")
+        raise Forbidden(
+            _("This token lacks the scope “%(scope)s”. Create one that has it, on your account page.")
+            % {"scope": scope}
+        )
 
 
 @transaction.atomic

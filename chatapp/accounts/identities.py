@@ -12,6 +12,7 @@ from django.contrib.auth.models import Group
 from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
 from django.db import transaction
+from django.utils.translation import gettext
 
 from chatapp.accounts import two_factor
 from chatapp.accounts.actions import save_group, save_user
@@ -33,7 +34,7 @@ class Identity:
     @classmethod
     def read(cls, oidc: Oidc, id_token: dict[str, Any], userinfo: dict[str, Any]) -> "Identity":
         if not id_token.get("sub") or userinfo.get("sub") != id_token["sub"]:
-            raise Refused("The identity provider sent no ID token, or one about someone else.")
+            raise Refused(gettext("The identity provider sent no ID token, or one about someone else."))
         claims = id_token | userinfo
         of_email = userinfo if "email" in userinfo else id_token  # one's "verified" says nothing of the other's address
         groups = _claim(claims, oidc.groups_claim)
@@ -85,9 +86,9 @@ def sign_in(identity: Identity) -> User:
             user = _by_email(identity) or _new_user(identity)
             _connect(user, identity)
     if not user or not identity.is_admitted:
-        raise Forbidden("Your account at the identity provider is not in the group that may use Sayso.")
+        raise Forbidden(gettext("Your account at the identity provider is not in the group that may use Sayso."))
     if not user.is_active:
-        raise Forbidden("Your Sayso account is closed. An admin can open it again.")
+        raise Forbidden(gettext("Your Sayso account is closed. An admin can open it again."))
     return user
 
 
@@ -97,11 +98,13 @@ def connect(user: User, identity: Identity) -> None:
     two_factor.check_proven(user)
     user.refresh_from_db()
     if _owner(identity) or is_connected(user):
-        raise Conflict("This identity or your account is already connected. An admin can disconnect it.")
+        raise Conflict(gettext("This identity or your account is already connected. An admin can disconnect it."))
     if not identity.is_admitted:
-        raise Forbidden("This identity is not in the group that may use Sayso.")
+        raise Forbidden(gettext("This identity is not in the group that may use Sayso."))
     if user.is_admin and identity.oidc.admin_group and not identity.is_admin:
-        raise Forbidden("This identity is not in the admins' group, so connecting it would end your admin rights.")
+        raise Forbidden(
+            gettext("This identity is not in the admins' group, so connecting it would end your admin rights.")
+        )
     _connect(user, identity)
 
 
@@ -128,8 +131,11 @@ def _by_email(identity: Identity) -> User | None:
         return user
     # Not a second account either, which would give one person two votes.
     raise Conflict(
-        "A Sayso account already has your email address. Sign in with its password and connect "
-        f"{identity.oidc.name} on the account page, or ask an admin."
+        gettext(
+            "A Sayso account already has your email address. Sign in with its password and connect %(name)s "
+            "on the account page, or ask an admin."
+        )
+        % {"name": identity.oidc.name}
     )
 
 

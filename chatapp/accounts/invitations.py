@@ -5,6 +5,7 @@ from datetime import timedelta
 from django.contrib.auth.models import Group
 from django.db import transaction
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from chatapp.accounts.actions import save_user
 from chatapp.accounts.models import Invitation, User, hash_of
@@ -38,7 +39,7 @@ def find(secret: str) -> Invitation | None:
 @transaction.atomic
 def accept(secret: str, user: User) -> None:
     if not (invitation := find(secret)):
-        raise Conflict("This invitation was used or revoked a moment ago.")
+        raise Conflict(_("This invitation was used or revoked a moment ago."))
     _check_is_new(invitation.email)
     user.email = invitation.email
     save_user(user, invitation.groups.all(), invitation.invited_by)
@@ -55,4 +56,4 @@ def revoke(invitation: Invitation, actor: User | None) -> None:
 def _check_is_new(email: str) -> None:
     # Two accounts would give one person two votes.
     if email and User.objects.filter(email__iexact=email).exists():
-        raise Conflict(f"There is already an account with the address {email}.")
+        raise Conflict(_("There is already an account with the address %(email)s.") % {"email": email})

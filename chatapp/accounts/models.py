@@ -5,6 +5,7 @@ from django.contrib.auth import models as auth
 from django.db import models
 from django.db.models.functions import Lower
 from django.utils import timezone
+from django.utils.translation import gettext_lazy
 
 from chatapp.audit.actions import record
 from chatapp.lib.encryption import SecretField
@@ -23,9 +24,11 @@ class UserManager(auth.UserManager["User"]):
 
 class User(auth.AbstractUser):
     private_addresses = models.BooleanField(
-        "may reach private addresses",
+        gettext_lazy("may reach private addresses"),
         default=False,
-        help_text="Lets this person's own servers be on this machine or its private network. Admins always may.",
+        help_text=gettext_lazy(
+            "Lets this person's own servers be on this machine or its private network. Admins always may."
+        ),
     )
     from_sso = models.BooleanField(default=False, editable=False)  # so its name was chosen outside Sayso
 
@@ -80,10 +83,10 @@ class SignInPolicy(models.Model):
 
 
 class Scope(models.TextChoices):
-    READ = "read", "Read everything that you can see"
-    CHAT = "chat", "Start and change chats, send messages and files, and run tools by hand"
-    DECIDE = "decide", "Approve, deny and settle calls"
-    MANAGE = "manage", "Change anything else that you can, such as servers"
+    READ = "read", gettext_lazy("Read everything that you can see")
+    CHAT = "chat", gettext_lazy("Start and change chats, send messages and files, and run tools by hand")
+    DECIDE = "decide", gettext_lazy("Approve, deny and settle calls")
+    MANAGE = "manage", gettext_lazy("Change anything else that you can, such as servers")
 
 
 class Token(models.Model):

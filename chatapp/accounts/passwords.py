@@ -2,6 +2,7 @@
 
 from django.contrib.auth.tokens import default_token_generator
 from django.db import transaction
+from django.utils.translation import gettext as _
 
 from chatapp import jobs
 from chatapp.accounts import identities, limits
@@ -34,7 +35,7 @@ def holder_of(pk: int, secret: str) -> User | None:
 def reset(changed: User, secret: str, address: str) -> None:
     """`changed` holds the new password, unsaved."""
     if not holder_of(changed.pk, secret):
-        raise Conflict("This link was used a moment ago.")
+        raise Conflict(_("This link was used a moment ago."))
     changed.save(update_fields=["password"])
     record("user.password_reset", changed, changed)
     limits.forget(*limits.passwords(changed.username, address)[:2])  # not the count of the whole address

@@ -9,6 +9,7 @@ from cryptography.hazmat.primitives.twofactor.totp import TOTP
 from django.db import transaction
 from django.utils import timezone
 from django.utils.crypto import constant_time_compare
+from django.utils.translation import gettext
 
 from chatapp.accounts import limits
 from chatapp.accounts.models import SecondFactor, SignInPolicy, User
@@ -51,15 +52,17 @@ def why_not_review(user: User) -> str:
 def check_proven(user: User) -> None:
     """A browser that was signed in before the authenticator was set up must not be able to undo it."""
     if is_on(user) and not is_proven(user):
-        raise Forbidden("This browser was signed in without a code. Enter one on your account page first.")
+        raise Forbidden(gettext("This browser was signed in without a code. Enter one on your account page first."))
 
 
 @transaction.atomic
 def turn_on(user: User, secret: str, code: str) -> SecondFactor:
     if is_on(user):
-        raise Conflict("Two-factor sign-in is already on.")
+        raise Conflict(gettext("Two-factor sign-in is already on."))
     if not (step := _step_of(secret, _as_meant(code))):
-        raise Refused("This code is not right. Check that your app has this key and that its clock is correct.")
+        raise Refused(
+            gettext("This code is not right. Check that your app has this key and that its clock is correct.")
+        )
     factor = SecondFactor.objects.create(user=user, secret=secret, last_step=step, recovery_codes=_new_codes())
     record("two_factor.on", user, user)
     return factor
@@ -70,7 +73,7 @@ def verify(user: User, code: str) -> SecondFactor:
     with limits.guess(limits.codes(user)), transaction.atomic():
         factor, code = SecondFactor.objects.filter(user=user).first(), _as_meant(code)
         if not factor:
-            raise Conflict("Two-factor sign-in is off for this account.")
+            raise Conflict(gettext("Two-factor sign-in is off for this account."))
         left = [each for each in factor.recovery_codes if not constant_time_compare(_as_meant(each), code)]
         if left != factor.recovery_codes:
             factor.recovery_codes = left

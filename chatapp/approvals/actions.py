@@ -4,6 +4,7 @@ from uuid import UUID
 
 from django.db import transaction
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from chatapp.accounts import two_factor
 from chatapp.accounts.actions import check_scope
@@ -36,7 +37,7 @@ def decide(
 
     An approval can come with edited `arguments`, or with a `grant` for later calls.
     """
-    reason = tidy(reason, "The reason", LONGEST_REASON)
+    reason = tidy(reason, _("The reason"), LONGEST_REASON)
     with transaction.atomic():
         call.refresh_from_db()
         gate.review(call)  # the vote is for the call as today's rules have it
@@ -44,7 +45,7 @@ def decide(
             is_edit = arguments is not None and edits.differs(call, arguments)
             _check_vote(call, user, revision, is_edit)
             if (is_edit or grant) and not approve:
-                raise Refused("An edit or a grant goes with an approval, not with a denial.")
+                raise Refused(_("An edit or a grant goes with an approval, not with a denial."))
             if arguments is not None and is_edit:
                 edits.revise(call, user, arguments)
             if grant:
@@ -61,12 +62,12 @@ def may_vote(call: Call, user: User) -> list[Requirement]:
 
 def _check_vote(call: Call, user: User, revision: int | None, is_edit: bool) -> None:
     if not (mine := may_vote(call, user)):
-        raise Forbidden("This call is not yours to decide.")
+        raise Forbidden(_("This call is not yours to decide."))
     _check_proof(user, as_reviewer=any(need.group_name for need in mine))
     if (1 if revision is None else revision) != call.revision:
-        raise Conflict("The arguments are not the revision that you saw. Look at them again.")
+        raise Conflict(_("The arguments are not the revision that you saw. Look at them again."))
     if not is_edit and all(need.voters.contains(user) for need in mine):
-        raise Conflict("You have already approved this call. It waits for someone else.")
+        raise Conflict(_("You have already approved this call. It waits for someone else."))
 
 
 def _check_proof(user: User, *, as_reviewer: bool) -> None:
@@ -79,7 +80,7 @@ def _check_proof(user: User, *, as_reviewer: bool) -> None:
 def _vote(call: Call, user: User, approve: bool, reason: str, is_edit: bool) -> None:
     mine = may_vote(call, user)
     if approve and not reason and (strict := next((need for need in mine if need.require_note), None)):
-        raise Refused(f"The rule “{strict.rule_name}” needs a note with each approval.")
+        raise Refused(_("The rule “%(rule_name)s” needs a note with each approval.") % {"rule_name": strict.rule_name})
     vote = Decision.objects.create(
         call=call,
         user=user,
@@ -113,7 +114,7 @@ def _too_late(call: Call) -> str:
 def withdraw(call: Call, user: User) -> None:
     call.refresh_from_db()
     if call.requester_id != user.pk:
-        raise Forbidden("Only the person who asked can withdraw a call.")
+        raise Forbidden(_("Only the person who asked can withdraw a call."))
     if not calls.move(call, State.CANCELLED, user, note=f"Withdrawn by {user.username}."):
         raise Conflict(_too_late(call))
 
@@ -121,12 +122,12 @@ def withdraw(call: Call, user: User) -> None:
 @transaction.atomic
 def settle(call: Call, user: User, *, ran: bool, reason: str = "") -> None:
     """Record what a person found out about a call whose outcome was unknown. Nothing is sent."""
-    reason = tidy(reason, "The reason", LONGEST_REASON)
+    reason = tidy(reason, _("The reason"), LONGEST_REASON)
     call.refresh_from_db()
     if call.state != State.UNKNOWN:
         raise Conflict(f"The outcome of this call is not in doubt. {call.note if call.settled else ''}".strip())
     if not queue.to_settle(user).filter(pk=call.pk).exists():
-        raise Forbidden("This call is not yours to settle.")
+        raise Forbidden(_("This call is not yours to settle."))
     _check_proof(user, as_reviewer=call.requirements.exclude(group_name="").exists())
     note = f"Settled by {user.username}: it {'ran' if ran else 'did not run'}."
     record("call.settled", call, user, ran=ran, reason=digest(reason))

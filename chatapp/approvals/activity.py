@@ -9,6 +9,8 @@ from uuid import UUID
 from django.db.models import Exists, OuterRef, Q
 from django.http import StreamingHttpResponse
 from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from chatapp.accounts.models import User
 from chatapp.approvals.models import Decision
@@ -44,7 +46,10 @@ class Filters:
 def find(user: User, filters: Filters) -> CallQuerySet:
     """Newest first."""
     if filters.since and filters.until and filters.since > filters.until:
-        raise Refused(f"The first day, {filters.since}, is after the last, {filters.until}.")
+        raise Refused(
+            _("The first day, %(since)s, is after the last, %(until)s.")
+            % {"since": filters.since, "until": filters.until}
+        )
     wanted = {
         "state": filters.state,
         "server_label__iexact": _typed(filters.server),
@@ -77,7 +82,14 @@ def _search(calls: CallQuerySet, user: User, text: str) -> CallQuerySet:
     own = Q(pk__in=Call.objects.visible_to(user).values("pk"))
     others = calls.filter(said).exclude(named).exclude(own)
     if others[MOST_TO_MASK:].exists():
-        raise Refused(f"More than {MOST_TO_MASK:,} calls hold this text. Make it longer, or add another filter.")
+        raise Refused(
+            ngettext(
+                "More than %(most_to_mask)s call hold this text. Make it longer, or add another filter.",
+                "More than %(most_to_mask)s calls hold this text. Make it longer, or add another filter.",
+                MOST_TO_MASK,
+            )
+            % {"most_to_mask": f"{MOST_TO_MASK:,}"}
+        )
     masker, needle = Controls.current().masker, text.lower()
     masked = (shown(call, masker) for call in others.iterator(chunk_size=200))
     found = [seen.call.pk for seen in masked if any(needle in part.lower() for part in _words(seen))]

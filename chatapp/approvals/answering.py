@@ -5,6 +5,7 @@ from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from chatapp import jobs, live
 from chatapp.accounts.models import User
@@ -27,7 +28,7 @@ def answer(call: Call, user: User, question_id: int, action: str, contents: dict
     """`action` is accept, decline or cancel. `contents` has the values of each form that is accepted, by its key."""
     question = open_question(call, user, question_id)
     if unknown := contents.keys() - question.asked.keys():
-        raise Refused(f"The server did not ask “{min(unknown)[:80]}”.")
+        raise Refused(_("The server did not ask “%(unknown)s”.") % {"unknown": min(unknown)[:80]})
     answers = {key: _answer(request, action, contents.get(key, {})) for key, request in question.asked.items()}
     if question.is_held:
         if gate.resume(call, user):
@@ -46,13 +47,13 @@ def answer(call: Call, user: User, question_id: int, action: str, contents: dict
 def open_question(call: Call, user: User, question_id: int | None = None) -> Question:
     call.refresh_from_db()
     if call.requester_id != user.pk:
-        raise Forbidden("Only the person who asked for a call can answer its server.")
+        raise Forbidden(_("Only the person who asked for a call can answer its server."))
     question = call.questions.last()
     is_open = question and call.state == State.NEEDS_INPUT and question.answers is None
     if not question or not is_open or question_id not in (None, question.pk):
-        raise Conflict("This question is no longer open.")
+        raise Conflict(_("This question is no longer open."))
     if question.expires_at <= timezone.now():
-        raise Conflict("This question has expired.")
+        raise Conflict(_("This question has expired."))
     return question
 
 
@@ -62,7 +63,9 @@ def _answer(request: dict[str, Any], action: str, content: dict[str, Any]) -> di
     for name, value in arguments.parse(json.dumps(content)).items():
         is_choices = isinstance(value, list) and len(value) <= 1000 and all(isinstance(each, str) for each in value)
         if isinstance(value, list | dict) and not is_choices:
-            raise Refused(f"“{name[:80]}” must be text, a number, true or false, or a list of texts.")
+            raise Refused(
+                _("“%(name)s” must be text, a number, true or false, or a list of texts.") % {"name": name[:80]}
+            )
     content = schemas.defaults(request["schema"]) | content
     arguments.check(content, request["schema"], "The answers do not fit the question")
     return {"action": action, "content": content}
@@ -80,10 +83,10 @@ def cancel(call: Call, user: User) -> None:
     """Ask the server to stop. It may finish all the same, so the outcome is then unknown."""
     call.refresh_from_db()
     if call.requester_id != user.pk:
-        raise Forbidden("Only the person who asked can cancel a call.")
+        raise Forbidden(_("Only the person who asked can cancel a call."))
     if call.state != State.RUNNING:
-        raise Conflict("This call is not running.")
+        raise Conflict(_("This call is not running."))
     if call.hosted:
-        raise Conflict("The provider runs this call, so Sayso cannot cancel it.")
+        raise Conflict(_("The provider runs this call, so Sayso cannot cancel it."))
     record("call.cancel_asked", call, user)
     live.publish(topics.call(call.pk), "cancel")

@@ -3,6 +3,8 @@
 import json
 from typing import Any
 
+from django.utils.translation import gettext as _
+
 from chatapp.accounts.models import User
 from chatapp.approvals import gate
 from chatapp.approvals.rulings import rule_on, was_denied
@@ -32,15 +34,15 @@ def revise(call: Call, user: User, edited: dict[str, Any]) -> None:
     text = json.dumps(edited, ensure_ascii=False)
     arguments.check(edited, call.server.tools.get(name=call.tool).input_schema)
     if Scrubber(Access.of(call.server, call.requester).secrets).finds(text):
-        raise Refused("The arguments hold one of the server's credentials.")
+        raise Refused(_("The arguments hold one of the server's credentials."))
 
     call.proposed_json = call.proposed_json or call.arguments_json
     call.arguments_json, call.fingerprint = text, call.fingerprint_of(edited)
     call.revision += 1
     if was_denied(call):
-        raise Refused("The edit was not saved. The same call was already denied in this turn.")
+        raise Refused(_("The edit was not saved. The same call was already denied in this turn."))
     if (ruling := rule_on(call)).state not in Call.UNSENT:
-        raise Refused(f"The edit was not saved. {ruling.note}")
+        raise Refused(_("The edit was not saved. %(note)s") % {"note": ruling.note})
     call.save(update_fields=["proposed_json", "arguments_json", "fingerprint", "revision"])
     record("call.edited", call, user, revision=call.revision, arguments=digest(edited))
     gate.review(call, user)

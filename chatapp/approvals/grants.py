@@ -3,6 +3,7 @@
 from django.db import transaction
 from django.db.models import F, Q
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from chatapp import jobs
 from chatapp.accounts.models import User
@@ -19,7 +20,7 @@ def can_grant(call: Call, user: User) -> bool:
 def give(call: Call, user: User, scope: str) -> None:
     """For later calls of this call's tool. Runs inside the transaction of the vote."""
     if not can_grant(call, user) or not call.turn or not call.server:
-        raise Refused("Only a call that needs nothing but your own say-so can be approved in advance.")
+        raise Refused(_("Only a call that needs nothing but your own say-so can be approved in advance."))
     which = {
         "user": user,
         "tool": call.server.tools.get(name=call.tool),

@@ -8,6 +8,7 @@ from itertools import pairwise
 from uuid import UUID
 
 from django.db import transaction
+from django.utils.translation import gettext as _
 
 from chatapp.audit import chain
 from chatapp.audit.models import Entry
@@ -35,7 +36,7 @@ def history_of(pk: UUID) -> History:
     try:
         call = Call.objects.defer("result", "parts").prefetch_related("decisions", "requirements").get(pk=pk)
     except ValueError:
-        raise Conflict("This call was altered in the database, and cannot be read.") from None
+        raise Conflict(_("This call was altered in the database, and cannot be read.")) from None
     return History(call, list(chain.read(Entry.objects.filter(subject_id=str(pk)))))
 
 
@@ -45,9 +46,9 @@ def check(history: History) -> None:
     for step, entry in enumerate(entries, 1):
         chain.check(entry)
         if entry.facts.get("step") != step:
-            raise Conflict(f"An audit row about this call is missing before row {entry.id}.")
+            raise Conflict(_("An audit row about this call is missing before row %(id)s.") % {"id": entry.id})
     if not any(entry.action in _STATES for entry in entries):
-        raise Conflict("The audit log has no record of this call.")
+        raise Conflict(_("The audit log has no record of this call."))
     if call.requester_id not in (None, entries[0].actor_id):
         raise Altered("requester", entries[0])
     _compare(entries, "request", seals.request(call))
@@ -101,7 +102,10 @@ def _check_outcome(call: Call, entries: list[Entry]) -> None:
     moves = [entry for entry in entries if entry.action in _STATES]
     for before, entry in pairwise(moves):
         if _STATES[entry.action] not in MOVES.get(_STATES[before.action], ()):
-            raise Conflict(f"Audit row {entry.id} shows that this call's state was altered after row {before.id}.")
+            raise Conflict(
+                _("Audit row %(id)s shows that this call's state was altered after row %(other_id)s.")
+                % {"id": entry.id, "other_id": before.id}
+            )
 
     def since(*actions: str) -> list[Entry]:
         start = max((entry.id for entry in entries if entry.action in actions), default=moves[-1].id)

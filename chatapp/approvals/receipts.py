@@ -7,6 +7,7 @@ from uuid import UUID
 
 from django.http import HttpResponse
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from chatapp.approvals import integrity, redaction
 from chatapp.audit import keys, signatures
@@ -24,7 +25,9 @@ def issue(pk: UUID) -> bytes:
         integrity.check(history)
         integrity.check_nothing_is_missing(history)
     except Conflict as error:
-        raise Conflict(f"No receipt is signed. {error} An admin should run “sayso audit verify”.") from None
+        raise Conflict(
+            _("No receipt is signed. %(error)s An admin should run “sayso audit verify”.") % {"error": error}
+        ) from None
     return signatures.sign(_content(history), keys.receipt_key())
 
 

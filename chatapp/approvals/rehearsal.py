@@ -3,6 +3,9 @@
 import time
 from dataclasses import dataclass, field
 
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
 from chatapp.approvals.facts import versions_of
 from chatapp.conversations.models import Call
 from chatapp.policy.models import Rule
@@ -35,11 +38,18 @@ class Rehearsal:
     @property
     def summary(self) -> str:
         if not self.tried:
-            return "There are no calls to try it on yet."
-        verbs = {Rule.Effect.ASK: "held", Rule.Effect.DENY: "blocked", Rule.Effect.ALLOW: "let through"}
-        parts = [f"{verb} {self.count(effect):,}" for effect, verb in verbs.items() if self.count(effect)]
-        calls = f"{self.tried:,} calls" if self.tried > 1 else "call"
-        return f"Of the last {calls}, this would have {' and '.join(parts) or 'matched none'}."
+            return _("There are no calls to try it on yet.")
+        verbs = {
+            Rule.Effect.ASK: _("held %(number)s"),
+            Rule.Effect.DENY: _("blocked %(number)s"),
+            Rule.Effect.ALLOW: _("let through %(number)s"),
+        }
+        parts = [verb % {"number": f"{self.count(effect):,}"} for effect, verb in verbs.items() if self.count(effect)]
+        return ngettext(
+            "Of the last call, this would have %(done)s.",
+            "Of the last %(number)s calls, this would have %(done)s.",
+            self.tried,
+        ) % {"number": f"{self.tried:,}", "done": _(" and ").join(parts) or _("matched none")}
 
 
 def rehearse(draft: Rule) -> Rehearsal:

@@ -2,6 +2,7 @@
 
 from django.db import transaction
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from chatapp import jobs
 from chatapp.accounts.models import User
@@ -38,7 +39,7 @@ def waiting(turn: Turn) -> list[Absence]:
 @transaction.atomic
 def skip(absence: Absence, user: User) -> None:
     if not Absence.objects.filter(pk=absence.pk, is_waiting=True).exists():
-        raise Conflict("This chat no longer waits for a sign-in.")
+        raise Conflict(_("This chat no longer waits for a sign-in."))
     _give_up(absence, "You did not sign in.", user)
 
 

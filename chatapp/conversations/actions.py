@@ -60,7 +60,7 @@ def configure(
     if model and model != conversation.model:
         _check_offered(model, conversation.owner)
     conversation.model = model
-    conversation.instructions = tidy(instructions, "The instructions", LONGEST_INSTRUCTIONS)
+    conversation.instructions = tidy(instructions, _("The instructions"), LONGEST_INSTRUCTIONS)
     conversation.options = options or conversation.options
     conversation.save(update_fields=["model", "instructions", "options"])
     conversation.servers.set(servers)
@@ -78,7 +78,7 @@ def configure(
 
 @transaction.atomic
 def rename(conversation: Conversation, title: str) -> None:
-    conversation.title = tidy(" ".join(title.split()), "The title", LONGEST_TITLE, required=True)
+    conversation.title = tidy(" ".join(title.split()), _("The title"), LONGEST_TITLE, required=True)
     conversation.naming = Conversation.Naming.GIVEN
     conversation.save(update_fields=["title", "naming"])
     record("conversation.renamed", conversation, conversation.owner)
@@ -139,13 +139,13 @@ def already_sent(among: QuerySet[Turn], key: str, text: str) -> Turn | None:
 def _check_at_rest(conversation: Conversation) -> None:
     conversation.refresh_from_db()
     if conversation.state == Turn.State.RUNNING:
-        raise Conflict("The answer to your last message is still coming. Wait for it, or stop it.")
+        raise Conflict(_("The answer to your last message is still coming. Wait for it, or stop it."))
 
 
 def _start_turn(
     conversation: Conversation, text: str, files: list[Attachment], key: str, beside: Turn | None = None
 ) -> Turn:
-    text = tidy(text, "The message", LONGEST_MESSAGE, required=not files)
+    text = tidy(text, _("The message"), LONGEST_MESSAGE, required=not files)
     _check_at_rest(conversation)
     model = _model_for(conversation)
     drafts.check_readable(model, conversation.options, files)
@@ -182,7 +182,7 @@ def retry(conversation: Conversation) -> None:
     conversation.refresh_from_db()
     turn = conversation.head
     if not turn or not turn.can_retry:
-        raise Conflict("There is nothing to try again. Send a new message.")
+        raise Conflict(_("There is nothing to try again. Send a new message."))
     limits.spend(limits.messages(conversation.owner))
     model = _model_for(conversation)
     if model != turn.model:
@@ -215,10 +215,10 @@ def _end_last_turn(conversation: Conversation, note: str) -> None:
 def _model_for(conversation: Conversation) -> ChatModel:
     # Falling back from a model that was removed would hand the chat to a provider that its owner never chose.
     if not conversation.model and conversation.turns.filter(by_hand=False).exists():
-        raise Refused("This chat's model was removed. Choose another one.")
+        raise Refused(_("This chat's model was removed. Choose another one."))
     model = conversation.model or ChatModel.objects.offered_to(conversation.owner).first()
     if not model:
-        raise Refused("There is no model yet. An admin can connect one.")
+        raise Refused(_("There is no model yet. An admin can connect one."))
     _check_offered(model, conversation.owner)
     return model
 

@@ -9,6 +9,8 @@ from uuid import UUID, uuid4
 from django.core.files.base import ContentFile
 from django.db import transaction
 from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from chatapp.accounts.models import User
 from chatapp.audit.actions import record
@@ -68,7 +70,14 @@ def _kept(file: File, call: Call) -> dict[str, str]:
 
 def check_count(count: int) -> None:
     if count > MOST_PER_MESSAGE:
-        raise Refused(f"A message can have at most {MOST_PER_MESSAGE} files, not {count}.")
+        raise Refused(
+            ngettext(
+                "A message can have at most %(most_per_message)s file, not %(count)s.",
+                "A message can have at most %(most_per_message)s files, not %(count)s.",
+                MOST_PER_MESSAGE,
+            )
+            % {"most_per_message": MOST_PER_MESSAGE, "count": count}
+        )
 
 
 def names(files: list[Attachment]) -> str:
@@ -91,7 +100,7 @@ def own_drafts(owner: User, ids: Iterable[UUID]) -> list[Attachment]:
     check_count(len(wanted))
     drafts = list(Attachment.objects.drafts().filter(owner=owner, pk__in=wanted))
     if len(drafts) < len(wanted):
-        raise Refused("An attachment was already sent, or is no longer there. Remove it and attach it again.")
+        raise Refused(_("An attachment was already sent, or is no longer there. Remove it and attach it again."))
     return sorted(drafts, key=lambda draft: wanted.index(draft.pk))
 
 

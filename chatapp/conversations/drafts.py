@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from django.core.files.uploadedfile import UploadedFile
+from django.utils.translation import gettext as _
 
 from chatapp.accounts import limits
 from chatapp.accounts.models import User
@@ -22,13 +23,16 @@ MOST_VISUAL_BYTES = 30_000_000  # of images and PDFs in one request
 
 def receive(owner: User, uploaded: "list[UploadedFile[Any]]") -> list[Attachment]:
     if not uploaded:
-        raise Refused("There is no file. Send it as multipart form data, in a field named “file”.")
+        raise Refused(_("There is no file. Send it as multipart form data, in a field named “file”."))
     attachments.check_count(len(uploaded))
     for each in uploaded:
         if not each.size:
-            raise Refused(f"“{each.name}” is empty.")
+            raise Refused(_("“%(name)s” is empty.") % {"name": each.name})
         if each.size > LARGEST:
-            raise Refused(f"“{each.name}” is larger than the limit of {LARGEST // 10**6} MB.")
+            raise Refused(
+                _("“%(name)s” is larger than the limit of %(largest)s MB.")
+                % {"name": each.name, "largest": LARGEST // 10**6}
+            )
     return add(owner, [File.of_upload(each.name or "", each.read()) for each in uploaded])
 
 
@@ -42,7 +46,7 @@ def _with_text(file: File) -> File:
     try:
         return replace(file, text=storable(pdf.text_of(file.data, Attachment.LONGEST_TEXT)) or None)
     except pdf.Unreadable as why:
-        raise Refused(f"“{file.name}” cannot be read: {why}.") from None
+        raise Refused(_("“%(name)s” cannot be read: %(why)s.") % {"name": file.name, "why": why}) from None
 
 
 def check_readable(model: ChatModel, options: Options, drafts: list[Attachment]) -> None:
@@ -52,7 +56,10 @@ def check_readable(model: ChatModel, options: Options, drafts: list[Attachment])
     if unread and not options.uses("code_interpreter", provider):
         raise Refused(_why_not(model, unread[0]))
     if sum(file.size for file in drafts if file.can_be_seen_by(provider)) > MOST_VISUAL_BYTES:
-        raise Refused(f"A message's images and PDFs can be at most {MOST_VISUAL_BYTES // 10**6} MB in all.")
+        raise Refused(
+            _("A message's images and PDFs can be at most %(most_visual_bytes)s MB in all.")
+            % {"most_visual_bytes": MOST_VISUAL_BYTES // 10**6}
+        )
 
 
 def _why_not(model: ChatModel, file: Attachment) -> str:

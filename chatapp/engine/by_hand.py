@@ -5,6 +5,7 @@ from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from chatapp.accounts import limits
 from chatapp.accounts.models import User
@@ -27,15 +28,17 @@ from chatapp.servers.models import Server, Tool
 def run_by_hand(user: User, server: Server, tool: str, arguments: dict[str, Any]) -> Call:
     """Arguments that the tool cannot take are refused, and leave no chat and no call."""
     if not Server.objects.usable_by(user).contains(server):
-        raise Forbidden("This server is not offered to you.")
+        raise Forbidden(_("This server is not offered to you."))
     found = next((each for each in tools_shown_to(user, server) if each.name == tool), None)
     if not found:
-        raise Refused(f"“{server.label}” has no tool “{tool[:128]}” that you can use.")
+        raise Refused(
+            _("“%(label)s” has no tool “%(tool)s” that you can use.") % {"label": server.label, "tool": tool[:128]}
+        )
     text = json.dumps(arguments, ensure_ascii=False)
     parsed = parse(text)
     check(parsed, found.input_schema)
     if Scrubber(Access.of(server, user).secrets).finds(text):
-        raise Refused("The arguments hold one of the server's credentials.")
+        raise Refused(_("The arguments hold one of the server's credentials."))
 
     limits.spend(limits.messages(user))
     turn = _open_turn(user, found)

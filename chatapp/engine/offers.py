@@ -4,6 +4,7 @@ import asyncio
 from dataclasses import dataclass, field
 
 from django.db import transaction
+from django.utils.translation import gettext as _
 
 from chatapp.accounts.models import User
 from chatapp.audit.actions import record
@@ -72,7 +73,7 @@ async def take(user: User, server: Server, kind: Kind, name: str, arguments: dic
     """Nothing reaches a model until the person sends it. Raises Refused."""
     name, arguments = storable(name).strip(), {storable(key): storable(value) for key, value in arguments.items()}
     if not name:
-        raise Refused("Name the prompt or the resource.")
+        raise Refused(_("Name the prompt or the resource."))
     if kind is Kind.RESOURCES and arguments:
         name = offers.address(name, arguments)
     asked: dict[str, object] = {"uri": name} if kind is Kind.RESOURCES else {"name": name, "arguments": arguments}
@@ -87,7 +88,7 @@ async def take(user: User, server: Server, kind: Kind, name: str, arguments: dic
     except ServerError as error:
         raise Unanswered(error, masker) from None
     if not found.text and not found.files:
-        raise Refused("This prompt is empty.")
+        raise Refused(_("This prompt is empty."))
     return Taken(found.text, await in_thread(drafts.add, user, found.files))
 
 

@@ -5,6 +5,7 @@ import posixpath
 from urllib.parse import unquote, urlsplit
 
 from django.core.exceptions import ValidationError
+from django.utils.translation import gettext as _
 
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 
@@ -45,13 +46,13 @@ def endpoint(url: str) -> str:
 
 def validate_url(url: str) -> None:
     if not url.isprintable() or " " in url:
-        raise ValidationError("The address contains a space or an invisible character.")
+        raise ValidationError(_("The address contains a space or an invisible character."))
     try:
         parts = urlsplit(url)
         endpoint(url)
     except ValueError:  # its message quotes the address, which can hold a secret
-        raise ValidationError("This is not a valid address. Check its host name and port.") from None
+        raise ValidationError(_("This is not a valid address. Check its host name and port.")) from None
     if parts.scheme not in ("http", "https") or not parts.hostname:
-        raise ValidationError("Enter a full address that starts with https:// or http://.")
+        raise ValidationError(_("Enter a full address that starts with https:// or http://."))
     if parts.username or parts.password:
-        raise ValidationError("Leave the user name and password out of the address: it is not stored as a secret.")
+        raise ValidationError(_("Leave the user name and password out of the address: it is not stored as a secret."))

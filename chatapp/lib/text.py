@@ -3,6 +3,8 @@
 import re
 
 import regex
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from chatapp.lib.errors import Refused
 
@@ -20,9 +22,16 @@ def tidy(text: str, what: str, limit: int, *, required: bool = False) -> str:
     """Text that a person typed, with one kind of line end. `what` names it in a refusal."""
     text = storable(re.sub("\r\n?", "\n", text)).strip()
     if required and not text:
-        raise Refused(f"{what} is empty.")
+        raise Refused(_("%(what)s is empty.") % {"what": what})
     if len(text) > limit:
-        raise Refused(f"{what} can have at most {limit:,} characters, not {len(text):,}.")
+        raise Refused(
+            ngettext(
+                "%(what)s can have at most %(limit)s character, not %(count)s.",
+                "%(what)s can have at most %(limit)s characters, not %(count)s.",
+                limit,
+            )
+            % {"what": what, "limit": f"{limit:,}", "count": f"{len(text):,}"}
+        )
     return text
 
 

@@ -7,6 +7,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.urls import reverse
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from chatapp import jobs, live
 from chatapp.accounts.models import User
@@ -76,7 +77,7 @@ def test_email(user: User) -> None:
         raise Refused(reason)
     recent = Notice.objects.filter(user=user, created_at__gt=timezone.now() - timedelta(minutes=1))
     if recent.filter(event=Notice.Event.TEST).exists():
-        raise Conflict("You asked for a test less than a minute ago. Give it time to arrive.")
+        raise Conflict(_("You asked for a test less than a minute ago. Give it time to arrive."))
     _queue(_test(), Way.EMAIL, user=user, actor=user)
 
 

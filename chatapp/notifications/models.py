@@ -6,6 +6,7 @@ from django.core.exceptions import ValidationError
 from django.db import models
 from django.db.models.functions import Lower
 from django.utils import timezone
+from django.utils.translation import gettext_lazy, ngettext
 
 from chatapp.accounts.models import User
 from chatapp.lib.encryption import SecretField
@@ -18,8 +19,8 @@ class Channel(models.Model):
     """A place outside Sayso that hears of reviewers' calls. Its address passes no guard, so only admins set one."""
 
     class Kind(models.TextChoices):
-        WEBHOOK = "webhook", "Signed webhook"
-        APPRISE = "apprise", "Slack, Teams, ntfy and others (Apprise)"
+        WEBHOOK = "webhook", gettext_lazy("Signed webhook")
+        APPRISE = "apprise", gettext_lazy("Slack, Teams, ntfy and others (Apprise)")
 
     name = models.CharField(max_length=100)
     kind = models.CharField(max_length=10, choices=Kind)
@@ -49,7 +50,16 @@ class Channel(models.Model):
 
     def clean(self) -> None:
         if not 0 < len(self.url) <= LONGEST_URL:
-            raise ValidationError({"url": f"Give an address of at most {LONGEST_URL:,} characters."})
+            raise ValidationError(
+                {
+                    "url": ngettext(
+                        "Give an address of at most %(longest_url)s character.",
+                        "Give an address of at most %(longest_url)s characters.",
+                        LONGEST_URL,
+                    )
+                    % {"longest_url": f"{LONGEST_URL:,}"}
+                }
+            )
         if self.kind == self.Kind.WEBHOOK:
             webhook.check(self.url, self.secret)
         elif self.kind == self.Kind.APPRISE:
@@ -102,14 +112,14 @@ class Notice(models.Model):
     """The outbox: one message to one receiver."""
 
     class Event(models.TextChoices):
-        WAITING = "call.waiting", "Waiting"
-        EXPIRING = "call.expiring", "Reminder"
-        UNKNOWN = "call.unknown", "Unknown outcome"
-        FINISHED = "call.finished", "Result"
-        HELD = "tool.held", "Held tool"
-        UNASKED = "provider.unasked", "Tool run without approval"
-        BUDGET = "budget.reached", "Budget"
-        TEST = "test", "Test"
+        WAITING = "call.waiting", gettext_lazy("Waiting")
+        EXPIRING = "call.expiring", gettext_lazy("Reminder")
+        UNKNOWN = "call.unknown", gettext_lazy("Unknown outcome")
+        FINISHED = "call.finished", gettext_lazy("Result")
+        HELD = "tool.held", gettext_lazy("Held tool")
+        UNASKED = "provider.unasked", gettext_lazy("Tool run without approval")
+        BUDGET = "budget.reached", gettext_lazy("Budget")
+        TEST = "test", gettext_lazy("Test")
 
     class Way(models.TextChoices):
         BROWSER = "browser"
@@ -119,7 +129,7 @@ class Notice(models.Model):
     class State(models.TextChoices):
         QUEUED = "queued"
         SENT = "sent"
-        DROPPED = "dropped", "No longer needed"
+        DROPPED = "dropped", gettext_lazy("No longer needed")
         FAILED = "failed"
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
@@ -135,9 +145,11 @@ class Notice(models.Model):
 
     state = models.CharField(max_length=10, choices=State, default=State.QUEUED)
     attempts = models.PositiveIntegerField(default=0)
-    error = models.TextField("last error", blank=True)
+    error = models.TextField(gettext_lazy("last error"), blank=True)
     created_at = models.DateTimeField("created", default=timezone.now, db_index=True)
-    due_at = models.DateTimeField("next attempt", null=True, default=timezone.now, db_index=True)  # only while queued
+    due_at = models.DateTimeField(
+        gettext_lazy("next attempt"), null=True, default=timezone.now, db_index=True
+    )  # only while queued
     finished_at = models.DateTimeField(null=True, db_index=True)
 
     class Meta:

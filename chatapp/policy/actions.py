@@ -1,6 +1,8 @@
 from django.contrib.auth.models import Group
 from django.core.exceptions import ValidationError
 from django.db import transaction
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from chatapp import jobs
 from chatapp.accounts.models import User
@@ -16,15 +18,15 @@ MOST_PERSONAL_RULES = 200
 
 def reviewer_group(name: str, actor: User) -> Group:
     if not actor.is_admin:
-        raise Forbidden("Only an admin's rule can name reviewers.")
+        raise Forbidden(_("Only an admin's rule can name reviewers."))
     if group := Group.objects.filter(name__iexact=name).first():
         return group
-    raise Refused(f"There is no group “{name[:150]}”.")
+    raise Refused(_("There is no group “%(name)s”.") % {"name": name[:150]})
 
 
 def check_rule(rule: Rule, actor: User | None) -> None:
     if actor and not actor.is_admin and not (rule.server and rule.server.owner == actor):
-        raise Forbidden("Only admins make rules for shared servers, or for all. Choose one of your own servers.")
+        raise Forbidden(_("Only admins make rules for shared servers, or for all. Choose one of your own servers."))
     rule.full_clean()
 
 
@@ -32,7 +34,14 @@ def check_rule(rule: Rule, actor: User | None) -> None:
 def save_rule(rule: Rule, actor: User | None) -> None:
     check_rule(rule, actor)
     if not rule.pk and rule.owner and rule.owner.rules.count() >= MOST_PERSONAL_RULES:
-        raise ValidationError(f"You have {MOST_PERSONAL_RULES} rules, which is the limit. Delete one first.")
+        raise ValidationError(
+            ngettext(
+                "You have %(most_personal_rules)s rule, which is the limit. Delete one first.",
+                "You have %(most_personal_rules)s rules, which is the limit. Delete one first.",
+                MOST_PERSONAL_RULES,
+            )
+            % {"most_personal_rules": MOST_PERSONAL_RULES}
+        )
     rule.version = 1 + (Rule.objects.filter(pk=rule.pk).values_list("version", flat=True).first() or 0)
     rule.save()
     record(

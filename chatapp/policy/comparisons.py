@@ -4,9 +4,21 @@ import json
 import re
 from dataclasses import dataclass
 
-NUMBER_TESTS = {">": "is more than", ">=": "is at least", "<": "is less than", "<=": "is at most"}
-EQUALITY_TESTS = {"==": "is", "!=": "is not"}
-TEXT_TESTS = {"contains": "contains", "startsWith": "starts with", "endsWith": "ends with"}
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
+NUMBER_TESTS = {
+    ">": gettext_lazy("is more than"),
+    ">=": gettext_lazy("is at least"),
+    "<": gettext_lazy("is less than"),
+    "<=": gettext_lazy("is at most"),
+}
+EQUALITY_TESTS = {"==": gettext_lazy("is"), "!=": gettext_lazy("is not")}
+TEXT_TESTS = {
+    "contains": gettext_lazy("contains"),
+    "startsWith": gettext_lazy("starts with"),
+    "endsWith": gettext_lazy("ends with"),
+}
 TESTS = NUMBER_TESTS | EQUALITY_TESTS | TEXT_TESTS
 
 _KEYWORDS = (
@@ -47,9 +59,9 @@ class Comparison:
         return f"{path}.{self.test}({value})" if self.test in TEXT_TESTS else f"{path} {self.test} {value}"
 
     def __str__(self) -> str:
-        summed = ", added up over the requester's last 24 hours," if self.summed else ""
+        field = _("%(field)s, added up over the requester's last 24 hours,") % {"field": self.field}
         value = f"“{self.value}”" if isinstance(self.value, str) else _literal(self.value)
-        return f"{self.field}{summed} {TESTS[self.test]} {value}"
+        return f"{field if self.summed else self.field} {TESTS[self.test]} {value}"
 
 
 def _literal(value: object) -> str:

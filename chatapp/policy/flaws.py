@@ -3,6 +3,7 @@
 from typing import Any
 
 from django.contrib.auth.models import Group
+from django.utils.translation import gettext as _
 
 from chatapp.lib import schemas
 from chatapp.policy import conditions, reading
@@ -27,16 +28,22 @@ def flaws(rule: Rule, others: list[Rule]) -> list[str]:
     tools = [tool for tool in known if covers_tool(rule, tool.name)]
     found = []
     if known and not tools and not any(covers_tool(rule, kind.method) for kind in Kind):
-        found.append(f"No tool of {rule.server or 'a shared server'} matches “{rule.tool}”.")
+        found.append(
+            _("No tool of %(server)s matches “%(tool)s”.")
+            % {"server": rule.server or _("a shared server"), "tool": rule.tool}
+        )
     if rule.when and conditions.never_holds(rule.when):
-        found.append("The condition never holds.")
+        found.append(_("The condition never holds."))
     found += _unknown_names(rule)
     if tools and rule.when:
         found += _condition_flaws(rule, tools)
     if tools and (stronger := _overruled(rule, tools, others)):
-        found.append(f"It has no effect: “{stronger.name}” always takes precedence.")
+        found.append(_("It has no effect: “%(name)s” always takes precedence.") % {"name": stronger.name})
     if rule.reviewers and (people := _people(rule)) < rule.approvals:
-        found.append(f"{rule.reviewers.name} has too few people to approve these calls: {people} of {rule.approvals}.")
+        found.append(
+            _("%(name)s has too few people to approve these calls: %(people)s of %(approvals)s.")
+            % {"name": rule.reviewers.name, "people": people, "approvals": rule.approvals}
+        )
     return found
 
 
@@ -44,13 +51,16 @@ def _unknown_names(rule: Rule) -> list[str]:
     """Names in a condition must match exactly, letter case included."""
     labels, tools = Server.objects.shared().values_list("label"), Tool.objects.filter(server__owner=None)
     known = {
-        "server": ("shared server", labels),
-        "chat.servers": ("shared server", labels),
-        "chat.tools": ("tool of a shared server", [*tools.values_list("server__label", "name"), *zip(HOSTED_TOOLS)]),
-        "requester.groups": ("group", Group.objects.values_list("name")),
+        "server": (_("No shared server is called “%(name)s”."), labels),
+        "chat.servers": (_("No shared server is called “%(name)s”."), labels),
+        "chat.tools": (
+            _("No tool of a shared server is called “%(name)s”."),
+            [*tools.values_list("server__label", "name"), *zip(HOSTED_TOOLS)],
+        ),
+        "requester.groups": (_("No group is called “%(name)s”."), Group.objects.values_list("name")),
     }
     return [
-        f"No {known[variable][0]} is called “{name}”."
+        known[variable][0] % {"name": name}
         for variable, name in reading.names(rule.when)
         if variable in known and not name.startswith("my:") and name not in map("/".join, known[variable][1])
     ]
@@ -60,7 +70,8 @@ def tight_fit(rule: Rule) -> list[str]:
     """Not a flaw if the reviewers never ask for such calls themselves, so only the editor mentions it."""
     if rule.reviewers and not rule.self_approval and _people(rule) == rule.approvals:
         return [
-            f"This needs everyone in {rule.reviewers.name}, so a call that one of them asks for cannot be approved."
+            _("This needs everyone in %(name)s, so a call that one of them asks for cannot be approved.")
+            % {"name": rule.reviewers.name}
         ]
     return []
 
@@ -70,11 +81,14 @@ def _people(rule: Rule) -> int:
 
 
 def _condition_flaws(rule: Rule, tools: list[Tool]) -> list[str]:
-    then = "are not allowed by this rule" if rule.effect == Rule.Effect.ALLOW else "count as a match"
+    then = _("are not allowed by this rule") if rule.effect == Rule.Effect.ALLOW else _("count as a match")
     named = reading.fields(rule.when)
     offered = {name for tool in tools for name in schemas.kinds(tool.input_schema)}
     if unknown := [name for name in named if name not in offered]:
-        return [f"No matching tool has an argument “{unknown[0]}”. Calls without it {then}."]
+        return [
+            _("No matching tool has an argument “%(unknown)s”. Calls without it %(then)s.")
+            % {"unknown": unknown[0], "then": then}
+        ]
     for tool in tools:
         kinds = schemas.kinds(tool.input_schema)
         required = schemas.required(tool.input_schema)
@@ -82,9 +96,15 @@ def _condition_flaws(rule: Rule, tools: list[Tool]) -> list[str]:
         if any(kinds.get(name) in ("array", "object", "") for name in named):
             continue  # an empty sample would prove nothing
         if why := _unclear(rule, tool, sample):
-            return [f"The condition cannot be checked for {tool.name}: {why}. Such calls {then}."]
+            return [
+                _("The condition cannot be checked for %(name)s: %(why)s. Such calls %(then)s.")
+                % {"name": tool.name, "why": why, "then": then}
+            ]
         if why := _unclear(rule, tool, {name: value for name, value in sample.items() if name in required}):
-            return [f"The condition needs an argument that is optional for {tool.name}. Calls without it {then}."]
+            return [
+                _("The condition needs an argument that is optional for %(name)s. Calls without it %(then)s.")
+                % {"name": tool.name, "then": then}
+            ]
     return []
 
 

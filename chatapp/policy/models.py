@@ -4,6 +4,7 @@ from django.contrib.auth.models import Group
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
+from django.utils.translation import gettext as _
 
 from chatapp.accounts.models import User
 from chatapp.policy import conditions
@@ -72,24 +73,24 @@ class Rule(models.Model):
     def clean(self) -> None:
         self.owner = self.server.owner if self.server else None
         if Rule.objects.filter(owner=self.owner, name__iexact=self.name).exclude(pk=self.pk).exists():
-            raise ValidationError({"name": "Another rule has this name."})
+            raise ValidationError({"name": _("Another rule has this name.")})
         # A short CEL expression can take any amount of time and memory, while every other writer waits.
         if self.when and self.owner and not self.owner.is_admin and not Comparison.read(self.when):
             raise ValidationError(
-                {"when": "A personal rule can compare one argument with one value, such as args.amount > 500."}
+                {"when": _("A personal rule can compare one argument with one value, such as args.amount > 500.")}
             )
         if self.when:
             try:
                 conditions.check(self.when)
             except conditions.Unclear as why:
-                raise ValidationError({"when": f"This condition cannot be used: {why}."}) from None
+                raise ValidationError({"when": _("This condition cannot be used: %(why)s.") % {"why": why}}) from None
         if self.owner and self.reviewers_id:
-            raise ValidationError({"reviewers": "A rule on a personal server can only ask its owner."})
+            raise ValidationError({"reviewers": _("A rule on a personal server can only ask its owner.")})
         if self.effect != self.Effect.ASK and self.require_note:
-            raise ValidationError({"require_note": "Only a rule that asks can require a note."})
+            raise ValidationError({"require_note": _("Only a rule that asks can require a note.")})
         if self.effect == self.Effect.ALLOW and not self.server_id:
-            raise ValidationError({"server": "An allow rule needs a server, or it would cover any that people add."})
+            raise ValidationError({"server": _("An allow rule needs a server, or it would cover any that people add.")})
         if self.effect != self.Effect.ASK and self.reviewers_id:
-            raise ValidationError({"reviewers": "Only a rule that asks has reviewers."})
+            raise ValidationError({"reviewers": _("Only a rule that asks has reviewers.")})
         if not self.reviewers_id and (self.approvals or 1) > 1:
-            raise ValidationError({"approvals": "More than one approval needs a group of reviewers."})
+            raise ValidationError({"approvals": _("More than one approval needs a group of reviewers.")})

@@ -2,6 +2,8 @@
 
 from django.contrib.humanize.templatetags.humanize import apnumber
 from django.utils.text import capfirst
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from chatapp.lib import durations
 from chatapp.policy.comparisons import Comparison
@@ -9,21 +11,28 @@ from chatapp.policy.models import Rule
 
 
 def sentence(rule: Rule) -> str:
-    tools = "every call" if rule.tool == "*" else f"a call to {rule.tool}"
-    condition = f"when {Comparison.read(rule.when) or 'its condition holds'}, " if rule.when else ""
+    tools = _("every call") if rule.tool == "*" else _("a call to %(tool)s") % {"tool": rule.tool}
+    parts = {"calls": tools, "server": rule.server or _("any server")}
     if rule.effect == Rule.Effect.ASK:
         group = rule.reviewers.name if rule.reviewers else ""
-        who = whose(group, rule.approvals, rule.self_approval, rule.require_note)
-        outcome = f"needs {who}, within {durations.spell(rule.expires)}"
+        parts["who"] = whose(group, rule.approvals, rule.self_approval, rule.require_note)
+        parts["time"] = durations.spell(rule.expires)
+        words = _("%(calls)s on %(server)s needs %(who)s, within %(time)s.") % parts
+    elif rule.effect == Rule.Effect.ALLOW:
+        words = _("%(calls)s on %(server)s runs without asking.") % parts
     else:
-        outcome = "runs without asking" if rule.effect == Rule.Effect.ALLOW else "never runs"
-    return str(capfirst(f"{condition}{tools} on {rule.server or 'any server'} {outcome}."))
+        words = _("%(calls)s on %(server)s never runs.") % parts
+    if rule.when:
+        condition = Comparison.read(rule.when) or _("its condition holds")
+        words = _("when %(condition)s, %(sentence)s") % {"condition": condition, "sentence": words}
+    return str(capfirst(words))
 
 
 def whose(group: str, approvals: int, self_approval: bool, require_note: bool) -> str:
     """Whose say-so is needed."""
-    who = "the say-so of the person who asked"
+    who = _("the say-so of the person who asked")
     if group:
-        who = f"{apnumber(approvals)} {'person' if approvals == 1 else 'people'} from {group}"
-        who += "" if self_approval else ", never the requester"
-    return who + (", with a note" if require_note else "")
+        who = ngettext("%(number)s person from %(group)s", "%(number)s people from %(group)s", approvals)
+        who %= {"number": apnumber(approvals), "group": group}
+        who = who if self_approval else _("%(who)s, never the requester") % {"who": who}
+    return _("%(who)s, with a note") % {"who": who} if require_note else who

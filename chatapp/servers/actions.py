@@ -3,6 +3,8 @@ from collections.abc import Iterable
 from django.contrib.auth.models import Group
 from django.core.exceptions import ValidationError
 from django.db import transaction
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from chatapp import jobs
 from chatapp.accounts.models import User
@@ -18,10 +20,17 @@ def save_server(server: Server, actor: User | None, groups: Iterable[Group] | No
     """Follow this with `refresh_tools`, outside the transaction. Otherwise the tools are listed on first use."""
     server.full_clean()
     if not server.url and not server.is_local:
-        raise ValidationError({"url": "Give the server's address."})
+        raise ValidationError({"url": _("Give the server's address.")})
     before = Server.objects.filter(pk=server.pk).first()
     if not before and server.owner and server.owner.servers.count() >= MOST_PERSONAL_SERVERS:
-        raise ValidationError(f"You have {MOST_PERSONAL_SERVERS} servers, which is the limit. Remove one first.")
+        raise ValidationError(
+            ngettext(
+                "You have %(most_personal_servers)s server, which is the limit. Remove one first.",
+                "You have %(most_personal_servers)s servers, which is the limit. Remove one first.",
+                MOST_PERSONAL_SERVERS,
+            )
+            % {"most_personal_servers": MOST_PERSONAL_SERVERS}
+        )
     if before and before.destination != server.destination:
         server.listed_at, server.is_public = None, False
         server.error = server.error_detail = server.transport = ""

@@ -4,8 +4,12 @@ import ipaddress
 import re
 from urllib.parse import urlsplit
 
-PLAIN_HTTP = "This address uses plain HTTP, so anyone on the way can read its credentials and calls. Prefer https://."
-SECRET_IN_URL = (
+from django.utils.translation import gettext_lazy
+
+PLAIN_HTTP = gettext_lazy(
+    "This address uses plain HTTP, so anyone on the way can read its credentials and calls. Prefer https://."
+)
+SECRET_IN_URL = gettext_lazy(
     "The address seems to hold a secret. Addresses end up in logs, so use a token or a header if the server takes one."
 )
 
@@ -18,7 +22,7 @@ _ORIGIN = re.compile(r"(?s)([^/?#]*//)?([^/?#]*@)?([^/?#]*)(.*)")
 def cautions(url: str) -> list[str]:
     """Warnings for the person who adds or owns the server. They never quote the address."""
     checks = {PLAIN_HTTP: _is_exposed(url), SECRET_IN_URL: without_secrets(url) != url}
-    return [warning for warning, applies in checks.items() if applies]
+    return [str(warning) for warning, applies in checks.items() if applies]
 
 
 def without_secrets(url: str) -> str:

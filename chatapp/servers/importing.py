@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from asgiref.sync import async_to_sync
 from django.core.exceptions import ValidationError
+from django.utils.translation import gettext as _
 
 from chatapp.accounts.models import User
 from chatapp.lib.addresses import endpoint, looks_private, validate_url
@@ -59,7 +60,7 @@ def plan(drafts: list[Draft], choices: Mapping[str, Choice], user: User) -> list
         if not candidate.exists:
             _check(candidate)
             if label.lower() in map(str.lower, taken):
-                candidate.label_refusal = "Another server has this label."
+                candidate.label_refusal = _("Another server has this label.")
             taken.append(label)
         candidates.append(candidate)
     return candidates
@@ -95,11 +96,12 @@ def _find_twin(candidate: Candidate, own: list[Server]) -> None:
     for twin in [] if candidate.missing else twins:
         if not (new.token or new.headers) or (new.token, new.headers) == (twin.token, twin.headers):
             candidate.server, candidate.exists = twin, True
-            candidate.notes = ["You already have this server. It stays as it is."]
+            candidate.notes = [_("You already have this server. It stays as it is.")]
             return
     if twins:
         candidate.notes.append(
-            f"You already have “{twins[0].label}” at this address. Other credentials make a second server."
+            _("You already have “%(label)s” at this address. Other credentials make a second server.")
+            % {"label": twins[0].label}
         )
 
 

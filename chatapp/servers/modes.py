@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Protocol
 
+from django.utils.translation import gettext as _
+
 from chatapp.servers.models import Server
 
 
@@ -39,12 +41,12 @@ def way_to(server: Server, provider: Host) -> Way:
     if why := _why_always_direct(server):
         return Way(False, why)
     if not provider.may_host:
-        return Way(False, "The provider is not known to wait for approval, so it might run tools unasked.")
+        return Way(False, _("The provider is not known to wait for approval, so it might run tools unasked."))
     if server.transport == Server.Transport.SSE and not provider.hosts_sse:
-        return Way(False, "The provider cannot connect to a server on the legacy SSE transport.")
+        return Way(False, _("The provider cannot connect to a server on the legacy SSE transport."))
     if server.mode == Server.Mode.HOSTED:
-        return Way(True, "It is set to hosted, and the provider waits for approval.")
-    return Way(True, "Its address is public HTTPS, and the provider waits for approval.")
+        return Way(True, _("It is set to hosted, and the provider waits for approval."))
+    return Way(True, _("Its address is public HTTPS, and the provider waits for approval."))
 
 
 def ways_to(server: Server, providers: Iterable[Host]) -> dict[Way, list[str]]:
@@ -57,12 +59,12 @@ def ways_to(server: Server, providers: Iterable[Host]) -> dict[Way, list[str]]:
 
 def _why_always_direct(server: Server) -> str:
     if server.mode == Server.Mode.DIRECT:
-        return "It is set to direct."
+        return _("It is set to direct.")
     if server.masks:
-        return "Its results are masked, and a provider that connected would see them first."
+        return _("Its results are masked, and a provider that connected would see them first.")
     if server.mode == Server.Mode.HOSTED and server.may_be_private:
         return ""
     # A provider inside the private network must not become a way around the address rule.
     if not server.is_public:
-        return "Its address is private." if server.listed_at else "Its address is not known to be public yet."
-    return "" if server.url.lower().startswith("https:") else "Its address is not HTTPS."
+        return _("Its address is private.") if server.listed_at else _("Its address is not known to be public yet.")
+    return "" if server.url.lower().startswith("https:") else _("Its address is not HTTPS.")

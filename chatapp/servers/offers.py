@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
+from django.utils.translation import gettext
 from mcp import Client
 from mcp.shared.exceptions import MCPError
 from mcp.shared.uri_template import InvalidUriTemplate, UriTemplate
@@ -113,7 +114,7 @@ def address(template: str, arguments: dict[str, str]) -> str:
     try:
         return UriTemplate.parse(template).expand(arguments)
     except InvalidUriTemplate:
-        raise Refused("That is not a URI template, so it takes no arguments.") from None
+        raise Refused(gettext("That is not a URI template, so it takes no arguments.")) from None
 
 
 async def get_prompt(session: Session, name: str, arguments: dict[str, str], masker: Masker) -> Content:
@@ -135,7 +136,7 @@ async def read_resource(session: Session, uri: str, masker: Masker) -> Content:
     parts, _ = content.read(blocks, None, masker, Scrubber(session.secrets))
     # What is not a file here says why it was left out.
     if left_out := [part.said.strip("[]") for part in parts if not part.file]:
-        raise Refused(f"This resource cannot be attached ({left_out[0]}).")
+        raise Refused(gettext("This resource cannot be attached (%(left_out)s).") % {"left_out": left_out[0]})
     if not parts:
-        raise Refused("This resource is empty.")
+        raise Refused(gettext("This resource is empty."))
     return Content("", [part.file for part in parts if part.file])

@@ -4,6 +4,7 @@ from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from chatapp import jobs
 from chatapp.accounts.models import User
@@ -49,7 +50,7 @@ def accept(server: Server, pins: dict[str, str], actor: User) -> None:
     for name, pin in pins.items():
         tool = held.get(name)
         if not tool or tool.offered_pin != pin:
-            raise Conflict(f"“{name[:128]}” is not held as you saw it. Look at it again.")
+            raise Conflict(_("“%(name)s” is not held as you saw it. Look at it again.") % {"name": name[:128]})
         tool.definition, tool.offered, tool.is_new = tool.offered, None, False
         tool.version += 1
         tool.save()

@@ -5,6 +5,7 @@ from datetime import UTC, date
 
 from django.db.models import F, Q
 from django.db.models.functions import Coalesce, TruncDate
+from django.utils.translation import gettext as _
 
 from chatapp.accounts.models import User
 from chatapp.approvals.statistics import ServerFigures, by_server
@@ -35,7 +36,7 @@ def report(reader: User, month: Month, person: str = "") -> Report:
     calls = Call.objects.filter(created_at__gte=month.start, created_at__lt=month.end)
     if not reader.is_admin:
         if person and person.lower() != reader.username.lower():
-            raise Forbidden("Only an admin can see someone else's usage.")
+            raise Forbidden(_("Only an admin can see someone else's usage."))
         calls = calls.filter(requester=reader)
     elif person:
         users = User.objects.filter(username__iexact=person)

@@ -7,6 +7,8 @@ from datetime import datetime, timedelta
 from itertools import pairwise
 
 from django.utils import timezone
+from django.utils.translation import gettext, gettext_lazy
+from django.utils.translation import gettext as _
 
 from chatapp.audit.models import Entry
 from chatapp.conversations.models import Call, Turn
@@ -15,26 +17,30 @@ from chatapp.usage.models import Charge
 from chatapp.usage.totals import Totals, total
 
 TITLES = {
-    "model": "Waiting for the model",
-    "listing": "Listing tools",
-    "reasoning": "Reasoning",
-    "proposing": "Writing a call",
-    "streaming": "Streaming",
-    "searching": "Searching the web",
-    "coding": "Running code",
-    "drawing": "Making an image",
-    "person": "Waiting for a person",
-    "call": "Call",
+    "model": gettext_lazy("Waiting for the model"),
+    "listing": gettext_lazy("Listing tools"),
+    "reasoning": gettext_lazy("Reasoning"),
+    "proposing": gettext_lazy("Writing a call"),
+    "streaming": gettext_lazy("Streaming"),
+    "searching": gettext_lazy("Searching the web"),
+    "coding": gettext_lazy("Running code"),
+    "drawing": gettext_lazy("Making an image"),
+    "person": gettext_lazy("Waiting for a person"),
+    "call": gettext_lazy("Call"),
 }
 BILLED_APART = {"searching", "coding", "drawing"}
 SHORTEST_PAUSE = timedelta(milliseconds=100)  # between two items of a response; less is only the wire
 _ENDINGS = {
-    "call.approved": "approved",
-    "call.running": "answered",
-    "call.succeeded": "ran",
-    "call.unknown": "outcome unknown",
-    "call.cancelled": "withdrawn",
-    "call.needs_input": "asked a question",
+    "call.approved": gettext_lazy("approved"),
+    "call.running": gettext_lazy("answered"),
+    "call.succeeded": gettext_lazy("ran"),
+    "call.unknown": gettext_lazy("outcome unknown"),
+    "call.cancelled": gettext_lazy("withdrawn"),
+    "call.needs_input": gettext_lazy("asked a question"),
+    "call.failed": gettext_lazy("failed"),
+    "call.denied": gettext_lazy("denied"),
+    "call.blocked": gettext_lazy("blocked"),
+    "call.expired": gettext_lazy("expired"),
 }
 _BAD_ENDINGS = {"call.failed", "call.unknown", "call.denied", "call.blocked", "call.expired"}
 
@@ -50,7 +56,7 @@ class Step:
 
     @property
     def title(self) -> str:
-        return TITLES[self.kind]
+        return str(TITLES[self.kind])
 
 
 @dataclass(frozen=True)
@@ -104,15 +110,15 @@ def _of_exchange(exchange: Exchange) -> Iterator[Step]:
         # A hosted call has a step of its own.
         if kind != "call" and (broke or not is_pause):
             outcome = _how_it_broke(exchange) if broke else ""
-            yield Step(kind, start, end, "" if position else exchange.model, outcome, broke and outcome != "stopped")
+            yield Step(kind, start, end, "" if position else exchange.model, outcome, broke and outcome != _("stopped"))
 
 
 def _how_it_broke(exchange: Exchange) -> str:
     if exchange.too_long:
-        return "too long"
+        return gettext("too long")
     if exchange.error == Exchange.STOPPED:
-        return "stopped"
-    return "broke off" if exchange.response_id else "refused"
+        return _("stopped")
+    return gettext("broke off") if exchange.response_id else _("refused")
 
 
 def _of_call(call: Call, changes: list[Entry]) -> Iterator[Step]:
@@ -132,9 +138,9 @@ def _of_call(call: Call, changes: list[Entry]) -> Iterator[Step]:
 def _ended(kind: str, call: Call, begun: Entry, ending: Entry | None) -> Step:
     if not ending:
         return Step(kind, begun.at, None, str(call))
-    outcome = _ENDINGS.get(ending.action, ending.action.removeprefix("call."))
+    outcome = str(_ENDINGS.get(ending.action, ending.action.removeprefix("call.")))
     if kind == "call" and ending.action == "call.approved":
-        outcome = "not sent"
+        outcome = gettext("not sent")
     return Step(kind, begun.at, ending.at, str(call), outcome, ending.action in _BAD_ENDINGS)
 
 
@@ -144,7 +150,7 @@ def _sign_ins(changes: list[Entry], steps: list[Step]) -> Iterator[Step]:
     for change, following in _with_next(changes):
         is_for_a_call = any(start <= change.at and (not end or change.at <= end) for start, end in waits)
         if change.action == "turn.waiting" and not is_for_a_call:
-            yield Step("person", change.at, following.at if following else None, "a sign-in")
+            yield Step("person", change.at, following.at if following else None, gettext("a sign-in"))
 
 
 def _with_next(changes: list[Entry]) -> Iterator[tuple[Entry, Entry | None]]:

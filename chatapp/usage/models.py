@@ -5,6 +5,8 @@ from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from chatapp.accounts.models import User
 from chatapp.usage.months import Month
@@ -88,14 +90,21 @@ class Budget(models.Model):
     """The most that one person, or a group's members together, may spend in a calendar month."""
 
     user = models.OneToOneField(
-        User, verbose_name="person", null=True, blank=True, on_delete=models.CASCADE, related_name="+"
+        User, verbose_name=gettext_lazy("person"), null=True, blank=True, on_delete=models.CASCADE, related_name="+"
     )
     group = models.OneToOneField(
-        Group, null=True, blank=True, on_delete=models.CASCADE, related_name="+", help_text="Its members share it."
+        Group,
+        null=True,
+        blank=True,
+        on_delete=models.CASCADE,
+        related_name="+",
+        help_text=gettext_lazy("Its members share it."),
     )
     monthly = models.DecimalField(max_digits=12, decimal_places=2, validators=[MinValueValidator(0)])
     warn_at = models.PositiveSmallIntegerField(
-        default=80, validators=[MinValueValidator(1), MaxValueValidator(100)], help_text="In percent of the amount."
+        default=80,
+        validators=[MinValueValidator(1), MaxValueValidator(100)],
+        help_text=gettext_lazy("In percent of the amount."),
     )
 
     objects = BudgetQuerySet.as_manager()
@@ -108,4 +117,4 @@ class Budget(models.Model):
 
     def clean(self) -> None:
         if bool(self.user_id) == bool(self.group_id):
-            raise ValidationError("A budget is for either a person or a group.")
+            raise ValidationError(_("A budget is for either a person or a group."))

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime
 
 from django.utils import timezone
+from django.utils.translation import gettext
 
 from chatapp.lib.errors import Refused
 
@@ -30,7 +31,7 @@ class Month:
             return cls.current()
         if found := re.fullmatch(r"(2[0-9]{3})-(0?[1-9]|1[0-2])", text.strip()):
             return cls(int(found[1]), int(found[2]))
-        raise Refused("Write the month as year-month, such as 2026-01.")
+        raise Refused(gettext("Write the month as year-month, such as 2026-01."))
 
     def __str__(self) -> str:
         return f"{self.year}-{self.number:02}"

@@ -2,6 +2,8 @@ from collections.abc import Collection
 
 from django.contrib.auth.models import Group
 from django.db import transaction
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from chatapp.accounts.models import User
 from chatapp.audit.actions import record
@@ -20,7 +22,7 @@ MOST_EXAMPLES = 20
 
 def check_owner(assistant: Assistant, actor: User) -> None:
     if assistant.owner != actor:
-        raise Forbidden("Only its owner can change an assistant. You can make a copy of your own.")
+        raise Forbidden(_("Only its owner can change an assistant. You can make a copy of your own."))
 
 
 @transaction.atomic
@@ -28,9 +30,16 @@ def save_assistant(assistant: Assistant, toolkit: Toolkit, actor: User) -> None:
     """Chats that have started keep the set-up that they began with."""
     check_owner(assistant, actor)
     if not assistant.pk and actor.assistants.count() >= MOST_ASSISTANTS:
-        raise Refused(f"You have {MOST_ASSISTANTS} assistants, which is the limit. Delete one first.")
+        raise Refused(
+            ngettext(
+                "You have %(most_assistants)s assistant, which is the limit. Delete one first.",
+                "You have %(most_assistants)s assistants, which is the limit. Delete one first.",
+                MOST_ASSISTANTS,
+            )
+            % {"most_assistants": MOST_ASSISTANTS}
+        )
     if not set(toolkit) <= set(Server.objects.usable_by(actor)):
-        raise Refused("One of its servers is not offered to you.")
+        raise Refused(_("One of its servers is not offered to you."))
     _tidy(assistant)
     assistant.tool_limits = limits_of(toolkit)
     assistant.save()
@@ -41,23 +50,28 @@ def save_assistant(assistant: Assistant, toolkit: Toolkit, actor: User) -> None:
 
 
 def _tidy(assistant: Assistant) -> None:
-    assistant.name = tidy(" ".join(assistant.name.split()), "The name", 80, required=True)
-    assistant.description = tidy(" ".join(assistant.description.split()), "The description", 300)
-    assistant.instructions = tidy(assistant.instructions, "The instructions", LONGEST_INSTRUCTIONS)
-    starters = (tidy(" ".join(text.split()), "A starter prompt", LONGEST_STARTER) for text in assistant.starters)
+    assistant.name = tidy(" ".join(assistant.name.split()), _("The name"), 80, required=True)
+    assistant.description = tidy(" ".join(assistant.description.split()), _("The description"), 300)
+    assistant.instructions = tidy(assistant.instructions, _("The instructions"), LONGEST_INSTRUCTIONS)
+    starters = (tidy(" ".join(text.split()), _("A starter prompt"), LONGEST_STARTER) for text in assistant.starters)
     assistant.starters = list(dict.fromkeys(filter(None, starters)))
     if len(assistant.starters) > MOST_STARTERS:
-        raise Refused(f"Give at most {MOST_STARTERS} starter prompts.")
+        raise Refused(_("Give at most %(most_starters)s starter prompts.") % {"most_starters": MOST_STARTERS})
     if len(assistant.examples) > MOST_EXAMPLES:
-        raise Refused(f"Give at most {MOST_EXAMPLES} examples.")
+        raise Refused(_("Give at most %(most_examples)s examples.") % {"most_examples": MOST_EXAMPLES})
     assistant.examples = [
         {
-            role: tidy(example[role], f"The {part} of example {number}", LONGEST_INSTRUCTIONS, required=True)
+            role: tidy(
+                example[role],
+                _("The %(part)s of example %(number)s") % {"part": part, "number": number},
+                LONGEST_INSTRUCTIONS,
+                required=True,
+            )
             for role, part in (("user", "message"), ("assistant", "answer"))
         }
         for number, example in enumerate(assistant.examples, 1)
     ]
-    tidy(assistant.chat_instructions, "The instructions and examples together", LONGEST_INSTRUCTIONS)
+    tidy(assistant.chat_instructions, _("The instructions and examples together"), LONGEST_INSTRUCTIONS)
 
 
 @transaction.atomic
@@ -67,9 +81,9 @@ def share(
     """These replace whoever had it."""
     check_owner(assistant, actor)
     if for_everyone and not (actor.is_admin or assistant.for_everyone):
-        raise Forbidden("Only admins can share an assistant with everyone.")
+        raise Forbidden(_("Only admins can share an assistant with everyone."))
     if not set(groups) <= set(groups_open_to(assistant)):
-        raise Forbidden("You can share only with groups that you belong to.")
+        raise Forbidden(_("You can share only with groups that you belong to."))
     assistant.for_everyone = for_everyone
     assistant.save(update_fields=["for_everyone"])
     assistant.people.set(person for person in people if person != actor)
@@ -87,9 +101,9 @@ def groups_open_to(assistant: Assistant) -> list[Group]:
 def people_named(names: Collection[str]) -> list[User]:
     people = []
     for name in names:
-        name = tidy(name, "A user name", 150).removeprefix("@")
+        name = tidy(name, _("A user name"), 150).removeprefix("@")
         if not (person := User.objects.filter(username__iexact=name).first()):
-            raise Refused(f"Nobody has the user name “{name}”.")
+            raise Refused(_("Nobody has the user name “%(name)s”.") % {"name": name})
         people.append(person)
     return people
 

@@ -4,6 +4,7 @@ import re
 from typing import TYPE_CHECKING
 
 from django.core.exceptions import ValidationError
+from django.utils.translation import gettext as _
 
 from chatapp.notifications.ways import Message, Undelivered
 
@@ -15,10 +16,14 @@ _BRACKETS = str.maketrans("<>", "‹›")
 
 def check(url: str, secret: str) -> None:
     if secret:
-        raise ValidationError({"secret": "Only a webhook has a secret. An Apprise URL holds its own."})
+        raise ValidationError({"secret": _("Only a webhook has a secret. An Apprise URL holds its own.")})
     if not url.isprintable() or len(_client(url)) != 1:
         raise ValidationError(
-            {"url": "Apprise cannot use this. Give one URL, such as ntfys://HOST/TOPIC or a Slack or Teams webhook's."}
+            {
+                "url": _(
+                    "Apprise cannot use this. Give one URL, such as ntfys://HOST/TOPIC or a Slack or Teams webhook's."
+                )
+            }
         )
 
 

@@ -5,6 +5,8 @@ from urllib.parse import urlsplit
 
 from django.core.exceptions import ValidationError
 from django.db import models
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from chatapp.lib import addresses
 from chatapp.lib.masking import Masker
@@ -21,8 +23,10 @@ class Controls(models.Model):
     """The admins' settings for all servers. There is one row."""
 
     all_stopped = models.BooleanField(default=False)
-    personal_servers = models.BooleanField("people may use servers of their own", default=True)
-    personal_hosts = models.JSONField("hosts that they may use", default=list, blank=True)  # empty allows any
+    personal_servers = models.BooleanField(gettext_lazy("people may use servers of their own"), default=True)
+    personal_hosts = models.JSONField(
+        gettext_lazy("hosts that they may use"), default=list, blank=True
+    )  # empty allows any
     sensitive_fields = models.JSONField(default=_usual_sensitive_fields, blank=True)
 
     def __str__(self) -> str:
@@ -63,6 +67,9 @@ def _host_pattern(entry: str) -> str:
         host = ""
     if not re.fullmatch(r"(\*\.)?[\w.:-]+", host):
         raise ValidationError(
-            {"personal_hosts": f"“{entry[:80]}” is not a host, such as mcp.example.com or *.example.com."}
+            {
+                "personal_hosts": _("“%(entry)s” is not a host, such as mcp.example.com or *.example.com.")
+                % {"entry": entry[:80]}
+            }
         )
     return host

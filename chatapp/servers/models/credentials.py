@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxLengthValidator, RegexValidator
+from django.utils.translation import gettext as _
 
 from chatapp.lib.encryption import SecretField
 
@@ -16,7 +17,7 @@ _OUR_HEADERS = {"host", "content-length", "transfer-encoding", "connection"}
 
 
 def token_field() -> SecretField:
-    sendable = RegexValidator(r"\A[!-~]*\Z", "The token contains a space or a character that cannot be sent.")
+    sendable = RegexValidator(r"\A[!-~]*\Z", _("The token contains a space or a character that cannot be sent."))
     return SecretField(blank=True, default="", validators=[sendable, MaxLengthValidator(16_000)])
 
 
@@ -27,15 +28,20 @@ def bare_token(token: str) -> str:
 
 def validate_headers(headers: dict[str, str]) -> None:
     if len(headers) > 30 or sum(len(name + value) for name, value in headers.items()) > 16_000:
-        raise ValidationError("Use at most 30 headers, and 16,000 characters in all.")
+        raise ValidationError(_("Use at most 30 headers, and 16,000 characters in all."))
     # Headers are named by number: where only a secret was pasted, it stands in the place of the name.
     for number, (name, value) in enumerate(headers.items(), 1):
         if name.lower() in _OUR_HEADERS:
-            raise ValidationError(f"Sayso sets the {name} header itself.")
+            raise ValidationError(_("Sayso sets the %(name)s header itself.") % {"name": name})
         if not re.fullmatch(r"[\w.-]+", name, re.ASCII):
-            raise ValidationError(f"The name of header {number} can only have letters, digits and hyphens.")
+            raise ValidationError(
+                _("The name of header %(number)s can only have letters, digits and hyphens.") % {"number": number}
+            )
         if not re.fullmatch(r"[!-~]([ -~]*[!-~])?", value):
-            raise ValidationError(f"The value of header {number} is empty or has a character that cannot be sent.")
+            raise ValidationError(
+                _("The value of header %(number)s is empty or has a character that cannot be sent.")
+                % {"number": number}
+            )
 
 
 def secrets_among(pairs: Iterable[tuple[str, str]]) -> list[str]:

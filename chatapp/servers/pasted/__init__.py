@@ -2,6 +2,9 @@
 
 from dataclasses import replace
 
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy, ngettext
+
 from chatapp.lib.errors import Refused
 from chatapp.lib.text import tidy
 from chatapp.servers.pasted import documents, entries, labels, scanning
@@ -11,15 +14,15 @@ __all__ = ["LONGEST_TEXT", "Draft", "Need", "Reading", "Skipped", "read"]
 
 LONGEST_TEXT = 200_000
 MOST_ENTRIES = 100
-NOTHING = (
-    "No server was found in this text. Paste an address that starts with https://, a client's config, "
-    "or a line such as “claude mcp add …”."
+NOTHING = gettext_lazy(
+    "No server was found in this text. Paste an address that starts with https://, a client's "
+    "config, or a line such as “claude mcp add …”."
 )
 
 
 def read(text: str) -> Reading:
     """Raises `Refused` if there is nothing to show. No message quotes a value from the text."""
-    tidy(text, "The text", LONGEST_TEXT, required=True)
+    tidy(text, _("The text"), LONGEST_TEXT, required=True)
     found: list[Draft | Skipped] = []
     for document in scanning.scan(text):
         if isinstance(document, Skipped):
@@ -28,7 +31,14 @@ def read(text: str) -> Reading:
         for name, entry in documents.entries_in(document):
             found.append(entries.read(name, entry, document))
             if len(found) > MOST_ENTRIES:
-                raise Refused(f"The text has more than {MOST_ENTRIES} servers. Paste only those that you want.")
+                raise Refused(
+                    ngettext(
+                        "The text has more than %(most_entries)s server. Paste only those that you want.",
+                        "The text has more than %(most_entries)s servers. Paste only those that you want.",
+                        MOST_ENTRIES,
+                    )
+                    % {"most_entries": MOST_ENTRIES}
+                )
     if not found:
         raise Refused(NOTHING)
     skipped = list(dict.fromkeys(each for each in found if isinstance(each, Skipped)))

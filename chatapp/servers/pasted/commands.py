@@ -5,6 +5,9 @@ import shlex
 from collections import defaultdict
 from typing import Any
 
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
 from chatapp.servers.pasted import syntax
 
 START = (
@@ -30,16 +33,21 @@ def read(text: str, start: int) -> tuple[Any, int]:
     """The config that the command stands for, and where the command ends."""
     end = next(_EXTENT.finditer(text, start)).end()
     if text[end : end + 1] in ("'", '"'):
-        raise syntax.Broken("command", end, "a quote is never closed")
+        raise syntax.Broken("command", end, _("a quote is never closed"))
     if end - start > LONGEST:
-        raise syntax.Broken("command", start, f"it is longer than {LONGEST:,} characters")
+        raise syntax.Broken(
+            "command",
+            start,
+            ngettext("it is longer than %(longest)s character", "it is longer than %(longest)s characters", LONGEST)
+            % {"longest": f"{LONGEST:,}"},
+        )
     try:
         words = shlex.split(re.sub(_BREAK, " ", text[start:end]).lstrip(" \t$>%").rstrip("\\"))
         return _config([re.sub(r"\A[–—]-?", "--", word) for word in words]), end
     except ValueError:
-        raise syntax.Broken("command", start, "a quote is never closed") from None
+        raise syntax.Broken("command", start, _("a quote is never closed")) from None
     except syntax.Broken as error:
-        raise syntax.Broken("command", start, f"in its JSON, {error.cause}") from None
+        raise syntax.Broken("command", start, _("in its JSON, %(cause)s") % {"cause": error.cause}) from None
 
 
 def unwrapped(words: list[str]) -> dict[str, Any] | None:

@@ -3,16 +3,18 @@
 import re
 from typing import Any
 
+from django.utils.translation import gettext, gettext_lazy, ngettext
+
 from chatapp.lib.text import reveal
 from chatapp.servers.pasted import commands, labels, placeholders
 from chatapp.servers.pasted.documents import URL_KEYS, as_list, as_text, fields
 from chatapp.servers.pasted.drafts import Draft, Need, Skipped
 
-LOCAL = (
-    "It is a local program, and Sayso never runs a pasted command. "
-    "An operator can declare it in the file for “sayso apply”."
+LOCAL = gettext_lazy(
+    "It is a local program, and Sayso never runs a pasted command. An operator can declare it in the "
+    "file for “sayso apply”."
 )
-AUTO_APPROVAL = "Its auto-approval is ignored. Your rules decide which calls run without asking."
+AUTO_APPROVAL = gettext_lazy("Its auto-approval is ignored. Your rules decide which calls run without asking.")
 MOST_NEEDS = 20
 LONGEST_SETTINGS = 40_000
 
@@ -32,13 +34,13 @@ def read(name: str, entry: dict[str, Any], document: Any) -> Draft | Skipped:
         return _draft(name, _remote(entry), document)
     except _Unusable as error:
         program = "".join(_words(entry)[:1])
-        return Skipped(reveal((name or program or "Unnamed entry")[:80]), str(error))
+        return Skipped(reveal((name or program or gettext("Unnamed entry"))[:80]), str(error))
 
 
 def _remote(entry: dict[str, Any]) -> dict[str, Any]:
     """The entry with its address and headers at the top, wherever its dialect keeps them."""
     if as_text(entry.get("disabled")).lower() == "true" or as_text(entry.get("enabled")).lower() == "false":
-        raise _Unusable("It is switched off in the config.")
+        raise _Unusable(gettext("It is switched off in the config."))
     entry = {**entry, **fields(entry.get("transport")), **fields(entry.get("requestinit"))}
     if remotes := [fields(remote) for remote in as_list(entry.get("remotes"))]:
         # They are ways to one server, and SSE is the old one.
@@ -51,8 +53,8 @@ def _remote(entry: dict[str, Any]) -> dict[str, Any]:
     elif _words(entry) or entry.get("packages"):
         raise _Unusable(LOCAL)
     if "connectorid" in entry or "tunnelid" in entry:
-        raise _Unusable("It is a connector or tunnel that only OpenAI can reach, and has no address.")
-    raise _Unusable("It has no address. Give it a “url”.")
+        raise _Unusable(gettext("It is a connector or tunnel that only OpenAI can reach, and has no address."))
+    raise _Unusable(gettext("It has no address. Give it a “url”."))
 
 
 def _url(entry: dict[str, Any]) -> str:
@@ -89,9 +91,16 @@ def _draft(name: str, entry: dict[str, Any], document: Any) -> Draft:
 def _check_size(url: str, headers: dict[str, str]) -> None:
     texts = [url, *headers.values()]
     if sum(map(len, texts)) > LONGEST_SETTINGS:
-        raise _Unusable(f"Its address and headers have more than {LONGEST_SETTINGS:,} characters.")
+        raise _Unusable(
+            ngettext(
+                "Its address and headers have more than %(longest_settings)s character.",
+                "Its address and headers have more than %(longest_settings)s characters.",
+                LONGEST_SETTINGS,
+            )
+            % {"longest_settings": f"{LONGEST_SETTINGS:,}"}
+        )
     if sum(len(placeholders.find(text)) for text in texts) > MOST_NEEDS:
-        raise _Unusable(f"It has more than {MOST_NEEDS} placeholders.")
+        raise _Unusable(gettext("It has more than %(most_needs)s placeholders.") % {"most_needs": MOST_NEEDS})
 
 
 def _pairs(value: Any) -> list[tuple[str, Any]]:
@@ -107,7 +116,7 @@ def _headers(entry: dict[str, Any]) -> dict[str, str]:
         elif len(parts := re.split("[:=]", as_text(item), maxsplit=1)) == 2:
             pairs.append((parts[0].strip(), parts[1]))
         else:
-            raise _Unusable("One of its headers is not of the form Name: value.")
+            raise _Unusable(gettext("One of its headers is not of the form Name: value."))
     pairs += [(key, f"${{{as_text(variable)}}}") for key, variable in _pairs(entry.get("envhttpheaders"))]
     if variable := as_text(entry.get("bearertokenenvvar")):
         pairs.append(("Authorization", f"Bearer ${{{variable}}}"))
@@ -115,9 +124,9 @@ def _headers(entry: dict[str, Any]) -> dict[str, str]:
         if token := as_text(entry.get(key)):
             pairs.append(("Authorization", token if token.lower().startswith("bearer ") else f"Bearer {token}"))
     if len({key.lower() for key, _ in pairs}) < len(pairs):
-        raise _Unusable("One of its headers is given twice.")
+        raise _Unusable(gettext("One of its headers is given twice."))
     if any(isinstance(value, dict | list) or not key for key, value in pairs):
-        raise _Unusable("Each of its headers needs a name, and a value in quotes.")
+        raise _Unusable(gettext("Each of its headers needs a name, and a value in quotes."))
     return {key: as_text(value) for key, value in pairs if key.lower() not in _NOT_SENT}
 
 
@@ -179,4 +188,4 @@ def _notes(entry: dict[str, Any]) -> list[str]:
         ),
         "Its OAuth settings are not carried over.": has("oauth", "auth"),
     }
-    return [note for note, applies in notes.items() if applies]
+    return [str(note) for note, applies in notes.items() if applies]

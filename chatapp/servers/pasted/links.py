@@ -5,6 +5,8 @@ import re
 from typing import Any
 from urllib.parse import parse_qsl, unquote
 
+from django.utils.translation import gettext as _
+
 from chatapp.servers.pasted import syntax
 from chatapp.servers.pasted.drafts import Skipped
 
@@ -31,7 +33,7 @@ def read(text: str, start: int) -> tuple[Any, int]:
     except (ValueError, syntax.Broken):
         document = None
     if not isinstance(document, dict):
-        raise syntax.Broken("install link", start, "its config is cut short or damaged")
+        raise syntax.Broken(_("install link"), start, _("its config is cut short or damaged"))
     return {"name": fields.get("name", ""), "inputs": inputs, **document}, link.end()
 
 
@@ -45,7 +47,7 @@ def addresses_in(text: str) -> list[Any]:
     # Prose also links to home pages and manuals. A plain list means all that is in it.
     if not likely or not re.search(r"[^\W\d]", _ADDRESS.sub("", text)):
         likely = set(urls)
-    others = Skipped("Other links", "They do not look like MCP servers. To add one, paste it by itself.")
+    others = Skipped(_("Other links"), _("They do not look like MCP servers. To add one, paste it by itself."))
     return [*({"url": url} for url in urls if url in likely), *([others] if len(likely) < len(urls) else [])]
 
 

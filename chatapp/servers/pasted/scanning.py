@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from django.utils.translation import gettext as _
 from markdown_it import MarkdownIt
 
 from chatapp.lib.errors import Refused
@@ -93,13 +94,16 @@ class _Scanner:
     def _spend(self) -> None:
         self._count += 1
         if self._count > MOST_PIECES:
-            raise Refused(f"The text has more than {MOST_PIECES} separate pieces. Paste only the one that you want.")
+            raise Refused(
+                _("The text has more than %(most_pieces)s separate pieces. Paste only the one that you want.")
+                % {"most_pieces": MOST_PIECES}
+            )
 
 
 def _object(text: str, start: int) -> tuple[Any, int]:
     value, end = syntax.json_at(text, start)
     if text[end : end + 1] == "," and _MEMBER.match(text, end):
-        raise Broken("JSON", end, "there is a } too many before this")
+        raise Broken("JSON", end, _("there is a } too many before this"))
     return value, end
 
 
@@ -128,5 +132,10 @@ def _up_to_prose(parse: Callable[[str], Any], text: str, start: int) -> tuple[An
 def _explained(error: Broken, text: str, lines_before: int) -> Skipped:
     line = lines_before + text.count("\n", 0, error.offset) + 1
     column = error.offset - text.rfind("\n", 0, error.offset)
-    reason = f"The {error.kind} cannot be read at line {line}, column {column}: {error.cause}."
-    return Skipped(f"Line {line}", reason, is_broken=True)
+    reason = _("The %(kind)s cannot be read at line %(line)s, column %(column)s: %(cause)s.") % {
+        "kind": error.kind,
+        "line": line,
+        "column": column,
+        "cause": error.cause,
+    }
+    return Skipped(_("Line %(line)s") % {"line": line}, reason, is_broken=True)

@@ -5,12 +5,14 @@ import tomllib
 from typing import Any
 
 import pyjson5
+from django.utils.text import format_lazy
+from django.utils.translation import gettext, gettext_lazy
 from ruamel.yaml import YAML
 from ruamel.yaml.constructor import DuplicateKeyError
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 DEEPEST = 32
-_TOO_DEEP = f"it is nested more than {DEEPEST} levels deep"
+_TOO_DEEP = format_lazy(gettext_lazy("it is nested more than {deepest} levels deep"), deepest=DEEPEST)
 _MOST_DOTS = 500  # tomllib takes quadratic time over a dotted key
 
 
@@ -35,38 +37,38 @@ def json_at(text: str, start: int) -> tuple[Any, int]:
 
 def _json_cause(error: pyjson5.Json5DecoderException) -> str:
     if isinstance(error, pyjson5.Json5NestingTooDeep):
-        return _TOO_DEEP
+        return str(_TOO_DEEP)
     causes = {
-        "Unclosed b'string'": "a quote is never closed",
-        "Unclosed b'object'": "a { is never closed",
-        "Unclosed b'array'": "a [ is never closed",
-        "Unclosed b'Numeric": "a number cannot be read",
-        "Unclosed|No JSON": "the text ends too early",
-        "colon": "a colon is missing",
-        "comma": "a comma or a closing bracket is missing",
-        "hexadecimal|U\\+005c near": "a backslash must be written twice",
+        "Unclosed b'string'": gettext("a quote is never closed"),
+        "Unclosed b'object'": gettext("a { is never closed"),
+        "Unclosed b'array'": gettext("a [ is never closed"),
+        "Unclosed b'Numeric": gettext("a number cannot be read"),
+        "Unclosed|No JSON": gettext("the text ends too early"),
+        "colon": gettext("a colon is missing"),
+        "comma": gettext("a comma or a closing bracket is missing"),
+        "hexadecimal|U\\+005c near": gettext("a backslash must be written twice"),
     }
     found = (cause for pattern, cause in causes.items() if re.search(pattern, error.message or ""))
-    return next(found, "a name or a value in quotes is expected")
+    return next(found, gettext("a name or a value in quotes is expected"))
 
 
 def toml(text: str) -> dict[str, Any]:
     if any(line.count(".") > _MOST_DOTS for line in text.split("\n")):
-        raise Broken("TOML", 0, _TOO_DEEP)
+        raise Broken("TOML", 0, str(_TOO_DEEP))
     try:
         return tomllib.loads(text)
     except RecursionError:
-        raise Broken("TOML", 0, _TOO_DEEP) from None
+        raise Broken("TOML", 0, str(_TOO_DEEP)) from None
     except ValueError as error:
         cause, _, place = str(error).rpartition(" (at ")
         offset = len(text.rstrip())
         if at := re.match(r"line (\d+), column (\d+)", place):
             offset = sum(len(line) + 1 for line in text.split("\n")[: int(at[1]) - 1]) + int(at[2]) - 1
         if cause.startswith(("Cannot", "Duplicate")):
-            cause = "a name is given twice"
+            cause = gettext("a name is given twice")
         elif cause.startswith(("Illegal character '\\n'", "Unterminated")):
-            cause = "a quote is never closed"
-        raise Broken("TOML", offset, cause[:1].lower() + cause[1:] or "a number cannot be read") from None
+            cause = gettext("a quote is never closed")
+        raise Broken("TOML", offset, cause[:1].lower() + cause[1:] or gettext("a number cannot be read")) from None
 
 
 def yaml(text: str) -> Any:
@@ -76,10 +78,10 @@ def yaml(text: str) -> Any:
     try:
         return loader.load(text)
     except DuplicateKeyError as error:
-        raise Broken("YAML", error.problem_mark.index, "a name is given twice") from None
+        raise Broken("YAML", error.problem_mark.index, gettext("a name is given twice")) from None
     except MarkedYAMLError as error:
         is_deep = "depth" in str(error.problem)
-        cause = _TOO_DEEP if is_deep else "the indentation is uneven, or a value needs quotes around it"
+        cause = str(_TOO_DEEP) if is_deep else gettext("the indentation is uneven, or a value needs quotes around it")
         raise Broken("YAML", error.problem_mark.index, cause) from None
     except (YAMLError, ValueError, TypeError, OverflowError):
-        raise Broken("YAML", 0, "it holds a character or a key that YAML does not allow") from None
+        raise Broken("YAML", 0, gettext("it holds a character or a key that YAML does not allow")) from None
