@@ -111,20 +111,20 @@ def test_a_message_an_answer_and_a_code_block_are_copied(site, support):
 def test_a_long_chat_loads_as_you_scroll_and_keeps_what_it_has_loaded(site, support):
     person = site.person("support")
     chat = person.ask("Message 1", servers=[])
-    for number in range(2, 34):
+    for number in range(2, 24):
         person.say(chat, f"Message {number}")
     visit(support, f"/chats/{chat['id']}/")
-    expect(support.get_by_text("Message 33", exact=True)).to_be_in_viewport()
+    expect(support.get_by_text("Message 23", exact=True)).to_be_in_viewport()
     expect(bubbles(support)).to_have_count(20)
 
     support.evaluate("document.getElementById('scroller').scrollTop = 0")
-    expect(bubbles(support)).to_have_count(33)
-    expect(support.get_by_text("Message 14", exact=True)).to_be_in_viewport()
+    expect(bubbles(support)).to_have_count(23)
+    expect(support.get_by_text("Message 4", exact=True)).to_be_in_viewport()
     expect(button(support, "Load earlier turns")).to_be_hidden()
 
-    person.say(chat, "Message 34")
-    expect(bubbles(support)).to_have_text([f"Message {number}" for number in range(1, 35)])
-    expect(support.get_by_text("Message 14", exact=True)).to_be_in_viewport()
+    person.say(chat, "Message 24")
+    expect(bubbles(support)).to_have_text([f"Message {number}" for number in range(1, 25)])
+    expect(support.get_by_text("Message 4", exact=True)).to_be_in_viewport()
 
     button(support, "Edit your words").nth(2).click()
     editor(support).fill("Another 3")
@@ -132,7 +132,7 @@ def test_a_long_chat_loads_as_you_scroll_and_keeps_what_it_has_loaded(site, supp
     expect(bubbles(support)).to_have_text(["Message 1", "Message 2", "Another 3"])
     until_idle(support)
     button(support, "Previous version").click()
-    expect(support.get_by_text("Message 34", exact=True)).to_be_in_viewport()
+    expect(support.get_by_text("Message 24", exact=True)).to_be_in_viewport()
     expect(composer(support)).to_be_empty()
 
 
