@@ -3,7 +3,6 @@ import re
 import sys
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 import django_stubs_ext
 import platformdirs
@@ -62,12 +61,11 @@ SECRET_KEY, ENCRYPTION_KEYS = load_keys(DATA_DIR / "keys.json", required=DATABAS
 
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
 if PUBLIC_URL:
-    _public = urlsplit(PUBLIC_URL)
-    if _public.scheme not in ("http", "https") or not _public.hostname or _public.path:
+    if not (_public := re.fullmatch(r"(https?)://([a-z0-9.-]+|\[[0-9a-f:.]+\])(:[0-9]{1,5})?", PUBLIC_URL)):
         raise ImproperlyConfigured(f"SAYSO_URL must look like https://sayso.example.com, not {PUBLIC_URL!r}.")
-    ALLOWED_HOSTS.append(f"[{_public.hostname}]" if ":" in _public.hostname else _public.hostname)
+    ALLOWED_HOSTS.append(_public[2])
     # Browsers leave the usual port out of an Origin header.
-    PUBLIC_URL = PUBLIC_URL.removesuffix(":443" if _public.scheme == "https" else ":80")
+    PUBLIC_URL = PUBLIC_URL.removesuffix(":443" if _public[1] == "https" else ":80")
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https:")
 if SESSION_COOKIE_SECURE:

@@ -27,6 +27,9 @@ async def advance_turn(turn_id: str) -> None:
                 response, toolset = request.response, request.toolset
                 copied = await products.copy(toolset.model.provider, response, reading.items, toolset.scrubber)
                 await in_thread(closing.close_response, response.pk, toolset, reading, stream.text, copied)
+    except containers.LeftBehind:
+        await in_thread(containers.leave, turn_id)
+        await advance_turn(turn_id)
     except (OperationalError, InterfaceError):
         raise  # the database is away; the sweep goes on from the rows when it is back
     except Exception:

@@ -1,6 +1,7 @@
 """Getting the code interpreter ready: the chat's files go to the provider, and an old container is left behind."""
 
 from datetime import timedelta
+from uuid import UUID
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
@@ -9,6 +10,7 @@ from django.utils import timezone
 from chatapp.audit.actions import record
 from chatapp.conversations import turns
 from chatapp.conversations.models import Attachment, Response, Turn, Upload
+from chatapp.engine.toolset import options_of
 from chatapp.lib.digest import digest
 from chatapp.lib.threads import in_thread
 from chatapp.providers import client
@@ -19,6 +21,10 @@ MOST_FILES = 20
 UPLOAD_LIFE = timedelta(days=1)  # after which the provider deletes it
 UPLOAD_USE = UPLOAD_LIFE - timedelta(hours=2)
 CONTAINER_USE = timedelta(minutes=15)  # OpenAI's expire after 20 idle minutes
+
+
+class LeftBehind(Exception):
+    """A request would leave a container whose files its new one needs first. Call `leave`, and start again."""
 
 
 async def prepare(turn_id: str) -> None:
@@ -34,10 +40,27 @@ async def prepare(turn_id: str) -> None:
 
 
 def file_ids(turn: Turn, provider: Provider) -> list[str]:
-    if not turn.conversation.options.uses("code_interpreter", provider):
+    if not options_of(turn).uses("code_interpreter", provider):
         return []
     uploads = _uploads(provider).filter(attachment__in=_files(turn)[:MOST_FILES])
     return list(uploads.order_by("attachment__created_at").values_list("remote_id", flat=True))
+
+
+def check_replay(turn: Turn, provider: Provider) -> None:
+    """For a request that continues no stored response, and so gets a new container. Raises LeftBehind."""
+    if options_of(turn).uses("code_interpreter", provider) and provider.can("files"):
+        made = Attachment.objects.filter(conversation=turn.conversation_id, source__gt="")
+        if made.filter(item__response__reuse=Response.Reuse.CHAIN, item__response__turn__hidden_at=None).exists():
+            raise LeftBehind
+
+
+def leave(turn_id: str | UUID) -> None:
+    """No request of this turn's chat continues its container any more, so what was made there is uploaded."""
+    _chained(turn_id).update(reuse=Response.Reuse.ITEMS)
+
+
+def _chained(turn_id: str | UUID) -> QuerySet[Response]:
+    return Response.objects.filter(turn__conversation__turns__pk=turn_id, reuse=Response.Reuse.CHAIN)
 
 
 def forget_uploads(turn: Turn) -> bool:
@@ -56,7 +79,7 @@ def _to_upload(turn_id: str) -> list[tuple[Turn, Provider, Attachment]]:
         return []
     _leave_old_container(turn)
     provider, chat = turn.model.provider, turn.conversation
-    if not chat.options.uses("code_interpreter", provider) or turn.model.why_not_for(chat.owner):
+    if not options_of(turn).uses("code_interpreter", provider) or turn.model.why_not_for(chat.owner):
         return []
     files = _files(turn)
     if files and not provider.can("files"):
@@ -73,10 +96,9 @@ def _to_upload(turn_id: str) -> list[tuple[Turn, Provider, Attachment]]:
 
 def _leave_old_container(turn: Turn) -> None:
     """A chain of responses that holds an expired container fails, and could take approved calls with it."""
-    chained = Response.objects.filter(turn__conversation=turn.conversation_id, reuse=Response.Reuse.CHAIN)
-    newest = chained.filter(hosted_tools__icontains="code_interpreter").last()
+    newest = _chained(turn.pk).filter(hosted_tools__icontains="code_interpreter").last()
     if newest and newest.started_at < timezone.now() - CONTAINER_USE:
-        chained.update(reuse=Response.Reuse.ITEMS)
+        leave(turn.pk)
 
 
 def _files(turn: Turn) -> list[Attachment]:

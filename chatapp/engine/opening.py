@@ -76,6 +76,8 @@ def open_response(turn_id: str, findings: Findings) -> Request | None:
         turns.add_notice(turn, notice)
     is_last = in_doubt or bool(over_budget) or (not sending and turn.calls.count() > settings.MAX_CALLS_PER_TURN)
     body, fit = context.fit(History(turn, toolset, set(sending)), _body(turn, toolset, is_last))
+    if "previous_response_id" not in body:
+        containers.check_replay(turn, turn.model.provider)  # which may undo this transaction, claims included
     context.tell(turn, fit)
     response = Response.objects.create(
         turn=turn, setup=toolset.setup, is_last=is_last, deadline=timezone.now() + LONGEST_RESPONSE

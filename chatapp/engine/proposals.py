@@ -61,7 +61,7 @@ def record_unapproved(turn: Turn, item: Item, toolset: Toolset) -> None:
     provider = toolset.model.provider
     if stop_hosting(provider, call.pk):
         ran_unasked(provider, call)
-    turns.add_notice(turn, f"{provider.title} ran “{call.title}” without approval. It gets no more hosted tools.")
+    turns.add_notice(turn, f"{provider.title} ran “{call.title}” without approval. It gets no more hosted servers.")
 
 
 def _draft(turn: Turn, item: Item, toolset: Toolset) -> tuple[Call, Tool | None]:

@@ -74,7 +74,7 @@ class Retelling:
     def _newest_image(self) -> Attachment | None:
         """The model sees it again, so that "make it bluer" has something to refer to."""
         generated = Attachment.objects.filter(item__data__type="image_generation_call", size__lte=LARGEST_IMAGE)
-        image = generated.filter(conversation=self._turn.conversation_id).last()
+        image = generated.filter(conversation=self._turn.conversation_id, item__response__turn__hidden_at=None).last()
         return image if image and image.is_image and self._provider.can("images") else None
 
 

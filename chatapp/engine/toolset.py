@@ -13,10 +13,11 @@ from chatapp.engine import parameters
 from chatapp.engine.portable import portable
 from chatapp.lib.digest import digest
 from chatapp.lib.scrub import Scrubber
+from chatapp.providers.kinds import HOSTED_TOOLS
 from chatapp.providers.models import ChatModel
 from chatapp.servers.access import Access
-from chatapp.servers.controls import why_off
-from chatapp.servers.models import Server, Tool
+from chatapp.servers.controls import ALL_STOPPED, why_off
+from chatapp.servers.models import Controls, Server, Tool
 from chatapp.servers.modes import is_hosted
 
 Data = dict[str, Any]
@@ -37,6 +38,13 @@ def servers_of(turn: Turn) -> list[Server]:
     return list(
         usable.select_related("owner").prefetch_related("tools").order_by(F("owner").asc(nulls_first=True), "id")
     )
+
+
+def options_of(turn: Turn) -> Options:
+    """The chat's, without its hosted tools while the kill switch is on."""
+    options: Options = turn.conversation.options
+    is_stopped = options.hosted_tools and Controls.current().all_stopped
+    return options.changed(dict.fromkeys(HOSTED_TOOLS, False)) if is_stopped else options
 
 
 def secrets_of(turn: Turn) -> list[str]:
@@ -64,9 +72,11 @@ class Toolset:
         user = turn.conversation.owner
         accesses = {server: Access.of(server, user) for server in servers_of(turn)}
         absent = dict(turn.absences.filter(is_waiting=False).values_list("server", "reason"))
-        options, labels = turn.conversation.options, set()
+        options, labels = options_of(turn), set()
         toolset = cls(model, Scrubber(_secrets(model, list(accesses.values()))), accesses, absent, options)
         toolset.left_out += parameters.left_out(options, model.provider)
+        stopped = [tool for tool in turn.conversation.options.hosted_tools if tool not in options.hosted_tools]
+        toolset.left_out += [f"{HOSTED_TOOLS[tool]} was left out. {ALL_STOPPED}" for tool in stopped]
         for server in accesses:
             if server.label in labels:
                 toolset.left_out.append(f"Your server “{server.label}” was left out: a shared one has the same label.")

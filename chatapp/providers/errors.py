@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from chatapp.lib.text import clip
+from chatapp.providers.kinds import HOSTED_TOOLS
 
 LONGEST_DETAIL = 4_000
 # A 424 has been reported for calls that the server did handle, and a 408, 409 or 5xx says nothing either way.
@@ -13,11 +14,13 @@ _REFUSALS = {301, 302, 307, 308, 400, 401, 402, 403, 404, 405, 413, 415, 422, 42
 _GONE = re.compile(r"\b(response|container)\b.{0,100} not found|\bcontainer\b.{0,100} expired", re.I)
 _LOST_FILE = re.compile(r"\bfiles?\b.{0,1000} (not found|expired)", re.I)
 _OPTIONS = {
+    "model": "model",
     "temperature": "temperature",
     "top_p": "top P",
     "max_output_tokens": "max output tokens",
     "reasoning": "reasoning effort",
     "reasoning.effort": "reasoning effort",
+    "reasoning.summary": "reasoning effort",  # summaries are asked for only with an effort
 }
 
 
@@ -58,6 +61,14 @@ _TOO_LONG = re.compile(
 )
 
 
+def _blamed(param: object, words: str) -> str:
+    """The setting of the chat's that a refusal is about, if any."""
+    if not str(param).startswith("tools"):
+        return _OPTIONS.get(str(param), "")
+    named = set(re.findall(r"\w+", re.sub(r"\bimage_gen\b", "image_generation", words)))
+    return " and ".join(label.lower() for tool, label in HOSTED_TOOLS.items() if tool in named)
+
+
 def explain(name: str, error: Any, status: int | None = None, *, listing: str | None = None) -> ModelError:
     """Read an error object: the body of an HTTP error (with `status`), or what a stream reported.
 
@@ -86,7 +97,7 @@ def explain(name: str, error: Any, status: int | None = None, *, listing: str | 
         failure.too_long, failure.bad_request = True, False
         advice = "The message is too long for this model, with its files and tools. Send less, or choose another model."
         failure.message = (known or advice).format(name=name)
-    elif refused and (option := _OPTIONS.get(str(error.get("param")))):
+    elif status in (400, 422) and not (gone or failure.lost_file) and (option := _blamed(error.get("param"), words)):
         failure.bad_request = False  # the history is not to blame
         failure.message = f"{name} refused the request{number} for the chat's {option}. Change that, then try again."
     elif known:

@@ -135,10 +135,6 @@ class Provider(models.Model):
         return self.can("store")
 
     @property
-    def takes_images(self) -> bool:
-        return self.can("images")
-
-    @property
     def is_builtin(self) -> bool:
         return self.kind == BUILTIN
 

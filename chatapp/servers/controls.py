@@ -9,12 +9,14 @@ from chatapp.lib.digest import digest
 from chatapp.live import topics
 from chatapp.servers.models import Controls, Server
 
+ALL_STOPPED = "An admin has stopped all tools."
+
 
 def why_off(server: Server) -> str:
     """Why nothing may be sent to this server now, or "" if it may."""
     controls = Controls.current()
     if controls.all_stopped:
-        return "An admin has stopped all tools."
+        return ALL_STOPPED
     # Like a deny rule, the switch follows the address.
     if any(stopped.endpoints & server.endpoints for stopped in Server.objects.filter(is_stopped=True)):
         return "An admin has stopped this server."

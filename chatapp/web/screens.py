@@ -55,7 +55,7 @@ def chat_settings(user: User, conversation: Conversation | None) -> Context:
         "names_providers": len({each.name for each in models}) < len(models),
         "servers": [_offer(server, user, conversation) for server in servers],
         "chosen_servers": chosen,
-        "all_stopped": bool(chosen) and Controls.current().all_stopped,
+        "all_stopped": bool(chosen or options.options.hosted_tools) and Controls.current().all_stopped,
         "stopped": [server for server in chosen if server.is_stopped],
         "tool_count": sum(_offer(server, user, conversation).tools for server in chosen)
         + len(options.options.hosted_tools),

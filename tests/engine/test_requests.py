@@ -106,7 +106,7 @@ def test_a_provider_that_runs_a_tool_unasked_is_exposed_and_loses_hosted_tools(h
     hosted.provider.script(Use(refund), Say("Refunded."), Use(refund))
     chat = hosted.support.ask()
     assert chat["calls"][0]["note"] == "The provider ran this without approval."
-    assert "gets no more hosted tools" in chat["notices"][0]
+    assert "gets no more hosted servers" in chat["notices"][0]
     chat = hosted.support.say(chat, "Again")
     assert (states(chat), chat["calls"][1]["mode"]) == (["succeeded", "pending"], "direct")
     assert hosted.ledger.count("refund_order") == 1

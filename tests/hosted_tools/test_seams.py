@@ -5,10 +5,10 @@ import pytest
 from chatapp.conversations.models import Attachment, Turn
 from chatapp.providers.models import ChatModel, Provider
 from tests.engine.test_attachments import send, upload
-from tests.fakes.provider import PNG, Code, Draw, Say
+from tests.fakes.provider import PNG, Code, Draw, Say, Use
 from tests.fakes.provider.errors import ApiError
 from tests.hosted_tools.test_turns import TOOLS, listing, logs, page
-from tests.people import answer
+from tests.people import answer, refund, states
 
 
 def test_the_kill_switch_stops_hosted_tools_and_their_uploads(able):
@@ -65,3 +65,13 @@ def test_a_replay_brings_the_files_that_the_code_made_to_its_new_container(able,
     able.provider.script(Code("ls", listing), Say("Listed."))
     chat = able.support.say(chat, "List")
     assert ("previous_response_id" in able.provider.requests[-1], logs(chat)[-1]) == (False, "report.csv")
+
+
+def test_a_call_that_is_approved_as_its_container_is_left_runs_once(able_team):
+    team = able_team
+    team.provider.script(Code("write()", files={"report.csv": b"12\n"}), Use(refund), Code("ls", listing), Say("Done."))
+    chat = team.support.ask(options=TOOLS)
+    team.support.request("PATCH", f"conversations/{chat['id']}", {"options": {"store": False}})
+    team.finance.approve(chat["calls"][0])
+    chat = team.support.wait(chat)
+    assert (states(chat), len(team.ledger.calls), logs(chat)[-1]) == (["succeeded"], 1, "report.csv")

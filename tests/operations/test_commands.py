@@ -64,7 +64,10 @@ def test_a_file_that_is_not_there_is_named(running):
     assert "nothing.yaml was not applied" in failure(running, "apply", running.folder / "nothing.yaml")
 
 
-@pytest.mark.parametrize(("name", "value"), [("SAYSO_URL", "sayso.example"), ("SAYSO_CALL_TIMEOUT", "soon")])
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("SAYSO_URL", "sayso.example"), ("SAYSO_URL", "https://say so.example"), ("SAYSO_CALL_TIMEOUT", "soon")],
+)
 def test_a_bad_setting_is_named(product, name, value):
     product.env[name] = value
     assert name in failure(product, "token", "admin")
