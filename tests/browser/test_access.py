@@ -138,7 +138,8 @@ def test_back_and_forward_show_a_chat_as_it_is_now(site, support):
 def test_markup_stays_text_wherever_it_comes_from_streamed_or_stored(site, support):
     def markup(place):
         image = f"{site.ledger.origin}/a.png"
-        return f"{place}\"'><img data-bad src={image}><b data-bad hx-get=x hx-trigger=load><script data-bad>bad()</script>"
+        tags = f"<img data-bad src={image}><b data-bad hx-get=x hx-trigger=load><script data-bad>bad()</script>"
+        return f"{place}\"'>{tags}"
 
     def shows_as_text(page, *places):
         for place in places:

@@ -34,10 +34,11 @@ support, shared = User.objects.get(username="support"), Server.objects.get()
 own = Server.objects.create(owner=support, label="notes", url=shared.url)
 Budget.objects.create(user=support, monthly=100)
 Channel.objects.create(name="Hook", kind="webhook", enabled=False)
-Notice.objects.create(way="email", event="test", state="sent", due_at=None)
+notice = Notice.objects.create(way="email", event="test", state="sent", due_at=None)
 tool = own.tools.create(name="get_order", input_schema=shared.tools.get(name="get_order").input_schema)
 request = Exchange.objects.last()
-print(own.pk, tool.pk, request.turn_id, request.pk, invitations.invite("", [], User.objects.get(username="admin")))
+invitation = invitations.invite("", [], User.objects.get(username="admin"))
+print(own.pk, tool.pk, request.turn_id, request.pk, notice.pk, invitation)
 """
 # They need a file, or a server that offers prompts or takes a token for each person. None but the last is a whole page.
 NOT_FILLED = {"attachments/<pk>/", "servers/<pk>/prompt/", "servers/<pk>/resource/", "servers/<pk>/token/"}
@@ -56,7 +57,7 @@ def addresses(site):
     support.post(f"conversations/{chat['id']}/shares", user="finance-1")
     assistant = support.post("assistants", name="Refund desk", description="Answers questions on orders.").json()
     printed = site.product.run("shell", "--no-imports", "--command", ROWS_WITHOUT_AN_API).stdout
-    server, tool, turn, request, invitation = printed.split()
+    server, tool, turn, request, notice, invitation = printed.split()
     subjects = {
         "chat": [chat["id"]],
         "call": [waiting],
@@ -66,6 +67,7 @@ def addresses(site):
         "template": ["pricing-analyst"],
         "personal server": [server],
         "personal tool": [server, tool],
+        "notice": [notice],
         "app": ["accounts"],
     }
     for pattern, route in ROUTES.items():
@@ -82,7 +84,7 @@ def addresses(site):
 
 
 def _visitor(route):
-    if route.GET == OWNER or route.subject == "assistant" and route.GET:
+    if route.GET == OWNER or (route.subject == "assistant" and route.GET):
         return "support"
     allowed = [visitor for visitor, status in zip(VISITORS, route.GET, strict=False) if status == 200]
     if allowed[:1] == ["outsider"]:
@@ -103,6 +105,7 @@ def tour(site, browsers):
         page = pages[visitor]
         reply = page.request.get(path)
         assert reply.status == status, path
+        assert path == "/admin/" or not reply.url.endswith("/admin/"), f"The admin has no row for {path}"
         if reply.body().lstrip().lower().startswith(b"<!doctype html>"):
             page.goto(path)
             yield path, until_live(page) if page.locator("#live").count() else page
