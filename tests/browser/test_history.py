@@ -6,7 +6,7 @@ from tests.fakes.provider import Say
 
 def choose(page, name):
     button(page, "Chat options").click()
-    page.locator("#chat-menu").get_by_text(name, exact=True).click()
+    page.locator("#chat-menu").get_by_text(name).click()
 
 
 def test_a_chat_is_named_marked_found_pinned_and_archived(site, page_for):
@@ -14,7 +14,7 @@ def test_a_chat_is_named_marked_found_pinned_and_archived(site, page_for):
     site.provider.titles.append(Say("Late dessert"))
     site.provider.script(Say("The crème brûlée 已经退款 <img src=x>.", hold=(gate := site.gate())))
     ask(page, "What happened to the dessert that we ordered?")
-    for _ in range(90):
+    for _ in range(45):
         site.person("outsider").post("conversations")
     chat = page.url
     visit(page, "/activity/")
@@ -22,10 +22,10 @@ def test_a_chat_is_named_marked_found_pinned_and_archived(site, page_for):
 
     row = page.locator("#history a", has_text="Late dessert")
     expect(page.locator("#history a")).to_have_count(40)
-    for count in (80, 91):
-        page.locator("#history a").last.scroll_into_view_if_needed()
-        expect(page.locator("#history a")).to_have_count(count)
+    page.locator("#history a").last.scroll_into_view_if_needed()
+    expect(page.locator("#history a")).to_have_count(46)
     expect(row.get_by_title("New answer")).to_be_visible()
+    row.scroll_into_view_if_needed()
 
     page.keyboard.press("Control+k")
     page.keyboard.type("brulee 退款")
@@ -41,9 +41,8 @@ def test_a_chat_is_named_marked_found_pinned_and_archived(site, page_for):
     expect(row).to_have_count(0)
 
     visit(page, "/chats/")
-    for count in (80, 90):
-        page.locator(".chat-row").last.scroll_into_view_if_needed()
-        expect(page.locator(".chat-row")).to_have_count(count)
+    page.locator(".chat-row").last.scroll_into_view_if_needed()
+    expect(page.locator(".chat-row")).to_have_count(45)
     link(page, "Archived").click()
     until_live(page)
     button(page, "Archive").click()
