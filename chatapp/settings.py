@@ -1,8 +1,8 @@
 import os
+import re
 import sys
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 import django_stubs_ext
 import platformdirs
@@ -33,6 +33,8 @@ try:
     MODEL_TIMEOUT = env.float("SAYSO_MODEL_TIMEOUT", 300, validate=validate.Range(min=0.1))
     CURRENCY = env.str("SAYSO_CURRENCY", "").strip() or "$"
     MODEL_TITLES = env.bool("SAYSO_MODEL_TITLES", True)
+    # One language for the site: the socket and jobs have no request to take a person's from.
+    LANGUAGE_CODE = env.str("SAYSO_LANGUAGE", "").strip().lower().replace("_", "-") or "en"
     OAUTH_CLIENT_DOCUMENT = env.bool("SAYSO_OAUTH_CLIENT_DOCUMENT", True)
     MESSAGES_PER_MINUTE = env.int("SAYSO_MESSAGES_PER_MINUTE", 300, validate=validate.Range(min=1))
     UPLOADS_PER_HOUR = env.int("SAYSO_UPLOADS_PER_HOUR", 500, validate=validate.Range(min=1))
@@ -40,6 +42,9 @@ try:
     PROXIES = env.int("SAYSO_PROXIES", int(PUBLIC_URL.startswith("https:")), validate=validate.Range(min=0))
 except EnvError as error:
     raise ImproperlyConfigured(error) from None
+
+if not re.fullmatch(r"[a-z]{2,3}(-[a-z0-9]{2,8})*", LANGUAGE_CODE):
+    raise ImproperlyConfigured(f"SAYSO_LANGUAGE must look like de or pt-br, not {LANGUAGE_CODE!r}.")
 
 SEVERAL_MACHINES = bool(REDIS_URL)
 if SEVERAL_MACHINES and not (DATABASE_URL and REDIS_URL.startswith(("redis://", "rediss://", "unix://"))):
@@ -56,12 +61,11 @@ SECRET_KEY, ENCRYPTION_KEYS = load_keys(DATA_DIR / "keys.json", required=DATABAS
 
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
 if PUBLIC_URL:
-    _public = urlsplit(PUBLIC_URL)
-    if _public.scheme not in ("http", "https") or not _public.hostname or _public.path:
+    if not (_public := re.fullmatch(r"(https?)://([a-z0-9.-]+|\[[0-9a-f:.]+\])(:[0-9]{1,5})?", PUBLIC_URL)):
         raise ImproperlyConfigured(f"SAYSO_URL must look like https://sayso.example.com, not {PUBLIC_URL!r}.")
-    ALLOWED_HOSTS.append(f"[{_public.hostname}]" if ":" in _public.hostname else _public.hostname)
+    ALLOWED_HOSTS.append(_public[2])
     # Browsers leave the usual port out of an Origin header.
-    PUBLIC_URL = PUBLIC_URL.removesuffix(":443" if _public.scheme == "https" else ":80")
+    PUBLIC_URL = PUBLIC_URL.removesuffix(":443" if _public[1] == "https" else ":80")
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https:")
 if SESSION_COOKIE_SECURE:
@@ -143,7 +147,7 @@ TEMPLATES = [
         "DIRS": [_assets / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
-            "builtins": ["lucide.templatetags.lucide", "chatapp.web.templatetags.sayso"],
+            "builtins": ["django.templatetags.i18n", "lucide.templatetags.lucide", "chatapp.web.templatetags.sayso"],
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
@@ -181,6 +185,7 @@ SOCIALACCOUNT_ADAPTER = "chatapp.web.oidc.Adapter"
 SOCIALACCOUNT_REQUESTS_TIMEOUT = 15
 
 TIME_ZONE = "UTC"
+LOCALE_PATHS = [DATA_DIR / "locale"]
 
 LOGGING = {
     "version": 1,
