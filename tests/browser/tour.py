@@ -32,6 +32,7 @@ from chatapp.usage.models import Budget
 
 support, shared = User.objects.get(username="support"), Server.objects.get()
 own = Server.objects.create(owner=support, label="notes", url=shared.url)
+Server.objects.create(pk=9, label="wiki", url=shared.url, per_user=True)
 Budget.objects.create(user=support, monthly=100)
 Channel.objects.create(name="Hook", kind="webhook", enabled=False)
 notice = Notice.objects.create(way="email", event="test", state="sent", due_at=None)
@@ -40,8 +41,8 @@ request = Exchange.objects.last()
 invitation = invitations.invite("", [], User.objects.get(username="admin"))
 print(own.pk, tool.pk, request.turn_id, request.pk, notice.pk, invitation)
 """
-# They need a file, or a server that offers prompts or takes a token for each person. None but the last is a whole page.
-NOT_FILLED = {"attachments/<pk>/", "servers/<pk>/prompt/", "servers/<pk>/resource/", "servers/<pk>/token/"}
+# A download and two dialogs, which need a file and a server that offers prompts and resources.
+NOT_FILLED = {"attachments/<pk>/", "servers/<pk>/prompt/", "servers/<pk>/resource/"}
 # The buttons that open the chat's menus and dialogs.
 LAYERS = [["support"], ["Chat options", "Share"], ["Timeline"], ["Chat settings"], ["Stop asking"], ["Deny"], ["Edit"]]
 
@@ -67,6 +68,7 @@ def addresses(site):
         "template": ["pricing-analyst"],
         "personal server": [server],
         "personal tool": [server, tool],
+        "servers/server": [9],
         "notice": [notice],
         "app": ["accounts"],
     }
@@ -74,7 +76,7 @@ def addresses(site):
         if not pattern.startswith("api/") and pattern not in NOT_FILLED and (visitor := _visitor(route)):
             yield visitor, "/" + re.sub(r"<\w+>", "{}", pattern).format(*subjects.get(route.subject, [1]))
     yield from [
-        ("admin", "/servers/1/"),
+        *(("admin", path) for path in ("/servers/1/", "/rules/", "/usage/", "/notices/")),
         ("finance-1", f"/shared/{chat['id']}/"),
         ("support", "/approvals/?tab=mine"),
         ("support", "/chats/?q=order"),
@@ -97,6 +99,7 @@ def tour(site, browsers):
     browsers.expect_error("status of 40[34]")
     pages = {name: browsers.signed_in(site, name) for name in ("support", "finance-1", "admin")}
     pages["anonymous"] = browsers.open(site.url)
+    seen = set()
     errors = {"/nowhere/": 404, "/people/": 403, "/accounts/join/spent/": 404}
     for visitor, path, status in [
         *((visitor, path, 200) for visitor, path in addresses(site)),
@@ -106,7 +109,8 @@ def tour(site, browsers):
         reply = page.request.get(path)
         assert reply.status == status, path
         assert path == "/admin/" or not reply.url.endswith("/admin/"), f"The admin has no row for {path}"
-        if reply.body().lstrip().lower().startswith(b"<!doctype html>"):
+        if (visitor, reply.url) not in seen and reply.body().lstrip().lower().startswith(b"<!doctype html>"):
+            seen.add((visitor, reply.url))
             page.goto(path)
             yield path, until_live(page) if page.locator("#live").count() else page
             if re.fullmatch("/chats/[0-9a-f-]{36}/", path):
