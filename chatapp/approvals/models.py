@@ -2,6 +2,7 @@ from datetime import datetime
 
 from django.db import models
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from chatapp.accounts.models import User
 from chatapp.conversations.models import Call, Conversation, Requirement
@@ -31,7 +32,11 @@ class Decision(models.Model):
         ordering = ["id"]
 
     def __str__(self) -> str:
-        return f"{self.username} {'edited and ' * self.is_edit}{'approved' if self.approve else 'denied'}"
+        if self.is_edit:
+            words = _("%(name)s edited and approved") if self.approve else _("%(name)s edited and denied")
+        else:
+            words = _("%(name)s approved") if self.approve else _("%(name)s denied")
+        return words % {"name": self.username}
 
     @property
     def token(self) -> dict[str, object] | None:

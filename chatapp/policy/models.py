@@ -5,6 +5,7 @@ from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from chatapp.accounts.models import User
 from chatapp.policy import conditions
@@ -32,9 +33,9 @@ class Rule(models.Model):
     """Says allow, ask or deny for the calls that match it."""
 
     class Effect(models.TextChoices):
-        ALLOW = "allow"
-        ASK = "ask"
-        DENY = "deny"
+        ALLOW = "allow", gettext_lazy("Allow")
+        ASK = "ask", gettext_lazy("Ask")
+        DENY = "deny", gettext_lazy("Deny")
 
     # Set for a rule on a personal server. It adds to the admins' rules, so it cannot loosen them.
     owner = models.ForeignKey(User, null=True, editable=False, on_delete=models.CASCADE, related_name="rules")

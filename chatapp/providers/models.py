@@ -4,6 +4,7 @@ from django.contrib.auth.models import Group
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
 from django.db import models
+from django.utils.translation import gettext, gettext_lazy
 
 from chatapp.accounts.models import User
 from chatapp.lib.addresses import validate_url
@@ -13,9 +14,11 @@ from chatapp.providers.kinds import ABILITIES, BUILTIN, KINDS, Ability, Kind
 # What the docs of servers that need no key tell people to type. Masking these would garble honest answers.
 _PLACEHOLDER_KEYS = {"ollama", "lm-studio", "lmstudio", "not-needed", "no-key"}
 
-header_safe = RegexValidator(r"\A[!-~]*\Z", "This contains a space or a character that cannot be part of it.")
+header_safe = RegexValidator(
+    r"\A[!-~]*\Z", gettext_lazy("This contains a space or a character that cannot be part of it.")
+)
 # It becomes part of a host name, so a dot or a slash could send the key elsewhere.
-_host_part = RegexValidator(r"\A[A-Za-z0-9][A-Za-z0-9-]*\Z", "Use only letters, digits and hyphens.")
+_host_part = RegexValidator(r"\A[A-Za-z0-9][A-Za-z0-9-]*\Z", gettext_lazy("Use only letters, digits and hyphens."))
 
 
 def _override(ability: Ability) -> "models.BooleanField[bool | None, bool | None]":
@@ -32,25 +35,40 @@ def _price(label: str) -> "models.DecimalField[Decimal | None, Decimal | None]":
 class Provider(models.Model):
     """An endpoint that speaks the Responses API."""
 
-    name = models.SlugField(unique=True, help_text="Scripts name a model as provider/model.")
+    name = models.SlugField(unique=True, help_text=gettext_lazy("Scripts name a model as provider/model."))
     kind = models.CharField(max_length=20, choices=[(key, kind.title) for key, kind in KINDS.items()], default="openai")
     base_url = models.CharField(
-        "base URL", max_length=500, blank=True, validators=[validate_url], help_text="Empty for the kind's usual one."
+        "base URL",
+        max_length=500,
+        blank=True,
+        validators=[validate_url],
+        help_text=gettext_lazy("Empty for the kind's usual one."),
     )
-    api_key = SecretField("API key", blank=True, default="", validators=[header_safe])
+    api_key = SecretField(gettext_lazy("API key"), blank=True, default="", validators=[header_safe])
     project = models.CharField(
-        max_length=200, blank=True, validators=[header_safe], help_text="Sent as the OpenAI-Project header."
+        max_length=200,
+        blank=True,
+        validators=[header_safe],
+        help_text=gettext_lazy("Sent as the OpenAI-Project header."),
     )
     region = models.CharField(
-        max_length=63, blank=True, validators=[_host_part], help_text="OCI's name for it, such as us-chicago-1."
+        max_length=63,
+        blank=True,
+        validators=[_host_part],
+        help_text=gettext_lazy("OCI's name for it, such as us-chicago-1."),
     )
     resource = models.CharField(
-        max_length=63, blank=True, validators=[_host_part], help_text="Azure's NAME in NAME.openai.azure.com."
+        max_length=63,
+        blank=True,
+        validators=[_host_part],
+        help_text=gettext_lazy("Azure's NAME in NAME.openai.azure.com."),
     )
     model_file = models.CharField(
         max_length=500,
         blank=True,
-        help_text="Built-in model only: owner/repository/file.gguf on Hugging Face, or the path of a GGUF file.",
+        help_text=gettext_lazy(
+            "Built-in model only: owner/repository/file.gguf on Hugging Face, or the path of a GGUF file."
+        ),
     )
 
     # None leaves it to the kind. Read these through `can`.
@@ -92,9 +110,11 @@ class Provider(models.Model):
         if self.kind not in KINDS or self.base_url:
             return
         if "base_url" in self.defaults.needs:
-            raise ValidationError({"base_url": "This kind of provider has no usual address, so enter one."})
+            raise ValidationError({"base_url": gettext("This kind of provider has no usual address, so enter one.")})
         if missing := [name for name in self.defaults.needs if not getattr(self, name)]:
-            raise ValidationError(dict.fromkeys(missing, f"{self.defaults.title} needs this."))
+            raise ValidationError(
+                dict.fromkeys(missing, gettext("%(title)s needs this.") % {"title": self.defaults.title})
+            )
 
     def can(self, ability: Ability) -> bool:
         override: bool | None = getattr(self, ability)
@@ -165,11 +185,16 @@ class ChatModelQuerySet(models.QuerySet["ChatModel"]):
 
 class ChatModel(models.Model):
     provider = models.ForeignKey(Provider, on_delete=models.CASCADE, related_name="chat_models")
-    name = models.CharField(max_length=200, help_text="As the provider spells it, such as gpt-4.1.")
-    is_default = models.BooleanField("default for new chats", default=False)
-    groups = models.ManyToManyField(Group, blank=True, help_text="Only their members can use it. None means everyone.")
+    name = models.CharField(max_length=200, help_text=gettext_lazy("As the provider spells it, such as gpt-4.1."))
+    is_default = models.BooleanField(gettext_lazy("default for new chats"), default=False)
+    groups = models.ManyToManyField(
+        Group, blank=True, help_text=gettext_lazy("Only their members can use it. None means everyone.")
+    )
     context_window = models.PositiveIntegerField(
-        null=True, blank=True, validators=[MinValueValidator(256), MaxValueValidator(10**9)], help_text="In tokens."
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(256), MaxValueValidator(10**9)],
+        help_text=gettext_lazy("In tokens."),
     )
     # For a million tokens.
     input_price = _price("input")

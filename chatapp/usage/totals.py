@@ -5,6 +5,7 @@ from decimal import Decimal
 from typing import Any
 
 from django.db.models import Count, Q, Sum
+from django.utils.translation import gettext as _
 
 from chatapp.usage.models import ChargeQuerySet
 from chatapp.usage.prices import money
@@ -45,14 +46,18 @@ class Totals:
     @property
     def cost_in_words(self) -> str:
         if self.without_cost and not self.cost:
-            return "unknown"
-        return "at least " * bool(self.without_cost) + money(self.cost or Decimal(0))
+            return _("unknown")
+        return _at_least(money(self.cost or Decimal(0)), self.without_cost)
 
     @property
     def tokens_in_words(self) -> str:
         if self.requests and self.tokens is None:
-            return "unknown"
-        return "at least " * bool(self.without_tokens) + f"{self.tokens or 0:,}"
+            return _("unknown")
+        return _at_least(f"{self.tokens or 0:,}", self.without_tokens)
+
+
+def _at_least(figure: str, unknowns: int) -> str:
+    return _("at least %(figure)s") % {"figure": figure} if unknowns else figure
 
 
 def total(charges: ChargeQuerySet) -> Totals:

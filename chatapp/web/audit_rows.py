@@ -5,24 +5,31 @@ from contextlib import suppress
 from dataclasses import dataclass
 from uuid import UUID
 
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
 from chatapp.accounts.models import User
 from chatapp.audit.models import Entry
 
 _STEPS = {
-    "call.proposed": "The model asked for it",
-    "call.pending": "Held for approval",
-    "call.reviewed": "Its rules changed",
-    "call.edited": "Arguments edited",
-    "call.approved": "Cleared to be sent",
-    "call.running": "Sending began",
-    "call.needs_input": "The server asked a question",
-    "call.answered": "The question was answered",
-    "call.cancel_asked": "Asked to stop",
-    "call.repeated": "Sent again",
-    "call.succeeded": "Ran",
-    "call.unknown": "No answer came",
-    "call.answered_late": "The server answered after all, and contradicted the settlement",
-    "call.cancelled": "Withdrawn",
+    "call.proposed": gettext_lazy("The model asked for it"),
+    "call.pending": gettext_lazy("Held for approval"),
+    "call.reviewed": gettext_lazy("Its rules changed"),
+    "call.edited": gettext_lazy("Arguments edited"),
+    "call.approved": gettext_lazy("Cleared to be sent"),
+    "call.running": gettext_lazy("Sending began"),
+    "call.needs_input": gettext_lazy("The server asked a question"),
+    "call.answered": gettext_lazy("The question was answered"),
+    "call.cancel_asked": gettext_lazy("Asked to stop"),
+    "call.repeated": gettext_lazy("Sent again"),
+    "call.succeeded": gettext_lazy("Ran"),
+    "call.unknown": gettext_lazy("No answer came"),
+    "call.answered_late": gettext_lazy("The server answered after all, and contradicted the settlement"),
+    "call.cancelled": gettext_lazy("Withdrawn"),
+    "call.failed": gettext_lazy("Failed"),
+    "call.denied": gettext_lazy("Denied"),
+    "call.blocked": gettext_lazy("Blocked"),
+    "call.expired": gettext_lazy("Expired"),
 }
 
 
@@ -36,7 +43,10 @@ class Row:
         entries = list(entries)
         ids = {entry.actor_id for entry in entries if isinstance(entry.actor_id, int)}
         names: dict[int | None, str] = {None: "", **dict(User.objects.filter(pk__in=ids).values_list("pk", "username"))}
-        return [cls(entry, names.get(entry.actor_id, f"deleted user {entry.actor_id}")) for entry in entries]
+        return [
+            cls(entry, names.get(entry.actor_id, _("deleted user %(actor_id)s") % {"actor_id": entry.actor_id}))
+            for entry in entries
+        ]
 
     @property
     def call_id(self) -> UUID | None:
@@ -52,7 +62,7 @@ class Row:
     def words(self) -> str:
         action, facts = str(self.entry.action), self.entry.facts
         if action == "call.vote":
-            return "Approval given" if isinstance(facts, dict) and facts.get("approve") else "Denial given"
+            return _("Approval given") if isinstance(facts, dict) and facts.get("approve") else _("Denial given")
         if action == "call.proposed" and isinstance(facts, dict) and facts.get("by_hand"):
-            return "Asked for by hand"
-        return _STEPS.get(action) or action.removeprefix("call.").capitalize()
+            return _("Asked for by hand")
+        return str(_STEPS.get(action) or action.removeprefix("call.").capitalize())

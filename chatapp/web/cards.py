@@ -11,7 +11,9 @@ from typing import Any
 from django.db.models import prefetch_related_objects
 from django.utils import timezone
 from django.utils.text import Truncator
-from django.utils.translation import gettext
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy, ngettext
+from django_stubs_ext import StrOrPromise
 
 from chatapp.accounts.models import User
 from chatapp.approvals import queue
@@ -28,17 +30,17 @@ FOLD_AFTER = 400
 SOON = timedelta(hours=3)
 
 # Colour means state, and always comes with a word and an icon.
-_LOOKS: dict[str, tuple[str, str, str]] = {
-    State.APPROVED: ("Approved", "waiting", "clock"),
-    State.RUNNING: ("Running", "waiting", "loader-circle"),
-    State.NEEDS_INPUT: ("Waiting for an answer", "waiting", "message-circle-question-mark"),
-    State.SUCCEEDED: ("Ran", "ran", "circle-check"),
-    State.FAILED: ("Failed", "refused", "circle-alert"),
-    State.UNKNOWN: ("Outcome unknown", "refused", "circle-question-mark"),
-    State.DENIED: ("Denied", "refused", "circle-x"),
-    State.BLOCKED: ("Blocked", "refused", "ban"),
-    State.EXPIRED: ("Expired", "refused", "timer-off"),
-    State.CANCELLED: ("Withdrawn", "quiet", "undo-2"),
+_LOOKS: dict[str, tuple[StrOrPromise, str, str]] = {
+    State.APPROVED: (gettext_lazy("Approved"), "waiting", "clock"),
+    State.RUNNING: (gettext_lazy("Running"), "waiting", "loader-circle"),
+    State.NEEDS_INPUT: (gettext_lazy("Waiting for an answer"), "waiting", "message-circle-question-mark"),
+    State.SUCCEEDED: (gettext_lazy("Ran"), "ran", "circle-check"),
+    State.FAILED: (gettext_lazy("Failed"), "refused", "circle-alert"),
+    State.UNKNOWN: (gettext_lazy("Outcome unknown"), "refused", "circle-question-mark"),
+    State.DENIED: (gettext_lazy("Denied"), "refused", "circle-x"),
+    State.BLOCKED: (gettext_lazy("Blocked"), "refused", "ban"),
+    State.EXPIRED: (gettext_lazy("Expired"), "refused", "timer-off"),
+    State.CANCELLED: (gettext_lazy("Withdrawn"), "quiet", "undo-2"),
 }
 
 
@@ -165,14 +167,15 @@ class Card:
     @cached_property
     def look(self) -> dict[str, str]:
         if self.call.state == State.PENDING:
+            word: StrOrPromise
             word, tone, icon = (
-                "Needs your say-so" if self.can_decide else f"Waiting for {self.whom}",
+                _("Needs your say-so") if self.can_decide else _("Waiting for %(whom)s") % {"whom": self.whom},
                 "waiting",
                 "clock",
             )
         else:
-            word, tone, icon = _LOOKS.get(self.call.state, ("Altered", "refused", "shield-x"))
-        return {"word": word, "tone": tone, "icon": icon}
+            word, tone, icon = _LOOKS.get(self.call.state, (_("Altered"), "refused", "shield-x"))
+        return {"word": str(word), "tone": tone, "icon": icon}
 
     @property
     def whom(self) -> str:
@@ -182,7 +185,7 @@ class Card:
             names = [need.group_name for need in needs if need.group_id]
         else:
             names = [need.group_name or self.call.requester_name for need in needs if not need.is_met]
-        return " and ".join(dict.fromkeys(names)) or self.call.requester_name
+        return _(" and ").join(dict.fromkeys(names)) or self.call.requester_name
 
     @property
     def approvers(self) -> list[Decision]:
@@ -194,16 +197,19 @@ class Card:
         needs = self.call.requirements.all()
         needed = sum(need.approvals for need in needs)
         return (
-            f"{sum(min(need.received, need.approvals) for need in needs)} of {needed} approvals" if needed > 1 else ""
+            ngettext("%(needs)s of %(needed)s approval", "%(needs)s of %(needed)s approvals", needed)
+            % {"needs": sum(min(need.received, need.approvals) for need in needs), "needed": needed}
+            if needed > 1
+            else ""
         )
 
     @property
     def why(self) -> str:
         names = [f"“{need.rule_name}”" for need in self.call.requirements.all() if need.rule_name]
         if names:
-            return f"rule{'s' * (len(names) > 1)} {', '.join(names)}"
+            return ngettext("rule %(names)s", "rules %(names)s", len(names)) % {"names": ", ".join(names)}
         is_allowed = any(rule["effect"] == "allow" for rule in self.call.basis.get("rules", []))
-        return gettext("an allow rule is not enough here") if is_allowed else "no rule lets it run unasked"
+        return _("an allow rule is not enough here") if is_allowed else _("no rule lets it run unasked")
 
     @property
     def outcome(self) -> str:
@@ -211,11 +217,11 @@ class Card:
         if self.call.note:
             return self.call.note
         if self.approvers:
-            return f"Approved by {', '.join(vote.username for vote in self.approvers)}."
+            return _("Approved by %(approvers)s.") % {"approvers": ", ".join(vote.username for vote in self.approvers)}
         if "grant" in self.call.basis:
-            return "Approved in advance."
+            return _("Approved in advance.")
         allowing = [rule["name"] for rule in self.call.basis.get("rules", []) if rule["effect"] == "allow"]
-        return f"Allowed by “{allowing[0]}”." if allowing else ""
+        return _("Allowed by “%(allowing)s”.") % {"allowing": allowing[0]} if allowing else ""
 
     @property
     def duration(self) -> str:
@@ -223,7 +229,11 @@ class Card:
         if not call.started_at or not call.finished_at or call.settled or call.state != State.SUCCEEDED:
             return ""
         seconds = (call.finished_at - call.started_at).total_seconds()
-        return f"{seconds * 1000:.0f} ms" if seconds < 1 else f"{seconds:.1f} s"
+        return (
+            _("%(milliseconds)s ms") % {"milliseconds": f"{seconds * 1000:.0f}"}
+            if seconds < 1
+            else _("%(seconds)s s") % {"seconds": f"{seconds:.1f}"}
+        )
 
     @cached_property
     def arguments(self) -> list[Argument]:
@@ -233,7 +243,7 @@ class Card:
         for row in rows:
             row.is_key = row.key in named
             if proposed is not None and proposed.get(row.key) != row.value:
-                row.before = proposed.get(row.key, "not given")
+                row.before = proposed.get(row.key, _("not given"))
         return rows
 
     @property

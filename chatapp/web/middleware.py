@@ -9,6 +9,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.cache import add_never_cache_headers
 from django.utils.deprecation import MiddlewareMixin
+from django.utils.translation import gettext as _
 from django_htmx.http import HttpResponseClientRedirect
 
 from chatapp.accounts.models import User
@@ -23,9 +24,9 @@ class PageMiddleware(MiddlewareMixin):
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         if isinstance(error, Refused):
-            return errors.show(request, error.status, "That did not work", str(error))
+            return errors.show(request, error.status, _("That did not work"), str(error))
         if isinstance(error, ValidationError):  # an action's own check, where no form made it first
-            return errors.show(request, Refused.status, "That did not work", " ".join(error.messages))
+            return errors.show(request, Refused.status, _("That did not work"), " ".join(error.messages))
         return None
 
     def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:

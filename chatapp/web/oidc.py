@@ -13,6 +13,7 @@ from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
+from django.utils.translation import gettext as _
 
 from chatapp.accounts import identities
 from chatapp.accounts.models import User
@@ -73,9 +74,9 @@ class Adapter(DefaultSocialAccountAdapter):
         self, request: HttpRequest, provider: Provider, error: str, exception: Exception | None, extra_context: Any
     ) -> NoReturn:
         if request.GET.get("error") == "access_denied":
-            response = turn_back(request, "The sign-in was cancelled or denied at the identity provider.")
+            response = turn_back(request, _("The sign-in was cancelled or denied at the identity provider."))
         elif "state" not in extra_context:
-            response = turn_back(request, "That sign-in took too long, or began in another browser. Start it again.")
+            response = turn_back(request, _("That sign-in took too long, or began in another browser. Start it again."))
         else:
             response = failed(request, exception or request.GET.get("error_description") or request.GET.get("error"))
         raise ImmediateHttpResponse(response)
@@ -86,7 +87,7 @@ def _arrive(request: HttpRequest, answers: dict[str, Any], state: dict[str, Any]
     if state["process"] == "login":
         return sessions.begin(request, identities.sign_in(identity), state.get("next", ""), by_sso=True)
     if not isinstance(user := request.user, User) or user.pk != state["data"]:
-        raise Forbidden("You were signed out meanwhile. Sign in, and connect it again.")
+        raise Forbidden(_("You were signed out meanwhile. Sign in, and connect it again."))
     identities.connect(user, identity)
     return sessions.begin(request, user, reverse("account"), by_sso=True)
 
@@ -94,7 +95,7 @@ def _arrive(request: HttpRequest, answers: dict[str, Any], state: dict[str, Any]
 def failed(request: HttpRequest, cause: object) -> HttpResponse:
     words = f"{type(cause).__name__}: {cause}" if isinstance(cause, Exception) else str(cause)
     logger.warning("Single sign-on failed: %a", Scrubber([configured().client_secret]).text(words)[:500])
-    return turn_back(request, "The identity provider could not be used. Try again; the cause is in Sayso's log.")
+    return turn_back(request, _("The identity provider could not be used. Try again; the cause is in Sayso's log."))
 
 
 def turn_back(request: HttpRequest, message: str) -> HttpResponse:

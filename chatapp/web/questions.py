@@ -5,11 +5,17 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
 
+from django.utils.translation import gettext_lazy
+
 from chatapp.conversations.models import Question
 from chatapp.lib.text import humanize
 from chatapp.web.forms.questions import QuestionForm, forms_for
 
-_REPLIES = {"accept": "Confirmed", "decline": "Declined", "cancel": "Not answered"}
+_REPLIES = {
+    "accept": gettext_lazy("Confirmed"),
+    "decline": gettext_lazy("Declined"),
+    "cancel": gettext_lazy("Not answered"),
+}
 
 
 @dataclass(frozen=True)
@@ -42,4 +48,4 @@ def exchanges(questions: list[Question]) -> list[tuple[str, str]]:
 def _reply(answer: dict[str, Any]) -> str:
     given = answer.get("content", {})
     lines = [f"{humanize(name)}: {json.dumps(value, ensure_ascii=False)}" for name, value in given.items()]
-    return "\n".join(lines) or _REPLIES[answer["action"]]
+    return str("\n".join(lines) or _REPLIES[answer["action"]])

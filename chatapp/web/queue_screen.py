@@ -6,6 +6,7 @@ from uuid import UUID
 
 from django.core.paginator import Paginator
 from django.http import QueryDict
+from django.utils.translation import gettext_lazy
 
 from chatapp.accounts.models import User
 from chatapp.approvals import queue as approvals
@@ -16,6 +17,12 @@ from chatapp.web.screens import Context, waiting_count
 
 TABS = {"": approvals.waiting_for, "mine": approvals.requested_by, "decided": approvals.decided}
 FILTERS = {"server": "server_label", "tool": "tool", "requester": "requester_name", "state": "state"}
+_FILTER_LABELS = {
+    "server": gettext_lazy("Server"),
+    "tool": gettext_lazy("Tool"),
+    "requester": gettext_lazy("Requester"),
+    "state": gettext_lazy("State"),
+}
 
 
 def queue(user: User, query: QueryDict, call_id: UUID | None) -> Context:
@@ -50,6 +57,7 @@ def filter_choices(user: User, chosen: dict[str, str]) -> list[dict[str, Any]]:
     return [
         {
             "name": name,
+            "label": _FILTER_LABELS[name],
             "chosen": chosen.get(name),
             "values": sorted({call[field] for call in seen} | ({chosen[name]} if name in chosen else set())),
         }

@@ -4,21 +4,30 @@ import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from django.utils.translation import gettext_lazy, ngettext
+from django_stubs_ext import StrOrPromise
+
 from chatapp.conversations.steps import Step
 
 
 class _Look(NamedTuple):
     icon: str
-    doing: str
-    done: str
-    name: str
+    doing: StrOrPromise
+    done: StrOrPromise
+    name: StrOrPromise
 
 
 _LOOKS = {
-    "reasoning": _Look("brain", "Thinking", "Thought", "Thinking"),
-    "web_search": _Look("globe", "Searching the web", "Searched the web", "Web search"),
-    "code_interpreter": _Look("square-terminal", "Running code", "Ran code", "Code"),
-    "image_generation": _Look("image", "Making an image", "Made an image", "Image"),
+    "reasoning": _Look("brain", gettext_lazy("Thinking"), gettext_lazy("Thought"), gettext_lazy("Thinking")),
+    "web_search": _Look(
+        "globe", gettext_lazy("Searching the web"), gettext_lazy("Searched the web"), gettext_lazy("Web search")
+    ),
+    "code_interpreter": _Look(
+        "square-terminal", gettext_lazy("Running code"), gettext_lazy("Ran code"), gettext_lazy("Code")
+    ),
+    "image_generation": _Look(
+        "image", gettext_lazy("Making an image"), gettext_lazy("Made an image"), gettext_lazy("Image")
+    ),
 }
 
 
@@ -45,7 +54,7 @@ class StepLine:
     @property
     def title(self) -> str:
         look = _LOOKS[self.kind]
-        return {"running": look.doing, "done": look.done}.get(self.state, look.name)
+        return str({"running": look.doing, "done": look.done}.get(self.state, look.name))
 
     @property
     def gist(self) -> str:
@@ -58,7 +67,7 @@ class StepLine:
             return " · ".join(dict.fromkeys(filter(None, words)))[:300]
         if self.kind == "code_interpreter":
             count = len(first.text.strip().splitlines())
-            return f"{count} line{'s' * (count != 1)}" if count else ""
+            return ngettext("%(count)s line", "%(count)s lines", count) % {"count": count} if count else ""
         headings = re.findall(r"^\*\*(.{1,200})\*\*$", first.text, re.MULTILINE)
         return headings[-1] if headings else first.text[:200].strip().partition("\n")[0].removeprefix("**")
 

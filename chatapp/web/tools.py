@@ -5,6 +5,9 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
 from chatapp.lib import schemas
 from chatapp.lib.data import as_object
 from chatapp.lib.text import reveal
@@ -12,24 +15,30 @@ from chatapp.servers.models import Tool
 
 LONGEST_DIFF = 2_000  # lines; comparing more could take minutes, so the whole of both is shown
 
-_KINDS = {"string": "text", "integer": "whole number", "number": "number", "boolean": "yes or no", "array": "list"}
+_KINDS = {
+    "string": gettext_lazy("text"),
+    "integer": gettext_lazy("whole number"),
+    "number": gettext_lazy("number"),
+    "boolean": gettext_lazy("yes or no"),
+    "array": gettext_lazy("list"),
+}
 _LIMITS = {
-    "minimum": "at least {}",
-    "exclusiveMinimum": "over {}",
-    "maximum": "at most {}",
-    "exclusiveMaximum": "under {}",
-    "maxLength": "at most {} characters",
-    "format": "as {}",
-    "pattern": "matching {}",
-    "const": "always {}",
-    "default": "{} if not given",
+    "minimum": gettext_lazy("at least {}"),
+    "exclusiveMinimum": gettext_lazy("over {}"),
+    "maximum": gettext_lazy("at most {}"),
+    "exclusiveMaximum": gettext_lazy("under {}"),
+    "maxLength": gettext_lazy("at most {} characters"),
+    "format": gettext_lazy("as {}"),
+    "pattern": gettext_lazy("matching {}"),
+    "const": gettext_lazy("always {}"),
+    "default": gettext_lazy("{} if not given"),
 }
 _CLAIMS = {
-    ("readOnlyHint", True): "only reads",
-    ("readOnlyHint", False): "changes data",
-    ("destructiveHint", True): "can overwrite or delete",
-    ("idempotentHint", True): "has the same effect if run twice",
-    ("openWorldHint", True): "reaches outside systems",
+    ("readOnlyHint", True): gettext_lazy("only reads"),
+    ("readOnlyHint", False): gettext_lazy("changes data"),
+    ("destructiveHint", True): gettext_lazy("can overwrite or delete"),
+    ("idempotentHint", True): gettext_lazy("has the same effect if run twice"),
+    ("openWorldHint", True): gettext_lazy("reaches outside systems"),
 }
 
 
@@ -54,11 +63,11 @@ def definition(tool: Tool) -> dict[str, Any]:
 
 def _terms(schema: dict[str, Any], is_required: bool) -> str:
     kind = schemas.kind(schema)
-    words = _KINDS.get(kind, kind)
+    words = str(_KINDS.get(kind, kind))
     if kind == "array" and (inner := schemas.kind(as_object(schema.get("items")))):
-        words += f" of {_KINDS.get(inner, inner)} values"
+        words = _("list of %(kind)s values") % {"kind": _KINDS.get(inner, inner)}
     if isinstance(choices := schema.get("enum"), list):
-        words = f"one of {', '.join(map(_json, choices))}"
+        words = _("one of %(json)s") % {"json": ", ".join(map(_json, choices))}
     limits = [text.format(_json(schema[key])) for key, text in _LIMITS.items() if schema.get(key) is not None]
     return " · ".join(filter(None, ["Required" if is_required else "Optional", words, *limits]))
 
@@ -77,8 +86,8 @@ def changes(tool: Tool) -> list[tuple[str, str]]:
 
 
 def _lines(definition: Any) -> list[str]:
-    lines = ["Description", *(f"  {line}" for line in definition["description"].split("\n"))]
-    for title, key in (("Arguments", "inputSchema"), ("Annotations", "annotations")):
+    lines = [_("Description"), *(f"  {line}" for line in definition["description"].split("\n"))]
+    for title, key in ((_("Arguments"), "inputSchema"), (_("Annotations"), "annotations")):
         text = json.dumps(definition[key], indent=2, sort_keys=True, ensure_ascii=False)
         lines += [title, *(f"  {line}" for line in text.split("\n"))]
     return [reveal(line) for line in lines]

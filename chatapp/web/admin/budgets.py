@@ -2,6 +2,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
+from django.utils.translation import gettext_lazy
 
 from chatapp.providers import figures
 from chatapp.usage import actions
@@ -15,8 +16,10 @@ from chatapp.web.forms.providers import FigureField
 class BudgetForm(forms.ModelForm[Budget]):
     monthly = FigureField(
         figures.amount,
-        label="Amount a month",
-        help_text="In the currency of the models' prices. A model without prices adds nothing to the spend.",
+        label=gettext_lazy("Amount a month"),
+        help_text=gettext_lazy(
+            "In the currency of the models' prices. A model without prices adds nothing to the spend."
+        ),
     )
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:

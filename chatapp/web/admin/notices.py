@@ -5,6 +5,9 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import redirect
+from django.utils.text import format_lazy
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from chatapp.notifications import actions
 from chatapp.notifications.models import Channel, Notice
@@ -16,12 +19,19 @@ class ChannelForm(SecretsForm):
     secret_fields = ("url", "secret")
 
     url = forms.CharField(
-        label="URL",
+        label=gettext_lazy("URL"),
         required=False,
         widget=secret_input(),
-        help_text="For Apprise: ntfys://HOST/TOPIC, or the address of a Slack or Teams webhook. It is not shown again.",
+        help_text=gettext_lazy(
+            "For Apprise: ntfys://HOST/TOPIC, or the address of a Slack or Teams webhook. It is not shown again."
+        ),
     )
-    secret = forms.CharField(required=False, widget=secret_input(), help_text=f"Only for a webhook: {SECRET_HELP}")
+    secret = forms.CharField(
+        label=gettext_lazy("Secret"),
+        required=False,
+        widget=secret_input(),
+        help_text=format_lazy(gettext_lazy("Only for a webhook: {secret_help}"), secret_help=SECRET_HELP),
+    )
 
 
 @admin.register(Channel)
@@ -47,11 +57,11 @@ class ChannelAdmin(admin.ModelAdmin[Channel]):
     def delete_model(self, request: Any, channel: Channel) -> None:
         actions.delete_channel(channel, request.user)
 
-    @admin.action(description="Send a test")
+    @admin.action(description=gettext_lazy("Send a test"))
     def send_test(self, request: Any, channels: QuerySet[Channel]) -> HttpResponse:
         for channel in channels:
             actions.test_channel(channel, request.user)
-        self.message_user(request, "The test is queued. Reload this page to see how it went.")
+        self.message_user(request, _("The test is queued. Reload this page to see how it went."))
         return redirect("admin:notifications_notice_changelist")
 
 
@@ -70,7 +80,7 @@ class NoticeAdmin(admin.ModelAdmin[Notice]):
         return Notice.objects.exclude(way=Notice.Way.BROWSER)  # Sayso never learns whether one was shown
 
     def receiver(self, notice: Notice) -> str:
-        return f"Email to {notice.user}" if notice.user else str(notice.channel or "Removed")
+        return _("Email to %(user)s") % {"user": notice.user} if notice.user else str(notice.channel or _("Removed"))
 
     def has_add_permission(self, request: Any) -> bool:
         return False
@@ -81,6 +91,6 @@ class NoticeAdmin(admin.ModelAdmin[Notice]):
     def has_delete_permission(self, request: Any, notice: Notice | None = None) -> bool:
         return False
 
-    @admin.action(description="Try again now")
+    @admin.action(description=gettext_lazy("Try again now"))
     def retry(self, request: Any, notices: QuerySet[Notice]) -> None:
-        self.message_user(request, f"Queued again: {actions.retry(notices, request.user)}.")
+        self.message_user(request, _("Queued again: %(actions)s.") % {"actions": actions.retry(notices, request.user)})

@@ -7,6 +7,7 @@ from django.contrib import admin, messages
 from django.contrib.auth import admin as auth
 from django.contrib.auth.models import Group
 from django.db.models import QuerySet
+from django.utils.translation import gettext, gettext_lazy
 
 from chatapp.accounts import actions, identities, two_factor
 from chatapp.accounts.models import User
@@ -22,24 +23,29 @@ admin.site.unregister([allauth_identities.SocialAccount, allauth_identities.Soci
 class UserAdmin(auth.UserAdmin[User]):
     fieldsets = [
         (None, {"fields": ["username", "password", "email"]}),
-        ("Rights", {"fields": ["is_active", "is_superuser", "private_addresses", "groups"]}),
+        (gettext_lazy("Rights"), {"fields": ["is_active", "is_superuser", "private_addresses", "groups"]}),
     ]
     list_display = ["username", "email", "is_active", "is_superuser", "has_second_factor", "uses_sso"]
     list_filter = ["groups"]
     actions = ["revoke_tokens", "reset_second_factor", "disconnect_sso"]
 
-    @admin.display(boolean=True, description="Two-factor")
+    @admin.display(boolean=True, description=gettext_lazy("Two-factor"))
     def has_second_factor(self, user: User) -> bool:
         return two_factor.is_on(user)
 
-    @admin.display(boolean=True, description="Single sign-on")
+    @admin.display(boolean=True, description=gettext_lazy("Single sign-on"))
     def uses_sso(self, user: User) -> bool:
         return identities.is_connected(user)
 
     def formfield_for_dbfield(self, db_field: Any, request: Any, **kwargs: Any) -> Any:
         words = {
-            "is_superuser": {"label": "Admin", "help_text": "Sets up Sayso. Being an admin makes nobody a reviewer."},
-            "groups": {"help_text": "Rules name groups as reviewers, and shared servers are offered to groups."},
+            "is_superuser": {
+                "label": gettext("Admin"),
+                "help_text": gettext("Sets up Sayso. Being an admin makes nobody a reviewer."),
+            },
+            "groups": {
+                "help_text": gettext("Rules name groups as reviewers, and shared servers are offered to groups.")
+            },
         }
         return super().formfield_for_dbfield(db_field, request, **kwargs, **words.get(db_field.name, {}))
 
@@ -53,7 +59,12 @@ class UserAdmin(auth.UserAdmin[User]):
     def get_deleted_objects(self, users: Any, request: Any) -> Any:
         # Django would name every row that goes with them, and the titles of their chats are private.
         _, counts, forbidden, protected = super().get_deleted_objects(users, request)
-        return [f"{user}, with their chats, servers and tokens" for user in users], counts, forbidden, protected
+        return (
+            [gettext("%(user)s, with their chats, servers and tokens") % {"user": user} for user in users],
+            counts,
+            forbidden,
+            protected,
+        )
 
     def save_model(self, request: Any, user: User, form: Any, change: bool) -> None:
         actions.save_user(user, form.cleaned_data.get("groups"), request.user)
@@ -66,25 +77,25 @@ class UserAdmin(auth.UserAdmin[User]):
     def delete_model(self, request: Any, user: User) -> None:
         actions.delete_user(user, request.user)
 
-    @admin.action(description="Revoke their API tokens")
+    @admin.action(description=gettext_lazy("Revoke their API tokens"))
     def revoke_tokens(self, request: Any, users: QuerySet[User]) -> None:
         for user in users:
             actions.revoke_tokens(user, request.user)
-        self.message_user(request, "Their API tokens no longer work.")
+        self.message_user(request, gettext("Their API tokens no longer work."))
 
-    @admin.action(description="Turn off their two-factor sign-in")
+    @admin.action(description=gettext_lazy("Turn off their two-factor sign-in"))
     def reset_second_factor(self, request: Any, users: QuerySet[User]) -> None:
         try:
             two_factor.reset(list(users), request.user)
-            self.message_user(request, "They sign in without a code, and can set up a new authenticator.")
+            self.message_user(request, gettext("They sign in without a code, and can set up a new authenticator."))
         except Refused as refusal:
             self.message_user(request, str(refusal), messages.ERROR)
 
-    @admin.action(description="Disconnect their single sign-on")
+    @admin.action(description=gettext_lazy("Disconnect their single sign-on"))
     def disconnect_sso(self, request: Any, users: QuerySet[User]) -> None:
         for user in users:
             identities.disconnect(user, request.user)
-        self.message_user(request, "They are disconnected. Set a password for those who should still sign in.")
+        self.message_user(request, gettext("They are disconnected. Set a password for those who should still sign in."))
 
 
 class GroupForm(forms.ModelForm[Group]):
@@ -92,7 +103,7 @@ class GroupForm(forms.ModelForm[Group]):
         # `sayso apply` finds a group in any case, so two spellings would make its reviewers ambiguous.
         name = " ".join(self.cleaned_data["name"].split())
         if Group.objects.filter(name__iexact=name).exclude(pk=self.instance.pk).exists():
-            raise forms.ValidationError("Another group has this name.")
+            raise forms.ValidationError(gettext("Another group has this name."))
         return name
 
 
@@ -107,8 +118,14 @@ class GroupAdmin(admin.ModelAdmin[Group]):
     def get_deleted_objects(self, groups: Any, request: Any) -> Any:
         deleted, counts, forbidden, protected = super().get_deleted_objects(groups, request)
         # A server or model that lost its only group would be offered to everyone.
-        offered = [f"Shared server: {server}" for group in groups for server in group.server_set.all()]
-        offered += [f"Model: {model}" for group in groups for model in group.chatmodel_set.all()]
+        offered = [
+            gettext("Shared server: %(server)s") % {"server": server}
+            for group in groups
+            for server in group.server_set.all()
+        ]
+        offered += [
+            gettext("Model: %(model)s") % {"model": model} for group in groups for model in group.chatmodel_set.all()
+        ]
         return deleted, counts, forbidden, [*protected, *offered]
 
     def delete_model(self, request: Any, group: Group) -> None:

@@ -9,6 +9,8 @@ from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils.html import format_html
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from chatapp.providers import actions, figures
 from chatapp.providers.kinds import ABILITIES, KINDS
@@ -23,18 +25,25 @@ class ProviderForm(SecretsForm):
     secret_fields = ("api_key",)
     address_field = "base_url"
 
-    api_key = forms.CharField(label="API key", required=False, widget=secret_input())
-    models = ModelNamesField(help_text="One on each line. After adding a provider you can also choose from its list.")
-    resume_hosting = forms.BooleanField(label="Give it hosted servers again", required=False)
+    api_key = forms.CharField(label=gettext_lazy("API key"), required=False, widget=secret_input())
+    models = ModelNamesField(
+        label=gettext_lazy("Models"),
+        help_text=gettext_lazy("One on each line. After adding a provider you can also choose from its list."),
+    )
+    resume_hosting = forms.BooleanField(label=gettext_lazy("Give it hosted servers again"), required=False)
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         if self.instance.pk:
             self.initial["models"] = "\n".join(model.name for model in self.instance.chat_models.all())
         for ability in ABILITIES:
-            usual = "Yes" if ability in self.instance.defaults.can else "No"
-            words = f"{usual}, as usual for its kind" if self.instance.pk else "As usual for its kind"
-            self.fields[ability].widget = forms.Select(choices=[("", words), (True, "Yes"), (False, "No")])
+            usual = _("Yes") if ability in self.instance.defaults.can else _("No")
+            words = (
+                _("%(usual)s, as usual for its kind") % {"usual": usual}
+                if self.instance.pk
+                else _("As usual for its kind")
+            )
+            self.fields[ability].widget = forms.Select(choices=[("", words), (True, _("Yes")), (False, _("No"))])
 
     def address(self, values: Mapping[str, Any]) -> str:
         given = {name: values.get(name) or "" for name in ("kind", "base_url", "region", "resource")}
@@ -51,23 +60,23 @@ class ProviderAdmin(admin.ModelAdmin[Provider]):
         main = ["name", "kind", "base_url", "api_key", "forget", "models", *(["connection"] if provider else [])]
         fieldsets: list[Any] = [
             (None, {"fields": main}),
-            ("For some kinds", {"fields": ["region", "project", "resource", "model_file"]}),
-            ("What it can do", {"fields": list(ABILITIES)}),
+            (_("For some kinds"), {"fields": ["region", "project", "resource", "model_file"]}),
+            (_("What it can do"), {"fields": list(ABILITIES)}),
         ]
         if provider and provider.ran_unasked_at:
-            words = (
-                f"Since {provider.ran_unasked_at:%Y-%m-%d at %H:%M} UTC its servers go direct, whatever is set below."
-            )
+            words = _("Since %(ran_unasked_at)s UTC its servers go direct, whatever is set below.") % {
+                "ran_unasked_at": f"{provider.ran_unasked_at:%Y-%m-%d at %H:%M}"
+            }
             fieldsets.insert(
-                0, ("It ran a tool without approval", {"fields": ["resume_hosting"], "description": words})
+                0, (_("It ran a tool without approval"), {"fields": ["resume_hosting"], "description": words})
             )
         return fieldsets
 
     @admin.display
     def hosted_servers(self, provider: Provider) -> str:
         if provider.ran_unasked_at:
-            return "Stopped: it ran a tool without approval"
-        return "Yes" if provider.may_host else "No"
+            return _("Stopped: it ran a tool without approval")
+        return _("Yes") if provider.may_host else _("No")
 
     @admin.display
     def connection(self, provider: Provider) -> str:
@@ -91,10 +100,12 @@ class ProviderAdmin(admin.ModelAdmin[Provider]):
 
 
 class ChatModelForm(forms.ModelForm[ChatModel]):
-    context_window = FigureField(figures.tokens, help_text="In tokens, such as 128k.")
-    input_price = FigureField(figures.price, label="Input")
-    cached_input_price = FigureField(figures.price, label="Cached input")
-    output_price = FigureField(figures.price, label="Output")
+    context_window = FigureField(
+        figures.tokens, label=gettext_lazy("Context window"), help_text=gettext_lazy("In tokens, such as 128k.")
+    )
+    input_price = FigureField(figures.price, label=gettext_lazy("Input"))
+    cached_input_price = FigureField(figures.price, label=gettext_lazy("Cached input"))
+    output_price = FigureField(figures.price, label=gettext_lazy("Output"))
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -106,7 +117,7 @@ class ChatModelForm(forms.ModelForm[ChatModel]):
         # Django skips the constraint when the provider is read-only.
         name: str = self.cleaned_data["name"]
         if self.instance.pk and self.instance.provider.chat_models.filter(name=name).exclude(pk=self.instance.pk):
-            raise forms.ValidationError("This provider has a model of that name already.")
+            raise forms.ValidationError(_("This provider has a model of that name already."))
         return name
 
 
@@ -115,7 +126,10 @@ class ChatModelAdmin(admin.ModelAdmin[ChatModel]):
     form = ChatModelForm
     fieldsets = [
         (None, {"fields": ["provider", "name", "is_default", "context_window", "groups"]}),
-        ("Prices", {"fields": _PRICES, "description": "For a million tokens, from the provider's price list."}),
+        (
+            gettext_lazy("Prices"),
+            {"fields": _PRICES, "description": gettext_lazy("For a million tokens, from the provider's price list.")},
+        ),
     ]
     filter_horizontal = ["groups"]
     list_display = ["name", "provider", "is_default", "offered_to", "context_window"]
@@ -125,7 +139,7 @@ class ChatModelAdmin(admin.ModelAdmin[ChatModel]):
 
     @admin.display
     def offered_to(self, model: ChatModel) -> str:
-        return ", ".join(map(str, model.groups.all())) or "Everyone"
+        return ", ".join(map(str, model.groups.all())) or _("Everyone")
 
     def get_readonly_fields(self, request: Any, model: ChatModel | None = None) -> list[str]:
         return ["provider"] if model else []  # its chats and approvals belong to that provider

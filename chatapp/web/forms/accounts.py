@@ -4,6 +4,9 @@ from typing import Any
 from django import forms
 from django.contrib.auth import forms as auth
 from django.contrib.auth.models import Group
+from django.utils.text import format_lazy
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from chatapp.accounts import limits
 from chatapp.accounts.models import Scope, User
@@ -16,13 +19,13 @@ def check_password(request: Request, password: str) -> None:
     """Before a change that would let someone at an unattended browser keep the account."""
     with limits.guess(*limits.passwords(request.user.username, address_of(request))):
         if not request.user.check_password(password):
-            raise Refused("The password is not right.")
+            raise Refused(_("The password is not right."))
 
 
 class SignInForm(auth.AuthenticationForm):
     error_messages = {
         **auth.AuthenticationForm.error_messages,
-        "invalid_login": "The user name or password is not right.",
+        "invalid_login": gettext_lazy("The user name or password is not right."),
     }
     refusal: limits.TooOften | None = None
 
@@ -59,25 +62,33 @@ class NewAccountForm(auth.UserCreationForm[User]):
 
 
 class ForgottenForm(forms.Form):
-    email = forms.EmailField(max_length=254, widget=forms.EmailInput({"autocomplete": "email", "autofocus": True}))
+    email = forms.EmailField(
+        label=gettext_lazy("Email"),
+        max_length=254,
+        widget=forms.EmailInput({"autocomplete": "email", "autofocus": True}),
+    )
 
 
 class CodeForm(forms.Form):
     code = forms.CharField(
+        label=gettext_lazy("Code"),
         max_length=40,
-        help_text="From your authenticator app, or one of your recovery codes.",
+        help_text=gettext_lazy("From your authenticator app, or one of your recovery codes."),
         widget=forms.TextInput({"autocomplete": "one-time-code", "autocapitalize": "none", "autofocus": True}),
     )
 
 
 class AuthenticatorForm(forms.Form):
     code = forms.CharField(
+        label=gettext_lazy("Code"),
         max_length=40,
-        help_text="The six digits that the app now shows.",
+        help_text=gettext_lazy("The six digits that the app now shows."),
         widget=forms.TextInput({"autocomplete": "one-time-code", "inputmode": "numeric"}),
     )
     password = forms.CharField(
-        label="Your password", strip=False, widget=forms.PasswordInput({"autocomplete": "current-password"})
+        label=gettext_lazy("Your password"),
+        strip=False,
+        widget=forms.PasswordInput({"autocomplete": "current-password"}),
     )
 
     def __init__(self, request: Request) -> None:
@@ -87,26 +98,43 @@ class AuthenticatorForm(forms.Form):
 
 
 class TokenForm(forms.Form):
-    name = forms.CharField(max_length=60, help_text="What will use it. The record of each decision shows this name.")
+    name = forms.CharField(
+        label=gettext_lazy("Name"),
+        max_length=60,
+        help_text=gettext_lazy("What will use it. The record of each decision shows this name."),
+    )
     scopes = forms.MultipleChoiceField(
-        label="It may",
-        choices=[(scope.value, f"{scope.label} ({scope.value})") for scope in Scope],
+        label=gettext_lazy("It may"),
+        choices=[(scope.value, format_lazy("{} ({})", scope.label, scope.value)) for scope in Scope],
         initial=[Scope.READ, Scope.CHAT],
         widget=forms.CheckboxSelectMultiple,
-        error_messages={"required": "Choose at least one."},
+        error_messages={"required": gettext_lazy("Choose at least one.")},
     )
     life = forms.TypedChoiceField(
-        label="Expires",
-        choices=[("30", "In 30 days"), ("90", "In 90 days"), ("365", "In a year"), ("0", "Never")],
+        label=gettext_lazy("Expires"),
+        choices=[
+            ("30", gettext_lazy("In 30 days")),
+            ("90", gettext_lazy("In 90 days")),
+            ("365", gettext_lazy("In a year")),
+            ("0", gettext_lazy("Never")),
+        ],
         initial="90",
         coerce=lambda days: timedelta(days=int(days)),
     )
 
 
 class InvitationForm(forms.Form):
-    email = forms.EmailField(required=False, max_length=254, help_text="Optional. Notices and password resets go here.")
+    email = forms.EmailField(
+        label=gettext_lazy("Email"),
+        required=False,
+        max_length=254,
+        help_text=gettext_lazy("Optional. Notices and password resets go here."),
+    )
     groups = forms.ModelMultipleChoiceField(
-        Group.objects.order_by("name"), required=False, widget=forms.CheckboxSelectMultiple
+        Group.objects.order_by("name"),
+        label=gettext_lazy("Groups"),
+        required=False,
+        widget=forms.CheckboxSelectMultiple,
     )
 
     def __init__(self, request: Request) -> None:

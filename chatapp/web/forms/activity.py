@@ -1,31 +1,46 @@
 from django import forms
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+from django_stubs_ext import StrOrPromise
 
 from chatapp.approvals.activity import Filters
 from chatapp.conversations.models import Call
 
-_WORDS = {"pending": "Waiting", "succeeded": "Ran", "unknown": "Outcome unknown", "cancelled": "Withdrawn"}
-_STATES = [("", "Any"), *((state, _WORDS.get(state, label)) for state, label in Call.State.choices)]
+_WORDS = {
+    "pending": gettext_lazy("Waiting"),
+    "succeeded": gettext_lazy("Ran"),
+    "unknown": gettext_lazy("Outcome unknown"),
+    "cancelled": gettext_lazy("Withdrawn"),
+    "approved": gettext_lazy("Approved"),
+    "running": gettext_lazy("Running"),
+    "failed": gettext_lazy("Failed"),
+    "denied": gettext_lazy("Denied"),
+    "blocked": gettext_lazy("Blocked"),
+    "expired": gettext_lazy("Expired"),
+    "needs_input": gettext_lazy("Needs input"),
+}
+_STATES = [("", gettext_lazy("Any")), *((state, _WORDS.get(state, label)) for state, label in Call.State.choices)]
 
 
-def _day(label: str) -> forms.DateField:
+def _day(label: StrOrPromise) -> forms.DateField:
     return forms.DateField(
         label=label,
         required=False,
         input_formats=["%Y-%m-%d"],  # 01/02/2026 is another day on each side of the Atlantic
         widget=forms.DateInput(attrs={"type": "date"}),
-        error_messages={"invalid": "Write the day as year-month-day, such as 2026-01-31."},
+        error_messages={"invalid": _("Write the day as year-month-day, such as 2026-01-31.")},
     )
 
 
 class FilterForm(forms.Form):
-    q = forms.CharField(label="Search", required=False, max_length=200)
-    state = forms.ChoiceField(required=False, choices=_STATES)
-    server = forms.CharField(required=False, max_length=200)
-    tool = forms.CharField(required=False, max_length=200)
-    requester = forms.CharField(label="Asked by", required=False, max_length=200)
-    decided_by = forms.CharField(required=False, max_length=200)
-    since = _day("From")
-    until = _day("To")
+    q = forms.CharField(label=gettext_lazy("Search"), required=False, max_length=200)
+    state = forms.ChoiceField(label=gettext_lazy("State"), required=False, choices=_STATES)
+    server = forms.CharField(label=gettext_lazy("Server"), required=False, max_length=200)
+    tool = forms.CharField(label=gettext_lazy("Tool"), required=False, max_length=200)
+    requester = forms.CharField(label=gettext_lazy("Asked by"), required=False, max_length=200)
+    decided_by = forms.CharField(label=gettext_lazy("Decided by"), required=False, max_length=200)
+    since = _day(gettext_lazy("From"))
+    until = _day(gettext_lazy("To"))
 
     def filters(self) -> Filters:
         return Filters(**self.cleaned_data)

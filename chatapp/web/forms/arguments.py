@@ -5,6 +5,8 @@ from typing import Any
 
 from django import forms
 from django.core.exceptions import ValidationError
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from chatapp.lib import schemas
 from chatapp.lib.errors import Refused
@@ -60,10 +62,10 @@ class SchemaForm(forms.Form):
             options = [
                 (_json(each), reveal(each if isinstance(each, str) else _json(each))) for each in self._choices(name)
             ]
-            widget = forms.Select(choices=list({text: text, "": "Not given", **dict(options)}.items()))
+            widget = forms.Select(choices=list({text: text, "": _("Not given"), **dict(options)}.items()))
         elif kind == "json" or "\n" in text or len(text) > 60:
             widget = forms.Textarea(attrs={"rows": 4, "class": "mono" if kind == "json" else ""})
-        hints = [clip(str(self._schemas[name].get("description") or ""), 300), "As JSON." * (kind == "json")]
+        hints = [clip(str(self._schemas[name].get("description") or ""), 300), _("As JSON.") * (kind == "json")]
         label = reveal(humanize(name)) + ("" if name in self._required else " (optional)")
         return forms.CharField(
             label=label,
@@ -94,20 +96,22 @@ class SchemaForm(forms.Form):
         if not text.strip():
             if name not in self._required:
                 return _ABSENT
-            raise ValidationError("The tool needs this.")
+            raise ValidationError(_("The tool needs this."))
         if kind == "string":
             return text if "\n" in text else text.strip()
         if kind not in ("number", "integer"):
             return arguments.parse_value(text)
         number = read_number(text)
         if kind == "integer" and number % 1:
-            raise ValidationError("Enter a whole number.")
+            raise ValidationError(_("Enter a whole number."))
         return number
 
 
 class ArgumentsForm(SchemaForm):
     revision = forms.IntegerField(widget=forms.HiddenInput)
-    reason = forms.CharField(label="Note", required=False, help_text="For the other reviewers and the record.")
+    reason = forms.CharField(
+        label=gettext_lazy("Note"), required=False, help_text=gettext_lazy("For the other reviewers and the record.")
+    )
 
 
 class RunForm(SchemaForm):
@@ -121,10 +125,10 @@ class RunForm(SchemaForm):
                 field.widget = forms.Textarea(attrs={"rows": 1, "dir": "auto"})  # it may well need several lines
         if _takes_more(schema):
             self.fields["more"] = forms.CharField(
-                label="Other arguments (optional)" if self._keys else "Arguments (optional)",
+                label=_("Other arguments (optional)") if self._keys else _("Arguments (optional)"),
                 required=False,
                 widget=forms.Textarea(attrs={"rows": 4, "class": "mono", "placeholder": '{"name": "value"}'}),
-                help_text="As one JSON object.",
+                help_text=_("As one JSON object."),
             )
 
     def clean_more(self) -> dict[str, Any]:
@@ -133,7 +137,7 @@ class RunForm(SchemaForm):
         except Refused as error:
             raise ValidationError(str(error)) from None
         if twice := [name for name in more if name in self._keys]:
-            raise ValidationError(f"“{twice[0]}” has a field of its own above.")
+            raise ValidationError(_("“%(twice)s” has a field of its own above.") % {"twice": twice[0]})
         return more
 
     def clean(self) -> dict[str, Any]:

@@ -5,6 +5,8 @@ from django import forms
 from django.contrib.auth.models import Group
 from django.forms.boundfield import BoundField
 from django.http import QueryDict
+from django.utils.text import format_lazy
+from django.utils.translation import gettext, gettext_lazy
 
 from chatapp.accounts.models import User
 from chatapp.conversations.assistants import actions
@@ -20,23 +22,38 @@ from chatapp.servers.models import Server
 from chatapp.web.forms.fields import NamesField
 from chatapp.web.forms.options import OptionsForm
 
-_USES = [("", "Not used"), ("all", "All its tools"), ("some", "Only some tools")]
+_USES = [
+    ("", gettext_lazy("Not used")),
+    ("all", gettext_lazy("All its tools")),
+    ("some", gettext_lazy("Only some tools")),
+]
 
 
 class AssistantForm(forms.Form):
-    name = forms.CharField(max_length=80, widget=forms.TextInput({"dir": "auto"}))
-    description = forms.CharField(max_length=300, required=False, widget=forms.TextInput({"dir": "auto"}))
+    name = forms.CharField(label=gettext_lazy("Name"), max_length=80, widget=forms.TextInput({"dir": "auto"}))
+    description = forms.CharField(
+        label=gettext_lazy("Description"), max_length=300, required=False, widget=forms.TextInput({"dir": "auto"})
+    )
     instructions = forms.CharField(
+        label=gettext_lazy("Instructions"),
         required=False,
         widget=forms.Textarea({"rows": 7, "dir": "auto", "placeholder": DEFAULT_INSTRUCTIONS}),
-        help_text="Leave them empty for the ones shown in grey. Whoever you share it with can read them.",
+        help_text=gettext_lazy("Leave them empty for the ones shown in grey. Whoever you share it with can read them."),
     )
-    model = forms.ModelChoiceField(ChatModel.objects.none(), required=False, empty_label="Each person's default")
+    model = forms.ModelChoiceField(
+        ChatModel.objects.none(),
+        label=gettext_lazy("Model"),
+        required=False,
+        empty_label=gettext_lazy("Each person's default"),
+    )
     starters = forms.CharField(
-        label="Starter prompts",
+        label=gettext_lazy("Starter prompts"),
         required=False,
         widget=forms.Textarea({"rows": 3, "dir": "auto"}),
-        help_text=f"One on each line, up to {actions.MOST_STARTERS}. A new chat offers them as buttons.",
+        help_text=format_lazy(
+            gettext_lazy("One on each line, up to {most_starters}. A new chat offers them as buttons."),
+            most_starters=actions.MOST_STARTERS,
+        ),
     )
 
     def __init__(self, assistant: Assistant, data: QueryDict | None) -> None:
@@ -78,9 +95,9 @@ class AssistantForm(forms.Form):
     def clean(self) -> None:
         for _, use, tools in self.server_rows:
             if use.data == "some" and not tools.data:
-                self.add_error(use.name, "Tick at least one tool, or choose another setting.")
+                self.add_error(use.name, gettext("Tick at least one tool, or choose another setting."))
         if not self.options_form.is_valid() or self.errors:
-            self.add_error(None, "This is not saved yet. See what is marked below.")
+            self.add_error(None, gettext("This is not saved yet. See what is marked below."))
 
     def save(self, actor: User) -> None:
         assistant, data = self.assistant, self.cleaned_data
@@ -102,9 +119,13 @@ def _examples(data: QueryDict) -> list[dict[str, str]]:
 
 
 class SharingForm(forms.Form):
-    people = NamesField(help_text="Their user names, with commas between them.")
-    groups = forms.ModelMultipleChoiceField(Group.objects.none(), required=False, widget=forms.CheckboxSelectMultiple)
-    for_everyone = forms.BooleanField(label="Share with everyone", required=False)
+    people = NamesField(
+        label=gettext_lazy("People"), help_text=gettext_lazy("Their user names, with commas between them.")
+    )
+    groups = forms.ModelMultipleChoiceField(
+        Group.objects.none(), label=gettext_lazy("Groups"), required=False, widget=forms.CheckboxSelectMultiple
+    )
+    for_everyone = forms.BooleanField(label=gettext_lazy("Share with everyone"), required=False)
 
     def __init__(self, assistant: Assistant, data: QueryDict | None) -> None:
         people = [person.username for person in assistant.people.all()]
@@ -141,7 +162,10 @@ class TemplateForm(forms.Form):
                 widget=forms.TextInput({"inputmode": "url", "autocapitalize": "off", "spellcheck": "false"}),
             )
             self.fields[f"{slot.label}-allow"] = forms.BooleanField(
-                label=f"Let the model {slot.reads_in_words} without asking", required=False, initial=True
+                label=gettext("Let the model %(reads_in_words)s without asking")
+                % {"reads_in_words": slot.reads_in_words},
+                required=False,
+                initial=True,
             )
 
     @property

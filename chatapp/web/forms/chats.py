@@ -1,5 +1,6 @@
 from django import forms
 from django.http import QueryDict
+from django.utils.translation import gettext_lazy
 
 from chatapp.accounts.models import User
 from chatapp.conversations.options import Options
@@ -8,7 +9,7 @@ from chatapp.servers.models import Server
 from chatapp.web.forms.options import OptionsForm
 from chatapp.web.forms.reading import cleaned
 
-_GONE = {"invalid_choice": "This is no longer available. Reload the page and choose again."}
+_GONE = {"invalid_choice": gettext_lazy("This is no longer available. Reload the page and choose again.")}
 
 
 def read_settings(user: User, data: QueryDict) -> tuple[ChatModel | None, list[Server], str, Options]:

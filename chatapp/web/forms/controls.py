@@ -1,4 +1,5 @@
 from django import forms
+from django.utils.translation import gettext_lazy
 
 from chatapp.servers.models import Controls
 from chatapp.web.forms.fields import NamesField
@@ -6,13 +7,18 @@ from chatapp.web.forms.fields import NamesField
 
 class ControlsForm(forms.ModelForm[Controls]):
     personal_hosts = NamesField(
-        label="Hosts that they may use",
-        help_text="Such as mcp.example.com or *.example.com. Empty allows any. Rules follow a server's host and path, "
-        "so another name for the same host would escape them.",
+        label=gettext_lazy("Hosts that they may use"),
+        help_text=gettext_lazy(
+            "Such as mcp.example.com or *.example.com. Empty allows any. Rules follow a server's host and "
+            "path, so another name for the same host would escape them."
+        ),
     )
     sensitive_fields = NamesField(
-        help_text="Arguments with these names are masked in notices and exports. * stands for any text. Reviewers "
-        "still see them on the card."
+        label=gettext_lazy("Sensitive fields"),
+        help_text=gettext_lazy(
+            "Arguments with these names are masked in notices and exports. * stands for any text. Reviewers "
+            "still see them on the card."
+        ),
     )
 
     class Meta:

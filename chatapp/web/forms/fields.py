@@ -4,6 +4,7 @@ from typing import Any
 
 from django import forms
 from django.core.exceptions import ValidationError
+from django.utils.translation import gettext as _
 
 from chatapp.lib import durations, numbers
 
@@ -21,7 +22,7 @@ class NamesField(forms.CharField):
         entries = (entry.strip(" \t\"'") for entry in re.split(r"[,;\r\n]", super().clean(value)))
         names = list(dict.fromkeys(filter(None, entries)))
         if len(names) > 100 or any(len(name) > 300 for name in names):
-            raise ValidationError("Give at most 100 entries, of at most 300 characters each.")
+            raise ValidationError(_("Give at most 100 entries, of at most 300 characters each."))
         return names
 
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from django import forms
 from django.forms.boundfield import BoundField
 from django.utils.crypto import salted_hmac
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from chatapp.accounts.models import User
 from chatapp.lib.text import reveal
@@ -18,7 +20,11 @@ from chatapp.web.forms.secrets import secret_input
 
 class DraftForm(forms.Form):
     include = forms.BooleanField(required=False)
-    label = forms.CharField(required=False, widget=forms.TextInput(attrs={"maxlength": 40, "spellcheck": "false"}))
+    label = forms.CharField(
+        label=gettext_lazy("Label"),
+        required=False,
+        widget=forms.TextInput(attrs={"maxlength": 40, "spellcheck": "false"}),
+    )
 
     def __init__(self, draft: Draft, posted: Mapping[str, str]) -> None:
         # What was typed for one address must not follow the text to another.
@@ -49,9 +55,12 @@ class Row:
         draft, facts = self.candidate.draft, []
         # Where only a secret was pasted, it stands in the place of a header's name, and the server is refused.
         if draft.headers and not self.candidate.refusal:
-            facts.append(f"Sends {reveal(', '.join(draft.headers))}")
+            facts.append(_("Sends %(headers)s") % {"headers": reveal(", ".join(draft.headers))})
         if draft.allowed_tools is not None:
-            facts.append(f"Tools switched on: {reveal(', '.join(draft.allowed_tools)) or 'none'}")
+            facts.append(
+                _("Tools switched on: %(allowed_tools)s")
+                % {"allowed_tools": reveal(", ".join(draft.allowed_tools)) or _("none")}
+            )
         return facts
 
     @property
@@ -73,7 +82,7 @@ class Row:
             self.form.add_error("label", self.candidate.label_refusal)
         for key, need in self.form.needs.items():
             if with_missing and need.name in self.candidate.missing:
-                self.form.add_error(key, "Fill this in to add the server.")
+                self.form.add_error(key, _("Fill this in to add the server."))
 
 
 def rows_for(drafts: list[Draft], posted: Mapping[str, str], user: User) -> list[Row]:
@@ -92,6 +101,6 @@ def _key(*parts: str) -> str:
 def _field(need: Need) -> forms.CharField:
     widget = secret_input() if need.is_secret else forms.TextInput(attrs={"autocomplete": "off"})
     if not need.is_required:
-        widget.attrs["placeholder"] = (not need.is_secret and need.default) or "Optional"
-    hint = need.description or ("Stored encrypted, and never shown again." if need.is_secret else "")
+        widget.attrs["placeholder"] = (not need.is_secret and need.default) or _("Optional")
+    hint = need.description or (_("Stored encrypted, and never shown again.") if need.is_secret else "")
     return forms.CharField(label=reveal(need.name), required=False, widget=widget, help_text=reveal(hint))

@@ -1,5 +1,6 @@
 from django import forms
 from django.http import QueryDict
+from django.utils.translation import gettext as _
 
 from chatapp.lib.text import humanize, reveal, tidy
 from chatapp.servers.offers import Offer
@@ -23,4 +24,4 @@ class OfferForm(forms.Form):
 def arguments_in(data: QueryDict) -> dict[str, str]:
     """One that was left empty is not sent, so that the server's default holds."""
     typed = {key.removeprefix(f"{PREFIX}-"): str(data[key]) for key in data if key.startswith(f"{PREFIX}-")}
-    return {key: text for key, value in typed.items() if (text := tidy(value, "An argument", LONGEST_ARGUMENT))}
+    return {key: text for key, value in typed.items() if (text := tidy(value, _("An argument"), LONGEST_ARGUMENT))}

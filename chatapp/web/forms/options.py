@@ -5,25 +5,35 @@ from typing import Any, get_args
 
 import pydantic
 from django import forms
+from django.utils.translation import gettext_lazy
+from django_stubs_ext import StrOrPromise
 
 from chatapp.conversations.options import ContextSize, Effort, Options, problems
 from chatapp.providers.kinds import HOSTED_TOOLS
 from chatapp.web.forms.fields import read_number
 
-_UNSET = ("", "Default")
-_WORDS = {"xhigh": "Extra high", "max": "Maximum"}
+_UNSET = ("", gettext_lazy("Default"))
+_WORDS = {
+    "none": gettext_lazy("None"),
+    "minimal": gettext_lazy("Minimal"),
+    "low": gettext_lazy("Low"),
+    "medium": gettext_lazy("Medium"),
+    "high": gettext_lazy("High"),
+    "xhigh": gettext_lazy("Extra high"),
+    "max": gettext_lazy("Maximum"),
+}
 
 
-def _text(label: str, placeholder: str, **attrs: str) -> dict[str, Any]:
+def _text(label: StrOrPromise, placeholder: StrOrPromise, **attrs: str) -> dict[str, Any]:
     return {"label": label, "required": False, "widget": forms.TextInput({"placeholder": placeholder, **attrs})}
 
 
-def _choice(label: str, values: Any, help_text: str) -> forms.TypedChoiceField:
+def _choice(label: StrOrPromise, values: Any, help_text: StrOrPromise) -> forms.TypedChoiceField:
     choices = [_UNSET, *((value, _WORDS.get(value, value.capitalize())) for value in get_args(values))]
     return forms.TypedChoiceField(label=label, required=False, choices=choices, empty_value=None, help_text=help_text)
 
 
-def _switch(label: str) -> forms.BooleanField:
+def _switch(label: StrOrPromise) -> forms.BooleanField:
     return forms.BooleanField(
         label=label, required=False, widget=forms.CheckboxInput({"role": "switch", "class": "end"})
     )
@@ -43,28 +53,34 @@ class _CountField(forms.Field):
 
 
 class OptionsForm(forms.Form):
-    web_search = _switch(HOSTED_TOOLS["web_search"])
-    code_interpreter = _switch(HOSTED_TOOLS["code_interpreter"])
-    image_generation = _switch(HOSTED_TOOLS["image_generation"])
+    web_search = _switch(gettext_lazy("Web search"))
+    code_interpreter = _switch(gettext_lazy("Code interpreter"))
+    image_generation = _switch(gettext_lazy("Image generation"))
 
-    temperature = _FractionField(**_text("Temperature", "Default", inputmode="decimal"), help_text="0 to 2")
-    top_p = _FractionField(**_text("Top P", "Default", inputmode="decimal"), help_text="0 to 1")
+    temperature = _FractionField(
+        **_text(gettext_lazy("Temperature"), gettext_lazy("Default"), inputmode="decimal"),
+        help_text=gettext_lazy("0 to 2"),
+    )
+    top_p = _FractionField(
+        **_text(gettext_lazy("Top P"), gettext_lazy("Default"), inputmode="decimal"), help_text=gettext_lazy("0 to 1")
+    )
     max_output_tokens = _CountField(
-        **_text("Max output tokens", "Default", inputmode="numeric"), help_text="16 or more"
+        **_text(gettext_lazy("Max output tokens"), gettext_lazy("Default"), inputmode="numeric"),
+        help_text=gettext_lazy("16 or more"),
     )
-    reasoning_effort = _choice("Reasoning effort", Effort, "Also shows its summaries")
+    reasoning_effort = _choice(gettext_lazy("Reasoning effort"), Effort, gettext_lazy("Also shows its summaries"))
     store = forms.NullBooleanField(
-        label="Store at the provider",
+        label=gettext_lazy("Store at the provider"),
         required=False,
-        widget=forms.Select(choices=[_UNSET, (True, "Yes"), (False, "No")]),
-        help_text="If the admin allows it",
+        widget=forms.Select(choices=[_UNSET, (True, gettext_lazy("Yes")), (False, gettext_lazy("No"))]),
+        help_text=gettext_lazy("If the admin allows it"),
     )
 
-    search_context_size = _choice("Search context", ContextSize, "")
-    search_country = forms.CharField(**_text("Country", "e.g. GB"))
-    search_region = forms.CharField(**_text("Region", "e.g. England"))
-    search_city = forms.CharField(**_text("City", "e.g. London"))
-    search_timezone = forms.CharField(**_text("Time zone", "e.g. Europe/London"))
+    search_context_size = _choice(gettext_lazy("Search context"), ContextSize, "")
+    search_country = forms.CharField(**_text(gettext_lazy("Country"), "e.g. GB"))
+    search_region = forms.CharField(**_text(gettext_lazy("Region"), "e.g. England"))
+    search_city = forms.CharField(**_text(gettext_lazy("City"), "e.g. London"))
+    search_timezone = forms.CharField(**_text(gettext_lazy("Time zone"), "e.g. Europe/London"))
 
     def __init__(self, data: Any = None, *, options: Options | None = None, **kwargs: Any) -> None:
         self.options = options or Options()

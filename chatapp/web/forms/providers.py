@@ -5,6 +5,8 @@ from typing import Any, cast
 
 from django import forms
 from django.core.exceptions import ValidationError
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy, ngettext
 
 from chatapp.providers import discovery
 from chatapp.providers.discovery import LONGEST_NAME
@@ -23,7 +25,14 @@ class ModelNamesField(forms.CharField):
     def clean(self, value: Any) -> list[str]:
         names = list(dict.fromkeys(re.findall(r"""[^\s,;"'`]+""", super().clean(value))))
         if len(names) > MOST_TYPED or any(len(name) > LONGEST_NAME for name in names):
-            raise ValidationError(f"Give at most {MOST_TYPED:,} names, of at most {LONGEST_NAME} characters each.")
+            raise ValidationError(
+                ngettext(
+                    "Give at most %(most_typed)s names, of at most %(longest_name)s character each.",
+                    "Give at most %(most_typed)s names, of at most %(longest_name)s characters each.",
+                    LONGEST_NAME,
+                )
+                % {"most_typed": f"{MOST_TYPED:,}", "longest_name": LONGEST_NAME}
+            )
         return names
 
 
@@ -47,8 +56,10 @@ class _Ticks(forms.MultipleChoiceField):
 class _ModelsForm(forms.Form):
     """Validating one asks the provider, so no transaction may be open."""
 
-    ticked = _Ticks(label="Models to offer", required=False, widget=forms.CheckboxSelectMultiple)
-    typed = ModelNamesField(label="Models by name", help_text="One on each line, as the provider spells them.")
+    ticked = _Ticks(label=gettext_lazy("Models to offer"), required=False, widget=forms.CheckboxSelectMultiple)
+    typed = ModelNamesField(
+        label=gettext_lazy("Models by name"), help_text=gettext_lazy("One on each line, as the provider spells them.")
+    )
 
     provider: Provider
     models: list[str]
@@ -79,16 +90,29 @@ class ConnectForm(_ModelsForm):
     """Sent once to test the connection and see the models, and again with a choice. Only then is anything saved."""
 
     kind = forms.ChoiceField(
-        label="Provider", choices=[(key, kind.title) for key, kind in KINDS.items()], widget=_KindSelect
+        label=gettext_lazy("Provider"), choices=[(key, kind.title) for key, kind in KINDS.items()], widget=_KindSelect
     )
-    region = forms.CharField(required=False, help_text="Such as us-chicago-1.")
+    region = forms.CharField(
+        label=gettext_lazy("Region"), required=False, help_text=gettext_lazy("Such as us-chicago-1.")
+    )
     project = forms.CharField(
-        label="Project OCID", required=False, help_text="It starts with ocid1.generativeaiproject."
+        label=gettext_lazy("Project OCID"),
+        required=False,
+        help_text=gettext_lazy("It starts with ocid1.generativeaiproject."),
     )
-    resource = forms.CharField(label="Resource name", required=False, help_text="Or paste the resource's endpoint.")
-    api_key = forms.CharField(label="API key", required=False, widget=secret_input(), help_text="Stored encrypted.")
+    resource = forms.CharField(
+        label=gettext_lazy("Resource name"), required=False, help_text=gettext_lazy("Or paste the resource's endpoint.")
+    )
+    api_key = forms.CharField(
+        label=gettext_lazy("API key"),
+        required=False,
+        widget=secret_input(),
+        help_text=gettext_lazy("Stored encrypted."),
+    )
     base_url = forms.CharField(
-        label="Base URL", required=False, help_text="Leave it empty if the provider has a usual address."
+        label=gettext_lazy("Base URL"),
+        required=False,
+        help_text=gettext_lazy("Leave it empty if the provider has a usual address."),
     )
     saw_models = forms.BooleanField(required=False, widget=forms.HiddenInput)
 
@@ -127,11 +151,11 @@ class ConnectForm(_ModelsForm):
             self.try_models(ticked, data["typed"])
             self.is_complete = True
         elif not self.provider.defaults.lists_models:
-            raise ValidationError({"typed": "Name at least one model."})
+            raise ValidationError({"typed": _("Name at least one model.")})
         elif not self.listed:
-            raise ValidationError("The provider answered, but lists no models. Install one there, or type its name.")
+            raise ValidationError(_("The provider answered, but lists no models. Install one there, or type its name."))
         elif data["saw_models"]:
-            raise ValidationError({"ticked": "Choose at least one model."})
+            raise ValidationError({"ticked": _("Choose at least one model.")})
         else:
             self._suggest()
         return data
@@ -177,6 +201,6 @@ class ChooseModelsForm(_ModelsForm):
         if not self.errors:
             self.models = list(dict.fromkeys([*data["ticked"], *data["typed"]]))
             if not self.models:
-                raise ValidationError("Choose at least one model. To offer none, delete the provider in the admin.")
+                raise ValidationError(_("Choose at least one model. To offer none, delete the provider in the admin."))
             self.try_models(*([name for name in data[key] if name not in self._offered] for key in ("ticked", "typed")))
         return data

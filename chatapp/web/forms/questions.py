@@ -4,6 +4,7 @@ from typing import Any
 
 from django import forms
 from django.http import QueryDict
+from django.utils.translation import gettext
 
 from chatapp.conversations.models import Question
 from chatapp.lib import schemas
@@ -69,7 +70,9 @@ def _field(entry: Schema) -> forms.Field:
             return forms.TypedMultipleChoiceField(
                 choices=choices, initial=chosen, widget=forms.CheckboxSelectMultiple, **shared
             )
-        return _Choice(choices=[("", "Choose"), *choices], initial=next(iter(chosen), ""), empty_value=None, **shared)
+        return _Choice(
+            choices=[("", gettext("Choose")), *choices], initial=next(iter(chosen), ""), empty_value=None, **shared
+        )
     if kind in ("number", "integer"):
         return _Number(initial=default, widget=forms.TextInput({"inputmode": "decimal", "autocomplete": "off"}))
     input_type = _INPUT_TYPES.get(str(entry.get("format")), "text")
@@ -79,7 +82,7 @@ def _field(entry: Schema) -> forms.Field:
 def _options(entry: Schema) -> list[tuple[Any, Any]]:
     """Each value that can be chosen, with its title."""
     if schemas.kind(entry) == "boolean":
-        return [(True, "Yes"), (False, "No")]
+        return [(True, gettext("Yes")), (False, gettext("No"))]
     values, titles = entry.get("enum"), entry.get("enumNames")
     if isinstance(values, list):
         is_titled = isinstance(titles, list) and len(titles) == len(values)

@@ -3,6 +3,8 @@ from typing import Any, cast
 from django import forms
 from django.contrib.auth.models import Group
 from django.core.exceptions import ValidationError
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from chatapp.accounts.models import User
 from chatapp.lib import numbers, schemas
@@ -13,19 +15,32 @@ from chatapp.policy.verdicts import covers_tool
 from chatapp.servers.models import Server
 from chatapp.web.forms.fields import DurationField, read_number
 
-_APPLIES = [("", "To every call"), ("comparison", "When an argument…"), ("cel", "When a CEL condition holds")]
+_APPLIES = [
+    ("", gettext_lazy("To every call")),
+    ("comparison", gettext_lazy("When an argument…")),
+    ("cel", gettext_lazy("When a CEL condition holds")),
+]
 _TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
-_KIND_WORDS = {"string": "text", "number": "a number", "integer": "a number", "boolean": "true or false"}
+_KIND_WORDS = {
+    "string": "text",
+    "number": gettext_lazy("a number"),
+    "integer": gettext_lazy("a number"),
+    "boolean": gettext_lazy("true or false"),
+}
 
 
 class RuleForm(forms.ModelForm[Rule]):
     version_seen = forms.IntegerField(required=False, widget=forms.HiddenInput)
-    applies = forms.ChoiceField(required=False, choices=_APPLIES)
-    argument = forms.CharField(required=False, widget=forms.Select)
-    test = forms.ChoiceField(label="Comparison", required=False, choices=list(TESTS.items()))
-    value = forms.CharField(required=False, max_length=500)
-    summed = forms.BooleanField(label="Add it up over the requester's calls of the last 24 hours", required=False)
-    expires = DurationField(label="Expires after", help_text="How long a call may wait, such as 30 min or 24 h.")
+    applies = forms.ChoiceField(label=gettext_lazy("Applies"), required=False, choices=_APPLIES)
+    argument = forms.CharField(label=gettext_lazy("Argument"), required=False, widget=forms.Select)
+    test = forms.ChoiceField(label=gettext_lazy("Comparison"), required=False, choices=list(TESTS.items()))
+    value = forms.CharField(label=gettext_lazy("Value"), required=False, max_length=500)
+    summed = forms.BooleanField(
+        label=gettext_lazy("Add it up over the requester's calls of the last 24 hours"), required=False
+    )
+    expires = DurationField(
+        label=gettext_lazy("Expires after"), help_text=gettext_lazy("How long a call may wait, such as 30 min or 24 h.")
+    )
 
     field_order = ["name", "server", "tool", "applies", "argument", "test", "value", "summed", "when"]
 
@@ -36,14 +51,24 @@ class RuleForm(forms.ModelForm[Rule]):
             *("reviewers", "approvals", "self_approval", "require_note", "expires"),
         ]
         labels = {
-            "approvals": "Approvals needed",
-            "self_approval": "A reviewer may approve their own call",
-            "require_note": "Each approval needs a note",
+            "name": gettext_lazy("Name"),
+            "server": gettext_lazy("Server"),
+            "tool": gettext_lazy("Tool"),
+            "when": gettext_lazy("Condition"),
+            "effect": gettext_lazy("Effect"),
+            "reviewers": gettext_lazy("Reviewers"),
+            "approvals": gettext_lazy("Approvals needed"),
+            "self_approval": gettext_lazy("A reviewer may approve their own call"),
+            "require_note": gettext_lazy("Each approval needs a note"),
         }
         help_texts = {
-            "tool": "A tool's name. * stands for any text, so get_* covers every tool that starts with get_.",
-            "when": "It can use args, tool, server, requester.name, requester.groups, chat.servers, chat.tools, and "
-            "for the last 24 hours total, count and recent.",
+            "tool": gettext_lazy(
+                "A tool's name. * stands for any text, so get_* covers every tool that starts with get_."
+            ),
+            "when": gettext_lazy(
+                "It can use args, tool, server, requester.name, requester.groups, chat.servers, chat.tools, and "
+                "for the last 24 hours total, count and recent."
+            ),
         }
         widgets = {
             "tool": forms.TextInput(attrs={"list": "tool-names"}),
@@ -54,7 +79,7 @@ class RuleForm(forms.ModelForm[Rule]):
         super().__init__(*args, **kwargs)
         server, reviewers = (cast("forms.ModelChoiceField[Any]", self.fields[name]) for name in ("server", "reviewers"))
         server.queryset, server.required = Server.objects.managed_by(user), not user.is_admin
-        server.empty_label, reviewers.empty_label = "Any server" if user.is_admin else None, "The requester"
+        server.empty_label, reviewers.empty_label = _("Any server") if user.is_admin else None, _("The requester")
         if not user.is_admin:
             reviewers.queryset, reviewers.widget = Group.objects.none(), forms.HiddenInput()
             applies = cast(forms.ChoiceField, self.fields["applies"])
@@ -85,7 +110,7 @@ class RuleForm(forms.ModelForm[Rule]):
             self.initial["applies"] = "cel"
         names = [name for name, kind in self.kinds.items() if kind not in ("array", "object")]
         names = list(dict.fromkeys(filter(None, [*names, self["argument"].value()])))
-        self.fields["argument"].widget.choices = [("", "Choose…"), *((name, name) for name in names)]
+        self.fields["argument"].widget.choices = [("", _("Choose…")), *((name, name) for name in names)]
 
     def _reads_back(self, simple: Comparison) -> bool:
         try:
@@ -98,30 +123,35 @@ class RuleForm(forms.ModelForm[Rule]):
         kind = self.kinds.get(name) or ("number" if test in NUMBER_TESTS else "string")
         is_number = kind in ("number", "integer")
         if (test in NUMBER_TESTS and not is_number) or (test in TEXT_TESTS and kind != "string"):
-            raise ValidationError(f"“{TESTS[test]}” does not work on {name}, which is {_KIND_WORDS.get(kind, kind)}.")
+            raise ValidationError(
+                _("“%(tests)s” does not work on %(name)s, which is %(kind_words)s.")
+                % {"tests": TESTS[test], "name": name, "kind_words": _KIND_WORDS.get(kind, kind)}
+            )
         if kind == "boolean" and text.lower() not in _TRUTHS:
-            raise ValidationError("Enter true or false.")
+            raise ValidationError(_("Enter true or false."))
         if not text:
-            raise ValidationError("Enter a value.")
+            raise ValidationError(_("Enter a value."))
         return read_number(text) if is_number else _TRUTHS[text.lower()] if kind == "boolean" else text
 
     def clean(self) -> dict[str, Any]:
         data = super().clean() or {}
         if data.get("version_seen") not in (None, self.instance.version):
             self.data = {**{name: self.data[name] for name in self.data}, "version_seen": self.instance.version}
-            self.add_error(None, "Someone changed this rule while you were editing it. Save again to replace theirs.")
+            self.add_error(
+                None, _("Someone changed this rule while you were editing it. Save again to replace theirs.")
+            )
         if data.get("applies") == "comparison":
             data["when"] = self._comparison(data)
         elif self.data.get("applies") == "":
             data["when"] = ""
         elif data.get("applies") and not data.get("when"):
-            self.add_error("when", "Enter a condition, or apply the rule to every call.")
+            self.add_error("when", _("Enter a condition, or apply the rule to every call."))
         return data
 
     def _comparison(self, data: dict[str, Any]) -> str:
         name, test = data.get("argument"), data.get("test")
         if not name or not test:
-            self.add_error("test" if name else "argument", "Choose one.")
+            self.add_error("test" if name else "argument", _("Choose one."))
             return ""
         try:
             value = self._read_value(name, test, data.get("value", ""))
@@ -129,7 +159,7 @@ class RuleForm(forms.ModelForm[Rule]):
             self.add_error("value", error)
             return ""
         if data.get("summed") and isinstance(value, str | bool):
-            self.add_error("summed", "Only a number can be added up.")
+            self.add_error("summed", _("Only a number can be added up."))
         return Comparison(name, test, value, data.get("summed", False)).source
 
 

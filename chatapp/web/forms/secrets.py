@@ -2,6 +2,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from django import forms
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 
 class SecretsForm(forms.ModelForm[Any]):
@@ -9,7 +11,7 @@ class SecretsForm(forms.ModelForm[Any]):
 
     secret_fields: tuple[str, ...] = ()
     address_field = ""
-    forget = forms.BooleanField(label="Remove the saved credentials", required=False)
+    forget = forms.BooleanField(label=gettext_lazy("Remove the saved credentials"), required=False)
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -17,7 +19,7 @@ class SecretsForm(forms.ModelForm[Any]):
         for name, secret in self._stored.items():
             self.initial[name] = ""
             if secret:
-                self.fields[name].widget.attrs["placeholder"] = "Saved. Leave empty to keep it."
+                self.fields[name].widget.attrs["placeholder"] = _("Saved. Leave empty to keep it.")
         if not any(self._stored.values()):
             self.fields["forget"].widget = forms.HiddenInput()
 
@@ -31,7 +33,7 @@ class SecretsForm(forms.ModelForm[Any]):
             setattr(self.instance, name, data[name])  # Django leaves a field alone that the request omits
             if data[name] and moved and self.address_field in data:
                 # Otherwise anyone who can edit the address could have the secret sent to a host of their own.
-                self.add_error(name, "The host has changed. Enter this again, or remove the saved credentials.")
+                self.add_error(name, _("The host has changed. Enter this again, or remove the saved credentials."))
         return data
 
     def address(self, values: Mapping[str, Any]) -> str:

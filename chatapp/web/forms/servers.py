@@ -6,6 +6,7 @@ from typing import Any, cast
 from django import forms
 from django.conf import settings
 from django.core.exceptions import ValidationError
+from django.utils.translation import gettext, gettext_lazy
 
 from chatapp.lib import durations
 from chatapp.lib.addresses import looks_private, validate_url
@@ -27,28 +28,40 @@ class ServerForm(SecretsForm):
     rarely_needed = ("oauth_client_id", "oauth_client_secret", "oauth_scopes", "timeout", "masked_fields")
 
     token = forms.CharField(
-        required=False, widget=secret_input(), help_text="Leave it empty if the server has a sign-in page, or is open."
+        label=gettext_lazy("Token"),
+        required=False,
+        widget=secret_input(),
+        help_text=gettext_lazy("Leave it empty if the server has a sign-in page, or is open."),
     )
-    oauth_client_secret = forms.CharField(label="OAuth client secret", required=False, widget=secret_input())
+    oauth_client_secret = forms.CharField(
+        label=gettext_lazy("OAuth client secret"), required=False, widget=secret_input()
+    )
     timeout = DurationField(
-        required=False, help_text="How long Sayso waits for one call, such as 30 s or 10 min. At most an hour."
+        label=gettext_lazy("Timeout"),
+        required=False,
+        help_text=gettext_lazy("How long Sayso waits for one call, such as 30 s or 10 min. At most an hour."),
     )
     headers = forms.CharField(
+        label=gettext_lazy("Headers"),
         required=False,
         widget=_WriteOnlyTextarea(attrs={"rows": 2, "spellcheck": "false"}),
-        help_text="One on each line, as Name: value. Stored encrypted, like the token.",
+        help_text=gettext_lazy("One on each line, as Name: value. Stored encrypted, like the token."),
     )
     masked_fields = NamesField(
-        label="Result fields to mask",
-        help_text="Optional. Their values are replaced before the model or anyone else sees a result, so Sayso itself "
-        "must connect to the server.",
+        label=gettext_lazy("Result fields to mask"),
+        help_text=gettext_lazy(
+            "Optional. Their values are replaced before the model or anyone else sees a result, so Sayso "
+            "itself must connect to the server."
+        ),
     )
     repeatable_tools = forms.MultipleChoiceField(
-        label="Tools that are safe to repeat",
+        label=gettext_lazy("Tools that are safe to repeat"),
         required=False,
         widget=forms.CheckboxSelectMultiple,
-        help_text="If no answer comes, Sayso sends the call up to three more times. Choose only tools for which "
-        "running twice is the same as running once. Hosted calls are never repeated.",
+        help_text=gettext_lazy(
+            "If no answer comes, Sayso sends the call up to three more times. Choose only tools for which "
+            "running twice is the same as running once. Hosted calls are never repeated."
+        ),
     )
 
     class Meta:
@@ -69,14 +82,24 @@ class ServerForm(SecretsForm):
             "repeatable_tools",
         ]
         widgets = {"url": forms.TextInput(attrs={"placeholder": "https://example.com/mcp", "inputmode": "url"})}
+        labels = {
+            "label": gettext_lazy("Label"),
+            "url": gettext_lazy("URL"),
+            "description": gettext_lazy("Description"),
+            "mode": gettext_lazy("Mode"),
+            "oauth_client_id": gettext_lazy("OAuth client ID"),
+            "oauth_scopes": gettext_lazy("OAuth scopes"),
+        }
         help_texts = {
-            "label": "A short name, such as docs. Cards and rules show it.",
-            "description": "Optional. A provider that hosts the server passes this to the model.",
-            "per_user": "Each person then uses OAuth or a token of their own, and the server has none.",
-            "oauth_client_id": "Only if the server's sign-in service does not let Sayso register itself.",
-            "oauth_scopes": "Leave them empty for those that the server asks for.",
-            "mode": "Automatic lets the provider connect if it honours approvals and the address is public HTTPS. "
-            "The provider then receives the token and headers.",
+            "label": gettext_lazy("A short name, such as docs. Cards and rules show it."),
+            "description": gettext_lazy("Optional. A provider that hosts the server passes this to the model."),
+            "per_user": gettext_lazy("Each person then uses OAuth or a token of their own, and the server has none."),
+            "oauth_client_id": gettext_lazy("Only if the server's sign-in service does not let Sayso register itself."),
+            "oauth_scopes": gettext_lazy("Leave them empty for those that the server asks for."),
+            "mode": gettext_lazy(
+                "Automatic lets the provider connect if it honours approvals and the address is public HTTPS. "
+                "The provider then receives the token and headers."
+            ),
         }
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -112,12 +135,16 @@ class ServerForm(SecretsForm):
         text = self.cleaned_data["headers"]
         pairs = _json_pairs(text) if text.startswith("{") else _line_pairs(text)
         if len({name.lower() for name, _ in pairs}) < len(pairs):
-            raise ValidationError("A header is given twice.")
+            raise ValidationError(gettext("A header is given twice."))
         return dict(pairs)
 
 
 class TokenForm(forms.Form):
-    token = forms.CharField(widget=secret_input(), help_text="Stored encrypted, and never shown again.")
+    token = forms.CharField(
+        label=gettext_lazy("Token"),
+        widget=secret_input(),
+        help_text=gettext_lazy("Stored encrypted, and never shown again."),
+    )
 
 
 class AcceptanceForm(forms.Form):
@@ -129,9 +156,11 @@ def _json_pairs(text: str) -> list[tuple[str, str]]:
     try:
         pairs = json.loads(text, object_pairs_hook=list)
     except (ValueError, RecursionError):
-        raise ValidationError("This is not valid JSON. Write one header on each line, as Name: value.") from None
+        raise ValidationError(
+            gettext("This is not valid JSON. Write one header on each line, as Name: value.")
+        ) from None
     if not all(isinstance(value, str) for _, value in pairs):
-        raise ValidationError("Each header's value must be text in quotes.")
+        raise ValidationError(gettext("Each header's value must be text in quotes."))
     return [(name.strip(), value.strip()) for name, value in pairs]
 
 
@@ -142,5 +171,5 @@ def _line_pairs(text: str) -> list[tuple[str, str]]:
         if len(parts) == 2:
             pairs.append((parts[0], parts[1]))
         elif parts[0]:
-            raise ValidationError(f"Line {number} is not of the form Name: value.")
+            raise ValidationError(gettext("Line %(number)s is not of the form Name: value.") % {"number": number})
     return pairs

@@ -2,6 +2,7 @@ from typing import Any
 
 from django import template
 from django.conf import settings
+from django.utils.translation import gettext as _
 
 from chatapp.accounts.models import User
 from chatapp.conversations.models import Conversation
@@ -22,4 +23,4 @@ def is_first_run(user: User) -> bool:
 
 @register.inclusion_tag("providers/steps.html")
 def set_up_steps(current: int) -> dict[str, Any]:
-    return {"steps": ["Admin", "Model", "First answer"], "current": current}
+    return {"steps": [_("Admin"), _("Model"), _("First answer")], "current": current}

@@ -2,6 +2,7 @@ from datetime import timedelta
 from typing import Any
 
 from django import template
+from django.utils.translation import gettext as _
 
 from chatapp.accounts.models import User
 from chatapp.conversations.models import Conversation
@@ -24,11 +25,15 @@ def took(length: timedelta | None) -> str:
     if length is None:
         return "–"
     if (milliseconds := round(length.total_seconds() * 1000)) < 1000:
-        return f"{milliseconds} ms"
+        return _("%(milliseconds)s ms") % {"milliseconds": milliseconds}
     if milliseconds < 59_950:
         return f"{milliseconds / 1000:.1f} s"
     minutes, seconds = divmod(round(milliseconds / 1000), 60)
-    return f"{minutes} min {seconds} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
+    return (
+        _("%(minutes)s min %(seconds)s s") % {"minutes": minutes, "seconds": seconds}
+        if minutes < 60
+        else _("%(minutes)s h %(other_minutes)s min") % {"minutes": minutes // 60, "other_minutes": minutes % 60}
+    )
 
 
 @register.simple_tag

@@ -4,6 +4,7 @@ from django.conf import settings
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 
 from chatapp.accounts import actions, identities, two_factor
@@ -41,5 +42,5 @@ def new_token(request: Request) -> HttpResponse:
 def revoke_token(request: Request, pk: int) -> HttpResponse:
     token = get_object_or_404(request.user.tokens, pk=pk)
     actions.revoke_token(token, request.user)
-    messages.success(request, f"“{token.name}” no longer works.")
+    messages.success(request, _("“%(name)s” no longer works.") % {"name": token.name})
     return redirect("account")

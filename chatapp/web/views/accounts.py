@@ -6,6 +6,7 @@ from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.utils.translation import gettext as _
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST
 
@@ -52,7 +53,7 @@ def change_password(request: Request) -> HttpResponse:
         form.save(commit=False)
         actions.save_user(request.user, None, request.user)
         update_session_auth_hash(request, request.user)
-        messages.success(request, "Your password is changed.")
+        messages.success(request, _("Your password is changed."))
         return redirect("new_chat")
     return render(request, "accounts/password.html", {"form": form})
 

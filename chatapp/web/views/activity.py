@@ -5,6 +5,7 @@ from uuid import UUID
 from django.core.paginator import Paginator
 from django.http import HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, render
+from django.utils.translation import gettext as _
 from django.views.decorators.http import require_safe
 
 from chatapp.approvals import activity, integrity, receipts
@@ -47,7 +48,7 @@ def export(request: Request) -> StreamingHttpResponse:
 
 def _format(request: Request) -> str:
     if (kind := request.GET.get("format", "csv")) not in exports.TYPES:
-        raise Refused(f"The format must be {' or '.join(exports.TYPES)}.")
+        raise Refused(_("The format must be %(formats)s.") % {"formats": _(" or ").join(exports.TYPES)})
     return kind
 
 

@@ -2,6 +2,7 @@ from asgiref.sync import async_to_sync
 from django.contrib import messages
 from django.http import Http404, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 
 from chatapp.conversations.assistants import actions, adopting, starting
@@ -89,5 +90,5 @@ def copy(request: Request, pk: int) -> HttpResponse:
 @require_POST
 def delete(request: Request, pk: int) -> HttpResponse:
     actions.delete_assistant(_visible(request, pk), request.user)
-    messages.success(request, "The assistant is deleted.")
+    messages.success(request, _("The assistant is deleted."))
     return redirect("assistants")

@@ -2,6 +2,7 @@ from uuid import UUID
 
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
+from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from chatapp.approvals import actions
@@ -31,7 +32,7 @@ def edit(request: Request, pk: UUID) -> HttpResponse:
     """A dialog. It comes back with what was typed into it, if the edit is refused."""
     call = _visible(request, pk)
     if not actions.may_vote(call, request.user):
-        raise Forbidden("This call is not yours to decide.")
+        raise Forbidden(_("This call is not yours to decide."))
     if call.hosted:
         return render(request, "calls/edit.html", {"call": call})
     tool = Tool.objects.filter(server=call.server_id or 0, name=call.tool).first()

@@ -1,6 +1,7 @@
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from chatapp.servers import controls
@@ -15,7 +16,7 @@ def show(request: Request) -> HttpResponse:
     current = Controls.current()
     form = ControlsForm(request.POST if request.method == "POST" else None, instance=current)
     if saved(form, lambda: controls.save_controls(current, request.user)):
-        messages.success(request, "Saved. It also applies to calls that are waiting.")
+        messages.success(request, _("Saved. It also applies to calls that are waiting."))
         return redirect("controls")
     return render(
         request, "rules/controls.html", {"form": form, "controls": current, "servers": Server.objects.shared()}

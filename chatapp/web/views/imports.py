@@ -1,5 +1,6 @@
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
+from django.utils.translation import gettext as _
 
 from chatapp.lib.errors import Refused
 from chatapp.servers import importing, pasted
@@ -29,7 +30,7 @@ def paste(request: Request) -> HttpResponse:
     for row in chosen:
         if row.form.was_shown:
             row.show_problems(with_missing=wants_adding)
-    problem = "Tick at least one server to add." if wants_adding and rows and not chosen else ""
+    problem = _("Tick at least one server to add.") if wants_adding and rows and not chosen else ""
     return render(request, PAGE, {"rows": rows, "skipped": reading.skipped, "problem": problem})
 
 

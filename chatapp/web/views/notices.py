@@ -1,6 +1,7 @@
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
+from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 
 from chatapp.lib.errors import Refused
@@ -26,7 +27,7 @@ def choose(request: Request) -> HttpResponse:
 def test_email(request: Request) -> HttpResponse:
     try:
         actions.test_email(request.user)
-        messages.success(request, f"A test is on its way to {request.user.email}.")
+        messages.success(request, _("A test is on its way to %(email)s.") % {"email": request.user.email})
     except Refused as refusal:
         messages.error(request, str(refusal))
     return redirect("notices")

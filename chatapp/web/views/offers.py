@@ -3,6 +3,7 @@
 from asgiref.sync import async_to_sync
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
+from django.utils.translation import gettext as _
 from django.views.decorators.http import require_http_methods, require_safe
 
 from chatapp.engine import offers
@@ -36,7 +37,7 @@ def take(request: Request, pk: int, kind: Kind) -> HttpResponse:
     shelf = async_to_sync(offers.shelf)(request.user, server, kind)
     offer = next((each for each in shelf.offers if each.name == name), None)
     if not offer:
-        raise problem or shelf.problem or Refused(f"“{server.label}” no longer offers this.")
+        raise problem or shelf.problem or Refused(_("“%(label)s” no longer offers this.") % {"label": server.label})
     form = OfferForm(offer, request.POST if problem else None)
     context = {"server": server, "offer": offer, "form": form, "problem": problem, "kind": kind}
     return render(request, "offers/form.html", context)

@@ -4,6 +4,7 @@ from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.forms import SetPasswordForm
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.utils.translation import gettext as _
 
 from chatapp.accounts import passwords
 from chatapp.web import sessions
@@ -15,7 +16,7 @@ from chatapp.web.forms.reading import saved
 def forgotten(request: HttpRequest) -> HttpResponse:
     form = ForgottenForm(request.POST if request.method == "POST" and settings.EMAIL_HOST else None)
     if saved(form, lambda: passwords.ask_for_link(form.cleaned_data["email"], sessions.address_of(request))):
-        messages.success(request, "If an account with a password has this address, a link is on its way to it.")
+        messages.success(request, _("If an account with a password has this address, a link is on its way to it."))
         return redirect("login")
     return render(request, "accounts/forgotten.html", {"form": form, "has_mail": bool(settings.EMAIL_HOST)})
 
@@ -28,6 +29,6 @@ def reset(request: HttpRequest, pk: int, secret: str) -> HttpResponse:
     form = SetPasswordForm(user, request.POST if request.method == "POST" else None)
     if saved(form, lambda: passwords.reset(form.save(commit=False), secret, sessions.address_of(request))):
         sessions.end(request)
-        messages.success(request, "Your password is changed. Sign in with it.")
+        messages.success(request, _("Your password is changed. Sign in with it."))
         return redirect("login")
     return render(request, "accounts/reset.html", {"form": form, "username": user.username})

@@ -6,6 +6,7 @@ from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
+from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from chatapp.accounts import invitations, two_factor
@@ -48,7 +49,7 @@ def _hand_over(request: Request, email: str, secret: str) -> HttpResponse:
     if email and settings.EMAIL_HOST:
         try:
             letters.send_invitation(email, link, request.user)
-            messages.success(request, f"The invitation was sent to {email}.")
+            messages.success(request, _("The invitation was sent to %(email)s.") % {"email": email})
             return redirect("people")
         except Undelivered as undelivered:
             problem = str(undelivered)
@@ -60,7 +61,7 @@ def _hand_over(request: Request, email: str, secret: str) -> HttpResponse:
 def revoke_invitation(request: Request, pk: int) -> HttpResponse:
     require_admin(request)
     invitations.revoke(get_object_or_404(Invitation, pk=pk), request.user)
-    messages.success(request, "That link no longer works.")
+    messages.success(request, _("That link no longer works."))
     return redirect("people")
 
 

@@ -4,6 +4,7 @@ from django.conf import settings
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from chatapp.providers import actions
@@ -21,7 +22,7 @@ def connect(request: Request) -> HttpResponse:
     form = ConnectForm(request.POST if request.method == "POST" else None, initial=initial)
     is_ready = form.is_valid() and form.is_complete
     if is_ready and saved(form, lambda: actions.save_provider(form.provider, request.user, form.models)):
-        messages.success(request, f"{form.provider.title} is connected.")
+        messages.success(request, _("%(title)s is connected.") % {"title": form.provider.title})
         return redirect("new_chat")
     return render(request, "providers/connect.html", {"form": form, "is_first": not ChatModel.objects.exists()})
 
@@ -31,7 +32,7 @@ def choose_models(request: Request, pk: int) -> HttpResponse:
     provider = get_object_or_404(Provider.objects.exclude(kind=BUILTIN), pk=pk)
     form = ChooseModelsForm(request.POST if request.method == "POST" else None, provider)
     if saved(form, lambda: actions.offer_models(provider, form.models, request.user)):
-        messages.success(request, f"The models of “{provider}” are saved.")
+        messages.success(request, _("The models of “%(provider)s” are saved.") % {"provider": provider})
         return redirect("admin:providers_chatmodel_changelist")
     return render(request, "providers/models.html", {"form": form, "provider": provider})
 

@@ -3,6 +3,7 @@ from django.contrib import messages
 from django.core.exceptions import PermissionDenied
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 
 from chatapp.approvals import grants
@@ -50,7 +51,7 @@ def edit(request: Request, pk: int | None = None) -> HttpResponse:
     rule = _editable(request, pk)
     form = RuleForm(request.user, request.POST if request.method == "POST" else None, instance=rule)
     if saved(form, lambda: actions.save_rule(rule, request.user)):
-        messages.success(request, "The rule is saved. It also applies to calls that are waiting.")
+        messages.success(request, _("The rule is saved. It also applies to calls that are waiting."))
         return redirect("rules")
     return render(request, "rules/edit.html", {"form": form, "rule": rule})
 
@@ -63,7 +64,7 @@ def preview(request: Request, pk: int | None = None) -> HttpResponse:
         if str(server.pk) == request.POST.get("server"):
             async_to_sync(refresh_tools)(server, request.user)  # so that its tools and their arguments can be offered
     typed = request.POST.copy()
-    typed["name"] = typed.get("name", "").strip() or "This draft"
+    typed["name"] = typed.get("name", "").strip() or _("This draft")
     form = RuleForm(request.user, typed, instance=rule)
     context: dict[str, object] = {"form": form, "rule": rule}
     if not form.errors:
@@ -77,12 +78,12 @@ def preview(request: Request, pk: int | None = None) -> HttpResponse:
 @require_POST
 def delete(request: Request, pk: int) -> HttpResponse:
     actions.delete_rule(_editable(request, pk), request.user)
-    messages.success(request, "The rule is deleted.")
+    messages.success(request, _("The rule is deleted."))
     return redirect("rules")
 
 
 @require_POST
 def revoke_grant(request: Request, pk: int) -> HttpResponse:
     grants.revoke(get_object_or_404(request.user.grants, pk=pk))
-    messages.success(request, "You will be asked again.")
+    messages.success(request, _("You will be asked again."))
     return redirect("rules")

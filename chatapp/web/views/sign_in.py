@@ -10,6 +10,7 @@ from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.utils.http import url_has_allowed_host_and_scheme
+from django.utils.translation import gettext as _
 from django.views.decorators.http import require_GET, require_POST, require_safe
 from django_htmx.http import HttpResponseClientRedirect
 
@@ -49,7 +50,7 @@ def _browser(request: Request) -> tuple[str, str]:
 
 def _try_it(request: Request, server: Server) -> None:
     async_to_sync(try_sign_in)(server, request.user)
-    messages.success(request, f"You are signed in to “{server.label}”.")
+    messages.success(request, _("You are signed in to “%(label)s”.") % {"label": server.label})
 
 
 @require_POST
@@ -68,7 +69,7 @@ def begin(request: Request, pk: int) -> HttpResponse:
 @require_GET
 def callback(request: Request, issuer_hash: str) -> HttpResponse:
     if not (started := request.session.get(UNDER_WAY, {}).get(request.GET.get("state"))):
-        raise Refused("This sign-in took too long, or was started in another browser. Start it again.")
+        raise Refused(_("This sign-in took too long, or was started in another browser. Start it again."))
     server, (origin, browser) = _server(request, started[0]), _browser(request)
     try:
         async_to_sync(sign_in.finish)(server, request.user, origin, browser, origin + request.get_full_path())
@@ -99,7 +100,7 @@ def token(request: Request, pk: int) -> HttpResponse:
 def sign_out(request: Request, pk: int) -> HttpResponse:
     server = _server(request, pk)
     async_to_sync(sign_in.sign_out)(server, request.user)
-    messages.success(request, f"Signed out of “{server.label}”.")
+    messages.success(request, _("Signed out of “%(label)s”.") % {"label": server.label})
     return redirect("server", pk)
 
 

@@ -6,6 +6,8 @@ from django.contrib import messages
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from chatapp.accounts import two_factor
 from chatapp.accounts.models import SecondFactor, User
@@ -16,7 +18,11 @@ from chatapp.web.forms.accounts import AuthenticatorForm, CodeForm, check_passwo
 from chatapp.web.requests import Request
 
 SEED = "authenticator_seed"
-PURPOSES = {"confirm": "Confirm this browser", "codes": "Make new recovery codes", "off": "Turn off two-factor sign-in"}
+PURPOSES = {
+    "confirm": gettext_lazy("Confirm this browser"),
+    "codes": gettext_lazy("Make new recovery codes"),
+    "off": gettext_lazy("Turn off two-factor sign-in"),
+}
 
 
 def _ask(request: HttpRequest, user: User) -> tuple[CodeForm, SecondFactor | None]:
@@ -32,13 +38,15 @@ def _ask(request: HttpRequest, user: User) -> tuple[CodeForm, SecondFactor | Non
 def sign_in(request: HttpRequest) -> HttpResponse:
     if not (user := sessions.awaited(request)):
         if sessions.HALFWAY in request.session:
-            messages.error(request, "That sign-in has lapsed. Start it again.")
+            messages.error(request, _("That sign-in has lapsed. Start it again."))
         return redirect("login")
     form, factor = _ask(request, user)
     if not factor:
         return render(request, "accounts/code.html", {"form": form})
     if (left := len(factor.recovery_codes)) <= 3:
-        messages.warning(request, f"Recovery codes left: {left}. Make new ones on your account page.")
+        messages.warning(
+            request, _("Recovery codes left: %(left)s. Make new ones on your account page.") % {"left": left}
+        )
     return sessions.complete(request, factor)
 
 
@@ -60,7 +68,7 @@ def set_up(request: Request) -> HttpResponse:
     except Refused as refusal:
         form.add_error(None, str(refusal))
     address = two_factor.totp(secret).get_provisioning_uri(request.user.username, "Sayso")
-    picture = segno.make(address).svg_inline(omitsize=True, light="white", svgclass="qr", title="QR code of the key")
+    picture = segno.make(address).svg_inline(omitsize=True, light="white", svgclass="qr", title=_("QR code of the key"))
     key = " ".join(secret[start : start + 4] for start in range(0, len(secret), 4))
     return render(request, "accounts/authenticator.html", {"form": form, "picture": picture, "key": key})
 

@@ -2,6 +2,7 @@ from uuid import UUID
 
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
+from django.utils.translation import gettext as _
 from django.views.decorators.http import require_safe
 
 from chatapp.conversations.models import Turn
@@ -19,7 +20,10 @@ LONGEST_NAME = 150
 
 @require_safe
 def index(request: Request) -> HttpResponse:
-    month, person = Month.parse(request.GET.get("month", "")), tidy(request.GET.get("user", ""), "A name", LONGEST_NAME)
+    month, person = (
+        Month.parse(request.GET.get("month", "")),
+        tidy(request.GET.get("user", ""), _("A name"), LONGEST_NAME),
+    )
     found = report(request.user, month, person)
     context = {"report": found, "person": person, "is_past": month < Month.current()}
     return render(request, "usage/index.html", context | charts.of_report(found, request.GET.get("by", "")))
