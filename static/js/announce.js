@@ -1,6 +1,7 @@
 // Tells a screen reader what the socket has changed, through one polite region. Text is read once it is whole.
 const region = document.getElementById("announcer");
 const PAUSE = 400;
+const KEPT = 10_000; // or whoever reads on through the page would meet it again
 const LONGEST = 1500;
 const LAST_TURN = "#thread > .turn:last-child";
 const text = (element, parts) => [...element.querySelectorAll(parts)].map((part) => part.textContent.trim()).join(", ");
@@ -31,7 +32,10 @@ function announce() {
   const now = news();
   const fresh = [...now].filter(([key]) => !known.has(key));
   known = now;
-  if (fresh.length) region.replaceChildren(...fresh.map(([, textContent]) => Object.assign(document.createElement("p"), { textContent })));
+  for (const [, textContent] of fresh) {
+    const said = region.appendChild(Object.assign(document.createElement("p"), { textContent }));
+    setTimeout(() => said.remove(), KEPT);
+  }
 }
 
 new MutationObserver(() => (timer ??= setTimeout(announce, PAUSE))).observe(document.querySelector(".shell"), {

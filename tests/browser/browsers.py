@@ -10,6 +10,17 @@ WATCH = """
 addEventListener("securitypolicyviolation", (event) => console.error("CSP", event.violatedDirective, event.blockedURI));
 addEventListener("htmx:ws:after:message:incoming", () => (document.documentElement.dataset.live = "yes"));
 addEventListener("htmx:ws:close", () => delete document.documentElement.dataset.live);
+
+// Stands in for a screen reader. It takes what is announced out of the page, where tests would find that text twice.
+window.heard = [];
+addEventListener("DOMContentLoaded", () => {
+  const region = document.querySelector("#announcer[aria-live=polite]");
+  if (!region) return;
+  new MutationObserver(() => {
+    heard.push(...[...region.children].map((words) => words.textContent));
+    region.replaceChildren();
+  }).observe(region, { childList: true });
+});
 """
 
 

@@ -22,17 +22,16 @@ from tests.browser.pages import (
     visit,
 )
 from tests.fakes.provider import Say, Tool, Use
-from tests.people import refund
+from tests.people import eventually, refund
 
 ECHO = Tool("store", "echo", {"text": "hi"})
 THEME_AT_FIRST_PAINT = """new MutationObserver(() => {
   if (document.body) window.firstTheme ??= document.documentElement.dataset.theme ?? "none";
 }).observe(document, { childList: true, subtree: true })"""
-LISTEN = """() => {
-  window.heard = [];
-  const hear = ({ addedNodes }) => heard.push(...[...addedNodes].map((node) => node.textContent));
-  new MutationObserver((changes) => changes.forEach(hear)).observe(announcer, { childList: true });
-}"""
+
+
+def until_heard(page, words):
+    eventually(lambda: any(words in said for said in page.evaluate("heard")))
 
 
 def tab_to(page, control):
@@ -78,13 +77,13 @@ def test_a_reviewer_skips_to_the_queue_hears_of_a_call_and_keeps_their_place_aft
     finance.keyboard.press("Enter")
     site.provider.script(Use(refund), Say("Denied."))
     site.person("support").ask()
-    expect(finance.locator("#announcer")).to_contain_text("Refund order")
+    until_heard(finance, "Refund order")
     tab_to(finance, finance.locator(".queue-row"))
     with finance.expect_navigation():
         finance.keyboard.press("Enter")
     tab_to(until_live(finance), button(review(finance), "Deny"))
     finance.keyboard.press("Enter")
-    expect(finance.locator("#announcer")).to_contain_text("Denied")
+    until_heard(finance, "Denied")
     expect(finance.locator("#queue-detail:focus-within")).to_be_visible()
 
 
@@ -94,14 +93,14 @@ def test_an_answer_is_announced_once_when_it_is_whole_and_a_card_when_it_comes(s
     ask(support)
     expect(answer(support)).to_have_text("Hello.")
     until_idle(support)
-    reload(support).evaluate(LISTEN)
+    reload(support)
     send(support, "Count")
     expect(answer(support)).to_contain_text("One")
-    expect(support.locator("#announcer")).to_have_text("Answering")
+    until_heard(support, "Answering")
     gate.release()
-    expect(support.locator("#announcer")).to_have_text("One two three.")
+    until_heard(support, "One two three.")
     send(support, "Say hi")
-    expect(support.locator("#announcer")).to_contain_text("Echo: Needs your say-so")
+    until_heard(support, "Echo: Needs your say-so")
     heard = [words for words in support.evaluate("heard") if words != "Answering"]
     assert heard == ["One two three.", "Echo: Needs your say-so"]
 

@@ -113,7 +113,7 @@ def tour(site, browsers):
             seen.add((visitor, reply.url))
             page.goto(path)
             yield path, until_live(page) if page.locator("#live").count() else page
-            if re.fullmatch("/chats/[0-9a-f-]{36}/", path):
+            if re.search("/chats/[0-9a-f-]{36}/$", page.url):
                 yield from _layers(page)
 
 

@@ -6,7 +6,7 @@ from django import forms
 from django.contrib import admin, messages
 from django.contrib.auth import admin as auth
 from django.contrib.auth.models import Group
-from django.db.models import QuerySet
+from django.db.models import ManyToManyField, QuerySet
 from django.utils.translation import gettext, gettext_lazy
 
 from chatapp.accounts import actions, identities, two_factor
@@ -27,6 +27,7 @@ class UserAdmin(auth.UserAdmin[User]):
     ]
     list_display = ["username", "email", "is_active", "is_superuser", "has_second_factor", "uses_sso"]
     list_filter = ["groups"]
+    formfield_overrides = {ManyToManyField: {"widget": forms.CheckboxSelectMultiple}}
     actions = ["revoke_tokens", "reset_second_factor", "disconnect_sso"]
 
     @admin.display(boolean=True, description=gettext_lazy("Two-factor"))

@@ -4,7 +4,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
-from django.db.models import QuerySet
+from django.db.models import ManyToManyField, QuerySet
 from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
@@ -131,7 +131,7 @@ class ChatModelAdmin(admin.ModelAdmin[ChatModel]):
             {"fields": _PRICES, "description": gettext_lazy("For a million tokens, from the provider's price list.")},
         ),
     ]
-    filter_horizontal = ["groups"]
+    formfield_overrides = {ManyToManyField: {"widget": forms.CheckboxSelectMultiple}}
     list_display = ["name", "provider", "is_default", "offered_to", "context_window"]
 
     def get_queryset(self, request: Any) -> QuerySet[ChatModel]:
