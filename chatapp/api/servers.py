@@ -115,15 +115,15 @@ def _tool_out(row: Standing) -> dict[str, Any]:
 def server_out(server: Server, user: User) -> dict[str, Any]:
     is_owner = Server.objects.managed_by(user).contains(server)
     overview = Overview.of(server, tools_shown_to(user, server))
-    ways = ways_to(server, Provider.objects.all())
+    ways, status = ways_to(server, Provider.objects.all()), server.status_for(user)
     return {
         "id": server.pk,
         "label": server.label,
         "description": server.description,
         "personal": bool(server.owner_id),
         "off": controls.why_off(server) or None,
-        "error": server.error or None,
-        "error_detail": (server.error_detail or None) if is_owner else None,
+        "error": status.error or None,
+        "error_detail": (status.error_detail or None) if is_owner else None,
         "cautions": cautions(server.url) if is_owner else [],
         "sign_in": sign_in.state if (sign_in := sign_in_of(server, user)) else None,
         "listed_at": server.listed_at,
@@ -142,7 +142,7 @@ def _listed(server: Server, user: User) -> Server:
     if not server.listed_at and not controls.why_off(server):
         async_to_sync(refresh_tools)(server, user)
         if not server.is_pinned:
-            raise Conflict(f"The tools of “{server.label}” could not be listed. {server.error}")
+            raise Conflict(f"The tools of “{server.label}” could not be listed. {server.status_for(user).error}")
     return server
 
 

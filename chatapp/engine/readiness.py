@@ -30,6 +30,7 @@ class _Chore:
     access: Access
     user: User
     kind: Literal["list", "check", "renew"]
+    last_error: str = ""
 
 
 async def prepare(turn_id: str) -> None:
@@ -47,9 +48,9 @@ def _chores(turn_id: str) -> list[_Chore]:
         if server.pk in absent or why_off(server):
             continue
         access = Access.of(server, user)
-        account = access.account
-        if not server.listed_at or server.error or (server.per_user and (not account or account.needs_listing)):
-            chores.append(_Chore(access, user, "list"))
+        account, error = access.account, server.status_for(user).error
+        if not server.listed_at or error or (server.per_user and (not account or account.needs_listing)):
+            chores.append(_Chore(access, user, "list", error))
         elif account and account.signed_in_at and is_hosted(server, turn.model.provider):
             # Of a token that was revoked, a provider would say only that it cannot reach the server.
             if not turn.responses.exists():
@@ -63,14 +64,14 @@ async def _do(turn_id: str, chore: _Chore) -> None:
     server = chore.access.server
     found: object
     try:
-        async with asyncio.timeout(AFTER_FAILURE_SECONDS if server.error else FIRST_SECONDS):
+        async with asyncio.timeout(AFTER_FAILURE_SECONDS if chore.last_error else FIRST_SECONDS):
             if chore.kind == "renew":
                 found = await _renew(chore)
             else:
                 listing = refresh_tools if chore.kind == "list" else check_tools
                 found = await tracing.listing(turn_id, server.label, listing(server, chore.user))
     except TimeoutError:
-        found = ServerError(server.error or "The server did not answer in time.")
+        found = ServerError(chore.last_error or "The server did not answer in time.")
         jobs.submit("list_server", f"{server.pk} {chore.user.pk}")
     if isinstance(found, ServerError):
         await in_thread(_go_without, turn_id, chore, found)

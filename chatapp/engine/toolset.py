@@ -90,7 +90,8 @@ class Toolset:
         switched_on = [tool for tool in tools if conversation.allows(server, tool.name)]
         reason = why_off(server) or self.absent.get(server.pk)
         if reason or not server.listed_at:
-            self.left_out.append(f"“{server.label}” was left out. {reason or server.error}".strip())
+            why = reason or server.status_for(conversation.owner).error
+            self.left_out.append(f"“{server.label}” was left out. {why}".strip())
         else:
             self.offered[server] = [tool for tool in switched_on if not tool.is_held]
         # Also for one that is left out, so that a call the model remembers gets the gate's answer.

@@ -28,6 +28,7 @@ def save_server(server: Server, actor: User | None, groups: Iterable[Group] | No
         # Nothing is sent to `final_url` until the next listing, but rules go on following it.
         server.final_url = before.final_url if before.url == server.url else ""
         server.accounts.filter(signed_in_at=None).delete()  # what it asked for may now be among its headers
+        server.accounts.update(error="", error_detail="")
         # New credentials do not accept a held change. Another address is another server.
         if before.declared_endpoint != server.declared_endpoint:
             server.is_pinned = False

@@ -89,17 +89,18 @@ def _note(server: Server, access: Access, user: User | None, found: list[client.
         sign_in.note_refusal(access, user, found, of_listing=True)
         if server.per_user:
             return  # this says nothing of how it answers the others
+    status = server.status_for(user)
     if isinstance(found, ServerError):
-        server.error, server.error_detail = found.message, found.detail
+        status.error, status.error_detail = found.message, found.detail
         record("server.unreachable", server)
     else:
-        server.error = server.error_detail = ""
+        status.error = status.error_detail = ""
         pins.compare(server, found)
         if access.account:
             same = server.accounts.filter(pk=access.account.pk, signed_in_at=access.account.signed_in_at)
             same.filter(is_refused=True).update(is_refused=False, challenge=None)
             same.update(tool_pins=pins.by_name(found))
-    server.save(update_fields=["error", "error_detail"])
+    status.save(update_fields=["error", "error_detail"])
 
 
 @transaction.atomic

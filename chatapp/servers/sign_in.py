@@ -122,7 +122,7 @@ def _signed_out(account: Account, user: User) -> None:
 
 
 def _update(account: Account, user: User, action: str, is_switch: bool, **fields: Any) -> None:
-    fields |= {"challenge": None, "is_refused": False, "tool_pins": None}
+    fields |= {"challenge": None, "is_refused": False, "tool_pins": None, "error": "", "error_detail": ""}
     Account.objects.filter(pk=account.pk).update(**fields, **({"changed_at": timezone.now()} if is_switch else {}))
     record(action, account.server, user, account=account.pk)
     jobs.enqueue("review_open_calls")

@@ -26,7 +26,9 @@ def sign_in_of(server: Server, user: User) -> SignIn | None:
     if server.lacks_account(user) or (account and account.challenge is not None):
         # A bare 401 more likely asks for a token in the server's settings.
         offers_oauth = bool(account and "resource_metadata" in (account.challenge or {}))
-        is_only_problem = server.error in ("", SignInNeeded.message) and (server.per_user or offers_oauth)
+        is_only_problem = server.status_for(user).error in ("", SignInNeeded.message) and (
+            server.per_user or offers_oauth
+        )
         return SignIn("needed", since, is_mine, is_only_problem)
     if since:
         return SignIn("signed_in", since, is_mine)

@@ -68,8 +68,8 @@ def _connect(slot: Slot, typed: str, user: User, added: list[Server]) -> Server:
         async_to_sync(refresh_tools)(server, user)
     else:
         added.append(server)
-    if server.error:
-        raise Unusable(slot, f"{server.error} If it needs a token or a sign-in, add it under Servers first.")
+    if error := server.status_for(user).error:
+        raise Unusable(slot, f"{error} If it needs a token or a sign-in, add it under Servers first.")
     if not _matching(server, slot.reads):
         wanted, found = ", ".join(slot.reads), ", ".join(tool.name for tool in server.enabled_tools[:8]) or "none"
         raise Unusable(slot, f"It has none of the tools that this needs ({wanted}). It has: {reveal(found)}.")

@@ -183,6 +183,8 @@ class Migration(migrations.Migration):
                 ("changed_at", models.DateTimeField(blank=True, null=True)),
                 ("challenge", models.JSONField(blank=True, null=True)),
                 ("is_refused", models.BooleanField(default=False)),
+                ("error", models.TextField(blank=True)),
+                ("error_detail", models.TextField(blank=True)),
                 ("tool_pins", models.JSONField(blank=True, null=True)),
                 (
                     "user",

@@ -18,6 +18,9 @@ class Account(models.Model):
     # The parameters of the server's last WWW-Authenticate header, until a sign-in answers it.
     challenge = models.JSONField(null=True, blank=True)
     is_refused = models.BooleanField(default=False)  # the server turned its last listing away
+    # Of its last listing, where each person signs in. Read these through `Server.status_for`.
+    error = models.TextField(blank=True)
+    error_detail = models.TextField(blank=True)
     tool_pins = models.JSONField(null=True, blank=True)  # what the server last listed for it, by name
 
     class Meta:

@@ -230,6 +230,10 @@ class Server(models.Model):
             return None
         return self.accounts.filter(user=user if self.per_user else None).first()
 
+    def status_for(self, user: User | None) -> "Server | Account":
+        """What holds the error of this person's last listing. With their own sign-in, it is nobody else's."""
+        return (self.account_of(user) if self.per_user else None) or self
+
     def lacks_account(self, user: User | None) -> bool:
         """Each person signs in for themselves, and this one has not."""
         return self.per_user and not ((account := self.account_of(user)) and account.signed_in_at)

@@ -47,8 +47,8 @@ class SharedServerAdmin(admin.ModelAdmin[Server]):
 
     def _list_tools(self, request: Any, server: Server) -> None:
         async_to_sync(refresh_tools)(server, request.user)
-        if server.error:
-            messages.warning(request, f"Its tools could not be listed. {server.error}")
+        if error := server.status_for(request.user).error:
+            messages.warning(request, f"Its tools could not be listed. {error}")
         elif server.held_tools:
             page = self.view_on_site(server)
             messages.warning(request, format_html('Some tools are new or changed. <a href="{}">Review them</a>.', page))

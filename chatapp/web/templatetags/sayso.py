@@ -33,6 +33,11 @@ def needs_sign_in(server: Server, user: User) -> bool:
     return bool((sign_in := sign_in_of(server, user)) and sign_in.state == "needed")
 
 
+@register.filter
+def fails_for(server: Server, user: User) -> bool:
+    return bool(server.status_for(user).error)
+
+
 @register.filter("markdown")
 def render_markdown(source: str) -> str:
     return mark_safe(markdown.render(source))

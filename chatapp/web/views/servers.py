@@ -46,6 +46,7 @@ def show(request: Request, pk: int) -> HttpResponse:
         "is_owner": is_owner,
         "may_test": is_owner or (not off and (server.per_user or not server.listed_at)),
         "off": off,
+        "status": server.status_for(request.user),
         "sign_in": sign_in_of(server, request.user),
         "cautions": cautions(server.url) if is_owner else [],
         "held": [(tool, changes(tool)) for tool in server.held_tools] if is_owner else [],
