@@ -1,8 +1,10 @@
 // What every signed-in page needs.
+import "./announce.js";
 import "./clock.js";
 import "./connection.js";
 import "./dialogs.js";
 import "./drafts.js";
+import "./focus.js";
 import "./forms.js";
 import "./notices.js";
 import "./toasts.js";
