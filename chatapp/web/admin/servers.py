@@ -1,9 +1,10 @@
 from typing import Any
 
 from asgiref.sync import async_to_sync
+from django import forms
 from django.contrib import admin, messages
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import ManyToManyField, QuerySet
 from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
@@ -19,7 +20,7 @@ from chatapp.web.forms.servers import ServerForm
 @admin.register(Server)
 class SharedServerAdmin(admin.ModelAdmin[Server]):
     form = ServerForm
-    filter_horizontal = ["groups"]
+    formfield_overrides = {ManyToManyField: {"widget": forms.CheckboxSelectMultiple}}
     list_display = ["label", "host", "mode", "error"]
 
     def view_on_site(self, server: Server) -> str:
