@@ -120,7 +120,10 @@ def tour(site, browsers):
 def _layers(page):
     for steps in LAYERS:
         for name in steps:
-            page.get_by_role("button", name=name, exact=True).last.click()
+            page.get_by_role("button", name=re.compile(rf"^{name}( ?\d+)?$")).last.click()
         expect(page.locator("dialog[open], .menu:popover-open").last).to_be_visible()
         yield f"chat > {steps[-1]}", page
         reload(page)
+    page.keyboard.press("Control+k")
+    expect(page.locator("#hits .row").first).to_be_visible()
+    yield "chat > Search", page
