@@ -1,4 +1,6 @@
 // The files of the message that is being written. The server holds them as drafts, and this page their ids.
+import { say } from "./words.js";
+
 const tray = document.getElementById("drafts");
 const input = document.getElementById("file-input");
 const key = `files:${document.querySelector(".shell").dataset.user}:${location.pathname}`;
@@ -30,10 +32,10 @@ function upload(file) {
   };
   const isFull = tray.querySelectorAll("input, progress").length >= most;
   name.textContent = file.name;
-  remove.ariaLabel = `Remove ${file.name}`;
+  remove.ariaLabel = say("remove", file);
   tray.append(chip);
-  if (isFull) return fail(`“${file.name}” was not attached: a message can have ${most} files.`);
-  if (file.size > largest) return fail(`“${file.name}” is larger than the limit of ${largest / 1e6} MB.`);
+  if (isFull) return fail(say("tooMany", { name: file.name, most }));
+  if (file.size > largest) return fail(say("tooLarge", { name: file.name, size: largest / 1e6 }));
 
   // fetch() reports no progress.
   const request = new XMLHttpRequest();
@@ -45,7 +47,7 @@ function upload(file) {
   request.onload = request.onerror = () => {
     if (request.status === 201) return (chip.outerHTML = request.responseText);
     const said = new DOMParser().parseFromString(request.responseText, "text/html").querySelector(".toast");
-    fail(said?.textContent ?? `“${file.name}” was not uploaded. Check your connection and that you are signed in.`);
+    fail(said?.textContent ?? say("notUploaded", file));
   };
   remove.addEventListener("click", () => request.abort());
   request.send(body);
@@ -87,7 +89,9 @@ for (const type of ["dragover", "dragleave", "drop"]) {
   document.addEventListener(type, (event) => {
     if (!event.dataTransfer.types.includes("Files")) return;
     event.preventDefault();
-    tray.closest(".composer").classList.toggle("dropping", type === "dragover");
+    const composer = tray.closest(".composer");
+    composer.dataset.drop = say("drop");
+    composer.classList.toggle("dropping", type === "dragover");
     if (type === "drop") [...event.dataTransfer.files].forEach(upload);
   });
 }

@@ -1,8 +1,10 @@
 // Keeps "4 min" and "23 h" current. The wording is that of the `distance` template filter.
+import { say } from "./words.js";
+
 function distance(moment) {
   const minutes = Math.floor(Math.abs(moment - Date.now()) / 60_000);
-  if (minutes < 60) return minutes ? `${minutes} min` : "under a minute";
-  return minutes < 2880 ? `${Math.floor(minutes / 60)} h` : `${Math.floor(minutes / 1440)} days`;
+  if (minutes < 60) return minutes ? say("minutes", { count: minutes }) : say("moment");
+  return minutes < 2880 ? say("hours", { count: Math.floor(minutes / 60) }) : say("days", { count: Math.floor(minutes / 1440) });
 }
 
 setInterval(() => {

@@ -3,6 +3,7 @@ import { draftOf, keepDraft } from "./drafts.js";
 import { sendOnEnter } from "./keys.js";
 import { followEnd } from "./scroll.js";
 import { toast } from "./toasts.js";
+import { say } from "./words.js";
 
 const [form, message, sending, thread] = ["composer", "message", "sending", "thread"].map((id) => document.getElementById(id));
 // The key stays while the text does, so sending it again after a lost reply makes no second message.
@@ -36,7 +37,7 @@ message.addEventListener("keydown", sendOnEnter);
 form.addEventListener(
   "submit",
   (event) => {
-    if (isUploading()) toast("Wait until the files are uploaded, or remove them.");
+    if (isUploading()) toast(say("uploading"));
     else if (!flight && (message.value.trim() || attached().length)) return;
     event.preventDefault();
     event.stopImmediatePropagation();

@@ -1,5 +1,6 @@
 // A button with `data-copy-text` copies that text, and one on a code block copies the code.
 import { toast } from "./toasts.js";
+import { say } from "./words.js";
 
 document.addEventListener("click", ({ target }) => {
   const button = target.closest("[data-copy-text], .code-block > button");
@@ -13,10 +14,10 @@ document.addEventListener("click", ({ target }) => {
   document.addEventListener("copy", fill);
   const isCopied = document.execCommand("copy");
   document.removeEventListener("copy", fill);
-  if (!isCopied) return toast("The browser refused to copy.");
+  if (!isCopied) return toast(say("notCopied"));
   const label = button.querySelector("span");
   label.dataset.words ??= label.textContent;
-  label.textContent = "Copied";
+  label.textContent = say("copied");
   button.classList.add("copied");
   setTimeout(() => {
     label.textContent = label.dataset.words;

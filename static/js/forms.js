@@ -1,4 +1,5 @@
 import { toast } from "./toasts.js";
+import { say } from "./words.js";
 
 const csrfToken = document.querySelector("meta[name=csrf-token]").content;
 
@@ -36,7 +37,7 @@ async function submitInPlace(form) {
   const answer = await fetch(form.action, { method: "POST", body: typed }).catch(() => null);
   if (answer?.redirected) return location.assign(answer.url);
   form.ariaBusy = null;
-  if (!answer?.ok) return toast("That was not saved. Check your connection and that you are signed in, then try again.");
+  if (!answer?.ok) return toast(say("notSaved"));
   const page = new DOMParser().parseFromString(await answer.text(), "text/html");
   form.replaceChildren(...page.querySelector("[data-in-place]").children);
   for (const field of form.querySelectorAll("input[type=password], textarea")) field.value = typed.get(field.name);

@@ -1,8 +1,10 @@
 // The chosen provider's hint, and a filter for a long list of models.
+import { say } from "./words.js";
+
 const LONG_LIST = 12;
 const form = document.querySelector(".provider-form");
 const hint = Object.assign(document.createElement("div"), { className: "help" });
-const filter = Object.assign(document.createElement("input"), { type: "search", placeholder: "Filter", ariaLabel: "Filter the models" });
+const filter = Object.assign(document.createElement("input"), { type: "search", placeholder: say("filter"), ariaLabel: say("filterModels") });
 const boxes = () => form.querySelectorAll("[name=ticked]");
 
 function showHint() {

@@ -1,5 +1,6 @@
 // A vote is for the arguments that the voter saw. An edit that arrives just before a click must not take that click.
 import { toast } from "./toasts.js";
+import { say } from "./words.js";
 
 const TIME_TO_NOTICE = 2000;
 const seen = new Map();
@@ -21,7 +22,7 @@ document.addEventListener(
     if (!call || Date.now() - seen.get(call).at > TIME_TO_NOTICE) return;
     event.preventDefault();
     event.stopPropagation();
-    toast("The arguments were just edited. Look at them, then approve.");
+    toast(say("justEdited"));
   },
   { capture: true },
 );

@@ -1,4 +1,6 @@
 // The chat's tools, instructions, options and model.
+import { say } from "./words.js";
+
 const form = document.getElementById("chat-settings");
 
 form.addEventListener("submit", (event) => event.preventDefault());
@@ -9,9 +11,9 @@ form.addEventListener("change", () => {
   const chosen = [...form.querySelectorAll("[name=servers]:checked")];
   const hosted = form.querySelectorAll(".hosted-tool :checked").length;
   const tools = chosen.reduce((sum, box) => sum + Number(box.dataset.tools), hosted);
-  const who = chosen.length === 1 ? chosen[0].dataset.label : chosen.length && `${chosen.length} servers`;
-  const count = tools && `${tools} tool${tools === 1 ? "" : "s"}`;
-  document.getElementById("servers-summary").textContent = [who, count].filter(Boolean).join(" · ") || "No tools";
+  const who = chosen.length === 1 ? chosen[0].dataset.label : chosen.length && say("servers", { count: chosen.length });
+  const count = tools && say(tools === 1 ? "tool" : "tools", { count: tools });
+  document.getElementById("servers-summary").textContent = [who, count].filter(Boolean).join(" · ") || say("noTools");
 });
 
 // Morphing changes what a control starts as, not what it shows once someone has touched it.

@@ -1,3 +1,5 @@
+import { say } from "./words.js";
+
 const toasts = document.getElementById("toasts");
 
 export function toast(message) {
@@ -28,5 +30,5 @@ document.addEventListener("htmx:before:request", ({ detail: { ctx } }) => {
 document.addEventListener("htmx:finally:request", ({ detail: { ctx } }) => {
   const status = ctx.response?.status ?? 0;
   if (!status || status >= 400) failed = ctx.sourceElement;
-  if (!status || status > 500 || status === 413) toast("Sayso did not answer. Check your connection, then try again.");
+  if (!status || status > 500 || status === 413) toast(say("noAnswer"));
 });
