@@ -9,6 +9,7 @@ from datetime import timedelta
 from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
+from django.utils.translation import gettext, ngettext
 
 from chatapp.accounts.models import Use, User
 from chatapp.lib.digest import digest
@@ -22,8 +23,13 @@ class TooOften(Refused):
 
     def __init__(self, cause: str, wait: timedelta) -> None:
         self.retry_after = max(1, math.ceil(wait.total_seconds()))
-        count, unit = (self.retry_after, "second") if wait <= MINUTE else (math.ceil(wait / MINUTE), "minute")
-        super().__init__(f"{cause} Try again in {count} {unit}{'s' * (count != 1)}.")
+        if wait <= MINUTE:
+            count = self.retry_after
+            when = ngettext("Try again in %(count)s second.", "Try again in %(count)s seconds.", count)
+        else:
+            count = math.ceil(wait / MINUTE)
+            when = ngettext("Try again in %(count)s minute.", "Try again in %(count)s minutes.", count)
+        super().__init__(f"{cause} {when % {'count': count}}")
 
 
 @dataclass(frozen=True)
@@ -40,27 +46,47 @@ class Limit:
 
 def messages(user: User) -> Limit:
     most = settings.MESSAGES_PER_MINUTE
-    return Limit(("messages", user.pk), most, MINUTE, f"Not sent: you can send {most:,} messages a minute.")
+    return Limit(
+        ("messages", user.pk),
+        most,
+        MINUTE,
+        ngettext(
+            "Not sent: you can send %(most)s message a minute.",
+            "Not sent: you can send %(most)s messages a minute.",
+            most,
+        )
+        % {"most": f"{most:,}"},
+    )
 
 
 def uploads(user: User) -> Limit:
     most = settings.UPLOADS_PER_HOUR
-    return Limit(("uploads", user.pk), most, HOUR, f"Not attached: you can upload {most:,} files an hour.")
+    return Limit(
+        ("uploads", user.pk),
+        most,
+        HOUR,
+        ngettext(
+            "Not attached: you can upload %(most)s file an hour.",
+            "Not attached: you can upload %(most)s files an hour.",
+            most,
+        )
+        % {"most": f"{most:,}"},
+    )
 
 
 def passwords(username: str, address: str) -> list[Limit]:
     """One address that guesses cannot lock the owner out from another. Without an address, only the name counts."""
-    name, window, cause = username.upper().casefold(), 15 * MINUTE, "There were too many wrong passwords."
+    name, window, cause = username.upper().casefold(), 15 * MINUTE, gettext("There were too many wrong passwords.")
     by_name = [Limit(("password", name), 50, window, cause), Limit(("password", name, address), 10, window, cause)]
     return [*by_name, Limit(("passwords from", address), 100, window, cause)] if address else by_name
 
 
 def codes(user: User) -> Limit:
-    return Limit(("codes", user.pk), 10, HOUR, "There were too many wrong codes.")
+    return Limit(("codes", user.pk), 10, HOUR, gettext("There were too many wrong codes."))
 
 
 def reset_links(email: str, address: str) -> list[Limit]:
-    cause = "Too many links were asked for."
+    cause = gettext("Too many links were asked for.")
     by_email = [Limit(("reset", email.upper().casefold()), 5, HOUR, cause)]
     return [*by_email, Limit(("resets from", address), 50, HOUR, cause)] if address else by_email
 

@@ -5,6 +5,7 @@ from django.contrib.auth import models as auth
 from django.db import models
 from django.db.models.functions import Lower
 from django.utils import timezone
+from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from chatapp.audit.actions import record
@@ -43,7 +44,7 @@ class User(auth.AbstractUser):
         verbose_name_plural = "people"
         constraints = [
             models.UniqueConstraint(
-                Lower("username"), name="one_username", violation_error_message="This user name is taken."
+                Lower("username"), name="one_username", violation_error_message=gettext_lazy("This user name is taken.")
             )
         ]
 
@@ -134,7 +135,7 @@ class Invitation(models.Model):
         ordering = ["-id"]
 
     def __str__(self) -> str:
-        return self.email or "Whoever has the link"
+        return self.email or _("Whoever has the link")
 
 
 class Use(models.Model):

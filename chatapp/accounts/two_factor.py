@@ -9,7 +9,7 @@ from cryptography.hazmat.primitives.twofactor.totp import TOTP
 from django.db import transaction
 from django.utils import timezone
 from django.utils.crypto import constant_time_compare
-from django.utils.translation import gettext
+from django.utils.translation import gettext, gettext_lazy
 
 from chatapp.accounts import limits
 from chatapp.accounts.models import SecondFactor, SignInPolicy, User
@@ -17,7 +17,7 @@ from chatapp.audit.actions import record
 from chatapp.lib.errors import Conflict, Forbidden, Refused
 
 STEP = 30
-WRONG = "This code is not right, or was used already."
+WRONG = gettext_lazy("This code is not right, or was used already.")
 _LETTERS = "abcdefghjkmnpqrstuvwxyz23456789"  # none that can be taken for another
 
 
@@ -43,10 +43,10 @@ def why_not_review(user: User) -> str:
     if not is_required() or is_proven(user):
         return ""
     if not is_on(user):
-        return "Reviewers must use two-factor sign-in. Set it up on your account page."
+        return gettext("Reviewers must use two-factor sign-in. Set it up on your account page.")
     if user.api_token:
-        return "Reviewers must use two-factor sign-in, and this token was made without it. Create a new token."
-    return "Reviewers must use two-factor sign-in. Enter a code on your account page."
+        return gettext("Reviewers must use two-factor sign-in, and this token was made without it. Create a new token.")
+    return gettext("Reviewers must use two-factor sign-in. Enter a code on your account page.")
 
 
 def check_proven(user: User) -> None:

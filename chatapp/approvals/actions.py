@@ -106,8 +106,8 @@ def _vote(call: Call, user: User, approve: bool, reason: str, is_edit: bool) -> 
 def _too_late(call: Call) -> str:
     last = call.decisions.last()
     if last and call.state not in (State.BLOCKED, State.EXPIRED, State.CANCELLED):
-        return f"This call is already decided: {last} it."
-    return f"This call is no longer waiting. {call.note}"
+        return _("This call is already decided: %(decision)s it.") % {"decision": last}
+    return _("This call is no longer waiting. %(note)s") % {"note": call.note}
 
 
 @transaction.atomic

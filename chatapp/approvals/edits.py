@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from chatapp.accounts.models import User
 from chatapp.approvals import gate
@@ -16,7 +17,7 @@ from chatapp.lib.scrub import Scrubber
 from chatapp.servers import arguments
 from chatapp.servers.access import Access
 
-HOSTED = (
+HOSTED = gettext_lazy(
     "The provider sends this call, so its arguments cannot be edited. Deny it, and say in the reason what to change."
 )
 

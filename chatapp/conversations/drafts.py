@@ -63,13 +63,20 @@ def check_readable(model: ChatModel, options: Options, drafts: list[Attachment])
 
 
 def _why_not(model: ChatModel, file: Attachment) -> str:
-    if not file.is_data:
-        kind = "images" if file.is_image else "scanned PDFs"
-        return f"{model.name} cannot read {kind}. Remove “{file.name}”, or choose another model."
-    way = "switch on" if model.provider.can("code_interpreter") else "choose a model that has"
-    return (
-        f"{model.name} cannot read “{file.name}”. Attach it as text, CSV, PDF, PNG or JPEG, or {way} code interpreter."
-    )
+    if not file.is_data and file.is_image:
+        words = _("%(model)s cannot read images. Remove “%(file)s”, or choose another model.")
+    elif not file.is_data:
+        words = _("%(model)s cannot read scanned PDFs. Remove “%(file)s”, or choose another model.")
+    elif model.provider.can("code_interpreter"):
+        words = _(
+            "%(model)s cannot read “%(file)s”. Attach it as text, CSV, PDF, PNG or JPEG, or switch on code interpreter."
+        )
+    else:
+        words = _(
+            "%(model)s cannot read “%(file)s”. Attach it as text, CSV, PDF, PNG or JPEG, "
+            "or choose a model that has code interpreter."
+        )
+    return words % {"model": model.name, "file": file.name}
 
 
 def note_losses(turn: Turn, *, is_new_model: bool) -> None:

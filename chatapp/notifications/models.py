@@ -6,6 +6,7 @@ from django.core.exceptions import ValidationError
 from django.db import models
 from django.db.models.functions import Lower
 from django.utils import timezone
+from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy, ngettext
 
 from chatapp.accounts.models import User
@@ -33,7 +34,9 @@ class Channel(models.Model):
         blank=True,
         on_delete=models.PROTECT,
         related_name="+",
-        help_text="Without a group, it hears of the calls of every reviewer group, and of shared servers' held tools.",
+        help_text=gettext_lazy(
+            "Without a group, it hears of the calls of every reviewer group, and of shared servers' held tools."
+        ),
     )
     enabled = models.BooleanField(default=True)
 
@@ -41,7 +44,9 @@ class Channel(models.Model):
         ordering = ["name"]
         constraints = [
             models.UniqueConstraint(
-                Lower("name"), name="one_channel_name", violation_error_message="Another channel has this name."
+                Lower("name"),
+                name="one_channel_name",
+                violation_error_message=gettext_lazy("Another channel has this name."),
             )
         ]
 
@@ -84,8 +89,8 @@ class Preference(models.Model):
     def why_no_email(self) -> str:
         """Why no mail can be sent to this person, whatever they choose, or "" if it can."""
         if not settings.EMAIL_HOST:
-            return "Sayso has no mail server. Its operator can name one in SAYSO_EMAIL_URL."
-        return "" if self.user.email else "Your account has no email address. An admin can add one."
+            return _("Sayso has no mail server. Its operator can name one in SAYSO_EMAIL_URL.")
+        return "" if self.user.email else _("Your account has no email address. An admin can add one.")
 
 
 class Matter(models.Model):

@@ -53,8 +53,8 @@ class Rule(models.Model):
     expires = models.DurationField(
         default=DEFAULT_EXPIRY,
         validators=[
-            MinValueValidator(timedelta(seconds=1), "Give at least a second."),
-            MaxValueValidator(timedelta(days=30), "Give at most 30 days."),
+            MinValueValidator(timedelta(seconds=1), gettext_lazy("Give at least a second.")),
+            MaxValueValidator(timedelta(days=30), gettext_lazy("Give at most 30 days.")),
         ],
     )
 

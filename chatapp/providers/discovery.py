@@ -7,6 +7,8 @@ from contextlib import aclosing
 
 from asgiref.sync import async_to_sync
 from django.utils.text import Truncator
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 from environs import Env
 
 from chatapp.lib.data import as_object
@@ -47,7 +49,10 @@ def try_models(provider: Provider, names: list[str]) -> list[str]:
     for name, problem in zip(names, async_to_sync(_try_all)(provider, names[:MOST_TRIED]), strict=False):
         if problem:
             failed.setdefault(in_words(provider, problem), []).append(f"“{name}”")
-    return [f"{', '.join(which)} gave no answer. {words}" for words, which in failed.items()]
+    return [
+        _("%(which)s gave no answer. %(words)s") % {"which": ", ".join(which), "words": words}
+        for words, which in failed.items()
+    ]
 
 
 async def _try_all(provider: Provider, names: list[str]) -> list[ModelError | None]:
@@ -66,15 +71,26 @@ async def _try(provider: Provider, name: str) -> ModelError | None:
     except ModelError as error:
         return error
     except TimeoutError:
-        return ModelError(f"{provider.title} took more than {TRIAL_SECONDS} seconds.")
-    return ModelError(f"{provider.title} did not finish its answer.")
+        return ModelError(
+            ngettext(
+                "%(title)s took more than %(trial_seconds)s second.",
+                "%(title)s took more than %(trial_seconds)s seconds.",
+                TRIAL_SECONDS,
+            )
+            % {"title": provider.title, "trial_seconds": TRIAL_SECONDS}
+        )
+    return ModelError(_("%(title)s did not finish its answer.") % {"title": provider.title})
 
 
 def in_words(provider: Provider, error: ModelError) -> str:
     """For the admin who is setting it up."""
     said = " ".join(Scrubber(provider.secrets).text(error.detail).split())
     detail = f" Detail: {Truncator(said).chars(300)}" if said and not said.startswith("<") else ""
-    return f"{error.cause} Check the key and the address, {provider.url}.{detail}"
+    return _("%(cause)s Check the key and the address, %(url)s.%(detail)s") % {
+        "cause": error.cause,
+        "url": provider.url,
+        "detail": detail,
+    }
 
 
 def adopt_environment() -> None:

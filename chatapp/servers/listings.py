@@ -2,6 +2,7 @@
 
 from django.db import transaction
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from chatapp import jobs
 from chatapp.accounts.models import User
@@ -30,7 +31,10 @@ async def refresh_tools(server: Server, user: User | None = None) -> ServerError
 async def try_sign_in(server: Server, user: User) -> None:
     """Raises Refused."""
     if problem := await refresh_tools(server, user):
-        raise Refused(f"“{server.label}” does not work with this sign-in. {problem.message}")
+        raise Refused(
+            _("“%(label)s” does not work with this sign-in. %(message)s")
+            % {"label": server.label, "message": problem.message}
+        )
 
 
 async def list_server(ids: str) -> None:

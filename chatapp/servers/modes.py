@@ -54,7 +54,7 @@ def ways_to(server: Server, providers: Iterable[Host]) -> dict[Way, list[str]]:
     ways: dict[Way, list[str]] = {}
     for provider in providers:
         ways.setdefault(way_to(server, provider), []).append(provider.name)
-    return ways or {Way(False, _why_always_direct(server) or "There is no provider yet."): []}
+    return ways or {Way(False, _why_always_direct(server) or _("There is no provider yet.")): []}
 
 
 def _why_always_direct(server: Server) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils import timezone
+from django.utils.translation import gettext
 from mcp.client.oauth import Challenge
 
 from chatapp import jobs, live
@@ -50,13 +51,15 @@ async def finish(server: Server, user: User, origin: str, session_id: str, callb
 @transaction.atomic
 def with_token(server: Server, user: User, token: str) -> None:
     if not server.per_user:
-        raise Refused("This server's token is among its settings.")
+        raise Refused(gettext("This server's token is among its settings."))
     account = _account(server, user)
     if reason := why_off(server):
         raise Refused(reason)  # trying the token would send it there
     account.token = bare_token(token)
     if not account.token or credentials.PLACEHOLDER.search(account.token):
-        raise ValidationError({"token": credentials.HOLDS_PLACEHOLDER if account.token else "Paste the token."})
+        raise ValidationError(
+            {"token": credentials.HOLDS_PLACEHOLDER if account.token else gettext("Paste the token.")}
+        )
     account.full_clean()
     account.records.all().delete()
     _signed_in(account, user, account.token)
@@ -85,7 +88,7 @@ def note_refusal(access: Access, user: User | None, refusal: SignInNeeded, *, of
 
 def _account(server: Server, user: User) -> Account:
     if not server.may_sign_in(user):
-        raise Forbidden("Only this server's owner can sign in to it.")
+        raise Forbidden(gettext("Only this server's owner can sign in to it."))
     return server.accounts.get_or_create(user=user if server.per_user else None)[0]
 
 
@@ -94,7 +97,7 @@ def _prepare(server: Server, user: User) -> Access:
     if reason := why_off(server):
         raise ServerError(reason)
     if not server.takes_sign_in({"resource_metadata": ""}):
-        raise ServerError("This server has a token of its own. Remove that to sign in instead.")
+        raise ServerError(gettext("This server has a token of its own. Remove that to sign in instead."))
     return Access.of(server, user)
 
 

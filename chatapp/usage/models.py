@@ -70,12 +70,12 @@ class Charge(models.Model):
         if self.cost is not None:
             return ""
         if self.is_open:
-            return "The answer is still coming."
+            return _("The answer is still coming.")
         if self.input_price is None or self.output_price is None:
-            return f"{self.model} had no prices."
+            return _("%(model)s had no prices.") % {"model": self.model}
         if self.input_tokens is None or self.output_tokens is None:
-            return "The provider reported no token counts."
-        return f"{self.model} had no price for cached input."
+            return _("The provider reported no token counts.")
+        return _("%(model)s had no price for cached input.") % {"model": self.model}
 
 
 class BudgetQuerySet(models.QuerySet["Budget"]):

@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 
 from asgiref.sync import async_to_sync
 from django.db import transaction
+from django.utils.translation import gettext as _
 
 from chatapp.accounts.models import User
 from chatapp.conversations.assistants.actions import save_assistant
@@ -50,8 +51,8 @@ def adopt(template: Template, choices: dict[str, Choice], user: User) -> Assista
 
 
 def _address(slot: Slot, typed: str) -> str:
-    if not (url := tidy(typed, "The address", 2000)):
-        raise Unusable(slot, "Give its address.")
+    if not (url := tidy(typed, _("The address"), 2000)):
+        raise Unusable(slot, _("Give its address."))
     url = url if "://" in url else f"https://{url}"
     return url.rstrip("/") + slot.path if re.fullmatch(r"[^/]+//[^/?#]+/?", url) else url
 
@@ -69,10 +70,16 @@ def _connect(slot: Slot, typed: str, user: User, added: list[Server]) -> Server:
     else:
         added.append(server)
     if error := server.status_for(user).error:
-        raise Unusable(slot, f"{error} If it needs a token or a sign-in, add it under Servers first.")
+        raise Unusable(
+            slot, _("%(error)s If it needs a token or a sign-in, add it under Servers first.") % {"error": error}
+        )
     if not _matching(server, slot.reads):
         wanted, found = ", ".join(slot.reads), ", ".join(tool.name for tool in server.enabled_tools[:8]) or "none"
-        raise Unusable(slot, f"It has none of the tools that this needs ({wanted}). It has: {reveal(found)}.")
+        raise Unusable(
+            slot,
+            _("It has none of the tools that this needs (%(wanted)s). It has: %(found)s.")
+            % {"wanted": wanted, "found": reveal(found)},
+        )
     return server
 
 

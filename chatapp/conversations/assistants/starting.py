@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from django.db import transaction
+from django.utils.translation import gettext as _
 
 from chatapp.accounts.models import User
 from chatapp.audit.actions import record
@@ -31,11 +32,14 @@ def setup_for(assistant: Assistant, user: User) -> Setup:
             toolkit.setdefault(own, names)
         elif server.owner_id:
             gaps.append(
-                f"“{server.label}” is left out, because it is a personal server of {assistant.owner.username}. "
-                "If you add a server at the same address, yours is used."
+                _(
+                    "“%(label)s” is left out, because it is a personal server of %(username)s. If you add a server "
+                    "at the same address, yours is used."
+                )
+                % {"label": server.label, "username": assistant.owner.username}
             )
         else:
-            gaps.append("A server that is not offered to you is left out.")
+            gaps.append(_("A server that is not offered to you is left out."))
     return Setup(model, toolkit, list(dict.fromkeys(gaps)))
 
 
@@ -54,9 +58,12 @@ def _model_for(assistant: Assistant, user: User) -> tuple[ChatModel | None, list
 
     is_offered = assistant.model in offered
     model = assistant.model if assistant.model and is_offered else min(offered, key=lambda each: len(lacks(each)))
-    gaps = [f"{tool} is left out, because {model.name} does not have it." for tool in lacks(model)]
+    gaps = [
+        _("%(tool)s is left out, because %(name)s does not have it.") % {"tool": tool, "name": model.name}
+        for tool in lacks(model)
+    ]
     if assistant.model and not is_offered:
-        gaps.insert(0, f"Its model is not offered to you, so you get {model.name}.")
+        gaps.insert(0, _("Its model is not offered to you, so you get %(name)s.") % {"name": model.name})
     return model, gaps
 
 

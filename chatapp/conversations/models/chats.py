@@ -4,6 +4,7 @@ from typing import Any
 from django.db import models
 from django.urls import reverse
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from chatapp import jobs
 from chatapp.accounts.models import User
@@ -68,7 +69,7 @@ class Conversation(models.Model):
         ]
 
     def __str__(self) -> str:
-        return self.title or "New chat"
+        return self.title or _("New chat")
 
     def get_absolute_url(self) -> str:
         return reverse("chat", args=[self.pk])

@@ -6,11 +6,12 @@ from collections.abc import Iterable
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxLengthValidator, RegexValidator
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from chatapp.lib.encryption import SecretField
 
 PLACEHOLDER = re.compile(r"\$\{[^}]*\}|\{env:\w+\}|<[\w -]+>|\bYOUR_[A-Z_]+\b")
-HOLDS_PLACEHOLDER = "This holds a placeholder, such as ${KEY} or YOUR_KEY. Put the real value there."
+HOLDS_PLACEHOLDER = gettext_lazy("This holds a placeholder, such as ${KEY} or YOUR_KEY. Put the real value there.")
 _SECRET_NAME = re.compile("auth|key|token|secret|pass|cookie|sign|session|credential", re.IGNORECASE)
 _LONG_VALUE = 16
 _OUR_HEADERS = {"host", "content-length", "transfer-encoding", "connection"}

@@ -8,6 +8,8 @@ from django.contrib.auth.models import Group
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxLengthValidator, RegexValidator
 from django.db import models
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from chatapp.accounts.models import User
 from chatapp.lib import addresses
@@ -25,9 +27,13 @@ LONGEST_TIMEOUT = timedelta(hours=1)
 # No double underscore: the model sees a direct tool as label__tool, and one server must not pose as another.
 validate_label = RegexValidator(
     r"\A[A-Za-z]([_-]?[A-Za-z0-9])*\Z",
-    "Start with a letter, and use only letters and digits, with single hyphens or underscores between them.",
+    gettext_lazy(
+        "Start with a letter, and use only letters and digits, with single hyphens or underscores between them."
+    ),
 )
-validate_scopes = RegexValidator(r"\A[ !#-\[\]-~]*\Z", "A scope cannot hold quotes, backslashes or accents.")
+validate_scopes = RegexValidator(
+    r"\A[ !#-\[\]-~]*\Z", gettext_lazy("A scope cannot hold quotes, backslashes or accents.")
+)
 
 
 def endpoint_of(url: str) -> str:
@@ -55,14 +61,14 @@ class Server(models.Model):
     """An MCP server: personal if it has an owner, otherwise shared."""
 
     class Mode(models.TextChoices):
-        AUTO = "auto", "Automatic"
-        HOSTED = "hosted", "Hosted: the provider connects"
-        DIRECT = "direct", "Direct: Sayso connects"
+        AUTO = "auto", gettext_lazy("Automatic")
+        HOSTED = "hosted", gettext_lazy("Hosted: the provider connects")
+        DIRECT = "direct", gettext_lazy("Direct: Sayso connects")
 
     class Transport(models.TextChoices):
-        HTTP = "http", "Streamable HTTP"
-        SSE = "sse", "SSE (legacy)"
-        STDIO = "stdio", "Local program"
+        HTTP = "http", gettext_lazy("Streamable HTTP")
+        SSE = "sse", gettext_lazy("SSE (legacy)")
+        STDIO = "stdio", gettext_lazy("Local program")
 
     owner = models.ForeignKey(User, null=True, blank=True, on_delete=models.CASCADE, related_name="servers")
     label = models.CharField(max_length=40, validators=[validate_label])
@@ -72,10 +78,10 @@ class Server(models.Model):
     mode = models.CharField(max_length=10, choices=Mode, default=Mode.AUTO)
     token = credentials.token_field()
     headers = SecretField(blank=True, default=dict, validators=[credentials.validate_headers])
-    per_user = models.BooleanField("each person signs in for themselves", default=False)
+    per_user = models.BooleanField(gettext_lazy("each person signs in for themselves"), default=False)
     # For an authorization server that does not let clients register themselves.
     oauth_client_id = models.CharField("OAuth client ID", max_length=500, blank=True)
-    oauth_client_secret = SecretField("OAuth client secret", blank=True, default="")
+    oauth_client_secret = SecretField(gettext_lazy("OAuth client secret"), blank=True, default="")
     oauth_scopes = models.CharField("OAuth scopes", max_length=2000, blank=True, validators=[validate_scopes])
     oauth_issuer = models.TextField(blank=True, editable=False)  # the first one found; the secret goes to no other
     # A local server, which only the `apply` file can declare.
@@ -89,7 +95,9 @@ class Server(models.Model):
     repeatable_tools = models.JSONField(default=list, blank=True)  # by their owner's word, safe to send twice
     masked_fields = models.JSONField(default=list, blank=True)  # hidden in results, before the model sees them
     is_stopped = models.BooleanField(default=False, editable=False)  # the kill switch
-    groups = models.ManyToManyField(Group, blank=True, help_text="Without a group, it is offered to everyone.")
+    groups = models.ManyToManyField(
+        Group, blank=True, help_text=gettext_lazy("Without a group, it is offered to everyone.")
+    )
 
     # What the last listing found.
     listed_at = models.DateTimeField(null=True, editable=False)
@@ -120,30 +128,30 @@ class Server(models.Model):
         holders = set(rivals.filter(label__iexact=self.label).values_list("pk", flat=True))
         # A server keeps a label that it has, even if an admin has since given it to a shared one.
         if holders and self.pk not in holders:
-            problems["label"] = "Another server has this label."
+            problems["label"] = _("Another server has this label.")
         # Many servers list their tools for anyone, so a placeholder would only fail at the first call.
         for name, values in (("url", [self.url]), ("token", [self.token]), ("headers", self.headers.values())):
             if any(map(credentials.PLACEHOLDER.search, values)):
-                problems[name] = credentials.HOLDS_PLACEHOLDER
+                problems[name] = str(credentials.HOLDS_PLACEHOLDER)
         if self.token and self._authorization:
-            problems["headers"] = "Give a token or an Authorization header, not both."
+            problems["headers"] = _("Give a token or an Authorization header, not both.")
         if self.masked_fields and self.mode == self.Mode.HOSTED:
-            problems["mode"] = "Results cannot be masked in hosted mode, where the provider receives them first."
+            problems["mode"] = _("Results cannot be masked in hosted mode, where the provider receives them first.")
         if self.timeout is not None and not timedelta() < self.timeout <= LONGEST_TIMEOUT:
-            problems["timeout"] = "Give a time above zero, and of at most an hour."
+            problems["timeout"] = _("Give a time above zero, and of at most an hour.")
         if problems := problems | self._sign_in_problems():
             raise ValidationError(problems)
 
     def _sign_in_problems(self) -> dict[str, str]:
         has_token = self.token or self._authorization
         if self.is_local and (self.url or self.owner_id or self.mode == self.Mode.HOSTED):
-            return {"url": "A local server is shared and direct, and has a command in place of a URL."}
+            return {"url": _("A local server is shared and direct, and has a command in place of a URL.")}
         if self.is_local and (has_token or self.headers or self.per_user or self.oauth_client_id):
-            return {"token": "A local server takes its credentials from env."}
+            return {"token": _("A local server takes its credentials from env.")}
         if has_token and (self.per_user or self.oauth_client_id):
-            return {"token": "A server that people sign in to has no token or Authorization header of its own."}
+            return {"token": _("A server that people sign in to has no token or Authorization header of its own.")}
         if self.oauth_client_secret and not self.oauth_client_id:
-            return {"oauth_client_id": "A client secret needs its client ID."}
+            return {"oauth_client_id": _("A client secret needs its client ID.")}
         return {}
 
     @property

@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from django.utils.translation import gettext, gettext_lazy, ngettext
+from django.utils.translation import gettext as _
 
 from chatapp.lib.text import reveal
 from chatapp.servers.pasted import commands, labels, placeholders
@@ -181,11 +182,11 @@ def _notes(entry: dict[str, Any]) -> list[str]:
     narrowed = fields(entry.get("allowedtools")).get("readonly") or fields(entry.get("tools")).get("exclude")
     notes = {
         AUTO_APPROVAL: has("autoapprove", "alwaysallow", "trust") or approval == "never" or "never" in fields(approval),
-        "It leaves out some tools. That is not carried over: switch them off on the server's page.": narrowed
+        _("It leaves out some tools. That is not carried over: switch them off on the server's page."): narrowed
         or has("excludetools", "disabledtools"),
-        "It gets headers from a command or a file, which Sayso does not use. Add them under Edit.": has(
+        _("It gets headers from a command or a file, which Sayso does not use. Add them under Edit."): has(
             "headershelper"
         ),
-        "Its OAuth settings are not carried over.": has("oauth", "auth"),
+        _("Its OAuth settings are not carried over."): has("oauth", "auth"),
     }
     return [str(note) for note, applies in notes.items() if applies]

@@ -82,7 +82,9 @@ class ProviderAdmin(admin.ModelAdmin[Provider]):
     def connection(self, provider: Provider) -> str:
         if provider.is_builtin:
             return str(provider.status.get("stage", "")).capitalize()
-        return format_html('<a href="{}">Test it and choose models</a>', reverse("choose_models", args=[provider.pk]))
+        return format_html(
+            '<a href="{}">{}</a>', reverse("choose_models", args=[provider.pk]), _("Test it and choose models")
+        )
 
     def save_model(self, request: Any, provider: Provider, form: Any, change: bool) -> None:
         actions.save_provider(provider, request.user, form.cleaned_data["models"])

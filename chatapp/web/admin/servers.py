@@ -9,6 +9,7 @@ from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils.html import format_html
+from django.utils.translation import gettext as _
 
 from chatapp.policy.actions import delete_server
 from chatapp.servers import actions
@@ -27,14 +28,14 @@ class SharedServerAdmin(admin.ModelAdmin[Server]):
         return reverse("server", args=[server.pk])
 
     def get_fieldsets(self, request: Any, server: Server | None = None) -> Any:
-        calls = ("Calls", {"fields": ["timeout", "masked_fields", "repeatable_tools"]})
+        calls = (_("Calls"), {"fields": ["timeout", "masked_fields", "repeatable_tools"]})
         if server and server.is_local:
-            about = "A local server. Its command is set in the apply file."
+            about = _("A local server. Its command is set in the apply file.")
             return [(None, {"fields": ["label", "description", "groups"], "description": about}), calls]
         oauth = ["oauth_client_id", "oauth_client_secret", "oauth_scopes"]
         return [
             (None, {"fields": ["label", "url", "description", "mode", "groups"]}),
-            ("Signing in", {"fields": ["per_user", "token", "headers", *oauth, "forget"]}),
+            (_("Signing in"), {"fields": ["per_user", "token", "headers", *oauth, "forget"]}),
             calls,
         ]
 
@@ -49,10 +50,12 @@ class SharedServerAdmin(admin.ModelAdmin[Server]):
     def _list_tools(self, request: Any, server: Server) -> None:
         async_to_sync(refresh_tools)(server, request.user)
         if error := server.status_for(request.user).error:
-            messages.warning(request, f"Its tools could not be listed. {error}")
+            messages.warning(request, _("Its tools could not be listed. %(error)s") % {"error": error})
         elif server.held_tools:
             page = self.view_on_site(server)
-            messages.warning(request, format_html('Some tools are new or changed. <a href="{}">Review them</a>.', page))
+            messages.warning(
+                request, format_html(_('Some tools are new or changed. <a href="{}">Review them</a>.'), page)
+            )
 
     def response_add(self, request: Any, server: Server, post_url_continue: str | None = None) -> HttpResponse:
         return redirect("server", server.pk)  # where its tools and its sign-in are

@@ -7,6 +7,8 @@ from django import template
 from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import mark_safe
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from chatapp.accounts.models import User
 from chatapp.conversations.models import Requirement
@@ -69,9 +71,13 @@ def distance(moment: datetime) -> str:
     """How far from now, either way. static/js/clock.js keeps it current."""
     minutes = int(abs((moment - timezone.now()).total_seconds()) // 60)
     if minutes < 60:
-        words = f"{minutes} min" if minutes else "under a minute"
+        words = _("%(count)s min") % {"count": minutes} if minutes else _("under a minute")
     else:
-        words = f"{minutes // 60} h" if minutes < 2880 else f"{minutes // 1440} days"
+        words = (
+            _("%(count)s h") % {"count": minutes // 60}
+            if minutes < 2880
+            else ngettext("%(count)s day", "%(count)s days", minutes // 1440) % {"count": minutes // 1440}
+        )
     return format_html('<time datetime="{}">{}</time>', moment.isoformat(timespec="seconds"), words)
 
 

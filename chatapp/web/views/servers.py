@@ -3,6 +3,7 @@ from django.contrib import messages
 from django.db.models import Q
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 
 from chatapp.policy.actions import delete_server
@@ -71,7 +72,7 @@ def test(request: Request, pk: int) -> HttpResponse:
     theirs = Server.objects.usable_by(request.user).filter(Q(listed_at=None) | Q(per_user=True), pk=pk).first()
     server = theirs if theirs and not why_off(theirs) else _managed(request, pk)
     if not async_to_sync(refresh_tools)(server, request.user) and not server.held_tools:
-        messages.success(request, "The server answered, and its tool list is up to date.")
+        messages.success(request, _("The server answered, and its tool list is up to date."))
     return redirect("server", pk)
 
 
@@ -81,12 +82,12 @@ def accept(request: Request, pk: int) -> HttpResponse:
     data = cleaned(AcceptanceForm(request.POST))
     tool = get_object_or_404(server.tools, pk=data["tool"])
     pins.accept(server, {tool.name: data["pin"]}, request.user)
-    messages.success(request, f"“{tool.title}” is accepted, and can be used.")
+    messages.success(request, _("“%(title)s” is accepted, and can be used.") % {"title": tool.title})
     return redirect("server", pk)
 
 
 @require_POST
 def delete(request: Request, pk: int) -> HttpResponse:
     delete_server(_own(request, pk), request.user)
-    messages.success(request, "The server is removed.")
+    messages.success(request, _("The server is removed."))
     return redirect("servers")
