@@ -86,10 +86,10 @@ class Desk:
 
     def _proposed(self, chat: str) -> list[Data]:
         """Nothing, if the answer is slow: `finish` comes back to it."""
-        for _ in range(50):
+        for _ in range(30):
             if (seen := self.look(chat))["state"] != "running":
                 return seen["calls"]
-            time.sleep(0.2)
+            time.sleep(0.5)
         return []
 
     def _decide(self, calls: list[Data]) -> None:

@@ -16,7 +16,7 @@ def database_settings(url: str, file: Path) -> dict[str, Any]:
             "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
             "timeout": 30,
         }
-        return {"ENGINE": "django.db.backends.sqlite3", "NAME": file, "OPTIONS": options}
+        return {"ENGINE": "chatapp.lib.sqlite", "NAME": file, "OPTIONS": options}
     try:
         parsed = dj_database_url.parse(url)
     except ValueError:
