@@ -16,8 +16,9 @@ AUDIO = {"audio/mpeg", "audio/x-wav", "audio/ogg", "audio/x-flac", "audio/mp4", 
 PDF = "application/pdf"
 UNKNOWN = "application/octet-stream"
 _KNOWN = {*IMAGES, *AUDIO, PDF}
+_UTF_8 = ["ascii", "utf-8", "utf-8-sig"]
 # What Windows and spreadsheets save. With more to choose from, a short Western text is often taken for another.
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252", "cp1251", "cp932", "cp949", "gb18030", "big5hkscs"]
+_ENCODINGS = [*_UTF_8, "utf-16", "utf-16-le", "cp1252", "cp1251", "cp932", "cp949", "gb18030", "big5hkscs"]
 _TEXT = re.compile(r"text/.*|.*[/+-](json|jsonl|ndjson|xml|yaml|toml|javascript|sql|sh)")
 
 
@@ -40,7 +41,7 @@ class File:
             return replace(cls.of(name, "", data), text=None)
         text = storable(re.sub("\r\n?", "\n", data.decode(encoding, errors="replace")))
         file = cls.of_text(name, mimetypes.guess_type(name)[0] or "", text)
-        return replace(file, data=data, encoding="" if encoding.lower().startswith("utf-8") else encoding)
+        return replace(file, data=data, encoding="" if encoding.lower() in _UTF_8 else encoding)
 
     @classmethod
     def of(cls, name: str, claimed_type: str, data: bytes, source: str = "") -> "File":

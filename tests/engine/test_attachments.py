@@ -75,6 +75,14 @@ def test_text_reads_the_same_however_it_was_saved(saved):
     assert (file.text, file.media_type, file.data) == (CSV, "text/csv", saved)
 
 
+@pytest.mark.parametrize(("saved_as", "is_named"), [("ascii", False), ("utf-8-sig", False), ("utf-16-le", True)])
+def test_an_encoding_is_named_only_if_utf_8_would_read_otherwise(saved_as, is_named):
+    assert (
+        bool(File.of_upload("sales.csv", "The price of tea is the same as last year.\n".encode(saved_as)).encoding)
+        == is_named
+    )
+
+
 def test_a_files_bytes_say_what_it_is_and_not_its_name():
     assert File.of_upload("notes.txt", PNG).media_type == "image/png"
     assert File.of_upload("patients.csv", b"BMI,age\n22,40\n").media_type == "text/csv"
