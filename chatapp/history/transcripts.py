@@ -12,10 +12,12 @@ from typing import Any
 from django.core.serializers.json import DjangoJSONEncoder
 from django.http import HttpResponse
 from django.utils import timezone
+from django.utils.encoding import iri_to_uri
 from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
+from markdown_it import MarkdownIt
 
 from chatapp.conversations import branches, steps
 from chatapp.conversations.models import Attachment, Call, Conversation, Response, Turn
@@ -23,6 +25,9 @@ from chatapp.lib.errors import Refused
 from chatapp.lib.text import reveal
 
 Data = dict[str, Any]
+
+_VIEWER = MarkdownIt("commonmark").enable("table")
+_ACTIVE = re.compile(r"!\[|<[!?]|</?[A-Za-z][A-Za-z0-9-]*(?![^\s/>])")
 
 
 def transcript(chat: Conversation) -> Data:
@@ -125,9 +130,9 @@ def _markdown(chat: Data) -> Iterator[str]:
 def _written(part: Data) -> Iterator[str]:
     match part["type"]:
         case "text":
-            yield _closed(part["text"].strip())
-            if links := [f"- [{_plain(link['title'] or link['host'])}](<{link['url']}>)" for link in part["citations"]]:
-                yield "\n".join(links)
+            yield _inert(part["text"].strip())
+            if part["citations"]:
+                yield "\n".join(map(_cited, part["citations"]))
         case "file":
             yield _named_file(part)
         case "step":
@@ -144,6 +149,10 @@ def _written(part: Data) -> Iterator[str]:
             yield from map(_named_file, part["files"])
 
 
+def _cited(link: Data) -> str:
+    return f"- [{_plain(link['title'] or link['host'])}](<{iri_to_uri(link['url'])}>)"
+
+
 def _named_file(file: Data) -> str:
     return _("File: %(name)s") % {"name": _plain(file["name"])}
 
@@ -158,12 +167,13 @@ def _fenced(text: str, language: str = "") -> str:
     return f"{fence}{language}\n{text}\n{fence}"
 
 
-def _closed(text: str) -> str:
-    """An answer that was cut off inside a block of code would swallow all that follows."""
-    opened = ""
-    for fence, rest in re.findall(r"^ {0,3}(`{3,}|~{3,})(.*)$", text, re.MULTILINE):
-        if not opened:
-            opened = fence
-        elif fence.startswith(opened) and not rest.strip():
-            opened = ""
-    return f"{text}\n{opened}".strip()
+def _inert(text: str) -> str:
+    """An answer with HTML or an image outside its code goes as code, since a viewer would run or fetch that."""
+    tokens = _VIEWER.parse(text)
+    inner = [child for token in tokens for child in token.children or []]
+    code = [token.content for token in tokens + inner if token.type in ("fence", "code_block", "code_inline")]
+    if len(_ACTIVE.findall(text)) > len(_ACTIVE.findall("\0".join(code))):
+        return _fenced(text, "markdown")
+    # One that was cut off inside a block of code would swallow all that follows.
+    last = _VIEWER.parse(f"{text}\n\nEnd")[-1]
+    return f"{text}\n{last.markup}" if last.type == "fence" else text

@@ -118,3 +118,22 @@ def test_exports_hold_the_branch_in_order_and_text_stays_text(direct, chat):
     assert "<b>" not in html and "<script>" not in html and html.count("<h2>") == 6 and html.endswith("<p>Bye.</p>\n")
     assert "Approved by finance-1." in html and "private-instructions" not in html
     assert direct.support.request("GET", f"{path}?format=pdf", None).status_code == 422
+
+
+def test_no_answer_becomes_active_in_a_markdown_export(direct, chat):
+    direct.finance.approve(chat["calls"][1])
+    direct.settle()
+    answers = [
+        "![a](https://elsewhere.example/a.png)",
+        "Before <img src=x> and ![b][1]",
+        "[1]: https://elsewhere.example/b.png",
+        "<script>\nalert(1)",
+        "- A list\n  ```\n  that breaks off",
+        "```html\n<img src=x>\n```\n**Bold** and `<script>`",
+    ]
+    direct.provider.script(*map(Say, answers))
+    for _ in answers:
+        direct.support.say(chat, "Two\n<img src=x>")
+    html = MarkdownIt().render(direct.browser("support").get(f"/chats/{chat['id']}/export/").text)
+    assert "<img" not in html and "<script" not in html
+    assert "<strong>Bold</strong>" in html and "a.png" in html and html.count("<h2>") == 2 + 2 * len(answers)
