@@ -133,8 +133,12 @@ def _why_a_repeat(call: Call) -> str:
     """A call that would do again what its model cannot see was done needs a person, whatever allows it."""
     if Call.objects.in_doubt().filter(fingerprint=call.fingerprint).exclude(pk=call.pk).exists():
         return "An identical call may already have run: its outcome is unknown."
-    if branches.hidden_writes(call.chat_id).filter(fingerprint=call.fingerprint).exists():
+    hidden = branches.hidden_writes(call.chat_id).filter(endpoint=call.endpoint, tool=call.tool)
+    if hidden.filter(fingerprint=call.fingerprint).exists():
         return _("An identical call already ran in another version of this chat. This would do it again.")
+    # Asked the same thing twice, a model seldom words its arguments the same.
+    if call.turn and hidden.filter(turn__parent=call.turn.parent_id, turn__text=call.turn.text).exists():
+        return _("This tool already ran in another answer to this message, with other arguments.")
     return ""
 
 

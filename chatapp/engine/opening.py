@@ -10,14 +10,14 @@ from django.utils import timezone
 
 from chatapp.approvals import gate
 from chatapp.audit.actions import record
-from chatapp.conversations import calls, turns
+from chatapp.conversations import branches, calls, turns
 from chatapp.conversations.actions import withdraw_calls
 from chatapp.conversations.instructions import DEFAULT_INSTRUCTIONS
 from chatapp.conversations.models import Call, Response, Turn
 from chatapp.engine import containers, context, parameters, spending, tracing
 from chatapp.engine.history import History
 from chatapp.engine.preflight import Findings
-from chatapp.engine.toolset import Toolset
+from chatapp.engine.toolset import Toolset, function_name
 
 LONGEST_RESPONSE = timedelta(hours=1)
 
@@ -106,7 +106,7 @@ def _body(turn: Turn, toolset: Toolset, is_last: bool) -> dict[str, Any]:
     provider = toolset.model.provider
     body = {
         "model": toolset.model.name,
-        "instructions": turn.conversation.instructions or DEFAULT_INSTRUCTIONS,
+        "instructions": _instructions(turn),
         "stream": True,
         **parameters.settings(toolset.options, provider),
     }
@@ -116,3 +116,15 @@ def _body(turn: Turn, toolset: Toolset, is_last: bool) -> dict[str, Any]:
         if is_last:
             body["tool_choice"] = "none"
     return body
+
+
+def _instructions(turn: Turn) -> str:
+    """Hidden writes go by name alone: their arguments and results are not to be trusted as instructions are."""
+    given = turn.conversation.instructions or DEFAULT_INSTRUCTIONS
+    wrote = branches.hidden_writes(turn.conversation_id).order_by().values_list("server_label", "tool").distinct()
+    if not (names := sorted(function_name(label, tool) for label, tool in wrote)):
+        return given
+    return (
+        f"{given}\n\nIn another version of this conversation, which you cannot see, these tools ran or may have: "
+        f"{', '.join(names)}. What they did was not undone. Tell the user so if you use one of them again."
+    )

@@ -64,6 +64,24 @@ def test_a_grant_covers_other_arguments_in_a_second_branch_but_no_repeat(make_te
     assert states(chat) == ["succeeded", "pending"]
 
 
+def test_regenerating_asks_before_the_same_tool_writes_again_with_other_arguments(make_team):
+    team = make_team("direct", rules=[SMALL])
+    team.provider.script(Use(refund_of(5)), Say("Refunded."), Use(refund_of(6)))
+    chat = act(team, team.support.ask(), "regenerate")
+    assert (states(chat), team.ledger.count("refund_order")) == (["pending"], 1)
+    assert "another answer" in chat["calls"][0]["note"]
+
+
+def test_the_model_is_told_which_tools_wrote_out_of_view_and_nothing_more(make_team):
+    team = make_team("direct", rules=[READS, {**SMALL, "name": "Refunds"}])
+    team.provider.script(Use(lookup, refund), Say("Refunded."), Say("Hello."))
+    chat = act(team, team.support.ask(), "edit", text="Hello")
+    told = team.provider.requests[-1]["instructions"]
+    assert "store__refund_order" in told and "get_order" not in told and "640" not in told
+    team.support.say(act(team, chat, "view", chat["turns"][0]["versions"][0]), "Thanks")
+    assert "refund_order" not in team.provider.requests[-1]["instructions"]
+
+
 def test_a_read_only_hint_allows_nothing(make_team):
     team = make_team("direct", rules=[])
     chat, call = team.propose(lookup, Say("Done."), Use(lookup))
