@@ -77,7 +77,8 @@ class LivePage:
             parts += self._thread(user, conversation, None if "thread" in kinds else turn_ids)
             parts.append(("chat-usage", "chats/usage.html", {"conversation": conversation}))
         if (shared := self._shared(user)) and (turn_ids or kinds & {"thread", "shared"}):
-            parts.append(("shared-thread", "history/shared_thread.html", shared_screen.thread(user, shared)))
+            context = shared_screen.thread(user, shared, self.query.get("page"))
+            parts.append(("shared-thread", "history/shared_thread.html", context))
         html = "".join(self._render(target, template, {**context, "user": user}) for target, template, context in parts)
         return Update(html, self._topics(user, conversation), self._stream, self._checkpoint)
 

@@ -137,3 +137,13 @@ def test_no_answer_becomes_active_in_a_markdown_export(direct, chat):
     html = MarkdownIt().render(direct.browser("support").get(f"/chats/{chat['id']}/export/").text)
     assert "<img" not in html and "<script" not in html
     assert "<strong>Bold</strong>" in html and "a.png" in html and html.count("<h2>") == 2 + 2 * len(answers)
+
+
+def test_a_reader_gets_a_long_chat_in_pages(direct, monkeypatch):
+    monkeypatch.setattr("chatapp.web.shared_screen.TURNS_ON_A_PAGE", 2)
+    chat = direct.support.ask("Hello")
+    for text in ("second-message", "third-message"):
+        direct.support.say(chat, text)
+    share(direct, chat, user="outsider")
+    pages = [direct.browser("outsider").get(f"/shared/{chat['id']}/?page={page}").text for page in ("x", 2)]
+    assert [("second-message" in page, "third-message" in page) for page in pages] == [(True, False), (False, True)]

@@ -25,7 +25,7 @@ def show(request: Request, pk: UUID) -> HttpResponse:
     if mine := Conversation.objects.visible_to(request.user).filter(pk=pk).first():
         return redirect(mine)
     chat = get_object_or_404(Conversation.objects.shared_with(request.user), pk=pk)
-    return render(request, "history/shared.html", shared_screen.thread(request.user, chat))
+    return render(request, "history/shared.html", shared_screen.thread(request.user, chat, request.GET.get("page")))
 
 
 @require_http_methods(["GET", "POST"])
