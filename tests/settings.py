@@ -22,9 +22,7 @@ if os.environ.get("SAYSO_TEST_DATABASE") == "postgresql":
 from chatapp.settings import *  # noqa: E402, F403
 from chatapp.settings import DATABASE_FILE, DATABASES, MIDDLEWARE  # noqa: E402
 
-if POSTGRESQL:
-    os.environ["DATABASE_URL"] = POSTGRESQL.url("test_postgres")  # for commands that a test runs on its own data
-else:
+if not POSTGRESQL:
     # A file, not memory: jobs reach it from other threads, under the product's own locking.
     DATABASES["default"]["TEST"] = {"NAME": str(DATABASE_FILE)}
     DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"

@@ -56,7 +56,9 @@ def test_one_sign_in_serves_everyone_and_no_token_is_shown_or_stored_in_the_clea
     team.declare(rules=[{"name": "Who", "server": "store", "tool": "whoami", "effect": "allow"}])
     _, call = team.propose(Tool("store", "whoami"))
     assert (call["result"], team.ledger.callers) == ("Bearer [secret]", ["clerk"])
-    stored = "".join(connection.connection.iterdump())
+    with connection.cursor() as cursor:
+        tables = connection.introspection.django_table_names()
+        stored = str([cursor.execute(f"SELECT * FROM {table}").fetchall() for table in tables])
     assert [token for token in team.ledger.issued if token in page + stored] == []
     assert team.browser("support").post(path("sign-in/")).status_code == 404
 
@@ -255,7 +257,9 @@ def test_the_client_document_is_offered_only_at_a_public_https_address(client, s
 
 
 LISTER = """
-import asyncio, django
+import asyncio, sys, django
+from django.conf import settings
+settings.DATABASES["default"]["NAME"] = sys.argv[1]
 django.setup()
 from chatapp.servers import client
 from chatapp.servers.access import Access
@@ -271,7 +275,7 @@ print(len(asyncio.run(client.list_tools(access)).tools))
 def test_three_processes_with_one_expired_token_refresh_it_once(direct, settings):
     sign_in(direct)
     direct.ledger.expire()
-    command = [sys.executable, "-c", LISTER]
+    command = [sys.executable, "-c", LISTER, str(connection.settings_dict["NAME"])]
     env = {**os.environ, "DJANGO_SETTINGS_MODULE": "chatapp.settings", "SAYSO_DATA_DIR": str(settings.DATA_DIR)}
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
     workers = [subprocess.Popen(command, env=env, cwd=MANAGE.parent, **pipes) for _ in range(3)]
