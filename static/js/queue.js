@@ -30,7 +30,7 @@ detail.addEventListener("htmx:after:settle", () => {
 
 document.addEventListener("keydown", (event) => {
   if (event.key === "Escape" && event.target.matches(".review-actions input")) return event.target.blur();
-  const isTyping = event.target.matches("input, textarea, select") || document.querySelector("dialog[open], :popover-open");
+  const isTyping = event.target.matches("input, textarea, select") || document.querySelector("dialog[open], .menu:popover-open");
   if (isTyping || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
   const key = event.key.toLowerCase();
   if (key === "j" || key === "k") return move(key === "j" ? 1 : -1);
