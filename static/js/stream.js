@@ -18,6 +18,8 @@ document.addEventListener("htmx:ws:before:message:incoming", (event) => {
 // Frames are ahead of the database, so they alone change streaming text. Its final form is morphed in as usual.
 htmx.registerExtension("stream", {
   htmx_before_morph_node(shown, { newNode }) {
+    // A morph leaves folds as the reader has them, and would do so even with one that it has only just made.
+    if (newNode.matches("details[open]") && !shown.firstChild) shown.open = true;
     if (!shown.matches(".streaming")) return true;
     if (newNode.matches(`.streaming#${shown.id}`)) return false;
     const open = shown.querySelector(":scope > .open-block");
