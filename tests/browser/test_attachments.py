@@ -3,6 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests.browser.axe import assert_accessible
 from tests.browser.pages import (
     ask,
     assert_same_after_reload,
@@ -132,6 +133,7 @@ def test_a_slash_command_puts_a_prompt_in_the_message(site, support):
     expect(support.get_by_role("listbox").get_by_role("option")).to_have_count(1)
     composer(support).press("Enter")
     support.get_by_label("Customer", exact=True).fill("Zoë <b>")
+    assert_accessible(support)
     button(support, "Put in the message").click()
     expect(composer(support)).to_have_value("Write a warm apology to Zoë <b>.")
 
@@ -160,6 +162,7 @@ def test_resources_are_searched_and_attached(site, support):
     expect(chips(support)).to_contain_text(["policy.md"])
     find("order")
     support.get_by_label("Order ID").fill("1042")
+    assert_accessible(support)
     button(support.get_by_role("dialog"), "Attach").click()
     expect(chips(support)).to_have_count(2)
     composer(support).press("Enter")

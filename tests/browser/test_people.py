@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.accounts.acts import code_for
+from tests.browser.axe import assert_accessible
 from tests.browser.pages import (
     APPROVE,
     ask,
@@ -104,6 +105,7 @@ def test_an_invited_reviewer_sets_up_the_two_factor_sign_in_that_an_admin_requir
     page.get_by_label("Username").fill("finance-4")
     for label in ("Password", "Password confirmation"):
         page.get_by_label(label, exact=True).fill(PASSWORD)
+    assert_accessible(page)
     button(page, "Create account").click()
     page.wait_for_url("/")
 
@@ -114,14 +116,17 @@ def test_an_invited_reviewer_sets_up_the_two_factor_sign_in_that_an_admin_requir
     link(page, "Open your account").click()
     link(page, "Set up").click()
     key = page.locator("#key").inner_text()
+    assert_accessible(page)
     page.get_by_label("Code", exact=True).fill(code_for(key))
     page.get_by_label("Your password").fill(PASSWORD)
     button(page, "Turn on").click()
     expect(page).to_have_title("Recovery codes · Sayso")
 
+    assert_accessible(page)
     page = browsers.open(site.url)
     page.goto("/approvals/")
     sign_in(page, "finance-4")
+    assert_accessible(page)
     page.get_by_label("Code").fill(code_for(key, time.time() + 30))
     button(page, "Continue").click()
     assert site.ledger.calls == []
@@ -135,9 +140,11 @@ def test_a_token_is_shown_once_and_can_be_revoked(site, page_for):
     page = page_for("outsider", "/accounts/")
     link(page, "New token").click()
     page.get_by_label("Name").fill("Reports")
+    assert_accessible(page)
     button(page, "Create token").click()
     headers = {"Authorization": f"Bearer {page.locator('#secret').inner_text()}"}
     assert page.request.get("/api/v1/conversations", headers=headers).status == 200
+    assert_accessible(page)
     link(page, "Done").click()
     button(page, "Revoke Reports").click()
     expect(toast(page)).to_contain_text("no longer works")

@@ -5,6 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from tests.browser.axe import assert_accessible
 from tests.browser.pages import answer, ask, button, link, until_live
 from tests.fakes.provider import Use
 from tests.people import PASSWORD, eventually, refund
@@ -18,6 +19,7 @@ def test_a_new_install_goes_from_its_set_up_link_to_a_first_answer_in_three_step
     provider.models = [f"model-{number}" for number in range(30)]
     page = browsers.open(product.start().url)
     page.goto(eventually(lambda: re.search(r"http\S+/setup/\S+", product.output))[0])
+    assert_accessible(page)
     expect(step(page)).to_have_text("1Admin")
     page.get_by_label("Username").fill("admin")
     for field in page.locator("[type=password]").all():

@@ -5,6 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from tests.browser.axe import assert_accessible
 from tests.browser.pages import (
     APPROVE,
     PHONE,
@@ -78,6 +79,7 @@ def test_a_tool_is_read_run_by_hand_and_approved_in_its_chat(site, page_for):
     link(page, "Run by hand").click()
     button(page, "Run").click()
     expect(page.get_by_text("The tool needs this.")).to_be_visible()
+    assert_accessible(page)
     page.get_by_label("Text").fill("two\nlines")
     button(page, "Run").click()
     button(card(until_in_chat(page)), APPROVE).click()

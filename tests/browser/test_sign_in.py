@@ -3,6 +3,7 @@ from contextlib import contextmanager
 
 from playwright.sync_api import expect
 
+from tests.browser.axe import assert_accessible
 from tests.browser.pages import (
     APPROVE,
     answer,
@@ -60,6 +61,7 @@ def test_a_token_that_expires_while_a_card_waits_is_renewed_and_a_lost_one_is_as
         ledger.revoke()
         card(page).get_by_role("button", name=APPROVE).click()
         expect(card(page)).to_contain_text("Sign in to “bank”")
+        assert_accessible(page)
         assert_same_after_reload(page)
         button(card(page), "Sign in").click()
         link(page, "Allow").click()
@@ -80,6 +82,7 @@ def test_a_question_keeps_what_was_typed_while_another_call_reports_progress(sit
         card(page).get_by_role("button", name=APPROVE).click()
         expect(page.get_by_role("progressbar")).to_have_attribute("value", "25")
 
+        assert_accessible(page)
         browsers.expect_error("422")
         button(page, "Continue").click()
         expect(toast(page)).to_contain_text("Parcels")
