@@ -1,9 +1,11 @@
 """A call is sent once or not at all, whatever races, breaks or changes."""
 
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from datetime import timedelta
 
 import pytest
+from django.db import connection
 from django.utils import timezone
 
 from chatapp import jobs
@@ -23,8 +25,13 @@ def in_doubt(team, *then):
 
 def test_ten_approvals_at_once_run_the_call_once(team):
     chat, call = team.propose(refund)
+
+    def approve(person):
+        with closing(connection):  # the test client would leave this thread's open
+            return person.approve(call)
+
     with ThreadPoolExecutor(10) as pool:
-        replies = list(pool.map(lambda person: person.approve(call), [team.finance, team.finance_2] * 5))
+        replies = list(pool.map(approve, [team.finance, team.finance_2] * 5))
     assert sorted(reply.status_code for reply in replies) == [200] + [409] * 9
     assert all("approved it" in reply.json()["detail"] for reply in replies if reply.status_code == 409)
     assert (states(team.support.wait(chat)), team.ledger.count("refund_order")) == (["succeeded"], 1)
