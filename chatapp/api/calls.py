@@ -13,7 +13,7 @@ from chatapp.conversations.models import Call
 router = Router()
 
 
-def _visible(request: ApiRequest, pk: UUID) -> Call:
+def visible_call(request: ApiRequest, pk: UUID) -> Call:
     return get_object_or_404(Call.objects.visible_to(request.auth), pk=pk)
 
 
@@ -24,12 +24,12 @@ def approvals(request: ApiRequest, window: Query[Window]) -> Any:
 
 @router.get("calls/{uuid:pk}", response=CallOut)
 def show(request: ApiRequest, pk: UUID) -> Any:
-    return call_out(_visible(request, pk))
+    return call_out(visible_call(request, pk))
 
 
 @router.post("calls/{uuid:pk}/decision", response=CallOut)
 def decide(request: ApiRequest, pk: UUID, body: NewDecision) -> Any:
-    call = _visible(request, pk)
+    call = visible_call(request, pk)
     actions.decide(
         call,
         request.auth,
@@ -44,13 +44,13 @@ def decide(request: ApiRequest, pk: UUID, body: NewDecision) -> Any:
 
 @router.post("calls/{uuid:pk}/settle", response=CallOut)
 def settle(request: ApiRequest, pk: UUID, body: Settlement) -> Any:
-    call = _visible(request, pk)
+    call = visible_call(request, pk)
     actions.settle(call, request.auth, ran=body.ran, reason=body.reason or "")
     return call_out(call)
 
 
 @router.post("calls/{uuid:pk}/withdraw", response=CallOut)
 def withdraw(request: ApiRequest, pk: UUID) -> Any:
-    call = _visible(request, pk)
+    call = visible_call(request, pk)
     actions.withdraw(call, request.auth)
     return call_out(call)

@@ -15,13 +15,13 @@ from chatapp.web.forms.reading import cleaned, saved
 from chatapp.web.requests import Request, done
 
 
-def _visible(request: Request, pk: UUID) -> Call:
+def visible_call(request: Request, pk: UUID) -> Call:
     return get_object_or_404(Call.objects.visible_to(request.user), pk=pk)
 
 
 @require_POST
 def decide(request: Request, pk: UUID) -> HttpResponse:
-    call = _visible(request, pk)
+    call = visible_call(request, pk)
     data = cleaned(DecisionForm(request.POST))
     approve = data.pop("decision") == "approve"
     actions.decide(call, request.user, approve=approve, **data)
@@ -30,7 +30,7 @@ def decide(request: Request, pk: UUID) -> HttpResponse:
 
 def edit(request: Request, pk: UUID) -> HttpResponse:
     """A dialog. It comes back with what was typed into it, if the edit is refused."""
-    call = _visible(request, pk)
+    call = visible_call(request, pk)
     if not actions.may_vote(call, request.user):
         raise Forbidden(_("This call is not yours to decide."))
     if call.hosted:
@@ -48,7 +48,7 @@ def edit(request: Request, pk: UUID) -> HttpResponse:
 
 @require_POST
 def settle(request: Request, pk: UUID) -> HttpResponse:
-    call = _visible(request, pk)
+    call = visible_call(request, pk)
     data = cleaned(SettlementForm(request.POST))
     actions.settle(call, request.user, ran=data["ran"] == "yes", reason=data["reason"])
     return done()
@@ -56,5 +56,5 @@ def settle(request: Request, pk: UUID) -> HttpResponse:
 
 @require_POST
 def withdraw(request: Request, pk: UUID) -> HttpResponse:
-    actions.withdraw(_visible(request, pk), request.user)
+    actions.withdraw(visible_call(request, pk), request.user)
     return done()

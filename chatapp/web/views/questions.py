@@ -3,19 +3,18 @@
 from uuid import UUID
 
 from django.http import HttpResponse
-from django.shortcuts import get_object_or_404
 from django.views.decorators.http import require_POST
 
 from chatapp.approvals import answering
-from chatapp.conversations.models import Call
 from chatapp.web.forms.questions import AnswerForm, forms_for
 from chatapp.web.forms.reading import cleaned
 from chatapp.web.requests import Request, done
+from chatapp.web.views.calls import visible_call
 
 
 @require_POST
 def answer(request: Request, pk: UUID) -> HttpResponse:
-    call = get_object_or_404(Call.objects.visible_to(request.user), pk=pk)
+    call = visible_call(request, pk)
     data = cleaned(AnswerForm(request.POST))
     question = answering.open_question(call, request.user, data["question"])
     forms = forms_for(question, request.POST) if data["action"] == "accept" else {}
@@ -27,5 +26,5 @@ def answer(request: Request, pk: UUID) -> HttpResponse:
 
 @require_POST
 def cancel(request: Request, pk: UUID) -> HttpResponse:
-    answering.cancel(get_object_or_404(Call.objects.visible_to(request.user), pk=pk), request.user)
+    answering.cancel(visible_call(request, pk), request.user)
     return done()
