@@ -1,7 +1,7 @@
 FROM python:3.13-slim
 
 RUN useradd --create-home --uid 1000 sayso && install -d -o sayso -m 700 /data
-COPY pyproject.toml constraints.txt README.md /source/
+COPY pyproject.toml constraints.txt LICENSE README.md /source/
 COPY chatapp /source/chatapp
 COPY static /source/static
 COPY templates /source/templates

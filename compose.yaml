@@ -3,6 +3,7 @@ x-sayso: &sayso
   build: .
   restart: unless-stopped
   stop_grace_period: 40s
+  env_file: [{path: .env, required: false}]
   environment:
     DATABASE_URL: postgresql://sayso:${POSTGRES_PASSWORD:?Set POSTGRES_PASSWORD}@postgresql/sayso
     REDIS_URL: redis://redis:6379

@@ -1,12 +1,16 @@
 import os
 
-from django.core.asgi import get_asgi_application
+import django
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "chatapp.settings")
-pages = get_asgi_application()
+django.setup(set_prefix=False)
 
 from channels.routing import ProtocolTypeRouter  # noqa: E402 (these need the apps loaded)
 
+from chatapp.api.sse import with_event_streams  # noqa: E402
 from chatapp.web.consumer import LiveConsumer  # noqa: E402
+from chatapp.web.front import Front  # noqa: E402
+from chatapp.web.handler import Handler  # noqa: E402
 
-application = ProtocolTypeRouter({"http": pages, "websocket": LiveConsumer.as_asgi()})
+front = Front(Handler(), LiveConsumer.as_asgi())
+application = ProtocolTypeRouter({"http": with_event_streams(front.http), "websocket": front.websocket})

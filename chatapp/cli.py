@@ -2,11 +2,13 @@
 
 import os
 import sys
+from importlib.metadata import version
 
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line
 
 from chatapp.audit import offline
+from chatapp.lib import disk
 
 USAGE = """\
 usage: sayso COMMAND [--help]
@@ -16,19 +18,28 @@ usage: sayso COMMAND [--help]
   worker   Run turns and calls, when Sayso is on several machines.
   apply    Create or update what a YAML file declares.
   token    Print a new API token for a user.
+  doctor   Check the settings, keys, database, providers and servers, and say what to fix.
+  backup   Write the data, files and keys to one file.
+  restore  Restore a backup into an empty folder and database.
+  keys     Rotate and retire keys.
   reindex  Make the search index again from the chats.
   audit    Verify or export the audit log, print the public key, or check a receipt.
 
-`sayso help` also lists Django's commands, such as changepassword."""
+For someone who is locked out: `sayso changepassword USERNAME` and `sayso reset2fa USERNAME`.
+`sayso help` also lists Django's commands."""
 
 
 def main() -> None:
     if sys.argv[1:] in ([], ["-h"], ["--help"]):
         print(USAGE)
         return
+    if sys.argv[1:] in (["--version"], ["version"]):  # Django would print its own
+        print(version("sayso"))
+        return
     if sys.argv[1:3] == ["audit", "check"]:
         offline.main(sys.argv[3:])
         return
+    sys.modules["httpx._main"] = None  # type: ignore[assignment]  # its optional command line would take 4 MB
     os.environ["DJANGO_SETTINGS_MODULE"] = "chatapp.settings"
     try:
         import chatapp.settings  # noqa: F401 (Django would hide a bad setting behind "unknown command")
@@ -36,3 +47,7 @@ def main() -> None:
         execute_from_command_line()
     except ImproperlyConfigured as error:
         sys.exit(f"sayso: {error}")
+    except Exception as error:
+        if not disk.is_full(error):
+            raise
+        sys.exit(f"sayso: The disk is full, or cannot be written to ({error}). Make room, and run this again.")

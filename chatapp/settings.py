@@ -1,8 +1,11 @@
+import json
+import logging
 import os
 import re
 import sys
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import django_stubs_ext
 import platformdirs
@@ -10,8 +13,8 @@ from csp.constants import NONE, SELF
 from django.core.exceptions import ImproperlyConfigured
 from environs import Env, EnvError, validate
 
-from chatapp.lib.database_settings import database_settings
-from chatapp.lib.keys import load_keys
+from chatapp.lib.database_settings import check_redis_url, database_settings
+from chatapp.lib.keys import load_keys, new_keys, read_keys
 from chatapp.lib.mail_settings import mail_settings
 from chatapp.lib.oidc_settings import oidc_settings
 
@@ -19,6 +22,11 @@ django_stubs_ext.monkeypatch()
 
 # Only the command turns the demo on. No variable can put its account switcher on a real server.
 DEMO = sys.argv[1:2] == ["demo"]
+DOCTOR = sys.argv[1:2] == ["doctor"]
+
+for _name, _value in list(os.environ.items()):
+    if _name.startswith("SAYSO_") and not _value.strip():
+        del os.environ[_name]  # `NAME=` in a file of variables leaves it unset
 
 env = Env()
 try:
@@ -38,6 +46,11 @@ try:
     OAUTH_CLIENT_DOCUMENT = env.bool("SAYSO_OAUTH_CLIENT_DOCUMENT", True)
     MESSAGES_PER_MINUTE = env.int("SAYSO_MESSAGES_PER_MINUTE", 300, validate=validate.Range(min=1))
     UPLOADS_PER_HOUR = env.int("SAYSO_UPLOADS_PER_HOUR", 500, validate=validate.Range(min=1))
+    FILES_QUOTA_MB = env.int("SAYSO_FILES_QUOTA_MB", 10_000, validate=validate.Range(min=1))
+    LOG_FORMAT = env.str("SAYSO_LOG_FORMAT", "").strip().lower() or "plain"
+    ACCESS_LOG = env.bool("SAYSO_ACCESS_LOG", LOG_FORMAT == "json")
+    METRICS_TOKEN = env.str("SAYSO_METRICS_TOKEN", "").strip()
+    RETENTION_DAYS = env.int("SAYSO_RETENTION_DAYS", 0, validate=validate.Range(min=0, max=36500))
     # Sayso does not speak TLS, so an https address means a proxy.
     PROXIES = env.int("SAYSO_PROXIES", int(PUBLIC_URL.startswith("https:")), validate=validate.Range(min=0))
 except EnvError as error:
@@ -46,9 +59,16 @@ except EnvError as error:
 if not re.fullmatch(r"[a-z]{2,3}(-[a-z0-9]{2,8})*", LANGUAGE_CODE):
     raise ImproperlyConfigured(f"SAYSO_LANGUAGE must look like de or pt-br, not {LANGUAGE_CODE!r}.")
 
+if LOG_FORMAT not in ("plain", "json"):
+    raise ImproperlyConfigured(f"SAYSO_LOG_FORMAT must be plain or json, not {LOG_FORMAT!r}.")
+if METRICS_TOKEN and not re.fullmatch(r"[!-~]{16,}", METRICS_TOKEN):
+    raise ImproperlyConfigured("SAYSO_METRICS_TOKEN must be at least 16 ASCII characters, without spaces.")
+
 SEVERAL_MACHINES = bool(REDIS_URL)
-if SEVERAL_MACHINES and not (DATABASE_URL and REDIS_URL.startswith(("redis://", "rediss://", "unix://"))):
-    raise ImproperlyConfigured("REDIS_URL must look like redis://host:6379, and needs DATABASE_URL beside it.")
+if SEVERAL_MACHINES:
+    check_redis_url(REDIS_URL)
+    if not DATABASE_URL:
+        raise ImproperlyConfigured("REDIS_URL needs DATABASE_URL beside it.")
 
 SERVED_URL = "http://127.0.0.1:8000"  # for links in notices when there is no SAYSO_URL; `serve` and `demo` set it
 globals().update(mail_settings(env.str("SAYSO_EMAIL_URL", "").strip(), env.str("SAYSO_EMAIL_FROM", "").strip()))
@@ -57,7 +77,15 @@ if DEMO:
     DATA_DIR /= "demo"
 MODEL_CACHE_DIR = platformdirs.user_cache_path("sayso") / "models"
 DATABASE_FILE = DATA_DIR / "sayso.sqlite3"
-SECRET_KEY, ENCRYPTION_KEYS = load_keys(DATA_DIR / "keys.json", required=DATABASE_FILE.exists())
+KEYS_FILE = DATA_DIR / "keys.json"
+try:
+    # The doctor makes no file, and has the rest to check when this one is at fault.
+    _keys = read_keys(KEYS_FILE) if DOCTOR else load_keys(KEYS_FILE, required=DATABASE_FILE.exists())
+except ImproperlyConfigured:
+    if not DOCTOR:
+        raise
+    _keys = new_keys()
+SECRET_KEY, ENCRYPTION_KEYS, DIGEST_KEY = _keys.signing, _keys.encryption, _keys.audit
 
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
 if PUBLIC_URL:
@@ -112,7 +140,6 @@ INSTALLED_APPS = [
     "django.contrib.messages",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
-    "lucide",
     "django_cleanup.apps.CleanupConfig",
 ]
 if SEVERAL_MACHINES:
@@ -120,7 +147,6 @@ if SEVERAL_MACHINES:
 
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
-    "servestatic.middleware.ServeStaticMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "csp.middleware.CSPMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -133,6 +159,8 @@ MIDDLEWARE = [
     "chatapp.web.middleware.PageMiddleware",
     "chatapp.web.middleware.SignInMiddleware",
 ]
+if ACCESS_LOG:
+    MIDDLEWARE.insert(MIDDLEWARE.index("csp.middleware.CSPMiddleware"), "chatapp.web.access_log.AccessLogMiddleware")
 
 ROOT_URLCONF = "chatapp.urls"
 ASGI_APPLICATION = "chatapp.asgi.application"
@@ -147,7 +175,11 @@ TEMPLATES = [
         "DIRS": [_assets / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
-            "builtins": ["django.templatetags.i18n", "lucide.templatetags.lucide", "chatapp.web.templatetags.sayso"],
+            "builtins": [
+                "django.templatetags.i18n",
+                "chatapp.web.templatetags.icons",
+                "chatapp.web.templatetags.sayso",
+            ],
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
@@ -173,6 +205,8 @@ DATABASES: dict[str, dict[str, Any]] = {"default": database_settings(DATABASE_UR
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 AUTH_USER_MODEL = "accounts.User"
+AUTHENTICATION_BACKENDS = ["chatapp.accounts.backends.PasswordBackend"]
+SESSION_ENGINE = "chatapp.accounts.backends"
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
@@ -187,18 +221,28 @@ SOCIALACCOUNT_REQUESTS_TIMEOUT = 15
 TIME_ZONE = "UTC"
 LOCALE_PATHS = [DATA_DIR / "locale"]
 
+# What the log and the doctor must never show.
+SECRETS = [
+    *(_keys.signing, *_keys.encryption, _keys.audit, _keys.receipts, METRICS_TOKEN),
+    *(env.str("OPENAI_API_KEY", "").strip(), OIDC.client_secret if OIDC else "", globals()["EMAIL_HOST_PASSWORD"]),
+    *map(unquote, re.findall(r"://[^\s:/]*:(\S+)@", f"{DATABASE_URL} {REDIS_URL}")),
+    *re.findall(r'(?i)(?:key|secret|token|password|_string)": "([^"]+)', json.dumps(FILE_STORAGE)),
+]
+logging.captureWarnings(LOG_FORMAT == "json")
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "{asctime} {levelname} {name} {message}", "style": "{"}},
+    "formatters": {"chosen": {"()": f"chatapp.lib.logs.{LOG_FORMAT.title()}", "secrets": SECRETS}},
     "handlers": {
-        "console": {"class": "logging.StreamHandler", "formatter": "plain"},
+        "console": {"class": "logging.StreamHandler", "formatter": "chosen"},
         "nowhere": {"class": "logging.NullHandler"},
     },
     "root": {"handlers": ["console"], "level": "WARNING"},
     "loggers": {
         "chatapp": {"level": "INFO"},
         "django": {"handlers": [], "level": "ERROR"},
+        # Its traceback advises a setting that Sayso does not offer. The error view logs a line in its place.
+        "django.security.DisallowedHost": {"level": "CRITICAL"},
         # The SDK logs raw server traffic, which can hold secrets. We report its failures ourselves, scrubbed.
         "mcp": {"level": "CRITICAL"},
         "client": {"level": "CRITICAL"},

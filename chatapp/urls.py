@@ -1,11 +1,11 @@
 from django.contrib import admin
 from django.urls import include, path
 
+from chatapp.api import reference
 from chatapp.api.routes import api
 from chatapp.demo import views as demo
 from chatapp.servers.offers import Kind
 from chatapp.web.views import (
-    accounts,
     activity,
     assistants,
     attachments,
@@ -16,15 +16,18 @@ from chatapp.web.views import (
     health,
     history,
     imports,
+    login,
+    metrics,
     notices,
     offers,
+    passwords,
     providers,
     questions,
     queue,
     rules,
+    server_sign_in,
     servers,
     sharing,
-    sign_in,
     tools,
     turns,
     usage,
@@ -92,12 +95,12 @@ urlpatterns = [
     path("servers/<int:pk>/tools/<int:tool_pk>/run/", tools.run, name="run_server_tool"),
     path("servers/<int:pk>/accept/", servers.accept, name="accept_tool"),
     path("servers/<int:pk>/delete/", servers.delete, name="delete_server"),
-    path("servers/<int:pk>/sign-in/", sign_in.begin, name="server_sign_in"),
-    path("servers/<int:pk>/token/", sign_in.token, name="server_token"),
-    path("servers/<int:pk>/sign-out/", sign_in.sign_out, name="server_sign_out"),
-    path("chats/<uuid:pk>/skip-sign-in/<int:server_pk>/", sign_in.skip, name="skip_sign_in"),
-    path("oauth/<slug:issuer_hash>/callback/", sign_in.callback),
-    path("client-metadata.json", sign_in.client_document),
+    path("servers/<int:pk>/sign-in/", server_sign_in.begin, name="server_sign_in"),
+    path("servers/<int:pk>/token/", server_sign_in.token, name="server_token"),
+    path("servers/<int:pk>/sign-out/", server_sign_in.sign_out, name="server_sign_out"),
+    path("chats/<uuid:pk>/skip-sign-in/<int:server_pk>/", server_sign_in.skip, name="skip_sign_in"),
+    path("oauth/<slug:issuer_hash>/callback/", server_sign_in.callback),
+    path("client-metadata.json", server_sign_in.client_document),
     path("rules/", rules.index, name="rules"),
     path("rules/new/", rules.edit, name="new_rule"),
     path("rules/new/preview/", rules.preview, name="preview_rule"),
@@ -126,21 +129,19 @@ urlpatterns = [
     path("models/connect/", providers.connect, name="connect_model"),
     path("providers/<int:pk>/models/", providers.choose_models, name="choose_models"),
     path("calls/<uuid:pk>/acknowledge/", providers.acknowledge, name="acknowledge_unasked"),
-    path("accounts/login/", accounts.sign_in, name="login"),
-    path("accounts/logout/", accounts.sign_out, name="logout"),
-    path("accounts/password/", accounts.change_password, name="change_password"),
     path("", include("chatapp.web.account_urls")),
-    path("setup/<str:secret>/", accounts.set_up, name="setup"),
     path("demo/enter/<str:secret>/<str:username>/", demo.enter, name="demo_enter"),
     path("demo/switch/", demo.switch, name="demo_switch"),
     path("demo/docs-server/", demo.add_docs_server, name="demo_docs_server"),
     # The admin's own versions of these would skip the audit row and leave open pages signed in.
-    path("admin/login/", accounts.admin_sign_in),
-    path("admin/logout/", accounts.sign_out),
-    path("admin/password_change/", accounts.change_password),
+    path("admin/login/", login.admin_sign_in),
+    path("admin/logout/", login.sign_out),
+    path("admin/password_change/", passwords.change),
     path("admin/", admin.site.urls),
+    path("api/docs/", reference.show, name="api_reference"),
     path("api/v1/", api.urls),
     path("healthz", health.check, name="health"),
+    path("metrics", metrics.show),
 ]
 
 handler400 = errors.bad_request

@@ -14,6 +14,11 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings():
+    """Each test process has a data folder of its own, so its database keeps the name that the product looks for."""
+
+
 @pytest.fixture
 def provider():
     with FakeProvider() as fake:
@@ -114,11 +119,16 @@ def _quick_flushes():
     """After each test Django would remake every permission, and Sayso uses none."""
     from django.contrib.contenttypes.management import create_contenttypes
     from django.contrib.contenttypes.models import ContentType
+    from django.db import connection
     from django.db.models.signals import post_migrate
 
     post_migrate.disconnect(dispatch_uid="django.contrib.auth.management.create_permissions")
     post_migrate.disconnect(create_contenttypes)
     post_migrate.connect(lambda **_: ContentType.objects.clear_cache(), weak=False)
+    if connection.vendor == "postgresql":  # TRUNCATE would make a new file for each table and index
+        type(connection.ops).sql_flush = lambda self, style, tables, **_: [
+            "; ".join(f'DELETE FROM "{table}"' for table in tables)
+        ]
     gc.freeze()  # the collector need not walk the imported modules again and again
 
 

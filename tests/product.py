@@ -11,7 +11,8 @@ from pathlib import Path
 import httpx
 
 from tests.people import Person, eventually
-from tests.services import free_port, new_database
+from tests.ports import free_port
+from tests.services import new_database
 
 MANAGE = Path(__file__).parent.parent / "manage.py"
 
@@ -88,7 +89,10 @@ class Product:
         self.stop(signal.SIGKILL)
 
     def person(self, username):
-        headers = {"Authorization": f"Bearer {self.run('token', username).stdout.strip()}"}
+        return self.bearer(self.run("token", username).stdout.strip())
+
+    def bearer(self, token):
+        headers = {"Authorization": f"Bearer {token}"}
         return Person(
             lambda method, path, body: self._http.request(
                 method, f"{self.url}/api/v1/{path}", json=body, headers=headers

@@ -12,10 +12,7 @@ from pathlib import Path
 
 import psycopg
 
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+from tests.ports import free_port
 
 
 class Missing(Exception):

@@ -20,12 +20,10 @@ if os.environ.get("SAYSO_TEST_DATABASE") == "postgresql":
     os.environ["DATABASE_URL"] = POSTGRESQL.url()
 
 from chatapp.settings import *  # noqa: E402, F403
-from chatapp.settings import DATABASE_FILE, DATABASES, MIDDLEWARE  # noqa: E402
+from chatapp.settings import DATABASE_FILE, DATABASES  # noqa: E402
 
 if not POSTGRESQL:
     # A file, not memory: jobs reach it from other threads, under the product's own locking.
     DATABASES["default"]["TEST"] = {"NAME": str(DATABASE_FILE)}
     DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
-# Otherwise each test client would list every static file before its first request.
-MIDDLEWARE.remove("servestatic.middleware.ServeStaticMiddleware")

@@ -35,6 +35,7 @@ class Book:
     """All that Sayso said yes to."""
 
     writes: int
+    servers: tuple[str, ...]
     messages: dict[str, str] = field(default_factory=dict)  # by chat
     decisions: dict[str, str] = field(default_factory=dict)  # by call
     orders: Any = field(default_factory=lambda: itertools.count(1))
@@ -73,7 +74,7 @@ class Desk:
         return self.request("support", f"conversations/{chat}").json()
 
     def work(self) -> None:
-        for server in itertools.cycle(self._dice.sample(["store", "hosted"], 2)):
+        for server in itertools.cycle(self._dice.sample(self._book.servers, len(self._book.servers))):
             while self._book.progress >= self._book.due and not self._book.spare_chats.acquire(timeout=0.1):
                 if self._book.faults_are_over and self._book.progress >= 1:
                     return

@@ -17,8 +17,16 @@ DESKS = 4
 SETTINGS = {"SAYSO_CALL_TIMEOUT": "10", "SAYSO_MODEL_TIMEOUT": "20", "SAYSO_MESSAGES_PER_MINUTE": "10000"}
 
 
-def drill(folder: Path, deployment: str, writes: int, rounds: int, seed: int, entry: Path = MANAGE) -> dict[str, Any]:
-    """`entry` is the script that runs Sayso."""
+def drill(
+    folder: Path,
+    deployment: str,
+    writes: int,
+    rounds: int,
+    seed: int,
+    entry: Path = MANAGE,
+    servers: tuple[str, ...] = ("store", "hosted"),
+) -> dict[str, Any]:
+    """`entry` is the script that runs Sayso. Of the `servers`, `store` is direct."""
     with Refunder() as provider, Ledger(token="drill-token-1") as ledger, _deployed(folder, deployment) as site:
         hosted = {"label": "hosted", "url": ledger.url, "mode": "hosted", "token": ledger.token}
         first = site.webs[0]
@@ -28,7 +36,7 @@ def drill(folder: Path, deployment: str, writes: int, rounds: int, seed: int, en
             process.entry = entry
         site.start()
 
-        book, urls = Book(writes), [web.url for web in site.webs]
+        book, urls = Book(writes, servers), [web.url for web in site.webs]
         desks = [Desk(book, urls, tokens, random.Random(f"{seed} {number}")) for number in range(DESKS)]
         faults = Faults(site, provider, ledger, random.Random(seed))
         with ThreadPoolExecutor(DESKS) as threads:

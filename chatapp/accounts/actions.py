@@ -3,7 +3,7 @@ from collections.abc import Iterable
 from datetime import timedelta
 
 from django.contrib.auth.models import Group
-from django.db import transaction
+from django.db import OperationalError, transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
@@ -11,7 +11,9 @@ from django.utils.translation import ngettext
 from chatapp import jobs, live
 from chatapp.accounts import two_factor
 from chatapp.accounts.models import Scope, SecondFactor, Token, User, hash_of
+from chatapp.accounts.names import find_group
 from chatapp.audit.actions import record
+from chatapp.lib import disk
 from chatapp.lib.errors import Conflict, Forbidden, Refused
 from chatapp.lib.text import reveal, tidy
 from chatapp.live import topics
@@ -77,6 +79,13 @@ def save_group(group: Group, actor: User | None) -> None:
     record("group.saved", group, actor)
 
 
+def ensure_group(name: str) -> Group:
+    """For the operator's names, which make a group when it is first named."""
+    if not (group := find_group(name)):
+        save_group(group := Group(name=" ".join(name.split())), None)
+    return group
+
+
 @transaction.atomic
 def delete_group(group: Group, actor: User) -> None:
     record("group.deleted", group, actor)
@@ -127,7 +136,11 @@ def bearer_of(secret: str) -> User | None:
         return None
     # The page shows only the day, so most requests need no write.
     if not token.used_at or token.used_at.date() != timezone.now().date():
-        Token.objects.filter(pk=token.pk).update(used_at=timezone.now())
+        try:
+            Token.objects.filter(pk=token.pk).update(used_at=timezone.now())
+        except OperationalError as error:
+            if not disk.is_full(error):  # reading must work on a full disk
+                raise
     token.user.api_token, token.user.proven_factor_id = token, token.factor_id
     return token.user
 
@@ -141,12 +154,13 @@ def check_scope(user: User, scope: Scope) -> None:
 
 
 @transaction.atomic
-def revoke_token(token: Token, actor: User) -> None:
+def revoke_token(token: Token, actor: User | None) -> None:
     record("token.revoked", token, actor, user=token.user_id)
+    recheck_account(token.user)  # which ends its event streams
     token.delete()
 
 
 @transaction.atomic
-def revoke_tokens(user: User, actor: User) -> None:
+def revoke_tokens(user: User, actor: User | None) -> None:
     for token in user.tokens.all():
         revoke_token(token, actor)

@@ -8,14 +8,13 @@ from typing import Any
 
 from allauth.socialaccount.models import SocialAccount
 from django.conf import settings
-from django.contrib.auth.models import Group
 from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
 from django.db import transaction
 from django.utils.translation import gettext
 
 from chatapp.accounts import two_factor
-from chatapp.accounts.actions import save_group, save_user
+from chatapp.accounts.actions import ensure_group, revoke_tokens, save_user
 from chatapp.accounts.models import User
 from chatapp.audit.actions import record
 from chatapp.lib.errors import Conflict, Forbidden, Refused
@@ -77,7 +76,7 @@ def is_connected(user: User) -> bool:
 
 
 def sign_in(identity: Identity) -> User:
-    """Raises Refused. Someone who is turned away has still lost the groups that they no longer have."""
+    """Raises Refused. Someone who is turned away has still lost their groups, sessions and API tokens."""
     with transaction.atomic():
         user = _owner(identity)
         if user:
@@ -143,7 +142,7 @@ def _new_user(identity: Identity) -> User:
     wanted = re.sub(r"[^\w.@+-]+", "-", unicodedata.normalize("NFKC", identity.username)).strip("-")[:130] or "user"
     names = (f"{wanted}+sso{number if number > 1 else ''}" if number else wanted for number in count())
     user = User(username=next(name for name in names if not User.objects.filter(username__iexact=name).exists()))
-    user.from_sso = True
+    user.chose_name = True
     save_user(user, None, None)
     return user
 
@@ -156,7 +155,7 @@ def _connect(user: User, identity: Identity) -> None:
 
 def _follow(user: User, identity: Identity) -> None:
     """The provider decides the groups that the operator mapped, and no others."""
-    mapped = [(theirs, _group(ours)) for theirs, ours in identity.oidc.groups]
+    mapped = [(theirs, ensure_group(ours)) for theirs, ours in identity.oidc.groups]
     claimed = {group for theirs, group in mapped if theirs in identity.groups and identity.is_admitted}
     had = set(user.groups.all())
     groups = had - {group for _, group in mapped} | claimed
@@ -166,13 +165,11 @@ def _follow(user: User, identity: Identity) -> None:
     if identity.is_verified and identity.email and not User.objects.filter(email__iexact=identity.email).exists():
         user.email = identity.email
     # A password would be a way in that skips the claims. Admins keep theirs for when the provider is down.
-    if user.has_usable_password() and not user.is_admin:
+    # Each unusable password is a new one, which ends the sessions that began under the last.
+    keeps_password = user.is_admin and user.has_usable_password()
+    if not keeps_password and (user.has_usable_password() or not identity.is_admitted):
         user.set_unusable_password()
+    if not identity.is_admitted:
+        revoke_tokens(user, None)
     if groups != had or before != (user.is_superuser, user.email, user.password):
         save_user(user, groups, None)
-
-
-def _group(name: str) -> Group:
-    if not (group := Group.objects.filter(name__iexact=name).first()):
-        save_group(group := Group(name=name), None)
-    return group

@@ -41,7 +41,7 @@ def accept(secret: str, user: User) -> None:
     if not (invitation := find(secret)):
         raise Conflict(_("This invitation was used or revoked a moment ago."))
     _check_is_new(invitation.email)
-    user.email = invitation.email
+    user.email, user.chose_name = invitation.email, True
     save_user(user, invitation.groups.all(), invitation.invited_by)
     record("invitation.accepted", invitation, user)
     invitation.delete()

@@ -13,12 +13,12 @@ from django.utils.translation import gettext, ngettext
 
 from chatapp.accounts.models import Use, User
 from chatapp.lib.digest import digest
-from chatapp.lib.errors import Refused
+from chatapp.lib.errors import OverLimit, Refused
 
 MINUTE, HOUR = timedelta(minutes=1), timedelta(hours=1)
 
 
-class TooOften(Refused):
+class TooOften(OverLimit):
     status = 429
 
     def __init__(self, cause: str, wait: timedelta) -> None:

@@ -5,7 +5,7 @@ from typing import Literal
 from django.utils.crypto import constant_time_compare
 
 from chatapp.audit.models import Entry
-from chatapp.lib.digest import digest
+from chatapp.lib.digest import signature
 
 Purpose = Literal["setup", "demo"]
 
@@ -14,8 +14,8 @@ def secret_for(purpose: Purpose) -> str:
     if purpose == "setup":
         # A link from an old log must not come back to life when the last admin is gone.
         admins_saved = Entry.objects.filter(action="user.saved", facts__admin=True).count()
-        return digest("link", purpose, admins_saved)[:32]
-    return digest("link", purpose)[:32]
+        return signature("link", purpose, admins_saved)[:32]
+    return signature("link", purpose)[:32]
 
 
 def is_valid(purpose: Purpose, secret: str) -> bool:

@@ -31,7 +31,7 @@ class User(auth.AbstractUser):
             "Lets this person's own servers be on this machine or its private network. Admins always may."
         ),
     )
-    from_sso = models.BooleanField(default=False, editable=False)  # so its name was chosen outside Sayso
+    chose_name = models.BooleanField(default=False, editable=False)  # by sign-on or invitation, and no admin did
 
     # How the request that loaded this person showed that it is them. Loaded in any other way, they have shown nothing.
     api_token: "Token | None" = None

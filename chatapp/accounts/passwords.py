@@ -1,4 +1,4 @@
-"""Setting a forgotten password through a link. The link is signed, not stored, and dies when the password changes."""
+"""Changing a password, or setting a forgotten one through a signed link, which dies when the password changes."""
 
 from django.contrib.auth.tokens import default_token_generator
 from django.db import transaction
@@ -12,9 +12,24 @@ from chatapp.audit.actions import record
 from chatapp.lib.errors import Conflict
 
 
+def may_use(user: User) -> bool:
+    """A password would keep working after the identity provider has shut someone out. Admins keep theirs."""
+    return (user.is_admin and user.has_usable_password()) or not identities.is_connected(user)
+
+
 def may_reset(user: User) -> bool:
-    """A password would keep working after the identity provider has shut someone out."""
-    return user.is_active and (user.has_usable_password() or not identities.is_connected(user))
+    return user.is_active and may_use(user)
+
+
+def change(user: User, password: str) -> None:
+    """Hashing is slow, and an admin may close the account or set its password meanwhile. That must stand."""
+    unchanged = User.objects.filter(pk=user.pk, password=user.password, is_active=True)
+    user.set_password(password)
+    with transaction.atomic():
+        if not unchanged.update(password=user.password):
+            raise Conflict(_("Your account was changed a moment ago. Sign in again."))
+        record("user.password_changed", user, user)
+        recheck_account(user)
 
 
 @transaction.atomic

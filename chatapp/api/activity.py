@@ -8,7 +8,7 @@ from ninja import Query, Router, Schema
 from pydantic import Field
 
 from chatapp.api.auth import ApiRequest
-from chatapp.api.paging import Page, Window
+from chatapp.api.paging import Page, Window, page
 from chatapp.approvals import activity, receipts
 from chatapp.conversations.models import Call
 
@@ -31,14 +31,13 @@ class Search(Schema):
 
 @router.get("activity", response=Page[dict[str, Any]])
 def index(request: ApiRequest, search: Query[Search], window: Query[Window]) -> Any:
-    calls = activity.find(request.auth, search.filters())
-    listed = list(calls[window.offset :][: window.limit])
-    full = activity.in_full(request.auth, listed)
+    listed = page(activity.find(request.auth, search.filters()), window)
+    full = activity.in_full(request.auth, listed["items"])
     items = [
         {**activity.as_row(seen), "salt": receipts.salt_of(seen.call) if seen.call.pk in full else None}
-        for seen in activity.shown_to(request.auth, listed)
+        for seen in activity.shown_to(request.auth, listed["items"])
     ]
-    return {"items": items, "count": calls.count()}
+    return {**listed, "items": items}
 
 
 @router.get("activity/export")

@@ -40,7 +40,7 @@ class Fields(Body):
 
 
 class Sharing(Body):
-    people: Names = []
+    users: Names = []
     groups: Names = []
     everyone: StrictBool = False
 
@@ -49,6 +49,12 @@ class Adoption(Body):
     template: str
     addresses: dict[str, str] = {}
     allow_reads: StrictBool = True
+
+
+class SharingOut(Schema):
+    users: list[str]
+    groups: list[str]
+    everyone: bool
 
 
 class AssistantOut(Schema):
@@ -63,14 +69,14 @@ class AssistantOut(Schema):
     starters: list[str]
     examples: list[dict[str, str]]
     gaps: list[str]
-    sharing: dict[str, Any] | None
+    sharing: SharingOut | None
 
 
 def _out(assistant: Assistant, user: User) -> dict[str, Any]:
     setup = starting.setup_for(assistant, user)
     same = ("id", "name", "description", "instructions", "starters", "examples")
     sharing = {
-        "people": [person.username for person in assistant.people.all()],
+        "users": [person.username for person in assistant.people.all()],
         "groups": [group.name for group in assistant.groups.all()],
         "everyone": assistant.for_everyone,
     }
@@ -113,17 +119,17 @@ def _save(assistant: Assistant, body: Fields, user: User) -> dict[str, Any]:
     return _out(assistant, user)
 
 
-@router.get("", response=Page[AssistantOut])
+@router.get("assistants", response=Page[AssistantOut])
 def index(request: ApiRequest, window: Query[Window]) -> Any:
     return page(Assistant.objects.visible_to(request.auth), window, lambda each: _out(each, request.auth))
 
 
-@router.post("", response={201: AssistantOut})
+@router.post("assistants", response={201: AssistantOut})
 def create(request: ApiRequest, body: Fields) -> Any:
     return Status(201, _save(Assistant(owner=request.auth), body, request.auth))
 
 
-@router.post("/from-template", response={201: AssistantOut})
+@router.post("assistants/from-template", response={201: AssistantOut})
 def adopt(request: ApiRequest, body: Adoption) -> Any:
     if not (template := TEMPLATES.get(body.template)):
         raise Refused(f"template: Choose one of {', '.join(TEMPLATES)}.")
@@ -134,24 +140,24 @@ def adopt(request: ApiRequest, body: Adoption) -> Any:
     return Status(201, _out(adopting.adopt(template, choices, request.auth), request.auth))
 
 
-@router.get("/{int:pk}", response=AssistantOut)
+@router.get("assistants/{int:pk}", response=AssistantOut)
 def show(request: ApiRequest, pk: int) -> Any:
     return _out(_visible(request, pk), request.auth)
 
 
-@router.patch("/{int:pk}", response=AssistantOut)
+@router.patch("assistants/{int:pk}", response=AssistantOut)
 def change(request: ApiRequest, pk: int, body: Fields) -> Any:
     with transaction.atomic():
         return _save(_visible(request, pk), body, request.auth)
 
 
-@router.delete("/{int:pk}", response={204: None})
+@router.delete("assistants/{int:pk}", response={204: None})
 def delete(request: ApiRequest, pk: int) -> Any:
     actions.delete_assistant(_visible(request, pk), request.auth)
     return Status(204, None)
 
 
-@router.post("/{int:pk}/sharing", response=AssistantOut)
+@router.post("assistants/{int:pk}/sharing", response=AssistantOut)
 def share(request: ApiRequest, pk: int, body: Sharing) -> Any:
     assistant, user = _visible(request, pk), request.auth
     actions.check_owner(assistant, user)
@@ -159,15 +165,15 @@ def share(request: ApiRequest, pk: int, body: Sharing) -> Any:
     if unknown := [name for name in body.groups if name.strip().lower() not in known]:
         raise Refused(f"There is no group “{storable(unknown[0][:150])}” that you can share with.")
     groups = [known[name.strip().lower()] for name in body.groups]
-    actions.share(assistant, actions.people_named(body.people), groups, body.everyone, user)
+    actions.share(assistant, actions.people_named(body.users), groups, body.everyone, user)
     return _out(assistant, user)
 
 
-@router.post("/{int:pk}/copies", response={201: AssistantOut})
+@router.post("assistants/{int:pk}/copies", response={201: AssistantOut})
 def copy(request: ApiRequest, pk: int) -> Any:
     return Status(201, _out(starting.copy_for(_visible(request, pk), request.auth), request.auth))
 
 
-@router.post("/{int:pk}/conversations", response={201: ConversationOut})
+@router.post("assistants/{int:pk}/conversations", response={201: ConversationOut})
 def start(request: ApiRequest, pk: int) -> Any:
     return Status(201, conversation_out(starting.start_chat(_visible(request, pk), request.auth)))

@@ -9,7 +9,7 @@ from chatapp.accounts.models import Scope, User
 _WRITES = {
     Scope.DECIDE: r"calls/<>/(decision|settle)",
     Scope.CHAT: (
-        r"(conversations|turns|attachments)(/.*)?|assistants/<>/conversations"
+        r"(conversations|turns|attachments)(/.*)?|assistants/<>/conversations|shares/<>"
         r"|calls/<>/(withdraw|answer|cancel)|servers/<>/(calls|prompts|resources)"
     ),
 }

@@ -1,12 +1,18 @@
 from typing import Any
 
-from ninja import Query, Router
+from ninja import Query, Router, Schema
 
 from chatapp.api.auth import ApiRequest
 from chatapp.api.paging import Page, Window, page
 from chatapp.providers.models import ChatModel
 
 router = Router()
+
+
+class ModelOut(Schema):
+    name: str
+    context_window: int | None
+    can: list[str]
 
 
 def _present(model: ChatModel) -> dict[str, Any]:
@@ -17,6 +23,6 @@ def _present(model: ChatModel) -> dict[str, Any]:
     }
 
 
-@router.get("models", response=Page[dict[str, Any]])
+@router.get("models", response=Page[ModelOut])
 def index(request: ApiRequest, window: Query[Window]) -> Any:
     return page(ChatModel.objects.offered_to(request.auth), window, _present)

@@ -40,7 +40,7 @@ def _servers(user: User, labels: list[str]) -> list[Server]:
     return labelled(Server.objects.usable_by(user), labels)
 
 
-@router.post("", response={201: ConversationOut})
+@router.post("conversations", response={201: ConversationOut})
 def create(request: ApiRequest, body: schemas.NewConversation | None = None) -> Any:
     user, body = request.auth, body or schemas.NewConversation()
     model = model_named(user, body.model) if body.model else ChatModel.objects.offered_to(user).first()
@@ -52,24 +52,24 @@ def create(request: ApiRequest, body: schemas.NewConversation | None = None) -> 
     return Status(201, conversation_out(conversation))
 
 
-@router.get("", response=Page[schemas.FoundConversation])
+@router.get("conversations", response=Page[schemas.FoundConversation])
 def index(request: ApiRequest, window: Query[Window], q: str = "", archived: bool | None = None) -> Any:
     search = Search(request.auth, q)
     found = search.chats() if archived is None else search.chats().filter(is_archived=archived)
-    listed = page(found, window, lambda chat: {"chat": chat})
-    hits = search.hits([item["chat"] for item in listed["items"]])
+    listed = page(found, window)
+    hits = search.hits(listed["items"])
     items = [
         {**schemas.conversation_summary(hit.chat), "snippet": "".join(text for text, _ in hit.snippet)} for hit in hits
     ]
     return {**listed, "items": items}
 
 
-@router.get("/{uuid:pk}", response=ConversationOut)
+@router.get("conversations/{uuid:pk}", response=ConversationOut)
 def show(request: ApiRequest, pk: UUID) -> Any:
     return conversation_out(own(request, pk))
 
 
-@router.patch("/{uuid:pk}", response=ConversationOut)
+@router.patch("conversations/{uuid:pk}", response=ConversationOut)
 def change(request: ApiRequest, pk: UUID, body: schemas.ConversationChange) -> Any:
     with transaction.atomic():
         conversation = own(request, pk)
@@ -79,37 +79,38 @@ def change(request: ApiRequest, pk: UUID, body: schemas.ConversationChange) -> A
             history.pin(conversation, body.pinned)
         if body.archived is not None:
             history.archive(conversation, body.archived)
-        actions.configure(
-            conversation,
-            model_named(request.auth, body.model) if body.model else conversation.model,
-            list(conversation.servers.all()) if body.servers is None else _servers(request.auth, body.servers),
-            conversation.instructions if body.instructions is None else body.instructions,
-            conversation.options.changed(body.options or {}),
-        )
+        if body.model_fields_set & schemas.ConversationSettings.model_fields.keys():
+            actions.configure(
+                conversation,
+                model_named(request.auth, body.model) if body.model else conversation.model,
+                list(conversation.servers.all()) if body.servers is None else _servers(request.auth, body.servers),
+                conversation.instructions if body.instructions is None else body.instructions,
+                conversation.options.changed(body.options or {}),
+            )
     return conversation_out(conversation)
 
 
-@router.delete("/{uuid:pk}", response={204: None})
+@router.delete("conversations/{uuid:pk}", response={204: None})
 def delete(request: ApiRequest, pk: UUID) -> Any:
     actions.delete_conversation(own(request, pk))
     return Status(204, None)
 
 
-@router.post("/{uuid:pk}/messages", response={202: ConversationOut})
+@router.post("conversations/{uuid:pk}/messages", response={202: ConversationOut})
 def send(request: ApiRequest, pk: UUID, body: schemas.NewMessage) -> Any:
     conversation = own(request, pk)
     actions.send_message(conversation, body.text, body.attachments, key=request.headers.get("Idempotency-Key", ""))
     return Status(202, conversation_out(conversation))
 
 
-@router.post("/{uuid:pk}/stop", response={202: ConversationOut})
+@router.post("conversations/{uuid:pk}/stop", response={202: ConversationOut})
 def stop(request: ApiRequest, pk: UUID) -> Any:
     conversation = own(request, pk)
     actions.stop(conversation)
     return Status(202, conversation_out(conversation))
 
 
-@router.post("/{uuid:pk}/retry", response={202: ConversationOut})
+@router.post("conversations/{uuid:pk}/retry", response={202: ConversationOut})
 def retry(request: ApiRequest, pk: UUID) -> Any:
     conversation = own(request, pk)
     actions.retry(conversation)

@@ -31,12 +31,12 @@ def _grant_out(grant: Grant) -> dict[str, Any]:
     }
 
 
-@router.get("", response=Page[GrantOut])
+@router.get("grants", response=Page[GrantOut])
 def index(request: ApiRequest, window: Query[Window]) -> Any:
     return page(request.auth.grants.select_related("tool__server"), window, _grant_out)
 
 
-@router.delete("/{int:pk}", response={204: None})
+@router.delete("grants/{int:pk}", response={204: None})
 def revoke(request: ApiRequest, pk: int) -> Any:
     grants.revoke(get_object_or_404(request.auth.grants, pk=pk))
     return Status(204, None)

@@ -1,20 +1,21 @@
 """Marks, exports and shares of conversations."""
 
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 from uuid import UUID
 
-from django.http import HttpResponse
+from django.http import StreamingHttpResponse
 from django.shortcuts import get_object_or_404
 from django.utils.translation import gettext as _
 from ninja import Query, Router, Schema, Status
 
+from chatapp.accounts.names import group_named, person_named
 from chatapp.api.auth import ApiRequest
 from chatapp.api.conversations import own
 from chatapp.api.paging import Page, Window, page
 from chatapp.api.schemas import Body
 from chatapp.conversations.models import Conversation
-from chatapp.history import actions, transcripts
+from chatapp.history import actions, downloads, transcripts
 from chatapp.history.models import Share
 from chatapp.lib.errors import Refused
 
@@ -56,8 +57,8 @@ def seen(request: ApiRequest, pk: UUID) -> Any:
 
 
 @router.get("conversations/{uuid:pk}/export")
-def export(request: ApiRequest, pk: UUID, format: str = "json") -> HttpResponse:
-    return transcripts.download(own(request, pk), format)
+def export(request: ApiRequest, pk: UUID, format: Literal["json", "md"] = "json") -> StreamingHttpResponse:
+    return downloads.download(own(request, pk), format)
 
 
 @router.get("conversations/{uuid:pk}/shares", response=Page[ShareOut])
@@ -70,7 +71,7 @@ def share(request: ApiRequest, pk: UUID, body: NewShare) -> Any:
     chat = own(request, pk)
     if (body.user is None) == (body.group is None):
         raise Refused(_("Give either a user or a group."))
-    reader = actions.person_named(body.user or "") if body.group is None else actions.group_named(body.group)
+    reader = person_named(body.user or "") if body.group is None else group_named(body.group)
     return Status(201, _share_out(actions.share(chat, reader)))
 
 

@@ -5,7 +5,7 @@ from django.shortcuts import get_object_or_404
 from ninja import Query, Router, Schema, Status
 
 from chatapp.api.auth import ApiRequest
-from chatapp.api.paging import Page, Window
+from chatapp.api.paging import Page, Window, page
 from chatapp.api.schemas import AttachmentOut, Body
 from chatapp.engine import offers
 from chatapp.lib.errors import Conflict
@@ -46,7 +46,7 @@ def _list(request: ApiRequest, pk: int, kind: Kind, window: Window) -> Any:
     shelf = async_to_sync(offers.shelf)(request.auth, _usable(request, pk), kind)
     if shelf.problem:
         raise shelf.problem
-    return {"items": shelf.offers[window.offset :][: window.limit], "count": len(shelf.offers)}
+    return page(shelf.offers, window)
 
 
 def _take(request: ApiRequest, pk: int, kind: Kind, body: Choice) -> Any:

@@ -1,4 +1,4 @@
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Generic, TypeVar
 
 from django.db.models import QuerySet
@@ -18,5 +18,8 @@ class Page(Schema, Generic[T]):
     count: int
 
 
-def page(rows: QuerySet[Any], window: Window, present: Callable[[Any], dict[str, Any]]) -> dict[str, Any]:
-    return {"items": [present(row) for row in rows[window.offset :][: window.limit]], "count": rows.count()}
+def page(
+    rows: QuerySet[Any] | Sequence[Any], window: Window, present: Callable[[Any], Any] = lambda row: row
+) -> dict[str, Any]:
+    count = rows.count() if isinstance(rows, QuerySet) else len(rows)
+    return {"items": [present(row) for row in rows[window.offset :][: window.limit]], "count": count}

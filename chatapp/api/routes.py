@@ -1,6 +1,5 @@
 from django.core.exceptions import RequestDataTooBig, ValidationError
 from django.http import HttpRequest, HttpResponse
-from ninja import NinjaAPI
 
 from chatapp.accounts.limits import TooOften
 from chatapp.api import (
@@ -23,26 +22,15 @@ from chatapp.api import (
     usage,
 )
 from chatapp.api.auth import TokenAuth
+from chatapp.api.contract import DescribedAPI
 from chatapp.lib.errors import OverLimit, Refused, in_words
 
-api = NinjaAPI(title="Sayso", version="1", urls_namespace="api", auth=TokenAuth(), docs_url=None, openapi_url=None)
-api.add_router("assistants", assistants.router)
-api.add_router("conversations", conversations.router)
-api.add_router("grants", grants.router)
-api.add_router("rules", rules.router)
-api.add_router("tokens", tokens.router)
-api.add_router("", activity.router)
-api.add_router("", attachments.router)
-api.add_router("", calls.router)
-api.add_router("", chat_models.router)
-api.add_router("", history.router)
-api.add_router("", imports.router)
-api.add_router("", questions.router)
-api.add_router("", offers.router)
-api.add_router("", servers.router)
-api.add_router("", turns.router)
-api.add_router("", usage.router)
-api.add_router("", sign_in.router)
+api = DescribedAPI(title="Sayso", version="1", urls_namespace="api", auth=TokenAuth(), docs_url=None)
+for module in (
+    *(activity, assistants, attachments, calls, chat_models, conversations, grants, history, imports),
+    *(offers, questions, rules, servers, sign_in, tokens, turns, usage),
+):
+    api.add_router("", module.router)
 
 
 @api.exception_handler(Refused)

@@ -1,8 +1,11 @@
+from datetime import datetime
 from typing import Any, Literal
+from uuid import UUID
 
 from django.db import transaction
 from django.shortcuts import get_object_or_404
 from ninja import Query, Router, Schema, Status
+from pydantic import StrictBool
 
 from chatapp.accounts.models import User
 from chatapp.api.auth import ApiRequest
@@ -30,8 +33,8 @@ class RuleChange(Body):
     effect: Literal["allow", "ask", "deny"] = "ask"
     reviewers: str | None = None
     approvals: int = 1
-    self_approval: bool = False
-    require_note: bool = False
+    self_approval: StrictBool = False
+    require_note: StrictBool = False
     expires: str = "24h"
 
 
@@ -62,8 +65,29 @@ class RuleOut(Schema):
     warnings: list[str]
 
 
+class TriedCallOut(Schema):
+    id: UUID
+    server: str
+    tool: str
+    arguments: dict[str, Any]
+    requester: str
+    created_at: datetime
+    effect: str
+    doubt: str
+
+
+class TrialOut(Schema):
+    summary: str
+    tried: int
+    allowed: int
+    held: int
+    blocked: int
+    calls: list[TriedCallOut]
+
+
 def rule_out(rule: Rule, user: User) -> dict[str, Any]:
     same = ("id", "version", "name", "tool", "effect", "approvals", "self_approval", "require_note")
+    may_edit = user.is_admin or rule.owner == user
     return {
         **{name: getattr(rule, name) for name in same},
         "server": rule.server and rule.server.label,
@@ -72,9 +96,7 @@ def rule_out(rule: Rule, user: User) -> dict[str, Any]:
         "expires": durations.spell(rule.expires),
         "personal": bool(rule.owner_id),
         "sentence": sentence(rule),
-        "warnings": flaws(rule, list(Rule.objects.bearing_on(rule.server)))
-        if user.is_admin or rule.owner == user
-        else [],
+        "warnings": flaws(rule, list(Rule.objects.bearing_on(rule.server))) if may_edit else [],
     }
 
 
@@ -105,19 +127,19 @@ def _read(name: str, text: str, user: User) -> Any:
         raise Refused(f"expires: {error}") from None
 
 
-@router.get("", response=Page[RuleOut])
+@router.get("rules", response=Page[RuleOut])
 def index(request: ApiRequest, window: Query[Window]) -> Any:
     return page(Rule.objects.visible_to(request.auth), window, lambda rule: rule_out(rule, request.auth))
 
 
-@router.post("", response={201: RuleOut})
+@router.post("rules", response={201: RuleOut})
 def create(request: ApiRequest, body: NewRule) -> Any:
     rule = _fill(Rule(), body, request.auth)
     actions.save_rule(rule, request.auth)
     return Status(201, rule_out(rule, request.auth))
 
 
-@router.post("/try")
+@router.post("rules/try", response=TrialOut)
 def try_on_the_past(request: ApiRequest, body: Draft) -> Any:
     rule = _fill(_editable(request, body.id) if body.id else Rule(name="Draft"), body, request.auth)
     actions.check_rule(rule, request.auth)
@@ -142,12 +164,12 @@ def try_on_the_past(request: ApiRequest, body: Draft) -> Any:
     }
 
 
-@router.get("/{int:pk}", response=RuleOut)
+@router.get("rules/{int:pk}", response=RuleOut)
 def show(request: ApiRequest, pk: int) -> Any:
     return rule_out(get_object_or_404(Rule.objects.visible_to(request.auth), pk=pk), request.auth)
 
 
-@router.patch("/{int:pk}", response=RuleOut)
+@router.patch("rules/{int:pk}", response=RuleOut)
 def change(request: ApiRequest, pk: int, body: RuleChange) -> Any:
     with transaction.atomic():
         rule = _fill(_editable(request, pk), body, request.auth)
@@ -155,7 +177,7 @@ def change(request: ApiRequest, pk: int, body: RuleChange) -> Any:
     return rule_out(rule, request.auth)
 
 
-@router.delete("/{int:pk}", response={204: None})
+@router.delete("rules/{int:pk}", response={204: None})
 def delete(request: ApiRequest, pk: int) -> Any:
     actions.delete_rule(_editable(request, pk), request.auth)
     return Status(204, None)

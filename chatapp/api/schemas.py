@@ -73,6 +73,7 @@ class CallOut(Schema):
     failure: str | None
     mode: Literal["hosted", "direct"]
     by_hand: bool
+    may_have_run: bool
     progress: dict[str, Any] | None
     requester: str
     created_at: datetime
@@ -90,6 +91,7 @@ def call_out(call: Call) -> dict[str, Any]:
         "failure": call.failure_layer or None,
         "mode": "hosted" if call.hosted else "direct",
         "by_hand": call.by_hand,
+        "may_have_run": call.may_have_run,
         "progress": (call.progress or None) if call.state == Call.State.RUNNING else None,
         "requester": call.requester_name,
     }
@@ -119,6 +121,7 @@ class ConversationSummary(Schema):
     state: Literal["idle", "running", "waiting"]
     model: str | None
     updated_at: datetime
+    expires_at: datetime | None
     pinned: bool
     archived: bool
     unseen: bool
@@ -146,7 +149,7 @@ class ConversationOut(ConversationSummary):
 
 def conversation_summary(conversation: Conversation) -> dict[str, Any]:
     return {
-        **{name: getattr(conversation, name) for name in ("id", "title", "state", "updated_at")},
+        **{name: getattr(conversation, name) for name in ("id", "title", "state", "updated_at", "expires_at")},
         **{name: getattr(conversation, f"is_{name}") for name in ("pinned", "archived", "unseen")},
         "model": str(conversation.model) if conversation.model else None,
     }
@@ -158,7 +161,6 @@ def conversation_out(conversation: Conversation) -> dict[str, Any]:
     summary, last = conversation_summary(conversation), conversation.head
     turns = Turn.objects.whole().leading_to(last)
     versions = branches.versions(turns)
-    failed = last and last.state == Turn.State.FAILED
     return {
         **summary,
         "instructions": conversation.instructions,
@@ -170,12 +172,16 @@ def conversation_out(conversation: Conversation) -> dict[str, Any]:
         "hidden_calls": [call_out(call) for call in branches.hidden_writes(conversation.pk)],
         **steps_out(turns),
         "cut_off": bool(last and last.is_cut_off),
-        "error": {"layer": last.error_layer, "message": last.error_message, "detail": last.error_detail}
-        if last and failed
-        else None,
+        "error": error_out(last) if last else None,
         "notices": last.notices if last else [],
         "sign_ins": [absence.server.label for absence in absences.waiting(last) if absence.server] if last else [],
     }
+
+
+def error_out(turn: Turn) -> dict[str, str] | None:
+    if turn.state != Turn.State.FAILED:
+        return None
+    return {"layer": turn.error_layer, "message": turn.error_message, "detail": turn.error_detail}
 
 
 def _messages(turn: Turn) -> list[dict[str, Any]]:

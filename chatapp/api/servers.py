@@ -9,15 +9,17 @@ from ninja import Query, Router, Schema, Status
 from pydantic import StrictBool
 
 from chatapp.accounts.models import User
+from chatapp.api import server_changes
 from chatapp.api.auth import ApiRequest
 from chatapp.api.paging import Page, Window, page
 from chatapp.api.schemas import Body, CallOut, call_out
 from chatapp.engine.by_hand import run_by_hand
 from chatapp.lib.errors import Conflict, Forbidden, Refused
-from chatapp.policy.overview import Overview, Standing, tools_shown_to
+from chatapp.policy.actions import delete_server
+from chatapp.policy.overview import Overview, ToolState, tools_shown_to
 from chatapp.providers.models import Provider
 from chatapp.servers import controls, pins, switches
-from chatapp.servers.cautions import cautions
+from chatapp.servers.cautions import cautions, without_secrets
 from chatapp.servers.listings import refresh_tools
 from chatapp.servers.models import Controls, Server
 from chatapp.servers.models.servers import ServerQuerySet
@@ -50,6 +52,8 @@ class ModeOut(Schema):
 class ServerOut(Schema):
     id: int
     label: str
+    url: str | None
+    mode: Literal["auto", "hosted", "direct"]
     description: str
     personal: bool
     off: str | None
@@ -89,13 +93,13 @@ class SwitchOut(Schema):
 
 def labelled(servers: ServerQuerySet, labels: list[str]) -> list[Server]:
     """A shared server keeps its label if a personal one has the same."""
-    known = {server.label.lower(): server for server in servers.order_by(F("owner").asc(nulls_last=True))}
-    if missing := [label for label in labels if label.strip().lower() not in known]:
+    by_label = {server.label.lower(): server for server in servers.order_by(F("owner").asc(nulls_last=True))}
+    if missing := [label for label in labels if label.strip().lower() not in by_label]:
         raise Refused(f"You have no server “{missing[0][:200]}”.")
-    return [known[label.strip().lower()] for label in labels]
+    return [by_label[label.strip().lower()] for label in labels]
 
 
-def _tool_out(row: Standing) -> dict[str, Any]:
+def _tool_out(row: ToolState) -> dict[str, Any]:
     tool = row.tool
     return {
         "name": tool.name,
@@ -119,6 +123,8 @@ def server_out(server: Server, user: User) -> dict[str, Any]:
     return {
         "id": server.pk,
         "label": server.label,
+        "url": without_secrets(server.url) if is_owner and server.url else None,
+        "mode": server.mode,
         "description": server.description,
         "personal": bool(server.owner_id),
         "off": controls.why_off(server) or None,
@@ -133,8 +139,12 @@ def server_out(server: Server, user: User) -> dict[str, Any]:
     }
 
 
-def _known(request: ApiRequest, pk: int) -> Server:
+def known(request: ApiRequest, pk: int) -> Server:
     return get_object_or_404(Server.objects.known_to(request.auth), pk=pk)
+
+
+def _managed(request: ApiRequest, pk: int) -> Server:
+    return get_object_or_404(Server.objects.managed_by(request.auth), pk=pk)
 
 
 def _listed(server: Server, user: User) -> Server:
@@ -154,12 +164,33 @@ def index(request: ApiRequest, window: Query[Window]) -> Any:
 
 @router.get("servers/{int:pk}", response=ServerOut)
 def show(request: ApiRequest, pk: int) -> Any:
-    return server_out(_known(request, pk), request.auth)
+    return server_out(known(request, pk), request.auth)
+
+
+@router.patch("servers/{int:pk}", response=ServerOut)
+def change(request: ApiRequest, pk: int, body: server_changes.ServerChange) -> Any:
+    server = get_object_or_404(request.auth.servers, pk=pk)
+    server_changes.save(server, body, request.auth)
+    async_to_sync(refresh_tools)(server, request.auth)
+    return server_out(server, request.auth)
+
+
+@router.delete("servers/{int:pk}", response={204: None})
+def delete(request: ApiRequest, pk: int) -> Any:
+    delete_server(get_object_or_404(request.auth.servers, pk=pk), request.auth)
+    return Status(204, None)
+
+
+@router.post("servers/{int:pk}/test", response=ServerOut)
+def test(request: ApiRequest, pk: int) -> Any:
+    server = _managed(request, pk)
+    async_to_sync(refresh_tools)(server, request.auth)
+    return server_out(server, request.auth)
 
 
 @router.post("servers/{int:pk}/tools", response=ServerOut)
 def switch_tools(request: ApiRequest, pk: int, body: ToolSwitches) -> Any:
-    server = _listed(get_object_or_404(Server.objects.managed_by(request.auth), pk=pk), request.auth)
+    server = _listed(_managed(request, pk), request.auth)
     with transaction.atomic():
         if body.preset:
             switches.choose(server, body.preset, request.auth)
@@ -169,13 +200,13 @@ def switch_tools(request: ApiRequest, pk: int, body: ToolSwitches) -> Any:
 
 @router.post("servers/{int:pk}/calls", response={201: CallOut})
 def run(request: ApiRequest, pk: int, body: NewCall) -> Any:
-    server = _listed(_known(request, pk), request.auth)
+    server = _listed(known(request, pk), request.auth)
     return Status(201, call_out(run_by_hand(request.auth, server, body.tool, body.arguments)))
 
 
 @router.post("servers/{int:pk}/accept", response=ServerOut)
 def accept(request: ApiRequest, pk: int, body: Acceptance) -> Any:
-    server = get_object_or_404(Server.objects.managed_by(request.auth), pk=pk)
+    server = _managed(request, pk)
     pins.accept(server, body.tools, request.auth)
     return server_out(server, request.auth)
 

@@ -21,12 +21,12 @@ class TokenOut(Schema):
     expires_at: datetime | None
 
 
-@router.get("", response=Page[TokenOut])
+@router.get("tokens", response=Page[TokenOut])
 def index(request: ApiRequest, window: Query[Window]) -> Any:
-    return page(request.auth.tokens.all(), window, lambda token: token)
+    return page(request.auth.tokens.all(), window)
 
 
-@router.delete("/{int:pk}", response={204: None})
+@router.delete("tokens/{int:pk}", response={204: None})
 def revoke(request: ApiRequest, pk: int) -> Any:
     actions.revoke_token(get_object_or_404(request.auth.tokens, pk=pk), request.auth)
     return Status(204, None)

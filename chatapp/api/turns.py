@@ -1,9 +1,11 @@
 from typing import Any
 from uuid import UUID
 
+from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 from ninja import Router, Status
 
+from chatapp.api import sse, turn_events
 from chatapp.api.auth import ApiRequest
 from chatapp.api.schemas import Body, ConversationOut, conversation_out
 from chatapp.conversations import actions
@@ -17,26 +19,40 @@ class EditedMessage(Body):
     attachments: list[UUID] | None = None
 
 
-def _own(request: ApiRequest, pk: UUID) -> Turn:
+def own_turn(request: ApiRequest, pk: UUID) -> Turn:
     return get_object_or_404(Turn.objects.visible_to(request.auth), pk=pk)
+
+
+@router.get("turns/{uuid:pk}/events")
+def events(request: ApiRequest, pk: UUID) -> HttpResponse:
+    """Each connection starts with all of the turn so far, and is closed after `end` or `error`.
+
+    - `message`: the whole `text` of the answer with this `id`, in place of what you had
+    - `text`: more `text` for the answer with this `id`
+    - `call`: a call that is new or has changed
+    - `turn`, and at last `end`: the turn's `state`, `error` and `notices`
+    - `error`: the `status` and `detail` of why the stream cannot go on
+    """
+    secret = request.headers["Authorization"].partition(" ")[2].strip()
+    return sse.respond(request, turn_events.follow(own_turn(request, pk), secret))
 
 
 @router.post("turns/{uuid:pk}/edit", response={202: ConversationOut})
 def edit(request: ApiRequest, pk: UUID, body: EditedMessage) -> Any:
-    turn = _own(request, pk)
+    turn = own_turn(request, pk)
     actions.edit_message(turn, body.text, body.attachments, request.headers.get("Idempotency-Key", ""))
     return Status(202, conversation_out(turn.conversation))
 
 
 @router.post("turns/{uuid:pk}/regenerate", response={202: ConversationOut})
 def regenerate(request: ApiRequest, pk: UUID) -> Any:
-    turn = _own(request, pk)
+    turn = own_turn(request, pk)
     actions.edit_message(turn, turn.text, key=request.headers.get("Idempotency-Key", ""))
     return Status(202, conversation_out(turn.conversation))
 
 
 @router.post("turns/{uuid:pk}/view", response=ConversationOut)
 def view(request: ApiRequest, pk: UUID) -> Any:
-    turn = _own(request, pk)
+    turn = own_turn(request, pk)
     actions.view_turn(turn)
     return conversation_out(turn.conversation)

@@ -1,17 +1,17 @@
-from dataclasses import asdict
-from datetime import timedelta
-from decimal import Decimal
-from typing import Any
+from datetime import date, datetime, timedelta
+from typing import Annotated, Any, Literal
 from uuid import UUID
 
 from django.conf import settings
 from django.db.models import F
 from django.shortcuts import get_object_or_404
-from ninja import Query, Router
+from ninja import Query, Router, Schema
+from pydantic import BeforeValidator
 
 from chatapp.api.auth import ApiRequest
-from chatapp.api.paging import Page, Window
-from chatapp.conversations.models import Conversation, Turn
+from chatapp.api.conversations import own
+from chatapp.api.paging import Page, Window, page
+from chatapp.api.turns import own_turn
 from chatapp.lib.text import tidy
 from chatapp.traces.models import Exchange
 from chatapp.traces.report import report
@@ -22,85 +22,178 @@ from chatapp.usage.models import Budget, Charge
 from chatapp.usage.months import Month
 from chatapp.usage.totals import Totals, total, totals_by
 
-Data = dict[str, Any]
+Seconds = Annotated[float, BeforeValidator(timedelta.total_seconds)]
 router = Router()
 
 
-def _plain(fields: Data) -> Data:
-    """Money as a number, and a length of time in seconds."""
-
-    def plain(value: Any) -> Any:
-        if isinstance(value, timedelta):
-            return value.total_seconds()
-        return float(value) if isinstance(value, Decimal) else value
-
-    return {name: plain(value) for name, value in fields.items()}
+class ChargeOut(Schema):
+    input_tokens: int | None
+    cached_tokens: int | None
+    output_tokens: int | None
+    reasoning_tokens: int | None
+    cost: float | None
+    estimate: float | None
 
 
-def _rows(name: str, totals: dict[Any, Totals]) -> list[Data]:
-    return [{name: key, **_plain(asdict(row))} for key, row in totals.items() if row.requests]
+class TotalsOut(ChargeOut):
+    requests: int
+    without_cost: int
+    without_tokens: int
 
 
-def _budget(standing: Standing) -> Data:
+class DayTotals(TotalsOut):
+    day: date
+
+
+class UserTotals(TotalsOut):
+    user: str
+
+
+class ModelTotals(TotalsOut):
+    model: str
+
+
+class TurnTotals(TotalsOut):
+    id: UUID
+
+
+class ServerFiguresOut(Schema):
+    server: str
+    sent: int
+    failed: int
+    unknown: int
+    waiting: int
+    expired: int
+    decided: int
+    median_wait: Seconds | None
+    longest_wait: Seconds | None
+
+
+class UsageOut(Schema):
+    month: str
+    currency: str
+    total: TotalsOut
+    days: list[DayTotals]
+    users: list[UserTotals]
+    models: list[ModelTotals]
+    servers: list[ServerFiguresOut]
+
+
+class ConversationUsageOut(Schema):
+    total: TotalsOut
+    turns: list[TurnTotals]
+
+
+class BudgetOut(Schema):
+    user: str | None
+    group: str | None
+    monthly: float
+    warn_at: int
+    spent: float
+    state: Literal["ok", "warning", "stopped"]
+
+
+class RequestOut(Schema):
+    id: int
+    model: str
+    started_at: datetime
+    finished_at: datetime | None
+    approvals: int
+    left_out: int
+    shortened: int
+    error: str | None
+    usage: ChargeOut | None
+
+
+class SentRequestOut(RequestOut):
+    url: str
+    headers: dict[str, str]
+    body: dict[str, Any]
+    curl: str
+
+
+class TimedStepOut(Schema):
+    kind: str
+    subject: str
+    outcome: str
+    failed: bool
+    started_at: datetime
+    finished_at: datetime | None
+    seconds: Seconds
+
+
+class TimelineOut(Schema):
+    steps: list[TimedStepOut]
+    total: TotalsOut
+    requests: list[RequestOut]
+
+
+def _rows(name: str, totals: dict[Any, Totals]) -> list[dict[str, Any]]:
+    return [{name: key, **vars(row)} for key, row in totals.items() if row.requests]
+
+
+def _budget_out(standing: Standing) -> dict[str, Any]:
     budget = standing.budget
     whose = {"user": budget.user and budget.user.username, "group": budget.group and budget.group.name}
-    terms = {"monthly": budget.monthly, "warn_at": budget.warn_at}
-    return _plain({**whose, **terms, "spent": standing.spent, "state": standing.state})
-
-
-def _request(exchange: Exchange) -> Data:
-    charged = ("input_tokens", "cached_tokens", "output_tokens", "reasoning_tokens", "cost", "estimate")
-    own = ("id", "model", "started_at", "finished_at", "approvals", "left_out", "shortened")
     return {
-        **{name: getattr(exchange, name) for name in own},
-        "error": exchange.error or None,
-        "usage": exchange.charge and _plain({name: getattr(exchange.charge, name) for name in charged}),
+        **whose,
+        "monthly": budget.monthly,
+        "warn_at": budget.warn_at,
+        "spent": standing.spent,
+        "state": standing.state,
     }
 
 
-@router.get("usage")
-def index(request: ApiRequest, month: str = "", user: str = "") -> Data:
+def _request_out(exchange: Exchange) -> dict[str, Any]:
+    same = ("id", "model", "started_at", "finished_at", "approvals", "left_out", "shortened")
+    return {
+        **{name: getattr(exchange, name) for name in same},
+        "error": exchange.error or None,
+        "usage": exchange.charge,
+    }
+
+
+@router.get("usage", response=UsageOut)
+def index(request: ApiRequest, month: str = "", user: str = "") -> Any:
     found = report(request.auth, Month.parse(month), tidy(user, "A name", 150))
     return {
         "month": str(found.month),
         "currency": settings.CURRENCY,
-        "total": _plain(asdict(found.total)),
+        "total": found.total,
         "days": _rows("day", found.days),
         "users": _rows("user", found.people),
         "models": _rows("model", found.models),
-        "servers": [_plain(asdict(row)) for row in found.servers],
+        "servers": found.servers,
     }
 
 
-@router.get("budgets", response=Page[Data])
+@router.get("budgets", response=Page[BudgetOut])
 def budgets(request: ApiRequest, window: Query[Window]) -> Any:
-    found = standings(Budget.objects.visible_to(request.auth), Month.current())
-    return {"items": [_budget(standing) for standing in found[window.offset :][: window.limit]], "count": len(found)}
+    return page(standings(Budget.objects.visible_to(request.auth), Month.current()), window, _budget_out)
 
 
-@router.get("conversations/{uuid:pk}/usage")
-def of_conversation(request: ApiRequest, pk: UUID) -> Data:
-    conversation = get_object_or_404(Conversation.objects.visible_to(request.auth), pk=pk)
+@router.get("conversations/{uuid:pk}/usage", response=ConversationUsageOut)
+def of_conversation(request: ApiRequest, pk: UUID) -> Any:
+    conversation = own(request, pk)
     charges = Charge.objects.filter(exchange__turn__conversation=conversation)
     by_turn = totals_by(charges, F("exchange__turn"))
     turn_ids = conversation.turns.order_by("created_at").values_list("pk", flat=True)
-    turns = [{"id": turn_id, **_plain(asdict(by_turn.get(turn_id, Totals())))} for turn_id in turn_ids]
-    return {"total": _plain(asdict(total(charges))), "turns": turns}
+    return {"total": total(charges), "turns": [{"id": each, **vars(by_turn.get(each, Totals()))} for each in turn_ids]}
 
 
-@router.get("turns/{uuid:pk}/timeline")
-def of_turn(request: ApiRequest, pk: UUID) -> Data:
-    found = timeline(get_object_or_404(Turn, pk=pk, conversation__owner=request.auth))
+@router.get("turns/{uuid:pk}/timeline", response=TimelineOut)
+def of_turn(request: ApiRequest, pk: UUID) -> Any:
+    found = timeline(own_turn(request, pk))
     return {
-        "steps": [_plain({**asdict(step), "seconds": found.length_of(step)}) for step in found.steps],
-        "total": _plain(asdict(found.totals)),
-        "requests": [_request(exchange) for exchange in found.exchanges],
+        "steps": [{**vars(step), "seconds": found.length_of(step)} for step in found.steps],
+        "total": found.totals,
+        "requests": [_request_out(exchange) for exchange in found.exchanges],
     }
 
 
-@router.get("requests/{int:pk}")
-def sent(request: ApiRequest, pk: int) -> Data:
+@router.get("requests/{int:pk}", response=SentRequestOut)
+def sent(request: ApiRequest, pk: int) -> Any:
     exchange = get_object_or_404(Exchange.objects.visible_to(request.auth), pk=pk)
     found = SentRequest(exchange)
     wire = {"url": exchange.url, "headers": dict(exchange.headers), "body": found.body, "curl": found.curl}
-    return _request(exchange) | wire
+    return _request_out(exchange) | wire

@@ -12,11 +12,15 @@ from chatapp.accounts.models import Scope, User
 from chatapp.approvals import edits, gate, grants, queue
 from chatapp.approvals.models import Decision
 from chatapp.audit.actions import record
-from chatapp.conversations import calls
+from chatapp.conversations import absences, calls
 from chatapp.conversations.models import Call, Requirement
+from chatapp.conversations.models.calls import CallQuerySet
 from chatapp.lib.digest import digest
 from chatapp.lib.errors import Conflict, Forbidden, Refused
 from chatapp.lib.text import tidy
+from chatapp.policy.models import Rule
+from chatapp.policy.reading import counts_earlier_calls
+from chatapp.policy.verdicts import covers_tool
 
 State = Call.State
 LONGEST_REASON = 2_000
@@ -39,7 +43,7 @@ def decide(
     """
     reason = tidy(reason, _("The reason"), LONGEST_REASON)
     with transaction.atomic():
-        call.refresh_from_db()
+        call.__dict__ = gate.load(call.pk).__dict__  # as refresh_from_db, with the rows around it
         gate.review(call)  # the vote is for the call as today's rules have it
         if call.state == State.PENDING:
             is_edit = arguments is not None and edits.differs(call, arguments)
@@ -64,7 +68,7 @@ def _check_vote(call: Call, user: User, revision: int | None, is_edit: bool) -> 
     if not (mine := may_vote(call, user)):
         raise Forbidden(_("This call is not yours to decide."))
     _check_proof(user, as_reviewer=any(need.group_name for need in mine))
-    if (1 if revision is None else revision) != call.revision:
+    if call.is_edited if revision is None else revision != call.revision:
         raise Conflict(_("The arguments are not the revision that you saw. Look at them again."))
     if not is_edit and all(need.voters.contains(user) for need in mine):
         raise Conflict(_("You have already approved this call. It waits for someone else."))
@@ -139,10 +143,27 @@ def review_open_calls(requester_id: str = "", *, only_overdue: bool = False) -> 
     if only_overdue:
         waiting = Call.objects.unsent().filter(expires_at__lte=timezone.now())
     elif requester_id:
-        waiting = Call.objects.filter(requester=int(requester_id), state=State.PENDING)
+        waiting = _under_limits(Call.objects.filter(requester=int(requester_id), state=State.PENDING))
     else:
         waiting = Call.objects.filter(state__in=[*Call.UNSENT, State.NEEDS_INPUT])
         grants.drop_lapsed()
+    _review_each(waiting)
+
+
+def _under_limits(waiting: CallQuerySet) -> CallQuerySet:
+    """Those whose ruling can change when another of their requester's calls is approved."""
+    limits = [rule for rule in Rule.objects.exclude(when="") if counts_earlier_calls(rule.when)]
+    tools = waiting.order_by().values_list("tool", flat=True).distinct() if limits else []
+    return waiting.filter(tool__in=[tool for tool in tools if any(covers_tool(rule, tool) for rule in limits)])
+
+
+def review_calls_of(user_id: int) -> None:
+    """After a change that can affect no one else's calls, of which thousands may wait."""
+    _review_each(Call.objects.filter(requester=user_id, state__in=[*Call.UNSENT, State.NEEDS_INPUT]))
+    absences.review()
+
+
+def _review_each(waiting: CallQuerySet) -> None:
     for pk in list(waiting.values_list("pk", flat=True)):
         try:
             _review(pk)
@@ -153,4 +174,4 @@ def review_open_calls(requester_id: str = "", *, only_overdue: bool = False) -> 
 
 @transaction.atomic
 def _review(pk: UUID) -> None:
-    gate.review(Call.objects.get(pk=pk))
+    gate.review(gate.load(pk))

@@ -38,7 +38,7 @@ def revise(call: Call, user: User, edited: dict[str, Any]) -> None:
         raise Refused(_("The arguments hold one of the server's credentials."))
 
     call.proposed_json = call.proposed_json or call.arguments_json
-    call.arguments_json, call.fingerprint = text, call.fingerprint_of(edited)
+    call.set_arguments(edited)
     call.revision += 1
     if was_denied(call):
         raise Refused(_("The edit was not saved. The same call was already denied in this turn."))

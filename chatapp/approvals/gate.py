@@ -3,6 +3,8 @@
 `rulings` judges, and this module acts on that. Each function here runs inside its caller's transaction.
 """
 
+from uuid import UUID
+
 from django.forms import model_to_dict
 from django.utils import timezone
 
@@ -11,8 +13,16 @@ from chatapp.approvals.rulings import Ruling, rule_on
 from chatapp.audit.actions import record
 from chatapp.conversations import calls, questions
 from chatapp.conversations.models import Call, Requirement, seals
+from chatapp.conversations.models.calls import for_the_gate
 
 State = Call.State
+
+
+def load(pk: UUID) -> Call:
+    """Raises Call.DoesNotExist."""
+    if call := for_the_gate.first(pk):
+        return call
+    raise Call.DoesNotExist
 
 
 def admit(call: Call) -> None:
@@ -91,7 +101,8 @@ def _restate(call: Call, ruling: Ruling) -> None:
     after = [terms(need.requirement, need.voters) for need in ruling.needs]
     if (call.note, call.expires_at, call.basis, before) == (ruling.note, ruling.expires_at, ruling.basis, after):
         return
-    calls.announce(call)  # to those who lose it
+    if {each.group_id for each in stored} - {need.requirement.group_id for need in ruling.needs}:
+        calls.announce(call)  # to those who lose it
     sealed = seals.rules(call)
     call.note, call.expires_at, call.basis = ruling.note, ruling.expires_at, ruling.basis
     call.save(update_fields=["note", "expires_at", "basis"])

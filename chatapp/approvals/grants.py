@@ -59,7 +59,7 @@ def _is_for_another_account(grant: Grant) -> bool:
 def revoke(grant: Grant) -> None:
     record("grant.revoked", grant, grant.user)
     grant.delete()
-    jobs.enqueue("review_open_calls")
+    jobs.enqueue("review_calls_of", grant.user_id)
 
 
 @transaction.atomic

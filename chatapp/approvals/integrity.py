@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from uuid import UUID
 
-from django.db import transaction
+from django.db import DataError, transaction
 from django.utils.translation import gettext as _
 
 from chatapp.audit import chain
@@ -16,7 +16,7 @@ from chatapp.conversations.calls import MOVES
 from chatapp.conversations.models import Call, seals
 from chatapp.lib.errors import Conflict
 
-_STATES = {f"call.{state}": state for state in Call.State.values}
+_STATES = {f"call.{state}": state for state in Call.State.values} | {"call.restored": Call.State.PENDING}
 
 
 class Altered(Conflict):
@@ -35,7 +35,7 @@ def history_of(pk: UUID) -> History:
     """Read at one moment, so that a vote that lands meanwhile does not look like an alteration."""
     try:
         call = Call.objects.defer("result", "parts").prefetch_related("decisions", "requirements").get(pk=pk)
-    except ValueError:
+    except (ValueError, DataError):
         raise Conflict(_("This call was altered in the database, and cannot be read.")) from None
     return History(call, list(chain.read(Entry.objects.filter(subject_id=str(pk)))))
 
@@ -55,6 +55,8 @@ def check(history: History) -> None:
     _check_decisions(call, entries)
     _check_arguments(call, entries)
     _check_outcome(call, entries)
+    if call.may_have_run != any(entry.action == "call.restored" for entry in entries):
+        raise Altered("restore", entries[-1])
 
 
 def check_nothing_is_missing(history: History) -> None:
@@ -88,10 +90,13 @@ def _check_decisions(call: Call, entries: list[Entry]) -> None:
 
 def _check_arguments(call: Call, entries: list[Entry]) -> None:
     edits = {vote.revision: vote.arguments_json for vote in call.decisions.all() if vote.is_edit}
-    seal = seals.arguments(call, 1, call.proposed_json or call.arguments_json)
+    text = call.proposed_json or call.arguments_json
+    seal = seals.arguments(call, 1, text)
     for entry in entries:
         if entry.action == "call.edited":
-            seal = seals.arguments(call, entry.facts["revision"], edits.get(entry.facts["revision"], ""))
+            text = edits.get(entry.facts["revision"], "")
+        if entry.action in ("call.edited", "call.restored"):
+            seal = seals.arguments(call, entry.facts["revision"], text)
         _compare([entry], "arguments", seal)
     _compare(entries[-1:], "arguments", seals.arguments(call, call.revision, call.arguments_json))
     if call.is_edited != bool(edits):
@@ -101,7 +106,8 @@ def _check_arguments(call: Call, entries: list[Entry]) -> None:
 def _check_outcome(call: Call, entries: list[Entry]) -> None:
     moves = [entry for entry in entries if entry.action in _STATES]
     for before, entry in pairwise(moves):
-        if _STATES[entry.action] not in MOVES.get(_STATES[before.action], ()):
+        was, became = _STATES[before.action], _STATES[entry.action]
+        if not (was in Call.OPEN if entry.action == "call.restored" else became in MOVES.get(was, ())):
             raise Conflict(
                 _("Audit row %(id)s shows that this call's state was altered after row %(other_id)s.")
                 % {"id": entry.id, "other_id": before.id}

@@ -1,6 +1,7 @@
 from datetime import datetime
 
 from django.db import models
+from django.db.models.functions import Upper
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -13,7 +14,7 @@ class Decision(models.Model):
     """One person's approve or deny, on one revision of a call's arguments."""
 
     call = models.ForeignKey(Call, on_delete=models.PROTECT, related_name="decisions")
-    user = models.ForeignKey(User, null=True, on_delete=models.SET_NULL, related_name="+")
+    user = models.ForeignKey(User, null=True, on_delete=models.SET_NULL, related_name="+", db_index=False)
     username = models.CharField(max_length=150)
     revision = models.PositiveIntegerField()
     approve = models.BooleanField()
@@ -25,15 +26,16 @@ class Decision(models.Model):
     is_edit = models.BooleanField(default=False)  # they made this revision
     # The API token that cast it, if one did. No foreign key: the record outlives the token.
     token_id = models.BigIntegerField(null=True)
-    token_name = models.CharField(max_length=60, blank=True, default="", db_default="")
+    token_name = models.CharField(max_length=60, blank=True)
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
         ordering = ["id"]
+        indexes = [models.Index(fields=["user", "created_at"]), models.Index(Upper("username"), name="votes_by_name")]
 
     def __str__(self) -> str:
         if self.is_edit:
-            words = _("%(name)s edited and approved") if self.approve else _("%(name)s edited and denied")
+            words = _("%(name)s edited and approved")
         else:
             words = _("%(name)s approved") if self.approve else _("%(name)s denied")
         return words % {"name": self.username}

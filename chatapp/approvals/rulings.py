@@ -3,18 +3,23 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
+from uuid import UUID
 
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from chatapp.accounts.models import User
 from chatapp.approvals import grants
 from chatapp.approvals.facts import versions_of
+from chatapp.approvals.models import Decision
 from chatapp.conversations import branches
-from chatapp.conversations.models import Call, Requirement
+from chatapp.conversations.models import Call, Conversation, Requirement, Turn
+from chatapp.lib.prepared import Prepared
 from chatapp.policy.models import DEFAULT_EXPIRY, Rule
 from chatapp.policy.verdicts import Verdict, judge
 from chatapp.servers.controls import why_off
-from chatapp.servers.models import Server
+from chatapp.servers.models import Server, Tool
 from chatapp.servers.modes import is_hosted
 
 State = Call.State
@@ -42,7 +47,8 @@ def rule_on(call: Call) -> Ruling:
         return Ruling(State.CANCELLED, f"Withdrawn: {obstacle}.")
     if barrier := _barrier(call):
         return Ruling(State.BLOCKED, barrier)
-    verdict = judge(Rule.objects.bearing_on(call.server), *versions_of(call))
+    assert call.server
+    verdict = judge(_rules_on(call.server), *versions_of(call))
     ruling = _follow(call, verdict)
     ruling.note = " ".join(filter(None, [ruling.note, *verdict.doubts]))
     ruling.basis["rules"] = [
@@ -61,10 +67,9 @@ def _obstacle(call: Call) -> str:
         return "its chat or model was removed"
     if turn.hidden_at:
         return "the chat moved to another version"
-    if not server or not Server.objects.usable_by(requester).filter(pk=server.pk).exists():
-        return "its server is no longer available"
-    if not turn.conversation.servers.filter(pk=server.pk).exists():
-        return "its server was switched off for this chat"
+    if not server or not _is_in_chat(server, turn.conversation, requester):
+        is_usable = server and Server.objects.usable_by(requester).contains(server)
+        return "its server was switched off for this chat" if is_usable else "its server is no longer available"
     now = (server.destination, server.endpoint, bool(turn.model and is_hosted(server, turn.model.provider)))
     changed_at = account.changed_at if (account := server.account_of(requester)) else None
     if now != (call.destination, call.endpoint, call.hosted) or (changed_at and changed_at > call.created_at):
@@ -81,7 +86,7 @@ def _barrier(call: Call) -> str:
         return "This tool is switched off."
     if call.turn and not call.turn.conversation.allows(call.server, call.tool):
         return "This chat's assistant does not use this tool."
-    tool = call.server.tools.filter(name=call.tool).first()
+    tool = _tool.first(call.server, call.tool)
     if not tool:
         return "The server no longer offers this tool."
     if tool.is_held:
@@ -108,7 +113,8 @@ def _follow(call: Call, verdict: Verdict) -> Ruling:
         return Ruling(State.APPROVED, f"Allowed by the rule “{verdict.rules[0].name}”.")
 
     asking = verdict.rules if verdict.effect == Rule.Effect.ASK else []
-    expires_at = call.created_at + min((rule.expires for rule in asking), default=DEFAULT_EXPIRY)
+    since = call.restored_at or call.created_at
+    expires_at = since + min((rule.expires for rule in asking), default=DEFAULT_EXPIRY)
     if expires_at <= timezone.now():
         return Ruling(State.EXPIRED, "It was not approved and sent in time.")
 
@@ -131,8 +137,17 @@ def _follow(call: Call, verdict: Verdict) -> Ruling:
 
 def _why_a_repeat(call: Call) -> str:
     """A call that would do again what its model cannot see was done needs a person, whatever allows it."""
-    if Call.objects.in_doubt().filter(fingerprint=call.fingerprint).exclude(pk=call.pk).exists():
+    if call.may_have_run:
+        return _(
+            "Restored from a backup: this call may have run since, and any earlier approvals no longer count. "
+            "Check in %(server)s before you approve it."
+        ) % {"server": call.server_label}
+    if call.turn and _restored_in(call.turn):
+        return _("This turn was restored from a backup, and may have made this call since. Check before you approve.")
+    if _twins_in_doubt(call.pk, call.fingerprint):
         return "An identical call may already have run: its outcome is unknown."
+    if not branches.has_hidden_turns(call.chat_id):
+        return ""
     hidden = branches.hidden_writes(call.chat_id).filter(endpoint=call.endpoint, tool=call.tool)
     if hidden.filter(fingerprint=call.fingerprint).exists():
         return _("An identical call already ran in another version of this chat. This would do it again.")
@@ -159,7 +174,7 @@ def _is_short_of_people(requirement: Requirement) -> bool:
 
 def _count_votes(call: Call, required: list[Requirement]) -> list[Need]:
     """Votes are counted afresh, so one by someone who has since lost the right to give it no longer counts."""
-    votes = call.decisions.filter(revision=call.revision, approve=True).prefetch_related("user__groups")
+    votes = _approvals(call, call.revision)
     needs = [
         Need(each, {vote.user_id for vote in votes if vote.user_id and vote.counts_for(each)}) for each in required
     ]
@@ -180,3 +195,36 @@ def _requirement(call: Call, rule: Rule) -> Requirement:
         self_approval=rule.self_approval,
         require_note=rule.require_note,
     )
+
+
+@Prepared
+def _rules_on(server: Server) -> QuerySet[Rule]:
+    return Rule.objects.bearing_on(server)
+
+
+@Prepared
+def _is_in_chat(server: Server, chat: Conversation, user: User) -> QuerySet[Server, int]:
+    chosen = Conversation.servers.through.objects.filter(conversation=chat, server=server).values("server")
+    return Server.objects.usable_by(user).filter(pk__in=chosen).values_list("pk", flat=True)
+
+
+@Prepared
+def _tool(server: Server, name: str) -> QuerySet[Tool]:
+    return Tool.objects.filter(server=server, name=name)
+
+
+@Prepared
+def _restored_in(turn: Turn) -> QuerySet[Call, UUID]:
+    return Call.objects.filter(turn=turn, restored_at__isnull=False).values_list("pk", flat=True)[:1]
+
+
+@Prepared
+def _twins_in_doubt(pk: UUID, fingerprint: str) -> QuerySet[Call, UUID]:
+    twins = Call.objects.in_doubt().filter(fingerprint=fingerprint).exclude(pk=pk)
+    return twins.order_by().values_list("pk", flat=True)[:1]
+
+
+@Prepared
+def _approvals(call: Call, revision: int) -> QuerySet[Decision]:
+    votes = Decision.objects.filter(call=call, revision=revision, approve=True)
+    return votes.select_related("user").prefetch_related("user__groups")

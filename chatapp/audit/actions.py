@@ -1,10 +1,11 @@
 import json
 
 from django.db import transaction
-from django.db.models import Model
+from django.db.models import Model, QuerySet
 
 from chatapp.audit import chain
 from chatapp.audit.models import Entry
+from chatapp.lib.prepared import Prepared
 
 
 # Transactions run one at a time, so the head stays the head. If two did overlap, the primary key would refuse a fork.
@@ -15,7 +16,7 @@ def record(action: str, subject: Model, actor: Model | None = None, **facts: obj
     A subject with an `audit_seals` method has its rows numbered and its seals added, so it can be checked on its own.
     """
     if seals := getattr(subject, "audit_seals", None):
-        facts |= {"seals": seals(), "step": Entry.objects.filter(subject_id=str(subject.pk)).count() + 1}
+        facts |= {"seals": seals(), "step": len(_rows_about(str(subject.pk))) + 1}
     if token := getattr(actor, "api_token", None):
         facts["api_token"] = token.pk
     head = chain.head()
@@ -29,3 +30,8 @@ def record(action: str, subject: Model, actor: Model | None = None, **facts: obj
     )
     entry.hash = entry.expected_hash()
     entry.save(force_insert=True)
+
+
+@Prepared
+def _rows_about(subject_id: str) -> QuerySet[Entry, int]:
+    return Entry.objects.filter(subject_id=subject_id).values_list("pk", flat=True)

@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from django.db import OperationalError
+from django.db import DataError, OperationalError
 from django.db.models import QuerySet
 
 from chatapp.audit.keys import stamp
 from chatapp.audit.models import Entry
 from chatapp.lib.errors import Conflict, Refused
+from chatapp.lib.prepared import Prepared
 
 BATCH = 1000
 COLUMNS = ("row", "at", "action", "actor", "subject", "facts", "previous", "hash")
@@ -40,8 +41,13 @@ class Head(NamedTuple):
 START = Head(0, "0" * 64)
 
 
+@Prepared
+def _newest() -> QuerySet[Entry, tuple[int, str]]:
+    return Entry.objects.order_by("-id").values_list("id", "hash")[:1]
+
+
 def head() -> Head:
-    last = Entry.objects.values_list("id", "hash").last()
+    last = _newest.first()
     return Head(*last) if last else START
 
 
@@ -107,7 +113,7 @@ def read(rows: QuerySet[Entry]) -> Iterator[Entry]:
 def _load(rows: QuerySet[Entry]) -> list[Entry] | None:
     try:
         loaded = list(rows.all())
-    except (ValueError, TypeError, AttributeError, RecursionError):
+    except (ValueError, TypeError, AttributeError, RecursionError, DataError):
         return None
     except OperationalError as error:
         if "decode" in str(error):

@@ -14,7 +14,7 @@ from chatapp.lib.keys import Keys, read_keys
 
 @cache
 def _keys() -> Keys:
-    return read_keys(settings.DATA_DIR / "keys.json")
+    return read_keys(settings.KEYS_FILE)
 
 
 def keyed(purpose: str, *values: object) -> str:

@@ -50,3 +50,16 @@ class Entry(models.Model):
 
     def expected_hash(self) -> str:
         return keyed("row", self.id, self.at, self.action, self.actor_id, self.subject_id, self.facts, self.previous)
+
+
+class KeyMarks(models.Model):
+    """One row, which says what keys this database is kept with. A mark names a key without giving it away."""
+
+    id = models.PositiveSmallIntegerField(primary_key=True, default=1)
+    evidence = models.CharField(max_length=16)  # the audit and receipt keys, which never change
+    encryption = models.CharField(max_length=16)  # the key that secrets are written with
+    signing = models.CharField(max_length=16)
+    signing_version = models.PositiveIntegerField()
+
+    def __str__(self) -> str:
+        return self.evidence

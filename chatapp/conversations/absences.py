@@ -32,8 +32,9 @@ def await_sign_in(turn: Turn, server: Server) -> bool:
 
 
 def waiting(turn: Turn) -> list[Absence]:
-    found = turn.absences.filter(is_waiting=True).exclude(server=None).select_related("server")
-    return list(found) if turn.is_open else []
+    if not turn.is_open or not turn.awaits_sign_in:
+        return []
+    return list(turn.absences.filter(is_waiting=True).exclude(server=None).select_related("server"))
 
 
 @transaction.atomic

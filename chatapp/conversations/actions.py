@@ -13,9 +13,11 @@ from chatapp.accounts.models import User
 from chatapp.audit.actions import record
 from chatapp.conversations import attachments, branches, calls, drafts, questions, turns
 from chatapp.conversations.models import Attachment, Call, Conversation, Turn
+from chatapp.conversations.models.chats import own_chat
 from chatapp.conversations.options import Options
 from chatapp.lib.digest import digest
 from chatapp.lib.errors import Conflict, Refused
+from chatapp.lib.prepared import Prepared
 from chatapp.lib.text import tidy
 from chatapp.live import topics
 from chatapp.providers.models import ChatModel
@@ -72,7 +74,7 @@ def configure(
         hosted_tools=conversation.options.hosted_tools,
     )
     if conversation.head_id:
-        jobs.enqueue("review_open_calls")
+        jobs.enqueue("review_calls_of", conversation.owner_id)
     _changed(conversation)
 
 
@@ -86,9 +88,14 @@ def rename(conversation: Conversation, title: str) -> None:
 
 
 @transaction.atomic
-def delete_conversation(conversation: Conversation) -> None:
+def delete_conversation(conversation: Conversation, *, has_expired: bool = False) -> None:
+    """What providers keep of it goes at the next sweep: see `RemoteCopy`."""
+    _refresh(conversation)
     _end_last_turn(conversation, "Withdrawn: its chat was deleted.")
-    record("conversation.deleted", conversation, conversation.owner)
+    if has_expired:
+        record("conversation.expired", conversation, None, owner=conversation.owner_id)
+    else:
+        record("conversation.deleted", conversation, conversation.owner)
     _changed(conversation)
     conversation.delete()
 
@@ -97,6 +104,7 @@ def delete_conversation(conversation: Conversation) -> None:
 def send_message(conversation: Conversation, text: str, attachment_ids: Iterable[UUID] = (), key: str = "") -> Turn:
     if sent := already_sent(conversation.turns.all(), key, text):
         return sent
+    _check_at_rest(conversation)
     return _start_turn(conversation, text, attachments.own_drafts(conversation.owner, attachment_ids), key)
 
 
@@ -109,6 +117,7 @@ def edit_message(turn: Turn, text: str, attachment_ids: Iterable[UUID] | None = 
         raise Refused(_("A call that was made by hand has no message to send again."))
     if Turn.objects.filter(pk=turn.pk).exclude(hidden_at=None).exists():
         raise Conflict(_("Another version of this message is in view now."))
+    _check_at_rest(turn.conversation)
     return _start_turn(turn.conversation, text, attachments.for_new_version(turn, attachment_ids), key, beside=turn)
 
 
@@ -127,17 +136,28 @@ def view_turn(turn: Turn) -> None:
     _changed(conversation)
 
 
+@Prepared
+def _has_key(key: str) -> QuerySet[Turn, UUID]:
+    return Turn.objects.filter(key=key).values_list("pk", flat=True)[:1]
+
+
 def already_sent(among: QuerySet[Turn], key: str, text: str) -> Turn | None:
     """The turn that an earlier request with this idempotency key made."""
     key = tidy(key, _("The idempotency key"), LONGEST_KEY)
-    turn = among.filter(key=key).first() if key else None
+    turn = among.filter(key=key).first() if key and _has_key(key) else None
     if turn and turn.text != tidy(text, "The message", LONGEST_MESSAGE):
         raise Conflict(_("Another message was already sent with this idempotency key."))
     return turn
 
 
+def _refresh(conversation: Conversation) -> None:
+    if not (fresh := own_chat.first(conversation.owner_id, conversation.pk)):
+        raise Conversation.DoesNotExist
+    conversation.__dict__ = fresh.__dict__  # as refresh_from_db, with the rows around it
+
+
 def _check_at_rest(conversation: Conversation) -> None:
-    conversation.refresh_from_db()
+    _refresh(conversation)
     if conversation.state == Turn.State.RUNNING:
         raise Conflict(_("The answer to your last message is still coming. Wait for it, or stop it."))
 
@@ -146,7 +166,6 @@ def _start_turn(
     conversation: Conversation, text: str, files: list[Attachment], key: str, beside: Turn | None = None
 ) -> Turn:
     text = tidy(text, _("The message"), LONGEST_MESSAGE, required=not files)
-    _check_at_rest(conversation)
     model = _model_for(conversation)
     drafts.check_readable(model, conversation.options, files)
     budgets.check(conversation.owner, model)
@@ -157,7 +176,10 @@ def _start_turn(
     parent, key = beside.parent if beside else conversation.head, tidy(key, _("The idempotency key"), LONGEST_KEY)
     turn = Turn.objects.create(conversation=conversation, parent=parent, text=text, key=key, model=model)
     attachments.send_with(turn, files)
-    drafts.note_losses(turn, is_new_model=turn.parent is not None and turn.parent.model != model)
+    is_new_model = parent is not None and parent.model_id != model.pk
+    if files or is_new_model:
+        drafts.note_losses(turn, is_new_model=is_new_model)
+    more_changes = conversation.model != model or conversation.is_archived
     conversation.head, conversation.model, conversation.updated_at = turn, model, timezone.now()
     opening = text[:500] or files[0].name
     conversation.title = conversation.title or Truncator(" ".join(opening.split())).chars(60)[:LONGEST_TITLE]
@@ -165,7 +187,7 @@ def _start_turn(
     conversation.save()
     record("turn.started", turn, conversation.owner, conversation=str(conversation.pk), text=digest(text))
     turns.announce(turn)
-    _changed(conversation)
+    live.publish(topics.user(conversation.owner_id), "chats" if more_changes else "sidebar")
     jobs.enqueue("advance_turn", turn.pk)
     return turn
 
@@ -173,6 +195,7 @@ def _start_turn(
 @transaction.atomic
 def stop(conversation: Conversation) -> None:
     """A call that was already sent runs to its end, and its outcome is recorded."""
+    _refresh(conversation)
     _end_last_turn(conversation, "Withdrawn by Stop.")
 
 
@@ -204,8 +227,8 @@ def withdraw_calls(turn: Turn, note: str, actor: User | None = None) -> None:
 
 
 def _end_last_turn(conversation: Conversation, note: str) -> None:
-    conversation.refresh_from_db()
-    if turn := conversation.head:
+    """The conversation must be fresh."""
+    if (turn := conversation.head) and turn.state != Turn.State.DONE:
         if turn.is_open:
             turns.move(turn, Turn.State.STOPPED, conversation.owner)
             live.publish(topics.turn(turn.pk), "stop")

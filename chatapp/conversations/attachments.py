@@ -2,12 +2,15 @@
 
 import logging
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import timedelta
 from typing import Any
 from uuid import UUID, uuid4
 
+from django.conf import settings
 from django.core.files.base import ContentFile
 from django.db import transaction
+from django.db.models import Sum
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
@@ -15,6 +18,7 @@ from django.utils.translation import ngettext
 from chatapp.accounts.models import User
 from chatapp.audit.actions import record
 from chatapp.conversations.models import Attachment, Call, Turn
+from chatapp.lib import disk
 from chatapp.lib.errors import Refused
 from chatapp.lib.files import File
 from chatapp.servers.results import Outcome
@@ -40,9 +44,19 @@ def store(file: File, owner: User | None, **place: Any) -> Attachment:
         **place,
     )
     # Before the row, so that a full disk does not break the caller's transaction.
-    attachment.file.save(file.name, ContentFile(file.data), save=False)
-    attachment.save(force_insert=True)
+    try:
+        attachment.file.save(file.name, ContentFile(file.data), save=False)
+        attachment.save(force_insert=True)
+    except Exception:
+        _remove_file(attachment)
+        raise
     return attachment
+
+
+def _remove_file(unsaved: Attachment) -> None:
+    """A file without a row, or the part of one that fitted, would take up the last of a full disk for ever."""
+    with suppress(OSError):
+        unsaved.file.storage.delete(unsaved.file.name or unsaved.file.field.generate_filename(unsaved, ""))
 
 
 def keep_result(call: Call, outcome: Outcome) -> None:
@@ -84,14 +98,35 @@ def names(files: list[Attachment]) -> str:
     return ", ".join(f"“{file.name}”" for file in files[:5]) + (f" and {len(files) - 5} more" if files[5:] else "")
 
 
-@transaction.atomic
 def add_drafts(owner: User, files: list[File]) -> list[Attachment]:
-    drafts = [store(file, owner) for file in files]
-    for draft in drafts:
-        record("attachment.added", draft, owner, size=draft.size)
-    for old in Attachment.objects.drafts().filter(owner=owner).reverse()[MOST_DRAFTS:]:
-        discard(old)
+    drafts: list[Attachment] = []
+    try:
+        with transaction.atomic():
+            _check_room(owner, files)
+            for file in files:
+                drafts.append(draft := store(file, owner))
+                record("attachment.added", draft, owner, size=draft.size)
+            for old in Attachment.objects.drafts().filter(owner=owner).reverse()[MOST_DRAFTS:]:
+                discard(old)
+    except Exception as error:
+        if disk.is_full(error):
+            for draft in drafts:
+                _remove_file(draft)
+        raise
     return drafts
+
+
+def _check_room(owner: User, files: list[File]) -> None:
+    """Unsent files have limits of their own, and do not count: those of a closed tab cannot be found to remove."""
+    if not files:
+        return
+    sent = owner.attachments.exclude(turn=None).values("file", "size").distinct()  # a message's versions share files
+    used = sent.aggregate(bytes=Sum("size", default=0))["bytes"]
+    if used + sum(len(file.data) for file in files) > settings.FILES_QUOTA_MB * 10**6:
+        raise Refused(
+            _("Your files would take more than your %(quota)s MB. Delete chats that have files, or ask an admin.")
+            % {"quota": f"{settings.FILES_QUOTA_MB:,}"}
+        )
 
 
 def own_drafts(owner: User, ids: Iterable[UUID]) -> list[Attachment]:

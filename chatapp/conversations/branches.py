@@ -8,6 +8,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from chatapp.conversations.models import Call, Conversation, Turn
+from chatapp.lib.prepared import Prepared
 from chatapp.servers.models import Tool
 
 MAY_HAVE_RUN = (Call.State.RUNNING, Call.State.NEEDS_INPUT, Call.State.SUCCEEDED, Call.State.UNKNOWN)
@@ -46,15 +47,29 @@ def _up_from(pk: UUID, parents: Mapping[UUID, UUID | None]) -> list[UUID]:
     return path
 
 
+@Prepared
+def _at_depths(chat_id: UUID, least: int, most: int) -> QuerySet[Turn, tuple[UUID, UUID | None]]:
+    level = Turn.objects.filter(conversation=chat_id, depth__gte=least, depth__lte=most)
+    return level.order_by("created_at").values_list("pk", "parent")
+
+
 def versions(turns: list[Turn]) -> dict[UUID | None, list[UUID]]:
     """By parent: these turns of one chat and their siblings, oldest first."""
     found: dict[UUID | None, list[UUID]] = defaultdict(list)
     if turns:
         depths = [turn.depth for turn in turns]
-        level = Turn.objects.filter(conversation=turns[0].conversation_id, depth__range=(min(depths), max(depths)))
-        for pk, parent in level.order_by("created_at").values_list("pk", "parent"):
+        for pk, parent in _at_depths(turns[0].conversation_id, min(depths), max(depths)):
             found[parent].append(pk)
     return found
+
+
+def has_hidden_turns(chat_id: UUID | None) -> bool:
+    return bool(chat_id and _a_hidden_turn(chat_id))
+
+
+@Prepared
+def _a_hidden_turn(chat_id: UUID) -> QuerySet[Turn, UUID]:
+    return Turn.objects.filter(conversation=chat_id, hidden_at__isnull=False).values_list("pk", flat=True)[:1]
 
 
 def hidden_writes(chat_id: UUID | None) -> QuerySet[Call]:

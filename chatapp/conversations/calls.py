@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from chatapp import jobs, live
@@ -12,10 +13,12 @@ from chatapp.accounts.models import User
 from chatapp.audit.actions import record
 from chatapp.audit.models import Entry
 from chatapp.conversations import turns
-from chatapp.conversations.models import Call
+from chatapp.conversations.models import Call, Item, Requirement, Turn
+from chatapp.lib.prepared import Prepared
 from chatapp.live import topics
 from chatapp.notifications.actions import raise_matters
 from chatapp.notifications.models import Matter
+from chatapp.servers.models import Tool
 
 State = Call.State
 logger = logging.getLogger("chatapp.calls")
@@ -28,6 +31,25 @@ MOVES: dict[str, set[str]] = {
     State.NEEDS_INPUT: {State.RUNNING, State.CANCELLED, State.EXPIRED},
     State.UNKNOWN: {State.SUCCEEDED, State.FAILED},
 }
+
+
+def draft(turn: Turn, item: Item, tool: Tool | None) -> Call:
+    """Not stored yet, and without its arguments. A model can ask for a tool that does not exist."""
+    owner = turn.conversation.owner
+    call = Call(
+        turn=turn,
+        response=item.response,
+        item=item,
+        position=turn.calls.count(),
+        chat_id=turn.conversation_id,
+        requester=owner,
+        requester_name=owner.username,
+    )
+    if tool:
+        server = call.server = tool.server
+        call.server_label, call.server_name, call.tool = server.label, server.name_in_rules, tool.name
+        call.endpoint, call.destination, call.definition = server.endpoint, server.destination, tool.pin
+    return call
 
 
 def create(call: Call) -> None:
@@ -91,6 +113,8 @@ def _changed(call: Call, actor: User | None) -> None:
         f"by={actor.pk if actor else '-'} failure={call.failure_layer or '-'}"
     )
     transaction.on_commit(lambda: logger.info(line))
+    if call.state not in Call.OPEN:
+        call.requirements.update(is_open=False)
     announce(call)
     if call.state == State.APPROVED and not call.hosted:
         jobs.enqueue("send_call", call.pk)
@@ -100,9 +124,14 @@ def _changed(call: Call, actor: User | None) -> None:
         turns.follow_calls(call.turn_id)
 
 
+@Prepared
+def _reviewers_of(call: Call) -> QuerySet[Requirement, int | None]:
+    return Requirement.objects.filter(call=call).values_list("group", flat=True)
+
+
 def announce(call: Call) -> None:
     """Tell the pages of its requester and reviewers. If it ever needed a person, there may be notices to send."""
-    groups = list(call.requirements.values_list("group", flat=True))
+    groups = _reviewers_of(call)
     for topic in {topics.user(call.requester_id), *map(topics.group, filter(None, groups))}:
         live.publish(topic, "calls")
     if groups or call.state == State.UNKNOWN or call.settled:

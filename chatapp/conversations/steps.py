@@ -4,10 +4,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 from urllib.parse import urlsplit
 
-from chatapp.lib.data import as_object, as_objects
+from chatapp.lib.data import Data, as_object, as_objects
 from chatapp.lib.text import clip
 
-Data = dict[str, Any]
 TOOLS = {
     "web_search_call": "web_search",
     "code_interpreter_call": "code_interpreter",

@@ -2,12 +2,14 @@
 
 from uuid import UUID
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from chatapp import jobs, live
 from chatapp.accounts.models import User
 from chatapp.audit.actions import record
 from chatapp.conversations.models import Call, Conversation, Turn
+from chatapp.lib.prepared import Prepared
 from chatapp.live import topics
 
 
@@ -23,25 +25,42 @@ def move(
         chat = Conversation.objects.filter(pk=turn.conversation_id)
         if state in (Turn.State.DONE, Turn.State.FAILED):
             chat.update(is_unseen=True)
-        if state in (Turn.State.DONE, Turn.State.WAITING) and chat.filter(naming=Conversation.Naming.WANTED).exists():
+        if state in (Turn.State.DONE, Turn.State.WAITING) and turn.conversation.naming == Conversation.Naming.WANTED:
             jobs.enqueue("make_title", turn.conversation_id)
-    live.publish(topics.user(turn.conversation.owner_id), "chats")
+    live.publish(topics.user(turn.conversation.owner_id), "sidebar")
+
+
+@Prepared
+def call_states(turn: Turn) -> QuerySet[Call, str]:
+    return Call.objects.filter(turn=turn).values_list("state", flat=True)
+
+
+@Prepared
+def _open(turn_id: UUID) -> QuerySet[Turn]:
+    return Turn.objects.filter(pk=turn_id, state__in=Turn.OPEN).select_related("conversation")
+
+
+@Prepared
+def _ready_to_send(turn: Turn) -> QuerySet[Call, UUID]:
+    return Call.objects.filter(turn=turn).ready_to_send().values_list("pk", flat=True)[:1]
 
 
 def follow_calls(turn_id: UUID) -> None:
     """An open turn waits while it needs a person and nothing else is under way. Otherwise it goes on."""
-    turn = Turn.objects.filter(pk=turn_id, state__in=Turn.OPEN).first()
+    turn = _open.first(turn_id)
     if not turn:
         return
-    states = set(turn.calls.values_list("state", flat=True))
-    under_way = bool(states & {Call.State.RUNNING, Call.State.UNKNOWN}) or turn.calls.ready_to_send().exists()
-    needs_person = Call.State.PENDING in states or turn.calls.unanswered().exists() or turn.awaits_sign_in
-    state = Turn.State.WAITING if needs_person and not under_way else Turn.State.RUNNING
+    states = set(call_states(turn))
+    is_asked = Call.State.NEEDS_INPUT in states and turn.calls.unanswered().exists()
+    needs_person = Call.State.PENDING in states or is_asked or turn.awaits_sign_in
+    in_doubt = Call.State.UNKNOWN in states
+    is_under_way = Call.State.RUNNING in states or bool(_ready_to_send(turn))
+    state = Turn.State.WAITING if needs_person and not in_doubt and not is_under_way else Turn.State.RUNNING
     if turn.by_hand and states.isdisjoint(Call.OPEN):
         state = Turn.State.DONE
     if state != turn.state:
         move(turn, state)
-    if state == Turn.State.RUNNING:
+    if state == Turn.State.RUNNING and (in_doubt or not is_under_way):  # otherwise the call's end leads here again
         jobs.enqueue("advance_turn", turn.pk)
 
 

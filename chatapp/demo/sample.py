@@ -1,8 +1,7 @@
 """The demo's store, accounts, rules, model and first call."""
 
-import socket
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -13,6 +12,7 @@ from chatapp.accounts.models import User
 from chatapp.demo.store import SampleStore
 from chatapp.engine.by_hand import run_by_hand
 from chatapp.lib.digest import digest
+from chatapp.lib.ports import free_port, is_free
 from chatapp.operations import declaration
 from chatapp.operations.apply import apply
 from chatapp.providers.actions import save_provider
@@ -54,8 +54,5 @@ def _registered(token: str) -> Server | None:
 
 def _port(server: Server | None) -> int:
     """The same port as last time if it is free, because a new address cancels the calls that wait."""
-    if server:
-        with suppress(OSError), socket.create_server(("127.0.0.1", urlsplit(server.url).port or 0)) as probe:
-            return int(probe.getsockname()[1])
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return int(probe.getsockname()[1])
+    last = urlsplit(server.url).port if server else None
+    return last if last and is_free(last) else free_port()

@@ -9,24 +9,29 @@ import logging
 
 from django.db import InterfaceError, OperationalError
 
+from chatapp.conversations import turns
 from chatapp.conversations.models import Call, Turn
 from chatapp.engine import closing, containers, opening, preflight, products, readiness, streaming
+from chatapp.lib.disk import when_there_is_room
 from chatapp.lib.threads import in_thread
+from chatapp.servers import sdk
 
 logger = logging.getLogger(__name__)
 
 
 async def advance_turn(turn_id: str) -> None:
     try:
-        await readiness.prepare(turn_id)
-        await containers.prepare(turn_id)
-        findings = await preflight.check(await in_thread(_ready_hosted_calls, turn_id))
+        if not (turn := await in_thread(opening.running, turn_id)):
+            return
+        findings = await _prepare(turn)
         with streaming.Stream(turn_id) as stream:
             if request := await in_thread(opening.open_response, turn_id, findings):
                 reading = await stream.read(request)
+                if any(item.get("type") in ("function_call", "mcp_approval_request") for item in reading.items):
+                    await sdk.load()  # before anyone can approve, so that no approval waits for it
                 response, toolset = request.response, request.toolset
                 copied = await products.copy(toolset.model.provider, response, reading.items, toolset.scrubber)
-                await in_thread(closing.close_response, response.pk, toolset, reading, stream.text, copied)
+                await when_there_is_room(closing.close_response, response.pk, toolset, reading, stream.text, copied)
     except containers.LeftBehind:
         await in_thread(containers.leave, turn_id)
         await advance_turn(turn_id)
@@ -37,7 +42,16 @@ async def advance_turn(turn_id: str) -> None:
         await in_thread(closing.give_up, turn_id)
 
 
-def _ready_hosted_calls(turn_id: str) -> list[Call]:
-    turn = Turn.objects.filter(pk=turn_id, state=Turn.State.RUNNING).first()
-    waiting = list(turn.calls.filter(state__in=Call.OPEN)) if turn and not turn.awaits_sign_in else []
-    return waiting if all(call.hosted and call.state == Call.State.APPROVED for call in waiting) else []
+async def _prepare(turn: Turn) -> preflight.Findings:
+    waiting = await in_thread(_open_calls, turn)
+    is_ready = all(call.hosted and call.state == Call.State.APPROVED for call in waiting)
+    if is_ready:  # otherwise the model is not asked yet
+        await readiness.prepare(turn)
+    await containers.prepare(turn)
+    if not (is_ready and waiting) or await in_thread(lambda: turn.awaits_sign_in):
+        return {}
+    return await preflight.check(await in_thread(_open_calls, turn))
+
+
+def _open_calls(turn: Turn) -> list[Call]:
+    return list(turn.calls.filter(state__in=Call.OPEN)) if turns.call_states(turn) else []

@@ -4,9 +4,14 @@ from chatapp.conversations.models import Call
 
 State = Call.State
 _LEAVE_IT = "Do not try it again."
+_RESTORED = "This chat was restored from a backup, and the call may have run once before that. Tell the user so."
 
 
 def answer_for(call: Call) -> str:
+    return f"{_answer(call)}\n{_RESTORED}" if call.may_have_run else _answer(call)
+
+
+def _answer(call: Call) -> str:
     if not call.is_edited:
         return _outcome(call)
     return (

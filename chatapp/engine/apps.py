@@ -10,7 +10,8 @@ class EngineConfig(AppConfig):
 
     def ready(self) -> None:
         from chatapp.approvals import notices
-        from chatapp.engine import advance, direct, recovery
+        from chatapp.conversations import retention
+        from chatapp.engine import advance, direct, erasing, recovery
         from chatapp.notifications import delivery
         from chatapp.providers import supervisor
         from chatapp.servers import listings
@@ -19,6 +20,8 @@ class EngineConfig(AppConfig):
         jobs.register("send_call", direct.send_call)
         jobs.register("list_server", listings.list_server)
         jobs.register("sweep", recovery.sweep)
+        jobs.register("expire_chats", retention.expire_chats)
+        jobs.register("erase_copies", erasing.erase_copies)
         jobs.register("recover_response", recovery.recover_response)
         jobs.register("review_open_calls", recovery.review_open_calls)
         jobs.register("run_builtin_model", supervisor.run_builtin_model)

@@ -13,6 +13,7 @@ from chatapp.approvals.answering import UNANSWERED
 from chatapp.audit.models import Entry
 from chatapp.conversations import calls, questions
 from chatapp.conversations.models import Call, Question
+from chatapp.lib.data import Data
 from chatapp.lib.masking import Masker
 from chatapp.lib.scrub import Scrubber
 from chatapp.lib.threads import in_thread
@@ -24,7 +25,6 @@ from chatapp.servers.results import Outcome
 from chatapp.servers.sessions import Session
 
 PROGRESS_SECONDS = 0.5
-Data = dict[str, Any]
 
 
 class Attendant:

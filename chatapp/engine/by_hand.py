@@ -11,6 +11,7 @@ from chatapp.accounts import limits
 from chatapp.accounts.models import User
 from chatapp.approvals import gate
 from chatapp.audit.actions import record
+from chatapp.conversations import calls
 from chatapp.conversations.actions import create_conversation
 from chatapp.conversations.models import Call, Item, Response, Turn
 from chatapp.lib.digest import digest
@@ -47,24 +48,9 @@ def run_by_hand(user: User, server: Server, tool: str, arguments: dict[str, Any]
     response = Response.objects.create(
         turn=turn, state=Response.State.COMPLETE, reuse=Response.Reuse.PLAIN, deadline=now, finished_at=now
     )
-    call = Call(
-        turn=turn,
-        response=response,
-        item=Item.objects.create(response=response, data={"type": "by_hand"}),
-        by_hand=True,
-        chat_id=turn.conversation_id,
-        requester=user,
-        requester_name=user.username,
-        server=server,
-        server_label=server.label,
-        server_name=server.name_in_rules,
-        endpoint=server.endpoint,
-        destination=server.destination,
-        definition=found.pin,
-        tool=found.name,
-        arguments_json=text,
-    )
-    call.fingerprint = call.fingerprint_of(parsed)
+    call = calls.draft(turn, Item.objects.create(response=response, data={"type": "by_hand"}), found)
+    call.by_hand = True
+    call.set_arguments(parsed)
     gate.admit(call)
     return call
 

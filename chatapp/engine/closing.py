@@ -4,14 +4,16 @@ import logging
 
 from django.conf import settings
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from chatapp.audit.actions import record
 from chatapp.conversations import absences, calls, steps, turns
 from chatapp.conversations.actions import withdraw_calls
 from chatapp.conversations.models import Call, Item, Response, Turn
-from chatapp.engine import containers, context, hosted, inputs, products, proposals, spending, tracing
+from chatapp.engine import containers, context, erasing, hosted, inputs, products, proposals, spending, tracing
 from chatapp.engine.toolset import Toolset
+from chatapp.lib.prepared import Prepared
 from chatapp.lib.scrub import Scrubber
 from chatapp.providers.errors import ModelError
 from chatapp.providers.reading import Reading
@@ -28,18 +30,26 @@ _CUT_SHORT = {
 }
 
 
+@Prepared
+def _response(pk: int) -> QuerySet[Response]:
+    return Response.objects.select_related("turn__conversation__owner").filter(pk=pk)
+
+
 @transaction.atomic
 def close_response(
     response_id: int, toolset: Toolset | None, reading: Reading, streamed: str, copied: products.Products | None = None
 ) -> None:
     """Without a toolset (its model is gone, or we failed), nothing of the reading but its error is used."""
     tracing.closed(response_id, reading, streamed)
-    response = Response.objects.select_related("turn__conversation__owner").filter(pk=response_id).first()
+    response = _response.first(response_id)
+    if toolset:
+        erasing.note_response(response, toolset, reading)
     if not response:
         return
     scrubber = toolset.scrubber if toolset else Scrubber([])
     data = scrubber.data([products.without_images(item) for item in reading.items])
-    hosted.note_outcomes(hosted.sent_with(response.pk), data)
+    if sent := hosted.sent_with(response.pk):
+        hosted.note_outcomes(sent, data)
     if response.state != Response.State.STREAMING:
         return  # the sweep gave up on it first; a late outcome was all that could still count
     if reading.error and reading.error.refused:
@@ -58,15 +68,16 @@ def close_response(
     record(f"response.{response.state}", response.turn, response=response.pk, hosted_tools=response.hosted_tools)
     products.keep(response, items, reading.items, copied or products.Products())
 
-    accounted_for = _account_for_sent_calls(response, items, reading, toolset)
-    if toolset and not reading.error:
+    reported = any(map(hosted.is_report, data))
+    accounted_for = not (sent or reported) or _account_for_sent_calls(response, items, reading, toolset)
+    if toolset and not reading.error and any(map(proposals.is_proposal, items)):
         accounted_for &= _propose_calls(response, items, reading, toolset)
     if toolset and accounted_for and not reading.error and not reading.cut_short:
         stored = toolset.stores and response.remote_id
         Response.objects.filter(pk=response.pk).update(reuse=Reuse.CHAIN if stored else Reuse.ITEMS)
-    elif response.sent_calls.exists():
+    elif sent:
         _flatten_hosted_calls(response.turn)
-    if not (toolset and _go_on_without_a_server(response, reading.error, toolset)):
+    if not (toolset and reading.error and _go_on_without_a_server(response, reading.error, toolset)):
         _go_on(response, reading, scrubber)
 
 
@@ -123,7 +134,7 @@ def _propose_calls(response: Response, items: list[Item], reading: Reading, tool
     turn = response.turn
     ending = response.is_last or reading.cut_short or turn.calls.filter(state=State.UNKNOWN).exists()
     withdrawn = "Withdrawn: the turn had ended." if ending or not turn.is_open else ""
-    if not withdrawn and any(map(proposals.is_proposal, items)) and spending.why_stopped(turn):
+    if not withdrawn and spending.why_stopped(turn):
         withdrawn = spending.WITHDRAWN
     servers = {tool.server_id for tool in toolset.functions.values()} | {each.pk for each in toolset.hosted.values()}
     if Server.objects.filter(pk__in=servers).count() < len(servers):
@@ -143,10 +154,10 @@ def _flatten_hosted_calls(turn: Turn) -> bool:
     return bool(responses.filter(pk__in=responses.filter(calls__hosted=True).values("pk")).update(reuse=Reuse.PLAIN))
 
 
-def _go_on_without_a_server(response: Response, error: ModelError | None, toolset: Toolset) -> bool:
+def _go_on_without_a_server(response: Response, error: ModelError, toolset: Toolset) -> bool:
     """One server that the provider cannot list fails the whole request. Ask again without it."""
     turn = Turn.objects.get(pk=response.turn_id)
-    if not error or error.unreachable is None or not turn.is_open or response.sent_calls.exists():
+    if error.unreachable is None or not turn.is_open or response.sent_calls.exists():
         return False
     suspects = [server for label, server in toolset.hosted.items() if error.unreachable in (label, "")]
     for server in suspects:
@@ -160,11 +171,12 @@ def _go_on_without_a_server(response: Response, error: ModelError | None, toolse
 
 def _go_on(response: Response, reading: Reading, scrubber: Scrubber) -> None:
     turn = response.turn
-    turn.refresh_from_db()
+    if made := list(turn.calls.all()) if turns.call_states(turn) else []:
+        turn.refresh_from_db()  # they have moved it
     turns.announce(turn)
     if not turn.is_open:
         return
-    in_doubt = turn.calls.filter(state=State.UNKNOWN).first()
+    in_doubt = next((call for call in made if call.state == State.UNKNOWN), None)
     if reading.error and reading.error.too_long and context.can_go_smaller(turn):
         turns.follow_calls(turn.pk)
     elif in_doubt and response.is_last:
@@ -174,7 +186,7 @@ def _go_on(response: Response, reading: Reading, scrubber: Scrubber) -> None:
         turns.follow_calls(turn.pk)  # the model has yet to be told
     elif reading.error:
         _fail(turn, reading.error, scrubber)
-    elif response.is_last and turn.calls.count() > settings.MAX_CALLS_PER_TURN:
+    elif response.is_last and len(made) > settings.MAX_CALLS_PER_TURN:
         message = f"This turn reached the limit of {settings.MAX_CALLS_PER_TURN} tool calls. Send a message to go on."
         _fail(turn, ModelError(message, layer="policy"), scrubber)
     elif reading.cut_short:
@@ -183,7 +195,7 @@ def _go_on(response: Response, reading: Reading, scrubber: Scrubber) -> None:
             why = f"it reached this chat's limit of {limit:,} output tokens"
         turns.add_notice(turn, f"The answer was cut off: {why}.")
         turns.move(turn, Turn.State.DONE)
-    elif response.calls.filter(report=None).exists() and not response.is_last:
+    elif any(call.response_id == response.pk and not call.report_id for call in made) and not response.is_last:
         turns.follow_calls(turn.pk)
     elif response.text or response.items.filter(attachments__isnull=False).exists():
         turns.move(turn, Turn.State.DONE)

@@ -1,6 +1,6 @@
 """Getting the code interpreter ready: the chat's files go to the provider, and an old container is left behind."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 from uuid import UUID
 
 from django.db import transaction
@@ -9,9 +9,10 @@ from django.utils import timezone
 
 from chatapp.audit.actions import record
 from chatapp.conversations import turns
-from chatapp.conversations.models import Attachment, Response, Turn, Upload
+from chatapp.conversations.models import Attachment, RemoteCopy, Response, Turn, Upload
+from chatapp.engine import erasing
 from chatapp.engine.toolset import options_of
-from chatapp.lib.digest import digest
+from chatapp.lib.prepared import Prepared
 from chatapp.lib.threads import in_thread
 from chatapp.providers import client
 from chatapp.providers.errors import ModelError
@@ -27,8 +28,11 @@ class LeftBehind(Exception):
     """A request would leave a container whose files its new one needs first. Call `leave`, and start again."""
 
 
-async def prepare(turn_id: str) -> None:
-    for turn, provider, file in await in_thread(_to_upload, turn_id):
+async def prepare(turn: Turn) -> None:
+    await in_thread(_leave_old_container, turn)
+    if "code_interpreter" not in turn.conversation.options.hosted_tools:
+        return
+    for provider, file in await in_thread(_to_upload, turn.pk):
         try:
             data = await in_thread(file.read)
             remote_id = await client.upload(provider, file.name, file.media_type, data, UPLOAD_LIFE)
@@ -72,12 +76,11 @@ def forget_uploads(turn: Turn) -> bool:
 
 
 @transaction.atomic
-def _to_upload(turn_id: str) -> list[tuple[Turn, Provider, Attachment]]:
+def _to_upload(turn_id: UUID) -> list[tuple[Provider, Attachment]]:
     running = Turn.objects.filter(pk=turn_id, state=Turn.State.RUNNING, by_hand=False)
     turn = running.select_related("conversation__owner", "model__provider").first()
     if not turn or not turn.model:
         return []
-    _leave_old_container(turn)
     provider, chat = turn.model.provider, turn.conversation
     if not options_of(turn).uses("code_interpreter", provider) or turn.model.why_not_for(chat.owner):
         return []
@@ -91,13 +94,19 @@ def _to_upload(turn_id: str) -> list[tuple[Turn, Provider, Attachment]]:
         turns.add_notice(turn, f"The code interpreter has only the newest {MOST_FILES} of this chat's files.")
     there = set(_uploads(provider).filter(attachment__in=files[:MOST_FILES]).values_list("attachment", flat=True))
     missing = [file for file in files[:MOST_FILES] if file.pk not in there]
-    return [(turn, provider, file) for file in missing if not any(_lack(file) in notice for notice in turn.notices)]
+    return [(provider, file) for file in missing if not any(_lack(file) in notice for notice in turn.notices)]
+
+
+@Prepared
+def _last_ran_code(turn_id: UUID) -> QuerySet[Response, datetime]:
+    used = _chained(turn_id).filter(hosted_tools__icontains="code_interpreter")
+    return used.reverse().values_list("started_at", flat=True)[:1]
 
 
 def _leave_old_container(turn: Turn) -> None:
     """A chain of responses that holds an expired container fails, and could take approved calls with it."""
-    newest = _chained(turn.pk).filter(hosted_tools__icontains="code_interpreter").last()
-    if newest and newest.started_at < timezone.now() - CONTAINER_USE:
+    newest = _last_ran_code.first(turn.pk)
+    if newest and newest < timezone.now() - CONTAINER_USE:
         leave(turn.pk)
 
 
@@ -117,19 +126,17 @@ def _files(turn: Turn) -> list[Attachment]:
 
 
 def _uploads(provider: Provider) -> QuerySet[Upload]:
-    return Upload.objects.filter(account=_account(provider), created_at__gt=timezone.now() - UPLOAD_USE)
-
-
-def _account(provider: Provider) -> str:
-    return digest(provider.pk, provider.url, provider.project)
+    return Upload.objects.filter(account=provider.account, created_at__gt=timezone.now() - UPLOAD_USE)
 
 
 @transaction.atomic
 def _note_upload(turn: Turn, provider: Provider, file: Attachment, remote_id: str) -> None:
     record("attachment.uploaded", file, turn.conversation.owner, provider=provider.pk)
-    if Attachment.objects.filter(pk=file.pk).exists():  # its chat may have been deleted meanwhile
+    is_kept = Attachment.objects.filter(pk=file.pk).exists()  # its chat may have been deleted meanwhile
+    erasing.note(turn.conversation_id if is_kept else None, provider, [(RemoteCopy.Kind.FILE, remote_id)])
+    if is_kept:
         fresh = {"remote_id": remote_id, "created_at": timezone.now()}
-        Upload.objects.update_or_create(attachment=file, account=_account(provider), defaults=fresh)
+        Upload.objects.update_or_create(attachment=file, account=provider.account, defaults=fresh)
 
 
 @transaction.atomic

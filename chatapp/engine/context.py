@@ -6,16 +6,18 @@ repeat a prefix that the provider has cached.
 
 import sys
 from dataclasses import dataclass, replace
-from typing import Any
+
+from django.db.models import QuerySet
 
 from chatapp.conversations import turns
 from chatapp.conversations.models import Response, Turn
 from chatapp.engine.history import History
 from chatapp.engine.trimming import trim
+from chatapp.lib.data import Data
+from chatapp.lib.prepared import Prepared
 from chatapp.providers.sizes import tokens_in
 from chatapp.traces.models import TO_FIT, Exchange, what_was_left_out
 
-Data = dict[str, Any]
 AIM = 0.75  # of the room, after a trim
 AFTER_REFUSAL = 0.6  # of the request that was too long
 _FOR_THE_MODEL = "Parts of this conversation were left out to fit your context. If you need them, say so; do not guess."
@@ -38,7 +40,7 @@ def fit(history: History, body: Data) -> tuple[Data, Fit]:
     turn, model = history.turn, history.toolset.model
     basis = f"{model.pk} {model.context_window}"
     found = Fit(basis, tokens_in([body.get("instructions", ""), body.get("tools", [])]))
-    last, refused = _last_answered(turn), turn.exchanges.last()
+    last, refused = _last_answered(turn.parent if history.is_new else turn), _last_exchange.first(turn)
     room = _room(model.context_window, body, last if last and last.basis == basis else None) - found.fixed_size
     aim = int(room * AIM)
     if refused and refused.too_long and refused.basis == basis:
@@ -54,11 +56,20 @@ def fit(history: History, body: Data) -> tuple[Data, Fit]:
     return _with_note(body | {"input": kept.items}, found), found
 
 
-def _last_answered(newest: Turn) -> Exchange | None:
-    turn: Turn | None = newest
+@Prepared
+def _last_exchange(turn: Turn) -> QuerySet[Exchange]:
+    return Exchange.objects.filter(turn=turn).order_by("-id")[:1]
+
+
+@Prepared
+def _answered(turn: Turn) -> QuerySet[Exchange]:
+    answered = Exchange.objects.filter(turn=turn, response__state=Response.State.COMPLETE)
+    return answered.select_related("response", "charge").order_by("-id")[:1]
+
+
+def _last_answered(turn: Turn | None) -> Exchange | None:
     while turn:
-        answered = turn.exchanges.filter(response__state=Response.State.COMPLETE)
-        if last := answered.select_related("response", "charge").last():
+        if last := _answered.first(turn):
             return last
         turn = turn.parent
     return None
@@ -100,5 +111,5 @@ def tell(turn: Turn, fitted: Fit) -> None:
 
 def can_go_smaller(turn: Turn) -> bool:
     """Whether the turn's last request was too long, and a shorter one can be made. Each is, so this comes to an end."""
-    last = turn.exchanges.last()
+    last = _last_exchange.first(turn)
     return bool(last and last.too_long and not last.is_least)

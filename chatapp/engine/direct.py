@@ -4,9 +4,11 @@ import asyncio
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Any
+from uuid import UUID
 
 from django.db import transaction
-from django.db.models import F
+from django.db.models import F, QuerySet
+from django.utils import timezone
 
 from chatapp import live
 from chatapp.approvals import gate
@@ -15,6 +17,8 @@ from chatapp.conversations.models import Call, Turn
 from chatapp.engine import preflight, tracing
 from chatapp.engine.attending import Attendant
 from chatapp.engine.toolset import secrets_of
+from chatapp.lib.disk import when_there_is_room
+from chatapp.lib.prepared import Prepared
 from chatapp.lib.threads import in_thread
 from chatapp.live import topics
 from chatapp.servers import client, listings, pool, sign_in
@@ -26,6 +30,8 @@ from chatapp.servers.results import Outcome
 
 State = Call.State
 BACK_OFF = (1.0, 3.0, 9.0)  # seconds before each further attempt, for a tool that is safe to repeat
+LONGEST_WAIT = 30  # a server that asks for more is not tried again
+JUST_JUDGED = timedelta(seconds=0.1)  # so lately that it need not be again before its server is listed
 
 
 @dataclass(frozen=True)
@@ -38,15 +44,21 @@ class _Claim:
     state: str | None = None
 
 
+@Prepared
+def _ready_to_send(pk: UUID) -> QuerySet[Call]:
+    return Call.objects.filter(pk=pk).ready_to_send().select_related("requester")
+
+
 async def send_call(call_id: str) -> None:
-    if not (call := await in_thread(Call.objects.ready_to_send().filter(pk=call_id).first)):
+    if not (call := await in_thread(_ready_to_send.first, UUID(call_id))):
         return
     with Attendant(call) as attendant:
         outcome = await _attempt(call, attendant, again=False)
-        for seconds in BACK_OFF:
+        for least in BACK_OFF:
             if not isinstance(outcome, Outcome) or not outcome.may_pass or attendant.is_cancelled:
                 break
-            if not await in_thread(_wait_to_repeat, call, seconds):
+            seconds = max(least, outcome.wait)
+            if seconds > LONGEST_WAIT or not await in_thread(_wait_to_repeat, call, seconds):
                 break
             await asyncio.sleep(seconds)
             latest = None if attendant.is_cancelled else await _attempt(call, attendant, again=True)
@@ -57,7 +69,7 @@ async def send_call(call_id: str) -> None:
             # A later failure does not show that an earlier attempt did not run.
             in_doubt = outcome.state == State.UNKNOWN and latest.state != State.SUCCEEDED
             outcome = replace(latest, state=State.UNKNOWN, note=outcome.note) if in_doubt else latest
-    await in_thread(_store, call_id, outcome)
+    await when_there_is_room(_store, call_id, outcome)
 
 
 async def _attempt(call: Call, attendant: Attendant, *, again: bool) -> Outcome | Inquiry | None:
@@ -65,7 +77,7 @@ async def _attempt(call: Call, attendant: Attendant, *, again: bool) -> Outcome 
     if not (access := await in_thread(_access, call, again)):
         return None
     async with pool.lend(call.turn_id, access) as session:
-        checking = listings.check_tools(access.server, await in_thread(lambda: call.requester), session)
+        checking = listings.check_tools(access.server, call.requester, session)
         listing = await tracing.listing(call.turn_id, call.server_label, checking)
         if isinstance(listing, SignInNeeded) and not again and await in_thread(preflight.await_sign_in, call):
             return None
@@ -95,8 +107,9 @@ async def _attempt(call: Call, attendant: Attendant, *, again: bool) -> Outcome 
 @transaction.atomic
 def _access(stale: Call, again: bool) -> Access | None:
     """Nothing is contacted for a call that the gate would end anyway."""
-    call = Call.objects.get(pk=stale.pk)
-    gate.review(call)
+    call = gate.load(stale.pk)
+    if not call.approved_at or call.approved_at < timezone.now() - JUST_JUDGED:
+        gate.review(call)
     if call.server and call.requester and not why_off(call.server) and (again or call.state == stale.state):
         return Access.of(call.server, call.requester)
     return None
@@ -104,7 +117,7 @@ def _access(stale: Call, again: bool) -> Access | None:
 
 @transaction.atomic
 def _claim(stale: Call, again: bool) -> _Claim | None:
-    call = Call.objects.get(pk=stale.pk)
+    call = gate.load(stale.pk)
     question = call.questions.last()
     if again:
         may_go = gate.claim_again(call)

@@ -5,15 +5,15 @@ claimed. Any other approval goes out with the provider's report of its result, o
 """
 
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
 
 from chatapp.conversations.models import Call, Response, Turn
 from chatapp.engine.answers import answer_for
 from chatapp.engine.inputs import Inputs
 from chatapp.engine.retelling import Retelling
 from chatapp.engine.toolset import Toolset, function_name
+from chatapp.lib.data import Data
 
-Data = dict[str, Any]
 Reuse = Response.Reuse
 
 
@@ -22,6 +22,7 @@ class History:
     turn: Turn
     toolset: Toolset
     sending: set[Call]
+    is_new: bool  # the turn has no response yet
 
     def __post_init__(self) -> None:
         self._setup = self.toolset.setup
@@ -29,7 +30,7 @@ class History:
         self._inputs = Inputs(self.turn, self.toolset.model.provider)
 
     def continuation(self) -> Data | None:
-        last, unseen = self._last_response()
+        last, unseen = self._last_response
         if not last or not self._can_continue(last):
             return None
         new = [*self._answers(last), *(_message("user", self._inputs.message(turn)) for turn in unseen)]
@@ -37,12 +38,14 @@ class History:
 
     def replay(self, skip: int) -> list[list[Data]]:
         """The items of each turn, without the first `skip` turns."""
+        if self.is_new and not self.turn.parent_id:
+            return [[_message("user", self._inputs.message(self.turn))]][skip:]
         return [self._replay(turn) for turn in Turn.objects.whole().leading_to(self.turn)[skip:]]
 
+    @cached_property
     def _last_response(self) -> tuple[Response | None, list[Turn]]:
         """The newest of this branch, and the turns that began after it. Chaining reads no more of the chat."""
-        unseen: list[Turn] = []
-        turn: Turn | None = self.turn
+        unseen, turn = ([self.turn], self.turn.parent) if self.is_new else ([], self.turn)
         while turn:
             if last := turn.responses.prefetch_related("items", "calls__report").last():
                 return last, unseen[::-1]

@@ -4,18 +4,20 @@ from dataclasses import replace
 from typing import Any
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from chatapp.conversations import attachments, calls
 from chatapp.conversations.models import Call
+from chatapp.lib.data import Data
 from chatapp.lib.errors import Refused
 from chatapp.lib.masking import Masker
+from chatapp.lib.prepared import Prepared
 from chatapp.providers import client
 from chatapp.providers.models import Provider
 from chatapp.providers.reading import Reading
 from chatapp.servers import arguments, results
 from chatapp.servers.results import Outcome
 
-Data = dict[str, Any]
 State = Call.State
 NO_ANSWER = "The provider got no answer from the server."
 
@@ -50,8 +52,9 @@ def _verdict(report: Data) -> tuple[str, str, Any]:
     return State.UNKNOWN, NO_ANSWER, words
 
 
-def sent_with(response_id: int) -> list[Call]:
-    return list(Call.objects.filter(sent_in=response_id).select_related("item"))
+@Prepared
+def sent_with(response_id: int) -> QuerySet[Call]:
+    return Call.objects.filter(sent_in=response_id).select_related("item")
 
 
 def match(sent: list[Call], items: list[Data]) -> dict[int, Call]:

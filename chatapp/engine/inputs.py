@@ -7,10 +7,13 @@ from contextlib import suppress
 from typing import Any
 from uuid import UUID
 
+from django.db.models import QuerySet
+
 from chatapp.conversations import attachments, turns
 from chatapp.conversations.drafts import MOST_VISUAL_BYTES
 from chatapp.conversations.models import Attachment, Call, Turn
 from chatapp.engine.answers import answer_for
+from chatapp.lib.prepared import Prepared
 from chatapp.providers.models import Provider
 from chatapp.servers.content import marker
 
@@ -22,12 +25,17 @@ _ABOUT_FILES = re.compile(
 )
 
 
+@Prepared
+def _newest_files(chat_id: UUID) -> QuerySet[Attachment]:
+    return Attachment.objects.of_chat(chat_id).filter(item=None).reverse()
+
+
 class Inputs:
     def __init__(self, turn: Turn, provider: Provider) -> None:
         self._files: dict[UUID | None, list[Attachment]] = defaultdict(list)
         self._shown: set[Attachment] = set()
         room = MOST_VISUAL_BYTES
-        for file in Attachment.objects.of_chat(turn.conversation_id).filter(item=None).reverse():
+        for file in _newest_files(turn.conversation_id):
             self._files[file.call_id or file.turn_id].insert(0, file)
             if file.can_be_seen_by(provider) and file.size <= room and len(self._shown) < MOST_SHOWN:
                 self._shown.add(file)

@@ -75,7 +75,7 @@ async def take(user: User, server: Server, kind: Kind, name: str, arguments: dic
     if not name:
         raise Refused(_("Name the prompt or the resource."))
     if kind is Kind.RESOURCES and arguments:
-        name = offers.address(name, arguments)
+        name = await in_thread(offers.address, name, arguments)
     asked: dict[str, object] = {"uri": name} if kind is Kind.RESOURCES else {"name": name, "arguments": arguments}
     access, masker = await _reach(user, server, kind, asked)
     await in_thread(_record, user, server, kind, asked)

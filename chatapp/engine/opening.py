@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
+from uuid import UUID
 
 from django.conf import settings
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from chatapp.approvals import gate
@@ -18,6 +20,7 @@ from chatapp.engine import containers, context, parameters, spending, tracing
 from chatapp.engine.history import History
 from chatapp.engine.preflight import Findings
 from chatapp.engine.toolset import Toolset, function_name
+from chatapp.lib.prepared import Prepared
 
 LONGEST_RESPONSE = timedelta(hours=1)
 
@@ -25,16 +28,34 @@ LONGEST_RESPONSE = timedelta(hours=1)
 @dataclass(frozen=True)
 class Request:
     response: Response
+    number: int  # of the responses that its turn had before
     toolset: Toolset
     body: dict[str, Any]
     sending: list[Call]  # the hosted calls that this request approves, and so counts as
 
 
+@Prepared
+def _running(turn_id: UUID) -> QuerySet[Turn]:
+    turns = Turn.objects.filter(pk=turn_id, state=Turn.State.RUNNING, by_hand=False)
+    return turns.select_related("conversation__owner", "model__provider", "parent")
+
+
+@Prepared
+def _response_states(turn: Turn) -> QuerySet[Response, str]:
+    return Response.objects.filter(turn=turn).values_list("state", flat=True)
+
+
+def running(turn_id: str) -> Turn | None:
+    return _running.first(UUID(turn_id))
+
+
 @transaction.atomic
 def open_response(turn_id: str, findings: Findings) -> Request | None:
-    running = Turn.objects.filter(pk=turn_id, state=Turn.State.RUNNING, by_hand=False)
-    turn = running.select_related("conversation__owner", "model__provider").first()
-    if not turn or turn.responses.filter(state=Response.State.STREAMING).exists():
+    turn = running(turn_id)
+    if not turn:
+        return None
+    earlier = _response_states(turn)
+    if Response.State.STREAMING in earlier:
         return None
     if problem := _problem(turn):
         withdraw_calls(turn, "Withdrawn: the turn could not go on.")
@@ -42,13 +63,14 @@ def open_response(turn_id: str, findings: Findings) -> Request | None:
         return None
     assert turn.model
 
-    in_doubt = turn.calls.filter(state=Call.State.UNKNOWN).exists()
+    states = turns.call_states(turn)
+    in_doubt = Call.State.UNKNOWN in states
     if in_doubt:
         withdraw_calls(turn, "Withdrawn: the outcome of another call in this turn is unknown.")
     if turn.awaits_sign_in:
         return None
     # Hosted approvals go back together, once every other call of the response has its answer.
-    sending = list(turn.calls.filter(state__in=Call.OPEN).select_related("item"))
+    sending = list(turn.calls.filter(state__in=Call.OPEN).select_related("item")) if states else []
     if turn.model.provider.is_starting or any(call.state != Call.State.APPROVED or not call.hosted for call in sending):
         return None
     toolset = Toolset.of(turn, turn.model)
@@ -74,19 +96,21 @@ def open_response(turn_id: str, findings: Findings) -> Request | None:
         return None
     for notice in [*toolset.left_out, *([spending.LAST_WORD] if over_budget else [])]:
         turns.add_notice(turn, notice)
-    is_last = in_doubt or bool(over_budget) or (not sending and turn.calls.count() > settings.MAX_CALLS_PER_TURN)
-    body, fit = context.fit(History(turn, toolset, set(sending)), _body(turn, toolset, is_last))
+    is_last = in_doubt or bool(over_budget) or (not sending and len(states) > settings.MAX_CALLS_PER_TURN)
+    body, fit = context.fit(History(turn, toolset, set(sending), is_new=not earlier), _body(turn, toolset, is_last))
     if "previous_response_id" not in body:
         containers.check_replay(turn, turn.model.provider)  # which may undo this transaction, claims included
     context.tell(turn, fit)
     response = Response.objects.create(
         turn=turn, setup=toolset.setup, is_last=is_last, deadline=timezone.now() + LONGEST_RESPONSE
     )
-    response.sent_calls.set(sending)
+    if sending:
+        response.sent_calls.add(*sending)
     tracing.opened(response, toolset, body, fit, sending)
     record("response.requested", turn, response=response.pk, model=turn.model_id)
-    turns.announce(turn)
-    return Request(response, toolset, body, sending)
+    if earlier:  # otherwise pages already show the place where its text will come
+        turns.announce(turn)
+    return Request(response, len(earlier), toolset, body, sending)
 
 
 def _problem(turn: Turn) -> str:
@@ -121,6 +145,8 @@ def _body(turn: Turn, toolset: Toolset, is_last: bool) -> dict[str, Any]:
 def _instructions(turn: Turn) -> str:
     """Hidden writes go by name alone: their arguments and results are not to be trusted as instructions are."""
     given = turn.conversation.instructions or DEFAULT_INSTRUCTIONS
+    if not branches.has_hidden_turns(turn.conversation_id):
+        return given
     wrote = branches.hidden_writes(turn.conversation_id).order_by().values_list("server_label", "tool").distinct()
     if not (names := sorted(function_name(label, tool) for label, tool in wrote)):
         return given

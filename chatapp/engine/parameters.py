@@ -3,10 +3,10 @@
 from typing import Any
 
 from chatapp.conversations.options import Options
+from chatapp.lib.data import Data
 from chatapp.providers.kinds import HOSTED_TOOLS, Ability
 from chatapp.providers.models import Provider
 
-Data = dict[str, Any]
 _EXTRA_OUTPUT: dict[Ability, str] = {
     "web_search": "web_search_call.action.sources",
     "code_interpreter": "code_interpreter_call.outputs",

@@ -6,10 +6,12 @@ from typing import Any
 
 from jsonschema import Draft7Validator, Draft202012Validator
 
-from chatapp.lib.schemas import Schema
+from chatapp.lib.data import as_object, as_objects
+from chatapp.lib.schemas import Schema, followed
 
 _META_SCHEMAS = [dialect(dialect.META_SCHEMA) for dialect in (Draft7Validator, Draft202012Validator)]
 _VALUES = ("default", "const", "enum", "examples")
+_BRANCHES = ("allOf", "anyOf", "oneOf")
 
 
 def portable(schema: Schema) -> Schema:
@@ -19,13 +21,21 @@ def portable(schema: Schema) -> Schema:
 
 @lru_cache(1000)
 def _portable(text: str) -> Schema:
-    schema: Schema = _with_items(json.loads(text))
+    schema: Schema = _with_items(_plain_at_the_top(json.loads(text)))
     if _is_valid(schema):
         return schema
     given = schema.get("properties", {})
-    loose = {name: {"description": str(entry.get("description") or "")} for name, entry in given.items()}
+    loose = {name: {"description": str(as_object(entry).get("description") or "")} for name, entry in given.items()}
     mended = {**schema, "properties": loose | {name: entry for name, entry in given.items() if _is_valid(entry)}}
     return mended if _is_valid(mended) else {"type": "object", "properties": loose}
+
+
+def _plain_at_the_top(schema: Schema) -> Schema:
+    """OpenAI takes these keywords only further down. The model still sees the arguments of each branch."""
+    plain = {key: entry for key, entry in schema.items() if key not in (*_BRANCHES, "not", "enum", "const")}
+    for branch in (branch for key in _BRANCHES for branch in as_objects(schema.get(key))):
+        plain["properties"] = as_object(followed(branch, schema).get("properties")) | plain.get("properties", {})
+    return plain
 
 
 def _is_valid(schema: Schema) -> bool:

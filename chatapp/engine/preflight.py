@@ -22,6 +22,8 @@ async def check(calls: list[Call]) -> Findings:
 
     A tool that has changed is now held, which the gate sees, and a token that the server refused is renewed.
     """
+    if not calls:
+        return {}
     firsts = await in_thread(_one_for_each_server, calls)
     found = await asyncio.gather(
         *(
@@ -53,7 +55,8 @@ def await_sign_in(stale: Call) -> bool:
 
 def finding(call: Call, listing: set[str] | ServerError) -> Outcome | None:
     if isinstance(listing, ServerError):
-        return Outcome("failed", f"{listing.message} Nothing was sent.", listing.detail, may_pass=True)
+        note = f"{listing.message} Nothing was sent."
+        return Outcome("failed", note, listing.detail, may_pass=True, wait=listing.wait)
     if call.tool not in listing:
         return Outcome("failed", "The server does not offer this tool to this account. Nothing was sent.")
     return None

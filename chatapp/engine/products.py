@@ -5,12 +5,11 @@ import base64
 import logging
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
-from typing import Any
 
 from chatapp.audit.actions import record
 from chatapp.conversations import attachments, steps, turns
 from chatapp.conversations.models import Attachment, Item, Response
-from chatapp.lib.data import as_objects
+from chatapp.lib.data import Data, as_objects
 from chatapp.lib.files import File
 from chatapp.lib.scrub import Scrubber
 from chatapp.lib.text import storable
@@ -19,7 +18,6 @@ from chatapp.providers import client
 from chatapp.providers.errors import ModelError
 from chatapp.providers.models import Provider
 
-Data = dict[str, Any]
 MOST_FILES = 20  # from the containers of one response
 LARGEST_FILE = 25_000_000
 COPY_SECONDS = 120

@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import time
-from typing import Any
 
 from django.db import DatabaseError, transaction
 
@@ -11,11 +10,10 @@ from chatapp.conversations import steps, turns
 from chatapp.conversations.models import Response
 from chatapp.engine.products import without_images
 from chatapp.engine.relay import Relay
-from chatapp.lib.data import as_object
+from chatapp.lib.data import Data, as_object
 from chatapp.lib.scrub import Scrubber
 from chatapp.lib.threads import in_thread
 
-Data = dict[str, Any]
 DELTA_SECONDS = 0.5
 MOST_STEPS = 300  # any more show when the response is complete
 _DELTAS = (

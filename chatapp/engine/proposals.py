@@ -73,28 +73,11 @@ def _draft(turn: Turn, item: Item, toolset: Toolset) -> tuple[Call, Tool | None]
     else:
         tool = toolset.functions.get(name)
         label, _, name = (tool.server.label, "", tool.name) if tool else name.rpartition("__")
-    owner = turn.conversation.owner
-    call = Call(
-        turn=turn,
-        response=item.response,
-        item=item,
-        position=turn.calls.count(),
-        requester=owner,
-        requester_name=owner.username,
-        chat_id=turn.conversation_id,
-        server_label=label[:128],
-        hosted=is_hosted,
-        tool=name[:128],
-    )
-    if tool:
-        server = call.server = tool.server
-        call.server_name, call.endpoint = server.name_in_rules, server.endpoint
-        call.destination, call.definition = server.destination, tool.pin
+    call = calls.draft(turn, item, tool)
+    call.server_label, call.tool, call.hosted = label[:128], name[:128], is_hosted
     return call, tool
 
 
 def _fill_in(call: Call, item: Item) -> None:
     given = item.data.get("arguments") or ""
-    parsed = arguments.parse(given if isinstance(given, str) else json.dumps(given))
-    call.arguments_json = json.dumps(parsed, ensure_ascii=False)
-    call.fingerprint = call.fingerprint_of(parsed)
+    call.set_arguments(arguments.parse(given if isinstance(given, str) else json.dumps(given)))

@@ -6,18 +6,21 @@ from typing import Literal
 
 from django.db import transaction
 
-from chatapp import jobs
+from chatapp import jobs, live
 from chatapp.accounts.models import User
 from chatapp.conversations import absences
-from chatapp.conversations.models import Call, Turn
+from chatapp.conversations.models import Turn
 from chatapp.engine import tracing
 from chatapp.engine.toolset import servers_of
 from chatapp.lib.threads import in_thread
+from chatapp.live import topics
+from chatapp.providers.models import Provider
 from chatapp.servers import oauth, sign_in
 from chatapp.servers.access import Access
 from chatapp.servers.controls import why_off
 from chatapp.servers.failures import ServerError, SignInNeeded
 from chatapp.servers.listings import check_tools, refresh_tools
+from chatapp.servers.models import Server
 from chatapp.servers.modes import is_hosted
 
 # How long a turn waits for a listing. A slower server is listed behind the scenes, for the next turn.
@@ -33,31 +36,38 @@ class _Chore:
     last_error: str = ""
 
 
-async def prepare(turn_id: str) -> None:
-    await asyncio.gather(*(_do(turn_id, chore) for chore in await in_thread(_chores, turn_id)))
+async def prepare(turn: Turn) -> None:
+    if chores := await in_thread(_chores, turn):
+        await asyncio.gather(*(_do(str(turn.pk), chore) for chore in chores))
+        live.send(topics.user(turn.conversation.owner_id), {"kind": "chats"})  # their pages count the tools
 
 
-def _chores(turn_id: str) -> list[_Chore]:
-    turn = Turn.objects.filter(pk=turn_id, state=Turn.State.RUNNING).first()
-    if not turn or not turn.model or turn.model.provider.is_starting:
+def _chores(turn: Turn) -> list[_Chore]:
+    if not turn.model or turn.model.provider.is_starting:
         return []
-    if any(not call.hosted or call.state != Call.State.APPROVED for call in turn.calls.filter(state__in=Call.OPEN)):
-        return []  # the model is not asked yet
+    provider = turn.model.provider
+    if not (servers := [server for server in servers_of(turn) if not _is_ready(server, provider)]):
+        return []
     user, absent, chores = turn.conversation.owner, set(turn.absences.values_list("server", flat=True)), []
-    for server in servers_of(turn):
+    for server in servers:
         if server.pk in absent or why_off(server):
             continue
         access = Access.of(server, user)
         account, error = access.account, server.status_for(user).error
         if not server.listed_at or error or (server.per_user and (not account or account.needs_listing)):
             chores.append(_Chore(access, user, "list", error))
-        elif account and account.signed_in_at and is_hosted(server, turn.model.provider):
+        elif account and account.signed_in_at and is_hosted(server, provider):
             # Of a token that was revoked, a provider would say only that it cannot reach the server.
             if not turn.responses.exists():
                 chores.append(_Chore(access, user, "check"))
             elif access.uses_oauth:
                 chores.append(_Chore(access, user, "renew"))
     return chores
+
+
+def _is_ready(server: Server, provider: Provider) -> bool:
+    """Whoever asks, and without a look at their account."""
+    return bool(server.listed_at) and not (server.error or server.per_user or is_hosted(server, provider))
 
 
 async def _do(turn_id: str, chore: _Chore) -> None:

@@ -8,8 +8,8 @@ from django.utils import timezone
 from chatapp import jobs
 from chatapp.approvals import actions as approvals
 from chatapp.approvals import answering, notices
-from chatapp.conversations import absences, attachments, calls, questions
-from chatapp.conversations.models import Call, Conversation, Response, Turn
+from chatapp.conversations import absences, attachments, calls, questions, retention
+from chatapp.conversations.models import Call, Conversation, RemoteCopy, Response, Turn
 from chatapp.engine import closing, hosted
 from chatapp.engine.toolset import Toolset
 from chatapp.lib.threads import in_thread
@@ -60,6 +60,10 @@ def _sweep() -> None:
             jobs.enqueue(name, subject)
     if Conversation.objects.unindexed().exists():
         jobs.enqueue("index_chats")
+    if retention.expired().exists():
+        jobs.enqueue("expire_chats")
+    if RemoteCopy.objects.due().exists():
+        jobs.enqueue("erase_copies")
     delivery.pick_up()
 
 

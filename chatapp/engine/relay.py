@@ -7,12 +7,11 @@ from django.db import DatabaseError, transaction
 
 from chatapp import live
 from chatapp.conversations.models import Response
-from chatapp.lib.markdown_stream import Frame, MarkdownStream
+from chatapp.lib.markdown_stream import Frame, MarkdownStream, block_name, draw
 from chatapp.lib.scrub import MASK, SHORTEST, Scrubber
 from chatapp.lib.threads import in_thread
 from chatapp.live import topics
 
-FRAME_SECONDS = 0.05
 CHECKPOINT_SECONDS = 1.0
 
 logger = logging.getLogger(__name__)
@@ -21,14 +20,15 @@ _writers: set[asyncio.Task[None]] = set()
 
 
 class Relay:
-    def __init__(self, response: Response, scrubber: Scrubber) -> None:
-        self._response_id = response.pk
+    def __init__(self, response: Response, number: int, scrubber: Scrubber) -> None:
+        """`number` counts the responses of its turn that came before it."""
+        self._response, self._number = response, number
         self._topic = topics.conversation(response.turn.conversation_id)
         self._scrubber = scrubber
         self._markdown = MarkdownStream()
+        self._redrawing: asyncio.Task[None] | None = None
         self._shown: list[str] = []
         self._pending = ""
-        self._window: asyncio.TimerHandle | None = None
         self._steps = 0
         self.length = 0
 
@@ -37,15 +37,19 @@ class Relay:
         return "".join(self._shown)
 
     def add(self, text: str) -> None:
-        """The first text goes out at once. What follows within a frame's time goes out together."""
         self._pending += text
         self.length += len(text)
-        if not self._window:
-            self._flush()
+
+    def flush(self) -> bool:
+        """Send what was added, as one frame. False if there was nothing to send."""
+        text, self._pending = self._scrubber.split(self._pending)
+        if text:
+            self._show(text)
+        return bool(text)
 
     def begin_block(self) -> int:
         """A step comes here, and later text goes below it. Returns the length of the text above."""
-        self._end_text()
+        self.end_text()
         self._steps += 1
         self._markdown = MarkdownStream()
         return len(self.text)
@@ -53,35 +57,30 @@ class Relay:
     def resend(self) -> None:
         self._send(self._markdown.whole())
 
-    def close(self) -> None:
-        self._end_text()
-        if self._window:
-            self._window.cancel()
-
-    def _end_text(self) -> None:
-        self._flush()
+    def end_text(self) -> None:
+        self.flush()
         if self._pending:
             # It began like a secret, and nothing more will come to tell.
             self._show(self._pending if len(self._pending) < SHORTEST else MASK)
             self._pending = ""
-
-    def _flush(self) -> None:
-        if self._window:
-            self._window.cancel()
-        self._window = None
-        text, self._pending = self._scrubber.split(self._pending)
-        if text:
-            self._show(text)
-            self._window = asyncio.get_running_loop().call_later(FRAME_SECONDS, self._flush)
+        if self._redrawing:
+            self._redrawing.cancel()
+        self._redrawing = None
 
     def _show(self, text: str) -> None:
         self._shown.append(text)
         self._send(self._markdown.feed(text))
-        _checkpoint_soon(self._response_id, self)
+        if self._markdown.is_due and not self._redrawing:
+            self._redrawing = asyncio.create_task(self._redraw())
+        _checkpoint_soon(self._response.pk, self)
+
+    async def _redraw(self) -> None:
+        while self._markdown.is_due:
+            self._send(self._markdown.take(await asyncio.to_thread(draw, self._markdown.open)))
+        self._redrawing = None
 
     def _send(self, frame: Frame) -> None:
-        block = Response.block(self._response_id, self._steps)
-        live.send(self._topic, {"kind": "frame", "response": block, **vars(frame)})
+        live.send(self._topic, frame.event(block_name(self._response.turn_id, self._number, self._steps)))
 
 
 def _checkpoint_soon(response_id: int, relay: Relay) -> None:

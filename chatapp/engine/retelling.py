@@ -8,14 +8,12 @@ import base64
 import json
 from contextlib import suppress
 from functools import cached_property
-from typing import Any
 
 from chatapp.conversations.models import Attachment, Item, Response, Turn
 from chatapp.conversations.steps import TOOLS, Step, step_of
 from chatapp.engine.toolset import Toolset
-from chatapp.lib.data import as_objects
+from chatapp.lib.data import Data, as_objects
 
-Data = dict[str, Any]
 LARGEST_IMAGE = 10_000_000
 _REPLAYED = {"message", "reasoning", "function_call", "mcp_list_tools", "mcp_approval_request"}
 
@@ -28,9 +26,11 @@ class Retelling:
     def items(self, response: Response) -> list[Data]:
         """The output of a response that can go back to the provider that made it."""
         told: list[Data] = []
-        for item in response.items.all():
+        items = response.items.all()
+        is_bare = any(item.data.get("type") == "reasoning" and not self._can_replay(item.data) for item in items)
+        for item in items:
             if self._can_replay(item.data):
-                told.append(_without_file_citations(item.data))
+                told.append(_detached(item) if is_bare else _without_file_citations(item.data))
             elif plain := self._plain(item):
                 while told and told[-1].get("type") == "reasoning":
                     told.pop()  # OpenAI refuses reasoning without the item that followed it
@@ -86,6 +86,13 @@ def _outcome(step: Step) -> str:
     if step.kind == "code_interpreter":
         return f"{step.output}\n[This session has ended, and its variables are gone.]".strip()
     return "The image was shown to the user."
+
+
+def _detached(item: Item) -> Data:
+    """OpenAI refuses a message or a function call whose id it knows, without the reasoning that led to it."""
+    if item.data["type"] == "message":
+        return {"type": "message", "role": "assistant", "content": item.text}
+    return {key: value for key, value in item.data.items() if key != "id" or item.data["type"] != "function_call"}
 
 
 def _without_file_citations(item: Data) -> Data:

@@ -45,12 +45,12 @@ class Stream:
         provider = request.toolset.model.provider
         reading = Reading(provider.title)
         self._unreported = len(request.sending)
-        self._relay = relay = Relay(request.response, request.toolset.scrubber)
+        self._relay = relay = Relay(request.response, request.number, request.toolset.scrubber)
         progress = Progress(request.response, relay, request.toolset.scrubber)
         try:
             async with (
                 asyncio.timeout(LONGEST_RESPONSE.total_seconds()) as self._timeout,
-                aclosing(client.stream(provider, request.body)) as events,
+                aclosing(client.stream(provider, request.body, show=relay.flush)) as events,
             ):
                 self._hang_up_if_stopped()
                 async for event in events:
@@ -72,7 +72,7 @@ class Stream:
                 reading.error = ModelError(f"{provider.title} took too long to answer. Try again.")
         finally:
             self._timeout = None
-            relay.close()
+            relay.end_text()
         await progress.close()
         reading.end()
         if self._unreported:

@@ -4,14 +4,18 @@ import hashlib
 import re
 from dataclasses import dataclass, field
 from typing import Any
+from uuid import UUID
 
-from django.db.models import F
+from django.db.models import F, QuerySet
 
-from chatapp.conversations.models import Conversation, Turn
+from chatapp.accounts.models import User
+from chatapp.conversations.models import Absence, Conversation, Turn
 from chatapp.conversations.options import Options
 from chatapp.engine import parameters
 from chatapp.engine.portable import portable
+from chatapp.lib.data import Data
 from chatapp.lib.digest import digest
+from chatapp.lib.prepared import Prepared
 from chatapp.lib.scrub import Scrubber
 from chatapp.providers.kinds import HOSTED_TOOLS
 from chatapp.providers.models import ChatModel
@@ -19,8 +23,6 @@ from chatapp.servers.access import Access
 from chatapp.servers.controls import ALL_STOPPED, why_off
 from chatapp.servers.models import Controls, Server, Tool
 from chatapp.servers.modes import is_hosted
-
-Data = dict[str, Any]
 
 
 def function_name(label: str, tool: str) -> str:
@@ -32,12 +34,20 @@ def function_name(label: str, tool: str) -> str:
 
 
 def servers_of(turn: Turn) -> list[Server]:
+    return _servers(turn.conversation_id, turn.conversation.owner)
+
+
+@Prepared
+def _servers(chat_id: UUID, user: User) -> QuerySet[Server]:
     """Shared ones first: an admin's server keeps its label if a personal one has the same."""
-    conversation = turn.conversation
-    usable = Server.objects.usable_by(conversation.owner).filter(pk__in=conversation.servers.all())
-    return list(
-        usable.select_related("owner").prefetch_related("tools").order_by(F("owner").asc(nulls_first=True), "id")
-    )
+    chosen = Conversation.servers.through.objects.filter(conversation=chat_id).values("server")
+    usable = Server.objects.usable_by(user).filter(pk__in=chosen)
+    return usable.select_related("owner").order_by(F("owner").asc(nulls_first=True), "id")
+
+
+@Prepared
+def _absent(turn: Turn) -> QuerySet[Absence, tuple[Any, str]]:
+    return Absence.objects.filter(turn=turn, is_waiting=False).values_list("server", "reason")
 
 
 def options_of(turn: Turn) -> Options:
@@ -71,7 +81,7 @@ class Toolset:
     def of(cls, turn: Turn, model: ChatModel) -> "Toolset":
         user = turn.conversation.owner
         accesses = {server: Access.of(server, user) for server in servers_of(turn)}
-        absent = dict(turn.absences.filter(is_waiting=False).values_list("server", "reason"))
+        absent = dict(_absent(turn))
         options, labels = options_of(turn), set()
         toolset = cls(model, Scrubber(_secrets(model, list(accesses.values()))), accesses, absent, options)
         toolset.left_out += parameters.left_out(options, model.provider)

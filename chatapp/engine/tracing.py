@@ -7,12 +7,14 @@ from typing import Any, TypeVar
 from uuid import UUID
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from chatapp.conversations.models import Call, Response, Turn
 from chatapp.engine import hosted
 from chatapp.engine.context import Fit
 from chatapp.engine.toolset import Toolset
+from chatapp.lib.prepared import Prepared
 from chatapp.lib.scrub import MASK
 from chatapp.lib.threads import in_thread
 from chatapp.providers import client
@@ -43,10 +45,15 @@ def opened(response: Response, toolset: Toolset, body: dict[str, Any], fit: Fit,
     )
 
 
+@Prepared
+def _unfinished(response_id: int) -> QuerySet[Exchange]:
+    return Exchange.objects.filter(response=response_id, finished_at=None)
+
+
 def closed(response_id: int, reading: Reading, streamed: str) -> None:
     """Also for a response whose chat was deleted while it streamed: that was paid for all the same."""
     error = reading.error
-    if exchange := Exchange.objects.filter(response=response_id, finished_at=None).first():
+    if exchange := _unfinished.first(response_id):
         began = exchange.started_at
         exchange.phases = [(kind, round((at - began).total_seconds(), 3)) for kind, at in reading.phases.marks]
         exchange.finished_at, exchange.error = timezone.now(), error.cause if error else ""
@@ -56,7 +63,7 @@ def closed(response_id: int, reading: Reading, streamed: str) -> None:
         if exchange.too_long and exchange.approvals and (results := list(filter(hosted.is_report, reading.items))):
             # The request may have fitted until these came. The next one carries them, and can shorten them.
             exchange.history_size, exchange.is_least = exchange.history_size + tokens_in(results), False
-        exchange.save()
+        exchange.save(update_fields=["phases", "finished_at", "error", "too_long", "history_size", "is_least"])
     if error and (error.refused or (error.too_long and not (reading.usage or reading.items or streamed))):
         usage.drop_charge(response_id)
     else:

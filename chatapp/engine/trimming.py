@@ -6,10 +6,10 @@ Turns go whole and texts are only shortened, so a request, its approval and its 
 from dataclasses import dataclass
 from typing import Any
 
+from chatapp.lib.data import Data
 from chatapp.lib.text import clip
 from chatapp.providers.sizes import tokens_in
 
-Data = dict[str, Any]
 Items = list[Data]
 SHORTEST_TEXT = 200  # characters; enough for how a call ended, and for what the model must not repeat
 _RESULTS = {"function_call_output": "output", "mcp_call": "output"}

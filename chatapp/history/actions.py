@@ -8,7 +8,6 @@ from chatapp.audit.actions import record
 from chatapp.conversations.models import Conversation
 from chatapp.history.models import Share
 from chatapp.lib.errors import Refused
-from chatapp.lib.text import tidy
 from chatapp.live import topics
 
 MOST_PINNED = 50
@@ -35,7 +34,8 @@ def archive(chat: Conversation, is_archived: bool) -> None:
 def mark_seen(chat: Conversation) -> None:
     """No audit row: what a person looks at, and when, is not evidence."""
     if chat.is_unseen:
-        _set(chat, is_unseen=False)
+        Conversation.objects.filter(pk=chat.pk).update(is_unseen=False)
+        live.publish(topics.user(chat.owner_id), "sidebar", seen=str(chat.pk))
 
 
 def _set(chat: Conversation, **fields: bool) -> None:
@@ -45,22 +45,6 @@ def _set(chat: Conversation, **fields: bool) -> None:
 
 def _changed(chat: Conversation) -> None:
     live.publish(topics.user(chat.owner_id), "chats")
-
-
-def person_named(name: str) -> User:
-    name = tidy(name, _("The name"), 254, required=True)
-    people = User.objects.filter(is_active=True)
-    found = list(people.filter(username__iexact=name) or people.filter(email__iexact=name)[:2])
-    if len(found) != 1:
-        raise Refused(_("There is no person “%(name)s”. Give their user name.") % {"name": name})
-    return found[0]
-
-
-def group_named(name: str) -> Group:
-    name = tidy(name, _("The name"), 254, required=True)
-    if group := Group.objects.filter(name=name).first() or Group.objects.filter(name__iexact=name).first():
-        return group
-    raise Refused(_("There is no group “%(name)s”.") % {"name": name})
 
 
 @transaction.atomic

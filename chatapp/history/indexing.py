@@ -1,6 +1,5 @@
 """Keeping passages equal to chats. A change marks its chat, for the sweep or its owner's next search to read."""
 
-import re
 import unicodedata
 from collections.abc import Iterator
 
@@ -11,21 +10,22 @@ from chatapp.conversations.models import Attachment, Conversation, Response, Tur
 from chatapp.conversations.models.chats import ConversationQuerySet
 from chatapp.history import fulltext, words
 from chatapp.history.models import Passage
+from chatapp.lib import markdown
 from chatapp.lib.threads import in_thread
 
 PASSAGE = 20_000
 OVERLAP = 200  # so that a cut splits no word or phrase
 AT_A_TIME = 200
-_MARKUP = re.compile(r"\*\*|`+|^#+ |^[-: ]{3,}$", re.MULTILINE)
 
 
 async def index_chats(_: str) -> None:
-    await in_thread(catch_up, Conversation.objects.all())
+    """A chat whose answer is still coming would have to be read again."""
+    await in_thread(catch_up, Conversation.objects.exclude(head__state=Turn.State.RUNNING))
 
 
 def catch_up(chats: ConversationQuerySet) -> int:
     """Oldest first, which makes the order of the passages that of the chats."""
-    behind = list(chats.unindexed().order_by("unindexed_at").only("owner", "title", "head", "unindexed_at")[:AT_A_TIME])
+    behind = list(chats.unindexed().select_related("head").order_by("unindexed_at")[:AT_A_TIME])
     for chat in behind:
         _index(chat)
     return len(behind)
@@ -54,8 +54,8 @@ def _index(chat: Conversation) -> None:
     with transaction.atomic():
         # If it has changed or gone since it was read, this is not the text to keep.
         if Conversation.objects.filter(pk=chat.pk, unindexed_at=chat.unindexed_at).update(unindexed_at=None):
-            chat.passages.filter(position__gte=len(texts)).delete()
-            chat.passages.filter(position__in=[passage.position for passage in changed]).delete()
+            if stale := [at for at, text in held.items() if texts[at : at + 1] != [text]]:
+                chat.passages.filter(position__in=stale).delete()
             Passage.objects.bulk_create(changed)
 
 
@@ -64,7 +64,7 @@ def _said(chat: Conversation) -> Iterator[str]:
         Prefetch("responses", Response.objects.only("turn", "state", "text")),
         Prefetch("attachments", Attachment.objects.only("turn", "name", "file")),
     )
-    for turn in turns.leading_to(Turn.objects.filter(pk__in=[chat.head_id]).first()):
+    for turn in turns.leading_to(chat.head):
         yield from (file.name for file in turn.attachments.all())
         yield turn.text
-        yield from (_MARKUP.sub("", each.text.replace("|", " ")) for each in turn.kept_responses)
+        yield from (markdown.as_text(each.text) for each in turn.kept_responses)

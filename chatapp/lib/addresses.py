@@ -44,6 +44,11 @@ def endpoint(url: str) -> str:
     return f"{'127.0.0.1' if name == 'localhost' else name}{port}{path}".lower()
 
 
+def same_origin(one: str, other: str) -> bool:
+    """By spelling, so it errs towards no."""
+    return one.lower().split("/")[:3] == other.lower().split("/")[:3]
+
+
 def validate_url(url: str) -> None:
     if not url.isprintable() or " " in url:
         raise ValidationError(_("The address contains a space or an invisible character."))

@@ -2,10 +2,12 @@
 
 from typing import Any
 
+Data = dict[str, Any]  # a JSON object
 
-def as_object(value: Any) -> dict[str, Any]:
+
+def as_object(value: Any) -> Data:
     return value if isinstance(value, dict) else {}
 
 
-def as_objects(value: Any) -> list[dict[str, Any]]:
+def as_objects(value: Any) -> list[Data]:
     return [entry for entry in value if isinstance(entry, dict)] if isinstance(value, list) else []

@@ -1,5 +1,7 @@
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import dj_database_url
 from django.core.exceptions import ImproperlyConfigured
@@ -30,3 +32,15 @@ def database_settings(url: str, file: Path) -> dict[str, Any]:
     pool = {"min_size": 1, "max_size": MOST_CONNECTIONS, "timeout": 30, "reconnect_timeout": 5}
     options = {"connect_timeout": 10, **parsed.get("OPTIONS", {}), "pool": pool}
     return {**parsed, "ENGINE": "chatapp.lib.postgresql", "OPTIONS": options, "DISABLE_SERVER_SIDE_CURSORS": True}
+
+
+def check_redis_url(url: str) -> None:
+    """A raw / ? or # in the password would make a part of it the port, or the host."""
+    with suppress(ValueError):
+        parts = urlsplit(url)
+        has_host = parts.hostname and parts.port != 0 and "@" not in parts.path + parts.query + parts.fragment
+        if url.startswith("unix://") or (url.startswith(("redis://", "rediss://")) and has_host):
+            return
+    raise ImproperlyConfigured(
+        "REDIS_URL must look like redis://host:6379, with any special characters of the password percent-encoded."
+    )

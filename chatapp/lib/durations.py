@@ -1,6 +1,7 @@
 from datetime import timedelta
 
 import pytimeparse2
+from django.utils.translation import gettext as _
 
 
 def parse(text: str) -> timedelta:
@@ -21,3 +22,17 @@ def spell(duration: timedelta) -> str:
         return f"{seconds // 86400} days"
     size, unit = next(pair for pair in ((3600, "h"), (60, "min"), (1, "s")) if not seconds % pair[0])
     return f"{seconds // size} {unit}"
+
+
+def took(length: timedelta | None) -> str:
+    """A measured time, rounded for reading."""
+    if length is None:
+        return "–"
+    if (milliseconds := round(length.total_seconds() * 1000)) < 1000:
+        return _("%(milliseconds)s ms") % {"milliseconds": milliseconds}
+    if milliseconds < 59_950:
+        return _("%(seconds)s s") % {"seconds": f"{milliseconds / 1000:.1f}"}
+    minutes, seconds = divmod(round(milliseconds / 1000), 60)
+    if minutes < 60:
+        return _("%(minutes)s min %(seconds)s s") % {"minutes": minutes, "seconds": seconds}
+    return _("%(hours)s h %(minutes)s min") % {"hours": minutes // 60, "minutes": minutes % 60}

@@ -1,14 +1,41 @@
+"""Secrets at rest. The database names the key to write with, so all processes change over in one transaction."""
+
 import json
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from cryptography.fernet import Fernet, InvalidToken, MultiFernet
+from django.apps import apps
 from django.conf import settings
-from django.core.exceptions import ImproperlyConfigured
 from django.db import models
 
+from chatapp.lib.keys import WrongKeys, mark, reread_keys
 
-def _fernet() -> MultiFernet:
-    return MultiFernet([Fernet(key) for key in settings.ENCRYPTION_KEYS])
+
+def _rings() -> Iterator[list[str]]:
+    """The keys in memory, and if those will not do, the file's: a rotation needs no restart."""
+    yield settings.ENCRYPTION_KEYS
+    known = [*reread_keys(settings.KEYS_FILE).encryption, *settings.ENCRYPTION_KEYS]
+    settings.ENCRYPTION_KEYS = list(dict.fromkeys(known))
+    yield settings.ENCRYPTION_KEYS
+
+
+def _writing_key() -> str:
+    wanted = apps.get_model("audit", "KeyMarks").objects.values_list("encryption", flat=True).first()
+    for ring in _rings():
+        for key in ring:
+            if wanted in (None, mark(key)):
+                return key
+    raise WrongKeys(
+        f"A secret cannot be stored: {settings.KEYS_FILE} lacks the database's encryption key. Copy the current file."
+    )
+
+
+def decrypt(token: str, keys: list[str]) -> bytes | None:
+    with suppress(InvalidToken, ValueError):
+        return MultiFernet(map(Fernet, keys)).decrypt(token)
+    return None
 
 
 class SecretField(models.Field[Any, Any]):
@@ -18,12 +45,14 @@ class SecretField(models.Field[Any, Any]):
         return "TextField"
 
     def get_prep_value(self, value: Any) -> str:
-        return _fernet().encrypt(json.dumps(value).encode()).decode()
+        return Fernet(_writing_key()).encrypt(json.dumps(value).encode()).decode()
 
     def from_db_value(self, value: str | None, *_: object) -> Any:
-        try:
-            return None if value is None else json.loads(_fernet().decrypt(value))
-        except InvalidToken:
-            raise ImproperlyConfigured(
-                "A stored secret cannot be decrypted: keys.json in the data folder does not belong to this database."
-            ) from None
+        if value is None:
+            return None
+        for ring in _rings():
+            if (plain := decrypt(value, ring)) is not None:
+                return json.loads(plain)
+        raise WrongKeys(
+            "A stored secret cannot be decrypted: keys.json in the data folder does not belong to this database."
+        )

@@ -8,6 +8,7 @@ from itertools import islice
 from typing import Any
 
 from asgiref.sync import sync_to_async
+from django.db import connection
 from django.http import StreamingHttpResponse
 from django.utils.http import content_disposition_header
 
@@ -47,17 +48,21 @@ def _cell(value: object) -> str:
 
 
 def download(name: str, kind: str, columns: Sequence[str], rows: Iterable[dict[str, Any]]) -> StreamingHttpResponse:
-    """`rows` may read the database as it goes."""
+    """`rows` may read the database as it goes, but must keep no cursor open."""
     mark = "\ufeff" if kind == "csv" else ""  # without it, Excel does not read the file as UTF-8
-    response = StreamingHttpResponse(_pieces(mark, lines(kind, columns, rows)), content_type=TYPES[kind])
-    response["Content-Disposition"] = content_disposition_header(True, f"{name}.{kind}") or ""
+    return attachment(f"{name}.{kind}", TYPES[kind], lines(kind, columns, rows), mark)
+
+
+def attachment(name: str, media_type: str, source: Generator[str, None, None], mark: str = "") -> StreamingHttpResponse:
+    response = StreamingHttpResponse(_pieces(mark, source), content_type=media_type)
+    response["Content-Disposition"] = content_disposition_header(True, name) or ""
     return response
 
 
 async def _pieces(mark: str, source: Generator[str, None, None]) -> AsyncIterator[str]:
     """Under ASGI, Django would read a plain iterator to its end before sending anything."""
     try:
-        # Always on the request's own thread, which the open cursor belongs to.
+        # Always on the request's own thread, so that it takes none from people's chats.
         while piece := await sync_to_async(_take)(source):
             yield mark + piece
             mark = ""
@@ -66,4 +71,8 @@ async def _pieces(mark: str, source: Generator[str, None, None]) -> AsyncIterato
 
 
 def _take(source: Iterator[str]) -> str:
-    return "".join(islice(source, 200))
+    try:
+        return "".join(islice(source, 200))
+    finally:
+        if connection.vendor == "postgresql" and not connection.in_atomic_block:
+            connection.close()  # back to the pool, however long the reader takes

@@ -1,10 +1,10 @@
 """Files from outside: what they are, and how to hand one to a browser without its running anything."""
 
+import io
 import mimetypes
 import re
 from dataclasses import dataclass, field, replace
 
-import chardet
 import filetype
 from django.http import HttpResponse
 from django.utils.http import content_disposition_header
@@ -34,12 +34,15 @@ class File:
     @classmethod
     def of_upload(cls, name: str, data: bytes) -> "File":
         """A browser's type says little: Windows calls a CSV file an Excel workbook."""
-        found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS, no_match_encoding=None)
-        # It takes a table that begins with "BMI" for a bitmap, but hardly any binary file lacks a NUL.
-        encoding = found["encoding"] or ("" if b"\0" in data else "utf-8")
-        if not encoding or data.startswith(b"%PDF-"):
-            return replace(cls.of(name, "", data), text=None)
-        text = storable(re.sub("\r\n?", "\n", data.decode(encoding, errors="replace")))
+        import chardet  # 2 MB that only an upload needs
+
+        encoding = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"]
+        if not encoding:
+            # It takes a log with colours for binary, but hardly any binary file lacks a NUL.
+            if b"\0" in data or filetype.guess_mime(data) in _KNOWN:
+                return cls.of(name, "", data)
+            encoding = "utf-8"
+        text = storable(io.TextIOWrapper(io.BytesIO(data), encoding, errors="replace").read())
         file = cls.of_text(name, mimetypes.guess_type(name)[0] or "", text)
         return replace(file, data=data, encoding="" if encoding.lower() in _UTF_8 else encoding)
 

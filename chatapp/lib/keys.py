@@ -1,6 +1,8 @@
 """The keys that Sayso generates for itself on first start."""
 
+import hashlib
 import json
+import os
 import secrets
 from functools import cache
 from pathlib import Path
@@ -12,33 +14,74 @@ from filelock import FileLock
 from pydantic import BaseModel, Field, ValidationError
 
 _Hex = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
+_FernetKey = Annotated[str, Field(pattern="^[A-Za-z0-9_-]{43}=$")]  # with \w, which is all of Unicode, it takes 4 MB
 
 
 class Keys(BaseModel):
     signing: str = Field(min_length=1)
-    encryption: list[Annotated[str, Field(pattern=r"^[\w-]{43}=$")]] = Field(min_length=1)
-    # Evidence has keys of its own, so that replacing the others leaves the chain and old receipts valid.
+    signing_version: int = 1
+    encryption: list[_FernetKey] = Field(min_length=1)  # newest first
+    # Evidence has keys of its own, so that replacing the others leaves the chain, digests and old receipts valid.
     audit: _Hex
     receipts: _Hex
 
 
-def load_keys(path: Path, *, required: bool) -> tuple[str, list[str]]:
-    """Return the signing key and the encryption keys, newest first."""
+generated: list[Keys] = []  # by this process, for want of a file
+
+
+class WrongKeys(ImproperlyConfigured):
+    pass
+
+
+def mark(*keys: str) -> str:
+    """Names keys without giving them away."""
+    return hashlib.sha256(" ".join(["sayso.mark", *keys]).encode()).hexdigest()[:16]
+
+
+def new_signing_key() -> str:
+    return secrets.token_urlsafe(48)
+
+
+def new_encryption_key() -> str:
+    return Fernet.generate_key().decode()
+
+
+def new_keys() -> Keys:
+    return Keys(
+        signing=new_signing_key(),
+        encryption=[new_encryption_key()],
+        audit=secrets.token_hex(32),
+        receipts=secrets.token_hex(32),
+    )
+
+
+def load_keys(path: Path, *, required: bool) -> Keys:
     try:
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with FileLock(path.with_suffix(".lock")):
-            if not path.exists():
-                if required:
-                    raise ImproperlyConfigured(f"{path} is missing. The stored secrets need it: restore the file.")
-                _generate(path)
+        if not path.exists():
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            _generate(path, required)
     except OSError as error:
         raise ImproperlyConfigured(f"Cannot use {path}: {error}") from None
-    keys = read_keys(path)
-    return keys.signing, keys.encryption
+    return read_keys(path)
+
+
+def _generate(path: Path, required: bool) -> None:
+    with FileLock(path.with_suffix(".lock")):
+        if path.exists():
+            return
+        if required:
+            raise ImproperlyConfigured(f"{path} is missing. The stored secrets need it: restore the file.")
+        generated.append(new_keys())
+        write_keys(path, generated[-1])
 
 
 @cache
 def read_keys(path: Path) -> Keys:
+    """As they were when this process first read them."""
+    return reread_keys(path)
+
+
+def reread_keys(path: Path) -> Keys:
     try:
         return Keys.model_validate(json.loads(path.read_bytes()))
     except ValidationError as error:
@@ -51,14 +94,21 @@ def read_keys(path: Path) -> Keys:
         raise ImproperlyConfigured(f"Cannot use {path}: {error}") from None
 
 
-def _generate(path: Path) -> None:
-    keys = Keys(
-        signing=secrets.token_urlsafe(48),
-        encryption=[Fernet.generate_key().decode()],
-        audit=secrets.token_hex(32),
-        receipts=secrets.token_hex(32),
-    )
+def write_keys(path: Path, keys: Keys) -> None:
+    """All or nothing, and on the disk before anything is encrypted with them."""
+    path = path.resolve()
     draft = path.with_suffix(".new")
     draft.touch(mode=0o600)
-    draft.write_text(keys.model_dump_json())
+    with draft.open("w") as file:
+        file.write(keys.model_dump_json())
+        file.flush()
+        os.fsync(file.fileno())
+    if path.exists() and (old := path.stat()).st_uid != draft.stat().st_uid:
+        os.chown(draft, old.st_uid, old.st_gid)  # or root, by rotating, would lock Sayso out
     draft.replace(path)
+    if os.name == "posix":
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)

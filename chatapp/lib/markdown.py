@@ -19,6 +19,7 @@ from pygments.util import ClassNotFound
 from chatapp.lib import maths
 
 LONGEST_HIGHLIGHT = 20_000
+LONG_TEXT = 20_000  # few of these are kept rendered
 
 _FORMATTER = HtmlFormatter(nowrap=True)
 _TAGS = "a blockquote br code em h1 h2 h3 h4 h5 h6 hr li ol p pre s span strong table tbody td th thead tr ul"
@@ -104,17 +105,30 @@ _BLOCKS = _parser().disable("inline")
 
 
 def render(text: str) -> str:
-    return _render(text, get_language())
+    return (_short if len(text) < LONG_TEXT else _long)(text, get_language())
 
 
-@lru_cache(maxsize=512)
 def _render(text: str, _language: str) -> str:
     return _CLEANER.clean(_FULL.render(text))
+
+
+_short, _long = lru_cache(maxsize=512)(_render), lru_cache(maxsize=4)(_render)
 
 
 def render_quickly(text: str) -> str:
     """Without highlighting, for text that is about to change."""
     return _CLEANER.clean(_QUICK.render(text))
+
+
+def as_text(text: str) -> str:
+    """What a reader would see, without the marks and the addresses of links."""
+    return " ".join(filter(None, map(_words, _QUICK.parse(text))))
+
+
+def _words(token: Token) -> str:
+    if token.children:
+        return "".join(map(_words, token.children))
+    return " " if token.type in ("softbreak", "hardbreak") else token.content
 
 
 def blocks(text: str) -> list[Token]:

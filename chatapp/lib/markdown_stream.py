@@ -8,10 +8,20 @@ from chatapp.lib import markdown
 
 # An open block longer than this is rendered again only when it has grown by a tenth. In between, text goes out plain.
 LONG_BLOCK = 4_000
+_MARKUP = r"\x00-\x1f\\`*_~\[\])<>;|$#"
+_WORDS = re.compile(rf"[^{_MARKUP}]*")
+_ENDS_IN_WORDS = re.compile(rf"[^\W\d_][^{_MARKUP}]*\Z")
+_PROBE = "\ua66e"  # a letter, put after the text to learn where the next one would show
+_ENDS_IN_PROBE = re.compile(rf"(?<=[^>]){_PROBE}(?=(?:</\w+>|<td[^>]*>|\n)*\Z)")
 _HALF_MARKER = re.compile(r"(?:(?<!\S)[*_~`]+|(?<!\*)\*|(?<=\n)[-=#]+ ?|\\)\Z")
 _HALF_FORMULA = re.compile(r"(?:\\\((?!.*\\\))|\\\[(?!.*\\\])).{0,500}\Z", re.DOTALL)
 _HALF_LINK = re.compile(r"!?\[([^\[\]\n]*)\]\([^)\s]*\Z")
 _HALF_TABLE = re.compile(r"^\|.*(\n[-|: ]*)?\Z", re.MULTILINE)  # a first row, and the line that makes it a heading
+
+
+def block_name(turn_id: object, responses: int, steps: int = 0) -> str:
+    """Of the text that follows this many responses and steps. A page knows it before the model is asked."""
+    return f"{turn_id}-{responses}-{steps}"
 
 
 @dataclass(frozen=True)
@@ -21,42 +31,87 @@ class Frame:
     closed: str = ""
     open: str | None = None
     plain: str = ""
+    inline: bool = False  # `plain` continues the last words, rather than standing below them
     whole: bool = False  # start from nothing, for a page that joined late
+
+    def event(self, block: str) -> dict[str, object]:
+        return {"kind": "frame", "response": block, **vars(self)}
+
+
+@dataclass(frozen=True)
+class Drawing:
+    """Some text, as the blocks that are finished and the one that is not."""
+
+    closed: str = ""
+    open: str = ""
+    start: int = 0  # of the open block, in the text
+    end: int = 0
+    takes_words: bool = False  # further words would only lengthen its last ones
 
 
 class MarkdownStream:
     def __init__(self) -> None:
-        self._closed: list[str] = []
-        self._open = ""
         self._line_ends = io.IncrementalNewlineDecoder(None, translate=True)  # the parser also ends a line at \r
-        self._rendered = 0  # how much of the open block was there when it was last rendered
+        self._closed: list[str] = []
+        self._drawn = Drawing()
+        self._is_new = True
+        self._sent = 0  # how much of `open` pages have, in any form
+        self._is_inline = False  # all of that since the drawing is words
+        self.open = ""
 
     def feed(self, text: str) -> Frame:
-        text = self._line_ends.decode(text)
-        self._open += text
-        if self._rendered > LONG_BLOCK and len(self._open) < self._rendered * 1.1:
-            return Frame(plain=text)
-        is_first = not self._rendered
-        closed = self._close_blocks() if "\n" in self._open[self._rendered :] else ""
-        self._rendered = len(self._open)
-        return Frame(closed=closed, open=self._render_open(), whole=is_first)
+        """Quick however long the text is. Redrawing a long block is left to the caller: see `is_due`."""
+        self.open += self._line_ends.decode(text)
+        start = self._sent
+        if self._is_inline and _WORDS.fullmatch(self.open, start):
+            words = self.open[start:].rstrip(" ")
+            self._sent += len(words)
+            return Frame(plain=words, inline=True)
+        if len(self.open) <= LONG_BLOCK:
+            return self.take(draw(self.open))
+        is_new, self._is_new, self._is_inline, self._sent = self._is_new, False, False, len(self.open)
+        return Frame(open="" if is_new else None, plain=self.open[start:], whole=is_new)
+
+    @property
+    def is_due(self) -> bool:
+        """Time to `draw` the open text, away from the event loop, and `take` that."""
+        drawn = self._drawn.end - self._drawn.start
+        return not self._is_inline and len(self.open) > max(LONG_BLOCK, drawn * 1.1)
+
+    def take(self, drawing: Drawing) -> Frame:
+        """More may have been fed since it was drawn."""
+        is_new, self._is_new = self._is_new, False
+        self._closed += filter(None, [drawing.closed])
+        self.open, self._drawn, self._sent = self.open[drawing.start :], drawing, drawing.end - drawing.start
+        self._is_inline = drawing.takes_words and bool(_WORDS.fullmatch(self.open, self._sent))
+        if self.open[self._sent :].strip(" "):
+            self._sent = len(self.open.rstrip(" "))
+        return self._frame(drawing.closed, whole=is_new)
 
     def whole(self) -> Frame:
-        return Frame(closed="".join(self._closed), open=self._render_open(), whole=True)
+        return self._frame("".join(self._closed), whole=True)
 
-    def _close_blocks(self) -> str:
-        # Only complete lines are judged: "2" may yet become "2." and continue the list above it.
-        lines = self._open.split("\n")
-        blocks = markdown.blocks("\n".join(lines[:-1]))
-        if len(blocks) < 2 or not blocks[-1].map:
-            return ""
-        start = blocks[-1].map[0]
-        self._open = "\n".join(lines[start:])
-        self._closed.append(markdown.render("\n".join(lines[:start]) + "\n"))
-        return self._closed[-1]
+    def _frame(self, closed: str, *, whole: bool) -> Frame:
+        since = self.open[self._drawn.end - self._drawn.start : self._sent]
+        return Frame(closed, self._drawn.open, since, self._is_inline, whole)
 
-    def _render_open(self) -> str:
-        return markdown.render_quickly(self._open if len(self._open) > LONG_BLOCK else _mend(self._open))
+
+def draw(text: str) -> Drawing:
+    text = text.rstrip(" ")
+    # Only complete lines are judged: "2" may yet become "2." and continue the list above it.
+    lines = text.split("\n")[:-1]
+    blocks = markdown.blocks("\n".join(lines)) if len(lines) > 1 else []
+    start = sum(len(line) + 1 for line in lines[: blocks[-1].map[0]]) if len(blocks) > 1 and blocks[-1].map else 0
+    closed, rest = markdown.render(text[:start]) if start else "", text[start:]
+    if _ENDS_IN_WORDS.search(rest[-40:]):
+        html, found = _ENDS_IN_PROBE.subn("", _render_open(rest + _PROBE))
+        if found and not rest.endswith(_PROBE):
+            return Drawing(closed, html, start, len(text), takes_words=True)
+    return Drawing(closed, _render_open(rest), start, len(text))
+
+
+def _render_open(text: str) -> str:
+    return markdown.render_quickly(text if len(text) > LONG_BLOCK else _mend(text))
 
 
 def _mend(text: str) -> str:

@@ -10,7 +10,6 @@ from functools import lru_cache
 from typing import Any
 from xml.etree.ElementTree import tostring
 
-from latex2mathml.converter import convert_to_element
 from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock
 from markdown_it.rules_inline import StateInline
@@ -95,6 +94,8 @@ def _render(renderer: Any, tokens: Sequence[Token], index: int, options: Any, en
 
 @lru_cache(maxsize=1024)
 def _mathml(tex: str, display: str) -> str:
+    from latex2mathml.converter import convert_to_element  # its tables take memory, and few answers have maths
+
     source = f"<code>{html.escape(tex)}</code>"
     if _MACRO.search(tex):
         return source

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from urllib.parse import urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
@@ -10,7 +10,6 @@ from django.core.exceptions import ImproperlyConfigured
 _PREFIX = "SAYSO_OIDC_"
 _REQUIRED = ("issuer", "client_id", "client_secret")
 _METHODS = ("client_secret_basic", "client_secret_post")
-_OPTIONAL = ("auth_method", "name", "scopes", "groups_claim", "groups", "admin_group", "required_group")
 
 
 @dataclass(frozen=True)
@@ -35,9 +34,10 @@ def oidc_settings(environ: Mapping[str, str]) -> Oidc | None:
     }
     if not given:
         return None
+    names = [each.name for each in fields(Oidc)]
     # A misspelt SAYSO_OIDC_REQUIRED_GROUP would let everyone in.
-    if unknown := given.keys() - {*_REQUIRED, *_OPTIONAL}:
-        known = ", ".join(name.upper() for name in _REQUIRED + _OPTIONAL)
+    if unknown := given.keys() - names:
+        known = ", ".join(names).upper()
         raise ImproperlyConfigured(f"{_PREFIX}{min(unknown).upper()} is not a setting. After {_PREFIX} comes: {known}.")
     if missing := [f"{_PREFIX}{name.upper()}" for name in _REQUIRED if name not in given]:
         raise ImproperlyConfigured(f"Single sign-on also needs {' and '.join(missing)}.")

@@ -35,5 +35,10 @@ def _plain(entry: Schema, root: Schema) -> Schema:
     options = [option for option in as_objects(entry.get("anyOf")) if option.get("type") != "null"]
     if len(options) == 1:
         entry = options[0] | entry
+    return followed(entry, root)
+
+
+def followed(entry: Schema, root: Schema) -> Schema:
+    """With what its local reference points at, if it has one."""
     section, _, name = str(entry.get("$ref")).removeprefix("#/").partition("/")
     return as_object(as_object(root.get(section)).get(name)) | entry

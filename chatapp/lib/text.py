@@ -18,9 +18,13 @@ def storable(text: str) -> str:
     return _UNSTORABLE.sub("\ufffd", text)
 
 
+def one_line_end(text: str) -> str:
+    return re.sub("\r\n?", "\n", text)
+
+
 def tidy(text: str, what: str, limit: int, *, required: bool = False) -> str:
     """Text that a person typed, with one kind of line end. `what` names it in a refusal."""
-    text = storable(re.sub("\r\n?", "\n", text)).strip()
+    text = storable(one_line_end(text)).strip()
     if required and not text:
         raise Refused(_("%(what)s is empty.") % {"what": what})
     if len(text) > limit:
@@ -47,9 +51,15 @@ def _escape(code: int) -> str:
 def humanize(name: str) -> str:
     """`refund_order`, `refund-order` and `refundOrder` all read "Refund order"."""
     words = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|[_\-.]+", " ", name).strip()
-    return re.sub(r"\b[Ii]d\b", "ID", words.capitalize()) or name
+    return re.sub(r"(?i)\b(id|sku|uri|url)\b", lambda found: found[0].upper(), words.capitalize()) or name
 
 
 def clip(text: str, limit: int) -> str:
     """Cut long text, and say so."""
     return text if len(text) <= limit else f"{text[:limit]}\n[{len(text) - limit:,} more characters were left out]"
+
+
+def fenced(text: str, language: str = "") -> str:
+    """As a block of code in Markdown, in a fence longer than any run of backticks in it."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}{language}\n{text}\n{fence}"

@@ -1,6 +1,8 @@
+import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import ParamSpec, TypeVar
+from weakref import WeakKeyDictionary
 
 from asgiref.sync import sync_to_async
 from django.db import connection
@@ -8,19 +10,26 @@ from django.db import connection
 P = ParamSpec("P")
 R = TypeVar("R")
 
-# Channels runs all sync code on one thread, where one slow query stalls everyone. These threads also keep their
-# SQLite connections, since reopening one costs more than most queries.
-_pool = ThreadPoolExecutor(max_workers=8, thread_name_prefix="database")
+
+class _Pool:
+    """Work waits on the event loop, not in the pool. So a loop that falls behind starts less, and streams catch up."""
+
+    def __init__(self, name: str, size: int) -> None:
+        self._threads, self._size = ThreadPoolExecutor(size, name), size
+        self._places: WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Semaphore] = WeakKeyDictionary()
+
+    async def run(self, function: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> R:
+        def work() -> R:
+            try:
+                return function(*args, **kwargs)
+            finally:
+                connection.close_if_unusable_or_obsolete()  # as after a request: either database keeps it for reuse
+
+        async with self._places.setdefault(asyncio.get_running_loop(), asyncio.Semaphore(self._size)):
+            return await sync_to_async(work, thread_sensitive=False, executor=self._threads)()
 
 
-async def in_thread(function: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> R:
-    """Run code that uses the database without blocking the event loop."""
-
-    def run() -> R:
-        try:
-            return function(*args, **kwargs)
-        finally:
-            if connection.vendor == "postgresql":
-                connection.close()  # back to the pool, where a connection that has died is replaced
-
-    return await sync_to_async(run, thread_sensitive=False, executor=_pool)()
+# For code that uses the database. Channels would run it all on one thread, where one slow query stalls everyone.
+in_thread = _Pool("database", 8).run
+# For bringing open pages up to date. A thousand of those must not stand before a call.
+in_page_thread = _Pool("pages", 3).run

@@ -37,6 +37,12 @@ def tell_everyone(kind: str) -> None:
         client.publish(_channel(), json.dumps(["", topics.EVERYONE, {"kind": kind}]))
 
 
+def _heed_cancellation() -> None:
+    """On Python 3.11, redis-py's timeouts swallow one that comes just as a command ends, and the task would live on."""
+    if (task := asyncio.current_task()) and task.cancelling():
+        raise asyncio.CancelledError
+
+
 class Bridge:
     def __init__(self) -> None:
         self._name = uuid.uuid4().hex
@@ -56,6 +62,8 @@ class Bridge:
             except* (redis.RedisError, OSError) as errors:
                 if self._is_up is not False:
                     logger.warning("Redis cannot be reached, so pages are updated slowly: %r", errors.exceptions[0])
+            except* Exception:  # nothing would start this again, and pages and Stop would go deaf
+                logger.exception("An event could not be carried.")
             self._is_up = False
             live.deliver_to_all(MISSED)
             await asyncio.sleep(BEAT_SECONDS)
@@ -78,6 +86,7 @@ class Bridge:
     async def _read(self, feed: PubSub) -> None:
         """Each process hears at least its own beat."""
         while message := await feed.get_message(timeout=SILENCE_SECONDS):
+            _heed_cancellation()
             if message["type"] != "message":
                 continue
             sender, topic, event = json.loads(message["data"])
@@ -106,6 +115,7 @@ class Bridge:
                     channel = shared + topic if event["kind"] == "frame" else shared
                     batch.publish(channel, json.dumps([self._name, topic, event]))
                 await batch.execute()
+            _heed_cancellation()
 
     async def _beat(self) -> None:
         while True:

@@ -10,7 +10,7 @@ MODELS = "models"  # models: a provider's state changed
 def user(pk: object) -> str:
     """chats: their list changed. calls: a call that they asked for changed. account: their rights may have changed.
 
-    notices: there is a browser notice for them.
+    sidebar: only the order or the marks of their chats changed. notices: there is a browser notice for them.
     """
     return f"user.{pk}"
 

@@ -16,6 +16,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from chatapp import jobs
+from chatapp.lib.origin import link_to
 from chatapp.lib.threads import in_thread
 from chatapp.notifications import actions
 from chatapp.notifications.models import Channel, Matter, Notice
@@ -73,7 +74,7 @@ def _send(notice: Notice) -> None:
     elif notice.channel:
         services.send(notice.message, notice.channel.url)
     elif notice.user:
-        mail.send(notice.message, notice.user.email, Notice.link_to(reverse("notices")))
+        mail.send(notice.message, notice.user.email, link_to(reverse("notices")))
 
 
 def _on_own_thread(work: Callable[[], None]) -> asyncio.Future[None]:

@@ -9,8 +9,8 @@ from django.urls import reverse
 
 from chatapp.accounts import invitations
 from chatapp.accounts.models import User
+from chatapp.lib.origin import link_to
 from chatapp.lib.threads import in_thread
-from chatapp.notifications.models import Notice
 from chatapp.notifications.ways import Undelivered, mail
 
 logger = logging.getLogger(__name__)
@@ -28,7 +28,7 @@ def send_invitation(email: str, link: str, admin: User) -> None:
 async def send_reset_link(user_id: str) -> None:
     if not (user := await in_thread(User.objects.filter(pk=int(user_id)).first)):
         return
-    link = Notice.link_to(reverse("reset_password", args=[user.pk, default_token_generator.make_token(user)]))
+    link = link_to(reverse("reset_password", args=[user.pk, default_token_generator.make_token(user)]))
     body = (
         f"Someone asked for a new password for the Sayso account “{user.username}”. Choose one here:\n\n{link}\n\n"
         "The link works once, for an hour. If you did not ask for it, you need do nothing.\n"

@@ -11,6 +11,7 @@ from django.utils.translation import gettext_lazy, ngettext
 
 from chatapp.accounts.models import User
 from chatapp.lib.encryption import SecretField
+from chatapp.lib.origin import link_to
 from chatapp.notifications.ways import Message, services, webhook
 
 LONGEST_URL = 2000
@@ -165,14 +166,9 @@ class Notice(models.Model):
     def __str__(self) -> str:
         return self.get_event_display()
 
-    @staticmethod
-    def link_to(path: str) -> str:
-        return f"{settings.PUBLIC_URL or settings.SERVED_URL}{path}"
-
     @property
     def message(self) -> Message:
-        link = self.link_to(self.path)
-        return Message(self.pk.hex, self.event, self.created_at, self.title, self.text, link, self.data)
+        return Message(self.pk.hex, self.event, self.created_at, self.title, self.text, link_to(self.path), self.data)
 
     @property
     def is_wanted(self) -> bool:

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
-from django.contrib.auth.models import Group
 from django.core.exceptions import ValidationError
 from django.db import models, transaction
 
-from chatapp.accounts.actions import save_group, save_user
+from chatapp.accounts.actions import ensure_group, save_user
 from chatapp.accounts.models import User
+from chatapp.accounts.names import find_group
 from chatapp.approvals import notices
 from chatapp.approvals.actions import review_open_calls
 from chatapp.lib.errors import Refused, in_words
@@ -31,6 +31,7 @@ from chatapp.policy.models import Rule
 from chatapp.providers.actions import save_model, save_provider
 from chatapp.providers.kinds import BUILTIN
 from chatapp.providers.models import ChatModel, Provider
+from chatapp.servers import programs
 from chatapp.servers.actions import save_server
 from chatapp.servers.controls import save_controls
 from chatapp.servers.models import Controls, Server
@@ -64,31 +65,27 @@ def apply(declaration: Declaration, *, dry_run: bool = False) -> list[str]:
     return report
 
 
-def _update(row: models.Model, fields: dict[str, Any], save: Callable[[], None], *, differs: bool = False) -> str:
-    if row.pk and not differs and all(getattr(row, name) == value for name, value in fields.items()):
+def _update(row: models.Model, fields: dict[str, Any], save: Callable[[], None], **differs: bool) -> str:
+    """It names what changed, since a key that the file leaves out can undo what someone chose on a page."""
+    differs |= {name: getattr(row, name) != value for name, value in fields.items() if row.pk}
+    changed = ", ".join(name for name in differs if differs[name])
+    if row.pk and not changed:
         return "unchanged"
-    outcome = "updated" if row.pk else "created"
+    outcome = f"updated ({changed})" if row.pk else "created"
     for name, value in fields.items():
         setattr(row, name, value)
     save()
     return outcome
 
 
-def _group(name: str) -> Group:
-    name = " ".join(name.split())  # a pasted no-break space would otherwise make a second, empty group
-    group = Group.objects.filter(name__iexact=name).first() or Group(name=name)
-    if not group.pk:
-        save_group(group, None)
-    return group
-
-
 def _user(entry: UserEntry) -> str:
     """Unlike other entries, a person keeps whatever the file does not mention, such as a password they chose."""
     user = User.objects.filter(username__iexact=entry.username).first() or User(username=entry.username)
-    # Whoever signs on first with a name must not come into the rights that the file later gives that name.
-    if user.from_sso and not (user.email and user.email.lower() == (entry.email or "").lower()):
+    # Whoever takes a name first must not come into the rights that the file later gives that name.
+    if user.chose_name and not (user.email and user.email.lower() == (entry.email or "").lower()):
         raise ValidationError(
-            f"“{user.username}” came by single sign-on. Give their verified email too, or change them in the admin."
+            f"“{user.username}” chose that name, by single sign-on or invitation. Give their account's email too, or "
+            "change them in the admin."
         )
     given = {
         "email": entry.email,
@@ -96,13 +93,12 @@ def _user(entry: UserEntry) -> str:
         "is_active": entry.active,
         "private_addresses": entry.private_addresses,
     }
-    groups = None if entry.groups is None else set(map(_group, entry.groups))
+    groups = None if entry.groups is None else set(map(ensure_group, entry.groups))
     differs = bool(user.pk) and groups is not None and groups != set(user.groups.all())
-    if entry.password and not (user.pk and user.check_password(entry.password)):
+    if is_new := bool(entry.password and not (user.pk and user.check_password(entry.password))):
         user.set_password(entry.password)
-        differs = True
     fields = {name: value for name, value in given.items() if value is not None}
-    return _update(user, fields, lambda: save_user(user, groups, None), differs=differs)
+    return _update(user, fields, lambda: save_user(user, groups, None), groups=differs, password=is_new)
 
 
 def _provider(entry: ProviderEntry) -> str:
@@ -116,28 +112,30 @@ def _provider(entry: ProviderEntry) -> str:
         provider,
         {**fields, "from_environment": False},
         lambda: save_provider(provider, None, names),
-        differs=entry.kind != BUILTIN and offered != set(names),
+        models=entry.kind != BUILTIN and offered != set(names),
     )
     outcomes = {_model(provider, model) for model in entry.models}
-    return "updated" if outcome == "unchanged" and "updated" in outcomes else outcome
+    return "updated (models)" if outcome == "unchanged" and outcomes - {"unchanged"} else outcome
 
 
 def _model(provider: Provider, entry: ModelEntry) -> str:
     """It keeps what the file does not mention, so a plain name never lifts a limit that was set in the admin."""
     model = provider.chat_models.earliest("id") if provider.is_builtin else provider.chat_models.get(name=entry.name)
-    groups = None if entry.groups is None else set(map(_group, entry.groups))
+    groups = None if entry.groups is None else set(map(ensure_group, entry.groups))
     differs = groups is not None and groups != set(model.groups.all())
     fields = entry.model_dump(exclude={"name", "groups"}, exclude_none=True)
-    return _update(model, fields, lambda: save_model(model, None, groups), differs=differs)
+    return _update(model, fields, lambda: save_model(model, None, groups), groups=differs)
 
 
 def _server(entry: ServerEntry) -> str:
+    """A file that says nothing of tools leaves their switches alone: one may be off because of an incident."""
     server = Server.objects.shared().filter(label__iexact=entry.label).first() or Server()
-    groups = set(map(_group, entry.groups))
+    groups = set(map(ensure_group, entry.groups))
     differs = bool(server.pk) and groups != set(server.groups.all())
-    return _update(
-        server, entry.model_dump(exclude={"groups"}), lambda: save_server(server, None, groups), differs=differs
-    )
+    fields = entry.model_dump(exclude={"groups", "allowed_tools"})
+    if entry.allowed_tools is not None:
+        fields["allowed_tools"] = None if "*" in entry.allowed_tools else entry.allowed_tools
+    return _update(server, fields, lambda: save_server(server, None, groups), groups=differs)
 
 
 def _rule(entry: RuleEntry) -> str:
@@ -145,7 +143,7 @@ def _rule(entry: RuleEntry) -> str:
     server = Server.objects.shared().filter(label__iexact=entry.server).first()
     if not server and entry.server not in ("", "*"):
         raise ValidationError({"server": f"There is no shared server “{entry.server}”."})
-    reviewers = _group(entry.reviewers) if entry.reviewers else None
+    reviewers = ensure_group(entry.reviewers) if entry.reviewers else None
     return _update(
         rule, {**entry.model_dump(), "server": server, "reviewers": reviewers}, lambda: save_rule(rule, None)
     )
@@ -153,7 +151,7 @@ def _rule(entry: RuleEntry) -> str:
 
 def _channel(entry: ChannelEntry) -> str:
     channel = Channel.objects.filter(name__iexact=entry.name).first() or Channel()
-    reviewers = _group(entry.reviewers) if entry.reviewers else None
+    reviewers = ensure_group(entry.reviewers) if entry.reviewers else None
     return _update(channel, {**entry.model_dump(), "reviewers": reviewers}, lambda: save_channel(channel, None))
 
 
@@ -162,7 +160,7 @@ def _budget(entry: BudgetEntry) -> str:
     if entry.user and not user:
         raise ValidationError({"user": f"There is no user “{entry.user}”."})
     # Making the group would turn a misspelt name into a limit on nobody.
-    group = Group.objects.filter(name__iexact=" ".join(entry.group.split())).first()
+    group = find_group(entry.group)
     if entry.group and not group:
         raise ValidationError({"group": f"There is no group “{entry.group}”."})
     budget = Budget.objects.filter(user=user, group=group).first() or Budget(user=user, group=group)
@@ -177,7 +175,13 @@ def _controls(entry: ControlsEntry) -> str:
 def _warnings(declaration: Declaration) -> list[str]:
     rules, declared = list(Rule.objects.bearing_on(None)), {entry.name for entry in declaration.rules}
     channels = Channel.objects.filter(name__in=[entry.name for entry in declaration.channels]).exclude(reviewers=None)
+    servers = Server.objects.shared().filter(label__in=[entry.label for entry in declaration.servers])
     return [
+        *(
+            f"warning: server {server.label}: There is no program “{server.command}”. Install it, or give its path."
+            for server in servers
+            if server.is_local and not programs.is_installed(server)
+        ),
         *(
             f"warning: provider {provider}: It ran a tool without approval. Its servers go direct until an admin "
             "allows hosted ones again in the admin."

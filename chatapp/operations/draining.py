@@ -1,14 +1,57 @@
 """Daphne, but on SIGTERM it lets the requests under way finish. Importing this installs Twisted's reactor."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+import io
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from typing import Any
 
 from daphne.http_protocol import WebRequest
 from daphne.server import Server, twisted_loop
 from twisted.internet import defer
 
+from chatapp.lib import disk
+from chatapp.operations import backpressure
+
 DRAIN_SECONDS = 5
+
+
+class _Request(WebRequest):
+    """Twisted puts a large body in a temporary file, and if that fails it would hang up without a word."""
+
+    content: Any
+    _is_lost = False
+
+    def gotLength(self, length: int | None) -> None:
+        try:
+            super().gotLength(length)
+        except OSError:  # with no room, Python finds no folder for temporary files
+            self._lose_body()
+
+    def handleContentChunk(self, data: bytes) -> None:
+        if self._is_lost:
+            return
+        try:
+            self.content.write(data)
+            self.content.flush()
+        except OSError:
+            with suppress(OSError):
+                self.content.close()
+            self._lose_body()
+
+    def _lose_body(self) -> None:
+        self._is_lost, self.content = True, io.BytesIO()
+        self.requestHeaders.setRawHeaders(disk.BODY_LOST, [b"1"])
+
+
+@contextmanager
+def _of_any_size(socket: Any) -> Iterator[None]:
+    """Daphne's limit of 1 MiB is meant for what comes in, but it would also refuse to send a long chat."""
+    limit, socket.maxMessagePayloadSize = socket.maxMessagePayloadSize, 0
+    try:
+        yield
+    finally:
+        socket.maxMessagePayloadSize = limit
 
 
 class DrainingServer(Server):
@@ -19,7 +62,26 @@ class DrainingServer(Server):
 
     def listen_success(self, port: Any) -> None:
         self._ports.append(port)
+        build = self.http_factory.buildProtocol
+
+        def with_our_requests(address: Any) -> Any:
+            protocol = build(address)
+            protocol.requestFactory = _Request
+            return protocol
+
+        self.http_factory.buildProtocol = with_our_requests  # Daphne has no setting for either class
         super().listen_success(port)
+
+    async def handle_reply(self, protocol: Any, message: dict[str, Any]) -> None:
+        is_socket, transport = message["type"] == "websocket.send", getattr(protocol, "transport", None)
+        if not (is_socket or message.get("more_body")) or not (transport and transport.connected):
+            await super().handle_reply(protocol, message)
+            return
+        if is_socket:
+            transport.unregisterProducer()  # left over from the handshake
+        async with backpressure.until_taken(transport if is_socket else protocol, transport):
+            with _of_any_size(protocol) if is_socket else nullcontext():
+                await super().handle_reply(protocol, message)
 
     def kill_all_applications(self) -> defer.Deferred[None]:
         return defer.Deferred.fromFuture(twisted_loop.create_task(self._drain()))

@@ -1,7 +1,7 @@
 """Letting one process at a time do something. A lock ends with its process."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 from django.conf import settings
 from django.core.management import CommandError
@@ -16,7 +16,11 @@ class Held(Exception):
 @contextmanager
 def exclusive(name: str, *, wait: bool) -> Iterator[None]:
     """Raises Held, unless it is to wait."""
-    with _in_postgresql(name, wait) if connection.vendor == "postgresql" else _in_a_file(name, wait):
+    with ExitStack() as held:
+        if not settings.SEVERAL_MACHINES:  # also with PostgreSQL, whose locks end when it restarts
+            held.enter_context(_in_a_file(name, wait))
+        if connection.vendor == "postgresql":
+            held.enter_context(_in_postgresql(name, wait))
         yield
 
 

@@ -1,48 +1,30 @@
 """Daphne and, in the one-machine deployment, the jobs and the sweep, on one event loop."""
 
 import asyncio
+import os
 import socket
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from importlib import import_module
 
 from django.conf import settings
 from django.core.exceptions import ValidationError
-from django.core.management import CommandError, call_command
+from django.core.management import CommandError
 from django.utils.module_loading import import_string
 
 from chatapp import jobs, live
+from chatapp.conversations.models import Call
 from chatapp.engine import recovery, relay
 from chatapp.live import topics
-from chatapp.operations import locks
+from chatapp.operations import locks, migrating, nudging, tuning
 from chatapp.providers import supervisor
 from chatapp.providers.actions import reset_builtin
-from chatapp.providers.discovery import adopt_environment
+from chatapp.providers.environment import adopt_environment
+from chatapp.servers import sdk
 
-NUDGE = "changed"
 DRAIN_SECONDS = 20
-
-
-def migrate() -> None:
-    with locks.exclusive("migrate", wait=True):
-        call_command("migrate", interactive=False, verbosity=0)
-
-
-def tell_server() -> None:
-    """From another process: have the running server, if there is one, bring its open pages up to date."""
-    if settings.SEVERAL_MACHINES:
-        from chatapp.live import bridge  # one machine is spared the memory
-
-        bridge.tell_everyone("account")
-    else:
-        (settings.DATA_DIR / NUDGE).touch()
-
-
-def _was_told() -> bool:
-    try:
-        (settings.DATA_DIR / NUDGE).unlink()
-    except FileNotFoundError:
-        return False
-    return True
+HANDSHAKE_SECONDS = 60  # after Daphne's five, a busy server would drop the pages that it was about to admit
 
 
 @contextmanager
@@ -56,10 +38,13 @@ def data_folder(host: str, port: int) -> Iterator[None]:
             where = "this database. More processes need REDIS_URL" if settings.DATABASE_URL else settings.DATA_DIR
             raise CommandError(f"Sayso is already running on {where}.") from None
         _check_port(host, port)
-        migrate()
+        if migrating.migrate():
+            os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])  # or the memory that it took is kept
         if not settings.SEVERAL_MACHINES:
             reset_builtin()
             recovery.after_restart()
+            if Call.objects.filter(state__in=Call.OPEN).exists():
+                sdk.imported()  # so that no approval waits for it
         try:
             adopt_environment()
         except ValidationError as error:
@@ -82,10 +67,13 @@ def run(host: str, port: int, announce: Callable[[], None]) -> None:
 
     from chatapp.operations.draining import DrainingServer
 
+    import_module(settings.ROOT_URLCONF)  # or the first request would, after `settle_in`
     background: list[asyncio.Task[None]] = []
     server = DrainingServer(
         import_string(settings.ASGI_APPLICATION),
         build_endpoint_description_strings(host=host, port=port),
+        websocket_connect_timeout=HANDSHAKE_SECONDS,
+        websocket_handshake_timeout=HANDSHAKE_SECONDS,
         ready_callable=lambda: background.append(twisted_loop.create_task(_work(announce))),
         wind_down=lambda: _wind_down(background),
     )
@@ -98,6 +86,7 @@ def run(host: str, port: int, announce: Callable[[], None]) -> None:
 
 
 async def _work(announce: Callable[[], None]) -> None:
+    tuning.settle_in()
     announce()
     if settings.SEVERAL_MACHINES:
         from chatapp.live.bridge import Bridge
@@ -106,7 +95,7 @@ async def _work(announce: Callable[[], None]) -> None:
     jobs.start()
     while True:
         jobs.submit("sweep")
-        if _was_told():
+        if nudging.was_nudged():
             live.send(topics.EVERYONE, {"kind": "account"})
         await asyncio.sleep(recovery.SWEEP_SECONDS)
 

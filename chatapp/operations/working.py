@@ -8,10 +8,14 @@ from chatapp import jobs
 from chatapp.engine import recovery, relay
 from chatapp.jobs import shared
 from chatapp.live.bridge import Bridge
+from chatapp.operations import tuning
+from chatapp.servers import sdk
 
 
 async def work(announce: Callable[[], None]) -> None:
     """Until SIGINT or SIGTERM, which let the jobs under way finish first."""
+    sdk.imported()  # any worker may be given an approved call, which must not wait for this
+    tuning.settle_in()
     jobs.start()
     bridge = asyncio.create_task(Bridge().run())
     worker = asyncio.create_task(shared.work(recovery.SWEEP_SECONDS))

@@ -6,9 +6,10 @@ from django.utils.translation import ngettext
 
 from chatapp import jobs
 from chatapp.accounts.models import User
+from chatapp.accounts.names import group_named
 from chatapp.audit.actions import record
 from chatapp.lib.digest import digest
-from chatapp.lib.errors import Forbidden, Refused
+from chatapp.lib.errors import Forbidden
 from chatapp.policy.models import Rule
 from chatapp.servers import actions as servers
 from chatapp.servers.models import Server
@@ -19,9 +20,7 @@ MOST_PERSONAL_RULES = 200
 def reviewer_group(name: str, actor: User) -> Group:
     if not actor.is_admin:
         raise Forbidden(_("Only an admin's rule can name reviewers."))
-    if group := Group.objects.filter(name__iexact=name).first():
-        return group
-    raise Refused(_("There is no group “%(name)s”.") % {"name": name[:150]})
+    return group_named(name)
 
 
 def check_rule(rule: Rule, actor: User | None) -> None:

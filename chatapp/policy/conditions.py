@@ -3,14 +3,14 @@
 import re
 from collections.abc import Callable
 from decimal import Decimal
-from functools import lru_cache, partial
-from typing import Any
-
-from cel_expr_python import cel
-from cel_expr_python.ext import ext_strings
+from functools import cache, lru_cache, partial
+from typing import TYPE_CHECKING, Any
 
 from chatapp.policy import reading
 from chatapp.policy.facts import Earlier, Facts
+
+if TYPE_CHECKING:
+    from cel_expr_python import cel
 
 LONGEST = 2_000
 
@@ -51,19 +51,17 @@ def _recent(facts: Facts) -> list[dict[str, Any]]:
     ]
 
 
-_Type = cel.Type
-_OBJECT, _NAMES = _Type.Map(_Type.STRING, _Type.DYN), _Type.List(_Type.STRING)
-_VARIABLES: dict[str, tuple[cel.Type, Callable[[Facts], Any]]] = {
-    "args": (_OBJECT, lambda facts: facts.arguments),
-    "tool": (_Type.STRING, lambda facts: facts.tool),
-    "server": (_Type.STRING, lambda facts: facts.server),
-    "requester.name": (_Type.STRING, lambda facts: facts.requester),
-    "requester.groups": (_NAMES, lambda facts: facts.groups()),
-    "chat.servers": (_NAMES, lambda facts: sorted({server for server, _ in facts.used()})),
-    "chat.tools": (_NAMES, lambda facts: sorted({*map("/".join, facts.used()), *facts.hosted_tools()})),
-    "recent": (_Type.List(_OBJECT), _recent),
-    "total": (_OBJECT, _totals),
-    "count": (_Type.INT, lambda facts: len(_same_tool(facts)) + 1),
+_VARIABLES: dict[str, tuple[str, Callable[[Facts], Any]]] = {
+    "args": ("object", lambda facts: facts.arguments),
+    "tool": ("text", lambda facts: facts.tool),
+    "server": ("text", lambda facts: facts.server),
+    "requester.name": ("text", lambda facts: facts.requester),
+    "requester.groups": ("names", lambda facts: facts.groups()),
+    "chat.servers": ("names", lambda facts: sorted({server for server, _ in facts.used()})),
+    "chat.tools": ("names", lambda facts: sorted({*map("/".join, facts.used()), *facts.hosted_tools()})),
+    "recent": ("objects", _recent),
+    "total": ("object", _totals),
+    "count": ("number", lambda facts: len(_same_tool(facts)) + 1),
 }
 
 _KINDS: dict[str, tuple[str, Callable[[Any], bool]]] = {
@@ -88,32 +86,42 @@ def _must_hold(kind: str, boxed: list[Any]) -> Any:
     return collection
 
 
-def _function(name: str, run: Callable[[list[Any]], Any]) -> cel.FunctionDecl:
-    overload = cel.Overload(name, return_type=_Type.DYN, parameters=[_Type.List(_Type.DYN)], impl=run)
-    return cel.FunctionDecl(name, [overload])
+@cache
+def _environment() -> "cel.Env":
+    # The library takes 8 MB, which a server is spared until a rule with a condition is read.
+    from cel_expr_python import cel
+    from cel_expr_python.ext import ext_strings
 
+    text, anything = cel.Type.STRING, cel.Type.DYN
+    types = {"text": text, "number": cel.Type.INT, "object": cel.Type.Map(text, anything)}
+    types |= {"names": cel.Type.List(text), "objects": cel.Type.List(types["object"])}
 
-_ENVIRONMENT = cel.NewEnv(
-    variables={name: kind for name, (kind, _) in _VARIABLES.items()},
-    extensions=[ext_strings.ExtStrings()],
-    functions=[
-        _function("sum", _sum),
-        *(_function(f"mustBe{kind}", partial(_must_be, kind)) for kind in _KINDS),
-        *(_function(f"mustHold{kind}", partial(_must_hold, kind)) for kind in _KINDS),
-    ],
-)
+    def function(name: str, run: Callable[[list[Any]], Any]) -> cel.FunctionDecl:
+        overload = cel.Overload(name, return_type=anything, parameters=[cel.Type.List(anything)], impl=run)
+        return cel.FunctionDecl(name, [overload])
+
+    return cel.NewEnv(
+        variables={name: types[kind] for name, (kind, _) in _VARIABLES.items()},
+        extensions=[ext_strings.ExtStrings()],
+        functions=[
+            function("sum", _sum),
+            *(function(f"mustBe{kind}", partial(_must_be, kind)) for kind in _KINDS),
+            *(function(f"mustHold{kind}", partial(_must_hold, kind)) for kind in _KINDS),
+        ],
+    )
 
 
 @lru_cache(maxsize=1024)
-def _compile(source: str) -> cel.Expression:
+def _compile(source: str) -> "cel.Expression":
     if len(source) > LONGEST:
         raise Unclear(f"it is longer than {LONGEST:,} characters")
+    environment = _environment()
     try:
-        gives = _ENVIRONMENT.compile(source).return_type()
-        expression = _ENVIRONMENT.compile(reading.guarded(source))
+        gives = environment.compile(source).return_type()
+        expression = environment.compile(reading.guarded(source))
     except Exception as error:
         raise Unclear(_mistake(str(error))) from None
-    if gives not in (_Type.BOOL, _Type.DYN):
+    if gives not in (gives.BOOL, gives.DYN):
         raise Unclear("it does not come out as true or false")
     return expression
 
@@ -144,10 +152,10 @@ def _evaluate(source: str, data: dict[str, Any]) -> bool:
         answer = expression.eval(data=data)
         kind, value = answer.type(), answer.value()
     except Exception as error:  # the library also fails on its own messages
-        kind, value = _Type.ERROR, error
-    if kind == _Type.BOOL:
+        raise Unclear(_failure(str(error), source)) from None
+    if kind == kind.BOOL:
         return bool(value)
-    raise Unclear(_failure(str(value), source) if kind == _Type.ERROR else "it did not come out as true or false")
+    raise Unclear(_failure(str(value), source) if kind == kind.ERROR else "it did not come out as true or false")
 
 
 def _mistake(error: str) -> str:

@@ -1,6 +1,5 @@
 """A server's tools and what applies to each, for its page and the API, in the same few queries for any number."""
 
-import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -8,13 +7,12 @@ from chatapp.accounts.models import User
 from chatapp.policy.facts import Facts
 from chatapp.policy.models import Rule
 from chatapp.policy.verdicts import Verdict, covers, judge
+from chatapp.providers.sizes import tokens_in
 from chatapp.servers.models import Server, Tool
-
-BYTES_PER_TOKEN = 4  # a rule of thumb; each model counts in its own way
 
 
 @dataclass(frozen=True)
-class Standing:
+class ToolState:
     tool: Tool
     is_on: bool
     is_repeatable: bool
@@ -34,7 +32,7 @@ class Standing:
 
 @dataclass(frozen=True)
 class Overview:
-    tools: list[Standing]
+    tools: list[ToolState]
 
     @classmethod
     def of(cls, server: Server, tools: Iterable[Tool]) -> "Overview":
@@ -42,18 +40,18 @@ class Overview:
         twins = server.shared_twins()
         repeatable = set(server.repeatable_tools).intersection(*(twin.repeatable_tools for twin in twins))
 
-        def standing(tool: Tool) -> Standing:
+        def state_of(tool: Tool) -> ToolState:
             facts = Facts(server.pk, endpoints, tool.name)
             covering = [rule for rule in rules if covers(rule, facts)]
             verdict = judge([rule for rule in covering if not rule.when], facts)
             conditional = [rule for rule in covering if rule.when and _can_change(rule, verdict)]
             is_on = server.allows(tool.name)
-            return Standing(tool, is_on, tool.name in repeatable, _tokens(tool), verdict, conditional)
+            return ToolState(tool, is_on, tool.name in repeatable, _tokens(tool), verdict, conditional)
 
-        return cls([standing(tool) for tool in tools])
+        return cls([state_of(tool) for tool in tools])
 
     @property
-    def offered(self) -> list[Standing]:
+    def offered(self) -> list[ToolState]:
         return [each for each in self.tools if each.is_offered]
 
     @property
@@ -78,6 +76,4 @@ def _can_change(rule: Rule, verdict: Verdict) -> bool:
 
 
 def _tokens(tool: Tool) -> int:
-    sent = {"name": tool.name, "description": tool.description, "parameters": tool.input_schema}
-    size = len(json.dumps(sent, ensure_ascii=False, separators=(",", ":")).encode())
-    return -(-size // BYTES_PER_TOKEN)
+    return tokens_in({"name": tool.name, "description": tool.description, "parameters": tool.input_schema})

@@ -40,6 +40,11 @@ def fields(source: str) -> list[str]:
     return list(dict.fromkeys(found))
 
 
+def counts_earlier_calls(source: str) -> bool:
+    """It errs towards yes, as for an argument with one of these names."""
+    return bool(re.search(r"\b(recent|total|count)\b", source))
+
+
 def names(source: str) -> list[tuple[str, str]]:
     """Each variable that is tested for a written name, with that name."""
     found = (match for match in _NAME.finditer(source) if match[1] or match[3])

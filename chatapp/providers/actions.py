@@ -10,7 +10,7 @@ from chatapp import jobs, live
 from chatapp.accounts.models import User
 from chatapp.audit.actions import record
 from chatapp.live import topics
-from chatapp.providers.kinds import ABILITIES, BUILTIN
+from chatapp.providers.kinds import BUILTIN
 from chatapp.providers.models import ChatModel, Provider
 
 
@@ -27,7 +27,7 @@ def save_provider(provider: Provider, actor: User | None, models: Sequence[str] 
             save_model(ChatModel(provider=provider, name="built-in"), actor)
     elif models is not None:
         offer_models(provider, models, actor)
-    can = [ability for ability in ABILITIES if provider.can(ability)]
+    can = provider.abilities
     record("provider.saved", provider, actor, kind=provider.kind, honours_approvals=provider.may_host, can=can)
     _changed()
 

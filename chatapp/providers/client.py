@@ -1,10 +1,10 @@
-"""The one door to providers. Nothing here retries: a repeated request could run a hosted tool twice."""
+"""The one door to providers. Only a 429 is tried again: any other request may have run a hosted tool."""
 
 import asyncio
 import json
 import weakref
-from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import aclosing
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
+from contextlib import aclosing, asynccontextmanager
 from datetime import timedelta
 from typing import Any
 from urllib.parse import quote
@@ -14,14 +14,19 @@ from django.conf import settings
 from httpx_sse import EventSource
 
 from chatapp.lib.data import as_object, as_objects
+from chatapp.lib.retry_after import retry_after
 from chatapp.providers.errors import ModelError, explain
 from chatapp.providers.models import Provider
+from chatapp.providers.pacing import paced
 
 LARGEST_STREAM = 64_000_000
 LARGEST_ERROR = 64_000
 CONNECT_TIMEOUT = 10
+RETRIES = 2
+LONGEST_WAIT = 10  # seconds before each
 FILE_TIMEOUT = httpx.Timeout(60, connect=CONNECT_TIMEOUT)
 
+_decode = json.JSONDecoder(parse_constant=str).decode  # NaN is not JSON, and a database would refuse it
 _clients: weakref.WeakKeyDictionary[asyncio.AbstractEventLoop, httpx.AsyncClient] = weakref.WeakKeyDictionary()
 
 
@@ -42,6 +47,25 @@ def stream_headers(provider: Provider) -> dict[str, str]:
     return {**_headers(provider), "Accept": "text/event-stream", "Content-Type": "application/json"}
 
 
+@asynccontextmanager
+async def _request(
+    provider: Provider, method: str, path: str, *, retries: int = RETRIES, **options: Any
+) -> AsyncIterator[httpx.Response]:
+    """Waits out a rate limit that the provider says is short. Raises ModelError, also while the reply is read."""
+    options.setdefault("headers", _headers(provider))
+    try:
+        for left in range(retries, -1, -1):
+            async with _client().stream(method, f"{provider.url}/{path}", **options) as response:
+                is_passing = response.status_code == 429 and response.headers.get("x-should-retry") != "false"
+                wait = retry_after(response.headers) if left and is_passing else None
+                if wait is None or wait > LONGEST_WAIT:
+                    yield response
+                    return
+            await asyncio.sleep(wait)
+    except (httpx.HTTPError, httpx.InvalidURL) as error:
+        raise _network(provider.title, error) from None
+
+
 class _BoundedStream(httpx.AsyncByteStream):
     def __init__(self, stream: Any) -> None:
         self._stream = stream
@@ -58,31 +82,38 @@ class _BoundedStream(httpx.AsyncByteStream):
         await self._stream.aclose()
 
 
-async def stream(provider: Provider, body: dict[str, Any]) -> AsyncGenerator[dict[str, Any], None]:
-    """Yield the events of one response. Raises ModelError."""
+async def stream(
+    provider: Provider, body: dict[str, Any], show: Callable[[], bool] = lambda: False
+) -> AsyncGenerator[dict[str, Any], None]:
+    """Yield the events of one response. For `show`, see `pacing.paced`. Raises ModelError."""
     name = provider.title
-    try:
-        async with _client().stream(
-            "POST",
-            f"{provider.url}/responses",
-            json=body,
-            headers=stream_headers(provider),
-            timeout=httpx.Timeout(settings.MODEL_TIMEOUT, connect=CONNECT_TIMEOUT),
-        ) as response:
-            if not response.is_success or "text/event-stream" not in response.headers.get("content-type", ""):
-                raise await _unexpected(name, response)
-            response.stream = _BoundedStream(response.stream)
-            async with aclosing(EventSource(response).aiter_sse()) as events:
-                async for event in events:
-                    if event.data and event.data != "[DONE]":
-                        yield _parse(name, event.data)
-    except (httpx.HTTPError, httpx.InvalidURL) as error:
-        raise _network(name, error) from None
+    # An approval goes out only straight after the gate's check, so never after a wait.
+    approves = any(item.get("approve") for item in as_objects(body.get("input")))
+    async with _request(
+        provider,
+        "POST",
+        "responses",
+        retries=0 if approves else RETRIES,
+        json=body,
+        headers=stream_headers(provider),
+        timeout=httpx.Timeout(settings.MODEL_TIMEOUT, connect=CONNECT_TIMEOUT),
+    ) as response:
+        if not response.is_success or "text/event-stream" not in response.headers.get("content-type", ""):
+            raise await _unexpected(name, response)
+        response.stream = _BoundedStream(response.stream)
+        with paced(response, show):
+            async with aclosing(EventSource(response).aiter_sse()) as frames:
+                async for frame in frames:
+                    if frame.data and not frame.data.startswith("[DONE]"):
+                        event = _parse(name, frame.data)
+                        # Servers that grew out of Chat Completions send an error without a type.
+                        event.setdefault("type", "error" if event.get("error") else frame.event)
+                        yield event
 
 
 def _parse(name: str, data: str) -> dict[str, Any]:
     try:
-        event = json.loads(data, parse_constant=str)  # NaN is not JSON, and a database would refuse it
+        event = _decode(data)
     except (ValueError, RecursionError):
         raise ModelError(f"{name} sent something that is not JSON. Try again.", data[:500]) from None
     return as_object(event)
@@ -90,7 +121,7 @@ def _parse(name: str, data: str) -> dict[str, Any]:
 
 def _network(name: str, error: Exception) -> ModelError:
     detail = f"{type(error).__name__}: {error}"
-    if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout | httpx.InvalidURL):
+    if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout | httpx.ProxyError | httpx.InvalidURL):
         return ModelError(f"{name} cannot be reached. Try again, or choose another model.", detail, refused=True)
     if isinstance(error, httpx.TimeoutException):
         return ModelError(f"{name} took too long to answer. Try again.", detail)
@@ -108,7 +139,7 @@ async def _unexpected(name: str, response: httpx.Response) -> ModelError:
         words = body.get("error", body) if isinstance(body, dict) else text
     except (ValueError, RecursionError):
         words = text
-    error = explain(name, words, response.status_code)
+    error = explain(name, words, response.status_code, wait=retry_after(response.headers))
     if text.lstrip().startswith("<") and response.status_code not in (401, 429):
         error.message = (
             f"{name} sent an HTML page ({response.status_code}) instead of an answer. Its base URL may be wrong, "
@@ -119,23 +150,29 @@ async def _unexpected(name: str, response: httpx.Response) -> ModelError:
     return error
 
 
-async def _json(provider: Provider, path: str, method: str = "GET", **extra: Any) -> Any:
-    name = provider.title
-    try:
-        response = await _client().request(method, f"{provider.url}/{path}", headers=_headers(provider), **extra)
-        if response.is_success and "json" in response.headers.get("content-type", ""):
-            return _parse(name, response.text)
-        raise await _unexpected(name, response)
-    except (httpx.HTTPError, httpx.InvalidURL) as error:
-        raise _network(name, error) from None
+async def _json(provider: Provider, path: str, method: str = "GET", **options: Any) -> dict[str, Any]:
+    async with _request(provider, method, path, **options) as response:
+        if not response.is_success or "json" not in response.headers.get("content-type", ""):
+            raise await _unexpected(provider.title, response)
+        await response.aread()
+        return _parse(provider.title, response.text)
 
 
 async def retrieve(provider: Provider, response_id: str) -> dict[str, Any]:
     """The stored response, or nothing if the provider cannot give it."""
     try:
-        return dict(await _json(provider, f"responses/{_segment(response_id)}"))
+        return await _json(provider, f"responses/{_segment(response_id)}")
     except ModelError:
         return {}
+
+
+async def delete(provider: Provider, collection: str, remote_id: str) -> None:
+    """What is gone already, or cannot be deleted there at all, counts as deleted. Raises ModelError."""
+    async with _request(provider, "DELETE", f"{collection}/{_segment(remote_id)}") as response:
+        if response.is_success or response.status_code in (404, 405, 410, 501):
+            await response.aread()  # which leaves the connection for the next one
+        elif not (failure := await _unexpected(provider.title, response)).gone:
+            raise failure
 
 
 async def list_models(provider: Provider) -> list[str]:
@@ -163,21 +200,18 @@ async def container_files(provider: Provider, container: str) -> list[dict[str, 
 
 async def download(provider: Provider, container: str, file_id: str, largest: int) -> bytes:
     """Raises ModelError."""
-    url = f"{provider.url}/containers/{_segment(container)}/files/{_segment(file_id)}/content"
-    try:
-        async with _client().stream("GET", url, headers=_headers(provider), timeout=FILE_TIMEOUT) as response:
-            if response.status_code in (404, 410):
-                raise ModelError(f"{provider.title} no longer has it.")
-            if not response.is_success:
-                raise await _unexpected(provider.title, response)
-            data = bytearray()
-            async for chunk in response.aiter_bytes():
-                data += chunk
-                if len(data) > largest:
-                    raise ModelError(f"It is larger than {largest // 10**6} MB.")
-            return bytes(data)
-    except (httpx.HTTPError, httpx.InvalidURL) as error:
-        raise _network(provider.title, error) from None
+    path = f"containers/{_segment(container)}/files/{_segment(file_id)}/content"
+    async with _request(provider, "GET", path, timeout=FILE_TIMEOUT) as response:
+        if response.status_code in (404, 410):
+            raise ModelError(f"{provider.title} no longer has it.")
+        if not response.is_success:
+            raise await _unexpected(provider.title, response)
+        data = bytearray()
+        async for chunk in response.aiter_bytes():
+            data += chunk
+            if len(data) > largest:
+                raise ModelError(f"It is larger than {largest // 10**6} MB.")
+        return bytes(data)
 
 
 def _segment(remote_id: str) -> str:

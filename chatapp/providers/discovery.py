@@ -1,7 +1,6 @@
 """Finding out whether a provider works, and which models it has."""
 
 import asyncio
-import logging
 import re
 from contextlib import aclosing
 
@@ -9,13 +8,11 @@ from asgiref.sync import async_to_sync
 from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
-from environs import Env
 
 from chatapp.lib.data import as_object
 from chatapp.lib.scrub import Scrubber
-from chatapp.providers import actions, client
+from chatapp.providers import client
 from chatapp.providers.errors import ModelError, explain
-from chatapp.providers.kinds import BUILTIN, KINDS
 from chatapp.providers.models import Provider
 
 # OpenAI lists well over a hundred models, most of them not for chat.
@@ -26,7 +23,6 @@ MOST_TRIED = 10
 LONGEST_NAME = 200
 TRIAL_SECONDS = 120  # a local server first loads the model
 _NOT_FOR_CHAT = re.compile(r"embed|whisper|\btts\b|dall-e|gpt-image|moderation|transcribe", re.IGNORECASE)
-logger = logging.getLogger("chatapp.model")
 
 
 def list_models(provider: Provider) -> list[str]:
@@ -91,30 +87,3 @@ def in_words(provider: Provider, error: ModelError) -> str:
         "url": provider.url,
         "detail": detail,
     }
-
-
-def adopt_environment() -> None:
-    """OPENAI_API_KEY makes a first provider, and keeps that one's key up to date."""
-    env = Env()
-    key, base_url = env.str("OPENAI_API_KEY", "").strip(), env.str("OPENAI_BASE_URL", "").strip().rstrip("/")
-    provider = Provider.objects.filter(from_environment=True).first()
-    if not key or (not provider and Provider.objects.exclude(kind=BUILTIN).exists()):
-        return
-    provider = provider or Provider(name="openai", from_environment=True)
-    models = env.str("SAYSO_MODELS", "").replace(",", " ").split()
-    if (provider.api_key, provider.base_url) == (key, base_url) and not models:
-        return
-    if provider.base_url != base_url:
-        # Whether another server honours approvals is unknown, so its tools go direct.
-        provider.kind = "openai" if base_url in ("", KINDS["openai"].base_url) else "compatible"
-        provider.honours_approvals = None
-    provider.api_key, provider.base_url = key, base_url
-    provider.full_clean()
-    if not models and not provider.pk:
-        try:
-            listed = list_models(provider)
-            models = suggest(provider, listed) or listed[:SHORT_LIST]
-        except ModelError as error:
-            logger.warning("Could not list the models for OPENAI_API_KEY. %s", error.cause)
-        models = models or OPENAI_MODELS
-    actions.save_provider(provider, None, models or None)

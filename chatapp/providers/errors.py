@@ -1,5 +1,6 @@
 """What went wrong with a model request, in words for the user."""
 
+import math
 import re
 from dataclasses import dataclass
 from typing import Any
@@ -29,7 +30,7 @@ class ModelError(Exception):
     message: str  # the cause, and a way to go on
     detail: str = ""  # the provider's own words
     refused: bool = False  # the request provably was not accepted, so it ran no tool
-    bad_request: bool = False
+    bad_request: bool = False  # the history or its files may be to blame
     gone: bool = False  # the stored response that the request continued, or its container, no longer exists
     lost_file: bool = False  # an upload that the request named no longer exists
     too_long: bool = False  # for the model's context
@@ -43,15 +44,20 @@ class ModelError(Exception):
 
 
 _BY_STATUS = {
-    401: "{name} did not accept the API key (401). An admin can correct the key; then try again.",
-    403: "{name} does not allow this request with its API key (403). Choose another model, or ask an admin.",
-    404: "{name} does not know this model or address (404). Choose another model, or ask an admin.",
-    413: "The conversation is too large for {name} (413). Send less, or choose another model.",
-    429: "{name} is over its rate limit (429). Wait a moment, then try again.",
+    401: "{name} did not accept the API key{number}. An admin can correct the key; then try again.",
+    402: "{name} says that its quota is used up. An admin can check the billing; then try again.",
+    403: "{name} does not allow this request with its API key{number}. Choose another model, or ask an admin.",
+    404: "{name} does not know this model or address{number}. Choose another model, or ask an admin.",
+    413: "The conversation is too large for {name}{number}. Send less, or choose another model.",
+    429: "{name} is over its rate limit{number}. Wait {pause}, then try again.",
 }
+_FILTERED = "{name} stopped this under its content policy. Change the message, or choose another model."
 _BY_CODE = {
-    "insufficient_quota": "{name} says that its quota is used up. An admin can check the billing; then try again.",
+    "insufficient_quota": _BY_STATUS[402],
     "rate_limit_exceeded": _BY_STATUS[429],
+    **dict.fromkeys(
+        ["content_filter", "bio_policy", "misalignment_policy_violation", "image_content_policy_violation"], _FILTERED
+    ),
 }
 # Few providers have a code for it.
 _TOO_LONG = re.compile(
@@ -69,8 +75,33 @@ def _blamed(param: object, words: str) -> str:
     return " and ".join(label.lower() for tool, label in HOSTED_TOOLS.items() if tool in named)
 
 
-def explain(name: str, error: Any, status: int | None = None, *, listing: str | None = None) -> ModelError:
-    """Read an error object: the body of an HTTP error (with `status`), or what a stream reported.
+def _is_about_tools(error: dict[str, Any]) -> bool:
+    is_too_many = error.get("code") == "array_above_max_length" and error.get("param") == "tools"
+    return is_too_many or error.get("code") == "invalid_function_parameters"
+
+
+def _known(status: int | None, codes: list[str], words: str) -> str:
+    """The message for a cause that has one. Some are not what their status or code says."""
+    # A request with more tokens than a whole minute allows has the code of a rate limit, and at OpenAI its status.
+    if status == 413 or words.startswith("Request too large for"):
+        return _BY_STATUS[413]
+    if words.startswith("Incorrect API key"):  # xAI's 400
+        return _BY_STATUS[401]
+    if "invalid_prompt" in codes and "usage policy" in words:  # other providers use the code for any bad request
+        return _FILTERED
+    return next((_BY_CODE[code] for code in codes if code in _BY_CODE), _BY_STATUS.get(status or 0, ""))
+
+
+def _pause(seconds: float | None) -> str:
+    if not seconds or seconds <= 1:
+        return "a moment"
+    return f"{math.ceil(seconds)} seconds" if seconds < 120 else f"{math.ceil(seconds / 60):,} minutes"
+
+
+def explain(
+    name: str, error: Any, status: int | None = None, *, listing: str | None = None, wait: float | None = None
+) -> ModelError:
+    """Read an error object: the body of an HTTP error (with `status` and `wait`), or what a stream reported.
 
     `listing` is the label of a server whose tools the provider was listing at the time.
     """
@@ -78,13 +109,13 @@ def explain(name: str, error: Any, status: int | None = None, *, listing: str | 
         error = {"message": error or ""}
     words = str(error.get("message") or error.get("detail") or "")
     codes = [str(error.get(key)) for key in ("code", "type")]
-    gone = "previous_response_not_found" in codes or bool(_GONE.search(words))
-    refused = status in _REFUSALS
-    failure = ModelError("", clip(words, LONGEST_DETAIL), refused, bad_request=status in (400, 422), gone=gone)
+    failure = ModelError("", clip(words, LONGEST_DETAIL), refused=status in _REFUSALS)
+    failure.gone = "previous_response_not_found" in codes or bool(_GONE.search(words))
     failure.lost_file = bool(_LOST_FILE.search(failure.detail))
-    known = next((_BY_CODE[code] for code in codes if code in _BY_CODE), _BY_STATUS.get(status or 0))
-    too_long = status == 413 or (not known and _TOO_LONG.search(" ".join([*codes, failure.detail])))
+    known, is_invalid = _known(status, codes, words), status in (400, 422)
+    too_long = known == _BY_STATUS[413] or (not known and _TOO_LONG.search(" ".join([*codes, failure.detail])))
     number = f" ({status})" if status else ""
+    said = known.format(name=name, number=number, pause=_pause(wait))
 
     if status == 424 or "retrieving tool list" in words or (listing is not None and not known and not too_long):
         named = re.search(r"MCP server: '([\w-]+)'", words)
@@ -94,16 +125,25 @@ def explain(name: str, error: Any, status: int | None = None, *, listing: str | 
             f"{name} could not reach {server}{number}. Try again, or switch that server off for this chat."
         )
     elif too_long:
-        failure.too_long, failure.bad_request = True, False
-        advice = "The message is too long for this model, with its files and tools. Send less, or choose another model."
-        failure.message = (known or advice).format(name=name)
-    elif status in (400, 422) and not (gone or failure.lost_file) and (option := _blamed(error.get("param"), words)):
-        failure.bad_request = False  # the history is not to blame
-        failure.message = f"{name} refused the request{number} for the chat's {option}. Change that, then try again."
+        failure.too_long = True
+        failure.message = said or (
+            "The message is too long for this model, with its files and tools. Send less, or choose another model."
+        )
     elif known:
-        failure.message = known.format(name=name)
-    elif refused:
+        failure.bad_request = is_invalid and known == _FILTERED  # it may be about an image
+        failure.message = said
+    elif _is_about_tools(error):
+        failure.message = (
+            f"{name} refused this chat's tools{number}: there are too many, or it cannot take one of them. "
+            "Switch some off, then try again."
+        )
+    elif is_invalid and not (failure.gone or failure.lost_file) and (option := _blamed(error.get("param"), words)):
+        failure.message = f"{name} refused the request{number} for the chat's {option}. Change that, then try again."
+    elif failure.refused:
+        failure.bad_request = is_invalid
         failure.message = f"{name} refused the request{number}. Try again, or choose another model."
+    elif "image" in codes[0].split("_"):
+        failure.message = f"{name} could not use an image. Edit the message to leave it out, or choose another model."
     else:
         failure.message = f"{name} failed while answering{number}. Try again, or choose another model."
     return failure

@@ -85,7 +85,7 @@ KINDS = {
         "LM Studio", "http://127.0.0.1:1234/v1", ("store", "reasoning_effort"), hint="Start its local server first."
     ),
     "llamacpp": Kind("llama.cpp", "http://127.0.0.1:8080/v1", hint="Start llama-server first."),
-    BUILTIN: Kind("Built-in model", hint="A small model that runs on this machine. It is downloaded once."),
+    BUILTIN: Kind("Built-in model", hint="A small model that runs on this machine. It downloads 2.5 to 3.4 GB, once."),
     "compatible": Kind(
         "Another compatible server",
         can=("store", "sse", "images"),

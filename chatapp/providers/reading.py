@@ -1,13 +1,11 @@
 """Reading the events of one response. Items stay plain data, so those we do not know are kept as they came."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
-from chatapp.lib.data import as_object, as_objects
+from chatapp.lib.data import Data, as_object, as_objects
 from chatapp.providers.errors import ModelError, explain
 from chatapp.providers.phases import Phases
 
-Data = dict[str, Any]
 TERMINAL = ("response.completed", "response.incomplete", "response.failed")
 
 
@@ -58,6 +56,8 @@ class Reading:
             self.error.refused = self.error.gone and not self.id
         elif kind in TERMINAL:
             self.conclude({"status": kind.removeprefix("response."), **as_object(event.get("response"))})
+        if self.error and (self.items or self.calls_begun):
+            self.error.refused = False  # it was accepted after all, and its approvals must not go out again
         return ""
 
     def conclude(self, response: Data) -> None:

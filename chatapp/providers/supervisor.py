@@ -8,7 +8,8 @@ from django.conf import settings
 
 from chatapp.lib.threads import in_thread
 from chatapp.providers import actions
-from chatapp.providers.builtin.process import BuiltinModel, Status
+from chatapp.providers.builtin.process import BuiltinModel
+from chatapp.providers.builtin.status import Status
 from chatapp.providers.kinds import BUILTIN
 from chatapp.providers.models import Provider
 

@@ -1,17 +1,14 @@
 """Listing and calling a server's tools."""
 
+from __future__ import annotations
+
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from mcp import Client
-from mcp.shared.dispatcher import ProgressFnT
-from mcp.shared.exceptions import MCPError
-from mcp.types import METHOD_NOT_FOUND
-
-from chatapp.lib.data import as_object
+from chatapp.lib.data import Data, as_object
 from chatapp.lib.masking import Masker
 from chatapp.lib.scrub import Scrubber
 from chatapp.servers import inquiries, results
@@ -20,6 +17,7 @@ from chatapp.servers.failures import ServerError, SignInNeeded
 from chatapp.servers.inquiries import Inquiry
 from chatapp.servers.models import Server
 from chatapp.servers.results import Outcome
+from chatapp.servers.sdk import mcp
 from chatapp.servers.sessions import Session
 
 LIST_TIMEOUT = 20
@@ -27,7 +25,6 @@ MOST_TOOLS = 500
 MOST_PAGES = 100
 MOST_ROUNDS = 10
 
-Data = dict[str, Any]
 Transport = Server.Transport
 
 
@@ -45,51 +42,62 @@ async def list_tools(access: Access) -> Listing:
     server, problems = access.server, []
     for transport in [Transport.STDIO] if server.is_local else [Transport.HTTP, Transport.SSE]:
         async with Session(access, trying=transport) as session:
-            trace = session.trace
+            wire = session.wire
             try:
                 tools = await tools_on(session)
             except ServerError as error:
                 problems.append(error)
-                if trace.status in (400, 404, 405):
+                if wire.status in (400, 404, 405):
                     continue
                 break
-        is_http = transport == Transport.HTTP
-        is_public = not trace.private and not server.is_local
-        return Listing(
-            tools, transport, trace.url if is_http else server.url, is_public, trace.has_session or not is_http
-        )
+        is_public = not wire.private and not server.is_local
+        return Listing(tools, transport, wire.url, is_public, wire.has_session or transport != Transport.HTTP)
     raise problems[-1] if isinstance(problems[-1], SignInNeeded) else problems[0]
 
 
 async def tools_on(session: Session) -> list[Data]:
     was_open = session.is_open
     try:
-        tools = await session.do(_all_pages, LIST_TIMEOUT)
+        tools = await session.do(_tools, LIST_TIMEOUT)
     except ServerError:
-        if not was_open:
+        if not was_open or session.wire.status == 429:
             raise
-        tools = await session.do(_all_pages, LIST_TIMEOUT)  # the server may only have forgotten the session
-    return list(
-        {tool["name"]: tool for tool in Scrubber(session.secrets).data(tools)}.values()
-    )  # names may now be equal
+        tools = await session.do(_tools, LIST_TIMEOUT)  # the server may only have forgotten the session
+    return _distinct(Scrubber(session.secrets).data(tools))  # scrubbing can make two names equal
 
 
-async def _all_pages(client: Client) -> list[Data]:
-    tools: dict[str, Data] = {}
+async def _tools(client: mcp.Client) -> list[Data]:
+    try:
+        listed, is_whole = await pages(client.list_tools, "tools", MOST_TOOLS)
+    except mcp.MCPError as error:
+        if error.code == mcp.types.METHOD_NOT_FOUND and not client.server_capabilities.tools:
+            return []  # it offers only prompts or resources
+        raise
+    if not is_whole or len(_distinct(listed)) > MOST_TOOLS:
+        raise ServerError(f"The server lists more than {MOST_TOOLS} tools or {MOST_PAGES} pages, which is the limit.")
+    return listed
+
+
+def _distinct(tools: list[Data]) -> list[Data]:
+    return list({tool["name"]: tool for tool in tools}.values())
+
+
+async def pages(fetch: Callable[..., Awaitable[Any]], key: str, most: int) -> tuple[list[Data], bool]:
+    """The entries of a paged list, and whether that is all. It stops after the page that takes it past `most`."""
+    entries: list[Data] = []
     cursors: list[str | None] = [None]
-    while len(cursors) <= MOST_PAGES and len(tools) <= MOST_TOOLS:
-        try:
-            page = await client.list_tools(cursor=cursors[-1])
-        except MCPError as error:
-            if error.code == METHOD_NOT_FOUND and not client.server_capabilities.tools:
-                return []  # it offers only prompts or resources
-            raise
-        tools |= {tool.name: tool.model_dump(by_alias=True, mode="json", exclude_none=True) for tool in page.tools}
+    while len(cursors) <= MOST_PAGES and len(entries) <= most:
+        page = plain(await fetch(cursor=cursors[-1]))
+        entries += page[key]
         # None ends the list, and so does a cursor that came before. An empty string is a cursor like any other.
-        if page.next_cursor in cursors and len(tools) <= MOST_TOOLS:
-            return list(tools.values())
-        cursors.append(page.next_cursor)
-    raise ServerError(f"The server lists more than {MOST_TOOLS} tools or {MOST_PAGES} pages, which is the limit.")
+        if page.get("nextCursor") in cursors:
+            return entries, True
+        cursors.append(page["nextCursor"])
+    return entries, False
+
+
+def plain(result: Any) -> Data:
+    return dict(result.model_dump(by_alias=True, mode="json", exclude_none=True))
 
 
 async def call_tool(
@@ -102,7 +110,7 @@ async def call_tool(
     masks: Iterable[str] = (),
     answers: Data | None = None,
     state: str | None = None,
-    on_progress: ProgressFnT | None = None,
+    on_progress: mcp.shared.dispatcher.ProgressFnT | None = None,
 ) -> Outcome | Inquiry:
     """Send one call, once. `Client.call_tool` would repeat it on some replies, and so would a redirect.
 
@@ -115,7 +123,7 @@ async def call_tool(
     def scrubber() -> Scrubber:
         return Scrubber([*session.secrets, *secrets])
 
-    async def send(client: Client) -> Inquiry | None:
+    async def send(client: mcp.Client) -> Inquiry | None:
         inquiry = Inquiry(inquiries.Kind.PARKED, {}, state)
         for round_ in range(MOST_ROUNDS):
             session.answer = None
@@ -150,10 +158,10 @@ def _unanswered(session: Session, problem: ServerError, scrubber: Scrubber, mask
         raise problem
     detail = masker.data(scrubber.text(problem.detail))
     if not session.sent:
-        return Outcome("failed", f"{problem.message} Nothing was sent.", detail, may_pass=True)
-    if problem.code == inquiries.URL_REQUIRED:
+        return Outcome("failed", f"{problem.message} Nothing was sent.", detail, may_pass=True, wait=problem.wait)
+    if problem.code == mcp.types.URL_ELICITATION_REQUIRED:
         with suppress(ServerError):
             if (inquiry := inquiries.before(problem.data, scrubber)).requests:
                 return inquiry
     state = "failed" if problem.did_not_run else "unknown"
-    return Outcome(state, problem.message, detail, may_pass=state == "unknown" or session.trace.status == 429)
+    return Outcome(state, problem.message, detail, state == "unknown" or problem.may_pass, problem.wait)

@@ -1,15 +1,22 @@
 """The admins' switches: the kill switch, and the limits on personal servers."""
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from chatapp import jobs, live
 from chatapp.accounts.models import User
 from chatapp.audit.actions import record
 from chatapp.lib.digest import digest
+from chatapp.lib.prepared import Prepared
 from chatapp.live import topics
 from chatapp.servers.models import Controls, Server
 
 ALL_STOPPED = "An admin has stopped all tools."
+
+
+@Prepared
+def _stopped() -> QuerySet[Server]:
+    return Server.objects.filter(is_stopped=True)
 
 
 def why_off(server: Server) -> str:
@@ -18,7 +25,7 @@ def why_off(server: Server) -> str:
     if controls.all_stopped:
         return ALL_STOPPED
     # Like a deny rule, the switch follows the address.
-    if any(stopped.endpoints & server.endpoints for stopped in Server.objects.filter(is_stopped=True)):
+    if any(stopped.endpoints & server.endpoints for stopped in _stopped()):
         return "An admin has stopped this server."
     return controls.why_not(server)
 

@@ -8,16 +8,13 @@ from django.core.exceptions import ValidationError
 from django.db import models
 
 from chatapp.lib.addresses import validate_url
-from chatapp.lib.data import as_object, as_objects
+from chatapp.lib.data import Data, as_object, as_objects
 from chatapp.lib.scrub import Scrubber
 from chatapp.servers.failures import ServerError
 
 MOST_AT_ONCE = 10
 MOST_FIELDS = 50
 LONGEST = 100_000
-URL_REQUIRED = -32042
-
-Data = dict[str, Any]
 
 
 class Kind(models.TextChoices):

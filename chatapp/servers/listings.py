@@ -4,12 +4,14 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from chatapp import jobs
+from chatapp import jobs, live
 from chatapp.accounts.models import User
 from chatapp.audit.actions import record
+from chatapp.lib.data import Data
 from chatapp.lib.digest import digest
 from chatapp.lib.errors import Refused
 from chatapp.lib.threads import in_thread
+from chatapp.live import topics
 from chatapp.servers import client, pins, sign_in
 from chatapp.servers.access import Access
 from chatapp.servers.failures import ServerError, SignInNeeded
@@ -49,7 +51,7 @@ async def check_tools(server: Server, user: User | None, session: Session | None
 
     Without a session, it follows the server's address as a provider would.
     """
-    found: list[client.Data] | ServerError
+    found: list[Data] | ServerError
     if session:
         access = session.access
         try:
@@ -88,12 +90,13 @@ def _unchanged(asked: Server) -> Server | None:
     return server if server and server.destination == asked.destination else None
 
 
-def _note(server: Server, access: Access, user: User | None, found: list[client.Data] | ServerError) -> None:
+def _note(server: Server, access: Access, user: User | None, found: list[Data] | ServerError) -> None:
     if isinstance(found, SignInNeeded):
         sign_in.note_refusal(access, user, found, of_listing=True)
         if server.per_user:
             return  # this says nothing of how it answers the others
     status = server.status_for(user)
+    before = (status.error, server.held_tools)
     if isinstance(found, ServerError):
         status.error, status.error_detail = found.message, found.detail
         record("server.unreachable", server)
@@ -105,10 +108,12 @@ def _note(server: Server, access: Access, user: User | None, found: list[client.
             same.filter(is_refused=True).update(is_refused=False, challenge=None)
             same.update(tool_pins=pins.by_name(found))
     status.save(update_fields=["error", "error_detail"])
+    if user and (status.error, server.held_tools) != before:
+        live.publish(topics.user(user.pk), "chats")  # their composer lists the server
 
 
 @transaction.atomic
-def _compare(access: Access, user: User | None, found: list[client.Data] | ServerError) -> None:
+def _compare(access: Access, user: User | None, found: list[Data] | ServerError) -> None:
     if server := _unchanged(access.server):
         _note(server, access, user, found)
 

@@ -58,6 +58,8 @@ def ways_to(server: Server, providers: Iterable[Host]) -> dict[Way, list[str]]:
 
 
 def _why_always_direct(server: Server) -> str:
+    if server.is_local:
+        return _("It is a program that Sayso starts.")
     if server.mode == Server.Mode.DIRECT:
         return _("It is set to direct.")
     if server.masks:

@@ -1,12 +1,13 @@
-"""The one door to servers: an HTTP client that checks each address as it connects, and bounds what it reads."""
+"""The one door to servers: an HTTP client that checks each address as it connects, and bounds what it reads.
+
+Reach it through `sdk.network`, so that its libraries are loaded only with the SDK.
+"""
 
 import json
-import os
 import socket
-from collections.abc import AsyncIterator, Callable
-from dataclasses import dataclass, field
+from collections.abc import AsyncIterator
 from functools import cache
-from typing import IO, Any
+from typing import Any
 
 import anyio
 import httpcore2
@@ -14,42 +15,19 @@ import httpx2
 from mcp.client.oauth import Challenge
 
 from chatapp.lib.addresses import is_public
+from chatapp.lib.retry_after import retry_after
+from chatapp.servers.wire import LARGEST_REPLY, Wire
 
-LARGEST_REPLY = 16_000_000
 CONNECT_TIMEOUT = 10
 MOST_REDIRECTS = 3
+CANNOT_CONNECT = (httpx2.ConnectError, httpx2.ConnectTimeout)
+BROKEN = httpx2.TransportError
 _ssl_context = cache(httpx2.create_ssl_context)
 
 
-@dataclass
-class Trace:
-    """What happened on the wire. The SDK's errors do not say."""
-
-    status: int = 0  # of the last reply to a request; 0 while one is awaited
-    url: str = ""
-    html: bool = False
-    private: bool = False  # an address was not public
-    too_large: bool = False
-    on_lost_message: Callable[[], None] = lambda: None
-    lost_message: bool = False
-    requests: int = 0
-    challenge: dict[str, str] | None = None  # the last request was turned away for its credentials
-    has_session: bool = False
-    tokens: set[str] = field(default_factory=set, repr=False)  # OAuth can replace one at any time
-    complaints: str = ""  # the end of a local server's standard error
-
-    def begin(self) -> None:
-        """A new piece of work on the same connection."""
-        self.status, self.requests, self.challenge, self.lost_message = 0, 0, None, False
-
-    def keep_complaints(self, file: IO[str]) -> None:
-        file.seek(max(0, file.seek(0, os.SEEK_END) - 100_000))
-        self.complaints = file.read()
-
-
 class _GuardedBackend(httpcore2.AnyIOBackend):
-    def __init__(self, trace: Trace, allow_private: bool) -> None:
-        self._trace, self._allow_private = trace, allow_private
+    def __init__(self, wire: Wire, allow_private: bool) -> None:
+        self._wire, self._allow_private = wire, allow_private
 
     async def connect_tcp(self, host: str, port: int, *args: Any, **kwargs: Any) -> httpcore2.AsyncNetworkStream:
         try:
@@ -58,7 +36,7 @@ class _GuardedBackend(httpcore2.AnyIOBackend):
             raise httpcore2.ConnectError(f"The name {host} was not found: {error}") from None
         *others, last = addresses = list(dict.fromkeys(str(entry[4][0]) for entry in found))
         if not all(map(is_public, addresses)):
-            self._trace.private = True
+            self._wire.private = True
             if not self._allow_private:
                 raise httpcore2.ConnectError(f"{host} is a private address")
         # Connect to what was checked, not to the name: a second look-up could answer differently.
@@ -71,15 +49,14 @@ class _GuardedBackend(httpcore2.AnyIOBackend):
 
 
 class _BoundedStream(httpx2.AsyncByteStream):
-    def __init__(self, stream: Any, trace: Trace) -> None:
-        self._stream, self._trace = stream, trace
+    def __init__(self, stream: Any, wire: Wire) -> None:
+        self._stream, self._wire = stream, wire
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
-        size = 0
         async for chunk in self._stream:
-            size += len(chunk)
-            if size > LARGEST_REPLY:
-                self._trace.too_large = True
+            self._wire.received += len(chunk)
+            if self._wire.received > LARGEST_REPLY:
+                self._wire.too_large = True
                 raise httpx2.ReadError("The reply is too large")
             yield chunk
 
@@ -93,57 +70,89 @@ def _is_request(request: httpx2.Request) -> bool:
     return is_json and json.loads(request.content).keys() >= {"method", "id"}
 
 
+class Route:
+    """Where one connection's requests go. A call follows no redirect, which would send it a second time.
+
+    `moved` gives the address to use in place of one that is known to redirect.
+    """
+
+    def __init__(self, *, redirects: bool, is_sse: bool = False, moved: dict[str, str] | None = None) -> None:
+        self._redirects, self._is_sse = redirects, is_sse
+        self._moved = {httpx2.URL(old): httpx2.URL(new) for old, new in (moved or {}).items()}
+        self._inbox: httpx2.URL | None = None  # where an SSE server took its first message
+
+    def opens_stream(self, request: httpx2.Request) -> bool:
+        return self._is_sse and request.method == "GET"
+
+    def is_message(self, request: httpx2.Request) -> bool:
+        """To the address that an SSE server names anew for each connection."""
+        return self._is_sse and request.method == "POST"
+
+    def address(self, request: httpx2.Request) -> httpx2.URL:
+        if self._inbox and self.is_message(request):
+            return self._inbox
+        return self._moved.get(request.url, request.url)
+
+    def may_follow(self, request: httpx2.Request, response: httpx2.Response) -> bool:
+        """No listing can find an SSE connection's inbox ahead of it, so its handshake does."""
+        if self._inbox or not self.is_message(request):
+            return self._redirects
+        if response.is_success:
+            self._inbox = request.url
+        return True
+
+
 class _Transport(httpx2.AsyncHTTPTransport):
-    def __init__(self, trace: Trace, allow_private: bool, moved: dict[str, str]) -> None:
+    def __init__(self, wire: Wire, allow_private: bool, route: Route) -> None:
         # The base class offers no way to pass a network backend; a pool is all that it sets up.
-        backend = _GuardedBackend(trace, allow_private)
+        backend = _GuardedBackend(wire, allow_private)
         self._pool = httpcore2.AsyncConnectionPool(ssl_context=_ssl_context(), network_backend=backend)
-        self._trace = trace
-        self._moved = {httpx2.URL(old): httpx2.URL(new) for old, new in moved.items()}
+        self._wire, self._route = wire, route
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
-        trace = self._trace
-        # Only the legacy transport opens with a GET. Later GETs and the closing DELETE say nothing about a call.
+        wire = self._wire
         await request.aread()
-        matters = _is_request(request) or not trace.url
+        # Notifications, resumed streams and the closing DELETE say nothing about a call.
+        matters = _is_request(request) or self._route.opens_stream(request)
         if matters:
-            trace.status, trace.challenge, trace.requests = 0, None, trace.requests + 1
-        trace.tokens.add(request.headers.get("authorization", "").rpartition(" ")[2])
-        request.url = self._moved.get(request.url, request.url)
+            wire.status, wire.challenge, wire.unsent, wire.requests = 0, None, False, wire.requests + 1
+        wire.tokens.add(request.headers.get("authorization", "").rpartition(" ")[2])
+        request.url = self._route.address(request)
         try:
             response = await super().handle_async_request(request)
-        except httpx2.TransportError:
+        except httpx2.TransportError as error:
+            wire.unsent |= matters and isinstance(error, CANNOT_CONNECT)
             if request.method == "POST":
-                trace.lost_message = True
-                trace.on_lost_message()
+                wire.lost_message = True
+                wire.on_lost_message()
             raise
         if matters:
-            trace.status, trace.url = response.status_code, str(request.url)
-            trace.html = "text/html" in response.headers.get("content-type", "")
-            trace.has_session |= "mcp-session-id" in response.headers
-            trace.challenge = challenge.params if (challenge := Challenge.from_response(response, "")) else None
-        if request.method == "POST" and response.is_error:
-            trace.on_lost_message()
+            self._note(request, response)
+        if not self._route.may_follow(request, response):
+            response.headers.pop("location", None)
+        if request.method == "POST" and not (response.is_success or response.has_redirect_location):
+            wire.on_lost_message()
         # We ask for no compression and undo none, since a small compressed reply could pass the bound.
         response.headers.pop("content-encoding", None)
-        response.stream = _BoundedStream(response.stream, trace)
+        response.stream = _BoundedStream(response.stream, wire)
         return response
 
+    def _note(self, request: httpx2.Request, response: httpx2.Response) -> None:
+        wire, challenge = self._wire, Challenge.from_response(response, "")
+        if not self._route.is_message(request):
+            wire.url = str(request.url)
+        wire.status, wire.wait = response.status_code, retry_after(response.headers) or 0
+        wire.html = "text/html" in response.headers.get("content-type", "")
+        wire.has_session |= "mcp-session-id" in response.headers
+        wire.challenge = challenge.params if challenge else None
 
-async def _stay(response: httpx2.Response) -> None:
-    response.headers.pop("location", None)
 
-
-def http_client(
-    headers: dict[str, str], trace: Trace, *, allow_private: bool, redirects: bool, moved: dict[str, str] | None = None
-) -> httpx2.AsyncClient:
-    """`moved` gives the address to use in place of one that is known to redirect."""
+def http_client(headers: dict[str, str], wire: Wire, route: Route, *, allow_private: bool) -> httpx2.AsyncClient:
     return httpx2.AsyncClient(
-        transport=_Transport(trace, allow_private, moved or {}),
+        transport=_Transport(wire, allow_private, route),
         headers={**headers, "Accept-Encoding": "identity"},
         timeout=httpx2.Timeout(None, connect=CONNECT_TIMEOUT),  # the caller bounds the whole operation
         # httpx counts a request that OAuth sends again as a redirect, so the limit cannot be zero.
         max_redirects=MOST_REDIRECTS,
-        event_hooks={"response": [] if redirects else [_stay]},
         trust_env=False,
     )

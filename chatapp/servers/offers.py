@@ -1,29 +1,27 @@
 """What a server offers to people and not to models: prompts and resources."""
 
+from __future__ import annotations
+
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
 from django.utils.translation import gettext
-from mcp import Client
-from mcp.shared.exceptions import MCPError
-from mcp.shared.uri_template import InvalidUriTemplate, UriTemplate
-from mcp.types import METHOD_NOT_FOUND
 
+from chatapp.lib.data import Data
 from chatapp.lib.errors import Refused
 from chatapp.lib.files import File
 from chatapp.lib.masking import Masker
 from chatapp.lib.scrub import Scrubber
 from chatapp.servers import content
+from chatapp.servers.client import pages, plain
+from chatapp.servers.sdk import mcp
 from chatapp.servers.sessions import Session
 
 LIST_SECONDS = 10
 READ_SECONDS = 30
 MOST_OFFERS = 1000
-MOST_PAGES = 100
-
-Data = dict[str, Any]
 
 
 class Kind(StrEnum):
@@ -60,7 +58,7 @@ class Content:
 async def list_offers(session: Session, kind: Kind) -> list[Offer]:
     """It stops after a page that takes it past MOST_OFFERS. Raises ServerError."""
 
-    async def entries(client: Client) -> list[Data]:
+    async def entries(client: mcp.Client) -> list[Data]:
         if kind is Kind.PROMPTS:
             return await _pages(client.list_prompts, "prompts") if client.server_capabilities.prompts else []
         if not client.server_capabilities.resources:
@@ -74,24 +72,12 @@ async def list_offers(session: Session, kind: Kind) -> list[Offer]:
 
 
 async def _pages(fetch: Callable[..., Awaitable[Any]], key: str) -> list[Data]:
-    entries: list[Data] = []
-    cursors: list[str | None] = [None]
-    while len(cursors) <= MOST_PAGES and len(entries) <= MOST_OFFERS:
-        try:
-            page = _plain(await fetch(cursor=cursors[-1]))
-        except MCPError as error:
-            if error.code == METHOD_NOT_FOUND:
-                break  # many servers have resources and no templates
-            raise
-        entries += page[key]
-        if page.get("nextCursor") in cursors:
-            break
-        cursors.append(page["nextCursor"])
-    return entries
-
-
-def _plain(result: Any) -> Data:
-    return dict(result.model_dump(by_alias=True, mode="json", exclude_none=True))
+    try:
+        return (await pages(fetch, key, MOST_OFFERS))[0]
+    except mcp.MCPError as error:
+        if error.code == mcp.types.METHOD_NOT_FOUND:
+            return []  # many servers have resources and no templates
+        raise
 
 
 def _offer(entry: Data) -> Offer | None:
@@ -102,8 +88,8 @@ def _offer(entry: Data) -> Offer | None:
     ]
     if "uriTemplate" in entry:
         try:
-            template = UriTemplate.parse(name)
-        except InvalidUriTemplate:
+            template = mcp.UriTemplate.parse(name)
+        except mcp.InvalidUriTemplate:
             return None
         arguments = [Argument(each, "", each not in template.query_variable_names) for each in template.variable_names]
     title = (entry.get("title") or entry["name"])[:200]
@@ -112,14 +98,14 @@ def _offer(entry: Data) -> Offer | None:
 
 def address(template: str, arguments: dict[str, str]) -> str:
     try:
-        return UriTemplate.parse(template).expand(arguments)
-    except InvalidUriTemplate:
+        return mcp.UriTemplate.parse(template).expand(arguments)
+    except mcp.InvalidUriTemplate:
         raise Refused(gettext("That is not a URI template, so it takes no arguments.")) from None
 
 
 async def get_prompt(session: Session, name: str, arguments: dict[str, str], masker: Masker) -> Content:
     """As one message. Only a model writes an assistant's items, so a prompt's dialogue becomes labelled text."""
-    messages = _plain(await session.do(lambda client: client.get_prompt(name, arguments), READ_SECONDS))["messages"]
+    messages = plain(await session.do(lambda client: client.get_prompt(name, arguments), READ_SECONDS))["messages"]
     parts, _ = content.read([each["content"] for each in messages], None, masker, Scrubber(session.secrets))
     is_dialogue = any(each["role"] != "user" for each in messages)
     said = [
@@ -131,7 +117,7 @@ async def get_prompt(session: Session, name: str, arguments: dict[str, str], mas
 
 
 async def read_resource(session: Session, uri: str, masker: Masker) -> Content:
-    contents = _plain(await session.do(lambda client: client.read_resource(uri), READ_SECONDS))["contents"]
+    contents = plain(await session.do(lambda client: client.read_resource(uri), READ_SECONDS))["contents"]
     blocks = [{"type": "resource", "resource": {**each, "uri": each["uri"] or uri}} for each in contents]
     parts, _ = content.read(blocks, None, masker, Scrubber(session.secrets))
     # What is not a file here says why it was left out.

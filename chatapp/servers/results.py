@@ -1,12 +1,10 @@
-"""Reading what servers say, as leniently as real servers need."""
+"""Reading the answer to a call, as leniently as real servers need."""
 
 import json
-import math
 import re
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from chatapp.lib.data import as_object
 from chatapp.lib.files import File
 from chatapp.lib.masking import Masker
 from chatapp.lib.pretty import indented
@@ -17,7 +15,6 @@ from chatapp.servers.content import Part
 
 LONGEST_RESULT = 100_000  # for the model and the page; the whole is kept as a file
 MOST_PARTS = 500  # that a page shows one by one
-LONGEST_DEFINITION = 100_000
 TOOL_ERROR = "The tool reported an error."
 
 # Connection closed, timeout, parse error and invalid request: SDKs and bridges make these up when no answer came.
@@ -31,6 +28,7 @@ class Outcome:
     note: str = ""  # our words
     result: str = ""  # the server's words, as the model gets them
     may_pass: bool = False  # the trouble may be over in a moment
+    wait: float = 0  # but not before this many seconds
     parts: list[Part] = field(default_factory=list, compare=False)  # the same for a page; none if it is plain text
     whole: File | None = field(default=None, compare=False)  # if `result` was shortened
 
@@ -44,49 +42,10 @@ def error_code_is_final(code: object) -> bool:
     return isinstance(code, int) and abs(code) not in _STAND_IN_CODES
 
 
-def usable_tools(tools: Any) -> list[dict[str, Any]]:
-    """Mend what can be mended and drop the rest, so that one bad tool does not take the others with it."""
-    usable = []
-    for tool in tools if isinstance(tools, list) else []:
-        name = tool.get("name") if isinstance(tool, dict) else None
-        if not isinstance(name, str) or not 0 < len(name) <= 128 or len(json.dumps(tool)) > LONGEST_DEFINITION:
-            continue
-        hints = as_object(tool.get("annotations"))
-        usable.append(
-            {
-                "name": name,
-                "description": str(tool.get("description") or ""),
-                "inputSchema": _mended(_finite(as_object(tool.get("inputSchema")))),
-                "annotations": {
-                    key: hint
-                    for key, hint in hints.items()
-                    if (key.endswith("Hint") and type(hint) is bool) or (key == "title" and type(hint) is str)
-                },
-            }
-        )
-    return usable
-
-
-def _mended(schema: dict[str, Any]) -> dict[str, Any]:
-    """The SDK and providers refuse a whole list for one schema whose top level has the wrong shape."""
-    properties = {name: as_object(entry) for name, entry in as_object(schema.get("properties")).items()}
-    mended = {**schema, "type": "object", "properties": properties}
-    if not isinstance(schema.get("$schema"), str):
-        mended.pop("$schema", None)
-    if isinstance(required := mended.pop("required", None), list):
-        mended["required"] = [name for name in required if isinstance(name, str)]
-    return mended
-
-
-def _finite(value: Any) -> Any:
-    """Python servers write an open bound as Infinity, which is not JSON."""
-    if isinstance(value, dict):
-        return {key: _finite(entry) for key, entry in value.items() if entry not in (math.inf, -math.inf)}
-    return [_finite(entry) for entry in value] if isinstance(value, list) else value
-
-
 def read(answer: dict[str, Any], masker: Masker, scrubber: Scrubber | None = None) -> Outcome:
     """The scrubber also looks inside files, which base64 hides from one that is run over the answer."""
+    if answer.get("resultType") not in (None, "complete"):  # such as a task, which may still be running
+        return Outcome("unknown", "The server answered with a kind of result that Sayso cannot read.")
     scrubber = scrubber or Scrubber([])
     parts, structured = content.read(answer.get("content"), answer.get("structuredContent"), masker, scrubber)
     if structured is not None and not _repeats(structured, [part.said for part in parts]):

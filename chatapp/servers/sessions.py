@@ -1,35 +1,31 @@
 """A connection to a server, through the official SDK."""
 
+from __future__ import annotations
+
 import asyncio
-import os
 import random
-import sys
 import tempfile
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
-from pathlib import Path
+from importlib.metadata import version
 from typing import Any, Self, TypeVar
 
-from mcp import Client, StdioServerParameters
-from mcp.client.sse import sse_client
-from mcp.client.stdio import stdio_client
-from mcp.client.streamable_http import streamable_http_client
-from mcp.shared.exceptions import MCPError
-from mcp.types import ElicitResult, Implementation
-
+from chatapp.lib.data import Data
 from chatapp.lib.scrub import Scrubber
-from chatapp.servers import failures, oauth, results
+from chatapp.servers import definitions, failures, oauth, programs, sdk
 from chatapp.servers.access import Access
 from chatapp.servers.failures import SignInNeeded
 from chatapp.servers.models import Server
-from chatapp.servers.network import LARGEST_REPLY, Trace, http_client
+from chatapp.servers.sdk import mcp, network
+from chatapp.servers.wire import LARGEST_REPLY, Wire
 
 CLOSING_SECONDS = 5
 PARTING_SECONDS = 0.25  # for the notice that a request is cancelled to get out before the connection closes
+_ASSUMED = {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"}  # of a result that does not say
+_VERSION = version("sayso")
 
-Data = dict[str, Any]
 T = TypeVar("T")
-Work = Callable[[Client], Awaitable[T]]
+Work = Callable[["mcp.Client"], Awaitable[T]]
 
 
 class Session:
@@ -41,7 +37,7 @@ class Session:
     def __init__(self, access: Access, *, trying: str = "") -> None:
         """`trying` names a transport, to find out whether the server speaks it and where it redirects."""
         self.access, self._trying = access, trying
-        self.trace = Trace()
+        self.wire = Wire()
         self.sent = False  # a tool call was handed to the transport
         self.answer: Data | None = None
         self.ask: Callable[[Data], Awaitable[Data]] | None = None  # for a question that comes mid-call
@@ -62,14 +58,15 @@ class Session:
 
     @property
     def secrets(self) -> list[str]:
-        return [*self.access.secrets, *self.trace.tokens]
+        return [*self.access.secrets, *self.wire.tokens]
 
     async def do(self, work: Work[T], seconds: float) -> T:
         """Raises ServerError."""
-        self.trace.begin()
+        await sdk.load()
+        self.wire.begin()
         self.sent, self.answer = False, None
         if not self.is_open:
-            self.trace.url, self._probe_refusal = "", None
+            self.wire.url, self._probe_refusal = "", None
             self._ready, self._leave = asyncio.Event(), asyncio.Event()
             self._holder = asyncio.create_task(self._hold())
         assert self._holder
@@ -117,20 +114,20 @@ class Session:
         return await self.close()
 
     def _explain(self, error: BaseException) -> failures.ServerError:
-        access, challenge = self.access, self.trace.challenge
+        access, challenge = self.access, self.wire.challenge
         if challenge is not None and not access.uses_oauth and access.server.takes_sign_in(challenge):
             return SignInNeeded(challenge=challenge, did_not_run=True)
-        return failures.explain(error, self.trace, access.allow_private, Scrubber(self.secrets))
+        return failures.explain(error, self.wire, access.allow_private, Scrubber(self.secrets))
 
     async def _hold(self) -> None:
         server = self.access.server
         transport = self._trying or server.transport
         async with AsyncExitStack() as stack:
             self._client = await stack.enter_async_context(
-                Client(
+                mcp.Client(
                     self._start(stack) if server.is_local else await self._dial(stack, transport),
                     mode="legacy" if transport == Server.Transport.SSE else "auto",
-                    client_info=Implementation(name="sayso", version="1"),
+                    client_info=mcp.Implementation(name="sayso", version=_VERSION),
                     middleware=[self._intercept],
                     elicitation_callback=self._elicit,
                     validate_tool_results=False,
@@ -148,36 +145,33 @@ class Session:
         bearer = {"Authorization": f"Bearer {access.token}"} if access.token else {}
         # OAuth tokens belong to the address as it was entered, so the SDK is never shown the one it redirects to.
         moved = {server.url: server.final_url} if server.listed_at and not self._trying else {}
-        http = http_client(
-            server.headers | bearer,
-            self.trace,
-            allow_private=access.allow_private,
-            redirects=bool(self._trying),
-            moved=moved,
-        )
+        route = network.Route(redirects=bool(self._trying), is_sse=transport == Server.Transport.SSE, moved=moved)
+        http = network.http_client(server.headers | bearer, self.wire, route, allow_private=access.allow_private)
         if access.uses_oauth:
-            http.auth = oauth.auth(access, Trace())
+            http.auth = oauth.auth(access, Wire())
         if transport != Server.Transport.SSE:
             await stack.enter_async_context(http)
-            return streamable_http_client(server.url, http_client=http, max_sse_event_size=LARGEST_REPLY)
+            return mcp.client.streamable_http.streamable_http_client(
+                server.url, http_client=http, max_sse_event_size=LARGEST_REPLY
+            )
         # This transport only logs a message that it could not deliver, and would wait out the timeout.
-        self.trace.on_lost_message = self._stop_waiting
-        return sse_client(server.url, httpx_client_factory=lambda *_, **__: http, max_sse_event_size=LARGEST_REPLY)
+        self.wire.on_lost_message = self._stop_waiting
+        return mcp.client.sse.sse_client(
+            server.url, httpx_client_factory=lambda *_, **__: http, max_sse_event_size=LARGEST_REPLY
+        )
 
     def _stop_waiting(self) -> None:
-        if not self.access.uses_oauth or self.trace.challenge is None:  # OAuth may yet renew the token
+        if not self.access.uses_oauth or self.wire.challenge is None:  # OAuth may yet renew the token
             self.allow(0)
 
     def _start(self, stack: AsyncExitStack) -> Any:
         server = self.access.server
-        # So that `python` is the one that runs Sayso, which has the MCP SDK.
-        path = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
-        parameters = StdioServerParameters(
-            command=server.command, args=server.args, env={"PATH": path, **server.env}, cwd=server.cwd or None
+        parameters = mcp.StdioServerParameters(
+            command=server.command, args=server.args, env=programs.environment(server), cwd=server.cwd or None
         )
         complaints = stack.enter_context(tempfile.TemporaryFile("w+", errors="replace"))  # noqa: SIM115
-        stack.callback(self.trace.keep_complaints, complaints)
-        return stdio_client(parameters, complaints)
+        stack.callback(self.wire.keep_complaints, complaints)
+        return mcp.stdio_client(parameters, complaints)
 
     async def _intercept(self, message: Any, call_next: Any) -> Data:
         """See replies before the SDK's strict parser, where one odd field would lose a whole list or result."""
@@ -187,22 +181,20 @@ class Session:
             return {"resultType": "complete", "content": []}
         try:
             reply: Data = await call_next(message)
-        except MCPError:
+        except mcp.MCPError:
             self._keep_challenge(message.method)
             raise
-        if message.method == "tools/list":
-            defaults = {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
-            return {**defaults, **reply, "tools": results.usable_tools(reply.get("tools"))}
-        return reply
+        reply = definitions.usable(message.method, reply)
+        return _ASSUMED | reply if message.method.startswith(("tools/", "prompts/", "resources/")) else reply
 
     def _keep_challenge(self, refused_method: str) -> None:
         """When its probe is turned away the SDK tries the 2025 handshake, and a newer server's no would hide why."""
-        trace = self.trace
-        if refused_method == "server/discover" and trace.challenge is not None:
-            self._probe_refusal = (trace.status, trace.challenge)
-        elif refused_method == "initialize" and trace.challenge is None and self._probe_refusal:
-            trace.status, trace.challenge = self._probe_refusal
+        wire = self.wire
+        if refused_method == "server/discover" and wire.challenge is not None:
+            self._probe_refusal = (wire.status, wire.challenge)
+        elif refused_method == "initialize" and wire.challenge is None and self._probe_refusal:
+            wire.status, wire.challenge = self._probe_refusal
 
-    async def _elicit(self, context: Any, params: Any) -> ElicitResult:
+    async def _elicit(self, context: Any, params: Any) -> mcp.types.ElicitResult:
         asked = params.model_dump(by_alias=True, mode="json", exclude_none=True)
-        return ElicitResult.model_validate(await self.ask(asked) if self.ask else {"action": "cancel"})
+        return mcp.types.ElicitResult.model_validate(await self.ask(asked) if self.ask else {"action": "cancel"})

@@ -7,7 +7,6 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext
-from mcp.client.oauth import Challenge
 
 from chatapp import jobs, live
 from chatapp.accounts.models import User
@@ -20,6 +19,7 @@ from chatapp.servers.access import Access
 from chatapp.servers.controls import why_off
 from chatapp.servers.failures import ServerError, SignInNeeded
 from chatapp.servers.models import Account, Server, bare_token, credentials
+from chatapp.servers.sdk import mcp
 
 
 async def begin(server: Server, user: User, origin: str, session_id: str) -> tuple[str, str]:
@@ -27,13 +27,13 @@ async def begin(server: Server, user: User, origin: str, session_id: str) -> tup
     access = await in_thread(_prepare, server, user)
     assert access.account
     challenge = access.account.challenge or await _ask_for_challenge(access)
-    with oauth.explained(access) as trace:
+    async with oauth.explained(access) as wire:
         if server.oauth_client_id and not server.oauth_issuer:
-            found = await oauth.auth(access, trace).discover()
+            found = await oauth.auth(access, wire).discover()
             server.oauth_issuer = found.authorization_server.issuer
             await in_thread(server.save, update_fields=["oauth_issuer"])
-        asked = Challenge(server_url=server.url, params=challenge) if challenge else None
-        request = await oauth.auth(access, trace, origin).start_authorization(asked, session_id=session_id)
+        asked = mcp.client.oauth.Challenge(server_url=server.url, params=challenge) if challenge else None
+        request = await oauth.auth(access, wire, origin).start_authorization(asked, session_id=session_id)
     return request.url, request.state
 
 
@@ -41,8 +41,8 @@ async def finish(server: Server, user: User, origin: str, session_id: str, callb
     """Raises ServerError."""
     access = await in_thread(_prepare, server, user)
     assert access.account
-    with oauth.explained(access) as trace:
-        app = oauth.app(access, trace, origin)
+    async with oauth.explained(access) as wire:
+        app = oauth.app(access, wire, origin)
         result = await app.finish_authorization(callback_url, user_id=str(access.account.pk), session_id=session_id)
     if not result.repeated:
         await in_thread(_signed_in, access.account, user, "")
@@ -70,8 +70,9 @@ async def sign_out(server: Server, user: User) -> None:
     account = await in_thread(_account, server, user)
     access = await in_thread(Access.of, server, user)
     if access.uses_oauth:
-        with suppress(ServerError), oauth.explained(access) as trace:
-            await oauth.auth(access, trace).delete_tokens()
+        with suppress(ServerError):
+            async with oauth.explained(access) as wire:
+                await oauth.auth(access, wire).delete_tokens()
     await in_thread(_signed_out, account, user)
 
 
@@ -96,7 +97,7 @@ def _prepare(server: Server, user: User) -> Access:
     _account(server, user)
     if reason := why_off(server):
         raise ServerError(reason)
-    if not server.takes_sign_in({"resource_metadata": ""}):
+    if server.has_token:
         raise ServerError(gettext("This server has a token of its own. Remove that to sign in instead."))
     return Access.of(server, user)
 
@@ -128,5 +129,8 @@ def _update(account: Account, user: User, action: str, is_switch: bool, **fields
     fields |= {"challenge": None, "is_refused": False, "tool_pins": None, "error": "", "error_detail": ""}
     Account.objects.filter(pk=account.pk).update(**fields, **({"changed_at": timezone.now()} if is_switch else {}))
     record(action, account.server, user, account=account.pk)
-    jobs.enqueue("review_open_calls")
+    if concerned := account.user_id or account.server.owner_id:
+        jobs.enqueue("review_calls_of", concerned)
+    else:
+        jobs.enqueue("review_open_calls")
     live.publish(topics.MODELS, "models")

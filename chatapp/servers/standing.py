@@ -19,7 +19,7 @@ class SignIn:
 
 def sign_in_of(server: Server, user: User) -> SignIn | None:
     """None for a server that has credentials of its own."""
-    if server.is_local or not server.takes_sign_in({"resource_metadata": ""}):
+    if server.is_local or server.has_token:
         return None
     account = server.account_of(user)
     since, is_mine = account.signed_in_at if account else None, server.may_sign_in(user)

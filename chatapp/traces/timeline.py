@@ -7,8 +7,8 @@ from datetime import datetime, timedelta
 from itertools import pairwise
 
 from django.utils import timezone
-from django.utils.translation import gettext, gettext_lazy
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from chatapp.audit.models import Entry
 from chatapp.conversations.models import Call, Turn
@@ -115,10 +115,10 @@ def _of_exchange(exchange: Exchange) -> Iterator[Step]:
 
 def _how_it_broke(exchange: Exchange) -> str:
     if exchange.too_long:
-        return gettext("too long")
+        return _("too long")
     if exchange.error == Exchange.STOPPED:
         return _("stopped")
-    return gettext("broke off") if exchange.response_id else _("refused")
+    return _("broke off") if exchange.response_id else _("refused")
 
 
 def _of_call(call: Call, changes: list[Entry]) -> Iterator[Step]:
@@ -140,7 +140,7 @@ def _ended(kind: str, call: Call, begun: Entry, ending: Entry | None) -> Step:
         return Step(kind, begun.at, None, str(call))
     outcome = str(_ENDINGS.get(ending.action, ending.action.removeprefix("call.")))
     if kind == "call" and ending.action == "call.approved":
-        outcome = gettext("not sent")
+        outcome = _("not sent")
     return Step(kind, begun.at, ending.at, str(call), outcome, ending.action in _BAD_ENDINGS)
 
 
@@ -150,7 +150,7 @@ def _sign_ins(changes: list[Entry], steps: list[Step]) -> Iterator[Step]:
     for change, following in _with_next(changes):
         is_for_a_call = any(start <= change.at and (not end or change.at <= end) for start, end in waits)
         if change.action == "turn.waiting" and not is_for_a_call:
-            yield Step("person", change.at, following.at if following else None, gettext("a sign-in"))
+            yield Step("person", change.at, following.at if following else None, _("a sign-in"))
 
 
 def _with_next(changes: list[Entry]) -> Iterator[tuple[Entry, Entry | None]]:

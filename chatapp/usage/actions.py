@@ -1,12 +1,14 @@
 from typing import Any
 
+from django.contrib.auth.models import Group
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.urls import reverse
 
 from chatapp import live
 from chatapp.accounts.models import User
 from chatapp.audit.actions import record
+from chatapp.lib.prepared import Prepared
 from chatapp.live import topics
 from chatapp.notifications.actions import News, tell
 from chatapp.notifications.models import Channel, Notice
@@ -33,6 +35,16 @@ def delete_budget(budget: Budget, actor: User | None) -> None:
     live.publish(topics.MODELS, "models")
 
 
+@Prepared
+def _groups_of(user: User) -> QuerySet[Group, int]:
+    return Group.objects.filter(user=user).values_list("pk", flat=True)
+
+
+@Prepared
+def _uncounted(response_id: int) -> QuerySet[Charge]:
+    return Charge.objects.filter(response_id=response_id, input_tokens=None)
+
+
 def open_charge(response_id: int | None, user: User, model: ChatModel, expected_tokens: int) -> Charge:
     """Call this, and the two below, in the transaction that records the same step of the response."""
     charge = Charge.objects.create(
@@ -43,7 +55,8 @@ def open_charge(response_id: int | None, user: User, model: ChatModel, expected_
         expected_tokens=expected_tokens,
         **prices.prices_of(model),
     )
-    charge.groups.add(*user.groups.values_list("pk", flat=True))
+    if groups := _groups_of(user):
+        charge.groups.add(*groups)
     return charge
 
 
@@ -54,7 +67,7 @@ def drop_charge(response_id: int) -> None:
 
 def close_charge(response_id: int, usage: dict[str, Any], guessed_output: int) -> None:
     """Counts that come late, after the sweep gave up on the response, take the place of the estimate."""
-    if charge := Charge.objects.filter(response_id=response_id, input_tokens=None).first():
+    if charge := _uncounted.first(response_id):
         _close(charge, usage, guessed_output)
 
 

@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from decimal import Decimal
 
-from django.db.models import F
+from django.db.models import F, QuerySet
 
 from chatapp.accounts.models import User
 from chatapp.lib.errors import OverLimit
+from chatapp.lib.prepared import Prepared
 from chatapp.providers.models import ChatModel
 from chatapp.usage.models import Budget, BudgetQuerySet, Charge
 from chatapp.usage.months import Month
@@ -65,9 +66,14 @@ def standings(budgets: BudgetQuerySet, month: Month) -> list[Standing]:
     return sorted(found, key=lambda standing: -standing.percent)
 
 
+@Prepared
+def _budgets_on(user: User) -> QuerySet[Budget, int]:
+    return Budget.objects.bearing_on(user).order_by().values_list("pk", flat=True)
+
+
 def pressing(user: User, model: ChatModel | None) -> Standing | None:
     """The budget that stops this person, or else one that warns. None does for a model that costs nothing."""
-    if model and is_free(model):
+    if (model and is_free(model)) or not _budgets_on(user):
         return None
     found = standings(Budget.objects.bearing_on(user), Month.current())
     return next((standing for standing in found if standing.state != "ok"), None)

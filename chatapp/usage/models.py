@@ -80,7 +80,7 @@ class Charge(models.Model):
 
 class BudgetQuerySet(models.QuerySet["Budget"]):
     def bearing_on(self, user: User) -> "BudgetQuerySet":
-        return self.filter(models.Q(user=user) | models.Q(group__in=user.groups.all()))
+        return self.filter(models.Q(user=user) | models.Q(group__in=Group.objects.filter(user=user)))
 
     def visible_to(self, user: User) -> "BudgetQuerySet":
         return self.all() if user.is_admin else self.bearing_on(user)

@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
+from uuid import UUID
 
-from django.db.models import Count, Q, Sum
+from django.db.models import Count, F, Q, QuerySet, Sum
 from django.utils.translation import gettext as _
 
-from chatapp.usage.models import ChargeQuerySet
+from chatapp.lib.prepared import Prepared
+from chatapp.usage.models import Charge, ChargeQuerySet
 from chatapp.usage.prices import money
 
 _SUMMED = ("input_tokens", "cached_tokens", "output_tokens", "reasoning_tokens", "cost", "estimate")
@@ -65,8 +67,21 @@ def total(charges: ChargeQuerySet) -> Totals:
 
 
 def totals_by(charges: ChargeQuerySet, key: Any) -> dict[Any, Totals]:
-    rows = charges.values(key=key).annotate(**_AGGREGATES).order_by()
-    return {row["key"]: _totals(dict(row)) for row in rows}
+    return {row["key"]: _totals(row) for row in _sums_by(charges, key)}
+
+
+def total_of_chat(chat_id: UUID) -> Totals:
+    return next(map(_totals, _sums_of_chat(chat_id)), Totals())
+
+
+@Prepared
+def _sums_of_chat(chat_id: UUID) -> QuerySet[Charge, Any]:
+    charges = Charge.objects.filter(exchange__turn__conversation=chat_id, is_open=False)
+    return _sums_by(charges, F("exchange__turn__conversation"))
+
+
+def _sums_by(charges: ChargeQuerySet, key: Any) -> QuerySet[Charge, Any]:
+    return charges.values(key=key).annotate(**_AGGREGATES).order_by()
 
 
 def _totals(row: dict[str, Any]) -> Totals:

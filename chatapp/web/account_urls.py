@@ -1,9 +1,12 @@
 from django.urls import path
 
-from chatapp.web.views import account, passwords, people, sso, two_factor
+from chatapp.web.views import account, login, passwords, people, sso, two_factor
 
 urlpatterns = [
     path("accounts/", account.show, name="account"),
+    path("accounts/login/", login.sign_in, name="login"),
+    path("accounts/logout/", login.sign_out, name="logout"),
+    path("accounts/password/", passwords.change, name="change_password"),
     path("accounts/login/code/", two_factor.sign_in, name="sign_in_code"),
     path("accounts/sso/", sso.begin, name="sso"),
     path("accounts/sso/connect/", sso.connect, name="connect_sso"),
@@ -17,6 +20,7 @@ urlpatterns = [
     path("accounts/two-factor/off/", two_factor.with_code, {"purpose": "off"}, name="turn_off_two_factor"),
     path("accounts/tokens/new/", account.new_token, name="new_token"),
     path("accounts/tokens/<int:pk>/revoke/", account.revoke_token, name="revoke_token"),
+    path("setup/<str:secret>/", login.set_up, name="setup"),
     path("people/", people.show, name="people"),
     path("people/two-factor/", people.require_second_factor, name="require_second_factor"),
     path("people/invitations/<int:pk>/revoke/", people.revoke_invitation, name="revoke_invitation"),

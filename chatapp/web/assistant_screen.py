@@ -6,7 +6,7 @@ from typing import Any
 from chatapp.accounts.models import User
 from chatapp.conversations.assistants.starting import setup_for
 from chatapp.conversations.models import Assistant
-from chatapp.policy.overview import Overview, Standing, tools_shown_to
+from chatapp.policy.overview import Overview, ToolState, tools_shown_to
 from chatapp.providers.kinds import HOSTED_TOOLS
 from chatapp.servers.models import Server
 from chatapp.web.forms.options import OptionsForm
@@ -15,7 +15,7 @@ from chatapp.web.forms.options import OptionsForm
 @dataclass(frozen=True)
 class ShownServer:
     server: Server
-    tools: list[Standing]
+    tools: list[ToolState]
     unavailable: list[str]  # chosen, but since switched off, held or gone
 
 

@@ -15,6 +15,7 @@ _STEPS = {
     "call.proposed": gettext_lazy("The model asked for it"),
     "call.pending": gettext_lazy("Held for approval"),
     "call.reviewed": gettext_lazy("Its rules changed"),
+    "call.restored": gettext_lazy("Restored from a backup, without its approvals. It may have run"),
     "call.edited": gettext_lazy("Arguments edited"),
     "call.approved": gettext_lazy("Cleared to be sent"),
     "call.running": gettext_lazy("Sending began"),

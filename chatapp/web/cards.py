@@ -1,16 +1,13 @@
 """A call, as one person sees it."""
 
 import json
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cached_property
-from typing import Any
 
 from django.db.models import prefetch_related_objects
 from django.utils import timezone
-from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy, ngettext
 from django_stubs_ext import StrOrPromise
@@ -21,12 +18,13 @@ from chatapp.approvals.actions import may_vote
 from chatapp.approvals.grants import can_grant
 from chatapp.approvals.models import Decision
 from chatapp.conversations.models import Call, Question, Requirement
-from chatapp.lib.text import humanize, reveal
+from chatapp.lib.durations import took
+from chatapp.lib.text import reveal
 from chatapp.policy import reading
 from chatapp.web import questions
+from chatapp.web.argument_rows import Argument, rows_of, summarize
 
 State = Call.State
-FOLD_AFTER = 400
 SOON = timedelta(hours=3)
 
 # Colour means state, and always comes with a word and an icon.
@@ -45,47 +43,6 @@ _LOOKS: dict[str, tuple[StrOrPromise, str, str]] = {
 
 
 @dataclass
-class Argument:
-    key: str
-    name: str
-    label: str
-    value: str
-    is_literal: bool
-    is_key: bool = False  # a rule's condition names it
-    before: str = ""  # what the model proposed, if a person changed it
-
-    @property
-    def is_long(self) -> bool:
-        return len(self.value) > FOLD_AFTER or self.value.count("\n") > 8
-
-    @property
-    def opening(self) -> str:
-        return "\n".join(self.value[:FOLD_AFTER].split("\n")[:8])
-
-
-def _argument(name: str, label: str, value: Any) -> Argument:
-    # Text that could pass for a number, or hide its edges, keeps its quotes.
-    is_plain = (
-        isinstance(value, str) and value == value.strip() and not re.fullmatch(r"[-+\d.eE]*|true|false|null", value)
-    )
-    text = value if is_plain else json.dumps(value, ensure_ascii=False, indent=2)
-    return Argument(name, reveal(name), reveal(label), reveal(text), isinstance(value, list | dict))
-
-
-def _rows(given: dict[str, Any]) -> list[Argument]:
-    labels = {name: humanize(name) for name in given}
-    if len(set(labels.values())) < len(labels):
-        labels = {name: name for name in given}
-    return [_argument(name, labels[name], value) for name, value in given.items()]
-
-
-def summarize(arguments: dict[str, Any]) -> str:
-    """For lists only. Whoever decides sees all of the arguments."""
-    parts = (f"{row.label.removesuffix(' ID').lower()} {row.value[:80]}" for row in _rows(arguments)[:6])
-    return Truncator(", ".join(parts)).chars(80)
-
-
-@dataclass
 class Card:
     call: Call
     viewer: User
@@ -96,7 +53,7 @@ class Card:
         calls = list(calls)
         prefetch_related_objects(calls, "requirements", "decisions", "questions")
         needy = [call.pk for call in calls if call.state in (State.PENDING, State.UNKNOWN)]
-        mine = set(queue.waiting_for(viewer).filter(pk__in=needy).values_list("pk", flat=True))
+        mine = set(queue.waiting_for(viewer).filter(pk__in=needy).values_list("pk", flat=True)) if needy else set()
         return [cls(call, viewer, call.pk in mine) for call in calls]
 
     @property
@@ -167,14 +124,9 @@ class Card:
     @cached_property
     def look(self) -> dict[str, str]:
         if self.call.state == State.PENDING:
-            word: StrOrPromise
-            word, tone, icon = (
-                _("Needs your say-so") if self.can_decide else _("Waiting for %(whom)s") % {"whom": self.whom},
-                "waiting",
-                "clock",
-            )
-        else:
-            word, tone, icon = _LOOKS.get(self.call.state, (_("Altered"), "refused", "shield-x"))
+            waits = _("Needs your say-so") if self.can_decide else _("Waiting for %(whom)s") % {"whom": self.whom}
+            return {"word": waits, "tone": "waiting", "icon": "clock"}
+        word, tone, icon = _LOOKS.get(self.call.state, (_("Altered"), "refused", "shield-x"))
         return {"word": str(word), "tone": tone, "icon": icon}
 
     @property
@@ -196,12 +148,11 @@ class Card:
     def tally(self) -> str:
         needs = self.call.requirements.all()
         needed = sum(need.approvals for need in needs)
-        return (
-            ngettext("%(needs)s of %(needed)s approval", "%(needs)s of %(needed)s approvals", needed)
-            % {"needs": sum(min(need.received, need.approvals) for need in needs), "needed": needed}
-            if needed > 1
-            else ""
-        )
+        if needed <= 1:
+            return ""
+        given = sum(min(need.received, need.approvals) for need in needs)
+        words = ngettext("%(given)s of %(needed)s approval", "%(given)s of %(needed)s approvals", needed)
+        return words % {"given": given, "needed": needed}
 
     @property
     def why(self) -> str:
@@ -228,18 +179,13 @@ class Card:
         call = self.call
         if not call.started_at or not call.finished_at or call.settled or call.state != State.SUCCEEDED:
             return ""
-        seconds = (call.finished_at - call.started_at).total_seconds()
-        return (
-            _("%(milliseconds)s ms") % {"milliseconds": f"{seconds * 1000:.0f}"}
-            if seconds < 1
-            else _("%(seconds)s s") % {"seconds": f"{seconds:.1f}"}
-        )
+        return took(call.finished_at - call.started_at)
 
     @cached_property
     def arguments(self) -> list[Argument]:
         named = {name for need in self.call.requirements.all() for name in reading.fields(need.when)}
-        proposed = {row.key: row.value for row in _rows(self.call.proposed)} if self.call.is_edited else None
-        rows = _rows(self.call.arguments)
+        proposed = {row.key: row.value for row in rows_of(self.call.proposed)} if self.call.is_edited else None
+        rows = rows_of(self.call.arguments)
         for row in rows:
             row.is_key = row.key in named
             if proposed is not None and proposed.get(row.key) != row.value:
@@ -250,7 +196,7 @@ class Card:
     def removed(self) -> list[Argument]:
         """The arguments that an edit took out."""
         kept = self.call.arguments if self.call.is_edited else None
-        return [] if kept is None else [row for row in _rows(self.call.proposed) if row.key not in kept]
+        return [] if kept is None else [row for row in rows_of(self.call.proposed) if row.key not in kept]
 
     @property
     def summary(self) -> str:

@@ -12,6 +12,7 @@ from django.utils.translation import gettext as _
 from chatapp.accounts.models import User
 from chatapp.conversations.models import Conversation
 from chatapp.conversations.models.chats import ConversationQuerySet
+from chatapp.lib.prepared import Prepared
 
 AT_A_TIME = 40
 MOST_IN_SIDEBAR = 400
@@ -51,9 +52,18 @@ def _listed(user: User) -> ConversationQuerySet:
     return light(Conversation.objects.visible_to(user).filter(is_archived=False))
 
 
+@Prepared
+def _pinned(user: User) -> ConversationQuerySet:
+    return _listed(user).filter(is_pinned=True)
+
+
+@Prepared
+def _newest(user: User) -> ConversationQuerySet:
+    return _listed(user).filter(is_pinned=False)[: AT_A_TIME + 1]
+
+
 def sidebar(user: User, conversation: Conversation | None) -> dict[str, Any]:
-    pinned = _listed(user).filter(is_pinned=True)
-    chats = list(_listed(user).filter(is_pinned=False)[: AT_A_TIME + 1])
+    pinned, chats = _pinned(user), _newest(user)
     rows = [Row(chat, "" if at else _("Pinned")) for at, chat in enumerate(pinned)] + _dated(chats[:AT_A_TIME])
     return {"rows": rows, "has_more": len(chats) > AT_A_TIME, "conversation": conversation}
 

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import logging
+from collections.abc import Awaitable
 from typing import Any
 from uuid import UUID
 
@@ -14,14 +15,17 @@ from django.http.request import split_domain_port, validate_host
 from chatapp import live
 from chatapp.lib import markdown
 from chatapp.lib.markdown_stream import Frame
-from chatapp.lib.threads import in_thread
+from chatapp.lib.threads import in_page_thread, in_thread
 from chatapp.live import topics
 from chatapp.web import zones
 from chatapp.web.live_notices import LiveNotices
 from chatapp.web.live_page import EVERYTHING, LivePage, NotAllowed
+from chatapp.web.outbox import Outbox
 
 PATH = "/live/"
 NOT_ALLOWED = 4403
+GATHER_SECONDS = 0.008  # the events of one change come one by one, and are drawn together
+CALL_SECONDS = 0.05  # an approved call is about to run, and drawing it would hold that up
 logger = logging.getLogger(__name__)
 
 
@@ -40,12 +44,13 @@ class LiveConsumer(AsyncWebsocketConsumer):
     def __init__(self) -> None:
         super().__init__()
         self._subscription = live.Subscription(self._hear)
-        self._outbox: asyncio.Queue[str] = asyncio.Queue()
+        self._outbox = Outbox()
         self._stale = asyncio.Event()
         self._kinds: set[str] = {*EVERYTHING, "notices"}  # on each connect the page catches up in full
         self._turns: set[str] = set()
         self._stream: tuple[UUID, str] | None = None
         self._in_step = False
+        self._chat = ""
         self._tasks: list[asyncio.Task[None]] = []
 
     async def __call__(self, *args: Any) -> None:
@@ -62,6 +67,7 @@ class LiveConsumer(AsyncWebsocketConsumer):
         zones.activate(cookies)
         session_key = cookies.get(settings.SESSION_COOKIE_NAME, "")
         page = LivePage(session_key, QueryDict(self.scope["query_string"]))
+        self._chat = page.query.get("chat", "")
         try:
             if self.scope["path"] != PATH or not is_own_origin(headers.get("origin", ""), headers.get("host", "")):
                 raise NotAllowed
@@ -71,15 +77,17 @@ class LiveConsumer(AsyncWebsocketConsumer):
             return
         await self.accept()
         self._stale.set()
-        self._tasks = [asyncio.create_task(self._render(page)), asyncio.create_task(self._write())]
+        self._tasks = [
+            asyncio.create_task(self._or_close(self._render(page))),
+            asyncio.create_task(self._or_close(self._outbox.deliver(self.send))),
+        ]
 
     def _hear(self, event: live.Event) -> None:
         if event["kind"] == "frame":
-            # Frames are changes, so they count only from a whole one on.
-            if self._stream and self._stream[1] == event["response"] and (self._in_step or event["whole"]):
-                self._in_step = True
-                self._outbox.put_nowait(json.dumps(event))
+            self._pass_on(event)
             return
+        if event.get("seen") == self._chat:
+            return  # a page puts no mark on its own chat
         if event["kind"] == "missed":
             self._kinds |= {*EVERYTHING, "notices", "missed"}
         elif event["kind"] == "turn":
@@ -88,33 +96,47 @@ class LiveConsumer(AsyncWebsocketConsumer):
             self._kinds |= EVERYTHING if event["kind"] == "account" else {event["kind"]}
         self._stale.set()
 
+    def _pass_on(self, frame: live.Event) -> None:
+        """Frames are changes, so they count only from a whole one on."""
+        if not self._stream or self._stream[1] != frame["response"] or not (self._in_step or frame["whole"]):
+            return
+        if self._outbox.is_full:
+            self._stream = None  # so it asks for the whole text, when the browser has caught up
+            self._stale.set()
+        else:
+            self._in_step = True
+            self._outbox.put(json.dumps(frame))
+
     async def _render(self, page: LivePage) -> None:
         notices = LiveNotices(page.session_key)
+        while await self._stale.wait():
+            await asyncio.sleep(GATHER_SECONDS)
+            if "calls" in self._kinds and "thread" not in self._kinds:
+                await asyncio.sleep(CALL_SECONDS)
+            await self._outbox.emptied()
+            self._stale.clear()
+            kinds, turns, self._kinds, self._turns = self._kinds, self._turns, set(), set()
+            update = await in_page_thread(page.update, kinds, turns)
+            self._subscription.follow(update.topics)
+            if update.html:
+                self._outbox.put(update.html)
+            if "missed" in kinds and update.stream:
+                frame = Frame(open=await in_thread(markdown.render, update.checkpoint), whole=True)
+                self._outbox.put(json.dumps(frame.event(update.stream[1])))
+            if "missed" in kinds or update.stream != self._stream:
+                self._stream, self._in_step = update.stream, False
+                if update.stream:
+                    live.send(topics.turn(update.stream[0]), {"kind": "resend"})
+            if "notices" in kinds:
+                for notice in await in_thread(notices.new):
+                    self._outbox.put(notice)
+
+    async def _or_close(self, work: Awaitable[None]) -> None:
         try:
-            while await self._stale.wait():
-                self._stale.clear()
-                kinds, turns, self._kinds, self._turns = self._kinds, self._turns, set(), set()
-                update = await in_thread(page.update, kinds, turns)
-                self._subscription.follow(update.topics)
-                if update.html:
-                    self._outbox.put_nowait(update.html)
-                if "missed" in kinds and update.stream:
-                    frame = Frame(open=await in_thread(markdown.render, update.checkpoint), whole=True)
-                    self._outbox.put_nowait(json.dumps({"kind": "frame", "response": update.stream[1], **vars(frame)}))
-                if "missed" in kinds or update.stream != self._stream:
-                    self._stream, self._in_step = update.stream, False
-                    if update.stream:
-                        live.send(topics.turn(update.stream[0]), {"kind": "resend"})
-                if "notices" in kinds:
-                    for notice in await in_thread(notices.new):
-                        self._outbox.put_nowait(notice)
+            await work
         except NotAllowed:
             self._subscription.close()
             await self.close(NOT_ALLOWED)
         except Exception:
             logger.exception("Could not update a page")
             await self.close(4500)  # the page connects again, and so catches up
-
-    async def _write(self) -> None:
-        while True:
-            await self.send(await self._outbox.get())

@@ -3,17 +3,13 @@
 import json
 from dataclasses import dataclass, field
 from datetime import timedelta
-from types import SimpleNamespace
-from typing import cast
 from uuid import UUID
 
-from django.contrib.auth import get_user
-from django.contrib.sessions.backends.db import SessionStore
-from django.http import HttpRequest
 from django.utils import timezone
 
 from chatapp.approvals.notices import is_current
 from chatapp.notifications.models import Notice
+from chatapp.web import sessions
 
 CATCH_UP = timedelta(minutes=2)  # a page has no socket while it loads or reconnects
 MOST_AT_ONCE = 20
@@ -26,8 +22,9 @@ class LiveNotices:
 
     def new(self) -> list[str]:
         """As messages for the socket."""
-        user = get_user(cast(HttpRequest, SimpleNamespace(session=SessionStore(self.session_key))))
-        mine = Notice.objects.filter(way=Notice.Way.BROWSER, user=user.pk or 0)
+        if not (user := sessions.user_of(self.session_key)):
+            return []
+        mine = Notice.objects.filter(way=Notice.Way.BROWSER, user=user)
         recent = list(mine.filter(created_at__gt=timezone.now() - CATCH_UP).order_by("-created_at")[:MOST_AT_ONCE])
         unseen = [notice for notice in reversed(recent) if notice.pk not in self._seen]
         self._seen = {notice.pk for notice in recent}

@@ -1,23 +1,29 @@
 """One open page: which topics it follows, and the HTML that brings it up to date."""
 
 from dataclasses import dataclass, field
-from types import SimpleNamespace
-from typing import Any, cast
+from typing import Any
 from uuid import UUID
 
-from django.contrib.auth import get_user
-from django.contrib.sessions.backends.db import SessionStore
-from django.http import HttpRequest, QueryDict
+from django.db.models import QuerySet
+from django.http import QueryDict
 from django.template.loader import render_to_string
 from django.utils.html import format_html
 
 from chatapp.accounts.models import User
 from chatapp.conversations import branches
-from chatapp.conversations.models import Call, Conversation
+from chatapp.conversations.models import Call, Conversation, Turn
+from chatapp.conversations.models.chats import own_chat
+from chatapp.lib.prepared import Prepared
 from chatapp.live import topics
-from chatapp.web import chat_lists, queue_screen, screens, shared_screen
+from chatapp.web import chat_lists, queue_screen, screens, sessions, shared_screen
 
 EVERYTHING = frozenset({"chats", "calls", "models", "thread"})
+NEW_TURN = "chats/turns.html"
+
+
+@Prepared
+def _in_view(conversation: Conversation, turn_id: UUID) -> QuerySet[Turn]:
+    return branches.in_view(conversation).filter(pk=turn_id)
 
 
 class NotAllowed(Exception):
@@ -41,12 +47,15 @@ class LivePage:
     _stream: tuple[UUID, str] | None = None
     _checkpoint: str = ""
     _head: UUID | None = None
+    _may_append: bool = False  # the last turn looks the same with another one after it
+    _groups: list[int] = field(default_factory=list)
 
     def admit(self) -> set[str]:
         """The topics to follow. Raises NotAllowed."""
         user, self._call_id = self._user(), self._id("call")
         if self._call_id and not Call.objects.visible_to(user).filter(pk=self._call_id).exists():
             raise NotAllowed
+        self._groups = list(user.groups.values_list("pk", flat=True))
         return self._topics(user, self._conversation(user))
 
     def update(self, kinds: set[str], turn_ids: set[str]) -> Update:
@@ -54,8 +63,16 @@ class LivePage:
         user = self._user()
         conversation = self._conversation(user)
         parts: list[tuple[str, str, dict[str, Any]]] = []
-        if "chats" in kinds:
-            parts.append(("chat-list", "shell/chats.html", chat_lists.sidebar(user, conversation)))
+        if "thread" in kinds:  # as after any change to their account
+            self._groups = list(user.groups.values_list("pk", flat=True))
+        if kinds & {"chats", "sidebar"}:
+            context = chat_lists.sidebar(user, conversation)
+            # Sent even if unchanged: the page drops the unseen mark by itself, and fetches older chats on this cue.
+            if context["has_more"] or (conversation and conversation.is_unseen):
+                self._shown.pop("chat-list", None)
+            parts.append(("chat-list", "shell/chats.html", context))
+        if kinds & {"chats", "sidebar"} and conversation:
+            parts.append(("chat-title", "chats/title.html", {"conversation": conversation}))
         if "calls" in kinds:
             parts.append(("waiting-count", "shell/count.html", screens.waiting_count(user)))
             parts.append(("provider-alerts", "providers/alerts.html", {}))
@@ -67,15 +84,13 @@ class LivePage:
             context = screens.chat_settings(user, conversation)
             parts.append(("model-status", "chats/model_status.html", context))
             if conversation:
-                parts += [
-                    (f"chat-{name}", f"chats/{name}.html", context)
-                    for name in ("title", "actions", "settings", "button")
-                ]
+                parts += [(f"chat-{name}", f"chats/{name}.html", context) for name in ("actions", "settings")]
             else:
                 parts.append(("model-picker", "chats/model_picker.html", context))
         if conversation and (turn_ids or "thread" in kinds):
             parts += self._thread(user, conversation, None if "thread" in kinds else turn_ids)
-            parts.append(("chat-usage", "chats/usage.html", {"conversation": conversation}))
+            context = {"conversation": conversation}
+            parts += [(f"chat-{name}", f"chats/{name}.html", context) for name in ("button", "usage")]
         if (shared := self._shared(user)) and (turn_ids or kinds & {"thread", "shared"}):
             context = shared_screen.thread(user, shared, self.query.get("page"))
             parts.append(("shared-thread", "history/shared_thread.html", context))
@@ -83,39 +98,50 @@ class LivePage:
         return Update(html, self._topics(user, conversation), self._stream, self._checkpoint)
 
     def _thread(self, user: User, conversation: Conversation, only: set[str] | None) -> list[Any]:
-        changed = list(branches.in_view(conversation).filter(pk__in=only or ()))
+        before, head = self._head, conversation.head
+        found = [turn for pk in (only if before else None) or () for turn in _in_view(conversation, UUID(pk))]
+        changed = sorted(found, key=lambda turn: -turn.depth)
+        is_added = self._may_append and head is not None and head.parent_id == before and head in changed
         # What a turn out of view did is shown where its branch forks off.
-        if only is None or conversation.head_id != self._head or len(changed) < len(only):
-            self._head, only = conversation.head_id, None
-            context = screens.thread(user, conversation)
+        if only is None or (conversation.head_id != before and not is_added) or len(changed) < len(only):
+            only, context = None, screens.thread(user, conversation)
         else:
             context = screens.turns_shown(user, conversation, changed)
+        self._head = conversation.head_id
         for shown in context["turns"]:
             if shown.is_last:
                 self._stream = (shown.turn.pk, shown.stream) if shown.stream else None
                 self._checkpoint = shown.parts[-1].text if shown.stream else ""
+                self._may_append = not shown.may_go_on
         if only is None:
+            # A turn that came after the chat was read is on the page now, and must not be added again.
+            self._may_append &= bool(context["turns"]) and context["turns"][-1].is_last
             self._shown = {key: value for key, value in self._shown.items() if not key.startswith(("turn-", "thread"))}
             return [("thread", "chats/thread.html", context)]
-        return [(f"turn-{shown.turn.pk}", "chats/turn.html", {"shown": shown}) for shown in context["turns"]]
+        return [
+            (f"turn-{before}", NEW_TURN, {"turns": [shown]})
+            if is_added and shown.is_last
+            else (f"turn-{shown.turn.pk}", "chats/turn.html", {"shown": shown})
+            for shown in context["turns"]
+        ]
 
     def _render(self, target: str, template: str, context: dict[str, Any]) -> str:
         html = render_to_string(template, context)
         if self._shown.get(target) == hash(html):
             return ""
         self._shown[target] = hash(html)
-        return format_html('<hx-partial hx-target="#{}" hx-swap="innerMorph">{}</hx-partial>', target, html)
+        swap = "afterend" if template == NEW_TURN else "innerMorph"
+        return format_html('<hx-partial hx-target="#{}" hx-swap="{}">{}</hx-partial>', target, swap, html)
 
     def _user(self) -> User:
-        user = get_user(cast(HttpRequest, SimpleNamespace(session=SessionStore(self.session_key))))
-        if not isinstance(user, User):
+        if not (user := sessions.user_of(self.session_key)):
             raise NotAllowed
         return user
 
     def _conversation(self, user: User) -> Conversation | None:
         if not (pk := self._id("chat")):
             return None
-        if conversation := Conversation.objects.visible_to(user).filter(pk=pk).first():
+        if conversation := own_chat.first(user.pk, pk):
             return conversation
         raise NotAllowed
 
@@ -136,7 +162,7 @@ class LivePage:
         return {
             topics.EVERYONE,
             topics.user(user.pk),
-            *map(topics.group, user.groups.values_list("pk", flat=True)),
+            *map(topics.group, self._groups),
             *([topics.MODELS] if "chat" in self.query else []),
             *([topics.conversation(conversation.pk)] if conversation else []),
             *([topics.conversation(shared.pk)] if (shared := self._shared(user)) else []),

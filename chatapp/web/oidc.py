@@ -6,6 +6,7 @@ from typing import Any, NoReturn
 from allauth.core.exceptions import ImmediateHttpResponse
 from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
 from allauth.socialaccount.models import SocialApp, SocialLogin
+from allauth.socialaccount.providers.oauth2.views import OAuth2CallbackView
 from allauth.socialaccount.providers.openid_connect.provider import OpenIDConnectProvider
 from allauth.socialaccount.providers.openid_connect.views import OpenIDConnectOAuth2Adapter
 from django.conf import settings
@@ -14,15 +15,20 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils.translation import gettext as _
+from requests import RequestException
 
 from chatapp.accounts import identities
 from chatapp.accounts.models import User
 from chatapp.lib.errors import Forbidden, Refused
 from chatapp.lib.oidc_settings import Oidc
+from chatapp.lib.origin import origin_of
 from chatapp.lib.scrub import Scrubber
 from chatapp.web import sessions
 
 logger = logging.getLogger(__name__)
+
+# allauth passes these on when the provider is down, or its answers lack a part or are no JSON objects.
+_FAULTS = (RequestException, KeyError, ValueError, TypeError, AttributeError)
 
 
 def configured() -> Oidc:
@@ -36,9 +42,7 @@ class Flow(OpenIDConnectOAuth2Adapter):
         return Provider(self.request)
 
     def get_callback_url(self, request: HttpRequest, app: SocialApp) -> str:
-        # Behind a proxy the request knows neither the public host nor that it came by https.
-        path = reverse("sso_callback")
-        return settings.PUBLIC_URL + path if settings.PUBLIC_URL else request.build_absolute_uri(path)
+        return origin_of(request) + reverse("sso_callback")
 
 
 class Provider(OpenIDConnectProvider):
@@ -101,3 +105,20 @@ def failed(request: HttpRequest, cause: object) -> HttpResponse:
 def turn_back(request: HttpRequest, message: str) -> HttpResponse:
     messages.error(request, message)
     return redirect("account" if request.user.is_authenticated else "login")
+
+
+def leave(request: HttpRequest, process: str, **state: object) -> HttpResponse:
+    try:
+        response: HttpResponse = Provider(request).redirect(request, process, **state)
+    except _FAULTS as error:
+        return failed(request, error)
+    return response
+
+
+def come_back(request: HttpRequest) -> HttpResponse:
+    view = OAuth2CallbackView.adapter_view(Provider(request).get_oauth2_adapter(request))
+    try:
+        response: HttpResponse = view(request)
+    except _FAULTS as error:
+        return failed(request, error)
+    return response

@@ -5,9 +5,13 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from urllib.parse import unquote
 
+from django.db.models import QuerySet
+
 from chatapp.conversations import steps
-from chatapp.conversations.models import Attachment, Conversation, Response, Turn
+from chatapp.conversations.models import Attachment, Call, Conversation, Response, Turn
 from chatapp.conversations.steps import Link, Step
+from chatapp.lib.markdown_stream import block_name
+from chatapp.lib.prepared import Prepared
 from chatapp.web.cards import Card
 from chatapp.web.step_lines import StepLine
 
@@ -32,14 +36,14 @@ class Part:
 class _Blocks:
     """Those of one response."""
 
-    def __init__(self, response: Response, is_live: bool, copies: list[Attachment]) -> None:
+    def __init__(self, response: Response, number: int, is_live: bool, copies: list[Attachment]) -> None:
         self.parts: list[Part] = []
-        self._response, self._is_live, self._steps = response, is_live, 0
+        self._response, self._number, self._is_live, self._steps = response, number, is_live, 0
         self._copies = [file for file in copies if file.item and file.item.response_id <= response.pk]
 
     @property
     def _stream(self) -> str:
-        return Response.block(self._response.pk, self._steps)
+        return block_name(self._response.turn_id, self._number, self._steps)
 
     def so_far(self) -> None:
         """A response that streams, or broke off, has only its text and the steps that were seen on the way."""
@@ -88,15 +92,17 @@ class _Blocks:
         return found[-1].get_absolute_url() if found else link[0]
 
 
-def produced_in(conversation: Conversation) -> list[Attachment]:
+@Prepared
+def produced_in(conversation: Conversation) -> QuerySet[Attachment]:
     """The files that hosted tools made in this chat. A message may link to one from an earlier turn."""
-    return list(conversation.attachments.exclude(item=None).select_related("item").defer("item__data"))
+    made = Attachment.objects.filter(conversation=conversation).exclude(item=None)
+    return made.select_related("item").defer("item__data")
 
 
 def of_turn(turn: Turn, cards: dict[int | None, Card], copies: list[Attachment]) -> list[Part]:
     parts, kept = [], turn.kept_responses
-    for response in turn.responses.all():
-        blocks = _Blocks(response, response.state == Response.State.STREAMING and turn.is_open, copies)
+    for number, response in enumerate(turn.responses.all()):
+        blocks = _Blocks(response, number, response.state == Response.State.STREAMING and turn.is_open, copies)
         # Some providers stream text that their final items lack.
         is_whole = response.state == Response.State.COMPLETE and (
             not response.text or any(item.text for item in response.items.all())
@@ -105,4 +111,8 @@ def of_turn(turn: Turn, cards: dict[int | None, Card], copies: list[Attachment])
             blocks.so_far()
         blocks.items(cards, is_told=not is_whole)
         parts += blocks.parts
+    is_busy = any(part.stream or (part.card and part.card.call.state in Call.OPEN) for part in parts)
+    if turn.state == Turn.State.RUNNING and not is_busy:
+        awaited = block_name(turn.pk, len(turn.responses.all()))
+        parts.append(Part(f"text-{awaited}", stream=awaited))
     return parts

@@ -4,18 +4,22 @@ from typing import Any
 from urllib.parse import urlencode
 from uuid import UUID
 
-from django.core.paginator import Paginator
+from django.db import connection
 from django.http import QueryDict
 from django.utils.translation import gettext_lazy
 
 from chatapp.accounts.models import User
 from chatapp.approvals import queue as approvals
 from chatapp.conversations.models import Call
+from chatapp.conversations.models.calls import CallQuerySet
 from chatapp.lib.text import storable
+from chatapp.web import paging
 from chatapp.web.cards import Card
-from chatapp.web.screens import Context, waiting_count
+from chatapp.web.screens import Context
 
-TABS = {"": approvals.waiting_for, "mine": approvals.requested_by, "decided": approvals.decided}
+TABS = ("", "mine", "decided")
+OLDEST_FIRST, NEWEST_FIRST = ("created_at", "position"), ("-created_at", "-position")
+CHOICES_FROM = 500  # calls
 FILTERS = {"server": "server_label", "tool": "tool", "requester": "requester_name", "state": "state"}
 _FILTER_LABELS = {
     "server": gettext_lazy("Server"),
@@ -29,9 +33,16 @@ def queue(user: User, query: QueryDict, call_id: UUID | None) -> Context:
     """With no call chosen, the first in the list is shown."""
     tab = asked if (asked := query.get("tab", "")) in TABS else ""
     chosen = {name: storable(value) for name in FILTERS if (value := query.get(name))}
-    listed = TABS[tab](user).filter(**{FILTERS[name]: value for name, value in chosen.items()})
-    page = Paginator(listed, 50).get_page(query.get("page"))
-    rows = Card.for_calls(page, user)
+    some = approvals.some_waiting(user)
+    number = paging.number_in(query.get("page"))
+    most = number * paging.SIZE + 1
+    if tab == "decided":
+        listed = _joined(approvals.decided_in_parts(user), chosen, NEWEST_FIRST, most)
+    else:
+        parts = [approvals.requested_by(user)] if tab else approvals.waiting_in_parts(user, some)
+        listed = _joined(parts, chosen, OLDEST_FIRST, most)
+    page = paging.page(listed, number)
+    rows = Card.for_calls(page.rows, user)
     call_id = call_id or (rows[0].call.pk if rows else None)
     call = (
         Call.objects.visible_to(user).select_related("turn", "server").filter(pk=call_id).first() if call_id else None
@@ -43,17 +54,28 @@ def queue(user: User, query: QueryDict, call_id: UUID | None) -> Context:
         "page": page,
         "rows": rows,
     }
-    context |= {"call_id": call_id, **waiting_count(user)}
+    context |= {"call_id": call_id, "waiting_count": len(set(some))}
     if call:
-        following = (listed if not tab else approvals.waiting_for(user)).exclude(pk=call.pk).first()
+        waiting = _joined(approvals.waiting_in_parts(user, some), {}, OLDEST_FIRST, 2) if tab else listed
+        following = next((each for each in waiting[:2] if each.pk != call.pk), None)
         context |= {**_call_detail(user, call), "next_call": following}
     return context
 
 
+def _joined(parts: list[CallQuerySet], chosen: dict[str, str], order: tuple[str, str], most: int) -> CallQuerySet:
+    """Only the first `most` are sure to be there."""
+    parts = [part.filter(**{FILTERS[name]: value for name, value in chosen.items()}).order_by() for part in parts]
+    if len(parts) == 1:
+        return parts[0].order_by(*order)
+    if connection.features.supports_slicing_ordering_in_compound:  # PostgreSQL would read each part to its end
+        parts = [part.order_by(*order)[:most] for part in parts]
+    return parts[0].union(*parts[1:], all=True).order_by(*order)
+
+
 def filter_choices(user: User, chosen: dict[str, str]) -> list[dict[str, Any]]:
     """From the newest calls that ever needed this person."""
-    calls = Call.objects.visible_to(user).exclude(requirements=None, settled=False).order_by("-created_at")
-    seen = list(calls.values(*FILTERS.values())[:1000])
+    calls = Call.objects.listed_for(user).ever_asked().order_by("-created_at")
+    seen = list(calls.values(*FILTERS.values())[:CHOICES_FROM])
     return [
         {
             "name": name,

@@ -1,8 +1,12 @@
+from uuid import UUID
+
 from django.core.exceptions import PermissionDenied
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, QueryDict
 from django_htmx.middleware import HtmxDetails
 
 from chatapp.accounts.models import User
+from chatapp.conversations.models import Conversation
+from chatapp.conversations.models.chats import own_chat
 
 
 class Request(HttpRequest):
@@ -10,6 +14,11 @@ class Request(HttpRequest):
 
     user: User
     htmx: HtmxDetails
+
+
+def posted(request: HttpRequest) -> QueryDict | None:
+    """What binds a form, also when the POST is empty."""
+    return request.POST if request.method == "POST" else None
 
 
 def require_admin(request: Request) -> None:
@@ -20,3 +29,9 @@ def require_admin(request: Request) -> None:
 def done() -> HttpResponse:
     """The socket shows the change. HTML sent back here could arrive after, and overwrite, something newer."""
     return HttpResponse(status=204)
+
+
+def own_chat_or_404(request: Request, pk: UUID) -> Conversation:
+    if conversation := own_chat.first(request.user.pk, pk):
+        return conversation
+    raise Http404

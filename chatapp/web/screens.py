@@ -5,13 +5,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.conf import settings
+from django.db.models import QuerySet
 
 from chatapp.accounts.models import User
 from chatapp.approvals import queue as approvals
 from chatapp.conversations import absences, branches
 from chatapp.conversations.actions import usual_servers
 from chatapp.conversations.instructions import DEFAULT_INSTRUCTIONS
-from chatapp.conversations.models import Absence, Call, Conversation, Turn
+from chatapp.conversations.models import Absence, Conversation, Turn
+from chatapp.lib.prepared import Prepared
 from chatapp.providers.kinds import BUILTIN
 from chatapp.providers.models import ChatModel, Provider
 from chatapp.servers.models import Controls, Server
@@ -25,7 +27,7 @@ TURNS_AT_ONCE = 20
 
 
 def waiting_count(user: User) -> Context:
-    return {"waiting_count": approvals.waiting_for(user).count()}
+    return {"waiting_count": len(set(approvals.some_waiting(user)))}
 
 
 @dataclass(frozen=True)
@@ -86,14 +88,19 @@ class ShownTurn:
         return absences.waiting(self.turn)
 
     @property
-    def is_thinking(self) -> bool:
-        busy = any(part.stream or (part.card and part.card.call.state in Call.OPEN) for part in self.parts)
-        return self.turn.state == Turn.State.RUNNING and not busy
+    def may_go_on(self) -> bool:
+        """It has a button that only the last turn has."""
+        return self.is_last and (self.turn.is_cut_off or self.turn.can_retry)
+
+
+@Prepared
+def _newest_turns(conversation: Conversation) -> QuerySet[Turn]:
+    return branches.in_view(conversation)[:TURNS_AT_ONCE]
 
 
 def thread(user: User, conversation: Conversation) -> Context:
     """The newest turns of the branch in view."""
-    return turns_shown(user, conversation, branches.in_view(conversation)[:TURNS_AT_ONCE])
+    return turns_shown(user, conversation, _newest_turns(conversation))
 
 
 def turns_up_to(user: User, last: Turn) -> Context:
@@ -105,7 +112,8 @@ def turns_shown(user: User, conversation: Conversation, newest_first: Iterable[T
     turns = list(newest_first)[::-1]
     calls = [call for turn in turns for response in turn.responses.all() for call in response.calls.all()]
     cards = {card.call.item_id: card for card in Card.for_calls(calls, user)}
-    copies, fork_of = parts.produced_in(conversation), forks.of_turns(turns, user)
+    copies = parts.produced_in(conversation) if any(turn.responses.all() for turn in turns) else []
+    fork_of = forks.of_turns(turns, user)
     return {
         "conversation": conversation,
         "turns": [

@@ -2,17 +2,19 @@
 
 from datetime import timedelta
 from ipaddress import IPv6Address, ip_address, ip_network
+from types import SimpleNamespace
+from typing import cast
 
 from django.conf import settings
-from django.contrib.auth import login, logout
+from django.contrib.auth import get_user, login, logout
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from django.urls import reverse
 from django.utils import timezone
 from django.utils.http import url_has_allowed_host_and_scheme
 
 from chatapp.accounts import two_factor
 from chatapp.accounts.actions import recheck_account
+from chatapp.accounts.backends import SessionStore
 from chatapp.accounts.models import SecondFactor, User
 
 PROVEN = "proven_factor"
@@ -60,6 +62,12 @@ def end(request: HttpRequest) -> None:
         recheck_account(user)
 
 
+def user_of(session_key: str) -> User | None:
+    """For the socket, which has no request."""
+    user = get_user(cast(HttpRequest, SimpleNamespace(session=SessionStore(session_key))))
+    return user if isinstance(user, User) else None
+
+
 def _enter(request: HttpRequest, user: User, destination: str, by_sso: bool) -> HttpResponse:
     login(request, user)
     if by_sso:
@@ -67,8 +75,8 @@ def _enter(request: HttpRequest, user: User, destination: str, by_sso: bool) -> 
     return redirect(own_page(destination))
 
 
-def own_page(path: str) -> str:
-    return path if path.startswith("/") and url_has_allowed_host_and_scheme(path, None) else reverse("new_chat")
+def own_page(path: str, otherwise: str = "/") -> str:
+    return path if path.startswith("/") and url_has_allowed_host_and_scheme(path, None) else otherwise
 
 
 def address_of(request: HttpRequest) -> str:

@@ -8,6 +8,7 @@ from django.utils.translation import gettext_lazy, ngettext
 from django_stubs_ext import StrOrPromise
 
 from chatapp.conversations.steps import Step
+from chatapp.lib.text import fenced
 
 
 class _Look(NamedTuple):
@@ -73,7 +74,4 @@ class StepLine:
 
     @property
     def code(self) -> str:
-        """As Markdown, in a fence longer than any run of backticks in it."""
-        text = self.steps[0].text.rstrip()
-        fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-        return f"{fence}python\n{text}\n{fence}"
+        return fenced(self.steps[0].text.rstrip(), "python")

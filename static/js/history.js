@@ -15,9 +15,7 @@ async function loadOlder() {
     .then((answer) => (answer.ok ? answer.text() : null))
     .catch(() => null);
   if (html === null || mine !== latest) return;
-  const focused = older.contains(document.activeElement) && document.activeElement.id;
-  older.innerHTML = html;
-  if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
+  await htmx.swap({ text: html, target: older, sourceElement: older, swap: "innerMorph" });
   restore();
   watchEnd();
 }
@@ -48,6 +46,7 @@ function reportSeen() {
   if (!mark || document.hidden) return;
   const headers = { "X-CSRFToken": document.querySelector("meta[name=csrf-token]").content };
   fetch(mark.dataset.seen, { method: "POST", headers, keepalive: true }).catch(() => null);
+  delete mark.dataset.seen;
 }
 
 newest.addEventListener("htmx:after:settle", () => {

@@ -12,7 +12,8 @@ document.addEventListener("htmx:ws:before:message:incoming", (event) => {
     finish(open);
   }
   if (frame.open !== null) redraw(open, frame.open);
-  if (frame.plain) plainTail(open).append(frame.plain);
+  if (frame.plain && frame.inline) lastWords(open).appendData(frame.plain);
+  else if (frame.plain) plainTail(open).append(frame.plain);
 });
 
 // Frames are ahead of the database, so they alone change streaming text. Its final form is morphed in as usual.
@@ -55,6 +56,11 @@ function patch(shown, wanted) {
     else old.replaceWith(node);
   }
   while (shown.childNodes.length > nodes.length) shown.lastChild.remove();
+}
+
+function lastWords(node) {
+  if (node instanceof Text) return node;
+  return lastWords([...node.childNodes].findLast((child) => child.textContent.trim()));
 }
 
 function plainTail(open) {

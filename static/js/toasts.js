@@ -30,5 +30,5 @@ document.addEventListener("htmx:before:request", ({ detail: { ctx } }) => {
 document.addEventListener("htmx:finally:request", ({ detail: { ctx } }) => {
   const status = ctx.response?.status ?? 0;
   if (!status || status >= 400) failed = ctx.sourceElement;
-  if (!status || status > 500 || status === 413) toast(say("noAnswer"));
+  if (!status || (status > 500 && status !== 507) || status === 413) toast(say("noAnswer"));
 });

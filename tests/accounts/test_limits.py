@@ -54,6 +54,7 @@ def test_messages_are_limited_for_each_person_until_the_time_that_the_refusal_na
     direct.support.say(chat, "Again")
     reply = direct.support.post(path, text="Once more")
     assert (reply.status_code, "2 messages a minute" in reply.json()["detail"]) == (429, True)
+    assert reply.json()["layer"] == "policy"
     assert direct.browser("support").post("/chats/start/", {"text": "Elsewhere"}).status_code == 429
     assert Turn.objects.count() == 2
     direct.outsider.ask()

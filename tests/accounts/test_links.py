@@ -43,6 +43,13 @@ def test_an_invitation_by_mail_makes_one_account_with_its_groups(direct, links, 
     assert "already an account" in admin.post("/people/", {"email": "NEW@example.com"}).text
 
 
+def test_a_name_taken_by_invitation_does_not_come_into_what_a_file_later_declares(direct, client):
+    client.post(shown(direct.browser("admin").post("/people/")), JOIN)
+    with pytest.raises(Exception, match="chose that name"):
+        direct.declare(users=[{"username": "finance-3", "groups": ["Finance"]}])
+    assert not who(client).groups.exists()
+
+
 def test_when_the_mail_cannot_go_the_admin_gets_the_link(direct, smtp, client):  # noqa: F811
     page = direct.browser("admin").post("/people/", {"email": "new@example.com"})
     assert ("was not sent" in page.text, client.get(shown(page)).status_code) == (True, 200)

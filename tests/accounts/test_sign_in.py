@@ -59,3 +59,18 @@ def test_a_set_up_link_stays_dead_when_the_last_admin_is_gone_and_a_new_one_work
     admin.is_active = False
     save_user(admin, None, None)
     assert [client.get(link).status_code for link in (used, f"/setup/{links.secret_for('setup')}/")] == [404, 200]
+
+
+@pytest.mark.parametrize("taken", [{"is_active": False}, {"is_superuser": False}, {"password": "!set-by-an-admin"}])
+def test_a_new_password_does_not_undo_what_an_admin_did_while_it_was_hashed(client, support, monkeypatch, taken):
+    User.objects.update(is_superuser=True)
+    sign_in(client)
+    hash_it = User.set_password
+
+    def slowly(user, password):
+        User.objects.update(**taken)
+        hash_it(user, password)
+
+    monkeypatch.setattr(User, "set_password", slowly)
+    client.post("/accounts/password/", {"old_password": PASSWORD, "new_password1": NEW, "new_password2": NEW})
+    assert User.objects.values(*taken).get() == taken

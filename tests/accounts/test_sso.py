@@ -11,7 +11,7 @@ from chatapp.accounts.identities import Identity
 from chatapp.accounts.models import User
 from chatapp.lib.errors import Refused
 from chatapp.lib.oidc_settings import oidc_settings
-from tests.accounts.acts import enrol, sign_in, who
+from tests.accounts.acts import enrol, new_token, sign_in, who
 from tests.fakes.identity import identity_provider
 from tests.people import LARGE, PASSWORD, refund, states
 
@@ -84,7 +84,7 @@ def test_a_matching_user_name_takes_over_nothing(sign_on, local):
 
 def test_a_name_taken_by_sign_on_does_not_come_into_what_a_file_later_declares(transactional_db, direct, sign_on):
     sign_on(preferred_username="root", **VERIFIED)
-    with pytest.raises(Exception, match="came by single sign-on"):
+    with pytest.raises(Exception, match="chose that name"):
         direct.declare(users=[{"username": "root", "admin": True}])
     direct.declare(users=[{"username": "root", "email": "local@example.com", "groups": ["Finance"]}])
     assert groups(User.objects.get(username="root", is_superuser=False)) == ["Finance"]
@@ -121,6 +121,43 @@ def test_admins_and_who_may_enter_follow_the_groups_that_the_operator_names(sign
     assert who(sign_on(realm={"roles": ["it", "finance-team"]})[0]) is None
     user = User.objects.get()
     assert (user.is_admin, user.is_staff, user.has_usable_password(), groups(user)) == (False, False, False, [])
+
+
+def test_someone_whom_the_required_group_turns_away_loses_their_sessions_and_tokens(sign_on, settings):
+    settings.OIDC = replace(settings.OIDC, required_group="staff")
+    browsers = [sign_on(subject, groups=["staff"])[0] for subject in "12"]
+    tokens = [new_token(browser, "read") for browser in browsers]
+
+    def access():
+        return [
+            (bool(who(browser)), token.request("GET", "conversations", None).status_code)
+            for browser, token in zip(browsers, tokens, strict=True)
+        ]
+
+    sign_on("1", groups=["staff"])
+    assert access() == [(True, 200), (True, 200)]
+    assert "not in the group" in sign_on("1", groups=[])[1].text
+    assert access() == [(False, 401), (True, 200)]
+    assert who(sign_on("1", groups=["staff"])[0])
+    assert access() == [(False, 401), (True, 200)]
+
+
+def test_an_admin_who_is_turned_away_loses_their_tokens_and_can_still_mend_the_setting(sign_on, settings, local):
+    token = new_token(sign_on(**VERIFIED)[0], "read")
+    User.objects.update(is_superuser=True, password=make_password(PASSWORD))
+    settings.OIDC = replace(settings.OIDC, required_group="misspelt")
+    assert who(sign_on(**VERIFIED)[0]) is None
+    assert (token.request("GET", "conversations", None).status_code, who(sign_in("local")[0])) == (401, local)
+
+
+def test_a_connected_admins_password_ends_with_their_admin_rights(sign_on, local):
+    sign_on(**VERIFIED)
+    User.objects.update(is_superuser=True, password=make_password(PASSWORD))
+    assert (who(sign_in("local")[0]), passwords.may_reset(User.objects.get())) == (local, True)
+    User.objects.update(is_superuser=False)
+    browser, page = sign_in("local")
+    assert (who(browser), passwords.may_reset(User.objects.get())) == (None, False)
+    assert "has no password sign-in" in page.text
 
 
 def test_a_closed_account_stays_closed_and_another_issuer_has_other_people(sign_on, settings):

@@ -32,11 +32,12 @@ def test_each_route_takes_exactly_one_scope(direct):
                 scope for scope, reply in replies.items() if reply.status_code != 403 or "scope" not in reply.text
             ]
     assert {route for route, scope in needed.items() if scope == "decide"} == {
-        ("POST", "calls/{pk}/decision"),
-        ("POST", "calls/{pk}/settle"),
+        ("POST", "calls/{id}/decision"),
+        ("POST", "calls/{id}/settle"),
     }
     assert all((method == "GET") == (scope == "read") for (method, _), scope in needed.items())
-    assert [needed["POST", path] for path in ("conversations/{pk}/messages", "rules")] == ["chat", "manage"]
+    assert [needed["POST", path] for path in ("conversations/{id}/messages", "rules")] == ["chat", "manage"]
+    assert needed["POST", "conversations/{id}/shares"] == needed["DELETE", "shares/{id}"] == "chat"
     assert scope_for("POST", "api/v1/calls/<uuid:pk>/something-new") == "manage"
 
 

@@ -3,6 +3,7 @@ from django.test import Client
 
 from chatapp.accounts.actions import create_token
 from chatapp.accounts.models import User
+from chatapp.audit.models import Entry
 from chatapp.conversations.models import Conversation
 from tests.fakes.provider import Gate, Say
 
@@ -148,3 +149,13 @@ def test_only_a_live_token_of_an_active_person_is_taken(direct, client):
     assert [status(header) for header in ("", "Bearer", token, f"Basic {token}", f"Bearer {token}é")] == [401] * 5
     direct.declare(users=[{"username": "support", "active": False}])
     assert status(f"Bearer {token}") == 401
+
+
+def test_renaming_or_pinning_does_not_record_a_change_of_settings(direct):
+    path = f"conversations/{direct.support.post('conversations').json()['id']}"
+    configured = Entry.objects.filter(action="conversation.configured")
+    before = configured.count()
+    chat = direct.support.request("PATCH", path, {"title": "Refunds", "pinned": True}).json()
+    assert (chat["title"], chat["pinned"], configured.count()) == ("Refunds", True, before)
+    direct.support.request("PATCH", path, {"instructions": "Be brief."})
+    assert configured.count() == before + 1

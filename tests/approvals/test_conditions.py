@@ -47,6 +47,18 @@ def test_each_matching_rule_must_be_met(make_team):
     assert states(team.support.wait(chat)) == ["succeeded"]
 
 
+def test_someone_who_votes_again_for_another_group_still_counts_once_for_the_first(make_team):
+    legal = {"name": "Legal", "tool": "refund_*", "effect": "ask", "reviewers": "Legal"}
+    team = make_team(rules=[LARGE, legal])
+    chat, call = team.propose(refund)
+    team.finance.approve(call)
+    User.objects.get(username="finance-1").groups.add(Group.objects.get(name="Legal"))
+    assert team.finance.approve(call).status_code == 200
+    assert (states(team.support.wait(chat)), team.ledger.calls) == (["pending"], [])
+    team.finance_2.approve(call)
+    assert states(team.support.wait(chat)) == ["succeeded"]
+
+
 def test_self_approval_lets_a_reviewer_count_for_their_own_call(make_team):
     team = make_team(rules=[{**LARGE, "self_approval": True}])
     team.provider.script(Use(refund))

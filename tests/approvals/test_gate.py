@@ -77,6 +77,19 @@ def test_a_vote_stops_counting_when_the_voter_leaves_the_group(make_team):
     assert (states(team.support.wait(chat)), team.ledger.calls) == (["pending"], [])
 
 
+def test_a_vote_does_not_count_for_a_group_that_the_voter_joined_later(make_team):
+    team = make_team(rules=[{**REFUNDS, "approvals": 2}])
+    chat, call = team.propose(refund)
+    team.finance.approve(call)
+    team.declare(
+        users=[{"username": "finance-1", "groups": ["Finance", "Legal"]}],
+        rules=[{**REFUNDS, "reviewers": "Legal", "approvals": 1}],
+    )
+    assert (states(team.support.wait(chat)), team.ledger.calls) == (["pending"], [])
+    team.finance.approve(call)
+    assert states(team.support.wait(chat)) == ["succeeded"]
+
+
 def test_neither_the_requester_nor_an_admin_stands_in_for_a_reviewer(direct):
     User.objects.get(username="support").groups.add(Group.objects.get(name="Finance"))
     _, call = direct.propose(refund)

@@ -77,7 +77,7 @@ def test_its_author_s_own_server_is_never_lent_and_a_recipient_s_own_stands_in(d
     with Ledger() as wiki:
         direct.own_server("support", "wiki", url=wiki.url, token="token-of-support")
         clerk = create(direct.support, servers={"wiki": ["echo"]})
-        direct.support.post(f"{clerk}/sharing", people=["@Outsider"])
+        direct.support.post(f"{clerk}/sharing", users=["@Outsider"])
         direct.provider.script(Say("No tools."), Use(Tool("mine", "echo", {"text": "hi"})), Say("Echoed."))
 
         assert "personal server of support" in direct.outsider.get(clerk)["gaps"][0]
@@ -100,7 +100,7 @@ def test_it_opens_no_server_or_model_that_is_limited_to_a_group(direct):
     models = ["gpt-4.1", {"name": "big", "groups": ["Finance"]}]
     direct.declare(servers=[books], providers=[{**provider, "models": models}])
     clerk = create(direct.finance, servers=["books", "store"], model="main/big")
-    direct.finance.post(f"{clerk}/sharing", people=["support"])
+    direct.finance.post(f"{clerk}/sharing", users=["support"])
     seen, chat = direct.support.get(clerk), direct.support.post(f"{clerk}/conversations").json()
     assert (chat["model"], chat["servers"], len(seen["gaps"])) == ("main/gpt-4.1", ["store"], 2)
     assert "books" not in str(seen) + direct.browser("support").get(f"/{clerk}/").text
@@ -114,7 +114,7 @@ def test_those_it_is_shared_with_can_use_it_and_only_its_owner_can_change_it(dir
         return [person.get("assistants")["count"] for person in people]
 
     assert counts() == [0, 0, 0, 0]
-    direct.finance.post(f"{clerk}/sharing", people=["support", "finance-2"], groups=["finance"])
+    direct.finance.post(f"{clerk}/sharing", users=["support", "finance-2"], groups=["finance"])
     assert (counts(), direct.support.get(clerk)["sharing"]) == ([1, 1, 0, 0], None)
     for method, path in (("PATCH", clerk), ("DELETE", clerk), ("POST", f"{clerk}/sharing")):
         assert direct.support.request(method, path, {}).status_code == 403

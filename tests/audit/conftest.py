@@ -16,6 +16,11 @@ async def charge(card_number: str, memo: str = "") -> str:
     return "the-result"
 
 
+def on_sqlite(words, *, otherwise):
+    """SQLite stores a value of any type in any column, so there is more that can be done to it."""
+    return words if connection.vendor == "sqlite" else otherwise
+
+
 def sql(statement, *values):
     """As someone who can write to the database, but has no key."""
     with connection.cursor() as cursor:

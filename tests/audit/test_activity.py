@@ -11,7 +11,7 @@ from chatapp.audit import chain
 from chatapp.conversations.models import Call
 from chatapp.lib import exports
 from chatapp.web.views import activity as views
-from tests.audit.conftest import CARD, paid_by_card, sql
+from tests.audit.conftest import CARD, on_sqlite, paid_by_card, sql
 from tests.fakes.provider import Say, Tool
 from tests.people import lookup
 
@@ -132,5 +132,5 @@ def test_admins_alone_see_the_log_and_the_state_of_the_chain(shop, refunded, mon
     assert "Audit row 3 was altered" in admin.get("/activity/log/").text
     monkeypatch.setattr(views, "VERIFIED_ON_SIGHT", 5)
     assert f"whole from row {head.row - 4} on" in admin.get("/activity/log/").text
-    sql("UPDATE audit_entry SET at = 'never' WHERE id = %s", head.row)
+    sql("UPDATE audit_entry SET at = %s WHERE id = %s", on_sqlite("never", otherwise="infinity"), head.row)
     assert f"Audit row {head.row} was altered" in admin.get("/activity/log/").text

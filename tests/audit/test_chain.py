@@ -55,7 +55,11 @@ def fault(*earlier):
 )
 def test_any_altered_row_is_named(log, row, column, text, number, kind):
     value = {"text": "%s", "number": "%s", "bytes": "CAST(%s AS BLOB)", "not UTF-8": "CAST(x'ff' AS TEXT) || %s"}[kind]
-    if column == "facts":  # the database refuses what is not JSON
+    if connection.vendor == "postgresql":
+        facts = "jsonb_set(facts::jsonb, '{number}', to_jsonb(%s::int))"
+        value = {"at": "at + %s * interval '1 microsecond'", "actor_id": "%s", "facts": facts}.get(column, "%s::text")
+        kind = "number"
+    elif column == "facts":  # the database refuses what is not JSON
         value = "json_set(facts, '$.number', %s)"
     elif column == "actor_id":
         text += "x"  # SQLite would turn "7" into the same number

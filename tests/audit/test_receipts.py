@@ -17,7 +17,7 @@ from chatapp.engine import direct as sender
 from chatapp.lib.digest import fingerprint
 from chatapp.lib.errors import Conflict, Refused
 from chatapp.servers.models import Tool
-from tests.audit.conftest import CARD, fetch, paid_by_card, receipt, sql
+from tests.audit.conftest import CARD, fetch, on_sqlite, paid_by_card, receipt, sql
 from tests.fakes.provider import Say
 from tests.people import LARGE, REFUND, declaration, lookup, refund
 
@@ -25,9 +25,10 @@ MANUAL = Path(__file__).parents[2] / "docs/evidence.md"
 CALL, VOTE = "UPDATE conversations_call SET ", "UPDATE approvals_decision SET "
 FORGED_VOTE = """
 INSERT INTO approvals_decision
-  (call_id, user_id, username, revision, approve, reason, group_ids, as_requester, arguments_json, is_edit, created_at)
+  (call_id, user_id, username, revision, approve, reason,
+  group_ids, as_requester, arguments_json, is_edit, token_name, created_at)
 SELECT call_id, (SELECT id FROM accounts_user WHERE username = 'finance-2'), 'finance-2', revision, approve, reason,
-  group_ids, as_requester, arguments_json, is_edit, created_at FROM approvals_decision LIMIT 1
+  group_ids, as_requester, arguments_json, is_edit, token_name, created_at FROM approvals_decision LIMIT 1
 """
 
 
@@ -133,15 +134,19 @@ def test_nothing_is_signed_for_an_altered_call_decision_or_audit_row(shop, refun
         CALL + "requester_name = 'outsider'": "request",
         CALL + "requester_id = (SELECT id FROM accounts_user WHERE username = 'outsider')": "requester",
         CALL + "state = 'denied'": "outcome",
-        CALL + "finished_at = '2026-13-45 00:00:00'": "(outcome|cannot be read)",
+        CALL + f"finished_at = '{on_sqlite('2026-13-45 00:00:00', otherwise='infinity')}'": "(outcome|cannot be read)",
         CALL + "attempts = 2": "outcome",
         CALL + "note = 'All is well.'": "outcome",
         CALL + "started_at = created_at": "rules",
-        CALL + "basis = json_set(basis, '$.rules[0].version', 9)": "rules",
+        CALL
+        + on_sqlite(
+            "basis = json_set(basis, '$.rules[0].version', 9)",
+            otherwise="basis = jsonb_set(basis::jsonb, '{rules,0,version}', '9')",
+        ): "rules",
         "UPDATE conversations_requirement SET approvals = 1": "rules",
         VOTE + "username = 'admin' WHERE is_edit": "decisions",
         VOTE + "user_id = (SELECT id FROM accounts_user WHERE username = 'admin')": "decisions",
-        VOTE + "approve = 0 WHERE revision = 1": "decisions",
+        VOTE + "approve = FALSE WHERE revision = 1": "decisions",
         VOTE + "reason = ''": "decisions",
         "DELETE FROM approvals_decision WHERE revision = 1": "decisions",
         FORGED_VOTE: "decisions",

@@ -100,7 +100,10 @@ def toast(page):
 
 
 def assert_same_after_reload(page):
-    before = _outline(page)
+    earlier, before = None, _outline(page)
+    while before != earlier:  # an update that was read while a change committed is followed by another
+        page.wait_for_timeout(200)
+        earlier, before = before, _outline(page)
     changes = list(difflib.unified_diff(before, _outline(reload(page)), "live", "reloaded", lineterm=""))
     assert not changes, "\n".join(changes)
 

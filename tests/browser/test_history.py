@@ -1,7 +1,18 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.pages import ask, button, link, until_idle, until_live, visit
 from tests.fakes.provider import Say
+
+
+@pytest.fixture
+def outsider(site):
+    """A person with no chats in the sidebar, whatever earlier tests left on the site."""
+    person = site.person("outsider")
+    while chats := person.get("conversations")["items"]:
+        for chat in chats:
+            person.request("DELETE", f"conversations/{chat['id']}", None).raise_for_status()
+    return person
 
 
 def choose(page, name):
@@ -9,22 +20,24 @@ def choose(page, name):
     page.locator("#chat-menu").get_by_text(name).click()
 
 
-def test_a_chat_is_named_marked_found_pinned_and_archived(site, page_for):
+def test_a_chat_is_named_marked_found_pinned_and_archived(site, outsider, page_for):
     page = page_for("outsider", timezone_id="Pacific/Kiritimati")
     site.provider.titles.append(Say("Late dessert"))
     site.provider.script(Say("The crème brûlée 已经退款 <img src=x>.", hold=(gate := site.gate())))
     ask(page, "What happened to the dessert that we ordered?")
     for _ in range(45):
-        site.person("outsider").post("conversations")
+        outsider.post("conversations")
     chat = page.url
     visit(page, "/activity/")
-    gate.release()
 
     row = page.locator("#history a", has_text="Late dessert")
     expect(page.locator("#history a")).to_have_count(40)
     page.locator("#history a").last.scroll_into_view_if_needed()
     expect(page.locator("#history a")).to_have_count(46)
+    oldest = page.locator("#history a").last.element_handle()
+    gate.release()  # only now, so that the row has to follow although it is below the newest chats
     expect(row.get_by_title("New answer")).to_be_visible()
+    assert oldest.evaluate("link => link.isConnected")  # a link that is replaced loses a click that has begun
     row.scroll_into_view_if_needed()
 
     page.keyboard.press("Control+k")
@@ -47,7 +60,27 @@ def test_a_chat_is_named_marked_found_pinned_and_archived(site, page_for):
     until_live(page)
     button(page, "Archive").click()
     expect(button(page, "Archive")).to_have_attribute("aria-pressed", "false")
-    assert site.person("outsider").get("conversations?q=brulee")["items"][0]["unseen"] is False
+    assert outsider.get("conversations?q=brulee")["items"][0]["unseen"] is False
+
+
+def test_older_chats_keep_the_focus_as_they_shift_and_go_when_there_are_none(outsider, page_for):
+    for _ in range(42):
+        outsider.post("conversations")
+    page = page_for("outsider")
+    visit(page, "/activity/")
+    links = page.locator("#history a")
+    links.last.scroll_into_view_if_needed()
+    expect(links).to_have_count(42)
+    links.last.focus()
+
+    outsider.post("conversations")
+    expect(links).to_have_count(43)
+    expect(links.last).to_be_focused()
+
+    for chat in outsider.get("conversations")["items"][:3]:
+        outsider.request("DELETE", f"conversations/{chat['id']}", None)
+    expect(page.locator("#older-chats a")).to_have_count(0)
+    expect(links).to_have_count(40)
 
 
 def test_a_colleague_follows_a_shared_chat_until_it_is_revoked(site, support, finance, browsers):

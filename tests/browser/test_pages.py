@@ -12,6 +12,17 @@ PATHS = """
 """
 TOO_WIDE = """() => [document.documentElement, ...document.querySelectorAll(".scroller, .card")]
   .some((box) => box.scrollWidth > Math.min(box.clientWidth, screen.width))"""
+BORDER_CONTRAST = """(field) => {
+  const pen = document.createElement("canvas").getContext("2d");
+  const light = (colour) => {
+    pen.fillStyle = colour;
+    pen.fillRect(0, 0, 1, 1);
+    const [r, g, b] = [...pen.getImageData(0, 0, 1, 1).data].map((each) => ((each / 255 + 0.055) / 1.055) ** 2.4);
+    return 0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05;
+  };
+  const ratio = light(getComputedStyle(field).borderTopColor) / light(getComputedStyle(document.body).backgroundColor);
+  return Math.max(ratio, 1 / ratio);
+}"""
 
 
 def test_every_page_loads_cleanly_and_fits_a_phone(page_for):
@@ -63,3 +74,12 @@ def test_a_page_goes_live_however_late_its_scripts_arrive(support):
     support.evaluate("new Promise((done) => setTimeout(done))")  # lets htmx start, if it means to start this early
     held[0].continue_()
     expect(support.locator("html")).to_have_attribute("data-live", "yes")
+
+
+def test_a_field_has_a_border_of_three_to_one_against_the_page(page_for):
+    page = page_for("admin")
+    for path in ("/rules/new/", "/admin/providers/provider/1/change/"):
+        page.goto(path)
+        for theme in ("light", "dark"):
+            page.emulate_media(color_scheme=theme)
+            assert page.locator("#id_name").evaluate(BORDER_CONTRAST) >= 3, (path, theme)

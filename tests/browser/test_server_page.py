@@ -16,6 +16,7 @@ from tests.browser.pages import (
     link,
     reload,
     toast,
+    until_idle,
     until_in_chat,
     until_live,
 )
@@ -85,5 +86,6 @@ def test_a_tool_is_read_run_by_hand_and_approved_in_its_chat(site, page_for):
     button(card(until_in_chat(page)), APPROVE).click()
     expect(line(page)).to_contain_text("Ran")
     expect(page.get_by_label("Result")).to_be_visible()
+    until_idle(page)
     assert_same_after_reload(page)
     assert (site.ledger.calls, site.provider.requests) == ([("echo", {"text": "two\nlines"})], [])

@@ -177,3 +177,17 @@ def test_images_are_links_and_html_is_text(site, support):
         expect(answer(support).locator(f"a[href='{elsewhere}/{name}.png']")).to_be_visible()
     expect(answer(support).locator("img")).to_have_count(0)
     assert [url for url in fetched if not url.startswith(site.url)] == []
+
+
+def test_a_list_too_long_to_render_for_each_frame_streams_whole_and_ends_where_the_text_does(site, support):
+    items = [f"- Item **{number}** of many\n" for number in range(600)]
+    chunks = ["".join(items[start : start + 50]) for start in range(0, 600, 50)]
+    chunks += ["\nAfter.\n\n" + "More words. " * 200 + "\n\nThe", " very", " end"]
+    gate = site.gate(after=len(chunks))
+    site.provider.script(Say(chunks=[*chunks, "."], delay=0.07, hold=gate))
+    ask(support)
+    expect(support.locator(".streaming > ul > li > strong")).to_have_count(600)
+    expect(support.locator(".streaming")).to_contain_text("More words. The very end")
+    gate.release()
+    until_idle(support)
+    assert_same_after_reload(support)

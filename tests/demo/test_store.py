@@ -14,13 +14,9 @@ import pytest
 from mcp.client.streamable_http import streamable_http_client
 
 from chatapp.demo.store import SampleStore, StoreError
+from tests.ports import free_port
 
 TOKEN = "the-token"
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 def listening(port):

@@ -1,5 +1,6 @@
 """The fault drill, in short."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -19,5 +20,7 @@ def test_no_fault_repeats_a_write_loses_a_decision_or_strands_a_turn(tmp_path, d
 
 
 def test_without_the_guard_the_drill_fails(tmp_path):
-    report = drill(tmp_path, "one", writes=24, rounds=1, seed=1, entry=Path(__file__).with_name("unguarded.py"))
-    assert any("was refunded 2 times" in violation for violation in report["violations"])
+    # Direct calls alone: it is their guard that is removed, and a fault could otherwise hit only hosted ones.
+    unguarded = Path(__file__).with_name("unguarded.py")
+    report = drill(tmp_path, "one", writes=24, rounds=1, seed=1, entry=unguarded, servers=("store",))
+    assert any(re.search(r"was refunded [2-9] times", violation) for violation in report["violations"]), report

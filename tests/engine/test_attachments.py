@@ -91,6 +91,11 @@ def test_a_files_bytes_say_what_it_is_and_not_its_name():
     assert File.of_upload("a\u202egnp.exe", WORKBOOK).name == "a u202egnp.exe"
 
 
+def test_a_log_with_colours_is_text():
+    log = "\x1b[32mPASSED\x1b[0m test_refund\n" * 20
+    assert File.of_upload("tests.log", log.encode()).text == log
+
+
 def test_a_provider_that_takes_no_pdfs_gets_the_text_and_the_user_is_told(direct):
     chat = send(direct, upload("invoice.pdf", PDF), text="")
     assert "Total 640.00" in first_message(direct)
@@ -149,6 +154,23 @@ def test_a_bad_file_is_refused_with_its_name_and_the_cause(direct):
         reply = post(why[1:].partition("”")[0], data)
         assert (reply.status_code, reply.json()["detail"]) == (422, f"{why}.")
     assert not Attachment.objects.exists()
+
+
+def test_each_person_has_a_quota_in_which_each_sent_file_counts_once(direct, settings):
+    settings.FILES_QUOTA_MB = 1
+    half = PNG.ljust(500_000, b"\0")
+    chat = send(direct, upload("first.png", half))
+    assert direct.support.post(f"turns/{chat['turns'][0]['id']}/edit", text="Look again").status_code == 202
+    direct.support.wait(chat)
+    upload("unsent.png", half)
+    assert send(direct, upload("second.png", half))["error"] is None
+    refused = post("third.txt", b"a")
+    assert (refused.status_code, "more than your 1 MB" in refused.json()["detail"]) == (422, True)
+    assert not Attachment.objects.filter(name="third.txt").exists()
+
+    upload("other.png", half, "finance-1")
+    assert direct.support.request("DELETE", f"conversations/{chat['id']}", None).status_code == 204
+    upload("third.png", half)
 
 
 def test_a_message_takes_only_its_senders_unsent_files_and_only_so_many(direct, monkeypatch):

@@ -7,7 +7,7 @@ from chatapp.providers.models import ChatModel, Provider
 from tests.fakes.gate import Gate
 from tests.fakes.provider import Cut, Raw, Say, Tool, Use
 from tests.people import answer, lookup, refund, states
-from tests.product import free_port
+from tests.ports import free_port
 
 PAGE = "<html><body>Bad gateway</body></html>"
 

@@ -1,5 +1,7 @@
 """Tools that their owner marked safe to repeat."""
 
+import time
+
 import pytest
 
 from chatapp.conversations.models import Call
@@ -26,6 +28,17 @@ def test_a_lost_answer_is_asked_for_again_under_the_same_approval(team):
     team.ledger.drop_next()
     team.ledger.refuse_next(429)
     assert (approved(team), team.ledger.count("refund_order"), Call.objects.get().attempts) == (["succeeded"], 2, 3)
+
+
+def test_a_server_is_given_the_time_that_it_asks_for(team):
+    team.ledger.refuse_next(429, {"Retry-After": "2"})
+    started = time.monotonic()
+    assert (approved(team), time.monotonic() - started >= 2) == (["succeeded"], True)
+
+
+def test_a_server_that_asks_for_a_long_wait_is_not_tried_again(team):
+    team.ledger.refuse_next(429, {"Retry-After": "3600"})
+    assert (approved(team), Call.objects.get().attempts) == (["failed"], 1)
 
 
 def test_after_the_last_attempt_the_outcome_is_unknown(team):

@@ -80,9 +80,9 @@ class Ledger(LoopbackServer):
         """Forget the drops and holds that no call has met."""
         self._after_commit.clear()
 
-    def refuse_next(self, status):
+    def refuse_next(self, status, headers=None):
         """The next call gets this HTTP status and does not run."""
-        self._refusals.append(status)
+        self._refusals.append((status, headers))
 
     async def _committed(self, name, arguments, request):
         self.calls.append((name, arguments))
@@ -111,7 +111,7 @@ class Ledger(LoopbackServer):
         if method == "tools/list":
             self.listings += 1
         if method == "tools/call" and self._refusals:
-            return PlainTextResponse("Refused", self._refusals.popleft())
+            return PlainTextResponse("Refused", *self._refusals.popleft())
         return None
 
 

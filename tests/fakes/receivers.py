@@ -1,13 +1,14 @@
 """Real servers on loopback for notices to arrive at. Each refuses connections until `up()`."""
 
 import json
-import socket
 import threading
 from dataclasses import dataclass
 from email import message_from_bytes, policy
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from aiosmtpd.controller import Controller
+
+from tests.ports import free_port
 
 
 @dataclass
@@ -66,18 +67,14 @@ class MailServer:
 
     def __init__(self, **options):
         self.mails, self.refusals = [], {}
-        self._reserved = socket.socket()
-        self._reserved.bind(("127.0.0.1", 0))
-        self.port = self._reserved.getsockname()[1]
+        self.port = free_port()
         self._controller = Controller(self, "127.0.0.1", self.port, server_hostname="localhost", **options)
 
     def up(self):
-        self._reserved.close()
         self._controller.start()
         return self
 
     def close(self):
-        self._reserved.close()
         if self._controller.server:
             self._controller.stop()
 

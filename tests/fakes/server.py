@@ -7,6 +7,8 @@ import threading
 import uvicorn
 from starlette.requests import Request
 
+from tests.ports import free_port
+
 
 class LoopbackServer:
     """Subclasses override `respond`, or `app` when they need ASGI itself."""
@@ -21,7 +23,7 @@ class LoopbackServer:
         await response(scope, receive, send)
 
     def __enter__(self):
-        listener = socket.create_server(("127.0.0.1", 0))
+        listener = socket.create_server(("127.0.0.1", free_port()))
         # Accepted connections inherit this; without it small writes wait 40 ms for each other.
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.port = listener.getsockname()[1]

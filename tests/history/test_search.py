@@ -2,7 +2,7 @@ import unicodedata
 from urllib.parse import quote
 
 import pytest
-from django.db import connection, transaction
+from django.db import connection
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -11,6 +11,7 @@ from chatapp.conversations.models import Conversation, Turn
 from chatapp.history import fulltext, indexing, search, words
 from chatapp.history.models import Passage
 from tests.fakes.provider import Say
+from tests.work import work
 
 
 def found(person, query):
@@ -58,6 +59,14 @@ def test_a_snippet_marks_the_words_deep_in_a_long_chat_and_stays_text(direct):
     assert "the <mark>Café</mark> &lt;img src=x&gt;" in direct.browser("support").get("/chats/find/?q=cafe").text
 
 
+def test_a_snippet_has_the_words_of_an_answer_and_none_of_its_markdown(direct):
+    answer = "## Plan\n> *One* ~~two~~\nthree\n\n- [docs](https://example.com/a)\n\n```python\nx = 2 ** n\n```\n"
+    direct.provider.script(Say(chunks=[answer, "\n| a | b |\n|---|--:|\n| `c` | d\\_e |"]))
+    direct.support.ask("Go")
+    [hit] = found(direct.support, "plan")
+    assert hit["snippet"] == "Go Plan One two three docs x = 2 ** n a b c d_e"
+
+
 def test_search_follows_renaming_the_branch_in_view_and_deleting(direct):
     chat = direct.support.say(direct.support.ask("Alpha"), "Bravo")
     path = f"conversations/{chat['id']}"
@@ -88,27 +97,10 @@ def test_a_search_does_no_more_work_with_ten_times_the_chats_or_other_peoples(di
     browser = direct.browser("support")
 
     add_chats("support", 30, "parcel")
-    before = _work(lambda: browser.get("/chats/find/?q=parcel"))
+    before = work(lambda: browser.get("/chats/find/?q=parcel"), "history_passage")
     add_chats("support", 270, "parcel" if connection.vendor == "sqlite" else "letter")  # PostgreSQL reads each match
     add_chats("outsider", 10_000, "parcel")
-    assert 0 < _work(lambda: browser.get("/chats/find/?q=parcel")) < before * 1.5
-
-
-def _work(request):
-    """SQLite's steps, or the rows of passages that PostgreSQL reads."""
-    if connection.vendor == "sqlite":
-        steps = []
-        connection.connection.set_progress_handler(lambda: steps.append(1), 10)
-        request()
-        connection.connection.set_progress_handler(None, 0)
-        return len(steps)
-    read = "SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_xact_user_tables WHERE relname = 'history_passage'"
-    with connection.cursor() as cursor:
-        cursor.execute("ANALYZE")
-        with transaction.atomic():
-            [start] = cursor.execute(read).fetchone()
-            request()
-            return cursor.execute(read).fetchone()[0] - start
+    assert 0 < work(lambda: browser.get("/chats/find/?q=parcel"), "history_passage") < before * 1.5
 
 
 @given(st.text(max_size=30), st.text(max_size=10))

@@ -1,3 +1,4 @@
+import json
 from datetime import timedelta
 
 import pytest
@@ -8,9 +9,11 @@ from chatapp.accounts.models import User
 from chatapp.conversations.actions import edit_message
 from chatapp.conversations.attachments import add_drafts
 from chatapp.conversations.models import Absence, Attachment, Call, Question, Turn
+from chatapp.history import transcripts
 from chatapp.lib.files import File
 from chatapp.servers.models import Server
 from chatapp.traces.models import Exchange
+from tests.audit.test_activity import pieces
 from tests.fakes.provider import Say, Use
 from tests.people import lookup, refund
 
@@ -98,13 +101,26 @@ def test_leaving_the_group_ends_the_share_and_a_wrong_name_is_explained(direct, 
         assert words in share(direct, chat, **reader).json()["detail"]
 
 
-def test_exports_hold_the_branch_in_order_and_text_stays_text(direct, chat):
+def test_a_group_is_found_however_its_name_was_spaced(direct, chat):
+    direct.declare(users=[{"username": "finance-1", "groups": ["Accounts payable"]}])
+    pasted = "accounts\u00a0 payable"
+    assert share(direct, chat, group=pasted).json()["group"] == "Accounts payable"
+    rule = direct.admin.post("rules", name="Payments", effect="ask", reviewers=pasted)
+    assert rule.json()["reviewers"] == "Accounts payable"
+
+
+def saved(reply):
+    return b"".join(pieces(reply)).decode()
+
+
+def test_exports_hold_the_branch_in_order_and_text_stays_text(direct, chat, monkeypatch):
+    monkeypatch.setattr(transcripts, "TURNS_AT_A_TIME", 2)
     direct.finance.approve(chat["calls"][1])
     direct.settle()
     direct.provider.script(Say("```python\nprint("), Say("Bye."))
     direct.support.say(direct.support.say(chat, "Code\n```\n<script>"), "Last")
     path = f"conversations/{chat['id']}/export"
-    first, *rest = direct.support.get(path)["turns"]
+    first, *rest = json.loads(saved(direct.support.request("GET", path, None)))["turns"]
     assert [part.get("tool") or part["text"] for part in first["answer"]] == [
         "get_order",
         "It came to 640.",
@@ -114,7 +130,7 @@ def test_exports_hold_the_branch_in_order_and_text_stays_text(direct, chat):
     assert (first["answer"][2]["approved_by"], len(rest)) == (["finance-1"], 2)
     reply = direct.browser("support").get(f"/chats/{chat['id']}/export/")
     assert reply["Content-Disposition"] == 'attachment; filename="refund-b1042b.md"'
-    html = MarkdownIt().render(reply.text)
+    html = MarkdownIt().render(saved(reply))
     assert "<b>" not in html and "<script>" not in html and html.count("<h2>") == 6 and html.endswith("<p>Bye.</p>\n")
     assert "Approved by finance-1." in html and "private-instructions" not in html
     assert direct.support.request("GET", f"{path}?format=pdf", None).status_code == 422
@@ -134,7 +150,7 @@ def test_no_answer_becomes_active_in_a_markdown_export(direct, chat):
     direct.provider.script(*map(Say, answers))
     for _ in answers:
         direct.support.say(chat, "Two\n<img src=x>")
-    html = MarkdownIt().render(direct.browser("support").get(f"/chats/{chat['id']}/export/").text)
+    html = MarkdownIt().render(saved(direct.browser("support").get(f"/chats/{chat['id']}/export/")))
     assert "<img" not in html and "<script" not in html
     assert "<strong>Bold</strong>" in html and "a.png" in html and html.count("<h2>") == 2 + 2 * len(answers)
 

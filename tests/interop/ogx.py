@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import socket
 import subprocess
 import sys
 import tempfile
@@ -14,6 +13,7 @@ import httpx
 from filelock import FileLock
 
 from tests.fakes.chat_backend import MODEL, ChatBackend
+from tests.ports import free_port
 
 VERSION = "1.5.0"
 HOME = Path(__file__).parents[2] / ".cache" / f"ogx-{VERSION}"
@@ -64,7 +64,7 @@ class Ogx:
         with ExitStack() as stack:
             self.backend = stack.enter_context(ChatBackend())
             state = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="ogx-")))
-            port = _free_port()
+            port = free_port()
             self.base_url = f"http://127.0.0.1:{port}/v1"
             # It inherits none of our variables, so it finds no real key and no proxy.
             env = {
@@ -97,11 +97,6 @@ class Ogx:
                         return
                 time.sleep(0.2)
         raise RuntimeError(f"OGX did not start:\n{log.read_text()[-4000:]}")
-
-
-def _free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from tests.interop.conformance.driver import Driver
 # The first run installs the suite.
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(600), pytest.mark.usefixtures("official_programs")]
 
-PAGE = Path(__file__).parents[2] / "docs/compatibility.md"
+PAGE = Path(__file__).parents[2] / "docs/servers.md"
 SCENARIOS = {"2025-03-26": 2, "2025-11-25": 19, "2026-07-28": 33}
 NOT_PASSED = {
     "auth/client-credentials-basic",

@@ -9,7 +9,7 @@ from chatapp.servers.models import Server
 from tests.interop import official
 from tests.interop.using import LABEL, Usage, local
 from tests.people import answer, declaration, eventually, states
-from tests.product import free_port
+from tests.ports import free_port
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(600), pytest.mark.usefixtures("official_programs")]
 
@@ -112,9 +112,10 @@ def test_a_form_is_answered_with_its_defaults_and_a_page_is_declined(everything,
     assert "User declined to open the URL" in visit["result"]
 
 
-def test_a_tool_that_needs_the_tasks_extension_fails_as_a_tool(everything):
-    [call] = everything.ask(("simulate-research-query", {"topic": "refunds"}))["calls"]
-    assert (call["state"], call["failure"], "task" in call["result"]) == ("failed", "tool", True)
+def test_a_tool_that_needs_the_tasks_extension_is_not_offered(everything, direct):
+    everything.ask()
+    offered = {tool["name"].partition("__")[2] for tool in direct.provider.requests[-1]["tools"]}
+    assert set(TOOLS) - offered == {"simulate-research-query"}
 
 
 def test_a_page_that_must_be_visited_first_is_asked_for_again_in_the_new_session(everything, direct):

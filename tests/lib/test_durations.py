@@ -22,3 +22,11 @@ def test_every_way_to_say_ninety_minutes_is_read(text):
 def test_what_is_ambiguous_or_no_duration_asks_for_a_unit(text):
     with pytest.raises(ValueError, match="with its unit"):
         durations.parse(text)
+
+
+@pytest.mark.parametrize(
+    ("seconds", "words"),
+    [(0.0424, "42 ms"), (0.9996, "1.0 s"), (59.96, "1 min 0 s"), (754, "12 min 34 s"), (7380, "2 h 3 min")],
+)
+def test_a_measured_time_is_rounded_to_its_largest_units(seconds, words):
+    assert durations.took(timedelta(seconds=seconds)) == words

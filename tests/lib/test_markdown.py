@@ -1,3 +1,5 @@
+import re
+from html import escape
 from html.parser import HTMLParser
 from urllib.parse import urlsplit
 
@@ -6,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from chatapp.lib import markdown, maths
-from chatapp.lib.markdown_stream import MarkdownStream
+from chatapp.lib.markdown_stream import LONG_BLOCK, MarkdownStream, draw
 
 BLOCKS = ["\n", "\n\n", "\r\n", "\r", "- ", "1. ", "2", "# ", "> ", "```", "```py\n", "~~~", "    ", "  ", "---", "="]
 INLINE = ["word", " ", "**", "*", "`", "|a|b|\n", "|-|-:|\n", "[a](https://a.example)", "\\", "$1", "$x$"]
@@ -51,6 +53,17 @@ def frames(text, size):
     return stream, [stream.feed(text[start : start + size]) for start in range(0, len(text), size)]
 
 
+def page(sent):
+    """The HTML that static/js/stream.js makes of these frames."""
+    closed = shown = ""
+    for frame in sent:
+        closed = ("" if frame.whole else closed) + frame.closed
+        shown = shown if frame.open is None else frame.open
+        at = re.search(r"(?:</\w+>|<td[^>]*>|\n)*\Z", shown).start() if frame.inline else len(shown)
+        shown = shown[:at] + escape(frame.plain, quote=False) + shown[at:]
+    return closed + shown
+
+
 class Inert(HTMLParser):
     def handle_starttag(self, tag, attributes):
         assert tag in f"{TAGS} div button {maths.TAGS}".split()
@@ -60,7 +73,7 @@ class Inert(HTMLParser):
 
 @given(texts(BLOCKS + INLINE + HOSTILE * 2), st.integers(5, 40))
 def test_nothing_can_run_or_fetch_in_the_answer_or_any_frame(text, size):
-    for html in [markdown.render(text), *(frame.closed + frame.open for frame in frames(text, size)[1])]:
+    for html in [markdown.render(text), *(frame.closed + (frame.open or "") for frame in frames(text, size)[1])]:
         Inert().feed(html)
 
 
@@ -73,8 +86,24 @@ def test_any_chunking_ends_in_the_same_html_and_finished_blocks_are_final(text, 
     closed = "".join(frame.closed for frame in sent)
     assert closed == stream.whole().closed
     assert markdown.render(text).startswith(closed)
-    at_once = MarkdownStream().feed(text)
-    assert closed + sent[-1].open == at_once.closed + at_once.open
+    assert page(sent) == page([MarkdownStream().feed(text)])
+
+
+@settings(max_examples=300)
+@given(
+    texts(BLOCKS + INLINE + ["word", " and", ", so. ", "_", "[", "](", ")", "|", "é", "&", ";"] * 2), st.integers(1, 5)
+)
+def test_words_that_go_out_unrendered_show_where_rendering_would_put_them(text, size):
+    stream, sent = MarkdownStream(), []
+    for start in range(0, len(text), size):
+        sent.append(stream.feed(text[start : start + size]))
+        if sent[-1].inline:
+            assert page(sent) == page([stream.whole()]) == stream.whole().closed + draw(stream.open).open
+
+
+def test_most_of_a_sentence_needs_no_rendering():
+    _, sent = frames("A **bold** start, and then a long sentence of plain words that goes on and on.", 4)
+    assert [frame.open is None for frame in sent] == [False] * 3 + [True] * 17
 
 
 @pytest.mark.parametrize("text", ["![Chart](https://a.example/x.png)", "![Chart][r]\n\n[r]: https://a.example/x.png"])
@@ -141,11 +170,22 @@ def test_markup_in_a_formula_is_text():
     ],
 )
 def test_no_marker_flashes_by(text):
-    assert [frame.open for frame in frames(text, 1)[1] if set("*`|\\^") & set(frame.open)] == []
+    assert [frame.open for frame in frames(text, 1)[1] if set("*`|\\^") & set((frame.open or "") + frame.plain)] == []
 
 
-def test_a_long_block_is_not_rendered_again_for_every_chunk_and_loses_nothing():
-    _, sent = frames("word " * 20_000, 50)
-    last = max(number for number, frame in enumerate(sent) if frame.open is not None)
-    assert sum(frame.open is not None for frame in sent) < len(sent) / 10
-    assert (sent[last].open + "".join(frame.plain for frame in sent[last:])).count("word") == 20_000
+@pytest.mark.parametrize("line", ["word ", "- word\n", "|word|\n"])
+@pytest.mark.parametrize("delay", [0, 3])
+def test_a_long_block_is_seldom_rendered_again_and_loses_nothing(line, delay):
+    stream, drawing, drawn = MarkdownStream(), None, []
+    sent = [stream.feed("|a|\n|-|\n\n"[: 8 if "|" in line else 9])]
+    for number in range(100):
+        sent.append(stream.feed(line * 30 + ("\n\nMore.\n\n" if number == 60 else "")))
+        if stream.is_due and not drawing:
+            drawing, ready_at = draw(stream.open), number + delay
+            drawn.append(len(stream.open))
+        if drawing and number == ready_at:
+            sent.append(stream.take(drawing))
+            drawing = None
+    assert page(sent).count("word") == page([stream.whole()]).count("word") == 3000
+    assert sum(drawn) < 12 * 3000 * len(line)
+    assert len(stream.open) < 3000 * len(line) - LONG_BLOCK  # the first block was closed

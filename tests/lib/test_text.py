@@ -32,4 +32,5 @@ def test_invisible_characters_become_escapes_and_ordinary_ones_stay():
 
 def test_a_tools_name_reads_as_words():
     assert {text.humanize(name) for name in ("refund_order", "refund-order", "refundOrder")} == {"Refund order"}
+    assert [text.humanize(name) for name in ("sku", "base_url", "idea_id")] == ["SKU", "Base URL", "Idea ID"]
     assert text.humanize("__") == "__"

@@ -46,15 +46,47 @@ def test_the_example_makes_what_it_declares():
 
 def test_no_secret_is_readable_in_the_database():
     run(EXAMPLE)
-    assert "hidden-" not in "".join(connection.connection.iterdump())
+    with connection.cursor() as cursor:
+        tables = connection.introspection.table_names()
+        stored = repr([cursor.execute(f'SELECT * FROM "{table}"').fetchall() for table in tables])
+    assert ("gpt-4.1" in stored, "hidden-" in stored) == (True, False)
 
 
 def test_applying_again_changes_nothing_and_a_change_touches_only_its_entry():
     run(EXAMPLE)
     before = rows()
     assert (run(EXAMPLE), rows()) == (["unchanged"] * 7, before)
-    assert run(EXAMPLE.replace("[gpt-4.1]", "[gpt-5]")) == ["unchanged"] * 3 + ["updated"] + ["unchanged"] * 3
+    outcomes = run(EXAMPLE.replace("[gpt-4.1]", "[gpt-5]"))
+    assert outcomes == ["unchanged"] * 3 + ["updated (models)"] + ["unchanged"] * 3
     assert str(ChatModel.objects.get()) == "main/gpt-5"
+
+
+def test_it_names_what_it_would_undo_of_a_choice_made_on_a_page():
+    declared = "servers: [{label: store, url: 'https://store.example.com/mcp', allowed_tools: [refund_order]}]"
+    run(declared)
+    Server.objects.update(allowed_tools=[])
+    Server.objects.get().groups.create(name="Finance")
+    assert run(declared, dry_run=True) == ["updated (groups, allowed_tools)"]
+
+
+@pytest.mark.parametrize(
+    ("said", "allowed"),
+    [
+        ("", ["get_order"]),
+        ("allowed_tools:", ["get_order"]),
+        ("allowed_tools: []", []),
+        ("allowed_tools: [refund_order]", ["refund_order"]),
+        ('allowed_tools: "*"', None),
+        ('allowed_tools: ["*", get_order]', None),
+    ],
+)
+def test_a_tool_that_was_switched_off_comes_on_only_if_the_file_says_so(said, allowed):
+    declared = "servers:\n  - label: store\n    url: https://store.example.com/mcp\n    "
+    run(declared)
+    assert Server.objects.get().allowed_tools is None
+    Server.objects.update(allowed_tools=["get_order"])
+    run(declared + said)
+    assert Server.objects.get().allowed_tools == allowed
 
 
 def test_a_dry_run_reports_the_same_and_changes_nothing():

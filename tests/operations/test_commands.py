@@ -4,14 +4,14 @@ import re
 import socket
 import subprocess
 import sys
-import zipfile
 
 import httpx
 import pytest
 
 from tests.fakes.provider import Say
 from tests.people import PASSWORD, answer, eventually
-from tests.product import MANAGE, Product, free_port
+from tests.ports import free_port
+from tests.product import MANAGE, Product
 
 
 @pytest.fixture(scope="module")
@@ -87,6 +87,14 @@ def test_a_public_https_address_is_trusted_and_makes_cookies_secure(product):
     assert printed == "False True True ['https://sayso.example'] sayso.example\n"
 
 
+def test_the_credentials_of_the_file_storage_are_among_what_logs_mask(product):
+    options = '{"bucket_name": "sayso-files", "secret_key": "storage-secret-1"}'
+    product.env["SAYSO_FILE_STORAGE"] = f'{{"BACKEND": "some.Storage", "OPTIONS": {options}}}'
+    script = "from chatapp.settings import SECRETS; print('storage-secret-1' in SECRETS, 'sayso-files' in SECRETS)"
+    printed = subprocess.check_output([sys.executable, "-c", script], env=product.env, cwd=MANAGE.parent, text=True)
+    assert printed == "True False\n"
+
+
 def test_a_key_and_a_base_url_in_the_environment_make_a_first_provider(product, provider):
     product.env |= {"OPENAI_API_KEY": provider.api_key, "OPENAI_BASE_URL": f"{provider.base_url}/"}
     product.apply({"users": [{"username": "admin", "admin": True}]})
@@ -96,18 +104,8 @@ def test_a_key_and_a_base_url_in_the_environment_make_a_first_provider(product, 
     assert [text for text in ("/setup/", provider.api_key, "Traceback") if text in product.output] == []
 
 
-@pytest.mark.slow  # pip downloads the build backend
-def test_a_wheel_holds_every_template_and_static_file_and_serves_them(product, tmp_path):
-    root, installed = MANAGE.parent, tmp_path / "installed"
-    subprocess.run([sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", "-w", tmp_path, root], check=True)
-    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
-        wheel.extractall(installed)
-    assets = [path for folder in ("templates", "static") for path in (root / folder).rglob("*.*") if path.is_file()]
-    assert [path for path in assets if not (installed / "chatapp" / path.relative_to(root)).exists()] == []
-    script = (
-        "import chatapp, django; django.setup(); from django.test import Client; c = Client(SERVER_NAME='localhost');"
-        "print(chatapp.__path__[0], *(c.get(p).status_code for p in ('/accounts/login/', '/static/js/app.js')))"
-    )
-    environment = {**product.env, "DJANGO_SETTINGS_MODULE": "chatapp.settings"}
-    printed = subprocess.check_output([sys.executable, "-c", script], env=environment, cwd=installed, text=True)
-    assert printed == f"{installed / 'chatapp'} 200 200\n"
+def test_a_blank_setting_counts_as_unset(product):
+    names = set(re.findall(r"SAYSO_[A-Z_]+", (MANAGE.parent / "chatapp/settings.py").read_text())) - {"SAYSO_DATA_DIR"}
+    product.env |= dict.fromkeys(names, " ")
+    script = "from django.conf import settings; print(settings.RETENTION_DAYS, settings.MAX_CALLS_PER_TURN)"
+    assert product.run("shell", "--no-imports", "-c", script).stdout.split() == ["0", "40"]

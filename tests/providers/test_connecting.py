@@ -72,6 +72,11 @@ def test_an_azure_endpoint_is_read_as_its_resource_and_a_wrong_deployment_is_nam
     assert form.provider.resource == "acme"
 
 
+def test_adding_one_from_a_models_form_returns_to_that_form(admin, provider):
+    page = admin.post("/admin/providers/provider/add/", {**form_for(provider, name="second"), "_popup": "1"})
+    assert "data-popup-response" in page.text
+
+
 def test_adding_one_in_the_admin_leads_to_its_test_and_its_list(admin, provider):
     page = admin.post("/admin/providers/provider/add/", form_for(provider, name="second", web_search=True), follow=True)
     assert ("lists 2 models" in page.text, boxes(page)) == (True, {"gpt-4.1": False, "gpt-5": False})

@@ -57,7 +57,7 @@ def test_a_model_lost_in_the_middle_of_a_turn_fails_it_and_nothing_takes_its_pla
 def test_the_file_sets_what_it_mentions_and_a_plain_name_lifts_no_limit(direct, redeclare):
     priced = {**LIMITED[0], "context-window": "128k", "input_price": "$1.875", "cached_input_price": 0, "default": True}
     outcomes = [redeclare(direct, models=models) for models in ([priced], [priced], "gpt-4.1")]
-    assert outcomes == [["provider main: updated"], ["provider main: unchanged"], ["provider main: unchanged"]]
+    assert outcomes == [["provider main: updated (models)"], ["provider main: unchanged"], ["provider main: unchanged"]]
     model = ChatModel.objects.get()
     assert (model.context_window, model.is_default, model.groups.count()) == (128000, True, 1)
     assert (model.input_price, model.cached_input_price, model.output_price) == (Decimal("1.875"), 0, None)

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.fakes.ledger import Ledger, echo
-from tests.fakes.provider import FakeProvider, Say, Tool, Use
+from tests.fakes.provider import FakeProvider, Raw, Say, Tool, Use
 from tests.people import answer, declaration, lookup, refund, refund_of, states
 
 OCI = {"kind": "oci", "project": "ocid1.generativeaiproject.oc1..a", "models": ["openai.gpt-oss-120b"], "store": None}
@@ -59,6 +59,16 @@ def test_of_forty_tools_the_model_sees_the_two_allowed_and_a_second_turn_lists_n
         seen = [*listed, *(tool for tool in request["tools"] if tool["type"] == "function")]
         assert [tool["name"].removeprefix("store__") for tool in seen] == ["get_order", "other_7"]
     assert team.ledger.listings == listings
+
+
+def test_items_go_back_without_their_ids_when_their_reasoning_cannot(make_team):
+    team = make_team(store=False)
+    said = {"type": "message", "role": "assistant", "content": "Looking."}
+    asked = {"type": "function_call", "call_id": "c1", "name": "store__get_order", "arguments": '{"order_id": 7}'}
+    output = [{"type": "reasoning", "id": "rs_1", "summary": []}, {**said, "id": "msg_1"}, {**asked, "id": "fc_1"}]
+    team.provider.script(Raw([{"type": "response.completed", "response": {"id": "resp_1", "output": output}}]))
+    assert answer(team.support.ask()) == "Done."
+    assert team.provider.requests[-1]["input"][1:3] == [said, asked]
 
 
 @pytest.fixture

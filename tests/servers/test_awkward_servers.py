@@ -2,6 +2,7 @@
 
 import asyncio
 
+from chatapp.engine.portable import portable
 from chatapp.engine.toolset import function_name
 from tests.fakes.ledger import Ledger
 from tests.fakes.provider import Tool, Use
@@ -42,6 +43,21 @@ def test_every_page_is_offered_and_a_bad_schema_spoils_no_other(direct):
     offered = {tool["name"]: tool["parameters"]["properties"] for tool in direct.provider.requests[0]["tools"]}
     assert offered.pop("many__bad") == {**odd, "a": {"description": "Broken"}, "b": {"type": "array", "items": {}}}
     assert offered == {f"many__{tool['name']}": {} for tool in tools}
+
+
+def test_a_choice_at_the_top_of_a_schema_is_kept_from_the_provider_and_still_checked(direct):
+    branches = [{"properties": {name: {"type": "string"}}, "required": [name]} for name in ("id", "slug")]
+    with RawServer({None: {"tools": [{"name": "find", "inputSchema": {**OBJECT, "anyOf": branches}}]}}) as server:
+        allow(direct, "wiki", server)
+        direct.provider.script(Use(Tool("wiki", "find")), Use(Tool("wiki", "find", {"slug": "home"})))
+        assert states(direct.support.ask(servers=["wiki"])) == ["failed", "succeeded"]
+    [offered] = direct.provider.requests[0]["tools"]
+    assert offered["parameters"] == {**OBJECT, "properties": {"id": {"type": "string"}, "slug": {"type": "string"}}}
+
+
+def test_a_branch_that_is_a_reference_shows_its_arguments_too():
+    schema = {"$defs": {"ById": {"properties": {"id": {"type": "string"}}}}, "allOf": [{"$ref": "#/$defs/ById"}]}
+    assert portable(schema)["properties"] == {"id": {"type": "string"}}
 
 
 def test_the_same_tool_on_two_servers_goes_to_the_one_that_was_named(team):

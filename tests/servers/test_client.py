@@ -10,7 +10,7 @@ from chatapp.servers.failures import ServerError
 from chatapp.servers.models import Server
 from chatapp.servers.sessions import Session
 from tests.fakes.ledger import Ledger
-from tests.fakes.raw_mcp import RawServer, StaticServer
+from tests.fakes.raw_mcp import HANDSHAKE, RawServer, StaticServer
 
 TOKEN = "store-token-4f9a1c"
 
@@ -128,6 +128,13 @@ def test_what_is_no_mcp_server_is_explained_without_secrets(status, body, words)
     assert TOKEN not in error.message + error.detail
 
 
+def test_a_server_that_shares_no_version_with_us_says_so(monkeypatch):
+    refusal = {"code": -32022, "message": "No", "data": {"supported": ["2099-01-01"], "requested": "2026-07-28"}}
+    monkeypatch.setitem(HANDSHAKE, "protocolVersion", "2023-01-01")
+    with StaticServer(400, {"jsonrpc": "2.0", "id": 1, "error": refusal}) as newer, RawServer() as older:
+        assert ["a version of MCP" in problem(server.url).message for server in (newer, older)] == [True, True]
+
+
 def test_credentials_never_follow_a_redirect_to_another_origin():
     with StaticServer() as other, StaticServer(307, headers={"Location": other.url}) as server:
         assert "redirects" in problem(server.url, token=TOKEN).message
@@ -226,6 +233,11 @@ def text(words):
 def test_an_odd_result_is_read_for_what_it_says(result, shown):
     with RawServer(result=result) as server:
         assert call(server.url) == results.Outcome("succeeded", "", shown)
+
+
+def test_a_kind_of_result_that_we_do_not_know_is_not_taken_for_success():
+    with RawServer(result={"resultType": "task", "taskId": "7", "status": "working"}) as server:
+        assert (call(server.url).state, len(server.calls)) == ("unknown", 1)
 
 
 @pytest.mark.parametrize(("code", "state"), [(-32602, "failed"), (-32001, "unknown")])

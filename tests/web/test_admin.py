@@ -4,6 +4,7 @@ from chatapp.accounts.models import User
 from chatapp.conversations.models import Call, Conversation
 from chatapp.providers.models import ChatModel, Provider
 from chatapp.servers.models import Server
+from chatapp.usage.models import Budget
 from tests.fakes.provider import Use
 from tests.people import PASSWORD, refund
 
@@ -66,10 +67,34 @@ def test_a_group_is_added_renamed_and_deleted(admin, audited):
     assert (audited(), Group.objects.count()) == (by_admin("group.saved", "group.saved", "group.deleted"), 1)
 
 
+def test_deleting_a_group_says_so_if_that_lifts_its_budget(admin):
+    group = Group.objects.create(name="Legal")
+    assert "Its budget" not in admin.get(f"{GROUPS}{group.pk}/delete/").text
+    Budget.objects.create(group=group, monthly=50)
+    assert "Its budget" in admin.get(f"{GROUPS}{group.pk}/delete/").text
+
+
+def test_a_new_group_leads_to_the_invitations_unless_it_was_made_in_a_popup(admin):
+    assert admin.post(f"{GROUPS}add/", {"name": "Legal", "_save": "Save"}).url == "/people/"
+    assert admin.post(f"{GROUPS}add/", {"name": "Sales", "_save": "Save", "_popup": "1"}).status_code == 200
+
+
+def test_a_persons_page_links_to_a_new_password_and_shows_nothing_of_the_old(admin):
+    page = admin.get(f"{person('support')}change/").text
+    assert (f'href="{person("support")}password/"' in page, "salt" in page) == (True, False)
+
+
+def test_deleting_a_server_names_its_rules_and_no_link_table(direct, admin):
+    direct.propose(refund)
+    server = Server.objects.get()
+    page = admin.get(f"{SERVERS}{server.pk}/delete/").text
+    assert (f"The rule “{server.rules.first()}”" in page, "relationship" in page) == (True, False)
+
+
 def test_a_group_that_a_rule_or_a_server_depends_on_stays(direct, admin):
     direct.declare(servers=[{"label": "payroll", "url": direct.ledger.url, "groups": ["Payroll"]}])
     for group in Group.objects.all():
-        assert "protected" in admin.post(f"{GROUPS}{group.pk}/delete/", YES).text
+        assert "Change or delete them first" in admin.post(f"{GROUPS}{group.pk}/delete/", YES).text
     assert Group.objects.count() == 2
 
 

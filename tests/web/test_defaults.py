@@ -21,9 +21,11 @@ def test_the_data_folder_and_its_keys_are_for_their_owner_alone():
     assert [path.stat().st_mode & 0o077 for path in (settings.DATA_DIR, settings.DATA_DIR / "keys.json")] == [0, 0]
 
 
-def test_a_host_that_is_not_ours_is_refused_with_the_cause(client):
+def test_a_host_that_is_not_ours_is_refused_with_the_cause(client, caplog):
     reply = client.get("/accounts/login/", headers={"Host": "other.example"})
-    assert (reply.status_code, "SAYSO_URL" in reply.text) == (400, True)
+    assert (reply.status_code, "SAYSO_URL" in reply.text, 'href="/"' in reply.text) == (400, True, False)
+    [line] = caplog.records
+    assert "'other.example'" in line.message and "SAYSO_URL" in line.message and not line.exc_info
 
 
 def test_a_post_from_another_origin_is_refused_even_with_a_token(direct):

@@ -12,6 +12,7 @@ from django.utils import timezone
 
 from chatapp.accounts.models import User
 from chatapp.conversations.models import Conversation, Response, Turn
+from chatapp.web import screens
 from chatapp.web.live_page import EVERYTHING, LivePage
 
 
@@ -68,3 +69,34 @@ def test_earlier_turns_lead_back_to_the_first_with_none_missing(direct):
         seen[:0] = re.findall(r'class="bubble"[^>]*>Message (\d+)', page)
         address = "".join(re.findall(r'data-earlier="([^"]+)', re.search("<section[^>]+>", page)[0]))
     assert list(map(int, seen)) == list(range(45))
+
+
+def test_a_new_message_sends_its_own_turn_alone_unless_the_one_before_must_lose_a_button(direct):
+    chat = chat_of(30)
+    page = LivePage(direct.browser("support").session.session_key, QueryDict(f"chat={chat.pk}"))
+    page.update(set(EVERYTHING), set())
+
+    def add(text, state):
+        chat.head = Turn.objects.create(conversation=chat, parent=chat.head, text=text, state=state)
+        chat.save()
+        return page.update(set(), {str(chat.head_id)}).html
+
+    html = add("Next", "failed")
+    assert ('hx-swap="afterend"' in html, "Try again" in html, "Message 0029" in html) == (True, True, False)
+    html = add("Last", "done")
+    assert ('hx-target="#thread"' in html, "Try again" in html, "Message 0029" in html) == (True, False, True)
+
+
+def test_a_turn_that_arrives_while_the_chat_is_redrawn_is_not_added_twice(direct, monkeypatch):
+    chat, draw = chat_of(2), screens.thread
+    page = LivePage(direct.browser("support").session.session_key, QueryDict(f"chat={chat.pk}"))
+
+    def after_a_message(*arguments):
+        monkeypatch.undo()
+        chat.head = Turn.objects.create(conversation=chat, parent=chat.head, text="Meanwhile")
+        chat.save()
+        return draw(*arguments)
+
+    monkeypatch.setattr(screens, "thread", after_a_message)
+    assert "Meanwhile" in page.update(set(EVERYTHING), set()).html
+    assert "afterend" not in page.update(set(), {str(chat.head_id)}).html

@@ -123,7 +123,7 @@ def visit(subjects, client):
 
     @transaction.atomic
     def request(visitor, method, path, body, client=client):
-        is_api = path.startswith("/api/")
+        is_api = path.startswith("/api/v1/")
         client.cookies = SimpleCookie({} if is_api else sessions.get(visitor))
         if method == "POST" and not is_api:
             reply = client.post(path, body)
@@ -145,7 +145,7 @@ def outcome(reply):
 def test_every_route_has_a_stated_expectation():
     assert set(every_route(get_resolver().url_patterns)) == set(ROUTES)
     for path, operations in api.get_openapi_schema()["paths"].items():
-        route = ROUTES[path.lstrip("/").replace("{pk}", "<pk>")]
+        route = ROUTES[path.lstrip("/").replace("{id}", "<pk>")]
         assert all(getattr(route, method.upper()) for method in operations), path
 
 
@@ -179,6 +179,7 @@ def test_the_owner_gets_what_the_others_are_refused(direct, subjects, visit):
             if (
                 route.subject in ("chat", "personal server", "attachment")
                 and getattr(route, method)
+                and (method, pattern) != ("PATCH", "api/v1/servers/<pk>")  # these go on to connect
                 and not re.search("prompt|resource|test|accept/|/calls$|s/<pk>/sign-", pattern)
             ):
                 reply, _ = visit("support", method, address(pattern, subjects), route.body)

@@ -36,6 +36,7 @@ class Browser:
             origin=self.product.url if origin == "" else origin,
             additional_headers={"Cookie": f"sayso_session={self.http.cookies.get('sayso_session', '')}"},
             proxy=None,
+            max_size=None,
         )
 
     def is_refused(self, query="", **options):
@@ -93,6 +94,16 @@ def last_words(socket):
 def test_the_owner_gets_the_chat_on_connecting(site):
     with site.support.socket(f"chat={site.chat}") as socket:
         assert "private-answer" in socket.recv(20)
+
+
+def test_a_chat_of_several_megabytes_arrives_whole_but_a_browser_may_send_no_such_thing(site):
+    site.provider.script(Say("A long answer."))
+    chat = site.person.ask("<" * 199_000 + "the-end")
+    with site.support.socket(f"chat={chat['id']}") as socket:
+        assert len(until(socket, "A long answer.")) > 1_500_000
+        with pytest.raises(ConnectionClosed):
+            socket.send("x" * 1_100_000)
+            until(socket, "never")
 
 
 def test_the_session_cookie_is_out_of_reach_of_scripts_and_other_sites(site):

@@ -76,7 +76,7 @@ class Migration(migrations.Migration):
                         verbose_name="may reach private addresses",
                     ),
                 ),
-                ("from_sso", models.BooleanField(default=False, editable=False)),
+                ("chose_name", models.BooleanField(default=False, editable=False)),
                 (
                     "groups",
                     models.ManyToManyField(

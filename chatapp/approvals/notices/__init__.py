@@ -39,7 +39,7 @@ def _compose_next() -> bool:
 
 def look_again() -> None:
     """At start, and after a change to people or servers: a call may wait for someone new, or a tool be held."""
-    waiting = Call.objects.filter(state__in=[Call.State.PENDING, Call.State.UNKNOWN]).values_list("pk", flat=True)
+    waiting = [*Call.objects.filter(state=Call.State.UNKNOWN).values_list("pk", flat=True), *calls.maybe_untold()]
     holding = Tool.objects.exclude(offered=None).values_list("server", flat=True)
     had_held = Matter.objects.filter(about=Matter.About.SERVER, closed_at=None).values_list("subject_id", flat=True)
     if waiting:

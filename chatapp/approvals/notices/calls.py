@@ -1,7 +1,9 @@
 """Notices of calls. They follow from the call's rows and from what has been said, so composing twice is harmless."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from datetime import timedelta
+from uuid import UUID
 
 from django.db.models import Q, QuerySet
 from django.utils import timezone
@@ -62,6 +64,21 @@ def _finished(call: Call, matter: Matter) -> None:
         people = [call.requester] if call.requester and not _is_requesters_doing(call) else []
         actions.tell(wording.finished(call), people, _channels(groups))
     actions.shelve(matter, facts.true, is_over=True)
+
+
+def maybe_untold() -> set[UUID]:
+    """Pending calls, but for those whose groups have all been told. Composing for thousands would take minutes."""
+    members = defaultdict(list)
+    for group, user in User.objects.filter(is_active=True).exclude(groups=None).values_list("groups", "pk"):
+        members[group].append(user)
+    expected: dict[UUID, set[str]] = defaultdict(lambda: {SEEN})
+    asked = ("pk", "revision", "requester", "requirements__group")
+    for pk, revision, requester, group in Call.objects.filter(state=State.PENDING).order_by().values_list(*asked):
+        facts = [f"group.{group}", *(f"user.{user}" for user in members[group])] if group else [f"user.{requester}"]
+        expected[pk].update(f"waiting.{revision}.{fact}" for fact in facts)
+    reminders = Matter.objects.filter(about=Matter.About.CALL, due_at__gt=timezone.now())
+    told = dict(reminders.values_list("subject_id", "told"))
+    return {pk for pk, facts in expected.items() if facts != set(told.get(str(pk), ()))}
 
 
 def is_current(notice: Notice) -> bool:

@@ -24,4 +24,14 @@ class Migration(migrations.Migration):
                 "ordering": ["id"],
             },
         ),
+        migrations.CreateModel(
+            name="KeyMarks",
+            fields=[
+                ("id", models.PositiveSmallIntegerField(default=1, primary_key=True, serialize=False)),
+                ("evidence", models.CharField(max_length=16)),
+                ("encryption", models.CharField(max_length=16)),
+                ("signing", models.CharField(max_length=16)),
+                ("signing_version", models.PositiveIntegerField()),
+            ],
+        ),
     ]

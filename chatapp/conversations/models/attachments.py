@@ -7,7 +7,8 @@ from django.utils import timezone
 
 from chatapp.accounts.models import User
 from chatapp.conversations.models.calls import Call
-from chatapp.conversations.models.chats import Conversation, Item, Turn
+from chatapp.conversations.models.chats import Conversation
+from chatapp.conversations.models.turns import Item, Turn
 from chatapp.lib import files
 from chatapp.providers.models import Provider
 

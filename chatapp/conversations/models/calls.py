@@ -6,27 +6,45 @@ from typing import Any
 from django.conf import settings
 from django.contrib.auth.models import Group
 from django.db import models
-from django.db.models.functions import Coalesce
+from django.db.models.functions import Coalesce, Upper
+from django.db.models.lookups import Exact
 from django.urls import reverse
 from django.utils import timezone
 
 from chatapp.accounts.models import User
 from chatapp.conversations.models import seals
-from chatapp.conversations.models.chats import Item, Response, Turn
+from chatapp.conversations.models.turns import Item, Response, Turn
 from chatapp.lib.digest import digest
+from chatapp.lib.prepared import Prepared
 from chatapp.lib.text import humanize
 from chatapp.servers.arguments import canonical
 from chatapp.servers.models import Server
 
 GRACE = timedelta(seconds=30)  # lets the sender report its own timeout before the sweep does
+FEW = 200  # calls that are quicker to fetch by key and sort than to come across in a walk through all, by time
+
+
+def opening(name: str | models.Value) -> models.Func:
+    """What an index holds of a name. A model can make up one that is too long for PostgreSQL's."""
+    return Upper(models.Func(name, template="SUBSTR(%(expressions)s, 1, 100)", output_field=models.TextField()))
 
 
 class CallQuerySet(models.QuerySet["Call"]):
     def visible_to(self, user: User) -> "CallQuerySet":
         """One's own calls, and those that one's groups review. An admin sees only the stranded ones besides."""
-        reviewed = Requirement.objects.filter(group__user=user).values("call")
-        visible = self.filter(models.Q(requester=user) | models.Q(pk__in=reviewed))
-        return visible | self.stranded() if user.is_admin else visible
+        reviewed = Requirement.objects.filter(call=models.OuterRef("pk"), group__user=user)
+        return self._own_or(models.Q(models.Exists(reviewed)), user)
+
+    def listed_for(self, user: User) -> "CallQuerySet":
+        """The same, for a list. It first asks whether the person reviews few calls, as most people do."""
+        reviewed = list(Requirement.objects.filter(group__user=user).order_by().values_list("call", flat=True)[:FEW])
+        return self._own_or(models.Q(pk__in=reviewed), user) if len(reviewed) < FEW else self.visible_to(user)
+
+    def _own_or(self, reviewed: models.Q, user: User) -> "CallQuerySet":
+        visible = models.Q(requester=user) | reviewed
+        if user.is_admin:
+            visible |= models.Q(pk__in=Call.objects.stranded().values("pk"))
+        return self.filter(visible)
 
     def stranded(self) -> "CallQuerySet":
         """Calls whose outcome is unknown, with nobody left who may settle them."""
@@ -50,6 +68,15 @@ class CallQuerySet(models.QuerySet["Call"]):
     def on_record_for(self, user: User) -> "CallQuerySet":
         """For activity and receipts, where admins see every call, though never its chat or its result."""
         return self.all() if user.is_admin else self.visible_to(user)
+
+    def ever_asked(self) -> "CallQuerySet":
+        """Calls that need a person, or once did."""
+        asked = models.Exists(Requirement.objects.filter(call=models.OuterRef("pk")))
+        return self.filter(asked | models.Q(settled=True))
+
+    def named(self, field: str, name: str) -> "CallQuerySet":
+        """By server label, tool or requester's name, in any case."""
+        return self.filter(Exact(opening(field), opening(models.Value(name))), **{f"{field}__iexact": name})
 
     def unsent(self) -> "CallQuerySet":
         return self.filter(state__in=Call.UNSENT)
@@ -93,7 +120,7 @@ class Call(models.Model):
     report = models.OneToOneField(Item, null=True, on_delete=models.SET_NULL, related_name="+")
 
     chat_id = models.UUIDField(null=True, db_index=True)  # not a foreign key, so that it outlives the chat
-    requester = models.ForeignKey(User, null=True, on_delete=models.SET_NULL, related_name="calls")
+    requester = models.ForeignKey(User, null=True, on_delete=models.SET_NULL, related_name="calls", db_index=False)
     requester_name = models.CharField(max_length=150)
     server = models.ForeignKey(Server, null=True, on_delete=models.SET_NULL, related_name="+")
     server_label = models.TextField()
@@ -111,16 +138,15 @@ class Call(models.Model):
     revision = models.PositiveIntegerField(default=1)
     fingerprint = models.CharField(max_length=64, blank=True, db_index=True)  # equal for identical calls
 
-    state = models.CharField(max_length=12, choices=State, db_index=True)
+    state = models.CharField(max_length=12, choices=State)
     note = models.TextField(blank=True)  # why it is in this state, in our words
     # What the gate last went by. "rules": the id, name, version, effect and condition of each. "grant": its id, if any.
     # "unasked": true if the provider ran it without the gate.
     basis = models.JSONField(default=dict)
     reason = models.TextField(blank=True)  # a person's words on denying or settling it
     result = models.TextField(blank=True)  # the server's words, as the model gets them
-    parts = models.JSONField(
-        default=list
-    )  # the same for a page, unless it is plain text: see `attachments.keep_result`
+    # The same for a page, unless it is plain text: see `attachments.keep_result`.
+    parts = models.JSONField(default=list)
     progress = models.JSONField(default=dict)  # while it runs: the server's last "percent" and "message"
     settled = models.BooleanField(default=False)  # a person, not the server, said how it ended
 
@@ -132,12 +158,25 @@ class Call(models.Model):
     attempts = models.PositiveSmallIntegerField(default=0)  # more than one only for a tool that is safe to repeat
     deadline = models.DateTimeField(null=True)
     finished_at = models.DateTimeField(null=True)
+    restored_at = models.DateTimeField(null=True)  # it was open in a backup, and came back with a restore
 
     objects = CallQuerySet.as_manager()
 
     class Meta:
         ordering = ["created_at", "position"]
-        indexes = [models.Index(fields=["created_at"]), models.Index(fields=["requester", "started_at"])]
+        indexes = [
+            # Each list of calls is a walk along one of these, which ends when its page is full.
+            models.Index(fields=ordering),
+            models.Index(fields=ordering, condition=~models.Q(state="pending"), name="calls_past_waiting"),
+            models.Index(fields=["state", *ordering]),
+            models.Index(fields=["requester", *ordering]),
+            models.Index(fields=["requester", "state", *ordering]),
+            models.Index(opening("server_label"), *ordering, name="calls_by_server"),
+            models.Index(opening("tool"), *ordering, name="calls_by_tool"),
+            models.Index(opening("requester_name"), *ordering, name="calls_by_name"),
+            models.Index(fields=["requester", "started_at"]),
+            models.Index(fields=["state", "expires_at"]),
+        ]
 
     def __str__(self) -> str:
         return f"{self.server_label}/{self.tool}"
@@ -147,7 +186,7 @@ class Call(models.Model):
 
     def audit_seals(self) -> dict[str, str]:
         """For each audit row about it. They are of what is stored, which this instance may lag behind."""
-        return seals.of(Call.objects.defer("result", "parts").get(pk=self.pk))
+        return seals.of(*_as_stored(self.pk))
 
     def next_deadline(self) -> datetime:
         seconds = self.server.seconds_per_call if self.server and not self.hosted else settings.CALL_TIMEOUT
@@ -162,12 +201,21 @@ class Call(models.Model):
         return "unasked" in self.basis
 
     @property
+    def may_have_run(self) -> bool:
+        """After the backup was taken, whatever has become of it since the restore."""
+        return self.restored_at is not None
+
+    @property
     def is_edited(self) -> bool:
         return bool(self.proposed_json)
 
     @property
     def proposed(self) -> dict[str, Any]:
         return dict(json.loads(self.proposed_json or self.arguments_json))
+
+    def set_arguments(self, arguments: dict[str, Any]) -> None:
+        self.arguments_json = json.dumps(arguments, ensure_ascii=False)
+        self.fingerprint = self.fingerprint_of(arguments)
 
     def fingerprint_of(self, arguments: dict[str, Any]) -> str:
         return digest(self.endpoint, self.tool, canonical(arguments))
@@ -200,9 +248,12 @@ class Requirement(models.Model):
     require_note = models.BooleanField(default=False)
     voters = models.ManyToManyField(User, related_name="+")  # whose approval counts towards it
     received = models.PositiveSmallIntegerField(default=0)  # their number, or one for a grant
+    # Off once its call is over, so that a group's queue is found without reading its past or other groups' calls.
+    is_open = models.BooleanField(default=True, editable=False)
 
     class Meta:
         ordering = ["id"]
+        indexes = [models.Index(fields=["group"], condition=models.Q(is_open=True), name="open_requirements")]
 
     def __str__(self) -> str:
         return self.rule_name or "The requester's say-so"
@@ -223,3 +274,15 @@ class Requirement(models.Model):
             return user.pk == requester_id
         is_member = any(group.pk == self.group_id for group in user.groups.all())
         return is_member and (self.self_approval or user.pk != requester_id)
+
+
+@Prepared
+def for_the_gate(pk: uuid.UUID) -> models.QuerySet[Call]:
+    """With the rows that every ruling reads."""
+    rows = ("server", "requester", "turn__conversation__owner", "turn__model__provider")
+    return Call.objects.filter(pk=pk).select_related(*rows)
+
+
+@Prepared
+def _as_stored(pk: uuid.UUID) -> models.QuerySet[Call]:
+    return Call.objects.defer("result", "parts").filter(pk=pk)

@@ -8,7 +8,7 @@ from django.db import models
 from django.utils import timezone
 
 from chatapp.conversations.models.calls import Call
-from chatapp.conversations.models.chats import Turn
+from chatapp.conversations.models.turns import Turn
 from chatapp.lib.encryption import SecretField
 from chatapp.servers.inquiries import Kind
 from chatapp.servers.models import Server

@@ -1,13 +1,18 @@
 """SQLite, with this process's writers in a queue. Left to itself it makes them poll, and under load some starve."""
 
-import threading
+from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
 from django.db import OperationalError
 from django.db.backends.sqlite3 import base
 
-_turn = threading.Lock()
+from chatapp.lib.fair_lock import FairLock
+
+MOST_SPARE = 8
+
+_turn = FairLock()
+_spare: defaultdict[str, list[Any]] = defaultdict(list)
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
@@ -38,6 +43,20 @@ class DatabaseWrapper(base.DatabaseWrapper):
         if autocommit:
             self._give_way()
         super().set_autocommit(autocommit, *args, **kwargs)
+
+    def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
+        try:
+            return _spare[str(self.settings_dict["NAME"])].pop()
+        except IndexError:
+            return super().get_new_connection({**conn_params, "cached_statements": 512})
+
+    def close_if_unusable_or_obsolete(self) -> None:
+        """Keep it for the next request or job. Opening one and reading the schema costs more than most queries."""
+        spare = _spare[str(self.settings_dict["NAME"])]
+        if self.connection and not self.in_atomic_block and not self.errors_occurred and len(spare) < MOST_SPARE:
+            spare.append(self.connection)
+            self.connection = None
+        super().close_if_unusable_or_obsolete()
 
     def close(self) -> None:
         try:

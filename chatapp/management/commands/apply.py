@@ -6,12 +6,12 @@ from typing import Any
 from django.core.management import BaseCommand, CommandError
 
 from chatapp.lib.errors import Refused
-from chatapp.operations import declaration, serving
+from chatapp.operations import declaration, migrating, nudging
 from chatapp.operations.apply import apply
 
 
 class Command(BaseCommand):
-    help = "Create or update the users, providers, servers, rules and channels of a YAML file, all or nothing."
+    help = "Create or update what a YAML file declares, such as users, providers, servers and rules, all or nothing."
     requires_system_checks = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:
@@ -22,9 +22,9 @@ class Command(BaseCommand):
         try:
             with file.open("rb") as source:
                 declared = declaration.read(source.read(declaration.LARGEST_FILE + 1), os.environ, file.parent)
-            serving.migrate()
+            migrating.migrate()
             report = apply(declared, dry_run=dry_run)
-            serving.tell_server()
+            nudging.nudge()
         except (OSError, Refused) as error:
             raise CommandError(f"{file} was not applied.\n{error}") from None
         self.stdout.write("\n".join([*report, *(["Dry run: nothing was changed."] if dry_run else [])]))

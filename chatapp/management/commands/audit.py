@@ -10,6 +10,7 @@ from chatapp.audit import chain, keys, offline
 from chatapp.audit.models import Entry
 from chatapp.lib import exports
 from chatapp.lib.errors import Refused
+from chatapp.operations import keyring
 
 
 class Command(BaseCommand):
@@ -29,10 +30,12 @@ class Command(BaseCommand):
         try:
             if task == "check":
                 self.stdout.write(offline.report(options["receipt"], options["key"]))
+                return
+            keyring.check()
             # A mistyped data folder must not pass for a log that is whole.
-            elif Entry._meta.db_table not in connection.introspection.table_names():
+            if Entry._meta.db_table not in connection.introspection.table_names():
                 raise CommandError(f"There is no audit log in {settings.DATA_DIR}. Check SAYSO_DATA_DIR.")
-            elif task == "verify":
+            if task == "verify":
                 self._verify(options["head"])
             elif task == "export":
                 self._export(options["format"])

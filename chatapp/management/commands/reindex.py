@@ -3,7 +3,7 @@ from typing import Any
 from django.core.management import BaseCommand
 
 from chatapp.history import indexing
-from chatapp.operations import serving
+from chatapp.operations import migrating
 
 
 class Command(BaseCommand):
@@ -11,5 +11,5 @@ class Command(BaseCommand):
     requires_system_checks = []
 
     def handle(self, **_: Any) -> None:
-        serving.migrate()
+        migrating.migrate()
         self.stdout.write(f"Chats indexed: {indexing.rebuild():,}")

@@ -5,7 +5,7 @@ from django.core.management import BaseCommand, CommandError
 
 from chatapp.accounts import two_factor
 from chatapp.accounts.models import User
-from chatapp.operations import serving
+from chatapp.operations import migrating
 
 
 class Command(BaseCommand):
@@ -16,7 +16,7 @@ class Command(BaseCommand):
         parser.add_argument("username")
 
     def handle(self, *, username: str, **_: Any) -> None:
-        serving.migrate()
+        migrating.migrate()
         user = User.objects.filter(username__iexact=username.strip()).first()
         if not user or not two_factor.is_on(user):
             raise CommandError(f"There is no user “{username}” with two-factor sign-in.")

@@ -5,7 +5,7 @@ from django.core.management import BaseCommand, CommandError
 
 from chatapp.accounts.actions import create_token
 from chatapp.accounts.models import User
-from chatapp.operations import serving
+from chatapp.operations import migrating
 
 
 class Command(BaseCommand):
@@ -16,7 +16,7 @@ class Command(BaseCommand):
         parser.add_argument("username")
 
     def handle(self, *, username: str, **_: Any) -> None:
-        serving.migrate()
+        migrating.migrate()
         user = User.objects.filter(username__iexact=username.strip(), is_active=True).first()
         if not user:
             raise CommandError(f"There is no active user “{username}”.")

@@ -4,7 +4,7 @@ from typing import Any
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError
 
-from chatapp.operations import serving
+from chatapp.operations import migrating
 
 
 class Command(BaseCommand):
@@ -16,5 +16,5 @@ class Command(BaseCommand):
             raise CommandError("A worker needs DATABASE_URL and REDIS_URL. Without them, `sayso serve` does its work.")
         from chatapp.operations import working  # Procrastinate is installed as an app only on several machines
 
-        serving.migrate()
+        migrating.migrate()
         asyncio.run(working.work(lambda: print("The worker is ready.", flush=True)))

@@ -2,14 +2,12 @@
 
 import logging
 import secrets
-import socket
 import threading
 from pathlib import Path
 
 from chatapp.lib.child import Child
+from chatapp.lib.ports import free_port
 from chatapp.providers.builtin.status import Report, Status
-
-__all__ = ["BuiltinModel", "Status"]
 
 logger = logging.getLogger(__name__)
 
@@ -23,7 +21,7 @@ class BuiltinModel:
         self._log_file = cache_dir / "model.log"
         self._on_status = on_status
         self._child: Child | None = None
-        self._port = _free_port()
+        self._port = free_port()
         self.base_url = f"http://127.0.0.1:{self._port}/v1"
         self.api_key = secrets.token_urlsafe(32)
 
@@ -68,8 +66,3 @@ class BuiltinModel:
             self._on_status(status)
         except Exception:  # One lost progress update must not cost the listener "ready".
             logger.exception("Could not report the built-in model's status")
-
-
-def _free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return int(probe.getsockname()[1])

@@ -1,5 +1,6 @@
 """The child process: get the model's file, serve it, and tell the parent how that goes."""
 
+import os
 import threading
 import traceback
 from dataclasses import asdict
@@ -10,6 +11,9 @@ from chatapp.providers.builtin.status import CannotStart, Report, Status
 
 
 def run(settings: Message, report: Report) -> None:
+    # By default a thread spins 300,000 times for the others, which on a busy machine keeps them from a core.
+    # OpenMP reads this when it is loaded.
+    os.environ.setdefault("GOMP_SPINCOUNT", "10000")
     try:  # Imported here so that a missing extra is a message, and comes before any download.
         from chatapp.providers.builtin import llama, sources
     except ImportError as error:

@@ -1,10 +1,12 @@
+from __future__ import annotations
+
 from django.db import models
-from mcp.client.oauth import StoredTokens, Tokens
 
 from chatapp.accounts.models import User
 from chatapp.lib.encryption import SecretField
 from chatapp.servers.models.credentials import token_field
 from chatapp.servers.models.servers import Server
+from chatapp.servers.sdk import mcp
 
 
 class Account(models.Model):
@@ -43,9 +45,9 @@ class Account(models.Model):
         return any(tool.name in pins and tool.differs_from(pins[tool.name]) for tool in self.server.tools.all())
 
     @property
-    def oauth_tokens(self) -> Tokens | None:
+    def oauth_tokens(self) -> mcp.client.oauth.Tokens | None:
         record = self.records.filter(kind="tokens").first() if self.uses_oauth else None
-        return StoredTokens.model_validate_json(record.value).tokens if record else None
+        return mcp.client.oauth.StoredTokens.model_validate_json(record.value).tokens if record else None
 
 
 class OAuthRecord(models.Model):

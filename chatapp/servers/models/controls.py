@@ -10,6 +10,7 @@ from django.utils.translation import gettext_lazy
 
 from chatapp.lib import addresses
 from chatapp.lib.masking import Masker
+from chatapp.lib.prepared import Prepared
 
 if TYPE_CHECKING:
     from chatapp.servers.models.servers import Server
@@ -24,9 +25,8 @@ class Controls(models.Model):
 
     all_stopped = models.BooleanField(default=False)
     personal_servers = models.BooleanField(gettext_lazy("people may use servers of their own"), default=True)
-    personal_hosts = models.JSONField(
-        gettext_lazy("hosts that they may use"), default=list, blank=True
-    )  # empty allows any
+    # Empty allows any.
+    personal_hosts = models.JSONField(gettext_lazy("hosts that they may use"), default=list, blank=True)
     sensitive_fields = models.JSONField(default=_usual_sensitive_fields, blank=True)
 
     def __str__(self) -> str:
@@ -34,7 +34,7 @@ class Controls(models.Model):
 
     @classmethod
     def current(cls) -> "Controls":
-        return cls.objects.get_or_create(pk=1)[0]
+        return _controls.first() or cls.objects.get_or_create(pk=1)[0]
 
     def clean(self) -> None:
         self.personal_hosts = [_host_pattern(entry) for entry in self.personal_hosts]
@@ -56,6 +56,11 @@ class Controls(models.Model):
         ):
             return f"An admin has limited personal servers to {', '.join(self.personal_hosts)}."
         return ""
+
+
+@Prepared
+def _controls() -> models.QuerySet[Controls]:
+    return Controls.objects.filter(pk=1)
 
 
 def _host_pattern(entry: str) -> str:

@@ -1,7 +1,7 @@
 """The forms that a server's secrets take."""
 
 import re
-from collections.abc import Iterable
+from urllib.parse import parse_qsl, urlsplit
 
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxLengthValidator, RegexValidator
@@ -15,11 +15,13 @@ HOLDS_PLACEHOLDER = gettext_lazy("This holds a placeholder, such as ${KEY} or YO
 _SECRET_NAME = re.compile("auth|key|token|secret|pass|cookie|sign|session|credential", re.IGNORECASE)
 _LONG_VALUE = 16
 _OUR_HEADERS = {"host", "content-length", "transfer-encoding", "connection"}
+_sendable = RegexValidator(
+    r"\A[!-~]*\Z", gettext_lazy("The token contains a space or a character that cannot be sent.")
+)
 
 
 def token_field() -> SecretField:
-    sendable = RegexValidator(r"\A[!-~]*\Z", _("The token contains a space or a character that cannot be sent."))
-    return SecretField(blank=True, default="", validators=[sendable, MaxLengthValidator(16_000)])
+    return SecretField(blank=True, default="", validators=[_sendable, MaxLengthValidator(16_000)])
 
 
 def bare_token(token: str) -> str:
@@ -45,11 +47,13 @@ def validate_headers(headers: dict[str, str]) -> None:
             )
 
 
-def secrets_among(pairs: Iterable[tuple[str, str]]) -> list[str]:
+def secrets_in_request(url: str, headers: dict[str, str]) -> list[str]:
     """Short settings, such as a region, are left out: masking them would garble honest results."""
+    parts = urlsplit(url)
+    keys_in_path = [("", part) for part in parts.path.split("/") if re.search(r"\d", part)]
     values = [
         value
-        for name, value in pairs
+        for name, value in [*headers.items(), *parse_qsl(parts.query), *keys_in_path]
         if _SECRET_NAME.search(name) or (len(value) >= _LONG_VALUE and name.lower() not in ("accept", "content-type"))
     ]
     return [*values, *(value.rpartition(" ")[2] for value in values)]

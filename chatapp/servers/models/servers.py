@@ -1,8 +1,7 @@
-import re
-from datetime import timedelta
-from typing import TYPE_CHECKING
-from urllib.parse import parse_qsl, urlsplit
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
 
+from django.apps import apps
 from django.conf import settings
 from django.contrib.auth.models import Group
 from django.core.exceptions import ValidationError
@@ -15,14 +14,13 @@ from chatapp.accounts.models import User
 from chatapp.lib import addresses
 from chatapp.lib.digest import digest
 from chatapp.lib.encryption import SecretField
-from chatapp.servers.models import credentials
+from chatapp.lib.prepared import Prepared
+from chatapp.servers.models import checks, credentials
 from chatapp.servers.models.controls import Controls
 
 if TYPE_CHECKING:
     from chatapp.servers.models.accounts import Account
     from chatapp.servers.models.tools import Tool
-
-LONGEST_TIMEOUT = timedelta(hours=1)
 
 # No double underscore: the model sees a direct tool as label__tool, and one server must not pose as another.
 validate_label = RegexValidator(
@@ -123,39 +121,22 @@ class Server(models.Model):
         return self.label
 
     def clean(self) -> None:
-        problems = {}
+        problems = checks.problems(self)
         rivals = Server.objects.usable_by(self.owner) if self.owner else Server.objects.shared()
         holders = set(rivals.filter(label__iexact=self.label).values_list("pk", flat=True))
         # A server keeps a label that it has, even if an admin has since given it to a shared one.
         if holders and self.pk not in holders:
             problems["label"] = _("Another server has this label.")
-        # Many servers list their tools for anyone, so a placeholder would only fail at the first call.
-        for name, values in (("url", [self.url]), ("token", [self.token]), ("headers", self.headers.values())):
-            if any(map(credentials.PLACEHOLDER.search, values)):
-                problems[name] = str(credentials.HOLDS_PLACEHOLDER)
-        if self.token and self._authorization:
-            problems["headers"] = _("Give a token or an Authorization header, not both.")
-        if self.masked_fields and self.mode == self.Mode.HOSTED:
-            problems["mode"] = _("Results cannot be masked in hosted mode, where the provider receives them first.")
-        if self.timeout is not None and not timedelta() < self.timeout <= LONGEST_TIMEOUT:
-            problems["timeout"] = _("Give a time above zero, and of at most an hour.")
-        if problems := problems | self._sign_in_problems():
+        if problems:
             raise ValidationError(problems)
 
-    def _sign_in_problems(self) -> dict[str, str]:
-        has_token = self.token or self._authorization
-        if self.is_local and (self.url or self.owner_id or self.mode == self.Mode.HOSTED):
-            return {"url": _("A local server is shared and direct, and has a command in place of a URL.")}
-        if self.is_local and (has_token or self.headers or self.per_user or self.oauth_client_id):
-            return {"token": _("A local server takes its credentials from env.")}
-        if has_token and (self.per_user or self.oauth_client_id):
-            return {"token": _("A server that people sign in to has no token or Authorization header of its own.")}
-        if self.oauth_client_secret and not self.oauth_client_id:
-            return {"oauth_client_id": _("A client secret needs its client ID.")}
-        return {}
+    @property
+    def has_token(self) -> bool:
+        """One of its own, so that nobody signs in."""
+        return bool(self.token or self.authorization)
 
     @property
-    def _authorization(self) -> str:
+    def authorization(self) -> str:
         return next((value for name, value in self.headers.items() if name.lower() == "authorization"), "")
 
     @property
@@ -215,13 +196,11 @@ class Server(models.Model):
     @property
     def sign_in_terms(self) -> object:
         """When these change, every sign-in at the server ends."""
-        return [self.url, self.token, self._authorization, self.per_user, self.oauth_client_id]
+        return [self.url, self.token, self.authorization, self.per_user, self.oauth_client_id]
 
     @property
     def secrets(self) -> list[str]:
-        parts = urlsplit(self.url)
-        keys_in_path = [("", part) for part in parts.path.split("/") if re.search(r"\d", part)]
-        sent = credentials.secrets_among([*self.headers.items(), *parse_qsl(parts.query), *keys_in_path])
+        sent = credentials.secrets_in_request(self.url, self.headers)
         return [self.token, self.oauth_client_secret, *sent, *credentials.secrets_in_environment(self.env)]
 
     @property
@@ -230,13 +209,15 @@ class Server(models.Model):
 
     def takes_sign_in(self, challenge: dict[str, str]) -> bool:
         """Whether a sign-in could answer this refusal. Otherwise the server's own token or headers are wrong."""
-        has_own = self.token or self._authorization
-        return self.per_user or (not has_own and (not self.headers or "resource_metadata" in challenge))
+        return self.per_user or (not self.has_token and (not self.headers or "resource_metadata" in challenge))
 
     def account_of(self, user: User | None) -> "Account | None":
-        if self.per_user and not user:
+        if not self.pk or (self.per_user and not user):
             return None
-        return self.accounts.filter(user=user if self.per_user else None).first()
+        account = _own_account.first(self.pk, user) if user and self.per_user else _common_account.first(self.pk)
+        if account:
+            account.server = self
+        return account
 
     def status_for(self, user: User | None) -> "Server | Account":
         """What holds the error of this person's last listing. With their own sign-in, it is nobody else's."""
@@ -270,3 +251,13 @@ class Server(models.Model):
     @property
     def enabled_tools(self) -> list["Tool"]:
         return [tool for tool in self.tools.all() if self.allows(tool.name) and not tool.is_held]
+
+
+@Prepared
+def _own_account(server_id: int, user: User) -> models.QuerySet[Any]:
+    return apps.get_model("servers.Account").objects.filter(server=server_id, user=user)
+
+
+@Prepared
+def _common_account(server_id: int) -> models.QuerySet[Any]:
+    return apps.get_model("servers.Account").objects.filter(server=server_id, user=None)

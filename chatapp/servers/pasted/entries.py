@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
-from django.utils.translation import gettext, gettext_lazy, ngettext
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy, ngettext
 
 from chatapp.lib.text import reveal
 from chatapp.servers.pasted import commands, labels, placeholders
@@ -35,13 +35,13 @@ def read(name: str, entry: dict[str, Any], document: Any) -> Draft | Skipped:
         return _draft(name, _remote(entry), document)
     except _Unusable as error:
         program = "".join(_words(entry)[:1])
-        return Skipped(reveal((name or program or gettext("Unnamed entry"))[:80]), str(error))
+        return Skipped(reveal((name or program or _("Unnamed entry"))[:80]), str(error))
 
 
 def _remote(entry: dict[str, Any]) -> dict[str, Any]:
     """The entry with its address and headers at the top, wherever its dialect keeps them."""
     if as_text(entry.get("disabled")).lower() == "true" or as_text(entry.get("enabled")).lower() == "false":
-        raise _Unusable(gettext("It is switched off in the config."))
+        raise _Unusable(_("It is switched off in the config."))
     entry = {**entry, **fields(entry.get("transport")), **fields(entry.get("requestinit"))}
     if remotes := [fields(remote) for remote in as_list(entry.get("remotes"))]:
         # They are ways to one server, and SSE is the old one.
@@ -54,8 +54,8 @@ def _remote(entry: dict[str, Any]) -> dict[str, Any]:
     elif _words(entry) or entry.get("packages"):
         raise _Unusable(LOCAL)
     if "connectorid" in entry or "tunnelid" in entry:
-        raise _Unusable(gettext("It is a connector or tunnel that only OpenAI can reach, and has no address."))
-    raise _Unusable(gettext("It has no address. Give it a “url”."))
+        raise _Unusable(_("It is a connector or tunnel that only OpenAI can reach, and has no address."))
+    raise _Unusable(_("It has no address. Give it a “url”."))
 
 
 def _url(entry: dict[str, Any]) -> str:
@@ -101,7 +101,7 @@ def _check_size(url: str, headers: dict[str, str]) -> None:
             % {"longest_settings": f"{LONGEST_SETTINGS:,}"}
         )
     if sum(len(placeholders.find(text)) for text in texts) > MOST_NEEDS:
-        raise _Unusable(gettext("It has more than %(most_needs)s placeholders.") % {"most_needs": MOST_NEEDS})
+        raise _Unusable(_("It has more than %(most_needs)s placeholders.") % {"most_needs": MOST_NEEDS})
 
 
 def _pairs(value: Any) -> list[tuple[str, Any]]:
@@ -117,17 +117,17 @@ def _headers(entry: dict[str, Any]) -> dict[str, str]:
         elif len(parts := re.split("[:=]", as_text(item), maxsplit=1)) == 2:
             pairs.append((parts[0].strip(), parts[1]))
         else:
-            raise _Unusable(gettext("One of its headers is not of the form Name: value."))
+            raise _Unusable(_("One of its headers is not of the form Name: value."))
     pairs += [(key, f"${{{as_text(variable)}}}") for key, variable in _pairs(entry.get("envhttpheaders"))]
     if variable := as_text(entry.get("bearertokenenvvar")):
         pairs.append(("Authorization", f"Bearer ${{{variable}}}"))
     for key in ("authorization", "authorizationtoken", "bearertoken", "token"):
         if token := as_text(entry.get(key)):
             pairs.append(("Authorization", token if token.lower().startswith("bearer ") else f"Bearer {token}"))
-    if len({key.lower() for key, _ in pairs}) < len(pairs):
-        raise _Unusable(gettext("One of its headers is given twice."))
+    if len({key.lower() for key, value in pairs}) < len(pairs):
+        raise _Unusable(_("One of its headers is given twice."))
     if any(isinstance(value, dict | list) or not key for key, value in pairs):
-        raise _Unusable(gettext("Each of its headers needs a name, and a value in quotes."))
+        raise _Unusable(_("Each of its headers needs a name, and a value in quotes."))
     return {key: as_text(value) for key, value in pairs if key.lower() not in _NOT_SENT}
 
 

@@ -4,12 +4,8 @@ import re
 import tomllib
 from typing import Any
 
-import pyjson5
 from django.utils.text import format_lazy
 from django.utils.translation import gettext, gettext_lazy
-from ruamel.yaml import YAML
-from ruamel.yaml.constructor import DuplicateKeyError
-from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 DEEPEST = 32
 _TOO_DEEP = format_lazy(gettext_lazy("it is nested more than {deepest} levels deep"), deepest=DEEPEST)
@@ -25,6 +21,8 @@ class Broken(Exception):
 
 def json_at(text: str, start: int) -> tuple[Any, int]:
     """The value that begins at `start`, and where the text after it begins."""
+    import pyjson5  # only a paste needs it
+
     try:
         return pyjson5.decode(text[start:], maxdepth=DEEPEST), len(text)
     except pyjson5.Json5DecoderException as error:
@@ -32,12 +30,11 @@ def json_at(text: str, start: int) -> tuple[Any, int]:
         offset = start + (max(int(near[1]) - 1, 0) if near else 0)
         if isinstance(error, pyjson5.Json5ExtraData):
             return error.result, offset
-        raise Broken("JSON", offset, _json_cause(error)) from None
+        is_deep = isinstance(error, pyjson5.Json5NestingTooDeep)
+        raise Broken("JSON", offset, str(_TOO_DEEP) if is_deep else _json_cause(error.message or "")) from None
 
 
-def _json_cause(error: pyjson5.Json5DecoderException) -> str:
-    if isinstance(error, pyjson5.Json5NestingTooDeep):
-        return str(_TOO_DEEP)
+def _json_cause(message: str) -> str:
     causes = {
         "Unclosed b'string'": gettext("a quote is never closed"),
         "Unclosed b'object'": gettext("a { is never closed"),
@@ -48,7 +45,7 @@ def _json_cause(error: pyjson5.Json5DecoderException) -> str:
         "comma": gettext("a comma or a closing bracket is missing"),
         "hexadecimal|U\\+005c near": gettext("a backslash must be written twice"),
     }
-    found = (cause for pattern, cause in causes.items() if re.search(pattern, error.message or ""))
+    found = (cause for pattern, cause in causes.items() if re.search(pattern, message))
     return next(found, gettext("a name or a value in quotes is expected"))
 
 
@@ -72,6 +69,11 @@ def toml(text: str) -> dict[str, Any]:
 
 
 def yaml(text: str) -> Any:
+    # 2 MB that only a pasted YAML file needs.
+    from ruamel.yaml import YAML
+    from ruamel.yaml.constructor import DuplicateKeyError
+    from ruamel.yaml.error import MarkedYAMLError, YAMLError
+
     # The base loader builds only text, lists and maps.
     loader = YAML(typ="base", pure=True)
     loader.max_depth = DEEPEST

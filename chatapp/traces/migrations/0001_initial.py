@@ -1,3 +1,4 @@
+import django.db.models.deletion
 import django.utils.timezone
 from django.db import migrations, models
 
@@ -5,7 +6,10 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
     initial = True
 
-    dependencies = []
+    dependencies = [
+        ("conversations", "0001_initial"),
+        ("usage", "0001_initial"),
+    ]
 
     operations = [
         migrations.CreateModel(
@@ -28,6 +32,30 @@ class Migration(migrations.Migration):
                 ("shortened", models.PositiveIntegerField(default=0)),
                 ("is_least", models.BooleanField(default=False)),
                 ("too_long", models.BooleanField(default=False)),
+                (
+                    "charge",
+                    models.OneToOneField(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="exchange",
+                        to="usage.charge",
+                    ),
+                ),
+                (
+                    "response",
+                    models.OneToOneField(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="conversations.response",
+                    ),
+                ),
+                (
+                    "turn",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="exchanges", to="conversations.turn"
+                    ),
+                ),
             ],
             options={
                 "ordering": ["id"],
@@ -40,6 +68,12 @@ class Migration(migrations.Migration):
                 ("server_label", models.TextField()),
                 ("started_at", models.DateTimeField()),
                 ("finished_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "turn",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="listings", to="conversations.turn"
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(
@@ -49,6 +83,18 @@ class Migration(migrations.Migration):
                 ("digest", models.CharField(max_length=32)),
                 ("is_list", models.BooleanField()),
                 ("text", models.TextField()),
+                (
+                    "conversation",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="conversations.conversation",
+                    ),
+                ),
             ],
+            options={
+                "constraints": [models.UniqueConstraint(fields=("conversation", "digest"), name="one_piece")],
+            },
         ),
     ]

@@ -10,6 +10,7 @@ from chatapp.usage.budgets import standings
 from chatapp.usage.models import Budget
 from chatapp.usage.months import Month
 from chatapp.usage.prices import money
+from chatapp.web.admin.base import PlainAdmin
 from chatapp.web.forms.providers import FigureField
 
 
@@ -28,7 +29,7 @@ class BudgetForm(forms.ModelForm[Budget]):
 
 
 @admin.register(Budget)
-class BudgetAdmin(admin.ModelAdmin[Budget]):
+class BudgetAdmin(PlainAdmin[Budget]):
     form = BudgetForm
     fields = ["user", "group", "monthly", "warn_at"]
     list_display = ["whose", "amount", "spent_this_month"]

@@ -12,6 +12,7 @@ from django.utils.translation import gettext_lazy
 from chatapp.notifications import actions
 from chatapp.notifications.models import Channel, Notice
 from chatapp.notifications.ways.webhook import SECRET_HELP
+from chatapp.web.admin.base import PlainAdmin
 from chatapp.web.forms.secrets import SecretsForm, secret_input
 
 
@@ -35,7 +36,7 @@ class ChannelForm(SecretsForm):
 
 
 @admin.register(Channel)
-class ChannelAdmin(admin.ModelAdmin[Channel]):
+class ChannelAdmin(PlainAdmin[Channel]):
     form = ChannelForm
     fields = ["name", "kind", "url", "secret", "reviewers", "enabled"]
     list_display = ["name", "kind", "reviewers", "enabled", "queued", "problem"]
@@ -66,7 +67,7 @@ class ChannelAdmin(admin.ModelAdmin[Channel]):
 
 
 @admin.register(Notice)
-class NoticeAdmin(admin.ModelAdmin[Notice]):
+class NoticeAdmin(PlainAdmin[Notice]):
     """It shows how a notice fared and not what it said: being an admin makes nobody a reviewer."""
 
     fields = ["created_at", "event", "receiver", "state", "attempts", "due_at", "error"]

@@ -7,11 +7,17 @@ from django.contrib import admin, messages
 from django.contrib.auth import admin as auth
 from django.contrib.auth.models import Group
 from django.db.models import ManyToManyField, QuerySet
+from django.http import HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+from django.utils.html import format_html
 from django.utils.translation import gettext, gettext_lazy
 
 from chatapp.accounts import actions, identities, two_factor
 from chatapp.accounts.models import User
 from chatapp.lib.errors import Refused
+from chatapp.usage.models import Budget
+from chatapp.web.admin.base import PlainAdmin
 
 admin.site.unregister(Group)
 # These would go around the actions, and add providers that the settings do not name.
@@ -20,26 +26,46 @@ admin.site.unregister([allauth_identities.SocialAccount, allauth_identities.Soci
 
 
 @admin.register(User)
-class UserAdmin(auth.UserAdmin[User]):
+class UserAdmin(PlainAdmin[User], auth.UserAdmin[User]):
     fieldsets = [
-        (None, {"fields": ["username", "password", "email"]}),
+        (None, {"fields": ["username", "email", "password_link"]}),
         (gettext_lazy("Rights"), {"fields": ["is_active", "is_superuser", "private_addresses", "groups"]}),
     ]
-    list_display = ["username", "email", "is_active", "is_superuser", "has_second_factor", "uses_sso"]
+    list_display = ["username", "email", "member_of", "status", "signs_in_with"]
     list_filter = ["groups"]
     formfield_overrides = {ManyToManyField: {"widget": forms.CheckboxSelectMultiple}}
     actions = ["revoke_tokens", "reset_second_factor", "disconnect_sso"]
 
-    @admin.display(boolean=True, description=gettext_lazy("Two-factor"))
-    def has_second_factor(self, user: User) -> bool:
-        return two_factor.is_on(user)
+    def get_queryset(self, request: Any) -> QuerySet[User]:
+        return super().get_queryset(request).prefetch_related("groups")
 
-    @admin.display(boolean=True, description=gettext_lazy("Single sign-on"))
-    def uses_sso(self, user: User) -> bool:
-        return identities.is_connected(user)
+    @admin.display(description=gettext_lazy("Groups"))
+    def member_of(self, user: User) -> str:
+        return ", ".join(map(str, user.groups.all()))
+
+    @admin.display(description=gettext_lazy("Status"))
+    def status(self, user: User) -> str:
+        if not user.is_active:
+            return gettext("Shut out")
+        return gettext("Admin") if user.is_admin else gettext("Active")
+
+    @admin.display(description=gettext_lazy("Signs in with"))
+    def signs_in_with(self, user: User) -> str:
+        ways = {
+            gettext("Password"): user.has_usable_password(),
+            gettext("Single sign-on"): identities.is_connected(user),
+            gettext("Two-factor"): two_factor.is_on(user),
+        }
+        return ", ".join(way for way, is_used in ways.items() if is_used)
+
+    @admin.display(description=gettext_lazy("Password"))
+    def password_link(self, user: User) -> str:
+        words = gettext("Set a new password") if user.has_usable_password() else gettext("Set a password")
+        return format_html('<a href="{}">{}</a>', reverse("admin:auth_user_password_change", args=[user.pk]), words)
 
     def formfield_for_dbfield(self, db_field: Any, request: Any, **kwargs: Any) -> Any:
         words = {
+            "is_active": {"help_text": gettext("Clear it to shut them out at once, and keep their chats.")},
             "is_superuser": {
                 "label": gettext("Admin"),
                 "help_text": gettext("Sets up Sayso. Being an admin makes nobody a reviewer."),
@@ -52,20 +78,17 @@ class UserAdmin(auth.UserAdmin[User]):
 
     def get_readonly_fields(self, request: Any, user: User | None = None) -> list[str]:
         # So that one admin is always left.
-        return ["is_active", "is_superuser"] if user == request.user else []
+        return ["password_link", *(["is_active", "is_superuser"] if user == request.user else [])]
 
     def has_delete_permission(self, request: Any, user: User | None = None) -> bool:
         return user != request.user and super().has_delete_permission(request, user)
 
-    def get_deleted_objects(self, users: Any, request: Any) -> Any:
-        # Django would name every row that goes with them, and the titles of their chats are private.
-        _, counts, forbidden, protected = super().get_deleted_objects(users, request)
-        return (
-            [gettext("%(user)s, with their chats, servers and tokens") % {"user": user} for user in users],
-            counts,
-            forbidden,
-            protected,
-        )
+    def consequences(self, user: User) -> list[str]:
+        return [
+            gettext("Their chats, files, assistants, servers and tokens are deleted too."),
+            gettext("Their calls and decisions stay, as evidence."),
+            gettext("To shut them out and keep everything, clear Active on their page instead."),
+        ]
 
     def save_model(self, request: Any, user: User, form: Any, change: bool) -> None:
         actions.save_user(user, form.cleaned_data.get("groups"), request.user)
@@ -109,9 +132,26 @@ class GroupForm(forms.ModelForm[Group]):
 
 
 @admin.register(Group)
-class GroupAdmin(admin.ModelAdmin[Group]):
+class GroupAdmin(PlainAdmin[Group]):
     form = GroupForm
     fields = ["name"]
+    list_display = ["name", "members"]
+
+    @admin.display(description=gettext_lazy("Active members"))
+    def members(self, group: Group) -> int:
+        return group.user_set.filter(is_active=True).count()
+
+    def response_add(self, request: Any, group: Group, post_url_continue: str | None = None) -> HttpResponse:
+        if "_save" not in request.POST or "_popup" in request.POST:
+            return super().response_add(request, group, post_url_continue)
+        self.message_user(request, gettext("The group is added. Invite its members here."))
+        return redirect("people")
+
+    def consequences(self, group: Group) -> list[str]:
+        said = [gettext("Its members keep their accounts, and lose what was shared with the group.")]
+        if Budget.objects.filter(group=group).exists():
+            said.append(gettext("Its budget is deleted too, and no longer limits what they spend."))
+        return said
 
     def save_model(self, request: Any, group: Group, form: Any, change: bool) -> None:
         actions.save_group(group, request.user)

@@ -15,6 +15,7 @@ from django.utils.translation import gettext_lazy
 from chatapp.providers import actions, figures
 from chatapp.providers.kinds import ABILITIES, KINDS
 from chatapp.providers.models import ChatModel, Provider
+from chatapp.web.admin.base import PlainAdmin
 from chatapp.web.forms.providers import FigureField, ModelNamesField
 from chatapp.web.forms.secrets import SecretsForm, secret_input
 
@@ -51,7 +52,7 @@ class ProviderForm(SecretsForm):
 
 
 @admin.register(Provider)
-class ProviderAdmin(admin.ModelAdmin[Provider]):
+class ProviderAdmin(PlainAdmin[Provider]):
     form = ProviderForm
     list_display = ["name", "kind", "url", "hosted_servers", "connection"]
     readonly_fields = ["connection"]
@@ -92,10 +93,13 @@ class ProviderAdmin(admin.ModelAdmin[Provider]):
             actions.resume_hosting(provider, request.user)
 
     def response_add(self, request: Any, provider: Provider, post_url_continue: str | None = None) -> HttpResponse:
+        if provider.is_builtin or "_popup" in request.POST:
+            return super().response_add(request, provider)
         # The test has a request of its own: the admin's transaction holds the write lock.
-        return (
-            super().response_add(request, provider) if provider.is_builtin else redirect("choose_models", provider.pk)
-        )
+        return redirect("choose_models", provider.pk)
+
+    def consequences(self, provider: Provider) -> list[str]:
+        return [_("Its models are deleted too. Their chats stay, and can go on with another model.")]
 
     def delete_model(self, request: Any, provider: Provider) -> None:
         actions.delete_provider(provider, request.user)
@@ -124,7 +128,7 @@ class ChatModelForm(forms.ModelForm[ChatModel]):
 
 
 @admin.register(ChatModel)
-class ChatModelAdmin(admin.ModelAdmin[ChatModel]):
+class ChatModelAdmin(PlainAdmin[ChatModel]):
     form = ChatModelForm
     fieldsets = [
         (None, {"fields": ["provider", "name", "is_default", "context_window", "groups"]}),
@@ -148,6 +152,9 @@ class ChatModelAdmin(admin.ModelAdmin[ChatModel]):
 
     def save_model(self, request: Any, model: ChatModel, form: Any, change: bool) -> None:
         actions.save_model(model, request.user, form.cleaned_data["groups"])
+
+    def consequences(self, model: ChatModel) -> list[str]:
+        return [_("Its chats stay, and can go on with another model.")]
 
     def delete_model(self, request: Any, model: ChatModel) -> None:
         actions.delete_model(model, request.user)

@@ -15,11 +15,12 @@ from chatapp.policy.actions import delete_server
 from chatapp.servers import actions
 from chatapp.servers.listings import refresh_tools
 from chatapp.servers.models import Server
+from chatapp.web.admin.base import PlainAdmin
 from chatapp.web.forms.servers import ServerForm
 
 
 @admin.register(Server)
-class SharedServerAdmin(admin.ModelAdmin[Server]):
+class SharedServerAdmin(PlainAdmin[Server]):
     form = ServerForm
     formfield_overrides = {ManyToManyField: {"widget": forms.CheckboxSelectMultiple}}
     list_display = ["label", "host", "mode", "error"]
@@ -59,6 +60,12 @@ class SharedServerAdmin(admin.ModelAdmin[Server]):
 
     def response_add(self, request: Any, server: Server, post_url_continue: str | None = None) -> HttpResponse:
         return redirect("server", server.pk)  # where its tools and its sign-in are
+
+    def consequences(self, server: Server) -> list[str]:
+        return [
+            _("Chats lose its tools, and its waiting calls are withdrawn. Past calls stay, as evidence."),
+            *(_("The rule “%(rule)s” is deleted too.") % {"rule": rule} for rule in server.rules.all()),
+        ]
 
     def delete_model(self, request: Any, server: Server) -> None:
         delete_server(server, request.user)

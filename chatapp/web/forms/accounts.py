@@ -8,10 +8,10 @@ from django.utils.text import format_lazy
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from chatapp.accounts import limits
+from chatapp.accounts import limits, passwords
 from chatapp.accounts.models import Scope, User
 from chatapp.lib.errors import Refused
-from chatapp.web.requests import Request
+from chatapp.web.requests import Request, posted
 from chatapp.web.sessions import address_of
 
 
@@ -40,10 +40,15 @@ class SignInForm(auth.AuthenticationForm):
             self.refusal = refusal
             raise forms.ValidationError(str(refusal)) from None
 
+    def confirm_login_allowed(self, user: User) -> None:
+        super().confirm_login_allowed(user)
+        if not passwords.may_use(user):
+            raise forms.ValidationError(_("This account has no password sign-in. Use single sign-on."))
+
 
 class PasswordChangeForm(auth.PasswordChangeForm):
     def __init__(self, request: Request) -> None:
-        super().__init__(request.user, request.POST if request.method == "POST" else None)
+        super().__init__(request.user, posted(request))
         self._limits = limits.passwords(request.user.username, address_of(request))
 
     def clean_old_password(self) -> str:
@@ -92,7 +97,7 @@ class AuthenticatorForm(forms.Form):
     )
 
     def __init__(self, request: Request) -> None:
-        super().__init__(request.POST if request.method == "POST" else None)
+        super().__init__(posted(request))
         if not request.user.has_usable_password():
             del self.fields["password"]
 
@@ -138,6 +143,6 @@ class InvitationForm(forms.Form):
     )
 
     def __init__(self, request: Request) -> None:
-        super().__init__(request.POST if request.method == "POST" else None)
+        super().__init__(posted(request))
         if not Group.objects.exists():
             del self.fields["groups"]

@@ -1,5 +1,4 @@
 from django import forms
-from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from django_stubs_ext import StrOrPromise
 
@@ -19,7 +18,7 @@ _WORDS = {
     "expired": gettext_lazy("Expired"),
     "needs_input": gettext_lazy("Needs input"),
 }
-_STATES = [("", gettext_lazy("Any")), *((state, _WORDS.get(state, label)) for state, label in Call.State.choices)]
+_STATES = [("", gettext_lazy("Any")), *((state, _WORDS[state]) for state in Call.State.values)]
 
 
 def _day(label: StrOrPromise) -> forms.DateField:
@@ -28,7 +27,7 @@ def _day(label: StrOrPromise) -> forms.DateField:
         required=False,
         input_formats=["%Y-%m-%d"],  # 01/02/2026 is another day on each side of the Atlantic
         widget=forms.DateInput(attrs={"type": "date"}),
-        error_messages={"invalid": _("Write the day as year-month-day, such as 2026-01-31.")},
+        error_messages={"invalid": gettext_lazy("Write the day as year-month-day, such as 2026-01-31.")},
     )
 
 

@@ -10,9 +10,9 @@ from django.utils.translation import gettext_lazy
 
 from chatapp.lib import schemas
 from chatapp.lib.errors import Refused
-from chatapp.lib.text import clip, humanize, reveal
+from chatapp.lib.text import clip, humanize, one_line_end, reveal
 from chatapp.servers import arguments
-from chatapp.web.forms.fields import read_number
+from chatapp.web.forms.fields import marked, read_number
 
 MOST_FIELDS = 200
 _ABSENT: Any = object()
@@ -53,7 +53,7 @@ class SchemaForm(forms.Form):
         if value is None:
             return ""
         text = value if kind == "string" and isinstance(value, str) else _json(value, 2 if kind == "json" else None)
-        return _one_line_end(text)
+        return one_line_end(text)
 
     def _field(self, name: str) -> forms.CharField:
         kind, text = self._kind(name), self._text(name)
@@ -66,7 +66,7 @@ class SchemaForm(forms.Form):
         elif kind == "json" or "\n" in text or len(text) > 60:
             widget = forms.Textarea(attrs={"rows": 4, "class": "mono" if kind == "json" else ""})
         hints = [clip(str(self._schemas[name].get("description") or ""), 300), _("As JSON.") * (kind == "json")]
-        label = reveal(humanize(name)) + ("" if name in self._required else " (optional)")
+        label = marked(reveal(humanize(name)), name in self._required)
         return forms.CharField(
             label=label,
             initial=text,
@@ -79,7 +79,7 @@ class SchemaForm(forms.Form):
     def clean(self) -> dict[str, Any]:
         data, edited = super().clean() or {}, dict(self._current)
         for name, key in self._keys.items():
-            text = _one_line_end(data.get(key, ""))
+            text = one_line_end(data.get(key, ""))
             is_missing = name in self._required and name not in self._current
             if key in self.errors or (
                 not is_missing and (self.add_prefix(key) not in self.data or text == self._text(name))
@@ -153,7 +153,3 @@ def _takes_more(schema: dict[str, Any]) -> bool:
 
 def _json(value: Any, indent: int | None = None) -> str:
     return json.dumps(value, ensure_ascii=False, indent=indent)
-
-
-def _one_line_end(text: str) -> str:
-    return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -42,3 +42,7 @@ def read_number(text: str) -> int | float:
         return numbers.parse(text)
     except ValueError as error:
         raise ValidationError(str(error)) from None
+
+
+def marked(label: str, is_required: bool) -> str:
+    return label if is_required else _("%(label)s (optional)") % {"label": label}

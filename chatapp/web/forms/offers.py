@@ -4,6 +4,7 @@ from django.utils.translation import gettext as _
 
 from chatapp.lib.text import humanize, reveal, tidy
 from chatapp.servers.offers import Offer
+from chatapp.web.forms.fields import marked
 
 PREFIX = "argument"
 LONGEST_ARGUMENT = 200_000
@@ -14,7 +15,7 @@ class OfferForm(forms.Form):
         super().__init__(data, prefix=PREFIX)
         for argument in offer.arguments:
             self.fields[argument.name] = forms.CharField(
-                label=reveal(humanize(argument.name)) + ("" if argument.required else " (optional)"),
+                label=marked(reveal(humanize(argument.name)), argument.required),
                 help_text=reveal(argument.description),
                 required=argument.required,
                 widget=forms.Textarea(attrs={"rows": 1, "dir": "auto"}),

@@ -29,7 +29,7 @@ def _text(label: StrOrPromise, placeholder: StrOrPromise, **attrs: str) -> dict[
 
 
 def _choice(label: StrOrPromise, values: Any, help_text: StrOrPromise) -> forms.TypedChoiceField:
-    choices = [_UNSET, *((value, _WORDS.get(value, value.capitalize())) for value in get_args(values))]
+    choices = [_UNSET, *((value, _WORDS[value]) for value in get_args(values))]
     return forms.TypedChoiceField(label=label, required=False, choices=choices, empty_value=None, help_text=help_text)
 
 

@@ -58,7 +58,8 @@ class _ModelsForm(forms.Form):
 
     ticked = _Ticks(label=gettext_lazy("Models to offer"), required=False, widget=forms.CheckboxSelectMultiple)
     typed = ModelNamesField(
-        label=gettext_lazy("Models by name"), help_text=gettext_lazy("One on each line, as the provider spells them.")
+        label=gettext_lazy("Models by name"),
+        help_text=gettext_lazy("For models that the provider does not list: one on each line, as it spells them."),
     )
 
     provider: Provider

@@ -9,10 +9,10 @@ from django.utils.translation import gettext
 from chatapp.conversations.models import Question
 from chatapp.lib import schemas
 from chatapp.lib.data import as_object, as_objects
+from chatapp.lib.schemas import Schema
 from chatapp.lib.text import clip, humanize, reveal
-from chatapp.web.forms.fields import read_number
+from chatapp.web.forms.fields import marked, read_number
 
-Schema = dict[str, Any]
 _INPUT_TYPES = {"email": "email", "uri": "url", "date": "date"}
 
 
@@ -31,8 +31,7 @@ class QuestionForm(forms.Form):
             # A default is sent in place of a missing value, so a field that has one cannot be left out.
             may_be_empty = schemas.kind(entry) in ("string", "array") and not isinstance(field, _Choice)
             field.required = name in schemas.required(schema) or (name in self._defaults and not may_be_empty)
-            field.label = reveal(str(entry.get("title") or humanize(name))[:200])
-            field.label += "" if field.required else " (optional)"
+            field.label = marked(reveal(str(entry.get("title") or humanize(name))[:200]), field.required)
             field.help_text = reveal(clip(str(entry.get("description") or ""), 300))
 
     @property

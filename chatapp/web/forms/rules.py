@@ -3,6 +3,8 @@ from typing import Any, cast
 from django import forms
 from django.contrib.auth.models import Group
 from django.core.exceptions import ValidationError
+from django.urls import reverse
+from django.utils.html import format_html
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
@@ -22,7 +24,7 @@ _APPLIES = [
 ]
 _TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
 _KIND_WORDS = {
-    "string": "text",
+    "string": gettext_lazy("text"),
     "number": gettext_lazy("a number"),
     "integer": gettext_lazy("a number"),
     "boolean": gettext_lazy("true or false"),
@@ -84,6 +86,9 @@ class RuleForm(forms.ModelForm[Rule]):
             reviewers.queryset, reviewers.widget = Group.objects.none(), forms.HiddenInput()
             applies = cast(forms.ChoiceField, self.fields["applies"])
             applies.choices = _APPLIES[:2]
+        elif not Group.objects.exists():
+            words = _('For others to decide, <a href="{}">add a group</a>.')
+            reviewers.help_text = format_html(words, reverse("admin:auth_group_add"))
         self.initial["version_seen"] = self.instance.version
         if not user.is_admin and not self.instance.pk:
             self.initial["server"] = server.queryset.first()
@@ -164,6 +169,6 @@ class RuleForm(forms.ModelForm[Rule]):
 
 
 def _spell(value: str | float | bool) -> str:
-    if isinstance(value, bool | str):
-        return str(value).lower() if isinstance(value, bool) else value
-    return numbers.spell(value)
+    if isinstance(value, bool):
+        return str(value).lower()
+    return value if isinstance(value, str) else numbers.spell(value)

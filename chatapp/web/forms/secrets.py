@@ -5,6 +5,8 @@ from django import forms
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
+from chatapp.lib.addresses import same_origin
+
 
 class SecretsForm(forms.ModelForm[Any]):
     """Stored secrets never go back to the browser. A field left empty keeps its secret; a box removes them."""
@@ -25,7 +27,7 @@ class SecretsForm(forms.ModelForm[Any]):
 
     def clean(self) -> dict[str, Any]:
         data = super().clean() or {}
-        moved = self._host(self.address(data)) != self._host(self.address(self.initial))
+        moved = not same_origin(self.address(data), self.address(self.initial))
         for name, secret in self._stored.items():
             if name in self.errors or data.get(name):
                 continue
@@ -39,10 +41,6 @@ class SecretsForm(forms.ModelForm[Any]):
     def address(self, values: Mapping[str, Any]) -> str:
         """Where the secrets are sent."""
         return values.get(self.address_field) or ""
-
-    @staticmethod
-    def _host(url: str) -> list[str]:
-        return url.lower().split("/")[:3]
 
 
 def secret_input() -> forms.PasswordInput:

@@ -12,6 +12,7 @@ from django.utils.translation import ngettext
 
 from chatapp.accounts.models import User
 from chatapp.conversations.models import Requirement
+from chatapp.conversations.models.calls import FEW
 from chatapp.lib import durations, markdown, text
 from chatapp.policy import sentences
 from chatapp.servers.models import Server
@@ -54,6 +55,11 @@ def clause(sentence: str) -> str:
 @register.filter
 def quoted_names(things: Iterable[Any]) -> list[str]:
     return [f"“{thing.name}”" for thing in things]
+
+
+@register.filter
+def badge(count: int) -> str:
+    return str(count) if count < FEW // 2 else f"{FEW // 2 - 1}+"  # `queue.some_waiting` stops at FEW, some twice
 
 
 @register.filter

@@ -1,4 +1,3 @@
-from datetime import timedelta
 from typing import Any
 
 from django import template
@@ -6,39 +5,24 @@ from django.utils.translation import gettext as _
 
 from chatapp.accounts.models import User
 from chatapp.conversations.models import Conversation
+from chatapp.lib import durations
 from chatapp.providers.models import ChatModel
 from chatapp.usage import budgets, prices
-from chatapp.usage.models import Charge
-from chatapp.usage.totals import Totals, total
+from chatapp.usage.totals import Totals, total_of_chat
 
 register = template.Library()
 register.filter("money", prices.money)
+register.filter("took", durations.took)
 
 
 @register.filter
 def counted(tokens: int | None) -> str:
-    return "unknown" if tokens is None else f"{tokens:,}"
-
-
-@register.filter
-def took(length: timedelta | None) -> str:
-    if length is None:
-        return "–"
-    if (milliseconds := round(length.total_seconds() * 1000)) < 1000:
-        return _("%(milliseconds)s ms") % {"milliseconds": milliseconds}
-    if milliseconds < 59_950:
-        return f"{milliseconds / 1000:.1f} s"
-    minutes, seconds = divmod(round(milliseconds / 1000), 60)
-    return (
-        _("%(minutes)s min %(seconds)s s") % {"minutes": minutes, "seconds": seconds}
-        if minutes < 60
-        else _("%(minutes)s h %(other_minutes)s min") % {"minutes": minutes // 60, "other_minutes": minutes % 60}
-    )
+    return _("unknown") if tokens is None else f"{tokens:,}"
 
 
 @register.simple_tag
 def chat_totals(conversation: Conversation) -> Totals:
-    return total(Charge.objects.filter(exchange__turn__conversation=conversation, is_open=False))
+    return total_of_chat(conversation.pk)
 
 
 @register.inclusion_tag("usage/warning.html")

@@ -11,7 +11,7 @@ from chatapp.accounts import actions, identities, two_factor
 from chatapp.accounts.models import SecondFactor
 from chatapp.lib.errors import Refused
 from chatapp.web.forms.accounts import TokenForm
-from chatapp.web.requests import Request
+from chatapp.web.requests import Request, posted
 
 
 @require_safe
@@ -28,7 +28,7 @@ def show(request: Request) -> HttpResponse:
 
 
 def new_token(request: Request) -> HttpResponse:
-    form = TokenForm(request.POST if request.method == "POST" else None)
+    form = TokenForm(posted(request))
     try:
         if form.is_valid():
             secret = actions.create_own_token(request.user, **form.cleaned_data)

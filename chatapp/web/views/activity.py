@@ -14,26 +14,27 @@ from chatapp.audit.models import Entry
 from chatapp.conversations.models import Call
 from chatapp.lib import exports
 from chatapp.lib.errors import Conflict, Refused
+from chatapp.web import paging
 from chatapp.web.audit_rows import Row
 from chatapp.web.cards import Card
 from chatapp.web.forms.activity import FilterForm
 from chatapp.web.forms.reading import cleaned
 from chatapp.web.requests import Request, require_admin
 
-PAGE = 50
 VERIFIED_ON_SIGHT = 10_000
 
 
 @require_safe
 def index(request: Request) -> HttpResponse:
     form, calls = FilterForm(request.GET), Call.objects.none()
+    number = paging.number_in(request.GET.get("page"))
     if form.is_valid():
         try:
-            calls = activity.find(request.user, form.filters())
+            calls = activity.find(request.user, form.filters(), first=number * paging.SIZE + 1)
         except Refused as problem:
             form.add_error(None, str(problem))
-    page = Paginator(calls, PAGE).get_page(request.GET.get("page"))
-    cards = Card.for_calls([seen.call for seen in activity.shown_to(request.user, page)], request.user)
+    page = paging.page(calls, number)
+    cards = Card.for_calls([seen.call for seen in activity.shown_to(request.user, page.rows)], request.user)
     query = urlencode({name: request.GET[name] for name in form.changed_data})
     context = {"form": form, "page": page, "cards": cards, "query": query}
     return render(request, "activity/index.html", context, status=Refused.status if form.errors else 200)
@@ -92,10 +93,11 @@ def key(request: Request) -> HttpResponse:
 @require_safe
 def log(request: Request) -> HttpResponse:
     require_admin(request)
-    page = Paginator(Entry.objects.order_by("-id"), PAGE).get_page(request.GET.get("page"))
+    entries = Entry.objects.order_by("-id")
+    page = Paginator(entries, paging.SIZE).get_page(request.GET.get("page"))
     context: dict[str, Any] = {"page": page}
     try:
-        context["rows"] = Row.for_entries(chain.read(Entry.objects.order_by("-id")[(page.number - 1) * PAGE :][:PAGE]))
+        context["rows"] = Row.for_entries(chain.read(entries[(page.number - 1) * paging.SIZE :][: paging.SIZE]))
         context["first"], context["head"] = chain.verify_latest(VERIFIED_ON_SIGHT)
     except chain.Broken as fault:
         context["fault"] = fault

@@ -1,6 +1,6 @@
 from asgiref.sync import async_to_sync
 from django.contrib import messages
-from django.http import Http404, HttpResponse, QueryDict
+from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
@@ -15,7 +15,7 @@ from chatapp.servers.models import Server
 from chatapp.web import assistant_screen
 from chatapp.web.forms.assistants import AssistantForm, SharingForm, TemplateForm
 from chatapp.web.forms.reading import saved
-from chatapp.web.requests import Request
+from chatapp.web.requests import Request, posted
 
 
 def _visible(request: Request, pk: int) -> Assistant:
@@ -26,10 +26,6 @@ def _own(request: Request, pk: int) -> Assistant:
     assistant = _visible(request, pk)
     actions.check_owner(assistant, request.user)
     return assistant
-
-
-def _posted(request: Request) -> QueryDict | None:
-    return request.POST if request.method == "POST" else None
 
 
 @require_safe
@@ -50,7 +46,7 @@ def edit(request: Request, pk: int | None = None) -> HttpResponse:
     for server in Server.objects.usable_by(request.user).filter(listed_at=None):
         if request.POST.get(f"use-{server.pk}") == "some" and not why_off(server):
             async_to_sync(refresh_tools)(server, request.user)  # so that its tools can be offered
-    form = AssistantForm(assistant, _posted(request))
+    form = AssistantForm(assistant, posted(request))
     if saved(form, lambda: form.save(request.user)):
         return redirect(assistant)
     return render(request, "assistants/edit.html", {"form": form, "assistant": assistant})
@@ -58,7 +54,7 @@ def edit(request: Request, pk: int | None = None) -> HttpResponse:
 
 def share(request: Request, pk: int) -> HttpResponse:
     assistant = _own(request, pk)
-    form = SharingForm(assistant, _posted(request))
+    form = SharingForm(assistant, posted(request))
     if saved(form, lambda: form.save(request.user)):
         return redirect(assistant)
     context = {"form": form, "assistant": assistant, "personal": assistant.servers.exclude(owner=None)}
@@ -68,7 +64,7 @@ def share(request: Request, pk: int) -> HttpResponse:
 def adopt(request: Request, key: str) -> HttpResponse:
     if not (template := TEMPLATES.get(key)):
         raise Http404
-    form = TemplateForm(template, _posted(request))
+    form = TemplateForm(template, posted(request))
     if form.is_valid():
         try:
             return redirect(adopting.adopt(template, form.choices, request.user))

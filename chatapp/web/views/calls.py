@@ -12,7 +12,7 @@ from chatapp.servers.models import Tool
 from chatapp.web.forms.arguments import ArgumentsForm
 from chatapp.web.forms.calls import DecisionForm, SettlementForm
 from chatapp.web.forms.reading import cleaned, saved
-from chatapp.web.requests import Request, done
+from chatapp.web.requests import Request, done, posted
 
 
 def visible_call(request: Request, pk: UUID) -> Call:
@@ -36,8 +36,8 @@ def edit(request: Request, pk: UUID) -> HttpResponse:
     if call.hosted:
         return render(request, "calls/edit.html", {"call": call})
     tool = Tool.objects.filter(server=call.server_id or 0, name=call.tool).first()
-    typed = request.POST if request.method == "POST" else None
-    form = ArgumentsForm(tool.input_schema if tool else {}, call.arguments, typed, initial={"revision": call.revision})
+    schema = tool.input_schema if tool else {}
+    form = ArgumentsForm(schema, call.arguments, posted(request), initial={"revision": call.revision})
 
     def approve() -> None:
         data = {name: form.cleaned_data[name] for name in ("reason", "revision", "arguments")}

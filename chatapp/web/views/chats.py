@@ -2,22 +2,18 @@ from uuid import UUID
 
 from django.db import transaction
 from django.http import HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST, require_safe
 from django_htmx.http import HttpResponseClientRedirect
 
 from chatapp.conversations import actions
-from chatapp.conversations.models import Conversation, Turn
+from chatapp.conversations.models import Turn
 from chatapp.history import titles
 from chatapp.web import screens
 from chatapp.web.forms.attachments import attachment_ids
 from chatapp.web.forms.chats import read_settings
-from chatapp.web.requests import Request, done
+from chatapp.web.requests import Request, done, own_chat_or_404
 from chatapp.web.views.turns import ask_before_withdrawing
-
-
-def _own(request: Request, pk: UUID) -> Conversation:
-    return get_object_or_404(Conversation.objects.visible_to(request.user), pk=pk)
 
 
 @require_safe
@@ -27,7 +23,7 @@ def new(request: Request) -> HttpResponse:
 
 @require_safe
 def show(request: Request, pk: UUID) -> HttpResponse:
-    conversation = _own(request, pk)
+    conversation = own_chat_or_404(request, pk)
     context = {**screens.chat_settings(request.user, conversation), **screens.thread(request.user, conversation)}
     return render(request, "chats/show.html", context)
 
@@ -47,7 +43,7 @@ def start(request: Request) -> HttpResponse:
 @require_POST
 @transaction.atomic
 def send(request: Request, pk: UUID) -> HttpResponse:
-    conversation, given = _own(request, pk), request.POST
+    conversation, given = own_chat_or_404(request, pk), request.POST
     if question := ask_before_withdrawing(request, conversation, leaves=False):
         return question
     actions.send_message(conversation, given.get("text", ""), attachment_ids(given), given.get("key", ""))
@@ -56,29 +52,29 @@ def send(request: Request, pk: UUID) -> HttpResponse:
 
 @require_POST
 def stop(request: Request, pk: UUID) -> HttpResponse:
-    actions.stop(_own(request, pk))
+    actions.stop(own_chat_or_404(request, pk))
     return done()
 
 
 @require_POST
 def retry(request: Request, pk: UUID) -> HttpResponse:
-    actions.retry(_own(request, pk))
+    actions.retry(own_chat_or_404(request, pk))
     return done()
 
 
 @require_POST
 def configure(request: Request, pk: UUID) -> HttpResponse:
-    actions.configure(_own(request, pk), *read_settings(request.user, request.POST))
+    actions.configure(own_chat_or_404(request, pk), *read_settings(request.user, request.POST))
     return done()
 
 
 @require_POST
 def rename(request: Request, pk: UUID) -> HttpResponse:
-    actions.rename(_own(request, pk), request.POST.get("title", ""))
+    actions.rename(own_chat_or_404(request, pk), request.POST.get("title", ""))
     return done()
 
 
 @require_POST
 def delete(request: Request, pk: UUID) -> HttpResponse:
-    actions.delete_conversation(_own(request, pk))
+    actions.delete_conversation(own_chat_or_404(request, pk))
     return redirect("new_chat")

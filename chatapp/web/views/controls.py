@@ -8,13 +8,13 @@ from chatapp.servers import controls
 from chatapp.servers.models import Controls, Server
 from chatapp.web.forms.controls import ControlsForm
 from chatapp.web.forms.reading import saved
-from chatapp.web.requests import Request, require_admin
+from chatapp.web.requests import Request, posted, require_admin
 
 
 def show(request: Request) -> HttpResponse:
     require_admin(request)
     current = Controls.current()
-    form = ControlsForm(request.POST if request.method == "POST" else None, instance=current)
+    form = ControlsForm(posted(request), instance=current)
     if saved(form, lambda: controls.save_controls(current, request.user)):
         messages.success(request, _("Saved. It also applies to calls that are waiting."))
         return redirect("controls")

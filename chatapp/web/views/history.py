@@ -1,32 +1,23 @@
 from typing import Any
 from uuid import UUID
 
-from django.http import HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.http import HttpResponse, StreamingHttpResponse
+from django.shortcuts import render
 from django.views.decorators.http import require_POST, require_safe
 
 from chatapp.conversations.models import Conversation
-from chatapp.history import actions, transcripts
+from chatapp.history import actions, downloads
 from chatapp.history.search import Search
-from chatapp.web import chat_lists
-from chatapp.web.requests import Request, done
+from chatapp.web import chat_lists, paging
+from chatapp.web.requests import Request, done, own_chat_or_404
 
 QUICK_HITS = 12
-LAST_PAGE = 100_000
-
-
-def own(request: Request, pk: UUID) -> Conversation:
-    return get_object_or_404(Conversation.objects.visible_to(request.user), pk=pk)
-
-
-def _page(request: Request) -> int:
-    number = request.GET.get("page", "")
-    return min(max(int(number), 1), LAST_PAGE) if number.isdecimal() and len(number) < 10 else 1
 
 
 @require_safe
 def index(request: Request) -> HttpResponse:
-    search, tab, page = Search(request.user, request.GET.get("q", "")), request.GET.get("tab"), _page(request)
+    search, tab = Search(request.user, request.GET.get("q", "")), request.GET.get("tab")
+    page = paging.number_in(request.GET.get("page"))
     if search.query:
         found, tab = search.chats(), ""
     elif tab == "shared":
@@ -51,7 +42,8 @@ def quick(request: Request) -> HttpResponse:
 
 @require_safe
 def older(request: Request) -> HttpResponse:
-    context = {**chat_lists.older(request.user, _page(request)), "current": request.GET.get("chat")}
+    pages = paging.number_in(request.GET.get("page"))
+    context = {**chat_lists.older(request.user, pages), "current": request.GET.get("chat")}
     return render(request, "history/links.html", context)
 
 
@@ -65,22 +57,22 @@ def _changed(request: Request, chat: Conversation) -> HttpResponse:
 
 @require_POST
 def pin(request: Request, pk: UUID, to: bool) -> HttpResponse:
-    actions.pin(chat := own(request, pk), to)
+    actions.pin(chat := own_chat_or_404(request, pk), to)
     return _changed(request, chat)
 
 
 @require_POST
 def archive(request: Request, pk: UUID, to: bool) -> HttpResponse:
-    actions.archive(chat := own(request, pk), to)
+    actions.archive(chat := own_chat_or_404(request, pk), to)
     return _changed(request, chat)
 
 
 @require_POST
 def seen(request: Request, pk: UUID) -> HttpResponse:
-    actions.mark_seen(own(request, pk))
+    actions.mark_seen(own_chat_or_404(request, pk))
     return done()
 
 
 @require_safe
-def export(request: Request, pk: UUID) -> HttpResponse:
-    return transcripts.download(own(request, pk), request.GET.get("format", "md"))
+def export(request: Request, pk: UUID) -> StreamingHttpResponse:
+    return downloads.download(own_chat_or_404(request, pk), request.GET.get("format", "md"))

@@ -4,6 +4,7 @@ from django.utils.translation import gettext as _
 
 from chatapp.lib.errors import Refused
 from chatapp.servers import importing, pasted
+from chatapp.servers.pasted.entries import LOCAL
 from chatapp.web.forms.imports import Row, rows_for
 from chatapp.web.requests import Request
 
@@ -31,7 +32,9 @@ def paste(request: Request) -> HttpResponse:
         if row.form.was_shown:
             row.show_problems(with_missing=wants_adding)
     problem = _("Tick at least one server to add.") if wants_adding and rows and not chosen else ""
-    return render(request, PAGE, {"rows": rows, "skipped": reading.skipped, "problem": problem})
+    has_program = any(entry.reason == str(LOCAL) for entry in reading.skipped)
+    context = {"rows": rows, "skipped": reading.skipped, "problem": problem, "has_program": has_program}
+    return render(request, PAGE, context)
 
 
 def _land(rows: list[Row]) -> HttpResponse:

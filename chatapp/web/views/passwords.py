@@ -1,5 +1,6 @@
 from django.conf import settings
 from django.contrib import messages
+from django.contrib.auth import update_session_auth_hash
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.forms import SetPasswordForm
 from django.http import HttpRequest, HttpResponse
@@ -8,8 +9,9 @@ from django.utils.translation import gettext as _
 
 from chatapp.accounts import passwords
 from chatapp.web import sessions
-from chatapp.web.forms.accounts import ForgottenForm
+from chatapp.web.forms.accounts import ForgottenForm, PasswordChangeForm
 from chatapp.web.forms.reading import saved
+from chatapp.web.requests import Request, posted
 
 
 @login_not_required
@@ -26,9 +28,19 @@ def reset(request: HttpRequest, pk: int, secret: str) -> HttpResponse:
     """It signs nobody in, so it is no way round an authenticator."""
     if not (user := passwords.holder_of(pk, secret)):
         return render(request, "accounts/dead_link.html", {"is_reset": True}, status=404)
-    form = SetPasswordForm(user, request.POST if request.method == "POST" else None)
+    form = SetPasswordForm(user, posted(request))
     if saved(form, lambda: passwords.reset(form.save(commit=False), secret, sessions.address_of(request))):
         sessions.end(request)
         messages.success(request, _("Your password is changed. Sign in with it."))
         return redirect("login")
     return render(request, "accounts/reset.html", {"form": form, "username": user.username})
+
+
+def change(request: Request) -> HttpResponse:
+    form = PasswordChangeForm(request)
+    if form.is_valid():
+        passwords.change(request.user, form.cleaned_data["new_password1"])
+        update_session_auth_hash(request, request.user)
+        messages.success(request, _("Your password is changed."))
+        return redirect("new_chat")
+    return render(request, "accounts/password.html", {"form": form})

@@ -3,6 +3,8 @@
 from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth.decorators import login_not_required
+from django.contrib.auth.models import Group
+from django.db.models import Prefetch
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
@@ -12,14 +14,14 @@ from django.views.decorators.http import require_POST
 from chatapp.accounts import invitations, two_factor
 from chatapp.accounts.models import Invitation, SecondFactor, User
 from chatapp.lib.errors import Refused
+from chatapp.lib.origin import link_to
 from chatapp.notifications import letters
-from chatapp.notifications.models import Notice
 from chatapp.notifications.ways import Undelivered
 from chatapp.policy.models import Rule
 from chatapp.web import sessions
 from chatapp.web.forms.accounts import InvitationForm, NewAccountForm
 from chatapp.web.forms.reading import saved
-from chatapp.web.requests import Request, require_admin
+from chatapp.web.requests import Request, posted, require_admin
 
 
 def show(request: Request) -> HttpResponse:
@@ -33,19 +35,21 @@ def show(request: Request) -> HttpResponse:
             )
     except Refused as refusal:
         form.add_error(None, str(refusal))
-    reviewers = User.objects.filter(is_active=True, groups__in=Rule.objects.values("reviewers")).distinct()
+    active = User.objects.filter(is_active=True).order_by("username")
+    reviewers = active.filter(groups__in=Rule.objects.values("reviewers")).distinct()
     context = {
         "form": form,
+        "groups": Group.objects.order_by("name").prefetch_related(Prefetch("user_set", active, to_attr="members")),
         "has_mail": bool(settings.EMAIL_HOST),
         "invitations": Invitation.objects.open().prefetch_related("groups", "invited_by"),
         "is_required": two_factor.is_required(),
-        "without_factor": reviewers.exclude(pk__in=SecondFactor.objects.values("user")).order_by("username"),
+        "without_factor": reviewers.exclude(pk__in=SecondFactor.objects.values("user")),
     }
     return render(request, "accounts/people.html", context)
 
 
 def _hand_over(request: Request, email: str, secret: str) -> HttpResponse:
-    link, problem = Notice.link_to(reverse("join", args=[secret])), ""
+    link, problem = link_to(reverse("join", args=[secret])), ""
     if email and settings.EMAIL_HOST:
         try:
             letters.send_invitation(email, link, request.user)
@@ -54,7 +58,7 @@ def _hand_over(request: Request, email: str, secret: str) -> HttpResponse:
         except Undelivered as undelivered:
             problem = str(undelivered)
     context = {"link": link, "email": email, "problem": problem, "days": invitations.LIFE.days}
-    return render(request, "accounts/invited.html", context)
+    return render(request, "accounts/invited.html", {**context, "has_address": bool(settings.PUBLIC_URL)})
 
 
 @require_POST
@@ -76,7 +80,7 @@ def require_second_factor(request: Request) -> HttpResponse:
 def join(request: HttpRequest, secret: str) -> HttpResponse:
     if not (invitation := invitations.find(secret)):
         return render(request, "accounts/dead_link.html", status=404)
-    form = NewAccountForm(request.POST if request.method == "POST" else None)
+    form = NewAccountForm(posted(request))
     if saved(form, lambda: invitations.accept(secret, form.save(commit=False))):
         return sessions.begin(request, form.instance)
     return render(request, "accounts/join.html", {"form": form, "invitation": invitation})

@@ -12,14 +12,14 @@ from chatapp.providers.kinds import BUILTIN
 from chatapp.providers.models import ChatModel, Provider
 from chatapp.web.forms.providers import ChooseModelsForm, ConnectForm
 from chatapp.web.forms.reading import saved
-from chatapp.web.requests import Request, done, require_admin
+from chatapp.web.requests import Request, done, posted, require_admin
 
 
 def connect(request: Request) -> HttpResponse:
     if not settings.DEMO:  # there, anyone can switch to the admin's account
         require_admin(request)
     initial = {"kind": request.GET.get("kind", "openai")}
-    form = ConnectForm(request.POST if request.method == "POST" else None, initial=initial)
+    form = ConnectForm(posted(request), initial=initial)
     is_ready = form.is_valid() and form.is_complete
     if is_ready and saved(form, lambda: actions.save_provider(form.provider, request.user, form.models)):
         messages.success(request, _("%(title)s is connected.") % {"title": form.provider.title})
@@ -30,7 +30,7 @@ def connect(request: Request) -> HttpResponse:
 def choose_models(request: Request, pk: int) -> HttpResponse:
     require_admin(request)
     provider = get_object_or_404(Provider.objects.exclude(kind=BUILTIN), pk=pk)
-    form = ChooseModelsForm(request.POST if request.method == "POST" else None, provider)
+    form = ChooseModelsForm(posted(request), provider)
     if saved(form, lambda: actions.offer_models(provider, form.models, request.user)):
         messages.success(request, _("The models of “%(provider)s” are saved.") % {"provider": provider})
         return redirect("admin:providers_chatmodel_changelist")

@@ -13,10 +13,10 @@ from chatapp.policy.flaws import flaws, tight_fit
 from chatapp.policy.models import Rule
 from chatapp.servers.listings import refresh_tools
 from chatapp.servers.models import Controls, Server
-from chatapp.web.cards import summarize
+from chatapp.web.argument_rows import summarize
 from chatapp.web.forms.reading import saved
 from chatapp.web.forms.rules import RuleForm
-from chatapp.web.requests import Request
+from chatapp.web.requests import Request, posted
 
 
 @require_safe
@@ -49,7 +49,7 @@ def _editable(request: Request, pk: int | None) -> Rule:
 
 def edit(request: Request, pk: int | None = None) -> HttpResponse:
     rule = _editable(request, pk)
-    form = RuleForm(request.user, request.POST if request.method == "POST" else None, instance=rule)
+    form = RuleForm(request.user, posted(request), instance=rule)
     if saved(form, lambda: actions.save_rule(rule, request.user)):
         messages.success(request, _("The rule is saved. It also applies to calls that are waiting."))
         return redirect("rules")

@@ -16,10 +16,10 @@ from chatapp.servers.listings import refresh_tools
 from chatapp.servers.models import Server
 from chatapp.servers.modes import ways_to
 from chatapp.servers.standing import sign_in_of
+from chatapp.web.definitions import changes
 from chatapp.web.forms.reading import cleaned, saved
 from chatapp.web.forms.servers import AcceptanceForm, ServerForm
-from chatapp.web.requests import Request
-from chatapp.web.tools import changes
+from chatapp.web.requests import Request, posted
 
 
 def _own(request: Request, pk: int) -> Server:
@@ -59,7 +59,7 @@ def show(request: Request, pk: int) -> HttpResponse:
 
 def edit(request: Request, pk: int | None = None) -> HttpResponse:
     server = Server(owner=request.user) if pk is None else _own(request, pk)
-    form = ServerForm(request.POST if request.method == "POST" else None, instance=server)
+    form = ServerForm(posted(request), instance=server)
     if saved(form, lambda: actions.save_server(server, request.user)):
         async_to_sync(refresh_tools)(server, request.user)
         return redirect("server", server.pk)

@@ -1,6 +1,5 @@
 from uuid import UUID
 
-from django.conf import settings
 from django.contrib.auth.models import Group
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -8,14 +7,15 @@ from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from chatapp.accounts.models import User
+from chatapp.accounts.names import group_named, person_named
 from chatapp.conversations.models import Conversation
 from chatapp.history import actions
 from chatapp.history.models import Share
 from chatapp.lib.errors import Refused
+from chatapp.lib.origin import origin_of
 from chatapp.lib.text import storable
 from chatapp.web import shared_screen
-from chatapp.web.requests import Request
-from chatapp.web.views.history import own
+from chatapp.web.requests import Request, own_chat_or_404
 
 MOST_SUGGESTED = 200
 
@@ -30,11 +30,11 @@ def show(request: Request, pk: UUID) -> HttpResponse:
 
 @require_http_methods(["GET", "POST"])
 def shares(request: Request, pk: UUID) -> HttpResponse:
-    chat = own(request, pk)
+    chat = own_chat_or_404(request, pk)
     if request.method == "POST":
         name, is_group = request.POST.get("name", ""), request.POST.get("kind") == "group"
         try:
-            actions.share(chat, actions.group_named(name) if is_group else actions.person_named(name))
+            actions.share(chat, group_named(name) if is_group else person_named(name))
         except Refused as refusal:
             return _dialog(request, chat, error=str(refusal), name=storable(name))
     return _dialog(request, chat)
@@ -51,14 +51,13 @@ def _dialog(request: Request, chat: Conversation, **typed: str) -> HttpResponse:
     """It suggests only one's own groups and their members, so that it is no directory of everyone."""
     groups = Group.objects.filter(user=request.user).order_by("name")
     people = User.objects.filter(groups__in=groups, is_active=True).exclude(pk=request.user.pk).distinct()
-    path = reverse("shared_chat", args=[chat.pk])
     context = {
         "chat": chat,
         "shares": chat.shares.select_related("user", "group"),
         "groups": groups[:MOST_SUGGESTED],
         "people": people.order_by("username")[:MOST_SUGGESTED],
         "kind": request.POST.get("kind"),
-        "link": settings.PUBLIC_URL + path if settings.PUBLIC_URL else request.build_absolute_uri(path),
+        "link": origin_of(request) + reverse("shared_chat", args=[chat.pk]),
         **typed,
     }
     return render(request, "history/shares.html" if request.method == "POST" else "history/share_dialog.html", context)

@@ -8,10 +8,10 @@ from chatapp.engine.by_hand import run_by_hand
 from chatapp.policy.overview import Overview, tools_shown_to
 from chatapp.servers import switches
 from chatapp.servers.models import Server, Tool
+from chatapp.web.definitions import definition
 from chatapp.web.forms.arguments import RunForm
 from chatapp.web.forms.reading import saved
-from chatapp.web.requests import Request
-from chatapp.web.tools import definition
+from chatapp.web.requests import Request, posted
 
 
 def _managed(request: Request, pk: int) -> Server:
@@ -52,7 +52,7 @@ def show(request: Request, pk: int, tool_pk: int) -> HttpResponse:
 def run(request: Request, pk: int, tool_pk: int) -> HttpResponse:
     server = get_object_or_404(Server.objects.usable_by(request.user), pk=pk)
     tool = _shown(request, server, tool_pk)
-    form = RunForm(tool.input_schema, request.POST if request.method == "POST" else None)
+    form = RunForm(tool.input_schema, posted(request))
     made = []
     if saved(form, lambda: made.append(run_by_hand(request.user, server, tool.name, form.cleaned_data["arguments"]))):
         return redirect("chat", made[0].chat_id)

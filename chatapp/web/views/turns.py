@@ -18,10 +18,11 @@ def _own(request: Request, pk: UUID) -> Turn:
 
 def ask_before_withdrawing(request: Request, conversation: Conversation, *, leaves: bool) -> HttpResponse | None:
     """`leaves` is for a request that goes to another branch. Otherwise it is a new message, from the composer."""
-    if not conversation.head or conversation.state == Turn.State.RUNNING or "withdraw" in request.POST:
+    head = conversation.head
+    if not head or head.state in (Turn.State.RUNNING, Turn.State.DONE) or "withdraw" in request.POST:
         return None
     given, states = request.POST, [*Call.UNSENT, Call.State.NEEDS_INPUT]
-    waiting = conversation.head.calls.filter(state__in=states).prefetch_related("decisions")
+    waiting = head.calls.filter(state__in=states).prefetch_related("decisions")
     if not waiting or actions.already_sent(conversation.turns.all(), given.get("key", ""), given.get("text", "")):
         return None
     context = {"calls": waiting, "leaves": leaves, "fields": list(given.lists())}

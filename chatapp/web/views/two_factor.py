@@ -1,7 +1,6 @@
 import base64
 import secrets
 
-import segno
 from django.contrib import messages
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse
@@ -11,11 +10,11 @@ from django.utils.translation import gettext_lazy
 
 from chatapp.accounts import two_factor
 from chatapp.accounts.models import SecondFactor, User
-from chatapp.lib.digest import digest
+from chatapp.lib.digest import signature
 from chatapp.lib.errors import Refused
 from chatapp.web import sessions
 from chatapp.web.forms.accounts import AuthenticatorForm, CodeForm, check_password
-from chatapp.web.requests import Request
+from chatapp.web.requests import Request, posted
 
 SEED = "authenticator_seed"
 PURPOSES = {
@@ -26,7 +25,7 @@ PURPOSES = {
 
 
 def _ask(request: HttpRequest, user: User) -> tuple[CodeForm, SecondFactor | None]:
-    form = CodeForm(request.POST if request.method == "POST" else None)
+    form = CodeForm(posted(request))
     try:
         return form, two_factor.verify(user, form.cleaned_data["code"]) if form.is_valid() else None
     except Refused as refusal:
@@ -50,12 +49,18 @@ def sign_in(request: HttpRequest) -> HttpResponse:
     return sessions.complete(request, factor)
 
 
+def _qr_code(address: str) -> str:
+    import segno  # stays out of memory until someone sets up an authenticator
+
+    return segno.make(address).svg_inline(omitsize=True, light="white", svgclass="qr", title=_("QR code of the key"))
+
+
 def set_up(request: Request) -> HttpResponse:
     if two_factor.is_on(request.user):
         return redirect("account")
     # Sessions are not encrypted, so this one holds a seed that is useless without the server's key.
     seed = request.session.setdefault(SEED, secrets.token_hex())
-    secret = base64.b32encode(bytes.fromhex(digest("authenticator", seed))[:20]).decode()
+    secret = base64.b32encode(bytes.fromhex(signature("authenticator", seed))[:20]).decode()
     form = AuthenticatorForm(request)
     try:
         if form.is_valid():
@@ -68,9 +73,8 @@ def set_up(request: Request) -> HttpResponse:
     except Refused as refusal:
         form.add_error(None, str(refusal))
     address = two_factor.totp(secret).get_provisioning_uri(request.user.username, "Sayso")
-    picture = segno.make(address).svg_inline(omitsize=True, light="white", svgclass="qr", title=_("QR code of the key"))
     key = " ".join(secret[start : start + 4] for start in range(0, len(secret), 4))
-    return render(request, "accounts/authenticator.html", {"form": form, "picture": picture, "key": key})
+    return render(request, "accounts/authenticator.html", {"form": form, "picture": _qr_code(address), "key": key})
 
 
 def with_code(request: Request, purpose: str) -> HttpResponse:

@@ -20,10 +20,8 @@ LONGEST_NAME = 150
 
 @require_safe
 def index(request: Request) -> HttpResponse:
-    month, person = (
-        Month.parse(request.GET.get("month", "")),
-        tidy(request.GET.get("user", ""), _("A name"), LONGEST_NAME),
-    )
+    month = Month.parse(request.GET.get("month", ""))
+    person = tidy(request.GET.get("user", ""), _("A name"), LONGEST_NAME)
     found = report(request.user, month, person)
     context = {"report": found, "person": person, "is_past": month < Month.current()}
     return render(request, "usage/index.html", context | charts.of_report(found, request.GET.get("by", "")))
@@ -31,7 +29,7 @@ def index(request: Request) -> HttpResponse:
 
 @require_safe
 def turn(request: Request, pk: UUID) -> HttpResponse:
-    found = timeline(get_object_or_404(Turn, pk=pk, conversation__owner=request.user))
+    found = timeline(get_object_or_404(Turn.objects.visible_to(request.user), pk=pk))
     context = {"timeline": found, "bars": charts.of_timeline(found), "is_refresh": "refresh" in request.GET}
     return render(request, "usage/turn.html", context)
 

@@ -36,6 +36,8 @@ class FakeProvider(LoopbackServer):
         self.title_requests = []
         self.store = Store()
         self.files = Files()
+        self.deletions = []  # the path of each DELETE
+        self.deletion_status = None  # of an error that answers them all
         self._failures = deque()
         self._drops = deque()
 
@@ -81,6 +83,10 @@ class FakeProvider(LoopbackServer):
                 return self._failures.popleft()
         if request.headers.get("authorization") != f"Bearer {self.api_key}":
             raise stock_error(401)
+        if request.method == "DELETE":
+            self.deletions.append(request.url.path)
+            if self.deletion_status:
+                raise ApiError("It was not deleted.", status=self.deletion_status)
         match request.method, *request.url.path.split("/")[1:]:
             case "POST", "v1", "responses":
                 return await self._create(deepcopy(body))
@@ -89,6 +95,10 @@ class FakeProvider(LoopbackServer):
             case "DELETE", "v1", "responses", response_id:
                 self.store.lose(self.store.get(response_id)["id"])
                 return JSONResponse({"id": response_id, "object": "response.deleted", "deleted": True})
+            case "DELETE", "v1", "files", file_id if self.files.uploads.pop(file_id, None):
+                return JSONResponse({"id": file_id, "object": "file", "deleted": True})
+            case "DELETE", "v1", "containers", container_id if self.files.containers.pop(container_id, None):
+                return JSONResponse({"id": container_id, "object": "container.deleted", "deleted": True})
             case "POST", "v1", "files":
                 return await self.files.upload(request)
             case "GET", "v1", "containers", container_id, "files":

@@ -27,6 +27,9 @@ def check_body(body):
             _check_server(tool, f"tools[{index}]")
         elif tool["type"] == "function":
             _check_pattern(tool["name"], FUNCTION_NAME, f"tools[{index}].name")
+            if (tool["parameters"] or {}).keys() & {"oneOf", "anyOf", "allOf", "enum", "const", "not"}:
+                message = f"Invalid schema for function '{tool['name']}': a keyword is not allowed at the top level."
+                raise Refusal(message, param=f"tools[{index}].parameters", code="invalid_function_parameters")
     for kind, field in (("mcp", "server_label"), ("function", "name")):
         if repeated := _repeated(_values(tools, kind, field)):
             raise Refusal(f"Duplicate {field} found in tools: '{repeated}'.", param="tools")

@@ -5,29 +5,29 @@ class Store:
     """Stored responses, each with the items that led to it."""
 
     def __init__(self):
-        self._kept = {}
+        self.kept = {}
         self._lost = set()
 
     def keep(self, response, context):
-        self._kept[response["id"]] = (response, context)
+        self.kept[response["id"]] = (response, context)
 
     def lose(self, response_id):
-        self._kept.pop(response_id, None)
+        self.kept.pop(response_id, None)
         self._lost.add(response_id)
 
     def lose_all(self):
-        for response_id in list(self._kept):
+        for response_id in list(self.kept):
             self.lose(response_id)
 
     def get(self, response_id):
-        if response_id not in self._kept:
+        if response_id not in self.kept:
             raise ApiError(f"Response with id '{response_id}' not found.", status=404)
-        return self._kept[response_id][0]
+        return self.kept[response_id][0]
 
     def items_through(self, response_id):
         if response_id is None:
             return []
-        response, context = self._kept.get(response_id, (None, None))
+        response, context = self.kept.get(response_id, (None, None))
         if response is None or response.get("status") == "in_progress":
             # A client cannot know that we lost a response, so asking for that one is not its mistake.
             error = ApiError if response_id in self._lost else Refusal

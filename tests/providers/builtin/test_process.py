@@ -60,6 +60,13 @@ def test_a_missing_extra_is_named(start, tmp_path, monkeypatch):
     assert status.stage == "failed" and "`local` extra" in status.message
 
 
+def test_spinning_is_limited_before_openmp_loads(start, tmp_path, monkeypatch):
+    (tmp_path / "xllamacpp.py").write_text("import os; raise ImportError(os.environ['GOMP_SPINCOUNT'])")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delenv("GOMP_SPINCOUNT", raising=False)
+    assert "(10000)" in start().outcome().message
+
+
 def test_a_child_that_dies_is_reported(start, tmp_path, monkeypatch):
     (tmp_path / "xllamacpp.py").write_text("import signal; signal.raise_signal(signal.SIGKILL)")
     monkeypatch.syspath_prepend(tmp_path)

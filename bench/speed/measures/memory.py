@@ -1,0 +1,80 @@
+"""Resident memory: at first, with a page that is not read, and over time."""
+
+import asyncio
+import sys
+import time
+from statistics import median
+
+from bench.speed import load, tokens
+from bench.speed.load import Figures
+from bench.speed.measures.clicks import approve_one
+from bench.speed.page import PATIENCE
+from bench.speed.run import Run
+
+FLOOD = 50_000  # tokens a second
+SAMPLES = 120
+
+
+async def after_first_chats(run: Run) -> Figures:
+    """This measure comes first, so each server has had only its warm-up."""
+    figures = {subject.name: {"rss_mb": subject.rss_mb()} for subject in await run.subjects()}
+    if "sayso" in figures:
+        await approve_one(run)
+        figures["sayso"]["rss_mb_after_a_call"] = (await run.sayso()).rss_mb()
+    return figures
+
+
+async def unread(run: Run) -> Figures:
+    """Two tabs show one chat, in which a huge answer is regenerated again and again. One tab stops reading."""
+    sayso = await run.sayso()
+    sayso.restart()  # memory that earlier loads freed would hide the growth
+    page = await sayso.open(0)
+    await asyncio.wait_for(page.ask(tokens.prompt(run.plan.huge_tokens, "code", FLOOD)), PATIENCE)
+
+    async def again() -> float:
+        await sayso.settle()
+        await asyncio.wait_for(page.regenerate(), PATIENCE)
+        await sayso.settle()
+        return sayso.rss_mb()
+
+    stalled = await page.browser.open(page.chat)
+    before = [await again() for _ in range(run.plan.unread_answers)]  # with both reading, for what the work takes
+    stalled.socket.transport.pause_reading()
+    page.bytes_read = 0
+    samples = [await again() for _ in range(run.plan.unread_answers)]
+    stalled.socket.transport.abort()
+    await load.close_all([page, stalled])
+    return {"sent_mb": page.bytes_read / 1e6, "growth_mb": max(samples) - max(before), "rss_mb": before + samples}
+
+
+async def soak(run: Run) -> Figures:
+    """Each person opens a new chat, reads an answer to its end, and starts again."""
+    sayso, plan = await run.sayso(), run.plan
+    began, samples, answers = time.monotonic(), [], []
+    answer_seconds = plan.soak_tokens / tokens.RATE
+
+    async def keep_chatting(person: int) -> None:
+        await asyncio.sleep(answer_seconds * person / plan.heavy)
+        while time.monotonic() < began + plan.soak_seconds:
+            page = await sayso.open(person)
+            await asyncio.wait_for(page.ask(tokens.prompt(plan.soak_tokens)), answer_seconds + PATIENCE)
+            await page.close()
+            answers.append(load.delivery([page], plan.soak_tokens))
+
+    async def sample() -> None:
+        for number in range(1, SAMPLES + 1):
+            await asyncio.sleep(began + plan.soak_seconds * number / SAMPLES - time.monotonic())
+            samples.append({"seconds": time.monotonic() - began, "rss_mb": sayso.rss_mb()})
+            if number % (SAMPLES // 10) == 0:
+                print(f"  {load.rounded(samples[-1])}", file=sys.stderr)
+
+    await asyncio.gather(sample(), *map(keep_chatting, range(plan.heavy)))
+    sizes, quarter = [each["rss_mb"] for each in samples], SAMPLES // 4
+    figures = {name: value for name, value in load.medians(answers).items() if name != "rounds"}
+    return figures | {
+        "answers": len(answers),
+        "streams_on_average": len(answers) * answer_seconds / (time.monotonic() - began),
+        "early_mb": median(sizes[quarter : 2 * quarter]),
+        "late_mb": median(sizes[-quarter:]),
+        "samples": samples,
+    }

@@ -1,0 +1,35 @@
+"""Django's sessions and password sign-in, with the two queries that every request and page update makes prepared."""
+
+from datetime import datetime
+
+from django.contrib.auth import backends
+from django.contrib.sessions.backends import db
+from django.contrib.sessions.models import Session
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from chatapp.accounts.models import User
+from chatapp.lib.prepared import Prepared
+
+
+@Prepared
+def _session(key: str, now: datetime) -> QuerySet[Session]:
+    return Session.objects.filter(session_key=key, expire_date__gt=now)
+
+
+@Prepared
+def _active_user(pk: int) -> QuerySet[User]:
+    return User.objects.filter(pk=pk, is_active=True)
+
+
+class SessionStore(db.SessionStore):
+    def _get_session_from_db(self) -> Session | None:
+        if self.session_key and (found := _session.first(self.session_key, timezone.now())):
+            return found
+        self._session_key = None
+        return None
+
+
+class PasswordBackend(backends.ModelBackend):
+    def get_user(self, user_id: int) -> User | None:
+        return _active_user.first(user_id)

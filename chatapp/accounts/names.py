@@ -1,0 +1,31 @@
+"""Finding a person or a group by the name that someone typed."""
+
+from django.contrib.auth.models import Group
+from django.utils.translation import gettext as _
+
+from chatapp.accounts.models import User
+from chatapp.lib.errors import Refused
+from chatapp.lib.text import tidy
+
+LONGEST = 254  # an email address
+
+
+def person_named(name: str) -> User:
+    name = tidy(name, _("The name"), LONGEST, required=True)
+    people = User.objects.filter(is_active=True)
+    found = list(people.filter(username__iexact=name) or people.filter(email__iexact=name)[:2])
+    if len(found) != 1:
+        raise Refused(_("There is no person “%(name)s”. Give their user name.") % {"name": name})
+    return found[0]
+
+
+def group_named(name: str) -> Group:
+    name = tidy(name, _("The name"), LONGEST, required=True)
+    if group := find_group(name):
+        return group
+    raise Refused(_("There is no group “%(name)s”.") % {"name": name})
+
+
+def find_group(name: str) -> Group | None:
+    """In any case, and with any spacing: a pasted no-break space must not name a second, empty group."""
+    return Group.objects.filter(name__iexact=" ".join(name.split())).first()

@@ -1,0 +1,102 @@
+"""The OpenAPI document as a page. Swagger UI and Redoc each need a looser content security policy than ours."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from chatapp.api.contract import ERRORS, Json
+from chatapp.api.routes import api
+from chatapp.api.summaries import SUMMARIES
+from chatapp.lib.origin import origin_of
+
+Words = list[tuple[str, str]]  # each piece of a type's description, and the shape that it links to, if any
+_LIMITS = {"minimum": "at least", "maximum": "at most", "maxLength": "length at most", "default": "default"}
+
+
+@dataclass
+class Member:
+    name: str
+    type: Words
+    notes: list[str]
+    is_required: bool
+
+
+@require_safe
+def show(request: HttpRequest) -> HttpResponse:
+    schema = api.get_openapi_schema()
+    shapes = schema["components"]["schemas"]
+    order = [name for summaries in SUMMARIES.values() for name in summaries]
+    operations = [
+        _operation(method.upper(), path.removeprefix("/api/v1/"), operation, shapes)
+        for path, by_method in schema["paths"].items()
+        for method, operation in by_method.items()
+    ]
+    place = {name: position for position, name in enumerate(order)}
+    operations.sort(key=lambda each: place.get(f"{each['method']} {each['path']}", len(order)))
+    context = {
+        "description": schema["info"]["description"],
+        "base": f"{origin_of(request)}/api/v1/",
+        "operations": operations,
+        "errors": ERRORS,
+        "shapes": [(name, _members(shape), _words(shape)) for name, shape in sorted(shapes.items())],
+    }
+    return render(request, "api/reference.html", context)
+
+
+def _operation(method: str, path: str, operation: Json, shapes: Json) -> dict[str, Any]:
+    status, answer = min(operation["responses"].items())
+    bodies = [each["schema"] for each in operation.get("requestBody", {}).get("content", {}).values()]
+    body: Json = next((each.get("anyOf", [each])[0] for each in bodies), {})
+    return {
+        **{key: operation.get(key, "") for key in ("operationId", "summary", "description")},
+        "method": method,
+        "path": path,
+        "tag": operation["tags"][0],
+        "scope": operation["security"][0]["TokenAuth"][0],
+        "parameters": [
+            _member(each["name"], each["schema"], each["required"], f"in the {each['in']}")
+            for each in operation["parameters"]
+        ],
+        "body": _members(shapes[_name(body)] if "$ref" in body else body),
+        "body_type": ", ".join(operation.get("requestBody", {}).get("content", ())),
+        "status": status,
+        "answers": [
+            _words(each["schema"]) if each else [(media, "")] for media, each in answer.get("content", {}).items()
+        ],
+        "errors": [each for each in operation["responses"] if each in ERRORS],
+    }
+
+
+def _members(shape: Json) -> list[Member]:
+    required = shape.get("required", ())
+    return [_member(name, schema, name in required) for name, schema in shape.get("properties", {}).items()]
+
+
+def _member(name: str, schema: Json, is_required: bool, place: str = "") -> Member:
+    limits = [f"{words} {json.dumps(schema[key])}" for key, words in _LIMITS.items() if key in schema]
+    return Member(name, _words(schema), list(filter(None, [place, *limits, schema.get("description")])), is_required)
+
+
+def _name(reference: Json) -> str:
+    return str(reference["$ref"]).rpartition("/")[2]
+
+
+def _words(schema: Json) -> Words:
+    match schema:
+        case {"$ref": _}:
+            return [(_name(schema), _name(schema))]
+        case {"anyOf": options}:
+            return [word for option in options for word in [(" or ", ""), *_words(option)]][1:]
+        case {"enum": values}:
+            return [(" or ".join(map(json.dumps, values)), "")]
+        case {"const": value}:
+            return [(json.dumps(value), "")]
+        case {"items": items}:
+            return [("list of ", ""), *_words(items)]
+        case {"additionalProperties": dict(values)} if values:
+            return [("object of ", ""), *_words(values)]
+    return [(schema.get("format") or schema.get("type", "anything"), "")]

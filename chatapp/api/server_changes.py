@@ -1,0 +1,38 @@
+from typing import Literal
+
+from chatapp.accounts.models import User
+from chatapp.api.schemas import Body
+from chatapp.lib.addresses import looks_private, same_origin, validate_url
+from chatapp.lib.errors import Refused
+from chatapp.lib.text import storable
+from chatapp.servers.actions import save_server
+from chatapp.servers.failures import PRIVATE
+from chatapp.servers.models import Server
+from chatapp.servers.models.credentials import bare_token
+
+
+class ServerChange(Body):
+    label: str | None = None
+    url: str | None = None
+    description: str | None = None
+    mode: Literal["auto", "hosted", "direct"] | None = None
+    token: str | None = None
+    headers: dict[str, str] | None = None
+
+
+def save(server: Server, change: ServerChange, actor: User) -> None:
+    given = change.model_dump(exclude_none=True)
+    if change.url is not None:
+        validate_url(change.url)
+        if looks_private(change.url) and not server.may_be_private:
+            raise Refused(str(PRIVATE))
+        # Otherwise a stolen API token could have the server's secrets sent to a host of the thief's.
+        kept = [name for name in ("token", "headers") if getattr(server, name) and name not in given]
+        if not same_origin(change.url, server.url) and (kept or server.oauth_client_secret):
+            needs = " and ".join(f"“{name}”" for name in kept) or "the OAuth client secret on the server's page"
+            raise Refused(f"The host has changed. Give {needs} again, or empty.")
+    if change.token:
+        given["token"] = bare_token(change.token)
+    for name, value in given.items():
+        setattr(server, name, storable(value) if isinstance(value, str) else value)
+    save_server(server, actor)

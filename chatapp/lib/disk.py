@@ -1,0 +1,56 @@
+"""Recognising a full disk, whichever library reports it."""
+
+import asyncio
+import errno
+import logging
+import secrets
+import sqlite3
+from collections.abc import Callable
+from typing import ParamSpec, TypeVar
+
+from chatapp.lib.threads import in_thread
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+# A header that the server adds to a request whose body it had no room for. No client can know its name.
+BODY_LOST = f"sayso-{secrets.token_hex(8)}".encode()
+PAUSES = (1, 2, 4, 8, *[15] * 240)  # about an hour in all
+_OF_SYSTEM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+# SQLite reports a quota, and no room for its shared memory, as failed writes.
+_OF_SQLITE = (
+    sqlite3.SQLITE_FULL,
+    sqlite3.SQLITE_IOERR_WRITE,
+    sqlite3.SQLITE_IOERR_SHMSIZE,
+    sqlite3.SQLITE_IOERR_SHMOPEN,
+)
+_OF_POSTGRESQL = "53100"
+
+logger = logging.getLogger("chatapp.disk")
+
+
+def is_full(error: BaseException | None) -> bool:
+    """Whether this error, or one that led to it, is for want of space."""
+    while error:
+        if (
+            (isinstance(error, OSError) and error.errno in _OF_SYSTEM)
+            or getattr(error, "sqlite_errorcode", None) in _OF_SQLITE
+            or getattr(error, "sqlstate", None) == _OF_POSTGRESQL
+        ):
+            return True
+        error = error.__cause__ or error.__context__
+    return False
+
+
+async def when_there_is_room(transaction: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> R:
+    """`in_thread`, for storing what cannot be had again, such as a call's result."""
+    for attempt, seconds in enumerate(PAUSES):
+        try:
+            return await in_thread(transaction, *args, **kwargs)
+        except Exception as error:
+            if not is_full(error):
+                raise
+            if not attempt:
+                logger.error("The disk is full. An answer is kept in memory until there is room.")
+        await asyncio.sleep(seconds)
+    return await in_thread(transaction, *args, **kwargs)

@@ -1,0 +1,52 @@
+"""The log's two formats. Both take secrets out of whatever a library or a traceback puts in a line."""
+
+import logging
+import re
+from datetime import UTC, datetime
+from typing import Any
+
+from django.http import HttpRequest
+from pythonjsonlogger.json import JsonFormatter
+
+from chatapp.lib.scrub import MASK, Scrubber
+
+# A URL's password and query, a bearer token, and the secret part of a one-time link.
+_TELLTALE = re.compile(
+    r"(?P<a>://)[^\s/@]+(?=@)|(?P<b>://[^\s?]{1,2000}\?)[^\s'\"]+|(?P<c>\bBearer )[^\s'\"]+"
+    r"|(?P<d>/(?:setup|accounts/join|accounts/reset|demo/enter)/)(?!<)[^\s'\"]+"
+)
+FIELDS = ("method", "route", "status", "seconds", "user")  # other extras could hold anything, such as a request
+
+
+def route_of(request: HttpRequest) -> str:
+    """The pattern, never the path or the query, which can hold a secret or a search."""
+    return f"/{request.resolver_match.route}" if request.resolver_match else "-"
+
+
+def harmless(text: str, scrubber: Scrubber) -> str:
+    return _TELLTALE.sub(lambda found: found[found.lastindex or 0] + MASK, scrubber.text(text))
+
+
+class Plain(logging.Formatter):
+    def __init__(self, secrets: list[str]) -> None:
+        super().__init__("{asctime} {levelname} {name} {message}", style="{")
+        self._scrubber = Scrubber(secrets)
+
+    def format(self, record: logging.LogRecord) -> str:
+        return harmless(super().format(record), self._scrubber)
+
+
+class Json(JsonFormatter):
+    def __init__(self, secrets: list[str]) -> None:
+        super().__init__()
+        self._scrubber = Scrubber(secrets)
+
+    def add_fields(self, log_data: dict[str, Any], record: logging.LogRecord, message_dict: dict[str, Any]) -> None:
+        texts = {"message": record.getMessage(), "traceback": message_dict.get("exc_info")}
+        log_data |= {
+            "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
+            "level": record.levelname,
+            "logger": record.name,
+            **{name: harmless(text, self._scrubber) for name, text in texts.items() if text},
+            **{name: getattr(record, name) for name in FIELDS if hasattr(record, name)},
+        }

@@ -1,0 +1,1 @@
+"""Backups. Whatever the database, one holds a data folder of the one-machine deployment: SQLite, files and keys."""

@@ -1,0 +1,83 @@
+"""Making restored data safe to serve. Whatever was under way in the backup may have gone on after it was taken."""
+
+import asyncio
+from datetime import datetime, timedelta
+
+from django.contrib.sessions.models import Session
+from django.db import transaction
+from django.utils import timezone
+
+from chatapp.approvals import gate, notices
+from chatapp.audit.actions import record
+from chatapp.audit.keys import stamp
+from chatapp.conversations import calls, retention, turns
+from chatapp.conversations.models import Call, RemoteCopy, Response, Turn
+from chatapp.notifications.actions import finish
+from chatapp.notifications.models import Notice
+from chatapp.servers.models import Controls
+
+INTERRUPTED = "Sayso was restored from a backup taken during this answer. Its tools may have run since. Try again."
+SPARED_AT_PROVIDERS = timedelta(days=7)
+
+
+def reopen(taken_at: datetime) -> str:
+    """Returns lines for the operator."""
+    with transaction.atomic():
+        record("backup.restored", Controls(pk=1), taken_at=stamp(taken_at))
+        open_calls = Call.objects.filter(state__in=Call.OPEN)
+        _end_responses()
+        for pk in list(open_calls.values_list("pk", flat=True)):
+            _reopen_call(Call.objects.get(pk=pk))
+        for pk in list(Turn.objects.filter(state__in=Turn.OPEN).values_list("pk", flat=True)):
+            _halt(Turn.objects.get(pk=pk))
+        Session.objects.all().delete()  # one that was ended since would be valid again, and nobody could tell
+        # In a rehearsal, a chat that looks idle here may be in use in the real Sayso.
+        RemoteCopy.objects.update(due_at=timezone.now() + SPARED_AT_PROVIDERS)
+    _drop_notices()
+    lines = [f"Calls that may have run and wait for a person: {open_calls.count():,}."]
+    if expired := retention.expired().count():
+        lines.append(
+            f"warning: Chats that SAYSO_RETENTION_DAYS deletes as soon as Sayso starts: {expired:,}. "
+            "To keep them, start without it."
+        )
+    return "\n".join(lines)
+
+
+def _end_responses() -> None:
+    streaming = Response.objects.filter(state=Response.State.STREAMING)
+    # Without the request that carried its approval, a hosted call can be approved and sent anew.
+    streaming.filter(sent_calls__state=Call.State.RUNNING, turn__state__in=Turn.OPEN).delete()
+    streaming.update(state=Response.State.BROKEN, finished_at=timezone.now())
+
+
+def _reopen_call(call: Call) -> None:
+    if call.state == Call.State.RUNNING and not (call.turn and call.turn.is_open):
+        # It outlived its turn, so there is nothing that an approval could go on with.
+        calls.move(call, Call.State.UNKNOWN, note="Sayso was restored from a backup taken before an answer came.")
+        return
+    call.questions.all().delete()
+    call.requirements.all().delete()
+    call.state, call.restored_at, call.progress = Call.State.PENDING, timezone.now(), {}
+    call.revision += 1  # votes are for one revision, and so is a page that is still open somewhere
+    call.approved_at = call.started_at = call.deadline = call.sent_in = None
+    call.attempts = 0
+    call.save()
+    record("call.restored", call, revision=call.revision, call=call.fingerprint)
+    gate.review(call)
+
+
+def _halt(turn: Turn) -> None:
+    """No model is asked until a person acts: a request can run the provider's own tools."""
+    turn.absences.filter(is_waiting=True).delete()
+    if not turn.calls.filter(state=Call.State.PENDING).exists():
+        turns.move(turn, Turn.State.FAILED, layer="model", message=INTERRUPTED)
+    elif turn.state != Turn.State.WAITING:
+        turns.move(turn, Turn.State.WAITING)
+
+
+def _drop_notices() -> None:
+    """Also those that the first start would compose. A restore may be a rehearsal, beside the real Sayso."""
+    notices.look_again()
+    asyncio.run(notices.compose_notices())
+    for notice in Notice.objects.filter(state=Notice.State.QUEUED).only("pk"):
+        finish(notice, Notice.State.DROPPED)

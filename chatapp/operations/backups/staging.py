@@ -1,0 +1,53 @@
+"""A scratch data folder inside the real one, and a process that works on it."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from django.conf import settings
+
+from chatapp.lib.errors import Refused
+
+
+@contextmanager
+def folder(name: str) -> Iterator[Path]:
+    """The caller holds a lock, so one that is already there was left by a process that was killed."""
+    path = settings.DATA_DIR / f"{name}.tmp"
+    shutil.rmtree(path, ignore_errors=True)
+    path.mkdir(mode=0o700)
+    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield path
+    finally:
+        shutil.rmtree(path, ignore_errors=True)
+        signal.signal(signal.SIGTERM, before)
+
+
+def run(path: Path, task: str, given: str) -> str:
+    """A task of `staged`. In this process, migrations and actions would use the real database and the real keys."""
+    environment = {name: value for name, value in os.environ.items() if name != "SAYSO_FILE_STORAGE"} | {
+        "SAYSO_DATA_DIR": str(path),
+        "DATABASE_URL": "",
+        "REDIS_URL": "",
+        "DJANGO_SETTINGS_MODULE": "chatapp.settings",
+        "PYTHONPATH": os.pathsep.join(sys.path),
+    }
+    command = [sys.executable, "-P", "-m", f"{__package__}.staged", task]
+    done = subprocess.run(command, input=given, env=environment, capture_output=True, text=True)
+    if done.returncode:
+        raise Refused((done.stderr.strip() or f"Its work was ended (status {done.returncode}).").splitlines()[-1])
+    return done.stdout
+
+
+def sync(path: Path) -> None:
+    """A file's content, or a folder's names."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

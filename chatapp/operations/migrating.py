@@ -1,0 +1,60 @@
+"""Bringing the tables up to date."""
+
+import pkgutil
+from pathlib import Path
+
+from django.apps import apps
+from django.core.exceptions import ImproperlyConfigured
+from django.core.management import call_command
+from django.core.management.sql import emit_post_migrate_signal
+from django.db import connection
+from django.db.migrations.recorder import MigrationRecorder
+
+from chatapp.operations import keyring, locks
+
+
+def migrate() -> bool:
+    """Returns whether it had to. Raises WrongKeys, before anything is written, if keys.json is not this database's."""
+    with locks.exclusive("migrate", wait=True):
+        _refuse_newer()
+        keyring.check()
+        has_migrated = _apply_pending()
+        keyring.adopt()
+    return has_migrated
+
+
+def _refuse_newer() -> None:
+    """This code could write rows that break what a later release relies on."""
+    ours = {app.label for app in apps.get_app_configs() if app.name.startswith("chatapp.")}
+    if any(label in ours for label, _ in _applied() - _on_disk()):
+        raise ImproperlyConfigured(
+            "A newer version of Sayso has migrated this database. Install that version, or restore a backup from "
+            "before the upgrade. Nothing was changed."
+        )
+
+
+def _apply_pending() -> bool:
+    if not (before := _pending()):
+        # `migrate` would take 30 MB to find nothing to do. Its hooks also repair indexes and permissions, so they run.
+        emit_post_migrate_signal(verbosity=0, interactive=False, db=connection.alias)
+        return False
+    call_command("migrate", interactive=False, verbosity=0)
+    return _pending() != before
+
+
+def _pending() -> set[tuple[str, str]]:
+    return _on_disk() - _applied()
+
+
+def _applied() -> set[tuple[str, str]]:
+    return set(MigrationRecorder(connection).applied_migrations())
+
+
+def _on_disk() -> set[tuple[str, str]]:
+    """By the names of the files, which Django's loader would import."""
+    return {
+        (app.label, module.name)
+        for app in apps.get_app_configs()
+        for module in pkgutil.iter_modules([str(Path(app.path, "migrations"))])
+        if not module.ispkg and module.name[0] not in "_~"
+    }

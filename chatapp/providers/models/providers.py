@@ -1,0 +1,163 @@
+from django.core.exceptions import ValidationError
+from django.core.validators import RegexValidator
+from django.db import models
+from django.utils.translation import gettext, gettext_lazy
+
+from chatapp.lib.addresses import validate_url
+from chatapp.lib.digest import fingerprint
+from chatapp.lib.encryption import SecretField
+from chatapp.providers.kinds import ABILITIES, BUILTIN, KINDS, Ability, Kind
+
+# What the docs of servers that need no key tell people to type. Masking these would garble honest answers.
+_PLACEHOLDER_KEYS = {"ollama", "lm-studio", "lmstudio", "not-needed", "no-key"}
+
+_header_safe = RegexValidator(
+    r"\A[!-~]*\Z", gettext_lazy("This contains a space or a character that cannot be part of it.")
+)
+# It becomes part of a host name, so a dot or a slash could send the key elsewhere.
+_host_part = RegexValidator(r"\A[A-Za-z0-9][A-Za-z0-9-]*\Z", gettext_lazy("Use only letters, digits and hyphens."))
+
+
+def _override(ability: Ability) -> "models.BooleanField[bool | None, bool | None]":
+    label, help_text = ABILITIES[ability]
+    return models.BooleanField(label, null=True, blank=True, help_text=help_text)
+
+
+class Provider(models.Model):
+    """An endpoint that speaks the Responses API."""
+
+    name = models.SlugField(unique=True, help_text=gettext_lazy("Scripts name a model as provider/model."))
+    kind = models.CharField(max_length=20, choices=[(key, kind.title) for key, kind in KINDS.items()], default="openai")
+    base_url = models.CharField(
+        "base URL",
+        max_length=500,
+        blank=True,
+        validators=[validate_url],
+        help_text=gettext_lazy("Empty for the kind's usual one."),
+    )
+    api_key = SecretField(gettext_lazy("API key"), blank=True, default="", validators=[_header_safe])
+    project = models.CharField(
+        max_length=200,
+        blank=True,
+        validators=[_header_safe],
+        help_text=gettext_lazy("Sent as the OpenAI-Project header."),
+    )
+    region = models.CharField(
+        max_length=63,
+        blank=True,
+        validators=[_host_part],
+        help_text=gettext_lazy("OCI's name for it, such as us-chicago-1."),
+    )
+    resource = models.CharField(
+        max_length=63,
+        blank=True,
+        validators=[_host_part],
+        help_text=gettext_lazy("Azure's NAME in NAME.openai.azure.com."),
+    )
+    model_file = models.CharField(
+        max_length=500,
+        blank=True,
+        help_text=gettext_lazy(
+            "Built-in model only: owner/repository/file.gguf on Hugging Face, or the path of a GGUF file."
+        ),
+    )
+
+    # None leaves it to the kind. Read these through `can`.
+    honours_approvals = _override("honours_approvals")
+    store = _override("store")
+    sse = _override("sse")
+    web_search = _override("web_search")
+    code_interpreter = _override("code_interpreter")
+    image_generation = _override("image_generation")
+    files = _override("files")
+    images = _override("images")
+    pdfs = _override("pdfs")
+    reasoning_effort = _override("reasoning_effort")
+    reasoning_summaries = _override("reasoning_summaries")
+    include = _override("include")
+
+    # Apart from `honours_approvals`, so that applying the same file again does not undo it.
+    ran_unasked_at = models.DateTimeField(null=True, editable=False)
+    alert_call = models.UUIDField(null=True, editable=False)  # that call, until an admin acknowledges it
+    from_environment = models.BooleanField(default=False, editable=False)
+    # The built-in model's progress, as `builtin.status.Status` has it.
+    status = models.JSONField(default=dict, blank=True, editable=False)
+
+    class Meta:
+        ordering = ["name"]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["kind"],
+                condition=models.Q(kind=BUILTIN),
+                name="one_builtin_provider",
+                violation_error_message="There is a built-in provider already.",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def clean(self) -> None:
+        if self.kind not in KINDS or self.base_url:
+            return
+        if "base_url" in self.defaults.needs:
+            raise ValidationError({"base_url": gettext("This kind of provider has no usual address, so enter one.")})
+        if missing := [name for name in self.defaults.needs if not getattr(self, name)]:
+            raise ValidationError(
+                dict.fromkeys(missing, gettext("%(title)s needs this.") % {"title": self.defaults.title})
+            )
+
+    def can(self, ability: Ability) -> bool:
+        override: bool | None = getattr(self, ability)
+        return ability in self.defaults.can if override is None else override
+
+    @property
+    def abilities(self) -> list[Ability]:
+        return [ability for ability in ABILITIES if self.can(ability)]
+
+    @property
+    def defaults(self) -> Kind:
+        return KINDS[self.kind]
+
+    @property
+    def title(self) -> str:
+        """How a sentence about it begins."""
+        return "The built-in model" if self.is_builtin else f"The provider “{self.name}”"
+
+    @property
+    def url(self) -> str:
+        usual = self.defaults.base_url.format(region=self.region.lower(), resource=self.resource.lower())
+        return (self.base_url or usual).rstrip("/").removesuffix("/responses")
+
+    @property
+    def account(self) -> str:
+        """Names the place where the ids that it gives are valid."""
+        return fingerprint([self.pk, self.url, self.project])
+
+    @property
+    def secrets(self) -> list[str]:
+        return [] if self.api_key.lower() in _PLACEHOLDER_KEYS else [self.api_key]
+
+    @property
+    def may_host(self) -> bool:
+        return self.can("honours_approvals") and not self.ran_unasked_at
+
+    @property
+    def hosts_sse(self) -> bool:
+        return self.can("sse")
+
+    @property
+    def stores(self) -> bool:
+        return self.can("store")
+
+    @property
+    def is_builtin(self) -> bool:
+        return self.kind == BUILTIN
+
+    @property
+    def has_failed(self) -> bool:
+        return self.is_builtin and self.status.get("stage") == "failed"
+
+    @property
+    def is_starting(self) -> bool:
+        return self.is_builtin and self.status.get("stage") not in ("ready", "failed")

@@ -1,0 +1,27 @@
+import logging
+import time
+
+from django.http import HttpRequest, HttpResponse
+from django.utils.deprecation import MiddlewareMixin
+
+from chatapp.lib.logs import route_of
+
+logger = logging.getLogger("chatapp.access")
+
+
+class AccessLogMiddleware(MiddlewareMixin):
+    def process_request(self, request: HttpRequest) -> None:
+        request.META["sayso.arrived"] = time.monotonic()
+
+    def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
+        # Only a user who is already loaded: the database may be what failed.
+        user = getattr(request, "auth", None) or getattr(request, "_cached_user", None)
+        facts = {
+            "method": (request.method or "")[:10],
+            "route": route_of(request),
+            "status": response.status_code,
+            "seconds": round(time.monotonic() - request.META["sayso.arrived"], 3),
+            "user": getattr(user, "pk", None),
+        }
+        logger.info("%(method)s %(route)s %(status)s %(seconds)ss user=%(user)s", facts, extra=facts)
+        return response

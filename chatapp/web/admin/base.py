@@ -1,0 +1,27 @@
+from typing import Any, TypeVar
+
+from django.contrib import admin
+from django.db.models import Model
+from django.http import HttpResponse
+from django.utils.text import capfirst
+
+Row = TypeVar("Row", bound=Model)
+
+
+class PlainAdmin(admin.ModelAdmin[Row]):
+    """Django's pages, without its talk of tables and objects."""
+
+    show_facets = admin.ShowFacets.NEVER
+
+    def consequences(self, row: Row) -> list[str]:
+        """What deleting it does, in sentences."""
+        return []
+
+    def get_deleted_objects(self, rows: Any, request: Any) -> Any:
+        # Django would name every row that goes too: link tables, and the private titles of chats.
+        _, _, forbidden, protected = super().get_deleted_objects(rows, request)
+        return [sentence for row in rows for sentence in self.consequences(row)], {}, forbidden, protected
+
+    def changelist_view(self, request: Any, extra_context: dict[str, Any] | None = None) -> HttpResponse:
+        title = capfirst(self.opts.verbose_name_plural)
+        return super().changelist_view(request, {"title": title, **(extra_context or {})})

@@ -1,0 +1,173 @@
+"""What a restore does with whatever was under way, on data that the product made."""
+
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from chatapp import jobs
+from chatapp.approvals import receipts
+from chatapp.audit import chain
+from chatapp.conversations.models import Call
+from chatapp.engine import recovery
+from chatapp.lib.errors import Conflict
+from chatapp.notifications.models import Notice
+from chatapp.operations.backups.reopening import reopen
+from tests.fakes.asking import AskingLedger
+from tests.fakes.provider import Gate, Say, Tool, Use
+from tests.fakes.receivers import HttpReceiver
+from tests.notifications.setting import webhook
+from tests.people import LARGE, READS, REFUND, SMALL, answer, eventually, lookup, refund, states
+
+
+def restore(team):
+    """The process ends wherever it is, and another starts on the same rows."""
+
+    async def start():
+        jobs.start()
+
+    team.run(jobs.stop())
+    report = reopen(timezone.now())
+    asked = len(team.provider.requests)
+    recovery.after_restart()
+    team.run(start())
+    jobs.submit("review_open_calls")
+    team.sweep()
+    assert len(team.provider.requests) == asked
+    return report
+
+
+def assert_evidence_holds():
+    chain.verify()
+    for call in Call.objects.all():
+        receipts.issue(call.pk)
+
+
+def test_votes_are_lost_an_edit_is_kept_and_the_time_to_decide_begins_again(make_team, clock):
+    team = make_team(rules=[LARGE])
+    chat, call = team.propose(refund, Say("Refunded."))
+    team.finance.approve(call, arguments={**REFUND, "amount": 600})
+    clock.shift(timedelta(days=30))
+    restore(team)
+    restore(team)
+    (back,) = team.finance.queue()
+    assert (back["arguments"]["amount"], back["may_have_run"]) == (600, True)
+    assert_evidence_holds()
+    assert team.finance_2.approve(call, revision=2).status_code == 409
+    assert team.finance_2.approve(call, revision=back["revision"]).json()["state"] == "pending"
+    team.finance.approve(call, revision=back["revision"])
+    assert (answer(team.support.wait(chat)), team.ledger.count("refund_order")) == ("Refunded.", 1)
+    assert_evidence_holds()
+    Call.objects.update(restored_at=None)
+    with pytest.raises(Conflict, match="restore"):
+        assert_evidence_holds()
+
+
+def test_a_running_call_and_the_rest_of_its_turn_wait_for_a_person_whatever_allows_them(make_team, mode):
+    team = make_team(mode, rules=[READS, SMALL])
+    held = team.ledger.hold_next()
+    team.provider.script(Use(refund))
+    chat = team.support.start()
+    assert held.reached.wait(20)
+    restore(team)
+    held.release()
+    (call,) = team.support.queue()
+    assert (call["state"], team.support.look(chat)["state"]) == ("pending", "waiting")
+    assert team.ledger.count("refund_order") == 1
+    assert_evidence_holds()
+
+    team.provider.script(Use(lookup), Say("Done."), Use(lookup), Say("Found."))
+    team.support.approve(call)
+    assert states(team.support.wait(chat)) == ["succeeded", "pending"]
+    team.support.approve(team.support.queue()[0])
+    assert (answer(team.support.wait(chat)), team.ledger.count("refund_order")) == ("Done.", 2)
+    assert states(team.support.say(chat, "Look again")) == ["succeeded"] * 3
+    assert_evidence_holds()
+
+
+def test_a_grant_does_not_approve_it_again_and_a_denial_tells_the_model_of_the_doubt(make_team):
+    team = make_team(rules=[])
+    chat, call = team.propose(refund, Say("Refunded."), Use(refund), Say("Denied."))
+    team.support.approve(call, grant="always")
+    team.support.wait(chat)
+    held = team.ledger.hold_next()
+    team.support.send(chat, "Once more")
+    assert held.reached.wait(20)
+    restore(team)
+    held.release()
+    team.support.deny(team.support.queue()[0])
+    assert (states(team.support.wait(chat)), team.ledger.count("refund_order")) == (["succeeded", "denied"], 2)
+    assert "may have run once before" in team.told()
+    assert_evidence_holds()
+
+
+def test_a_call_that_outlived_its_turn_is_left_to_be_settled(make_team, mode):
+    team = make_team(mode, rules=[SMALL])
+    held = team.ledger.hold_next()
+    team.provider.script(Use(refund))
+    chat = team.support.start()
+    assert held.reached.wait(20)
+    team.support.post(f"conversations/{chat['id']}/stop")
+    restore(team)
+    held.release()
+    assert [call["state"] for call in team.support.queue()] == ["unknown"]
+    assert_evidence_holds()
+
+
+def test_an_answer_under_way_goes_on_only_when_its_owner_says_so(direct):
+    direct.provider.script(Say(chunks=["So far ", "so good"], hold=Gate(after=1)), Say("All of it."))
+    chat = direct.support.start("Hello")
+    eventually(lambda: direct.provider.requests)
+    restore(direct)
+    assert "restored from a backup" in direct.support.look(chat)["error"]["message"]
+    assert answer(direct.support.retry(chat)) == "All of it."
+
+
+def test_no_notice_goes_out_until_something_new_happens(direct):
+    receiver = HttpReceiver()
+    direct.declare(channels=[webhook(receiver)])
+    chat, call = direct.propose(refund, Say("Denied."))
+    assert Notice.objects.filter(state="queued").exists()
+    receiver.up()
+    restore(direct)
+    assert not Notice.objects.exclude(state="dropped").exists()
+    direct.finance.deny(call)
+    direct.support.wait(chat)
+    receiver.close()
+    assert [notice.event for notice in Notice.objects.filter(state="sent")] == ["call.finished"]
+
+
+def test_nothing_is_deleted_at_the_provider_for_a_week_and_the_operator_hears_what_will_expire(direct, clock, settings):
+    direct.support.ask()
+    clock.shift(timedelta(days=30))
+    settings.RETENTION_DAYS = 30
+    report = restore(direct)
+    direct.sweep()
+    assert direct.provider.deletions == []
+    assert "as soon as Sayso starts: 1." in report
+    clock.shift(timedelta(days=7))
+    direct.sweep()
+    assert len(direct.provider.deletions) == 1
+
+
+def test_a_session_that_ended_after_the_backup_does_not_come_back(direct):
+    browser = direct.browser("finance-1")
+    restore(direct)
+    assert browser.get("/approvals/").status_code == 302
+
+
+class TestWithAQuestion:
+    @pytest.fixture
+    def ledger(self):
+        with AskingLedger(token="store-token-4f9a1c") as server:
+            yield server
+
+    def test_the_call_begins_again(self, make_team):
+        team = make_team(rules=[{"name": "All", "server": "store", "effect": "allow"}])
+        chat, call = team.propose(Tool("store", "ship"))
+        assert call["state"] == "needs_input"
+        restore(team)
+        assert states(team.support.look(chat)) == ["pending"]
+        team.support.approve(call)
+        assert states(team.support.wait(chat)) == ["needs_input"]
+        assert_evidence_holds()

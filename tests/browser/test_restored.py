@@ -1,0 +1,34 @@
+"""A call that came back with a restore."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.pages import APPROVE, answer, card, review, visit
+from tests.browser.site import running_site
+from tests.fakes.provider import Say, Use
+from tests.people import refund
+
+
+@pytest.mark.timeout(300)
+def test_the_card_and_the_queue_say_that_it_may_have_run(tmp_path, browsers):
+    with running_site(tmp_path, "direct") as site:
+        product = site.product
+        site.provider.script(Use(refund), Say("Refunded."))
+        chat = site.person("support").ask()
+        product.run("backup", tmp_path / "sayso.backup")
+        product.stop()
+        product.env |= {"SAYSO_DATA_DIR": str(tmp_path / "restored"), "DATABASE_URL": ""}
+        product.run("restore", tmp_path / "sayso.backup")
+        product.start()
+
+        support = browsers.signed_in(site, "support", f"/chats/{chat['id']}/")
+        finance = visit(browsers.signed_in(site, "finance-1"), "/approvals/")
+        for place in (card(support), review(finance), finance.locator(".queue-row")):
+            expect(place).to_contain_text("May have run")
+        expect(review(finance)).to_contain_text("Check in store before you approve it")
+        assert site.ledger.count("refund_order") == 0
+        finance.get_by_role("button", name=APPROVE).click()
+        expect(answer(support)).to_have_text("Refunded.")
+        assert site.ledger.count("refund_order") == 1
+        support.close()
+        finance.close()

@@ -1,0 +1,37 @@
+"""Reading the README and the pages under docs/."""
+
+import re
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+PAGES = {path.name: path for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
+_FENCE = re.compile(r"(?ms)^```(\w*)\n(.*?)^```$")
+
+
+def text(page):
+    return PAGES[page].read_text()
+
+
+def prose(page):
+    return _FENCE.sub("", text(page))
+
+
+def blocks(page, language):
+    return [body for kind, body in _FENCE.findall(text(page)) if kind == language]
+
+
+def quoted(words):
+    return re.findall(r"`([^`]+)`", words)
+
+
+def table(page, *heads):
+    """The cells of each row, of the tables whose first columns have these heads."""
+    found = []
+    for lines in re.findall(r"(?m)(?:^\|.*\n)+", prose(page)):
+        head, _, *rows = (
+            [cell.strip().replace(r"\|", "|") for cell in re.split(r"(?<!\\)\|", line)[1:-1]]
+            for line in lines.splitlines()
+        )
+        found += rows if tuple(head[: len(heads)]) == heads else []
+    assert found, f"{page} has no table headed {heads}"
+    return found

@@ -1,0 +1,117 @@
+"""The manual's examples, run as they are written. Tests of local servers and of receipts run their own."""
+
+import json
+import re
+import shutil
+import socket
+import subprocess
+import sys
+from contextlib import closing
+
+import pytest
+from ruamel.yaml import YAML
+
+from chatapp.lib.mail_settings import mail_settings
+from chatapp.lib.oidc_settings import oidc_settings
+from chatapp.operations import declaration
+from chatapp.operations.apply import apply
+from chatapp.policy import conditions
+from chatapp.policy.facts import Earlier, Facts
+from chatapp.servers import pasted
+from tests import people
+from tests.docs.manual import PAGES, blocks, quoted, table
+from tests.fakes.provider import Say, Use
+from tests.fakes.receivers import HttpReceiver
+from tests.notifications.setting import SECRET, webhook
+from tests.product import MANAGE
+
+DECLARATIONS = {
+    f"{page}-{number}": block
+    for page in PAGES
+    for number, block in enumerate(blocks(page, "yaml"), 1)
+    if "scrape_configs" not in YAML(typ="safe").load(block)
+}
+VALUES = {"HOOK_SECRET": SECRET, "SLACK_WEBHOOK_URL": "https://hooks.slack.com/services/T0000/B0000/0000"}
+PART = {"order_id": 1, "amount": 300}
+# For each condition of docs/rules.md, facts under which it holds, and facts under which it does not.
+EARLIER = [Earlier("store", "store", "refund_order", PART, "succeeded")]
+CONDITIONS = {
+    "Catch a large refund made in parts": ({"arguments": PART, "recent": lambda: EARLIER}, {"arguments": PART}),
+    "The same, for each order": (
+        {"arguments": PART, "recent": lambda: EARLIER},
+        {"arguments": {**PART, "order_id": 2}, "recent": lambda: EARLIER},
+    ),
+    "Ask once a chat has read from the web": ({"hosted_tools": lambda: ["web_search"]}, {}),
+    "Hold mail that leaves the company": (
+        {"arguments": {"to": "team@example.com, team@example.org"}},
+        {"arguments": {"to": "Team@Example.com"}},
+    ),
+    "Test an optional argument": ({"arguments": {"force": True}}, {}),
+}
+
+
+@pytest.mark.parametrize("name", DECLARATIONS)
+def test_each_declaration_applies_after_the_first(db, monkeypatch, name):
+    monkeypatch.setattr(socket, "getaddrinfo", lambda host, *_, **__: pytest.fail(f"It looked up {host}"))
+    for block in (DECLARATIONS["configuration.md-1"], DECLARATIONS[name]):
+        values = {variable: VALUES.get(variable, people.PASSWORD) for variable in re.findall(r"\$\{(\w+)\}", block)}
+        report = apply(declaration.read(block.encode(), values))
+    assert any(re.search(": (created|updated|unchanged)", line) for line in report)
+
+
+def test_each_condition_holds_when_it_should():
+    for purpose, written in table("rules.md", "To", "Write"):
+        cases = [Facts(1, frozenset({"store"}), "refund_order", **facts) for facts in CONDITIONS[purpose]]
+        assert [conditions.holds(written.strip("`"), facts) for facts in cases] == [True, False], purpose
+
+
+def test_each_text_to_paste_gives_its_server():
+    examples = [example for row in table("servers.md", "Kind", "Example") for example in quoted(row[1])]
+    assert [[draft.url for draft in pasted.read(each).drafts] for each in examples] == 5 * [
+        ["https://wiki.example/mcp"]
+    ]
+
+
+def test_the_settings_for_sign_on_and_mail_are_read():
+    [block] = blocks("people.md", "sh")
+    sign_on = oidc_settings(dict(line.split("=", 1) for line in block.splitlines()))
+    assert sign_on.groups == (("finance-team", "Finance"), ("Support", "Support"))
+
+    urls, [sender] = (quoted(example) for _, example in table("notices.md", "Variable"))
+    read = [mail_settings(url, sender) for url in urls]
+    ways = [(each["EMAIL_PORT"], each["EMAIL_USE_TLS"], each["EMAIL_USE_SSL"]) for each in read]
+    assert ways == [(587, True, False), (465, False, True), (25, False, False)]
+
+
+def test_the_assistant_is_made(direct):
+    [given] = map(json.loads, blocks("api.md", "json"))
+    made = direct.support.post("assistants", **given).json()
+    assert {key: made[key] for key in given} == given
+
+
+def test_a_webhook_has_the_fields_that_are_shown(direct):
+    [shown] = map(json.loads, blocks("notices.md", "json"))
+    with closing(HttpReceiver()) as receiver:
+        direct.declare(channels=[webhook(receiver.up())])
+        direct.propose(people.refund)
+        sent = receiver.posts[0].json
+    assert (sent.keys(), sent["data"].keys(), sent["type"]) == (shown.keys(), shown["data"].keys(), shown["type"])
+
+
+def shell(product, script):
+    """What bash prints for it, with this checkout as `sayso`."""
+    start = f'set -eu -o pipefail; sayso() {{ "{sys.executable}" "{MANAGE}" "$@"; }}\n'
+    options = {"env": {**product.env, "no_proxy": "127.0.0.1"}, "cwd": product.folder, "timeout": 100}
+    done = subprocess.run(["bash", "-c", start + script], capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not (shutil.which("curl") and shutil.which("jq")), reason="needs curl and jq")
+def test_the_api_script_asks_for_a_refund_and_approves_it(product, provider, ledger):
+    product.apply(people.declaration(provider, ledger, rules=()))
+    provider.script(Use(people.refund), Say("Refunded."))
+    [script] = blocks("api.md", "sh")
+    said = shell(product.start(), script.replace("http://127.0.0.1:8000", product.url))
+    assert (ledger.count("refund_order"), "Refunded." in said, "event: end" in said) == (1, True, True)

@@ -1,0 +1,67 @@
+import inspect
+import sys
+from datetime import datetime, timedelta
+from itertools import islice, product
+from typing import get_type_hints
+from uuid import UUID
+
+import pytest
+from django.apps import apps
+from django.db.models import Model, QuerySet
+from django.test import Client
+from django.utils import timezone
+
+import chatapp.asgi  # noqa: F401 (imports the socket's queries)
+from chatapp.accounts.models import User
+from chatapp.conversations.models import Call, Conversation, Turn
+from chatapp.lib.prepared import Prepared
+from tests.fakes.provider import Say, Use
+from tests.people import refund
+
+
+def held(row):
+    """Its values, and those of the rows that came with it."""
+    if not isinstance(row, Model):
+        return row
+    values = {name: value for name, value in vars(row).items() if not name.startswith("_")}
+    return values, {name: other and other.pk for name, other in row._state.fields_cache.items()}
+
+
+def test_every_prepared_query_gives_what_django_gives_for_the_same_arguments(direct):
+    direct.provider.script(Use(refund), Say("Refunded."), Say("Again."), Use(refund))
+    chat = direct.support.ask()
+    direct.finance.approve(chat["calls"][0])
+    direct.support.wait(chat)
+    direct.support.post(f"turns/{Turn.objects.get().pk}/regenerate")
+    direct.support.wait(chat)
+    direct.support.ask()
+    (browser := Client()).force_login(User.objects.get(username="support"))
+    samples = {
+        int: [0, 1, *{pk for name in ("accounts.User", "conversations.Response") for pk in _keys(name)}],
+        UUID: [row.pk for model in (Conversation, Turn, Call) for row in model.objects.all()],
+        str: ["", "refund_order", browser.session.session_key, *map(str, _keys("conversations.Call"))],
+        datetime: [timezone.now(), timezone.now() + timedelta(days=999)],
+    }
+    modules = [module for name, module in sys.modules.items() if name.startswith("chatapp.")]
+    queries = {each for module in modules for each in vars(module).values() if type(each) is Prepared}
+    with_rows = set()
+    for query in queries:
+        kinds = [get_type_hints(query.build)[name] for name in inspect.signature(query.build).parameters]
+        for arguments in islice(product(*(samples.get(kind) or kind.objects.all() for kind in kinds)), 30):
+            rows = query(*arguments)
+            assert list(map(held, rows)) == list(map(held, query.build(*arguments))), query.build
+            with_rows |= {query} if rows else set()
+    assert len(with_rows) > len(queries) / 2 > 10
+
+
+def _keys(model):
+    return apps.get_model(model).objects.values_list("pk", flat=True)
+
+
+def test_none_is_refused_since_no_row_would_equal_it(db):
+    @Prepared
+    def named(name: str) -> QuerySet[User]:
+        return User.objects.filter(username=name)
+
+    with pytest.raises(ValueError, match="None"):
+        named(None)

@@ -1,0 +1,134 @@
+"""The database's work for a page, a message or a sweep does not grow with the data."""
+
+from functools import partial
+
+import pytest
+from django.db import connection, transaction
+from django.utils import timezone
+
+from bench.scale import cast, pages, rows
+from chatapp.accounts.models import User
+from chatapp.approvals import actions, notices, queue
+from chatapp.conversations import actions as chats
+from chatapp.conversations import calls
+from chatapp.conversations.models import Call, Conversation, Requirement
+from chatapp.conversations.models import calls as call_models
+from chatapp.engine import recovery
+from chatapp.notifications.models import Matter
+from tests.people import refund
+from tests.work import work
+
+# PostgreSQL plans by size, and for some pages reads the whole of a table as small as these.
+FIXED_PLANS = connection.vendor == "sqlite"
+
+
+@pytest.fixture
+def seeder(direct):
+    return rows.Seeder(cast.make(direct.provider.base_url))
+
+
+def grow(seeder, past, waiting):
+    seeder = rows.Seeder(seeder.cast, seed=past + waiting)
+    seeder.history(past)
+    seeder.waiting(waiting)
+    seeder.write()
+
+
+def grown(steps, growth, slack):
+    """The steps whose work grows by more than half, with their work before and after."""
+    for step in steps.values():
+        step()  # the first request of a session does more
+    before = {name: work(step) for name, step in steps.items()}
+    growth()
+    after = {name: work(step) for name, step in steps.items()}
+    return {name: (before[name], after[name]) for name in steps if after[name] > before[name] * 1.5 + slack}
+
+
+def test_other_peoples_calls_add_nothing_to_a_message_a_vote_a_sweep_or_a_page(direct, seeder):
+    chat, call = direct.propose(refund)
+    finance, support = User.objects.get(username="finance-1"), direct.browser("support")
+    reviewer = direct.browser("finance-1")
+
+    def undone(action):
+        def step():
+            with transaction.atomic():
+                action()
+                transaction.set_rollback(True)
+
+        return step
+
+    steps = {
+        "message": undone(lambda: chats.send_message(Conversation.objects.get(pk=chat["id"]), "Hello")),
+        "vote": undone(lambda: actions.decide(Call.objects.get(pk=call["id"]), finance, approve=True)),
+        "change": undone(lambda: calls.announce(Call.objects.get(pk=call["id"]))),
+        "review": undone(lambda: actions.review_calls_of(Call.objects.get(pk=call["id"]).requester_id)),
+        "sweep": undone(recovery._sweep),
+    }
+    loads = {
+        "chat": lambda: support.get(f"/chats/{chat['id']}/"),
+        "activity": lambda: support.get("/activity/"),
+        "queue": lambda: reviewer.get("/approvals/"),
+        "decided": lambda: reviewer.get("/approvals/?tab=decided"),
+        "reviewed": lambda: reviewer.get("/activity/"),
+    }
+    direct.sweep()
+    assert grown(steps | (loads if FIXED_PLANS else {}), lambda: grow(seeder, 2000, 1000), slack=60) == {}
+
+
+def test_an_approval_does_not_review_its_requesters_other_calls_when_no_rule_counts_them(direct, monkeypatch):
+    (_, first), _ = direct.propose(refund), direct.propose(refund)
+    reviewed = []
+    monkeypatch.setattr(actions, "_review", reviewed.append)
+    direct.finance.approve(first)
+    direct.sweep()
+    assert reviewed == []
+
+
+@pytest.mark.slow
+def test_a_full_page_of_calls_takes_no_more_work_with_five_times_the_calls(direct, seeder):
+    grow(seeder, 1500, 500)
+    names = ["queue", "queue_decided", "activity_of_admin", "activity_of_reviewer"]
+    paths = {name: pages.PAGES[name].split() for name in ["activity_by_unused_tool", *names * FIXED_PLANS]}
+    if FIXED_PLANS:
+        paths["search"] = ["auditor", "/activity/?q=quixotic"]
+    steps = {name: partial(direct.browser(who).get, path) for name, (who, path) in paths.items()}
+    assert grown(steps, lambda: grow(seeder, 6000, 2000), slack=60) == {}
+
+
+def test_a_long_queue_is_in_order_on_every_page_and_its_badge_stops_counting(direct, seeder):
+    seeder.waiting(3, "unknown")
+    seeder.waiting(call_models.FEW + 20)
+    seeder.write()
+    assessor, browser = seeder.cast.assessors[0], direct.browser("assessor-0")
+    shown = [browser.get(f"/approvals/?page={number}") for number in (1, 2, 3, 4, 99)]
+    listed = [card.call for page in shown for card in page.context["rows"]]
+    assert set(listed) == set(queue.waiting_for(assessor)) and len(listed) == call_models.FEW + 23
+    assert listed == sorted(listed, key=lambda call: call.created_at)
+    assert "For me 99+" in shown[0].text and "Page 5<" in shown[-1].text
+
+    actions.decide(call := listed[-1], assessor, approve=False)
+    assert not Requirement.objects.get(call=call).is_open
+    assert [card.call for card in browser.get("/approvals/?tab=decided").context["rows"]] == [call]
+
+
+def test_a_restart_looks_again_only_at_the_calls_that_wait_for_someone_new(direct, seeder):
+    def due():
+        with transaction.atomic():
+            notices.look_again()
+            count = Matter.objects.filter(due_at__lte=timezone.now()).count()
+            transaction.set_rollback(True)
+        return count
+
+    grow(seeder, 0, 5)
+    direct.propose(refund)
+    assert due() == 0
+    seeder.cast.group.user_set.add(User.objects.get(username="outsider"))
+    assert due() == 5
+
+
+def test_the_activity_search_follows_changes_to_a_call(direct):
+    _, call = direct.propose(refund)
+    direct.finance.approve(call, reason='Said "ZEPPELIN"', arguments={"order_id": 777123, "amount": 5})
+    direct.settle()
+    found = {q: direct.support.get(f"activity?q={q}")["count"] for q in ('"zeppelin"', "7712", "1042", "77", "pel")}
+    assert found == {'"zeppelin"': 1, "7712": 1, "1042": 0, "77": 1, "pel": 1}
