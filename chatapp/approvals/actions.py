@@ -12,7 +12,7 @@ from chatapp.accounts.models import Scope, User
 from chatapp.approvals import edits, gate, grants, queue
 from chatapp.approvals.models import Decision
 from chatapp.audit.actions import record
-from chatapp.conversations import absences, calls
+from chatapp.conversations import absences, calls, questions
 from chatapp.conversations.models import Call, Requirement
 from chatapp.conversations.models.calls import CallQuerySet
 from chatapp.lib.digest import digest
@@ -119,7 +119,10 @@ def withdraw(call: Call, user: User) -> None:
     call.refresh_from_db()
     if call.requester_id != user.pk:
         raise Forbidden(_("Only the person who asked can withdraw a call."))
-    if not calls.move(call, State.CANCELLED, user, note=f"Withdrawn by {user.username}."):
+    note = f"Withdrawn by {user.username}."
+    if call.state == State.NEEDS_INPUT:
+        questions.drop(call, State.CANCELLED, note, user)
+    elif not calls.move(call, State.CANCELLED, user, note=note):
         raise Conflict(_too_late(call))
 
 

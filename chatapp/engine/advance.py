@@ -12,6 +12,7 @@ from django.db import InterfaceError, OperationalError
 from chatapp.conversations import turns
 from chatapp.conversations.models import Call, Turn
 from chatapp.engine import closing, containers, opening, preflight, products, readiness, streaming
+from chatapp.engine.proposals import PROPOSALS
 from chatapp.lib.disk import when_there_is_room
 from chatapp.lib.threads import in_thread
 from chatapp.servers import sdk
@@ -27,7 +28,7 @@ async def advance_turn(turn_id: str) -> None:
         with streaming.Stream(turn_id) as stream:
             if request := await in_thread(opening.open_response, turn_id, findings):
                 reading = await stream.read(request)
-                if any(item.get("type") in ("function_call", "mcp_approval_request") for item in reading.items):
+                if any(item.get("type") in PROPOSALS for item in reading.items):
                     await sdk.load()  # before anyone can approve, so that no approval waits for it
                 response, toolset = request.response, request.toolset
                 copied = await products.copy(toolset.model.provider, response, reading.items, toolset.scrubber)

@@ -11,6 +11,7 @@ from chatapp.lib.schemas import Schema, followed
 
 _META_SCHEMAS = [dialect(dialect.META_SCHEMA) for dialect in (Draft7Validator, Draft202012Validator)]
 _VALUES = ("default", "const", "enum", "examples")
+_NAMED = ("properties", "$defs", "definitions")  # their keys are names, even one such as "default"
 _BRANCHES = ("allOf", "anyOf", "oneOf")
 
 
@@ -51,5 +52,12 @@ def _with_items(schema: Any) -> Any:
         return [_with_items(entry) for entry in schema]
     if not isinstance(schema, dict):
         return schema
-    inner = {key: entry if key in _VALUES else _with_items(entry) for key, entry in schema.items()}
-    return inner | {"items": {}} if schema.get("type") == "array" and "items" not in schema else inner
+    inner = {key: _under(key, entry) for key, entry in schema.items()}
+    is_array = "array" in (kind if isinstance(kind := schema.get("type"), list) else [kind])
+    return inner | {"items": {}} if is_array and "items" not in schema else inner
+
+
+def _under(keyword: str, entry: Any) -> Any:
+    if keyword in _NAMED and isinstance(entry, dict):
+        return {name: _with_items(schema) for name, schema in entry.items()}
+    return entry if keyword in _VALUES else _with_items(entry)

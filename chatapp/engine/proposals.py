@@ -19,10 +19,11 @@ from chatapp.servers import arguments
 from chatapp.servers.models import Tool
 
 State = Call.State
+PROPOSALS = ("function_call", "mcp_approval_request")
 
 
 def is_proposal(item: Item) -> bool:
-    return item.data.get("type") in ("function_call", "mcp_approval_request")
+    return item.data.get("type") in PROPOSALS
 
 
 def propose(turn: Turn, item: Item, toolset: Toolset, *, held_secret: bool, withdrawn: str) -> None:

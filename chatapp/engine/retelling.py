@@ -91,7 +91,8 @@ def _outcome(step: Step) -> str:
 def _detached(item: Item) -> Data:
     """OpenAI refuses a message or a function call whose id it knows, without the reasoning that led to it."""
     if item.data["type"] == "message":
-        return {"type": "message", "role": "assistant", "content": item.text}
+        phase = {"phase": item.data["phase"]} if item.data.get("phase") else {}
+        return {"type": "message", "role": "assistant", "content": item.text, **phase}
     return {key: value for key, value in item.data.items() if key != "id" or item.data["type"] != "function_call"}
 
 

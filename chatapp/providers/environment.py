@@ -23,6 +23,7 @@ def adopt_environment() -> None:
     provider = provider or Provider(name="openai", from_environment=True)
     models = env.str("SAYSO_MODELS", "").replace(",", " ").split()
     if (provider.api_key, provider.base_url) == (key, base_url) and not models:
+        _replace_guesses(provider)
         return
     if provider.base_url != base_url:
         # Whether another server honours approvals is unknown, so its tools go direct.
@@ -31,10 +32,26 @@ def adopt_environment() -> None:
     provider.api_key, provider.base_url = key, base_url
     provider.full_clean()
     if not models and not provider.pk:
-        try:
-            listed = list_models(provider)
-            models = suggest(provider, listed) or listed[:SHORT_LIST]
-        except ModelError as error:
-            logger.warning("Could not list the models for OPENAI_API_KEY. %s", error.cause)
-        models = models or OPENAI_MODELS
+        models = _pick(provider, _listed(provider)) or OPENAI_MODELS
     actions.save_provider(provider, None, models or None)
+
+
+def _replace_guesses(provider: Provider) -> None:
+    """A local server that was still loading at the first start got OpenAI's names, and may have none of them."""
+    offered = {model.name for model in provider.chat_models.all()}
+    if provider.kind == "openai" or offered != set(OPENAI_MODELS):
+        return
+    if (listed := _listed(provider)) and offered.isdisjoint(listed):
+        actions.save_provider(provider, None, _pick(provider, listed))
+
+
+def _listed(provider: Provider) -> list[str]:
+    try:
+        return list_models(provider)
+    except ModelError as error:
+        logger.warning("Could not list the models for OPENAI_API_KEY. %s", error.cause)
+        return []
+
+
+def _pick(provider: Provider, listed: list[str]) -> list[str]:
+    return suggest(provider, listed) or listed[:SHORT_LIST]

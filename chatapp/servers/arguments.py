@@ -71,8 +71,11 @@ class _OverBudget(Exception):
 def check(arguments: dict[str, Any], schema: dict[str, Any], misfit: str = "The arguments do not fit the tool") -> None:
     """Spare people a card that the server would reject. A schema that we cannot apply is left to the server."""
     # Anyone can add a server, and its schema could hold a regular expression or references that never finish.
-    if "patternProperties" in json.dumps(schema):
+    if "patternProperties" in (text := json.dumps(schema)):
         return
+    skipped = [name for name in ("pattern", "uniqueItems") if f'"{name}"' in text]  # one step of these has no bound
+    if skipped:
+        skipped += ["oneOf", "not", "if", "contains"]  # here, a check that always passes could refuse a good value
     budget, deadline = iter(range(20_000)), time.thread_time() + LONGEST_CHECK
 
     def counted(keyword: Any) -> Any:
@@ -86,8 +89,8 @@ def check(arguments: dict[str, Any], schema: dict[str, Any], misfit: str = "The 
     try:
         base = validators.validator_for(schema, default=Draft202012Validator)
         keywords = {name: counted(keyword) for name, keyword in base.VALIDATORS.items()}
-        skipped = dict.fromkeys(["pattern", "uniqueItems"], lambda *_: None)  # one step of these has no bound
-        bounded = validators.extend(base, keywords | skipped)  # type: ignore[no-untyped-call]
+        keywords |= dict.fromkeys(skipped, lambda *_: None)
+        bounded = validators.extend(base, keywords)  # type: ignore[no-untyped-call]
         # An empty registry fetches no remote reference.
         error = best_match(bounded(_without_dialects(schema), registry=Registry()).iter_errors(arguments))
     except Exception:
@@ -100,5 +103,6 @@ def check(arguments: dict[str, Any], schema: dict[str, Any], misfit: str = "The 
 def _without_dialects(schema: Any) -> Any:
     """On meeting `$schema`, jsonschema would switch back to its own, unbounded validator."""
     if isinstance(schema, dict):
-        return {key: _without_dialects(entry) for key, entry in schema.items() if key != "$schema"}
+        kept = {key: entry for key, entry in schema.items() if key != "$schema" or not isinstance(entry, str)}
+        return {key: _without_dialects(entry) for key, entry in kept.items()}
     return [_without_dialects(entry) for entry in schema] if isinstance(schema, list) else schema

@@ -142,7 +142,7 @@ async def call_tool(
             if (inquiry := inquiries.parked(answer, scrubber())).requests:
                 return inquiry
             await asyncio.sleep(0.05 * round_)  # it has no question, but wants to be called again with its state
-        raise ServerError(f"The server was still not ready after {MOST_ROUNDS} rounds.", did_not_run=True)
+        raise ServerError(f"The server was still not ready after {MOST_ROUNDS} rounds.")
 
     try:
         if inquiry := await session.do(send, seconds):

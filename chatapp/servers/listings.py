@@ -26,8 +26,15 @@ async def refresh_tools(server: Server, user: User | None = None) -> ServerError
     `user` matters for a server at which each person signs in.
     """
     access, found = await _list(server, user)
+    # A gateway that is starting can list nothing. Believing it would cost the server its pins and grants.
+    if isinstance(found, client.Listing) and not found.tools and await in_thread(_has_lost_tools, server):
+        found = ServerError("The server now lists no tools. If they are gone for good, remove it and add it again.")
     await in_thread(_keep_listing, access, user, found)
     return found if isinstance(found, ServerError) else None
+
+
+def _has_lost_tools(server: Server) -> bool:
+    return server.is_pinned and not server.per_user and server.tools.exists()
 
 
 async def try_sign_in(server: Server, user: User) -> None:

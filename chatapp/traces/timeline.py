@@ -110,7 +110,8 @@ def _of_exchange(exchange: Exchange) -> Iterator[Step]:
         # A hosted call has a step of its own.
         if kind != "call" and (broke or not is_pause):
             outcome = _how_it_broke(exchange) if broke else ""
-            yield Step(kind, start, end, "" if position else exchange.model, outcome, broke and outcome != _("stopped"))
+            failed = broke and exchange.error != Exchange.STOPPED
+            yield Step(kind, start, end, "" if position else exchange.model, outcome, failed)
 
 
 def _how_it_broke(exchange: Exchange) -> str:

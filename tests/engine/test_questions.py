@@ -123,6 +123,15 @@ def test_stop_ends_a_question(team):
     assert reply(team.support, call, question, street="1 Dock Road").status_code == 409
 
 
+def test_withdrawing_a_call_with_a_question_frees_its_server_for_the_next(team):
+    team.provider.script(Use(Tool("store", "ship")), Use(Tool("store", "get_order", {"order_id": 1})))
+    chat = team.support.start()
+    call = until(team, chat, lambda call: call["state"] == "needs_input")
+    assert team.support.post(f"calls/{call['id']}/withdraw").status_code == 200
+    until(team, chat, lambda call: (call["tool"], call["state"]) == ("get_order", "succeeded"))
+    assert (answer(team.support.wait(chat)), team.ledger.shipped) == ("Done.", [])
+
+
 def test_a_question_expires_and_the_model_goes_on(team, clock):
     chat, _, _ = asked(team)
     clock.shift(timedelta(hours=25))

@@ -2,9 +2,12 @@
 
 import json
 
+import pytest
+
 from chatapp.conversations.models import Item
 from chatapp.servers.listings import refresh_tools
 from chatapp.servers.models import Server
+from chatapp.servers.models.credentials import secrets_in_request
 from tests.fakes.provider import Cut, Say, Tool, Use
 from tests.people import answer, declaration
 
@@ -62,3 +65,23 @@ def test_named_result_fields_are_masked_before_the_model_sees_them(direct):
     masked = {"name": "Sample customer", "cards": [{"cardNumber": "[masked]"}], "note": "Paid by [masked]"}
     assert json.loads(call["result"]) == masked
     assert "4111" not in direct.told()
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "is_secret"),
+    [
+        ("project_ref", "abcdefghijklmnopqrst", False),
+        ("X-MCP-Tools", "get_file_contents", False),
+        ("X-Workspace-Id", "abcdefghijklmnopqrst", False),
+        ("X-Project-Key", "abcdefgh", True),
+        ("X-Auth-Tenant", "abcdefgh", True),
+        ("X-Anything", "abcdefghijklmnopqrst", True),
+        ("cyborg", "abcdefghijklmnopqrst", True),
+        ("pwd", "abcdefgh", True),
+        ("sig", "abcdefgh", True),
+    ],
+)
+def test_a_long_value_is_a_secret_unless_it_is_a_known_setting(name, value, is_secret):
+    address = "https://wiki.example/mcp"
+    for found in (secrets_in_request(f"{address}?{name}={value}", {}), secrets_in_request(address, {name: value})):
+        assert (value in found) == is_secret

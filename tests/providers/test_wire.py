@@ -63,7 +63,7 @@ def test_of_forty_tools_the_model_sees_the_two_allowed_and_a_second_turn_lists_n
 
 def test_items_go_back_without_their_ids_when_their_reasoning_cannot(make_team):
     team = make_team(store=False)
-    said = {"type": "message", "role": "assistant", "content": "Looking."}
+    said = {"type": "message", "role": "assistant", "content": "Looking.", "phase": "commentary"}
     asked = {"type": "function_call", "call_id": "c1", "name": "store__get_order", "arguments": '{"order_id": 7}'}
     output = [{"type": "reasoning", "id": "rs_1", "summary": []}, {**said, "id": "msg_1"}, {**asked, "id": "fc_1"}]
     team.provider.script(Raw([{"type": "response.completed", "response": {"id": "resp_1", "output": output}}]))

@@ -73,3 +73,24 @@ def test_a_remote_reference_is_not_fetched():
     with StaticServer(body={"type": "string"}) as server:
         arguments.check({}, {"$ref": server.url})
         assert server.requests == []
+
+
+DIGITS, LETTERS = {"pattern": "^[0-9]+$"}, {"pattern": "^[a-z]+$"}
+
+
+@pytest.mark.parametrize(
+    ("value", "schema"),
+    [
+        ("123", {"oneOf": [DIGITS, LETTERS]}),
+        ("123", {"not": LETTERS}),
+        ("123", {"if": LETTERS, "then": {"maxLength": 1}}),
+        (["123", "abc"], {"contains": DIGITS, "maxContains": 1}),
+        ([1, 1], {"not": {"uniqueItems": True}}),
+        ({"$schema": "x"}, {"properties": {"$schema": {"type": "string"}}, "additionalProperties": False}),
+    ],
+)
+def test_a_check_that_is_skipped_refuses_no_good_value_and_spares_no_other(value, schema):
+    whole = {"properties": {"a": schema, "b": {"type": "integer"}}}
+    assert arguments.check({"a": value}, whole) is None
+    with pytest.raises(Refused, match="at “b”"):
+        arguments.check({"a": value, "b": "two"}, whole)

@@ -4,6 +4,7 @@ import asyncio
 
 from chatapp.engine.portable import portable
 from chatapp.engine.toolset import function_name
+from chatapp.servers.listings import refresh_tools
 from tests.fakes.ledger import Ledger
 from tests.fakes.provider import Tool, Use
 from tests.fakes.raw_mcp import RawServer
@@ -104,3 +105,32 @@ def test_a_server_that_never_answers_does_not_hold_up_a_chat(direct, monkeypatch
         chat = direct.support.start("Hello", servers=["silent"])
         eventually(lambda: direct.support.look(chat)["state"] == "idle")
     assert direct.support.look(chat)["notices"] == ["“silent” was left out. The server did not answer in time."]
+
+
+def test_every_array_gets_items_whatever_its_name_and_no_value_does():
+    arrays = {"examples": {"type": "array"}, "tags": {"type": ["array", "null"]}}
+    other = {"shape": {"default": {"type": "array"}}}
+    offered = portable({**OBJECT, "properties": arrays | other})["properties"]
+    assert offered == {name: {**schema, "items": {}} for name, schema in arrays.items()} | other
+
+
+def test_a_list_that_is_empty_for_a_moment_costs_no_pin_or_grant(direct):
+    listing = {"tools": [{"name": "find", "inputSchema": OBJECT}]}
+    with RawServer({None: listing}) as raw:
+        server = direct.own_server("support", "wiki", url=raw.url, token="")
+        direct.provider.script(Use(Tool("wiki", "find")))
+        chat = direct.support.ask(servers=["wiki"])
+        direct.support.approve(chat["calls"][0], grant="always")
+        direct.support.wait(chat)
+        raw.pages[None] = {"tools": []}
+        assert "lists no tools" in direct.run(refresh_tools(server)).message
+        raw.pages[None] = listing
+        direct.provider.script(Use(Tool("wiki", "find")))
+        assert (states(direct.support.ask(servers=["wiki"])), len(raw.calls)) == (["succeeded"], 2)
+
+
+def test_a_server_that_is_never_ready_may_have_run(direct):
+    with RawServer(result={"resultType": "input_required", "requestState": "job-7"}) as server:
+        allow(direct, "slow", server)
+        direct.provider.script(Use(Tool("slow", "echo")))
+        assert states(direct.support.ask(servers=["slow"])) == ["unknown"]

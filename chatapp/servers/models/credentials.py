@@ -12,7 +12,11 @@ from chatapp.lib.encryption import SecretField
 
 PLACEHOLDER = re.compile(r"\$\{[^}]*\}|\{env:\w+\}|<[\w -]+>|\bYOUR_[A-Z_]+\b")
 HOLDS_PLACEHOLDER = gettext_lazy("This holds a placeholder, such as ${KEY} or YOUR_KEY. Put the real value there.")
-_SECRET_NAME = re.compile("auth|key|token|secret|pass|cookie|sign|session|credential", re.IGNORECASE)
+_SECRET_NAME = re.compile(r"(?i)auth|key|token|secret|pass|pwd|cookie|sign|\bsig\b|session|credential")
+_SETTING_NAME = re.compile(
+    r"(?i)(\A|[-_])(accept|content-type|user-agent|tools|toolsets|features|region|tenant|workspace|project|org"
+    r"|organization)([-_]?(id|ref))?\Z"
+)
 _LONG_VALUE = 16
 _OUR_HEADERS = {"host", "content-length", "transfer-encoding", "connection"}
 _sendable = RegexValidator(
@@ -48,13 +52,13 @@ def validate_headers(headers: dict[str, str]) -> None:
 
 
 def secrets_in_request(url: str, headers: dict[str, str]) -> list[str]:
-    """Short settings, such as a region, are left out: masking them would garble honest results."""
+    """Short values and known settings are left out: masking them would garble results, and block honest calls."""
     parts = urlsplit(url)
     keys_in_path = [("", part) for part in parts.path.split("/") if re.search(r"\d", part)]
     values = [
         value
         for name, value in [*headers.items(), *parse_qsl(parts.query), *keys_in_path]
-        if _SECRET_NAME.search(name) or (len(value) >= _LONG_VALUE and name.lower() not in ("accept", "content-type"))
+        if _SECRET_NAME.search(name) or (len(value) >= _LONG_VALUE and not _SETTING_NAME.search(name))
     ]
     return [*values, *(value.rpartition(" ")[2] for value in values)]
 
