@@ -254,21 +254,31 @@ class _Filler:
         self._environment = environment
         self._values = 0
 
-    def fill(self, value: Any, depth: int) -> Any:
+    def fill(self, value: Any, depth: int, as_typed: bool = False) -> Any:
         self._values += 1
         if self._values > MOST_VALUES or depth > DEEPEST:
             raise Refused(f"The file has more than {MOST_VALUES:,} values, or more than {DEEPEST} levels.")
         if isinstance(value, dict):
-            return {str(key): self.fill(entry, depth + 1) for key, entry in value.items()}
+            return {
+                str(key): self.fill(entry, depth + 1, as_typed or _is_for_a_program(key, entry))
+                for key, entry in value.items()
+            }
         if isinstance(value, list):
-            return [self.fill(entry, depth + 1) for entry in value if entry != ""]
-        return None if value in (None, "", "~", "null") else re.sub(r"\$\{([^}]*)\}", self._variable, str(value))
+            return [self.fill(entry, depth + 1, as_typed) for entry in value if entry != "" or as_typed]
+        if value in (None, "", "~", "null") and not as_typed:
+            return None
+        return re.sub(r"\$\{([^}]*)\}", self._variable, str(value))
 
     def _variable(self, match: re.Match[str]) -> str:
         # An empty `reviewers` or `groups` would quietly open things up, so empty counts as unset.
         if not (value := self._environment.get(match[1], "").strip()):
             raise Refused(f"The file uses ${{{match[1]}}}, but that environment variable is not set or is empty.")
         return value
+
+
+def _is_for_a_program(key: Any, value: Any) -> bool:
+    """To a program, an empty argument or `~` means something."""
+    return str(key).lower() in ("args", "env") and isinstance(value, list | dict)
 
 
 def _explain(error: Any) -> str:

@@ -4,12 +4,14 @@ import pkgutil
 from pathlib import Path
 
 from django.apps import apps
+from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
-from django.core.management import call_command
+from django.core.management import CommandError, call_command
 from django.core.management.sql import emit_post_migrate_signal
 from django.db import connection
 from django.db.migrations.recorder import MigrationRecorder
 
+from chatapp.audit.models import Entry
 from chatapp.operations import keyring, locks
 
 
@@ -21,6 +23,19 @@ def migrate() -> bool:
         has_migrated = _apply_pending()
         keyring.adopt()
     return has_migrated
+
+
+def migrate_existing() -> None:
+    """A mistyped data folder must not become an empty installation, which would then pass for the real one."""
+    if not is_installed():
+        place = "of Sayso's at DATABASE_URL" if settings.DATABASE_URL else f"in {settings.DATA_DIR}"
+        raise CommandError(f"There is no database {place}. Check SAYSO_DATA_DIR and DATABASE_URL.")
+    migrate()
+
+
+def is_installed() -> bool:
+    exists = settings.DATABASE_URL or settings.DATABASE_FILE.exists()
+    return bool(exists) and Entry._meta.db_table in connection.introspection.table_names()
 
 
 def _refuse_newer() -> None:

@@ -188,3 +188,9 @@ def test_a_rule_that_cannot_be_met_gets_a_warning_and_a_broken_condition_is_refu
     assert report[-1] == "warning: rule Refunds: finance has too few people to approve these calls: 1 of 2."
     with pytest.raises(Refused, match=r"rule Refunds: when: .*“amount” is not known"):
         run(EXAMPLE.replace("args.amount", "amount"))
+
+
+def test_a_program_gets_its_arguments_and_variables_as_typed():
+    run('servers: [{label: notes, command: python, args: [--prefix, "", "~", "null"], env: {NO_COLOR: ""}}]')
+    server = Server.objects.get()
+    assert (server.args, server.env) == (["--prefix", "", "~", "null"], {"NO_COLOR": ""})

@@ -109,3 +109,9 @@ def test_a_blank_setting_counts_as_unset(product):
     product.env |= dict.fromkeys(names, " ")
     script = "from django.conf import settings; print(settings.RETENTION_DAYS, settings.MAX_CALLS_PER_TURN)"
     assert product.run("shell", "--no-imports", "-c", script).stdout.split() == ["0", "40"]
+
+
+def test_a_mistyped_data_folder_does_not_become_an_installation(product):
+    for command in (["token", "admin"], ["reindex"], ["reset2fa", "admin"], ["changepassword", "admin"]):
+        assert "There is no database" in failure(product, *command)
+    assert "There is no database" in failure(product, "keys", "status")

@@ -11,8 +11,10 @@ from chatapp.operations import migrating, nudging
 class Command(changepassword.Command):
     """Django's, with an audit row: whoever sets a reviewer's password can vote as them."""
 
+    requires_migrations_checks = False
+
     def handle(self, *args: Any, **options: Any) -> str | None:
-        migrating.migrate()
+        migrating.migrate_existing()
         report = super().handle(*args, **options)
         record("user.password_set", User.objects.get(username=options["username"] or getpass.getuser()))
         nudging.nudge()

@@ -26,10 +26,7 @@ class Command(BaseCommand):
             tasks.add_parser(name, help=words)
 
     def handle(self, *, task: str, **_: Any) -> None:
-        # A mistyped data folder must not pass for a rotation.
-        if not (settings.DATABASE_URL or settings.DATABASE_FILE.exists()):
-            raise CommandError(f"There is no database in {settings.DATA_DIR}. Check SAYSO_DATA_DIR.")
-        migrating.migrate()
+        migrating.migrate_existing()
         try:
             with locks.exclusive("keys", wait=False):
                 keyring.check()

@@ -11,5 +11,5 @@ class Command(BaseCommand):
     requires_system_checks = []
 
     def handle(self, **_: Any) -> None:
-        migrating.migrate()
+        migrating.migrate_existing()
         self.stdout.write(f"Chats indexed: {indexing.rebuild():,}")

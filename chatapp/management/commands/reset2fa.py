@@ -16,7 +16,7 @@ class Command(BaseCommand):
         parser.add_argument("username")
 
     def handle(self, *, username: str, **_: Any) -> None:
-        migrating.migrate()
+        migrating.migrate_existing()
         user = User.objects.filter(username__iexact=username.strip()).first()
         if not user or not two_factor.is_on(user):
             raise CommandError(f"There is no user “{username}” with two-factor sign-in.")

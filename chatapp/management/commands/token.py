@@ -16,7 +16,7 @@ class Command(BaseCommand):
         parser.add_argument("username")
 
     def handle(self, *, username: str, **_: Any) -> None:
-        migrating.migrate()
+        migrating.migrate_existing()
         user = User.objects.filter(username__iexact=username.strip(), is_active=True).first()
         if not user:
             raise CommandError(f"There is no active user “{username}”.")

@@ -16,9 +16,8 @@ from django.db import connection
 from django.db.models import FileField
 from django.utils import timezone
 
-from chatapp.audit.models import Entry
 from chatapp.lib.errors import Refused
-from chatapp.operations import keyring, locks
+from chatapp.operations import keyring, locks, migrating
 from chatapp.operations.backups import archive, envelope, staging, tables
 
 
@@ -42,8 +41,7 @@ def take(file: Path, passphrase: str) -> int:
 
 def _check_source() -> None:
     """A mistyped data folder must not give a backup with nothing in it, or with keys that were just made up."""
-    exists = settings.DATABASE_URL or settings.DATABASE_FILE.exists()
-    if not exists or Entry._meta.db_table not in connection.introspection.table_names():
+    if not migrating.is_installed():
         raise Refused("There is nothing to back up. Check SAYSO_DATA_DIR and DATABASE_URL.")
     keyring.check()
 
