@@ -75,9 +75,13 @@ def uploads(user: User) -> Limit:
 
 
 def passwords(username: str, address: str) -> list[Limit]:
-    """One address that guesses cannot lock the owner out from another. Without an address, only the name counts."""
+    """One address that guesses cannot lock the owner out from another. Without an address, only the name counts.
+
+    Guesses count against one password, so a new one ends the wait, whoever sets it.
+    """
     name, window, cause = username.upper().casefold(), 15 * MINUTE, gettext("There were too many wrong passwords.")
-    by_name = [Limit(("password", name), 50, window, cause), Limit(("password", name, address), 10, window, cause)]
+    guessed = ("password", name, User.objects.filter(username__iexact=name).values_list("password").first())
+    by_name = [Limit(guessed, 50, window, cause), Limit((*guessed, address), 10, window, cause)]
     return [*by_name, Limit(("passwords from", address), 100, window, cause)] if address else by_name
 
 

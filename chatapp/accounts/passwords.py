@@ -47,11 +47,10 @@ def holder_of(pk: int, secret: str) -> User | None:
 
 
 @transaction.atomic
-def reset(changed: User, secret: str, address: str) -> None:
+def reset(changed: User, secret: str) -> None:
     """`changed` holds the new password, unsaved."""
     if not holder_of(changed.pk, secret):
         raise Conflict(_("This link was used a moment ago."))
     changed.save(update_fields=["password"])
     record("user.password_reset", changed, changed)
-    limits.forget(*limits.passwords(changed.username, address)[:2])  # not the count of the whole address
     recheck_account(changed)

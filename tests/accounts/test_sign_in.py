@@ -74,3 +74,12 @@ def test_a_new_password_does_not_undo_what_an_admin_did_while_it_was_hashed(clie
     monkeypatch.setattr(User, "set_password", slowly)
     client.post("/accounts/password/", {"old_password": PASSWORD, "new_password1": NEW, "new_password2": NEW})
     assert User.objects.values(*taken).get() == taken
+
+
+def test_a_new_password_ends_the_wait_after_wrong_ones(client, support):
+    for _ in range(10):
+        sign_in(client, password="wrong")
+    assert sign_in(client).status_code == 429
+    support.set_password(NEW)
+    support.save()
+    assert sign_in(client, password=NEW).status_code == 302

@@ -29,7 +29,7 @@ def reset(request: HttpRequest, pk: int, secret: str) -> HttpResponse:
     if not (user := passwords.holder_of(pk, secret)):
         return render(request, "accounts/dead_link.html", {"is_reset": True}, status=404)
     form = SetPasswordForm(user, posted(request))
-    if saved(form, lambda: passwords.reset(form.save(commit=False), secret, sessions.address_of(request))):
+    if saved(form, lambda: passwords.reset(form.save(commit=False), secret)):
         sessions.end(request)
         messages.success(request, _("Your password is changed. Sign in with it."))
         return redirect("login")
