@@ -28,8 +28,11 @@ def save(server: Server, change: ServerChange, actor: User) -> None:
             raise Refused(str(PRIVATE))
         # Otherwise a stolen API token could have the server's secrets sent to a host of the thief's.
         kept = [name for name in ("token", "headers") if getattr(server, name) and name not in given]
-        if not same_origin(change.url, server.url) and (kept or server.oauth_client_secret):
-            needs = " and ".join(f"“{name}”" for name in kept) or "the OAuth client secret on the server's page"
+        has_moved = not same_origin(change.url, server.url)
+        if has_moved and server.oauth_client_secret:
+            raise Refused("This server has an OAuth client secret, so its host can be changed only on its page.")
+        if has_moved and kept:
+            needs = " and ".join(f"“{name}”" for name in kept)
             raise Refused(f"The host has changed. Give {needs} again, or empty.")
     if change.token:
         given["token"] = bare_token(change.token)

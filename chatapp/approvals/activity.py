@@ -182,9 +182,7 @@ def as_row(seen: Shown) -> dict[str, Any]:
         "rules": call.basis.get("rules", []),
         "grant": call.basis.get("grant"),
         "unasked": call.ran_unasked,
-        "approved_by": ", ".join(
-            dict.fromkeys(vote.username for vote in votes if vote.approve and vote.revision == call.revision)
-        ),
+        "approved_by": ", ".join(call.approvers),
         "denied_by": ", ".join(vote.username for vote in votes if not vote.approve),
         "decisions": [
             {

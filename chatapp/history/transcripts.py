@@ -82,11 +82,10 @@ def _parts(response: Response, is_kept: bool) -> Iterator[Data]:
 
 
 def _call(call: Call) -> Data:
-    votes = [vote for vote in call.decisions.all() if vote.revision == call.revision]
     return {
         "type": "call",
         "server": call.server_label,
         **{name: getattr(call, name) for name in ("id", "tool", "arguments", "state", "note", "reason", "result")},
-        "approved_by": list(dict.fromkeys(vote.username for vote in votes if vote.approve)),
+        "approved_by": call.approvers,
         "files": [_file(file) for file in call.attachments.all()],
     }

@@ -16,7 +16,6 @@ from chatapp.accounts.models import User
 from chatapp.approvals import queue
 from chatapp.approvals.actions import may_vote
 from chatapp.approvals.grants import can_grant
-from chatapp.approvals.models import Decision
 from chatapp.conversations.models import Call, Question, Requirement
 from chatapp.lib.durations import took
 from chatapp.lib.text import reveal
@@ -29,6 +28,7 @@ SOON = timedelta(hours=3)
 
 # Colour means state, and always comes with a word and an icon.
 _LOOKS: dict[str, tuple[StrOrPromise, str, str]] = {
+    State.PENDING: (gettext_lazy("Waiting"), "waiting", "clock"),
     State.APPROVED: (gettext_lazy("Approved"), "waiting", "clock"),
     State.RUNNING: (gettext_lazy("Running"), "waiting", "loader-circle"),
     State.NEEDS_INPUT: (gettext_lazy("Waiting for an answer"), "waiting", "message-circle-question-mark"),
@@ -40,6 +40,7 @@ _LOOKS: dict[str, tuple[StrOrPromise, str, str]] = {
     State.EXPIRED: (gettext_lazy("Expired"), "refused", "timer-off"),
     State.CANCELLED: (gettext_lazy("Withdrawn"), "quiet", "undo-2"),
 }
+STATE_WORDS = {state: word for state, (word, _tone, _icon) in _LOOKS.items()}
 
 
 @dataclass
@@ -140,11 +141,6 @@ class Card:
         return _(" and ").join(dict.fromkeys(names)) or self.call.requester_name
 
     @property
-    def approvers(self) -> list[Decision]:
-        votes = [vote for vote in self.call.decisions.all() if vote.approve and vote.revision == self.call.revision]
-        return list({vote.username: vote for vote in votes}.values())
-
-    @property
     def tally(self) -> str:
         needs = self.call.requirements.all()
         needed = sum(need.approvals for need in needs)
@@ -167,8 +163,8 @@ class Card:
         """One line on how it came to its state."""
         if self.call.note:
             return self.call.note
-        if self.approvers:
-            return _("Approved by %(approvers)s.") % {"approvers": ", ".join(vote.username for vote in self.approvers)}
+        if approvers := self.call.approvers:
+            return _("Approved by %(approvers)s.") % {"approvers": ", ".join(approvers)}
         if "grant" in self.call.basis:
             return _("Approved in advance.")
         allowing = [rule["name"] for rule in self.call.basis.get("rules", []) if rule["effect"] == "allow"]

@@ -30,6 +30,9 @@ class PageMiddleware(MiddlewareMixin):
         return None
 
     def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
+        # A script that followed the redirect would use up the message that the next page should show.
+        if "X-In-Place" in request.headers and response.status_code == 302:
+            response.status_code, response["HX-Redirect"] = 200, response["Location"]
         # The Back button must not bring up a private page after sign-out, nor a card that was decided since.
         add_never_cache_headers(response)
         timezone.deactivate()

@@ -14,7 +14,7 @@ from chatapp.conversations.models import Call
 from chatapp.conversations.models.calls import CallQuerySet
 from chatapp.lib.text import storable
 from chatapp.web import paging
-from chatapp.web.cards import Card
+from chatapp.web.cards import STATE_WORDS, Card
 from chatapp.web.screens import Context
 
 TABS = ("", "mine", "decided")
@@ -81,7 +81,10 @@ def filter_choices(user: User, chosen: dict[str, str]) -> list[dict[str, Any]]:
             "name": name,
             "label": _FILTER_LABELS[name],
             "chosen": chosen.get(name),
-            "values": sorted({call[field] for call in seen} | ({chosen[name]} if name in chosen else set())),
+            "options": [
+                (value, str(STATE_WORDS.get(value, value)) if name == "state" else value)
+                for value in sorted({call[field] for call in seen} | ({chosen[name]} if name in chosen else set()))
+            ],
         }
         for name, field in FILTERS.items()
     ]

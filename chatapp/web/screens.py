@@ -31,16 +31,16 @@ def waiting_count(user: User) -> Context:
 
 
 @dataclass(frozen=True)
-class Offer:
+class ServerChoice:
     server: Server
     tools: int
     needs_sign_in: bool
 
 
-def _offer(server: Server, user: User, conversation: Conversation | None) -> Offer:
+def _choice(server: Server, user: User, conversation: Conversation | None) -> ServerChoice:
     tools = set(server.enabled_tools).intersection(server.tools_for(user))
     tools = {tool for tool in tools if not conversation or conversation.allows(server, tool.name)}
-    return Offer(server, len(tools), server.lacks_account(user))
+    return ServerChoice(server, len(tools), server.lacks_account(user))
 
 
 def chat_settings(user: User, conversation: Conversation | None) -> Context:
@@ -55,11 +55,11 @@ def chat_settings(user: User, conversation: Conversation | None) -> Context:
         "models": models,
         "model": model,
         "names_providers": len({each.name for each in models}) < len(models),
-        "servers": [_offer(server, user, conversation) for server in servers],
+        "servers": [_choice(server, user, conversation) for server in servers],
         "chosen_servers": chosen,
         "all_stopped": bool(chosen or options.options.hosted_tools) and Controls.current().all_stopped,
         "stopped": [server for server in chosen if server.is_stopped],
-        "tool_count": sum(_offer(server, user, conversation).tools for server in chosen)
+        "tool_count": sum(_choice(server, user, conversation).tools for server in chosen)
         + len(options.options.hosted_tools),
         "options_form": options,
         "default_instructions": DEFAULT_INSTRUCTIONS,

@@ -34,8 +34,8 @@ document.addEventListener("submit", (event) => {
 // The server never sends a secret back, so a form with errors is patched here and keeps what was typed into it.
 async function submitInPlace(form) {
   const typed = new FormData(form);
-  const answer = await fetch(form.action, { method: "POST", body: typed }).catch(() => null);
-  if (answer?.redirected) return location.assign(answer.url);
+  const answer = await fetch(form.action, { method: "POST", body: typed, headers: { "X-In-Place": "true" } }).catch(() => null);
+  if (answer?.headers.has("HX-Redirect")) return location.assign(answer.headers.get("HX-Redirect"));
   form.ariaBusy = null;
   if (!answer?.ok) return toast(say("notSaved"));
   const page = new DOMParser().parseFromString(await answer.text(), "text/html");

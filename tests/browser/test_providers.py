@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.axe import assert_accessible
-from tests.browser.pages import answer, ask, button, link, until_live
+from tests.browser.pages import answer, ask, button, link, toast, until_live
 from tests.fakes.provider import Use
 from tests.people import PASSWORD, eventually, refund
 
@@ -42,6 +42,7 @@ def test_a_new_install_goes_from_its_set_up_link_to_a_first_answer_in_three_step
     button(page, "Offer these models").click()
 
     expect(step(page)).to_have_text("3First answer")
+    expect(toast(page)).to_contain_text("is connected")
     ask(until_live(page), "Hello")
     expect(answer(page)).to_have_text("Done.")
     expect(step(page)).to_have_count(0)

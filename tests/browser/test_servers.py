@@ -25,6 +25,8 @@ def test_a_server_is_added_tested_narrowed_used_edited_and_removed(site, page_fo
     ledger.remove_tool("whoami")
     button(page, "Test").click()
     expect(toast(page)).to_contain_text("The server answered")
+    box = toast(page).bounding_box()
+    assert box["y"] + box["height"] <= button(page, "Test").bounding_box()["y"]
     expect(page.get_by_role("switch")).to_have_count(3)
     with page.expect_response("**/switch/"):
         page.get_by_label("Use Refund order").uncheck()

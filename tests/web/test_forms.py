@@ -8,7 +8,7 @@ from chatapp.conversations.models import Conversation
 from chatapp.policy.models import Rule
 from chatapp.servers.models import Server
 from tests.fakes.provider import Use
-from tests.people import refund, states
+from tests.people import LARGE, refund, states
 
 RULE = {"name": "Echoes", "tool": "echo", "effect": "ask", "approvals": "1", "expires": "24 h"}
 
@@ -77,3 +77,36 @@ def test_someone_with_a_server_of_their_own_makes_a_rule_for_it_without_cel(dire
     typed = {"applies": "comparison", "argument": "text", "test": "contains", "value": ' say "hi" '}
     browser.post("/rules/new/", {**RULE, **typed, "server": server.pk, "effect": "deny"})
     assert Rule.objects.get(owner__username="support").when == 'args.text.contains("say \\"hi\\"")'
+
+
+def test_a_former_admins_condition_is_not_dropped_by_saving_their_rule(direct):
+    server, browser = direct.own_server("support", "mine"), direct.browser("support")
+    when = "args.amount < 10 && args.order_id == 1"
+    rule = Rule.objects.create(owner=server.owner, server=server, name="Small", effect="allow", when=when)
+    assert '<option value="cel" selected>' in browser.get(f"/rules/{rule.pk}/").text
+    sent = {**RULE, "server": server.pk, "effect": "allow", "applies": "cel", "when": when}
+    assert "can compare one argument" in browser.post(f"/rules/{rule.pk}/", sent).text
+    assert Rule.objects.get(pk=rule.pk).when == when
+
+
+def test_a_reviewers_words_hide_nothing_and_the_queue_names_states_as_cards_do(make_team):
+    direct = make_team(rules=[LARGE])
+    chat, call = direct.propose(refund)
+    direct.person("finance-1").approve(call, reason="fine\u202e")
+    assert "fine\\u202e" in direct.browser("finance-2").get("/approvals/").text
+    direct.person("finance-2").deny(call, reason="no\u202e")
+    direct.support.wait(chat)
+    browser = direct.browser("support")
+    for path in (f"/chats/{chat['id']}/", f"/calls/{call['id']}/"):
+        page = browser.get(path, follow=True).text
+        assert ("no\\u202e" in page, "\u202e" in page) == (True, False), path
+    assert '<option value="denied">Denied</option>' in browser.get("/approvals/").text
+
+
+def test_the_question_before_withdrawing_names_only_approvals_that_count(make_team):
+    direct = make_team(rules=[LARGE])
+    chat, call = direct.propose(refund)
+    direct.person("finance-1").approve(call)
+    direct.person("finance-2").approve(call, arguments={**call["arguments"], "amount": 641})
+    page = direct.browser("support").post(f"/chats/{chat['id']}/messages/", {"text": "No"}).text
+    assert ("approval of finance-1" in page, "approval of finance-2" in page) == (False, True)

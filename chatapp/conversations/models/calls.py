@@ -221,6 +221,12 @@ class Call(models.Model):
         return digest(self.endpoint, self.tool, canonical(arguments))
 
     @property
+    def approvers(self) -> list[str]:
+        """Who approved its present arguments."""
+        votes = [vote for vote in self.decisions.all() if vote.approve and vote.revision == self.revision]
+        return list(dict.fromkeys(vote.username for vote in votes))
+
+    @property
     def title(self) -> str:
         return humanize(self.tool)
 

@@ -3,22 +3,9 @@ from django.utils.translation import gettext_lazy
 from django_stubs_ext import StrOrPromise
 
 from chatapp.approvals.activity import Filters
-from chatapp.conversations.models import Call
+from chatapp.web.cards import STATE_WORDS
 
-_WORDS = {
-    "pending": gettext_lazy("Waiting"),
-    "succeeded": gettext_lazy("Ran"),
-    "unknown": gettext_lazy("Outcome unknown"),
-    "cancelled": gettext_lazy("Withdrawn"),
-    "approved": gettext_lazy("Approved"),
-    "running": gettext_lazy("Running"),
-    "failed": gettext_lazy("Failed"),
-    "denied": gettext_lazy("Denied"),
-    "blocked": gettext_lazy("Blocked"),
-    "expired": gettext_lazy("Expired"),
-    "needs_input": gettext_lazy("Needs input"),
-}
-_STATES = [("", gettext_lazy("Any")), *((state, _WORDS[state]) for state in Call.State.values)]
+_STATES = [("", gettext_lazy("Any")), *STATE_WORDS.items()]
 
 
 def _day(label: StrOrPromise) -> forms.DateField:

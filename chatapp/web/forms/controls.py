@@ -16,8 +16,8 @@ class ControlsForm(forms.ModelForm[Controls]):
     sensitive_fields = NamesField(
         label=gettext_lazy("Sensitive fields"),
         help_text=gettext_lazy(
-            "Arguments with these names are masked in notices and exports. * stands for any text. Reviewers "
-            "still see them on the card."
+            "Arguments with these names are masked in notices, receipts and Activity's exports. * stands for any "
+            "text. Cards and a chat's own export still show them."
         ),
     )
 

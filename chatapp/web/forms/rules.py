@@ -84,8 +84,6 @@ class RuleForm(forms.ModelForm[Rule]):
         server.empty_label, reviewers.empty_label = _("Any server") if user.is_admin else None, _("The requester")
         if not user.is_admin:
             reviewers.queryset, reviewers.widget = Group.objects.none(), forms.HiddenInput()
-            applies = cast(forms.ChoiceField, self.fields["applies"])
-            applies.choices = _APPLIES[:2]
         elif not Group.objects.exists():
             words = _('For others to decide, <a href="{}">add a group</a>.')
             reviewers.help_text = format_html(words, reverse("admin:auth_group_add"))
@@ -94,6 +92,9 @@ class RuleForm(forms.ModelForm[Rule]):
             self.initial["server"] = server.queryset.first()
         self._look_up_tools(server)
         self._show_condition(user.is_admin)
+        # A former admin's rule can hold CEL. Without that choice, a browser would send "To every call".
+        if not user.is_admin and self.initial.get("applies") != "cel":
+            cast(forms.ChoiceField, self.fields["applies"]).choices = _APPLIES[:2]
 
     def _look_up_tools(self, server: "forms.ModelChoiceField[Any]") -> None:
         """What the chosen server and pattern offer to pick from."""
