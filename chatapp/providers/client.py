@@ -15,6 +15,7 @@ from httpx_sse import EventSource
 
 from chatapp.lib.data import as_object, as_objects
 from chatapp.lib.retry_after import retry_after
+from chatapp.lib.tls import trusted
 from chatapp.providers.errors import ModelError, explain
 from chatapp.providers.models import Provider
 from chatapp.providers.pacing import paced
@@ -34,7 +35,8 @@ def _client() -> httpx.AsyncClient:
     loop = asyncio.get_running_loop()
     if loop not in _clients:
         # The default pool of 100 connections would fail the 101st stream.
-        _clients[loop] = httpx.AsyncClient(limits=httpx.Limits(max_connections=None), timeout=CONNECT_TIMEOUT)
+        limits = httpx.Limits(max_connections=None)
+        _clients[loop] = httpx.AsyncClient(limits=limits, timeout=CONNECT_TIMEOUT, verify=trusted())
     return _clients[loop]
 
 
@@ -121,6 +123,9 @@ def _parse(name: str, data: str) -> dict[str, Any]:
 
 def _network(name: str, error: Exception) -> ModelError:
     detail = f"{type(error).__name__}: {error}"
+    if isinstance(error, httpx.ConnectError) and "CERTIFICATE_VERIFY_FAILED" in detail:
+        advice = "An admin can check it, or add its CA to the system's store."
+        return ModelError(f"{name} has a certificate that is not trusted. {advice}", detail, refused=True)
     if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout | httpx.ProxyError | httpx.InvalidURL):
         return ModelError(f"{name} cannot be reached. Try again, or choose another model.", detail, refused=True)
     if isinstance(error, httpx.TimeoutException):

@@ -10,6 +10,7 @@ from django.utils import timezone
 from standardwebhooks import Webhook
 
 from chatapp.lib.addresses import validate_url
+from chatapp.lib.tls import trusted
 from chatapp.notifications.ways import TIMEOUT, Message, Undelivered
 
 SECRET_HELP = "whsec_ followed by 24 to 64 random bytes in base64. Make one with: echo whsec_$(openssl rand -base64 32)"
@@ -48,7 +49,9 @@ def send(message: Message, url: str, secret: str) -> None:
     }
     try:
         # Streamed, so that the answer's body is never read: it could be endless, or quote the address.
-        with httpx.stream("POST", url, content=body, headers=headers, timeout=TIMEOUT, follow_redirects=False) as reply:
+        with httpx.stream(
+            "POST", url, content=body, headers=headers, timeout=TIMEOUT, follow_redirects=False, verify=trusted()
+        ) as reply:
             status = reply.status_code
     except httpx.HTTPError as error:
         raise Undelivered(_in_words(error)) from None

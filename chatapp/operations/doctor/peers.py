@@ -8,6 +8,7 @@ import httpx
 from django.db import connection
 
 from chatapp.lib.scrub import Scrubber
+from chatapp.lib.tls import trusted
 from chatapp.operations.doctor.findings import SECONDS, Check, Finding, fault, note, ok
 from chatapp.providers import client as provider_client
 from chatapp.providers.errors import ModelError
@@ -39,7 +40,7 @@ def _provider(provider: Provider) -> Iterator[Finding]:
             asyncio.run(asyncio.wait_for(provider_client.list_models(provider), SECONDS))
             yield ok("It answers, and lists its models.")
         else:
-            httpx.head(provider.url, timeout=SECONDS)
+            httpx.head(provider.url, timeout=SECONDS, verify=trusted())
             yield note("It answers. This kind lists no models, so its key was not tested.")
     except (TimeoutError, httpx.TimeoutException):
         yield fault(SILENT, fix)
