@@ -93,7 +93,7 @@ def test_it_names_each_fault_shows_no_secret_and_changes_nothing(product, provid
 @pytest.mark.slow
 def test_it_finds_a_migration_that_is_not_applied(product):
     product.env["DATABASE_URL"] = ""
-    product.run("reindex")
+    product.apply({"users": [{"username": "admin"}]})
     with closing(sqlite3.connect(product.data / "sayso.sqlite3", isolation_level=None)) as database:
         database.execute("DELETE FROM django_migrations WHERE app = 'sessions'")
     assert "Migrations not applied: 1." in doctor(product, 1)

@@ -90,7 +90,9 @@ def test_a_second_machine_does_not_invent_keys(tmp_path):
     with PostgreSQL() as postgresql, Product(tmp_path / "first") as first, Product(tmp_path / "second") as second:
         for machine in (first, second):
             machine.env |= {"DATABASE_URL": postgresql.url(), "REDIS_URL": "redis://127.0.0.1:1"}
-        assert "First run `sayso keys add`" in refusal(first, "keys", "rotate")  # it has bound the empty database
+        (tmp_path / "first").mkdir(exist_ok=True)
+        first.apply({"users": [{"username": "admin"}]})
+        assert "First run `sayso keys add`" in refusal(first, "keys", "rotate")
         assert "keys.json is missing, and this database already has keys" in refusal(second, "worker")
         assert not (second.data / "keys.json").exists()
 
