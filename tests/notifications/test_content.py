@@ -73,7 +73,8 @@ def test_a_tools_name_cannot_add_a_mail_header(office, mail):
     mail.take()
     call = Call.objects.get()
     call.tool = "=?utf-8?q?=0A?= é\r\nBcc: outsider@example.com"
-    actions.tell(wording.waiting(call, "call.waiting"), call.requirements.get().group.user_set.all()[:1])
+    reviewer = call.requirements.get().group.user_set.filter(username="finance-1")
+    actions.tell(wording.waiting(call, "call.waiting"), reviewer)
     office.settle()
     [sent] = mail.mails
     assert (sent.recipients, sent["Bcc"], "\n" in sent["Subject"]) == (["finance-1@example.com"], None, False)
