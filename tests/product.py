@@ -88,8 +88,14 @@ class Product:
     def kill(self):
         self.stop(signal.SIGKILL)
 
+    def token(self, username):
+        return self.run("token", username).stdout.strip()
+
+    def authorization(self, username):
+        return {"Authorization": f"Bearer {self.token(username)}"}
+
     def person(self, username):
-        return self.bearer(self.run("token", username).stdout.strip())
+        return self.bearer(self.token(username))
 
     def bearer(self, token):
         headers = {"Authorization": f"Bearer {token}"}

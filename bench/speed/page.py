@@ -17,7 +17,6 @@ class Page:
     def __init__(self) -> None:
         self.lags: dict[bytes, float] = {}  # by token
         self.streamed: set[bytes] = set()  # the tokens that came as a stream, and not only in a finished answer
-        self.streamed: set[bytes] = set()  # the tokens that came as a stream, and not only in a finished answer
         self.asked_at = self.first_at = 0.0
         self.bytes_read = 0
         self.ready, self.finished = asyncio.Event(), asyncio.Event()

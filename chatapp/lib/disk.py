@@ -1,11 +1,13 @@
-"""Recognising a full disk, whichever library reports it."""
+"""Getting things onto the disk, and recognising a full one, whichever library reports it."""
 
 import asyncio
 import errno
 import logging
+import os
 import secrets
 import sqlite3
 from collections.abc import Callable
+from pathlib import Path
 from typing import ParamSpec, TypeVar
 
 from chatapp.lib.threads import in_thread
@@ -27,6 +29,15 @@ _OF_SQLITE = (
 _OF_POSTGRESQL = "53100"
 
 logger = logging.getLogger("chatapp.disk")
+
+
+def sync(path: Path) -> None:
+    """A file's content, or a folder's names."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 def is_full(error: BaseException | None) -> bool:

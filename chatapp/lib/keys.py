@@ -13,6 +13,8 @@ from django.core.exceptions import ImproperlyConfigured
 from filelock import FileLock
 from pydantic import BaseModel, Field, ValidationError
 
+from chatapp.lib import disk
+
 _Hex = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 _FernetKey = Annotated[str, Field(pattern="^[A-Za-z0-9_-]{43}=$")]  # with \w, which is all of Unicode, it takes 4 MB
 
@@ -107,8 +109,4 @@ def write_keys(path: Path, keys: Keys) -> None:
         os.chown(draft, old.st_uid, old.st_gid)  # or root, by rotating, would lock Sayso out
     draft.replace(path)
     if os.name == "posix":
-        folder = os.open(path.parent, os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)
+        disk.sync(path.parent)

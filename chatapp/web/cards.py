@@ -124,10 +124,9 @@ class Card:
 
     @cached_property
     def look(self) -> dict[str, str]:
-        if self.call.state == State.PENDING:
-            waits = _("Needs your say-so") if self.can_decide else _("Waiting for %(whom)s") % {"whom": self.whom}
-            return {"word": waits, "tone": "waiting", "icon": "clock"}
         word, tone, icon = _LOOKS.get(self.call.state, (_("Altered"), "refused", "shield-x"))
+        if self.call.state == State.PENDING:
+            word = _("Needs your say-so") if self.can_decide else _("Waiting for %(whom)s") % {"whom": self.whom}
         return {"word": str(word), "tone": tone, "icon": icon}
 
     @property

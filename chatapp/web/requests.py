@@ -2,11 +2,13 @@ from uuid import UUID
 
 from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import get_object_or_404
 from django_htmx.middleware import HtmxDetails
 
 from chatapp.accounts.models import User
 from chatapp.conversations.models import Conversation
 from chatapp.conversations.models.chats import own_chat
+from chatapp.servers.models import Server
 
 
 class Request(HttpRequest):
@@ -35,3 +37,7 @@ def own_chat_or_404(request: Request, pk: UUID) -> Conversation:
     if conversation := own_chat.first(request.user.pk, pk):
         return conversation
     raise Http404
+
+
+def managed_server_or_404(request: Request, pk: int) -> Server:
+    return get_object_or_404(Server.objects.managed_by(request.user), pk=pk)

@@ -1,13 +1,10 @@
 from chatapp.api.summaries import SUMMARIES
+from tests.api.document import operations_in
 
 
 def test_the_document_gives_each_operation_a_summary_a_scope_and_its_errors(client):
     schema = client.get("/api/v1/openapi.json").json()
-    operations = {
-        f"{method.upper()} {path.removeprefix('/api/v1/')}": operation
-        for path, by_method in schema["paths"].items()
-        for method, operation in by_method.items()
-    }
+    operations = operations_in(schema)
     assert operations.keys() == {name for summaries in SUMMARIES.values() for name in summaries}
     assert schema["components"]["securitySchemes"] == {"TokenAuth": {"type": "http", "scheme": "bearer"}}
     assert all({"401", "403", "422"} <= each["responses"].keys() for each in operations.values())

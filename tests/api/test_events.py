@@ -47,10 +47,6 @@ def path_of(person, chat):
     return f"/api/v1/turns/{person.look(chat)['turns'][-1]['id']}/events"
 
 
-def bearer(product, username):
-    return {"Authorization": f"Bearer {product.run('token', username).stdout.strip()}"}
-
-
 @contextmanager
 def watch(url, headers):
     with (
@@ -67,7 +63,7 @@ def site(tmp_path_factory):
         product = stack.enter_context(Product(tmp_path_factory.mktemp("events")))
         product.apply(declaration(provider, ledger))
         product.start()
-        support, headers = product.person("support"), bearer(product, "support")
+        support, headers = product.person("support"), product.authorization("support")
         yield SimpleNamespace(
             product=product,
             provider=provider,
@@ -119,7 +115,7 @@ def test_the_same_holds_on_several_machines_behind_nginx(tmp_path, provider, led
         machines.start()
         (nginx := Nginx()).ports = [first.port, second.port]
         stack.enter_context(nginx)
-        support, headers = first.person("support"), bearer(first, "support") | {"Cookie": "web=2"}
+        support, headers = first.person("support"), first.authorization("support") | {"Cookie": "web=2"}
         follow_a_refund(
             provider,
             support,
@@ -137,7 +133,7 @@ def test_a_failed_turn_ends_with_its_error(site):
 
 @pytest.mark.parametrize(("loss", "status"), [("token", 401), ("user", 401), ("chat", 404)])
 def test_a_stream_ends_when_the_right_to_it_does(site, loss, status):
-    chat, headers = waiting_chat(site), bearer(site.product, "support")
+    chat, headers = waiting_chat(site), site.product.authorization("support")
     with site.watch(chat, headers) as watcher:
         watcher.until(lambda: watcher.status)
         if loss == "user":

@@ -78,7 +78,7 @@ class Trial:
 
     def __init__(self, site, username, client):
         site.product.run("token", username)  # the oldest, to be revoked
-        client.headers["Authorization"] = f"Bearer {site.product.run('token', username).stdout.strip()}"
+        client.headers.update(site.product.authorization(username))
         person = Person(lambda method, path, body: client.request(method, path, json=body), lambda *_: None)
         person._wait = (colleague := site.product.person("outsider"))._wait
         self.client, self.faults, self.accepted, self.sent = client, {}, set(), 0

@@ -130,7 +130,7 @@ def test_every_table_and_file_comes_through_postgresql_and_another_storage(empty
     chat = support.ask()
     finance.approve(chat["calls"][0])
     support.wait(chat)
-    headers = {"Authorization": f"Bearer {first.run('token', 'support').stdout.strip()}"}
+    headers = first.authorization("support")
     files = {"file": ("notes.txt", b"Dock 4")}
     httpx.post(f"{first.url}/api/v1/attachments", files=files, headers=headers, trust_env=False).raise_for_status()
     first.stop()

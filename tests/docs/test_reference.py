@@ -14,6 +14,7 @@ from chatapp.conversations.options import Options
 from chatapp.lib.oidc_settings import Oidc
 from chatapp.operations import declaration
 from chatapp.providers.kinds import ABILITIES
+from tests.api.document import operations_in
 from tests.docs.manual import PAGES, ROOT, quoted, table, text
 
 LIMITS = {
@@ -114,11 +115,7 @@ def test_the_states_options_and_packages_are_the_codes():
 
 def test_each_route_that_is_named_exists_and_takes_the_body_that_is_given(client):
     schema = client.get("/api/v1/openapi.json").json()
-    operations = {
-        f"{method.upper()} {path.removeprefix('/api/v1/').replace('{pk}', '{id}')}": operation
-        for path, by_method in schema["paths"].items()
-        for method, operation in by_method.items()
-    }
+    operations = operations_in(schema)
     assert set(re.findall(r"`((?:GET|POST|PATCH|DELETE) \w[^`?]*)", WHOLE)) - operations.keys() == set()
 
     for request, body, _ in table("api.md", "Request"):

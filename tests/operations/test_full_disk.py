@@ -81,7 +81,7 @@ def test_nothing_is_lost_or_sent_unrecorded_and_it_goes_on_when_there_is_room(pr
     product.env["DATABASE_URL"] = ""  # the limit would not reach PostgreSQL
     product.apply(declaration(provider, ledger))
     support, finance = product.start().person("support"), product.person("finance-1")
-    headers = {"Authorization": f"Bearer {product.run('token', 'support').stdout.strip()}"}
+    headers = product.authorization("support")
 
     def upload(size):
         files = {"file": ("notes.txt", b"a" * size)}

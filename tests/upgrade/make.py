@@ -40,7 +40,7 @@ def operations(api):
 
 def work(product, provider):
     """One finished chat, and in each mode a call that has one of its two approvals."""
-    token = product.run("token", "support").stdout.strip()
+    token = product.token("support")
     support, finance = product.bearer(token), product.person("finance-1")
     headers = {"Authorization": f"Bearer {token}"}
     note = httpx.post(

@@ -4,13 +4,12 @@ from typing import Any
 
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError
-from django.db import DatabaseError, connection
+from django.db import DatabaseError
 
 from chatapp.audit import chain, keys, offline
-from chatapp.audit.models import Entry
 from chatapp.lib import exports
 from chatapp.lib.errors import Refused
-from chatapp.operations import keyring
+from chatapp.operations import keyring, migrating
 
 
 class Command(BaseCommand):
@@ -33,7 +32,7 @@ class Command(BaseCommand):
                 return
             keyring.check()
             # A mistyped data folder must not pass for a log that is whole.
-            if Entry._meta.db_table not in connection.introspection.table_names():
+            if not migrating.is_installed():
                 raise CommandError(f"There is no audit log in {settings.DATA_DIR}. Check SAYSO_DATA_DIR.")
             if task == "verify":
                 self._verify(options["head"])

@@ -14,6 +14,7 @@ from django.core.management import call_command
 from django.db import connection
 from django.utils import timezone
 
+from chatapp.lib import disk
 from chatapp.lib.errors import Refused
 from chatapp.lib.keys import generated
 from chatapp.operations import locks
@@ -31,7 +32,7 @@ def restore(file: Path, passphrase: str) -> list[str]:
         report = staging.run(folder, "revive", manifest.taken_at.isoformat())
         with _files_placed(folder / archive.FILES), _keys_placed(folder / archive.KEYS):
             (_copy_rows if settings.DATABASE_URL else _move_database)(folder / archive.DATABASE)
-    staging.sync(settings.DATA_DIR)
+    disk.sync(settings.DATA_DIR)
     return [f"Restored the backup of {manifest.taken_at:%Y-%m-%d %H:%M:%S} UTC.", *report.splitlines()]
 
 
@@ -123,10 +124,10 @@ def _keys_placed(staged: Path) -> Iterator[None]:
         aside.unlink(missing_ok=True)
         raise
     try:
-        staging.sync(aside)
-        staging.sync(staged)
+        disk.sync(aside)
+        disk.sync(staged)
         staged.replace(keys)
-        staging.sync(settings.DATA_DIR)
+        disk.sync(settings.DATA_DIR)
         yield
     except Exception:
         aside.replace(keys)
@@ -139,7 +140,7 @@ def _move_database(staged: Path) -> None:
     connection.close()
     for suffix in ("-wal", "-shm"):
         Path(f"{settings.DATABASE_FILE}{suffix}").unlink(missing_ok=True)
-    staging.sync(staged)
+    disk.sync(staged)
     staged.replace(settings.DATABASE_FILE)
 
 

@@ -42,12 +42,3 @@ def run(path: Path, task: str, given: str) -> str:
     if done.returncode:
         raise Refused((done.stderr.strip() or f"Its work was ended (status {done.returncode}).").splitlines()[-1])
     return done.stdout
-
-
-def sync(path: Path) -> None:
-    """A file's content, or a folder's names."""
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

@@ -16,6 +16,7 @@ from django.db import connection
 from django.db.models import FileField
 from django.utils import timezone
 
+from chatapp.lib import disk
 from chatapp.lib.errors import Refused
 from chatapp.operations import keyring, locks, migrating
 from chatapp.operations.backups import archive, envelope, staging, tables
@@ -64,9 +65,9 @@ def _replacing(file: Path) -> Iterator[IO[bytes]]:
     try:
         with os.fdopen(descriptor, "wb") as target:
             yield target
-        staging.sync(Path(name))
+        disk.sync(Path(name))
         Path(name).replace(file)
-        staging.sync(file.parent)
+        disk.sync(file.parent)
     finally:
         Path(name).unlink(missing_ok=True)
 

@@ -19,15 +19,11 @@ from chatapp.servers.standing import sign_in_of
 from chatapp.web.definitions import changes
 from chatapp.web.forms.reading import cleaned, saved
 from chatapp.web.forms.servers import AcceptanceForm, ServerForm
-from chatapp.web.requests import Request, posted
+from chatapp.web.requests import Request, managed_server_or_404, posted
 
 
 def _own(request: Request, pk: int) -> Server:
     return get_object_or_404(Server, owner=request.user, pk=pk)
-
-
-def _managed(request: Request, pk: int) -> Server:
-    return get_object_or_404(Server.objects.managed_by(request.user), pk=pk)
 
 
 @require_safe
@@ -70,7 +66,7 @@ def edit(request: Request, pk: int | None = None) -> HttpResponse:
 def test(request: Request, pk: int) -> HttpResponse:
     # Anyone who may use it can ask for the first listing, or their own, as their chat would.
     theirs = Server.objects.usable_by(request.user).filter(Q(listed_at=None) | Q(per_user=True), pk=pk).first()
-    server = theirs if theirs and not why_off(theirs) else _managed(request, pk)
+    server = theirs if theirs and not why_off(theirs) else managed_server_or_404(request, pk)
     if not async_to_sync(refresh_tools)(server, request.user) and not server.held_tools:
         messages.success(request, _("The server answered, and its tool list is up to date."))
     return redirect("server", pk)
@@ -78,7 +74,7 @@ def test(request: Request, pk: int) -> HttpResponse:
 
 @require_POST
 def accept(request: Request, pk: int) -> HttpResponse:
-    server = _managed(request, pk)
+    server = managed_server_or_404(request, pk)
     data = cleaned(AcceptanceForm(request.POST))
     tool = get_object_or_404(server.tools, pk=data["tool"])
     pins.accept(server, {tool.name: data["pin"]}, request.user)

@@ -11,11 +11,7 @@ from chatapp.servers.models import Server, Tool
 from chatapp.web.definitions import definition
 from chatapp.web.forms.arguments import RunForm
 from chatapp.web.forms.reading import saved
-from chatapp.web.requests import Request, posted
-
-
-def _managed(request: Request, pk: int) -> Server:
-    return get_object_or_404(Server.objects.managed_by(request.user), pk=pk)
+from chatapp.web.requests import Request, managed_server_or_404, posted
 
 
 def _shown(request: Request, server: Server, pk: int) -> Tool:
@@ -27,13 +23,13 @@ def _shown(request: Request, server: Server, pk: int) -> Tool:
 
 @require_POST
 def choose(request: Request, pk: int) -> HttpResponse:
-    switches.choose(_managed(request, pk), request.POST.get("preset", ""), request.user)
+    switches.choose(managed_server_or_404(request, pk), request.POST.get("preset", ""), request.user)
     return redirect("server", pk)
 
 
 @require_POST
 def flip(request: Request, pk: int, tool_pk: int) -> HttpResponse:
-    server = _managed(request, pk)
+    server = managed_server_or_404(request, pk)
     tool = get_object_or_404(server.tools, pk=tool_pk)
     switches.flip(server, {tool.name: "on" in request.POST}, request.user)
     context = {"overview": Overview.of(server, server.tools.all()), "is_owner": True}
