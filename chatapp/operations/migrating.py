@@ -1,6 +1,7 @@
 """Bringing the tables up to date."""
 
 import pkgutil
+from collections.abc import Iterable
 from pathlib import Path
 
 from django.apps import apps
@@ -9,6 +10,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management import CommandError, call_command
 from django.core.management.sql import emit_post_migrate_signal
 from django.db import connection
+from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
 
 from chatapp.audit.models import Entry
@@ -38,10 +40,17 @@ def is_installed() -> bool:
     return bool(exists) and Entry._meta.db_table in connection.introspection.table_names()
 
 
+def unknown(applied: Iterable[tuple[str, str]]) -> set[tuple[str, str]]:
+    """The migrations that this version neither has nor replaces with a squashed one."""
+    if not (missing := set(applied) - _on_disk()):
+        return missing
+    return missing.difference(*(migration.replaces for migration in MigrationLoader(None).disk_migrations.values()))
+
+
 def _refuse_newer() -> None:
     """This code could write rows that break what a later release relies on."""
     ours = {app.label for app in apps.get_app_configs() if app.name.startswith("chatapp.")}
-    if any(label in ours for label, _ in _applied() - _on_disk()):
+    if any(label in ours for label, _ in unknown(_applied())):
         raise ImproperlyConfigured(
             "A newer version of Sayso has migrated this database. Install that version, or restore a backup from "
             "before the upgrade. Nothing was changed."

@@ -14,8 +14,10 @@ from chatapp.lib.errors import Refused
 
 def make_tables(given: str) -> None:
     """As these migrations leave them, so that a backup can be taken before an upgrade's are applied."""
+    from chatapp.operations import migrating
+
     executor, applied = MigrationExecutor(connection), {(app, name) for app, name in json.loads(given)}
-    if applied - _known(executor):
+    if migrating.unknown(applied):
         raise Refused("A newer version of Sayso has migrated this database. Back it up with that version.")
     everything = executor.migration_plan(executor.loader.graph.leaf_nodes(), clean_start=True)
     executor.migrate([], [step for step in everything if (step[0].app_label, step[0].name) in applied])
@@ -30,7 +32,7 @@ def revive(taken_at: str) -> None:
     executor = MigrationExecutor(connection)
     if not executor.loader.applied_migrations:
         raise Refused(envelope.DAMAGED)
-    if executor.loader.applied_migrations.keys() - _known(executor):
+    if migrating.unknown(executor.loader.applied_migrations):
         raise Refused(archive.NEWER)
     migrating.migrate()
     print(reopening.reopen(datetime.fromisoformat(taken_at)))
@@ -39,11 +41,6 @@ def revive(taken_at: str) -> None:
         print(f"The audit chain is whole. Head: {chain.verify()}")
     except chain.Broken as error:  # it is evidence all the same, and may be the only copy
         print(f"warning: The audit chain is broken in this backup. {error}")
-
-
-def _known(executor: MigrationExecutor) -> set[tuple[str, str]]:
-    on_disk = executor.loader.disk_migrations
-    return {*on_disk, *(key for migration in on_disk.values() for key in migration.replaces)}
 
 
 def main() -> None:

@@ -18,7 +18,7 @@ from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 from chatapp.conversations.models import Attachment
-from chatapp.operations import keyring, secrets
+from chatapp.operations import keyring, migrating, secrets
 from chatapp.operations.doctor.findings import SECONDS, Finding, fault, note, ok
 
 TOO_LITTLE, LITTLE = 100 * 10**6, 10**9
@@ -80,7 +80,7 @@ def database() -> Iterator[Finding]:
     yield ok(f"{connection.display_name} answers.")
     graph = executor.loader.graph
     ours = executor.loader.migrated_apps
-    if any(key[0] in ours and key not in graph.nodes for key in executor.loader.applied_migrations):
+    if any(label in ours for label, _ in migrating.unknown(executor.loader.applied_migrations)):
         yield fault("A newer version of Sayso has migrated it.", "Upgrade Sayso on this machine.")
     elif pending := executor.migration_plan(graph.leaf_nodes()):
         yield fault(f"Migrations not applied: {len(pending)}.", "Stop every Sayso process, then start `sayso serve`.")
