@@ -1,5 +1,6 @@
 import gc
 import os
+import re
 from datetime import datetime, timedelta
 
 import pytest
@@ -139,3 +140,11 @@ def pytest_runtest_makereport(item):
         report.outcome = "failed"
         report.longrepr = f"CI may not skip: {report.longrepr}"
     return report
+
+
+def pytest_terminal_summary(terminalreporter):
+    """CI keeps only the end of the output, which logs and stack dumps can fill."""
+    for report in [*terminalreporter.getreports("failed"), *terminalreporter.getreports("error")]:
+        terminalreporter.section(f"where {report.nodeid} failed in {report.when}")
+        for line in re.findall(r"^(?:\S+\.py:\d+:|E ).*", report.longreprtext, re.MULTILINE)[-20:]:
+            terminalreporter.line(line[:200])
