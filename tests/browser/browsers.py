@@ -1,6 +1,9 @@
 """The browsers of one test, and all that went wrong in them."""
 
 import re
+import signal
+import warnings
+from contextlib import contextmanager
 from urllib.parse import urlsplit
 
 from tests.browser.pages import sign_in, visit
@@ -60,10 +63,31 @@ class Browsers:
     def problems(self):
         return [text for text in self._heard if not any(re.search(pattern, text) for pattern in self._expected)]
 
-    def close(self):
+    def close(self, seconds=20):
+        """Playwright would wait for ever. A browser that does not close says nothing about the product."""
         for context in self._contexts:
-            context.close()
+            try:
+                with _at_most(seconds):
+                    context.close()
+            except TimeoutError:
+                warnings.warn(f"Chromium did not close a context in {seconds} s", stacklevel=1)
 
     def _check_host(self, request):
         if urlsplit(request.url).hostname != "127.0.0.1":
             self._heard.append(f"The page asked for {request.url}")
+
+
+@contextmanager
+def _at_most(seconds):
+    """Borrows pytest-timeout's alarm, and gives it back with the time that it had left."""
+
+    def ring(*_):
+        raise TimeoutError
+
+    left, _ = signal.setitimer(signal.ITIMER_REAL, seconds)
+    handler = signal.signal(signal.SIGALRM, ring)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, left)
+        signal.signal(signal.SIGALRM, handler)

@@ -45,6 +45,7 @@ def large(site, page_for):
         yield until_live(page)
         button(page, "Remove").click()
         button(page.get_by_role("dialog"), "Remove").click()
+        expect(toast(page)).to_contain_text("The server is removed.")
 
 
 def test_five_hundred_tools_are_filtered_and_switched_on_a_phone(large, browsers):
@@ -64,6 +65,7 @@ def test_five_hundred_tools_are_filtered_and_switched_on_a_phone(large, browsers
     page.get_by_label("Use Tool 499").click()
     expect(toast(page)).to_contain_text("did not answer")
     expect(page.get_by_label("Use Tool 499")).to_be_checked()
+    page.unroute("**/switch/")
     page.get_by_label("Filter the tools").fill("nothing like it")
     expect(page.get_by_text("No tool matches")).to_be_visible()
     expect(reload(page).locator("#tool-total")).to_contain_text("101 of 500")
