@@ -83,7 +83,7 @@ class History:
             items += self._retelling.plain_steps(response)
             # Text that broke off is left out when it is being asked for again. What ran is never left out.
             is_said = response.state == Response.State.COMPLETE or (response in kept and turn != self.turn)
-            items += [_message("assistant", response.text)] if response.text and is_said else []
+            items += self._retelling.plain_text(response) if response.text and is_said else []
             items += self._plain_calls(response)
         return items
 

@@ -20,7 +20,7 @@ _REPLAYED = {"message", "reasoning", "function_call", "mcp_list_tools", "mcp_app
 
 class Retelling:
     def __init__(self, turn: Turn, toolset: Toolset) -> None:
-        self._turn, self._provider = turn, toolset.model.provider
+        self._turn, self._model, self._provider = turn, toolset.model, toolset.model.provider
         self._searches = toolset.options.uses("web_search", self._provider)
 
     def items(self, response: Response) -> list[Data]:
@@ -39,6 +39,14 @@ class Retelling:
 
     def plain_steps(self, response: Response) -> list[Data]:
         return [told for item in response.items.all() for told in self._plain(item)]
+
+    def plain_text(self, response: Response) -> list[Data]:
+        """A model that marks its messages with a `phase` wants it back. Another provider may refuse the field."""
+        messages = [_detached(item) for item in response.items.all() if item.text]
+        is_own = response.turn.model_id == self._model.pk and response.reuse != Response.Reuse.PLAIN
+        if is_own and any("phase" in message for message in messages):
+            return messages
+        return [{"type": "message", "role": "assistant", "content": response.text}]
 
     def _can_replay(self, item: Data) -> bool:
         kind = item.get("type")

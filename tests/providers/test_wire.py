@@ -71,6 +71,25 @@ def test_items_go_back_without_their_ids_when_their_reasoning_cannot(make_team):
     assert team.provider.requests[-1]["input"][1:3] == [said, asked]
 
 
+@pytest.mark.parametrize("model", ["main/gpt-4.1", "second/chat"])
+def test_a_plain_replay_keeps_each_phase_for_the_model_that_gave_it(hosted, model):
+    provider = hosted.provider
+    entry = {"name": "second", "kind": "azure", "base_url": provider.base_url, "api_key": provider.api_key}
+    hosted.declare(providers=[{**entry, "models": ["chat"]}])
+    said = [
+        {"type": "message", "role": "assistant", "content": "Looking.", "phase": "commentary"},
+        {"type": "message", "role": "assistant", "content": "Found it.", "phase": "final_answer"},
+    ]
+    output = [{**message, "id": f"msg_{number}"} for number, message in enumerate(said)]
+    provider.script(Raw([{"type": "response.completed", "response": {"id": "resp_1", "output": output}}]))
+    hosted.chat = hosted.support.ask()
+    hosted.declare(servers=[{"label": "store", "url": hosted.ledger.url, "mode": "direct"}])
+    switch(hosted, model)
+    assert answer(hosted.support.say(hosted.chat, "Thanks")) == "Done."
+    merged = [{"type": "message", "role": "assistant", "content": "Looking.\n\nFound it."}]
+    assert provider.requests[-1]["input"][1:-1] == (said if model == "main/gpt-4.1" else merged)
+
+
 @pytest.fixture
 def mixed(hosted):
     """A hosted and a direct call have run, and a refund waits. `other` is a second provider."""
