@@ -1,5 +1,6 @@
 """What a restore does with whatever was under way, on data that the product made."""
 
+import json
 from datetime import timedelta
 
 import pytest
@@ -14,6 +15,7 @@ from chatapp.lib.errors import Conflict
 from chatapp.notifications.models import Notice
 from chatapp.operations.backups.reopening import reopen
 from tests.fakes.asking import AskingLedger
+from tests.fakes.ledger import Ledger
 from tests.fakes.provider import Gate, Say, Tool, Use
 from tests.fakes.receivers import HttpReceiver
 from tests.notifications.setting import webhook
@@ -35,6 +37,11 @@ def restore(team):
     team.sweep()
     assert len(team.provider.requests) == asked
     return report
+
+
+def kill_switch(team, stopped):
+    team.admin.post("kill-switch", stopped=stopped)
+    team.settle()
 
 
 def assert_evidence_holds():
@@ -108,10 +115,74 @@ def test_a_call_that_outlived_its_turn_is_left_to_be_settled(make_team, mode):
     chat = team.support.start()
     assert held.reached.wait(20)
     team.support.post(f"conversations/{chat['id']}/stop")
-    restore(team)
+    assert "wait for a person: 1." in restore(team)
     held.release()
     assert [call["state"] for call in team.support.queue()] == ["unknown"]
     assert_evidence_holds()
+
+
+@pytest.mark.parametrize("fate", ["pending", "cancelled", "expired", "blocked", "denied"])
+def test_until_it_is_sent_again_an_identical_call_asks_whatever_became_of_it(make_team, mode, clock, fate):
+    team = make_team(mode, rules=[SMALL])
+    held = team.ledger.hold_next()
+    team.provider.script(Use(refund))
+    chat = team.support.start()
+    assert held.reached.wait(20)
+    restore(team)
+    held.release()
+    (call,) = team.support.queue()
+    if fate == "cancelled":
+        team.support.say(chat, "Did it work?")
+    elif fate == "expired":
+        clock.shift(timedelta(days=30))
+        team.sweep()
+    elif fate == "blocked":
+        kill_switch(team, True)
+        kill_switch(team, False)
+    elif fate == "denied":
+        team.support.deny(call)
+    assert states(team.support.wait(chat)) == [fate]
+    assert json.loads(receipts.issue(call["id"]))["receipt"]["outcome"]["may_have_run"] is True
+
+    again, twin = team.propose(refund, Say("Refunded."))
+    assert (twin["state"], team.ledger.count("refund_order")) == ("pending", 1)
+    assert "may already have run" in twin["note"]
+    team.support.approve(twin)
+    assert states(team.support.wait(again)) == ["succeeded"]
+    assert (team.propose(refund)[1]["state"], team.ledger.count("refund_order")) == ("succeeded", 3)
+    assert_evidence_holds()
+
+
+def test_a_running_call_that_could_not_be_approved_again_is_left_to_be_settled(make_team, mode):
+    team = make_team(mode, rules=[SMALL])
+    held = team.ledger.hold_next()
+    team.provider.script(Use(refund))
+    team.support.start()
+    assert held.reached.wait(20)
+    team.admin.post("kill-switch", stopped=True)
+    assert "wait for a person: 1." in restore(team)
+    held.release()
+    assert [call["state"] for call in team.support.queue()] == ["unknown"]
+    kill_switch(team, False)
+    assert (team.propose(refund)[1]["state"], team.ledger.count("refund_order")) == ("pending", 1)
+    assert_evidence_holds()
+
+
+def test_nothing_is_sent_for_a_turn_with_one_call_to_settle_and_one_to_decide(make_team):
+    team = make_team("direct", rules=[SMALL])
+    with Ledger() as notes:
+        team.declare(servers=[{"label": "notes", "url": notes.url, "mode": "direct"}])
+        held = team.ledger.hold_next()
+        team.provider.script(Use(refund, Tool("notes", "echo", {"text": "a-note"})))
+        chat = team.support.start()
+        assert held.reached.wait(20)
+        team.admin.post("kill-switch", stopped=True, server="store")
+        assert "wait for a person: 2." in restore(team)
+        held.release()
+        assert states(team.support.look(chat)) == ["unknown", "pending"]
+        team.support.deny(team.support.look(chat)["calls"][1])
+        assert (states(team.support.wait(chat)), notes.calls) == (["unknown", "denied"], [])
+        assert_evidence_holds()
 
 
 def test_an_answer_under_way_goes_on_only_when_its_owner_says_so(direct):

@@ -61,9 +61,16 @@ class CallQuerySet(models.QuerySet["Call"]):
         return in_doubt.exclude(pk__in=in_doubt.filter(has_settler).values("pk"))
 
     def in_doubt(self) -> "CallQuerySet":
-        """Calls that may have run, for all that their model knows. One that outlived its turn is among them."""
+        """Calls that may have run, for all that their model knows. One that outlived its turn is among them.
+
+        So is a restored one, however it ends, until it or an identical call is sent, which takes a person's approval.
+        """
         abandoned = models.Q(state=Call.State.RUNNING) & ~models.Q(turn__state__in=Turn.OPEN)
-        return self.filter(models.Q(state=Call.State.UNKNOWN) | abandoned)
+        sent_since = Call.objects.filter(
+            fingerprint=models.OuterRef("fingerprint"), started_at__gte=models.OuterRef("restored_at")
+        )
+        restored = models.Q(restored_at__isnull=False) & ~models.Exists(sent_since)
+        return self.filter(models.Q(state=Call.State.UNKNOWN) | abandoned | restored)
 
     def on_record_for(self, user: User) -> "CallQuerySet":
         """For activity and receipts, where admins see every call, though never its chat or its result."""

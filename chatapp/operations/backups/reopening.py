@@ -1,6 +1,7 @@
 """Making restored data safe to serve. Whatever was under way in the backup may have gone on after it was taken."""
 
 import asyncio
+from copy import copy
 from datetime import datetime, timedelta
 
 from django.contrib.sessions.models import Session
@@ -8,6 +9,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from chatapp.approvals import gate, notices
+from chatapp.approvals.rulings import rule_on
 from chatapp.audit.actions import record
 from chatapp.audit.keys import stamp
 from chatapp.conversations import calls, retention, turns
@@ -24,9 +26,8 @@ def reopen(taken_at: datetime) -> str:
     """Returns lines for the operator."""
     with transaction.atomic():
         record("backup.restored", Controls(pk=1), taken_at=stamp(taken_at))
-        open_calls = Call.objects.filter(state__in=Call.OPEN)
         _end_responses()
-        for pk in list(open_calls.values_list("pk", flat=True)):
+        for pk in list(Call.objects.filter(state__in=Call.OPEN).values_list("pk", flat=True)):
             _reopen_call(Call.objects.get(pk=pk))
         for pk in list(Turn.objects.filter(state__in=Turn.OPEN).values_list("pk", flat=True)):
             _halt(Turn.objects.get(pk=pk))
@@ -34,7 +35,8 @@ def reopen(taken_at: datetime) -> str:
         # In a rehearsal, a chat that looks idle here may be in use in the real Sayso.
         RemoteCopy.objects.update(due_at=timezone.now() + SPARED_AT_PROVIDERS)
     _drop_notices()
-    lines = [f"Calls that may have run and wait for a person: {open_calls.count():,}."]
+    waiting = Call.objects.filter(state__in=[Call.State.PENDING, Call.State.UNKNOWN])
+    lines = [f"Calls that may have run and wait for a person: {waiting.count():,}."]
     if expired := retention.expired().count():
         lines.append(
             f"warning: Chats that SAYSO_RETENTION_DAYS deletes as soon as Sayso starts: {expired:,}. "
@@ -51,8 +53,7 @@ def _end_responses() -> None:
 
 
 def _reopen_call(call: Call) -> None:
-    if call.state == Call.State.RUNNING and not (call.turn and call.turn.is_open):
-        # It outlived its turn, so there is nothing that an approval could go on with.
+    if call.state == Call.State.RUNNING and not _could_be_approved(call):
         calls.move(call, Call.State.UNKNOWN, note="Sayso was restored from a backup taken before an answer came.")
         return
     call.questions.all().delete()
@@ -64,6 +65,13 @@ def _reopen_call(call: Call) -> None:
     call.save()
     record("call.restored", call, revision=call.revision, call=call.fingerprint)
     gate.review(call)
+
+
+def _could_be_approved(call: Call) -> bool:
+    """If not, the gate would end it as one that was never sent."""
+    restored = copy(call)
+    restored.restored_at = timezone.now()  # its time to be decided would begin again
+    return bool(call.turn and call.turn.is_open) and rule_on(restored).state in Call.UNSENT
 
 
 def _halt(turn: Turn) -> None:
