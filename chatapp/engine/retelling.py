@@ -13,6 +13,7 @@ from chatapp.conversations.models import Attachment, Item, Response, Turn
 from chatapp.conversations.steps import TOOLS, Step, step_of
 from chatapp.engine.toolset import Toolset
 from chatapp.lib.data import Data, as_objects
+from chatapp.traces.models import Exchange
 
 LARGEST_IMAGE = 10_000_000
 _REPLAYED = {"message", "reasoning", "function_call", "mcp_list_tools", "mcp_approval_request"}
@@ -43,10 +44,16 @@ class Retelling:
     def plain_text(self, response: Response) -> list[Data]:
         """A model that marks its messages with a `phase` wants it back. Another provider may refuse the field."""
         messages = [_detached(item) for item in response.items.all() if item.text]
-        is_own = response.turn.model_id == self._model.pk and response.reuse != Response.Reuse.PLAIN
-        if is_own and any("phase" in message for message in messages):
+        has_phases = any("phase" in message for message in messages)
+        if has_phases and response.reuse != Response.Reuse.PLAIN and response.pk in self._own_responses:
             return messages
         return [{"type": "message", "role": "assistant", "content": response.text}]
+
+    @cached_property
+    def _own_responses(self) -> set[int | None]:
+        """Those that this model gave. A turn's own model does not tell, since Try again can change it."""
+        asked = Exchange.objects.filter(turn__conversation=self._turn.conversation_id, model=str(self._model))
+        return set(asked.values_list("response", flat=True))
 
     def _can_replay(self, item: Data) -> bool:
         kind = item.get("type")

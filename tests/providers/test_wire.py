@@ -90,6 +90,25 @@ def test_a_plain_replay_keeps_each_phase_for_the_model_that_gave_it(hosted, mode
     assert provider.requests[-1]["input"][1:-1] == (said if model == "main/gpt-4.1" else merged)
 
 
+def test_a_model_that_takes_over_a_turn_gets_no_phase_of_the_one_before(direct):
+    provider = direct.provider
+    entry = {"name": "second", "kind": "azure", "base_url": provider.base_url, "api_key": provider.api_key}
+    direct.declare(providers=[{**entry, "models": ["chat"]}])
+    said = {"type": "message", "role": "assistant", "content": "Refunding.", "phase": "commentary"}
+    asked = {"type": "function_call", "call_id": "c1", "name": "store__refund_order"}
+    output = [{**said, "id": "msg_1"}, {**asked, "id": "fc_1", "arguments": json.dumps(refund.arguments)}]
+    provider.script(Raw([{"type": "response.completed", "response": {"id": "resp_1", "output": output}}]))
+    direct.chat = direct.support.ask()
+    provider.fail_next(401)
+    direct.finance.approve(direct.chat["calls"][0])
+    direct.support.wait(direct.chat)
+
+    switch(direct, "second/chat")
+    assert answer(direct.support.retry(direct.chat)) == "Done."
+    assert provider.requests[-1]["input"][1] == {"type": "message", "role": "assistant", "content": "Refunding."}
+    assert direct.ledger.count("refund_order") == 1
+
+
 @pytest.fixture
 def mixed(hosted):
     """A hosted and a direct call have run, and a refund waits. `other` is a second provider."""
