@@ -20,6 +20,9 @@ from chatapp.servers.access import Access
 HOSTED = gettext_lazy(
     "The provider sends this call, so its arguments cannot be edited. Deny it, and say in the reason what to change."
 )
+RESTORED = gettext_lazy(
+    "This call may have run as it is, so its arguments cannot be edited. Deny it, and say in the reason what to change."
+)
 
 
 def differs(call: Call, edited: dict[str, Any]) -> bool:
@@ -31,6 +34,8 @@ def revise(call: Call, user: User, edited: dict[str, Any]) -> None:
     """Make a new revision, which no earlier vote counts for. Runs inside the transaction of the editor's vote."""
     if call.hosted:
         raise Refused(HOSTED)
+    if call.may_have_run:
+        raise Refused(RESTORED)
     assert call.server
     text = json.dumps(edited, ensure_ascii=False)
     arguments.check(edited, call.server.tools.get(name=call.tool).input_schema)

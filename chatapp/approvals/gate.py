@@ -11,7 +11,7 @@ from django.utils import timezone
 from chatapp.accounts.models import User
 from chatapp.approvals.rulings import Ruling, rule_on
 from chatapp.audit.actions import record
-from chatapp.conversations import calls, questions
+from chatapp.conversations import calls, questions, turns
 from chatapp.conversations.models import Call, Requirement, seals
 from chatapp.conversations.models.calls import for_the_gate
 
@@ -42,8 +42,17 @@ def review(call: Call, actor: User | None = None) -> None:
     ruling = rule_on(call)
     if ruling.state in Call.UNSENT:
         _restate(call, ruling)
+    elif call.may_have_run:
+        _keep_from_the_model(call)
     if ruling.state != call.state:
         calls.move(call, ruling.state, actor, note=ruling.note, basis=ruling.basis or call.basis)
+
+
+def _keep_from_the_model(call: Call) -> None:
+    """The end of a turn's last open call leads to a request, which after a restore takes a person."""
+    turn = call.turn
+    if turn and turn.is_open and not turn.by_hand and not turn.calls.filter(state__in=Call.OPEN).exclude(pk=call.pk):
+        turns.interrupt(turn)
 
 
 def claim(batch: list[Call]) -> bool:

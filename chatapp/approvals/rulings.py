@@ -13,8 +13,9 @@ from chatapp.accounts.models import User
 from chatapp.approvals import grants
 from chatapp.approvals.facts import versions_of
 from chatapp.approvals.models import Decision
+from chatapp.audit.models import Entry
 from chatapp.conversations import branches
-from chatapp.conversations.models import Call, Conversation, Requirement, Turn
+from chatapp.conversations.models import Call, Conversation, Requirement
 from chatapp.lib.prepared import Prepared
 from chatapp.policy.models import DEFAULT_EXPIRY, Rule
 from chatapp.policy.verdicts import Verdict, judge
@@ -142,7 +143,7 @@ def _why_a_repeat(call: Call) -> str:
             "Restored from a backup: this call may have run since, and any earlier approvals no longer count. "
             "Check in %(server)s before you approve it."
         ) % {"server": call.server_label}
-    if call.turn and _restored_in(call.turn):
+    if _was_restored(str(call.turn_id)):
         return _("This turn was restored from a backup, and may have made this call since. Check before you approve.")
     if _twins_in_doubt(call.pk, call.fingerprint):
         return "An identical call may already have run: its outcome is unknown."
@@ -153,7 +154,7 @@ def _why_a_repeat(call: Call) -> str:
         return _("An identical call already ran in another version of this chat. This would do it again.")
     # Asked the same thing twice, a model seldom words its arguments the same.
     if call.turn and hidden.filter(turn__parent=call.turn.parent_id, turn__text=call.turn.text).exists():
-        return _("This tool already ran in another answer to this message, with other arguments.")
+        return _("This tool ran, or may have, in another answer to this message, with other arguments.")
     return ""
 
 
@@ -214,8 +215,8 @@ def _tool(server: Server, name: str) -> QuerySet[Tool]:
 
 
 @Prepared
-def _restored_in(turn: Turn) -> QuerySet[Call, UUID]:
-    return Call.objects.filter(turn=turn, restored_at__isnull=False).values_list("pk", flat=True)[:1]
+def _was_restored(turn_id: str) -> QuerySet[Entry, int]:
+    return Entry.objects.filter(subject_id=turn_id, action="turn.restored").order_by().values_list("pk", flat=True)[:1]
 
 
 @Prepared

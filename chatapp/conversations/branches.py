@@ -4,14 +4,15 @@ from collections import defaultdict
 from collections.abc import Mapping
 from uuid import UUID
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from chatapp.conversations.models import Call, Conversation, Turn
 from chatapp.lib.prepared import Prepared
 from chatapp.servers.models import Tool
 
-MAY_HAVE_RUN = (Call.State.RUNNING, Call.State.NEEDS_INPUT, Call.State.SUCCEEDED, Call.State.UNKNOWN)
+SENT = (Call.State.RUNNING, Call.State.NEEDS_INPUT, Call.State.SUCCEEDED, Call.State.UNKNOWN)
+MAY_HAVE_RUN = Q(state__in=SENT) | Q(restored_at__isnull=False)
 BATCH = 500
 
 
@@ -80,7 +81,7 @@ def hidden_writes(chat_id: UUID | None) -> QuerySet[Call]:
         changed_at__lte=OuterRef("created_at"),
         annotations__readOnlyHint=True,
     )
-    hidden = Call.objects.filter(chat_id=chat_id, state__in=MAY_HAVE_RUN, turn__hidden_at__isnull=False)
+    hidden = Call.objects.filter(MAY_HAVE_RUN, chat_id=chat_id, turn__hidden_at__isnull=False)
     return hidden.exclude(Exists(reads))
 
 

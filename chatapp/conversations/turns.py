@@ -30,6 +30,12 @@ def move(
     live.publish(topics.user(turn.conversation.owner_id), "sidebar")
 
 
+def interrupt(turn: Turn) -> None:
+    """End a restored turn, so that no model is asked until its owner says so."""
+    message = "Sayso was restored from a backup taken during this answer. Its tools may have run since. Try again."
+    move(turn, Turn.State.FAILED, layer="model", message=message)
+
+
 @Prepared
 def call_states(turn: Turn) -> QuerySet[Call, str]:
     return Call.objects.filter(turn=turn).values_list("state", flat=True)

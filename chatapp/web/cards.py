@@ -71,8 +71,8 @@ class Card:
 
     @property
     def can_edit(self) -> bool:
-        """A hosted call cannot be edited, but can be denied with instructions."""
-        return self.can_decide if self.call.hosted else bool(self._mine)
+        """One with fixed arguments can be denied with instructions instead."""
+        return self.can_decide if self.call.has_fixed_arguments else bool(self._mine)
 
     @property
     def can_grant(self) -> bool:

@@ -5,7 +5,7 @@ from uuid import UUID
 
 from chatapp.accounts.models import User
 from chatapp.conversations import branches
-from chatapp.conversations.models import Turn
+from chatapp.conversations.models import Call, Turn
 from chatapp.web.cards import Card
 
 
@@ -14,6 +14,10 @@ class Fork:
     versions: list[UUID]
     number: int  # of this version, from 1
     hidden_writes: list[Card]
+
+    @property
+    def is_certain(self) -> bool:
+        return any(card.call.state == Call.State.SUCCEEDED for card in self.hidden_writes)
 
     @property
     def previous(self) -> UUID | None:

@@ -9,7 +9,7 @@ from django.utils import timezone
 from chatapp import jobs
 from chatapp.approvals import receipts
 from chatapp.audit import chain
-from chatapp.conversations.models import Call
+from chatapp.conversations.models import Call, Turn
 from chatapp.engine import recovery
 from chatapp.lib.errors import Conflict
 from chatapp.notifications.models import Notice
@@ -19,7 +19,7 @@ from tests.fakes.ledger import Ledger
 from tests.fakes.provider import Gate, Say, Tool, Use
 from tests.fakes.receivers import HttpReceiver
 from tests.notifications.setting import webhook
-from tests.people import LARGE, READS, REFUND, SMALL, answer, eventually, lookup, refund, states
+from tests.people import LARGE, READS, REFUND, SMALL, answer, eventually, lookup, refund, refund_of, states
 
 
 def restore(team):
@@ -37,6 +37,23 @@ def restore(team):
     team.sweep()
     assert len(team.provider.requests) == asked
     return report
+
+
+def start_refund(team, *others):
+    """Gives the chat and the hold on its refund, which has reached the server."""
+    held = team.ledger.hold_next()
+    team.provider.script(Use(refund, *others))
+    chat = team.support.start()
+    assert held.reached.wait(20)
+    return chat, held
+
+
+def restore_while_refunding(team):
+    chat, held = start_refund(team)
+    restore(team)
+    held.release()
+    (call,) = team.support.queue()
+    return chat, call
 
 
 def kill_switch(team, stopped):
@@ -72,13 +89,7 @@ def test_votes_are_lost_an_edit_is_kept_and_the_time_to_decide_begins_again(make
 
 def test_a_running_call_and_the_rest_of_its_turn_wait_for_a_person_whatever_allows_them(make_team, mode):
     team = make_team(mode, rules=[READS, SMALL])
-    held = team.ledger.hold_next()
-    team.provider.script(Use(refund))
-    chat = team.support.start()
-    assert held.reached.wait(20)
-    restore(team)
-    held.release()
-    (call,) = team.support.queue()
+    chat, call = restore_while_refunding(team)
     assert (call["state"], team.support.look(chat)["state"]) == ("pending", "waiting")
     assert team.ledger.count("refund_order") == 1
     assert_evidence_holds()
@@ -110,10 +121,7 @@ def test_a_grant_does_not_approve_it_again_and_a_denial_tells_the_model_of_the_d
 
 def test_a_call_that_outlived_its_turn_is_left_to_be_settled(make_team, mode):
     team = make_team(mode, rules=[SMALL])
-    held = team.ledger.hold_next()
-    team.provider.script(Use(refund))
-    chat = team.support.start()
-    assert held.reached.wait(20)
+    chat, held = start_refund(team)
     team.support.post(f"conversations/{chat['id']}/stop")
     assert "wait for a person: 1." in restore(team)
     held.release()
@@ -122,15 +130,9 @@ def test_a_call_that_outlived_its_turn_is_left_to_be_settled(make_team, mode):
 
 
 @pytest.mark.parametrize("fate", ["pending", "cancelled", "expired", "blocked", "denied"])
-def test_until_it_is_sent_again_an_identical_call_asks_whatever_became_of_it(make_team, mode, clock, fate):
+def test_until_it_has_run_again_an_identical_call_asks_whatever_became_of_it(make_team, mode, clock, fate):
     team = make_team(mode, rules=[SMALL])
-    held = team.ledger.hold_next()
-    team.provider.script(Use(refund))
-    chat = team.support.start()
-    assert held.reached.wait(20)
-    restore(team)
-    held.release()
-    (call,) = team.support.queue()
+    chat, call = restore_while_refunding(team)
     if fate == "cancelled":
         team.support.say(chat, "Did it work?")
     elif fate == "expired":
@@ -153,35 +155,91 @@ def test_until_it_is_sent_again_an_identical_call_asks_whatever_became_of_it(mak
     assert_evidence_holds()
 
 
+def test_its_arguments_cannot_be_edited_since_those_are_what_may_have_run(make_team):
+    team = make_team("direct", rules=[SMALL])
+    _, call = restore_while_refunding(team)
+    reply = team.support.approve(call, revision=call["revision"], arguments={**REFUND, "amount": 40})
+    assert (reply.status_code, "may have run" in reply.text) == (422, True)
+    assert (team.propose(refund)[1]["state"], team.ledger.count("refund_order")) == ("pending", 1)
+
+
+def test_a_regenerated_answer_knows_of_it_and_asks_before_using_its_tool(make_team, mode):
+    team = make_team(mode, rules=[SMALL])
+    chat, call = restore_while_refunding(team)
+    team.provider.script(Use(refund_of(639)))
+    assert team.support.post(f"turns/{Turn.objects.get().pk}/regenerate").status_code == 202
+    chat = team.support.wait(chat)
+    assert (states(chat), team.ledger.count("refund_order")) == (["pending"], 1)
+    assert [each["id"] for each in chat["hidden_calls"]] == [call["id"]]
+    assert "ran or may have" in team.provider.requests[-1]["instructions"]
+    page = team.browser("support").get(f"/chats/{chat['id']}/").text
+    assert "This may have happened in another version." in page
+
+
+def test_an_approval_that_never_reached_the_server_leaves_it_in_doubt(make_team, mode):
+    team = make_team(mode, rules=[SMALL])
+    chat, call = restore_while_refunding(team)
+    team.ledger.stop()
+    team.support.approve(call)
+    assert states(team.support.wait(chat)) in (["failed"], ["cancelled"])
+    assert [str(each.pk) for each in Call.objects.in_doubt()] == [call["id"]]
+    assert "May have run" in team.browser("support").get(f"/chats/{chat['id']}/").text
+
+
+@pytest.mark.parametrize("fate", ["expired", "blocked"])
+def test_no_model_is_asked_when_it_ends_without_a_person(make_team, mode, clock, fate):
+    team = make_team(mode, rules=[SMALL])
+    chat, _ = restore_while_refunding(team)
+    asked = len(team.provider.requests)
+    if fate == "expired":
+        clock.shift(timedelta(days=30))
+        team.sweep()
+    else:
+        kill_switch(team, True)
+        kill_switch(team, False)
+    chat = team.support.wait(chat)
+    assert (states(chat), len(team.provider.requests)) == ([fate], asked)
+    assert "restored from a backup" in chat["error"]["message"]
+    assert answer(team.support.retry(chat)) == "Done."
+    assert "may have run once before" in team.told()
+    assert team.ledger.count("refund_order") == 1
+
+
 def test_a_running_call_that_could_not_be_approved_again_is_left_to_be_settled(make_team, mode):
     team = make_team(mode, rules=[SMALL])
-    held = team.ledger.hold_next()
-    team.provider.script(Use(refund))
-    team.support.start()
-    assert held.reached.wait(20)
+    chat, held = start_refund(team)
     team.admin.post("kill-switch", stopped=True)
     assert "wait for a person: 1." in restore(team)
     held.release()
-    assert [call["state"] for call in team.support.queue()] == ["unknown"]
+    (call,) = team.support.queue()
+    assert call["state"] == "unknown"
     kill_switch(team, False)
     assert (team.propose(refund)[1]["state"], team.ledger.count("refund_order")) == ("pending", 1)
+
+    team.support.post(f"calls/{call['id']}/settle", ran=True)
+    team.provider.script(Use(refund_of(5)))
+    assert (states(team.support.retry(chat)), team.ledger.count("refund_order")) == (["succeeded", "pending"], 1)
     assert_evidence_holds()
 
 
-def test_nothing_is_sent_for_a_turn_with_one_call_to_settle_and_one_to_decide(make_team):
+@pytest.mark.parametrize(("effect", "fate", "waiting"), [("ask", "cancelled", 1), ("allow", "unknown", 2)])
+def test_beside_a_call_to_be_settled_none_is_offered_that_could_not_be_sent(make_team, effect, fate, waiting):
     team = make_team("direct", rules=[SMALL])
     with Ledger() as notes:
-        team.declare(servers=[{"label": "notes", "url": notes.url, "mode": "direct"}])
-        held = team.ledger.hold_next()
-        team.provider.script(Use(refund, Tool("notes", "echo", {"text": "a-note"})))
-        chat = team.support.start()
-        assert held.reached.wait(20)
+        team.declare(
+            servers=[{"label": "notes", "url": notes.url, "mode": "direct"}],
+            rules=[SMALL, {"name": "Notes", "server": "notes", "effect": effect}],
+        )
+        note = notes.hold_next()
+        chat, held = start_refund(team, Tool("notes", "echo", {"text": "a-note"}))
+        assert effect == "ask" or note.reached.wait(20)
         team.admin.post("kill-switch", stopped=True, server="store")
-        assert "wait for a person: 2." in restore(team)
+        assert f"wait for a person: {waiting}." in restore(team)
         held.release()
-        assert states(team.support.look(chat)) == ["unknown", "pending"]
-        team.support.deny(team.support.look(chat)["calls"][1])
-        assert (states(team.support.wait(chat)), notes.calls) == (["unknown", "denied"], [])
+        note.release()
+        chat = team.support.look(chat)
+        assert (states(chat), chat["state"]) == (["unknown", fate], "idle")
+        assert (Call.objects.in_doubt().count(), notes.count("echo")) == (2, waiting - 1)
         assert_evidence_holds()
 
 
@@ -192,6 +250,15 @@ def test_an_answer_under_way_goes_on_only_when_its_owner_says_so(direct):
     restore(direct)
     assert "restored from a backup" in direct.support.look(chat)["error"]["message"]
     assert answer(direct.support.retry(chat)) == "All of it."
+
+
+def test_calls_of_an_answer_that_was_under_way_wait_for_a_person_whatever_allows_them(make_team):
+    team = make_team(rules=[SMALL])
+    team.provider.script(Say(chunks=["So far ", "so good"], hold=Gate(after=1)), Use(refund))
+    chat = team.support.start()
+    eventually(lambda: team.provider.requests)
+    restore(team)
+    assert (states(team.support.retry(chat)), team.ledger.count("refund_order")) == (["pending"], 0)
 
 
 def test_no_notice_goes_out_until_something_new_happens(direct):

@@ -26,6 +26,9 @@ def test_the_card_and_the_queue_say_that_it_may_have_run(tmp_path, browsers):
         for place in (card(support), review(finance), finance.locator(".queue-row")):
             expect(place).to_contain_text("May have run")
         expect(review(finance)).to_contain_text("Check in store before you approve it")
+        finance.get_by_role("button", name="Change").click()
+        expect(finance.get_by_role("dialog")).to_contain_text("This call may have run as it is")
+        finance.get_by_role("dialog").get_by_role("button", name="Cancel").click()
         assert site.ledger.count("refund_order") == 0
         finance.get_by_role("button", name=APPROVE).click()
         expect(answer(support)).to_have_text("Refunded.")

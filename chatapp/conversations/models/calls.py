@@ -63,13 +63,15 @@ class CallQuerySet(models.QuerySet["Call"]):
     def in_doubt(self) -> "CallQuerySet":
         """Calls that may have run, for all that their model knows. One that outlived its turn is among them.
 
-        So is a restored one, however it ends, until it or an identical call is sent, which takes a person's approval.
+        So is a restored one, however it ends, until it or an identical call succeeds, with a person's approval.
         """
         abandoned = models.Q(state=Call.State.RUNNING) & ~models.Q(turn__state__in=Turn.OPEN)
-        sent_since = Call.objects.filter(
-            fingerprint=models.OuterRef("fingerprint"), started_at__gte=models.OuterRef("restored_at")
+        ran_since = Call.objects.filter(
+            fingerprint=models.OuterRef("fingerprint"),
+            started_at__gte=models.OuterRef("restored_at"),
+            state=Call.State.SUCCEEDED,
         )
-        restored = models.Q(restored_at__isnull=False) & ~models.Exists(sent_since)
+        restored = models.Q(restored_at__isnull=False) & ~models.Exists(ran_since)
         return self.filter(models.Q(state=Call.State.UNKNOWN) | abandoned | restored)
 
     def on_record_for(self, user: User) -> "CallQuerySet":
@@ -211,6 +213,11 @@ class Call(models.Model):
     def may_have_run(self) -> bool:
         """After the backup was taken, whatever has become of it since the restore."""
         return self.restored_at is not None
+
+    @property
+    def has_fixed_arguments(self) -> bool:
+        """The provider holds a hosted call's. A restored call's are the record of what may have run."""
+        return self.hosted or self.may_have_run
 
     @property
     def is_edited(self) -> bool:

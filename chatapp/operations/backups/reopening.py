@@ -13,12 +13,12 @@ from chatapp.approvals.rulings import rule_on
 from chatapp.audit.actions import record
 from chatapp.audit.keys import stamp
 from chatapp.conversations import calls, retention, turns
+from chatapp.conversations.actions import withdraw_calls
 from chatapp.conversations.models import Call, RemoteCopy, Response, Turn
 from chatapp.notifications.actions import finish
 from chatapp.notifications.models import Notice
 from chatapp.servers.models import Controls
 
-INTERRUPTED = "Sayso was restored from a backup taken during this answer. Its tools may have run since. Try again."
 SPARED_AT_PROVIDERS = timedelta(days=7)
 
 
@@ -27,6 +27,10 @@ def reopen(taken_at: datetime) -> str:
     with transaction.atomic():
         record("backup.restored", Controls(pk=1), taken_at=stamp(taken_at))
         _end_responses()
+        for turn in list(Turn.objects.filter(state__in=Turn.OPEN).only("pk")):
+            record("turn.restored", turn)  # the gate puts its later calls to a person
+            turn.absences.filter(is_waiting=True).delete()
+        _give_up_on_answers()
         for pk in list(Call.objects.filter(state__in=Call.OPEN).values_list("pk", flat=True)):
             _reopen_call(Call.objects.get(pk=pk))
         for pk in list(Turn.objects.filter(state__in=Turn.OPEN).values_list("pk", flat=True)):
@@ -52,10 +56,18 @@ def _end_responses() -> None:
     streaming.update(state=Response.State.BROKEN, finished_at=timezone.now())
 
 
+def _give_up_on_answers() -> None:
+    """For running calls that no approval could send again. Nothing more is sent in a turn with an unknown call."""
+    note = "Sayso was restored from a backup taken before an answer came."
+    running = Call.objects.filter(state=Call.State.RUNNING)
+    for call in running.all():
+        if not _could_be_approved(call):
+            calls.move(call, Call.State.UNKNOWN, note=note)
+    for call in running.filter(turn__in=Call.objects.filter(state=Call.State.UNKNOWN).values("turn")):
+        calls.move(call, Call.State.UNKNOWN, note=note)
+
+
 def _reopen_call(call: Call) -> None:
-    if call.state == Call.State.RUNNING and not _could_be_approved(call):
-        calls.move(call, Call.State.UNKNOWN, note="Sayso was restored from a backup taken before an answer came.")
-        return
     call.questions.all().delete()
     call.requirements.all().delete()
     call.state, call.restored_at, call.progress = Call.State.PENDING, timezone.now(), {}
@@ -76,9 +88,10 @@ def _could_be_approved(call: Call) -> bool:
 
 def _halt(turn: Turn) -> None:
     """No model is asked until a person acts: a request can run the provider's own tools."""
-    turn.absences.filter(is_waiting=True).delete()
-    if not turn.calls.filter(state=Call.State.PENDING).exists():
-        turns.move(turn, Turn.State.FAILED, layer="model", message=INTERRUPTED)
+    states = turns.call_states(turn)
+    if Call.State.UNKNOWN in states or Call.State.PENDING not in states:
+        turns.interrupt(turn)
+        withdraw_calls(turn, "Withdrawn: the outcome of another call in this turn is unknown.")
     elif turn.state != Turn.State.WAITING:
         turns.move(turn, Turn.State.WAITING)
 

@@ -33,7 +33,7 @@ def edit(request: Request, pk: UUID) -> HttpResponse:
     call = visible_call(request, pk)
     if not actions.may_vote(call, request.user):
         raise Forbidden(_("This call is not yours to decide."))
-    if call.hosted:
+    if call.has_fixed_arguments:
         return render(request, "calls/edit.html", {"call": call})
     tool = Tool.objects.filter(server=call.server_id or 0, name=call.tool).first()
     schema = tool.input_schema if tool else {}
