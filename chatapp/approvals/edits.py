@@ -20,9 +20,7 @@ from chatapp.servers.access import Access
 HOSTED = gettext_lazy(
     "The provider sends this call, so its arguments cannot be edited. Deny it, and say in the reason what to change."
 )
-RESTORED = gettext_lazy(
-    "This call may have run as it is, so its arguments cannot be edited. Deny it, and say in the reason what to change."
-)
+RESTORED = gettext_lazy("This call may have run as it is, so its arguments cannot be edited. Approve or deny it.")
 
 
 def differs(call: Call, edited: dict[str, Any]) -> bool:

@@ -15,7 +15,7 @@ from chatapp.approvals.facts import versions_of
 from chatapp.approvals.models import Decision
 from chatapp.audit.models import Entry
 from chatapp.conversations import branches
-from chatapp.conversations.models import Call, Conversation, Requirement
+from chatapp.conversations.models import Call, Conversation, Requirement, Turn
 from chatapp.lib.prepared import Prepared
 from chatapp.policy.models import DEFAULT_EXPIRY, Rule
 from chatapp.policy.verdicts import Verdict, judge
@@ -155,7 +155,15 @@ def _why_a_repeat(call: Call) -> str:
     # Asked the same thing twice, a model seldom words its arguments the same.
     if call.turn and hidden.filter(turn__parent=call.turn.parent_id, turn__text=call.turn.text).exists():
         return _("This tool ran, or may have, in another answer to this message, with other arguments.")
+    if call.turn and _regenerates_a_restored_turn(call.turn):
+        return _("Another answer to this message was restored from a backup, and may have made this call since.")
     return ""
+
+
+def _regenerates_a_restored_turn(turn: Turn) -> bool:
+    versions = Turn.objects.filter(conversation=turn.conversation_id, parent=turn.parent_id, text=turn.text)
+    ids = [str(pk) for pk in versions.values_list("pk", flat=True)]
+    return Entry.objects.filter(subject_id__in=ids, action="turn.restored").exists()
 
 
 def _may_rest_on_a_grant(call: Call, required: list[Requirement]) -> bool:

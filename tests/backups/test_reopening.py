@@ -252,13 +252,27 @@ def test_an_answer_under_way_goes_on_only_when_its_owner_says_so(direct):
     assert answer(direct.support.retry(chat)) == "All of it."
 
 
-def test_calls_of_an_answer_that_was_under_way_wait_for_a_person_whatever_allows_them(make_team):
+@pytest.mark.parametrize("again", ["conversations/{chat}/retry", "turns/{turn}/regenerate"])
+def test_calls_of_an_answer_that_was_under_way_wait_for_a_person_whatever_allows_them(make_team, again):
     team = make_team(rules=[SMALL])
     team.provider.script(Say(chunks=["So far ", "so good"], hold=Gate(after=1)), Use(refund))
     chat = team.support.start()
     eventually(lambda: team.provider.requests)
     restore(team)
-    assert (states(team.support.retry(chat)), team.ledger.count("refund_order")) == (["pending"], 0)
+    assert team.support.post(again.format(chat=chat["id"], turn=Turn.objects.get().pk)).status_code == 202
+    assert (states(team.support.wait(chat)), team.ledger.count("refund_order")) == (["pending"], 0)
+
+
+def test_so_do_those_of_a_failed_answer_that_still_held_an_approval(make_team):
+    team = make_team("hosted", rules=[SMALL])
+    chat, call = team.propose(lookup, Use(refund))
+    team.provider.fail_next(401)
+    team.support.approve(call)
+    assert states(team.support.wait(chat)) == ["approved"]
+    restore(team)
+    team.support.approve(call)
+    assert (states(team.support.retry(chat)), team.ledger.count("refund_order")) == (["succeeded", "pending"], 0)
+    assert_evidence_holds()
 
 
 def test_no_notice_goes_out_until_something_new_happens(direct):

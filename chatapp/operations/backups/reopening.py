@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 
 from django.contrib.sessions.models import Session
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 
 from chatapp.approvals import gate, notices
@@ -27,9 +28,7 @@ def reopen(taken_at: datetime) -> str:
     with transaction.atomic():
         record("backup.restored", Controls(pk=1), taken_at=stamp(taken_at))
         _end_responses()
-        for turn in list(Turn.objects.filter(state__in=Turn.OPEN).only("pk")):
-            record("turn.restored", turn)  # the gate puts its later calls to a person
-            turn.absences.filter(is_waiting=True).delete()
+        _mark_turns()
         _give_up_on_answers()
         for pk in list(Call.objects.filter(state__in=Call.OPEN).values_list("pk", flat=True)):
             _reopen_call(Call.objects.get(pk=pk))
@@ -54,6 +53,14 @@ def _end_responses() -> None:
     # Without the request that carried its approval, a hosted call can be approved and sent anew.
     streaming.filter(sent_calls__state=Call.State.RUNNING, turn__state__in=Turn.OPEN).delete()
     streaming.update(state=Response.State.BROKEN, finished_at=timezone.now())
+
+
+def _mark_turns() -> None:
+    """The gate puts their later calls to a person. A failed turn can still hold an open call."""
+    has_open_call = Q(pk__in=Call.objects.filter(state__in=Call.OPEN).values("turn"))
+    for turn in list(Turn.objects.filter(Q(state__in=Turn.OPEN) | has_open_call).only("pk")):
+        record("turn.restored", turn)
+        turn.absences.filter(is_waiting=True).delete()
 
 
 def _give_up_on_answers() -> None:
