@@ -29,6 +29,7 @@ class Outcome:
     result: str = ""  # the server's words, as the model gets them
     may_pass: bool = False  # the trouble may be over in a moment
     wait: float = 0  # but not before this many seconds
+    unsent: bool = False  # the call provably did not reach the tool, so it may be sent later
     parts: list[Part] = field(default_factory=list, compare=False)  # the same for a page; none if it is plain text
     whole: File | None = field(default=None, compare=False)  # if `result` was shortened
 
