@@ -1,10 +1,12 @@
 import hashlib
+from datetime import UTC
 from typing import Any
 
 from django.contrib.auth import models as auth
-from django.db import models
+from django.db import models, transaction
 from django.db.models.functions import Lower
 from django.utils import timezone
+from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
@@ -12,7 +14,17 @@ from chatapp.audit.actions import record
 from chatapp.lib.encryption import SecretField
 
 
+class UserQuerySet(models.QuerySet["User"]):
+    def update(self, **fields: Any) -> int:
+        if fields.get("is_active") is False:
+            fields["shut_out_at"] = timezone.now()
+        return super().update(**fields)
+
+
 class UserManager(auth.UserManager["User"]):
+    def get_queryset(self) -> UserQuerySet:
+        return UserQuerySet(self.model, using=self._db)
+
     def get_by_natural_key(self, username: str | None) -> "User":
         return self.get(username__iexact=username)
 
@@ -32,6 +44,8 @@ class User(auth.AbstractUser):
         ),
     )
     chose_name = models.BooleanField(default=False, editable=False)  # by sign-on or invitation, and no admin did
+    # When they were last shut out. It is never cleared: what they had or began before stays void if they return.
+    shut_out_at = models.DateTimeField(null=True, editable=False)
 
     # How the request that loaded this person showed that it is them. Loaded in any other way, they have shown nothing.
     api_token: "Token | None" = None
@@ -47,6 +61,33 @@ class User(auth.AbstractUser):
                 Lower("username"), name="one_username", violation_error_message=gettext_lazy("This user name is taken.")
             )
         ]
+
+    def save(self, **options: Any) -> None:
+        fields = options.get("update_fields")
+        if fields is not None and "is_active" not in fields:
+            super().save(**options)
+            return
+        if fields is not None:
+            options["update_fields"] = [*fields, "shut_out_at"]
+        with transaction.atomic(savepoint=False):
+            # This copy may be older than the row, and must not put an earlier time back.
+            stored = User.objects.filter(pk=self.pk).values_list("is_active", "shut_out_at").first()
+            was_active, self.shut_out_at = stored or (True, None)
+            if was_active and not self.is_active:
+                self.shut_out_at = timezone.now()
+            super().save(**options)
+
+    @property
+    def shut_out_mark(self) -> str:
+        """Signed into sessions and reset links. It is empty at first, so those of earlier releases still verify."""
+        if self.shut_out_at is None:
+            return ""
+        return self.shut_out_at.astimezone(UTC).isoformat()
+
+    def _get_session_auth_hash(self, secret: str | None = None) -> str:
+        """Django's, which ends a session when the password changes. This one ends it at a shutting out too."""
+        salt = "django.contrib.auth.models.AbstractBaseUser.get_session_auth_hash"
+        return salted_hmac(salt, self.password + self.shut_out_mark, secret=secret, algorithm="sha256").hexdigest()
 
     @property
     def is_admin(self) -> bool:
