@@ -6,6 +6,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 from chatapp.lib.data import Data, as_object
@@ -106,6 +107,7 @@ async def call_tool(
     arguments: Data,
     *,
     seconds: float,
+    send_by: datetime | None = None,
     secrets: Iterable[str] = (),
     masks: Iterable[str] = (),
     answers: Data | None = None,
@@ -117,13 +119,17 @@ async def call_tool(
     List the tools on the session first: the SDK mirrors arguments into headers only for tools that it has listed.
     `secrets` are scrubbed from the outcome, as are the server's own, and fields named in `masks` are masked.
     `answers` and `state` go on from a parked inquiry. Raises SignInNeeded if the call was turned away for that.
+    After `send_by` nothing is sent, unless the server has answered a round that was sent in time.
     """
     masker = Masker(masks)
+    is_first_round = answers is None and state is None
 
     def scrubber() -> Scrubber:
         return Scrubber([*session.secrets, *secrets])
 
     async def send(client: mcp.Client) -> Inquiry | None:
+        nonlocal is_first_round
+        session.wire.send_by = send_by
         inquiry = Inquiry(inquiries.Kind.PARKED, {}, state)
         for round_ in range(MOST_ROUNDS):
             session.answer = None
@@ -135,6 +141,7 @@ async def call_tool(
                 request_state=inquiry.state,
                 allow_input_required=True,
             )
+            session.wire.send_by, is_first_round = None, False
             answer, session.answer = as_object(session.answer), None
             if answer.get("resultType") != "input_required":
                 session.answer = answer
@@ -149,19 +156,24 @@ async def call_tool(
             return inquiry
     except ServerError as problem:
         if session.answer is None:
-            return _unanswered(session, problem, scrubber(), masker)
+            return _unanswered(session, problem, scrubber(), masker, is_first_round)
     return await asyncio.to_thread(lambda: results.read(as_object(session.answer), masker, scrubber()))
 
 
-def _unanswered(session: Session, problem: ServerError, scrubber: Scrubber, masker: Masker) -> Outcome | Inquiry:
-    if isinstance(problem, SignInNeeded) and (problem.did_not_run or not session.sent):
+def _unanswered(
+    session: Session, problem: ServerError, scrubber: Scrubber, masker: Masker, is_first_round: bool
+) -> Outcome | Inquiry:
+    has_left = session.wire.call_left
+    if isinstance(problem, SignInNeeded) and (problem.did_not_run or not has_left):
         raise problem
     detail = masker.data(scrubber.text(problem.detail))
-    if not session.sent:
-        return Outcome("failed", f"{problem.message} Nothing was sent.", detail, may_pass=True, wait=problem.wait)
+    if not has_left:
+        note = f"{problem.message} Nothing was sent."
+        return Outcome("failed", note, detail, may_pass=True, wait=problem.wait, unsent=is_first_round)
     if problem.code == mcp.types.URL_ELICITATION_REQUIRED:
         with suppress(ServerError):
             if (inquiry := inquiries.before(problem.data, scrubber)).requests:
                 return inquiry
     state = "failed" if problem.did_not_run else "unknown"
-    return Outcome(state, problem.message, detail, state == "unknown" or problem.may_pass, problem.wait)
+    unsent = is_first_round and problem.did_not_run and problem.may_pass
+    return Outcome(state, problem.message, detail, state == "unknown" or problem.may_pass, problem.wait, unsent)

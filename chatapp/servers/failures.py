@@ -10,7 +10,7 @@ from chatapp.lib.scrub import Scrubber
 from chatapp.lib.text import clip
 from chatapp.servers.results import error_code_is_final, status_is_final
 from chatapp.servers.sdk import mcp, network
-from chatapp.servers.wire import LARGEST_REPLY, Wire
+from chatapp.servers.wire import LARGEST_REPLY, MOST_LINES, Wire
 
 PRIVATE = "This address is private. Only admins, and people they allow, can reach private addresses."
 
@@ -72,11 +72,17 @@ def explain(error: BaseException, wire: Wire, allow_private: bool, scrubber: Scr
         return SignInNeeded(challenge=cause.challenge.params if cause.challenge else {}, did_not_run=did_not_run)
     # Pydantic quotes the two ends of what it could not read, and half of a secret would get past the scrubber.
     detail = re.sub(r" \[type=\w+, input_value=.*", "", f"{type(cause).__name__}: {cause}")
-    detail = f"{clip(scrubber.text(detail), 2_000)}\n{scrubber.text(wire.complaints)[-2_000:]}".strip()
+    complaints = scrubber.text(wire.complaints.decode(errors="replace"))
+    detail = f"{clip(scrubber.text(detail), 2_000)}\n{complaints[-2_000:]}".strip()
     code, data = (cause.code, cause.data) if isinstance(cause, mcp.MCPError) else (None, None)
     wait = wire.wait if wire.status >= 400 else 0
-    may_pass = wire.status == 429 or wire.unsent or isinstance(cause, mcp.SessionNotFoundError)
+    cannot_renew = isinstance(cause, mcp.client.oauth.OAuthUnavailableError)
+    may_pass = wire.status == 429 or wire.unsent or cannot_renew or _is_forgotten(cause, wire)
     return ServerError(_words(cause, wire), detail, did_not_run, code, data, wait, may_pass)
+
+
+def _is_forgotten(cause: BaseException, wire: Wire) -> bool:
+    return wire.forgotten or isinstance(cause, mcp.SessionNotFoundError)
 
 
 def _oauth_words(error: mcp.client.oauth.OAuthError) -> str:
@@ -97,6 +103,10 @@ def _words(cause: BaseException, wire: Wire) -> str:
         return _oauth_words(cause)
     if isinstance(cause, FileNotFoundError | PermissionError | NotADirectoryError):
         return "The server's program could not be started. Check its command and folder in the apply file."
+    if wire.too_late:
+        return "Sayso was held up for too long just before sending the call."
+    if wire.lines > MOST_LINES:
+        return f"The server's reply passed the limit of {MOST_LINES:,} lines."
     if wire.too_large:
         return f"The server's reply passed the limit of {LARGEST_REPLY // 10**6} MB."
     if wire.unsent or isinstance(cause, network.CANNOT_CONNECT):
@@ -111,7 +121,7 @@ def _words(cause: BaseException, wire: Wire) -> str:
         return f"The server did not accept the credentials ({wire.status}). Check its token and headers."
     if 300 <= wire.status < 400:
         return f"The server redirects to another address ({wire.status}). Enter that address instead."
-    if isinstance(cause, mcp.SessionNotFoundError):
+    if _is_forgotten(cause, wire):
         return "The server has forgotten its session with Sayso, as after a restart. Try again."
     if wire.status in (404, 405):
         return f"No MCP server answers at this address ({wire.status}). Its path often ends in /mcp."

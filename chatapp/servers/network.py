@@ -64,10 +64,14 @@ class _BoundedStream(httpx2.AsyncByteStream):
         await self._stream.aclose()
 
 
-def _is_request(request: httpx2.Request) -> bool:
-    """As opposed to a notification, or our answer to a server's question."""
-    is_json = request.method == "POST" and "json" in request.headers.get("content-type", "")
-    return is_json and json.loads(request.content).keys() >= {"method", "id"}
+def _method_asked(request: httpx2.Request) -> str:
+    """Empty for a notification, and for our answer to a server's question."""
+    if request.method != "POST" or "json" not in request.headers.get("content-type", ""):
+        return ""
+    message = json.loads(request.content)
+    if "id" not in message:
+        return ""
+    return str(message.get("method", ""))
 
 
 class Route:
@@ -80,6 +84,10 @@ class Route:
         self._redirects, self._is_sse = redirects, is_sse
         self._moved = {httpx2.URL(old): httpx2.URL(new) for old, new in (moved or {}).items()}
         self._inbox: httpx2.URL | None = None  # where an SSE server took its first message
+
+    @property
+    def has_inbox(self) -> bool:
+        return self._inbox is not None
 
     def opens_stream(self, request: httpx2.Request) -> bool:
         return self._is_sse and request.method == "GET"
@@ -113,7 +121,10 @@ class _Transport(httpx2.AsyncHTTPTransport):
         wire = self._wire
         await request.aread()
         # Notifications, resumed streams and the closing DELETE say nothing about a call.
-        matters = _is_request(request) or self._route.opens_stream(request)
+        method = _method_asked(request)
+        matters = bool(method) or self._route.opens_stream(request)
+        if method == "tools/call":
+            request.extensions = {**request.extensions, "trace": self._watch_call}
         if matters:
             wire.status, wire.challenge, wire.unsent, wire.requests = 0, None, False, wire.requests + 1
         wire.tokens.add(request.headers.get("authorization", "").rpartition(" ")[2])
@@ -137,6 +148,13 @@ class _Transport(httpx2.AsyncHTTPTransport):
         response.stream = _BoundedStream(response.stream, wire)
         return response
 
+    async def _watch_call(self, step: str, details: object) -> None:
+        """httpcore reports each step, so this runs when the connection, its TLS and the token are all in place."""
+        is_body = step.endswith(".send_request_body.started")
+        if (is_body or step.endswith(".send_request_headers.started")) and not self._wire.is_in_time():
+            raise httpcore2.ConnectError("The time for sending this call has passed")
+        self._wire.call_left |= is_body
+
     def _note(self, request: httpx2.Request, response: httpx2.Response) -> None:
         wire, challenge = self._wire, Challenge.from_response(response, "")
         if not self._route.is_message(request):
@@ -144,6 +162,7 @@ class _Transport(httpx2.AsyncHTTPTransport):
         wire.status, wire.wait = response.status_code, retry_after(response.headers) or 0
         wire.html = "text/html" in response.headers.get("content-type", "")
         wire.has_session |= "mcp-session-id" in response.headers
+        wire.forgotten = response.status_code == 404 and self._route.has_inbox
         wire.challenge = challenge.params if challenge else None
 
 

@@ -1,7 +1,7 @@
 """The MCP SDK and our HTTP client for it, imported at first use.
 
 They take 30 MB and a second, and a plain chat has no need of them. Code on the event loop awaits `load` before it
-touches `mcp` or `network`.
+touches `mcp`, `network` or `stdio`.
 """
 
 import asyncio
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from django.utils.functional import SimpleLazyObject
 
-__all__ = ["imported", "load", "mcp", "network"]
+__all__ = ["imported", "load", "mcp", "network", "stdio"]
 
 
 @cache
@@ -22,18 +22,19 @@ def imported() -> SimpleNamespace:
     import mcp.shared.dispatcher
     import mcp.types
 
-    from chatapp.servers import network
+    from chatapp.servers import network, stdio
 
-    return SimpleNamespace(mcp=mcp, network=network)
+    return SimpleNamespace(mcp=mcp, network=network, stdio=stdio)
 
 
 if TYPE_CHECKING:
     import mcp
 
-    from chatapp.servers import network
+    from chatapp.servers import network, stdio
 else:
     mcp = SimpleLazyObject(lambda: imported().mcp)
     network = SimpleLazyObject(lambda: imported().network)
+    stdio = SimpleLazyObject(lambda: imported().stdio)
 
 
 async def load() -> None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import random
-import tempfile
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
 from importlib.metadata import version
@@ -12,11 +11,11 @@ from typing import Any, Self, TypeVar
 
 from chatapp.lib.data import Data
 from chatapp.lib.scrub import Scrubber
-from chatapp.servers import definitions, failures, oauth, programs, sdk
+from chatapp.servers import definitions, failures, oauth, sdk
 from chatapp.servers.access import Access
 from chatapp.servers.failures import SignInNeeded
 from chatapp.servers.models import Server
-from chatapp.servers.sdk import mcp, network
+from chatapp.servers.sdk import mcp, network, stdio
 from chatapp.servers.wire import LARGEST_REPLY, Wire
 
 CLOSING_SECONDS = 5
@@ -125,7 +124,7 @@ class Session:
         async with AsyncExitStack() as stack:
             self._client = await stack.enter_async_context(
                 mcp.Client(
-                    self._start(stack) if server.is_local else await self._dial(stack, transport),
+                    stdio.connect(server, self.wire) if server.is_local else await self._dial(stack, transport),
                     mode="legacy" if transport == Server.Transport.SSE else "auto",
                     client_info=mcp.Implementation(name="sayso", version=_VERSION),
                     middleware=[self._intercept],
@@ -163,15 +162,6 @@ class Session:
     def _stop_waiting(self) -> None:
         if not self.access.uses_oauth or self.wire.challenge is None:  # OAuth may yet renew the token
             self.allow(0)
-
-    def _start(self, stack: AsyncExitStack) -> Any:
-        server = self.access.server
-        parameters = mcp.StdioServerParameters(
-            command=server.command, args=server.args, env=programs.environment(server), cwd=server.cwd or None
-        )
-        complaints = stack.enter_context(tempfile.TemporaryFile("w+", errors="replace"))  # noqa: SIM115
-        stack.callback(self.wire.keep_complaints, complaints)
-        return mcp.stdio_client(parameters, complaints)
 
     async def _intercept(self, message: Any, call_next: Any) -> Data:
         """See replies before the SDK's strict parser, where one odd field would lose a whole list or result."""
