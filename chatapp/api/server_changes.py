@@ -23,7 +23,8 @@ class ServerChange(Body):
 def save(server: Server, change: ServerChange, actor: User) -> None:
     given = change.model_dump(exclude_none=True)
     if change.url is not None:
-        validate_url(change.url)
+        given["url"] = server.url_from(change.url)
+        validate_url(given["url"])
         if looks_private(change.url) and not server.may_be_private:
             raise Refused(str(PRIVATE))
         # Otherwise a stolen API token could have the server's secrets sent to a host of the thief's.

@@ -15,7 +15,7 @@ from chatapp.servers import actions
 from chatapp.servers.cautions import cautions
 from chatapp.servers.failures import PRIVATE
 from chatapp.servers.listings import refresh_tools
-from chatapp.servers.models import Server, bare_token
+from chatapp.servers.models import Server, bare_token, url_keys
 from chatapp.servers.pasted import Draft, labels, placeholders
 
 
@@ -85,6 +85,9 @@ def _candidate(draft: Draft, label: str, values: Mapping[str, str], user: User) 
             token = bare_token(headers.pop(name))
     server = Server(owner=user, label=label, url=url, token=token, headers=headers)
     server.description, server.allowed_tools = draft.description, draft.allowed_tools
+    in_url = {slot.name for slot in placeholders.find(draft.url)}
+    secret = [need.name for need in draft.needs if need.is_secret and need.name in in_url and values.get(need.name)]
+    server.filled_in = url_keys.note_filled(url, {name: values[name] for name in secret})
     return Candidate(draft, server, missing, list(draft.notes))
 
 

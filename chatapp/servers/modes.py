@@ -44,9 +44,9 @@ def way_to(server: Server, provider: Host) -> Way:
         return Way(False, _("The provider is not known to wait for approval, so it might run tools unasked."))
     if server.transport == Server.Transport.SSE and not provider.hosts_sse:
         return Way(False, _("The provider cannot connect to a server on the legacy SSE transport."))
-    if server.mode == Server.Mode.HOSTED:
-        return Way(True, _("It is set to hosted, and the provider waits for approval."))
-    return Way(True, _("Its address is public HTTPS, and the provider waits for approval."))
+    if server.mode == Server.Mode.AUTO:
+        return Way(True, _("Its address is public HTTPS, it has no credentials, and the provider waits for approval."))
+    return Way(True, _("It is set to hosted, so the provider is given its address and any token, headers or sign-in."))
 
 
 def ways_to(server: Server, providers: Iterable[Host]) -> dict[Way, list[str]]:
@@ -69,4 +69,9 @@ def _why_always_direct(server: Server) -> str:
     # A provider inside the private network must not become a way around the address rule.
     if not server.is_public:
         return _("Its address is private.") if server.listed_at else _("Its address is not known to be public yet.")
-    return "" if server.url.lower().startswith("https:") else _("Its address is not HTTPS.")
+    if not server.url.lower().startswith("https:"):
+        return _("Its address is not HTTPS.")
+    # A provider that holds a server's credentials can call it at any time, past the gate.
+    if server.mode == Server.Mode.AUTO and server.has_credentials:
+        return _("It has credentials, or an address that could hold a key. Sayso keeps those from the provider.")
+    return ""

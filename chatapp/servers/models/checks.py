@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from django.utils.translation import gettext as _
 
-from chatapp.servers.models import credentials
+from chatapp.servers.models import credentials, url_keys
 
 if TYPE_CHECKING:
     from chatapp.servers.models.servers import Server
@@ -20,6 +20,8 @@ def problems(server: "Server") -> dict[str, str]:
     for name, values in (("url", [server.url]), ("token", [server.token]), ("headers", server.headers.values())):
         if any(map(credentials.PLACEHOLDER.search, values)):
             found[name] = str(credentials.HOLDS_PLACEHOLDER)
+    if url_keys.HIDDEN in server.url:
+        found["url"] = _("The dots stand for a key that was hidden. Put the real value there.")
     if server.token and server.authorization:
         found["headers"] = _("Give a token or an Authorization header, not both.")
     if server.masked_fields and server.mode == server.Mode.HOSTED:

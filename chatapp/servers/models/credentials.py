@@ -52,12 +52,16 @@ def validate_headers(headers: dict[str, str]) -> None:
 
 
 def secrets_in_request(url: str, headers: dict[str, str]) -> list[str]:
-    """Short values and known settings are left out: masking them would garble results, and block honest calls."""
     parts = urlsplit(url)
     keys_in_path = [("", part) for part in parts.path.split("/") if re.search(r"\d", part)]
+    return secrets_among([*headers.items(), *parse_qsl(parts.query), *keys_in_path])
+
+
+def secrets_among(named: list[tuple[str, str]]) -> list[str]:
+    """Short values and known settings are left out: masking them would garble results, and block honest calls."""
     values = [
         value
-        for name, value in [*headers.items(), *parse_qsl(parts.query), *keys_in_path]
+        for name, value in named
         if _SECRET_NAME.search(name) or (len(value) >= _LONG_VALUE and not _SETTING_NAME.search(name))
     ]
     return [*values, *(value.rpartition(" ")[2] for value in values)]

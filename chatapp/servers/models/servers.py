@@ -15,7 +15,7 @@ from chatapp.lib import addresses
 from chatapp.lib.digest import digest
 from chatapp.lib.encryption import SecretField
 from chatapp.lib.prepared import Prepared
-from chatapp.servers.models import checks, credentials
+from chatapp.servers.models import checks, credentials, url_keys
 from chatapp.servers.models.controls import Controls
 
 if TYPE_CHECKING:
@@ -60,7 +60,7 @@ class Server(models.Model):
 
     class Mode(models.TextChoices):
         AUTO = "auto", gettext_lazy("Automatic")
-        HOSTED = "hosted", gettext_lazy("Hosted: the provider connects")
+        HOSTED = "hosted", gettext_lazy("Hosted: the provider connects, and gets its credentials")
         DIRECT = "direct", gettext_lazy("Direct: Sayso connects")
 
     class Transport(models.TextChoices):
@@ -72,6 +72,7 @@ class Server(models.Model):
     label = models.CharField(max_length=40, validators=[validate_label])
     # Some servers take their key in the address.
     url = SecretField("URL", blank=True, default="", validators=[MaxLengthValidator(2000), addresses.validate_url])
+    filled_in = models.JSONField(default=dict, blank=True, editable=False)  # see `url_keys.Filled`
     description = models.CharField(max_length=500, blank=True)
     mode = models.CharField(max_length=10, choices=Mode, default=Mode.AUTO)
     token = credentials.token_field()
@@ -134,6 +135,24 @@ class Server(models.Model):
     def has_token(self) -> bool:
         """One of its own, so that nobody signs in."""
         return bool(self.token or self.authorization)
+
+    @property
+    def has_credentials(self) -> bool:
+        """Whether a provider that hosted it would be handed any. Any header may be one, whatever it is called."""
+        if self.token or self.headers or self.per_user or self.oauth_client_id:
+            return True
+        if not url_keys.is_plain(self.url, self.filled_in):
+            return True
+        account = self.account_of(None)
+        return bool(account and account.signed_in_at)
+
+    @property
+    def shown_url(self) -> str:
+        return url_keys.hide(self.url, self.filled_in)
+
+    def url_from(self, typed: str) -> str:
+        """The address that someone means who has edited `shown_url`. Raises ValidationError."""
+        return url_keys.restore(typed, self.url, self.filled_in)
 
     @property
     def authorization(self) -> str:
@@ -201,6 +220,7 @@ class Server(models.Model):
     @property
     def secrets(self) -> list[str]:
         sent = credentials.secrets_in_request(self.url, self.headers)
+        sent += credentials.secrets_among(url_keys.named_pieces(self.url, self.filled_in))
         return [self.token, self.oauth_client_secret, *sent, *credentials.secrets_in_environment(self.env)]
 
     @property

@@ -97,13 +97,16 @@ class ServerForm(SecretsForm):
             "oauth_client_id": gettext_lazy("Only if the server's sign-in service does not let Sayso register itself."),
             "oauth_scopes": gettext_lazy("Leave them empty for those that the server asks for."),
             "mode": gettext_lazy(
-                "Automatic lets the provider connect if it honours approvals and the address is public HTTPS. "
-                "The provider then receives the token and headers."
+                "Automatic lets the provider connect only to a public HTTPS server that has no credentials. Hosted "
+                "hands the provider the whole address, the token, the headers and each person's sign-in."
             ),
         }
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
+        self.initial["url"] = self.instance.shown_url
+        if "url" in self.fields and self.initial["url"] != self.instance.url:
+            self.fields["url"].help_text = gettext("The dots stand for a saved key. Leave them to keep it.")
         self.fields["timeout"].widget.attrs["placeholder"] = durations.spell(timedelta(seconds=settings.CALL_TIMEOUT))
         listed = [tool.name for tool in self.instance.tools.all()] if self.instance.pk else []
         field = cast(forms.ChoiceField, self.fields["repeatable_tools"])
@@ -122,7 +125,7 @@ class ServerForm(SecretsForm):
         return "-".join(self.cleaned_data["label"].split())
 
     def clean_url(self) -> str:
-        url: str = self.cleaned_data["url"]
+        url: str = self.instance.url_from(self.cleaned_data["url"])
         validate_url(url)
         if looks_private(url) and not self.instance.may_be_private:
             raise ValidationError(PRIVATE)
