@@ -71,6 +71,10 @@ class Rule(models.Model):
         """Names this version of this rule."""
         return f"{self.pk}.{self.version}"
 
+    def holds_at(self, endpoints: frozenset[str]) -> bool:
+        """For an admin's restriction, which follows its server's address."""
+        return self.server is None or bool(self.server.endpoints & endpoints)
+
     def clean(self) -> None:
         self.owner = self.server.owner if self.server else None
         if Rule.objects.filter(owner=self.owner, name__iexact=self.name).exclude(pk=self.pk).exists():
