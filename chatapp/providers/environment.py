@@ -4,11 +4,11 @@ import logging
 
 from environs import Env
 
-from chatapp.providers import actions
+from chatapp.providers import actions, names
 from chatapp.providers.discovery import OPENAI_MODELS, SHORT_LIST, list_models, suggest
 from chatapp.providers.errors import ModelError
 from chatapp.providers.kinds import BUILTIN, KINDS
-from chatapp.providers.models import Provider
+from chatapp.providers.models import ChatModel, Provider
 
 logger = logging.getLogger("chatapp.model")
 
@@ -21,7 +21,8 @@ def adopt_environment() -> None:
     if not key or (not provider and Provider.objects.exclude(kind=BUILTIN).exists()):
         return
     provider = provider or Provider(name="openai", from_environment=True)
-    models = env.str("SAYSO_MODELS", "").replace(",", " ").split()
+    known = ChatModel.objects.filter(provider__from_environment=True).values_list("name", flat=True)
+    models = names.read(env.str("SAYSO_MODELS", ""), set(known))
     if (provider.api_key, provider.base_url) == (key, base_url) and not models:
         _replace_guesses(provider)
         return
@@ -41,6 +42,8 @@ def _replace_guesses(provider: Provider) -> None:
     offered = {model.name for model in provider.chat_models.all()}
     if provider.kind == "openai" or offered != set(OPENAI_MODELS):
         return
+    if any(model.has_terms for model in provider.chat_models.all()):
+        return  # their replacements would be open to everyone
     if (listed := _listed(provider)) and offered.isdisjoint(listed):
         actions.save_provider(provider, None, _pick(provider, listed))
 

@@ -99,7 +99,7 @@ def test_a_group_that_a_rule_or_a_server_depends_on_stays(direct, admin):
 
 
 def test_a_provider_is_added_changed_and_deleted_and_its_key_is_never_shown(admin, audited):
-    form = {"name": "second", "kind": "openai", "models": " gpt-5,\r\n\r\ngpt-4.1 gpt-5"}
+    form = {"name": "second", "kind": "openai", "models": " gpt-5,\r\n\r\ngpt-4.1; gpt-5"}
     admin.post(f"{PROVIDERS}add/", {**form, "api_key": " hidden-key "})
     provider = Provider.objects.get(name="second")
     assert sorted(model.name for model in provider.chat_models.all()) == ["gpt-4.1", "gpt-5"]

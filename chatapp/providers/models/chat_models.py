@@ -10,6 +10,8 @@ from chatapp.lib.prepared import Prepared
 from chatapp.providers.kinds import BUILTIN
 from chatapp.providers.models.providers import Provider
 
+PRICES = ("input_price", "cached_input_price", "output_price")
+
 
 def _price(label: str) -> "models.DecimalField[Decimal | None, Decimal | None]":
     return models.DecimalField(
@@ -59,6 +61,11 @@ class ChatModel(models.Model):
 
     def __str__(self) -> str:
         return f"{self.provider.name}/{self.name}"
+
+    @property
+    def has_terms(self) -> bool:
+        """Whether an admin has limited it to groups, or given it a price."""
+        return any(getattr(self, name) is not None for name in PRICES) or self.groups.exists()
 
     def why_not_for(self, user: User) -> str:
         """Why this person cannot use it, or "" if they can."""

@@ -5,6 +5,8 @@ from django.db.models import Model
 from django.http import HttpResponse
 from django.utils.text import capfirst
 
+from chatapp.web.forms.freshness import FreshForm
+
 Row = TypeVar("Row", bound=Model)
 
 
@@ -12,6 +14,12 @@ class PlainAdmin(admin.ModelAdmin[Row]):
     """Django's pages, without its talk of tables and objects."""
 
     show_facets = admin.ShowFacets.NEVER
+
+    def get_form(self, request: Any, obj: Row | None = None, change: bool = False, **kwargs: Any) -> Any:
+        form = super().get_form(request, obj, change=change, **kwargs)
+        if obj is None:
+            return form
+        return type(form.__name__, (FreshForm, form), {})
 
     def consequences(self, row: Row) -> list[str]:
         """What deleting it does, in sentences."""

@@ -1,6 +1,6 @@
 from collections.abc import Mapping
 from decimal import Decimal
-from typing import Any
+from typing import Any, cast
 
 from django import forms
 from django.contrib import admin
@@ -35,8 +35,11 @@ class ProviderForm(SecretsForm):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
+        self._offered: dict[str, ChatModel] = {}
         if self.instance.pk:
-            self.initial["models"] = "\n".join(model.name for model in self.instance.chat_models.all())
+            self._offered = {model.name: model for model in self.instance.chat_models.order_by("id")}
+        self.initial["models"] = "\n".join(self._offered)
+        cast(ModelNamesField, self.fields["models"]).known = self._offered
         for ability in ABILITIES:
             usual = _("Yes") if ability in self.instance.defaults.can else _("No")
             words = (
@@ -45,6 +48,17 @@ class ProviderForm(SecretsForm):
                 else _("As usual for its kind")
             )
             self.fields[ability].widget = forms.Select(choices=[("", words), (True, _("Yes")), (False, _("No"))])
+
+    def clean_models(self) -> list[str]:
+        """A slip in a name would delete its model, and add another that is open to everyone."""
+        if "models" not in self.data or self.instance.is_builtin:
+            return list(self._offered)
+        names: list[str] = self.cleaned_data["models"]
+        words = _("“%(name)s” has groups or prices, which would be lost. Rename or delete it under Models.")
+        dropped = [model for name, model in self._offered.items() if name not in names]
+        if problems := [words % {"name": model.name} for model in dropped if model.has_terms]:
+            raise forms.ValidationError(problems)
+        return names
 
     def address(self, values: Mapping[str, Any]) -> str:
         given = {name: values.get(name) or "" for name in ("kind", "base_url", "region", "resource")}

@@ -20,6 +20,7 @@ from chatapp.policy.overview import tools_shown_to
 from chatapp.providers.models import ChatModel
 from chatapp.servers.models import Server
 from chatapp.web.forms.fields import NamesField
+from chatapp.web.forms.freshness import FreshForm
 from chatapp.web.forms.options import OptionsForm
 
 _USES = [
@@ -29,7 +30,11 @@ _USES = [
 ]
 
 
-class AssistantForm(forms.Form):
+class _OptionsForm(FreshForm, OptionsForm):
+    seen_field = "seen_options"
+
+
+class AssistantForm(FreshForm, forms.Form):
     name = forms.CharField(label=gettext_lazy("Name"), max_length=80, widget=forms.TextInput({"dir": "auto"}))
     description = forms.CharField(
         label=gettext_lazy("Description"), max_length=300, required=False, widget=forms.TextInput({"dir": "auto"})
@@ -59,10 +64,10 @@ class AssistantForm(forms.Form):
     def __init__(self, assistant: Assistant, data: QueryDict | None) -> None:
         super().__init__(data)
         self.assistant, owner, toolkit = assistant, assistant.owner, assistant.toolkit
-        self.initial = {name: getattr(assistant, name) for name in self.fields}
+        self.initial = {name: getattr(assistant, name) for name in self.base_fields}
         self.initial["starters"] = "\n".join(assistant.starters)
         cast(Any, self.fields["model"]).queryset = ChatModel.objects.offered_to(owner)
-        self.options_form = OptionsForm(data, options=assistant.options, use_required_attribute=False)
+        self.options_form = _OptionsForm(data, options=assistant.options, use_required_attribute=False)
         self.examples = assistant.examples if data is None else _examples(data)
         self._servers = list(Server.objects.usable_by(owner).prefetch_related("tools"))
         for server in self._servers:
@@ -118,7 +123,7 @@ def _examples(data: QueryDict) -> list[dict[str, str]]:
     return [{"user": message, "assistant": answer} for message, answer in pairs if (message + answer).strip()]
 
 
-class SharingForm(forms.Form):
+class SharingForm(FreshForm, forms.Form):
     people = NamesField(
         label=gettext_lazy("People"), help_text=gettext_lazy("Their user names, with commas between them.")
     )

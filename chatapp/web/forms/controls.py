@@ -3,9 +3,10 @@ from django.utils.translation import gettext_lazy
 
 from chatapp.servers.models import Controls
 from chatapp.web.forms.fields import NamesField
+from chatapp.web.forms.freshness import FreshForm
 
 
-class ControlsForm(forms.ModelForm[Controls]):
+class ControlsForm(FreshForm, forms.ModelForm[Controls]):
     personal_hosts = NamesField(
         label=gettext_lazy("Hosts that they may use"),
         help_text=gettext_lazy(

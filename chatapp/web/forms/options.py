@@ -87,8 +87,9 @@ class OptionsForm(forms.Form):
         super().__init__(data, initial=self.options.as_set(), **kwargs)
 
     def clean(self) -> None:
+        given = {name: value for name, value in self.cleaned_data.items() if name in Options.model_fields}
         try:
-            self.options = Options(**self.cleaned_data)
+            self.options = Options(**self.options.as_set() | given)
         except pydantic.ValidationError as error:
             for name, words in problems(error).items():
                 self.add_error(name, words)
@@ -99,7 +100,8 @@ class OptionsForm(forms.Form):
 
     @property
     def model_fields(self) -> list[forms.BoundField]:
-        return [field for field in self if field.name not in HOSTED_TOOLS and not field.name.startswith("search_")]
+        shown = self.visible_fields()
+        return [field for field in shown if field.name not in HOSTED_TOOLS and not field.name.startswith("search_")]
 
     @property
     def search_fields(self) -> list[forms.BoundField]:

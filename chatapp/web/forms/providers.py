@@ -1,30 +1,37 @@
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from itertools import count
 from typing import Any, cast
 
 from django import forms
 from django.core.exceptions import ValidationError
+from django.db import transaction
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy, ngettext
 
-from chatapp.providers import discovery
+from chatapp.accounts.models import User
+from chatapp.lib.errors import Conflict
+from chatapp.providers import actions, discovery, names
 from chatapp.providers.discovery import LONGEST_NAME
 from chatapp.providers.errors import ModelError
 from chatapp.providers.kinds import KINDS
 from chatapp.providers.models import Provider
+from chatapp.web.forms.freshness import FreshForm
 from chatapp.web.forms.secrets import secret_input
 
 MOST_TYPED = 1000
 
 
 class ModelNamesField(forms.CharField):
+    known: Collection[str] = ()
+
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(required=False, widget=forms.Textarea(attrs={"rows": 2, "spellcheck": "false"}), **kwargs)
 
     def clean(self, value: Any) -> list[str]:
-        names = list(dict.fromkeys(re.findall(r"""[^\s,;"'`]+""", super().clean(value))))
-        if len(names) > MOST_TYPED or any(len(name) > LONGEST_NAME for name in names):
+        typed = names.read(super().clean(value), self.known)
+        added = [name for name in typed if name not in self.known]
+        if len(added) > MOST_TYPED or any(len(name) > LONGEST_NAME for name in added):
             raise ValidationError(
                 ngettext(
                     "Give at most %(most_typed)s names, of at most %(longest_name)s character each.",
@@ -33,7 +40,7 @@ class ModelNamesField(forms.CharField):
                 )
                 % {"most_typed": f"{MOST_TYPED:,}", "longest_name": LONGEST_NAME}
             )
-        return names
+        return typed
 
 
 class FigureField(forms.CharField):
@@ -181,7 +188,7 @@ def _free_name(kind: str) -> str:
     return next(name for name in names if name not in taken)
 
 
-class ChooseModelsForm(_ModelsForm):
+class ChooseModelsForm(FreshForm, _ModelsForm):
     """For a provider that is saved. Making the form tests the connection."""
 
     def __init__(self, data: Any, provider: Provider) -> None:
@@ -196,6 +203,7 @@ class ChooseModelsForm(_ModelsForm):
         if not self.listed and self._offered and not self.is_bound:
             self.problems, self.is_tested = discovery.try_models(provider, self._offered[:1]), True
         self.show([*self._offered, *self["ticked"].value(), *self.listed])
+        cast(ModelNamesField, self.fields["typed"]).known = {*self._offered, *self.listed}
 
     def clean(self) -> dict[str, Any]:
         data = super().clean() or {}
@@ -205,3 +213,10 @@ class ChooseModelsForm(_ModelsForm):
                 raise ValidationError(_("Choose at least one model. To offer none, delete the provider in the admin."))
             self.try_models(*([name for name in data[key] if name not in self._offered] for key in ("ticked", "typed")))
         return data
+
+    @transaction.atomic
+    def save(self, actor: User) -> None:
+        # The provider may have taken minutes to answer since the form was compared with what is stored.
+        if set(self.provider.chat_models.values_list("name", flat=True)) != set(self._offered):
+            raise Conflict(_("The models were changed meanwhile, so nothing was saved. Reload the page."))
+        actions.offer_models(self.provider, self.models, actor)

@@ -31,7 +31,7 @@ def choose_models(request: Request, pk: int) -> HttpResponse:
     require_admin(request)
     provider = get_object_or_404(Provider.objects.exclude(kind=BUILTIN), pk=pk)
     form = ChooseModelsForm(posted(request), provider)
-    if saved(form, lambda: actions.offer_models(provider, form.models, request.user)):
+    if saved(form, lambda: form.save(request.user)):
         messages.success(request, _("The models of “%(provider)s” are saved.") % {"provider": provider})
         return redirect("admin:providers_chatmodel_changelist")
     return render(request, "providers/models.html", {"form": form, "provider": provider})
