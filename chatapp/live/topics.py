@@ -37,6 +37,11 @@ def turn(pk: object) -> str:
     return f"turn.{pk}"
 
 
+def text(pk: object) -> str:
+    """To whoever follows this turn by the API. text: more was saved of a `response`, from character `start` on."""
+    return f"text.{pk}"
+
+
 def call(pk: object) -> str:
     """To whoever sends this call. answered: its server's question is. cancel: its requester pressed Cancel."""
     return f"call.{pk}"

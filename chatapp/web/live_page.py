@@ -42,6 +42,7 @@ class Update:
 class LivePage:
     session_key: str
     query: QueryDict
+    user_id: int = 0  # known once the page is admitted
     _call_id: UUID | None = None
     _shown: dict[str, int] = field(default_factory=dict)  # a hash of what each element last got
     _stream: tuple[UUID, str] | None = None
@@ -53,6 +54,7 @@ class LivePage:
     def admit(self) -> set[str]:
         """The topics to follow. Raises NotAllowed."""
         user, self._call_id = self._user(), self._id("call")
+        self.user_id = user.pk
         if self._call_id and not Call.objects.visible_to(user).filter(pk=self._call_id).exists():
             raise NotAllowed
         self._groups = list(user.groups.values_list("pk", flat=True))
