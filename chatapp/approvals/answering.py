@@ -1,6 +1,5 @@
 """What a requester can do about a call that is under way: answer its server, or cancel it."""
 
-import json
 from typing import Any
 
 from django.db import transaction
@@ -60,7 +59,7 @@ def open_question(call: Call, user: User, question_id: int | None = None) -> Que
 def _answer(request: dict[str, Any], action: str, content: dict[str, Any]) -> dict[str, Any]:
     if action != "accept" or "url" in request:
         return {"action": action}
-    for name, value in arguments.parse(json.dumps(content)).items():
+    for name, value in arguments.accept(content).items():
         is_choices = isinstance(value, list) and len(value) <= 1000 and all(isinstance(each, str) for each in value)
         if isinstance(value, list | dict) and not is_choices:
             raise Refused(

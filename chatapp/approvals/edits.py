@@ -25,7 +25,7 @@ RESTORED = gettext_lazy("This call may have run as it is, so its arguments canno
 
 def differs(call: Call, edited: dict[str, Any]) -> bool:
     """Also refuses what no call's arguments may be."""
-    return call.fingerprint_of(arguments.parse(json.dumps(edited, ensure_ascii=False))) != call.fingerprint
+    return call.fingerprint_of(arguments.accept(edited)) != call.fingerprint
 
 
 def revise(call: Call, user: User, edited: dict[str, Any]) -> None:
@@ -36,7 +36,7 @@ def revise(call: Call, user: User, edited: dict[str, Any]) -> None:
         raise Refused(RESTORED)
     assert call.server
     text = json.dumps(edited, ensure_ascii=False)
-    arguments.check(edited, call.server.tools.get(name=call.tool).input_schema)
+    arguments.check_call(edited, call.server.tools.get(name=call.tool).input_schema)
     if Scrubber(Access.of(call.server, call.requester).secrets).finds(text):
         raise Refused(_("The arguments hold one of the server's credentials."))
 

@@ -4,19 +4,28 @@ import json
 from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import cache, partial
+from typing import Any
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from chatapp.conversations.models import Call, Response
+from chatapp.lib.prepared import Prepared
+from chatapp.lib.schemas import Schema
 from chatapp.policy.facts import Earlier, Facts
+from chatapp.servers import undeclared
+from chatapp.servers.models import Tool
 
 State = Call.State
 WINDOW = timedelta(hours=24)
 
 
 def versions_of(call: Call, at: datetime | None = None) -> list[Facts]:
-    """The call as it stands and, if it was edited, as the model proposed it. `at` looks back to an earlier moment."""
+    """The call as it stands and, if it was edited, as the model proposed it. `at` looks back to an earlier moment.
+
+    A tool may or may not read a name that it does not declare, so each is judged with such names and without them.
+    """
+    earlier = cache(partial(_recent, call, at))
     facts = Facts(
         server_id=call.server_id,
         endpoints=frozenset({call.endpoint, *(call.server.endpoints if call.server else ())}),
@@ -27,9 +36,42 @@ def versions_of(call: Call, at: datetime | None = None) -> list[Facts]:
         groups=cache(lambda: [group.name for group in call.requester.groups.all()] if call.requester else []),
         used=cache(partial(_used, call)),
         hosted_tools=cache(partial(_hosted_tools, call)),
-        recent=cache(partial(_recent, call, at)),
+        recent=lambda: [whole for whole, _ in earlier()],
     )
-    return [facts, replace(facts, arguments=call.proposed)] if call.is_edited else [facts]
+    given = [facts, replace(facts, arguments=call.proposed)] if call.is_edited else [facts]
+    schema = _schema_of(call)
+    declared = [
+        replace(
+            each,
+            arguments=undeclared.without(each.arguments, _marks(each.arguments, schema)),
+            recent=lambda: [bare for _, bare in earlier()],
+        )
+        for each in given
+    ]
+    return [*given, *declared]
+
+
+def undeclared_in(call: Call) -> undeclared.Marks:
+    """For `Call.basis`, from which cards mark them."""
+    return _marks(call.arguments, _schema_of(call))
+
+
+def _marks(arguments: dict[str, Any], schema: Schema | None) -> undeclared.Marks:
+    if schema is None:
+        return {}
+    return undeclared.find(arguments, schema).marks
+
+
+def _schema_of(call: Call) -> Schema | None:
+    """None if its tool is gone, as that of a past call may be."""
+    if call.server_id is None:
+        return None
+    return _input_schema.first(call.server_id, call.tool)
+
+
+@Prepared
+def _input_schema(server_id: int, name: str) -> QuerySet[Tool, Schema]:
+    return Tool.objects.filter(server=server_id, name=name).values_list("input_schema", flat=True)
 
 
 def _used(call: Call) -> list[tuple[str, str]]:
@@ -44,9 +86,10 @@ def _hosted_tools(call: Call) -> list[str]:
     return [tool for tools in earlier.values_list("hosted_tools", flat=True) for tool in tools]
 
 
-def _recent(call: Call, at: datetime | None) -> list[Earlier]:
-    """Calls are approved one at a time, and each counts those approved before it.
+def _recent(call: Call, at: datetime | None) -> list[tuple[Earlier, Earlier]]:
+    """Each earlier call as it was sent, and without its undeclared names.
 
+    Calls are approved one at a time, and each counts those approved before it.
     So of two refunds that pass a limit together, the second is held, and approving it does not hold up the first.
     """
     through = Call.objects.filter(
@@ -56,5 +99,9 @@ def _recent(call: Call, at: datetime | None) -> list[Earlier]:
     ).exclude(pk=call.pk)
     if until := at or call.approved_at:
         through = through.filter(approved_at__lte=until)
-    rows = through.values_list("endpoint", "server_name", "tool", "arguments_json", "state")
-    return [Earlier(endpoint, name, tool, json.loads(text), state) for endpoint, name, tool, text, state in rows]
+    rows = through.values_list("endpoint", "server_name", "tool", "arguments_json", "state", "basis__undeclared")
+    found = []
+    for endpoint, name, tool, text, state, marks in rows:
+        whole = Earlier(endpoint, name, tool, json.loads(text), state)
+        found.append((whole, replace(whole, arguments=undeclared.without(whole.arguments, marks or {}))))
+    return found

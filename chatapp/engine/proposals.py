@@ -1,8 +1,5 @@
 """Turning the items in which a model asks for tools into calls."""
 
-import json
-from contextlib import suppress
-
 from django.conf import settings
 from django.utils import timezone
 
@@ -33,7 +30,7 @@ def propose(turn: Turn, item: Item, toolset: Toolset, *, held_secret: bool, with
         _fill_in(call, item)
         if not tool:
             raise Refused("The model asked for a tool that this chat does not have.")
-        arguments.check(call.arguments, tool.input_schema)
+        arguments.check_call(call.arguments, tool.input_schema)
     except Refused as problem:
         call.state, call.note = State.FAILED, str(problem)
     if withdrawn:
@@ -52,11 +49,14 @@ def propose(turn: Turn, item: Item, toolset: Toolset, *, held_secret: bool, with
 def record_unapproved(turn: Turn, item: Item, toolset: Toolset) -> None:
     """The provider ran a tool without asking. We cannot undo it, but we can show it and not let it happen again."""
     call, _ = _draft(turn, item, toolset)
-    with suppress(Refused):
+    call.note = "The provider ran this without approval."
+    try:
         _fill_in(call, item)
+    except Refused:
+        call.note += " It had arguments that could not be read exactly, so they are not shown."
     outcome = hosted.outcome_of(item.data)
     call.state, call.result, call.report, call.started_at = outcome.state, outcome.result, item, timezone.now()
-    call.note, call.basis, call.attempts = "The provider ran this without approval.", {"unasked": True}, 1
+    call.basis, call.attempts = {"unasked": True}, 1
     calls.create(call)
     attachments.keep_result(call, outcome)
     provider = toolset.model.provider
@@ -81,4 +81,4 @@ def _draft(turn: Turn, item: Item, toolset: Toolset) -> tuple[Call, Tool | None]
 
 def _fill_in(call: Call, item: Item) -> None:
     given = item.data.get("arguments") or ""
-    call.set_arguments(arguments.parse(given if isinstance(given, str) else json.dumps(given)))
+    call.set_arguments(arguments.parse(given) if isinstance(given, str) else arguments.accept(given))

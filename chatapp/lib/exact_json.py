@@ -1,7 +1,29 @@
+"""JSON that stays as it was written."""
+
 import json
+from decimal import Decimal
 from typing import Any
 
 from django.db import models
+
+
+class Rounded(float):
+    """A number that had more digits than a float holds. It would be written back as another number."""
+
+    written: str
+
+
+def read_float(written: str) -> float:
+    """For a JSON decoder's `parse_float`. Whoever must pass the number on exactly refuses one that is `Rounded`."""
+    number = float(written)
+    try:
+        if Decimal(repr(number)) == Decimal(written):
+            return number
+    except ArithmeticError:  # its exponent is too long even for a Decimal
+        pass
+    rounded = Rounded(number)
+    rounded.written = written
+    return rounded
 
 
 class ExactJSONField(models.Field[Any, Any]):

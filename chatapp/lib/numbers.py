@@ -3,6 +3,8 @@
 import math
 import re
 
+from chatapp.lib.exact_json import Rounded, read_float
+
 _GROUPED = r"[1-9]\d{{0,2}}(?:{0}\d{{3}})+"
 # Each spelling: its shape, its thousands separator and its decimal mark.
 _SPELLINGS = [
@@ -29,7 +31,12 @@ def parse(text: str) -> int | float:
         raise ValueError(f"“{bare}” could mean {whole} or {spell(float(decimal))}. Write one of those.")
     if not readings or not math.isfinite(float(reading := readings.pop())):
         raise ValueError("Enter a number, such as 500 or 99.50.")
-    return int(reading) if reading.lstrip("+-").isdigit() else float(reading)
+    if reading.lstrip("+-").isdigit():
+        return int(reading)
+    number = read_float(reading)
+    if isinstance(number, Rounded):
+        raise ValueError(f"“{bare}” has too many digits, and would become {number!r}. Give at most 15.")
+    return number
 
 
 def spell(number: float) -> str:

@@ -21,7 +21,8 @@ class Verdict:
 def judge(rules: Iterable[Rule], *versions: Facts) -> Verdict:
     """Deny beats ask beats allow. With no rule, the requester is asked.
 
-    An edited call has two versions, and must meet every rule that matches either.
+    A call has several versions if it was edited, or has names that its tool does not declare. It is allowed only by a
+    rule that matches all of them, and must meet every ask or deny rule that matches any.
     """
     matching, doubts = [], []
     for rule in rules:

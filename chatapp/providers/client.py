@@ -14,6 +14,7 @@ from django.conf import settings
 from httpx_sse import EventSource
 
 from chatapp.lib.data import as_object, as_objects
+from chatapp.lib.exact_json import read_float
 from chatapp.lib.retry_after import retry_after
 from chatapp.lib.tls import trusted
 from chatapp.providers.errors import ModelError, explain
@@ -27,7 +28,8 @@ RETRIES = 2
 LONGEST_WAIT = 10  # seconds before each
 FILE_TIMEOUT = httpx.Timeout(60, connect=CONNECT_TIMEOUT)
 
-_decode = json.JSONDecoder(parse_constant=str).decode  # NaN is not JSON, and a database would refuse it
+# NaN is not JSON, and a database would refuse it. Some providers give arguments as an object, numbers included.
+_decode = json.JSONDecoder(parse_constant=str, parse_float=read_float).decode
 _clients: weakref.WeakKeyDictionary[asyncio.AbstractEventLoop, httpx.AsyncClient] = weakref.WeakKeyDictionary()
 
 

@@ -10,7 +10,10 @@ from jsonschema.exceptions import best_match
 from referencing import Registry
 
 from chatapp.lib.errors import Refused
+from chatapp.lib.exact_json import Rounded, read_float
 from chatapp.lib.text import clip, storable
+from chatapp.servers import undeclared
+from chatapp.servers.schema_reader import without_dialects
 
 LONGEST = 250_000
 DEEPEST = 32
@@ -24,12 +27,18 @@ def parse(text: str) -> dict[str, Any]:
     return value
 
 
+def accept(value: Any) -> dict[str, Any]:
+    """The same as `parse`, for arguments that came as part of other JSON."""
+    _inspect(value, 1)
+    return parse(json.dumps(value, ensure_ascii=False))
+
+
 def parse_value(text: str) -> Any:
     """Refuses whatever two JSON parsers could read differently."""
     if len(text) > LONGEST:
         raise Refused(f"The arguments are longer than {LONGEST:,} characters.")
     try:
-        value = json.loads(text.strip() or "{}", object_pairs_hook=_unique)
+        value = json.loads(text.strip() or "{}", object_pairs_hook=_unique, parse_float=read_float)
     except (ValueError, RecursionError) as error:
         raise Refused(f"The arguments are not valid JSON: {error}.") from None
     _inspect(value, 1)
@@ -46,6 +55,11 @@ def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 def _inspect(value: Any, depth: int) -> None:
     if isinstance(value, float) and not math.isfinite(value):
         raise Refused("The arguments hold a number that is not finite.")
+    if isinstance(value, Rounded):
+        raise Refused(
+            f"The arguments hold a number with more digits than can be sent: {value.written[:60]} would become "
+            f"{value!r}. Give at most 15 significant digits."
+        )
     if isinstance(value, str) and storable(value) != value:
         raise Refused("The arguments hold a null character or half of a Unicode pair.")
     if isinstance(value, list | dict):
@@ -62,6 +76,18 @@ def canonical(value: Any) -> Any:
     if isinstance(value, list):
         return [canonical(entry) for entry in value]
     return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def why_undeclared(arguments: dict[str, Any], schema: dict[str, Any]) -> str:
+    """Why a call with these arguments may not be sent, and which names its tool takes. Empty if it may."""
+    return undeclared.find(arguments, schema).refusal
+
+
+def check_call(arguments: dict[str, Any], schema: dict[str, Any]) -> None:
+    """For a tool's arguments, whoever gives them. Raises Refused."""
+    if why := why_undeclared(arguments, schema):
+        raise Refused(why)
+    check(arguments, schema)
 
 
 class _OverBudget(Exception):
@@ -92,17 +118,9 @@ def check(arguments: dict[str, Any], schema: dict[str, Any], misfit: str = "The 
         keywords |= dict.fromkeys(skipped, lambda *_: None)
         bounded = validators.extend(base, keywords)  # type: ignore[no-untyped-call]
         # An empty registry fetches no remote reference.
-        error = best_match(bounded(_without_dialects(schema), registry=Registry()).iter_errors(arguments))
+        error = best_match(bounded(without_dialects(schema), registry=Registry()).iter_errors(arguments))
     except Exception:
         return
     if error:
         place = ".".join(map(str, error.absolute_path))
         raise Refused(f"{misfit}{f' at “{place}”' if place else ''}: {clip(error.message, 300)}.")
-
-
-def _without_dialects(schema: Any) -> Any:
-    """On meeting `$schema`, jsonschema would switch back to its own, unbounded validator."""
-    if isinstance(schema, dict):
-        kept = {key: entry for key, entry in schema.items() if key != "$schema" or not isinstance(entry, str)}
-        return {key: _without_dialects(entry) for key, entry in kept.items()}
-    return [_without_dialects(entry) for entry in schema] if isinstance(schema, list) else schema
