@@ -5,12 +5,13 @@ import json
 import weakref
 from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from contextlib import aclosing, asynccontextmanager
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 from urllib.parse import quote
 
 import httpx
 from django.conf import settings
+from django.utils import timezone
 from httpx_sse import EventSource
 
 from chatapp.lib.data import as_object, as_objects
@@ -87,10 +88,18 @@ class _BoundedStream(httpx.AsyncByteStream):
 
 
 async def stream(
-    provider: Provider, body: dict[str, Any], show: Callable[[], bool] = lambda: False
+    provider: Provider, body: dict[str, Any], show: Callable[[], bool] = lambda: False, send_by: datetime | None = None
 ) -> AsyncGenerator[dict[str, Any], None]:
-    """Yield the events of one response. For `show`, see `pacing.paced`. Raises ModelError."""
+    """Yield the events of one response. For `show`, see `pacing.paced`. Raises ModelError.
+
+    Past `send_by` the request is not sent: this process was frozen, and others may have given up its approvals.
+    """
     name = provider.title
+
+    async def check_clock(step: str, _: object) -> None:
+        if send_by and step.endswith("send_request_headers.started") and timezone.now() > send_by:
+            raise ModelError("Sayso was held up for too long to send the approval. Try again.", refused=True)
+
     # An approval goes out only straight after the gate's check, so never after a wait.
     approves = any(item.get("approve") for item in as_objects(body.get("input")))
     async with _request(
@@ -99,6 +108,7 @@ async def stream(
         "responses",
         retries=0 if approves else RETRIES,
         json=body,
+        extensions={"trace": check_clock} if send_by else {},
         headers=stream_headers(provider),
         timeout=httpx.Timeout(settings.MODEL_TIMEOUT, connect=CONNECT_TIMEOUT),
     ) as response:
