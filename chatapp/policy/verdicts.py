@@ -55,7 +55,7 @@ def covers(rule: Rule, facts: Facts) -> bool:
     if rule.effect == Effect.ALLOW or rule.owner_id:
         return rule.server_id is not None and rule.server_id == facts.server_id
     # Restrictions follow the address, so adding a governed server again under another label changes nothing.
-    return rule.server is None or bool(rule.server.endpoints & facts.endpoints)
+    return rule.holds_at(facts.endpoints)
 
 
 def covers_tool(rule: Rule, tool: str) -> bool:
