@@ -43,6 +43,14 @@ class ModelError(Exception):
         return self.message.partition(". ")[0].rstrip(".") + "."
 
 
+@dataclass
+class StaleRequest(ModelError):
+    """This process was frozen before it sent a request, and others may have given up the approvals in it."""
+
+    message: str = "Sayso was held up for too long just before sending the approval. Nothing was sent."
+    refused: bool = True
+
+
 _BY_STATUS = {
     401: "{name} did not accept the API key{number}. An admin can correct the key; then try again.",
     402: "{name} says that its quota is used up. An admin can check the billing; then try again.",
