@@ -30,6 +30,7 @@ class Relay:
         self._shown: list[str] = []
         self._pending = ""
         self._steps = 0
+        self._told = 0
         self.length = 0
 
     @property
@@ -56,6 +57,12 @@ class Relay:
 
     def resend(self) -> None:
         self._send(self._markdown.whole())
+
+    def tell_saved(self, text: str) -> None:
+        """API event streams follow the text as it is saved, without reading it back."""
+        event = {"kind": "text", "response": self._response.pk, "start": self._told, "text": text[self._told :]}
+        live.send(topics.text(self._response.turn_id), event)
+        self._told = len(text)
 
     def end_text(self) -> None:
         self.flush()
@@ -94,12 +101,16 @@ def _checkpoint_soon(response_id: int, relay: Relay) -> None:
 async def checkpoint(after: float = 0) -> None:
     """Save the text of all streams in one transaction."""
     await asyncio.sleep(after)
-    texts = {pk: relay.text for pk, relay in _unsaved.items()}
+    relays = dict(_unsaved)
+    texts = {pk: relay.text for pk, relay in relays.items()}
     _unsaved.clear()
     try:
         await in_thread(_save, texts)
     except DatabaseError:
         logger.exception("Could not checkpoint %d streams", len(texts))
+        return
+    for pk, relay in relays.items():
+        relay.tell_saved(texts[pk])
 
 
 @transaction.atomic
