@@ -10,7 +10,8 @@ from django.utils.translation import ngettext
 
 from chatapp import jobs, live
 from chatapp.accounts import two_factor
-from chatapp.accounts.models import Scope, SecondFactor, Token, User, hash_of
+from chatapp.accounts.admins import keeping_an_admin
+from chatapp.accounts.models import Invitation, Scope, SecondFactor, Token, User, hash_of
 from chatapp.accounts.names import find_group
 from chatapp.audit.actions import record
 from chatapp.lib import disk
@@ -23,12 +24,19 @@ MOST_TOKENS = 50
 
 @transaction.atomic
 def save_user(user: User, groups: Iterable[Group] | None, actor: User | None) -> None:
+    """Without an actor, the caller sees to it that an admin is left. The identity provider may demote the last one."""
     user.is_staff = user.is_admin
     if not user.password:
         user.set_unusable_password()
     user.full_clean()
-    user.save()
+    before = User.objects.filter(pk=user.pk).first() or user
+    if actor:
+        with keeping_an_admin():
+            user.save()
+    else:
+        user.save()
     if groups is not None:
+        # `set` keeps the rows of the memberships that stay, and a vote counts only while its voter's row does.
         user.groups.set(groups)
     group_ids = sorted(group.pk for group in user.groups.all())
     record(
@@ -40,14 +48,26 @@ def save_user(user: User, groups: Iterable[Group] | None, actor: User | None) ->
         groups=group_ids,
         private_addresses=user.private_addresses,
     )
+    # On their return too: a request that was under way when they lost the right may have made one more.
+    if not (before.is_active and user.is_active):
+        revoke_tokens(user, actor)
+    if not all(each.is_active and each.is_admin for each in (before, user)):
+        for invitation in Invitation.objects.filter(invited_by=user):
+            revoke_invitation(invitation, actor)
     _rights_changed(user)
 
 
-@transaction.atomic
+@keeping_an_admin()
 def delete_user(user: User, actor: User) -> None:
     record("user.deleted", user, actor)
     _rights_changed(user)
     user.delete()
+
+
+@transaction.atomic
+def revoke_invitation(invitation: Invitation, actor: User | None) -> None:
+    record("invitation.revoked", invitation, actor)
+    invitation.delete()
 
 
 def _rights_changed(user: User) -> None:
@@ -131,8 +151,8 @@ def _issue(token: Token, actor: User | None) -> str:
 
 def bearer_of(secret: str) -> User | None:
     """The person whom this token acts as, if it still works."""
-    token = Token.objects.select_related("user").filter(sha256=hash_of(secret), user__is_active=True).first()
-    if not token or token.is_expired:
+    token = Token.objects.select_related("user").filter(sha256=hash_of(secret)).first()
+    if not token or token.is_void or token.is_expired:
         return None
     # The page shows only the day, so most requests need no write.
     if not token.used_at or token.used_at.date() != timezone.now().date():

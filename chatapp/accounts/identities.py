@@ -7,7 +7,6 @@ from itertools import count
 from typing import Any
 
 from allauth.socialaccount.models import SocialAccount
-from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
 from django.db import transaction
@@ -15,6 +14,7 @@ from django.utils.translation import gettext
 
 from chatapp.accounts import two_factor
 from chatapp.accounts.actions import ensure_group, revoke_tokens, save_user
+from chatapp.accounts.admins import keeping_an_admin
 from chatapp.accounts.models import User
 from chatapp.audit.actions import record
 from chatapp.lib.errors import Conflict, Forbidden, Refused
@@ -71,10 +71,6 @@ def _valid_email(value: object) -> str:
     return str(value) if len(str(value)) <= 254 else ""
 
 
-def is_connected(user: User) -> bool:
-    return settings.OIDC is not None and SocialAccount.objects.filter(user=user, provider=settings.OIDC.issuer).exists()
-
-
 def sign_in(identity: Identity) -> User:
     """Raises Refused. Someone who is turned away has still lost their groups, sessions and API tokens."""
     with transaction.atomic():
@@ -96,7 +92,7 @@ def connect(user: User, identity: Identity) -> None:
     """For someone who has shown that both are theirs."""
     two_factor.check_proven(user)
     user.refresh_from_db()
-    if _owner(identity) or is_connected(user):
+    if _owner(identity) or user.has_sign_on:
         raise Conflict(gettext("This identity or your account is already connected. An admin can disconnect it."))
     if not identity.is_admitted:
         raise Forbidden(gettext("This identity is not in the group that may use Sayso."))
@@ -107,7 +103,7 @@ def connect(user: User, identity: Identity) -> None:
     _connect(user, identity)
 
 
-@transaction.atomic
+@keeping_an_admin()
 def disconnect(user: User, actor: User) -> None:
     if SocialAccount.objects.filter(user=user).delete()[0]:
         record("user.sso_disconnected", user, actor)
@@ -121,12 +117,12 @@ def _owner(identity: Identity) -> User | None:
 
 def _by_email(identity: Identity) -> User | None:
     """People cannot set their own address here: an admin did, or a provider that had verified it."""
-    found = list(User.objects.filter(email__iexact=identity.email).exclude(email=""))
+    found = User.objects.with_email(identity.email)
     if not found:
         return None
     user = found[0]
     is_same = len(found) == 1 and user.email.lower() == identity.email.lower()  # PostgreSQL folds a dotless i to I
-    if is_same and identity.is_verified and not is_connected(user) and (identity.is_admin or not user.is_admin):
+    if is_same and identity.is_verified and not user.has_sign_on and (identity.is_admin or not user.is_admin):
         return user
     # Not a second account either, which would give one person two votes.
     raise Conflict(
@@ -162,7 +158,7 @@ def _follow(user: User, identity: Identity) -> None:
     before = (user.is_superuser, user.email, user.password)
     if identity.oidc.admin_group:
         user.is_superuser = identity.is_admin and identity.is_admitted
-    if identity.is_verified and identity.email and not User.objects.filter(email__iexact=identity.email).exists():
+    if identity.is_verified and identity.email and not User.objects.with_email(identity.email):
         user.email = identity.email
     # A password would be a way in that skips the claims. Admins keep theirs for when the provider is down.
     # Each unusable password is a new one, which ends the sessions that began under the last.

@@ -7,7 +7,7 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from chatapp.accounts.actions import save_user
+from chatapp.accounts.actions import revoke_invitation, save_user
 from chatapp.accounts.models import Invitation, User, hash_of
 from chatapp.audit.actions import record
 from chatapp.lib.errors import Conflict
@@ -20,9 +20,9 @@ def invite(email: str, groups: Iterable[Group], admin: User) -> str:
     """Returns the secret of the link. It replaces an earlier invitation to the same address."""
     _check_is_new(email)
     for earlier in Invitation.objects.filter(email__iexact=email).exclude(email=""):
-        revoke(earlier, admin)
+        revoke_invitation(earlier, admin)
     for lapsed in Invitation.objects.exclude(pk__in=Invitation.objects.open()):
-        revoke(lapsed, None)
+        revoke_invitation(lapsed, None)
     secret = secrets.token_urlsafe(32)
     invitation = Invitation.objects.create(
         email=email, invited_by=admin, sha256=hash_of(secret), expires_at=timezone.now() + LIFE
@@ -47,13 +47,7 @@ def accept(secret: str, user: User) -> None:
     invitation.delete()
 
 
-@transaction.atomic
-def revoke(invitation: Invitation, actor: User | None) -> None:
-    record("invitation.revoked", invitation, actor)
-    invitation.delete()
-
-
 def _check_is_new(email: str) -> None:
     # Two accounts would give one person two votes.
-    if email and User.objects.filter(email__iexact=email).exists():
+    if User.objects.with_email(email):
         raise Conflict(_("There is already an account with the address %(email)s.") % {"email": email})

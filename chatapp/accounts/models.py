@@ -1,8 +1,11 @@
 import hashlib
+from collections.abc import Collection
 from datetime import UTC
 from typing import Any
 
+from django.conf import settings
 from django.contrib.auth import models as auth
+from django.core.exceptions import ValidationError
 from django.db import models, transaction
 from django.db.models.functions import Lower
 from django.utils import timezone
@@ -10,6 +13,7 @@ from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
+from chatapp.accounts import emails
 from chatapp.audit.actions import record
 from chatapp.lib.encryption import SecretField
 
@@ -28,9 +32,21 @@ class UserManager(auth.UserManager["User"]):
     def get_by_natural_key(self, username: str | None) -> "User":
         return self.get(username__iexact=username)
 
-    def create_superuser(self, *args: Any, **kwargs: Any) -> "User":
+    def with_email(self, address: str) -> list["User"]:
+        """More than one only where an earlier release stored it twice."""
+        if not address:
+            return []
+        wanted = emails.folded(address)
+        names = {address.rpartition("@")[0], wanted.rpartition("@")[0]}
+        alike = [user for name in names for user in self.filter(email__istartswith=f"{name}@")]
+        same = [user for user in alike if emails.folded(user.email) == wanted]
+        return list(dict.fromkeys([*self.filter(email__iexact=address), *same]))
+
+    @transaction.atomic
+    def create_superuser(self, username: str, email: str | None = None, *args: Any, **kwargs: Any) -> "User":
         """For Django's `createsuperuser`, which goes round our actions."""
-        user = super().create_superuser(*args, **kwargs)
+        User(email=email or "").check_email_is_free()
+        user = super().create_superuser(username, email, *args, **kwargs)
         record("user.saved", user, admin=True)
         return user
 
@@ -77,12 +93,25 @@ class User(auth.AbstractUser):
                 self.shut_out_at = timezone.now()
             super().save(**options)
 
+    def validate_unique(self, exclude: Collection[str] | None = None) -> None:
+        super().validate_unique(exclude)
+        if "email" not in (exclude or ()):
+            self.check_email_is_free()
+
+    def check_email_is_free(self) -> None:
+        """Two accounts would give one person two votes. Two that already share an address can still be saved."""
+        holders = User.objects.with_email(self.email)
+        if holders and self not in holders:
+            words = _("There is already an account with the address %(email)s.") % {"email": self.email}
+            raise ValidationError({"email": words})
+
     @property
     def shut_out_mark(self) -> str:
         """Signed into sessions and reset links. It is empty at first, so those of earlier releases still verify."""
         if self.shut_out_at is None:
             return ""
-        return self.shut_out_at.astimezone(UTC).isoformat()
+        # With the state in it, whatever is signed while they are out is void on their return too.
+        return f"{self.shut_out_at.astimezone(UTC).isoformat()} {self.is_active}"
 
     def _get_session_auth_hash(self, secret: str | None = None) -> str:
         """Django's, which ends a session when the password changes. This one ends it at a shutting out too."""
@@ -92,6 +121,13 @@ class User(auth.AbstractUser):
     @property
     def is_admin(self) -> bool:
         return self.is_superuser
+
+    @property
+    def has_sign_on(self) -> bool:
+        """Whether they are connected to an identity at the provider that is set up now."""
+        if settings.OIDC is None:
+            return False
+        return User.objects.filter(pk=self.pk, socialaccount__provider=settings.OIDC.issuer).exists()
 
     @property
     def may_reach_private(self) -> bool:
@@ -149,6 +185,11 @@ class Token(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def is_void(self) -> bool:
+        shut_out_at = self.user.shut_out_at
+        return not self.user.is_active or (shut_out_at is not None and self.created_at < shut_out_at)
 
     @property
     def is_expired(self) -> bool:

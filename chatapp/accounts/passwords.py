@@ -1,20 +1,29 @@
 """Changing a password, or setting a forgotten one through a signed link, which dies when the password changes."""
 
-from django.contrib.auth.tokens import default_token_generator
+from django.contrib.auth.tokens import PasswordResetTokenGenerator
 from django.db import transaction
 from django.utils.translation import gettext as _
 
 from chatapp import jobs
-from chatapp.accounts import identities, limits
-from chatapp.accounts.actions import recheck_account
+from chatapp.accounts import limits
+from chatapp.accounts.actions import recheck_account, save_user
 from chatapp.accounts.models import User
 from chatapp.audit.actions import record
 from chatapp.lib.errors import Conflict
 
 
+class _Links(PasswordResetTokenGenerator):
+    def _make_hash_value(self, user: User, timestamp: int) -> str:
+        return super()._make_hash_value(user, timestamp) + user.shut_out_mark
+
+
+def link_secret(user: User) -> str:
+    return _Links().make_token(user)
+
+
 def may_use(user: User) -> bool:
     """A password would keep working after the identity provider has shut someone out. Admins keep theirs."""
-    return (user.is_admin and user.has_usable_password()) or not identities.is_connected(user)
+    return (user.is_admin and user.has_usable_password()) or not user.has_sign_on
 
 
 def may_reset(user: User) -> bool:
@@ -33,17 +42,31 @@ def change(user: User, password: str) -> None:
 
 
 @transaction.atomic
+def set_by_admin(changed: User, admin: User) -> None:
+    """`changed` holds the new password, unsaved. The rest of it is from before the hashing, and may be out of date."""
+    user = User.objects.get(pk=changed.pk)
+    user.password = changed.password
+    save_user(user, None, admin)
+
+
+@transaction.atomic
+def set_by_operator(changed: User) -> None:
+    changed.save(update_fields=["password"])
+    record("user.password_set", changed)
+
+
+@transaction.atomic
 def ask_for_link(email: str, address: str) -> None:
     """A job sends the mail, so that no wait for the mail server tells whether the account exists."""
     limits.spend(*limits.reset_links(email, address))
-    for user in filter(may_reset, User.objects.filter(email__iexact=email)):
+    for user in filter(may_reset, User.objects.with_email(email)):
         record("user.reset_asked", user)
         jobs.enqueue("send_reset_link", user.pk)
 
 
 def holder_of(pk: int, secret: str) -> User | None:
     user = User.objects.filter(pk=pk).first()
-    return user if user and default_token_generator.check_token(user, secret) and may_reset(user) else None
+    return user if user and _Links().check_token(user, secret) and may_reset(user) else None
 
 
 @transaction.atomic

@@ -4,10 +4,9 @@ import logging
 from uuid import uuid4
 
 from asgiref.sync import sync_to_async
-from django.contrib.auth.tokens import default_token_generator
 from django.urls import reverse
 
-from chatapp.accounts import invitations
+from chatapp.accounts import invitations, passwords
 from chatapp.accounts.models import User
 from chatapp.lib.origin import link_to
 from chatapp.lib.threads import in_thread
@@ -26,9 +25,9 @@ def send_invitation(email: str, link: str, admin: User) -> None:
 
 
 async def send_reset_link(user_id: str) -> None:
-    if not (user := await in_thread(User.objects.filter(pk=int(user_id)).first)):
+    if not (user := await in_thread(User.objects.filter(pk=int(user_id), is_active=True).first)):
         return
-    link = link_to(reverse("reset_password", args=[user.pk, default_token_generator.make_token(user)]))
+    link = link_to(reverse("reset_password", args=[user.pk, passwords.link_secret(user)]))
     body = (
         f"Someone asked for a new password for the Sayso account “{user.username}”. Choose one here:\n\n{link}\n\n"
         "The link works once, for an hour. If you did not ask for it, you need do nothing.\n"

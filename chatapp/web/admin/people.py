@@ -5,7 +5,9 @@ from allauth.socialaccount import admin as allauth_identities
 from django import forms
 from django.contrib import admin, messages
 from django.contrib.auth import admin as auth
+from django.contrib.auth.forms import AdminPasswordChangeForm, UserChangeForm
 from django.contrib.auth.models import Group
+from django.db import transaction
 from django.db.models import ManyToManyField, QuerySet
 from django.http import HttpResponse
 from django.shortcuts import redirect
@@ -13,8 +15,9 @@ from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.translation import gettext, gettext_lazy
 
-from chatapp.accounts import actions, identities, two_factor
+from chatapp.accounts import actions, admins, identities, passwords, two_factor
 from chatapp.accounts.models import User
+from chatapp.lib.digest import digest
 from chatapp.lib.errors import Refused
 from chatapp.usage.models import Budget
 from chatapp.web.admin.base import PlainAdmin
@@ -25,11 +28,48 @@ admin.site.unregister(allauth_emails.EmailAddress)
 admin.site.unregister([allauth_identities.SocialAccount, allauth_identities.SocialApp, allauth_identities.SocialToken])
 
 
+class PersonForm(UserChangeForm[User]):
+    rights_seen = forms.CharField(required=False, widget=forms.HiddenInput)
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        user = self.instance
+        groups = sorted(group.pk for group in user.groups.all())
+        self.initial["rights_seen"] = digest(user.is_active, user.is_admin, user.private_addresses, groups)
+
+    def clean(self) -> dict[str, Any] | None:
+        # A page that was opened before someone was shut out still has Active ticked, and would let them back in.
+        if self.cleaned_data.get("rights_seen") not in ("", self.initial["rights_seen"]):
+            raise forms.ValidationError(
+                gettext("Their rights were changed after you opened this page. Open it again to see them.")
+            )
+        return super().clean()
+
+
+class PasswordForm(AdminPasswordChangeForm):  # type: ignore[type-arg]
+    def clean(self) -> dict[str, Any] | None:
+        cleaned = super().clean()
+        is_locked_out = self.cleaned_data.get("set_usable_password") is False and not self.user.has_sign_on
+        if is_locked_out and admins.who_can_sign_in() == [self.user]:
+            self.add_error("usable_password", admins.NONE_LEFT)
+        return cleaned
+
+    def save(self, commit: bool = True) -> User:
+        """`UserAdmin.log_change` stores it, and knows by whom."""
+        user: User = super().save(commit=False)
+        return user
+
+
 @admin.register(User)
 class UserAdmin(PlainAdmin[User], auth.UserAdmin[User]):
+    form = PersonForm
+    change_password_form = PasswordForm
     fieldsets = [
         (None, {"fields": ["username", "email", "password_link"]}),
-        (gettext_lazy("Rights"), {"fields": ["is_active", "is_superuser", "private_addresses", "groups"]}),
+        (
+            gettext_lazy("Rights"),
+            {"fields": ["is_active", "is_superuser", "private_addresses", "groups", "rights_seen"]},
+        ),
     ]
     list_display = ["username", "email", "member_of", "status", "signs_in_with"]
     list_filter = ["groups"]
@@ -53,7 +93,7 @@ class UserAdmin(PlainAdmin[User], auth.UserAdmin[User]):
     def signs_in_with(self, user: User) -> str:
         ways = {
             gettext("Password"): user.has_usable_password(),
-            gettext("Single sign-on"): identities.is_connected(user),
+            gettext("Single sign-on"): user.has_sign_on,
             gettext("Two-factor"): two_factor.is_on(user),
         }
         return ", ".join(way for way, is_used in ways.items() if is_used)
@@ -65,7 +105,12 @@ class UserAdmin(PlainAdmin[User], auth.UserAdmin[User]):
 
     def formfield_for_dbfield(self, db_field: Any, request: Any, **kwargs: Any) -> Any:
         words = {
-            "is_active": {"help_text": gettext("Clear it to shut them out at once, and keep their chats.")},
+            "is_active": {
+                "help_text": gettext(
+                    "Clear it to shut them out at once. Their chats stay. Their sessions, tokens and votes on "
+                    "waiting calls end for good."
+                )
+            },
             "is_superuser": {
                 "label": gettext("Admin"),
                 "help_text": gettext("Sets up Sayso. Being an admin makes nobody a reviewer."),
@@ -94,8 +139,8 @@ class UserAdmin(PlainAdmin[User], auth.UserAdmin[User]):
         actions.save_user(user, form.cleaned_data.get("groups"), request.user)
 
     def log_change(self, request: Any, user: User, message: Any) -> Any:
-        if request.resolver_match.url_name == "auth_user_password_change":  # that view saves by itself
-            actions.save_user(user, None, request.user)
+        if request.resolver_match.url_name == "auth_user_password_change":  # that view has no `save_model`
+            passwords.set_by_admin(user, request.user)
         return super().log_change(request, user, message)
 
     def delete_model(self, request: Any, user: User) -> None:
@@ -117,8 +162,13 @@ class UserAdmin(PlainAdmin[User], auth.UserAdmin[User]):
 
     @admin.action(description=gettext_lazy("Disconnect their single sign-on"))
     def disconnect_sso(self, request: Any, users: QuerySet[User]) -> None:
-        for user in users:
-            identities.disconnect(user, request.user)
+        try:
+            with transaction.atomic():
+                for user in users:
+                    identities.disconnect(user, request.user)
+        except Refused as refusal:
+            self.message_user(request, str(refusal), messages.ERROR)
+            return
         self.message_user(request, gettext("They are disconnected. Set a password for those who should still sign in."))
 
 

@@ -7,7 +7,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 
-from chatapp.accounts import actions, identities, two_factor
+from chatapp.accounts import actions, two_factor
 from chatapp.accounts.models import SecondFactor
 from chatapp.lib.errors import Refused
 from chatapp.web.forms.accounts import TokenForm
@@ -21,7 +21,7 @@ def show(request: Request) -> HttpResponse:
         "is_proven": two_factor.is_proven(request.user),
         "is_required": two_factor.is_required(),
         "sso": settings.OIDC and settings.OIDC.name,
-        "is_connected": identities.is_connected(request.user),
+        "is_connected": request.user.has_sign_on,
         "tokens": request.user.tokens.all(),
     }
     return render(request, "accounts/account.html", context)

@@ -11,7 +11,7 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from chatapp.accounts import invitations, two_factor
+from chatapp.accounts import actions, invitations, two_factor
 from chatapp.accounts.models import Invitation, SecondFactor, User
 from chatapp.lib.errors import Refused
 from chatapp.lib.origin import link_to
@@ -64,7 +64,7 @@ def _hand_over(request: Request, email: str, secret: str) -> HttpResponse:
 @require_POST
 def revoke_invitation(request: Request, pk: int) -> HttpResponse:
     require_admin(request)
-    invitations.revoke(get_object_or_404(Invitation, pk=pk), request.user)
+    actions.revoke_invitation(get_object_or_404(Invitation, pk=pk), request.user)
     messages.success(request, _("That link no longer works."))
     return redirect("people")
 
