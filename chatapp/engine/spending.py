@@ -1,4 +1,4 @@
-"""How a turn ends when a budget is used up while it runs.
+"""How a turn ends when a budget is used up while it runs, or can no longer count its model.
 
 The model gets no new calls. Those that it has asked for already are decided and run as usual, and it is asked once
 more, without tools, so that it hears how they ended.
@@ -7,8 +7,8 @@ more, without tools, so that it hears how they ended.
 from chatapp.conversations.models import Call, Response, Turn
 from chatapp.usage import budgets
 
-WITHDRAWN = "Withdrawn: a monthly budget is used up."
-LAST_WORD = "A monthly budget is used up, so the model was asked to finish without more tools."
+WITHDRAWN = "Withdrawn: a monthly budget allows no more spending."
+LAST_WORD = "A monthly budget allows no more spending, so the model was asked to finish without more tools."
 
 
 def why_stopped(turn: Turn) -> str:

@@ -14,7 +14,7 @@ from chatapp.jobs import local
 from chatapp.jobs.local import idle, start, stop, submit
 from chatapp.jobs.registry import current, register
 
-__all__ = ["current", "enqueue", "idle", "register", "start", "still_running", "stop", "submit"]
+__all__ = ["current", "enqueue", "enqueue_now", "idle", "register", "start", "still_running", "stop", "submit"]
 
 
 def enqueue(name: str, subject: object = "") -> None:
@@ -24,6 +24,16 @@ def enqueue(name: str, subject: object = "") -> None:
         shared.enqueue(name, str(subject))
     else:
         transaction.on_commit(lambda: submit(name, subject))
+
+
+def enqueue_now(name: str, subject: object = "") -> None:
+    """For work that follows from a refusal: it runs even if the current transaction is rolled back."""
+    if settings.SEVERAL_MACHINES:
+        from chatapp.jobs import apart
+
+        apart.enqueue(name, str(subject))
+    else:
+        submit(name, subject)
 
 
 def still_running(runs: Iterable[str]) -> set[str]:

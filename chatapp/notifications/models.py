@@ -125,6 +125,7 @@ class Notice(models.Model):
         HELD = "tool.held", gettext_lazy("Held tool")
         UNASKED = "provider.unasked", gettext_lazy("Tool run without approval")
         BUDGET = "budget.reached", gettext_lazy("Budget")
+        UNPRICED = "model.unpriced", gettext_lazy("Model without prices")
         TEST = "test", gettext_lazy("Test")
 
     class Way(models.TextChoices):

@@ -54,12 +54,14 @@ def delete_provider(provider: Provider, actor: User) -> None:
 @transaction.atomic
 def save_model(model: ChatModel, actor: User | None, groups: Iterable[Group] | None = None) -> None:
     model.full_clean()
+    if model.input_price is not None and model.output_price is not None:
+        model.prices_asked = False
     model.save()
     if groups is not None:
         model.groups.set(groups)
     if model.is_default:
         ChatModel.objects.exclude(pk=model.pk).update(is_default=False)
-    prices = (model.input_price, model.cached_input_price, model.output_price)
+    prices = (model.input_price, model.cached_input_price, model.output_price, model.cache_write_price)
     record(
         "model.saved",
         model,

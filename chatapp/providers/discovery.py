@@ -3,6 +3,8 @@
 import asyncio
 import re
 from contextlib import aclosing
+from dataclasses import dataclass
+from typing import Any
 
 from asgiref.sync import async_to_sync
 from django.utils.text import Truncator
@@ -21,8 +23,18 @@ SHORT_LIST = 20
 MOST_LISTED = 5000
 MOST_TRIED = 10
 LONGEST_NAME = 200
+TRIAL_TOKENS = 16
 TRIAL_SECONDS = 120  # a local server first loads the model
 _NOT_FOR_CHAT = re.compile(r"embed|whisper|\btts\b|dall-e|gpt-image|moderation|transcribe", re.IGNORECASE)
+
+
+@dataclass
+class Trial:
+    """One short request, to see whether a model answers."""
+
+    name: str
+    problem: ModelError | None = None
+    usage: dict[str, Any] | None = None  # None if no answer came
 
 
 def list_models(provider: Provider) -> list[str]:
@@ -39,35 +51,40 @@ def suggest(provider: Provider, listed: list[str]) -> list[str]:
     return preferred or (listed if len(listed) <= SHORT_LIST else [])
 
 
-def try_models(provider: Provider, names: list[str]) -> list[str]:
-    """What went wrong, if anything. A list of models may need no key, and says nothing of the Responses API."""
+def try_models(provider: Provider, names: list[str]) -> list[Trial]:
+    """A list of models may need no key, and says nothing of the Responses API."""
+    return async_to_sync(_try_all)(provider, names[:MOST_TRIED])
+
+
+def problems_in(provider: Provider, trials: list[Trial]) -> list[str]:
     failed: dict[str, list[str]] = {}
-    for name, problem in zip(names, async_to_sync(_try_all)(provider, names[:MOST_TRIED]), strict=False):
-        if problem:
-            failed.setdefault(in_words(provider, problem), []).append(f"“{name}”")
+    for trial in trials:
+        if trial.problem:
+            failed.setdefault(in_words(provider, trial.problem), []).append(f"“{trial.name}”")
     return [
         _("%(which)s gave no answer. %(words)s") % {"which": ", ".join(which), "words": words}
         for words, which in failed.items()
     ]
 
 
-async def _try_all(provider: Provider, names: list[str]) -> list[ModelError | None]:
+async def _try_all(provider: Provider, names: list[str]) -> list[Trial]:
     return await asyncio.gather(*(_try(provider, name) for name in names))
 
 
-async def _try(provider: Provider, name: str) -> ModelError | None:
-    body = {"model": name, "input": "Say OK.", "max_output_tokens": 16, "store": False, "stream": True}
+async def _try(provider: Provider, name: str) -> Trial:
+    body = {"model": name, "input": "Say OK.", "max_output_tokens": TRIAL_TOKENS, "store": False, "stream": True}
     try:
         async with asyncio.timeout(TRIAL_SECONDS), aclosing(client.stream(provider, body)) as events:
             async for event in events:
                 if event.get("type") in ("response.completed", "response.incomplete"):
-                    return None
+                    return Trial(name, usage=as_object(as_object(event.get("response")).get("usage")))
                 if event.get("type") in ("error", "response.failed"):
-                    return explain(provider.title, as_object(event.get("response") or event).get("error") or event)
+                    said = as_object(event.get("response") or event).get("error") or event
+                    return Trial(name, explain(provider.title, said))
     except ModelError as error:
-        return error
+        return Trial(name, error)
     except TimeoutError:
-        return ModelError(
+        late = ModelError(
             ngettext(
                 "%(title)s took more than %(trial_seconds)s second.",
                 "%(title)s took more than %(trial_seconds)s seconds.",
@@ -75,7 +92,8 @@ async def _try(provider: Provider, name: str) -> ModelError | None:
             )
             % {"title": provider.title, "trial_seconds": TRIAL_SECONDS}
         )
-    return ModelError(_("%(title)s did not finish its answer.") % {"title": provider.title})
+        return Trial(name, late)
+    return Trial(name, ModelError(_("%(title)s did not finish its answer.") % {"title": provider.title}))
 
 
 def in_words(provider: Provider, error: ModelError) -> str:

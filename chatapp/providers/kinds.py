@@ -56,11 +56,13 @@ class Kind:
     needs: tuple[str, ...] = ()  # the fields without which its usual address is of no use
     lists_models: bool = True
     hint: str = ""
+    is_local: bool = False  # its models cost nothing
+    listed_as: str = ""  # its id in the price list; without one, its address or the model's name decides
 
 
 BUILTIN = "builtin"
 KINDS = {
-    "openai": Kind("OpenAI", "https://api.openai.com/v1", tuple(ABILITIES)),
+    "openai": Kind("OpenAI", "https://api.openai.com/v1", tuple(ABILITIES), listed_as="openai"),
     "azure": Kind(
         "Azure OpenAI",
         "https://{resource}.openai.azure.com/openai/v1",
@@ -68,6 +70,7 @@ KINDS = {
         needs=("resource",),
         lists_models=False,  # a request names a deployment, not a model
         hint="Type the names of your deployments as the models.",
+        listed_as="azure",
     ),
     "oci": Kind(
         "OCI Generative AI",
@@ -76,16 +79,25 @@ KINDS = {
         needs=("region", "project"),
         lists_models=False,
         hint="Use a Generative AI API key. Models have names such as openai.gpt-oss-120b.",
+        listed_as="oci",
     ),
-    "xai": Kind("xAI", "https://api.x.ai/v1", ("store", "web_search", "images")),
-    "groq": Kind("Groq", "https://api.groq.com/openai/v1", ("reasoning_effort",)),
-    "openrouter": Kind("OpenRouter", "https://openrouter.ai/api/v1", ("reasoning_effort",)),
-    "ollama": Kind("Ollama", "http://127.0.0.1:11434/v1", hint="It needs no key."),
+    "xai": Kind("xAI", "https://api.x.ai/v1", ("store", "web_search", "images"), listed_as="x-ai"),
+    "groq": Kind("Groq", "https://api.groq.com/openai/v1", ("reasoning_effort",), listed_as="groq"),
+    "openrouter": Kind("OpenRouter", "https://openrouter.ai/api/v1", ("reasoning_effort",), listed_as="openrouter"),
+    "ollama": Kind("Ollama", "http://127.0.0.1:11434/v1", hint="It needs no key.", is_local=True),
     "lmstudio": Kind(
-        "LM Studio", "http://127.0.0.1:1234/v1", ("store", "reasoning_effort"), hint="Start its local server first."
+        "LM Studio",
+        "http://127.0.0.1:1234/v1",
+        ("store", "reasoning_effort"),
+        hint="Start its local server first.",
+        is_local=True,
     ),
-    "llamacpp": Kind("llama.cpp", "http://127.0.0.1:8080/v1", hint="Start llama-server first."),
-    BUILTIN: Kind("Built-in model", hint="A small model that runs on this machine. It downloads 2.5 to 3.4 GB, once."),
+    "llamacpp": Kind("llama.cpp", "http://127.0.0.1:8080/v1", hint="Start llama-server first.", is_local=True),
+    BUILTIN: Kind(
+        "Built-in model",
+        hint="A small model that runs on this machine. It downloads 2.5 to 3.4 GB, once.",
+        is_local=True,
+    ),
     "compatible": Kind(
         "Another compatible server",
         can=("store", "sse", "images"),

@@ -12,7 +12,8 @@ from chatapp.lib.prepared import Prepared
 from chatapp.live import topics
 from chatapp.notifications.actions import News, tell
 from chatapp.notifications.models import Channel, Notice
-from chatapp.providers.models import ChatModel
+from chatapp.providers.discovery import TRIAL_TOKENS
+from chatapp.providers.models import ChatModel, Provider
 from chatapp.usage import prices
 from chatapp.usage.budgets import Standing, standings
 from chatapp.usage.models import Budget, Charge
@@ -47,13 +48,15 @@ def _uncounted(response_id: int) -> QuerySet[Charge]:
 
 def open_charge(response_id: int | None, user: User, model: ChatModel, expected_tokens: int) -> Charge:
     """Call this, and the two below, in the transaction that records the same step of the response."""
+    rates = prices.prices_of(model)
     charge = Charge.objects.create(
         response_id=response_id,
         user=user,
         username=user.username,
         model=str(model),
         expected_tokens=expected_tokens,
-        **prices.prices_of(model),
+        tiers=rates.tiers,
+        **rates.usual,
     )
     if groups := _groups_of(user):
         charge.groups.add(*groups)
@@ -76,6 +79,13 @@ def charge_aside(
 ) -> None:
     """For a finished request that belongs to no turn."""
     _close(open_charge(None, user, model, expected_tokens), usage, guessed_output)
+
+
+@transaction.atomic
+def charge_trial(user: User, provider: Provider, name: str, usage: dict[str, Any]) -> None:
+    """For the test of a model, which may not be stored yet, nor its provider."""
+    model = ChatModel.objects.offered().filter(provider=provider.pk, name=name).first()
+    charge_aside(user, model or ChatModel(provider=provider, name=name), TRIAL_TOKENS, usage, TRIAL_TOKENS)
 
 
 def _close(charge: Charge, usage: dict[str, Any], guessed_output: int) -> None:

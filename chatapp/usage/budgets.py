@@ -5,13 +5,14 @@ from decimal import Decimal
 
 from django.db.models import F, QuerySet
 
+from chatapp import jobs
 from chatapp.accounts.models import User
 from chatapp.lib.errors import OverLimit
 from chatapp.lib.prepared import Prepared
 from chatapp.providers.models import ChatModel
 from chatapp.usage.models import Budget, BudgetQuerySet, Charge
 from chatapp.usage.months import Month
-from chatapp.usage.prices import is_free, money
+from chatapp.usage.prices import is_free, is_priced, money
 from chatapp.usage.totals import Totals, totals_by
 
 
@@ -73,13 +74,28 @@ def _budgets_on(user: User) -> QuerySet[Budget, int]:
 
 def pressing(user: User, model: ChatModel | None) -> Standing | None:
     """The budget that stops this person, or else one that warns. None does for a model that costs nothing."""
-    if (model and is_free(model)) or not _budgets_on(user):
+    if not _budgets_on(user) or (model and is_free(model)):
         return None
     found = standings(Budget.objects.bearing_on(user), Month.current())
     return next((standing for standing in found if standing.state != "ok"), None)
 
 
+def cannot_count(user: User, model: ChatModel) -> bool:
+    """Whether this person has a budget, and the model no prices."""
+    return bool(_budgets_on(user)) and not is_priced(model)
+
+
 def why_stopped(user: User, model: ChatModel) -> str:
+    """Ask this only before spending. The first time that a model's prices are missed, the admins are told."""
+    if not _budgets_on(user):
+        return ""
+    if not is_priced(model):
+        if not model.prices_asked:
+            jobs.enqueue_now("ask_for_prices", model.pk)
+        return (
+            f"The model “{model}” has no prices, so your budget cannot count it. "
+            "Choose another model, or wait until an admin has set them. The admins are told."
+        )
     standing = pressing(user, model)
     return f"{standing.headline(user)}. {standing.particulars}" if standing and standing.state == "stopped" else ""
 

@@ -42,11 +42,14 @@ class Charge(models.Model):
     # For a million tokens, as they stood when the request went out.
     input_price = _money()
     cached_input_price = _money()
+    cache_write_price = _money()
     output_price = _money()
+    tiers = models.JSONField(default=dict)  # the prices of long requests, as `price_list.Prices` has them
 
     expected_tokens = models.PositiveIntegerField()  # our own guess at the input
     input_tokens = models.PositiveIntegerField(null=True)
     cached_tokens = models.PositiveIntegerField(null=True)  # part of the input
+    cache_write_tokens = models.PositiveIntegerField(null=True)  # another part of the input
     output_tokens = models.PositiveIntegerField(null=True)
     reasoning_tokens = models.PositiveIntegerField(null=True)  # part of the output
     cost = _money()

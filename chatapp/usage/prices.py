@@ -7,35 +7,52 @@ from django.conf import settings
 
 from chatapp.lib.data import as_object
 from chatapp.providers.models import ChatModel
+from chatapp.providers.models.chat_models import PRICES
+from chatapp.usage import price_list
 from chatapp.usage.models import Charge
+from chatapp.usage.price_list import Prices
 
 MOST_TOKENS = 10**9  # in one request; a larger count is a provider's fault
 
 
-def prices_of(model: ChatModel) -> dict[str, Decimal | None]:
-    prices = {name: getattr(model, name) for name in ("input_price", "cached_input_price", "output_price")}
-    is_free = model.input_price == model.output_price == 0
-    if is_free or (model.provider.is_builtin and set(prices.values()) == {None}):
-        return dict.fromkeys(prices, Decimal(0))
-    return prices
+def prices_of(model: ChatModel) -> Prices:
+    """An admin's own prices come first, then nothing for a local model, then the provider's published ones."""
+    own = {name: price for name in PRICES if (price := getattr(model, name)) is not None}
+    if model.input_price == model.output_price == 0:
+        return price_list.free()
+    if "input_price" in own and "output_price" in own:
+        return Prices(own)
+    if model.provider.defaults.is_local:
+        prices = price_list.free()
+    else:
+        prices = price_list.listed(model)
+    replaced = set(own)
+    if "input_price" in own:  # the cache's prices were set to match another input price
+        replaced |= {"cached_input_price", "cache_write_price"}
+    return Prices(
+        {name: price for name, price in prices.usual.items() if name not in replaced} | own,
+        {name: tiers for name, tiers in prices.tiers.items() if name not in replaced},
+    )
 
 
 def is_priced(model: ChatModel) -> bool:
-    prices = prices_of(model)
-    return None not in (prices["input_price"], prices["output_price"])
+    return prices_of(model).usual.keys() >= {"input_price", "output_price"}
 
 
 def is_free(model: ChatModel) -> bool:
-    return set(prices_of(model).values()) == {0}
+    return is_priced(model) and not any(prices_of(model).usual.values())
 
 
 def counts_in(usage: dict[str, Any]) -> dict[str, int | None]:
     sent, received = _count(usage.get("input_tokens"), MOST_TOKENS), _count(usage.get("output_tokens"), MOST_TOKENS)
     if not sent:  # no request is empty: some servers fill in zeros where they do not count
         sent, received = None, received or None
+    details = as_object(usage.get("input_tokens_details"))
+    cached = _count(details.get("cached_tokens"), sent)
     return {
         "input_tokens": sent,
-        "cached_tokens": _count(as_object(usage.get("input_tokens_details")).get("cached_tokens"), sent),
+        "cached_tokens": cached,
+        "cache_write_tokens": _count(details.get("cache_write_tokens"), sent and sent - (cached or 0)),
         "output_tokens": received,
         "reasoning_tokens": _count(as_object(usage.get("output_tokens_details")).get("reasoning_tokens"), received),
     }
@@ -52,12 +69,28 @@ def cost_of(charge: Charge, guessed_output: int) -> tuple[Decimal | None, Decima
         return None, None
     sent = charge.expected_tokens if charge.input_tokens is None else charge.input_tokens
     received = guessed_output if charge.output_tokens is None else charge.output_tokens
-    cached = charge.cached_tokens or 0
-    cached_price = charge.input_price if charge.cached_input_price is None else charge.cached_input_price
-    amount = ((sent - cached) * charge.input_price + cached * cached_price + received * charge.output_price) / 10**6
+    cached, written = charge.cached_tokens or 0, charge.cache_write_tokens or 0
+    counts = {
+        "input_price": sent - cached - written,
+        "cached_input_price": cached,
+        "cache_write_price": written,
+        "output_price": received,
+    }
+    amount = sum((count * _rate(charge, name, sent) for name, count in counts.items()), Decimal(0)) / 10**6
     is_guess = None in (charge.input_tokens, charge.output_tokens) or (cached and charge.cached_input_price is None)
     is_free = charge.input_price == charge.output_price == 0
     return (None, round(amount, 9)) if is_guess and not is_free else (round(amount, 9), None)
+
+
+def _rate(charge: Charge, name: str, sent: int) -> Decimal:
+    """Tokens of the cache that have no price of their own cost what other input does."""
+    if getattr(charge, name) is None:
+        name = "input_price"
+    rate: Decimal = getattr(charge, name)
+    for start, price in charge.tiers.get(name, ()):
+        if sent > start:
+            rate = Decimal(price)
+    return rate
 
 
 def money(amount: Decimal | None) -> str:

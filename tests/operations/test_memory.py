@@ -6,7 +6,7 @@ from tests.fakes.provider import Say, Use
 from tests.people import LARGE, answer, declaration, refund, states
 
 LARGE_MODULES = {"mcp", "cel_expr_python", "requests", "chardet", "ruamel.yaml", "latex2mathml", "redis", "segno"}
-LARGE_MODULES |= {"httpx2", "httpcore2", "pyjson5"}
+LARGE_MODULES |= {"httpcore2", "pyjson5"}  # httpx2 comes with the price list
 
 
 def imported(product):
@@ -19,6 +19,7 @@ def test_a_plain_chat_loads_no_large_library_and_an_approval_waits_for_none(prod
     product.env["PYTHONPROFILEIMPORTTIME"] = "1"
     product.start()
     assert "django.db.migrations.autodetector" not in imported(product)
+    assert "genai_prices" not in imported(product)
     product.apply(declaration(provider, ledger, rules=[LARGE]))
     support = product.person("support")
     provider.script(Say("Hello."), Say("Hello."), Use(refund))

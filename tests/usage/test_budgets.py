@@ -102,11 +102,10 @@ def test_an_approved_call_that_the_provider_refused_can_be_tried_again_over_budg
 
 def test_budgets_are_declared_as_people_write_them(direct):
     entry = {"User": "Support", "monthly": "$1,250.50", "warn-at": "90 %"}
-    assert direct.declare(budgets=[entry]) == [
-        "budget of Support: created",
-        "warning: model main/gpt-4.1: It has no prices, so it adds nothing to a budget.",
-    ]
-    assert direct.declare(budgets=[entry])[0] == "budget of Support: unchanged"
+    assert direct.declare(budgets=[entry]) == ["budget of Support: created"]
+    set_model(name="house-model")
+    unchanged, warning = direct.declare(budgets=[entry])
+    assert (unchanged, "main/house-model: It has no prices" in warning) == ("budget of Support: unchanged", True)
     for entries, cause in [
         ([{"user": "nobody", "monthly": 1}], "no user “nobody”"),
         ([{"group": "Finanse", "monthly": 1}], "no group “Finanse”"),

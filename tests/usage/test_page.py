@@ -21,7 +21,7 @@ def test_people_see_their_own_spend_and_admins_everyones(direct):
     direct.provider.script(answer_using(1000), answer_using(2500), answer_using(4000))
     direct.support.ask()
     direct.outsider.ask()
-    set_model(input_price=None)
+    set_model(input_price=None, name="house-model")
     direct.support.ask()
 
     own = direct.support.get("usage")
@@ -34,7 +34,7 @@ def test_people_see_their_own_spend_and_admins_everyones(direct):
     everyone = direct.admin.get("usage")
     assert costs(everyone["users"], "user") == {"outsider": 2.5, "support": 1}
     assert (costs(everyone["models"], "model"), sum(costs(everyone["days"], "day").values())) == (
-        {"main/gpt-4.1": 3.5},
+        {"main/gpt-4.1": 3.5, "main/house-model": None},
         3.5,
     )
     assert direct.admin.get("usage?user=Outsider")["total"]["cost"] == 2.5

@@ -10,7 +10,7 @@ from chatapp.lib.prepared import Prepared
 from chatapp.providers.kinds import BUILTIN
 from chatapp.providers.models.providers import Provider
 
-PRICES = ("input_price", "cached_input_price", "output_price")
+PRICES = ("input_price", "cached_input_price", "cache_write_price", "output_price")
 
 
 def _price(label: str) -> "models.DecimalField[Decimal | None, Decimal | None]":
@@ -51,7 +51,9 @@ class ChatModel(models.Model):
     # For a million tokens.
     input_price = _price("input")
     cached_input_price = _price("cached input")
+    cache_write_price = _price("cache write")
     output_price = _price("output")
+    prices_asked = models.BooleanField(default=False, editable=False)  # the admins were told that it has none
 
     objects = ChatModelQuerySet.as_manager()
 

@@ -19,7 +19,7 @@ class BudgetForm(forms.ModelForm[Budget]):
         figures.amount,
         label=gettext_lazy("Amount a month"),
         help_text=gettext_lazy(
-            "In the currency of the models' prices. A model without prices adds nothing to the spend."
+            "In the currency of the models' prices. People with a budget cannot use a model that has none."
         ),
     )
 

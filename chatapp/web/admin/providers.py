@@ -15,11 +15,11 @@ from django.utils.translation import gettext_lazy
 from chatapp.providers import actions, figures
 from chatapp.providers.kinds import ABILITIES, KINDS
 from chatapp.providers.models import ChatModel, Provider
+from chatapp.providers.models.chat_models import PRICES
+from chatapp.usage import prices
 from chatapp.web.admin.base import PlainAdmin
 from chatapp.web.forms.providers import FigureField, ModelNamesField
 from chatapp.web.forms.secrets import SecretsForm, secret_input
-
-_PRICES = ("input_price", "cached_input_price", "output_price")
 
 
 class ProviderForm(SecretsForm):
@@ -125,11 +125,12 @@ class ChatModelForm(forms.ModelForm[ChatModel]):
     )
     input_price = FigureField(figures.price, label=gettext_lazy("Input"))
     cached_input_price = FigureField(figures.price, label=gettext_lazy("Cached input"))
+    cache_write_price = FigureField(figures.price, label=gettext_lazy("Cache write"))
     output_price = FigureField(figures.price, label=gettext_lazy("Output"))
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        for name in _PRICES:
+        for name in PRICES:
             if (price := self.initial.get(name)) is not None:
                 self.initial[name] = f"{Decimal(price).normalize():f}"
 
@@ -148,21 +149,43 @@ class ChatModelAdmin(PlainAdmin[ChatModel]):
         (None, {"fields": ["provider", "name", "is_default", "context_window", "groups"]}),
         (
             gettext_lazy("Prices"),
-            {"fields": _PRICES, "description": gettext_lazy("For a million tokens, from the provider's price list.")},
+            {
+                "fields": ["prices_in_use", *PRICES],
+                "description": gettext_lazy(
+                    "For a million tokens. Left empty, a local model is free, and a well-known one has its published "
+                    "prices if Sayso counts in US dollars."
+                ),
+            },
         ),
     ]
     formfield_overrides = {ManyToManyField: {"widget": forms.CheckboxSelectMultiple}}
-    list_display = ["name", "provider", "is_default", "offered_to", "context_window"]
+    list_display = ["name", "provider", "is_default", "offered_to", "prices_in_use", "context_window"]
 
     def get_queryset(self, request: Any) -> QuerySet[ChatModel]:
-        return super().get_queryset(request).prefetch_related("groups")
+        return super().get_queryset(request).select_related("provider").prefetch_related("groups")
 
     @admin.display
     def offered_to(self, model: ChatModel) -> str:
         return ", ".join(map(str, model.groups.all())) or _("Everyone")
 
+    @admin.display(description=gettext_lazy("Prices in use"))
+    def prices_in_use(self, model: ChatModel) -> str:
+        if not model.pk:
+            return _("Shown once it is saved")
+        if not prices.is_priced(model):
+            return _("None: people with a budget cannot use it")
+        if prices.is_free(model):
+            return _("Free")
+        usual = prices.prices_of(model).usual
+        return _("%(input)s for input, %(output)s for output") % {
+            "input": prices.money(usual["input_price"]),
+            "output": prices.money(usual["output_price"]),
+        }
+
     def get_readonly_fields(self, request: Any, model: ChatModel | None = None) -> list[str]:
-        return ["provider"] if model else []  # its chats and approvals belong to that provider
+        if model:
+            return ["prices_in_use", "provider"]  # its chats and approvals belong to that provider
+        return ["prices_in_use"]
 
     def save_model(self, request: Any, model: ChatModel, form: Any, change: bool) -> None:
         actions.save_model(model, request.user, form.cleaned_data["groups"])

@@ -1,5 +1,5 @@
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from itertools import count
 from typing import Any, cast
 
@@ -16,6 +16,7 @@ from chatapp.providers.discovery import LONGEST_NAME
 from chatapp.providers.errors import ModelError
 from chatapp.providers.kinds import KINDS
 from chatapp.providers.models import Provider
+from chatapp.usage import actions as usage
 from chatapp.web.forms.freshness import FreshForm
 from chatapp.web.forms.secrets import secret_input
 
@@ -71,14 +72,24 @@ class _ModelsForm(forms.Form):
 
     provider: Provider
     models: list[str]
+    trials: Sequence[discovery.Trial] = ()
 
     def show(self, names: list[str]) -> None:
         cast(forms.ChoiceField, self.fields["ticked"]).choices = [(name, name) for name in dict.fromkeys(names)]
 
     def try_models(self, ticked: list[str], typed: list[str]) -> None:
         """A typed name may be misspelt. Of the listed ones, one shows that the key and the Responses API work."""
-        if problems := discovery.try_models(self.provider, typed or ticked[:1]):
+        if problems := self.problems_with(typed or ticked[:1]):
             raise ValidationError(problems)
+
+    def problems_with(self, chosen: list[str]) -> list[str]:
+        self.trials = trials = discovery.try_models(self.provider, chosen)
+        return discovery.problems_in(self.provider, trials)
+
+    def charge_trials(self, user: User) -> None:
+        for trial in self.trials:
+            if trial.usage is not None:
+                usage.charge_trial(user, self.provider, trial.name, trial.usage)
 
 
 class _KindSelect(forms.Select):
@@ -201,7 +212,7 @@ class ChooseModelsForm(FreshForm, _ModelsForm):
             self.problems = [discovery.in_words(provider, error)]
         self.is_tested = provider.defaults.lists_models
         if not self.listed and self._offered and not self.is_bound:
-            self.problems, self.is_tested = discovery.try_models(provider, self._offered[:1]), True
+            self.problems, self.is_tested = self.problems_with(self._offered[:1]), True
         self.show([*self._offered, *self["ticked"].value(), *self.listed])
         cast(ModelNamesField, self.fields["typed"]).known = {*self._offered, *self.listed}
 

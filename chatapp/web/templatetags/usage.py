@@ -7,7 +7,7 @@ from chatapp.accounts.models import User
 from chatapp.conversations.models import Conversation
 from chatapp.lib import durations
 from chatapp.providers.models import ChatModel
-from chatapp.usage import budgets, prices
+from chatapp.usage import budgets, prices, unpriced
 from chatapp.usage.totals import Totals, total_of_chat
 
 register = template.Library()
@@ -28,4 +28,10 @@ def chat_totals(conversation: Conversation) -> Totals:
 @register.inclusion_tag("usage/warning.html")
 def budget_warning(user: User, model: ChatModel | None) -> dict[str, Any]:
     standing = budgets.pressing(user, model)
-    return {"standing": standing, "headline": standing and standing.headline(user)}
+    return {
+        "standing": standing,
+        "headline": standing and standing.headline(user),
+        "model": model,
+        "lacks_prices": model and budgets.cannot_count(user, model),
+        "prices_wanted": user.is_admin and unpriced.still_wanted(),
+    }

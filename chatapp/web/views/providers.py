@@ -21,6 +21,7 @@ def connect(request: Request) -> HttpResponse:
     initial = {"kind": request.GET.get("kind", "openai")}
     form = ConnectForm(posted(request), initial=initial)
     is_ready = form.is_valid() and form.is_complete
+    form.charge_trials(request.user)
     if is_ready and saved(form, lambda: actions.save_provider(form.provider, request.user, form.models)):
         messages.success(request, _("%(title)s is connected.") % {"title": form.provider.title})
         return redirect("new_chat")
@@ -31,7 +32,9 @@ def choose_models(request: Request, pk: int) -> HttpResponse:
     require_admin(request)
     provider = get_object_or_404(Provider.objects.exclude(kind=BUILTIN), pk=pk)
     form = ChooseModelsForm(posted(request), provider)
-    if saved(form, lambda: form.save(request.user)):
+    is_saved = saved(form, lambda: form.save(request.user))
+    form.charge_trials(request.user)
+    if is_saved:
         messages.success(request, _("The models of “%(provider)s” are saved.") % {"provider": provider})
         return redirect("admin:providers_chatmodel_changelist")
     return render(request, "providers/models.html", {"form": form, "provider": provider})
