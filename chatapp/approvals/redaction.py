@@ -29,7 +29,8 @@ def shown(stored: Call, masker: Masker | None) -> Shown:
     before = [_parsed(getattr(*place)) for place in values]
     stated = [getattr(*place) for place in words]
     # All in one pass, so that a value is also hidden where a note or another revision repeats it.
-    after, said = masker.data([before, stated]) if masker else (before, stated)
+    clean = masker.together([*before, *stated]) if masker else [*before, *stated]
+    after, said = clean[: len(before)], clean[len(before) :]
     for (row, field), value in zip(values, after, strict=True):
         setattr(row, field, json.dumps(value, ensure_ascii=False))
     for (row, field), text in zip(words, said, strict=True):

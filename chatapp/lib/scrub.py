@@ -1,10 +1,11 @@
 """Removing the secrets we hold from what providers and tools send back."""
 
+import html
 import json
 import re
 from collections.abc import Iterable
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, quote_plus
 
 from chatapp.lib.text import storable
 
@@ -12,14 +13,27 @@ MASK = "[secret]"
 SHORTEST = 6  # a shorter value would match ordinary words
 
 
+def _spellings(secret: str) -> set[str]:
+    """As it is, in a URL, in HTML, and as the common libraries write it in JSON, also in JSON within JSON."""
+    if secret.isascii() and secret.replace("-", "").replace("_", "").isalnum():
+        return {secret}
+    in_urls = {quote(secret, safe=""), quote(secret), quote_plus(secret)}
+    in_urls |= {re.sub("%[0-9A-F]{2}", lambda escape: escape[0].lower(), each) for each in in_urls}
+    escaped = json.dumps(secret)[1:-1]
+    in_json = {
+        escaped,
+        json.dumps(secret, ensure_ascii=False)[1:-1],
+        escaped.replace("/", "\\/"),  # PHP writes this.
+        re.sub("[<>&]", lambda sign: f"\\u{ord(sign[0]):04x}", escaped),  # Go writes this.
+        re.sub("[<>&=']", lambda sign: f"\\u{ord(sign[0]):04x}", escaped),  # Gson writes this.
+        re.sub("[<>&+']", lambda sign: f"\\u{ord(sign[0]):04X}", escaped),  # .NET writes this.
+    }
+    return {secret, html.escape(secret), *in_urls, *in_json, *(json.dumps(each)[1:-1] for each in in_json)}
+
+
 class Scrubber:
     def __init__(self, secrets: Iterable[str]) -> None:
-        spellings = {
-            spelling
-            for secret in secrets
-            if len(secret) >= SHORTEST
-            for spelling in (secret, quote(secret, safe=""), json.dumps(secret)[1:-1])
-        }
+        spellings = {spelling for secret in secrets if len(secret) >= SHORTEST for spelling in _spellings(secret)}
         self._secrets = sorted(spellings, key=len, reverse=True)
         self._pattern = re.compile("|".join(map(re.escape, self._secrets)) or r"(?!)")
 

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 from dataclasses import dataclass, replace
 from typing import Any
 from urllib.parse import unquote
@@ -17,6 +18,8 @@ from chatapp.lib.text import storable
 MOST_FILES = 100
 LONGEST_URI = 4000
 SHORTEST_COPY = 40  # shorter base64 could be a word
+
+_BASE64 = re.compile(rf"[A-Za-z0-9+/_-]{{{SHORTEST_COPY - 2},}}={{0,2}}")
 
 
 @dataclass(frozen=True)
@@ -52,16 +55,22 @@ def read(content: Any, structured: Any, masker: Masker, scrubber: Scrubber) -> t
     blocks = content if isinstance(content, list) else [] if content is None else [content]
     parts: list[Part] = []
     encoded: list[str] = []
-    files = 0
     for block in scrubber.data(blocks):
         part, base64_text = _part(block)
-        encoded += [base64_text] * (len(base64_text) >= SHORTEST_COPY and files < MOST_FILES)
-        files += part.file is not None
-        parts.append(_unstored(part) if part.file and files > MOST_FILES else part)
+        parts.append(part)
+        if len(base64_text) >= SHORTEST_COPY:
+            encoded.append(base64_text)
     # All in one pass, so that a value that is masked in one part is hidden in the others too.
     words = [_words(part) for part in parts]
-    clean, structured = masker.data(scrubber.data(_without([words, structured], encoded)))
-    return [_cleaned(*each, scrubber) for each in zip(parts, words, clean, strict=True)], structured
+    values = [*(word for each in words for word in each), structured]
+    later = {each.rpartition(",")[2] for each in encoded[MOST_FILES:]}
+    *clean, structured = masker.together(scrubber.data(_without(values, encoded[:MOST_FILES], later)))
+    kept, files = [], 0
+    for at, part in enumerate(parts):
+        part = _cleaned(part, words[at], clean[3 * at : 3 * at + 3], scrubber)
+        files += part.file is not None
+        kept.append(_unstored(part) if part.file and files > MOST_FILES else part)
+    return kept, structured
 
 
 def _part(block: Any) -> tuple[Part, str]:
@@ -105,7 +114,7 @@ def _unstored(part: Part) -> Part:
 
 
 def _words(part: Part) -> list[str]:
-    """All that could hold a secret or a masked value. A list, since a mask could name the keys of a dict."""
+    """The three texts that could hold a secret or a masked value."""
     file = part.file
     if not file:
         return [part.text, part.name, part.uri]
@@ -130,15 +139,20 @@ def _cleaned(part: Part, before: list[str], after: list[str], scrubber: Scrubber
     return Part("", file)
 
 
-def _without(value: Any, encoded: list[str]) -> Any:
-    """Some servers copy an image into their text or structured content as well."""
+def _without(value: Any, encoded: list[str], later: set[str]) -> Any:
+    """Some servers copy a file into their text or structured content as well, where no mask would see into it.
+
+    The first files are looked for one by one. The `later` ones may be many, so each run of base64 is looked up in them.
+    """
     if not encoded:
         return value
     if isinstance(value, dict):
-        return {key: _without(entry, encoded) for key, entry in value.items()}
+        return {key: _without(entry, encoded, later) for key, entry in value.items()}
     if isinstance(value, list):
-        return [_without(entry, encoded) for entry in value]
+        return [_without(entry, encoded, later) for entry in value]
     if isinstance(value, str) and len(value) >= SHORTEST_COPY:
         for copy in encoded:
             value = value.replace(copy, "[binary]")
+        if later:
+            value = _BASE64.sub(lambda run: "[binary]" if run[0] in later else run[0], value)
     return value

@@ -1,0 +1,71 @@
+"""Hiding the values of fields by their names, in time that grows in step with the data."""
+
+import json
+from collections.abc import Iterable
+from typing import Any
+
+from chatapp.lib.masking import echoes, embedded, labels, lists, tables
+from chatapp.lib.masking.names import Names
+from chatapp.lib.masking.spans import MASK, masked
+
+__all__ = ["MASK", "Masker"]
+
+DEEPEST = 64  # What lies deeper is masked whole.
+
+
+class Masker:
+    def __init__(self, names: Iterable[str]) -> None:
+        self._names = Names(names)
+
+    def covers(self, name: str) -> bool:
+        return self._names.cover(name)
+
+    def data(self, value: Any) -> Any:
+        """At any depth: in objects, in text that is JSON, after "name:", in a table's column, and where it recurs."""
+        return self.together([value])[0]
+
+    def together(self, values: list[Any]) -> list[Any]:
+        """What is masked in one of them is hidden in the others too."""
+        if not self._names:
+            return values
+        hidden: list[Any] = []
+        return list(echoes.hide([self._by_name(value, hidden, 0) for value in values], hidden))
+
+    def _by_name(self, value: Any, hidden: list[Any], depth: int) -> Any:
+        if depth > DEEPEST:
+            hidden.append(value)
+            return MASK
+        if isinstance(value, dict):
+            return self._in_object(value, hidden, depth)
+        if isinstance(value, list):
+            return self._in_list(value, set(), hidden, depth)
+        if isinstance(value, str):
+            return self._in_text(value, hidden, depth)
+        return value
+
+    def _in_object(self, value: dict[str, Any], hidden: list[Any], depth: int) -> dict[str, Any]:
+        columns = {column for entry in value.values() for column in lists.columns_under(entry, self._names)}
+        clean: dict[str, Any] = {}
+        for name, entry in value.items():
+            if self.covers(name):
+                hidden.append(entry)
+                clean[name] = MASK
+            elif isinstance(entry, list):
+                clean[name] = self._in_list(entry, columns, hidden, depth + 1)
+            else:
+                clean[name] = self._by_name(entry, hidden, depth + 1)
+        return clean
+
+    def _in_list(self, value: list[Any], columns: set[int], hidden: list[Any], depth: int) -> list[Any]:
+        rows = lists.without_columns(value, columns, self._names, hidden)
+        return [self._by_name(entry, hidden, depth + 1) for entry in rows]
+
+    def _in_text(self, text: str, hidden: list[Any], depth: int) -> str:
+        parsed = embedded.parsed(text)
+        if parsed is not None:
+            clean = self._by_name(parsed, hidden, depth + 1)
+            return text if clean == parsed else json.dumps(clean, ensure_ascii=False)
+        text = embedded.with_strings_changed(text, lambda inner: self._by_name(inner, hidden, depth + 1))
+        if not self._names.may_be_in(text):
+            return text
+        return masked(text, [*labels.find(text, self._names, hidden), *tables.find(text, self._names, hidden)])

@@ -1,0 +1,36 @@
+"""Which names of fields are to be masked."""
+
+import fnmatch
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+
+_SEPARATORS = re.compile(r"[\W_]+")
+_ASCII_SEPARATORS = bytes(code for code in range(128) if not chr(code).isalnum())
+
+
+def _bare(text: str) -> str:
+    if text.isascii():  # This way is many times quicker.
+        return text.lower().encode().translate(None, _ASCII_SEPARATORS).decode()
+    return _SEPARATORS.sub("", text.casefold())
+
+
+class Names:
+    """A name may hold `*`, and matches whatever its letter case and separators: card_number covers cardNumber."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        names = [name for name in names if "*" in name or _bare(name)]
+        pieces = [[_bare(piece) for piece in name.split("*")] for name in names]
+        pattern = re.compile("|".join(fnmatch.translate("*".join(each)) for each in pieces) or "(?!)")
+        self._telltales = {max(each, key=len) for each in pieces}
+        self.most_words = max((len(re.findall(r"[A-Z]?[^\W_A-Z]+|[A-Z]+", name)) for name in names), default=0)
+        # Rows repeat the same few names.
+        self.cover = lru_cache(maxsize=1024)(lambda name: pattern.match(_bare(name)) is not None)
+
+    def __bool__(self) -> bool:
+        return bool(self._telltales)
+
+    def may_be_in(self, text: str) -> bool:
+        """A quick test that spares most text a closer reading."""
+        bare = _bare(text)
+        return any(telltale in bare for telltale in self._telltales)

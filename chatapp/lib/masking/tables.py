@@ -1,0 +1,174 @@
+"""Finding the cells under a masked heading in CSV, TSV and Markdown.
+
+Nothing marks the heading of a CSV table, which may follow a title or another table. Where a line could be a heading or
+a row, it is taken for both: masking too much is the safe mistake.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from chatapp.lib.masking.cells import QUOTED, Cell, Line, lines_of
+from chatapp.lib.masking.names import Names
+from chatapp.lib.masking.spans import Span
+
+LONGEST_IN_PROSE = 4  # Words of a heading, where the line could as well be a sentence.
+
+_DIGITS = re.compile(r"\d{3}")
+_NUMBER = re.compile(r"\d{3}|\A[\W_]*+\d")
+_NO_NAME = re.compile(r"\s\d{3}|[:=][^\w:=]*+\w|[{}<>]|\\n")
+
+
+@dataclass
+class _Table:
+    delimiter: str  # It is empty if there is one column.
+    width: int
+    columns: set[int]  # These are the masked ones.
+    has_edge: bool  # Its lines begin with a bar.
+    is_ruled: bool  # Its heading has a rule under it, so a line without one is no heading.
+    may_be_title: bool
+    has_rows: bool = False
+
+
+def find(text: str, names: Names, hidden: list[Any]) -> Iterator[Span]:
+    """Where the cells are. Their values are also added to `hidden`."""
+    for cell in _masked_cells(text, names):
+        if cell.text:
+            hidden.append(cell.text.replace('""', '"').replace("\\|", "|").strip("*`'=\" "))
+            yield cell.start, cell.end
+
+
+def _masked_cells(text: str, names: Names) -> Iterator[Cell]:
+    table, above = None, None
+    for line in lines_of(text):
+        if line.is_ruled and (line.follows_gap or not above or "|" not in above.text):
+            table, above = _table_under(line, "|", names), line
+            yield from _beside_its_name(line, "|", names)
+            continue
+        cells = _row(table, line) if table else []
+        under = list(_under(table, cells)) if table and cells else []
+        if table and not table.delimiter and not cells:
+            table = None
+        new = None
+        if names.may_be_in(line.text):
+            delimiter = line.likely_delimiter()
+            if table and table.delimiter and (len(cells) == table.width or (table.is_ruled and cells)):
+                delimiter = table.delimiter
+            yield from _beside_its_name(line, delimiter, names)
+            yield from _in_quoted_lines(line, names)
+            if not _is_row(line, delimiter, above, table, under):
+                new = _table_under(line, delimiter, names)
+        if new and new.columns:
+            if table and cells and not _was_title(table, new):
+                yield from (cell for cell in under if not _is_name(cell.text, names))
+                if new.delimiter == table.delimiter and not line.follows_gap:
+                    new.columns, new.has_rows = new.columns | table.columns, True
+            table = new
+        elif table and cells:
+            table.has_rows = True
+            yield from under
+        above = line
+
+
+def _is_row(line: Line, delimiter: str, above: Line | None, table: _Table | None, under: list[Cell]) -> bool:
+    """Whether a line is surely no heading, though a masked name is in it."""
+    if table and table.delimiter and not line.follows_gap:
+        if not delimiter or (table.is_ruled and delimiter == "|" and not line.is_ruled):
+            return True
+        if any(_DIGITS.search(cell.text) for cell in under):
+            return True
+        if under and not _filled(under) and delimiter == table.delimiter and table.has_rows:
+            return True
+    if not above or line.follows_gap or not delimiter or above.is_spaced(delimiter) != line.is_spaced(delimiter):
+        return False
+    cells, cells_above = line.cells(delimiter), above.cells(delimiter)
+    return len(cells) == len(cells_above) and _filled(cells_above) > 1 and _has_number(cells)
+
+
+def _was_title(table: _Table, new: _Table) -> bool:
+    return not table.has_rows and not new.may_be_title and (table.may_be_title or table.width != new.width)
+
+
+def _table_under(line: Line, delimiter: str, names: Names) -> _Table:
+    """The table that this line heads, if it is a heading."""
+    cells = line.cells(delimiter)
+    if line.has_edge:
+        cells = cells[1:]
+        if len(cells) > 1 and not cells[-1].text:
+            cells.pop()
+    headings = [cell.text for cell in cells]
+    may_be_prose = not delimiter or line.is_spaced(delimiter)
+    if may_be_prose:
+        headings = ["" if _is_prose(heading) else heading for heading in headings]
+    elif headings:
+        headings[0] = headings[0].rpartition(": ")[2]  # Words such as "Result: " may lead up to it.
+    columns = {column for column, heading in enumerate(headings) if _is_name(heading, names)}
+    if line.is_ruled:
+        columns |= {column for column, cell in enumerate(cells) if cell.text and names.cover(cell.text)}
+    may_be_title = not line.is_ruled and (may_be_prose or _filled(cells) == 1)
+    return _Table(delimiter, len(cells), columns, line.has_edge, line.is_ruled, may_be_title)
+
+
+def _is_name(text: str, names: Names) -> bool:
+    return bool(text) and names.cover(text) and not _NO_NAME.search(text)
+
+
+def _is_prose(text: str) -> bool:
+    words = len(text.split())
+    return words > LONGEST_IN_PROSE or text.startswith("#") or text.endswith(":") or (words > 2 and text[-1] in ".!?")
+
+
+def _has_number(cells: list[Cell]) -> bool:
+    return any(_NUMBER.search(cell.text) for cell in cells)
+
+
+def _filled(cells: list[Cell]) -> int:
+    return sum(bool(cell.text) for cell in cells)
+
+
+def _row(table: _Table, line: Line) -> list[Cell]:
+    """The line's cells, or none if it is no row of this table."""
+    cells = line.cells(table.delimiter)
+    if not table.delimiter:
+        is_apart = line.follows_gap or line.likely_delimiter()
+        return [] if is_apart and not _has_number(cells) else cells
+    if len(cells) == 1 and (line.follows_gap or not _DIGITS.search(line.text)):
+        return []
+    if table.delimiter == "|" and line.has_edge and (table.has_edge or len(cells) > table.width):
+        cells = cells[1:]
+        if len(cells) > table.width and not cells[-1].text:
+            cells.pop()
+    if line.follows_gap and len(cells) != table.width and not _has_number(cells):
+        return []
+    return cells
+
+
+def _under(table: _Table, cells: list[Cell]) -> Iterator[Cell]:
+    """A delimiter that was not quoted pushes the later cells to the right, so a number in their way is masked too."""
+    extra, last_masked = len(cells) - table.width, -len(cells)
+    for column, cell in enumerate(cells):
+        if column in table.columns:
+            last_masked = column
+            yield cell
+        elif column - last_masked <= extra and _DIGITS.search(cell.text):
+            yield cell
+
+
+def _beside_its_name(line: Line, delimiter: str, names: Names) -> Iterator[Cell]:
+    """A table of two columns may have a name and its number in each row."""
+    cells = line.cells(delimiter)
+    if line.has_edge:
+        cells = [cell for cell in cells[1:] if cell.text]
+    if len(cells) == 2 and _is_name(cells[0].text, names) and _DIGITS.search(cells[1].text):
+        yield cells[1]
+
+
+def _in_quoted_lines(line: Line, names: Names) -> Iterator[Cell]:
+    """A whole table may stand between two quotation marks. With those blanked out, its lines are read one by one."""
+    for quoted in re.finditer(QUOTED, line.text):
+        if "\n" in quoted[0] and names.may_be_in(quoted[0]):
+            shift = line.start + quoted.start()
+            for cell in _masked_cells(quoted[0].replace('"', " "), names):
+                if _DIGITS.search(cell.text):
+                    yield Cell(cell.start + shift, cell.end + shift, cell.text)
