@@ -231,3 +231,16 @@ class Use(models.Model):
 
     def __str__(self) -> str:
         return self.key
+
+
+class KeyedRequest(models.Model):
+    """A write that came with an idempotency key. It holds keyed hashes and ids, and no word of request or answer."""
+
+    user = models.ForeignKey(User, on_delete=models.CASCADE, related_name="+")
+    key = models.CharField(max_length=64, unique=True)  # of the person, the method, the path and their key
+    content = models.CharField(max_length=64)
+    outcome = models.JSONField(null=True)  # the ids from which a repeat is answered; null until it is done
+    created_at = models.DateTimeField(default=timezone.now, db_index=True)
+
+    def __str__(self) -> str:
+        return self.key

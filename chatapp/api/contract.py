@@ -5,6 +5,7 @@ from typing import Any
 
 from ninja import NinjaAPI
 
+from chatapp.accounts.keyed_requests import LIFE, LONGEST_KEY
 from chatapp.api.auth import scope_for
 from chatapp.api.summaries import SUMMARIES
 
@@ -12,6 +13,8 @@ Json = dict[str, Any]
 
 DESCRIPTION = (
     "Send a token from your account page as “Authorization: Bearer TOKEN”. It acts with your rights, within its scopes."
+    f" Every write takes an “Idempotency-Key” header. For at least {LIFE.days} days, a repeat with the same key, path"
+    " and body changes nothing, and answers with things as they now are. The same key with another body gets 409."
 )
 ERRORS = {
     400: "The body is not JSON",
@@ -19,7 +22,7 @@ ERRORS = {
     402: "A budget is used up",
     403: "It is not yours to do, or the token lacks the scope",
     404: "It does not exist, or you cannot see it",
-    409: "It is too late or too early for this",
+    409: "It is too late or too early for this, or its Idempotency-Key was used for another request",
     413: "The request is too large",
     422: "Bad input, an unknown key included",
     429: "Over a rate limit. Retry-After has the seconds to wait",
@@ -45,8 +48,12 @@ _MEDIA = {
     "GET calls/{id}/receipt": ["application/json"],
 }
 _FILE = {"type": "object", "required": ["file"], "properties": {"file": {"type": "string", "format": "binary"}}}
-_KEYED = ("POST conversations/{id}/messages", "POST turns/{id}/edit", "POST turns/{id}/regenerate")
-_KEY = {"in": "header", "name": "Idempotency-Key", "required": False, "schema": {"type": "string", "maxLength": 255}}
+_KEY = {
+    "in": "header",
+    "name": "Idempotency-Key",
+    "required": False,
+    "schema": {"type": "string", "maxLength": LONGEST_KEY, "description": "Makes it safe to send again."},
+}
 _TITLED = {name: (tag, summary) for tag, summaries in SUMMARIES.items() for name, summary in summaries.items()}
 
 
@@ -73,12 +80,13 @@ def _describe(method: str, path: str, operation: Json) -> None:
             parameter["name"], parameter["schema"]["title"] = "id", "Id"
     if name in _MEDIA:
         operation["responses"][200].setdefault("content", {media: {} for media in _MEDIA[name]})
-    if name in _KEYED:
+    if method != "GET":
         operation["parameters"] = [*operation["parameters"], _KEY]
     if name == "POST attachments":
         operation["requestBody"] = {"required": True, "content": {"multipart/form-data": {"schema": _FILE}}}
     statuses = {401, 403, 422} | ({404, 409} if "{" in path else set())
     statuses |= {400, 413} if "requestBody" in operation else set()
     statuses |= {402, 404, 409, 429} if method == "POST" else set()
+    statuses |= {429} if name == "GET turns/{id}/events" else set()
     content = {"application/json": {"schema": {"$ref": "#/components/schemas/Error"}}}
     operation["responses"] |= {each: {"description": ERRORS[each], "content": content} for each in sorted(statuses)}

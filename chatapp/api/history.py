@@ -41,7 +41,7 @@ class SharedOut(Schema):
     updated_at: datetime
 
 
-def _share_out(share: Share) -> dict[str, Any]:
+def share_out(share: Share) -> dict[str, Any]:
     user, group = share.user and share.user.username, share.group and share.group.name
     return {"id": share.pk, "user": user, "group": group, "created_at": share.created_at}
 
@@ -63,7 +63,7 @@ def export(request: ApiRequest, pk: UUID, format: Literal["json", "md"] = "json"
 
 @router.get("conversations/{uuid:pk}/shares", response=Page[ShareOut])
 def shares(request: ApiRequest, pk: UUID, window: Query[Window]) -> Any:
-    return page(own(request, pk).shares.select_related("user", "group"), window, _share_out)
+    return page(own(request, pk).shares.select_related("user", "group"), window, share_out)
 
 
 @router.post("conversations/{uuid:pk}/shares", response={201: ShareOut})
@@ -72,7 +72,7 @@ def share(request: ApiRequest, pk: UUID, body: NewShare) -> Any:
     if (body.user is None) == (body.group is None):
         raise Refused(_("Give either a user or a group."))
     reader = person_named(body.user or "") if body.group is None else group_named(body.group)
-    return Status(201, _share_out(actions.share(chat, reader)))
+    return Status(201, share_out(actions.share(chat, reader)))
 
 
 @router.delete("shares/{int:pk}", response={204: None})

@@ -23,13 +23,17 @@ from chatapp.api import (
 )
 from chatapp.api.auth import TokenAuth
 from chatapp.api.contract import DescribedAPI
+from chatapp.api.idempotency import honour_keys
+from chatapp.api.parsing import read_exactly
 from chatapp.lib.errors import OverLimit, Refused, in_words
 
 api = DescribedAPI(title="Sayso", version="1", urls_namespace="api", auth=TokenAuth(), docs_url=None)
+read_exactly(api)
 for module in (
     *(activity, assistants, attachments, calls, chat_models, conversations, grants, history, imports),
     *(offers, questions, rules, servers, sign_in, tokens, turns, usage),
 ):
+    honour_keys(module.router)
     api.add_router("", module.router)
 
 

@@ -19,7 +19,7 @@ from chatapp.policy.actions import delete_server
 from chatapp.policy.overview import Overview, ToolState, tools_shown_to
 from chatapp.providers.models import Provider
 from chatapp.servers import controls, pins, switches
-from chatapp.servers.cautions import cautions, without_secrets
+from chatapp.servers.cautions import cautions
 from chatapp.servers.listings import refresh_tools
 from chatapp.servers.models import Controls, Server
 from chatapp.servers.models.servers import ServerQuerySet
@@ -123,7 +123,7 @@ def server_out(server: Server, user: User) -> dict[str, Any]:
     return {
         "id": server.pk,
         "label": server.label,
-        "url": without_secrets(server.url) if is_owner and server.url else None,
+        "url": server.shown_url if is_owner and server.url else None,
         "mode": server.mode,
         "description": server.description,
         "personal": bool(server.owner_id),
@@ -201,7 +201,8 @@ def switch_tools(request: ApiRequest, pk: int, body: ToolSwitches) -> Any:
 @router.post("servers/{int:pk}/calls", response={201: CallOut})
 def run(request: ApiRequest, pk: int, body: NewCall) -> Any:
     server = _listed(known(request, pk), request.auth)
-    return Status(201, call_out(run_by_hand(request.auth, server, body.tool, body.arguments)))
+    key = request.headers.get("Idempotency-Key", "")
+    return Status(201, call_out(run_by_hand(request.auth, server, body.tool, body.arguments, key=key)))
 
 
 @router.post("servers/{int:pk}/accept", response=ServerOut)
@@ -213,10 +214,20 @@ def accept(request: ApiRequest, pk: int, body: Acceptance) -> Any:
 
 @router.post("kill-switch", response=SwitchOut)
 def switch(request: ApiRequest, body: Switch) -> Any:
-    if not request.auth.is_admin:
-        raise Forbidden("Only an admin can do this.")
+    _check_admin(request.auth)
     shared = Server.objects.shared()
     controls.set_stopped(
         None if body.server is None else labelled(shared, [body.server])[0], body.stopped, request.auth
     )
-    return {"all": Controls.current().all_stopped, "servers": [each.label for each in shared.filter(is_stopped=True)]}
+    return switches_for(request.auth)
+
+
+def switches_for(user: User) -> dict[str, Any]:
+    _check_admin(user)
+    stopped = Server.objects.shared().filter(is_stopped=True)
+    return {"all": Controls.current().all_stopped, "servers": [each.label for each in stopped]}
+
+
+def _check_admin(user: User) -> None:
+    if not user.is_admin:
+        raise Forbidden("Only an admin can do this.")
