@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from chatapp.lib.data import Data, as_object, as_objects
 from chatapp.providers.errors import ModelError, explain
 from chatapp.providers.phases import Phases
+from chatapp.providers.streamed_arguments import StreamedArguments
 
 TERMINAL = ("response.completed", "response.incomplete", "response.failed")
 
@@ -30,6 +31,7 @@ class Reading:
     finished: bool = False
     calls_begun: int = 0  # hosted calls that the stream announced
     phases: Phases = field(default_factory=Phases)
+    _arguments: StreamedArguments = field(default_factory=StreamedArguments)
     _speaking: object = None
     _listing: str | None = None  # the server whose tools the provider is listing; "" if it did not say
 
@@ -40,8 +42,11 @@ class Reading:
         if kind in ("response.output_text.delta", "response.refusal.delta"):
             previous, self._speaking = self._speaking, event.get("output_index", 0)
             return ("" if previous in (None, self._speaking) else "\n\n") + str(event.get("delta") or "")
+        self._arguments.take(event)
         if kind == "response.output_item.done":
-            self.items += as_objects([event.get("item")])
+            for item in as_objects([event.get("item")]):
+                self._arguments.fill_in(item)
+                self.items.append(item)
         elif kind == "response.output_item.added":
             item = as_object(event.get("item"))
             self.calls_begun += item.get("type") == "mcp_call"
@@ -64,11 +69,14 @@ class Reading:
         self.finished = True
         self.id = str(response.get("id") or self.id)
         self.items = as_objects(response.get("output")) or self.items
+        is_clear = self._arguments.fill_in_all(self.items)
         self.usage = as_object(response.get("usage"))
         if response.get("status") == "failed":
             self.error = self.error or explain(self.title, response.get("error"), listing=self._listing)
             return
         self.error = None
+        if not is_clear:
+            self.error = ModelError(f"{self.title} did not say which tool call some arguments belong to. Try again.")
         if response.get("status") == "incomplete":
             self.cut_short = str(as_object(response.get("incomplete_details")).get("reason") or "unknown")
 
