@@ -1,6 +1,5 @@
 """A tool's definition, as its server's page shows it."""
 
-import difflib
 import json
 from dataclasses import dataclass
 from typing import Any
@@ -10,10 +9,8 @@ from django.utils.translation import gettext_lazy
 
 from chatapp.lib import schemas
 from chatapp.lib.data import as_object
-from chatapp.lib.text import reveal
 from chatapp.servers.models import Tool
-
-LONGEST_DIFF = 2_000  # lines; comparing more could take minutes, so the whole of both is shown
+from chatapp.web.tool_changes import Changes
 
 _KINDS = {
     "string": gettext_lazy("text"),
@@ -76,18 +73,6 @@ def _json(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def changes(tool: Tool) -> list[tuple[str, str]]:
-    """Every line of the definition that is offered and of the one that was accepted, marked +, - or with a space."""
-    before, after = [] if tool.is_new else _lines(tool.definition), _lines(tool.offered)
-    if len(before) + len(after) > LONGEST_DIFF:
-        return [*(("-", line) for line in before), *(("+", line) for line in after)]
-    diff = list(difflib.unified_diff(before, after, n=LONGEST_DIFF, lineterm=""))
-    return [(line[0], line[1:]) for line in diff[3:]]
-
-
-def _lines(definition: Any) -> list[str]:
-    lines = [_("Description"), *(f"  {line}" for line in definition["description"].split("\n"))]
-    for title, key in ((_("Arguments"), "inputSchema"), (_("Annotations"), "annotations")):
-        text = json.dumps(definition[key], indent=2, sort_keys=True, ensure_ascii=False)
-        lines += [title, *(f"  {line}" for line in text.split("\n"))]
-    return [reveal(line) for line in lines]
+def changes(tool: Tool) -> Changes:
+    """Between the definition that was accepted and the one that is offered."""
+    return Changes.between(None if tool.is_new else tool.definition, tool.offered)
