@@ -82,6 +82,7 @@ async def take(user: User, server: Server, kind: Kind, name: str, arguments: dic
     try:
         async with Session(access) as session:
             if kind is Kind.PROMPTS:
+                await _refuse_undeclared(session, name, arguments)
                 found = await offers.get_prompt(session, name, arguments, masker)
             else:
                 found = await offers.read_resource(session, name, masker)
@@ -90,6 +91,20 @@ async def take(user: User, server: Server, kind: Kind, name: str, arguments: dic
     if not found.text and not found.files:
         raise Refused(_("This prompt is empty."))
     return Taken(found.text, await in_thread(drafts.add, user, found.files))
+
+
+async def _refuse_undeclared(session: Session, name: str, arguments: dict[str, str]) -> None:
+    """The rules have judged these arguments, and a server would drop one that its prompt does not have."""
+    if not arguments:
+        return
+    for offer in await offers.list_offers(session, Kind.PROMPTS):
+        declared = [argument.name for argument in offer.arguments]
+        unknown = [given for given in arguments if given not in declared]
+        if offer.name == name and unknown:
+            raise Refused(
+                _("This prompt has no argument “%(unknown)s”. It takes: %(declared)s.")
+                % {"unknown": unknown[0][:100], "declared": ", ".join(declared)[:1000] or _("none")}
+            )
 
 
 @transaction.atomic
