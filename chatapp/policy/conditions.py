@@ -76,7 +76,10 @@ def _must_be(kind: str, boxed: list[Any]) -> Any:
     words, fits = _KINDS[kind]
     if not all(map(fits, boxed)):
         raise TypeError(f"it expected {words} and found something else")
-    return boxed[0]
+    value = boxed[0]
+    if isinstance(value, float) and 2**53 <= abs(value) < 2**63:
+        return int(Decimal(repr(value)))  # CEL would round a long id to compare it with a float, and find them equal
+    return value
 
 
 def _must_hold(kind: str, boxed: list[Any]) -> Any:

@@ -16,6 +16,7 @@ from chatapp.web.forms.fields import marked, read_number
 
 MOST_FIELDS = 200
 _ABSENT: Any = object()
+_MORE_NAMES = ("anyOf", "oneOf", "allOf", "$ref", "if", "dependentSchemas", "patternProperties", "propertyNames")
 
 
 class SchemaForm(forms.Form):
@@ -93,12 +94,14 @@ class SchemaForm(forms.Form):
 
     def _read(self, name: str, text: str) -> Any:
         kind = self._kind(name)
+        is_required = name in self._required
+        # Spaces count in text, and so does no text at all: a tool may replace a word with either.
+        if kind == "string" and (text or (is_required and not self._schemas[name].get("minLength"))):
+            return text
         if not text.strip():
-            if name not in self._required:
+            if not is_required:
                 return _ABSENT
             raise ValidationError(_("The tool needs this."))
-        if kind == "string":
-            return text if "\n" in text else text.strip()
         if kind not in ("number", "integer"):
             return arguments.parse_value(text)
         number = read_number(text)
@@ -146,8 +149,8 @@ class RunForm(SchemaForm):
 
 
 def _takes_more(schema: dict[str, Any]) -> bool:
-    is_open = any(map(schema.get, ("anyOf", "oneOf", "allOf", "$ref", "patternProperties", "if")))
-    others = schema.get("additionalProperties", "properties" not in schema)
+    is_open = any(map(schema.get, _MORE_NAMES))
+    others = schema.get("additionalProperties", schema.get("unevaluatedProperties", "properties" not in schema))
     return is_open or others is not False or len(schemas.properties(schema)) > MOST_FIELDS
 
 

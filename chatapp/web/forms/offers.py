@@ -2,8 +2,8 @@ from django import forms
 from django.http import QueryDict
 from django.utils.translation import gettext as _
 
-from chatapp.lib.text import humanize, reveal, tidy
-from chatapp.servers.offers import Offer
+from chatapp.lib.text import humanize, one_line_end, reveal, tidy
+from chatapp.servers.offers import Kind, Offer
 from chatapp.web.forms.fields import marked
 
 PREFIX = "argument"
@@ -18,11 +18,17 @@ class OfferForm(forms.Form):
                 label=marked(reveal(humanize(argument.name)), argument.required),
                 help_text=reveal(argument.description),
                 required=argument.required,
+                strip=False,
                 widget=forms.Textarea(attrs={"rows": 1, "dir": "auto"}),
             )
 
 
-def arguments_in(data: QueryDict) -> dict[str, str]:
+def arguments_in(data: QueryDict, kind: Kind) -> dict[str, str]:
     """One that was left empty is not sent, so that the server's default holds."""
     typed = {key.removeprefix(f"{PREFIX}-"): str(data[key]) for key in data if key.startswith(f"{PREFIX}-")}
-    return {key: text for key, value in typed.items() if (text := tidy(value, _("An argument"), LONGEST_ARGUMENT))}
+    arguments = {}
+    for key, text in typed.items():
+        trimmed = tidy(text, _("An argument"), LONGEST_ARGUMENT)
+        # Spaces count in a prompt's text, but one that was pasted along with an id would name another resource.
+        arguments[key] = one_line_end(text) if kind is Kind.PROMPTS else trimmed
+    return {key: text for key, text in arguments.items() if text}

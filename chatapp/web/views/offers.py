@@ -30,7 +30,7 @@ def take(request: Request, pk: int, kind: Kind) -> HttpResponse:
     name, problem = request.GET.get("name", ""), None
     if request.method == "POST":
         try:
-            taken = async_to_sync(offers.take)(request.user, server, kind, name, arguments_in(request.POST))
+            taken = async_to_sync(offers.take)(request.user, server, kind, name, arguments_in(request.POST, kind))
             return render(request, "offers/taken.html", {"drafts": taken.drafts, "text": taken.text})
         except Refused as refusal:
             problem = refusal
