@@ -52,6 +52,7 @@ class RuleOut(Schema):
     version: int
     name: str
     server: str | None
+    server_removed: bool
     tool: str
     when: str | None
     effect: str
@@ -88,9 +89,11 @@ class TrialOut(Schema):
 def rule_out(rule: Rule, user: User) -> dict[str, Any]:
     same = ("id", "version", "name", "tool", "effect", "approvals", "self_approval", "require_note")
     may_edit = user.is_admin or rule.owner == user
+    place = rule.server or rule.removed_server
     return {
         **{name: getattr(rule, name) for name in same},
-        "server": rule.server and rule.server.label,
+        "server": place and place.label,
+        "server_removed": bool(rule.removed_server_id),
         "when": rule.when or None,
         "reviewers": rule.reviewers and rule.reviewers.name,
         "expires": durations.spell(rule.expires),
@@ -108,7 +111,14 @@ def _editable(request: ApiRequest, pk: int) -> Rule:
 
 
 def _fill(rule: Rule, body: RuleChange, user: User) -> Rule:
-    for name in body.model_fields_set - {"id"}:
+    given = body.model_fields_set - {"id"}
+    if rule.removed_server and "server" in given:
+        # A program that sends back what it read must not move the rule, even if another server has that label now.
+        if (body.server or "").strip().lower() == rule.removed_server.label.lower():
+            given.remove("server")
+        else:
+            rule.removed_server = None
+    for name in given:
         value = getattr(body, name)
         setattr(
             rule, name, _read(name, storable(value or "").strip(), user) if isinstance(value, str | None) else value

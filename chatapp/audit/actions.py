@@ -1,4 +1,5 @@
 import json
+from collections.abc import Iterable
 
 from django.db import transaction
 from django.db.models import Model, QuerySet
@@ -15,11 +16,25 @@ def record(action: str, subject: Model, actor: Model | None = None, **facts: obj
 
     A subject with an `audit_seals` method has its rows numbered and its seals added, so it can be checked on its own.
     """
+    _entry(chain.head(), action, subject, actor, facts).save(force_insert=True)
+
+
+@transaction.atomic(savepoint=False)
+def record_each(action: str, changes: Iterable[tuple[Model, dict[str, object]]], actor: Model | None) -> None:
+    """As `record`, for many different subjects with their facts, in a few statements."""
+    head, entries = chain.head(), []
+    for subject, facts in changes:
+        entry = _entry(head, action, subject, actor, facts)
+        entries.append(entry)
+        head = chain.Head(entry.id, entry.hash)
+    Entry.objects.bulk_create(entries, batch_size=1000)
+
+
+def _entry(head: chain.Head, action: str, subject: Model, actor: Model | None, facts: dict[str, object]) -> Entry:
     if seals := getattr(subject, "audit_seals", None):
         facts |= {"seals": seals(), "step": len(_rows_about(str(subject.pk))) + 1}
     if token := getattr(actor, "api_token", None):
         facts["api_token"] = token.pk
-    head = chain.head()
     entry = Entry(
         id=head.row + 1,
         action=action,
@@ -29,7 +44,7 @@ def record(action: str, subject: Model, actor: Model | None = None, **facts: obj
         previous=head.hash,
     )
     entry.hash = entry.expected_hash()
-    entry.save(force_insert=True)
+    return entry
 
 
 @Prepared

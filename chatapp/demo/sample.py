@@ -18,7 +18,7 @@ from chatapp.operations.apply import apply
 from chatapp.providers.actions import save_provider
 from chatapp.providers.kinds import BUILTIN
 from chatapp.providers.models import Provider
-from chatapp.servers.actions import save_server
+from chatapp.servers.actions import forget_former_addresses, save_server
 from chatapp.servers.listings import refresh_tools
 from chatapp.servers.models import Server
 
@@ -37,6 +37,7 @@ def running() -> Iterator[None]:
             if server.url != store.url:
                 server.url = store.url
                 save_server(server, None)
+                forget_former_addresses(server, None)  # Any program may have that port now.
             async_to_sync(refresh_tools)(server)
         if not Provider.objects.exists():
             save_provider(Provider(name=BUILTIN, kind=BUILTIN), None)

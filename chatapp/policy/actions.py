@@ -7,7 +7,7 @@ from django.utils.translation import ngettext
 from chatapp import jobs
 from chatapp.accounts.models import User
 from chatapp.accounts.names import group_named
-from chatapp.audit.actions import record
+from chatapp.audit.actions import record, record_each
 from chatapp.lib.digest import digest
 from chatapp.lib.errors import Forbidden
 from chatapp.policy.models import Rule
@@ -41,30 +41,46 @@ def save_rule(rule: Rule, actor: User | None) -> None:
             )
             % {"most_personal_rules": MOST_PERSONAL_RULES}
         )
-    rule.version = 1 + (Rule.objects.filter(pk=rule.pk).values_list("version", flat=True).first() or 0)
-    rule.save()
-    record(
-        "rule.saved",
-        rule,
-        actor,
-        version=rule.version,
-        server=rule.server_id,
-        when=digest(rule.when),
-        tool=digest(rule.tool),
-        effect=rule.effect,
-        reviewers=rule.reviewers_id,
-        approvals=rule.approvals,
-        self_approval=rule.self_approval,
-        require_note=rule.require_note,
-    )
+    rule.version = Rule.objects.filter(pk=rule.pk).values_list("version", flat=True).first() or 0
+    store_rules([rule], actor)
+
+
+@transaction.atomic(savepoint=False)
+def store_rules(rules: list[Rule], actor: User | None) -> None:
+    """For rules that have been checked, and that have the version that is stored. Many take only a few statements."""
+    if not rules:
+        return
+    for rule in rules:
+        rule.version += 1
+    old, new = [rule for rule in rules if rule.pk], [rule for rule in rules if not rule.pk]
+    columns = [column.name for column in Rule._meta.concrete_fields if not column.primary_key]
+    Rule.objects.bulk_create(old, batch_size=1000, update_conflicts=True, update_fields=columns, unique_fields=["id"])
+    Rule.objects.bulk_create(new, batch_size=1000)
+    record_each("rule.saved", [(rule, _audit_facts(rule)) for rule in rules], actor)
     jobs.enqueue("review_open_calls")
+
+
+def _audit_facts(rule: Rule) -> dict[str, object]:
+    return {
+        "version": rule.version,
+        "server": rule.server_id,
+        "removed_server": rule.removed_server_id,
+        "when": digest(rule.when),
+        "tool": digest(rule.tool),
+        "effect": rule.effect,
+        "reviewers": rule.reviewers_id,
+        "approvals": rule.approvals,
+        "self_approval": rule.self_approval,
+        "require_note": rule.require_note,
+    }
 
 
 @transaction.atomic
 def delete_server(server: Server, actor: User) -> None:
-    """With its rules, each of which gets its audit row."""
+    """The admins' restrictions outlive it. Its other rules go, and each gets its audit row."""
     for rule in server.rules.all():
-        delete_rule(rule, actor)
+        if not rule.outlives_server:
+            delete_rule(rule, actor)
     servers.delete_server(server, actor)
 
 

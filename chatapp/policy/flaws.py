@@ -1,8 +1,10 @@
 """Signs that a rule does not do what its author meant. A flawed rule can be saved: its tool may be yet to come."""
 
+from collections.abc import Container, Iterable
 from typing import Any
 
 from django.contrib.auth.models import Group
+from django.db.models import Count, Q
 from django.utils.translation import gettext as _
 
 from chatapp.lib import schemas
@@ -17,6 +19,29 @@ from chatapp.servers.offers import Kind
 _SAMPLES: dict[str, Any] = {"string": "1", "integer": 1, "number": 1.5, "boolean": True, "array": [], "object": {}}
 
 
+class Surroundings:
+    """All that the flaws of these rules depend on. It is read at once, so finding them needs no transaction."""
+
+    def __init__(self, rules: Iterable[Rule], others: Iterable[Rule]) -> None:
+        server_ids = {rule.server_id for rule in rules if not rule.removed_server_id}
+        wanted = Q(pk__in=server_ids - {None})
+        if None in server_ids:
+            wanted |= Q(owner=None)
+        self._servers = {server.pk: server for server in Server.objects.filter(wanted).prefetch_related("tools")}
+        self.unconditional = [other for other in others if not other.when]
+        groups = Group.objects.annotate(people=Count("user", filter=Q(user__is_active=True)))
+        self.people = dict(groups.values_list("name", "people"))
+        self.labels = set(Server.objects.shared().values_list("label", flat=True))
+        tools = Tool.objects.filter(server__owner=None).values_list("server__label", "name")
+        self.tool_names = {*map("/".join, tools), *HOSTED_TOOLS}
+
+    def tools_for(self, rule: Rule) -> list[Tool]:
+        if rule.is_for_any_server:
+            return [tool for server in self._servers.values() if not server.owner_id for tool in server.tools.all()]
+        server = self._servers.get(rule.server_id or 0)
+        return list(server.tools.all()) if server else []
+
+
 def known_tools(rule: Rule) -> list[Tool]:
     """The tools that its pattern could mean."""
     tools = Tool.objects.filter(server=rule.server) if rule.server else Tool.objects.filter(server__owner=None)
@@ -24,7 +49,11 @@ def known_tools(rule: Rule) -> list[Tool]:
 
 
 def flaws(rule: Rule, others: list[Rule]) -> list[str]:
-    known = known_tools(rule)
+    return flaws_in(Surroundings([rule], others), rule)
+
+
+def flaws_in(around: Surroundings, rule: Rule) -> list[str]:
+    known = around.tools_for(rule)
     tools = [tool for tool in known if covers_tool(rule, tool.name)]
     found = []
     if known and not tools and not any(covers_tool(rule, kind.method) for kind in Kind):
@@ -34,12 +63,12 @@ def flaws(rule: Rule, others: list[Rule]) -> list[str]:
         )
     if rule.when and conditions.never_holds(rule.when):
         found.append(_("The condition never holds."))
-    found += _unknown_names(rule)
+    found += _unknown_names(rule, around)
     if tools and rule.when:
         found += _condition_flaws(rule, tools)
-    if tools and (stronger := _overruled(rule, tools, others)):
+    if tools and (stronger := _overruled(rule, tools, around.unconditional)):
         found.append(_("It has no effect: “%(name)s” always takes precedence.") % {"name": stronger.name})
-    if rule.reviewers and (people := _people(rule)) < rule.approvals:
+    if rule.reviewers and (people := around.people.get(rule.reviewers.name, 0)) < rule.approvals:
         found.append(
             _("%(name)s has too few people to approve these calls: %(people)s of %(approvals)s.")
             % {"name": rule.reviewers.name, "people": people, "approvals": rule.approvals}
@@ -47,22 +76,18 @@ def flaws(rule: Rule, others: list[Rule]) -> list[str]:
     return found
 
 
-def _unknown_names(rule: Rule) -> list[str]:
+def _unknown_names(rule: Rule, around: Surroundings) -> list[str]:
     """Names in a condition must match exactly, letter case included."""
-    labels, tools = Server.objects.shared().values_list("label"), Tool.objects.filter(server__owner=None)
-    known = {
-        "server": (_("No shared server is called “%(name)s”."), labels),
-        "chat.servers": (_("No shared server is called “%(name)s”."), labels),
-        "chat.tools": (
-            _("No tool of a shared server is called “%(name)s”."),
-            [*tools.values_list("server__label", "name"), *zip(HOSTED_TOOLS)],
-        ),
-        "requester.groups": (_("No group is called “%(name)s”."), Group.objects.values_list("name")),
+    known: dict[str, tuple[str, Container[str]]] = {
+        "server": (_("No shared server is called “%(name)s”."), around.labels),
+        "chat.servers": (_("No shared server is called “%(name)s”."), around.labels),
+        "chat.tools": (_("No tool of a shared server is called “%(name)s”."), around.tool_names),
+        "requester.groups": (_("No group is called “%(name)s”."), around.people),
     }
     return [
         known[variable][0] % {"name": name}
         for variable, name in reading.names(rule.when)
-        if variable in known and not name.startswith("my:") and name not in map("/".join, known[variable][1])
+        if variable in known and not name.startswith("my:") and name not in known[variable][1]
     ]
 
 
@@ -117,11 +142,12 @@ def _unclear(rule: Rule, tool: Tool, arguments: dict[str, Any]) -> str:
 
 
 def _overruled(rule: Rule, tools: list[Tool], others: list[Rule]) -> Rule | None:
-    order = list(Rule.Effect)
+    order: list[str] = list(Rule.Effect)
+    stronger = order[order.index(rule.effect) + 1 :]
+    calls = [facts_of(tool) for tool in tools]
     for other in others:
-        is_stronger = order.index(Rule.Effect(other.effect)) > order.index(Rule.Effect(rule.effect))
-        as_wide = other.pk != rule.pk and not other.when and (rule.server or not other.server)
-        if is_stronger and as_wide and all(covers(other, facts_of(tool)) for tool in tools):
+        as_wide = other.pk != rule.pk and (rule.server_id or other.is_for_any_server)
+        if other.effect in stronger and as_wide and all(covers(other, facts) for facts in calls):
             return other
     return None
 

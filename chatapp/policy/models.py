@@ -10,15 +10,17 @@ from django.utils.translation import gettext_lazy
 from chatapp.accounts.models import User
 from chatapp.policy import conditions
 from chatapp.policy.comparisons import Comparison
-from chatapp.servers.models import Server
+from chatapp.servers.models import RemovedServer, Server
 
 DEFAULT_EXPIRY = timedelta(hours=24)
 
 
 class RuleQuerySet(models.QuerySet["Rule"]):
     def visible_to(self, user: User) -> "RuleQuerySet":
-        usable = models.Q(server=None) | models.Q(server__in=Server.objects.usable_by(user))
-        return self.filter(usable) | self.editable_by(user)
+        anywhere = models.Q(server=None, removed_server=None)
+        usable = models.Q(server__in=Server.objects.usable_by(user))
+        was_for_everyone = models.Q(removed_server__in=RemovedServer.objects.filter(group_ids=[]))
+        return self.filter(anywhere | usable | was_for_everyone) | self.editable_by(user)
 
     def editable_by(self, user: User) -> "RuleQuerySet":
         return self.filter(models.Q(owner=user) | models.Q(owner=None)) if user.is_admin else self.filter(owner=user)
@@ -26,7 +28,7 @@ class RuleQuerySet(models.QuerySet["Rule"]):
     def bearing_on(self, server: Server | None) -> "RuleQuerySet":
         """The admins' rules, and those that this server's owner made for it."""
         own = models.Q(server=server) if server else models.Q()
-        return self.filter(models.Q(owner=None) | own).select_related("server", "reviewers")
+        return self.filter(models.Q(owner=None) | own).select_related("server", "removed_server", "reviewers")
 
 
 class Rule(models.Model):
@@ -42,6 +44,10 @@ class Rule(models.Model):
     name = models.CharField(max_length=100)
     version = models.PositiveIntegerField(default=0, editable=False)
     server = models.ForeignKey(Server, null=True, blank=True, on_delete=models.CASCADE, related_name="rules")
+    # In place of `server`, once that is removed. With neither, the rule is for any server.
+    removed_server = models.ForeignKey(
+        RemovedServer, null=True, blank=True, editable=False, on_delete=models.PROTECT, related_name="rules"
+    )
     tool = models.CharField(max_length=200, default="*")
     when = models.TextField("condition", blank=True)
     effect = models.CharField(max_length=10, choices=Effect, default=Effect.ASK)
@@ -58,6 +64,9 @@ class Rule(models.Model):
         ],
     )
 
+    # A condition that is known to compile. Compiling is slow, so whoever saves many rules does it beforehand.
+    checked_condition = ""
+
     objects = RuleQuerySet.as_manager()
 
     class Meta:
@@ -71,28 +80,58 @@ class Rule(models.Model):
         """Names this version of this rule."""
         return f"{self.pk}.{self.version}"
 
+    @property
+    def is_for_any_server(self) -> bool:
+        return not self.server_id and not self.removed_server_id
+
+    @property
+    def outlives_server(self) -> bool:
+        return not self.owner_id and self.effect != self.Effect.ALLOW
+
     def holds_at(self, endpoints: frozenset[str]) -> bool:
         """For an admin's restriction, which follows its server's address."""
-        return self.server is None or bool(self.server.endpoints & endpoints)
+        if self.server:
+            return not endpoints.isdisjoint(self.server.governed_endpoints)
+        if self.removed_server:
+            return not endpoints.isdisjoint(self.removed_server.endpoints)
+        return True
+
+    def check_condition(self) -> None:
+        """Raises ValidationError. It reads nothing from the database."""
+        if not self.when or self.when == self.checked_condition:
+            return
+        try:
+            conditions.check(self.when)
+        except conditions.Unclear as why:
+            raise ValidationError({"when": _("This condition cannot be used: %(why)s.") % {"why": why}}) from None
+        self.checked_condition = self.when
 
     def clean(self) -> None:
         self.owner = self.server.owner if self.server else None
         if Rule.objects.filter(owner=self.owner, name__iexact=self.name).exclude(pk=self.pk).exists():
             raise ValidationError({"name": _("Another rule has this name.")})
+        self._check_settings()
+
+    def check_alone(self) -> None:
+        """As `full_clean`, with no query. It is for an admin's rule whose name, server and group are known good."""
+        self.clean_fields(exclude=["server", "removed_server", "reviewers"])
+        self._check_settings()
+
+    def _check_settings(self) -> None:
+        if self.server_id:
+            self.removed_server = None
         # A short CEL expression can take any amount of time and memory, while every other writer waits.
         if self.when and self.owner and not self.owner.is_admin and not Comparison.read(self.when):
             raise ValidationError(
                 {"when": _("A personal rule can compare one argument with one value, such as args.amount > 500.")}
             )
-        if self.when:
-            try:
-                conditions.check(self.when)
-            except conditions.Unclear as why:
-                raise ValidationError({"when": _("This condition cannot be used: %(why)s.") % {"why": why}}) from None
+        self.check_condition()
         if self.owner and self.reviewers_id:
             raise ValidationError({"reviewers": _("A rule on a personal server can only ask its owner.")})
         if self.effect != self.Effect.ASK and self.require_note:
             raise ValidationError({"require_note": _("Only a rule that asks can require a note.")})
+        if self.effect == self.Effect.ALLOW and self.removed_server_id:
+            raise ValidationError({"server": _("An allow rule needs a server, and this one was removed.")})
         if self.effect == self.Effect.ALLOW and not self.server_id:
             raise ValidationError({"server": _("An allow rule needs a server, or it would cover any that people add.")})
         if self.effect != self.Effect.ASK and self.reviewers_id:

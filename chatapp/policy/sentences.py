@@ -12,7 +12,7 @@ from chatapp.policy.models import Rule
 
 def sentence(rule: Rule) -> str:
     tools = _("every call") if rule.tool == "*" else _("a call to %(tool)s") % {"tool": rule.tool}
-    parts = {"calls": tools, "server": rule.server or _("any server")}
+    parts = {"calls": tools, "server": _where(rule)}
     if rule.effect == Rule.Effect.ASK:
         group = rule.reviewers.name if rule.reviewers else ""
         parts["who"] = whose(group, rule.approvals, rule.self_approval, rule.require_note)
@@ -26,6 +26,16 @@ def sentence(rule: Rule) -> str:
         condition = Comparison.read(rule.when) or _("its condition holds")
         words = _("when %(condition)s, %(sentence)s") % {"condition": condition, "sentence": words}
     return str(capfirst(words))
+
+
+def _where(rule: Rule) -> str:
+    if rule.server and rule.outlives_server and rule.server.has_moved:
+        return _("%(server)s, or at an address that it had before,") % {"server": rule.server}
+    if rule.server:
+        return rule.server.label
+    if rule.removed_server:
+        return _("any server at the address of the removed “%(server)s”") % {"server": rule.removed_server}
+    return _("any server")
 
 
 def whose(group: str, approvals: int, self_approval: bool, require_note: bool) -> str:

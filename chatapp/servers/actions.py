@@ -1,4 +1,4 @@
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from django.contrib.auth.models import Group
 from django.core.exceptions import ValidationError
@@ -10,14 +10,21 @@ from chatapp import jobs
 from chatapp.accounts.models import User
 from chatapp.audit.actions import record
 from chatapp.lib.digest import digest
-from chatapp.servers.models import Server
+from chatapp.servers import succession
+from chatapp.servers.models import RemovedServer, Server
 
 MOST_PERSONAL_SERVERS = 50
 
 
 @transaction.atomic
-def save_server(server: Server, actor: User | None, groups: Iterable[Group] | None = None) -> None:
-    """Follow this with `refresh_tools`, outside the transaction. Otherwise the tools are listed on first use."""
+def save_server(
+    server: Server, actor: User | None, groups: Iterable[Group] | None = None, *, chosen: Collection[str] = ()
+) -> list[RemovedServer]:
+    """Follow this with `refresh_tools`, outside the transaction. Otherwise the tools are listed on first use.
+
+    A shared server takes over the restrictions of removed ones at its address, and those are returned. It does not
+    take over what was said outright: `groups`, and the fields that `chosen` names.
+    """
     server.full_clean()
     if not server.url and not server.is_local:
         raise ValidationError({"url": _("Give the server's address.")})
@@ -48,9 +55,22 @@ def save_server(server: Server, actor: User | None, groups: Iterable[Group] | No
     if (not before or before.url != server.url) and (refusal := server.why_not_permitted):
         raise ValidationError(refusal)
     server.is_stopped = bool(before and before.is_stopped)  # a form that was open meanwhile must not undo the switch
+    server.former_endpoints = before.former_endpoints if before else []
+    predecessors = []
+    if not server.owner_id and (not before or before.declared_endpoint != server.declared_endpoint):
+        if before:
+            succession.remember_address(server, before)
+        predecessors = RemovedServer.at(server.endpoints)
+    for removed in predecessors:
+        succession.inherit(server, removed, chosen)
+        if groups is None and not before and removed.group_ids:
+            groups = succession.groups_of(removed)
     server.save()
     if groups is not None:
         server.groups.set(groups)
+    for removed in predecessors:
+        record("server.took_over", server, actor, rules=sorted(removed.rules.values_list("pk", flat=True)))
+        succession.hand_over(removed, server)
     record(
         "server.saved",
         server,
@@ -61,10 +81,21 @@ def save_server(server: Server, actor: User | None, groups: Iterable[Group] | No
         masked_fields=digest(server.masked_fields),
     )
     jobs.enqueue("review_open_calls")
+    return predecessors
+
+
+@transaction.atomic
+def forget_former_addresses(server: Server, actor: User | None) -> None:
+    server.former_endpoints = []
+    server.save(update_fields=["former_endpoints"])
+    record("server.former_addresses_forgotten", server, actor)
+    jobs.enqueue("review_open_calls")
 
 
 @transaction.atomic
 def delete_server(server: Server, actor: User) -> None:
     record("server.deleted", server, actor)
+    if not server.owner_id:
+        succession.leave_behind(server)
     server.delete()
     jobs.enqueue("review_open_calls")

@@ -9,9 +9,10 @@ from chatapp.audit.actions import record
 from chatapp.lib.digest import digest
 from chatapp.lib.prepared import Prepared
 from chatapp.live import topics
-from chatapp.servers.models import Controls, Server
+from chatapp.servers.models import Controls, RemovedServer, Server
 
 ALL_STOPPED = "An admin has stopped all tools."
+STOPPED = "An admin has stopped this server."
 
 
 @Prepared
@@ -25,8 +26,10 @@ def why_off(server: Server) -> str:
     if controls.all_stopped:
         return ALL_STOPPED
     # Like a deny rule, the switch follows the address.
-    if any(stopped.endpoints & server.endpoints for stopped in _stopped()):
-        return "An admin has stopped this server."
+    if any(stopped.governed_endpoints & server.endpoints for stopped in _stopped()):
+        return STOPPED
+    if server.owner_id and any(removed.is_stopped for removed in RemovedServer.at(server.endpoints)):
+        return STOPPED
     return controls.why_not(server)
 
 

@@ -17,6 +17,7 @@ from chatapp.lib.encryption import SecretField
 from chatapp.lib.prepared import Prepared
 from chatapp.servers.models import checks, credentials, url_keys
 from chatapp.servers.models.controls import Controls
+from chatapp.servers.models.removed import RemovedServer
 
 if TYPE_CHECKING:
     from chatapp.servers.models.accounts import Account
@@ -94,6 +95,8 @@ class Server(models.Model):
     repeatable_tools = models.JSONField(default=list, blank=True)  # by their owner's word, safe to send twice
     masked_fields = models.JSONField(default=list, blank=True)  # hidden in results, before the model sees them
     is_stopped = models.BooleanField(default=False, editable=False)  # the kill switch
+    # Where a shared server was before. Its rules, masks and kill switch go on holding there.
+    former_endpoints = models.JSONField(default=list, blank=True, editable=False)
     groups = models.ManyToManyField(
         Group, blank=True, help_text=gettext_lazy("Without a group, it is offered to everyone.")
     )
@@ -186,19 +189,37 @@ class Server(models.Model):
         return frozenset({self.declared_endpoint, self.endpoint})
 
     @property
+    def governed_endpoints(self) -> frozenset[str]:
+        """Where the admins' restrictions on it hold."""
+        return self.endpoints.union(self.former_endpoints)
+
+    @property
+    def has_moved(self) -> bool:
+        return not self.endpoints.issuperset(self.former_endpoints)
+
+    @property
     def name_in_rules(self) -> str:
         """A label that a person chooses must not get a call past a condition, or into one."""
         if not self.owner_id:
             return self.label
-        return next((twin.label for twin in self.shared_twins()), f"my:{self.label}")
+        return next((each.label for each in self.governors()), f"my:{self.label}")
 
     def shared_twins(self) -> list["Server"]:
-        """The admins' servers at the same address as this personal one. Their restrictions hold for it too."""
+        """The admins' servers at the same address as this personal one."""
         return [each for each in Server.objects.shared() if each.endpoints & self.endpoints] if self.owner_id else []
+
+    def governors(self) -> list["Server | RemovedServer"]:
+        """The admins' servers that are, or were, at this personal one's address. Their restrictions hold for it too."""
+        if not self.owner_id:
+            return []
+        here = self.endpoints
+        shared = [each for each in Server.objects.shared() if each.governed_endpoints & here]
+        shared.sort(key=lambda each: each.endpoints.isdisjoint(here))
+        return [*shared, *RemovedServer.at(here)]
 
     @property
     def masks(self) -> list[str]:
-        return [name for server in (self, *self.shared_twins()) for name in server.masked_fields]
+        return [*self.masked_fields, *(name for each in self.governors() for name in each.masked_fields)]
 
     def may_repeat(self, tool: str) -> bool:
         return all(tool in server.repeatable_tools for server in (self, *self.shared_twins()))

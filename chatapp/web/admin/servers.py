@@ -10,18 +10,28 @@ from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from chatapp.policy.actions import delete_server
 from chatapp.servers import actions
 from chatapp.servers.listings import refresh_tools
 from chatapp.servers.models import Server
+from chatapp.web import removal
 from chatapp.web.admin.base import PlainAdmin
 from chatapp.web.forms.servers import ServerForm
 
 
+class SharedServerForm(ServerForm):
+    forget_addresses = forms.BooleanField(
+        label=gettext_lazy("Forget its earlier addresses"),
+        required=False,
+        help_text=gettext_lazy("Until then, its ask and deny rules, its masks and its kill switch hold there too."),
+    )
+
+
 @admin.register(Server)
 class SharedServerAdmin(PlainAdmin[Server]):
-    form = ServerForm
+    form = SharedServerForm
     formfield_overrides = {ManyToManyField: {"widget": forms.CheckboxSelectMultiple}}
     list_display = ["label", "host", "mode", "error"]
 
@@ -29,7 +39,10 @@ class SharedServerAdmin(PlainAdmin[Server]):
         return reverse("server", args=[server.pk])
 
     def get_fieldsets(self, request: Any, server: Server | None = None) -> Any:
-        calls = (_("Calls"), {"fields": ["timeout", "masked_fields", "repeatable_tools"]})
+        about_calls = ["timeout", "masked_fields", "repeatable_tools"]
+        if server and server.has_moved:
+            about_calls.append("forget_addresses")
+        calls = (_("Calls"), {"fields": about_calls})
         if server and server.is_local:
             about = _("A local server. Its command is set in the apply file.")
             return [(None, {"fields": ["label", "description", "groups"], "description": about}), calls]
@@ -44,7 +57,11 @@ class SharedServerAdmin(PlainAdmin[Server]):
         return Server.objects.shared()
 
     def save_model(self, request: Any, server: Server, form: Any, change: bool) -> None:
-        actions.save_server(server, request.user, form.cleaned_data["groups"])
+        if change and form.cleaned_data["forget_addresses"]:
+            actions.forget_former_addresses(server, request.user)
+        for removed in actions.save_server(server, request.user, form.cleaned_data["groups"]):
+            words = _("It takes over the rules, masks and switches of “%(label)s”, which had this address.")
+            messages.info(request, words % {"label": removed.label})
         # The admin's transaction holds the write lock, which must not wait for a server.
         transaction.on_commit(lambda: self._list_tools(request, server))
 
@@ -62,10 +79,7 @@ class SharedServerAdmin(PlainAdmin[Server]):
         return redirect("server", server.pk)  # where its tools and its sign-in are
 
     def consequences(self, server: Server) -> list[str]:
-        return [
-            _("Chats lose its tools, and its waiting calls are withdrawn. Past calls stay, as evidence."),
-            *(_("The rule “%(rule)s” is deleted too.") % {"rule": rule} for rule in server.rules.all()),
-        ]
+        return removal.consequences(server)
 
     def delete_model(self, request: Any, server: Server) -> None:
         delete_server(server, request.user)

@@ -16,7 +16,7 @@ def cleaned(form: forms.BaseForm) -> dict[str, Any]:
     return form.cleaned_data
 
 
-def saved(form: forms.BaseForm, action: Callable[[], None]) -> bool:
+def saved(form: forms.BaseForm, action: Callable[[], object]) -> bool:
     """Run the action if the form is valid. What the action refuses goes back on the form."""
     if not form.is_valid():
         return False

@@ -14,7 +14,7 @@ from chatapp.policy.comparisons import NUMBER_TESTS, TESTS, TEXT_TESTS, Comparis
 from chatapp.policy.flaws import known_tools
 from chatapp.policy.models import Rule
 from chatapp.policy.verdicts import covers_tool
-from chatapp.servers.models import Server
+from chatapp.servers.models import RemovedServer, Server
 from chatapp.web.forms.fields import DurationField, read_number
 
 _APPLIES = [
@@ -29,6 +29,22 @@ _KIND_WORDS = {
     "integer": gettext_lazy("a number"),
     "boolean": gettext_lazy("true or false"),
 }
+_REMOVED = "removed"
+
+
+class _ServerField(forms.ModelChoiceField[Server]):
+    """The rule of a removed server has one more choice, which is to stay at that address."""
+
+    takes_removed = False
+
+    def offer(self, removed: RemovedServer) -> None:
+        self.takes_removed = True
+        self.widget.choices = [(_REMOVED, _("%(server)s (removed)") % {"server": removed}), *self.widget.choices]
+
+    def to_python(self, value: Any) -> Server | None:
+        if value == _REMOVED and self.takes_removed:
+            return None
+        return super().to_python(value)
 
 
 class RuleForm(forms.ModelForm[Rule]):
@@ -52,6 +68,7 @@ class RuleForm(forms.ModelForm[Rule]):
             *("name", "server", "tool", "when", "effect"),
             *("reviewers", "approvals", "self_approval", "require_note", "expires"),
         ]
+        field_classes = {"server": _ServerField}
         labels = {
             "name": gettext_lazy("Name"),
             "server": gettext_lazy("Server"),
@@ -90,6 +107,9 @@ class RuleForm(forms.ModelForm[Rule]):
         self.initial["version_seen"] = self.instance.version
         if not user.is_admin and not self.instance.pk:
             self.initial["server"] = server.queryset.first()
+        if self.instance.removed_server:
+            cast(_ServerField, server).offer(self.instance.removed_server)
+            self.initial["server"] = _REMOVED
         self._look_up_tools(server)
         self._show_condition(user.is_admin)
         # A former admin's rule can hold CEL. Without that choice, a browser would send "To every call".
@@ -146,6 +166,10 @@ class RuleForm(forms.ModelForm[Rule]):
             self.add_error(
                 None, _("Someone changed this rule while you were editing it. Save again to replace theirs.")
             )
+        if self["server"].value() != _REMOVED:
+            self.instance.removed_server = None
+        if "version_seen" in self.data:  # Only the page sends this. Any other sender meant all that it sent.
+            self._drop_what_is_hidden(data)
         if data.get("applies") == "comparison":
             data["when"] = self._comparison(data)
         elif self.data.get("applies") == "":
@@ -153,6 +177,17 @@ class RuleForm(forms.ModelForm[Rule]):
         elif data.get("applies") and not data.get("when"):
             self.add_error("when", _("Enter a condition, or apply the rule to every call."))
         return data
+
+    def _drop_what_is_hidden(self, data: dict[str, Any]) -> None:
+        """The page only hides what a choice makes no use of, so that it is still there if the choice is undone."""
+        unused: dict[str, Any] = {}
+        if data.get("effect") in (Rule.Effect.ALLOW, Rule.Effect.DENY):
+            unused = {"reviewers": None, "require_note": False, "approvals": 1}
+        elif "reviewers" in data and not data["reviewers"]:
+            unused = {"approvals": 1}
+        for name, value in unused.items():
+            self.errors.pop(name, None)
+            data[name] = value
 
     def _comparison(self, data: dict[str, Any]) -> str:
         name, test = data.get("argument"), data.get("test")

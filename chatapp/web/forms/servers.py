@@ -13,6 +13,7 @@ from chatapp.lib.addresses import looks_private, validate_url
 from chatapp.servers.failures import PRIVATE
 from chatapp.servers.models import Server, bare_token
 from chatapp.web.forms.fields import DurationField, NamesField
+from chatapp.web.forms.freshness import FreshForm
 from chatapp.web.forms.secrets import SecretsForm, secret_input
 
 
@@ -140,6 +141,10 @@ class ServerForm(SecretsForm):
         if len({name.lower() for name, _ in pairs}) < len(pairs):
             raise ValidationError(gettext("A header is given twice."))
         return dict(pairs)
+
+
+class OwnServerForm(FreshForm, ServerForm):
+    """For editing on its page. The admin adds the check for a stale form by itself."""
 
 
 class TokenForm(forms.Form):

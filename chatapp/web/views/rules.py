@@ -9,7 +9,7 @@ from django.views.decorators.http import require_POST, require_safe
 from chatapp.approvals import grants
 from chatapp.approvals.rehearsal import rehearse
 from chatapp.policy import actions
-from chatapp.policy.flaws import flaws, tight_fit
+from chatapp.policy.flaws import Surroundings, flaws, flaws_in, tight_fit
 from chatapp.policy.models import Rule
 from chatapp.servers.listings import refresh_tools
 from chatapp.servers.models import Controls, Server
@@ -22,9 +22,10 @@ from chatapp.web.requests import Request, posted
 @require_safe
 def index(request: Request) -> HttpResponse:
     user = request.user
-    rules = list(Rule.objects.visible_to(user).select_related("server", "reviewers"))
+    rules = list(Rule.objects.visible_to(user).select_related("server", "removed_server", "reviewers"))
     editable = set(Rule.objects.editable_by(user))
-    rows = [(rule, rule in editable, flaws(rule, rules) if rule in editable else []) for rule in rules]
+    around = Surroundings(editable, rules)
+    rows = [(rule, rule in editable, flaws_in(around, rule) if rule in editable else []) for rule in rules]
     context = {
         "shared": [row for row in rows if not row[0].owner_id],
         "own": [row for row in rows if row[0].owner_id],

@@ -1,6 +1,6 @@
 from asgiref.sync import async_to_sync
 from django.contrib import messages
-from django.db.models import Q
+from django.db.models import Count, Q
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
@@ -13,12 +13,13 @@ from chatapp.servers import actions, pins
 from chatapp.servers.cautions import cautions
 from chatapp.servers.controls import why_off
 from chatapp.servers.listings import refresh_tools
-from chatapp.servers.models import Server
+from chatapp.servers.models import RemovedServer, Server
 from chatapp.servers.modes import ways_to
 from chatapp.servers.standing import sign_in_of
+from chatapp.web import removal
 from chatapp.web.definitions import changes
 from chatapp.web.forms.reading import cleaned, saved
-from chatapp.web.forms.servers import AcceptanceForm, ServerForm
+from chatapp.web.forms.servers import AcceptanceForm, OwnServerForm
 from chatapp.web.requests import Request, managed_server_or_404, posted
 
 
@@ -29,7 +30,11 @@ def _own(request: Request, pk: int) -> Server:
 @require_safe
 def index(request: Request) -> HttpResponse:
     servers = Server.objects.known_to(request.user).prefetch_related("tools")
-    return render(request, "servers/index.html", {"own": servers.exclude(owner=None), "shared": servers.shared()})
+    context: dict[str, object] = {"own": servers.exclude(owner=None), "shared": servers.shared()}
+    if request.user.is_admin:
+        removed = RemovedServer.objects.annotate(rule_count=Count("rules")).order_by("label", "id")
+        context["removed"] = [each for each in removed if each.rule_count or each.masked_fields or each.is_stopped]
+    return render(request, "servers/index.html", context)
 
 
 @require_safe
@@ -41,6 +46,7 @@ def show(request: Request, pk: int) -> HttpResponse:
         "server": server,
         "is_own": server.owner == request.user,
         "is_owner": is_owner,
+        "consequences": removal.consequences(server) if server.owner == request.user else [],
         "may_test": is_owner or (not off and (server.per_user or not server.listed_at)),
         "off": off,
         "status": server.status_for(request.user),
@@ -55,7 +61,7 @@ def show(request: Request, pk: int) -> HttpResponse:
 
 def edit(request: Request, pk: int | None = None) -> HttpResponse:
     server = Server(owner=request.user) if pk is None else _own(request, pk)
-    form = ServerForm(posted(request), instance=server)
+    form = OwnServerForm(posted(request), instance=server)
     if saved(form, lambda: actions.save_server(server, request.user)):
         async_to_sync(refresh_tools)(server, request.user)
         return redirect("server", server.pk)
@@ -78,7 +84,11 @@ def accept(request: Request, pk: int) -> HttpResponse:
     data = cleaned(AcceptanceForm(request.POST))
     tool = get_object_or_404(server.tools, pk=data["tool"])
     pins.accept(server, {tool.name: data["pin"]}, request.user)
-    messages.success(request, _("“%(title)s” is accepted, and can be used.") % {"title": tool.title})
+    if server.allows(tool.name):
+        message = _("“%(title)s” is accepted, and can be used.")
+    else:
+        message = _("“%(title)s” is accepted, but it is switched off. Switch it on under Tools to use it.")
+    messages.success(request, message % {"title": tool.title})
     return redirect("server", pk)
 
 
