@@ -95,9 +95,11 @@ def _visible(request: ApiRequest, pk: int) -> Assistant:
     return get_object_or_404(Assistant.objects.visible_to(request.auth), pk=pk)
 
 
-def _toolkit(given: dict[str, list[str] | None] | list[str], user: User) -> Toolkit:
-    chosen = given if isinstance(given, dict) else dict.fromkeys(given)
-    toolkit = dict(zip(labelled(Server.objects.usable_by(user), list(chosen)), chosen.values(), strict=True))
+def _toolkit(given: dict[str, list[str] | None] | list[str], before: Toolkit, user: User) -> Toolkit:
+    servers = labelled(Server.objects.usable_by(user), list(given))
+    if isinstance(given, list):  # It says nothing of tools, so a server keeps the limit that it has.
+        return {server: before.get(server) for server in servers}
+    toolkit = dict(zip(servers, given.values(), strict=True))
     for server, names in toolkit.items():
         known = {tool.name for tool in tools_shown_to(user, server)}
         # Until a server has been listed, nobody knows its tools.
@@ -114,7 +116,9 @@ def _save(assistant: Assistant, body: Fields, user: User) -> dict[str, Any]:
     if "model" in given:
         assistant.model = model_named(user, body.model) if body.model else None
     assistant.options = assistant.options.changed(body.options)
-    toolkit = _toolkit(body.servers, user) if "servers" in given else starting.setup_for(assistant, user).toolkit
+    toolkit = starting.setup_for(assistant, user).toolkit if assistant.pk else {}
+    if "servers" in given:
+        toolkit = _toolkit(body.servers, toolkit, user)
     actions.save_assistant(assistant, toolkit, user)
     return _out(assistant, user)
 

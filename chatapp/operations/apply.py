@@ -1,19 +1,26 @@
 """Making the database say what a declaration says, through the same actions as the pages."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
 
+from django.contrib.auth.hashers import check_password, make_password
+from django.contrib.auth.models import Group
 from django.core.exceptions import ValidationError
-from django.db import models, transaction
+from django.db import transaction
 
 from chatapp.accounts.actions import ensure_group, save_user
+from chatapp.accounts.admins import keeping_an_admin
 from chatapp.accounts.models import User
 from chatapp.accounts.names import find_group
 from chatapp.approvals import notices
 from chatapp.approvals.actions import review_open_calls
+from chatapp.lib.addresses import same_origin
 from chatapp.lib.errors import Refused, in_words
 from chatapp.notifications.actions import save_channel
 from chatapp.notifications.models import Channel
+from chatapp.operations.apply_rules import RuleUpdates
+from chatapp.operations.apply_warnings import Warnings
 from chatapp.operations.declaration import (
     BudgetEntry,
     ChannelEntry,
@@ -21,65 +28,96 @@ from chatapp.operations.declaration import (
     Declaration,
     ModelEntry,
     ProviderEntry,
-    RuleEntry,
     ServerEntry,
     UserEntry,
 )
-from chatapp.policy.actions import save_rule
-from chatapp.policy.flaws import flaws
+from chatapp.operations.updating import Outcome, about_kept, given, kept, update
 from chatapp.policy.models import Rule
 from chatapp.providers.actions import save_model, save_provider
 from chatapp.providers.kinds import BUILTIN
-from chatapp.providers.models import ChatModel, Provider
-from chatapp.servers import programs
+from chatapp.providers.models import Provider
 from chatapp.servers.actions import save_server
 from chatapp.servers.controls import save_controls
-from chatapp.servers.models import Controls, Server
+from chatapp.servers.models import Controls, Server, url_keys
 from chatapp.usage.actions import save_budget
 from chatapp.usage.models import Budget
-from chatapp.usage.prices import is_priced
+
+_PLACE = ("base_url", "project", "region", "resource", "model_file")  # of a provider
+_CREDENTIALS = ("token", "headers", "oauth_client_id", "oauth_client_secret")  # of a server
 
 
-@transaction.atomic
 def apply(declaration: Declaration, *, dry_run: bool = False) -> list[str]:
-    """All or nothing. Returns one line for each entry, and one for each warning."""
-    steps: list[tuple[str, Callable[[Any], str], Any]] = [
-        *((f"user {entry.username}", _user, entry) for entry in declaration.users),
-        *((f"provider {entry.name}", _provider, entry) for entry in declaration.providers),
-        *((f"server {entry.label}", _server, entry) for entry in declaration.servers),
-        *((f"rule {entry.name}", _rule, entry) for entry in declaration.rules),
-        *((f"channel {entry.name}", _channel, entry) for entry in declaration.channels),
-        *((f"budget of {entry.name}", _budget, entry) for entry in declaration.budgets),
-        *([("controls", _controls, declaration.controls)] if declaration.controls else []),
+    """All or nothing. Returns one line for each entry, and one for each warning.
+
+    Every other writer waits for the transaction, so hashing, compiling and judging all happen outside it.
+    """
+    hashes = {entry.username: _hash_of(entry) for entry in declaration.users}
+    _check(declaration)
+    rules = RuleUpdates()
+    steps: list[tuple[str, Callable[[], Outcome]]] = [
+        *((f"user {each.username}", partial(_user, each, hashes[each.username])) for each in declaration.users),
+        *((f"provider {each.name}", partial(_provider, each)) for each in declaration.providers),
+        *((f"server {each.label}", partial(_server, each, declaration)) for each in declaration.servers),
+        *((f"rule {each.name}", partial(rules.add, each)) for each in declaration.rules),
+        *((f"channel {each.name}", partial(_channel, each)) for each in declaration.channels),
+        *((f"budget of {each.name}", partial(_budget, each)) for each in declaration.budgets),
     ]
-    report = []
-    for title, step, entry in steps:
-        try:
-            report.append(f"{title}: {step(entry)}")
-        except ValidationError as error:
-            raise Refused(f"{title}: {in_words(error)}") from None
-    report += _warnings(declaration)
-    review_open_calls()  # the running server, if there is one, hears nothing from this process
-    notices.look_again()
-    transaction.set_rollback(dry_run)
-    return report
+    if declaration.controls:
+        steps.append(("controls", partial(_controls, declaration.controls)))
+    outcomes = []
+    with transaction.atomic():
+        with keeping_an_admin():
+            for title, step in steps:
+                with _refusing(title):
+                    outcomes.append((title, step()))
+        rules.store()
+        warnings = Warnings(declaration)
+        transaction.set_rollback(dry_run)
+    if not dry_run:
+        review_open_calls()  # the running server, if there is one, hears nothing from this process
+        notices.look_again()
+    return [
+        *(f"{title}: {outcome}" for title, outcome in outcomes),
+        *(f"warning: {title}: {about_kept(outcome.kept)}" for title, outcome in outcomes if outcome.kept),
+        *warnings.lines(),
+    ]
 
 
-def _update(row: models.Model, fields: dict[str, Any], save: Callable[[], None], **differs: bool) -> str:
-    """It names what changed, since a key that the file leaves out can undo what someone chose on a page."""
-    differs |= {name: getattr(row, name) != value for name, value in fields.items() if row.pk}
-    changed = ", ".join(name for name in differs if differs[name])
-    if row.pk and not changed:
-        return "unchanged"
-    outcome = f"updated ({changed})" if row.pk else "created"
-    for name, value in fields.items():
-        setattr(row, name, value)
-    save()
-    return outcome
+@contextmanager
+def _refusing(title: str) -> Iterator[None]:
+    try:
+        yield
+    except ValidationError as error:
+        raise Refused(f"{title}: {in_words(error)}") from None
 
 
-def _user(entry: UserEntry) -> str:
-    """Unlike other entries, a person keeps whatever the file does not mention, such as a password they chose."""
+def _hash_of(entry: UserEntry) -> str:
+    """The stored hash if it is of this password already, since a new one would sign the person out."""
+    if not entry.password:
+        return ""
+    stored = User.objects.filter(username__iexact=entry.username).values_list("password", flat=True).first()
+    if stored and check_password(entry.password, stored):
+        return stored
+    return make_password(entry.password)
+
+
+def _check(declaration: Declaration) -> None:
+    for rule in declaration.rules:
+        with _refusing(f"rule {rule.name}"):
+            Rule(when=rule.when).check_condition()
+    for channel in declaration.channels:
+        # This loads the library that reads its address. Whether it is valid can depend on a secret that is stored.
+        with suppress(ValidationError):
+            Channel(kind=channel.kind, url=channel.url, secret=channel.secret).clean()
+
+
+def _groups(names: list[str] | None) -> set[Group] | None:
+    if names is None:
+        return None
+    return set(map(ensure_group, names))
+
+
+def _user(entry: UserEntry, password_hash: str) -> Outcome:
     user = User.objects.filter(username__iexact=entry.username).first() or User(username=entry.username)
     # Whoever takes a name first must not come into the rights that the file later gives that name.
     if user.chose_name and not (user.email and user.email.lower() == (entry.email or "").lower()):
@@ -87,75 +125,98 @@ def _user(entry: UserEntry) -> str:
             f"“{user.username}” chose that name, by single sign-on or invitation. Give their account's email too, or "
             "change them in the admin."
         )
-    given = {
-        "email": entry.email,
-        "is_superuser": entry.admin,
-        "is_active": entry.active,
-        "private_addresses": entry.private_addresses,
-    }
-    groups = None if entry.groups is None else set(map(ensure_group, entry.groups))
-    differs = bool(user.pk) and groups is not None and groups != set(user.groups.all())
-    if is_new := bool(entry.password and not (user.pk and user.check_password(entry.password))):
-        user.set_password(entry.password)
-    fields = {name: value for name, value in given.items() if value is not None}
-    return _update(user, fields, lambda: save_user(user, groups, None), groups=differs, password=is_new)
+    columns = {"admin": "is_superuser", "active": "is_active"}
+    said = given(entry, without=["username", "password", "groups"])
+    fields = {columns.get(key, key): value for key, value in said.items()}
+    if password_hash:
+        fields = {"password": password_hash, **fields}
+    groups = _groups(entry.groups)
+    return update(user, fields, lambda: save_user(user, groups, None), groups=groups)
 
 
-def _provider(entry: ProviderEntry) -> str:
+def _provider(entry: ProviderEntry) -> Outcome:
     provider = Provider.objects.filter(name__iexact=entry.name).first() or Provider()
-    fields = entry.model_dump(exclude={"models", *(("base_url", "api_key") if entry.kind == BUILTIN else ())})
-    if entry.kind != BUILTIN and not entry.models:
+    kind = given(entry).get("kind", provider.kind)
+    lapsing = ["honours_approvals"] if provider.honours_approvals else []
+    # A key must not follow a provider to another host, and nor must the address of one kind pass to another.
+    if kind != provider.kind:
+        lapsing += [*_PLACE, "api_key"]
+    elif provider.pk and not same_origin(provider.url, _url_after(provider, entry)):
+        lapsing += ["api_key"]
+    ours = ["base_url", "api_key"] if kind == BUILTIN else []
+    fields = given(entry, lapsing=lapsing, without=["models", *ours])
+
+    offered = [model.name for model in provider.chat_models.all()] if provider.pk else []
+    names = [model.name for model in entry.models] if "models" in entry.model_fields_set else offered
+    if kind != BUILTIN and not names:
         raise ValidationError({"models": "Name at least one model."})
-    offered = {model.name for model in provider.chat_models.all()} if provider.pk else set()
-    names = [model.name for model in entry.models]
-    outcome = _update(
+    outcome = update(
         provider,
         {**fields, "from_environment": False},
         lambda: save_provider(provider, None, names),
-        models=entry.kind != BUILTIN and offered != set(names),
+        kept=kept(provider, entry, [*fields, *ours]),
+        also_changed=["models"] if kind != BUILTIN and set(offered) != set(names) else [],
     )
-    outcomes = {_model(provider, model) for model in entry.models}
-    return "updated (models)" if outcome == "unchanged" and outcomes - {"unchanged"} else outcome
+    for model in entry.models:
+        if _model(provider, model).changed and "models" not in outcome.changed:
+            outcome.changed.append("models")
+    return outcome
 
 
-def _model(provider: Provider, entry: ModelEntry) -> str:
-    """It keeps what the file does not mention, so a plain name never lifts a limit that was set in the admin."""
+def _url_after(provider: Provider, entry: ProviderEntry) -> str:
+    said = given(entry)
+    return Provider(kind=provider.kind, **{name: said.get(name, getattr(provider, name)) for name in _PLACE}).url
+
+
+def _model(provider: Provider, entry: ModelEntry) -> Outcome:
     model = provider.chat_models.earliest("id") if provider.is_builtin else provider.chat_models.get(name=entry.name)
-    groups = None if entry.groups is None else set(map(ensure_group, entry.groups))
-    differs = groups is not None and groups != set(model.groups.all())
-    fields = entry.model_dump(exclude={"name", "groups"}, exclude_none=True)
-    return _update(model, fields, lambda: save_model(model, None, groups), groups=differs)
+    groups, fields = _groups(entry.groups), given(entry, without=["name", "groups"])
+    return update(model, fields, lambda: save_model(model, None, groups), groups=groups)
 
 
-def _server(entry: ServerEntry) -> str:
-    """A file that says nothing of tools leaves their switches alone: one may be off because of an incident."""
+def _server(entry: ServerEntry, declaration: Declaration) -> Outcome:
     server = Server.objects.shared().filter(label__iexact=entry.label).first() or Server()
-    groups = set(map(ensure_group, entry.groups))
-    differs = bool(server.pk) and groups != set(server.groups.all())
-    fields = entry.model_dump(exclude={"groups", "allowed_tools"})
-    if entry.allowed_tools is not None:
-        fields["allowed_tools"] = None if "*" in entry.allowed_tools else entry.allowed_tools
-    return _update(server, fields, lambda: save_server(server, None, groups), groups=differs)
+    lapsing = ["url", "command", "repeatable_tools"]
+    if server.mode == Server.Mode.HOSTED:
+        lapsing += ["mode"]
+    # Secrets must not follow a server to another host or program.
+    if not same_origin(server.url, entry.url):
+        lapsing += _CREDENTIALS
+    if server.command != entry.command:
+        lapsing += ["args", "env", "cwd"]
+    if entry.command:
+        lapsing += ["per_user"]
+    if entry.per_user or entry.oauth_client_id:
+        lapsing += ["token"]
+    fields = given(entry, lapsing=lapsing, without=["groups"])
+    if "*" in (entry.allowed_tools or []):
+        fields["allowed_tools"] = None
+    if filled_in := url_keys.note_filled(entry.url, declaration.variables_in(entry.url)):
+        fields["filled_in"] = filled_in
+
+    groups = _groups(given(entry).get("groups"))
+
+    def still_stored() -> list[str]:
+        names = kept(server, entry, fields)
+        if groups is None and server.pk and server.groups.exists():
+            names.append("groups")
+        return names
+
+    save = partial(save_server, server, None, groups, chosen=fields)
+    outcome = update(server, fields, save, groups=groups, kept=still_stored())
+    outcome.kept = still_stored()  # It may have taken over from a removed server.
+    return outcome
 
 
-def _rule(entry: RuleEntry) -> str:
-    rule = Rule.objects.filter(owner=None, name__iexact=entry.name).first() or Rule()
-    server = Server.objects.shared().filter(label__iexact=entry.server).first()
-    if not server and entry.server not in ("", "*"):
-        raise ValidationError({"server": f"There is no shared server “{entry.server}”."})
-    reviewers = ensure_group(entry.reviewers) if entry.reviewers else None
-    return _update(
-        rule, {**entry.model_dump(), "server": server, "reviewers": reviewers}, lambda: save_rule(rule, None)
-    )
-
-
-def _channel(entry: ChannelEntry) -> str:
+def _channel(entry: ChannelEntry) -> Outcome:
     channel = Channel.objects.filter(name__iexact=entry.name).first() or Channel()
-    reviewers = ensure_group(entry.reviewers) if entry.reviewers else None
-    return _update(channel, {**entry.model_dump(), "reviewers": reviewers}, lambda: save_channel(channel, None))
+    fields = given(entry, lapsing=["secret"] if channel.kind != entry.kind else [])
+    if "reviewers" in fields:
+        fields["reviewers"] = ensure_group(entry.reviewers) if entry.reviewers else None
+    return update(channel, fields, lambda: save_channel(channel, None), kept=kept(channel, entry, fields))
 
 
-def _budget(entry: BudgetEntry) -> str:
+def _budget(entry: BudgetEntry) -> Outcome:
     user = User.objects.filter(username__iexact=entry.user).first()
     if entry.user and not user:
         raise ValidationError({"user": f"There is no user “{entry.user}”."})
@@ -164,37 +225,11 @@ def _budget(entry: BudgetEntry) -> str:
     if entry.group and not group:
         raise ValidationError({"group": f"There is no group “{entry.group}”."})
     budget = Budget.objects.filter(user=user, group=group).first() or Budget(user=user, group=group)
-    return _update(budget, entry.model_dump(exclude={"user", "group"}), lambda: save_budget(budget, None))
+    fields = given(entry, without=["user", "group"])
+    still_stored = kept(budget, entry, [*fields, "user", "group"])
+    return update(budget, fields, lambda: save_budget(budget, None), kept=still_stored)
 
 
-def _controls(entry: ControlsEntry) -> str:
+def _controls(entry: ControlsEntry) -> Outcome:
     controls = Controls.current()
-    return _update(controls, entry.model_dump(exclude_none=True), lambda: save_controls(controls, None))
-
-
-def _warnings(declaration: Declaration) -> list[str]:
-    rules, declared = list(Rule.objects.bearing_on(None)), {entry.name for entry in declaration.rules}
-    channels = Channel.objects.filter(name__in=[entry.name for entry in declaration.channels]).exclude(reviewers=None)
-    servers = Server.objects.shared().filter(label__in=[entry.label for entry in declaration.servers])
-    return [
-        *(
-            f"warning: server {server.label}: There is no program “{server.command}”. Install it, or give its path."
-            for server in servers
-            if server.is_local and not programs.is_installed(server)
-        ),
-        *(
-            f"warning: provider {provider}: It ran a tool without approval. Its servers go direct until an admin "
-            "allows hosted ones again in the admin."
-            for provider in Provider.objects.exclude(ran_unasked_at=None)
-        ),
-        *(
-            f"warning: model {model}: It has no prices, so it adds nothing to a budget."
-            for model in ChatModel.objects.offered()
-            if declaration.budgets and not is_priced(model)
-        ),
-        *(f"warning: rule {rule}: {flaw}" for rule in rules if rule.name in declared for flaw in flaws(rule, rules)),
-        *(
-            f"warning: channel {channel}: No rule asks {channel.reviewers}, so it will hear nothing."
-            for channel in channels.exclude(reviewers__in=[rule.reviewers_id for rule in rules if rule.reviewers_id])
-        ),
-    ]
+    return update(controls, given(entry), lambda: save_controls(controls, None))

@@ -6,13 +6,15 @@ from collections.abc import Mapping
 from datetime import timedelta
 from decimal import Decimal
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
     Field,
+    ModelWrapValidatorHandler,
+    PrivateAttr,
     StringConstraints,
     ValidationError,
     ValidationInfo,
@@ -20,7 +22,7 @@ from pydantic import (
     model_validator,
 )
 from ruamel.yaml import YAML
-from ruamel.yaml.constructor import DuplicateKeyError
+from ruamel.yaml.constructor import BaseConstructor, DuplicateKeyError
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from chatapp.lib import durations
@@ -32,6 +34,7 @@ from chatapp.servers.models import bare_token
 LARGEST_FILE = 2_000_000
 MOST_VALUES = 200_000  # aliases let a small file stand for a huge one
 DEEPEST = 10
+_VARIABLE = re.compile(r"\$\{([^}]*)\}")
 
 Choice = Annotated[str, BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)]
 Duration = Annotated[timedelta, BeforeValidator(lambda value: durations.parse(str(value)))]
@@ -40,22 +43,39 @@ Names = Annotated[
 ]
 
 
-class _Entry(BaseModel):
+class Entry(BaseModel):
+    """`model_fields_set` has the keys that the file gives. One with no value, or with null, counts as left out."""
+
     # An unknown key may be a misspelt restriction, so it is never ignored.
     model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
 
-    @model_validator(mode="before")
+    @model_validator(mode="wrap")
     @classmethod
-    def _lower_keys(cls, data: Any) -> Any:
+    def _read_keys(cls, data: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
         if not isinstance(data, dict):
-            return data
+            return validate(data)
         lowered = {key.lower().replace("-", "_"): value for key, value in data.items()}
         if len(lowered) < len(data):
             raise ValueError("a key is given twice")
-        return {key: value for key, value in lowered.items() if value is not None}
+        entry = validate({key: value for key, value in lowered.items() if value not in (None, "")})
+        entry.model_fields_set.update(key for key, value in lowered.items() if value == "" and cls._resets(key))
+        return entry
+
+    @classmethod
+    def _resets(cls, key: str) -> bool:
+        """Whether `""` returns this key to its default. Otherwise it is the same as no value."""
+        return key in cls.model_fields
 
 
-class UserEntry(_Entry):
+class _SparseEntry(Entry):
+    """Its keys have no default, so `""` says nothing. An empty password or price is more likely a gap than a wish."""
+
+    @classmethod
+    def _resets(cls, key: str) -> bool:
+        return False
+
+
+class UserEntry(_SparseEntry):
     username: str
     password: Annotated[str, StringConstraints(strip_whitespace=False)] | None = None
     email: str | None = None
@@ -68,17 +88,18 @@ class UserEntry(_Entry):
 Price = Annotated[Decimal, BeforeValidator(lambda value: figures.price(str(value)))]
 
 
-class ModelEntry(_Entry):
+class ModelEntry(_SparseEntry):
     name: str
     groups: Names | None = None
     is_default: bool | None = Field(None, alias="default")
     context_window: Annotated[int, BeforeValidator(lambda value: figures.tokens(str(value)))] | None = None
     input_price: Price | None = None
     cached_input_price: Price | None = None
+    cache_write_price: Price | None = None
     output_price: Price | None = None
 
 
-class ProviderEntry(_Entry):
+class ProviderEntry(Entry):
     name: str
     kind: Choice = "openai"
     base_url: str = ""
@@ -118,7 +139,7 @@ class ProviderEntry(_Entry):
         return list(first.values())
 
 
-class ServerEntry(_Entry):
+class ServerEntry(Entry):
     label: str
     url: str = ""
     command: str = ""
@@ -143,6 +164,10 @@ class ServerEntry(_Entry):
 
     _bare = field_validator("token")(bare_token)
 
+    @classmethod
+    def _resets(cls, key: str) -> bool:
+        return key != "allowed_tools" and super()._resets(key)  # Only "*" switches every tool on.
+
     @model_validator(mode="after")
     def _is_remote_or_local(self, info: ValidationInfo) -> "ServerEntry":
         if bool(self.url) == bool(self.command):
@@ -154,7 +179,7 @@ class ServerEntry(_Entry):
         return self
 
 
-class RuleEntry(_Entry):
+class RuleEntry(Entry):
     name: str
     server: str = ""
     tool: str = "*"
@@ -167,13 +192,13 @@ class RuleEntry(_Entry):
     expires: Duration = DEFAULT_EXPIRY
 
 
-class ControlsEntry(_Entry):
+class ControlsEntry(_SparseEntry):
     personal_servers: bool | None = None
     personal_hosts: Names | None = None
     sensitive_fields: Names | None = None
 
 
-class ChannelEntry(_Entry):
+class ChannelEntry(Entry):
     name: str
     kind: Choice
     url: str
@@ -182,7 +207,7 @@ class ChannelEntry(_Entry):
     enabled: bool = True
 
 
-class BudgetEntry(_Entry):
+class BudgetEntry(Entry):
     user: str = ""
     group: str = ""
     monthly: Annotated[Decimal, BeforeValidator(lambda value: figures.amount(str(value)))]
@@ -199,7 +224,7 @@ class BudgetEntry(_Entry):
         return self
 
 
-class Declaration(_Entry):
+class Declaration(Entry):
     users: list[UserEntry] = []
     providers: list[ProviderEntry] = []
     servers: list[ServerEntry] = []
@@ -207,6 +232,11 @@ class Declaration(_Entry):
     channels: list[ChannelEntry] = []
     budgets: list[BudgetEntry] = []
     controls: ControlsEntry | None = None
+    _variables: dict[str, dict[str, str]] = PrivateAttr(default_factory=dict)
+
+    def variables_in(self, text: str) -> dict[str, str]:
+        """Those that were filled into this value of the file."""
+        return self._variables.get(text, {})
 
     @model_validator(mode="after")
     def _each_once(self) -> "Declaration":
@@ -224,19 +254,35 @@ def read(content: bytes, environment: Mapping[str, str], folder: Path | None = N
     """Raises Refused. No message quotes a value, since it could be a secret. Local servers run in `folder`."""
     if len(content) > LARGEST_FILE:
         raise Refused(f"The file is larger than {LARGEST_FILE // 10**6} MB.")
+    yaml = YAML(typ="base", pure=True)
+    yaml.Constructor = _Constructor
     try:
         # The base loader keeps every value as typed: the password 0123 is not the number 123.
-        data = YAML(typ="base", pure=True).load(content)
+        data = yaml.load(content)
     except MarkedYAMLError as error:
         raise Refused(f"Line {error.problem_mark.line + 1} is not valid YAML: {_yaml_problem(error)}.") from None
     except (YAMLError, RecursionError):
         raise Refused("The file is not YAML text in UTF-8 or UTF-16.") from None
     if not isinstance(data, dict):
         raise Refused("The file declares nothing. It needs users:, providers:, servers: or rules: at the top.")
+    filler = _Filler(environment)
     try:
-        return Declaration.model_validate(_Filler(environment).fill(data, 0), context=folder)
+        declaration = Declaration.model_validate(filler.fill(data, 0), context=folder)
     except ValidationError as error:
         raise Refused("\n".join(map(_explain, error.errors()))) from None
+    declaration._variables = filler.used
+    return declaration
+
+
+class _Blank(str):
+    """Nothing after the colon, as when the lines of a list are commented out. It must not pass for `""`."""
+
+
+class _Constructor(BaseConstructor):
+    def construct_scalar(self, node: Any) -> Any:
+        if node.value == "" and not node.style:
+            return _Blank()
+        return super().construct_scalar(node)
 
 
 def _yaml_problem(error: MarkedYAMLError) -> str:
@@ -253,6 +299,7 @@ class _Filler:
     def __init__(self, environment: Mapping[str, str]) -> None:
         self._environment = environment
         self._values = 0
+        self.used: dict[str, dict[str, str]] = {}  # the variables in each value that had any, by the filled value
 
     def fill(self, value: Any, depth: int, as_typed: bool = False) -> Any:
         self._values += 1
@@ -264,10 +311,15 @@ class _Filler:
                 for key, entry in value.items()
             }
         if isinstance(value, list):
+            if value and not as_typed and all(isinstance(entry, _Blank) for entry in value):
+                return None
             return [self.fill(entry, depth + 1, as_typed) for entry in value if entry != "" or as_typed]
-        if value in (None, "", "~", "null") and not as_typed:
+        if (isinstance(value, _Blank) or value in (None, "~", "null")) and not as_typed:
             return None
-        return re.sub(r"\$\{([^}]*)\}", self._variable, str(value))
+        filled = _VARIABLE.sub(self._variable, str(value))
+        for match in _VARIABLE.finditer(str(value)):
+            self.used.setdefault(filled.strip(), {})[match[1]] = self._variable(match)
+        return filled
 
     def _variable(self, match: re.Match[str]) -> str:
         # An empty `reviewers` or `groups` would quietly open things up, so empty counts as unset.

@@ -66,7 +66,8 @@ def test_it_names_what_it_would_undo_of_a_choice_made_on_a_page():
     run(declared)
     Server.objects.update(allowed_tools=[])
     Server.objects.get().groups.create(name="Finance")
-    assert run(declared, dry_run=True) == ["updated (groups, allowed_tools)"]
+    assert run(declared, dry_run=True) == ["updated (allowed_tools)"]
+    assert run(declared.replace("}", ", groups: []}"), dry_run=True) == ["updated (groups, allowed_tools)"]
 
 
 @pytest.mark.parametrize(
