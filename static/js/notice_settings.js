@@ -1,4 +1,5 @@
 // The switch is the person's choice, for all their browsers. Each browser must also allow notifications.
+import "./switches.js";
 import { say } from "./words.js";
 
 const toggle = document.getElementById("by-browser");
@@ -26,5 +27,6 @@ async function ask() {
 }
 
 toggle.addEventListener("change", ask);
+toggle.addEventListener("stored", explain);
 allow.querySelector("button").addEventListener("click", ask);
 explain();

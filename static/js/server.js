@@ -1,3 +1,5 @@
+import "./switches.js";
+
 const filter = document.getElementById("tool-filter");
 const plain = (text) => text.toLowerCase().replace(/[\s_.-]+/g, " ");
 const tools = [...document.querySelectorAll(".tool")].map((row) => [row, plain(row.querySelector("summary").textContent)]);
@@ -6,12 +8,4 @@ filter?.addEventListener("input", () => {
   const words = plain(filter.value).split(" ");
   for (const [row, text] of tools) row.hidden = !words.every((word) => text.includes(word));
   document.getElementById("no-tool").hidden = tools.some(([row]) => !row.hidden);
-});
-
-// A switch must not show what was not saved. `defaultChecked` holds what was.
-document.addEventListener("htmx:finally:request", ({ detail: { ctx } }) => {
-  const control = ctx.sourceElement;
-  if (!control.matches(".tool > [role=switch]")) return;
-  if (ctx.response?.status === 200) control.defaultChecked = ctx.request.body.has("on");
-  else control.checked = control.defaultChecked;
 });

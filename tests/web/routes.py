@@ -61,6 +61,8 @@ ROUTES = {
     "api/v1/shared": Route(GET=with_token(200)),
     "api/v1/shared/<pk>": Route("shared chat", GET=with_token(404)),
     "chats/start/": Route(POST=signed_in(200), body={"text": "Hello"}),
+    "chats/settings/": Route(POST=signed_in(204), body={"only": "temperature", "temperature": "1"}),
+    "drafts/": Route(GET=(200, 200, 200, 200)),
     "chats/<pk>/": Route("chat", GET=OWNER),
     **{
         f"chats/<pk>/{verb}/": Route("chat", POST=OWNER, body={"text": "Hello", "title": "Mine", "withdraw": "yes"})

@@ -1,9 +1,12 @@
+from typing import Any, NamedTuple
+
 from django import forms
 from django.http import QueryDict
-from django.utils.translation import gettext_lazy
+from django.utils.translation import gettext, gettext_lazy
 
 from chatapp.accounts.models import User
 from chatapp.conversations.options import Options
+from chatapp.lib.errors import Refused
 from chatapp.providers.models import ChatModel
 from chatapp.servers.models import Server
 from chatapp.web.forms.options import OptionsForm
@@ -12,13 +15,46 @@ from chatapp.web.forms.reading import cleaned
 _GONE = {"invalid_choice": gettext_lazy("This is no longer available. Reload the page and choose again.")}
 
 
-def read_settings(user: User, data: QueryDict) -> tuple[ChatModel | None, list[Server], str, Options]:
+class Settings(NamedTuple):
+    model: ChatModel | None
+    servers: list[Server]
+    instructions: str
+    options: Options
+
+
+def read_settings(user: User, data: QueryDict) -> Settings:
+    chosen, options = cleaned(_form(user, data)), OptionsForm(data)
+    cleaned(options)
+    return Settings(chosen["model"], list(chosen["servers"]), chosen["instructions"], options.options)
+
+
+def read_change(user: User, stored: Settings, data: QueryDict) -> Settings:
+    """The settings with one changed, which `only` names. For a server's switch, `server` says whose it is."""
+    name = data.get("only", "")
+    if name == "servers":
+        servers = [server for server in stored.servers if str(server.pk) != data.get("server")]
+        if data.get("servers") == "true":
+            servers += _only(name, _form(user, {name: [data.get("server")]}))
+        return stored._replace(servers=servers)
+    if name in Options.model_fields:
+        options = OptionsForm(data, options=stored.options)
+        _only(name, options)
+        return stored._replace(options=options.options)
+    if name not in ("model", "instructions"):
+        raise Refused(gettext("A chat has no such setting."))
+    return stored._replace(**{name: _only(name, _form(user, data))})
+
+
+def _only(name: str, form: forms.Form) -> Any:
+    form.fields = {name: form.fields[name]}
+    return cleaned(form)[name]
+
+
+def _form(user: User, data: Any) -> forms.Form:
     form = forms.Form(data)
     form.fields = {
         "model": forms.ModelChoiceField(ChatModel.objects.offered_to(user), required=False, error_messages=_GONE),
         "servers": forms.ModelMultipleChoiceField(Server.objects.usable_by(user), required=False, error_messages=_GONE),
         "instructions": forms.CharField(required=False),
     }
-    chosen, options = cleaned(form), OptionsForm(data)
-    cleaned(options)
-    return chosen["model"], list(chosen["servers"]), chosen["instructions"], options.options
+    return form

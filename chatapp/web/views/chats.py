@@ -8,10 +8,11 @@ from django_htmx.http import HttpResponseClientRedirect
 
 from chatapp.conversations import actions
 from chatapp.conversations.models import Turn
+from chatapp.conversations.options import Options
 from chatapp.history import titles
 from chatapp.web import screens
 from chatapp.web.forms.attachments import attachment_ids
-from chatapp.web.forms.chats import read_settings
+from chatapp.web.forms.chats import Settings, read_change, read_settings
 from chatapp.web.requests import Request, done, own_chat_or_404
 from chatapp.web.views.turns import ask_before_withdrawing
 
@@ -63,8 +64,21 @@ def retry(request: Request, pk: UUID) -> HttpResponse:
 
 
 @require_POST
+@transaction.atomic
 def configure(request: Request, pk: UUID) -> HttpResponse:
-    actions.configure(own_chat_or_404(request, pk), *read_settings(request.user, request.POST))
+    chat = own_chat_or_404(request, pk)
+    if "only" in request.POST:
+        stored = Settings(chat.model, list(chat.servers.all()), chat.instructions, chat.options)
+        actions.configure(chat, *read_change(request.user, stored, request.POST))
+    else:
+        actions.configure(chat, *read_settings(request.user, request.POST))
+    return done()
+
+
+@require_POST
+def check_settings(request: Request) -> HttpResponse:
+    """For a new chat, whose settings are stored only with its first message."""
+    read_change(request.user, Settings(None, [], "", Options()), request.POST)
     return done()
 
 

@@ -1,4 +1,5 @@
 from django.contrib import messages
+from django.db import transaction
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
@@ -18,8 +19,15 @@ def show(request: Request) -> HttpResponse:
 
 
 @require_POST
+@transaction.atomic
 def choose(request: Request) -> HttpResponse:
-    actions.save_preference(request.user, browser="browser" in request.POST, email="email" in request.POST)
+    """With `only`, the other switch stays as it is stored, whatever an old tab shows."""
+    stored = Preference.of(request.user)
+    ways = {"browser": stored.browser, "email": stored.email}
+    for way in ways:
+        if request.POST.get("only", way) == way:
+            ways[way] = way in request.POST
+    actions.save_preference(request.user, **ways)
     return done()
 
 

@@ -1,0 +1,31 @@
+"""Which of the unsent texts that a browser keeps have lost their chat or their writer. See static/js/drafts.js."""
+
+import re
+from uuid import UUID
+
+from django.utils.crypto import constant_time_compare
+
+from chatapp.accounts.models import User
+from chatapp.conversations.models import Conversation, Turn
+from chatapp.lib.digest import digest
+
+MOST_PLACES = 100
+_PLACE = re.compile(r"/(?:chats|turns)/([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})/")
+
+
+def writer_token(user_id: object) -> str:
+    """It lets a browser ask after its session has ended, and only whether that person's own chats still exist."""
+    return f"{user_id}.{digest('drafts', str(user_id))[:32]}"
+
+
+def gone(token: str, places: list[str]) -> list[str]:
+    user_id, _, _ = token.partition(".")
+    if not constant_time_compare(token, writer_token(user_id)):
+        return []
+    if not (writer := User.objects.filter(pk=user_id).first()):
+        return places
+    ids = {place: UUID(found[1]) for place in places[:MOST_PLACES] if (found := _PLACE.match(place))}
+    chats = Conversation.objects.filter(owner=writer, pk__in=ids.values())
+    turns = Turn.objects.filter(conversation__owner=writer, pk__in=ids.values())
+    kept = {*chats.values_list("pk", flat=True), *turns.values_list("pk", flat=True)}
+    return [place for place, pk in ids.items() if pk not in kept]
