@@ -1,5 +1,5 @@
 from django.apps import AppConfig
-from django.db.models.signals import post_migrate
+from django.db.models.signals import post_delete, post_migrate
 
 from chatapp import jobs
 
@@ -8,8 +8,10 @@ class HistoryConfig(AppConfig):
     name = "chatapp.history"
 
     def ready(self) -> None:
-        from chatapp.history import fulltext, indexing, titles
+        from chatapp.history import fulltext, indexing, purging, titles
 
         post_migrate.connect(fulltext.install, sender=self)
+        post_delete.connect(purging.note_deletion, sender="conversations.Conversation")
+        jobs.register("purge_index", purging.purge_index)
         jobs.register("index_chats", indexing.index_chats)
         jobs.register("make_title", titles.make_title)

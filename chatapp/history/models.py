@@ -21,6 +21,16 @@ class Passage(models.Model):
         return f"Passage {self.pk}"
 
 
+class Purge(models.Model):
+    """The one row that says whether the search index holds words of deleted chats."""
+
+    deletions = models.PositiveIntegerField(default=0)  # since the last purge began
+    not_before = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"Purge after {self.deletions} deletions"
+
+
 class Share(models.Model):
     """Lets one person, or whoever is in a group, read a chat."""
 

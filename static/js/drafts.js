@@ -1,6 +1,12 @@
-// Unsent text stays in this browser until it is sent, its writer signs out, or someone else signs in.
+// Unsent text stays in this browser until it is sent, its chat or its writer is deleted, its writer signs out, or
+// someone else signs in. Every page loads this, since a deletion may lead to an error page or to the sign-in page.
 const ANYONE = "draft:";
-const mine = `${ANYONE}${document.querySelector(".shell").dataset.user}:`;
+const WRITER = "sayso-writer";
+const AT_ONCE = 50;
+const { user, writer } = document.querySelector(".shell")?.dataset ?? {};
+const mine = `${ANYONE}${user}:`;
+const names = () => Object.keys(localStorage).filter((name) => name.startsWith(ANYONE));
+const placeOf = (name) => name.slice(name.indexOf("/"));
 
 export const draftOf = (place) => JSON.parse(localStorage.getItem(mine + place));
 
@@ -9,14 +15,33 @@ export function keepDraft(place, draft) {
   localStorage.removeItem(mine + place);
   try {
     if (draft?.text) localStorage.setItem(mine + place, JSON.stringify(draft));
+    noteWriter();
   } catch {
     // The text is still in its box, and must still be sendable.
   }
 }
 
-function forget(isUnwanted) {
-  for (const name of Object.keys(localStorage)) if (name.startsWith(ANYONE) && isUnwanted(name)) localStorage.removeItem(name);
+function noteWriter() {
+  if (!names().length) localStorage.removeItem(WRITER);
+  else if (writer) localStorage.setItem(WRITER, writer);
 }
 
-forget((name) => !name.startsWith(mine));
+function forget(isUnwanted) {
+  for (const name of names().filter(isUnwanted)) localStorage.removeItem(name);
+  if (!names().length) localStorage.removeItem(WRITER);
+}
+
+async function forgetDeleted() {
+  const places = names().map(placeOf).filter((place) => !user || (place !== "/" && place !== location.pathname));
+  const asking = writer ?? localStorage.getItem(WRITER);
+  while (asking && places.length) {
+    const query = new URLSearchParams([["writer", asking], ...places.splice(0, AT_ONCE).map((place) => ["place", place])]);
+    const answer = await fetch(`/drafts/?${query}`).then((reply) => reply.json()).catch(() => null);
+    forget((name) => answer?.gone?.includes(placeOf(name)));
+  }
+}
+
+if (user) forget((name) => !name.startsWith(mine));
+forgetDeleted();
+document.addEventListener("htmx:after:settle", ({ target }) => target.id === "chat-list" && forgetDeleted());
 document.addEventListener("submit", ({ target }) => target.matches("[action$='/logout/']") && forget(() => true));

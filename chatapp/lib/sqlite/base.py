@@ -48,7 +48,10 @@ class DatabaseWrapper(base.DatabaseWrapper):
         try:
             return _spare[str(self.settings_dict["NAME"])].pop()
         except IndexError:
-            return super().get_new_connection({**conn_params, "cached_statements": 512})
+            connection = super().get_new_connection({**conn_params, "cached_statements": 512})
+        # Without this, most builds of SQLite leave what was deleted in the file's free space.
+        connection.execute("PRAGMA secure_delete = ON")
+        return connection
 
     def close_if_unusable_or_obsolete(self) -> None:
         """Keep it for the next request or job. Opening one and reading the schema costs more than most queries."""

@@ -3,20 +3,26 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('providers', '0001_initial'),
+        ("providers", "0001_initial"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='chatmodel',
-            name='cache_write_price',
-            field=models.DecimalField(blank=True, decimal_places=6, max_digits=12, null=True, validators=[django.core.validators.MinValueValidator(0)], verbose_name='cache write'),
+            model_name="chatmodel",
+            name="cache_write_price",
+            field=models.DecimalField(
+                blank=True,
+                decimal_places=6,
+                max_digits=12,
+                null=True,
+                validators=[django.core.validators.MinValueValidator(0)],
+                verbose_name="cache write",
+            ),
         ),
         migrations.AddField(
-            model_name='chatmodel',
-            name='prices_asked',
+            model_name="chatmodel",
+            name="prices_asked",
             field=models.BooleanField(default=False, editable=False),
         ),
     ]
