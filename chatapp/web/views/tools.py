@@ -1,5 +1,7 @@
 """A server's tools: their definitions, their switches, and running one by hand."""
 
+from uuid import uuid4
+
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
@@ -50,7 +52,12 @@ def run(request: Request, pk: int, tool_pk: int) -> HttpResponse:
     tool = _shown(request, server, tool_pk)
     form = RunForm(tool.input_schema, posted(request))
     made = []
-    if saved(form, lambda: made.append(run_by_hand(request.user, server, tool.name, form.cleaned_data["arguments"]))):
+
+    def make() -> None:
+        key = request.POST.get("idempotency-key", "")  # a form that is submitted twice makes one call
+        made.append(run_by_hand(request.user, server, tool.name, form.cleaned_data["arguments"], key=key))
+
+    if saved(form, make):
         return redirect("chat", made[0].chat_id)
     context = {"server": server, "tool": tool, "row": Overview.of(server, [tool]).tools[0], "form": form}
-    return render(request, "servers/run.html", context)
+    return render(request, "servers/run.html", context | {"key": uuid4().hex})
