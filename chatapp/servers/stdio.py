@@ -79,7 +79,8 @@ async def _read(stdout: ByteReceiveStream, arrivals: ObjectSendStream[SessionMes
                 for end in ends:
                     line = (unfinished + end).decode(errors="replace")
                     unfinished.clear()
-                    await arrivals.send(_parse_line(line))
+                    if line.lstrip().startswith("{"):  # many programs also print a banner or a log here
+                        await arrivals.send(_parse_line(line))
                 unfinished += rest
 
 

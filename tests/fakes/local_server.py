@@ -12,7 +12,9 @@ HANDSHAKE = {
     "capabilities": {"tools": {}},
     "serverInfo": {"name": "local", "version": "1"},
 }
-NOTE = json.dumps({"jsonrpc": "2.0", "method": "notifications/message", "params": {"level": "info", "data": "x" * 900}})
+NOTE = json.dumps(
+    {"jsonrpc": "2.0", "method": "notifications/message", "params": {"level": "info", "data": "x" * 9000}}
+)
 ENDLESS = {"endless_line": "x" * 100_000, "endless_notifications": f"{NOTE}\n", "endless_noise": "y\n" * 1_000}
 
 
