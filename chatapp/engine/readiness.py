@@ -2,11 +2,10 @@
 
 import asyncio
 from dataclasses import dataclass
-from typing import Literal
 
 from django.db import transaction
 
-from chatapp import jobs, live
+from chatapp import live
 from chatapp.accounts.models import User
 from chatapp.conversations import absences
 from chatapp.conversations.models import Turn
@@ -15,11 +14,10 @@ from chatapp.engine.toolset import servers_of
 from chatapp.lib.threads import in_thread
 from chatapp.live import topics
 from chatapp.providers.models import Provider
-from chatapp.servers import oauth, sign_in
+from chatapp.servers import errands
 from chatapp.servers.access import Access
 from chatapp.servers.controls import why_off
 from chatapp.servers.failures import ServerError, SignInNeeded
-from chatapp.servers.listings import check_tools, refresh_tools
 from chatapp.servers.models import Server
 from chatapp.servers.modes import is_hosted
 
@@ -32,7 +30,7 @@ AFTER_FAILURE_SECONDS = 2
 class _Chore:
     access: Access
     user: User
-    kind: Literal["list", "check", "renew"]
+    kind: errands.Kind
     last_error: str = ""
 
 
@@ -54,7 +52,7 @@ def _chores(turn: Turn) -> list[_Chore]:
             continue
         access = Access.of(server, user)
         account, error = access.account, server.status_for(user).error
-        if not server.listed_at or error or (server.per_user and (not account or account.needs_listing)):
+        if errands.needs_listing(server, user):
             chores.append(_Chore(access, user, "list", error))
         elif account and account.signed_in_at and is_hosted(server, provider):
             # Of a token that was revoked, a provider would say only that it cannot reach the server.
@@ -71,31 +69,16 @@ def _is_ready(server: Server, provider: Provider) -> bool:
 
 
 async def _do(turn_id: str, chore: _Chore) -> None:
-    server = chore.access.server
-    found: object
+    seconds = AFTER_FAILURE_SECONDS if chore.last_error else FIRST_SECONDS
+    waiting = errands.wait_for(chore.kind, chore.access, chore.user, seconds)
+    if chore.kind != "renew":
+        waiting = tracing.listing(turn_id, chore.access.server.label, waiting)
     try:
-        async with asyncio.timeout(AFTER_FAILURE_SECONDS if chore.last_error else FIRST_SECONDS):
-            if chore.kind == "renew":
-                found = await _renew(chore)
-            else:
-                listing = refresh_tools if chore.kind == "list" else check_tools
-                found = await tracing.listing(turn_id, server.label, listing(server, chore.user))
+        problem = await waiting
     except TimeoutError:
-        found = ServerError(chore.last_error or "The server did not answer in time.")
-        jobs.submit("list_server", f"{server.pk} {chore.user.pk}")
-    if isinstance(found, ServerError):
-        await in_thread(_go_without, turn_id, chore, found)
-
-
-async def _renew(chore: _Chore) -> ServerError | None:
-    try:
-        await oauth.renew(chore.access)
-    except SignInNeeded as refusal:
-        await in_thread(sign_in.note_refusal, chore.access, chore.user, refusal, of_listing=True)
-        return refusal
-    except ServerError as error:
-        return error
-    return None
+        problem = ServerError(chore.last_error or "The server did not answer in time.")
+    if problem:
+        await in_thread(_go_without, turn_id, chore, problem)
 
 
 @transaction.atomic

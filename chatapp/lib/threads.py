@@ -7,6 +7,8 @@ from weakref import WeakKeyDictionary
 from asgiref.sync import sync_to_async
 from django.db import connection
 
+from chatapp.lib.patience import our_own_time
+
 P = ParamSpec("P")
 R = TypeVar("R")
 
@@ -25,8 +27,9 @@ class _Pool:
             finally:
                 connection.close_if_unusable_or_obsolete()  # as after a request: either database keeps it for reuse
 
-        async with self._places.setdefault(asyncio.get_running_loop(), asyncio.Semaphore(self._size)):
-            return await sync_to_async(work, thread_sensitive=False, executor=self._threads)()
+        with our_own_time():
+            async with self._places.setdefault(asyncio.get_running_loop(), asyncio.Semaphore(self._size)):
+                return await sync_to_async(work, thread_sensitive=False, executor=self._threads)()
 
 
 # For code that uses the database. Channels would run it all on one thread, where one slow query stalls everyone.

@@ -22,7 +22,7 @@ CONNECT_TIMEOUT = 10
 MOST_REDIRECTS = 3
 CANNOT_CONNECT = (httpx2.ConnectError, httpx2.ConnectTimeout)
 BROKEN = httpx2.TransportError
-_ssl_context = cache(httpx2.create_ssl_context)
+ssl_context = cache(httpx2.create_ssl_context)
 
 
 class _GuardedBackend(httpcore2.AnyIOBackend):
@@ -114,7 +114,7 @@ class _Transport(httpx2.AsyncHTTPTransport):
     def __init__(self, wire: Wire, allow_private: bool, route: Route) -> None:
         # The base class offers no way to pass a network backend; a pool is all that it sets up.
         backend = _GuardedBackend(wire, allow_private)
-        self._pool = httpcore2.AsyncConnectionPool(ssl_context=_ssl_context(), network_backend=backend)
+        self._pool = httpcore2.AsyncConnectionPool(ssl_context=ssl_context(), network_backend=backend)
         self._wire, self._route = wire, route
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:

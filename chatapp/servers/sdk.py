@@ -5,13 +5,19 @@ touches `mcp`, `network` or `stdio`.
 """
 
 import asyncio
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from types import SimpleNamespace
 from typing import TYPE_CHECKING
 
 from django.utils.functional import SimpleLazyObject
 
+from chatapp.lib.patience import our_own_time
+
 __all__ = ["imported", "load", "mcp", "network", "stdio"]
+
+# All who wait for the import would otherwise take the threads that look up addresses.
+_importer = ThreadPoolExecutor(1, "import")
 
 
 @cache
@@ -24,6 +30,7 @@ def imported() -> SimpleNamespace:
 
     from chatapp.servers import network, stdio
 
+    network.ssl_context()  # reading the certificates would hold up the event loop
     return SimpleNamespace(mcp=mcp, network=network, stdio=stdio)
 
 
@@ -39,4 +46,5 @@ else:
 
 async def load() -> None:
     if not imported.cache_info().currsize:
-        await asyncio.to_thread(imported)
+        with our_own_time():
+            await asyncio.get_running_loop().run_in_executor(_importer, imported)

@@ -10,6 +10,7 @@ from importlib.metadata import version
 from typing import Any, Self, TypeVar
 
 from chatapp.lib.data import Data
+from chatapp.lib.patience import Delays, Patience
 from chatapp.lib.scrub import Scrubber
 from chatapp.servers import definitions, failures, oauth, sdk
 from chatapp.servers.access import Access
@@ -42,7 +43,7 @@ class Session:
         self.ask: Callable[[Data], Awaitable[Data]] | None = None  # for a question that comes mid-call
         self._holder: asyncio.Task[None] | None = None
         self._ready, self._leave = asyncio.Event(), asyncio.Event()
-        self._timeout: asyncio.Timeout | None = None
+        self._patience: Patience | None = None
         self._probe_refusal: tuple[int, dict[str, str]] | None = None
 
     async def __aenter__(self) -> Self:
@@ -64,14 +65,15 @@ class Session:
         await sdk.load()
         self.wire.begin()
         self.sent, self.answer = False, None
+        delays = Delays.current()
         if not self.is_open:
             self.wire.url, self._probe_refusal = "", None
             self._ready, self._leave = asyncio.Event(), asyncio.Event()
-            self._holder = asyncio.create_task(self._hold())
+            self._holder = delays.start(self._hold())
         assert self._holder
-        holder, task = self._holder, asyncio.create_task(self._when_ready(work))
+        holder, task = self._holder, delays.start(self._when_ready(work))
         try:
-            async with asyncio.timeout(seconds) as self._timeout:
+            async with Patience(seconds, delays) as self._patience:
                 await asyncio.wait([task, holder], return_when=asyncio.FIRST_COMPLETED)
             if not task.done():
                 holder.result()  # it ends early only by an error
@@ -81,13 +83,11 @@ class Session:
             if isinstance(error, Exception):
                 raise self._explain(cause) from None
             raise
-        finally:
-            self._timeout = None
 
     def allow(self, seconds: float | None) -> None:
         """Give the work that is under way this long from now. None stops the clock."""
-        if self._timeout and not self._timeout.expired():
-            self._timeout.reschedule(None if seconds is None else asyncio.get_running_loop().time() + seconds)
+        if self._patience:
+            self._patience.allow(seconds)
 
     async def close(self) -> BaseException | None:
         """Returns what broke the connection, if anything did."""
