@@ -10,10 +10,10 @@ from chatapp.audit.actions import record
 from chatapp.conversations import attachments, steps, turns
 from chatapp.conversations.models import Attachment, Item, Response
 from chatapp.lib.data import Data, as_objects
+from chatapp.lib.disk import when_there_is_room
 from chatapp.lib.files import File
 from chatapp.lib.scrub import Scrubber
 from chatapp.lib.text import storable
-from chatapp.lib.threads import in_thread
 from chatapp.providers import client
 from chatapp.providers.errors import ModelError
 from chatapp.providers.models import Provider
@@ -68,7 +68,7 @@ async def copy(provider: Provider, response: Response, items: list[Data], scrubb
     try:
         async with asyncio.timeout(COPY_SECONDS):
             found = await _find(provider, items, scrubber)
-            held = await in_thread(_held, response) if found else set()
+            held = await when_there_is_room(_held, response) if found else set()
             new = [remote for remote in found if remote.id not in held]
             if len(new) > MOST_FILES:
                 products.problems.append(f"The code made {len(new)} files. Only {MOST_FILES} were copied.")

@@ -10,6 +10,7 @@ from chatapp.engine import hosted
 from chatapp.engine.opening import LONGEST_RESPONSE, Request
 from chatapp.engine.progress import Progress
 from chatapp.engine.relay import Relay
+from chatapp.lib.disk import when_there_is_room
 from chatapp.lib.threads import in_thread
 from chatapp.live import topics
 from chatapp.providers import client
@@ -77,17 +78,18 @@ class Stream:
         reading.end()
         if self._unreported:
             await hosted.ask_what_happened(provider, reading)
-            await in_thread(hosted.note_outcomes, request.sending, request.toolset.scrubber.data(reading.items))
+            items = request.toolset.scrubber.data(reading.items)
+            await when_there_is_room(hosted.note_outcomes, request.sending, items)
         return reading
 
     async def _follow_calls(self, request: Request, reading: Reading, event: dict[str, Any]) -> None:
         """Store at once what a crash would need: the response's id, and each outcome."""
         response = request.response
         if event.get("type") == "response.created":
-            await in_thread(Response.objects.filter(pk=response.pk).update, remote_id=reading.id)
+            await when_there_is_room(Response.objects.filter(pk=response.pk).update, remote_id=reading.id)
         elif event.get("type") == "response.output_item.done" and any(map(hosted.is_report, reading.items[-1:])):
             items = request.toolset.scrubber.data(reading.items)
-            self._unreported = await in_thread(hosted.note_outcomes, request.sending, items)
+            self._unreported = await when_there_is_room(hosted.note_outcomes, request.sending, items)
             self._hang_up_if_stopped()
 
     def _hear(self, event: live.Event) -> None:

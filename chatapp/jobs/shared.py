@@ -7,6 +7,7 @@ from contextlib import suppress
 from datetime import timedelta
 from typing import cast
 
+from django.db import connection
 from django.db.models.functions import Now
 from procrastinate import App, JobContext
 from procrastinate.contrib import django
@@ -23,6 +24,7 @@ DRAIN_SECONDS = 25
 LOST_AFTER_SECONDS = 30
 
 logger = logging.getLogger("chatapp.jobs")
+_running: set[asyncio.Task[None]] = set()
 
 
 def enqueue(name: str, subject: str) -> None:
@@ -30,9 +32,18 @@ def enqueue(name: str, subject: str) -> None:
 
 
 def still_running(runs: Iterable[str]) -> set[str]:
+    if not (runs := set(runs)) or _has_just_started():
+        return runs
     jobs = ProcrastinateJob.objects.filter(id__in=[run for run in runs if run.isdecimal()], status="doing")
     alive = jobs.filter(worker__last_heartbeat__gt=Now() - timedelta(seconds=LOST_AFTER_SECONDS))
     return set(map(str, alive.values_list("id", flat=True)))
+
+
+def _has_just_started() -> bool:
+    """No worker could send a heartbeat while the database was away, and each needs a moment to store what it holds."""
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT now() - pg_postmaster_start_time()")
+        return bool(cursor.fetchone()[0] < timedelta(seconds=LOST_AFTER_SECONDS))
 
 
 async def work(sweep_seconds: int) -> None:
@@ -52,6 +63,9 @@ async def work(sweep_seconds: int) -> None:
         except Exception as error:
             logger.warning("The worker lost the database, and will connect again: %s", error.__cause__ or error)
         if (task := asyncio.current_task()) and task.cancelling():
+            for job in _running:
+                job.cancel()
+            await asyncio.gather(*_running, return_exceptions=True)
             return
         await asyncio.sleep(1)
 
@@ -61,7 +75,11 @@ def _app(sweep_seconds: int) -> App:
 
     @app.task(name="run", pass_context=True)
     async def run(context: JobContext, name: str, subject: str) -> None:
-        await registry.run(name, subject, str(context.job.id))
+        # Procrastinate cancels its jobs when it loses the database, and one may hold the only copy of a result.
+        job = asyncio.create_task(registry.run(name, subject, str(context.job.id)))
+        _running.add(job)
+        job.add_done_callback(_running.discard)
+        await asyncio.shield(job)
 
     @app.periodic(cron=f"* * * * * */{sweep_seconds}")
     @app.task(name="sweep")

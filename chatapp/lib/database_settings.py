@@ -7,6 +7,7 @@ import dj_database_url
 from django.core.exceptions import ImproperlyConfigured
 
 MOST_CONNECTIONS = 20  # for each process
+WAIT_SECONDS = 30  # for one of them
 
 
 def database_settings(url: str, file: Path) -> dict[str, Any]:
@@ -28,10 +29,21 @@ def database_settings(url: str, file: Path) -> dict[str, Any]:
             "DATABASE_URL must look like postgresql://user:password@host/database, with any special characters of the "
             "password percent-encoded."
         )
-    # A connection that is asked for while the server restarts waits for it.
-    pool = {"min_size": 1, "max_size": MOST_CONNECTIONS, "timeout": 30, "reconnect_timeout": 5}
+    # A connection that is asked for while the server restarts waits for it. The pool's own pauses would double each
+    # time, so it is told to give up after one, and then to begin again.
+    pool: dict[str, Any] = {"min_size": 1, "max_size": MOST_CONNECTIONS, "timeout": WAIT_SECONDS}
+    pool |= {"reconnect_timeout": 1, "reconnect_failed": _try_again}
     options = {"connect_timeout": 10, **parsed.get("OPTIONS", {}), "pool": pool}
     return {**parsed, "ENGINE": "chatapp.lib.postgresql", "OPTIONS": options, "DISABLE_SERVER_SIDE_CURSORS": True}
+
+
+def _try_again(pool: Any) -> None:
+    """Left alone, a pool that has given up does nothing for those who wait, until someone else asks."""
+    from psycopg_pool import PoolClosed, PoolTimeout
+
+    if pool.get_stats()["requests_waiting"]:
+        with suppress(PoolClosed, PoolTimeout):
+            pool.putconn(pool.getconn(timeout=0.5))
 
 
 def check_redis_url(url: str) -> None:

@@ -2,27 +2,21 @@ import logging
 import sys
 
 from django.core.exceptions import DisallowedHost
-from django.http import HttpRequest, HttpResponse, JsonResponse
-from django.template.loader import render_to_string
+from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext as _
 
-from chatapp.lib import disk
+from chatapp.lib import disk, outages
+from chatapp.lib.error_pages import for_now
+from chatapp.lib.error_pages import show as show
 
 log = logging.getLogger("chatapp.web")
-
-
-def show(request: HttpRequest, status: int, title: str, message: str, *, way_back: bool = True) -> HttpResponse:
-    """A page, a toast or JSON, whichever the caller can use. It needs no database."""
-    if request.path.startswith("/api/"):
-        return JsonResponse({"detail": message}, status=status)
-    template = "parts/toast.html" if "HX-Request" in request.headers else "error.html"
-    context = {"title": title, "message": message, "way_back": way_back}
-    return HttpResponse(render_to_string(template, context), status=status)
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
     if disk.is_full(exception):  # Django takes a session that it could not save for a deleted one
         return disk_full(request)
+    if outages.is_outage(exception):
+        return database_away(request)
     if isinstance(exception, DisallowedHost):
         return _wrong_address(request)
     return show(request, 400, _("Sayso cannot use this request"), _("The request is too large or malformed."))
@@ -56,7 +50,14 @@ def disk_full(request: HttpRequest) -> HttpResponse:
     return show(request, 507, _("No room to save this"), message)
 
 
+def database_away(request: HttpRequest) -> HttpResponse:
+    message = _("Sayso cannot use its database just now. Try again in a moment, or tell whoever runs Sayso.")
+    return for_now(show(request, 503, _("The database is away"), message))
+
+
 def server_error(request: HttpRequest) -> HttpResponse:
     if disk.is_full(sys.exception()):
         return disk_full(request)
+    if outages.is_outage(sys.exception()):
+        return database_away(request)
     return show(request, 500, _("Something went wrong"), _("Sayso ran into a fault, which is in its log. Try again."))
