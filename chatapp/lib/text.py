@@ -8,6 +8,7 @@ from django.utils.translation import ngettext
 
 from chatapp.lib.errors import Refused
 
+_PIECE = 100_000  # a search holds up every other thread until it ends
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 # Controls, private and unassigned code points, whatever Unicode says to draw as nothing, and the blank Braille cell.
 _INVISIBLE = regex.compile(r"[[\p{C}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}\u2800]--[\n\t]]", regex.VERSION1)
@@ -15,7 +16,9 @@ _INVISIBLE = regex.compile(r"[[\p{C}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}
 
 def storable(text: str) -> str:
     """Replace what JSON can carry but a database or UTF-8 cannot."""
-    return _UNSTORABLE.sub("\ufffd", text)
+    if len(text) <= _PIECE:
+        return _UNSTORABLE.sub("\ufffd", text)
+    return "".join(storable(text[start : start + _PIECE]) for start in range(0, len(text), _PIECE))
 
 
 def one_line_end(text: str) -> str:

@@ -1,47 +1,18 @@
 """Daphne, but on SIGTERM it lets the requests under way finish. Importing this installs Twisted's reactor."""
 
 import asyncio
-import io
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from daphne.http_protocol import WebRequest
 from daphne.server import Server, twisted_loop
 from twisted.internet import defer
 
-from chatapp.lib import disk
-from chatapp.operations import backpressure
+from chatapp.lib import bodies
+from chatapp.operations import backpressure, intake
 
 DRAIN_SECONDS = 5
-
-
-class _Request(WebRequest):
-    """Twisted puts a large body in a temporary file, and if that fails it would hang up without a word."""
-
-    content: Any
-    _is_lost = False
-
-    def gotLength(self, length: int | None) -> None:
-        try:
-            super().gotLength(length)
-        except OSError:  # with no room, Python finds no folder for temporary files
-            self._lose_body()
-
-    def handleContentChunk(self, data: bytes) -> None:
-        if self._is_lost:
-            return
-        try:
-            self.content.write(data)
-            self.content.flush()
-        except OSError:
-            with suppress(OSError):
-                self.content.close()
-            self._lose_body()
-
-    def _lose_body(self) -> None:
-        self._is_lost, self.content = True, io.BytesIO()
-        self.requestHeaders.setRawHeaders(disk.BODY_LOST, [b"1"])
 
 
 @contextmanager
@@ -66,11 +37,17 @@ class DrainingServer(Server):
 
         def with_our_requests(address: Any) -> Any:
             protocol = build(address)
-            protocol.requestFactory = _Request
+            protocol.requestFactory = intake.Request
             return protocol
 
-        self.http_factory.buildProtocol = with_our_requests  # Daphne has no setting for either class
+        self.http_factory.buildProtocol = with_our_requests  # Daphne has no setting for these classes
+        self.ws_factory.protocol = intake.Socket
         super().listen_success(port)
+
+    def create_application(self, protocol: Any, scope: dict[str, Any]) -> Any:
+        if isinstance(protocol, intake.Request):
+            scope[bodies.IN_SCOPE] = protocol.body
+        return super().create_application(protocol, scope)
 
     async def handle_reply(self, protocol: Any, message: dict[str, Any]) -> None:
         is_socket, transport = message["type"] == "websocket.send", getattr(protocol, "transport", None)

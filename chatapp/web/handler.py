@@ -1,18 +1,36 @@
 """Django's ASGI handler, with all the middleware and the view in one trip to the request's thread, not thirty."""
 
+import asyncio
+from contextlib import nullcontext
 from typing import Any
 
 from asgiref.sync import sync_to_async
 from django.core.handlers.asgi import ASGIHandler
 from servestatic.middleware import ServeStaticMiddleware
 
+from chatapp.lib import bodies
+
+LARGE_BODY = 1_000_000
+LARGE_AT_ONCE = 4  # a view holds its request's body in memory several times over
+
 
 class Handler(ASGIHandler):
     def __init__(self) -> None:
         self.load_middleware(is_async=False)
         self._files_first = ServeStaticMiddleware(sync_to_async(self.get_response))  # it works only on the event loop
+        self._large = asyncio.Semaphore(LARGE_AT_ONCE)
+
+    async def handle(self, scope: Any, receive: Any, send: Any) -> None:
+        with scope.get(bodies.IN_SCOPE) or nullcontext():
+            await super().handle(scope, receive, send)
+
+    def create_request(self, scope: Any, body_file: Any) -> Any:
+        return super().create_request(scope, scope.get(bodies.IN_SCOPE, body_file))
 
     async def get_response_async(self, request: Any) -> Any:
-        response = await self._files_first(request)
+        length = request.headers.get("content-length", "")
+        is_large = length.isdecimal() and int(length) > LARGE_BODY
+        async with self._large if is_large else nullcontext():
+            response = await self._files_first(request)
         response.headers.setdefault("X-Content-Type-Options", "nosniff")
         return response
