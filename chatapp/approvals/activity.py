@@ -1,5 +1,6 @@
 """Finding past calls, and what each person may see of them."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date, datetime, time
@@ -7,7 +8,7 @@ from itertools import islice
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Exists, OuterRef, Q, Value
+from django.db.models import Case, Exists, OuterRef, Q, Value, When
 from django.db.models.functions import Upper
 from django.http import StreamingHttpResponse
 from django.utils import timezone
@@ -18,12 +19,13 @@ from chatapp.accounts.models import User
 from chatapp.approvals import trigrams
 from chatapp.approvals.models import Decision
 from chatapp.approvals.redaction import Shown, shown
+from chatapp.approvals.search_words import Word, in_any_case, words_of
 from chatapp.audit.keys import stamp
 from chatapp.conversations.models import Call
-from chatapp.conversations.models.calls import FEW, CallQuerySet
+from chatapp.conversations.models.calls import FEW, CallQuerySet, opening
 from chatapp.lib import exports
 from chatapp.lib.errors import Refused
-from chatapp.lib.text import storable
+from chatapp.lib.text import humanize, storable
 from chatapp.servers.models import Controls
 
 MOST_TO_MASK = 5_000
@@ -60,13 +62,11 @@ def find(user: User, filters: Filters, first: int | None = None) -> CallQuerySet
     }
     calls = Call.objects.all() if user.is_admin else Call.objects.listed_for(user)
     calls = calls.filter(**{name: value for name, value in wanted.items() if value})
-    for field, given in {
-        "server_label": filters.server,
-        "tool": filters.tool,
-        "requester_name": filters.requester,
-    }.items():
+    for field, given in {"server_label": filters.server, "requester_name": filters.requester}.items():
         if name := _typed(given):
             calls = calls.named(field, name)
+    if name := _typed(filters.tool):
+        calls = _of_tool(calls, name)
     if name := _typed(filters.decided_by):
         calls = calls.filter(_decided_by(name))
     calls = calls.defer("result", "parts").prefetch_related("decisions").order_by("-created_at", "-position")
@@ -77,38 +77,77 @@ def _typed(text: str) -> str:
     return storable(text).strip()
 
 
+def _of_tool(calls: CallQuerySet, name: str) -> CallQuerySet:
+    """By its exact name, or by the title that its rows show."""
+    if humanize(name).casefold() != name.casefold():
+        return calls.named("tool", name)
+    title = _letters(name)
+    openings = Call.objects.order_by().values_list(opening("tool"), flat=True).distinct()
+    alike = [
+        each for each in openings if _letters(each) == title or (len(each) == 100 and title.startswith(_letters(each)))
+    ]
+    return calls.alias(tool_opening=opening("tool")).filter(tool_opening__in=alike)
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[\s_.-]", "", name).casefold()
+
+
 def _decided_by(name: str) -> Q:
+    """Whoever settles a call casts no vote, and is named in its note."""
+    note = f"Settled by {name}:"
+    settled = Q(settled=True) & in_any_case(note).in_field("note")
+    if (noted := trigrams.candidates([note], FEW)) is not None:
+        settled &= Q(pk__in=noted)
     votes = Decision.objects.alias(name=Upper("username")).filter(name=Upper(Value(name)))
     if len(some := list(votes.order_by().values_list("call", flat=True)[:FEW])) < FEW:
-        return Q(pk__in=some)
-    return Q(Exists(Decision.objects.filter(call=OuterRef("pk"), username__iexact=name)))
+        return Q(pk__in=some) | settled
+    return Q(Exists(Decision.objects.filter(call=OuterRef("pk"), username__iexact=name))) | settled
+
+
+def _matches(word: Word) -> tuple[Q, Q]:
+    """The calls that have this word where nothing is ever masked, and those that have it where something may be."""
+    votes = Decision.objects.filter(call=OuterRef("pk"))
+    named = word.in_fields("tool", "server_label", "requester_name", "basis__rules__0__name")
+    named |= Q(Exists(votes.filter(word.in_fields("username"))))
+    said = word.in_fields("arguments_json", "note", "reason") | Q(Exists(votes.filter(word.in_fields("reason"))))
+    if pk := _as_id(word.spellings[0].text):
+        named |= Q(pk=pk)
+    if (some := trigrams.candidates([spelling.text for spelling in word.spellings], FEW)) is not None:
+        among = Q(pk__in=list(filter(None, [*some, pk])))
+        named, said = among & named, among & said
+    return named | word.described, said
 
 
 def _search(calls: CallQuerySet, user: User, text: str, first: int | None) -> CallQuerySet:
-    named = Q(tool__icontains=text.replace(" ", "_")) | Q(tool__icontains=text)
-    named |= Q(server_label__icontains=text) | Q(requester_name__icontains=text)
-    if pk := _as_id(text):
-        named |= Q(pk=pk)
-    if (some := trigrams.candidates(text, FEW)) is not None:
-        calls = calls.filter(pk__in=[*some, pk] if pk else some)
-    said = Q(arguments_json__icontains=text) | Q(note__icontains=text) | Q(reason__icontains=text)
-    said |= Q(Exists(Decision.objects.filter(call=OuterRef("pk"), reason__icontains=text)))
+    words = words_of(text)
+    matches = [_matches(word) for word in words]
+    calls = calls.filter(*(named | said for named, said in matches))
     if not user.is_admin:
-        return calls.filter(named | said)
+        return calls
     # A match inside a masked value would let an admin spell it out, one search at a time.
-    is_plain = named | (said & Q(Exists(Call.objects.visible_to(user).filter(pk=OuterRef("pk")))))
+    is_visible = Q(Exists(Call.objects.visible_to(user).filter(pk=OuterRef("pk"))))
+    is_plain = is_visible | Q(*(named for named, _said in matches))
+    judged = calls.annotate(
+        is_visible=is_visible,
+        **{f"names_{at}": Case(When(named, then=True), default=False) for at, (named, _said) in enumerate(matches)},
+    )
     if first and first <= MOST_TO_MASK:
-        judged = calls.filter(named | said).annotate(is_plain=is_plain)
-        return calls.filter(pk__in=list(islice(_despite_masks(judged, text, min(first, 200)), first)))
-    others = calls.filter(said).exclude(is_plain).annotate(is_plain=Value(False))
-    return calls.filter(is_plain | Q(pk__in=list(_despite_masks(others, text, 200))))
+        return calls.filter(pk__in=list(islice(_despite_masks(judged, words, min(first, 200)), first)))
+    # A comparison with a rule that a call does not have is null, which `exclude` would leave out too.
+    others = judged.alias(is_plain=Case(When(is_plain, then=True), default=False)).filter(is_plain=False)
+    return calls.filter(is_plain | Q(pk__in=list(_despite_masks(others, words, 200))))
 
 
-def _despite_masks(calls: CallQuerySet, text: str, at_a_time: int) -> Iterator[UUID]:
-    """Those that are marked `is_plain`, or that still hold the text once they are masked."""
-    masker, needle, masked = Controls.current().masker, text.lower(), 0
+def _despite_masks(calls: CallQuerySet, words: list[Word], at_a_time: int) -> Iterator[UUID]:
+    """Those that are marked `is_visible`, or that still hold every word once they are masked."""
+    masker, masked = Controls.current().masker, 0
     for call in _in_batches(calls, at_a_time):
-        masked += not call.is_plain
+        in_doubt = [word for at, word in enumerate(words) if not getattr(call, f"names_{at}")]
+        if call.is_visible or not in_doubt:
+            yield call.pk
+            continue
+        masked += 1
         if masked > MOST_TO_MASK:
             raise Refused(
                 ngettext(
@@ -118,7 +157,8 @@ def _despite_masks(calls: CallQuerySet, text: str, at_a_time: int) -> Iterator[U
                 )
                 % {"most_to_mask": f"{MOST_TO_MASK:,}"}
             )
-        if call.is_plain or any(needle in part.lower() for part in _words(shown(call, masker))):
+        texts = _texts(shown(call, masker))
+        if all(any(map(word.is_in, texts)) for word in in_doubt):
             yield call.pk
 
 
@@ -134,7 +174,7 @@ def _in_batches(calls: CallQuerySet, size: int) -> Iterator[Any]:
         rest = calls.filter(created_at__lte=until).exclude(pk__in=[call.pk for call in seen])
 
 
-def _words(seen: Shown) -> list[str]:
+def _texts(seen: Shown) -> list[str]:
     return [seen.call.arguments_json, seen.call.note, seen.call.reason, *(vote.reason for vote in seen.decisions)]
 
 

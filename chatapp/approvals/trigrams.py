@@ -8,9 +8,13 @@ from django.db import connection, transaction
 MOST_SOUGHT = 16
 # By table: a row's call, and the columns that `activity` searches.
 _SOURCES = {
-    "conversations_call": ("id", ("tool", "server_label", "requester_name", "arguments_json", "note", "reason")),
-    "approvals_decision": ("call_id", ("reason",)),
+    "conversations_call": (
+        "id",
+        ("tool", "server_label", "requester_name", "arguments_json", "note", "reason", "basis"),
+    ),
+    "approvals_decision": ("call_id", ("username", "reason")),
 }
+_PARTS = {"basis": "ifnull(json_extract({}, '$.rules[0].name'), '')"}
 _TABLES = {
     "activity_text": "TABLE activity_text (id INTEGER PRIMARY KEY, source TEXT UNIQUE, call TEXT, text TEXT)",
     "activity_index": """VIRTUAL TABLE activity_index USING fts5(
@@ -19,7 +23,7 @@ _TABLES = {
 
 
 def _text(table: str, row: str) -> str:
-    return " || ' ' || ".join(f"{row}.{column}" for column in _SOURCES[table][1])
+    return " || ' ' || ".join(_PARTS.get(column, "{}").format(f"{row}.{column}") for column in _SOURCES[table][1])
 
 
 def _copy(table: str, row: str, origin: str = "") -> str:
@@ -49,8 +53,10 @@ def install(**_: Any) -> None:
     if connection.vendor != "sqlite":
         return
     with transaction.atomic(), connection.cursor() as cursor:
-        there = {name for [name] in cursor.execute("SELECT name FROM sqlite_master").fetchall()}
-        if there >= {*_TABLES, *_triggers()} or not there >= set(_SOURCES):
+        there = dict(cursor.execute("SELECT name, sql FROM sqlite_master").fetchall())
+        # An earlier release's triggers have the same names, and copy less.
+        is_current = all(there.get(name) == f"CREATE TRIGGER {name} {sql}" for name, sql in _triggers().items())
+        if (is_current and there.keys() >= set(_TABLES)) or not there.keys() >= set(_SOURCES):
             return
         uninstall()
         for definition in _TABLES.values():
@@ -70,12 +76,17 @@ def uninstall() -> None:
             cursor.execute(f"DROP TABLE IF EXISTS {name}")
 
 
-def candidates(text: str, most: int) -> list[UUID] | None:
-    """All calls that hold the text, with a few that do not. None if they are too many, or the index cannot tell."""
+def _query(text: str) -> str:
     runs = dict.fromkeys(word[at : at + 3] for word in text.split() for at in range(len(word) - 2))
-    if connection.vendor != "sqlite" or not runs:
+    return " ".join('"' + run.replace('"', '""') + '"' for run in list(runs)[-MOST_SOUGHT:])
+
+
+def candidates(texts: list[str], most: int) -> list[UUID] | None:
+    """All calls that hold one of the texts, and a few others. None if they are too many, or the index cannot tell."""
+    queries = [_query(text) for text in texts]
+    if connection.vendor != "sqlite" or not all(queries):
         return None
-    query = " ".join('"' + run.replace('"', '""') + '"' for run in list(runs)[-MOST_SOUGHT:])
+    query = " OR ".join(f"({each})" for each in queries)
     matches = "SELECT rowid FROM activity_index WHERE activity_index MATCH %s LIMIT %s"
     with connection.cursor() as cursor:
         rows = cursor.execute(f"SELECT call FROM activity_text WHERE id IN ({matches})", [query, most + 1]).fetchall()
