@@ -1,8 +1,10 @@
-"""A turn as a series of events. Each comes from comparing the database with what the client has been told."""
+"""A turn as a series of events. Each comes from comparing the turn with what the client has been told."""
 
 import asyncio
 from collections.abc import AsyncGenerator
+from contextlib import aclosing, closing, suppress
 from dataclasses import dataclass, field
+from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
@@ -10,45 +12,35 @@ from django.db import InterfaceError, OperationalError
 
 from chatapp import live
 from chatapp.accounts.actions import bearer_of
-from chatapp.api.schemas import CallOut, call_out, error_out
+from chatapp.accounts.limits import TooOften
+from chatapp.accounts.models import Token
+from chatapp.api import turn_feeds
 from chatapp.api.sse import KEEP_ALIVE_SECONDS
-from chatapp.conversations.models import Call, Response, Turn
+from chatapp.conversations.models import Turn
 from chatapp.lib.threads import in_thread
-from chatapp.live import topics
+from chatapp.live import places, topics
 
 Event = tuple[str, dict[str, Any]]
-TEXT_SECONDS = 0.25  # frames are HTML for pages, so text is read from its checkpoints
 
 
 @dataclass
 class Telling:
     """What one client knows of a turn."""
 
-    turn_id: UUID
-    secret: str = field(repr=False)
-    may_write: bool = False
-    is_over: bool = False
     _texts: dict[int, str] = field(default_factory=dict)
     _calls: dict[UUID, dict[str, Any]] = field(default_factory=dict)
     _status: dict[str, Any] = field(default_factory=dict)
 
-    def news(self) -> list[Event]:
-        """The token and the right to the turn are checked again each time."""
-        if not (user := bearer_of(self.secret)):
-            return self._refuse(401, "The token no longer works.")
-        # The turn's state is read before its contents, so that the end never comes with half an answer.
-        if not (turn := Turn.objects.visible_to(user).filter(pk=self.turn_id).first()):
-            return self._refuse(404, "The conversation was deleted.")
-        responses, calls = turn.kept_responses, list(turn.calls.all())
-        # After Stop, the last text and the outcome of a call that was sent are still to come.
-        is_streaming = any(each.state == Response.State.STREAMING for each in responses)
-        self.may_write = is_streaming or turn.state == Turn.State.RUNNING
-        self.is_over = not (turn.is_open or is_streaming or any(c.state == Call.State.RUNNING for c in calls))
-        events = [*self._text_news({each.pk: each.text for each in responses if each.text}), *self._call_news(calls)]
-        status = {"id": str(turn.pk), "state": turn.state, "error": error_out(turn), "notices": turn.notices}
-        if self.is_over or status != self._status:
-            events.append(("end" if self.is_over else "turn", status))
-        self._status = status
+    def news(self, now: turn_feeds.Snapshot) -> list[Event]:
+        if now.error:
+            return [("error", now.error)]
+        events = self._text_news({pk: text for pk, text in now.texts.items() if text})
+        events += [("call", call) for pk, call in now.calls.items() if call != self._calls.get(pk)]
+        if now.is_over:
+            events.append(("end", now.status))
+        elif now.status != self._status:
+            events.append(("turn", now.status))
+        self._calls, self._status = now.calls, now.status
         return events
 
     def _text_news(self, texts: dict[int, str]) -> list[Event]:
@@ -62,40 +54,55 @@ class Telling:
         self._texts = texts
         return events
 
-    def _call_news(self, calls: list[Call]) -> list[Event]:
-        known = self._calls
-        self._calls = {call.pk: CallOut.model_validate(call_out(call)).model_dump() for call in calls}
-        return [("call", call) for pk, call in self._calls.items() if call != known.get(pk)]
 
-    def _refuse(self, status: int, detail: str) -> list[Event]:
-        self.is_over = True
-        return [("error", {"status": status, "detail": detail})]
+def too_many() -> TooOften:
+    cause = f"You can have at most {places.STREAMS.most} event streams open. Close one."
+    return TooOften(cause, timedelta(seconds=1))
 
 
-async def follow(turn: Turn, secret: str) -> AsyncGenerator[list[Event], None]:
+async def follow(turn: Turn, user_id: int, secret: str) -> AsyncGenerator[list[Event], None]:
     """Yields often enough for keep-alives, if need be nothing. Changes do not queue up for a reader who is slow."""
-    telling, stale = Telling(turn.pk, secret), asyncio.Event()
+    try:
+        with places.STREAMS.take(user_id) as queue:
+            async with aclosing(_batches(turn, user_id, secret, queue)) as batches:
+                async for events in batches:
+                    yield events
+                    if events and events[-1][0] in ("end", "error"):
+                        return
+    except places.Full:  # the view saw room, for this stream and for another
+        yield [("error", {"status": TooOften.status, "detail": str(too_many())})]
+    except (OperationalError, InterfaceError):
+        yield [("error", turn_feeds.DATABASE_AWAY)]
+
+
+async def _batches(turn: Turn, user_id: int, secret: str, queue: asyncio.Lock) -> AsyncGenerator[list[Event], None]:
+    telling, token, is_token_in_doubt = Telling(), None, True
 
     def hear(event: live.Event) -> None:
-        if event["kind"] in ("account", "missed", "shared") or event.get("turn") == str(turn.pk):
-            stale.set()
+        nonlocal is_token_in_doubt
+        if event["kind"] in ("account", "missed"):
+            is_token_in_doubt = True
+            follower.stirred.set()
 
-    subscription = live.Subscription(hear)
-    subscription.follow(
-        {topics.EVERYONE, topics.user(turn.conversation.owner_id), topics.conversation(turn.conversation_id)}
-    )
-    try:
+    with turn_feeds.following(turn, queue) as follower, closing(live.Subscription(hear)) as subscription:
+        subscription.follow({topics.EVERYONE, topics.user(user_id)})
         while True:
-            stale.clear()
-            yield await in_thread(telling.news)
-            if telling.is_over:
-                return
-            timer = asyncio.get_running_loop().call_later(
-                TEXT_SECONDS if telling.may_write else KEEP_ALIVE_SECONDS, stale.set
-            )
-            await stale.wait()
-            timer.cancel()
-    except (OperationalError, InterfaceError):
-        yield [("error", {"status": 503, "detail": "The database cannot be reached. Connect again."})]
-    finally:
-        subscription.close()
+            follower.stirred.clear()
+            snapshot = follower.snapshot
+            if is_token_in_doubt:
+                is_token_in_doubt = False
+                async with queue:
+                    token = await in_thread(_token, secret)
+            if not token or token.is_expired:
+                yield [("error", {"status": 401, "detail": "The token no longer works."})]
+            elif snapshot:
+                yield telling.news(snapshot)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(KEEP_ALIVE_SECONDS):
+                    await follower.stirred.wait()
+
+
+def _token(secret: str) -> Token | None:
+    if user := bearer_of(secret):
+        return user.api_token
+    return None

@@ -10,6 +10,7 @@ from chatapp.api.auth import ApiRequest
 from chatapp.api.schemas import Body, ConversationOut, conversation_out
 from chatapp.conversations import actions
 from chatapp.conversations.models import Turn
+from chatapp.live import places
 
 router = Router()
 
@@ -32,9 +33,14 @@ def events(request: ApiRequest, pk: UUID) -> HttpResponse:
     - `call`: a call that is new or has changed
     - `turn`, and at last `end`: the turn's `state`, `error` and `notices`
     - `error`: the `status` and `detail` of why the stream cannot go on
+
+    One person can have 100 streams open in each serving process. Another gets 429.
     """
     secret = request.headers["Authorization"].partition(" ")[2].strip()
-    return sse.respond(request, turn_events.follow(own_turn(request, pk), secret))
+    turn = own_turn(request, pk)
+    if places.STREAMS.is_full(request.auth.pk):
+        raise turn_events.too_many()
+    return sse.respond(request, turn_events.follow(turn, request.auth.pk, secret))
 
 
 @router.post("turns/{uuid:pk}/edit", response={202: ConversationOut})

@@ -4,6 +4,7 @@ import asyncio
 import json
 import logging
 from collections.abc import Awaitable
+from contextlib import ExitStack
 from typing import Any
 from uuid import UUID
 
@@ -16,7 +17,7 @@ from chatapp import live
 from chatapp.lib import markdown
 from chatapp.lib.markdown_stream import Frame
 from chatapp.lib.threads import in_page_thread, in_thread
-from chatapp.live import topics
+from chatapp.live import places, topics
 from chatapp.web import zones
 from chatapp.web.live_notices import LiveNotices
 from chatapp.web.live_page import EVERYTHING, LivePage, NotAllowed
@@ -51,6 +52,7 @@ class LiveConsumer(AsyncWebsocketConsumer):
         self._stream: tuple[UUID, str] | None = None
         self._in_step = False
         self._chat = ""
+        self._place = ExitStack()
         self._tasks: list[asyncio.Task[None]] = []
 
     async def __call__(self, *args: Any) -> None:
@@ -58,6 +60,7 @@ class LiveConsumer(AsyncWebsocketConsumer):
             await super().__call__(*args)
         finally:
             self._subscription.close()
+            self._place.close()
             for task in self._tasks:
                 task.cancel()
 
@@ -72,13 +75,14 @@ class LiveConsumer(AsyncWebsocketConsumer):
             if self.scope["path"] != PATH or not is_own_origin(headers.get("origin", ""), headers.get("host", "")):
                 raise NotAllowed
             self._subscription.follow(await in_thread(page.admit))
-        except NotAllowed:
+            queue = self._place.enter_context(places.SOCKETS.take(page.user_id))
+        except (NotAllowed, places.Full):
             await self.close()
             return
         await self.accept()
         self._stale.set()
         self._tasks = [
-            asyncio.create_task(self._or_close(self._render(page))),
+            asyncio.create_task(self._or_close(self._render(page, queue))),
             asyncio.create_task(self._or_close(self._outbox.deliver(self.send))),
         ]
 
@@ -107,29 +111,33 @@ class LiveConsumer(AsyncWebsocketConsumer):
             self._in_step = True
             self._outbox.put(json.dumps(frame))
 
-    async def _render(self, page: LivePage) -> None:
+    async def _render(self, page: LivePage, queue: asyncio.Lock) -> None:
         notices = LiveNotices(page.session_key)
         while await self._stale.wait():
             await asyncio.sleep(GATHER_SECONDS)
             if "calls" in self._kinds and "thread" not in self._kinds:
                 await asyncio.sleep(CALL_SECONDS)
             await self._outbox.emptied()
-            self._stale.clear()
-            kinds, turns, self._kinds, self._turns = self._kinds, self._turns, set(), set()
-            update = await in_page_thread(page.update, kinds, turns)
-            self._subscription.follow(update.topics)
-            if update.html:
-                self._outbox.put(update.html)
-            if "missed" in kinds and update.stream:
-                frame = Frame(open=await in_thread(markdown.render, update.checkpoint), whole=True)
-                self._outbox.put(json.dumps(frame.event(update.stream[1])))
-            if "missed" in kinds or update.stream != self._stream:
-                self._stream, self._in_step = update.stream, False
-                if update.stream:
-                    live.send(topics.turn(update.stream[0]), {"kind": "resend"})
-            if "notices" in kinds:
-                for notice in await in_thread(notices.new):
-                    self._outbox.put(notice)
+            async with queue:
+                await self._catch_up(page, notices)
+
+    async def _catch_up(self, page: LivePage, notices: LiveNotices) -> None:
+        self._stale.clear()
+        kinds, turns, self._kinds, self._turns = self._kinds, self._turns, set(), set()
+        update = await in_page_thread(page.update, kinds, turns)
+        self._subscription.follow(update.topics)
+        if update.html:
+            self._outbox.put(update.html)
+        if "missed" in kinds and update.stream:
+            frame = Frame(open=await in_thread(markdown.render, update.checkpoint), whole=True)
+            self._outbox.put(json.dumps(frame.event(update.stream[1])))
+        if "missed" in kinds or update.stream != self._stream:
+            self._stream, self._in_step = update.stream, False
+            if update.stream:
+                live.send(topics.turn(update.stream[0]), {"kind": "resend"})
+        if "notices" in kinds:
+            for notice in await in_thread(notices.new):
+                self._outbox.put(notice)
 
     async def _or_close(self, work: Awaitable[None]) -> None:
         try:

@@ -1,6 +1,6 @@
 """A turn's server-sent events, against the real server."""
 
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -13,6 +13,7 @@ from tests.fakes.ledger import Ledger
 from tests.fakes.provider import Cut, FakeProvider, Gate, Say, Use
 from tests.people import declaration, eventually, refund
 from tests.product import Product
+from tests.web.test_socket import Browser
 
 
 class Watcher:
@@ -63,15 +64,15 @@ def site(tmp_path_factory):
         product = stack.enter_context(Product(tmp_path_factory.mktemp("events")))
         product.apply(declaration(provider, ledger))
         product.start()
-        support, headers = product.person("support"), product.authorization("support")
-        yield SimpleNamespace(
+        site = SimpleNamespace(
             product=product,
             provider=provider,
-            support=support,
+            support=product.person("support"),
             finance=product.person("finance-1"),
-            headers=headers,
-            watch=lambda chat, headers=headers: watch(product.url + path_of(support, chat), headers),
+            headers=product.authorization("support"),
+            watch=lambda chat, headers=None: watch(product.url + path_of(site.support, chat), headers or site.headers),
         )
+        yield site
         assert "Traceback" not in product.output
 
 
@@ -146,6 +147,7 @@ def test_a_stream_ends_when_the_right_to_it_does(site, loss, status):
         watcher.until()
     if loss == "user":
         site.product.apply({"users": [{"username": "support", "active": True}]})
+        site.support, site.headers = site.product.person("support"), site.product.authorization("support")
     assert (watcher.names[-1], watcher.status["status"]) == ("error", status)
 
 
@@ -157,6 +159,37 @@ def test_waiting_streams_hold_no_threads(site):
             watcher = stack.enter_context(site.watch(chat))
             assert next(watcher.events).event == "call"
         eventually(lambda: len(list(tasks.iterdir())) <= before + 8)  # the pool of database threads may fill
+
+
+def test_a_person_has_a_hundred_streams_and_one_that_closes_makes_room(site):
+    theirs = site.product.url + path_of(site.finance, site.finance.ask())
+    url = site.product.url + path_of(site.support, waiting_chat(site))
+    with ExitStack() as stack:
+        client = stack.enter_context(
+            httpx.Client(trust_env=False, timeout=30, limits=httpx.Limits(max_connections=None))
+        )
+
+        def open_stream(url=url, headers=site.headers):
+            return stack.enter_context(client.stream("GET", url, headers=headers))
+
+        streams = [open_stream() for _ in range(100)]
+        lines = [each.iter_lines() for each in streams]
+        assert {next(each) for each in lines} == {"event: call"}
+        refused = open_stream(headers=site.product.authorization("support"))
+        assert (refused.status_code, refused.headers.get("Retry-After")) == (429, "1")
+        assert "at most 100 event streams" in refused.read().decode()
+        assert open_stream(theirs, site.product.authorization("finance-1")).status_code == 200
+        streams[0].close()
+        eventually(lambda: open_stream().status_code == 200)
+
+
+def test_a_person_has_a_hundred_sockets_and_one_that_closes_makes_room(site):
+    support, again, outsider = (Browser(site.product, name) for name in ("support", "support", "outsider"))
+    with closing(support.http), closing(again.http), closing(outsider.http), ExitStack() as stack:
+        sockets = [stack.enter_context(support.socket()) for _ in range(100)]
+        assert (again.is_refused(), outsider.is_refused()) == (True, False)
+        sockets[0].close()
+        eventually(lambda: not again.is_refused())
 
 
 @pytest.mark.slow
