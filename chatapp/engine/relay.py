@@ -83,7 +83,7 @@ class Relay:
 
     async def _redraw(self) -> None:
         while self._markdown.is_due:
-            self._send(self._markdown.take(await asyncio.to_thread(draw, self._markdown.open)))
+            self._send(self._markdown.take(await asyncio.to_thread(draw, self._markdown.open, self._markdown.budget)))
         self._redrawing = None
 
     def _send(self, frame: Frame) -> None:

@@ -1,9 +1,9 @@
 """A transcript as a file: JSON, or Markdown that a viewer can show without running or fetching anything."""
 
-import json
 import re
 from collections.abc import Generator, Iterator
 from datetime import tzinfo
+from functools import partial
 
 from django.core.serializers.json import DjangoJSONEncoder
 from django.http import StreamingHttpResponse
@@ -15,12 +15,12 @@ from markdown_it import MarkdownIt
 
 from chatapp.conversations.models import Conversation, Turn
 from chatapp.history.transcripts import about, of_hidden_writes, turns_of
-from chatapp.lib import exports
+from chatapp.lib import exports, markdown_budget, pretty
 from chatapp.lib.data import Data
 from chatapp.lib.errors import Refused
 from chatapp.lib.text import fenced, reveal
 
-_VIEWER = MarkdownIt("commonmark").enable("table")
+_VIEWER = MarkdownIt("commonmark").enable("table").use(markdown_budget.plugin)
 _ACTIVE = re.compile(r"!\[|<[!?]|</?[A-Za-z][A-Za-z0-9-]*(?![^\s/>])")
 
 
@@ -36,7 +36,7 @@ def download(chat: Conversation, kind: str) -> StreamingHttpResponse:
 
 
 def _json(head: Data, turns: Iterator[Data]) -> Generator[str, None, None]:
-    encode = DjangoJSONEncoder(ensure_ascii=False, indent=2).encode
+    encode = partial(pretty.dumps, default=DjangoJSONEncoder().default)
     yield encode(head).removesuffix("\n}") + ',\n  "turns": ['
     for at, turn in enumerate(turns):
         yield "," * bool(at) + f"\n{encode(turn)}".replace("\n", "\n    ")
@@ -75,7 +75,7 @@ def _written(part: Data) -> Iterator[str]:
             facts = [part["note"], part["reason"], approvers and _("Approved by %(names)s.") % {"names": approvers}]
             name, said = _plain(f"{part['server']} / {part['tool']}"), _plain(" ".join(filter(None, facts)))
             yield f"**{name}**: {part['state'].replace('_', ' ')}. {said}".strip()
-            yield fenced(reveal(json.dumps(part["arguments"], ensure_ascii=False, indent=2)), "json")
+            yield fenced(reveal(pretty.dumps(part["arguments"])), "json")
             if part["result"]:
                 yield fenced(part["result"])
             yield from map(_named_file, part["files"])
@@ -96,11 +96,13 @@ def _plain(text: str) -> str:
 
 def _inert(text: str) -> str:
     """An answer with HTML or an image outside its code goes as code, since a viewer would run or fetch that."""
-    tokens = _VIEWER.parse(text)
+    try:
+        tokens, last = _VIEWER.parse(text), _VIEWER.parse(f"{text}\n\nEnd")[-1]
+    except markdown_budget.TooCostly:
+        return fenced(text, "markdown")
     inner = [child for token in tokens for child in token.children or []]
     code = [token.content for token in tokens + inner if token.type in ("fence", "code_block", "code_inline")]
     if len(_ACTIVE.findall(text)) > len(_ACTIVE.findall("\0".join(code))):
         return fenced(text, "markdown")
     # One that was cut off inside a block of code would swallow all that follows.
-    last = _VIEWER.parse(f"{text}\n\nEnd")[-1]
     return f"{text}\n{last.markup}" if last.type == "fence" else text

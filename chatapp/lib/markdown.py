@@ -1,4 +1,4 @@
-"""Markdown from a model, as HTML that can run nothing and fetch nothing."""
+"""Markdown from a model, as HTML that can run nothing and fetch nothing. What would cost too much is plain text."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -10,18 +10,15 @@ from django.utils.translation import get_language, gettext
 from markdown_it import MarkdownIt
 from markdown_it.renderer import RendererHTML
 from markdown_it.token import Token
-from pygments import highlight
-from pygments.formatters import HtmlFormatter
-from pygments.lexers import get_lexer_by_name
 from pygments.token import STANDARD_TYPES
-from pygments.util import ClassNotFound
 
-from chatapp.lib import maths
+from chatapp.lib import markdown_budget, maths
+from chatapp.lib.markdown_budget import Budget, TooCostly, budget_in
+from chatapp.lib.text import storable
 
-LONGEST_HIGHLIGHT = 20_000
 LONG_TEXT = 20_000  # few of these are kept rendered
+PLAIN = '<p class="plain">'  # This opens a text that would cost too much to render.
 
-_FORMATTER = HtmlFormatter(nowrap=True)
 _TAGS = "a blockquote br code em h1 h2 h3 h4 h5 h6 hr li ol p pre s span strong table tbody td th thead tr ul"
 _ALIGNMENTS = {"left", "center", "right"}
 _CLEANER = nh3.Cleaner(
@@ -50,15 +47,6 @@ _CLEANER = nh3.Cleaner(
 )
 
 
-def _highlight(code: str, language: str, _attributes: str) -> str:
-    if len(code) > LONGEST_HIGHLIGHT:
-        return ""
-    try:
-        return highlight(code, get_lexer_by_name(language, stripnl=False), _FORMATTER)
-    except ClassNotFound:
-        return ""
-
-
 def _image_as_link(self: RendererHTML, tokens: Sequence[Token], index: int, options: Any, env: Any) -> str:
     # Loading an image would send its address, and whatever the model hid in it, to a stranger.
     address = str(tokens[index].attrs["src"])
@@ -76,7 +64,10 @@ def _cell(self: RendererHTML, tokens: Sequence[Token], index: int, options: Any,
 def _code(self: RendererHTML, tokens: Sequence[Token], index: int, options: Any, env: Any) -> str:
     language = "".join(tokens[index].info.split()[:1])[:30]
     button = f'<button aria-label="{escape(gettext("Copy code"))}"><span></span></button>'
-    code = self.fence(tokens, index, options, env).rstrip()
+    code = ""
+    if options.get("colours"):
+        code = budget_in(env).highlighter.html(tokens[index].content, language)
+    code = f"<pre><code>{code or escape(tokens[index].content)}</code></pre>"
     return f'<div class="code-block" data-language="{escape(language)}">{button}{code}</div>\n'
 
 
@@ -88,7 +79,8 @@ def _own_direction(self: RendererHTML, tokens: Sequence[Token], index: int, opti
 
 
 def _parser(**options: object) -> MarkdownIt:
-    parser = MarkdownIt("js-default", {"breaks": True, "maxNesting": 20, **options}).use(maths.plugin)
+    parser = MarkdownIt("js-default", {"breaks": True, "maxNesting": 40, **options})
+    parser.use(maths.plugin).use(markdown_budget.plugin)
     for block in ("bullet_list", "ordered_list", "blockquote", "table"):
         parser.add_render_rule(f"{block}_open", _own_direction)
     parser.add_render_rule("fence", _code)
@@ -99,7 +91,7 @@ def _parser(**options: object) -> MarkdownIt:
     return parser
 
 
-_FULL = _parser(highlight=_highlight)
+_FULL = _parser(colours=True)
 _QUICK = _parser()
 _BLOCKS = _parser().disable("inline")
 
@@ -109,20 +101,35 @@ def render(text: str) -> str:
 
 
 def _render(text: str, _language: str) -> str:
-    return _CLEANER.clean(_FULL.render(text))
+    return render_part(text, Budget())
 
 
 _short, _long = lru_cache(maxsize=512)(_render), lru_cache(maxsize=4)(_render)
 
 
-def render_quickly(text: str) -> str:
+def render_part(text: str, budget: Budget) -> str:
+    """For finished blocks of an answer that streams, which share its budget."""
+    return _html(_FULL, text, budget)
+
+
+def render_quickly(text: str, budget: Budget) -> str:
     """Without highlighting, for text that is about to change."""
-    return _CLEANER.clean(_QUICK.render(text))
+    return _html(_QUICK, text, budget)
+
+
+def _html(parser: MarkdownIt, text: str, budget: Budget) -> str:
+    try:
+        return _CLEANER.clean(parser.render(text, {"budget": budget}))
+    except TooCostly:
+        return f"{PLAIN}{escape(storable(text), quote=False)}</p>\n"
 
 
 def as_text(text: str) -> str:
     """What a reader would see, without the marks and the addresses of links."""
-    return " ".join(filter(None, map(_words, _QUICK.parse(text))))
+    try:
+        return " ".join(filter(None, map(_words, _QUICK.parse(text))))
+    except TooCostly:
+        return text
 
 
 def _words(token: Token) -> str:
@@ -131,6 +138,9 @@ def _words(token: Token) -> str:
     return " " if token.type in ("softbreak", "hardbreak") else token.content
 
 
-def blocks(text: str) -> list[Token]:
-    """The opening token of each top-level block."""
-    return [token for token in _BLOCKS.parse(text) if token.level == 0 and token.map]
+def blocks(text: str, budget: Budget) -> list[Token]:
+    """The opening token of each top-level block. Plain text has none."""
+    try:
+        return [token for token in _BLOCKS.parse(text, {"budget": budget}) if token.level == 0 and token.map]
+    except TooCostly:
+        return []

@@ -5,9 +5,11 @@ import re
 from dataclasses import dataclass
 
 from chatapp.lib import markdown
+from chatapp.lib.markdown_budget import Budget
 
 # An open block longer than this is rendered again only when it has grown by a tenth. In between, text goes out plain.
 LONG_BLOCK = 4_000
+HEAVY_BLOCK = 6_000  # The same goes for a shorter one that took this many of the parser's steps to draw.
 _MARKUP = r"\x00-\x1f\\`*_~\[\])<>;|$#"
 _WORDS = re.compile(rf"[^{_MARKUP}]*")
 _ENDS_IN_WORDS = re.compile(rf"[^\W\d_][^{_MARKUP}]*\Z")
@@ -47,6 +49,7 @@ class Drawing:
     start: int = 0  # of the open block, in the text
     end: int = 0
     takes_words: bool = False  # further words would only lengthen its last ones
+    is_heavy: bool = False
 
 
 class MarkdownStream:
@@ -58,6 +61,7 @@ class MarkdownStream:
         self._sent = 0  # how much of `open` pages have, in any form
         self._is_inline = False  # all of that since the drawing is words
         self.open = ""
+        self.budget = Budget()
 
     def feed(self, text: str) -> Frame:
         """Quick however long the text is. Redrawing a long block is left to the caller: see `is_due`."""
@@ -67,8 +71,8 @@ class MarkdownStream:
             words = self.open[start:].rstrip(" ")
             self._sent += len(words)
             return Frame(plain=words, inline=True)
-        if len(self.open) <= LONG_BLOCK:
-            return self.take(draw(self.open))
+        if not self._is_slow:
+            return self.take(draw(self.open, self.budget))
         is_new, self._is_new, self._is_inline, self._sent = self._is_new, False, False, len(self.open)
         return Frame(open="" if is_new else None, plain=self.open[start:], whole=is_new)
 
@@ -76,7 +80,13 @@ class MarkdownStream:
     def is_due(self) -> bool:
         """Time to `draw` the open text, away from the event loop, and `take` that."""
         drawn = self._drawn.end - self._drawn.start
-        return not self._is_inline and len(self.open) > max(LONG_BLOCK, drawn * 1.1)
+        # Plain text looks the same whether it is drawn or not, and finding that out again takes the whole budget.
+        growth = 2 if self._drawn.open.startswith(markdown.PLAIN) else 1.1
+        return not self._is_inline and self._is_slow and len(self.open) > drawn * growth
+
+    @property
+    def _is_slow(self) -> bool:
+        return len(self.open) > LONG_BLOCK or self._drawn.is_heavy
 
     def take(self, drawing: Drawing) -> Frame:
         """More may have been fed since it was drawn."""
@@ -96,22 +106,28 @@ class MarkdownStream:
         return Frame(closed, self._drawn.open, since, self._is_inline, whole)
 
 
-def draw(text: str) -> Drawing:
-    text = text.rstrip(" ")
+def draw(text: str, budget: Budget | None = None) -> Drawing:
+    text, budget = text.rstrip(" "), budget or Budget()
+    steps_before = budget.steps
     # Only complete lines are judged: "2" may yet become "2." and continue the list above it.
     lines = text.split("\n")[:-1]
-    blocks = markdown.blocks("\n".join(lines)) if len(lines) > 1 else []
+    blocks = markdown.blocks("\n".join(lines), budget) if len(lines) > 1 else []
     start = sum(len(line) + 1 for line in lines[: blocks[-1].map[0]]) if len(blocks) > 1 and blocks[-1].map else 0
-    closed, rest = markdown.render(text[:start]) if start else "", text[start:]
+    closed, rest = markdown.render_part(text[:start], budget) if start else "", text[start:]
+    if start:
+        steps_before = budget.steps
+    takes_words = False
     if _ENDS_IN_WORDS.search(rest[-40:]):
-        html, found = _ENDS_IN_PROBE.subn("", _render_open(rest + _PROBE))
-        if found and not rest.endswith(_PROBE):
-            return Drawing(closed, html, start, len(text), takes_words=True)
-    return Drawing(closed, _render_open(rest), start, len(text))
+        html, found = _ENDS_IN_PROBE.subn("", _render_open(rest + _PROBE, budget))
+        takes_words = bool(found) and not rest.endswith(_PROBE)
+    if not takes_words:
+        html = _render_open(rest, budget)
+    is_heavy = budget.steps - steps_before > HEAVY_BLOCK or html.startswith(markdown.PLAIN)
+    return Drawing(closed, html, start, len(text), takes_words, is_heavy)
 
 
-def _render_open(text: str) -> str:
-    return markdown.render_quickly(text if len(text) > LONG_BLOCK else _mend(text))
+def _render_open(text: str, budget: Budget) -> str:
+    return markdown.render_quickly(text if len(text) > LONG_BLOCK else _mend(text), budget)
 
 
 def _mend(text: str) -> str:

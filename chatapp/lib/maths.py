@@ -15,6 +15,8 @@ from markdown_it.rules_block import StateBlock
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
+from chatapp.lib.markdown_budget import budget_in
+
 LONGEST = 2_000
 MOST_LINES = 60
 TAGS = (
@@ -48,15 +50,18 @@ def _is_formula(found: re.Match[str]) -> bool:
         return True
     if found.lastgroup == "square":
         return tex[0].isspace()  # \[1\] is how Markdown writes plain brackets
-    is_prose = bool(re.search(r"^\d\S* |[^\W\d]{2,} | [^\W\d]{2,}|\*\*", tex))
+    is_prose = bool(re.search(r"^\d\S* |[^\W\d]{2} | [^\W\d]{2}|\*\*", tex))
     return found.lastgroup == "round" or not is_prose
 
 
 def _inline(state: StateInline, silent: bool) -> bool:
     found = _FORMULA.match(state.src, state.pos, min(state.posMax, state.pos + LONGEST))
+    if not found and state.src.startswith(("\\(", "\\["), state.pos):
+        budget_in(state.env).spend(min(LONGEST, state.posMax - state.pos) // 100)  # It looked this far for the end.
     if not found or not _is_formula(found):
         return False
     if not silent:
+        budget_in(state.env).spend(len(found[0]))
         _fill(state.push("maths", "math", 0), found)
     state.pos = found.end()
     return True
@@ -75,6 +80,7 @@ def _block(state: StateBlock, start: int, end: int, silent: bool) -> bool:
             if found.end() < len(text) or not _is_formula(found):
                 return False
             if not silent:
+                budget_in(state.env).spend(len(text))
                 token = state.push("maths", "math", 0)
                 token.map, state.line = [start, line + 1], line + 1
                 _fill(token, found)
@@ -94,13 +100,13 @@ def _render(renderer: Any, tokens: Sequence[Token], index: int, options: Any, en
 
 @lru_cache(maxsize=1024)
 def _mathml(tex: str, display: str) -> str:
-    from latex2mathml.converter import convert_to_element  # its tables take memory, and few answers have maths
+    from chatapp.lib.mathml import convert  # its tables take memory, and few answers have maths
 
     source = f"<code>{html.escape(tex)}</code>"
     if _MACRO.search(tex):
         return source
     try:
-        math = convert_to_element(tex, display=display)
+        math = convert(tex, display)
         # The library writes symbols as entities, and its own way to undo the double escape also frees `<` in \text{}.
         for element in math.iter():
             element.text = element.text and html.unescape(element.text)

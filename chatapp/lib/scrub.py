@@ -12,6 +12,8 @@ from chatapp.lib.text import storable
 MASK = "[secret]"
 SHORTEST = 6  # a shorter value would match ordinary words
 
+_CUT = re.compile(r"\n\[[\d,]+ more characters were left out\]\Z")  # This is how `clip` ends a text.
+
 
 def _spellings(secret: str) -> set[str]:
     """As it is, in a URL, in HTML, and as the common libraries write it in JSON, also in JSON within JSON."""
@@ -38,6 +40,13 @@ class Scrubber:
         self._pattern = re.compile("|".join(map(re.escape, self._secrets)) or r"(?!)")
 
     def text(self, text: str) -> str:
+        if text.endswith("]") and (cut := _CUT.search(text, max(0, len(text) - 60))):
+            # The cut may have gone through a secret.
+            safe, tail = self.split(text[: cut.start()])
+            return safe + (storable(tail) if len(tail) < SHORTEST else MASK) + cut[0]
+        return self._whole_secrets(text)
+
+    def _whole_secrets(self, text: str) -> str:
         return self._pattern.sub(MASK, storable(text))
 
     def data(self, value: Any) -> Any:
@@ -63,4 +72,4 @@ class Scrubber:
                 cut = min(cut, start)
         # Cutting through a whole secret would leave two halves that match nothing.
         cut = next((found.start() for found in self._pattern.finditer(text) if found.start() < cut < found.end()), cut)
-        return self.text(text[:cut]), text[cut:]
+        return self._whole_secrets(text[:cut]), text[cut:]

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import PurePosixPath
 from urllib.parse import unquote
 
@@ -40,6 +41,7 @@ class _Blocks:
         self.parts: list[Part] = []
         self._response, self._number, self._is_live, self._steps = response, number, is_live, 0
         self._copies = [file for file in copies if file.item and file.item.response_id <= response.pk]
+        self._text_keys: set[str] = set()
 
     @property
     def _stream(self) -> str:
@@ -69,9 +71,10 @@ class _Blocks:
 
     def _text(self, text: str, citations: list[Link] | None = None) -> None:
         key = f"text-{self._stream}"
-        if any(part.key == key for part in self.parts):
+        if key in self._text_keys:
             key += f"-more-{len(self.parts)}"
         if text.strip():
+            self._text_keys.add(key)
             self.parts.append(Part(key, _SANDBOX_LINK.sub(self._our_copy, text), citations=citations or []))
 
     def _step(self, step: Step | None) -> None:
@@ -87,9 +90,16 @@ class _Blocks:
     def _our_copy(self, link: re.Match[str]) -> str:
         """A link that matches no copy is left for the cleaner, which takes its address away."""
         path = PurePosixPath(unquote(link[1] or link[2]).strip())
-        held = [(PurePosixPath(file.source.removeprefix("sandbox:").rpartition("#")[0]), file) for file in self._copies]
-        found = [file for at, file in held if at == path] or [file for at, file in held if at.name == path.name]
-        return found[-1].get_absolute_url() if found else link[0]
+        return self._addresses.get(path) or self._addresses.get(path.name) or link[0]
+
+    @cached_property
+    def _addresses(self) -> dict[PurePosixPath | str, str]:
+        """Of the newest copy with each path, and with each name."""
+        addresses: dict[PurePosixPath | str, str] = {}
+        for file in self._copies:
+            path = PurePosixPath(file.source.removeprefix("sandbox:").rpartition("#")[0])
+            addresses[path] = addresses[path.name] = file.get_absolute_url()
+        return addresses
 
 
 @Prepared

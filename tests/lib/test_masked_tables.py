@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from chatapp.lib.masking import Masker
 from chatapp.lib.scrub import Scrubber
+from chatapp.lib.text import clip
 from chatapp.servers import results
 from tests.capped import problem_of
 from tests.samples import b64, resource, text
@@ -77,6 +78,7 @@ def test_a_column_is_masked_and_nothing_else(table, wrap):
         "| Who | Method |\n|---|---|\n| Desk | card |\n| Shop | cash |",
         "Cards are accepted in all of our shops, and online\nCash is too, of course",
         "## Cards\nWe take them.",
+        "Cards\n\nWe have 300 of them.",
         "We sent the card. Total: 450",
         "https://shop.example/card/list?page=2",
     ],
@@ -118,6 +120,7 @@ def test_whatever_a_csv_writer_writes_only_that_column_changes(rows, column, del
         {"rows": [[1, A], [2, B]], "columns": ["id", "card"]},
         {"fields": [{"name": "id"}, {"name": "card"}], "rows": [[1, A]]},
         [["card", A], ["id", 1]],
+        str({"csv": f'id,card\r\n1,"{A}"\r\n', "memo": A}),
         f"card_{'x' * 70}: {A}",
         f"Card number of the main account holder: {A}",
         f"Card no.: {A}\nCard #: {B}",
@@ -164,6 +167,11 @@ def test_a_file_past_the_number_that_are_kept_is_masked_and_so_is_its_copy():
 )
 def test_a_secret_is_found_however_a_server_escapes_it(echo):
     assert Scrubber(["k3y/a+b=&c"]).text(f"Bad key {echo}.") == "Bad key [secret]."
+
+
+def test_half_a_secret_is_not_left_where_a_long_error_was_cut():
+    cut = clip("Bad key sk-0123456789abcdef, try again", 24)
+    assert Scrubber(["sk-0123456789abcdef"]).text(cut) == "Bad key [secret]\n[14 more characters were left out]"
 
 
 def mask_14_megabytes(shape):

@@ -45,6 +45,7 @@ def test_a_turn_shows_where_its_time_went(team, clock):
 
 
 def test_the_cost_is_at_the_prices_of_its_moment_and_unknown_is_not_zero(direct):
+    set_model(name="house-model")
     direct.provider.script(answer_using(100, 10), answer_using(1000, 100, cached=400, reasoning=60), answer_using(None))
     chat = direct.support.ask()
     set_prices()
@@ -56,7 +57,7 @@ def test_the_cost_is_at_the_prices_of_its_moment_and_unknown_is_not_zero(direct)
     assert [priced["total"][name] for name in figures] == [1000, 400, 100, 60, 1.04]
     assert [unpriced["total"][name] for name in figures] == [100, 0, 10, 0, None]
     assert [uncounted["total"][name] for name in figures] == [None] * 5
-    for turn, why in ((unpriced, "main/gpt-4.1 had no prices"), (uncounted, "reported no token counts")):
+    for turn, why in ((unpriced, "main/house-model had no prices"), (uncounted, "reported no token counts")):
         page = direct.browser("support").get(f"/turns/{turn['id']}/timeline/").text
         assert ("<dd>unknown</dd>" in page, why in page, "$0.00<" in page) == (True, True, False)
 

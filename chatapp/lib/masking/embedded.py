@@ -6,7 +6,10 @@ from collections.abc import Callable
 from typing import Any
 
 _OPENING = re.compile(r'\s*+[\[{"]')
-_STRING = re.compile(r'"(?:[^"\\\n]|\\.)*+"?')  # One that is never closed matches too, so that it is read only once.
+# A string of JSON, or one of Python where a value may begin. One that is never closed matches too, so that it is read
+# only once.
+_STRING = re.compile(r""""(?:[^"\\\n]|\\.)*+"?|(?<=[\[({:,=]) ?'(?P<python>(?:[^'\\\n]|\\.)*+)'?""")
+_AS_IN_JSON = {"\\'": "'", '"': '\\"'}
 
 
 def parsed(text: str) -> Any:
@@ -28,14 +31,20 @@ def _distinct(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def with_strings_changed(text: str, change: Callable[[str], str]) -> str:
-    """Applies `change` to each JSON string in the text whose escapes could hide something."""
+    """Applies `change` to each string in the text whose escapes could hide something."""
 
     def changed(string: re.Match[str]) -> str:
         if "\\" not in string[0]:
             return string[0]
-        before = parsed(string[0]) or parsed(f'{string[0]}"')
+        if string["python"]:
+            inner = re.sub(r'\\.|"', lambda sign: _AS_IN_JSON.get(sign[0], sign[0]), string["python"])
+            before = parsed(f'"{inner}"')
+        else:
+            before = parsed(string[0]) or parsed(f'{string[0]}"')
         if before is None or (after := change(before)) == before:
             return string[0]
+        if string["python"]:
+            return string[0].partition("'")[0] + repr(after)
         return json.dumps(after, ensure_ascii=False)
 
     if "\\" not in text:

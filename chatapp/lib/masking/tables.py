@@ -131,6 +131,8 @@ def _row(table: _Table, line: Line) -> list[Cell]:
     """The line's cells, or none if it is no row of this table."""
     cells = line.cells(table.delimiter)
     if not table.delimiter:
+        if line.follows_gap and len(re.findall(r"[^\W\d]+", line.text)) > 2:
+            return []
         is_apart = line.follows_gap or line.likely_delimiter()
         return [] if is_apart and not _has_number(cells) else cells
     if len(cells) == 1 and (line.follows_gap or not _DIGITS.search(line.text)):
