@@ -34,7 +34,7 @@ from chatapp.operations.declaration import (
 from chatapp.operations.updating import Outcome, about_kept, given, kept, update
 from chatapp.policy.models import Rule
 from chatapp.providers.actions import save_model, save_provider
-from chatapp.providers.kinds import BUILTIN
+from chatapp.providers.kinds import ABILITIES, BUILTIN
 from chatapp.providers.models import Provider
 from chatapp.servers.actions import save_server
 from chatapp.servers.controls import save_controls
@@ -137,7 +137,7 @@ def _user(entry: UserEntry, password_hash: str) -> Outcome:
 def _provider(entry: ProviderEntry) -> Outcome:
     provider = Provider.objects.filter(name__iexact=entry.name).first() or Provider()
     kind = given(entry).get("kind", provider.kind)
-    lapsing = ["honours_approvals"] if provider.honours_approvals else []
+    lapsing: list[str] = [ability for ability in ABILITIES if getattr(provider, ability)]
     # A key must not follow a provider to another host, and nor must the address of one kind pass to another.
     if kind != provider.kind:
         lapsing += [*_PLACE, "api_key"]

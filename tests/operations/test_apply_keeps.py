@@ -140,12 +140,12 @@ def test_a_key_that_only_grants_something_lapses_when_it_is_left_out(db):
     provider = {"name": "main", "kind": "compatible", "base_url": "https://models.example.com/v1", "models": ["m"]}
     server, rule = {"label": "store", "url": URL}, {"name": "Refunds", "effect": "ask", "reviewers": "Finance"}
     run(
-        providers=[{**provider, "honours_approvals": True}],
+        providers=[{**provider, "honours_approvals": True, "store": True}],
         servers=[{**server, "mode": "hosted", "repeatable_tools": ["refund_order"]}],
         rules=[{**rule, "self_approval": True}],
     )
     assert run(providers=[provider], servers=[server], rules=[rule])[:3] == [
-        "provider main: updated (honours_approvals)",
+        "provider main: updated (honours_approvals, store)",
         "server store: updated (mode, repeatable_tools)",
         "rule Refunds: updated (self_approval)",
     ]
