@@ -6,6 +6,8 @@ from ninja import Schema
 from pydantic import ConfigDict, Field, StrictBool
 
 from chatapp.api.steps import LinkOut, StepOut, steps_out
+from chatapp.approvals import delays, twins
+from chatapp.approvals.rulings import undeclared_marks
 from chatapp.conversations import absences, branches
 from chatapp.conversations.models import Attachment, Call, Conversation, Turn
 
@@ -64,6 +66,7 @@ class CallOut(Schema):
     tool: str
     arguments: dict[str, Any]
     proposed_arguments: dict[str, Any]
+    undeclared: dict[str, Any]
     revision: int
     state: str
     result: str | None
@@ -74,6 +77,9 @@ class CallOut(Schema):
     mode: Literal["hosted", "direct"]
     by_hand: bool
     may_have_run: bool
+    identical_calls: list[UUID]
+    retry_at: datetime | None
+    late_answer: str | None
     progress: dict[str, Any] | None
     requester: str
     created_at: datetime
@@ -81,11 +87,17 @@ class CallOut(Schema):
 
 
 def call_out(call: Call) -> dict[str, Any]:
-    same = ("id", "tool", "arguments", "revision", "state", "note", "reason", "created_at", "expires_at")
+    same = ("id", "tool", "arguments", "revision", "state", "reason", "created_at", "expires_at", "retry_at")
+    identical = twins.of(call)
+    notes = [call.note, delays.why_unsent(call), *(twin.warning for twin in identical)]
     return {
         **{name: getattr(call, name) for name in same},
+        "note": " ".join(filter(None, notes)),
+        "identical_calls": [twin.pk for twin in identical],
+        "late_answer": call.late_answer or None,
         "server": call.server_label,
         "proposed_arguments": call.proposed,
+        "undeclared": undeclared_marks(call),
         "result": call.result if call.result or call.state == Call.State.SUCCEEDED else None,
         "attachments": list(call.attachments.all()) if call.parts else [],
         "failure": call.failure_layer or None,

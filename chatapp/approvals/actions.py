@@ -3,13 +3,14 @@ from typing import Any
 from uuid import UUID
 
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from chatapp.accounts import two_factor
 from chatapp.accounts.actions import check_scope
 from chatapp.accounts.models import Scope, User
-from chatapp.approvals import edits, gate, grants, queue
+from chatapp.approvals import delays, edits, gate, grants, queue, votes
 from chatapp.approvals.models import Decision
 from chatapp.audit.actions import record
 from chatapp.conversations import absences, calls, questions
@@ -18,7 +19,7 @@ from chatapp.conversations.models.calls import CallQuerySet
 from chatapp.lib.digest import digest
 from chatapp.lib.errors import Conflict, Forbidden, Refused
 from chatapp.lib.text import tidy
-from chatapp.policy.models import Rule
+from chatapp.policy.models import DEFAULT_EXPIRY, Rule
 from chatapp.policy.reading import counts_earlier_calls
 from chatapp.policy.verdicts import covers_tool
 
@@ -47,16 +48,29 @@ def decide(
         gate.review(call)  # the vote is for the call as today's rules have it
         if call.state == State.PENDING:
             is_edit = arguments is not None and edits.differs(call, arguments)
-            _check_vote(call, user, revision, is_edit)
+            _check_voter(call, user, revision)
+            if not is_edit and all(need.voters.contains(user) for need in may_vote(call, user)):
+                raise Conflict(_("You have already approved this call. It waits for someone else."))
             if (is_edit or grant) and not approve:
                 raise Refused(_("An edit or a grant goes with an approval, not with a denial."))
             if arguments is not None and is_edit:
+                calls.announce_twins(call)
                 edits.revise(call, user, arguments)
+                calls.announce_twins(call)
             if grant:
                 grants.give(call, user, grant)
             _vote(call, user, approve, reason, is_edit)
             return
-    raise Conflict(_too_late(call))
+        if not approve and is_held_up(call):
+            _check_voter(call, user, revision)
+            _vote(call, user, approve=False, reason=reason, is_edit=False)
+            return
+    raise Conflict(_too_late(call) if approve else _denied_too_late(call))
+
+
+def is_held_up(call: Call) -> bool:
+    """Approved, and yet not on its way. Its reviewers can still deny it."""
+    return call.state == State.APPROVED and bool(delays.why_unsent(call))
 
 
 def may_vote(call: Call, user: User) -> list[Requirement]:
@@ -64,14 +78,12 @@ def may_vote(call: Call, user: User) -> list[Requirement]:
     return [need for need in call.requirements.all() if need.admits(user, call.requester_id)]
 
 
-def _check_vote(call: Call, user: User, revision: int | None, is_edit: bool) -> None:
+def _check_voter(call: Call, user: User, revision: int | None) -> None:
     if not (mine := may_vote(call, user)):
         raise Forbidden(_("This call is not yours to decide."))
     _check_proof(user, as_reviewer=any(need.group_name for need in mine))
     if call.is_edited if revision is None else revision != call.revision:
         raise Conflict(_("The arguments are not the revision that you saw. Look at them again."))
-    if not is_edit and all(need.voters.contains(user) for need in mine):
-        raise Conflict(_("You have already approved this call. It waits for someone else."))
 
 
 def _check_proof(user: User, *, as_reviewer: bool) -> None:
@@ -85,6 +97,7 @@ def _vote(call: Call, user: User, approve: bool, reason: str, is_edit: bool) -> 
     mine = may_vote(call, user)
     if approve and not reason and (strict := next((need for need in mine if need.require_note), None)):
         raise Refused(_("The rule “%(rule_name)s” needs a note with each approval.") % {"rule_name": strict.rule_name})
+    group_ids = sorted({need.group_id for need in mine if need.group_id})
     vote = Decision.objects.create(
         call=call,
         user=user,
@@ -92,7 +105,8 @@ def _vote(call: Call, user: User, approve: bool, reason: str, is_edit: bool) -> 
         revision=call.revision,
         approve=approve,
         reason=reason,
-        group_ids=sorted({need.group_id for need in mine if need.group_id}),
+        group_ids=group_ids,
+        membership_ids=votes.memberships_of(user, group_ids),
         as_requester=user.pk == call.requester_id,
         arguments_json=call.arguments_json,
         is_edit=is_edit,
@@ -114,6 +128,12 @@ def _too_late(call: Call) -> str:
     return _("This call is no longer waiting. %(note)s") % {"note": call.note}
 
 
+def _denied_too_late(call: Call) -> str:
+    if call.state == State.APPROVED or call.started_at:
+        return _("Your denial came too late, and did not stop the call. %(why)s") % {"why": _too_late(call)}
+    return _too_late(call)
+
+
 @transaction.atomic
 def withdraw(call: Call, user: User) -> None:
     call.refresh_from_db()
@@ -122,6 +142,8 @@ def withdraw(call: Call, user: User) -> None:
     note = f"Withdrawn by {user.username}."
     if call.state == State.NEEDS_INPUT:
         questions.drop(call, State.CANCELLED, note, user)
+    elif call.started_at and call.state != State.CANCELLED:
+        raise Conflict(_("It is too late to withdraw this call: it was already sent."))
     elif not calls.move(call, State.CANCELLED, user, note=note):
         raise Conflict(_too_late(call))
 
@@ -144,7 +166,10 @@ def settle(call: Call, user: User, *, ran: bool, reason: str = "") -> None:
 def review_open_calls(requester_id: str = "", *, only_overdue: bool = False) -> None:
     """After a rule, server or account changed, or time passed. The check before sending is the guarantee."""
     if only_overdue:
-        waiting = Call.objects.unsent().filter(expires_at__lte=timezone.now())
+        now = timezone.now()
+        allowed_long_ago = Q(state=State.APPROVED, expires_at=None, created_at__lte=now - DEFAULT_EXPIRY)
+        beside_unknown = Q(turn__in=Call.objects.filter(state=State.UNKNOWN).values("turn"))
+        waiting = Call.objects.filter(Q(state__in=Call.UNSENT, expires_at__lte=now) | allowed_long_ago & beside_unknown)
     elif requester_id:
         waiting = _under_limits(Call.objects.filter(requester=int(requester_id), state=State.PENDING))
     else:

@@ -3,6 +3,7 @@
 `rulings` judges, and this module acts on that. Each function here runs inside its caller's transaction.
 """
 
+from datetime import timedelta
 from uuid import UUID
 
 from django.forms import model_to_dict
@@ -16,6 +17,8 @@ from chatapp.conversations.models import Call, Requirement, seals
 from chatapp.conversations.models.calls import for_the_gate
 
 State = Call.State
+# A sender that was frozen for longer must not send: from `GRACE` on, its call can be unknown, settled and made anew.
+SEND_WITHIN = timedelta(seconds=20)
 
 
 def load(pk: UUID) -> Call:
@@ -42,6 +45,7 @@ def review(call: Call, actor: User | None = None) -> None:
     ruling = rule_on(call)
     if ruling.state in Call.UNSENT:
         _restate(call, ruling)
+        _mark_votes(call, ruling)
     elif call.may_have_run:
         _keep_from_the_model(call)
     if ruling.state != call.state:
@@ -59,7 +63,7 @@ def claim(batch: list[Call]) -> bool:
     """Check approved calls once more and, if all may still go, mark them running. Commit this, then send, once."""
     for call in batch:
         review(call)
-    if any(call.state != State.APPROVED for call in batch):
+    if any(call.state != State.APPROVED or call.waits_for_settling for call in batch):
         return False
     now = timezone.now()
     return all(
@@ -107,10 +111,10 @@ def _restate(call: Call, ruling: Ruling) -> None:
 
     stored = call.requirements.prefetch_related("voters")
     before = [terms(each, {voter.pk for voter in each.voters.all()}) for each in stored]
-    after = [terms(need.requirement, need.voters) for need in ruling.needs]
+    after = [terms(need.requirement, need.voters) for need in ruling.count.needs]
     if (call.note, call.expires_at, call.basis, before) == (ruling.note, ruling.expires_at, ruling.basis, after):
         return
-    if {each.group_id for each in stored} - {need.requirement.group_id for need in ruling.needs}:
+    if {each.group_id for each in stored} - {need.requirement.group_id for need in ruling.count.needs}:
         calls.announce(call)  # to those who lose it
     sealed = seals.rules(call)
     call.note, call.expires_at, call.basis = ruling.note, ruling.expires_at, ruling.basis
@@ -122,7 +126,18 @@ def _restate(call: Call, ruling: Ruling) -> None:
     calls.announce(call)
 
 
+def _mark_votes(call: Call, ruling: Ruling) -> None:
+    """Keep the record of which approvals count."""
+    changed = {vote: discount for vote, discount in ruling.count.discounts.items() if vote.discount != discount}
+    for vote, discount in changed.items():
+        vote.discount = discount
+        vote.save(update_fields=["discount"])
+    if changed:
+        record("call.recounted", call)
+        calls.announce(call)
+
+
 def _store_needs(ruling: Ruling) -> None:
-    for need in ruling.needs:
+    for need in ruling.count.needs:
         need.requirement.save()
         need.requirement.voters.add(*need.voters)

@@ -8,6 +8,7 @@ from django.utils.translation import gettext as _
 from chatapp import jobs
 from chatapp.accounts.models import User
 from chatapp.approvals.models import Grant
+from chatapp.approvals.votes import was_shut_out
 from chatapp.audit.actions import record
 from chatapp.conversations.models import Call, Requirement
 from chatapp.lib.errors import Refused
@@ -44,13 +45,16 @@ def standing_in(call: Call, required: list[Requirement]) -> Grant | None:
         destination=call.destination,
         created_at__gt=F("tool__changed_at"),
     )
-    grants = [grant for grant in given if not _is_for_another_account(grant)]
+    grants = [grant for grant in given if not _has_lost_its_account(grant)]
     unmet = [each for each in required if not each.is_met] if not call.is_edited else []
     best = max(grants, key=lambda grant: sum(map(grant.covers, unmet)), default=None)
     return best if best and any(map(best.covers, unmet)) else None
 
 
-def _is_for_another_account(grant: Grant) -> bool:
+def _has_lost_its_account(grant: Grant) -> bool:
+    """The person's at Sayso, or the one at the server."""
+    if was_shut_out(grant.user, since=grant.created_at):
+        return True
     account = grant.tool.server.account_of(grant.user)
     return bool(account and account.changed_at and account.changed_at >= grant.created_at)
 
@@ -66,7 +70,7 @@ def revoke(grant: Grant) -> None:
 def drop_lapsed(user: User | None = None) -> None:
     """Those whose tool or destination has changed. They have no effect already; this keeps them from coming back."""
     for grant in (user.grants if user else Grant.objects).select_related("tool__server"):
-        is_moved = grant.destination != grant.tool.server.destination or _is_for_another_account(grant)
+        is_moved = grant.destination != grant.tool.server.destination or _has_lost_its_account(grant)
         if grant.created_at <= grant.tool.changed_at or is_moved:
             record("grant.lapsed", grant, user=grant.user_id)
             grant.delete()

@@ -52,9 +52,11 @@ def check(history: History) -> None:
     if call.requester_id not in (None, entries[0].actor_id):
         raise Altered("requester", entries[0])
     _compare(entries, "request", seals.request(call))
+    _check_mode(call, entries)
     _check_decisions(call, entries)
     _check_arguments(call, entries)
     _check_outcome(call, entries)
+    _check_count(call, entries)
     if call.may_have_run != any(entry.action == "call.restored" for entry in entries):
         raise Altered("restore", entries[-1])
 
@@ -69,6 +71,33 @@ def _compare(entries: list[Entry], part: str, seal: str) -> None:
     for entry in entries:
         if entry.facts["seals"][part] != seal:
             raise Altered(part, entry)
+
+
+def _check_mode(call: Call, entries: list[Entry]) -> None:
+    """An upgrade made some unsent hosted calls direct, so only their rows from before it may be silent on the mode."""
+    if call.was_hosted and (call.hosted or (call.started_at and "hosted" not in entries[-1].facts["seals"])):
+        raise Altered("mode", entries[-1])
+    for entry in entries:
+        if entry.facts["seals"].get("hosted", call.hosted) != call.hosted:
+            raise Altered("mode", entry)
+
+
+def _check_count(call: Call, entries: list[Entry]) -> None:
+    """The approvals that are shown as counted must be those that the gate went by."""
+    votes = list(call.decisions.all())
+    discounts = seals.discounts(votes)
+    recounted = max((entry.id for entry in entries if entry.action == "call.recounted"), default=0)
+    for entry in entries:
+        if entry.id >= recounted and entry.facts["seals"].get("discounts", discounts) != discounts:
+            raise Altered("decisions", entry)
+    if not call.started_at:
+        return
+    approved = max((entry.id for entry in entries if entry.action == "call.approved"), default=0)
+    sent = next((entry for entry in entries if entry.id > approved and entry.action == "call.running"), None)
+    voters = [entry.actor_id for entry in entries if entry.action == "call.vote"]
+    counted = {voter for voter, vote in zip(voters, votes, strict=True) if not vote.why_not_counted}
+    if sent and counted != set(sent.facts["seals"]["counted"]):
+        raise Altered("decisions", sent)
 
 
 def _check_decisions(call: Call, entries: list[Entry]) -> None:

@@ -4,6 +4,7 @@ from django.db import models
 from django.db.models.functions import Upper
 from django.utils import timezone
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from chatapp.accounts.models import User
 from chatapp.conversations.models import Call, Conversation, Requirement
@@ -13,6 +14,16 @@ from chatapp.servers.models import Tool
 class Decision(models.Model):
     """One person's approve or deny, on one revision of a call's arguments."""
 
+    class Discount(models.TextChoices):
+        """Why an approval counts towards none of the call's requirements."""
+
+        SHUT_OUT = "shut_out", gettext_lazy("their account was closed")
+        LEFT_GROUP = "left_group", gettext_lazy("they left the group")
+        NO_NOTE = "no_note", gettext_lazy("a rule needs a note with it")
+        OWN_CALL = "own_call", gettext_lazy("the requester may not approve their own call")
+        NOT_ASKED = "not_asked", gettext_lazy("they were not among those who may approve it")
+        EARLIER_REVISION = "earlier_revision", gettext_lazy("it was for an earlier revision")
+
     call = models.ForeignKey(Call, on_delete=models.PROTECT, related_name="decisions")
     user = models.ForeignKey(User, null=True, on_delete=models.SET_NULL, related_name="+", db_index=False)
     username = models.CharField(max_length=150)
@@ -21,7 +32,10 @@ class Decision(models.Model):
     reason = models.TextField(blank=True)
     # What the voter spoke as: the reviewer groups that the call then needed, and whether for themselves.
     group_ids = models.JSONField(default=list)
+    membership_ids = models.JSONField(default=list)  # see `votes.memberships_of`
     as_requester = models.BooleanField(default=False)
+    # As the gate last found it, while the call was unsent and this was its revision.
+    discount = models.CharField(max_length=20, choices=Discount, blank=True)
     arguments_json = models.TextField()  # what they voted on
     is_edit = models.BooleanField(default=False)  # they made this revision
     # The API token that cast it, if one did. No foreign key: the record outlives the token.
@@ -44,11 +58,21 @@ class Decision(models.Model):
     def token(self) -> dict[str, object] | None:
         return None if self.token_id is None else {"id": self.token_id, "name": self.token_name}
 
-    def counts_for(self, need: Requirement) -> bool:
-        """The voter must be eligible now, and must have been when they voted."""
-        was_eligible = need.group_id in self.group_ids if need.group_name else self.as_requester
-        is_eligible = self.user is not None and need.admits(self.user, need.call.requester_id)
-        return was_eligible and is_eligible and bool(self.reason or not need.require_note)
+    @property
+    def why_not_counted(self) -> str:
+        """A `Discount`, or "" if it counted. A denial always does."""
+        if self.approve and self.revision != self.call.revision:
+            return self.Discount.EARLIER_REVISION.value
+        return self.discount
+
+    @property
+    def why_not_counted_words(self) -> str:
+        return str(dict(self.Discount.choices).get(self.why_not_counted, self.why_not_counted))
+
+    @property
+    def standing(self) -> dict[str, object]:
+        """For receipts and exports."""
+        return {"counted": not self.why_not_counted, "not_counted_because": self.why_not_counted or None}
 
 
 class Grant(models.Model):

@@ -70,10 +70,8 @@ def waiting_in_parts(user: User, some: list[UUID]) -> list[CallQuerySet]:
 
 
 def requested_by(user: User) -> CallQuerySet:
-    """One's own calls that still need someone."""
-    return Call.objects.filter(
-        requester=user, state__in=[Call.State.PENDING, Call.State.NEEDS_INPUT, Call.State.UNKNOWN]
-    )
+    """One's own calls that still need someone, or wait to be sent."""
+    return Call.objects.filter(requester=user, state__in=[*Call.UNSENT, Call.State.NEEDS_INPUT, Call.State.UNKNOWN])
 
 
 def decided_in_parts(user: User) -> list[CallQuerySet]:

@@ -78,6 +78,7 @@ def _content(history: integrity.History) -> dict[str, Any]:
                 "decision": "approve" if vote.approve else "deny",
                 "revision": vote.revision,
                 "arguments_sha256": sha256(json.loads(vote.arguments_json)),
+                **vote.standing,
                 "edited": vote.is_edit,
                 "token": vote.token,
                 "reason": masked.reason,

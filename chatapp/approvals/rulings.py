@@ -3,22 +3,21 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
-from uuid import UUID
 
 from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from chatapp.accounts.models import User
-from chatapp.approvals import grants
-from chatapp.approvals.facts import versions_of
-from chatapp.approvals.models import Decision
+from chatapp.approvals import grants, twins, votes
+from chatapp.approvals.facts import undeclared_in, versions_of
 from chatapp.audit.models import Entry
 from chatapp.conversations import branches
 from chatapp.conversations.models import Call, Conversation, Requirement, Turn
 from chatapp.lib.prepared import Prepared
 from chatapp.policy.models import DEFAULT_EXPIRY, Rule
 from chatapp.policy.verdicts import Verdict, judge
+from chatapp.servers.arguments import why_undeclared
 from chatapp.servers.controls import why_off
 from chatapp.servers.models import Server, Tool
 from chatapp.servers.modes import is_hosted
@@ -27,16 +26,10 @@ State = Call.State
 
 
 @dataclass
-class Need:
-    requirement: Requirement
-    voters: set[int] = field(default_factory=set)  # whose approval counts towards it
-
-
-@dataclass
 class Ruling:
     state: str
     note: str = ""
-    needs: list[Need] = field(default_factory=list)
+    count: votes.Count = field(default_factory=votes.Count)
     expires_at: datetime | None = None
     basis: dict[str, Any] = field(default_factory=dict)  # see `Call.basis`
 
@@ -56,14 +49,16 @@ def rule_on(call: Call) -> Ruling:
         {"id": rule.pk, "name": rule.name, "version": rule.version, "effect": rule.effect, "when": rule.when}
         for rule in verdict.rules
     ]
+    if marks := undeclared_in(call):
+        ruling.basis["undeclared"] = marks
     return ruling
 
 
 def _obstacle(call: Call) -> str:
     """What was approved is this call, as this person, to this destination."""
     requester, server, turn = call.requester, call.server, call.turn
-    if not requester or not requester.is_active:
-        return "its requester's account is closed"
+    if not requester or votes.was_shut_out(requester, since=call.created_at):
+        return "its requester's account was closed"
     if not turn or not (turn.model or call.by_hand):
         return "its chat or model was removed"
     if turn.hidden_at:
@@ -71,7 +66,8 @@ def _obstacle(call: Call) -> str:
     if not server or not _is_in_chat(server, turn.conversation, requester):
         is_usable = server and Server.objects.usable_by(requester).contains(server)
         return "its server was switched off for this chat" if is_usable else "its server is no longer available"
-    now = (server.destination, server.endpoint, bool(turn.model and is_hosted(server, turn.model.provider)))
+    hosted = bool(turn.model and not call.was_hosted and is_hosted(server, turn.model.provider))
+    now = (server.destination, server.endpoint, hosted)
     changed_at = account.changed_at if (account := server.account_of(requester)) else None
     if now != (call.destination, call.endpoint, call.hosted) or (changed_at and changed_at > call.created_at):
         return "its server's address, mode or account changed"
@@ -94,9 +90,18 @@ def _barrier(call: Call) -> str:
         return "The server has changed this tool. It is held until the server's owner accepts the change."
     if tool.pin != call.definition or tool.changed_at > call.created_at:
         return "The server changed this tool after the call was proposed."
+    if refusal := why_undeclared(call.arguments, tool.input_schema):
+        return refusal
     if call._state.adding and was_denied(call):
         return "The same call was already denied in this turn."
     return ""
+
+
+def undeclared_marks(call: Call) -> dict[str, Any]:
+    """For showing a call. A waiting one may not have been judged since an upgrade, so its basis can lack them."""
+    if call.state in Call.UNSENT:
+        return undeclared_in(call)
+    return dict(call.basis.get("undeclared", {}))
 
 
 def was_denied(call: Call) -> bool:
@@ -109,19 +114,24 @@ def _follow(call: Call, verdict: Verdict) -> Ruling:
         return Ruling(State.BLOCKED, f"Blocked by the rule “{verdict.rules[0].name}”.")
 
     repeat = _why_a_repeat(call)
+    may_repeat = bool(repeat or twins.in_doubt(call))
     # A call that was put to a person is never sent just because a rule was loosened.
-    if verdict.effect == Rule.Effect.ALLOW and not repeat and not call.requirements.exists():
-        return Ruling(State.APPROVED, f"Allowed by the rule “{verdict.rules[0].name}”.")
-
+    is_allowed = verdict.effect == Rule.Effect.ALLOW and not may_repeat and not call.requirements.exists()
     asking = verdict.rules if verdict.effect == Rule.Effect.ASK else []
     since = call.restored_at or call.created_at
     expires_at = since + min((rule.expires for rule in asking), default=DEFAULT_EXPIRY)
-    if expires_at <= timezone.now():
+    is_late = expires_at <= timezone.now()
+    # An allowed call may wait for as long as the calls beside it, but a settling has no deadline.
+    if is_allowed and not (is_late and call.waits_for_settling):
+        return Ruling(State.APPROVED, f"Allowed by the rule “{verdict.rules[0].name}”.")
+    if is_late and call.state == State.APPROVED:
+        return Ruling(State.EXPIRED, f"It was approved, but could not be sent in time. {call.delay_note}".strip())
+    if is_late:
         return Ruling(State.EXPIRED, "It was not approved and sent in time.")
 
     required = [_requirement(call, rule) for rule in asking] or [Requirement(call=call)]
-    ruling = Ruling(State.PENDING, "", _count_votes(call, required), expires_at)
-    if repeat:
+    ruling = Ruling(State.PENDING, "", votes.count(call, required), expires_at)
+    if may_repeat:
         ruling.note = repeat
     elif not verdict.doubts and _may_rest_on_a_grant(call, required) and (grant := grants.standing_in(call, required)):
         for requirement in required:
@@ -129,7 +139,7 @@ def _follow(call: Call, verdict: Verdict) -> Ruling:
         ruling.note, ruling.basis["grant"] = f"{call.requester_name} approved it in advance, {grant.scope}.", grant.pk
     if all(requirement.is_met for requirement in required):
         ruling.state = State.APPROVED
-    elif short := next((need.requirement for need in ruling.needs if _is_short_of_people(need.requirement)), None):
+    elif short := next(filter(_is_short_of_people, required), None):
         ruling.note = (
             f"{ruling.note} {short.group_name} has too few people who may approve it; an admin can add more.".strip()
         )
@@ -145,8 +155,6 @@ def _why_a_repeat(call: Call) -> str:
         ) % {"server": call.server_label}
     if _was_restored(str(call.turn_id)):
         return _("This turn was restored from a backup, and may have made this call since. Check before you approve.")
-    if _twins_in_doubt(call.pk, call.fingerprint):
-        return "An identical call may already have run: its outcome is unknown."
     if not branches.has_hidden_turns(call.chat_id):
         return ""
     hidden = branches.hidden_writes(call.chat_id).filter(endpoint=call.endpoint, tool=call.tool)
@@ -179,17 +187,6 @@ def _is_short_of_people(requirement: Requirement) -> bool:
     people = requirement.group.user_set.filter(is_active=True)
     eligible = people if requirement.self_approval else people.exclude(pk=requirement.call.requester_id or 0)
     return eligible.count() < requirement.approvals
-
-
-def _count_votes(call: Call, required: list[Requirement]) -> list[Need]:
-    """Votes are counted afresh, so one by someone who has since lost the right to give it no longer counts."""
-    votes = _approvals(call, call.revision)
-    needs = [
-        Need(each, {vote.user_id for vote in votes if vote.user_id and vote.counts_for(each)}) for each in required
-    ]
-    for need in needs:
-        need.requirement.received = len(need.voters)
-    return needs
 
 
 def _requirement(call: Call, rule: Rule) -> Requirement:
@@ -225,15 +222,3 @@ def _tool(server: Server, name: str) -> QuerySet[Tool]:
 @Prepared
 def _was_restored(turn_id: str) -> QuerySet[Entry, int]:
     return Entry.objects.filter(subject_id=turn_id, action="turn.restored").order_by().values_list("pk", flat=True)[:1]
-
-
-@Prepared
-def _twins_in_doubt(pk: UUID, fingerprint: str) -> QuerySet[Call, UUID]:
-    twins = Call.objects.in_doubt().filter(fingerprint=fingerprint).exclude(pk=pk)
-    return twins.order_by().values_list("pk", flat=True)[:1]
-
-
-@Prepared
-def _approvals(call: Call, revision: int) -> QuerySet[Decision]:
-    votes = Decision.objects.filter(call=call, revision=revision, approve=True)
-    return votes.select_related("user").prefetch_related("user__groups")

@@ -15,7 +15,8 @@ from chatapp.servers.models import Server
 
 
 def leave_out(turn: Turn, server: Server, reason: str) -> None:
-    if Server.objects.filter(pk=server.pk).exists():
+    """Not one that an approved call waits for. That call is delayed instead, and keeps its approvals."""
+    if Server.objects.filter(pk=server.pk).exists() and not turn.calls.unsent().filter(server=server).exists():
         turn.absences.get_or_create(server=server, defaults={"reason": reason})
 
 
@@ -29,6 +30,10 @@ def await_sign_in(turn: Turn, server: Server) -> bool:
         turns.announce(turn)
         turns.follow_calls(turn.pk)
     return absence.is_waiting
+
+
+def stop_waiting(turn: Turn) -> None:
+    turn.absences.filter(is_waiting=True).update(is_waiting=False, reason="You did not sign in.")
 
 
 def waiting(turn: Turn) -> list[Absence]:

@@ -11,7 +11,7 @@ from chatapp import jobs, live
 from chatapp.accounts import limits
 from chatapp.accounts.models import User
 from chatapp.audit.actions import record
-from chatapp.conversations import attachments, branches, calls, drafts, questions, turns
+from chatapp.conversations import absences, attachments, branches, calls, drafts, questions, turns
 from chatapp.conversations.models import Attachment, Call, Conversation, Turn
 from chatapp.conversations.models.chats import own_chat
 from chatapp.conversations.options import Options
@@ -219,7 +219,7 @@ def retry(conversation: Conversation) -> None:
 
 
 def withdraw_calls(turn: Turn, note: str, actor: User | None = None) -> None:
-    turn.absences.filter(is_waiting=True).update(is_waiting=False, reason="You did not sign in.")
+    absences.stop_waiting(turn)
     for call in turn.calls.unsent():
         calls.move(call, Call.State.CANCELLED, actor, note=note)
     for call in turn.calls.filter(state=Call.State.NEEDS_INPUT):

@@ -61,7 +61,8 @@ def _remove_file(unsaved: Attachment) -> None:
 
 def keep_result(call: Call, outcome: Outcome) -> None:
     """Call this in the transaction that gives the call this outcome. It does nothing if the call has another."""
-    is_its_own = (call.state, call.result) == (outcome.state, outcome.result) and not call.settled
+    reported = call.late_answer if call.settled else call.state
+    is_its_own = (reported, call.result) == (outcome.state, outcome.result)
     if not is_its_own or call.parts or call.state == Call.State.UNKNOWN:
         return
     call.parts = [

@@ -3,6 +3,7 @@
 import logging
 from datetime import datetime
 from typing import Any
+from uuid import UUID
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -11,7 +12,6 @@ from django.utils import timezone
 from chatapp import jobs, live
 from chatapp.accounts.models import User
 from chatapp.audit.actions import record
-from chatapp.audit.models import Entry
 from chatapp.conversations import turns
 from chatapp.conversations.models import Call, Item, Requirement, Turn
 from chatapp.lib.prepared import Prepared
@@ -22,10 +22,14 @@ from chatapp.servers.models import Tool
 
 State = Call.State
 logger = logging.getLogger("chatapp.calls")
+MOST_TWINS_TOLD = 50  # among more identical calls than this, each card has its warning already
 
 MOVES: dict[str, set[str]] = {
     State.PENDING: {State.APPROVED, State.DENIED, State.BLOCKED, State.EXPIRED, State.CANCELLED},
-    State.APPROVED: {State.RUNNING, State.PENDING, State.BLOCKED, State.EXPIRED, State.CANCELLED},
+    State.APPROVED: {
+        *(State.RUNNING, State.PENDING),
+        *(State.FAILED, State.DENIED, State.BLOCKED, State.EXPIRED, State.CANCELLED),
+    },
     # Back to approved only when it provably was not sent.
     State.RUNNING: {State.SUCCEEDED, State.FAILED, State.UNKNOWN, State.NEEDS_INPUT, State.APPROVED},
     State.NEEDS_INPUT: {State.RUNNING, State.CANCELLED, State.EXPIRED},
@@ -71,24 +75,44 @@ def move(call: Call, state: str, actor: User | None = None, **fields: Any) -> bo
     fields = {"state": state, "finished_at": None if state in Call.OPEN else timezone.now(), **fields}
     if state in Call.UNSENT and call.state in Call.UNSENT:
         fields["approved_at"] = timezone.now() if state == State.APPROVED else None
+    if call.state != State.RUNNING:  # a claim that is taken back may have just been postponed
+        fields["retry_at"] = None
+    if state == State.PENDING:
+        fields |= {"delayed_at": None, "delay_note": ""}
     if not Call.objects.filter(pk=call.pk, state=call.state, revision=call.revision).update(**fields):
         return False
+    was_in_doubt = call.state == State.UNKNOWN
     for name, value in fields.items():
         setattr(call, name, value)
     _changed(call, actor)
+    if was_in_doubt or state == State.UNKNOWN:
+        _tell_siblings(call)
     return True
 
 
+def take_back(call: Call) -> bool:
+    """Undo the claim of a running call that provably was not sent. Its approvals, and any answers, stand."""
+    if call.questions.exists():
+        return move(call, State.NEEDS_INPUT, deadline=None)
+    return move(call, State.APPROVED, started_at=None, deadline=None, sent_in=None, attempts=0)
+
+
 def answer(call: Call, state: str, note: str, result: str) -> None:
-    """Store what came back. If a person has settled the call the other way meanwhile, say so."""
-    if move(call, state, note=note, result=result) or not call.settled or state in (call.state, State.UNKNOWN):
+    """Store what came back, also if a person has settled the call meanwhile. If they were wrong, say so."""
+    if call.state in Call.UNSENT:
+        return  # its claim was taken back, so this is not its answer
+    if move(call, state, note=note, result=result) or not call.settled or call.late_answer or state == State.UNKNOWN:
         return
-    if not Entry.objects.filter(subject_id=str(call.pk), action="call.answered_late").exists():
+    call.late_answer, call.result = state, result
+    call.save(update_fields=["late_answer", "result"])
+    if state != call.state:
         record("call.answered_late", call, state=state)
         logger.warning("call=%s turn=%s settled=%s answered=%s", call.pk, call.turn_id, call.state, state)
         outcome = "ran" if state == State.SUCCEEDED else "failed"
         if call.turn:
             turns.add_notice(call.turn, f"After “{call.title}” was settled, the server answered that it {outcome}.")
+    announce(call)
+    announce_twins(call)
 
 
 def repeat(call: Call, deadline: datetime) -> bool:
@@ -116,12 +140,36 @@ def _changed(call: Call, actor: User | None) -> None:
     if call.state not in Call.OPEN:
         call.requirements.update(is_open=False)
     announce(call)
+    announce_twins(call)
     if call.state == State.APPROVED and not call.hosted:
         jobs.enqueue("send_call", call.pk)
     if call.state == State.APPROVED and call.requester_id:
         jobs.enqueue("review_open_calls", call.requester_id)  # it now counts towards the limits on their other calls
     if call.turn_id:
         turns.follow_calls(call.turn_id)
+
+
+def _tell_siblings(call: Call) -> None:
+    """They wait while its outcome is unknown, and go on once it is settled."""
+    for sibling in call.turn.calls.filter(state__in=Call.OPEN) if call.turn else []:
+        announce(sibling)
+        if call.state != State.UNKNOWN and not sibling.hosted:
+            jobs.enqueue("send_call", sibling.pk)
+
+
+@Prepared
+def _unsent_twins(pk: UUID, fingerprint: str) -> QuerySet[Call, Any]:
+    twins = Call.objects.filter(fingerprint=fingerprint, state__in=Call.UNSENT).exclude(pk=pk)
+    return twins.order_by().values_list("requester", "requirements__group", "chat_id", "turn")[:MOST_TWINS_TOLD]
+
+
+def announce_twins(call: Call) -> None:
+    """The cards of identical calls warn of this one."""
+    twins = _unsent_twins(call.pk, call.fingerprint)
+    for topic in {topics.user(each[0]) for each in twins} | {topics.group(each[1]) for each in twins if each[1]}:
+        live.publish(topic, "calls")
+    for chat_id, turn_id in {each[2:] for each in twins}:
+        live.publish(topics.conversation(chat_id), "turn", turn=str(turn_id))
 
 
 @Prepared

@@ -48,26 +48,36 @@ def _open(turn_id: UUID) -> QuerySet[Turn]:
 
 @Prepared
 def _ready_to_send(turn: Turn) -> QuerySet[Call, UUID]:
-    return Call.objects.filter(turn=turn).ready_to_send().values_list("pk", flat=True)[:1]
+    return Call.objects.filter(turn=turn, retry_at=None).ready_to_send().values_list("pk", flat=True)[:1]
+
+
+@Prepared
+def _delayed(turn: Turn) -> QuerySet[Call, UUID]:
+    return Call.objects.filter(turn=turn, retry_at__isnull=False).values_list("pk", flat=True)[:1]
 
 
 def follow_calls(turn_id: UUID) -> None:
-    """An open turn waits while it needs a person and nothing else is under way. Otherwise it goes on."""
+    """An open turn waits while it needs a person or a server, and nothing else is under way. Otherwise it goes on."""
     turn = _open.first(turn_id)
     if not turn:
         return
     states = set(call_states(turn))
-    is_asked = Call.State.NEEDS_INPUT in states and turn.calls.unanswered().exists()
-    needs_person = Call.State.PENDING in states or is_asked or turn.awaits_sign_in
-    in_doubt = Call.State.UNKNOWN in states
     is_under_way = Call.State.RUNNING in states or bool(_ready_to_send(turn))
-    state = Turn.State.WAITING if needs_person and not in_doubt and not is_under_way else Turn.State.RUNNING
+    state = Turn.State.WAITING if not is_under_way and _has_to_wait(turn, states) else Turn.State.RUNNING
     if turn.by_hand and states.isdisjoint(Call.OPEN):
         state = Turn.State.DONE
     if state != turn.state:
         move(turn, state)
-    if state == Turn.State.RUNNING and (in_doubt or not is_under_way):  # otherwise the call's end leads here again
+    if state == Turn.State.RUNNING and not is_under_way:  # otherwise the call's end leads here again
         jobs.enqueue("advance_turn", turn.pk)
+
+
+def _has_to_wait(turn: Turn, states: set[str]) -> bool:
+    if Call.State.UNKNOWN in states:
+        return not states.isdisjoint(Call.OPEN)  # for the settling; with no other call left, the model is told at once
+    if Call.State.PENDING in states or (Call.State.NEEDS_INPUT in states and turn.calls.unanswered().exists()):
+        return True
+    return turn.awaits_sign_in or (not states.isdisjoint(Call.OPEN) and bool(_delayed(turn)))
 
 
 def add_notice(turn: Turn, notice: str) -> None:

@@ -22,6 +22,9 @@ def _answer(call: Call) -> str:
 
 def _outcome(call: Call) -> str:
     reason = f' Their reason: "{call.reason}".' if call.reason else ""
+    if call.late_answer and call.late_answer != call.state:
+        ended = "ran. Do not repeat it" if call.late_answer == State.SUCCEEDED else "failed"
+        return f"A person settled this call otherwise, but it then turned out that it {ended}.\n{call.result}".strip()
     if call.settled:
         found = (
             "did run, though its result was lost. Do not repeat it" if call.state == State.SUCCEEDED else "did not run"
@@ -41,6 +44,8 @@ def _outcome(call: Call) -> str:
             return f"Not run: {_why_blocked(call)} {_LEAVE_IT} Tell the user that it is not allowed."
         case State.EXPIRED | State.CANCELLED if call.started_at:
             return f"Not finished: the server asked the user a question, and the call ended there. {call.note}"
+        case State.EXPIRED if call.approved_at:
+            return f"Not run: {call.note} Tell the user so."
         case State.EXPIRED:
             return f"Not run: nobody approved this call in time. {_LEAVE_IT} Tell the user that it expired."
         case State.UNKNOWN | State.RUNNING | State.NEEDS_INPUT:

@@ -11,14 +11,13 @@ class EngineConfig(AppConfig):
     def ready(self) -> None:
         from chatapp.approvals import notices
         from chatapp.conversations import retention
-        from chatapp.engine import advance, direct, erasing, recovery
+        from chatapp.engine import advance, direct, erasing, preflight, recovery
         from chatapp.notifications import delivery
         from chatapp.providers import supervisor
-        from chatapp.servers import listings
 
         jobs.register("advance_turn", advance.advance_turn)
         jobs.register("send_call", direct.send_call)
-        jobs.register("list_server", listings.list_server)
+        jobs.register("retry_hosted", preflight.retry_hosted)
         jobs.register("sweep", recovery.sweep)
         jobs.register("expire_chats", retention.expire_chats)
         jobs.register("erase_copies", erasing.erase_copies)

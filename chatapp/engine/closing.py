@@ -1,12 +1,14 @@
 """Storing what a response brought, and deciding how its turn goes on."""
 
 import logging
+from dataclasses import replace
 
 from django.conf import settings
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from chatapp.approvals import delays
 from chatapp.audit.actions import record
 from chatapp.conversations import absences, calls, steps, turns
 from chatapp.conversations.actions import withdraw_calls
@@ -15,13 +17,16 @@ from chatapp.engine import containers, context, erasing, hosted, inputs, product
 from chatapp.engine.toolset import Toolset
 from chatapp.lib.prepared import Prepared
 from chatapp.lib.scrub import Scrubber
-from chatapp.providers.errors import ModelError
+from chatapp.lib.text import clip
+from chatapp.providers.errors import ModelError, StaleRequest
 from chatapp.providers.reading import Reading
 from chatapp.servers.models import Server
+from chatapp.servers.results import Outcome
 
 State = Call.State
 Reuse = Response.Reuse
 logger = logging.getLogger("chatapp.turns")
+LONGEST_CAUSE = 600  # of the provider's words in a call's note
 
 _CUT_SHORT = {
     "max_output_tokens": "it reached the model's length limit",
@@ -84,8 +89,17 @@ def close_response(
 def _take_back(response: Response, error: ModelError, scrubber: Scrubber) -> None:
     """The request was not accepted, so its calls were not sent, and their approvals stand."""
     turn = response.turn
+    unsent = Outcome(State.FAILED, "The provider did not take its approval. Nothing was sent.", unsent=True)
+    is_postponed = False
     for call in response.sent_calls.all():
-        calls.move(call, State.APPROVED, started_at=None, deadline=None, sent_in=None, attempts=0)
+        if call.state != State.RUNNING:  # the sweep had already given it up as unknown
+            calls.answer(call, unsent.state, unsent.note, "")
+        elif isinstance(error, StaleRequest) and delays.postpone(
+            call, replace(unsent, note=error.message, may_pass=True)
+        ):
+            is_postponed = True
+        else:
+            calls.take_back(call)
     response.delete()
     # A refusal may be about the history, so each one makes the next request lean less on the provider.
     earlier = Response.objects.filter(turn__conversation=turn.conversation_id)
@@ -96,7 +110,7 @@ def _take_back(response: Response, error: ModelError, scrubber: Scrubber) -> Non
     turn.refresh_from_db()
     if error.bad_request and not error.gone and not error.lost_file:
         inputs.withhold_suspects(turn, error.detail, is_last_resort=is_plain)
-    can_mend = (error.gone and unchained) or (error.too_long and context.can_go_smaller(turn))
+    can_mend = is_postponed or (error.gone and unchained) or (error.too_long and context.can_go_smaller(turn))
     if turn.is_open and (can_mend or (error.lost_file and containers.forget_uploads(turn))):
         turns.follow_calls(turn.pk)
     elif turn.is_open:
@@ -121,11 +135,15 @@ def _account_for_sent_calls(response: Response, items: list[Item], reading: Read
             accounted_for = False
     is_whole = not reading.error and not reading.cut_short
     none_went_missing = is_whole and reading.calls_begun <= sum(hosted.is_report(item.data) for item in items)
+    broke_off = "The provider broke off before it reported on this call."
+    if reading.error and toolset:
+        said = toolset.scrubber.text(f"{reading.error.cause} {reading.error.detail}")
+        broke_off = f"{broke_off} {clip(said.strip(), LONGEST_CAUSE)}"
     for call in response.sent_calls.filter(state=State.RUNNING):
         if none_went_missing:
             calls.move(call, State.FAILED, note="The provider finished without running this call.")
         else:
-            calls.move(call, State.UNKNOWN, note="The provider broke off before it reported on this call.")
+            calls.move(call, State.UNKNOWN, note=broke_off)
     return accounted_for
 
 

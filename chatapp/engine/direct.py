@@ -2,7 +2,7 @@
 
 import asyncio
 from dataclasses import dataclass, replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 from uuid import UUID
 
@@ -11,7 +11,7 @@ from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from chatapp import live
-from chatapp.approvals import gate
+from chatapp.approvals import delays, gate
 from chatapp.conversations import absences, attachments, calls, questions
 from chatapp.conversations.models import Call, Turn
 from chatapp.engine import preflight, tracing
@@ -37,6 +37,7 @@ JUST_JUDGED = timedelta(seconds=0.1)  # so lately that it need not be again befo
 @dataclass(frozen=True)
 class _Claim:
     call: Call
+    send_by: datetime
     seconds: float
     secrets: list[str]
     masks: list[str]
@@ -45,20 +46,20 @@ class _Claim:
 
 
 @Prepared
-def _ready_to_send(pk: UUID) -> QuerySet[Call]:
-    return Call.objects.filter(pk=pk).ready_to_send().select_related("requester")
+def _ready_to_send(pk: UUID, now: datetime) -> QuerySet[Call]:
+    return Call.objects.filter(pk=pk).ready_to_send().due(now).select_related("requester")
 
 
 async def send_call(call_id: str) -> None:
-    if not (call := await in_thread(_ready_to_send.first, UUID(call_id))):
+    if not (call := await in_thread(_ready_to_send.first, UUID(call_id), timezone.now())):
         return
     with Attendant(call) as attendant:
         outcome = await _attempt(call, attendant, again=False)
         for least in BACK_OFF:
-            if not isinstance(outcome, Outcome) or not outcome.may_pass or attendant.is_cancelled:
+            if not isinstance(outcome, Outcome) or not outcome.may_pass or outcome.unsent or attendant.is_cancelled:
                 break
             seconds = max(least, outcome.wait)
-            if seconds > LONGEST_WAIT or not await in_thread(_wait_to_repeat, call, seconds):
+            if seconds > LONGEST_WAIT or not await when_there_is_room(_wait_to_repeat, call, seconds):
                 break
             await asyncio.sleep(seconds)
             latest = None if attendant.is_cancelled else await _attempt(call, attendant, again=True)
@@ -67,13 +68,17 @@ async def send_call(call_id: str) -> None:
                 outcome = latest if latest and outcome.state != State.UNKNOWN else outcome
                 break
             # A later failure does not show that an earlier attempt did not run.
-            in_doubt = outcome.state == State.UNKNOWN and latest.state != State.SUCCEEDED
-            outcome = replace(latest, state=State.UNKNOWN, note=outcome.note) if in_doubt else latest
-    await when_there_is_room(_store, call_id, outcome)
+            in_doubt, note = outcome.state == State.UNKNOWN and latest.state != State.SUCCEEDED, outcome.note
+            outcome = replace(latest, unsent=False)
+            if in_doubt:
+                outcome = replace(outcome, state=State.UNKNOWN, note=note)
+        if attendant.is_cancelled and isinstance(outcome, Outcome):
+            outcome = replace(outcome, unsent=False)  # its requester wants no further try
+    await when_there_is_room(_store, call, outcome)
 
 
 async def _attempt(call: Call, attendant: Attendant, *, again: bool) -> Outcome | Inquiry | None:
-    """None if the gate did not let it go, or if it waits for a sign-in."""
+    """None if the gate did not let it go, or if it waits for a sign-in or for its server."""
     if not (access := await in_thread(_access, call, again)):
         return None
     async with pool.lend(call.turn_id, access) as session:
@@ -81,14 +86,17 @@ async def _attempt(call: Call, attendant: Attendant, *, again: bool) -> Outcome 
         listing = await tracing.listing(call.turn_id, call.server_label, checking)
         if isinstance(listing, SignInNeeded) and not again and await in_thread(preflight.await_sign_in, call):
             return None
-        if not (claim := await in_thread(_claim, call, again)):
+        finding = preflight.finding(call, listing)
+        if not (claim := await in_thread(_claim, call, again, finding)):
             return None
-        if finding := preflight.finding(call, listing):
+        call.deadline = claim.call.deadline  # it tells this claim from a later one
+        if finding:
             return finding
         sending = client.call_tool(
             session,
             claim.call.tool,
             claim.call.arguments,
+            send_by=claim.send_by,
             seconds=claim.seconds,
             secrets=claim.secrets,
             masks=claim.masks,
@@ -99,7 +107,7 @@ async def _attempt(call: Call, attendant: Attendant, *, again: bool) -> Outcome 
         try:
             return await attendant.attend(session, sending, claim.secrets, claim.masks)
         except SignInNeeded as refusal:
-            if not again and await in_thread(_take_back, call, access, refusal):
+            if not again and await when_there_is_room(_take_back, call, access, refusal):
                 return None
             return Outcome(State.FAILED, f"{refusal.message} The call did not run.")
 
@@ -116,17 +124,25 @@ def _access(stale: Call, again: bool) -> Access | None:
 
 
 @transaction.atomic
-def _claim(stale: Call, again: bool) -> _Claim | None:
+def _claim(stale: Call, again: bool, trouble: Outcome | None) -> _Claim | None:
     call = gate.load(stale.pk)
+    send_by = timezone.now() + gate.SEND_WITHIN  # read before the claim, in case this very step is frozen
     question = call.questions.last()
     if again:
         may_go = gate.claim_again(call)
+    elif question:
+        may_go = question.answers is not None and not call.waits_for_settling and gate.resume(call)
+    elif trouble:
+        gate.review(call)
+        if call.state == State.APPROVED:
+            delays.postpone_or_fail(call, trouble)
+        return None
     else:
-        may_go = question.answers is not None and gate.resume(call) if question else gate.claim([call])
+        may_go = gate.claim([call])
     if not may_go:
         return None
     assert call.server and call.turn
-    claim = _Claim(call, call.server.seconds_per_call, secrets_of(call.turn), call.server.masks)
+    claim = _Claim(call, send_by, call.server.seconds_per_call, secrets_of(call.turn), call.server.masks)
     if question and question.kind == Kind.PARKED:
         return replace(claim, answers=question.answers, state=question.state["value"])
     return claim
@@ -139,9 +155,7 @@ def _take_back(stale: Call, access: Access, refusal: SignInNeeded) -> bool:
     sign_in.note_refusal(access, call.requester, refusal, of_listing=False)
     if call.state != State.RUNNING or not call.turn or not absences.await_sign_in(call.turn, access.server):
         return False
-    if call.questions.exists():
-        return calls.move(call, State.NEEDS_INPUT, deadline=None)
-    return calls.move(call, State.APPROVED, started_at=None, deadline=None, attempts=0)
+    return calls.take_back(call)
 
 
 def _wait_to_repeat(call: Call, seconds: float) -> bool:
@@ -153,10 +167,17 @@ def _wait_to_repeat(call: Call, seconds: float) -> bool:
 
 
 @transaction.atomic
-def _store(call_id: str, outcome: Outcome | Inquiry | None) -> None:
-    call = Call.objects.get(pk=call_id)
-    if isinstance(outcome, Inquiry) and not questions.ask(call, outcome):
-        outcome = Outcome(State.FAILED, "It was not finished: its server had another question, which was not put.")
+def _store(claimed: Call, outcome: Outcome | Inquiry | None) -> None:
+    """It runs twice if the database goes away just after the commit."""
+    call = Call.objects.get(pk=claimed.pk)
+    if isinstance(outcome, Inquiry):
+        is_stored = Call.objects.filter(pk=call.pk).unanswered().exists() and not call.questions.latest("id").is_held
+        if not is_stored and not questions.ask(call, outcome):
+            outcome = Outcome(State.FAILED, "It was not finished: its server had another question, which was not put.")
+    elif outcome and outcome.unsent:
+        is_our_claim = call.deadline == claimed.deadline
+        if not is_our_claim or (call.state == State.RUNNING and delays.postpone(call, outcome)):
+            outcome = None
     if isinstance(outcome, Outcome):
         if call.state == State.NEEDS_INPUT:
             questions.drop(call, State.CANCELLED, "")  # the server has stopped waiting for the answer

@@ -1,7 +1,7 @@
 """Deciding whether a turn is ready for the model, and building its request. First and resumed requests are alike."""
 
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 from uuid import UUID
 
@@ -10,9 +10,9 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from chatapp.approvals import gate
+from chatapp.approvals import delays, gate
 from chatapp.audit.actions import record
-from chatapp.conversations import branches, calls, turns
+from chatapp.conversations import absences, branches, calls, turns
 from chatapp.conversations.actions import withdraw_calls
 from chatapp.conversations.instructions import DEFAULT_INSTRUCTIONS
 from chatapp.conversations.models import Call, Response, Turn
@@ -32,6 +32,10 @@ class Request:
     toolset: Toolset
     body: dict[str, Any]
     sending: list[Call]  # the hosted calls that this request approves, and so counts as
+
+    @property
+    def send_by(self) -> datetime | None:
+        return min((call.started_at + gate.SEND_WITHIN for call in self.sending if call.started_at), default=None)
 
 
 @Prepared
@@ -66,7 +70,9 @@ def open_response(turn_id: str, findings: Findings) -> Request | None:
     states = turns.call_states(turn)
     in_doubt = Call.State.UNKNOWN in states
     if in_doubt:
-        withdraw_calls(turn, "Withdrawn: the outcome of another call in this turn is unknown.")
+        if not set(states).isdisjoint(Call.OPEN):
+            return None  # they wait for the settling
+        absences.stop_waiting(turn)
     if turn.awaits_sign_in:
         return None
     # Hosted approvals go back together, once every other call of the response has its answer.
@@ -83,12 +89,14 @@ def open_response(turn_id: str, findings: Findings) -> Request | None:
                 call, Call.State.CANCELLED, note=f"Withdrawn: its server is no longer in this chat. {why}".strip()
             )
     # A call that was approved after the servers were listed has enqueued another step, which lists them again.
-    if any(call.pk not in findings for call in sending) or not gate.claim(sending):
+    if any(call.pk not in findings or call.state != Call.State.APPROVED for call in sending):
         return None
-    for call in sending:
-        if finding := findings[call.pk]:
-            calls.move(call, finding.state, note=finding.note, result=finding.result)
-    sending = [call for call in sending if call.state == Call.State.RUNNING]
+    if troubled := {call: finding for call in sending if (finding := findings[call.pk])}:
+        for call, finding in troubled.items():
+            delays.postpone_or_fail(call, finding)
+        return None  # the end of a call or of its delay enqueues the next step
+    if not gate.claim(sending):
+        return None
 
     over_budget = "" if sending else spending.why_stopped(turn)
     if over_budget and not in_doubt and not spending.owes_answers(turn):

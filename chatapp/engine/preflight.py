@@ -4,7 +4,9 @@ import asyncio
 from uuid import UUID
 
 from django.db import transaction
+from django.utils import timezone
 
+from chatapp.approvals import delays, gate
 from chatapp.conversations import absences
 from chatapp.conversations.models import Call
 from chatapp.engine import tracing
@@ -39,6 +41,34 @@ async def check(calls: list[Call]) -> Findings:
     return {call.pk: finding(call, listings.get(call.server_id, set())) for call in calls}
 
 
+async def retry_hosted(call_id: str) -> None:
+    """A job. The turn of a delayed hosted call goes on, and passes the gate, only once its server answers."""
+    if call := await in_thread(_review_if_due, UUID(call_id)):
+        findings = await check([call])
+        await in_thread(_note_retry, call.pk, findings.get(call.pk))
+
+
+@transaction.atomic
+def _review_if_due(pk: UUID) -> Call | None:
+    call = gate.load(pk)
+    if not call.retry_at or call.retry_at > timezone.now():
+        return None
+    gate.review(call)
+    return call if call.state == Call.State.APPROVED else None
+
+
+@transaction.atomic
+def _note_retry(pk: UUID, trouble: Outcome | None) -> None:
+    call = gate.load(pk)
+    gate.review(call)
+    if call.state != Call.State.APPROVED:
+        return
+    if trouble:
+        delays.postpone_or_fail(call, trouble)
+    else:
+        delays.end(call)
+
+
 def _one_for_each_server(calls: list[Call]) -> list[Call]:
     """Without the servers that may not be contacted: the gate ends their calls."""
     allowed = [call for call in calls if call.server and call.requester and not why_off(call.server)]
@@ -55,8 +85,10 @@ def await_sign_in(stale: Call) -> bool:
 
 def finding(call: Call, listing: set[str] | ServerError) -> Outcome | None:
     if isinstance(listing, ServerError):
-        note = f"{listing.message} Nothing was sent."
-        return Outcome("failed", note, listing.detail, may_pass=True, wait=listing.wait)
+        note, may_pass = f"{listing.message} Nothing was sent.", listing.may_pass or not listing.did_not_run
+        return Outcome("failed", note, listing.detail, may_pass=may_pass, wait=listing.wait, unsent=True)
+    if not listing:  # as a gateway does while it starts
+        return Outcome("failed", "The server lists no tools. Nothing was sent.", may_pass=True, unsent=True)
     if call.tool not in listing:
         return Outcome("failed", "The server does not offer this tool to this account. Nothing was sent.")
     return None

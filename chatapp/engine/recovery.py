@@ -12,6 +12,7 @@ from chatapp.conversations import absences, attachments, calls, questions, reten
 from chatapp.conversations.models import Call, Conversation, RemoteCopy, Response, Turn
 from chatapp.engine import closing, hosted
 from chatapp.engine.toolset import Toolset
+from chatapp.history import purging
 from chatapp.lib.threads import in_thread
 from chatapp.notifications import delivery
 from chatapp.notifications.actions import end_back_off
@@ -50,7 +51,8 @@ def _sweep() -> None:
     streaming = Response.objects.filter(state=Response.State.STREAMING)
     work: dict[str, Iterable[object]] = {
         "recover_response": [*streaming.filter(deadline__lte=now).values_list("pk", flat=True), *_orphaned()],
-        "send_call": Call.objects.ready_to_send().values_list("pk", flat=True),
+        "send_call": Call.objects.ready_to_send().due(now).values_list("pk", flat=True),
+        "retry_hosted": Call.objects.unsent().filter(hosted=True, retry_at__lte=now).values_list("pk", flat=True),
         "advance_turn": Turn.objects.filter(state=Turn.State.RUNNING)
         .exclude(pk__in=streaming.values("turn"))
         .values_list("pk", flat=True),
@@ -60,6 +62,8 @@ def _sweep() -> None:
             jobs.enqueue(name, subject)
     if Conversation.objects.unindexed().exists():
         jobs.enqueue("index_chats")
+    if purging.due().exists():
+        jobs.enqueue("purge_index")
     if retention.expired().exists():
         jobs.enqueue("expire_chats")
     if RemoteCopy.objects.due().exists():

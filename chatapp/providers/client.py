@@ -18,11 +18,11 @@ from chatapp.lib.data import as_object, as_objects
 from chatapp.lib.exact_json import read_float
 from chatapp.lib.retry_after import retry_after
 from chatapp.lib.tls import trusted
-from chatapp.providers.errors import ModelError, explain
+from chatapp.providers import bounds
+from chatapp.providers.errors import ModelError, StaleRequest, explain
 from chatapp.providers.models import Provider
 from chatapp.providers.pacing import paced
 
-LARGEST_STREAM = 64_000_000
 LARGEST_ERROR = 64_000
 CONNECT_TIMEOUT = 10
 RETRIES = 2
@@ -39,7 +39,13 @@ def _client() -> httpx.AsyncClient:
     if loop not in _clients:
         # The default pool of 100 connections would fail the 101st stream.
         limits = httpx.Limits(max_connections=None)
-        _clients[loop] = httpx.AsyncClient(limits=limits, timeout=CONNECT_TIMEOUT, verify=trusted())
+        _clients[loop] = httpx.AsyncClient(
+            limits=limits,
+            timeout=CONNECT_TIMEOUT,
+            verify=trusted(),
+            headers=bounds.HEADERS,
+            event_hooks={"response": [bounds.limit]},
+        )
     return _clients[loop]
 
 
@@ -71,34 +77,18 @@ async def _request(
         raise _network(provider.title, error) from None
 
 
-class _BoundedStream(httpx.AsyncByteStream):
-    def __init__(self, stream: Any) -> None:
-        self._stream = stream
-
-    async def __aiter__(self) -> AsyncIterator[bytes]:
-        size = 0
-        async for chunk in self._stream:
-            size += len(chunk)
-            if size > LARGEST_STREAM:
-                raise ModelError(f"The answer passed the limit of {LARGEST_STREAM // 10**6} MB. Ask for less.")
-            yield chunk
-
-    async def aclose(self) -> None:
-        await self._stream.aclose()
-
-
 async def stream(
     provider: Provider, body: dict[str, Any], show: Callable[[], bool] = lambda: False, send_by: datetime | None = None
 ) -> AsyncGenerator[dict[str, Any], None]:
     """Yield the events of one response. For `show`, see `pacing.paced`. Raises ModelError.
 
-    Past `send_by` the request is not sent: this process was frozen, and others may have given up its approvals.
+    Past `send_by` the request is not sent.
     """
     name = provider.title
 
     async def check_clock(step: str, _: object) -> None:
         if send_by and step.endswith("send_request_headers.started") and timezone.now() > send_by:
-            raise ModelError("Sayso was held up for too long to send the approval. Try again.", refused=True)
+            raise StaleRequest
 
     # An approval goes out only straight after the gate's check, so never after a wait.
     approves = any(item.get("approve") for item in as_objects(body.get("input")))
@@ -114,7 +104,6 @@ async def stream(
     ) as response:
         if not response.is_success or "text/event-stream" not in response.headers.get("content-type", ""):
             raise await _unexpected(name, response)
-        response.stream = _BoundedStream(response.stream)
         with paced(response, show):
             async with aclosing(EventSource(response).aiter_sse()) as frames:
                 async for frame in frames:

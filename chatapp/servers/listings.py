@@ -46,13 +46,6 @@ async def try_sign_in(server: Server, user: User) -> None:
         )
 
 
-async def list_server(ids: str) -> None:
-    """A job, for a server and a user."""
-    server_id, user_id = ids.split()
-    if server := await in_thread(Server.objects.filter(pk=server_id).first):
-        await refresh_tools(server, await in_thread(User.objects.filter(pk=user_id).first))
-
-
 async def check_tools(server: Server, user: User | None, session: Session | None = None) -> set[str] | ServerError:
     """Hold the tools that have changed, and return the names of those that the server lists now.
 

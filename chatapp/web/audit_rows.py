@@ -15,6 +15,8 @@ _STEPS = {
     "call.proposed": gettext_lazy("The model asked for it"),
     "call.pending": gettext_lazy("Held for approval"),
     "call.reviewed": gettext_lazy("Its rules changed"),
+    "call.recounted": gettext_lazy("Which approvals count changed"),
+    "call.delayed": gettext_lazy("It could not be sent, and waited to be tried again"),
     "call.restored": gettext_lazy("Restored from a backup, without its approvals. It may have run"),
     "call.edited": gettext_lazy("Arguments edited"),
     "call.approved": gettext_lazy("Cleared to be sent"),

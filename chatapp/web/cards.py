@@ -1,6 +1,5 @@
 """A call, as one person sees it."""
 
-import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import timedelta
@@ -13,10 +12,13 @@ from django.utils.translation import gettext_lazy, ngettext
 from django_stubs_ext import StrOrPromise
 
 from chatapp.accounts.models import User
-from chatapp.approvals import queue
+from chatapp.approvals import delays, queue, tally, twins
 from chatapp.approvals.actions import may_vote
 from chatapp.approvals.grants import can_grant
+from chatapp.approvals.models import Decision
+from chatapp.approvals.rulings import undeclared_marks
 from chatapp.conversations.models import Call, Question, Requirement
+from chatapp.lib import pretty
 from chatapp.lib.durations import took
 from chatapp.lib.text import reveal
 from chatapp.policy import reading
@@ -43,6 +45,12 @@ _LOOKS: dict[str, tuple[StrOrPromise, str, str]] = {
 STATE_WORDS = {state: word for state, (word, _tone, _icon) in _LOOKS.items()}
 
 
+@dataclass(frozen=True)
+class TwinWarning:
+    words: str
+    url: str  # of the identical call, if the viewer may see it
+
+
 @dataclass
 class Card:
     call: Call
@@ -59,7 +67,33 @@ class Card:
 
     @property
     def needs_person(self) -> bool:
-        return self.call.state in (State.PENDING, State.UNKNOWN)
+        return self.call.state in (State.PENDING, State.UNKNOWN) or self.is_held_up
+
+    @cached_property
+    def why_unsent(self) -> str:
+        return delays.why_unsent(self.call)
+
+    @property
+    def is_held_up(self) -> bool:
+        return self.call.state == State.APPROVED and bool(self.why_unsent)
+
+    @property
+    def can_deny(self) -> bool:
+        return self.can_decide or (self.is_held_up and not self.can_withdraw and bool(may_vote(self.call, self.viewer)))
+
+    @cached_property
+    def twin_warnings(self) -> list[TwinWarning]:
+        identical = twins.of(self.call)
+        visible = Call.objects.visible_to(self.viewer).filter(pk__in=[twin.pk for twin in identical]).only("pk")
+        urls = {call.pk: call.get_absolute_url() for call in visible} if identical else {}
+        return [TwinWarning(twin.warning, urls.get(twin.pk, "")) for twin in identical]
+
+    @property
+    def uncounted(self) -> list[Decision]:
+        """Approvals of the present arguments that count for nothing, unless their voter has approved again."""
+        call, approvers = self.call, self.call.approvers
+        votes = [vote for vote in call.decisions.all() if vote.discount and vote.revision == call.revision]
+        return list({vote.username: vote for vote in votes if vote.username not in approvers}.values())
 
     @property
     def can_decide(self) -> bool:
@@ -127,6 +161,8 @@ class Card:
         word, tone, icon = _LOOKS.get(self.call.state, (_("Altered"), "refused", "shield-x"))
         if self.call.state == State.PENDING:
             word = _("Needs your say-so") if self.can_decide else _("Waiting for %(whom)s") % {"whom": self.whom}
+        elif self.call.state == State.APPROVED and self.call.retry_at:
+            word = _("Waiting for its server")
         return {"word": str(word), "tone": tone, "icon": icon}
 
     @property
@@ -141,13 +177,19 @@ class Card:
 
     @property
     def tally(self) -> str:
-        needs = self.call.requirements.all()
-        needed = sum(need.approvals for need in needs)
-        if needed <= 1:
+        """Different groups are not added up, since one person can be in several."""
+        groups = tally.by_group(self.call.requirements.all())
+        if len(groups) > 1:
+            words = _("%(given)s of %(needed)s from %(whom)s")
+            return ", ".join(
+                words
+                % {"given": each.given, "needed": each.needed, "whom": each.group_name or self.call.requester_name}
+                for each in groups
+            )
+        if not groups or groups[0].needed == 1:
             return ""
-        given = sum(min(need.received, need.approvals) for need in needs)
-        words = ngettext("%(given)s of %(needed)s approval", "%(given)s of %(needed)s approvals", needed)
-        return words % {"given": given, "needed": needed}
+        words = ngettext("%(given)s of %(needed)s approval", "%(given)s of %(needed)s approvals", groups[0].needed)
+        return words % {"given": groups[0].given, "needed": groups[0].needed}
 
     @property
     def why(self) -> str:
@@ -180,7 +222,7 @@ class Card:
     def arguments(self) -> list[Argument]:
         named = {name for need in self.call.requirements.all() for name in reading.fields(need.when)}
         proposed = {row.key: row.value for row in rows_of(self.call.proposed)} if self.call.is_edited else None
-        rows = rows_of(self.call.arguments)
+        rows = rows_of(self.call.arguments, undeclared_marks(self.call))
         for row in rows:
             row.is_key = row.key in named
             if proposed is not None and proposed.get(row.key) != row.value:
@@ -195,8 +237,8 @@ class Card:
 
     @property
     def summary(self) -> str:
-        return summarize(self.call.arguments)
+        return summarize(self.call.arguments, self.call.basis.get("undeclared"))
 
     @property
     def json(self) -> str:
-        return reveal(json.dumps(self.call.arguments, ensure_ascii=False, indent=2))
+        return reveal(pretty.dumps(self.call.arguments))

@@ -4,8 +4,12 @@ import { say } from "./words.js";
 
 const TIME_TO_NOTICE = 2000;
 const seen = new Map();
+let denying = null;
 
 function watch() {
+  // The dialog goes with its card, when someone else decides the call while the reason is being typed.
+  if (denying?.open && !denying.isConnected) toast(say("notDenied"));
+  denying = document.querySelector("dialog[id^=deny-][open]");
   for (const { dataset } of document.querySelectorAll("[data-revision]")) {
     const before = seen.get(dataset.call);
     if (before?.revision !== dataset.revision) seen.set(dataset.call, { revision: dataset.revision, at: before ? Date.now() : 0 });
@@ -13,7 +17,7 @@ function watch() {
 }
 
 watch();
-new MutationObserver(watch).observe(document.body, { subtree: true, childList: true, attributeFilter: ["data-revision"] });
+new MutationObserver(watch).observe(document.body, { subtree: true, childList: true, attributeFilter: ["data-revision", "open"] });
 
 document.addEventListener(
   "click",

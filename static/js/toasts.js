@@ -26,9 +26,15 @@ document.addEventListener("htmx:before:request", ({ detail: { ctx } }) => {
   if (ctx.sourceElement === failed) clearErrors();
 });
 
+// htmx drops the answer to an element that a live update has taken away meanwhile, as when a Deny loses a race.
+document.addEventListener("htmx:response:error", ({ detail: { ctx } }) => {
+  if (ctx.target?.isConnected === false) Object.assign(ctx, { target: document.body, swap: "none" });
+});
+
 // Our own errors come as toasts. These are the ones from the network or a proxy.
 document.addEventListener("htmx:finally:request", ({ detail: { ctx } }) => {
   const status = ctx.response?.status ?? 0;
   if (!status || status >= 400) failed = ctx.sourceElement;
-  if (!status || (status > 500 && status !== 507) || status === 413) toast(say("noAnswer"));
+  const isOurs = ctx.text?.includes('hx-target="#toasts"');
+  if (!isOurs && (!status || status > 500 || status === 413)) toast(say("noAnswer"));
 });

@@ -63,7 +63,7 @@ def test_a_new_destination_cancels_open_calls(direct, change):
 def test_the_call_of_a_closed_account_is_not_sent(team):
     _, call = team.propose(refund)
     User.objects.filter(username="support").update(is_active=False)
-    assert "account is closed" in team.finance.approve(call).json()["detail"]
+    assert "account was closed" in team.finance.approve(call).json()["detail"]
     team.settle()
     assert team.ledger.calls == []
 

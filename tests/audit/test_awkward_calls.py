@@ -7,6 +7,7 @@ from datetime import timedelta
 from django.core.management import call_command
 
 from chatapp.accounts.models import User
+from chatapp.approvals.models import Decision
 from chatapp.audit.models import Entry
 from chatapp.engine import recovery
 from chatapp.lib import exports
@@ -43,7 +44,8 @@ def test_a_vote_that_was_lent_to_someone_else_for_a_while_costs_the_call_its_rec
     for name in ("finance-2", "finance-1"):
         shop.finance.approve(call)
         shop.settle()
-        sql("UPDATE approvals_decision SET user_id = (SELECT id FROM accounts_user WHERE username = %s)", name)
+        user = User.objects.get(username=name)
+        Decision.objects.update(user=user, membership_ids=[User.groups.through.objects.get(user=user).pk])
     assert (shop.ledger.count("refund_order"), fetch(shop.admin, call).status_code) == (1, 409)
 
 

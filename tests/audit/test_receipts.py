@@ -23,12 +23,14 @@ from tests.people import LARGE, REFUND, declaration, lookup, refund
 
 MANUAL = Path(__file__).parents[2] / "docs/evidence.md"
 CALL, VOTE = "UPDATE conversations_call SET ", "UPDATE approvals_decision SET "
-FORGED_VOTE = """
+IDS = on_sqlite("json_group_array", otherwise="jsonb_agg")
+FORGED_VOTE = f"""
 INSERT INTO approvals_decision
   (call_id, user_id, username, revision, approve, reason,
-  group_ids, as_requester, arguments_json, is_edit, token_name, created_at)
+  group_ids, membership_ids, discount, as_requester, arguments_json, is_edit, token_name, created_at)
 SELECT call_id, (SELECT id FROM accounts_user WHERE username = 'finance-2'), 'finance-2', revision, approve, reason,
-  group_ids, as_requester, arguments_json, is_edit, token_name, created_at FROM approvals_decision LIMIT 1
+  group_ids, (SELECT {IDS}(id) FROM accounts_user_groups), discount,
+  as_requester, arguments_json, is_edit, token_name, created_at FROM approvals_decision LIMIT 1
 """
 
 

@@ -181,7 +181,9 @@ def test_an_approval_that_never_reached_the_server_leaves_it_in_doubt(make_team,
     chat, call = restore_while_refunding(team)
     team.ledger.stop()
     team.support.approve(call)
-    assert states(team.support.wait(chat)) in (["failed"], ["cancelled"])
+    assert states(team.support.wait(chat)) == ["approved"]
+    team.support.post(f"calls/{call['id']}/withdraw")
+    assert states(team.support.wait(chat)) == ["cancelled"]
     assert [str(each.pk) for each in Call.objects.in_doubt()] == [call["id"]]
     assert "May have run" in team.browser("support").get(f"/chats/{chat['id']}/").text
 

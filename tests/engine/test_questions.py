@@ -8,7 +8,6 @@ from django.http import QueryDict
 from chatapp import jobs
 from chatapp.accounts.models import User
 from chatapp.conversations.models import Call, Question
-from chatapp.engine import direct as sender
 from chatapp.servers.actions import delete_server
 from chatapp.servers.models import Controls, Server
 from chatapp.web.forms.questions import QuestionForm
@@ -106,12 +105,12 @@ def test_a_field_whose_default_is_null_can_be_left_out():
 
 
 @new_era_only
-def test_a_repeated_call_can_ask_if_no_earlier_attempt_ran(team, monkeypatch):
-    monkeypatch.setattr(sender, "BACK_OFF", (0.01,))
-    Server.objects.update(repeatable_tools=["ship"])
+def test_a_call_that_was_first_turned_away_can_still_ask(team, clock):
     team.ledger.refuse_next(429)
     chat, call = team.propose(Tool("store", "ship"))
-    assert call["state"] == "needs_input"
+    clock.shift(timedelta(seconds=2))
+    team.sweep()
+    assert states(team.support.look(chat)) == ["needs_input"]
     reply(team.support, call, team.support.get(f"calls/{call['id']}/question"), street="1 Dock Road")
     assert (states(team.support.wait(chat)), team.ledger.shipped) == (["succeeded"], [SENT])
 
@@ -187,3 +186,10 @@ def test_calls_of_one_turn_share_a_session_and_another_chat_has_its_own(team):
     visit = Tool("store", "count_visits")
     chat, _ = team.propose(visit, Use(visit))
     assert [call["result"] for call in [*chat["calls"], team.propose(visit)[1]]] == ["1", "2", "1"]
+
+
+def test_a_new_message_does_not_claim_to_stop_a_call_that_was_already_sent(team):
+    chat, _, _ = asked(team)
+    reply = team.browser("support").post(f"/chats/{chat['id']}/messages/", {"text": "Never mind"})
+    assert ("already sent" in reply.text, "will not run" in reply.text) == (True, False)
+    team.support.post(f"conversations/{chat['id']}/stop")

@@ -26,19 +26,19 @@ def approved(team):
 
 def test_a_lost_answer_is_asked_for_again_under_the_same_approval(team):
     team.ledger.drop_next()
-    team.ledger.refuse_next(429)
+    team.ledger.refuse_next(502)
     assert (approved(team), team.ledger.count("refund_order"), Call.objects.get().attempts) == (["succeeded"], 2, 3)
 
 
 def test_a_server_is_given_the_time_that_it_asks_for(team):
-    team.ledger.refuse_next(429, {"Retry-After": "2"})
+    team.ledger.refuse_next(503, {"Retry-After": "2"})
     started = time.monotonic()
     assert (approved(team), time.monotonic() - started >= 2) == (["succeeded"], True)
 
 
 def test_a_server_that_asks_for_a_long_wait_is_not_tried_again(team):
-    team.ledger.refuse_next(429, {"Retry-After": "3600"})
-    assert (approved(team), Call.objects.get().attempts) == (["failed"], 1)
+    team.ledger.refuse_next(503, {"Retry-After": "3600"})
+    assert (approved(team), Call.objects.get().attempts) == (["unknown"], 1)
 
 
 def test_after_the_last_attempt_the_outcome_is_unknown(team):
@@ -50,6 +50,12 @@ def test_after_the_last_attempt_the_outcome_is_unknown(team):
 def test_a_later_refusal_does_not_hide_that_an_earlier_attempt_may_have_run(team):
     team.ledger.refuse_next(502)
     team.ledger.refuse_next(403)
+    assert approved(team) == ["unknown"]
+
+
+def test_a_later_rate_limit_does_not_make_it_a_call_that_was_never_sent(team):
+    team.ledger.refuse_next(502)
+    team.ledger.refuse_next(429, {"Retry-After": "3600"})
     assert approved(team) == ["unknown"]
 
 

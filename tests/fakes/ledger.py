@@ -2,6 +2,7 @@
 
 import json
 from collections import deque
+from contextlib import contextmanager
 
 from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
@@ -50,7 +51,23 @@ class Ledger(LoopbackServer):
         self._mcp.add_tool(get_order, annotations=ToolAnnotations(read_only_hint=True))
         for tool in (refund_order, echo, whoami):
             self._mcp.add_tool(tool)
-        self._mcp_app = {"http": self._mcp.streamable_http_app, "sse": self._mcp.sse_app}[transport]()
+        self._mcp_app = self._new_app()
+
+    def _new_app(self):
+        return {"http": self._mcp.streamable_http_app, "sse": self._mcp.sse_app}[self.transport]()
+
+    def start_again(self):
+        self._mcp_app = self._new_app()
+        self.__enter__()
+
+    @contextmanager
+    def down(self):
+        """Nothing listens on its port meanwhile."""
+        self.stop()
+        try:
+            yield
+        finally:
+            self.start_again()
 
     @property
     def url(self):

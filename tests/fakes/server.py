@@ -14,6 +14,7 @@ class LoopbackServer:
     """Subclasses override `respond`, or `app` when they need ASGI itself."""
 
     lifespan = "off"
+    port = None
 
     async def respond(self, request):
         raise NotImplementedError
@@ -23,7 +24,7 @@ class LoopbackServer:
         await response(scope, receive, send)
 
     def __enter__(self):
-        listener = socket.create_server(("127.0.0.1", free_port()))
+        listener = socket.create_server(("127.0.0.1", self.port or free_port()))
         # Accepted connections inherit this; without it small writes wait 40 ms for each other.
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.port = listener.getsockname()[1]

@@ -5,10 +5,12 @@ from typing import Any
 
 from django.urls import reverse
 
+from chatapp.approvals import tally
 from chatapp.conversations.models import Call
 from chatapp.lib.text import reveal
 from chatapp.notifications.actions import News
 from chatapp.notifications.models import Notice
+from chatapp.servers import undeclared
 from chatapp.servers.models import Controls, Server, Tool
 
 State, Event = Call.State, Notice.Event
@@ -28,10 +30,10 @@ _ENDINGS: dict[str, tuple[str, str]] = {
 
 def waiting(call: Call, event: str) -> News:
     assert call.expires_at
-    needs = [need for need in call.requirements.all() if not need.is_met]
     who = " and ".join(
-        f"{need.approvals - need.received} from {_line(need.group_name)}" if need.group_name else "the requester's"
-        for need in needs
+        f"{each.missing} from {_line(each.group_name)}" if each.group_name else "the requester's"
+        for each in tally.by_group(call.requirements.all())
+        if each.missing
     )
     heading = "Expires soon" if event == Event.EXPIRING else "Edited, needs approval" if call.is_edited else None
     status = f"Approvals needed: {who}. It expires on {call.expires_at:%Y-%m-%d at %H:%M} UTC."
@@ -50,6 +52,10 @@ def finished(call: Call) -> News:
             "Settled",
             f"A person checked: it {'ran' if call.state == State.SUCCEEDED else 'did not run'}.",
         )
+    elif call.state in (State.CANCELLED, State.EXPIRED) and call.started_at:
+        status = "It was sent, and ended at a question from its server."
+    elif call.state == State.EXPIRED and call.approved_at:
+        status = "It was approved, but could not be sent in time, and did not run."
     elif call.state == State.DENIED and (vote := call.decisions.last()):
         status = f"It was denied by {_line(vote.username)}, and did not run."
     return _of_call(call, Event.FINISHED, heading, status)
@@ -69,7 +75,8 @@ def held(server: Server, tools: list[Tool]) -> News:
 
 def _of_call(call: Call, event: str, heading: str, status: str) -> News:
     masked = Controls.current().masker.data(call.arguments)
-    shown = {_line(name): _clipped(value) for name, value in list(masked.items())[:MOST_FIELDS]}
+    declared = undeclared.without(masked, call.basis.get("undeclared", {}))  # a notice has no way to mark the others
+    shown = {_line(name): _clipped(value) for name, value in list(declared.items())[:MOST_FIELDS]}
     # Indented and one line each, so that an argument cannot pass for our own words.
     fields = [f"  {name}: {_line(_as_text(value), LONGEST_VALUE)}" for name, value in shown.items()]
     if len(masked) > len(shown):

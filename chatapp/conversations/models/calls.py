@@ -94,10 +94,15 @@ class CallQuerySet(models.QuerySet["Call"]):
         return self.filter(state=Call.State.NEEDS_INPUT, questions__isnull=False, questions__answers__isnull=True)
 
     def ready_to_send(self) -> "CallQuerySet":
-        """Direct calls that need nothing more of a person."""
+        """Direct calls that need nothing more of a person. One that is delayed also has to be `due`."""
+        in_doubt = Call.objects.filter(turn=models.OuterRef("turn"), state=Call.State.UNKNOWN)
         found = self.filter(state__in=[Call.State.APPROVED, Call.State.NEEDS_INPUT], hosted=False)
+        found = found.exclude(models.Exists(in_doubt))
         signing_in = found.filter(turn__absences__server=models.F("server"), turn__absences__is_waiting=True)
         return found.exclude(pk__in=self.unanswered().values("pk")).exclude(pk__in=signing_in.values("pk"))
+
+    def due(self, now: datetime) -> "CallQuerySet":
+        return self.filter(models.Q(retry_at=None) | models.Q(retry_at__lte=now))
 
 
 class Call(models.Model):
@@ -139,6 +144,7 @@ class Call(models.Model):
     destination = models.CharField(max_length=64, blank=True)
     definition = models.CharField(max_length=64, blank=True)
     hosted = models.BooleanField(default=False)
+    was_hosted = models.BooleanField(default=False)  # it was proposed as hosted, and an upgrade made it direct
     by_hand = models.BooleanField(default=False)  # its requester made it, and no model proposed it
     tool = models.TextField()
     # Text, because a JSON column may reorder keys and rewrite numbers.
@@ -150,7 +156,7 @@ class Call(models.Model):
     state = models.CharField(max_length=12, choices=State)
     note = models.TextField(blank=True)  # why it is in this state, in our words
     # What the gate last went by. "rules": the id, name, version, effect and condition of each. "grant": its id, if any.
-    # "unasked": true if the provider ran it without the gate.
+    # "unasked": true if the provider ran it without the gate. "undeclared": see `servers.undeclared.Marks`.
     basis = models.JSONField(default=dict)
     reason = models.TextField(blank=True)  # a person's words on denying or settling it
     result = models.TextField(blank=True)  # the server's words, as the model gets them
@@ -158,11 +164,15 @@ class Call(models.Model):
     parts = models.JSONField(default=list)
     progress = models.JSONField(default=dict)  # while it runs: the server's last "percent" and "message"
     settled = models.BooleanField(default=False)  # a person, not the server, said how it ended
+    late_answer = models.CharField(max_length=12, blank=True)  # the state that its sender reported after that
+    delay_note = models.TextField(blank=True)  # why it last could not be sent
 
     created_at = models.DateTimeField(default=timezone.now)
     position = models.PositiveIntegerField(default=0)  # in its turn
     expires_at = models.DateTimeField(null=True)
     approved_at = models.DateTimeField(null=True)
+    delayed_at = models.DateTimeField(null=True)  # when it first could not be sent
+    retry_at = models.DateTimeField(null=True)  # set only while it waits to be tried again
     started_at = models.DateTimeField(null=True)
     attempts = models.PositiveSmallIntegerField(default=0)  # more than one only for a tool that is safe to repeat
     deadline = models.DateTimeField(null=True)
@@ -215,6 +225,11 @@ class Call(models.Model):
         return self.restored_at is not None
 
     @property
+    def waits_for_settling(self) -> bool:
+        """A turn's calls often belong together, so none is sent while it is not known whether another one ran."""
+        return self.turn_id is not None and bool(_unknown_in(self.turn_id))
+
+    @property
     def has_fixed_arguments(self) -> bool:
         """The provider holds a hosted call's. A restored call's are the record of what may have run."""
         return self.hosted or self.may_have_run
@@ -236,8 +251,8 @@ class Call(models.Model):
 
     @property
     def approvers(self) -> list[str]:
-        """Who approved its present arguments."""
-        votes = [vote for vote in self.decisions.all() if vote.approve and vote.revision == self.revision]
+        """Whose approval of its present arguments counts, or counted when it was sent."""
+        votes = [vote for vote in self.decisions.all() if vote.approve and not vote.why_not_counted]
         return list(dict.fromkeys(vote.username for vote in votes))
 
     @property
@@ -249,7 +264,7 @@ class Call(models.Model):
         if self.state in (self.State.BLOCKED, self.State.DENIED, self.State.EXPIRED):
             return "policy"
         if self.state in (self.State.FAILED, self.State.UNKNOWN):
-            return "tool" if self.started_at else "model"  # never sent: the model's request made no sense
+            return "tool" if self.approved_at else "model"  # never judged: the model's request made no sense
         return ""
 
 
@@ -301,6 +316,11 @@ def for_the_gate(pk: uuid.UUID) -> models.QuerySet[Call]:
     """With the rows that every ruling reads."""
     rows = ("server", "requester", "turn__conversation__owner", "turn__model__provider")
     return Call.objects.filter(pk=pk).select_related(*rows)
+
+
+@Prepared
+def _unknown_in(turn_id: uuid.UUID) -> models.QuerySet[Call, uuid.UUID]:
+    return Call.objects.filter(turn=turn_id, state=Call.State.UNKNOWN).order_by().values_list("pk", flat=True)[:1]
 
 
 @Prepared

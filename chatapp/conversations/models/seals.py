@@ -11,7 +11,7 @@ from chatapp.audit.keys import keyed
 if TYPE_CHECKING:
     from chatapp.conversations.models.calls import Call
 
-_REQUEST = ("requester_name", "server_label", "endpoint", "destination", "definition", "hosted", "tool", "created_at")
+_DESTINATION = ("requester_name", "server_label", "endpoint", "destination", "definition")
 _VOTE = (
     "id",
     "username",
@@ -31,19 +31,29 @@ TERMS = ("rule_name", "group_name", "approvals", "self_approval", "require_note"
 
 
 def of(call: "Call") -> dict[str, Any]:
+    """Rows of release 0.1.0 have no "discounts" and no "hosted"."""
+    votes = list(call.decisions.all())
     return {
         "request": request(call),
         "arguments": arguments(call, call.revision, call.arguments_json),
-        "decisions": decisions(call, call.decisions.all()),
+        "decisions": decisions(call, votes),
         "rules": rules(call),
         "outcome": outcome(call),
         # Plain ids, because a voter may be deleted later.
         "counted": sorted(set(call.requirements.exclude(voters=None).values_list("voters", flat=True))),
+        "discounts": discounts(votes),
+        "hosted": call.hosted,
     }
 
 
 def request(call: "Call") -> str:
-    return _seal(call, "request", _values(call, _REQUEST), call.by_hand)
+    """As it was proposed."""
+    values = [*_values(call, _DESTINATION), call.hosted or call.was_hosted, call.tool, call.created_at]
+    return _seal(call, "request", values, call.by_hand)
+
+
+def discounts(votes: Iterable[Any]) -> dict[str, str]:
+    return {str(vote.pk): vote.discount for vote in votes if vote.discount}
 
 
 def arguments(call: "Call", revision: int, text: str) -> str:

@@ -25,7 +25,8 @@ def ask_before_withdrawing(request: Request, conversation: Conversation, *, leav
     waiting = head.calls.filter(state__in=states).prefetch_related("decisions")
     if not waiting or actions.already_sent(conversation.turns.all(), given.get("key", ""), given.get("text", "")):
         return None
-    context = {"calls": waiting, "leaves": leaves, "fields": list(given.lists())}
+    sent = [call for call in waiting if call.state == Call.State.NEEDS_INPUT]
+    context = {"calls": waiting, "sent": sent, "leaves": leaves, "fields": list(given.lists())}
     return render(request, "chats/withdraw_dialog.html", context, status=202)
 
 
