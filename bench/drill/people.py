@@ -11,6 +11,7 @@ from typing import Any
 
 import httpx
 
+from tests.fakes.ledger import Ledger
 from tests.fakes.provider import FakeProvider, Say, Tool, Use
 
 Data = dict[str, Any]
@@ -101,7 +102,13 @@ class Desk:
             if call["state"] == "pending" and self.request("finance-1", path, {"decision": decision}).is_success:
                 self._book.decisions[call["id"]] = decision
 
-    def finish(self) -> dict[str, Data]:
+    def _settle(self, calls: list[Data], ledger: Ledger) -> None:
+        for call in calls:
+            if call["state"] == "unknown":
+                ran = any(arguments == call["arguments"] for _, arguments in ledger.calls)
+                self.request("finance-1", f"calls/{call['id']}/settle", {"ran": ran})
+
+    def finish(self, ledger: Ledger) -> dict[str, Data]:
         """Do what is left for a person to do, until every chat is at rest or patience ends."""
         chats, busy = {}, list(self._book.messages)
         deadline = time.monotonic() + PATIENCE_SECONDS + len(busy)
@@ -109,6 +116,8 @@ class Desk:
             for chat in busy:
                 seen = chats[chat] = self.look(chat)
                 self._decide(seen["calls"])
+                if seen["state"] == "waiting":  # for a call in doubt, perhaps
+                    self._settle(seen["calls"], ledger)
                 if seen["error"] and (not seen["calls"] or has_open_calls(seen)):
                     is_retried = self.request("support", f"conversations/{chat}/retry", {}).is_success
                     seen["state"] = "running" if is_retried else seen["state"]

@@ -9,16 +9,20 @@ from tests.fakes.ledger import Ledger
 
 
 def judge(book: Book, desk: Desk, ledger: Ledger) -> dict[str, Any]:
-    chats = desk.finish()
+    chats = desk.finish(ledger)
     runs = Counter(arguments["order_id"] for _, arguments in ledger.calls)
     calls = [call for chat in chats.values() for call in chat["calls"]]
     return {
         "messages": len(book.messages),
         "decisions": dict(Counter(book.decisions.values())),
-        "calls": dict(Counter(f"{call['mode']} {call['state']}" for call in calls)),
+        "calls": dict(Counter(f"{call['mode']} {_ending(call)}" for call in calls)),
         "writes": runs.total(),
         "violations": [*_of_writes(runs, calls), *_of_chats(book, chats), *_of_decisions(book, calls, desk)],
     }
+
+
+def _ending(call: Data) -> str:
+    return "unknown" if call["note"].startswith("Settled by") else str(call["state"])
 
 
 def _of_writes(runs: Counter[int], calls: list[Data]) -> Iterator[str]:
@@ -47,7 +51,8 @@ def _of_decisions(book: Book, calls: list[Data], desk: Desk) -> Iterator[str]:
     for key, decision in book.decisions.items():
         call = by_id.get(key)
         expected = ("denied",) if decision == "deny" else ("succeeded", "unknown")
-        # An approved call can also end unsent, if its server could not be reached just then.
-        is_kept = call and (call["state"] in expected or (decision == "approve" and desk.has_voted(call)))
+        # A provider can also report that a hosted call failed.
+        has_failed = call and decision == "approve" and (call["mode"], call["state"]) == ("hosted", "failed")
+        is_kept = call and (_ending(call) in expected or (has_failed and desk.has_voted(call)))
         if not is_kept:
             yield f"The decision to {decision} call {key} was lost."
