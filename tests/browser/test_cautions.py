@@ -10,7 +10,8 @@ def refund_on(order):
     return Tool("store", "refund_order", {"order_id": order, "amount": 12})
 
 
-def test_a_denial_that_loses_the_race_says_so_although_its_form_is_gone(site, support, finance):
+def test_a_denial_that_loses_the_race_says_so_although_its_form_is_gone(site, support, finance, browsers):
+    browsers.expect_error("409")
     site.provider.script(Use(refund_on(7001)), Say("Refunded."))
     ask(support)
     held = []
@@ -29,7 +30,7 @@ def test_a_deny_dialog_that_goes_with_its_card_says_so(site, support):
     site.provider.script(Use(Tool("store", "echo", {"text": "too late"})), Say("Echoed."))
     ask(support)
     button(support, "Deny").click()
-    support.get_by_label("Reason").fill("Not th")
+    support.get_by_label("Reason", exact=True).fill("Not th")
     elsewhere = site.person("support")
     elsewhere.approve(elsewhere.queue()[0])
     expect(toast(support)).to_contain_text("Your denial came too late")
