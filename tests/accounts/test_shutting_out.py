@@ -1,12 +1,15 @@
 """What someone held when they were shut out stays dead when they are let back in."""
 
 import re
+from importlib import import_module
 
 import pytest
+from django.apps import apps
 from django.contrib.auth.base_user import AbstractBaseUser
 from django.contrib.auth.models import Group
 from django.contrib.auth.tokens import default_token_generator
 from django.core.management import call_command
+from django.db.models import QuerySet
 from django.test import Client
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -116,6 +119,17 @@ def test_sessions_and_reset_links_as_plain_django_signs_them_still_work(direct, 
     user = User.objects.get(username="support")
     assert user.get_session_auth_hash() == AbstractBaseUser._get_session_auth_hash(user)
     assert client.get(f"/accounts/reset/{user.pk}/{default_token_generator.make_token(user)}/").status_code == 200
+
+
+def test_the_upgrade_ends_what_those_who_were_already_shut_out_held(direct):
+    browsers = [direct.browser(username) for username in ("support", "outsider")]
+    # As an earlier release did it, which noted no time.
+    QuerySet(User).filter(username="support").update(is_active=False)
+    import_module("chatapp.accounts.migrations.0002_shut_out_at").shut_out_for_good(apps, None)
+    assert not User.objects.get(username="support").tokens.exists()
+    by_a_file(direct, "support", True)
+    assert [who(browser) is not None for browser in browsers] == [False, True]
+    assert direct.outsider.get("tokens")["count"] == 1
 
 
 def test_a_membership_that_stays_keeps_its_row(direct):

@@ -182,6 +182,7 @@ def test_a_repeated_prompt_gives_its_text_and_the_same_files(direct):
 
 def test_every_write_says_that_it_takes_a_key_and_is_done_once(make_team, client):
     with Library() as library:
+        library.add_tool(lambda: "Nothing", "search_docs")  # for an assistant's template
         wiki = {"label": "wiki", "url": library.url + "?wiki", "per_user": True}
         team = make_team(rules=[READS], servers=[wiki])
         create_token(User.objects.get(username="admin"))
