@@ -10,6 +10,7 @@ from chatapp.lib.markdown_budget import Budget
 # An open block longer than this is rendered again only when it has grown by a tenth. In between, text goes out plain.
 LONG_BLOCK = 4_000
 HEAVY_BLOCK = 6_000  # The same goes for a shorter one that took this many of the parser's steps to draw.
+_NAMED_FENCE = re.compile(r"(?:```|~~~)[ \t]*[^\s`~]")
 _MARKUP = r"\x00-\x1f\\`*_~\[\])<>;|$#"
 _WORDS = re.compile(rf"[^{_MARKUP}]*")
 _ENDS_IN_WORDS = re.compile(rf"[^\W\d_][^{_MARKUP}]*\Z")
@@ -50,6 +51,7 @@ class Drawing:
     end: int = 0
     takes_words: bool = False  # further words would only lengthen its last ones
     is_heavy: bool = False
+    lacks_colours: bool = False  # finished code was left in the open block
 
 
 class MarkdownStream:
@@ -72,13 +74,15 @@ class MarkdownStream:
             self._sent += len(words)
             return Frame(plain=words, inline=True)
         if not self._is_slow:
-            return self.take(draw(self.open, self.budget))
+            return self.take(draw(self.open, self.budget, may_wait=False))
         is_new, self._is_new, self._is_inline, self._sent = self._is_new, False, False, len(self.open)
         return Frame(open="" if is_new else None, plain=self.open[start:], whole=is_new)
 
     @property
     def is_due(self) -> bool:
         """Time to `draw` the open text, away from the event loop, and `take` that."""
+        if self._drawn.lacks_colours:
+            return True
         drawn = self._drawn.end - self._drawn.start
         # Plain text looks the same whether it is drawn or not, and finding that out again takes the whole budget.
         growth = 2 if self._drawn.open.startswith(markdown.PLAIN) else 1.1
@@ -86,7 +90,7 @@ class MarkdownStream:
 
     @property
     def _is_slow(self) -> bool:
-        return len(self.open) > LONG_BLOCK or self._drawn.is_heavy
+        return len(self.open) > LONG_BLOCK or self._drawn.is_heavy or self._drawn.lacks_colours
 
     def take(self, drawing: Drawing) -> Frame:
         """More may have been fed since it was drawn."""
@@ -106,13 +110,17 @@ class MarkdownStream:
         return Frame(closed, self._drawn.open, since, self._is_inline, whole)
 
 
-def draw(text: str, budget: Budget | None = None) -> Drawing:
+def draw(text: str, budget: Budget | None = None, *, may_wait: bool = True) -> Drawing:
+    """Colouring code waits for another process, which the event loop may not do."""
     text, budget = text.rstrip(" "), budget or Budget()
     steps_before = budget.steps
     # Only complete lines are judged: "2" may yet become "2." and continue the list above it.
     lines = text.split("\n")[:-1]
     blocks = markdown.blocks("\n".join(lines), budget) if len(lines) > 1 else []
     start = sum(len(line) + 1 for line in lines[: blocks[-1].map[0]]) if len(blocks) > 1 and blocks[-1].map else 0
+    lacks_colours = not may_wait and bool(_NAMED_FENCE.search(text, 0, start))
+    if lacks_colours:
+        start = 0
     closed, rest = markdown.render_part(text[:start], budget) if start else "", text[start:]
     if start:
         steps_before = budget.steps
@@ -123,7 +131,7 @@ def draw(text: str, budget: Budget | None = None) -> Drawing:
     if not takes_words:
         html = _render_open(rest, budget)
     is_heavy = budget.steps - steps_before > HEAVY_BLOCK or html.startswith(markdown.PLAIN)
-    return Drawing(closed, html, start, len(text), takes_words, is_heavy)
+    return Drawing(closed, html, start, len(text), takes_words, is_heavy, lacks_colours)
 
 
 def _render_open(text: str, budget: Budget) -> str:

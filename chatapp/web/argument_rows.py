@@ -9,6 +9,7 @@ from typing import Any
 from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
+from chatapp.lib import pretty
 from chatapp.lib.text import humanize, reveal
 from chatapp.servers.undeclared import Marks, without
 
@@ -52,7 +53,7 @@ def _argument(name: str, label: str, value: Any) -> Argument:
     )
     text = value if is_plain else json.dumps(value, ensure_ascii=False)
     if not is_plain and len(text) > ONE_LINE:
-        text = json.dumps(value, ensure_ascii=False, indent=2)
+        text = pretty.dumps(value)
     return Argument(name, reveal(name), reveal(label), reveal(text), isinstance(value, list | dict))
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from chatapp.lib import schemas
+from chatapp.lib import pretty, schemas
 from chatapp.lib.data import as_object
 from chatapp.servers.models import Tool
 from chatapp.web.tool_changes import Changes
@@ -54,7 +54,7 @@ def definition(tool: Tool) -> dict[str, Any]:
             for name, entry in schemas.properties(schema).items()
         ],
         "claims": [words for (hint, value), words in _CLAIMS.items() if tool.annotations.get(hint) is value],
-        "json": json.dumps({"name": tool.name, **tool.definition}, indent=2, ensure_ascii=False),
+        "json": pretty.dumps({"name": tool.name, **tool.definition}),
     }
 
 

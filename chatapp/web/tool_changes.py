@@ -1,13 +1,14 @@
 """What a server has changed in a tool's definition, for its owner to read before accepting it."""
 
 import difflib
-import json
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from django.utils.translation import gettext_lazy
 
+from chatapp.lib import pretty
 from chatapp.lib.text import reveal
 
 LONGEST_DIFF = 2_000  # lines; comparing more could take minutes, so the whole of both is shown
@@ -67,7 +68,7 @@ def _places(before: Any, after: Any, title: str, *, is_text: bool = False) -> It
 def _lines(value: Any, *, is_text: bool) -> list[str]:
     if value is _ABSENT:
         return []
-    text = value if is_text else json.dumps(value, indent=2, sort_keys=True, ensure_ascii=False)
+    text = value if is_text else pretty.dumps(value, sort_keys=True)
     return str(text).split("\n")
 
 
@@ -76,7 +77,9 @@ def _differences(before: list[str], after: list[str]) -> Iterator[tuple[list[str
     before, after = before[start:], after[start:]
     end = _shared(before[::-1], after[::-1])
     before, after = before[: len(before) - end], after[: len(after) - end]
-    if len(before) + len(after) > LONGEST_DIFF:
+    lines, counts = len(before) + len(after), Counter(after)
+    # The comparison's cost follows the pairs of equal lines.
+    if lines > LONGEST_DIFF or sum(counts[line] for line in before) > max(10 * lines, 20_000):
         yield before, after
         return
     for verb, old, old_end, new, new_end in difflib.SequenceMatcher(None, before, after).get_opcodes():

@@ -49,8 +49,12 @@ def texts(pieces):
 
 
 def frames(text, size):
-    stream = MarkdownStream()
-    return stream, [stream.feed(text[start : start + size]) for start in range(0, len(text), size)]
+    stream, sent = MarkdownStream(), []
+    for start in range(0, len(text), size):
+        sent.append(stream.feed(text[start : start + size]))
+        if stream.is_due:
+            sent.append(stream.take(draw(stream.open)))
+    return stream, sent
 
 
 def page(sent):
@@ -86,7 +90,7 @@ def test_any_chunking_ends_in_the_same_html_and_finished_blocks_are_final(text, 
     closed = "".join(frame.closed for frame in sent)
     assert closed == stream.whole().closed
     assert markdown.render(text).startswith(closed)
-    assert page(sent) == page([MarkdownStream().feed(text)])
+    assert page(sent) == page(frames(text, len(text))[1])
 
 
 @settings(max_examples=300)
@@ -189,3 +193,13 @@ def test_a_long_block_is_seldom_rendered_again_and_loses_nothing(line, delay):
     assert page(sent).count("word") == page([stream.whole()]).count("word") == 3000
     assert sum(drawn) < 12 * 3000 * len(line)
     assert len(stream.open) < 3000 * len(line) - LONG_BLOCK  # the first block was closed
+
+
+def test_code_is_coloured_away_from_the_event_loop(monkeypatch):
+    stream, text = MarkdownStream(), "```python\nimport os\n```\n\nThat is all.\n\nReally."
+    with monkeypatch.context() as patch:
+        patch.setattr("chatapp.lib.highlighting.Highlighter.html", lambda *_: pytest.fail("`feed` waited for colours"))
+        sent = [stream.feed(letter) for letter in text]
+    assert stream.is_due
+    sent.append(stream.take(draw(stream.open)))
+    assert ('<span class="kn">import</span>' in page(sent), stream.is_due) == (True, False)

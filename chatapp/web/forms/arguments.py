@@ -8,7 +8,7 @@ from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from chatapp.lib import schemas
+from chatapp.lib import pretty, schemas
 from chatapp.lib.errors import Refused
 from chatapp.lib.text import clip, humanize, one_line_end, reveal
 from chatapp.servers import arguments
@@ -53,7 +53,9 @@ class SchemaForm(forms.Form):
         value, kind = self._current.get(name), self._kind(name)
         if value is None:
             return ""
-        text = value if kind == "string" and isinstance(value, str) else _json(value, 2 if kind == "json" else None)
+        text = value if kind == "string" and isinstance(value, str) else _json(value)
+        if kind == "json":
+            text = pretty.dumps(value)
         return one_line_end(text)
 
     def _field(self, name: str) -> forms.CharField:
@@ -154,5 +156,5 @@ def _takes_more(schema: dict[str, Any]) -> bool:
     return is_open or others is not False or len(schemas.properties(schema)) > MOST_FIELDS
 
 
-def _json(value: Any, indent: int | None = None) -> str:
-    return json.dumps(value, ensure_ascii=False, indent=indent)
+def _json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False)
