@@ -1,10 +1,10 @@
-"""Reading the README and the pages under docs/."""
+"""Reading the README, the changelog and the pages under docs/."""
 
 import re
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
-PAGES = {path.name: path for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
+PAGES = {path.name: path for path in [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]}
 _FENCE = re.compile(r"(?ms)^```(\w*)\n(.*?)^```$")
 
 

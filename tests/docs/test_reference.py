@@ -42,6 +42,15 @@ LIMITS = {
     "A person's assistants": "conversations.assistants.actions:MOST_ASSISTANTS",
     "A person's API tokens": "accounts.actions:MOST_TOKENS",
     "People and groups that share a chat": "history.actions:MOST_SHARES",
+    "Lines that a local server writes for one call": "servers.wire:MOST_LINES",
+    "Any reply from a provider, once unpacked": "providers.bounds:LARGEST_REPLY",
+    "A request that uploads files": "lib.bodies:LARGEST_UPLOAD",
+    "Chunks of one request": "operations.intake:MOST_PIECES",
+    "Request bodies that one process holds at once": "operations.intake:MOST_HELD",
+    "Requests of over 1 MB that one process works on at once": "web.handler:LARGE_AT_ONCE",
+    "What a page sends on its websocket": "operations.intake:MOST_FROM_A_PAGE",
+    "A person's event streams, in each process": "live.places:MOST_STREAMS",
+    "A person's open pages, in each process": "live.places:MOST_SOCKETS",
     "An `apply` file": "operations.declaration:LARGEST_FILE",
 }
 WHOLE = "\n".join(map(text, PAGES))
@@ -101,7 +110,7 @@ def test_each_limit_is_the_codes(settings):
         return float(words.split()[0].replace(",", "")) * (10**6 if words.endswith("MB") else 1)
 
     given = {what: figure(most) for what, most, _ in table("configuration.md", "What", "At most", "Past it")}
-    assert given.pop("An API request, except an upload") / 10**6 * 2**20 == settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+    assert given.pop("A request, except an upload") / 10**6 * 2**20 == settings.DATA_UPLOAD_MAX_MEMORY_SIZE
     assert given == {what: resolve_name(f"chatapp.{constant}") for what, constant in LIMITS.items()}
 
 
