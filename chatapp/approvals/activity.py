@@ -233,6 +233,7 @@ def as_row(seen: Shown) -> dict[str, Any]:
                 "token": vote.token,
                 "reason": vote.reason,
                 "at": stamp(vote.created_at),
+                **vote.standing,
             }
             for vote in votes
         ],

@@ -97,6 +97,13 @@ def test_each_part_of_each_row_finds_its_call(shop, refunded, username):
         assert activity.find(viewer, activity.Filters(q=search)).filter(pk=refunded["id"]).exists(), search
 
 
+def test_the_longest_and_oddest_searches_are_answered(shop):
+    shop.propose(refund)
+    many = " ".join(chr(0x400 + number) for number in range(100))
+    for search in (many, "99:99", "\\ud800 \\u0000 \\u{10ffff}", "0 of 999", '"" NOT *', "9" * 200, "(?:ü"):
+        assert found(shop, "admin", q=search) == [], search
+
+
 TEXTS = st.text('aZÄüжЖ中 \n\t\u200b"\\/%_.,#(*[-09', max_size=8)
 VALUES = TEXTS | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | st.lists(TEXTS, max_size=2)
 
