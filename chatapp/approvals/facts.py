@@ -94,8 +94,9 @@ def _recent(call: Call, at: datetime | None) -> list[tuple[Earlier, Earlier]]:
     """
     through = Call.objects.filter(
         Q(started_at=None) | Q(started_at__gte=(at or timezone.now()) - WINDOW),
+        Q(state__in=[State.APPROVED, State.RUNNING, State.NEEDS_INPUT, State.UNKNOWN, State.SUCCEEDED])
+        | Q(late_answer=State.SUCCEEDED),  # it was settled as not run, wrongly
         requester=call.requester_id,
-        state__in=[State.APPROVED, State.RUNNING, State.NEEDS_INPUT, State.UNKNOWN, State.SUCCEEDED],
     ).exclude(pk=call.pk)
     if until := at or call.approved_at:
         through = through.filter(approved_at__lte=until)

@@ -12,7 +12,7 @@ from chatapp.lib.prepared import Prepared
 from chatapp.servers.models import Tool
 
 SENT = (Call.State.RUNNING, Call.State.NEEDS_INPUT, Call.State.SUCCEEDED, Call.State.UNKNOWN)
-MAY_HAVE_RUN = Q(state__in=SENT) | Q(restored_at__isnull=False)
+MAY_HAVE_RUN = Q(state__in=SENT) | Q(late_answer=Call.State.SUCCEEDED) | Q(restored_at__isnull=False)
 BATCH = 500
 
 

@@ -32,7 +32,7 @@ def test_each_source_file_that_is_named_exists(page):
 
 
 def test_the_readme_lists_every_page():
-    assert {f"docs/{page}" for page in PAGES if page != "README.md"} <= set(links("README.md"))
+    assert {str(path.relative_to(ROOT)) for path in PAGES.values()} <= {"README.md", *links("README.md")}
 
 
 def test_the_code_names_only_pages_that_exist():

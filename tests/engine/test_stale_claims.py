@@ -7,7 +7,7 @@ from datetime import timedelta
 import pytest
 
 from chatapp.engine import attending, recovery, streaming
-from tests.people import refund, states
+from tests.people import refund, refund_of, states
 
 
 @pytest.fixture
@@ -85,3 +85,5 @@ def test_a_late_answer_shows_on_the_calls_page(direct, clock, ran):
     signed = direct.finance.get(f"calls/{call['id']}/receipt")["receipt"]
     assert signed["outcome"]["late_answer"] == (None if ran else "succeeded")
     assert "already ran" in direct.propose(refund)[1]["note"]
+    direct.declare(rules=[{"name": "Cap", "tool": "refund_order", "when": "total.amount > 700", "effect": "deny"}])
+    assert direct.propose(refund_of(100))[1]["state"] == "blocked"
