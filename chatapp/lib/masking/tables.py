@@ -1,7 +1,8 @@
 """Finding the cells under a masked heading in CSV, TSV and Markdown.
 
 Nothing marks the heading of a CSV table, which may follow a title or another table. Where a line could be a heading or
-a row, it is taken for both: masking too much is the safe mistake.
+a row, it is taken for both: masking too much is the safe mistake. But under a line that is far more likely to be prose,
+code or a row, only numbers are masked, or one word in a message would hide all the rest.
 """
 
 import re
@@ -18,6 +19,11 @@ LONGEST_IN_PROSE = 4  # Words of a heading, where the line could as well be a se
 _DIGITS = re.compile(r"\d{3}")
 _NUMBER = re.compile(r"\d{3}|\A[\W_]*+\d")
 _NO_NAME = re.compile(r"\s\d{3}|[:=][^\w:=]*+\w|[{}<>]|\\n")
+_CALL = re.compile(r"\w\(")
+_SMALL_WORD = re.compile(r"(?<!\S)[a-z]+(?!\S)")
+_PROSE_OR_CODE = re.compile(r"\s.*[^\W\d][,.:!?]\Z|\s=\s|\w\(|\A[)}\]]")
+# Borders that are drawn with lines are read as those of Markdown. Each sign keeps its place.
+_BORDERS = str.maketrans({**dict.fromkeys(map(chr, range(0x2500, 0x2571)), "-"), **dict.fromkeys("│┃║┆", "|")})
 
 
 @dataclass
@@ -29,11 +35,13 @@ class _Table:
     is_ruled: bool  # Its heading has a rule under it, so a line without one is no heading.
     may_be_title: bool
     has_rows: bool = False
+    may_be_phrase: bool = False  # Its heading could be part of a sentence, which its first row will show.
+    is_unlikely: bool = False  # Only numbers are masked.
 
 
 def find(text: str, names: Names, hidden: list[Any]) -> Iterator[Span]:
     """Where the cells are. Their values are also added to `hidden`."""
-    for cell in _masked_cells(text, names):
+    for cell in _masked_cells(text.translate(_BORDERS), names):
         if cell.text:
             hidden.append(cell.text.replace('""', '"').replace("\\|", "|").strip("*`'=\" "))
             yield cell.start, cell.end
@@ -48,6 +56,10 @@ def _masked_cells(text: str, names: Names) -> Iterator[Cell]:
             continue
         cells = _row(table, line) if table else []
         under = list(_under(table, cells)) if table and cells else []
+        if table and table.may_be_phrase and not table.has_rows and any(map(_is_sentence, under)):
+            table.is_unlikely = True
+        if table and table.is_unlikely:
+            under = [cell for cell in under if _DIGITS.search(cell.text) and not _is_sentence(cell)]
         if table and not table.delimiter and not cells:
             table = None
         new = None
@@ -59,11 +71,13 @@ def _masked_cells(text: str, names: Names) -> Iterator[Cell]:
             yield from _in_quoted_lines(line, names)
             if not _is_row(line, delimiter, above, table, under):
                 new = _table_under(line, delimiter, names)
+                _weigh(new, line, above, names)
         if new and new.columns:
             if table and cells and not _was_title(table, new):
                 yield from (cell for cell in under if not _is_name(cell.text, names))
                 if new.delimiter == table.delimiter and not line.follows_gap:
                     new.columns, new.has_rows = new.columns | table.columns, True
+                    new.is_unlikely = new.is_unlikely and table.is_unlikely
             table = new
         elif table and cells:
             table.has_rows = True
@@ -84,6 +98,28 @@ def _is_row(line: Line, delimiter: str, above: Line | None, table: _Table | None
         return False
     cells, cells_above = line.cells(delimiter), above.cells(delimiter)
     return len(cells) == len(cells_above) and _filled(cells_above) > 1 and _has_number(cells)
+
+
+def _weigh(table: _Table, heading: Line, above: Line | None, names: Names) -> None:
+    """Note what speaks against this line being a heading."""
+    if heading.is_ruled or table.delimiter == "|":
+        return
+    cells = [cell.text for cell in heading.cells(table.delimiter)]
+    named = [text for text in cells if _is_name(text, names)]
+    is_phrase = not table.delimiter or heading.is_spaced(table.delimiter)
+    is_indented = heading.text.startswith("  ")
+    table.may_be_phrase = is_phrase and not any(map(names.are_all_of, named))
+    is_code = (
+        any(text.count("(") != text.count(")") for text in cells)
+        or (is_phrase and any(map(_CALL.search, named)))
+        or (is_indented and (table.may_be_phrase or heading.text.endswith(",")))
+    )
+    may_be_row = above is not None and not heading.follows_gap and len(above.cells(table.delimiter)) == len(cells)
+    table.is_unlikely = is_code or ((is_phrase or may_be_row) and not any(map(names.are_words_of, named)))
+
+
+def _is_sentence(cell: Cell) -> bool:
+    return len(_SMALL_WORD.findall(cell.text)) > 1 or _PROSE_OR_CODE.search(cell.text[-200:]) is not None
 
 
 def _was_title(table: _Table, new: _Table) -> bool:
