@@ -121,7 +121,7 @@ async def call_tool(
     `answers` and `state` go on from a parked inquiry. Raises SignInNeeded if the call was turned away for that.
     After `send_by` nothing is sent, unless the server has answered a round that was sent in time.
     """
-    masker = Masker(masks)
+    masker = session.masker = Masker(masks)
     is_first_round = answers is None and state is None
 
     def scrubber() -> Scrubber:

@@ -6,12 +6,15 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
+from chatapp.lib.masking import Masker
 from chatapp.lib.scrub import Scrubber
 from chatapp.lib.text import clip
 from chatapp.servers.results import error_code_is_final, status_is_final
 from chatapp.servers.sdk import mcp, network
 from chatapp.servers.wire import LARGEST_REPLY, MOST_LINES, Wire
 
+LONGEST_DETAIL = 2_000
+LONGEST_MASKED = 20_000  # More than is shown, since a value's name may lie beyond the cut.
 PRIVATE = "This address is private. Only admins, and people they allow, can reach private addresses."
 
 # By the `reason` of the SDK's OAuthError.
@@ -61,7 +64,7 @@ def _cause(error: BaseException) -> BaseException:
     return error
 
 
-def explain(error: BaseException, wire: Wire, allow_private: bool, scrubber: Scrubber) -> ServerError:
+def explain(error: BaseException, wire: Wire, allow_private: bool, scrubber: Scrubber, masker: Masker) -> ServerError:
     cause = _cause(error)
     if isinstance(cause, ServerError):
         return cause
@@ -73,7 +76,11 @@ def explain(error: BaseException, wire: Wire, allow_private: bool, scrubber: Scr
     # Pydantic quotes the two ends of what it could not read, and half of a secret would get past the scrubber.
     detail = re.sub(r" \[type=\w+, input_value=.*", "", f"{type(cause).__name__}: {cause}")
     complaints = scrubber.text(wire.complaints.decode(errors="replace"))
-    detail = f"{clip(scrubber.text(detail), 2_000)}\n{complaints[-2_000:]}".strip()
+    detail = scrubber.text(detail)
+    start, complaints = masker.together([detail[:LONGEST_MASKED], complaints[-LONGEST_MASKED:]])
+    # Masks can shorten the text, so what they have not read must not move up into view.
+    detail = clip(start + detail[LONGEST_MASKED:], min(len(start), LONGEST_DETAIL))
+    detail = f"{detail}\n{complaints[-LONGEST_DETAIL:]}".strip()
     code, data = (cause.code, cause.data) if isinstance(cause, mcp.MCPError) else (None, None)
     wait = wire.wait if wire.status >= 400 else 0
     cannot_renew = isinstance(cause, mcp.client.oauth.OAuthUnavailableError)

@@ -11,6 +11,7 @@ from django.db import IntegrityError, transaction
 from django.utils import timezone
 
 from chatapp.lib.digest import digest
+from chatapp.lib.masking import Masker
 from chatapp.lib.scrub import Scrubber
 from chatapp.lib.threads import in_thread
 from chatapp.servers import failures, sdk
@@ -110,7 +111,7 @@ async def explained(access: Access) -> AsyncIterator[Wire]:
     try:
         yield wire
     except mcp.client.oauth.OAuthError as error:
-        raise failures.explain(error, wire, access.allow_private, Scrubber(access.secrets)) from None
+        raise failures.explain(error, wire, access.allow_private, Scrubber(access.secrets), Masker([])) from None
 
 
 async def renew(access: Access) -> None:

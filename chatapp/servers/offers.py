@@ -105,6 +105,7 @@ def address(template: str, arguments: dict[str, str]) -> str:
 
 async def get_prompt(session: Session, name: str, arguments: dict[str, str], masker: Masker) -> Content:
     """As one message. Only a model writes an assistant's items, so a prompt's dialogue becomes labelled text."""
+    session.masker = masker
     messages = plain(await session.do(lambda client: client.get_prompt(name, arguments), READ_SECONDS))["messages"]
     parts, _ = content.read([each["content"] for each in messages], None, masker, Scrubber(session.secrets))
     is_dialogue = any(each["role"] != "user" for each in messages)
@@ -117,6 +118,7 @@ async def get_prompt(session: Session, name: str, arguments: dict[str, str], mas
 
 
 async def read_resource(session: Session, uri: str, masker: Masker) -> Content:
+    session.masker = masker
     contents = plain(await session.do(lambda client: client.read_resource(uri), READ_SECONDS))["contents"]
     blocks = [{"type": "resource", "resource": {**each, "uri": each["uri"] or uri}} for each in contents]
     parts, _ = content.read(blocks, None, masker, Scrubber(session.secrets))

@@ -10,6 +10,7 @@ from importlib.metadata import version
 from typing import Any, Self, TypeVar
 
 from chatapp.lib.data import Data
+from chatapp.lib.masking import Masker
 from chatapp.lib.patience import Delays, Patience
 from chatapp.lib.scrub import Scrubber
 from chatapp.servers import definitions, failures, oauth, sdk
@@ -38,6 +39,7 @@ class Session:
         """`trying` names a transport, to find out whether the server speaks it and where it redirects."""
         self.access, self._trying = access, trying
         self.wire = Wire()
+        self.masker = Masker(access.server.masked_fields)  # For errors. A caller that knows more masks sets it.
         self.sent = False  # a tool call was handed to the transport
         self.answer: Data | None = None
         self.ask: Callable[[Data], Awaitable[Data]] | None = None  # for a question that comes mid-call
@@ -116,7 +118,7 @@ class Session:
         access, challenge = self.access, self.wire.challenge
         if challenge is not None and not access.uses_oauth and access.server.takes_sign_in(challenge):
             return SignInNeeded(challenge=challenge, did_not_run=True)
-        return failures.explain(error, self.wire, access.allow_private, Scrubber(self.secrets))
+        return failures.explain(error, self.wire, access.allow_private, Scrubber(self.secrets), self.masker)
 
     async def _hold(self) -> None:
         server = self.access.server

@@ -8,6 +8,7 @@ from django.utils import timezone
 from mcp.client import oauth
 from starlette.responses import JSONResponse, RedirectResponse
 
+from chatapp.lib.masking import Masker
 from chatapp.lib.scrub import Scrubber
 from chatapp.servers import client, failures, network, offers
 from chatapp.servers.access import Access
@@ -153,4 +154,4 @@ def test_each_oauth_failure_that_has_words_is_one_that_the_sdk_raises():
 
 def test_a_sign_in_that_ran_out_of_time_is_to_be_started_again():
     error = oauth.AuthorizationFailedError(reason="expired")
-    assert "Start it again" in failures.explain(error, Wire(), True, Scrubber([])).message
+    assert "Start it again" in failures.explain(error, Wire(), True, Scrubber([]), Masker([])).message
