@@ -14,7 +14,7 @@ from chatapp.approvals import delays, edits, gate, grants, queue, votes
 from chatapp.approvals.models import Decision
 from chatapp.audit.actions import record
 from chatapp.conversations import absences, calls, questions
-from chatapp.conversations.models import Call, Requirement
+from chatapp.conversations.models import Call, Requirement, Turn
 from chatapp.conversations.models.calls import CallQuerySet
 from chatapp.lib.digest import digest
 from chatapp.lib.errors import Conflict, Forbidden, Refused
@@ -70,7 +70,11 @@ def decide(
 
 def is_held_up(call: Call) -> bool:
     """Approved, and yet not on its way. Its reviewers can still deny it."""
-    return call.state == State.APPROVED and bool(delays.why_unsent(call))
+    if call.state != State.APPROVED:
+        return False
+    # A turn also rests for a sign-in, for a hosted call's siblings, or after its provider refused a request.
+    is_at_rest = call.turn is not None and call.turn.state != Turn.State.RUNNING
+    return is_at_rest or bool(delays.why_unsent(call))
 
 
 def may_vote(call: Call, user: User) -> list[Requirement]:

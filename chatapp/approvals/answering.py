@@ -20,6 +20,7 @@ from chatapp.servers.inquiries import Kind
 
 State = Call.State
 UNANSWERED = "Its server asked a question that nobody answered in time."
+UNDELIVERED = "Its server's question was answered, but the answer could not be sent in time."
 
 
 @transaction.atomic
@@ -73,8 +74,13 @@ def _answer(request: dict[str, Any], action: str, content: dict[str, Any]) -> di
 @transaction.atomic
 def expire_questions() -> None:
     for call in Call.objects.filter(state=State.NEEDS_INPUT):
-        if (question := call.questions.last()) and question.expires_at <= timezone.now():
+        question = call.questions.last()
+        if not question or question.expires_at > timezone.now():
+            continue
+        if question.answers is None:
             questions.drop(call, State.EXPIRED, UNANSWERED)
+        else:
+            questions.drop(call, State.EXPIRED, f"{UNDELIVERED} {call.delay_note}".strip())
 
 
 @transaction.atomic

@@ -13,7 +13,7 @@ from django_stubs_ext import StrOrPromise
 
 from chatapp.accounts.models import User
 from chatapp.approvals import delays, queue, tally, twins
-from chatapp.approvals.actions import may_vote
+from chatapp.approvals.actions import is_held_up, may_vote
 from chatapp.approvals.grants import can_grant
 from chatapp.approvals.models import Decision
 from chatapp.approvals.rulings import undeclared_marks
@@ -67,19 +67,19 @@ class Card:
 
     @property
     def needs_person(self) -> bool:
-        return self.call.state in (State.PENDING, State.UNKNOWN) or self.is_held_up
+        if self.call.state == State.APPROVED:
+            return bool(self.why_unsent)
+        return self.call.state in (State.PENDING, State.UNKNOWN)
 
     @cached_property
     def why_unsent(self) -> str:
         return delays.why_unsent(self.call)
 
     @property
-    def is_held_up(self) -> bool:
-        return self.call.state == State.APPROVED and bool(self.why_unsent)
-
-    @property
     def can_deny(self) -> bool:
-        return self.can_decide or (self.is_held_up and not self.can_withdraw and bool(may_vote(self.call, self.viewer)))
+        if self.can_decide:
+            return True
+        return is_held_up(self.call) and not self.can_withdraw and bool(may_vote(self.call, self.viewer))
 
     @cached_property
     def twin_warnings(self) -> list[TwinWarning]:

@@ -224,3 +224,37 @@ def test_a_rate_limit_inside_a_stream_leaves_a_hosted_call_unknown_and_names_the
     assert (call["state"], hosted.ledger.calls) == ("unknown", [])
     assert "over its rate limit" in call["note"]
     assert error["message"] in call["note"]
+
+
+def test_a_hosted_call_that_its_provider_turned_away_can_be_denied(hosted):
+    chat, call = hosted.propose(refund)
+    hosted.provider.fail_next(429)
+    hosted.finance.approve(call)
+    assert states(hosted.support.wait(chat)) == ["approved"]
+    assert 'value="deny"' in hosted.browser("finance-1").get(f"/calls/{call['id']}/").text
+    assert hosted.finance_2.deny(call).status_code == 200
+    assert (states(hosted.support.retry(chat)), hosted.ledger.calls) == (["denied"], [])
+
+
+def test_a_hosted_call_that_waits_for_the_one_beside_it_can_be_denied(hosted):
+    hosted.provider.script(Use(refund, refund_of(700)))
+    chat = hosted.support.ask()
+    first, second = chat["calls"]
+    hosted.finance.approve(first)
+    assert hosted.finance_2.deny(first).status_code == 200
+    hosted.finance.approve(second)
+    assert (states(hosted.support.wait(chat)), hosted.ledger.count("refund_order")) == (["denied", "succeeded"], 1)
+
+
+@pytest.mark.parametrize("ledger", [AskingLedger], indirect=True)
+def test_an_answer_that_could_not_be_sent_in_time_is_not_called_missing(make_team, later):
+    team = make_team(rules=[{"name": "All", "server": "store", "effect": "allow"}])
+    chat, call = team.propose(Tool("store", "ship"))
+    question = team.support.get(f"calls/{call['id']}/question")
+    contents = {key: {"street": "1 Dock Road"} for key in question["requests"]}
+    with team.ledger.down():
+        team.support.post(f"calls/{call['id']}/answer", question=question["id"], action="accept", contents=contents)
+        team.support.wait(chat)
+        [call] = later(team, chat, hours=25)["calls"]
+    assert (call["state"], team.ledger.shipped) == ("expired", [])
+    assert "was answered, but the answer could not be sent in time" in call["note"]

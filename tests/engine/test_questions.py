@@ -193,3 +193,21 @@ def test_a_new_message_does_not_claim_to_stop_a_call_that_was_already_sent(team)
     reply = team.browser("support").post(f"/chats/{chat['id']}/messages/", {"text": "Never mind"})
     assert ("already sent" in reply.text, "will not run" in reply.text) == (True, False)
     team.support.post(f"conversations/{chat['id']}/stop")
+
+
+@old_era_only
+def test_a_call_whose_server_holds_it_open_is_not_said_to_wait_for_a_settling(team):
+    bank = {"label": "bank", "mode": "direct", "url": team.ledger.url, "token": team.ledger.token}
+    team.declare(servers=[bank], rules=[ALLOWED])
+    team.provider.script(Use(Tool("store", "ship"), Tool("bank", "export")))
+    chat = team.support.start()
+    call = until(team, chat, lambda call: call["state"] == "needs_input")
+    other = until(team, chat, lambda call: call["state"] == "pending")
+    team.support.approve(other)
+    assert team.ledger.working.reached.wait(20)
+    team.support.post(f"calls/{other['id']}/cancel")
+    until(team, chat, lambda call: call["state"] == "unknown")
+    note = team.support.get(f"calls/{call['id']}")["note"]
+    reply(team.support, call, team.support.get(f"calls/{call['id']}/question"), street="1 Dock Road")
+    assert (states(team.support.wait(chat)), team.ledger.shipped) == (["succeeded", "unknown"], [SENT])
+    assert "not sent" not in note
