@@ -287,7 +287,15 @@ def _status_of_others(reading: Reading, *, is_map: bool) -> Status:
         return Status.DATA
     if any(opening is not False for opening in openings) or any("propertyNames" in part for part in reading):
         return Status.EXTRA
+    if _has_unlisted_subtypes(reading):
+        return Status.EXTRA
     return Status.UNKNOWN
+
+
+def _has_unlisted_subtypes(reading: Reading) -> bool:
+    """In OpenAPI, a base type with a `discriminator` stands for its subtypes, which have names of their own."""
+    has_branches = any("oneOf" in part or "anyOf" in part for part in reading)
+    return not has_branches and any("discriminator" in part for part in reading)
 
 
 def _is_closed(part: Schema) -> bool:

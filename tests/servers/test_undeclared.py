@@ -37,6 +37,7 @@ BUNDLED = {"$id": "https://example.com/v", "$defs": {"Own": named("a")}, "$ref":
 CONDITIONAL = {"if": kind("one"), "then": named("a"), "else": named("b")}
 BY_PATTERN = [{"properties": {"kind": {"pattern": f"^{name}"}, name: {}}} for name in "ab"]
 CLOSED = {"additionalProperties": False}
+TAGGED = {"discriminator": {"propertyName": "kind"}}
 MAIL = {"properties": {"to": {"pattern": "^(?!\\.).+@"}, "kind": {"const": "one"}, "a": {}}}
 NULLABLE = {"properties": {"a": {"type": "string", "nullable": True}}}
 
@@ -65,6 +66,7 @@ NULLABLE = {"properties": {"a": {"type": "string", "nullable": True}}}
         (named("a", "c", anyOf=[{"required": ["a"]}, {"required": ["c"]}]), {"a": 1, "c": 1}, A | B),
         ({"anyOf": [kind("one", "a"), kind("two", "b")]}, {"kind": "two", "b": 1}, {"kind": "one", "b": 1}),
         ({"oneOf": [kind("one", "a", **CLOSED), kind("two", "b")]}, {"kind": "one"}, {"kind": "one", "b": 1}),
+        ({"oneOf": [kind("one", "a"), kind("two", "b")], **TAGGED}, {"kind": "one"}, {"kind": "one", "b": 1}),
         ({"anyOf": [named("a", **CLOSED), named("b", **CLOSED)]}, B, A | B),
         ({"oneOf": BY_PATTERN}, {"kind": "be", "b": 1}, {"kind": "an", "b": 1}),
         ({"oneOf": [MAIL, kind("two", "to")]}, {"to": "a@b", "kind": "one", **A}, {"to": "a@b", "kind": "two", **A}),
@@ -112,6 +114,7 @@ def test_the_keys_of_a_free_form_map_are_data(schema):
         (named("a", additionalProperties={}), X),
         (named("a", unevaluatedProperties={"type": "integer"}), X),
         (named("a", propertyNames={"maxLength": 9}), X),
+        (named("a", discriminator={"propertyName": "a", "mapping": {"1": "#/$defs/Subtype"}}), X),
         (named("a", patternProperties={".+": {}}), X),
         (named("a", patternProperties={"^(?!_)": {}}), X),
         (named("a", **{"$ref": "#/$defs/Missing"}), X),
