@@ -325,3 +325,17 @@ class TestWithAQuestion:
         team.support.approve(call)
         assert states(team.support.wait(chat)) == ["needs_input"]
         assert_evidence_holds()
+
+
+def test_a_call_that_waited_for_its_server_is_no_longer_said_to_be_approved(make_team, mode):
+    team = make_team(mode, rules=[{**LARGE, "approvals": 1}])
+    chat, call = team.propose(refund)
+    with team.ledger.down():
+        team.finance.approve(call)
+        assert states(team.support.wait(chat)) == ["approved"]
+        restore(team)
+    [call] = team.support.look(chat)["calls"]
+    assert (call["state"], call["retry_at"], "stays approved" in call["note"]) == ("pending", None, False)
+    team.finance.approve(call, revision=call["revision"])
+    assert (states(team.support.wait(chat)), team.ledger.count("refund_order")) == (["succeeded"], 1)
+    assert_evidence_holds()

@@ -80,7 +80,8 @@ def _reopen_call(call: Call) -> None:
     call.state, call.restored_at, call.progress = Call.State.PENDING, timezone.now(), {}
     call.revision += 1  # votes are for one revision, and so is a page that is still open somewhere
     call.approved_at = call.started_at = call.deadline = call.sent_in = None
-    call.attempts = 0
+    call.delayed_at = call.retry_at = None
+    call.attempts, call.delay_note = 0, ""
     call.save()
     record("call.restored", call, revision=call.revision, call=call.fingerprint)
     gate.review(call)
