@@ -145,6 +145,10 @@ def _provider(entry: ProviderEntry) -> Outcome:
         lapsing += ["api_key"]
     ours = ["base_url", "api_key"] if kind == BUILTIN else []
     fields = given(entry, lapsing=lapsing, without=["models", *ours])
+    is_new_key = fields.get("api_key") not in (None, "", provider.api_key)
+    if is_new_key and provider.base_url and "base_url" not in fields:
+        # The key could be meant for the stored address or for the usual one, and must reach no other.
+        raise ValidationError({"base_url": 'Give it with the new api_key, or give "" for the usual address.'})
 
     offered = [model.name for model in provider.chat_models.all()] if provider.pk else []
     names = [model.name for model in entry.models] if "models" in entry.model_fields_set else offered

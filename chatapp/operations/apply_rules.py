@@ -37,6 +37,8 @@ class RuleUpdates:
         """Raises ValidationError."""
         rule = self._stored.get(entry.name) or self._stored.get(entry.name.lower()) or Rule()
         lapsing = ["self_approval"]
+        if entry.effect != Rule.Effect.ALLOW:
+            lapsing += ["server", "tool", "when"]  # a restriction must not be narrower than the file says
         # These would mean nothing any more, and a rule that has them is refused.
         if entry.effect != Rule.Effect.ASK:
             lapsing += ["reviewers", "approvals", "require_note"]

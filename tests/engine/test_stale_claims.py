@@ -86,4 +86,5 @@ def test_a_late_answer_shows_on_the_calls_page(direct, clock, ran):
     assert signed["outcome"]["late_answer"] == (None if ran else "succeeded")
     assert "already ran" in direct.propose(refund)[1]["note"]
     direct.declare(rules=[{"name": "Cap", "tool": "refund_order", "when": "total.amount > 700", "effect": "deny"}])
+    direct.settle()
     assert direct.propose(refund_of(100))[1]["state"] == "blocked"

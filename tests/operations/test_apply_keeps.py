@@ -40,11 +40,8 @@ SECTIONS = {
         },
     ),
     "rules": (
-        {"name": "Refunds", "effect": "ask"},
-        {
-            **{"server": "store", "tool": "refund_*", "when": "args.amount > 5", "reviewers": "Finance"},
-            **{"approvals": 2, "require_note": True, "expires": "1h"},
-        },
+        {"name": "Refunds", "effect": "ask", "server": "store", "tool": "refund_*", "when": "args.amount > 5"},
+        {"reviewers": "Finance", "approvals": 2, "require_note": True, "expires": "1h"},
     ),
     "channels": (HOOK, {"secret": f"whsec_{'a' * 32}", "reviewers": "Finance", "enabled": False}),
     "budgets": ({"user": "support", "monthly": 5}, {"warn_at": 50}),
@@ -104,7 +101,10 @@ def test_a_server_stays_limited_and_masked(direct):
 
 def test_a_rule_keeps_its_reviewers_and_an_allow_rule_its_limits(direct):
     direct.declare(
-        rules=[{"name": "Refunds", "effect": "ask"}, {"name": "Reads", "server": "store", "effect": "allow"}]
+        rules=[
+            {"name": "Refunds", "tool": "refund_order", "effect": "ask"},
+            {"name": "Reads", "server": "store", "effect": "allow"},
+        ]
     )
     _, call = direct.propose(refund)
     assert direct.support.approve(call).status_code == 403
@@ -173,11 +173,27 @@ def test_a_new_key_is_not_sent_to_the_address_of_the_kind_before(db):
     assert (Provider.objects.get().base_url, Provider.objects.get().store) == ("", False)
 
 
+def test_a_new_key_needs_its_address_if_that_is_not_the_usual_one(db):
+    run(providers=[{"name": "main", "kind": "openai", "base_url": "https://proxy.example.com/v1", "models": ["m"]}])
+    with pytest.raises(Refused, match="base_url"):
+        run(providers=[{"name": "main", "api_key": "sk-new"}])
+    run(providers=[{"name": "main", "api_key": "sk-new", "base_url": ""}])
+    assert Provider.objects.get().url == "https://api.openai.com/v1"
+
+
+@pytest.mark.parametrize("effect", ["ask", "deny"])
+def test_a_restriction_is_as_broad_as_the_file_says(db, effect):
+    run(**declared())
+    run(rules=[{"name": "Refunds", "effect": effect}])
+    rule = Rule.objects.get()
+    assert (rule.server, rule.tool, rule.when) == (None, "*", "")
+
+
 def test_a_rule_can_turn_to_deny_and_a_server_to_a_program_and_back(db):
     run(**declared())
     run(rules=[{"name": "Refunds", "effect": "deny"}], servers=[{"label": "store", "command": "a", "args": ["-r"]}])
     run(servers=[{"label": "store", "command": "a"}])
-    assert (Rule.objects.get().when, Server.objects.get().args) == ("args.amount > 5", ["-r"])
+    assert (Rule.objects.get().reviewers, Server.objects.get().args) == (None, ["-r"])
     run(servers=[{"label": "store", "url": URL}])
     assert (Server.objects.get().is_local, Server.objects.get().args) == (False, [])
 
