@@ -11,6 +11,7 @@ from chatapp.servers.models import Server, Tool
 
 CLERKS = 40
 READS, WRITES = ("get_claim", "get_customer", "get_policy"), ("pay_claim", "close_claim", "send_letter")
+SCHEMA = {"type": "object", "properties": {"claim": {"type": "integer"}, "reason": {"type": "string"}}}
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ def make(url: str) -> Cast:
     )
     server = Server.objects.create(label="claims", url=f"{url}/mcp", mode="direct")
     server.groups.add(staff)
-    tools = [Tool.objects.create(server=server, name=name, input_schema={"type": "object"}) for name in READS + WRITES]
+    tools = [Tool.objects.create(server=server, name=name, input_schema=SCHEMA) for name in READS + WRITES]
     Tool.objects.filter(server=server).update(changed_at="2020-01-01T00:00Z")
     rule = Rule.objects.create(name="Claims", server=server, tool="*", effect="ask", reviewers=group)
     return Cast(clerks, assessors, group, model, server, {tool.name: tool.pin for tool in tools}, rule)

@@ -3,7 +3,7 @@ from typing import Any
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Exists, OuterRef
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -171,9 +171,9 @@ def review_open_calls(requester_id: str = "", *, only_overdue: bool = False) -> 
     """After a rule, server or account changed, or time passed. The check before sending is the guarantee."""
     if only_overdue:
         now = timezone.now()
-        allowed_long_ago = Q(state=State.APPROVED, expires_at=None, created_at__lte=now - DEFAULT_EXPIRY)
-        beside_unknown = Q(turn__in=Call.objects.filter(state=State.UNKNOWN).values("turn"))
-        waiting = Call.objects.filter(Q(state__in=Call.UNSENT, expires_at__lte=now) | allowed_long_ago & beside_unknown)
+        allowed = Call.objects.filter(state=State.APPROVED, expires_at=None, created_at__lte=now - DEFAULT_EXPIRY)
+        _review_each(allowed.filter(Exists(Call.objects.filter(turn=OuterRef("turn"), state=State.UNKNOWN))))
+        waiting = Call.objects.unsent().filter(expires_at__lte=now)
     elif requester_id:
         waiting = _under_limits(Call.objects.filter(requester=int(requester_id), state=State.PENDING))
     else:

@@ -49,10 +49,11 @@ def _sweep() -> None:
     attachments.discard_old_drafts()
     jobs.enqueue("run_builtin_model")  # `apply`, in another process, may have declared one
     streaming = Response.objects.filter(state=Response.State.STREAMING)
+    approved = Call.objects.filter(state=Call.State.APPROVED)
     work: dict[str, Iterable[object]] = {
         "recover_response": [*streaming.filter(deadline__lte=now).values_list("pk", flat=True), *_orphaned()],
         "send_call": Call.objects.ready_to_send().due(now).values_list("pk", flat=True),
-        "retry_hosted": Call.objects.unsent().filter(hosted=True, retry_at__lte=now).values_list("pk", flat=True),
+        "retry_hosted": approved.filter(hosted=True, retry_at__lte=now).values_list("pk", flat=True),
         "advance_turn": Turn.objects.filter(state=Turn.State.RUNNING)
         .exclude(pk__in=streaming.values("turn"))
         .values_list("pk", flat=True),

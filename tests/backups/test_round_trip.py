@@ -41,6 +41,7 @@ User.objects.create(username="gone").delete()
 apps.get_model("notifications.Notice").objects.update(state="sent", due_at=None)
 indexing.rebuild()
 """
+MADE_ANEW = ("activity_index", "history_index", "history_passage", "django_migrations", "sqlite_")
 COPIES = "conversations_remotecopy"
 PLANNER_KNOWS_USERS = """
 from django.db import connection
@@ -57,7 +58,7 @@ def tables(product):
     found = {}
     with closing(sqlite3.connect(product.data / "sayso.sqlite3")) as database:
         for (name,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
-            if not name.startswith(("history_index", "history_passage", "django_migrations", "sqlite_")):
+            if not name.startswith(MADE_ANEW):
                 rows = database.execute(f'SELECT * FROM "{name}"')
                 found[name] = [[_parsed(value) for value in row] for row in rows]
                 found[name].sort(key=lambda row: str(row[0]).zfill(40) + json.dumps(row, sort_keys=True, default=str))
