@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 
 from chatapp import jobs, live
 from chatapp.accounts import limits
+from chatapp.accounts.keyed_requests import tidy_key
 from chatapp.accounts.models import User
 from chatapp.audit.actions import record
 from chatapp.conversations import absences, attachments, branches, calls, drafts, questions, turns
@@ -27,7 +28,6 @@ from chatapp.usage import budgets
 LONGEST_MESSAGE = 200_000
 LONGEST_INSTRUCTIONS = 50_000
 LONGEST_TITLE = 200
-LONGEST_KEY = 255
 _LEFT = "Withdrawn: the chat moved to another version."
 
 
@@ -143,7 +143,7 @@ def _has_key(key: str) -> QuerySet[Turn, UUID]:
 
 def already_sent(among: QuerySet[Turn], key: str, text: str) -> Turn | None:
     """The turn that an earlier request with this idempotency key made."""
-    key = tidy(key, _("The idempotency key"), LONGEST_KEY)
+    key = tidy_key(key)
     turn = among.filter(key=key).first() if key and _has_key(key) else None
     if turn and turn.text != tidy(text, "The message", LONGEST_MESSAGE):
         raise Conflict(_("Another message was already sent with this idempotency key."))
@@ -173,7 +173,7 @@ def _start_turn(
     _end_last_turn(conversation, _LEFT if beside else "Withdrawn by a new message.")
     if beside:
         branches.hide_from(conversation, beside.depth)
-    parent, key = beside.parent if beside else conversation.head, tidy(key, _("The idempotency key"), LONGEST_KEY)
+    parent, key = beside.parent if beside else conversation.head, tidy_key(key)
     turn = Turn.objects.create(conversation=conversation, parent=parent, text=text, key=key, model=model)
     attachments.send_with(turn, files)
     is_new_model = parent is not None and parent.model_id != model.pk

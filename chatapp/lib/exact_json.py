@@ -26,6 +26,14 @@ def read_float(written: str) -> float:
     return rounded
 
 
+def read_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """For a JSON decoder's `object_pairs_hook`. A repeated key would lose its first value, so it is refused."""
+    value = dict(pairs)
+    if len(value) < len(pairs):
+        raise ValueError("a key is repeated")
+    return value
+
+
 class ExactJSONField(models.Field[Any, Any]):
     """JSON kept as text. PostgreSQL's own type would reorder keys and rewrite numbers."""
 

@@ -4,13 +4,15 @@ import json
 from decimal import Decimal
 from typing import Any
 
+from chatapp.lib.exact_json import read_object
+
 MOST_GROWTH = 10  # deep nesting would make the indentation grow with the square of the text
 
 
 def indented(text: str) -> str:
     """Any other text comes back as it is, and so does JSON that would lose a digit or a key on the way."""
     try:
-        value = json.loads(text, parse_float=_exact, object_pairs_hook=_distinct)
+        value = json.loads(text, parse_float=_exact, object_pairs_hook=read_object)
     except (ValueError, ArithmeticError, RecursionError):
         return text
     if not isinstance(value, dict | list):
@@ -41,9 +43,3 @@ def _exact(digits: str) -> float:
     if Decimal(repr(float(digits))) != Decimal(digits):
         raise ValueError(digits)
     return float(digits)
-
-
-def _distinct(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    if len(dict(pairs)) < len(pairs):
-        raise ValueError("a key is repeated")
-    return dict(pairs)

@@ -5,6 +5,8 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from chatapp.lib.exact_json import read_object
+
 _OPENING = re.compile(r'\s*+[\[{"]')
 # A string of JSON, or one of Python where a value may begin. One that is never closed matches too, so that it is read
 # only once.
@@ -17,17 +19,10 @@ def parsed(text: str) -> Any:
     if not _OPENING.match(text):
         return None
     try:
-        return json.loads(text, object_pairs_hook=_distinct)
+        # The first value of a repeated key would stay in the text without being looked at.
+        return json.loads(text, object_pairs_hook=read_object)
     except (ValueError, RecursionError):
         return None
-
-
-def _distinct(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """The first value of a repeated key would stay in the text without being looked at."""
-    value = dict(pairs)
-    if len(value) < len(pairs):
-        raise ValueError("a key is repeated")
-    return value
 
 
 def with_strings_changed(text: str, change: Callable[[str], str]) -> str:
