@@ -1,7 +1,7 @@
 import inspect
 import sys
 from datetime import datetime, timedelta
-from itertools import islice, product
+from itertools import product
 from typing import get_type_hints
 from uuid import UUID
 
@@ -35,19 +35,27 @@ def test_every_prepared_query_gives_what_django_gives_for_the_same_arguments(dir
     direct.support.post(f"turns/{Turn.objects.get().pk}/regenerate")
     direct.support.wait(chat)
     direct.support.ask()
+    direct.settle()  # No job may change a row between the two readings.
     (browser := Client()).force_login(User.objects.get(username="support"))
     samples = {
-        int: [0, 1, *{pk for name in ("accounts.User", "conversations.Response") for pk in _keys(name)}],
+        int: {0, 1, *_keys("accounts.User"), *_keys("conversations.Response"), *_keys("servers.Server")},
         UUID: [row.pk for model in (Conversation, Turn, Call) for row in model.objects.all()],
-        str: ["", "refund_order", browser.session.session_key, *map(str, _keys("conversations.Call"))],
-        datetime: [timezone.now(), timezone.now() + timedelta(days=999)],
+        str: {
+            "",
+            "refund_order",
+            browser.session.session_key,
+            *map(str, _keys("conversations.Call")),
+            *Call.objects.values_list("fingerprint", flat=True),
+        },
+        datetime: [timezone.now() + timedelta(days=days) for days in (-1, 0, 999)],
     }
     modules = [module for name, module in sys.modules.items() if name.startswith("chatapp.")]
     queries = {each for module in modules for each in vars(module).values() if type(each) is Prepared}
     with_rows = set()
     for query in queries:
         kinds = [get_type_hints(query.build)[name] for name in inspect.signature(query.build).parameters]
-        for arguments in islice(product(*(samples.get(kind) or kind.objects.all() for kind in kinds)), 30):
+        # Every combination is tried, since which of them find rows depends on the keys that the database handed out.
+        for arguments in product(*(samples.get(kind) or kind.objects.all() for kind in kinds)):
             rows = query(*arguments)
             assert list(map(held, rows)) == list(map(held, query.build(*arguments))), query.build
             with_rows |= {query} if rows else set()
