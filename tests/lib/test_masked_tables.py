@@ -59,6 +59,12 @@ A, B = "4111111111111111", "5500005555555559"
         "| Field | Value |\n|---|---|\n| Card number | {A} |\n| Total | 450 |",
         "```csv\nid,card\n1,{A}\n2,{B}\n```",
         '"id,card\n1,{A}\n2,{B}"',
+        "[('id', 'card', 'memo'), (1, '{A}', 'paid by {A}'), (2, '{B}', None), (3, None, 'card lost')]",
+        "[('card',), ('{A}',), ('{B}',)]",
+        "Here's the result. Columns: ['day', 'card', 'total'] Rows: [(date(2026, 1, 2), '{A}', Decimal('4.5'))]",
+        "{{'rows': [['Desk, (front', [1], '{A}'], ['Shop', [], '{B}']], 'columns': ['name', 'tags', 'card']}}",
+        "[('card', '{A}'), ('total', '450')]",
+        'Result: [["id", "card"], [1, "{A}"], [2, "{B}"]]',
     ],
 )
 @pytest.mark.parametrize(
@@ -81,6 +87,8 @@ def test_a_column_is_masked_and_nothing_else(table, wrap):
         "Cards\n\nWe have 300 of them.",
         "We sent the card. Total: 450",
         "https://shop.example/card/list?page=2",
+        "[(1, 'card', 450), (2, 'cash', 120)]",
+        "print(row['card'], charge('card', 'now'), total(1, 2), rows[0])",
     ],
 )
 def test_the_word_alone_masks_nothing(plain):
@@ -122,6 +130,8 @@ def test_whatever_a_csv_writer_writes_only_that_column_changes(rows, column, del
         [["card", A], ["id", 1]],
         str({"csv": f'id,card\r\n1,"{A}"\r\n', "memo": A}),
         f"card_{'x' * 70}: {A}",
+        f"('id', 'card')\n(1, {A})",
+        f"Columns: ['card', 'total']\nRows: [('{A}', Decimal('4.5'))]",
         f"Card number of the main account holder: {A}",
         f"Card no.: {A}\nCard #: {B}",
         f"card: {A}, card2: {B}\nPaid by {B}",
@@ -174,11 +184,23 @@ def test_half_a_secret_is_not_left_where_a_long_error_was_cut():
     assert Scrubber(["sk-0123456789abcdef"]).text(cut) == "Bad key [secret]\n[14 more characters were left out]"
 
 
+@given(
+    st.lists(st.tuples(st.integers(), st.text("ab ,'\"()[]\\\n", max_size=6), st.integers(100, 999)), min_size=1),
+    st.sampled_from([list, tuple]),
+)
+def test_rows_as_python_prints_them_lose_that_column_however_short_its_values(rows, shape):
+    printed = repr([shape(row) for row in [("id", "memo", "card"), *rows]])
+    expected = [shape(("id", "memo", "card")), *(shape((key, memo, ...)) for key, memo, _ in rows)]
+    assert masker.data(printed) == repr(expected).replace("Ellipsis", "[masked]")
+
+
 def mask_14_megabytes(shape):
     numbers = [str(4111000000000000 + at * 7919) for at in range(70_000)]
     memo = "and some more words " * 7
     if shape == "json":
         body = json.dumps([{"card": number, "memo": f"Paid by {number} {memo}"} for number in numbers])
+    elif shape == "python":
+        body = repr([("card", "memo"), *((number, f"Paid by {number} {memo}{memo[:20]}") for number in numbers)])
     else:
         body = "id,card,memo\n" + "".join(
             f"{at},{each},Paid by {each} {memo}{memo[:20]}\n" for at, each in enumerate(numbers)
@@ -187,7 +209,7 @@ def mask_14_megabytes(shape):
     assert (len(body) > 14_000_000, whole.count("[masked]"), "4111000" in whole) == (True, 140_000, False)
 
 
-@pytest.mark.parametrize("shape", ["json", "csv"])
+@pytest.mark.parametrize("shape", ["json", "csv", "python"])
 def test_14_megabytes_are_all_masked_under_a_cap(shape):
     assert problem_of(mask_14_megabytes, shape) == ""
 
@@ -195,6 +217,7 @@ def test_14_megabytes_are_all_masked_under_a_cap(shape):
 def mask_awkward_text():
     size = 60_000
     units = ["card: [x\n", "card: [", 'card:"\\', ":", '"a"', '\\"', " \t", ',"', "|", "card,", "card\n", "1 "]
+    units += ["('card', ", "['[', ", "(1, ('card',), ", "('card',)"]
     for unit in units:
         assert A not in masker.data(f"card: {A}\nid,card\ncard" + unit * (size // len(unit)))
     near_misses = {"card": "aaaa", "card2": "a" * 400_000 + "b", "memo": "a" * 400_000}

@@ -11,6 +11,7 @@ _OPENING = re.compile(r'\s*+[\[{"]')
 # A string of JSON, or one of Python where a value may begin. One that is never closed matches too, so that it is read
 # only once.
 _STRING = re.compile(r""""(?:[^"\\\n]|\\.)*+"?|(?<=[\[({:,=]) ?'(?P<python>(?:[^'\\\n]|\\.)*+)'?""")
+_MAY_HIDE = re.compile(r"""\\|[\[(] *+['"].""")
 _AS_IN_JSON = {"\\'": "'", '"': '\\"'}
 
 
@@ -26,10 +27,10 @@ def parsed(text: str) -> Any:
 
 
 def with_strings_changed(text: str, change: Callable[[str], str]) -> str:
-    """Applies `change` to each string in the text whose escapes could hide something."""
+    """Applies `change` to each string in the text that could hide something, behind escapes or as rows in brackets."""
 
     def changed(string: re.Match[str]) -> str:
-        if "\\" not in string[0]:
+        if not _MAY_HIDE.search(string[0]):
             return string[0]
         if string["python"]:
             inner = re.sub(r'\\.|"', lambda sign: _AS_IN_JSON.get(sign[0], sign[0]), string["python"])
@@ -42,6 +43,6 @@ def with_strings_changed(text: str, change: Callable[[str], str]) -> str:
             return string[0].partition("'")[0] + repr(after)
         return json.dumps(after, ensure_ascii=False)
 
-    if "\\" not in text:
+    if not _MAY_HIDE.search(text):
         return text
     return _STRING.sub(changed, text)
