@@ -60,7 +60,10 @@ def open_question(call: Call, user: User, question_id: int | None = None) -> Que
 def _answer(request: dict[str, Any], action: str, content: dict[str, Any]) -> dict[str, Any]:
     if action != "accept" or "url" in request:
         return {"action": action}
+    asked = schemas.properties(request["schema"])
     for name, value in arguments.accept(content).items():
+        if name not in asked:
+            raise Refused(_("The server did not ask for “%(name)s”.") % {"name": name[:80]})
         is_choices = isinstance(value, list) and len(value) <= 1000 and all(isinstance(each, str) for each in value)
         if isinstance(value, list | dict) and not is_choices:
             raise Refused(

@@ -60,6 +60,14 @@ def test_a_form_is_answered_once_and_its_defaults_are_filled_in(team):
     assert (states(chat), answer(chat), team.ledger.shipped) == (["succeeded"], "Done.", [SENT])
 
 
+def test_a_misspelt_name_is_refused_so_that_no_default_is_sent_in_its_place(team):
+    chat, call, question = asked(team)
+    mistake = reply(team.support, call, question, street="1 Dock Road", parcel=3)
+    assert (mistake.status_code, mistake.json()["detail"]) == (422, "The server did not ask for “parcel”.")
+    reply(team.support, call, question, street="1 Dock Road", parcels=3)
+    assert (states(team.support.wait(chat)), team.ledger.shipped) == (["succeeded"], [{**SENT, "parcels": 3}])
+
+
 def test_the_page_sends_what_was_typed_as_the_schemas_types(team):
     chat, call, question = asked(team)
     typed = {f"q{question['id']}-0-{number}": text for number, text in enumerate([" 1 Dock Road ", " 3 ", "1", "0"])}
