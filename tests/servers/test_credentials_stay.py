@@ -32,6 +32,8 @@ PUBLIC = "https://tools.example/mcp"
         {"url": "https://tools.example/s/qwertzuiopasdfghjk/mcp"},
         {"url": "https://tools.example/token/abc/mcp"},
         {"url": "https://tools.example/0b9f6c1e-1111-4222-8333-abcdefabcdef"},
+        {"url": "https://eo3k9xt7pl2q81b.m.tools.example/mcp"},
+        {"url": "https://0b9f6c1e-1111-4222-8333-abcdefabcdef.tools.example:8443"},
     ],
 )
 def test_a_public_server_with_credentials_is_hosted_only_by_choice(credentials):
@@ -44,6 +46,13 @@ def test_a_public_server_with_credentials_is_hosted_only_by_choice(credentials):
 @pytest.mark.parametrize("path", ["", "/", "/mcp", "/api/v1beta1/mcp/", "/Docs/read-only/sse"])
 def test_a_public_server_without_credentials_is_hosted(path):
     assert is_hosted(Server(url=f"https://tools.example{path}", is_public=True), Provider())
+
+
+@pytest.mark.parametrize(
+    "host", ["mcp.docs7.example", "Example-Server.modelcontextprotocol.example", "k8s.example:8443"]
+)
+def test_an_ordinary_host_name_is_no_key(host):
+    assert is_hosted(Server(url=f"https://{host}/mcp", is_public=True), Provider())
 
 
 def test_signing_in_makes_a_server_direct(db):

@@ -85,8 +85,11 @@ def named_pieces(url: str, filled: Filled) -> list[tuple[str, str]]:
 
 def is_plain(url: str, filled: Filled) -> bool:
     """Whether the address is sure to hold no key. It errs towards no, and so takes no query at all."""
-    _scheme, login, _host, tail = _ORIGIN.findall(url)[0]
+    _scheme, login, host, tail = _ORIGIN.findall(url)[0]
     if login or re.search(r"[?#;=]", tail):
+        return False
+    # Some services give each customer a host name that nobody could guess, and ask for nothing more.
+    if any(_Piece("", label, 0).is_key({}) for label in re.split(r"[.:]", host.lower())):
         return False
     return all(
         piece.is_words and len(piece.text) <= _LONGEST_PLAIN_FOLDER and not piece.is_key(filled)
