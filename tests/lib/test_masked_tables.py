@@ -63,7 +63,9 @@ A, B = "4111111111111111", "5500005555555559"
         "[('card',), ('{A}',), ('{B}',)]",
         "Here's the result. Columns: ['day', 'card', 'total'] Rows: [(date(2026, 1, 2), '{A}', Decimal('4.5'))]",
         "{{'rows': [['Desk, (front', [1], '{A}'], ['Shop', [], '{B}']], 'columns': ['name', 'tags', 'card']}}",
-        "[('card', '{A}'), ('total', '450')]",
+        "[('id', 'hash', 'card'), (1, b'a,b==', '{A}'), (2, b'(', u'{B}')]",
+        "[(None, 'card', 'total_2024', '2025'), (1, '{A}', Kind.NET, 5)]",
+        "[['id', 'card', 'memo'], [1, '{A}'], [2], [3, '{B}', 'x']]",
         'Result: [["id", "card"], [1, "{A}"], [2, "{B}"]]',
     ],
 )
@@ -88,6 +90,8 @@ def test_a_column_is_masked_and_nothing_else(table, wrap):
         "We sent the card. Total: 450",
         "https://shop.example/card/list?page=2",
         "[(1, 'card', 450), (2, 'cash', 120)]",
+        "Pay by one of ['card', 'cash']. Call us (9am, weekdays).",
+        "Columns ['card']. Found (3 rows) on (2026-01-02).",
         "print(row['card'], charge('card', 'now'), total(1, 2), rows[0])",
     ],
 )
@@ -131,6 +135,9 @@ def test_whatever_a_csv_writer_writes_only_that_column_changes(rows, column, del
         str({"csv": f'id,card\r\n1,"{A}"\r\n', "memo": A}),
         f"card_{'x' * 70}: {A}",
         f"('id', 'card')\n(1, {A})",
+        f"[('card', '{A}'), ('total', '450')]",
+        f"[('card', 'total_2024'), ('{A}', 5)]",
+        f"[('id', 'card'), (1, '{A}'), (2, '{B}",
         f"Columns: ['card', 'total']\nRows: [('{A}', Decimal('4.5'))]",
         f"Card number of the main account holder: {A}",
         f"Card no.: {A}\nCard #: {B}",
@@ -194,6 +201,28 @@ def test_rows_as_python_prints_them_lose_that_column_however_short_its_values(ro
     assert masker.data(printed) == repr(expected).replace("Ellipsis", "[masked]")
 
 
+@pytest.mark.parametrize("printed", [repr, json.dumps])
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [("id", "password"), (1, "mypassword1")],
+        [("user", "password"), ("desk", "mypassword1")],
+        [("user", "desk"), ("password", "mypassword1")],
+    ],
+)
+def test_a_value_that_looks_like_a_name_is_masked_in_a_row(rows, printed):
+    assert Masker(["*password*"]).data(printed(rows)) == printed(rows).replace("mypassword1", "[masked]")
+
+
+def test_a_name_that_recurs_in_pairs_has_each_value_masked():
+    pairs = [["user", "desk"], ["password", "walnut"], ["user", "shop"], ["password", "almond"]]
+    assert [value for _, value in Masker(["password"]).data(pairs)] == ["desk", "[masked]", "shop", "[masked]"]
+
+
+def test_a_value_that_is_found_twice_gets_one_mask():
+    assert masker.data("""msg="card: x ['a'] more\nnext""") == 'msg="card: [masked]\nnext'
+
+
 def mask_14_megabytes(shape):
     numbers = [str(4111000000000000 + at * 7919) for at in range(70_000)]
     memo = "and some more words " * 7
@@ -209,9 +238,9 @@ def mask_14_megabytes(shape):
     assert (len(body) > 14_000_000, whole.count("[masked]"), "4111000" in whole) == (True, 140_000, False)
 
 
-@pytest.mark.parametrize("shape", ["json", "csv", "python"])
-def test_14_megabytes_are_all_masked_under_a_cap(shape):
-    assert problem_of(mask_14_megabytes, shape) == ""
+@pytest.mark.parametrize(("shape", "seconds"), [("json", 30), ("csv", 30), ("python", 60)])
+def test_14_megabytes_are_all_masked_under_a_cap(shape, seconds):
+    assert problem_of(mask_14_megabytes, shape, seconds=seconds) == ""
 
 
 def mask_awkward_text():

@@ -38,13 +38,14 @@ class Masker:
         if isinstance(value, dict):
             return self._in_object(value, hidden, depth)
         if isinstance(value, list):
-            return self._in_list(value, set(), hidden, depth)
+            return self._in_list(value, {}, hidden, depth)
         if isinstance(value, str):
             return self._in_text(value, hidden, depth)
         return value
 
     def _in_object(self, value: dict[str, Any], hidden: list[Any], depth: int) -> dict[str, Any]:
-        columns = {column for entry in value.values() for column in lists.columns_under(entry, self._names)}
+        headings = [lists.columns_under(entry, self._names) for entry in value.values()]
+        columns = {column: name for heading in headings for column, name in heading.items()}
         clean: dict[str, Any] = {}
         for name, entry in value.items():
             if self.covers(name):
@@ -56,7 +57,7 @@ class Masker:
                 clean[name] = self._by_name(entry, hidden, depth + 1)
         return clean
 
-    def _in_list(self, value: list[Any], columns: set[int], hidden: list[Any], depth: int) -> list[Any]:
+    def _in_list(self, value: list[Any], columns: lists.Heading, hidden: list[Any], depth: int) -> list[Any]:
         rows = lists.without_columns(value, columns, self._names, hidden)
         return [self._by_name(entry, hidden, depth + 1) for entry in rows]
 

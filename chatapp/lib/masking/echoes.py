@@ -63,7 +63,7 @@ def _digits(number: Any) -> str:
 
 def _spellings(text: str) -> set[str]:
     """As it is, in JSON, in a CSV cell, in a URL and, if it is a number in groups, without the gaps."""
-    if len(text) < SHORTEST or text == MASK:
+    if len(text) < SHORTEST or text in (MASK, MASK.strip("[]")):
         return set()
     if text.isascii() and text.isalnum():
         return {text}

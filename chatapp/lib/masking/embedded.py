@@ -11,7 +11,7 @@ _OPENING = re.compile(r'\s*+[\[{"]')
 # A string of JSON, or one of Python where a value may begin. One that is never closed matches too, so that it is read
 # only once.
 _STRING = re.compile(r""""(?:[^"\\\n]|\\.)*+"?|(?<=[\[({:,=]) ?'(?P<python>(?:[^'\\\n]|\\.)*+)'?""")
-_MAY_HIDE = re.compile(r"""\\|[\[(] *+['"].""")
+_MAY_HIDE = re.compile(r"""\\|[\[(] *+(?:u?['"].|None)""")
 _AS_IN_JSON = {"\\'": "'", '"': '\\"'}
 
 

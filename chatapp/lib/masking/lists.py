@@ -1,4 +1,4 @@
-"""Tables in JSON that have a list for each row, as spreadsheets and databases return them."""
+"""Tables that have a list for each row, as spreadsheets and databases return them."""
 
 import re
 from typing import Any
@@ -6,42 +6,56 @@ from typing import Any
 from chatapp.lib.masking.names import Names
 from chatapp.lib.masking.spans import MASK
 
+Heading = dict[int, str]  # The name of each masked column, by its place.
 
-def without_columns(rows: list[Any], given: set[int], names: Names, hidden: list[Any]) -> list[Any]:
-    """The columns are those `given` by a heading beside the rows, and those that a row names for the rows below it."""
-    columns: set[int] = set()
+
+class Table:
+    """Its masked columns are those `given` by a heading beside the rows, and those that a row names for later rows."""
+
+    def __init__(self, given: Heading, names: Names) -> None:
+        self._heading, self._names = dict(given), names
+        self._first_row: list[Any] = []
+
+    def masked_in(self, row: list[Any]) -> set[int]:
+        """The places to mask in the next row."""
+        self._first_row = self._first_row or row
+        named = columns_under(row, self._names)
+        covered = {column for column in range(len(row)) if column in self._heading}
+        covered -= {column for column, name in named.items() if self._heading.get(column) == name}  # It is repeated.
+        if named and not (covered and _has_number(row)):
+            for column, name in named.items():
+                self._heading.setdefault(column, name)
+        if 0 in named and len(row) == 2 and (_has_number(row[1:]) or row != self._first_row):
+            covered.add(1)  # It may be a name with its value.
+        return covered
+
+
+def without_columns(rows: list[Any], given: Heading, names: Names, hidden: list[Any]) -> list[Any]:
+    table = Table(given, names)
     clean = []
     for row in rows:
         if not isinstance(row, list):
             clean.append(row)
             continue
-        named = columns_under(row, names)
-        covered = {column for column in range(len(row)) if column in given or column in columns}
-        if not re.search(r"\d{3}", _flat(row)):
-            covered -= named  # The heading is repeated.
-            columns |= named
-        elif not covered:
-            columns |= named
-        if named == {0} and len(row) == 2 and re.search(r"\d{3}", _flat(row[1:])):
-            covered.add(1)  # It is a name with its value.
+        covered = table.masked_in(row)
         hidden += [row[column] for column in covered]
         clean.append([MASK if column in covered else cell for column, cell in enumerate(row)])
     return clean
 
 
-def _flat(row: list[Any]) -> str:
-    return " ".join(str(cell) for cell in row if not isinstance(cell, list | dict))
+def _has_number(row: list[Any]) -> bool:
+    return any(re.search(r"\d{3}", str(cell)) for cell in row if not isinstance(cell, list | dict))
 
 
-def columns_under(heading: Any, names: Names) -> set[int]:
+def columns_under(heading: Any, names: Names) -> Heading:
     """A heading is a list of names, or of objects that each have a `name`."""
     if not isinstance(heading, list):
-        return set()
-    columns = set()
+        return {}
+    columns = {}
     for column, entry in enumerate(heading):
         name = entry.get("name") if isinstance(entry, dict) else entry
         if not isinstance(name, str | None):
-            return set()
+            return {}
         if name and names.cover(name) and not re.search(r"[\s:=]\d{3}", name):
-            columns.add(column)
+            columns[column] = name
     return columns

@@ -1,64 +1,88 @@
 """Finding the cells under a masked heading where each row is in brackets, as Python prints lists and tuples.
 
-A heading is a row of quoted names. Nothing ties it to its rows, which may come before it, so it is taken to head every
-row of its width.
+Rows in one list are read as they are in JSON. A heading that stands apart is taken to head every row of its width,
+since nothing ties it to its rows, which may come before it.
 """
 
 import re
 from collections import deque
 from collections.abc import Iterator
-from itertools import pairwise
+from dataclasses import dataclass
+from itertools import chain, pairwise
 from typing import Any
 
 from chatapp.lib.masking.cells import Cell
+from chatapp.lib.masking.lists import Heading, Table, columns_under
 from chatapp.lib.masking.names import Names
 from chatapp.lib.masking.spans import Span
 
 MOST_OPEN = 16  # Only the innermost brackets are followed, so that no character is read many times.
 
-_MAY_BE_HEADING = re.compile(r"""[\[(]\s*+['"]""")
-_SIGN = re.compile(r"""(?<!\w)(?:'(?:[^'\\\n]|\\.)*+'?|"(?:[^"\\\n]|\\.)*+"?)|[\[\](){},]""")
-_AFTER_A_NAME = re.compile(r"(?<=\w)")
-_DIGITS = re.compile(r"\d{3}")
-_VALUE = re.compile(r"""b?['"]|[-\d\[{(]|[\w.]++\(""")
-_QUOTES = "'\""
+_MAY_BE_HEADING = re.compile(r"""[\[(]\s*+(?:u?['"]|None)""")
+_SIGN = re.compile(r"""(?<!\w)[bu]?(?:'(?:[^'\\\n]|\\.)*+'?|"(?:[^"\\\n]|\\.)*+"?)|[\[\](){},]""")
+_CALL_OR_INDEX = re.compile(r"(?<=[\w\])])")
+_TEXT = re.compile(r"""(?s)[bu]?(['"])(.*(?=\1\Z)|.*)\1?""")
+_VALUE = re.compile(
+    r"""[bu]?['"]|[\[{(<]|[\w.]++\(|-?(?:\d[\d.]*+(?:e[-+]?\d++)?|None|null|(?i:true|false|nan|inf))\Z"""
+)
+
+
+@dataclass
+class _Bracket:
+    cuts: list[int]  # Its own place, and those of its commas.
+    table: Table | None = None  # It has one once it is found to hold rows.
 
 
 def find(text: str, names: Names, hidden: list[Any]) -> Iterator[Span]:
     """Where the cells are. Their values are also added to `hidden`."""
     if not _MAY_BE_HEADING.search(text):
         return
-    columns: dict[int, set[int]] = {}
-    for row in _rows(text):
-        named = {column for column, cell in enumerate(row) if _is_name(cell, names)}
-        if named == {0} and len(row) == 2 and _DIGITS.search(row[1].text):
-            yield _hide(row[1], hidden)  # It is a name with its value.
-        elif named and all(_is_quoted(cell) and not _DIGITS.match(cell.text, 1) for cell in row):
-            columns.setdefault(len(row), set()).update(named)
-    if not columns:
+    apart: dict[int, Heading] = {}
+    has_heading = False
+    for row, holder in _rows(text):
+        if holder and has_heading:
+            continue
+        if named := columns_under(_values(row), names):
+            has_heading = True
+            if not holder:
+                apart[len(row)] = named | apart.get(len(row), {})
+    if not has_heading:
         return
-    for row in _rows(text):
-        for column in columns.get(len(row), ()):
-            cell = row[column]
-            if _VALUE.match(cell.text) and not _is_name(cell, names):
-                yield _hide(cell, hidden)
+    for row, holder in _rows(text):
+        table = (holder and holder.table) or Table(apart.get(len(row), {}), names)
+        if holder:
+            holder.table = table
+        for column in table.masked_in(_values(row)):
+            cell = _without_quotes(row[column])
+            if cell.text:
+                hidden.append(cell.text)
+                yield cell.start, cell.end
 
 
-def _rows(text: str) -> Iterator[list[Cell]]:
-    """Each list or tuple, apart from those that hold rows, and from the brackets of a call or an index."""
-    cuts: deque[list[int]] = deque(maxlen=MOST_OPEN)  # For each open bracket, its place and those of its commas.
-    for sign in _SIGN.finditer(text):
-        if sign[0] in ("[", "(", "{"):
-            cuts.append([sign.start()])
-        elif cuts and sign[0] == ",":
-            cuts[-1].append(sign.start())
-        elif cuts and sign[0] in ("]", ")", "}"):
-            places = [*cuts.pop(), sign.start()]
-            if sign[0] == "}" or _AFTER_A_NAME.match(text, places[0]):
+def _rows(text: str) -> Iterator[tuple[list[Cell], _Bracket | None]]:
+    """Each list or tuple of values, with the list or tuple that holds it."""
+    around: deque[_Bracket] = deque(maxlen=MOST_OPEN)
+    signs = ((found[0], found.start()) for found in _SIGN.finditer(text))
+    for sign, place in chain(signs, [(")", len(text))]):  # A row that was cut short ends with the text.
+        if sign in ("[", "(", "{"):
+            around.append(_Bracket([place]))
+        elif around and sign == ",":
+            around[-1].cuts.append(place)
+        elif around and sign in ("]", ")", "}"):
+            cuts = [*around.pop().cuts, place]
+            if not _opens_list(text, cuts[0]):
                 continue
-            row = [cell for before, after in pairwise(places) if (cell := _cell(text, before + 1, after)).text]
-            if not all(cell.text.startswith(("[", "(")) for cell in row):
-                yield row
+            row = [cell for before, after in pairwise(cuts) if (cell := _cell(text, before + 1, after)).text]
+            if all(cell.text[0] in "[(" for cell in row):
+                continue  # It holds the rows.
+            if around and _opens_list(text, around[-1].cuts[0]):
+                yield row, around[-1]
+            elif all(_VALUE.match(cell.text) for cell in row):  # Prose has brackets too.
+                yield row, None
+
+
+def _opens_list(text: str, place: int) -> bool:
+    return text[place] != "{" and not _CALL_OR_INDEX.match(text, place)
 
 
 def _cell(text: str, start: int, end: int) -> Cell:
@@ -68,17 +92,19 @@ def _cell(text: str, start: int, end: int) -> Cell:
     return Cell(start, start + len(written), written)
 
 
-def _is_quoted(cell: Cell) -> bool:
-    return cell.text[0] in _QUOTES
+def _without_quotes(cell: Cell) -> Cell:
+    """What is masked of a cell. `None` hides nothing, and is too common to be hidden wherever it recurs."""
+    if found := _TEXT.fullmatch(cell.text):
+        return Cell(cell.start + found.start(2), cell.start + found.end(2), found[2])
+    if cell.text == "None":
+        return Cell(cell.start, cell.start, "")
+    return cell
 
 
-def _is_name(cell: Cell, names: Names) -> bool:
-    return _is_quoted(cell) and names.cover(cell.text) and not re.search(r"[\s:=]\d{3}", cell.text)
-
-
-def _hide(cell: Cell, hidden: list[Any]) -> Span:
-    """The quotation marks stay, so that the row can still be read."""
-    hidden.append(cell.text.strip(_QUOTES))
-    if _is_quoted(cell) and len(cell.text) > 2 and cell.text[-1] == cell.text[0]:
-        return cell.start + 1, cell.end - 1
-    return cell.start, cell.end
+def _values(row: list[Cell]) -> list[str | bytes | None]:
+    """Only what is text or None can be part of a heading, so every other cell is given as bytes."""
+    values: list[str | bytes | None] = []
+    for cell in row:
+        inner = _without_quotes(cell)
+        values.append(cell.text.encode(errors="replace") if inner is cell else inner.text)
+    return values
