@@ -60,7 +60,7 @@ def open_question(call: Call, user: User, question_id: int | None = None) -> Que
 def _answer(request: dict[str, Any], action: str, content: dict[str, Any]) -> dict[str, Any]:
     if action != "accept" or "url" in request:
         return {"action": action}
-    asked = schemas.properties(request["schema"])
+    asked = [*schemas.properties(request["schema"]), *schemas.required(request["schema"])]
     for name, value in arguments.accept(content).items():
         if name not in asked:
             raise Refused(_("The server did not ask for “%(name)s”.") % {"name": name[:80]})
