@@ -82,7 +82,9 @@ def test_any_deleted_or_reordered_row_is_named(log, one, other, how):
         else:
             sql("DELETE FROM audit_entry WHERE id = %s", one)
             if how == "delete and renumber":
-                sql("UPDATE audit_entry SET id = id - 1 WHERE id > %s", one)
+                # One statement would visit the rows in any order, and could move one onto a key that is still taken.
+                for later in range(one + 1, ROWS + 1):
+                    sql("UPDATE audit_entry SET id = %s WHERE id = %s", later - 1, later)
             assert fault(log).row == one
 
 
