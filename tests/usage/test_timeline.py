@@ -64,9 +64,9 @@ def test_the_cost_is_at_the_prices_of_its_moment_and_unknown_is_not_zero(direct)
 
 def test_a_request_is_shown_as_sent_and_its_secrets_are_never_stored(hosted):
     hosted.run(refresh_tools(Server.objects.get()))
-    headers = {"X-Region": "eu-9", "X-Key": "k3y"}
+    headers = {"X-Region": "eu-9", "X-Key": "k!y"}
     Server.objects.update(headers=headers, url=f"{hosted.ledger.url}?key=ab1&team=purple-monkey")
-    secrets = [hosted.ledger.token, hosted.provider.api_key, "eu-9", "k3y", "key=ab1"]
+    secrets = [hosted.ledger.token, hosted.provider.api_key, "eu-9", "k!y", "key=ab1"]
     chat = hosted.support.ask(f"My token is {hosted.ledger.token}")
     [shown], [sent] = requests(hosted.support, chat), hosted.provider.requests
     sent["input"][0]["content"] = "My token is [secret]"
