@@ -1,7 +1,6 @@
 """What must not be stored, shown or passed to the model."""
 
 import json
-import re
 
 import pytest
 
@@ -65,7 +64,7 @@ def test_named_result_fields_are_masked_before_the_model_sees_them(direct):
     _, call = direct.propose(Tool("store", "get_customer"))
     masked = {"name": "Sample customer", "cards": [{"cardNumber": "[masked]"}], "note": "Paid by [masked]"}
     assert json.loads(call["result"]) == masked
-    assert not re.search(r"\b4111", direct.told())  # A random id may hold these digits.
+    assert "4111" not in direct.told()
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,8 @@ from tests.fakes.provider.hosted import masked
 
 
 def new_id(prefix):
-    return f"{prefix}_{uuid4().hex}"
+    """It has no digits, so that a test which looks for a leaked number never finds it in an id."""
+    return f"{prefix}_{uuid4().hex.translate(str.maketrans('0123456789', 'ghijklmnop'))}"
 
 
 class Output:
