@@ -5,7 +5,7 @@ from collections import Counter
 
 from openai.types.responses import response_create_params as params
 
-from tests.fakes.provider import schema
+from tests.fakes.provider import schema, tool_schemas
 from tests.fakes.provider.errors import Refusal
 
 LABEL = "^[A-Za-z][A-Za-z0-9_-]*$"
@@ -27,9 +27,7 @@ def check_body(body):
             _check_server(tool, f"tools[{index}]")
         elif tool["type"] == "function":
             _check_pattern(tool["name"], FUNCTION_NAME, f"tools[{index}].name")
-            if (tool["parameters"] or {}).keys() & {"oneOf", "anyOf", "allOf", "enum", "const", "not"}:
-                message = f"Invalid schema for function '{tool['name']}': a keyword is not allowed at the top level."
-                raise Refusal(message, param=f"tools[{index}].parameters", code="invalid_function_parameters")
+            tool_schemas.check(tool, f"tools[{index}].parameters")
     for kind, field in (("mcp", "server_label"), ("function", "name")):
         if repeated := _repeated(_values(tools, kind, field)):
             raise Refusal(f"Duplicate {field} found in tools: '{repeated}'.", param="tools")
