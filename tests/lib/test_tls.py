@@ -28,13 +28,14 @@ class Answering(BaseHTTPRequestHandler):
 
 
 @pytest.fixture
-def private(monkeypatch):
+def private(monkeypatch, tmp_path):
     """A server behind a private CA. `install()` puts that CA in the system's store."""
     authority, serving = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     authority.issue_cert("127.0.0.1").configure_cert(serving)
 
     def install():
-        monkeypatch.setattr(ssl.SSLContext, "set_default_verify_paths", lambda self: authority.configure_trust(self))
+        authority.cert_pem.write_to_path(tmp_path / "store.pem")
+        monkeypatch.setattr(tls, "SYSTEM_BUNDLES", [tmp_path / "store.pem"])
         tls.trusted.cache_clear()
 
     with HTTPServer(("127.0.0.1", 0), Answering) as server:

@@ -1,0 +1,130 @@
+"""Clients of httpx and of httpx2, which the MCP SDK and the model hub use. `library` is either: they share names."""
+
+import math
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+import anyio
+import httpx
+import httpx2
+
+from chatapp.lib.outbound.proxies import Proxy, UnusableProxy, proxy_for
+from chatapp.lib.tls import trusted
+
+TUNNEL_SECONDS = 20  # to reach the proxy, and for it to reach the other end
+
+
+def client(**options: Any) -> httpx2.Client:
+    """Of httpx2, because httpx would block without end on a SOCKS proxy that stays silent."""
+    return httpx2.Client(transport=_Transport(), trust_env=False, **options)
+
+
+def async_client(**options: Any) -> httpx.AsyncClient:
+    return httpx.AsyncClient(transport=_AsyncTransport(), trust_env=False, **options)
+
+
+def choose_proxy(library: Any, url: Any) -> Proxy | None:
+    try:
+        return proxy_for(url.scheme, url.host, url.port)
+    except UnusableProxy as error:
+        raise library.ProxyError(str(error)) from None
+
+
+def transport_options(library: Any, proxy: Proxy | None) -> dict[str, Any]:
+    # The default pool of 100 connections would fail the 101st stream.
+    options = {"verify": trusted(), "limits": library.Limits(max_connections=None)}
+    if proxy:
+        options["proxy"] = library.Proxy(proxy.url, ssl_context=trusted() if proxy.scheme == "https" else None)
+    return options
+
+
+async def send_through(library: Any, proxy: Proxy, send: Callable[[Any], Awaitable[Any]], request: Any) -> Any:
+    """Whatever fails before the request itself begins is a ProxyError, so the caller knows that nothing was sent.
+
+    The request's own `trace` is not told of the exchange that opens the tunnel.
+    """
+    extensions, has_begun = request.extensions, False
+
+    async def trace(step: str, details: dict[str, Any]) -> None:
+        nonlocal has_begun
+        if _begins_request(step, details):
+            has_begun, limit.deadline = True, math.inf
+        if has_begun and "trace" in extensions:
+            await extensions["trace"](step, details)
+
+    request.extensions = {**extensions, "trace": trace}
+    try:
+        with anyio.fail_after(TUNNEL_SECONDS) as limit:
+            response = await send(request)
+    except Exception as error:  # The SOCKS library's own errors come through httpx as they are.
+        if has_begun or _is_untrusted(error):
+            raise
+        raise _no_connection(library, proxy, str(error)) from None
+    finally:
+        request.extensions = extensions
+    if response.status_code == 407 and request.url.scheme == "http":
+        await response.aclose()
+        raise _no_connection(library, proxy, "407 Proxy Authentication Required")
+    return response
+
+
+def _begins_request(step: str, details: dict[str, Any]) -> bool:
+    return step.endswith("send_request_headers.started") and details["request"].method != b"CONNECT"
+
+
+def _is_untrusted(error: Exception) -> bool:
+    """Callers have words of their own for this."""
+    return "CERTIFICATE_VERIFY_FAILED" in str(error)
+
+
+def _no_connection(library: Any, proxy: Proxy, cause: str) -> Exception:
+    cause = cause[:200].rstrip(".") or "no answer"
+    error: Exception = library.ProxyError(f"The proxy at {proxy} made no connection: {cause}.")
+    return error
+
+
+class _AsyncTransport(httpx.AsyncBaseTransport):
+    def __init__(self) -> None:
+        self._ways: dict[Proxy | None, httpx.AsyncHTTPTransport] = {}
+
+    async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
+        proxy = choose_proxy(httpx, request.url)
+        if proxy not in self._ways:
+            self._ways[proxy] = httpx.AsyncHTTPTransport(**transport_options(httpx, proxy))
+        send = self._ways[proxy].handle_async_request
+        if not proxy:
+            return await send(request)
+        response: httpx.Response = await send_through(httpx, proxy, send, request)
+        return response
+
+    async def aclose(self) -> None:
+        for way in self._ways.values():
+            await way.aclose()
+
+
+class _Transport(httpx2.BaseTransport):
+    def __init__(self) -> None:
+        self._ways: dict[Proxy | None, httpx2.HTTPTransport] = {}
+
+    def handle_request(self, request: httpx2.Request) -> httpx2.Response:
+        proxy, has_begun = choose_proxy(httpx2, request.url), False
+        if proxy not in self._ways:
+            self._ways[proxy] = httpx2.HTTPTransport(**transport_options(httpx2, proxy))
+        if not proxy:
+            return self._ways[proxy].handle_request(request)
+
+        def trace(step: str, details: dict[str, Any]) -> None:
+            nonlocal has_begun
+            has_begun |= _begins_request(step, details)
+
+        request.extensions = {**request.extensions, "trace": trace}
+        try:
+            return self._ways[proxy].handle_request(request)
+        except Exception as error:
+            if has_begun or _is_untrusted(error):
+                raise
+            raise _no_connection(httpx2, proxy, str(error)) from None
+
+    def close(self) -> None:
+        for way in self._ways.values():
+            way.close()
