@@ -31,6 +31,7 @@ router = Router()
 
 class ToolOut(Schema):
     name: str
+    title: str | None
     definition: dict[str, Any] | None
     offered: dict[str, Any] | None
     offered_hash: str | None
@@ -103,6 +104,7 @@ def _tool_out(row: ToolState) -> dict[str, Any]:
     tool = row.tool
     return {
         "name": tool.name,
+        "title": None if tool.is_new else tool.accepted_title or None,
         "definition": None if tool.is_new else tool.definition,
         "offered": tool.offered,
         "offered_hash": tool.offered_pin or None,

@@ -26,7 +26,7 @@ from chatapp.conversations.models.calls import FEW, CallQuerySet, opening
 from chatapp.lib import exports
 from chatapp.lib.errors import Refused
 from chatapp.lib.text import humanize, storable
-from chatapp.servers.models import Controls
+from chatapp.servers.models import Controls, Tool
 
 MOST_TO_MASK = 5_000
 COLUMNS = (
@@ -79,14 +79,25 @@ def _typed(text: str) -> str:
 
 def _of_tool(calls: CallQuerySet, name: str) -> CallQuerySet:
     """By its exact name, or by the title that its rows show."""
-    if humanize(name).casefold() != name.casefold():
+    titled = [opening(Value(each)) for each in _titled(name)]
+    if not titled and humanize(name).casefold() != name.casefold():
         return calls.named("tool", name)
     title = _letters(name)
     openings = Call.objects.order_by().values_list(opening("tool"), flat=True).distinct()
     alike = [
         each for each in openings if _letters(each) == title or (len(each) == 100 and title.startswith(_letters(each)))
     ]
-    return calls.alias(tool_opening=opening("tool")).filter(tool_opening__in=alike)
+    return calls.alias(tool_opening=opening("tool")).filter(tool_opening__in=[*alike, *titled])
+
+
+def _titled(title: str) -> list[str]:
+    """The names of the tools that their servers give this title."""
+    tools = Tool.objects.only("name", "listed_title", "annotations")
+    return [
+        tool.name
+        for tool in tools
+        if tool.title != tool.heading and title.casefold() in (tool.title.casefold(), tool.heading.casefold())
+    ]
 
 
 def _letters(name: str) -> str:
@@ -108,7 +119,7 @@ def _decided_by(name: str) -> Q:
 def _matches(word: Word) -> tuple[Q, Q]:
     """The calls that have this word where nothing is ever masked, and those that have it where something may be."""
     votes = Decision.objects.filter(call=OuterRef("pk"))
-    named = word.in_fields("tool", "server_label", "requester_name", "basis__rules__0__name")
+    named = word.in_fields("tool", "tool_title", "server_label", "requester_name", "basis__rules__0__name")
     named |= Q(Exists(votes.filter(word.in_fields("username"))))
     said = word.in_fields("arguments_json", "note", "reason") | Q(Exists(votes.filter(word.in_fields("reason"))))
     if pk := _as_id(word.spellings[0].text):

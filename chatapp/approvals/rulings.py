@@ -84,7 +84,8 @@ def _barrier(call: Call) -> str:
     if call.turn and not call.turn.conversation.allows(call.server, call.tool):
         return "This chat's assistant does not use this tool."
     tool = _tool.first(call.server, call.tool)
-    if not tool:
+    # An approved call lists its server just before it is sent, and so finds out whether the tool is back.
+    if not tool or (tool.is_gone and not call.approved_at):
         return "The server no longer offers this tool."
     if tool.is_held:
         return "The server has changed this tool. It is held until the server's owner accepts the change."

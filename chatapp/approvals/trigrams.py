@@ -10,7 +10,7 @@ MOST_SOUGHT = 16
 _SOURCES = {
     "conversations_call": (
         "id",
-        ("tool", "server_label", "requester_name", "arguments_json", "note", "reason", "basis"),
+        ("tool", "tool_title", "server_label", "requester_name", "arguments_json", "note", "reason", "basis"),
     ),
     "approvals_decision": ("call_id", ("username", "reason")),
 }

@@ -53,6 +53,7 @@ def draft(turn: Turn, item: Item, tool: Tool | None) -> Call:
         server = call.server = tool.server
         call.server_label, call.server_name, call.tool = server.label, server.name_in_rules, tool.name
         call.endpoint, call.destination, call.definition = server.endpoint, server.destination, tool.pin
+        call.tool_title = tool.accepted_title
     return call
 
 

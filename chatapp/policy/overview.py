@@ -63,7 +63,7 @@ class Overview:
 def tools_shown_to(user: User, server: Server) -> list[Tool]:
     """Only its owner sees the tools that are off, or that were never accepted."""
     if Server.objects.managed_by(user).contains(server):
-        return list(server.tools.all())
+        return server.listed_tools
     tools = [tool for tool in server.tools_for(user) if server.allows(tool.name) and not tool.is_new]
     return [tool for tool in tools if not (server.per_user and tool.is_held)]
 

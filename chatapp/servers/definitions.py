@@ -8,6 +8,7 @@ from pydantic import ValidationError
 
 from chatapp.lib.data import Data, as_object
 from chatapp.servers.sdk import mcp
+from chatapp.servers.titles import tidy_title
 
 LONGEST_DEFINITION = 100_000
 _OFFERS = {
@@ -48,6 +49,7 @@ def _usable_tools(tools: Any) -> list[dict[str, Any]]:
         kept.append(
             {
                 "name": name,
+                "title": tidy_title(tool.get("title")) or None,
                 "description": str(tool.get("description") or ""),
                 "inputSchema": _mended(_finite(as_object(tool.get("inputSchema")))),
                 "annotations": {

@@ -24,10 +24,14 @@ def by_name(listed: list[dict[str, Any]]) -> dict[str, str]:
 
 
 def compare(server: Server, listed: list[dict[str, Any]]) -> None:
-    """Hold what is changed or new. A tool that this listing lacks is no change: not every account sees every tool."""
+    """Hold what is changed or new, and note what is gone."""
     pinned = {tool.name: tool for tool in server.tools.all()}
+    # Not every account sees every tool, and a gateway that is starting can list nothing.
+    if listed and not server.per_user:
+        for name in pinned.keys() - {entry["name"] for entry in listed}:
+            _note_gone(pinned[name])
     for entry in listed:
-        definition = _definition(entry)
+        definition = {key: entry[key] for key in ("title", *Tool.PARTS) if key in entry}
         tool = pinned.get(entry["name"])
         if not tool and len(pinned) < 2 * MOST_TOOLS:
             pinned[entry["name"]] = tool = Tool(server=server, name=entry["name"], is_new=server.is_pinned)
@@ -35,12 +39,30 @@ def compare(server: Server, listed: list[dict[str, Any]]) -> None:
             tool.save()
         if not tool:
             continue
-        offered = definition if tool.is_new or fingerprint(definition) != tool.pin else None
+        if tool.is_gone or tool.listed_title is None:
+            tool.is_gone = False
+            if tool.listed_title is None:
+                tool.listed_title = entry.get("title", "")
+            tool.save()
+        is_changed = fingerprint(definition) != fingerprint(tool.titled_definition)
+        offered = definition if tool.is_new or is_changed else None
         if fingerprint(offered) != fingerprint(tool.offered):
             tool.offered, tool.changed_at = offered, timezone.now()
             tool.save()
             record("tool.held" if offered else "tool.restored", tool, server=server.pk, offered=tool.offered_pin)
             jobs.enqueue("review_open_calls")
+
+
+def _note_gone(tool: Tool) -> None:
+    if tool.is_gone:
+        return
+    record("tool.gone", tool, server=tool.server_id)
+    if tool.is_new:
+        tool.delete()
+    else:
+        tool.is_gone, tool.offered = True, None
+        tool.save()
+    jobs.enqueue("review_open_calls")
 
 
 @transaction.atomic

@@ -54,7 +54,7 @@ def definition(tool: Tool) -> dict[str, Any]:
             for name, entry in schemas.properties(schema).items()
         ],
         "claims": [words for (hint, value), words in _CLAIMS.items() if tool.annotations.get(hint) is value],
-        "json": pretty.dumps({"name": tool.name, **tool.definition}),
+        "json": pretty.dumps({"name": tool.name, **tool.titled_definition}),
     }
 
 
@@ -75,4 +75,4 @@ def _json(value: Any) -> str:
 
 def changes(tool: Tool) -> Changes:
     """Between the definition that was accepted and the one that is offered."""
-    return Changes.between(None if tool.is_new else tool.definition, tool.offered)
+    return Changes.between(None if tool.is_new else tool.titled_definition, tool.offered)

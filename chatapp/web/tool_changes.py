@@ -16,6 +16,7 @@ LONGEST_LEAD = 80  # characters that are shown of what a changed line still begi
 LONGEST_TITLE = 200
 
 _PARTS = {
+    "title": gettext_lazy("Title"),
     "description": gettext_lazy("Description"),
     "inputSchema": gettext_lazy("Arguments"),
     "annotations": gettext_lazy("Annotations"),
@@ -41,9 +42,11 @@ class Changes:
         places: list[Place] = []
         whole: list[str] = []
         for key, title in _PARTS.items():
-            whole += [str(title), *(f"  {reveal(line)}" for line in _lines(after[key], is_text=key == "description"))]
+            is_text = key in ("title", "description")
+            if key in after:
+                whole += [str(title), *(f"  {reveal(line)}" for line in _lines(after[key], is_text=is_text))]
             if before is not None:
-                places += _places(before[key], after[key], str(title), is_text=key == "description")
+                places += _places(before.get(key, _ABSENT), after.get(key, _ABSENT), str(title), is_text=is_text)
         return cls(places, whole)
 
 

@@ -93,15 +93,6 @@ def test_new_credentials_do_not_accept_a_change(direct):
     assert direct.propose(refund)[1]["state"] == "blocked"
 
 
-def test_a_tool_that_this_account_cannot_see_is_no_change(team):
-    chat, call = team.propose(refund)
-    team.ledger.remove_tool("refund_order")
-    team.finance.approve(call)
-    [call] = team.support.wait(chat)["calls"]
-    assert (call["state"], call["failure"], "Nothing was sent" in call["note"]) == ("failed", "tool", True)
-    assert (held(team)[1], "refund_order" in offered(team)) == ({}, True)
-
-
 def test_a_server_that_cannot_be_listed_gets_no_call(team):
     chat, call = team.propose(refund)
     team.ledger.token = "another-token"

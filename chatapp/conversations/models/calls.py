@@ -16,7 +16,7 @@ from chatapp.conversations.models import seals
 from chatapp.conversations.models.turns import Item, Response, Turn
 from chatapp.lib.digest import digest
 from chatapp.lib.prepared import Prepared
-from chatapp.lib.text import humanize
+from chatapp.servers import titles
 from chatapp.servers.arguments import canonical
 from chatapp.servers.models import Server
 
@@ -147,6 +147,7 @@ class Call(models.Model):
     was_hosted = models.BooleanField(default=False)  # it was proposed as hosted, and an upgrade made it direct
     by_hand = models.BooleanField(default=False)  # its requester made it, and no model proposed it
     tool = models.TextField()
+    tool_title = models.TextField(blank=True)  # `Tool.accepted_title`, when it was proposed
     # Text, because a JSON column may reorder keys and rewrite numbers.
     arguments_json = models.TextField(default="{}")
     proposed_json = models.TextField(blank=True)  # the model's arguments, once a person has edited them
@@ -257,7 +258,11 @@ class Call(models.Model):
 
     @property
     def title(self) -> str:
-        return humanize(self.tool)
+        return titles.with_name(self.tool, self.tool_title)
+
+    @property
+    def heading(self) -> str:
+        return titles.heading(self.tool, self.tool_title)
 
     @property
     def failure_layer(self) -> str:

@@ -278,7 +278,7 @@ class Server(models.Model):
         Held tools are among them, so that a chat can name them. Their definitions may be someone else's.
         """
         if not self.per_user:
-            return list(self.tools.all())
+            return self.listed_tools
         pins = (account.tool_pins or {}) if (account := self.account_of(user)) else {}
         return [tool for tool in self.tools.all() if tool.name in pins and not tool.differs_from(pins[tool.name])]
 
@@ -286,12 +286,16 @@ class Server(models.Model):
         return self.allowed_tools is None or tool in self.allowed_tools
 
     @property
+    def listed_tools(self) -> list["Tool"]:
+        return [tool for tool in self.tools.all() if not tool.is_gone]
+
+    @property
     def held_tools(self) -> list["Tool"]:
         return [tool for tool in self.tools.all() if tool.is_held]
 
     @property
     def enabled_tools(self) -> list["Tool"]:
-        return [tool for tool in self.tools.all() if self.allows(tool.name) and not tool.is_held]
+        return [tool for tool in self.listed_tools if self.allows(tool.name) and not tool.is_held]
 
 
 @Prepared

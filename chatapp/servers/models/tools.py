@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from chatapp.lib.digest import fingerprint
 from chatapp.lib.exact_json import ExactJSONField
-from chatapp.lib.text import humanize
+from chatapp.servers import titles
 from chatapp.servers.models.servers import Server
 
 
@@ -19,6 +19,9 @@ class Tool(models.Model):
     description = models.TextField(blank=True)
     input_schema = ExactJSONField()
     annotations = models.JSONField(default=dict)
+    # A change to it is held too, but it is no part of `pin`. Null until a listing, if it was pinned without one.
+    listed_title = models.TextField(null=True, default="")  # noqa: DJ001
+    is_gone = models.BooleanField(default=False)  # the last listing lacked it. It keeps its pin, in case it comes back.
 
     # What the server lists instead. The tool is withheld until its owner accepts this.
     offered = ExactJSONField(null=True)
@@ -35,7 +38,15 @@ class Tool(models.Model):
 
     @property
     def title(self) -> str:
-        return humanize(self.name)
+        return titles.with_name(self.name, self.accepted_title)
+
+    @property
+    def heading(self) -> str:
+        return titles.heading(self.name, self.accepted_title)
+
+    @property
+    def accepted_title(self) -> str:
+        return titles.tidy_title(self.listed_title) or titles.tidy_title(self.annotations.get("title"))
 
     @property
     def definition(self) -> Any:
@@ -45,6 +56,14 @@ class Tool(models.Model):
     def definition(self, value: Any) -> None:
         for key, field in self.PARTS.items():
             setattr(self, field, value[key])
+        self.listed_title = value.get("title", "")
+
+    @property
+    def titled_definition(self) -> Any:
+        """In the shape of `offered`."""
+        if self.listed_title:
+            return {"title": self.listed_title, **self.definition}
+        return self.definition
 
     @property
     def pin(self) -> str:

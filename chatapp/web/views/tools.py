@@ -34,7 +34,7 @@ def flip(request: Request, pk: int, tool_pk: int) -> HttpResponse:
     server = managed_server_or_404(request, pk)
     tool = get_object_or_404(server.tools, pk=tool_pk)
     switches.flip(server, {tool.name: "on" in request.POST}, request.user)
-    context = {"overview": Overview.of(server, server.tools.all()), "is_owner": True}
+    context = {"overview": Overview.of(server, server.listed_tools), "is_owner": True}
     return render(request, "servers/switched.html", context)
 
 
