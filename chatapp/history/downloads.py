@@ -21,7 +21,7 @@ from chatapp.lib.errors import Refused
 from chatapp.lib.text import fenced, reveal
 
 _VIEWER = MarkdownIt("commonmark").enable("table").use(markdown_budget.plugin)
-_ACTIVE = re.compile(r"!\[|<[!?]|</?[A-Za-z][A-Za-z0-9-]*(?![^\s/>])")
+_ACTIVE = re.compile(r"!\[|<[!?]|(?!(?i:<br ?/?>))</?[A-Za-z][A-Za-z0-9-]*(?![^\s/>])")
 
 
 def download(chat: Conversation, kind: str) -> StreamingHttpResponse:

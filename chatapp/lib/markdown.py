@@ -12,7 +12,7 @@ from markdown_it.renderer import RendererHTML
 from markdown_it.token import Token
 from pygments.token import STANDARD_TYPES
 
-from chatapp.lib import markdown_budget, maths
+from chatapp.lib import markdown_budget, markdown_habits, markdown_tables, maths
 from chatapp.lib.markdown_budget import Budget, TooCostly, budget_in
 from chatapp.lib.text import storable
 
@@ -22,7 +22,7 @@ PLAIN = '<p class="plain">'  # This opens a text that would cost too much to ren
 _TAGS = "a blockquote br code em h1 h2 h3 h4 h5 h6 hr li ol p pre s span strong table tbody td th thead tr ul"
 _ALIGNMENTS = {"left", "center", "right"}
 _CLEANER = nh3.Cleaner(
-    tags={*_TAGS.split(), *maths.TAGS.split(), "button", "div"},
+    tags={*_TAGS.split(), *maths.TAGS.split(), "button", "div", "input"},
     attributes={
         **{tag: set(maths.ATTRIBUTES.split()) for tag in maths.TAGS.split()},
         **{tag: {"dir"} for tag in ("ul", "blockquote", "table")},
@@ -30,6 +30,7 @@ _CLEANER = nh3.Cleaner(
         "ol": {"start", "dir"},
         "div": {"data-language"},
         "button": {"aria-label"},
+        "input": {"aria-label", "checked"},
     },
     allowed_classes={
         "span": set(STANDARD_TYPES.values()),
@@ -41,6 +42,7 @@ _CLEANER = nh3.Cleaner(
     set_tag_attribute_values={
         "a": {"target": "_blank"},
         "button": {"type": "button"},
+        "input": {"type": "checkbox", "disabled": ""},
         **{tag: {"tabindex": "0"} for tag in ("pre", "table")},  # so that keys can scroll a wide one
     },
     link_rel="noopener noreferrer nofollow",
@@ -80,7 +82,7 @@ def _own_direction(self: RendererHTML, tokens: Sequence[Token], index: int, opti
 
 def _parser(**options: object) -> MarkdownIt:
     parser = MarkdownIt("js-default", {"breaks": True, "maxNesting": 40, **options})
-    parser.use(maths.plugin).use(markdown_budget.plugin)
+    parser.use(maths.plugin).use(markdown_habits.plugin).use(markdown_tables.plugin).use(markdown_budget.plugin)
     for block in ("bullet_list", "ordered_list", "blockquote", "table"):
         parser.add_render_rule(f"{block}_open", _own_direction)
     parser.add_render_rule("fence", _code)

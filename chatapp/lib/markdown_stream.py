@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from chatapp.lib import markdown
 from chatapp.lib.markdown_budget import Budget
+from chatapp.lib.markdown_habits import SIGN_OF_ADDRESS
 
 # An open block longer than this is rendered again only when it has grown by a tenth. In between, text goes out plain.
 LONG_BLOCK = 4_000
@@ -69,7 +70,7 @@ class MarkdownStream:
         """Quick however long the text is. Redrawing a long block is left to the caller: see `is_due`."""
         self.open += self._line_ends.decode(text)
         start = self._sent
-        if self._is_inline and _WORDS.fullmatch(self.open, start):
+        if self._is_inline and _only_words(self.open, start):
             words = self.open[start:].rstrip(" ")
             self._sent += len(words)
             return Frame(plain=words, inline=True)
@@ -97,7 +98,7 @@ class MarkdownStream:
         is_new, self._is_new = self._is_new, False
         self._closed += filter(None, [drawing.closed])
         self.open, self._drawn, self._sent = self.open[drawing.start :], drawing, drawing.end - drawing.start
-        self._is_inline = drawing.takes_words and bool(_WORDS.fullmatch(self.open, self._sent))
+        self._is_inline = drawing.takes_words and _only_words(self.open, self._sent)
         if self.open[self._sent :].strip(" "):
             self._sent = len(self.open.rstrip(" "))
         return self._frame(drawing.closed, whole=is_new)
@@ -125,13 +126,18 @@ def draw(text: str, budget: Budget | None = None, *, may_wait: bool = True) -> D
     if start:
         steps_before = budget.steps
     takes_words = False
-    if _ENDS_IN_WORDS.search(rest[-40:]):
+    if _ENDS_IN_WORDS.search(rest[-40:]) and not SIGN_OF_ADDRESS.search(rest.rsplit(maxsplit=1)[-1]):
         html, found = _ENDS_IN_PROBE.subn("", _render_open(rest + _PROBE, budget))
         takes_words = bool(found) and not rest.endswith(_PROBE)
     if not takes_words:
         html = _render_open(rest, budget)
     is_heavy = budget.steps - steps_before > HEAVY_BLOCK or html.startswith(markdown.PLAIN)
     return Drawing(closed, html, start, len(text), takes_words, is_heavy, lacks_colours)
+
+
+def _only_words(text: str, start: int) -> bool:
+    """An address needs drawing, and its first letters may have gone out already."""
+    return bool(_WORDS.fullmatch(text, start)) and not SIGN_OF_ADDRESS.search(text, max(0, start - len("www")))
 
 
 def _render_open(text: str, budget: Budget) -> str:

@@ -22,6 +22,7 @@ COSTLY = {
     "one long title used often": f"[r]: https://a.example '{'a' * 50_000}'\n\n" + "[r] " * 10_000,
     "a formula that doubles": f"\\({DOUBLING}\\) and \\(\\hbox{{${DOUBLING}$}}\\)",
     "a run of stars": "*" * 999_000 + "a",
+    "many near addresses": "http://a@ www.a. a@a. " * 10_000,
     "slow code": SLOW * 8,
 }
 
@@ -77,10 +78,11 @@ def test_deep_nesting_loses_no_text(marker, depth):
         ("|a" * 8 + "|\n" + "|-" * 8 + "|\n" + "| Total |\n" * 30, "td", 240),
         (f"[r]: https://a.example/{'a' * 200}\n\n" + "As it says [r]. " * 100, "a", 100),
         ("- a\n" * 1000, "li", 1000),
+        ("desk@example.com\n" * 500, "a", 500),
         ("$x$ $a+b$ " * 200, "math", 400),
         ("\\(\\sideset{_a^b}{_c^d}\\sum\\)", "math", 1),
     ],
-    ids=["table", "short rows", "references", "list", "formulas", "sideset"],
+    ids=["table", "short rows", "references", "list", "addresses", "formulas", "sideset"],
 )
 def test_dense_text_keeps_its_form(text, tag, count):
     assert len(re.findall(rf"<{tag}[ >]", markdown.render(text))) == count
