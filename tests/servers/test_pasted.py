@@ -39,6 +39,18 @@ KINDS = {
     }""".replace("URL", URL),
     "codex": f'model = "any"\n\n[mcp_servers.wiki]\nurl = "{URL}"\nbearer_token_env_var = "KEY"\n',
     "yaml": f"mcpServers:\n  - name: wiki\n    url: {URL}\n    headers:\n      Authorization: Bearer <KEY>\n",
+    "goose": f"""GOOSE_PROVIDER: openai
+extensions:
+  developer: {{type: builtin, name: developer, enabled: true}}
+  wiki:
+    enabled: true
+    type: streamable_http
+    uri: {URL}
+    available_tools: []
+    headers:
+      Authorization: Bearer ${{KEY}}
+GOOSE_MODE: auto
+""",
     "no outer braces": f'"wiki": {json.dumps(ENTRY, indent=2)},',
     "mcp-remote": config({"command": "npx", "args": ["-y", "mcp-remote", URL, "--header", HEADER]}),
     "claude mcp add": f'$ claude mcp add -t http wiki \\\n  {URL} \\\n  -H "{HEADER}"',
@@ -138,6 +150,17 @@ def test_a_broken_block_does_not_hide_a_good_one():
         "API_KEY",
         "REPLACE_ME",
         "your api key",
+        "sk-xxxxxxxx",
+        "sk-proj-XXXXXXXX",
+        "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx",
+        "[API KEY]",
+        "[api-key]",
+        "{API key}",
+        "<your team's API key>",
+        "<token (from Settings/API)>",
+        "APIKEY",
+        "my-api-key",
+        "__API_KEY__",
         "$(cat key)",
         "`cat key`",
         "",
@@ -154,6 +177,39 @@ def test_a_placeholder_is_asked_for_and_never_read_from_the_environment(value, m
 @pytest.mark.parametrize("value", ["pa$$w0rd%AB%1", "sk-live-4f9a1c", "AKIA4F9A1CKEY", "eu-west-1"])
 def test_a_real_value_is_no_placeholder(value):
     assert only(config(headers={"X-Key": value})).filled({}) == (URL, {"X-Key": value})
+
+
+@pytest.mark.parametrize("paste", [str, lambda url: config({"url": url})], ids=["alone", "in a config"])
+@pytest.mark.parametrize("place", ["/mcp?apiKey=@", "/mcp?apiKey=@&v=2", "/s/@/mcp"])
+@pytest.mark.parametrize(
+    "value", ["API_KEY", "sk-xxxxxxxx", "[API KEY]", "<your team's API key>", "%3CAPI_KEY%3E", "REPLACE_ME"]
+)
+def test_a_placeholder_in_an_address_is_a_field_to_fill(value, place, paste):
+    url = f"https://wiki.example{place}"
+    draft = only(paste(url.replace("@", value)))
+    (need,) = draft.needs
+    assert (need.is_secret, draft.filled({need.name: "k1"})[0]) == (True, url.replace("@", "k1"))
+
+
+@pytest.mark.parametrize(
+    "url", ["https://wiki.example/mcp/?filter[key]=a&empty=&auth=TOKEN1", "http://[::1]:8000/mcp", f"{URL}?q=box-xl"]
+)
+def test_a_real_address_has_nothing_to_fill(url):
+    assert only(config({"url": url})).filled({}) == (url, {})
+
+
+def test_goose_settings_are_read_under_its_own_names():
+    reading = pasted.read(f"""extensions:
+  wiki:
+    cmd: npx
+    args: [mcp-remote, "{URL}?zone=${{ZONE}}"]
+    envs: {{ZONE: eu}}
+    available_tools: [search]
+  files: {{type: stdio, cmd: npx, args: [files]}}
+""")
+    (draft,), (local,) = reading.drafts, reading.skipped
+    assert (draft.filled({})[0], draft.allowed_tools) == (f"{URL}?zone=eu", ["search"])
+    assert (local.name, "local program" in local.reason) == ("files", True)
 
 
 def test_a_config_fills_its_own_placeholders_and_a_value_stays_in_its_part_of_the_address():

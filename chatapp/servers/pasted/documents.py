@@ -7,7 +7,7 @@ from typing import Any
 from chatapp.lib.text import storable
 
 URL_KEYS = ("httpurl", "url", "serverurl", "baseurl", "uri")
-_SERVER_KEYS = {*URL_KEYS, "command", "transport", "remotes", "packages", "serverlabel"}
+_SERVER_KEYS = {*URL_KEYS, "command", "cmd", "transport", "remotes", "packages", "serverlabel"}
 _LISTS = {"mcpservers", "servers", "contextservers", "mcp"}
 
 Entries = Iterator[tuple[str, dict[str, Any]]]
@@ -49,6 +49,8 @@ def _lists_in(value: Any, seen: set[int]) -> Iterator[Any]:
     for key, child in fields(value).items():
         if key == "tools" and (blocks := [tool for tool in as_list(child) if _is_tool_block(tool)]):
             yield blocks
+        elif key == "extensions" and (servers := {name: each for name, each in _entries(child) if _is_server(each)}):
+            yield servers  # Goose lists its built-in features here too.
         elif key.rpartition(".")[2] in _LISTS and not _is_server(child) and "servers" not in fields(child):
             yield child
         elif not _is_server(child):

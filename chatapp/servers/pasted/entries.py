@@ -63,7 +63,8 @@ def _url(entry: dict[str, Any]) -> str:
 
 
 def _words(entry: dict[str, Any]) -> list[str]:
-    command, nested = entry.get("command"), fields(entry.get("command"))
+    command = entry.get("command", entry.get("cmd"))
+    nested = fields(command)
     words = as_list(command) or as_text(nested.get("path", command)).split()
     arguments = [as_text(word) for word in as_list(nested.get("args", entry.get("args")))]
     return [*map(as_text, words), *arguments] if words else []
@@ -72,9 +73,9 @@ def _words(entry: dict[str, Any]) -> list[str]:
 def _draft(name: str, entry: dict[str, Any], document: Any) -> Draft:
     url, headers = _url(entry), _headers(entry)
     _check_size(url, headers)
-    env = {key: as_text(value)[:LONGEST_SETTINGS] for key, value in _pairs(entry.get("env"))}
+    env = {key: as_text(value)[:LONGEST_SETTINGS] for key, value in _pairs(entry.get("env", entry.get("envs")))}
     env = {key: placeholders.named(value, key) for key, value in env.items()}
-    url = placeholders.substitute(url, env)
+    url = placeholders.named_in_url(placeholders.substitute(url, env))
     headers = {key: placeholders.named(placeholders.substitute(value, env), key) for key, value in headers.items()}
     _check_size(url, headers)
     description = as_text(entry.get("serverdescription") or entry.get("description"))
@@ -135,6 +136,7 @@ def _allowed_tools(entry: dict[str, Any]) -> list[str] | None:
     given = next(
         (entry[key] for key in ("allowedtools", "includetools", "enabledtools", "tools") if key in entry), None
     )
+    given = entry.get("availabletools") or given  # To Goose, an empty list means all.
     given = fields(given).get("toolnames", fields(given).get("include", given))
     if isinstance(given, str):
         given = given.split(",")

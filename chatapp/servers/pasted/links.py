@@ -7,7 +7,7 @@ from urllib.parse import parse_qsl, unquote
 
 from django.utils.translation import gettext as _
 
-from chatapp.servers.pasted import syntax
+from chatapp.servers.pasted import placeholders, syntax
 from chatapp.servers.pasted.drafts import Skipped
 
 START = (
@@ -15,7 +15,7 @@ START = (
     r"|vscode(?:-insiders)?:(?://)?mcp/install|https://(?:insiders\.)?vscode\.dev/redirect/mcp/install)\?"
 )
 _LINK = re.compile(rf"{START}([^\s<>\"`]*)")
-_ADDRESS = re.compile(r"(?i)\bhttps?://(?:(?![,;|(]https?://)[^\s\"'`<>]|<[\w -]{1,100}>)+")
+_ADDRESS = re.compile(rf"(?i)\bhttps?://(?:{placeholders.IN_WORDS}|(?![,;|(]https?://)[^\s\"'`<>])+")
 _WITHOUT_SCHEME = re.compile(r"(?i)(localhost|[a-z\d-]+(\.[a-z\d-]+)+)(:\d+(/\S*)?|/\S*)|mcp(\.[a-z\d-]+){2,}")
 _WITH_SPACE = re.compile(r"(?i)https?://\S++ (?:[\w.-]*+/)*+(?:mcp|sse)/?")
 
@@ -42,7 +42,7 @@ def addresses_in(text: str) -> list[Any]:
         return [{"url": f"{'http' if bare.lower().startswith(('localhost', '127.')) else 'https'}://{bare}"}]
     if _WITH_SPACE.fullmatch(bare):  # cut at the space, it would be another address
         return [{"url": bare}]
-    urls = list(dict.fromkeys(_trimmed(url) for url in _ADDRESS.findall(text)))
+    urls = list(dict.fromkeys(_trimmed(found[0]) for found in _ADDRESS.finditer(text)))
     likely = {url for url in urls if re.search(r"(?i)\b(mcp|sse)\b", url)}
     # Prose also links to home pages and manuals. A plain list means all that is in it.
     if not likely or not re.search(r"[^\W\d]", _ADDRESS.sub("", text)):

@@ -22,7 +22,7 @@ _COLOUR = re.compile(r"\x1b\[[\d;]*+m")  # as copied from a terminal's log
 _STRING = re.compile(r'"(?:[^"\\\n]|\\.)*+"|["“”„](?:[^"“”\\\n]|\\.)*+["“”]?')
 _KEY = r'"([^"\n]{1,200})"[ \t]*+:\s*+'
 _MEMBER = re.compile(rf"(?:[\s,]|//.*|/\*(?s:.*?)\*/)*+{_KEY}")
-_YAML_KEYS = "mcp_?[sS]ervers|servers|url|uri|server_?[uU]rl|httpUrl|command"
+_YAML_KEYS = r"mcp_?[sS]ervers|servers|extensions(?=:\s*\n )|url|uri|server_?[uU]rl|httpUrl|command|cmd"
 _YAML_LINE = re.compile(r"[ \t]*(?:(?:- )?[a-z][\w.-]*:(?: .*)?|[A-Z][\w.-]*:|#.*)| +.*")
 _SENTENCE = re.compile(r"^(?:[A-Za-z]++,? [A-Za-z][^=\n]*+$|```)", re.MULTILINE)
 _START = re.compile(
