@@ -34,6 +34,7 @@ from chatapp.servers.models import bare_token
 LARGEST_FILE = 2_000_000
 MOST_VALUES = 200_000  # aliases let a small file stand for a huge one
 DEEPEST = 10
+_MISPLACED_SPACE = re.compile(r"^ *+(-|(- ++)?[\w-]++:)?\u00a0|^[^#\"']*\u00a0#")
 _VARIABLE = re.compile(r"\$\{([^}]*)\}")
 
 Choice = Annotated[str, BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)]
@@ -254,6 +255,7 @@ def read(content: bytes, environment: Mapping[str, str], folder: Path | None = N
     """Raises Refused. No message quotes a value, since it could be a secret. Local servers run in `folder`."""
     if len(content) > LARGEST_FILE:
         raise Refused(f"The file is larger than {LARGEST_FILE // 10**6} MB.")
+    _refuse_copied_marks(content)
     yaml = YAML(typ="base", pure=True)
     yaml.Constructor = _Constructor
     try:
@@ -272,6 +274,15 @@ def read(content: bytes, environment: Mapping[str, str], folder: Path | None = N
         raise Refused("\n".join(map(_explain, error.errors()))) from None
     declaration._variables = filler.used
     return declaration
+
+
+def _refuse_copied_marks(content: bytes) -> None:
+    """To YAML a no-break space is a letter, so a comment after one would become a part of the value."""
+    for number, line in enumerate(content.decode("utf-8-sig", "replace").splitlines(), 1):
+        if line.startswith("```"):
+            raise Refused(f"Line {number} has the ``` of a code block. Remove that line.")
+        if _MISPLACED_SPACE.search(line):
+            raise Refused(f"Line {number} has a no-break space, as text from a web page does. Type its spaces again.")
 
 
 class _Blank(str):
