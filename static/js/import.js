@@ -35,10 +35,10 @@ form.addEventListener("input", (event) => {
 
 form.addEventListener("submit", cancel);
 
-// Enter adds a lone address. In anything longer it is a new line, unless Ctrl or Cmd is held.
+// Enter previews a lone address, and then adds it. In anything longer it is a new line, unless Ctrl or Cmd is held.
 form.addEventListener("keydown", (event) => {
   if (event.target.name !== "text" || event.key !== "Enter" || event.shiftKey || event.isComposing) return;
   if (!event.ctrlKey && !event.metaKey && !/^https?:\/\/\S+$/i.test(event.target.value.trim())) return;
   event.preventDefault();
-  form.requestSubmit();
+  if (!event.repeat) form.requestSubmit();
 });

@@ -38,6 +38,7 @@ def test_a_pasted_config_is_previewed_filled_in_and_connected(page_for, ledger):
 
     visit(page, "/servers/import/")
     box.fill(ledger.url)
+    expect(page.get_by_text("Added as team-wiki")).to_be_visible()
     box.press("Enter")
     page.wait_for_url(address)
     button(page, "Remove").click()

@@ -71,12 +71,6 @@ class Row:
     def is_included(self) -> bool:
         return bool(self.form["include"].value())
 
-    @property
-    def is_plain(self) -> bool:
-        """There is nothing to ask or to warn about."""
-        candidate, draft = self.candidate, self.candidate.draft
-        return candidate.is_ready and not (draft.needs or draft.notes or draft.headers or candidate.warnings)
-
     def show_problems(self, *, with_missing: bool) -> None:
         if self.candidate.label_refusal:
             self.form.add_error("label", self.candidate.label_refusal)

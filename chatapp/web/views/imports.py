@@ -22,8 +22,7 @@ def paste(request: Request) -> HttpResponse:
         return render(request, PAGE, {"problem": str(error)})
     rows = rows_for(reading.drafts, request.POST, request.user)
     chosen = [row for row in rows if row.is_included or len(rows) == 1]
-    is_quick = len(rows) == 1 and rows[0].is_plain and not reading.skipped
-    wants_adding = not is_preview and (is_quick or all(row.form.was_shown for row in rows))
+    wants_adding = not is_preview and all(row.form.was_shown for row in rows)
     if wants_adding and chosen and all(row.candidate.is_ready for row in chosen):
         importing.add([row.candidate for row in chosen], request.user)
         if all(row.candidate.is_ready for row in chosen):

@@ -6,6 +6,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 
+from chatapp.lib.errors import Conflict
 from chatapp.policy.actions import delete_server
 from chatapp.policy.overview import Overview, tools_shown_to
 from chatapp.providers.models import Provider
@@ -13,7 +14,7 @@ from chatapp.servers import actions, pins
 from chatapp.servers.cautions import cautions
 from chatapp.servers.controls import why_off
 from chatapp.servers.listings import refresh_tools
-from chatapp.servers.models import RemovedServer, Server
+from chatapp.servers.models import RemovedServer, Server, Tool
 from chatapp.servers.modes import ways_to
 from chatapp.servers.standing import sign_in_of
 from chatapp.web import removal
@@ -29,9 +30,11 @@ def _own(request: Request, pk: int) -> Server:
 
 @require_safe
 def index(request: Request) -> HttpResponse:
-    servers = Server.objects.known_to(request.user).prefetch_related("tools")
-    context: dict[str, object] = {"own": servers.exclude(owner=None), "shared": servers.shared()}
+    servers = Server.objects.known_to(request.user).prefetch_related("tools", "groups")
+    usable = Server.objects.usable_by(request.user)
+    context: dict[str, object] = {"own": servers.exclude(owner=None), "shared": servers.shared().filter(pk__in=usable)}
     if request.user.is_admin:
+        context["of_others"] = servers.exclude(pk__in=usable)
         removed = RemovedServer.objects.annotate(rule_count=Count("rules")).order_by("label", "id")
         context["removed"] = [each for each in removed if each.rule_count or each.masked_fields or each.is_stopped]
     return render(request, "servers/index.html", context)
@@ -46,6 +49,7 @@ def show(request: Request, pk: int) -> HttpResponse:
         "server": server,
         "is_own": server.owner == request.user,
         "is_owner": is_owner,
+        "is_usable": Server.objects.usable_by(request.user).contains(server),
         "consequences": removal.consequences(server) if server.owner == request.user else [],
         "may_test": is_owner or (not off and (server.per_user or not server.listed_at)),
         "off": off,
@@ -83,13 +87,28 @@ def accept(request: Request, pk: int) -> HttpResponse:
     server = managed_server_or_404(request, pk)
     data = cleaned(AcceptanceForm(request.POST))
     tool = get_object_or_404(server.tools, pk=data["tool"])
-    pins.accept(server, {tool.name: data["pin"]}, request.user)
+    try:
+        pins.accept(server, {tool.name: data["pin"]}, request.user)
+    except Conflict:
+        tool.refresh_from_db()
+        if problem := _why_not_accepted(tool, data["pin"]):
+            messages.error(request, problem % {"title": tool.title})
+            return redirect("server", pk)
     if server.allows(tool.name):
         message = _("“%(title)s” is accepted, and can be used.")
     else:
         message = _("“%(title)s” is accepted, but it is switched off. Switch it on under Tools to use it.")
     messages.success(request, message % {"title": tool.title})
     return redirect("server", pk)
+
+
+def _why_not_accepted(tool: Tool, seen_pin: str) -> str:
+    """Empty if the definition that this person saw was accepted meanwhile, as from another tab."""
+    if tool.offered is not None:
+        return _("“%(title)s” changed again after you opened the page, so nothing was accepted. Read it as it is now.")
+    if tool.pin != seen_pin:
+        return _("The change to “%(title)s” that you saw is no longer on offer, so there is nothing to accept.")
+    return ""
 
 
 @require_POST
