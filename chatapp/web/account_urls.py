@@ -1,6 +1,6 @@
 from django.urls import path
 
-from chatapp.web.views import account, login, passwords, people, sso, two_factor
+from chatapp.web.views import account, login, passwords, people, shown_once, sso, two_factor
 
 urlpatterns = [
     path("accounts/", account.show, name="account"),
@@ -20,6 +20,7 @@ urlpatterns = [
     path("accounts/two-factor/off/", two_factor.with_code, {"purpose": "off"}, name="turn_off_two_factor"),
     path("accounts/tokens/new/", account.new_token, name="new_token"),
     path("accounts/tokens/<int:pk>/revoke/", account.revoke_token, name="revoke_token"),
+    path("accounts/new/<slug:kind>/<slug:ticket>/", shown_once.show, name="shown_once"),
     path("setup/<str:secret>/", login.set_up, name="setup"),
     path("people/", people.show, name="people"),
     path("people/two-factor/", people.require_second_factor, name="require_second_factor"),

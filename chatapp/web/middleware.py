@@ -3,6 +3,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 from django.contrib.auth import middleware as auth
+from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
@@ -13,6 +14,7 @@ from django.utils.translation import gettext as _
 from django_htmx.http import HttpResponseClientRedirect
 
 from chatapp.accounts.models import User
+from chatapp.lib.error_pages import form_page_of
 from chatapp.lib.errors import Refused
 from chatapp.web import sessions, zones
 from chatapp.web.views import errors
@@ -51,4 +53,6 @@ class SignInMiddleware(auth.LoginRequiredMiddleware):
         if request.htmx:
             back = urlencode({"next": request.htmx.current_url_abs_path or "/"})
             return HttpResponseClientRedirect(f"{reverse('login')}?{back}", status=401)
+        if page := form_page_of(request):  # the form's own address may take nothing but a POST
+            return redirect_to_login(page)
         return super().handle_no_permission(request, view)

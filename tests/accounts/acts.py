@@ -19,6 +19,8 @@ def code_for(key, at=None):
 
 
 def shown(reply, element="secret"):
+    if reply.status_code == 302:
+        reply = reply.client.get(reply.url)
     return html.unescape(re.search(f'id="{element}">([^<]*)', reply.text)[1])
 
 

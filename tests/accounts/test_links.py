@@ -51,7 +51,7 @@ def test_a_name_taken_by_invitation_does_not_come_into_what_a_file_later_declare
 
 
 def test_when_the_mail_cannot_go_the_admin_gets_the_link(direct, smtp, client):  # noqa: F811
-    page = direct.browser("admin").post("/people/", {"email": "new@example.com"})
+    page = direct.browser("admin").post("/people/", {"email": "new@example.com"}, follow=True)
     assert ("was not sent" in page.text, client.get(shown(page)).status_code) == (True, 200)
 
 

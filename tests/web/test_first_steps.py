@@ -34,9 +34,9 @@ def test_people_shows_the_active_members_of_each_group(admin_client):
 
 
 def test_an_invitation_says_when_its_link_has_no_public_address(admin_client, settings):
-    assert "SAYSO_URL" in admin_client.post("/people/", {"email": ""}).text
+    assert "SAYSO_URL" in admin_client.post("/people/", {"email": ""}, follow=True).text
     settings.PUBLIC_URL = "https://sayso.example.com"
-    assert "SAYSO_URL" not in admin_client.post("/people/", {"email": ""}).text
+    assert "SAYSO_URL" not in admin_client.post("/people/", {"email": ""}, follow=True).text
 
 
 def test_an_admin_who_pastes_a_local_program_is_shown_a_file_that_applies(admin_client):

@@ -89,6 +89,7 @@ def subjects(direct):
         "usage/budget": [Budget.objects.create(user=support, monthly=100).pk],
         "rule": [Rule.objects.first().pk],
         "guessed reset link": [support.pk, "guess"],
+        "guessed ticket": ["token", "guess"],
         "token": [support.tokens.first().pk],
         "invitation": [invitations.find(invitations.invite("", [], User.objects.get(username="admin"))).pk],
         "set-up link": [links.secret_for("setup")],

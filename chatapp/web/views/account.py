@@ -12,6 +12,7 @@ from chatapp.accounts.models import SecondFactor
 from chatapp.lib.errors import Refused
 from chatapp.web.forms.accounts import TokenForm
 from chatapp.web.requests import Request, posted
+from chatapp.web.views import shown_once
 
 
 @require_safe
@@ -32,7 +33,7 @@ def new_token(request: Request) -> HttpResponse:
     try:
         if form.is_valid():
             secret = actions.create_own_token(request.user, **form.cleaned_data)
-            return render(request, "accounts/token.html", {"secret": secret})
+            return shown_once.hand_over(request, "token", secret=secret)
     except Refused as refusal:
         form.add_error(None, str(refusal))
     return render(request, "accounts/token.html", {"form": form})

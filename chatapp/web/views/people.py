@@ -22,6 +22,7 @@ from chatapp.web import sessions
 from chatapp.web.forms.accounts import InvitationForm, NewAccountForm
 from chatapp.web.forms.reading import saved
 from chatapp.web.requests import Request, posted, require_admin
+from chatapp.web.views import shown_once
 
 
 def show(request: Request) -> HttpResponse:
@@ -58,7 +59,7 @@ def _hand_over(request: Request, email: str, secret: str) -> HttpResponse:
         except Undelivered as undelivered:
             problem = str(undelivered)
     context = {"link": link, "email": email, "problem": problem, "days": invitations.LIFE.days}
-    return render(request, "accounts/invited.html", {**context, "has_address": bool(settings.PUBLIC_URL)})
+    return shown_once.hand_over(request, "invitation", **context, has_address=bool(settings.PUBLIC_URL))
 
 
 @require_POST

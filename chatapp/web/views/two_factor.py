@@ -15,6 +15,7 @@ from chatapp.lib.errors import Refused
 from chatapp.web import sessions
 from chatapp.web.forms.accounts import AuthenticatorForm, CodeForm, check_password
 from chatapp.web.requests import Request, posted
+from chatapp.web.views import shown_once
 
 SEED = "authenticator_seed"
 PURPOSES = {
@@ -69,7 +70,7 @@ def set_up(request: Request) -> HttpResponse:
             factor = two_factor.turn_on(request.user, secret, form.cleaned_data["code"])
             del request.session[SEED]
             sessions.prove(request, factor)
-            return render(request, "accounts/recovery_codes.html", {"codes": "\n".join(factor.recovery_codes)})
+            return shown_once.hand_over(request, "recovery-codes", codes="\n".join(factor.recovery_codes))
     except Refused as refusal:
         form.add_error(None, str(refusal))
     address = two_factor.totp(secret).get_provisioning_uri(request.user.username, "Sayso")
@@ -86,7 +87,7 @@ def with_code(request: Request, purpose: str) -> HttpResponse:
     sessions.prove(request, factor)
     if purpose == "codes":
         codes = two_factor.renew_recovery_codes(factor)
-        return render(request, "accounts/recovery_codes.html", {"codes": "\n".join(codes)})
+        return shown_once.hand_over(request, "recovery-codes", codes="\n".join(codes))
     if purpose == "off":
         two_factor.turn_off(request.user, request.user)
     return redirect("account")

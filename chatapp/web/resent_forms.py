@@ -1,0 +1,47 @@
+"""A form that is sent again, as by a reload after a lost answer, is not done again.
+
+static/js/send_once.js gives each sending a key. A form that did its work answers with a redirect, so only that is kept.
+"""
+
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.utils.deprecation import MiddlewareMixin
+from django.utils.translation import gettext as _
+
+from chatapp.accounts import keyed_requests
+from chatapp.accounts.models import User
+from chatapp.lib.errors import Conflict
+from chatapp.web.views import errors
+
+
+class ResentFormMiddleware(MiddlewareMixin):
+    def process_view(self, request: Any, *view: Any) -> HttpResponse | None:
+        if not (key := _key_of(request)) or not isinstance(request.user, User):
+            return None
+        try:
+            # The values are left out, as they may hold a password. Other values come with another key.
+            keyed = keyed_requests.claim_or_wait(request.user, f"form {request.path}", key, content="")
+        except Conflict:
+            message = _("It was sent before, and may have been done. Look whether it was before you send it again.")
+            return errors.show(request, Conflict.status, _("This form was sent already"), message)
+        if keyed.outcome is not None:
+            return HttpResponseRedirect(keyed.outcome["location"])
+        request.keyed_form = keyed
+        return None
+
+    def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
+        if not (keyed := getattr(request, "keyed_form", None)):
+            return response
+        if response.status_code == HttpResponseRedirect.status_code:
+            keyed_requests.finish(keyed, {"location": response["Location"]})
+        else:
+            keyed_requests.release(keyed)
+        return response
+
+
+def _key_of(request: HttpRequest) -> str:
+    """The API has a header for this, and its routes read their own bodies."""
+    if request.method != "POST" or request.path.startswith("/api/"):
+        return ""
+    return request.POST.get("form_key", "")
