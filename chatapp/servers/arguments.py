@@ -5,14 +5,13 @@ import math
 import time
 from typing import Any
 
-from jsonschema import Draft202012Validator, validators
 from jsonschema.exceptions import best_match
 from referencing import Registry
 
 from chatapp.lib.errors import Refused
 from chatapp.lib.exact_json import Rounded, read_float
 from chatapp.lib.text import clip, storable
-from chatapp.servers import undeclared
+from chatapp.servers import dialects, undeclared
 from chatapp.servers.schema_reader import without_dialects
 
 LONGEST = 250_000
@@ -101,22 +100,17 @@ def check(arguments: dict[str, Any], schema: dict[str, Any], misfit: str = "The 
         return
     skipped = [name for name in ("pattern", "uniqueItems") if f'"{name}"' in text]  # one step of these has no bound
     if skipped:
-        skipped += ["oneOf", "not", "if", "contains"]  # here, a check that always passes could refuse a good value
+        skipped += ["not", "if", "contains"]  # here, a check that always passes could refuse a good value
     budget, deadline = iter(range(20_000)), time.thread_time() + LONGEST_CHECK
 
-    def counted(keyword: Any) -> Any:
-        def run(*args: Any) -> Any:
-            if next(budget, None) is None or time.thread_time() > deadline:
-                raise _OverBudget
-            return keyword(*args)
-
-        return run
+    def spend() -> None:
+        if next(budget, None) is None or time.thread_time() > deadline:
+            raise _OverBudget
 
     try:
-        base = validators.validator_for(schema, default=Draft202012Validator)
-        keywords = {name: counted(keyword) for name, keyword in base.VALIDATORS.items()}
-        keywords |= dict.fromkeys(skipped, lambda *_: None)
-        bounded = validators.extend(base, keywords)  # type: ignore[no-untyped-call]
+        dialect = str(schema.get("$schema"))
+        keywords = dialects.keywords_of(dialect) | dict.fromkeys(skipped, lambda *_: None)
+        bounded = dialects.validator_class(dialect, keywords, spend)
         # An empty registry fetches no remote reference.
         error = best_match(bounded(without_dialects(schema), registry=Registry()).iter_errors(arguments))
     except Exception:

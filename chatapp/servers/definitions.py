@@ -2,9 +2,11 @@
 
 import json
 import math
+from contextlib import suppress
 from typing import Any
 
 from pydantic import ValidationError
+from pydantic_core import from_json
 
 from chatapp.lib.data import Data, as_object
 from chatapp.servers.sdk import mcp
@@ -20,12 +22,27 @@ _OFFERS = {
 
 def usable(method: str, reply: Data) -> Data:
     """One bad entry must not take the rest of a list with it."""
+    if method == "initialize":
+        return _usable_handshake(reply)
     if method == "tools/list":
-        return reply | {"tools": _usable_tools(reply.get("tools"))}
+        cursor = reply.get("nextCursor")
+        return {"tools": _usable_tools(reply.get("tools")), "nextCursor": cursor if isinstance(cursor, str) else None}
     key, model = _OFFERS.get(method, ("", ""))
     if key and isinstance(entries := reply.get(key), list):
         return reply | {key: [entry for entry in entries if _is_valid(entry, model)]}
     return reply
+
+
+def _usable_handshake(reply: Data) -> Data:
+    """Sayso needs only its version, and whether it has tools, prompts and resources."""
+    stated = as_object(reply.get("capabilities"))
+    return {
+        "protocolVersion": reply.get("protocolVersion"),
+        "capabilities": {
+            name: {} for name in ("tools", "prompts", "resources") if stated.get(name) not in (None, False)
+        },
+        "serverInfo": {"name": "", "version": ""},
+    }
 
 
 def _is_valid(entry: Any, model: str) -> bool:
@@ -51,7 +68,7 @@ def _usable_tools(tools: Any) -> list[dict[str, Any]]:
                 "name": name,
                 "title": tidy_title(tool.get("title")) or None,
                 "description": str(tool.get("description") or ""),
-                "inputSchema": _mended(_finite(as_object(tool.get("inputSchema")))),
+                "inputSchema": _mended(_finite(_input_schema(tool))),
                 "annotations": {
                     key: hint
                     for key, hint in hints.items()
@@ -60,6 +77,15 @@ def _usable_tools(tools: Any) -> list[dict[str, Any]]:
             }
         )
     return kept
+
+
+def _input_schema(tool: Data) -> Data:
+    """Some Java servers send it as text, and some Python servers under its name in Python."""
+    schema = tool.get("inputSchema", tool.get("input_schema"))
+    if isinstance(schema, str):
+        with suppress(ValueError):
+            schema = from_json(schema)
+    return as_object(schema)
 
 
 def _mended(schema: dict[str, Any]) -> dict[str, Any]:

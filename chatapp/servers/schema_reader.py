@@ -9,13 +9,14 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
-from jsonschema import Draft202012Validator, ValidationError, validators
+from jsonschema import ValidationError
 from pydantic_core import SchemaError, SchemaValidator, core_schema
 from referencing import Registry
 from referencing.jsonschema import DRAFT202012, specification_with
 
 from chatapp.lib.data import as_object
 from chatapp.lib.schemas import Schema
+from chatapp.servers import dialects
 
 REFERENCES = ("$ref", "$dynamicRef", "$recursiveRef")
 LONGEST_MATCH = 300  # characters of a pattern, and of the text that it is tried on
@@ -110,8 +111,7 @@ class SchemaReader:
 
     def _bounded(self) -> Any:
         if self._validator is None:
-            base = validators.validator_for({"$schema": self._dialect}, default=Draft202012Validator)
-            self._keywords = base.VALIDATORS
+            self._keywords = dialects.keywords_of(self._dialect)
             own = {
                 **dict.fromkeys(REFERENCES, self._reference),
                 **dict.fromkeys(("anyOf", "oneOf"), self._any_of),
@@ -120,20 +120,14 @@ class SchemaReader:
                 "if": self._if,
                 "not": self._not,
                 "pattern": self._pattern,
-                "type": self._type,
             }
-            keywords = {name: self._timed(keyword) for name, keyword in {**base.VALIDATORS, **own}.items()}
-            bounded = validators.extend(base, keywords)  # type: ignore[no-untyped-call]
+            bounded = dialects.validator_class(self._dialect, {**self._keywords, **own}, self._check_time)
             self._validator = bounded({}, registry=Registry())
         return self._validator
 
-    def _timed(self, keyword: Callable[..., Any]) -> Callable[..., Any]:
-        def run(*args: Any) -> Any:
-            if time.thread_time() > self._deadline:
-                raise TooCostly
-            return keyword(*args)
-
-        return run
+    def _check_time(self) -> None:
+        if time.thread_time() > self._deadline:
+            raise TooCostly
 
     def _demand(self, answer: bool | None) -> _Errors:
         if answer is None:
@@ -176,8 +170,3 @@ class SchemaReader:
 
     def _pattern(self, _validator: Any, pattern: Any, value: Any, _schema: Schema) -> _Errors:
         return self._demand(not isinstance(value, str) or matches(pattern, value))
-
-    def _type(self, validator: Any, kind: Any, value: Any, schema: Schema) -> Any:
-        if value is None and schema.get("nullable") is True:  # OpenAPI's spelling, which many servers pass on
-            return None
-        return self._keywords["type"](validator, kind, value, schema)

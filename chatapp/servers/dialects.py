@@ -1,0 +1,151 @@
+"""JSON Schema as servers mean it.
+
+Their schemas mix several drafts with OpenAPI, whatever `$schema` says, and come from generators that have habits of
+their own. Where two readings differ, the one that allows more holds, because the server checks the call again.
+"""
+
+from collections.abc import Callable, Iterator
+from fractions import Fraction
+from typing import Any
+
+from jsonschema import Draft202012Validator, ValidationError, validators
+
+from chatapp.lib.data import as_object
+from chatapp.lib.schemas import Schema
+
+TYPES = ("string", "number", "integer", "boolean", "array", "object", "null")
+BOUNDS = {"minimum": "exclusiveMinimum", "maximum": "exclusiveMaximum"}
+COUNTS = ("minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties")
+BRANCHES = ("allOf", "anyOf", "oneOf")
+_STEP_ERROR = Fraction(1, 10**7)  # A step such as 0.01 may have been through a 32-bit float.
+
+Keyword = Callable[[Any, Any, Any, Schema], Any]
+_STANDARD: dict[str, Keyword] = dict(Draft202012Validator.VALIDATORS)
+
+
+def is_well_formed(keyword: str, schema: Schema) -> bool:
+    """A keyword that is not says nothing. Most validators would read `"required": "id"` as two names."""
+    value = schema[keyword]
+    if keyword in (*BOUNDS, *BOUNDS.values()):
+        return type(value) in (int, float)
+    if keyword == "multipleOf":
+        return type(value) in (int, float) and value > 0
+    if keyword in COUNTS:
+        return type(value) in (int, float) and value >= 0 and value % 1 == 0
+    if keyword in BRANCHES:
+        return isinstance(value, list) and bool(value)
+    if keyword == "required":
+        return isinstance(value, list) and all(isinstance(name, str) for name in value)
+    if keyword == "type":
+        return bool(value) and all(name in TYPES for name in type_names(schema))
+    if keyword == "enum":
+        # Go writes an empty list for no choices. Converters put a list's choices on the list, or numbers in quotes.
+        return isinstance(value, list) and any(_has_type(choice, schema) for choice in value)
+    return True
+
+
+def type_names(schema: Schema) -> list[Any]:
+    given = schema.get("type", [])
+    return given if isinstance(given, list) else [given]
+
+
+def _has_type(value: Any, schema: Schema) -> bool:
+    names = [name for name in type_names(schema) if name in TYPES]
+    return not names or any(Draft202012Validator.TYPE_CHECKER.is_type(value, name) for name in names)
+
+
+def is_nullable(schema: Schema) -> bool:
+    return schema.get("nullable") is True or schema.get("x-nullable") is True or "null" in type_names(schema)
+
+
+def tuple_parts(schema: Schema) -> tuple[list[Any], Any]:
+    """The schemas of a list's first entries, and that of the rest."""
+    first, rest = schema.get("prefixItems"), schema.get("items", True)
+    if isinstance(rest, list):  # as drafts before 2020 write a tuple
+        return rest, schema.get("additionalItems", True)
+    return first if isinstance(first, list) else [], rest
+
+
+def keywords_of(dialect: str) -> dict[str, Keyword]:
+    return {**_base(dialect).VALIDATORS, **_LENIENT}
+
+
+def validator_class(dialect: str, keywords: dict[str, Keyword], before_each: Callable[[], None]) -> Any:
+    """`before_each` runs before every keyword, and raises to stop a check that costs too much."""
+
+    def guarded(name: str, keyword: Keyword) -> Keyword:
+        def run(validator: Any, value: Any, instance: Any, schema: Schema) -> Any:
+            before_each()
+            if instance is None and (is_nullable(schema) or schema.get("default", "") is None):
+                return None
+            if not is_well_formed(name, schema):
+                return None
+            return keyword(validator, value, instance, schema)
+
+        return run
+
+    guards = {name: guarded(name, keyword) for name, keyword in keywords.items()}
+    # To draft 4, 2.0 is not an integer. To JavaScript it is.
+    types = Draft202012Validator.TYPE_CHECKER
+    return validators.extend(_base(dialect), guards, type_checker=types)  # type: ignore[no-untyped-call]
+
+
+def _base(dialect: str) -> Any:
+    return validators.validator_for({"$schema": dialect}, default=Draft202012Validator)
+
+
+def _bound(name: str) -> Keyword:
+    def check(validator: Any, limit: Any, instance: Any, schema: Schema) -> Any:
+        exclusive = BOUNDS[name]
+        if schema.get(exclusive) is True:  # as draft 4 and OpenAPI 3.0 write it
+            return _STANDARD[exclusive](validator, limit, instance, schema)
+        return _STANDARD[name](validator, limit, instance, schema)
+
+    return check
+
+
+def _multiple_of(validator: Any, step: Any, instance: Any, _schema: Schema) -> Iterator[ValidationError]:
+    """In decimals, as the numbers were written. In binary, 19.99 is no multiple of 0.01."""
+    if not validator.is_type(instance, "number"):
+        return
+    steps = Fraction(str(instance)) / Fraction(str(step))
+    allowed = abs(steps) * _STEP_ERROR if step % 1 else 0
+    if abs(steps - round(steps)) > allowed:
+        yield ValidationError(f"{instance!r} is not a multiple of {step}")
+
+
+def _min_length(validator: Any, least: Any, instance: Any, schema: Schema) -> Any:
+    """JavaScript and Java count an emoji as two."""
+    if isinstance(instance, str) and len(instance.encode("utf-16-le", "replace")) >= 2 * least:
+        return None
+    return _STANDARD["minLength"](validator, least, instance, schema)
+
+
+def _required(validator: Any, names: Any, instance: Any, schema: Schema) -> Any:
+    """Zod lists a name that it fills in itself. In OpenAPI, a read-only one is required only in a reply."""
+    described = {name: as_object(as_object(schema.get("properties")).get(name)) for name in names}
+    needed = [name for name, entry in described.items() if entry.get("default") is None and not entry.get("readOnly")]
+    return _STANDARD["required"](validator, needed, instance, schema)
+
+
+def _items(validator: Any, _items: Any, instance: Any, schema: Schema) -> Iterator[ValidationError]:
+    if not isinstance(instance, list):
+        return
+    first, rest = tuple_parts(schema)
+    if rest is False and len(instance) > len(first):
+        yield ValidationError(f"It takes at most {len(first)} entries, not {len(instance)}")
+        return
+    for position, entry in enumerate(instance):
+        yield from validator.descend(entry, first[position] if position < len(first) else rest, path=position)
+
+
+_LENIENT: dict[str, Keyword] = {
+    **{name: _bound(name) for name in BOUNDS},
+    **{name: _STANDARD[name] for name in BOUNDS.values()},
+    "items": _items,
+    "minLength": _min_length,
+    "multipleOf": _multiple_of,
+    # Generators write a plain union so, and their servers take the first branch that fits.
+    "oneOf": _STANDARD["anyOf"],
+    "required": _required,
+}
