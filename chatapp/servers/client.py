@@ -88,7 +88,13 @@ async def pages(fetch: Callable[..., Awaitable[Any]], key: str, most: int) -> tu
     entries: list[Data] = []
     cursors: list[str | None] = [None]
     while len(cursors) <= MOST_PAGES and len(entries) <= most:
-        page = plain(await fetch(cursor=cursors[-1]))
+        try:
+            page = plain(await fetch(cursor=cursors[-1]))
+        except mcp.MCPError as error:
+            # Go writes an empty cursor where there is none, and its server may not take that back.
+            if cursors[-1] == "" and error.code == mcp.types.INVALID_PARAMS:
+                return entries, True
+            raise
         entries += page[key]
         # None ends the list, and so does a cursor that came before. An empty string is a cursor like any other.
         if page.get("nextCursor") in cursors:

@@ -19,6 +19,7 @@ MOST_FILES = 100
 LONGEST_URI = 4000
 SHORTEST_COPY = 40  # shorter base64 could be a word
 
+_LABELS = ("type", "uri", "mimeType", "annotations", "_meta")
 _BASE64 = re.compile(rf"[A-Za-z0-9+/_-]{{{SHORTEST_COPY - 2},}}={{0,2}}")
 
 
@@ -86,7 +87,9 @@ def _part(block: Any) -> tuple[Part, str]:
     if isinstance(text := inner.get("text"), str):
         return Part(text, File.of_text(name, media_type, text, uri) if uri else None), ""
     if not encoded:
-        return Part(f"[{kind}]"), ""
+        # A kind that MCP does not have, or a value in place of text, may still be the whole answer.
+        has_more = any(value for key, value in inner.items() if key not in _LABELS)
+        return Part(json.dumps(block, ensure_ascii=False) if has_more else f"[{kind}]"), ""
     try:
         # Some servers send a data URL, leave out the padding, or use the URL-safe alphabet.
         file = File.of(name, media_type, base64.b64decode(encoded.rpartition(",")[2] + "==", altchars=b"-_"), uri)

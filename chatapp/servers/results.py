@@ -19,6 +19,7 @@ TOOL_ERROR = "The tool reported an error."
 
 # Connection closed, timeout, parse error and invalid request: SDKs and bridges make these up when no answer came.
 _STAND_IN_CODES = {32000, 32001, 32700, 32600}
+_ENVELOPE = ("resultType", "isError", "is_error", "_meta", "ttlMs", "cacheScope")
 _BASE64 = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{4000,}={0,2}")
 
 
@@ -48,7 +49,7 @@ def read(answer: dict[str, Any], masker: Masker, scrubber: Scrubber | None = Non
     if answer.get("resultType") not in (None, "complete"):  # such as a task, which may still be running
         return Outcome("unknown", "The server answered with a kind of result that Sayso cannot read.")
     scrubber = scrubber or Scrubber([])
-    parts, structured = content.read(answer.get("content"), answer.get("structuredContent"), masker, scrubber)
+    parts, structured = content.read(answer.get("content"), _structured(answer), masker, scrubber)
     if structured is not None and not _repeats(structured, [part.said for part in parts]):
         parts.append(Part(json.dumps(structured, ensure_ascii=False)))
     parts = [part for part in parts if part.said]
@@ -57,11 +58,23 @@ def read(answer: dict[str, Any], masker: Masker, scrubber: Scrubber | None = Non
     # Indenting undoes JSON's escapes, which a secret could have hidden behind.
     shown = [replace(part, text=scrubber.text(indented(part.text))) for part in _within_limit(brief)]
     return Outcome(
-        *(("failed", TOOL_ERROR) if answer.get("isError") else ("succeeded", "")),
+        *(("failed", TOOL_ERROR) if _is_error(answer) else ("succeeded", "")),
         result,
         parts=[] if shown == [Part(result)] else shown,
         whole=None if result == text else File.of_text("result", "text/plain", text),
     )
+
+
+def _structured(answer: dict[str, Any]) -> Any:
+    """A server that was written by hand may give its value as the result itself, with no content around it."""
+    if answer.keys() & {"content", "structuredContent"}:
+        return answer.get("structuredContent")
+    return {key: value for key, value in answer.items() if key not in _ENVELOPE} or None
+
+
+def _is_error(answer: dict[str, Any]) -> bool:
+    flag = answer.get("isError", answer.get("is_error"))
+    return bool(flag) and str(flag).lower() != "false"
 
 
 def _said(parts: list[Part]) -> str:

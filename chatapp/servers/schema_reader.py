@@ -4,7 +4,7 @@ Anyone can add a server, so no step here may run without bound. What cannot be t
 """
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any

@@ -28,8 +28,9 @@ def imported() -> SimpleNamespace:
     import mcp.shared.dispatcher
     import mcp.types
 
-    from chatapp.servers import network, stdio
+    from chatapp.servers import messages, network, stdio
 
+    messages.install()
     network.ssl_context()  # reading the certificates would hold up the event loop
     return SimpleNamespace(mcp=mcp, network=network, stdio=stdio)
 

@@ -1,0 +1,145 @@
+"""A call that was answered is never unknown, however its answer is written."""
+
+import json
+import sys
+
+import pytest
+from starlette.responses import Response
+
+from chatapp.servers.models import Server
+from tests.fakes.provider import Tool, Use
+from tests.fakes.raw_mcp import HANDSHAKE, RawServer
+from tests.people import states
+from tests.servers.test_awkward_servers import allow
+
+
+def saying(text):
+    return b'"result": {"content": [{"type": "text", "text": "%b"}]}' % text
+
+
+def nested(depth):
+    return b'"result": {"content": [], "structuredContent": {"top": 1, "a": %b}}' % (b"[" * depth + b"]" * depth)
+
+
+# What follows the id in a reply, the call's state, and a part of what the model is told.
+REPLIES = {
+    "half_a_pair": (saying(rb"notes \ud83d"), "succeeded", "notes \ufffd"),
+    "pairs": (saying(rb"\udc4d \ud83d\udc4d \\ud83d"), "succeeded", "\ufffd 👍 \\ud83d"),
+    "not_utf8": (saying(b"caf\xe9"), "succeeded", "caf\ufffd"),
+    "nul": (saying(rb"a\u0000b"), "succeeded", "a\ufffdb"),
+    "bare_tab": (saying(b"a\tb"), "succeeded", "a\tb"),
+    "nan": (b'"result": {"structuredContent": {"mean": NaN, "top": -Infinity}}', "succeeded", "NaN"),
+    "long_number": (b'"result": {"structuredContent": {"n": %b}}' % (b"7" * 5000), "succeeded", "7" * 5000),
+    "deep": (nested(190), "succeeded", '"top": 1'),
+    "deeper": (nested(5000), "succeeded", "nested too deeply"),
+    "new_kind": (b'"result": {"content": [{"type": "table", "rows": [["a", 7]]}]}', "succeeded", '[["a", 7]]'),
+    "text_as_object": (b'"result": {"content": [{"type": "text", "text": {"n": 7}}]}', "succeeded", '{"n": 7}'),
+    "no_content": (b'"result": {"orders": [1042]}', "succeeded", '{"orders": [1042]}'),
+    "bare_text": (b'"result": "Done"', "succeeded", "Done"),
+    "bare_null": (b'"result": null', "succeeded", ""),
+    "null_error": (b'"error": null, ' + saying(b"Done"), "succeeded", "Done"),
+    "flag_as_text": (b'"result": {"content": "Done", "isError": "false"}', "succeeded", "Done"),
+    "flag_in_snake_case": (b'"result": {"content": "No stock", "is_error": true}', "failed", "No stock"),
+    "error_as_text": (b'"error": "No stock"', "failed", "No stock"),
+    "error_with_a_word": (b'"error": {"code": "NO_STOCK", "message": "No stock"}', "failed", "No stock"),
+    "error_with_half_a_pair": (rb'"error": {"code": -32603, "message": "No \ud83d"}', "failed", "No \ufffd"),
+    "error_and_result": (b'"result": {}, "error": {"code": -32603, "message": "No stock"}', "failed", "No stock"),
+}
+LISTED = [{"name": name, "description": "notes \ud83d", "outputSchema": {"$ref": "#/gone"}} for name in REPLIES]
+
+
+class Verbatim(RawServer):
+    """Writes its replies byte by byte, which no JSON library would."""
+
+    def __init__(self, is_stream=False, listing=None, handshake=HANDSHAKE):
+        super().__init__({None: listing or {"tools": LISTED}})
+        self.is_stream, self.handshake = is_stream, handshake
+
+    def reply(self, message):
+        params = message.get("params") or {}
+        rest = json.dumps(self._answer(message["method"], params))[1:-1].encode()
+        if message["method"] == "initialize":
+            rest = b'"result": ' + json.dumps(self.handshake).encode()
+        elif message["method"] == "tools/call":
+            rest = REPLIES[params["name"]][0]
+        return b'{"jsonrpc": "2.0", "id": %b, %b}' % (json.dumps(message["id"]).encode(), rest)
+
+    async def respond(self, request):
+        if request.method != "POST" or "id" not in await request.json():
+            return await super().respond(request)
+        reply = self.reply(await request.json())
+        if self.is_stream:
+            return Response(b"data: %b\n\n" % reply, media_type="text/event-stream")
+        return Response(reply, media_type="application/json")
+
+
+def call(team, *names):
+    team.provider.script(Use(*(Tool("odd", name) for name in names)))
+    return team.support.ask(servers=["odd"])
+
+
+@pytest.mark.parametrize("is_stream", [False, True])
+def test_an_odd_reply_is_read(direct, settings, is_stream):
+    settings.MAX_CALLS_PER_TURN = len(REPLIES)
+    with Verbatim(is_stream) as server:
+        allow(direct, "odd", server)
+        chat = call(direct, *REPLIES)
+    wrong = {
+        each["tool"]: (each["state"], each["result"][:80])
+        for each in chat["calls"]
+        if each["state"] != REPLIES[each["tool"]][1] or REPLIES[each["tool"]][2] not in each["result"]
+    }
+    assert (wrong, len(server.calls), chat["error"]) == ({}, len(REPLIES), None)
+    assert direct.provider.requests[0]["tools"][0]["description"] == "notes \ufffd"
+    assert direct.browser("support").get(f"/chats/{chat['id']}/").status_code == 200
+
+
+PROGRAM = r"""
+import json, sys
+answers = {"initialize": %r, "tools/list": {"tools": [{"name": "notes"}]}, "tools/call": {"content": "notes \ud83d"}}
+for message in map(json.loads, sys.stdin):
+    if message["method"] in answers:
+        print(json.dumps({"jsonrpc": "2.0", "id": message["id"], "result": answers[message["method"]]}), flush=True)
+    elif "id" in message:
+        print(json.dumps({"id": message["id"], "error": {"code": -32601}}), flush=True)
+"""
+
+
+def test_a_local_server_is_read_in_the_same_way(direct):
+    server = {"label": "odd", "command": sys.executable, "args": ["-c", PROGRAM % HANDSHAKE]}
+    direct.declare(servers=[server], rules=[{"name": "odd", "server": "odd", "effect": "allow"}])
+    assert [each["result"] for each in call(direct, "notes")["calls"]] == ["notes \ufffd"]
+
+
+def deep_schema(depth):
+    return json.loads('{"type": "array", "items": ' * depth + "{}" + "}" * depth)
+
+
+PLAIN = {"name": "nul"}
+ODD = {
+    "an empty cursor on the last page": {"listing": {"tools": [PLAIN], "nextCursor": ""}},
+    "odd fields": {"listing": {"tools": [PLAIN], "nextCursor": False, "_meta": [], "ttlMs": None}},
+    "deep schemas": {
+        "listing": {
+            "tools": [
+                PLAIN,
+                *({"name": f"deep_{n}", "inputSchema": {"properties": {"a": deep_schema(n)}}} for n in (90, 180, 300)),
+            ]
+        }
+    },
+    "odd names": {
+        "listing": {
+            "tools": [PLAIN, *({"name": name, "description": ["a"]} for name in ("a\0", "查 找", "a/b", " ", 7))]
+        }
+    },
+    "a bare handshake": {"handshake": {**HANDSHAKE, "serverInfo": {"name": "raw"}, "capabilities": {"tools": True}}},
+}
+
+
+@pytest.mark.parametrize("oddity", ODD)
+def test_an_odd_listing_leaves_no_server_out(direct, oddity):
+    with Verbatim(**ODD[oddity]) as server:
+        allow(direct, "odd", server)
+        chat = call(direct, "nul")
+    assert (states(chat), chat["notices"]) == (["succeeded"], [])
+    assert direct.browser("admin").get(f"/servers/{Server.objects.get(label='odd').pk}/").status_code == 200
