@@ -1,11 +1,14 @@
 """Signs that a rule does not do what its author meant. A flawed rule can be saved: its tool may be yet to come."""
 
+from collections import defaultdict
 from collections.abc import Container, Iterable
 from typing import Any
 
 from django.contrib.auth.models import Group
 from django.db.models import Count, Q
+from django.utils.text import get_text_list
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from chatapp.lib import schemas
 from chatapp.policy import conditions, reading
@@ -16,6 +19,8 @@ from chatapp.providers.kinds import HOSTED_TOOLS
 from chatapp.servers.models import Server, Tool
 from chatapp.servers.offers import Kind
 
+MOST_NAMES = 20
+RECENT_STATES = ("approved", "running", "needs_input", "unknown", "succeeded", "failed")
 _SAMPLES: dict[str, Any] = {"string": "1", "integer": 1, "number": 1.5, "boolean": True, "array": [], "object": {}}
 
 
@@ -23,6 +28,7 @@ class Surroundings:
     """All that the flaws of these rules depend on. It is read at once, so finding them needs no transaction."""
 
     def __init__(self, rules: Iterable[Rule], others: Iterable[Rule]) -> None:
+        rules = list(rules)
         server_ids = {rule.server_id for rule in rules if not rule.removed_server_id}
         wanted = Q(pk__in=server_ids - {None})
         if None in server_ids:
@@ -34,6 +40,12 @@ class Surroundings:
         self.labels = set(Server.objects.shared().values_list("label", flat=True))
         tools = Tool.objects.filter(server__owner=None).values_list("server__label", "name")
         self.tool_names = {*map("/".join, tools), *HOSTED_TOOLS}
+        self.bare_tool_names: set[str] = set()
+        self.argument_names: set[str] = set()
+        if any(reading.recent_uses(rule.when) for rule in rules):
+            for tool in Tool.objects.filter(Q(server__owner=None) | Q(server__in=list(self._servers))):
+                self.bare_tool_names.add(tool.name)
+                self.argument_names.update(schemas.kinds(tool.input_schema))
 
     def tools_for(self, rule: Rule) -> list[Tool]:
         if rule.is_for_any_server:
@@ -64,6 +76,7 @@ def flaws_in(around: Surroundings, rule: Rule) -> list[str]:
     if rule.when and conditions.never_holds(rule.when):
         found.append(_("The condition never holds."))
     found += _unknown_names(rule, around)
+    found += _recent_flaws(rule, around)
     if tools and rule.when:
         found += _condition_flaws(rule, tools)
     if tools and (stronger := _overruled(rule, tools, around.unconditional)):
@@ -105,32 +118,78 @@ def _people(rule: Rule) -> int:
     return rule.reviewers.user_set.filter(is_active=True).count() if rule.reviewers else 0
 
 
+def _recent_flaws(rule: Rule, around: Surroundings) -> list[str]:
+    """CEL cannot check these, and a slip would only show once the requester has made an earlier call."""
+    known: dict[str, tuple[str, Container[str]]] = {
+        "server": (_("No shared server is called “%(name)s”."), around.labels),
+        "tool": (_("No tool is called “%(name)s”."), around.bare_tool_names),
+        "state": (_("No call in recent has the state “%(name)s”."), RECENT_STATES),
+    }
+    found = []
+    for use in reading.recent_uses(rule.when):
+        name = use.compared_with
+        if use.field not in (*known, "args"):
+            words = _("A call in recent has no “%(name)s”. It has server, tool, state and args, as in args.%(name)s.")
+            found.append(words % {"name": use.field})
+        elif use.field == "args":
+            if use.argument and around.bare_tool_names and use.argument not in around.argument_names:
+                words = _("No tool has an argument “%(name)s”, so no call in recent has it.")
+                found.append(words % {"name": use.argument})
+        elif name and not name.startswith("my:") and known[use.field][1] and name not in known[use.field][1]:
+            found.append(known[use.field][0] % {"name": name})
+    return list(dict.fromkeys(found))
+
+
 def _condition_flaws(rule: Rule, tools: list[Tool]) -> list[str]:
     then = _("are not allowed by this rule") if rule.effect == Rule.Effect.ALLOW else _("count as a match")
-    named = reading.fields(rule.when)
+    tested = reading.tested_fields(rule.when)
     offered = {name for tool in tools for name in schemas.kinds(tool.input_schema)}
-    if unknown := [name for name in named if name not in offered]:
-        return [
-            _("No matching tool has an argument “%(unknown)s”. Calls without it %(then)s.")
-            % {"unknown": unknown[0], "then": then}
-        ]
+    if unknown := [name for name in reading.fields(rule.when) if name not in offered]:
+        sure = _("No matching tool has an argument “%(unknown)s”. Calls without it %(then)s.")
+        guarded = _("No matching tool has an argument “%(unknown)s”, so it is never given.")
+        return [(guarded if name in tested else sure) % {"unknown": name, "then": then} for name in unknown]
+
+    affected: dict[tuple[str, str], list[str]] = defaultdict(list)
     for tool in tools:
-        kinds = schemas.kinds(tool.input_schema)
-        required = schemas.required(tool.input_schema)
-        sample = {name: _SAMPLES.get(kind, 1) for name, kind in kinds.items()}
-        if any(kinds.get(name) in ("array", "object", "") for name in named):
-            continue  # an empty sample would prove nothing
-        if why := _unclear(rule, tool, sample):
-            return [
-                _("The condition cannot be checked for %(name)s: %(why)s. Such calls %(then)s.")
-                % {"name": tool.name, "why": why, "then": then}
-            ]
-        if why := _unclear(rule, tool, {name: value for name, value in sample.items() if name in required}):
-            return [
-                _("The condition needs an argument that is optional for %(name)s. Calls without it %(then)s.")
-                % {"name": tool.name, "then": then}
-            ]
+        for trouble in _find_troubles(rule, tool):
+            affected[trouble].append(tool.name)
+    return [_describe(kind, detail, sorted(set(names)), then) for (kind, detail), names in affected.items()]
+
+
+def _find_troubles(rule: Rule, tool: Tool) -> list[tuple[str, str]]:
+    """Each way in which the condition could have no answer for this tool, as a kind and a detail."""
+    kinds, named = schemas.kinds(tool.input_schema), reading.fields(rule.when)
+    sample = {name: _SAMPLES.get(kind, 1) for name, kind in kinds.items()}
+    why = _unclear(rule, tool, sample)
+    missing = [name for name in named if name not in kinds and name not in reading.tested_fields(rule.when)]
+    # A condition that names the tool or the server may never reach the argument for this one.
+    if missing and (why or not reading.tells_tools_apart(rule.when)):
+        return [("missing", name) for name in missing]
+    if any(kinds.get(name) in ("array", "object", "") for name in named):
+        return []  # an empty sample would prove nothing
+    if why:
+        return [("unclear", why)]
+    required = schemas.required(tool.input_schema)
+    if _unclear(rule, tool, {name: value for name, value in sample.items() if name in required}):
+        return [("optional", "")]
     return []
+
+
+def _describe(kind: str, detail: str, names: list[str], then: str) -> str:
+    if kind == "missing":
+        words = ngettext(
+            "%(names)s has no argument “%(detail)s”. Its calls %(then)s.",
+            "%(names)s have no argument “%(detail)s”. Their calls %(then)s.",
+            len(names),
+        )
+    elif kind == "optional":
+        words = _("The condition needs an argument that is optional for %(names)s. Calls without it %(then)s.")
+    else:
+        words = _("The condition cannot be checked for %(names)s: %(detail)s. Such calls %(then)s.")
+    shown = names[:MOST_NAMES]
+    if len(names) > MOST_NAMES:
+        shown.append(_("%(more)s more") % {"more": len(names) - MOST_NAMES})
+    return words % {"names": get_text_list(list(shown), _("and")), "detail": detail, "then": then}
 
 
 def _unclear(rule: Rule, tool: Tool, arguments: dict[str, Any]) -> str:

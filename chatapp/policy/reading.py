@@ -2,6 +2,8 @@
 
 import json
 import re
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 _TEXT = r"""(?:"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*')"""
 _NUMBER = r"-?(?:0x[\da-fA-F]+u?|\d+u|(?:\d*\.)?\d+(?:[eE][-+]?\d+)?)"
@@ -16,6 +18,19 @@ _EQUALITY = re.compile(
 )
 _FIELD = re.compile(rf"(?<![\w.])(?:args|total)(?:\.(\w++)(?!\s*\()|\[({_TEXT})\])|{_TEXT}")
 _NAME = re.compile(rf"({_TEXT})\s+in\s+([a-z.]+)|(?<![\w.])([a-z.]+)\s*[=!]=\s*({_TEXT})|{_TEXT}")
+_STEP = rf"(?:\.(\w++)(?!\s*\()|\[({_TEXT})\])"
+_TESTED = re.compile(rf"\bhas\(\s*(?:args|total)\.(\w+)\s*\)|({_TEXT})\s+in\s+(?:args|total)\b(?![.\[])")
+_MACRO = re.compile(r"\s*\.\s*(filter|map|exists|exists_one|all)\s*(\()\s*(\w+)\s*,")
+_INDEX = re.compile(r"\s*\[[^\[\]]*\]")
+
+
+@dataclass(frozen=True)
+class RecentUse:
+    """A place where a condition looks into one of the calls in `recent`."""
+
+    field: str
+    argument: str  # the name that it looks up within that field, if any
+    compared_with: str | None  # the written text that it tests the field for, if any
 
 
 def guarded(source: str) -> str:
@@ -38,6 +53,50 @@ def fields(source: str) -> list[str]:
     """The arguments that the condition names."""
     found = [match[1] or _unquote(match[2]) for match in _FIELD.finditer(source) if match[1] or match[2]]
     return list(dict.fromkeys(found))
+
+
+def tested_fields(source: str) -> set[str]:
+    """The arguments of which the condition asks whether they are there."""
+    return {match[1] or _unquote(match[2]) for match in _TESTED.finditer(source)}
+
+
+def tells_tools_apart(source: str) -> bool:
+    return bool(re.search(r"(?<![\w.])(tool|server)\b", re.sub(_TEXT, "", source)))
+
+
+def recent_uses(source: str) -> list[RecentUse]:
+    use = re.compile(rf"{_STEP}(?:{_STEP}|\s*[=!]=\s*({_TEXT}))?")
+    found = filter(None, (use.match(source, end) for end in _find_recent_calls(source)))
+    return [
+        RecentUse(
+            match[1] or _unquote(match[2]), match[3] or _unquote(match[4] or '""'), match[5] and _unquote(match[5])
+        )
+        for match in found
+    ]
+
+
+def _find_recent_calls(source: str) -> Iterator[int]:
+    """Where each expression ends that stands for one call: `recent[0]`, or the `c` of `recent.exists(c, …)`."""
+    code = re.sub(rf"{_TEXT}|{_COMMENT}", lambda match: " " * len(match[0]), source)
+    for start in re.finditer(r"(?<![\w.])recent\b", code):
+        at, is_calls = start.end(), True
+        while is_calls and (macro := _MACRO.match(code, at)):
+            at = _find_closing(code, macro.start(2))
+            uses = re.compile(rf"(?<![\w.]){macro[3]}\b").finditer(code, macro.end(), at)
+            yield from (use.end() for use in uses)
+            is_calls = macro[1] == "filter"
+        if is_calls and (index := _INDEX.match(code, at)):
+            yield index.end()
+
+
+def _find_closing(code: str, opening: int) -> int:
+    """Just past the bracket that closes this one."""
+    depth = 0
+    for at in range(opening, len(code)):
+        depth += {"(": 1, ")": -1}.get(code[at], 0)
+        if not depth:
+            return at + 1
+    return len(code)
 
 
 def counts_earlier_calls(source: str) -> bool:

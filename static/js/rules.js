@@ -1,8 +1,14 @@
 const form = document.getElementById("rule");
+const { applies, when } = form.elements;
+let isWritten = applies.value === "cel";
 
-form.addEventListener("change", ({ target }) => {
-  const fields = form.elements;
-  // A comparison is the start of the condition that replaces it.
+when.addEventListener("input", () => (isWritten = when.value.trim() !== ""));
+
+// A comparison is the start of the condition that replaces it, unless that would erase one that somebody wrote.
+applies.addEventListener("change", () => {
   const source = document.getElementById("rule-source");
-  if (target === fields.applies && target.value === "cel" && source) fields.when.value = source.textContent;
+  if (applies.value === "cel" && source && !isWritten) when.value = source.textContent;
 });
+
+// A refused save comes back at the top of the page, and on a phone its cause can be far below.
+form.querySelector("[aria-invalid]")?.focus();

@@ -56,11 +56,29 @@ class RuleForm(forms.ModelForm[Rule]):
     summed = forms.BooleanField(
         label=gettext_lazy("Add it up over the requester's calls of the last 24 hours"), required=False
     )
+    any_case = forms.BooleanField(label=gettext_lazy("Ignore letter case"), required=False)
+    if_given = forms.BooleanField(
+        label=gettext_lazy("Only if the argument is given"),
+        required=False,
+        help_text=gettext_lazy("A call without it then does not match this rule."),
+    )
     expires = DurationField(
         label=gettext_lazy("Expires after"), help_text=gettext_lazy("How long a call may wait, such as 30 min or 24 h.")
     )
 
-    field_order = ["name", "server", "tool", "applies", "argument", "test", "value", "summed", "when"]
+    field_order = [
+        "name",
+        "server",
+        "tool",
+        "applies",
+        "argument",
+        "test",
+        "value",
+        "any_case",
+        "if_given",
+        "summed",
+        "when",
+    ]
 
     class Meta:
         model = Rule
@@ -86,7 +104,8 @@ class RuleForm(forms.ModelForm[Rule]):
             ),
             "when": gettext_lazy(
                 "It can use args, tool, server, requester.name, requester.groups, chat.servers, chat.tools, and "
-                "for the last 24 hours total, count and recent."
+                "for the last 24 hours total, count and recent. Text is compared with its letter case. "
+                "To test an argument only if it is given, begin with has(args.name) &&."
             ),
         }
         widgets = {
@@ -132,6 +151,7 @@ class RuleForm(forms.ModelForm[Rule]):
         if simple and (self._reads_back(simple) or not may_use_cel):
             typed = {"argument": simple.field, "test": simple.test, "value": _spell(simple.value)}
             self.initial.update(typed, applies="comparison", summed=simple.summed)
+            self.initial.update(if_given=simple.if_given, any_case=simple.any_case)
         elif self.instance.when:
             self.initial["applies"] = "cel"
         names = [name for name, kind in self.kinds.items() if kind not in ("array", "object")]
@@ -201,7 +221,8 @@ class RuleForm(forms.ModelForm[Rule]):
             return ""
         if data.get("summed") and isinstance(value, str | bool):
             self.add_error("summed", _("Only a number can be added up."))
-        return Comparison(name, test, value, data.get("summed", False)).source
+        any_case = data.get("any_case", False) and isinstance(value, str)
+        return Comparison(name, test, value, data.get("summed", False), data.get("if_given", False), any_case).source
 
 
 def _spell(value: str | float | bool) -> str:

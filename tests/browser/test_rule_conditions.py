@@ -1,0 +1,86 @@
+"""The rule editor says what a condition does, and what is wrong with it."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.pages import button, link
+from tests.fakes.provider import Say, Tool, Use
+from tests.people import REFUND, states
+
+
+@pytest.fixture
+def editor(site, page_for):
+    page = page_for("admin", "/rules/new/")
+    page.get_by_label("Name").fill("Draft")
+    page.get_by_label("Server").select_option(label="store")
+    page.get_by_label("Tool", exact=True).fill("refund_order")
+    yield page
+    admin = site.person("admin")
+    for rule in admin.get("rules")["items"]:
+        if rule["name"] == "Draft":
+            admin.request("DELETE", f"rules/{rule['id']}", None)
+
+
+def preview(page):
+    return page.locator("#rule-preview")
+
+
+def compare(page, argument, test, value):
+    page.get_by_label("Applies").select_option("comparison")
+    page.get_by_label("Argument", exact=True).select_option(argument)
+    page.get_by_label("Comparison").select_option(label=test)
+    page.get_by_label("Value").fill(value)
+
+
+def save_and_try(site, page, *extras):
+    """The states of refunds with these further arguments, under the draft as a deny rule."""
+    page.get_by_label("Effect").select_option("deny")
+    button(page, "Save rule").click()
+    link(page, "Edit Draft").click()
+    site.provider.script(Use(*(Tool("store", "refund_order", REFUND | extra) for extra in extras)), Say("Done."))
+    return states(site.person("support").ask())
+
+
+def test_a_comparison_can_be_only_for_calls_that_give_the_argument(site, editor):
+    compare(editor, "reason", "contains", "gift")
+    expect(preview(editor)).to_contain_text("Calls without it count as a match.")
+    editor.get_by_label("Only if the argument is given").check()
+    expect(preview(editor)).to_contain_text("When reason is given and contains “gift”")
+    expect(preview(editor)).not_to_contain_text("Calls without it")
+    assert save_and_try(site, editor, {}, {"reason": "a gift"}) == ["pending", "blocked"]
+    expect(editor.get_by_label("Only if the argument is given")).to_be_checked()
+
+
+def test_the_editor_says_that_letter_case_counts_and_can_ignore_it(site, editor):
+    compare(editor, "reason", "starts with", "Geschäft (1)")
+    expect(preview(editor)).to_contain_text("starts with “Geschäft (1)” (letter case counts)")
+    editor.get_by_label("Ignore letter case").check()
+    expect(preview(editor)).to_contain_text("starts with “Geschäft (1)” (in any letter case)")
+    assert save_and_try(site, editor, {"reason": "GESCHÄFT (1)!"}, {"reason": "Geschäft 1"}) == ["blocked", "pending"]
+    expect(editor.get_by_label("Ignore letter case")).to_be_checked()
+    expect(editor.get_by_label("Value")).to_have_value("Geschäft (1)")
+
+
+def test_fields_that_recent_calls_do_not_have_draw_a_warning(editor):
+    editor.get_by_label("Applies").select_option("cel")
+    editor.get_by_label("Condition", exact=True).fill("recent.exists(c, c.amount > 5 || c.args.amout > 5)")
+    expect(preview(editor)).to_contain_text("A call in recent has no “amount”")
+    expect(preview(editor)).to_contain_text("No tool has an argument “amout”")
+
+
+def test_a_missing_argument_is_reported_for_every_tool_that_lacks_it(editor):
+    editor.get_by_label("Tool", exact=True).fill("*")
+    compare(editor, "amount", "is more than", "500")
+    expect(preview(editor)).to_contain_text("echo, get_order and whoami have no argument “amount”")
+
+
+def test_a_written_condition_outlasts_a_look_at_the_comparison(editor):
+    compare(editor, "amount", "is more than", "500")
+    expect(editor.locator("#rule-source")).to_have_text("args.amount > 500")
+    editor.get_by_label("Applies").select_option("cel")
+    editor.get_by_label("Condition", exact=True).fill("args.amount > 500 && count > 2")
+    expect(editor.locator("#rule-source")).to_have_count(0)
+    editor.get_by_label("Applies").select_option("comparison")
+    expect(editor.locator("#rule-source")).to_be_visible()
+    editor.get_by_label("Applies").select_option("cel")
+    expect(editor.get_by_label("Condition", exact=True)).to_have_value("args.amount > 500 && count > 2")
