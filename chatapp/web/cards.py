@@ -6,6 +6,7 @@ from datetime import timedelta
 from functools import cached_property
 
 from django.db.models import prefetch_related_objects
+from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy, ngettext
@@ -22,8 +23,10 @@ from chatapp.lib import pretty
 from chatapp.lib.durations import took
 from chatapp.lib.text import reveal
 from chatapp.policy import reading
+from chatapp.servers import controls
+from chatapp.servers.models import Server
 from chatapp.web import questions
-from chatapp.web.argument_rows import Argument, rows_of, summarize
+from chatapp.web.argument_rows import Argument, mark_edits, rows_of, summarize
 
 State = Call.State
 SOON = timedelta(hours=3)
@@ -43,12 +46,20 @@ _LOOKS: dict[str, tuple[StrOrPromise, str, str]] = {
     State.CANCELLED: (gettext_lazy("Withdrawn"), "quiet", "undo-2"),
 }
 STATE_WORDS = {state: word for state, (word, _tone, _icon) in _LOOKS.items()}
+# How the gate's notes begin when a tool is held, changed, gone or switched off. Notes are never translated.
+_ABOUT_THE_TOOL = ("The server ", "This tool ")
 
 
 @dataclass(frozen=True)
 class TwinWarning:
     words: str
     url: str  # of the identical call, if the viewer may see it
+
+
+@dataclass(frozen=True)
+class Remedy:
+    words: str
+    url: str
 
 
 @dataclass
@@ -212,6 +223,28 @@ class Card:
         return _("Allowed by “%(allowing)s”.") % {"allowing": allowing[0]} if allowing else ""
 
     @property
+    def has_result(self) -> bool:
+        """What a settled call has stored is only the error that left it in doubt, unless an answer came late."""
+        if self.call.settled and not self.call.late_answer:
+            return False
+        return bool(self.call.result)
+
+    @cached_property
+    def remedy(self) -> Remedy | None:
+        """The page that shows what blocked the call, if there is one and the viewer may open it."""
+        call = self.call
+        if call.state != State.BLOCKED:
+            return None
+        is_denied = any(rule["effect"] == "deny" for rule in call.basis.get("rules", []))
+        if is_denied or call.note in (controls.ALL_STOPPED, controls.STOPPED):
+            return Remedy(_("See the rules"), reverse("rules"))
+        if not call.server or not Server.objects.known_to(self.viewer).contains(call.server):
+            return None
+        if call.note.startswith(_ABOUT_THE_TOOL) or call.note == controls.why_off(call.server):
+            return Remedy(_("See the server"), reverse("server", args=[call.server_id]))
+        return None
+
+    @property
     def duration(self) -> str:
         call = self.call
         if not call.started_at or not call.finished_at or call.settled or call.state != State.SUCCEEDED:
@@ -221,12 +254,11 @@ class Card:
     @cached_property
     def arguments(self) -> list[Argument]:
         named = {name for need in self.call.requirements.all() for name in reading.fields(need.when)}
-        proposed = {row.key: row.value for row in rows_of(self.call.proposed)} if self.call.is_edited else None
         rows = rows_of(self.call.arguments, undeclared_marks(self.call))
         for row in rows:
             row.is_key = row.key in named
-            if proposed is not None and proposed.get(row.key) != row.value:
-                row.before = proposed.get(row.key, _("not given"))
+        if self.call.is_edited:
+            mark_edits(rows, self.call.proposed)
         return rows
 
     @property

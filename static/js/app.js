@@ -6,5 +6,6 @@ import "./dialogs.js";
 import "./drafts.js";
 import "./focus.js";
 import "./forms.js";
+import "./notes.js";
 import "./notices.js";
 import "./toasts.js";

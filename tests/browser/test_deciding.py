@@ -112,7 +112,7 @@ def test_the_queue_is_filtered_and_worked_with_keys(site, page_for):
     finance.keyboard.press("Escape")
     finance.keyboard.press("d")
     expect(review(finance)).to_contain_text("Denied by finance-1. “a bad day”")
-    link(finance, "Next call").click()
+    link(finance, "Back to the first call").click()
     expect(review(finance).locator("dd")).to_have_text(["1042", "640"])
     until_live(finance).keyboard.press("a")
     expect(review(finance)).to_have_attribute("data-state", "succeeded")

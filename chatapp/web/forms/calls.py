@@ -3,9 +3,12 @@ from django import forms
 from chatapp.approvals.models import Grant
 
 
-class DecisionForm(forms.Form):
-    decision = forms.ChoiceField(choices=[("approve", "Approve"), ("deny", "Deny")])
+class RevisionForm(forms.Form):
     revision = forms.IntegerField()
+
+
+class DecisionForm(RevisionForm):
+    decision = forms.ChoiceField(choices=[("approve", "Approve"), ("deny", "Deny")])
     grant = forms.ChoiceField(choices=Grant.Scope, required=False)
     reason = forms.CharField(required=False)
 

@@ -1,3 +1,4 @@
+from typing import Any
 from uuid import UUID
 
 from django.http import HttpResponse
@@ -10,8 +11,9 @@ from chatapp.conversations.models import Call
 from chatapp.lib.errors import Forbidden
 from chatapp.servers.models import Tool
 from chatapp.web.forms.arguments import ArgumentsForm
-from chatapp.web.forms.calls import DecisionForm, SettlementForm
+from chatapp.web.forms.calls import DecisionForm, RevisionForm, SettlementForm
 from chatapp.web.forms.reading import cleaned, saved
+from chatapp.web.missed_edits import MissedEdits
 from chatapp.web.requests import Request, done, posted
 
 
@@ -37,13 +39,35 @@ def edit(request: Request, pk: UUID) -> HttpResponse:
         return render(request, "calls/edit.html", {"call": call})
     tool = Tool.objects.filter(server=call.server_id or 0, name=call.tool).first()
     schema = tool.input_schema if tool else {}
+    if missed := MissedEdits.since(call, _revision_seen(request)):
+        return _catch_up(request, schema, missed)
     form = ArgumentsForm(schema, call.arguments, posted(request), initial={"revision": call.revision})
 
     def approve() -> None:
         data = {name: form.cleaned_data[name] for name in ("reason", "revision", "arguments")}
         actions.decide(call, request.user, approve=True, **data)
 
-    return done() if saved(form, approve) else render(request, "calls/edit.html", {"call": call, "form": form})
+    return done() if saved(form, approve) else _show_editor(request, call, form)
+
+
+def _revision_seen(request: Request) -> int | None:
+    form = RevisionForm(request.POST)
+    return form.cleaned_data["revision"] if form.is_valid() else None
+
+
+def _catch_up(request: Request, schema: dict[str, Any], missed: MissedEdits) -> HttpResponse:
+    """Nothing is saved, because saving approves, and the reviewer has yet to see what the others changed."""
+    form = ArgumentsForm(schema, missed.seen, request.POST)
+    if not form.is_valid():
+        return _show_editor(request, missed.call, form)
+    initial = {"revision": missed.call.revision, "reason": form.cleaned_data["reason"]}
+    form = ArgumentsForm(schema, missed.merge(form.cleaned_data["arguments"]), initial=initial)
+    return _show_editor(request, missed.call, form, missed)
+
+
+def _show_editor(request: Request, call: Call, form: ArgumentsForm, missed: MissedEdits | None = None) -> HttpResponse:
+    form.fields["reason"].widget.attrs["data-note"] = call.pk
+    return render(request, "calls/edit.html", {"call": call, "form": form, "missed": missed})
 
 
 @require_POST
