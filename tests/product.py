@@ -1,15 +1,21 @@
 """The product as its operator runs it: the real commands, in processes of their own."""
 
+import atexit
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 import httpx
+import psycopg
 
+from chatapp.lib.keys import load_keys
 from tests.people import Person, eventually
 from tests.ports import free_port
 from tests.services import new_database
@@ -28,6 +34,7 @@ class Product:
             self.env["DATABASE_URL"] = new_database(server)
         else:
             self.env = {name: value for name, value in self.env.items() if name not in ("DATABASE_URL", "REDIS_URL")}
+        self._own_database = self.env.get("DATABASE_URL")
         self.entry, self.command, self.process = MANAGE, "serve", None
         self._log = folder / "output.log"
         self._http = httpx.Client(trust_env=False, timeout=30, headers={"Connection": "close"})
@@ -51,7 +58,18 @@ class Product:
     def apply(self, declaration):
         file = self.folder / "sayso.yaml"
         file.write_text(json.dumps(declaration))
+        self._take_tables_from_template()
         return self.run("apply", file)
+
+    def _take_tables_from_template(self):
+        """Migrating takes seconds, so a process does it once. A test that starts the product first still migrates."""
+        if self.data.exists() or self.env.get("DATABASE_URL") != self._own_database:
+            return
+        if not self._own_database:
+            load_keys(self.data / "keys.json", required=False)
+            shutil.copy(_template().data / "sayso.sqlite3", self.data)
+        else:
+            _copy_database(_template().env["DATABASE_URL"], self._own_database)
 
     def start(self, command="serve"):
         return self.launch(command).until_ready()
@@ -105,3 +123,20 @@ class Product:
             ),
             lambda person, chat: eventually(lambda: person.look(chat)["state"] != "running"),
         )
+
+
+@cache
+def _template():
+    """Empty tables, which are not yet bound to any keys."""
+    folder = Path(tempfile.mkdtemp(prefix="sayso-template-"))
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    with Product(folder) as product:
+        product.run("migrate")
+    return product
+
+
+def _copy_database(source, target):
+    (server, _, template), name = source.rpartition("/"), target.rpartition("/")[2]
+    with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
+        connection.execute(f"DROP DATABASE {name}")
+        connection.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
