@@ -158,6 +158,7 @@ MIDDLEWARE = [
     "django_htmx.middleware.HtmxMiddleware",
     "chatapp.web.middleware.PageMiddleware",
     "chatapp.web.middleware.SignInMiddleware",
+    "chatapp.web.resent_forms.ResentFormMiddleware",
 ]
 if ACCESS_LOG:
     MIDDLEWARE.insert(MIDDLEWARE.index("csp.middleware.CSPMiddleware"), "chatapp.web.access_log.AccessLogMiddleware")
