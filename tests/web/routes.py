@@ -81,7 +81,7 @@ ROUTES = {
     **{f"{kind}s/": Route(GET=signed_in(200)) for kind in ("prompt", "resource")},
     **{f"servers/<pk>/{kind}/": Route("personal server", GET=OWNER, POST=OWNER) for kind in ("prompt", "resource")},
     "approvals/": Route(GET=signed_in(200)),
-    "calls/<pk>/": Route("call", GET=(IN, 404, 200, 404)),
+    "calls/<pk>/": Route("call", GET=(IN, 404, 200, 302)),
     "calls/<pk>/decision/": Route("call", POST=(IN, 404, 204, 404), body=APPROVE),
     "calls/<pk>/edit/": Route("call", GET=(IN, 404, 200, 404), POST=(IN, 404, 204, 404), body=APPROVE),
     "calls/<pk>/settle/": Route("unknown call", POST=(IN, 404, 204, 404), body={"ran": "yes"}),
