@@ -19,14 +19,28 @@ from chatapp.usage.budgets import Standing, standings
 from chatapp.usage.models import Budget, Charge
 from chatapp.usage.months import Month
 
+_STATES = ["ok", "warning", "stopped"]
+
 
 @transaction.atomic
 def save_budget(budget: Budget, actor: User | None) -> None:
     budget.full_clean()
+    before = _state_of_stored(budget)
     budget.save()
     terms = {"monthly": str(budget.monthly), "warn_at": budget.warn_at}
     record("budget.saved", budget, actor, user=budget.user_id, group=budget.group_id, **terms)
+    [standing] = standings(Budget.objects.filter(pk=budget.pk), Month.current())
+    if _STATES.index(standing.state) > _STATES.index(before):
+        _announce(standing)
     live.publish(topics.MODELS, "models")
+
+
+def _state_of_stored(budget: Budget) -> str:
+    """A budget that is new, or is moved to someone else, has not told them anything yet."""
+    stored = Budget.objects.filter(pk=budget.pk, user=budget.user_id, group=budget.group_id)
+    for standing in standings(stored, Month.current()):
+        return standing.state
+    return "ok"
 
 
 @transaction.atomic
