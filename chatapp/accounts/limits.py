@@ -95,6 +95,10 @@ def reset_links(email: str, address: str) -> list[Limit]:
     return [*by_email, Limit(("resets from", address), 50, HOUR, cause)] if address else by_email
 
 
+def own_emails(user: User) -> Limit:
+    return Limit(("own email", user.pk), 5, HOUR, gettext("You have given too many addresses."))
+
+
 @transaction.atomic
 def spend(*limits: Limit, amount: int = 1) -> list[Use]:
     """Raises TooOften. In an action's transaction, what the action goes on to refuse does not count."""

@@ -220,6 +220,19 @@ class Invitation(models.Model):
         return self.email or _("Whoever has the link")
 
 
+class EmailClaim(models.Model):
+    """An address that a person typed for themselves, and that nobody has confirmed."""
+
+    user = models.OneToOneField(User, on_delete=models.CASCADE, related_name="+")
+    address = models.EmailField()
+    folded = models.TextField(db_index=True)
+    sha256 = models.CharField(max_length=64)
+    link_expires_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return self.address
+
+
 class Use(models.Model):
     """One use of something that is rate limited, for as long as it counts."""
 

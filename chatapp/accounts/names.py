@@ -1,9 +1,11 @@
 """Finding a person or a group by the name that someone typed."""
 
+from django.contrib.auth.hashers import UNUSABLE_PASSWORD_PREFIX
 from django.contrib.auth.models import Group
 from django.utils.translation import gettext as _
 
-from chatapp.accounts.models import User
+from chatapp.accounts import emails
+from chatapp.accounts.models import EmailClaim, User
 from chatapp.lib.errors import Refused
 from chatapp.lib.text import tidy
 
@@ -17,6 +19,23 @@ def person_named(name: str) -> User:
     if len(found) != 1:
         raise Refused(_("There is no person “%(name)s”. Give their user name.") % {"name": name})
     return found[0]
+
+
+def username_for(typed: str) -> str:
+    """Whose password a sign-in is checked and counted against, so that all names of an account share its limits.
+
+    An unconfirmed address comes last, and for its first claimant only, so it takes no way in from anyone else.
+    """
+    with_password = User.objects.exclude(password__startswith=UNUSABLE_PASSWORD_PREFIX)
+    if "@" not in typed or with_password.filter(username__iexact=typed).exists():
+        return typed
+    holders = User.objects.with_email(typed)
+    if len(holders) == 1:
+        return holders[0].username
+    claim = EmailClaim.objects.filter(folded=emails.folded(typed), user__is_active=True).order_by("id").first()
+    if claim and not holders:
+        return claim.user.username
+    return typed
 
 
 def group_named(name: str) -> Group:

@@ -24,6 +24,20 @@ def send_invitation(email: str, link: str, admin: User) -> None:
     mail.send_text(email, "You are invited", body, uuid4().hex)
 
 
+def send_confirmation(email: str, link: str, user: User) -> bool:
+    """Whether it was sent. What the mail server said goes to the log, as this person may be no admin."""
+    body = (
+        f"The Sayso account “{user.username}” gave this address as its own. If that is you, confirm it here:\n\n"
+        f"{link}\n\nThe link works once, for a day. If it was not you, you need do nothing.\n"
+    )
+    try:
+        mail.send_text(email, "Confirm your address", body, uuid4().hex)
+    except Undelivered as problem:
+        logger.warning("user=%s was not sent a link to confirm their address: %a", user.pk, str(problem))
+        return False
+    return True
+
+
 async def send_reset_link(user_id: str) -> None:
     if not (user := await in_thread(User.objects.filter(pk=int(user_id), is_active=True).first)):
         return

@@ -91,7 +91,9 @@ class Preference(models.Model):
         """Why no mail can be sent to this person, whatever they choose, or "" if it can."""
         if not settings.EMAIL_HOST:
             return _("Sayso has no mail server. Its operator can name one in SAYSO_EMAIL_URL.")
-        return "" if self.user.email else _("Your account has no email address. An admin can add one.")
+        return (
+            "" if self.user.email else _("Your account has no email address. Add and confirm one on your account page.")
+        )
 
 
 class Matter(models.Model):

@@ -16,7 +16,7 @@ from django.utils.html import format_html
 from django.utils.translation import gettext, gettext_lazy
 
 from chatapp.accounts import actions, admins, identities, passwords, two_factor
-from chatapp.accounts.models import User
+from chatapp.accounts.models import EmailClaim, User
 from chatapp.lib.digest import digest
 from chatapp.lib.errors import Refused
 from chatapp.usage.models import Budget
@@ -36,6 +36,9 @@ class PersonForm(UserChangeForm[User]):
         user = self.instance
         groups = sorted(group.pk for group in user.groups.all())
         self.initial["rights_seen"] = digest(user.is_active, user.is_admin, user.private_addresses, groups)
+        if claim := EmailClaim.objects.filter(user=user).first():
+            words = gettext("They gave {}, which is not confirmed. Enter it here if you know that it is theirs.")
+            self.fields["email"].help_text = format_html(words, claim.address)
 
     def clean(self) -> dict[str, Any] | None:
         # A page that was opened before someone was shut out still has Active ticked, and would let them back in.

@@ -8,8 +8,8 @@ from django.utils.text import format_lazy
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from chatapp.accounts import limits, passwords
-from chatapp.accounts.models import Scope, User
+from chatapp.accounts import emails, limits, names, passwords
+from chatapp.accounts.models import EmailClaim, Scope, User
 from chatapp.lib.errors import Refused
 from chatapp.web.requests import Request, posted
 from chatapp.web.sessions import address_of
@@ -28,6 +28,16 @@ class SignInForm(auth.AuthenticationForm):
         "invalid_login": gettext_lazy("The user name or password is not right."),
     }
     refusal: limits.TooOften | None = None
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        # Django has cut its own field to the length of a user name, and an address may be longer.
+        self.fields["username"] = auth.UsernameField(
+            label=_("Username or email"), max_length=names.LONGEST, widget=forms.TextInput({"autofocus": True})
+        )
+
+    def clean_username(self) -> str:
+        return names.username_for(self.cleaned_data["username"])
 
     def clean(self) -> dict[str, Any]:
         assert self.request
@@ -64,6 +74,54 @@ class NewAccountForm(auth.UserCreationForm[User]):
         model = User
         fields = ["username"]
         help_texts = {"username": ""}
+
+    def __init__(self, *args: Any, own_email: str = "", **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self._own_email = own_email
+
+    def clean_username(self) -> str:
+        """A user name comes first at sign-in, so one that is another person's address would take that from them."""
+        name: str = super().clean_username()
+        if not name:  # Django has found it taken
+            return name
+        is_own = emails.folded(name) == emails.folded(self._own_email)
+        if not is_own and names.username_for(name) != name:
+            raise forms.ValidationError(_("This is the address of another account. Choose another user name."))
+        return name
+
+
+class FirstAdminForm(NewAccountForm):
+    email = forms.EmailField(
+        label=gettext_lazy("Email"),
+        required=False,
+        max_length=254,
+        help_text=gettext_lazy("Optional. You can sign in with it, and notices and password resets go here."),
+        widget=forms.EmailInput({"autocomplete": "email"}),
+    )
+
+    class Meta(NewAccountForm.Meta):
+        fields = ["username", "email"]
+
+
+class OwnEmailForm(forms.Form):
+    email = forms.EmailField(
+        label=gettext_lazy("Email"),
+        required=False,
+        max_length=254,
+        help_text=gettext_lazy("Leave it empty to have no address."),
+        widget=forms.EmailInput({"autocomplete": "email", "autofocus": True}),
+    )
+    password = forms.CharField(
+        label=gettext_lazy("Your password"),
+        strip=False,
+        widget=forms.PasswordInput({"autocomplete": "current-password"}),
+    )
+
+    def __init__(self, request: Request) -> None:
+        claim = EmailClaim.objects.filter(user=request.user).first()
+        super().__init__(posted(request), initial={"email": claim.address if claim else request.user.email})
+        if not request.user.has_usable_password():
+            del self.fields["password"]
 
 
 class ForgottenForm(forms.Form):

@@ -7,8 +7,8 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 
-from chatapp.accounts import actions, two_factor
-from chatapp.accounts.models import SecondFactor
+from chatapp.accounts import actions, own_emails, two_factor
+from chatapp.accounts.models import EmailClaim, SecondFactor
 from chatapp.lib.errors import Refused
 from chatapp.web.forms.accounts import TokenForm
 from chatapp.web.requests import Request, posted
@@ -18,6 +18,9 @@ from chatapp.web.views import shown_once
 @require_safe
 def show(request: Request) -> HttpResponse:
     context = {
+        "claim": EmailClaim.objects.filter(user=request.user).first(),
+        "why_email_is_fixed": own_emails.why_fixed(request.user),
+        "has_mail": bool(settings.EMAIL_HOST),
         "factor": SecondFactor.objects.filter(user=request.user).first(),
         "is_proven": two_factor.is_proven(request.user),
         "is_required": two_factor.is_required(),

@@ -14,7 +14,7 @@ from chatapp.accounts import actions, links
 from chatapp.accounts.models import User
 from chatapp.providers.models import ChatModel
 from chatapp.web import sessions
-from chatapp.web.forms.accounts import NewAccountForm, SignInForm
+from chatapp.web.forms.accounts import FirstAdminForm, SignInForm
 from chatapp.web.requests import Request, posted
 
 
@@ -53,7 +53,7 @@ def sign_out(request: Request) -> HttpResponse:
 def set_up(request: HttpRequest, secret: str) -> HttpResponse:
     if not links.is_valid("setup", secret) or actions.has_admin():
         raise Http404
-    form = NewAccountForm(posted(request))
+    form = FirstAdminForm(posted(request))
     if form.is_valid():
         user = form.save(commit=False)
         actions.create_first_admin(user)

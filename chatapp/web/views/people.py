@@ -81,7 +81,7 @@ def require_second_factor(request: Request) -> HttpResponse:
 def join(request: HttpRequest, secret: str) -> HttpResponse:
     if not (invitation := invitations.find(secret)):
         return render(request, "accounts/dead_link.html", status=404)
-    form = NewAccountForm(posted(request))
+    form = NewAccountForm(posted(request), own_email=invitation.email)
     if saved(form, lambda: invitations.accept(secret, form.save(commit=False))):
         return sessions.begin(request, form.instance)
     return render(request, "accounts/join.html", {"form": form, "invitation": invitation})

@@ -1,0 +1,77 @@
+"""The address that a person types for themselves.
+
+`User.email` is believed by invitations, sign-on, password resets and `apply`. So what a person types is only a claim,
+which none of those read, until they open a link that was mailed to it or an admin enters it.
+"""
+
+import secrets
+from datetime import timedelta
+
+from django.conf import settings
+from django.db import transaction
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from chatapp.accounts import emails, limits, two_factor
+from chatapp.accounts.actions import save_user
+from chatapp.accounts.models import EmailClaim, User, hash_of
+from chatapp.audit.actions import record
+from chatapp.lib.errors import Conflict, Forbidden
+
+LINK_LIFE = timedelta(hours=24)
+
+
+def why_fixed(user: User) -> str:
+    """Without their address, the person's first sign-on would make them a second account, with a second vote."""
+    if settings.OIDC and user.email and not user.is_admin:
+        words = _("Your address ties this account to %(name)s, so only an admin can change it.")
+        return words % {"name": settings.OIDC.name}
+    return ""
+
+
+@transaction.atomic
+def change(user: User, address: str) -> str:
+    """Returns the secret of the link that confirms the address, or "" if there is nothing to confirm."""
+    two_factor.check_proven(user)
+    user.refresh_from_db()
+    _check_may_have(user, address)
+    # An admin can give any account any address, and so is believed about their own.
+    if user.is_admin or address in ("", user.email):
+        _store(user, address)
+        return ""
+    limits.spend(limits.own_emails(user))
+    folded = emails.folded(address)
+    # A claim that is made again keeps its row, and so its place before later claims of the same address.
+    EmailClaim.objects.filter(user=user).exclude(folded=folded).delete()
+    secret = secrets.token_urlsafe(32)
+    link = {"sha256": hash_of(secret), "link_expires_at": timezone.now() + LINK_LIFE}
+    EmailClaim.objects.update_or_create(user=user, defaults={"address": address, "folded": folded, **link})
+    record("user.email_claimed", user, user)
+    return secret
+
+
+def find_claim(user: User, secret: str) -> EmailClaim | None:
+    """Only the claimant can use the link. Otherwise the address's real owner might confirm a stranger's claim."""
+    return EmailClaim.objects.filter(user=user, sha256=hash_of(secret), link_expires_at__gt=timezone.now()).first()
+
+
+@transaction.atomic
+def confirm(user: User, secret: str) -> None:
+    user.refresh_from_db()
+    if not (claim := find_claim(user, secret)):
+        raise Conflict(_("This link was used a moment ago."))
+    _check_may_have(user, claim.address)
+    _store(user, claim.address)
+    record("user.email_confirmed", user, user)
+
+
+def _check_may_have(user: User, address: str) -> None:
+    if reason := why_fixed(user):
+        raise Forbidden(reason)
+    User(pk=user.pk, email=address).check_email_is_free()
+
+
+def _store(user: User, address: str) -> None:
+    EmailClaim.objects.filter(user=user).delete()
+    user.email = address
+    save_user(user, None, user)
