@@ -73,7 +73,7 @@ def test_named_result_fields_are_masked_before_the_model_sees_them(direct):
         ("project_ref", "abcdefghijklmnopqrst", False),
         ("X-MCP-Tools", "get_file_contents", False),
         ("X-Workspace-Id", "abcdefghijklmnopqrst", False),
-        ("X-Project-Key", "abcdefgh", True),
+        ("X-Project-Key", "a8Fk2x9Q", True),
         ("X-Auth-Tenant", "abcdefgh", True),
         ("X-Anything", "abcdefghijklmnopqrst", True),
         ("cyborg", "abcdefghijklmnopqrst", True),

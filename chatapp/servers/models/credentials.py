@@ -9,15 +9,10 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from chatapp.lib.encryption import SecretField
+from chatapp.servers.secrecy import is_credential
 
 PLACEHOLDER = re.compile(r"\$\{[^}]*\}|\{env:\w+\}|<[\w -]+>|\bYOUR_[A-Z_]+\b")
 HOLDS_PLACEHOLDER = gettext_lazy("This holds a placeholder, such as ${KEY} or YOUR_KEY. Put the real value there.")
-_SECRET_NAME = re.compile(r"(?i)auth|key|token|secret|pass|pwd|cookie|sign|\bsig\b|session|credential")
-_SETTING_NAME = re.compile(
-    r"(?i)(\A|[-_])(accept|content-type|user-agent|tools|toolsets|features|region|tenant|workspace|project|org"
-    r"|organization)([-_]?(id|ref))?\Z"
-)
-_LONG_VALUE = 16
 _OUR_HEADERS = {"host", "content-length", "transfer-encoding", "connection"}
 _sendable = RegexValidator(
     r"\A[!-~]*\Z", gettext_lazy("The token contains a space or a character that cannot be sent.")
@@ -58,17 +53,10 @@ def secrets_in_request(url: str, headers: dict[str, str]) -> list[str]:
 
 
 def secrets_among(named: list[tuple[str, str]]) -> list[str]:
-    """Short values and known settings are left out: masking them would garble results, and block honest calls."""
-    values = [
-        value
-        for name, value in named
-        if _SECRET_NAME.search(name) or (len(value) >= _LONG_VALUE and not _SETTING_NAME.search(name))
-    ]
+    values = [value for name, value in named if is_credential(name, value)]
     return [*values, *(value.rpartition(" ")[2] for value in values)]
 
 
 def secrets_in_environment(environment: dict[str, str]) -> list[str]:
-    """Length says nothing here, where most long values are paths."""
-    return [
-        value for name, value in environment.items() if _SECRET_NAME.search(name) or "@" in value.partition("://")[2]
-    ]
+    """Looks say nothing here, where most long values are paths."""
+    return [value for name, value in environment.items() if is_credential(name, value, by_looks=False)]

@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 
 from chatapp.lib.addresses import same_origin
 from chatapp.lib.digest import digest
+from chatapp.servers.secrecy import is_credential, is_words
 
 HIDDEN = "•••"
 
@@ -18,10 +19,7 @@ Filled = Mapping[str, str]
 
 _ORIGIN = re.compile(r"(?s)([^/?#]*//)?([^/?#]*@)?([^/?#]*)(.*)")
 _PIECE = re.compile(r"(?P<before>[?&#;](?P<name>[^=&#;?/]*)=)(?P<value>[^&#;]+)|(?<=[/?&#;])[^/?&#;]+")
-_SECRET_NAME = re.compile(r"(?i)(key|token|secret|pass(word)?|pwd|auth(orization)?|sig(nature)?|credentials?|^code)$")
 _SECRET_FOLDER = re.compile(r"(?i)/([a-z_-]{0,20}(?:key|token|secret))/\Z")
-_WORD = re.compile(r"[A-Z]?[a-z]{0,20}|[a-z]{0,10}\d{1,4}(?:alpha|beta)?\d?")
-_SHORTEST_KEY = 12
 _LONGEST_PLAIN_FOLDER = 15
 
 
@@ -33,14 +31,11 @@ class _Piece:
     text: str
     start: int
 
-    @property
-    def is_words(self) -> bool:
-        return all(_WORD.fullmatch(word) for word in re.split(r"[-_.,@=]", self.text))
-
     def is_key(self, filled: Filled) -> bool:
-        if _SECRET_NAME.search(self.name) or (filled and digest(self.text) in filled):
+        if filled and digest(self.text) in filled:
             return True
-        return len(self.text) >= _SHORTEST_KEY and not self.is_words
+        # Hiding a setting does no harm, so a value that would be a key without its name is hidden too.
+        return is_credential(self.name, unquote(self.text)) or is_credential("", self.text)
 
 
 def _pieces(url: str) -> Iterator[_Piece]:
@@ -92,7 +87,7 @@ def is_plain(url: str, filled: Filled) -> bool:
     if any(_Piece("", label, 0).is_key({}) for label in re.split(r"[.:]", host.lower())):
         return False
     return all(
-        piece.is_words and len(piece.text) <= _LONGEST_PLAIN_FOLDER and not piece.is_key(filled)
+        is_words(piece.text) and len(piece.text) <= _LONGEST_PLAIN_FOLDER and not piece.is_key(filled)
         for piece in _pieces(url)
     )
 
