@@ -157,6 +157,8 @@ ROUTES = {
     "accounts/logout/": Route(POST=signed_in(IN)),
     "accounts/password/": Route(GET=signed_in(200), POST=signed_in(200)),
     **{f"accounts/{page}": Route(GET=signed_in(200)) for page in ("", "two-factor/")},
+    "accounts/email/": Route(GET=signed_in(200), POST=signed_in(200)),
+    "accounts/email/<secret>/": Route("app", GET=OWNER, POST=OWNER),
     "accounts/login/code/": Route(GET=(IN, IN, IN, IN), POST=(IN, IN, IN, IN)),
     **{f"accounts/sso/{page}": Route(GET=NOBODY) for page in ("", "callback/")},
     "accounts/sso/connect/": Route(POST=signed_in(404)),
