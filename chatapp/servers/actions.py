@@ -6,10 +6,11 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from chatapp import jobs
+from chatapp import jobs, live
 from chatapp.accounts.models import User
 from chatapp.audit.actions import record
 from chatapp.lib.digest import digest
+from chatapp.live import topics
 from chatapp.servers import succession
 from chatapp.servers.models import RemovedServer, Server
 
@@ -81,7 +82,12 @@ def save_server(
         masked_fields=digest(server.masked_fields),
     )
     jobs.enqueue("review_open_calls")
+    _show_in_composers(server)
     return predecessors
+
+
+def _show_in_composers(server: Server) -> None:
+    live.publish(topics.user(server.owner_id) if server.owner_id else topics.MODELS, "models")
 
 
 @transaction.atomic
@@ -98,4 +104,5 @@ def delete_server(server: Server, actor: User) -> None:
     if not server.owner_id:
         succession.leave_behind(server)
     server.delete()
+    _show_in_composers(server)
     jobs.enqueue("review_open_calls")

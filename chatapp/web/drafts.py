@@ -1,10 +1,11 @@
-"""Which of the unsent texts that a browser keeps have lost their chat or their writer. See static/js/drafts.js."""
+"""Which of a browser's drafts were sent, or have lost their chat or their writer. See static/js/drafts.js."""
 
 import re
 from uuid import UUID
 
 from django.utils.crypto import constant_time_compare
 
+from chatapp.accounts.keyed_requests import tidy_key
 from chatapp.accounts.models import User
 from chatapp.conversations.models import Conversation, Turn
 from chatapp.lib.digest import digest
@@ -16,6 +17,13 @@ _PLACE = re.compile(r"/(?:chats|turns)/([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{
 def writer_token(user_id: object) -> str:
     """It lets a browser ask after its session has ended, and only whether that person's own chats still exist."""
     return f"{user_id}.{digest('drafts', str(user_id))[:32]}"
+
+
+def chat_with(user: User, key: str) -> str | None:
+    """The address of the chat that has this person's message with this key."""
+    key = tidy_key(key)
+    turn = Turn.objects.visible_to(user).filter(key=key).first() if key else None
+    return turn.conversation.get_absolute_url() if turn else None
 
 
 def gone(token: str, places: list[str]) -> list[str]:

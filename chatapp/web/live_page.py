@@ -89,6 +89,7 @@ class LivePage:
                 parts += [(f"chat-{name}", f"chats/{name}.html", context) for name in ("actions", "settings")]
             else:
                 parts.append(("model-picker", "chats/model_picker.html", context))
+                parts.append(("servers-menu", "chats/tool_switches.html", context))
         if conversation and (turn_ids or "thread" in kinds):
             parts += self._thread(user, conversation, None if "thread" in kinds else turn_ids)
             context = {"conversation": conversation}

@@ -1,44 +1,116 @@
 import { attached, forget, isUploading } from "./attachments.js";
-import { draftOf, keepDraft } from "./drafts.js";
+import { draftOf, keepDraft, NEW_SETTINGS } from "./drafts.js";
 import { sendOnEnter } from "./keys.js";
 import { followEnd } from "./scroll.js";
-import { toast } from "./toasts.js";
+import { findChatWith, newKey } from "./sending.js";
+import { clearErrors, toast } from "./toasts.js";
 import { say } from "./words.js";
 
-const [form, message, sending, thread] = ["composer", "message", "sending", "thread"].map((id) => document.getElementById(id));
+const [form, message, tray, settings, sending, thread] = ["composer", "message", "drafts", "chat-settings", "sending", "thread"].map((id) => document.getElementById(id));
 // The key stays while the text does, so sending it again after a lost reply makes no second message.
 const key = form.elements.key;
-// `crypto.randomUUID` is missing on plain HTTP.
-const newKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
 const hasArrived = (sentKey) => !!thread?.querySelector(`[data-key="${sentKey}"]`);
+const join = (...texts) => texts.filter(Boolean).join("\n\n");
+let place = location.pathname; // the chat that the draft belongs to
+const kept = draftOf(place) ?? {};
 let flight = null; // the message that the server has yet to confirm
+let doubt = kept.doubt; // a message that got no reply, and whose text is back in the box
+let missing = kept.files ?? []; // the draft's files that are not yet back in the tray
+let restoring = null;
 
 function wholeDraft() {
-  const text = [flight?.text, message.value].filter(Boolean).join("\n\n");
-  return { text, key: flight && !message.value ? flight.key : key.value };
+  return {
+    text: join(flight?.text, message.value),
+    key: flight && !message.value ? flight.key : key.value,
+    files: [...missing, ...attached()],
+    doubt: flight ?? doubt,
+  };
+}
+
+function keep() {
+  const draft = wholeDraft();
+  keepDraft(place, draft.text || draft.files.length ? draft : null);
 }
 
 function write(draft) {
-  message.value = draft.text;
+  message.value = draft.text ?? "";
   key.value = draft.key ?? newKey();
-  keepDraft(location.pathname, wholeDraft());
+  keep();
+}
+
+// Says whether all of them are back.
+async function fetchFiles() {
+  if (!missing.length) return true;
+  const query = new URLSearchParams(missing.map((id) => ["attachments", id]));
+  const reply = await fetch(`${tray.dataset.url}?${query}`, { headers: { "HX-Request": "true" } }).catch(() => null);
+  if (!reply?.ok) return toast(say("noAnswer"));
+  const chips = await reply.text();
+  forget(missing);
+  tray.insertAdjacentHTML("afterbegin", chips);
+  const isWhole = missing.every((id) => attached().includes(id));
+  missing = [];
+  keep();
+  if (!isWhole) toast(form.dataset.fileGone);
+  return isWhole;
+}
+
+const restoreFiles = () => (restoring ??= fetchFiles().finally(() => (restoring = null)));
+
+// What was written after a first message belongs to the chat that it began.
+function moveDraft(chat) {
+  keepDraft(place, null);
+  keepDraft(NEW_SETTINGS, null);
+  place = chat;
+  const there = draftOf(chat);
+  missing.push(...(there?.files ?? []));
+  write({ text: join(there?.text, message.value) });
+}
+
+function followDraft() {
+  if (place !== location.pathname && !isUploading()) location.assign(place);
+}
+
+async function settleDoubt() {
+  const sent = doubt;
+  const chat = sent && (await findChatWith(sent.key));
+  if (!chat || sent !== doubt) return;
+  doubt = null;
+  clearErrors();
+  forget(sent.files);
+  missing = missing.filter((id) => !sent.files.includes(id));
+  write({ text: message.value.slice(sent.text.length).trimStart() });
+  if (chat === place) return;
+  moveDraft(chat);
+  // Someone who has come back for another new chat is not taken to the last one.
+  if (sent === kept.doubt && performance.getEntriesByType("navigation")[0].type !== "reload") location.reload();
+  else followDraft();
+}
+
+function noticeTyping() {
+  key.value = newKey();
+  if (!message.value.startsWith(doubt?.text ?? "")) doubt = null;
+  keep();
 }
 
 // What was typed before this script came wins over what was kept.
-write((!message.value && draftOf(location.pathname)) || { text: message.value });
+if (message.value) noticeTyping();
+else write(kept);
+settleDoubt().then(restoreFiles);
 
-message.addEventListener("input", () => {
-  key.value = newKey();
-  keepDraft(location.pathname, wholeDraft());
-});
+message.addEventListener("input", noticeTyping);
 message.addEventListener("keydown", sendOnEnter);
+new MutationObserver(() => (keep(), followDraft())).observe(tray, { childList: true, subtree: true });
+// The list of chats is sent on each connect, and with each message that arrives.
+document.getElementById("chat-list").addEventListener("htmx:after:settle", settleDoubt);
+addEventListener("pageshow", ({ persisted }) => persisted && place !== location.pathname && location.reload());
 
 // Before htmx hears of it, since a request that is called off later looks like one that got no answer.
 form.addEventListener(
   "submit",
   (event) => {
     if (isUploading()) toast(say("uploading"));
-    else if (!flight && (message.value.trim() || attached().length)) return;
+    else if (missing.length) restoreFiles().then((isWhole) => isWhole && form.requestSubmit());
+    else if (!flight && place === location.pathname && (message.value.trim() || attached().length)) return;
     event.preventDefault();
     event.stopImmediatePropagation();
   },
@@ -47,48 +119,57 @@ form.addEventListener(
 
 form.addEventListener("htmx:before:request", () => {
   flight = { text: message.value, key: key.value, files: attached() };
+  doubt = null;
+  settings.inert = !thread; // a new chat's settings have left with the message
   const textContent = flight.text.trim();
   if (textContent) sending.replaceChildren(Object.assign(document.createElement("div"), { className: "bubble", dir: "auto", textContent }));
   sending.dataset.key = flight.key;
-  write({ text: "" });
+  write({});
   followEnd();
 });
 
 // The draft goes only once the server has the message.
-function confirm() {
-  forget(flight.files);
-  flight = null;
-  keepDraft(location.pathname, wholeDraft());
-}
-
 form.addEventListener("htmx:before:response", ({ detail: { ctx } }) => {
   if (![200, 204].includes(ctx.response.status)) return;
-  confirm();
+  forget(flight.files);
+  flight = null;
+  if (!thread && ctx.hx.redirect) {
+    moveDraft(ctx.hx.redirect);
+    delete ctx.hx.redirect; // leaving at once would break off an upload
+    followDraft();
+  }
+  keep();
   message.focus();
 });
 
-form.addEventListener("htmx:finally:request", () => {
+form.addEventListener("htmx:finally:request", ({ detail: { ctx } }) => {
   if (!flight) return;
-  if (hasArrived(flight.key)) return confirm();
   const draft = wholeDraft();
+  if (!ctx.response || ctx.response.status >= 500) doubt = flight;
   flight = null;
+  settings.inert = false;
   write(draft);
-  sending.replaceChildren();
+  noticeArrivals();
 });
 
 function noticeArrivals() {
   if (hasArrived(sending.dataset.key) || !flight) sending.replaceChildren();
+  if (doubt && hasArrived(doubt.key)) return settleDoubt();
   if (!hasArrived(key.value)) return;
-  // Its reply was lost, or another tab sent the same draft.
-  write({ text: "" });
+  // Another tab sent the same draft.
+  missing = [];
   forget(attached());
+  write({});
 }
 
 noticeArrivals();
 if (thread) new MutationObserver(noticeArrivals).observe(thread, { childList: true });
 
+// A starter prompt is sent at once, unless there is a draft for it to join.
 document.addEventListener("click", ({ target }) => {
   if (!target.matches("[data-suggestion]")) return;
-  write({ text: target.textContent });
-  form.requestSubmit();
+  const written = message.value.trimEnd();
+  write({ text: join(written, target.textContent) });
+  if (written) message.focus();
+  else form.requestSubmit();
 });

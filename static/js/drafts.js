@@ -1,4 +1,4 @@
-// Unsent text stays in this browser until it is sent, its chat or its writer is deleted, its writer signs out, or
+// A draft stays in this browser until it is sent, its chat or its writer is deleted, its writer signs out, or
 // someone else signs in. Every page loads this, since a deletion may lead to an error page or to the sign-in page.
 const ANYONE = "draft:";
 const WRITER = "sayso-writer";
@@ -8,13 +8,14 @@ const mine = `${ANYONE}${user}:`;
 const names = () => Object.keys(localStorage).filter((name) => name.startsWith(ANYONE));
 const placeOf = (name) => name.slice(name.indexOf("/"));
 
+export const NEW_SETTINGS = "settings/"; // where those of a chat that has not begun are kept
 export const draftOf = (place) => JSON.parse(localStorage.getItem(mine + place));
 
 export function keepDraft(place, draft) {
   // Removed first, so that a full storage is left with no draft and not with an old one.
   localStorage.removeItem(mine + place);
   try {
-    if (draft?.text) localStorage.setItem(mine + place, JSON.stringify(draft));
+    if (draft) localStorage.setItem(mine + place, JSON.stringify(draft));
     noteWriter();
   } catch {
     // The text is still in its box, and must still be sendable.

@@ -1,5 +1,7 @@
 // The chat's tools, instructions, options and model. A control's default is what is stored, and the socket keeps it so.
 // Each change is saved alone, so a bad field holds back no switch, and an old tab undoes nothing.
+// A new chat has nothing stored, so its changes are kept with its draft.
+import { draftOf, keepDraft, NEW_SETTINGS } from "./drafts.js";
 import { toast } from "./toasts.js";
 import { say } from "./words.js";
 
@@ -9,6 +11,7 @@ const headers = { "X-CSRFToken": document.querySelector("meta[name=csrf-token]")
 const dialog = () => form.querySelector("dialog");
 const valueOf = (control) => (control.type === "checkbox" ? control.checked : control.value);
 const unsaved = new Map(); // each control that is ahead of what is stored, with the reason if saving it failed
+const drafted = (isNew && draftOf(NEW_SETTINGS)) || {}; // values, by their control's id
 let queue = Promise.resolve(true);
 let waiting = 0;
 let pushes = 0;
@@ -24,7 +27,7 @@ function summarize() {
 
 function show() {
   for (const old of form.querySelectorAll(".error")) old.remove();
-  for (const control of (isNew ? dialog() : form).querySelectorAll("[name]")) {
+  for (const control of form.querySelectorAll("[name]")) {
     const textContent = unsaved.get(control);
     control.ariaInvalid = textContent ? "true" : null;
     if (textContent) control.after(Object.assign(document.createElement("p"), { className: "error", role: "alert", textContent }));
@@ -35,19 +38,49 @@ function show() {
   }
 }
 
-async function send(control, value) {
+function setDefault(control, value) {
+  if (control.options) for (const option of control.options) option.defaultSelected = option.value === value;
+  else control[control.type === "checkbox" ? "defaultChecked" : "defaultValue"] = value;
+}
+
+function draft(control, value = valueOf(control)) {
+  drafted[control.id] = value;
+  keepDraft(NEW_SETTINGS, drafted);
+  showDrafted();
+}
+
+function showDrafted() {
+  for (const [id, value] of Object.entries(drafted)) {
+    const control = document.getElementById(id);
+    if (control) setDefault(control, value);
+  }
+  show();
+  summarize();
+  form.querySelector("[data-open]").classList.toggle("marked", [...dialog().querySelectorAll("[name]")].some(valueOf));
+  if (!drafted.model || drafted.model === form.elements.model?.value) return;
+  toast(form.dataset.modelGone);
+  delete drafted.model;
+  keepDraft(NEW_SETTINGS, drafted);
+}
+
+function post(control, value, options) {
   const body = new URLSearchParams({ only: control.name, [control.name]: value });
   if (control.name === "servers") body.set("server", control.value);
+  return fetch(form.dataset.url, { method: "POST", body, headers, ...options }).catch(() => null);
+}
+
+async function send(control, value) {
   const pushesBefore = pushes;
-  const reply = await fetch(form.dataset.url, { method: "POST", body, headers, signal: AbortSignal.timeout(30_000) }).catch(() => null);
+  const reply = await post(control, value, { signal: AbortSignal.timeout(30_000) });
   let problem = "";
   if (reply?.status !== 204) {
     const page = new DOMParser().parseFromString((await reply?.text().catch(() => "")) ?? "", "text/html");
     problem = page.querySelector("hx-partial .toast")?.textContent ?? say("notSaved");
+  } else if (isNew) {
+    draft(control, value);
   } else if (pushes === pushesBefore) {
     // The socket may be down.
-    if (control.options) for (const option of control.options) option.defaultSelected = option.value === value;
-    else control[control.type === "checkbox" ? "defaultChecked" : "defaultValue"] = value;
+    setDefault(control, value);
     summarize();
   }
   if (valueOf(control) !== value) return !problem; // a later change follows
@@ -81,7 +114,7 @@ form.addEventListener("input", ({ target }) => {
   unsaved.set(target, "");
   show();
 });
-form.addEventListener("change", ({ target }) => (isNew && !dialog().contains(target) ? summarize() : save(target)));
+form.addEventListener("change", ({ target }) => (isNew && !dialog().contains(target) ? draft(target) : save(target)));
 form.addEventListener("click", ({ target }) => target.matches("[data-done]") && finish());
 form.addEventListener("submit", (event) => event.preventDefault());
 form.addEventListener(
@@ -102,9 +135,20 @@ form.addEventListener(
   { capture: true },
 );
 form.addEventListener("htmx:after:settle", ({ target }) => {
+  if (isNew) return showDrafted();
   if (target !== form) return;
   pushes++;
   show();
+});
+if (isNew) showDrafted();
+
+// A field is saved when it loses the focus, which a page that is closed or reloaded does not wait for.
+addEventListener("pagehide", () => {
+  for (const [control, problem] of unsaved) {
+    if (problem) continue;
+    if (isNew) draft(control);
+    else post(control, valueOf(control), { keepalive: true });
+  }
 });
 
 // A message must not overtake the switch that was turned off for it.

@@ -20,7 +20,7 @@ toasts.addEventListener("click", ({ target }) => target.closest(".toast")?.remov
 
 // An error is about one attempt, so the next attempt takes it away.
 let failed = null;
-const clearErrors = () => toasts.querySelectorAll(".error").forEach((each) => each.remove());
+export const clearErrors = () => toasts.querySelectorAll(".error").forEach((each) => each.remove());
 document.addEventListener("submit", clearErrors, { capture: true });
 document.addEventListener("htmx:before:request", ({ detail: { ctx } }) => {
   if (ctx.sourceElement === failed) clearErrors();

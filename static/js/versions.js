@@ -2,6 +2,7 @@
 import { draftOf, keepDraft } from "./drafts.js";
 import { isComposing, sendOnEnter } from "./keys.js";
 import { followEnd, holdView } from "./scroll.js";
+import "./sending.js";
 
 const turns = document.getElementById("scroller");
 const place = (form) => form.getAttribute("hx-post");
@@ -30,7 +31,7 @@ turns.addEventListener("htmx:after:settle", ({ target }) => {
 });
 
 turns.addEventListener("input", ({ target }) => {
-  if (target.matches(".editor textarea")) keepDraft(place(target.form), { text: target.value });
+  if (target.matches(".editor textarea")) keepDraft(place(target.form), target.value && { text: target.value });
 });
 
 turns.addEventListener("keydown", (event) => {
@@ -49,8 +50,9 @@ turns.addEventListener("click", ({ target }) => {
 // The socket may replace the turn that asked before the reply comes, and events from it then reach nobody.
 document.addEventListener("htmx:before:request", ({ detail: { ctx } }) => {
   if (!/^\/turns\/.*\/(edit|regenerate)\/$/.test(ctx.request.action) || ctx.request.method !== "POST") return;
+  const send = ctx.fetch;
   ctx.fetch = async (action, request) => {
-    const reply = await fetch(action, request);
+    const reply = await send(action, request);
     if (reply.status === 204) {
       keepDraft(action, null);
       followEnd();

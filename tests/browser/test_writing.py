@@ -47,6 +47,7 @@ def test_sending_again_after_a_lost_reply_makes_one_message(site, support, brows
         route.abort()
 
     support.route("**/chats/start/", lose_the_reply, times=1)
+    support.route("**/drafts/?key=*", lambda route: route.abort())
     send(support, "Only once, please")
     expect(toast(support)).to_contain_text("did not answer")
     expect(composer(support)).to_have_value("Only once, please")

@@ -23,9 +23,13 @@ class Settings(NamedTuple):
 
 
 def read_settings(user: User, data: QueryDict) -> Settings:
-    chosen, options = cleaned(_form(user, data)), OptionsForm(data)
+    """A server that has gone since the page was drawn is left out, which only takes tools away."""
+    form, options = _form(user, data), OptionsForm(data)
+    del form.fields["servers"]
+    chosen = cleaned(form)
     cleaned(options)
-    return Settings(chosen["model"], list(chosen["servers"]), chosen["instructions"], options.options)
+    servers = [server for server in Server.objects.usable_by(user) if str(server.pk) in data.getlist("servers")]
+    return Settings(chosen["model"], servers, chosen["instructions"], options.options)
 
 
 def read_change(user: User, stored: Settings, data: QueryDict) -> Settings:

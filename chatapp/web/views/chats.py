@@ -1,8 +1,10 @@
 from uuid import UUID
 
+from django.contrib import messages
 from django.db import transaction
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
+from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 from django_htmx.http import HttpResponseClientRedirect
 
@@ -35,9 +37,12 @@ def start(request: Request) -> HttpResponse:
     text, key = request.POST.get("text", ""), request.POST.get("key", "")
     turn = actions.already_sent(Turn.objects.visible_to(request.user), key, text)
     if not turn:
-        conversation = actions.create_conversation(request.user, *read_settings(request.user, request.POST))
+        chosen = read_settings(request.user, request.POST)
+        conversation = actions.create_conversation(request.user, *chosen)
         titles.want(conversation)
         turn = actions.send_message(conversation, text, attachment_ids(request.POST), key)
+        if len(chosen.servers) < len(set(request.POST.getlist("servers"))):
+            messages.info(request, _("A server that you chose is no longer available, and was left out."))
     return HttpResponseClientRedirect(turn.conversation.get_absolute_url())
 
 

@@ -53,7 +53,7 @@ def regenerate(request: Request, pk: UUID) -> HttpResponse:
     turn = _own(request, pk)
     if question := ask_before_withdrawing(request, turn.conversation, leaves=True):
         return question
-    actions.edit_message(turn, turn.text)
+    actions.edit_message(turn, turn.text, key=request.POST.get("key", ""))
     return done()
 
 
