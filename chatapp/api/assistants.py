@@ -14,6 +14,7 @@ from chatapp.api.servers import labelled
 from chatapp.conversations.assistants import actions, adopting, starting
 from chatapp.conversations.assistants.templates import TEMPLATES
 from chatapp.conversations.models.assistants import Assistant, Toolkit
+from chatapp.history import titles
 from chatapp.lib.errors import Refused
 from chatapp.lib.text import storable
 from chatapp.policy.overview import tools_shown_to
@@ -21,6 +22,10 @@ from chatapp.servers.models import Server
 
 router = Router()
 Names = Annotated[list[str], Field(max_length=500)]
+
+
+class NewAssistantChat(Body):
+    model_title: StrictBool = False
 
 
 class Example(Body):
@@ -179,5 +184,8 @@ def copy(request: ApiRequest, pk: int) -> Any:
 
 
 @router.post("assistants/{int:pk}/conversations", response={201: ConversationOut})
-def start(request: ApiRequest, pk: int) -> Any:
-    return Status(201, conversation_out(starting.start_chat(_visible(request, pk), request.auth)))
+def start(request: ApiRequest, pk: int, body: NewAssistantChat | None = None) -> Any:
+    conversation = starting.start_chat(_visible(request, pk), request.auth)
+    if body and body.model_title:
+        titles.want(conversation)
+    return Status(201, conversation_out(conversation))

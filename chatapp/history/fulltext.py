@@ -1,8 +1,9 @@
 """The database's own index of passages: FTS5 in SQLite, and a GIN index in PostgreSQL.
 
-Each term begins with its owner's id, so a search reads only that person's part of the index.
+Each term begins with its owner's id, so a search reads only the parts of the searcher and of those who share with them.
 """
 
+import sys
 from collections.abc import Iterable
 from typing import Any
 
@@ -70,12 +71,28 @@ def stored(owner_id: int, terms: Iterable[str]) -> str:
 
 
 def matches(owner_id: int, terms: list[Term], most: int) -> list[int]:
-    """The ids of this person's newest passages that have every term. No term holds a quote: see `words`."""
+    """The ids of this person's newest passages that have every term."""
+    both = " AND " if connection.vendor == "sqlite" else " & "
+    return _newest(both.join(_quoted(owner_id, term) for term in terms), most)
+
+
+def holding(owner_ids: Iterable[int], term: Term) -> list[int]:
+    """The ids of all of these people's passages that have this term."""
+    either = " OR " if connection.vendor == "sqlite" else " | "
+    return _newest(either.join(_quoted(owner_id, term) for owner_id in owner_ids), sys.maxsize)
+
+
+def _quoted(owner_id: int, term: Term) -> str:
+    """No term holds a quote: see `words`."""
     if connection.vendor == "sqlite":
-        query = " ".join(f'"{_owned(owner_id, term.text)}"' + "*" * term.is_prefix for term in terms)
+        return f'"{_owned(owner_id, term.text)}"' + "*" * term.is_prefix
+    return f"'{_owned(owner_id, term.text)}'" + ":*" * term.is_prefix
+
+
+def _newest(query: str, most: int) -> list[int]:
+    if connection.vendor == "sqlite":
         sql = "SELECT rowid FROM history_index WHERE history_index MATCH %s ORDER BY rowid DESC LIMIT %s"
     else:
-        query = " & ".join(f"'{_owned(owner_id, term.text)}'" + ":*" * term.is_prefix for term in terms)
         sql = "SELECT id FROM history_matches(%s::tsquery) AS id ORDER BY id DESC LIMIT %s"
     with connection.cursor() as cursor:
         cursor.execute(sql, [query, most])

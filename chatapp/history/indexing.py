@@ -43,7 +43,8 @@ def rebuild() -> int:
 
 
 def _index(chat: Conversation) -> None:
-    whole = unicodedata.normalize("NFC", chat.title + "\n" + " ".join(" ".join(_said(chat)).split()))
+    said = " ".join(text for _, text in said_in(chat))
+    whole = unicodedata.normalize("NFC", chat.title + "\n" + " ".join(said.split()))
     texts = [whole[start : start + PASSAGE + OVERLAP] for start in range(0, len(whole), PASSAGE)]
     held = dict(chat.passages.values_list("position", "text"))
     changed = [
@@ -59,12 +60,13 @@ def _index(chat: Conversation) -> None:
             Passage.objects.bulk_create(changed)
 
 
-def _said(chat: Conversation) -> Iterator[str]:
+def said_in(chat: Conversation) -> Iterator[tuple[Turn, str]]:
+    """Each turn in view, with the text that search reads of it."""
     turns = Turn.objects.prefetch_related(
         Prefetch("responses", Response.objects.only("turn", "state", "text")),
         Prefetch("attachments", Attachment.objects.only("turn", "name", "file")),
     )
     for turn in turns.leading_to(chat.head):
-        yield from (file.name for file in turn.attachments.all())
-        yield turn.text
-        yield from (markdown.as_text(each.text) for each in turn.kept_responses)
+        files = [file.name for file in turn.attachments.all()]
+        answers = [markdown.as_text(each.text) for each in turn.kept_responses]
+        yield turn, " ".join([*files, turn.text, *answers])

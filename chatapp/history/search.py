@@ -1,11 +1,16 @@
-"""Finding a person's chats by their words, and showing where the words are."""
+"""Finding chats by their words, and showing where the words are."""
 
+import unicodedata
+from collections import Counter
 from dataclasses import dataclass
+from itertools import islice
+from uuid import UUID
 
+from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from chatapp.accounts.models import User
-from chatapp.conversations.models import Conversation
+from chatapp.conversations.models import Conversation, Turn
 from chatapp.conversations.models.chats import ConversationQuerySet
 from chatapp.history import fulltext, indexing, words
 from chatapp.history.models import Passage
@@ -25,17 +30,78 @@ class Hit:
     snippet: Pieces
 
 
+@dataclass(frozen=True)
+class Match:
+    turn: Turn
+    spellings: list[str]  # the words that were sought, as that turn writes them
+
+
+def _tidy(query: str) -> str:
+    return tidy(query, _("The search"), LONGEST_QUERY)
+
+
+def find_match(chat: Conversation, query: str) -> Match | None:
+    """The first of the turns that have the most of these words."""
+    terms = words.sought_by(_tidy(query))
+    if not terms:
+        return None
+    best, most = None, 0
+    for turn, said in indexing.said_in(chat):
+        text = unicodedata.normalize("NFC", said)
+        folded = words.fold(text)
+        count = sum(term.is_in(folded) for term in terms)
+        if count > most:
+            best, most = (turn, text), count
+        if most == len(terms):
+            break
+    if not best:
+        return None
+    turn, text = best
+    spellings = {text[start:end] for term in terms for start, end in words.find([term], text, most=20)}
+    return Match(turn, sorted(spellings))
+
+
 class Search:
-    def __init__(self, user: User, query: str) -> None:
-        self.query = tidy(query, _("The search"), LONGEST_QUERY)
+    def __init__(self, user: User, query: str, *, own: bool = True, shared: bool = False) -> None:
+        """`own` and `shared` say whether it looks in the person's chats, and in those that are shared with them."""
+        self.query = _tidy(query)
         self._user, self._terms = user, words.sought_by(self.query)
-        self._passages: dict[object, int] = {}
+        self._passages: dict[UUID, int] = {}  # each chat that was found, with the passage for its snippet
         self.is_capped = False
-        if self._terms:
-            indexing.catch_up(Conversation.objects.filter(owner=user))
-            ids = fulltext.matches(user.pk, self._terms, MOST_MATCHES)
-            self._passages = dict(Passage.objects.filter(pk__in=ids).order_by("pk").values_list("conversation", "pk"))
-            self.is_capped = len(ids) == MOST_MATCHES
+        if self._terms and own:
+            self._look_in_own()
+        if self._terms and shared:
+            theirs = Conversation.objects.shared_with(user)
+            indexing.catch_up(theirs)
+            self._look_word_by_word(Passage.objects.filter(conversation__in=theirs))
+
+    def _look_in_own(self) -> None:
+        indexing.catch_up(Conversation.objects.filter(owner=self._user))
+        if len(self._terms) > 1:
+            long_chats = Passage.objects.filter(conversation__owner=self._user, position=1).values("conversation")
+            self._look_word_by_word(Passage.objects.filter(conversation__in=long_chats))
+        ids = fulltext.matches(self._user.pk, self._terms, MOST_MATCHES)
+        self._passages |= Passage.objects.filter(pk__in=ids).order_by("-position").values_list("conversation", "pk")
+        self.is_capped |= len(ids) == MOST_MATCHES
+
+    def _look_word_by_word(self, among: QuerySet[Passage]) -> None:
+        """Finds the chats that have each word in any of their passages."""
+        rows = among.order_by("-conversation__updated_at", "position")
+        passages = list(rows.values_list("pk", "conversation", "conversation__owner"))
+        counts: Counter[int] = Counter()
+        for term in self._terms:
+            if not passages:
+                return
+            ids = set(fulltext.holding({owner for _, _, owner in passages}, term))
+            chats = {chat for pk, chat, _ in passages if pk in ids}
+            passages = [row for row in passages if row[1] in chats]
+            counts.update(ids)
+        best: dict[UUID, int] = {}
+        for pk, chat, _owner in passages:
+            if chat not in best or counts[pk] > counts[best[chat]]:
+                best[chat] = pk
+        self._passages |= islice(best.items(), MOST_MATCHES)
+        self.is_capped |= len(best) > MOST_MATCHES
 
     def chats(self) -> ConversationQuerySet:
         """Newest first. With no query, all of the person's chats."""

@@ -112,6 +112,7 @@ def _keep(chat_id: str, request: _Request, reading: Reading, streamed: str) -> N
     elif asked.update(title=title, unindexed_at=timezone.now()):
         record("conversation.titled", asked.get())
         live.publish(topics.user(request.owner.pk), "chats")
+        live.publish(topics.conversation(chat_id), "shared")
 
 
 def _title_in(answer: str) -> str:

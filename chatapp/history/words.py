@@ -33,6 +33,9 @@ class Term:
         letter = rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]"
         return rf"(?<!{letter}){regex.escape(self.text)}" + ("" if self.is_prefix else rf"(?!{letter})")
 
+    def is_in(self, folded: str) -> bool:
+        return self.text in folded and bool(regex.search(self.pattern, folded, regex.VERSION1))
+
 
 @lru_cache(maxsize=20_000)
 def _fold_one(character: str) -> str:

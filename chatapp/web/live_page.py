@@ -97,6 +97,7 @@ class LivePage:
         if (shared := self._shared(user)) and (turn_ids or kinds & {"thread", "shared"}):
             context = shared_screen.thread(user, shared, self.query.get("page"))
             parts.append(("shared-thread", "history/shared_thread.html", context))
+            parts.append(("chat-title", "chats/title.html", {"conversation": shared}))
         html = "".join(self._render(target, template, {**context, "user": user}) for target, template, context in parts)
         return Update(html, self._topics(user, conversation), self._stream, self._checkpoint)
 

@@ -24,6 +24,7 @@ from chatapp.web.parts import Part
 
 Context = dict[str, Any]
 TURNS_AT_ONCE = 20
+MANY_TURNS = 100  # for a page that is on its way to one far back
 
 
 def waiting_count(user: User) -> Context:
@@ -103,9 +104,9 @@ def thread(user: User, conversation: Conversation) -> Context:
     return turns_shown(user, conversation, _newest_turns(conversation))
 
 
-def turns_up_to(user: User, last: Turn) -> Context:
+def turns_up_to(user: User, last: Turn, count: int) -> Context:
     earlier = branches.in_view(last.conversation).filter(depth__lte=last.depth)
-    return turns_shown(user, last.conversation, earlier[:TURNS_AT_ONCE])
+    return turns_shown(user, last.conversation, earlier[:count])
 
 
 def turns_shown(user: User, conversation: Conversation, newest_first: Iterable[Turn]) -> Context:

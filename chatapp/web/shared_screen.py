@@ -7,7 +7,7 @@ from django.db.models import prefetch_related_objects
 
 from chatapp.accounts.models import User
 from chatapp.conversations import branches
-from chatapp.conversations.models import Conversation
+from chatapp.conversations.models import Conversation, Turn
 from chatapp.history.transcripts import of_hidden_writes
 from chatapp.web import parts
 from chatapp.web.cards import Card
@@ -15,7 +15,11 @@ from chatapp.web.cards import Card
 TURNS_ON_A_PAGE = 50
 
 
-def thread(reader: User, chat: Conversation, page: str | None) -> dict[str, Any]:
+def page_with(turn: Turn) -> int:
+    return turn.depth // TURNS_ON_A_PAGE + 1
+
+
+def thread(reader: User, chat: Conversation, page: int | str | None) -> dict[str, Any]:
     turns = Paginator(branches.in_view(chat).reverse(), TURNS_ON_A_PAGE).get_page(page)
     calls = [call for turn in turns for response in turn.responses.all() for call in response.calls.all()]
     prefetch_related_objects(calls, "requirements", "decisions")

@@ -10,7 +10,6 @@ const title = document.getElementById("chat-title");
 
 title?.addEventListener("htmx:after:settle", () => {
   const name = title.textContent.trim();
-  document.title = `${name} · Sayso`;
   document.querySelector("#delete-title > bdi").textContent = name;
   const field = document.querySelector("#rename-dialog [name=title]");
   field.defaultValue = name;

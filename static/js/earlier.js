@@ -1,5 +1,5 @@
 // The server keeps the newest turns up to date in #thread. Those before them are in #earlier, fetched as you scroll.
-import { keepingPlace } from "./scroll.js";
+import { holdView, keepingPlace } from "./scroll.js";
 import { toast } from "./toasts.js";
 
 const [scroller, earlier, thread, button] = ["scroller", "earlier", "thread", "load-earlier"].map((id) => document.getElementById(id));
@@ -13,12 +13,21 @@ function watch() {
   nearTop.observe(button);
 }
 
-const load = () => (loading ??= fetchEarlier().finally(() => (loading = null)));
+const load = (query = "") => (loading ??= fetchEarlier(query).finally(() => (loading = null)));
 
-async function fetchEarlier() {
+// Fetches turns until the element with this id is on the page, and stops the view from following the end.
+export async function loadBackTo(id) {
+  scroller.ariaBusy = "true";
+  while (!document.getElementById(id) && (await load("?many")));
+  scroller.ariaBusy = null;
+  holdView();
+}
+
+// Says whether there were any.
+async function fetchEarlier(query) {
   const top = first();
   if (!top?.dataset.earlier) return;
-  const reply = await fetch(top.dataset.earlier, { headers: { "HX-Request": "true" } }).catch(() => null);
+  const reply = await fetch(top.dataset.earlier + query, { headers: { "HX-Request": "true" } }).catch(() => null);
   const html = reply?.ok && (await reply.text().catch(() => null));
   if (!html) return toast(button.dataset.failureWords);
   keepingPlace(top, () => {
@@ -26,6 +35,7 @@ async function fetchEarlier() {
     watch();
   });
   htmx.process(earlier);
+  return true;
 }
 
 // Turns that lead to the new #thread stay on the page. Any others belong to a branch that is no longer in view.
@@ -50,5 +60,5 @@ document.addEventListener("htmx:ws:after:connection", () => {
 });
 
 thread.addEventListener("htmx:after:settle", ({ target }) => target === thread && watch());
-button.addEventListener("click", load);
+button.addEventListener("click", () => load());
 watch();

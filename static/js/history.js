@@ -21,6 +21,7 @@ async function loadOlder() {
 }
 
 function restore() {
+  if (!list.clientHeight) return; // a phone's list is hidden until its menu opens
   if (place.top) list.scrollTop = place.top;
   place.top = 0;
 }
@@ -58,11 +59,16 @@ document.addEventListener("visibilitychange", reportSeen);
 
 // Opening a chat loads a page, and the list stays where it was.
 addEventListener("pagehide", () => {
-  sessionStorage.setItem(PLACE, JSON.stringify({ pages: list.scrollTop ? place.pages : 0, top: list.scrollTop }));
+  const top = place.top || list.scrollTop;
+  sessionStorage.setItem(PLACE, JSON.stringify({ pages: top ? place.pages : 0, top }));
 });
+list.parentElement.addEventListener("toggle", restore);
 if (place.pages) loadOlder();
 else restore();
 watchEnd();
+
+const title = document.getElementById("chat-title");
+title?.addEventListener("htmx:after:settle", () => (document.title = `${title.textContent.trim()} · Sayso`));
 
 document.getElementById("chat-actions")?.addEventListener("click", ({ target }) => target.closest(".menu").hidePopover());
 

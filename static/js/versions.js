@@ -6,13 +6,21 @@ import "./sending.js";
 
 const turns = document.getElementById("scroller");
 const place = (form) => form.getAttribute("hx-post");
-let stepper = null;
+let stepper = null; // the button that was pressed, and where it stood
 
 function close(form) {
   const opener = form.closest(".turn").querySelector("[data-edit]");
   keepDraft(place(form), null);
   form.remove();
   opener.focus();
+}
+
+// Only the end of a long version is sent, far from where it began.
+async function returnTo({ id, top }) {
+  await (await import("./earlier.js")).loadBackTo(id);
+  const button = document.getElementById(id);
+  button?.focus({ preventScroll: true });
+  if (button) turns.scrollBy(0, button.getBoundingClientRect().top - top);
 }
 
 turns.addEventListener("htmx:after:settle", ({ target }) => {
@@ -22,11 +30,8 @@ turns.addEventListener("htmx:after:settle", ({ target }) => {
     box.focus();
     box.setSelectionRange(box.value.length, box.value.length);
   } else if (target.id === "thread" && stepper) {
-    // A long branch opens at its end, far from where it began.
-    const button = document.getElementById(stepper);
+    returnTo(stepper);
     stepper = null;
-    if (button) button.focus();
-    else followEnd();
   }
 });
 
@@ -43,12 +48,13 @@ turns.addEventListener("keydown", (event) => {
 turns.addEventListener("click", ({ target }) => {
   if (target.closest("[data-cancel]")) close(target.closest("form"));
   const step = target.closest(".stepper [aria-disabled=false]");
-  if (step) stepper = step.id;
+  if (step) stepper = { id: step.id, top: step.getBoundingClientRect().top };
   if (step || target.closest("[data-edit]")) holdView();
 });
 
 // The socket may replace the turn that asked before the reply comes, and events from it then reach nobody.
 document.addEventListener("htmx:before:request", ({ detail: { ctx } }) => {
+  if (!ctx.request.action.endsWith("/view/")) stepper = null; // a step that was called off
   if (!/^\/turns\/.*\/(edit|regenerate)\/$/.test(ctx.request.action) || ctx.request.method !== "POST") return;
   const send = ctx.fetch;
   ctx.fetch = async (action, request) => {

@@ -44,7 +44,7 @@ def test_a_chat_is_named_marked_found_pinned_and_archived(site, outsider, page_f
     page.keyboard.type("brulee 退款")
     expect(page.locator("#hits mark")).to_have_text(["brûlée", "退款"])
     page.keyboard.press("Enter")
-    page.wait_for_url(chat)
+    page.wait_for_url(f"{chat}*")
     until_live(page)
     expect(row).to_be_in_viewport()
     choose(page, "Pin")

@@ -132,7 +132,8 @@ def test_a_long_chat_loads_as_you_scroll_and_keeps_what_it_has_loaded(site, supp
     expect(bubbles(support)).to_have_text(["Message 1", "Message 2", "Another 3"])
     until_idle(support)
     button(support, "Previous version").click()
-    expect(support.get_by_text("Message 24", exact=True)).to_be_in_viewport()
+    expect(bubbles(support)).to_have_count(24)
+    expect(support.get_by_text("Message 3", exact=True)).to_be_in_viewport()
     expect(composer(support)).to_be_empty()
 
 

@@ -1,4 +1,6 @@
+import random
 import unicodedata
+from itertools import combinations
 from urllib.parse import quote
 
 import pytest
@@ -10,6 +12,7 @@ from chatapp.accounts.models import User
 from chatapp.conversations.models import Conversation, Turn
 from chatapp.history import fulltext, indexing, search, words
 from chatapp.history.models import Passage
+from chatapp.web import shared_screen
 from tests.fakes.provider import Say
 from tests.work import work
 
@@ -57,6 +60,33 @@ def test_a_snippet_marks_the_words_deep_in_a_long_chat_and_stays_text(direct):
     [hit] = found(direct.support, "cafe")
     assert "the Café <img src=x> closed" in hit["snippet"] and len(hit["snippet"]) < 160
     assert "the <mark>Café</mark> &lt;img src=x&gt;" in direct.browser("support").get("/chats/find/?q=cafe").text
+
+
+def test_words_count_from_any_passage_of_one_chat_and_a_reader_finds_only_what_is_shared(direct, monkeypatch):
+    monkeypatch.setattr(indexing, "PASSAGE", 300)
+    chance, words_used = random.Random(7), ["walnut", "quince", "medlar", "退款"]
+    said, shared = {f"Chat{number}": chance.sample(words_used, 1 + number % 3) for number in range(8)}, set()
+    for title, some in said.items():
+        direct.provider.script(Say((" shelf " * 100).join(some)))
+        chat = direct.support.ask(title, servers=[])
+        if chance.random() < 0.6:
+            direct.support.post(f"conversations/{chat['id']}/shares", user="outsider")
+            shared.add(title)
+    direct.sweep()
+    reader, stranger = User.objects.get(username="outsider"), User.objects.get(username="finance-1")
+    for sought in [each for size in (1, 2, 3) for each in combinations(words_used, size)]:
+        query, right = " ".join(sought), {title for title, some in said.items() if set(sought) <= set(some)}
+        assert set(titles(direct.support, query)) == right
+        assert {chat.title for chat in search.Search(reader, query, shared=True).chats()} == right & shared
+        assert not search.Search(stranger, query, shared=True).chats()
+
+
+def test_a_shared_chat_opens_on_the_page_with_the_match(direct, monkeypatch):
+    monkeypatch.setattr(shared_screen, "TURNS_ON_A_PAGE", 1)
+    chat = direct.support.say(direct.support.say(direct.support.ask("Quince"), "Quince jam"), "Jam")
+    direct.support.post(f"conversations/{chat['id']}/shares", user="outsider")
+    page = direct.browser("outsider").get(f"/chats/{chat['id']}/?q=jam+quince", follow=True).text
+    assert "Page 2 of 3" in page and '["Quince", "jam"]' in page
 
 
 def test_a_snippet_has_the_words_of_an_answer_and_none_of_its_markdown(direct):

@@ -72,11 +72,11 @@ def test_a_reader_can_do_nothing_and_sees_no_request_secret_or_sign_in_address(d
     body = {"text": "Hi", "decision": "approve", "revision": 1, "question": 1, "action": "decline"}
     assert {reader.post(path, body).status_code for path in posts} == {404}
     gets = [
-        f"/chats/{chat['id']}/",
         f"/requests/{Exchange.objects.first().pk}/",
         f"/turns/{Turn.objects.get().pk}/timeline/",
     ]
     assert {reader.get(path).status_code for path in gets} == {404}
+    assert reader.get(f"/chats/{chat['id']}/")["Location"] == f"/shared/{chat['id']}/"
 
 
 def test_a_branch_out_of_view_is_left_out_but_for_the_count_of_its_writes(direct, chat):

@@ -57,3 +57,10 @@ def test_the_model_is_not_asked(direct, settings, monkeypatch, reason):
     gate.release()
     assert direct.support.wait(chat)["messages"][-1]["text"] == "Done."
     assert direct.provider.title_requests == []
+
+
+def test_a_program_can_have_an_assistants_chat_named(direct):
+    assistant = direct.support.post("assistants", name="Order desk").json()
+    direct.provider.titles.append(Say("Soaked order"))
+    chat = direct.support.post(f"assistants/{assistant['id']}/conversations", model_title=True).json()
+    assert direct.support.say(chat, MESSAGE)["title"] == "Soaked order"

@@ -2,16 +2,18 @@ from uuid import UUID
 
 from django.contrib import messages
 from django.db import transaction
-from django.http import HttpResponse
-from django.shortcuts import redirect, render
+from django.http import Http404, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 from django_htmx.http import HttpResponseClientRedirect
 
 from chatapp.conversations import actions
-from chatapp.conversations.models import Turn
+from chatapp.conversations.models import Conversation, Turn
 from chatapp.conversations.options import Options
 from chatapp.history import titles
+from chatapp.history.search import find_match
 from chatapp.web import screens
 from chatapp.web.forms.attachments import attachment_ids
 from chatapp.web.forms.chats import Settings, read_change, read_settings
@@ -26,8 +28,14 @@ def new(request: Request) -> HttpResponse:
 
 @require_safe
 def show(request: Request, pk: UUID) -> HttpResponse:
-    conversation = own_chat_or_404(request, pk)
+    try:
+        conversation = own_chat_or_404(request, pk)
+    except Http404:
+        # Owners pass on the address that their own browser shows.
+        get_object_or_404(Conversation.objects.shared_with(request.user), pk=pk)
+        return redirect(reverse("shared_chat", args=[pk], query=request.GET))
     context = {**screens.chat_settings(request.user, conversation), **screens.thread(request.user, conversation)}
+    context["match"] = find_match(conversation, request.GET.get("q", ""))
     return render(request, "chats/show.html", context)
 
 
@@ -52,6 +60,8 @@ def send(request: Request, pk: UUID) -> HttpResponse:
     conversation, given = own_chat_or_404(request, pk), request.POST
     if question := ask_before_withdrawing(request, conversation, leaves=False):
         return question
+    if not conversation.head_id:
+        titles.want(conversation)
     actions.send_message(conversation, given.get("text", ""), attachment_ids(given), given.get("key", ""))
     return done()
 

@@ -16,14 +16,16 @@ QUICK_HITS = 12
 
 @require_safe
 def index(request: Request) -> HttpResponse:
-    search, tab = Search(request.user, request.GET.get("q", "")), request.GET.get("tab")
+    tab = request.GET.get("tab")
+    if tab not in ("archived", "shared"):
+        tab = "own"
+    search = Search(request.user, request.GET.get("q", ""), own=tab != "shared", shared=tab != "archived")
     page = paging.number_in(request.GET.get("page"))
-    if search.query:
-        found, tab = search.chats(), ""
+    if search.query and tab != "archived":
+        found = search.chats()
     elif tab == "shared":
         found = Conversation.objects.shared_with(request.user)
     else:
-        tab = tab if tab == "archived" else "own"
         found = search.chats().filter(is_archived=tab == "archived")
     size = chat_lists.AT_A_TIME
     chats = list(chat_lists.light(found)[(page - 1) * size :][: size + 1])
@@ -34,7 +36,7 @@ def index(request: Request) -> HttpResponse:
 
 @require_safe
 def quick(request: Request) -> HttpResponse:
-    search = Search(request.user, request.GET.get("q", ""))
+    search = Search(request.user, request.GET.get("q", ""), shared=True)
     found = search.chats() if search.query else search.chats().filter(is_archived=False)
     hits = search.hits(list(chat_lists.light(found)[:QUICK_HITS]))
     return render(request, "history/quick.html", {"search": search, "hits": hits})

@@ -11,6 +11,7 @@ from chatapp.accounts.names import group_named, person_named
 from chatapp.conversations.models import Conversation
 from chatapp.history import actions
 from chatapp.history.models import Share
+from chatapp.history.search import find_match
 from chatapp.lib.errors import Refused
 from chatapp.lib.origin import origin_of
 from chatapp.lib.text import storable
@@ -25,7 +26,9 @@ def show(request: Request, pk: UUID) -> HttpResponse:
     if mine := Conversation.objects.visible_to(request.user).filter(pk=pk).first():
         return redirect(mine)
     chat = get_object_or_404(Conversation.objects.shared_with(request.user), pk=pk)
-    return render(request, "history/shared.html", shared_screen.thread(request.user, chat, request.GET.get("page")))
+    match = find_match(chat, request.GET.get("q", ""))
+    page = shared_screen.page_with(match.turn) if match else request.GET.get("page")
+    return render(request, "history/shared.html", {**shared_screen.thread(request.user, chat, page), "match": match})
 
 
 @require_http_methods(["GET", "POST"])

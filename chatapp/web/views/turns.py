@@ -32,7 +32,8 @@ def ask_before_withdrawing(request: Request, conversation: Conversation, *, leav
 
 @require_safe
 def earlier(request: Request, pk: UUID) -> HttpResponse:
-    return render(request, "chats/turns.html", screens.turns_up_to(request.user, _own(request, pk)))
+    count = screens.MANY_TURNS if "many" in request.GET else screens.TURNS_AT_ONCE
+    return render(request, "chats/turns.html", screens.turns_up_to(request.user, _own(request, pk), count))
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
