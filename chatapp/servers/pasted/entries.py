@@ -10,6 +10,7 @@ from chatapp.lib.text import reveal
 from chatapp.servers.pasted import commands, labels, placeholders
 from chatapp.servers.pasted.documents import URL_KEYS, as_list, as_text, fields
 from chatapp.servers.pasted.drafts import Draft, Need, Skipped
+from chatapp.servers.secrecy import is_credential
 
 LOCAL = gettext_lazy(
     "It is a local program, and Sayso never runs a pasted command. An operator can declare it in the "
@@ -20,10 +21,6 @@ MOST_NEEDS = 20
 LONGEST_SETTINGS = 40_000
 
 _NOT_SENT = {"accept", "content-type", "mcp-protocol-version", "mcp-session-id"}  # the protocol sets these
-_SECRET_NAME = re.compile(r"(?i)auth|key|token|secret|pass|credential|(?<![a-z])pat(?![a-z])")
-_SETTING_NAME = re.compile(
-    r"(?i)(region|tenant|host|domain|url|workspace|project|org|organization|account)([-_ ]?id)?$"
-)
 
 
 class _Unusable(Exception):
@@ -163,7 +160,7 @@ def _needs(url: str, headers: dict[str, str], declared: dict[str, dict[str, Any]
         for slot in placeholders.find(text):
             about = declared.get(slot.name, {})
             default = slot.default or as_text(about.get("default"))
-            is_setting = _SETTING_NAME.search(slot.name) and not _SECRET_NAME.search(f"{slot.name} {place}")
+            is_setting = not is_credential(slot.name) and not is_credential(place, "")
             choices = ", ".join(map(as_text, as_list(about.get("choices", about.get("options")))[:20]))
             description = f"{as_text(about.get('description'))[:300]} {choices and f'One of: {choices[:200]}.'}"
             needs[slot.name] = Need(
