@@ -11,6 +11,9 @@ KEPT = ("SAYSO_RECORDINGS", "SAYSO_TEST_DATABASE")
 for name in [name for name in os.environ if name.startswith(("SAYSO_", "OPENAI_", "DATABASE_URL", "REDIS_URL"))]:
     if name not in KEPT:
         del os.environ[name]
+# No test, and no process that it starts, may reach this machine's proxy.
+for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+    del os.environ[name]
 os.environ["SAYSO_DATA_DIR"] = tempfile.mkdtemp(prefix="sayso-test-")
 atexit.register(shutil.rmtree, os.environ["SAYSO_DATA_DIR"], ignore_errors=True)
 POSTGRESQL = None

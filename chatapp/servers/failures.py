@@ -106,6 +106,8 @@ def _oauth_words(error: mcp.client.oauth.OAuthError) -> str:
 
 
 def _words(cause: BaseException, wire: Wire) -> str:
+    if wire.proxy_problem and (wire.unsent or isinstance(cause, mcp.client.oauth.OAuthUnavailableError)):
+        return wire.proxy_problem
     if isinstance(cause, mcp.client.oauth.OAuthError):
         return _oauth_words(cause)
     if isinstance(cause, FileNotFoundError | PermissionError | NotADirectoryError):
@@ -116,6 +118,8 @@ def _words(cause: BaseException, wire: Wire) -> str:
         return f"The server's reply passed the limit of {MOST_LINES:,} lines."
     if wire.too_large:
         return f"The server's reply passed the limit of {LARGEST_REPLY // 10**6} MB."
+    if wire.cannot_unpack and wire.status < 300:
+        return "The server's reply is compressed in a way that Sayso cannot read. It reads gzip and deflate."
     if wire.unsent or isinstance(cause, network.CANNOT_CONNECT):
         if "CERTIFICATE" in str(cause):
             return "The server's certificate is not trusted."

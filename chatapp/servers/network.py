@@ -6,7 +6,7 @@ Reach it through `sdk.network`, so that its libraries are loaded only with the S
 import json
 import socket
 from collections.abc import AsyncIterator
-from functools import cache
+from contextlib import aclosing, suppress
 from typing import Any
 
 import anyio
@@ -14,15 +14,25 @@ import httpcore2
 import httpx2
 from mcp.client.oauth import Challenge
 
-from chatapp.lib.addresses import is_public
+from chatapp.lib.outbound.http import choose_proxy, send_through, transport_options
+from chatapp.lib.outbound.proxies import Proxy
 from chatapp.lib.retry_after import retry_after
+from chatapp.lib.tls import trusted
+from chatapp.servers.guard import are_public, host_for_proxy
 from chatapp.servers.wire import LARGEST_REPLY, Wire
 
 CONNECT_TIMEOUT = 10
+LOOK_UP_SECONDS = 3  # Behind a proxy, this machine's name server may never answer for an outside name.
 MOST_REDIRECTS = 3
-CANNOT_CONNECT = (httpx2.ConnectError, httpx2.ConnectTimeout)
+CANNOT_CONNECT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError)
 BROKEN = httpx2.TransportError
-ssl_context = cache(httpx2.create_ssl_context)
+ssl_context = trusted
+_ENCODINGS = {"": "identity", "identity": "identity", "gzip": "gzip", "x-gzip": "gzip", "deflate": "deflate"}
+
+
+async def _look_up(host: str) -> list[str]:
+    found = await anyio.getaddrinfo(host, None, type=socket.SOCK_STREAM)
+    return list(dict.fromkeys(str(entry[4][0]) for entry in found))
 
 
 class _GuardedBackend(httpcore2.AnyIOBackend):
@@ -31,11 +41,10 @@ class _GuardedBackend(httpcore2.AnyIOBackend):
 
     async def connect_tcp(self, host: str, port: int, *args: Any, **kwargs: Any) -> httpcore2.AsyncNetworkStream:
         try:
-            found = await anyio.getaddrinfo(host, port, type=socket.SOCK_STREAM)
+            *others, last = addresses = await _look_up(host)
         except OSError as error:
             raise httpcore2.ConnectError(f"The name {host} was not found: {error}") from None
-        *others, last = addresses = list(dict.fromkeys(str(entry[4][0]) for entry in found))
-        if not all(map(is_public, addresses)):
+        if not are_public(addresses):
             self._wire.private = True
             if not self._allow_private:
                 raise httpcore2.ConnectError(f"{host} is a private address")
@@ -48,20 +57,71 @@ class _GuardedBackend(httpcore2.AnyIOBackend):
         return await super().connect_tcp(last, port, *args, **kwargs)
 
 
+class _ThroughProxy(httpx2.AsyncHTTPTransport):
+    """The way to one host. It is no other's, because a connection to an address has shown one name's certificate."""
+
+    def __init__(self, proxy: Proxy, wire: Wire, allow_private: bool) -> None:
+        super().__init__(**transport_options(httpx2, proxy))
+        self._proxy, self._wire, self._allow_private = proxy, wire, allow_private
+        self._host: str | None = None
+
+    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
+        name = request.url.raw_host.decode()
+        self._host = self._host or await self._check(name)
+        checked = httpx2.Request(
+            request.method,
+            request.url.copy_with(host=self._host),
+            headers=request.headers,
+            stream=request.stream,
+            extensions={**request.extensions, "sni_hostname": name},
+        )
+        response: httpx2.Response = await send_through(httpx2, self._proxy, super().handle_async_request, checked)
+        return response
+
+    async def _check(self, name: str) -> str:
+        addresses = []
+        with suppress(OSError), anyio.move_on_after(LOOK_UP_SECONDS):
+            addresses = await _look_up(name)
+        host = host_for_proxy(name, addresses, allow_private=self._allow_private)
+        if not host and not addresses:
+            raise httpx2.ProxyError(
+                "Sayso reaches this server through a proxy and cannot look up its name, so it cannot tell that the "
+                "address is public. Check the name. Only admins, and people they allow, can reach such addresses."
+            )
+        self._wire.private |= not are_public(addresses)
+        if not host:
+            raise httpx2.ConnectError(f"{name} is a private address")
+        return host
+
+
 class _BoundedStream(httpx2.AsyncByteStream):
-    def __init__(self, stream: Any, wire: Wire) -> None:
-        self._stream, self._wire = stream, wire
+    """A reply's body, counted as it is unpacked. Some gateways compress it, although we ask for no compression."""
+
+    def __init__(self, stream: Any, encoding: str, wire: Wire) -> None:
+        self._stream, self._encoding, self._wire = stream, _ENCODINGS.get(encoding.strip().lower()), wire
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
-        async for chunk in self._stream:
-            self._wire.received += len(chunk)
-            if self._wire.received > LARGEST_REPLY:
-                self._wire.too_large = True
-                raise httpx2.ReadError("The reply is too large")
-            yield chunk
+        try:
+            if not self._encoding:
+                raise httpx2.DecodingError("The compression is neither gzip nor deflate")
+            # httpx2 unpacks a megabyte at a time, so a small reply cannot swell far past the limit.
+            packed = httpx2.Response(200, headers={"content-encoding": self._encoding}, stream=self._stream)
+            async with aclosing(packed.aiter_bytes()) as chunks:
+                async for chunk in chunks:
+                    self._count(chunk)
+                    yield chunk
+        except httpx2.DecodingError as error:
+            self._wire.cannot_unpack = True
+            raise httpx2.ReadError(str(error)) from None
 
     async def aclose(self) -> None:
         await self._stream.aclose()
+
+    def _count(self, chunk: bytes) -> None:
+        self._wire.received += len(chunk)
+        if self._wire.received > LARGEST_REPLY:
+            self._wire.too_large = True
+            raise httpx2.ReadError("The reply is too large")
 
 
 def _method_asked(request: httpx2.Request) -> str:
@@ -110,12 +170,30 @@ class Route:
         return True
 
 
-class _Transport(httpx2.AsyncHTTPTransport):
-    def __init__(self, wire: Wire, allow_private: bool, route: Route) -> None:
+class _Direct(httpx2.AsyncHTTPTransport):
+    def __init__(self, wire: Wire, allow_private: bool) -> None:
         # The base class offers no way to pass a network backend; a pool is all that it sets up.
         backend = _GuardedBackend(wire, allow_private)
         self._pool = httpcore2.AsyncConnectionPool(ssl_context=ssl_context(), network_backend=backend)
-        self._wire, self._route = wire, route
+
+
+class _Transport(httpx2.AsyncBaseTransport):
+    def __init__(self, wire: Wire, allow_private: bool, route: Route) -> None:
+        self._wire, self._allow_private, self._route = wire, allow_private, route
+        self._direct = _Direct(wire, allow_private)
+        self._proxied: dict[tuple[Proxy, str], _ThroughProxy] = {}
+
+    async def aclose(self) -> None:
+        for way in [self._direct, *self._proxied.values()]:
+            await way.aclose()
+
+    def _way_to(self, url: httpx2.URL) -> httpx2.AsyncHTTPTransport:
+        proxy = choose_proxy(httpx2, url)
+        if not proxy:
+            return self._direct
+        if (proxy, url.host) not in self._proxied:
+            self._proxied[proxy, url.host] = _ThroughProxy(proxy, self._wire, self._allow_private)
+        return self._proxied[proxy, url.host]
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         wire = self._wire
@@ -130,8 +208,10 @@ class _Transport(httpx2.AsyncHTTPTransport):
         wire.tokens.add(request.headers.get("authorization", "").rpartition(" ")[2])
         request.url = self._route.address(request)
         try:
-            response = await super().handle_async_request(request)
+            response = await self._way_to(request.url).handle_async_request(request)
         except httpx2.TransportError as error:
+            if isinstance(error, httpx2.ProxyError):
+                wire.proxy_problem = str(error)
             wire.unsent |= matters and isinstance(error, CANNOT_CONNECT)
             if request.method == "POST":
                 wire.lost_message = True
@@ -143,9 +223,7 @@ class _Transport(httpx2.AsyncHTTPTransport):
             response.headers.pop("location", None)
         if request.method == "POST" and not (response.is_success or response.has_redirect_location):
             wire.on_lost_message()
-        # We ask for no compression and undo none, since a small compressed reply could pass the bound.
-        response.headers.pop("content-encoding", None)
-        response.stream = _BoundedStream(response.stream, wire)
+        response.stream = _BoundedStream(response.stream, response.headers.pop("content-encoding", ""), wire)
         return response
 
     async def _watch_call(self, step: str, details: object) -> None:

@@ -22,6 +22,8 @@ class Wire:
     received: int = 0  # bytes. Over SSE, the replies to all requests come in one stream.
     lines: int = 0  # that a local server wrote
     too_large: bool = False
+    cannot_unpack: bool = False
+    proxy_problem: str = ""  # in words for the user
     send_by: datetime | None = None  # after this, a tool call may not leave
     too_late: bool = False  # a tool call was held back for that reason
     call_left: bool = False  # a byte of a tool call's message was written
@@ -39,7 +41,8 @@ class Wire:
         """A new piece of work on the same connection."""
         self.status = self.requests = self.received = self.lines = 0
         self.html = self.too_large = self.unsent = self.lost_message = False
-        self.too_late = self.call_left = self.forgotten = False
+        self.too_late = self.call_left = self.forgotten = self.cannot_unpack = False
+        self.proxy_problem = ""
         self.challenge = self.send_by = None
 
     def is_in_time(self) -> bool:

@@ -54,7 +54,8 @@ class Ledger(LoopbackServer):
         self._mcp_app = self._new_app()
 
     def _new_app(self):
-        return {"http": self._mcp.streamable_http_app, "sse": self._mcp.sse_app}[self.transport]()
+        make = {"http": self._mcp.streamable_http_app, "sse": self._mcp.sse_app}[self.transport]
+        return make(host="store.test")  # By default the SDK would refuse a name that a test's proxy gives it.
 
     def start_again(self):
         self._mcp_app = self._new_app()
