@@ -20,6 +20,7 @@ def mail_settings(url: str, sender: str) -> dict[str, Any]:
     if url and not (sender.isprintable() and re.fullmatch(r"[^@\s]+@[\w-]+(\.[\w-]+)*", parseaddr(sender)[1])):
         raise ImproperlyConfigured("With SAYSO_EMAIL_URL, set SAYSO_EMAIL_FROM, such as: Sayso <sayso@example.com>")
     return {
+        "EMAIL_BACKEND": "chatapp.lib.outbound.smtp.EmailBackend",
         **{f"EMAIL_{name}": found.get(f"EMAIL_{name}") or "" for name in ("HOST", "HOST_USER", "HOST_PASSWORD")},
         **{name: found[name] for name in ("EMAIL_PORT", "EMAIL_USE_TLS", "EMAIL_USE_SSL") if found},
         "DEFAULT_FROM_EMAIL": sender,

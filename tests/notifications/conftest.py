@@ -30,7 +30,6 @@ def receiver():
 @pytest.fixture
 def use_mail(settings):
     def use(url):
-        settings.EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"  # pytest-django swaps it for a list
         for name, value in mail_settings(url, "Sayso <sayso@example.com>").items():
             setattr(settings, name, value)
 

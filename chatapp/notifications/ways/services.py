@@ -1,9 +1,11 @@
 """Slack, Teams, ntfy and the other services that Apprise reaches."""
 
 import re
-from typing import TYPE_CHECKING
+from bisect import bisect_right
+from typing import TYPE_CHECKING, Any
 
 from django.core.exceptions import ValidationError
+from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
 from chatapp.notifications.ways import Message, Undelivered
@@ -11,6 +13,7 @@ from chatapp.notifications.ways import Message, Undelivered
 if TYPE_CHECKING:
     from apprise import Apprise
 
+AROUND_TITLE = 16  # characters of markup that Apprise puts between a title and a body that it joins
 _BRACKETS = str.maketrans("<>", "‹›")
 
 
@@ -44,18 +47,57 @@ def _client(url: str) -> "Apprise":
 
 
 def send(message: Message, url: str) -> None:
-    from apprise.conversion import text_to_markdown
+    from chatapp.lib.outbound import sessions
 
+    client = _client(url)
     # Apprise escapes a plain body for each service's markup, but not always a title.
     title = re.sub(r"[*~`\[\]|]", " ", _inert(message.title))
-    client, text = _client(url), _inert(message.text)
-    body, body_format = f"{text}\n\n{message.link}", "text"
-    if client[0].notify_format == "markdown":  # as for Teams, where the link would be escaped with the rest
-        lines = [text_to_markdown(line.strip()) for line in text.splitlines() if line]  # type: ignore[no-untyped-call]
-        body, body_format = "\n\n".join([*lines, f"[Open in Sayso]({message.link})"]), "markdown"
-    result = client.notify(title=title, body=body, body_format=body_format)
+    title, body = _fit(client[0], title, _inert(message.text), message.link)
+    with sessions.imposed() as failures:
+        result = client.notify(title=title, body=body, body_format=_format(client[0]))
     if not result:
-        raise Undelivered(_in_words(" ".join(entry.message for entry in result.logs())))
+        raise Undelivered(_in_words(" ".join(entry.message for entry in result.logs()), repr(failures)))
+
+
+def _format(service: Any) -> str:
+    """For a service that takes only Markdown, as Teams does, Apprise would escape the link with the rest."""
+    return "markdown" if service.notify_format == "markdown" else "text"
+
+
+def _body(service: Any, text: str, link: str) -> str:
+    from apprise.conversion import text_to_markdown
+
+    parts = [text, link]
+    if _format(service) == "markdown":
+        lines = [text_to_markdown(line.strip()) for line in text.splitlines() if line]  # type: ignore[no-untyped-call]
+        parts = [*lines, f"[Open in Sayso]({link})"]
+    body = "\n\n".join(parts)
+    if 0 < service.body_max_line_count <= body.count("\n") + 1:  # The title may take one more.
+        return " ".join(body.split())
+    return body
+
+
+def _fit(service: Any, title: str, text: str, link: str) -> tuple[str, str]:
+    """A title and a body that the service takes whole. It would cut the end, which is the link."""
+    from apprise.conversion import convert_between
+
+    room = service.body_maxlen
+    if service.title_maxlen <= 0 or service.overflow_amalgamate_title:  # The title counts as part of the body.
+        title = _cut(title, (room - len(link) - AROUND_TITLE) // 2)
+        room -= len(title) + AROUND_TITLE
+    ours = _format(service)
+    theirs = service.resolve_format(ours)
+
+    def size_as_sent(length: int) -> int:
+        body = _body(service, _cut(text, length), link)
+        return len(service.dialect_convert(convert_between(ours, theirs, body), theirs))  # type: ignore[no-untyped-call]
+
+    longest = bisect_right(range(len(text) + 1), room, key=size_as_sent) - 1
+    return title, _body(service, _cut(text, longest), link)
+
+
+def _cut(text: str, length: int) -> str:
+    return Truncator(text).chars(length)
 
 
 def _inert(text: str) -> str:
@@ -63,10 +105,14 @@ def _inert(text: str) -> str:
     return re.sub(r"(?<![A-Za-z0-9])@|@(?=everyone|here)", "＠", text.translate(_BRACKETS))
 
 
-def _in_words(log: str) -> str:
+def _in_words(log: str, failures: str) -> str:
     """Apprise's own words can quote the address."""
     if status := re.search(r"\berror=(\d{3,5})\b", log):
         return f"The service answered with error {status[1]}."
+    if "CERTIFICATE_VERIFY_FAILED" in failures:
+        return "The service's certificate is not trusted."
+    if "ProxyError" in failures or "SOCKS" in failures:
+        return "The proxy made no connection to the service."
     if "connection error" in log.lower():
         return "The service could not be reached, or did not answer in time."
     return "The service did not take the notice. Check the URL with the apprise command."

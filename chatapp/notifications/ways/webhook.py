@@ -4,13 +4,13 @@ import base64
 import json
 import ssl
 
-import httpx
+import httpx2
 from django.core.exceptions import ValidationError
 from django.utils import timezone
 from standardwebhooks import Webhook
 
 from chatapp.lib.addresses import validate_url
-from chatapp.lib.tls import trusted
+from chatapp.lib.outbound.http import client
 from chatapp.notifications.ways import TIMEOUT, Message, Undelivered
 
 SECRET_HELP = "whsec_ followed by 24 to 64 random bytes in base64. Make one with: echo whsec_$(openssl rand -base64 32)"
@@ -49,19 +49,19 @@ def send(message: Message, url: str, secret: str) -> None:
     }
     try:
         # Streamed, so that the answer's body is never read: it could be endless, or quote the address.
-        with httpx.stream(
-            "POST", url, content=body, headers=headers, timeout=TIMEOUT, follow_redirects=False, verify=trusted()
-        ) as reply:
+        with client(timeout=TIMEOUT) as http, http.stream("POST", url, content=body, headers=headers) as reply:
             status = reply.status_code
-    except httpx.HTTPError as error:
+    except httpx2.HTTPError as error:
         raise Undelivered(_in_words(error)) from None
-    if not httpx.codes.is_success(status):
-        advice = " Redirects are not followed: give the final address." if httpx.codes.is_redirect(status) else ""
+    if not httpx2.codes.is_success(status):
+        advice = " Redirects are not followed: give the final address." if httpx2.codes.is_redirect(status) else ""
         raise Undelivered(f"The receiver answered with HTTP {status}.{advice}")
 
 
-def _in_words(error: httpx.HTTPError) -> str:
-    if isinstance(error, httpx.TimeoutException):
+def _in_words(error: httpx2.HTTPError) -> str:
+    if isinstance(error, httpx2.ProxyError):
+        return str(error)
+    if isinstance(error, httpx2.TimeoutException):
         return f"The receiver did not answer in {TIMEOUT} seconds."
     cause: BaseException | None = error
     while cause and not isinstance(cause, OSError):

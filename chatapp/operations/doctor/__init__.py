@@ -21,6 +21,7 @@ def examine() -> Iterator[tuple[str, Finding]]:
         {
             "Settings": configuration.address,
             "Deployment": configuration.django_checks,
+            "Network": configuration.network,
             "Mail": configuration.mail,
             "Sign-on": configuration.sign_on,
             "Data folder": storage.folder,

@@ -1,7 +1,9 @@
 """The settings, and the services that they name."""
 
 import smtplib
+import ssl
 from collections.abc import Iterator
+from urllib.request import getproxies
 
 import requests
 from django.conf import settings
@@ -9,6 +11,9 @@ from django.core import checks
 from django.core.mail import get_connection
 
 from chatapp.lib.data import as_object
+from chatapp.lib.outbound.proxies import UnusableProxy, read_proxy
+from chatapp.lib.outbound.sessions import Session
+from chatapp.lib.tls import add_named
 from chatapp.operations.doctor.findings import SECONDS, Finding, fault, note, ok
 
 _FOR_WANT_OF_HTTPS = ("security.W004", "security.W012", "security.W016")  # `address` speaks of these
@@ -34,6 +39,18 @@ def django_checks() -> Iterator[Finding]:
         yield ok("`check --deploy` passes" + ("." if settings.SESSION_COOKIE_SECURE else ", except for TLS."))
 
 
+def network() -> Iterator[Finding]:
+    variables = getproxies()
+    for kind in ("http", "https", "all"):
+        if variables.get(kind, "").strip():
+            try:
+                yield ok(f"{kind.upper()}_PROXY names the proxy at {read_proxy(kind, variables[kind])}.")
+            except UnusableProxy as error:
+                yield fault(str(error), "Correct it. Until then, nothing that needs this proxy is sent.")
+    for problem in add_named(ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)):
+        yield fault(problem, "Name the file of your CA's certificate, in PEM or DER.")
+
+
 def mail() -> Iterator[Finding]:
     if not settings.EMAIL_HOST:
         yield note("SAYSO_EMAIL_URL is not set, so no notices or password resets go out by email.")
@@ -57,7 +74,8 @@ def sign_on() -> Iterator[Finding]:
         return
     issuer = settings.OIDC.issuer
     try:
-        reply = requests.get(f"{issuer}/.well-known/openid-configuration", timeout=SECONDS)
+        with Session() as session:
+            reply = session.get(f"{issuer}/.well-known/openid-configuration", timeout=SECONDS)
         reply.raise_for_status()
         document = as_object(reply.json())
     except requests.RequestException as error:

@@ -4,11 +4,11 @@ import asyncio
 from collections.abc import Iterator
 from functools import partial
 
-import httpx
+import httpx2
 from django.db import connection
 
+from chatapp.lib.outbound.http import client
 from chatapp.lib.scrub import Scrubber
-from chatapp.lib.tls import trusted
 from chatapp.operations.doctor.findings import SECONDS, Check, Finding, fault, note, ok
 from chatapp.providers import client as provider_client
 from chatapp.providers.errors import ModelError
@@ -40,11 +40,12 @@ def _provider(provider: Provider) -> Iterator[Finding]:
             asyncio.run(asyncio.wait_for(provider_client.list_models(provider), SECONDS))
             yield ok("It answers, and lists its models.")
         else:
-            httpx.head(provider.url, timeout=SECONDS, verify=trusted())
+            with client(timeout=SECONDS) as http:
+                http.head(provider.url)
             yield note("It answers. This kind lists no models, so its key was not tested.")
-    except (TimeoutError, httpx.TimeoutException):
+    except (TimeoutError, httpx2.TimeoutException):
         yield fault(SILENT, fix)
-    except httpx.HTTPError as error:
+    except httpx2.HTTPError as error:
         yield fault(f"It cannot be reached: {error}", fix)
     except ModelError as error:
         yield fault(Scrubber(provider.secrets).text(error.cause), fix)

@@ -6,10 +6,19 @@ from pathlib import Path
 from typing import Any
 
 import httpx2
-from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, try_to_load_from_cache
+from huggingface_hub import (
+    constants,
+    get_hf_file_metadata,
+    hf_hub_download,
+    hf_hub_url,
+    set_client_factory,
+    try_to_load_from_cache,
+)
 from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError, OfflineModeIsEnabled
+from huggingface_hub.utils._http import hf_request_event_hook
 from tqdm import tqdm  # type: ignore[import-untyped]
 
+from chatapp.lib.outbound.http import client
 from chatapp.providers.builtin.status import CannotStart
 
 Progress = Callable[[int, int], None]
@@ -32,6 +41,7 @@ def fetch(repo: str, filename: str, folder: Path, progress: Progress | None = No
         return found
     for leftover in folder.rglob("*.incomplete"):  # Of a killed download; the hub client never resumes them.
         leftover.unlink()
+    _use_our_client()
     try:
         total = get_hf_file_metadata(hf_hub_url(repo, filename)).size or 0
         bar = _bar(progress, total) if progress else None
@@ -49,6 +59,12 @@ def fetch(repo: str, filename: str, folder: Path, progress: Progress | None = No
             f"Hugging Face could not be reached to download {repo}; "
             "check the connection and start again, or name a local GGUF file."
         ) from error
+
+
+def _use_our_client() -> None:
+    constants.HF_HUB_DISABLE_XET = True  # That downloader is native code, with proxy and trust rules of its own.
+    hooks = {"request": [hf_request_event_hook]}  # This one honours HF_HUB_OFFLINE.
+    set_client_factory(lambda: client(event_hooks=hooks, follow_redirects=True, timeout=None))
 
 
 def _bar(progress: Progress, total: int) -> type[Any]:
