@@ -17,6 +17,7 @@ from chatapp.accounts.actions import ensure_group, revoke_tokens, save_user
 from chatapp.accounts.admins import keeping_an_admin
 from chatapp.accounts.models import User
 from chatapp.audit.actions import record
+from chatapp.lib.data import as_object
 from chatapp.lib.errors import Conflict, Forbidden, Refused
 from chatapp.lib.oidc_settings import Oidc
 
@@ -29,21 +30,23 @@ class Identity:
     email: str
     is_verified: bool
     groups: frozenset[str]  # as the provider names them
+    has_too_many_groups: bool = False  # so the provider sent none of those that Sayso goes by
 
     @classmethod
     def read(cls, oidc: Oidc, id_token: dict[str, Any], userinfo: dict[str, Any]) -> "Identity":
         if not id_token.get("sub") or userinfo.get("sub") != id_token["sub"]:
             raise Refused(gettext("The identity provider sent no ID token, or one about someone else."))
         claims = id_token | userinfo
-        of_email = userinfo if "email" in userinfo else id_token  # one's "verified" says nothing of the other's address
+        email = _valid_email(claims.get("email"))
         groups = _claim(claims, oidc.groups_claim)
         return cls(
             oidc,
             subject=str(claims["sub"]),
             username=str(claims.get("preferred_username") or claims.get("email") or claims.get("name") or ""),
-            email=_valid_email(claims.get("email")),
-            is_verified=of_email.get("email_verified") in (True, "true"),
+            email=email,
+            is_verified=_is_verified(email, [userinfo, id_token]),
             groups=frozenset(each for each in (groups if isinstance(groups, list) else [groups]) if type(each) is str),
+            has_too_many_groups=oidc.uses_groups and groups is None and _is_left_out(claims, oidc.groups_claim),
         )
 
     @property
@@ -63,6 +66,32 @@ def _claim(claims: Any, path: str) -> Any:
     return claims[path] if path in claims else _claim(claims.get(first), rest)
 
 
+def _is_left_out(claims: dict[str, Any], name: str) -> bool:
+    """Past 200 groups, Entra sends one of these two markers in place of the claim."""
+    return name in as_object(claims.get("_claim_names")) or (name == "groups" and _is_true(claims.get("hasgroups")))
+
+
+def _is_verified(email: str, answers: list[dict[str, Any]]) -> bool:
+    """One answer's "verified" says nothing of another's address. Entra has its own claim, in the ID token alone."""
+    for answer in answers:
+        if str(answer.get("email")).lower() == email.lower():
+            for name in ("email_verified", "xms_edov"):
+                if name in answer:
+                    return _is_true(answer[name])
+    return False
+
+
+def _is_true(claim: object) -> bool:
+    return str(claim).lower() in ("true", "1")
+
+
+def too_many_groups() -> str:
+    return gettext(
+        "You are in too many groups for the identity provider to send, so Sayso counts you in none of them. "
+        "An admin can have it send only the groups that are assigned to Sayso."
+    )
+
+
 def _valid_email(value: object) -> str:
     try:
         validate_email(str(value))
@@ -80,6 +109,8 @@ def sign_in(identity: Identity) -> User:
         elif identity.is_admitted:
             user = _by_email(identity) or _new_user(identity)
             _connect(user, identity)
+    if identity.has_too_many_groups and not identity.is_admitted:
+        raise Forbidden(too_many_groups())
     if not user or not identity.is_admitted:
         raise Forbidden(gettext("Your account at the identity provider is not in the group that may use Sayso."))
     if not user.is_active:
@@ -94,6 +125,8 @@ def connect(user: User, identity: Identity) -> None:
     user.refresh_from_db()
     if _owner(identity) or user.has_sign_on:
         raise Conflict(gettext("This identity or your account is already connected. An admin can disconnect it."))
+    if identity.has_too_many_groups:
+        raise Forbidden(too_many_groups())
     if not identity.is_admitted:
         raise Forbidden(gettext("This identity is not in the group that may use Sayso."))
     if user.is_admin and identity.oidc.admin_group and not identity.is_admin:

@@ -25,6 +25,10 @@ class Oidc:
     admin_group: str = ""
     required_group: str = ""
 
+    @property
+    def uses_groups(self) -> bool:
+        return bool(self.groups or self.admin_group or self.required_group)
+
 
 def oidc_settings(environ: Mapping[str, str]) -> Oidc | None:
     given = {

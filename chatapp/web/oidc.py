@@ -1,11 +1,14 @@
 """django-allauth speaks OpenID Connect. It hands over before it would make, link or sign in an account."""
 
 import logging
-from typing import Any, NoReturn
+from functools import partial
+from typing import Any, NoReturn, cast
+from urllib.parse import quote
 
 from allauth.core.exceptions import ImmediateHttpResponse
 from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
 from allauth.socialaccount.models import SocialApp, SocialLogin
+from allauth.socialaccount.providers.oauth2.client import OAuth2Client
 from allauth.socialaccount.providers.oauth2.views import OAuth2CallbackView
 from allauth.socialaccount.providers.openid_connect.provider import OpenIDConnectProvider
 from allauth.socialaccount.providers.openid_connect.views import OpenIDConnectOAuth2Adapter
@@ -22,6 +25,7 @@ from chatapp.accounts.models import User
 from chatapp.lib.errors import Forbidden, Refused
 from chatapp.lib.oidc_settings import Oidc
 from chatapp.lib.origin import origin_of
+from chatapp.lib.outbound.sessions import Session
 from chatapp.lib.scrub import Scrubber
 from chatapp.web import sessions
 
@@ -37,7 +41,20 @@ def configured() -> Oidc:
     return settings.OIDC
 
 
+class Client(OAuth2Client):
+    consumer_key: str
+    consumer_secret: str
+
+    def get_access_token(self, *args: Any, **options: Any) -> Any:
+        if self.basic_auth:  # RFC 6749, section 2.3.1, has both form-encoded in this header, and allauth does not.
+            self.consumer_key = quote(self.consumer_key, safe="")
+            self.consumer_secret = quote(self.consumer_secret, safe="")
+        return super().get_access_token(*args, **options)
+
+
 class Flow(OpenIDConnectOAuth2Adapter):
+    client_class = Client
+
     def get_provider(self) -> "Provider":
         return Provider(self.request)
 
@@ -67,6 +84,11 @@ class Provider(OpenIDConnectProvider):
 
 
 class Adapter(DefaultSocialAccountAdapter):
+    def get_requests_session(self) -> Session:
+        session: Any = Session()
+        session.request = partial(session.request, timeout=settings.SOCIALACCOUNT_REQUESTS_TIMEOUT)
+        return cast(Session, session)
+
     def pre_social_login(self, request: HttpRequest, sociallogin: SocialLogin) -> NoReturn:
         try:
             response = _arrive(request, sociallogin.account.extra_data, sociallogin.state)
@@ -88,8 +110,13 @@ class Adapter(DefaultSocialAccountAdapter):
 
 def _arrive(request: HttpRequest, answers: dict[str, Any], state: dict[str, Any]) -> HttpResponse:
     identity = identities.Identity.read(configured(), answers.get("id_token", {}), answers["userinfo"])
+    if identity.has_too_many_groups:
+        logger.warning("The identity provider sent no groups for %a, who is in too many groups.", identity.username)
     if state["process"] == "login":
-        return sessions.begin(request, identities.sign_in(identity), state.get("next", ""), by_sso=True)
+        response = sessions.begin(request, identities.sign_in(identity), state.get("next", ""), by_sso=True)
+        if identity.has_too_many_groups:
+            messages.warning(request, identities.too_many_groups())
+        return response
     if not isinstance(user := request.user, User) or user.pk != state["data"]:
         raise Forbidden(_("You were signed out meanwhile. Sign in, and connect it again."))
     identities.connect(user, identity)

@@ -10,8 +10,15 @@ from werkzeug.serving import make_server
 
 
 class IdentityProvider:
-    def __init__(self, url, http):
-        self.url, self._http = url, http
+    def __init__(self, app, port, http):
+        self.port, self.url, self._http = port, f"http://127.0.0.1:{port}", http
+        self._app, self._answer = app, app.wsgi_app
+
+    def appear_as(self, origin):
+        """As behind a front with that address, which it then names in its configuration and tokens."""
+        scheme, host = origin.split("://")
+        seen = {"wsgi.url_scheme": scheme, "HTTP_HOST": host}
+        self._app.wsgi_app = lambda environ, start: self._answer(environ | seen, start)
 
     def environment(self, **more):
         return {f"SAYSO_OIDC_{name.upper()}": value for name, value in {"issuer": self.url, **more}.items()}
@@ -42,7 +49,7 @@ def identity_provider():
     thread.start()
     try:
         with httpx.Client(trust_env=False) as http:
-            yield IdentityProvider(f"http://127.0.0.1:{server.port}", http)
+            yield IdentityProvider(app, server.port, http)
     finally:
         server.shutdown()
         server.server_close()
