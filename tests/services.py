@@ -1,4 +1,4 @@
-"""PostgreSQL, Redis and nginx, as processes of the test run, on loopback."""
+"""PostgreSQL, PgBouncer, Redis and nginx, as processes of the test run, on loopback."""
 
 import os
 import shutil
@@ -98,6 +98,29 @@ def new_database(beside):
     with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
         connection.execute(f"CREATE DATABASE {name}")
     return f"{server}/{name}"
+
+
+class PgBouncer(Service):
+    user = PostgreSQL.user
+
+    def __init__(self, postgresql, mode="transaction"):
+        super().__init__()
+        self._behind, self._mode = postgresql.port, mode
+
+    def prepare(self):
+        (self.folder / "users.txt").write_text('"sayso" ""\n')
+        (self.folder / "pgbouncer.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={self._behind}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {self.port}\nunix_socket_dir =\n"
+            f"auth_type = trust\nauth_file = users.txt\npool_mode = {self._mode}\ndefault_pool_size = 5\n"
+            "server_round_robin = 1\n"  # A client then seldom gets the same connection twice, as on a busy site.
+        )
+
+    @property
+    def command(self):
+        return [program("pgbouncer"), "pgbouncer.ini"]
+
+    url = PostgreSQL.url
 
 
 class Redis(Service):

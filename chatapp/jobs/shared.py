@@ -16,6 +16,8 @@ from procrastinate.contrib.django.models import ProcrastinateJob
 from procrastinate.exceptions import ConnectorException
 
 from chatapp.jobs import registry
+from chatapp.lib.postgresql.pooling import database_is_pooled
+from chatapp.lib.threads import in_thread
 
 MOST_AT_ONCE = 1000  # for each worker; a job is mostly a wait for a model or a server
 HEARTBEAT_SECONDS = 2
@@ -50,11 +52,14 @@ async def work(sweep_seconds: int) -> None:
     """Take jobs until cancelled, and then give those under way some time to end."""
     while True:
         try:
+            # NOTIFY does not come through a pooler, so the worker must look for jobs more often.
+            can_listen = not await in_thread(database_is_pooled)
             async with _app(sweep_seconds).open_async() as app:
                 await app.run_worker_async(
                     concurrency=MOST_AT_ONCE,
                     delete_jobs="always",
-                    fetch_job_polling_interval=1,
+                    fetch_job_polling_interval=1 if can_listen else 0.1,
+                    listen_notify=can_listen,
                     install_signal_handlers=False,
                     shutdown_graceful_timeout=DRAIN_SECONDS,
                     stalled_worker_timeout=LOST_AFTER_SECONDS,

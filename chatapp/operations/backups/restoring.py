@@ -17,6 +17,7 @@ from django.utils import timezone
 from chatapp.lib import disk
 from chatapp.lib.errors import Refused
 from chatapp.lib.keys import generated
+from chatapp.lib.postgresql.pooling import is_pooled
 from chatapp.operations import locks
 from chatapp.operations.backups import archive, envelope, staging, tables
 
@@ -63,6 +64,8 @@ def _folder_in_the_way() -> Refused:
 def _has_other_clients() -> bool:
     """Processes on several machines hold no lock."""
     with tables.postgresql() as own:
+        if is_pooled(own):  # Its idle connections cannot be told from those of a running Sayso.
+            raise Refused("DATABASE_URL leads to a pooler such as PgBouncer. For a restore, name PostgreSQL itself.")
         others = own.execute(
             "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND usename = current_user "
             "AND backend_type = 'client backend' AND pid != pg_backend_pid()"
