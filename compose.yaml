@@ -8,6 +8,9 @@ x-sayso: &sayso
     DATABASE_URL: postgresql://sayso:${POSTGRES_PASSWORD:?Set POSTGRES_PASSWORD}@postgresql/sayso
     REDIS_URL: redis://redis:6379
     SAYSO_URL: ${SAYSO_URL:-}
+    # Ollama, LM Studio and llama.cpp run on the host. In a container, 127.0.0.1 is the container.
+    SAYSO_LOCAL_MODELS_HOST: ${SAYSO_LOCAL_MODELS_HOST:-host.docker.internal}
+  extra_hosts: ["host.docker.internal:host-gateway"]
   volumes: [data:/data]
   depends_on:
     postgresql: {condition: service_healthy}
@@ -19,7 +22,12 @@ services:
     command: [serve, --host, 0.0.0.0]
     ports: ["127.0.0.1:8000:8000"]
     healthcheck:
-      test: [CMD, python, -c, "import urllib.request; urllib.request.urlopen('http://127.0.0.1:8000/healthz')"]
+      # This opener ignores any proxy that .env names.
+      test:
+        - CMD
+        - python
+        - -c
+        - from urllib.request import *; build_opener(ProxyHandler({})).open('http://127.0.0.1:8000/healthz')
   worker:
     <<: *sayso
     command: [worker]
