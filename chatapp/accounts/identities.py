@@ -149,7 +149,7 @@ def _owner(identity: Identity) -> User | None:
 
 
 def _by_email(identity: Identity) -> User | None:
-    """People cannot set their own address here: an admin did, or a provider that had verified it."""
+    """An account has only a confirmed address: by an admin, by a mailed link, or by a provider that verified it."""
     found = User.objects.with_email(identity.email)
     if not found:
         return None
