@@ -6,7 +6,7 @@ from django.shortcuts import get_object_or_404
 from ninja import Router, Status
 
 from chatapp.api.auth import ApiRequest
-from chatapp.api.schemas import AttachmentOut
+from chatapp.api.schemas import AttachmentOut, Body
 from chatapp.conversations import attachments, drafts
 from chatapp.conversations.models import Attachment
 from chatapp.lib.errors import Refused
@@ -14,17 +14,28 @@ from chatapp.lib.errors import Refused
 router = Router()
 
 
+class EncodingChoice(Body):
+    encoding: str
+
+
 @router.post("attachments", response={201: AttachmentOut})
 def upload(request: ApiRequest) -> Any:
     if len(uploaded := request.FILES.getlist("file")) > 1:
         raise Refused("Send one file in each request.")
-    return Status(201, drafts.receive(request.auth, uploaded)[0])
+    return Status(201, drafts.receive(request.auth, uploaded, request.POST.get("encoding", ""))[0])
 
 
 @router.get("attachments/{uuid:pk}")
 def show(request: ApiRequest, pk: UUID) -> HttpResponse:
     attachment = get_object_or_404(Attachment.objects.visible_to(request.auth), pk=pk)
     return attachment.response(request.headers.get("Range", ""))
+
+
+@router.patch("attachments/{uuid:pk}", response=AttachmentOut)
+def choose_encoding(request: ApiRequest, pk: UUID, body: EncodingChoice) -> Any:
+    draft = get_object_or_404(Attachment.objects.drafts(), owner=request.auth, pk=pk)
+    drafts.choose_encoding(request.auth, draft, body.encoding)
+    return draft
 
 
 @router.delete("attachments/{uuid:pk}", response={204: None})

@@ -47,7 +47,14 @@ _MEDIA = {
     "GET activity/key": ["application/x-pem-file"],
     "GET calls/{id}/receipt": ["application/json"],
 }
-_FILE = {"type": "object", "required": ["file"], "properties": {"file": {"type": "string", "format": "binary"}}}
+_FILE = {
+    "type": "object",
+    "required": ["file"],
+    "properties": {
+        "file": {"type": "string", "format": "binary"},
+        "encoding": {"type": "string", "description": "Of a text file. Without it, Sayso detects one."},
+    },
+}
 _KEY = {
     "in": "header",
     "name": "Idempotency-Key",

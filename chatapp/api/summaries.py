@@ -66,6 +66,7 @@ SUMMARIES = {
     "Files": {
         "POST attachments": "Upload a file for your next message",
         "GET attachments/{id}": "Download a file",
+        "PATCH attachments/{id}": "Read an unsent text file in another encoding",
         "DELETE attachments/{id}": "Discard a file that you have not sent",
     },
     "Sharing": {

@@ -19,6 +19,7 @@ from chatapp.accounts.models import User
 from chatapp.audit.actions import record
 from chatapp.conversations.models import Attachment, Call, Turn
 from chatapp.lib import disk
+from chatapp.lib.encodings import Decoded
 from chatapp.lib.errors import Refused
 from chatapp.lib.files import File
 from chatapp.servers.results import Outcome
@@ -37,9 +38,10 @@ def store(file: File, owner: User | None, **place: Any) -> Attachment:
         name=file.name[-255:],
         media_type=file.media_type,
         size=len(file.data),
-        characters=None if file.text is None else len(file.text),
+        characters=None if file.text is None else len(file.text) + file.is_partial,
         excerpt="" if place.keys() & {"call", "item"} else (file.text or "")[: Attachment.LONGEST_TEXT],
         encoding=file.encoding,
+        encoding_is_guess=file.is_guess,
         source=file.source,
         **place,
     )
@@ -160,6 +162,16 @@ def send_with(turn: Turn, drafts: list[Attachment]) -> None:
         draft.created_at = turn.created_at + timedelta(microseconds=position)  # uploads finish in any order
         draft.save(update_fields=["conversation", "turn", "created_at"])
         record("attachment.sent", draft, turn.conversation.owner, turn=str(turn.pk))
+
+
+@transaction.atomic
+def set_text(owner: User, draft: Attachment, read: Decoded) -> None:
+    """Raises Refused if the draft was sent meanwhile."""
+    own_drafts(owner, [draft.pk])
+    draft.excerpt, draft.characters = read.text[: Attachment.LONGEST_TEXT], len(read.text)
+    draft.encoding, draft.encoding_is_guess = read.encoding, False
+    draft.save(update_fields=["excerpt", "characters", "encoding", "encoding_is_guess"])
+    record("attachment.encoding_chosen", draft, owner, encoding=read.encoding or "utf-8")
 
 
 def withhold(files: list[Attachment]) -> None:

@@ -1,6 +1,5 @@
 """Files that people attach: reading them, and what a model can make of them."""
 
-from dataclasses import replace
 from typing import Any
 
 from django.core.files.uploadedfile import UploadedFile
@@ -11,17 +10,17 @@ from chatapp.accounts.models import User
 from chatapp.conversations import attachments, turns
 from chatapp.conversations.models import Attachment, Turn
 from chatapp.conversations.options import Options
-from chatapp.lib import pdf
+from chatapp.lib import encodings
+from chatapp.lib.documents.reader import Reader
 from chatapp.lib.errors import Refused
-from chatapp.lib.files import PDF, File
-from chatapp.lib.text import storable
+from chatapp.lib.files import File
 from chatapp.providers.models import ChatModel
 
 LARGEST = 20_000_000
 MOST_VISUAL_BYTES = 30_000_000  # of images and PDFs in one request
 
 
-def receive(owner: User, uploaded: "list[UploadedFile[Any]]") -> list[Attachment]:
+def receive(owner: User, uploaded: "list[UploadedFile[Any]]", encoding: str = "") -> list[Attachment]:
     if not uploaded:
         raise Refused(_("There is no file. Send it as multipart form data, in a field named “file”."))
     attachments.check_count(len(uploaded))
@@ -33,20 +32,34 @@ def receive(owner: User, uploaded: "list[UploadedFile[Any]]") -> list[Attachment
                 _("“%(name)s” is larger than the limit of %(largest)s MB.")
                 % {"name": each.name, "largest": LARGEST // 10**6}
             )
-    return add(owner, [File.of_upload(each.name or "", each.read()) for each in uploaded])
+    # A browser's type says little: Windows calls a CSV file an Excel workbook.
+    return add(owner, [File.of(each.name or "", "", each.read(), encoding=encoding) for each in uploaded])
 
 
 def add(owner: User, files: list[File]) -> list[Attachment]:
     attachments.check_count(len(files))
-    limits.spend(limits.uploads(owner), amount=len(files))  # before any PDF is read, which is the costly part
-    return attachments.add_drafts(owner, [_with_text(file) if file.media_type == PDF else file for file in files])
+    limits.spend(limits.uploads(owner), amount=len(files))  # before any document is read, which is the costly part
+    return attachments.add_drafts(owner, [_read_or_refuse(file) for file in files])
 
 
-def _with_text(file: File) -> File:
+def _read_or_refuse(file: File) -> File:
+    # A server's file was read before it was masked. Reading it again could bring out text that no mask has seen.
+    if not file.was_opened:
+        file = Reader(Attachment.LONGEST_TEXT).read(file)
+    if file.problem:
+        raise Refused(_("“%(name)s” cannot be read: %(why)s.") % {"name": file.name, "why": file.problem})
+    return file
+
+
+def choose_encoding(owner: User, draft: Attachment, encoding: str) -> None:
+    """Read a text file again, in the encoding that its owner names. Raises Refused."""
+    if not draft.is_text or draft.is_office:
+        raise Refused(_("“%(name)s” is not a text file, so it has no encoding.") % {"name": draft.name})
     try:
-        return replace(file, text=storable(pdf.text_of(file.data, Attachment.LONGEST_TEXT)) or None)
-    except pdf.Unreadable as why:
-        raise Refused(_("“%(name)s” cannot be read: %(why)s.") % {"name": file.name, "why": why}) from None
+        data = draft.read()
+    except FileNotFoundError:
+        raise Refused(_("“%(name)s” is no longer there. Attach it again.") % {"name": draft.name}) from None
+    attachments.set_text(owner, draft, encodings.decode(draft.name, data, encoding))
 
 
 def check_readable(model: ChatModel, options: Options, drafts: list[Attachment]) -> None:
@@ -67,6 +80,8 @@ def _why_not(model: ChatModel, file: Attachment) -> str:
         words = _("%(model)s cannot read images. Remove “%(file)s”, or choose another model.")
     elif not file.is_data:
         words = _("%(model)s cannot read scanned PDFs. Remove “%(file)s”, or choose another model.")
+    elif file.is_office:
+        words = _("%(model)s cannot read “%(file)s”, in which no text was found. Attach it as a PDF or as images.")
     elif model.provider.can("code_interpreter"):
         words = _(
             "%(model)s cannot read “%(file)s”. Attach it as text, CSV, PDF, PNG or JPEG, or switch on code interpreter."

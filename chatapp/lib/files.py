@@ -1,24 +1,24 @@
 """Files from outside: what they are, and how to hand one to a browser without its running anything."""
 
-import io
 import mimetypes
 import re
-from dataclasses import dataclass, field, replace
+from contextlib import suppress
+from dataclasses import dataclass, field
 
 import filetype
 from django.http import HttpResponse
 from django.utils.http import content_disposition_header
 
-from chatapp.lib.text import reveal, storable
+from chatapp.lib import encodings
+from chatapp.lib.errors import Refused
+from chatapp.lib.text import reveal
 
 IMAGES = {"image/png", "image/jpeg", "image/gif", "image/webp"}
 AUDIO = {"audio/mpeg", "audio/x-wav", "audio/ogg", "audio/x-flac", "audio/mp4", "audio/aac"}
 PDF = "application/pdf"
 UNKNOWN = "application/octet-stream"
 _KNOWN = {*IMAGES, *AUDIO, PDF}
-_UTF_8 = ["ascii", "utf-8", "utf-8-sig"]
-# What Windows and spreadsheets save. With more to choose from, a short Western text is often taken for another.
-_ENCODINGS = [*_UTF_8, "utf-16", "utf-16-le", "cp1252", "cp1251", "cp932", "cp949", "gb18030", "big5hkscs"]
+_CHARSET = re.compile(r""";\s*charset\s*=\s*["']?([\w.:-]+)""", re.IGNORECASE)
 _TEXT = re.compile(r"text/.*|.*[/+-](json|jsonl|ndjson|xml|yaml|toml|javascript|sql|sh)")
 
 
@@ -27,31 +27,24 @@ class File:
     name: str
     media_type: str
     data: bytes = field(repr=False)
-    text: str | None = field(default=None, repr=False)  # of a text file, or what could be read from a PDF
+    text: str | None = field(default=None, repr=False)  # of a text file, or what could be read from a document
     source: str = ""  # where it came from, such as a URI
     encoding: str = ""  # of text that is not UTF-8
+    is_guess: bool = False  # Nobody named the encoding, and the bytes do not prove it.
+    was_opened: bool = False  # A `Reader` has tried it as a document.
+    is_partial: bool = False  # The document has more text than was read.
+    problem: str = ""  # This says why the document cannot be read.
 
     @classmethod
-    def of_upload(cls, name: str, data: bytes) -> "File":
-        """A browser's type says little: Windows calls a CSV file an Excel workbook."""
-        import chardet  # 2 MB that only an upload needs
+    def of(cls, name: str, claimed_type: str, data: bytes, source: str = "", encoding: str = "") -> "File":
+        """Only its bytes can show that it is text, an image, audio or a PDF. Any other type is taken on trust.
 
-        encoding = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"]
-        if not encoding:
-            # It takes a log with colours for binary, but hardly any binary file lacks a NUL.
-            if b"\0" in data or filetype.guess_mime(data) in _KNOWN:
-                return cls.of(name, "", data)
-            encoding = "utf-8"
-        text = storable(io.TextIOWrapper(io.BytesIO(data), encoding, errors="replace").read())
-        file = cls.of_text(name, mimetypes.guess_type(name)[0] or "", text)
-        return replace(file, data=data, encoding="" if encoding.lower() in _UTF_8 else encoding)
-
-    @classmethod
-    def of(cls, name: str, claimed_type: str, data: bytes, source: str = "") -> "File":
-        """Only its bytes can show that it is an image, audio or a PDF. Any other type is taken on trust."""
+        Raises Refused if a text file is not in the `encoding` that is given.
+        """
         media_type = _bare(claimed_type) or mimetypes.guess_type(name)[0] or UNKNOWN
-        if _TEXT.fullmatch(media_type) and b"\0" not in data:
-            return cls(_named(name, media_type), media_type, data, decode(data), source)
+        if read := _text_of(name, claimed_type, data, encoding):
+            media_type = _as_text(media_type)
+            return cls(_named(name, media_type), media_type, data, read.text, source, read.encoding, read.is_guess)
         if (found := filetype.guess(data)) and found.mime in _KNOWN:
             return cls(_named(name, found.mime), found.mime, data, None, source)
         media_type = UNKNOWN if media_type in _KNOWN else media_type
@@ -59,8 +52,31 @@ class File:
 
     @classmethod
     def of_text(cls, name: str, claimed_type: str, text: str, source: str = "") -> "File":
-        media_type = _bare(claimed_type) if _TEXT.fullmatch(_bare(claimed_type)) else "text/plain"
+        media_type = _as_text(_bare(claimed_type))
         return cls(_named(name, media_type), media_type, text.encode(), text, source)
+
+    @property
+    def is_text(self) -> bool:
+        """Whether its bytes are its text. Those of a document hold more than was read from it."""
+        return self.text is not None and bool(_TEXT.fullmatch(self.media_type))
+
+
+def _text_of(name: str, claimed_type: str, data: bytes, encoding: str) -> encodings.Decoded | None:
+    detected = encodings.detect(data)
+    if not detected and filetype.guess(data):
+        return None  # A program may name one encoding for all its files, whatever they are.
+    if encoding:
+        return encodings.decode(name, data, encoding)
+    charset = _CHARSET.search(claimed_type)
+    if charset and (detected or _TEXT.fullmatch(_bare(claimed_type))):
+        # Some servers put `charset=utf-8` on every file. A claim that the bytes disprove counts as none.
+        with suppress(Refused):
+            return encodings.decode(name, data, charset[1])
+    return detected
+
+
+def _as_text(media_type: str) -> str:
+    return media_type if _TEXT.fullmatch(media_type) else "text/plain"
 
 
 def decode(data: bytes) -> str:

@@ -30,7 +30,8 @@ def _spellings(secret: str) -> set[str]:
         re.sub("[<>&=']", lambda sign: f"\\u{ord(sign[0]):04x}", escaped),  # Gson writes this.
         re.sub("[<>&+']", lambda sign: f"\\u{ord(sign[0]):04X}", escaped),  # .NET writes this.
     }
-    return {secret, html.escape(secret), *in_urls, *in_json, *(json.dumps(each)[1:-1] for each in in_json)}
+    in_table = secret.replace("|", "\\|")  # A cell of a Markdown table holds this.
+    return {secret, html.escape(secret), in_table, *in_urls, *in_json, *(json.dumps(each)[1:-1] for each in in_json)}
 
 
 class Scrubber:

@@ -64,36 +64,35 @@ def test_each_kind_goes_in_its_own_form_and_stays_for_later_turns(make_team, sto
         CSV.encode(),
         CSV.replace("\n", "\r\n").encode("utf-8-sig"),
         CSV.replace("\n", "\r").encode(),
-        CSV.encode("cp1252"),
         CSV.encode("utf-16"),
         codecs.BOM_UTF16_BE + CSV.encode("utf-16-be"),
     ],
-    ids=["clean", "excel", "mac", "windows", "utf-16", "big-endian"],
+    ids=["clean", "excel", "mac", "utf-16", "big-endian"],
 )
 def test_text_reads_the_same_however_it_was_saved(saved):
-    file = File.of_upload("sales.CSV", saved)
+    file = File.of("sales.CSV", "", saved)
     assert (file.text, file.media_type, file.data) == (CSV, "text/csv", saved)
 
 
 @pytest.mark.parametrize(("saved_as", "is_named"), [("ascii", False), ("utf-8-sig", False), ("utf-16-le", True)])
 def test_an_encoding_is_named_only_if_utf_8_would_read_otherwise(saved_as, is_named):
     assert (
-        bool(File.of_upload("sales.csv", "The price of tea is the same as last year.\n".encode(saved_as)).encoding)
+        bool(File.of("sales.csv", "", "The price of tea is the same as last year.\n".encode(saved_as)).encoding)
         == is_named
     )
 
 
 def test_a_files_bytes_say_what_it_is_and_not_its_name():
-    assert File.of_upload("notes.txt", PNG).media_type == "image/png"
-    assert File.of_upload("patients.csv", b"BMI,age\n22,40\n").media_type == "text/csv"
-    assert File.of_upload("photo.png", b"<script>").media_type == "text/plain"
-    assert File.of_upload("photo.png", WORKBOOK).media_type == "application/octet-stream"
-    assert File.of_upload("a\u202egnp.exe", WORKBOOK).name == "a u202egnp.exe"
+    assert File.of("notes.txt", "", PNG).media_type == "image/png"
+    assert File.of("patients.csv", "", b"BMI,age\n22,40\n").media_type == "text/csv"
+    assert File.of("photo.png", "", b"<script>").media_type == "text/plain"
+    assert File.of("photo.png", "", WORKBOOK).media_type == "application/octet-stream"
+    assert File.of("a\u202egnp.exe", "", WORKBOOK).name == "a u202egnp.exe"
 
 
 def test_a_log_with_colours_is_text():
     log = "\x1b[32mPASSED\x1b[0m test_refund\n" * 20
-    assert File.of_upload("tests.log", log.encode()).text == log
+    assert File.of("tests.log", "", log.encode()).text == log
 
 
 def test_a_provider_that_takes_no_pdfs_gets_the_text_and_the_user_is_told(direct):
@@ -104,7 +103,7 @@ def test_a_provider_that_takes_no_pdfs_gets_the_text_and_the_user_is_told(direct
 
 @pytest.mark.parametrize(
     ("name", "data", "why"),
-    [("photo.png", PNG, "read images"), ("scan.pdf", pdf(), "scanned PDFs"), ("a.xlsx", WORKBOOK, "code interpreter")],
+    [("photo.png", PNG, "read images"), ("scan.pdf", pdf(), "scanned PDFs"), ("a.zip", WORKBOOK, "code interpreter")],
     ids=["image", "scan", "data"],
 )
 def test_what_the_model_cannot_read_is_refused_and_stays_a_draft(direct, name, data, why):
@@ -115,8 +114,8 @@ def test_what_the_model_cannot_read_is_refused_and_stays_a_draft(direct, name, d
 
 def test_a_data_file_goes_to_code_interpreter(direct):
     Provider.objects.update(code_interpreter=True, files=True)
-    send(direct, upload("sales.xlsx", WORKBOOK), options={"code_interpreter": True})
-    assert "sales.xlsx" in first_message(direct)
+    send(direct, upload("sales.zip", WORKBOOK), options={"code_interpreter": True})
+    assert "sales.zip" in first_message(direct)
     assert len(direct.provider.requests[-1]["tools"][-1]["container"]["file_ids"]) == 1
 
 

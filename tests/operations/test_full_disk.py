@@ -134,7 +134,7 @@ def test_the_part_of_a_file_that_fitted_is_removed(direct, settings, tmp_path):
     from chatapp.lib.files import File
 
     settings.MEDIA_ROOT = tmp_path
-    owner, file = User.objects.get(username="support"), File.of_upload("notes.txt", b"a" * 3_000_000)
+    owner, file = User.objects.get(username="support"), File.of("notes.txt", "", b"a" * 3_000_000)
     before = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (2_000_000, before[1]))
     try:

@@ -9,7 +9,8 @@ from chatapp.accounts.models import User
 from chatapp.conversations.models.calls import Call
 from chatapp.conversations.models.chats import Conversation
 from chatapp.conversations.models.turns import Item, Turn
-from chatapp.lib import files
+from chatapp.lib import encodings, files
+from chatapp.lib.documents.formats import OFFICE_TYPES
 from chatapp.providers.models import Provider
 
 
@@ -67,9 +68,10 @@ class Attachment(models.Model):
     name = models.CharField(max_length=255)
     media_type = models.CharField(max_length=150)
     size = models.PositiveBigIntegerField()
-    characters = models.PositiveBigIntegerField(null=True)  # of its text; null if it has none
+    characters = models.PositiveBigIntegerField(null=True)  # of its text, at least; null if it has none
     excerpt = models.TextField(blank=True)  # of a message's file: as much of its text as a model gets
     encoding = models.CharField(max_length=30, blank=True)  # of text that is not UTF-8
+    encoding_is_guess = models.BooleanField(default=False)
     is_withheld = models.BooleanField(default=False)  # a provider refused a request that held it
     source = models.TextField(blank=True)
     created_at = models.DateTimeField(default=timezone.now)
@@ -113,6 +115,16 @@ class Attachment(models.Model):
     @property
     def is_pdf(self) -> bool:
         return self.media_type == files.PDF
+
+    @property
+    def is_office(self) -> bool:
+        return self.media_type in OFFICE_TYPES.values()
+
+    @property
+    def sample(self) -> list[str]:
+        """Lines by which a person can tell whether the encoding is right."""
+        is_in_doubt = self.encoding.lower() not in {"", *encodings.MARKED}
+        return encodings.sample(self.excerpt) if is_in_doubt else []
 
     @property
     def is_text(self) -> bool:

@@ -54,6 +54,8 @@ def _masked_cells(text: str, names: Names) -> Iterator[Cell]:
             table, above = _table_under(line, "|", names), line
             yield from _beside_its_name(line, "|", names)
             continue
+        if table and table.has_edge and line.follows_gap and line.text.startswith("## "):
+            table = None  # The next section, or a workbook's next sheet, has columns of its own.
         cells = _row(table, line) if table else []
         under = list(_under(table, cells)) if table and cells else []
         if table and table.may_be_phrase and not table.has_rows and any(map(_is_sentence, under)):
@@ -134,7 +136,7 @@ def _table_under(line: Line, delimiter: str, names: Names) -> _Table:
         if len(cells) > 1 and not cells[-1].text:
             cells.pop()
     headings = [cell.text for cell in cells]
-    may_be_prose = not delimiter or line.is_spaced(delimiter)
+    may_be_prose = not delimiter or (line.is_spaced(delimiter) and not line.has_edge)
     if may_be_prose:
         headings = ["" if _is_prose(heading) else heading for heading in headings]
     elif headings:

@@ -7,6 +7,7 @@ from django import template
 
 from chatapp.conversations import attachments, drafts
 from chatapp.conversations.models import Attachment, Call
+from chatapp.lib import encodings
 
 register = template.Library()
 
@@ -32,7 +33,8 @@ class Result:
     @property
     def files(self) -> list[Attachment]:
         """Those that a folded call still shows."""
-        return [block.file for block in self.blocks if block.file and not block.file.is_text]
+        files = [block.file for block in self.blocks if block.file]
+        return [file for file in files if file.is_office or not file.is_text]
 
     @property
     def whole(self) -> Block | None:
@@ -42,6 +44,14 @@ class Result:
 @register.simple_tag
 def upload_limits() -> dict[str, int]:
     return {"files": attachments.MOST_PER_MESSAGE, "bytes": drafts.LARGEST, "megabytes": drafts.LARGEST // 10**6}
+
+
+@register.simple_tag
+def encodings_for(file: Attachment) -> dict[str, object]:
+    """The usual encodings by their labels, and the file's own."""
+    choices: dict[str, object] = dict(encodings.CHOICES)
+    choices.setdefault(file.encoding, file.encoding)
+    return choices
 
 
 @register.simple_tag

@@ -31,6 +31,13 @@ def unsent(request: Request) -> HttpResponse:
 
 
 @require_POST
+def choose_encoding(request: Request, pk: UUID) -> HttpResponse:
+    draft = get_object_or_404(Attachment.objects.drafts(), owner=request.user, pk=pk)
+    drafts.choose_encoding(request.user, draft, request.POST.get("encoding", ""))
+    return render(request, "attachments/drafts.html", {"drafts": [draft]})
+
+
+@require_POST
 def discard(request: Request, pk: UUID) -> HttpResponse:
     attachments.discard(get_object_or_404(Attachment.objects.drafts(), owner=request.user, pk=pk), request.user)
     return done()

@@ -1,0 +1,114 @@
+"""Office files become text, and a phone's photo an image."""
+
+import base64
+import io
+import zipfile
+from datetime import date, datetime, time, timedelta
+
+import pytest
+from PIL import Image
+
+from chatapp.conversations.models import Attachment, Turn
+from chatapp.lib.documents import reader, sheets
+from tests.engine.test_attachments import first_message, post, send, upload
+from tests.files.saved import sample, workbook
+
+ORDERS = "## Orders\n\n| City | Day | Total |\n| Plzeň | 2024-02-01 | 19.99 |"
+XLSX = workbook(Orders=[["City", "Day", "Total"], ["Plzeň", date(2024, 2, 1), 19.99]])
+
+
+def test_office_files_reach_the_model_as_text_and_are_kept_as_they_came(direct):
+    files = {"orders.xlsx": XLSX, "no ending": XLSX}
+    files |= {name: sample(name) for name in ("orders.xls", "orders.ods", "policy.docx", "sales.pptx")}
+    chat = send(direct, *(upload(name, data) for name, data in files.items()))
+    assert isinstance(chat, dict), chat
+    told = first_message(direct)
+    assert (told.count(ORDERS), chat["notices"]) == (4, [])
+    for words in ("# Refund policy", "days [see below]", "| Plzeň | 4111222200007919 |", "by 12%", "Mention the mugs"):
+        assert words in told
+    assert [file.read() for file in Turn.objects.get().attachments.all()] == list(files.values())
+
+
+@pytest.mark.parametrize(
+    ("value", "number_format", "read"),
+    [
+        (date(2024, 2, 1), "mm-dd-yy", "2024-02-01"),
+        (datetime(2024, 2, 1, 13, 5, 7), "d-mmm", "2024-02-01 13:05:07"),
+        (time(13, 5), "h:mm", "13:05:00"),
+        (timedelta(hours=36, seconds=10), "[h]:mm", "36:00:10"),
+        (1042, "General", "1042"),
+        (4111222200007919, "General", "4111222200007919"),
+        (1.1 * 3, "General", "3.3"),
+        (1.5e-7, "General", "0.00000015"),
+        (1234.567, '#,##0 "€"', "1234.567"),
+        (-5, "0.00;[Red]0.00", "-5"),
+        (0, "General", "0"),
+        (False, "General", "FALSE"),
+        ("#DIV/0!", "General", "#DIV/0!"),
+        ("00501", "@", "00501"),
+        ("Tea | mug\nsent", "General", "Tea \\| mug ↵ sent"),
+    ],
+)
+def test_a_cell_is_read_by_its_value(value, number_format, read):
+    def style(book):
+        book.active["A2"].number_format = number_format
+
+    assert sheets.read(workbook(style, Cells=[["Value"], [value]]), 1000).text.endswith(f"| Value |\n| {read} |")
+
+
+def test_nothing_in_a_workbook_is_left_out_in_silence():
+    def hide(book):
+        book["Rates"].sheet_state = "hidden"
+        book["Sums"].row_dimensions[2].hidden = True
+
+    data = workbook(hide, Sums=[[None, "Tea", "=1+1"], [None, "Mug", 3]], Rates=[["VAT"]], Blank=[])
+    text = sheets.read(data, 1000).text
+    for words in ("saved without their results", "| Mug | 3 |", "## Rates (hidden)", "Blank\n\n[This sheet is empty.]"):
+        assert words in text
+    assert "without their results" not in sheets.read(XLSX, 1000).text
+
+
+def test_a_long_sheet_is_visibly_shortened_and_leaves_room_for_the_next(direct):
+    data = workbook(Log=[[row, "x" * 200] for row in range(1000)], Summary=[["Total", 640]])
+    chat = send(direct, upload("log.xlsx", data))
+    told = first_message(direct)
+    assert f"[{1000 - told.count('x |'):,} more rows were left out]\n\n## Summary\n\n| Total | 640 |" in told
+    assert told.count("x |") > 450
+    assert "Shortened" in direct.browser("support").get(f"/chats/{chat['id']}/").text
+
+
+def test_a_phones_photo_is_sent_as_an_upright_jpeg(direct):
+    chat = send(direct, upload("IMG_0042.HEIC", sample("photo.heic")))
+    assert isinstance(chat, dict), chat
+    kind, _, encoded = first_message(direct)[1]["image_url"].partition(",")
+    photo = Image.open(io.BytesIO(base64.b64decode(encoded)))
+    assert (kind, photo.size, dict(photo.getexif())) == ("data:image/jpeg;base64", (64, 128), {})
+    red, _, blue = photo.getpixel((32, 10))
+    assert red > 200 > blue
+    assert chat["messages"][0]["attachments"][0]["name"] == "IMG_0042.jpg"
+
+
+def test_a_file_that_cannot_be_read_is_refused_with_the_cause(direct, monkeypatch):
+    def stretch(book):
+        book.active["XFD1048576"] = "far"
+
+    bad = [
+        ("locked.pptx", sample("locked.pptx"), "it needs a password"),
+        ("cut.xlsx", XLSX[:-300], "it is damaged"),
+        ("cut.xls", sample("orders.xls")[:2000], "it is damaged"),
+        ("cut.heic", sample("photo.heic")[:-40], "it is damaged"),
+        ("wide.xlsx", workbook(stretch, Wide=[["near"]]), "it is too large when unpacked"),
+    ]
+    for name, data, why in bad:
+        assert post(name, data).json().get("detail") == f"“{name}” cannot be read: {why}."
+    monkeypatch.setattr(reader, "SECONDS", 0.001)
+    assert post("slow.xlsx", XLSX).json()["detail"] == "“slow.xlsx” cannot be read: it takes too long to read."
+    assert not Attachment.objects.exists()
+
+
+def test_another_archive_stays_data_and_text_that_is_named_as_a_workbook_is_text(direct):
+    with zipfile.ZipFile(archive := io.BytesIO(), "w") as zipped:
+        zipped.writestr("notes.txt", "Notes")
+    assert "code interpreter" in send(direct, upload("notes.zip", archive.getvalue()))
+    send(direct, upload("export.xls", b"City\tTotal\nBrno\t4\n"))
+    assert "Brno\t4" in first_message(direct)
