@@ -64,6 +64,7 @@ urlpatterns = [
     path("turns/<uuid:pk>/view/", turns.view, name="view_turn"),
     path("attachments/", attachments.unsent, name="drafts"),
     path("attachments/<uuid:pk>/", attachments.show, name="attachment"),
+    path("attachments/<uuid:pk>/encoding/", attachments.choose_encoding, name="choose_encoding"),
     path("attachments/<uuid:pk>/discard/", attachments.discard, name="discard_attachment"),
     path("prompts/", offers.index, {"kind": Kind.PROMPTS}, name="prompts"),
     path("resources/", offers.index, {"kind": Kind.RESOURCES}, name="resources"),

@@ -77,6 +77,7 @@ ROUTES = {
     },
     "attachments/<pk>/": Route("attachment", GET=OWNER),
     "attachments/": Route(GET=signed_in(200), POST=signed_in(422)),
+    "attachments/<pk>/encoding/": Route("attachment", POST=OWNER, body={"encoding": "cp1250"}),
     "attachments/<pk>/discard/": Route("attachment", POST=OWNER),
     **{f"{kind}s/": Route(GET=signed_in(200)) for kind in ("prompt", "resource")},
     **{f"servers/<pk>/{kind}/": Route("personal server", GET=OWNER, POST=OWNER) for kind in ("prompt", "resource")},
@@ -186,7 +187,9 @@ ROUTES = {
     "api/v1/conversations/<pk>/messages": Route("chat", POST=with_token(404), body={"text": "Hello"}),
     "api/v1/conversations/<pk>/stop": Route("chat", POST=with_token(404)),
     "api/v1/conversations/<pk>/retry": Route("chat", POST=with_token(404)),
-    "api/v1/attachments/<pk>": Route("attachment", GET=with_token(404), DELETE=with_token(404)),
+    "api/v1/attachments/<pk>": Route(
+        "attachment", GET=with_token(404), PATCH=with_token(404), DELETE=with_token(404), body={"encoding": "cp1250"}
+    ),
     "api/v1/attachments": Route(POST=with_token(422)),
     **{
         f"api/v1/servers/<pk>/{kind}": Route(
