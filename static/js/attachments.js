@@ -1,24 +1,21 @@
 // The files of the message that is being written. The server holds them as drafts, and this page their ids.
+import { toast } from "./toasts.js";
 import { say } from "./words.js";
 
 const tray = document.getElementById("drafts");
 const input = document.getElementById("file-input");
-const key = `files:${document.querySelector(".shell").dataset.user}:${location.pathname}`;
 const headers = { "X-CSRFToken": document.querySelector("meta[name=csrf-token]").content, "HX-Request": "true" };
 const { url, largest, most } = tray.dataset;
 
 export const attached = () => [...tray.querySelectorAll("input")].map((each) => each.value);
-export const isUploading = () => !!tray.querySelector("progress");
+export const isUploading = () => !!tray.querySelector("progress, [aria-busy]");
 
 export function forget(ids) {
   for (const id of ids) tray.querySelector(`[value="${id}"]`)?.parentElement.remove();
-  for (const failed of tray.querySelectorAll(".failed")) failed.remove();
-  remember();
 }
 
-function remember() {
-  sessionStorage.setItem(key, attached().map((id) => `attachments=${id}`).join("&"));
-}
+const parsed = (html) => new DOMParser().parseFromString(html, "text/html");
+const whyRefused = (html, name) => parsed(html).querySelector(".toast")?.textContent ?? say("notUploaded", { name });
 
 function upload(file) {
   const chip = document.getElementById("uploading").content.firstElementChild.cloneNode(true);
@@ -29,6 +26,7 @@ function upload(file) {
     chip.role = "alert";
     name.className = "";
     name.textContent = why;
+    chip.scrollIntoView({ block: "nearest" });
   };
   const isFull = tray.querySelectorAll("input, progress").length >= most;
   name.textContent = file.name;
@@ -45,20 +43,51 @@ function upload(file) {
   for (const header of Object.entries(headers)) request.setRequestHeader(...header);
   request.upload.onprogress = ({ loaded, total }) => (bar.value = loaded / total);
   request.onload = request.onerror = () => {
-    if (request.status === 201) return (chip.outerHTML = request.responseText);
-    const said = new DOMParser().parseFromString(request.responseText, "text/html").querySelector(".toast");
-    fail(said?.textContent ?? say("notUploaded", file));
+    if (request.status !== 201) return fail(whyRefused(request.responseText, file.name));
+    const added = parsed(request.responseText).querySelector(".file");
+    chip.replaceWith(added);
+    if (added.querySelector("select") && !tray.querySelector(".failed")) added.scrollIntoView({ block: "nearest" });
   };
   remove.addEventListener("click", () => request.abort());
   request.send(body);
 }
 
-if (sessionStorage.getItem(key)) {
-  fetch(`${url}?${sessionStorage.getItem(key)}`, { headers }).then(async (reply) => {
-    if (reply.ok) tray.insertAdjacentHTML("afterbegin", await reply.text());
-  });
+// The list stays as it is while the rest of its chip is renewed, so that the arrow keys can step through it.
+async function chooseEncoding(select) {
+  const chip = select.closest(".file");
+  if (chip.ariaBusy) return;
+  chip.ariaBusy = "true";
+  const encoding = select.value;
+  const reply = await fetch(select.dataset.url, { method: "POST", headers, body: new URLSearchParams({ encoding }) }).catch(() => null);
+  const html = (await reply?.text().catch(() => "")) ?? "";
+  const renewed = parsed(html).querySelector(".file");
+  const sample = chip.querySelector("samp");
+  sample.classList.toggle("failed", !renewed);
+  if (renewed) {
+    sample.textContent = renewed.querySelector("samp")?.textContent ?? "";
+    chip.querySelector("a").replaceWith(renewed.querySelector("a"));
+  } else {
+    sample.textContent = whyRefused(html, chip.querySelector("bdi").textContent);
+  }
+  chip.ariaBusy = null;
+  if (select.value !== encoding) chooseEncoding(select);
 }
-new MutationObserver(remember).observe(tray, { childList: true });
+
+tray.addEventListener("change", ({ target }) => chooseEncoding(target));
+
+// The person meant the file to go with the message, so only they can decide that it goes without.
+tray.closest("form").addEventListener(
+  "submit",
+  (event) => {
+    const failed = tray.querySelector(".failed");
+    if (!failed) return;
+    event.preventDefault();
+    event.stopImmediatePropagation();
+    failed.scrollIntoView({ block: "nearest" });
+    toast(tray.dataset.refused);
+  },
+  { capture: true },
+);
 
 tray.addEventListener("click", ({ target }) => {
   const chip = target.closest("button")?.parentElement;

@@ -103,14 +103,16 @@ def test_files_are_chosen_pasted_and_dropped_and_survive_a_reload(site, support)
 
 def test_a_refusal_names_its_cause_and_keeps_the_draft(site, support, browsers):
     browsers.expect_error("422")
-    choose(support, {"empty.txt": b"", "big.bin": bytes(20_000_001), "sales.xlsx": WORKBOOK})
+    choose(support, {"empty.txt": b"", "big.bin": bytes(20_000_001), "sales.zip": WORKBOOK})
     expect(support.locator(".failed")).to_have_text(
         ["“empty.txt” is empty.", "“big.bin” is larger than the limit of 20 MB."]
     )
     expect(chips(support)).to_have_count(1)
     composer(support).fill("Sum it up")
+    for name in ("empty.txt", "big.bin"):
+        button(support, f"Remove {name}").click()
     composer(support).press("Enter")
-    expect(toast(support)).to_contain_text("cannot read “sales.xlsx”")
+    expect(toast(support)).to_contain_text("cannot read “sales.zip”")
     expect(composer(support)).to_have_value("Sum it up")
     expect(chips(support)).to_have_count(1)
 
