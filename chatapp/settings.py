@@ -40,6 +40,7 @@ try:
     CALL_TIMEOUT = env.float("SAYSO_CALL_TIMEOUT", 300, validate=validate.Range(min=0.1))
     MODEL_TIMEOUT = env.float("SAYSO_MODEL_TIMEOUT", 300, validate=validate.Range(min=0.1))
     CURRENCY = env.str("SAYSO_CURRENCY", "").strip() or "$"
+    LOCAL_MODELS_HOST = env.str("SAYSO_LOCAL_MODELS_HOST", "127.0.0.1").strip().lower()
     MODEL_TITLES = env.bool("SAYSO_MODEL_TITLES", True)
     # One language for the site: the socket and jobs have no request to take a person's from.
     LANGUAGE_CODE = env.str("SAYSO_LANGUAGE", "").strip().lower().replace("_", "-") or "en"
@@ -58,6 +59,9 @@ except EnvError as error:
 
 if not re.fullmatch(r"[a-z]{2,3}(-[a-z0-9]{2,8})*", LANGUAGE_CODE):
     raise ImproperlyConfigured(f"SAYSO_LANGUAGE must look like de or pt-br, not {LANGUAGE_CODE!r}.")
+
+if not re.fullmatch(r"[\w.-]+|\[[0-9a-f:.]+\]", LOCAL_MODELS_HOST):
+    raise ImproperlyConfigured("SAYSO_LOCAL_MODELS_HOST must be a host name or an address, with no scheme or port.")
 
 if LOG_FORMAT not in ("plain", "json"):
     raise ImproperlyConfigured(f"SAYSO_LOG_FORMAT must be plain or json, not {LOG_FORMAT!r}.")
