@@ -24,7 +24,7 @@ LIMITS = {
     "An attached file": "conversations.drafts:LARGEST",
     "Files on a message": "conversations.attachments:MOST_PER_MESSAGE",
     "An attached file's text": "conversations.models:Attachment.LONGEST_TEXT",
-    "Reading a PDF's text": "lib.documents.reader:SECONDS",
+    "Reading a document or a HEIC photo": "lib.documents.reader:SECONDS",
     "Images and PDFs in a request": "conversations.drafts:MOST_VISUAL_BYTES",
     "Unsent files, for each person": "conversations.attachments:MOST_DRAFTS",
     "Files for the code interpreter": "engine.containers:MOST_FILES",
