@@ -16,8 +16,8 @@ from httpx_sse import EventSource
 
 from chatapp.lib.data import as_object, as_objects
 from chatapp.lib.exact_json import read_float
+from chatapp.lib.outbound.http import async_client
 from chatapp.lib.retry_after import retry_after
-from chatapp.lib.tls import trusted
 from chatapp.providers import bounds
 from chatapp.providers.errors import ModelError, StaleRequest, explain
 from chatapp.providers.models import Provider
@@ -37,15 +37,8 @@ _clients: weakref.WeakKeyDictionary[asyncio.AbstractEventLoop, httpx.AsyncClient
 def _client() -> httpx.AsyncClient:
     loop = asyncio.get_running_loop()
     if loop not in _clients:
-        # The default pool of 100 connections would fail the 101st stream.
-        limits = httpx.Limits(max_connections=None)
-        _clients[loop] = httpx.AsyncClient(
-            limits=limits,
-            timeout=CONNECT_TIMEOUT,
-            verify=trusted(),
-            headers=bounds.HEADERS,
-            event_hooks={"response": [bounds.limit]},
-        )
+        hooks = {"response": [bounds.limit]}
+        _clients[loop] = async_client(timeout=CONNECT_TIMEOUT, headers=bounds.HEADERS, event_hooks=hooks)
     return _clients[loop]
 
 

@@ -97,11 +97,11 @@ def test_a_rate_limit_that_the_provider_calls_final_is_not_waited_out(direct):
 
 
 def test_a_proxy_that_opens_no_tunnel_has_sent_nothing(monkeypatch):
-    with StaticServer(503) as proxy, StaticServer() as behind:
+    with StaticServer(503) as proxy:
         monkeypatch.setenv("https_proxy", proxy.origin)
         monkeypatch.setenv("no_proxy", "elsewhere.invalid")
         with pytest.raises(ModelError) as caught:
-            asyncio.run(client.list_models(Provider(name="main", base_url=f"https://127.0.0.1:{behind.port}/v1")))
+            asyncio.run(client.list_models(Provider(name="main", base_url="https://models.test/v1")))
     assert (caught.value.detail.startswith("ProxyError"), caught.value.refused) == (True, True)
 
 
