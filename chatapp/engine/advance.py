@@ -1,8 +1,8 @@
 """One step of a turn: ask the model once.
 
 `readiness` sees to its servers, `opening` decides whether there is anything to ask and claims it, `streaming` reads the
-answer, and `closing` stores it and puts its calls through the gate. Whatever gives the last of those calls its answer
-enqueues the next step.
+answer, `adapting` learns from it what the provider takes, and `closing` stores it and puts its calls through the gate.
+Whatever gives the last of those calls its answer enqueues the next step.
 """
 
 import logging
@@ -11,10 +11,11 @@ from django.db import InterfaceError, OperationalError
 
 from chatapp.conversations import turns
 from chatapp.conversations.models import Call, Turn
-from chatapp.engine import closing, containers, opening, preflight, products, readiness, streaming
+from chatapp.engine import adapting, closing, containers, opening, preflight, products, readiness, streaming
 from chatapp.engine.proposals import PROPOSALS
 from chatapp.lib.disk import when_there_is_room
 from chatapp.lib.threads import in_thread
+from chatapp.providers import windows
 from chatapp.servers import sdk
 
 logger = logging.getLogger(__name__)
@@ -28,6 +29,7 @@ async def advance_turn(turn_id: str) -> None:
         with streaming.Stream(turn_id) as stream:
             if request := await in_thread(opening.open_response, turn_id, findings):
                 reading = await stream.read(request)
+                await adapting.learn(request.adaptation, request.body, reading)
                 if any(item.get("type") in PROPOSALS for item in reading.items):
                     await sdk.load()  # before anyone can approve, so that no approval waits for it
                 response, toolset = request.response, request.toolset
@@ -48,6 +50,8 @@ async def _prepare(turn: Turn) -> preflight.Findings:
     is_ready = all(call.hosted and call.state == Call.State.APPROVED for call in waiting)
     if is_ready:  # otherwise the model is not asked yet
         await readiness.prepare(turn)
+        if turn.model and not turn.model.provider.is_starting:
+            await windows.measure(turn.model)
     await containers.prepare(turn)
     if not (is_ready and waiting) or await in_thread(lambda: turn.awaits_sign_in):
         return {}

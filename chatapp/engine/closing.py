@@ -18,10 +18,12 @@ from chatapp.engine.toolset import Toolset
 from chatapp.lib.prepared import Prepared
 from chatapp.lib.scrub import Scrubber
 from chatapp.lib.text import clip
+from chatapp.providers import chaining
 from chatapp.providers.errors import ModelError, StaleRequest
 from chatapp.providers.reading import Reading
 from chatapp.servers.models import Server
 from chatapp.servers.results import Outcome
+from chatapp.traces.models import Exchange
 
 State = Call.State
 Reuse = Response.Reuse
@@ -31,6 +33,7 @@ LONGEST_CAUSE = 600  # of the provider's words in a call's note
 _CUT_SHORT = {
     "max_output_tokens": "it reached the model's length limit",
     "length": "it reached the model's length limit",
+    "context_window": "it filled the model's context",
     "content_filter": "the provider's content filter stopped it",
 }
 
@@ -78,7 +81,8 @@ def close_response(
     if toolset and not reading.error and any(map(proposals.is_proposal, items)):
         accounted_for &= _propose_calls(response, items, reading, toolset)
     if toolset and accounted_for and not reading.error and not reading.cut_short:
-        stored = toolset.stores and response.remote_id
+        may_chain = chaining.may_chain(toolset.model.provider, toolset.model.name)
+        stored = may_chain and toolset.stores and response.remote_id
         Response.objects.filter(pk=response.pk).update(reuse=Reuse.CHAIN if stored else Reuse.ITEMS)
     elif sent:
         _flatten_hosted_calls(response.turn)
@@ -91,7 +95,8 @@ def _take_back(response: Response, error: ModelError, scrubber: Scrubber) -> Non
     turn = response.turn
     unsent = Outcome(State.FAILED, "The provider did not take its approval. Nothing was sent.", unsent=True)
     is_postponed = False
-    for call in response.sent_calls.all():
+    sent, exchange = list(response.sent_calls.all()), Exchange.objects.filter(response=response).first()
+    for call in sent:
         if call.state != State.RUNNING:  # the sweep had already given it up as unknown
             calls.answer(call, unsent.state, unsent.note, "")
         elif isinstance(error, StaleRequest) and delays.postpone(
@@ -101,17 +106,14 @@ def _take_back(response: Response, error: ModelError, scrubber: Scrubber) -> Non
         else:
             calls.take_back(call)
     response.delete()
-    # A refusal may be about the history, so each one makes the next request lean less on the provider.
-    earlier = Response.objects.filter(turn__conversation=turn.conversation_id)
-    is_plain = not earlier.filter(reuse__gt=Reuse.PLAIN).exists()
-    unchained = (error.gone or error.bad_request) and earlier.filter(reuse=Reuse.CHAIN).update(reuse=Reuse.ITEMS)
-    if error.bad_request and not unchained:
-        earlier.update(reuse=Reuse.PLAIN)
     turn.refresh_from_db()
-    if error.bad_request and not error.gone and not error.lost_file:
-        inputs.withhold_suspects(turn, error.detail, is_last_resort=is_plain)
-    can_mend = is_postponed or (error.gone and unchained) or (error.too_long and context.can_go_smaller(turn))
+    without = error.retry_without
+    if without is None and _simplify_history(turn, error, has_approvals=bool(sent)):
+        without = []
+    can_mend = is_postponed or without is not None or (error.too_long and context.can_go_smaller(turn))
     if turn.is_open and (can_mend or (error.lost_file and containers.forget_uploads(turn))):
+        if exchange:
+            Exchange.objects.filter(pk=exchange.pk).update(retry_without=without)
         turns.follow_calls(turn.pk)
     elif turn.is_open:
         _fail(turn, error, scrubber)
@@ -119,6 +121,25 @@ def _take_back(response: Response, error: ModelError, scrubber: Scrubber) -> Non
         for call in turn.calls.unsent():
             calls.move(call, State.CANCELLED, note="Withdrawn by Stop.")
         turns.announce(turn)
+
+
+def _simplify_history(turn: Turn, error: ModelError, *, has_approvals: bool) -> bool:
+    """A refusal may be about the history, so each one makes the next request lean less on the provider.
+
+    True if that request is worth making at once.
+    """
+    earlier = Response.objects.filter(turn__conversation=turn.conversation_id)
+    is_plain = not earlier.filter(reuse__gt=Reuse.PLAIN).exists()
+    unchained = (error.gone or error.bad_request) and earlier.filter(reuse=Reuse.CHAIN).update(reuse=Reuse.ITEMS)
+    if error.bad_request and not unchained:
+        earlier.update(reuse=Reuse.PLAIN)
+    if error.gone or error.lost_file or not error.bad_request:
+        return bool(error.gone and unchained)
+    # Files are given up for no stated reason only when the person, too, has tried again in vain.
+    notices = len(turn.notices)
+    inputs.withhold_suspects(turn, error.detail, is_last_resort=is_plain and not error.is_repeat)
+    is_about_files = len(turn.notices) > notices
+    return not (is_plain or is_about_files or error.is_filtered or has_approvals)
 
 
 def _account_for_sent_calls(response: Response, items: list[Item], reading: Reading, toolset: Toolset | None) -> bool:

@@ -16,6 +16,7 @@ from chatapp.engine.trimming import trim
 from chatapp.lib.data import Data
 from chatapp.lib.prepared import Prepared
 from chatapp.providers.sizes import tokens_in
+from chatapp.providers.windows import window_of
 from chatapp.traces.models import TO_FIT, Exchange, what_was_left_out
 
 AIM = 0.75  # of the room, after a trim
@@ -38,10 +39,11 @@ class Fit:
 def fit(history: History, body: Data) -> tuple[Data, Fit]:
     """Adds as much of the chat as fits to a request that has everything else."""
     turn, model = history.turn, history.toolset.model
-    basis = f"{model.pk} {model.context_window}"
+    window = window_of(model).tokens
+    basis = f"{model.pk} {window}"
     found = Fit(basis, tokens_in([body.get("instructions", ""), body.get("tools", [])]))
-    last, refused = _last_answered(turn.parent if history.is_new else turn), _last_exchange.first(turn)
-    room = _room(model.context_window, body, last if last and last.basis == basis else None) - found.fixed_size
+    last, refused = _last_answered(turn.parent if history.is_new else turn), last_exchange.first(turn)
+    room = _room(window, body, last if last and last.basis == basis else None) - found.fixed_size
     aim = int(room * AIM)
     if refused and refused.too_long and refused.basis == basis:
         room = aim = min(aim, int(refused.history_size * AFTER_REFUSAL))
@@ -57,7 +59,7 @@ def fit(history: History, body: Data) -> tuple[Data, Fit]:
 
 
 @Prepared
-def _last_exchange(turn: Turn) -> QuerySet[Exchange]:
+def last_exchange(turn: Turn) -> QuerySet[Exchange]:
     return Exchange.objects.filter(turn=turn).order_by("-id")[:1]
 
 
@@ -104,12 +106,20 @@ def _with_note(body: Data, fitted: Fit) -> Data:
 
 def tell(turn: Turn, fitted: Fit) -> None:
     """One notice for a turn, which is about its latest request that went without something."""
-    if (notice := what_was_left_out(fitted.left_out, fitted.shortened)) and notice not in turn.notices:
+    assert turn.model
+    window = window_of(turn.model)
+    notice = what_was_left_out(fitted.left_out, fitted.shortened)
+    # A server that has advice to give cuts such a request without a word, where others refuse it.
+    if window.advice and window.tokens and fitted.fixed_size + fitted.history_size > window.tokens:
+        notice = f"{TO_FIT}its server has probably dropped part of this message or its tools, which did not fit."
+    if notice:
+        notice = f"{notice} {window.advice}".strip()
+    if notice and notice not in turn.notices:
         turn.notices = [each for each in turn.notices if not each.startswith(TO_FIT)]
         turns.add_notice(turn, notice)
 
 
 def can_go_smaller(turn: Turn) -> bool:
     """Whether the turn's last request was too long, and a shorter one can be made. Each is, so this comes to an end."""
-    last = _last_exchange.first(turn)
+    last = last_exchange.first(turn)
     return bool(last and last.too_long and not last.is_least)

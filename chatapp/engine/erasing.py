@@ -38,7 +38,7 @@ def note_response(response: Response | None, toolset: Toolset, reading: Reading)
     begun = [entry["item"] for entry in response.progress] if response else []
     copies = [(Kind.CONTAINER, item.get("container_id")) for item in [*reading.items, *begun]]
     if toolset.stores:
-        copies.append((Kind.RESPONSE, reading.id))
+        copies += [(Kind.RESPONSE, remote_id) for remote_id in [*reading.abandoned, reading.id]]
     note(response.turn.conversation_id if response else None, toolset.model.provider, copies)
 
 

@@ -23,6 +23,7 @@ class History:
     toolset: Toolset
     sending: set[Call]
     is_new: bool  # the turn has no response yet
+    may_chain: bool
 
     def __post_init__(self) -> None:
         self._setup = self.toolset.setup
@@ -54,7 +55,7 @@ class History:
         return None, []
 
     def _can_continue(self, last: Response) -> bool:
-        if last.reuse != Reuse.CHAIN or not self.toolset.stores or not self._fits(last):
+        if not self.may_chain or last.reuse != Reuse.CHAIN or not self.toolset.stores or not self._fits(last):
             return False
         # The provider's copy is out of date if an earlier call has been settled, or answered late, since.
         since = Call.objects.filter(chat_id=self.turn.conversation_id, finished_at__gt=last.started_at)

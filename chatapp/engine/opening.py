@@ -16,7 +16,7 @@ from chatapp.conversations import absences, branches, calls, turns
 from chatapp.conversations.actions import withdraw_calls
 from chatapp.conversations.instructions import DEFAULT_INSTRUCTIONS
 from chatapp.conversations.models import Call, Response, Turn
-from chatapp.engine import containers, context, parameters, spending, tracing
+from chatapp.engine import adapting, containers, context, parameters, spending, tracing
 from chatapp.engine.history import History
 from chatapp.engine.preflight import Findings
 from chatapp.engine.toolset import Toolset, function_name
@@ -32,6 +32,7 @@ class Request:
     toolset: Toolset
     body: dict[str, Any]
     sending: list[Call]  # the hosted calls that this request approves, and so counts as
+    adaptation: adapting.Adaptation
 
     @property
     def send_by(self) -> datetime | None:
@@ -105,7 +106,11 @@ def open_response(turn_id: str, findings: Findings) -> Request | None:
     for notice in [*toolset.left_out, *([spending.LAST_WORD] if over_budget else [])]:
         turns.add_notice(turn, notice)
     is_last = in_doubt or bool(over_budget) or (not sending and len(states) > settings.MAX_CALLS_PER_TURN)
-    body, fit = context.fit(History(turn, toolset, set(sending), is_new=not earlier), _body(turn, toolset, is_last))
+    adapted = adapting.adapt(turn, toolset, _body(turn, toolset, is_last), sending)
+    for notice in filter(None, adapted.notices):
+        turns.add_notice(turn, notice)
+    history = History(turn, toolset, set(sending), is_new=not earlier, may_chain=adapted.may_chain)
+    body, fit = context.fit(history, adapted.body)
     if "previous_response_id" not in body:
         containers.check_replay(turn, turn.model.provider)  # which may undo this transaction, claims included
     context.tell(turn, fit)
@@ -118,7 +123,7 @@ def open_response(turn_id: str, findings: Findings) -> Request | None:
     record("response.requested", turn, response=response.pk, model=turn.model_id)
     if earlier:  # otherwise pages already show the place where its text will come
         turns.announce(turn)
-    return Request(response, len(earlier), toolset, body, sending)
+    return Request(response, len(earlier), toolset, body, sending, adapted)
 
 
 def _problem(turn: Turn) -> str:

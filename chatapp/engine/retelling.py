@@ -59,8 +59,11 @@ class Retelling:
         kind = item.get("type")
         if kind == "web_search_call":
             return self._searches and item.get("status") == "completed" and bool(item.get("action"))
-        # Reasoning without its encrypted content is only a pointer into the provider's store.
-        return kind in _REPLAYED and (kind != "reasoning" or bool(item.get("encrypted_content")))
+        if kind == "reasoning":
+            # Without any of these it is only a pointer into the provider's store. OpenRouter signs it for models that
+            # want it back with their calls, and self-hosted servers write it out.
+            return any(item.get(field) for field in ("encrypted_content", "signature", "content"))
+        return kind in _REPLAYED
 
     def _plain(self, item: Item) -> list[Data]:
         if item.data.get("type") not in TOOLS or not (step := step_of(item.data)):

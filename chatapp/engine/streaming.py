@@ -1,7 +1,8 @@
 """Reading one response while open pages watch. Text never waits for the database."""
 
 import asyncio
-from contextlib import aclosing
+from contextlib import aclosing, suppress
+from functools import partial
 from typing import Any, Self
 
 from chatapp import live
@@ -13,11 +14,12 @@ from chatapp.engine.relay import Relay
 from chatapp.lib.disk import when_there_is_room
 from chatapp.lib.threads import in_thread
 from chatapp.live import topics
-from chatapp.providers import client
+from chatapp.providers import chaining, client, windows
 from chatapp.providers.errors import ModelError
 from chatapp.providers.reading import Reading
 
 LONGEST_ANSWER = 1_000_000
+USUAL_WAIT = 1  # seconds, after a rate limit that names none
 
 
 class Stream:
@@ -43,19 +45,54 @@ class Stream:
         return self._relay.text if self._relay else ""
 
     async def read(self, request: Request) -> Reading:
-        provider = request.toolset.model.provider
-        reading = Reading(provider.title)
+        model = request.toolset.model
         self._unreported = len(request.sending)
         self._relay = relay = Relay(request.response, request.number, request.toolset.scrubber)
+        reading = await self._read_once(request, relay, Reading(model.provider.title))
+        for _ in range(client.RETRIES):
+            if not await self._wait_out_rate_limit(request, reading):
+                break
+            again = Reading(model.provider.title, abandoned=[*reading.abandoned, reading.id])
+            reading = await self._read_once(request, relay, again)
+        if self._unreported:
+            await hosted.ask_what_happened(model.provider, reading)
+            items = request.toolset.scrubber.data(reading.items)
+            await when_there_is_room(hosted.note_outcomes, request.sending, items)
+        limits = [request.body.get("max_output_tokens"), model.provider.defaults.longest_reply]
+        reading.check_length(min(filter(None, limits), default=None), model.provider.recall(windows.WINDOW, model.name))
+        return reading
+
+    async def _wait_out_rate_limit(self, request: Request, reading: Reading) -> bool:
+        """Azure reports one inside a stream whose status is 200. True if the request is to be sent again."""
+        error = reading.error
+        if not error or not error.is_rate_limit or error.refused or reading.has_output or request.sending:
+            return False
+        wait = USUAL_WAIT if error.wait is None else error.wait
+        if wait > client.LONGEST_WAIT:
+            return False
+        with suppress(TimeoutError):
+            async with asyncio.timeout(None) as self._timeout:
+                self._hang_up_if_stopped()
+                await asyncio.sleep(wait)
+        self._timeout = None
+        return not self._stopped
+
+    async def _read_once(self, request: Request, relay: Relay, reading: Reading) -> Reading:
+        provider = request.toolset.model.provider
+        note_wait = partial(setattr, reading, "wait")
+        # With an approval in it, the request is read to its end, whatever the provider makes of the rest.
+        must_chain = chaining.PARAMETER in request.body and not request.sending
         progress = Progress(request.response, relay, request.toolset.scrubber)
         try:
             async with (
                 asyncio.timeout(LONGEST_RESPONSE.total_seconds()) as self._timeout,
-                aclosing(client.stream(provider, request.body, relay.flush, request.send_by)) as events,
+                aclosing(client.stream(provider, request.body, relay.flush, request.send_by, note_wait)) as events,
             ):
                 self._hang_up_if_stopped()
                 async for event in events:
                     text = reading.take(event)
+                    if must_chain and reading.says_unchained and not reading.has_output:
+                        raise chaining.ignored(provider)
                     progress.take(event)
                     if text and not self._stopped:
                         relay.add(text)
@@ -76,10 +113,6 @@ class Stream:
             relay.end_text()
         await progress.close()
         reading.end()
-        if self._unreported:
-            await hosted.ask_what_happened(provider, reading)
-            items = request.toolset.scrubber.data(reading.items)
-            await when_there_is_room(hosted.note_outcomes, request.sending, items)
         return reading
 
     async def _follow_calls(self, request: Request, reading: Reading, event: dict[str, Any]) -> None:

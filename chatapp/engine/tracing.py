@@ -64,7 +64,7 @@ def closed(response_id: int, reading: Reading, streamed: str) -> None:
             # The request may have fitted until these came. The next one carries them, and can shorten them.
             exchange.history_size, exchange.is_least = exchange.history_size + tokens_in(results), False
         exchange.save(update_fields=["phases", "finished_at", "error", "too_long", "history_size", "is_least"])
-    if error and (error.refused or (error.too_long and not (reading.usage or reading.items or streamed))):
+    if reading.is_free:
         usage.drop_charge(response_id)
     else:
         usage.close_charge(response_id, reading.usage, max(tokens_in(streamed), tokens_in(reading.items)))

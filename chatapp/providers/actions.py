@@ -10,6 +10,7 @@ from chatapp import jobs, live
 from chatapp.accounts.models import User
 from chatapp.audit.actions import record
 from chatapp.live import topics
+from chatapp.providers import lessons
 from chatapp.providers.kinds import BUILTIN
 from chatapp.providers.models import ChatModel, Provider
 
@@ -20,6 +21,8 @@ def save_provider(provider: Provider, actor: User | None, models: Sequence[str] 
     provider.full_clean()
     if provider.has_failed:
         provider.status = {}
+    stored = Provider.objects.filter(pk=provider.pk).first()
+    provider.lessons = stored.lessons if stored and lessons.is_same_endpoint(stored, provider) else []
     provider.save()
     if provider.is_builtin:
         # It has one model, which takes the name of the file that runs.
@@ -108,6 +111,13 @@ def resume_hosting(provider: Provider, actor: User) -> None:
     record("provider.trusted_again", provider, actor)
     _changed()
     _alerts_changed()
+
+
+@transaction.atomic
+def forget_lessons(provider: Provider, actor: User) -> None:
+    provider.lessons = []
+    provider.save(update_fields=["lessons"])
+    record("provider.lessons_forgotten", provider, actor)
 
 
 @transaction.atomic

@@ -5,6 +5,7 @@ import json
 import weakref
 from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from contextlib import aclosing, asynccontextmanager
+from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
 from urllib.parse import quote
@@ -18,8 +19,10 @@ from chatapp.lib.data import as_object, as_objects
 from chatapp.lib.exact_json import read_float
 from chatapp.lib.outbound.http import async_client
 from chatapp.lib.retry_after import retry_after
-from chatapp.providers import bounds
+from chatapp.lib.threads import in_thread
+from chatapp.providers import blame, bounds, lessons
 from chatapp.providers.errors import ModelError, StaleRequest, explain
+from chatapp.providers.kinds import USER_DATA
 from chatapp.providers.models import Provider
 from chatapp.providers.pacing import paced
 
@@ -53,13 +56,13 @@ def stream_headers(provider: Provider) -> dict[str, str]:
 
 @asynccontextmanager
 async def _request(
-    provider: Provider, method: str, path: str, *, retries: int = RETRIES, **options: Any
+    provider: Provider, method: str, path: str, *, retries: int = RETRIES, base: str = "", **options: Any
 ) -> AsyncIterator[httpx.Response]:
     """Waits out a rate limit that the provider says is short. Raises ModelError, also while the reply is read."""
     options.setdefault("headers", _headers(provider))
     try:
         for left in range(retries, -1, -1):
-            async with _client().stream(method, f"{provider.url}/{path}", **options) as response:
+            async with _client().stream(method, f"{base or provider.url}/{path}", **options) as response:
                 is_passing = response.status_code == 429 and response.headers.get("x-should-retry") != "false"
                 wait = retry_after(response.headers) if left and is_passing else None
                 if wait is None or wait > LONGEST_WAIT:
@@ -67,15 +70,19 @@ async def _request(
                     return
             await asyncio.sleep(wait)
     except (httpx.HTTPError, httpx.InvalidURL) as error:
-        raise _network(provider.title, error) from None
+        raise replace(_network(provider.title, error), is_passing=True) from None
 
 
 async def stream(
-    provider: Provider, body: dict[str, Any], show: Callable[[], bool] = lambda: False, send_by: datetime | None = None
+    provider: Provider,
+    body: dict[str, Any],
+    show: Callable[[], bool] = lambda: False,
+    send_by: datetime | None = None,
+    note_wait: Callable[[float | None], None] = lambda seconds: None,
 ) -> AsyncGenerator[dict[str, Any], None]:
     """Yield the events of one response. For `show`, see `pacing.paced`. Raises ModelError.
 
-    Past `send_by` the request is not sent.
+    Past `send_by` the request is not sent. `note_wait` gets the Retry-After that Azure sends even with a 200.
     """
     name = provider.title
 
@@ -97,6 +104,7 @@ async def stream(
     ) as response:
         if not response.is_success or "text/event-stream" not in response.headers.get("content-type", ""):
             raise await _unexpected(name, response)
+        note_wait(retry_after(response.headers))
         with paced(response, show):
             async with aclosing(EventSource(response).aiter_sse()) as frames:
                 async for frame in frames:
@@ -145,6 +153,7 @@ async def _unexpected(name: str, response: httpx.Response) -> ModelError:
             "or a proxy is in the way. Try again, or ask an admin."
         )
     elif response.is_success:
+        error.is_reported = error.is_complaint = False  # it may well have answered, and charged for that
         error.message = f"{name} did not stream its answer. An admin can check that it speaks the Responses API."
     return error
 
@@ -179,11 +188,36 @@ async def list_models(provider: Provider) -> list[str]:
     return [entry["id"] for entry in as_objects(entries) if isinstance(entry.get("id"), str)]
 
 
+async def ask_server(provider: Provider, path: str, body: dict[str, Any] | None = None) -> dict[str, Any]:
+    """A route of the server's own, beside its /v1. Nothing if it has none. Raises ModelError if it gives no answer."""
+    if not provider.url.endswith("/v1"):
+        return {}
+    # A POST can load a model, so its caller sets the time limit.
+    options: dict[str, Any] = {"method": "POST", "json": body, "timeout": None} if body else {}
+    try:
+        return await _json(provider, path, base=provider.url.removesuffix("/v1"), retries=0, **options)
+    except ModelError as error:
+        if error.is_passing:
+            raise
+        return {}
+
+
 async def upload(provider: Provider, name: str, media_type: str, data: bytes, life: timedelta) -> str:
     """The file's id at the provider, which deletes it after `life`. Raises ModelError."""
     expiry = {"expires_after[anchor]": "created_at", "expires_after[seconds]": str(int(life.total_seconds()))}
-    form, files = {"purpose": "user_data", **expiry}, {"file": (name, data, media_type)}
-    file_id = (await _json(provider, "files", "POST", data=form, files=files, timeout=FILE_TIMEOUT)).get("id")
+    files = {"file": (name, data, media_type)}
+
+    async def send(purpose: str) -> object:
+        form = {"purpose": purpose, **expiry}
+        return (await _json(provider, "files", "POST", data=form, files=files, timeout=FILE_TIMEOUT)).get("id")
+
+    try:
+        file_id = await send("assistants" if provider.refuses(USER_DATA) else "user_data")
+    except ModelError as error:
+        if provider.refuses(USER_DATA) or not blame.named_parameters(error, ["purpose"]):
+            raise
+        file_id = await send("assistants")
+        await in_thread(lessons.remember, provider, f"refuses {USER_DATA}")
     if not isinstance(file_id, str) or not file_id or not file_id.isprintable():
         raise ModelError(f"{provider.title} gave the upload no id.")
     return file_id

@@ -13,7 +13,7 @@ from django.utils.translation import ngettext
 
 from chatapp.lib.data import as_object
 from chatapp.lib.scrub import Scrubber
-from chatapp.providers import client
+from chatapp.providers import blame, client
 from chatapp.providers.errors import ModelError, explain
 from chatapp.providers.models import Provider
 
@@ -68,11 +68,21 @@ def problems_in(provider: Provider, trials: list[Trial]) -> list[str]:
 
 
 async def _try_all(provider: Provider, names: list[str]) -> list[Trial]:
-    return await asyncio.gather(*(_try(provider, name) for name in names))
+    return await asyncio.gather(*(try_model(provider, name) for name in names))
 
 
-async def _try(provider: Provider, name: str) -> Trial:
+async def try_model(provider: Provider, name: str, tools: list[dict[str, Any]] | None = None) -> Trial:
     body = {"model": name, "input": "Say OK.", "max_output_tokens": TRIAL_TOKENS, "store": False, "stream": True}
+    if tools:
+        body["tools"] = tools
+    trial = await _try(provider, name, body)
+    if trial.problem and blame.named_parameters(trial.problem, ["store"]):
+        del body["store"]
+        return await _try(provider, name, body)
+    return trial
+
+
+async def _try(provider: Provider, name: str, body: dict[str, Any]) -> Trial:
     try:
         async with asyncio.timeout(TRIAL_SECONDS), aclosing(client.stream(provider, body)) as events:
             async for event in events:

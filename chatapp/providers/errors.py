@@ -1,10 +1,12 @@
 """What went wrong with a model request, in words for the user."""
 
+import json
 import math
 import re
 from dataclasses import dataclass
 from typing import Any
 
+from chatapp.lib.data import as_object
 from chatapp.lib.text import clip
 from chatapp.providers.kinds import HOSTED_TOOLS
 
@@ -14,6 +16,9 @@ _REFUSALS = {301, 302, 307, 308, 400, 401, 402, 403, 404, 405, 413, 415, 422, 42
 
 _GONE = re.compile(r"\b(response|container)\b.{0,100} not found|\bcontainer\b.{0,100} expired", re.I)
 _LOST_FILE = re.compile(r"\bfiles?\b.{0,1000} (not found|expired)", re.I)
+# llama.cpp says these with a 500.
+_UNSUPPORTED = re.compile(r"not supported|not support\b|unsupported|requires --", re.I)
+_RETRY_IN = re.compile(r"(?:retry after|try again in) (\d{1,6}(?:\.\d+)?) ?(ms|s)", re.I)
 _OPTIONS = {
     "model": "model",
     "temperature": "temperature",
@@ -36,6 +41,16 @@ class ModelError(Exception):
     too_long: bool = False  # for the model's context
     layer: str = "model"
     unreachable: str | None = None  # the label of a server that it could not list; "" if it did not say which
+    code: str = ""
+    param: str = ""  # the part of the request that the provider blames
+    is_reported: bool = False  # the provider itself said that it failed, which a broken connection does not
+    is_complaint: bool = False  # about how the request is made, so one that is made otherwise may pass
+    is_filtered: bool = False  # under a content policy
+    is_rate_limit: bool = False
+    is_passing: bool = False  # the server was out of reach or not ready, so nothing was found out about it
+    wait: float | None = None  # the seconds after which the provider asks to be tried again
+    is_repeat: bool = False  # Sayso had made this request of its own accord, after another refusal
+    retry_without: list[str] | None = None  # see `engine.adapting`
 
     @property
     def cause(self) -> str:
@@ -62,7 +77,7 @@ _BY_STATUS = {
 _FILTERED = "{name} stopped this under its content policy. Change the message, or choose another model."
 _BY_CODE = {
     "insufficient_quota": _BY_STATUS[402],
-    "rate_limit_exceeded": _BY_STATUS[429],
+    **dict.fromkeys(["rate_limit_exceeded", "too_many_requests", "429"], _BY_STATUS[429]),
     **dict.fromkeys(
         ["content_filter", "bio_policy", "misalignment_policy_violation", "image_content_policy_violation"], _FILTERED
     ),
@@ -85,7 +100,7 @@ def _blamed(param: object, words: str) -> str:
 
 def _is_about_tools(error: dict[str, Any]) -> bool:
     is_too_many = error.get("code") == "array_above_max_length" and error.get("param") == "tools"
-    return is_too_many or error.get("code") == "invalid_function_parameters"
+    return is_too_many or error.get("code") in ("invalid_function_parameters", "invalid_json_schema")
 
 
 def _known(status: int | None, codes: list[str], words: str) -> str:
@@ -106,6 +121,26 @@ def _pause(seconds: float | None) -> str:
     return f"{math.ceil(seconds)} seconds" if seconds < 120 else f"{math.ceil(seconds / 60):,} minutes"
 
 
+def _unwrap(error: dict[str, Any]) -> dict[str, Any]:
+    """OpenRouter says only "Provider returned error", and passes on what that provider said as text."""
+    raw = as_object(error.get("metadata")).get("raw")
+    if not raw:
+        return error
+    try:
+        said = as_object(json.loads(raw) if isinstance(raw, str) else raw)
+    except (ValueError, RecursionError):
+        said = {}
+    cause = as_object(said.get("error")) or said
+    kept = {key: cause[key] for key in ("code", "type", "param") if cause.get(key)}
+    return {**error, **kept, "message": f"{error.get('message') or 'Error'}: {cause.get('message') or raw}"}
+
+
+def _wait_in(words: str) -> float | None:
+    if not (found := _RETRY_IN.search(words)):
+        return None
+    return float(found[1]) / (1000 if found[2].lower() == "ms" else 1)
+
+
 def explain(
     name: str, error: Any, status: int | None = None, *, listing: str | None = None, wait: float | None = None
 ) -> ModelError:
@@ -115,18 +150,30 @@ def explain(
     """
     if not isinstance(error, dict):
         error = {"message": error or ""}
+    is_invalid_in_stream = status is None and error.get("code") in (400, "400")
+    error = _unwrap(error)
     words = str(error.get("message") or error.get("detail") or "")
     codes = [str(error.get(key)) for key in ("code", "type")]
-    failure = ModelError("", clip(words, LONGEST_DETAIL), refused=status in _REFUSALS)
+    failure = ModelError("", clip(words, LONGEST_DETAIL), refused=status in _REFUSALS, is_reported=True)
+    failure.code, failure.param = str(error.get("code") or ""), clip(str(error.get("param") or ""), 200)
+    failure.wait = _wait_in(failure.detail) if wait is None else wait
     failure.gone = "previous_response_not_found" in codes or bool(_GONE.search(words))
     failure.lost_file = bool(_LOST_FILE.search(failure.detail))
     known, is_invalid = _known(status, codes, words), status in (400, 422)
     too_long = known == _BY_STATUS[413] or (not known and _TOO_LONG.search(" ".join([*codes, failure.detail])))
+    failure.is_rate_limit = known == _BY_STATUS[429]
+    failure.is_passing = status in (429, 502, 503, 504)
+    failure.is_filtered = known == _FILTERED
+    is_invalid_in_stream |= status is None and any(code.startswith(("invalid_", "unsupported_")) for code in codes)
+    is_unsupported = status in (None, 404, 500, 501) and bool(_UNSUPPORTED.search(failure.detail))
+    has_other_cause = too_long or failure.gone or failure.lost_file or known not in ("", _BY_STATUS[404])
+    failure.is_complaint = not has_other_cause and (status in (400, 404, 422) or is_invalid_in_stream or is_unsupported)
     number = f" ({status})" if status else ""
-    said = known.format(name=name, number=number, pause=_pause(wait))
+    said = known.format(name=name, number=number, pause=_pause(failure.wait))
 
     if status == 424 or "retrieving tool list" in words or (listing is not None and not known and not too_long):
         named = re.search(r"MCP server: '([\w-]+)'", words)
+        failure.is_complaint = False
         failure.layer, failure.unreachable = "tool", named[1] if named else clip(listing or "", 40)
         server = f"the server “{failure.unreachable}”" if failure.unreachable else "one of this chat's servers"
         failure.message = (
@@ -147,8 +194,8 @@ def explain(
         )
     elif is_invalid and not (failure.gone or failure.lost_file) and (option := _blamed(error.get("param"), words)):
         failure.message = f"{name} refused the request{number} for the chat's {option}. Change that, then try again."
-    elif failure.refused:
-        failure.bad_request = is_invalid
+    elif failure.refused or (is_unsupported and status):
+        failure.bad_request = is_invalid or is_unsupported
         failure.message = f"{name} refused the request{number}. Try again, or choose another model."
     elif "image" in codes[0].split("_"):
         failure.message = f"{name} could not use an image. Edit the message to leave it out, or choose another model."

@@ -57,10 +57,14 @@ class Kind:
     lists_models: bool = True
     hint: str = ""
     is_local: bool = False  # its models cost nothing
+    refuses: tuple[str, ...] = ()  # this only saves a first refusal, from which Sayso would learn the same
+    longest_reply: int | None = None  # in tokens
     listed_as: str = ""  # its id in the price list; without one, its address or the model's name decides
 
 
 BUILTIN = "builtin"
+BUILTIN_REPLY_TOKENS = 1024  # A small model can loop, and one reply holds up every other.
+USER_DATA = "purpose user_data"
 KINDS = {
     "openai": Kind("OpenAI", "https://api.openai.com/v1", tuple(ABILITIES), listed_as="openai"),
     "azure": Kind(
@@ -70,6 +74,7 @@ KINDS = {
         needs=("resource",),
         lists_models=False,  # a request names a deployment, not a model
         hint="Type the names of your deployments as the models.",
+        refuses=(USER_DATA,),
         listed_as="azure",
     ),
     "oci": Kind(
@@ -81,7 +86,13 @@ KINDS = {
         hint="Use a Generative AI API key. Models have names such as openai.gpt-oss-120b.",
         listed_as="oci",
     ),
-    "xai": Kind("xAI", "https://api.x.ai/v1", ("store", "web_search", "images"), listed_as="x-ai"),
+    "xai": Kind(
+        "xAI",
+        "https://api.x.ai/v1",
+        ("store", "web_search", "images"),
+        refuses=("previous_response_id", "search_context_size"),
+        listed_as="x-ai",
+    ),
     "groq": Kind("Groq", "https://api.groq.com/openai/v1", ("reasoning_effort",), listed_as="groq"),
     "openrouter": Kind("OpenRouter", "https://openrouter.ai/api/v1", ("reasoning_effort",), listed_as="openrouter"),
     "ollama": Kind("Ollama", "http://127.0.0.1:11434/v1", hint="It needs no key.", is_local=True),
@@ -97,6 +108,7 @@ KINDS = {
         "Built-in model",
         hint="A small model that runs on this machine. It downloads 2.5 to 3.4 GB, once.",
         is_local=True,
+        longest_reply=BUILTIN_REPLY_TOKENS,
     ),
     "compatible": Kind(
         "Another compatible server",

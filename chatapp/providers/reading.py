@@ -8,6 +8,7 @@ from chatapp.providers.phases import Phases
 from chatapp.providers.streamed_arguments import StreamedArguments
 
 TERMINAL = ("response.completed", "response.incomplete", "response.failed")
+_OUTPUT = ("response.output_item.", "response.mcp_call")
 
 
 def text_of(item: Data) -> str:
@@ -30,6 +31,11 @@ class Reading:
     cut_short: str = ""  # the provider's reason for an incomplete answer
     finished: bool = False
     calls_begun: int = 0  # hosted calls that the stream announced
+    has_output: bool = False  # the model, or a tool, had begun
+    says_stored: bool | None = None  # None if the response does not say
+    says_unchained: bool = False  # that it continues no stored response
+    abandoned: list[str] = field(default_factory=list)  # the ids of earlier tries, which met a rate limit
+    wait: float | None = None  # the reply's Retry-After, which is for a rate limit inside its stream
     phases: Phases = field(default_factory=Phases)
     _arguments: StreamedArguments = field(default_factory=StreamedArguments)
     _speaking: object = None
@@ -39,6 +45,7 @@ class Reading:
         """Note one event, and return the text that it adds to the answer."""
         kind = event.get("type")
         self.phases.take(event)
+        self.has_output |= str(kind).endswith(".delta") or str(kind).startswith(_OUTPUT)
         if kind in ("response.output_text.delta", "response.refusal.delta"):
             previous, self._speaking = self._speaking, event.get("output_index", 0)
             return ("" if previous in (None, self._speaking) else "\n\n") + str(event.get("delta") or "")
@@ -52,12 +59,14 @@ class Reading:
             self.calls_begun += item.get("type") == "mcp_call"
             self._listing = str(item.get("server_label") or "") if item.get("type") == "mcp_list_tools" else None
         elif kind == "response.created":
-            self.id = str(as_object(event.get("response")).get("id") or "")
+            response = as_object(event.get("response"))
+            self.id = str(response.get("id") or "")
+            self.says_unchained = response.get("previous_response_id", "unsaid") is None
         elif str(kind).startswith("response.mcp_list_tools."):
             self._listing = None if kind == "response.mcp_list_tools.completed" else self._listing or ""
         elif kind == "error":
             # OpenAI nests the fields; its SDK's type and other providers have them flat.
-            self.error = explain(self.title, event.get("error") or event, listing=self._listing)
+            self.error = explain(self.title, event.get("error") or event, listing=self._listing, wait=self.wait)
             self.error.refused = self.error.gone and not self.id
         elif kind in TERMINAL:
             self.conclude({"status": kind.removeprefix("response."), **as_object(event.get("response"))})
@@ -71,14 +80,37 @@ class Reading:
         self.items = as_objects(response.get("output")) or self.items
         is_clear = self._arguments.fill_in_all(self.items)
         self.usage = as_object(response.get("usage"))
+        self.has_output |= bool(self.items)
+        if isinstance(response.get("store"), bool):
+            self.says_stored = response["store"]
         if response.get("status") == "failed":
-            self.error = self.error or explain(self.title, response.get("error"), listing=self._listing)
+            self.error = self.error or explain(self.title, response.get("error"), listing=self._listing, wait=self.wait)
             return
         self.error = None
         if not is_clear:
             self.error = ModelError(f"{self.title} did not say which tool call some arguments belong to. Try again.")
         if response.get("status") == "incomplete":
             self.cut_short = str(as_object(response.get("incomplete_details")).get("reason") or "unknown")
+
+    def check_length(self, longest_reply: int | None, window: int | None) -> None:
+        """llama.cpp and Ollama call an answer complete that they cut off at a limit."""
+        sent, written = self.usage.get("input_tokens"), self.usage.get("output_tokens")
+        if self.error or self.cut_short or not isinstance(sent, int) or not isinstance(written, int):
+            return
+        # xAI counts reasoning as output but not against the limit, so it can pass the limit and be complete.
+        reasoned = as_object(self.usage.get("output_tokens_details")).get("reasoning_tokens")
+        said = written - reasoned if isinstance(reasoned, int) else written
+        if longest_reply and (written == longest_reply or said >= longest_reply):
+            self.cut_short = "max_output_tokens"
+        elif sent + written == window:
+            self.cut_short = "context_window"
+
+    @property
+    def is_free(self) -> bool:
+        """The provider refused the request, or reported a failure before it had made or counted anything."""
+        if not self.error:
+            return False
+        return self.error.refused or (self.error.is_reported and not self.has_output and not self.usage)
 
     def end(self) -> None:
         """The stream is over. Without a terminal event that is a failure, however cleanly it closed."""

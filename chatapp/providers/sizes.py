@@ -5,6 +5,7 @@ from typing import Any
 BYTES_PER_TOKEN = 4
 IMAGE_TOKENS = 1000
 FILE_CHARACTERS_PER_TOKEN = 100  # a PDF is mostly fonts and pictures, and this one is in base64
+_OPAQUE = ("encrypted_content", "signature")
 
 
 def tokens_in(value: Any) -> int:
@@ -20,4 +21,4 @@ def _size(value: Any) -> int:
         return IMAGE_TOKENS * BYTES_PER_TOKEN
     if value.get("type") == "input_file":
         return (IMAGE_TOKENS + len(str(value.get("file_data"))) // FILE_CHARACTERS_PER_TOKEN) * BYTES_PER_TOKEN
-    return sum(len(key) + _size(entry) for key, entry in value.items() if key != "encrypted_content")
+    return sum(len(key) + _size(entry) for key, entry in value.items() if key not in _OPAQUE)

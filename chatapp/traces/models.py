@@ -54,6 +54,8 @@ class Exchange(models.Model):
     shortened = models.PositiveIntegerField(default=0)  # texts
     is_least = models.BooleanField(default=False)  # nothing more could be left out
     too_long = models.BooleanField(default=False)  # said the provider
+    # Set if it was refused and Sayso asks again: what the next request leaves out. See `engine.adapting`.
+    retry_without = models.JSONField(null=True)
 
     objects = ExchangeQuerySet.as_manager()
 

@@ -89,11 +89,11 @@ def test_a_bad_option_is_named_and_changes_nothing(able):
     assert able.support.look(chat)["options"] == {"top_p": 1}
 
 
-def test_an_option_that_the_model_refuses_is_named_and_the_chain_is_kept(able):
-    chat = able.support.ask("Hi", options={"temperature": 1})
-    able.provider.fail_next(400, {"error": {"message": "Unsupported parameter", "param": "temperature"}})
-    assert "the chat's temperature" in able.support.say(chat, "Again")["error"]["message"]
-    change(able, chat, temperature=None)
+def test_a_limit_that_the_model_refuses_is_named_and_the_chain_is_kept(able):
+    chat = able.support.ask("Hi", options={"max_output_tokens": 5000})
+    able.provider.fail_next(400, {"error": {"message": "Unsupported parameter", "param": "max_output_tokens"}})
+    assert "the chat's max output tokens" in able.support.say(chat, "Again")["error"]["message"]
+    change(able, chat, max_output_tokens=None)
     assert answer(able.support.retry(chat)) == "Done."
     assert "previous_response_id" in able.provider.requests[-1]
 

@@ -37,8 +37,12 @@ def test_the_image_that_goes_back_is_the_newest_of_the_version_in_view(able):
 @pytest.mark.parametrize(
     ("param", "words", "blamed"),
     [
-        ("tools", "Hosted tool 'image_generation' is not supported with gpt-4.1.", "image generation"),
-        ("tools", "These cannot be used with effort 'minimal': web_search, image_gen.", "web search and image gen"),
+        ("tools", "Hosted tool 'image_generation' is not supported with gpt-4.1.", ["Image generation"]),
+        (
+            "tools",
+            "These cannot be used with effort 'minimal': web_search, image_gen.",
+            ["Web search", "Image generation"],
+        ),
         ("reasoning.summary", "Your organization must be verified to generate summaries.", "reasoning effort"),
         ("model", "The requested model 'gpt-4.1-vision' does not exist.", "model"),
     ],
@@ -47,9 +51,13 @@ def test_a_refused_setting_is_named_and_costs_the_chat_no_image(able, param, wor
     chat = send(able, upload("photo.png", PNG), options=TOOLS)
     able.provider.fail_next(400, ApiError(words, param=param).body)
     chat = able.support.say(chat, "Again")
-    assert (Attachment.objects.get().is_withheld, chat["notices"]) == (False, [])
-    assert f"for the chat's {blamed}" in chat["error"]["message"]
-    assert answer(able.support.retry(chat)) == "Done."
+    assert not Attachment.objects.get().is_withheld
+    if param == "tools":
+        assert [notice.partition(" was left out")[0] for notice in chat["notices"]] == blamed
+    else:
+        assert (chat["notices"], f"for the chat's {blamed}" in chat["error"]["message"]) == ([], True)
+        chat = able.support.retry(chat)
+    assert (chat["error"], answer(chat)) == (None, "Done.")
     assert "previous_response_id" in able.provider.requests[-1]
 
 

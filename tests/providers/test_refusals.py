@@ -68,7 +68,7 @@ def test_an_approval_is_not_sent_again_without_the_gate(hosted):
         (400, "Incorrect API key provided: xa***yz.", "did not accept the API key (400)"),
         (402, {"code": 402, "message": "Insufficient credits"}, "quota is used up"),
         (400, {"code": "array_above_max_length", "param": "tools"}, "Switch some off"),
-        (400, {"code": "invalid_function_parameters", "param": "tools[2].parameters"}, "Switch some off"),
+        (400, {"code": "invalid_function_parameters", "param": "tools"}, "Switch some off"),
     ],
 )
 def test_a_refusal_with_a_cause_of_its_own_does_not_blame_the_history(direct, status, error, words):

@@ -8,9 +8,9 @@ from pathlib import Path
 import xllamacpp
 
 from chatapp.providers.builtin.status import CannotStart
+from chatapp.providers.kinds import BUILTIN_REPLY_TOKENS
 
 CONTEXT_TOKENS = 8192
-REPLY_TOKENS = 1024  # A small model can loop, and one reply holds up every other.
 SMOLLM2_TEMPLATE = Path(__file__).with_name("smollm2.jinja")
 
 
@@ -24,7 +24,7 @@ def serving(model: Path, port: int, api_key: str, log_file: Path) -> Iterator[No
     params.api_keys = [api_key]
     params.ui = False
     params.n_ctx = CONTEXT_TOKENS
-    params.n_predict = REPLY_TOKENS
+    params.n_predict = BUILTIN_REPLY_TOKENS
     params.cache_ram_mib = 1024  # Prompts of other chats, kept so that switching need not read them again.
     params.cpuparams.n_threads = params.cpuparams_batch.n_threads = _threads()
     params.use_jinja = True

@@ -1,12 +1,17 @@
+from typing import Any
+
 from django.core.exceptions import ValidationError
 from django.core.validators import RegexValidator
 from django.db import models
+from django.utils import timezone
 from django.utils.translation import gettext, gettext_lazy
 
 from chatapp.lib.addresses import validate_url
 from chatapp.lib.digest import fingerprint
 from chatapp.lib.encryption import SecretField
 from chatapp.providers.kinds import ABILITIES, BUILTIN, KINDS, Ability, Kind
+
+KEEPS_NOTHING = "says that it stores no responses"
 
 # What the docs of servers that need no key tell people to type. Masking these would garble honest answers.
 _PLACEHOLDER_KEYS = {"ollama", "lm-studio", "lmstudio", "not-needed", "no-key"}
@@ -21,6 +26,10 @@ _host_part = RegexValidator(r"\A[A-Za-z0-9][A-Za-z0-9-]*\Z", gettext_lazy("Use o
 def _override(ability: Ability) -> "models.BooleanField[bool | None, bool | None]":
     label, help_text = ABILITIES[ability]
     return models.BooleanField(label, null=True, blank=True, help_text=help_text)
+
+
+def _is_current(lesson: dict[str, Any]) -> bool:
+    return bool(lesson["until"] > timezone.now().timestamp())
 
 
 class Provider(models.Model):
@@ -82,6 +91,8 @@ class Provider(models.Model):
     from_environment = models.BooleanField(default=False, editable=False)
     # The built-in model's progress, as `builtin.status.Status` has it.
     status = models.JSONField(default=dict, blank=True, editable=False)
+    # What it was found to do, each with its `model`, `subject`, `value` and `until`. See `providers.lessons`.
+    lessons = models.JSONField(default=list, blank=True, editable=False)
 
     class Meta:
         ordering = ["name"]
@@ -110,6 +121,25 @@ class Provider(models.Model):
     def can(self, ability: Ability) -> bool:
         override: bool | None = getattr(self, ability)
         return ability in self.defaults.can if override is None else override
+
+    def recall(self, subject: str, model: str = "") -> Any:
+        """The value of a lesson, or None if there is none."""
+        for lesson in self.lessons:
+            if (lesson["subject"], lesson["model"]) == (subject, model) and _is_current(lesson):
+                return lesson["value"]
+        return None
+
+    def refuses(self, subject: str, model: str = "") -> bool:
+        return subject in self.defaults.refuses or bool(self.recall(f"refuses {subject}", model))
+
+    @property
+    def current_lessons(self) -> list[dict[str, Any]]:
+        return [lesson for lesson in self.lessons if _is_current(lesson)]
+
+    @property
+    def is_unidentified(self) -> bool:
+        """Any program may answer at its address. `openai` is also the kind of a provider that names none."""
+        return self.kind == "compatible" or (self.kind == "openai" and self.url != self.defaults.base_url)
 
     @property
     def abilities(self) -> list[Ability]:
@@ -148,7 +178,7 @@ class Provider(models.Model):
 
     @property
     def stores(self) -> bool:
-        return self.can("store")
+        return self.can("store") and not self.recall(KEEPS_NOTHING)
 
     @property
     def is_builtin(self) -> bool:

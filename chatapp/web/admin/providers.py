@@ -8,11 +8,11 @@ from django.db.models import ManyToManyField, QuerySet
 from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
-from django.utils.html import format_html
+from django.utils.html import format_html, format_html_join
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from chatapp.providers import actions, figures
+from chatapp.providers import actions, figures, windows
 from chatapp.providers.kinds import ABILITIES, KINDS
 from chatapp.providers.models import ChatModel, Provider
 from chatapp.providers.models.chat_models import PRICES
@@ -32,6 +32,7 @@ class ProviderForm(SecretsForm):
         help_text=gettext_lazy("One on each line. After adding a provider you can also choose from its list."),
     )
     resume_hosting = forms.BooleanField(label=gettext_lazy("Give it hosted servers again"), required=False)
+    forget_lessons = forms.BooleanField(label=gettext_lazy("Forget this, and find it out again"), required=False)
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -65,11 +66,21 @@ class ProviderForm(SecretsForm):
         return Provider(**given).url if given["kind"] in KINDS else ""
 
 
+def _describe_lessons(provider: Provider) -> list[str]:
+    lines = []
+    for lesson in provider.current_lessons:
+        if lesson["value"]:
+            line = f"{lesson['model'] or _('All models')}: {lesson['subject']}"
+            has_figure = lesson["subject"] in (windows.PROGRAM, windows.WINDOW)
+            lines.append(f"{line} {lesson['value']}" if has_figure else line)
+    return sorted(lines)
+
+
 @admin.register(Provider)
 class ProviderAdmin(PlainAdmin[Provider]):
     form = ProviderForm
     list_display = ["name", "kind", "url", "hosted_servers", "connection"]
-    readonly_fields = ["connection"]
+    readonly_fields = ["connection", "found_out"]
 
     def get_fieldsets(self, request: Any, provider: Provider | None = None) -> Any:
         main = ["name", "kind", "base_url", "api_key", "forget", "models", *(["connection"] if provider else [])]
@@ -78,6 +89,9 @@ class ProviderAdmin(PlainAdmin[Provider]):
             (_("For some kinds"), {"fields": ["region", "project", "resource", "model_file"]}),
             (_("What it can do"), {"fields": list(ABILITIES)}),
         ]
+        if provider and _describe_lessons(provider):
+            words = _("Each of these is kept for a week, or until the kind, address or key changes.")
+            fieldsets.append((_("From its answers"), {"fields": ["found_out", "forget_lessons"], "description": words}))
         if provider and provider.ran_unasked_at:
             words = _("Since %(ran_unasked_at)s UTC its servers go direct, whatever is set below.") % {
                 "ran_unasked_at": f"{provider.ran_unasked_at:%Y-%m-%d at %H:%M}"
@@ -101,8 +115,14 @@ class ProviderAdmin(PlainAdmin[Provider]):
             '<a href="{}">{}</a>', reverse("choose_models", args=[provider.pk]), _("Test it and choose models")
         )
 
+    @admin.display(description=gettext_lazy("Found out"))
+    def found_out(self, provider: Provider) -> str:
+        return format_html_join("", "<div>{}</div>", [(line,) for line in _describe_lessons(provider)])
+
     def save_model(self, request: Any, provider: Provider, form: Any, change: bool) -> None:
         actions.save_provider(provider, request.user, form.cleaned_data["models"])
+        if form.cleaned_data["forget_lessons"]:
+            actions.forget_lessons(provider, request.user)
         if form.cleaned_data["resume_hosting"] and provider.ran_unasked_at:
             actions.resume_hosting(provider, request.user)
 

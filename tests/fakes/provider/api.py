@@ -9,7 +9,7 @@ from functools import partial
 
 from starlette.responses import JSONResponse
 
-from tests.fakes.provider import rules
+from tests.fakes.provider import habits, rules
 from tests.fakes.provider.errors import ApiError, Refusal, stock_error
 from tests.fakes.provider.files import Files
 from tests.fakes.provider.run import Run
@@ -25,6 +25,8 @@ class FakeProvider(LoopbackServer):
     def __init__(self, api_key="sk-test-0123456789"):
         self.api_key = api_key
         self.models = ["gpt-4.1", "gpt-5"]
+        self.habits = habits.OpenAI()
+        self.objection = lambda body: None  # a test's own: it returns an ApiError for a request that it will not take
         self.ignore_approvals = False
         self.requests = []
         self.headers = {}
@@ -34,6 +36,7 @@ class FakeProvider(LoopbackServer):
         self.steps = deque()
         self.titles = deque()  # replies to requests for a chat's title, which are refused when it is empty
         self.title_requests = []
+        self.trials = []  # requests that only test what is accepted, which stay out of the script and of `requests`
         self.store = Store()
         self.files = Files()
         self.deletions = []  # the path of each DELETE
@@ -73,11 +76,15 @@ class FakeProvider(LoopbackServer):
             return JSONResponse(error.body, error.status)
 
     async def _route(self, request):
-        if request.method == "POST":
+        if reply := self.habits.route(request.method, request.url.path, self.models):
+            return reply
+        if request.method == "POST" and request.url.path.startswith("/v1/"):
             if request.url.path != "/v1/files":
                 body = _parse(await request.body())
                 if str(body.get("instructions")).startswith("Write a title"):
                     return self._title(body)
+                if isinstance(body.get("input"), str) and body.get("tools") and "max_output_tokens" in body:
+                    return self._trial(body)
                 self.requests.append(body)
             if self._failures:
                 return self._failures.popleft()
@@ -100,13 +107,14 @@ class FakeProvider(LoopbackServer):
             case "DELETE", "v1", "containers", container_id if self.files.containers.pop(container_id, None):
                 return JSONResponse({"id": container_id, "object": "container.deleted", "deleted": True})
             case "POST", "v1", "files":
-                return await self.files.upload(request)
+                return await self.files.upload(request, self.habits.takes_upload_purposes)
             case "GET", "v1", "containers", container_id, "files":
                 return self.files.listing(container_id)
             case "GET", "v1", "containers", container_id, "files", file_id, "content":
                 return self.files.content(container_id, file_id)
             case "GET", "v1", "models":
-                models = [{"id": name, "object": "model", "created": 0, "owned_by": "system"} for name in self.models]
+                about = self.habits.describe_model()
+                models = [{"id": name, "object": "model", "created": 0, **about} for name in self.models]
                 return JSONResponse({"object": "list", "data": models})
         raise ApiError(f"Invalid URL ({request.method} {request.url.path})", status=404)
 
@@ -121,8 +129,21 @@ class FakeProvider(LoopbackServer):
         asker.steps, asker.contexts = self.titles, []
         return partial(self._stream, Run(asker, body, [], body["input"]))
 
-    async def _create(self, body):
+    def _trial(self, body):
+        self.trials.append(body)
+        self._receive(body)
+        asker = copy(self)
+        asker.steps, asker.contexts = deque(), []
+        return partial(self._stream, Run(asker, body, [], []))
+
+    def _receive(self, body):
+        if error := self.objection(body):
+            raise error
+        self.habits.receive(body)
         rules.check_body(body)
+
+    async def _create(self, body):
+        self._receive(body)
         earlier = self.store.items_through(body.get("previous_response_id"))
         new = body.get("input", [])
         if isinstance(new, str):

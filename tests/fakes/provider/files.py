@@ -43,12 +43,14 @@ class Files:
         for container in self.containers.values():
             container.expired = True
 
-    async def upload(self, request):
+    async def upload(self, request, purposes):
         async with request.form() as form:
             if set(form) - {"file", "purpose", "expires_after[anchor]", "expires_after[seconds]"}:
                 raise Refusal(f"Unknown parameter among {sorted(form)}.")
             if form.get("purpose") not in PURPOSES or not hasattr(form.get("file"), "filename"):
                 raise Refusal("'file' and a known 'purpose' are required.")
+            if form["purpose"] not in purposes:
+                raise ApiError("Invalid value for purpose.", code="invalidPayload")
             if not 3600 <= int(form.get("expires_after[seconds]", 3600)) <= 2_592_000:
                 raise Refusal("'expires_after.seconds' must be between 3600 and 2592000.")
             self.uploads[file_id := new_id("file")] = Stored(form["file"].filename, await form["file"].read())

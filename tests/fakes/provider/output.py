@@ -17,8 +17,9 @@ def new_id(prefix):
 
 
 class Output:
-    def __init__(self, body, write):
+    def __init__(self, body, write, habits):
         self.write = write
+        self._habits = habits
         self.items = []
         self.citable = {}  # the annotation for each address that the response's tools brought up
         self.response = {
@@ -41,7 +42,8 @@ class Output:
         self._sequence = count()
 
     async def announce(self, stage):
-        await self._emit(stage, response=self.response)
+        shown = self._habits.shape_response(self.response)
+        await self._emit(shown["status"] if stage == "incomplete" else stage, response=shown)
 
     def complete(self, context):
         sent, received = (len(json.dumps(items)) // 4 + 1 for items in (context, self.items))
@@ -79,7 +81,7 @@ class Output:
 
     async def reasoning(self):
         await self.add("rs", "reasoning", summary=[])
-        await self.done(encrypted_content=new_id("encrypted"))
+        await self.done(**self._habits.sign_reasoning(new_id("encrypted")))
 
     async def function_call(self, name, arguments):
         await self.add("fc", "function_call", status="in_progress", call_id=new_id("call"), name=name, arguments="")

@@ -30,7 +30,7 @@ class Run:
             await server.list_tools()
 
     async def stream(self, write):
-        self._output = Output(self._body, write)
+        self._output = Output(self._body, write, self._provider.habits)
         self.response = self._output.response
         if self._verbatim:
             return await self._raw(self._provider.ask(self._context).events)
@@ -56,6 +56,8 @@ class Run:
                     await self._output.message(text(seen) if callable(text) else text, chunks, delay, hold)
                     if incomplete:
                         self._output.complete(self._context)
+                        if incomplete == "max_output_tokens" and incomplete in self._body:
+                            self.response["usage"]["output_tokens"] = self._body[incomplete]
                         self.response |= {"status": "incomplete", "incomplete_details": {"reason": incomplete}}
                         return await self._output.announce("incomplete")
                     if not goes_on:
