@@ -69,6 +69,9 @@ class History:
             return False
         if any(call.failure_layer == "model" and not call.hosted for call in calls):
             return False  # some servers fail on any history that holds malformed arguments
+        ids = [item.data.get("call_id") for item in response.items.all() if item.data.get("type") == "function_call"]
+        if not all(ids) or len(set(map(str, ids))) < len(ids):
+            return False  # LM Studio can give a call no id, and then refuses the answer to it
         if any(call.started_at and not call.report for call in hosted):
             return False
         return response.setup == self._setup or bool(self.sending.intersection(calls))

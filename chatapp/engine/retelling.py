@@ -28,6 +28,8 @@ class Retelling:
         """The output of a response that can go back to the provider that made it."""
         told: list[Data] = []
         items = response.items.all()
+        if response.text.strip() and not any(item.text for item in items):
+            told += self.plain_text(response)  # it was streamed, and the final response left it out
         is_bare = any(item.data.get("type") == "reasoning" and not self._can_replay(item.data) for item in items)
         for item in items:
             if self._can_replay(item.data):

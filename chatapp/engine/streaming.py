@@ -112,7 +112,7 @@ class Stream:
             self._timeout = None
             relay.end_text()
         await progress.close()
-        reading.end()
+        reading.end(has_approvals=bool(request.sending))
         return reading
 
     async def _follow_calls(self, request: Request, reading: Reading, event: dict[str, Any]) -> None:

@@ -25,6 +25,7 @@ from chatapp.providers.errors import ModelError, StaleRequest, explain
 from chatapp.providers.kinds import USER_DATA
 from chatapp.providers.models import Provider
 from chatapp.providers.pacing import paced
+from chatapp.providers.reading import LAST_FRAME
 
 LARGEST_ERROR = 64_000
 CONNECT_TIMEOUT = 10
@@ -108,7 +109,9 @@ async def stream(
         with paced(response, show):
             async with aclosing(EventSource(response).aiter_sse()) as frames:
                 async for frame in frames:
-                    if frame.data and not frame.data.startswith("[DONE]"):
+                    if frame.data.startswith("[DONE]"):
+                        yield {"type": LAST_FRAME}
+                    elif frame.data:
                         event = _parse(name, frame.data)
                         # Servers that grew out of Chat Completions send an error without a type.
                         event.setdefault("type", "error" if event.get("error") else frame.event)
@@ -190,12 +193,11 @@ async def list_models(provider: Provider) -> list[str]:
 
 async def ask_server(provider: Provider, path: str, body: dict[str, Any] | None = None) -> dict[str, Any]:
     """A route of the server's own, beside its /v1. Nothing if it has none. Raises ModelError if it gives no answer."""
-    if not provider.url.endswith("/v1"):
-        return {}
+    base = provider.url.removesuffix("/v1")
     # A POST can load a model, so its caller sets the time limit.
     options: dict[str, Any] = {"method": "POST", "json": body, "timeout": None} if body else {}
     try:
-        return await _json(provider, path, base=provider.url.removesuffix("/v1"), retries=0, **options)
+        return await _json(provider, path, base=base, retries=0, **options)
     except ModelError as error:
         if error.is_passing:
             raise

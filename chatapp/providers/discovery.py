@@ -11,11 +11,11 @@ from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from chatapp.lib.data import as_object
 from chatapp.lib.scrub import Scrubber
 from chatapp.providers import blame, client
-from chatapp.providers.errors import ModelError, explain
+from chatapp.providers.errors import ModelError
 from chatapp.providers.models import Provider
+from chatapp.providers.reading import Reading
 
 # OpenAI lists well over a hundred models, most of them not for chat.
 OPENAI_MODELS = ["gpt-5.4", "gpt-5.4-mini", "gpt-4.1"]
@@ -83,14 +83,13 @@ async def try_model(provider: Provider, name: str, tools: list[dict[str, Any]] |
 
 
 async def _try(provider: Provider, name: str, body: dict[str, Any]) -> Trial:
+    reading = Reading(provider.title)
     try:
         async with asyncio.timeout(TRIAL_SECONDS), aclosing(client.stream(provider, body)) as events:
             async for event in events:
-                if event.get("type") in ("response.completed", "response.incomplete"):
-                    return Trial(name, usage=as_object(as_object(event.get("response")).get("usage")))
-                if event.get("type") in ("error", "response.failed"):
-                    said = as_object(event.get("response") or event).get("error") or event
-                    return Trial(name, explain(provider.title, said))
+                reading.take(event)
+                if reading.finished or reading.error:
+                    break
     except ModelError as error:
         return Trial(name, error)
     except TimeoutError:
@@ -103,7 +102,11 @@ async def _try(provider: Provider, name: str, body: dict[str, Any]) -> Trial:
             % {"title": provider.title, "trial_seconds": TRIAL_SECONDS}
         )
         return Trial(name, late)
-    return Trial(name, ModelError(_("%(title)s did not finish its answer.") % {"title": provider.title}))
+    has_failed = reading.error is not None
+    reading.end()
+    if not has_failed and not reading.finished:
+        return Trial(name, ModelError(_("%(title)s did not finish its answer.") % {"title": provider.title}))
+    return Trial(name, reading.error, None if reading.error else reading.usage)
 
 
 def in_words(provider: Provider, error: ModelError) -> str:

@@ -7,7 +7,8 @@ from chatapp.providers.errors import ModelError, explain
 from chatapp.providers.phases import Phases
 from chatapp.providers.streamed_arguments import StreamedArguments
 
-TERMINAL = ("response.completed", "response.incomplete", "response.failed")
+TERMINAL = ("response.completed", "response.incomplete", "response.failed", "response.done")
+LAST_FRAME = "[DONE]"  # not an event of the API, but what many servers end a stream with
 _OUTPUT = ("response.output_item.", "response.mcp_call")
 
 
@@ -17,6 +18,10 @@ def text_of(item: Data) -> str:
     if isinstance(content, str):
         return content
     return "".join(str(part.get("text") or part.get("refusal") or "") for part in as_objects(content))
+
+
+def _function_calls(items: list[Data]) -> list[Data]:
+    return [item for item in items if item.get("type") == "function_call"]
 
 
 @dataclass
@@ -38,6 +43,8 @@ class Reading:
     wait: float | None = None  # the reply's Retry-After, which is for a rate limit inside its stream
     phases: Phases = field(default_factory=Phases)
     _arguments: StreamedArguments = field(default_factory=StreamedArguments)
+    _open_items: int = 0
+    _has_last_frame: bool = False
     _speaking: object = None
     _listing: str | None = None  # the server whose tools the provider is listing; "" if it did not say
 
@@ -50,11 +57,15 @@ class Reading:
             previous, self._speaking = self._speaking, event.get("output_index", 0)
             return ("" if previous in (None, self._speaking) else "\n\n") + str(event.get("delta") or "")
         self._arguments.take(event)
-        if kind == "response.output_item.done":
+        if kind == LAST_FRAME:
+            self._has_last_frame = True
+        elif kind == "response.output_item.done":
+            self._open_items -= 1
             for item in as_objects([event.get("item")]):
                 self._arguments.fill_in(item)
                 self.items.append(item)
         elif kind == "response.output_item.added":
+            self._open_items += 1
             item = as_object(event.get("item"))
             self.calls_begun += item.get("type") == "mcp_call"
             self._listing = str(item.get("server_label") or "") if item.get("type") == "mcp_list_tools" else None
@@ -77,7 +88,10 @@ class Reading:
     def conclude(self, response: Data) -> None:
         self.finished = True
         self.id = str(response.get("id") or self.id)
-        self.items = as_objects(response.get("output")) or self.items
+        final = as_objects(response.get("output")) or self.items
+        if not _function_calls(final):  # some gateways stream a call, and then leave it out
+            final = [*final, *_function_calls(self.items)]
+        self.items = final
         is_clear = self._arguments.fill_in_all(self.items)
         self.usage = as_object(response.get("usage"))
         self.has_output |= bool(self.items)
@@ -112,7 +126,11 @@ class Reading:
             return False
         return self.error.refused or (self.error.is_reported and not self.has_output and not self.usage)
 
-    def end(self) -> None:
-        """The stream is over. Without a terminal event that is a failure, however cleanly it closed."""
+    def end(self, *, has_approvals: bool = False) -> None:
+        """The stream is over. Unless it said so itself, that is a failure, however cleanly it closed."""
+        # OpenRouter can leave out the terminal event. What became of an approval is never guessed.
+        is_whole = self._has_last_frame and self.items and self._open_items <= 0 and not has_approvals
+        if is_whole and not self.finished and not self.error:
+            self.conclude({})
         if not self.finished and not self.error:
             self.error = ModelError(f"{self.title} ended the stream before the answer was complete. Try again.")

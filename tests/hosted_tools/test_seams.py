@@ -43,7 +43,7 @@ def test_the_image_that_goes_back_is_the_newest_of_the_version_in_view(able):
             "These cannot be used with effort 'minimal': web_search, image_gen.",
             ["Web search", "Image generation"],
         ),
-        ("reasoning.summary", "Your organization must be verified to generate summaries.", "reasoning effort"),
+        ("reasoning.summary", "Your organization must be verified.", ["The summary of the reasoning"]),
         ("model", "The requested model 'gpt-4.1-vision' does not exist.", "model"),
     ],
 )
@@ -52,7 +52,7 @@ def test_a_refused_setting_is_named_and_costs_the_chat_no_image(able, param, wor
     able.provider.fail_next(400, ApiError(words, param=param).body)
     chat = able.support.say(chat, "Again")
     assert not Attachment.objects.get().is_withheld
-    if param == "tools":
+    if param != "model":
         assert [notice.partition(" was left out")[0] for notice in chat["notices"]] == blamed
     else:
         assert (chat["notices"], f"for the chat's {blamed}" in chat["error"]["message"]) == ([], True)

@@ -1,4 +1,5 @@
 from typing import Any
+from urllib.parse import urlsplit
 
 from django.core.exceptions import ValidationError
 from django.core.validators import RegexValidator
@@ -15,6 +16,8 @@ KEEPS_NOTHING = "says that it stores no responses"
 
 # What the docs of servers that need no key tell people to type. Masking these would garble honest answers.
 _PLACEHOLDER_KEYS = {"ollama", "lm-studio", "lmstudio", "not-needed", "no-key"}
+# Their own pages give an address without the path at which the API is.
+_SHOW_ONLY_A_HOST = ("azure", "ollama", "lmstudio")
 
 _header_safe = RegexValidator(
     r"\A[!-~]*\Z", gettext_lazy("This contains a space or a character that cannot be part of it.")
@@ -157,7 +160,10 @@ class Provider(models.Model):
     @property
     def url(self) -> str:
         usual = self.defaults.base_url.format(region=self.region.lower(), resource=self.resource.lower())
-        return (self.base_url or usual).rstrip("/").removesuffix("/responses")
+        url = (self.base_url or usual).rstrip("/").removesuffix("/responses").removesuffix("/chat/completions")
+        if self.kind in _SHOW_ONLY_A_HOST and not urlsplit(url).path:
+            return url + urlsplit(usual).path
+        return url
 
     @property
     def account(self) -> str:
