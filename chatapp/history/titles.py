@@ -103,7 +103,7 @@ def _claim(chat_id: str) -> _Request | None:
 @transaction.atomic
 def _keep(chat_id: str, request: _Request, reading: Reading, streamed: str) -> None:
     said = "\n".join(map(text_of, reading.items)).strip() or streamed
-    if not (reading.error and reading.error.refused):
+    if not reading.is_free:
         usage.charge_aside(request.owner, request.model, tokens_in(request.body), reading.usage, tokens_in(said))
     title = "" if reading.error or reading.cut_short else _title_in(Scrubber(request.model.provider.secrets).text(said))
     asked = Conversation.objects.filter(pk=chat_id, naming=Naming.ASKED)  # no longer, if its owner has renamed it
