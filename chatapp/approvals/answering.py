@@ -1,5 +1,7 @@
 """What a requester can do about a call that is under way: answer its server, or cancel it."""
 
+from contextlib import suppress
+from datetime import date, datetime
 from typing import Any
 
 from django.db import transaction
@@ -60,7 +62,8 @@ def open_question(call: Call, user: User, question_id: int | None = None) -> Que
 def _answer(request: dict[str, Any], action: str, content: dict[str, Any]) -> dict[str, Any]:
     if action != "accept" or "url" in request:
         return {"action": action}
-    asked = [*schemas.properties(request["schema"]), *schemas.required(request["schema"])]
+    described, required = schemas.properties(request["schema"]), schemas.required(request["schema"])
+    asked = [*described, *required]
     for name, value in arguments.accept(content).items():
         if name not in asked:
             raise Refused(_("The server did not ask for “%(name)s”.") % {"name": name[:80]})
@@ -69,9 +72,25 @@ def _answer(request: dict[str, Any], action: str, content: dict[str, Any]) -> di
             raise Refused(
                 _("“%(name)s” must be text, a number, true or false, or a list of texts.") % {"name": name[:80]}
             )
+        _check_date(name, value, described.get(name, {}).get("format"))
     content = schemas.defaults(request["schema"]) | content
+    # Null leaves an optional value out, in spite of its default.
+    content = {name: value for name, value in content.items() if value is not None or name in required}
     arguments.check(content, request["schema"], "The answers do not fit the question")
     return {"action": action, "content": content}
+
+
+def _check_date(name: str, value: Any, form: Any) -> None:
+    if not isinstance(value, str) or form not in ("date", "date-time"):
+        return
+    with suppress(ValueError):
+        if form == "date" and date.fromisoformat(value).isoformat() == value:
+            return
+        if form == "date-time" and datetime.fromisoformat(value.upper()).tzinfo:
+            return
+    if form == "date":
+        raise Refused(_("“%(name)s” must be a date, such as 2027-03-01.") % {"name": name[:80]})
+    raise Refused(_("“%(name)s” must be a date and time, such as 2027-03-01T17:00:00Z.") % {"name": name[:80]})
 
 
 @transaction.atomic

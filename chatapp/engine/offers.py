@@ -74,7 +74,7 @@ async def take(user: User, server: Server, kind: Kind, name: str, arguments: dic
     name, arguments = storable(name).strip(), {storable(key): storable(value) for key, value in arguments.items()}
     if not name:
         raise Refused(_("Name the prompt or the resource."))
-    if kind is Kind.RESOURCES and arguments:
+    if kind is Kind.RESOURCES and (arguments or "{" in name):
         name = await in_thread(offers.address, name, arguments)
     asked: dict[str, object] = {"uri": name} if kind is Kind.RESOURCES else {"name": name, "arguments": arguments}
     access, masker = await _reach(user, server, kind, asked)

@@ -1,15 +1,18 @@
 """The little of a tool's JSON Schema that forms need. The schema comes from outside, and may be any shape."""
 
 from typing import Any
+from urllib.parse import unquote
 
 from chatapp.lib.data import as_object, as_objects
 
 Schema = dict[str, Any]
+MOST_WRAPPERS = 8  # References can lead in a circle.
 
 
-def properties(schema: Schema) -> dict[str, Schema]:
-    """Each argument's schema, with a local reference followed and "or null" left out."""
-    return {name: _plain(as_object(entry), schema) for name, entry in as_object(schema.get("properties")).items()}
+def properties(schema: Schema, root: Schema | None = None) -> dict[str, Schema]:
+    """Each argument's plain schema. `root` is the whole of the tool's, if this is a part of it."""
+    described = as_object(schema.get("properties"))
+    return {name: plain(as_object(entry), root or schema) for name, entry in described.items()}
 
 
 def kinds(schema: Schema) -> dict[str, str]:
@@ -27,18 +30,37 @@ def required(schema: Schema) -> list[Any]:
     return names if isinstance(names := schema.get("required"), list) else []
 
 
-def defaults(schema: Schema) -> dict[str, Any]:
-    return {name: entry["default"] for name, entry in properties(schema).items() if entry.get("default") is not None}
+def defaults(schema: Schema, root: Schema | None = None) -> dict[str, Any]:
+    described = properties(schema, root)
+    return {name: entry["default"] for name, entry in described.items() if entry.get("default") is not None}
 
 
-def _plain(entry: Schema, root: Schema) -> Schema:
-    options = [option for option in as_objects(entry.get("anyOf")) if option.get("type") != "null"]
-    if len(options) == 1:
-        entry = options[0] | entry
-    return followed(entry, root)
+def plain(entry: Schema, root: Schema) -> Schema:
+    """Merged with what its local reference points at, or with its only branch. "Or null" becomes `nullable`."""
+    for _ in range(MOST_WRAPPERS):
+        if "$ref" in entry:
+            entry = _target(entry["$ref"], root) | _without(entry, "$ref")
+            continue
+        keyword = next((keyword for keyword in ("anyOf", "oneOf", "allOf") if keyword in entry), "")
+        branches = as_objects(entry.get(keyword))
+        options = [branch for branch in branches if branch.get("type") != "null"]
+        if len(options) < len(branches):
+            entry = entry | {"nullable": True}
+        if len(options) != 1 or "properties" in entry:
+            break
+        entry = options[0] | _without(entry, keyword)
+    return entry
 
 
-def followed(entry: Schema, root: Schema) -> Schema:
-    """With what its local reference points at, if it has one."""
-    section, _, name = str(entry.get("$ref")).removeprefix("#/").partition("/")
-    return as_object(as_object(root.get(section)).get(name)) | entry
+def _without(entry: Schema, keyword: str) -> Schema:
+    return {key: value for key, value in entry.items() if key != keyword}
+
+
+def _target(reference: Any, root: Schema) -> Schema:
+    start, *steps = unquote(str(reference)).split("/")
+    found: Any = root if start == "#" else {}
+    for step in steps:
+        if isinstance(found, list):
+            found = {str(position): entry for position, entry in enumerate(found)}
+        found = as_object(found).get(step.replace("~1", "/").replace("~0", "~"))
+    return as_object(found)

@@ -39,7 +39,7 @@ def parse_value(text: str) -> Any:
     try:
         value = json.loads(text.strip() or "{}", object_pairs_hook=_unique, parse_float=read_float)
     except (ValueError, RecursionError) as error:
-        raise Refused(f"The arguments are not valid JSON: {error}.") from None
+        raise Refused(f"The arguments are not valid JSON: {error}.") from error
     _inspect(value, 1)
     return value
 

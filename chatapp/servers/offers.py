@@ -97,10 +97,16 @@ def _offer(entry: Data) -> Offer | None:
 
 
 def address(template: str, arguments: dict[str, str]) -> str:
+    """Without arguments, a name stays as it is unless all its parts are optional: a file's name can hold braces."""
     try:
-        return mcp.UriTemplate.parse(template).expand(arguments)
+        parsed = mcp.UriTemplate.parse(template)
     except mcp.InvalidUriTemplate:
+        if not arguments:
+            return template
         raise Refused(gettext("That is not a URI template, so it takes no arguments.")) from None
+    if not arguments and set(parsed.variable_names) - set(parsed.query_variable_names):
+        return template
+    return parsed.expand(arguments)
 
 
 async def get_prompt(session: Session, name: str, arguments: dict[str, str], masker: Masker) -> Content:

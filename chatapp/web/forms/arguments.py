@@ -1,6 +1,5 @@
 """A form made from a tool's schema."""
 
-import json
 from typing import Any
 
 from django import forms
@@ -8,108 +7,93 @@ from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from chatapp.lib import pretty, schemas
-from chatapp.lib.errors import Refused
-from chatapp.lib.text import clip, humanize, one_line_end, reveal
-from chatapp.servers import arguments
-from chatapp.web.forms.fields import marked, read_number
+from chatapp.lib import schemas
+from chatapp.lib.schemas import Schema
+from chatapp.lib.text import one_line_end
+from chatapp.web.forms.argument_fields import ABSENT, Argument
+from chatapp.web.forms.typed_json import read_json
 
 MOST_FIELDS = 200
-_ABSENT: Any = object()
+DEEPEST_FIELD = 3
 _MORE_NAMES = ("anyOf", "oneOf", "allOf", "$ref", "if", "dependentSchemas", "patternProperties", "propertyNames")
 
 
 class SchemaForm(forms.Form):
     """A field that is left as it was keeps its exact value, whatever a browser does to line ends or numbers."""
 
-    def __init__(self, schema: dict[str, Any], current: dict[str, Any], *args: Any, **kwargs: Any) -> None:
+    is_new = False
+
+    def __init__(self, schema: Schema, current: dict[str, Any], *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self._current, self._required = current, schemas.required(schema)
-        described = schemas.properties(schema)
-        needed = [name for name in self._required if isinstance(name, str)]
+        self._root, self._current = schema, current
+        self._arguments = self._arguments_of(schema, current, ())
+        if self.is_new:
+            self._unfold_objects()
+        leaves = [leaf for argument in self._arguments for leaf in argument.leaves]
+        for leaf in leaves:
+            self.fields[leaf.key] = leaf.form_field()
+        self.order_fields([leaf.key for leaf in leaves])
+
+    def _arguments_of(self, schema: Schema, current: dict[str, Any], path: tuple[str, ...]) -> list[Argument]:
+        described = schemas.properties(schema, self._root)
+        needed = [name for name in schemas.required(schema) if isinstance(name, str)]
         names = list(dict.fromkeys([*current, *needed, *described]))
         shown = set(names[:MOST_FIELDS])
-        self._schemas = {name: described.get(name, {}) for name in [*described, *names] if name in shown}
-        self._keys = {name: f"arg-{name.encode().hex()}" for name in self._schemas}
-        for name, key in self._keys.items():
-            self.fields[key] = self._field(name)
-        self.order_fields(self._keys.values())
+        return [
+            Argument(
+                (*path, name),
+                described.get(name, {}),
+                self._root,
+                name in needed,
+                current.get(name, ABSENT),
+                self.is_new,
+            )
+            for name in dict.fromkeys([*described, *names])
+            if name in shown
+        ]
 
-    def _kind(self, name: str) -> str:
-        schema = self._schemas[name]
-        if self._choices(name):
-            return "choice"
-        kind = schemas.kind(schema) or {str: "string", int: "number", float: "number"}.get(
-            type(self._current.get(name))
-        )
-        return kind if kind in ("string", "number", "integer") else "json"
-
-    def _choices(self, name: str) -> list[Any]:
-        schema = self._schemas[name]
-        choices = [True, False] if schemas.kind(schema) == "boolean" else schema.get("enum")
-        return choices if isinstance(choices, list) else []
-
-    def _text(self, name: str) -> str:
-        value, kind = self._current.get(name), self._kind(name)
-        if value is None:
-            return ""
-        text = value if kind == "string" and isinstance(value, str) else _json(value)
-        if kind == "json":
-            text = pretty.dumps(value)
-        return one_line_end(text)
-
-    def _field(self, name: str) -> forms.CharField:
-        kind, text = self._kind(name), self._text(name)
-        widget: forms.Widget = forms.TextInput(attrs={"autocomplete": "off"})
-        if kind == "choice":
-            options = [
-                (_json(each), reveal(each if isinstance(each, str) else _json(each))) for each in self._choices(name)
-            ]
-            widget = forms.Select(choices=list({text: text, "": _("Not given"), **dict(options)}.items()))
-        elif kind == "json" or "\n" in text or len(text) > 60:
-            widget = forms.Textarea(attrs={"rows": 4, "class": "mono" if kind == "json" else ""})
-        hints = [clip(str(self._schemas[name].get("description") or ""), 300), _("As JSON.") * (kind == "json")]
-        label = marked(reveal(humanize(name)), name in self._required)
-        return forms.CharField(
-            label=label,
-            initial=text,
-            required=False,
-            strip=False,
-            widget=widget,
-            help_text=reveal(" ".join(hints).strip()),
-        )
+    def _unfold_objects(self) -> None:
+        """Gives an object a field for each of its names, the outer objects first, while there is room."""
+        waiting, room = list(self._arguments), MOST_FIELDS - len(self._arguments)
+        while waiting:
+            argument = waiting.pop(0)
+            if not _can_unfold(argument) or len(argument.schema["properties"]) > room:
+                continue
+            is_optional = argument.is_in_optional or not argument.is_required
+            # A default in a field would make it seem that the object is sent.
+            defaults = {} if is_optional else schemas.defaults(argument.schema, self._root)
+            argument.members = self._arguments_of(argument.schema, defaults, argument.path)
+            for member in argument.members:
+                member.is_in_optional = is_optional
+            waiting += argument.members
+            room -= len(argument.members)
 
     def clean(self) -> dict[str, Any]:
-        data, edited = super().clean() or {}, dict(self._current)
-        for name, key in self._keys.items():
-            text = one_line_end(data.get(key, ""))
-            is_missing = name in self._required and name not in self._current
-            if key in self.errors or (
-                not is_missing and (self.add_prefix(key) not in self.data or text == self._text(name))
-            ):
-                continue
-            try:
-                edited[name] = self._read(name, text)
-            except (ValidationError, Refused) as error:
-                self.add_error(key, error if isinstance(error, ValidationError) else str(error))
-        return {**data, "arguments": {name: value for name, value in edited.items() if value is not _ABSENT}}
+        data = super().clean() or {}
+        return {**data, "arguments": self._read_all(self._arguments, self._current)}
 
-    def _read(self, name: str, text: str) -> Any:
-        kind = self._kind(name)
-        is_required = name in self._required
-        # Spaces count in text, and so does no text at all: a tool may replace a word with either.
-        if kind == "string" and (text or (is_required and not self._schemas[name].get("minLength"))):
-            return text
-        if not text.strip():
-            if not is_required:
-                return _ABSENT
-            raise ValidationError(_("The tool needs this."))
-        if kind not in ("number", "integer"):
-            return arguments.parse_value(text)
-        number = read_number(text)
-        if kind == "integer" and number % 1:
-            raise ValidationError(_("Enter a whole number."))
-        return number
+    def _read_all(self, arguments: list[Argument], current: dict[str, Any]) -> dict[str, Any]:
+        values = current | {argument.path[-1]: self._read(argument) for argument in arguments}
+        return {name: value for name, value in values.items() if value is not ABSENT}
+
+    def _read(self, argument: Argument) -> Any:
+        is_missing = argument.is_required and argument.value is ABSENT
+        if not is_missing and not any(map(self._is_changed, argument.leaves)):
+            return argument.value
+        if argument.members:
+            return self._read_all(argument.members, {})
+        if argument.key not in self.errors:
+            try:
+                return argument.read(self._typed(argument))
+            except ValidationError as error:
+                self.add_error(argument.key, error)
+        return ABSENT
+
+    def _typed(self, argument: Argument) -> str:
+        return one_line_end(self.data.get(self.add_prefix(argument.key), ""))
+
+    def _is_changed(self, argument: Argument) -> bool:
+        return self.add_prefix(argument.key) in self.data and self._typed(argument) != argument.text
 
 
 class ArgumentsForm(SchemaForm):
@@ -122,26 +106,23 @@ class ArgumentsForm(SchemaForm):
 class RunForm(SchemaForm):
     """For a new call. What has no field of its own goes in a box for JSON."""
 
-    def __init__(self, schema: dict[str, Any], *args: Any) -> None:
+    is_new = True
+
+    def __init__(self, schema: Schema, *args: Any) -> None:
         super().__init__(schema, schemas.defaults(schema), *args)
-        for name, key in self._keys.items():
-            field = self.fields[key]
-            if self._kind(name) == "string" and "format" not in self._schemas[name]:
-                field.widget = forms.Textarea(attrs={"rows": 1, "dir": "auto"})  # it may well need several lines
         if _takes_more(schema):
             self.fields["more"] = forms.CharField(
-                label=_("Other arguments (optional)") if self._keys else _("Arguments (optional)"),
+                label=_("Other arguments (optional)") if self._arguments else _("Arguments (optional)"),
                 required=False,
                 widget=forms.Textarea(attrs={"rows": 4, "class": "mono", "placeholder": '{"name": "value"}'}),
                 help_text=_("As one JSON object."),
             )
 
     def clean_more(self) -> dict[str, Any]:
-        try:
-            more = arguments.parse(self.cleaned_data["more"])
-        except Refused as error:
-            raise ValidationError(str(error)) from None
-        if twice := [name for name in more if name in self._keys]:
+        more = read_json(self.cleaned_data["more"])
+        if not isinstance(more, dict):
+            raise ValidationError(_("This is not a JSON object. Put names and their values between { and }."))
+        if twice := [argument.path[0] for argument in self._arguments if argument.path[0] in more]:
             raise ValidationError(_("“%(twice)s” has a field of its own above.") % {"twice": twice[0]})
         return more
 
@@ -150,11 +131,15 @@ class RunForm(SchemaForm):
         return {**data, "arguments": data["arguments"] | data.get("more", {})}
 
 
-def _takes_more(schema: dict[str, Any]) -> bool:
+def _can_unfold(argument: Argument) -> bool:
+    """An object that takes names of its own choosing keeps its box for JSON, and so does one with a default."""
+    schema = argument.schema
+    if argument.kind != "json" or argument.value is not ABSENT or len(argument.path) >= DEEPEST_FIELD:
+        return False
+    return isinstance(schema.get("properties"), dict) and bool(schema["properties"]) and not _takes_more(schema)
+
+
+def _takes_more(schema: Schema) -> bool:
     is_open = any(map(schema.get, _MORE_NAMES))
     others = schema.get("additionalProperties", schema.get("unevaluatedProperties", "properties" not in schema))
-    return is_open or others is not False or len(schemas.properties(schema)) > MOST_FIELDS
-
-
-def _json(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False)
+    return is_open or others is not False or len(schema.get("properties") or ()) > MOST_FIELDS

@@ -6,7 +6,8 @@ from django import forms
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
-from chatapp.lib import durations, numbers
+from chatapp.lib import durations, numbers, schemas
+from chatapp.lib.schemas import Schema
 
 
 class NamesField(forms.CharField):
@@ -42,6 +43,20 @@ def read_number(text: str) -> int | float:
         return numbers.parse(text)
     except ValueError as error:
         raise ValidationError(str(error)) from None
+
+
+def read_number_for(schema: Schema, text: str) -> int | float:
+    """For a server's field. 48.858 is a decimal, as JSON writes it, but 1.500 may well mean fifteen hundred."""
+    is_whole = schemas.kind(schema) == "integer"
+    bare = text.strip().replace("−", "-")
+    if not is_whole and re.fullmatch(r"[-+]?[0-9]{1,3}\.[0-9]{3}", bare):
+        most = schema.get("maximum")
+        if not bare.endswith("0") or (isinstance(most, int | float) and most < 1000):
+            return float(bare)
+    number = read_number(text)
+    if is_whole and number % 1:
+        raise ValidationError(_("Enter a whole number."))
+    return number
 
 
 def marked(label: str, is_required: bool) -> str:

@@ -1,9 +1,11 @@
 """The forms for what a server asks in the middle of a call. The protocol allows only flat values in them."""
 
+from datetime import datetime
 from typing import Any
 
 from django import forms
 from django.http import QueryDict
+from django.utils import timezone
 from django.utils.translation import gettext
 
 from chatapp.conversations.models import Question
@@ -11,7 +13,7 @@ from chatapp.lib import schemas
 from chatapp.lib.data import as_object, as_objects
 from chatapp.lib.schemas import Schema
 from chatapp.lib.text import clip, humanize, reveal
-from chatapp.web.forms.fields import marked, read_number
+from chatapp.web.forms.fields import marked, read_number_for
 
 _INPUT_TYPES = {"email": "email", "uri": "url", "date": "date"}
 
@@ -32,12 +34,20 @@ class QuestionForm(forms.Form):
             may_be_empty = schemas.kind(entry) in ("string", "array") and not isinstance(field, _Choice)
             field.required = name in schemas.required(schema) or (name in self._defaults and not may_be_empty)
             field.label = marked(reveal(str(entry.get("title") or humanize(name))[:200]), field.required)
-            field.help_text = reveal(clip(str(entry.get("description") or ""), 300))
+            description = reveal(clip(str(entry.get("description") or ""), 300))
+            field.help_text = f"{description} {field.help_text}".strip()
 
     @property
     def content(self) -> dict[str, Any]:
-        given = zip(self._schemas, self.cleaned_data.values(), strict=True)
-        return {name: value for name, value in given if value not in (None, "", []) or name in self._defaults}
+        """None stands for a value that was cleared, and that its default must not replace."""
+        content = {}
+        for (name, entry), value in zip(self._schemas.items(), self.cleaned_data.values(), strict=True):
+            if value not in (None, "", []):
+                content[name] = value
+            elif name in self._defaults:
+                # Empty text is no date or address.
+                content[name] = None if any(map(entry.get, ("format", "minLength", "minItems"))) else value
+        return content
 
 
 def forms_for(question: Question, data: QueryDict | None = None) -> dict[str, QuestionForm]:
@@ -49,8 +59,49 @@ def forms_for(question: Question, data: QueryDict | None = None) -> dict[str, Qu
 
 
 class _Number(forms.CharField):
+    def __init__(self, schema: Schema) -> None:
+        widget = forms.TextInput({"inputmode": "decimal", "autocomplete": "off"})
+        super().__init__(initial=schema.get("default"), widget=widget)
+        self._schema = schema
+
     def clean(self, value: Any) -> int | float | None:
-        return read_number(text) if (text := super().clean(value)) else None
+        text = super().clean(value)
+        if not text:
+            return None
+        if text == str(self.initial):
+            return self.initial  # type: ignore[no-any-return]
+        return read_number_for(self._schema, text)
+
+
+class _Moment(forms.DateTimeField):
+    """It is shown in the person's time zone, and sent with that zone's offset."""
+
+    def __init__(self, default: Any) -> None:
+        self._default, self._default_moment = default, _as_local(default)
+        attributes = {"type": "datetime-local"}
+        if self._default_moment and self._default_moment.second:
+            attributes["step"] = "1"
+        super().__init__(
+            initial=self._default_moment,
+            input_formats=[],
+            widget=forms.DateTimeInput(attributes, format="%Y-%m-%dT%H:%M:%S"),
+            help_text=gettext("In %(zone)s time.") % {"zone": timezone.get_current_timezone_name()},
+        )
+
+    def clean(self, value: Any) -> Any:
+        moment = super().clean(value)
+        if not moment:
+            return None
+        if moment == self._default_moment:
+            return self._default
+        return moment.isoformat()
+
+
+def _as_local(text: Any) -> datetime | None:
+    try:
+        return timezone.localtime(datetime.fromisoformat(text)).replace(microsecond=0)
+    except (TypeError, ValueError, OverflowError):
+        return None
 
 
 class _Choice(forms.TypedChoiceField):
@@ -73,7 +124,9 @@ def _field(entry: Schema) -> forms.Field:
             choices=[("", gettext("Choose")), *choices], initial=next(iter(chosen), ""), empty_value=None, **shared
         )
     if kind in ("number", "integer"):
-        return _Number(initial=default, widget=forms.TextInput({"inputmode": "decimal", "autocomplete": "off"}))
+        return _Number(entry)
+    if entry.get("format") == "date-time":
+        return _Moment(default)
     input_type = _INPUT_TYPES.get(str(entry.get("format")), "text")
     return forms.CharField(initial=default, widget=forms.TextInput({"type": input_type, "autocomplete": "off"}))
 

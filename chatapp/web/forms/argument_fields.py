@@ -1,0 +1,170 @@
+"""One argument of a tool, as a field that shows its value and reads what was typed."""
+
+import json
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from django import forms
+from django.core.exceptions import ValidationError
+from django.utils.translation import gettext as _
+
+from chatapp.lib import pretty, schemas
+from chatapp.lib.data import as_object
+from chatapp.lib.schemas import Schema
+from chatapp.lib.text import clip, humanize, one_line_end, reveal
+from chatapp.servers import dialects
+from chatapp.web.forms.fields import marked, read_number_for
+from chatapp.web.forms.typed_json import outline, read_json
+
+ABSENT: Any = object()
+_SCALARS = ("string", "number", "integer")
+_JSON_LIST = re.compile(r'\s*\[\s*["\]]')
+
+
+@dataclass
+class Argument:
+    path: tuple[str, ...]
+    schema: Schema
+    root: Schema
+    is_required: bool  # if the object that holds it is given
+    value: Any = ABSENT
+    is_new: bool = False  # the call is being made, not edited
+    is_in_optional: bool = False  # an object that holds it may be left out
+    members: list["Argument"] = field(default_factory=list)  # an object has these fields in place of its own
+
+    @property
+    def key(self) -> str:
+        return "-".join(["arg", *(name.encode().hex() for name in self.path)])
+
+    @property
+    def leaves(self) -> list["Argument"]:
+        return [leaf for member in self.members for leaf in member.leaves] or [self]
+
+    @cached_property
+    def kind(self) -> str:
+        if self._choices:
+            return "choice"
+        kind = schemas.kind(self.schema) or {str: "string", int: "number", float: "number"}.get(type(self.value))
+        if kind in _SCALARS:
+            return kind
+        if kind == "array" and self.is_new and self.value is ABSENT and schemas.kind(self._items) in _SCALARS:
+            return "lines"
+        return "json"
+
+    @property
+    def _choices(self) -> list[Any]:
+        if schemas.kind(self.schema) == "boolean":
+            return [True, False]
+        if "enum" in self.schema and dialects.is_well_formed("enum", self.schema):
+            return list(self.schema["enum"])
+        return []
+
+    @cached_property
+    def _items(self) -> Schema:
+        if "prefixItems" in self.schema:
+            return {}
+        return schemas.plain(as_object(self.schema.get("items")), self.root)
+
+    @cached_property
+    def _outline(self) -> Any:
+        if self.kind != "json" or self.value is not ABSENT:
+            return None
+        return outline(self.schema, self.root)
+
+    @property
+    def _starts_from_outline(self) -> bool:
+        return bool(self.is_new and self.is_required and not self.is_in_optional and self._outline)
+
+    @cached_property
+    def text(self) -> str:
+        """What its field holds at first."""
+        if self._starts_from_outline:
+            return pretty.dumps(self._outline)
+        if self.value is None or self.value is ABSENT:
+            return ""
+        if self.kind == "json":
+            return pretty.dumps(self.value)
+        if self.kind == "string" and isinstance(self.value, str):
+            return one_line_end(self.value)
+        return _json(self.value)
+
+    def form_field(self) -> forms.CharField:
+        label = " › ".join(reveal(humanize(name)) for name in self.path)
+        return forms.CharField(
+            label=marked(label, self.is_required and not self.is_in_optional),
+            initial=self.text,
+            required=False,
+            strip=False,
+            widget=self._widget(),
+            help_text=reveal(f"{clip(str(self.schema.get('description') or ''), 300)} {self._hint()}".strip()),
+        )
+
+    def _widget(self) -> forms.Widget:
+        if self.kind == "choice":
+            options = {_json(each): reveal(each if isinstance(each, str) else _json(each)) for each in self._choices}
+            return forms.Select(choices=list({self.text: self.text, "": _("Not given"), **options}.items()))
+        if self.kind == "json":
+            return forms.Textarea(attrs={"rows": 4, "class": "mono"})
+        if self.kind == "lines" or (self.is_new and self.kind == "string" and "format" not in self.schema):
+            return forms.Textarea(attrs={"rows": 1, "dir": "auto"})  # it may well need several lines
+        if "\n" in self.text or len(self.text) > 60:
+            return forms.Textarea(attrs={"rows": 4})
+        return forms.TextInput(attrs={"autocomplete": "off"})
+
+    def _hint(self) -> str:
+        if self.kind == "lines" and isinstance(self._items.get("enum"), list):
+            choices = clip(", ".join(map(str, self._items["enum"])), 300)
+            return _("One on each line, from: %(choices)s.") % {"choices": choices}
+        if self.kind == "lines":
+            return _("One on each line.")
+        if self.kind != "json":
+            return ""
+        if self._outline is None or self._starts_from_outline:
+            return _("As JSON.")
+        return _("As JSON, in this shape: %(outline)s") % {"outline": clip(_json(self._outline), 600)}
+
+    def read(self, text: str) -> Any:
+        """The value, or ABSENT. Raises ValidationError."""
+        if text == self.text and self._starts_from_outline:
+            raise ValidationError(_("Put your own values in this outline."))
+        # Spaces count in text, and so does no text at all: a tool may replace a word with either.
+        if self.kind == "string" and (text or (self.is_required and not self.schema.get("minLength"))):
+            return text
+        if not text.strip():
+            return self._read_blank()
+        if self.kind in _SCALARS:
+            return read_number_for(self.schema, text)
+        if self.kind == "lines":
+            return self._read_lines(text)
+        return read_json(text)
+
+    def _read_blank(self) -> Any:
+        if not self.is_required:
+            return ABSENT
+        if dialects.is_nullable(self.schema):
+            return None
+        raise ValidationError(_("The tool needs this."))
+
+    def _read_lines(self, text: str) -> Any:
+        """A JSON list is taken too, as it is the only way to give an empty list, or an entry with a line break."""
+        is_text = schemas.kind(self._items) == "string"
+        if _JSON_LIST.match(text) or (not is_text and text.lstrip().startswith("[")):
+            return read_json(text)
+        lines = {number: line for number, line in enumerate(text.split("\n"), 1) if line.strip()}
+        if is_text:
+            return list(lines.values())
+        entries = []
+        for number, line in lines.items():
+            try:
+                entries.append(read_number_for(self._items, line))
+            except ValidationError as error:
+                raise ValidationError(
+                    _("Line %(number)s: %(why)s") % {"number": number, "why": error.message}
+                ) from None
+        return entries
+
+
+def _json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False)
