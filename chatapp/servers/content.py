@@ -10,12 +10,15 @@ from urllib.parse import unquote
 from django.template.defaultfilters import filesizeformat
 
 from chatapp.lib.data import as_object
+from chatapp.lib.documents.reader import Reader
+from chatapp.lib.encodings import guess_note
 from chatapp.lib.files import AUDIO, IMAGES, File, decode
 from chatapp.lib.masking import Masker
 from chatapp.lib.scrub import Scrubber
 from chatapp.lib.text import storable
 
 MOST_FILES = 100
+LONGEST_DOCUMENT = 90_000  # Characters that are read of a PDF or an Office file. They fit in a result.
 LONGEST_URI = 4000
 SHORTEST_COPY = 40  # shorter base64 could be a word
 
@@ -39,9 +42,13 @@ class Part:
             return f"[link: {' '.join(filter(None, [self.name, f'<{self.uri}>', self.text]))}]"
         if not self.file:
             return self.text
-        if self.file.text is not None:
-            return f"[resource: {self.file.source or self.file.name}]\n{self.text}"
-        return marker(self.file.name, self.file.media_type, len(self.file.data), self.file.source)
+        file = self.file
+        if file.text is None:
+            problem = f"not read because {file.problem}" if file.problem else ""
+            return marker(file.name, file.media_type, len(file.data), file.source, problem)
+        guess = f" {guess_note(file.encoding)}" if file.is_guess else ""
+        rest = "\n[The rest was left out]" if file.is_partial else ""
+        return f"[resource: {file.source or file.name}]{guess}\n{self.text}{rest}"
 
 
 def marker(name: str, media_type: str, size: int, *more: str) -> str:
@@ -51,13 +58,22 @@ def marker(name: str, media_type: str, size: int, *more: str) -> str:
     return f"[{kind}: {', '.join(filter(None, facts))}]"
 
 
-def read(content: Any, structured: Any, masker: Masker, scrubber: Scrubber) -> tuple[list[Part], Any]:
-    """The parts in order, and the structured content without its copies of their files."""
+def read(
+    content: Any, structured: Any, masker: Masker, scrubber: Scrubber, *, opens_files: bool = True
+) -> tuple[list[Part], Any]:
+    """The parts in order, and the structured content without its copies of their files.
+
+    Opening documents can take seconds, which neither the event loop nor a transaction should wait for.
+    """
+    reader = Reader(LONGEST_DOCUMENT)
     blocks = content if isinstance(content, list) else [] if content is None else [content]
     parts: list[Part] = []
     encoded: list[str] = []
     for block in scrubber.data(blocks):
         part, base64_text = _part(block)
+        if opens_files and part.file and part.file.text is None:
+            file = reader.read(part.file)
+            part = Part(file.text or "", file)
         parts.append(part)
         if len(base64_text) >= SHORTEST_COPY:
             encoded.append(base64_text)
@@ -68,7 +84,7 @@ def read(content: Any, structured: Any, masker: Masker, scrubber: Scrubber) -> t
     *clean, structured = masker.together(scrubber.data(_without(values, encoded[:MOST_FILES], later)))
     kept, files = [], 0
     for at, part in enumerate(parts):
-        part = _cleaned(part, words[at], clean[3 * at : 3 * at + 3], scrubber)
+        part = _cleaned(part, words[at], clean[4 * at : 4 * at + 4], scrubber)
         files += part.file is not None
         kept.append(_unstored(part) if part.file and files > MOST_FILES else part)
     return kept, structured
@@ -117,12 +133,12 @@ def _unstored(part: Part) -> Part:
 
 
 def _words(part: Part) -> list[str]:
-    """The three texts that could hold a secret or a masked value."""
+    """The four texts that could hold a secret or a masked value. The last is what shows in a binary file's bytes."""
     file = part.file
     if not file:
-        return [part.text, part.name, part.uri]
-    is_media = file.media_type in IMAGES | AUDIO
-    return [storable(part.text if file.text is not None or is_media else _strings(file)), file.name, file.source]
+        return [part.text, part.name, part.uri, ""]
+    is_binary = not file.is_text and file.media_type not in IMAGES | AUDIO
+    return [storable(part.text), file.name, file.source, storable(_strings(file)) if is_binary else ""]
 
 
 def _strings(file: File) -> str:
@@ -130,16 +146,22 @@ def _strings(file: File) -> str:
 
 
 def _cleaned(part: Part, before: list[str], after: list[str], scrubber: Scrubber) -> Part:
-    text, name, uri = after
+    text, name, uri, strings = after
     if not part.file:
         return Part(text, None, uri, name)
     file = replace(part.file, name=name, source=uri)
-    if file.text is not None:
-        return Part(text, file if text == before[0] else replace(file, data=text.encode(), text=text))
-    # Changing a binary file would break it.
-    if text != before[0] or scrubber.finds(_strings(file)):
-        return Part(f"[{name} left out: it holds a secret or a masked field]")
-    return Part("", file)
+    left_out = Part(f"[{name} left out: it holds a secret or a masked field]")
+    if file.is_text:
+        if text != before[0]:
+            file = replace(file, data=text.encode(file.encoding or "utf-8", errors="replace"), text=text)
+        # In a wrongly guessed encoding, the start of a secret can become part of another character.
+        return left_out if file.encoding and scrubber.finds(_strings(file)) else Part(text, file)
+    if (text, strings) == (before[0], before[3]) and not scrubber.finds(_strings(file)):
+        return Part(text, file)
+    if file.text is None:
+        return left_out
+    # Changing a document would break it, so its masked text is kept in its place.
+    return Part(text, replace(File.of_text(f"{name}.txt", "", text, uri), is_partial=file.is_partial))
 
 
 def _without(value: Any, encoded: list[str], later: set[str]) -> Any:

@@ -44,12 +44,15 @@ def error_code_is_final(code: object) -> bool:
     return isinstance(code, int) and abs(code) not in _STAND_IN_CODES
 
 
-def read(answer: dict[str, Any], masker: Masker, scrubber: Scrubber | None = None) -> Outcome:
+def read(
+    answer: dict[str, Any], masker: Masker, scrubber: Scrubber | None = None, *, opens_files: bool = True
+) -> Outcome:
     """The scrubber also looks inside files, which base64 hides from one that is run over the answer."""
     if answer.get("resultType") not in (None, "complete"):  # such as a task, which may still be running
         return Outcome("unknown", "The server answered with a kind of result that Sayso cannot read.")
     scrubber = scrubber or Scrubber([])
-    parts, structured = content.read(answer.get("content"), _structured(answer), masker, scrubber)
+    blocks = answer.get("content")
+    parts, structured = content.read(blocks, _structured(answer), masker, scrubber, opens_files=opens_files)
     if structured is not None and not _repeats(structured, [part.said for part in parts]):
         parts.append(Part(json.dumps(structured, ensure_ascii=False)))
     parts = [part for part in parts if part.said]
