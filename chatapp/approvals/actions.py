@@ -7,6 +7,7 @@ from django.db.models import Exists, OuterRef
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from chatapp import live
 from chatapp.accounts import two_factor
 from chatapp.accounts.actions import check_scope
 from chatapp.accounts.models import Scope, User
@@ -19,6 +20,7 @@ from chatapp.conversations.models.calls import CallQuerySet
 from chatapp.lib.digest import digest
 from chatapp.lib.errors import Conflict, Forbidden, Refused
 from chatapp.lib.text import tidy
+from chatapp.live import topics
 from chatapp.policy.models import DEFAULT_EXPIRY, Rule
 from chatapp.policy.reading import counts_earlier_calls
 from chatapp.policy.verdicts import covers_tool
@@ -164,7 +166,10 @@ def settle(call: Call, user: User, *, ran: bool, reason: str = "") -> None:
     _check_proof(user, as_reviewer=call.requirements.exclude(group_name="").exists())
     note = f"Settled by {user.username}: it {'ran' if ran else 'did not run'}."
     record("call.settled", call, user, ran=ran, reason=digest(reason))
-    calls.move(call, State.SUCCEEDED if ran else State.FAILED, user, note=note, reason=reason, settled=True)
+    # What it has stored is the error that left it in doubt, which would now pass for its result.
+    calls.move(call, State.SUCCEEDED if ran else State.FAILED, user, note=note, reason=reason, settled=True, result="")
+    # An admin who stands in for its reviewers follows none of the call's topics.
+    live.publish(topics.user(user.pk), "calls")
 
 
 def review_open_calls(requester_id: str = "", *, only_overdue: bool = False) -> None:

@@ -224,7 +224,7 @@ class Card:
 
     @property
     def has_result(self) -> bool:
-        """What a settled call has stored is only the error that left it in doubt, unless an answer came late."""
+        """A settled call has one only if its answer came late. An old one still holds the error that left it open."""
         if self.call.settled and not self.call.late_answer:
             return False
         return bool(self.call.result)

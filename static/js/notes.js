@@ -5,7 +5,9 @@ const mine = `${ANYONE}${document.querySelector(".shell").dataset.user}:`;
 function fillNotes() {
   for (const field of document.querySelectorAll("[data-note]")) {
     const text = sessionStorage.getItem(mine + field.dataset.note) ?? "";
-    if (field.value !== text && field !== document.activeElement) field.value = text;
+    if (field === document.activeElement) continue;
+    // A field of one line would drop line ends, and run the words together.
+    field.value = field.matches("input") ? text.replaceAll("\n", " ") : text;
   }
 }
 

@@ -10,15 +10,9 @@ function watch() {
   // The dialog goes with its card, when someone else decides the call while the reason is being typed.
   if (denying?.open && !denying.isConnected) toast(say("notDenied"));
   denying = document.querySelector("dialog[id^=deny-][open]");
-  for (const card of document.querySelectorAll("[data-revision]")) {
-    const { call, revision } = card.dataset;
-    const before = seen.get(call);
-    if (before?.revision === revision) continue;
-    seen.set(call, { revision, at: before ? Date.now() : 0 });
-    // This dialog approves too, and it covers the arguments.
-    const granting = card.querySelector("dialog[id^=grant-][open]");
-    granting?.close();
-    if (granting) toast(say("justEdited"));
+  for (const { dataset } of document.querySelectorAll("[data-revision]")) {
+    const before = seen.get(dataset.call);
+    if (before?.revision !== dataset.revision) seen.set(dataset.call, { revision: dataset.revision, at: before ? Date.now() : 0 });
   }
 }
 

@@ -44,6 +44,7 @@ def test_a_colleagues_edit_is_shown_and_kept_beside_what_was_typed(site, page_fo
         button(page, "Save and approve").click()
 
         expect(dialog).to_contain_text("finance-2 edited this call meanwhile")
+        expect(dialog.get_by_role("alert")).to_be_focused()  # a second Enter must not approve what was not read
         expect(dialog.locator("dd .value")).to_have_text(["320", "Late"])
         expect(dialog.get_by_label("Amount")).to_have_value("320")
         expect(dialog.get_by_label("Reason (optional)")).to_have_value("Damaged")

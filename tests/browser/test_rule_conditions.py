@@ -84,3 +84,22 @@ def test_a_written_condition_outlasts_a_look_at_the_comparison(editor):
     expect(editor.locator("#rule-source")).to_be_visible()
     editor.get_by_label("Applies").select_option("cel")
     expect(editor.get_by_label("Condition", exact=True)).to_have_value("args.amount > 500 && count > 2")
+
+
+def test_a_draft_outlasts_a_colleagues_change_which_is_shown_and_their_deletion(site, editor):
+    button(editor, "Save rule").click()
+    link(editor, "Edit Draft").click()
+    editor.get_by_label("Expires after").fill("2 h")
+    expect(preview(editor)).to_contain_text("within 2 h")
+    admin = site.person("admin")
+    [path] = [f"rules/{rule['id']}" for rule in admin.get("rules")["items"] if rule["name"] == "Draft"]
+    admin.request("PATCH", path, {"effect": "deny"})
+    button(editor, "Save rule").click()
+    expect(editor.locator(".rule-form")).to_contain_text("It now says: A call to refund_order on store never runs.")
+    expect(preview(editor)).to_contain_text("within 2 h")
+
+    admin.request("DELETE", path, None)
+    button(editor, "Save rule").click()
+    expect(editor.locator(".rule-form")).to_contain_text("This rule was deleted")
+    button(editor, "Save rule").click()
+    expect(editor.locator(".row", has=link(editor, "Edit Draft"))).to_contain_text("within 2 h")

@@ -1,9 +1,13 @@
 """The calls above and below the one in view, and the link of a notice."""
 
 import pytest
+from django.contrib.auth.models import Group
+from django.http import QueryDict
 
+from chatapp import live
 from chatapp.conversations.models import Call
 from chatapp.web import paging
+from chatapp.web.live_page import LivePage
 from tests.fakes.provider import Tool, Use
 from tests.people import refund_of
 
@@ -51,3 +55,21 @@ def test_a_notices_link_shows_an_admin_no_sensitive_value_and_an_outsider_nothin
     assert "Front desk" in page.text and "It waits for support" in page.text
     assert "sesame" not in page.text and "line break" not in page.text
     assert direct.browser("outsider").get(f"/calls/{call['id']}/").status_code == 404
+
+
+def test_an_admin_who_settles_a_stranded_call_is_told_so_and_can_go_on(direct, urls, monkeypatch):
+    call = direct.finance.queue()[1]
+    direct.ledger.drop_next()
+    direct.finance.approve(call)
+    direct.settle()
+    Group.objects.get(name="Finance").user_set.clear()
+    admin, published = direct.browser("admin"), []
+    page = LivePage(admin.session.session_key, QueryDict(f"tab=&call={call['id']}"))
+    followed = page.admit()
+    assert "It did not run" in page.update({"calls"}, set()).html
+
+    monkeypatch.setattr(live, "publish", lambda topic, kind, **_: published.append((topic, kind)))
+    assert admin.post(f"{urls[1]}settle/", {"ran": "yes"}).status_code == 204
+    assert {(topic, "calls") for topic in followed} & set(published)
+    assert "no longer needs you" in page.update({"calls"}, set()).html
+    assert direct.support.get(f"calls/{call['id']}")["result"] == ""

@@ -13,6 +13,7 @@ from chatapp.lib import numbers, schemas
 from chatapp.policy.comparisons import NUMBER_TESTS, TESTS, TEXT_TESTS, Comparison
 from chatapp.policy.flaws import known_tools
 from chatapp.policy.models import Rule
+from chatapp.policy.sentences import sentence
 from chatapp.policy.verdicts import covers_tool
 from chatapp.servers.models import RemovedServer, Server
 from chatapp.web.forms.fields import DurationField, read_number
@@ -183,9 +184,11 @@ class RuleForm(forms.ModelForm[Rule]):
         data = super().clean() or {}
         if data.get("version_seen") not in (None, self.instance.version):
             self.data = {**{name: self.data[name] for name in self.data}, "version_seen": self.instance.version}
-            self.add_error(
-                None, _("Someone changed this rule while you were editing it. Save again to replace theirs.")
+            words = _(
+                "Someone changed this rule while you were editing it. It now says: %(rule)s "
+                "Save again to replace theirs."
             )
+            self.add_error(None, words % {"rule": _spell_out(self.instance)})
         if self["server"].value() != _REMOVED:
             self.instance.removed_server = None
         if "version_seen" in self.data:  # Only the page sends this. Any other sender meant all that it sent.
@@ -223,6 +226,12 @@ class RuleForm(forms.ModelForm[Rule]):
             self.add_error("summed", _("Only a number can be added up."))
         any_case = data.get("any_case", False) and isinstance(value, str)
         return Comparison(name, test, value, data.get("summed", False), data.get("if_given", False), any_case).source
+
+
+def _spell_out(rule: Rule) -> str:
+    if rule.when and not Comparison.read(rule.when):
+        return _("%(sentence)s Its condition is “%(when)s”.") % {"sentence": sentence(rule), "when": rule.when}
+    return sentence(rule)
 
 
 def _spell(value: str | float | bool) -> str:

@@ -67,6 +67,8 @@ def _catch_up(request: Request, schema: dict[str, Any], missed: MissedEdits) -> 
 
 def _show_editor(request: Request, call: Call, form: ArgumentsForm, missed: MissedEdits | None = None) -> HttpResponse:
     form.fields["reason"].widget.attrs["data-note"] = call.pk
+    if refused := next((field for field in form.visible_fields() if field.errors), None):
+        refused.field.widget.attrs["autofocus"] = True  # a long dialog opens at its top, far from the cause
     return render(request, "calls/edit.html", {"call": call, "form": form, "missed": missed})
 
 

@@ -48,7 +48,22 @@ def _editable(request: Request, pk: int | None) -> Rule:
     return rule
 
 
+def _was_deleted(request: Request, pk: int | None) -> bool:
+    """While its editor was open. Only that page sends `version_seen`."""
+    return pk is not None and "version_seen" in request.POST and not Rule.objects.filter(pk=pk).exists()
+
+
+def _offer_as_new(request: Request) -> HttpResponse:
+    rule, typed = _editable(request, None), request.POST.copy()
+    typed["version_seen"] = str(rule.version)
+    form = RuleForm(request.user, typed, instance=rule)
+    form.add_error(None, _("This rule was deleted while you were editing it. Save again to add it anew."))
+    return render(request, "rules/edit.html", {"form": form, "rule": rule})
+
+
 def edit(request: Request, pk: int | None = None) -> HttpResponse:
+    if _was_deleted(request, pk):
+        return _offer_as_new(request)
     rule = _editable(request, pk)
     form = RuleForm(request.user, posted(request), instance=rule)
     if saved(form, lambda: actions.save_rule(rule, request.user)):
@@ -60,11 +75,13 @@ def edit(request: Request, pk: int | None = None) -> HttpResponse:
 @require_POST
 def preview(request: Request, pk: int | None = None) -> HttpResponse:
     """The draft as a sentence, with its flaws, and if asked for, what it would have done. Nothing is saved."""
-    rule = _editable(request, pk)
+    rule = _editable(request, None if _was_deleted(request, pk) else pk)
     for server in Server.objects.managed_by(request.user).filter(listed_at=None, error=""):
         if str(server.pk) == request.POST.get("server"):
             async_to_sync(refresh_tools)(server, request.user)  # so that its tools and their arguments can be offered
     typed = request.POST.copy()
+    if "version_seen" in typed:
+        typed["version_seen"] = str(rule.version)  # a colleague's change is for the save to report
     typed["name"] = typed.get("name", "").strip() or _("This draft")
     form = RuleForm(request.user, typed, instance=rule)
     context: dict[str, object] = {"form": form, "rule": rule}
