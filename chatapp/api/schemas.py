@@ -58,6 +58,9 @@ class AttachmentOut(Schema):
     media_type: str
     size: int
     source: str
+    encoding: str = Field(description="Of a text file. It is empty for UTF-8.")
+    encoding_is_guess: bool
+    sample: list[str] = Field(description="A few lines that another encoding would change.")
 
 
 class CallOut(Schema):
