@@ -1,6 +1,7 @@
 from typing import Any
 from urllib.parse import urlsplit
 
+from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.core.validators import RegexValidator
 from django.db import models
@@ -160,6 +161,7 @@ class Provider(models.Model):
     @property
     def url(self) -> str:
         usual = self.defaults.base_url.format(region=self.region.lower(), resource=self.resource.lower())
+        usual = usual.replace("//127.0.0.1:", f"//{settings.LOCAL_MODELS_HOST}:")  # In a container, that is the host.
         url = (self.base_url or usual).rstrip("/").removesuffix("/responses").removesuffix("/chat/completions")
         if self.kind in _SHOW_ONLY_A_HOST and not urlsplit(url).path:
             return url + urlsplit(usual).path
