@@ -7,6 +7,21 @@ document.addEventListener("htmx:config:request", ({ detail }) => {
   detail.ctx.request.headers["X-CSRFToken"] = csrfToken;
 });
 
+// htmx would queue what a second press of Enter asks for, and send it after the first. Elements with hx-sync decide for themselves.
+const underWay = new WeakMap();
+const contentOf = ({ request }) => `${request.action} ${new URLSearchParams(request.body ?? "")}`;
+
+document.addEventListener("htmx:before:request", ({ detail: { ctx } }) => underWay.set(ctx.sourceElement, ctx));
+document.addEventListener("htmx:finally:request", ({ detail: { ctx } }) => {
+  if (underWay.get(ctx.sourceElement) === ctx) underWay.delete(ctx.sourceElement);
+});
+document.addEventListener("htmx:config:request", (event) => {
+  const { ctx } = event.detail;
+  const first = underWay.get(ctx.sourceElement);
+  if (!first || ctx.sourceElement.matches("[hx-sync], .stepper *")) return;
+  if (contentOf(first) === contentOf(ctx)) event.preventDefault();
+});
+
 document.addEventListener("submit", (event) => {
   if (!event.target.matches("[data-in-place]")) return;
   event.preventDefault();

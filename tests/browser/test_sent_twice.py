@@ -8,7 +8,8 @@ from playwright.sync_api import expect
 
 from tests.accounts.acts import code_for
 from tests.browser.axe import assert_accessible
-from tests.browser.pages import button, link, sign_in, toast, until_live, visit
+from tests.browser.pages import APPROVE, ask, button, card, link, sign_in, toast, until_live, visit
+from tests.fakes.provider import Say, Tool, Use
 from tests.fakes.receivers import MailServer
 from tests.people import PASSWORD, eventually
 from tests.product import Product
@@ -37,8 +38,8 @@ def click_and_hold_the_answer(page, target):
 
 def press_impatiently(page, name):
     route, answer = click_and_hold_the_answer(page, button(page, name))
-    click_again(page)
     page.keyboard.press("Enter")
+    click_again(page)
     route.fulfill(response=answer)
 
 
@@ -202,3 +203,17 @@ def test_a_form_from_an_outdated_page_leads_back_to_that_page(site, page_for, br
     button(page, "Sign out").click()
     sign_in(page, "finance-2")
     expect(page).to_have_title("Account · Sayso")
+
+
+def test_enter_pressed_twice_sends_one_decision(site, support):
+    site.provider.script(Use(Tool("store", "echo", {"text": "hi"})), Say("It said hi."))
+    ask(support, "Say hi")
+    held = []
+    support.route("**/decision/", lambda route: held.append(route))
+    button(card(support), APPROVE).focus()
+    for _ in range(2):
+        support.keyboard.press("Enter")
+    # Sayso does not get the first, so the card stays, and a second that had waited its turn would go out now.
+    eventually(lambda: support.wait_for_timeout(10) or held)[0].fulfill(status=204)
+    expect(support.locator(".htmx-request")).to_have_count(0)
+    assert len(held) == 1
