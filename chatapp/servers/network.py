@@ -6,7 +6,7 @@ Reach it through `sdk.network`, so that its libraries are loaded only with the S
 import json
 import socket
 from collections.abc import AsyncIterator
-from contextlib import aclosing, suppress
+from contextlib import suppress
 from typing import Any
 
 import anyio
@@ -16,6 +16,7 @@ from mcp.client.oauth import Challenge
 
 from chatapp.lib.outbound.http import choose_proxy, send_through, transport_options
 from chatapp.lib.outbound.proxies import Proxy
+from chatapp.lib.outbound.unpacking import CannotUnpack, compressions_in, unpack
 from chatapp.lib.retry_after import retry_after
 from chatapp.lib.tls import trusted
 from chatapp.servers.guard import are_public, host_for_proxy
@@ -27,7 +28,6 @@ MOST_REDIRECTS = 3
 CANNOT_CONNECT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError)
 BROKEN = httpx2.TransportError
 ssl_context = trusted
-_ENCODINGS = {"": "identity", "identity": "identity", "gzip": "gzip", "x-gzip": "gzip", "deflate": "deflate"}
 
 
 async def _look_up(host: str) -> list[str]:
@@ -98,19 +98,17 @@ class _BoundedStream(httpx2.AsyncByteStream):
     """A reply's body, counted as it is unpacked. Some gateways compress it, although we ask for no compression."""
 
     def __init__(self, stream: Any, encoding: str, wire: Wire) -> None:
-        self._stream, self._encoding, self._wire = stream, _ENCODINGS.get(encoding.strip().lower()), wire
+        self._stream, self._compressions, self._wire = stream, compressions_in(encoding), wire
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
+        chunks = self._stream
+        if self._compressions:
+            chunks = unpack(chunks, self._compressions)
         try:
-            if not self._encoding:
-                raise httpx2.DecodingError("The compression is neither gzip nor deflate")
-            # httpx2 unpacks a megabyte at a time, so a small reply cannot swell far past the limit.
-            packed = httpx2.Response(200, headers={"content-encoding": self._encoding}, stream=self._stream)
-            async with aclosing(packed.aiter_bytes()) as chunks:
-                async for chunk in chunks:
-                    self._count(chunk)
-                    yield chunk
-        except httpx2.DecodingError as error:
+            async for chunk in chunks:
+                self._count(chunk)
+                yield chunk
+        except CannotUnpack as error:
             self._wire.cannot_unpack = True
             raise httpx2.ReadError(str(error)) from None
 

@@ -1,13 +1,16 @@
 """Some gateways compress a reply although Sayso asks them not to."""
 
+import asyncio
 import gzip
 import zlib
 
 import pytest
 from starlette.responses import Response
 
+from chatapp.providers import client
+from chatapp.providers.models import Provider
 from chatapp.servers import network
-from tests.fakes.raw_mcp import RawServer
+from tests.fakes.raw_mcp import RawServer, StaticServer
 from tests.servers.test_client import call, listing, names, problem
 
 PACKERS = {
@@ -15,7 +18,7 @@ PACKERS = {
     "x-gzip": gzip.compress,
     "GZIP": lambda body: gzip.compress(body[:9]) + gzip.compress(body[9:]),
     "deflate": zlib.compress,
-    "identity": bytes,
+    "UTF-8": bytes,  # A careless server names its character set here.
 }
 
 
@@ -38,6 +41,13 @@ def test_a_packed_reply_is_read(encoding, as_events):
         assert names(listing(server.url)) == ["echo"]
         outcome = call(server.url)
     assert (outcome.state, outcome.result, len(server.calls)) == ("succeeded", "Order 1042", 1)
+
+
+@pytest.mark.parametrize("encoding", PACKERS)
+def test_a_providers_packed_reply_is_read_too(encoding):
+    body = PACKERS[encoding](b'{"data": [{"id": "small"}]}')
+    with StaticServer(200, body, {"Content-Encoding": encoding, "Content-Type": "application/json"}) as server:
+        assert asyncio.run(client.list_models(Provider(name="main", base_url=server.origin))) == ["small"]
 
 
 def test_the_limit_counts_what_a_reply_unpacks_to(monkeypatch):
