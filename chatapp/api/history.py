@@ -17,6 +17,7 @@ from chatapp.api.schemas import Body
 from chatapp.conversations.models import Conversation
 from chatapp.history import actions, downloads, transcripts
 from chatapp.history.models import Share
+from chatapp.history.search import Search
 from chatapp.lib.errors import Refused
 
 router = Router()
@@ -82,8 +83,10 @@ def revoke(request: ApiRequest, pk: int) -> Any:
 
 
 @router.get("shared", response=Page[SharedOut])
-def shared(request: ApiRequest, window: Query[Window]) -> Any:
-    return page(Conversation.objects.shared_with(request.auth), window, _shared_out)
+def shared(request: ApiRequest, window: Query[Window], q: str = "") -> Any:
+    search = Search(request.auth, q, own=False, shared=True)
+    found = search.chats().select_related("owner") if search.query else Conversation.objects.shared_with(request.auth)
+    return page(found, window, _shared_out)
 
 
 @router.get("shared/{uuid:pk}")

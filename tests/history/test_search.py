@@ -73,12 +73,11 @@ def test_words_count_from_any_passage_of_one_chat_and_a_reader_finds_only_what_i
             direct.support.post(f"conversations/{chat['id']}/shares", user="outsider")
             shared.add(title)
     direct.sweep()
-    reader, stranger = User.objects.get(username="outsider"), User.objects.get(username="finance-1")
     for sought in [each for size in (1, 2, 3) for each in combinations(words_used, size)]:
         query, right = " ".join(sought), {title for title, some in said.items() if set(sought) <= set(some)}
         assert set(titles(direct.support, query)) == right
-        assert {chat.title for chat in search.Search(reader, query, shared=True).chats()} == right & shared
-        assert not search.Search(stranger, query, shared=True).chats()
+        assert {chat["title"] for chat in direct.outsider.get(f"shared?q={quote(query)}")["items"]} == right & shared
+        assert direct.finance.get(f"shared?q={quote(query)}")["items"] == []
 
 
 def test_a_shared_chat_opens_on_the_page_with_the_match(direct, monkeypatch):
