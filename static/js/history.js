@@ -1,5 +1,6 @@
 // The sidebar's chats, and the actions in a chat's menu.
 import "./finder.js";
+import "./place.js";
 
 const PLACE = "sayso-sidebar";
 const list = document.getElementById("history");

@@ -23,7 +23,7 @@ def marked(page):
 def person(site):
     person = site.person("finance-2")
     yield person
-    for chat in person.get("conversations")["items"]:
+    for chat in person.get("conversations?limit=500")["items"]:
         person.request("DELETE", f"conversations/{chat['id']}", None)
 
 
@@ -124,3 +124,20 @@ def test_a_phone_held_sideways_lists_chats_and_keeps_its_place_among_them(person
     chats.last.click()
     button(until_in_chat(page), "Menu").click()
     expect(chats.last).to_be_in_viewport()
+
+
+def test_back_returns_to_the_place_in_a_chat_and_in_the_list_of_chats(site, person, page_for):
+    site.provider.script(Say(chunks=[FILLER, "Halfway.\n\n", FILLER]))
+    person.ask("Stocktake", servers=[])
+    for _ in range(55):
+        person.post("conversations")
+    page = page_for("finance-2", "/chats/", **PHONE)
+    page.locator(".chat-row").last.scroll_into_view_if_needed()
+    row = page.locator(".chat-row a", has_text="Stocktake")
+    row.click()
+    until_in_chat(page).get_by_text("Halfway.", exact=True).scroll_into_view_if_needed()
+    expect(button(page, "Jump to the end")).to_be_visible()
+    visit(page, "/rules/").go_back()
+    expect(until_live(page).get_by_text("Halfway.", exact=True)).to_be_in_viewport()
+    page.go_back()
+    expect(row).to_be_in_viewport()
