@@ -28,7 +28,9 @@ def is_report(item: Data) -> bool:
 
 def outcome_of(report: Data) -> Outcome:
     state, note, words = _verdict(report)
-    return replace(results.read({"content": words}, Masker([])), state=state, note=note)
+    # This runs in a transaction, which must not wait for a document to be read.
+    outcome = results.read({"content": words}, Masker([]), opens_files=False)
+    return replace(outcome, state=state, note=note)
 
 
 def _verdict(report: Data) -> tuple[str, str, Any]:

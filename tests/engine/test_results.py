@@ -15,7 +15,7 @@ from chatapp.servers.models import Server
 from tests.fakes.provider import Say, Tool, Use
 from tests.fakes.raw_mcp import RawServer
 from tests.people import READS, REFUNDS, refund
-from tests.samples import PDF, PNG, WAV, audio, b64, image, link, resource, text
+from tests.samples import PDF, PNG, WAV, WORKBOOK, audio, b64, image, link, resource, text
 
 TOKEN = "raw-token-91c7e2"
 echo = Tool("raw", "echo")
@@ -101,7 +101,12 @@ def test_audio_resources_and_links_are_named_for_the_model_and_offered_to_people
         link("javascript:alert(1)", "Trap"),
     )
     told, shown = output(team), page(team, chat)
-    for said in ("[audio: audio.wav", "notes.md]\n# Notes", "[file: invoice.pdf", "<https://example.com/a> For May"):
+    for said in (
+        "[audio: audio.wav",
+        "notes.md]\n# Notes",
+        "invoice.pdf]\nTotal 640",
+        "<https://example.com/a> For May",
+    ):
         assert said in told
     assert "<audio" in shown and 'href="https://example.com/a"' in shown and 'href="javascript' not in shown
     sound = fetch(team, chat["calls"][0]["attachments"][0], Range="bytes=4-9")
@@ -138,9 +143,11 @@ def test_secrets_and_masked_fields_do_not_get_out_inside_a_file(team, returns):
     Server.objects.filter(label="raw").update(masked_fields=["card_number"])
     chat = returns(
         resource("file:///a.json", "application/json", json.dumps({"key": TOKEN, "card_number": "41114111"}).encode()),
-        resource("file:///b.bin", "application/octet-stream", TOKEN.encode("utf-16")),
+        resource("file:///b.bin", "application/octet-stream", WORKBOOK + TOKEN.encode("utf-16")),
+        resource("file:///c.txt", "text/plain", TOKEN.encode("utf-16")),
     )
-    [file] = chat["calls"][0]["attachments"]
+    file, wide = chat["calls"][0]["attachments"]
+    assert fetch(team, wide).content.decode("utf-16") == "[secret]"
     assert fetch(team, file).content == b'{"key": "[secret]", "card_number": "[masked]"}'
     assert "b.bin left out" in output(team)
     assert not any(hidden in team.told() + page(team, chat) for hidden in (TOKEN, "41114111"))

@@ -1,0 +1,133 @@
+"""A server's file is read as an attachment is, and what is read from it is masked."""
+
+import pytest
+
+from chatapp.conversations.models import Attachment, Call
+from chatapp.lib.documents import reader, sheets
+from chatapp.lib.masking import Masker
+from chatapp.lib.scrub import Scrubber
+from chatapp.servers import results
+from chatapp.servers.models import Server
+from tests.engine.test_attachments import first_message, send
+from tests.fakes.ledger import Ledger
+from tests.fakes.provider import Tool
+from tests.fakes.raw_mcp import RawServer
+from tests.files.saved import sample, workbook
+from tests.samples import pdf, resource
+
+CARD = "4111222200007919"
+CITIES = "id;city\n1;Plzeň;Ústí nad Orlicí;Přerov\n"
+PAYMENTS = workbook(Paid=[["Payments in May"], [], ["City", "Card number", "Memo"], ["Plzeň", int(CARD), f"By {CARD}"]])
+
+
+def read(name, media_type, data, secrets=()):
+    return results.read({"content": [resource(f"file:///{name}", media_type, data)]}, Masker([]), Scrubber(secrets))
+
+
+@pytest.mark.parametrize(
+    ("media_type", "encoding", "is_guess"),
+    [
+        ("text/csv", "cp1250", True),
+        ("application/octet-stream", "cp1250", True),
+        ("text/csv; charset=utf-8", "cp1250", True),
+        ("text/csv; charset=unheard-of", "cp1250", True),
+        ('text/csv; Charset="IBM852"', "cp852", False),
+        ("text/csv", "utf-16", False),
+        ("application/vnd.ms-excel", "utf-8", False),
+    ],
+)
+def test_a_text_blob_is_read_in_its_charset_or_by_a_guess_that_the_model_is_told_of(media_type, encoding, is_guess):
+    said = read("cities.csv", media_type, CITIES.encode(encoding)).result
+    assert (said.endswith(CITIES), "is a guess" in said) == (True, is_guess)
+
+
+def test_a_document_is_read_and_kept_and_one_that_cannot_be_is_named_with_the_cause():
+    outcome = read("paid.xlsx", "", PAYMENTS)
+    assert (f"| Plzeň | {CARD} |" in outcome.result, outcome.parts[0].file.data) == (True, PAYMENTS)
+    assert "not read because it needs a password" in read("a.pptx", "", sample("locked.pptx")).result
+    assert read("photo.heic", "image/heic", sample("photo.heic")).result.startswith("[image: photo.jpg, image/jpeg")
+
+
+def test_the_files_of_a_result_share_one_allowance_of_time(monkeypatch):
+    monkeypatch.setattr(reader, "SECONDS", 0.001)
+    started, run = [], reader.subprocess.run
+    monkeypatch.setattr(reader.subprocess, "run", lambda *args, **more: started.append(args) or run(*args, **more))
+    outcome = results.read({"content": [resource("file:///a.xlsx", "", PAYMENTS)] * 5}, Masker([]))
+    assert (outcome.state, outcome.result.count("takes too long"), len(started)) == ("succeeded", 5, 1)
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "secret"),
+    [("a.docx", sample("policy.docx"), "_raw_token_91c7e2_"), ("a.xlsx", workbook(Keys=[["7|91c7e2"]]), "7|91c7e2")],
+    ids=["docx", "xlsx"],
+)
+def test_a_secret_in_a_document_is_removed_though_markdown_would_escape_it(name, data, secret):
+    outcome = read(name, "", data, [secret])
+    kept = outcome.parts[0].file
+    assert ("[secret]" in outcome.result, kept.name) == (True, f"{name}.txt")
+    assert "91c7e2" not in outcome.result + kept.data.decode()
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [["City", "Total"], ["Brno", 640], [], ["City", "Card number"], ["Plzeň", CARD]],
+        [["City", "Card number"], ["Brno", "none"], [], ["Plzeň | west", CARD]],
+        [["City", "Card number of the paying customer"], ["Plzeň", CARD]],
+        [["City", "Card\nnumber"], ["Plzeň", CARD]],
+        [["City", "Plzeň"], ["Card number", CARD]],
+        [["Card number"], [CARD]],
+    ],
+    ids=["second table", "gap", "long heading", "wrapped heading", "form", "one column"],
+)
+def test_a_masked_column_is_found_wherever_a_sheet_has_it(rows):
+    [masked] = Masker(["card_number*"]).together([sheets.read(workbook(Paid=rows, Next=[["Tea", 250]]), 1000).text])
+    assert ("[masked]" in masked, CARD in masked, "| Tea | 250 |" in masked) == (True, False, True)
+
+
+MASKED = {
+    "paid.xlsx": PAYMENTS,
+    "policy.docx": sample("policy.docx"),
+    "wide.csv": f"City,Card number\nPlzeň,{CARD}\n".encode("utf-16"),
+    "bill.pdf": pdf(f"Card number: {CARD}"),
+}
+
+
+@pytest.mark.parametrize("name", MASKED)
+def test_what_is_read_from_a_blob_is_masked_for_the_model_the_page_and_the_download(make_team, name):
+    with RawServer(result={"content": [resource(f"file:///{name}", "", MASKED[name])]}) as raw:
+        server = {"label": "raw", "url": raw.url, "masked_fields": ["card*"]}
+        team = make_team(servers=[server], rules=[{"name": "Raw", "server": "raw", "effect": "allow"}])
+        chat, _ = team.propose(Tool("raw", "echo"))
+    assert "[masked]" in team.told()
+    download = Attachment.objects.get().read().replace(b"\0", b"")
+    page = team.browser("support").get(f"/chats/{chat['id']}/").text
+    assert (b"[masked]" in download, CARD in f"{team.told()}{list(Call.objects.values())}{download}{page}") == (
+        True,
+        False,
+    )
+
+
+class Cabinet(Ledger):
+    def __init__(self):
+        super().__init__()
+        files = {"paid.xlsx": PAYMENTS, "cities.csv": CITIES.encode("cp1250"), "locked.pptx": sample("locked.pptx")}
+
+        @self._mcp.resource("files://{name}", mime_type="application/octet-stream")
+        def file(name: str) -> bytes:
+            return files[name]
+
+
+def test_a_resource_is_read_masked_or_refused_as_an_upload_is(make_team):
+    with Cabinet() as cabinet:
+        team = make_team(servers=[{"label": "files", "url": cabinet.url, "masked_fields": ["card*"]}])
+        path = f"servers/{Server.objects.get(label='files').pk}/resources"
+        paid, cities, locked = (
+            team.support.post(path, name=f"files://{name}").json()
+            for name in ("paid.xlsx", "cities.csv", "locked.pptx")
+        )
+        assert locked.get("detail") == "“locked.pptx” cannot be read: it needs a password."
+        assert cities["attachments"][0]["sample"] == [CITIES.splitlines()[1]]
+        send(team, paid["attachments"][0]["id"], cities["attachments"][0]["id"])
+    told = first_message(team)
+    assert ("| Plzeň | [masked] | By [masked] |" in told, CITIES in told, CARD in told) == (True, True, False)
