@@ -1,11 +1,17 @@
 """A call that was answered is never unknown, however its answer is written."""
 
 import json
+import math
 import sys
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from starlette.responses import Response
 
+from chatapp.lib.masking import Masker
+from chatapp.lib.text import storable
+from chatapp.servers import results
 from chatapp.servers.models import Server
 from tests.fakes.provider import Tool, Use
 from tests.fakes.raw_mcp import HANDSHAKE, RawServer
@@ -143,3 +149,16 @@ def test_an_odd_listing_leaves_no_server_out(direct, oddity):
         chat = call(direct, "nul")
     assert (states(chat), chat["notices"]) == (["succeeded"], [])
     assert direct.browser("admin").get(f"/servers/{Server.objects.get(label='odd').pk}/").status_code == 200
+
+
+NAMES = st.sampled_from(["type", "text", "resource", "uri", "blob", "data", "mimeType", "name", "content", "isError"])
+LEAVES = st.sampled_from(
+    [None, True, 7, math.nan, "", "text", "image", "resource_link", "text/csv", "QQ", "é\0", "//["]
+)
+VALUES = st.recursive(LEAVES, lambda inner: st.lists(inner, max_size=2) | st.dictionaries(NAMES, inner, max_size=4))
+
+
+@given(st.lists(st.dictionaries(NAMES, VALUES, max_size=5), max_size=2) | VALUES, VALUES)
+def test_a_result_of_any_shape_is_an_answer(content, structured):
+    outcome = results.read({"content": content, "structuredContent": structured}, Masker(["name"]), opens_files=False)
+    assert (outcome.state, storable(outcome.result)) == ("succeeded", outcome.result)
