@@ -15,6 +15,7 @@ LONGEST_DETAIL = 4_000
 _REFUSALS = {301, 302, 307, 308, 400, 401, 402, 403, 404, 405, 413, 415, 422, 429}
 
 _GONE = re.compile(r"\b(response|container)\b.{0,100} not found|\bcontainer\b.{0,100} expired", re.I)
+_LOST_ITEM = re.compile(r"\bitem with id .{1,200} not found", re.I)
 _LOST_FILE = re.compile(r"\bfiles?\b.{0,1000} (not found|expired)", re.I)
 # llama.cpp says these with a 500.
 _UNSUPPORTED = re.compile(r"not supported|not support\b|unsupported|requires --", re.I)
@@ -160,6 +161,8 @@ def explain(
     failure.gone = "previous_response_not_found" in codes or bool(_GONE.search(words))
     failure.lost_file = bool(_LOST_FILE.search(failure.detail))
     known, is_invalid = _known(status, codes, words), status in (400, 422)
+    if status == 404 and _LOST_ITEM.search(failure.detail):  # it is about the history, not the address
+        known, is_invalid = "", True
     too_long = known == _BY_STATUS[413] or (not known and _TOO_LONG.search(" ".join([*codes, failure.detail])))
     failure.is_rate_limit = known == _BY_STATUS[429]
     failure.is_passing = status in (429, 502, 503, 504)
@@ -200,5 +203,6 @@ def explain(
     elif "image" in codes[0].split("_"):
         failure.message = f"{name} could not use an image. Edit the message to leave it out, or choose another model."
     else:
+        failure.bad_request = is_invalid_in_stream
         failure.message = f"{name} failed while answering{number}. Try again, or choose another model."
     return failure

@@ -215,3 +215,15 @@ def test_the_tool_of_an_approved_call_is_not_left_out_from_under_it(hosted):
     hosted.finance.approve(call)
     assert (states(hosted.support.wait(chat)), len(hosted.provider.requests)) == (["approved"], 2)
     assert (states(hosted.support.retry(chat)), len(hosted.ledger.calls)) == (["succeeded"], 1)
+
+
+@pytest.mark.parametrize("in_the_stream", [False, True])
+def test_an_item_that_the_provider_cannot_use_does_not_end_the_chat(make_team, in_the_stream):
+    team = make_team(store=False)
+    chat, _ = team.propose(lookup)
+    if in_the_stream:
+        team.provider.script(Raw([{"type": "error", "code": "invalid_encrypted_content"}]))
+    else:
+        refuse(team, "'rs_", ApiError("Item with id 'rs_1' not found.", status=404, param="input"))
+    chat = team.support.say(chat, "Again")
+    assert (chat["error"], "Order 1042 totals" in team.told(), "encrypted" in team.told()) == (None, True, False)
