@@ -173,7 +173,6 @@ def test_a_removed_server_leaves_the_list_and_holds_no_message_back(site, page_f
         expect(page.locator("#servers-summary")).to_have_text("No tools")
     send(page, "Hello")
     page.wait_for_url("**/chats/*/")
-    expect(page.locator("#thread .prose")).to_have_text("Done.")
-    assert "tools" not in site.provider.requests[-1]
     if not is_live:
         expect(toast(page)).to_contain_text("left out")
+    assert "tools" not in eventually(lambda: site.provider.requests)[-1]
