@@ -121,7 +121,7 @@ def test_the_list_stays_where_it_was_scrolled_to_and_a_note_stays_with_its_call(
 
 
 def test_back_on_a_phone_returns_to_the_same_rows(site, page_for):
-    wait_in_line(site, 12)
+    wait_in_line(site, 16)
     phone = page_for("finance-1", "/approvals/", **PHONE)
     row(phone, 11).scroll_into_view_if_needed()
     was = pytest.approx(top_of(row(phone, 10)), abs=3)
