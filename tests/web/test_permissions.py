@@ -248,6 +248,7 @@ def test_a_server_offered_to_a_group_is_hidden_from_everyone_else(direct):
     pk, browser = Server.objects.get(label="payroll").pk, direct.browser("outsider")
     assert [path for path in ("/", "/servers/", "/rules/") if "payroll" in browser.get(path).text.lower()] == []
     assert browser.get(f"/servers/{pk}/").status_code == 404
-    assert browser.post("/chats/start/", {"text": "Hello", "servers": [pk]}).status_code == 422
+    browser.post("/chats/start/", {"text": "Hello", "servers": [pk]})
+    assert not Conversation.objects.get().servers.exists()
     assert direct.outsider.post("conversations", servers=["payroll"]).status_code == 422
     assert direct.finance.post("conversations", servers=["payroll"]).status_code == 201
