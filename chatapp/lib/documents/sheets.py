@@ -1,7 +1,7 @@
 """A workbook's sheets as tables of their values. Only the reading process imports this.
 
-No rule is drawn under the first row. The headings may follow a title or another table, and masking would look for them
-only above a rule.
+No rule is drawn under the first row. The headings may follow several lines of title or another table, and masking takes
+the row above a rule for the headings.
 """
 
 import io

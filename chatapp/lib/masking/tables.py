@@ -145,7 +145,10 @@ def _table_under(line: Line, delimiter: str, names: Names) -> _Table:
     if line.is_ruled:
         columns |= {column for column, cell in enumerate(cells) if cell.text and names.cover(cell.text)}
     may_be_title = not line.is_ruled and (may_be_prose or _filled(cells) == 1)
-    return _Table(delimiter, len(cells), columns, line.has_edge, line.is_ruled, may_be_title)
+    # A converter draws its rule under a sheet's first row, also when that is a title and the headings follow.
+    titles = [heading for heading in headings if heading and not heading.startswith("Unnamed: ")]
+    is_ruled = line.is_ruled and (bool(columns) or len(titles) > 1 or len(cells) == 1)
+    return _Table(delimiter, len(cells), columns, line.has_edge, is_ruled, may_be_title)
 
 
 def _is_name(text: str, names: Names) -> bool:
