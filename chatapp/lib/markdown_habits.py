@@ -14,7 +14,7 @@ from markdown_it.rules_core import StateCore
 from markdown_it.rules_inline import StateInline, emphasis, strikethrough
 from markdown_it.token import Token
 
-from chatapp.lib.markdown_budget import budget_in
+from chatapp.lib.markdown_budget import CHARACTERS_PER_STEP, budget_in
 
 SIGN_OF_ADDRESS = re.compile(r"://|www\.|@", re.IGNORECASE)
 STEPS_PER_ADDRESS = 25
@@ -41,8 +41,12 @@ def plugin(parser: MarkdownIt) -> None:
 class _Addresses(LinkifyIt):
     def __init__(self) -> None:
         # A name with no scheme is no address: `README.md` and `setup.py` end in countries' domains.
-        www = {"validate": r"^(?a:[\w-]+(\.[\w-]+)+(/[\w./?=&%#~+-]*[\w/])?)", "normalize": self._add_scheme}
+        www = {"validate": self._length_after_www, "normalize": self._add_scheme}
         super().__init__({"ftp:": None, "//": None, "www.": www}, {"fuzzy_link": False})
+
+    def _length_after_www(self, text: str, start: int) -> int:
+        length: int = self.test_schema_at(f"//www.{_first_word(text, start)}", "http:", 0)
+        return max(0, length - len("//www."))
 
     def _add_scheme(self, match: Any) -> None:
         match.url = f"https://{match.url}"
@@ -55,15 +59,21 @@ class _Addresses(LinkifyIt):
         return super().match(text.translate(_AS_SPACES))
 
     def match_at_start(self, text: str) -> Any:
-        return super().match_at_start(next(_WORD.finditer(text))[0])
+        return super().match_at_start(_first_word(text, 0))
 
 
 _ADDRESSES = _Addresses()
 
 
+def _first_word(text: str, start: int) -> str:
+    return next(_WORD.finditer(text, start))[0]
+
+
 def _count_addresses(state: StateCore) -> None:
-    texts = (token.content for token in state.tokens if token.type == "inline")
-    budget_in(state.env).spend(STEPS_PER_ADDRESS * sum(len(SIGN_OF_ADDRESS.findall(text)) for text in texts))
+    """From each sign of an address, the library reads on to the end of the word."""
+    for text in (token.content for token in state.tokens if token.type == "inline"):
+        for sign in SIGN_OF_ADDRESS.finditer(text):
+            budget_in(state.env).spend(STEPS_PER_ADDRESS + len(_first_word(text, sign.end())) // CHARACTERS_PER_STEP)
 
 
 def _without_spaces(read_marks: Rule) -> Rule:

@@ -22,7 +22,7 @@ COSTLY = {
     "one long title used often": f"[r]: https://a.example '{'a' * 50_000}'\n\n" + "[r] " * 10_000,
     "a formula that doubles": f"\\({DOUBLING}\\) and \\(\\hbox{{${DOUBLING}$}}\\)",
     "a run of stars": "*" * 999_000 + "a",
-    "many near addresses": "http://a@ www.a. a@a. " * 10_000,
+    "many near addresses": "www.aaaa.aaaa-" * 7_000,
     "slow code": SLOW * 8,
 }
 

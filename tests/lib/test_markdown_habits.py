@@ -46,6 +46,7 @@ def test_emphasis_needs_no_spaces_in_scripts_that_have_none(text, html):
         ("https://a.example/wiki/A_(b), then", "https://a.example/wiki/A_(b)"),
         ("见https://a.example/x，然后", "https://a.example/x"),
         ("At www.example.com/help.", "https://www.example.com/help"),
+        ("www.a.example:8080/a,b?q=ü", "https://www.a.example:8080/a,b?q=%C3%BC"),
         ("Write to desk@example.com.", "mailto:desk@example.com"),
         ("[https://a.example](https://b.example)", "https://b.example"),
     ],

@@ -158,6 +158,8 @@ def test_a_broken_block_does_not_hide_a_good_one():
         "{API key}",
         "<your team's API key>",
         "<token (from Settings/API)>",
+        "<your team’s API key>",
+        "(your API key)",
         "APIKEY",
         "my-api-key",
         "__API_KEY__",

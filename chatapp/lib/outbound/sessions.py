@@ -18,18 +18,29 @@ _failures: ContextVar[list[OSError]] = ContextVar("failures")
 class Session(requests.Session):
     def __init__(self) -> None:
         super().__init__()
-        self.trust_env = False
-        for prefix in ("http://", "https://"):
-            self.mount(prefix, _Adapter())
+        _make_ours(self)
+
+
+class _SessionOfALibrary(requests.Session):
+    def __init__(self) -> None:
+        super().__init__()
+        if _failures.get(None) is not None:
+            _make_ours(self)
+
+
+def _make_ours(session: requests.Session) -> None:
+    session.trust_env = False
+    for prefix in ("http://", "https://"):
+        session.mount(prefix, _Adapter())
 
 
 @contextmanager
 def imposed() -> Iterator[list[OSError]]:
     """For a library that calls `requests.post` itself and swallows its errors, as each of Apprise's plugins does.
 
-    From then on every new session in the process is ours. Yields the errors that this thread's requests meet.
+    The sessions that this thread makes meanwhile are ours, and no others. Yields the errors that their requests meet.
     """
-    requests.Session = requests.sessions.Session = Session  # type: ignore[misc]
+    requests.Session = requests.sessions.Session = _SessionOfALibrary  # type: ignore[misc]
     token = _failures.set([])
     try:
         yield _failures.get()

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from typing import NamedTuple
 from urllib.parse import quote
 
-_ABOUT_A_SECRET = r"(?i:[\w' -]{0,50}(?:key|token|secret|password)[\w ]{0,20})"
+_ABOUT_A_SECRET = r"(?i:[\w'’ -]{0,50}(?:key|token|secret|password)[\w ]{0,20})"
 # These spellings can hold spaces, at which an address in prose would otherwise end.
 IN_WORDS = (
-    r"<([\w .-]{1,100}|[\w .,'()-]{1,50} [\w .,'()/-]{1,50})>"
+    r"<([\w .-]{1,100}|[\w .,'’()-]{1,50} [\w .,'’()/-]{1,50})>"
     rf"|(?<!\w)\[({_ABOUT_A_SECRET})\]|\{{({_ABOUT_A_SECRET})\}}"
 )
 # Each spelling has one group, for the name. Repeats are bounded so that a search stays linear.
@@ -28,8 +28,8 @@ _SPELLINGS = [
 _PLACEHOLDER = re.compile("|".join(_SPELLINGS))
 # These stand for a whole value: nothing, an ellipsis, a row of x, a shell command's output, or words about the value.
 _NAMELESS = re.compile(
-    r"(?is)(bearer\b *|basic +|token +)?(|(\w{1,10}[-_]){0,4}(\.{3}|…|x{3,}|\*{3,})|\$\(.*\)|`.*`"
-    r"|(replace|change)[-_ ]?me|your [a-z' ]{1,50}|(my[-_]?)?api[-_ ]?key"
+    r"(?is)(bearer\b *|basic +|token +)?(|(\w{1,10}[-_]){0,4}(\.{3}|…|x{3,}|\*{3,})|\$?\(.*\)|`.*`"
+    r"|(replace|change)[-_ ]?me|your [a-z'’ ]{1,50}|(my[-_]?)?api[-_ ]?key"
     r"|(?-i:(?!YOUR_)_{0,2}([A-Z]{1,20}[-_]){0,5}(KEY|TOKEN|SECRET)_{0,2}))"
 )
 _PART_OF_URL = re.compile(r"(?<=[?&])(?P<name>[\w.-]{1,100})=(?P<value>[^&#]+)|(?<=[^/]/)(?P<segment>[^/?#]+)")
