@@ -4,6 +4,7 @@ import codecs
 import re
 from dataclasses import dataclass
 
+import filetype
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
@@ -42,6 +43,9 @@ SAMPLE_WIDTH = 100
 
 MARKED = {"utf-16", "utf-32"}  # The detector gives these names only to a file that starts with a byte-order mark.
 _NOT_FOR_FILES = {"idna", "punycode", "unicode-escape", "raw-unicode-escape", "undefined", "charmap"}
+_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
+_CONTROLS = bytes([*range(0x01, 0x09), *range(0x0E, 0x20), 0x7F])
+_CONTROLS_AS_SPACES = bytes.maketrans(_CONTROLS, b" " * len(_CONTROLS))
 _NOT_ASCII = re.compile(r"[^\0-\x7f]")
 
 
@@ -57,7 +61,7 @@ def detect(data: bytes) -> Decoded | None:
     import chardet  # 2 MB that only a file needs
 
     found = chardet.detect(
-        data.replace(b"\x1b[", b""),  # The colour codes of a log say nothing of its encoding, and look binary.
+        _without_controls(data),
         max_bytes=len(data) + 1,
         encoding_era=chardet.EncodingEra.MODERN_WEB,
         prefer_superset=True,
@@ -65,8 +69,38 @@ def detect(data: bytes) -> Decoded | None:
     )["encoding"]
     if not found:
         return None
-    read = _decoded(data, data.decode(found, errors="replace"), codecs.lookup(found).name)
+    return guess(data, found)
+
+
+def _without_controls(data: bytes) -> bytes:
+    """Colour codes and separators look binary to the detector, but hardly any binary file lacks a NUL."""
+    if b"\0" in data or b"\x1b$" in data or filetype.guess(data):  # ISO 2022 is made of escapes such as the second.
+        return data.replace(b"\x1b[", b"")
+    return data.translate(_CONTROLS_AS_SPACES)
+
+
+def guess(data: bytes, encoding: str) -> Decoded:
+    read = _decoded(data, data.decode(encoding, errors="replace"), codecs.lookup(encoding).name)
     return Decoded(read.text, read.encoding, is_guess=read.encoding not in {"", *MARKED})
+
+
+def believed(charset: str, data: bytes, detected: Decoded | None) -> str:
+    """The encoding that a server's `charset` stands for, or nothing if the bytes speak against it."""
+    try:
+        codec = codecs.lookup(charset).name
+    except LookupError:
+        return ""
+    if data.startswith(_MARKS):
+        return ""
+    is_utf_8 = detected is not None and not detected.encoding
+    if codec.startswith(tuple(MARKED)):
+        lacks_byte_order = codec in MARKED and detected is not None and detected.encoding.startswith(codec)
+        return "" if lacks_byte_order or (is_utf_8 and b"\0" not in data) else codec
+    if b"\0" in data:
+        return ""
+    if codec in ("ascii", "iso8859-1"):  # Servers give these by default, and browsers read both as Windows-1252.
+        return "" if is_utf_8 else "cp1252"
+    return codec
 
 
 def decode(name: str, data: bytes, encoding: str) -> Decoded:

@@ -68,10 +68,11 @@ def _text_of(name: str, claimed_type: str, data: bytes, encoding: str) -> encodi
     if encoding:
         return encodings.decode(name, data, encoding)
     charset = _CHARSET.search(claimed_type)
-    if charset and (detected or _TEXT.fullmatch(_bare(claimed_type))):
-        # Some servers put `charset=utf-8` on every file. A claim that the bytes disprove counts as none.
+    # Some servers put one charset on every file. A claim that the bytes disprove counts as none.
+    believed = encodings.believed(charset[1], data, detected) if charset else ""
+    if believed and (detected or _TEXT.fullmatch(_bare(claimed_type))):
         with suppress(Refused):
-            return encodings.decode(name, data, charset[1])
+            return encodings.decode(name, data, believed)
     return detected
 
 

@@ -1,6 +1,7 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from typing import ParamSpec, TypeVar
 from weakref import WeakKeyDictionary
 
@@ -30,6 +31,15 @@ class _Pool:
         with our_own_time():
             async with self._places.setdefault(asyncio.get_running_loop(), asyncio.Semaphore(self._size)):
                 return await sync_to_async(work, thread_sensitive=False, executor=self._threads)()
+
+
+async def in_own_thread(function: Callable[[], R]) -> R:
+    """For work that mostly waits, and limits its own time. In a pool it would keep other work waiting too."""
+    thread = ThreadPoolExecutor(1, "waiting")
+    try:
+        return await asyncio.get_running_loop().run_in_executor(thread, copy_context().run, function)
+    finally:
+        thread.shutdown(wait=False)
 
 
 # For code that uses the database. Channels would run it all on one thread, where one slow query stalls everyone.

@@ -12,7 +12,7 @@ from typing import Any
 from chatapp.lib.data import Data, as_object
 from chatapp.lib.masking import Masker
 from chatapp.lib.scrub import Scrubber
-from chatapp.servers import inquiries, results
+from chatapp.servers import content, inquiries, results
 from chatapp.servers.access import Access
 from chatapp.servers.failures import ServerError, SignInNeeded
 from chatapp.servers.inquiries import Inquiry
@@ -163,7 +163,8 @@ async def call_tool(
     except ServerError as problem:
         if session.answer is None:
             return _unanswered(session, problem, scrubber(), masker, is_first_round)
-    return await asyncio.to_thread(lambda: results.read(as_object(session.answer), masker, scrubber()))
+    answer = as_object(session.answer)
+    return await content.off_the_loop(answer.get("content"), lambda: results.read(answer, masker, scrubber()))
 
 
 def _unanswered(

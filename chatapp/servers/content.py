@@ -1,26 +1,31 @@
 """MCP content blocks, as parts that hold no secret and no masked value. Results, prompts and resources all use them."""
 
+import asyncio
 import base64
 import json
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import unquote
 
 from django.template.defaultfilters import filesizeformat
 
+from chatapp.lib import encodings
 from chatapp.lib.data import as_object
 from chatapp.lib.documents.reader import Reader
-from chatapp.lib.encodings import guess_note
 from chatapp.lib.files import AUDIO, IMAGES, File, decode
 from chatapp.lib.masking import Masker
 from chatapp.lib.scrub import Scrubber
 from chatapp.lib.text import storable
+from chatapp.lib.threads import in_own_thread
 
 MOST_FILES = 100
 LONGEST_DOCUMENT = 90_000  # Characters that are read of a PDF or an Office file. They fit in a result.
 LONGEST_URI = 4000
 SHORTEST_COPY = 40  # shorter base64 could be a word
+
+T = TypeVar("T")
 
 _LABELS = ("type", "uri", "mimeType", "annotations", "_meta")
 _BASE64 = re.compile(rf"[A-Za-z0-9+/_-]{{{SHORTEST_COPY - 2},}}={{0,2}}")
@@ -46,7 +51,7 @@ class Part:
         if file.text is None:
             problem = f"not read because {file.problem}" if file.problem else ""
             return marker(file.name, file.media_type, len(file.data), file.source, problem)
-        guess = f" {guess_note(file.encoding)}" if file.is_guess else ""
+        guess = f" {encodings.guess_note(file.encoding)}" if file.is_guess else ""
         rest = "\n[The rest was left out]" if file.is_partial else ""
         return f"[resource: {file.source or file.name}]{guess}\n{self.text}{rest}"
 
@@ -66,13 +71,15 @@ def read(
     Opening documents can take seconds, which neither the event loop nor a transaction should wait for.
     """
     reader = Reader(LONGEST_DOCUMENT)
-    blocks = content if isinstance(content, list) else [] if content is None else [content]
     parts: list[Part] = []
     encoded: list[str] = []
-    for block in scrubber.data(blocks):
+    for block in scrubber.data(_blocks(content)):
         part, base64_text = _part(block)
         if opens_files and part.file and part.file.text is None:
             file = reader.read(part.file)
+            part = Part(file.text or "", file)
+        elif part.file and part.file.encoding:
+            file = _with_names_legible(part.file, masker)
             part = Part(file.text or "", file)
         parts.append(part)
         if len(base64_text) >= SHORTEST_COPY:
@@ -88,6 +95,28 @@ def read(
         files += part.file is not None
         kept.append(_unstored(part) if part.file and files > MOST_FILES else part)
     return kept, structured
+
+
+async def off_the_loop(content: Any, reading: Callable[[], T]) -> T:
+    """Run what reads `content`. A document may wait for its turn, which it must not do in a thread that others need."""
+    inners = (as_object(block.get("resource")) or block for block in _blocks(content) if isinstance(block, dict))
+    has_files = any(inner.get("data") or inner.get("blob") for inner in inners)
+    return await (in_own_thread(reading) if has_files else asyncio.to_thread(reading))
+
+
+def _blocks(content: Any) -> list[Any]:
+    return content if isinstance(content, list) else [] if content is None else [content]
+
+
+def _with_names_legible(file: File, masker: Masker) -> File:
+    """In the wrong encoding, a masked name with letters outside ASCII would go unseen, and its values unmasked."""
+    if file.encoding.startswith("utf"):
+        return file
+    encoding = masker.encoding_to_mask(file.data, file.text or "", encodings.CHOICES)
+    if not encoding:
+        return file
+    read = encodings.guess(file.data, encoding)
+    return replace(file, text=read.text, encoding=read.encoding, is_guess=read.is_guess)
 
 
 def _part(block: Any) -> tuple[Part, str]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from enum import StrEnum
@@ -115,7 +114,7 @@ async def get_prompt(session: Session, name: str, arguments: dict[str, str], mas
     session.masker = masker
     messages = plain(await session.do(lambda client: client.get_prompt(name, arguments), READ_SECONDS))["messages"]
     blocks = [each["content"] for each in messages]
-    parts, _ = await asyncio.to_thread(content.read, blocks, None, masker, Scrubber(session.secrets))
+    parts, _ = await content.off_the_loop(blocks, lambda: content.read(blocks, None, masker, Scrubber(session.secrets)))
     is_dialogue = any(each["role"] != "user" for each in messages)
     said = [
         f"{message['role'].title()}: {part.said}" if is_dialogue else part.said
@@ -129,7 +128,7 @@ async def read_resource(session: Session, uri: str, masker: Masker) -> Content:
     session.masker = masker
     contents = plain(await session.do(lambda client: client.read_resource(uri), READ_SECONDS))["contents"]
     blocks = [{"type": "resource", "resource": {**each, "uri": each["uri"] or uri}} for each in contents]
-    parts, _ = await asyncio.to_thread(content.read, blocks, None, masker, Scrubber(session.secrets))
+    parts, _ = await content.off_the_loop(blocks, lambda: content.read(blocks, None, masker, Scrubber(session.secrets)))
     # What is not a file here says why it was left out.
     if left_out := [part.said.strip("[]") for part in parts if not part.file]:
         raise Refused(gettext("This resource cannot be attached (%(left_out)s).") % {"left_out": left_out[0]})

@@ -11,7 +11,7 @@ import pillow_heif
 import pptx
 import xlwt
 from msoffcrypto.format.ooxml import OOXMLFile
-from odf import opendocument, table, text
+from odf import draw, opendocument, presentation, style, table, text
 from PIL import Image
 
 FOLDER = Path(__file__).parent / "samples"
@@ -42,6 +42,36 @@ def write_ods():
             row.addElement(each)
     book.spreadsheet.addElement(sheet)
     book.save(FOLDER / "orders.ods")
+
+
+def write_odt():
+    document, grid = opendocument.OpenDocumentText(), table.Table(name="Cards")
+    document.text.addElement(text.H(outlinelevel=1, text="Returns in Plzeň"))
+    grid.addElement(table.TableColumn(numbercolumnsrepeated=2))
+    for cells in [("City", "Card number"), ("Brno", "4111222200007919")]:
+        grid.addElement(row := table.TableRow())
+        for words in cells:
+            row.addElement(cell := table.TableCell())
+            cell.addElement(text.P(text=words))
+    document.text.addElement(grid)
+    document.save(FOLDER / "returns.odt")
+
+
+def write_odp():
+    def frame(words):
+        made = draw.Frame(width="20cm", height="3cm", x="1cm", y="1cm")
+        made.addElement(box := draw.TextBox())
+        box.addElement(text.P(text=words))
+        return made
+
+    deck = opendocument.OpenDocumentPresentation()
+    deck.automaticstyles.addElement(layout := style.PageLayout(name="Wide"))
+    deck.masterstyles.addElement(master := style.MasterPage(name="Plain", pagelayoutname=layout))
+    deck.presentation.addElement(page := draw.Page(masterpagename=master))
+    page.addElement(frame("Mugs fell by 3%"))
+    page.addElement(notes := presentation.Notes())
+    notes.addElement(frame("Mention the tea"))
+    deck.save(FOLDER / "mugs.odp")
 
 
 def write_docx():
@@ -78,5 +108,5 @@ def write_heic():
 
 
 if __name__ == "__main__":
-    for write in (write_xls, write_ods, write_docx, write_pptx, write_locked, write_heic):
+    for write in (write_xls, write_ods, write_odt, write_odp, write_docx, write_pptx, write_locked, write_heic):
         write()

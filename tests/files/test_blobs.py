@@ -3,7 +3,7 @@
 import pytest
 
 from chatapp.conversations.models import Attachment, Call
-from chatapp.lib.documents import reader, sheets
+from chatapp.lib.documents import office, reader, sheets
 from chatapp.lib.masking import Masker
 from chatapp.lib.scrub import Scrubber
 from chatapp.servers import results
@@ -12,7 +12,7 @@ from tests.engine.test_attachments import first_message, send
 from tests.fakes.ledger import Ledger
 from tests.fakes.provider import Tool
 from tests.fakes.raw_mcp import RawServer
-from tests.files.saved import sample, workbook
+from tests.files.saved import sample, word_table, workbook
 from tests.samples import pdf, resource
 
 CARD = "4111222200007919"
@@ -83,6 +83,73 @@ def test_a_secret_in_a_document_is_removed_though_markdown_would_escape_it(name,
 def test_a_masked_column_is_found_wherever_a_sheet_has_it(rows):
     [masked] = Masker(["card_number*"]).together([sheets.read(workbook(Paid=rows, Next=[["Tea", 250]]), 1000).text])
     assert ("[masked]" in masked, CARD in masked, "| Tea | 250 |" in masked) == (True, False, True)
+
+
+LAYOUTS = {
+    "second table": [["City", "Total"], ["Brno", 640], [], ["City", "Card number", "Spent in 2024"], ["Linz", CARD, 5]],
+    "title of two cells": [["Report", "May", ""], ["City", "Card number", 2024], ["Linz", CARD, 5]],
+    "words under a title": [["Report", "May", ""], ["City", "Password", 2024], ["Linz", "walnut", 5]],
+    "date in a heading": [["Report", "May", ""], ["City", "Card number", "2024-05-01"], ["Linz", CARD, 5]],
+    "name in one word": [["Report", "May", ""], ["City", "CARDNO", 2024], ["Linz", CARD, 5]],
+    "pairs": [["City", "Linz", "Card number", CARD]],
+    "pairs of words": [["City", "Linz", "Password", "walnut"]],
+    "across": [["City", "Brno", "Linz"], ["Card number", CARD[::-1], CARD]],
+    "words across": [["City", "Brno", "Linz"], ["Password", "almond", "walnut"]],
+    "form": [["City", "Linz"], ["Password", "walnut"]],
+    "form with a rule": [["City", "Linz"], ["---", "---"], ["Password", "walnut"]],
+    "name after a gap": [
+        ["City", "Password", "Memo"],
+        ["Brno", "x", ""],
+        [],
+        ["Graz", "y", "card"],
+        ["Linz", "walnut"],
+    ],
+}
+
+
+@pytest.mark.parametrize("save", [lambda rows: workbook(Paid=rows), word_table], ids=["xlsx", "docx"])
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_a_value_under_or_beside_its_name_is_masked_in_an_office_table(layout, save):
+    masked = Masker(["card*", "password"]).data(office.read(save(LAYOUTS[layout]), 1000, is_expected=True).text)
+    assert (CARD in masked, "walnut" in masked, "Linz" in masked) == (False, False, True)
+
+
+def test_a_sheet_keeps_its_gaps_and_what_is_plainly_no_masked_value():
+    rows = [
+        ["Report"],
+        [],
+        [],
+        ["City", "Card number", "Spent in 2024"],
+        ["Brno", CARD, 640],
+        [],
+        ["Cardiff", CARD, 120],
+    ]
+    masked = Masker(["card*"]).data(sheets.read(workbook(Paid=[*rows, ["Linz", CARD, 5]]), 1000).text)
+    assert masked.endswith(
+        "| Report |  |  |\n\n| City | Card number | Spent in 2024 |\n| Brno | [masked] | 640 |\n\n"
+        "| Cardiff | [masked] | 120 |\n| Linz | [masked] | 5 |"
+    )
+
+
+@pytest.mark.parametrize(
+    ("mask", "heading", "encoding", "media_type"),
+    [
+        ("rodné_číslo", "Rodné číslo", "cp1250", "text/csv"),
+        ("rodné_číslo", "RODNÉ ČÍSLO", "cp852", "text/csv; charset=iso-8859-1"),
+        ("şifre", "Şifre", "cp1254", "text/csv"),
+        ("numéro*", "Numéro", "mac-roman", "text/csv"),
+        ("пароль", "Пароль", "cp866", "text/csv"),
+        ("password", "Password", "utf-16", "text/csv; charset=iso-8859-1"),
+        ("password", "Password", "utf-16-le", "text/csv; charset=utf-8"),
+        ("password", "Password", "utf-8-sig", "text/csv; charset=iso-8859-1"),
+    ],
+)
+@pytest.mark.parametrize("table", ["id;{}\n1;{}\n", "{};id\n{};1\n"])
+def test_a_wrong_guess_or_charset_does_not_hide_a_masked_name(mask, heading, encoding, media_type, table):
+    blob = resource("file:///a.csv", media_type, table.format(heading, CARD).encode(encoding))
+    outcome = results.read({"content": [blob]}, Masker([mask]))
+    assert outcome.result.endswith(table.format(heading, "[masked]"))
+    assert CARD.encode() not in outcome.parts[0].file.data.replace(b"\0", b"")
 
 
 MASKED = {

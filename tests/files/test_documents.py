@@ -2,6 +2,7 @@
 
 import base64
 import io
+import re
 import zipfile
 from datetime import date, datetime, time, timedelta
 
@@ -9,11 +10,12 @@ import pytest
 from PIL import Image
 
 from chatapp.conversations.models import Attachment, Turn
-from chatapp.lib.documents import reader, sheets
+from chatapp.lib.documents import office, reader, sheets
+from chatapp.lib.files import File
 from tests.engine.test_attachments import first_message, post, send, upload
-from tests.files.saved import sample, workbook
+from tests.files.saved import edited, sample, workbook
 
-ORDERS = "## Orders\n\n| City | Day | Total |\n| Plzeň | 2024-02-01 | 19.99 |"
+ORDERS = "## Sheet: Orders\n\n| City | Day | Total |\n| Plzeň | 2024-02-01 | 19.99 |"
 XLSX = workbook(Orders=[["City", "Day", "Total"], ["Plzeň", date(2024, 2, 1), 19.99]])
 
 
@@ -38,6 +40,8 @@ def test_office_files_reach_the_model_as_text_and_are_kept_as_they_came(direct):
         (timedelta(hours=36, seconds=10), "[h]:mm", "36:00:10"),
         (1042, "General", "1042"),
         (4111222200007919, "General", "4111222200007919"),
+        (9400111899223197, "General", "9.4001118992232e+15 (rounded)"),
+        (-1234567890123456789, "0", "-1.23456789012346e+18 (rounded)"),
         (1.1 * 3, "General", "3.3"),
         (1.5e-7, "General", "0.00000015"),
         (1234.567, '#,##0 "€"', "1234.567"),
@@ -63,16 +67,52 @@ def test_nothing_in_a_workbook_is_left_out_in_silence():
 
     data = workbook(hide, Sums=[[None, "Tea", "=1+1"], [None, "Mug", 3]], Rates=[["VAT"]], Blank=[])
     text = sheets.read(data, 1000).text
-    for words in ("saved without their results", "| Mug | 3 |", "## Rates (hidden)", "Blank\n\n[This sheet is empty.]"):
+    for words in (
+        "saved without their results",
+        "| Mug | 3 |",
+        "## Sheet: Rates (hidden)",
+        "Blank\n\n[This sheet is empty.]",
+    ):
         assert words in text
     assert "without their results" not in sheets.read(XLSX, 1000).text
+
+
+@pytest.mark.parametrize(
+    ("results", "read"),
+    [((0, 0), "| [not calculated] | [not calculated] |"), ((119, 0), "| 119 | [0, or not calculated] |")],
+)
+def test_the_zero_that_a_writer_puts_in_place_of_a_result_does_not_pass_for_one(results, read):
+    def fill(xml):
+        return re.sub(r"<v ?/>|<v></v>", "<v>{}</v>", xml).format(*results)
+
+    data = edited(workbook(Sums=[[0, 119, "=A1+B1", "=A1*B1"]]), "xl/worksheets/sheet1.xml", fill)
+    assert sheets.read(data, 1000).text.endswith(f"| 0 | 119 {read}")
+    calculated = edited(data, "xl/workbook.xml", lambda xml: xml.replace('fullCalcOnLoad="1"', ""))
+    assert sheets.read(calculated, 1000).text.endswith(f"| 0 | 119 | {results[0]} | 0 |")
+
+
+def test_opendocument_text_and_slides_are_read():
+    text, slides = (office.read(sample(name), 1000, is_expected=True).text for name in ("returns.odt", "mugs.odp"))
+    assert text == "# Returns in Plzeň\n\n| City | Card number |\n| Brno | 4111222200007919 |"
+    assert ("Mugs fell by 3%" in slides, "Mention the tea" in slides) == (True, True)
+
+
+@pytest.mark.parametrize(("name", "stream"), [("old.doc", "WordDocument"), ("old.ppt", "PowerPoint Document")])
+def test_an_old_word_or_powerpoint_file_stays_data(name, stream):
+    # The name of its stream is what tells one of the old formats from another.
+    entry = stream.encode("utf-16-le").ljust(64, b"\0") + (2 * len(stream) + 2).to_bytes(2, "little")
+    data = bytearray(sample("orders.xls"))
+    start = data.index("Workbook".encode("utf-16-le"))
+    data[start : start + len(entry)] = entry
+    file = reader.Reader(1000).read(File.of(name, "", bytes(data)))
+    assert (file.text, file.problem) == (None, "")
 
 
 def test_a_long_sheet_is_visibly_shortened_and_leaves_room_for_the_next(direct):
     data = workbook(Log=[[row, "x" * 200] for row in range(1000)], Summary=[["Total", 640]])
     chat = send(direct, upload("log.xlsx", data))
     told = first_message(direct)
-    assert f"[{1000 - told.count('x |'):,} more rows were left out]\n\n## Summary\n\n| Total | 640 |" in told
+    assert f"[{1000 - told.count('x |'):,} more rows were left out]\n\n## Sheet: Summary\n\n| Total | 640 |" in told
     assert told.count("x |") > 450
     assert "Shortened" in direct.browser("support").get(f"/chats/{chat['id']}/").text
 

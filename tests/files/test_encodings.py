@@ -57,6 +57,42 @@ def test_what_the_bytes_prove_is_no_guess(encoding):
     assert (file.text, file.is_guess) == (table(MAC), False)
 
 
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("1\x01Brno\x01paid\n" * 50, "ascii"),
+        ("\x1b[32mok\x1b(B\x1b[m step done\n" * 50, "ascii"),
+        ("Loading 10%\b\b\b20%\b\b\b30%\n" * 50, "ascii"),
+        ("id,city\n1,Brno\n\x1a", "ascii"),
+        ("id,city\n1,Zürich\n\x1a", "cp1252"),
+        ("東京都のお茶です\n", "iso2022_jp"),
+    ],
+    ids=["separators", "colours", "backspaces", "end mark", "regional end mark", "escapes of an encoding"],
+)
+def test_control_characters_do_not_make_text_binary(text, encoding):
+    assert File.of("a.txt", "", text.encode(encoding)).text == text
+
+
+@pytest.mark.parametrize(
+    ("encoding", "charset"),
+    [
+        ("utf-8-sig", "iso-8859-1"),
+        ("utf-8-sig", "windows-1250"),
+        ("utf-16", "iso-8859-1"),
+        ("utf-16-le", "iso-8859-1"),
+        ("utf-16-be", "utf-16"),
+        ("cp1252", "iso-8859-1"),
+        ("cp1252", "us-ascii"),
+        ("utf-8", "us-ascii"),
+        ("utf-8", "latin1"),
+        ("utf-8", "utf-16"),
+    ],
+)
+def test_a_charset_yields_to_what_the_bytes_show(encoding, charset):
+    text = table("€789;“teas”")
+    assert File.of("a.csv", f"text/csv; charset={charset}", text.encode(encoding)).text == text
+
+
 def test_an_encoding_is_given_with_the_upload_or_chosen_afterwards_until_the_file_is_sent(direct):
     named = post_as("windows-1254", "named.csv", table("İstanbul;çağrı").encode("cp1254")).json()
     guessed = post("guessed.csv", table(MAC).encode("mac-roman")).json()

@@ -11,8 +11,6 @@ OFFICE_TYPES = {
     "docx": f"{_OFFICE}.wordprocessingml.document",
     "pptx": f"{_OFFICE}.presentationml.presentation",
     "xls": "application/vnd.ms-excel",
-    "doc": "application/msword",
-    "ppt": "application/vnd.ms-powerpoint",
     "ods": f"{_OPEN}.spreadsheet",
     "odt": f"{_OPEN}.text",
     "odp": f"{_OPEN}.presentation",
@@ -20,11 +18,13 @@ OFFICE_TYPES = {
 ZIP = b"PK\x03\x04"
 OLE = b"\xd0\xcf\x11\xe0"  # This holds the older Office formats, and the newer ones when they have a password.
 LINE_BREAK = " ↵ "  # This stands for one in a cell. The letters of `<br>` would keep a heading from being masked.
+SHEET = "## Sheet: "  # This comes before the name of each. Masking ends a table there.
 
 LOCKED = "it needs a password"
 DAMAGED = "it is damaged"
 TOO_LARGE = "it is too large when unpacked"
 TOO_SLOW = "it takes too long to read"
+BUSY = "too many other files are being read, so try again in a moment"
 
 
 class Unreadable(Exception):

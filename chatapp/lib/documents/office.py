@@ -22,7 +22,7 @@ def read(data: bytes, enough: int, *, is_expected: bool) -> Reading:
     if kind is None and data.startswith(OLE) and _ENCRYPTED in data:
         raise Unreadable(LOCKED)
     if kind not in OFFICE_TYPES:
-        if is_expected:
+        if is_expected and kind is None:
             raise Unreadable(DAMAGED)
         return Reading()
     try:

@@ -11,10 +11,12 @@ import subprocess
 import sys
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import PurePosixPath
 
-from chatapp.lib.documents.formats import DAMAGED, OFFICE_TYPES, OLE, TOO_LARGE, TOO_SLOW, ZIP, Reading
+from chatapp.lib.documents.formats import BUSY, DAMAGED, OFFICE_TYPES, OLE, TOO_LARGE, TOO_SLOW, ZIP, Reading
 from chatapp.lib.files import PDF, File
 from chatapp.lib.text import storable
 
@@ -33,6 +35,7 @@ class Reader:
     def __init__(self, enough: int, seconds: float | None = None) -> None:
         self._enough = enough
         self._seconds_left = SECONDS if seconds is None else seconds
+        self._why_late = TOO_SLOW
 
     def read(self, file: File) -> File:
         """The file with about `enough` characters of its text, or as a JPEG, or with the `problem` that it has."""
@@ -56,20 +59,21 @@ class Reader:
 
     def _read_in_child(self, kind: str, data: bytes) -> Reading:
         if self._seconds_left <= 0:
-            return Reading(problem=TOO_SLOW)
+            return Reading(problem=self._why_late)
         command = [sys.executable, "-P", "-m", "chatapp.lib.documents.child", kind, str(self._enough), str(SECONDS)]
         # Each of a decoder's threads would reserve memory of its own, which counts against the limit.
         environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "MALLOC_ARENA_MAX": "1"}
-        with _places:
-            started = time.monotonic()
-            try:
+        deadline = time.monotonic() + self._seconds_left
+        try:
+            with self._place():
+                seconds = deadline - time.monotonic()
                 child = subprocess.run(
-                    command, input=data, capture_output=True, timeout=self._seconds_left, env=environment, check=False
+                    command, input=data, capture_output=True, timeout=seconds, env=environment, check=False
                 )
-            except subprocess.TimeoutExpired:
-                return Reading(problem=TOO_SLOW)
-            finally:
-                self._seconds_left -= time.monotonic() - started
+        except (TimeoutError, subprocess.TimeoutExpired):
+            return Reading(problem=self._why_late)
+        finally:
+            self._seconds_left = deadline - time.monotonic()
         if child.returncode == 0:
             return Reading(**json.loads(child.stdout.splitlines()[-1]))
         if b"memory allocation" in child.stderr:  # A library in Rust ends the process when memory runs out.
@@ -78,6 +82,18 @@ class Reader:
             logger.error("A library for reading files did not load: %s", child.stderr.splitlines()[-1].decode())
             return Reading(problem="a library that reads it is not installed")
         return Reading(problem=DAMAGED)
+
+    @contextmanager
+    def _place(self) -> Iterator[None]:
+        """Raises TimeoutError. Once a reader has had to wait, its files are not to blame if the time runs out."""
+        if not _places.acquire(blocking=False):
+            self._why_late = BUSY
+            if not _places.acquire(timeout=self._seconds_left):
+                raise TimeoutError
+        try:
+            yield
+        finally:
+            _places.release()
 
 
 def _kind_of(file: File) -> str:

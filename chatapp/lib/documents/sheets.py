@@ -13,20 +13,24 @@ from decimal import Decimal
 
 from python_calamine import CalamineSheet, CellError, SheetTypeEnum, SheetVisibleEnum, load_workbook
 
-from chatapp.lib.documents.formats import LINE_BREAK, ZIP, Reading
+from chatapp.lib.documents.formats import LINE_BREAK, SHEET, ZIP, Reading
 
 VALUES = "[Cells hold their values, without number formats: 12.5% is 0.125.]"
 NO_RESULTS = "[Some formulas were saved without their results, so their cells are empty here.]"
 
 # A program that writes a workbook cannot calculate it. A formula whose result is empty text has the type `str`.
 _BARE_FORMULA = re.compile(rb'<c (?![^<>]*t="str")[^<>]*><f\b[^<>]*>[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>')
+# Some of them save 0 as each result, and ask whoever opens the workbook to calculate it.
+_ASKS_TO_CALCULATE = re.compile(rb'fullCalcOnLoad="(?:1|true)"')
+_FORMULA_OF_ZERO = re.compile(rb'<c (r="\w+")[^<>]*><f\b[^<>]*>[^<]*(?:</f>)?<v>0</v></c>')
+_OTHER_RESULT = re.compile(rb"</f><v>(?!0?</v>)")
 _PIECE = 2**22
 
 
 @dataclass(frozen=True)
 class Table:
     title: str
-    lines: list[str]  # There is one for each row that is not empty, until there are enough.
+    lines: list[str]  # There is one for each row that is not empty, until there are enough. It starts with any gap.
     rows: int
 
     @property
@@ -36,7 +40,7 @@ class Table:
 
 def read(data: bytes, enough: int) -> Reading:
     """Long sheets share `enough` characters, so that the first does not crowd out those after it."""
-    workbook = load_workbook(io.BytesIO(data))
+    workbook = load_workbook(io.BytesIO(_with_placeholders_named(data)))
     tables = []
     for about in workbook.sheets_metadata:
         if about.typ != SheetTypeEnum.WorkSheet:
@@ -60,8 +64,10 @@ def read(data: bytes, enough: int) -> Reading:
 def _table(title: str, sheet: CalamineSheet, enough: int) -> Table:
     rows: list[list[str]] = []
     count = 0
+    gaps = set()  # These rows follow empty ones, which often part two tables.
     for row in sheet.iter_rows(preserve_errors=True) if sheet.height else []:
         if row.count("") == len(row):
+            gaps.add(len(rows))
             continue
         count += 1
         if enough > 0:
@@ -69,6 +75,7 @@ def _table(title: str, sheet: CalamineSheet, enough: int) -> Table:
             enough -= sum(len(cell) + 3 for cell in rows[-1] if cell)
     used = [column for column in range(len(rows[0]) if rows else 0) if any(row[column] for row in rows)]
     lines = ["| " + " | ".join(row[column] for column in used) + " |" for row in rows]
+    lines = ["\n" + line if at and at in gaps else line for at, line in enumerate(lines)]
     return Table(title, lines, count)
 
 
@@ -81,7 +88,7 @@ def _count_fitting(lines: list[str], room: int) -> int:
 
 
 def _written(table: Table, count: int) -> str:
-    lines = [f"## {table.title}\n", *table.lines[:count]]
+    lines = [f"{SHEET}{table.title}\n", *table.lines[:count]]
     if not table.rows:
         lines.append("[This sheet is empty.]")
     elif count < table.rows:
@@ -108,10 +115,12 @@ def _cell(value: object) -> str:
 
 
 def _number(value: float) -> str:
-    """A spreadsheet shows 15 digits, and so hides the error in 0.1 + 0.2. A whole number keeps all of its own."""
-    if value.is_integer() and abs(value) <= 2**53:
-        return str(int(value))
+    """A spreadsheet shows 15 digits, and so hides the error in 0.1 + 0.2. A whole number keeps all that are sure."""
     rounded = Decimal(f"{value:.15g}")
+    if abs(value) >= 2**53:  # Most programs have lost the last digits of such a number by the time they save it.
+        return f"{rounded:e} (rounded)"
+    if value.is_integer():
+        return str(int(value))
     return format(rounded, "f" if abs(rounded.adjusted()) < 21 else "g")
 
 
@@ -119,6 +128,27 @@ def _duration(value: timedelta) -> str:
     minutes, milliseconds = divmod(round(abs(value) / timedelta(milliseconds=1)), 60_000)
     sign = "-" if value < timedelta(0) else ""
     return f"{sign}{minutes // 60}:{minutes % 60:02}:{milliseconds / 1000:06.3f}".removesuffix(".000")
+
+
+def _with_placeholders_named(data: bytes) -> bytes:
+    """calamine does not tell a formula's 0 from any other, so the workbook gets words in its place."""
+    if not data.startswith(ZIP):
+        return data
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        names = archive.namelist()
+        if "xl/workbook.xml" not in names or not _ASKS_TO_CALCULATE.search(archive.read("xl/workbook.xml")):
+            return data
+        sheets = {name for name in names if name.startswith("xl/worksheets/")}
+        if not any(_FORMULA_OF_ZERO.search(archive.read(name)) for name in sheets):
+            return data
+        has_results = any(_OTHER_RESULT.search(archive.read(name)) for name in sheets)
+        words = b"[0, or not calculated]" if has_results else b"[not calculated]"
+        cell = rb'<c \1 t="str"><v>%s</v></c>' % words
+        with zipfile.ZipFile(changed := io.BytesIO(), "w") as copy:
+            for name in names:
+                part = archive.read(name)
+                copy.writestr(name, _FORMULA_OF_ZERO.sub(cell, part) if name in sheets else part)
+    return changed.getvalue()
 
 
 def _has_bare_formulas(data: bytes) -> bool:

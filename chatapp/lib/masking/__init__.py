@@ -1,6 +1,7 @@
 """Hiding the values of fields by their names, in time that grows in step with the data."""
 
 import json
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -19,6 +20,18 @@ class Masker:
 
     def covers(self, name: str) -> bool:
         return self._names.cover(name)
+
+    def encoding_to_mask(self, data: bytes, text: str, encodings: Iterable[str]) -> str:
+        """The encoding, if there is one, in which `data` shows masked names that its reading as `text` has garbled."""
+        if self._names.are_ascii:
+            return ""
+        best, seen = "", {name for name in self._names.seen_in(text) if not name.isascii()}
+        cells = b"\n".join(cell for cell in dict.fromkeys(re.split(rb"[,;\t\r\n]", data)) if not cell.isascii())
+        for encoding in encodings:
+            shown = {name for name in self._names.seen_in(cells.decode(encoding, "replace")) if not name.isascii()}
+            if shown > seen:
+                best, seen = encoding, shown
+        return best
 
     def data(self, value: Any) -> Any:
         """At any depth: in objects, in text that is JSON, after "name:", in a table's column, and where it recurs."""

@@ -42,6 +42,14 @@ class Names:
         runs = ("".join(words[at : at + count]) for at in range(len(words)) for count in counts)
         return any({run, run.rstrip("s0123456789")} & self._telltales for run in runs)
 
+    @property
+    def are_ascii(self) -> bool:
+        return all(telltale.isascii() for telltale in self._telltales)
+
+    def seen_in(self, text: str) -> set[str]:
+        bare = _bare(text)
+        return {telltale for telltale in self._telltales if telltale in bare}
+
     def may_be_in(self, text: str) -> bool:
         """A quick test that spares most text a closer reading."""
         bare = _bare(text)

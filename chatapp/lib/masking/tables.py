@@ -3,13 +3,18 @@
 Nothing marks the heading of a CSV table, which may follow a title or another table. Where a line could be a heading or
 a row, it is taken for both: masking too much is the safe mistake. But under a line that is far more likely to be prose,
 code or a row, only numbers are masked, or one word in a message would hide all the rest.
+
+The tables of an Office file come as rows between bars with no rule. Any such row may be a heading, or a line of a form
+that has its values beside their names.
 """
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain, pairwise
 from typing import Any
 
+from chatapp.lib.documents.formats import SHEET
 from chatapp.lib.masking.cells import QUOTED, Cell, Line, lines_of
 from chatapp.lib.masking.names import Names
 from chatapp.lib.masking.spans import Span
@@ -17,6 +22,7 @@ from chatapp.lib.masking.spans import Span
 LONGEST_IN_PROSE = 4  # Words of a heading, where the line could as well be a sentence.
 
 _DIGITS = re.compile(r"\d{3}")
+_LONG_NUMBER = re.compile(r"\d(?:[ /-]?\d){5}")
 _NUMBER = re.compile(r"\d{3}|\A[\W_]*+\d")
 _NO_NAME = re.compile(r"\s\d{3}|[:=][^\w:=]*+\w|[{}<>]|\\n")
 _CALL = re.compile(r"\w\(")
@@ -24,6 +30,8 @@ _SMALL_WORD = re.compile(r"(?<!\S)[a-z]+(?!\S)")
 _PROSE_OR_CODE = re.compile(r"\s.*[^\W\d][,.:!?]\Z|\s=\s|\w\(|\A[)}\]]")
 # Borders that are drawn with lines are read as those of Markdown. Each sign keeps its place.
 _BORDERS = str.maketrans({**dict.fromkeys(map(chr, range(0x2500, 0x2571)), "-"), **dict.fromkeys("│┃║┆", "|")})
+# Some exports have control characters between their cells and their rows.
+_SIGNS = _BORDERS | str.maketrans("\x01\x1f\x1e", "\t\t\n")
 
 
 @dataclass
@@ -41,7 +49,7 @@ class _Table:
 
 def find(text: str, names: Names, hidden: list[Any]) -> Iterator[Span]:
     """Where the cells are. Their values are also added to `hidden`."""
-    for cell in _masked_cells(text.translate(_BORDERS), names):
+    for cell in _masked_cells(text.translate(_SIGNS), names):
         if cell.text:
             hidden.append(cell.text.replace('""', '"').replace("\\|", "|").strip("*`'=\" "))
             yield cell.start, cell.end
@@ -49,13 +57,19 @@ def find(text: str, names: Names, hidden: list[Any]) -> Iterator[Span]:
 
 def _masked_cells(text: str, names: Names) -> Iterator[Cell]:
     table, above = None, None
-    for line in lines_of(text):
+    doubtful: set[int] = set()  # These columns have a name in what seems to be a row, so long numbers are masked.
+    for line, below in pairwise(chain(lines_of(text), [None])):
+        assert line
         if line.is_ruled and (line.follows_gap or not above or "|" not in above.text):
             table, above = _table_under(line, "|", names), line
+            doubtful = set()
             yield from _beside_its_name(line, "|", names)
             continue
-        if table and table.has_edge and line.follows_gap and line.text.startswith("## "):
-            table = None  # The next section, or a workbook's next sheet, has columns of its own.
+        if line.follows_gap and line.text.startswith(SHEET):
+            table, doubtful = None, set()
+        if doubtful and line.has_edge:
+            row = enumerate(line.cells("|")[1:])
+            yield from (cell for column, cell in row if column in doubtful and _LONG_NUMBER.search(cell.text))
         cells = _row(table, line) if table else []
         under = list(_under(table, cells)) if table and cells else []
         if table and table.may_be_phrase and not table.has_rows and any(map(_is_sentence, under)):
@@ -65,19 +79,30 @@ def _masked_cells(text: str, names: Names) -> Iterator[Cell]:
         if table and not table.delimiter and not cells:
             table = None
         new = None
+        is_unruled = line.has_edge and not line.is_ruled and not (table and table.is_ruled)
         if names.may_be_in(line.text):
             delimiter = line.likely_delimiter()
             if table and table.delimiter and (len(cells) == table.width or (table.is_ruled and cells)):
                 delimiter = table.delimiter
             yield from _beside_its_name(line, delimiter, names)
             yield from _in_quoted_lines(line, names)
-            if not _is_row(line, delimiter, above, table, under):
+            is_row = _is_row(line, delimiter, above, table, under)
+            if is_unruled and any(_LONG_NUMBER.search(cell.text) for cell in under):
+                is_row = True
+            elif is_unruled and _has_plain_name(line, names):
+                # Beside a long number it is rather the name of a row, and the names of other rows are under it.
+                is_row = is_row and any(_LONG_NUMBER.search(cell.text) for cell in _in_form(line, None, names))
+            if is_unruled or (line.has_edge and not line.is_ruled and _is_plain_name(line.cells("|")[1].text, names)):
+                yield from _in_form(line, below, names)
+            if not is_row:
                 new = _table_under(line, delimiter, names)
                 _weigh(new, line, above, names)
+            elif line.has_edge:
+                doubtful |= _table_under(line, "|", names).columns
         if new and new.columns:
             if table and cells and not _was_title(table, new):
                 yield from (cell for cell in under if not _is_name(cell.text, names))
-                if new.delimiter == table.delimiter and not line.follows_gap:
+                if new.delimiter == table.delimiter and (is_unruled or not line.follows_gap):
                     new.columns, new.has_rows = new.columns | table.columns, True
                     new.is_unlikely = new.is_unlikely and table.is_unlikely
             table = new
@@ -205,6 +230,38 @@ def _beside_its_name(line: Line, delimiter: str, names: Names) -> Iterator[Cell]
         cells = [cell for cell in cells[1:] if cell.text]
     if len(cells) == 2 and _is_name(cells[0].text, names) and _DIGITS.search(cells[1].text):
         yield cells[1]
+
+
+def _in_form(line: Line, below: Line | None, names: Names) -> Iterator[Cell]:
+    """The cell after a name and the numbers after that, or the whole row if it begins with the name.
+
+    A number under the name shows that the line is a heading. Then only long numbers are masked.
+    """
+    cells = {column: cell for column, cell in enumerate(line.cells("|")) if cell.text}
+    named = {column for column, cell in cells.items() if _is_plain_name(cell.text, names)}
+    if not named:
+        return
+    next_row = below.cells("|") if below and not below.follows_gap else []
+    under = [cell.text for column, cell in enumerate(next_row) if column in named]
+    is_heading = any(_LONG_NUMBER.search(text) or (text.isdigit() and _DIGITS.search(text)) for text in under)
+    first = min(named)
+    names_the_row = first == min(cells)
+    for before, column in pairwise(cells):
+        cell = cells[column]
+        is_value = names_the_row or before in named or _DIGITS.search(cell.text)
+        if column > first and (_LONG_NUMBER.search(cell.text) if is_heading else is_value):
+            yield cell
+
+
+def _has_plain_name(line: Line, names: Names) -> bool:
+    return any(_is_plain_name(cell.text, names) for cell in line.cells("|"))
+
+
+def _is_plain_name(text: str, names: Names) -> bool:
+    """With card*, this holds for "Card number", but not for "Cardiff" or a sentence."""
+    if not _is_name(text, names):
+        return False
+    return names.are_all_of(text) or (len(text.split()) <= LONGEST_IN_PROSE and names.are_words_of(text))
 
 
 def _in_quoted_lines(line: Line, names: Names) -> Iterator[Cell]:
