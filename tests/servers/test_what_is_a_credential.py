@@ -14,6 +14,12 @@ SETTINGS = {
     "X-Auth-Email": "desk@example.com",
     "X-On-Behalf-Of": "support.desk.2@mail.example.com",
     "X-Project-Key": "PAYMENTS",
+    "JIRA_DEFAULT_PROJECT_KEY": "PAYMENTS",
+    "X-Atlassian-Jira-Project-Key": "PAYMENTS",
+    "X-Issue-Key": "PAY-1042",
+    "OAUTH_TOKEN_URL": "https://login.example/oauth2/token",
+    "SSH_KEY_PATH": "/etc/keys/deploy.pem",
+    "X-Location": "australia-southeast1",
     "spaceKey": "team-handbook",
     "X-Author": "Support desk",
     "X-Bypass-Cache": "always",
@@ -37,6 +43,19 @@ CREDENTIALS = {
     "X-GitHub-PAT": "walnuts",
     "code": "walnuts",
     "X-Access": RANDOM,
+    "X-Service-Account": f"Bearer {RANDOM}",
+    "X-Client-Id": f"sk_live_{RANDOM}",
+    "X-Account-Id": f"sk_live_{RANDOM}",
+    "X-App-Id": RANDOM,
+    "X-Account": RANDOM,
+    "X-Team-Key": "hunter2",
+    "X-Site-Key": "walnuts",
+    "X-Space-Key": "qwhzkdlpxm",
+    "X-Org-Key": "qwhzkdlpxmrtvbn",
+    "X-Protection-Bypass": "walnuts",
+    "X-User": "desk:walnut-river",
+    "X-Hook": f"https://{RANDOM.lower()}.example/",
+    "X-Door": "walnut-river-lamp",
     "X-Gate": "walnut-river-lamp-window",
     "X-Shared": "the-shared-secret",
     "X-Token-Type": RANDOM,
@@ -60,6 +79,27 @@ def test_a_credential_is_known_in_a_header_and_hidden_in_an_address(name, value)
     in_header, in_address = places(name, value)
     assert (value in in_header.secrets, value in in_address.secrets) == (True, True)
     assert in_address.shown_url == f"{ADDRESS}?{name}=•••"
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        *((name, "walnuts") for name in ("SSHPASS", "SMTPPASS", "REDISPASS", "APIKEYPROD", "KEYSTOREPIN")),
+        *((name, RANDOM) for name in ("SECRET_PATH", "TOKEN_FILE", "AUTH_MODE", "AUTH_EMAIL", "KEYCLOAK_ADMIN")),
+        ("SAS_TOKEN_URL", f"https://files.example/c?sv=1&sig={RANDOM}"),
+        ("SECRET_WEBHOOK_URL", f"https://hooks.example/{RANDOM}"),
+        ("SECRET_URL", "https://hooks.example/walnuts"),
+        ("DB_CONFIG", '{"url":"postgres://shop:walnuts@db/shop"}'),
+        ("DATABASES", "main=postgres://shop:walnuts@db/shop"),
+    ],
+)
+def test_a_credential_is_known_in_the_environment(name, value):
+    assert value in Server(env={name: value}).secrets
+
+
+def test_a_passphrase_in_a_path_is_a_credential():
+    server = Server(url="https://wiki.example/walnut-river-lamp-2024/mcp")
+    assert ("walnut-river-lamp-2024" in server.secrets, server.shown_url) == (True, "https://wiki.example/•••/mcp")
 
 
 @given(st.sampled_from(["X-Project-Key", "X-Anything", "k"]), st.randoms(use_true_random=False), st.uuids(version=4))
