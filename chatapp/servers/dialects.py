@@ -2,9 +2,12 @@
 
 Their schemas mix several drafts with OpenAPI, whatever `$schema` says, and come from generators that have habits of
 their own. Where two readings differ, the one that allows more holds, because the server checks the call again.
+Under `if` and `not`, allowing more would turn into refusing more, so schemas are read strictly there.
 """
 
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from fractions import Fraction
 from typing import Any
 
@@ -17,10 +20,22 @@ TYPES = ("string", "number", "integer", "boolean", "array", "object", "null")
 BOUNDS = {"minimum": "exclusiveMinimum", "maximum": "exclusiveMaximum"}
 COUNTS = ("minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties")
 BRANCHES = ("allOf", "anyOf", "oneOf")
+_COUNTING_FITS = ("contains", "unevaluatedItems", "unevaluatedProperties")  # one more fit can make these fail
 _STEP_ERROR = Fraction(1, 10**7)  # A step such as 0.01 may have been through a 32-bit float.
 
 Keyword = Callable[[Any, Any, Any, Schema], Any]
 _STANDARD: dict[str, Keyword] = dict(Draft202012Validator.VALIDATORS)
+is_strict = ContextVar("is_strict", default=False)
+
+
+@contextmanager
+def strictly() -> Iterator[None]:
+    """Keywords mean only what a standard says. A validator is lazy, so take its errors before leaving this."""
+    before = is_strict.set(True)
+    try:
+        yield
+    finally:
+        is_strict.reset(before)
 
 
 def is_well_formed(keyword: str, schema: Schema) -> bool:
@@ -67,7 +82,10 @@ def tuple_parts(schema: Schema) -> tuple[list[Any], Any]:
 
 
 def keywords_of(dialect: str) -> dict[str, Keyword]:
-    return {**_base(dialect).VALIDATORS, **_LENIENT}
+    own = _base(dialect).VALIDATORS
+    conditions = {name: keyword for name, keyword in (("if", _if), ("not", _not)) if name in own}
+    counting = {name: _by_either_reading(own[name]) for name in _COUNTING_FITS if name in own}
+    return {**own, **_LENIENT, **conditions, **counting}
 
 
 def validator_class(dialect: str, keywords: dict[str, Keyword], before_each: Callable[[], None]) -> Any:
@@ -76,6 +94,12 @@ def validator_class(dialect: str, keywords: dict[str, Keyword], before_each: Cal
     def guarded(name: str, keyword: Keyword) -> Keyword:
         def run(validator: Any, value: Any, instance: Any, schema: Schema) -> Any:
             before_each()
+            if name in BOUNDS.values() and isinstance(value, bool):
+                return None  # It is read with its bound.
+            if instance is None and name == "type" and is_nullable(schema):
+                return None  # This much is OpenAPI's standard, so it holds in a strict reading too.
+            if is_strict.get():
+                return keyword(validator, value, instance, schema)
             if instance is None and (is_nullable(schema) or schema.get("default", "") is None):
                 return None
             if not is_well_formed(name, schema):
@@ -94,6 +118,36 @@ def _base(dialect: str) -> Any:
     return validators.validator_for({"$schema": dialect}, default=Draft202012Validator)
 
 
+def _if(validator: Any, condition: Any, instance: Any, schema: Schema) -> Any:
+    with strictly():
+        branch = "then" if validator.evolve(schema=condition).is_valid(instance) else "else"
+    return validator.descend(instance, schema.get(branch, True), schema_path=branch)
+
+
+def _not(validator: Any, excluded: Any, instance: Any, schema: Schema) -> Any:
+    with strictly():
+        return list(_STANDARD["not"](validator, excluded, instance, schema))
+
+
+def _by_either_reading(keyword: Keyword) -> Keyword:
+    def check(*given: Any) -> Any:
+        errors = list(keyword(*given))
+        if not errors or is_strict.get():
+            return errors
+        with strictly():
+            return errors if list(keyword(*given)) else None
+
+    return check
+
+
+def _unless_strict(name: str, lenient: Keyword) -> Keyword:
+    def check(*given: Any) -> Any:
+        keyword = _STANDARD[name] if is_strict.get() else lenient
+        return keyword(*given)
+
+    return check
+
+
 def _bound(name: str) -> Keyword:
     def check(validator: Any, limit: Any, instance: Any, schema: Schema) -> Any:
         exclusive = BOUNDS[name]
@@ -109,7 +163,7 @@ def _multiple_of(validator: Any, step: Any, instance: Any, _schema: Schema) -> I
     if not validator.is_type(instance, "number"):
         return
     steps = Fraction(str(instance)) / Fraction(str(step))
-    allowed = abs(steps) * _STEP_ERROR if step % 1 else 0
+    allowed = abs(steps) * _STEP_ERROR if step % 1 and not is_strict.get() else 0
     if abs(steps - round(steps)) > allowed:
         yield ValidationError(f"{instance!r} is not a multiple of {step}")
 
@@ -143,9 +197,9 @@ _LENIENT: dict[str, Keyword] = {
     **{name: _bound(name) for name in BOUNDS},
     **{name: _STANDARD[name] for name in BOUNDS.values()},
     "items": _items,
-    "minLength": _min_length,
+    "minLength": _unless_strict("minLength", _min_length),
     "multipleOf": _multiple_of,
     # Generators write a plain union so, and their servers take the first branch that fits.
-    "oneOf": _STANDARD["anyOf"],
-    "required": _required,
+    "oneOf": _unless_strict("oneOf", _STANDARD["anyOf"]),
+    "required": _unless_strict("required", _required),
 }

@@ -20,8 +20,8 @@ from chatapp.servers import dialects
 
 REFERENCES = ("$ref", "$dynamicRef", "$recursiveRef")
 LONGEST_MATCH = 300  # characters of a pattern, and of the text that it is tried on
-# These have no bound on one step, or go wrong in binary arithmetic, or need to know what other keywords saw.
-_NOT_APPLIED = ("uniqueItems", "multipleOf", "contains", "patternProperties", "unevaluatedItems")
+# These have no bound on one step, or need to know what other keywords saw.
+_NOT_APPLIED = ("uniqueItems", "contains", "patternProperties", "unevaluatedItems")
 _Errors = Iterator[ValidationError]
 
 
@@ -64,7 +64,7 @@ class SchemaReader:
         self._dialect, self._deadline = str(schema.get("$schema")), deadline
         self._targets: dict[int, Any] | None = None
         self._validator: Any = None
-        self._known: dict[tuple[int, int], bool | None] = {}
+        self._known: dict[tuple[int, int, bool], bool | None] = {}
         self._guesses = 0  # how often a keyword has passed only because it could not be applied
 
     def target(self, schema: Schema) -> Any:
@@ -92,7 +92,7 @@ class SchemaReader:
 
     def fits(self, value: Any, schema: Any) -> bool | None:
         """Names that the schema does not declare are no misfit here. Raises TooCostly."""
-        key = id(value), id(schema)
+        key = id(value), id(schema), dialects.is_strict.get()
         if key not in self._known:
             self._known[key] = None  # a reference that leads back to itself tells nothing
             guesses = self._guesses
@@ -108,6 +108,10 @@ class SchemaReader:
                 self._known[key] = None  # the schema is broken
             self._guesses = guesses
         return self._known[key]
+
+    def fits_strictly(self, value: Any, schema: Any) -> bool | None:
+        with dialects.strictly():
+            return self.fits(value, schema)
 
     def _bounded(self) -> Any:
         if self._validator is None:
@@ -157,13 +161,13 @@ class SchemaReader:
         return self._keywords["additionalProperties"](validator, others, value, schema)
 
     def _if(self, _validator: Any, condition: Any, value: Any, schema: Schema) -> _Errors:
-        holds = self.fits(value, condition)
+        holds = self.fits_strictly(value, condition)
         if holds is None:
             return self._guess()
         return self._demand(self.fits(value, schema.get("then" if holds else "else", True)))
 
     def _not(self, _validator: Any, excluded: Any, value: Any, _schema: Schema) -> _Errors:
-        holds = self.fits(value, excluded)
+        holds = self.fits_strictly(value, excluded)
         if holds is None:
             return self._guess()
         return self._demand(not holds)

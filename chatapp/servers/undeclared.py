@@ -30,6 +30,7 @@ Marks = dict[str, Any]  # True under each undeclared name, and more marks under 
 Reading = tuple[Schema, ...]  # the schemas that apply to one value together, given one choice of branches
 
 _UNREADABLE: Schema = {"additionalProperties": True}  # stands for a schema that could declare anything, or nothing
+_NEAR_FIT: Schema = {}  # is part of a reading with a branch that the value fits only leniently
 _OPENINGS = ("additionalProperties", "unevaluatedProperties")
 _DEPENDENCIES = ("dependentRequired", "dependentSchemas", "dependencies")
 _ANY_NAME = "qzx"  # a pattern that takes this is a way of saying "any name", and declares none
@@ -123,6 +124,7 @@ class _Walk:
         self._reader = SchemaReader(schema, now + LONGEST_CHOICE)
         self._deadline = now + LONGEST_WALK
         self._seen: dict[tuple[Path, frozenset[int]], Strays] = {}
+        self._near_fits: dict[int, Schema] = {}
 
     def start(self, arguments: dict[str, Any]) -> Strays:
         return self._strays(arguments, [self._reader.root], ())
@@ -132,7 +134,8 @@ class _Walk:
         if key not in self._seen:
             try:
                 readings = self._all_of(value, schemas, ())
-                self._seen[key] = _likeliest([self._under(value, reading, path) for reading in readings])
+                outcomes = [self._under(value, reading, path) for reading in readings]
+                self._seen[key] = _with_doubts(_likeliest(outcomes), readings, outcomes)
             except (TooCostly, RecursionError):
                 self._seen[key] = dict.fromkeys(_outermost_names(value, path), _Stray(Status.EXTRA, ()))
         return self._seen[key]
@@ -239,12 +242,24 @@ class _Walk:
             branches = [branch for branch in _list(schema.get(keyword)) if _takes_the_type(branch, value)]
             if len(branches) > 1:
                 # A value that fits none is a misfit, and its names are held against all of them.
-                branches = [branch for branch in branches if self._reader.fits(value, branch) is not False] or branches
+                branches = self._fitting(value, branches) or branches
             if branches:
                 yield branches
         if "if" in schema:
-            holds = self._reader.fits(value, schema["if"])
+            holds = self._reader.fits_strictly(value, schema["if"])
             yield [schema.get(key) for key, wanted in (("then", True), ("else", False)) if holds in (wanted, None)]
+
+    def _fitting(self, value: Any, branches: list[Any]) -> list[Any]:
+        fitting = [branch for branch in branches if self._reader.fits(value, branch) is not False]
+        if len(fitting) < 2:
+            return fitting
+        return [self._noting_a_near_fit(value, branch) for branch in fitting]
+
+    def _noting_a_near_fit(self, value: Any, branch: Any) -> Any:
+        if self._reader.fits_strictly(value, branch) is not False:
+            return branch
+        # Schemas are known by their ids, so this one has to last as long as the walk.
+        return self._near_fits.setdefault(id(branch), {"allOf": [branch, _NEAR_FIT]})
 
 
 def _nests(value: Any) -> bool:
@@ -329,6 +344,22 @@ def _likeliest(outcomes: list[Strays]) -> Strays:
         else:
             merged[path] = _Stray(Status.EXTRA, stray.reading)
     return merged
+
+
+def _with_doubts(strays: Strays, readings: list[Reading], outcomes: list[Strays]) -> Strays:
+    """A server may pass over a branch that fits only leniently, and drop the names that no other declares."""
+    is_near = [any(part is _NEAR_FIT for part in reading) for reading in readings]
+    if not any(is_near):
+        return strays
+    sure = [outcome for outcome, near in zip(outcomes, is_near, strict=True) if not near]
+    rivals = [_likeliest(sure)] if sure else outcomes
+    doubts = {
+        path: _Stray(Status.EXTRA, stray.reading)
+        for rival in rivals
+        for path, stray in rival.items()
+        if stray.status is not Status.DATA and _status_at(strays, path) not in _REFUSED
+    }
+    return strays | doubts
 
 
 def _count(strays: Strays, statuses: tuple[Status, ...]) -> int:

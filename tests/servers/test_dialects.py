@@ -10,6 +10,7 @@ from jsonschema import Draft202012Validator
 
 from chatapp.engine.portable import portable
 from chatapp.lib.errors import Refused
+from chatapp.servers import undeclared
 from chatapp.servers.arguments import check_call
 from tests.fakes.provider import Tool, Use, tool_schemas
 from tests.fakes.raw_mcp import RawServer
@@ -70,6 +71,38 @@ def test_what_the_dialect_allows_passes_and_a_misfit_is_still_refused(case):
         check_call({"value": good}, tool_of(schema) | dialect)
         with pytest.raises(Refused):
             check_call({"value": bad}, tool_of(schema) | dialect)
+
+
+# A schema, and a value that fits it only by a leniency.
+NEAR_FITS = {
+    "defaulted": ({"properties": {"force": {"default": False}}, "required": ["force"]}, {}),
+    "read_only": ({"properties": {"id": {"readOnly": True}}, "required": ["id"]}, {}),
+    "null_by_default": ({"const": "a", "default": None}, None),
+    "nullable_choice": ({**TEXT, "enum": ["a"], "nullable": True}, None),
+    "utf16_length": ({"minLength": 2}, "👍"),
+    "no_choices": ({"enum": []}, "a"),
+    "nearly_cents": ({"multipleOf": 0.01}, 100000.005),
+}
+
+
+@pytest.mark.parametrize(("schema", "value"), [*NEAR_FITS.values(), ({"oneOf": [NUMBER, {"minimum": 0}]}, 1)])
+def test_a_leniency_refuses_no_valid_call(schema, value):
+    condition = {"if": tool_of(schema), "then": {"required": ["reason"]}, "else": {"properties": {"note": {}}}}
+    check_call({"value": value}, tool_of({"not": schema}))
+    check_call({"value": value, "note": ""}, condition | {"unevaluatedProperties": {"const": value}})
+    check_call({"value": [value]}, tool_of({"contains": schema, "minContains": 0, "maxContains": 0}))
+
+
+@pytest.mark.parametrize(("schema", "value"), NEAR_FITS.values())
+def test_a_leniency_declares_no_name(schema, value):
+    call, near = {"value": value, "dry_run": True}, {"properties": {"value": schema, "dry_run": {}}}
+    with pytest.raises(Refused, match="dry_run"):
+        check_call(call, {"if": tool_of(schema), "then": near})
+    for keyword in ("anyOf", "oneOf"):
+        for other in (tool_of({}), tool_of(schema)):
+            assert undeclared.find(call, {keyword: [near, other]}) == undeclared.Undeclared("", {"dry_run": True})
+        # A server that takes this call at all has read it by the first branch.
+        assert undeclared.find(call, {keyword: [near, tool_of(False)]}) == undeclared.Undeclared("", {})
 
 
 @given(st.integers(-(10**9), 10**9), st.sampled_from(["0.01", "0.05", "0.1", "0.001", "0.25", "1e-8"]))
