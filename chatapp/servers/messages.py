@@ -1,44 +1,79 @@
-"""Reading a server's JSON-RPC messages. The SDK's parser gives up on a reply for one odd character or field.
+"""Mending a server's JSON-RPC messages. The SDK's parser gives up on a reply for one odd character or field.
 
 Reach it through `sdk`, since it loads the SDK's types.
 """
 
 import json
 import re
+from collections.abc import AsyncIterator
 from typing import Any
 
-from mcp.types import INTERNAL_ERROR, jsonrpc_message_adapter
-from pydantic import TypeAdapter
+import httpx2
+from mcp.types import REQUEST_TIMEOUT
 from pydantic_core import from_json
 
 from chatapp.lib.data import Data
 from chatapp.lib.text import storable
+from chatapp.servers.wire import LARGEST_REPLY
 
+EVENTS = "text/event-stream"
 DEEPEST = 150  # Pydantic reads 200 levels.
 LONGEST_DEEP_REPLY = 1_000_000  # Cutting levels off is slow, so a longer reply is left as it is.
 LONGEST_INTEGER = 4_000  # Python reads 4,300 digits.
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"?|[\[\]{}]', re.DOTALL)
 
 
-def install() -> None:
-    """All of the SDK's transports parse with this one object, and none has a setting for another parser."""
-    jsonrpc_message_adapter.validate_json = _read  # type: ignore[method-assign,assignment]
-
-
-def _read(raw: str | bytes, **options: Any) -> Any:
+def mend(raw: bytes) -> bytes:
+    """What cannot be mended comes back as it was, for the SDK to report."""
     try:
-        return jsonrpc_message_adapter.validate_python(_mend_envelope(_parse(raw)), **options)
+        message = _mend_envelope(_parse(raw))
+        return json.dumps(message, ensure_ascii=False, separators=(",", ":")).encode()
     except (ValueError, RecursionError):
-        pass
-    # This raises the kind of error that the SDK expects.
-    return TypeAdapter.validate_json(jsonrpc_message_adapter, raw, **options)
+        return raw
 
 
-def _parse(raw: str | bytes) -> Any:
+class MendedBody(httpx2.AsyncByteStream):
+    """A body that is one message."""
+
+    def __init__(self, stream: httpx2.AsyncByteStream) -> None:
+        self._stream = stream
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        yield mend(b"".join([chunk async for chunk in self._stream]))
+
+    async def aclose(self) -> None:
+        await self._stream.aclose()
+
+
+class MendedEvents(httpx2.AsyncByteStream):
+    """An event stream, in which each event is passed on as soon as it is whole."""
+
+    def __init__(self, stream: httpx2.AsyncByteStream, request: httpx2.Request) -> None:
+        self._source = httpx2.Response(200, headers={"content-type": EVENTS}, stream=stream, request=request)
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        async for event in httpx2.EventSource(self._source, max_event_size=LARGEST_REPLY):
+            yield _write_event(event)
+
+    async def aclose(self) -> None:
+        await self._source.aclose()
+
+
+def _write_event(event: httpx2.ServerSentEvent) -> bytes:
+    data = event.data.encode()
+    if event.event == "message":
+        data = mend(data)
+    fields = f"event: {event.event}\nid: {event.id}\n"
+    if event.retry is not None:
+        fields += f"retry: {event.retry}\n"
+    return b"%bdata: %b\n\n" % (fields.encode(), data.replace(b"\n", b"\ndata: "))
+
+
+def _parse(raw: bytes) -> Any:
     try:
         return from_json(raw)
     except ValueError:
-        text = raw if isinstance(raw, str) else raw.decode("utf-8-sig", errors="replace")
+        text = raw.decode("utf-8-sig", errors="replace")
     if len(text) <= LONGEST_DEEP_REPLY:
         text = _cut_deep_levels(text)
     # JavaScript leaves half of a pair where it cuts text in the middle of an emoji. That becomes U+FFFD.
@@ -85,7 +120,8 @@ def _mend_error(error: Any) -> Data:
         error = {"message": error}
     mended = dict(error)
     if not re.fullmatch(r"-?[0-9]{1,18}(\.0)?", str(error.get("code"))):
-        mended["code"] = INTERNAL_ERROR
+        # It may be a bridge's, such as ETIMEDOUT, so it gets a code that leaves open whether the call ran.
+        mended["code"] = REQUEST_TIMEOUT
     if not isinstance(error.get("message"), str):
         mended["message"] = json.dumps(error, ensure_ascii=False)
     return mended

@@ -19,6 +19,7 @@ from chatapp.lib.outbound.proxies import Proxy
 from chatapp.lib.outbound.unpacking import CannotUnpack, compressions_in, unpack
 from chatapp.lib.retry_after import retry_after
 from chatapp.lib.tls import trusted
+from chatapp.servers import messages
 from chatapp.servers.guard import are_public, host_for_proxy
 from chatapp.servers.wire import LARGEST_REPLY, Wire
 
@@ -132,6 +133,19 @@ def _method_asked(request: httpx2.Request) -> str:
     return str(message.get("method", ""))
 
 
+def _mended(
+    body: httpx2.AsyncByteStream, request: httpx2.Request, response: httpx2.Response, *, is_answer: bool
+) -> httpx2.AsyncByteStream:
+    """JSON that answers no JSON-RPC request, such as a sign-in service's, is left alone."""
+    kind = response.headers.get("content-type", "").lower()
+    if kind.startswith(messages.EVENTS) and response.is_success:
+        response.headers["content-type"] = messages.EVENTS  # Events are in UTF-8, whatever charset it named.
+        return messages.MendedEvents(body, request)
+    if kind.startswith("application/json") and is_answer:
+        return messages.MendedBody(body)
+    return body
+
+
 class Route:
     """Where one connection's requests go. A call follows no redirect, which would send it a second time.
 
@@ -221,7 +235,8 @@ class _Transport(httpx2.AsyncBaseTransport):
             response.headers.pop("location", None)
         if request.method == "POST" and not (response.is_success or response.has_redirect_location):
             wire.on_lost_message()
-        response.stream = _BoundedStream(response.stream, response.headers.pop("content-encoding", ""), wire)
+        body = _BoundedStream(response.stream, response.headers.pop("content-encoding", ""), wire)
+        response.stream = _mended(body, request, response, is_answer=bool(method))
         return response
 
     async def _watch_call(self, step: str, details: object) -> None:

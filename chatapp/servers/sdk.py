@@ -28,9 +28,8 @@ def imported() -> SimpleNamespace:
     import mcp.shared.dispatcher
     import mcp.types
 
-    from chatapp.servers import messages, network, stdio
+    from chatapp.servers import network, stdio
 
-    messages.install()
     network.ssl_context()  # reading the certificates would hold up the event loop
     return SimpleNamespace(mcp=mcp, network=network, stdio=stdio)
 

@@ -12,7 +12,7 @@ from anyio.abc import ByteReceiveStream, ByteSendStream, ObjectReceiveStream, Ob
 from mcp.client.stdio import _close_subprocess_transport, _parse_line, _stop_server_process, get_default_environment
 from mcp.shared.message import SessionMessage
 
-from chatapp.servers import programs
+from chatapp.servers import messages, programs
 from chatapp.servers.models import Server
 from chatapp.servers.wire import LARGEST_REPLY, MOST_LINES, Wire
 
@@ -80,7 +80,7 @@ async def _read(stdout: ByteReceiveStream, arrivals: ObjectSendStream[SessionMes
                     line = (unfinished + end).decode(errors="replace")
                     unfinished.clear()
                     if line.lstrip().startswith("{"):  # many programs also print a banner or a log here
-                        await arrivals.send(_parse_line(line))
+                        await arrivals.send(_parse_line(messages.mend(line.encode()).decode()))
                 unfinished += rest
 
 

@@ -1,9 +1,11 @@
-"""A call that was answered is never unknown, however its answer is written."""
+"""A tool's answer is read, however it is written."""
 
+import asyncio
 import json
 import math
 import sys
 
+import httpx2
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -11,7 +13,7 @@ from starlette.responses import Response
 
 from chatapp.lib.masking import Masker
 from chatapp.lib.text import storable
-from chatapp.servers import results
+from chatapp.servers import messages, results, sdk
 from chatapp.servers.models import Server
 from tests.fakes.provider import Tool, Use
 from tests.fakes.raw_mcp import HANDSHAKE, RawServer
@@ -46,8 +48,9 @@ REPLIES = {
     "null_error": (b'"error": null, ' + saying(b"Done"), "succeeded", "Done"),
     "flag_as_text": (b'"result": {"content": "Done", "isError": "false"}', "succeeded", "Done"),
     "flag_in_snake_case": (b'"result": {"content": "No stock", "is_error": true}', "failed", "No stock"),
-    "error_as_text": (b'"error": "No stock"', "failed", "No stock"),
-    "error_with_a_word": (b'"error": {"code": "NO_STOCK", "message": "No stock"}', "failed", "No stock"),
+    "error_as_text": (b'"error": "Timed out"', "unknown", "Timed out"),
+    "error_with_a_word": (b'"error": {"code": "ETIMEDOUT", "message": "Timed out"}', "unknown", "Timed out"),
+    "error_with_a_quoted_code": (b'"error": {"code": "-32602", "message": "No stock"}', "failed", "No stock"),
     "error_with_half_a_pair": (rb'"error": {"code": -32603, "message": "No \ud83d"}', "failed", "No \ufffd"),
     "error_and_result": (b'"result": {}, "error": {"code": -32603, "message": "No stock"}', "failed", "No stock"),
 }
@@ -87,17 +90,42 @@ def call(team, *names):
 @pytest.mark.parametrize("is_stream", [False, True])
 def test_an_odd_reply_is_read(direct, settings, is_stream):
     settings.MAX_CALLS_PER_TURN = len(REPLIES)
+    unsure = [name for name, (_, state, _) in REPLIES.items() if state == "unknown"]  # These end their turn.
     with Verbatim(is_stream) as server:
         allow(direct, "odd", server)
-        chat = call(direct, *REPLIES)
+        chat = call(direct, *(name for name in REPLIES if name not in unsure))
+        calls = chat["calls"] + call(direct, *unsure)["calls"]
     wrong = {
         each["tool"]: (each["state"], each["result"][:80])
-        for each in chat["calls"]
+        for each in calls
         if each["state"] != REPLIES[each["tool"]][1] or REPLIES[each["tool"]][2] not in each["result"]
     }
     assert (wrong, len(server.calls), chat["error"]) == ({}, len(REPLIES), None)
     assert direct.provider.requests[0]["tools"][0]["description"] == "notes \ufffd"
     assert direct.browser("support").get(f"/chats/{chat['id']}/").status_code == 200
+
+
+LINES = [b"data: {", b"data:  b", b"data:", b"id: 7", b"id:", b"retry: 5", b"event: endpoint", b": ping", b"", b""]
+
+
+@given(st.lists(st.sampled_from(LINES)), st.sampled_from([b"\n", b"\r\n"]), st.integers(1, 20))
+def test_events_with_nothing_to_mend_arrive_as_they_were_sent(lines, ending, size):
+    sent, request = ending.join(lines), httpx2.Request("GET", "https://wiki.example/sse")
+
+    async def chunks():
+        for start in range(0, len(sent), size):
+            yield sent[start : start + size]
+
+    async def events(content):
+        response = httpx2.Response(200, headers={"content-type": messages.EVENTS}, content=content, request=request)
+        return [event async for event in httpx2.EventSource(response)]
+
+    mended = messages.MendedEvents(httpx2.Response(200, content=chunks()).stream, request)
+    assert asyncio.run(events(mended)) == asyncio.run(events(sent))
+
+
+def test_the_parser_of_the_sdk_is_left_as_it_is():
+    assert "validate_json" not in vars(sdk.imported().mcp.types.jsonrpc_message_adapter)
 
 
 PROGRAM = r"""
