@@ -1,29 +1,32 @@
 """Going on when a provider refuses part of a request.
 
-The part that the refusal names is left out of the turn's next request, on trial. If that one is accepted, the provider
-is remembered to refuse the part. The next request is an ordinary step, so its approvals pass the gate again.
+The part that the refusal names is left out of the turn's next request, on trial. If that one is accepted, the part
+stays out for the rest of the turn; `evidence` decides about other turns. The next request is an ordinary step, so its
+approvals pass the gate again.
 """
 
 from dataclasses import dataclass, field
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from chatapp.conversations import turns
 from chatapp.conversations.models import Call, Turn
-from chatapp.engine import context, optional_parts
+from chatapp.engine import evidence, optional_parts
 from chatapp.engine.optional_parts import CHAIN, Part
 from chatapp.engine.toolset import Toolset, function_name
 from chatapp.lib.data import Data
-from chatapp.lib.digest import fingerprint
+from chatapp.lib.prepared import Prepared
 from chatapp.lib.threads import in_thread
-from chatapp.providers import blame, chaining, discovery, lessons
+from chatapp.providers import blame, chaining, discovery
 from chatapp.providers.errors import ModelError
 from chatapp.providers.kinds import HOSTED_TOOLS
 from chatapp.providers.reading import Reading
 from chatapp.providers.sizes import tokens_in
+from chatapp.traces.models import Exchange
 from chatapp.usage import actions as usage
 
-MOST_SUSPECTS = 50
+REMEMBERED = "Sayso remembers this from earlier requests. An admin can make it forget, on the provider's page."
 MOST_PROBES = 40  # requests in search of the tools that a provider refuses without naming them
 
 
@@ -44,44 +47,50 @@ class Adaptation:
 def adapt(turn: Turn, toolset: Toolset, body: Data, sending: list[Call]) -> Adaptation:
     """Takes out of a request, which has no input yet, what its provider is known or suspected to refuse."""
     provider, model = toolset.model.provider, toolset.model.name
-    last = context.last_exchange.first(turn)
-    suspects = last.retry_without if last else None
+    suspects, settled = _review_refusals(turn)
     adapted = Adaptation(turn, toolset, body, bool(sending), suspects or [], is_repeat=suspects is not None)
     for part in [*optional_parts.parameters_of(body, toolset), *optional_parts.tools_of(body, toolset, sending)]:
         if part.subject in adapted.suspects:
             adapted.on_trial.append(part)
-        elif _is_known_to_be_refused(toolset, part):
+        elif part.subject in settled or (not part.function and part.name in provider.defaults.refuses):
             adapted.notices.append(part.notice)
+        elif evidence.is_proved(toolset.model, part):
+            adapted.notices.append(part.notice and f"{part.notice} {REMEMBERED}")
         else:
             adapted.kept.append(part)
             continue
         adapted.body = part.remove(adapted.body)
     if CHAIN.subject in adapted.suspects:
         adapted.on_trial.append(CHAIN)
-    else:
+    elif CHAIN.subject not in settled:
         adapted.may_chain = chaining.may_chain(provider, model)
     return adapted
 
 
-def _is_known_to_be_refused(toolset: Toolset, part: Part) -> bool:
-    provider, model = toolset.model.provider, toolset.model.name
-    if not part.function:
-        return part.name in provider.defaults.refuses or provider.refuses(part.subject, model)
-    # A server that mends its tool gets another try.
-    known = provider.recall(f"refuses {part.subject}", model)
-    return known is not None and known == _version(part)
+@Prepared
+def _exchanges(turn: Turn) -> QuerySet[Exchange]:
+    return Exchange.objects.filter(turn=turn).order_by("id")
 
 
-def _version(part: Part) -> str | bool:
-    return fingerprint(part.function)[:8] if part.function else True
+def _review_refusals(turn: Turn) -> tuple[list[str] | None, set[str]]:
+    """The subjects that the next request is to try going without, and those that the turn already goes without."""
+    suspects: list[str] | None = None
+    settled: set[str] = set()
+    for exchange in _exchanges(turn):
+        # One that is too long may have passed the other checks. Were that forgotten, two refusals could take turns.
+        if not exchange.error or exchange.too_long:
+            settled.update(suspects or [])
+        suspects = exchange.retry_without
+    return suspects, settled
 
 
 async def learn(adapted: Adaptation, sent: Data, reading: Reading) -> None:
     """Note what the answer to a request shows. If asking again may help, the error says without what."""
     model, error = adapted.toolset.model, reading.error
-    # A request that is too long has passed the other checks. Were that forgotten, the two refusals could take turns.
-    if adapted.on_trial and (not error or reading.has_output or error.too_long):
-        await in_thread(_confirm, adapted)
+    if not error or reading.has_output:
+        cleared = [part for part in adapted.kept if evidence.is_suspected(model, part)]
+        if adapted.on_trial or cleared:
+            await in_thread(_note_acceptance, adapted, cleared)
     if not error:
         if adapted.toolset.stores:
             await chaining.learn_from(model.provider, model.name, reading)
@@ -91,26 +100,26 @@ async def learn(adapted: Adaptation, sent: Data, reading: Reading) -> None:
     if not error.is_complaint or reading.has_output or (adapted.has_approvals and not error.refused):
         return
     error.refused = True
-    if len(adapted.suspects) < MOST_SUSPECTS and (blamed := await _find_blamed(adapted, sent, error)):
+    if blamed := await _find_blamed(adapted, sent, error):
         error.retry_without = [*adapted.suspects, *(part.subject for part in blamed)]
 
 
 @transaction.atomic
-def _confirm(adapted: Adaptation) -> None:
+def _note_acceptance(adapted: Adaptation, cleared: list[Part]) -> None:
     model = adapted.toolset.model
     turn = Turn.objects.filter(pk=adapted.turn.pk).first()
+    for part in cleared:
+        evidence.clear(model, part)
     for part in adapted.on_trial:
-        scope = "" if part.is_for_all_models else model.name
-        lessons.remember(model.provider, f"refuses {part.subject}", _version(part), model=scope)
+        is_last = part.subject == adapted.suspects[-1]  # the request was still refused without each of the others
+        evidence.note_accepted_without(model, part, str(adapted.turn.pk), made_the_difference=is_last)
         if turn and part.notice:
             turns.add_notice(turn, part.notice)
 
 
 async def _find_blamed(adapted: Adaptation, sent: Data, error: ModelError) -> list[Part]:
-    tools = [part for part in adapted.kept if part.function]
     if blame.is_about_a_schema(error):
-        named = blame.named_function(error, [part.function or {} for part in tools], sent.get("tools", []))
-        return [part for part in tools if named and part.function is named] or await _Search(adapted).among(tools)
+        return await _find_blamed_tools(adapted, sent, error)
     parameters = [CHAIN] * (CHAIN.name in sent) + [part for part in adapted.kept if not part.function]
     names = blame.named_parameters(error, [part.name for part in parameters])
     blamed = [part for part in parameters if part.name in names]
@@ -119,12 +128,29 @@ async def _find_blamed(adapted: Adaptation, sent: Data, error: ModelError) -> li
     return blamed[:1]  # a complaint about a setting often mentions what it belongs to, which comes later in the list
 
 
+async def _find_blamed_tools(adapted: Adaptation, sent: Data, error: ModelError) -> list[Part]:
+    model, tools = adapted.toolset.model, [part for part in adapted.kept if part.function]
+    functions = [part.function or {} for part in tools]
+    if named := blame.named_function(error, functions, sent.get("tools", [])):
+        part = next(part for part in tools if part.function is named)
+        if named in blame.quoted_functions(error, functions):
+            await in_thread(evidence.suspect, model, part, str(adapted.turn.pk))
+        return [part]
+    search = _Search(adapted)
+    found = await search.among(tools)
+    if search.has_passed:  # otherwise the provider may be refusing everything for a while
+        for part in found:
+            await in_thread(evidence.suspect, model, part, evidence.BY_TRIAL)
+    return found
+
+
 @dataclass
 class _Search:
     """Halving the tools with short requests. Hosted ones go as plain functions, so that nothing can run."""
 
     adapted: Adaptation
     left: int = MOST_PROBES
+    has_passed: bool = False  # some tools were accepted
 
     async def among(self, tools: list[Part]) -> list[Part]:
         if not tools or not self.left or not await self._is_refused(tools):
@@ -147,4 +173,5 @@ class _Search:
         if trial.problem and not blame.is_about_a_schema(trial.problem):
             self.left = 0  # something else is wrong, and the other answers would mean nothing
             return False
+        self.has_passed |= not trial.problem
         return bool(trial.problem)

@@ -28,6 +28,7 @@ from chatapp.traces.models import Exchange
 State = Call.State
 Reuse = Response.Reuse
 logger = logging.getLogger("chatapp.turns")
+MOST_REFUSALS = 50  # that a turn answers by asking again, before its owner has to
 LONGEST_CAUSE = 600  # of the provider's words in a call's note
 
 _CUT_SHORT = {
@@ -75,6 +76,8 @@ def close_response(
     response.save()
     record(f"response.{response.state}", response.turn, response=response.pk, hosted_tools=response.hosted_tools)
     products.keep(response, items, reading.items, copied or products.Products())
+    if toolset:
+        context.tell_if_full(response.turn, toolset.model, reading.usage)
 
     reported = any(map(hosted.is_report, data))
     accounted_for = not (sent or reported) or _account_for_sent_calls(response, items, reading, toolset)
@@ -110,8 +113,9 @@ def _take_back(response: Response, error: ModelError, scrubber: Scrubber) -> Non
     without = error.retry_without
     if without is None and _simplify_history(turn, error, has_approvals=bool(sent)):
         without = []
-    can_mend = is_postponed or without is not None or (error.too_long and context.can_go_smaller(turn))
-    if turn.is_open and (can_mend or (error.lost_file and containers.forget_uploads(turn))):
+    can_mend = without is not None or (error.too_long and context.can_go_smaller(turn))
+    can_mend = can_mend or bool(turn.is_open and error.lost_file and containers.forget_uploads(turn))
+    if turn.is_open and (is_postponed or (can_mend and not _has_asked_enough(turn))):
         if exchange:
             Exchange.objects.filter(pk=exchange.pk).update(retry_without=without)
         turns.follow_calls(turn.pk)
@@ -121,6 +125,11 @@ def _take_back(response: Response, error: ModelError, scrubber: Scrubber) -> Non
         for call in turn.calls.unsent():
             calls.move(call, State.CANCELLED, note="Withdrawn by Stop.")
         turns.announce(turn)
+
+
+def _has_asked_enough(turn: Turn) -> bool:
+    """A turn that its owner tries again keeps its refusals, so it stops at each multiple of the limit."""
+    return turn.exchanges.filter(response=None).count() % MOST_REFUSALS == 0
 
 
 def _simplify_history(turn: Turn, error: ModelError, *, has_approvals: bool) -> bool:

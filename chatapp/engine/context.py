@@ -15,12 +15,15 @@ from chatapp.engine.history import History
 from chatapp.engine.trimming import trim
 from chatapp.lib.data import Data
 from chatapp.lib.prepared import Prepared
-from chatapp.providers.sizes import tokens_in
-from chatapp.providers.windows import window_of
+from chatapp.providers.models import ChatModel
+from chatapp.providers.sizes import most_tokens_in, tokens_in
+from chatapp.providers.windows import Window, window_of
 from chatapp.traces.models import TO_FIT, Exchange, what_was_left_out
 
 AIM = 0.75  # of the room, after a trim
 AFTER_REFUSAL = 0.6  # of the request that was too long
+FULL = 0.97  # of the window; a request that was cut to fit is counted at about its size
+_DROPPED = f"{TO_FIT}its server has probably dropped part of this message or its tools, which did not fit."
 _FOR_THE_MODEL = "Parts of this conversation were left out to fit your context. If you need them, say so; do not guess."
 
 
@@ -39,27 +42,28 @@ class Fit:
 def fit(history: History, body: Data) -> tuple[Data, Fit]:
     """Adds as much of the chat as fits to a request that has everything else."""
     turn, model = history.turn, history.toolset.model
-    window = window_of(model).tokens
+    known = window_of(model)
+    window, count = known.tokens, most_tokens_in if known.cuts_silently else tokens_in
     basis = f"{model.pk} {window}"
-    found = Fit(basis, tokens_in([body.get("instructions", ""), body.get("tools", [])]))
-    last, refused = _last_answered(turn.parent if history.is_new else turn), last_exchange.first(turn)
+    found = Fit(basis, count([body.get("instructions", ""), body.get("tools", [])]))
+    last, refused = _last_answered(turn.parent if history.is_new else turn), _last_exchange.first(turn)
     room = _room(window, body, last if last and last.basis == basis else None) - found.fixed_size
     aim = int(room * AIM)
     if refused and refused.too_long and refused.basis == basis:
         room = aim = min(aim, int(refused.history_size * AFTER_REFUSAL))
     elif last and last.response and (last.basis == basis or not _is_partial(last)) and (more := history.continuation()):
-        size = last.history_size + tokens_in([*(item.data for item in last.response.items.all()), *more["input"]])
+        size = last.history_size + count([*(item.data for item in last.response.items.all()), *more["input"]])
         if size <= room:
             found = replace(found, history_size=size, left_out=last.left_out, shortened=last.shortened)
             return _with_note(body | more, found), found
     gone = last.left_out if last and last.basis == basis else 0
-    kept = trim(history.replay(skip=gone), room, aim)
-    found = Fit(basis, found.fixed_size, tokens_in(kept.items), gone + kept.left_out, kept.shortened, kept.is_least)
+    kept = trim(history.replay(skip=gone), room, aim, count)
+    found = Fit(basis, found.fixed_size, count(kept.items), gone + kept.left_out, kept.shortened, kept.is_least)
     return _with_note(body | {"input": kept.items}, found), found
 
 
 @Prepared
-def last_exchange(turn: Turn) -> QuerySet[Exchange]:
+def _last_exchange(turn: Turn) -> QuerySet[Exchange]:
     return Exchange.objects.filter(turn=turn).order_by("-id")[:1]
 
 
@@ -109,9 +113,23 @@ def tell(turn: Turn, fitted: Fit) -> None:
     assert turn.model
     window = window_of(turn.model)
     notice = what_was_left_out(fitted.left_out, fitted.shortened)
-    # A server that has advice to give cuts such a request without a word, where others refuse it.
-    if window.advice and window.tokens and fitted.fixed_size + fitted.history_size > window.tokens:
-        notice = f"{TO_FIT}its server has probably dropped part of this message or its tools, which did not fit."
+    if window.cuts_silently and window.tokens and fitted.fixed_size + fitted.history_size > window.tokens:
+        notice = _DROPPED
+    _replace_notice(turn, notice, window)
+
+
+def tell_if_full(turn: Turn, model: ChatModel, usage: Data) -> None:
+    """Our guess at a size can be too low. A count above the window shows that the window is larger than we assume."""
+    window, counted = window_of(model), usage.get("input_tokens")
+    if window.cuts_silently and window.tokens and isinstance(counted, int) and counted in _nearly(window.tokens):
+        _replace_notice(turn, _DROPPED, window)
+
+
+def _nearly(window: int) -> range:
+    return range(int(window * FULL), window + 1)
+
+
+def _replace_notice(turn: Turn, notice: str, window: Window) -> None:
     if notice:
         notice = f"{notice} {window.advice}".strip()
     if notice and notice not in turn.notices:
@@ -121,5 +139,5 @@ def tell(turn: Turn, fitted: Fit) -> None:
 
 def can_go_smaller(turn: Turn) -> bool:
     """Whether the turn's last request was too long, and a shorter one can be made. Each is, so this comes to an end."""
-    last = last_exchange.first(turn)
+    last = _last_exchange.first(turn)
     return bool(last and last.too_long and not last.is_least)

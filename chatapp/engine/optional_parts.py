@@ -4,7 +4,8 @@
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from enum import Enum, auto
 from functools import partial
 
 from chatapp.conversations.models import Call
@@ -14,6 +15,16 @@ from chatapp.lib.digest import fingerprint
 from chatapp.providers import chaining
 from chatapp.providers.kinds import HOSTED_TOOLS
 
+LONGEST_NAME = 64
+
+
+class Sharing(Enum):
+    """Whether other turns go without a part that one turn found to be refused."""
+
+    AT_ONCE = auto()  # and for all models, since nobody loses anything by it
+    ONCE_PROVED = auto()
+    NEVER = auto()  # a mistake would cost too much
+
 
 @dataclass(frozen=True)
 class Part:
@@ -21,7 +32,8 @@ class Part:
     subject: str  # what is remembered: a refusal of one value says nothing about another
     remove: Callable[[Data], Data]
     notice: str = ""  # for the chat's owner, unless it makes no difference to them
-    is_for_all_models: bool = False
+    sharing: Sharing = Sharing.ONCE_PROVED
+    version: str = ""  # a refusal holds only for the same definition of a tool, or beside the same other settings
     function: Data | None = None  # for one of the servers' tools: its definition as a function
 
 
@@ -35,7 +47,7 @@ def parameters_of(body: Data, toolset: Toolset) -> list[Part]:
         notice = label and f"{label} was left out. {provider.title} refuses it for this model."
         parts.append(Part(name, f"{name} {value}".strip() + effort, remove, notice))
 
-    for name, label in (("temperature", "Temperature"), ("top_p", "Top P"), ("include", "")):
+    for name, label in (("top_p", "Top P"), ("temperature", "Temperature"), ("include", "")):
         if name in body:
             add(name, body[name], partial(_without, name), label)
     if "summary" in reasoning:
@@ -43,7 +55,7 @@ def parameters_of(body: Data, toolset: Toolset) -> list[Part]:
     if reasoning:
         add("reasoning.effort", "", partial(_without, "reasoning"), "Reasoning effort")
     if "store" in body and toolset.options.store is not False and provider.store is not False:
-        add("store", "", partial(_without, "store"))
+        parts.append(Part("store", "store", partial(_without, "store"), sharing=Sharing.NEVER))
     if "tool_choice" in body:  # calls that the model makes all the same are withdrawn
         add("tool_choice", "", partial(_without, "tool_choice"))
     for tool in tools:
@@ -57,8 +69,11 @@ def parameters_of(body: Data, toolset: Toolset) -> list[Part]:
     if any(tool["type"] == "function" for tool in tools):
         add("strict", "", partial(_without_field, "strict"))
         notice = f"The servers' tools were left out. {provider.title} refuses tools for this model."
-        parts.append(Part("tools", f"tools{effort}", partial(_without_tools, "type", "function"), notice))
-    return parts
+        parts.append(
+            Part("tools", f"tools{effort}", partial(_without_tools, "type", "function"), notice, Sharing.NEVER)
+        )
+    settings = fingerprint([part.subject for part in parts if part.notice])[:8]
+    return [replace(part, version=settings) for part in parts]
 
 
 def tools_of(body: Data, toolset: Toolset, sending: list[Call]) -> list[Part]:
@@ -67,7 +82,9 @@ def tools_of(body: Data, toolset: Toolset, sending: list[Call]) -> list[Part]:
 
     def add(label: str, name: str, function: Data, remove: Callable[[Data], Data]) -> None:
         notice = f"“{name}” of “{label}” was left out. {toolset.model.provider.title} refused its definition."
-        parts.append(Part(function["name"], f"the tool {label}/{name[:64]!a}", remove, notice, function=function))
+        short = name if len(name) <= LONGEST_NAME else f"{name[:LONGEST_NAME]} {fingerprint(name)[:8]}"
+        subject, version = f"the tool {label}/{short!a}", fingerprint(function)[:8]
+        parts.append(Part(function["name"], subject, remove, notice, version=version, function=function))
 
     labels = {server.pk: server.label for server in toolset.offered}
     for function in body.get("tools", []):
@@ -115,4 +132,4 @@ def _with_tools(body: Data, tools: list[Data]) -> Data:
     return _without("tool_choice", _without("tools", body))
 
 
-CHAIN = Part(chaining.PARAMETER, chaining.PARAMETER, partial(_without, chaining.PARAMETER), is_for_all_models=True)
+CHAIN = Part(chaining.PARAMETER, chaining.PARAMETER, partial(_without, chaining.PARAMETER), sharing=Sharing.AT_ONCE)

@@ -3,6 +3,7 @@
 Turns go whole and texts are only shortened, so a request, its approval and its result always stay together.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,30 +25,30 @@ class Trim:
     is_least: bool = False  # nothing more could go
 
 
-def trim(turns: list[Items], room: int, aim: int) -> Trim:
+def trim(turns: list[Items], room: int, aim: int, count: Callable[[Any], int] = tokens_in) -> Trim:
     """Past `room` tokens, come down to `aim`. The last turn always stays, with the user's message whole."""
     *earlier, current = turns
     is_bare = _shorten(current, _RESULTS, SHORTEST_TEXT) == current
-    if tokens_in(turns) <= room:
+    if count(turns) <= room:
         return Trim([item for items in turns for item in items], is_least=is_bare and not earlier)
-    kept = current if tokens_in(current) <= room else _squeeze(current, _RESULTS, aim * 2 // 3)
+    kept = current if count(current) <= room else _squeeze(current, _RESULTS, aim * 2 // 3, count)
     shortened, is_bare = _differences(kept, current), is_bare or kept == _shorten(current, _RESULTS, SHORTEST_TEXT)
-    left = max(aim - tokens_in(kept), (room - tokens_in(kept)) // 2)
+    left = max(aim - count(kept), (room - count(kept)) // 2)
     while earlier:
         items = earlier[-1]
         # One bulky turn must not push out all that came before it.
-        if tokens_in(items) > left and (left > aim // 4 or len(earlier) == len(turns) - 1):
-            items = _squeeze(items, _RESULTS_AND_MESSAGES, left // 2)
-        if (left := left - tokens_in(items)) < 0:
+        if count(items) > left and (left > aim // 4 or len(earlier) == len(turns) - 1):
+            items = _squeeze(items, _RESULTS_AND_MESSAGES, left // 2, count)
+        if (left := left - count(items)) < 0:
             break
         kept, shortened = [*items, *kept], shortened + _differences(items, earlier.pop())
     return Trim(kept, len(earlier), shortened, is_bare and len(earlier) == len(turns) - 1)
 
 
-def _squeeze(items: Items, fields: dict[str, str], room: int) -> Items:
+def _squeeze(items: Items, fields: dict[str, str], room: int, count: Callable[[Any], int]) -> Items:
     """Shorten the longest texts until the items fit, or as far as they go."""
     longest = max(room * 4, SHORTEST_TEXT)
-    while tokens_in(shorter := _shorten(items, fields, longest)) > room and longest > SHORTEST_TEXT:
+    while count(shorter := _shorten(items, fields, longest)) > room and longest > SHORTEST_TEXT:
         longest = max(longest * 3 // 4, SHORTEST_TEXT)
     return shorter
 

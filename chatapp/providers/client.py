@@ -192,16 +192,16 @@ async def list_models(provider: Provider) -> list[str]:
 
 
 async def ask_server(provider: Provider, path: str, body: dict[str, Any] | None = None) -> dict[str, Any]:
-    """A route of the server's own, beside its /v1. Nothing if it has none. Raises ModelError if it gives no answer."""
+    """A route of the server's own, beside its /v1. Nothing if it has none. Raises ModelError if it does not say."""
     base = provider.url.removesuffix("/v1")
     # A POST can load a model, so its caller sets the time limit.
-    options: dict[str, Any] = {"method": "POST", "json": body, "timeout": None} if body else {}
-    try:
-        return await _json(provider, path, base=base, retries=0, **options)
-    except ModelError as error:
-        if error.is_passing:
-            raise
-        return {}
+    options: dict[str, Any] = {"json": body, "timeout": None} if body else {}
+    async with _request(provider, "POST" if body else "GET", path, base=base, retries=0, **options) as response:
+        if response.is_server_error or response.status_code in (401, 403, 407, 408, 429):
+            raise await _unexpected(provider.title, response)
+        await response.aread()
+        is_json = response.is_success and "json" in response.headers.get("content-type", "")
+        return _parse(provider.title, response.text) if is_json else {}
 
 
 async def upload(provider: Provider, name: str, media_type: str, data: bytes, life: timedelta) -> str:

@@ -20,6 +20,11 @@ def text_of(item: Data) -> str:
     return "".join(str(part.get("text") or part.get("refusal") or "") for part in as_objects(content))
 
 
+def _is_listing(item: object) -> bool:
+    """The provider lists a hosted server's tools before the model begins, and may do so again without harm."""
+    return as_object(item).get("type") == "mcp_list_tools"
+
+
 def _function_calls(items: list[Data]) -> list[Data]:
     return [item for item in items if item.get("type") == "function_call"]
 
@@ -52,7 +57,8 @@ class Reading:
         """Note one event, and return the text that it adds to the answer."""
         kind = event.get("type")
         self.phases.take(event)
-        self.has_output |= str(kind).endswith(".delta") or str(kind).startswith(_OUTPUT)
+        if not _is_listing(event.get("item")):
+            self.has_output |= str(kind).endswith(".delta") or str(kind).startswith(_OUTPUT)
         if kind in ("response.output_text.delta", "response.refusal.delta"):
             previous, self._speaking = self._speaking, event.get("output_index", 0)
             return ("" if previous in (None, self._speaking) else "\n\n") + str(event.get("delta") or "")
@@ -94,7 +100,7 @@ class Reading:
         self.items = final
         is_clear = self._arguments.fill_in_all(self.items)
         self.usage = as_object(response.get("usage"))
-        self.has_output |= bool(self.items)
+        self.has_output |= not all(map(_is_listing, self.items))
         if isinstance(response.get("store"), bool):
             self.says_stored = response["store"]
         if response.get("status") == "failed":

@@ -22,6 +22,26 @@ class Window:
     tokens: int | None = None
     advice: str = ""  # how to get a larger one, where that is a setting of the server's
 
+    @property
+    def cuts_silently(self) -> bool:
+        """A server that has advice to give cuts a long request without a word, where others refuse it."""
+        return bool(self.advice)
+
+
+@dataclass
+class _Probe:
+    provider: Provider
+    has_failed: bool = False  # so a route that gave nothing may exist all the same
+
+    async def ask(self, path: str, body: Data | None = None) -> Data:
+        try:
+            return await client.ask_server(self.provider, path, body)
+        except ModelError as error:
+            if error.is_passing:
+                raise
+            self.has_failed = True
+            return {}
+
 
 def window_of(model: ChatModel) -> Window:
     provider = model.provider
@@ -40,18 +60,18 @@ def window_of(model: ChatModel) -> Window:
 
 async def measure(model: ChatModel) -> None:
     """Before each request, since such a server can be restarted with another window at any time."""
-    provider, program = model.provider, _program(model)
+    probe, program = _Probe(model.provider), _program(model)
     candidates = list(_ASKERS) if program is None else [each for each in _ASKERS if each == program]
     try:
         async with asyncio.timeout(SECONDS):
             for candidate in candidates:
-                tokens = await _ASKERS[candidate](provider, model.name)
+                tokens = await _ASKERS[candidate](probe, model.name)
                 if tokens is not None:
                     await in_thread(_note, model, candidate, tokens)
                     return
     except (ModelError, TimeoutError):
         return  # the request itself will say what is wrong
-    if program is None:
+    if program is None and not probe.has_failed:
         await in_thread(_note, model, "", 0)
 
 
@@ -74,15 +94,15 @@ def _note(model: ChatModel, program: str, tokens: int) -> None:
 # Each returns None if the server is not that program, and 0 if it is but does not tell.
 
 
-async def _ask_ollama(provider: Provider, name: str) -> int | None:
-    loaded = await client.ask_server(provider, "api/ps")
+async def _ask_ollama(probe: _Probe, name: str) -> int | None:
+    loaded = await probe.ask("api/ps")
     if "models" not in loaded:
         # A proxy may let only /v1 through, where Ollama still gives itself away.
-        listed = as_objects((await client.ask_server(provider, "v1/models")).get("data"))
+        listed = as_objects((await probe.ask("v1/models")).get("data"))
         return 0 if any(each.get("owned_by") == "library" for each in listed) else None
     if not _ollama_entry(loaded, name):
-        await client.ask_server(provider, "api/generate", {"model": name})  # with no prompt, this only loads it
-        loaded = await client.ask_server(provider, "api/ps")
+        await probe.ask("api/generate", {"model": name})  # with no prompt, this only loads it
+        loaded = await probe.ask("api/ps")
     return _tokens(_ollama_entry(loaded, name).get("context_length")) or 0
 
 
@@ -91,15 +111,15 @@ def _ollama_entry(loaded: Data, name: str) -> Data:
     return next((each for each in as_objects(loaded.get("models")) if str(each.get("name")).lower() in names), {})
 
 
-async def _ask_llama_cpp(provider: Provider, name: str) -> int | None:
-    entries = as_objects((await client.ask_server(provider, "v1/models")).get("data"))
+async def _ask_llama_cpp(probe: _Probe, name: str) -> int | None:
+    entries = as_objects((await probe.ask("v1/models")).get("data"))
     if len(entries) > 1:  # with a single model, it answers to any name
         entries = [each for each in entries if each.get("id") == name]
     return _tokens(as_object(entries[0].get("meta")).get("n_ctx")) if entries else None
 
 
-async def _ask_lm_studio(provider: Provider, name: str) -> int | None:
-    for entry in as_objects((await client.ask_server(provider, "api/v0/models")).get("data")):
+async def _ask_lm_studio(probe: _Probe, name: str) -> int | None:
+    for entry in as_objects((await probe.ask("api/v0/models")).get("data")):
         if entry.get("id") == name and entry.keys() & {"loaded_context_length", "max_context_length"}:
             return _tokens(entry.get("loaded_context_length")) or 0
     return None
@@ -109,7 +129,7 @@ def _tokens(value: object) -> int | None:
     return value if isinstance(value, int) and SMALLEST <= value <= LARGEST else None
 
 
-_ASKERS: dict[str, Callable[[Provider, str], Awaitable[int | None]]] = {
+_ASKERS: dict[str, Callable[[_Probe, str], Awaitable[int | None]]] = {
     "ollama": _ask_ollama,
     "llamacpp": _ask_llama_cpp,
     "lmstudio": _ask_lm_studio,

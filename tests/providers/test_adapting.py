@@ -53,34 +53,36 @@ def offered(team):
         ({}, "'tools'", ApiError("tools param requires --jinja flag", status=500), "tools"),
     ],
 )
-def test_what_is_refused_by_name_is_left_out_at_once_and_from_then_on(direct, options, held, error, named):
+def test_what_is_refused_by_name_is_left_out_at_once_and_remembered_when_it_recurs(direct, options, held, error, named):
     Provider.objects.update(kind="openai")
     refuse(direct, held, error)
-    for requests in (2, 3):
+    is_remembered = named != "tools"
+    for requests in (2, 4, 5 if is_remembered else 6):
         chat = direct.support.ask("Hi", options=options)
         assert (chat["error"], answer(chat), len(direct.provider.requests)) == (None, "Done.", requests)
         assert [named in notice and "left out" in notice for notice in chat["notices"]] == [True] * bool(named)
-    assert Charge.objects.count() == 2
+        assert ("admin can make it forget" in str(chat["notices"])) is bool(named and requests == 5)
+    assert Charge.objects.count() == 3
 
 
 def test_a_lesson_holds_for_one_model_value_and_place_and_for_a_week(direct, redeclare, clock):
     refuse(direct, "temperature", NO_TEMPERATURE)
     ChatModel.objects.create(provider=Provider.objects.get(), name="other")
-    assert [count_requests(direct, options=WARM) for _ in range(2)] == [2, 1]
+    assert [count_requests(direct, options=WARM) for _ in range(3)] == [2, 2, 1]
     assert count_requests(direct, options={"temperature": 0.5}) == 2
     assert count_requests(direct, options=WARM, model="main/other") == 2
     redeclare(direct, images=False)
     assert count_requests(direct, options=WARM) == 1
     for change in ({"kind": "openai"}, {"kind": "openai", "base_url": f"{direct.provider.origin}/v1/../v1"}):
         redeclare(direct, **change)
-        assert [count_requests(direct, options=WARM) for _ in range(2)] == [2, 1]
+        assert [count_requests(direct, options=WARM) for _ in range(3)] == [2, 2, 1]
     clock.shift(timedelta(days=8))
     assert count_requests(direct, options=WARM) == 2
 
 
 def test_the_admin_shows_what_was_found_out_and_can_forget_it(direct, admin):
     refuse(direct, "temperature", NO_TEMPERATURE)
-    count_requests(direct, options=WARM)
+    assert [count_requests(direct, options=WARM) for _ in range(3)] == [2, 2, 1]
     path = f"/admin/providers/provider/{Provider.objects.get().pk}/change/"
     page = admin.get(path)
     assert "gpt-4.1: refuses temperature" in page.text
@@ -191,7 +193,7 @@ def test_a_tool_that_is_refused_is_named_and_the_turn_goes_on_without_it(make_te
         assert (chat["error"], answer(chat)) == (None, "Done.")
         assert chat["notices"] == ["“echo” of “store” was left out. The provider “main” refused its definition."]
     assert (offered(team), team.ledger.count("get_order")) == ({"get_order", "refund_order", "whoami"}, 1)
-    assert (len(team.provider.requests), team.provider.trials) == (4, [])
+    assert (len(team.provider.requests), team.provider.trials, count_requests(team)) == (5, [], 1)
 
 
 def test_tools_that_are_refused_without_a_name_are_found_by_trial(team):
