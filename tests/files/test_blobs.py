@@ -96,6 +96,7 @@ LAYOUTS = {
     "across": [["City", "Brno", "Linz"], ["Card number", CARD[::-1], CARD]],
     "words across": [["City", "Brno", "Linz"], ["Password", "almond", "walnut"]],
     "form": [["City", "Linz"], ["Password", "walnut"]],
+    "form above a year": [["City", "Linz"], ["Password", "walnut"], [2024, "renewed"]],
     "form with a rule": [["City", "Linz"], ["---", "---"], ["Password", "walnut"]],
     "name after a gap": [
         ["City", "Password", "Memo"],

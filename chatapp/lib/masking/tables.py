@@ -235,7 +235,7 @@ def _beside_its_name(line: Line, delimiter: str, names: Names) -> Iterator[Cell]
 def _in_form(line: Line, below: Line | None, names: Names) -> Iterator[Cell]:
     """The cell after a name and the numbers after that, or the whole row if it begins with the name.
 
-    A number under the name shows that the line is a heading. Then only long numbers are masked.
+    A long number under the name shows that the line is a heading. Then only long numbers are masked.
     """
     cells = {column: cell for column, cell in enumerate(line.cells("|")) if cell.text}
     named = {column for column, cell in cells.items() if _is_plain_name(cell.text, names)}
@@ -243,7 +243,7 @@ def _in_form(line: Line, below: Line | None, names: Names) -> Iterator[Cell]:
         return
     next_row = below.cells("|") if below and not below.follows_gap else []
     under = [cell.text for column, cell in enumerate(next_row) if column in named]
-    is_heading = any(_LONG_NUMBER.search(text) or (text.isdigit() and _DIGITS.search(text)) for text in under)
+    is_heading = any(map(_LONG_NUMBER.search, under))
     first = min(named)
     names_the_row = first == min(cells)
     for before, column in pairwise(cells):
