@@ -89,6 +89,12 @@ class CallOut(Schema):
     expires_at: datetime | None
 
 
+def _result_of(call: Call) -> str | None:
+    if call.has_result:
+        return call.result
+    return "" if call.state == Call.State.SUCCEEDED else None
+
+
 def call_out(call: Call) -> dict[str, Any]:
     same = ("id", "tool", "arguments", "revision", "state", "reason", "created_at", "expires_at", "retry_at")
     identical = twins.of(call)
@@ -101,7 +107,7 @@ def call_out(call: Call) -> dict[str, Any]:
         "server": call.server_label,
         "proposed_arguments": call.proposed,
         "undeclared": undeclared_marks(call),
-        "result": call.result if call.result or call.state == Call.State.SUCCEEDED else None,
+        "result": _result_of(call),
         "attachments": list(call.attachments.all()) if call.parts else [],
         "failure": call.failure_layer or None,
         "mode": "hosted" if call.hosted else "direct",

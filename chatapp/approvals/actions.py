@@ -166,8 +166,7 @@ def settle(call: Call, user: User, *, ran: bool, reason: str = "") -> None:
     _check_proof(user, as_reviewer=call.requirements.exclude(group_name="").exists())
     note = f"Settled by {user.username}: it {'ran' if ran else 'did not run'}."
     record("call.settled", call, user, ran=ran, reason=digest(reason))
-    # What it has stored is the error that left it in doubt, which would now pass for its result.
-    calls.move(call, State.SUCCEEDED if ran else State.FAILED, user, note=note, reason=reason, settled=True, result="")
+    calls.move(call, State.SUCCEEDED if ran else State.FAILED, user, note=note, reason=reason, settled=True)
     # An admin who stands in for its reviewers follows none of the call's topics.
     live.publish(topics.user(user.pk), "calls")
 

@@ -85,7 +85,8 @@ def _call(call: Call) -> Data:
     return {
         "type": "call",
         "server": call.server_label,
-        **{name: getattr(call, name) for name in ("id", "tool", "arguments", "state", "note", "reason", "result")},
+        **{name: getattr(call, name) for name in ("id", "tool", "arguments", "state", "note", "reason")},
+        "result": call.result if call.has_result else "",
         "approved_by": call.approvers,
         "files": [_file(file) for file in call.attachments.all()],
     }

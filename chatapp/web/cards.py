@@ -222,13 +222,6 @@ class Card:
         allowing = [rule["name"] for rule in self.call.basis.get("rules", []) if rule["effect"] == "allow"]
         return _("Allowed by “%(allowing)s”.") % {"allowing": allowing[0]} if allowing else ""
 
-    @property
-    def has_result(self) -> bool:
-        """A settled call has one only if its answer came late. An old one still holds the error that left it open."""
-        if self.call.settled and not self.call.late_answer:
-            return False
-        return bool(self.call.result)
-
     @cached_property
     def remedy(self) -> Remedy | None:
         """The page that shows what blocked the call, if there is one and the viewer may open it."""

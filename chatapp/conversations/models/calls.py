@@ -217,6 +217,13 @@ class Call(models.Model):
         return dict(json.loads(self.arguments_json))
 
     @property
+    def has_result(self) -> bool:
+        """A settled call has one only if its answer came late. Until then, `result` holds what left it in doubt."""
+        if self.settled and not self.late_answer:
+            return False
+        return bool(self.result)
+
+    @property
     def ran_unasked(self) -> bool:
         return "unasked" in self.basis
 
