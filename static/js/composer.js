@@ -169,7 +169,8 @@ if (thread) new MutationObserver(noticeArrivals).observe(thread, { childList: tr
 document.addEventListener("click", ({ target }) => {
   if (!target.matches("[data-suggestion]")) return;
   const written = message.value.trimEnd();
+  const hasDraft = written || wholeDraft().files.length || isUploading();
   write({ text: join(written, target.textContent) });
-  if (written) message.focus();
+  if (hasDraft) message.focus();
   else form.requestSubmit();
 });

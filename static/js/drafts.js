@@ -2,6 +2,8 @@
 // someone else signs in. Every page loads this, since a deletion may lead to an error page or to the sign-in page.
 const ANYONE = "draft:";
 const WRITER = "sayso-writer";
+const SIGN_OUT = "sayso-sign-out"; // changes at each one, so that every tab can tell
+const signOutAtLoad = localStorage.getItem(SIGN_OUT);
 const AT_ONCE = 50;
 const { user, writer } = document.querySelector(".shell")?.dataset ?? {};
 const mine = `${ANYONE}${user}:`;
@@ -12,6 +14,8 @@ export const NEW_SETTINGS = "settings/"; // where those of a chat that has not b
 export const draftOf = (place) => JSON.parse(localStorage.getItem(mine + place));
 
 export function keepDraft(place, draft) {
+  // A tab that was left open still writes, when an upload ends or as it leaves for the sign-in page.
+  if (localStorage.getItem(SIGN_OUT) !== signOutAtLoad) return;
   // Removed first, so that a full storage is left with no draft and not with an old one.
   localStorage.removeItem(mine + place);
   try {
@@ -45,4 +49,8 @@ async function forgetDeleted() {
 if (user) forget((name) => !name.startsWith(mine));
 forgetDeleted();
 document.addEventListener("htmx:after:settle", ({ target }) => target.id === "chat-list" && forgetDeleted());
-document.addEventListener("submit", ({ target }) => target.matches("[action$='/logout/']") && forget(() => true));
+document.addEventListener("submit", ({ target }) => {
+  if (!target.matches("[action$='/logout/']")) return;
+  forget(() => true);
+  localStorage.setItem(SIGN_OUT, crypto.getRandomValues(new Uint32Array(1))[0]);
+});

@@ -62,3 +62,16 @@ def test_drafts_outlast_a_session_but_not_their_writer(site, page_for, browsers)
     expect(admin.get_by_text("deleted successfully")).to_be_visible()
     page.reload()
     eventually(lambda: kept(page) == "{}")
+
+
+def test_a_tab_that_was_left_open_keeps_no_draft_after_a_sign_out(page_for, browsers):
+    browsers.expect_error("401|403|404|WebSocket")
+    page = page_for("finance-1", "/")
+    other = visit(page.context.new_page(), "/rules/")
+    composer(page).fill("secret words")
+    button(page, "Chat settings").click()
+    page.get_by_role("textbox", name="Instructions").fill("secret instructions")
+    button(other, "finance-1").click()
+    button(other, "Sign out").click()
+    expect(button(page, "Sign in")).to_be_visible()
+    assert "secret" not in kept(page)
