@@ -12,3 +12,14 @@ applies.addEventListener("change", () => {
 
 // A refused save comes back at the top of the page, and on a phone its cause can be far below.
 form.querySelector("[aria-invalid]")?.focus();
+
+// The first group is added in another tab. A reload would list it here, but would lose the draft.
+if (form.querySelector("[data-field=reviewers] a")) {
+  addEventListener("focus", async () => {
+    const html = await fetch(location.href).then((reply) => reply.text()).catch(() => "");
+    const listed = new DOMParser().parseFromString(html, "text/html").querySelectorAll("[name=reviewers] option");
+    const { reviewers } = form.elements;
+    const known = [...reviewers.options].map(({ value }) => value);
+    reviewers.append(...[...listed].filter(({ value }) => !known.includes(value)));
+  });
+}

@@ -10,7 +10,7 @@ from chatapp.operations import declaration
 from chatapp.operations.apply import apply
 from chatapp.servers.models import Server
 
-ADD_GROUP = '<a href="/admin/auth/group/add/">add a group</a>'
+ADD_GROUP = ">add a group</a>"
 
 
 def test_sign_in_points_to_the_set_up_link_until_there_is_an_account(client, db):

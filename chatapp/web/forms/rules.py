@@ -122,7 +122,7 @@ class RuleForm(forms.ModelForm[Rule]):
         if not user.is_admin:
             reviewers.queryset, reviewers.widget = Group.objects.none(), forms.HiddenInput()
         elif not Group.objects.exists():
-            words = _('For others to decide, <a href="{}">add a group</a>.')
+            words = _('For others to decide, <a href="{}" target="_blank">add a group</a>.')
             reviewers.help_text = format_html(words, reverse("admin:auth_group_add"))
         self.initial["version_seen"] = self.instance.version
         if not user.is_admin and not self.instance.pk:
