@@ -161,8 +161,8 @@ MIDDLEWARE = [
     "allauth.account.middleware.AccountMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
     "chatapp.web.middleware.PageMiddleware",
+    "chatapp.web.resent_forms.ResentFormMiddleware",  # a repeat may come with a session that its first sending ended
     "chatapp.web.middleware.SignInMiddleware",
-    "chatapp.web.resent_forms.ResentFormMiddleware",
 ]
 if ACCESS_LOG:
     MIDDLEWARE.insert(MIDDLEWARE.index("csp.middleware.CSPMiddleware"), "chatapp.web.access_log.AccessLogMiddleware")

@@ -24,22 +24,26 @@ def tidy_key(key: str) -> str:
 
 
 @transaction.atomic
-def claim(user: User, target: str, key: str, content: str) -> tuple[KeyedRequest, bool]:
-    """The row for this key, and whether this request is the first with it."""
+def claim(user: User | None, target: str, key: str, content: str, browser: str = "") -> tuple[KeyedRequest, bool]:
+    """The row for this key, and whether this request is the first with it.
+
+    A key belongs to its person. If a browser is named it belongs to that, and so outlasts the browser's session.
+    """
+    sender = browser or (user and user.pk)
     KeyedRequest.objects.filter(created_at__lte=timezone.now() - LIFE).delete()
     keyed, is_first = KeyedRequest.objects.get_or_create(
-        key=digest("idempotency", user.pk, target, key), defaults={"user": user, "content": content}
+        key=digest("idempotency", sender, target, key), defaults={"user": user, "content": content}
     )
     if keyed.content != content:
         raise Conflict(_("Another request was already sent with this idempotency key."))
     return keyed, is_first
 
 
-def claim_or_wait(user: User, target: str, key: str, content: str) -> KeyedRequest:
+def claim_or_wait(user: User | None, target: str, key: str, content: str, browser: str = "") -> KeyedRequest:
     """Without an outcome, the row is this request's to finish or release. Call this outside a transaction."""
     deadline, pause = time.monotonic() + WAIT_SECONDS, 0.05
     while True:
-        keyed, is_first = claim(user, target, key, content)
+        keyed, is_first = claim(user, target, key, content, browser)
         if is_first or keyed.outcome is not None:
             return keyed
         if timezone.now() - keyed.created_at > LONGEST_REQUEST:

@@ -8,10 +8,12 @@ from datetime import timedelta
 
 from django.conf import settings
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext, ngettext
 
-from chatapp.accounts.models import Use, User
+from chatapp.accounts import emails
+from chatapp.accounts.models import Invitation, Use, User
 from chatapp.lib.digest import digest
 from chatapp.lib.errors import OverLimit, Refused
 
@@ -78,9 +80,14 @@ def passwords(username: str, address: str) -> list[Limit]:
     """One address that guesses cannot lock the owner out from another. Without an address, only the name counts.
 
     Guesses count against one password, so a new one ends the wait, whoever sets it.
+    The spellings of an address count together even if no account has it, or the limit would tell which ones have.
     """
-    name, window, cause = username.upper().casefold(), 15 * MINUTE, gettext("There were too many wrong passwords.")
-    guessed = ("password", name, User.objects.filter(username__iexact=name).values_list("password").first())
+    window, cause = 15 * MINUTE, gettext("There were too many wrong passwords.")
+    name = username.upper().casefold()
+    if "@" in name:
+        name = emails.folded(name)
+    owners = User.objects.filter(Q(username__iexact=username) | Q(username__iexact=name))
+    guessed = ("password", name, owners.values_list("password").first())
     by_name = [Limit(guessed, 50, window, cause), Limit((*guessed, address), 10, window, cause)]
     return [*by_name, Limit(("passwords from", address), 100, window, cause)] if address else by_name
 
@@ -97,6 +104,10 @@ def reset_links(email: str, address: str) -> list[Limit]:
 
 def own_emails(user: User) -> Limit:
     return Limit(("own email", user.pk), 5, HOUR, gettext("You have given too many addresses."))
+
+
+def addresses_as_names(invitation: Invitation) -> Limit:
+    return Limit(("address as name", invitation.sha256), 10, HOUR, gettext("You have given too many addresses."))
 
 
 @transaction.atomic

@@ -145,6 +145,7 @@ class SecondFactor(models.Model):
     user = models.OneToOneField(User, on_delete=models.CASCADE, related_name="+")
     secret = SecretField()
     recovery_codes = SecretField(default=list)  # those not yet used
+    has_unseen_codes = models.BooleanField(default=False)  # they were made, and no page has shown them yet
     last_step = models.BigIntegerField(default=0)  # of the last code that was accepted, so that none works twice
 
     def __str__(self) -> str:
@@ -220,6 +221,11 @@ class Invitation(models.Model):
         return self.email or _("Whoever has the link")
 
 
+class EmailClaimQuerySet(models.QuerySet["EmailClaim"]):
+    def open(self) -> "EmailClaimQuerySet":
+        return self.filter(link_expires_at__gt=timezone.now())
+
+
 class EmailClaim(models.Model):
     """An address that a person typed for themselves, and that nobody has confirmed."""
 
@@ -229,8 +235,14 @@ class EmailClaim(models.Model):
     sha256 = models.CharField(max_length=64)
     link_expires_at = models.DateTimeField()
 
+    objects = EmailClaimQuerySet.as_manager()
+
     def __str__(self) -> str:
         return self.address
+
+    @property
+    def has_lapsed(self) -> bool:
+        return self.link_expires_at <= timezone.now()
 
 
 class Use(models.Model):
@@ -249,8 +261,8 @@ class Use(models.Model):
 class KeyedRequest(models.Model):
     """A write that came with an idempotency key. It holds keyed hashes and ids, and no word of request or answer."""
 
-    user = models.ForeignKey(User, on_delete=models.CASCADE, related_name="+")
-    key = models.CharField(max_length=64, unique=True)  # of the person, the method, the path and their key
+    user = models.ForeignKey(User, null=True, on_delete=models.CASCADE, related_name="+")
+    key = models.CharField(max_length=64, unique=True)  # of the person or browser, the method, the path and their key
     content = models.CharField(max_length=64)
     outcome = models.JSONField(null=True)  # the ids from which a repeat is answered; null until it is done
     created_at = models.DateTimeField(default=timezone.now, db_index=True)

@@ -24,15 +24,17 @@ def person_named(name: str) -> User:
 def username_for(typed: str) -> str:
     """Whose password a sign-in is checked and counted against, so that all names of an account share its limits.
 
-    An unconfirmed address comes last, and for its first claimant only, so it takes no way in from anyone else.
+    An unconfirmed address comes last, for its first claimant only, and only while that claim's link lasts.
     """
     with_password = User.objects.exclude(password__startswith=UNUSABLE_PASSWORD_PREFIX)
     if "@" not in typed or with_password.filter(username__iexact=typed).exists():
         return typed
-    holders = User.objects.with_email(typed)
+    # Every spelling that `limits.passwords` counts as this address must lead to the same account.
+    plain = emails.folded(typed.upper().casefold())
+    holders = User.objects.with_email(typed) or User.objects.with_email(plain)
     if len(holders) == 1:
         return holders[0].username
-    claim = EmailClaim.objects.filter(folded=emails.folded(typed), user__is_active=True).order_by("id").first()
+    claim = EmailClaim.objects.open().filter(folded=plain, user__is_active=True).order_by("id").first()
     if claim and not holders:
         return claim.user.username
     return typed

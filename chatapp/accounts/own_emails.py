@@ -7,7 +7,6 @@ which none of those read, until they open a link that was mailed to it or an adm
 import secrets
 from datetime import timedelta
 
-from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -22,27 +21,32 @@ LINK_LIFE = timedelta(hours=24)
 
 
 def why_fixed(user: User) -> str:
-    """Without their address, the person's first sign-on would make them a second account, with a second vote."""
-    if settings.OIDC and user.email and not user.is_admin:
-        words = _("Your address ties this account to %(name)s, so only an admin can change it.")
-        return words % {"name": settings.OIDC.name}
+    """Without their address, a person could get a second account by invitation or sign-on, and a second vote."""
+    if user.email and not user.is_admin:
+        return _("Your address is confirmed, so only an admin can change it.")
     return ""
 
 
-@transaction.atomic
 def change(user: User, address: str) -> str:
     """Returns the secret of the link that confirms the address, or "" if there is nothing to confirm."""
     two_factor.check_proven(user)
+    # A refusal tells that an account has the address. It must count too, so this is outside the transaction.
+    if address and not user.is_admin:
+        limits.spend(limits.own_emails(user))
+    return _claim_or_store(user, address)
+
+
+@transaction.atomic
+def _claim_or_store(user: User, address: str) -> str:
     user.refresh_from_db()
     _check_may_have(user, address)
     # An admin can give any account any address, and so is believed about their own.
-    if user.is_admin or address in ("", user.email):
+    if user.is_admin or not address:
         _store(user, address)
         return ""
-    limits.spend(limits.own_emails(user))
     folded = emails.folded(address)
-    # A claim that is made again keeps its row, and so its place before later claims of the same address.
-    EmailClaim.objects.filter(user=user).exclude(folded=folded).delete()
+    # A claim that is made again before it lapses keeps its row, and so its place before later claims of the address.
+    EmailClaim.objects.filter(user=user).exclude(pk__in=EmailClaim.objects.open().filter(folded=folded)).delete()
     secret = secrets.token_urlsafe(32)
     link = {"sha256": hash_of(secret), "link_expires_at": timezone.now() + LINK_LIFE}
     EmailClaim.objects.update_or_create(user=user, defaults={"address": address, "folded": folded, **link})
@@ -52,7 +56,7 @@ def change(user: User, address: str) -> str:
 
 def find_claim(user: User, secret: str) -> EmailClaim | None:
     """Only the claimant can use the link. Otherwise the address's real owner might confirm a stranger's claim."""
-    return EmailClaim.objects.filter(user=user, sha256=hash_of(secret), link_expires_at__gt=timezone.now()).first()
+    return EmailClaim.objects.open().filter(user=user, sha256=hash_of(secret)).first()
 
 
 @transaction.atomic

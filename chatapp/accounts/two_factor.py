@@ -63,7 +63,9 @@ def turn_on(user: User, secret: str, code: str) -> SecondFactor:
         raise Refused(
             gettext("This code is not right. Check that your app has this key and that its clock is correct.")
         )
-    factor = SecondFactor.objects.create(user=user, secret=secret, last_step=step, recovery_codes=_new_codes())
+    factor = SecondFactor.objects.create(
+        user=user, secret=secret, last_step=step, recovery_codes=_new_codes(), has_unseen_codes=True
+    )
     record("two_factor.on", user, user)
     return factor
 
@@ -89,9 +91,15 @@ def verify(user: User, code: str) -> SecondFactor:
 @transaction.atomic
 def renew_recovery_codes(factor: SecondFactor) -> list[str]:
     factor.recovery_codes = codes = _new_codes()
-    factor.save(update_fields=["recovery_codes"])
+    factor.has_unseen_codes = True
+    factor.save(update_fields=["recovery_codes", "has_unseen_codes"])
     record("two_factor.recovery_codes_renewed", factor.user, factor.user)
     return codes
+
+
+@transaction.atomic
+def note_codes_seen(user: User) -> None:
+    SecondFactor.objects.filter(user=user).update(has_unseen_codes=False)
 
 
 @transaction.atomic

@@ -45,11 +45,10 @@ def test_only_its_claimant_confirms_an_address_and_only_then_do_resets_go_there(
     client.post("/accounts/reset/", {"email": DESK})
     assert [to for to, _ in links()] == [DESK]
     assert "already an account" in give(direct.browser("outsider"), DESK.upper()).text
-    give(support, "")
-    assert person("support").email == ""
 
 
 def test_a_link_ends_when_it_is_replaced_or_old_and_few_are_sent(direct, links, clock):  # noqa: F811
+    User.objects.update(email="")
     support = direct.browser("support")
     pages = [give(support, f"desk-{number}@example.com").text for number in range(6)]
     sent = [link for _, link in links()]
@@ -78,14 +77,27 @@ def test_a_claim_takes_no_identity(direct):
     assert (user.username, user.email, person("outsider").email) == ("desk", DESK, "")
 
 
-def test_nobody_sheds_the_address_that_keeps_sign_on_from_giving_them_a_second_account(direct, settings):
-    User.objects.filter(username="finance-1").update(email=DESK)
+def test_nobody_sheds_the_address_that_keeps_them_from_a_second_account(direct):
     secret = own_emails.change(person("finance-1"), "home@example.com")
-    settings.OIDC = OIDC
-    with pytest.raises(Forbidden):
-        own_emails.change(person("finance-1"), "")
+    User.objects.filter(username="finance-1").update(email=DESK)
+    for address in ("", "other@example.com"):
+        assert "only an admin can change it" in give(direct.browser("finance-1"), address).text
     with pytest.raises(Forbidden):
         own_emails.confirm(person("finance-1"), secret)
+    assert person("finance-1").email == DESK
+
+
+def test_a_later_claimant_is_told_the_truth_and_a_claim_lapses_with_its_link(direct, clock):
+    outsider, support = direct.browser("outsider"), direct.browser("support")
+    assert "You can sign in with it until" in give(outsider).text
+    clock.shift(timedelta(hours=1))
+    page = give(support).text
+    assert ("You cannot sign in with it" in page, "address is saved" in page) == (True, False)
+
+    clock.shift(own_emails.LINK_LIFE - timedelta(minutes=30))
+    assert (name_behind(DESK), "Lapsed" in outsider.get("/accounts/").text) == ("support", True)
+    give(outsider)
+    assert name_behind(DESK) == "support"
 
 
 def test_sign_in_goes_to_a_user_name_then_an_address_then_the_first_claim(direct):
@@ -107,10 +119,10 @@ def test_a_new_user_name_cannot_be_anothers_address(direct, client):
 
 
 def test_all_names_of_an_account_share_its_limit_on_wrong_passwords(direct):
+    own_emails.change(person("support"), DESK)
     User.objects.filter(username="support").update(email="desk@bücher.example")
     names = ["support", "desk@bücher.example", "DESK@xn--bcher-kva.example"] * 3
     assert {sign_in(name, "wrong")[1].status_code for name in [*names, "Support"]} == {200}
-    own_emails.change(person("support"), DESK)
     assert {sign_in(name)[1].status_code for name in [*names[:3], DESK]} == {429}
 
 

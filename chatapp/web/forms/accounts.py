@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from chatapp.accounts import emails, limits, names, passwords
-from chatapp.accounts.models import EmailClaim, Scope, User
+from chatapp.accounts.models import EmailClaim, Invitation, Scope, User
 from chatapp.lib.errors import Refused
 from chatapp.web.requests import Request, posted
 from chatapp.web.sessions import address_of
@@ -75,16 +75,23 @@ class NewAccountForm(auth.UserCreationForm[User]):
         fields = ["username"]
         help_texts = {"username": ""}
 
-    def __init__(self, *args: Any, own_email: str = "", **kwargs: Any) -> None:
+    def __init__(self, *args: Any, invitation: Invitation | None = None, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self._own_email = own_email
+        self._invitation = invitation
 
     def clean_username(self) -> str:
         """A user name comes first at sign-in, so one that is another person's address would take that from them."""
+        typed, invitation = self.cleaned_data["username"], self._invitation
+        is_own = invitation is not None and emails.folded(typed) == emails.folded(invitation.email)
+        if invitation and "@" in typed and not is_own:
+            # The answer tells whether an account has the address, so it is paid for first.
+            try:
+                limits.spend(limits.addresses_as_names(invitation))
+            except limits.TooOften as refusal:
+                raise forms.ValidationError(str(refusal)) from None
         name: str = super().clean_username()
         if not name:  # Django has found it taken
             return name
-        is_own = emails.folded(name) == emails.folded(self._own_email)
         if not is_own and names.username_for(name) != name:
             raise forms.ValidationError(_("This is the address of another account. Choose another user name."))
         return name

@@ -7,7 +7,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 
-from chatapp.accounts import actions, own_emails, two_factor
+from chatapp.accounts import actions, names, own_emails, two_factor
 from chatapp.accounts.models import EmailClaim, SecondFactor
 from chatapp.lib.errors import Refused
 from chatapp.web.forms.accounts import TokenForm
@@ -17,8 +17,10 @@ from chatapp.web.views import shown_once
 
 @require_safe
 def show(request: Request) -> HttpResponse:
+    claim = EmailClaim.objects.filter(user=request.user).first()
     context = {
-        "claim": EmailClaim.objects.filter(user=request.user).first(),
+        "claim": claim,
+        "claim_signs_in": claim and names.username_for(claim.address) == request.user.username,
         "why_email_is_fixed": own_emails.why_fixed(request.user),
         "has_mail": bool(settings.EMAIL_HOST),
         "factor": SecondFactor.objects.filter(user=request.user).first(),

@@ -7,13 +7,14 @@ from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.utils.translation import gettext as _
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST
 
 from chatapp.accounts import actions, links
 from chatapp.accounts.models import User
 from chatapp.providers.models import ChatModel
-from chatapp.web import sessions
+from chatapp.web import resent_forms, sessions
 from chatapp.web.forms.accounts import FirstAdminForm, SignInForm
 from chatapp.web.requests import Request, posted
 
@@ -57,6 +58,7 @@ def set_up(request: HttpRequest, secret: str) -> HttpResponse:
     if form.is_valid():
         user = form.save(commit=False)
         actions.create_first_admin(user)
+        resent_forms.say_if_resent(request, _("Your account was created. Sign in with it."))
         login(request, user)
         return redirect("new_chat" if ChatModel.objects.exists() else "connect_model")
     return render(request, "accounts/setup.html", {"form": form})

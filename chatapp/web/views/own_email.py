@@ -35,8 +35,10 @@ def change(request: Request) -> HttpResponse:
 def _follow_up(request: Request, address: str, secret: str) -> None:
     if not address:
         messages.success(request, _("Your account has no address now."))
-    elif not secret or not settings.EMAIL_HOST:
+    elif not secret:
         messages.success(request, _("The address is saved."))
+    elif not settings.EMAIL_HOST:
+        messages.success(request, _("Now ask an admin to confirm %(email)s.") % {"email": address})
     elif letters.send_confirmation(address, link_to(reverse("confirm_email", args=[secret])), request.user):
         messages.success(request, _("A link is on its way to %(email)s. Open it to confirm.") % {"email": address})
     else:

@@ -8,17 +8,22 @@ from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 
 from chatapp.accounts import passwords
-from chatapp.web import sessions
+from chatapp.web import resent_forms, sessions
 from chatapp.web.forms.accounts import ForgottenForm, PasswordChangeForm
 from chatapp.web.forms.reading import saved
 from chatapp.web.requests import Request, posted
+
+
+def _say_done(request: HttpRequest, words: str) -> None:
+    messages.success(request, words)
+    resent_forms.say_if_resent(request, words)
 
 
 @login_not_required
 def forgotten(request: HttpRequest) -> HttpResponse:
     form = ForgottenForm(request.POST if request.method == "POST" and settings.EMAIL_HOST else None)
     if saved(form, lambda: passwords.ask_for_link(form.cleaned_data["email"], sessions.address_of(request))):
-        messages.success(request, _("If an account with a password has this address, a link is on its way to it."))
+        _say_done(request, _("If an account with a password has this address, a link is on its way to it."))
         return redirect("login")
     return render(request, "accounts/forgotten.html", {"form": form, "has_mail": bool(settings.EMAIL_HOST)})
 
@@ -31,7 +36,7 @@ def reset(request: HttpRequest, pk: int, secret: str) -> HttpResponse:
     form = SetPasswordForm(user, posted(request))
     if saved(form, lambda: passwords.reset(form.save(commit=False), secret)):
         sessions.end(request)
-        messages.success(request, _("Your password is changed. Sign in with it."))
+        _say_done(request, _("Your password is changed. Sign in with it."))
         return redirect("login")
     return render(request, "accounts/reset.html", {"form": form, "username": user.username})
 
@@ -41,6 +46,6 @@ def change(request: Request) -> HttpResponse:
     if form.is_valid():
         passwords.change(request.user, form.cleaned_data["new_password1"])
         update_session_auth_hash(request, request.user)
-        messages.success(request, _("Your password is changed."))
+        _say_done(request, _("Your password is changed."))
         return redirect("new_chat")
     return render(request, "accounts/password.html", {"form": form})

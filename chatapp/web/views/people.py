@@ -18,7 +18,7 @@ from chatapp.lib.origin import link_to
 from chatapp.notifications import letters
 from chatapp.notifications.ways import Undelivered
 from chatapp.policy.models import Rule
-from chatapp.web import sessions
+from chatapp.web import resent_forms, sessions
 from chatapp.web.forms.accounts import InvitationForm, NewAccountForm
 from chatapp.web.forms.reading import saved
 from chatapp.web.requests import Request, posted, require_admin
@@ -81,7 +81,8 @@ def require_second_factor(request: Request) -> HttpResponse:
 def join(request: HttpRequest, secret: str) -> HttpResponse:
     if not (invitation := invitations.find(secret)):
         return render(request, "accounts/dead_link.html", status=404)
-    form = NewAccountForm(posted(request), own_email=invitation.email)
+    form = NewAccountForm(posted(request), invitation=invitation)
     if saved(form, lambda: invitations.accept(secret, form.save(commit=False))):
+        resent_forms.say_if_resent(request, _("Your account was created. Sign in with it."))
         return sessions.begin(request, form.instance)
     return render(request, "accounts/join.html", {"form": form, "invitation": invitation})

@@ -7,10 +7,11 @@ from contextlib import suppress
 from typing import Any, Literal
 
 from cryptography.fernet import Fernet, InvalidToken
-from django.http import Http404, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 
+from chatapp.accounts import two_factor
 from chatapp.lib.digest import signature
 from chatapp.web.requests import Request
 
@@ -23,7 +24,7 @@ TEMPLATES = {
 LIFE_SECONDS = 600
 
 
-def hand_over(request: Request, kind: Kind, **context: Any) -> HttpResponse:
+def hand_over(request: HttpRequest, kind: Kind, **context: Any) -> HttpResponse:
     ticket = secrets.token_urlsafe(16)
     request.session[_place(kind, ticket)] = _cipher(ticket).encrypt(json.dumps(context).encode()).decode()
     request.session.save()  # a repeat of this request may be sent to the page before this one has ended
@@ -37,7 +38,10 @@ def show(request: Request, kind: str, ticket: str) -> HttpResponse:
     if request.method == "GET":
         with suppress(InvalidToken):
             sealed = request.session.pop(_place(kind, ticket), "")
-            return render(request, TEMPLATES[kind], json.loads(_cipher(ticket).decrypt(sealed, LIFE_SECONDS)))
+            context = json.loads(_cipher(ticket).decrypt(sealed, LIFE_SECONDS))
+            if kind == "recovery-codes":
+                two_factor.note_codes_seen(request.user)
+            return render(request, TEMPLATES[kind], context)
     return render(request, "accounts/shown_before.html", {"kind": kind})
 
 

@@ -12,7 +12,7 @@ from chatapp.accounts import two_factor
 from chatapp.accounts.models import SecondFactor, User
 from chatapp.lib.digest import signature
 from chatapp.lib.errors import Refused
-from chatapp.web import sessions
+from chatapp.web import resent_forms, sessions
 from chatapp.web.forms.accounts import AuthenticatorForm, CodeForm, check_password
 from chatapp.web.requests import Request, posted
 from chatapp.web.views import shown_once
@@ -47,7 +47,14 @@ def sign_in(request: HttpRequest) -> HttpResponse:
         messages.warning(
             request, _("Recovery codes left: %(left)s. Make new ones on your account page.") % {"left": left}
         )
-    return sessions.complete(request, factor)
+    response = sessions.complete(request, factor)
+    if factor.has_unseen_codes:  # the answer that led to them was lost
+        return _show_codes(request, factor.recovery_codes)
+    return response
+
+
+def _show_codes(request: HttpRequest, codes: list[str]) -> HttpResponse:
+    return shown_once.hand_over(request, "recovery-codes", codes="\n".join(codes))
 
 
 def _qr_code(address: str) -> str:
@@ -70,7 +77,8 @@ def set_up(request: Request) -> HttpResponse:
             factor = two_factor.turn_on(request.user, secret, form.cleaned_data["code"])
             del request.session[SEED]
             sessions.prove(request, factor)
-            return shown_once.hand_over(request, "recovery-codes", codes="\n".join(factor.recovery_codes))
+            resent_forms.say_if_resent(request, _("Two-factor sign-in is on. Sign in to see your recovery codes."))
+            return _show_codes(request, factor.recovery_codes)
     except Refused as refusal:
         form.add_error(None, str(refusal))
     address = two_factor.totp(secret).get_provisioning_uri(request.user.username, "Sayso")
@@ -86,8 +94,9 @@ def with_code(request: Request, purpose: str) -> HttpResponse:
         return render(request, "accounts/confirm.html", {"form": form, "title": PURPOSES[purpose]})
     sessions.prove(request, factor)
     if purpose == "codes":
-        codes = two_factor.renew_recovery_codes(factor)
-        return shown_once.hand_over(request, "recovery-codes", codes="\n".join(codes))
+        resent_forms.say_if_resent(request, _("You have new recovery codes. Sign in with your app to see them."))
+        return _show_codes(request, two_factor.renew_recovery_codes(factor))
     if purpose == "off":
         two_factor.turn_off(request.user, request.user)
+        resent_forms.say_if_resent(request, _("Two-factor sign-in is off."))
     return redirect("account")
