@@ -223,6 +223,9 @@ class Invitation(models.Model):
 
 class EmailClaimQuerySet(models.QuerySet["EmailClaim"]):
     def open(self) -> "EmailClaimQuerySet":
+        """A claim lapses with its link. Without mail nobody can confirm their own, so none lapses."""
+        if not settings.EMAIL_HOST:
+            return self.all()
         return self.filter(link_expires_at__gt=timezone.now())
 
 
@@ -242,7 +245,7 @@ class EmailClaim(models.Model):
 
     @property
     def has_lapsed(self) -> bool:
-        return self.link_expires_at <= timezone.now()
+        return bool(settings.EMAIL_HOST) and self.link_expires_at <= timezone.now()
 
 
 class Use(models.Model):

@@ -24,7 +24,7 @@ def person_named(name: str) -> User:
 def username_for(typed: str) -> str:
     """Whose password a sign-in is checked and counted against, so that all names of an account share its limits.
 
-    An unconfirmed address comes last, for its first claimant only, and only while that claim's link lasts.
+    An unconfirmed address comes last, for its first claimant only, and only while that claim is open.
     """
     with_password = User.objects.exclude(password__startswith=UNUSABLE_PASSWORD_PREFIX)
     if "@" not in typed or with_password.filter(username__iexact=typed).exists():

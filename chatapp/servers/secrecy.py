@@ -143,7 +143,8 @@ def _is_a_short_name(value: str) -> bool:
 
 def _is_readable(value: str) -> bool:
     is_passphrase = len(re.split(r"[-_ ]", value)) >= FEWEST_IN_A_PASSPHRASE
-    is_suspect = re.search(r"(?i)secret|token|passw|key\b|:", value)  # A colon may join a user and a password.
+    # A colon may join a user and a password.
+    is_suspect = re.search(r"(?i:secret|token|passw|(?<![a-z])key\b|apikey)|Key\b|:", value)
     return _reads_as_words(value) and not is_passphrase and not is_suspect
 
 

@@ -87,7 +87,7 @@ def test_nobody_sheds_the_address_that_keeps_them_from_a_second_account(direct):
     assert person("finance-1").email == DESK
 
 
-def test_a_later_claimant_is_told_the_truth_and_a_claim_lapses_with_its_link(direct, clock):
+def test_a_later_claimant_is_told_the_truth_and_a_claim_lapses_with_its_link(mail, direct, clock):  # noqa: F811
     outsider, support = direct.browser("outsider"), direct.browser("support")
     assert "You can sign in with it until" in give(outsider).text
     clock.shift(timedelta(hours=1))
@@ -97,6 +97,12 @@ def test_a_later_claimant_is_told_the_truth_and_a_claim_lapses_with_its_link(dir
     clock.shift(own_emails.LINK_LIFE - timedelta(minutes=30))
     assert (name_behind(DESK), "Lapsed" in outsider.get("/accounts/").text) == ("support", True)
     give(outsider)
+    assert name_behind(DESK) == "support"
+
+
+def test_a_claim_does_not_lapse_where_no_link_can_be_mailed(direct, clock):
+    assert "You can sign in with it." in give(direct.browser("support")).text
+    clock.shift(own_emails.LINK_LIFE * 2)
     assert name_behind(DESK) == "support"
 
 

@@ -64,6 +64,7 @@ class Seeds:
             "PATCH conversations/{id}": SETTINGS | {"title": "Refunds", "pinned": True},
             "POST conversations/{id}/messages": {"text": "Hello"},
             "POST conversations/{id}/shares": {"user": "finance-1"} if number % 2 else {"group": "Finance"},
+            "PATCH attachments/{id}": {"encoding": "cp1250"},
             "POST turns/{id}/edit": {"text": "Hello"},
             "POST calls/{id}/decision": {
                 "decision": "approve",

@@ -224,12 +224,19 @@ def _under(table: _Table, cells: list[Cell]) -> Iterator[Cell]:
 
 
 def _beside_its_name(line: Line, delimiter: str, names: Names) -> Iterator[Cell]:
-    """A table of two columns may have a name and its number in each row."""
+    """A table of two columns may have a name and its number in each row. So may a form, with more in a row."""
     cells = line.cells(delimiter)
     if line.has_edge:
         cells = [cell for cell in cells[1:] if cell.text]
     if len(cells) == 2 and _is_name(cells[0].text, names) and _DIGITS.search(cells[1].text):
         yield cells[1]
+    elif delimiter != "|" and not re.search(r"[\[(]", line.text):  # Rows in brackets may share one line.
+        is_named = False
+        for cell in cells:
+            if is_named and _LONG_NUMBER.search(cell.text):
+                yield cell
+            else:
+                is_named = _is_plain_name(cell.text, names)
 
 
 def _in_form(line: Line, below: Line | None, names: Names) -> Iterator[Cell]:
