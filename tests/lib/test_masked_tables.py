@@ -268,4 +268,4 @@ def test_no_text_makes_masking_cost_more_than_its_size():
 @pytest.mark.parametrize("form", [f"City,Brno,Card number,{A}\nCity,Linz,Card number,{B}", f"Card number;{A};{B}"])
 def test_numbers_beside_their_name_in_a_csv_are_masked(form):
     masked = masker.data(form)
-    assert (A in masked, B in masked, "Card number" in masked) == (False, False, True)
+    assert (A in masked, B in masked, masked.endswith("[masked]")) == (False, False, True)
