@@ -34,6 +34,8 @@ class _Piece:
     def is_key(self, filled: Filled) -> bool:
         if filled and digest(self.text) in filled:
             return True
+        if not self.name and is_words(self.text):
+            return False  # A folder such as `team-handbook-2026` is far more often a title than a passphrase.
         # Hiding a setting does no harm, so a value that would be a key without its name is hidden too.
         return is_credential(self.name, unquote(self.text)) or is_credential("", self.text)
 
