@@ -116,9 +116,10 @@ async def _attempt(call: Call, attendant: Attendant, *, again: bool) -> Outcome 
 def _access(stale: Call, again: bool) -> Access | None:
     """Nothing is contacted for a call that the gate would end anyway."""
     call = gate.load(stale.pk)
-    if not call.approved_at or call.approved_at < timezone.now() - JUST_JUDGED:
+    is_off = not call.server or bool(why_off(call.server))
+    if is_off or not call.approved_at or call.approved_at < timezone.now() - JUST_JUDGED:
         gate.review(call)
-    if call.server and call.requester and not why_off(call.server) and (again or call.state == stale.state):
+    if call.server and call.requester and not is_off and (again or call.state == stale.state):
         return Access.of(call.server, call.requester)
     return None
 

@@ -85,7 +85,9 @@ def test_the_server_is_told_of_a_decline(team):
     assert (team.support.wait(chat)["calls"][0]["result"], team.ledger.shipped) == ("Not shipped: decline", [])
 
 
-def test_an_answer_passes_the_gate_again(team):
+@pytest.mark.parametrize("just_judged", [timedelta(0), timedelta(hours=1)], ids=["later", "at once"])
+def test_an_answer_passes_the_gate_again(team, monkeypatch, just_judged):
+    monkeypatch.setattr("chatapp.engine.direct.JUST_JUDGED", just_judged)
     chat, call, question = asked(team)
     Controls.objects.update(all_stopped=True)  # with no review to find it first
     reply(team.support, call, question, street="1 Dock Road")
