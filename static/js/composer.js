@@ -16,6 +16,7 @@ const kept = draftOf(place) ?? {};
 let flight = null; // the message that the server has yet to confirm
 let doubt = kept.doubt; // a message that got no reply, and whose text is back in the box
 let missing = kept.files ?? []; // the draft's files that are not yet back in the tray
+const earlierFiles = new Set(missing);
 let restoring = null;
 
 function wholeDraft() {
@@ -165,11 +166,12 @@ function noticeArrivals() {
 noticeArrivals();
 if (thread) new MutationObserver(noticeArrivals).observe(thread, { childList: true });
 
-// A starter prompt is sent at once, unless there is a draft for it to join.
+// A starter prompt is sent at once, unless there is a draft for it to join. A file that was just attached is meant for
+// it, but one that came back with a draft may be forgotten.
 document.addEventListener("click", ({ target }) => {
   if (!target.matches("[data-suggestion]")) return;
   const written = message.value.trimEnd();
-  const hasDraft = written || wholeDraft().files.length || isUploading();
+  const hasDraft = written || wholeDraft().files.some((id) => earlierFiles.has(id)) || missing.length || isUploading();
   write({ text: join(written, target.textContent) });
   if (hasDraft) message.focus();
   else form.requestSubmit();

@@ -47,12 +47,14 @@ class Browsers:
 
     def signed_in(self, site, username, path="/", **options):
         page = self.open(site.url, **options)
-        if username not in site.cookies:
+        page.context.add_cookies(site.cookies.get(username, []))
+        # An earlier test may have signed out of the session that was kept.
+        if page.request.get("/accounts/", max_redirects=0).status != 200:
+            page.context.clear_cookies()
             page.goto("/accounts/login/")
             sign_in(page, username)
             page.wait_for_url("/")
             site.cookies[username] = page.context.cookies()
-        page.context.add_cookies(site.cookies[username])
         return visit(page, path)
 
     def expect_error(self, pattern):

@@ -40,6 +40,8 @@ def test_a_starter_prompt_joins_the_draft(site, page_for):
     chat = person.post(f"assistants/{assistant['id']}/conversations").json()
     page = page_for("finance-2", f"/chats/{chat['id']}/")
     attach(page, "stock.txt")
+    page.reload()
+    expect(page.get_by_role("link", name="stock.txt")).to_be_visible()
     button(page, "What is in stock?").click()
     expect(composer(page)).to_have_value("What is in stock?")
     composer(page).fill("Only the north depot.")

@@ -71,6 +71,7 @@ def addresses(site):
         "servers/server": [9],
         "notice": [notice],
         "app": ["accounts"],
+        "guessed ticket": ["token", "guessed"],
     }
     for pattern, route in ROUTES.items():
         if not pattern.startswith("api/") and pattern not in NOT_FILLED and (visitor := _visitor(route)):
