@@ -43,6 +43,7 @@ print(own.pk, tool.pk, request.turn_id, request.pk, notice.pk, invitation)
 """
 # A download and two dialogs, which need a file and a server that offers prompts and resources.
 NOT_FILLED = {"attachments/<pk>/", "servers/<pk>/prompt/", "servers/<pk>/resource/"}
+NOT_FILLED.add("accounts/email/<secret>/")  # It needs a mailed link, and is visited among the errors.
 # The buttons that open the chat's menus and dialogs.
 LAYERS = [["support"], ["Chat options", "Share"], ["Timeline"], ["Chat settings"], ["Stop asking"], ["Deny"], ["Edit"]]
 
@@ -101,7 +102,7 @@ def tour(site, browsers):
     pages = {name: browsers.signed_in(site, name) for name in ("support", "finance-1", "admin")}
     pages["anonymous"] = browsers.open(site.url)
     seen = set()
-    errors = {"/nowhere/": 404, "/people/": 403, "/accounts/join/spent/": 404}
+    errors = {"/nowhere/": 404, "/people/": 403, "/accounts/join/spent/": 404, "/accounts/email/spent/": 404}
     for visitor, path, status in [
         *((visitor, path, 200) for visitor, path in addresses(site)),
         *(("support", path, status) for path, status in errors.items()),
