@@ -94,7 +94,8 @@ def test_an_odd_reply_is_read(direct, settings, is_stream):
     with Verbatim(is_stream) as server:
         allow(direct, "odd", server)
         chat = call(direct, *(name for name in REPLIES if name not in unsure))
-        calls = chat["calls"] + call(direct, *unsure)["calls"]
+        # Each has a chat of its own, since an unknown call holds back those of its turn that are not yet sent.
+        calls = chat["calls"] + [call(direct, name)["calls"][0] for name in unsure]
     wrong = {
         each["tool"]: (each["state"], each["result"][:80])
         for each in calls
