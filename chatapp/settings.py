@@ -13,10 +13,10 @@ from csp.constants import NONE, SELF
 from django.core.exceptions import ImproperlyConfigured
 from environs import Env, EnvError, validate
 
-from chatapp.lib.database_settings import check_redis_url, database_settings
+from chatapp.lib.environment.database_settings import check_redis_url, database_settings
+from chatapp.lib.environment.mail_settings import mail_settings
+from chatapp.lib.environment.oidc_settings import oidc_settings
 from chatapp.lib.keys import load_keys, new_keys, read_keys
-from chatapp.lib.mail_settings import mail_settings
-from chatapp.lib.oidc_settings import oidc_settings
 
 django_stubs_ext.monkeypatch()
 
@@ -122,17 +122,17 @@ CONTENT_SECURITY_POLICY = {
 INSTALLED_APPS = [
     "chatapp",
     "chatapp.accounts",
-    "chatapp.approvals",
+    "chatapp.calls",
     "chatapp.audit",
-    "chatapp.conversations",
+    "chatapp.chats",
     "chatapp.demo",
     "chatapp.engine",
-    "chatapp.history",
+    "chatapp.chats.history",
     "chatapp.notifications",
     "chatapp.policy",
     "chatapp.providers",
     "chatapp.servers",
-    "chatapp.traces",
+    "chatapp.chats.traces",
     "chatapp.usage",
     "chatapp.web",
     "allauth",

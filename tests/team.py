@@ -10,9 +10,9 @@ from django.test import Client
 from chatapp import jobs
 from chatapp.accounts.actions import create_token
 from chatapp.accounts.models import User
-from chatapp.engine import relay
-from chatapp.operations import declaration as declarations
-from chatapp.operations.apply import apply
+from chatapp.engine.response import relay
+from chatapp.operations.config import declaration as declarations
+from chatapp.operations.config.apply import apply
 from chatapp.servers.actions import save_server
 from chatapp.servers.listings import refresh_tools
 from chatapp.servers.models import Server

@@ -13,7 +13,7 @@ from django.test import Client  # noqa: E402
 
 from bench.scale import cast, rows  # noqa: E402
 from chatapp.accounts.models import User  # noqa: E402
-from chatapp.conversations.models import Conversation  # noqa: E402
+from chatapp.chats.models import Conversation  # noqa: E402
 from chatapp.operations.migrating import migrate  # noqa: E402
 
 

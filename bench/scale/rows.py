@@ -12,15 +12,15 @@ from django.utils import timezone
 from bench.scale.cast import READS, WRITES, Cast
 from bench.scale.tables import Table
 from chatapp.accounts.models import User
-from chatapp.approvals import trigrams
-from chatapp.approvals.models import Decision
 from chatapp.audit import chain
 from chatapp.audit.models import Entry
-from chatapp.conversations.models import Call, Conversation, Item, Requirement, Response, Turn
-from chatapp.history import fulltext, indexing
-from chatapp.history.models import Passage
+from chatapp.calls.models import Decision
+from chatapp.calls.review import trigrams
+from chatapp.chats.history import fulltext, indexing
+from chatapp.chats.history.models import Passage
+from chatapp.chats.models import Call, Conversation, Item, Requirement, Response, Turn
+from chatapp.chats.traces.models import Exchange
 from chatapp.notifications.models import Matter
-from chatapp.traces.models import Exchange
 from chatapp.usage.models import Charge
 
 COMMON, RARE = "parcel", "zeppelin"

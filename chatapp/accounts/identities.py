@@ -18,8 +18,8 @@ from chatapp.accounts.admins import keeping_an_admin
 from chatapp.accounts.models import User
 from chatapp.audit.actions import record
 from chatapp.lib.data import as_object
+from chatapp.lib.environment.oidc_settings import Oidc
 from chatapp.lib.errors import Conflict, Forbidden, Refused
-from chatapp.lib.oidc_settings import Oidc
 
 
 @dataclass(frozen=True)

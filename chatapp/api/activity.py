@@ -9,8 +9,9 @@ from pydantic import Field
 
 from chatapp.api.auth import ApiRequest
 from chatapp.api.paging import Page, Window, page
-from chatapp.approvals import activity, receipts
-from chatapp.conversations.models import Call
+from chatapp.calls.evidence import receipts
+from chatapp.calls.review import activity
+from chatapp.chats.models import Call
 
 router = Router()
 

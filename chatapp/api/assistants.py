@@ -11,10 +11,10 @@ from chatapp.api.conversations import model_named
 from chatapp.api.paging import Page, Window, page
 from chatapp.api.schemas import Body, ConversationOut, conversation_out
 from chatapp.api.servers import labelled
-from chatapp.conversations.assistants import actions, adopting, starting
-from chatapp.conversations.assistants.templates import TEMPLATES
-from chatapp.conversations.models.assistants import Assistant, Toolkit
-from chatapp.history import titles
+from chatapp.chats.assistants import actions, adopting, starting
+from chatapp.chats.assistants.templates import TEMPLATES
+from chatapp.chats.history import titles
+from chatapp.chats.models.assistants import Assistant, Toolkit
 from chatapp.lib.errors import Refused
 from chatapp.lib.text import storable
 from chatapp.policy.overview import tools_shown_to

@@ -7,8 +7,8 @@ from ninja import Router, Status
 
 from chatapp.api.auth import ApiRequest
 from chatapp.api.schemas import AttachmentOut, Body
-from chatapp.conversations import attachments, drafts
-from chatapp.conversations.models import Attachment
+from chatapp.chats import attachments, drafts
+from chatapp.chats.models import Attachment
 from chatapp.lib.errors import Refused
 
 router = Router()

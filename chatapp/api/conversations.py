@@ -11,12 +11,12 @@ from chatapp.api.auth import ApiRequest
 from chatapp.api.paging import Page, Window, page
 from chatapp.api.schemas import ConversationOut, conversation_out
 from chatapp.api.servers import labelled
-from chatapp.conversations import actions
-from chatapp.conversations.models import Conversation
-from chatapp.conversations.options import Options
-from chatapp.history import actions as history
-from chatapp.history import titles
-from chatapp.history.search import Search
+from chatapp.chats import actions
+from chatapp.chats.history import actions as history
+from chatapp.chats.history import titles
+from chatapp.chats.history.search import Search
+from chatapp.chats.models import Conversation
+from chatapp.chats.options import Options
 from chatapp.lib.errors import Refused
 from chatapp.lib.text import storable
 from chatapp.providers.models import ChatModel

@@ -7,8 +7,8 @@ from ninja import Query, Router, Schema, Status
 
 from chatapp.api.auth import ApiRequest
 from chatapp.api.paging import Page, Window, page
-from chatapp.approvals import grants
-from chatapp.approvals.models import Grant
+from chatapp.calls.gate import grants
+from chatapp.calls.models import Grant
 
 router = Router()
 

@@ -14,10 +14,10 @@ from chatapp.api.auth import ApiRequest
 from chatapp.api.conversations import own
 from chatapp.api.paging import Page, Window, page
 from chatapp.api.schemas import Body
-from chatapp.conversations.models import Conversation
-from chatapp.history import actions, downloads, transcripts
-from chatapp.history.models import Share
-from chatapp.history.search import Search
+from chatapp.chats.history import actions, downloads, transcripts
+from chatapp.chats.history.models import Share
+from chatapp.chats.history.search import Search
+from chatapp.chats.models import Conversation
 from chatapp.lib.errors import Refused
 
 router = Router()

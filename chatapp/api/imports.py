@@ -8,8 +8,9 @@ from chatapp.api.auth import ApiRequest
 from chatapp.api.schemas import Body
 from chatapp.lib.errors import Refused
 from chatapp.lib.text import storable
-from chatapp.servers import importing, pasted
-from chatapp.servers.importing import Candidate, Choice
+from chatapp.servers import importing
+from chatapp.servers.importing import install
+from chatapp.servers.importing.install import Candidate, Choice
 
 router = Router()
 
@@ -44,15 +45,15 @@ class ImportOut(Schema):
 
 @router.post("servers/import", response=ImportOut)
 def import_servers(request: ApiRequest, body: Paste) -> Any:
-    reading = pasted.read(body.text)
-    candidates = importing.plan(reading.drafts, _choices(body.values, reading.drafts), request.auth)
+    reading = importing.read(body.text)
+    candidates = install.plan(reading.drafts, _choices(body.values, reading.drafts), request.auth)
     if not body.dry_run:
-        importing.add(candidates, request.auth)
-    refused = [pasted.Skipped(each.draft.label, each.refusal) for each in candidates if each.refusal]
+        install.add(candidates, request.auth)
+    refused = [importing.Skipped(each.draft.label, each.refusal) for each in candidates if each.refusal]
     return {"servers": [_out(each) for each in candidates if not each.refusal], "skipped": reading.skipped + refused}
 
 
-def _choices(values: dict[str, dict[str, str]], drafts: list[pasted.Draft]) -> dict[str, Choice]:
+def _choices(values: dict[str, dict[str, str]], drafts: list[importing.Draft]) -> dict[str, Choice]:
     known = {draft.label: draft for draft in drafts}
     choices = {}
     for label, given in values.items():

@@ -7,7 +7,7 @@ from ninja import Query, Router, Schema, Status
 from chatapp.api.auth import ApiRequest
 from chatapp.api.paging import Page, Window, page
 from chatapp.api.schemas import AttachmentOut, Body
-from chatapp.engine import offers
+from chatapp.chats import offers
 from chatapp.lib.errors import Conflict
 from chatapp.servers.models import Server
 from chatapp.servers.offers import Kind

@@ -9,7 +9,7 @@ from ninja import Router, Schema, Status
 from chatapp.api.auth import ApiRequest
 from chatapp.api.calls import visible_call
 from chatapp.api.schemas import Body, CallOut, call_out
-from chatapp.approvals import answering
+from chatapp.calls.sending import answering
 
 router = Router()
 

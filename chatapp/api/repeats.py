@@ -13,9 +13,9 @@ from ninja import Status
 from chatapp.api import assistants, calls, conversations, history, imports, offers, rules, servers, turns
 from chatapp.api.auth import ApiRequest
 from chatapp.api.schemas import AttachmentOut, CallOut, ConversationOut
-from chatapp.conversations import attachments
-from chatapp.conversations.models import Attachment
-from chatapp.history.models import Share
+from chatapp.chats import attachments
+from chatapp.chats.history.models import Share
+from chatapp.chats.models import Attachment
 
 Outcome = dict[str, Any]
 Run = partial[Any]  # the view, with this request

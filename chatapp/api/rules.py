@@ -12,7 +12,7 @@ from chatapp.api.auth import ApiRequest
 from chatapp.api.paging import Page, Window, page
 from chatapp.api.schemas import Body
 from chatapp.api.servers import labelled
-from chatapp.approvals.rehearsal import rehearse
+from chatapp.calls.review.backtest import rehearse
 from chatapp.lib import durations
 from chatapp.lib.errors import Forbidden, Refused
 from chatapp.lib.text import storable

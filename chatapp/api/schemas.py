@@ -6,10 +6,11 @@ from ninja import Schema
 from pydantic import ConfigDict, Field, StrictBool
 
 from chatapp.api.steps import LinkOut, StepOut, steps_out
-from chatapp.approvals import delays, twins
-from chatapp.approvals.rulings import undeclared_marks
-from chatapp.conversations import absences, branches
-from chatapp.conversations.models import Attachment, Call, Conversation, Turn
+from chatapp.calls.gate import twins
+from chatapp.calls.gate.rulings import undeclared_marks
+from chatapp.calls.sending import delays
+from chatapp.chats import branches, unavailable_servers
+from chatapp.chats.models import Attachment, Call, Conversation, Turn
 
 
 class Body(Schema):
@@ -195,7 +196,9 @@ def conversation_out(conversation: Conversation) -> dict[str, Any]:
         "cut_off": bool(last and last.is_cut_off),
         "error": error_out(last) if last else None,
         "notices": last.notices if last else [],
-        "sign_ins": [absence.server.label for absence in absences.waiting(last) if absence.server] if last else [],
+        "sign_ins": [absence.server.label for absence in unavailable_servers.waiting(last) if absence.server]
+        if last
+        else [],
     }
 
 

@@ -6,7 +6,7 @@ from chatapp.lib.addresses import looks_private, same_origin, validate_url
 from chatapp.lib.errors import Refused
 from chatapp.lib.text import storable
 from chatapp.servers.actions import save_server
-from chatapp.servers.failures import PRIVATE
+from chatapp.servers.mcp.failures import PRIVATE
 from chatapp.servers.models import Server
 from chatapp.servers.models.credentials import bare_token
 

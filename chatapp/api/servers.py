@@ -13,18 +13,18 @@ from chatapp.api import server_changes
 from chatapp.api.auth import ApiRequest
 from chatapp.api.paging import Page, Window, page
 from chatapp.api.schemas import Body, CallOut, call_out
-from chatapp.engine.by_hand import run_by_hand
+from chatapp.calls.by_hand import run_by_hand
 from chatapp.lib.errors import Conflict, Forbidden, Refused
 from chatapp.policy.actions import delete_server
 from chatapp.policy.overview import Overview, ToolState, tools_shown_to
 from chatapp.providers.models import Provider
 from chatapp.servers import controls, pins, switches
-from chatapp.servers.cautions import cautions
+from chatapp.servers.address_warnings import cautions
+from chatapp.servers.auth.sign_in_status import sign_in_of
 from chatapp.servers.listings import refresh_tools
 from chatapp.servers.models import Controls, Server
 from chatapp.servers.models.servers import ServerQuerySet
 from chatapp.servers.modes import ways_to
-from chatapp.servers.standing import sign_in_of
 
 router = Router()
 

@@ -4,8 +4,8 @@ from typing import Any, Literal
 
 from ninja import Schema
 
-from chatapp.conversations import steps
-from chatapp.conversations.models import Turn
+from chatapp.chats import steps
+from chatapp.chats.models import Turn
 
 
 class LinkOut(Schema):

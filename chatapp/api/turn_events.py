@@ -16,7 +16,7 @@ from chatapp.accounts.limits import TooOften
 from chatapp.accounts.models import Token
 from chatapp.api import turn_feeds
 from chatapp.api.sse import KEEP_ALIVE_SECONDS
-from chatapp.conversations.models import Turn
+from chatapp.chats.models import Turn
 from chatapp.lib.threads import in_thread
 from chatapp.live import places, topics
 

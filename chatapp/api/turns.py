@@ -8,8 +8,8 @@ from ninja import Router, Status
 from chatapp.api import sse, turn_events
 from chatapp.api.auth import ApiRequest
 from chatapp.api.schemas import Body, ConversationOut, conversation_out
-from chatapp.conversations import actions
-from chatapp.conversations.models import Turn
+from chatapp.chats import actions
+from chatapp.chats.models import Turn
 from chatapp.live import places
 
 router = Router()

@@ -12,11 +12,11 @@ from chatapp.api.auth import ApiRequest
 from chatapp.api.conversations import own
 from chatapp.api.paging import Page, Window, page
 from chatapp.api.turns import own_turn
+from chatapp.chats.traces.models import Exchange
+from chatapp.chats.traces.requests import SentRequest
+from chatapp.chats.traces.timeline import timeline
+from chatapp.chats.traces.usage_report import report
 from chatapp.lib.text import tidy
-from chatapp.traces.models import Exchange
-from chatapp.traces.report import report
-from chatapp.traces.requests import SentRequest
-from chatapp.traces.timeline import timeline
 from chatapp.usage.budgets import Standing, standings
 from chatapp.usage.models import Budget, Charge
 from chatapp.usage.months import Month

@@ -9,12 +9,12 @@ from asgiref.sync import async_to_sync
 from django.conf import settings
 
 from chatapp.accounts.models import User
+from chatapp.calls.by_hand import run_by_hand
 from chatapp.demo.store import SampleStore
-from chatapp.engine.by_hand import run_by_hand
 from chatapp.lib.digest import digest
 from chatapp.lib.ports import free_port, is_free
-from chatapp.operations import declaration
-from chatapp.operations.apply import apply
+from chatapp.operations.config import declaration
+from chatapp.operations.config.apply import apply
 from chatapp.providers.actions import save_provider
 from chatapp.providers.kinds import BUILTIN
 from chatapp.providers.models import Provider

@@ -11,7 +11,7 @@ from django.views.decorators.http import require_GET, require_POST
 from chatapp.accounts import links
 from chatapp.accounts.actions import recheck_account
 from chatapp.accounts.models import User
-from chatapp.approvals import queue
+from chatapp.calls.review import queue
 from chatapp.servers.actions import save_server
 from chatapp.servers.listings import refresh_tools
 from chatapp.servers.models import Server

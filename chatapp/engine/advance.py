@@ -9,32 +9,34 @@ import logging
 
 from django.db import InterfaceError, OperationalError
 
-from chatapp.conversations import turns
-from chatapp.conversations.models import Call, Turn
-from chatapp.engine import adapting, closing, containers, opening, preflight, products, readiness, streaming
-from chatapp.engine.proposals import PROPOSALS
+from chatapp.calls.sending import preflight
+from chatapp.chats import turns
+from chatapp.chats.models import Call, Turn
+from chatapp.engine.request import build, containers, readiness, refusals
+from chatapp.engine.response import generated_files, store, streaming
+from chatapp.engine.response.proposals import PROPOSALS
 from chatapp.lib.disk import when_there_is_room
 from chatapp.lib.threads import in_thread
 from chatapp.providers import windows
-from chatapp.servers import sdk
+from chatapp.servers.mcp import sdk
 
 logger = logging.getLogger(__name__)
 
 
 async def advance_turn(turn_id: str) -> None:
     try:
-        if not (turn := await in_thread(opening.running, turn_id)):
+        if not (turn := await in_thread(build.running, turn_id)):
             return
         findings = await _prepare(turn)
         with streaming.Stream(turn_id) as stream:
-            if request := await in_thread(opening.open_response, turn_id, findings):
+            if request := await in_thread(build.open_response, turn_id, findings):
                 reading = await stream.read(request)
-                await adapting.learn(request.adaptation, request.body, reading)
+                await refusals.learn(request.adaptation, request.body, reading)
                 if any(item.get("type") in PROPOSALS for item in reading.items):
                     await sdk.load()  # before anyone can approve, so that no approval waits for it
                 response, toolset = request.response, request.toolset
-                copied = await products.copy(toolset.model.provider, response, reading.items, toolset.scrubber)
-                await when_there_is_room(closing.close_response, response.pk, toolset, reading, stream.text, copied)
+                copied = await generated_files.copy(toolset.model.provider, response, reading.items, toolset.scrubber)
+                await when_there_is_room(store.close_response, response.pk, toolset, reading, stream.text, copied)
     except containers.LeftBehind:
         await in_thread(containers.leave, turn_id)
         await advance_turn(turn_id)
@@ -42,7 +44,7 @@ async def advance_turn(turn_id: str) -> None:
         raise  # the database is away; the sweep goes on from the rows when it is back
     except Exception:
         logger.exception("turn=%s could not go on", turn_id)
-        await in_thread(closing.give_up, turn_id)
+        await in_thread(store.give_up, turn_id)
 
 
 async def _prepare(turn: Turn) -> preflight.Findings:

@@ -9,9 +9,10 @@ class EngineConfig(AppConfig):
     name = "chatapp.engine"
 
     def ready(self) -> None:
-        from chatapp.approvals import notices
-        from chatapp.conversations import retention
-        from chatapp.engine import advance, direct, erasing, preflight, recovery
+        from chatapp.calls import notices
+        from chatapp.calls.sending import direct, preflight
+        from chatapp.chats import retention
+        from chatapp.engine import advance, recovery, remote_copies
         from chatapp.notifications import delivery
         from chatapp.providers import supervisor
 
@@ -20,7 +21,7 @@ class EngineConfig(AppConfig):
         jobs.register("retry_hosted", preflight.retry_hosted)
         jobs.register("sweep", recovery.sweep)
         jobs.register("expire_chats", retention.expire_chats)
-        jobs.register("erase_copies", erasing.erase_copies)
+        jobs.register("erase_copies", remote_copies.erase_copies)
         jobs.register("recover_response", recovery.recover_response)
         jobs.register("review_open_calls", recovery.review_open_calls)
         jobs.register("run_builtin_model", supervisor.run_builtin_model)

@@ -6,13 +6,14 @@ from django.db import transaction
 from django.utils import timezone
 
 from chatapp import jobs
-from chatapp.approvals import actions as approvals
-from chatapp.approvals import answering, notices
-from chatapp.conversations import absences, attachments, calls, questions, retention
-from chatapp.conversations.models import Call, Conversation, RemoteCopy, Response, Turn
-from chatapp.engine import closing, hosted
+from chatapp.calls import notices, states
+from chatapp.calls.review import actions as approvals
+from chatapp.calls.sending import answering, questions
+from chatapp.chats import attachments, retention, unavailable_servers
+from chatapp.chats.history import purging
+from chatapp.chats.models import Call, Conversation, RemoteCopy, Response, Turn
+from chatapp.engine.response import hosted, store
 from chatapp.engine.toolset import Toolset
-from chatapp.history import purging
 from chatapp.lib.threads import in_thread
 from chatapp.notifications import delivery
 from chatapp.notifications.actions import end_back_off
@@ -42,10 +43,10 @@ async def sweep(_: str = "") -> None:
 def _sweep() -> None:
     now = timezone.now()
     for call in Call.objects.filter(state=Call.State.RUNNING, deadline__lte=now):
-        calls.move(call, Call.State.UNKNOWN, note="Sayso was restarted, or time ran out, before an answer came.")
+        states.move(call, Call.State.UNKNOWN, note="Sayso was restarted, or time ran out, before an answer came.")
     approvals.review_open_calls(only_overdue=True)
     answering.expire_questions()
-    absences.review()
+    unavailable_servers.review()
     attachments.discard_old_drafts()
     jobs.enqueue("run_builtin_model")  # `apply`, in another process, may have declared one
     streaming = Response.objects.filter(state=Response.State.STREAMING)
@@ -89,7 +90,7 @@ async def recover_response(response_id: str) -> None:
     )
     if toolset and had_calls:
         await hosted.ask_what_happened(toolset.model.provider, reading)
-    await in_thread(closing.close_response, response.pk, toolset, reading, response.text)
+    await in_thread(store.close_response, response.pk, toolset, reading, response.text)
 
 
 def _load(response_id: str) -> tuple[Response | None, Toolset | None, bool]:
@@ -102,5 +103,5 @@ def _load(response_id: str) -> tuple[Response | None, Toolset | None, bool]:
 async def review_open_calls(requester_id: str) -> None:
     await in_thread(approvals.review_open_calls, requester_id)
     if not requester_id:
-        await in_thread(absences.review)
+        await in_thread(unavailable_servers.review)
         await in_thread(notices.look_again)

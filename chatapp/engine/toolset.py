@@ -9,17 +9,17 @@ from uuid import UUID
 from django.db.models import F, QuerySet
 
 from chatapp.accounts.models import User
-from chatapp.conversations.models import Absence, Conversation, Turn
-from chatapp.conversations.options import Options
-from chatapp.engine import parameters
-from chatapp.engine.portable import portable
+from chatapp.chats.models import Absence, Conversation, Turn
+from chatapp.chats.options import Options
+from chatapp.engine.request import parameters
+from chatapp.engine.request.tool_schemas import portable
 from chatapp.lib.data import Data
 from chatapp.lib.digest import digest
 from chatapp.lib.prepared import Prepared
 from chatapp.lib.scrub import Scrubber
 from chatapp.providers.kinds import HOSTED_TOOLS
 from chatapp.providers.models import ChatModel
-from chatapp.servers.access import Access
+from chatapp.servers.auth.access import Access
 from chatapp.servers.controls import ALL_STOPPED, why_off
 from chatapp.servers.models import Controls, Server, Tool
 from chatapp.servers.modes import is_hosted

@@ -10,9 +10,11 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from chatapp.conversations.models import Call, Response, Turn
-from chatapp.engine import hosted
-from chatapp.engine.context import Fit
+from chatapp.chats.models import Call, Response, Turn
+from chatapp.chats.traces import masking, pieces
+from chatapp.chats.traces.models import Exchange, Listing
+from chatapp.engine.request.context import Fit
+from chatapp.engine.response import hosted
 from chatapp.engine.toolset import Toolset
 from chatapp.lib.prepared import Prepared
 from chatapp.lib.scrub import MASK
@@ -20,8 +22,6 @@ from chatapp.lib.threads import in_thread
 from chatapp.providers import client
 from chatapp.providers.reading import Reading
 from chatapp.providers.sizes import tokens_in
-from chatapp.traces import masking, pieces
-from chatapp.traces.models import Exchange, Listing
 from chatapp.usage import actions as usage
 
 T = TypeVar("T")

@@ -14,7 +14,8 @@ from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
 
 from chatapp.audit.models import Entry
-from chatapp.operations import keyring, locks
+from chatapp.operations import locks
+from chatapp.operations.keys import keyring
 
 
 def migrate() -> bool:

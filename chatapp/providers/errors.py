@@ -51,7 +51,7 @@ class ModelError(Exception):
     is_passing: bool = False  # the server was out of reach or not ready, so nothing was found out about it
     wait: float | None = None  # the seconds after which the provider asks to be tried again
     is_repeat: bool = False  # Sayso had made this request of its own accord, after another refusal
-    retry_without: list[str] | None = None  # see `engine.adapting`
+    retry_without: list[str] | None = None  # see `engine.request.refusals`
 
     @property
     def cause(self) -> str:

@@ -11,7 +11,7 @@ from chatapp.accounts.models import User
 from chatapp.audit.actions import record
 from chatapp.lib.digest import digest
 from chatapp.live import topics
-from chatapp.servers import succession
+from chatapp.servers import former_addresses
 from chatapp.servers.models import RemovedServer, Server
 
 MOST_PERSONAL_SERVERS = 50
@@ -60,18 +60,18 @@ def save_server(
     predecessors = []
     if not server.owner_id and (not before or before.declared_endpoint != server.declared_endpoint):
         if before:
-            succession.remember_address(server, before)
+            former_addresses.remember_address(server, before)
         predecessors = RemovedServer.at(server.endpoints)
     for removed in predecessors:
-        succession.inherit(server, removed, chosen)
+        former_addresses.inherit(server, removed, chosen)
         if groups is None and not before and removed.group_ids:
-            groups = succession.groups_of(removed)
+            groups = former_addresses.groups_of(removed)
     server.save()
     if groups is not None:
         server.groups.set(groups)
     for removed in predecessors:
         record("server.took_over", server, actor, rules=sorted(removed.rules.values_list("pk", flat=True)))
-        succession.hand_over(removed, server)
+        former_addresses.hand_over(removed, server)
     record(
         "server.saved",
         server,
@@ -102,7 +102,7 @@ def forget_former_addresses(server: Server, actor: User | None) -> None:
 def delete_server(server: Server, actor: User) -> None:
     record("server.deleted", server, actor)
     if not server.owner_id:
-        succession.leave_behind(server)
+        former_addresses.leave_behind(server)
     server.delete()
     _show_in_composers(server)
     jobs.enqueue("review_open_calls")

@@ -12,12 +12,14 @@ from chatapp.lib.digest import digest
 from chatapp.lib.errors import Refused
 from chatapp.lib.threads import in_thread
 from chatapp.live import topics
-from chatapp.servers import client, pins, sign_in
-from chatapp.servers.access import Access
-from chatapp.servers.failures import ServerError, SignInNeeded
+from chatapp.servers import pins
+from chatapp.servers.auth import sign_in
+from chatapp.servers.auth.access import Access
+from chatapp.servers.mcp import client
+from chatapp.servers.mcp.failures import ServerError, SignInNeeded
+from chatapp.servers.mcp.sessions import Session
 from chatapp.servers.models import Server
 from chatapp.servers.models.servers import endpoint_of
-from chatapp.servers.sessions import Session
 
 
 async def refresh_tools(server: Server, user: User | None = None) -> ServerError | None:

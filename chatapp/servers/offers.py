@@ -14,10 +14,10 @@ from chatapp.lib.errors import Refused
 from chatapp.lib.files import File
 from chatapp.lib.masking import Masker
 from chatapp.lib.scrub import Scrubber
-from chatapp.servers import content
-from chatapp.servers.client import pages, plain
-from chatapp.servers.sdk import mcp
-from chatapp.servers.sessions import Session
+from chatapp.servers.mcp import content
+from chatapp.servers.mcp.client import pages, plain
+from chatapp.servers.mcp.sdk import mcp
+from chatapp.servers.mcp.sessions import Session
 
 LIST_SECONDS = 10
 READ_SECONDS = 30

@@ -11,7 +11,7 @@ from chatapp.accounts.models import User
 from chatapp.audit.actions import record
 from chatapp.lib.digest import fingerprint
 from chatapp.lib.errors import Conflict
-from chatapp.servers.client import MOST_TOOLS
+from chatapp.servers.mcp.client import MOST_TOOLS
 from chatapp.servers.models import Server, Tool
 
 

@@ -7,7 +7,7 @@ from django.utils.crypto import constant_time_compare
 
 from chatapp.accounts.keyed_requests import tidy_key
 from chatapp.accounts.models import User
-from chatapp.conversations.models import Conversation, Turn
+from chatapp.chats.models import Conversation, Turn
 from chatapp.lib.digest import digest
 
 MOST_PLACES = 100

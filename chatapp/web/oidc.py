@@ -22,8 +22,8 @@ from requests import RequestException
 
 from chatapp.accounts import identities
 from chatapp.accounts.models import User
+from chatapp.lib.environment.oidc_settings import Oidc
 from chatapp.lib.errors import Forbidden, Refused
-from chatapp.lib.oidc_settings import Oidc
 from chatapp.lib.origin import origin_of
 from chatapp.lib.outbound.sessions import Session
 from chatapp.lib.scrub import Scrubber

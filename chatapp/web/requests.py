@@ -6,8 +6,8 @@ from django.shortcuts import get_object_or_404
 from django_htmx.middleware import HtmxDetails
 
 from chatapp.accounts.models import User
-from chatapp.conversations.models import Conversation
-from chatapp.conversations.models.chats import own_chat
+from chatapp.chats.models import Conversation
+from chatapp.chats.models.chats import own_chat
 from chatapp.servers.models import Server
 
 

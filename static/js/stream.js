@@ -1,4 +1,4 @@
-// Applies frames of streamed text (see chatapp/lib/markdown_stream.py). Finished blocks are never touched again.
+// Applies frames of streamed text (see chatapp/lib/markdown/stream.py). Finished blocks are never touched again.
 document.addEventListener("htmx:ws:before:message:incoming", (event) => {
   const { data } = event.detail.message;
   if (!data.startsWith("{")) return;

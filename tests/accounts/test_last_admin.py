@@ -2,8 +2,8 @@ import pytest
 from allauth.socialaccount.models import SocialAccount
 
 from chatapp.accounts.models import User
+from chatapp.lib.environment.oidc_settings import oidc_settings
 from chatapp.lib.errors import Refused
-from chatapp.lib.oidc_settings import oidc_settings
 from tests.accounts.acts import sign_in, who
 from tests.accounts.test_shutting_out import page_of
 from tests.accounts.test_sso import LEAST

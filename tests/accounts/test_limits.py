@@ -6,7 +6,7 @@ from django.test import Client, RequestFactory
 
 from chatapp.accounts.actions import create_token
 from chatapp.accounts.models import User
-from chatapp.conversations.models import Attachment, Turn
+from chatapp.chats.models import Attachment, Turn
 from chatapp.web.sessions import address_of
 from tests.accounts.acts import sign_in
 from tests.fakes.provider import Say

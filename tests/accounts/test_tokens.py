@@ -9,10 +9,11 @@ from chatapp.accounts.actions import bearer_of
 from chatapp.accounts.models import Scope, Token
 from chatapp.api.auth import scope_for
 from chatapp.api.routes import api
-from chatapp.approvals import actions, integrity
-from chatapp.approvals.models import Decision
 from chatapp.audit.models import Entry
-from chatapp.conversations.models import Call
+from chatapp.calls.evidence import integrity
+from chatapp.calls.models import Decision
+from chatapp.calls.review import actions
+from chatapp.chats.models import Call
 from chatapp.lib.errors import Forbidden
 from tests.accounts.acts import new_token, shown
 from tests.fakes.provider import Say

@@ -3,7 +3,7 @@
 from functools import cached_property
 from itertools import count
 
-from chatapp.conversations.assistants.templates import TEMPLATES
+from chatapp.chats.assistants.templates import TEMPLATES
 from tests.fakes.provider import Tool, Use
 from tests.people import REFUND, eventually, refund, refund_of
 

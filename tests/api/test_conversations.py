@@ -4,7 +4,7 @@ from django.test import Client
 from chatapp.accounts.actions import create_token
 from chatapp.accounts.models import User
 from chatapp.audit.models import Entry
-from chatapp.conversations.models import Conversation
+from chatapp.chats.models import Conversation
 from tests.fakes.provider import Gate, Say
 
 

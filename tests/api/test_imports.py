@@ -5,7 +5,7 @@ import json
 import pytest
 
 from chatapp.policy.models import Rule
-from chatapp.servers.failures import PRIVATE
+from chatapp.servers.mcp.failures import PRIVATE
 from chatapp.servers.models import Server
 from tests.fakes.ledger import Ledger
 from tests.fakes.provider import Tool, Use

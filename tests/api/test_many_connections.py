@@ -17,7 +17,7 @@ from chatapp.accounts.actions import create_own_token, create_token
 from chatapp.accounts.models import User
 from chatapp.asgi import application
 from chatapp.live import topics
-from chatapp.web.live_page import LivePage
+from chatapp.web.live.page import LivePage
 from tests.api.test_events import path_of
 from tests.fakes.provider import Gate, Say
 from tests.people import eventually, refund

@@ -2,8 +2,8 @@
 
 import pytest
 
-from chatapp.conversations.assistants.templates import TEMPLATES
-from chatapp.conversations.models import Assistant
+from chatapp.chats.assistants.templates import TEMPLATES
+from chatapp.chats.models import Assistant
 from chatapp.servers.models import Server
 from tests.assistants.test_assistants import chat_with
 from tests.fakes.provider import Say, Tool, Use

@@ -7,8 +7,8 @@ from datetime import timedelta
 from django.core.management import call_command
 
 from chatapp.accounts.models import User
-from chatapp.approvals.models import Decision
 from chatapp.audit.models import Entry
+from chatapp.calls.models import Decision
 from chatapp.engine import recovery
 from chatapp.lib import exports
 from tests.audit.conftest import CARD, fetch, paid_by_card, receipt, sql

@@ -9,11 +9,11 @@ from django.db import transaction
 
 from chatapp.accounts.actions import delete_user
 from chatapp.accounts.models import User
-from chatapp.approvals import receipts
 from chatapp.audit import chain, keys, signatures
 from chatapp.audit.models import Entry
-from chatapp.conversations.models import Conversation
-from chatapp.engine import direct as sender
+from chatapp.calls.evidence import receipts
+from chatapp.calls.sending import direct as sender
+from chatapp.chats.models import Conversation
 from chatapp.lib.digest import fingerprint
 from chatapp.lib.errors import Conflict, Refused
 from chatapp.servers.models import Tool

@@ -7,9 +7,9 @@ import pytest
 from django.utils import timezone
 
 from chatapp import jobs
-from chatapp.approvals import receipts
 from chatapp.audit import chain
-from chatapp.conversations.models import Call, Turn
+from chatapp.calls.evidence import receipts
+from chatapp.chats.models import Call, Turn
 from chatapp.engine import recovery
 from chatapp.lib.errors import Conflict
 from chatapp.notifications.models import Notice

@@ -10,10 +10,10 @@ sys.path[0] = str(Path(__file__).parents[2])
 os.environ["DJANGO_SETTINGS_MODULE"] = "chatapp.settings"
 django.setup()
 
+from chatapp.calls import states  # noqa: E402
 from chatapp.cli import main  # noqa: E402
-from chatapp.conversations import calls  # noqa: E402
 
-guarded = calls.move
+guarded = states.move
 
 
 def move(call, state, *args, **fields):
@@ -22,5 +22,5 @@ def move(call, state, *args, **fields):
     return guarded(call, state, *args, **fields)
 
 
-calls.move = move
+states.move = move
 main()

@@ -11,13 +11,13 @@ from contextlib import closing
 import pytest
 from ruamel.yaml import YAML
 
-from chatapp.lib.mail_settings import mail_settings
-from chatapp.lib.oidc_settings import oidc_settings
-from chatapp.operations import declaration
-from chatapp.operations.apply import apply
+from chatapp.lib.environment.mail_settings import mail_settings
+from chatapp.lib.environment.oidc_settings import oidc_settings
+from chatapp.operations.config import declaration
+from chatapp.operations.config.apply import apply
 from chatapp.policy import conditions
 from chatapp.policy.facts import Earlier, Facts
-from chatapp.servers import pasted
+from chatapp.servers import importing
 from tests import people
 from tests.docs.manual import PAGES, blocks, quoted, table
 from tests.fakes.provider import Say, Use
@@ -67,7 +67,7 @@ def test_each_condition_holds_when_it_should():
 
 def test_each_text_to_paste_gives_its_server():
     examples = [example for row in table("servers.md", "Kind", "Example") for example in quoted(row[1])]
-    assert [[draft.url for draft in pasted.read(each).drafts] for each in examples] == 5 * [
+    assert [[draft.url for draft in importing.read(each).drafts] for each in examples] == 5 * [
         ["https://wiki.example/mcp"]
     ]
 

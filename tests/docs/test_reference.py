@@ -9,10 +9,10 @@ from pkgutil import resolve_name
 import pytest
 from django.core.management import get_commands, load_command_class
 
-from chatapp.conversations.models import Call
-from chatapp.conversations.options import Options
-from chatapp.lib.oidc_settings import Oidc
-from chatapp.operations import declaration
+from chatapp.chats.models import Call
+from chatapp.chats.options import Options
+from chatapp.lib.environment.oidc_settings import Oidc
+from chatapp.operations.config import declaration
 from chatapp.providers.kinds import ABILITIES
 from tests.api.document import operations_in
 from tests.docs.manual import PAGES, ROOT, quoted, table, text

@@ -9,8 +9,8 @@ from django.test import Client
 
 from chatapp.accounts.actions import create_token
 from chatapp.accounts.models import User
-from chatapp.conversations import drafts
-from chatapp.conversations.models import Attachment
+from chatapp.chats import drafts
+from chatapp.chats.models import Attachment
 from chatapp.lib.files import File
 from chatapp.providers.models import Provider
 from tests.fakes.provider import Say, Use

@@ -4,9 +4,9 @@ import pytest
 
 from chatapp.accounts.actions import create_token
 from chatapp.accounts.models import User
-from chatapp.conversations import actions
-from chatapp.conversations.attachments import add_drafts
-from chatapp.conversations.models import Attachment, Conversation
+from chatapp.chats import actions
+from chatapp.chats.attachments import add_drafts
+from chatapp.chats.models import Attachment, Conversation
 from chatapp.lib.files import File
 from tests.fakes.provider import Say, Use
 from tests.people import READS, SMALL, answer, eventually, lookup, refund, refund_of, states

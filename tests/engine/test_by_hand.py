@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 from chatapp import jobs
-from chatapp.conversations.models import Call, Conversation, Turn
+from chatapp.chats.models import Call, Conversation, Turn
 from chatapp.engine import recovery
 from chatapp.providers.models import Provider
 from chatapp.servers.models import Server

@@ -12,8 +12,9 @@ from chatapp.accounts.actions import create_token
 from chatapp.accounts.models import User
 from chatapp.lib import numbers
 from chatapp.lib.errors import Refused
-from chatapp.servers import arguments, models
+from chatapp.servers import models
 from chatapp.servers.listings import refresh_tools
+from chatapp.servers.schemas import arguments
 from tests.fakes.asking import AskingLedger
 from tests.fakes.library import Library
 from tests.fakes.provider import Raw, Tool, Use

@@ -2,7 +2,7 @@
 
 import pytest
 
-from chatapp.conversations.models import Item
+from chatapp.chats.models import Item
 from chatapp.providers.models import ChatModel, Provider
 from tests.fakes.gate import Gate
 from tests.fakes.provider import Cut, Raw, Say, Tool, Use

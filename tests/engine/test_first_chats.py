@@ -3,9 +3,9 @@
 import time
 from functools import cache
 
-from chatapp.conversations.models import Turn
-from chatapp.engine import readiness
-from chatapp.servers import sdk
+from chatapp.chats.models import Turn
+from chatapp.engine.request import readiness
+from chatapp.servers.mcp import sdk
 from chatapp.servers.models import Account, Server
 from tests.fakes.gate import Gate
 from tests.fakes.raw_mcp import RawServer

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from chatapp.conversations.models import Attachment, Call
+from chatapp.chats.models import Attachment, Call
 from tests.fakes.provider import Tool
 from tests.fakes.raw_mcp import RawServer
 from tests.samples import resource, text

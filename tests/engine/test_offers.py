@@ -3,7 +3,7 @@
 import pytest
 
 from chatapp.audit.models import Entry
-from chatapp.conversations.models import Attachment
+from chatapp.chats.models import Attachment
 from chatapp.servers.models import Server
 from tests.fakes.library import POLICY, Library
 from tests.fakes.raw_mcp import RawServer

@@ -7,7 +7,7 @@ from django.http import QueryDict
 
 from chatapp import jobs
 from chatapp.accounts.models import User
-from chatapp.conversations.models import Call, Question
+from chatapp.chats.models import Call, Question
 from chatapp.servers.actions import delete_server
 from chatapp.servers.models import Controls, Server
 from chatapp.web.forms.questions import QuestionForm
@@ -87,7 +87,7 @@ def test_the_server_is_told_of_a_decline(team):
 
 @pytest.mark.parametrize("just_judged", [timedelta(0), timedelta(hours=1)], ids=["later", "at once"])
 def test_an_answer_passes_the_gate_again(team, monkeypatch, just_judged):
-    monkeypatch.setattr("chatapp.engine.direct.JUST_JUDGED", just_judged)
+    monkeypatch.setattr("chatapp.calls.sending.direct.JUST_JUDGED", just_judged)
     chat, call, question = asked(team)
     Controls.objects.update(all_stopped=True)  # with no review to find it first
     reply(team.support, call, question, street="1 Dock Road")

@@ -1,6 +1,6 @@
 """What Sayso sends to a provider. The `provider` fixture also fails a test on anything that OpenAI would refuse."""
 
-from chatapp.conversations.models import Item
+from chatapp.chats.models import Item
 from chatapp.engine.toolset import function_name
 from chatapp.providers.models import Provider
 from tests.fakes.ledger import Ledger

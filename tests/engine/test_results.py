@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from chatapp.accounts.models import User
-from chatapp.conversations.models import Attachment
+from chatapp.chats.models import Attachment
 from chatapp.lib.masking import Masker
 from chatapp.providers.models import Provider
-from chatapp.servers import results
+from chatapp.servers.mcp import results
 from chatapp.servers.models import Server
 from tests.fakes.provider import Say, Tool, Use
 from tests.fakes.raw_mcp import RawServer

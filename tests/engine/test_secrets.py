@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from chatapp.conversations.models import Item
+from chatapp.chats.models import Item
 from chatapp.servers.listings import refresh_tools
 from chatapp.servers.models import Server
 from chatapp.servers.models.credentials import secrets_in_request

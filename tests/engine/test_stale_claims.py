@@ -6,7 +6,9 @@ from datetime import timedelta
 
 import pytest
 
-from chatapp.engine import attending, recovery, streaming
+from chatapp.calls.sending import monitor
+from chatapp.engine import recovery
+from chatapp.engine.response import streaming
 from tests.people import refund, refund_of, states
 
 
@@ -14,7 +16,7 @@ from tests.people import refund, refund_of, states
 def frozen(monkeypatch, mode):
     """The first sender stands still between its committed claim and its request, until `thaw` is set."""
     reached, thaw = threading.Event(), threading.Event()
-    owner, name = (attending.Attendant, "attend") if mode == "direct" else (streaming.Stream, "read")
+    owner, name = (monitor.Attendant, "attend") if mode == "direct" else (streaming.Stream, "read")
     send = getattr(owner, name)
 
     async def after_a_freeze(self, first, *rest):

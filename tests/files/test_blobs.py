@@ -2,11 +2,11 @@
 
 import pytest
 
-from chatapp.conversations.models import Attachment, Call
+from chatapp.chats.models import Attachment, Call
 from chatapp.lib.documents import office, reader, sheets
 from chatapp.lib.masking import Masker
 from chatapp.lib.scrub import Scrubber
-from chatapp.servers import results
+from chatapp.servers.mcp import results
 from chatapp.servers.models import Server
 from tests.engine.test_attachments import first_message, send
 from tests.fakes.ledger import Ledger

@@ -9,7 +9,7 @@ from datetime import date, datetime, time, timedelta
 import pytest
 from PIL import Image
 
-from chatapp.conversations.models import Attachment, Turn
+from chatapp.chats.models import Attachment, Turn
 from chatapp.lib.documents import office, reader, sheets
 from chatapp.lib.files import File
 from tests.engine.test_attachments import first_message, post, send, upload

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from chatapp.accounts.actions import create_token
 from chatapp.accounts.models import User
-from chatapp.conversations.models import Attachment
+from chatapp.chats.models import Attachment
 from chatapp.lib import encodings
 from chatapp.lib.files import File
 from tests.engine.test_attachments import first_message, post, send
@@ -121,7 +121,7 @@ def test_a_bad_encoding_is_refused_and_one_for_an_image_is_ignored(direct):
 def test_an_encoding_that_an_earlier_release_stored_counts_as_a_guess(db):
     for encoding in ("", "UTF-16", "Windows-1252"):
         Attachment.objects.create(name="a.csv", size=4, characters=4, excerpt="café", encoding=encoding)
-    migration = import_module("chatapp.conversations.migrations.0004_encoding_guess")
+    migration = import_module("chatapp.chats.migrations.0004_encoding_guess")
     migration.mark_guesses(apps, SimpleNamespace(connection=connection))
     stored = {file.encoding: (file.encoding_is_guess, file.sample) for file in Attachment.objects.all()}
     assert stored == {"": (False, []), "UTF-16": (False, []), "Windows-1252": (True, ["café"])}

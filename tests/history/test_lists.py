@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 from django.utils import timezone
 
 from chatapp.accounts.models import User
-from chatapp.conversations.models import Conversation
+from chatapp.chats.models import Conversation
 
 
 def headings(page):

@@ -12,9 +12,9 @@ from django.db import connection
 from chatapp import jobs
 from chatapp.accounts.actions import delete_user
 from chatapp.accounts.models import User
-from chatapp.conversations.actions import delete_conversation
-from chatapp.conversations.models import Conversation, Turn
-from chatapp.history import fulltext, indexing, purging, words
+from chatapp.chats.actions import delete_conversation
+from chatapp.chats.history import fulltext, indexing, purging, words
+from chatapp.chats.models import Conversation, Turn
 from chatapp.web import drafts
 from tests.fakes.provider import Say
 

@@ -9,12 +9,12 @@ from django.core.management import call_command
 
 from chatapp.accounts.actions import delete_user
 from chatapp.accounts.models import User
-from chatapp.conversations import retention
-from chatapp.conversations.models import Attachment, Conversation, Item, RemoteCopy, Response, Turn
-from chatapp.engine import erasing
-from chatapp.history.models import Passage
+from chatapp.chats import retention
+from chatapp.chats.history.models import Passage
+from chatapp.chats.models import Attachment, Conversation, Item, RemoteCopy, Response, Turn
+from chatapp.chats.traces.models import Exchange, Piece
+from chatapp.engine import remote_copies
 from chatapp.providers.models import Provider
-from chatapp.traces.models import Exchange, Piece
 from tests.fakes.provider import Code, FakeProvider, Gate, Say, Use
 from tests.hosted_tools.test_turns import chat_with_sales
 from tests.people import eventually, refund
@@ -140,17 +140,17 @@ def test_a_provider_that_is_down_is_asked_once_a_round_until_it_is_back(direct, 
     direct.sweep()
     assert len(deleted(direct)) == 1
     direct.provider.deletion_status = None
-    clock.shift(erasing.FIRST_WAIT)
+    clock.shift(remote_copies.FIRST_WAIT)
     direct.sweep()
     assert (len(deleted(direct)), RemoteCopy.objects.count()) == (3, 0)
 
 
 def test_deleting_is_given_up_in_the_end(direct, clock, monkeypatch):
-    monkeypatch.setattr(erasing, "MOST_ATTEMPTS", 2)
+    monkeypatch.setattr(remote_copies, "MOST_ATTEMPTS", 2)
     direct.provider.deletion_status = 500
     delete(direct, direct.support.ask())
     for _ in range(2):
-        clock.shift(erasing.LONGEST_WAIT)
+        clock.shift(remote_copies.LONGEST_WAIT)
         direct.sweep()
     assert (len(deleted(direct)), RemoteCopy.objects.count()) == (2, 0)
 

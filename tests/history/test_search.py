@@ -9,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from chatapp.accounts.models import User
-from chatapp.conversations.models import Conversation, Turn
-from chatapp.history import fulltext, indexing, search, words
-from chatapp.history.models import Passage
-from chatapp.web import shared_screen
+from chatapp.chats.history import fulltext, indexing, search, words
+from chatapp.chats.history.models import Passage
+from chatapp.chats.models import Conversation, Turn
+from chatapp.web.presenters import shared_screen
 from tests.fakes.provider import Say
 from tests.work import work
 

@@ -6,13 +6,13 @@ from django.utils import timezone
 from markdown_it import MarkdownIt
 
 from chatapp.accounts.models import User
-from chatapp.conversations.actions import edit_message
-from chatapp.conversations.attachments import add_drafts
-from chatapp.conversations.models import Absence, Attachment, Call, Question, Turn
-from chatapp.history import transcripts
+from chatapp.chats.actions import edit_message
+from chatapp.chats.attachments import add_drafts
+from chatapp.chats.history import transcripts
+from chatapp.chats.models import Absence, Attachment, Call, Question, Turn
+from chatapp.chats.traces.models import Exchange
 from chatapp.lib.files import File
 from chatapp.servers.models import Server
-from chatapp.traces.models import Exchange
 from tests.audit.test_activity import pieces
 from tests.fakes.provider import Say, Use
 from tests.people import lookup, refund
@@ -156,7 +156,7 @@ def test_no_answer_becomes_active_in_a_markdown_export(direct, chat):
 
 
 def test_a_reader_gets_a_long_chat_in_pages(direct, monkeypatch):
-    monkeypatch.setattr("chatapp.web.shared_screen.TURNS_ON_A_PAGE", 2)
+    monkeypatch.setattr("chatapp.web.presenters.shared_screen.TURNS_ON_A_PAGE", 2)
     chat = direct.support.ask("Hello")
     for text in ("second-message", "third-message"):
         direct.support.say(chat, text)

@@ -1,6 +1,6 @@
 import pytest
 
-from chatapp.conversations.options import Options
+from chatapp.chats.options import Options
 from chatapp.providers.models import Provider
 from chatapp.web.forms.options import OptionsForm
 from tests.fakes.provider import Say

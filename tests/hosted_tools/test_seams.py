@@ -2,7 +2,7 @@
 
 import pytest
 
-from chatapp.conversations.models import Attachment, Turn
+from chatapp.chats.models import Attachment, Turn
 from chatapp.providers.models import ChatModel, Provider
 from tests.engine.test_attachments import send, upload
 from tests.fakes.provider import PNG, Code, Draw, Say, Use

@@ -3,9 +3,9 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from chatapp.conversations import steps
-from chatapp.engine.products import without_images
-from chatapp.web.step_lines import StepLine
+from chatapp.chats import steps
+from chatapp.engine.response.generated_files import without_images
+from chatapp.web.presenters.step_lines import StepLine
 
 _KEYS = "type status summary content text action queries query sources url code outputs logs result error annotations"
 _WORDS = st.sampled_from(["search", "failed", "url_citation", "https://a.example/", "http://[", "data:,", "```", ""])

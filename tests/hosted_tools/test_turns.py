@@ -7,9 +7,9 @@ from datetime import timedelta
 
 import pytest
 
-from chatapp.conversations import attachments
-from chatapp.conversations.models import Attachment, Conversation, Item, Response, Turn
-from chatapp.engine import products
+from chatapp.chats import attachments
+from chatapp.chats.models import Attachment, Conversation, Item, Response, Turn
+from chatapp.engine.response import generated_files
 from chatapp.lib.files import File
 from chatapp.providers.models import Provider
 from tests.fakes.provider import PNG, Code, Cut, Draw, Gate, Say, Search, Think, Use
@@ -100,7 +100,7 @@ def test_a_file_is_uploaded_once_a_day_and_only_for_the_code_interpreter(able, c
 
 
 def test_a_file_that_cannot_be_uploaded_or_copied_is_named_and_the_turn_goes_on(able, monkeypatch):
-    monkeypatch.setattr(products, "LARGEST_FILE", 1_000_000)
+    monkeypatch.setattr(generated_files, "LARGEST_FILE", 1_000_000)
     chat = chat_with_sales(able)
     able.provider.fail_next(500)
     made = {"large.bin": bytes(1_000_001), "key.txt": able.provider.api_key.encode()}

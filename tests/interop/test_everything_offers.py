@@ -2,7 +2,7 @@
 
 import pytest
 
-from chatapp.conversations.models import Attachment
+from chatapp.chats.models import Attachment
 from chatapp.servers.models import Server
 from tests.interop import official
 from tests.interop.using import LABEL, Usage, local

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from chatapp.conversations.models import Item
+from chatapp.chats.models import Item
 from tests import recordings
 from tests.fakes.provider import FakeProvider, Raw
 from tests.people import answer

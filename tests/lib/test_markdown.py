@@ -7,8 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from chatapp.lib import markdown, maths
-from chatapp.lib.markdown_stream import LONG_BLOCK, MarkdownStream, draw
+from chatapp.lib import markdown
+from chatapp.lib.markdown import maths
+from chatapp.lib.markdown.stream import LONG_BLOCK, MarkdownStream, draw
 
 BLOCKS = ["\n", "\n\n", "\r\n", "\r", "- ", "1. ", "2", "# ", "> ", "```", "```py\n", "~~~", "    ", "  ", "---", "="]
 INLINE = ["word", " ", "**", "*", "`", "|a|b|\n", "|-|-:|\n", "[a](https://a.example)", "\\", "$1", "$x$"]
@@ -198,7 +199,9 @@ def test_a_long_block_is_seldom_rendered_again_and_loses_nothing(line, delay):
 def test_code_is_coloured_away_from_the_event_loop(monkeypatch):
     stream, text = MarkdownStream(), "```python\nimport os\n```\n\nThat is all.\n\nReally."
     with monkeypatch.context() as patch:
-        patch.setattr("chatapp.lib.highlighting.Highlighter.html", lambda *_: pytest.fail("`feed` waited for colours"))
+        patch.setattr(
+            "chatapp.lib.markdown.highlighting.Highlighter.html", lambda *_: pytest.fail("`feed` waited for colours")
+        )
         sent = [stream.feed(letter) for letter in text]
     assert stream.is_due
     sent.append(stream.take(draw(stream.open)))

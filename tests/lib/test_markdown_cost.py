@@ -7,9 +7,10 @@ import re
 import pytest
 from hypothesis import given
 
-from chatapp.history.downloads import _inert
-from chatapp.lib import highlighting, markdown, pretty
-from chatapp.lib.markdown_stream import MarkdownStream, draw
+from chatapp.chats.history.downloads import _inert
+from chatapp.lib import markdown, pretty
+from chatapp.lib.markdown import highlighting
+from chatapp.lib.markdown.stream import MarkdownStream, draw
 from tests.capped import problem_of
 from tests.lib.test_markdown import BLOCKS, INLINE, page, texts
 

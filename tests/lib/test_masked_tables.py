@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from chatapp.lib.masking import Masker
 from chatapp.lib.scrub import Scrubber
 from chatapp.lib.text import clip
-from chatapp.servers import results
+from chatapp.servers.mcp import results
 from tests.capped import problem_of
 from tests.samples import b64, resource, text
 

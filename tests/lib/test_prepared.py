@@ -13,7 +13,7 @@ from django.utils import timezone
 
 import chatapp.asgi  # noqa: F401 (imports the socket's queries)
 from chatapp.accounts.models import User
-from chatapp.conversations.models import Call, Conversation, Turn
+from chatapp.chats.models import Call, Conversation, Turn
 from chatapp.lib.prepared import Prepared
 from tests.fakes.provider import Say, Use
 from tests.people import refund

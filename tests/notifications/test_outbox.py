@@ -4,7 +4,7 @@ import pytest
 from django.utils import timezone
 
 from chatapp import jobs
-from chatapp.approvals import notices
+from chatapp.calls import notices
 from chatapp.notifications import delivery
 from chatapp.notifications.models import Matter, Notice
 from tests.fakes.provider import Use

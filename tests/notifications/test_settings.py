@@ -6,8 +6,8 @@ from django.core.exceptions import ImproperlyConfigured
 
 from chatapp.accounts.models import User
 from chatapp.audit.models import Entry
+from chatapp.lib.environment.mail_settings import mail_settings
 from chatapp.lib.errors import Refused
-from chatapp.lib.mail_settings import mail_settings
 from chatapp.notifications.models import Channel, Notice
 from tests.fakes.receivers import MailServer
 from tests.notifications.setting import IN_THE_URL, SECRET, events, is_signed, ntfy, webhook

@@ -4,7 +4,7 @@ from django.utils import timezone
 
 from chatapp.accounts.actions import save_user
 from chatapp.accounts.models import User
-from chatapp.approvals import notices
+from chatapp.calls import notices
 from chatapp.notifications.models import Notice
 from chatapp.servers.listings import refresh_tools
 from chatapp.servers.models import Server

@@ -4,8 +4,8 @@ import asyncio
 import os
 import sys
 
-from chatapp.operations import backpressure
-from chatapp.operations.draining import DrainingServer
+from chatapp.operations.server import backpressure
+from chatapp.operations.server.graceful_stop import DrainingServer
 
 backpressure.PATIENCE_SECONDS = float(sys.argv[2])
 

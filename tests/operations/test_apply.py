@@ -11,8 +11,8 @@ from django.db import connection
 from chatapp.accounts.models import User
 from chatapp.audit.models import Entry
 from chatapp.lib.errors import Refused
-from chatapp.operations import declaration
-from chatapp.operations.apply import apply
+from chatapp.operations.config import declaration
+from chatapp.operations.config.apply import apply
 from chatapp.policy.models import Rule
 from chatapp.providers.models import ChatModel, Provider
 from chatapp.servers.models import Server

@@ -3,7 +3,7 @@
 import pytest
 
 from chatapp.lib.errors import Refused
-from chatapp.operations import declaration
+from chatapp.operations.config import declaration
 
 RULE = "rules:\n  - name: No refunds\n    tool: refund_order # for now\n    effect: deny\n"
 

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from chatapp.accounts.models import User
 from chatapp.lib.errors import Refused
 from chatapp.notifications.models import Channel
-from chatapp.operations import declaration
-from chatapp.operations.apply import apply
+from chatapp.operations.config import declaration
+from chatapp.operations.config.apply import apply
 from chatapp.policy.models import Rule
 from chatapp.providers.models import ChatModel, Provider
 from chatapp.servers.models import Controls, Server

@@ -10,8 +10,8 @@ from django.test.utils import CaptureQueriesContext
 from chatapp.accounts.models import User
 from chatapp.audit import chain
 from chatapp.audit.models import Entry
-from chatapp.operations import declaration
-from chatapp.operations.apply import apply
+from chatapp.operations.config import declaration
+from chatapp.operations.config.apply import apply
 from chatapp.policy import conditions
 from chatapp.policy.models import Rule
 from chatapp.servers.models import Server

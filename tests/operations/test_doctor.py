@@ -6,8 +6,8 @@ from itertools import pairwise
 
 import pytest
 
+from chatapp.lib.environment.oidc_settings import Oidc
 from chatapp.lib.keys import new_keys, write_keys
-from chatapp.lib.oidc_settings import Oidc
 from chatapp.operations.doctor import configuration, peers
 from chatapp.servers.models import Server
 from tests.cluster import cluster

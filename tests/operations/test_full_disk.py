@@ -16,7 +16,7 @@ from django.test import Client
 from chatapp.accounts.actions import create_token
 from chatapp.accounts.models import User
 from chatapp.audit import chain
-from chatapp.conversations.models import Turn
+from chatapp.chats.models import Turn
 from tests.fakes.provider import Gate, Say, Use
 from tests.people import answer, declaration, eventually, refund, states
 from tests.product import MANAGE
@@ -130,7 +130,7 @@ def test_nothing_is_lost_or_sent_unrecorded_and_it_goes_on_when_there_is_room(pr
 
 
 def test_the_part_of_a_file_that_fitted_is_removed(direct, settings, tmp_path):
-    from chatapp.conversations import attachments
+    from chatapp.chats import attachments
     from chatapp.lib.files import File
 
     settings.MEDIA_ROOT = tmp_path
@@ -146,7 +146,7 @@ def test_the_part_of_a_file_that_fitted_is_removed(direct, settings, tmp_path):
 
 
 def test_a_call_whose_claim_cannot_be_saved_is_not_sent(direct, monkeypatch):
-    from chatapp.engine import direct as sending
+    from chatapp.calls.sending import direct as sending
 
     claim = sending._claim
 

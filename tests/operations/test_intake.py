@@ -13,7 +13,7 @@ import pytest
 from django.urls import reverse
 from websockets.exceptions import ConnectionClosed
 
-from chatapp.conversations import drafts
+from chatapp.chats import drafts
 from chatapp.lib import bodies
 from tests.people import PASSWORD, eventually
 from tests.product import MANAGE, Product

@@ -14,7 +14,7 @@ from chatapp.accounts.models import SecondFactor, User
 from chatapp.audit import chain
 from chatapp.audit.models import Entry, KeyMarks
 from chatapp.lib.keys import WrongKeys, new_keys, write_keys
-from chatapp.operations import keyring, rotation, secrets
+from chatapp.operations.keys import keyring, rotation, secrets
 from chatapp.providers.models import Provider
 from chatapp.servers.models import Server
 from tests.fakes.provider import Use
@@ -119,7 +119,7 @@ def test_rotation_moves_every_secret_and_leaves_a_waiting_call_as_it_was(own_key
 
 def test_a_new_signing_key_voids_links_and_sessions_but_no_digest(own_keys, direct, settings):
     from chatapp.accounts import links
-    from chatapp.conversations.models import Call
+    from chatapp.chats.models import Call
 
     direct.propose(refund)
     browser, link, call = direct.browser("support"), links.secret_for("setup"), Call.objects.get()

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from chatapp.conversations.models import Attachment
+from chatapp.chats.models import Attachment
 from chatapp.providers.models import ChatModel, Provider
 from chatapp.usage.models import Charge
 from tests.engine.test_attachments import send, upload

@@ -2,7 +2,7 @@
 
 import pytest
 
-from chatapp.conversations.models import Response
+from chatapp.chats.models import Response
 from chatapp.providers.environment import adopt_environment
 from chatapp.providers.kinds import BUILTIN, KINDS
 from chatapp.providers.models import Provider

@@ -10,7 +10,7 @@ from django.core.exceptions import ValidationError
 from hypothesis import given
 from hypothesis import strategies as st
 
-from chatapp.operations.declaration import ProviderEntry
+from chatapp.operations.config.declaration import ProviderEntry
 from chatapp.providers import figures
 from chatapp.providers.kinds import ABILITIES, KINDS, Ability
 from chatapp.providers.models import Provider

@@ -3,7 +3,7 @@
 import pytest
 from starlette.responses import JSONResponse
 
-from chatapp.engine import closing
+from chatapp.engine.response import store
 from chatapp.providers import blame
 from chatapp.providers.errors import explain
 from chatapp.providers.models import Provider
@@ -151,7 +151,7 @@ def test_two_refused_tools_with_long_names_are_told_apart(direct):
 
 
 def test_a_turn_stops_asking_again_until_its_owner_does(direct, monkeypatch):
-    monkeypatch.setattr(closing, "MOST_REFUSALS", 2, raising=False)
+    monkeypatch.setattr(store, "MOST_REFUSALS", 2, raising=False)
     direct.provider.objection = lambda body: ApiError("Invalid schema.", param="tools[0].parameters")
     chat = direct.support.ask("Hi")
     assert (bool(chat["error"]), len(direct.provider.requests)) == (True, 2)

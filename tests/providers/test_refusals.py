@@ -6,7 +6,7 @@ import time
 import pytest
 from django.utils.http import http_date
 
-from chatapp.conversations.models import Response
+from chatapp.chats.models import Response
 from chatapp.lib.retry_after import retry_after
 from chatapp.providers import client
 from chatapp.providers.errors import ModelError, explain

@@ -8,11 +8,11 @@ from django.utils import timezone
 
 from bench.scale import cast, pages, rows
 from chatapp.accounts.models import User
-from chatapp.approvals import actions, notices, queue
-from chatapp.conversations import actions as chats
-from chatapp.conversations import calls
-from chatapp.conversations.models import Call, Conversation, Requirement
-from chatapp.conversations.models import calls as call_models
+from chatapp.calls import notices, states
+from chatapp.calls.review import actions, queue
+from chatapp.chats import actions as chats
+from chatapp.chats.models import Call, Conversation, Requirement
+from chatapp.chats.models import calls as call_models
 from chatapp.engine import recovery
 from chatapp.notifications.models import Matter
 from tests.people import refund
@@ -60,7 +60,7 @@ def test_other_peoples_calls_add_nothing_to_a_message_a_vote_a_sweep_or_a_page(d
     steps = {
         "message": undone(lambda: chats.send_message(Conversation.objects.get(pk=chat["id"]), "Hello")),
         "vote": undone(lambda: actions.decide(Call.objects.get(pk=call["id"]), finance, approve=True)),
-        "change": undone(lambda: calls.announce(Call.objects.get(pk=call["id"]))),
+        "change": undone(lambda: states.announce(Call.objects.get(pk=call["id"]))),
         "review": undone(lambda: actions.review_calls_of(Call.objects.get(pk=call["id"]).requester_id)),
         "sweep": undone(recovery._sweep),
     }

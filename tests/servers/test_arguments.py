@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from chatapp.lib.errors import Refused
-from chatapp.servers import arguments
+from chatapp.servers.schemas import arguments
 from tests.fakes.raw_mcp import StaticServer
 
 TEXT = st.text(st.characters(codec="utf-8", min_codepoint=1), max_size=8)

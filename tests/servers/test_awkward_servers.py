@@ -2,7 +2,7 @@
 
 import asyncio
 
-from chatapp.engine.portable import portable
+from chatapp.engine.request.tool_schemas import portable
 from chatapp.engine.toolset import function_name
 from chatapp.servers.listings import refresh_tools
 from tests.fakes.ledger import Ledger
@@ -99,7 +99,7 @@ def test_a_server_that_never_answers_does_not_hold_up_a_chat(direct, monkeypatch
         async def respond(self, request):
             await asyncio.Event().wait()
 
-    monkeypatch.setattr("chatapp.engine.readiness.FIRST_SECONDS", 1)
+    monkeypatch.setattr("chatapp.engine.request.readiness.FIRST_SECONDS", 1)
     with Silent() as server:
         direct.declare(servers=[{"label": "silent", "url": server.url}])
         chat = direct.support.start("Hello", servers=["silent"])

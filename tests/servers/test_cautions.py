@@ -1,6 +1,6 @@
 import pytest
 
-from chatapp.servers.cautions import PLAIN_HTTP, SECRET_IN_URL, cautions, without_secrets
+from chatapp.servers.address_warnings import PLAIN_HTTP, SECRET_IN_URL, cautions, without_secrets
 
 
 @pytest.mark.parametrize(

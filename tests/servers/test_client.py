@@ -4,11 +4,11 @@ import json
 import pytest
 from starlette.responses import RedirectResponse, Response
 
-from chatapp.servers import client, failures, network, results
-from chatapp.servers.access import Access
-from chatapp.servers.failures import ServerError
+from chatapp.servers.auth.access import Access
+from chatapp.servers.mcp import client, failures, network, results
+from chatapp.servers.mcp.failures import ServerError
+from chatapp.servers.mcp.sessions import Session
 from chatapp.servers.models import Server
-from chatapp.servers.sessions import Session
 from tests.fakes.ledger import Ledger
 from tests.fakes.raw_mcp import HANDSHAKE, RawServer, StaticServer
 

@@ -10,11 +10,12 @@ from starlette.responses import JSONResponse, RedirectResponse
 
 from chatapp.lib.masking import Masker
 from chatapp.lib.scrub import Scrubber
-from chatapp.servers import client, failures, network, offers
-from chatapp.servers.access import Access
+from chatapp.servers import offers
+from chatapp.servers.auth.access import Access
+from chatapp.servers.mcp import client, failures, network
+from chatapp.servers.mcp.sessions import Session
+from chatapp.servers.mcp.wire import Wire
 from chatapp.servers.models import Server
-from chatapp.servers.sessions import Session
-from chatapp.servers.wire import Wire
 from tests.fakes.ledger import Ledger
 from tests.fakes.raw_mcp import RawServer
 from tests.servers.test_client import Lax, call, listing

@@ -7,7 +7,8 @@ from django.utils import timezone
 
 from chatapp.accounts.models import User
 from chatapp.providers.models import Provider
-from chatapp.servers import importing, pasted
+from chatapp.servers import importing
+from chatapp.servers.importing import install
 from chatapp.servers.models import Server
 from chatapp.servers.modes import is_hosted, way_to
 from tests.fakes.provider import Say, Use
@@ -65,9 +66,9 @@ def test_signing_in_makes_a_server_direct(db):
 
 
 def test_a_key_that_was_filled_into_the_path_counts_even_if_it_looks_like_a_word(db):
-    drafts = pasted.read("https://tools.example/${KEY}/mcp").drafts
-    choices = {drafts[0].label: importing.Choice(values={"KEY": "walnut"})}
-    [candidate] = importing.plan(drafts, choices, User.objects.create(username="support"))
+    drafts = importing.read("https://tools.example/${KEY}/mcp").drafts
+    choices = {drafts[0].label: install.Choice(values={"KEY": "walnut"})}
+    [candidate] = install.plan(drafts, choices, User.objects.create(username="support"))
     candidate.server.is_public = True
     assert candidate.server.url == "https://tools.example/walnut/mcp"
     assert not is_hosted(candidate.server, Provider())

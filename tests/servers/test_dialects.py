@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
-from chatapp.engine.portable import portable
+from chatapp.engine.request.tool_schemas import portable
 from chatapp.lib.errors import Refused
-from chatapp.servers import undeclared
-from chatapp.servers.arguments import check_call
+from chatapp.servers.schemas import undeclared
+from chatapp.servers.schemas.arguments import check_call
 from tests.fakes.provider import Tool, Use, tool_schemas
 from tests.fakes.raw_mcp import RawServer
 from tests.people import states

@@ -5,10 +5,10 @@ import resource
 import sys
 import tempfile
 
-from chatapp.servers import client
-from chatapp.servers.access import Access
+from chatapp.servers.auth.access import Access
+from chatapp.servers.mcp import client
+from chatapp.servers.mcp.sessions import Session
 from chatapp.servers.models import Server
-from chatapp.servers.sessions import Session
 from tests.capped import problem_of
 from tests.fakes import local_server
 

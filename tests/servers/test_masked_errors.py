@@ -2,10 +2,10 @@
 
 import asyncio
 
-from chatapp.servers import client
-from chatapp.servers.access import Access
+from chatapp.servers.auth.access import Access
+from chatapp.servers.mcp import client
+from chatapp.servers.mcp.sessions import Session
 from chatapp.servers.models import Server
-from chatapp.servers.sessions import Session
 from tests.fakes.raw_mcp import RawServer
 from tests.servers.test_client import problem
 

@@ -13,7 +13,7 @@ from starlette.responses import Response
 
 from chatapp.lib.masking import Masker
 from chatapp.lib.text import storable
-from chatapp.servers import messages, results, sdk
+from chatapp.servers.mcp import messages, results, sdk
 from chatapp.servers.models import Server
 from tests.fakes.provider import Tool, Use
 from tests.fakes.raw_mcp import HANDSHAKE, RawServer

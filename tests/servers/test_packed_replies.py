@@ -9,7 +9,7 @@ from starlette.responses import Response
 
 from chatapp.providers import client
 from chatapp.providers.models import Provider
-from chatapp.servers import network
+from chatapp.servers.mcp import network
 from tests.fakes.raw_mcp import RawServer, StaticServer
 from tests.servers.test_client import call, listing, names, problem
 

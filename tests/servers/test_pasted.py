@@ -9,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from chatapp.lib.errors import Refused
-from chatapp.servers import pasted
+from chatapp.servers import importing
+from chatapp.servers.importing.entries import AUTO_APPROVAL, LOCAL
 from chatapp.servers.models.servers import validate_label
-from chatapp.servers.pasted.entries import AUTO_APPROVAL, LOCAL
 
 URL = "https://wiki.example/mcp"
 ENTRY = {"url": URL, "headers": {"Authorization": "Bearer ${KEY}"}}
@@ -24,7 +24,7 @@ def config(entry=None, /, **fields):
 
 
 def only(text):
-    reading = pasted.read(text)
+    reading = importing.read(text)
     assert (len(reading.drafts), reading.skipped) == (1, [])
     return reading.drafts[0]
 
@@ -94,7 +94,7 @@ def test_each_kind_reads_the_same_however_it_was_saved(kind):
 
 @pytest.mark.parametrize("text", [f" {URL}\n", f"<{URL}>", "wiki.example/mcp", f"See https://a.example, or use {URL}."])
 def test_an_address_is_found_alone_or_in_a_sentence(text):
-    assert [(draft.label, draft.url) for draft in pasted.read(text).drafts] == [("wiki", URL)]
+    assert [(draft.label, draft.url) for draft in importing.read(text).drafts] == [("wiki", URL)]
 
 
 @pytest.mark.parametrize(
@@ -119,17 +119,17 @@ def test_an_address_is_found_alone_or_in_a_sentence(text):
 )
 def test_broken_or_oversized_text_gets_the_place_and_the_cause_and_no_value_back(text, message):
     with pytest.raises(Refused, match=message) as refusal:
-        pasted.read(text)
+        importing.read(text)
     assert "hush" not in str(refusal.value)
 
 
 def test_a_number_too_long_to_print_is_ignored():
-    [draft] = pasted.read(f'{{"url": "https://a.example/mcp", "description": 0x{"f" * 5000}}}').drafts
+    [draft] = importing.read(f'{{"url": "https://a.example/mcp", "description": 0x{"f" * 5000}}}').drafts
     assert (draft.url, draft.description) == ("https://a.example/mcp", "")
 
 
 def test_a_broken_block_does_not_hide_a_good_one():
-    reading = pasted.read(f'```\n{{"url": oops}}\n```\n```\n{config()}\n```')
+    reading = importing.read(f'```\n{{"url": oops}}\n```\n```\n{config()}\n```')
     assert ([draft.url for draft in reading.drafts], [each.name for each in reading.skipped]) == ([URL], ["Line 2"])
 
 
@@ -201,7 +201,7 @@ def test_a_real_address_has_nothing_to_fill(url):
 
 
 def test_goose_settings_are_read_under_its_own_names():
-    reading = pasted.read(f"""extensions:
+    reading = importing.read(f"""extensions:
   wiki:
     cmd: npx
     args: [mcp-remote, "{URL}?zone=${{ZONE}}"]
@@ -233,7 +233,7 @@ def test_auto_approval_gets_a_word(setting):
 
 def test_what_cannot_be_added_is_named_with_its_reason():
     servers = {"local": {"command": "uvx"}, "off": {"url": URL, "disabled": True}, "bare": {"type": "http"}}
-    reasons = {each.name: each.reason for each in pasted.read(json.dumps({"mcpServers": servers})).skipped}
+    reasons = {each.name: each.reason for each in importing.read(json.dumps({"mcpServers": servers})).skipped}
     assert reasons == {
         "local": LOCAL,
         "off": "It is switched off in the config.",
@@ -285,7 +285,7 @@ SHAPES = st.recursive(
 @given(damaged() | st.dictionaries(KEYS, SHAPES, max_size=4).map(lambda entry: config({"url": URL, **entry})))
 def test_any_text_is_refused_in_words_or_gives_drafts_that_can_be_filled(text):
     try:
-        drafts = pasted.read(text).drafts
+        drafts = importing.read(text).drafts
     except Refused:
         return
     assert len({draft.label for draft in drafts}) == len(drafts)

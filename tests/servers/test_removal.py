@@ -5,10 +5,10 @@ from django.contrib.auth.models import Group
 from django.utils import timezone
 
 from chatapp.accounts.models import User
-from chatapp.conversations.models import Call, Question
+from chatapp.chats.models import Call, Question
 from chatapp.lib.errors import Refused
 from chatapp.policy.models import Rule
-from chatapp.servers.inquiries import Kind
+from chatapp.servers.mcp.elicitation import Kind
 from chatapp.servers.models import Server
 from tests.fakes.ledger import Ledger
 from tests.people import READS, REFUND, REFUNDS, declaration, eventually, refund

@@ -5,11 +5,11 @@ import asyncio
 import pytest
 from starlette.responses import Response
 
-from chatapp.servers import client
-from chatapp.servers.access import Access
-from chatapp.servers.failures import ServerError, SignInNeeded
+from chatapp.servers.auth.access import Access
+from chatapp.servers.mcp import client
+from chatapp.servers.mcp.failures import ServerError, SignInNeeded
+from chatapp.servers.mcp.sessions import Session
 from chatapp.servers.models import Server
-from chatapp.servers.sessions import Session
 from tests.fakes.raw_mcp import RawServer
 
 

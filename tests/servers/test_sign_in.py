@@ -11,7 +11,7 @@ import pytest
 from django.db import connection
 
 from chatapp.accounts.models import User
-from chatapp.servers import network
+from chatapp.servers.mcp import network
 from chatapp.servers.models import Account, OAuthRecord, Server
 from tests.fakes.ledger import Ledger
 from tests.fakes.oauth import GuardedLedger

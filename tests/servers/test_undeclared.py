@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from chatapp.servers import undeclared
-from chatapp.servers.arguments import why_undeclared
+from chatapp.servers.schemas import undeclared
+from chatapp.servers.schemas.arguments import why_undeclared
 from tests.fakes.raw_mcp import StaticServer
 
 

@@ -8,10 +8,10 @@ import pytest
 from django.utils import timezone
 from starlette.responses import JSONResponse
 
-from chatapp.servers import client, network
-from chatapp.servers.access import Access
+from chatapp.servers.auth.access import Access
+from chatapp.servers.mcp import client, network
+from chatapp.servers.mcp.sessions import Session
 from chatapp.servers.models import Server
-from chatapp.servers.sessions import Session
 from tests.fakes import local_server
 from tests.fakes.ledger import Ledger
 from tests.fakes.oauth import GuardedLedger

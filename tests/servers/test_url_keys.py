@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from chatapp.operations import declaration
-from chatapp.operations.apply import apply
+from chatapp.operations.config import declaration
+from chatapp.operations.config.apply import apply
 from chatapp.servers.models import Server
 from tests.fakes.raw_mcp import canned
 from tests.fakes.server import LoopbackServer

@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 from chatapp.accounts.models import User
-from chatapp.conversations.models import Conversation
+from chatapp.chats.models import Conversation
 from chatapp.lib.errors import Refused
 from chatapp.notifications.actions import save_preference
 from chatapp.notifications.models import Notice

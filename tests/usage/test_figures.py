@@ -8,11 +8,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from chatapp.accounts.models import User
-from chatapp.conversations.models import Conversation
-from chatapp.engine.trimming import trim
+from chatapp.chats.models import Conversation
+from chatapp.chats.traces import pieces
+from chatapp.chats.traces.models import Piece
+from chatapp.engine.request.trimming import trim
 from chatapp.providers.sizes import tokens_in
-from chatapp.traces import pieces
-from chatapp.traces.models import Piece
 from chatapp.usage import prices
 from chatapp.usage.models import Charge
 from chatapp.usage.months import Month

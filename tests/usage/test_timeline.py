@@ -8,13 +8,13 @@ from datetime import timedelta
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from chatapp.accounts.models import User
-from chatapp.conversations import drafts
-from chatapp.conversations.actions import send_message
-from chatapp.conversations.models import Conversation
+from chatapp.chats import drafts
+from chatapp.chats.actions import send_message
+from chatapp.chats.models import Conversation
+from chatapp.chats.traces.models import Exchange, Piece
 from chatapp.providers.models import Provider
 from chatapp.servers.listings import refresh_tools
 from chatapp.servers.models import Server
-from chatapp.traces.models import Exchange, Piece
 from chatapp.usage.models import Charge
 from tests.fakes.gate import Gate
 from tests.fakes.provider import Say

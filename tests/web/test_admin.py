@@ -1,7 +1,7 @@
 from django.contrib.auth.models import Group
 
 from chatapp.accounts.models import User
-from chatapp.conversations.models import Call, Conversation
+from chatapp.chats.models import Call, Conversation
 from chatapp.providers.models import ChatModel, Provider
 from chatapp.servers.models import Server
 from chatapp.usage.models import Budget

@@ -1,6 +1,6 @@
 import pytest
 
-from chatapp.web.argument_rows import MOST_PARTS, mark_edits, rows_of
+from chatapp.web.presenters.argument_rows import MOST_PARTS, mark_edits, rows_of
 
 
 def test_a_short_list_takes_one_line_and_a_long_one_a_line_for_each_entry():

@@ -4,7 +4,7 @@ import pytest
 from django.conf import settings
 from django.test import Client
 
-from chatapp.web import screens
+from chatapp.web.presenters import screens
 
 
 @pytest.mark.parametrize("path", ["/", "/admin/", "/nothing", "/api/v1/approvals"])

@@ -6,8 +6,8 @@ import re
 from django.contrib.auth.models import Group
 
 from chatapp.accounts.models import User
-from chatapp.operations import declaration
-from chatapp.operations.apply import apply
+from chatapp.operations.config import declaration
+from chatapp.operations.config.apply import apply
 from chatapp.servers.models import Server
 
 ADD_GROUP = ">add a group</a>"

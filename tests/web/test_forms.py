@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from django.contrib.auth.models import Group
 
-from chatapp.conversations.models import Conversation
+from chatapp.chats.models import Conversation
 from chatapp.policy.models import Rule
 from chatapp.servers.models import Server
 from tests.fakes.provider import Use

@@ -11,9 +11,9 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from chatapp.accounts.models import User
-from chatapp.conversations.models import Conversation, Response, Turn
-from chatapp.web import screens
-from chatapp.web.live_page import EVERYTHING, LivePage
+from chatapp.chats.models import Conversation, Response, Turn
+from chatapp.web.live.page import EVERYTHING, LivePage
+from chatapp.web.presenters import screens
 
 
 def chat_of(length):

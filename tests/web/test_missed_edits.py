@@ -2,8 +2,8 @@
 
 import pytest
 
-from chatapp.conversations.models import Call
-from chatapp.web.missed_edits import MissedEdits
+from chatapp.chats.models import Call
+from chatapp.web.presenters.missed_edits import MissedEdits
 
 
 @pytest.mark.parametrize(

@@ -6,11 +6,11 @@ from django.test import Client
 
 from chatapp import live
 from chatapp.accounts.models import User
-from chatapp.conversations.models import Conversation, Turn
-from chatapp.lib.markdown_stream import Frame, block_name
+from chatapp.chats.models import Conversation, Turn
+from chatapp.lib.markdown.stream import Frame, block_name
 from chatapp.live import topics
-from chatapp.web.consumer import LiveConsumer
-from chatapp.web.outbox import MOST_WAITING
+from chatapp.web.live.consumer import LiveConsumer
+from chatapp.web.live.outbox import MOST_WAITING
 
 
 def test_frames_that_a_browser_does_not_read_are_dropped_and_it_then_asks_for_the_whole_text(transactional_db):

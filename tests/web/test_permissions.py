@@ -16,16 +16,16 @@ from chatapp.accounts import invitations, links
 from chatapp.accounts.actions import create_token
 from chatapp.accounts.models import User
 from chatapp.api.routes import api
-from chatapp.approvals.models import Grant
 from chatapp.audit.models import Entry
-from chatapp.conversations.attachments import add_drafts
-from chatapp.conversations.models import Absence, Conversation
+from chatapp.calls.models import Grant
+from chatapp.chats.attachments import add_drafts
+from chatapp.chats.models import Absence, Conversation
+from chatapp.chats.traces.models import Exchange
 from chatapp.lib.files import File
 from chatapp.notifications.models import Channel, Notice
 from chatapp.policy.models import Rule
 from chatapp.providers.models import ChatModel, Provider
 from chatapp.servers.models import Server
-from chatapp.traces.models import Exchange
 from chatapp.usage.models import Budget
 from tests.audit.test_activity import pieces
 from tests.fakes.provider import Say, Tool, Use

@@ -5,9 +5,9 @@ from django.contrib.auth.models import Group
 from django.http import QueryDict
 
 from chatapp import live
-from chatapp.conversations.models import Call
-from chatapp.web import paging
-from chatapp.web.live_page import LivePage
+from chatapp.chats.models import Call
+from chatapp.web.live.page import LivePage
+from chatapp.web.presenters import paging
 from tests.fakes.provider import Tool, Use
 from tests.people import refund_of
 

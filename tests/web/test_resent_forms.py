@@ -8,7 +8,7 @@ from django.test import Client
 
 from chatapp.accounts import keyed_requests
 from chatapp.accounts.models import KeyedRequest, Token, User
-from chatapp.conversations.models import Assistant
+from chatapp.chats.models import Assistant
 from tests.accounts.acts import shown
 
 TOKEN = {"name": "Bot", "scopes": "read", "life": 0}

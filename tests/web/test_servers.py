@@ -3,7 +3,7 @@
 import pytest
 
 from chatapp.servers import actions
-from chatapp.servers.failures import PRIVATE
+from chatapp.servers.mcp.failures import PRIVATE
 from chatapp.servers.models import Server
 from tests.fakes.provider import Tool, Use
 from tests.fakes.raw_mcp import RawServer, StaticServer

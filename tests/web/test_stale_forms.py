@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from chatapp.accounts.models import User
-from chatapp.conversations.models import Assistant
+from chatapp.chats.models import Assistant
 from chatapp.providers import names
 from chatapp.providers.models import ChatModel, Provider
 from chatapp.servers.models import Controls, Server

@@ -6,8 +6,8 @@ from django import template
 from django.conf import settings
 
 from chatapp.accounts.models import User
-from chatapp.approvals import queue
-from chatapp.conversations.models import Call
+from chatapp.calls.review import queue
+from chatapp.chats.models import Call
 from chatapp.demo.prompts import SUGGESTIONS
 from chatapp.providers.models import Provider
 

@@ -7,7 +7,7 @@ from typing import Any
 from django.db import OperationalError
 from django.db.backends.sqlite3 import base
 
-from chatapp.lib.fair_lock import FairLock
+from chatapp.lib.sqlite.fair_lock import FairLock
 
 MOST_SPARE = 8
 

@@ -6,8 +6,10 @@ from typing import Any
 from django.core.management import BaseCommand, CommandError
 
 from chatapp.lib.errors import Refused
-from chatapp.operations import declaration, migrating, nudging
-from chatapp.operations.apply import apply
+from chatapp.operations import migrating
+from chatapp.operations.config import declaration
+from chatapp.operations.config.apply import apply
+from chatapp.operations.server import refresh_pages
 
 
 class Command(BaseCommand):
@@ -24,7 +26,7 @@ class Command(BaseCommand):
                 declared = declaration.read(source.read(declaration.LARGEST_FILE + 1), os.environ, file.parent)
             migrating.migrate()
             report = apply(declared, dry_run=dry_run)
-            nudging.nudge()
+            refresh_pages.nudge()
         except (OSError, Refused) as error:
             raise CommandError(f"{file} was not applied.\n{error}") from None
         self.stdout.write("\n".join([*report, *(["Dry run: nothing was changed."] if dry_run else [])]))

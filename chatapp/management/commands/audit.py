@@ -9,7 +9,8 @@ from django.db import DatabaseError
 from chatapp.audit import chain, keys, offline
 from chatapp.lib import exports
 from chatapp.lib.errors import Refused
-from chatapp.operations import keyring, migrating
+from chatapp.operations import migrating
+from chatapp.operations.keys import keyring
 
 
 class Command(BaseCommand):

@@ -8,7 +8,8 @@ from django.core.management import CommandError
 
 from chatapp.accounts import passwords
 from chatapp.accounts.models import User
-from chatapp.operations import migrating, nudging
+from chatapp.operations import migrating
+from chatapp.operations.server import refresh_pages
 
 TRIES = 3
 
@@ -26,7 +27,7 @@ class Command(changepassword.Command):
             raise CommandError(f"There is no user “{username}”.")
         user.set_password(self._ask(user))
         passwords.set_by_operator(user)
-        nudging.nudge()
+        refresh_pages.nudge()
         return f"The password of {user.username} is changed."
 
     def _ask(self, user: User) -> str:

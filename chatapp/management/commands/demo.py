@@ -8,7 +8,7 @@ from django.urls import reverse
 from chatapp.accounts import links
 from chatapp.demo import sample
 from chatapp.demo.store import StoreError
-from chatapp.operations import serving
+from chatapp.operations.server import serving
 
 HOST = "127.0.0.1"
 

@@ -5,7 +5,9 @@ from django.conf import settings
 from django.core.management import BaseCommand, CommandError
 
 from chatapp.lib.errors import Refused
-from chatapp.operations import keyring, locks, migrating, nudging, rotation
+from chatapp.operations import locks, migrating
+from chatapp.operations.keys import keyring, rotation
+from chatapp.operations.server import refresh_pages
 
 TASKS = {
     "status": "List the keys, and how many secrets each holds.",
@@ -52,6 +54,6 @@ class Command(BaseCommand):
             return f"Old keys removed: {count}.{copy * bool(count)}"
         if task == "replace-signing":
             key = rotation.replace_signing()
-            nudging.nudge()
+            refresh_pages.nudge()
             return f"The signing key is now {key}, and everyone is signed out.{copy} Restart Sayso to use it."
         return "\n".join(rotation.status())

@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management import BaseCommand
 
-from chatapp.history import indexing
+from chatapp.chats.history import indexing
 from chatapp.operations import migrating
 
 

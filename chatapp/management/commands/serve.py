@@ -7,7 +7,7 @@ from django.urls import reverse
 
 from chatapp.accounts import links
 from chatapp.accounts.actions import has_admin
-from chatapp.operations import serving
+from chatapp.operations.server import serving
 
 
 class Command(BaseCommand):

@@ -14,7 +14,7 @@ class Command(BaseCommand):
     def handle(self, **_: Any) -> None:
         if not settings.SEVERAL_MACHINES:
             raise CommandError("A worker needs DATABASE_URL and REDIS_URL. Without them, `sayso serve` does its work.")
-        from chatapp.operations import working  # Procrastinate is installed as an app only on several machines
+        from chatapp.operations.server import worker  # Procrastinate is installed as an app only on several machines
 
         migrating.migrate()
-        asyncio.run(working.work(lambda: print("The worker is ready.", flush=True)))
+        asyncio.run(worker.work(lambda: print("The worker is ready.", flush=True)))

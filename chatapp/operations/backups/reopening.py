@@ -9,13 +9,13 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
-from chatapp.approvals import gate, notices
-from chatapp.approvals.rulings import rule_on
 from chatapp.audit.actions import record
 from chatapp.audit.keys import stamp
-from chatapp.conversations import calls, retention, turns
-from chatapp.conversations.actions import withdraw_calls
-from chatapp.conversations.models import Call, RemoteCopy, Response, Turn
+from chatapp.calls import gate, notices, states
+from chatapp.calls.gate.rulings import rule_on
+from chatapp.chats import retention, turns
+from chatapp.chats.actions import withdraw_calls
+from chatapp.chats.models import Call, RemoteCopy, Response, Turn
 from chatapp.notifications.actions import finish
 from chatapp.notifications.models import Notice
 from chatapp.servers.models import Controls
@@ -69,9 +69,9 @@ def _give_up_on_answers() -> None:
     running = Call.objects.filter(state=Call.State.RUNNING)
     for call in running.all():
         if not _could_be_approved(call):
-            calls.move(call, Call.State.UNKNOWN, note=note)
+            states.move(call, Call.State.UNKNOWN, note=note)
     for call in running.filter(turn__in=Call.objects.filter(state=Call.State.UNKNOWN).values("turn")):
-        calls.move(call, Call.State.UNKNOWN, note=note)
+        states.move(call, Call.State.UNKNOWN, note=note)
 
 
 def _reopen_call(call: Call) -> None:

@@ -25,7 +25,7 @@ def make_tables(given: str) -> None:
 
 def revive(taken_at: str) -> None:
     from chatapp.audit import chain
-    from chatapp.history import indexing
+    from chatapp.chats.history import indexing
     from chatapp.operations import migrating
     from chatapp.operations.backups import archive, envelope, reopening
 

@@ -18,8 +18,9 @@ from django.utils import timezone
 
 from chatapp.lib import disk
 from chatapp.lib.errors import Refused
-from chatapp.operations import keyring, locks, migrating
+from chatapp.operations import locks, migrating
 from chatapp.operations.backups import archive, envelope, staging, tables
+from chatapp.operations.keys import keyring
 
 
 def take(file: Path, passphrase: str) -> int:

@@ -13,9 +13,9 @@ from chatapp.operations.doctor.findings import SECONDS, Check, Finding, fault, n
 from chatapp.providers import client as provider_client
 from chatapp.providers.errors import ModelError
 from chatapp.providers.models import Provider
-from chatapp.servers import client as server_client
-from chatapp.servers.access import Access
-from chatapp.servers.failures import ServerError, SignInNeeded
+from chatapp.servers.auth.access import Access
+from chatapp.servers.mcp import client as server_client
+from chatapp.servers.mcp.failures import ServerError, SignInNeeded
 from chatapp.servers.models import Server
 
 SILENT = f"No answer in {SECONDS} seconds."

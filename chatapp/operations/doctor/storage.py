@@ -17,9 +17,10 @@ from redis import Redis, RedisError
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from chatapp.conversations.models import Attachment
-from chatapp.operations import keyring, migrating, secrets
+from chatapp.chats.models import Attachment
+from chatapp.operations import migrating
 from chatapp.operations.doctor.findings import SECONDS, Finding, fault, note, ok
+from chatapp.operations.keys import keyring, secrets
 
 TOO_LITTLE, LITTLE = 100 * 10**6, 10**9
 

@@ -4,9 +4,9 @@ from django.db import models
 
 from chatapp.accounts.models import User
 from chatapp.lib.encryption import SecretField
+from chatapp.servers.mcp.sdk import mcp
 from chatapp.servers.models.credentials import token_field
 from chatapp.servers.models.servers import Server
-from chatapp.servers.sdk import mcp
 
 
 class Account(models.Model):

@@ -16,9 +16,9 @@ from chatapp.policy.actions import delete_server
 from chatapp.servers import actions
 from chatapp.servers.listings import refresh_tools
 from chatapp.servers.models import Server
-from chatapp.web import removal
 from chatapp.web.admin.base import PlainAdmin
 from chatapp.web.forms.servers import ServerForm
+from chatapp.web.presenters import removal
 
 
 class SharedServerForm(ServerForm):

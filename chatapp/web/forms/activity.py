@@ -2,8 +2,8 @@ from django import forms
 from django.utils.translation import gettext_lazy
 from django_stubs_ext import StrOrPromise
 
-from chatapp.approvals.activity import Filters
-from chatapp.web.cards import STATE_WORDS
+from chatapp.calls.review.activity import Filters
+from chatapp.web.presenters.cards import STATE_WORDS
 
 _STATES = [("", gettext_lazy("Any")), *STATE_WORDS.items()]
 

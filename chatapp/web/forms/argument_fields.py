@@ -14,7 +14,7 @@ from chatapp.lib import pretty, schemas
 from chatapp.lib.data import as_object
 from chatapp.lib.schemas import Schema
 from chatapp.lib.text import clip, humanize, one_line_end, reveal
-from chatapp.servers import dialects
+from chatapp.servers.schemas import dialects
 from chatapp.web.forms.fields import marked, read_number_for
 from chatapp.web.forms.typed_json import outline, read_json
 

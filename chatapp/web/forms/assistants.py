@@ -9,11 +9,11 @@ from django.utils.text import format_lazy
 from django.utils.translation import gettext, gettext_lazy
 
 from chatapp.accounts.models import User
-from chatapp.conversations.assistants import actions
-from chatapp.conversations.assistants.adopting import Choice
-from chatapp.conversations.assistants.templates import Template
-from chatapp.conversations.instructions import DEFAULT_INSTRUCTIONS
-from chatapp.conversations.models.assistants import Assistant, Toolkit
+from chatapp.chats.assistants import actions
+from chatapp.chats.assistants.adopting import Choice
+from chatapp.chats.assistants.templates import Template
+from chatapp.chats.instructions import DEFAULT_INSTRUCTIONS
+from chatapp.chats.models.assistants import Assistant, Toolkit
 from chatapp.lib.errors import Refused
 from chatapp.lib.text import reveal
 from chatapp.policy.overview import tools_shown_to

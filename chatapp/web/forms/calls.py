@@ -1,6 +1,6 @@
 from django import forms
 
-from chatapp.approvals.models import Grant
+from chatapp.calls.models import Grant
 
 
 class RevisionForm(forms.Form):

@@ -5,7 +5,7 @@ from django.http import QueryDict
 from django.utils.translation import gettext, gettext_lazy
 
 from chatapp.accounts.models import User
-from chatapp.conversations.options import Options
+from chatapp.chats.options import Options
 from chatapp.lib.errors import Refused
 from chatapp.providers.models import ChatModel
 from chatapp.servers.models import Server

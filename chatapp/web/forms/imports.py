@@ -11,10 +11,9 @@ from django.utils.translation import gettext_lazy
 
 from chatapp.accounts.models import User
 from chatapp.lib.text import reveal
-from chatapp.servers import importing
-from chatapp.servers.cautions import without_secrets
-from chatapp.servers.importing import Candidate, Choice
-from chatapp.servers.pasted import Draft, Need
+from chatapp.servers.address_warnings import without_secrets
+from chatapp.servers.importing import Draft, Need, install
+from chatapp.servers.importing.install import Candidate, Choice
 from chatapp.web.forms.secrets import secret_input
 
 
@@ -81,7 +80,7 @@ class Row:
 
 def rows_for(drafts: list[Draft], posted: Mapping[str, str], user: User) -> list[Row]:
     shown = {draft.label: DraftForm(draft, posted) for draft in drafts}
-    candidates = importing.plan(drafts, {label: form.choice for label, form in shown.items()}, user)
+    candidates = install.plan(drafts, {label: form.choice for label, form in shown.items()}, user)
     rows = [Row(form, candidate) for form, candidate in zip(shown.values(), candidates, strict=True)]
     for row in rows:
         row.form.initial = {"label": row.candidate.server.label, "include": len(rows) == 1 or not row.candidate.refusal}

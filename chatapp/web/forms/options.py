@@ -8,7 +8,7 @@ from django import forms
 from django.utils.translation import gettext_lazy
 from django_stubs_ext import StrOrPromise
 
-from chatapp.conversations.options import ContextSize, Effort, Options, problems
+from chatapp.chats.options import ContextSize, Effort, Options, problems
 from chatapp.providers.kinds import HOSTED_TOOLS
 from chatapp.web.forms.fields import read_number
 

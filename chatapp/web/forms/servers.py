@@ -10,7 +10,7 @@ from django.utils.translation import gettext, gettext_lazy
 
 from chatapp.lib import durations
 from chatapp.lib.addresses import looks_private, validate_url
-from chatapp.servers.failures import PRIVATE
+from chatapp.servers.mcp.failures import PRIVATE
 from chatapp.servers.models import Server, bare_token
 from chatapp.web.forms.fields import DurationField, NamesField
 from chatapp.web.forms.freshness import FreshForm

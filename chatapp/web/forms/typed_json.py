@@ -12,7 +12,7 @@ from chatapp.lib.data import as_object
 from chatapp.lib.errors import Refused
 from chatapp.lib.schemas import Schema
 from chatapp.lib.text import reveal
-from chatapp.servers import arguments
+from chatapp.servers.schemas import arguments
 
 DEEPEST_OUTLINE = 4
 MOST_IN_OUTLINE = 40  # names

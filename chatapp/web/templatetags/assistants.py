@@ -2,8 +2,8 @@ from typing import Any
 
 from django import template
 
-from chatapp.conversations.assistants.starting import setup_for
-from chatapp.conversations.models import Assistant, Conversation
+from chatapp.chats.assistants.starting import setup_for
+from chatapp.chats.models import Assistant, Conversation
 
 register = template.Library()
 

@@ -5,7 +5,7 @@ from django.conf import settings
 from django.utils.translation import gettext as _
 
 from chatapp.accounts.models import User
-from chatapp.conversations.models import Conversation
+from chatapp.chats.models import Conversation
 from chatapp.providers.models import Provider
 
 register = template.Library()

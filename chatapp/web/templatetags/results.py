@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from django import template
 
-from chatapp.conversations import attachments, drafts
-from chatapp.conversations.models import Attachment, Call
+from chatapp.chats import attachments, drafts
+from chatapp.chats.models import Attachment, Call
 from chatapp.lib import encodings
 
 register = template.Library()

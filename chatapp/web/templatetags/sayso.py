@@ -11,13 +11,13 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from chatapp.accounts.models import User
-from chatapp.conversations.models import Requirement
-from chatapp.conversations.models.calls import FEW
+from chatapp.chats.models import Requirement
+from chatapp.chats.models.calls import FEW
 from chatapp.lib import durations, markdown, text
 from chatapp.policy import sentences
+from chatapp.servers.auth.sign_in_status import sign_in_of
 from chatapp.servers.models import Server
-from chatapp.servers.standing import sign_in_of
-from chatapp.web import chat_lists, screens
+from chatapp.web.presenters import chat_lists, screens
 
 register = template.Library()
 register.filter("reveal", text.reveal)

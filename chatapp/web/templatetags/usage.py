@@ -4,7 +4,7 @@ from django import template
 from django.utils.translation import gettext as _
 
 from chatapp.accounts.models import User
-from chatapp.conversations.models import Conversation
+from chatapp.chats.models import Conversation
 from chatapp.lib import durations
 from chatapp.providers.models import ChatModel
 from chatapp.usage import budgets, prices, unpriced

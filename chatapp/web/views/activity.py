@@ -8,17 +8,18 @@ from django.shortcuts import get_object_or_404, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_safe
 
-from chatapp.approvals import activity, integrity, receipts
 from chatapp.audit import chain
 from chatapp.audit.models import Entry
-from chatapp.conversations.models import Call
+from chatapp.calls.evidence import integrity, receipts
+from chatapp.calls.review import activity
+from chatapp.chats.models import Call
 from chatapp.lib import exports
 from chatapp.lib.errors import Conflict, Refused
-from chatapp.web import paging
-from chatapp.web.audit_rows import Row
-from chatapp.web.cards import Card
 from chatapp.web.forms.activity import FilterForm
 from chatapp.web.forms.reading import cleaned
+from chatapp.web.presenters import paging
+from chatapp.web.presenters.audit_rows import Row
+from chatapp.web.presenters.cards import Card
 from chatapp.web.requests import Request, require_admin
 
 VERIFIED_ON_SIGHT = 10_000

@@ -5,16 +5,16 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 
-from chatapp.conversations.assistants import actions, adopting, starting
-from chatapp.conversations.assistants.templates import TEMPLATES
-from chatapp.conversations.instructions import DEFAULT_INSTRUCTIONS
-from chatapp.conversations.models import Assistant
+from chatapp.chats.assistants import actions, adopting, starting
+from chatapp.chats.assistants.templates import TEMPLATES
+from chatapp.chats.instructions import DEFAULT_INSTRUCTIONS
+from chatapp.chats.models import Assistant
 from chatapp.servers.controls import why_off
 from chatapp.servers.listings import refresh_tools
 from chatapp.servers.models import Server
-from chatapp.web import assistant_screen
 from chatapp.web.forms.assistants import AssistantForm, SharingForm, TemplateForm
 from chatapp.web.forms.reading import saved
+from chatapp.web.presenters import assistant_screen
 from chatapp.web.requests import Request, posted
 
 

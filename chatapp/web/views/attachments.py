@@ -4,8 +4,8 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from chatapp.conversations import attachments, drafts
-from chatapp.conversations.models import Attachment
+from chatapp.chats import attachments, drafts
+from chatapp.chats.models import Attachment
 from chatapp.web.forms.attachments import attachment_ids
 from chatapp.web.requests import Request, done
 

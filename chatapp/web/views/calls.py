@@ -6,14 +6,14 @@ from django.shortcuts import get_object_or_404, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from chatapp.approvals import actions
-from chatapp.conversations.models import Call
+from chatapp.calls.review import actions
+from chatapp.chats.models import Call
 from chatapp.lib.errors import Forbidden
 from chatapp.servers.models import Tool
 from chatapp.web.forms.arguments import ArgumentsForm
 from chatapp.web.forms.calls import DecisionForm, RevisionForm, SettlementForm
 from chatapp.web.forms.reading import cleaned, saved
-from chatapp.web.missed_edits import MissedEdits
+from chatapp.web.presenters.missed_edits import MissedEdits
 from chatapp.web.requests import Request, done, posted
 
 

@@ -9,14 +9,14 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 from django_htmx.http import HttpResponseClientRedirect
 
-from chatapp.conversations import actions
-from chatapp.conversations.models import Conversation, Turn
-from chatapp.conversations.options import Options
-from chatapp.history import titles
-from chatapp.history.search import find_match
-from chatapp.web import screens
+from chatapp.chats import actions
+from chatapp.chats.history import titles
+from chatapp.chats.history.search import find_match
+from chatapp.chats.models import Conversation, Turn
+from chatapp.chats.options import Options
 from chatapp.web.forms.attachments import attachment_ids
 from chatapp.web.forms.chats import Settings, read_change, read_settings
+from chatapp.web.presenters import screens
 from chatapp.web.requests import Request, done, own_chat_or_404
 from chatapp.web.views.turns import ask_before_withdrawing
 

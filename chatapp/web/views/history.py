@@ -5,10 +5,10 @@ from django.http import HttpResponse, StreamingHttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_POST, require_safe
 
-from chatapp.conversations.models import Conversation
-from chatapp.history import actions, downloads
-from chatapp.history.search import Search
-from chatapp.web import chat_lists, paging
+from chatapp.chats.history import actions, downloads
+from chatapp.chats.history.search import Search
+from chatapp.chats.models import Conversation
+from chatapp.web.presenters import chat_lists, paging
 from chatapp.web.requests import Request, done, own_chat_or_404
 
 QUICK_HITS = 12

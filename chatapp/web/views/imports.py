@@ -3,8 +3,9 @@ from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 
 from chatapp.lib.errors import Refused
-from chatapp.servers import importing, pasted
-from chatapp.servers.pasted.entries import LOCAL
+from chatapp.servers import importing
+from chatapp.servers.importing import install
+from chatapp.servers.importing.entries import LOCAL
 from chatapp.web.forms.imports import Row, rows_for
 from chatapp.web.requests import Request
 
@@ -17,14 +18,14 @@ def paste(request: Request) -> HttpResponse:
     if request.method != "POST" or (is_preview and not text.strip()):
         return render(request, PAGE)
     try:
-        reading = pasted.read(text)
+        reading = importing.read(text)
     except Refused as error:
         return render(request, PAGE, {"problem": str(error)})
     rows = rows_for(reading.drafts, request.POST, request.user)
     chosen = [row for row in rows if row.is_included or len(rows) == 1]
     wants_adding = not is_preview and all(row.form.was_shown for row in rows)
     if wants_adding and chosen and all(row.candidate.is_ready for row in chosen):
-        importing.add([row.candidate for row in chosen], request.user)
+        install.add([row.candidate for row in chosen], request.user)
         if all(row.candidate.is_ready for row in chosen):
             return _land(chosen)
     for row in chosen:

@@ -6,7 +6,7 @@ from django.shortcuts import get_object_or_404, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_http_methods, require_safe
 
-from chatapp.engine import offers
+from chatapp.chats import offers
 from chatapp.lib.errors import Refused
 from chatapp.servers.models import Server
 from chatapp.servers.offers import Kind

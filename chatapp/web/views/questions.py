@@ -5,7 +5,7 @@ from uuid import UUID
 from django.http import HttpResponse
 from django.views.decorators.http import require_POST
 
-from chatapp.approvals import answering
+from chatapp.calls.sending import answering
 from chatapp.web.forms.questions import AnswerForm, forms_for
 from chatapp.web.forms.reading import cleaned
 from chatapp.web.requests import Request, done

@@ -4,8 +4,8 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_safe
 
-from chatapp.conversations.models import Call
-from chatapp.web import queue_screen
+from chatapp.chats.models import Call
+from chatapp.web.presenters import queue_screen
 from chatapp.web.requests import Request
 
 

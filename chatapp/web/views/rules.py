@@ -6,16 +6,16 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 
-from chatapp.approvals import grants
-from chatapp.approvals.rehearsal import rehearse
+from chatapp.calls.gate import grants
+from chatapp.calls.review.backtest import rehearse
 from chatapp.policy import actions
 from chatapp.policy.flaws import Surroundings, flaws, flaws_in, tight_fit
 from chatapp.policy.models import Rule
 from chatapp.servers.listings import refresh_tools
 from chatapp.servers.models import Controls, Server
-from chatapp.web.argument_rows import summarize
 from chatapp.web.forms.reading import saved
 from chatapp.web.forms.rules import RuleForm
+from chatapp.web.presenters.argument_rows import summarize
 from chatapp.web.requests import Request, posted
 
 

@@ -12,14 +12,14 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_GET, require_POST, require_safe
 from django_htmx.http import HttpResponseClientRedirect
 
-from chatapp.conversations import absences
-from chatapp.conversations.models import Absence
+from chatapp.chats import unavailable_servers
+from chatapp.chats.models import Absence
 from chatapp.lib.digest import digest
 from chatapp.lib.errors import Refused
 from chatapp.lib.origin import origin_of
-from chatapp.servers import oauth, sign_in
-from chatapp.servers.failures import ServerError
+from chatapp.servers.auth import oauth, sign_in
 from chatapp.servers.listings import try_sign_in
+from chatapp.servers.mcp.failures import ServerError
 from chatapp.servers.models import Server
 from chatapp.web.forms.reading import saved
 from chatapp.web.forms.servers import TokenForm
@@ -105,7 +105,7 @@ def sign_out(request: Request, pk: int) -> HttpResponse:
 @require_POST
 def skip(request: Request, pk: UUID, server_pk: int) -> HttpResponse:
     own = Absence.objects.filter(turn__conversation__owner=request.user, turn__conversation=pk)
-    absences.skip(get_object_or_404(own, server=server_pk, is_waiting=True), request.user)
+    unavailable_servers.skip(get_object_or_404(own, server=server_pk, is_waiting=True), request.user)
     return done()
 
 

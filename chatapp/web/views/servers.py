@@ -11,16 +11,16 @@ from chatapp.policy.actions import delete_server
 from chatapp.policy.overview import Overview, tools_shown_to
 from chatapp.providers.models import Provider
 from chatapp.servers import actions, pins
-from chatapp.servers.cautions import cautions
+from chatapp.servers.address_warnings import cautions
+from chatapp.servers.auth.sign_in_status import sign_in_of
 from chatapp.servers.controls import why_off
 from chatapp.servers.listings import refresh_tools
 from chatapp.servers.models import RemovedServer, Server, Tool
 from chatapp.servers.modes import ways_to
-from chatapp.servers.standing import sign_in_of
-from chatapp.web import removal
-from chatapp.web.definitions import changes
 from chatapp.web.forms.reading import cleaned, saved
 from chatapp.web.forms.servers import AcceptanceForm, OwnServerForm
+from chatapp.web.presenters import removal
+from chatapp.web.presenters.definitions import changes
 from chatapp.web.requests import Request, managed_server_or_404, posted
 
 

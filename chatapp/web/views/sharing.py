@@ -8,14 +8,14 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 
 from chatapp.accounts.models import User
 from chatapp.accounts.names import group_named, person_named
-from chatapp.conversations.models import Conversation
-from chatapp.history import actions
-from chatapp.history.models import Share
-from chatapp.history.search import find_match
+from chatapp.chats.history import actions
+from chatapp.chats.history.models import Share
+from chatapp.chats.history.search import find_match
+from chatapp.chats.models import Conversation
 from chatapp.lib.errors import Refused
 from chatapp.lib.origin import origin_of
 from chatapp.lib.text import storable
-from chatapp.web import shared_screen
+from chatapp.web.presenters import shared_screen
 from chatapp.web.requests import Request, own_chat_or_404
 
 MOST_SUGGESTED = 200

@@ -6,13 +6,13 @@ from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
-from chatapp.engine.by_hand import run_by_hand
+from chatapp.calls.by_hand import run_by_hand
 from chatapp.policy.overview import Overview, tools_shown_to
 from chatapp.servers import switches
 from chatapp.servers.models import Server, Tool
-from chatapp.web.definitions import definition
 from chatapp.web.forms.arguments import RunForm
 from chatapp.web.forms.reading import saved
+from chatapp.web.presenters.definitions import definition
 from chatapp.web.requests import Request, managed_server_or_404, posted
 
 

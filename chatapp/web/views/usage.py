@@ -5,14 +5,14 @@ from django.shortcuts import get_object_or_404, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_safe
 
-from chatapp.conversations.models import Turn
+from chatapp.chats.models import Turn
+from chatapp.chats.traces.models import Exchange
+from chatapp.chats.traces.requests import SentRequest
+from chatapp.chats.traces.timeline import timeline
+from chatapp.chats.traces.usage_report import report
 from chatapp.lib.text import tidy
-from chatapp.traces.models import Exchange
-from chatapp.traces.report import report
-from chatapp.traces.requests import SentRequest
-from chatapp.traces.timeline import timeline
 from chatapp.usage.months import Month
-from chatapp.web import charts
+from chatapp.web.presenters import charts
 from chatapp.web.requests import Request
 
 LONGEST_NAME = 150

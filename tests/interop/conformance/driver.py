@@ -11,13 +11,15 @@ from django.test import override_settings
 from chatapp.lib import schemas
 from chatapp.lib.scrub import Scrubber
 from chatapp.lib.threads import in_thread
-from chatapp.servers import client, inquiries, listings, sign_in
-from chatapp.servers.access import Access
+from chatapp.servers import listings
 from chatapp.servers.actions import delete_server, save_server
-from chatapp.servers.failures import ServerError, SignInNeeded
-from chatapp.servers.inquiries import Inquiry
+from chatapp.servers.auth import sign_in
+from chatapp.servers.auth.access import Access
+from chatapp.servers.mcp import client, elicitation
+from chatapp.servers.mcp.elicitation import Inquiry
+from chatapp.servers.mcp.failures import ServerError, SignInNeeded
+from chatapp.servers.mcp.sessions import Session
 from chatapp.servers.models import Server
-from chatapp.servers.sessions import Session
 
 # Sayso never starts a sign-in by itself, so this is a person's patience and not a limit of the product.
 MOST_SIGN_INS = 3
@@ -65,7 +67,7 @@ class Driver:
             raise error
 
     async def _call(self, name, arguments):
-        """As `engine.direct` sends one: a parked question ends the session, and its answer opens another."""
+        """As `calls.sending.direct` sends one: a parked question ends the session, and its answer opens another."""
         going_on = {}
         while isinstance(outcome := await self._send(name, arguments, going_on), Inquiry):
             going_on = {"answers": _answers(outcome), "state": outcome.state}
@@ -117,4 +119,4 @@ def _answers(inquiry):
 
 
 async def _answer_held(params):
-    return _answers(inquiries.held(params, Scrubber([])))["question"]
+    return _answers(elicitation.held(params, Scrubber([])))["question"]

@@ -1,0 +1,145 @@
+"""The gate. Every call passes it when it is proposed, on each vote, and again just before it is sent.
+
+`rulings` judges, and this module acts on that. Each function here runs inside its caller's transaction.
+"""
+
+from datetime import timedelta
+from uuid import UUID
+
+from django.forms import model_to_dict
+from django.utils import timezone
+
+from chatapp.accounts.models import User
+from chatapp.audit.actions import record
+from chatapp.calls import states
+from chatapp.calls.gate.rulings import Ruling, rule_on
+from chatapp.calls.sending import questions
+from chatapp.chats import turns
+from chatapp.chats.models import Call, Requirement, seals
+from chatapp.chats.models.calls import for_the_gate
+
+State = Call.State
+# A sender that was frozen for longer must not send: from `GRACE` on, its call can be unknown, settled and made anew.
+SEND_WITHIN = timedelta(seconds=20)
+
+
+def load(pk: UUID) -> Call:
+    """Raises Call.DoesNotExist."""
+    if call := for_the_gate.first(pk):
+        return call
+    raise Call.DoesNotExist
+
+
+def admit(call: Call) -> None:
+    """Store a proposed call, in the state that the rules give it."""
+    ruling = rule_on(call)
+    call.state, call.note, call.expires_at, call.basis = ruling.state, ruling.note, ruling.expires_at, ruling.basis
+    _store_needs(ruling)
+    states.create(call)
+
+
+def review(call: Call, actor: User | None = None) -> None:
+    """Move an unsent call to where today's rules, votes and settings put it. End a question that leads nowhere."""
+    if call.state == State.NEEDS_INPUT:
+        _keep_or_end(call)
+    if call.state not in Call.UNSENT:
+        return
+    ruling = rule_on(call)
+    if ruling.state in Call.UNSENT:
+        _restate(call, ruling)
+        _mark_votes(call, ruling)
+    elif call.may_have_run:
+        _keep_from_the_model(call)
+    if ruling.state != call.state:
+        states.move(call, ruling.state, actor, note=ruling.note, basis=ruling.basis or call.basis)
+
+
+def _keep_from_the_model(call: Call) -> None:
+    """The end of a turn's last open call leads to a request, which after a restore takes a person."""
+    turn = call.turn
+    if turn and turn.is_open and not turn.by_hand and not turn.calls.filter(state__in=Call.OPEN).exclude(pk=call.pk):
+        turns.interrupt(turn)
+
+
+def claim(batch: list[Call]) -> bool:
+    """Check approved calls once more and, if all may still go, mark them running. Commit this, then send, once."""
+    for call in batch:
+        review(call)
+    if any(call.state != State.APPROVED or call.waits_for_settling for call in batch):
+        return False
+    now = timezone.now()
+    return all(
+        states.move(call, State.RUNNING, started_at=now, deadline=call.next_deadline(), attempts=1) for call in batch
+    )
+
+
+def resume(call: Call, actor: User | None = None) -> bool:
+    """Mark a call running again, now that its server's question is answered, if it may still go. Otherwise end it."""
+    if call.state != State.NEEDS_INPUT or not _keep_or_end(call):
+        return False
+    return states.move(call, State.RUNNING, actor, deadline=call.next_deadline())
+
+
+def _keep_or_end(call: Call) -> bool:
+    """Whether a call that waits on a question could still go on."""
+    ruling = rule_on(call)
+    if ruling.state == State.APPROVED:
+        return True
+    note = "Withdrawn: it needs another approval now." if ruling.state == State.PENDING else ruling.note
+    questions.drop(call, State.EXPIRED if ruling.state == State.EXPIRED else State.CANCELLED, note)
+    return False
+
+
+def claim_again(call: Call) -> bool:
+    """Whether a running call that is safe to repeat may be sent once more, under the approval that it has."""
+    if call.state != State.RUNNING or not call.turn or not call.turn.is_open or rule_on(call).state != State.APPROVED:
+        return False
+    return is_repeatable(call) and states.repeat(call, call.next_deadline())
+
+
+def is_repeatable(call: Call) -> bool:
+    """What reviewers approved once is not sent twice on the word of its requester alone."""
+    server = call.server
+    if not server or not server.may_repeat(call.tool) or call.questions.exists():
+        return False
+    return not server.owner_id or bool(server.shared_twins()) or not call.requirements.exclude(group_name="").exists()
+
+
+def _restate(call: Call, ruling: Ruling) -> None:
+    """Keep what the card and the queue show in step with the ruling."""
+
+    def terms(requirement: Requirement, voters: set[int]) -> object:
+        return model_to_dict(requirement, exclude=["id", "voters"]), voters
+
+    stored = call.requirements.prefetch_related("voters")
+    before = [terms(each, {voter.pk for voter in each.voters.all()}) for each in stored]
+    after = [terms(need.requirement, need.voters) for need in ruling.count.needs]
+    if (call.note, call.expires_at, call.basis, before) == (ruling.note, ruling.expires_at, ruling.basis, after):
+        return
+    if {each.group_id for each in stored} - {need.requirement.group_id for need in ruling.count.needs}:
+        states.announce(call)  # to those who lose it
+    sealed = seals.rules(call)
+    call.note, call.expires_at, call.basis = ruling.note, ruling.expires_at, ruling.basis
+    call.save(update_fields=["note", "expires_at", "basis"])
+    call.requirements.all().delete()
+    _store_needs(ruling)
+    if seals.rules(call) != sealed:
+        record("call.reviewed", call)
+    states.announce(call)
+
+
+def _mark_votes(call: Call, ruling: Ruling) -> None:
+    """Keep the record of which approvals count."""
+    changed = {vote: discount for vote, discount in ruling.count.discounts.items() if vote.discount != discount}
+    for vote, discount in changed.items():
+        vote.discount = discount
+        vote.save(update_fields=["discount"])
+    if changed:
+        record("call.recounted", call)
+        states.announce(call)
+
+
+def _store_needs(ruling: Ruling) -> None:
+    for need in ruling.count.needs:
+        need.requirement.save()
+        need.requirement.voters.add(*need.voters)

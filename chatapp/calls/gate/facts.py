@@ -1,0 +1,108 @@
+"""Gathering what the rules can know about a call."""
+
+import json
+from dataclasses import replace
+from datetime import datetime, timedelta
+from functools import cache, partial
+from typing import Any
+
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from chatapp.chats.models import Call, Response
+from chatapp.lib.prepared import Prepared
+from chatapp.lib.schemas import Schema
+from chatapp.policy.facts import Earlier, Facts
+from chatapp.servers.models import Tool
+from chatapp.servers.schemas import undeclared
+
+State = Call.State
+WINDOW = timedelta(hours=24)
+
+
+def versions_of(call: Call, at: datetime | None = None) -> list[Facts]:
+    """The call as it stands and, if it was edited, as the model proposed it. `at` looks back to an earlier moment.
+
+    A tool may or may not read a name that it does not declare, so each is judged with such names and without them.
+    """
+    earlier = cache(partial(_recent, call, at))
+    facts = Facts(
+        server_id=call.server_id,
+        endpoints=frozenset({call.endpoint, *(call.server.endpoints if call.server else ())}),
+        tool=call.tool,
+        server=call.server_name,
+        arguments=call.arguments,
+        requester=call.requester_name,
+        groups=cache(lambda: [group.name for group in call.requester.groups.all()] if call.requester else []),
+        used=cache(partial(_used, call)),
+        hosted_tools=cache(partial(_hosted_tools, call)),
+        recent=lambda: [whole for whole, _ in earlier()],
+    )
+    given = [facts, replace(facts, arguments=call.proposed)] if call.is_edited else [facts]
+    schema = _schema_of(call)
+    declared = [
+        replace(
+            each,
+            arguments=undeclared.without(each.arguments, _marks(each.arguments, schema)),
+            recent=lambda: [bare for _, bare in earlier()],
+        )
+        for each in given
+    ]
+    return [*given, *declared]
+
+
+def undeclared_in(call: Call) -> undeclared.Marks:
+    """For `Call.basis`, from which cards mark them."""
+    return _marks(call.arguments, _schema_of(call))
+
+
+def _marks(arguments: dict[str, Any], schema: Schema | None) -> undeclared.Marks:
+    if schema is None:
+        return {}
+    return undeclared.find(arguments, schema).marks
+
+
+def _schema_of(call: Call) -> Schema | None:
+    """None if its tool is gone, as that of a past call may be."""
+    if call.server_id is None:
+        return None
+    return _input_schema.first(call.server_id, call.tool)
+
+
+@Prepared
+def _input_schema(server_id: int, name: str) -> QuerySet[Tool, Schema]:
+    return Tool.objects.filter(server=server_id, name=name).values_list("input_schema", flat=True)
+
+
+def _used(call: Call) -> list[tuple[str, str]]:
+    """Only what was sent before the model proposed this call can have shaped it."""
+    sent = Call.objects.filter(chat_id=call.chat_id, started_at__lte=call.created_at).exclude(pk=call.pk)
+    return list(sent.order_by().values_list("server_name", "tool").distinct())
+
+
+def _hosted_tools(call: Call) -> list[str]:
+    """The response that proposed the call counts too."""
+    earlier = Response.objects.filter(turn__conversation=call.chat_id, started_at__lte=call.created_at)
+    return [tool for tools in earlier.values_list("hosted_tools", flat=True) for tool in tools]
+
+
+def _recent(call: Call, at: datetime | None) -> list[tuple[Earlier, Earlier]]:
+    """Each earlier call as it was sent, and without its undeclared names.
+
+    Calls are approved one at a time, and each counts those approved before it.
+    So of two refunds that pass a limit together, the second is held, and approving it does not hold up the first.
+    """
+    through = Call.objects.filter(
+        Q(started_at=None) | Q(started_at__gte=(at or timezone.now()) - WINDOW),
+        Q(state__in=[State.APPROVED, State.RUNNING, State.NEEDS_INPUT, State.UNKNOWN, State.SUCCEEDED])
+        | Q(late_answer=State.SUCCEEDED),  # it was settled as not run, wrongly
+        requester=call.requester_id,
+    ).exclude(pk=call.pk)
+    if until := at or call.approved_at:
+        through = through.filter(approved_at__lte=until)
+    rows = through.values_list("endpoint", "server_name", "tool", "arguments_json", "state", "basis__undeclared")
+    found = []
+    for endpoint, name, tool, text, state, marks in rows:
+        whole = Earlier(endpoint, name, tool, json.loads(text), state)
+        found.append((whole, replace(whole, arguments=undeclared.without(whole.arguments, marks or {}))))
+    return found

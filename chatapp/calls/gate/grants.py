@@ -1,0 +1,76 @@
+"""Approving in advance. A grant stands in for the requester's own say-so, and for nobody else's."""
+
+from django.db import transaction
+from django.db.models import F, Q
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from chatapp import jobs
+from chatapp.accounts.models import User
+from chatapp.audit.actions import record
+from chatapp.calls.gate.votes import was_shut_out
+from chatapp.calls.models import Grant
+from chatapp.chats.models import Call, Requirement
+from chatapp.lib.errors import Refused
+
+
+def can_grant(call: Call, user: User) -> bool:
+    return call.requester_id == user.pk and all(need.is_grantable for need in call.requirements.all())
+
+
+def give(call: Call, user: User, scope: str) -> None:
+    """For later calls of this call's tool. Runs inside the transaction of the vote."""
+    if not can_grant(call, user) or not call.turn or not call.server:
+        raise Refused(_("Only a call that needs nothing but your own say-so can be approved in advance."))
+    which = {
+        "user": user,
+        "tool": call.server.tools.get(name=call.tool),
+        "conversation": call.turn.conversation if scope == Grant.Scope.CHAT else None,
+    }
+    keys = {need.rule_key for need in call.requirements.all()}
+    drop_lapsed(user)
+    grant = Grant.objects.filter(**which).first() or Grant(**which, destination=call.destination)
+    grant.rule_keys = dict.fromkeys(keys, timezone.now().isoformat()) | grant.rule_keys
+    grant.save()
+    record("grant.given", grant, user, call=str(call.pk), scope=scope, rules=sorted(keys))
+
+
+def standing_in(call: Call, required: list[Requirement]) -> Grant | None:
+    """The grant, if any, that meets one of these requirements."""
+    given = Grant.objects.filter(
+        Q(conversation=None) | Q(conversation=call.chat_id),
+        user=call.requester_id,
+        tool__server=call.server_id,
+        tool__name=call.tool,
+        destination=call.destination,
+        created_at__gt=F("tool__changed_at"),
+    )
+    grants = [grant for grant in given if not _has_lost_its_account(grant)]
+    unmet = [each for each in required if not each.is_met] if not call.is_edited else []
+    best = max(grants, key=lambda grant: sum(map(grant.covers, unmet)), default=None)
+    return best if best and any(map(best.covers, unmet)) else None
+
+
+def _has_lost_its_account(grant: Grant) -> bool:
+    """The person's at Sayso, or the one at the server."""
+    if was_shut_out(grant.user, since=grant.created_at):
+        return True
+    account = grant.tool.server.account_of(grant.user)
+    return bool(account and account.changed_at and account.changed_at >= grant.created_at)
+
+
+@transaction.atomic
+def revoke(grant: Grant) -> None:
+    record("grant.revoked", grant, grant.user)
+    grant.delete()
+    jobs.enqueue("review_calls_of", grant.user_id)
+
+
+@transaction.atomic
+def drop_lapsed(user: User | None = None) -> None:
+    """Those whose tool or destination has changed. They have no effect already; this keeps them from coming back."""
+    for grant in (user.grants if user else Grant.objects).select_related("tool__server"):
+        is_moved = grant.destination != grant.tool.server.destination or _has_lost_its_account(grant)
+        if grant.created_at <= grant.tool.changed_at or is_moved:
+            record("grant.lapsed", grant, user=grant.user_id)
+            grant.delete()

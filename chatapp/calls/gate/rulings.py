@@ -1,0 +1,225 @@
+"""Where today's rules, votes and settings put a call. Nothing here writes; the gate acts on the ruling."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from django.db.models import QuerySet
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from chatapp.accounts.models import User
+from chatapp.audit.models import Entry
+from chatapp.calls.gate import grants, twins, votes
+from chatapp.calls.gate.facts import undeclared_in, versions_of
+from chatapp.chats import branches
+from chatapp.chats.models import Call, Conversation, Requirement, Turn
+from chatapp.lib.prepared import Prepared
+from chatapp.policy.models import DEFAULT_EXPIRY, Rule
+from chatapp.policy.verdicts import Verdict, judge
+from chatapp.servers.controls import why_off
+from chatapp.servers.models import Server, Tool
+from chatapp.servers.modes import is_hosted
+from chatapp.servers.schemas.arguments import why_undeclared
+
+State = Call.State
+
+
+@dataclass
+class Ruling:
+    state: str
+    note: str = ""
+    count: votes.Count = field(default_factory=votes.Count)
+    expires_at: datetime | None = None
+    basis: dict[str, Any] = field(default_factory=dict)  # see `Call.basis`
+
+
+def rule_on(call: Call) -> Ruling:
+    if call.server and (reason := why_off(call.server)):
+        return Ruling(State.BLOCKED, reason)
+    if obstacle := _obstacle(call):
+        return Ruling(State.CANCELLED, f"Withdrawn: {obstacle}.")
+    if barrier := _barrier(call):
+        return Ruling(State.BLOCKED, barrier)
+    assert call.server
+    verdict = judge(_rules_on(call.server), *versions_of(call))
+    ruling = _follow(call, verdict)
+    ruling.note = " ".join(filter(None, [ruling.note, *verdict.doubts]))
+    ruling.basis["rules"] = [
+        {"id": rule.pk, "name": rule.name, "version": rule.version, "effect": rule.effect, "when": rule.when}
+        for rule in verdict.rules
+    ]
+    if marks := undeclared_in(call):
+        ruling.basis["undeclared"] = marks
+    return ruling
+
+
+def _obstacle(call: Call) -> str:
+    """What was approved is this call, as this person, to this destination."""
+    requester, server, turn = call.requester, call.server, call.turn
+    if not requester or votes.was_shut_out(requester, since=call.created_at):
+        return "its requester's account was closed"
+    if not turn or not (turn.model or call.by_hand):
+        return "its chat or model was removed"
+    if turn.hidden_at:
+        return "the chat moved to another version"
+    if not server or not _is_in_chat(server, turn.conversation, requester):
+        is_usable = server and Server.objects.usable_by(requester).contains(server)
+        return "its server was switched off for this chat" if is_usable else "its server is no longer available"
+    hosted = bool(turn.model and not call.was_hosted and is_hosted(server, turn.model.provider))
+    now = (server.destination, server.endpoint, hosted)
+    changed_at = account.changed_at if (account := server.account_of(requester)) else None
+    if now != (call.destination, call.endpoint, call.hosted) or (changed_at and changed_at > call.created_at):
+        return "its server's address, mode or account changed"
+    if call.hosted and server.label != call.server_label:
+        return "its server was renamed"  # the provider finds the server by its label
+    return ""
+
+
+def _barrier(call: Call) -> str:
+    """What no approval can overcome."""
+    assert call.server
+    if not call.server.allows(call.tool):
+        return "This tool is switched off."
+    if call.turn and not call.turn.conversation.allows(call.server, call.tool):
+        return "This chat's assistant does not use this tool."
+    tool = _tool.first(call.server, call.tool)
+    # An approved call lists its server just before it is sent, and so finds out whether the tool is back.
+    if not tool or (tool.is_gone and not call.approved_at):
+        return "The server no longer offers this tool."
+    if tool.is_held:
+        return "The server has changed this tool. It is held until the server's owner accepts the change."
+    if tool.pin != call.definition or tool.changed_at > call.created_at:
+        return "The server changed this tool after the call was proposed."
+    if refusal := why_undeclared(call.arguments, tool.input_schema):
+        return refusal
+    if call._state.adding and was_denied(call):
+        return "The same call was already denied in this turn."
+    return ""
+
+
+def undeclared_marks(call: Call) -> dict[str, Any]:
+    """For showing a call. A waiting one may not have been judged since an upgrade, so its basis can lack them."""
+    if call.state in Call.UNSENT:
+        return undeclared_in(call)
+    return dict(call.basis.get("undeclared", {}))
+
+
+def was_denied(call: Call) -> bool:
+    denied = Call.objects.filter(turn=call.turn, state=State.DENIED)
+    return any(call.fingerprint in (each.fingerprint, each.fingerprint_of(each.proposed)) for each in denied)
+
+
+def _follow(call: Call, verdict: Verdict) -> Ruling:
+    if verdict.effect == Rule.Effect.DENY:
+        return Ruling(State.BLOCKED, f"Blocked by the rule “{verdict.rules[0].name}”.")
+
+    repeat = _why_a_repeat(call)
+    may_repeat = bool(repeat or twins.in_doubt(call))
+    # A call that was put to a person is never sent just because a rule was loosened.
+    is_allowed = verdict.effect == Rule.Effect.ALLOW and not may_repeat and not call.requirements.exists()
+    asking = verdict.rules if verdict.effect == Rule.Effect.ASK else []
+    since = call.restored_at or call.created_at
+    expires_at = since + min((rule.expires for rule in asking), default=DEFAULT_EXPIRY)
+    is_late = expires_at <= timezone.now()
+    # An allowed call may wait for as long as the calls beside it, but a settling has no deadline.
+    if is_allowed and not (is_late and call.waits_for_settling):
+        return Ruling(State.APPROVED, f"Allowed by the rule “{verdict.rules[0].name}”.")
+    if is_late and call.state == State.APPROVED:
+        return Ruling(State.EXPIRED, f"It was approved, but could not be sent in time. {call.delay_note}".strip())
+    if is_late:
+        return Ruling(State.EXPIRED, "It was not approved and sent in time.")
+
+    required = [_requirement(call, rule) for rule in asking] or [Requirement(call=call)]
+    ruling = Ruling(State.PENDING, "", votes.count(call, required), expires_at)
+    if may_repeat:
+        ruling.note = repeat
+    elif not verdict.doubts and _may_rest_on_a_grant(call, required) and (grant := grants.standing_in(call, required)):
+        for requirement in required:
+            requirement.received |= grant.covers(requirement)
+        ruling.note, ruling.basis["grant"] = f"{call.requester_name} approved it in advance, {grant.scope}.", grant.pk
+    if all(requirement.is_met for requirement in required):
+        ruling.state = State.APPROVED
+    elif short := next(filter(_is_short_of_people, required), None):
+        ruling.note = (
+            f"{ruling.note} {short.group_name} has too few people who may approve it; an admin can add more.".strip()
+        )
+    return ruling
+
+
+def _why_a_repeat(call: Call) -> str:
+    """A call that would do again what its model cannot see was done needs a person, whatever allows it."""
+    if call.may_have_run:
+        return _(
+            "Restored from a backup: this call may have run since, and any earlier approvals no longer count. "
+            "Check in %(server)s before you approve it."
+        ) % {"server": call.server_label}
+    if _was_restored(str(call.turn_id)):
+        return _("This turn was restored from a backup, and may have made this call since. Check before you approve.")
+    if not branches.has_hidden_turns(call.chat_id):
+        return ""
+    hidden = branches.hidden_writes(call.chat_id).filter(endpoint=call.endpoint, tool=call.tool)
+    if hidden.filter(fingerprint=call.fingerprint).exists():
+        return _("An identical call already ran in another version of this chat. This would do it again.")
+    # Asked the same thing twice, a model seldom words its arguments the same.
+    if call.turn and hidden.filter(turn__parent=call.turn.parent_id, turn__text=call.turn.text).exists():
+        return _("This tool ran, or may have, in another answer to this message, with other arguments.")
+    if call.turn and _regenerates_a_restored_turn(call.turn):
+        return _("Another answer to this message was restored from a backup, and may have made this call since.")
+    return ""
+
+
+def _regenerates_a_restored_turn(turn: Turn) -> bool:
+    versions = Turn.objects.filter(conversation=turn.conversation_id, parent=turn.parent_id, text=turn.text)
+    ids = [str(pk) for pk in versions.values_list("pk", flat=True)]
+    return Entry.objects.filter(subject_id__in=ids, action="turn.restored").exists()
+
+
+def _may_rest_on_a_grant(call: Call, required: list[Requirement]) -> bool:
+    """Only from the start, and never as the thing that sends a waiting call when its reviewers' rule goes."""
+    if call._state.adding:
+        return True
+    return "grant" in call.basis and (call.state != State.PENDING or any(each.group_name for each in required))
+
+
+def _is_short_of_people(requirement: Requirement) -> bool:
+    if not requirement.group:
+        return False
+    people = requirement.group.user_set.filter(is_active=True)
+    eligible = people if requirement.self_approval else people.exclude(pk=requirement.call.requester_id or 0)
+    return eligible.count() < requirement.approvals
+
+
+def _requirement(call: Call, rule: Rule) -> Requirement:
+    return Requirement(
+        call=call,
+        rule_key=rule.key,
+        rule_name=rule.name,
+        when=rule.when,
+        group=rule.reviewers,
+        group_name=rule.reviewers.name if rule.reviewers else "",
+        approvals=rule.approvals,
+        self_approval=rule.self_approval,
+        require_note=rule.require_note,
+    )
+
+
+@Prepared
+def _rules_on(server: Server) -> QuerySet[Rule]:
+    return Rule.objects.bearing_on(server)
+
+
+@Prepared
+def _is_in_chat(server: Server, chat: Conversation, user: User) -> QuerySet[Server, int]:
+    chosen = Conversation.servers.through.objects.filter(conversation=chat, server=server).values("server")
+    return Server.objects.usable_by(user).filter(pk__in=chosen).values_list("pk", flat=True)
+
+
+@Prepared
+def _tool(server: Server, name: str) -> QuerySet[Tool]:
+    return Tool.objects.filter(server=server, name=name)
+
+
+@Prepared
+def _was_restored(turn_id: str) -> QuerySet[Entry, int]:
+    return Entry.objects.filter(subject_id=turn_id, action="turn.restored").order_by().values_list("pk", flat=True)[:1]

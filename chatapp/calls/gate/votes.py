@@ -1,0 +1,86 @@
+"""Which approvals count. They are counted afresh at each ruling, until the call is sent."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from django.db.models import QuerySet
+
+from chatapp.accounts.models import User
+from chatapp.calls.models import Decision
+from chatapp.chats.models import Call, Requirement
+from chatapp.lib.prepared import Prepared
+
+Discount = Decision.Discount
+
+
+@dataclass
+class Need:
+    requirement: Requirement
+    voters: set[int] = field(default_factory=set)  # whose approval counts towards it
+
+
+@dataclass
+class Count:
+    needs: list[Need] = field(default_factory=list)
+    discounts: dict[Decision, str] = field(default_factory=dict)  # for each approval, why it counts for nothing, or ""
+
+
+def count(call: Call, required: list[Requirement]) -> Count:
+    result = Count([Need(requirement) for requirement in required])
+    for vote in _approvals(call, call.revision):
+        groups = _unbroken_memberships(vote)
+        reasons = []
+        for need in result.needs:
+            reasons.append(_why_not(vote, need.requirement, groups))
+            if vote.user_id and not reasons[-1]:
+                need.voters.add(vote.user_id)
+        # Of several reasons, the one that says most about this voter comes first among the choices.
+        result.discounts[vote] = min(reasons, key=["", *Discount.values].index)
+    for need in result.needs:
+        need.requirement.received = len(need.voters)
+    return result
+
+
+def memberships_of(user: User, group_ids: list[int]) -> list[int]:
+    """Joining a group makes a new row, so these ids show later whether the person has left in between."""
+    return [pk for pk, group_id in _memberships(user) if group_id in group_ids] if group_ids else []
+
+
+def _unbroken_memberships(vote: Decision) -> set[int]:
+    """The groups for which the voter spoke, and which they have not left since."""
+    if not vote.user or not vote.membership_ids:
+        return set()
+    return {group_id for pk, group_id in _memberships(vote.user) if pk in vote.membership_ids}
+
+
+def _why_not(vote: Decision, need: Requirement, groups: set[int]) -> str:
+    """The voter must have been eligible when they voted, and at every moment since."""
+    if not vote.user or was_shut_out(vote.user, since=vote.created_at):
+        return Discount.SHUT_OUT
+    if not need.group_name:
+        if not vote.as_requester:
+            return Discount.NOT_ASKED
+    elif vote.as_requester and not need.self_approval:
+        return Discount.OWN_CALL
+    elif need.group_id not in vote.group_ids:
+        return Discount.NOT_ASKED
+    elif need.group_id not in groups:
+        return Discount.LEFT_GROUP
+    if need.require_note and not vote.reason:
+        return Discount.NO_NOTE
+    return ""
+
+
+def was_shut_out(user: User, since: datetime) -> bool:
+    return not user.is_active or (user.shut_out_at is not None and user.shut_out_at >= since)
+
+
+@Prepared
+def _approvals(call: Call, revision: int) -> QuerySet[Decision]:
+    return Decision.objects.filter(call=call, revision=revision, approve=True).select_related("user")
+
+
+@Prepared
+def _memberships(user: User) -> QuerySet[Any, tuple[int, int]]:
+    return User.groups.through.objects.filter(user=user).values_list("pk", "group")

@@ -1,0 +1,105 @@
+from datetime import datetime
+
+from django.db import models
+from django.db.models.functions import Upper
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
+from chatapp.accounts.models import User
+from chatapp.chats.models import Call, Conversation, Requirement
+from chatapp.servers.models import Tool
+
+
+class Decision(models.Model):
+    """One person's approve or deny, on one revision of a call's arguments."""
+
+    class Discount(models.TextChoices):
+        """Why an approval counts towards none of the call's requirements."""
+
+        SHUT_OUT = "shut_out", gettext_lazy("their account was closed")
+        LEFT_GROUP = "left_group", gettext_lazy("they left the group")
+        NO_NOTE = "no_note", gettext_lazy("a rule needs a note with it")
+        OWN_CALL = "own_call", gettext_lazy("the requester may not approve their own call")
+        NOT_ASKED = "not_asked", gettext_lazy("they were not among those who may approve it")
+        EARLIER_REVISION = "earlier_revision", gettext_lazy("it was for an earlier revision")
+
+    call = models.ForeignKey(Call, on_delete=models.PROTECT, related_name="decisions")
+    user = models.ForeignKey(User, null=True, on_delete=models.SET_NULL, related_name="+", db_index=False)
+    username = models.CharField(max_length=150)
+    revision = models.PositiveIntegerField()
+    approve = models.BooleanField()
+    reason = models.TextField(blank=True)
+    # What the voter spoke as: the reviewer groups that the call then needed, and whether for themselves.
+    group_ids = models.JSONField(default=list)
+    membership_ids = models.JSONField(default=list)  # see `votes.memberships_of`
+    as_requester = models.BooleanField(default=False)
+    # As the gate last found it, while the call was unsent and this was its revision.
+    discount = models.CharField(max_length=20, choices=Discount, blank=True)
+    arguments_json = models.TextField()  # what they voted on
+    is_edit = models.BooleanField(default=False)  # they made this revision
+    # The API token that cast it, if one did. No foreign key: the record outlives the token.
+    token_id = models.BigIntegerField(null=True)
+    token_name = models.CharField(max_length=60, blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["id"]
+        indexes = [models.Index(fields=["user", "created_at"]), models.Index(Upper("username"), name="votes_by_name")]
+
+    def __str__(self) -> str:
+        if self.is_edit:
+            words = _("%(name)s edited and approved")
+        else:
+            words = _("%(name)s approved") if self.approve else _("%(name)s denied")
+        return words % {"name": self.username}
+
+    @property
+    def token(self) -> dict[str, object] | None:
+        return None if self.token_id is None else {"id": self.token_id, "name": self.token_name}
+
+    @property
+    def why_not_counted(self) -> str:
+        """A `Discount`, or "" if it counted. A denial always does."""
+        if self.approve and self.revision != self.call.revision:
+            return self.Discount.EARLIER_REVISION.value
+        return self.discount
+
+    @property
+    def why_not_counted_words(self) -> str:
+        return str(dict(self.Discount.choices).get(self.why_not_counted, self.why_not_counted))
+
+    @property
+    def standing(self) -> dict[str, object]:
+        """For receipts and exports."""
+        return {"counted": not self.why_not_counted, "not_counted_because": self.why_not_counted or None}
+
+
+class Grant(models.Model):
+    """A requester's approval of their own later calls of one tool, whatever the arguments."""
+
+    class Scope(models.TextChoices):
+        CHAT = "chat"
+        ALWAYS = "always"
+
+    user = models.ForeignKey(User, on_delete=models.CASCADE, related_name="grants")
+    tool = models.ForeignKey(Tool, on_delete=models.CASCADE, related_name="+")
+    conversation = models.ForeignKey(Conversation, null=True, on_delete=models.CASCADE, related_name="+")
+    destination = models.CharField(max_length=64)
+    # When it was given under each `Requirement.rule_key`. Any other rule asks again, and so does any earlier call.
+    rule_keys = models.JSONField(default=dict)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["-id"]
+
+    def __str__(self) -> str:
+        return f"{self.tool} {self.scope}"
+
+    @property
+    def scope(self) -> str:
+        return "for this chat" if self.conversation_id else "for every chat"
+
+    def covers(self, need: Requirement) -> bool:
+        given = self.rule_keys.get(need.rule_key)
+        return need.is_grantable and given is not None and datetime.fromisoformat(given) < need.call.created_at

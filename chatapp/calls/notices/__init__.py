@@ -1,0 +1,55 @@
+"""Who is told what. `notifications` keeps the outbox and knows the ways out."""
+
+import logging
+from datetime import timedelta
+
+from django.db import transaction
+from django.utils import timezone
+
+from chatapp.calls.notices import calls, tools
+from chatapp.chats.models import Call
+from chatapp.lib.threads import in_thread
+from chatapp.notifications import actions
+from chatapp.notifications.models import Matter, Notice
+from chatapp.servers.models import Tool
+
+logger = logging.getLogger(__name__)
+
+
+async def compose_notices(_: str = "") -> None:
+    """One matter to a transaction, so that a backlog keeps no chat from the database."""
+    while await in_thread(_compose_next):
+        pass
+
+
+def _compose_next() -> bool:
+    due = Matter.objects.filter(due_at__lte=timezone.now()).order_by("due_at")
+    if not due.exists():
+        return False
+    with transaction.atomic():
+        for matter in due[:1]:
+            try:
+                with transaction.atomic():
+                    (calls if matter.about == Matter.About.CALL else tools).compose(matter)
+            except Exception:  # it must not stand in the way of the others
+                logger.exception("Could not compose the notices for %s", matter)
+                actions.shelve(matter, matter.told, until=timezone.now() + timedelta(minutes=5))
+    return True
+
+
+def look_again() -> None:
+    """At start, and after a change to people or servers: a call may wait for someone new, or a tool be held."""
+    waiting = [*Call.objects.filter(state=Call.State.UNKNOWN).values_list("pk", flat=True), *calls.maybe_untold()]
+    holding = Tool.objects.exclude(offered=None).values_list("server", flat=True)
+    had_held = Matter.objects.filter(about=Matter.About.SERVER, closed_at=None).values_list("subject_id", flat=True)
+    if waiting:
+        actions.raise_matters(Matter.About.CALL, waiting)
+    if servers := {*map(str, holding), *had_held}:
+        actions.raise_matters(Matter.About.SERVER, servers)
+
+
+def is_current(notice: Notice) -> bool:
+    """Asked just before a notice goes out, which can be long after it was queued."""
+    if notice.event in (Notice.Event.TEST, Notice.Event.UNASKED, Notice.Event.BUDGET):
+        return True
+    return tools.is_current(notice) if notice.event == Notice.Event.HELD else calls.is_current(notice)

@@ -1,0 +1,168 @@
+"""Notices of calls. They follow from the call's rows and from what has been said, so composing twice is harmless."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from datetime import timedelta
+from uuid import UUID
+
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from chatapp.accounts.models import User
+from chatapp.audit.models import Entry
+from chatapp.calls.notices import wording
+from chatapp.chats.models import Call, Requirement, Turn
+from chatapp.notifications import actions
+from chatapp.notifications.models import Channel, Matter, Notice
+
+State, Event = Call.State, Notice.Event
+EARLIEST_REMINDER = timedelta(hours=1)  # before expiry; a short wait is reminded of in its last quarter
+SEEN = "seen"  # it is no longer newly proposed
+
+
+def compose(matter: Matter) -> None:
+    call = Call.objects.filter(pk=matter.subject_id).first()
+    if not call:
+        actions.shelve(matter, [], is_over=True)
+    elif call.state == State.PENDING:
+        _waiting(call, matter)
+    elif call.state == State.UNKNOWN:
+        _in_doubt(call, matter)
+    elif call.state in Call.OPEN:
+        actions.shelve(matter, [SEEN])  # should it wait again, its reviewers hear again
+    else:
+        _finished(call, matter)
+
+
+def _waiting(call: Call, matter: Matter) -> None:
+    assert call.expires_at
+    people, groups = _deciders(call), _groups(_unmet(call))
+    facts = _Facts(matter, f"waiting.{call.revision}")
+    new_people, new_groups = facts.new_people(people), facts.new_groups(groups)
+    if SEEN not in matter.told and call.revision == 1:
+        new_people = [user for user in new_people if user.pk != call.requester_id]  # the card is in front of them
+
+    remind_at = call.expires_at - min(EARLIEST_REMINDER, (call.expires_at - call.created_at) / 4)
+    is_late = remind_at <= timezone.now()
+    if is_late and facts.is_new(f"reminded.{call.expires_at.isoformat()}"):
+        actions.tell(wording.waiting(call, Event.EXPIRING), people, _channels(groups))
+    elif new_people or new_groups:
+        actions.tell(wording.waiting(call, Event.WAITING), new_people, _channels(new_groups))
+    actions.shelve(matter, [SEEN, *facts.true], until=None if is_late else remind_at)
+
+
+def _in_doubt(call: Call, matter: Matter) -> None:
+    facts, groups = _Facts(matter, "unknown"), _groups(call.requirements.all())
+    people = facts.new_people(_concerned_by_doubt(call))
+    actions.tell(wording.in_doubt(call), people, _channels(facts.new_groups(groups)))
+    actions.shelve(matter, facts.true)
+
+
+def _finished(call: Call, matter: Matter) -> None:
+    facts, groups = _Facts(matter, "finished"), _groups(call.requirements.all())
+    if facts.is_new(call.state) and (groups or call.settled):
+        people = [call.requester] if call.requester and not _is_requesters_doing(call) else []
+        actions.tell(wording.finished(call), people, _channels(groups))
+    actions.shelve(matter, facts.true, is_over=True)
+
+
+def maybe_untold() -> set[UUID]:
+    """Pending calls, but for those whose groups have all been told. Composing for thousands would take minutes."""
+    members = defaultdict(list)
+    for group, user in User.objects.filter(is_active=True).exclude(groups=None).values_list("groups", "pk"):
+        members[group].append(user)
+    expected: dict[UUID, set[str]] = defaultdict(lambda: {SEEN})
+    asked = ("pk", "revision", "requester", "requirements__group")
+    for pk, revision, requester, group in Call.objects.filter(state=State.PENDING).order_by().values_list(*asked):
+        facts = [f"group.{group}", *(f"user.{user}" for user in members[group])] if group else [f"user.{requester}"]
+        expected[pk].update(f"waiting.{revision}.{fact}" for fact in facts)
+    reminders = Matter.objects.filter(about=Matter.About.CALL, due_at__gt=timezone.now())
+    told = dict(reminders.values_list("subject_id", "told"))
+    return {pk for pk, facts in expected.items() if facts != set(told.get(str(pk), ()))}
+
+
+def is_current(notice: Notice) -> bool:
+    call = Call.objects.filter(pk=notice.data["call"]).first()
+    if not call:
+        return False
+    if notice.event == Event.FINISHED:
+        people, needs = [call.requester] if call.requester else [], list(call.requirements.all())
+    elif notice.event == Event.UNKNOWN and call.state == State.UNKNOWN:
+        people, needs = _concerned_by_doubt(call), list(call.requirements.all())
+    elif notice.event != Event.UNKNOWN and _still_waits(call, notice.data["revision"]):
+        people, needs = _deciders(call), _unmet(call)
+    else:
+        return False
+    return notice.channel in _channels(_groups(needs)) if notice.channel else notice.user in people
+
+
+def _still_waits(call: Call, revision: int) -> bool:
+    in_time = call.expires_at is not None and call.expires_at > timezone.now()
+    return call.state == State.PENDING and call.revision == revision and in_time
+
+
+class _Facts:
+    """What is true of a matter now, and which of that has not been said."""
+
+    def __init__(self, matter: Matter, stage: str) -> None:
+        self._told, self._stage = set(matter.told), stage
+        self.true: list[str] = []
+
+    def is_new(self, fact: str) -> bool:
+        self.true.append(f"{self._stage}.{fact}")
+        return self.true[-1] not in self._told
+
+    def new_people(self, people: list[User]) -> list[User]:
+        return [user for user in people if self.is_new(f"user.{user.pk}")]
+
+    def new_groups(self, groups: set[int]) -> set[int]:
+        return {pk for pk in groups if self.is_new(f"group.{pk}")}
+
+
+def _unmet(call: Call) -> list[Requirement]:
+    return [need for need in call.requirements.prefetch_related("voters") if not need.is_met]
+
+
+def _groups(needs: Iterable[Requirement]) -> set[int]:
+    return {need.group_id for need in needs if need.group_id}
+
+
+def _channels(groups: set[int]) -> QuerySet[Channel]:
+    """A call that asks only its requester is nobody else's business."""
+    return Channel.objects.filter(Q(reviewers__in=groups) | Q(reviewers=None)) if groups else Channel.objects.none()
+
+
+def _candidates(call: Call, needs: list[Requirement]) -> QuerySet[User]:
+    found = User.objects.filter(Q(groups__in=_groups(needs)) | Q(pk=call.requester_id or 0), is_active=True)
+    return found.distinct().prefetch_related("groups")
+
+
+def _deciders(call: Call) -> list[User]:
+    """Those in whose `queue.to_decide` it stands."""
+    needs = _unmet(call)
+    return [
+        user
+        for user in _candidates(call, needs)
+        if any(need.admits(user, call.requester_id) and user not in need.voters.all() for need in needs)
+    ]
+
+
+def _concerned_by_doubt(call: Call) -> list[User]:
+    """Those in whose `queue.to_settle` it stands, and its requester."""
+    people = list(_candidates(call, list(call.requirements.all())))
+    if Call.objects.stranded().filter(pk=call.pk).exists():
+        people += [admin for admin in User.objects.filter(is_superuser=True, is_active=True) if admin not in people]
+    return people
+
+
+def _is_requesters_doing(call: Call) -> bool:
+    ending = Entry.objects.filter(subject_id=str(call.pk), action=f"call.{call.state}")
+    if ending.filter(actor_id=call.requester_id).exists():
+        return True
+    if call.state == State.CANCELLED:  # these follow from what they did to the chat, and are recorded with no actor
+        turn = call.turn
+        if not turn or turn.state == Turn.State.STOPPED:
+            return True
+        return call.server is not None and not turn.conversation.servers.contains(call.server)
+    last_vote = call.decisions.last()
+    return bool(call.started_at and not call.settled and last_vote and last_vote.user_id == call.requester_id)

@@ -1,0 +1,113 @@
+"""What notices say. They leave Sayso, so they hold no result, chat text, reason or note, and only masked arguments."""
+
+import json
+from typing import Any
+
+from django.urls import reverse
+
+from chatapp.calls.review import tally
+from chatapp.chats.models import Call
+from chatapp.lib.text import reveal
+from chatapp.notifications.actions import News
+from chatapp.notifications.models import Notice
+from chatapp.servers.models import Controls, Server, Tool
+from chatapp.servers.schemas import undeclared
+
+State, Event = Call.State, Notice.Event
+MOST_FIELDS = 10
+LONGEST_NAME = 60
+LONGEST_VALUE = 120
+
+_ENDINGS: dict[str, tuple[str, str]] = {
+    State.SUCCEEDED: ("Ran", "It was approved, and it ran."),
+    State.FAILED: ("Failed", "It was approved, but it failed."),
+    State.DENIED: ("Denied", "It was denied, and did not run."),
+    State.BLOCKED: ("Blocked", "It was blocked while it waited, and did not run."),
+    State.EXPIRED: ("Expired", "It was not approved in time, and did not run."),
+    State.CANCELLED: ("Withdrawn", "It was withdrawn, and did not run."),
+}
+
+
+def waiting(call: Call, event: str) -> News:
+    assert call.expires_at
+    who = " and ".join(
+        f"{each.missing} from {_line(each.group_name)}" if each.group_name else "the requester's"
+        for each in tally.by_group(call.requirements.all())
+        if each.missing
+    )
+    heading = "Expires soon" if event == Event.EXPIRING else "Edited, needs approval" if call.is_edited else None
+    status = f"Approvals needed: {who}. It expires on {call.expires_at:%Y-%m-%d at %H:%M} UTC."
+    return _of_call(call, event, heading or "Needs approval", status)
+
+
+def in_doubt(call: Call) -> News:
+    status = "It was sent, but no answer came. Someone has to check whether it ran, and settle it."
+    return _of_call(call, Event.UNKNOWN, "Outcome unknown", status)
+
+
+def finished(call: Call) -> News:
+    heading, status = _ENDINGS[call.state]
+    if call.settled:
+        heading, status = (
+            "Settled",
+            f"A person checked: it {'ran' if call.state == State.SUCCEEDED else 'did not run'}.",
+        )
+    elif call.state in (State.CANCELLED, State.EXPIRED) and call.started_at:
+        status = "It was sent, and ended at a question from its server."
+    elif call.state == State.EXPIRED and call.approved_at:
+        status = "It was approved, but could not be sent in time, and did not run."
+    elif call.state == State.DENIED and (vote := call.decisions.last()):
+        status = f"It was denied by {_line(vote.username)}, and did not run."
+    return _of_call(call, Event.FINISHED, heading, status)
+
+
+def held(server: Server, tools: list[Tool]) -> News:
+    names = [_line(tool.name) for tool in tools[:MOST_FIELDS]]
+    more = f" and {len(tools) - len(names)} more" if len(tools) > len(names) else ""
+    text = (
+        f"The server {server.label} has changed or added: {', '.join(names)}{more}.\n"
+        "Nobody can use a held tool until the server's owner accepts the change."
+    )
+    title = f"{'A tool is' if len(tools) == 1 else f'{len(tools)} tools are'} held on {server.label}"
+    data = {"server": server.label, "server_id": server.pk, "tools": [tool.name for tool in tools]}
+    return News(Event.HELD, title, text, reverse("server", args=[server.pk]), data)
+
+
+def _of_call(call: Call, event: str, heading: str, status: str) -> News:
+    masked = Controls.current().masker.data(call.arguments)
+    declared = undeclared.without(masked, call.basis.get("undeclared", {}))  # a notice has no way to mark the others
+    shown = {_line(name): _clipped(value) for name, value in list(declared.items())[:MOST_FIELDS]}
+    # Indented and one line each, so that an argument cannot pass for our own words.
+    fields = [f"  {name}: {_line(_as_text(value), LONGEST_VALUE)}" for name, value in shown.items()]
+    if len(masked) > len(shown):
+        fields.append(f"  and {len(masked) - len(shown)} more")
+    edited = " Its arguments were edited." * call.is_edited
+    opening = f"{_line(call.requester_name)} asked for {_line(call.tool)} on {_line(call.server_label)}.{edited}"
+    data = {
+        "call": str(call.pk),
+        "revision": call.revision,
+        "state": call.state,
+        "server": call.server_label,
+        "tool": call.tool,
+        "requester": call.requester_name,
+        "reviewers": sorted({need.group_name for need in call.requirements.all()} - {""}),
+        "arguments": shown,
+        "arguments_clipped": shown != masked,
+        "expires_at": call.expires_at and call.expires_at.isoformat(),
+    }
+    text = "\n".join([opening, status, *([""] if fields else []), *fields])
+    return News(event, f"{heading}: {_line(call.title)}", text, call.get_absolute_url(), data)
+
+
+def _as_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _clipped(value: Any) -> Any:
+    text = _as_text(value)
+    return value if len(text) <= LONGEST_VALUE else f"{text[: LONGEST_VALUE - 1]}…"
+
+
+def _line(text: str, limit: int = LONGEST_NAME) -> str:
+    line = reveal(text[: limit + 1]).replace("\n", "\\n").replace("\t", "\\t")
+    return line if len(line) <= limit else f"{line[: limit - 1]}…"

@@ -1,0 +1,216 @@
+import logging
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from chatapp import live
+from chatapp.accounts import two_factor
+from chatapp.accounts.actions import check_scope
+from chatapp.accounts.models import Scope, User
+from chatapp.audit.actions import record
+from chatapp.calls import gate, states
+from chatapp.calls.gate import grants, votes
+from chatapp.calls.models import Decision
+from chatapp.calls.review import edits, queue
+from chatapp.calls.sending import delays, questions
+from chatapp.chats import unavailable_servers
+from chatapp.chats.models import Call, Requirement, Turn
+from chatapp.chats.models.calls import CallQuerySet
+from chatapp.lib.digest import digest
+from chatapp.lib.errors import Conflict, Forbidden, Refused
+from chatapp.lib.text import tidy
+from chatapp.live import topics
+from chatapp.policy.models import DEFAULT_EXPIRY, Rule
+from chatapp.policy.reading import counts_earlier_calls
+from chatapp.policy.verdicts import covers_tool
+
+State = Call.State
+LONGEST_REASON = 2_000
+logger = logging.getLogger(__name__)
+
+
+def decide(
+    call: Call,
+    user: User,
+    *,
+    approve: bool,
+    reason: str = "",
+    revision: int | None = None,
+    arguments: dict[str, Any] | None = None,
+    grant: str = "",
+) -> None:
+    """Record one vote. `revision` is the one that the voter saw. A denial ends the call; the model is told why.
+
+    An approval can come with edited `arguments`, or with a `grant` for later calls.
+    """
+    reason = tidy(reason, _("The reason"), LONGEST_REASON)
+    with transaction.atomic():
+        call.__dict__ = gate.load(call.pk).__dict__  # as refresh_from_db, with the rows around it
+        gate.review(call)  # the vote is for the call as today's rules have it
+        if call.state == State.PENDING:
+            is_edit = arguments is not None and edits.differs(call, arguments)
+            _check_voter(call, user, revision)
+            if not is_edit and all(need.voters.contains(user) for need in may_vote(call, user)):
+                raise Conflict(_("You have already approved this call. It waits for someone else."))
+            if (is_edit or grant) and not approve:
+                raise Refused(_("An edit or a grant goes with an approval, not with a denial."))
+            if arguments is not None and is_edit:
+                states.announce_twins(call)
+                edits.revise(call, user, arguments)
+                states.announce_twins(call)
+            if grant:
+                grants.give(call, user, grant)
+            _vote(call, user, approve, reason, is_edit)
+            return
+        if not approve and is_held_up(call):
+            _check_voter(call, user, revision)
+            _vote(call, user, approve=False, reason=reason, is_edit=False)
+            return
+    raise Conflict(_too_late(call) if approve else _denied_too_late(call))
+
+
+def is_held_up(call: Call) -> bool:
+    """Approved, and yet not on its way. Its reviewers can still deny it."""
+    if call.state != State.APPROVED:
+        return False
+    # A turn also rests for a sign-in, for a hosted call's siblings, or after its provider refused a request.
+    is_at_rest = call.turn is not None and call.turn.state != Turn.State.RUNNING
+    return is_at_rest or bool(delays.why_unsent(call))
+
+
+def may_vote(call: Call, user: User) -> list[Requirement]:
+    """The requirements that this person can speak to."""
+    return [need for need in call.requirements.all() if need.admits(user, call.requester_id)]
+
+
+def _check_voter(call: Call, user: User, revision: int | None) -> None:
+    if not (mine := may_vote(call, user)):
+        raise Forbidden(_("This call is not yours to decide."))
+    _check_proof(user, as_reviewer=any(need.group_name for need in mine))
+    if call.is_edited if revision is None else revision != call.revision:
+        raise Conflict(_("The arguments are not the revision that you saw. Look at them again."))
+
+
+def _check_proof(user: User, *, as_reviewer: bool) -> None:
+    """Here and not at the routes, so that it holds for every way of deciding."""
+    check_scope(user, Scope.DECIDE)
+    if as_reviewer and (reason := two_factor.why_not_review(user)):
+        raise Forbidden(reason)
+
+
+def _vote(call: Call, user: User, approve: bool, reason: str, is_edit: bool) -> None:
+    mine = may_vote(call, user)
+    if approve and not reason and (strict := next((need for need in mine if need.require_note), None)):
+        raise Refused(_("The rule “%(rule_name)s” needs a note with each approval.") % {"rule_name": strict.rule_name})
+    group_ids = sorted({need.group_id for need in mine if need.group_id})
+    vote = Decision.objects.create(
+        call=call,
+        user=user,
+        username=user.username,
+        revision=call.revision,
+        approve=approve,
+        reason=reason,
+        group_ids=group_ids,
+        membership_ids=votes.memberships_of(user, group_ids),
+        as_requester=user.pk == call.requester_id,
+        arguments_json=call.arguments_json,
+        is_edit=is_edit,
+        token_id=user.api_token.pk if user.api_token else None,
+        token_name=user.api_token.name if user.api_token else "",
+    )
+    record("call.vote", call, user, decision=vote.pk, approve=approve, revision=call.revision, reason=digest(reason))
+    if approve:
+        states.announce(call)
+        gate.review(call, user)
+    else:
+        states.move(call, State.DENIED, user, note=f"Denied by {user.username}.", reason=reason)
+
+
+def _too_late(call: Call) -> str:
+    last = call.decisions.last()
+    if last and call.state not in (State.BLOCKED, State.EXPIRED, State.CANCELLED):
+        return _("This call is already decided: %(decision)s it.") % {"decision": last}
+    return _("This call is no longer waiting. %(note)s") % {"note": call.note}
+
+
+def _denied_too_late(call: Call) -> str:
+    if call.state == State.APPROVED or call.started_at:
+        return _("Your denial came too late, and did not stop the call. %(why)s") % {"why": _too_late(call)}
+    return _too_late(call)
+
+
+@transaction.atomic
+def withdraw(call: Call, user: User) -> None:
+    call.refresh_from_db()
+    if call.requester_id != user.pk:
+        raise Forbidden(_("Only the person who asked can withdraw a call."))
+    note = f"Withdrawn by {user.username}."
+    if call.state == State.NEEDS_INPUT:
+        questions.drop(call, State.CANCELLED, note, user)
+    elif call.started_at and call.state != State.CANCELLED:
+        raise Conflict(_("It is too late to withdraw this call: it was already sent."))
+    elif not states.move(call, State.CANCELLED, user, note=note):
+        raise Conflict(_too_late(call))
+
+
+@transaction.atomic
+def settle(call: Call, user: User, *, ran: bool, reason: str = "") -> None:
+    """Record what a person found out about a call whose outcome was unknown. Nothing is sent."""
+    reason = tidy(reason, _("The reason"), LONGEST_REASON)
+    call.refresh_from_db()
+    if call.state != State.UNKNOWN:
+        raise Conflict(f"The outcome of this call is not in doubt. {call.note if call.settled else ''}".strip())
+    if not queue.to_settle(user).filter(pk=call.pk).exists():
+        raise Forbidden(_("This call is not yours to settle."))
+    _check_proof(user, as_reviewer=call.requirements.exclude(group_name="").exists())
+    note = f"Settled by {user.username}: it {'ran' if ran else 'did not run'}."
+    record("call.settled", call, user, ran=ran, reason=digest(reason))
+    states.move(call, State.SUCCEEDED if ran else State.FAILED, user, note=note, reason=reason, settled=True)
+    # An admin who stands in for its reviewers follows none of the call's topics.
+    live.publish(topics.user(user.pk), "calls")
+
+
+def review_open_calls(requester_id: str = "", *, only_overdue: bool = False) -> None:
+    """After a rule, server or account changed, or time passed. The check before sending is the guarantee."""
+    if only_overdue:
+        now = timezone.now()
+        allowed = Call.objects.filter(state=State.APPROVED, expires_at=None, created_at__lte=now - DEFAULT_EXPIRY)
+        _review_each(allowed.filter(Exists(Call.objects.filter(turn=OuterRef("turn"), state=State.UNKNOWN))))
+        waiting = Call.objects.unsent().filter(expires_at__lte=now)
+    elif requester_id:
+        waiting = _under_limits(Call.objects.filter(requester=int(requester_id), state=State.PENDING))
+    else:
+        waiting = Call.objects.filter(state__in=[*Call.UNSENT, State.NEEDS_INPUT])
+        grants.drop_lapsed()
+    _review_each(waiting)
+
+
+def _under_limits(waiting: CallQuerySet) -> CallQuerySet:
+    """Those whose ruling can change when another of their requester's calls is approved."""
+    limits = [rule for rule in Rule.objects.exclude(when="") if counts_earlier_calls(rule.when)]
+    tools = waiting.order_by().values_list("tool", flat=True).distinct() if limits else []
+    return waiting.filter(tool__in=[tool for tool in tools if any(covers_tool(rule, tool) for rule in limits)])
+
+
+def review_calls_of(user_id: int) -> None:
+    """After a change that can affect no one else's calls, of which thousands may wait."""
+    _review_each(Call.objects.filter(requester=user_id, state__in=[*Call.UNSENT, State.NEEDS_INPUT]))
+    unavailable_servers.review()
+
+
+def _review_each(waiting: CallQuerySet) -> None:
+    for pk in list(waiting.values_list("pk", flat=True)):
+        try:
+            _review(pk)
+        except Exception:
+            # It stays unsent, and must not hold up the others or the rest of the sweep.
+            logger.exception("call=%s could not be reviewed", pk)
+
+
+@transaction.atomic
+def _review(pk: UUID) -> None:
+    gate.review(gate.load(pk))

@@ -1,0 +1,69 @@
+"""An approved call that could not be sent keeps its approvals, and the sweep tries it again through the gate."""
+
+from datetime import timedelta
+
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from chatapp.audit.actions import record
+from chatapp.calls import states
+from chatapp.chats import turns
+from chatapp.chats.models import Call
+from chatapp.servers.mcp.results import Outcome
+
+State = Call.State
+SHORTEST_PAUSE, LONGEST_PAUSE = timedelta(seconds=1), timedelta(minutes=5)
+PATIENCE = timedelta(minutes=1)  # for a call that nobody had to approve, and that the model can simply make again
+
+
+def postpone(call: Call, outcome: Outcome) -> bool:
+    """For a claimed or approved call that provably was not sent. False if it should end with this outcome instead."""
+    if not outcome.unsent or not call.turn or not call.turn.is_open:
+        return False
+    now = timezone.now()
+    since = call.delayed_at or now
+    pause = min(max((now - since) / 4, SHORTEST_PAUSE), LONGEST_PAUSE)
+    retry_at = now + max(pause, timedelta(seconds=min(outcome.wait, timedelta(days=31).total_seconds())))
+    if not _took_a_person(call) and (not outcome.may_pass or retry_at > since + PATIENCE):
+        return False
+    is_news = call.delay_note != outcome.note
+    fields = {"delayed_at": since, "retry_at": retry_at, "delay_note": outcome.note}
+    Call.objects.filter(pk=call.pk).update(**fields)
+    call.__dict__.update(fields)
+    if call.state == State.RUNNING:
+        states.take_back(call)
+    if is_news:
+        record("call.delayed", call)
+    states.announce(call)
+    turns.follow_calls(call.turn.pk)
+    return True
+
+
+def postpone_or_fail(call: Call, outcome: Outcome) -> None:
+    """For an approved call that was not claimed, because of what its server's listing showed."""
+    if not postpone(call, outcome):
+        states.move(call, State.FAILED, note=outcome.note, result=outcome.result)
+
+
+def end(call: Call) -> None:
+    """Its server answers again."""
+    if Call.objects.filter(pk=call.pk).exclude(retry_at=None).update(retry_at=None) and call.turn_id:
+        states.announce(call)
+        turns.follow_calls(call.turn_id)
+
+
+def why_unsent(call: Call) -> str:
+    """What keeps a call waiting, other than approvals."""
+    if call.state not in (*Call.UNSENT, State.NEEDS_INPUT):
+        return ""
+    if call.state == State.NEEDS_INPUT and (question := call.questions.last()) and question.is_held:
+        return ""  # its server has it already, and goes on as soon as it is answered
+    if call.waits_for_settling:
+        return _("It is not sent until someone settles another call of this turn, whose outcome is unknown.")
+    if call.retry_at:
+        return _("%(cause)s It stays approved, and Sayso will try again.") % {"cause": call.delay_note}
+    return ""
+
+
+def _took_a_person(call: Call) -> bool:
+    return call.decisions.exists() or call.questions.exists()

@@ -1,0 +1,191 @@
+"""Sending a direct call: check the tool, claim the call, commit, send it once, store what came back."""
+
+import asyncio
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import F, QuerySet
+from django.utils import timezone
+
+from chatapp import live
+from chatapp.calls import gate, states
+from chatapp.calls.sending import delays, preflight, questions
+from chatapp.calls.sending.monitor import Attendant
+from chatapp.chats import attachments, unavailable_servers
+from chatapp.chats.models import Call, Turn
+from chatapp.engine import tracing
+from chatapp.engine.toolset import secrets_of
+from chatapp.lib.disk import when_there_is_room
+from chatapp.lib.prepared import Prepared
+from chatapp.lib.threads import in_thread
+from chatapp.live import topics
+from chatapp.servers import listings
+from chatapp.servers.auth import sign_in
+from chatapp.servers.auth.access import Access
+from chatapp.servers.controls import why_off
+from chatapp.servers.mcp import client, pool
+from chatapp.servers.mcp.elicitation import Inquiry, Kind
+from chatapp.servers.mcp.failures import SignInNeeded
+from chatapp.servers.mcp.results import Outcome
+
+State = Call.State
+BACK_OFF = (1.0, 3.0, 9.0)  # seconds before each further attempt, for a tool that is safe to repeat
+LONGEST_WAIT = 30  # a server that asks for more is not tried again
+JUST_JUDGED = timedelta(seconds=0.1)  # so lately that it need not be again before its server is listed
+
+
+@dataclass(frozen=True)
+class _Claim:
+    call: Call
+    send_by: datetime
+    seconds: float
+    secrets: list[str]
+    masks: list[str]
+    answers: dict[str, Any] | None = None
+    state: str | None = None
+
+
+@Prepared
+def _ready_to_send(pk: UUID, now: datetime) -> QuerySet[Call]:
+    return Call.objects.filter(pk=pk).ready_to_send().due(now).select_related("requester")
+
+
+async def send_call(call_id: str) -> None:
+    if not (call := await in_thread(_ready_to_send.first, UUID(call_id), timezone.now())):
+        return
+    with Attendant(call) as attendant:
+        outcome = await _attempt(call, attendant, again=False)
+        for least in BACK_OFF:
+            if not isinstance(outcome, Outcome) or not outcome.may_pass or outcome.unsent or attendant.is_cancelled:
+                break
+            seconds = max(least, outcome.wait)
+            if seconds > LONGEST_WAIT or not await when_there_is_room(_wait_to_repeat, call, seconds):
+                break
+            await asyncio.sleep(seconds)
+            latest = None if attendant.is_cancelled else await _attempt(call, attendant, again=True)
+            if not isinstance(latest, Outcome):
+                # A question can be withdrawn, which would hide that an earlier attempt may have run.
+                outcome = latest if latest and outcome.state != State.UNKNOWN else outcome
+                break
+            # A later failure does not show that an earlier attempt did not run.
+            in_doubt, note = outcome.state == State.UNKNOWN and latest.state != State.SUCCEEDED, outcome.note
+            outcome = replace(latest, unsent=False)
+            if in_doubt:
+                outcome = replace(outcome, state=State.UNKNOWN, note=note)
+        if attendant.is_cancelled and isinstance(outcome, Outcome):
+            outcome = replace(outcome, unsent=False)  # its requester wants no further try
+    await when_there_is_room(_store, call, outcome)
+
+
+async def _attempt(call: Call, attendant: Attendant, *, again: bool) -> Outcome | Inquiry | None:
+    """None if the gate did not let it go, or if it waits for a sign-in or for its server."""
+    if not (access := await in_thread(_access, call, again)):
+        return None
+    async with pool.lend(call.turn_id, access) as session:
+        checking = listings.check_tools(access.server, call.requester, session)
+        listing = await tracing.listing(call.turn_id, call.server_label, checking)
+        if isinstance(listing, SignInNeeded) and not again and await in_thread(preflight.await_sign_in, call):
+            return None
+        finding = preflight.finding(call, listing)
+        if not (claim := await in_thread(_claim, call, again, finding)):
+            return None
+        call.deadline = claim.call.deadline  # it tells this claim from a later one
+        if finding:
+            return finding
+        sending = client.call_tool(
+            session,
+            claim.call.tool,
+            claim.call.arguments,
+            send_by=claim.send_by,
+            seconds=claim.seconds,
+            secrets=claim.secrets,
+            masks=claim.masks,
+            answers=claim.answers,
+            state=claim.state,
+            on_progress=attendant.note_progress,
+        )
+        try:
+            return await attendant.attend(session, sending, claim.secrets, claim.masks)
+        except SignInNeeded as refusal:
+            if not again and await when_there_is_room(_take_back, call, access, refusal):
+                return None
+            return Outcome(State.FAILED, f"{refusal.message} The call did not run.")
+
+
+@transaction.atomic
+def _access(stale: Call, again: bool) -> Access | None:
+    """Nothing is contacted for a call that the gate would end anyway."""
+    call = gate.load(stale.pk)
+    is_off = not call.server or bool(why_off(call.server))
+    if is_off or not call.approved_at or call.approved_at < timezone.now() - JUST_JUDGED:
+        gate.review(call)
+    if call.server and call.requester and not is_off and (again or call.state == stale.state):
+        return Access.of(call.server, call.requester)
+    return None
+
+
+@transaction.atomic
+def _claim(stale: Call, again: bool, trouble: Outcome | None) -> _Claim | None:
+    call = gate.load(stale.pk)
+    send_by = timezone.now() + gate.SEND_WITHIN  # read before the claim, in case this very step is frozen
+    question = call.questions.last()
+    if again:
+        may_go = gate.claim_again(call)
+    elif question:
+        may_go = question.answers is not None and not call.waits_for_settling and gate.resume(call)
+    elif trouble:
+        gate.review(call)
+        if call.state == State.APPROVED:
+            delays.postpone_or_fail(call, trouble)
+        return None
+    else:
+        may_go = gate.claim([call])
+    if not may_go:
+        return None
+    assert call.server and call.turn
+    claim = _Claim(call, send_by, call.server.seconds_per_call, secrets_of(call.turn), call.server.masks)
+    if question and question.kind == Kind.PARKED:
+        return replace(claim, answers=question.answers, state=question.state["value"])
+    return claim
+
+
+@transaction.atomic
+def _take_back(stale: Call, access: Access, refusal: SignInNeeded) -> bool:
+    """The server turned the call away for want of a sign-in or a scope, so its approval stands."""
+    call = Call.objects.get(pk=stale.pk)
+    sign_in.note_refusal(access, call.requester, refusal, of_listing=False)
+    if call.state != State.RUNNING or not call.turn or not unavailable_servers.await_sign_in(call.turn, access.server):
+        return False
+    return states.take_back(call)
+
+
+def _wait_to_repeat(call: Call, seconds: float) -> bool:
+    """The call stays running meanwhile, so that Stop or a restart cannot report it as never sent."""
+    if not gate.is_repeatable(Call.objects.get(pk=call.pk)):
+        return False
+    later = F("deadline") + timedelta(seconds=seconds + client.LIST_TIMEOUT)
+    return bool(Call.objects.filter(pk=call.pk, state=State.RUNNING).update(deadline=later))
+
+
+@transaction.atomic
+def _store(claimed: Call, outcome: Outcome | Inquiry | None) -> None:
+    """It runs twice if the database goes away just after the commit."""
+    call = Call.objects.get(pk=claimed.pk)
+    if isinstance(outcome, Inquiry):
+        is_stored = Call.objects.filter(pk=call.pk).unanswered().exists() and not call.questions.latest("id").is_held
+        if not is_stored and not questions.ask(call, outcome):
+            outcome = Outcome(State.FAILED, "It was not finished: its server had another question, which was not put.")
+    elif outcome and outcome.unsent:
+        is_our_claim = call.deadline == claimed.deadline
+        if not is_our_claim or (call.state == State.RUNNING and delays.postpone(call, outcome)):
+            outcome = None
+    if isinstance(outcome, Outcome):
+        if call.state == State.NEEDS_INPUT:
+            questions.drop(call, State.CANCELLED, "")  # the server has stopped waiting for the answer
+        states.answer(call, outcome.state, outcome.note, outcome.result)
+        attachments.keep_result(call, outcome)
+    if not Turn.objects.filter(pk=call.turn_id, state=Turn.State.RUNNING).exists():  # type: ignore[misc]
+        live.publish(topics.turn(call.turn_id), "rest")

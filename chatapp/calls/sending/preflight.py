@@ -1,0 +1,98 @@
+"""Listing a server ourselves just before calls go to it. Providers cache and reshape their own listings."""
+
+import asyncio
+from uuid import UUID
+
+from django.db import transaction
+from django.utils import timezone
+
+from chatapp.calls import gate
+from chatapp.calls.sending import delays
+from chatapp.chats import unavailable_servers
+from chatapp.chats.models import Call
+from chatapp.engine import tracing
+from chatapp.lib.threads import in_thread
+from chatapp.servers.controls import why_off
+from chatapp.servers.listings import check_tools
+from chatapp.servers.mcp.failures import ServerError, SignInNeeded
+from chatapp.servers.mcp.results import Outcome
+
+Findings = dict[UUID, Outcome | None]
+
+
+async def check(calls: list[Call]) -> Findings:
+    """For each hosted call of a turn, why it cannot be sent, or None.
+
+    A tool that has changed is now held, which the gate sees, and a token that the server refused is renewed.
+    """
+    if not calls:
+        return {}
+    firsts = await in_thread(_one_for_each_server, calls)
+    found = await asyncio.gather(
+        *(
+            tracing.listing(call.turn_id, call.server_label, check_tools(call.server, call.requester))
+            for call in firsts
+            if call.server
+        )
+    )
+    for call, listing in zip(firsts, found, strict=True):
+        if isinstance(listing, SignInNeeded) and await in_thread(await_sign_in, call):
+            return {}
+    listings = {call.server_id: listing for call, listing in zip(firsts, found, strict=True)}
+    return {call.pk: finding(call, listings.get(call.server_id, set())) for call in calls}
+
+
+async def retry_hosted(call_id: str) -> None:
+    """A job. The turn of a delayed hosted call goes on, and passes the gate, only once its server answers."""
+    if call := await in_thread(_review_if_due, UUID(call_id)):
+        findings = await check([call])
+        await in_thread(_note_retry, call.pk, findings.get(call.pk))
+
+
+@transaction.atomic
+def _review_if_due(pk: UUID) -> Call | None:
+    call = gate.load(pk)
+    if not call.retry_at or call.retry_at > timezone.now():
+        return None
+    gate.review(call)
+    return call if call.state == Call.State.APPROVED else None
+
+
+@transaction.atomic
+def _note_retry(pk: UUID, trouble: Outcome | None) -> None:
+    call = gate.load(pk)
+    gate.review(call)
+    if call.state != Call.State.APPROVED:
+        return
+    if trouble:
+        delays.postpone_or_fail(call, trouble)
+    else:
+        delays.end(call)
+
+
+def _one_for_each_server(calls: list[Call]) -> list[Call]:
+    """Without the servers that may not be contacted: the gate ends their calls."""
+    allowed = [call for call in calls if call.server and call.requester and not why_off(call.server)]
+    return list({call.server_id: call for call in allowed}.values())
+
+
+@transaction.atomic
+def await_sign_in(stale: Call) -> bool:
+    call = Call.objects.get(pk=stale.pk)
+    return bool(
+        call.state in Call.OPEN
+        and call.turn
+        and call.server
+        and unavailable_servers.await_sign_in(call.turn, call.server)
+    )
+
+
+def finding(call: Call, listing: set[str] | ServerError) -> Outcome | None:
+    if isinstance(listing, ServerError):
+        note, may_pass = f"{listing.message} Nothing was sent.", listing.may_pass or not listing.did_not_run
+        return Outcome("failed", note, listing.detail, may_pass=may_pass, wait=listing.wait, unsent=True)
+    if not listing:  # as a gateway does while it starts
+        return Outcome("failed", "The server lists no tools. Nothing was sent.", may_pass=True, unsent=True)
+    if call.tool not in listing:
+        return Outcome("failed", "The server does not offer this tool to this account. Nothing was sent.")
+    return None

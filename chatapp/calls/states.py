@@ -1,0 +1,189 @@
+"""The states of a call. Every change of state goes through `move`."""
+
+import logging
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from chatapp import jobs, live
+from chatapp.accounts.models import User
+from chatapp.audit.actions import record
+from chatapp.chats import turns
+from chatapp.chats.models import Call, Item, Requirement, Turn
+from chatapp.lib.prepared import Prepared
+from chatapp.live import topics
+from chatapp.notifications.actions import raise_matters
+from chatapp.notifications.models import Matter
+from chatapp.servers.models import Tool
+
+State = Call.State
+logger = logging.getLogger("chatapp.calls")
+MOST_TWINS_TOLD = 50  # among more identical calls than this, each card has its warning already
+
+MOVES: dict[str, set[str]] = {
+    State.PENDING: {State.APPROVED, State.DENIED, State.BLOCKED, State.EXPIRED, State.CANCELLED},
+    State.APPROVED: {
+        *(State.RUNNING, State.PENDING),
+        *(State.FAILED, State.DENIED, State.BLOCKED, State.EXPIRED, State.CANCELLED),
+    },
+    # Back to approved only when it provably was not sent.
+    State.RUNNING: {State.SUCCEEDED, State.FAILED, State.UNKNOWN, State.NEEDS_INPUT, State.APPROVED},
+    State.NEEDS_INPUT: {State.RUNNING, State.CANCELLED, State.EXPIRED},
+    State.UNKNOWN: {State.SUCCEEDED, State.FAILED},
+}
+
+
+def draft(turn: Turn, item: Item, tool: Tool | None) -> Call:
+    """Not stored yet, and without its arguments. A model can ask for a tool that does not exist."""
+    owner = turn.conversation.owner
+    call = Call(
+        turn=turn,
+        response=item.response,
+        item=item,
+        position=turn.calls.count(),
+        chat_id=turn.conversation_id,
+        requester=owner,
+        requester_name=owner.username,
+    )
+    if tool:
+        server = call.server = tool.server
+        call.server_label, call.server_name, call.tool = server.label, server.name_in_rules, tool.name
+        call.endpoint, call.destination, call.definition = server.endpoint, server.destination, tool.pin
+        call.tool_title = tool.accepted_title
+    return call
+
+
+def create(call: Call) -> None:
+    if call.state not in Call.OPEN:
+        call.finished_at = timezone.now()
+    if call.state == State.APPROVED or call.started_at:
+        call.approved_at = timezone.now()
+    call.save(force_insert=True)
+    facts = {"turn": str(call.turn_id), "server": call.server_id, "call": call.fingerprint, "by_hand": call.by_hand}
+    record("call.proposed", call, call.requester, **facts)
+    _changed(call, None)
+
+
+@transaction.atomic
+def move(call: Call, state: str, actor: User | None = None, **fields: Any) -> bool:
+    """Change the state, if the row is still as `call` shows it. Of several who race, one gets True."""
+    if state not in MOVES.get(call.state, ()):
+        return False
+    fields = {"state": state, "finished_at": None if state in Call.OPEN else timezone.now(), **fields}
+    if state in Call.UNSENT and call.state in Call.UNSENT:
+        fields["approved_at"] = timezone.now() if state == State.APPROVED else None
+    if call.state != State.RUNNING:  # a claim that is taken back may have just been postponed
+        fields["retry_at"] = None
+    if state == State.PENDING:
+        fields |= {"delayed_at": None, "delay_note": ""}
+    if not Call.objects.filter(pk=call.pk, state=call.state, revision=call.revision).update(**fields):
+        return False
+    was_in_doubt = call.state == State.UNKNOWN
+    for name, value in fields.items():
+        setattr(call, name, value)
+    _changed(call, actor)
+    if was_in_doubt or state == State.UNKNOWN:
+        _tell_siblings(call)
+    return True
+
+
+def take_back(call: Call) -> bool:
+    """Undo the claim of a running call that provably was not sent. Its approvals, and any answers, stand."""
+    if call.questions.exists():
+        return move(call, State.NEEDS_INPUT, deadline=None)
+    return move(call, State.APPROVED, started_at=None, deadline=None, sent_in=None, attempts=0)
+
+
+def answer(call: Call, state: str, note: str, result: str) -> None:
+    """Store what came back, also if a person has settled the call meanwhile. If they were wrong, say so."""
+    if call.state in Call.UNSENT:
+        return  # its claim was taken back, so this is not its answer
+    if move(call, state, note=note, result=result) or not call.settled or call.late_answer or state == State.UNKNOWN:
+        return
+    call.late_answer, call.result = state, result
+    call.save(update_fields=["late_answer", "result"])
+    if state != call.state:
+        record("call.answered_late", call, state=state)
+        logger.warning("call=%s turn=%s settled=%s answered=%s", call.pk, call.turn_id, call.state, state)
+        outcome = "ran" if state == State.SUCCEEDED else "failed"
+        if call.turn:
+            turns.add_notice(call.turn, f"After “{call.title}” was settled, the server answered that it {outcome}.")
+    announce(call)
+    announce_twins(call)
+
+
+def repeat(call: Call, deadline: datetime) -> bool:
+    """Claim one more attempt at a running call."""
+    running = Call.objects.filter(pk=call.pk, state=State.RUNNING, attempts=call.attempts)
+    if not running.update(attempts=call.attempts + 1, deadline=deadline):
+        return False
+    record("call.repeated", call, attempt=call.attempts + 1)
+    announce(call)
+    return True
+
+
+def show_progress(call: Call, progress: dict[str, Any]) -> None:
+    if Call.objects.filter(pk=call.pk, state=State.RUNNING).update(progress=progress) and call.chat_id:
+        live.publish(topics.conversation(call.chat_id), "turn", turn=str(call.turn_id))
+
+
+def _changed(call: Call, actor: User | None) -> None:
+    record(f"call.{call.state}", call, actor, revision=call.revision, call=call.fingerprint)
+    line = (
+        f"call={call.pk} turn={call.turn_id} tool={str(call)!a} state={call.state} "
+        f"by={actor.pk if actor else '-'} failure={call.failure_layer or '-'}"
+    )
+    transaction.on_commit(lambda: logger.info(line))
+    if call.state not in Call.OPEN:
+        call.requirements.update(is_open=False)
+    announce(call)
+    announce_twins(call)
+    if call.state == State.APPROVED and not call.hosted:
+        jobs.enqueue("send_call", call.pk)
+    if call.state == State.APPROVED and call.requester_id:
+        jobs.enqueue("review_open_calls", call.requester_id)  # it now counts towards the limits on their other calls
+    if call.turn_id:
+        turns.follow_calls(call.turn_id)
+
+
+def _tell_siblings(call: Call) -> None:
+    """They wait while its outcome is unknown, and go on once it is settled."""
+    for sibling in call.turn.calls.filter(state__in=Call.OPEN) if call.turn else []:
+        announce(sibling)
+        if call.state != State.UNKNOWN and not sibling.hosted:
+            jobs.enqueue("send_call", sibling.pk)
+
+
+@Prepared
+def _unsent_twins(pk: UUID, fingerprint: str) -> QuerySet[Call, Any]:
+    twins = Call.objects.filter(fingerprint=fingerprint, state__in=Call.UNSENT).exclude(pk=pk)
+    return twins.order_by().values_list("requester", "requirements__group", "chat_id", "turn")[:MOST_TWINS_TOLD]
+
+
+def announce_twins(call: Call) -> None:
+    """The cards of identical calls warn of this one."""
+    twins = _unsent_twins(call.pk, call.fingerprint)
+    for topic in {topics.user(each[0]) for each in twins} | {topics.group(each[1]) for each in twins if each[1]}:
+        live.publish(topic, "calls")
+    for chat_id, turn_id in {each[2:] for each in twins}:
+        live.publish(topics.conversation(chat_id), "turn", turn=str(turn_id))
+
+
+@Prepared
+def _reviewers_of(call: Call) -> QuerySet[Requirement, int | None]:
+    return Requirement.objects.filter(call=call).values_list("group", flat=True)
+
+
+def announce(call: Call) -> None:
+    """Tell the pages of its requester and reviewers. If it ever needed a person, there may be notices to send."""
+    groups = _reviewers_of(call)
+    for topic in {topics.user(call.requester_id), *map(topics.group, filter(None, groups))}:
+        live.publish(topic, "calls")
+    if groups or call.state == State.UNKNOWN or call.settled:
+        raise_matters(Matter.About.CALL, [call.pk])
+    if call.turn:
+        turns.announce(call.turn)

@@ -1,0 +1,259 @@
+from collections.abc import Iterable
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+from django.utils.text import Truncator
+from django.utils.translation import gettext as _
+
+from chatapp import jobs, live
+from chatapp.accounts import limits
+from chatapp.accounts.keyed_requests import tidy_key
+from chatapp.accounts.models import User
+from chatapp.audit.actions import record
+from chatapp.calls import states
+from chatapp.calls.sending import questions
+from chatapp.chats import attachments, branches, drafts, turns, unavailable_servers
+from chatapp.chats.models import Attachment, Call, Conversation, Turn
+from chatapp.chats.models.chats import own_chat
+from chatapp.chats.options import Options
+from chatapp.lib.digest import digest
+from chatapp.lib.errors import Conflict, Refused
+from chatapp.lib.prepared import Prepared
+from chatapp.lib.text import tidy
+from chatapp.live import topics
+from chatapp.providers.models import ChatModel
+from chatapp.servers.models import Server
+from chatapp.usage import budgets
+
+LONGEST_MESSAGE = 200_000
+LONGEST_INSTRUCTIONS = 50_000
+LONGEST_TITLE = 200
+_LEFT = "Withdrawn: the chat moved to another version."
+
+
+def usual_servers(user: User) -> list[Server]:
+    """Those that a new chat starts with. One that needs the person's own sign-in waits until they choose it."""
+    return [server for server in Server.objects.usable_by(user) if not server.lacks_account(user)]
+
+
+@transaction.atomic
+def create_conversation(
+    owner: User,
+    model: ChatModel | None,
+    servers: Iterable[Server],
+    instructions: str = "",
+    options: Options | None = None,
+) -> Conversation:
+    conversation = Conversation.objects.create(owner=owner)
+    record("conversation.created", conversation, owner)
+    configure(conversation, model, servers, instructions, options)
+    return conversation
+
+
+@transaction.atomic
+def configure(
+    conversation: Conversation,
+    model: ChatModel | None,
+    servers: Iterable[Server],
+    instructions: str,
+    options: Options | None = None,
+) -> None:
+    """A turn that is under way keeps the model that it began with. Without `options`, the chat keeps its own."""
+    if model and model != conversation.model:
+        _check_offered(model, conversation.owner)
+    conversation.model = model
+    conversation.instructions = tidy(instructions, _("The instructions"), LONGEST_INSTRUCTIONS)
+    conversation.options = options or conversation.options
+    conversation.save(update_fields=["model", "instructions", "options"])
+    conversation.servers.set(servers)
+    record(
+        "conversation.configured",
+        conversation,
+        conversation.owner,
+        model=model and model.pk,
+        hosted_tools=conversation.options.hosted_tools,
+    )
+    if conversation.head_id:
+        jobs.enqueue("review_calls_of", conversation.owner_id)
+    _changed(conversation)
+
+
+@transaction.atomic
+def rename(conversation: Conversation, title: str) -> None:
+    conversation.title = tidy(" ".join(title.split()), _("The title"), LONGEST_TITLE, required=True)
+    conversation.naming = Conversation.Naming.GIVEN
+    conversation.save(update_fields=["title", "naming"])
+    record("conversation.renamed", conversation, conversation.owner)
+    _changed(conversation)
+
+
+@transaction.atomic
+def delete_conversation(conversation: Conversation, *, has_expired: bool = False) -> None:
+    """What providers keep of it goes at the next sweep: see `RemoteCopy`."""
+    _refresh(conversation)
+    _end_last_turn(conversation, "Withdrawn: its chat was deleted.")
+    if has_expired:
+        record("conversation.expired", conversation, None, owner=conversation.owner_id)
+    else:
+        record("conversation.deleted", conversation, conversation.owner)
+    _changed(conversation)
+    conversation.delete()
+
+
+@transaction.atomic
+def send_message(conversation: Conversation, text: str, attachment_ids: Iterable[UUID] = (), key: str = "") -> Turn:
+    if sent := already_sent(conversation.turns.all(), key, text):
+        return sent
+    _check_at_rest(conversation)
+    return _start_turn(conversation, text, attachments.own_drafts(conversation.owner, attachment_ids), key)
+
+
+@transaction.atomic
+def edit_message(turn: Turn, text: str, attachment_ids: Iterable[UUID] | None = None, key: str = "") -> Turn:
+    """Start a branch beside this turn. With the turn's own text and files, that regenerates its answer."""
+    if sent := already_sent(turn.conversation.turns.all(), key, text):
+        return sent
+    if turn.by_hand:
+        raise Refused(_("A call that was made by hand has no message to send again."))
+    if Turn.objects.filter(pk=turn.pk).exclude(hidden_at=None).exists():
+        raise Conflict(_("Another version of this message is in view now."))
+    _check_at_rest(turn.conversation)
+    return _start_turn(turn.conversation, text, attachments.for_new_version(turn, attachment_ids), key, beside=turn)
+
+
+@transaction.atomic
+def view_turn(turn: Turn) -> None:
+    """Step to this turn's branch."""
+    if Turn.objects.filter(pk=turn.pk, hidden_at=None).exists():
+        return
+    conversation = turn.conversation
+    _check_at_rest(conversation)
+    _end_last_turn(conversation, _LEFT)
+    conversation.head_id = branches.bring_into_view(turn)
+    conversation.save(update_fields=["head"])
+    record("turn.viewed", turn, conversation.owner, conversation=str(conversation.pk))
+    turns.announce(turn)
+    _changed(conversation)
+
+
+@Prepared
+def _has_key(key: str) -> QuerySet[Turn, UUID]:
+    return Turn.objects.filter(key=key).values_list("pk", flat=True)[:1]
+
+
+def already_sent(among: QuerySet[Turn], key: str, text: str) -> Turn | None:
+    """The turn that an earlier request with this idempotency key made."""
+    key = tidy_key(key)
+    turn = among.filter(key=key).first() if key and _has_key(key) else None
+    if turn and turn.text != tidy(text, "The message", LONGEST_MESSAGE):
+        raise Conflict(_("Another message was already sent with this idempotency key."))
+    return turn
+
+
+def _refresh(conversation: Conversation) -> None:
+    if not (fresh := own_chat.first(conversation.owner_id, conversation.pk)):
+        raise Conversation.DoesNotExist
+    conversation.__dict__ = fresh.__dict__  # as refresh_from_db, with the rows around it
+
+
+def _check_at_rest(conversation: Conversation) -> None:
+    _refresh(conversation)
+    if conversation.state == Turn.State.RUNNING:
+        raise Conflict(_("The answer to your last message is still coming. Wait for it, or stop it."))
+
+
+def _start_turn(
+    conversation: Conversation, text: str, files: list[Attachment], key: str, beside: Turn | None = None
+) -> Turn:
+    text = tidy(text, _("The message"), LONGEST_MESSAGE, required=not files)
+    model = _model_for(conversation)
+    drafts.check_readable(model, conversation.options, files)
+    budgets.check(conversation.owner, model)
+    limits.spend(limits.messages(conversation.owner))
+    _end_last_turn(conversation, _LEFT if beside else "Withdrawn by a new message.")
+    if beside:
+        branches.hide_from(conversation, beside.depth)
+    parent, key = beside.parent if beside else conversation.head, tidy_key(key)
+    turn = Turn.objects.create(conversation=conversation, parent=parent, text=text, key=key, model=model)
+    attachments.send_with(turn, files)
+    is_new_model = parent is not None and parent.model_id != model.pk
+    if files or is_new_model:
+        drafts.note_losses(turn, is_new_model=is_new_model)
+    more_changes = conversation.model != model or conversation.is_archived
+    conversation.head, conversation.model, conversation.updated_at = turn, model, timezone.now()
+    opening = text[:500] or files[0].name
+    conversation.title = conversation.title or Truncator(" ".join(opening.split())).chars(60)[:LONGEST_TITLE]
+    conversation.is_archived = conversation.is_unseen = False
+    conversation.save()
+    record("turn.started", turn, conversation.owner, conversation=str(conversation.pk), text=digest(text))
+    turns.announce(turn)
+    live.publish(topics.user(conversation.owner_id), "chats" if more_changes else "sidebar")
+    jobs.enqueue("advance_turn", turn.pk)
+    return turn
+
+
+@transaction.atomic
+def stop(conversation: Conversation) -> None:
+    """A call that was already sent runs to its end, and its outcome is recorded."""
+    _refresh(conversation)
+    _end_last_turn(conversation, "Withdrawn by Stop.")
+
+
+@transaction.atomic
+def retry(conversation: Conversation) -> None:
+    """Ask the model again from where the last turn failed. Calls that ran do not run again."""
+    conversation.refresh_from_db()
+    turn = conversation.head
+    if not turn or not turn.can_retry:
+        raise Conflict(_("There is nothing to try again. Send a new message."))
+    limits.spend(limits.messages(conversation.owner))
+    model = _model_for(conversation)
+    if model != turn.model:
+        withdraw_calls(turn, "Withdrawn: the chat moved to another model.", conversation.owner)
+        turn.model = model
+        turn.save(update_fields=["model"])
+        drafts.note_losses(turn, is_new_model=True)
+    turn.absences.all().delete()
+    turns.move(turn, Turn.State.RUNNING, conversation.owner)
+    turns.follow_calls(turn.pk)
+
+
+def withdraw_calls(turn: Turn, note: str, actor: User | None = None) -> None:
+    unavailable_servers.stop_waiting(turn)
+    for call in turn.calls.unsent():
+        states.move(call, Call.State.CANCELLED, actor, note=note)
+    for call in turn.calls.filter(state=Call.State.NEEDS_INPUT):
+        questions.drop(call, Call.State.CANCELLED, note, actor)
+
+
+def _end_last_turn(conversation: Conversation, note: str) -> None:
+    """The conversation must be fresh."""
+    if (turn := conversation.head) and turn.state != Turn.State.DONE:
+        if turn.is_open:
+            turns.move(turn, Turn.State.STOPPED, conversation.owner)
+            live.publish(topics.turn(turn.pk), "stop")
+        withdraw_calls(turn, note, conversation.owner)
+
+
+def _model_for(conversation: Conversation) -> ChatModel:
+    # Falling back from a model that was removed would hand the chat to a provider that its owner never chose.
+    if not conversation.model and conversation.turns.filter(by_hand=False).exists():
+        raise Refused(_("This chat's model was removed. Choose another one."))
+    model = conversation.model or ChatModel.objects.offered_to(conversation.owner).first()
+    if not model:
+        raise Refused(_("There is no model yet. An admin can connect one."))
+    _check_offered(model, conversation.owner)
+    return model
+
+
+def _check_offered(model: ChatModel, user: User) -> None:
+    if reason := model.why_not_for(user):
+        raise Refused(reason)
+
+
+def _changed(conversation: Conversation) -> None:
+    turns.mark_unindexed(conversation.pk)
+    live.publish(topics.conversation(conversation.pk), "shared")
+    live.publish(topics.user(conversation.owner_id), "chats")

@@ -1,0 +1,115 @@
+from collections.abc import Collection
+
+from django.contrib.auth.models import Group
+from django.db import transaction
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+from chatapp.accounts.models import User
+from chatapp.audit.actions import record
+from chatapp.chats.actions import LONGEST_INSTRUCTIONS
+from chatapp.chats.models.assistants import Assistant, Toolkit, limits_of
+from chatapp.lib.digest import digest
+from chatapp.lib.errors import Forbidden, Refused
+from chatapp.lib.text import tidy
+from chatapp.servers.models import Server
+
+MOST_ASSISTANTS = 100
+MOST_STARTERS = 6
+LONGEST_STARTER = 500
+MOST_EXAMPLES = 20
+
+
+def check_owner(assistant: Assistant, actor: User) -> None:
+    if assistant.owner != actor:
+        raise Forbidden(_("Only its owner can change an assistant. You can make a copy of your own."))
+
+
+@transaction.atomic
+def save_assistant(assistant: Assistant, toolkit: Toolkit, actor: User) -> None:
+    """Chats that have started keep the set-up that they began with."""
+    check_owner(assistant, actor)
+    if not assistant.pk and actor.assistants.count() >= MOST_ASSISTANTS:
+        raise Refused(
+            ngettext(
+                "You have %(most_assistants)s assistant, which is the limit. Delete one first.",
+                "You have %(most_assistants)s assistants, which is the limit. Delete one first.",
+                MOST_ASSISTANTS,
+            )
+            % {"most_assistants": MOST_ASSISTANTS}
+        )
+    if not set(toolkit) <= set(Server.objects.usable_by(actor)):
+        raise Refused(_("One of its servers is not offered to you."))
+    _tidy(assistant)
+    assistant.tool_limits = limits_of(toolkit)
+    assistant.save()
+    assistant.servers.set(toolkit)
+    setup = digest(assistant.chat_instructions, assistant.starters, assistant.options.as_set(), assistant.tool_limits)
+    servers = sorted(server.pk for server in toolkit)
+    record("assistant.saved", assistant, actor, model=assistant.model_id, servers=servers, setup=setup)
+
+
+def _tidy(assistant: Assistant) -> None:
+    assistant.name = tidy(" ".join(assistant.name.split()), _("The name"), 80, required=True)
+    assistant.description = tidy(" ".join(assistant.description.split()), _("The description"), 300)
+    assistant.instructions = tidy(assistant.instructions, _("The instructions"), LONGEST_INSTRUCTIONS)
+    starters = (tidy(" ".join(text.split()), _("A starter prompt"), LONGEST_STARTER) for text in assistant.starters)
+    assistant.starters = list(dict.fromkeys(filter(None, starters)))
+    if len(assistant.starters) > MOST_STARTERS:
+        raise Refused(_("Give at most %(most_starters)s starter prompts.") % {"most_starters": MOST_STARTERS})
+    if len(assistant.examples) > MOST_EXAMPLES:
+        raise Refused(_("Give at most %(most_examples)s examples.") % {"most_examples": MOST_EXAMPLES})
+    assistant.examples = [
+        {
+            role: tidy(
+                example[role],
+                _("The %(part)s of example %(number)s") % {"part": part, "number": number},
+                LONGEST_INSTRUCTIONS,
+                required=True,
+            )
+            for role, part in (("user", "message"), ("assistant", "answer"))
+        }
+        for number, example in enumerate(assistant.examples, 1)
+    ]
+    tidy(assistant.chat_instructions, _("The instructions and examples together"), LONGEST_INSTRUCTIONS)
+
+
+@transaction.atomic
+def share(
+    assistant: Assistant, people: Collection[User], groups: Collection[Group], for_everyone: bool, actor: User
+) -> None:
+    """These replace whoever had it."""
+    check_owner(assistant, actor)
+    if for_everyone and not (actor.is_admin or assistant.for_everyone):
+        raise Forbidden(_("Only admins can share an assistant with everyone."))
+    if not set(groups) <= set(groups_open_to(assistant)):
+        raise Forbidden(_("You can share only with groups that you belong to."))
+    assistant.for_everyone = for_everyone
+    assistant.save(update_fields=["for_everyone"])
+    assistant.people.set(person for person in people if person != actor)
+    assistant.groups.set(groups)
+    ids = {"people": sorted(each.pk for each in people), "groups": sorted(each.pk for each in groups)}
+    record("assistant.shared", assistant, actor, everyone=for_everyone, **ids)
+
+
+def groups_open_to(assistant: Assistant) -> list[Group]:
+    owner = assistant.owner
+    groups = Group.objects.all() if owner.is_admin else {*owner.groups.all(), *assistant.groups.all()}
+    return sorted(groups, key=lambda group: group.name.lower())
+
+
+def people_named(names: Collection[str]) -> list[User]:
+    people = []
+    for name in names:
+        name = tidy(name, _("A user name"), 150).removeprefix("@")
+        if not (person := User.objects.filter(username__iexact=name).first()):
+            raise Refused(_("Nobody has the user name “%(name)s”.") % {"name": name})
+        people.append(person)
+    return people
+
+
+@transaction.atomic
+def delete_assistant(assistant: Assistant, actor: User) -> None:
+    check_owner(assistant, actor)
+    record("assistant.deleted", assistant, actor)
+    assistant.delete()

@@ -1,0 +1,340 @@
+import json
+import uuid
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.conf import settings
+from django.contrib.auth.models import Group
+from django.db import models
+from django.db.models.functions import Coalesce, Upper
+from django.db.models.lookups import Exact
+from django.urls import reverse
+from django.utils import timezone
+
+from chatapp.accounts.models import User
+from chatapp.chats.models import seals
+from chatapp.chats.models.turns import Item, Response, Turn
+from chatapp.lib.digest import digest
+from chatapp.lib.prepared import Prepared
+from chatapp.servers import titles
+from chatapp.servers.models import Server
+from chatapp.servers.schemas.arguments import canonical
+
+GRACE = timedelta(seconds=30)  # lets the sender report its own timeout before the sweep does
+FEW = 200  # calls that are quicker to fetch by key and sort than to come across in a walk through all, by time
+
+
+def opening(name: str | models.Value) -> models.Func:
+    """What an index holds of a name. A model can make up one that is too long for PostgreSQL's."""
+    return Upper(models.Func(name, template="SUBSTR(%(expressions)s, 1, 100)", output_field=models.TextField()))
+
+
+class CallQuerySet(models.QuerySet["Call"]):
+    def visible_to(self, user: User) -> "CallQuerySet":
+        """One's own calls, and those that one's groups review. An admin sees only the stranded ones besides."""
+        reviewed = Requirement.objects.filter(call=models.OuterRef("pk"), group__user=user)
+        return self._own_or(models.Q(models.Exists(reviewed)), user)
+
+    def listed_for(self, user: User) -> "CallQuerySet":
+        """The same, for a list. It first asks whether the person reviews few calls, as most people do."""
+        reviewed = list(Requirement.objects.filter(group__user=user).order_by().values_list("call", flat=True)[:FEW])
+        return self._own_or(models.Q(pk__in=reviewed), user) if len(reviewed) < FEW else self.visible_to(user)
+
+    def _own_or(self, reviewed: models.Q, user: User) -> "CallQuerySet":
+        visible = models.Q(requester=user) | reviewed
+        if user.is_admin:
+            visible |= models.Q(pk__in=Call.objects.stranded().values("pk"))
+        return self.filter(visible)
+
+    def stranded(self) -> "CallQuerySet":
+        """Calls whose outcome is unknown, with nobody left who may settle them."""
+        reviewed = Requirement.objects.filter(call=models.OuterRef("pk")).exclude(group=None)
+        is_other = ~models.Q(pk=Coalesce(models.OuterRef("call__requester"), 0, output_field=models.BigIntegerField()))
+        members = User.objects.filter(groups=models.OuterRef("group"), is_active=True)
+        staffed = reviewed.filter(
+            models.Exists(members.filter(is_other)) | (models.Q(self_approval=True) & models.Exists(members))
+        )
+        has_settler = models.Exists(staffed) | (
+            ~models.Exists(reviewed) & models.Q(requester__in=User.objects.filter(is_active=True))
+        )
+        in_doubt = self.filter(state=Call.State.UNKNOWN)
+        return in_doubt.exclude(pk__in=in_doubt.filter(has_settler).values("pk"))
+
+    def in_doubt(self) -> "CallQuerySet":
+        """Calls that may have run, for all that their model knows. One that outlived its turn is among them.
+
+        So is a restored one, however it ends, until it or an identical call succeeds, with a person's approval.
+        """
+        abandoned = models.Q(state=Call.State.RUNNING) & ~models.Q(turn__state__in=Turn.OPEN)
+        ran_since = Call.objects.filter(
+            fingerprint=models.OuterRef("fingerprint"),
+            started_at__gte=models.OuterRef("restored_at"),
+            state=Call.State.SUCCEEDED,
+        )
+        restored = models.Q(restored_at__isnull=False) & ~models.Exists(ran_since)
+        return self.filter(models.Q(state=Call.State.UNKNOWN) | abandoned | restored)
+
+    def on_record_for(self, user: User) -> "CallQuerySet":
+        """For activity and receipts, where admins see every call, though never its chat or its result."""
+        return self.all() if user.is_admin else self.visible_to(user)
+
+    def ever_asked(self) -> "CallQuerySet":
+        """Calls that need a person, or once did."""
+        asked = models.Exists(Requirement.objects.filter(call=models.OuterRef("pk")))
+        return self.filter(asked | models.Q(settled=True))
+
+    def named(self, field: str, name: str) -> "CallQuerySet":
+        """By server label, tool or requester's name, in any case."""
+        return self.filter(Exact(opening(field), opening(models.Value(name))), **{f"{field}__iexact": name})
+
+    def unsent(self) -> "CallQuerySet":
+        return self.filter(state__in=Call.UNSENT)
+
+    def unanswered(self) -> "CallQuerySet":
+        return self.filter(state=Call.State.NEEDS_INPUT, questions__isnull=False, questions__answers__isnull=True)
+
+    def ready_to_send(self) -> "CallQuerySet":
+        """Direct calls that need nothing more of a person. One that is delayed also has to be `due`."""
+        in_doubt = Call.objects.filter(turn=models.OuterRef("turn"), state=Call.State.UNKNOWN)
+        found = self.filter(state__in=[Call.State.APPROVED, Call.State.NEEDS_INPUT], hosted=False)
+        found = found.exclude(models.Exists(in_doubt))
+        signing_in = found.filter(turn__absences__server=models.F("server"), turn__absences__is_waiting=True)
+        return found.exclude(pk__in=self.unanswered().values("pk")).exclude(pk__in=signing_in.values("pk"))
+
+    def due(self, now: datetime) -> "CallQuerySet":
+        return self.filter(models.Q(retry_at=None) | models.Q(retry_at__lte=now))
+
+
+class Call(models.Model):
+    """One tool call, hosted or direct. It is evidence, so it outlives its chat, its server and its requester."""
+
+    class State(models.TextChoices):
+        PENDING = "pending"
+        APPROVED = "approved"
+        RUNNING = "running"
+        NEEDS_INPUT = "needs_input"
+        SUCCEEDED = "succeeded"
+        FAILED = "failed"
+        UNKNOWN = "unknown"
+        DENIED = "denied"
+        BLOCKED = "blocked"
+        EXPIRED = "expired"
+        CANCELLED = "cancelled"
+
+    UNSENT = (State.PENDING, State.APPROVED)
+    OPEN = (*UNSENT, State.RUNNING, State.NEEDS_INPUT)
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    turn = models.ForeignKey(Turn, null=True, on_delete=models.SET_NULL, related_name="calls")
+    response = models.ForeignKey(Response, null=True, on_delete=models.SET_NULL, related_name="calls")
+    # For a hosted call, the response whose request carried the approval.
+    sent_in = models.ForeignKey(Response, null=True, on_delete=models.SET_NULL, related_name="sent_calls")
+    # The item in which the model asked, and for a hosted call the `mcp_call` item with which the provider reported.
+    item = models.OneToOneField(Item, null=True, on_delete=models.SET_NULL, related_name="+")
+    report = models.OneToOneField(Item, null=True, on_delete=models.SET_NULL, related_name="+")
+
+    chat_id = models.UUIDField(null=True, db_index=True)  # not a foreign key, so that it outlives the chat
+    requester = models.ForeignKey(User, null=True, on_delete=models.SET_NULL, related_name="calls", db_index=False)
+    requester_name = models.CharField(max_length=150)
+    server = models.ForeignKey(Server, null=True, on_delete=models.SET_NULL, related_name="+")
+    server_label = models.TextField()
+    # As they were when it was proposed: `Server.name_in_rules`, `.endpoint` and `.destination`, and `Tool.pin`.
+    server_name = models.TextField(blank=True)
+    endpoint = models.CharField(max_length=64, blank=True)
+    destination = models.CharField(max_length=64, blank=True)
+    definition = models.CharField(max_length=64, blank=True)
+    hosted = models.BooleanField(default=False)
+    was_hosted = models.BooleanField(default=False)  # it was proposed as hosted, and an upgrade made it direct
+    by_hand = models.BooleanField(default=False)  # its requester made it, and no model proposed it
+    tool = models.TextField()
+    tool_title = models.TextField(blank=True)  # `Tool.accepted_title`, when it was proposed
+    # Text, because a JSON column may reorder keys and rewrite numbers.
+    arguments_json = models.TextField(default="{}")
+    proposed_json = models.TextField(blank=True)  # the model's arguments, once a person has edited them
+    revision = models.PositiveIntegerField(default=1)
+    fingerprint = models.CharField(max_length=64, blank=True, db_index=True)  # equal for identical calls
+
+    state = models.CharField(max_length=12, choices=State)
+    note = models.TextField(blank=True)  # why it is in this state, in our words
+    # What the gate last went by. "rules": the id, name, version, effect and condition of each. "grant": its id, if any.
+    # "unasked": true if the provider ran it without the gate. "undeclared": see `servers.schemas.undeclared.Marks`.
+    basis = models.JSONField(default=dict)
+    reason = models.TextField(blank=True)  # a person's words on denying or settling it
+    result = models.TextField(blank=True)  # the server's words, as the model gets them
+    # The same for a page, unless it is plain text: see `attachments.keep_result`.
+    parts = models.JSONField(default=list)
+    progress = models.JSONField(default=dict)  # while it runs: the server's last "percent" and "message"
+    settled = models.BooleanField(default=False)  # a person, not the server, said how it ended
+    late_answer = models.CharField(max_length=12, blank=True)  # the state that its sender reported after that
+    delay_note = models.TextField(blank=True)  # why it last could not be sent
+
+    created_at = models.DateTimeField(default=timezone.now)
+    position = models.PositiveIntegerField(default=0)  # in its turn
+    expires_at = models.DateTimeField(null=True)
+    approved_at = models.DateTimeField(null=True)
+    delayed_at = models.DateTimeField(null=True)  # when it first could not be sent
+    retry_at = models.DateTimeField(null=True)  # set only while it waits to be tried again
+    started_at = models.DateTimeField(null=True)
+    attempts = models.PositiveSmallIntegerField(default=0)  # more than one only for a tool that is safe to repeat
+    deadline = models.DateTimeField(null=True)
+    finished_at = models.DateTimeField(null=True)
+    restored_at = models.DateTimeField(null=True)  # it was open in a backup, and came back with a restore
+
+    objects = CallQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["created_at", "position"]
+        indexes = [
+            # Each list of calls is a walk along one of these, which ends when its page is full.
+            models.Index(fields=ordering),
+            models.Index(fields=ordering, condition=~models.Q(state="pending"), name="calls_past_waiting"),
+            models.Index(fields=["state", *ordering]),
+            models.Index(fields=["requester", *ordering]),
+            models.Index(fields=["requester", "state", *ordering]),
+            models.Index(opening("server_label"), *ordering, name="calls_by_server"),
+            models.Index(opening("tool"), *ordering, name="calls_by_tool"),
+            models.Index(opening("requester_name"), *ordering, name="calls_by_name"),
+            models.Index(fields=["requester", "started_at"]),
+            models.Index(fields=["state", "expires_at"]),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.server_label}/{self.tool}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("call", args=[self.pk])
+
+    def audit_seals(self) -> dict[str, str]:
+        """For each audit row about it. They are of what is stored, which this instance may lag behind."""
+        return seals.of(*_as_stored(self.pk))
+
+    def next_deadline(self) -> datetime:
+        seconds = self.server.seconds_per_call if self.server and not self.hosted else settings.CALL_TIMEOUT
+        return timezone.now() + timedelta(seconds=seconds) + GRACE
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        return dict(json.loads(self.arguments_json))
+
+    @property
+    def has_result(self) -> bool:
+        """A settled call has one only if its answer came late. Until then, `result` holds what left it in doubt."""
+        if self.settled and not self.late_answer:
+            return False
+        return bool(self.result)
+
+    @property
+    def ran_unasked(self) -> bool:
+        return "unasked" in self.basis
+
+    @property
+    def may_have_run(self) -> bool:
+        """After the backup was taken, whatever has become of it since the restore."""
+        return self.restored_at is not None
+
+    @property
+    def waits_for_settling(self) -> bool:
+        """A turn's calls often belong together, so none is sent while it is not known whether another one ran."""
+        return self.turn_id is not None and bool(_unknown_in(self.turn_id))
+
+    @property
+    def has_fixed_arguments(self) -> bool:
+        """The provider holds a hosted call's. A restored call's are the record of what may have run."""
+        return self.hosted or self.may_have_run
+
+    @property
+    def is_edited(self) -> bool:
+        return bool(self.proposed_json)
+
+    @property
+    def proposed(self) -> dict[str, Any]:
+        return dict(json.loads(self.proposed_json or self.arguments_json))
+
+    def set_arguments(self, arguments: dict[str, Any]) -> None:
+        self.arguments_json = json.dumps(arguments, ensure_ascii=False)
+        self.fingerprint = self.fingerprint_of(arguments)
+
+    def fingerprint_of(self, arguments: dict[str, Any]) -> str:
+        return digest(self.endpoint, self.tool, canonical(arguments))
+
+    @property
+    def approvers(self) -> list[str]:
+        """Whose approval of its present arguments counts, or counted when it was sent."""
+        votes = [vote for vote in self.decisions.all() if vote.approve and not vote.why_not_counted]
+        return list(dict.fromkeys(vote.username for vote in votes))
+
+    @property
+    def title(self) -> str:
+        return titles.with_name(self.tool, self.tool_title)
+
+    @property
+    def heading(self) -> str:
+        return titles.heading(self.tool, self.tool_title)
+
+    @property
+    def failure_layer(self) -> str:
+        if self.state in (self.State.BLOCKED, self.State.DENIED, self.State.EXPIRED):
+            return "policy"
+        if self.state in (self.State.FAILED, self.State.UNKNOWN):
+            return "tool" if self.approved_at else "model"  # never judged: the model's request made no sense
+        return ""
+
+
+class Requirement(models.Model):
+    """Whose say-so a call needs, as the rules stood when it last passed the gate. All must be met."""
+
+    call = models.ForeignKey(Call, on_delete=models.CASCADE, related_name="requirements")
+    rule_key = models.CharField(max_length=40, blank=True)  # `Rule.key`; empty when no rule matched
+    rule_name = models.CharField(max_length=100, blank=True)
+    when = models.TextField(blank=True)
+    # The name, not the key, says that a group is asked: a deleted group must not fall to the requester.
+    group = models.ForeignKey(Group, null=True, on_delete=models.SET_NULL, related_name="+")
+    group_name = models.CharField(max_length=150, blank=True)
+    approvals = models.PositiveSmallIntegerField(default=1)
+    self_approval = models.BooleanField(default=False)
+    require_note = models.BooleanField(default=False)
+    voters = models.ManyToManyField(User, related_name="+")  # whose approval counts towards it
+    received = models.PositiveSmallIntegerField(default=0)  # their number, or one for a grant
+    # Off once its call is over, so that a group's queue is found without reading its past or other groups' calls.
+    is_open = models.BooleanField(default=True, editable=False)
+
+    class Meta:
+        ordering = ["id"]
+        indexes = [models.Index(fields=["group"], condition=models.Q(is_open=True), name="open_requirements")]
+
+    def __str__(self) -> str:
+        return self.rule_name or "The requester's say-so"
+
+    @property
+    def is_met(self) -> bool:
+        return self.received >= self.approvals
+
+    @property
+    def is_grantable(self) -> bool:
+        return not self.group_name and not self.require_note
+
+    def admits(self, user: User, requester_id: int | None) -> bool:
+        """Whether this person may vote on it. `calls.review.queue` asks the database the same."""
+        if not user.is_active:
+            return False
+        if not self.group_name:
+            return user.pk == requester_id
+        is_member = any(group.pk == self.group_id for group in user.groups.all())
+        return is_member and (self.self_approval or user.pk != requester_id)
+
+
+@Prepared
+def for_the_gate(pk: uuid.UUID) -> models.QuerySet[Call]:
+    """With the rows that every ruling reads."""
+    rows = ("server", "requester", "turn__conversation__owner", "turn__model__provider")
+    return Call.objects.filter(pk=pk).select_related(*rows)
+
+
+@Prepared
+def _unknown_in(turn_id: uuid.UUID) -> models.QuerySet[Call, uuid.UUID]:
+    return Call.objects.filter(turn=turn_id, state=Call.State.UNKNOWN).order_by().values_list("pk", flat=True)[:1]
+
+
+@Prepared
+def _as_stored(pk: uuid.UUID) -> models.QuerySet[Call]:
+    return Call.objects.defer("result", "parts").filter(pk=pk)

@@ -1,0 +1,41 @@
+from django.db import models
+from django.utils import timezone
+
+from chatapp.chats.models.chats import Conversation
+
+
+class RemoteCopyQuerySet(models.QuerySet["RemoteCopy"]):
+    def due(self) -> "RemoteCopyQuerySet":
+        return self.filter(conversation=None, due_at__lte=timezone.now())
+
+
+class RemoteCopy(models.Model):
+    """Something of a chat's that a provider keeps.
+
+    However the chat goes, this row stays behind without it, and that is the order to delete the copy.
+    """
+
+    class Kind(models.TextChoices):
+        """Each is also its path at the provider."""
+
+        RESPONSE = "responses"
+        FILE = "files"
+        CONTAINER = "containers"
+
+    conversation = models.ForeignKey(Conversation, null=True, on_delete=models.SET_NULL, related_name="+")
+    account = models.CharField(max_length=64)  # `Provider.account`
+    kind = models.CharField(max_length=10, choices=Kind)
+    remote_id = models.CharField(max_length=500)
+    attempts = models.PositiveSmallIntegerField(default=0)
+    due_at = models.DateTimeField(default=timezone.now)
+
+    objects = RemoteCopyQuerySet.as_manager()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["conversation", "account", "kind", "remote_id"], name="one_copy")
+        ]
+        indexes = [models.Index(fields=["due_at"], condition=models.Q(conversation=None), name="copies_to_delete")]
+
+    def __str__(self) -> str:
+        return f"Remote copy {self.pk}"

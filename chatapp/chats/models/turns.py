@@ -1,0 +1,170 @@
+from typing import Any
+from uuid import UUID, uuid4
+
+from django.db import models
+from django.utils import timezone
+
+from chatapp import jobs
+from chatapp.accounts.models import User
+from chatapp.chats.models.chats import Conversation
+from chatapp.lib.prepared import Prepared
+from chatapp.providers.models import ChatModel
+from chatapp.providers.reading import text_of
+
+
+class TurnQuerySet(models.QuerySet["Turn"]):
+    def visible_to(self, user: User) -> "TurnQuerySet":
+        return self.filter(conversation__owner=user).select_related("conversation__head")
+
+    def whole(self) -> "TurnQuerySet":
+        return self.select_related("model__provider").prefetch_related(
+            "attachments", "responses__items", "responses__calls__report"
+        )
+
+    def leading_to(self, last: "Turn | None") -> list["Turn"]:
+        """The branch that ends in this turn, oldest first."""
+        if last is None:
+            return []
+        turns = {turn.pk: turn for turn in self.filter(conversation=last.conversation_id)}
+        branch, turn = [], turns.get(last.pk)
+        while turn:
+            branch.append(turn)
+            turn = turns.get(turn.parent_id) if turn.parent_id else None
+        return branch[::-1]
+
+
+class Turn(models.Model):
+    """Everything from one user message to the final answer."""
+
+    class State(models.TextChoices):
+        RUNNING = "running"  # Sayso has work to do
+        WAITING = "waiting"  # for a person; nothing but rows
+        DONE = "done"
+        STOPPED = "stopped"
+        FAILED = "failed"
+
+    OPEN = (State.RUNNING, State.WAITING)
+
+    id = models.UUIDField(primary_key=True, default=uuid4)
+    conversation = models.ForeignKey(Conversation, on_delete=models.CASCADE, related_name="turns")
+    # Turns only go with their conversation, and a cascade down this chain would recurse once per turn.
+    parent = models.ForeignKey("self", null=True, on_delete=models.DO_NOTHING, related_name="children")
+    depth = models.PositiveIntegerField(default=0)  # how many turns lead to it
+    hidden_at = models.DateTimeField(null=True)  # when another branch last took its place; null while it is in view
+    text = models.TextField()
+    key = models.CharField(max_length=255, blank=True, db_index=True)  # its sender's: the same key is the same message
+    model = models.ForeignKey(ChatModel, null=True, on_delete=models.SET_NULL, related_name="+")
+    by_hand = models.BooleanField(default=False)  # it holds one call that its owner made, and asks no model
+    state = models.CharField(max_length=10, choices=State, default=State.RUNNING, db_index=True)
+    error_layer = models.CharField(max_length=10, blank=True)  # policy, tool or model
+    error_message = models.TextField(blank=True)
+    error_detail = models.TextField(blank=True)
+    notices = models.JSONField(default=list)  # things the user should know that did not end the turn
+    created_at = models.DateTimeField(default=timezone.now)
+
+    objects = TurnQuerySet.as_manager()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["conversation", "depth"]),
+            models.Index(fields=["conversation", "hidden_at", "depth"]),
+        ]
+
+    def __str__(self) -> str:
+        return f"Turn {self.pk}"
+
+    def save(self, *args: Any, **options: Any) -> None:
+        if self._state.adding and self.parent:
+            self.depth = self.parent.depth + 1
+        super().save(*args, **options)
+
+    @property
+    def is_open(self) -> bool:
+        return self.state in self.OPEN
+
+    @property
+    def awaits_sign_in(self) -> bool:
+        return bool(_awaiting_sign_in(self.pk))
+
+    @property
+    def kept_responses(self) -> list["Response"]:
+        """Without those that broke off and were asked for again."""
+        responses = list(self.responses.all())
+        return [each for each in responses if each.state != Response.State.BROKEN or each is responses[-1]]
+
+    @property
+    def is_cut_off(self) -> bool:
+        return self.state == self.State.DONE and any(response.cut_short for response in self.responses.all())
+
+    @property
+    def can_retry(self) -> bool:
+        """A turn that had its last word (see `Response.is_last`) is over."""
+        return self.state == self.State.FAILED and not any(
+            response.is_last and response.state == Response.State.COMPLETE for response in self.responses.all()
+        )
+
+
+@Prepared
+def _awaiting_sign_in(pk: UUID) -> models.QuerySet[Turn, UUID]:
+    return Turn.objects.filter(pk=pk, absences__is_waiting=True).values_list("pk", flat=True)
+
+
+class Response(models.Model):
+    """One request to the model, and what came back. While it streams, this row is the claim on its turn."""
+
+    class State(models.TextChoices):
+        STREAMING = "streaming"
+        COMPLETE = "complete"
+        BROKEN = "broken"
+
+    class Reuse(models.IntegerChoices):
+        """How later requests may carry this response."""
+
+        PLAIN = 0  # as plain messages and function calls, which any provider takes and none can run again
+        ITEMS = 1  # by sending its items back
+        CHAIN = 2  # as `previous_response_id`
+
+    turn = models.ForeignKey(Turn, on_delete=models.CASCADE, related_name="responses")
+    state = models.CharField(max_length=10, choices=State, default=State.STREAMING)
+    remote_id = models.TextField(blank=True)
+    # A hash of the provider, model and hosted tools. Items are only good for the set-up that produced them.
+    setup = models.CharField(max_length=64)
+    reuse = models.PositiveSmallIntegerField(choices=Reuse, default=Reuse.PLAIN)
+    # The model was only asked to sum up, after an unknown outcome or the limit on calls.
+    is_last = models.BooleanField(default=False)
+    text = models.TextField(blank=True)  # a checkpoint while it streams, then all that its messages say
+    # Until it is complete: the steps seen so far, each as its `item` and the length of the text that it came `after`.
+    progress = models.JSONField(default=list)
+    hosted_tools = models.JSONField(default=list)  # the names of those that it used
+    cut_short = models.BooleanField(default=False)
+    usage = models.JSONField(default=dict)
+    started_at = models.DateTimeField(default=timezone.now)
+    deadline = models.DateTimeField()
+    job = models.CharField(max_length=32, default=jobs.current)  # that reads it
+    finished_at = models.DateTimeField(null=True)
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [
+            models.UniqueConstraint(fields=["turn"], condition=models.Q(state="streaming"), name="one_stream_per_turn")
+        ]
+
+    def __str__(self) -> str:
+        return f"Response {self.pk}"
+
+
+class Item(models.Model):
+    """One entry of a response's output, as the provider sent it, less our secrets."""
+
+    response = models.ForeignKey(Response, on_delete=models.CASCADE, related_name="items")
+    data = models.JSONField()
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return f"Item {self.pk}"
+
+    @property
+    def text(self) -> str:
+        return text_of(self.data)

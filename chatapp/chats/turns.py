@@ -1,0 +1,97 @@
+"""The states of a turn."""
+
+from uuid import UUID
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from chatapp import jobs, live
+from chatapp.accounts.models import User
+from chatapp.audit.actions import record
+from chatapp.chats.models import Call, Conversation, Turn
+from chatapp.lib.prepared import Prepared
+from chatapp.live import topics
+
+
+def move(
+    turn: Turn, state: str, actor: User | None = None, layer: str = "", message: str = "", detail: str = ""
+) -> None:
+    turn.state, turn.error_layer, turn.error_message, turn.error_detail = state, layer, message, detail
+    turn.save(update_fields=["state", "error_layer", "error_message", "error_detail"])
+    record(f"turn.{state}", turn, actor, failure=layer)
+    announce(turn)
+    if state != Turn.State.RUNNING:
+        live.publish(topics.turn(turn.pk), "rest")
+        chat = Conversation.objects.filter(pk=turn.conversation_id)
+        if state in (Turn.State.DONE, Turn.State.FAILED):
+            chat.update(is_unseen=True)
+        if state in (Turn.State.DONE, Turn.State.WAITING) and turn.conversation.naming == Conversation.Naming.WANTED:
+            jobs.enqueue("make_title", turn.conversation_id)
+    live.publish(topics.user(turn.conversation.owner_id), "sidebar")
+
+
+def interrupt(turn: Turn) -> None:
+    """End a restored turn, so that no model is asked until its owner says so."""
+    message = "Sayso was restored from a backup taken during this answer. Its tools may have run since. Try again."
+    move(turn, Turn.State.FAILED, layer="model", message=message)
+
+
+@Prepared
+def call_states(turn: Turn) -> QuerySet[Call, str]:
+    return Call.objects.filter(turn=turn).values_list("state", flat=True)
+
+
+@Prepared
+def _open(turn_id: UUID) -> QuerySet[Turn]:
+    return Turn.objects.filter(pk=turn_id, state__in=Turn.OPEN).select_related("conversation")
+
+
+@Prepared
+def _ready_to_send(turn: Turn) -> QuerySet[Call, UUID]:
+    return Call.objects.filter(turn=turn, retry_at=None).ready_to_send().values_list("pk", flat=True)[:1]
+
+
+@Prepared
+def _delayed(turn: Turn) -> QuerySet[Call, UUID]:
+    return Call.objects.filter(turn=turn, retry_at__isnull=False).values_list("pk", flat=True)[:1]
+
+
+def follow_calls(turn_id: UUID) -> None:
+    """An open turn waits while it needs a person or a server, and nothing else is under way. Otherwise it goes on."""
+    turn = _open.first(turn_id)
+    if not turn:
+        return
+    states = set(call_states(turn))
+    is_under_way = Call.State.RUNNING in states or bool(_ready_to_send(turn))
+    state = Turn.State.WAITING if not is_under_way and _has_to_wait(turn, states) else Turn.State.RUNNING
+    if turn.by_hand and states.isdisjoint(Call.OPEN):
+        state = Turn.State.DONE
+    if state != turn.state:
+        move(turn, state)
+    if state == Turn.State.RUNNING and not is_under_way:  # otherwise the call's end leads here again
+        jobs.enqueue("advance_turn", turn.pk)
+
+
+def _has_to_wait(turn: Turn, states: set[str]) -> bool:
+    if Call.State.UNKNOWN in states:
+        return not states.isdisjoint(Call.OPEN)  # for the settling; with no other call left, the model is told at once
+    if Call.State.PENDING in states or (Call.State.NEEDS_INPUT in states and turn.calls.unanswered().exists()):
+        return True
+    return turn.awaits_sign_in or (not states.isdisjoint(Call.OPEN) and bool(_delayed(turn)))
+
+
+def add_notice(turn: Turn, notice: str) -> None:
+    if notice not in turn.notices:
+        turn.notices.append(notice)
+        turn.save(update_fields=["notices"])
+        announce(turn)
+
+
+def mark_unindexed(conversation_id: UUID) -> None:
+    Conversation.objects.filter(pk=conversation_id).update(unindexed_at=timezone.now())
+
+
+def announce(turn: Turn) -> None:
+    """To open pages, and to search."""
+    mark_unindexed(turn.conversation_id)
+    live.publish(topics.conversation(turn.conversation_id), "turn", turn=str(turn.pk))

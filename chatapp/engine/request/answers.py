@@ -1,0 +1,63 @@
+"""What the model is told about a call. Each call has exactly one answer, made from its row."""
+
+from chatapp.chats.models import Call
+
+State = Call.State
+_LEAVE_IT = "Do not try it again."
+_RESTORED = "This chat was restored from a backup, and the call may have run once before that. Tell the user so."
+
+
+def answer_for(call: Call) -> str:
+    return f"{_answer(call)}\n{_RESTORED}" if call.may_have_run else _answer(call)
+
+
+def _answer(call: Call) -> str:
+    if not call.is_edited:
+        return _outcome(call)
+    return (
+        f"A person changed this call's arguments to {call.arguments_json}. Do not try the original again, "
+        f"and tell the user of the change. With the new arguments:\n{_outcome(call)}"
+    )
+
+
+def _outcome(call: Call) -> str:
+    reason = f' Their reason: "{call.reason}".' if call.reason else ""
+    if call.late_answer and call.late_answer != call.state:
+        ended = "ran. Do not repeat it" if call.late_answer == State.SUCCEEDED else "failed"
+        return f"A person settled this call otherwise, but it then turned out that it {ended}.\n{call.result}".strip()
+    if call.settled:
+        found = (
+            "did run, though its result was lost. Do not repeat it" if call.state == State.SUCCEEDED else "did not run"
+        )
+        return f"A person checked, and this call {found}.{reason}"
+    match call.state:
+        case State.SUCCEEDED:
+            return call.result or "The tool succeeded and returned nothing."
+        case State.FAILED if call.started_at:
+            return f"The tool failed: {call.result or call.note}"
+        case State.FAILED:
+            return f"Not run: {call.note}"
+        case State.DENIED:
+            advice = "Do not try it again, unless changed as they ask." if reason else _LEAVE_IT
+            return f"Not run: a person denied this call.{reason} {advice} Tell the user that it was denied."
+        case State.BLOCKED:
+            return f"Not run: {_why_blocked(call)} {_LEAVE_IT} Tell the user that it is not allowed."
+        case State.EXPIRED | State.CANCELLED if call.started_at:
+            return f"Not finished: the server asked the user a question, and the call ended there. {call.note}"
+        case State.EXPIRED if call.approved_at:
+            return f"Not run: {call.note} Tell the user so."
+        case State.EXPIRED:
+            return f"Not run: nobody approved this call in time. {_LEAVE_IT} Tell the user that it expired."
+        case State.UNKNOWN | State.RUNNING | State.NEEDS_INPUT:
+            return (
+                "Outcome unknown: this call was sent, but no answer came, so it may or may not have run. "
+                "Do not repeat it. Tell the user that a person has to check."
+            )
+        case _:
+            return "Not run: this call was withdrawn. Do not try it again unless the user asks."
+
+
+def _why_blocked(call: Call) -> str:
+    """A rule's name and condition would tell the model how to get round it."""
+    by_rule = any(rule["effect"] == "deny" for rule in call.basis.get("rules", []))
+    return "a rule blocks this call." if by_rule else call.note

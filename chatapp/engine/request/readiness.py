@@ -1,0 +1,96 @@
+"""Before the model is asked, each of the turn's servers is ready, left out, or waiting for a sign-in."""
+
+import asyncio
+from dataclasses import dataclass
+
+from django.db import transaction
+
+from chatapp import live
+from chatapp.accounts.models import User
+from chatapp.chats import unavailable_servers
+from chatapp.chats.models import Turn
+from chatapp.engine import tracing
+from chatapp.engine.toolset import servers_of
+from chatapp.lib.threads import in_thread
+from chatapp.live import topics
+from chatapp.providers.models import Provider
+from chatapp.servers import preparation
+from chatapp.servers.auth.access import Access
+from chatapp.servers.controls import why_off
+from chatapp.servers.mcp.failures import ServerError, SignInNeeded
+from chatapp.servers.models import Server
+from chatapp.servers.modes import is_hosted
+
+# How long a turn waits for a listing. A slower server is listed behind the scenes, for the next turn.
+FIRST_SECONDS = 10
+AFTER_FAILURE_SECONDS = 2
+
+
+@dataclass(frozen=True)
+class _Chore:
+    access: Access
+    user: User
+    kind: preparation.Kind
+    last_error: str = ""
+
+
+async def prepare(turn: Turn) -> None:
+    if chores := await in_thread(_chores, turn):
+        await asyncio.gather(*(_do(str(turn.pk), chore) for chore in chores))
+        live.send(topics.user(turn.conversation.owner_id), {"kind": "chats"})  # their pages count the tools
+
+
+def _chores(turn: Turn) -> list[_Chore]:
+    if not turn.model or turn.model.provider.is_starting:
+        return []
+    provider = turn.model.provider
+    if not (servers := [server for server in servers_of(turn) if not _is_ready(server, provider)]):
+        return []
+    user, absent, chores = turn.conversation.owner, set(turn.absences.values_list("server", flat=True)), []
+    for server in servers:
+        if server.pk in absent or why_off(server):
+            continue
+        access = Access.of(server, user)
+        account, error = access.account, server.status_for(user).error
+        if preparation.needs_listing(server, user):
+            chores.append(_Chore(access, user, "list", error))
+        elif account and account.signed_in_at and is_hosted(server, provider):
+            # Of a token that was revoked, a provider would say only that it cannot reach the server.
+            if not turn.responses.exists():
+                chores.append(_Chore(access, user, "check"))
+            elif access.uses_oauth:
+                chores.append(_Chore(access, user, "renew"))
+    return chores
+
+
+def _is_ready(server: Server, provider: Provider) -> bool:
+    """Whoever asks, and without a look at their account."""
+    return bool(server.listed_at) and not (server.error or server.per_user or is_hosted(server, provider))
+
+
+async def _do(turn_id: str, chore: _Chore) -> None:
+    seconds = AFTER_FAILURE_SECONDS if chore.last_error else FIRST_SECONDS
+    waiting = preparation.wait_for(chore.kind, chore.access, chore.user, seconds)
+    if chore.kind != "renew":
+        waiting = tracing.listing(turn_id, chore.access.server.label, waiting)
+    try:
+        problem = await waiting
+    except TimeoutError:
+        problem = ServerError(chore.last_error or "The server did not answer in time.")
+    if problem:
+        await in_thread(_go_without, turn_id, chore, problem)
+
+
+@transaction.atomic
+def _go_without(turn_id: str, chore: _Chore, problem: ServerError) -> None:
+    turn, server = Turn.objects.filter(pk=turn_id).first(), chore.access.server
+    if not turn:
+        return
+    # A bare 401 may only mean a missing token, and must not hold up a chat.
+    is_sign_in = isinstance(problem, SignInNeeded) and (
+        server.per_user or chore.access.uses_oauth or "resource_metadata" in problem.challenge
+    )
+    if not (is_sign_in and unavailable_servers.await_sign_in(turn, server)):
+        unavailable_servers.leave_out(
+            turn, server, "Its owner has to sign in to it." if is_sign_in else problem.message
+        )

@@ -1,0 +1,84 @@
+"""Turning the items in which a model asks for tools into calls."""
+
+from django.conf import settings
+from django.utils import timezone
+
+from chatapp.calls import gate, states
+from chatapp.calls.notices.providers import ran_unasked
+from chatapp.chats import attachments, turns
+from chatapp.chats.models import Call, Item, Turn
+from chatapp.engine.response import hosted
+from chatapp.engine.toolset import Toolset
+from chatapp.lib.errors import Refused
+from chatapp.lib.scrub import MASK
+from chatapp.providers.actions import stop_hosting
+from chatapp.servers.models import Tool
+from chatapp.servers.schemas import arguments
+
+State = Call.State
+PROPOSALS = ("function_call", "mcp_approval_request")
+
+
+def is_proposal(item: Item) -> bool:
+    return item.data.get("type") in PROPOSALS
+
+
+def propose(turn: Turn, item: Item, toolset: Toolset, *, held_secret: bool, withdrawn: str) -> None:
+    """Every proposal gets a row, and so an answer. `withdrawn` says why the turn takes no more calls, if so."""
+    call, tool = _draft(turn, item, toolset)
+    try:
+        _fill_in(call, item)
+        if not tool:
+            raise Refused("The model asked for a tool that this chat does not have.")
+        arguments.check_call(call.arguments, tool.input_schema)
+    except Refused as problem:
+        call.state, call.note = State.FAILED, str(problem)
+    if withdrawn:
+        call.state, call.note = State.CANCELLED, withdrawn
+    elif held_secret:
+        # The card would show the mask while the provider sent the real thing.
+        call.state, call.note = State.BLOCKED, f"Its arguments held one of this chat's credentials, shown as {MASK}."
+    elif call.position >= settings.MAX_CALLS_PER_TURN:
+        call.state, call.note = State.BLOCKED, f"A turn can make at most {settings.MAX_CALLS_PER_TURN} calls."
+    if call.state:
+        states.create(call)
+    else:
+        gate.admit(call)
+
+
+def record_unapproved(turn: Turn, item: Item, toolset: Toolset) -> None:
+    """The provider ran a tool without asking. We cannot undo it, but we can show it and not let it happen again."""
+    call, _ = _draft(turn, item, toolset)
+    call.note = "The provider ran this without approval."
+    try:
+        _fill_in(call, item)
+    except Refused:
+        call.note += " It had arguments that could not be read exactly, so they are not shown."
+    outcome = hosted.outcome_of(item.data)
+    call.state, call.result, call.report, call.started_at = outcome.state, outcome.result, item, timezone.now()
+    call.basis, call.attempts = {"unasked": True}, 1
+    states.create(call)
+    attachments.keep_result(call, outcome)
+    provider = toolset.model.provider
+    if stop_hosting(provider, call.pk):
+        ran_unasked(provider, call)
+    turns.add_notice(turn, f"{provider.title} ran “{call.title}” without approval. It gets no more hosted servers.")
+
+
+def _draft(turn: Turn, item: Item, toolset: Toolset) -> tuple[Call, Tool | None]:
+    name, is_hosted = str(item.data.get("name")), item.data["type"] != "function_call"
+    if is_hosted:
+        label = str(item.data.get("server_label"))
+        offered = toolset.hosted[label].tools.all() if label in toolset.hosted else []
+        tool = next((tool for tool in offered if tool.name == name), None)
+    else:
+        tool = toolset.functions.get(name)
+        label, _, name = (tool.server.label, "", tool.name) if tool else name.rpartition("__")
+    call = states.draft(turn, item, tool)
+    call.server_label, call.tool, call.hosted = label[:128], name[:128], is_hosted
+    return call, tool
+
+
+def _fill_in(call: Call, item: Item) -> None:
+    given = item.data.get("arguments") or ""
+    call.set_arguments(arguments.parse(given) if isinstance(given, str) else arguments.accept(given))

@@ -1,0 +1,119 @@
+"""Passing streamed text on: to open pages in frames, and to the database in batches."""
+
+import asyncio
+import logging
+
+from django.db import DatabaseError, transaction
+
+from chatapp import live
+from chatapp.chats.models import Response
+from chatapp.lib.markdown.stream import Frame, MarkdownStream, block_name, draw
+from chatapp.lib.scrub import MASK, SHORTEST, Scrubber
+from chatapp.lib.threads import in_thread
+from chatapp.live import topics
+
+CHECKPOINT_SECONDS = 1.0
+
+logger = logging.getLogger(__name__)
+_unsaved: dict[int, "Relay"] = {}
+_writers: set[asyncio.Task[None]] = set()
+
+
+class Relay:
+    def __init__(self, response: Response, number: int, scrubber: Scrubber) -> None:
+        """`number` counts the responses of its turn that came before it."""
+        self._response, self._number = response, number
+        self._topic = topics.conversation(response.turn.conversation_id)
+        self._scrubber = scrubber
+        self._markdown = MarkdownStream()
+        self._redrawing: asyncio.Task[None] | None = None
+        self._shown: list[str] = []
+        self._pending = ""
+        self._steps = 0
+        self._told = 0
+        self.length = 0
+
+    @property
+    def text(self) -> str:
+        return "".join(self._shown)
+
+    def add(self, text: str) -> None:
+        self._pending += text
+        self.length += len(text)
+
+    def flush(self) -> bool:
+        """Send what was added, as one frame. False if there was nothing to send."""
+        text, self._pending = self._scrubber.split(self._pending)
+        if text:
+            self._show(text)
+        return bool(text)
+
+    def begin_block(self) -> int:
+        """A step comes here, and later text goes below it. Returns the length of the text above."""
+        self.end_text()
+        self._steps += 1
+        self._markdown = MarkdownStream()
+        return len(self.text)
+
+    def resend(self) -> None:
+        self._send(self._markdown.whole())
+
+    def tell_saved(self, text: str) -> None:
+        """API event streams follow the text as it is saved, without reading it back."""
+        event = {"kind": "text", "response": self._response.pk, "start": self._told, "text": text[self._told :]}
+        live.send(topics.text(self._response.turn_id), event)
+        self._told = len(text)
+
+    def end_text(self) -> None:
+        self.flush()
+        if self._pending:
+            # It began like a secret, and nothing more will come to tell.
+            self._show(self._pending if len(self._pending) < SHORTEST else MASK)
+            self._pending = ""
+        if self._redrawing:
+            self._redrawing.cancel()
+        self._redrawing = None
+
+    def _show(self, text: str) -> None:
+        self._shown.append(text)
+        self._send(self._markdown.feed(text))
+        if self._markdown.is_due and not self._redrawing:
+            self._redrawing = asyncio.create_task(self._redraw())
+        _checkpoint_soon(self._response.pk, self)
+
+    async def _redraw(self) -> None:
+        while self._markdown.is_due:
+            self._send(self._markdown.take(await asyncio.to_thread(draw, self._markdown.open, self._markdown.budget)))
+        self._redrawing = None
+
+    def _send(self, frame: Frame) -> None:
+        live.send(self._topic, frame.event(block_name(self._response.turn_id, self._number, self._steps)))
+
+
+def _checkpoint_soon(response_id: int, relay: Relay) -> None:
+    if not _unsaved:
+        writer = asyncio.create_task(checkpoint(after=CHECKPOINT_SECONDS))
+        _writers.add(writer)
+        writer.add_done_callback(_writers.discard)
+    _unsaved[response_id] = relay
+
+
+async def checkpoint(after: float = 0) -> None:
+    """Save the text of all streams in one transaction."""
+    await asyncio.sleep(after)
+    relays = dict(_unsaved)
+    texts = {pk: relay.text for pk, relay in relays.items()}
+    _unsaved.clear()
+    try:
+        await in_thread(_save, texts)
+    except DatabaseError:
+        logger.exception("Could not checkpoint %d streams", len(texts))
+        return
+    for pk, relay in relays.items():
+        relay.tell_saved(texts[pk])
+
+
+@transaction.atomic
+def _save(texts: dict[int, str]) -> None:
+    for pk, text in texts.items():
+        Response.objects.filter(pk=pk, state=Response.State.STREAMING).update(text=text)

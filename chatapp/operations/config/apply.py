@@ -1,0 +1,239 @@
+"""Making the database say what a declaration says, through the same actions as the pages."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+
+from django.contrib.auth.hashers import check_password, make_password
+from django.contrib.auth.models import Group
+from django.core.exceptions import ValidationError
+from django.db import transaction
+
+from chatapp.accounts.actions import ensure_group, save_user
+from chatapp.accounts.admins import keeping_an_admin
+from chatapp.accounts.models import User
+from chatapp.accounts.names import find_group
+from chatapp.calls import notices
+from chatapp.calls.review.actions import review_open_calls
+from chatapp.lib.addresses import same_origin
+from chatapp.lib.errors import Refused, in_words
+from chatapp.notifications.actions import save_channel
+from chatapp.notifications.models import Channel
+from chatapp.operations.config.apply_rules import RuleUpdates
+from chatapp.operations.config.apply_warnings import Warnings
+from chatapp.operations.config.declaration import (
+    BudgetEntry,
+    ChannelEntry,
+    ControlsEntry,
+    Declaration,
+    ModelEntry,
+    ProviderEntry,
+    ServerEntry,
+    UserEntry,
+)
+from chatapp.operations.config.updating import Outcome, about_kept, given, kept, update
+from chatapp.policy.models import Rule
+from chatapp.providers.actions import save_model, save_provider
+from chatapp.providers.kinds import ABILITIES, BUILTIN
+from chatapp.providers.models import Provider
+from chatapp.servers.actions import save_server
+from chatapp.servers.controls import save_controls
+from chatapp.servers.models import Controls, Server, url_keys
+from chatapp.usage.actions import save_budget
+from chatapp.usage.models import Budget
+
+_PLACE = ("base_url", "project", "region", "resource", "model_file")  # of a provider
+_CREDENTIALS = ("token", "headers", "oauth_client_id", "oauth_client_secret")  # of a server
+
+
+def apply(declaration: Declaration, *, dry_run: bool = False) -> list[str]:
+    """All or nothing. Returns one line for each entry, and one for each warning.
+
+    Every other writer waits for the transaction, so hashing, compiling and judging all happen outside it.
+    """
+    hashes = {entry.username: _hash_of(entry) for entry in declaration.users}
+    _check(declaration)
+    rules = RuleUpdates()
+    steps: list[tuple[str, Callable[[], Outcome]]] = [
+        *((f"user {each.username}", partial(_user, each, hashes[each.username])) for each in declaration.users),
+        *((f"provider {each.name}", partial(_provider, each)) for each in declaration.providers),
+        *((f"server {each.label}", partial(_server, each, declaration)) for each in declaration.servers),
+        *((f"rule {each.name}", partial(rules.add, each)) for each in declaration.rules),
+        *((f"channel {each.name}", partial(_channel, each)) for each in declaration.channels),
+        *((f"budget of {each.name}", partial(_budget, each)) for each in declaration.budgets),
+    ]
+    if declaration.controls:
+        steps.append(("controls", partial(_controls, declaration.controls)))
+    outcomes = []
+    with transaction.atomic():
+        with keeping_an_admin():
+            for title, step in steps:
+                with _refusing(title):
+                    outcomes.append((title, step()))
+        rules.store()
+        warnings = Warnings(declaration)
+        transaction.set_rollback(dry_run)
+    if not dry_run:
+        review_open_calls()  # the running server, if there is one, hears nothing from this process
+        notices.look_again()
+    return [
+        *(f"{title}: {outcome}" for title, outcome in outcomes),
+        *(f"warning: {title}: {about_kept(outcome.kept)}" for title, outcome in outcomes if outcome.kept),
+        *warnings.lines(),
+    ]
+
+
+@contextmanager
+def _refusing(title: str) -> Iterator[None]:
+    try:
+        yield
+    except ValidationError as error:
+        raise Refused(f"{title}: {in_words(error)}") from None
+
+
+def _hash_of(entry: UserEntry) -> str:
+    """The stored hash if it is of this password already, since a new one would sign the person out."""
+    if not entry.password:
+        return ""
+    stored = User.objects.filter(username__iexact=entry.username).values_list("password", flat=True).first()
+    if stored and check_password(entry.password, stored):
+        return stored
+    return make_password(entry.password)
+
+
+def _check(declaration: Declaration) -> None:
+    for rule in declaration.rules:
+        with _refusing(f"rule {rule.name}"):
+            Rule(when=rule.when).check_condition()
+    for channel in declaration.channels:
+        # This loads the library that reads its address. Whether it is valid can depend on a secret that is stored.
+        with suppress(ValidationError):
+            Channel(kind=channel.kind, url=channel.url, secret=channel.secret).clean()
+
+
+def _groups(names: list[str] | None) -> set[Group] | None:
+    if names is None:
+        return None
+    return set(map(ensure_group, names))
+
+
+def _user(entry: UserEntry, password_hash: str) -> Outcome:
+    user = User.objects.filter(username__iexact=entry.username).first() or User(username=entry.username)
+    # Whoever takes a name first must not come into the rights that the file later gives that name.
+    if user.chose_name and not (user.email and user.email.lower() == (entry.email or "").lower()):
+        raise ValidationError(
+            f"“{user.username}” chose that name, by single sign-on or invitation. Give their account's email too, or "
+            "change them in the admin."
+        )
+    columns = {"admin": "is_superuser", "active": "is_active"}
+    said = given(entry, without=["username", "password", "groups"])
+    fields = {columns.get(key, key): value for key, value in said.items()}
+    if password_hash:
+        fields = {"password": password_hash, **fields}
+    groups = _groups(entry.groups)
+    return update(user, fields, lambda: save_user(user, groups, None), groups=groups)
+
+
+def _provider(entry: ProviderEntry) -> Outcome:
+    provider = Provider.objects.filter(name__iexact=entry.name).first() or Provider()
+    kind = given(entry).get("kind", provider.kind)
+    lapsing: list[str] = [ability for ability in ABILITIES if getattr(provider, ability)]
+    # A key must not follow a provider to another host, and nor must the address of one kind pass to another.
+    if kind != provider.kind:
+        lapsing += [*_PLACE, "api_key"]
+    elif provider.pk and not same_origin(provider.url, _url_after(provider, entry)):
+        lapsing += ["api_key"]
+    ours = ["base_url", "api_key"] if kind == BUILTIN else []
+    fields = given(entry, lapsing=lapsing, without=["models", *ours])
+    is_new_key = fields.get("api_key") not in (None, "", provider.api_key)
+    if is_new_key and provider.base_url and "base_url" not in fields:
+        # The key could be meant for the stored address or for the usual one, and must reach no other.
+        raise ValidationError({"base_url": 'Give it with the new api_key, or give "" for the usual address.'})
+
+    offered = [model.name for model in provider.chat_models.all()] if provider.pk else []
+    names = [model.name for model in entry.models] if "models" in entry.model_fields_set else offered
+    if kind != BUILTIN and not names:
+        raise ValidationError({"models": "Name at least one model."})
+    outcome = update(
+        provider,
+        {**fields, "from_environment": False},
+        lambda: save_provider(provider, None, names),
+        kept=kept(provider, entry, [*fields, *ours]),
+        also_changed=["models"] if kind != BUILTIN and set(offered) != set(names) else [],
+    )
+    for model in entry.models:
+        if _model(provider, model).changed and "models" not in outcome.changed:
+            outcome.changed.append("models")
+    return outcome
+
+
+def _url_after(provider: Provider, entry: ProviderEntry) -> str:
+    said = given(entry)
+    return Provider(kind=provider.kind, **{name: said.get(name, getattr(provider, name)) for name in _PLACE}).url
+
+
+def _model(provider: Provider, entry: ModelEntry) -> Outcome:
+    model = provider.chat_models.earliest("id") if provider.is_builtin else provider.chat_models.get(name=entry.name)
+    groups, fields = _groups(entry.groups), given(entry, without=["name", "groups"])
+    return update(model, fields, lambda: save_model(model, None, groups), groups=groups)
+
+
+def _server(entry: ServerEntry, declaration: Declaration) -> Outcome:
+    server = Server.objects.shared().filter(label__iexact=entry.label).first() or Server()
+    lapsing = ["url", "command", "repeatable_tools"]
+    if server.mode == Server.Mode.HOSTED:
+        lapsing += ["mode"]
+    # Secrets must not follow a server to another host or program.
+    if not same_origin(server.url, entry.url):
+        lapsing += _CREDENTIALS
+    if server.command != entry.command:
+        lapsing += ["args", "env", "cwd"]
+    if entry.command:
+        lapsing += ["per_user"]
+    if entry.per_user or entry.oauth_client_id:
+        lapsing += ["token"]
+    fields = given(entry, lapsing=lapsing, without=["groups"])
+    if "*" in (entry.allowed_tools or []):
+        fields["allowed_tools"] = None
+    if filled_in := url_keys.note_filled(entry.url, declaration.variables_in(entry.url)):
+        fields["filled_in"] = filled_in
+
+    groups = _groups(given(entry).get("groups"))
+
+    def still_stored() -> list[str]:
+        names = kept(server, entry, fields)
+        if groups is None and server.pk and server.groups.exists():
+            names.append("groups")
+        return names
+
+    save = partial(save_server, server, None, groups, chosen=fields)
+    outcome = update(server, fields, save, groups=groups, kept=still_stored())
+    outcome.kept = still_stored()  # It may have taken over from a removed server.
+    return outcome
+
+
+def _channel(entry: ChannelEntry) -> Outcome:
+    channel = Channel.objects.filter(name__iexact=entry.name).first() or Channel()
+    fields = given(entry, lapsing=["secret"] if channel.kind != entry.kind else [])
+    if "reviewers" in fields:
+        fields["reviewers"] = ensure_group(entry.reviewers) if entry.reviewers else None
+    return update(channel, fields, lambda: save_channel(channel, None), kept=kept(channel, entry, fields))
+
+
+def _budget(entry: BudgetEntry) -> Outcome:
+    user = User.objects.filter(username__iexact=entry.user).first()
+    if entry.user and not user:
+        raise ValidationError({"user": f"There is no user “{entry.user}”."})
+    # Making the group would turn a misspelt name into a limit on nobody.
+    group = find_group(entry.group)
+    if entry.group and not group:
+        raise ValidationError({"group": f"There is no group “{entry.group}”."})
+    budget = Budget.objects.filter(user=user, group=group).first() or Budget(user=user, group=group)
+    fields = given(entry, without=["user", "group"])
+    still_stored = kept(budget, entry, [*fields, "user", "group"])
+    return update(budget, fields, lambda: save_budget(budget, None), kept=still_stored)
+
+
+def _controls(entry: ControlsEntry) -> Outcome:
+    controls = Controls.current()
+    return update(controls, given(entry), lambda: save_controls(controls, None))

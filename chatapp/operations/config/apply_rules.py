@@ -1,0 +1,71 @@
+"""The `rules` of an `apply` file. There can be thousands, so they are read once and written together."""
+
+from functools import cache, cached_property
+
+from django.core.exceptions import ValidationError
+
+from chatapp.accounts.actions import ensure_group
+from chatapp.operations.config.declaration import RuleEntry
+from chatapp.operations.config.updating import Outcome, given, kept, update
+from chatapp.policy.actions import store_rules
+from chatapp.policy.models import Rule
+from chatapp.servers.models import RemovedServer, Server
+
+
+class RuleUpdates:
+    """Use it in one transaction, after the file's servers are saved. The conditions must have been checked before."""
+
+    def __init__(self) -> None:
+        self._changed: list[Rule] = []
+        self._group = cache(ensure_group)
+
+    @cached_property
+    def _stored(self) -> dict[str, Rule]:
+        """By the exact name, and by the name in lower case. SQLite takes “É” and “é” for two names."""
+        rules = Rule.objects.filter(owner=None).prefetch_related("server", "removed_server", "reviewers")
+        return {rule.name.lower(): rule for rule in rules} | {rule.name: rule for rule in rules}
+
+    @cached_property
+    def _servers(self) -> dict[str, Server]:
+        return {server.label.lower(): server for server in Server.objects.shared()}
+
+    @cached_property
+    def _removed(self) -> dict[str, RemovedServer]:
+        return {removed.label.lower(): removed for removed in RemovedServer.objects.all()}
+
+    def add(self, entry: RuleEntry) -> Outcome:
+        """Raises ValidationError."""
+        rule = self._stored.get(entry.name) or self._stored.get(entry.name.lower()) or Rule()
+        lapsing = ["self_approval"]
+        if entry.effect != Rule.Effect.ALLOW:
+            lapsing += ["server", "tool", "when"]  # a restriction must not be narrower than the file says
+        # These would mean nothing any more, and a rule that has them is refused.
+        if entry.effect != Rule.Effect.ASK:
+            lapsing += ["reviewers", "approvals", "require_note"]
+        elif "reviewers" in entry.model_fields_set and not entry.reviewers:
+            lapsing += ["approvals"]
+        fields = given(entry, lapsing=lapsing)
+        if "reviewers" in fields:
+            fields["reviewers"] = self._group(entry.reviewers) if entry.reviewers else None
+        if "server" in fields:
+            fields["server"], fields["removed_server"] = self._place(entry.server, rule)
+        rule.checked_condition = fields.get("when", rule.when)
+        return update(rule, fields, lambda: self._accept(rule), kept=kept(rule, entry, fields))
+
+    def store(self) -> None:
+        store_rules(self._changed, None)
+
+    def _accept(self, rule: Rule) -> None:
+        rule.check_alone()
+        self._changed.append(rule)
+
+    def _place(self, label: str, rule: Rule) -> tuple[Server | None, RemovedServer | None]:
+        if label in ("", "*"):
+            return None, None
+        if server := self._servers.get(label.lower()):
+            return server, None
+        if rule.removed_server and rule.removed_server.label.lower() == label.lower():
+            return None, rule.removed_server
+        if removed := self._removed.get(label.lower()):
+            return None, removed
+        raise ValidationError({"server": f"There is no shared server “{label}”."})

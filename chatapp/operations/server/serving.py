@@ -1,0 +1,109 @@
+"""Daphne and, in the one-machine deployment, the jobs and the sweep, on one event loop."""
+
+import asyncio
+import os
+import socket
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from importlib import import_module
+
+from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.core.management import CommandError
+from django.utils.module_loading import import_string
+
+from chatapp import jobs, live
+from chatapp.chats.models import Call
+from chatapp.engine import recovery
+from chatapp.engine.response import relay
+from chatapp.live import topics
+from chatapp.operations import locks, migrating
+from chatapp.operations.server import refresh_pages, tuning
+from chatapp.providers import supervisor
+from chatapp.providers.actions import reset_builtin
+from chatapp.providers.environment import adopt_environment
+from chatapp.servers.mcp import sdk
+
+DRAIN_SECONDS = 20
+HANDSHAKE_SECONDS = 60  # after Daphne's five, a busy server would drop the pages that it was about to admit
+
+
+@contextmanager
+def data_folder(host: str, port: int) -> Iterator[None]:
+    """Bring the data up to date. One machine also holds it: a second server would take its calls for orphans."""
+    with ExitStack() as stack:
+        try:
+            if not settings.SEVERAL_MACHINES:
+                stack.enter_context(locks.exclusive("serve", wait=False))
+        except locks.Held:
+            where = "this database. More processes need REDIS_URL" if settings.DATABASE_URL else settings.DATA_DIR
+            raise CommandError(f"Sayso is already running on {where}.") from None
+        _check_port(host, port)
+        if migrating.migrate():
+            os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])  # or the memory that it took is kept
+        if not settings.SEVERAL_MACHINES:
+            reset_builtin()
+            recovery.after_restart()
+            if Call.objects.filter(state__in=Call.OPEN).exists():
+                sdk.imported()  # so that no approval waits for it
+        try:
+            adopt_environment()
+        except ValidationError as error:
+            raise CommandError(f"OPENAI_API_KEY or OPENAI_BASE_URL cannot be used: {error.messages[0]}") from None
+        yield
+
+
+def _check_port(host: str, port: int) -> None:
+    try:
+        socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
+    except (OSError, OverflowError) as error:
+        raise CommandError(f"Cannot listen on {host}, port {port}: {error}. Choose another with --port.") from None
+
+
+def run(host: str, port: int, announce: Callable[[], None]) -> None:
+    """Serve until SIGINT or SIGTERM."""
+    # Importing Daphne installs its reactor, which must come before any other use of Twisted's.
+    from daphne.endpoints import build_endpoint_description_strings
+    from daphne.server import twisted_loop
+
+    from chatapp.operations.server.graceful_stop import DrainingServer
+
+    import_module(settings.ROOT_URLCONF)  # or the first request would, after `settle_in`
+    background: list[asyncio.Task[None]] = []
+    server = DrainingServer(
+        import_string(settings.ASGI_APPLICATION),
+        build_endpoint_description_strings(host=host, port=port),
+        websocket_connect_timeout=HANDSHAKE_SECONDS,
+        websocket_handshake_timeout=HANDSHAKE_SECONDS,
+        ready_callable=lambda: background.append(twisted_loop.create_task(_work(announce))),
+        wind_down=lambda: _wind_down(background),
+    )
+    try:
+        server.run()
+    finally:
+        supervisor.stop()
+    if not server.listening_addresses:
+        raise CommandError(f"Cannot listen on {host}, port {port}.")
+
+
+async def _work(announce: Callable[[], None]) -> None:
+    tuning.settle_in()
+    announce()
+    if settings.SEVERAL_MACHINES:
+        from chatapp.live.bridge import Bridge
+
+        await Bridge().run()
+    jobs.start()
+    while True:
+        jobs.submit("sweep")
+        if refresh_pages.was_nudged():
+            live.send(topics.EVERYONE, {"kind": "account"})
+        await asyncio.sleep(recovery.SWEEP_SECONDS)
+
+
+async def _wind_down(background: list[asyncio.Task[None]]) -> None:
+    await jobs.stop(after=DRAIN_SECONDS)
+    for task in background:
+        task.cancel()
+    await relay.checkpoint()

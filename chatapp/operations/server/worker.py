@@ -1,0 +1,29 @@
+"""A worker of the several-machines deployment: it takes any turn, call or notice."""
+
+import asyncio
+import signal
+from collections.abc import Callable
+
+from chatapp import jobs
+from chatapp.engine import recovery
+from chatapp.engine.response import relay
+from chatapp.jobs import shared
+from chatapp.live.bridge import Bridge
+from chatapp.operations.server import tuning
+from chatapp.servers.mcp import sdk
+
+
+async def work(announce: Callable[[], None]) -> None:
+    """Until SIGINT or SIGTERM, which let the jobs under way finish first."""
+    sdk.imported()  # any worker may be given an approved call, which must not wait for this
+    tuning.settle_in()
+    jobs.start()
+    bridge = asyncio.create_task(Bridge().run())
+    worker = asyncio.create_task(shared.work(recovery.SWEEP_SECONDS))
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, worker.cancel)
+    announce()
+    await asyncio.wait([worker])
+    await jobs.stop()
+    await relay.checkpoint(after=0.1)  # time for the last events to go out
+    bridge.cancel()

@@ -1,0 +1,141 @@
+"""Finding the configs, commands, links and addresses among fences and prose. Each comes out as plain data."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+from django.utils.translation import gettext as _
+from markdown_it import MarkdownIt
+
+from chatapp.lib.errors import Refused
+from chatapp.lib.text import storable
+from chatapp.servers.importing import commands, links, source_code, syntax
+from chatapp.servers.importing.drafts import Skipped
+from chatapp.servers.importing.syntax import Broken
+
+MOST_PIECES = 500
+
+_MARKDOWN = MarkdownIt("zero").enable(["fence", "list", "blockquote"])
+_TYPOGRAPHY = str.maketrans("‘’\u00a0\u202f\u2009", "''   ", "\ufeff\u200b\u2060")
+_COLOUR = re.compile(r"\x1b\[[\d;]*+m")  # as copied from a terminal's log
+# A string with straight quotes may hold curly ones. Any others are a word processor's work.
+_STRING = re.compile(r'"(?:[^"\\\n]|\\.)*+"|["“”„](?:[^"“”\\\n]|\\.)*+["“”]?')
+_KEY = r'"([^"\n]{1,200})"[ \t]*+:\s*+'
+_MEMBER = re.compile(rf"(?:[\s,]|//.*|/\*(?s:.*?)\*/)*+{_KEY}")
+_YAML_KEYS = r"mcp_?[sS]ervers|servers|extensions(?=:\s*\n )|url|uri|server_?[uU]rl|httpUrl|command|cmd"
+_YAML_LINE = re.compile(r"[ \t]*(?:(?:- )?[a-z][\w.-]*:(?: .*)?|[A-Z][\w.-]*:|#.*)| +.*")
+_SENTENCE = re.compile(r"^(?:[A-Za-z]++,? [A-Za-z][^=\n]*+$|```)", re.MULTILINE)
+_START = re.compile(
+    rf"(?P<comment>^[ \t]*+(?://|#(?= *+(?:\[|\w++ ?[=:] ))).*)"
+    rf"|(?P<link>{links.START})"
+    rf"|(?P<command>{commands.START})"
+    r"""|(?P<object>^[ \t]*+\{(?![\w:-]*+\}|\{)|(?<![$\w])\{\s*+(?:"[^"\n]{1,200}"|'[^'\n]{1,200}'|\w++(?=: ))\s*+:)"""
+    rf"|(?P<members>(?<![^\s`]){_KEY}(?=[{{\[\"]|true|false))"
+    r"|(?P<toml>^[ \t]*+(?:\[\[?mcp_servers\b|mcp_servers\b[^=\n]*+=|url *= *\"))"
+    rf"|(?P<yaml>^[ \t]*+(?:- )?(?:{_YAML_KEYS}):\s)",
+    re.MULTILINE,
+)
+
+
+def scan(text: str) -> list[Any]:
+    """A piece that cannot be parsed comes out as `Skipped`."""
+    text = re.sub("\r\n?", "\n", storable(text)).translate(_TYPOGRAPHY)
+    text = source_code.as_data(_STRING.sub(_straightened, _COLOUR.sub("", text)))
+    fences = [token for token in _MARKDOWN.parse(text) if token.type == "fence" and token.map]
+    scanner = _Scanner()
+    found = [piece for fence in fences for piece in scanner.pieces(fence.content, (fence.map or [0])[0] + 1)]
+    if not fences:
+        found = scanner.pieces(text, 0)
+    return found or links.addresses_in(text)
+
+
+def _straightened(string: re.Match[str]) -> str:
+    return re.sub(r"\A[“”„]|[“”]\Z", '"', string[0])
+
+
+class _Scanner:
+    """Each reader takes the text and where its piece starts, and returns the piece and where it ends."""
+
+    def __init__(self) -> None:
+        self._count = 0
+
+    def pieces(self, text: str, lines_before: int) -> list[Any]:
+        readers: dict[str | None, Callable[[str, int], tuple[Any, int]]] = {
+            "link": links.read,
+            "command": commands.read,
+            "object": _object,
+            "members": self._members,
+            "toml": _toml,
+            "yaml": _yaml,
+        }
+        found: list[Any] = []
+        position = 0
+        while start := _START.search(text, position):
+            if start.lastgroup == "comment":
+                position = start.end()
+                continue
+            self._spend()
+            try:
+                piece, end = readers[start.lastgroup](text, start.start())
+            except Broken as error:
+                return [*found, _explained(error, text, lines_before)]
+            found.append(piece)
+            position = max(end, start.end())
+        return found
+
+    def _members(self, text: str, position: int) -> tuple[Any, int]:
+        """JSON without its outer braces."""
+        members = {}
+        while key := _MEMBER.match(text, position):
+            self._spend()
+            members[key[1]], position = syntax.json_at(text, key.end())
+        return members, position
+
+    def _spend(self) -> None:
+        self._count += 1
+        if self._count > MOST_PIECES:
+            raise Refused(
+                _("The text has more than %(most_pieces)s separate pieces. Paste only the one that you want.")
+                % {"most_pieces": MOST_PIECES}
+            )
+
+
+def _object(text: str, start: int) -> tuple[Any, int]:
+    value, end = syntax.json_at(text, start)
+    if text[end : end + 1] == "," and _MEMBER.match(text, end):
+        raise Broken("JSON", end, _("there is a } too many before this"))
+    return value, end
+
+
+def _toml(text: str, start: int) -> tuple[Any, int]:
+    return _up_to_prose(syntax.toml, text, start)
+
+
+def _yaml(text: str, start: int) -> tuple[Any, int]:
+    # The key that gave it away may not be its first.
+    for line in reversed(text[:start].split("\n")[:-1]):
+        if not _YAML_LINE.fullmatch(line):
+            break
+        start -= len(line) + 1
+    return _up_to_prose(syntax.yaml, text, start)
+
+
+def _up_to_prose(parse: Callable[[str], Any], text: str, start: int) -> tuple[Any, int]:
+    prose = _SENTENCE.search(text, start)
+    end = prose.start() if prose else len(text)
+    try:
+        return parse(text[start:end]), end
+    except Broken as error:
+        raise Broken(error.kind, start + error.offset, error.cause) from None
+
+
+def _explained(error: Broken, text: str, lines_before: int) -> Skipped:
+    line = lines_before + text.count("\n", 0, error.offset) + 1
+    column = error.offset - text.rfind("\n", 0, error.offset)
+    reason = _("The %(kind)s cannot be read at line %(line)s, column %(column)s: %(cause)s.") % {
+        "kind": error.kind,
+        "line": line,
+        "column": column,
+        "cause": error.cause,
+    }
+    return Skipped(_("Line %(line)s") % {"line": line}, reason, is_broken=True)

@@ -1,0 +1,268 @@
+"""The one door to servers: an HTTP client that checks each address as it connects, and bounds what it reads.
+
+Reach it through `sdk.network`, so that its libraries are loaded only with the SDK.
+"""
+
+import json
+import socket
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from typing import Any
+
+import anyio
+import httpcore2
+import httpx2
+from mcp.client.oauth import Challenge
+
+from chatapp.lib.outbound.http import choose_proxy, send_through, transport_options
+from chatapp.lib.outbound.proxies import Proxy
+from chatapp.lib.outbound.unpacking import CannotUnpack, compressions_in, unpack
+from chatapp.lib.retry_after import retry_after
+from chatapp.lib.tls import trusted
+from chatapp.servers.mcp import messages
+from chatapp.servers.mcp.guard import are_public, host_for_proxy
+from chatapp.servers.mcp.wire import LARGEST_REPLY, Wire
+
+CONNECT_TIMEOUT = 10
+LOOK_UP_SECONDS = 3  # Behind a proxy, this machine's name server may never answer for an outside name.
+MOST_REDIRECTS = 3
+CANNOT_CONNECT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError)
+BROKEN = httpx2.TransportError
+ssl_context = trusted
+
+
+async def _look_up(host: str) -> list[str]:
+    found = await anyio.getaddrinfo(host, None, type=socket.SOCK_STREAM)
+    return list(dict.fromkeys(str(entry[4][0]) for entry in found))
+
+
+class _GuardedBackend(httpcore2.AnyIOBackend):
+    def __init__(self, wire: Wire, allow_private: bool) -> None:
+        self._wire, self._allow_private = wire, allow_private
+
+    async def connect_tcp(self, host: str, port: int, *args: Any, **kwargs: Any) -> httpcore2.AsyncNetworkStream:
+        try:
+            *others, last = addresses = await _look_up(host)
+        except OSError as error:
+            raise httpcore2.ConnectError(f"The name {host} was not found: {error}") from None
+        if not are_public(addresses):
+            self._wire.private = True
+            if not self._allow_private:
+                raise httpcore2.ConnectError(f"{host} is a private address")
+        # Connect to what was checked, not to the name: a second look-up could answer differently.
+        for address in others:
+            try:
+                return await super().connect_tcp(address, port, *args, **kwargs)
+            except (httpcore2.ConnectError, httpcore2.ConnectTimeout):
+                continue
+        return await super().connect_tcp(last, port, *args, **kwargs)
+
+
+class _ThroughProxy(httpx2.AsyncHTTPTransport):
+    """The way to one host. It is no other's, because a connection to an address has shown one name's certificate."""
+
+    def __init__(self, proxy: Proxy, wire: Wire, allow_private: bool) -> None:
+        super().__init__(**transport_options(httpx2, proxy))
+        self._proxy, self._wire, self._allow_private = proxy, wire, allow_private
+        self._host: str | None = None
+
+    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
+        name = request.url.raw_host.decode()
+        self._host = self._host or await self._check(name)
+        checked = httpx2.Request(
+            request.method,
+            request.url.copy_with(host=self._host),
+            headers=request.headers,
+            stream=request.stream,
+            extensions={**request.extensions, "sni_hostname": name},
+        )
+        response: httpx2.Response = await send_through(httpx2, self._proxy, super().handle_async_request, checked)
+        return response
+
+    async def _check(self, name: str) -> str:
+        addresses = []
+        with suppress(OSError), anyio.move_on_after(LOOK_UP_SECONDS):
+            addresses = await _look_up(name)
+        host = host_for_proxy(name, addresses, allow_private=self._allow_private)
+        if not host and not addresses:
+            raise httpx2.ProxyError(
+                "Sayso reaches this server through a proxy and cannot look up its name, so it cannot tell that the "
+                "address is public. Check the name. Only admins, and people they allow, can reach such addresses."
+            )
+        self._wire.private |= not are_public(addresses)
+        if not host:
+            raise httpx2.ConnectError(f"{name} is a private address")
+        return host
+
+
+class _BoundedStream(httpx2.AsyncByteStream):
+    """A reply's body, counted as it is unpacked. Some gateways compress it, although we ask for no compression."""
+
+    def __init__(self, stream: Any, encoding: str, wire: Wire) -> None:
+        self._stream, self._compressions, self._wire = stream, compressions_in(encoding), wire
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        chunks = self._stream
+        if self._compressions:
+            chunks = unpack(chunks, self._compressions)
+        try:
+            async for chunk in chunks:
+                self._count(chunk)
+                yield chunk
+        except CannotUnpack as error:
+            self._wire.cannot_unpack = True
+            raise httpx2.ReadError(str(error)) from None
+
+    async def aclose(self) -> None:
+        await self._stream.aclose()
+
+    def _count(self, chunk: bytes) -> None:
+        self._wire.received += len(chunk)
+        if self._wire.received > LARGEST_REPLY:
+            self._wire.too_large = True
+            raise httpx2.ReadError("The reply is too large")
+
+
+def _method_asked(request: httpx2.Request) -> str:
+    """Empty for a notification, and for our answer to a server's question."""
+    if request.method != "POST" or "json" not in request.headers.get("content-type", ""):
+        return ""
+    message = json.loads(request.content)
+    if "id" not in message:
+        return ""
+    return str(message.get("method", ""))
+
+
+def _mended(
+    body: httpx2.AsyncByteStream, request: httpx2.Request, response: httpx2.Response, *, is_answer: bool
+) -> httpx2.AsyncByteStream:
+    """JSON that answers no JSON-RPC request, such as a sign-in service's, is left alone."""
+    kind = response.headers.get("content-type", "").lower()
+    if kind.startswith(messages.EVENTS) and response.is_success:
+        response.headers["content-type"] = messages.EVENTS  # Events are in UTF-8, whatever charset it named.
+        return messages.MendedEvents(body, request)
+    if kind.startswith("application/json") and is_answer:
+        return messages.MendedBody(body)
+    return body
+
+
+class Route:
+    """Where one connection's requests go. A call follows no redirect, which would send it a second time.
+
+    `moved` gives the address to use in place of one that is known to redirect.
+    """
+
+    def __init__(self, *, redirects: bool, is_sse: bool = False, moved: dict[str, str] | None = None) -> None:
+        self._redirects, self._is_sse = redirects, is_sse
+        self._moved = {httpx2.URL(old): httpx2.URL(new) for old, new in (moved or {}).items()}
+        self._inbox: httpx2.URL | None = None  # where an SSE server took its first message
+
+    @property
+    def has_inbox(self) -> bool:
+        return self._inbox is not None
+
+    def opens_stream(self, request: httpx2.Request) -> bool:
+        return self._is_sse and request.method == "GET"
+
+    def is_message(self, request: httpx2.Request) -> bool:
+        """To the address that an SSE server names anew for each connection."""
+        return self._is_sse and request.method == "POST"
+
+    def address(self, request: httpx2.Request) -> httpx2.URL:
+        if self._inbox and self.is_message(request):
+            return self._inbox
+        return self._moved.get(request.url, request.url)
+
+    def may_follow(self, request: httpx2.Request, response: httpx2.Response) -> bool:
+        """No listing can find an SSE connection's inbox ahead of it, so its handshake does."""
+        if self._inbox or not self.is_message(request):
+            return self._redirects
+        if response.is_success:
+            self._inbox = request.url
+        return True
+
+
+class _Direct(httpx2.AsyncHTTPTransport):
+    def __init__(self, wire: Wire, allow_private: bool) -> None:
+        # The base class offers no way to pass a network backend; a pool is all that it sets up.
+        backend = _GuardedBackend(wire, allow_private)
+        self._pool = httpcore2.AsyncConnectionPool(ssl_context=ssl_context(), network_backend=backend)
+
+
+class _Transport(httpx2.AsyncBaseTransport):
+    def __init__(self, wire: Wire, allow_private: bool, route: Route) -> None:
+        self._wire, self._allow_private, self._route = wire, allow_private, route
+        self._direct = _Direct(wire, allow_private)
+        self._proxied: dict[tuple[Proxy, str], _ThroughProxy] = {}
+
+    async def aclose(self) -> None:
+        for way in [self._direct, *self._proxied.values()]:
+            await way.aclose()
+
+    def _way_to(self, url: httpx2.URL) -> httpx2.AsyncHTTPTransport:
+        proxy = choose_proxy(httpx2, url)
+        if not proxy:
+            return self._direct
+        if (proxy, url.host) not in self._proxied:
+            self._proxied[proxy, url.host] = _ThroughProxy(proxy, self._wire, self._allow_private)
+        return self._proxied[proxy, url.host]
+
+    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
+        wire = self._wire
+        await request.aread()
+        # Notifications, resumed streams and the closing DELETE say nothing about a call.
+        method = _method_asked(request)
+        matters = bool(method) or self._route.opens_stream(request)
+        if method == "tools/call":
+            request.extensions = {**request.extensions, "trace": self._watch_call}
+        if matters:
+            wire.status, wire.challenge, wire.unsent, wire.requests = 0, None, False, wire.requests + 1
+        wire.tokens.add(request.headers.get("authorization", "").rpartition(" ")[2])
+        request.url = self._route.address(request)
+        try:
+            response = await self._way_to(request.url).handle_async_request(request)
+        except httpx2.TransportError as error:
+            if isinstance(error, httpx2.ProxyError):
+                wire.proxy_problem = str(error)
+            wire.unsent |= matters and isinstance(error, CANNOT_CONNECT)
+            if request.method == "POST":
+                wire.lost_message = True
+                wire.on_lost_message()
+            raise
+        if matters:
+            self._note(request, response)
+        if not self._route.may_follow(request, response):
+            response.headers.pop("location", None)
+        if request.method == "POST" and not (response.is_success or response.has_redirect_location):
+            wire.on_lost_message()
+        body = _BoundedStream(response.stream, response.headers.pop("content-encoding", ""), wire)
+        response.stream = _mended(body, request, response, is_answer=bool(method))
+        return response
+
+    async def _watch_call(self, step: str, details: object) -> None:
+        """httpcore reports each step, so this runs when the connection, its TLS and the token are all in place."""
+        is_body = step.endswith(".send_request_body.started")
+        if (is_body or step.endswith(".send_request_headers.started")) and not self._wire.is_in_time():
+            raise httpcore2.ConnectError("The time for sending this call has passed")
+        self._wire.call_left |= is_body
+
+    def _note(self, request: httpx2.Request, response: httpx2.Response) -> None:
+        wire, challenge = self._wire, Challenge.from_response(response, "")
+        if not self._route.is_message(request):
+            wire.url = str(request.url)
+        wire.status, wire.wait = response.status_code, retry_after(response.headers) or 0
+        wire.html = "text/html" in response.headers.get("content-type", "")
+        wire.has_session |= "mcp-session-id" in response.headers
+        wire.forgotten = response.status_code == 404 and self._route.has_inbox
+        wire.challenge = challenge.params if challenge else None
+
+
+def http_client(headers: dict[str, str], wire: Wire, route: Route, *, allow_private: bool) -> httpx2.AsyncClient:
+    return httpx2.AsyncClient(
+        transport=_Transport(wire, allow_private, route),
+        headers={**headers, "Accept-Encoding": "identity"},
+        timeout=httpx2.Timeout(None, connect=CONNECT_TIMEOUT),  # the caller bounds the whole operation
+        # httpx counts a request that OAuth sends again as a redirect, so the limit cannot be zero.
+        max_redirects=MOST_REDIRECTS,
+        trust_env=False,
+    )

@@ -1,0 +1,150 @@
+"""The websocket. It only pushes: browsers write by HTTP POST."""
+
+import asyncio
+import json
+import logging
+from collections.abc import Awaitable
+from contextlib import ExitStack
+from typing import Any
+from uuid import UUID
+
+from channels.generic.websocket import AsyncWebsocketConsumer
+from django.conf import settings
+from django.http import QueryDict, parse_cookie
+from django.http.request import split_domain_port, validate_host
+
+from chatapp import live
+from chatapp.lib import markdown
+from chatapp.lib.markdown.stream import Frame
+from chatapp.lib.threads import in_page_thread, in_thread
+from chatapp.live import places, topics
+from chatapp.web import zones
+from chatapp.web.live.notices import LiveNotices
+from chatapp.web.live.outbox import Outbox
+from chatapp.web.live.page import EVERYTHING, LivePage, NotAllowed
+
+PATH = "/live/"
+NOT_ALLOWED = 4403
+GATHER_SECONDS = 0.008  # the events of one change come one by one, and are drawn together
+CALL_SECONDS = 0.05  # an approved call is about to run, and drawing it would hold that up
+logger = logging.getLogger(__name__)
+
+
+def is_own_origin(origin: str, host: str) -> bool:
+    """Channels' own check ignores the port, which would let any other local web app read a user's chats."""
+    if settings.PUBLIC_URL and origin == settings.PUBLIC_URL:
+        return True
+    return origin in (f"http://{host}", f"https://{host}") and validate_host(
+        split_domain_port(host)[0], settings.ALLOWED_HOSTS
+    )
+
+
+class LiveConsumer(AsyncWebsocketConsumer):
+    """Events mark what is stale, and one task renders it. Frames of text go out beside that task, never behind it."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._subscription = live.Subscription(self._hear)
+        self._outbox = Outbox()
+        self._stale = asyncio.Event()
+        self._kinds: set[str] = {*EVERYTHING, "notices"}  # on each connect the page catches up in full
+        self._turns: set[str] = set()
+        self._stream: tuple[UUID, str] | None = None
+        self._in_step = False
+        self._chat = ""
+        self._place = ExitStack()
+        self._tasks: list[asyncio.Task[None]] = []
+
+    async def __call__(self, *args: Any) -> None:
+        try:
+            await super().__call__(*args)
+        finally:
+            self._subscription.close()
+            self._place.close()
+            for task in self._tasks:
+                task.cancel()
+
+    async def connect(self) -> None:
+        headers = {name.decode("latin1"): value.decode("latin1") for name, value in self.scope["headers"]}
+        cookies = parse_cookie(headers.get("cookie", ""))
+        zones.activate(cookies)
+        session_key = cookies.get(settings.SESSION_COOKIE_NAME, "")
+        page = LivePage(session_key, QueryDict(self.scope["query_string"]))
+        self._chat = page.query.get("chat", "")
+        try:
+            if self.scope["path"] != PATH or not is_own_origin(headers.get("origin", ""), headers.get("host", "")):
+                raise NotAllowed
+            self._subscription.follow(await in_thread(page.admit))
+            queue = self._place.enter_context(places.SOCKETS.take(page.user_id))
+        except (NotAllowed, places.Full):
+            await self.close()
+            return
+        await self.accept()
+        self._stale.set()
+        self._tasks = [
+            asyncio.create_task(self._or_close(self._render(page, queue))),
+            asyncio.create_task(self._or_close(self._outbox.deliver(self.send))),
+        ]
+
+    def _hear(self, event: live.Event) -> None:
+        if event["kind"] == "frame":
+            self._pass_on(event)
+            return
+        if event.get("seen") == self._chat:
+            return  # a page puts no mark on its own chat
+        if event["kind"] == "missed":
+            self._kinds |= {*EVERYTHING, "notices", "missed"}
+        elif event["kind"] == "turn":
+            self._turns.add(event["turn"])
+        else:
+            self._kinds |= EVERYTHING if event["kind"] == "account" else {event["kind"]}
+        self._stale.set()
+
+    def _pass_on(self, frame: live.Event) -> None:
+        """Frames are changes, so they count only from a whole one on."""
+        if not self._stream or self._stream[1] != frame["response"] or not (self._in_step or frame["whole"]):
+            return
+        if self._outbox.is_full:
+            self._stream = None  # so it asks for the whole text, when the browser has caught up
+            self._stale.set()
+        else:
+            self._in_step = True
+            self._outbox.put(json.dumps(frame))
+
+    async def _render(self, page: LivePage, queue: asyncio.Lock) -> None:
+        notices = LiveNotices(page.session_key)
+        while await self._stale.wait():
+            await asyncio.sleep(GATHER_SECONDS)
+            if "calls" in self._kinds and "thread" not in self._kinds:
+                await asyncio.sleep(CALL_SECONDS)
+            await self._outbox.emptied()
+            async with queue:
+                await self._catch_up(page, notices)
+
+    async def _catch_up(self, page: LivePage, notices: LiveNotices) -> None:
+        self._stale.clear()
+        kinds, turns, self._kinds, self._turns = self._kinds, self._turns, set(), set()
+        update = await in_page_thread(page.update, kinds, turns)
+        self._subscription.follow(update.topics)
+        if update.html:
+            self._outbox.put(update.html)
+        if "missed" in kinds and update.stream:
+            frame = Frame(open=await in_thread(markdown.render, update.checkpoint), whole=True)
+            self._outbox.put(json.dumps(frame.event(update.stream[1])))
+        if "missed" in kinds or update.stream != self._stream:
+            self._stream, self._in_step = update.stream, False
+            if update.stream:
+                live.send(topics.turn(update.stream[0]), {"kind": "resend"})
+        if "notices" in kinds:
+            for notice in await in_thread(notices.new):
+                self._outbox.put(notice)
+
+    async def _or_close(self, work: Awaitable[None]) -> None:
+        try:
+            await work
+        except NotAllowed:
+            self._subscription.close()
+            await self.close(NOT_ALLOWED)
+        except Exception:
+            logger.exception("Could not update a page")
+            await self.close(4500)  # the page connects again, and so catches up

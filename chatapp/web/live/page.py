@@ -1,0 +1,174 @@
+"""One open page: which topics it follows, and the HTML that brings it up to date."""
+
+from dataclasses import dataclass, field
+from typing import Any
+from uuid import UUID
+
+from django.db.models import QuerySet
+from django.http import QueryDict
+from django.template.loader import render_to_string
+from django.utils.html import format_html
+
+from chatapp.accounts.models import User
+from chatapp.chats import branches
+from chatapp.chats.models import Call, Conversation, Turn
+from chatapp.chats.models.chats import own_chat
+from chatapp.lib.prepared import Prepared
+from chatapp.live import topics
+from chatapp.web import sessions
+from chatapp.web.presenters import chat_lists, queue_screen, screens, shared_screen
+
+EVERYTHING = frozenset({"chats", "calls", "models", "thread"})
+NEW_TURN = "chats/turns.html"
+
+
+@Prepared
+def _in_view(conversation: Conversation, turn_id: UUID) -> QuerySet[Turn]:
+    return branches.in_view(conversation).filter(pk=turn_id)
+
+
+class NotAllowed(Exception):
+    pass
+
+
+@dataclass
+class Update:
+    html: str
+    topics: set[str]
+    stream: tuple[UUID, str] | None  # the turn and the block of text that is streaming into the page
+    checkpoint: str  # what the database has of that block
+
+
+@dataclass
+class LivePage:
+    session_key: str
+    query: QueryDict
+    user_id: int = 0  # known once the page is admitted
+    _call_id: UUID | None = None
+    _shown: dict[str, int] = field(default_factory=dict)  # a hash of what each element last got
+    _stream: tuple[UUID, str] | None = None
+    _checkpoint: str = ""
+    _head: UUID | None = None
+    _may_append: bool = False  # the last turn looks the same with another one after it
+    _groups: list[int] = field(default_factory=list)
+
+    def admit(self) -> set[str]:
+        """The topics to follow. Raises NotAllowed."""
+        user, self._call_id = self._user(), self._id("call")
+        self.user_id = user.pk
+        if self._call_id and not Call.objects.visible_to(user).filter(pk=self._call_id).exists():
+            raise NotAllowed
+        self._groups = list(user.groups.values_list("pk", flat=True))
+        return self._topics(user, self._conversation(user))
+
+    def update(self, kinds: set[str], turn_ids: set[str]) -> Update:
+        """Sign-in and permission are checked again each time. Raises NotAllowed."""
+        user = self._user()
+        conversation = self._conversation(user)
+        parts: list[tuple[str, str, dict[str, Any]]] = []
+        if "thread" in kinds:  # as after any change to their account
+            self._groups = list(user.groups.values_list("pk", flat=True))
+        if kinds & {"chats", "sidebar"}:
+            context = chat_lists.sidebar(user, conversation)
+            # Sent even if unchanged: the page drops the unseen mark by itself, and fetches older chats on this cue.
+            if context["has_more"] or (conversation and conversation.is_unseen):
+                self._shown.pop("chat-list", None)
+            parts.append(("chat-list", "shell/chats.html", context))
+        if kinds & {"chats", "sidebar"} and conversation:
+            parts.append(("chat-title", "chats/title.html", {"conversation": conversation}))
+        if "calls" in kinds:
+            parts.append(("waiting-count", "shell/count.html", screens.waiting_count(user)))
+            parts.append(("provider-alerts", "providers/alerts.html", {}))
+        if "calls" in kinds and "tab" in self.query:
+            context = queue_screen.queue(user, self.query, self._call_id)
+            self._call_id = context["call_id"]  # the call in view must never change under a reviewer's pointer
+            parts += [(f"queue-{name}", f"queue/{name}.html", context) for name in ("tabs", "list", "detail")]
+        if "chat" in self.query and ("models" in kinds or (conversation and "chats" in kinds)):
+            context = screens.chat_settings(user, conversation)
+            parts.append(("model-status", "chats/model_status.html", context))
+            if conversation:
+                parts += [(f"chat-{name}", f"chats/{name}.html", context) for name in ("actions", "settings")]
+            else:
+                parts.append(("model-picker", "chats/model_picker.html", context))
+                parts.append(("servers-menu", "chats/tool_switches.html", context))
+        if conversation and (turn_ids or "thread" in kinds):
+            parts += self._thread(user, conversation, None if "thread" in kinds else turn_ids)
+            context = {"conversation": conversation}
+            parts += [(f"chat-{name}", f"chats/{name}.html", context) for name in ("button", "usage")]
+        if (shared := self._shared(user)) and (turn_ids or kinds & {"thread", "shared"}):
+            context = shared_screen.thread(user, shared, self.query.get("page"))
+            parts.append(("shared-thread", "history/shared_thread.html", context))
+            parts.append(("chat-title", "chats/title.html", {"conversation": shared}))
+        html = "".join(self._render(target, template, {**context, "user": user}) for target, template, context in parts)
+        return Update(html, self._topics(user, conversation), self._stream, self._checkpoint)
+
+    def _thread(self, user: User, conversation: Conversation, only: set[str] | None) -> list[Any]:
+        before, head = self._head, conversation.head
+        found = [turn for pk in (only if before else None) or () for turn in _in_view(conversation, UUID(pk))]
+        changed = sorted(found, key=lambda turn: -turn.depth)
+        is_added = self._may_append and head is not None and head.parent_id == before and head in changed
+        # What a turn out of view did is shown where its branch forks off.
+        if only is None or (conversation.head_id != before and not is_added) or len(changed) < len(only):
+            only, context = None, screens.thread(user, conversation)
+        else:
+            context = screens.turns_shown(user, conversation, changed)
+        self._head = conversation.head_id
+        for shown in context["turns"]:
+            if shown.is_last:
+                self._stream = (shown.turn.pk, shown.stream) if shown.stream else None
+                self._checkpoint = shown.parts[-1].text if shown.stream else ""
+                self._may_append = not shown.may_go_on
+        if only is None:
+            # A turn that came after the chat was read is on the page now, and must not be added again.
+            self._may_append &= bool(context["turns"]) and context["turns"][-1].is_last
+            self._shown = {key: value for key, value in self._shown.items() if not key.startswith(("turn-", "thread"))}
+            return [("thread", "chats/thread.html", context)]
+        return [
+            (f"turn-{before}", NEW_TURN, {"turns": [shown]})
+            if is_added and shown.is_last
+            else (f"turn-{shown.turn.pk}", "chats/turn.html", {"shown": shown})
+            for shown in context["turns"]
+        ]
+
+    def _render(self, target: str, template: str, context: dict[str, Any]) -> str:
+        html = render_to_string(template, context)
+        if self._shown.get(target) == hash(html):
+            return ""
+        self._shown[target] = hash(html)
+        swap = "afterend" if template == NEW_TURN else "innerMorph"
+        return format_html('<hx-partial hx-target="#{}" hx-swap="{}">{}</hx-partial>', target, swap, html)
+
+    def _user(self) -> User:
+        if not (user := sessions.user_of(self.session_key)):
+            raise NotAllowed
+        return user
+
+    def _conversation(self, user: User) -> Conversation | None:
+        if not (pk := self._id("chat")):
+            return None
+        if conversation := own_chat.first(user.pk, pk):
+            return conversation
+        raise NotAllowed
+
+    def _shared(self, user: User) -> Conversation | None:
+        if not (pk := self._id("shared")):
+            return None
+        if shared := Conversation.objects.shared_with(user).filter(pk=pk).first():
+            return shared
+        raise NotAllowed
+
+    def _id(self, name: str) -> UUID | None:
+        try:
+            return UUID(value) if (value := self.query.get(name)) else None
+        except ValueError:
+            raise NotAllowed from None
+
+    def _topics(self, user: User, conversation: Conversation | None) -> set[str]:
+        return {
+            topics.EVERYONE,
+            topics.user(user.pk),
+            *map(topics.group, self._groups),
+            *([topics.MODELS] if "chat" in self.query else []),
+            *([topics.conversation(conversation.pk)] if conversation else []),
+            *([topics.conversation(shared.pk)] if (shared := self._shared(user)) else []),
+        }

@@ -1,0 +1,271 @@
+"""A call, as one person sees it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import cached_property
+
+from django.db.models import prefetch_related_objects
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy, ngettext
+from django_stubs_ext import StrOrPromise
+
+from chatapp.accounts.models import User
+from chatapp.calls.gate import twins
+from chatapp.calls.gate.grants import can_grant
+from chatapp.calls.gate.rulings import undeclared_marks
+from chatapp.calls.models import Decision
+from chatapp.calls.review import queue, tally
+from chatapp.calls.review.actions import is_held_up, may_vote
+from chatapp.calls.sending import delays
+from chatapp.chats.models import Call, Question, Requirement
+from chatapp.lib import pretty
+from chatapp.lib.durations import took
+from chatapp.lib.text import reveal
+from chatapp.policy import reading
+from chatapp.servers import controls
+from chatapp.servers.models import Server
+from chatapp.web.presenters import questions
+from chatapp.web.presenters.argument_rows import Argument, mark_edits, rows_of, summarize
+
+State = Call.State
+SOON = timedelta(hours=3)
+
+# Colour means state, and always comes with a word and an icon.
+_LOOKS: dict[str, tuple[StrOrPromise, str, str]] = {
+    State.PENDING: (gettext_lazy("Waiting"), "waiting", "clock"),
+    State.APPROVED: (gettext_lazy("Approved"), "waiting", "clock"),
+    State.RUNNING: (gettext_lazy("Running"), "waiting", "loader-circle"),
+    State.NEEDS_INPUT: (gettext_lazy("Waiting for an answer"), "waiting", "message-circle-question-mark"),
+    State.SUCCEEDED: (gettext_lazy("Ran"), "ran", "circle-check"),
+    State.FAILED: (gettext_lazy("Failed"), "refused", "circle-alert"),
+    State.UNKNOWN: (gettext_lazy("Outcome unknown"), "refused", "circle-question-mark"),
+    State.DENIED: (gettext_lazy("Denied"), "refused", "circle-x"),
+    State.BLOCKED: (gettext_lazy("Blocked"), "refused", "ban"),
+    State.EXPIRED: (gettext_lazy("Expired"), "refused", "timer-off"),
+    State.CANCELLED: (gettext_lazy("Withdrawn"), "quiet", "undo-2"),
+}
+STATE_WORDS = {state: word for state, (word, _tone, _icon) in _LOOKS.items()}
+# How the gate's notes begin when a tool is held, changed, gone or switched off. Notes are never translated.
+_ABOUT_THE_TOOL = ("The server ", "This tool ")
+
+
+@dataclass(frozen=True)
+class TwinWarning:
+    words: str
+    url: str  # of the identical call, if the viewer may see it
+
+
+@dataclass(frozen=True)
+class Remedy:
+    words: str
+    url: str
+
+
+@dataclass
+class Card:
+    call: Call
+    viewer: User
+    is_mine_to_act_on: bool
+
+    @classmethod
+    def for_calls(cls, calls: Iterable[Call], viewer: User) -> list["Card"]:
+        calls = list(calls)
+        prefetch_related_objects(calls, "requirements", "decisions", "questions")
+        needy = [call.pk for call in calls if call.state in (State.PENDING, State.UNKNOWN)]
+        mine = set(queue.waiting_for(viewer).filter(pk__in=needy).values_list("pk", flat=True)) if needy else set()
+        return [cls(call, viewer, call.pk in mine) for call in calls]
+
+    @property
+    def needs_person(self) -> bool:
+        if self.call.state == State.APPROVED:
+            return bool(self.why_unsent)
+        return self.call.state in (State.PENDING, State.UNKNOWN)
+
+    @cached_property
+    def why_unsent(self) -> str:
+        return delays.why_unsent(self.call)
+
+    @property
+    def can_deny(self) -> bool:
+        if self.can_decide:
+            return True
+        return is_held_up(self.call) and not self.can_withdraw and bool(may_vote(self.call, self.viewer))
+
+    @cached_property
+    def twin_warnings(self) -> list[TwinWarning]:
+        identical = twins.of(self.call)
+        visible = Call.objects.visible_to(self.viewer).filter(pk__in=[twin.pk for twin in identical]).only("pk")
+        urls = {call.pk: call.get_absolute_url() for call in visible} if identical else {}
+        return [TwinWarning(twin.warning, urls.get(twin.pk, "")) for twin in identical]
+
+    @property
+    def uncounted(self) -> list[Decision]:
+        """Approvals of the present arguments that count for nothing, unless their voter has approved again."""
+        call, approvers = self.call, self.call.approvers
+        votes = [vote for vote in call.decisions.all() if vote.discount and vote.revision == call.revision]
+        return list({vote.username: vote for vote in votes if vote.username not in approvers}.values())
+
+    @property
+    def can_decide(self) -> bool:
+        return self.is_mine_to_act_on and self.call.state == State.PENDING
+
+    @cached_property
+    def _mine(self) -> list[Requirement]:
+        return may_vote(self.call, self.viewer) if self.call.state == State.PENDING else []
+
+    @property
+    def can_edit(self) -> bool:
+        """One with fixed arguments can be denied with instructions instead."""
+        return self.can_decide if self.call.has_fixed_arguments else bool(self._mine)
+
+    @property
+    def can_grant(self) -> bool:
+        return self.can_decide and can_grant(self.call, self.viewer)
+
+    @property
+    def needs_note(self) -> bool:
+        return self.can_decide and any(need.require_note for need in self._mine)
+
+    @property
+    def is_last_vote(self) -> bool:
+        def would_be_met(need: Requirement) -> bool:
+            counts = need in self._mine and not need.voters.contains(self.viewer)
+            return need.received + counts >= need.approvals
+
+        return all(map(would_be_met, self.call.requirements.all()))
+
+    @property
+    def expires_soon(self) -> bool:
+        expires_at = self.call.expires_at
+        return self.call.state == State.PENDING and expires_at is not None and expires_at - timezone.now() < SOON
+
+    @property
+    def can_settle(self) -> bool:
+        return self.is_mine_to_act_on and self.call.state == State.UNKNOWN
+
+    @property
+    def can_withdraw(self) -> bool:
+        return self.call.state in Call.UNSENT and self.call.requester_id == self.viewer.pk and not self.can_decide
+
+    @property
+    def can_cancel(self) -> bool:
+        call = self.call
+        return call.state == State.RUNNING and not call.hosted and call.requester_id == self.viewer.pk
+
+    @cached_property
+    def question(self) -> Question | None:
+        """The one that this person has to answer."""
+        is_mine = self.call.state == State.NEEDS_INPUT and self.call.requester_id == self.viewer.pk
+        return next((each for each in self.call.questions.all() if each.answers is None), None) if is_mine else None
+
+    @property
+    def asked(self) -> list[questions.Asked]:
+        return questions.Asked.all_of(self.question) if self.question else []
+
+    @property
+    def exchanges(self) -> list[tuple[str, str]]:
+        return questions.exchanges(list(self.call.questions.all()))
+
+    @cached_property
+    def look(self) -> dict[str, str]:
+        word, tone, icon = _LOOKS.get(self.call.state, (_("Altered"), "refused", "shield-x"))
+        if self.call.state == State.PENDING:
+            word = _("Needs your say-so") if self.can_decide else _("Waiting for %(whom)s") % {"whom": self.whom}
+        elif self.call.state == State.APPROVED and self.call.retry_at:
+            word = _("Waiting for its server")
+        return {"word": str(word), "tone": tone, "icon": icon}
+
+    @property
+    def whom(self) -> str:
+        """Who has yet to decide or settle it."""
+        needs = list(self.call.requirements.all())
+        if self.call.state == State.UNKNOWN:
+            names = [need.group_name for need in needs if need.group_id]
+        else:
+            names = [need.group_name or self.call.requester_name for need in needs if not need.is_met]
+        return _(" and ").join(dict.fromkeys(names)) or self.call.requester_name
+
+    @property
+    def tally(self) -> str:
+        """Different groups are not added up, since one person can be in several."""
+        groups = tally.by_group(self.call.requirements.all())
+        if len(groups) > 1:
+            words = _("%(given)s of %(needed)s from %(whom)s")
+            return ", ".join(
+                words
+                % {"given": each.given, "needed": each.needed, "whom": each.group_name or self.call.requester_name}
+                for each in groups
+            )
+        if not groups or groups[0].needed == 1:
+            return ""
+        words = ngettext("%(given)s of %(needed)s approval", "%(given)s of %(needed)s approvals", groups[0].needed)
+        return words % {"given": groups[0].given, "needed": groups[0].needed}
+
+    @property
+    def why(self) -> str:
+        names = [f"“{need.rule_name}”" for need in self.call.requirements.all() if need.rule_name]
+        if names:
+            return ngettext("rule %(names)s", "rules %(names)s", len(names)) % {"names": ", ".join(names)}
+        is_allowed = any(rule["effect"] == "allow" for rule in self.call.basis.get("rules", []))
+        return _("an allow rule is not enough here") if is_allowed else _("no rule lets it run unasked")
+
+    @property
+    def outcome(self) -> str:
+        """One line on how it came to its state."""
+        if self.call.note:
+            return self.call.note
+        if approvers := self.call.approvers:
+            return _("Approved by %(approvers)s.") % {"approvers": ", ".join(approvers)}
+        if "grant" in self.call.basis:
+            return _("Approved in advance.")
+        allowing = [rule["name"] for rule in self.call.basis.get("rules", []) if rule["effect"] == "allow"]
+        return _("Allowed by “%(allowing)s”.") % {"allowing": allowing[0]} if allowing else ""
+
+    @cached_property
+    def remedy(self) -> Remedy | None:
+        """The page that shows what blocked the call, if there is one and the viewer may open it."""
+        call = self.call
+        if call.state != State.BLOCKED:
+            return None
+        is_denied = any(rule["effect"] == "deny" for rule in call.basis.get("rules", []))
+        if is_denied or call.note in (controls.ALL_STOPPED, controls.STOPPED):
+            return Remedy(_("See the rules"), reverse("rules"))
+        if not call.server or not Server.objects.known_to(self.viewer).contains(call.server):
+            return None
+        if call.note.startswith(_ABOUT_THE_TOOL) or call.note == controls.why_off(call.server):
+            return Remedy(_("See the server"), reverse("server", args=[call.server_id]))
+        return None
+
+    @property
+    def duration(self) -> str:
+        call = self.call
+        if not call.started_at or not call.finished_at or call.settled or call.state != State.SUCCEEDED:
+            return ""
+        return took(call.finished_at - call.started_at)
+
+    @cached_property
+    def arguments(self) -> list[Argument]:
+        named = {name for need in self.call.requirements.all() for name in reading.fields(need.when)}
+        rows = rows_of(self.call.arguments, undeclared_marks(self.call))
+        for row in rows:
+            row.is_key = row.key in named
+        if self.call.is_edited:
+            mark_edits(rows, self.call.proposed)
+        return rows
+
+    @property
+    def removed(self) -> list[Argument]:
+        """The arguments that an edit took out."""
+        kept = self.call.arguments if self.call.is_edited else None
+        return [] if kept is None else [row for row in rows_of(self.call.proposed) if row.key not in kept]
+
+    @property
+    def summary(self) -> str:
+        return summarize(self.call.arguments, self.call.basis.get("undeclared"))
+
+    @property
+    def json(self) -> str:
+        return reveal(pretty.dumps(self.call.arguments))

@@ -1,0 +1,75 @@
+"""What removing a server does, in sentences, for the dialog on its page and for the admin."""
+
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+from chatapp.chats.models import Call
+from chatapp.policy.models import Rule
+from chatapp.servers.models import Server
+
+MOST_NAMED = 20
+
+
+def consequences(server: Server) -> list[str]:
+    said = [
+        _("Chats and assistants lose its tools. Its credentials, sign-ins and approvals in advance are erased."),
+        *_about_calls(server),
+    ]
+    rules = list(server.rules.all())
+    if going := [rule.name for rule in rules if not rule.outlives_server]:
+        words = ngettext("The rule %(names)s is deleted too.", "The rules %(names)s are deleted too.", len(going))
+        said.append(words % {"names": _quoted(going)})
+    if server.owner_id:
+        return said + _about_personal_settings(server)
+    return said + _about_what_stays(server, [rule for rule in rules if rule.outlives_server])
+
+
+def _about_calls(server: Server) -> list[str]:
+    said = [_("Calls that have not been sent are withdrawn. Past calls stay, as evidence.")]
+    calls = Call.objects.filter(server=server)
+    sent = calls.filter(state=Call.State.RUNNING).count()
+    # A server that holds the connection open while it asks has the call already, and goes on without an answer.
+    for call in calls.filter(state=Call.State.NEEDS_INPUT):
+        question = call.questions.last()
+        if question and question.is_held:
+            sent += 1
+    if not sent:
+        return [*said, _("A call that is sent before you confirm may finish.")]
+    words = ngettext(
+        "%(count)s call was already sent, and may finish.", "%(count)s calls were already sent, and may finish.", sent
+    )
+    return [*said, words % {"count": sent}]
+
+
+def _about_personal_settings(server: Server) -> list[str]:
+    said = []
+    if server.masked_fields:
+        said.append(_("If you add it again, %(names)s will not be masked.") % {"names": _quoted(server.masked_fields)})
+    if server.allowed_tools is not None:
+        said.append(_("If you add it again, all of its tools will be on."))
+    return said
+
+
+def _about_what_stays(server: Server, rules: list[Rule]) -> list[str]:
+    said = []
+    if rules:
+        words = ngettext(
+            "The rule %(names)s stays, and holds for any server at this address.",
+            "The rules %(names)s stay, and hold for any server at this address.",
+            len(rules),
+        )
+        said.append(words % {"names": _quoted([rule.name for rule in rules])})
+    if server.masked_fields:
+        said.append(_("Masking stays at this address, for %(names)s.") % {"names": _quoted(server.masked_fields)})
+    if server.is_stopped:
+        said.append(_("The kill switch stays on for this address."))
+    if server.allowed_tools is not None:
+        said.append(_("If you add it again, the tools that are off stay off."))
+    return said
+
+
+def _quoted(names: list[str]) -> str:
+    listed = ", ".join(f"“{name}”" for name in names[:MOST_NAMED])
+    if len(names) > MOST_NAMED:
+        return _("%(names)s and %(count)s more") % {"names": listed, "count": len(names) - MOST_NAMED}
+    return listed

@@ -1,0 +1,124 @@
+"""What each part of a page shows. Views and the socket both ask here, so a live page equals a reloaded one."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from django.conf import settings
+from django.db.models import QuerySet
+
+from chatapp.accounts.models import User
+from chatapp.calls.review import queue as approvals
+from chatapp.chats import branches, unavailable_servers
+from chatapp.chats.actions import usual_servers
+from chatapp.chats.instructions import DEFAULT_INSTRUCTIONS
+from chatapp.chats.models import Absence, Conversation, Turn
+from chatapp.lib.prepared import Prepared
+from chatapp.providers.kinds import BUILTIN
+from chatapp.providers.models import ChatModel, Provider
+from chatapp.servers.models import Controls, Server
+from chatapp.web.forms.options import OptionsForm
+from chatapp.web.presenters import forks, parts
+from chatapp.web.presenters.cards import Card
+from chatapp.web.presenters.parts import Part
+
+Context = dict[str, Any]
+TURNS_AT_ONCE = 20
+MANY_TURNS = 100  # for a page that is on its way to one far back
+
+
+def waiting_count(user: User) -> Context:
+    return {"waiting_count": len(set(approvals.some_waiting(user)))}
+
+
+@dataclass(frozen=True)
+class ServerChoice:
+    server: Server
+    tools: int
+    needs_sign_in: bool
+
+
+def _choice(server: Server, user: User, conversation: Conversation | None) -> ServerChoice:
+    tools = set(server.enabled_tools).intersection(server.tools_for(user))
+    tools = {tool for tool in tools if not conversation or conversation.allows(server, tool.name)}
+    return ServerChoice(server, len(tools), server.lacks_account(user))
+
+
+def chat_settings(user: User, conversation: Conversation | None) -> Context:
+    models = list(ChatModel.objects.offered_to(user))
+    servers = list(Server.objects.usable_by(user).prefetch_related("tools"))
+    wanted = set(conversation.servers.all() if conversation else usual_servers(user))
+    chosen = [server for server in servers if server in wanted]
+    model = conversation.model if conversation else next(iter(models), None)
+    options = OptionsForm(options=conversation.options if conversation else None)
+    return {
+        "conversation": conversation,
+        "models": models,
+        "model": model,
+        "names_providers": len({each.name for each in models}) < len(models),
+        "servers": [_choice(server, user, conversation) for server in servers],
+        "chosen_servers": chosen,
+        "all_stopped": bool(chosen or options.options.hosted_tools) and Controls.current().all_stopped,
+        "stopped": [server for server in chosen if server.is_stopped],
+        "tool_count": sum(_choice(server, user, conversation).tools for server in chosen)
+        + len(options.options.hosted_tools),
+        "options_form": options,
+        "default_instructions": DEFAULT_INSTRUCTIONS,
+        "builtin": Provider.objects.filter(kind=BUILTIN).first() if model and model.provider.is_builtin else None,
+        "may_connect": user.is_admin or settings.DEMO,
+    }
+
+
+@dataclass(frozen=True)
+class ShownTurn:
+    turn: Turn
+    parts: list[Part]
+    is_last: bool
+    fork: forks.Fork
+
+    @property
+    def answer(self) -> str:
+        return "\n\n".join(part.text.strip() for part in self.parts if part.text)
+
+    @property
+    def stream(self) -> str | None:
+        return self.parts[-1].stream if self.parts else None
+
+    @property
+    def sign_ins(self) -> list[Absence]:
+        return unavailable_servers.waiting(self.turn)
+
+    @property
+    def may_go_on(self) -> bool:
+        """It has a button that only the last turn has."""
+        return self.is_last and (self.turn.is_cut_off or self.turn.can_retry)
+
+
+@Prepared
+def _newest_turns(conversation: Conversation) -> QuerySet[Turn]:
+    return branches.in_view(conversation)[:TURNS_AT_ONCE]
+
+
+def thread(user: User, conversation: Conversation) -> Context:
+    """The newest turns of the branch in view."""
+    return turns_shown(user, conversation, _newest_turns(conversation))
+
+
+def turns_up_to(user: User, last: Turn, count: int) -> Context:
+    earlier = branches.in_view(last.conversation).filter(depth__lte=last.depth)
+    return turns_shown(user, last.conversation, earlier[:count])
+
+
+def turns_shown(user: User, conversation: Conversation, newest_first: Iterable[Turn]) -> Context:
+    turns = list(newest_first)[::-1]
+    calls = [call for turn in turns for response in turn.responses.all() for call in response.calls.all()]
+    cards = {card.call.item_id: card for card in Card.for_calls(calls, user)}
+    copies = parts.produced_in(conversation) if any(turn.responses.all() for turn in turns) else []
+    fork_of = forks.of_turns(turns, user)
+    return {
+        "conversation": conversation,
+        "turns": [
+            ShownTurn(turn, parts.of_turn(turn, cards, copies), turn.pk == conversation.head_id, fork_of[turn.pk])
+            for turn in turns
+        ],
+    }
