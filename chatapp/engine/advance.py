@@ -14,11 +14,9 @@ from chatapp.chats import turns
 from chatapp.chats.models import Call, Turn
 from chatapp.engine.request import build, containers, readiness, refusals
 from chatapp.engine.response import generated_files, store, streaming
-from chatapp.engine.response.proposals import PROPOSALS
 from chatapp.lib.disk import when_there_is_room
 from chatapp.lib.threads import in_thread
 from chatapp.providers import windows
-from chatapp.servers.mcp import sdk
 
 logger = logging.getLogger(__name__)
 
@@ -32,8 +30,6 @@ async def advance_turn(turn_id: str) -> None:
             if request := await in_thread(build.open_response, turn_id, findings):
                 reading = await stream.read(request)
                 await refusals.learn(request.adaptation, request.body, reading)
-                if any(item.get("type") in PROPOSALS for item in reading.items):
-                    await sdk.load()  # before anyone can approve, so that no approval waits for it
                 response, toolset = request.response, request.toolset
                 copied = await generated_files.copy(toolset.model.provider, response, reading.items, toolset.scrubber)
                 await when_there_is_room(store.close_response, response.pk, toolset, reading, stream.text, copied)

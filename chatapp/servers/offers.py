@@ -1,12 +1,11 @@
 """What a server offers to people and not to models: prompts and resources."""
 
-from __future__ import annotations
-
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
+import mcp
 from django.utils.translation import gettext
 
 from chatapp.lib.data import Data
@@ -16,7 +15,6 @@ from chatapp.lib.masking import Masker
 from chatapp.lib.scrub import Scrubber
 from chatapp.servers.mcp import content
 from chatapp.servers.mcp.client import pages, plain
-from chatapp.servers.mcp.sdk import mcp
 from chatapp.servers.mcp.sessions import Session
 
 LIST_SECONDS = 10

@@ -1,11 +1,7 @@
 """Many chats that need a server which was never listed."""
 
-import time
-from functools import cache
-
 from chatapp.chats.models import Turn
 from chatapp.engine.request import readiness
-from chatapp.servers.mcp import sdk
 from chatapp.servers.models import Account, Server
 from tests.fakes.gate import Gate
 from tests.fakes.raw_mcp import RawServer
@@ -67,12 +63,3 @@ def test_a_listing_that_took_too_long_for_one_chat_goes_on_for_the_next(direct, 
         server.gate.release()
         eventually(lambda: Server.objects.get(label="wiki").listed_at)
         assert (direct.support.ask("Hello", servers=["wiki"])["notices"], len(server.listed_for)) == ([], 1)
-
-
-def test_loading_the_sdk_is_not_the_servers_time(direct, monkeypatch):
-    loaded = sdk.imported()
-    monkeypatch.setattr(sdk, "imported", cache(lambda: time.sleep(2.2) or loaded))
-    monkeypatch.setattr(readiness, "FIRST_SECONDS", 2)
-    with RawServer() as server:
-        direct.declare(servers=[{"label": "wiki", "url": server.url}])
-        assert direct.support.ask("Hello", servers=["wiki"])["notices"] == []

@@ -9,11 +9,12 @@ import httpx2
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from mcp.types import jsonrpc_message_adapter
 from starlette.responses import Response
 
 from chatapp.lib.masking import Masker
 from chatapp.lib.text import storable
-from chatapp.servers.mcp import messages, results, sdk
+from chatapp.servers.mcp import messages, results
 from chatapp.servers.models import Server
 from tests.fakes.provider import Tool, Use
 from tests.fakes.raw_mcp import HANDSHAKE, RawServer
@@ -126,7 +127,7 @@ def test_events_with_nothing_to_mend_arrive_as_they_were_sent(lines, ending, siz
 
 
 def test_the_parser_of_the_sdk_is_left_as_it_is():
-    assert "validate_json" not in vars(sdk.imported().mcp.types.jsonrpc_message_adapter)
+    assert "validate_json" not in vars(jsonrpc_message_adapter)
 
 
 PROGRAM = r"""

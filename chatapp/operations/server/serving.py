@@ -1,9 +1,7 @@
 """Daphne and, in the one-machine deployment, the jobs and the sweep, on one event loop."""
 
 import asyncio
-import os
 import socket
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from importlib import import_module
@@ -14,7 +12,6 @@ from django.core.management import CommandError
 from django.utils.module_loading import import_string
 
 from chatapp import jobs, live
-from chatapp.chats.models import Call
 from chatapp.engine import recovery
 from chatapp.engine.response import relay
 from chatapp.live import topics
@@ -23,7 +20,6 @@ from chatapp.operations.server import refresh_pages, tuning
 from chatapp.providers import supervisor
 from chatapp.providers.actions import reset_builtin
 from chatapp.providers.environment import adopt_environment
-from chatapp.servers.mcp import sdk
 
 DRAIN_SECONDS = 20
 HANDSHAKE_SECONDS = 60  # after Daphne's five, a busy server would drop the pages that it was about to admit
@@ -40,13 +36,10 @@ def data_folder(host: str, port: int) -> Iterator[None]:
             where = "this database. More processes need REDIS_URL" if settings.DATABASE_URL else settings.DATA_DIR
             raise CommandError(f"Sayso is already running on {where}.") from None
         _check_port(host, port)
-        if migrating.migrate():
-            os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])  # or the memory that it took is kept
+        migrating.migrate()
         if not settings.SEVERAL_MACHINES:
             reset_builtin()
             recovery.after_restart()
-            if Call.objects.filter(state__in=Call.OPEN).exists():
-                sdk.imported()  # so that no approval waits for it
         try:
             adopt_environment()
         except ValidationError as error:

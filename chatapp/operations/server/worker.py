@@ -10,12 +10,10 @@ from chatapp.engine.response import relay
 from chatapp.jobs import shared
 from chatapp.live.bridge import Bridge
 from chatapp.operations.server import tuning
-from chatapp.servers.mcp import sdk
 
 
 async def work(announce: Callable[[], None]) -> None:
     """Until SIGINT or SIGTERM, which let the jobs under way finish first."""
-    sdk.imported()  # any worker may be given an approved call, which must not wait for this
     tuning.settle_in()
     jobs.start()
     bridge = asyncio.create_task(Bridge().run())

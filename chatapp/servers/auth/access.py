@@ -1,5 +1,7 @@
 from dataclasses import dataclass, field
 
+from mcp.client.oauth import StoredTokens
+
 from chatapp.accounts.models import User
 from chatapp.servers.models import Account, Server
 
@@ -16,9 +18,7 @@ class Access:
     @classmethod
     def of(cls, server: Server, user: User | None) -> "Access":
         account = server.account_of(user)
-        tokens = account.oauth_tokens if account else None
-        secrets = (tokens.access_token, tokens.refresh_token or "") if tokens else ()
-        return cls(server, server.may_be_private, account, secrets)
+        return cls(server, server.may_be_private, account, _oauth_secrets(account))
 
     @property
     def uses_oauth(self) -> bool:
@@ -32,3 +32,15 @@ class Access:
     @property
     def secrets(self) -> list[str]:
         return [*self.server.secrets, self.token, *self.oauth_secrets]
+
+
+def _oauth_secrets(account: Account | None) -> tuple[str, ...]:
+    if not account or not account.uses_oauth:
+        return ()
+    record = account.records.filter(kind="tokens").first()
+    if not record:
+        return ()
+    tokens = StoredTokens.model_validate_json(record.value).tokens
+    if not tokens:
+        return ()
+    return tokens.access_token, tokens.refresh_token or ""

@@ -1,7 +1,5 @@
 """The SDK's OAuth client, with our store and our address guard. Its locks are in the store, so they span processes."""
 
-from __future__ import annotations
-
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from datetime import timedelta
@@ -9,14 +7,14 @@ from datetime import timedelta
 from django.conf import settings
 from django.db import IntegrityError, transaction
 from django.utils import timezone
+from mcp.client.oauth import OAuthApp, OAuthError, RegisteredClient, ServerSettings, StoreKey, UserAuth
 
 from chatapp.lib.digest import digest
 from chatapp.lib.masking import Masker
 from chatapp.lib.scrub import Scrubber
 from chatapp.lib.threads import in_thread
 from chatapp.servers.auth.access import Access
-from chatapp.servers.mcp import failures, sdk
-from chatapp.servers.mcp.sdk import mcp, network
+from chatapp.servers.mcp import failures, network
 from chatapp.servers.mcp.wire import Wire
 from chatapp.servers.models import Account, OAuthRecord
 
@@ -31,20 +29,18 @@ class Store:
     def __init__(self, account: Account) -> None:
         self._account = account
 
-    async def get(self, key: mcp.client.oauth.StoreKey, /) -> str | None:
+    async def get(self, key: StoreKey, /) -> str | None:
         current = self._account.records.filter(key=str(key)).exclude(expires_at__lte=timezone.now())
         return await in_thread(current.values_list("value", flat=True).first)
 
-    async def compare_and_set(
-        self, key: mcp.client.oauth.StoreKey, expected: str | None, value: str | None, ttl: int | None, /
-    ) -> bool:
+    async def compare_and_set(self, key: StoreKey, expected: str | None, value: str | None, ttl: int | None, /) -> bool:
         try:
             return await in_thread(self._swap, key, expected, value, ttl)
         except IntegrityError:
             return False
 
     @transaction.atomic
-    def _swap(self, key: mcp.client.oauth.StoreKey, expected: str | None, value: str | None, ttl: int | None) -> bool:
+    def _swap(self, key: StoreKey, expected: str | None, value: str | None, ttl: int | None) -> bool:
         now = timezone.now()
         self._account.records.filter(expires_at__lte=now).delete()
         fields = {"value": value, "seal": digest(value), "expires_at": now + timedelta(seconds=ttl) if ttl else None}
@@ -73,32 +69,30 @@ def document() -> dict[str, object]:
     }
 
 
-def app(access: Access, wire: Wire, origin: str = "") -> mcp.client.oauth.OAuthApp:
+def app(access: Access, wire: Wire, origin: str = "") -> OAuthApp:
     """`origin` is where the browser has Sayso, for a sign-in."""
     server = access.server
     assert access.account
     client = None
     if server.oauth_client_id and server.oauth_issuer:
-        client = mcp.client.oauth.RegisteredClient(
+        client = RegisteredClient(
             issuer=server.oauth_issuer,
             client_id=server.oauth_client_id,
             client_secret=server.oauth_client_secret or None,
         )
-    return mcp.client.oauth.OAuthApp(
+    return OAuthApp(
         NAME,
         store=Store(access.account),
         redirect_uri=origin + CALLBACK if origin else None,
         client_metadata_url=document_url(),
-        server_settings={
-            server.url: mcp.client.oauth.ServerSettings(client=client, scopes=server.oauth_scopes.split() or None)
-        },
+        server_settings={server.url: ServerSettings(client=client, scopes=server.oauth_scopes.split() or None)},
         http_client_factory=lambda: network.http_client(
             {}, wire, network.Route(redirects=True), allow_private=access.allow_private
         ),
     )
 
 
-def auth(access: Access, wire: Wire, origin: str = "") -> mcp.client.oauth.UserAuth:
+def auth(access: Access, wire: Wire, origin: str = "") -> UserAuth:
     assert access.account
     return app(access, wire, origin).auth(access.server.url, user_id=str(access.account.pk))
 
@@ -106,11 +100,10 @@ def auth(access: Access, wire: Wire, origin: str = "") -> mcp.client.oauth.UserA
 @asynccontextmanager
 async def explained(access: Access) -> AsyncIterator[Wire]:
     """Turns the SDK's errors into ServerError."""
-    await sdk.load()
     wire = Wire()
     try:
         yield wire
-    except mcp.client.oauth.OAuthError as error:
+    except OAuthError as error:
         raise failures.explain(error, wire, access.allow_private, Scrubber(access.secrets), Masker([])) from None
 
 

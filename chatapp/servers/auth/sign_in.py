@@ -7,6 +7,7 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext
+from mcp.client.oauth import Challenge
 
 from chatapp import jobs, live
 from chatapp.accounts.models import User
@@ -19,7 +20,6 @@ from chatapp.servers.auth.access import Access
 from chatapp.servers.controls import why_off
 from chatapp.servers.mcp import client
 from chatapp.servers.mcp.failures import ServerError, SignInNeeded
-from chatapp.servers.mcp.sdk import mcp
 from chatapp.servers.models import Account, Server, bare_token, credentials
 
 
@@ -33,7 +33,7 @@ async def begin(server: Server, user: User, origin: str, session_id: str) -> tup
             found = await oauth.auth(access, wire).discover()
             server.oauth_issuer = found.authorization_server.issuer
             await in_thread(server.save, update_fields=["oauth_issuer"])
-        asked = mcp.client.oauth.Challenge(server_url=server.url, params=challenge) if challenge else None
+        asked = Challenge(server_url=server.url, params=challenge) if challenge else None
         request = await oauth.auth(access, wire, origin).start_authorization(asked, session_id=session_id)
     return request.url, request.state
 

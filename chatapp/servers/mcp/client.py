@@ -1,13 +1,14 @@
 """Listing and calling a server's tools."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
+
+import mcp
+from mcp.shared.dispatcher import ProgressFnT
 
 from chatapp.lib.data import Data, as_object
 from chatapp.lib.masking import Masker
@@ -17,7 +18,6 @@ from chatapp.servers.mcp import content, elicitation, results
 from chatapp.servers.mcp.elicitation import Inquiry
 from chatapp.servers.mcp.failures import ServerError, SignInNeeded
 from chatapp.servers.mcp.results import Outcome
-from chatapp.servers.mcp.sdk import mcp
 from chatapp.servers.mcp.sessions import Session
 from chatapp.servers.models import Server
 
@@ -118,7 +118,7 @@ async def call_tool(
     masks: Iterable[str] = (),
     answers: Data | None = None,
     state: str | None = None,
-    on_progress: mcp.shared.dispatcher.ProgressFnT | None = None,
+    on_progress: ProgressFnT | None = None,
 ) -> Outcome | Inquiry:
     """Send one call, once. `Client.call_tool` would repeat it on some replies, and so would a redirect.
 

@@ -5,11 +5,11 @@ import math
 from contextlib import suppress
 from typing import Any
 
+import mcp
 from pydantic import ValidationError
 from pydantic_core import from_json
 
 from chatapp.lib.data import Data, as_object
-from chatapp.servers.mcp.sdk import mcp
 from chatapp.servers.titles import tidy_title
 
 LONGEST_DEFINITION = 100_000

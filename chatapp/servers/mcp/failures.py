@@ -1,16 +1,18 @@
 """What went wrong with a server, in words for the user."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass, field
 from typing import Any
 
+import httpx2
+import mcp
+from mcp.client import oauth
+
 from chatapp.lib.masking import Masker
 from chatapp.lib.scrub import Scrubber
 from chatapp.lib.text import clip
+from chatapp.servers.mcp import network
 from chatapp.servers.mcp.results import error_code_is_final, status_is_final
-from chatapp.servers.mcp.sdk import mcp, network
 from chatapp.servers.mcp.wire import LARGEST_REPLY, MOST_LINES, Wire
 
 LONGEST_DETAIL = 2_000
@@ -71,7 +73,7 @@ def explain(error: BaseException, wire: Wire, allow_private: bool, scrubber: Scr
     if wire.private and not allow_private:
         return ServerError(PRIVATE)
     did_not_run = _is_refusal(cause, wire)
-    if isinstance(cause, mcp.client.oauth.AuthorizationRequiredError):
+    if isinstance(cause, oauth.AuthorizationRequiredError):
         return SignInNeeded(challenge=cause.challenge.params if cause.challenge else {}, did_not_run=did_not_run)
     # Pydantic quotes the two ends of what it could not read, and half of a secret would get past the scrubber.
     detail = re.sub(r" \[type=\w+, input_value=.*", "", f"{type(cause).__name__}: {cause}")
@@ -83,7 +85,7 @@ def explain(error: BaseException, wire: Wire, allow_private: bool, scrubber: Scr
     detail = f"{detail}\n{complaints[-LONGEST_DETAIL:]}".strip()
     code, data = (cause.code, cause.data) if isinstance(cause, mcp.MCPError) else (None, None)
     wait = wire.wait if wire.status >= 400 else 0
-    cannot_renew = isinstance(cause, mcp.client.oauth.OAuthUnavailableError)
+    cannot_renew = isinstance(cause, oauth.OAuthUnavailableError)
     may_pass = wire.status == 429 or wire.unsent or cannot_renew or _is_forgotten(cause, wire)
     return ServerError(_words(cause, wire), detail, did_not_run, code, data, wait, may_pass)
 
@@ -92,13 +94,13 @@ def _is_forgotten(cause: BaseException, wire: Wire) -> bool:
     return wire.forgotten or isinstance(cause, mcp.SessionNotFoundError)
 
 
-def _oauth_words(error: mcp.client.oauth.OAuthError) -> str:
-    if isinstance(error, mcp.client.oauth.PreRegistrationRequiredError):
+def _oauth_words(error: oauth.OAuthError) -> str:
+    if isinstance(error, oauth.PreRegistrationRequiredError):
         return (
             f"{error.issuer} does not let Sayso register itself. The server's owner can register a client there, with "
             f"the redirect address {error.redirect_uri}, and enter its ID in the server's settings."
         )
-    if isinstance(error, mcp.client.oauth.OAuthUnavailableError):
+    if isinstance(error, oauth.OAuthUnavailableError):
         return "The server's sign-in service cannot be reached. Try again in a moment."
     return _BY_REASON.get(
         error.reason, "The OAuth sign-in did not work. If the server takes a token, use that instead."
@@ -106,9 +108,9 @@ def _oauth_words(error: mcp.client.oauth.OAuthError) -> str:
 
 
 def _words(cause: BaseException, wire: Wire) -> str:
-    if wire.proxy_problem and (wire.unsent or isinstance(cause, mcp.client.oauth.OAuthUnavailableError)):
+    if wire.proxy_problem and (wire.unsent or isinstance(cause, oauth.OAuthUnavailableError)):
         return wire.proxy_problem
-    if isinstance(cause, mcp.client.oauth.OAuthError):
+    if isinstance(cause, oauth.OAuthError):
         return _oauth_words(cause)
     if isinstance(cause, FileNotFoundError | PermissionError | NotADirectoryError):
         return "The server's program could not be started. Check its command and folder in the apply file."
@@ -142,7 +144,7 @@ def _words(cause: BaseException, wire: Wire) -> str:
         return f"The server answered with an error ({wire.status})."
     if wire.html:
         return "This address is a web page, not an MCP server. The server's path often ends in /mcp."
-    if wire.lost_message or isinstance(cause, mcp.ConnectionClosedError | network.BROKEN):
+    if wire.lost_message or isinstance(cause, mcp.ConnectionClosedError | httpx2.TransportError):
         if not wire.url and not wire.requests:
             return "The server's program ended before it answered."
         return "The connection dropped before the server answered."
@@ -155,7 +157,7 @@ def _words(cause: BaseException, wire: Wire) -> str:
 
 
 def _is_refusal(cause: BaseException, wire: Wire) -> bool:
-    if isinstance(cause, mcp.client.oauth.OAuthError) and not wire.requests:
+    if isinstance(cause, oauth.OAuthError) and not wire.requests:
         return True  # there was no token to send it with
     if wire.unsent:
         return True

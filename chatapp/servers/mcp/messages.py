@@ -1,7 +1,4 @@
-"""Mending a server's JSON-RPC messages. The SDK's parser gives up on a reply for one odd character or field.
-
-Reach it through `sdk`, since it loads the SDK's types.
-"""
+"""Mending a server's JSON-RPC messages. The SDK's parser gives up on a reply for one odd character or field."""
 
 import json
 import re

@@ -1,7 +1,4 @@
-"""The one door to servers: an HTTP client that checks each address as it connects, and bounds what it reads.
-
-Reach it through `sdk.network`, so that its libraries are loaded only with the SDK.
-"""
+"""The one door to servers: an HTTP client that checks each address as it connects, and bounds what it reads."""
 
 import json
 import socket
@@ -27,8 +24,6 @@ CONNECT_TIMEOUT = 10
 LOOK_UP_SECONDS = 3  # Behind a proxy, this machine's name server may never answer for an outside name.
 MOST_REDIRECTS = 3
 CANNOT_CONNECT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError)
-BROKEN = httpx2.TransportError
-ssl_context = trusted
 
 
 async def _look_up(host: str) -> list[str]:
@@ -186,7 +181,7 @@ class _Direct(httpx2.AsyncHTTPTransport):
     def __init__(self, wire: Wire, allow_private: bool) -> None:
         # The base class offers no way to pass a network backend; a pool is all that it sets up.
         backend = _GuardedBackend(wire, allow_private)
-        self._pool = httpcore2.AsyncConnectionPool(ssl_context=ssl_context(), network_backend=backend)
+        self._pool = httpcore2.AsyncConnectionPool(ssl_context=trusted(), network_backend=backend)
 
 
 class _Transport(httpx2.AsyncBaseTransport):

@@ -1,7 +1,5 @@
 """A connection to a server, through the official SDK."""
 
-from __future__ import annotations
-
 import asyncio
 import random
 from collections.abc import Awaitable, Callable
@@ -9,15 +7,18 @@ from contextlib import AsyncExitStack
 from importlib.metadata import version
 from typing import Any, Self, TypeVar
 
+import mcp
+from mcp.client.sse import sse_client
+from mcp.client.streamable_http import streamable_http_client
+
 from chatapp.lib.data import Data
 from chatapp.lib.masking import Masker
 from chatapp.lib.patience import Delays, Patience
 from chatapp.lib.scrub import Scrubber
 from chatapp.servers.auth import oauth
 from chatapp.servers.auth.access import Access
-from chatapp.servers.mcp import definitions, failures, sdk
+from chatapp.servers.mcp import definitions, failures, network, stdio
 from chatapp.servers.mcp.failures import SignInNeeded
-from chatapp.servers.mcp.sdk import mcp, network, stdio
 from chatapp.servers.mcp.wire import LARGEST_REPLY, Wire
 from chatapp.servers.models import Server
 
@@ -27,7 +28,7 @@ _ASSUMED = {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"}  # of
 _VERSION = version("sayso")
 
 T = TypeVar("T")
-Work = Callable[["mcp.Client"], Awaitable[T]]
+Work = Callable[[mcp.Client], Awaitable[T]]
 
 
 class Session:
@@ -65,7 +66,6 @@ class Session:
 
     async def do(self, work: Work[T], seconds: float) -> T:
         """Raises ServerError."""
-        await sdk.load()
         self.wire.begin()
         self.sent, self.answer = False, None
         delays = Delays.current()
@@ -153,14 +153,10 @@ class Session:
             http.auth = oauth.auth(access, Wire())
         if transport != Server.Transport.SSE:
             await stack.enter_async_context(http)
-            return mcp.client.streamable_http.streamable_http_client(
-                server.url, http_client=http, max_sse_event_size=LARGEST_REPLY
-            )
+            return streamable_http_client(server.url, http_client=http, max_sse_event_size=LARGEST_REPLY)
         # This transport only logs a message that it could not deliver, and would wait out the timeout.
         self.wire.on_lost_message = self._stop_waiting
-        return mcp.client.sse.sse_client(
-            server.url, httpx_client_factory=lambda *_, **__: http, max_sse_event_size=LARGEST_REPLY
-        )
+        return sse_client(server.url, httpx_client_factory=lambda *_, **__: http, max_sse_event_size=LARGEST_REPLY)
 
     def _stop_waiting(self) -> None:
         if not self.access.uses_oauth or self.wire.challenge is None:  # OAuth may yet renew the token

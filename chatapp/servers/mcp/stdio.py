@@ -1,6 +1,6 @@
 """The pipes to a local server. The SDK's own transport would read without a limit, and write at any time.
 
-Reach it through `sdk.stdio`. It uses helpers that the SDK keeps private, which is safe while that is pinned.
+It uses helpers that the SDK keeps private, which is safe while that is pinned.
 """
 
 from collections.abc import AsyncIterator

@@ -1,10 +1,7 @@
-from __future__ import annotations
-
 from django.db import models
 
 from chatapp.accounts.models import User
 from chatapp.lib.encryption import SecretField
-from chatapp.servers.mcp.sdk import mcp
 from chatapp.servers.models.credentials import token_field
 from chatapp.servers.models.servers import Server
 
@@ -43,11 +40,6 @@ class Account(models.Model):
         if (pins := self.tool_pins) is None or self.is_refused:
             return True
         return any(tool.name in pins and tool.differs_from(pins[tool.name]) for tool in self.server.tools.all())
-
-    @property
-    def oauth_tokens(self) -> mcp.client.oauth.Tokens | None:
-        record = self.records.filter(kind="tokens").first() if self.uses_oauth else None
-        return mcp.client.oauth.StoredTokens.model_validate_json(record.value).tokens if record else None
 
 
 class OAuthRecord(models.Model):
