@@ -261,8 +261,8 @@ import asyncio, sys, django
 from django.conf import settings
 settings.DATABASES["default"]["NAME"] = sys.argv[1]
 django.setup()
-from chatapp.servers import client
-from chatapp.servers.access import Access
+from chatapp.servers.mcp import client
+from chatapp.servers.auth.access import Access
 from chatapp.servers.models import Server
 access = Access.of(Server.objects.get(), None)
 print(flush=True)
