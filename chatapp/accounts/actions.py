@@ -3,7 +3,7 @@ from collections.abc import Iterable
 from datetime import timedelta
 
 from django.contrib.auth.models import Group
-from django.db import OperationalError, transaction
+from django.db import OperationalError
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
@@ -14,7 +14,7 @@ from chatapp.accounts.admins import keeping_an_admin
 from chatapp.accounts.models import EmailClaim, Invitation, Scope, SecondFactor, Token, User, hash_of
 from chatapp.accounts.names import find_group
 from chatapp.audit.actions import record
-from chatapp.lib import disk
+from chatapp.lib import disk, locks
 from chatapp.lib.errors import Conflict, Forbidden, Refused
 from chatapp.lib.text import reveal, tidy
 from chatapp.live import topics
@@ -22,7 +22,7 @@ from chatapp.live import topics
 MOST_TOKENS = 50
 
 
-@transaction.atomic
+@locks.policy()
 def save_user(user: User, groups: Iterable[Group] | None, actor: User | None) -> None:
     """Without an actor, the caller sees to it that an admin is left. The identity provider may demote the last one."""
     user.is_staff = user.is_admin
@@ -66,7 +66,7 @@ def delete_user(user: User, actor: User) -> None:
     user.delete()
 
 
-@transaction.atomic
+@locks.policy()
 def revoke_invitation(invitation: Invitation, actor: User | None) -> None:
     record("invitation.revoked", invitation, actor)
     invitation.delete()
@@ -86,7 +86,7 @@ def has_admin() -> bool:
     return User.objects.filter(is_superuser=True, is_active=True).exists()
 
 
-@transaction.atomic
+@locks.policy()
 def create_first_admin(user: User) -> None:
     if has_admin():
         raise Conflict(_("Sayso is already set up. Sign in instead."))
@@ -94,7 +94,7 @@ def create_first_admin(user: User) -> None:
     save_user(user, None, actor=None)
 
 
-@transaction.atomic
+@locks.policy()
 def save_group(group: Group, actor: User | None) -> None:
     group.full_clean()
     group.save()
@@ -108,7 +108,7 @@ def ensure_group(name: str) -> Group:
     return group
 
 
-@transaction.atomic
+@locks.policy()
 def delete_group(group: Group, actor: User) -> None:
     record("group.deleted", group, actor)
     for member in group.user_set.all():
@@ -117,14 +117,14 @@ def delete_group(group: Group, actor: User) -> None:
     jobs.enqueue("review_open_calls")
 
 
-@transaction.atomic
+@locks.policy()
 def create_token(user: User) -> str:
     """For the operator: a token that can do all that this person can."""
     factor = SecondFactor.objects.filter(user=user).values_list("pk", flat=True).first()
     return _issue(Token(user=user, name="sayso token", scopes=Scope.values, factor_id=factor), None)
 
 
-@transaction.atomic
+@locks.policy()
 def create_own_token(user: User, name: str, scopes: list[str], life: timedelta | None) -> str:
     two_factor.check_proven(user)
     if user.tokens.count() >= MOST_TOKENS:
@@ -175,14 +175,14 @@ def check_scope(user: User, scope: Scope) -> None:
         )
 
 
-@transaction.atomic
+@locks.policy()
 def revoke_token(token: Token, actor: User | None) -> None:
     record("token.revoked", token, actor, user=token.user_id)
     recheck_account(token.user)  # which ends its event streams
     token.delete()
 
 
-@transaction.atomic
+@locks.policy()
 def revoke_tokens(user: User, actor: User | None) -> None:
     for token in user.tokens.all():
         revoke_token(token, actor)

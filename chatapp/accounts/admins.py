@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from django.db import transaction
 from django.utils.translation import gettext_lazy
 
 from chatapp.accounts.models import User
+from chatapp.lib import locks
 from chatapp.lib.errors import Refused
 
 NONE_LEFT = gettext_lazy(
@@ -22,7 +22,7 @@ def who_can_sign_in() -> list[User]:
 @contextmanager
 def keeping_an_admin() -> Iterator[None]:
     """A transaction that is undone, with Refused, if it takes away the last admin who can sign in."""
-    with transaction.atomic():
+    with locks.policy():
         had_one = bool(who_can_sign_in())
         yield
         if had_one and not who_can_sign_in():

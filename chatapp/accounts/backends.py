@@ -9,6 +9,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from chatapp.accounts.models import User
+from chatapp.lib import locks
 from chatapp.lib.prepared import Prepared
 
 
@@ -28,6 +29,10 @@ class SessionStore(db.SessionStore):
             return found
         self._session_key = None
         return None
+
+    @locks.transaction()  # Django's own transaction would run alone.
+    def save(self, must_create: bool = False) -> None:
+        super().save(must_create)
 
 
 class PasswordBackend(backends.ModelBackend):

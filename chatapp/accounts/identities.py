@@ -9,7 +9,6 @@ from typing import Any
 from allauth.socialaccount.models import SocialAccount
 from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
-from django.db import transaction
 from django.utils.translation import gettext
 
 from chatapp.accounts import two_factor
@@ -17,6 +16,7 @@ from chatapp.accounts.actions import ensure_group, revoke_tokens, save_user
 from chatapp.accounts.admins import keeping_an_admin
 from chatapp.accounts.models import User
 from chatapp.audit.actions import record
+from chatapp.lib import locks
 from chatapp.lib.data import as_object
 from chatapp.lib.environment.oidc_settings import Oidc
 from chatapp.lib.errors import Conflict, Forbidden, Refused
@@ -102,7 +102,7 @@ def _valid_email(value: object) -> str:
 
 def sign_in(identity: Identity) -> User:
     """Raises Refused. Someone who is turned away has still lost their groups, sessions and API tokens."""
-    with transaction.atomic():
+    with locks.policy():
         user = _owner(identity)
         if user:
             _follow(user, identity)
@@ -118,7 +118,7 @@ def sign_in(identity: Identity) -> User:
     return user
 
 
-@transaction.atomic
+@locks.policy()
 def connect(user: User, identity: Identity) -> None:
     """For someone who has shown that both are theirs."""
     two_factor.check_proven(user)

@@ -3,19 +3,19 @@ from collections.abc import Iterable
 from datetime import timedelta
 
 from django.contrib.auth.models import Group
-from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from chatapp.accounts.actions import revoke_invitation, save_user
 from chatapp.accounts.models import Invitation, User, hash_of
 from chatapp.audit.actions import record
+from chatapp.lib import locks
 from chatapp.lib.errors import Conflict
 
 LIFE = timedelta(days=7)
 
 
-@transaction.atomic
+@locks.policy()
 def invite(email: str, groups: Iterable[Group], admin: User) -> str:
     """Returns the secret of the link. It replaces an earlier invitation to the same address."""
     _check_is_new(email)
@@ -36,7 +36,7 @@ def find(secret: str) -> Invitation | None:
     return Invitation.objects.open().filter(sha256=hash_of(secret)).first()
 
 
-@transaction.atomic
+@locks.policy()
 def accept(secret: str, user: User) -> None:
     if not (invitation := find(secret)):
         raise Conflict(_("This invitation was used or revoked a moment ago."))

@@ -4,11 +4,11 @@ import time
 from datetime import timedelta
 from typing import Any
 
-from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from chatapp.accounts.models import KeyedRequest, User
+from chatapp.lib import locks
 from chatapp.lib.digest import digest
 from chatapp.lib.errors import Conflict
 from chatapp.lib.text import tidy
@@ -23,17 +23,16 @@ def tidy_key(key: str) -> str:
     return tidy(key, _("The idempotency key"), LONGEST_KEY)
 
 
-@transaction.atomic
+@locks.transaction()
 def claim(user: User | None, target: str, key: str, content: str, browser: str = "") -> tuple[KeyedRequest, bool]:
     """The row for this key, and whether this request is the first with it.
 
     A key belongs to its person. If a browser is named it belongs to that, and so outlasts the browser's session.
     """
-    sender = browser or (user and user.pk)
-    KeyedRequest.objects.filter(created_at__lte=timezone.now() - LIFE).delete()
-    keyed, is_first = KeyedRequest.objects.get_or_create(
-        key=digest("idempotency", sender, target, key), defaults={"user": user, "content": content}
-    )
+    stored_key = digest("idempotency", browser or (user and user.pk), target, key)
+    locks.counters("idempotency", stored_key)
+    locks.delete_unheld(KeyedRequest.objects.filter(created_at__lte=timezone.now() - LIFE))
+    keyed, is_first = KeyedRequest.objects.get_or_create(key=stored_key, defaults={"user": user, "content": content})
     if keyed.content != content:
         raise Conflict(_("Another request was already sent with this idempotency key."))
     return keyed, is_first
@@ -59,12 +58,12 @@ def claim_or_wait(user: User | None, target: str, key: str, content: str, browse
         pause = min(2 * pause, 2)
 
 
-@transaction.atomic
+@locks.transaction()
 def finish(keyed: KeyedRequest, outcome: dict[str, Any]) -> None:
     KeyedRequest.objects.filter(pk=keyed.pk).update(outcome=outcome)
 
 
-@transaction.atomic
+@locks.transaction()
 def release(keyed: KeyedRequest) -> None:
     """For a request that was refused. It did nothing, so its key is free for the next try."""
     KeyedRequest.objects.filter(pk=keyed.pk).delete()

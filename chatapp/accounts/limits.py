@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from django.conf import settings
-from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext, ngettext
 
 from chatapp.accounts import emails
 from chatapp.accounts.models import Invitation, Use, User
+from chatapp.lib import locks
 from chatapp.lib.digest import digest
 from chatapp.lib.errors import OverLimit, Refused
 
@@ -110,15 +110,16 @@ def addresses_as_names(invitation: Invitation) -> Limit:
     return Limit(("address as name", invitation.sha256), 10, HOUR, gettext("You have given too many addresses."))
 
 
-@transaction.atomic
+@locks.transaction()
 def spend(*limits: Limit, amount: int = 1) -> list[Use]:
     """Raises TooOften. In an action's transaction, what the action goes on to refuse does not count."""
+    locks.counters("limit", *(limit.key for limit in limits))
     now = timezone.now()
-    Use.objects.filter(expires_at__lte=now).delete()
+    locks.delete_unheld(Use.objects.filter(expires_at__lte=now))
     for limit in limits:
         if amount > limit.most:
             raise Refused(limit.cause)
-        newest_first = Use.objects.filter(key=limit.key).order_by("-expires_at")
+        newest_first = Use.objects.filter(key=limit.key, expires_at__gt=now).order_by("-expires_at")
         if in_the_way := newest_first[limit.most - amount :].first():
             raise TooOften(limit.cause, in_the_way.expires_at - now)
     return Use.objects.bulk_create(
@@ -131,7 +132,8 @@ def guess(*limits: Limit) -> Iterator[None]:
     """Counts if the block raises, so use it outside a transaction. It pays first, or parallel guesses would be free."""
     uses = spend(*limits)
     yield
-    Use.objects.filter(pk__in=[use.pk for use in uses]).delete()
+    with locks.transaction():
+        Use.objects.filter(pk__in=[use.pk for use in uses]).delete()
 
 
 def forget(*limits: Limit) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 from django.conf import settings
 from django.contrib.auth import models as auth
 from django.core.exceptions import ValidationError
-from django.db import models, transaction
+from django.db import models
 from django.db.models.functions import Lower
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
@@ -15,6 +15,7 @@ from django.utils.translation import gettext_lazy
 
 from chatapp.accounts import emails
 from chatapp.audit.actions import record
+from chatapp.lib import locks
 from chatapp.lib.encryption import SecretField
 
 
@@ -42,7 +43,7 @@ class UserManager(auth.UserManager["User"]):
         same = [user for user in alike if emails.folded(user.email) == wanted]
         return list(dict.fromkeys([*self.filter(email__iexact=address), *same]))
 
-    @transaction.atomic
+    @locks.policy()
     def create_superuser(self, username: str, email: str | None = None, *args: Any, **kwargs: Any) -> "User":
         """For Django's `createsuperuser`, which goes round our actions."""
         User(email=email or "").check_email_is_free()
@@ -85,7 +86,7 @@ class User(auth.AbstractUser):
             return
         if fields is not None:
             options["update_fields"] = [*fields, "shut_out_at"]
-        with transaction.atomic(savepoint=False):
+        with locks.policy():
             # This copy may be older than the row, and must not put an earlier time back.
             stored = User.objects.filter(pk=self.pk).values_list("is_active", "shut_out_at").first()
             was_active, self.shut_out_at = stored or (True, None)

@@ -7,7 +7,6 @@ which none of those read, until they open a link that was mailed to it or an adm
 import secrets
 from datetime import timedelta
 
-from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -15,6 +14,7 @@ from chatapp.accounts import emails, limits, two_factor
 from chatapp.accounts.actions import save_user
 from chatapp.accounts.models import EmailClaim, User, hash_of
 from chatapp.audit.actions import record
+from chatapp.lib import locks
 from chatapp.lib.errors import Conflict, Forbidden
 
 LINK_LIFE = timedelta(hours=24)
@@ -36,7 +36,7 @@ def change(user: User, address: str) -> str:
     return _claim_or_store(user, address)
 
 
-@transaction.atomic
+@locks.policy()
 def _claim_or_store(user: User, address: str) -> str:
     user.refresh_from_db()
     _check_may_have(user, address)
@@ -59,7 +59,7 @@ def find_claim(user: User, secret: str) -> EmailClaim | None:
     return EmailClaim.objects.open().filter(user=user, sha256=hash_of(secret)).first()
 
 
-@transaction.atomic
+@locks.policy()
 def confirm(user: User, secret: str) -> None:
     user.refresh_from_db()
     if not (claim := find_claim(user, secret)):

@@ -1,7 +1,6 @@
 """Changing a password, or setting a forgotten one through a signed link, which dies when the password changes."""
 
 from django.contrib.auth.tokens import PasswordResetTokenGenerator
-from django.db import transaction
 from django.utils.translation import gettext as _
 
 from chatapp import jobs
@@ -9,6 +8,7 @@ from chatapp.accounts import limits
 from chatapp.accounts.actions import recheck_account, save_user
 from chatapp.accounts.models import User
 from chatapp.audit.actions import record
+from chatapp.lib import locks
 from chatapp.lib.errors import Conflict
 
 
@@ -34,14 +34,14 @@ def change(user: User, password: str) -> None:
     """Hashing is slow, and an admin may close the account or set its password meanwhile. That must stand."""
     unchanged = User.objects.filter(pk=user.pk, password=user.password, is_active=True)
     user.set_password(password)
-    with transaction.atomic():
+    with locks.policy():
         if not unchanged.update(password=user.password):
             raise Conflict(_("Your account was changed a moment ago. Sign in again."))
         record("user.password_changed", user, user)
         recheck_account(user)
 
 
-@transaction.atomic
+@locks.policy()
 def set_by_admin(changed: User, admin: User) -> None:
     """`changed` holds the new password, unsaved. The rest of it is from before the hashing, and may be out of date."""
     user = User.objects.get(pk=changed.pk)
@@ -49,13 +49,13 @@ def set_by_admin(changed: User, admin: User) -> None:
     save_user(user, None, admin)
 
 
-@transaction.atomic
+@locks.policy()
 def set_by_operator(changed: User) -> None:
     changed.save(update_fields=["password"])
     record("user.password_set", changed)
 
 
-@transaction.atomic
+@locks.transaction()
 def ask_for_link(email: str, address: str) -> None:
     """A job sends the mail, so that no wait for the mail server tells whether the account exists."""
     limits.spend(*limits.reset_links(email, address))
@@ -69,7 +69,7 @@ def holder_of(pk: int, secret: str) -> User | None:
     return user if user and _Links().check_token(user, secret) and may_reset(user) else None
 
 
-@transaction.atomic
+@locks.policy()
 def reset(changed: User, secret: str) -> None:
     """`changed` holds the new password, unsaved."""
     if not holder_of(changed.pk, secret):

@@ -6,7 +6,6 @@ import unicodedata
 
 from cryptography.hazmat.primitives.hashes import SHA1
 from cryptography.hazmat.primitives.twofactor.totp import TOTP
-from django.db import transaction
 from django.utils import timezone
 from django.utils.crypto import constant_time_compare
 from django.utils.translation import gettext, gettext_lazy
@@ -14,6 +13,7 @@ from django.utils.translation import gettext, gettext_lazy
 from chatapp.accounts import limits
 from chatapp.accounts.models import SecondFactor, SignInPolicy, User
 from chatapp.audit.actions import record
+from chatapp.lib import locks
 from chatapp.lib.errors import Conflict, Forbidden, Refused
 
 STEP = 30
@@ -55,7 +55,7 @@ def check_proven(user: User) -> None:
         raise Forbidden(gettext("This browser was signed in without a code. Enter one on your account page first."))
 
 
-@transaction.atomic
+@locks.policy()
 def turn_on(user: User, secret: str, code: str) -> SecondFactor:
     if is_on(user):
         raise Conflict(gettext("Two-factor sign-in is already on."))
@@ -72,7 +72,8 @@ def turn_on(user: User, secret: str, code: str) -> SecondFactor:
 
 def verify(user: User, code: str) -> SecondFactor:
     """Use up a code of either kind. Raises Refused."""
-    with limits.guess(limits.codes(user)), transaction.atomic():
+    with limits.guess(limits.codes(user)), locks.transaction():
+        locks.requester(user.pk)
         factor, code = SecondFactor.objects.filter(user=user).first(), _as_meant(code)
         if not factor:
             raise Conflict(gettext("Two-factor sign-in is off for this account."))
@@ -88,8 +89,9 @@ def verify(user: User, code: str) -> SecondFactor:
         return factor
 
 
-@transaction.atomic
+@locks.transaction()
 def renew_recovery_codes(factor: SecondFactor) -> list[str]:
+    locks.requester(factor.user_id)
     factor.recovery_codes = codes = _new_codes()
     factor.has_unseen_codes = True
     factor.save(update_fields=["recovery_codes", "has_unseen_codes"])
@@ -97,12 +99,13 @@ def renew_recovery_codes(factor: SecondFactor) -> list[str]:
     return codes
 
 
-@transaction.atomic
+@locks.transaction()
 def note_codes_seen(user: User) -> None:
+    locks.requester(user.pk)
     SecondFactor.objects.filter(user=user).update(has_unseen_codes=False)
 
 
-@transaction.atomic
+@locks.policy()
 def turn_off(user: User, actor: User | None) -> None:
     if is_on(user):
         SecondFactor.objects.filter(user=user).defer("secret", "recovery_codes").delete()
@@ -110,14 +113,14 @@ def turn_off(user: User, actor: User | None) -> None:
         record("two_factor.off", user, actor)
 
 
-@transaction.atomic
+@locks.policy()
 def reset(users: list[User], admin: User) -> None:
     check_proven(admin)
     for user in users:
         turn_off(user, admin)
 
 
-@transaction.atomic
+@locks.policy()
 def require_of_reviewers(is_needed: bool, admin: User) -> None:
     check_proven(admin)
     policy, _ = SignInPolicy.objects.update_or_create(pk=1, defaults={"reviewers_need_second_factor": is_needed})

@@ -2,7 +2,6 @@ from datetime import datetime
 from typing import Any, Literal
 from uuid import UUID
 
-from django.db import transaction
 from django.shortcuts import get_object_or_404
 from ninja import Query, Router, Schema, Status
 from pydantic import StrictBool
@@ -13,7 +12,7 @@ from chatapp.api.paging import Page, Window, page
 from chatapp.api.schemas import Body
 from chatapp.api.servers import labelled
 from chatapp.calls.review.backtest import rehearse
-from chatapp.lib import durations
+from chatapp.lib import durations, locks
 from chatapp.lib.errors import Forbidden, Refused
 from chatapp.lib.text import storable
 from chatapp.policy import actions
@@ -181,7 +180,7 @@ def show(request: ApiRequest, pk: int) -> Any:
 
 @router.patch("rules/{int:pk}", response=RuleOut)
 def change(request: ApiRequest, pk: int, body: RuleChange) -> Any:
-    with transaction.atomic():
+    with locks.policy():
         rule = _fill(_editable(request, pk), body, request.auth)
         actions.save_rule(rule, request.auth)
     return rule_out(rule, request.auth)

@@ -2,7 +2,6 @@ from datetime import datetime
 from typing import Any, Literal
 
 from asgiref.sync import async_to_sync
-from django.db import transaction
 from django.db.models import F
 from django.shortcuts import get_object_or_404
 from ninja import Query, Router, Schema, Status
@@ -14,6 +13,7 @@ from chatapp.api.auth import ApiRequest
 from chatapp.api.paging import Page, Window, page
 from chatapp.api.schemas import Body, CallOut, call_out
 from chatapp.calls.by_hand import run_by_hand
+from chatapp.lib import locks
 from chatapp.lib.errors import Conflict, Forbidden, Refused
 from chatapp.policy.actions import delete_server
 from chatapp.policy.overview import Overview, ToolState, tools_shown_to
@@ -193,7 +193,7 @@ def test(request: ApiRequest, pk: int) -> Any:
 @router.post("servers/{int:pk}/tools", response=ServerOut)
 def switch_tools(request: ApiRequest, pk: int, body: ToolSwitches) -> Any:
     server = _listed(_managed(request, pk), request.auth)
-    with transaction.atomic():
+    with locks.policy():
         if body.preset:
             switches.choose(server, body.preset, request.auth)
         switches.flip(server, body.tools, request.auth)

@@ -3,7 +3,6 @@ from dataclasses import asdict, dataclass, field
 from datetime import datetime, timedelta
 from typing import Any
 
-from django.db import transaction
 from django.db.models import QuerySet
 from django.urls import reverse
 from django.utils import timezone
@@ -12,6 +11,7 @@ from django.utils.translation import gettext as _
 from chatapp import jobs, live
 from chatapp.accounts.models import User
 from chatapp.audit.actions import record
+from chatapp.lib import locks
 from chatapp.lib.digest import digest
 from chatapp.lib.errors import Conflict, Refused
 from chatapp.live import topics
@@ -35,7 +35,7 @@ class News:
     data: dict[str, Any] = field(default_factory=dict)
 
 
-@transaction.atomic
+@locks.policy()
 def save_channel(channel: Channel, actor: User | None) -> None:
     channel.full_clean()
     channel.save()
@@ -52,7 +52,7 @@ def save_channel(channel: Channel, actor: User | None) -> None:
     jobs.enqueue("send_notices", channel.pk)
 
 
-@transaction.atomic
+@locks.policy()
 def delete_channel(channel: Channel, actor: User) -> None:
     record("channel.deleted", channel, actor)
     for notice in channel.notices.filter(state=State.QUEUED):
@@ -60,19 +60,21 @@ def delete_channel(channel: Channel, actor: User) -> None:
     channel.delete()
 
 
-@transaction.atomic
+@locks.transaction()
 def save_preference(user: User, *, browser: bool, email: bool) -> None:
+    locks.requester(user.pk)
     Preference(user=user, browser=browser, email=email).save()
     record("notices.chosen", user, user, browser=browser, email=email)
 
 
-@transaction.atomic
+@locks.policy()
 def test_channel(channel: Channel, actor: User) -> None:
     _queue(_test(), Way.CHANNEL, channel=channel, actor=actor)
 
 
-@transaction.atomic
+@locks.transaction()
 def test_email(user: User) -> None:
+    locks.requester(user.pk)
     if reason := Preference.of(user).why_no_email:
         raise Refused(reason)
     recent = Notice.objects.filter(user=user, created_at__gt=timezone.now() - timedelta(minutes=1))
@@ -103,7 +105,7 @@ def shelve(matter: Matter, told: Iterable[str], *, until: datetime | None = None
     matter.save()
 
 
-@transaction.atomic
+@locks.transaction()
 def tell(news: News, people: Iterable[User], channels: Iterable[Channel] = ()) -> None:
     """Queue a notice for each channel, and for each way in which these people want to be told."""
     for user in people:
@@ -127,8 +129,9 @@ def _queue(news: News, way: str, actor: User | None = None, **receiver: User | C
     record("notice.queued", notice, actor, event=news.event, way=way, **ids)
 
 
-@transaction.atomic
+@locks.transaction()
 def record_attempt(notice: Notice, problem: Undelivered | None) -> None:
+    locks.counters("notice", notice.pk)
     now = timezone.now()
     wait = timedelta(seconds=BACK_OFF[min(notice.attempts, len(BACK_OFF) - 1)])
     queued = Notice.objects.filter(pk=notice.pk, state=State.QUEUED)
@@ -139,14 +142,15 @@ def record_attempt(notice: Notice, problem: Undelivered | None) -> None:
         finish(notice, State.FAILED)
 
 
-@transaction.atomic
+@locks.transaction()
 def finish(notice: Notice, state: str) -> None:
+    locks.counters("notice", notice.pk)
     queued = Notice.objects.filter(pk=notice.pk, state=State.QUEUED)
     if queued.update(state=state, due_at=None, finished_at=timezone.now()):
         record(f"notice.{state}", notice)
 
 
-@transaction.atomic
+@locks.policy()
 def retry(notices: QuerySet[Notice], actor: User) -> int:
     """Try those that are queued or have failed again now. Returns their number."""
     unsent = list(notices.filter(state__in=[State.QUEUED, State.FAILED]))
@@ -167,4 +171,4 @@ def prune() -> None:
     long_ago = timezone.now() - KEEP
     for old in (Notice.objects.filter(finished_at__lt=long_ago), Matter.objects.filter(closed_at__lt=long_ago)):
         if old.exists():  # most sweeps then need no write lock
-            old.delete()
+            locks.delete_unheld(old)

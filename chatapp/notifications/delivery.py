@@ -11,11 +11,11 @@ from concurrent.futures import Future
 from datetime import timedelta
 from functools import partial
 
-from django.db import transaction
 from django.urls import reverse
 from django.utils import timezone
 
 from chatapp import jobs
+from chatapp.lib import locks
 from chatapp.lib.origin import link_to
 from chatapp.lib.threads import in_thread
 from chatapp.notifications import actions
@@ -47,8 +47,9 @@ async def send_notices(channel_id: str, *, is_current: Callable[[Notice], bool])
         await in_thread(actions.record_attempt, notice, problem)
 
 
-@transaction.atomic
+@locks.transaction()
 def _next(channel_id: str) -> Notice | None:
+    locks.counters("outbox", channel_id)
     due = Notice.objects.filter(channel=int(channel_id) if channel_id else None, due_at__lte=timezone.now())
     if notice := due.select_related("user", "channel").order_by("due_at", "created_at").first():
         # Another worker may have the same job.

@@ -1,6 +1,5 @@
 from django.contrib.auth.models import Group
 from django.core.exceptions import ValidationError
-from django.db import transaction
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
@@ -8,6 +7,7 @@ from chatapp import jobs
 from chatapp.accounts.models import User
 from chatapp.accounts.names import group_named
 from chatapp.audit.actions import record, record_each
+from chatapp.lib import locks
 from chatapp.lib.digest import digest
 from chatapp.lib.errors import Forbidden
 from chatapp.policy.models import Rule
@@ -29,7 +29,7 @@ def check_rule(rule: Rule, actor: User | None) -> None:
     rule.full_clean()
 
 
-@transaction.atomic
+@locks.policy()
 def save_rule(rule: Rule, actor: User | None) -> None:
     check_rule(rule, actor)
     if not rule.pk and rule.owner and rule.owner.rules.count() >= MOST_PERSONAL_RULES:
@@ -45,7 +45,7 @@ def save_rule(rule: Rule, actor: User | None) -> None:
     store_rules([rule], actor)
 
 
-@transaction.atomic(savepoint=False)
+@locks.policy()
 def store_rules(rules: list[Rule], actor: User | None) -> None:
     """For rules that have been checked, and that have the version that is stored. Many take only a few statements."""
     if not rules:
@@ -75,7 +75,7 @@ def _audit_facts(rule: Rule) -> dict[str, object]:
     }
 
 
-@transaction.atomic
+@locks.policy()
 def delete_server(server: Server, actor: User) -> None:
     """The admins' restrictions outlive it. Its other rules go, and each gets its audit row."""
     for rule in server.rules.all():
@@ -84,7 +84,7 @@ def delete_server(server: Server, actor: User) -> None:
     servers.delete_server(server, actor)
 
 
-@transaction.atomic
+@locks.policy()
 def delete_rule(rule: Rule, actor: User) -> None:
     record("rule.deleted", rule, actor)
     rule.delete()

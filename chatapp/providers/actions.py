@@ -3,19 +3,19 @@ from typing import Any
 from uuid import UUID
 
 from django.contrib.auth.models import Group
-from django.db import transaction
 from django.utils import timezone
 
 from chatapp import jobs, live
 from chatapp.accounts.models import User
 from chatapp.audit.actions import record
+from chatapp.lib import locks
 from chatapp.live import topics
 from chatapp.providers import lessons
 from chatapp.providers.kinds import BUILTIN
 from chatapp.providers.models import ChatModel, Provider
 
 
-@transaction.atomic
+@locks.policy()
 def save_provider(provider: Provider, actor: User | None, models: Sequence[str] | None = None) -> None:
     """With `models`, those become the provider's models."""
     provider.full_clean()
@@ -35,7 +35,7 @@ def save_provider(provider: Provider, actor: User | None, models: Sequence[str] 
     _changed()
 
 
-@transaction.atomic
+@locks.policy()
 def offer_models(provider: Provider, names: Sequence[str], actor: User | None) -> None:
     """A model that stays keeps its groups and prices."""
     for dropped in provider.chat_models.exclude(name__in=names):
@@ -46,7 +46,7 @@ def offer_models(provider: Provider, names: Sequence[str], actor: User | None) -
             save_model(ChatModel(provider=provider, name=name), actor)
 
 
-@transaction.atomic
+@locks.policy()
 def delete_provider(provider: Provider, actor: User) -> None:
     record("provider.deleted", provider, actor)
     provider.delete()
@@ -54,7 +54,7 @@ def delete_provider(provider: Provider, actor: User) -> None:
     _changed()
 
 
-@transaction.atomic
+@locks.policy()
 def save_model(model: ChatModel, actor: User | None, groups: Iterable[Group] | None = None) -> None:
     model.full_clean()
     if model.input_price is not None and model.output_price is not None:
@@ -76,14 +76,14 @@ def save_model(model: ChatModel, actor: User | None, groups: Iterable[Group] | N
     _changed()
 
 
-@transaction.atomic
+@locks.policy()
 def delete_model(model: ChatModel, actor: User | None) -> None:
     record("model.deleted", model, actor)
     model.delete()
     _changed()
 
 
-@transaction.atomic
+@locks.policy()
 def stop_hosting(provider: Provider, call_id: UUID) -> bool:
     """It ran a call that nobody approved, so its servers go direct. True unless the admins have an alert already."""
     row = Provider.objects.filter(pk=provider.pk)
@@ -94,7 +94,7 @@ def stop_hosting(provider: Provider, call_id: UUID) -> bool:
     return bool(row.filter(alert_call=None).update(alert_call=call_id))
 
 
-@transaction.atomic
+@locks.policy()
 def acknowledge(call_id: UUID, actor: User) -> None:
     """This ends the alert. The provider's servers stay direct."""
     for provider in Provider.objects.filter(alert_call=call_id):
@@ -104,7 +104,7 @@ def acknowledge(call_id: UUID, actor: User) -> None:
         _alerts_changed()
 
 
-@transaction.atomic
+@locks.policy()
 def resume_hosting(provider: Provider, actor: User) -> None:
     provider.ran_unasked_at = provider.alert_call = None
     provider.save(update_fields=["ran_unasked_at", "alert_call"])
@@ -113,14 +113,14 @@ def resume_hosting(provider: Provider, actor: User) -> None:
     _alerts_changed()
 
 
-@transaction.atomic
+@locks.policy()
 def forget_lessons(provider: Provider, actor: User) -> None:
     provider.lessons = []
     provider.save(update_fields=["lessons"])
     record("provider.lessons_forgotten", provider, actor)
 
 
-@transaction.atomic
+@locks.policy()
 def report_builtin(pk: int, status: dict[str, Any], base_url: str = "", api_key: str = "") -> None:
     Provider.objects.filter(pk=pk).update(status=status, base_url=base_url, api_key=api_key)
     if name := status.get("model"):

@@ -4,9 +4,9 @@ import logging
 from datetime import timedelta
 from typing import Any
 
-from django.db import transaction
 from django.utils import timezone
 
+from chatapp.lib import locks
 from chatapp.providers.models import Provider
 
 MOST_LESSONS = 200
@@ -20,9 +20,10 @@ def is_same_endpoint(one: Provider, other: Provider) -> bool:
     return (one.kind, one.account, one.api_key) == (other.kind, other.account, other.api_key)
 
 
-@transaction.atomic
+@locks.transaction()
 def remember(asked: Provider, subject: str, value: Any = True, *, model: str = "") -> None:
     """Without a model, it holds for all of them. It lapses, because servers are upgraded and accounts change."""
+    locks.counters("provider", asked.pk)
     provider = Provider.objects.filter(pk=asked.pk).first()
     if not provider or not is_same_endpoint(provider, asked):
         return  # an admin changed it while it answered

@@ -2,13 +2,13 @@ from collections.abc import Collection, Iterable
 
 from django.contrib.auth.models import Group
 from django.core.exceptions import ValidationError
-from django.db import transaction
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from chatapp import jobs, live
 from chatapp.accounts.models import User
 from chatapp.audit.actions import record
+from chatapp.lib import locks
 from chatapp.lib.digest import digest
 from chatapp.live import topics
 from chatapp.servers import former_addresses
@@ -17,7 +17,7 @@ from chatapp.servers.models import RemovedServer, Server
 MOST_PERSONAL_SERVERS = 50
 
 
-@transaction.atomic
+@locks.policy()
 def save_server(
     server: Server, actor: User | None, groups: Iterable[Group] | None = None, *, chosen: Collection[str] = ()
 ) -> list[RemovedServer]:
@@ -90,7 +90,7 @@ def _show_in_composers(server: Server) -> None:
     live.publish(topics.user(server.owner_id) if server.owner_id else topics.MODELS, "models")
 
 
-@transaction.atomic
+@locks.policy()
 def forget_former_addresses(server: Server, actor: User | None) -> None:
     server.former_endpoints = []
     server.save(update_fields=["former_endpoints"])
@@ -98,7 +98,7 @@ def forget_former_addresses(server: Server, actor: User | None) -> None:
     jobs.enqueue("review_open_calls")
 
 
-@transaction.atomic
+@locks.policy()
 def delete_server(server: Server, actor: User) -> None:
     record("server.deleted", server, actor)
     if not server.owner_id:

@@ -1,11 +1,11 @@
 """The admins' switches: the kill switch, and the limits on personal servers."""
 
-from django.db import transaction
 from django.db.models import QuerySet
 
 from chatapp import jobs, live
 from chatapp.accounts.models import User
 from chatapp.audit.actions import record
+from chatapp.lib import locks
 from chatapp.lib.digest import digest
 from chatapp.lib.prepared import Prepared
 from chatapp.live import topics
@@ -33,7 +33,7 @@ def why_off(server: Server) -> str:
     return controls.why_not(server)
 
 
-@transaction.atomic
+@locks.policy()
 def set_stopped(server: Server | None, stopped: bool, actor: User) -> None:
     """The kill switch, for one server or for all. A call that was already sent runs to its end."""
     subject = server or Controls.current()
@@ -44,7 +44,7 @@ def set_stopped(server: Server | None, stopped: bool, actor: User) -> None:
     _changed()
 
 
-@transaction.atomic
+@locks.policy()
 def save_controls(controls: Controls, actor: User | None) -> None:
     controls.full_clean()
     controls.save(update_fields=["personal_servers", "personal_hosts", "sensitive_fields"])

@@ -1,12 +1,14 @@
 """Keeping what a server lists, and how it last answered."""
 
-from django.db import transaction
+from contextlib import suppress
+
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from chatapp import jobs, live
 from chatapp.accounts.models import User
 from chatapp.audit.actions import record
+from chatapp.lib import locks
 from chatapp.lib.data import Data
 from chatapp.lib.digest import digest
 from chatapp.lib.errors import Refused
@@ -114,18 +116,46 @@ def _note(server: Server, access: Access, user: User | None, found: list[Data] |
         live.publish(topics.user(user.pk), "chats")  # their composer lists the server
 
 
-@transaction.atomic
-def _compare(access: Access, user: User | None, found: list[Data] | ServerError) -> None:
+@locks.transaction()
+def _note_failure(access: Access, user: User | None, error: ServerError) -> None:
+    """A failure changes no pin, so a server that is down holds up nobody who does not use it."""
+    locks.counters("server", access.server.pk)
     if server := _unchanged(access.server):
-        _note(server, access, user, found)
+        _note(server, access, user, error)
 
 
-@transaction.atomic
+def _is_news(server: Server, access: Access, user: User | None, found: list[Data]) -> bool:
+    if server.status_for(user).error or not pins.are_current(server, found):
+        return True
+    if not access.account:
+        return False
+    return not server.accounts.filter(pk=access.account.pk, is_refused=False, tool_pins=pins.by_name(found)).exists()
+
+
+def _compare(access: Access, user: User | None, found: list[Data] | ServerError) -> None:
+    """This comes before every call, so it takes the policy lock only if the server lists something new."""
+    if isinstance(found, ServerError):
+        _note_failure(access, user, found)
+    elif (server := _unchanged(access.server)) and _is_news(server, access, user, found):
+        with locks.policy():
+            if server := _unchanged(access.server):
+                _note(server, access, user, found)
+
+
 def _keep_listing(access: Access, user: User | None, found: client.Listing | ServerError) -> None:
-    if not (server := _unchanged(access.server)):
-        return
-    _note(server, access, user, found if isinstance(found, ServerError) else found.tools)
-    if isinstance(found, client.Listing):
+    if isinstance(found, ServerError):
+        _note_failure(access, user, found)
+    else:
+        _keep_tools(access, user, found)
+    with suppress(Server.DoesNotExist):
+        if _unchanged(access.server):
+            access.server.refresh_from_db()
+
+
+@locks.policy()
+def _keep_tools(access: Access, user: User | None, found: client.Listing) -> None:
+    if server := _unchanged(access.server):
+        _note(server, access, user, found.tools)
         if not server.per_user:
             server.tools.exclude(name__in=[tool["name"] for tool in found.tools]).delete()
         server.listed_at, server.is_pinned, server.transport = timezone.now(), True, found.transport
@@ -133,4 +163,3 @@ def _keep_listing(access: Access, user: User | None, found: client.Listing | Ser
         server.save()
         record("server.listed", server, tools=digest(found.tools))
         jobs.enqueue("review_open_calls")
-    access.server.refresh_from_db()

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from chatapp import jobs
 from chatapp.accounts.models import User
 from chatapp.audit.actions import record
+from chatapp.lib import locks
 from chatapp.lib.digest import fingerprint
 from chatapp.lib.errors import Conflict
 from chatapp.servers.mcp.client import MOST_TOOLS
@@ -23,6 +23,20 @@ def by_name(listed: list[dict[str, Any]]) -> dict[str, str]:
     return {entry["name"]: fingerprint(_definition(entry)) for entry in listed}
 
 
+def _as_offered(entry: dict[str, Any]) -> dict[str, Any]:
+    return {key: entry[key] for key in ("title", *Tool.PARTS) if key in entry}
+
+
+def are_current(server: Server, listed: list[dict[str, Any]]) -> bool:
+    """Whether `compare` would find nothing to change."""
+    tools = [tool for tool in server.tools.all() if not tool.is_gone]
+    if any(tool.listed_title is None for tool in tools):
+        return False
+    known = {(tool.name, fingerprint(tool.offered or tool.titled_definition)) for tool in tools}
+    found = {(entry["name"], fingerprint(_as_offered(entry))) for entry in listed}
+    return found <= known if server.per_user or not listed else found == known
+
+
 def compare(server: Server, listed: list[dict[str, Any]]) -> None:
     """Hold what is changed or new, and note what is gone."""
     pinned = {tool.name: tool for tool in server.tools.all()}
@@ -31,7 +45,7 @@ def compare(server: Server, listed: list[dict[str, Any]]) -> None:
         for name in pinned.keys() - {entry["name"] for entry in listed}:
             _note_gone(pinned[name])
     for entry in listed:
-        definition = {key: entry[key] for key in ("title", *Tool.PARTS) if key in entry}
+        definition = _as_offered(entry)
         tool = pinned.get(entry["name"])
         if not tool and len(pinned) < 2 * MOST_TOOLS:
             pinned[entry["name"]] = tool = Tool(server=server, name=entry["name"], is_new=server.is_pinned)
@@ -65,7 +79,7 @@ def _note_gone(tool: Tool) -> None:
     jobs.enqueue("review_open_calls")
 
 
-@transaction.atomic
+@locks.policy()
 def accept(server: Server, pins: dict[str, str], actor: User) -> None:
     """`pins` gives, for each tool's name, the `offered_pin` of the definition that the owner read."""
     held = {tool.name: tool for tool in server.tools.exclude(offered=None)}

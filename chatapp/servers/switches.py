@@ -1,15 +1,15 @@
 """Which of a server's tools are on. Only changes are sent, so a stale page cannot undo someone else's."""
 
-from django.db import transaction
 from django.utils.translation import gettext as _
 
 from chatapp.accounts.models import User
+from chatapp.lib import locks
 from chatapp.lib.errors import Refused
 from chatapp.servers.actions import save_server
 from chatapp.servers.models import Server
 
 
-@transaction.atomic
+@locks.policy()
 def flip(server: Server, switches: dict[str, bool], actor: User) -> None:
     """Once any tool is off, tools that appear later start off."""
     server.refresh_from_db()
@@ -25,7 +25,7 @@ def flip(server: Server, switches: dict[str, bool], actor: User) -> None:
         save_server(server, actor)
 
 
-@transaction.atomic
+@locks.policy()
 def choose(server: Server, preset: str, actor: User) -> None:
     """`all`, or `reads`: the tools that the server says only read."""
     if preset not in ("all", "reads"):

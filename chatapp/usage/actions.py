@@ -1,13 +1,13 @@
 from typing import Any
 
 from django.contrib.auth.models import Group
-from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.urls import reverse
 
 from chatapp import live
 from chatapp.accounts.models import User
 from chatapp.audit.actions import record
+from chatapp.lib import locks
 from chatapp.lib.prepared import Prepared
 from chatapp.live import topics
 from chatapp.notifications.actions import News, tell
@@ -22,7 +22,7 @@ from chatapp.usage.months import Month
 _STATES = ["ok", "warning", "stopped"]
 
 
-@transaction.atomic
+@locks.policy()
 def save_budget(budget: Budget, actor: User | None) -> None:
     budget.full_clean()
     before = _state_of_stored(budget)
@@ -43,7 +43,7 @@ def _state_of_stored(budget: Budget) -> str:
     return "ok"
 
 
-@transaction.atomic
+@locks.policy()
 def delete_budget(budget: Budget, actor: User | None) -> None:
     record("budget.deleted", budget, actor)
     budget.delete()
@@ -88,6 +88,7 @@ def close_charge(response_id: int, usage: dict[str, Any], guessed_output: int) -
         _close(charge, usage, guessed_output)
 
 
+@locks.transaction()
 def charge_aside(
     user: User, model: ChatModel, expected_tokens: int, usage: dict[str, Any], guessed_output: int
 ) -> None:
@@ -95,7 +96,6 @@ def charge_aside(
     _close(open_charge(None, user, model, expected_tokens), usage, guessed_output)
 
 
-@transaction.atomic
 def charge_trial(user: User, provider: Provider, name: str, usage: dict[str, Any]) -> None:
     """For the test of a model, which may not be stored yet, nor its provider."""
     model = ChatModel.objects.offered().filter(provider=provider.pk, name=name).first()
@@ -111,6 +111,10 @@ def _close(charge: Charge, usage: dict[str, Any], guessed_output: int) -> None:
     charge.save()
     if (added := charge.counted - before) > 0:
         budgets = Budget.objects.filter(Q(user__in=[charge.user_id]) | Q(group__in=charge.groups.all()))
+        # Of charges that close together, each must count those before it, or a budget's notice is lost or doubled.
+        if not (budget_ids := list(budgets.values_list("pk", flat=True))):
+            return
+        locks.counters("budget", *budget_ids)
         for standing in standings(budgets, Month.of(charge.at)):
             if standing.state != standing.state_at(standing.spent - added):
                 _announce(standing)

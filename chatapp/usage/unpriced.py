@@ -1,11 +1,11 @@
 """Asking the admins for the prices of a model that a budget could not count."""
 
-from django.db import transaction
 from django.urls import reverse
 
 from chatapp import live
 from chatapp.accounts.models import User
 from chatapp.audit.actions import record
+from chatapp.lib import locks
 from chatapp.lib.threads import in_thread
 from chatapp.live import topics
 from chatapp.notifications.actions import News, tell
@@ -19,7 +19,7 @@ async def ask_for_prices(model_id: str) -> None:
     await in_thread(_ask, model_id)
 
 
-@transaction.atomic
+@locks.policy()
 def _ask(model_id: str) -> None:
     model = ChatModel.objects.select_related("provider").filter(pk=model_id, prices_asked=False).first()
     if not model or is_priced(model):

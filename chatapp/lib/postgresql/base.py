@@ -1,18 +1,10 @@
-"""PostgreSQL with transactions that run one at a time, as they do on SQLite.
-
-What an action has read then stays true until it commits. Each action appends to the audit chain, so it would have to
-wait its turn in any case. Reads outside a transaction wait for nothing.
-"""
+"""PostgreSQL, where every transaction begins with the policy lock. Reads outside a transaction wait for nothing."""
 
 from typing import Any
 
 from django.db.backends.postgresql import base
 
-# A process that freezes while it holds the lock loses its connection, and the others go on.
-TAKE_TURN = """
-SELECT set_config('idle_in_transaction_session_timeout', '15s', true), set_config('lock_timeout', '30s', true);
-SELECT pg_advisory_xact_lock(hashtext('sayso.write'))
-"""
+from chatapp.lib import locks
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
@@ -22,7 +14,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
             return
         try:
             with self.wrap_database_errors:
-                self.connection.execute(TAKE_TURN)
+                self.connection.execute(locks.opening_statement())
         except BaseException:
             self.close()  # `atomic` has not begun, so nothing else would end this transaction
             raise

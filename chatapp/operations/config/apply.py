@@ -15,6 +15,7 @@ from chatapp.accounts.models import User
 from chatapp.accounts.names import find_group
 from chatapp.calls import notices
 from chatapp.calls.review.actions import review_open_calls
+from chatapp.lib import locks
 from chatapp.lib.addresses import same_origin
 from chatapp.lib.errors import Refused, in_words
 from chatapp.notifications.actions import save_channel
@@ -65,7 +66,7 @@ def apply(declaration: Declaration, *, dry_run: bool = False) -> list[str]:
     if declaration.controls:
         steps.append(("controls", partial(_controls, declaration.controls)))
     outcomes = []
-    with transaction.atomic():
+    with locks.policy():
         with keeping_an_admin():
             for title, step in steps:
                 with _refusing(title):

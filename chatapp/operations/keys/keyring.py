@@ -3,11 +3,12 @@
 from typing import NoReturn
 
 from django.conf import settings
-from django.db import connection, transaction
+from django.db import connection
 
 from chatapp.audit.actions import record
 from chatapp.audit.models import Entry, KeyMarks
 from chatapp.lib import keys as key_file
+from chatapp.lib import locks
 from chatapp.lib.keys import Keys, WrongKeys, mark
 from chatapp.operations.keys import secrets
 
@@ -42,7 +43,7 @@ def check() -> None:
         _refuse(problem)
 
 
-@transaction.atomic
+@locks.policy()
 def adopt() -> KeyMarks:
     """Bind a new database to these keys. Of two machines that start at once with different ones, the first wins."""
     check()

@@ -5,10 +5,10 @@ So whatever step a kill interrupts, every secret can be read, and the same comma
 
 from django.conf import settings
 from django.contrib.sessions.models import Session
-from django.db import transaction
 
 from chatapp.audit.actions import record
 from chatapp.audit.models import KeyMarks
+from chatapp.lib import locks
 from chatapp.lib.errors import Refused
 from chatapp.lib.keys import Keys, mark, new_encryption_key, new_signing_key, write_keys
 from chatapp.operations.keys import keyring, secrets
@@ -59,7 +59,7 @@ def rotate() -> tuple[str, int]:
     return mark(current), count
 
 
-@transaction.atomic
+@locks.policy()
 def _switch(new: str) -> None:
     marks = KeyMarks.objects.get()
     record("keys.rotated", marks, key=new, previous=marks.encryption)
@@ -90,6 +90,6 @@ def retire() -> int:
 def replace_signing() -> str:
     keys = keyring.on_file()
     _change(keys, signing=new_signing_key(), signing_version=keys.signing_version + 1)
-    with transaction.atomic():
+    with locks.policy():
         Session.objects.all().delete()  # a process that still runs would go on accepting them
         return keyring.adopt().signing

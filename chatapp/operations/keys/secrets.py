@@ -7,10 +7,10 @@ from typing import Any
 
 from cryptography.fernet import Fernet
 from django.apps import apps
-from django.db import transaction
 from django.db.models import Model, TextField, Value
 from django.db.models.functions import Cast
 
+from chatapp.lib import locks
 from chatapp.lib.encryption import SecretField, decrypt
 
 BATCH = 200
@@ -59,7 +59,7 @@ def encrypt_again(current: str, keys: list[str]) -> int:
     for column in columns():
         after = None
         while True:
-            with transaction.atomic():
+            with locks.policy():
                 if not (rows := column.batch(after)):
                     break
                 for after, token in rows:

@@ -5,10 +5,11 @@ from contextlib import asynccontextmanager
 from datetime import timedelta
 
 from django.conf import settings
-from django.db import IntegrityError, transaction
+from django.db import IntegrityError
 from django.utils import timezone
 from mcp.client.oauth import OAuthApp, OAuthError, RegisteredClient, ServerSettings, StoreKey, UserAuth
 
+from chatapp.lib import locks
 from chatapp.lib.digest import digest
 from chatapp.lib.masking import Masker
 from chatapp.lib.scrub import Scrubber
@@ -39,8 +40,9 @@ class Store:
         except IntegrityError:
             return False
 
-    @transaction.atomic
+    @locks.transaction()
     def _swap(self, key: StoreKey, expected: str | None, value: str | None, ttl: int | None) -> bool:
+        locks.counters("oauth", self._account.pk)
         now = timezone.now()
         self._account.records.filter(expires_at__lte=now).delete()
         fields = {"value": value, "seal": digest(value), "expires_at": now + timedelta(seconds=ttl) if ttl else None}

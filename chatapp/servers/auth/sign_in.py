@@ -4,7 +4,6 @@ from contextlib import suppress
 from typing import Any
 
 from django.core.exceptions import ValidationError
-from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext
 from mcp.client.oauth import Challenge
@@ -12,6 +11,7 @@ from mcp.client.oauth import Challenge
 from chatapp import jobs, live
 from chatapp.accounts.models import User
 from chatapp.audit.actions import record
+from chatapp.lib import locks
 from chatapp.lib.errors import Forbidden, Refused
 from chatapp.lib.threads import in_thread
 from chatapp.live import topics
@@ -49,7 +49,7 @@ async def finish(server: Server, user: User, origin: str, session_id: str, callb
         await in_thread(_signed_in, access.account, user, "")
 
 
-@transaction.atomic
+@locks.policy()
 def with_token(server: Server, user: User, token: str) -> None:
     if not server.per_user:
         raise Refused(gettext("This server's token is among its settings."))
@@ -77,9 +77,11 @@ async def sign_out(server: Server, user: User) -> None:
     await in_thread(_signed_out, account, user)
 
 
+@locks.transaction()
 def note_refusal(access: Access, user: User | None, refusal: SignInNeeded, *, of_listing: bool) -> None:
     """Keep what the server asked for, for the next sign-in. A refused call can be one that needs more scopes."""
     server = access.server
+    locks.counters("server", server.pk)
     if (server.per_user and not user) or not Server.objects.filter(pk=server.pk).exists():
         return
     account, _ = server.accounts.get_or_create(user=user if server.per_user else None)
@@ -112,7 +114,7 @@ async def _ask_for_challenge(access: Access) -> dict[str, str]:
     return {}
 
 
-@transaction.atomic
+@locks.policy()
 def _signed_in(account: Account, user: User, token: str) -> None:
     account.refresh_from_db()
     # Waiting calls go on after a sign-in that the server asked for, but not after a change of account.
@@ -120,7 +122,7 @@ def _signed_in(account: Account, user: User, token: str) -> None:
     _update(account, user, "server.signed_in", is_switch, token=token, signed_in_at=timezone.now())
 
 
-@transaction.atomic
+@locks.policy()
 def _signed_out(account: Account, user: User) -> None:
     account.records.all().delete()
     _update(account, user, "server.signed_out", True, token="", signed_in_at=None)

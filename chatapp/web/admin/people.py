@@ -7,7 +7,6 @@ from django.contrib import admin, messages
 from django.contrib.auth import admin as auth
 from django.contrib.auth.forms import AdminPasswordChangeForm, UserChangeForm
 from django.contrib.auth.models import Group
-from django.db import transaction
 from django.db.models import ManyToManyField, QuerySet
 from django.http import HttpResponse
 from django.shortcuts import redirect
@@ -17,6 +16,7 @@ from django.utils.translation import gettext, gettext_lazy
 
 from chatapp.accounts import actions, admins, identities, passwords, two_factor
 from chatapp.accounts.models import EmailClaim, User
+from chatapp.lib import locks
 from chatapp.lib.digest import digest
 from chatapp.lib.errors import Refused
 from chatapp.usage.models import Budget
@@ -166,7 +166,7 @@ class UserAdmin(PlainAdmin[User], auth.UserAdmin[User]):
     @admin.action(description=gettext_lazy("Disconnect their single sign-on"))
     def disconnect_sso(self, request: Any, users: QuerySet[User]) -> None:
         try:
-            with transaction.atomic():
+            with locks.policy():
                 for user in users:
                     identities.disconnect(user, request.user)
         except Refused as refusal:

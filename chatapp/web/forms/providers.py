@@ -5,11 +5,11 @@ from typing import Any, cast
 
 from django import forms
 from django.core.exceptions import ValidationError
-from django.db import transaction
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy, ngettext
 
 from chatapp.accounts.models import User
+from chatapp.lib import locks
 from chatapp.lib.errors import Conflict
 from chatapp.providers import actions, discovery, names
 from chatapp.providers.discovery import LONGEST_NAME
@@ -225,7 +225,7 @@ class ChooseModelsForm(FreshForm, _ModelsForm):
             self.try_models(*([name for name in data[key] if name not in self._offered] for key in ("ticked", "typed")))
         return data
 
-    @transaction.atomic
+    @locks.policy()
     def save(self, actor: User) -> None:
         # The provider may have taken minutes to answer since the form was compared with what is stored.
         if set(self.provider.chat_models.values_list("name", flat=True)) != set(self._offered):

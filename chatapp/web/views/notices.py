@@ -1,10 +1,10 @@
 from django.contrib import messages
-from django.db import transaction
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 
+from chatapp.lib import locks
 from chatapp.lib.errors import Refused
 from chatapp.notifications import actions
 from chatapp.notifications.models import Notice, Preference
@@ -19,9 +19,10 @@ def show(request: Request) -> HttpResponse:
 
 
 @require_POST
-@transaction.atomic
+@locks.transaction()
 def choose(request: Request) -> HttpResponse:
     """With `only`, the other switch stays as it is stored, whatever an old tab shows."""
+    locks.requester(request.user.pk)
     stored = Preference.of(request.user)
     ways = {"browser": stored.browser, "email": stored.email}
     for way in ways:
