@@ -11,7 +11,8 @@ x-sayso: &sayso
     # Ollama, LM Studio and llama.cpp run on the host. In a container, 127.0.0.1 is the container.
     SAYSO_LOCAL_MODELS_HOST: ${SAYSO_LOCAL_MODELS_HOST:-host.docker.internal}
   extra_hosts: ["host.docker.internal:host-gateway"]
-  volumes: [data:/data]
+  # Never back up or restore `state`: it is how Sayso notices that the database was put back.
+  volumes: [data:/data, state:/state]
   depends_on:
     postgresql: {condition: service_healthy}
     redis: {condition: service_started}
@@ -49,4 +50,5 @@ services:
 
 volumes:
   data:
+  state:
   postgresql:

@@ -21,6 +21,7 @@ usage: sayso COMMAND [--help]
   doctor   Check the settings, keys, database, providers and servers, and say what to fix.
   backup   Write the data, files and keys to one file.
   restore  Restore a backup into an empty folder and database.
+  hold     Say whether Sayso is on hold after a restore, or end the hold.
   keys     Rotate and retire keys.
   reindex  Make the search index again from the chats.
   audit    Verify or export the audit log, print the public key, or check a receipt.

@@ -79,6 +79,8 @@ globals().update(mail_settings(env.str("SAYSO_EMAIL_URL", "").strip(), env.str("
 
 if DEMO:
     DATA_DIR /= "demo"
+# It has a name of its own because, on macOS and Windows, the state folder of "sayso" is its data folder.
+STATE_DIR = platformdirs.user_state_path("sayso-state").resolve()
 MODEL_CACHE_DIR = platformdirs.user_cache_path("sayso") / "models"
 DATABASE_FILE = DATA_DIR / "sayso.sqlite3"
 KEYS_FILE = DATA_DIR / "keys.json"
@@ -128,6 +130,7 @@ INSTALLED_APPS = [
     "chatapp.demo",
     "chatapp.engine",
     "chatapp.chats.history",
+    "chatapp.hold",
     "chatapp.notifications",
     "chatapp.policy",
     "chatapp.providers",

@@ -11,6 +11,7 @@ from chatapp.api import (
     conversations,
     grants,
     history,
+    hold,
     imports,
     offers,
     questions,
@@ -30,7 +31,7 @@ from chatapp.lib.errors import OverLimit, Refused, in_words
 api = DescribedAPI(title="Sayso", version="1", urls_namespace="api", auth=TokenAuth(), docs_url=None)
 read_exactly(api)
 for module in (
-    *(activity, assistants, attachments, calls, chat_models, conversations, grants, history, imports),
+    *(activity, assistants, attachments, calls, chat_models, conversations, grants, history, hold, imports),
     *(offers, questions, rules, servers, sign_in, tokens, turns, usage),
 ):
     honour_keys(module.router)

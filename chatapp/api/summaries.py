@@ -62,6 +62,8 @@ SUMMARIES = {
         "GET activity/export": "Export the record of calls",
         "GET calls/{id}/receipt": "Get a call's signed receipt",
         "GET activity/key": "Get the public key that checks receipts",
+        "GET hold": "Read whether Sayso is on hold after a restore",
+        "POST hold/{id}/end": "End the hold (admins)",
     },
     "Files": {
         "POST attachments": "Upload a file for your next message",

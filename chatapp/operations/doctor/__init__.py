@@ -34,7 +34,7 @@ def examine() -> Iterator[tuple[str, Finding]]:
     keys = list(_start({"Keys": partial(storage.keys, is_usable)}))
     second: dict[str, Check] = {}
     if is_usable and all(finding.level == "ok" for _, finding in database):
-        second |= {"Workers": storage.workers, "Integrity": storage.integrity}
+        second |= {"Workers": storage.workers, "Integrity": storage.integrity, "Restores": storage.restores}
     if second and all(finding.level != "FAULT" for _, finding in keys):
         second |= peers.checks()
     else:

@@ -18,6 +18,8 @@ from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 from chatapp.chats.models import Attachment
+from chatapp.hold import notes
+from chatapp.hold.models import Hold
 from chatapp.operations import migrating
 from chatapp.operations.doctor.findings import SECONDS, Finding, fault, note, ok
 from chatapp.operations.keys import keyring, secrets
@@ -107,6 +109,17 @@ def integrity() -> Iterator[Finding]:
         yield ok("SQLite's quick check passes.")
     else:
         yield fault(f"The database is damaged: {verdict}", "Restore a backup.")
+
+
+def restores() -> Iterator[Finding]:
+    if problem := notes.why_folder_is_unfit():
+        yield fault(f"{problem} A restore could go unnoticed.", notes.FOLDER_REMEDY)
+    if notes.sign_of_a_restore():
+        yield note("This database lacks a call that was sent. Sayso will put it on hold.", "Run `sayso hold`.")
+    elif hold := Hold.current():
+        yield note(hold.summary, Hold.REMEDY)
+    else:
+        yield ok("Sayso is not on hold.")
 
 
 def keys(has_database: bool) -> Iterator[Finding]:

@@ -78,7 +78,7 @@ class LivePage:
             parts.append(("chat-title", "chats/title.html", {"conversation": conversation}))
         if "calls" in kinds:
             parts.append(("waiting-count", "shell/count.html", screens.waiting_count(user)))
-            parts.append(("provider-alerts", "providers/alerts.html", {}))
+            parts.append(("alerts", "shell/alerts.html", {}))
         if "calls" in kinds and "tab" in self.query:
             context = queue_screen.queue(user, self.query, self._call_id)
             self._call_id = context["call_id"]  # the call in view must never change under a reviewer's pointer

@@ -1,0 +1,36 @@
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from ninja import Router, Schema, Status
+
+from chatapp.api.auth import ApiRequest
+from chatapp.hold import actions
+from chatapp.hold.models import Hold
+from chatapp.lib.errors import Forbidden
+
+router = Router()
+
+
+class HoldOut(Schema):
+    id: UUID
+    cause: Hold.Cause
+    data_from: datetime
+    began_at: datetime
+
+
+class HoldStatus(Schema):
+    hold: HoldOut | None
+
+
+@router.get("hold", response=HoldStatus)
+def show(request: ApiRequest) -> Any:
+    return {"hold": Hold.current()}
+
+
+@router.post("hold/{uuid:pk}/end", response={204: None})
+def end(request: ApiRequest, pk: UUID) -> Any:
+    if not request.auth.is_admin:
+        raise Forbidden("Only an admin can do this.")
+    actions.end(pk, request.auth)
+    return Status(204, None)

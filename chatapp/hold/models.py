@@ -1,0 +1,58 @@
+from uuid import UUID, uuid4
+
+from django.db import models
+
+from chatapp.lib.prepared import Prepared
+
+
+class Hold(models.Model):
+    """The database was put back to an earlier moment, and has forgotten what ran since. Only the last hold is kept."""
+
+    class Cause(models.TextChoices):
+        BACKUP = "backup"  # `sayso restore FILE`
+        IN_PLACE = "in_place"  # `sayso restore --in-place`
+        DETECTED = "detected"  # The database lacked an audit row that was noted outside it.
+
+    REMEDY = "Check what ran in that time, then end the hold on the page /hold/ or with `sayso hold --end`."
+
+    id = models.UUIDField(primary_key=True, default=uuid4)
+    cause = models.CharField(max_length=10, choices=Cause)
+    data_from = models.DateTimeField()  # What happened between this and `began_at` is forgotten.
+    began_at = models.DateTimeField()
+    ended_at = models.DateTimeField(null=True)
+
+    def __str__(self) -> str:
+        return f"Hold {self.pk}"
+
+    @property
+    def summary(self) -> str:
+        """For the operator."""
+        return (
+            f"Sayso is on hold after a restore. It has no record of what happened between "
+            f"{self.data_from:%Y-%m-%d %H:%M:%S} and {self.began_at:%Y-%m-%d %H:%M:%S} UTC."
+        )
+
+    @staticmethod
+    def current() -> "Hold | None":
+        return _not_ended.first()
+
+    @staticmethod
+    def covers(chat_id: UUID | None) -> bool:
+        """Whether a write needs a person. A call without a chat may be a retry, whose first try is forgotten."""
+        if not Hold.current():
+            return False
+        return chat_id is None or HeldChat.objects.filter(pk=chat_id).exists()
+
+
+class HeldChat(models.Model):
+    """A chat with a turn that had not finished cleanly when the hold began. Someone may have finished it since."""
+
+    id = models.UUIDField(primary_key=True)
+
+    def __str__(self) -> str:
+        return str(self.pk)
+
+
+@Prepared
+def _not_ended() -> models.QuerySet[Hold]:
+    return Hold.objects.filter(ended_at=None)
