@@ -1,6 +1,7 @@
 import gc
 import os
 import re
+import shutil
 from datetime import datetime, timedelta
 
 import pytest
@@ -9,15 +10,26 @@ from hypothesis import settings
 from tests.fakes.ledger import Ledger
 from tests.fakes.provider import FakeProvider
 from tests.fakes.storefront import Docs, Storefront
-from tests.product import Product
+from tests.product import Product, sqlite_template
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+Product.forks = True
 
 
 @pytest.fixture(scope="session")
 def django_db_modify_db_settings():
     """Each test process has a data folder of its own, so its database keeps the name that the product looks for."""
+    from django.conf import settings
+
+    if not settings.DATABASE_URL:
+        shutil.copy(sqlite_template(), settings.DATABASE_FILE)
+
+
+@pytest.fixture(scope="session")
+def django_db_keepdb():
+    """Django would otherwise replace the copy of the template, and migrate from nothing."""
+    return True
 
 
 @pytest.fixture
@@ -43,6 +55,15 @@ def docs():
 def shop():
     with Storefront() as server:
         yield server
+
+
+@pytest.fixture(scope="module")
+def outside():
+    """An OpenID Connect provider."""
+    from tests.fakes.identity import identity_provider
+
+    with identity_provider() as provider:
+        yield provider
 
 
 @pytest.fixture(params=["direct", "hosted"])
@@ -109,6 +130,9 @@ def pytest_addoption(parser):
 def pytest_collection_modifyitems(config, items):
     if not config.getoption("--all"):
         items[:] = [item for item in items if not item.get_closest_marker("slow")]
+    # The longest files go first, so that no process is left to run one while the others have finished.
+    long_files = {item.path for item in items if item.get_closest_marker("timeout")}
+    items.sort(key=lambda item: item.path not in long_files)
 
 
 def pytest_ignore_collect(collection_path, config):
@@ -131,6 +155,7 @@ def _quick_flushes():
             "; ".join(f'DELETE FROM "{table}"' for table in tables)
         ]
     gc.freeze()  # the collector need not walk the imported modules again and again
+    gc.set_threshold(10_000)  # as in the server
 
 
 @pytest.hookimpl(wrapper=True)

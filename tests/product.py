@@ -1,8 +1,9 @@
 """The product as its operator runs it: the real commands, in processes of their own."""
 
-import atexit
+import hashlib
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -14,8 +15,10 @@ from pathlib import Path
 
 import httpx
 import psycopg
+from filelock import FileLock
 
 from chatapp.lib.keys import load_keys
+from tests.forking import Fork
 from tests.people import Person, eventually
 from tests.ports import free_port
 from tests.services import new_database
@@ -24,11 +27,13 @@ MANAGE = Path(__file__).parent.parent / "manage.py"
 
 
 class Product:
+    forks = False  # The tests turn this on. A benchmark measures an interpreter of its own.
+
     def __init__(self, folder):
         self.folder, self.data = folder, folder / "data"
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
-        self.env = {**os.environ, "SAYSO_DATA_DIR": str(self.data)}
+        self.env = {**os.environ, "SAYSO_DATA_DIR": str(self.data), "XDG_STATE_HOME": str(folder / "state")}
         self.env.pop("PYTHONDONTWRITEBYTECODE", None)  # or each start compiles the project again
         if server := os.environ.get("DATABASE_URL") if "SAYSO_TEST_DATABASE" in os.environ else None:
             self.env["DATABASE_URL"] = new_database(server)
@@ -37,7 +42,7 @@ class Product:
         self._own_database = self.env.get("DATABASE_URL")
         self.entry, self.command, self.process = MANAGE, "serve", None
         self._log = folder / "output.log"
-        self._http = httpx.Client(trust_env=False, timeout=30, headers={"Connection": "close"})
+        self._http = httpx.Client(trust_env=False, verify=False, timeout=30, headers={"Connection": "close"})
 
     def __enter__(self):
         return self
@@ -51,9 +56,23 @@ class Product:
         return self._log.read_text()
 
     def run(self, *arguments, check=True):
-        done = subprocess.run([sys.executable, MANAGE, *arguments], env=self.env, capture_output=True, text=True)
+        with tempfile.TemporaryFile("w+") as stdout, tempfile.TemporaryFile("w+") as stderr:
+            process = self._spawn(MANAGE, *arguments, stdout=stdout, stderr=stderr)
+            try:
+                process.wait()
+            finally:
+                process.kill()
+            stdout.seek(0)
+            stderr.seek(0)
+            done = subprocess.CompletedProcess(process.args, process.returncode, stdout.read(), stderr.read())
         assert not check or done.returncode == 0, done.stderr
         return done
+
+    def _spawn(self, entry, *arguments, **output):
+        """A fork's interpreter has started already, so it would ignore a variable that is meant for Python."""
+        sets_up_python = any(name.startswith("PYTHON") for name, _ in self.env.items() - os.environ.items())
+        spawn = Fork if self.forks and entry == MANAGE and not sets_up_python else subprocess.Popen
+        return spawn([sys.executable, entry, *arguments], env=self.env, **output)
 
     def apply(self, declaration):
         file = self.folder / "sayso.yaml"
@@ -62,14 +81,14 @@ class Product:
         return self.run("apply", file)
 
     def _take_tables_from_template(self):
-        """Migrating takes seconds, so a process does it once. A test that starts the product first still migrates."""
+        """Migrating takes seconds, so it is done once. A test that starts the product first still migrates."""
         if self.data.exists() or self.env.get("DATABASE_URL") != self._own_database:
             return
         if not self._own_database:
             load_keys(self.data / "keys.json", required=False)
-            shutil.copy(_template().data / "sayso.sqlite3", self.data)
+            shutil.copy(sqlite_template(), self.data / "sayso.sqlite3")
         else:
-            _copy_database(_template().env["DATABASE_URL"], self._own_database)
+            _copy_database(_postgresql_template(), self._own_database)
 
     def start(self, command="serve"):
         return self.launch(command).until_ready()
@@ -78,8 +97,7 @@ class Product:
         with self._log.open("a") as log:
             self.command, self._said_before = command, len(self.output)
             port = [] if command == "worker" else ["--port", str(self.port)]
-            arguments = [sys.executable, self.entry, command, *port]
-            self.process = subprocess.Popen(arguments, env=self.env, stdout=log, stderr=log)
+            self.process = self._spawn(self.entry, command, *port, stdout=log, stderr=log)
         return self
 
     def until_ready(self):
@@ -126,13 +144,30 @@ class Product:
 
 
 @cache
-def _template():
-    """Empty tables, which are not yet bound to any keys."""
-    folder = Path(tempfile.mkdtemp(prefix="sayso-template-"))
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    with Product(folder) as product:
+def sqlite_template():
+    """Empty tables, which are not yet bound to any keys. Runs share them until a file that shapes tables changes."""
+    root = MANAGE.parent
+    digest = hashlib.sha256((root / "constraints.txt").read_bytes())
+    for file in sorted(root.glob("chatapp/**/*.py")):
+        source = file.read_bytes()
+        if file.parent.name == "migrations" or re.search(b"CREATE |post_migrate|INSTALLED_APPS", source):
+            digest.update(file.name.encode() + source)
+    template = root / ".cache/tables" / f"{digest.hexdigest()[:16]}.sqlite3"
+    template.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(template.with_name("lock")):
+        if not template.exists():
+            with tempfile.TemporaryDirectory(dir=template.parent) as folder, Product(Path(folder)) as product:
+                product.env["DATABASE_URL"] = ""
+                product.run("migrate")
+                (product.data / "sayso.sqlite3").rename(template)
+    return template
+
+
+@cache
+def _postgresql_template():
+    with tempfile.TemporaryDirectory() as folder, Product(Path(folder)) as product:
         product.run("migrate")
-    return product
+    return product.env["DATABASE_URL"]
 
 
 def _copy_database(source, target):

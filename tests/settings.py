@@ -14,8 +14,9 @@ for name in [name for name in os.environ if name.startswith(("SAYSO_", "OPENAI_"
 # No test, and no process that it starts, may reach this machine's proxy.
 for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
     del os.environ[name]
-os.environ["SAYSO_DATA_DIR"] = tempfile.mkdtemp(prefix="sayso-test-")
-atexit.register(shutil.rmtree, os.environ["SAYSO_DATA_DIR"], ignore_errors=True)
+for name in ("SAYSO_DATA_DIR", "XDG_STATE_HOME"):
+    os.environ[name] = tempfile.mkdtemp(prefix="sayso-test-")
+    atexit.register(shutil.rmtree, os.environ[name], ignore_errors=True)
 POSTGRESQL = None
 if os.environ.get("SAYSO_TEST_DATABASE") == "postgresql":
     POSTGRESQL = PostgreSQL().__enter__()

@@ -21,12 +21,6 @@ VERIFIED = {"email": "local@example.com", "email_verified": True}
 LEAST = {"SAYSO_OIDC_ISSUER": "https://id.example.com", "SAYSO_OIDC_CLIENT_ID": "a", "SAYSO_OIDC_CLIENT_SECRET": "b"}
 
 
-@pytest.fixture(scope="module")
-def outside():
-    with identity_provider() as provider:
-        yield provider
-
-
 @pytest.fixture
 def sign_on(outside, settings):
     """`sign_on(subject, **claims)` goes there and back. Returns the browser and the page that it ends on."""

@@ -22,17 +22,10 @@ from tests.browser.pages import (
     visit,
 )
 from tests.browser.site import Site
-from tests.fakes.identity import identity_provider
 from tests.fakes.ledger import Ledger
 from tests.fakes.provider import FakeProvider, Say, Use
 from tests.people import PASSWORD, declaration, eventually, refund, states
 from tests.product import Product
-
-
-@pytest.fixture(scope="module")
-def outside():
-    with identity_provider() as provider:
-        yield provider
 
 
 @pytest.fixture(scope="module")

@@ -4,16 +4,9 @@ from django.test import Client
 from chatapp.lib.environment.oidc_settings import oidc_settings
 from chatapp.operations.doctor import configuration
 from tests.accounts.acts import who
-from tests.fakes.identity import identity_provider
 
 pytestmark = pytest.mark.django_db
 ORIGIN = "https://sayso.example.com"
-
-
-@pytest.fixture(scope="module")
-def outside():
-    with identity_provider() as provider:
-        yield provider
 
 
 @pytest.fixture

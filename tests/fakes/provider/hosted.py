@@ -122,7 +122,8 @@ class HostedServer:
         if token := self._tool.get("authorization"):
             headers["Authorization"] = f"Bearer {token}"
         hooks = {"response": [self._note_status]}
-        return httpx2.AsyncClient(headers=headers, timeout=TIMEOUT, trust_env=False, event_hooks=hooks)
+        # Its servers speak plain HTTP, and loading the certificates for each call would cost more than the call.
+        return httpx2.AsyncClient(headers=headers, timeout=TIMEOUT, trust_env=False, verify=False, event_hooks=hooks)
 
     async def _note_status(self, response):
         # The SDK hides the status of a refused call, and over SSE it goes on waiting for an answer.
