@@ -11,7 +11,7 @@ from django.utils.translation import ngettext
 from chatapp import jobs, live
 from chatapp.accounts import two_factor
 from chatapp.accounts.admins import keeping_an_admin
-from chatapp.accounts.models import EmailClaim, Invitation, Scope, SecondFactor, Token, User, hash_of
+from chatapp.accounts.models import EmailClaim, Invitation, Scope, SecondFactor, SetUpLink, Token, User, hash_of
 from chatapp.accounts.names import find_group
 from chatapp.audit.actions import record
 from chatapp.lib import disk, locks
@@ -40,6 +40,8 @@ def save_user(user: User, groups: Iterable[Group] | None, actor: User | None) ->
         user.groups.set(groups)
     if before.email != user.email:
         EmailClaim.objects.filter(user=user).delete()
+    if user.is_admin:
+        SetUpLink.replace()
     group_ids = sorted(group.pk for group in user.groups.all())
     record(
         "user.saved",

@@ -4,7 +4,7 @@ from typing import Literal
 
 from django.utils.crypto import constant_time_compare
 
-from chatapp.audit.models import Entry
+from chatapp.accounts.models import SetUpLink
 from chatapp.lib.digest import signature
 
 Purpose = Literal["setup", "demo"]
@@ -12,9 +12,7 @@ Purpose = Literal["setup", "demo"]
 
 def secret_for(purpose: Purpose) -> str:
     if purpose == "setup":
-        # A link from an old log must not come back to life when the last admin is gone.
-        admins_saved = Entry.objects.filter(action="user.saved", facts__admin=True).count()
-        return signature("link", purpose, admins_saved)[:32]
+        return signature("link", purpose, SetUpLink.current_number())[:32]
     return signature("link", purpose)[:32]
 
 

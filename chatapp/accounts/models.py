@@ -48,6 +48,7 @@ class UserManager(auth.UserManager["User"]):
         """For Django's `createsuperuser`, which goes round our actions."""
         User(email=email or "").check_email_is_free()
         user = super().create_superuser(username, email, *args, **kwargs)
+        SetUpLink.replace()
         record("user.saved", user, admin=True)
         return user
 
@@ -273,3 +274,22 @@ class KeyedRequest(models.Model):
 
     def __str__(self) -> str:
         return self.key
+
+
+class SetUpLink(models.Model):
+    """One row. Saving an admin replaces the link, so one from an old log stays dead when the last admin is gone."""
+
+    id = models.PositiveSmallIntegerField(primary_key=True, default=1)
+    number = models.PositiveIntegerField(default=0)
+
+    def __str__(self) -> str:
+        return f"Set-up link {self.number}"
+
+    @classmethod
+    def current_number(cls) -> int:
+        return cls.objects.values_list("number", flat=True).first() or 0
+
+    @classmethod
+    def replace(cls) -> None:
+        """The caller holds the policy lock."""
+        cls.objects.update_or_create(defaults={"number": cls.current_number() + 1})

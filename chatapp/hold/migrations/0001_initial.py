@@ -1,9 +1,10 @@
 import uuid
+from typing import Any
 
 from django.db import migrations, models
 
 
-def hold_restored_turns(apps, schema_editor):
+def hold_restored_turns(apps: Any, schema_editor: Any) -> None:
     """The audit row `turn.restored` made a turn's calls ask. Its chat is now held, until an admin ends the hold."""
     entries, turns = apps.get_model("audit.Entry").objects, apps.get_model("conversations.Turn").objects
     chats = set()
