@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 import pytest
 from hypothesis import settings
 
+from tests.databases import worth_repeating
 from tests.fakes.ledger import Ledger
 from tests.fakes.provider import FakeProvider
 from tests.fakes.storefront import Docs, Storefront
@@ -125,10 +126,23 @@ def clock(monkeypatch):
 
 def pytest_addoption(parser):
     parser.addoption("--all", action="store_true", help="also run the browser tests and those marked slow")
+    parser.addoption("--database", action="store_true", help="run only the tests that CI repeats on PostgreSQL")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "database: is repeated on PostgreSQL, even if it is slow")
+
+
+@pytest.hookimpl(optionalhook=True, wrapper=True)
+def pytest_xdist_auto_num_workers():
+    """One more than there are cores, since a test often waits for a process or a time limit."""
+    return (yield) + 1
 
 
 def pytest_collection_modifyitems(config, items):
-    if not config.getoption("--all"):
+    if config.getoption("--database"):
+        items[:] = worth_repeating(items)
+    elif not config.getoption("--all"):
         items[:] = [item for item in items if not item.get_closest_marker("slow")]
     # The longest files go first, so that no process is left to run one while the others have finished.
     long_files = {item.path for item in items if item.get_closest_marker("timeout")}

@@ -14,7 +14,7 @@ from tests.accounts.acts import who
 from tests.accounts.test_sso import LEAST, groups
 
 pytestmark = pytest.mark.django_db
-outside, sign_on, local = test_sso.outside, test_sso.sign_on, test_sso.local
+sign_on, local = test_sso.sign_on, test_sso.local
 ADDRESS = "local@example.com"
 OVERAGE = {"_claim_names": {"groups": "src1"}, "_claim_sources": {"src1": {"endpoint": "https://graph.test/groups"}}}
 

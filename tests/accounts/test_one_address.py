@@ -7,7 +7,7 @@ from chatapp.accounts.models import User
 from chatapp.lib.errors import Refused
 from tests.accounts.acts import who
 from tests.accounts.test_shutting_out import page_of
-from tests.accounts.test_sso import outside, sign_on  # noqa: F401 (fixtures)
+from tests.accounts.test_sso import sign_on  # noqa: F401 (a fixture)
 
 REFUSAL = "already an account with the address"
 SPELLINGS = [

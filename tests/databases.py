@@ -1,0 +1,54 @@
+"""Which tests CI repeats on PostgreSQL: those whose result may depend on the database, and a sample of the others."""
+
+import re
+import zlib
+from functools import cache
+from pathlib import Path
+
+TESTS = Path(__file__).parent
+# These are about the gate, locks, migrations, backups, searches and sums.
+FOLDERS_AND_FILES = [
+    "audit",
+    "backups",
+    "calls",
+    "history",
+    "races",
+    "scale",
+    "upgrade",
+    "engine/test_at_most_once.py",
+    "engine/test_stale_claims.py",
+    "lib/test_locks.py",
+    "lib/test_prepared.py",
+    "operations/test_migrating.py",
+    "usage/test_budgets.py",
+    "usage/test_figures.py",
+    "web/test_queue_order.py",
+]
+# A file that looks at queries, uses threads, or holds a NUL or half a character, which PostgreSQL refuses to store.
+SIGNS = re.compile(r"from django\.db import .*connection|tests\.work|num_queries|Thread|\\x00|\\0|\\u0000|\\ud[89a-f]")
+FIXTURES = {"db", "transactional_db", "product"}
+ONE_IN = 8
+
+
+def worth_repeating(items):
+    """The sample goes by each test's name, so it is the same on every run. It holds at least one test of each file."""
+    chosen, files = [], set()
+    for item in items:
+        if item.get_closest_marker("database"):
+            chosen.append(item)
+        elif _uses_database(item) and not item.get_closest_marker("slow"):
+            is_in_sample = item.path not in files or zlib.crc32(item.name.encode()) % ONE_IN == 0
+            files.add(item.path)
+            if is_in_sample or _depends_on_database(item.path):
+                chosen.append(item)
+    return chosen
+
+
+def _uses_database(item):
+    return item.get_closest_marker("django_db") or FIXTURES.intersection(item.fixturenames)
+
+
+@cache
+def _depends_on_database(file):
+    is_listed = any(file.is_relative_to(TESTS / name) for name in FOLDERS_AND_FILES)
+    return is_listed or bool(SIGNS.search(file.read_text()))
