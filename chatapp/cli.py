@@ -40,7 +40,6 @@ def main() -> None:
     if sys.argv[1:3] == ["audit", "check"]:
         offline.main(sys.argv[3:])
         return
-    sys.modules["httpx._main"] = None  # type: ignore[assignment]  # its optional command line would take 4 MB
     os.environ["DJANGO_SETTINGS_MODULE"] = "chatapp.settings"
     try:
         import chatapp.settings  # noqa: F401 (Django would hide a bad setting behind "unknown command")

@@ -141,7 +141,7 @@ INSTALLED_APPS = [
     "allauth",
     "allauth.account",
     "allauth.socialaccount",
-    "django.contrib.admin",
+    "django.contrib.admin.apps.SimpleAdminConfig",  # `urls` finds its pages, so that commands need not import them
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.messages",

@@ -35,6 +35,8 @@ from chatapp.web.views import (
     usage,
 )
 
+admin.autodiscover()
+
 urlpatterns = [
     path("", chats.new, name="new_chat"),
     path("chats/", history.index, name="chats"),

@@ -1,6 +1,7 @@
 """Django's sessions and password sign-in, with the two queries that every request and page update makes prepared."""
 
 from datetime import datetime
+from typing import Any
 
 from django.contrib.auth import backends
 from django.contrib.sessions.backends import db
@@ -24,11 +25,10 @@ def _active_user(pk: int) -> QuerySet[User]:
 
 
 class SessionStore(db.SessionStore):
-    def _get_session_from_db(self) -> Session | None:
+    def load(self) -> dict[str, Any]:
         if self.session_key and (found := _session.first(self.session_key, timezone.now())):
-            return found
-        self._session_key = None
-        return None
+            return self.decode(found.session_data)
+        return super().load()  # This also forgets a key that is not valid.
 
     @locks.transaction()  # Django's own transaction would run alone.
     def save(self, must_create: bool = False) -> None:

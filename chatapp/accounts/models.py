@@ -115,10 +115,10 @@ class User(auth.AbstractUser):
         # With the state in it, whatever is signed while they are out is void on their return too.
         return f"{self.shut_out_at.astimezone(UTC).isoformat()} {self.is_active}"
 
-    def _get_session_auth_hash(self, secret: str | None = None) -> str:
+    def get_session_auth_hash(self) -> str:
         """Django's, which ends a session when the password changes. This one ends it at a shutting out too."""
         salt = "django.contrib.auth.models.AbstractBaseUser.get_session_auth_hash"
-        return salted_hmac(salt, self.password + self.shut_out_mark, secret=secret, algorithm="sha256").hexdigest()
+        return salted_hmac(salt, self.password + self.shut_out_mark, algorithm="sha256").hexdigest()
 
     @property
     def is_admin(self) -> bool:

@@ -12,13 +12,15 @@ from chatapp.lib import locks
 from chatapp.lib.errors import Conflict
 
 
-class _Links(PasswordResetTokenGenerator):
-    def _make_hash_value(self, user: User, timestamp: int) -> str:
-        return super()._make_hash_value(user, timestamp) + user.shut_out_mark
+def _links_of(user: User) -> PasswordResetTokenGenerator:
+    """Shutting someone out voids the links that they were sent."""
+    links = PasswordResetTokenGenerator()
+    links.key_salt += user.shut_out_mark
+    return links
 
 
 def link_secret(user: User) -> str:
-    return _Links().make_token(user)
+    return _links_of(user).make_token(user)
 
 
 def may_use(user: User) -> bool:
@@ -66,7 +68,7 @@ def ask_for_link(email: str, address: str) -> None:
 
 def holder_of(pk: int, secret: str) -> User | None:
     user = User.objects.filter(pk=pk).first()
-    return user if user and _Links().check_token(user, secret) and may_reset(user) else None
+    return user if user and _links_of(user).check_token(user, secret) and may_reset(user) else None
 
 
 @locks.policy()

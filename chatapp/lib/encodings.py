@@ -4,6 +4,7 @@ import codecs
 import re
 from dataclasses import dataclass
 
+import chardet
 import filetype
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
@@ -58,8 +59,6 @@ class Decoded:
 
 def detect(data: bytes) -> Decoded | None:
     """Gives None for bytes that are not text."""
-    import chardet  # 2 MB that only a file needs
-
     found = chardet.detect(
         _without_controls(data),
         max_bytes=len(data) + 1,

@@ -16,7 +16,7 @@ from pydantic import BaseModel, Field, ValidationError
 from chatapp.lib import disk
 
 _Hex = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
-_FernetKey = Annotated[str, Field(pattern="^[A-Za-z0-9_-]{43}=$")]  # with \w, which is all of Unicode, it takes 4 MB
+_FernetKey = Annotated[str, Field(pattern="^[A-Za-z0-9_-]{43}=$")]
 
 
 class Keys(BaseModel):

@@ -59,7 +59,7 @@ class Comparison:
             return None
         if not comparison or not guard:
             return comparison
-        if guard[0] != comparison._guard:
+        if guard[0] != comparison.guard:
             return None
         return replace(comparison, if_given=True)
 
@@ -84,7 +84,7 @@ class Comparison:
 
     @property
     def source(self) -> str:
-        return self._guard + self._comparison if self.if_given else self._comparison
+        return self.guard + self._comparison if self.if_given else self._comparison
 
     @property
     def _is_name(self) -> bool:
@@ -94,7 +94,7 @@ class Comparison:
         return f"{variable}.{self.field}" if self._is_name else f"{variable}[{_literal(self.field)}]"
 
     @property
-    def _guard(self) -> str:
+    def guard(self) -> str:
         path = self._path("args")
         is_there = f"has({path})" if self._is_name else f"{_literal(self.field)} in args"
         return f"{is_there} && {path} != null && "

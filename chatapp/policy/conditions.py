@@ -4,13 +4,13 @@ import re
 from collections.abc import Callable
 from decimal import Decimal
 from functools import cache, lru_cache, partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+from cel_expr_python import cel
+from cel_expr_python.ext import ext_strings
 
 from chatapp.policy import reading
 from chatapp.policy.facts import Earlier, Facts
-
-if TYPE_CHECKING:
-    from cel_expr_python import cel
 
 LONGEST = 2_000
 
@@ -90,11 +90,7 @@ def _must_hold(kind: str, boxed: list[Any]) -> Any:
 
 
 @cache
-def _environment() -> "cel.Env":
-    # The library takes 8 MB, which a server is spared until a rule with a condition is read.
-    from cel_expr_python import cel
-    from cel_expr_python.ext import ext_strings
-
+def _environment() -> cel.Env:
     text, anything = cel.Type.STRING, cel.Type.DYN
     types = {"text": text, "number": cel.Type.INT, "object": cel.Type.Map(text, anything)}
     types |= {"names": cel.Type.List(text), "objects": cel.Type.List(types["object"])}
@@ -115,7 +111,7 @@ def _environment() -> "cel.Env":
 
 
 @lru_cache(maxsize=1024)
-def _compile(source: str) -> "cel.Expression":
+def _compile(source: str) -> cel.Expression:
     if len(source) > LONGEST:
         raise Unclear(f"it is longer than {LONGEST:,} characters")
     environment = _environment()

@@ -3,15 +3,13 @@
 from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import lru_cache
-from typing import TYPE_CHECKING
 
 from django.conf import settings
 from django.utils import timezone
+from genai_prices.data_snapshot import get_snapshot
+from genai_prices.types import ModelInfo, ModelPrice, TieredPrices
 
 from chatapp.providers.models import ChatModel
-
-if TYPE_CHECKING:
-    from genai_prices.types import ModelInfo
 
 DOLLARS = {"$", "US$", "USD"}
 _KEYS = {
@@ -42,8 +40,6 @@ def listed(model: ChatModel) -> Prices:
         return prices
     if not (entry := _find(provider.defaults.listed_as, provider.url, model.name)):
         return prices
-    from genai_prices.types import ModelPrice, TieredPrices
-
     published = entry.get_prices(timezone.now())
     if published == ModelPrice():
         return free()
@@ -60,9 +56,7 @@ def listed(model: ChatModel) -> Prices:
 
 
 @lru_cache(maxsize=4096)
-def _find(listed_as: str, url: str, name: str) -> "ModelInfo | None":
-    from genai_prices.data_snapshot import get_snapshot  # it takes 15 MB
-
+def _find(listed_as: str, url: str, name: str) -> ModelInfo | None:
     snapshot = get_snapshot()
     try:
         seller = snapshot.find_provider(None, listed_as or None, url).id

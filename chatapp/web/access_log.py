@@ -4,6 +4,7 @@ import time
 from django.http import HttpRequest, HttpResponse
 from django.utils.deprecation import MiddlewareMixin
 
+from chatapp.lib import internals
 from chatapp.lib.logs import route_of
 
 logger = logging.getLogger("chatapp.access")
@@ -15,7 +16,7 @@ class AccessLogMiddleware(MiddlewareMixin):
 
     def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
         # Only a user who is already loaded: the database may be what failed.
-        user = getattr(request, "auth", None) or getattr(request, "_cached_user", None)
+        user = getattr(request, "auth", None) or internals.loaded_user(request)
         facts = {
             "method": (request.method or "")[:10],
             "route": route_of(request),

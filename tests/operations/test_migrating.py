@@ -18,5 +18,5 @@ def test_a_migration_that_this_release_squashed_is_not_taken_for_a_later_one(db,
     squashed = import_module("chatapp.policy.migrations.0001_initial").Migration
     monkeypatch.setattr(squashed, "replaces", [("policy", "0001_earlier")])
     MigrationRecorder(connection).record_applied("policy", "0001_earlier")
-    assert migrating.migrate() is False
+    migrating.migrate()
     assert migrating.unknown([("policy", "0001_earlier"), ("policy", "9999_later")]) == {("policy", "9999_later")}

@@ -7,7 +7,6 @@ from statistics import median
 
 from bench.speed import load, tokens
 from bench.speed.load import Figures
-from bench.speed.measures.clicks import approve_one
 from bench.speed.page import PATIENCE
 from bench.speed.run import Run
 
@@ -17,11 +16,7 @@ SAMPLES = 120
 
 async def after_first_chats(run: Run) -> Figures:
     """This measure comes first, so each server has had only its warm-up."""
-    figures = {subject.name: {"rss_mb": subject.rss_mb()} for subject in await run.subjects()}
-    if "sayso" in figures:
-        await approve_one(run)
-        figures["sayso"]["rss_mb_after_a_call"] = (await run.sayso()).rss_mb()
-    return figures
+    return {subject.name: {"rss_mb": subject.rss_mb()} for subject in await run.subjects()}
 
 
 async def unread(run: Run) -> Figures:

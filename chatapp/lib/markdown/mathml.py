@@ -1,24 +1,20 @@
 """latex2mathml, with a bound on its work."""
 
-from collections.abc import Iterable
-from typing import Any
 from xml.etree.ElementTree import Element
 
-from latex2mathml.converter import Converter
 from latex2mathml.walker import Node
+
+from chatapp.lib.internals import VisitingConverter
 
 NODES_PER_CHARACTER = 3
 
 
-class _BoundedConverter(Converter):
+class _BoundedConverter(VisitingConverter):
     """A command such as \\sideset sets its argument twice, so each one around another doubles the work."""
 
     room = 0
 
-    def _convert_group(self, nodes: Iterable[Node], *rest: Any, **named: Any) -> None:
-        super()._convert_group(map(self._counted, nodes), *rest, **named)
-
-    def _counted(self, node: Node) -> Node:
+    def visit(self, node: Node) -> Node:
         self.room -= 1 + len(node.text or "") // NODES_PER_CHARACTER
         if self.room < 0:
             raise ValueError("the formula is too large")

@@ -16,6 +16,7 @@ from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
 from chatapp.lib.markdown.budget import budget_in
+from chatapp.lib.markdown.mathml import convert
 
 LONGEST = 2_000
 MOST_LINES = 60
@@ -100,8 +101,6 @@ def _render(renderer: Any, tokens: Sequence[Token], index: int, options: Any, en
 
 @lru_cache(maxsize=1024)
 def _mathml(tex: str, display: str) -> str:
-    from chatapp.lib.markdown.mathml import convert  # its tables take memory, and few answers have maths
-
     source = f"<code>{html.escape(tex)}</code>"
     if _MACRO.search(tex):
         return source

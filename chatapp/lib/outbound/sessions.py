@@ -1,4 +1,4 @@
-"""Sessions of `requests`, which django-allauth and Apprise use. That library is large: import this at first use."""
+"""Sessions of `requests`, which django-allauth and Apprise use."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 import requests
 from requests.adapters import HTTPAdapter
 
+from chatapp.lib import internals
 from chatapp.lib.outbound.proxies import UnusableProxy, proxy_for
 from chatapp.lib.tls import trusted
 
@@ -40,7 +41,7 @@ def imposed() -> Iterator[list[OSError]]:
 
     The sessions that this thread makes meanwhile are ours, and no others. Yields the errors that their requests meet.
     """
-    requests.Session = requests.sessions.Session = _SessionOfALibrary  # type: ignore[misc]
+    internals.replace_session_class(_SessionOfALibrary)
     token = _failures.set([])
     try:
         yield _failures.get()

@@ -8,8 +8,10 @@ import ssl
 from contextlib import ExitStack
 from typing import Any
 
+import socks
 from django.core.mail.backends import smtp
 
+from chatapp.lib.internals import SmtpWithOwnSocket
 from chatapp.lib.outbound.proxies import SOCKS, Proxy, proxy_for
 from chatapp.lib.tls import trusted
 
@@ -26,8 +28,8 @@ class EmailBackend(smtp.EmailBackend):
         return _SecureSmtp if self.use_ssl else _Smtp
 
 
-class _Smtp(smtplib.SMTP):
-    def _get_socket(self, host: str, port: int, timeout: float) -> Any:
+class _Smtp(SmtpWithOwnSocket):
+    def open_socket(self, host: str, port: int, timeout: float) -> Any:
         proxy = proxy_for("smtp", host, port)
         if not proxy:
             return socket.create_connection((host, port), timeout)
@@ -43,8 +45,6 @@ class _SecureSmtp(smtplib.SMTP_SSL, _Smtp):
 
 
 def _through_socks(proxy: Proxy, host: str, port: int, timeout: float) -> Any:
-    import socks
-
     return socks.create_connection(
         (host, port),
         timeout,

@@ -1,6 +1,8 @@
 """Fixed statistics for SQLite's planner, so that a query has the same plan in a test as after years of use.
 
 Without any, it expects ten rows for each value in an index, and may read every waiting call to find those of a turn.
+Those that `PRAGMA optimize` gathers do not help. They hold only the average rows for each value, and nearly all calls
+are finished, so it would read them all to find the few in a rare state. `tests/scale` shows that.
 """
 
 from typing import Any

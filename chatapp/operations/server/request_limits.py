@@ -11,7 +11,7 @@ from daphne.ws_protocol import WebSocketProtocol
 from django.core.handlers.asgi import ASGIRequest
 from django.http import HttpResponse
 
-from chatapp.lib import bodies, disk, error_pages
+from chatapp.lib import bodies, disk, error_pages, internals
 
 MOST_PIECES = 500_000  # of one body. A chunk of one byte costs as much time as a large one.
 MOST_HELD = 1_000_000_000  # bytes of all bodies in this process. Past this, only small ones are taken.
@@ -33,7 +33,7 @@ class Request(WebRequest):
         self._is_lost = self._is_refused = False
 
     def gotLength(self, length: int | None) -> None:
-        self._route = unquote(self.channel._path.partition(b"?")[0].decode("latin1"))
+        self._route = unquote(internals.path_before_body(self).partition(b"?")[0].decode("latin1"))
         self._largest = bodies.largest(self._route)
         if length and length > self._largest:
             self._refuse(error_pages.too_large(self._so_far(), self._largest))

@@ -15,6 +15,7 @@ from chatapp import jobs, live
 from chatapp.engine import recovery
 from chatapp.engine.response import relay
 from chatapp.live import topics
+from chatapp.live.bridge import Bridge
 from chatapp.operations import locks, migrating
 from chatapp.operations.server import refresh_pages, tuning
 from chatapp.providers import supervisor
@@ -84,8 +85,6 @@ async def _work(announce: Callable[[], None]) -> None:
     tuning.settle_in()
     announce()
     if settings.SEVERAL_MACHINES:
-        from chatapp.live.bridge import Bridge
-
         await Bridge().run()
     jobs.start()
     while True:

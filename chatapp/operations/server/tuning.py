@@ -1,11 +1,7 @@
 """The interpreter's settings, for a process that streams."""
 
-import ctypes
 import gc
-import platform
 import sys
-
-M_ARENA_MAX = -8
 
 
 def settle_in() -> None:
@@ -16,7 +12,3 @@ def settle_in() -> None:
     gc.collect()
     gc.freeze()
     gc.set_threshold(10_000)
-    if platform.libc_ver()[0] == "glibc":
-        libc = ctypes.CDLL(None)
-        libc.mallopt(M_ARENA_MAX, 1)  # or each thread keeps a heap of its own
-        libc.malloc_trim(0)  # what importing took only for a moment

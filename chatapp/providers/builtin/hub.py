@@ -11,11 +11,11 @@ from huggingface_hub import (
     get_hf_file_metadata,
     hf_hub_download,
     hf_hub_url,
+    is_offline_mode,
     set_client_factory,
     try_to_load_from_cache,
 )
 from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError, OfflineModeIsEnabled
-from huggingface_hub.utils._http import hf_request_event_hook
 from tqdm import tqdm  # type: ignore[import-untyped]
 
 from chatapp.lib.outbound.http import client
@@ -63,8 +63,13 @@ def fetch(repo: str, filename: str, folder: Path, progress: Progress | None = No
 
 def _use_our_client() -> None:
     constants.HF_HUB_DISABLE_XET = True  # That downloader is native code, with proxy and trust rules of its own.
-    hooks = {"request": [hf_request_event_hook]}  # This one honours HF_HUB_OFFLINE.
+    hooks = {"request": [_refuse_if_offline]}
     set_client_factory(lambda: client(event_hooks=hooks, follow_redirects=True, timeout=None))
+
+
+def _refuse_if_offline(request: httpx2.Request) -> None:
+    if is_offline_mode():
+        raise OfflineModeIsEnabled("HF_HUB_OFFLINE is set.")
 
 
 def _bar(progress: Progress, total: int) -> type[Any]:

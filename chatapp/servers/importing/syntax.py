@@ -4,8 +4,12 @@ import re
 import tomllib
 from typing import Any
 
+import pyjson5
 from django.utils.text import format_lazy
 from django.utils.translation import gettext, gettext_lazy
+from ruamel.yaml import YAML
+from ruamel.yaml.constructor import DuplicateKeyError
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 DEEPEST = 32
 _TOO_DEEP = format_lazy(gettext_lazy("it is nested more than {deepest} levels deep"), deepest=DEEPEST)
@@ -21,8 +25,6 @@ class Broken(Exception):
 
 def json_at(text: str, start: int) -> tuple[Any, int]:
     """The value that begins at `start`, and where the text after it begins."""
-    import pyjson5  # only a paste needs it
-
     try:
         return pyjson5.decode(text[start:], maxdepth=DEEPEST), len(text)
     except pyjson5.Json5DecoderException as error:
@@ -69,11 +71,6 @@ def toml(text: str) -> dict[str, Any]:
 
 
 def yaml(text: str) -> Any:
-    # 2 MB that only a pasted YAML file needs.
-    from ruamel.yaml import YAML
-    from ruamel.yaml.constructor import DuplicateKeyError
-    from ruamel.yaml.error import MarkedYAMLError, YAMLError
-
     # The base loader builds only text, lists and maps.
     loader = YAML(typ="base", pure=True)
     loader.max_depth = DEEPEST

@@ -11,6 +11,7 @@ import httpcore2
 import httpx2
 from mcp.client.oauth import Challenge
 
+from chatapp.lib import internals
 from chatapp.lib.outbound.http import choose_proxy, send_through, transport_options
 from chatapp.lib.outbound.proxies import Proxy
 from chatapp.lib.outbound.unpacking import CannotUnpack, compressions_in, unpack
@@ -181,7 +182,8 @@ class _Direct(httpx2.AsyncHTTPTransport):
     def __init__(self, wire: Wire, allow_private: bool) -> None:
         # The base class offers no way to pass a network backend; a pool is all that it sets up.
         backend = _GuardedBackend(wire, allow_private)
-        self._pool = httpcore2.AsyncConnectionPool(ssl_context=trusted(), network_backend=backend)
+        pool = httpcore2.AsyncConnectionPool(ssl_context=trusted(), network_backend=backend)
+        internals.set_connection_pool(self, pool)
 
 
 class _Transport(httpx2.AsyncBaseTransport):

@@ -11,6 +11,7 @@ import mcp
 from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 
+from chatapp.lib import internals
 from chatapp.lib.data import Data
 from chatapp.lib.masking import Masker
 from chatapp.lib.patience import Delays, Patience
@@ -138,7 +139,7 @@ class Session:
             )
             # A parked call goes on in another session, and must not have the id that it had. The SDK would count from
             # 1 again, and has no public way to choose an id.
-            self._client.session._dispatcher._next_id += random.randrange(2**30)  # type: ignore[attr-defined]
+            internals.skip_request_ids(self._client, random.randrange(2**30))
             self._ready.set()
             await self._leave.wait()
 

@@ -1,7 +1,4 @@
-"""The pipes to a local server. The SDK's own transport would read without a limit, and write at any time.
-
-It uses helpers that the SDK keeps private, which is safe while that is pinned.
-"""
+"""The pipes to a local server. The SDK's own transport would read without a limit, and write at any time."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
@@ -9,9 +6,10 @@ from typing import Any
 
 import anyio
 from anyio.abc import ByteReceiveStream, ByteSendStream, ObjectReceiveStream, ObjectSendStream, Process
-from mcp.client.stdio import _close_subprocess_transport, _parse_line, _stop_server_process, get_default_environment
+from mcp.client.stdio import get_default_environment
 from mcp.shared.message import SessionMessage
 
+from chatapp.lib import internals
 from chatapp.servers.mcp import messages, programs
 from chatapp.servers.mcp.wire import LARGEST_REPLY, MOST_LINES, Wire
 from chatapp.servers.models import Server
@@ -59,9 +57,9 @@ async def _stop(process: Process, has_complained: anyio.Event) -> None:
         # Standard error says why a program has ended, and its last words may still be in the pipe.
         with anyio.move_on_after(LAST_WORDS_SECONDS):
             await has_complained.wait()
-        await _stop_server_process(process)
+        await internals.stop_mcp_program(process)
     finally:
-        _close_subprocess_transport(process)  # this kills the program, if a cancellation has cut the rest short
+        internals.close_mcp_program(process)  # A cancellation may have cut the rest short.
 
 
 async def _read(stdout: ByteReceiveStream, arrivals: ObjectSendStream[SessionMessage | Exception], wire: Wire) -> None:
@@ -80,7 +78,7 @@ async def _read(stdout: ByteReceiveStream, arrivals: ObjectSendStream[SessionMes
                     line = (unfinished + end).decode(errors="replace")
                     unfinished.clear()
                     if line.lstrip().startswith("{"):  # many programs also print a banner or a log here
-                        await arrivals.send(_parse_line(messages.mend(line.encode()).decode()))
+                        await arrivals.send(internals.parse_mcp_line(messages.mend(line.encode()).decode()))
                 unfinished += rest
 
 

@@ -1,6 +1,7 @@
 import base64
 import secrets
 
+import segno
 from django.contrib import messages
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse
@@ -58,8 +59,6 @@ def _show_codes(request: HttpRequest, codes: list[str]) -> HttpResponse:
 
 
 def _qr_code(address: str) -> str:
-    import segno  # stays out of memory until someone sets up an authenticator
-
     return segno.make(address).svg_inline(omitsize=True, light="white", svgclass="qr", title=_("QR code of the key"))
 
 

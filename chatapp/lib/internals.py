@@ -1,0 +1,82 @@
+"""The only module that uses other libraries' private names, each where the library has no public way.
+
+Ruff keeps them out of the other modules. `tests/lib/test_internals.py` fails when one of them changes.
+"""
+
+import smtplib
+import socket
+from collections.abc import Iterable
+from typing import Any
+
+import requests
+from django.http import HttpRequest
+from latex2mathml.converter import Converter
+from latex2mathml.walker import Node
+
+
+def loaded_user(request: HttpRequest) -> Any:
+    """The user, if Django has loaded one. Any use of `request.user` would ask the database."""
+    return getattr(request, "_cached_user", None)
+
+
+def path_before_body(request: Any) -> bytes:
+    """Twisted gives a request its path only after the whole body, which is too late to refuse a large one."""
+    return bytes(request.channel._path)
+
+
+class SmtpWithOwnSocket(smtplib.SMTP):
+    """smtplib cannot be given a socket, and so cannot use a proxy."""
+
+    def open_socket(self, host: str, port: int, timeout: float) -> socket.socket:
+        raise NotImplementedError
+
+    def _get_socket(self, host: str, port: int, timeout: float) -> socket.socket:
+        return self.open_socket(host, port, timeout)
+
+
+class VisitingConverter(Converter):
+    """latex2mathml has no limit on its work, and no hook by which to count it."""
+
+    def visit(self, node: Node) -> Node:
+        raise NotImplementedError
+
+    def _convert_group(self, nodes: Iterable[Node], *rest: Any, **named: Any) -> None:
+        super()._convert_group(map(self.visit, nodes), *rest, **named)
+
+
+def replace_session_class(kind: type[requests.Session]) -> None:
+    """Apprise's plugins call `requests.post` themselves, and take no session, proxy or certificate store."""
+    requests.Session = requests.sessions.Session = kind  # type: ignore[misc]
+
+
+def set_connection_pool(transport: Any, pool: Any) -> None:
+    """httpx2's transport takes no network backend, which is where an address is checked as it is connected to."""
+    transport._pool = pool
+
+
+def skip_request_ids(client: Any, count: int) -> None:
+    """The MCP SDK's client numbers its requests from 1, and cannot be told another start."""
+    client.session._dispatcher._next_id += count
+
+
+# The SDK's transport for local programs reads without a limit, so we have our own, which shares these steps with it.
+# They import the SDK themselves, because every command loads this module and the SDK takes most of a second.
+
+
+def parse_mcp_line(line: str) -> Any:
+    from mcp.client.stdio import _parse_line
+
+    return _parse_line(line)
+
+
+async def stop_mcp_program(process: Any) -> None:
+    from mcp.client.stdio import _stop_server_process
+
+    await _stop_server_process(process)
+
+
+def close_mcp_program(process: Any) -> None:
+    """This kills the program if it still runs."""
+    from mcp.client.stdio import _close_subprocess_transport
+
+    _close_subprocess_transport(process)
