@@ -80,10 +80,6 @@ def _as_text(media_type: str) -> str:
     return media_type if _TEXT.fullmatch(media_type) else "text/plain"
 
 
-def decode(data: bytes) -> str:
-    return data.decode("utf-8-sig", errors="replace")
-
-
 def _bare(media_type: str) -> str:
     bare = media_type.partition(";")[0].strip().lower()
     return bare if re.fullmatch(r"[a-z0-9.+-]{1,20}/[a-z0-9.+-]{1,100}", bare) else ""

@@ -1,10 +1,9 @@
 """JSON text, indented for reading."""
 
 import json
-from decimal import Decimal
 from typing import Any
 
-from chatapp.lib.exact_json import read_object
+from chatapp.lib.exact_json import Rounded, read_float, read_object
 
 MOST_GROWTH = 10  # deep nesting would make the indentation grow with the square of the text
 
@@ -13,7 +12,7 @@ def indented(text: str) -> str:
     """Any other text comes back as it is, and so does JSON that would lose a digit or a key on the way."""
     try:
         value = json.loads(text, parse_float=_exact, object_pairs_hook=read_object)
-    except (ValueError, ArithmeticError, RecursionError):
+    except (ValueError, RecursionError):
         return text
     if not isinstance(value, dict | list):
         return text
@@ -40,6 +39,7 @@ def _indented_or(text: str, value: Any, **options: Any) -> str:
 
 
 def _exact(digits: str) -> float:
-    if Decimal(repr(float(digits))) != Decimal(digits):
+    number = read_float(digits)
+    if isinstance(number, Rounded):
         raise ValueError(digits)
-    return float(digits)
+    return number

@@ -15,12 +15,8 @@ from chatapp.servers.mcp.client import MOST_TOOLS
 from chatapp.servers.models import Server, Tool
 
 
-def _definition(entry: dict[str, Any]) -> dict[str, Any]:
-    return {key: entry[key] for key in Tool.PARTS}
-
-
 def by_name(listed: list[dict[str, Any]]) -> dict[str, str]:
-    return {entry["name"]: fingerprint(_definition(entry)) for entry in listed}
+    return {entry["name"]: fingerprint({key: entry[key] for key in Tool.PARTS}) for entry in listed}
 
 
 def _as_offered(entry: dict[str, Any]) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from django.template.defaultfilters import filesizeformat
 from chatapp.lib import encodings
 from chatapp.lib.data import as_object
 from chatapp.lib.documents.reader import Reader
-from chatapp.lib.files import AUDIO, IMAGES, File, decode
+from chatapp.lib.files import AUDIO, IMAGES, File
 from chatapp.lib.masking import Masker
 from chatapp.lib.scrub import Scrubber
 from chatapp.lib.text import storable
@@ -171,7 +171,8 @@ def _words(part: Part) -> list[str]:
 
 
 def _strings(file: File) -> str:
-    return decode(file.data.replace(b"\0", b""))  # without NULs, UTF-16 reads as ASCII does
+    """Without NULs, UTF-16 reads as ASCII does."""
+    return file.data.replace(b"\0", b"").decode("utf-8-sig", errors="replace")
 
 
 def _cleaned(part: Part, before: list[str], after: list[str], scrubber: Scrubber) -> Part:

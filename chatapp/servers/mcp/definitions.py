@@ -6,17 +6,17 @@ from contextlib import suppress
 from typing import Any
 
 import mcp
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json
 
 from chatapp.lib.data import Data, as_object
 from chatapp.servers.titles import tidy_title
 
 LONGEST_DEFINITION = 100_000
-_OFFERS = {
-    "prompts/list": ("prompts", "Prompt"),
-    "resources/list": ("resources", "Resource"),
-    "resources/templates/list": ("resourceTemplates", "ResourceTemplate"),
+_OFFERS: dict[str, tuple[str, type[BaseModel]]] = {
+    "prompts/list": ("prompts", mcp.types.Prompt),
+    "resources/list": ("resources", mcp.types.Resource),
+    "resources/templates/list": ("resourceTemplates", mcp.types.ResourceTemplate),
 }
 
 
@@ -27,9 +27,10 @@ def usable(method: str, reply: Data) -> Data:
     if method == "tools/list":
         cursor = reply.get("nextCursor")
         return {"tools": _usable_tools(reply.get("tools")), "nextCursor": cursor if isinstance(cursor, str) else None}
-    key, model = _OFFERS.get(method, ("", ""))
-    if key and isinstance(entries := reply.get(key), list):
-        return reply | {key: [entry for entry in entries if _is_valid(entry, model)]}
+    if method in _OFFERS:
+        key, model = _OFFERS[method]
+        if isinstance(reply.get(key), list):
+            return reply | {key: [entry for entry in reply[key] if _is_valid(entry, model)]}
     return reply
 
 
@@ -45,9 +46,9 @@ def _usable_handshake(reply: Data) -> Data:
     }
 
 
-def _is_valid(entry: Any, model: str) -> bool:
+def _is_valid(entry: Any, model: type[BaseModel]) -> bool:
     try:
-        getattr(mcp.types, model).model_validate(entry)
+        model.model_validate(entry)
     except ValidationError:
         return False
     return True
