@@ -4,7 +4,7 @@ import logging
 
 from environs import Env
 
-from chatapp.providers import actions, names
+from chatapp.providers import actions, model_names
 from chatapp.providers.discovery import OPENAI_MODELS, SHORT_LIST, list_models, suggest
 from chatapp.providers.errors import ModelError
 from chatapp.providers.kinds import BUILTIN, KINDS
@@ -22,7 +22,7 @@ def adopt_environment() -> None:
         return
     provider = provider or Provider(name="openai", from_environment=True)
     known = ChatModel.objects.filter(provider__from_environment=True).values_list("name", flat=True)
-    models = names.read(env.str("SAYSO_MODELS", ""), set(known))
+    models = model_names.read(env.str("SAYSO_MODELS", ""), set(known))
     if (provider.api_key, provider.base_url) == (key, base_url) and not models:
         _replace_guesses(provider)
         return

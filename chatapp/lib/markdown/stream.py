@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from chatapp.lib import markdown
 from chatapp.lib.markdown.budget import Budget
-from chatapp.lib.markdown.habits import SIGN_OF_ADDRESS
+from chatapp.lib.markdown.extensions import SIGN_OF_ADDRESS
 
 # An open block longer than this is rendered again only when it has grown by a tenth. In between, text goes out plain.
 LONG_BLOCK = 4_000

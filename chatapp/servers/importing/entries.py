@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy, ngettext
 
 from chatapp.lib.text import reveal
-from chatapp.servers.auth.credentials import is_credential
+from chatapp.servers.auth.credential_detection import is_credential
 from chatapp.servers.importing import commands, labels, placeholders
 from chatapp.servers.importing.documents import URL_KEYS, as_list, as_text, fields
 from chatapp.servers.importing.drafts import Draft, Need, Skipped

@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from chatapp.lib.encryption import SecretField
-from chatapp.servers.auth.credentials import is_credential
+from chatapp.servers.auth.credential_detection import is_credential
 
 PLACEHOLDER = re.compile(r"\$\{[^}]*\}|\{env:\w+\}|<[\w -]+>|\bYOUR_[A-Z_]+\b")
 HOLDS_PLACEHOLDER = gettext_lazy("This holds a placeholder, such as ${KEY} or YOUR_KEY. Put the real value there.")

@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 
 from chatapp.lib.addresses import same_origin
 from chatapp.lib.digest import digest
-from chatapp.servers.auth.credentials import is_credential, is_words
+from chatapp.servers.auth.credential_detection import is_credential, is_words
 
 HIDDEN = "•••"
 
