@@ -98,7 +98,7 @@ def rule_out(rule: Rule, user: User) -> dict[str, Any]:
         "expires": durations.spell(rule.expires),
         "personal": bool(rule.owner_id),
         "sentence": sentence(rule),
-        "warnings": flaws(rule, list(Rule.objects.bearing_on(rule.server))) if may_edit else [],
+        "warnings": flaws(rule) if may_edit else [],
     }
 
 

@@ -24,7 +24,7 @@ Event = tuple[str, dict[str, Any]]
 
 
 @dataclass
-class Telling:
+class ClientState:
     """What one client knows of a turn."""
 
     _texts: dict[int, str] = field(default_factory=dict)
@@ -76,7 +76,7 @@ async def follow(turn: Turn, user_id: int, secret: str) -> AsyncGenerator[list[E
 
 
 async def _batches(turn: Turn, user_id: int, secret: str, queue: asyncio.Lock) -> AsyncGenerator[list[Event], None]:
-    telling, token, is_token_in_doubt = Telling(), None, True
+    client, token, is_token_in_doubt = ClientState(), None, True
 
     def hear(event: live.Event) -> None:
         nonlocal is_token_in_doubt
@@ -96,7 +96,7 @@ async def _batches(turn: Turn, user_id: int, secret: str, queue: asyncio.Lock) -
             if not token or token.is_expired:
                 yield [("error", {"status": 401, "detail": "The token no longer works."})]
             elif snapshot:
-                yield telling.news(snapshot)
+                yield client.news(snapshot)
             with suppress(TimeoutError):
                 async with asyncio.timeout(KEEP_ALIVE_SECONDS):
                     await follower.stirred.wait()

@@ -54,14 +54,8 @@ class Surroundings:
         return list(server.tools.all()) if server else []
 
 
-def known_tools(rule: Rule) -> list[Tool]:
-    """The tools that its pattern could mean."""
-    tools = Tool.objects.filter(server=rule.server) if rule.server else Tool.objects.filter(server__owner=None)
-    return list(tools.select_related("server"))
-
-
-def flaws(rule: Rule, others: list[Rule]) -> list[str]:
-    return flaws_in(Surroundings([rule], others), rule)
+def flaws(rule: Rule) -> list[str]:
+    return flaws_in(Surroundings([rule], Rule.objects.bearing_on(rule.server)), rule)
 
 
 def flaws_in(around: Surroundings, rule: Rule) -> list[str]:
@@ -104,18 +98,13 @@ def _unknown_names(rule: Rule, around: Surroundings) -> list[str]:
     ]
 
 
-def tight_fit(rule: Rule) -> list[str]:
+def warn_if_all_must_approve(rule: Rule) -> list[str]:
     """Not a flaw if the reviewers never ask for such calls themselves, so only the editor mentions it."""
-    if rule.reviewers and not rule.self_approval and _people(rule) == rule.approvals:
-        return [
-            _("This needs everyone in %(name)s, so a call that one of them asks for cannot be approved.")
-            % {"name": rule.reviewers.name}
-        ]
-    return []
-
-
-def _people(rule: Rule) -> int:
-    return rule.reviewers.user_set.filter(is_active=True).count() if rule.reviewers else 0
+    group = rule.reviewers
+    if not group or rule.self_approval or group.user_set.filter(is_active=True).count() != rule.approvals:
+        return []
+    words = _("This needs everyone in %(name)s, so a call that one of them asks for cannot be approved.")
+    return [words % {"name": group.name}]
 
 
 def _recent_flaws(rule: Rule, around: Surroundings) -> list[str]:

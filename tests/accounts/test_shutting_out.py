@@ -1,6 +1,5 @@
 """What someone held when they were shut out stays dead when they are let back in."""
 
-import re
 from importlib import import_module
 
 import pytest
@@ -89,13 +88,13 @@ def test_a_token_that_was_being_made_as_they_were_shut_out_does_not_work_on_thei
 
 def test_a_page_from_before_does_not_let_them_back_in(direct):
     admin, path = direct.browser("admin"), f"{page_of('support')}change/"
-    seen = re.findall(r'name="rights_seen" value="(\w+)"', admin.get(path).text)
-    form = {"username": "support", "email": "support@example.com", "is_active": "on", "rights_seen": seen}
+    seen = admin.get(path).context["adminform"].form["seen"].value()
+    form = {"username": "support", "email": "support@example.com", "is_active": "on", "seen": seen}
     assert admin.post(path, form).status_code == 302
     by_a_file(direct, "support", False)
     reply = admin.post(path, form)
     assert not User.objects.get(username="support").is_active
-    assert "changed after you opened this page" in reply.text
+    assert "changed after you opened the page" in reply.text
 
 
 @pytest.mark.parametrize("way", ["admin", "command"])

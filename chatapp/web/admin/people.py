@@ -17,7 +17,6 @@ from django.utils.translation import gettext, gettext_lazy
 from chatapp.accounts import actions, admins, identities, passwords, two_factor
 from chatapp.accounts.models import EmailClaim, User
 from chatapp.lib import locks
-from chatapp.lib.digest import digest
 from chatapp.lib.errors import Refused
 from chatapp.usage.models import Budget
 from chatapp.web.admin.base import PlainAdmin
@@ -29,24 +28,11 @@ admin.site.unregister([allauth_identities.SocialAccount, allauth_identities.Soci
 
 
 class PersonForm(UserChangeForm[User]):
-    rights_seen = forms.CharField(required=False, widget=forms.HiddenInput)
-
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        user = self.instance
-        groups = sorted(group.pk for group in user.groups.all())
-        self.initial["rights_seen"] = digest(user.is_active, user.is_admin, user.private_addresses, groups)
-        if claim := EmailClaim.objects.filter(user=user).first():
+        if claim := EmailClaim.objects.filter(user=self.instance).first():
             words = gettext("They gave {}, which is not confirmed. Enter it here if you know that it is theirs.")
             self.fields["email"].help_text = format_html(words, claim.address)
-
-    def clean(self) -> dict[str, Any] | None:
-        # A page that was opened before someone was shut out still has Active ticked, and would let them back in.
-        if self.cleaned_data.get("rights_seen") not in ("", self.initial["rights_seen"]):
-            raise forms.ValidationError(
-                gettext("Their rights were changed after you opened this page. Open it again to see them.")
-            )
-        return super().clean()
 
 
 class PasswordForm(AdminPasswordChangeForm):  # type: ignore[type-arg]
@@ -69,10 +55,7 @@ class UserAdmin(PlainAdmin[User], auth.UserAdmin[User]):
     change_password_form = PasswordForm
     fieldsets = [
         (None, {"fields": ["username", "email", "password_link"]}),
-        (
-            gettext_lazy("Rights"),
-            {"fields": ["is_active", "is_superuser", "private_addresses", "groups", "rights_seen"]},
-        ),
+        (gettext_lazy("Rights"), {"fields": ["is_active", "is_superuser", "private_addresses", "groups"]}),
     ]
     list_display = ["username", "email", "member_of", "status", "signs_in_with"]
     list_filter = ["groups"]

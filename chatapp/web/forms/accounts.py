@@ -22,6 +22,24 @@ def check_password(request: Request, password: str) -> None:
             raise Refused(_("The password is not right."))
 
 
+class _AsksForPassword(forms.Form):
+    """Its last field is the password, unless they sign in without one."""
+
+    def __init__(self, request: Request, **kwargs: Any) -> None:
+        super().__init__(posted(request), **kwargs)
+        self._request = request
+        if request.user.has_usable_password():
+            widget = forms.PasswordInput({"autocomplete": "current-password"})
+            self.fields["password"] = forms.CharField(label=_("Your password"), strip=False, widget=widget)
+
+    def clean(self) -> None:
+        if "password" in self.fields and not self.errors:
+            try:
+                check_password(self._request, self.cleaned_data["password"])
+            except Refused as refusal:
+                raise forms.ValidationError(str(refusal)) from None
+
+
 class SignInForm(auth.AuthenticationForm):
     error_messages = {
         **auth.AuthenticationForm.error_messages,
@@ -110,7 +128,7 @@ class FirstAdminForm(NewAccountForm):
         fields = ["username", "email"]
 
 
-class OwnEmailForm(forms.Form):
+class OwnEmailForm(_AsksForPassword):
     email = forms.EmailField(
         label=gettext_lazy("Email"),
         required=False,
@@ -118,17 +136,10 @@ class OwnEmailForm(forms.Form):
         help_text=gettext_lazy("Leave it empty to have no address."),
         widget=forms.EmailInput({"autocomplete": "email", "autofocus": True}),
     )
-    password = forms.CharField(
-        label=gettext_lazy("Your password"),
-        strip=False,
-        widget=forms.PasswordInput({"autocomplete": "current-password"}),
-    )
 
     def __init__(self, request: Request) -> None:
         claim = EmailClaim.objects.filter(user=request.user).first()
-        super().__init__(posted(request), initial={"email": claim.address if claim else request.user.email})
-        if not request.user.has_usable_password():
-            del self.fields["password"]
+        super().__init__(request, initial={"email": claim.address if claim else request.user.email})
 
 
 class ForgottenForm(forms.Form):
@@ -148,23 +159,13 @@ class CodeForm(forms.Form):
     )
 
 
-class AuthenticatorForm(forms.Form):
+class AuthenticatorForm(_AsksForPassword):
     code = forms.CharField(
         label=gettext_lazy("Code"),
         max_length=40,
         help_text=gettext_lazy("The six digits that the app now shows."),
         widget=forms.TextInput({"autocomplete": "one-time-code", "inputmode": "numeric"}),
     )
-    password = forms.CharField(
-        label=gettext_lazy("Your password"),
-        strip=False,
-        widget=forms.PasswordInput({"autocomplete": "current-password"}),
-    )
-
-    def __init__(self, request: Request) -> None:
-        super().__init__(posted(request))
-        if not request.user.has_usable_password():
-            del self.fields["password"]
 
 
 class TokenForm(forms.Form):

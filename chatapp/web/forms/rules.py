@@ -11,11 +11,10 @@ from django.utils.translation import gettext_lazy
 from chatapp.accounts.models import User
 from chatapp.lib import numbers, schemas
 from chatapp.policy.comparisons import NUMBER_TESTS, TESTS, TEXT_TESTS, Comparison
-from chatapp.policy.flaws import known_tools
 from chatapp.policy.models import Rule
 from chatapp.policy.sentences import sentence
 from chatapp.policy.verdicts import covers_tool
-from chatapp.servers.models import RemovedServer, Server
+from chatapp.servers.models import RemovedServer, Server, Tool
 from chatapp.web.forms.fields import DurationField, read_number
 
 _APPLIES = [
@@ -143,7 +142,11 @@ class RuleForm(forms.ModelForm[Rule]):
         except ValidationError:
             chosen = None
         draft = Rule(server=chosen, tool=str(self["tool"].value() or "").strip())
-        self.tools = known_tools(draft) if chosen or not server.required else []
+        self.tools: list[Tool] = []
+        if chosen:
+            self.tools = list(chosen.tools.all())
+        elif not server.required:
+            self.tools = list(Tool.objects.filter(server__owner=None))
         matching = [tool for tool in self.tools if covers_tool(draft, tool.name)]
         self.kinds = {name: kind for tool in matching for name, kind in schemas.kinds(tool.input_schema).items()}
 
@@ -178,7 +181,11 @@ class RuleForm(forms.ModelForm[Rule]):
             raise ValidationError(_("Enter true or false."))
         if not text:
             raise ValidationError(_("Enter a value."))
-        return read_number(text) if is_number else _TRUTHS[text.lower()] if kind == "boolean" else text
+        if is_number:
+            return read_number(text)
+        if kind == "boolean":
+            return _TRUTHS[text.lower()]
+        return text
 
     def clean(self) -> dict[str, Any]:
         data = super().clean() or {}

@@ -12,7 +12,7 @@ from chatapp.accounts import own_emails
 from chatapp.lib.errors import Refused
 from chatapp.lib.origin import link_to
 from chatapp.notifications import letters
-from chatapp.web.forms.accounts import OwnEmailForm, check_password
+from chatapp.web.forms.accounts import OwnEmailForm
 from chatapp.web.requests import Request
 
 
@@ -20,8 +20,6 @@ def change(request: Request) -> HttpResponse:
     form = OwnEmailForm(request)
     try:
         if form.is_valid():
-            if "password" in form.fields:
-                check_password(request, form.cleaned_data["password"])
             address = form.cleaned_data["email"]
             _follow_up(request, address, own_emails.change(request.user, address))
             return redirect("account")

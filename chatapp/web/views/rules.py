@@ -9,7 +9,7 @@ from django.views.decorators.http import require_POST, require_safe
 from chatapp.calls.gate import grants
 from chatapp.calls.review.backtest import rehearse
 from chatapp.policy import actions
-from chatapp.policy.flaws import Surroundings, flaws, flaws_in, tight_fit
+from chatapp.policy.flaws import Surroundings, flaws, flaws_in, warn_if_all_must_approve
 from chatapp.policy.models import Rule
 from chatapp.servers.listings import refresh_tools
 from chatapp.servers.models import Controls, Server
@@ -86,7 +86,7 @@ def preview(request: Request, pk: int | None = None) -> HttpResponse:
     form = RuleForm(request.user, typed, instance=rule)
     context: dict[str, object] = {"form": form, "rule": rule}
     if not form.errors:
-        context["flaws"] = flaws(rule, list(Rule.objects.bearing_on(rule.server))) + tight_fit(rule)
+        context["flaws"] = flaws(rule) + warn_if_all_must_approve(rule)
     if not form.errors and "try" in request.POST:
         past, masker = rehearse(rule), Controls.current().masker
         context |= {"past": past, "hits": [(hit, summarize(masker.data(hit.call.arguments))) for hit in past.shown]}

@@ -14,7 +14,7 @@ from chatapp.accounts.models import SecondFactor, User
 from chatapp.lib.digest import signature
 from chatapp.lib.errors import Refused
 from chatapp.web import resent_forms, sessions
-from chatapp.web.forms.accounts import AuthenticatorForm, CodeForm, check_password
+from chatapp.web.forms.accounts import AuthenticatorForm, CodeForm
 from chatapp.web.requests import Request, posted
 from chatapp.web.views import shown_once
 
@@ -71,8 +71,6 @@ def set_up(request: Request) -> HttpResponse:
     form = AuthenticatorForm(request)
     try:
         if form.is_valid():
-            if "password" in form.fields:
-                check_password(request, form.cleaned_data["password"])
             factor = two_factor.turn_on(request.user, secret, form.cleaned_data["code"])
             del request.session[SEED]
             sessions.prove(request, factor)
