@@ -129,6 +129,7 @@ INSTALLED_APPS = [
     "chatapp.chats",
     "chatapp.demo",
     "chatapp.engine",
+    "chatapp.files",
     "chatapp.chats.history",
     "chatapp.hold",
     "chatapp.notifications",

@@ -14,11 +14,11 @@ from bench.scale.tables import Table
 from chatapp.accounts.models import User
 from chatapp.audit import chain
 from chatapp.audit.models import Entry
-from chatapp.calls.models import Decision
+from chatapp.calls.models import Call, Decision, Requirement, Run
 from chatapp.calls.review import trigrams
 from chatapp.chats.history import fulltext, indexing
 from chatapp.chats.history.models import Passage
-from chatapp.chats.models import Call, Conversation, Item, Requirement, Response, Turn
+from chatapp.chats.models import Conversation, Item, Proposal, Response, Turn
 from chatapp.chats.traces.models import Exchange
 from chatapp.notifications.models import Matter
 from chatapp.usage.models import Charge
@@ -43,6 +43,7 @@ class Seeder:
         basis = {"rules": [{"id": rule.pk, "name": rule.name, "version": rule.version, "effect": "ask", "when": ""}]}
         self.chats = Table(Conversation, model=cast.model, unindexed_at=None)
         self.servers = Table(Conversation.servers.through, server=server)
+        self.runs, self.proposals = Table(Run, kind="chat"), Table(Proposal)
         self.turns = Table(Turn, model=cast.model)
         self.responses = Table(Response, state="complete", deadline=self.now, job="")
         self.items = Table(Item, data={})
@@ -85,8 +86,10 @@ class Seeder:
         for depth in range(length):
             moment, asked, answer = at + timedelta(seconds=depth), f"{self._say(10)} {word}".strip(), self._say(30)
             when = _text(moment)
+            run = self.runs.add(id=self._id(), requester_id=owner.pk, chat_id=chat, is_open=state == "pending")
             turn = self.turns.add(
-                id=self._id(),
+                id=run,
+                run_id=run,
                 conversation_id=chat,
                 parent_id=turn,
                 depth=depth,
@@ -99,10 +102,17 @@ class Seeder:
             self.items.add(response_id=response, data=json.dumps(message))
             charge = self.charges.add(response_id=response, user_id=owner.pk, username=owner.username, at=when)
             self.exchanges.add(turn_id=turn, response_id=response, charge_id=charge, started_at=when)
-            place = {"chat_id": chat, "turn_id": turn, "response_id": response, "created_at": when}
+            place = {"run_id": run, "created_at": when}
             for position in range(1 if state else CALLS_IN_A_TURN):
                 reason = word if word and not depth else self._say(4)
-                self._call(owner, moment, state or self.random.choice(ENDINGS), reason, {**place, "position": position})
+                self._call(
+                    owner,
+                    moment,
+                    state or self.random.choice(ENDINGS),
+                    reason,
+                    response,
+                    {**place, "position": position},
+                )
             said += [asked, answer]
         title = said[0][:40]
         self.chats.add(id=chat, owner_id=owner.pk, title=title, head_id=turn, created_at=_text(at), updated_at=when)
@@ -114,15 +124,18 @@ class Seeder:
             self.passages.add(conversation_id=chat, position=position, text=text, terms=terms)
         return chat
 
-    def _call(self, owner: User, at: datetime, state: str, reason: str, place: dict[str, object]) -> None:
+    def _call(
+        self, owner: User, at: datetime, state: str, reason: str, response: int, place: dict[str, object]
+    ) -> None:
         pk, when, was_sent = self._id(), place["created_at"], state in ("succeeded", "failed", "unknown")
         is_asked = state != "blocked" and (state != "succeeded" or self.random.random() < 0.3)
         tool = self.random.choice(WRITES if is_asked else READS)
         arguments = f'{{"claim": {self.random.getrandbits(20)}, "reason": "{reason}"}}'
         asking = {"type": "function_call", "call_id": f"call_{pk}", "name": f"claims__{tool}", "arguments": arguments}
+        item = self.items.add(response_id=response, data=json.dumps(asking))
+        self.proposals.add(call_id=pk, response_id=response, item_id=item)
         self.calls.add(
             id=pk,
-            item_id=self.items.add(response_id=place["response_id"], data=json.dumps(asking)),
             requester_id=owner.pk,
             requester_name=owner.username,
             tool=tool,

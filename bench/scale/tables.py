@@ -17,15 +17,16 @@ class Table:
             each.attname: each.get_db_prep_save(getattr(sample, each.attname), connection) for each in fields
         }
         self._columns = ", ".join(connection.ops.quote_name(each.column) for each in fields)
-        is_numbered = model._meta.pk.get_internal_type() != "UUIDField"
+        is_numbered = model._meta.pk.get_internal_type() not in ("UUIDField", "OneToOneField")
         self.last = model.objects.aggregate(last=Max("pk", default=0))["last"] if is_numbered else 0
 
     def add(self, **values: Any) -> Any:
         """Returns its id."""
         self.last += 1
-        row = {**self._usual, "id": self.last, **values}
+        key = self._model._meta.pk.attname
+        row = {**self._usual, key: self.last, **values}
         self._rows.append(tuple(row.values()))
-        return row["id"]
+        return row[key]
 
     def write(self) -> None:
         target = f"{self._model._meta.db_table} ({self._columns})"

@@ -10,8 +10,8 @@ from pydantic import Field
 from chatapp.api.auth import ApiRequest
 from chatapp.api.paging import Page, Window, page
 from chatapp.calls.evidence import receipts
+from chatapp.calls.models import Call
 from chatapp.calls.review import activity
-from chatapp.chats.models import Call
 
 router = Router()
 

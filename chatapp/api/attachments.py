@@ -27,7 +27,7 @@ def upload(request: ApiRequest) -> Any:
 
 @router.get("attachments/{uuid:pk}")
 def show(request: ApiRequest, pk: UUID) -> HttpResponse:
-    attachment = get_object_or_404(Attachment.objects.visible_to(request.auth), pk=pk)
+    attachment = get_object_or_404(attachments.visible_to(request.auth), pk=pk)
     return attachment.response(request.headers.get("Range", ""))
 
 

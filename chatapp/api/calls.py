@@ -7,8 +7,8 @@ from ninja import Query, Router
 from chatapp.api.auth import ApiRequest
 from chatapp.api.paging import Page, Window, page
 from chatapp.api.schemas import CallOut, NewDecision, Settlement, call_out
+from chatapp.calls.models import Call
 from chatapp.calls.review import actions, queue
-from chatapp.chats.models import Call
 
 router = Router()
 

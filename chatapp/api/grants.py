@@ -26,7 +26,7 @@ def _grant_out(grant: Grant) -> dict[str, Any]:
         "id": grant.pk,
         "server": grant.tool.server.label,
         "tool": grant.tool.name,
-        "conversation": grant.conversation_id,
+        "conversation": grant.chat_id,
         "created_at": grant.created_at,
     }
 

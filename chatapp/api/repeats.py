@@ -15,7 +15,7 @@ from chatapp.api.auth import ApiRequest
 from chatapp.api.schemas import AttachmentOut, CallOut, ConversationOut
 from chatapp.chats import attachments
 from chatapp.chats.history.models import Share
-from chatapp.chats.models import Attachment
+from chatapp.files.models import StoredFile
 
 Outcome = dict[str, Any]
 Run = partial[Any]  # the view, with this request
@@ -43,8 +43,8 @@ def _shown_by(show: Callable[[ApiRequest, Any], Any]) -> Repeat:
     return Repeat(_id_of, lambda request, outcome, _: show(request, outcome["id"]))
 
 
-def _attachment(request: ApiRequest, pk: str) -> Attachment:
-    return Attachment.objects.visible_to(request.auth).get(pk=pk)
+def _attachment(request: ApiRequest, pk: str) -> StoredFile:
+    return attachments.visible_to(request.auth).get(pk=pk)
 
 
 def _share(request: ApiRequest, pk: str) -> Any:

@@ -8,9 +8,11 @@ from pydantic import ConfigDict, Field, StrictBool
 from chatapp.api.steps import LinkOut, StepOut, steps_out
 from chatapp.calls.gate import twins
 from chatapp.calls.gate.rulings import undeclared_marks
+from chatapp.calls.models import Call
 from chatapp.calls.sending import delays
-from chatapp.chats import branches, unavailable_servers
-from chatapp.chats.models import Attachment, Call, Conversation, Turn
+from chatapp.chats import branches
+from chatapp.chats.models import Attachment, Conversation, Turn
+from chatapp.chats.turns import sign_in_waits
 
 
 class Body(Schema):
@@ -189,16 +191,14 @@ def conversation_out(conversation: Conversation) -> dict[str, Any]:
         "options": conversation.options.as_set(),
         "servers": [server.label for server in conversation.servers.all()],
         "messages": [message for turn in turns for message in _messages(turn)],
-        "calls": [call_out(call) for turn in turns for each in turn.responses.all() for call in each.calls.all()],
+        "calls": [call_out(call) for turn in turns for each in turn.responses.all() for call in each.calls],
         "turns": [{"id": turn.pk, "text": turn.text, "versions": versions[turn.parent_id]} for turn in turns],
         "hidden_calls": [call_out(call) for call in branches.hidden_writes(conversation.pk)],
         **steps_out(turns),
         "cut_off": bool(last and last.is_cut_off),
         "error": error_out(last) if last else None,
         "notices": last.notices if last else [],
-        "sign_ins": [absence.server.label for absence in unavailable_servers.waiting(last) if absence.server]
-        if last
-        else [],
+        "sign_ins": [wait.server.label for wait in sign_in_waits(last) if wait.server],
     }
 
 

@@ -10,7 +10,8 @@ from chatapp.api.auth import ApiRequest
 from chatapp.api.conversations import own
 from chatapp.api.schemas import Body, ConversationOut, conversation_out
 from chatapp.api.servers import ServerOut, known, server_out
-from chatapp.chats import unavailable_servers
+from chatapp.calls import unavailable_servers
+from chatapp.chats.turns import sign_in_waits
 from chatapp.lib.errors import Conflict
 from chatapp.servers.auth import sign_in
 from chatapp.servers.listings import try_sign_in
@@ -40,8 +41,8 @@ def sign_out(request: ApiRequest, pk: int) -> Any:
 @router.post("conversations/{uuid:pk}/skip-sign-in", response={202: ConversationOut})
 def skip(request: ApiRequest, pk: UUID) -> Any:
     conversation = own(request, pk)
-    if not (waiting := conversation.head and unavailable_servers.waiting(conversation.head)):
+    if not (waiting := sign_in_waits(conversation.head)):
         raise Conflict("This chat does not wait for a sign-in.")
-    for absence in waiting:
-        unavailable_servers.skip(absence, request.auth)
+    for wait in waiting:
+        unavailable_servers.skip(wait, request.auth)
     return Status(202, conversation_out(conversation))

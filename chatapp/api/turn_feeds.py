@@ -15,7 +15,8 @@ from django.db import InterfaceError, OperationalError
 
 from chatapp import live
 from chatapp.api.schemas import CallOut, call_out, error_out
-from chatapp.chats.models import Call, Response, Turn
+from chatapp.calls.models import Call
+from chatapp.chats.models import Response, Turn
 from chatapp.lib.threads import in_thread
 from chatapp.live import topics
 

@@ -11,8 +11,12 @@ class CallsConfig(AppConfig):
     label = "approvals"  # Backups name their migrations by this label.
 
     def ready(self) -> None:
+        from chatapp.calls import runs
+        from chatapp.calls.by_hand import HandCaller
+        from chatapp.calls.models import Run
         from chatapp.calls.review import actions, trigrams
 
+        runs.register(Run.Kind.HAND, HandCaller)
         jobs.register("review_calls_of", lambda user_id: in_thread(actions.review_calls_of, int(user_id)))
         post_migrate.connect(trigrams.install, sender=self)
         post_migrate.connect(statistics.install, sender=self)

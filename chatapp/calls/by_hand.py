@@ -1,34 +1,47 @@
-"""A call that a person makes without a model. It has a chat of its own, and passes the gate like any other."""
+"""A call that a person makes without a model. It has a run of its own, and passes the gate like any other."""
 
 import json
 from typing import Any
 from uuid import UUID, uuid4
 
 from django.db import transaction
-from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from chatapp import live
 from chatapp.accounts import limits
 from chatapp.accounts.keyed_requests import tidy_key
 from chatapp.accounts.models import User
-from chatapp.audit.actions import record
-from chatapp.calls import gate, states
-from chatapp.chats.actions import create_conversation
-from chatapp.chats.models import Call, Item, Response, Turn
+from chatapp.calls import gate, states, unavailable_servers
+from chatapp.calls.models import Call, Run
+from chatapp.calls.runs import Caller
 from chatapp.lib.digest import digest
 from chatapp.lib.errors import Conflict, Forbidden, Refused
 from chatapp.lib.scrub import Scrubber
-from chatapp.lib.text import reveal
+from chatapp.live import topics
 from chatapp.policy.overview import tools_shown_to
-from chatapp.providers.models import ChatModel
 from chatapp.servers.auth.access import Access
-from chatapp.servers.models import Server, Tool
+from chatapp.servers.models import Server
 from chatapp.servers.schemas.arguments import accept, canonical, check_call
+
+MOST_LISTED = 10
+
+
+class HandCaller(Caller):
+    def is_at_rest(self) -> bool:
+        return unavailable_servers.awaits_sign_in(self.run.pk)
+
+    def follow_calls(self) -> None:
+        if not self.run.calls.filter(state__in=Call.OPEN).exists():
+            Run.objects.filter(pk=self.run.pk).update(is_open=False)
+            unavailable_servers.stop_waiting(self.run.pk)
+
+    def redraw(self) -> None:
+        live.publish(topics.user(self.run.requester_id), "calls")
 
 
 @transaction.atomic
 def run_by_hand(user: User, server: Server, tool: str, arguments: dict[str, Any], key: str = "") -> Call:
-    """Arguments that the tool cannot take are refused, and leave no chat and no call.
+    """Arguments that the tool cannot take are refused, and leave no call.
 
     A repeat with the same idempotency key gives the call that the first made, whatever has become of it.
     """
@@ -50,32 +63,20 @@ def run_by_hand(user: User, server: Server, tool: str, arguments: dict[str, Any]
         raise Refused(_("The arguments hold one of the server's credentials."))
 
     limits.spend(limits.messages(user))
-    turn = _open_turn(user, found)
-    # It stands where a model's response would, so the chat shows the call and later requests carry it.
-    now = timezone.now()
-    response = Response.objects.create(
-        turn=turn, state=Response.State.COMPLETE, reuse=Response.Reuse.PLAIN, deadline=now, finished_at=now
-    )
-    call = states.draft(turn, Item.objects.create(response=response, data={"type": "by_hand"}), found)
+    call = states.draft(Run.objects.create(kind=Run.Kind.HAND, requester=user), found)
     call.pk, call.by_hand = pk, True
     call.set_arguments(parsed)
     gate.admit(call)
     return call
 
 
+def latest_by_hand(user: User, server: Server) -> list[Call]:
+    calls = Call.objects.filter(requester=user, server=server, by_hand=True).defer("result", "parts")
+    return list(calls.order_by("-created_at")[:MOST_LISTED])
+
+
 def _id_for(user: User, key: str) -> UUID:
-    """A call outlives its chat, so with the key in its id, no repeat can ever make a second one."""
+    """A call is kept for ever, so with the key in its id, no repeat can ever make a second one."""
     if not key:
         return uuid4()
     return UUID(digest("by hand", user.pk, key)[:32], version=4)
-
-
-def _open_turn(user: User, tool: Tool) -> Turn:
-    """The chat's model, if there is one yet, is only for what its owner goes on to say."""
-    conversation = create_conversation(user, ChatModel.objects.offered_to(user).first(), [tool.server])
-    title = reveal(tool.title)[:128]
-    turn = Turn.objects.create(conversation=conversation, text=f"Run “{title}” by hand", by_hand=True)
-    conversation.head, conversation.title = turn, title
-    conversation.save(update_fields=["head", "title"])
-    record("turn.started", turn, user, conversation=str(conversation.pk), text=digest(turn.text), by_hand=True)
-    return turn

@@ -1,4 +1,4 @@
-"""The states of a call. Every change of state goes through `move`."""
+"""The states of a call. Every change of state goes through `move`, and `follow` says what comes of it."""
 
 import logging
 from datetime import datetime
@@ -12,8 +12,8 @@ from django.utils import timezone
 from chatapp import jobs, live
 from chatapp.accounts.models import User
 from chatapp.audit.actions import record
-from chatapp.chats import turns
-from chatapp.chats.models import Call, Item, Requirement, Turn
+from chatapp.calls.models import Call, Requirement, Run
+from chatapp.calls.runs import caller_of
 from chatapp.lib.prepared import Prepared
 from chatapp.live import topics
 from chatapp.notifications.actions import raise_matters
@@ -37,18 +37,10 @@ MOVES: dict[str, set[str]] = {
 }
 
 
-def draft(turn: Turn, item: Item, tool: Tool | None) -> Call:
+def draft(run: Run, tool: Tool | None) -> Call:
     """Not stored yet, and without its arguments. A model can ask for a tool that does not exist."""
-    owner = turn.conversation.owner
-    call = Call(
-        turn=turn,
-        response=item.response,
-        item=item,
-        position=turn.calls.count(),
-        chat_id=turn.conversation_id,
-        requester=owner,
-        requester_name=owner.username,
-    )
+    assert run.requester
+    call = Call(run=run, position=run.calls.count(), requester=run.requester, requester_name=run.requester.username)
     if tool:
         server = call.server = tool.server
         call.server_label, call.server_name, call.tool = server.label, server.name_in_rules, tool.name
@@ -63,9 +55,10 @@ def create(call: Call) -> None:
     if call.state == State.APPROVED or call.started_at:
         call.approved_at = timezone.now()
     call.save(force_insert=True)
-    facts = {"turn": str(call.turn_id), "server": call.server_id, "call": call.fingerprint, "by_hand": call.by_hand}
+    facts = {"turn": str(call.run_id), "server": call.server_id, "call": call.fingerprint, "by_hand": call.by_hand}
     record("call.proposed", call, call.requester, **facts)
-    _changed(call, None)
+    _record_state(call, None)
+    follow(call, was="")
 
 
 @transaction.atomic
@@ -74,6 +67,7 @@ def move(call: Call, state: str, actor: User | None = None, **fields: Any) -> bo
     if state not in MOVES.get(call.state, ()):
         return False
     fields = {"state": state, "finished_at": None if state in Call.OPEN else timezone.now(), **fields}
+    fields["moved_by_requester"] = actor is not None and actor.pk == call.requester_id
     if state in Call.UNSENT and call.state in Call.UNSENT:
         fields["approved_at"] = timezone.now() if state == State.APPROVED else None
     if call.state != State.RUNNING:  # a claim that is taken back may have just been postponed
@@ -82,20 +76,40 @@ def move(call: Call, state: str, actor: User | None = None, **fields: Any) -> bo
         fields |= {"delayed_at": None, "delay_note": ""}
     if not Call.objects.filter(pk=call.pk, state=call.state, revision=call.revision).update(**fields):
         return False
-    was_in_doubt = call.state == State.UNKNOWN
+    was = call.state
     for name, value in fields.items():
         setattr(call, name, value)
-    _changed(call, actor)
-    if was_in_doubt or state == State.UNKNOWN:
-        _tell_siblings(call)
+    _record_state(call, actor)
+    follow(call, was)
     return True
+
+
+def follow(call: Call, was: str) -> None:
+    """All that follows from a change: tell people, send what may be sent, and tell the run.
+
+    `was` is the call's state before. It is the present one if only a wait has begun or ended.
+    """
+    if call.state not in Call.OPEN:
+        call.requirements.update(is_open=False)
+    changed = [call]
+    if State.UNKNOWN in (was, call.state):
+        changed += call.run.calls.filter(state__in=Call.OPEN)  # They wait while its outcome is unknown.
+    for each in changed:
+        announce(each)
+        if each.state in (State.APPROVED, State.NEEDS_INPUT) and not each.hosted:
+            jobs.enqueue("send_call", each.pk)  # The job looks whether the call still waits for anything.
+    if call.state != was:
+        announce_twins(call)
+        if call.state == State.APPROVED and call.requester_id:
+            jobs.enqueue("review_open_calls", call.requester_id)  # It now counts towards their other calls' limits.
+    caller_of(call.run).follow_calls()
 
 
 def take_back(call: Call) -> bool:
     """Undo the claim of a running call that provably was not sent. Its approvals, and any answers, stand."""
     if call.questions.exists():
         return move(call, State.NEEDS_INPUT, deadline=None)
-    return move(call, State.APPROVED, started_at=None, deadline=None, sent_in=None, attempts=0)
+    return move(call, State.APPROVED, started_at=None, deadline=None, attempts=0)
 
 
 def answer(call: Call, state: str, note: str, result: str) -> None:
@@ -108,10 +122,9 @@ def answer(call: Call, state: str, note: str, result: str) -> None:
     call.save(update_fields=["late_answer", "result"])
     if state != call.state:
         record("call.answered_late", call, state=state)
-        logger.warning("call=%s turn=%s settled=%s answered=%s", call.pk, call.turn_id, call.state, state)
+        logger.warning("call=%s turn=%s settled=%s answered=%s", call.pk, call.run_id, call.state, state)
         outcome = "ran" if state == State.SUCCEEDED else "failed"
-        if call.turn:
-            turns.add_notice(call.turn, f"After “{call.title}” was settled, the server answered that it {outcome}.")
+        caller_of(call.run).add_notice(f"After “{call.title}” was settled, the server answered that it {outcome}.")
     announce(call)
     announce_twins(call)
 
@@ -127,50 +140,35 @@ def repeat(call: Call, deadline: datetime) -> bool:
 
 
 def show_progress(call: Call, progress: dict[str, Any]) -> None:
-    if Call.objects.filter(pk=call.pk, state=State.RUNNING).update(progress=progress) and call.chat_id:
-        live.publish(topics.conversation(call.chat_id), "turn", turn=str(call.turn_id))
+    if Call.objects.filter(pk=call.pk, state=State.RUNNING).update(progress=progress):
+        caller_of(call.run).redraw()
 
 
-def _changed(call: Call, actor: User | None) -> None:
+def _record_state(call: Call, actor: User | None) -> None:
     record(f"call.{call.state}", call, actor, revision=call.revision, call=call.fingerprint)
     line = (
-        f"call={call.pk} turn={call.turn_id} tool={str(call)!a} state={call.state} "
+        f"call={call.pk} turn={call.run_id} tool={str(call)!a} state={call.state} "
         f"by={actor.pk if actor else '-'} failure={call.failure_layer or '-'}"
     )
     transaction.on_commit(lambda: logger.info(line))
-    if call.state not in Call.OPEN:
-        call.requirements.update(is_open=False)
-    announce(call)
-    announce_twins(call)
-    if call.state == State.APPROVED and not call.hosted:
-        jobs.enqueue("send_call", call.pk)
-    if call.state == State.APPROVED and call.requester_id:
-        jobs.enqueue("review_open_calls", call.requester_id)  # it now counts towards the limits on their other calls
-    if call.turn_id:
-        turns.follow_calls(call.turn_id)
-
-
-def _tell_siblings(call: Call) -> None:
-    """They wait while its outcome is unknown, and go on once it is settled."""
-    for sibling in call.turn.calls.filter(state__in=Call.OPEN) if call.turn else []:
-        announce(sibling)
-        if call.state != State.UNKNOWN and not sibling.hosted:
-            jobs.enqueue("send_call", sibling.pk)
 
 
 @Prepared
 def _unsent_twins(pk: UUID, fingerprint: str) -> QuerySet[Call, Any]:
     twins = Call.objects.filter(fingerprint=fingerprint, state__in=Call.UNSENT).exclude(pk=pk)
-    return twins.order_by().values_list("requester", "requirements__group", "chat_id", "turn")[:MOST_TWINS_TOLD]
+    return twins.order_by().values_list("requester", "requirements__group", "run")[:MOST_TWINS_TOLD]
 
 
 def announce_twins(call: Call) -> None:
     """The cards of identical calls warn of this one."""
     twins = _unsent_twins(call.pk, call.fingerprint)
-    for topic in {topics.user(each[0]) for each in twins} | {topics.group(each[1]) for each in twins if each[1]}:
+    if not twins:
+        return
+    requesters, groups, runs = map(set, zip(*twins, strict=True))
+    for topic in [*map(topics.user, requesters), *map(topics.group, groups - {None})]:
         live.publish(topic, "calls")
-    for chat_id, turn_id in {each[2:] for each in twins}:
-        live.publish(topics.conversation(chat_id), "turn", turn=str(turn_id))
+    for run in Run.objects.filter(pk__in=runs):
+        caller_of(run).redraw()
 
 
 @Prepared
@@ -185,5 +183,4 @@ def announce(call: Call) -> None:
         live.publish(topic, "calls")
     if groups or call.state == State.UNKNOWN or call.settled:
         raise_matters(Matter.About.CALL, [call.pk])
-    if call.turn:
-        turns.announce(call.turn)
+    caller_of(call.run).redraw()

@@ -12,10 +12,11 @@ from chatapp.accounts import limits
 from chatapp.accounts.keyed_requests import tidy_key
 from chatapp.accounts.models import User
 from chatapp.audit.actions import record
-from chatapp.calls import states
+from chatapp.calls import states, unavailable_servers
+from chatapp.calls.models import Call, Grant, Run
 from chatapp.calls.sending import questions
-from chatapp.chats import attachments, branches, drafts, turns, unavailable_servers
-from chatapp.chats.models import Attachment, Call, Conversation, Turn
+from chatapp.chats import attachments, branches, drafts, turns
+from chatapp.chats.models import Attachment, Conversation, Turn
 from chatapp.chats.models.chats import own_chat
 from chatapp.chats.options import Options
 from chatapp.lib.digest import digest
@@ -99,7 +100,10 @@ def delete_conversation(conversation: Conversation, *, has_expired: bool = False
     else:
         record("conversation.deleted", conversation, conversation.owner)
     _changed(conversation)
+    chat_id = conversation.pk
     conversation.delete()
+    Run.objects.filter(chat_id=chat_id, calls=None).delete()
+    Grant.objects.filter(user=conversation.owner_id, chat_id=chat_id).delete()
 
 
 @transaction.atomic
@@ -215,13 +219,13 @@ def retry(conversation: Conversation) -> None:
         turn.model = model
         turn.save(update_fields=["model"])
         drafts.note_losses(turn, is_new_model=True)
-    turn.absences.all().delete()
+    turn.run.unavailable.all().delete()
     turns.move(turn, Turn.State.RUNNING, conversation.owner)
     turns.follow_calls(turn.pk)
 
 
 def withdraw_calls(turn: Turn, note: str, actor: User | None = None) -> None:
-    unavailable_servers.stop_waiting(turn)
+    unavailable_servers.stop_waiting(turn.pk)
     for call in turn.calls.unsent():
         states.move(call, Call.State.CANCELLED, actor, note=note)
     for call in turn.calls.filter(state=Call.State.NEEDS_INPUT):

@@ -1,88 +1,60 @@
 """Every write of an attachment."""
 
-import logging
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Sequence
 from datetime import timedelta
 from typing import Any
 from uuid import UUID, uuid4
 
 from django.conf import settings
-from django.core.files.base import ContentFile
 from django.db import transaction
-from django.db.models import Sum
+from django.db.models import Exists, OuterRef, QuerySet, Sum
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from chatapp.accounts.models import User
 from chatapp.audit.actions import record
-from chatapp.chats.models import Attachment, Call, Turn
+from chatapp.calls.models import ResultFile
+from chatapp.chats.models import Attachment, Conversation, Turn
+from chatapp.files import storage
+from chatapp.files.models import StoredFile
 from chatapp.lib import disk
 from chatapp.lib.encodings import Decoded
 from chatapp.lib.errors import Refused
 from chatapp.lib.files import File
-from chatapp.servers.mcp.results import Outcome
+from chatapp.providers.models import Provider
 
 MOST_PER_MESSAGE = 20
 MOST_DRAFTS = 100  # of one person; the oldest make room
 DRAFT_LIFE = timedelta(days=7)
 
-logger = logging.getLogger(__name__)
 
-
-def store(file: File, owner: User | None, **place: Any) -> Attachment:
-    """For a caller that writes the audit row. `place` is a call, or a conversation and a turn or item."""
-    attachment = Attachment(
-        owner=owner,
-        name=file.name[-255:],
-        media_type=file.media_type,
-        size=len(file.data),
-        characters=None if file.text is None else len(file.text) + file.is_partial,
-        excerpt="" if place.keys() & {"call", "item"} else (file.text or "")[: Attachment.LONGEST_TEXT],
-        encoding=file.encoding,
-        encoding_is_guess=file.is_guess,
-        source=file.source,
-        **place,
+def visible_to(user: User) -> QuerySet[StoredFile]:
+    """Those of chats and those of calls' results. The reader of a shared chat may open both."""
+    results = ResultFile.objects.filter(pk=OuterRef("pk"))
+    shared = Conversation.objects.shared_with(user).values("pk")
+    return StoredFile.objects.filter(
+        Exists(Attachment.objects.filter(pk=OuterRef("pk")).visible_to(user))
+        | Exists(results.visible_to(user))
+        | Exists(results.filter(call__run__chat_id__in=shared, call__run__turn__hidden_at=None))
     )
-    # Before the row, so that a full disk does not break the caller's transaction.
-    try:
-        attachment.file.save(file.name, ContentFile(file.data), save=False)
-        attachment.save(force_insert=True)
-    except Exception:
-        _remove_file(attachment)
-        raise
-    return attachment
 
 
-def _remove_file(unsaved: Attachment) -> None:
-    """A file without a row, or the part of one that fitted, would take up the last of a full disk for ever."""
-    with suppress(OSError):
-        unsaved.file.storage.delete(unsaved.file.name or unsaved.file.field.generate_filename(unsaved, ""))
+def can_see(provider: Provider, file: StoredFile) -> bool:
+    """Whether the file itself can go in a request. Few providers take a PDF as a function's output."""
+    if file.is_withheld:
+        return False
+    if file.is_image:
+        return provider.can("images")
+    return file.is_pdf and isinstance(file, Attachment) and provider.can("pdfs")
 
 
-def keep_result(call: Call, outcome: Outcome) -> None:
-    """Call this in the transaction that gives the call this outcome. It does nothing if the call has another."""
-    reported = call.late_answer if call.settled else call.state
-    is_its_own = (reported, call.result) == (outcome.state, outcome.result)
-    if not is_its_own or call.parts or call.state == Call.State.UNKNOWN:
-        return
-    call.parts = [
-        {"text": part.text, "uri": part.uri, "name": part.name} | (_kept(part.file, call) if part.file else {})
-        for part in outcome.parts
-    ]
-    if outcome.whole:
-        call.parts = [*(call.parts or [{"text": call.result}]), {"is_whole": True, **_kept(outcome.whole, call)}]
-    if call.parts:
-        call.save(update_fields=["parts"])
-
-
-def _kept(file: File, call: Call) -> dict[str, str]:
-    try:
-        return {"name": file.name, "file": str(store(file, None, call=call).pk)}
-    except OSError:
-        logger.exception("call=%s could not store a file", call.pk)  # that it ran must still be recorded
-        return {"name": file.name, "file": ""}
+def store(file: File, owner: User, **place: Any) -> Attachment:
+    """For a caller that writes the audit row. `place` is a conversation and a turn or item."""
+    attachment = Attachment(owner=owner, **place)
+    if "item" not in place:
+        attachment.excerpt = (file.text or "")[: Attachment.LONGEST_TEXT]
+    return storage.store(file, attachment)
 
 
 def check_count(count: int) -> None:
@@ -97,7 +69,7 @@ def check_count(count: int) -> None:
         )
 
 
-def names(files: list[Attachment]) -> str:
+def names(files: Sequence[StoredFile]) -> str:
     return ", ".join(f"“{file.name}”" for file in files[:5]) + (f" and {len(files) - 5} more" if files[5:] else "")
 
 
@@ -114,7 +86,7 @@ def add_drafts(owner: User, files: list[File]) -> list[Attachment]:
     except Exception as error:
         if disk.is_full(error):
             for draft in drafts:
-                _remove_file(draft)
+                storage.remove(draft)
         raise
     return drafts
 
@@ -150,8 +122,9 @@ def for_new_version(turn: Turn, ids: Iterable[UUID] | None) -> list[Attachment]:
         if file.pk in wanted:
             # Both rows name one stored file. Neither is deleted before their chat is.
             position = wanted.index(file.pk)
-            file.pk, file.conversation, file.turn, file.is_withheld = uuid4(), None, None, False
-            file.save(force_insert=True)
+            file.pk = file.id = uuid4()
+            file.conversation, file.turn, file.is_withheld = None, None, False
+            file.save(force_insert=(StoredFile,))
             wanted[position] = file.pk
     return own_drafts(turn.conversation.owner, wanted)
 
@@ -174,7 +147,7 @@ def set_text(owner: User, draft: Attachment, read: Decoded) -> None:
     record("attachment.encoding_chosen", draft, owner, encoding=read.encoding or "utf-8")
 
 
-def withhold(files: list[Attachment]) -> None:
+def withhold(files: list[StoredFile]) -> None:
     for file in files:
         file.is_withheld = True
         file.save(update_fields=["is_withheld"])

@@ -7,7 +7,8 @@ from uuid import UUID
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from chatapp.chats.models import Call, Conversation, Turn
+from chatapp.calls.models import Call
+from chatapp.chats.models import Conversation, Turn
 from chatapp.lib.prepared import Prepared
 from chatapp.servers.models import Tool
 
@@ -81,7 +82,7 @@ def hidden_writes(chat_id: UUID | None) -> QuerySet[Call]:
         changed_at__lte=OuterRef("created_at"),
         annotations__readOnlyHint=True,
     )
-    hidden = Call.objects.filter(MAY_HAVE_RUN, chat_id=chat_id, turn__hidden_at__isnull=False)
+    hidden = Call.objects.filter(MAY_HAVE_RUN, run__chat_id=chat_id, run__turn__hidden_at__isnull=False)
     return hidden.exclude(Exists(reads))
 
 
@@ -91,6 +92,6 @@ def hidden_writes_by_fork(chat_id: UUID) -> dict[UUID | None, list[Call]]:
     if calls := list(hidden_writes(chat_id)):
         parents = dict(Turn.objects.filter(conversation=chat_id).exclude(hidden_at=None).values_list("pk", "parent"))
         for call in calls:
-            if call.turn_id and call.turn_id in parents:  # it may have come into view since
-                found[parents[_up_from(call.turn_id, parents)[-1]]].append(call)
+            if call.run_id in parents:  # it may have come into view since
+                found[parents[_up_from(call.run_id, parents)[-1]]].append(call)
     return found

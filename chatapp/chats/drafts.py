@@ -65,10 +65,10 @@ def choose_encoding(owner: User, draft: Attachment, encoding: str) -> None:
 def check_readable(model: ChatModel, options: Options, drafts: list[Attachment]) -> None:
     """Before sending, while the person can still choose another model."""
     provider = model.provider
-    unread = [file for file in drafts if not file.can_be_read_by(provider)]
+    unread = [file for file in drafts if file.characters is None and not attachments.can_see(provider, file)]
     if unread and not options.uses("code_interpreter", provider):
         raise Refused(_why_not(model, unread[0]))
-    if sum(file.size for file in drafts if file.can_be_seen_by(provider)) > MOST_VISUAL_BYTES:
+    if sum(file.size for file in drafts if attachments.can_see(provider, file)) > MOST_VISUAL_BYTES:
         raise Refused(
             _("A message's images and PDFs can be at most %(most_visual_bytes)s MB in all.")
             % {"most_visual_bytes": MOST_VISUAL_BYTES // 10**6}
@@ -98,9 +98,9 @@ def note_losses(turn: Turn, *, is_new_model: bool) -> None:
     """Say what the model does not get in full: of this message's files or, if it is new to the chat, of all."""
     assert turn.model
     model, provider = turn.model.name, turn.model.provider
-    sent = Attachment.objects.of_chat(turn.conversation_id).exclude(turn=None)
+    sent = Attachment.objects.sent_in(turn.conversation_id)
     for file in sent if is_new_model else sent.filter(turn=turn):
-        if file.is_text or file.is_data or file.can_be_seen_by(provider):
+        if file.is_text or file.is_data or attachments.can_see(provider, file):
             continue
         start = f"the first {len(file.excerpt):,} characters of " if file.is_shortened else ""
         part = f"{start}the text" if file.excerpt else "the name"

@@ -8,8 +8,9 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
+from chatapp.calls.models import Call
 from chatapp.chats import actions
-from chatapp.chats.models import Call, Conversation, Response, Turn
+from chatapp.chats.models import Conversation, Response, Turn
 from chatapp.lib.threads import in_thread
 
 BATCH = 50
@@ -21,7 +22,7 @@ def expired() -> QuerySet[Conversation]:
     limit = timezone.now() - timedelta(days=settings.RETENTION_DAYS)
     return Conversation.objects.filter(
         ~Exists(Turn.objects.filter(conversation=OuterRef("pk"), state__in=Turn.OPEN)),
-        ~Exists(Call.objects.filter(chat_id=OuterRef("pk"), state__in=Call.OPEN)),
+        ~Exists(Call.objects.filter(run__chat_id=OuterRef("pk"), state__in=Call.OPEN)),
         # An answer that waited long for an approval has yet to be read.
         ~Exists(Response.objects.filter(turn__conversation=OuterRef("pk"), started_at__gt=limit)),
         updated_at__lte=limit,

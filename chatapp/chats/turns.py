@@ -8,7 +8,9 @@ from django.utils import timezone
 from chatapp import jobs, live
 from chatapp.accounts.models import User
 from chatapp.audit.actions import record
-from chatapp.chats.models import Call, Conversation, Turn
+from chatapp.calls import unavailable_servers
+from chatapp.calls.models import Call, Run, UnavailableServer
+from chatapp.chats.models import Conversation, Turn
 from chatapp.lib.prepared import Prepared
 from chatapp.live import topics
 
@@ -18,6 +20,7 @@ def move(
 ) -> None:
     turn.state, turn.error_layer, turn.error_message, turn.error_detail = state, layer, message, detail
     turn.save(update_fields=["state", "error_layer", "error_message", "error_detail"])
+    Run.objects.filter(pk=turn.run_id).update(is_open=turn.is_open)
     record(f"turn.{state}", turn, actor, failure=layer)
     announce(turn)
     if state != Turn.State.RUNNING:
@@ -37,8 +40,8 @@ def interrupt(turn: Turn) -> None:
 
 
 @Prepared
-def call_states(turn: Turn) -> QuerySet[Call, str]:
-    return Call.objects.filter(turn=turn).values_list("state", flat=True)
+def call_states(run_id: UUID) -> QuerySet[Call, str]:
+    return Call.objects.filter(run=run_id).values_list("state", flat=True)
 
 
 @Prepared
@@ -47,13 +50,13 @@ def _open(turn_id: UUID) -> QuerySet[Turn]:
 
 
 @Prepared
-def _ready_to_send(turn: Turn) -> QuerySet[Call, UUID]:
-    return Call.objects.filter(turn=turn, retry_at=None).ready_to_send().values_list("pk", flat=True)[:1]
+def _ready_to_send(run_id: UUID) -> QuerySet[Call, UUID]:
+    return Call.objects.filter(run=run_id, retry_at=None).ready_to_send().values_list("pk", flat=True)[:1]
 
 
 @Prepared
-def _delayed(turn: Turn) -> QuerySet[Call, UUID]:
-    return Call.objects.filter(turn=turn, retry_at__isnull=False).values_list("pk", flat=True)[:1]
+def _delayed(run_id: UUID) -> QuerySet[Call, UUID]:
+    return Call.objects.filter(run=run_id, retry_at__isnull=False).values_list("pk", flat=True)[:1]
 
 
 def follow_calls(turn_id: UUID) -> None:
@@ -61,8 +64,8 @@ def follow_calls(turn_id: UUID) -> None:
     turn = _open.first(turn_id)
     if not turn:
         return
-    states = set(call_states(turn))
-    is_under_way = Call.State.RUNNING in states or bool(_ready_to_send(turn))
+    states = set(call_states(turn.pk))
+    is_under_way = Call.State.RUNNING in states or bool(_ready_to_send(turn.pk))
     state = Turn.State.WAITING if not is_under_way and _has_to_wait(turn, states) else Turn.State.RUNNING
     if turn.by_hand and states.isdisjoint(Call.OPEN):
         state = Turn.State.DONE
@@ -77,7 +80,7 @@ def _has_to_wait(turn: Turn, states: set[str]) -> bool:
         return not states.isdisjoint(Call.OPEN)  # for the settling; with no other call left, the model is told at once
     if Call.State.PENDING in states or (Call.State.NEEDS_INPUT in states and turn.calls.unanswered().exists()):
         return True
-    return turn.awaits_sign_in or (not states.isdisjoint(Call.OPEN) and bool(_delayed(turn)))
+    return unavailable_servers.awaits_sign_in(turn.pk) or (not states.isdisjoint(Call.OPEN) and bool(_delayed(turn.pk)))
 
 
 def add_notice(turn: Turn, notice: str) -> None:
@@ -95,3 +98,9 @@ def announce(turn: Turn) -> None:
     """To open pages, and to search."""
     mark_unindexed(turn.conversation_id)
     live.publish(topics.conversation(turn.conversation_id), "turn", turn=str(turn.pk))
+
+
+def sign_in_waits(turn: Turn | None) -> list[UnavailableServer]:
+    if not turn or not turn.is_open:
+        return []
+    return unavailable_servers.sign_in_waits(turn.pk)

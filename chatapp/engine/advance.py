@@ -9,9 +9,11 @@ import logging
 
 from django.db import InterfaceError, OperationalError
 
+from chatapp.calls import unavailable_servers
+from chatapp.calls.models import Call
 from chatapp.calls.sending import preflight
 from chatapp.chats import turns
-from chatapp.chats.models import Call, Turn
+from chatapp.chats.models import Turn
 from chatapp.engine.request import build, containers, readiness, refusals
 from chatapp.engine.response import generated_files, store, streaming
 from chatapp.lib.disk import when_there_is_room
@@ -51,10 +53,10 @@ async def _prepare(turn: Turn) -> preflight.Findings:
         if turn.model and not turn.model.provider.is_starting:
             await windows.measure(turn.model)
     await containers.prepare(turn)
-    if not (is_ready and waiting) or await in_thread(lambda: turn.awaits_sign_in):
+    if not (is_ready and waiting) or await in_thread(unavailable_servers.awaits_sign_in, turn.pk):
         return {}
     return await preflight.check(await in_thread(_open_calls, turn))
 
 
 def _open_calls(turn: Turn) -> list[Call]:
-    return list(turn.calls.filter(state__in=Call.OPEN)) if turns.call_states(turn) else []
+    return list(turn.calls.filter(state__in=Call.OPEN).select_related("run")) if turns.call_states(turn.pk) else []

@@ -4,7 +4,8 @@ The model gets no new calls. Those that it has asked for already are decided and
 more, without tools, so that it hears how they ended.
 """
 
-from chatapp.chats.models import Call, Response, Turn
+from chatapp.calls.models import Call
+from chatapp.chats.models import Response, Turn
 from chatapp.usage import budgets
 
 WITHDRAWN = "Withdrawn: a monthly budget allows no more spending."
@@ -18,4 +19,4 @@ def why_stopped(turn: Turn) -> str:
 def owes_answers(turn: Turn) -> bool:
     """Whether the model has yet to hear of a call. Of withdrawn ones it hears with the next message, as after Stop."""
     last = turn.responses.filter(state=Response.State.COMPLETE).last()
-    return bool(last and last.calls.exclude(state=Call.State.CANCELLED).exists())
+    return bool(last and last.proposals.exclude(call__state=Call.State.CANCELLED).exists())

@@ -3,15 +3,17 @@
 from collections.abc import Iterable
 
 from django.db import transaction
+from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
 from chatapp import jobs
-from chatapp.calls import notices, states
+from chatapp.calls import notices, states, unavailable_servers
+from chatapp.calls.models import Call
 from chatapp.calls.review import actions as approvals
 from chatapp.calls.sending import answering, questions
-from chatapp.chats import attachments, retention, unavailable_servers
+from chatapp.chats import attachments, retention
 from chatapp.chats.history import purging
-from chatapp.chats.models import Call, Conversation, RemoteCopy, Response, Turn
+from chatapp.chats.models import Conversation, Proposal, RemoteCopy, Response, Turn
 from chatapp.engine.response import hosted, store
 from chatapp.engine.toolset import Toolset
 from chatapp.lib.threads import in_thread
@@ -76,7 +78,8 @@ def _sweep() -> None:
 def _orphaned() -> list[int]:
     """Responses that no job reads any more. A call that one carried may still run, and keeps its time."""
     streaming = Response.objects.filter(state=Response.State.STREAMING).exclude(job="")
-    readers = dict(streaming.exclude(sent_calls__state=Call.State.RUNNING).values_list("pk", "job"))
+    carried = Proposal.objects.filter(sent_in=OuterRef("pk"), call__state=Call.State.RUNNING)
+    readers = dict(streaming.exclude(Exists(carried)).values_list("pk", "job"))
     alive = jobs.still_running(readers.values())
     return [pk for pk, job in readers.items() if job not in alive]
 

@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 from typing import Any
 from uuid import UUID
 
-from django.db.models import F, QuerySet
+from django.db.models import QuerySet
 
-from chatapp.accounts.models import User
-from chatapp.chats.models import Absence, Conversation, Turn
+from chatapp.calls.models import UnavailableServer
+from chatapp.chats.models import Conversation, Turn
 from chatapp.chats.options import Options
+from chatapp.chats.runs import secrets_of, servers_of
 from chatapp.engine.request import parameters
 from chatapp.engine.request.tool_schemas import portable
 from chatapp.lib.data import Data
@@ -33,21 +34,9 @@ def function_name(label: str, tool: str) -> str:
     return f"{re.sub(r'[^A-Za-z0-9_-]', '_', name)[:55]}_{hashlib.sha256(name.encode()).hexdigest()[:8]}"
 
 
-def servers_of(turn: Turn) -> list[Server]:
-    return _servers(turn.conversation_id, turn.conversation.owner)
-
-
 @Prepared
-def _servers(chat_id: UUID, user: User) -> QuerySet[Server]:
-    """Shared ones first: an admin's server keeps its label if a personal one has the same."""
-    chosen = Conversation.servers.through.objects.filter(conversation=chat_id).values("server")
-    usable = Server.objects.usable_by(user).filter(pk__in=chosen)
-    return usable.select_related("owner").order_by(F("owner").asc(nulls_first=True), "id")
-
-
-@Prepared
-def _absent(turn: Turn) -> QuerySet[Absence, tuple[Any, str]]:
-    return Absence.objects.filter(turn=turn, is_waiting=False).values_list("server", "reason")
+def _absent(turn_id: UUID) -> QuerySet[UnavailableServer, tuple[Any, str]]:
+    return UnavailableServer.objects.filter(run=turn_id, is_waiting=False).values_list("server", "reason")
 
 
 def options_of(turn: Turn) -> Options:
@@ -55,14 +44,6 @@ def options_of(turn: Turn) -> Options:
     options: Options = turn.conversation.options
     is_stopped = options.hosted_tools and Controls.current().all_stopped
     return options.changed(dict.fromkeys(HOSTED_TOOLS, False)) if is_stopped else options
-
-
-def secrets_of(turn: Turn) -> list[str]:
-    return _secrets(turn.model, [Access.of(server, turn.conversation.owner) for server in servers_of(turn)])
-
-
-def _secrets(model: ChatModel | None, accesses: list[Access]) -> list[str]:
-    return [*(model.provider.secrets if model else []), *(secret for access in accesses for secret in access.secrets)]
 
 
 @dataclass
@@ -81,9 +62,9 @@ class Toolset:
     def of(cls, turn: Turn, model: ChatModel) -> "Toolset":
         user = turn.conversation.owner
         accesses = {server: Access.of(server, user) for server in servers_of(turn)}
-        absent = dict(_absent(turn))
+        absent = dict(_absent(turn.pk))
         options, labels = options_of(turn), set()
-        toolset = cls(model, Scrubber(_secrets(model, list(accesses.values()))), accesses, absent, options)
+        toolset = cls(model, Scrubber(secrets_of(turn, list(accesses.values()))), accesses, absent, options)
         toolset.left_out += parameters.left_out(options, model.provider)
         stopped = [tool for tool in turn.conversation.options.hosted_tools if tool not in options.hosted_tools]
         toolset.left_out += [f"{HOSTED_TOOLS[tool]} was left out. {ALL_STOPPED}" for tool in stopped]

@@ -1,30 +1,24 @@
 """Keeping what each request was, what it used and where its time went."""
 
-from collections.abc import Awaitable
 from dataclasses import asdict
-from datetime import datetime
-from typing import Any, TypeVar
-from uuid import UUID
+from typing import Any
 
-from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from chatapp.chats.models import Call, Response, Turn
+from chatapp.calls.models import Call
+from chatapp.chats.models import Response, Turn
 from chatapp.chats.traces import masking, pieces
-from chatapp.chats.traces.models import Exchange, Listing
+from chatapp.chats.traces.models import Exchange
 from chatapp.engine.request.context import Fit
 from chatapp.engine.response import hosted
 from chatapp.engine.toolset import Toolset
 from chatapp.lib.prepared import Prepared
 from chatapp.lib.scrub import MASK
-from chatapp.lib.threads import in_thread
 from chatapp.providers import client
 from chatapp.providers.reading import Reading
 from chatapp.providers.sizes import tokens_in
 from chatapp.usage import actions as usage
-
-T = TypeVar("T")
 
 
 def opened(response: Response, toolset: Toolset, body: dict[str, Any], fit: Fit, sending: list[Call]) -> None:
@@ -68,18 +62,3 @@ def closed(response_id: int, reading: Reading, streamed: str) -> None:
         usage.drop_charge(response_id)
     else:
         usage.close_charge(response_id, reading.usage, max(tokens_in(streamed), tokens_in(reading.items)))
-
-
-async def listing(turn_id: UUID | str | None, label: str, work: Awaitable[T]) -> T:
-    """Await a listing of a server's tools, and note how long the turn waited for it."""
-    began = timezone.now()
-    try:
-        return await work
-    finally:
-        await in_thread(_note_listing, turn_id, label, began, timezone.now())
-
-
-@transaction.atomic
-def _note_listing(turn_id: UUID | str | None, label: str, began: datetime, ended: datetime) -> None:
-    if turn_id and (turn := Turn.objects.filter(pk=turn_id).only("pk").first()):
-        Listing.objects.create(turn=turn, server_label=label, started_at=began, finished_at=ended)

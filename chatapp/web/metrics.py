@@ -14,7 +14,8 @@ from django.utils import timezone
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from chatapp.chats.models import Call, Turn
+from chatapp.calls.models import Call
+from chatapp.chats.models import Turn
 from chatapp.notifications.models import Notice
 from chatapp.usage.models import Charge
 from chatapp.web import front

@@ -11,9 +11,8 @@ from chatapp.api.auth import scope_for
 from chatapp.api.routes import api
 from chatapp.audit.models import Entry
 from chatapp.calls.evidence import integrity
-from chatapp.calls.models import Decision
+from chatapp.calls.models import Call, Decision
 from chatapp.calls.review import actions
-from chatapp.chats.models import Call
 from chatapp.lib.errors import Forbidden
 from tests.accounts.acts import new_token, shown
 from tests.fakes.provider import Say

@@ -16,8 +16,9 @@ from django.test import Client
 from chatapp.accounts.actions import create_token
 from chatapp.accounts.models import User
 from chatapp.audit.models import Entry
+from chatapp.calls.models import Call
 from chatapp.chats import actions
-from chatapp.chats.models import Attachment, Call, Conversation
+from chatapp.chats.models import Attachment, Conversation
 from chatapp.servers.models import Server, Tool
 from tests.api.document import operations_in
 from tests.api.seeds import Seeds

@@ -7,8 +7,8 @@ import pytest
 from asgiref.sync import async_to_sync
 
 from chatapp.audit import chain
+from chatapp.calls.models import Call
 from chatapp.calls.review import activity
-from chatapp.chats.models import Call
 from chatapp.lib import exports
 from chatapp.web.views import activity as views
 from tests.audit.conftest import CARD, on_sqlite, paid_by_card, sql

@@ -10,8 +10,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from chatapp.accounts.models import User
+from chatapp.calls.models import Call
 from chatapp.calls.review import activity
-from chatapp.chats.models import Call
 from chatapp.lib.text import reveal
 from chatapp.web.presenters.argument_rows import summarize
 from tests.audit.conftest import CARD, paid_by_card

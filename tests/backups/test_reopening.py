@@ -9,7 +9,8 @@ from django.utils import timezone
 from chatapp import jobs
 from chatapp.audit import chain
 from chatapp.calls.evidence import receipts
-from chatapp.chats.models import Call, Turn
+from chatapp.calls.models import Call
+from chatapp.chats.models import Turn
 from chatapp.engine import recovery
 from chatapp.lib.errors import Conflict
 from chatapp.notifications.models import Notice

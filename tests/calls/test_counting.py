@@ -6,9 +6,8 @@ import pytest
 from django.contrib.auth.models import Group
 
 from chatapp.accounts.models import User
-from chatapp.calls.models import Decision
+from chatapp.calls.models import Call, Decision
 from chatapp.calls.notices import wording
-from chatapp.chats.models import Call
 from tests.fakes.provider import Tool
 from tests.people import LARGE, REFUND, REFUNDS, refund, refund_of, states
 

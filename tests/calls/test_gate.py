@@ -6,8 +6,7 @@ import pytest
 from django.contrib.auth.models import Group
 
 from chatapp.accounts.models import User
-from chatapp.calls.models import Decision
-from chatapp.chats.models import Call
+from chatapp.calls.models import Call, Decision
 from chatapp.policy.models import Rule
 from chatapp.servers.models import Server
 from tests.fakes.ledger import Ledger

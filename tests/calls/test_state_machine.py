@@ -13,8 +13,8 @@ import pytest
 
 from chatapp import jobs
 from chatapp.accounts.models import User
+from chatapp.calls.models import Call
 from chatapp.calls.review import queue
-from chatapp.chats.models import Call
 from chatapp.engine import recovery
 from tests.fakes.provider import Tool
 

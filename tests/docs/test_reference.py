@@ -9,7 +9,7 @@ from pkgutil import resolve_name
 import pytest
 from django.core.management import get_commands, load_command_class
 
-from chatapp.chats.models import Call
+from chatapp.calls.models import Call
 from chatapp.chats.options import Options
 from chatapp.lib.environment.oidc_settings import Oidc
 from chatapp.operations.config import declaration
@@ -18,40 +18,40 @@ from tests.api.document import operations_in
 from tests.docs.manual import PAGES, ROOT, quoted, table, text
 
 LIMITS = {
-    "A message": "conversations.actions:LONGEST_MESSAGE",
-    "Instructions, with an assistant's examples": "conversations.actions:LONGEST_INSTRUCTIONS",
-    "A reason or note": "approvals.actions:LONGEST_REASON",
-    "An attached file": "conversations.drafts:LARGEST",
-    "Files on a message": "conversations.attachments:MOST_PER_MESSAGE",
-    "An attached file's text": "conversations.models:Attachment.LONGEST_TEXT",
+    "A message": "chats.actions:LONGEST_MESSAGE",
+    "Instructions, with an assistant's examples": "chats.actions:LONGEST_INSTRUCTIONS",
+    "A reason or note": "calls.review.actions:LONGEST_REASON",
+    "An attached file": "chats.drafts:LARGEST",
+    "Files on a message": "chats.attachments:MOST_PER_MESSAGE",
+    "An attached file's text": "chats.models:Attachment.LONGEST_TEXT",
     "Reading a document or a HEIC photo": "lib.documents.reader:SECONDS",
-    "Images and PDFs in a request": "conversations.drafts:MOST_VISUAL_BYTES",
-    "Unsent files, for each person": "conversations.attachments:MOST_DRAFTS",
-    "Files for the code interpreter": "engine.containers:MOST_FILES",
-    "Files that it made in one response": "engine.products:MOST_FILES",
-    "A call's arguments": "servers.arguments:LONGEST",
-    "A server's reply": "servers.wire:LARGEST_REPLY",
-    "A result's text": "servers.results:LONGEST_RESULT",
-    "Files in a result": "servers.content:MOST_FILES",
-    "A server's tools": "servers.client:MOST_TOOLS",
+    "Images and PDFs in a request": "chats.drafts:MOST_VISUAL_BYTES",
+    "Unsent files, for each person": "chats.attachments:MOST_DRAFTS",
+    "Files for the code interpreter": "engine.request.containers:MOST_FILES",
+    "Files that it made in one response": "engine.response.generated_files:MOST_FILES",
+    "A call's arguments": "servers.schemas.arguments:LONGEST",
+    "A server's reply": "servers.mcp.wire:LARGEST_REPLY",
+    "A result's text": "servers.mcp.results:LONGEST_RESULT",
+    "Files in a result": "servers.mcp.content:MOST_FILES",
+    "A server's tools": "servers.mcp.client:MOST_TOOLS",
     "A server's prompts or resources": "servers.offers:MOST_OFFERS",
-    "A server's questions in one call": "conversations.questions:MOST_QUESTIONS",
-    "A model's response": "engine.streaming:LONGEST_ANSWER",
+    "A server's questions in one call": "calls.sending.questions:MOST_QUESTIONS",
+    "A model's response": "engine.response.streaming:LONGEST_ANSWER",
     "Personal servers": "servers.actions:MOST_PERSONAL_SERVERS",
     "Personal rules": "policy.actions:MOST_PERSONAL_RULES",
-    "A person's assistants": "conversations.assistants.actions:MOST_ASSISTANTS",
+    "A person's assistants": "chats.assistants.actions:MOST_ASSISTANTS",
     "A person's API tokens": "accounts.actions:MOST_TOKENS",
-    "People and groups that share a chat": "history.actions:MOST_SHARES",
-    "Lines that a local server writes for one call": "servers.wire:MOST_LINES",
+    "People and groups that share a chat": "chats.history.actions:MOST_SHARES",
+    "Lines that a local server writes for one call": "servers.mcp.wire:MOST_LINES",
     "Any reply from a provider, once unpacked": "providers.bounds:LARGEST_REPLY",
     "A request that uploads files": "lib.bodies:LARGEST_UPLOAD",
-    "Chunks of one request": "operations.intake:MOST_PIECES",
-    "Request bodies that one process holds at once": "operations.intake:MOST_HELD",
+    "Chunks of one request": "operations.server.request_limits:MOST_PIECES",
+    "Request bodies that one process holds at once": "operations.server.request_limits:MOST_HELD",
     "Requests of over 1 MB that one process works on at once": "web.handler:LARGE_AT_ONCE",
-    "What a page sends on its websocket": "operations.intake:MOST_FROM_A_PAGE",
+    "What a page sends on its websocket": "operations.server.request_limits:MOST_FROM_A_PAGE",
     "A person's event streams, in each process": "live.places:MOST_STREAMS",
     "A person's open pages, in each process": "live.places:MOST_SOCKETS",
-    "An `apply` file": "operations.declaration:LARGEST_FILE",
+    "An `apply` file": "operations.config.declaration:LARGEST_FILE",
 }
 WHOLE = "\n".join(map(text, PAGES))
 

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from chatapp import jobs
 from chatapp.accounts.models import User
-from chatapp.chats.models import Call
+from chatapp.calls.models import Call
 from chatapp.engine import recovery
 from tests.fakes.provider import Raw, Say, Tool, Use
 from tests.people import SMALL, answer, eventually, refund, states

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from chatapp.chats.models import Call
+from chatapp.calls.models import Call
 from chatapp.policy.models import Rule
 from chatapp.servers.listings import refresh_tools
 from chatapp.servers.models import Server

@@ -3,7 +3,7 @@
 import pytest
 from django.urls import reverse
 
-from chatapp.chats.models import Call
+from chatapp.calls.models import Call
 from chatapp.servers.models import Tool as StoredTool
 from tests.engine.test_changed_tools import held, offered
 from tests.fakes.provider import Tool, Use

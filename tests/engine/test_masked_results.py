@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from chatapp.chats.models import Attachment, Call
+from chatapp.calls.models import Call
+from chatapp.files.models import StoredFile
 from tests.fakes.provider import Tool
 from tests.fakes.raw_mcp import RawServer
 from tests.samples import resource, text
@@ -35,6 +36,6 @@ def test_every_number_is_masked_in_its_column_and_in_its_memo(make_team, shape):
         team = make_team(servers=[server], rules=[{"name": "Raw", "server": "raw", "effect": "allow"}])
         chat, call = team.propose(Tool("raw", "echo"))
     assert (len(raw.calls), call["state"], team.told().count("Paid by [masked]")) == (1, "succeeded", 1200)
-    stored = [*Call.objects.values(), *(file.file.read() for file in Attachment.objects.all())]
+    stored = [*Call.objects.values(), *(file.file.read() for file in StoredFile.objects.all())]
     page = team.browser("support").get(f"/chats/{chat['id']}/").text
     assert "41112222" not in team.told() + str(stored) + page

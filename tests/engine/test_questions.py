@@ -7,7 +7,7 @@ from django.http import QueryDict
 
 from chatapp import jobs
 from chatapp.accounts.models import User
-from chatapp.chats.models import Call, Question
+from chatapp.calls.models import Call, Question
 from chatapp.servers.actions import delete_server
 from chatapp.servers.models import Controls, Server
 from chatapp.web.forms.questions import QuestionForm

@@ -4,8 +4,8 @@ import time
 
 import pytest
 
+from chatapp.calls.models import Call
 from chatapp.calls.sending import direct as sender
-from chatapp.chats.models import Call
 from chatapp.policy.models import Rule
 from tests.people import declaration, refund, states
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from chatapp.accounts.models import User
-from chatapp.chats.models import Attachment
+from chatapp.files.models import StoredFile
 from chatapp.lib.masking import Masker
 from chatapp.providers.models import Provider
 from chatapp.servers.mcp import results
@@ -167,7 +167,7 @@ def test_a_results_files_outlive_the_chat_and_the_requester_as_its_call_does(tea
     team.support.request("DELETE", f"conversations/{chat['id']}", None)
     assert fetch(team, chat["calls"][0]["attachments"][0]).content == PNG
     User.objects.get(username="support").delete()
-    assert Attachment.objects.get().read() == PNG
+    assert StoredFile.objects.get().read() == PNG
 
 
 def test_a_call_is_recorded_even_if_its_file_cannot_be_written(team, returns, settings, tmp_path):

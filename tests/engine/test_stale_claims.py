@@ -16,7 +16,7 @@ from tests.people import refund, refund_of, states
 def frozen(monkeypatch, mode):
     """The first sender stands still between its committed claim and its request, until `thaw` is set."""
     reached, thaw = threading.Event(), threading.Event()
-    owner, name = (monitor.Attendant, "attend") if mode == "direct" else (streaming.Stream, "read")
+    owner, name = (monitor.CallMonitor, "attend") if mode == "direct" else (streaming.Stream, "read")
     send = getattr(owner, name)
 
     async def after_a_freeze(self, first, *rest):

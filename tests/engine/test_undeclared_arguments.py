@@ -2,7 +2,7 @@
 
 import pytest
 
-from chatapp.chats.models import Call
+from chatapp.calls.models import Call
 from chatapp.servers.models import Server
 from tests.fakes.library import Library
 from tests.fakes.provider import Tool, Use

@@ -2,7 +2,8 @@
 
 import pytest
 
-from chatapp.chats.models import Attachment, Call
+from chatapp.calls.models import Call
+from chatapp.files.models import StoredFile
 from chatapp.lib.documents import office, reader, sheets
 from chatapp.lib.masking import Masker
 from chatapp.lib.scrub import Scrubber
@@ -168,7 +169,7 @@ def test_what_is_read_from_a_blob_is_masked_for_the_model_the_page_and_the_downl
         team = make_team(servers=[server], rules=[{"name": "Raw", "server": "raw", "effect": "allow"}])
         chat, _ = team.propose(Tool("raw", "echo"))
     assert "[masked]" in team.told()
-    download = Attachment.objects.get().read().replace(b"\0", b"")
+    download = StoredFile.objects.get().read().replace(b"\0", b"")
     page = team.browser("support").get(f"/chats/{chat['id']}/").text
     assert (b"[masked]" in download, CARD in f"{team.told()}{list(Call.objects.values())}{download}{page}") == (
         True,

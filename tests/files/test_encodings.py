@@ -4,7 +4,6 @@ from importlib import import_module
 from types import SimpleNamespace
 
 import pytest
-from django.apps import apps
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 from django.test import Client
@@ -122,7 +121,7 @@ def test_an_encoding_that_an_earlier_release_stored_counts_as_a_guess(db):
     for encoding in ("", "UTF-16", "Windows-1252"):
         Attachment.objects.create(name="a.csv", size=4, characters=4, excerpt="café", encoding=encoding)
     migration = import_module("chatapp.chats.migrations.0004_encoding_guess")
-    migration.mark_guesses(apps, SimpleNamespace(connection=connection))
+    migration.mark_guesses(SimpleNamespace(get_model=lambda *_: Attachment), SimpleNamespace(connection=connection))
     stored = {file.encoding: (file.encoding_is_guess, file.sample) for file in Attachment.objects.all()}
     assert stored == {"": (False, []), "UTF-16": (False, []), "Windows-1252": (True, ["café"])}
 

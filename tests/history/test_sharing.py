@@ -6,11 +6,13 @@ from django.utils import timezone
 from markdown_it import MarkdownIt
 
 from chatapp.accounts.models import User
+from chatapp.calls.models import Call, Question, ResultFile, UnavailableServer
 from chatapp.chats.actions import edit_message
 from chatapp.chats.attachments import add_drafts
 from chatapp.chats.history import transcripts
-from chatapp.chats.models import Absence, Attachment, Call, Question, Turn
+from chatapp.chats.models import Attachment, Turn
 from chatapp.chats.traces.models import Exchange
+from chatapp.files import storage
 from chatapp.lib.files import File
 from chatapp.servers.models import Server
 from tests.audit.test_activity import pieces
@@ -31,9 +33,9 @@ def share(team, chat, **reader):
 
 def test_a_reader_gets_the_chat_and_its_files_until_it_is_revoked(direct, chat):
     support, reader = User.objects.get(username="support"), direct.browser("outsider")
-    sent, result, draft = add_drafts(support, [File.of_text(name, "", "text") for name in "abc"])
+    sent, draft = add_drafts(support, [File.of_text(name, "", "text") for name in "ac"])
     Attachment.objects.filter(pk=sent.pk).update(conversation=chat["id"], turn=Turn.objects.get())
-    Attachment.objects.filter(pk=result.pk).update(owner=None, call=chat["calls"][0]["id"])
+    result = storage.store(File.of_text("b", "", "text"), ResultFile(call_id=chat["calls"][0]["id"]))
 
     def reach():
         pages = [f"/shared/{chat['id']}/", *(file.get_absolute_url() for file in (sent, result, draft))]
@@ -56,7 +58,7 @@ def test_a_reader_can_do_nothing_and_sees_no_request_secret_or_sign_in_address(d
     Call.objects.filter(pk=ran).update(state=Call.State.NEEDS_INPUT)
     asked = '{"a": {"message": "Sign in", "url": "https://sign-in.example/"}}'
     Question.objects.create(call_id=ran, requests=asked, expires_at=timezone.now() + timedelta(hours=1))
-    Absence.objects.create(turn=Turn.objects.get(), server=Server.objects.get(), is_waiting=True)
+    UnavailableServer.objects.create(run=Turn.objects.get().run, server=Server.objects.get(), is_waiting=True)
     share(direct, chat, user="outsider")
     share(direct, chat, group="finance")
     for name in ("outsider", "finance-1"):

@@ -13,7 +13,8 @@ from django.utils import timezone
 
 import chatapp.asgi  # noqa: F401 (imports the socket's queries)
 from chatapp.accounts.models import User
-from chatapp.chats.models import Call, Conversation, Turn
+from chatapp.calls.models import Call
+from chatapp.chats.models import Conversation, Turn
 from chatapp.lib.prepared import Prepared
 from tests.fakes.provider import Say, Use
 from tests.people import refund
@@ -44,7 +45,7 @@ def test_every_prepared_query_gives_what_django_gives_for_the_same_arguments(dir
             "",
             "refund_order",
             browser.session.session_key,
-            *map(str, _keys("conversations.Call")),
+            *map(str, _keys("approvals.Call")),
             *Call.objects.values_list("fingerprint", flat=True),
         },
         datetime: [timezone.now() + timedelta(days=days) for days in (-1, 0, 999)],

@@ -5,8 +5,8 @@ from apprise.plugins.slack import NotifySlack
 from apprise.plugins.workflows import NotifyWorkflows
 from markdown_it import MarkdownIt
 
+from chatapp.calls.models import Call
 from chatapp.calls.notices import wording
-from chatapp.chats.models import Call
 from chatapp.notifications import actions
 from chatapp.notifications.ways import Message, services
 from tests.fakes.provider import Tool, Use

@@ -119,7 +119,7 @@ def test_rotation_moves_every_secret_and_leaves_a_waiting_call_as_it_was(own_key
 
 def test_a_new_signing_key_voids_links_and_sessions_but_no_digest(own_keys, direct, settings):
     from chatapp.accounts import links
-    from chatapp.chats.models import Call
+    from chatapp.calls.models import Call
 
     direct.propose(refund)
     browser, link, call = direct.browser("support"), links.secret_for("setup"), Call.objects.get()

@@ -9,10 +9,11 @@ from django.utils import timezone
 from bench.scale import cast, pages, rows
 from chatapp.accounts.models import User
 from chatapp.calls import notices, states
+from chatapp.calls.models import Call, Requirement
+from chatapp.calls.models import calls as call_models
 from chatapp.calls.review import actions, queue
 from chatapp.chats import actions as chats
-from chatapp.chats.models import Call, Conversation, Requirement
-from chatapp.chats.models import calls as call_models
+from chatapp.chats.models import Conversation
 from chatapp.engine import recovery
 from chatapp.notifications.models import Matter
 from tests.people import refund

@@ -5,7 +5,7 @@ from django.contrib.auth.models import Group
 from django.utils import timezone
 
 from chatapp.accounts.models import User
-from chatapp.chats.models import Call, Question
+from chatapp.calls.models import Call, Question
 from chatapp.lib.errors import Refused
 from chatapp.policy.models import Rule
 from chatapp.servers.mcp.elicitation import Kind

@@ -1,7 +1,8 @@
 from django.contrib.auth.models import Group
 
 from chatapp.accounts.models import User
-from chatapp.chats.models import Call, Conversation
+from chatapp.calls.models import Call
+from chatapp.chats.models import Conversation
 from chatapp.providers.models import ChatModel, Provider
 from chatapp.servers.models import Server
 from chatapp.usage.models import Budget

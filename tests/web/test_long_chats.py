@@ -11,6 +11,7 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from chatapp.accounts.models import User
+from chatapp.calls.models import Run
 from chatapp.chats.models import Conversation, Response, Turn
 from chatapp.web.live.page import EVERYTHING, LivePage
 from chatapp.web.presenters import screens
@@ -21,6 +22,9 @@ def chat_of(length):
     turns = [Turn(conversation=chat, depth=depth, text=f"Message {depth:04}", state="done") for depth in range(length)]
     for parent, turn in pairwise(turns):
         turn.parent = parent
+    for turn in turns:
+        turn.run = Run(id=turn.pk, kind="chat", requester=chat.owner, chat_id=chat.pk, is_open=False)
+    Run.objects.bulk_create(turn.run for turn in turns)
     Turn.objects.bulk_create(turns)
     Response.objects.bulk_create(
         Response(turn=each, state="complete", text="Yes", deadline=timezone.now()) for each in turns

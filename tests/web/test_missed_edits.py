@@ -2,7 +2,7 @@
 
 import pytest
 
-from chatapp.chats.models import Call
+from chatapp.calls.models import Call
 from chatapp.web.presenters.missed_edits import MissedEdits
 
 

@@ -17,9 +17,9 @@ from chatapp.accounts.actions import create_token
 from chatapp.accounts.models import User
 from chatapp.api.routes import api
 from chatapp.audit.models import Entry
-from chatapp.calls.models import Grant
+from chatapp.calls.models import Grant, UnavailableServer
 from chatapp.chats.attachments import add_drafts
-from chatapp.chats.models import Absence, Conversation
+from chatapp.chats.models import Conversation
 from chatapp.chats.traces.models import Exchange
 from chatapp.lib.files import File
 from chatapp.notifications.models import Channel, Notice
@@ -76,8 +76,8 @@ def subjects(direct):
         "unknown call": [unknown["id"]],
         "sign-in": [
             chat["id"],
-            Absence.objects.create(
-                turn_id=Conversation.objects.get(pk=chat["id"]).head_id, server=own, is_waiting=True
+            UnavailableServer.objects.create(
+                run_id=Conversation.objects.get(pk=chat["id"]).head_id, server=own, is_waiting=True
             ).server_id,
         ],
         "personal server": [own.pk],

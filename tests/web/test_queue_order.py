@@ -5,7 +5,7 @@ from django.contrib.auth.models import Group
 from django.http import QueryDict
 
 from chatapp import live
-from chatapp.chats.models import Call
+from chatapp.calls.models import Call
 from chatapp.web.live.page import LivePage
 from chatapp.web.presenters import paging
 from tests.fakes.provider import Tool, Use
@@ -41,7 +41,7 @@ def test_next_and_previous_cross_pages_in_the_order_of_each_tab(direct, urls):
 
 def test_calls_of_one_moment_follow_each_other(direct, urls):
     first = Call.objects.first()
-    Call.objects.filter(turn=first.turn).update(created_at=first.created_at)
+    Call.objects.filter(run=first.run).update(created_at=first.created_at)
     assert [url for url, _ in walk(direct.browser("finance-1"), urls[0], "next_url")] == urls
 
 

@@ -8,7 +8,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils.html import strip_tags
 
-from chatapp.chats.models import Call
+from chatapp.calls.models import Call
 from chatapp.servers.models import Server, Tool
 from tests.fakes import provider as fake
 from tests.people import LARGE, READS, REFUND, SMALL, states

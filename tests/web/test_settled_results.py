@@ -2,7 +2,7 @@
 
 import pytest
 
-from chatapp.chats.models import Call
+from chatapp.calls.models import Call
 from tests.audit.test_activity import pieces
 from tests.fakes.provider import Say, Tool, Use
 from tests.people import REFUND

@@ -12,8 +12,8 @@ from django.utils.translation import gettext as _
 
 from chatapp.audit import chain
 from chatapp.audit.models import Entry
+from chatapp.calls.models import Call, seals
 from chatapp.calls.states import MOVES
-from chatapp.chats.models import Call, seals
 from chatapp.lib.errors import Conflict
 
 _STATES = {f"call.{state}": state for state in Call.State.values} | {"call.restored": Call.State.PENDING}

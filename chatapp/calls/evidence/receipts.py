@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 from chatapp.audit import keys, signatures
 from chatapp.audit.chain import Head
 from chatapp.calls.evidence import integrity, redaction
-from chatapp.chats.models import Call
+from chatapp.calls.models import Call
 from chatapp.lib.digest import fingerprint
 from chatapp.lib.errors import Conflict
 from chatapp.servers.models import Controls

@@ -6,8 +6,7 @@ from copy import copy
 from dataclasses import dataclass
 from typing import Any
 
-from chatapp.calls.models import Decision
-from chatapp.chats.models import Call
+from chatapp.calls.models import Call, Decision
 from chatapp.lib.masking import MASK, Masker
 
 

@@ -6,6 +6,7 @@
 from datetime import timedelta
 from uuid import UUID
 
+from django.db import transaction
 from django.forms import model_to_dict
 from django.utils import timezone
 
@@ -13,10 +14,10 @@ from chatapp.accounts.models import User
 from chatapp.audit.actions import record
 from chatapp.calls import states
 from chatapp.calls.gate.rulings import Ruling, rule_on
+from chatapp.calls.models import Call, Requirement, seals
+from chatapp.calls.models.calls import for_the_gate
+from chatapp.calls.runs import caller_of
 from chatapp.calls.sending import questions
-from chatapp.chats import turns
-from chatapp.chats.models import Call, Requirement, seals
-from chatapp.chats.models.calls import for_the_gate
 
 State = Call.State
 # A sender that was frozen for longer must not send: from `GRACE` on, its call can be unknown, settled and made anew.
@@ -41,24 +42,17 @@ def admit(call: Call) -> None:
 def review(call: Call, actor: User | None = None) -> None:
     """Move an unsent call to where today's rules, votes and settings put it. End a question that leads nowhere."""
     if call.state == State.NEEDS_INPUT:
-        _keep_or_end(call)
+        _withdraw_if_refused(call)
     if call.state not in Call.UNSENT:
         return
     ruling = rule_on(call)
     if ruling.state in Call.UNSENT:
-        _restate(call, ruling)
+        _store_ruling(call, ruling)
         _mark_votes(call, ruling)
     elif call.may_have_run:
-        _keep_from_the_model(call)
+        caller_of(call.run).note_ending_after_restore(call)
     if ruling.state != call.state:
         states.move(call, ruling.state, actor, note=ruling.note, basis=ruling.basis or call.basis)
-
-
-def _keep_from_the_model(call: Call) -> None:
-    """The end of a turn's last open call leads to a request, which after a restore takes a person."""
-    turn = call.turn
-    if turn and turn.is_open and not turn.by_hand and not turn.calls.filter(state__in=Call.OPEN).exclude(pk=call.pk):
-        turns.interrupt(turn)
 
 
 def claim(batch: list[Call]) -> bool:
@@ -68,31 +62,34 @@ def claim(batch: list[Call]) -> bool:
     if any(call.state != State.APPROVED or call.waits_for_settling for call in batch):
         return False
     now = timezone.now()
-    return all(
-        states.move(call, State.RUNNING, started_at=now, deadline=call.next_deadline(), attempts=1) for call in batch
-    )
+    with transaction.atomic():
+        for call in batch:
+            if not states.move(call, State.RUNNING, started_at=now, deadline=call.next_deadline(), attempts=1):
+                transaction.set_rollback(True)  # Nothing will be sent, so none of the batch may stay claimed.
+                return False
+    return True
 
 
 def resume(call: Call, actor: User | None = None) -> bool:
     """Mark a call running again, now that its server's question is answered, if it may still go. Otherwise end it."""
-    if call.state != State.NEEDS_INPUT or not _keep_or_end(call):
+    if call.state != State.NEEDS_INPUT or _withdraw_if_refused(call):
         return False
     return states.move(call, State.RUNNING, actor, deadline=call.next_deadline())
 
 
-def _keep_or_end(call: Call) -> bool:
-    """Whether a call that waits on a question could still go on."""
+def _withdraw_if_refused(call: Call) -> bool:
+    """End a call that waits on a question, if it could not go on. Returns whether it was ended."""
     ruling = rule_on(call)
     if ruling.state == State.APPROVED:
-        return True
+        return False
     note = "Withdrawn: it needs another approval now." if ruling.state == State.PENDING else ruling.note
     questions.drop(call, State.EXPIRED if ruling.state == State.EXPIRED else State.CANCELLED, note)
-    return False
+    return True
 
 
 def claim_again(call: Call) -> bool:
     """Whether a running call that is safe to repeat may be sent once more, under the approval that it has."""
-    if call.state != State.RUNNING or not call.turn or not call.turn.is_open or rule_on(call).state != State.APPROVED:
+    if call.state != State.RUNNING or not call.run.is_open or rule_on(call).state != State.APPROVED:
         return False
     return is_repeatable(call) and states.repeat(call, call.next_deadline())
 
@@ -105,7 +102,7 @@ def is_repeatable(call: Call) -> bool:
     return not server.owner_id or bool(server.shared_twins()) or not call.requirements.exclude(group_name="").exists()
 
 
-def _restate(call: Call, ruling: Ruling) -> None:
+def _store_ruling(call: Call, ruling: Ruling) -> None:
     """Keep what the card and the queue show in step with the ruling."""
 
     def terms(requirement: Requirement, voters: set[int]) -> object:

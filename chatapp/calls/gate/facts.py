@@ -9,7 +9,8 @@ from typing import Any
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from chatapp.chats.models import Call, Response
+from chatapp.calls.models import Call
+from chatapp.calls.runs import caller_of
 from chatapp.lib.prepared import Prepared
 from chatapp.lib.schemas import Schema
 from chatapp.policy.facts import Earlier, Facts
@@ -35,7 +36,7 @@ def versions_of(call: Call, at: datetime | None = None) -> list[Facts]:
         requester=call.requester_name,
         groups=cache(lambda: [group.name for group in call.requester.groups.all()] if call.requester else []),
         used=cache(partial(_used, call)),
-        hosted_tools=cache(partial(_hosted_tools, call)),
+        hosted_tools=cache(lambda: caller_of(call.run).provider_tools_before(call)),
         recent=lambda: [whole for whole, _ in earlier()],
     )
     given = [facts, replace(facts, arguments=call.proposed)] if call.is_edited else [facts]
@@ -76,14 +77,10 @@ def _input_schema(server_id: int, name: str) -> QuerySet[Tool, Schema]:
 
 def _used(call: Call) -> list[tuple[str, str]]:
     """Only what was sent before the model proposed this call can have shaped it."""
-    sent = Call.objects.filter(chat_id=call.chat_id, started_at__lte=call.created_at).exclude(pk=call.pk)
+    if not call.run.chat_id:
+        return []
+    sent = Call.objects.filter(run__chat_id=call.run.chat_id, started_at__lte=call.created_at).exclude(pk=call.pk)
     return list(sent.order_by().values_list("server_name", "tool").distinct())
-
-
-def _hosted_tools(call: Call) -> list[str]:
-    """The response that proposed the call counts too."""
-    earlier = Response.objects.filter(turn__conversation=call.chat_id, started_at__lte=call.created_at)
-    return [tool for tools in earlier.values_list("hosted_tools", flat=True) for tool in tools]
 
 
 def _recent(call: Call, at: datetime | None) -> list[tuple[Earlier, Earlier]]:

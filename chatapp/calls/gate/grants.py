@@ -9,8 +9,7 @@ from chatapp import jobs
 from chatapp.accounts.models import User
 from chatapp.audit.actions import record
 from chatapp.calls.gate.votes import was_shut_out
-from chatapp.calls.models import Grant
-from chatapp.chats.models import Call, Requirement
+from chatapp.calls.models import Call, Grant, Requirement
 from chatapp.lib.errors import Refused
 
 
@@ -20,13 +19,12 @@ def can_grant(call: Call, user: User) -> bool:
 
 def give(call: Call, user: User, scope: str) -> None:
     """For later calls of this call's tool. Runs inside the transaction of the vote."""
-    if not can_grant(call, user) or not call.turn or not call.server:
+    if not can_grant(call, user) or not call.server:
         raise Refused(_("Only a call that needs nothing but your own say-so can be approved in advance."))
-    which = {
-        "user": user,
-        "tool": call.server.tools.get(name=call.tool),
-        "conversation": call.turn.conversation if scope == Grant.Scope.CHAT else None,
-    }
+    chat_id = call.run.chat_id if scope == Grant.Scope.CHAT else None
+    if scope == Grant.Scope.CHAT and not chat_id:
+        return  # No later call is in the same chat as a call by hand.
+    which = {"user": user, "tool": call.server.tools.get(name=call.tool), "chat_id": chat_id}
     keys = {need.rule_key for need in call.requirements.all()}
     drop_lapsed(user)
     grant = Grant.objects.filter(**which).first() or Grant(**which, destination=call.destination)
@@ -38,7 +36,7 @@ def give(call: Call, user: User, scope: str) -> None:
 def standing_in(call: Call, required: list[Requirement]) -> Grant | None:
     """The grant, if any, that meets one of these requirements."""
     given = Grant.objects.filter(
-        Q(conversation=None) | Q(conversation=call.chat_id),
+        Q(chat_id=None) | Q(chat_id=call.run.chat_id),
         user=call.requester_id,
         tool__server=call.server_id,
         tool__name=call.tool,

@@ -8,18 +8,15 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from chatapp.accounts.models import User
-from chatapp.audit.models import Entry
 from chatapp.calls.gate import grants, twins, votes
 from chatapp.calls.gate.facts import undeclared_in, versions_of
-from chatapp.chats import branches
-from chatapp.chats.models import Call, Conversation, Requirement, Turn
+from chatapp.calls.models import Call, Requirement
+from chatapp.calls.runs import Caller, caller_of
 from chatapp.lib.prepared import Prepared
 from chatapp.policy.models import DEFAULT_EXPIRY, Rule
 from chatapp.policy.verdicts import Verdict, judge
 from chatapp.servers.controls import why_off
 from chatapp.servers.models import Server, Tool
-from chatapp.servers.modes import is_hosted
 from chatapp.servers.schemas.arguments import why_undeclared
 
 State = Call.State
@@ -37,13 +34,14 @@ class Ruling:
 def rule_on(call: Call) -> Ruling:
     if call.server and (reason := why_off(call.server)):
         return Ruling(State.BLOCKED, reason)
-    if obstacle := _obstacle(call):
-        return Ruling(State.CANCELLED, f"Withdrawn: {obstacle}.")
-    if barrier := _barrier(call):
-        return Ruling(State.BLOCKED, barrier)
+    caller = caller_of(call.run)
+    if reason := _why_withdrawn(call, caller):
+        return Ruling(State.CANCELLED, f"Withdrawn: {reason}.")
+    if reason := _why_blocked(call, caller):
+        return Ruling(State.BLOCKED, reason)
     assert call.server
     verdict = judge(_rules_on(call.server), *versions_of(call))
-    ruling = _follow(call, verdict)
+    ruling = _apply_verdict(call, verdict, caller)
     ruling.note = " ".join(filter(None, [ruling.note, *verdict.doubts]))
     ruling.basis["rules"] = [
         {"id": rule.pk, "name": rule.name, "version": rule.version, "effect": rule.effect, "when": rule.when}
@@ -54,19 +52,17 @@ def rule_on(call: Call) -> Ruling:
     return ruling
 
 
-def _obstacle(call: Call) -> str:
+def _why_withdrawn(call: Call, caller: Caller) -> str:
     """What was approved is this call, as this person, to this destination."""
-    requester, server, turn = call.requester, call.server, call.turn
+    requester, server = call.requester, call.server
     if not requester or votes.was_shut_out(requester, since=call.created_at):
         return "its requester's account was closed"
-    if not turn or not (turn.model or call.by_hand):
-        return "its chat or model was removed"
-    if turn.hidden_at:
-        return "the chat moved to another version"
-    if not server or not _is_in_chat(server, turn.conversation, requester):
+    if reason := caller.why_withdrawn():
+        return reason
+    if not server or not caller.offers(server):
         is_usable = server and Server.objects.usable_by(requester).contains(server)
         return "its server was switched off for this chat" if is_usable else "its server is no longer available"
-    hosted = bool(turn.model and not call.was_hosted and is_hosted(server, turn.model.provider))
+    hosted = not call.was_hosted and caller.hosts(server)
     now = (server.destination, server.endpoint, hosted)
     changed_at = account.changed_at if (account := server.account_of(requester)) else None
     if now != (call.destination, call.endpoint, call.hosted) or (changed_at and changed_at > call.created_at):
@@ -76,13 +72,13 @@ def _obstacle(call: Call) -> str:
     return ""
 
 
-def _barrier(call: Call) -> str:
+def _why_blocked(call: Call, caller: Caller) -> str:
     """What no approval can overcome."""
     assert call.server
     if not call.server.allows(call.tool):
         return "This tool is switched off."
-    if call.turn and not call.turn.conversation.allows(call.server, call.tool):
-        return "This chat's assistant does not use this tool."
+    if reason := caller.why_blocked(call):
+        return reason
     tool = _tool.first(call.server, call.tool)
     # An approved call lists its server just before it is sent, and so finds out whether the tool is back.
     if not tool or (tool.is_gone and not call.approved_at):
@@ -106,15 +102,15 @@ def undeclared_marks(call: Call) -> dict[str, Any]:
 
 
 def was_denied(call: Call) -> bool:
-    denied = Call.objects.filter(turn=call.turn, state=State.DENIED)
+    denied = Call.objects.filter(run=call.run_id, state=State.DENIED)
     return any(call.fingerprint in (each.fingerprint, each.fingerprint_of(each.proposed)) for each in denied)
 
 
-def _follow(call: Call, verdict: Verdict) -> Ruling:
+def _apply_verdict(call: Call, verdict: Verdict, caller: Caller) -> Ruling:
     if verdict.effect == Rule.Effect.DENY:
         return Ruling(State.BLOCKED, f"Blocked by the rule “{verdict.rules[0].name}”.")
 
-    repeat = _why_a_repeat(call)
+    repeat = _why_a_repeat(call) or caller.why_asked(call)
     may_repeat = bool(repeat or twins.in_doubt(call))
     # A call that was put to a person is never sent just because a rule was loosened.
     is_allowed = verdict.effect == Rule.Effect.ALLOW and not may_repeat and not call.requirements.exists()
@@ -154,25 +150,7 @@ def _why_a_repeat(call: Call) -> str:
             "Restored from a backup: this call may have run since, and any earlier approvals no longer count. "
             "Check in %(server)s before you approve it."
         ) % {"server": call.server_label}
-    if _was_restored(str(call.turn_id)):
-        return _("This turn was restored from a backup, and may have made this call since. Check before you approve.")
-    if not branches.has_hidden_turns(call.chat_id):
-        return ""
-    hidden = branches.hidden_writes(call.chat_id).filter(endpoint=call.endpoint, tool=call.tool)
-    if hidden.filter(fingerprint=call.fingerprint).exists():
-        return _("An identical call already ran in another version of this chat. This would do it again.")
-    # Asked the same thing twice, a model seldom words its arguments the same.
-    if call.turn and hidden.filter(turn__parent=call.turn.parent_id, turn__text=call.turn.text).exists():
-        return _("This tool ran, or may have, in another answer to this message, with other arguments.")
-    if call.turn and _regenerates_a_restored_turn(call.turn):
-        return _("Another answer to this message was restored from a backup, and may have made this call since.")
     return ""
-
-
-def _regenerates_a_restored_turn(turn: Turn) -> bool:
-    versions = Turn.objects.filter(conversation=turn.conversation_id, parent=turn.parent_id, text=turn.text)
-    ids = [str(pk) for pk in versions.values_list("pk", flat=True)]
-    return Entry.objects.filter(subject_id__in=ids, action="turn.restored").exists()
 
 
 def _may_rest_on_a_grant(call: Call, required: list[Requirement]) -> bool:
@@ -210,16 +188,5 @@ def _rules_on(server: Server) -> QuerySet[Rule]:
 
 
 @Prepared
-def _is_in_chat(server: Server, chat: Conversation, user: User) -> QuerySet[Server, int]:
-    chosen = Conversation.servers.through.objects.filter(conversation=chat, server=server).values("server")
-    return Server.objects.usable_by(user).filter(pk__in=chosen).values_list("pk", flat=True)
-
-
-@Prepared
 def _tool(server: Server, name: str) -> QuerySet[Tool]:
     return Tool.objects.filter(server=server, name=name)
-
-
-@Prepared
-def _was_restored(turn_id: str) -> QuerySet[Entry, int]:
-    return Entry.objects.filter(subject_id=turn_id, action="turn.restored").order_by().values_list("pk", flat=True)[:1]

@@ -11,7 +11,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from chatapp.chats.models import Call
+from chatapp.calls.models import Call
 from chatapp.lib.prepared import Prepared
 from chatapp.servers.models import Tool
 

@@ -7,8 +7,7 @@ from typing import Any
 from django.db.models import QuerySet
 
 from chatapp.accounts.models import User
-from chatapp.calls.models import Decision
-from chatapp.chats.models import Call, Requirement
+from chatapp.calls.models import Call, Decision, Requirement
 from chatapp.lib.prepared import Prepared
 
 Discount = Decision.Discount

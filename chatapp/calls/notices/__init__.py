@@ -6,8 +6,8 @@ from datetime import timedelta
 from django.db import transaction
 from django.utils import timezone
 
+from chatapp.calls.models import Call
 from chatapp.calls.notices import calls, tools
-from chatapp.chats.models import Call
 from chatapp.lib.threads import in_thread
 from chatapp.notifications import actions
 from chatapp.notifications.models import Matter, Notice

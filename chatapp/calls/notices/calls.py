@@ -9,9 +9,9 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from chatapp.accounts.models import User
-from chatapp.audit.models import Entry
+from chatapp.calls.models import Call, Requirement
 from chatapp.calls.notices import wording
-from chatapp.chats.models import Call, Requirement, Turn
+from chatapp.calls.runs import caller_of
 from chatapp.notifications import actions
 from chatapp.notifications.models import Channel, Matter, Notice
 
@@ -156,13 +156,9 @@ def _concerned_by_doubt(call: Call) -> list[User]:
 
 
 def _is_requesters_doing(call: Call) -> bool:
-    ending = Entry.objects.filter(subject_id=str(call.pk), action=f"call.{call.state}")
-    if ending.filter(actor_id=call.requester_id).exists():
+    if call.moved_by_requester:
         return True
-    if call.state == State.CANCELLED:  # these follow from what they did to the chat, and are recorded with no actor
-        turn = call.turn
-        if not turn or turn.state == Turn.State.STOPPED:
-            return True
-        return call.server is not None and not turn.conversation.servers.contains(call.server)
+    if call.state == State.CANCELLED:
+        return caller_of(call.run).was_left_by_requester(call)
     last_vote = call.decisions.last()
     return bool(call.started_at and not call.settled and last_vote and last_vote.user_id == call.requester_id)

@@ -5,8 +5,8 @@ from typing import Any
 
 from django.urls import reverse
 
+from chatapp.calls.models import Call
 from chatapp.calls.review import tally
-from chatapp.chats.models import Call
 from chatapp.lib.text import reveal
 from chatapp.notifications.actions import News
 from chatapp.notifications.models import Notice

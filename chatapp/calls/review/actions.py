@@ -12,14 +12,13 @@ from chatapp.accounts import two_factor
 from chatapp.accounts.actions import check_scope
 from chatapp.accounts.models import Scope, User
 from chatapp.audit.actions import record
-from chatapp.calls import gate, states
+from chatapp.calls import gate, states, unavailable_servers
 from chatapp.calls.gate import grants, votes
-from chatapp.calls.models import Decision
+from chatapp.calls.models import Call, Decision, Requirement
+from chatapp.calls.models.calls import CallQuerySet
 from chatapp.calls.review import edits, queue
+from chatapp.calls.runs import caller_of
 from chatapp.calls.sending import delays, questions
-from chatapp.chats import unavailable_servers
-from chatapp.chats.models import Call, Requirement, Turn
-from chatapp.chats.models.calls import CallQuerySet
 from chatapp.lib.digest import digest
 from chatapp.lib.errors import Conflict, Forbidden, Refused
 from chatapp.lib.text import tidy
@@ -77,9 +76,7 @@ def is_held_up(call: Call) -> bool:
     """Approved, and yet not on its way. Its reviewers can still deny it."""
     if call.state != State.APPROVED:
         return False
-    # A turn also rests for a sign-in, for a hosted call's siblings, or after its provider refused a request.
-    is_at_rest = call.turn is not None and call.turn.state != Turn.State.RUNNING
-    return is_at_rest or bool(delays.why_unsent(call))
+    return caller_of(call.run).is_at_rest() or bool(delays.why_unsent(call))
 
 
 def may_vote(call: Call, user: User) -> list[Requirement]:
@@ -179,7 +176,7 @@ def review_open_calls(requester_id: str = "", *, only_overdue: bool = False) -> 
     if only_overdue:
         now = timezone.now()
         allowed = Call.objects.filter(state=State.APPROVED, expires_at=None, created_at__lte=now - DEFAULT_EXPIRY)
-        _review_each(allowed.filter(Exists(Call.objects.filter(turn=OuterRef("turn"), state=State.UNKNOWN))))
+        _review_each(allowed.filter(Exists(Call.objects.filter(run=OuterRef("run"), state=State.UNKNOWN))))
         waiting = Call.objects.unsent().filter(expires_at__lte=now)
     elif requester_id:
         waiting = _under_limits(Call.objects.filter(requester=int(requester_id), state=State.PENDING))

@@ -18,11 +18,10 @@ from django.utils.translation import ngettext
 from chatapp.accounts.models import User
 from chatapp.audit.keys import stamp
 from chatapp.calls.evidence.redaction import Shown, shown
-from chatapp.calls.models import Decision
+from chatapp.calls.models import Call, Decision
+from chatapp.calls.models.calls import FEW, CallQuerySet, opening
 from chatapp.calls.review import trigrams
 from chatapp.calls.review.search_words import Word, in_any_case, words_of
-from chatapp.chats.models import Call
-from chatapp.chats.models.calls import FEW, CallQuerySet, opening
 from chatapp.lib import exports
 from chatapp.lib.errors import Refused
 from chatapp.lib.text import humanize, storable

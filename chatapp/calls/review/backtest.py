@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from chatapp.calls.gate.facts import versions_of
-from chatapp.chats.models import Call
+from chatapp.calls.models import Call
 from chatapp.policy.models import Rule
 from chatapp.policy.verdicts import covers, judge
 
@@ -58,7 +58,7 @@ def rehearse(draft: Rule) -> Rehearsal:
     A call is listed with the verdict that it would get, if the draft matches it. Groups are taken as they are today.
     """
     others = list(Rule.objects.bearing_on(draft.server).exclude(pk=draft.pk))
-    past = Call.objects.exclude(definition="").select_related("server", "requester").defer("result", "parts")
+    past = Call.objects.exclude(definition="").select_related("server", "requester", "run").defer("result", "parts")
     if draft.owner:
         past = past.filter(requester=draft.owner)
     rehearsal, deadline = Rehearsal(), time.monotonic() + MOST_SECONDS

@@ -10,7 +10,7 @@ from chatapp.accounts.models import User
 from chatapp.audit.actions import record
 from chatapp.calls import gate
 from chatapp.calls.gate.rulings import rule_on, was_denied
-from chatapp.chats.models import Call
+from chatapp.calls.models import Call
 from chatapp.lib.digest import digest
 from chatapp.lib.errors import Refused
 from chatapp.lib.scrub import Scrubber

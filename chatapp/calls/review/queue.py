@@ -5,9 +5,8 @@ from uuid import UUID
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
 from chatapp.accounts.models import User
-from chatapp.calls.models import Decision
-from chatapp.chats.models import Call, Requirement
-from chatapp.chats.models.calls import FEW, CallQuerySet
+from chatapp.calls.models import Call, Decision, Requirement
+from chatapp.calls.models.calls import FEW, CallQuerySet
 from chatapp.lib.prepared import Prepared
 
 

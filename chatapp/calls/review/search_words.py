@@ -12,8 +12,7 @@ from django.utils.dates import MONTHS_3
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from chatapp.calls.models import Decision
-from chatapp.chats.models import Call, Requirement
+from chatapp.calls.models import Call, Decision, Requirement
 from chatapp.lib.text import storable
 
 State = Call.State

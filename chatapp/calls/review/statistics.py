@@ -9,8 +9,8 @@ from typing import Any
 from django.db.models import Case, Count, F, Max, Q, TextField, Value, When
 from django.db.models.functions import Concat
 
-from chatapp.chats.models import Call
-from chatapp.chats.models.calls import CallQuerySet
+from chatapp.calls.models import Call
+from chatapp.calls.models.calls import CallQuerySet
 
 State = Call.State
 # Two people's own servers can have the same label.

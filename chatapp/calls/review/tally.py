@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from chatapp.chats.models import Requirement
+from chatapp.calls.models import Requirement
 
 
 @dataclass(frozen=True)

@@ -8,13 +8,12 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from chatapp import jobs, live
+from chatapp import live
 from chatapp.accounts.models import User
 from chatapp.audit.actions import record
 from chatapp.calls import gate, states
+from chatapp.calls.models import Call, Question
 from chatapp.calls.sending import questions
-from chatapp.chats import turns
-from chatapp.chats.models import Call, Question
 from chatapp.lib import schemas
 from chatapp.lib.errors import Conflict, Forbidden, Refused
 from chatapp.live import topics
@@ -41,10 +40,8 @@ def answer(call: Call, user: User, question_id: int, action: str, contents: dict
     questions.keep_answers(question, answers, user)
     if question.kind == Kind.BEFORE and action != "accept":
         states.move(call, State.CANCELLED, user, note=f"Withdrawn: {user.username} did not open the server's page.")
-    elif call.turn_id:
-        states.announce(call)
-        turns.follow_calls(call.turn_id)
-        jobs.enqueue("send_call", call.pk)
+    else:
+        states.follow(call, call.state)
 
 
 def open_question(call: Call, user: User, question_id: int | None = None) -> Question:
@@ -116,5 +113,6 @@ def cancel(call: Call, user: User) -> None:
         raise Conflict(_("This call is not running."))
     if call.hosted:
         raise Conflict(_("The provider runs this call, so Sayso cannot cancel it."))
+    Call.objects.filter(pk=call.pk).update(cancel_asked=True)
     record("call.cancel_asked", call, user)
     live.publish(topics.call(call.pk), "cancel")

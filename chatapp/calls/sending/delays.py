@@ -7,8 +7,7 @@ from django.utils.translation import gettext as _
 
 from chatapp.audit.actions import record
 from chatapp.calls import states
-from chatapp.chats import turns
-from chatapp.chats.models import Call
+from chatapp.calls.models import Call
 from chatapp.servers.mcp.results import Outcome
 
 State = Call.State
@@ -18,7 +17,7 @@ PATIENCE = timedelta(minutes=1)  # for a call that nobody had to approve, and th
 
 def postpone(call: Call, outcome: Outcome) -> bool:
     """For a claimed or approved call that provably was not sent. False if it should end with this outcome instead."""
-    if not outcome.unsent or not call.turn or not call.turn.is_open:
+    if not outcome.unsent or not call.run.is_open:
         return False
     now = timezone.now()
     since = call.delayed_at or now
@@ -34,8 +33,7 @@ def postpone(call: Call, outcome: Outcome) -> bool:
         states.take_back(call)
     if is_news:
         record("call.delayed", call)
-    states.announce(call)
-    turns.follow_calls(call.turn.pk)
+    states.follow(call, call.state)
     return True
 
 
@@ -47,9 +45,8 @@ def postpone_or_fail(call: Call, outcome: Outcome) -> None:
 
 def end(call: Call) -> None:
     """Its server answers again."""
-    if Call.objects.filter(pk=call.pk).exclude(retry_at=None).update(retry_at=None) and call.turn_id:
-        states.announce(call)
-        turns.follow_calls(call.turn_id)
+    if Call.objects.filter(pk=call.pk).exclude(retry_at=None).update(retry_at=None):
+        states.follow(call, call.state)
 
 
 def why_unsent(call: Call) -> str:

@@ -11,13 +11,12 @@ from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from chatapp import live
-from chatapp.calls import gate, states
+from chatapp.calls import gate, states, unavailable_servers
+from chatapp.calls.models import Call
+from chatapp.calls.runs import caller_of
 from chatapp.calls.sending import delays, preflight, questions
-from chatapp.calls.sending.monitor import Attendant
-from chatapp.chats import attachments, unavailable_servers
-from chatapp.chats.models import Call, Turn
-from chatapp.engine import tracing
-from chatapp.engine.toolset import secrets_of
+from chatapp.calls.sending.monitor import CallMonitor
+from chatapp.calls.sending.results import keep_result
 from chatapp.lib.disk import when_there_is_room
 from chatapp.lib.prepared import Prepared
 from chatapp.lib.threads import in_thread
@@ -50,22 +49,22 @@ class _Claim:
 
 @Prepared
 def _ready_to_send(pk: UUID, now: datetime) -> QuerySet[Call]:
-    return Call.objects.filter(pk=pk).ready_to_send().due(now).select_related("requester")
+    return Call.objects.filter(pk=pk).ready_to_send().due(now).select_related("requester", "run")
 
 
 async def send_call(call_id: str) -> None:
     if not (call := await in_thread(_ready_to_send.first, UUID(call_id), timezone.now())):
         return
-    with Attendant(call) as attendant:
-        outcome = await _attempt(call, attendant, again=False)
+    with CallMonitor(call) as monitor:
+        outcome = await _attempt(call, monitor, again=False)
         for least in BACK_OFF:
-            if not isinstance(outcome, Outcome) or not outcome.may_pass or outcome.unsent or attendant.is_cancelled:
+            if not isinstance(outcome, Outcome) or not outcome.may_pass or outcome.unsent or monitor.is_cancelled:
                 break
             seconds = max(least, outcome.wait)
             if seconds > LONGEST_WAIT or not await when_there_is_room(_wait_to_repeat, call, seconds):
                 break
             await asyncio.sleep(seconds)
-            latest = None if attendant.is_cancelled else await _attempt(call, attendant, again=True)
+            latest = None if monitor.is_cancelled else await _attempt(call, monitor, again=True)
             if not isinstance(latest, Outcome):
                 # A question can be withdrawn, which would hide that an earlier attempt may have run.
                 outcome = latest if latest and outcome.state != State.UNKNOWN else outcome
@@ -75,18 +74,18 @@ async def send_call(call_id: str) -> None:
             outcome = replace(latest, unsent=False)
             if in_doubt:
                 outcome = replace(outcome, state=State.UNKNOWN, note=note)
-        if attendant.is_cancelled and isinstance(outcome, Outcome):
+        if monitor.is_cancelled and isinstance(outcome, Outcome):
             outcome = replace(outcome, unsent=False)  # its requester wants no further try
     await when_there_is_room(_store, call, outcome)
 
 
-async def _attempt(call: Call, attendant: Attendant, *, again: bool) -> Outcome | Inquiry | None:
+async def _attempt(call: Call, monitor: CallMonitor, *, again: bool) -> Outcome | Inquiry | None:
     """None if the gate did not let it go, or if it waits for a sign-in or for its server."""
     if not (access := await in_thread(_access, call, again)):
         return None
-    async with pool.lend(call.turn_id, access) as session:
+    async with pool.lend(call.run_id, access) as session:
         checking = listings.check_tools(access.server, call.requester, session)
-        listing = await tracing.listing(call.turn_id, call.server_label, checking)
+        listing = await preflight.time_listing(call.run, call.server_label, checking)
         if isinstance(listing, SignInNeeded) and not again and await in_thread(preflight.await_sign_in, call):
             return None
         finding = preflight.finding(call, listing)
@@ -105,10 +104,10 @@ async def _attempt(call: Call, attendant: Attendant, *, again: bool) -> Outcome 
             masks=claim.masks,
             answers=claim.answers,
             state=claim.state,
-            on_progress=attendant.note_progress,
+            on_progress=monitor.note_progress,
         )
         try:
-            return await attendant.attend(session, sending, claim.secrets, claim.masks)
+            return await monitor.attend(session, sending, claim.secrets, claim.masks)
         except SignInNeeded as refusal:
             if not again and await when_there_is_room(_take_back, call, access, refusal):
                 return None
@@ -145,8 +144,8 @@ def _claim(stale: Call, again: bool, trouble: Outcome | None) -> _Claim | None:
         may_go = gate.claim([call])
     if not may_go:
         return None
-    assert call.server and call.turn
-    claim = _Claim(call, send_by, call.server.seconds_per_call, secrets_of(call.turn), call.server.masks)
+    assert call.server
+    claim = _Claim(call, send_by, call.server.seconds_per_call, caller_of(call.run).secrets(), call.server.masks)
     if question and question.kind == Kind.PARKED:
         return replace(claim, answers=question.answers, state=question.state["value"])
     return claim
@@ -157,7 +156,7 @@ def _take_back(stale: Call, access: Access, refusal: SignInNeeded) -> bool:
     """The server turned the call away for want of a sign-in or a scope, so its approval stands."""
     call = Call.objects.get(pk=stale.pk)
     sign_in.note_refusal(access, call.requester, refusal, of_listing=False)
-    if call.state != State.RUNNING or not call.turn or not unavailable_servers.await_sign_in(call.turn, access.server):
+    if call.state != State.RUNNING or not unavailable_servers.await_sign_in(call.run, access.server):
         return False
     return states.take_back(call)
 
@@ -186,6 +185,6 @@ def _store(claimed: Call, outcome: Outcome | Inquiry | None) -> None:
         if call.state == State.NEEDS_INPUT:
             questions.drop(call, State.CANCELLED, "")  # the server has stopped waiting for the answer
         states.answer(call, outcome.state, outcome.note, outcome.result)
-        attachments.keep_result(call, outcome)
-    if not Turn.objects.filter(pk=call.turn_id, state=Turn.State.RUNNING).exists():  # type: ignore[misc]
-        live.publish(topics.turn(call.turn_id), "rest")
+        keep_result(call, outcome)
+    if caller_of(call.run).is_at_rest():
+        live.publish(topics.turn(call.run_id), "rest")

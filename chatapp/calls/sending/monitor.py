@@ -9,11 +9,10 @@ from typing import Any, Self
 from django.utils import timezone
 
 from chatapp import live
-from chatapp.audit.models import Entry
 from chatapp.calls import states
+from chatapp.calls.models import Call, Question
 from chatapp.calls.sending import questions
 from chatapp.calls.sending.answering import UNANSWERED
-from chatapp.chats.models import Call, Question
 from chatapp.lib.data import Data
 from chatapp.lib.masking import Masker
 from chatapp.lib.scrub import Scrubber
@@ -28,7 +27,7 @@ from chatapp.servers.mcp.sessions import Session
 PROGRESS_SECONDS = 0.5
 
 
-class Attendant:
+class CallMonitor:
     """It listens from before the call is claimed, so that no Cancel is missed."""
 
     def __init__(self, call: Call) -> None:
@@ -112,7 +111,7 @@ class Attendant:
             return dict((question.answers or {}).get("question", {"action": "cancel"}))
 
     async def _catch_up(self) -> None:
-        if await in_thread(Entry.objects.filter(subject_id=str(self._call.pk), action="call.cancel_asked").exists):
+        if await in_thread(Call.objects.filter(pk=self._call.pk, cancel_asked=True).exists):
             self._hear({"kind": "cancel"})
         if not (question := self._question):
             return
@@ -125,7 +124,7 @@ class Attendant:
             self._answered.set()
         elif event["kind"] == "missed":
             self._check = asyncio.create_task(self._catch_up())
-        elif not self.is_cancelled:
+        elif event["kind"] == "cancel" and not self.is_cancelled:
             self.is_cancelled = True
             if self._sending and self._session.answer is None:
                 self._sending.cancel()

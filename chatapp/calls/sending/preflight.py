@@ -1,27 +1,29 @@
 """Listing a server ourselves just before calls go to it. Providers cache and reshape their own listings."""
 
 import asyncio
+from collections.abc import Awaitable
+from typing import TypeVar
 from uuid import UUID
 
 from django.db import transaction
 from django.utils import timezone
 
-from chatapp.calls import gate
+from chatapp.calls import gate, unavailable_servers
+from chatapp.calls.models import Call, Run
+from chatapp.calls.runs import caller_of
 from chatapp.calls.sending import delays
-from chatapp.chats import unavailable_servers
-from chatapp.chats.models import Call
-from chatapp.engine import tracing
 from chatapp.lib.threads import in_thread
 from chatapp.servers.controls import why_off
 from chatapp.servers.listings import check_tools
 from chatapp.servers.mcp.failures import ServerError, SignInNeeded
 from chatapp.servers.mcp.results import Outcome
 
+T = TypeVar("T")
 Findings = dict[UUID, Outcome | None]
 
 
 async def check(calls: list[Call]) -> Findings:
-    """For each hosted call of a turn, why it cannot be sent, or None.
+    """For each hosted call of a run, why it cannot be sent, or None.
 
     A tool that has changed is now held, which the gate sees, and a token that the server refused is renewed.
     """
@@ -30,7 +32,7 @@ async def check(calls: list[Call]) -> Findings:
     firsts = await in_thread(_one_for_each_server, calls)
     found = await asyncio.gather(
         *(
-            tracing.listing(call.turn_id, call.server_label, check_tools(call.server, call.requester))
+            time_listing(call.run, call.server_label, check_tools(call.server, call.requester))
             for call in firsts
             if call.server
         )
@@ -42,8 +44,17 @@ async def check(calls: list[Call]) -> Findings:
     return {call.pk: finding(call, listings.get(call.server_id, set())) for call in calls}
 
 
+async def time_listing(run: Run, label: str, listing: Awaitable[T]) -> T:
+    """Await a listing of a server's tools, and tell the run how long it waited."""
+    began = timezone.now()
+    try:
+        return await listing
+    finally:
+        await in_thread(transaction.atomic(caller_of(run).note_listing), label, began, timezone.now())
+
+
 async def retry_hosted(call_id: str) -> None:
-    """A job. The turn of a delayed hosted call goes on, and passes the gate, only once its server answers."""
+    """A job. The run of a delayed hosted call goes on, and passes the gate, only once its server answers."""
     if call := await in_thread(_review_if_due, UUID(call_id)):
         findings = await check([call])
         await in_thread(_note_retry, call.pk, findings.get(call.pk))
@@ -79,12 +90,7 @@ def _one_for_each_server(calls: list[Call]) -> list[Call]:
 @transaction.atomic
 def await_sign_in(stale: Call) -> bool:
     call = Call.objects.get(pk=stale.pk)
-    return bool(
-        call.state in Call.OPEN
-        and call.turn
-        and call.server
-        and unavailable_servers.await_sign_in(call.turn, call.server)
-    )
+    return bool(call.state in Call.OPEN and call.server and unavailable_servers.await_sign_in(call.run, call.server))
 
 
 def finding(call: Call, listing: set[str] | ServerError) -> Outcome | None:

@@ -11,8 +11,8 @@ from chatapp import live
 from chatapp.accounts.models import User
 from chatapp.audit.actions import record
 from chatapp.calls import states
-from chatapp.chats.models import Call, Question
-from chatapp.chats.models.waits import LONGEST_WAIT
+from chatapp.calls.models import Call, Question
+from chatapp.calls.models.waits import LONGEST_WAIT
 from chatapp.lib.digest import digest
 from chatapp.live import topics
 from chatapp.servers.mcp.elicitation import Inquiry, Kind
@@ -24,9 +24,9 @@ MOST_QUESTIONS = 10
 
 @transaction.atomic
 def ask(call: Call, inquiry: Inquiry) -> Question | None:
-    """None if nobody will be asked: the turn is over, or the server has asked too often."""
+    """None if nobody will be asked: the run is over, or the server has asked too often."""
     call.refresh_from_db()
-    if call.state != State.RUNNING or not call.turn or not call.turn.is_open:
+    if call.state != State.RUNNING or not call.run.is_open:
         return None
     if call.questions.count() >= MOST_QUESTIONS:
         return None

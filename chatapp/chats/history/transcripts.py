@@ -8,8 +8,10 @@ from dataclasses import asdict
 
 from django.utils.translation import ngettext
 
+from chatapp.calls.models import Call
 from chatapp.chats import branches, steps
-from chatapp.chats.models import Attachment, Call, Conversation, Response, Turn
+from chatapp.chats.models import Conversation, Response, Turn
+from chatapp.files.models import StoredFile
 from chatapp.lib.data import Data
 
 TURNS_AT_A_TIME = 50
@@ -33,7 +35,9 @@ def about(chat: Conversation) -> Data:
 def turns_of(chat: Conversation) -> Iterator[Data]:
     branch = [turn.pk for turn in Turn.objects.only("parent").leading_to(chat.head)]
     turns = Turn.objects.whole().prefetch_related(
-        "responses__items__attachments", "responses__calls__attachments", "responses__calls__decisions"
+        "responses__items__attachments",
+        "responses__proposals__call__attachments",
+        "responses__proposals__call__decisions",
     )
     for start in range(0, len(branch), TURNS_AT_A_TIME):
         yield from map(_turn, turns.filter(pk__in=branch[start : start + TURNS_AT_A_TIME]).order_by("depth"))
@@ -61,13 +65,13 @@ def _turn(turn: Turn) -> Data:
     }
 
 
-def _file(file: Attachment) -> Data:
+def _file(file: StoredFile) -> Data:
     return {"id": file.pk, "name": file.name, "media_type": file.media_type, "size": file.size}
 
 
 def _parts(response: Response, is_kept: bool) -> Iterator[Data]:
     """Of a response that broke off and was asked for again, only the calls count."""
-    calls, items = {call.item_id: call for call in response.calls.all()}, response.items.all()
+    calls, items = {call.proposal.item_id: call for call in response.calls}, response.items.all()
     is_whole = response.state == Response.State.COMPLETE and any(item.text for item in items)
     if is_kept and not is_whole and response.text:
         yield {"type": "text", "text": response.text, "citations": []}

@@ -1,4 +1,4 @@
-import chatapp.chats.models.attachments
+import chatapp.files.models
 import chatapp.chats.options
 import chatapp.jobs.registry
 import chatapp.lib.encryption
@@ -397,7 +397,7 @@ class Migration(migrations.Migration):
             name="Attachment",
             fields=[
                 ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
-                ("file", models.FileField(upload_to=chatapp.chats.models.attachments._path)),
+                ("file", models.FileField(upload_to=chatapp.files.models.path_of)),
                 ("name", models.CharField(max_length=255)),
                 ("media_type", models.CharField(max_length=150)),
                 ("size", models.PositiveBigIntegerField()),

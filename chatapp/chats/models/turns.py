@@ -1,13 +1,14 @@
 from typing import Any
-from uuid import UUID, uuid4
+from uuid import uuid4
 
 from django.db import models
 from django.utils import timezone
 
 from chatapp import jobs
 from chatapp.accounts.models import User
+from chatapp.calls.models import Call, Run
+from chatapp.calls.models.calls import CallQuerySet
 from chatapp.chats.models.chats import Conversation
-from chatapp.lib.prepared import Prepared
 from chatapp.providers.models import ChatModel
 from chatapp.providers.reading import text_of
 
@@ -18,7 +19,7 @@ class TurnQuerySet(models.QuerySet["Turn"]):
 
     def whole(self) -> "TurnQuerySet":
         return self.select_related("model__provider").prefetch_related(
-            "attachments", "responses__items", "responses__calls__report"
+            "attachments", "responses__items", "responses__proposals"
         )
 
     def leading_to(self, last: "Turn | None") -> list["Turn"]:
@@ -47,6 +48,7 @@ class Turn(models.Model):
 
     id = models.UUIDField(primary_key=True, default=uuid4)
     conversation = models.ForeignKey(Conversation, on_delete=models.CASCADE, related_name="turns")
+    run = models.OneToOneField(Run, on_delete=models.PROTECT, related_name="turn")
     # Turns only go with their conversation, and a cascade down this chain would recurse once per turn.
     parent = models.ForeignKey("self", null=True, on_delete=models.DO_NOTHING, related_name="children")
     depth = models.PositiveIntegerField(default=0)  # how many turns lead to it
@@ -54,7 +56,8 @@ class Turn(models.Model):
     text = models.TextField()
     key = models.CharField(max_length=255, blank=True, db_index=True)  # its sender's: the same key is the same message
     model = models.ForeignKey(ChatModel, null=True, on_delete=models.SET_NULL, related_name="+")
-    by_hand = models.BooleanField(default=False)  # it holds one call that its owner made, and asks no model
+    # Release 0.1.0 stored each call by hand in a turn, which asks no model. No such turn is made any more.
+    by_hand = models.BooleanField(default=False)
     state = models.CharField(max_length=10, choices=State, default=State.RUNNING, db_index=True)
     error_layer = models.CharField(max_length=10, blank=True)  # policy, tool or model
     error_message = models.TextField(blank=True)
@@ -76,15 +79,20 @@ class Turn(models.Model):
     def save(self, *args: Any, **options: Any) -> None:
         if self._state.adding and self.parent:
             self.depth = self.parent.depth + 1
+        if not self.run_id:
+            chat = self.conversation
+            self.run = Run.objects.create(
+                id=self.id, kind=Run.Kind.CHAT, requester_id=chat.owner_id, chat_id=chat.pk, is_open=self.is_open
+            )
         super().save(*args, **options)
+
+    @property
+    def calls(self) -> CallQuerySet:
+        return Call.objects.filter(run=self.run_id)
 
     @property
     def is_open(self) -> bool:
         return self.state in self.OPEN
-
-    @property
-    def awaits_sign_in(self) -> bool:
-        return bool(_awaiting_sign_in(self.pk))
 
     @property
     def kept_responses(self) -> list["Response"]:
@@ -102,11 +110,6 @@ class Turn(models.Model):
         return self.state == self.State.FAILED and not any(
             response.is_last and response.state == Response.State.COMPLETE for response in self.responses.all()
         )
-
-
-@Prepared
-def _awaiting_sign_in(pk: UUID) -> models.QuerySet[Turn, UUID]:
-    return Turn.objects.filter(pk=pk, absences__is_waiting=True).values_list("pk", flat=True)
 
 
 class Response(models.Model):
@@ -152,6 +155,16 @@ class Response(models.Model):
     def __str__(self) -> str:
         return f"Response {self.pk}"
 
+    @property
+    def calls(self) -> list[Call]:
+        """Those that the model asked for in it. Each comes with its `proposal`."""
+        return [proposal.call for proposal in self.proposals.all()]
+
+    @property
+    def sent_calls(self) -> CallQuerySet:
+        """The hosted calls whose approvals its request carried."""
+        return Call.objects.filter(proposal__sent_in=self)
+
 
 class Item(models.Model):
     """One entry of a response's output, as the provider sent it, less our secrets."""
@@ -168,3 +181,27 @@ class Item(models.Model):
     @property
     def text(self) -> str:
         return text_of(self.data)
+
+
+class ProposalManager(models.Manager["Proposal"]):
+    def get_queryset(self) -> models.QuerySet["Proposal"]:
+        return super().get_queryset().select_related("call", "report")
+
+
+class Proposal(models.Model):
+    """A call's place in its chat. This row goes with the chat, and the call stays."""
+
+    call = models.OneToOneField(Call, primary_key=True, on_delete=models.CASCADE, related_name="proposal")
+    response = models.ForeignKey(Response, on_delete=models.CASCADE, related_name="proposals")
+    item = models.OneToOneField(Item, on_delete=models.CASCADE, related_name="+")  # in which the model asked
+    # For a hosted call: the response whose request carried the approval, and the provider's `mcp_call` item about it.
+    sent_in = models.ForeignKey(Response, null=True, on_delete=models.SET_NULL, related_name="+")
+    report = models.OneToOneField(Item, null=True, on_delete=models.SET_NULL, related_name="+")
+
+    objects = ProposalManager()
+
+    class Meta:
+        ordering = ["item_id"]
+
+    def __str__(self) -> str:
+        return f"Proposal {self.pk}"

@@ -11,7 +11,8 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from chatapp.audit.models import Entry
-from chatapp.chats.models import Call, Turn
+from chatapp.calls.models import Call
+from chatapp.chats.models import Turn
 from chatapp.chats.traces.models import Exchange
 from chatapp.usage.models import Charge
 from chatapp.usage.totals import Totals, total

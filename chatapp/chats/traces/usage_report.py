@@ -8,8 +8,8 @@ from django.db.models.functions import Coalesce, TruncDate
 from django.utils.translation import gettext as _
 
 from chatapp.accounts.models import User
+from chatapp.calls.models import Call
 from chatapp.calls.review.statistics import ServerFigures, by_server
-from chatapp.chats.models import Call
 from chatapp.lib.errors import Forbidden
 from chatapp.usage.budgets import Standing, standings
 from chatapp.usage.models import Budget, Charge

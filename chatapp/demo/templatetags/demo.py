@@ -6,8 +6,8 @@ from django import template
 from django.conf import settings
 
 from chatapp.accounts.models import User
+from chatapp.calls.models import Call
 from chatapp.calls.review import queue
-from chatapp.chats.models import Call
 from chatapp.demo.prompts import SUGGESTIONS
 from chatapp.providers.models import Provider
 

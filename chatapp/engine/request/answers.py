@@ -1,6 +1,6 @@
 """What the model is told about a call. Each call has exactly one answer, made from its row."""
 
-from chatapp.chats.models import Call
+from chatapp.calls.models import Call
 
 State = Call.State
 _LEAVE_IT = "Do not try it again."

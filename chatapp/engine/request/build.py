@@ -11,13 +11,14 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from chatapp.audit.actions import record
-from chatapp.calls import gate, states
+from chatapp.calls import gate, states, unavailable_servers
+from chatapp.calls.models import Call
 from chatapp.calls.sending import delays
 from chatapp.calls.sending.preflight import Findings
-from chatapp.chats import branches, turns, unavailable_servers
+from chatapp.chats import branches, turns
 from chatapp.chats.actions import withdraw_calls
 from chatapp.chats.instructions import DEFAULT_INSTRUCTIONS
-from chatapp.chats.models import Call, Response, Turn
+from chatapp.chats.models import Proposal, Response, Turn
 from chatapp.engine import budget_limit, tracing
 from chatapp.engine.request import containers, context, parameters, refusals
 from chatapp.engine.request.history import History
@@ -44,7 +45,7 @@ class Request:
 @Prepared
 def _running(turn_id: UUID) -> QuerySet[Turn]:
     turns = Turn.objects.filter(pk=turn_id, state=Turn.State.RUNNING, by_hand=False)
-    return turns.select_related("conversation__owner", "model__provider", "parent")
+    return turns.select_related("conversation__owner", "model__provider", "parent", "run")
 
 
 @Prepared
@@ -70,16 +71,18 @@ def open_response(turn_id: str, findings: Findings) -> Request | None:
         return None
     assert turn.model
 
-    call_states = turns.call_states(turn)
+    call_states = turns.call_states(turn.pk)
     in_doubt = Call.State.UNKNOWN in call_states
     if in_doubt:
         if not set(call_states).isdisjoint(Call.OPEN):
             return None  # they wait for the settling
-        unavailable_servers.stop_waiting(turn)
-    if turn.awaits_sign_in:
+        unavailable_servers.stop_waiting(turn.pk)
+    if unavailable_servers.awaits_sign_in(turn.pk):
         return None
     # Hosted approvals go back together, once every other call of the response has its answer.
-    sending = list(turn.calls.filter(state__in=Call.OPEN).select_related("item")) if call_states else []
+    sending = (
+        list(turn.calls.filter(state__in=Call.OPEN).select_related("run", "proposal__item")) if call_states else []
+    )
     if turn.model.provider.is_starting or any(call.state != Call.State.APPROVED or not call.hosted for call in sending):
         return None
     toolset = Toolset.of(turn, turn.model)
@@ -120,7 +123,7 @@ def open_response(turn_id: str, findings: Findings) -> Request | None:
         turn=turn, setup=toolset.setup, is_last=is_last, deadline=timezone.now() + LONGEST_RESPONSE
     )
     if sending:
-        response.sent_calls.add(*sending)
+        Proposal.objects.filter(call__in=sending).update(sent_in=response)
     tracing.opened(response, toolset, body, fit, sending)
     record("response.requested", turn, response=response.pk, model=turn.model_id)
     if earlier:  # otherwise pages already show the place where its text will come

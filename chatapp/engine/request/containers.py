@@ -69,7 +69,7 @@ def _chained(turn_id: str | UUID) -> QuerySet[Response]:
 
 def forget_uploads(turn: Turn) -> bool:
     """The provider has lost a file. True if uploading again may help, which it would not if this turn just did."""
-    uploads = Upload.objects.filter(attachment__conversation=turn.conversation_id)
+    uploads = Upload.objects.filter(attachment__attachment__conversation=turn.conversation_id)
     may_help = uploads.filter(created_at__lt=turn.created_at).exists()
     uploads.delete()
     return may_help
@@ -112,7 +112,7 @@ def _leave_old_container(turn: Turn) -> None:
 
 def _files(turn: Turn) -> list[Attachment]:
     """Those of this branch's messages, newest first, then what earlier containers made."""
-    held = Attachment.objects.filter(conversation=turn.conversation_id, call=None)
+    held = Attachment.objects.filter(conversation=turn.conversation_id)
     if not held.exists():
         return []
     branch = Turn.objects.only("parent").leading_to(turn)

@@ -7,7 +7,8 @@ claimed. Any other approval goes out with the provider's report of its result, o
 from dataclasses import dataclass
 from functools import cached_property
 
-from chatapp.chats.models import Call, Response, Turn
+from chatapp.calls.models import Call
+from chatapp.chats.models import Response, Turn
 from chatapp.engine.request.answers import answer_for
 from chatapp.engine.request.inputs import Inputs
 from chatapp.engine.request.provider_tools import Retelling
@@ -48,7 +49,7 @@ class History:
         """The newest of this branch, and the turns that began after it. Chaining reads no more of the chat."""
         unseen, turn = ([self.turn], self.turn.parent) if self.is_new else ([], self.turn)
         while turn:
-            if last := turn.responses.prefetch_related("items", "calls__report").last():
+            if last := turn.responses.prefetch_related("items", "proposals").last():
                 return last, unseen[::-1]
             unseen.append(turn)
             turn = turn.parent
@@ -58,12 +59,12 @@ class History:
         if not self.may_chain or last.reuse != Reuse.CHAIN or not self.toolset.stores or not self._fits(last):
             return False
         # The provider's copy is out of date if an earlier call has been settled, or answered late, since.
-        since = Call.objects.filter(chat_id=self.turn.conversation_id, finished_at__gt=last.started_at)
-        return not since.exclude(response=last).exclude(sent_in=last).exists()
+        since = Call.objects.filter(run__chat_id=self.turn.conversation_id, finished_at__gt=last.started_at)
+        return not since.exclude(proposal__response=last).exclude(proposal__sent_in=last).exists()
 
     def _fits(self, response: Response) -> bool:
         """Whether its items can go back as they are."""
-        calls = list(response.calls.all())
+        calls = response.calls
         hosted = [call for call in calls if call.hosted and call not in self.sending]
         if response.reuse == Reuse.PLAIN or any(call.server_label not in self.toolset.hosted for call in hosted):
             return False
@@ -72,7 +73,7 @@ class History:
         ids = [item.data.get("call_id") for item in response.items.all() if item.data.get("type") == "function_call"]
         if not all(ids) or len(set(map(str, ids))) < len(ids):
             return False  # LM Studio can give a call no id, and then refuses the answer to it
-        if any(call.started_at and not call.report for call in hosted):
+        if any(call.started_at and not call.proposal.report for call in hosted):
             return False
         return response.setup == self._setup or bool(self.sending.intersection(calls))
 
@@ -93,7 +94,7 @@ class History:
 
     def _answers(self, response: Response) -> list[Data]:
         asked = {item.pk: item.data for item in response.items.all()}
-        return [item for call in response.calls.all() for item in self._answer(call, asked[call.item_id or 0])]
+        return [item for call in response.calls for item in self._answer(call, asked[call.proposal.item_id])]
 
     def _answer(self, call: Call, asked: Data) -> list[Data]:
         if not call.hosted:
@@ -101,15 +102,16 @@ class History:
         approval = {"type": "mcp_approval_response", "approval_request_id": asked.get("id")}
         if call in self.sending:
             return [{**approval, "approve": True}]
-        if call.report:
-            return [{**approval, "approve": True}, call.report.data]
+        if call.proposal.report:
+            return [{**approval, "approve": True}, call.proposal.report.data]
         return [{**approval, "approve": False, "reason": answer_for(call)}]
 
     def _plain_calls(self, response: Response) -> list[Data]:
         items: list[Data] = []
-        for call in response.calls.all():
-            if call in self.sending and call.item:
-                items += [call.item.data, *self._answer(call, call.item.data)]
+        for call in response.calls:
+            if call in self.sending:
+                asked = call.proposal.item.data
+                items += [asked, *self._answer(call, asked)]
                 continue
             call_id, name = f"call_{call.pk.hex}", function_name(call.server_label, call.tool)
             items.append(

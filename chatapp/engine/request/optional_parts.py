@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import partial
 
-from chatapp.chats.models import Call
+from chatapp.calls.models import Call
 from chatapp.engine.toolset import Toolset
 from chatapp.lib.data import Data, as_object
 from chatapp.lib.digest import fingerprint

@@ -7,10 +7,11 @@ from django.db import transaction
 
 from chatapp import live
 from chatapp.accounts.models import User
-from chatapp.chats import unavailable_servers
+from chatapp.calls import unavailable_servers
+from chatapp.calls.models import Run
+from chatapp.calls.sending.preflight import time_listing
 from chatapp.chats.models import Turn
-from chatapp.engine import tracing
-from chatapp.engine.toolset import servers_of
+from chatapp.chats.runs import servers_of
 from chatapp.lib.threads import in_thread
 from chatapp.live import topics
 from chatapp.providers.models import Provider
@@ -36,7 +37,7 @@ class _Chore:
 
 async def prepare(turn: Turn) -> None:
     if chores := await in_thread(_chores, turn):
-        await asyncio.gather(*(_do(str(turn.pk), chore) for chore in chores))
+        await asyncio.gather(*(_do(turn.run, chore) for chore in chores))
         live.send(topics.user(turn.conversation.owner_id), {"kind": "chats"})  # their pages count the tools
 
 
@@ -46,7 +47,7 @@ def _chores(turn: Turn) -> list[_Chore]:
     provider = turn.model.provider
     if not (servers := [server for server in servers_of(turn) if not _is_ready(server, provider)]):
         return []
-    user, absent, chores = turn.conversation.owner, set(turn.absences.values_list("server", flat=True)), []
+    user, absent, chores = turn.conversation.owner, set(turn.run.unavailable.values_list("server", flat=True)), []
     for server in servers:
         if server.pk in absent or why_off(server):
             continue
@@ -68,29 +69,27 @@ def _is_ready(server: Server, provider: Provider) -> bool:
     return bool(server.listed_at) and not (server.error or server.per_user or is_hosted(server, provider))
 
 
-async def _do(turn_id: str, chore: _Chore) -> None:
+async def _do(run: Run, chore: _Chore) -> None:
     seconds = AFTER_FAILURE_SECONDS if chore.last_error else FIRST_SECONDS
     waiting = preparation.wait_for(chore.kind, chore.access, chore.user, seconds)
     if chore.kind != "renew":
-        waiting = tracing.listing(turn_id, chore.access.server.label, waiting)
+        waiting = time_listing(run, chore.access.server.label, waiting)
     try:
         problem = await waiting
     except TimeoutError:
         problem = ServerError(chore.last_error or "The server did not answer in time.")
     if problem:
-        await in_thread(_go_without, turn_id, chore, problem)
+        await in_thread(_go_without, run, chore, problem)
 
 
 @transaction.atomic
-def _go_without(turn_id: str, chore: _Chore, problem: ServerError) -> None:
-    turn, server = Turn.objects.filter(pk=turn_id).first(), chore.access.server
-    if not turn:
+def _go_without(stale: Run, chore: _Chore, problem: ServerError) -> None:
+    run, server = Run.objects.filter(pk=stale.pk).first(), chore.access.server
+    if not run:
         return
     # A bare 401 may only mean a missing token, and must not hold up a chat.
     is_sign_in = isinstance(problem, SignInNeeded) and (
         server.per_user or chore.access.uses_oauth or "resource_metadata" in problem.challenge
     )
-    if not (is_sign_in and unavailable_servers.await_sign_in(turn, server)):
-        unavailable_servers.leave_out(
-            turn, server, "Its owner has to sign in to it." if is_sign_in else problem.message
-        )
+    if not (is_sign_in and unavailable_servers.await_sign_in(run, server)):
+        unavailable_servers.leave_out(run, server, "Its owner has to sign in to it." if is_sign_in else problem.message)

@@ -10,8 +10,9 @@ from dataclasses import dataclass, field
 from django.db import transaction
 from django.db.models import QuerySet
 
+from chatapp.calls.models import Call
 from chatapp.chats import turns
-from chatapp.chats.models import Call, Turn
+from chatapp.chats.models import Turn
 from chatapp.chats.traces.models import Exchange
 from chatapp.engine.request import optional_parts, refusal_counts
 from chatapp.engine.request.optional_parts import CHAIN, Part

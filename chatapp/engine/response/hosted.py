@@ -7,8 +7,8 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from chatapp.calls import states
-from chatapp.chats import attachments
-from chatapp.chats.models import Call
+from chatapp.calls.models import Call
+from chatapp.calls.sending.results import keep_result
 from chatapp.lib.data import Data
 from chatapp.lib.errors import Refused
 from chatapp.lib.masking import Masker
@@ -58,7 +58,7 @@ def _verdict(report: Data) -> tuple[str, str, Any]:
 
 @Prepared
 def sent_with(response_id: int) -> QuerySet[Call]:
-    return Call.objects.filter(sent_in=response_id).select_related("item")
+    return Call.objects.filter(proposal__sent_in=response_id).select_related("proposal__item")
 
 
 def match(sent: list[Call], items: list[Data]) -> dict[int, Call]:
@@ -73,7 +73,7 @@ def match(sent: list[Call], items: list[Data]) -> dict[int, Call]:
 
 def _is_about(report: Data, call: Call) -> bool:
     if report.get("approval_request_id"):
-        return call.item is not None and report["approval_request_id"] == call.item.data.get("id")
+        return bool(report["approval_request_id"] == call.proposal.item.data.get("id"))
     try:
         reported = arguments.parse(str(report.get("arguments") or ""))
     except Refused:
@@ -88,7 +88,7 @@ def note_outcomes(sent: list[Call], items: list[Data]) -> int:
     for position, call in match(sent, items).items():
         outcome = outcome_of(items[position])
         states.answer(fresh[call.pk], outcome.state, outcome.note, outcome.result)
-        attachments.keep_result(fresh[call.pk], outcome)
+        keep_result(fresh[call.pk], outcome)
     return sum(call.state == State.RUNNING for call in fresh.values())
 
 

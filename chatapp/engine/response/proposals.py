@@ -4,10 +4,12 @@ from django.conf import settings
 from django.utils import timezone
 
 from chatapp.calls import gate, states
-from chatapp.calls.notices.providers import ran_unasked
-from chatapp.chats import attachments, turns
-from chatapp.chats.models import Call, Item, Turn
+from chatapp.calls.models import Call
+from chatapp.calls.sending.results import keep_result
+from chatapp.chats import turns
+from chatapp.chats.models import Item, Proposal, Turn
 from chatapp.engine.response import hosted
+from chatapp.engine.response.unasked import ran_unasked
 from chatapp.engine.toolset import Toolset
 from chatapp.lib.errors import Refused
 from chatapp.lib.scrub import MASK
@@ -44,6 +46,7 @@ def propose(turn: Turn, item: Item, toolset: Toolset, *, held_secret: bool, with
         states.create(call)
     else:
         gate.admit(call)
+    Proposal.objects.create(call=call, response=item.response, item=item)
 
 
 def record_unapproved(turn: Turn, item: Item, toolset: Toolset) -> None:
@@ -55,10 +58,11 @@ def record_unapproved(turn: Turn, item: Item, toolset: Toolset) -> None:
     except Refused:
         call.note += " It had arguments that could not be read exactly, so they are not shown."
     outcome = hosted.outcome_of(item.data)
-    call.state, call.result, call.report, call.started_at = outcome.state, outcome.result, item, timezone.now()
+    call.state, call.result, call.started_at = outcome.state, outcome.result, timezone.now()
     call.basis, call.attempts = {"unasked": True}, 1
     states.create(call)
-    attachments.keep_result(call, outcome)
+    Proposal.objects.create(call=call, response=item.response, item=item, report=item)
+    keep_result(call, outcome)
     provider = toolset.model.provider
     if stop_hosting(provider, call.pk):
         ran_unasked(provider, call)
@@ -74,7 +78,7 @@ def _draft(turn: Turn, item: Item, toolset: Toolset) -> tuple[Call, Tool | None]
     else:
         tool = toolset.functions.get(name)
         label, _, name = (tool.server.label, "", tool.name) if tool else name.rpartition("__")
-    call = states.draft(turn, item, tool)
+    call = states.draft(turn.run, tool)
     call.server_label, call.tool, call.hosted = label[:128], name[:128], is_hosted
     return call, tool
 

@@ -9,11 +9,12 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from chatapp.audit.actions import record
-from chatapp.calls import states
+from chatapp.calls import states, unavailable_servers
+from chatapp.calls.models import Call
 from chatapp.calls.sending import delays
-from chatapp.chats import steps, turns, unavailable_servers
+from chatapp.chats import steps, turns
 from chatapp.chats.actions import withdraw_calls
-from chatapp.chats.models import Call, Item, Response, Turn
+from chatapp.chats.models import Item, Proposal, Response, Turn
 from chatapp.chats.traces.models import Exchange
 from chatapp.engine import budget_limit, remote_copies, tracing
 from chatapp.engine.request import containers, context, inputs
@@ -44,7 +45,7 @@ _CUT_SHORT = {
 
 @Prepared
 def _response(pk: int) -> QuerySet[Response]:
-    return Response.objects.select_related("turn__conversation__owner").filter(pk=pk)
+    return Response.objects.select_related("turn__conversation__owner", "turn__run__requester").filter(pk=pk)
 
 
 @transaction.atomic
@@ -164,7 +165,7 @@ def _account_for_sent_calls(response: Response, items: list[Item], reading: Read
     accounted_for = len(matched) == response.sent_calls.count()
     for position, item in enumerate(items):
         if call := matched.get(position):
-            Call.objects.filter(pk=call.pk).update(report=item)
+            Proposal.objects.filter(call=call).update(report=item)
             # A provider that does not name the approval it used keeps it alive, and would run the same call unasked.
             accounted_for &= bool(item.data.get("approval_request_id")) and call.state != State.UNKNOWN
         elif toolset and hosted.is_report(item.data):
@@ -206,7 +207,9 @@ def _flatten_hosted_calls(turn: Turn) -> bool:
     """From now on, carry this chat's hosted calls as plain history. False if they already are."""
     responses = Response.objects.filter(turn__conversation=turn.conversation_id, reuse__gt=Reuse.PLAIN)
     responses.filter(reuse=Reuse.CHAIN).update(reuse=Reuse.ITEMS)
-    return bool(responses.filter(pk__in=responses.filter(calls__hosted=True).values("pk")).update(reuse=Reuse.PLAIN))
+    return bool(
+        responses.filter(pk__in=responses.filter(proposals__call__hosted=True).values("pk")).update(reuse=Reuse.PLAIN)
+    )
 
 
 def _go_on_without_a_server(response: Response, error: ModelError, toolset: Toolset) -> bool:
@@ -217,7 +220,7 @@ def _go_on_without_a_server(response: Response, error: ModelError, toolset: Tool
     suspects = [server for label, server in toolset.hosted.items() if error.unreachable in (label, "")]
     for server in suspects:
         which = "it" if len(suspects) == 1 else "one of this chat's hosted servers, and did not say which"
-        unavailable_servers.leave_out(turn, server, f"{toolset.model.provider.title} could not reach {which}.")
+        unavailable_servers.leave_out(turn.run, server, f"{toolset.model.provider.title} could not reach {which}.")
     if suspects:
         turns.announce(turn)
         turns.follow_calls(turn.pk)
@@ -226,7 +229,7 @@ def _go_on_without_a_server(response: Response, error: ModelError, toolset: Tool
 
 def _go_on(response: Response, reading: Reading, scrubber: Scrubber) -> None:
     turn = response.turn
-    if made := list(turn.calls.all()) if turns.call_states(turn) else []:
+    if made := list(turn.calls.all()) if turns.call_states(turn.pk) else []:
         turn.refresh_from_db()  # they have moved it
     turns.announce(turn)
     if not turn.is_open:
@@ -250,11 +253,11 @@ def _go_on(response: Response, reading: Reading, scrubber: Scrubber) -> None:
             why = f"it reached this chat's limit of {limit:,} output tokens"
         turns.add_notice(turn, f"The answer was cut off: {why}.")
         turns.move(turn, Turn.State.DONE)
-    elif any(call.response_id == response.pk and not call.report_id for call in made) and not response.is_last:
+    elif made and not response.is_last and response.proposals.filter(report=None).exists():
         turns.follow_calls(turn.pk)
     elif response.text or response.items.filter(attachments__isnull=False).exists():
         turns.move(turn, Turn.State.DONE)
-    elif turn.conversation.turns.filter(calls__hosted=True).exists() and _flatten_hosted_calls(turn):
+    elif turn.conversation.turns.filter(run__calls__hosted=True).exists() and _flatten_hosted_calls(turn):
         turns.follow_calls(turn.pk)  # some providers end in silence on a denial, and never tell the model of it
     else:
         turns.add_notice(turn, "The model ended without an answer. Send a message to go on.")

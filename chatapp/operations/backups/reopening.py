@@ -13,9 +13,10 @@ from chatapp.audit.actions import record
 from chatapp.audit.keys import stamp
 from chatapp.calls import gate, notices, states
 from chatapp.calls.gate.rulings import rule_on
+from chatapp.calls.models import Call
 from chatapp.chats import retention, turns
 from chatapp.chats.actions import withdraw_calls
-from chatapp.chats.models import Call, RemoteCopy, Response, Turn
+from chatapp.chats.models import Proposal, RemoteCopy, Response, Turn
 from chatapp.notifications.actions import finish
 from chatapp.notifications.models import Notice
 from chatapp.servers.models import Controls
@@ -51,16 +52,17 @@ def reopen(taken_at: datetime) -> str:
 def _end_responses() -> None:
     streaming = Response.objects.filter(state=Response.State.STREAMING)
     # Without the request that carried its approval, a hosted call can be approved and sent anew.
-    streaming.filter(sent_calls__state=Call.State.RUNNING, turn__state__in=Turn.OPEN).delete()
+    carried = Proposal.objects.filter(call__state=Call.State.RUNNING).values("sent_in")
+    streaming.filter(pk__in=carried, turn__state__in=Turn.OPEN).delete()
     streaming.update(state=Response.State.BROKEN, finished_at=timezone.now())
 
 
 def _mark_turns() -> None:
     """The gate puts their later calls to a person. A failed turn can still hold an open call."""
-    has_open_call = Q(pk__in=Call.objects.filter(state__in=Call.OPEN).values("turn"))
+    has_open_call = Q(pk__in=Call.objects.filter(state__in=Call.OPEN).values("run"))
     for turn in list(Turn.objects.filter(Q(state__in=Turn.OPEN) | has_open_call).only("pk")):
         record("turn.restored", turn)
-        turn.absences.filter(is_waiting=True).delete()
+        turn.run.unavailable.filter(is_waiting=True).delete()
 
 
 def _give_up_on_answers() -> None:
@@ -70,7 +72,7 @@ def _give_up_on_answers() -> None:
     for call in running.all():
         if not _could_be_approved(call):
             states.move(call, Call.State.UNKNOWN, note=note)
-    for call in running.filter(turn__in=Call.objects.filter(state=Call.State.UNKNOWN).values("turn")):
+    for call in running.filter(run__in=Call.objects.filter(state=Call.State.UNKNOWN).values("run")):
         states.move(call, Call.State.UNKNOWN, note=note)
 
 
@@ -79,7 +81,7 @@ def _reopen_call(call: Call) -> None:
     call.requirements.all().delete()
     call.state, call.restored_at, call.progress = Call.State.PENDING, timezone.now(), {}
     call.revision += 1  # votes are for one revision, and so is a page that is still open somewhere
-    call.approved_at = call.started_at = call.deadline = call.sent_in = None
+    call.approved_at = call.started_at = call.deadline = None
     call.delayed_at = call.retry_at = None
     call.attempts, call.delay_note = 0, ""
     call.save()
@@ -91,12 +93,12 @@ def _could_be_approved(call: Call) -> bool:
     """If not, the gate would end it as one that was never sent."""
     restored = copy(call)
     restored.restored_at = timezone.now()  # its time to be decided would begin again
-    return bool(call.turn and call.turn.is_open) and rule_on(restored).state in Call.UNSENT
+    return call.run.is_open and rule_on(restored).state in Call.UNSENT
 
 
 def _halt(turn: Turn) -> None:
     """No model is asked until a person acts: a request can run the provider's own tools."""
-    states = turns.call_states(turn)
+    states = turns.call_states(turn.pk)
     if Call.State.UNKNOWN in states or Call.State.PENDING not in states:
         turns.interrupt(turn)
         withdraw_calls(turn, "Withdrawn: the outcome of another call in this turn is unknown.")

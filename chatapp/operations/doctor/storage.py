@@ -17,7 +17,7 @@ from redis import Redis, RedisError
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from chatapp.chats.models import Attachment
+from chatapp.files.models import StoredFile
 from chatapp.hold import notes
 from chatapp.hold.models import Hold
 from chatapp.operations import migrating
@@ -90,7 +90,7 @@ def database() -> Iterator[Finding]:
 
 
 def integrity() -> Iterator[Finding]:
-    if (latest := Attachment.objects.last()) and not default_storage.exists(str(latest.file.name)):
+    if (latest := StoredFile.objects.last()) and not default_storage.exists(str(latest.file.name)):
         yield fault(
             "The newest attachment's file is missing.", "Give every machine the same file storage, or restore it."
         )

@@ -8,7 +8,7 @@ from django.http import QueryDict
 from django.utils import timezone
 from django.utils.translation import gettext
 
-from chatapp.chats.models import Question
+from chatapp.calls.models import Question
 from chatapp.lib import schemas
 from chatapp.lib.data import as_object, as_objects
 from chatapp.lib.schemas import Schema

@@ -10,8 +10,9 @@ from django.template.loader import render_to_string
 from django.utils.html import format_html
 
 from chatapp.accounts.models import User
+from chatapp.calls.models import Call
 from chatapp.chats import branches
-from chatapp.chats.models import Call, Conversation, Turn
+from chatapp.chats.models import Conversation, Turn
 from chatapp.chats.models.chats import own_chat
 from chatapp.lib.prepared import Prepared
 from chatapp.live import topics

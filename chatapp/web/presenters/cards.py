@@ -16,11 +16,10 @@ from chatapp.accounts.models import User
 from chatapp.calls.gate import twins
 from chatapp.calls.gate.grants import can_grant
 from chatapp.calls.gate.rulings import undeclared_marks
-from chatapp.calls.models import Decision
+from chatapp.calls.models import Call, Decision, Question, Requirement
 from chatapp.calls.review import queue, tally
 from chatapp.calls.review.actions import is_held_up, may_vote
 from chatapp.calls.sending import delays
-from chatapp.chats.models import Call, Question, Requirement
 from chatapp.lib import pretty
 from chatapp.lib.durations import took
 from chatapp.lib.text import reveal

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from uuid import UUID
 
 from chatapp.accounts.models import User
+from chatapp.calls.models import Call
 from chatapp.chats import branches
-from chatapp.chats.models import Call, Turn
+from chatapp.chats.models import Turn
 from chatapp.web.presenters.cards import Card
 
 

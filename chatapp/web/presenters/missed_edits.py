@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-from chatapp.chats.models import Call
+from chatapp.calls.models import Call
 from chatapp.web.presenters.argument_rows import Argument, mark_edits, rows_of
 
 

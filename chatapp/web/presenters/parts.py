@@ -8,8 +8,9 @@ from urllib.parse import unquote
 
 from django.db.models import QuerySet
 
+from chatapp.calls.models import Call
 from chatapp.chats import steps
-from chatapp.chats.models import Attachment, Call, Conversation, Response, Turn
+from chatapp.chats.models import Attachment, Conversation, Response, Turn
 from chatapp.chats.steps import Link, Step
 from chatapp.lib.markdown.stream import block_name
 from chatapp.lib.prepared import Prepared
@@ -59,7 +60,7 @@ class _Blocks:
         else:
             self._text(text[start:])
 
-    def items(self, cards: dict[int | None, Card], is_told: bool) -> None:
+    def items(self, cards: dict[int, Card], is_told: bool) -> None:
         for item in self._response.items.all():
             if card := cards.get(item.pk):
                 self.parts.append(Part(f"call-{card.call.pk}", card=card))
@@ -109,7 +110,7 @@ def produced_in(conversation: Conversation) -> QuerySet[Attachment]:
     return made.select_related("item").defer("item__data")
 
 
-def of_turn(turn: Turn, cards: dict[int | None, Card], copies: list[Attachment]) -> list[Part]:
+def of_turn(turn: Turn, cards: dict[int, Card], copies: list[Attachment]) -> list[Part]:
     parts, kept = [], turn.kept_responses
     for number, response in enumerate(turn.responses.all()):
         blocks = _Blocks(response, number, response.state == Response.State.STREAMING and turn.is_open, copies)

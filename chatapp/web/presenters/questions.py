@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from django.utils.translation import gettext_lazy
 
-from chatapp.chats.models import Question
+from chatapp.calls.models import Question
 from chatapp.lib.text import humanize
 from chatapp.web.forms.questions import QuestionForm, forms_for
 

@@ -11,9 +11,11 @@ from django.http import QueryDict
 from django.utils.translation import gettext_lazy
 
 from chatapp.accounts.models import User
+from chatapp.calls import unavailable_servers
+from chatapp.calls.models import Call
+from chatapp.calls.models.calls import CallQuerySet
 from chatapp.calls.review import queue as approvals
-from chatapp.chats.models import Call
-from chatapp.chats.models.calls import CallQuerySet
+from chatapp.calls.runs import caller_of
 from chatapp.lib.text import storable
 from chatapp.web.presenters import paging
 from chatapp.web.presenters.cards import STATE_WORDS, Card
@@ -69,7 +71,7 @@ def queue(user: User, query: QueryDict, call_id: UUID | None) -> Context:
     chosen = {name: storable(value) for name in FILTERS if (value := query.get(name))}
     some = approvals.some_waiting(user)
     listing = _list_calls(user, tab, chosen, some)
-    call = Call.objects.select_related("turn", "server").filter(pk=call_id).first() if call_id else None
+    call = Call.objects.select_related("run", "server").filter(pk=call_id).first() if call_id else None
     number = paging.number_in(query.get("page"))
     if call and "page" not in query:
         number = listing.page_of(call)
@@ -140,10 +142,13 @@ def filter_choices(user: User, chosen: dict[str, str]) -> list[dict[str, Any]]:
 
 def _call_detail(user: User, call: Call) -> Context:
     """A reviewer sees the call, the message that led to it and that turn's earlier results. No more of the chat."""
-    earlier = call.turn.calls.filter(position__lt=call.position, finished_at__lte=call.created_at) if call.turn else []
+    earlier = call.run.calls.filter(position__lt=call.position, finished_at__lte=call.created_at)
+    is_mine_and_open = call.requester_id == user.pk and call.state in Call.OPEN
     card, *earlier_cards = Card.for_calls([call, *earlier], user)
     return {
         "card": card,
         "earlier": earlier_cards,
+        "origin": caller_of(call.run).origin(),
+        "sign_ins": unavailable_servers.sign_in_waits(call.run_id) if is_mine_and_open else [],
         "tool": call.server.tools.filter(name=call.tool).first() if call.server else None,
     }

@@ -3,7 +3,7 @@
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from chatapp.chats.models import Call
+from chatapp.calls.models import Call
 from chatapp.policy.models import Rule
 from chatapp.servers.models import Server
 

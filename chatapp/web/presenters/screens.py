@@ -8,11 +8,13 @@ from django.conf import settings
 from django.db.models import QuerySet
 
 from chatapp.accounts.models import User
+from chatapp.calls.models import UnavailableServer
 from chatapp.calls.review import queue as approvals
-from chatapp.chats import branches, unavailable_servers
+from chatapp.chats import branches
 from chatapp.chats.actions import usual_servers
 from chatapp.chats.instructions import DEFAULT_INSTRUCTIONS
-from chatapp.chats.models import Absence, Conversation, Turn
+from chatapp.chats.models import Conversation, Turn
+from chatapp.chats.turns import sign_in_waits
 from chatapp.lib.prepared import Prepared
 from chatapp.providers.kinds import BUILTIN
 from chatapp.providers.models import ChatModel, Provider
@@ -85,8 +87,8 @@ class ShownTurn:
         return self.parts[-1].stream if self.parts else None
 
     @property
-    def sign_ins(self) -> list[Absence]:
-        return unavailable_servers.waiting(self.turn)
+    def sign_ins(self) -> list[UnavailableServer]:
+        return sign_in_waits(self.turn)
 
     @property
     def may_go_on(self) -> bool:
@@ -111,8 +113,8 @@ def turns_up_to(user: User, last: Turn, count: int) -> Context:
 
 def turns_shown(user: User, conversation: Conversation, newest_first: Iterable[Turn]) -> Context:
     turns = list(newest_first)[::-1]
-    calls = [call for turn in turns for response in turn.responses.all() for call in response.calls.all()]
-    cards = {card.call.item_id: card for card in Card.for_calls(calls, user)}
+    calls = [call for turn in turns for response in turn.responses.all() for call in response.calls]
+    cards = {card.call.proposal.item_id: card for card in Card.for_calls(calls, user)}
     copies = parts.produced_in(conversation) if any(turn.responses.all() for turn in turns) else []
     fork_of = forks.of_turns(turns, user)
     return {

@@ -21,9 +21,9 @@ def page_with(turn: Turn) -> int:
 
 def thread(reader: User, chat: Conversation, page: int | str | None) -> dict[str, Any]:
     turns = Paginator(branches.in_view(chat).reverse(), TURNS_ON_A_PAGE).get_page(page)
-    calls = [call for turn in turns for response in turn.responses.all() for call in response.calls.all()]
+    calls = [call for turn in turns for response in turn.responses.all() for call in response.calls]
     prefetch_related_objects(calls, "requirements", "decisions")
-    cards = {call.item_id: Card(call, reader, is_mine_to_act_on=False) for call in calls}
+    cards = {call.proposal.item_id: Card(call, reader, is_mine_to_act_on=False) for call in calls}
     copies = parts.produced_in(chat)
     return {
         "shared": chat,

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from django import template
 
+from chatapp.calls.models import Call
 from chatapp.chats import attachments, drafts
-from chatapp.chats.models import Attachment, Call
+from chatapp.files.models import StoredFile
 from chatapp.lib import encodings
 
 register = template.Library()
@@ -18,7 +19,7 @@ class Block:
     name: str = ""
     uri: str = ""
     is_whole: bool = False  # it stands for all of a result that was shortened
-    file: Attachment | None = None
+    file: StoredFile | None = None
     is_lost: bool = False
 
     @property
@@ -31,7 +32,7 @@ class Result:
     blocks: list[Block]
 
     @property
-    def files(self) -> list[Attachment]:
+    def files(self) -> list[StoredFile]:
         """Those that a folded call still shows."""
         files = [block.file for block in self.blocks if block.file]
         return [file for file in files if file.is_office or not file.is_text]
@@ -47,7 +48,7 @@ def upload_limits() -> dict[str, int]:
 
 
 @register.simple_tag
-def encodings_for(file: Attachment) -> dict[str, object]:
+def encodings_for(file: StoredFile) -> dict[str, object]:
     """The usual encodings by their labels, and the file's own."""
     choices: dict[str, object] = dict(encodings.CHOICES)
     choices.setdefault(file.encoding, file.encoding)

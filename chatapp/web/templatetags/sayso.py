@@ -11,8 +11,8 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from chatapp.accounts.models import User
-from chatapp.chats.models import Requirement
-from chatapp.chats.models.calls import FEW
+from chatapp.calls.models import Requirement
+from chatapp.calls.models.calls import FEW
 from chatapp.lib import durations, markdown, text
 from chatapp.policy import sentences
 from chatapp.servers.auth.sign_in_status import sign_in_of

@@ -11,8 +11,8 @@ from django.views.decorators.http import require_safe
 from chatapp.audit import chain
 from chatapp.audit.models import Entry
 from chatapp.calls.evidence import integrity, receipts
+from chatapp.calls.models import Call
 from chatapp.calls.review import activity
-from chatapp.chats.models import Call
 from chatapp.lib import exports
 from chatapp.lib.errors import Conflict, Refused
 from chatapp.web.forms.activity import FilterForm

@@ -12,9 +12,7 @@ from chatapp.web.requests import Request, done
 
 @require_safe
 def show(request: Request, pk: UUID) -> HttpResponse:
-    return get_object_or_404(Attachment.objects.visible_to(request.user), pk=pk).response(
-        request.headers.get("Range", "")
-    )
+    return get_object_or_404(attachments.visible_to(request.user), pk=pk).response(request.headers.get("Range", ""))
 
 
 @require_http_methods(["GET", "POST"])

@@ -4,7 +4,7 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_safe
 
-from chatapp.chats.models import Call
+from chatapp.calls.models import Call
 from chatapp.web.presenters import queue_screen
 from chatapp.web.requests import Request
 

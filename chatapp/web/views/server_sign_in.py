@@ -12,8 +12,8 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_GET, require_POST, require_safe
 from django_htmx.http import HttpResponseClientRedirect
 
-from chatapp.chats import unavailable_servers
-from chatapp.chats.models import Absence
+from chatapp.calls import unavailable_servers
+from chatapp.calls.models import UnavailableServer
 from chatapp.lib.digest import digest
 from chatapp.lib.errors import Refused
 from chatapp.lib.origin import origin_of
@@ -104,7 +104,7 @@ def sign_out(request: Request, pk: int) -> HttpResponse:
 
 @require_POST
 def skip(request: Request, pk: UUID, server_pk: int) -> HttpResponse:
-    own = Absence.objects.filter(turn__conversation__owner=request.user, turn__conversation=pk)
+    own = UnavailableServer.objects.filter(run__requester=request.user, run__chat_id=pk)
     unavailable_servers.skip(get_object_or_404(own, server=server_pk, is_waiting=True), request.user)
     return done()
 

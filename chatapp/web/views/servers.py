@@ -6,6 +6,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 
+from chatapp.calls.by_hand import latest_by_hand
 from chatapp.lib.errors import Conflict
 from chatapp.policy.actions import delete_server
 from chatapp.policy.overview import Overview, tools_shown_to
@@ -20,6 +21,7 @@ from chatapp.servers.modes import ways_to
 from chatapp.web.forms.reading import cleaned, saved
 from chatapp.web.forms.servers import AcceptanceForm, OwnServerForm
 from chatapp.web.presenters import removal
+from chatapp.web.presenters.cards import Card
 from chatapp.web.presenters.definitions import changes
 from chatapp.web.requests import Request, managed_server_or_404, posted
 
@@ -59,6 +61,7 @@ def show(request: Request, pk: int) -> HttpResponse:
         "held": [(tool, changes(tool)) for tool in server.held_tools] if is_owner else [],
         "ways": list(ways_to(server, Provider.objects.all()).items()),
         "overview": Overview.of(server, tools_shown_to(request.user, server)),
+        "by_hand": Card.for_calls(latest_by_hand(request.user, server), request.user),
     }
     return render(request, "servers/show.html", context)
 

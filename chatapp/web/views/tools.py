@@ -58,6 +58,6 @@ def run(request: Request, pk: int, tool_pk: int) -> HttpResponse:
         made.append(run_by_hand(request.user, server, tool.name, form.cleaned_data["arguments"], key=key))
 
     if saved(form, make):
-        return redirect("chat", made[0].chat_id)
+        return redirect(f"{made[0].get_absolute_url()}?tab=mine")
     context = {"server": server, "tool": tool, "row": Overview.of(server, [tool]).tools[0], "form": form}
     return render(request, "servers/run.html", context | {"key": uuid4().hex})

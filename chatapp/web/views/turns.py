@@ -5,8 +5,9 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
+from chatapp.calls.models import Call
 from chatapp.chats import actions
-from chatapp.chats.models import Call, Conversation, Turn
+from chatapp.chats.models import Conversation, Turn
 from chatapp.web.forms.attachments import attachment_ids
 from chatapp.web.presenters import screens
 from chatapp.web.requests import Request, done

@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from chatapp.accounts.models import User
-from chatapp.chats.models import Call, Conversation, Requirement
+from chatapp.calls.models.calls import Call, Requirement
 from chatapp.servers.models import Tool
 
 
@@ -84,7 +84,7 @@ class Grant(models.Model):
 
     user = models.ForeignKey(User, on_delete=models.CASCADE, related_name="grants")
     tool = models.ForeignKey(Tool, on_delete=models.CASCADE, related_name="+")
-    conversation = models.ForeignKey(Conversation, null=True, on_delete=models.CASCADE, related_name="+")
+    chat_id = models.UUIDField(null=True)  # `Run.chat_id`, unless it is for every chat
     destination = models.CharField(max_length=64)
     # When it was given under each `Requirement.rule_key`. Any other rule asks again, and so does any earlier call.
     rule_keys = models.JSONField(default=dict)
@@ -98,7 +98,7 @@ class Grant(models.Model):
 
     @property
     def scope(self) -> str:
-        return "for this chat" if self.conversation_id else "for every chat"
+        return "for this chat" if self.chat_id else "for every chat"
 
     def covers(self, need: Requirement) -> bool:
         given = self.rule_keys.get(need.rule_key)

@@ -1,4 +1,4 @@
-"""What a turn can wait for, besides approvals."""
+"""What a run can wait for, besides approvals."""
 
 import json
 from datetime import datetime, timedelta
@@ -7,8 +7,8 @@ from typing import Any
 from django.db import models
 from django.utils import timezone
 
-from chatapp.chats.models.calls import Call
-from chatapp.chats.models.turns import Turn
+from chatapp.calls.models.calls import Call
+from chatapp.calls.models.runs import Run
 from chatapp.lib.encryption import SecretField
 from chatapp.servers.mcp.elicitation import Kind
 from chatapp.servers.models import Server
@@ -16,21 +16,22 @@ from chatapp.servers.models import Server
 LONGEST_WAIT = timedelta(hours=24)
 
 
-class Absence(models.Model):
-    """A server that a turn goes without, or waits for its owner to sign in to."""
+class UnavailableServer(models.Model):
+    """A server that a run goes without, or waits for its requester to sign in to."""
 
-    turn = models.ForeignKey(Turn, on_delete=models.CASCADE, related_name="absences")
+    run = models.ForeignKey(Run, on_delete=models.CASCADE, related_name="unavailable")
     server = models.ForeignKey(Server, null=True, on_delete=models.SET_NULL, related_name="+")
     reason = models.TextField(blank=True)
     is_waiting = models.BooleanField(default=False, db_index=True)
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
+        db_table = "conversations_absence"
         ordering = ["id"]
-        constraints = [models.UniqueConstraint(fields=["turn", "server"], name="one_absence")]
+        constraints = [models.UniqueConstraint(fields=["run", "server"], name="one_absence")]
 
     def __str__(self) -> str:
-        return f"Absence {self.pk}"
+        return f"Unavailable server {self.pk}"
 
     @property
     def expires_at(self) -> datetime:
@@ -48,6 +49,7 @@ class Question(models.Model):
     expires_at = models.DateTimeField()
 
     class Meta:
+        db_table = "conversations_question"
         ordering = ["id"]
 
     def __str__(self) -> str:

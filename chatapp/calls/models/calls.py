@@ -12,8 +12,8 @@ from django.urls import reverse
 from django.utils import timezone
 
 from chatapp.accounts.models import User
-from chatapp.chats.models import seals
-from chatapp.chats.models.turns import Item, Response, Turn
+from chatapp.calls.models import seals
+from chatapp.calls.models.runs import Run
 from chatapp.lib.digest import digest
 from chatapp.lib.prepared import Prepared
 from chatapp.servers import titles
@@ -61,11 +61,11 @@ class CallQuerySet(models.QuerySet["Call"]):
         return in_doubt.exclude(pk__in=in_doubt.filter(has_settler).values("pk"))
 
     def in_doubt(self) -> "CallQuerySet":
-        """Calls that may have run, for all that their model knows. One that outlived its turn is among them.
+        """Calls that may have run, for all that their model knows. One that outlived its run is among them.
 
         So is a restored one, however it ends, until it or an identical call succeeds, with a person's approval.
         """
-        abandoned = models.Q(state=Call.State.RUNNING) & ~models.Q(turn__state__in=Turn.OPEN)
+        abandoned = models.Q(state=Call.State.RUNNING, run__is_open=False)
         ran_since = Call.objects.filter(
             fingerprint=models.OuterRef("fingerprint"),
             started_at__gte=models.OuterRef("restored_at"),
@@ -95,10 +95,10 @@ class CallQuerySet(models.QuerySet["Call"]):
 
     def ready_to_send(self) -> "CallQuerySet":
         """Direct calls that need nothing more of a person. One that is delayed also has to be `due`."""
-        in_doubt = Call.objects.filter(turn=models.OuterRef("turn"), state=Call.State.UNKNOWN)
+        in_doubt = Call.objects.filter(run=models.OuterRef("run"), state=Call.State.UNKNOWN)
         found = self.filter(state__in=[Call.State.APPROVED, Call.State.NEEDS_INPUT], hosted=False)
         found = found.exclude(models.Exists(in_doubt))
-        signing_in = found.filter(turn__absences__server=models.F("server"), turn__absences__is_waiting=True)
+        signing_in = found.filter(run__unavailable__server=models.F("server"), run__unavailable__is_waiting=True)
         return found.exclude(pk__in=self.unanswered().values("pk")).exclude(pk__in=signing_in.values("pk"))
 
     def due(self, now: datetime) -> "CallQuerySet":
@@ -125,15 +125,7 @@ class Call(models.Model):
     OPEN = (*UNSENT, State.RUNNING, State.NEEDS_INPUT)
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
-    turn = models.ForeignKey(Turn, null=True, on_delete=models.SET_NULL, related_name="calls")
-    response = models.ForeignKey(Response, null=True, on_delete=models.SET_NULL, related_name="calls")
-    # For a hosted call, the response whose request carried the approval.
-    sent_in = models.ForeignKey(Response, null=True, on_delete=models.SET_NULL, related_name="sent_calls")
-    # The item in which the model asked, and for a hosted call the `mcp_call` item with which the provider reported.
-    item = models.OneToOneField(Item, null=True, on_delete=models.SET_NULL, related_name="+")
-    report = models.OneToOneField(Item, null=True, on_delete=models.SET_NULL, related_name="+")
-
-    chat_id = models.UUIDField(null=True, db_index=True)  # not a foreign key, so that it outlives the chat
+    run = models.ForeignKey(Run, on_delete=models.PROTECT, related_name="calls")
     requester = models.ForeignKey(User, null=True, on_delete=models.SET_NULL, related_name="calls", db_index=False)
     requester_name = models.CharField(max_length=150)
     server = models.ForeignKey(Server, null=True, on_delete=models.SET_NULL, related_name="+")
@@ -161,15 +153,17 @@ class Call(models.Model):
     basis = models.JSONField(default=dict)
     reason = models.TextField(blank=True)  # a person's words on denying or settling it
     result = models.TextField(blank=True)  # the server's words, as the model gets them
-    # The same for a page, unless it is plain text: see `attachments.keep_result`.
+    # The same for a page, unless it is plain text: see `sending.results`.
     parts = models.JSONField(default=list)
     progress = models.JSONField(default=dict)  # while it runs: the server's last "percent" and "message"
     settled = models.BooleanField(default=False)  # a person, not the server, said how it ended
     late_answer = models.CharField(max_length=12, blank=True)  # the state that its sender reported after that
+    cancel_asked = models.BooleanField(default=False)  # its requester pressed Cancel while it ran
+    moved_by_requester = models.BooleanField(default=False)  # its requester put it in its present state
     delay_note = models.TextField(blank=True)  # why it last could not be sent
 
     created_at = models.DateTimeField(default=timezone.now)
-    position = models.PositiveIntegerField(default=0)  # in its turn
+    position = models.PositiveIntegerField(default=0)  # in its run
     expires_at = models.DateTimeField(null=True)
     approved_at = models.DateTimeField(null=True)
     delayed_at = models.DateTimeField(null=True)  # when it first could not be sent
@@ -183,6 +177,7 @@ class Call(models.Model):
     objects = CallQuerySet.as_manager()
 
     class Meta:
+        db_table = "conversations_call"
         ordering = ["created_at", "position"]
         indexes = [
             # Each list of calls is a walk along one of these, which ends when its page is full.
@@ -196,6 +191,9 @@ class Call(models.Model):
             models.Index(opening("requester_name"), *ordering, name="calls_by_name"),
             models.Index(fields=["requester", "started_at"]),
             models.Index(fields=["state", "expires_at"]),
+            models.Index(
+                fields=["requester", "server", "created_at"], condition=models.Q(by_hand=True), name="calls_by_hand"
+            ),
         ]
 
     def __str__(self) -> str:
@@ -234,8 +232,8 @@ class Call(models.Model):
 
     @property
     def waits_for_settling(self) -> bool:
-        """A turn's calls often belong together, so none is sent while it is not known whether another one ran."""
-        return self.turn_id is not None and bool(_unknown_in(self.turn_id))
+        """A run's calls often belong together, so none is sent while it is not known whether another one ran."""
+        return bool(_unknown_in(self.run_id))
 
     @property
     def has_fixed_arguments(self) -> bool:
@@ -299,6 +297,7 @@ class Requirement(models.Model):
     is_open = models.BooleanField(default=True, editable=False)
 
     class Meta:
+        db_table = "conversations_requirement"
         ordering = ["id"]
         indexes = [models.Index(fields=["group"], condition=models.Q(is_open=True), name="open_requirements")]
 
@@ -326,13 +325,12 @@ class Requirement(models.Model):
 @Prepared
 def for_the_gate(pk: uuid.UUID) -> models.QuerySet[Call]:
     """With the rows that every ruling reads."""
-    rows = ("server", "requester", "turn__conversation__owner", "turn__model__provider")
-    return Call.objects.filter(pk=pk).select_related(*rows)
+    return Call.objects.filter(pk=pk).select_related("server", "requester", "run")
 
 
 @Prepared
-def _unknown_in(turn_id: uuid.UUID) -> models.QuerySet[Call, uuid.UUID]:
-    return Call.objects.filter(turn=turn_id, state=Call.State.UNKNOWN).order_by().values_list("pk", flat=True)[:1]
+def _unknown_in(run_id: uuid.UUID) -> models.QuerySet[Call, uuid.UUID]:
+    return Call.objects.filter(run=run_id, state=Call.State.UNKNOWN).order_by().values_list("pk", flat=True)[:1]
 
 
 @Prepared

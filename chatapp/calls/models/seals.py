@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from chatapp.audit.keys import keyed
 
 if TYPE_CHECKING:
-    from chatapp.chats.models.calls import Call
+    from chatapp.calls.models.calls import Call
 
 _DESTINATION = ("requester_name", "server_label", "endpoint", "destination", "definition")
 _VOTE = (

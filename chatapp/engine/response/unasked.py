@@ -3,7 +3,7 @@
 from django.urls import reverse
 
 from chatapp.accounts.models import User
-from chatapp.chats.models import Call
+from chatapp.calls.models import Call
 from chatapp.notifications.actions import News, tell
 from chatapp.notifications.models import Channel, Notice
 from chatapp.providers.models import Provider

@@ -1,0 +1,7 @@
+from chatapp.calls.models.calls import Call, Requirement
+from chatapp.calls.models.decisions import Decision, Grant
+from chatapp.calls.models.result_files import ResultFile
+from chatapp.calls.models.runs import Run
+from chatapp.calls.models.waits import Question, UnavailableServer
+
+__all__ = ["Call", "Decision", "Grant", "Question", "Requirement", "ResultFile", "Run", "UnavailableServer"]

@@ -1,0 +1,93 @@
+"""What each kind of run adds to the gate. A package above this one registers its kind when Sayso starts."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from chatapp.calls.models import Call, Run
+from chatapp.servers.models import Server
+
+
+@dataclass(frozen=True)
+class Origin:
+    """All that a reviewer may see of what led to a run."""
+
+    text: str
+    file_names: list[str]
+    url: str  # for its requester alone
+
+
+class Caller:
+    """Whoever proposes one run's calls, and waits for their answers. By default it adds nothing to the gate."""
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+
+    # What the gate asks when it judges a call. A reason is empty if there is none.
+
+    def why_withdrawn(self) -> str:
+        """Why none of the run's calls is wanted any more."""
+        return ""
+
+    def offers(self, server: Server) -> bool:
+        return Server.objects.usable_by(self.run.requester).contains(server) if self.run.requester else False
+
+    def hosts(self, server: Server) -> bool:
+        """Whether a provider, and not Sayso, would now connect to this server."""
+        return False
+
+    def why_blocked(self, call: Call) -> str:
+        return ""
+
+    def why_asked(self, call: Call) -> str:
+        """Why the call needs a person, whatever allows it."""
+        return ""
+
+    def provider_tools_before(self, call: Call) -> list[str]:
+        return []
+
+    # What a result, a reviewer and a notice need to know.
+
+    def secrets(self) -> list[str]:
+        """Those to remove from a result, besides its own server's."""
+        return []
+
+    def origin(self) -> Origin | None:
+        return None
+
+    def is_at_rest(self) -> bool:
+        """Whether it has stopped working towards sending the calls that are approved."""
+        return False
+
+    def was_left_by_requester(self, call: Call) -> bool:
+        """Whether a call was withdrawn because of something that its requester did elsewhere."""
+        return False
+
+    # What the gate tells it.
+
+    def follow_calls(self) -> None:
+        """Go on, wait or end, now that one of its calls or waits has changed."""
+        raise NotImplementedError
+
+    def redraw(self) -> None:
+        """Have the open pages that show the run show it anew."""
+        raise NotImplementedError
+
+    def add_notice(self, notice: str) -> None:
+        pass
+
+    def note_listing(self, label: str, began: datetime, ended: datetime) -> None:
+        """The run waited for this long for a server to list its tools."""
+
+    def note_ending_after_restore(self, call: Call) -> None:
+        pass
+
+
+_callers: dict[str, type[Caller]] = {}
+
+
+def register(kind: Run.Kind, caller: type[Caller]) -> None:
+    _callers[kind] = caller
+
+
+def caller_of(run: Run) -> Caller:
+    return _callers[run.kind](run)

@@ -1,0 +1,85 @@
+import uuid
+
+from django.db import models
+from django.http import Http404, HttpResponse
+from django.urls import reverse
+from django.utils import timezone
+
+from chatapp.lib import encodings, files
+from chatapp.lib.documents.formats import OFFICE_TYPES
+
+
+def path_of(file: "StoredFile", _: str) -> str:
+    return f"{file.id.hex[:2]}/{file.id.hex}"
+
+
+class StoredFile(models.Model):
+    """A file in the storage. Whatever it belongs to has a subclass, which says where it is and who may open it."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    file = models.FileField(upload_to=path_of)  # django-cleanup deletes it with its row
+    name = models.CharField(max_length=255)
+    media_type = models.CharField(max_length=150)
+    size = models.PositiveBigIntegerField()
+    characters = models.PositiveBigIntegerField(null=True)  # of its text, at least; null if it has none
+    excerpt = models.TextField(blank=True)  # of a message's file: as much of its text as a model gets
+    encoding = models.CharField(max_length=30, blank=True)  # of text that is not UTF-8
+    encoding_is_guess = models.BooleanField(default=False)
+    is_withheld = models.BooleanField(default=False)  # a provider refused a request that held it
+    source = models.TextField(blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        db_table = "conversations_attachment"
+        ordering = ["created_at"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("attachment", args=[self.pk])
+
+    def read(self) -> bytes:
+        with self.file.storage.open(str(self.file.name)) as stored:
+            return bytes(stored.read())
+
+    def response(self, byte_range: str) -> HttpResponse:
+        try:
+            return files.response(self.name, self.media_type, self.read(), byte_range)
+        except FileNotFoundError:
+            raise Http404 from None
+
+    @property
+    def is_image(self) -> bool:
+        return self.media_type in files.IMAGES
+
+    @property
+    def is_audio(self) -> bool:
+        return self.media_type in files.AUDIO
+
+    @property
+    def is_pdf(self) -> bool:
+        return self.media_type == files.PDF
+
+    @property
+    def is_office(self) -> bool:
+        return self.media_type in OFFICE_TYPES.values()
+
+    @property
+    def sample(self) -> list[str]:
+        """Lines by which a person can tell whether the encoding is right."""
+        is_in_doubt = self.encoding.lower() not in {"", *encodings.MARKED}
+        return encodings.sample(self.excerpt) if is_in_doubt else []
+
+    @property
+    def is_text(self) -> bool:
+        return self.characters is not None and not self.is_pdf
+
+    @property
+    def is_data(self) -> bool:
+        """Only a program can make sense of it."""
+        return not (self.is_text or self.is_image or self.is_pdf)
+
+    @property
+    def is_shortened(self) -> bool:
+        return 0 < len(self.excerpt) < (self.characters or 0)
