@@ -44,7 +44,7 @@ def test_jobs_that_are_delivered_again_send_nothing_again(team):
     assert held.reached.wait(10)
     for _ in range(2):
         jobs.submit("send_call", call["id"])
-        jobs.submit("advance_turn", Call.objects.get().turn_id)
+        jobs.submit("advance_turn", Call.objects.get().run_id)
         jobs.submit("sweep")
         held.release()
         team.settle()
