@@ -6,7 +6,7 @@ from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from chatapp.chats.models import Call
+from chatapp.calls.models import Call
 from chatapp.hold import actions
 from chatapp.hold.models import Hold
 from chatapp.lib.errors import Conflict
