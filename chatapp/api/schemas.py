@@ -83,6 +83,7 @@ class CallOut(Schema):
     mode: Literal["hosted", "direct"]
     by_hand: bool
     may_have_run: bool
+    session_was_lost: bool
     identical_calls: list[UUID]
     retry_at: datetime | None
     late_answer: str | None
@@ -116,6 +117,7 @@ def call_out(call: Call) -> dict[str, Any]:
         "mode": "hosted" if call.hosted else "direct",
         "by_hand": call.by_hand,
         "may_have_run": call.may_have_run,
+        "session_was_lost": call.session_was_lost,
         "progress": (call.progress or None) if call.state == Call.State.RUNNING else None,
         "requester": call.requester_name,
     }

@@ -25,7 +25,8 @@ from chatapp.lib.prepared import Prepared
 from chatapp.lib.text import tidy
 from chatapp.live import topics
 from chatapp.providers.models import ChatModel
-from chatapp.servers.models import Server
+from chatapp.servers import kept_sessions
+from chatapp.servers.models import KeptSession, Server
 from chatapp.usage import budgets
 
 LONGEST_MESSAGE = 200_000
@@ -78,6 +79,8 @@ def configure(
     )
     if conversation.head_id:
         jobs.enqueue("review_calls_of", conversation.owner_id)
+        sessions = KeptSession.objects.filter(key=str(conversation.pk))
+        kept_sessions.expire(sessions.exclude(server__in=conversation.servers.all()))
     _changed(conversation)
 
 
@@ -101,6 +104,7 @@ def delete_conversation(conversation: Conversation, *, has_expired: bool = False
         record("conversation.deleted", conversation, conversation.owner)
     _changed(conversation)
     chat_id = conversation.pk
+    kept_sessions.forget(KeptSession.objects.filter(key=str(conversation.pk)))
     conversation.delete()
     Run.objects.filter(chat_id=chat_id, calls=None).delete()
     Grant.objects.filter(user=conversation.owner_id, chat_id=chat_id).delete()

@@ -24,7 +24,6 @@ def move(
     record(f"turn.{state}", turn, actor, failure=layer)
     announce(turn)
     if state != Turn.State.RUNNING:
-        live.publish(topics.turn(turn.pk), "rest")
         chat = Conversation.objects.filter(pk=turn.conversation_id)
         if state in (Turn.State.DONE, Turn.State.FAILED):
             chat.update(is_unseen=True)

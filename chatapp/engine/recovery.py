@@ -10,7 +10,7 @@ from chatapp import jobs
 from chatapp.calls import notices, states, unavailable_servers
 from chatapp.calls.models import Call
 from chatapp.calls.review import actions as approvals
-from chatapp.calls.sending import answering, questions
+from chatapp.calls.sending import answering, lost_sessions, questions
 from chatapp.chats import attachments, retention
 from chatapp.chats.history import purging
 from chatapp.chats.models import Conversation, Proposal, RemoteCopy, Response, Turn
@@ -21,6 +21,7 @@ from chatapp.notifications import delivery
 from chatapp.notifications.actions import end_back_off
 from chatapp.providers.errors import ModelError
 from chatapp.providers.reading import Reading
+from chatapp.servers import kept_sessions
 
 SWEEP_SECONDS = 5
 
@@ -34,12 +35,14 @@ def after_restart() -> None:
             questions.drop(call, Call.State.CANCELLED, "")  # it counts as running, on a connection that is gone
     Response.objects.filter(state=Response.State.STREAMING).update(deadline=now)
     Call.objects.filter(state=Call.State.RUNNING, hosted=False).update(deadline=now)
+    kept_sessions.expire(kept_sessions.open_sessions().filter(version=""))  # These cannot be resumed.
     notices.look_again()
     end_back_off()
 
 
 async def sweep(_: str = "") -> None:
     await in_thread(_sweep)
+    await lost_sessions.end_sessions()
 
 
 def _sweep() -> None:

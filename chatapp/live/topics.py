@@ -30,11 +30,13 @@ def has_frames(topic: str) -> bool:
 
 
 def turn(pk: object) -> str:
-    """To whoever streams this turn. stop: the user pressed Stop. resend: a page needs the text so far.
-
-    To its sessions with servers. rest: it has ended, or waits for a person.
-    """
+    """To whoever streams this turn. stop: the user pressed Stop. resend: a page needs the text so far."""
     return f"turn.{pk}"
+
+
+def session(holder: str) -> str:
+    """To the connection that holds a server's session. released: the session has ended, or another has it now."""
+    return f"session.{holder}"
 
 
 def text(pk: object) -> str:

@@ -118,13 +118,12 @@ def test_a_tool_that_needs_the_tasks_extension_is_not_offered(everything, direct
     assert set(TOOLS) - offered == {"simulate-research-query"}
 
 
-def test_a_page_that_must_be_visited_first_is_asked_for_again_in_the_new_session(everything, direct):
-    """The server remembers the visit by session, and no session waits for a person. The docs state this limit."""
+def test_a_page_that_must_be_visited_first_is_asked_for_once(everything, direct):
+    """The server remembers the visit by session."""
     chat = everything.ask(("trigger-url-elicitation", {"url": "https://example.com/consent", "errorPath": True}))
-    first = reply(direct.support, chat, "accept")
-    direct.settle()
-    assert reply(direct.support, chat, "decline") == first
-    assert states(direct.support.wait(chat)) == ["cancelled"]
+    reply(direct.support, chat, "accept")
+    reply(direct.support, chat, "accept")  # Now the tool runs, and puts its own question.
+    assert states(direct.support.wait(chat)) == ["succeeded"]
 
 
 def test_the_preload_keeps_a_listener_on_loopback():

@@ -17,7 +17,7 @@ from chatapp.calls.gate.rulings import Ruling, rule_on
 from chatapp.calls.models import Call, Requirement, seals
 from chatapp.calls.models.calls import for_the_gate
 from chatapp.calls.runs import caller_of
-from chatapp.calls.sending import questions
+from chatapp.calls.sending import lost_sessions, questions
 
 State = Call.State
 # A sender that was frozen for longer must not send: from `GRACE` on, its call can be unknown, settled and made anew.
@@ -35,6 +35,7 @@ def admit(call: Call) -> None:
     """Store a proposed call, in the state that the rules give it."""
     ruling = rule_on(call)
     call.state, call.note, call.expires_at, call.basis = ruling.state, ruling.note, ruling.expires_at, ruling.basis
+    call.session_was_lost = lost_sessions.is_known_lost(call)
     _store_needs(ruling)
     states.create(call)
 

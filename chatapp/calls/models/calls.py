@@ -161,6 +161,7 @@ class Call(models.Model):
     cancel_asked = models.BooleanField(default=False)  # its requester pressed Cancel while it ran
     moved_by_requester = models.BooleanField(default=False)  # its requester put it in its present state
     delay_note = models.TextField(blank=True)  # why it last could not be sent
+    session_was_lost = models.BooleanField(default=False)  # the one in which earlier calls went to its server
 
     created_at = models.DateTimeField(default=timezone.now)
     position = models.PositiveIntegerField(default=0)  # in its run

@@ -10,17 +10,15 @@ from django.db import transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
-from chatapp import live
 from chatapp.calls import gate, states, unavailable_servers
 from chatapp.calls.models import Call
 from chatapp.calls.runs import caller_of
-from chatapp.calls.sending import delays, preflight, questions
+from chatapp.calls.sending import delays, lost_sessions, preflight, questions
 from chatapp.calls.sending.monitor import CallMonitor
 from chatapp.calls.sending.results import keep_result
 from chatapp.lib.disk import when_there_is_room
 from chatapp.lib.prepared import Prepared
 from chatapp.lib.threads import in_thread
-from chatapp.live import topics
 from chatapp.servers import listings
 from chatapp.servers.auth import sign_in
 from chatapp.servers.auth.access import Access
@@ -83,12 +81,14 @@ async def _attempt(call: Call, monitor: CallMonitor, *, again: bool) -> Outcome 
     """None if the gate did not let it go, or if it waits for a sign-in or for its server."""
     if not (access := await in_thread(_access, call, again)):
         return None
-    async with pool.lend(call.run_id, access) as session:
+    async with pool.lend(lost_sessions.place_of(call), access) as session:
         checking = listings.check_tools(access.server, call.requester, session)
         listing = await preflight.time_listing(call.run, call.server_label, checking)
         if isinstance(listing, SignInNeeded) and not again and await in_thread(preflight.await_sign_in, call):
             return None
         finding = preflight.finding(call, listing)
+        if not finding and await pool.keep(session):
+            await in_thread(lost_sessions.mark, call)
         if not (claim := await in_thread(_claim, call, again, finding)):
             return None
         call.deadline = claim.call.deadline  # it tells this claim from a later one
@@ -186,5 +186,3 @@ def _store(claimed: Call, outcome: Outcome | Inquiry | None) -> None:
             questions.drop(call, State.CANCELLED, "")  # the server has stopped waiting for the answer
         states.answer(call, outcome.state, outcome.note, outcome.result)
         keep_result(call, outcome)
-    if caller_of(call.run).is_at_rest():
-        live.publish(topics.turn(call.run_id), "rest")

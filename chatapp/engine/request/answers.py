@@ -5,10 +5,20 @@ from chatapp.calls.models import Call
 State = Call.State
 _LEAVE_IT = "Do not try it again."
 _RESTORED = "This chat was restored from a backup, and the call may have run once before that. Tell the user so."
+_SESSION_LOST = (
+    "The earlier session with this server had ended before this call. Whatever earlier calls left open in it, such as "
+    "a page, a login or a working folder, is gone. If this call relied on that, do not trust its result: tell the "
+    "user, and set that up again before you go on. Do not repeat earlier calls whose effects last."
+)
 
 
 def answer_for(call: Call) -> str:
-    return f"{_answer(call)}\n{_RESTORED}" if call.may_have_run else _answer(call)
+    lines = [_answer(call)]
+    if call.session_was_lost:
+        lines.append(_SESSION_LOST)
+    if call.may_have_run:
+        lines.append(_RESTORED)
+    return "\n".join(lines)
 
 
 def _answer(call: Call) -> str:

@@ -21,6 +21,7 @@ from chatapp.operations.server import refresh_pages, tuning
 from chatapp.providers import supervisor
 from chatapp.providers.actions import reset_builtin
 from chatapp.providers.environment import adopt_environment
+from chatapp.servers.mcp import pool
 
 DRAIN_SECONDS = 20
 HANDSHAKE_SECONDS = 60  # after Daphne's five, a busy server would drop the pages that it was about to admit
@@ -99,3 +100,4 @@ async def _wind_down(background: list[asyncio.Task[None]]) -> None:
     for task in background:
         task.cancel()
     await relay.checkpoint()
+    await pool.close_all()

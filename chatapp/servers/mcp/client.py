@@ -25,6 +25,7 @@ LIST_TIMEOUT = 20
 MOST_TOOLS = 500
 MOST_PAGES = 100
 MOST_ROUNDS = 10
+_NOT_ABOUT_THE_SESSION = (0, 401, 502, 503, 504)  # no answer, no sign-in, or a gateway without its server
 
 Transport = Server.Transport
 
@@ -52,18 +53,26 @@ async def list_tools(access: Access) -> Listing:
                     continue
                 break
         is_public = not wire.private and not server.is_local
-        return Listing(tools, transport, wire.url, is_public, wire.has_session or transport != Transport.HTTP)
+        return Listing(tools, transport, wire.url, is_public, bool(wire.session_id) or transport != Transport.HTTP)
     raise problems[-1] if isinstance(problems[-1], SignInNeeded) else problems[0]
 
 
 async def tools_on(session: Session) -> list[Data]:
-    was_open = session.is_open
+    """A kept session may be gone. This then tries a new connection to it, and at last a new session."""
+    was_open, could_resume = session.is_open, session.can_resume
     try:
         tools = await session.do(_tools, LIST_TIMEOUT)
     except ServerError:
-        if not was_open or session.wire.status == 429:
+        status = session.wire.status
+        if status == 429:
             raise
-        tools = await session.do(_tools, LIST_TIMEOUT)  # the server may only have forgotten the session
+        if was_open:
+            return await tools_on(session)
+        # For a session that they do not know, servers answer with 400 or 500 as well as the 404 that MCP asks for.
+        if not could_resume or status in _NOT_ABOUT_THE_SESSION:
+            raise
+        session.ticket = None
+        return await tools_on(session)
     return _distinct(Scrubber(session.secrets).data(tools))  # scrubbing can make two names equal
 
 

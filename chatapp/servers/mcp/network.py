@@ -17,8 +17,8 @@ from chatapp.lib.outbound.proxies import Proxy
 from chatapp.lib.outbound.unpacking import CannotUnpack, compressions_in, unpack
 from chatapp.lib.retry_after import retry_after
 from chatapp.lib.tls import trusted
-from chatapp.servers.mcp import messages
-from chatapp.servers.mcp.guard import are_public, host_for_proxy
+from chatapp.servers.mcp import messages, resuming
+from chatapp.servers.mcp.proxy_guard import are_public, host_for_proxy
 from chatapp.servers.mcp.wire import LARGEST_REPLY, Wire
 
 CONNECT_TIMEOUT = 10
@@ -145,11 +145,18 @@ def _mended(
 class Route:
     """Where one connection's requests go. A call follows no redirect, which would send it a second time.
 
-    `moved` gives the address to use in place of one that is known to redirect.
+    `moved` gives the address to use in place of one that is known to redirect. `resumes` names a session to go on with.
     """
 
-    def __init__(self, *, redirects: bool, is_sse: bool = False, moved: dict[str, str] | None = None) -> None:
-        self._redirects, self._is_sse = redirects, is_sse
+    def __init__(
+        self,
+        *,
+        redirects: bool,
+        is_sse: bool = False,
+        moved: dict[str, str] | None = None,
+        resumes: resuming.Ticket | None = None,
+    ) -> None:
+        self._redirects, self._is_sse, self.resumes = redirects, is_sse, resumes
         self._moved = {httpx2.URL(old): httpx2.URL(new) for old, new in (moved or {}).items()}
         self._inbox: httpx2.URL | None = None  # where an SSE server took its first message
 
@@ -207,6 +214,10 @@ class _Transport(httpx2.AsyncBaseTransport):
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         wire = self._wire
         await request.aread()
+        if self._route.resumes and (replayed := resuming.replay_handshake(request, self._route.resumes)):
+            return replayed
+        if request.method == "DELETE" and wire.keeps_session:
+            return httpx2.Response(204)
         # Notifications, resumed streams and the closing DELETE say nothing about a call.
         method = _method_asked(request)
         matters = bool(method) or self._route.opens_stream(request)
@@ -228,6 +239,8 @@ class _Transport(httpx2.AsyncBaseTransport):
             raise
         if matters:
             self._note(request, response)
+        if method == "initialize":
+            wire.session_id = response.headers.get("mcp-session-id", "")
         if not self._route.may_follow(request, response):
             response.headers.pop("location", None)
         if request.method == "POST" and not (response.is_success or response.has_redirect_location):
@@ -249,7 +262,6 @@ class _Transport(httpx2.AsyncBaseTransport):
             wire.url = str(request.url)
         wire.status, wire.wait = response.status_code, retry_after(response.headers) or 0
         wire.html = "text/html" in response.headers.get("content-type", "")
-        wire.has_session |= "mcp-session-id" in response.headers
         wire.forgotten = response.status_code == 404 and self._route.has_inbox
         wire.challenge = challenge.params if challenge else None
 

@@ -2,8 +2,9 @@
 
 import asyncio
 import random
+import uuid
 from collections.abc import Awaitable, Callable
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from importlib.metadata import version
 from typing import Any, Self, TypeVar
 
@@ -20,6 +21,8 @@ from chatapp.servers.auth import oauth
 from chatapp.servers.auth.access import Access
 from chatapp.servers.mcp import definitions, failures, network, stdio
 from chatapp.servers.mcp.failures import SignInNeeded
+from chatapp.servers.mcp.results import error_code_is_final
+from chatapp.servers.mcp.resuming import Ticket
 from chatapp.servers.mcp.wire import LARGEST_REPLY, Wire
 from chatapp.servers.models import Server
 
@@ -43,11 +46,13 @@ class Session:
         self.access, self._trying = access, trying
         self.wire = Wire()
         self.masker = Masker(access.server.masked_fields)  # For errors. A caller that knows more masks sets it.
+        self.ticket: Ticket | None = None  # of its latest session, if the server keeps one
         self.sent = False  # a tool call was handed to the transport
         self.answer: Data | None = None
         self.ask: Callable[[Data], Awaitable[Data]] | None = None  # for a question that comes mid-call
         self._holder: asyncio.Task[None] | None = None
         self._ready, self._leave = asyncio.Event(), asyncio.Event()
+        self._delays = Delays()
         self._patience: Patience | None = None
         self._probe_refusal: tuple[int, dict[str, str]] | None = None
 
@@ -62,27 +67,34 @@ class Session:
         return self._holder is not None and not self._holder.done()
 
     @property
+    def can_resume(self) -> bool:
+        """Whether its next connection goes on with the same session."""
+        return self.wire.keeps_session and self.ticket is not None and bool(self.ticket.version)
+
+    @property
     def secrets(self) -> list[str]:
-        return [*self.access.secrets, *self.wire.tokens]
+        return [*self.access.secrets, *self.wire.tokens, self.wire.session_id]
 
     async def do(self, work: Work[T], seconds: float) -> T:
         """Raises ServerError."""
+        if not self.is_open:
+            await self.close()  # It may have broken while it was idle.
         self.wire.begin()
         self.sent, self.answer = False, None
-        delays = Delays.current()
-        if not self.is_open:
-            self.wire.url, self._probe_refusal = "", None
+        if not self._holder:
+            self.wire.url, self._probe_refusal, self._delays = "", None, Delays.current()
             self._ready, self._leave = asyncio.Event(), asyncio.Event()
-            self._holder = delays.start(self._hold())
-        assert self._holder
-        holder, task = self._holder, delays.start(self._when_ready(work))
+            self._holder = self._delays.start(self._hold())
+        holder, task = self._holder, self._delays.start(self._when_ready(work))
         try:
-            async with Patience(seconds, delays) as self._patience:
+            async with Patience(seconds, self._delays) as self._patience:
                 await asyncio.wait([task, holder], return_when=asyncio.FIRST_COMPLETED)
             if not task.done():
                 holder.result()  # it ends early only by an error
             return task.result()
         except BaseException as error:
+            if self._is_refused_call(error):
+                raise self._explain(error) from None
             cause = await self._break_off(task) or error
             if isinstance(error, Exception):
                 raise self._explain(cause) from None
@@ -103,6 +115,26 @@ class Session:
         holder.cancel()
         await asyncio.wait([holder])
         return None if holder.cancelled() else holder.exception()
+
+    async def switch_to(self, ticket: Ticket | None, access: Access) -> None:
+        """Go on in that session, or else in a new one, and keep it when the connection closes."""
+        if not ticket or ticket != self.ticket:
+            await self.end()  # This comes first, so that an id goes only to the server that gave it.
+        self.access, self.ticket, self.wire.keeps_session = access, ticket, True
+
+    async def end(self) -> None:
+        """Close it, and tell the server that a kept session is over."""
+        if self.can_resume and not self.is_open:
+            with suppress(failures.ServerError):
+                await self.do(lambda _: asyncio.sleep(0), CLOSING_SECONDS)
+        self.wire.keeps_session = False
+        await self.close()
+        self.ticket = None
+
+    def _is_refused_call(self, error: BaseException) -> bool:
+        """The server said no to one call. Closing the connection for that would cost a local program its state."""
+        is_answer = type(error) is mcp.MCPError and error_code_is_final(error.code)
+        return is_answer and self.sent and self.wire.status < 300
 
     async def _when_ready(self, work: Work[T]) -> T:
         await self._ready.wait()
@@ -125,11 +157,17 @@ class Session:
     async def _hold(self) -> None:
         server = self.access.server
         transport = self._trying or server.transport
+        resumes = self.ticket if self.can_resume else None
+        self.wire.session_id = resumes.session_id if resumes else ""
         async with AsyncExitStack() as stack:
+            if server.is_local:
+                connection = stdio.connect(server, self.wire)
+            else:
+                connection = await self._dial(stack, transport, resumes)
             self._client = await stack.enter_async_context(
                 mcp.Client(
-                    stdio.connect(server, self.wire) if server.is_local else await self._dial(stack, transport),
-                    mode="legacy" if transport == Server.Transport.SSE else "auto",
+                    connection,
+                    mode="legacy" if resumes or transport == Server.Transport.SSE else "auto",
                     client_info=mcp.Implementation(name="sayso", version=_VERSION),
                     middleware=[self._intercept],
                     elicitation_callback=self._elicit,
@@ -140,19 +178,28 @@ class Session:
             # A parked call goes on in another session, and must not have the id that it had. The SDK would count from
             # 1 again, and has no public way to choose an id.
             internals.skip_request_ids(self._client, random.randrange(2**30))
+            self.ticket = self._new_ticket(transport)
             self._ready.set()
             await self._leave.wait()
 
-    async def _dial(self, stack: AsyncExitStack, transport: str) -> Any:
+    def _new_ticket(self, transport: str) -> Ticket | None:
+        if transport in (Server.Transport.STDIO, Server.Transport.SSE):
+            return Ticket(uuid.uuid4().hex)
+        if self.wire.session_id:
+            return Ticket(self.wire.session_id, self._client.protocol_version)
+        return None
+
+    async def _dial(self, stack: AsyncExitStack, transport: str, resumes: Ticket | None) -> Any:
         access, server = self.access, self.access.server
         bearer = {"Authorization": f"Bearer {access.token}"} if access.token else {}
         # OAuth tokens belong to the address as it was entered, so the SDK is never shown the one it redirects to.
         moved = {server.url: server.final_url} if server.listed_at and not self._trying else {}
-        route = network.Route(redirects=bool(self._trying), is_sse=transport == Server.Transport.SSE, moved=moved)
+        is_sse = transport == Server.Transport.SSE
+        route = network.Route(redirects=bool(self._trying), is_sse=is_sse, moved=moved, resumes=resumes)
         http = network.http_client(server.headers | bearer, self.wire, route, allow_private=access.allow_private)
         if access.uses_oauth:
             http.auth = oauth.auth(access, Wire())
-        if transport != Server.Transport.SSE:
+        if not is_sse:
             await stack.enter_async_context(http)
             return streamable_http_client(server.url, http_client=http, max_sse_event_size=LARGEST_REPLY)
         # This transport only logs a message that it could not deliver, and would wait out the timeout.

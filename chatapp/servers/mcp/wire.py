@@ -1,4 +1,4 @@
-"""What is known of a connection to a server. Unlike `network`, this loads no HTTP library."""
+"""What is known of a connection to a server."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -32,7 +32,8 @@ class Wire:
     lost_message: bool = False
     requests: int = 0
     challenge: dict[str, str] | None = None  # the last request was turned away for its credentials
-    has_session: bool = False
+    session_id: str = field(default="", repr=False)  # that the server gave in answer to the handshake
+    keeps_session: bool = False  # closing the connection does not end its session
     forgotten: bool = False  # an SSE server no longer takes messages for this connection
     tokens: set[str] = field(default_factory=set, repr=False)  # OAuth can replace one at any time
     complaints: bytes = b""  # the end of a local server's standard error

@@ -3,6 +3,7 @@ from chatapp.servers.models.controls import Controls
 from chatapp.servers.models.credentials import bare_token
 from chatapp.servers.models.removed import RemovedServer
 from chatapp.servers.models.servers import Server
+from chatapp.servers.models.sessions import KeptSession
 from chatapp.servers.models.tools import Tool
 
-__all__ = ["Account", "Controls", "OAuthRecord", "RemovedServer", "Server", "Tool", "bare_token"]
+__all__ = ["Account", "Controls", "KeptSession", "OAuthRecord", "RemovedServer", "Server", "Tool", "bare_token"]

@@ -1,0 +1,45 @@
+"""Marking the calls that will not find what earlier calls left in their server's session.
+
+Such a call is still sent, in a new session: its approval must not be lost, and most sessions hold nothing.
+"""
+
+from chatapp.calls import states
+from chatapp.calls.models import Call
+from chatapp.lib import locks
+from chatapp.lib.threads import in_thread
+from chatapp.servers import kept_sessions
+from chatapp.servers.kept_sessions import Place
+from chatapp.servers.mcp import pool
+
+
+def place_of(call: Call) -> Place:
+    """A chat's calls share a session. So do the calls that a person makes by hand."""
+    assert call.requester_id and call.server_id
+    return Place(str(call.run.chat_id or call.run.kind), call.requester_id, call.server_id)
+
+
+def is_known_lost(call: Call) -> bool:
+    """For a call that has just been proposed, so that its reviewers know before they decide."""
+    if call.hosted or not call.server or not call.server.keeps_session:
+        return False
+    return kept_sessions.has_ended(place_of(call))
+
+
+@locks.transaction()
+def mark(call: Call) -> None:
+    locks.requester(call.requester_id)
+    if Call.objects.filter(pk=call.pk, state__in=Call.OPEN, session_was_lost=False).update(session_was_lost=True):
+        states.announce(call)
+
+
+async def end_sessions() -> None:
+    """For the sweep: end the sessions that are over, and mark the calls that waited to go in them."""
+    for place in await pool.end_unwanted():
+        await in_thread(_mark_waiting, place)
+
+
+def _mark_waiting(place: Place) -> None:
+    waiting = Call.objects.unsent().filter(requester=place.user_id, server=place.server_id, hosted=False)
+    for call in waiting.select_related("run"):
+        if place_of(call) == place:
+            mark(call)

@@ -1,0 +1,33 @@
+"""Going on with an HTTP server's session on a new connection, perhaps in another process.
+
+The SDK takes a session's id only from the answer to its handshake. With the id merely set as a header, it would not
+open the stream on which a server pings and asks questions. So the handshake is answered here, and never sent.
+"""
+
+import json
+from dataclasses import dataclass, field
+
+import httpx2
+from mcp.client.streamable_http import MCP_SESSION_ID
+
+
+@dataclass(frozen=True)
+class Ticket:
+    """Names a session. One without a protocol version lives only as long as its connection or its program."""
+
+    session_id: str = field(repr=False)
+    version: str = ""
+
+
+def replay_handshake(request: httpx2.Request, ticket: Ticket) -> httpx2.Response | None:
+    """None for a request that is no part of the handshake."""
+    if request.method != "POST" or "json" not in request.headers.get("content-type", ""):
+        return None
+    message = json.loads(request.content)
+    if message.get("method") == "notifications/initialized":
+        return httpx2.Response(202)
+    if message.get("method") != "initialize":
+        return None
+    result = {"protocolVersion": ticket.version, "capabilities": {"tools": {}}}
+    answer = {"jsonrpc": "2.0", "id": message["id"], "result": result}
+    return httpx2.Response(200, headers={MCP_SESSION_ID: ticket.session_id}, json=answer)
