@@ -5,7 +5,7 @@ import re
 from playwright.sync_api import expect
 
 from tests.browser.axe import assert_accessible
-from tests.browser.pages import APPROVE, button, card, line, link, toast, until_idle, until_in_chat, until_live
+from tests.browser.pages import APPROVE, button, link, review, toast, until_live
 from tests.fakes.raw_mcp import RawServer
 
 TEXT, NUMBER = {"type": "string"}, {"type": "number"}
@@ -46,10 +46,9 @@ def test_nested_arguments_have_fields_and_a_slip_in_json_is_explained(page_for):
         assert_accessible(page)
         lines.fill('[{"sku": "A-1", "count": 2}]')
         button(page, "Run").click()
-        expect(card(until_in_chat(page))).to_contain_text("Book a delivery")
-        button(card(page), APPROVE).click()
-        expect(line(page)).to_contain_text("Ran")
-        until_idle(page)
+        expect(review(page)).to_contain_text("Book a delivery")
+        button(until_live(page), APPROVE).click()
+        expect(review(page)).to_have_attribute("data-state", "succeeded")
         page.goto(server_page)
         button(until_live(page), "Remove").click()
         button(page.get_by_role("dialog"), "Remove").click()

@@ -5,7 +5,7 @@ import re
 from playwright.sync_api import expect
 
 from tests.browser.axe import assert_accessible
-from tests.browser.pages import PHONE, button, card, link, toast, until_in_chat, until_live
+from tests.browser.pages import PHONE, button, link, review, toast, until_live
 from tests.browser.test_pages import TOO_WIDE
 from tests.fakes.raw_mcp import RawServer
 
@@ -40,7 +40,7 @@ def test_a_late_change_is_in_view_and_an_undeclared_name_is_marked(site, page_fo
         page.get_by_label("Path").fill("a.txt")
         page.get_by_label("Other arguments").fill('{"dryRun": true}')
         button(page, "Run").click()
-        expect(card(until_in_chat(page)).get_by_text("Undeclared: the tool may ignore this.")).to_be_visible()
+        expect(review(page).get_by_text("Undeclared: the tool may ignore this.")).to_be_visible()
         assert_accessible(page)
 
         page.goto(address)

@@ -11,13 +11,9 @@ from tests.browser.pages import (
     PHONE,
     assert_same_after_reload,
     button,
-    card,
-    line,
     link,
     reload,
     toast,
-    until_idle,
-    until_in_chat,
     until_live,
 )
 from tests.browser.test_pages import TOO_WIDE
@@ -71,7 +67,7 @@ def test_five_hundred_tools_are_filtered_and_switched_on_a_phone(large, browsers
     expect(reload(page).locator("#tool-total")).to_contain_text("101 of 500")
 
 
-def test_a_tool_is_read_run_by_hand_and_approved_in_its_chat(site, page_for):
+def test_a_tool_is_read_run_by_hand_and_approved_and_found_again(site, page_for):
     page = page_for("admin", "/servers/1/")
     button(page, "Test").click()
     expect(toast(page)).to_contain_text("The server answered")
@@ -86,9 +82,13 @@ def test_a_tool_is_read_run_by_hand_and_approved_in_its_chat(site, page_for):
     assert_accessible(page)
     page.get_by_label("Text").fill("\n  two\nlines ")
     button(page, "Run").click()
-    button(card(until_in_chat(page)), APPROVE).click()
-    expect(line(page)).to_contain_text("Ran")
+    button(page, APPROVE).click()
+    expect(page.locator(".review")).to_have_attribute("data-state", "succeeded")
     expect(page.get_by_label("Result")).to_be_visible()
-    until_idle(page)
     assert_same_after_reload(page)
+    page.goto(f"{site.url}/servers/1/")
+    expect(page.locator("#by-hand")).to_contain_text("Ran")
+    assert_accessible(page)
+    page.locator("#by-hand a").first.click()
+    expect(page.get_by_label("Result")).to_be_visible()
     assert (site.ledger.calls, site.provider.requests) == ([("echo", {"text": "\n  two\nlines "})], [])

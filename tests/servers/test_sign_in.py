@@ -283,3 +283,15 @@ def test_three_processes_with_one_expired_token_refresh_it_once(direct, settings
     for worker in workers:
         worker.stdin.write("\n")
     assert ([worker.communicate(timeout=60)[0] for worker in workers], direct.ledger.refreshes) == (["4\n"] * 3, 1)
+
+
+def test_a_call_by_hand_waits_on_its_own_page_for_a_sign_in_and_then_runs_once(direct):
+    sign_in(direct)
+    call = direct.admin.post(f"{path()[1:]}calls", tool="echo", arguments={"text": "a"}).json()
+    direct.ledger.revoke()
+    direct.admin.approve(call)
+    direct.settle()
+    page = direct.browser("admin").get(f"/calls/{call['id']}/").text
+    assert ("Needs your sign-in" in page, "Go on without it" in page, direct.ledger.calls) == (True, False, [])
+    sign_in(direct)
+    assert (direct.admin.get(f"calls/{call['id']}")["state"], direct.ledger.count("echo")) == ("succeeded", 1)

@@ -9,7 +9,6 @@ for a public one. Each chat has one call that needs two approvals from Finance:
 """
 
 import json
-import shutil
 import socket
 import time
 
@@ -20,6 +19,7 @@ from tests.fakes.provider import Say
 from tests.people import REFUND, answer, states
 from tests.upgrade import elsewhere
 from tests.upgrade.make import LEDGER_TOKEN, RELEASES
+from tests.upgrade.unpack import unpack
 
 
 @pytest.fixture
@@ -32,8 +32,7 @@ def ledger():
 def test_they_end_rightly_and_their_evidence_holds(product, provider, ledger, monkeypatch):
     facts = json.loads((RELEASES / "0.1.0" / "changed.json").read_text())
     provider.store.kept.update(facts["responses"])
-    shutil.unpack_archive(RELEASES / "0.1.0" / "changed.zip", product.data)
-    product.env["DATABASE_URL"] = ""
+    unpack(RELEASES / "0.1.0" / "changed.zip", product)
     an_hour_later = time.time() - facts["at"] - 3600
     monkeypatch.setattr(socket.socket, "connect", elsewhere.move(product, provider, ledger, an_hour_later))
     support, finance = product.start().bearer(facts["token"]), product.person("finance-2")

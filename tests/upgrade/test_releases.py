@@ -1,7 +1,6 @@
 """What each release stored must open and resume. If this fails, mend the code or add a migration: never the data."""
 
 import json
-import shutil
 import socket
 import time
 
@@ -13,6 +12,7 @@ from tests.fakes.provider import Say
 from tests.people import PASSWORD, REFUND, answer, states
 from tests.upgrade import elsewhere
 from tests.upgrade.make import LEDGER_TOKEN, NOTE, RELEASES, SERVERS, operations
+from tests.upgrade.unpack import unpack
 
 pytestmark = pytest.mark.timeout(300)
 
@@ -36,8 +36,7 @@ def ledger():
 
 
 def test_its_data_folder_opens_and_its_waiting_calls_resume(release, facts, product, provider, ledger, monkeypatch):
-    shutil.unpack_archive(release / "data.zip", product.data)
-    product.env["DATABASE_URL"] = ""
+    unpack(release / "data.zip", product)
     an_hour_later = time.time() - facts["at"] - 3600
     monkeypatch.setattr(socket.socket, "connect", elsewhere.move(product, provider, ledger, an_hour_later))
     support = product.start().bearer(facts["token"])
