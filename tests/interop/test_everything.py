@@ -122,7 +122,10 @@ def test_a_page_that_must_be_visited_first_is_asked_for_once(everything, direct)
     """The server remembers the visit by session."""
     chat = everything.ask(("trigger-url-elicitation", {"url": "https://example.com/consent", "errorPath": True}))
     reply(direct.support, chat, "accept")
-    reply(direct.support, chat, "accept")  # Now the tool runs, and puts its own question.
+    # Now the tool runs, and puts its own question.
+    question = f"calls/{direct.support.look(chat)['calls'][0]['id']}/question"
+    eventually(lambda: direct.support.request("GET", question, None).status_code == 200)
+    reply(direct.support, chat, "accept")
     assert states(direct.support.wait(chat)) == ["succeeded"]
 
 
