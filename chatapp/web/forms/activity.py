@@ -2,7 +2,6 @@ from django import forms
 from django.utils.translation import gettext_lazy
 from django_stubs_ext import StrOrPromise
 
-from chatapp.calls.review.activity import Filters
 from chatapp.web.presenters.cards import STATE_WORDS
 
 _STATES = [("", gettext_lazy("Any")), *STATE_WORDS.items()]
@@ -27,9 +26,6 @@ class FilterForm(forms.Form):
     decided_by = forms.CharField(label=gettext_lazy("Decided by"), required=False, max_length=200)
     since = _day(gettext_lazy("From"))
     until = _day(gettext_lazy("To"))
-
-    def filters(self) -> Filters:
-        return Filters(**self.cleaned_data)
 
     @property
     def narrowing(self) -> list[str]:

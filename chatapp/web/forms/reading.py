@@ -1,6 +1,7 @@
 """Between forms and actions."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from django import forms
@@ -16,14 +17,21 @@ def cleaned(form: forms.BaseForm) -> dict[str, Any]:
     return form.cleaned_data
 
 
-def saved(form: forms.BaseForm, action: Callable[[], object]) -> bool:
-    """Run the action if the form is valid. What the action refuses goes back on the form."""
-    if not form.is_valid():
-        return False
+@contextmanager
+def showing_refusals(form: forms.BaseForm) -> Iterator[None]:
+    """What an action refuses in this block goes back on the form, and the view goes on after the block."""
     try:
-        action()
+        yield
     except ValidationError as error:
         form.add_error(None, error.messages)
     except Refused as error:
         form.add_error(None, str(error))
+
+
+def saved(form: forms.BaseForm, action: Callable[[], object]) -> bool:
+    """Run the action if the form is valid. What the action refuses goes back on the form."""
+    if not form.is_valid():
+        return False
+    with showing_refusals(form):
+        action()
     return not form.errors

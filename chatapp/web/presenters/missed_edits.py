@@ -15,8 +15,8 @@ class MissedEdits:
     editors: list[str]
 
     @classmethod
-    def since(cls, call: Call, revision: int | None) -> "MissedEdits | None":
-        if revision is None or not 1 <= revision < call.revision:
+    def since(cls, call: Call, revision: int) -> "MissedEdits | None":
+        if not 1 <= revision < call.revision:
             return None
         edits = list(call.decisions.filter(is_edit=True))
         revisions = {1: call.proposed} | {vote.revision: json.loads(vote.arguments_json) for vote in edits}

@@ -9,8 +9,8 @@ from django.views.decorators.http import require_POST, require_safe
 
 from chatapp.accounts import actions, names, own_emails, two_factor
 from chatapp.accounts.models import EmailClaim, SecondFactor
-from chatapp.lib.errors import Refused
 from chatapp.web.forms.accounts import TokenForm
+from chatapp.web.forms.reading import showing_refusals
 from chatapp.web.requests import Request, posted
 from chatapp.web.views import shown_once
 
@@ -35,12 +35,10 @@ def show(request: Request) -> HttpResponse:
 
 def new_token(request: Request) -> HttpResponse:
     form = TokenForm(posted(request))
-    try:
-        if form.is_valid():
+    if form.is_valid():
+        with showing_refusals(form):
             secret = actions.create_own_token(request.user, **form.cleaned_data)
             return shown_once.hand_over(request, "token", secret=secret)
-    except Refused as refusal:
-        form.add_error(None, str(refusal))
     return render(request, "accounts/token.html", {"form": form})
 
 

@@ -16,7 +16,7 @@ from chatapp.calls.review import activity
 from chatapp.lib import exports
 from chatapp.lib.errors import Conflict, Refused
 from chatapp.web.forms.activity import FilterForm
-from chatapp.web.forms.reading import cleaned
+from chatapp.web.forms.reading import cleaned, showing_refusals
 from chatapp.web.presenters import paging
 from chatapp.web.presenters.audit_rows import Row
 from chatapp.web.presenters.cards import Card
@@ -30,10 +30,8 @@ def index(request: Request) -> HttpResponse:
     form, calls = FilterForm(request.GET), Call.objects.none()
     number = paging.number_in(request.GET.get("page"))
     if form.is_valid():
-        try:
-            calls = activity.find(request.user, form.filters(), first=number * paging.SIZE + 1)
-        except Refused as problem:
-            form.add_error(None, str(problem))
+        with showing_refusals(form):
+            calls = activity.find(request.user, activity.Filters(**form.cleaned_data), first=number * paging.SIZE + 1)
     page = paging.page(calls, number)
     cards = Card.for_calls([seen.call for seen in activity.shown_to(request.user, page.rows)], request.user)
     query = urlencode({name: request.GET[name] for name in form.changed_data})
@@ -43,9 +41,8 @@ def index(request: Request) -> HttpResponse:
 
 @require_safe
 def export(request: Request) -> StreamingHttpResponse:
-    form = FilterForm(request.GET)
-    cleaned(form)
-    return activity.export(activity.find(request.user, form.filters()), _format(request))
+    filters = activity.Filters(**cleaned(FilterForm(request.GET)))
+    return activity.export(activity.find(request.user, filters), _format(request))
 
 
 def _format(request: Request) -> str:

@@ -12,7 +12,7 @@ from chatapp.lib.errors import Forbidden
 from chatapp.servers.models import Tool
 from chatapp.web.forms.arguments import ArgumentsForm
 from chatapp.web.forms.calls import DecisionForm, RevisionForm, SettlementForm
-from chatapp.web.forms.reading import cleaned, saved
+from chatapp.web.forms.reading import cleaned, showing_refusals
 from chatapp.web.presenters.missed_edits import MissedEdits
 from chatapp.web.requests import Request, done, posted
 
@@ -39,20 +39,16 @@ def edit(request: Request, pk: UUID) -> HttpResponse:
         return render(request, "calls/edit.html", {"call": call})
     tool = Tool.objects.filter(server=call.server_id or 0, name=call.tool).first()
     schema = tool.input_schema if tool else {}
-    if missed := MissedEdits.since(call, _revision_seen(request)):
+    seen = RevisionForm(request.POST)
+    if seen.is_valid() and (missed := MissedEdits.since(call, seen.cleaned_data["revision"])):
         return _catch_up(request, schema, missed)
     form = ArgumentsForm(schema, call.arguments, posted(request), initial={"revision": call.revision})
-
-    def approve() -> None:
-        data = {name: form.cleaned_data[name] for name in ("reason", "revision", "arguments")}
-        actions.decide(call, request.user, approve=True, **data)
-
-    return done() if saved(form, approve) else _show_editor(request, call, form)
-
-
-def _revision_seen(request: Request) -> int | None:
-    form = RevisionForm(request.POST)
-    return form.cleaned_data["revision"] if form.is_valid() else None
+    if form.is_valid():
+        with showing_refusals(form):
+            data = {name: form.cleaned_data[name] for name in ("reason", "revision", "arguments")}
+            actions.decide(call, request.user, approve=True, **data)
+            return done()
+    return _show_editor(request, call, form)
 
 
 def _catch_up(request: Request, schema: dict[str, Any], missed: MissedEdits) -> HttpResponse:

@@ -13,14 +13,13 @@ from django.views.decorators.http import require_POST
 
 from chatapp.accounts import actions, invitations, two_factor
 from chatapp.accounts.models import Invitation, SecondFactor, User
-from chatapp.lib.errors import Refused
 from chatapp.lib.origin import link_to
 from chatapp.notifications import letters
 from chatapp.notifications.ways import Undelivered
 from chatapp.policy.models import Rule
 from chatapp.web import resent_forms, sessions
 from chatapp.web.forms.accounts import InvitationForm, NewAccountForm
-from chatapp.web.forms.reading import saved
+from chatapp.web.forms.reading import saved, showing_refusals
 from chatapp.web.requests import Request, posted, require_admin
 from chatapp.web.views import shown_once
 
@@ -28,14 +27,10 @@ from chatapp.web.views import shown_once
 def show(request: Request) -> HttpResponse:
     require_admin(request)
     form = InvitationForm(request)
-    try:
-        if form.is_valid():
-            email = form.cleaned_data["email"]
-            return _hand_over(
-                request, email, invitations.invite(email, form.cleaned_data.get("groups", []), request.user)
-            )
-    except Refused as refusal:
-        form.add_error(None, str(refusal))
+    if form.is_valid():
+        with showing_refusals(form):
+            email, groups = form.cleaned_data["email"], form.cleaned_data.get("groups", [])
+            return _hand_over(request, email, invitations.invite(email, groups, request.user))
     active = User.objects.filter(is_active=True).order_by("username")
     reviewers = active.filter(groups__in=Rule.objects.values("reviewers")).distinct()
     context = {

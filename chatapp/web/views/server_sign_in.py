@@ -21,7 +21,7 @@ from chatapp.servers.auth import oauth, sign_in
 from chatapp.servers.listings import try_sign_in
 from chatapp.servers.mcp.failures import ServerError
 from chatapp.servers.models import Server
-from chatapp.web.forms.reading import saved
+from chatapp.web.forms.reading import showing_refusals
 from chatapp.web.forms.servers import TokenForm
 from chatapp.web.requests import Request, done, posted
 from chatapp.web.sessions import own_page
@@ -84,13 +84,11 @@ def token(request: Request, pk: int) -> HttpResponse:
     if not server.per_user:
         raise Http404
     form, back = TokenForm(posted(request)), _way_back(request, server)
-
-    def use_token() -> None:
-        sign_in.with_token(server, request.user, form.cleaned_data["token"])
-        _try_it(request, server)
-
-    if saved(form, use_token):
-        return redirect(back)
+    if form.is_valid():
+        with showing_refusals(form):
+            sign_in.with_token(server, request.user, form.cleaned_data["token"])
+            _try_it(request, server)
+            return redirect(back)
     return render(request, "servers/token.html", {"server": server, "form": form, "back": back})
 
 

@@ -11,7 +11,7 @@ from chatapp.policy.overview import Overview, tools_shown_to
 from chatapp.servers import switches
 from chatapp.servers.models import Server, Tool
 from chatapp.web.forms.arguments import RunForm
-from chatapp.web.forms.reading import saved
+from chatapp.web.forms.reading import showing_refusals
 from chatapp.web.presenters.definitions import definition
 from chatapp.web.requests import Request, managed_server_or_404, posted
 
@@ -51,13 +51,10 @@ def run(request: Request, pk: int, tool_pk: int) -> HttpResponse:
     server = get_object_or_404(Server.objects.usable_by(request.user), pk=pk)
     tool = _shown(request, server, tool_pk)
     form = RunForm(tool.input_schema, posted(request))
-    made = []
-
-    def make() -> None:
-        key = request.POST.get("idempotency-key", "")  # a form that is submitted twice makes one call
-        made.append(run_by_hand(request.user, server, tool.name, form.cleaned_data["arguments"], key=key))
-
-    if saved(form, make):
-        return redirect(f"{made[0].get_absolute_url()}?tab=mine")
+    if form.is_valid():
+        with showing_refusals(form):
+            key = request.POST.get("idempotency-key", "")  # a form that is submitted twice makes one call
+            call = run_by_hand(request.user, server, tool.name, form.cleaned_data["arguments"], key=key)
+            return redirect(f"{call.get_absolute_url()}?tab=mine")
     context = {"server": server, "tool": tool, "row": Overview.of(server, [tool]).tools[0], "form": form}
     return render(request, "servers/run.html", context | {"key": uuid4().hex})

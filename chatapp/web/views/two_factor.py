@@ -12,9 +12,9 @@ from django.utils.translation import gettext_lazy
 from chatapp.accounts import two_factor
 from chatapp.accounts.models import SecondFactor, User
 from chatapp.lib.digest import signature
-from chatapp.lib.errors import Refused
 from chatapp.web import resent_forms, sessions
 from chatapp.web.forms.accounts import AuthenticatorForm, CodeForm
+from chatapp.web.forms.reading import showing_refusals
 from chatapp.web.requests import Request, posted
 from chatapp.web.views import shown_once
 
@@ -28,11 +28,10 @@ PURPOSES = {
 
 def _ask(request: HttpRequest, user: User) -> tuple[CodeForm, SecondFactor | None]:
     form = CodeForm(posted(request))
-    try:
-        return form, two_factor.verify(user, form.cleaned_data["code"]) if form.is_valid() else None
-    except Refused as refusal:
-        form.add_error(None, str(refusal))
-        return form, None
+    if form.is_valid():
+        with showing_refusals(form):
+            return form, two_factor.verify(user, form.cleaned_data["code"])
+    return form, None
 
 
 @login_not_required
@@ -58,10 +57,6 @@ def _show_codes(request: HttpRequest, codes: list[str]) -> HttpResponse:
     return shown_once.hand_over(request, "recovery-codes", codes="\n".join(codes))
 
 
-def _qr_code(address: str) -> str:
-    return segno.make(address).svg_inline(omitsize=True, light="white", svgclass="qr", title=_("QR code of the key"))
-
-
 def set_up(request: Request) -> HttpResponse:
     if two_factor.is_on(request.user):
         return redirect("account")
@@ -69,18 +64,17 @@ def set_up(request: Request) -> HttpResponse:
     seed = request.session.setdefault(SEED, secrets.token_hex())
     secret = base64.b32encode(bytes.fromhex(signature("authenticator", seed))[:20]).decode()
     form = AuthenticatorForm(request)
-    try:
-        if form.is_valid():
+    if form.is_valid():
+        with showing_refusals(form):
             factor = two_factor.turn_on(request.user, secret, form.cleaned_data["code"])
             del request.session[SEED]
             sessions.prove(request, factor)
             resent_forms.say_if_resent(request, _("Two-factor sign-in is on. Sign in to see your recovery codes."))
             return _show_codes(request, factor.recovery_codes)
-    except Refused as refusal:
-        form.add_error(None, str(refusal))
     address = two_factor.totp(secret).get_provisioning_uri(request.user.username, "Sayso")
+    picture = segno.make(address).svg_inline(omitsize=True, light="white", svgclass="qr", title=_("QR code of the key"))
     key = " ".join(secret[start : start + 4] for start in range(0, len(secret), 4))
-    return render(request, "accounts/authenticator.html", {"form": form, "picture": _qr_code(address), "key": key})
+    return render(request, "accounts/authenticator.html", {"form": form, "picture": picture, "key": key})
 
 
 def with_code(request: Request, purpose: str) -> HttpResponse:
