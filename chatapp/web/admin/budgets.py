@@ -11,21 +11,18 @@ from chatapp.usage.models import Budget
 from chatapp.usage.months import Month
 from chatapp.usage.prices import money
 from chatapp.web.admin.base import PlainAdmin
-from chatapp.web.forms.providers import FigureField
+from chatapp.web.forms.fields import FigureField
 
 
 class BudgetForm(forms.ModelForm[Budget]):
     monthly = FigureField(
         figures.amount,
+        required=True,
         label=gettext_lazy("Amount a month"),
         help_text=gettext_lazy(
             "In the currency of the models' prices. People with a budget cannot use a model that has none."
         ),
     )
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.fields["monthly"].required = True
 
 
 @admin.register(Budget)

@@ -1,6 +1,5 @@
 from typing import Any
 
-from django import forms
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpResponse
@@ -13,25 +12,20 @@ from chatapp.notifications import actions
 from chatapp.notifications.models import Channel, Notice
 from chatapp.notifications.ways.webhook import SECRET_HELP
 from chatapp.web.admin.base import PlainAdmin
-from chatapp.web.forms.secrets import SecretsForm, secret_input
+from chatapp.web.forms.secrets import SecretsForm, secret_field
 
 
 class ChannelForm(SecretsForm):
     secret_fields = ("url", "secret")
 
-    url = forms.CharField(
-        label=gettext_lazy("URL"),
-        required=False,
-        widget=secret_input(),
-        help_text=gettext_lazy(
+    url = secret_field(
+        gettext_lazy("URL"),
+        gettext_lazy(
             "For Apprise: ntfys://HOST/TOPIC, or the address of a Slack or Teams webhook. It is not shown again."
         ),
     )
-    secret = forms.CharField(
-        label=gettext_lazy("Secret"),
-        required=False,
-        widget=secret_input(),
-        help_text=format_lazy(gettext_lazy("Only for a webhook: {secret_help}"), secret_help=SECRET_HELP),
+    secret = secret_field(
+        gettext_lazy("Secret"), format_lazy(gettext_lazy("Only for a webhook: {secret_help}"), secret_help=SECRET_HELP)
     )
 
 

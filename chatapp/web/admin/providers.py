@@ -18,15 +18,16 @@ from chatapp.providers.models import ChatModel, Provider
 from chatapp.providers.models.chat_models import PRICES
 from chatapp.usage import prices
 from chatapp.web.admin.base import PlainAdmin
-from chatapp.web.forms.providers import FigureField, ModelNamesField
-from chatapp.web.forms.secrets import SecretsForm, secret_input
+from chatapp.web.forms.fields import FigureField
+from chatapp.web.forms.providers import ModelNamesField
+from chatapp.web.forms.secrets import SecretsForm, secret_field
 
 
 class ProviderForm(SecretsForm):
     secret_fields = ("api_key",)
     address_field = "base_url"
 
-    api_key = forms.CharField(label=gettext_lazy("API key"), required=False, widget=secret_input())
+    api_key = secret_field(gettext_lazy("API key"))
     models = ModelNamesField(
         label=gettext_lazy("Models"),
         help_text=gettext_lazy("One on each line. After adding a provider you can also choose from its list."),

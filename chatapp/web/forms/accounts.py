@@ -7,10 +7,12 @@ from django.contrib.auth.models import Group
 from django.utils.text import format_lazy
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
+from django_stubs_ext import StrOrPromise
 
 from chatapp.accounts import emails, limits, names, passwords
 from chatapp.accounts.models import EmailClaim, Invitation, Scope, User
 from chatapp.lib.errors import Refused
+from chatapp.web.forms.fields import as_invalid
 from chatapp.web.requests import Request, posted
 from chatapp.web.sessions import address_of
 
@@ -20,6 +22,11 @@ def check_password(request: Request, password: str) -> None:
     with limits.guess(*limits.passwords(request.user.username, address_of(request))):
         if not request.user.check_password(password):
             raise Refused(_("The password is not right."))
+
+
+def _email_field(help_text: StrOrPromise = "", *, required: bool = False, **attrs: Any) -> forms.EmailField:
+    label, widget = gettext_lazy("Email"), forms.EmailInput(attrs)
+    return forms.EmailField(label=label, help_text=help_text, required=required, max_length=254, widget=widget)
 
 
 class _AsksForPassword(forms.Form):
@@ -34,10 +41,8 @@ class _AsksForPassword(forms.Form):
 
     def clean(self) -> None:
         if "password" in self.fields and not self.errors:
-            try:
+            with as_invalid(Refused):
                 check_password(self._request, self.cleaned_data["password"])
-            except Refused as refusal:
-                raise forms.ValidationError(str(refusal)) from None
 
 
 class SignInForm(auth.AuthenticationForm):
@@ -80,11 +85,8 @@ class PasswordChangeForm(auth.PasswordChangeForm):
         self._limits = limits.passwords(request.user.username, address_of(request))
 
     def clean_old_password(self) -> str:
-        try:
-            with limits.guess(*self._limits):
-                return super().clean_old_password()
-        except limits.TooOften as refusal:
-            raise forms.ValidationError(str(refusal)) from None
+        with as_invalid(limits.TooOften), limits.guess(*self._limits):
+            return super().clean_old_password()
 
 
 class NewAccountForm(auth.UserCreationForm[User]):
@@ -103,10 +105,8 @@ class NewAccountForm(auth.UserCreationForm[User]):
         is_own = invitation is not None and emails.folded(typed) == emails.folded(invitation.email)
         if invitation and "@" in typed and not is_own:
             # The answer tells whether an account has the address, so it is paid for first.
-            try:
+            with as_invalid(limits.TooOften):
                 limits.spend(limits.addresses_as_names(invitation))
-            except limits.TooOften as refusal:
-                raise forms.ValidationError(str(refusal)) from None
         name: str = super().clean_username()
         if not name:  # Django has found it taken
             return name
@@ -116,12 +116,9 @@ class NewAccountForm(auth.UserCreationForm[User]):
 
 
 class FirstAdminForm(NewAccountForm):
-    email = forms.EmailField(
-        label=gettext_lazy("Email"),
-        required=False,
-        max_length=254,
-        help_text=gettext_lazy("Optional. You can sign in with it, and notices and password resets go here."),
-        widget=forms.EmailInput({"autocomplete": "email"}),
+    email = _email_field(
+        gettext_lazy("Optional. You can sign in with it, and notices and password resets go here."),
+        autocomplete="email",
     )
 
     class Meta(NewAccountForm.Meta):
@@ -129,13 +126,7 @@ class FirstAdminForm(NewAccountForm):
 
 
 class OwnEmailForm(_AsksForPassword):
-    email = forms.EmailField(
-        label=gettext_lazy("Email"),
-        required=False,
-        max_length=254,
-        help_text=gettext_lazy("Leave it empty to have no address."),
-        widget=forms.EmailInput({"autocomplete": "email", "autofocus": True}),
-    )
+    email = _email_field(gettext_lazy("Leave it empty to have no address."), autocomplete="email", autofocus=True)
 
     def __init__(self, request: Request) -> None:
         claim = EmailClaim.objects.filter(user=request.user).first()
@@ -143,11 +134,7 @@ class OwnEmailForm(_AsksForPassword):
 
 
 class ForgottenForm(forms.Form):
-    email = forms.EmailField(
-        label=gettext_lazy("Email"),
-        max_length=254,
-        widget=forms.EmailInput({"autocomplete": "email", "autofocus": True}),
-    )
+    email = _email_field(required=True, autocomplete="email", autofocus=True)
 
 
 class CodeForm(forms.Form):
@@ -195,12 +182,7 @@ class TokenForm(forms.Form):
 
 
 class InvitationForm(forms.Form):
-    email = forms.EmailField(
-        label=gettext_lazy("Email"),
-        required=False,
-        max_length=254,
-        help_text=gettext_lazy("Optional. Notices and password resets go here."),
-    )
+    email = _email_field(gettext_lazy("Optional. Notices and password resets go here."))
     groups = forms.ModelMultipleChoiceField(
         Group.objects.order_by("name"),
         label=gettext_lazy("Groups"),

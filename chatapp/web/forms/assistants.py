@@ -19,7 +19,7 @@ from chatapp.lib.text import reveal
 from chatapp.policy.overview import tools_shown_to
 from chatapp.providers.models import ChatModel
 from chatapp.servers.models import Server
-from chatapp.web.forms.fields import NamesField
+from chatapp.web.forms.fields import NamesField, as_invalid
 from chatapp.web.forms.freshness import FreshForm
 from chatapp.web.forms.options import OptionsForm
 
@@ -144,10 +144,8 @@ class SharingForm(FreshForm, forms.Form):
             del self.fields["for_everyone"]
 
     def clean_people(self) -> list[User]:
-        try:
+        with as_invalid(Refused):
             return actions.people_named(self.cleaned_data["people"])
-        except Refused as error:
-            raise forms.ValidationError(str(error)) from None
 
     def save(self, actor: User) -> None:
         data = self.cleaned_data

@@ -1,4 +1,6 @@
 import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any
 
@@ -27,22 +29,39 @@ class NamesField(forms.CharField):
         return names
 
 
-class DurationField(forms.CharField):
+@contextmanager
+def as_invalid(kind: type[Exception]) -> Iterator[None]:
+    """An error of this kind, raised in the block, becomes the error of the field or form that is being cleaned."""
+    try:
+        yield
+    except kind as error:
+        raise ValidationError(str(error)) from None
+
+
+class FigureField(forms.CharField):
+    """Text that `read` turns into a value, or refuses with a ValueError."""
+
+    def __init__(self, read: Callable[[str], Any], *, required: bool = False, **kwargs: Any) -> None:
+        super().__init__(required=required, **kwargs)
+        self._read = read
+
+    def clean(self, value: Any) -> Any:
+        text = super().clean(value)
+        with as_invalid(ValueError):
+            return self._read(text) if text else None
+
+
+class DurationField(FigureField):
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(durations.parse, **kwargs)
+
     def prepare_value(self, value: Any) -> Any:
         return durations.spell(value) if isinstance(value, timedelta) else value
 
-    def clean(self, value: Any) -> timedelta | None:
-        try:
-            return durations.parse(text) if (text := super().clean(value)) else None
-        except ValueError as error:
-            raise ValidationError(str(error)) from None
-
 
 def read_number(text: str) -> int | float:
-    try:
+    with as_invalid(ValueError):
         return numbers.parse(text)
-    except ValueError as error:
-        raise ValidationError(str(error)) from None
 
 
 def read_number_for(schema: Schema, text: str) -> int | float:

@@ -24,8 +24,8 @@ _WORDS = {
 }
 
 
-def _text(label: StrOrPromise, placeholder: StrOrPromise, **attrs: str) -> dict[str, Any]:
-    return {"label": label, "required": False, "widget": forms.TextInput({"placeholder": placeholder, **attrs})}
+def _place(label: StrOrPromise, example: str) -> forms.CharField:
+    return forms.CharField(label=label, required=False, widget=forms.TextInput({"placeholder": example}))
 
 
 def _choice(label: StrOrPromise, values: Any, help_text: StrOrPromise) -> forms.TypedChoiceField:
@@ -40,6 +40,8 @@ def _switch(label: StrOrPromise) -> forms.BooleanField:
 
 
 class _FractionField(forms.Field):
+    widget = forms.TextInput({"placeholder": gettext_lazy("Default"), "inputmode": "decimal"})
+
     def to_python(self, value: Any) -> float | None:
         # These are never in the thousands, so a comma or a point can only be the decimal mark.
         text = (value or "").strip().replace(",", ".")
@@ -47,6 +49,8 @@ class _FractionField(forms.Field):
 
 
 class _CountField(forms.Field):
+    widget = forms.TextInput({"placeholder": gettext_lazy("Default"), "inputmode": "numeric"})
+
     def to_python(self, value: Any) -> float | None:
         text = re.sub(r"(?<=\d)[,.](?=\d{3}\b)", "", (value or "").strip())
         return read_number(text) if text else None
@@ -57,16 +61,10 @@ class OptionsForm(forms.Form):
     code_interpreter = _switch(gettext_lazy("Code interpreter"))
     image_generation = _switch(gettext_lazy("Image generation"))
 
-    temperature = _FractionField(
-        **_text(gettext_lazy("Temperature"), gettext_lazy("Default"), inputmode="decimal"),
-        help_text=gettext_lazy("0 to 2"),
-    )
-    top_p = _FractionField(
-        **_text(gettext_lazy("Top P"), gettext_lazy("Default"), inputmode="decimal"), help_text=gettext_lazy("0 to 1")
-    )
+    temperature = _FractionField(label=gettext_lazy("Temperature"), required=False, help_text=gettext_lazy("0 to 2"))
+    top_p = _FractionField(label=gettext_lazy("Top P"), required=False, help_text=gettext_lazy("0 to 1"))
     max_output_tokens = _CountField(
-        **_text(gettext_lazy("Max output tokens"), gettext_lazy("Default"), inputmode="numeric"),
-        help_text=gettext_lazy("16 or more"),
+        label=gettext_lazy("Max output tokens"), required=False, help_text=gettext_lazy("16 or more")
     )
     reasoning_effort = _choice(gettext_lazy("Reasoning effort"), Effort, gettext_lazy("Also shows its summaries"))
     store = forms.NullBooleanField(
@@ -77,10 +75,10 @@ class OptionsForm(forms.Form):
     )
 
     search_context_size = _choice(gettext_lazy("Search context"), ContextSize, "")
-    search_country = forms.CharField(**_text(gettext_lazy("Country"), "e.g. GB"))
-    search_region = forms.CharField(**_text(gettext_lazy("Region"), "e.g. England"))
-    search_city = forms.CharField(**_text(gettext_lazy("City"), "e.g. London"))
-    search_timezone = forms.CharField(**_text(gettext_lazy("Time zone"), "e.g. Europe/London"))
+    search_country = _place(gettext_lazy("Country"), "e.g. GB")
+    search_region = _place(gettext_lazy("Region"), "e.g. England")
+    search_city = _place(gettext_lazy("City"), "e.g. London")
+    search_timezone = _place(gettext_lazy("Time zone"), "e.g. Europe/London")
 
     def __init__(self, data: Any = None, *, options: Options | None = None, **kwargs: Any) -> None:
         self.options = options or Options()

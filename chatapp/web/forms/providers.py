@@ -1,5 +1,5 @@
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from itertools import count
 from typing import Any, cast
 
@@ -18,7 +18,7 @@ from chatapp.providers.kinds import KINDS
 from chatapp.providers.models import Provider
 from chatapp.usage import actions as usage
 from chatapp.web.forms.freshness import FreshForm
-from chatapp.web.forms.secrets import secret_input
+from chatapp.web.forms.secrets import secret_field
 
 MOST_TYPED = 1000
 
@@ -42,18 +42,6 @@ class ModelNamesField(forms.CharField):
                 % {"most_typed": f"{MOST_TYPED:,}", "longest_name": LONGEST_NAME}
             )
         return typed
-
-
-class FigureField(forms.CharField):
-    def __init__(self, read: Callable[[str], Any], **kwargs: Any) -> None:
-        super().__init__(required=False, **kwargs)
-        self._read = read
-
-    def clean(self, value: Any) -> Any:
-        try:
-            return self._read(text) if (text := super().clean(value)) else None
-        except ValueError as error:
-            raise ValidationError(str(error)) from None
 
 
 class _Ticks(forms.MultipleChoiceField):
@@ -122,12 +110,7 @@ class ConnectForm(_ModelsForm):
     resource = forms.CharField(
         label=gettext_lazy("Resource name"), required=False, help_text=gettext_lazy("Or paste the resource's endpoint.")
     )
-    api_key = forms.CharField(
-        label=gettext_lazy("API key"),
-        required=False,
-        widget=secret_input(),
-        help_text=gettext_lazy("Stored encrypted."),
-    )
+    api_key = secret_field(gettext_lazy("API key"), gettext_lazy("Stored encrypted."))
     base_url = forms.CharField(
         label=gettext_lazy("Base URL"),
         required=False,
@@ -152,16 +135,16 @@ class ConnectForm(_ModelsForm):
             r"(?i)\A(?:https://)?([\w-]+)\.[\w.]+\.azure\.com(?:/.*)?\Z", r"\1", self.cleaned_data["resource"]
         )
 
-    def clean(self) -> dict[str, Any]:
-        data = super().clean() or {}
+    def clean(self) -> None:
         if self.errors:
-            return data
+            return
+        data = self.cleaned_data
         asked = {name: data[name] for name in _asked(data["kind"]) if name != "typed"}
         self.provider, self.models = Provider(name=_free_name(data["kind"]), kind=data["kind"], **asked), []
         self.provider.full_clean(validate_constraints=False)
         if self.provider.is_builtin:
             self.is_complete = True
-            return data
+            return
 
         self._list(data)
         ticked = [name for name in self.listed if name in data["ticked"]]
@@ -176,8 +159,9 @@ class ConnectForm(_ModelsForm):
         elif data["saw_models"]:
             raise ValidationError({"ticked": _("Choose at least one model.")})
         else:
-            self._suggest()
-        return data
+            suggested = discovery.suggest(self.provider, self.listed)
+            self.data = {**dict(self.data.items()), "ticked": suggested, "saw_models": True}
+            self.show([*suggested, *self.listed])
 
     def _list(self, data: dict[str, Any]) -> None:
         try:
@@ -186,11 +170,6 @@ class ConnectForm(_ModelsForm):
             if data["ticked"] or not data["typed"]:  # a server without a list can still be tried by name
                 raise ValidationError(discovery.in_words(self.provider, error)) from None
         self.show([*(name for name in self.listed if name in data["ticked"]), *self.listed])
-
-    def _suggest(self) -> None:
-        suggested = discovery.suggest(self.provider, self.listed)
-        self.data = {**dict(self.data.items()), "ticked": suggested, "saw_models": True}
-        self.show([*suggested, *self.listed])
 
 
 def _free_name(kind: str) -> str:
@@ -216,14 +195,14 @@ class ChooseModelsForm(FreshForm, _ModelsForm):
         self.show([*self._offered, *self["ticked"].value(), *self.listed])
         cast(ModelNamesField, self.fields["typed"]).known = {*self._offered, *self.listed}
 
-    def clean(self) -> dict[str, Any]:
-        data = super().clean() or {}
-        if not self.errors:
-            self.models = list(dict.fromkeys([*data["ticked"], *data["typed"]]))
-            if not self.models:
-                raise ValidationError(_("Choose at least one model. To offer none, delete the provider in the admin."))
-            self.try_models(*([name for name in data[key] if name not in self._offered] for key in ("ticked", "typed")))
-        return data
+    def clean(self) -> None:
+        if self.errors:
+            return
+        ticked, typed = self.cleaned_data["ticked"], self.cleaned_data["typed"]
+        self.models = list(dict.fromkeys([*ticked, *typed]))
+        if not self.models:
+            raise ValidationError(_("Choose at least one model. To offer none, delete the provider in the admin."))
+        self.try_models(*([name for name in names if name not in self._offered] for names in (ticked, typed)))
 
     @locks.policy()
     def save(self, actor: User) -> None:

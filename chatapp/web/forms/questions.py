@@ -31,7 +31,7 @@ class QuestionForm(forms.Form):
         for number, (name, entry) in enumerate(self._schemas.items()):
             field = self.fields[str(number)] = _field(entry)
             # A default is sent in place of a missing value, so a field that has one cannot be left out.
-            may_be_empty = schemas.kind(entry) in ("string", "array") and not isinstance(field, _Choice)
+            may_be_empty = schemas.kind(entry) in ("string", "array") and not isinstance(field, forms.TypedChoiceField)
             field.required = name in schemas.required(schema) or (name in self._defaults and not may_be_empty)
             field.label = marked(reveal(str(entry.get("title") or humanize(name))[:200]), field.required)
             description = reveal(clip(str(entry.get("description") or ""), 300))
@@ -104,10 +104,6 @@ def _as_local(text: Any) -> datetime | None:
         return None
 
 
-class _Choice(forms.TypedChoiceField):
-    pass
-
-
 def _field(entry: Schema) -> forms.Field:
     kind, default = schemas.kind(entry), entry.get("default")
     if options := _options(as_object(entry.get("items")) if kind == "array" else entry):
@@ -120,7 +116,7 @@ def _field(entry: Schema) -> forms.Field:
             return forms.TypedMultipleChoiceField(
                 choices=choices, initial=chosen, widget=forms.CheckboxSelectMultiple, **shared
             )
-        return _Choice(
+        return forms.TypedChoiceField(
             choices=[("", gettext("Choose")), *choices], initial=next(iter(chosen), ""), empty_value=None, **shared
         )
     if kind in ("number", "integer"):

@@ -63,28 +63,17 @@ class RuleForm(forms.ModelForm[Rule]):
         help_text=gettext_lazy("A call without it then does not match this rule."),
     )
     expires = DurationField(
-        label=gettext_lazy("Expires after"), help_text=gettext_lazy("How long a call may wait, such as 30 min or 24 h.")
+        label=gettext_lazy("Expires after"),
+        required=True,
+        help_text=gettext_lazy("How long a call may wait, such as 30 min or 24 h."),
     )
-
-    field_order = [
-        "name",
-        "server",
-        "tool",
-        "applies",
-        "argument",
-        "test",
-        "value",
-        "any_case",
-        "if_given",
-        "summed",
-        "when",
-    ]
 
     class Meta:
         model = Rule
         fields = [
-            *("name", "server", "tool", "when", "effect"),
-            *("reviewers", "approvals", "self_approval", "require_note", "expires"),
+            *("name", "server", "tool"),
+            *("applies", "argument", "test", "value", "any_case", "if_given", "summed", "when"),
+            *("effect", "reviewers", "approvals", "self_approval", "require_note", "expires"),
         ]
         field_classes = {"server": _ServerField}
         labels = {

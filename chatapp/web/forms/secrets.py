@@ -4,6 +4,7 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
+from django_stubs_ext import StrOrPromise
 
 from chatapp.lib.addresses import same_origin
 
@@ -45,3 +46,7 @@ class SecretsForm(forms.ModelForm[Any]):
 
 def secret_input() -> forms.PasswordInput:
     return forms.PasswordInput(attrs={"autocomplete": "new-password"})
+
+
+def secret_field(label: StrOrPromise, help_text: StrOrPromise = "", *, required: bool = False) -> forms.CharField:
+    return forms.CharField(label=label, help_text=help_text, required=required, widget=secret_input())

@@ -14,7 +14,7 @@ from chatapp.servers.mcp.failures import PRIVATE
 from chatapp.servers.models import Server, bare_token
 from chatapp.web.forms.fields import DurationField, NamesField
 from chatapp.web.forms.freshness import FreshForm
-from chatapp.web.forms.secrets import SecretsForm, secret_input
+from chatapp.web.forms.secrets import SecretsForm, secret_field
 
 
 class _WriteOnlyTextarea(forms.Textarea):
@@ -28,18 +28,12 @@ class ServerForm(SecretsForm):
 
     rarely_needed = ("oauth_client_id", "oauth_client_secret", "oauth_scopes", "timeout", "masked_fields")
 
-    token = forms.CharField(
-        label=gettext_lazy("Token"),
-        required=False,
-        widget=secret_input(),
-        help_text=gettext_lazy("Leave it empty if the server has a sign-in page, or is open."),
+    token = secret_field(
+        gettext_lazy("Token"), gettext_lazy("Leave it empty if the server has a sign-in page, or is open.")
     )
-    oauth_client_secret = forms.CharField(
-        label=gettext_lazy("OAuth client secret"), required=False, widget=secret_input()
-    )
+    oauth_client_secret = secret_field(gettext_lazy("OAuth client secret"))
     timeout = DurationField(
         label=gettext_lazy("Timeout"),
-        required=False,
         help_text=gettext_lazy("How long Sayso waits for one call, such as 30 s or 10 min. At most an hour."),
     )
     headers = forms.CharField(
@@ -148,11 +142,7 @@ class OwnServerForm(FreshForm, ServerForm):
 
 
 class TokenForm(forms.Form):
-    token = forms.CharField(
-        label=gettext_lazy("Token"),
-        widget=secret_input(),
-        help_text=gettext_lazy("Stored encrypted, and never shown again."),
-    )
+    token = secret_field(gettext_lazy("Token"), gettext_lazy("Stored encrypted, and never shown again."), required=True)
 
 
 class AcceptanceForm(forms.Form):
