@@ -14,10 +14,9 @@ from django.utils.translation import gettext as _
 from django_htmx.http import HttpResponseClientRedirect
 
 from chatapp.accounts.models import User
-from chatapp.lib.error_pages import form_page_of
+from chatapp.lib import error_pages
 from chatapp.lib.errors import Refused
 from chatapp.web import sessions, zones
-from chatapp.web.views import errors
 
 
 class PageMiddleware(MiddlewareMixin):
@@ -26,9 +25,9 @@ class PageMiddleware(MiddlewareMixin):
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         if isinstance(error, Refused):
-            return errors.show(request, error.status, _("That did not work"), str(error))
+            return error_pages.show(request, error.status, _("That did not work"), str(error))
         if isinstance(error, ValidationError):  # an action's own check, where no form made it first
-            return errors.show(request, Refused.status, _("That did not work"), " ".join(error.messages))
+            return error_pages.show(request, Refused.status, _("That did not work"), " ".join(error.messages))
         return None
 
     def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
@@ -53,6 +52,6 @@ class SignInMiddleware(auth.LoginRequiredMiddleware):
         if request.htmx:
             back = urlencode({"next": request.htmx.current_url_abs_path or "/"})
             return HttpResponseClientRedirect(f"{reverse('login')}?{back}", status=401)
-        if page := form_page_of(request):  # the form's own address may take nothing but a POST
+        if page := error_pages.form_page_of(request):  # the form's own address may take nothing but a POST
             return redirect_to_login(page)
         return super().handle_no_permission(request, view)

@@ -13,8 +13,8 @@ from django.utils.translation import gettext as _
 
 from chatapp.accounts import keyed_requests
 from chatapp.accounts.models import User
+from chatapp.lib import error_pages
 from chatapp.lib.errors import Conflict
-from chatapp.web.views import errors
 
 
 def say_if_resent(request: Any, words: str) -> None:
@@ -24,7 +24,9 @@ def say_if_resent(request: Any, words: str) -> None:
 
 class ResentFormMiddleware(MiddlewareMixin):
     def process_view(self, request: Any, *view: Any) -> HttpResponse | None:
-        if not (key := _key_of(request)):
+        if request.method != "POST" or request.path.startswith("/api/"):
+            return None  # The API has a header for this, and its routes read their own bodies.
+        if not (key := request.POST.get("form_key")):
             return None
         user = request.user if isinstance(request.user, User) else None
         browser = request.META.get("CSRF_COOKIE", "")
@@ -33,7 +35,7 @@ class ResentFormMiddleware(MiddlewareMixin):
             keyed = keyed_requests.claim_or_wait(user, f"form {request.path}", key, content="", browser=browser)
         except Conflict:
             message = _("It was sent before, and may have been done. Look whether it was before you send it again.")
-            return errors.show(request, Conflict.status, _("This form was sent already"), message)
+            return error_pages.show(request, Conflict.status, _("This form was sent already"), message)
         if keyed.outcome is not None:
             if words := keyed.outcome.get("words"):
                 messages.success(request, words)
@@ -51,10 +53,3 @@ class ResentFormMiddleware(MiddlewareMixin):
         else:
             keyed_requests.release(keyed)
         return response
-
-
-def _key_of(request: HttpRequest) -> str:
-    """The API has a header for this, and its routes read their own bodies."""
-    if request.method != "POST" or request.path.startswith("/api/"):
-        return ""
-    return request.POST.get("form_key", "")

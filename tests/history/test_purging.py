@@ -15,7 +15,7 @@ from chatapp.accounts.models import User
 from chatapp.chats.actions import delete_conversation
 from chatapp.chats.history import fulltext, indexing, purging, words
 from chatapp.chats.models import Conversation, Turn
-from chatapp.web import drafts
+from chatapp.web.views import drafts
 from tests.fakes.provider import Say
 
 ASKED, ANSWERED = "zanzibarquokka", "marmaladeoxbow"

@@ -8,22 +8,24 @@ from django.views.decorators.http import require_POST
 
 from chatapp.calls.models import Call
 from chatapp.calls.review import actions
+from chatapp.calls.sending import answering
 from chatapp.lib.errors import Forbidden
 from chatapp.servers.models import Tool
 from chatapp.web.forms.arguments import ArgumentsForm
 from chatapp.web.forms.calls import DecisionForm, RevisionForm, SettlementForm
+from chatapp.web.forms.questions import AnswerForm, forms_for
 from chatapp.web.forms.reading import cleaned, showing_refusals
 from chatapp.web.presenters.missed_edits import MissedEdits
 from chatapp.web.requests import Request, done, posted
 
 
-def visible_call(request: Request, pk: UUID) -> Call:
+def _visible(request: Request, pk: UUID) -> Call:
     return get_object_or_404(Call.objects.visible_to(request.user), pk=pk)
 
 
 @require_POST
 def decide(request: Request, pk: UUID) -> HttpResponse:
-    call = visible_call(request, pk)
+    call = _visible(request, pk)
     data = cleaned(DecisionForm(request.POST))
     approve = data.pop("decision") == "approve"
     actions.decide(call, request.user, approve=approve, **data)
@@ -32,7 +34,7 @@ def decide(request: Request, pk: UUID) -> HttpResponse:
 
 def edit(request: Request, pk: UUID) -> HttpResponse:
     """A dialog. It comes back with what was typed into it, if the edit is refused."""
-    call = visible_call(request, pk)
+    call = _visible(request, pk)
     if not actions.may_vote(call, request.user):
         raise Forbidden(_("This call is not yours to decide."))
     if call.has_fixed_arguments:
@@ -70,7 +72,7 @@ def _show_editor(request: Request, call: Call, form: ArgumentsForm, missed: Miss
 
 @require_POST
 def settle(request: Request, pk: UUID) -> HttpResponse:
-    call = visible_call(request, pk)
+    call = _visible(request, pk)
     data = cleaned(SettlementForm(request.POST))
     actions.settle(call, request.user, ran=data["ran"] == "yes", reason=data["reason"])
     return done()
@@ -78,5 +80,23 @@ def settle(request: Request, pk: UUID) -> HttpResponse:
 
 @require_POST
 def withdraw(request: Request, pk: UUID) -> HttpResponse:
-    actions.withdraw(visible_call(request, pk), request.user)
+    actions.withdraw(_visible(request, pk), request.user)
+    return done()
+
+
+@require_POST
+def answer(request: Request, pk: UUID) -> HttpResponse:
+    call = _visible(request, pk)
+    data = cleaned(AnswerForm(request.POST))
+    question = answering.open_question(call, request.user, data["question"])
+    forms = forms_for(question, request.POST) if data["action"] == "accept" else {}
+    for form in forms.values():
+        cleaned(form)
+    answering.answer(call, request.user, question.pk, data["action"], {key: forms[key].content for key in forms})
+    return done()
+
+
+@require_POST
+def cancel(request: Request, pk: UUID) -> HttpResponse:
+    answering.cancel(_visible(request, pk), request.user)
     return done()

@@ -6,8 +6,7 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext as _
 
 from chatapp.lib import disk, outages
-from chatapp.lib.error_pages import for_now
-from chatapp.lib.error_pages import show as show
+from chatapp.lib.error_pages import for_now, show
 
 log = logging.getLogger("chatapp.web")
 
@@ -17,12 +16,8 @@ def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
         return disk_full(request)
     if outages.is_outage(exception):
         return database_away(request)
-    if isinstance(exception, DisallowedHost):
-        return _wrong_address(request)
-    return show(request, 400, _("Sayso cannot use this request"), _("The request is too large or malformed."))
-
-
-def _wrong_address(request: HttpRequest) -> HttpResponse:
+    if not isinstance(exception, DisallowedHost):
+        return show(request, 400, _("Sayso cannot use this request"), _("The request is too large or malformed."))
     host = request.headers.get("Host", "")[:100]
     log.warning("Refused a request for the host %r. If people use that address, set SAYSO_URL to it.", host)
     message = _("Use the address that your admin gave you. If you run Sayso, set SAYSO_URL to this one and restart it.")

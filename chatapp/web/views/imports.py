@@ -6,7 +6,7 @@ from chatapp.lib.errors import Refused
 from chatapp.servers import importing
 from chatapp.servers.importing import install
 from chatapp.servers.importing.entries import LOCAL
-from chatapp.web.forms.imports import Row, rows_for
+from chatapp.web.forms.imports import rows_for
 from chatapp.web.requests import Request
 
 PAGE = "servers/import.html"
@@ -27,7 +27,7 @@ def paste(request: Request) -> HttpResponse:
     if wants_adding and chosen and all(row.candidate.is_ready for row in chosen):
         install.add([row.candidate for row in chosen], request.user)
         if all(row.candidate.is_ready for row in chosen):
-            return _land(chosen)
+            return redirect("server", chosen[0].candidate.server.pk) if len(chosen) == 1 else redirect("servers")
     for row in chosen:
         if row.form.was_shown:
             row.show_problems(with_missing=wants_adding)
@@ -35,7 +35,3 @@ def paste(request: Request) -> HttpResponse:
     has_program = any(entry.reason == str(LOCAL) for entry in reading.skipped)
     context = {"rows": rows, "skipped": reading.skipped, "problem": problem, "has_program": has_program}
     return render(request, PAGE, context)
-
-
-def _land(rows: list[Row]) -> HttpResponse:
-    return redirect("server", rows[0].candidate.server.pk) if len(rows) == 1 else redirect("servers")

@@ -6,11 +6,8 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 
-from chatapp.accounts.models import User
 from chatapp.calls.gate import grants
-from chatapp.calls.models import Grant
 from chatapp.calls.review.backtest import rehearse
-from chatapp.chats.models import Conversation
 from chatapp.policy import actions
 from chatapp.policy.flaws import Surroundings, flaws, flaws_in, warn_if_all_must_approve
 from chatapp.policy.models import Rule
@@ -29,10 +26,11 @@ def index(request: Request) -> HttpResponse:
     editable = set(Rule.objects.editable_by(user))
     around = Surroundings(editable, rules)
     rows = [(rule, rule in editable, flaws_in(around, rule) if rule in editable else []) for rule in rules]
+    chats = user.conversations.filter(pk__in=user.grants.values("chat_id")).in_bulk()
     context = {
         "shared": [row for row in rows if not row[0].owner_id],
         "own": [row for row in rows if row[0].owner_id],
-        "grants": _grants_with_chats(user),
+        "grants": [(grant, chats.get(grant.chat_id)) for grant in user.grants.select_related("tool__server")],
         "may_add": _may_add(request),
         "all_stopped": Controls.current().all_stopped,
         "stopped": Server.objects.usable_by(user).filter(is_stopped=True),
@@ -108,11 +106,3 @@ def revoke_grant(request: Request, pk: int) -> HttpResponse:
     grants.revoke(get_object_or_404(request.user.grants, pk=pk))
     messages.success(request, _("You will be asked again."))
     return redirect("rules")
-
-
-def _grants_with_chats(user: User) -> list[tuple[Grant, Conversation | None]]:
-    chats = {chat.pk: chat for chat in user.conversations.filter(pk__in=user.grants.values("chat_id"))}
-    return [
-        (grant, chats.get(grant.chat_id) if grant.chat_id else None)
-        for grant in user.grants.select_related("tool__server")
-    ]

@@ -1,19 +1,26 @@
-"""Figures for Prometheus. They come from the database, so any process gives the same ones, whoever did the work.
+"""The health check, and figures for Prometheus.
 
-Each query reads, through an index, only rows that are open or of the last hour.
+The figures come from the database, so any process gives the same ones, whoever did the work. Each query reads, through
+an index, only rows that are open or of the last hour.
 """
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 
 from django.conf import settings
+from django.contrib.auth.decorators import login_not_required
 from django.db import DatabaseError
 from django.db.models import Count, Q, QuerySet, Sum
+from django.http import Http404, HttpRequest, HttpResponse
 from django.utils import timezone
+from django.utils.crypto import constant_time_compare
+from django.views.decorators.http import require_safe
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from chatapp.accounts.models import User
 from chatapp.calls.models import Call
 from chatapp.chats.models import Turn
 from chatapp.notifications.models import Notice
@@ -22,6 +29,27 @@ from chatapp.web import front
 
 RECENT = timedelta(hours=1)
 TOKENS = ("input", "cached", "output", "reasoning")
+
+
+@login_not_required
+def health(request: HttpRequest) -> HttpResponse:
+    try:
+        User.objects.exists()
+    except DatabaseError:
+        return HttpResponse("The database cannot be read.\n", status=503, content_type="text/plain")
+    return HttpResponse("ok\n", content_type="text/plain")
+
+
+@login_not_required
+@require_safe
+def metrics(request: HttpRequest) -> HttpResponse:
+    if not settings.METRICS_TOKEN:
+        raise Http404
+    scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+    if scheme.lower() != "bearer" or not constant_time_compare(token.strip(), settings.METRICS_TOKEN):
+        words = "Send SAYSO_METRICS_TOKEN as a bearer token.\n"
+        return HttpResponse(words, status=401, content_type="text/plain", headers={"WWW-Authenticate": "Bearer"})
+    return HttpResponse(generate_latest(Figures()), content_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
 class Figures(Collector):
@@ -44,7 +72,7 @@ def _stored(now: datetime) -> Iterator[Metric]:
     yield _by("calls_last_hour", "Calls proposed in the last hour, by their state now.", "state", recent)
     waiting = Call.objects.filter(state=Call.State.PENDING).order_by().values_list("created_at", flat=True)
     yield _gauge("oldest_waiting_call_seconds", "Age of the oldest pending call.", _age(now, list(waiting)))
-    turns = _count(Turn.objects.filter(state__in=Turn.OPEN), list(Turn.OPEN))
+    turns = _count(Turn.objects.filter(state__in=Turn.OPEN), Turn.OPEN)
     yield _by("turns", "Turns that run, or wait for a person.", "state", turns)
     # Only a queued notice has a time. A range, unlike IS NOT NULL, is always looked up in the index.
     queued = Notice.objects.filter(due_at__range=(now - timedelta(days=3650), now + timedelta(days=3650)))
@@ -61,9 +89,7 @@ def _stored(now: datetime) -> Iterator[Metric]:
         yield _gauge("queued_jobs", "Jobs that no worker has taken yet.", workers.queued())
 
 
-def _count(
-    rows: QuerySet[Call] | QuerySet[Turn], states: list[str] | list[Call.State] | list[Turn.State]
-) -> dict[str, int]:
+def _count(rows: QuerySet[Call] | QuerySet[Turn], states: Iterable[str]) -> dict[str, int]:
     return rows.aggregate(**{str(state): Count("pk", filter=Q(state=state)) for state in states})
 
 
