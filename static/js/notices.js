@@ -1,4 +1,4 @@
-// Shows the notices that come over the socket (see chatapp/web/live/notices.py). Every tab gets each; one shows it.
+// Shows the notices that come over the socket (see chatapp/web/live/page.py). Every tab gets each; one shows it.
 const SHOWN = "sayso-notices";
 const REMEMBERED = 100;
 

@@ -19,7 +19,6 @@ from chatapp.lib.markdown.stream import Frame
 from chatapp.lib.threads import in_page_thread, in_thread
 from chatapp.live import places, topics
 from chatapp.web import zones
-from chatapp.web.live.notices import LiveNotices
 from chatapp.web.live.outbox import Outbox
 from chatapp.web.live.page import EVERYTHING, LivePage, NotAllowed
 
@@ -112,16 +111,15 @@ class LiveConsumer(AsyncWebsocketConsumer):
             self._outbox.put(json.dumps(frame))
 
     async def _render(self, page: LivePage, queue: asyncio.Lock) -> None:
-        notices = LiveNotices(page.session_key)
         while await self._stale.wait():
             await asyncio.sleep(GATHER_SECONDS)
             if "calls" in self._kinds and "thread" not in self._kinds:
                 await asyncio.sleep(CALL_SECONDS)
             await self._outbox.emptied()
             async with queue:
-                await self._catch_up(page, notices)
+                await self._catch_up(page)
 
-    async def _catch_up(self, page: LivePage, notices: LiveNotices) -> None:
+    async def _catch_up(self, page: LivePage) -> None:
         self._stale.clear()
         kinds, turns, self._kinds, self._turns = self._kinds, self._turns, set(), set()
         update = await in_page_thread(page.update, kinds, turns)
@@ -136,8 +134,8 @@ class LiveConsumer(AsyncWebsocketConsumer):
             if update.stream:
                 live.send(topics.turn(update.stream[0]), {"kind": "resend"})
         if "notices" in kinds:
-            for notice in await in_thread(notices.new):
-                self._outbox.put(notice)
+            for notice in await in_thread(page.new_notices):
+                self._outbox.put(json.dumps(notice))
 
     async def _or_close(self, work: Awaitable[None]) -> None:
         try:

@@ -1,26 +1,32 @@
-"""One open page: which topics it follows, and the HTML that brings it up to date."""
+"""One open page: which topics it follows, and the HTML and notices that bring it up to date."""
 
 from dataclasses import dataclass, field
+from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
 from django.db.models import QuerySet
 from django.http import QueryDict
 from django.template.loader import render_to_string
+from django.utils import timezone
 from django.utils.html import format_html
 
 from chatapp.accounts.models import User
 from chatapp.calls.models import Call
+from chatapp.calls.notices import is_current
 from chatapp.chats import branches
 from chatapp.chats.models import Conversation, Turn
 from chatapp.chats.models.chats import own_chat
 from chatapp.lib.prepared import Prepared
 from chatapp.live import topics
+from chatapp.notifications.models import Notice
 from chatapp.web import sessions
 from chatapp.web.presenters import chat_lists, queue_screen, screens, shared_screen
 
 EVERYTHING = frozenset({"chats", "calls", "models", "thread"})
 NEW_TURN = "chats/turns.html"
+NOTICES_FROM = timedelta(minutes=2)  # a page has no socket while it loads or reconnects
+MOST_NOTICES = 20
 
 
 @Prepared
@@ -52,6 +58,7 @@ class LivePage:
     _head: UUID | None = None
     _may_append: bool = False  # the last turn looks the same with another one after it
     _groups: list[int] = field(default_factory=list)
+    _notices_sent: set[UUID] = field(default_factory=set)
 
     def admit(self) -> set[str]:
         """The topics to follow. Raises NotAllowed."""
@@ -102,6 +109,20 @@ class LivePage:
             parts.append(("chat-title", "chats/title.html", {"conversation": shared}))
         html = "".join(self._render(target, template, {**context, "user": user}) for target, template, context in parts)
         return Update(html, self._topics(user, conversation), self._stream, self._checkpoint)
+
+    def new_notices(self) -> list[dict[str, str]]:
+        """Every page of a person gets them, and static/js/notices.js shows each once."""
+        if not (user := sessions.user_of(self.session_key)):
+            return []
+        mine = Notice.objects.filter(way=Notice.Way.BROWSER, user=user)
+        recent = list(mine.filter(created_at__gt=timezone.now() - NOTICES_FROM).order_by("-created_at")[:MOST_NOTICES])
+        unsent = [notice for notice in reversed(recent) if notice.pk not in self._notices_sent]
+        self._notices_sent = {notice.pk for notice in recent}
+        return [
+            {"kind": "notice", "id": notice.pk.hex, "title": notice.title, "text": notice.text, "path": notice.path}
+            for notice in unsent
+            if notice.is_wanted and is_current(notice)
+        ]
 
     def _thread(self, user: User, conversation: Conversation, only: set[str] | None) -> list[Any]:
         before, head = self._head, conversation.head

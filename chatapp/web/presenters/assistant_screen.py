@@ -21,19 +21,19 @@ class ShownServer:
 
 def details(assistant: Assistant, user: User) -> dict[str, Any]:
     setup, options = setup_for(assistant, user), assistant.options.as_set()
+    servers = []
+    for server, names in setup.toolkit.items():
+        tools = [tool for tool in tools_shown_to(user, server) if names is None or tool.name in names]
+        offered = Overview.of(server, tools).offered
+        present = {row.tool.name for row in offered}
+        unavailable = [name for name in names or [] if name not in present and server.listed_at]
+        servers.append(ShownServer(server, offered, unavailable))
     fields = OptionsForm.base_fields
     return {
         "assistant": assistant,
         "is_own": assistant.owner == user,
         "setup": setup,
-        "servers": [_shown(server, names, user) for server, names in setup.toolkit.items()],
+        "servers": servers,
         "hosted_tools": [HOSTED_TOOLS[tool] for tool in assistant.options.hosted_tools],
         "settings": [(fields[name].label, value) for name, value in options.items() if name not in HOSTED_TOOLS],
     }
-
-
-def _shown(server: Server, names: list[str] | None, user: User) -> ShownServer:
-    tools = [tool for tool in tools_shown_to(user, server) if names is None or tool.name in names]
-    offered = Overview.of(server, tools).offered
-    present = {row.tool.name for row in offered}
-    return ShownServer(server, offered, [name for name in names or [] if name not in present and server.listed_at])

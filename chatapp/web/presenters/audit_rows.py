@@ -10,6 +10,7 @@ from django.utils.translation import gettext_lazy
 
 from chatapp.accounts.models import User
 from chatapp.audit.models import Entry
+from chatapp.lib.data import as_object
 
 _STEPS = {
     "call.proposed": gettext_lazy("The model asked for it"),
@@ -59,13 +60,13 @@ class Row:
 
     @property
     def token_id(self) -> object:
-        return self.entry.facts.get("api_token") if isinstance(self.entry.facts, dict) else None
+        return as_object(self.entry.facts).get("api_token")
 
     @property
     def words(self) -> str:
-        action, facts = str(self.entry.action), self.entry.facts
+        action, facts = str(self.entry.action), as_object(self.entry.facts)
         if action == "call.vote":
-            return _("Approval given") if isinstance(facts, dict) and facts.get("approve") else _("Denial given")
-        if action == "call.proposed" and isinstance(facts, dict) and facts.get("by_hand"):
+            return _("Approval given") if facts.get("approve") else _("Denial given")
+        if action == "call.proposed" and facts.get("by_hand"):
             return _("Asked for by hand")
         return str(_STEPS.get(action) or action.removeprefix("call.").capitalize())

@@ -52,13 +52,7 @@ _ABOUT_THE_TOOL = ("The server ", "This tool ")
 
 
 @dataclass(frozen=True)
-class TwinWarning:
-    words: str
-    url: str  # of the identical call, if the viewer may see it
-
-
-@dataclass(frozen=True)
-class Remedy:
+class Link:
     words: str
     url: str
 
@@ -94,11 +88,12 @@ class Card:
         return is_held_up(self.call) and not self.can_withdraw and bool(may_vote(self.call, self.viewer))
 
     @cached_property
-    def twin_warnings(self) -> list[TwinWarning]:
+    def twin_warnings(self) -> list[Link]:
+        """Each leads to the identical call, if the viewer may see it."""
         identical = twins.of(self.call)
         visible = Call.objects.visible_to(self.viewer).filter(pk__in=[twin.pk for twin in identical]).only("pk")
         urls = {call.pk: call.get_absolute_url() for call in visible} if identical else {}
-        return [TwinWarning(twin.warning, urls.get(twin.pk, "")) for twin in identical]
+        return [Link(twin.warning, urls.get(twin.pk, "")) for twin in identical]
 
     @property
     def uncounted(self) -> list[Decision]:
@@ -224,18 +219,18 @@ class Card:
         return _("Allowed by “%(allowing)s”.") % {"allowing": allowing[0]} if allowing else ""
 
     @cached_property
-    def remedy(self) -> Remedy | None:
+    def remedy(self) -> Link | None:
         """The page that shows what blocked the call, if there is one and the viewer may open it."""
         call = self.call
         if call.state != State.BLOCKED:
             return None
         is_denied = any(rule["effect"] == "deny" for rule in call.basis.get("rules", []))
         if is_denied or call.note in (controls.ALL_STOPPED, controls.STOPPED):
-            return Remedy(_("See the rules"), reverse("rules"))
+            return Link(_("See the rules"), reverse("rules"))
         if not call.server or not Server.objects.known_to(self.viewer).contains(call.server):
             return None
         if call.note.startswith(_ABOUT_THE_TOOL) or call.note == controls.why_off(call.server):
-            return Remedy(_("See the server"), reverse("server", args=[call.server_id]))
+            return Link(_("See the server"), reverse("server", args=[call.server_id]))
         return None
 
     @property
@@ -258,8 +253,10 @@ class Card:
     @property
     def removed(self) -> list[Argument]:
         """The arguments that an edit took out."""
-        kept = self.call.arguments if self.call.is_edited else None
-        return [] if kept is None else [row for row in rows_of(self.call.proposed) if row.key not in kept]
+        if not self.call.is_edited:
+            return []
+        kept = self.call.arguments
+        return [row for row in rows_of(self.call.proposed) if row.key not in kept]
 
     @property
     def summary(self) -> str:

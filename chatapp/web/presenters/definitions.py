@@ -10,7 +10,6 @@ from django.utils.translation import gettext_lazy
 from chatapp.lib import pretty, schemas
 from chatapp.lib.data import as_object
 from chatapp.servers.models import Tool
-from chatapp.web.presenters.tool_changes import Changes
 
 _KINDS = {
     "string": gettext_lazy("text"),
@@ -71,8 +70,3 @@ def _terms(schema: dict[str, Any], is_required: bool) -> str:
 
 def _json(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False)
-
-
-def changes(tool: Tool) -> Changes:
-    """Between the definition that was accepted and the one that is offered."""
-    return Changes.between(None if tool.is_new else tool.titled_definition, tool.offered)

@@ -4,7 +4,6 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from chatapp.calls.models import Call
-from chatapp.policy.models import Rule
 from chatapp.servers.models import Server
 
 MOST_NAMED = 20
@@ -13,19 +12,37 @@ MOST_NAMED = 20
 def consequences(server: Server) -> list[str]:
     said = [
         _("Chats and assistants lose its tools. Its credentials, sign-ins and approvals in advance are erased."),
-        *_about_calls(server),
+        _("Calls that have not been sent are withdrawn. Past calls stay, as evidence."),
+        _about_sent_calls(server),
     ]
     rules = list(server.rules.all())
     if going := [rule.name for rule in rules if not rule.outlives_server]:
         words = ngettext("The rule %(names)s is deleted too.", "The rules %(names)s are deleted too.", len(going))
         said.append(words % {"names": _quoted(going)})
-    if server.owner_id:
-        return said + _about_personal_settings(server)
-    return said + _about_what_stays(server, [rule for rule in rules if rule.outlives_server])
+    masked = _quoted(server.masked_fields)
+    if server.owner_id:  # Nothing is kept of a personal server.
+        if masked:
+            said.append(_("If you add it again, %(names)s will not be masked.") % {"names": masked})
+        if server.allowed_tools is not None:
+            said.append(_("If you add it again, all of its tools will be on."))
+        return said
+    if staying := [rule.name for rule in rules if rule.outlives_server]:
+        words = ngettext(
+            "The rule %(names)s stays, and holds for any server at this address.",
+            "The rules %(names)s stay, and hold for any server at this address.",
+            len(staying),
+        )
+        said.append(words % {"names": _quoted(staying)})
+    if masked:
+        said.append(_("Masking stays at this address, for %(names)s.") % {"names": masked})
+    if server.is_stopped:
+        said.append(_("The kill switch stays on for this address."))
+    if server.allowed_tools is not None:
+        said.append(_("If you add it again, the tools that are off stay off."))
+    return said
 
 
-def _about_calls(server: Server) -> list[str]:
-    said = [_("Calls that have not been sent are withdrawn. Past calls stay, as evidence.")]
+def _about_sent_calls(server: Server) -> str:
     calls = Call.objects.filter(server=server)
     sent = calls.filter(state=Call.State.RUNNING).count()
     # A server that holds the connection open while it asks has the call already, and goes on without an answer.
@@ -34,38 +51,11 @@ def _about_calls(server: Server) -> list[str]:
         if question and question.is_held:
             sent += 1
     if not sent:
-        return [*said, _("A call that is sent before you confirm may finish.")]
+        return _("A call that is sent before you confirm may finish.")
     words = ngettext(
         "%(count)s call was already sent, and may finish.", "%(count)s calls were already sent, and may finish.", sent
     )
-    return [*said, words % {"count": sent}]
-
-
-def _about_personal_settings(server: Server) -> list[str]:
-    said = []
-    if server.masked_fields:
-        said.append(_("If you add it again, %(names)s will not be masked.") % {"names": _quoted(server.masked_fields)})
-    if server.allowed_tools is not None:
-        said.append(_("If you add it again, all of its tools will be on."))
-    return said
-
-
-def _about_what_stays(server: Server, rules: list[Rule]) -> list[str]:
-    said = []
-    if rules:
-        words = ngettext(
-            "The rule %(names)s stays, and holds for any server at this address.",
-            "The rules %(names)s stay, and hold for any server at this address.",
-            len(rules),
-        )
-        said.append(words % {"names": _quoted([rule.name for rule in rules])})
-    if server.masked_fields:
-        said.append(_("Masking stays at this address, for %(names)s.") % {"names": _quoted(server.masked_fields)})
-    if server.is_stopped:
-        said.append(_("The kill switch stays on for this address."))
-    if server.allowed_tools is not None:
-        said.append(_("If you add it again, the tools that are off stay off."))
-    return said
+    return words % {"count": sent}
 
 
 def _quoted(names: list[str]) -> str:

@@ -40,30 +40,29 @@ class ServerChoice:
     needs_sign_in: bool
 
 
-def _choice(server: Server, user: User, conversation: Conversation | None) -> ServerChoice:
-    tools = set(server.enabled_tools).intersection(server.tools_for(user))
-    tools = {tool for tool in tools if not conversation or conversation.allows(server, tool.name)}
-    return ServerChoice(server, len(tools), server.lacks_account(user))
-
-
 def chat_settings(user: User, conversation: Conversation | None) -> Context:
     models = list(ChatModel.objects.offered_to(user))
     servers = list(Server.objects.usable_by(user).prefetch_related("tools"))
     wanted = set(conversation.servers.all() if conversation else usual_servers(user))
+    choices = []
+    for server in servers:
+        tools = set(server.enabled_tools).intersection(server.tools_for(user))
+        allowed = [tool for tool in tools if not conversation or conversation.allows(server, tool.name)]
+        choices.append(ServerChoice(server, len(allowed), server.lacks_account(user)))
     chosen = [server for server in servers if server in wanted]
     model = conversation.model if conversation else next(iter(models), None)
     options = OptionsForm(options=conversation.options if conversation else None)
+    hosted_tools = options.options.hosted_tools
     return {
         "conversation": conversation,
         "models": models,
         "model": model,
         "names_providers": len({each.name for each in models}) < len(models),
-        "servers": [_choice(server, user, conversation) for server in servers],
+        "servers": choices,
         "chosen_servers": chosen,
-        "all_stopped": bool(chosen or options.options.hosted_tools) and Controls.current().all_stopped,
+        "all_stopped": bool(chosen or hosted_tools) and Controls.current().all_stopped,
         "stopped": [server for server in chosen if server.is_stopped],
-        "tool_count": sum(_choice(server, user, conversation).tools for server in chosen)
-        + len(options.options.hosted_tools),
+        "tool_count": sum(choice.tools for choice in choices if choice.server in wanted) + len(hosted_tools),
         "options_form": options,
         "default_instructions": DEFAULT_INSTRUCTIONS,
         "builtin": Provider.objects.filter(kind=BUILTIN).first() if model and model.provider.is_builtin else None,

@@ -10,6 +10,7 @@ from django.utils.translation import gettext_lazy
 
 from chatapp.lib import pretty
 from chatapp.lib.text import reveal
+from chatapp.servers.models import Tool
 
 LONGEST_DIFF = 2_000  # lines; comparing more could take minutes, so the whole of both is shown
 LONGEST_LEAD = 80  # characters that are shown of what a changed line still begins or ends with
@@ -36,18 +37,20 @@ class Changes:
     places: list[Place]  # only what differs, so that no change is out of view behind what does not
     whole: list[str]  # the lines of the new definition
 
-    @classmethod
-    def between(cls, before: Any, after: Any) -> "Changes":
-        """`before` is None for a new tool."""
-        places: list[Place] = []
-        whole: list[str] = []
-        for key, title in _PARTS.items():
-            is_text = key in ("title", "description")
-            if key in after:
-                whole += [str(title), *(f"  {reveal(line)}" for line in _lines(after[key], is_text=is_text))]
-            if before is not None:
-                places += _places(before.get(key, _ABSENT), after.get(key, _ABSENT), str(title), is_text=is_text)
-        return cls(places, whole)
+
+def changes(tool: Tool) -> Changes:
+    """Between the definition that was accepted and the one that is offered."""
+    before: Any = None if tool.is_new else tool.titled_definition
+    after: Any = tool.offered
+    places: list[Place] = []
+    whole: list[str] = []
+    for key, title in _PARTS.items():
+        is_text = key in ("title", "description")
+        if key in after:
+            whole += [str(title), *(f"  {reveal(line)}" for line in _lines(after[key], is_text=is_text))]
+        if before is not None:
+            places += _places(before.get(key, _ABSENT), after.get(key, _ABSENT), str(title), is_text=is_text)
+    return Changes(places, whole)
 
 
 def _places(before: Any, after: Any, title: str, *, is_text: bool = False) -> Iterator[Place]:

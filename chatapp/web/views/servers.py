@@ -22,7 +22,7 @@ from chatapp.web.forms.reading import cleaned, saved
 from chatapp.web.forms.servers import AcceptanceForm, OwnServerForm
 from chatapp.web.presenters import removal
 from chatapp.web.presenters.cards import Card
-from chatapp.web.presenters.definitions import changes
+from chatapp.web.presenters.tool_changes import changes
 from chatapp.web.requests import Request, managed_server_or_404, posted
 
 
