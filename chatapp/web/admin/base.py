@@ -1,7 +1,8 @@
 from typing import Any, TypeVar
 
+from django import forms
 from django.contrib import admin
-from django.db.models import Model
+from django.db.models import ManyToManyField, Model
 from django.http import HttpResponse
 from django.utils.text import capfirst
 
@@ -14,6 +15,7 @@ class PlainAdmin(admin.ModelAdmin[Row]):
     """Django's pages, without its talk of tables and objects."""
 
     show_facets = admin.ShowFacets.NEVER
+    formfield_overrides = {ManyToManyField: {"widget": forms.CheckboxSelectMultiple}}
 
     def get_form(self, request: Any, obj: Row | None = None, change: bool = False, **kwargs: Any) -> Any:
         form = super().get_form(request, obj, change=change, **kwargs)

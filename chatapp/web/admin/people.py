@@ -7,7 +7,7 @@ from django.contrib import admin, messages
 from django.contrib.auth import admin as auth
 from django.contrib.auth.forms import AdminPasswordChangeForm, UserChangeForm
 from django.contrib.auth.models import Group
-from django.db.models import ManyToManyField, QuerySet
+from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
@@ -28,6 +28,17 @@ admin.site.unregister([allauth_identities.SocialAccount, allauth_identities.Soci
 
 
 class PersonForm(UserChangeForm[User]):
+    class Meta(UserChangeForm.Meta):
+        labels = {"is_superuser": gettext_lazy("Admin")}
+        help_texts = {
+            "is_active": gettext_lazy(
+                "Clear it to shut them out at once. Their chats stay. Their sessions, tokens and votes on "
+                "waiting calls end for good."
+            ),
+            "is_superuser": gettext_lazy("Sets up Sayso. Being an admin makes nobody a reviewer."),
+            "groups": gettext_lazy("Rules name groups as reviewers, and shared servers are offered to groups."),
+        }
+
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         if claim := EmailClaim.objects.filter(user=self.instance).first():
@@ -59,7 +70,6 @@ class UserAdmin(PlainAdmin[User], auth.UserAdmin[User]):
     ]
     list_display = ["username", "email", "member_of", "status", "signs_in_with"]
     list_filter = ["groups"]
-    formfield_overrides = {ManyToManyField: {"widget": forms.CheckboxSelectMultiple}}
     actions = ["revoke_tokens", "reset_second_factor", "disconnect_sso"]
 
     def get_queryset(self, request: Any) -> QuerySet[User]:
@@ -88,24 +98,6 @@ class UserAdmin(PlainAdmin[User], auth.UserAdmin[User]):
     def password_link(self, user: User) -> str:
         words = gettext("Set a new password") if user.has_usable_password() else gettext("Set a password")
         return format_html('<a href="{}">{}</a>', reverse("admin:auth_user_password_change", args=[user.pk]), words)
-
-    def formfield_for_dbfield(self, db_field: Any, request: Any, **kwargs: Any) -> Any:
-        words = {
-            "is_active": {
-                "help_text": gettext(
-                    "Clear it to shut them out at once. Their chats stay. Their sessions, tokens and votes on "
-                    "waiting calls end for good."
-                )
-            },
-            "is_superuser": {
-                "label": gettext("Admin"),
-                "help_text": gettext("Sets up Sayso. Being an admin makes nobody a reviewer."),
-            },
-            "groups": {
-                "help_text": gettext("Rules name groups as reviewers, and shared servers are offered to groups.")
-            },
-        }
-        return super().formfield_for_dbfield(db_field, request, **kwargs, **words.get(db_field.name, {}))
 
     def get_readonly_fields(self, request: Any, user: User | None = None) -> list[str]:
         # So that one admin is always left.
@@ -195,15 +187,10 @@ class GroupAdmin(PlainAdmin[Group]):
     def get_deleted_objects(self, groups: Any, request: Any) -> Any:
         deleted, counts, forbidden, protected = super().get_deleted_objects(groups, request)
         # A server or model that lost its only group would be offered to everyone.
-        offered = [
-            gettext("Shared server: %(server)s") % {"server": server}
-            for group in groups
-            for server in group.server_set.all()
-        ]
-        offered += [
-            gettext("Model: %(model)s") % {"model": model} for group in groups for model in group.chatmodel_set.all()
-        ]
-        return deleted, counts, forbidden, [*protected, *offered]
+        for group in groups:
+            protected += [gettext("Shared server: %(server)s") % {"server": each} for each in group.server_set.all()]
+            protected += [gettext("Model: %(model)s") % {"model": each} for each in group.chatmodel_set.all()]
+        return deleted, counts, forbidden, protected
 
     def delete_model(self, request: Any, group: Group) -> None:
         actions.delete_group(group, request.user)

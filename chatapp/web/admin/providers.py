@@ -4,7 +4,7 @@ from typing import Any, cast
 
 from django import forms
 from django.contrib import admin
-from django.db.models import ManyToManyField, QuerySet
+from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
@@ -43,12 +43,10 @@ class ProviderForm(SecretsForm):
         self.initial["models"] = "\n".join(self._offered)
         cast(ModelNamesField, self.fields["models"]).known = self._offered
         for ability in ABILITIES:
-            usual = _("Yes") if ability in self.instance.defaults.can else _("No")
-            words = (
-                _("%(usual)s, as usual for its kind") % {"usual": usual}
-                if self.instance.pk
-                else _("As usual for its kind")
-            )
+            words = _("As usual for its kind")
+            if self.instance.pk:
+                usual = _("Yes") if ability in self.instance.defaults.can else _("No")
+                words = _("%(usual)s, as usual for its kind") % {"usual": usual}
             self.fields[ability].widget = forms.Select(choices=[("", words), (True, _("Yes")), (False, _("No"))])
 
     def clean_models(self) -> list[str]:
@@ -94,21 +92,17 @@ class ProviderAdmin(PlainAdmin[Provider]):
             words = _("Each of these is kept for a week, or until the kind, address or key changes.")
             fieldsets.append((_("From its answers"), {"fields": ["found_out", "forget_lessons"], "description": words}))
         if provider and provider.ran_unasked_at:
-            words = _("Since %(ran_unasked_at)s UTC its servers go direct, whatever is set below.") % {
-                "ran_unasked_at": f"{provider.ran_unasked_at:%Y-%m-%d at %H:%M}"
-            }
-            fieldsets.insert(
-                0, (_("It ran a tool without approval"), {"fields": ["resume_hosting"], "description": words})
-            )
+            words = _("Since %(ran_unasked_at)s UTC its servers go direct, whatever is set below.")
+            about = words % {"ran_unasked_at": f"{provider.ran_unasked_at:%Y-%m-%d at %H:%M}"}
+            title = _("It ran a tool without approval")
+            fieldsets.insert(0, (title, {"fields": ["resume_hosting"], "description": about}))
         return fieldsets
 
-    @admin.display
     def hosted_servers(self, provider: Provider) -> str:
         if provider.ran_unasked_at:
             return _("Stopped: it ran a tool without approval")
         return _("Yes") if provider.may_host else _("No")
 
-    @admin.display
     def connection(self, provider: Provider) -> str:
         if provider.is_builtin:
             return str(provider.status.get("stage", "")).capitalize()
@@ -179,13 +173,11 @@ class ChatModelAdmin(PlainAdmin[ChatModel]):
             },
         ),
     ]
-    formfield_overrides = {ManyToManyField: {"widget": forms.CheckboxSelectMultiple}}
     list_display = ["name", "provider", "is_default", "offered_to", "prices_in_use", "context_window"]
 
     def get_queryset(self, request: Any) -> QuerySet[ChatModel]:
         return super().get_queryset(request).select_related("provider").prefetch_related("groups")
 
-    @admin.display
     def offered_to(self, model: ChatModel) -> str:
         return ", ".join(map(str, model.groups.all())) or _("Everyone")
 

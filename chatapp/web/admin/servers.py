@@ -4,7 +4,7 @@ from asgiref.sync import async_to_sync
 from django import forms
 from django.contrib import admin, messages
 from django.db import transaction
-from django.db.models import ManyToManyField, QuerySet
+from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
@@ -32,7 +32,6 @@ class SharedServerForm(ServerForm):
 @admin.register(Server)
 class SharedServerAdmin(PlainAdmin[Server]):
     form = SharedServerForm
-    formfield_overrides = {ManyToManyField: {"widget": forms.CheckboxSelectMultiple}}
     list_display = ["label", "host", "mode", "error"]
 
     def view_on_site(self, server: Server) -> str:
