@@ -27,7 +27,12 @@ from chatapp.servers.models import Server
 def running() -> Iterator[None]:
     """The sample data is made once, so what people change in the demo stays."""
     token = digest("sample store")
-    store = SampleStore(settings.DATA_DIR / "store.sqlite3", _port(_registered(token)), token)
+    # It takes the same port as last time if that is free, because a new address cancels the calls that wait.
+    server = _registered(token)
+    port = urlsplit(server.url).port if server else None
+    if not port or not is_free(port):
+        port = free_port()
+    store = SampleStore(settings.DATA_DIR / "store.sqlite3", port, token)
     store.start()
     try:
         if is_new := not User.objects.exists():
@@ -51,9 +56,3 @@ def running() -> Iterator[None]:
 
 def _registered(token: str) -> Server | None:
     return next((server for server in Server.objects.shared() if server.token == token), None)
-
-
-def _port(server: Server | None) -> int:
-    """The same port as last time if it is free, because a new address cancels the calls that wait."""
-    last = urlsplit(server.url).port if server else None
-    return last if last and is_free(last) else free_port()

@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 from playwright.sync_api import expect
 
-from chatapp.demo.prompts import SUGGESTIONS
+from chatapp.demo.templatetags.demo import SUGGESTIONS
 from tests.browser.browsers import Browsers
 from tests.browser.pages import (
     APPROVE,
