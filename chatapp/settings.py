@@ -186,7 +186,7 @@ TEMPLATES = [
         "OPTIONS": {
             "builtins": [
                 "django.templatetags.i18n",
-                "chatapp.web.templatetags.icons",
+                "chatapp.web.templatetags.lookups",
                 "chatapp.web.templatetags.sayso",
             ],
             "context_processors": [

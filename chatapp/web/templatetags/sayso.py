@@ -1,6 +1,7 @@
 import re
 from collections.abc import Iterable
 from datetime import datetime
+from functools import cache
 from typing import Any
 
 from django import template
@@ -9,6 +10,7 @@ from django.utils.html import format_html
 from django.utils.safestring import mark_safe
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
+from lucide.templatetags import lucide
 
 from chatapp.accounts.models import User
 from chatapp.calls.models import Requirement
@@ -17,13 +19,14 @@ from chatapp.lib import durations, markdown, text
 from chatapp.policy import sentences
 from chatapp.servers.auth.sign_in_status import sign_in_of
 from chatapp.servers.models import Server
-from chatapp.web.presenters import chat_lists, screens
 
 register = template.Library()
 register.filter("reveal", text.reveal)
 register.filter("duration", durations.spell)
 register.filter("sentence", sentences.sentence)
 register.simple_tag(timezone.get_current_timezone_name, name="zone")
+# The library builds an icon's XML anew each time, which is a third of what rendering a turn costs.
+register.simple_tag(cache(lucide.lucide), name="lucide")
 
 
 @register.filter
@@ -76,22 +79,13 @@ def initials(name: str) -> str:
 def distance(moment: datetime) -> str:
     """How far from now, either way. static/js/clock.js keeps it current."""
     minutes = int(abs((moment - timezone.now()).total_seconds()) // 60)
-    if minutes < 60:
-        words = _("%(count)s min") % {"count": minutes} if minutes else _("under a minute")
+    hours, days = minutes // 60, minutes // 1440
+    if days >= 2:
+        words = ngettext("%(count)s day", "%(count)s days", days) % {"count": days}
+    elif hours:
+        words = _("%(count)s h") % {"count": hours}
+    elif minutes:
+        words = _("%(count)s min") % {"count": minutes}
     else:
-        words = (
-            _("%(count)s h") % {"count": minutes // 60}
-            if minutes < 2880
-            else ngettext("%(count)s day", "%(count)s days", minutes // 1440) % {"count": minutes // 1440}
-        )
+        words = _("under a minute")
     return format_html('<time datetime="{}">{}</time>', moment.isoformat(timespec="seconds"), words)
-
-
-@register.inclusion_tag("shell/chats.html")
-def sidebar_chats(user: User, conversation: Any) -> dict[str, Any]:
-    return chat_lists.sidebar(user, conversation)
-
-
-@register.inclusion_tag("shell/count.html")
-def sidebar_count(user: User) -> dict[str, Any]:
-    return screens.waiting_count(user)
