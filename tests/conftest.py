@@ -187,3 +187,14 @@ def pytest_terminal_summary(terminalreporter):
         terminalreporter.section(f"where {report.nodeid} failed in {report.when}")
         for line in re.findall(r"^(?:\S+\.py:\d+:|E ).*", report.longreprtext, re.MULTILINE)[-20:]:
             terminalreporter.line(line[:200])
+
+
+@pytest.fixture(autouse=True)
+def _no_lock_errors(request, monkeypatch):
+    """A job only logs its errors, so a lock that is missing or out of order could otherwise pass unseen."""
+    from chatapp.lib.locks import LockError
+
+    raised = []
+    monkeypatch.setattr(LockError, "__init__", lambda _, message: raised.append(message))
+    yield
+    assert request.path.name == "test_locks.py" or raised == []

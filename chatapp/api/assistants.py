@@ -1,6 +1,5 @@
 from typing import Annotated, Any
 
-from django.db import transaction
 from django.shortcuts import get_object_or_404
 from ninja import Query, Router, Schema, Status
 from pydantic import Field, StrictBool
@@ -15,6 +14,7 @@ from chatapp.chats.assistants import actions, adopting, starting
 from chatapp.chats.assistants.templates import TEMPLATES
 from chatapp.chats.history import titles
 from chatapp.chats.models.assistants import Assistant, Toolkit
+from chatapp.lib import locks
 from chatapp.lib.errors import Refused
 from chatapp.lib.text import storable
 from chatapp.policy.overview import tools_shown_to
@@ -156,7 +156,7 @@ def show(request: ApiRequest, pk: int) -> Any:
 
 @router.patch("assistants/{int:pk}", response=AssistantOut)
 def change(request: ApiRequest, pk: int, body: Fields) -> Any:
-    with transaction.atomic():
+    with locks.policy():
         return _save(_visible(request, pk), body, request.auth)
 
 

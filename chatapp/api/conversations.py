@@ -1,7 +1,6 @@
 from typing import Any
 from uuid import UUID
 
-from django.db import transaction
 from django.shortcuts import get_object_or_404
 from ninja import Query, Router, Status
 
@@ -17,6 +16,7 @@ from chatapp.chats.history import titles
 from chatapp.chats.history.search import Search
 from chatapp.chats.models import Conversation
 from chatapp.chats.options import Options
+from chatapp.lib import locks
 from chatapp.lib.errors import Refused
 from chatapp.lib.text import storable
 from chatapp.providers.models import ChatModel
@@ -71,7 +71,8 @@ def show(request: ApiRequest, pk: UUID) -> Any:
 
 @router.patch("conversations/{uuid:pk}", response=ConversationOut)
 def change(request: ApiRequest, pk: UUID, body: schemas.ConversationChange) -> Any:
-    with transaction.atomic():
+    with locks.transaction():
+        locks.requester(request.auth.pk)
         conversation = own(request, pk)
         if body.title is not None:
             actions.rename(conversation, body.title)

@@ -4,7 +4,6 @@ import json
 from typing import Any
 from uuid import UUID, uuid4
 
-from django.db import transaction
 from django.utils.translation import gettext as _
 
 from chatapp import live
@@ -14,6 +13,7 @@ from chatapp.accounts.models import User
 from chatapp.calls import gate, states, unavailable_servers
 from chatapp.calls.models import Call, Run
 from chatapp.calls.runs import Caller
+from chatapp.lib import locks
 from chatapp.lib.digest import digest
 from chatapp.lib.errors import Conflict, Forbidden, Refused
 from chatapp.lib.scrub import Scrubber
@@ -39,12 +39,13 @@ class HandCaller(Caller):
         live.publish(topics.user(self.run.requester_id), "calls")
 
 
-@transaction.atomic
+@locks.transaction()
 def run_by_hand(user: User, server: Server, tool: str, arguments: dict[str, Any], key: str = "") -> Call:
     """Arguments that the tool cannot take are refused, and leave no call.
 
     A repeat with the same idempotency key gives the call that the first made, whatever has become of it.
     """
+    locks.requester(user.pk)
     parsed, pk = accept(arguments), _id_for(user, tidy_key(key))
     if earlier := Call.objects.filter(pk=pk).first():
         asked = (server.pk, tool, digest(canonical(parsed)))

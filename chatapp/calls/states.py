@@ -14,6 +14,7 @@ from chatapp.accounts.models import User
 from chatapp.audit.actions import record
 from chatapp.calls.models import Call, Requirement, Run
 from chatapp.calls.runs import caller_of
+from chatapp.lib import locks
 from chatapp.lib.prepared import Prepared
 from chatapp.live import topics
 from chatapp.notifications.actions import raise_matters
@@ -35,6 +36,38 @@ MOVES: dict[str, set[str]] = {
     State.NEEDS_INPUT: {State.RUNNING, State.CANCELLED, State.EXPIRED},
     State.UNKNOWN: {State.SUCCEEDED, State.FAILED},
 }
+
+
+def lock(pk: UUID) -> None:
+    """Take the lock of a call's requester, which whatever judges or changes the call must hold before it reads it.
+
+    The requester is read afresh, because an account can be deleted while a job runs.
+    """
+    locks.requester(_requester_of.first(pk))
+
+
+@Prepared
+def _requester_of(pk: UUID) -> QuerySet[Call, int | None]:
+    return Call.objects.filter(pk=pk).values_list("requester", flat=True)
+
+
+def lock_run(pk: UUID | str) -> None:
+    locks.requester(_requester_of_run.first(UUID(str(pk))))
+
+
+@Prepared
+def _requester_of_run(pk: UUID) -> QuerySet[Run, int | None]:
+    return Run.objects.filter(pk=pk).values_list("requester", flat=True)
+
+
+def refresh(call: Call) -> None:
+    lock(call.pk)
+    call.refresh_from_db()
+
+
+def lock_twins(calls: list[Call]) -> None:
+    """While one of these is claimed, no identical call comes into doubt, whoever asked for it."""
+    locks.counters("call", *(call.fingerprint for call in calls))
 
 
 def draft(run: Run, tool: Tool | None) -> Call:
@@ -61,11 +94,13 @@ def create(call: Call) -> None:
     follow(call, was="")
 
 
-@transaction.atomic
 def move(call: Call, state: str, actor: User | None = None, **fields: Any) -> bool:
     """Change the state, if the row is still as `call` shows it. Of several who race, one gets True."""
+    locks.check_requester(call.requester_id)
     if state not in MOVES.get(call.state, ()):
         return False
+    if state == State.UNKNOWN:
+        lock_twins([call])
     fields = {"state": state, "finished_at": None if state in Call.OPEN else timezone.now(), **fields}
     fields["moved_by_requester"] = actor is not None and actor.pk == call.requester_id
     if state in Call.UNSENT and call.state in Call.UNSENT:

@@ -2,7 +2,6 @@
 
 from uuid import UUID
 
-from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -13,6 +12,7 @@ from chatapp.calls import states
 from chatapp.calls.models import Call, Run, UnavailableServer
 from chatapp.calls.runs import caller_of
 from chatapp.calls.sending import questions
+from chatapp.lib import locks
 from chatapp.lib.errors import Conflict
 from chatapp.lib.prepared import Prepared
 from chatapp.servers.controls import why_off
@@ -55,17 +55,27 @@ def stop_waiting(run_id: UUID) -> None:
     )
 
 
-@transaction.atomic
+@locks.transaction()
 def skip(wait: UnavailableServer, user: User) -> None:
+    states.lock_run(wait.run_id)
     if not UnavailableServer.objects.filter(pk=wait.pk, is_waiting=True).exists():
         raise Conflict(_("This chat no longer waits for a sign-in."))
     _give_up(wait, "You did not sign in.", user)
 
 
-@transaction.atomic
-def review() -> None:
-    """Let runs go on whose sign-in has come, or never will."""
-    for wait in UnavailableServer.objects.filter(is_waiting=True).select_related("server", "run__requester"):
+def review(requester_id: int | None = None) -> None:
+    """Let runs go on whose sign-in has come, or never will: one person's runs, or everybody's."""
+    waits = UnavailableServer.objects.filter(is_waiting=True)
+    if requester_id:
+        waits = waits.filter(run__requester=requester_id)
+    for run_id in set(waits.values_list("run", flat=True)):
+        _review_run(run_id)
+
+
+@locks.transaction()
+def _review_run(run_id: UUID) -> None:
+    states.lock_run(run_id)
+    for wait in _waits(run_id):
         server, requester = wait.server, wait.run.requester
         if not server or not requester or not caller_of(wait.run).offers(server) or why_off(server):
             _go_on(wait)

@@ -1,7 +1,6 @@
 from collections.abc import Iterable
 from uuid import UUID
 
-from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.text import Truncator
@@ -19,6 +18,7 @@ from chatapp.chats import attachments, branches, drafts, turns
 from chatapp.chats.models import Attachment, Conversation, Turn
 from chatapp.chats.models.chats import own_chat
 from chatapp.chats.options import Options
+from chatapp.lib import locks
 from chatapp.lib.digest import digest
 from chatapp.lib.errors import Conflict, Refused
 from chatapp.lib.prepared import Prepared
@@ -40,7 +40,7 @@ def usual_servers(user: User) -> list[Server]:
     return [server for server in Server.objects.usable_by(user) if not server.lacks_account(user)]
 
 
-@transaction.atomic
+@locks.transaction()
 def create_conversation(
     owner: User,
     model: ChatModel | None,
@@ -48,13 +48,14 @@ def create_conversation(
     instructions: str = "",
     options: Options | None = None,
 ) -> Conversation:
+    locks.requester(owner.pk)
     conversation = Conversation.objects.create(owner=owner)
     record("conversation.created", conversation, owner)
     configure(conversation, model, servers, instructions, options)
     return conversation
 
 
-@transaction.atomic
+@locks.transaction()
 def configure(
     conversation: Conversation,
     model: ChatModel | None,
@@ -63,6 +64,7 @@ def configure(
     options: Options | None = None,
 ) -> None:
     """A turn that is under way keeps the model that it began with. Without `options`, the chat keeps its own."""
+    locks.requester(conversation.owner_id)
     if model and model != conversation.model:
         _check_offered(model, conversation.owner)
     conversation.model = model
@@ -84,8 +86,9 @@ def configure(
     _changed(conversation)
 
 
-@transaction.atomic
+@locks.transaction()
 def rename(conversation: Conversation, title: str) -> None:
+    locks.requester(conversation.owner_id)
     conversation.title = tidy(" ".join(title.split()), _("The title"), LONGEST_TITLE, required=True)
     conversation.naming = Conversation.Naming.GIVEN
     conversation.save(update_fields=["title", "naming"])
@@ -93,9 +96,10 @@ def rename(conversation: Conversation, title: str) -> None:
     _changed(conversation)
 
 
-@transaction.atomic
+@locks.transaction()
 def delete_conversation(conversation: Conversation, *, has_expired: bool = False) -> None:
     """What providers keep of it goes at the next sweep: see `RemoteCopy`."""
+    locks.requester(conversation.owner_id)
     _refresh(conversation)
     _end_last_turn(conversation, "Withdrawn: its chat was deleted.")
     if has_expired:
@@ -110,17 +114,19 @@ def delete_conversation(conversation: Conversation, *, has_expired: bool = False
     Grant.objects.filter(user=conversation.owner_id, chat_id=chat_id).delete()
 
 
-@transaction.atomic
+@locks.transaction()
 def send_message(conversation: Conversation, text: str, attachment_ids: Iterable[UUID] = (), key: str = "") -> Turn:
+    locks.requester(conversation.owner_id)
     if sent := already_sent(conversation.turns.all(), key, text):
         return sent
     _check_at_rest(conversation)
     return _start_turn(conversation, text, attachments.own_drafts(conversation.owner, attachment_ids), key)
 
 
-@transaction.atomic
+@locks.transaction()
 def edit_message(turn: Turn, text: str, attachment_ids: Iterable[UUID] | None = None, key: str = "") -> Turn:
     """Start a branch beside this turn. With the turn's own text and files, that regenerates its answer."""
+    locks.requester(turn.conversation.owner_id)
     if sent := already_sent(turn.conversation.turns.all(), key, text):
         return sent
     if turn.by_hand:
@@ -131,9 +137,10 @@ def edit_message(turn: Turn, text: str, attachment_ids: Iterable[UUID] | None = 
     return _start_turn(turn.conversation, text, attachments.for_new_version(turn, attachment_ids), key, beside=turn)
 
 
-@transaction.atomic
+@locks.transaction()
 def view_turn(turn: Turn) -> None:
     """Step to this turn's branch."""
+    locks.requester(turn.conversation.owner_id)
     if Turn.objects.filter(pk=turn.pk, hidden_at=None).exists():
         return
     conversation = turn.conversation
@@ -202,16 +209,18 @@ def _start_turn(
     return turn
 
 
-@transaction.atomic
+@locks.transaction()
 def stop(conversation: Conversation) -> None:
     """A call that was already sent runs to its end, and its outcome is recorded."""
+    locks.requester(conversation.owner_id)
     _refresh(conversation)
     _end_last_turn(conversation, "Withdrawn by Stop.")
 
 
-@transaction.atomic
+@locks.transaction()
 def retry(conversation: Conversation) -> None:
     """Ask the model again from where the last turn failed. Calls that ran do not run again."""
+    locks.requester(conversation.owner_id)
     conversation.refresh_from_db()
     turn = conversation.head
     if not turn or not turn.can_retry:

@@ -6,7 +6,6 @@ from typing import Any
 from uuid import UUID, uuid4
 
 from django.conf import settings
-from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet, Sum
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -18,7 +17,7 @@ from chatapp.calls.models import ResultFile
 from chatapp.chats.models import Attachment, Conversation, Turn
 from chatapp.files import storage
 from chatapp.files.models import StoredFile
-from chatapp.lib import disk
+from chatapp.lib import disk, locks
 from chatapp.lib.encodings import Decoded
 from chatapp.lib.errors import Refused
 from chatapp.lib.files import File
@@ -76,7 +75,8 @@ def names(files: Sequence[StoredFile]) -> str:
 def add_drafts(owner: User, files: list[File]) -> list[Attachment]:
     drafts: list[Attachment] = []
     try:
-        with transaction.atomic():
+        with locks.transaction():
+            locks.requester(owner.pk)
             _check_room(owner, files)
             for file in files:
                 drafts.append(draft := store(file, owner))
@@ -137,9 +137,10 @@ def send_with(turn: Turn, drafts: list[Attachment]) -> None:
         record("attachment.sent", draft, turn.conversation.owner, turn=str(turn.pk))
 
 
-@transaction.atomic
+@locks.transaction()
 def set_text(owner: User, draft: Attachment, read: Decoded) -> None:
     """Raises Refused if the draft was sent meanwhile."""
+    locks.requester(owner.pk)
     own_drafts(owner, [draft.pk])
     draft.excerpt, draft.characters = read.text[: Attachment.LONGEST_TEXT], len(read.text)
     draft.encoding, draft.encoding_is_guess = read.encoding, False
@@ -154,8 +155,9 @@ def withhold(files: list[StoredFile]) -> None:
         record("attachment.withheld", file)
 
 
-@transaction.atomic
+@locks.transaction()
 def discard(draft: Attachment, actor: User | None = None) -> None:
+    locks.requester(draft.owner_id)
     record("attachment.discarded", draft, actor)
     Attachment.objects.drafts().filter(pk=draft.pk).delete()
 

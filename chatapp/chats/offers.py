@@ -3,13 +3,13 @@
 import asyncio
 from dataclasses import dataclass, field
 
-from django.db import transaction
 from django.utils.translation import gettext as _
 
 from chatapp.accounts.models import User
 from chatapp.audit.actions import record
 from chatapp.chats import drafts
 from chatapp.chats.models import Attachment
+from chatapp.lib import locks
 from chatapp.lib.digest import digest
 from chatapp.lib.errors import Conflict, Forbidden, Refused
 from chatapp.lib.masking import Masker
@@ -107,8 +107,9 @@ async def _refuse_undeclared(session: Session, name: str, arguments: dict[str, s
             )
 
 
-@transaction.atomic
+@locks.transaction()
 def _record(user: User, server: Server, kind: Kind, asked: object) -> None:
+    locks.requester(user.pk)
     record("server.read", server, user, method=kind.method, asked=digest(asked))
 
 

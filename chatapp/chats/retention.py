@@ -4,13 +4,13 @@ from datetime import timedelta
 from uuid import UUID
 
 from django.conf import settings
-from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from chatapp.calls.models import Call
 from chatapp.chats import actions
 from chatapp.chats.models import Conversation, Response, Turn
+from chatapp.lib import locks
 from chatapp.lib.threads import in_thread
 
 BATCH = 50
@@ -31,12 +31,13 @@ def expired() -> QuerySet[Conversation]:
 
 async def expire_chats(_: str = "") -> None:
     """One batch. The sweep asks for the next."""
-    oldest = expired().order_by("updated_at").values_list("pk", flat=True)
-    for pk in await in_thread(lambda: list(oldest[:BATCH])):
-        await in_thread(_expire, pk)
+    oldest = expired().order_by("updated_at").values_list("pk", "owner")
+    for pk, owner_id in await in_thread(lambda: list(oldest[:BATCH])):
+        await in_thread(_expire, pk, owner_id)
 
 
-@transaction.atomic
-def _expire(pk: UUID) -> None:
+@locks.transaction()
+def _expire(pk: UUID, owner_id: int) -> None:
+    locks.requester(owner_id)
     if chat := expired().filter(pk=pk).first():  # a message may have come since it was listed
         actions.delete_conversation(chat, has_expired=True)

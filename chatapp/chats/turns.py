@@ -11,6 +11,7 @@ from chatapp.audit.actions import record
 from chatapp.calls import unavailable_servers
 from chatapp.calls.models import Call, Run, UnavailableServer
 from chatapp.chats.models import Conversation, Turn
+from chatapp.lib import locks
 from chatapp.lib.prepared import Prepared
 from chatapp.live import topics
 
@@ -18,6 +19,7 @@ from chatapp.live import topics
 def move(
     turn: Turn, state: str, actor: User | None = None, layer: str = "", message: str = "", detail: str = ""
 ) -> None:
+    locks.check_requester(turn.conversation.owner_id)
     turn.state, turn.error_layer, turn.error_message, turn.error_detail = state, layer, message, detail
     turn.save(update_fields=["state", "error_layer", "error_message", "error_detail"])
     Run.objects.filter(pk=turn.run_id).update(is_open=turn.is_open)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 
-from django.db import transaction
 from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
@@ -16,6 +15,7 @@ from chatapp.chats.history import purging
 from chatapp.chats.models import Conversation, Proposal, RemoteCopy, Response, Turn
 from chatapp.engine.response import hosted, store
 from chatapp.engine.toolset import Toolset
+from chatapp.lib import locks
 from chatapp.lib.threads import in_thread
 from chatapp.notifications import delivery
 from chatapp.notifications.actions import end_back_off
@@ -26,7 +26,7 @@ from chatapp.servers import kept_sessions
 SWEEP_SECONDS = 5
 
 
-@transaction.atomic
+@locks.policy()
 def after_restart() -> None:
     """Only one process serves a data folder, so whatever was under way when it started has no one working on it."""
     now = timezone.now()
@@ -48,7 +48,7 @@ async def sweep(_: str = "") -> None:
 def _sweep() -> None:
     now = timezone.now()
     for call in Call.objects.filter(state=Call.State.RUNNING, deadline__lte=now):
-        states.move(call, Call.State.UNKNOWN, note="Sayso was restarted, or time ran out, before an answer came.")
+        _time_out(call)
     approvals.review_open_calls(only_overdue=True)
     answering.expire_questions()
     unavailable_servers.review()
@@ -76,6 +76,13 @@ def _sweep() -> None:
     if RemoteCopy.objects.due().exists():
         jobs.enqueue("erase_copies")
     delivery.pick_up()
+
+
+@locks.transaction()
+def _time_out(call: Call) -> None:
+    states.refresh(call)
+    if call.state == Call.State.RUNNING and call.deadline and call.deadline <= timezone.now():
+        states.move(call, Call.State.UNKNOWN, note="Sayso was restarted, or time ran out, before an answer came.")
 
 
 def _orphaned() -> list[int]:

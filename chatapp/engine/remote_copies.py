@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from datetime import timedelta
 from uuid import UUID
 
-from django.db import transaction
 from django.utils import timezone
 
 from chatapp.chats.models import RemoteCopy, Response
 from chatapp.engine.toolset import Toolset
+from chatapp.lib import locks
 from chatapp.lib.threads import in_thread
 from chatapp.providers import client
 from chatapp.providers.errors import ModelError
@@ -58,9 +58,10 @@ async def erase_copies(_: str = "") -> None:
             await in_thread(RemoteCopy.objects.filter(pk=copy.pk).delete)
 
 
-@transaction.atomic
+@locks.transaction()
 def _claim() -> list[tuple[RemoteCopy, Provider]]:
     """The next attempt is set before this one is made, so a job that is lost needs no recovery."""
+    locks.counters("remote copies", "due")
     providers = {provider.account: provider for provider in Provider.objects.all()}
     due = list(RemoteCopy.objects.due().order_by("due_at")[:BATCH])
     # An id must not be sent to another address than the one that gave it.

@@ -133,7 +133,7 @@ def end_unwanted() -> list[Ended]:
             ended.append(Ended(place, row.holder, Ticket(row.session_id, row.version), access))
     ownerless = KeptSession.objects.filter(Q(key=None) | Q(user=None) | Q(server=None), holder="")
     if ownerless.exists():
-        ownerless.delete()
+        locks.delete_unheld(ownerless)
     return ended
 
 

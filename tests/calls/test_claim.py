@@ -39,7 +39,8 @@ def test_a_ruling_on_one_revision_does_not_move_the_next(make_team):
     _, call = team.propose(refund)
     stale = Call.objects.get()
     assert team.finance.approve(call, arguments={**REFUND, "amount": 9000}).status_code == 200
-    assert (move(stale, Call.State.APPROVED), Call.objects.get().state) == (False, "pending")
+    with transaction.atomic():
+        assert (move(stale, Call.State.APPROVED), Call.objects.get().state) == (False, "pending")
 
 
 def test_a_batch_is_claimed_whole_or_not_at_all(hosted):

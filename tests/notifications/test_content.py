@@ -7,6 +7,7 @@ from markdown_it import MarkdownIt
 
 from chatapp.calls.models import Call
 from chatapp.calls.notices import wording
+from chatapp.lib import locks
 from chatapp.notifications import actions
 from chatapp.notifications.ways import Message, services
 from tests.fakes.provider import Tool, Use
@@ -74,7 +75,8 @@ def test_a_tools_name_cannot_add_a_mail_header(office, mail):
     call = Call.objects.get()
     call.tool = "=?utf-8?q?=0A?= é\r\nBcc: outsider@example.com"
     reviewer = call.requirements.get().group.user_set.filter(username="finance-1")
-    actions.tell(wording.waiting(call, "call.waiting"), reviewer)
+    with locks.policy():
+        actions.tell(wording.waiting(call, "call.waiting"), reviewer)
     office.settle()
     [sent] = mail.mails
     assert (sent.recipients, sent["Bcc"], "\n" in sent["Subject"]) == (["finance-1@example.com"], None, False)

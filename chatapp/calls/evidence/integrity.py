@@ -7,13 +7,15 @@ from dataclasses import dataclass
 from itertools import pairwise
 from uuid import UUID
 
-from django.db import DataError, transaction
+from django.db import DataError
 from django.utils.translation import gettext as _
 
 from chatapp.audit import chain
 from chatapp.audit.models import Entry
+from chatapp.calls import states
 from chatapp.calls.models import Call, seals
 from chatapp.calls.states import MOVES
+from chatapp.lib import locks
 from chatapp.lib.errors import Conflict
 
 _STATES = {f"call.{state}": state for state in Call.State.values} | {"call.restored": Call.State.PENDING}
@@ -30,9 +32,10 @@ class History:
     entries: list[Entry]
 
 
-@transaction.atomic
+@locks.transaction()
 def history_of(pk: UUID) -> History:
     """Read at one moment, so that a vote that lands meanwhile does not look like an alteration."""
+    states.lock(pk)
     try:
         call = Call.objects.defer("result", "parts").prefetch_related("decisions", "requirements").get(pk=pk)
     except (ValueError, DataError):

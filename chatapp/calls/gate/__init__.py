@@ -18,6 +18,7 @@ from chatapp.calls.models import Call, Requirement, seals
 from chatapp.calls.models.calls import for_the_gate
 from chatapp.calls.runs import caller_of
 from chatapp.calls.sending import lost_sessions, questions
+from chatapp.lib import locks
 
 State = Call.State
 # A sender that was frozen for longer must not send: from `GRACE` on, its call can be unknown, settled and made anew.
@@ -25,7 +26,8 @@ SEND_WITHIN = timedelta(seconds=20)
 
 
 def load(pk: UUID) -> Call:
-    """Raises Call.DoesNotExist."""
+    """Lock the call, and read it. Raises Call.DoesNotExist."""
+    states.lock(pk)
     if call := for_the_gate.first(pk):
         return call
     raise Call.DoesNotExist
@@ -58,12 +60,13 @@ def review(call: Call, actor: User | None = None) -> None:
 
 def claim(batch: list[Call]) -> bool:
     """Check approved calls once more and, if all may still go, mark them running. Commit this, then send, once."""
+    states.lock_twins(batch)
     for call in batch:
         review(call)
     if any(call.state != State.APPROVED or call.waits_for_settling for call in batch):
         return False
     now = timezone.now()
-    with transaction.atomic():
+    with locks.transaction():
         for call in batch:
             if not states.move(call, State.RUNNING, started_at=now, deadline=call.next_deadline(), attempts=1):
                 transaction.set_rollback(True)  # Nothing will be sent, so none of the batch may stay claimed.
@@ -73,6 +76,7 @@ def claim(batch: list[Call]) -> bool:
 
 def resume(call: Call, actor: User | None = None) -> bool:
     """Mark a call running again, now that its server's question is answered, if it may still go. Otherwise end it."""
+    states.lock_twins([call])
     if call.state != State.NEEDS_INPUT or _withdraw_if_refused(call):
         return False
     return states.move(call, State.RUNNING, actor, deadline=call.next_deadline())
@@ -90,6 +94,7 @@ def _withdraw_if_refused(call: Call) -> bool:
 
 def claim_again(call: Call) -> bool:
     """Whether a running call that is safe to repeat may be sent once more, under the approval that it has."""
+    states.lock_twins([call])
     if call.state != State.RUNNING or not call.run.is_open or rule_on(call).state != State.APPROVED:
         return False
     return is_repeatable(call) and states.repeat(call, call.next_deadline())

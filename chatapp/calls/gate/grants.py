@@ -1,6 +1,5 @@
 """Approving in advance. A grant stands in for the requester's own say-so, and for nobody else's."""
 
-from django.db import transaction
 from django.db.models import F, Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -10,6 +9,7 @@ from chatapp.accounts.models import User
 from chatapp.audit.actions import record
 from chatapp.calls.gate.votes import was_shut_out
 from chatapp.calls.models import Call, Grant, Requirement
+from chatapp.lib import locks
 from chatapp.lib.errors import Refused
 
 
@@ -57,18 +57,20 @@ def _has_lost_its_account(grant: Grant) -> bool:
     return bool(account and account.changed_at and account.changed_at >= grant.created_at)
 
 
-@transaction.atomic
+@locks.transaction()
 def revoke(grant: Grant) -> None:
+    locks.requester(grant.user_id)
     record("grant.revoked", grant, grant.user)
     grant.delete()
     jobs.enqueue("review_calls_of", grant.user_id)
 
 
-@transaction.atomic
 def drop_lapsed(user: User | None = None) -> None:
     """Those whose tool or destination has changed. They have no effect already; this keeps them from coming back."""
     for grant in (user.grants if user else Grant.objects).select_related("tool__server"):
         is_moved = grant.destination != grant.tool.server.destination or _has_lost_its_account(grant)
         if grant.created_at <= grant.tool.changed_at or is_moved:
-            record("grant.lapsed", grant, user=grant.user_id)
-            grant.delete()
+            with locks.transaction():
+                locks.requester(grant.user_id)
+                if Grant.objects.filter(pk=grant.pk).delete()[0]:
+                    record("grant.lapsed", grant, user=grant.user_id)

@@ -14,6 +14,7 @@ from django.utils import timezone
 from chatapp.accounts.models import User
 from chatapp.calls.models import seals
 from chatapp.calls.models.runs import Run
+from chatapp.lib import locks
 from chatapp.lib.digest import digest
 from chatapp.lib.prepared import Prepared
 from chatapp.servers import titles
@@ -205,6 +206,7 @@ class Call(models.Model):
 
     def audit_seals(self) -> dict[str, str]:
         """For each audit row about it. They are of what is stored, which this instance may lag behind."""
+        locks.check_requester(self.requester_id)
         return seals.of(*_as_stored(self.pk))
 
     def next_deadline(self) -> datetime:

@@ -2,12 +2,14 @@
 
 import logging
 from datetime import timedelta
+from uuid import UUID
 
-from django.db import transaction
 from django.utils import timezone
 
+from chatapp.calls import states
 from chatapp.calls.models import Call
 from chatapp.calls.notices import calls, tools
+from chatapp.lib import locks
 from chatapp.lib.threads import in_thread
 from chatapp.notifications import actions
 from chatapp.notifications.models import Matter, Notice
@@ -24,12 +26,16 @@ async def compose_notices(_: str = "") -> None:
 
 def _compose_next() -> bool:
     due = Matter.objects.filter(due_at__lte=timezone.now()).order_by("due_at")
-    if not due.exists():
+    if not (first := due.first()):
         return False
-    with transaction.atomic():
-        for matter in due[:1]:
+    with locks.transaction():
+        if first.about == Matter.About.CALL:
+            states.lock(UUID(first.subject_id))
+        else:
+            locks.counters("server", first.subject_id)
+        for matter in due.filter(pk=first.pk):  # Another worker may have been first.
             try:
-                with transaction.atomic():
+                with locks.transaction():
                     (calls if matter.about == Matter.About.CALL else tools).compose(matter)
             except Exception:  # it must not stand in the way of the others
                 logger.exception("Could not compose the notices for %s", matter)

@@ -2,7 +2,6 @@ import logging
 from typing import Any
 from uuid import UUID
 
-from django.db import transaction
 from django.db.models import Exists, OuterRef
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -19,6 +18,7 @@ from chatapp.calls.models.calls import CallQuerySet
 from chatapp.calls.review import edits, queue
 from chatapp.calls.runs import caller_of
 from chatapp.calls.sending import delays, questions
+from chatapp.lib import locks
 from chatapp.lib.digest import digest
 from chatapp.lib.errors import Conflict, Forbidden, Refused
 from chatapp.lib.text import tidy
@@ -47,7 +47,7 @@ def decide(
     An approval can come with edited `arguments`, or with a `grant` for later calls.
     """
     reason = tidy(reason, _("The reason"), LONGEST_REASON)
-    with transaction.atomic():
+    with locks.transaction():
         call.__dict__ = gate.load(call.pk).__dict__  # as refresh_from_db, with the rows around it
         gate.review(call)  # the vote is for the call as today's rules have it
         if call.state == State.PENDING:
@@ -140,9 +140,9 @@ def _denied_too_late(call: Call) -> str:
     return _too_late(call)
 
 
-@transaction.atomic
+@locks.transaction()
 def withdraw(call: Call, user: User) -> None:
-    call.refresh_from_db()
+    states.refresh(call)
     if call.requester_id != user.pk:
         raise Forbidden(_("Only the person who asked can withdraw a call."))
     note = f"Withdrawn by {user.username}."
@@ -154,11 +154,11 @@ def withdraw(call: Call, user: User) -> None:
         raise Conflict(_too_late(call))
 
 
-@transaction.atomic
+@locks.transaction()
 def settle(call: Call, user: User, *, ran: bool, reason: str = "") -> None:
     """Record what a person found out about a call whose outcome was unknown. Nothing is sent."""
     reason = tidy(reason, _("The reason"), LONGEST_REASON)
-    call.refresh_from_db()
+    states.refresh(call)
     if call.state != State.UNKNOWN:
         raise Conflict(f"The outcome of this call is not in doubt. {call.note if call.settled else ''}".strip())
     if not queue.to_settle(user).filter(pk=call.pk).exists():
@@ -196,7 +196,7 @@ def _under_limits(waiting: CallQuerySet) -> CallQuerySet:
 def review_calls_of(user_id: int) -> None:
     """After a change that can affect no one else's calls, of which thousands may wait."""
     _review_each(Call.objects.filter(requester=user_id, state__in=[*Call.UNSENT, State.NEEDS_INPUT]))
-    unavailable_servers.review()
+    unavailable_servers.review(user_id)
 
 
 def _review_each(waiting: CallQuerySet) -> None:
@@ -208,6 +208,6 @@ def _review_each(waiting: CallQuerySet) -> None:
             logger.exception("call=%s could not be reviewed", pk)
 
 
-@transaction.atomic
+@locks.transaction()
 def _review(pk: UUID) -> None:
     gate.review(gate.load(pk))

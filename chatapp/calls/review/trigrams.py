@@ -3,7 +3,9 @@
 from typing import Any
 from uuid import UUID
 
-from django.db import connection, transaction
+from django.db import connection
+
+from chatapp.lib import locks
 
 MOST_SOUGHT = 16
 # By table: a row's call, and the columns that `activity` searches.
@@ -52,7 +54,7 @@ def install(**_: Any) -> None:
     """After each `migrate`, which drops the triggers of a table that it changes. Then the index is made anew."""
     if connection.vendor != "sqlite":
         return
-    with transaction.atomic(), connection.cursor() as cursor:
+    with locks.policy(), connection.cursor() as cursor:
         there = dict(cursor.execute("SELECT name, sql FROM sqlite_master").fetchall())
         # An earlier release's triggers have the same names, and copy less.
         is_current = all(there.get(name) == f"CREATE TRIGGER {name} {sql}" for name, sql in _triggers().items())

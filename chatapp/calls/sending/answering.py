@@ -4,7 +4,6 @@ from contextlib import suppress
 from datetime import date, datetime
 from typing import Any
 
-from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -14,7 +13,7 @@ from chatapp.audit.actions import record
 from chatapp.calls import gate, states
 from chatapp.calls.models import Call, Question
 from chatapp.calls.sending import questions
-from chatapp.lib import schemas
+from chatapp.lib import locks, schemas
 from chatapp.lib.errors import Conflict, Forbidden, Refused
 from chatapp.live import topics
 from chatapp.servers.mcp.elicitation import Kind
@@ -25,9 +24,10 @@ UNANSWERED = "Its server asked a question that nobody answered in time."
 UNDELIVERED = "Its server's question was answered, but the answer could not be sent in time."
 
 
-@transaction.atomic
+@locks.transaction()
 def answer(call: Call, user: User, question_id: int, action: str, contents: dict[str, dict[str, Any]]) -> None:
     """`action` is accept, decline or cancel. `contents` has the values of each form that is accepted, by its key."""
+    states.lock(call.pk)
     question = open_question(call, user, question_id)
     if unknown := contents.keys() - question.asked.keys():
         raise Refused(_("The server did not ask “%(unknown)s”.") % {"unknown": min(unknown)[:80]})
@@ -91,22 +91,27 @@ def _check_date(name: str, value: Any, form: Any) -> None:
     raise Refused(_("“%(name)s” must be a date and time, such as 2027-03-01T17:00:00Z.") % {"name": name[:80]})
 
 
-@transaction.atomic
 def expire_questions() -> None:
-    for call in Call.objects.filter(state=State.NEEDS_INPUT):
-        question = call.questions.last()
-        if not question or question.expires_at > timezone.now():
-            continue
-        if question.answers is None:
-            questions.drop(call, State.EXPIRED, UNANSWERED)
-        else:
-            questions.drop(call, State.EXPIRED, f"{UNDELIVERED} {call.delay_note}".strip())
+    for call in Call.objects.filter(state=State.NEEDS_INPUT, questions__expires_at__lte=timezone.now()).distinct():
+        _expire_question(call)
 
 
-@transaction.atomic
+@locks.transaction()
+def _expire_question(call: Call) -> None:
+    states.refresh(call)
+    question = call.questions.latest("id")
+    if question.expires_at > timezone.now():
+        return
+    if question.answers is None:
+        questions.drop(call, State.EXPIRED, UNANSWERED)
+    else:
+        questions.drop(call, State.EXPIRED, f"{UNDELIVERED} {call.delay_note}".strip())
+
+
+@locks.transaction()
 def cancel(call: Call, user: User) -> None:
     """Ask the server to stop. It may finish all the same, so the outcome is then unknown."""
-    call.refresh_from_db()
+    states.refresh(call)
     if call.requester_id != user.pk:
         raise Forbidden(_("Only the person who asked can cancel a call."))
     if call.state != State.RUNNING:

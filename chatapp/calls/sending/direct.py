@@ -6,7 +6,6 @@ from datetime import datetime, timedelta
 from typing import Any
 from uuid import UUID
 
-from django.db import transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
@@ -16,6 +15,7 @@ from chatapp.calls.runs import caller_of
 from chatapp.calls.sending import delays, lost_sessions, preflight, questions
 from chatapp.calls.sending.monitor import CallMonitor
 from chatapp.calls.sending.results import keep_result
+from chatapp.lib import locks
 from chatapp.lib.disk import when_there_is_room
 from chatapp.lib.prepared import Prepared
 from chatapp.lib.threads import in_thread
@@ -114,7 +114,7 @@ async def _attempt(call: Call, monitor: CallMonitor, *, again: bool) -> Outcome 
             return Outcome(State.FAILED, f"{refusal.message} The call did not run.")
 
 
-@transaction.atomic
+@locks.transaction()
 def _access(stale: Call, again: bool) -> Access | None:
     """Nothing is contacted for a call that the gate would end anyway."""
     call = gate.load(stale.pk)
@@ -126,7 +126,7 @@ def _access(stale: Call, again: bool) -> Access | None:
     return None
 
 
-@transaction.atomic
+@locks.transaction()
 def _claim(stale: Call, again: bool, trouble: Outcome | None) -> _Claim | None:
     call = gate.load(stale.pk)
     send_by = timezone.now() + gate.SEND_WITHIN  # read before the claim, in case this very step is frozen
@@ -151,10 +151,10 @@ def _claim(stale: Call, again: bool, trouble: Outcome | None) -> _Claim | None:
     return claim
 
 
-@transaction.atomic
+@locks.transaction()
 def _take_back(stale: Call, access: Access, refusal: SignInNeeded) -> bool:
     """The server turned the call away for want of a sign-in or a scope, so its approval stands."""
-    call = Call.objects.get(pk=stale.pk)
+    call = gate.load(stale.pk)
     sign_in.note_refusal(access, call.requester, refusal, of_listing=False)
     if call.state != State.RUNNING or not unavailable_servers.await_sign_in(call.run, access.server):
         return False
@@ -169,10 +169,10 @@ def _wait_to_repeat(call: Call, seconds: float) -> bool:
     return bool(Call.objects.filter(pk=call.pk, state=State.RUNNING).update(deadline=later))
 
 
-@transaction.atomic
+@locks.transaction()
 def _store(claimed: Call, outcome: Outcome | Inquiry | None) -> None:
     """It runs twice if the database goes away just after the commit."""
-    call = Call.objects.get(pk=claimed.pk)
+    call = gate.load(claimed.pk)
     if isinstance(outcome, Inquiry):
         is_stored = Call.objects.filter(pk=call.pk).unanswered().exists() and not call.questions.latest("id").is_held
         if not is_stored and not questions.ask(call, outcome):

@@ -2,16 +2,17 @@
 
 import asyncio
 from collections.abc import Awaitable
+from datetime import datetime
 from typing import TypeVar
 from uuid import UUID
 
-from django.db import transaction
 from django.utils import timezone
 
 from chatapp.calls import gate, unavailable_servers
 from chatapp.calls.models import Call, Run
 from chatapp.calls.runs import caller_of
 from chatapp.calls.sending import delays
+from chatapp.lib import locks
 from chatapp.lib.threads import in_thread
 from chatapp.servers.controls import why_off
 from chatapp.servers.listings import check_tools
@@ -50,7 +51,13 @@ async def time_listing(run: Run, label: str, listing: Awaitable[T]) -> T:
     try:
         return await listing
     finally:
-        await in_thread(transaction.atomic(caller_of(run).note_listing), label, began, timezone.now())
+        await in_thread(_note_listing, run, label, began, timezone.now())
+
+
+@locks.transaction()
+def _note_listing(run: Run, label: str, began: datetime, ended: datetime) -> None:
+    locks.requester(run.requester_id)
+    caller_of(run).note_listing(label, began, ended)
 
 
 async def retry_hosted(call_id: str) -> None:
@@ -60,7 +67,7 @@ async def retry_hosted(call_id: str) -> None:
         await in_thread(_note_retry, call.pk, findings.get(call.pk))
 
 
-@transaction.atomic
+@locks.transaction()
 def _review_if_due(pk: UUID) -> Call | None:
     call = gate.load(pk)
     if not call.retry_at or call.retry_at > timezone.now():
@@ -69,7 +76,7 @@ def _review_if_due(pk: UUID) -> Call | None:
     return call if call.state == Call.State.APPROVED else None
 
 
-@transaction.atomic
+@locks.transaction()
 def _note_retry(pk: UUID, trouble: Outcome | None) -> None:
     call = gate.load(pk)
     gate.review(call)
@@ -87,9 +94,9 @@ def _one_for_each_server(calls: list[Call]) -> list[Call]:
     return list({call.server_id: call for call in allowed}.values())
 
 
-@transaction.atomic
+@locks.transaction()
 def await_sign_in(stale: Call) -> bool:
-    call = Call.objects.get(pk=stale.pk)
+    call = gate.load(stale.pk)
     return bool(call.state in Call.OPEN and call.server and unavailable_servers.await_sign_in(call.run, call.server))
 
 

@@ -4,7 +4,6 @@ import json
 from datetime import timedelta
 from typing import Any
 
-from django.db import transaction
 from django.utils import timezone
 
 from chatapp import live
@@ -13,6 +12,7 @@ from chatapp.audit.actions import record
 from chatapp.calls import states
 from chatapp.calls.models import Call, Question
 from chatapp.calls.models.waits import LONGEST_WAIT
+from chatapp.lib import locks
 from chatapp.lib.digest import digest
 from chatapp.live import topics
 from chatapp.servers.mcp.elicitation import Inquiry, Kind
@@ -22,10 +22,10 @@ LONGEST_HOLD = timedelta(minutes=5)
 MOST_QUESTIONS = 10
 
 
-@transaction.atomic
+@locks.transaction()
 def ask(call: Call, inquiry: Inquiry) -> Question | None:
     """None if nobody will be asked: the run is over, or the server has asked too often."""
-    call.refresh_from_db()
+    states.refresh(call)
     if call.state != State.RUNNING or not call.run.is_open:
         return None
     if call.questions.count() >= MOST_QUESTIONS:
@@ -49,10 +49,10 @@ def keep_answers(question: Question, answers: dict[str, Any], user: User | None)
     record("call.answered", question.call, user, question=question.pk, actions=actions, answers=digest(answers))
 
 
-@transaction.atomic
+@locks.transaction()
 def drop(call: Call, state: str, note: str, actor: User | None = None) -> None:
     """End the wait with no answer. A server that holds the connection is told so, and its call runs to its end."""
-    call.refresh_from_db()
+    states.refresh(call)
     question = call.questions.last()
     if call.state != State.NEEDS_INPUT or not question:
         return

@@ -1,7 +1,6 @@
 from collections.abc import Collection
 
 from django.contrib.auth.models import Group
-from django.db import transaction
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
@@ -9,6 +8,7 @@ from chatapp.accounts.models import User
 from chatapp.audit.actions import record
 from chatapp.chats.actions import LONGEST_INSTRUCTIONS
 from chatapp.chats.models.assistants import Assistant, Toolkit, limits_of
+from chatapp.lib import locks
 from chatapp.lib.digest import digest
 from chatapp.lib.errors import Forbidden, Refused
 from chatapp.lib.text import tidy
@@ -25,7 +25,7 @@ def check_owner(assistant: Assistant, actor: User) -> None:
         raise Forbidden(_("Only its owner can change an assistant. You can make a copy of your own."))
 
 
-@transaction.atomic
+@locks.policy()
 def save_assistant(assistant: Assistant, toolkit: Toolkit, actor: User) -> None:
     """Chats that have started keep the set-up that they began with."""
     check_owner(assistant, actor)
@@ -74,7 +74,7 @@ def _tidy(assistant: Assistant) -> None:
     tidy(assistant.chat_instructions, _("The instructions and examples together"), LONGEST_INSTRUCTIONS)
 
 
-@transaction.atomic
+@locks.policy()
 def share(
     assistant: Assistant, people: Collection[User], groups: Collection[Group], for_everyone: bool, actor: User
 ) -> None:
@@ -108,7 +108,7 @@ def people_named(names: Collection[str]) -> list[User]:
     return people
 
 
-@transaction.atomic
+@locks.policy()
 def delete_assistant(assistant: Assistant, actor: User) -> None:
     check_owner(assistant, actor)
     record("assistant.deleted", assistant, actor)

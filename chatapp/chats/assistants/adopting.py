@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from asgiref.sync import async_to_sync
-from django.db import transaction
 from django.utils.translation import gettext as _
 
 from chatapp.accounts.models import User
 from chatapp.chats.assistants.actions import save_assistant
 from chatapp.chats.assistants.templates import Slot, Template
 from chatapp.chats.models.assistants import Assistant
+from chatapp.lib import locks
 from chatapp.lib.errors import Refused
 from chatapp.lib.text import reveal, tidy
 from chatapp.policy.actions import delete_server, save_rule
@@ -88,7 +88,7 @@ def _matching(server: Server, patterns: tuple[str, ...]) -> list[str]:
     return [name for name in names if any(fnmatchcase(name, pattern) for pattern in patterns)]
 
 
-@transaction.atomic
+@locks.policy()
 def _assemble(template: Template, servers: dict[Slot, Server], choices: dict[str, Choice], user: User) -> Assistant:
     tools: dict[Server, list[str]] = {}
     for slot, server in servers.items():

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from django.db import transaction
 from django.utils.translation import gettext as _
 
 from chatapp.accounts.models import User
@@ -11,6 +10,7 @@ from chatapp.chats import actions
 from chatapp.chats.assistants.actions import save_assistant
 from chatapp.chats.models import Conversation
 from chatapp.chats.models.assistants import Assistant, Toolkit, limits_of
+from chatapp.lib import locks
 from chatapp.providers.kinds import HOSTED_TOOLS
 from chatapp.providers.models import ChatModel
 from chatapp.servers.models import Server
@@ -67,12 +67,13 @@ def _model_for(assistant: Assistant, user: User) -> tuple[ChatModel | None, list
     return model, gaps
 
 
-@transaction.atomic
+@locks.transaction()
 def start_chat(assistant: Assistant, user: User, *, reuse: bool = False) -> Conversation:
     """The chat gets a copy, so nobody can change what another person's chat is told once it has begun.
 
     `reuse` takes their chat with it in which nothing was said yet, if any. Those would pile up in the sidebar.
     """
+    locks.requester(user.pk)
     setup = setup_for(assistant, user)
     unused = user.conversations.filter(assistant=assistant, head=None, title="").first() if reuse else None
     conversation = unused or actions.create_conversation(user, None, [])

@@ -1,5 +1,4 @@
 from django.contrib.auth.models import Group
-from django.db import transaction
 from django.utils.translation import gettext as _
 
 from chatapp import live
@@ -7,6 +6,7 @@ from chatapp.accounts.models import User
 from chatapp.audit.actions import record
 from chatapp.chats.history.models import Share
 from chatapp.chats.models import Conversation
+from chatapp.lib import locks
 from chatapp.lib.errors import Refused
 from chatapp.live import topics
 
@@ -14,9 +14,10 @@ MOST_PINNED = 50
 MOST_SHARES = 100
 
 
-@transaction.atomic
+@locks.transaction()
 def pin(chat: Conversation, is_pinned: bool) -> None:
     """Pinning takes a chat out of the archive."""
+    locks.requester(chat.owner_id)
     others = Conversation.objects.filter(owner=chat.owner_id, is_pinned=True).exclude(pk=chat.pk)
     if is_pinned and others.count() >= MOST_PINNED:
         raise Refused(_("You can pin at most %(most)d chats. Unpin one first.") % {"most": MOST_PINNED})
@@ -24,9 +25,10 @@ def pin(chat: Conversation, is_pinned: bool) -> None:
     record("conversation.pinned" if is_pinned else "conversation.unpinned", chat, chat.owner)
 
 
-@transaction.atomic
+@locks.transaction()
 def archive(chat: Conversation, is_archived: bool) -> None:
     """Archiving unpins a chat. Its calls and shares stay as they are."""
+    locks.requester(chat.owner_id)
     _set(chat, is_archived=is_archived, **({"is_pinned": False} if is_archived else {}))
     record("conversation.archived" if is_archived else "conversation.unarchived", chat, chat.owner)
 
@@ -47,8 +49,9 @@ def _changed(chat: Conversation) -> None:
     live.publish(topics.user(chat.owner_id), "chats")
 
 
-@transaction.atomic
+@locks.transaction()
 def share(chat: Conversation, reader: User | Group) -> Share:
+    locks.requester(chat.owner_id)
     if reader == chat.owner:
         raise Refused(_("This chat is yours already. Name someone else."))
     user, group = (reader, None) if isinstance(reader, User) else (None, reader)
@@ -62,9 +65,10 @@ def share(chat: Conversation, reader: User | Group) -> Share:
     return made
 
 
-@transaction.atomic
+@locks.transaction()
 def revoke(share: Share) -> None:
     chat = share.conversation
+    locks.requester(chat.owner_id)
     record("conversation.unshared", chat, chat.owner, user=share.user_id, group=share.group_id)
     share.delete()
     _changed(chat)

@@ -7,9 +7,10 @@ import sys
 from collections.abc import Iterable
 from typing import Any
 
-from django.db import connection, transaction
+from django.db import connection
 
 from chatapp.chats.history.words import Term
+from chatapp.lib import locks
 
 _VECTOR = "array_to_tsvector(string_to_array(terms, ' '))"
 _ADD = "INSERT INTO history_index (rowid, terms) VALUES (new.id, new.terms);"
@@ -55,7 +56,7 @@ def install(**_: Any) -> None:
         reinstall()
 
 
-@transaction.atomic
+@locks.policy()
 def reinstall() -> None:
     with connection.cursor() as cursor:
         for statement in _INSTALL[connection.vendor]:

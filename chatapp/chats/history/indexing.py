@@ -3,14 +3,13 @@
 import unicodedata
 from collections.abc import Iterator
 
-from django.db import transaction
 from django.db.models import F, Prefetch
 
 from chatapp.chats.history import fulltext, words
 from chatapp.chats.history.models import Passage
 from chatapp.chats.models import Attachment, Conversation, Response, Turn
 from chatapp.chats.models.chats import ConversationQuerySet
-from chatapp.lib import markdown
+from chatapp.lib import locks, markdown
 from chatapp.lib.threads import in_thread
 
 PASSAGE = 20_000
@@ -33,7 +32,7 @@ def catch_up(chats: ConversationQuerySet) -> int:
 
 def rebuild() -> int:
     """Make every passage and the index again from the chats. Returns how many chats there are."""
-    with transaction.atomic():
+    with locks.policy():
         fulltext.reinstall()
         Passage.objects.all().delete()
         count = Conversation.objects.update(unindexed_at=F("updated_at"))
@@ -52,7 +51,8 @@ def _index(chat: Conversation) -> None:
         for at, text in enumerate(texts)
         if held.get(at) != text
     ]
-    with transaction.atomic():
+    with locks.transaction():
+        locks.requester(chat.owner_id)
         # If it has changed or gone since it was read, this is not the text to keep.
         if Conversation.objects.filter(pk=chat.pk, unindexed_at=chat.unindexed_at).update(unindexed_at=None):
             if stale := [at for at, text in held.items() if texts[at : at + 1] != [text]]:

@@ -8,12 +8,13 @@ import time
 from datetime import timedelta
 from typing import Any
 
-from django.db import connection, transaction
+from django.db import connection
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from chatapp import jobs
 from chatapp.chats.history.models import Purge
+from chatapp.lib import locks
 from chatapp.lib.threads import in_thread
 
 PAGES_AT_ONCE = 200  # others write between two steps
@@ -25,6 +26,7 @@ READERS_WAIT_MS = 200  # writers wait as long
 
 def note_deletion(**_: Any) -> None:
     """For each deleted chat, also one that goes with its owner."""
+    locks.counters("search index", "purge")
     if not Purge.objects.update(deletions=F("deletions") + 1):
         Purge.objects.create(deletions=1)
     jobs.enqueue("purge_index")
@@ -47,8 +49,9 @@ async def purge_index(_: str = "") -> None:
         await in_thread(_finish, purge, is_done, timedelta(seconds=time.monotonic() - began))
 
 
-@transaction.atomic
+@locks.transaction()
 def _claim() -> Purge | None:
+    locks.counters("search index", "purge")
     if purge := due().first():
         Purge.objects.update(not_before=timezone.now() + LOST_AFTER)
     return purge
@@ -70,7 +73,7 @@ async def _purge_sqlite() -> bool:
 
 
 def _merge(pages: int) -> bool:
-    with transaction.atomic(), connection.cursor() as cursor:
+    with locks.policy(), connection.cursor() as cursor:
         before = connection.connection.total_changes
         cursor.execute("INSERT INTO history_index (history_index, rank) VALUES ('merge', %s)", [pages])
         return bool(connection.connection.total_changes - before > 1)  # the command itself counts as one

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.conf import settings
-from django.db import transaction
 from django.utils import timezone
 
 from chatapp import live
 from chatapp.accounts.models import User
 from chatapp.audit.actions import record
 from chatapp.chats.models import Conversation
+from chatapp.lib import locks
 from chatapp.lib.scrub import Scrubber
 from chatapp.lib.text import reveal, storable
 from chatapp.lib.threads import in_thread
@@ -73,9 +73,10 @@ async def make_title(chat_id: str) -> None:
     await in_thread(_keep, chat_id, request, reading, streamed)
 
 
-@transaction.atomic
+@locks.transaction()
 def _claim(chat_id: str) -> _Request | None:
     """A chat gets one try, however often the job is delivered."""
+    locks.requester(Conversation.objects.filter(pk=chat_id).values_list("owner", flat=True).first())
     if not Conversation.objects.filter(pk=chat_id, naming=Naming.WANTED).update(naming=Naming.ASKED):
         return None
     chat = Conversation.objects.get(pk=chat_id)
@@ -100,8 +101,9 @@ def _claim(chat_id: str) -> _Request | None:
     return _Request(chat.owner, model, body)
 
 
-@transaction.atomic
+@locks.transaction()
 def _keep(chat_id: str, request: _Request, reading: Reading, streamed: str) -> None:
+    locks.requester(request.owner.pk)
     said = "\n".join(map(text_of, reading.items)).strip() or streamed
     if not reading.is_free:
         usage.charge_aside(request.owner, request.model, tokens_in(request.body), reading.usage, tokens_in(said))

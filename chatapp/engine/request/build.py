@@ -6,7 +6,6 @@ from typing import Any
 from uuid import UUID
 
 from django.conf import settings
-from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
@@ -23,6 +22,7 @@ from chatapp.engine import budget_limit, tracing
 from chatapp.engine.request import containers, context, parameters, refusals
 from chatapp.engine.request.history import History
 from chatapp.engine.toolset import Toolset, function_name
+from chatapp.lib import locks
 from chatapp.lib.prepared import Prepared
 
 LONGEST_RESPONSE = timedelta(hours=1)
@@ -57,8 +57,9 @@ def running(turn_id: str) -> Turn | None:
     return _running.first(UUID(turn_id))
 
 
-@transaction.atomic
+@locks.transaction()
 def open_response(turn_id: str, findings: Findings) -> Request | None:
+    states.lock_run(turn_id)
     turn = running(turn_id)
     if not turn:
         return None

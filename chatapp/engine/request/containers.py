@@ -3,15 +3,16 @@
 from datetime import datetime, timedelta
 from uuid import UUID
 
-from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from chatapp.audit.actions import record
+from chatapp.calls import states
 from chatapp.chats import turns
 from chatapp.chats.models import Attachment, RemoteCopy, Response, Turn, Upload
 from chatapp.engine import remote_copies
 from chatapp.engine.toolset import options_of
+from chatapp.lib import locks
 from chatapp.lib.prepared import Prepared
 from chatapp.lib.threads import in_thread
 from chatapp.providers import client
@@ -58,8 +59,10 @@ def check_replay(turn: Turn, provider: Provider) -> None:
             raise LeftBehind
 
 
+@locks.transaction()
 def leave(turn_id: str | UUID) -> None:
     """No request of this turn's chat continues its container any more, so what was made there is uploaded."""
+    states.lock_run(turn_id)
     _chained(turn_id).update(reuse=Response.Reuse.ITEMS)
 
 
@@ -75,8 +78,9 @@ def forget_uploads(turn: Turn) -> bool:
     return may_help
 
 
-@transaction.atomic
+@locks.transaction()
 def _to_upload(turn_id: UUID) -> list[tuple[Provider, Attachment]]:
+    states.lock_run(turn_id)
     running = Turn.objects.filter(pk=turn_id, state=Turn.State.RUNNING, by_hand=False)
     turn = running.select_related("conversation__owner", "model__provider").first()
     if not turn or not turn.model:
@@ -129,8 +133,9 @@ def _uploads(provider: Provider) -> QuerySet[Upload]:
     return Upload.objects.filter(account=provider.account, created_at__gt=timezone.now() - UPLOAD_USE)
 
 
-@transaction.atomic
+@locks.transaction()
 def _note_upload(turn: Turn, provider: Provider, file: Attachment, remote_id: str) -> None:
+    states.lock_run(turn.pk)
     record("attachment.uploaded", file, turn.conversation.owner, provider=provider.pk)
     is_kept = Attachment.objects.filter(pk=file.pk).exists()  # its chat may have been deleted meanwhile
     remote_copies.note(turn.conversation_id if is_kept else None, provider, [(RemoteCopy.Kind.FILE, remote_id)])
@@ -139,8 +144,9 @@ def _note_upload(turn: Turn, provider: Provider, file: Attachment, remote_id: st
         Upload.objects.update_or_create(attachment=file, account=provider.account, defaults=fresh)
 
 
-@transaction.atomic
+@locks.transaction()
 def _note_failure(stale: Turn, file: Attachment, cause: str) -> None:
+    states.lock_run(stale.pk)
     if turn := Turn.objects.filter(pk=stale.pk).first():
         turns.add_notice(turn, f"{_lack(file)} {cause}")
 

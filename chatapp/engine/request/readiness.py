@@ -3,15 +3,14 @@
 import asyncio
 from dataclasses import dataclass
 
-from django.db import transaction
-
 from chatapp import live
 from chatapp.accounts.models import User
-from chatapp.calls import unavailable_servers
+from chatapp.calls import states, unavailable_servers
 from chatapp.calls.models import Run
 from chatapp.calls.sending.preflight import time_listing
 from chatapp.chats.models import Turn
 from chatapp.chats.runs import servers_of
+from chatapp.lib import locks
 from chatapp.lib.threads import in_thread
 from chatapp.live import topics
 from chatapp.providers.models import Provider
@@ -82,8 +81,9 @@ async def _do(run: Run, chore: _Chore) -> None:
         await in_thread(_go_without, run, chore, problem)
 
 
-@transaction.atomic
+@locks.transaction()
 def _go_without(stale: Run, chore: _Chore, problem: ServerError) -> None:
+    states.lock_run(stale.pk)
     run, server = Run.objects.filter(pk=stale.pk).first(), chore.access.server
     if not run:
         return

@@ -7,9 +7,9 @@ approvals pass the gate again.
 
 from dataclasses import dataclass, field
 
-from django.db import transaction
 from django.db.models import QuerySet
 
+from chatapp.calls import states
 from chatapp.calls.models import Call
 from chatapp.chats import turns
 from chatapp.chats.models import Turn
@@ -17,6 +17,7 @@ from chatapp.chats.traces.models import Exchange
 from chatapp.engine.request import optional_parts, refusal_counts
 from chatapp.engine.request.optional_parts import CHAIN, Part
 from chatapp.engine.toolset import Toolset, function_name
+from chatapp.lib import locks
 from chatapp.lib.data import Data
 from chatapp.lib.prepared import Prepared
 from chatapp.lib.threads import in_thread
@@ -105,8 +106,9 @@ async def learn(adapted: Adaptation, sent: Data, reading: Reading) -> None:
         error.retry_without = [*adapted.suspects, *(part.subject for part in blamed)]
 
 
-@transaction.atomic
+@locks.transaction()
 def _note_acceptance(adapted: Adaptation, cleared: list[Part]) -> None:
+    states.lock_run(adapted.turn.pk)
     model = adapted.toolset.model
     turn = Turn.objects.filter(pk=adapted.turn.pk).first()
     for part in cleared:
@@ -170,7 +172,7 @@ class _Search:
         ]
         trial = await discovery.try_model(model.provider, model.name, functions)
         if trial.usage is not None:
-            await in_thread(transaction.atomic(usage.charge_aside), owner, model, tokens_in(functions), trial.usage, 0)
+            await in_thread(usage.charge_aside, owner, model, tokens_in(functions), trial.usage, 0)
         if trial.problem and not blame.is_about_a_schema(trial.problem):
             self.left = 0  # something else is wrong, and the other answers would mean nothing
             return False

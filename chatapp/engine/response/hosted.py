@@ -3,12 +3,12 @@
 from dataclasses import replace
 from typing import Any
 
-from django.db import transaction
 from django.db.models import QuerySet
 
 from chatapp.calls import states
 from chatapp.calls.models import Call
 from chatapp.calls.sending.results import keep_result
+from chatapp.lib import locks
 from chatapp.lib.data import Data
 from chatapp.lib.errors import Refused
 from chatapp.lib.masking import Masker
@@ -71,6 +71,11 @@ def match(sent: list[Call], items: list[Data]) -> dict[int, Call]:
     return matched
 
 
+def ran_unasked(response_id: int, items: list[Data]) -> bool:
+    reports = sum(map(is_report, items))
+    return reports > 0 and reports > len(match(sent_with(response_id), items))
+
+
 def _is_about(report: Data, call: Call) -> bool:
     if report.get("approval_request_id"):
         return bool(report["approval_request_id"] == call.proposal.item.data.get("id"))
@@ -81,9 +86,12 @@ def _is_about(report: Data, call: Call) -> bool:
     return (report.get("server_label"), report.get("name"), reported) == (call.server_label, call.tool, call.arguments)
 
 
-@transaction.atomic
+@locks.transaction()
 def note_outcomes(sent: list[Call], items: list[Data]) -> int:
     """Returns how many of the request's calls still run. Their chat may have been deleted since they were sent."""
+    for call in sent[:1]:  # One request's calls have one requester.
+        states.lock(call.pk)
+    states.lock_twins(sent)
     fresh = Call.objects.in_bulk([call.pk for call in sent])
     for position, call in match(sent, items).items():
         outcome = outcome_of(items[position])

@@ -4,12 +4,14 @@ import asyncio
 import logging
 import time
 
-from django.db import DatabaseError, transaction
+from django.db import DatabaseError
 
+from chatapp.calls import states
 from chatapp.chats import steps, turns
 from chatapp.chats.models import Response
 from chatapp.engine.response.generated_files import without_images
 from chatapp.engine.response.relay import Relay
+from chatapp.lib import locks
 from chatapp.lib.data import Data, as_object
 from chatapp.lib.scrub import Scrubber
 from chatapp.lib.threads import in_thread
@@ -80,8 +82,9 @@ class Progress:
                 logger.exception("response=%s could not save its progress", self._response.pk)
 
 
-@transaction.atomic
+@locks.transaction()
 def _save(response: Response, entries: list[Data], text: str) -> None:
+    states.lock_run(response.turn_id)
     tools = sorted(steps.tools_in([entry["item"] for entry in entries]))
     streaming = Response.objects.filter(pk=response.pk, state=Response.State.STREAMING)
     if streaming.update(progress=entries, text=text, hosted_tools=tools):

@@ -3,10 +3,11 @@
 import asyncio
 import logging
 
-from django.db import DatabaseError, transaction
+from django.db import DatabaseError
 
 from chatapp import live
 from chatapp.chats.models import Response
+from chatapp.lib import locks
 from chatapp.lib.markdown.stream import Frame, MarkdownStream, block_name, draw
 from chatapp.lib.scrub import MASK, SHORTEST, Scrubber
 from chatapp.lib.threads import in_thread
@@ -113,7 +114,9 @@ async def checkpoint(after: float = 0) -> None:
         relay.tell_saved(texts[pk])
 
 
-@transaction.atomic
+@locks.transaction()
 def _save(texts: dict[int, str]) -> None:
-    for pk, text in texts.items():
-        Response.objects.filter(pk=pk, state=Response.State.STREAMING).update(text=text)
+    # These are many people's, so it waits for none. Whoever holds a response's row is storing its text too.
+    streaming = Response.objects.filter(pk__in=texts, state=Response.State.STREAMING)
+    for pk in streaming.select_for_update(skip_locked=True, no_key=True).order_by().values_list("pk", flat=True):
+        Response.objects.filter(pk=pk).update(text=texts[pk])

@@ -4,7 +4,6 @@ import logging
 from dataclasses import replace
 
 from django.conf import settings
-from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
@@ -20,6 +19,8 @@ from chatapp.engine import budget_limit, remote_copies, tracing
 from chatapp.engine.request import containers, context, inputs
 from chatapp.engine.response import generated_files, hosted, proposals
 from chatapp.engine.toolset import Toolset
+from chatapp.lib import locks
+from chatapp.lib.data import Data
 from chatapp.lib.prepared import Prepared
 from chatapp.lib.scrub import Scrubber
 from chatapp.lib.text import clip
@@ -48,7 +49,11 @@ def _response(pk: int) -> QuerySet[Response]:
     return Response.objects.select_related("turn__conversation__owner", "turn__run__requester").filter(pk=pk)
 
 
-@transaction.atomic
+@Prepared
+def _owner_of(pk: int) -> QuerySet[Response, int]:
+    return Response.objects.filter(pk=pk).values_list("turn__conversation__owner", flat=True)
+
+
 def close_response(
     response_id: int,
     toolset: Toolset | None,
@@ -57,14 +62,28 @@ def close_response(
     copied: generated_files.Products | None = None,
 ) -> None:
     """Without a toolset (its model is gone, or we failed), nothing of the reading but its error is used."""
-    tracing.closed(response_id, reading, streamed)
-    response = _response.first(response_id)
-    if toolset:
-        remote_copies.note_response(response, toolset, reading)
-    if not response:
-        return
     scrubber = toolset.scrubber if toolset else Scrubber([])
     data = scrubber.data([generated_files.without_images(item) for item in reading.items])
+    # A provider that ran a call unasked gets no more hosted servers, which changes the policy for everyone.
+    with locks.policy() if hosted.ran_unasked(response_id, data) else locks.transaction():
+        locks.requester(_owner_of.first(response_id))
+        tracing.closed(response_id, reading, streamed)
+        response = _response.first(response_id)
+        if toolset:
+            remote_copies.note_response(response, toolset, reading)
+        if response:
+            _store(response, data, toolset, reading, streamed, copied or generated_files.Products())
+
+
+def _store(
+    response: Response,
+    data: list[Data],
+    toolset: Toolset | None,
+    reading: Reading,
+    streamed: str,
+    copied: generated_files.Products,
+) -> None:
+    scrubber = toolset.scrubber if toolset else Scrubber([])
     if sent := hosted.sent_with(response.pk):
         hosted.note_outcomes(sent, data)
     if response.state != Response.State.STREAMING:
@@ -83,7 +102,7 @@ def close_response(
     response.finished_at = timezone.now()
     response.save()
     record(f"response.{response.state}", response.turn, response=response.pk, hosted_tools=response.hosted_tools)
-    generated_files.keep(response, items, reading.items, copied or generated_files.Products())
+    generated_files.keep(response, items, reading.items, copied)
     if toolset:
         context.tell_if_full(response.turn, toolset.model, reading.usage)
 
@@ -269,9 +288,10 @@ def _fail(turn: Turn, error: ModelError, scrubber: Scrubber) -> None:
     turns.move(turn, Turn.State.FAILED, layer=error.layer, message=error.message, detail=scrubber.text(error.detail))
 
 
-@transaction.atomic
+@locks.transaction()
 def give_up(turn_id: str) -> None:
     """Our own code failed. End the turn, rather than leave it running or try for ever."""
+    states.lock_run(turn_id)
     error = ModelError("Sayso ran into a fault of its own, which is in its log. Try again.")
     for response in Response.objects.filter(turn__pk=turn_id, state=Response.State.STREAMING):
         close_response(response.pk, None, Reading(error=error), response.text)

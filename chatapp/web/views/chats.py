@@ -1,7 +1,6 @@
 from uuid import UUID
 
 from django.contrib import messages
-from django.db import transaction
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
@@ -14,6 +13,7 @@ from chatapp.chats.history import titles
 from chatapp.chats.history.search import find_match
 from chatapp.chats.models import Conversation, Turn
 from chatapp.chats.options import Options
+from chatapp.lib import locks
 from chatapp.web.forms.attachments import attachment_ids
 from chatapp.web.forms.chats import Settings, read_change, read_settings
 from chatapp.web.presenters import screens
@@ -40,8 +40,9 @@ def show(request: Request, pk: UUID) -> HttpResponse:
 
 
 @require_POST
-@transaction.atomic
+@locks.transaction()
 def start(request: Request) -> HttpResponse:
+    locks.requester(request.user.pk)
     text, key = request.POST.get("text", ""), request.POST.get("key", "")
     turn = actions.already_sent(Turn.objects.visible_to(request.user), key, text)
     if not turn:
@@ -55,8 +56,9 @@ def start(request: Request) -> HttpResponse:
 
 
 @require_POST
-@transaction.atomic
+@locks.transaction()
 def send(request: Request, pk: UUID) -> HttpResponse:
+    locks.requester(request.user.pk)
     conversation, given = own_chat_or_404(request, pk), request.POST
     if question := ask_before_withdrawing(request, conversation, leaves=False):
         return question
@@ -79,8 +81,9 @@ def retry(request: Request, pk: UUID) -> HttpResponse:
 
 
 @require_POST
-@transaction.atomic
+@locks.transaction()
 def configure(request: Request, pk: UUID) -> HttpResponse:
+    locks.requester(request.user.pk)
     chat = own_chat_or_404(request, pk)
     if "only" in request.POST:
         stored = Settings(chat.model, list(chat.servers.all()), chat.instructions, chat.options)

@@ -1,13 +1,14 @@
 from uuid import UUID, uuid4
 
-from django.db import transaction
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
+from django.template.response import TemplateResponse
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from chatapp.calls.models import Call
 from chatapp.chats import actions
 from chatapp.chats.models import Conversation, Turn
+from chatapp.lib import locks
 from chatapp.web.forms.attachments import attachment_ids
 from chatapp.web.presenters import screens
 from chatapp.web.requests import Request, done
@@ -28,7 +29,7 @@ def ask_before_withdrawing(request: Request, conversation: Conversation, *, leav
         return None
     sent = [call for call in waiting if call.state == Call.State.NEEDS_INPUT]
     context = {"calls": waiting, "sent": sent, "leaves": leaves, "fields": list(given.lists())}
-    return render(request, "chats/withdraw_dialog.html", context, status=202)
+    return TemplateResponse(request, "chats/withdraw_dialog.html", context, status=202)  # It is drawn after the lock.
 
 
 @require_safe
@@ -41,7 +42,8 @@ def earlier(request: Request, pk: UUID) -> HttpResponse:
 def edit(request: Request, pk: UUID) -> HttpResponse:
     if request.method != "POST":
         return render(request, "chats/editor.html", {"turn": _own(request, pk), "key": uuid4()})
-    with transaction.atomic():
+    with locks.transaction():
+        locks.requester(request.user.pk)
         turn, given = _own(request, pk), request.POST
         if question := ask_before_withdrawing(request, turn.conversation, leaves=True):
             return question
@@ -50,8 +52,9 @@ def edit(request: Request, pk: UUID) -> HttpResponse:
 
 
 @require_POST
-@transaction.atomic
+@locks.transaction()
 def regenerate(request: Request, pk: UUID) -> HttpResponse:
+    locks.requester(request.user.pk)
     turn = _own(request, pk)
     if question := ask_before_withdrawing(request, turn.conversation, leaves=True):
         return question
@@ -60,8 +63,9 @@ def regenerate(request: Request, pk: UUID) -> HttpResponse:
 
 
 @require_POST
-@transaction.atomic
+@locks.transaction()
 def view(request: Request, pk: UUID) -> HttpResponse:
+    locks.requester(request.user.pk)
     turn = _own(request, pk)
     if turn.hidden_at and (question := ask_before_withdrawing(request, turn.conversation, leaves=True)):
         return question

@@ -1,0 +1,43 @@
+"""On PostgreSQL, one person's open transaction holds up nobody else's message, vote or call."""
+
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from chatapp.accounts.models import Use as Spent
+from tests.fakes.provider import Use
+from tests.people import eventually, refund, refund_of, states
+
+
+def until(person, chat, is_reached):
+    """`Person.wait` would wait for all jobs, and so also for the one that is held."""
+    return eventually(lambda: is_reached(seen := person.look(chat)) and seen)
+
+
+def is_idle(chat):
+    return chat["state"] == "idle"
+
+
+def refund_through_the_gate(person, reviewer):
+    chat = person.start()
+    [call] = until(person, chat, states)["calls"]
+    assert reviewer.approve(call).status_code == 200
+    return until(person, chat, is_idle)
+
+
+@pytest.mark.parametrize("step", ["turn.started", "call.proposed", "call.vote", "call.running", "call.succeeded"])
+def test_a_whole_turn_runs_while_another_persons_stands_still(team, race, step):
+    team.propose(refund_of(1))  # The first listing of a server pins its tools, which is a change of policy.
+    Spent.objects.create(key="lapsed", expires_at=timezone.now() - timedelta(minutes=1))  # Both will clear this out.
+    if step != "turn.started":
+        team.provider.script(Use(refund))
+    with race.holding(lambda: refund_through_the_gate(team.support, team.finance), at=step) as held:
+        reply = team.browser("outsider").post("/chats/start/", {"text": "Hello"})
+        until(team.outsider, {"id": reply["HX-Redirect"].split("/")[-2]}, is_idle)
+        team.provider.script(Use(refund_of(5)))
+        assert states(refund_through_the_gate(team.outsider, team.finance)) == ["succeeded"]
+        if step == "turn.started":
+            team.provider.script(Use(refund))
+    team.settle()
+    assert (states(held.result()), team.ledger.count("refund_order")) == (["succeeded"], 2)
