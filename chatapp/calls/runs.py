@@ -78,9 +78,6 @@ class Caller:
     def note_listing(self, label: str, began: datetime, ended: datetime) -> None:
         """The run waited for this long for a server to list its tools."""
 
-    def note_ending_after_restore(self, call: Call) -> None:
-        pass
-
 
 _callers: dict[str, type[Caller]] = {}
 

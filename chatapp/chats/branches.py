@@ -4,16 +4,15 @@ from collections import defaultdict
 from collections.abc import Mapping
 from uuid import UUID
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from chatapp.calls.models import Call
+from chatapp.calls.models.calls import MAY_HAVE_RUN
 from chatapp.chats.models import Conversation, Turn
 from chatapp.lib.prepared import Prepared
 from chatapp.servers.models import Tool
 
-SENT = (Call.State.RUNNING, Call.State.NEEDS_INPUT, Call.State.SUCCEEDED, Call.State.UNKNOWN)
-MAY_HAVE_RUN = Q(state__in=SENT) | Q(late_answer=Call.State.SUCCEEDED) | Q(restored_at__isnull=False)
 BATCH = 500
 
 

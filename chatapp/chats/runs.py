@@ -10,7 +10,6 @@ from django.utils.translation import gettext as _
 
 from chatapp import live
 from chatapp.accounts.models import User
-from chatapp.audit.models import Entry
 from chatapp.calls.models import Call
 from chatapp.calls.runs import Caller, Origin
 from chatapp.chats import branches, turns
@@ -49,10 +48,6 @@ class TurnCaller(Caller):
 
     def why_asked(self, call: Call) -> str:
         """A call may do again what its model cannot see was done."""
-        if _was_restored(str(self.run.pk)):
-            return _(
-                "This turn was restored from a backup, and may have made this call since. Check before you approve."
-            )
         if not self.turn or not branches.has_hidden_turns(self.run.chat_id):
             return ""
         hidden = branches.hidden_writes(self.run.chat_id).filter(endpoint=call.endpoint, tool=call.tool)
@@ -61,8 +56,6 @@ class TurnCaller(Caller):
         # Asked the same thing twice, a model seldom words its arguments the same.
         if hidden.filter(run__turn__parent=self.turn.parent_id, run__turn__text=self.turn.text).exists():
             return _("This tool ran, or may have, in another answer to this message, with other arguments.")
-        if _regenerates_a_restored_turn(self.turn):
-            return _("Another answer to this message was restored from a backup, and may have made this call since.")
         return ""
 
     def provider_tools_before(self, call: Call) -> list[str]:
@@ -106,17 +99,6 @@ class TurnCaller(Caller):
         if self.turn:
             Listing.objects.create(turn=self.turn, server_label=label, started_at=began, finished_at=ended)
 
-    def note_ending_after_restore(self, call: Call) -> None:
-        """The end of a turn's last open call leads to a request, which after a restore takes a person."""
-        turn = self.turn
-        if (
-            turn
-            and turn.is_open
-            and not turn.by_hand
-            and not turn.calls.filter(state__in=Call.OPEN).exclude(pk=call.pk)
-        ):
-            turns.interrupt(turn)
-
 
 def servers_of(turn: Turn) -> list[Server]:
     return _servers(turn.conversation_id, turn.conversation.owner)
@@ -138,14 +120,3 @@ def _servers(chat_id: UUID, user: User) -> QuerySet[Server]:
     chosen = Conversation.servers.through.objects.filter(conversation=chat_id).values("server")
     usable = Server.objects.usable_by(user).filter(pk__in=chosen)
     return usable.select_related("owner").order_by(F("owner").asc(nulls_first=True), "id")
-
-
-def _regenerates_a_restored_turn(turn: Turn) -> bool:
-    versions = Turn.objects.filter(conversation=turn.conversation_id, parent=turn.parent_id, text=turn.text)
-    ids = [str(pk) for pk in versions.values_list("pk", flat=True)]
-    return Entry.objects.filter(subject_id__in=ids, action="turn.restored").exists()
-
-
-@Prepared
-def _was_restored(turn_id: str) -> QuerySet[Entry, int]:
-    return Entry.objects.filter(subject_id=turn_id, action="turn.restored").order_by().values_list("pk", flat=True)[:1]

@@ -70,10 +70,19 @@ def follow_calls(turn_id: UUID) -> None:
     state = Turn.State.WAITING if not is_under_way and _has_to_wait(turn, states) else Turn.State.RUNNING
     if turn.by_hand and states.isdisjoint(Call.OPEN):
         state = Turn.State.DONE
+    elif turn.state == Turn.State.WAITING and states.isdisjoint(Call.OPEN) and _lapsed_after_restore(turn):
+        interrupt(turn)
+        return
     if state != turn.state:
         move(turn, state)
     if state == Turn.State.RUNNING and not is_under_way:  # otherwise the call's end leads here again
         jobs.enqueue("advance_turn", turn.pk)
+
+
+def _lapsed_after_restore(turn: Turn) -> bool:
+    """Whether its last open call was a restored one, which has now ended without any person's act."""
+    last = turn.calls.order_by("finished_at").defer("result", "parts").last()
+    return bool(last and last.was_restored and last.state != Call.State.DENIED and not last.moved_by_requester)
 
 
 def _has_to_wait(turn: Turn, states: set[str]) -> bool:

@@ -9,7 +9,7 @@ import logging
 
 from django.db import InterfaceError, OperationalError
 
-from chatapp.calls import unavailable_servers
+from chatapp.calls import gate, unavailable_servers
 from chatapp.calls.models import Call
 from chatapp.calls.sending import preflight
 from chatapp.chats import turns
@@ -30,6 +30,8 @@ async def advance_turn(turn_id: str) -> None:
         findings = await _prepare(turn)
         with streaming.Stream(turn_id) as stream:
             if request := await in_thread(build.open_response, turn_id, findings):
+                if request.sending and not await when_there_is_room(gate.note_claim, request.sending):
+                    return
                 reading = await stream.read(request)
                 await refusals.learn(request.adaptation, request.body, reading)
                 response, toolset = request.response, request.toolset

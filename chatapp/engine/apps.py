@@ -3,6 +3,7 @@ from functools import partial
 from django.apps import AppConfig
 
 from chatapp import jobs
+from chatapp.lib.threads import in_thread
 
 
 class EngineConfig(AppConfig):
@@ -12,7 +13,7 @@ class EngineConfig(AppConfig):
         from chatapp.calls import notices
         from chatapp.calls.sending import direct, preflight
         from chatapp.chats import retention
-        from chatapp.engine import advance, recovery, remote_copies
+        from chatapp.engine import advance, recovery, remote_copies, restore
         from chatapp.notifications import delivery
         from chatapp.providers import supervisor
 
@@ -20,6 +21,7 @@ class EngineConfig(AppConfig):
         jobs.register("send_call", direct.send_call)
         jobs.register("retry_hosted", preflight.retry_hosted)
         jobs.register("sweep", recovery.sweep)
+        jobs.register("hold_if_restored", lambda _: in_thread(restore.hold_if_restored))
         jobs.register("expire_chats", retention.expire_chats)
         jobs.register("erase_copies", remote_copies.erase_copies)
         jobs.register("recover_response", recovery.recover_response)

@@ -13,8 +13,10 @@ from chatapp.calls.sending import answering, lost_sessions, questions
 from chatapp.chats import attachments, retention
 from chatapp.chats.history import purging
 from chatapp.chats.models import Conversation, Proposal, RemoteCopy, Response, Turn
+from chatapp.engine import restore
 from chatapp.engine.response import hosted, store
 from chatapp.engine.toolset import Toolset
+from chatapp.hold import notes
 from chatapp.lib import locks
 from chatapp.lib.threads import in_thread
 from chatapp.notifications import delivery
@@ -36,6 +38,7 @@ def after_restart() -> None:
     Response.objects.filter(state=Response.State.STREAMING).update(deadline=now)
     Call.objects.filter(state=Call.State.RUNNING, hosted=False).update(deadline=now)
     kept_sessions.expire(kept_sessions.open_sessions().filter(version=""))  # These cannot be resumed.
+    restore.confirm_after_absence()
     notices.look_again()
     end_back_off()
 
@@ -46,6 +49,8 @@ async def sweep(_: str = "") -> None:
 
 
 def _sweep() -> None:
+    restore.hold_if_restored()
+    notes.note_presence()
     now = timezone.now()
     for call in Call.objects.filter(state=Call.State.RUNNING, deadline__lte=now):
         _time_out(call)

@@ -11,11 +11,18 @@ from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
 
 from chatapp.audit.models import Entry
+from chatapp.engine import restore
 from chatapp.operations import locks
 from chatapp.operations.keys import keyring
 
 
 def migrate() -> None:
+    """What each command that writes begins with."""
+    update_tables()
+    restore.hold_if_restored()
+
+
+def update_tables() -> None:
     """Raises WrongKeys, before anything is written, if keys.json is not this database's."""
     with locks.exclusive("migrate", wait=True):
         _refuse_newer()

@@ -4,17 +4,13 @@ import json
 from datetime import timedelta
 
 import pytest
-from django.utils import timezone
 
-from chatapp import jobs
-from chatapp.audit import chain
 from chatapp.calls.evidence import receipts
 from chatapp.calls.models import Call
 from chatapp.chats.models import Turn
-from chatapp.engine import recovery
 from chatapp.lib.errors import Conflict
 from chatapp.notifications.models import Notice
-from chatapp.operations.backups.reopening import reopen
+from tests.backups.restarts import assert_evidence_holds, restore, restore_while_refunding, start_refund
 from tests.fakes.asking import AskingLedger
 from tests.fakes.ledger import Ledger
 from tests.fakes.provider import Gate, Say, Tool, Use
@@ -23,49 +19,9 @@ from tests.notifications.setting import webhook
 from tests.people import LARGE, READS, REFUND, SMALL, answer, eventually, lookup, refund, refund_of, states
 
 
-def restore(team):
-    """The process ends wherever it is, and another starts on the same rows."""
-
-    async def start():
-        jobs.start()
-
-    team.run(jobs.stop())
-    report = reopen(timezone.now())
-    asked = len(team.provider.requests)
-    recovery.after_restart()
-    team.run(start())
-    jobs.submit("review_open_calls")
-    team.sweep()
-    assert len(team.provider.requests) == asked
-    return report
-
-
-def start_refund(team, *others):
-    """Gives the chat and the hold on its refund, which has reached the server."""
-    held = team.ledger.hold_next()
-    team.provider.script(Use(refund, *others))
-    chat = team.support.start()
-    assert held.reached.wait(20)
-    return chat, held
-
-
-def restore_while_refunding(team):
-    chat, held = start_refund(team)
-    restore(team)
-    held.release()
-    (call,) = team.support.queue()
-    return chat, call
-
-
 def kill_switch(team, stopped):
     team.admin.post("kill-switch", stopped=stopped)
     team.settle()
-
-
-def assert_evidence_holds():
-    chain.verify()
-    for call in Call.objects.all():
-        receipts.issue(call.pk)
 
 
 def test_votes_are_lost_an_edit_is_kept_and_the_time_to_decide_begins_again(make_team, clock):
@@ -95,11 +51,11 @@ def test_a_running_call_and_the_rest_of_its_turn_wait_for_a_person_whatever_allo
     assert team.ledger.count("refund_order") == 1
     assert_evidence_holds()
 
-    team.provider.script(Use(lookup), Say("Done."), Use(lookup), Say("Found."))
+    team.provider.script(Use(refund_of(5)), Say("Done."), Use(lookup), Say("Found."))
     team.support.approve(call)
     assert states(team.support.wait(chat)) == ["succeeded", "pending"]
     team.support.approve(team.support.queue()[0])
-    assert (answer(team.support.wait(chat)), team.ledger.count("refund_order")) == ("Done.", 2)
+    assert (answer(team.support.wait(chat)), team.ledger.count("refund_order")) == ("Done.", 3)
     assert states(team.support.say(chat, "Look again")) == ["succeeded"] * 3
     assert_evidence_holds()
 

@@ -92,7 +92,7 @@ def _content(history: integrity.History) -> dict[str, Any]:
             "reason": shown.call.reason,
             "settled": call.settled,
             "attempts": call.attempts,
-            "may_have_run": call.may_have_run,
+            "may_have_run": call.was_restored,
             "late_answer": next((each.facts["state"] for each in entries if each.action == "call.answered_late"), None),
         },
         "proposed_at": _time(call.created_at),

@@ -10,14 +10,16 @@ from django.db import transaction
 from django.forms import model_to_dict
 from django.utils import timezone
 
+from chatapp import jobs
 from chatapp.accounts.models import User
 from chatapp.audit.actions import record
 from chatapp.calls import states
 from chatapp.calls.gate.rulings import Ruling, rule_on
 from chatapp.calls.models import Call, Requirement, seals
 from chatapp.calls.models.calls import for_the_gate
-from chatapp.calls.runs import caller_of
 from chatapp.calls.sending import lost_sessions, questions
+from chatapp.hold import notes
+from chatapp.hold.models import Hold
 from chatapp.lib import locks
 
 State = Call.State
@@ -52,8 +54,6 @@ def review(call: Call, actor: User | None = None) -> None:
     if ruling.state in Call.UNSENT:
         _store_ruling(call, ruling)
         _mark_votes(call, ruling)
-    elif call.may_have_run:
-        caller_of(call.run).note_ending_after_restore(call)
     if ruling.state != call.state:
         states.move(call, ruling.state, actor, note=ruling.note, basis=ruling.basis or call.basis)
 
@@ -71,6 +71,20 @@ def claim(batch: list[Call]) -> bool:
             if not states.move(call, State.RUNNING, started_at=now, deadline=call.next_deadline(), attempts=1):
                 transaction.set_rollback(True)  # Nothing will be sent, so none of the batch may stay claimed.
                 return False
+    return True
+
+
+def note_claim(batch: list[Call]) -> bool:
+    """Between a claim's commit and the first byte, note it outside the database. Send nothing if this gives False."""
+    try:
+        notes.write()
+    except notes.Restored:
+        jobs.submit("hold_if_restored")  # In this process, since the note may be on this machine alone.
+        return False
+    # A hold that began after the claim has answered the note, and has taken these calls back.
+    if Hold.current():
+        stored = Call.objects.filter(pk__in=[call.pk for call in batch], state=State.RUNNING)
+        return set(stored.values_list("pk", "revision")) == {(call.pk, call.revision) for call in batch}
     return True
 
 

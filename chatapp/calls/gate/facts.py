@@ -10,10 +10,12 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from chatapp.calls.models import Call
+from chatapp.calls.models.calls import MAY_HAVE_RUN
 from chatapp.calls.runs import caller_of
 from chatapp.lib.prepared import Prepared
 from chatapp.lib.schemas import Schema
 from chatapp.policy.facts import Earlier, Facts
+from chatapp.policy.flaws import RECENT_STATES
 from chatapp.servers.models import Tool
 from chatapp.servers.schemas import undeclared
 
@@ -89,17 +91,20 @@ def _recent(call: Call, at: datetime | None) -> list[tuple[Earlier, Earlier]]:
     Calls are approved one at a time, and each counts those approved before it.
     So of two refunds that pass a limit together, the second is held, and approving it does not hold up the first.
     """
+    since = (at or timezone.now()) - WINDOW
     through = Call.objects.filter(
-        Q(started_at=None) | Q(started_at__gte=(at or timezone.now()) - WINDOW),
-        Q(state__in=[State.APPROVED, State.RUNNING, State.NEEDS_INPUT, State.UNKNOWN, State.SUCCEEDED])
-        | Q(late_answer=State.SUCCEEDED),  # it was settled as not run, wrongly
+        MAY_HAVE_RUN | Q(state=State.APPROVED),
+        Q(started_at=None) | Q(started_at__gte=since),
         requester=call.requester_id,
     ).exclude(pk=call.pk)
+    through = through.exclude(~Q(state=State.APPROVED), started_at=None, restored_at__lt=since)
     if until := at or call.approved_at:
-        through = through.filter(approved_at__lte=until)
+        through = through.filter(Q(approved_at__lte=until) | Q(restored_at__lte=until))
     rows = through.values_list("endpoint", "server_name", "tool", "arguments_json", "state", "basis__undeclared")
     found = []
     for endpoint, name, tool, text, state, marks in rows:
+        if state not in RECENT_STATES:
+            state = State.UNKNOWN  # It was restored, and has not been sent since.
         whole = Earlier(endpoint, name, tool, json.loads(text), state)
         found.append((whole, replace(whole, arguments=undeclared.without(whole.arguments, marks or {}))))
     return found

@@ -12,6 +12,7 @@ from chatapp.calls.gate import grants, twins, votes
 from chatapp.calls.gate.facts import undeclared_in, versions_of
 from chatapp.calls.models import Call, Requirement
 from chatapp.calls.runs import Caller, caller_of
+from chatapp.hold.models import Hold
 from chatapp.lib.prepared import Prepared
 from chatapp.policy.models import DEFAULT_EXPIRY, Rule
 from chatapp.policy.verdicts import Verdict, judge
@@ -110,7 +111,7 @@ def _apply_verdict(call: Call, verdict: Verdict, caller: Caller) -> Ruling:
     if verdict.effect == Rule.Effect.DENY:
         return Ruling(State.BLOCKED, f"Blocked by the rule “{verdict.rules[0].name}”.")
 
-    repeat = _why_a_repeat(call) or caller.why_asked(call)
+    repeat = _why_to_check(call) or caller.why_asked(call)
     may_repeat = bool(repeat or twins.in_doubt(call))
     # A call that was put to a person is never sent just because a rule was loosened.
     is_allowed = verdict.effect == Rule.Effect.ALLOW and not may_repeat and not call.requirements.exists()
@@ -127,6 +128,8 @@ def _apply_verdict(call: Call, verdict: Verdict, caller: Caller) -> Ruling:
         return Ruling(State.EXPIRED, "It was not approved and sent in time.")
 
     required = [_requirement(call, rule) for rule in asking] or [Requirement(call=call)]
+    if call.confirm_after:
+        required.append(_confirmation(call, required))
     ruling = Ruling(State.PENDING, "", votes.count(call, required), expires_at)
     if may_repeat:
         ruling.note = repeat
@@ -143,14 +146,30 @@ def _apply_verdict(call: Call, verdict: Verdict, caller: Caller) -> Ruling:
     return ruling
 
 
-def _why_a_repeat(call: Call) -> str:
-    """A call that would do again what its model cannot see was done needs a person, whatever allows it."""
-    if call.may_have_run:
-        return _(
-            "Restored from a backup: this call may have run since, and any earlier approvals no longer count. "
-            "Check in %(server)s before you approve it."
-        ) % {"server": call.server_label}
-    return ""
+def _why_to_check(call: Call) -> str:
+    """A call that Sayso may have sent, and forgotten, needs a person whatever allows it."""
+    if call.was_restored:
+        reason = _("Restored from a backup: this call may have run since, and any earlier approvals no longer count.")
+    elif call.confirm_after:
+        reason = _("Sayso was down after the approval. If Sayso came back from a snapshot, this call may have run.")
+    elif Hold.covers(call.run.chat_id) and not twins.only_reads(call):
+        reason = _("Sayso is on hold after a restore, and may have forgotten making this call already.")
+    else:
+        return ""
+    return _("%(reason)s Check in %(server)s before you approve it.") % {"reason": reason, "server": call.server_label}
+
+
+def _confirmation(call: Call, required: list[Requirement]) -> Requirement:
+    """One new vote, from the requester if their say-so is needed in any case, and otherwise from a reviewer."""
+    asked = min(required, key=lambda need: bool(need.group_name))
+    return Requirement(
+        call=call,
+        rule_key=Requirement.CONFIRMATION,
+        rule_name="Confirmation after time away",
+        group=asked.group,
+        group_name=asked.group_name,
+        self_approval=asked.self_approval,
+    )
 
 
 def _may_rest_on_a_grant(call: Call, required: list[Requirement]) -> bool:

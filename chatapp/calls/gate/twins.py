@@ -32,7 +32,7 @@ def of(call: Call) -> list[Twin]:
     found = []
     if pk := in_doubt(call):
         found.append(Twin(pk, _("An identical call may already have run: its outcome is unknown.")))
-    if _only_reads(call):
+    if only_reads(call):
         return found
     asked = (call.pk, call.fingerprint, call.requester_id or 0)
     if pk := _ran.first(*asked, timezone.now() - WINDOW):
@@ -49,7 +49,7 @@ def in_doubt(call: Call) -> UUID | None:
     return _in_doubt.first(call.pk, call.fingerprint)
 
 
-def _only_reads(call: Call) -> bool:
+def only_reads(call: Call) -> bool:
     tool = Tool.objects.filter(server=call.server_id or 0, name=call.tool).first()
     return tool is not None and tool.claims_read_only
 

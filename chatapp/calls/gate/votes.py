@@ -66,6 +66,8 @@ def _why_not(vote: Decision, need: Requirement, groups: set[int]) -> str:
         return Discount.NOT_ASKED
     elif need.group_id not in groups:
         return Discount.LEFT_GROUP
+    if need.rule_key == need.CONFIRMATION and need.call.confirm_after and vote.created_at < need.call.confirm_after:
+        return Discount.NOT_ASKED
     if need.require_note and not vote.reason:
         return Discount.NO_NOTE
     return ""

@@ -24,6 +24,14 @@ from chatapp.servers.schemas.arguments import canonical
 GRACE = timedelta(seconds=30)  # lets the sender report its own timeout before the sweep does
 FEW = 200  # calls that are quicker to fetch by key and sort than to come across in a walk through all, by time
 
+# The one meaning of "may have run": it was sent and did not fail, or its server contradicted a person who said that it
+# had, or it was open in a restored database, which has forgotten what became of it.
+MAY_HAVE_RUN = (
+    models.Q(state__in=["running", "needs_input", "unknown", "succeeded"])
+    | models.Q(late_answer="succeeded")
+    | models.Q(restored_at__isnull=False)
+)
+
 
 def opening(name: str | models.Value) -> models.Func:
     """What an index holds of a name. A model can make up one that is too long for PostgreSQL's."""
@@ -62,7 +70,7 @@ class CallQuerySet(models.QuerySet["Call"]):
         return in_doubt.exclude(pk__in=in_doubt.filter(has_settler).values("pk"))
 
     def in_doubt(self) -> "CallQuerySet":
-        """Calls that may have run, for all that their model knows. One that outlived its run is among them.
+        """Of the calls that may have run, those whose model got no answer. One that outlived its run is among them.
 
         So is a restored one, however it ends, until it or an identical call succeeds, with a person's approval.
         """
@@ -74,6 +82,10 @@ class CallQuerySet(models.QuerySet["Call"]):
         )
         restored = models.Q(restored_at__isnull=False) & ~models.Exists(ran_since)
         return self.filter(models.Q(state=Call.State.UNKNOWN) | abandoned | restored)
+
+    def to_check(self) -> "CallQuerySet":
+        """Calls that may have run, and wait for a person to find out."""
+        return self.filter(MAY_HAVE_RUN, state__in=[Call.State.PENDING, Call.State.UNKNOWN])
 
     def on_record_for(self, user: User) -> "CallQuerySet":
         """For activity and receipts, where admins see every call, though never its chat or its result."""
@@ -175,6 +187,7 @@ class Call(models.Model):
     deadline = models.DateTimeField(null=True)
     finished_at = models.DateTimeField(null=True)
     restored_at = models.DateTimeField(null=True)  # it was open in a backup, and came back with a restore
+    confirm_after = models.DateTimeField(null=True)  # one approval must be from after this, when Sayso had been away
 
     objects = CallQuerySet.as_manager()
 
@@ -229,9 +242,10 @@ class Call(models.Model):
         return "unasked" in self.basis
 
     @property
-    def may_have_run(self) -> bool:
-        """After the backup was taken, whatever has become of it since the restore."""
+    def was_restored(self) -> bool:
         return self.restored_at is not None
+
+    may_have_run = was_restored  # as the API names it
 
     @property
     def waits_for_settling(self) -> bool:
@@ -241,7 +255,7 @@ class Call(models.Model):
     @property
     def has_fixed_arguments(self) -> bool:
         """The provider holds a hosted call's. A restored call's are the record of what may have run."""
-        return self.hosted or self.may_have_run
+        return self.hosted or self.was_restored
 
     @property
     def is_edited(self) -> bool:
@@ -283,6 +297,8 @@ class Call(models.Model):
 
 class Requirement(models.Model):
     """Whose say-so a call needs, as the rules stood when it last passed the gate. All must be met."""
+
+    CONFIRMATION = "confirmation"  # the `rule_key` of the one that `Call.confirm_after` adds
 
     call = models.ForeignKey(Call, on_delete=models.CASCADE, related_name="requirements")
     rule_key = models.CharField(max_length=40, blank=True)  # `Rule.key`; empty when no rule matched

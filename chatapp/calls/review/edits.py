@@ -32,7 +32,7 @@ def revise(call: Call, user: User, edited: dict[str, Any]) -> None:
     """Make a new revision, which no earlier vote counts for. Runs inside the transaction of the editor's vote."""
     if call.hosted:
         raise Refused(HOSTED)
-    if call.may_have_run:
+    if call.was_restored:
         raise Refused(RESTORED)
     assert call.server
     text = json.dumps(edited, ensure_ascii=False)

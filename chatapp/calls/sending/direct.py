@@ -94,6 +94,8 @@ async def _attempt(call: Call, monitor: CallMonitor, *, again: bool) -> Outcome 
         call.deadline = claim.call.deadline  # it tells this claim from a later one
         if finding:
             return finding
+        if not await when_there_is_room(gate.note_claim, [claim.call]):
+            return None
         sending = client.call_tool(
             session,
             claim.call.tool,

@@ -16,7 +16,7 @@ def answer_for(call: Call) -> str:
     lines = [_answer(call)]
     if call.session_was_lost:
         lines.append(_SESSION_LOST)
-    if call.may_have_run:
+    if call.was_restored:
         lines.append(_RESTORED)
     return "\n".join(lines)
 

@@ -4,9 +4,13 @@ from typing import Any
 
 from django.core.management import BaseCommand
 
+from chatapp.engine.restore import begin_hold, report
+from chatapp.hold.models import Hold
+from chatapp.operations import migrating
 from chatapp.operations.backups.envelope import passphrase
 from chatapp.operations.backups.errors import explained
 from chatapp.operations.backups.restoring import restore
+from chatapp.operations.server import refresh_pages
 
 
 class Command(BaseCommand):
@@ -14,8 +18,18 @@ class Command(BaseCommand):
     requires_system_checks = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("file", type=Path)
+        source = parser.add_mutually_exclusive_group(required=True)
+        source.add_argument("file", type=Path, nargs="?")
+        source.add_argument(
+            "--in-place", action="store_true", help="Put on hold a database that you put back by other means."
+        )
 
-    def handle(self, *, file: Path, **_: Any) -> None:
-        with explained(f"{file} was not restored."):
-            self.stdout.write("\n".join(restore(file, passphrase())))
+    def handle(self, *, file: Path | None, **_: Any) -> None:
+        if file:
+            with explained(f"{file} was not restored."):
+                self.stdout.write("\n".join(restore(file, passphrase())))
+            return
+        migrating.migrate_existing()
+        begin_hold(Hold.Cause.IN_PLACE)
+        refresh_pages.nudge()
+        self.stdout.write(report())

@@ -26,16 +26,19 @@ def make_tables(given: str) -> None:
 def revive(taken_at: str) -> None:
     from chatapp.audit import chain
     from chatapp.chats.history import indexing
+    from chatapp.engine import restore
+    from chatapp.hold.models import Hold
     from chatapp.operations import migrating
-    from chatapp.operations.backups import archive, envelope, reopening
+    from chatapp.operations.backups import archive, envelope
 
     executor = MigrationExecutor(connection)
     if not executor.loader.applied_migrations:
         raise Refused(envelope.DAMAGED)
     if migrating.unknown(executor.loader.applied_migrations):
         raise Refused(archive.NEWER)
-    migrating.migrate()
-    print(reopening.reopen(datetime.fromisoformat(taken_at)))
+    migrating.update_tables()
+    restore.begin_hold(Hold.Cause.BACKUP, datetime.fromisoformat(taken_at))
+    print(restore.report())
     indexing.rebuild()
     try:
         print(f"The audit chain is whole. Head: {chain.verify()}")

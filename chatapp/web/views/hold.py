@@ -17,7 +17,7 @@ MOST_LISTED = 50
 
 def show(request: Request) -> HttpResponse:
     require_admin(request)
-    waiting = Call.objects.in_doubt().filter(state__in=[Call.State.PENDING, Call.State.UNKNOWN])
+    waiting = Call.objects.to_check()
     context = {"hold": Hold.current(), "calls": waiting[:MOST_LISTED], "unlisted": waiting[MOST_LISTED:].count()}
     return render(request, "hold/show.html", context)
 
