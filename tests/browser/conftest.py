@@ -10,6 +10,8 @@ from playwright.sync_api import expect, sync_playwright
 from tests.browser.browsers import Browsers
 from tests.browser.site import running_site
 
+# The whole browser draws a window's toolbar for each context, which costs four times what the shell's context does.
+PROGRAMS = ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"]
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 
 expect.set_options(timeout=20_000)
@@ -17,11 +19,11 @@ expect.set_options(timeout=20_000)
 
 @pytest.fixture(scope="package")
 def chromium():
-    path = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+    path = next(filter(None, map(shutil.which, PROGRAMS)), None)
     if not path:
         pytest.skip("There is no Chromium on PATH")
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=path, args=QUIET)
+        browser = playwright.chromium.launch(executable_path=path, args=[*QUIET, "--disable-gpu"])
         yield browser
         browser.close()
 
