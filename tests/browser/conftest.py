@@ -10,22 +10,37 @@ from playwright.sync_api import expect, sync_playwright
 from tests.browser.browsers import Browsers
 from tests.browser.site import running_site
 
-# The whole browser draws a window's toolbar for each context, which costs four times what the shell's context does.
-PROGRAMS = ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"]
+WHOLE_BROWSERS = ["chromium", "chromium-browser", "google-chrome"]
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 
 expect.set_options(timeout=20_000)
 
 
 @pytest.fixture(scope="package")
-def chromium():
-    path = next(filter(None, map(shutil.which, PROGRAMS)), None)
-    if not path:
-        pytest.skip("There is no Chromium on PATH")
+def launch():
+    """`launch(*programs)` starts the first of them that is on the path."""
+
+    def start(*programs):
+        path = next(filter(None, map(shutil.which, programs)), None)
+        if not path:
+            pytest.skip("There is no Chromium on PATH")
+        return playwright.chromium.launch(executable_path=path, args=[*QUIET, "--disable-gpu"])
+
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=path, args=[*QUIET, "--disable-gpu"])
+        yield start
+
+
+@pytest.fixture(scope="package")
+def chromium(launch):
+    """The whole browser draws a toolbar for each context, which makes a context cost four times the shell's."""
+    with launch("chromium-headless-shell", *WHOLE_BROWSERS) as browser:
         yield browser
-        browser.close()
+
+
+@pytest.fixture
+def whole_chromium(launch):
+    with launch(*WHOLE_BROWSERS) as browser:
+        yield browser
 
 
 @pytest.fixture(scope="package")
@@ -44,8 +59,10 @@ def site(sites, request):
 
 
 @pytest.fixture
-def browsers(chromium):
+def browsers(chromium, request):
     """Fails the test on a console error, an uncaught exception, a CSP violation or a request to another host."""
+    if "whole_chromium" in request.fixturenames:
+        chromium = request.getfixturevalue("whole_chromium")
     browsers = Browsers(chromium)
     yield browsers
     browsers.close()

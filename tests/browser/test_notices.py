@@ -1,8 +1,11 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.pages import reload, second_tab, visit, waiting_count
 from tests.fakes.provider import Use
 from tests.people import refund
+
+pytestmark = pytest.mark.usefixtures("whole_chromium")  # The headless shell refuses every notification.
 
 # Headless Chromium has no desktop to show them on, so each one that a page makes is also noted, for all its tabs.
 NOTE = """

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
+from mcp.server.mcpserver.tools import Tool
 from mcp.types import ToolAnnotations
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, RedirectResponse
@@ -36,6 +37,13 @@ async def whoami(context: Context) -> str:
     return context.request_context.request.headers.get("authorization", "")
 
 
+# Reading a function's schema takes longer than starting the server, so it is done once.
+TOOLS = [
+    Tool.from_function(get_order, annotations=ToolAnnotations(read_only_hint=True)),
+    *map(Tool.from_function, (refund_order, echo, whoami)),
+]
+
+
 class Ledger(LoopbackServer):
     lifespan = "on"
 
@@ -48,9 +56,6 @@ class Ledger(LoopbackServer):
         self._refusals = deque()
         self._after_commit = deque()
         self._mcp = _ReportingServer(self._committed)
-        self._mcp.add_tool(get_order, annotations=ToolAnnotations(read_only_hint=True))
-        for tool in (refund_order, echo, whoami):
-            self._mcp.add_tool(tool)
         self._mcp_app = self._new_app()
 
     def _new_app(self):
@@ -136,7 +141,7 @@ class Ledger(LoopbackServer):
 class _ReportingServer(MCPServer):
     def __init__(self, committed):
         # Any other level would reconfigure the logging of the whole test process.
-        super().__init__("ledger", log_level=None)
+        super().__init__("ledger", log_level=None, tools=[tool.model_copy(deep=True) for tool in TOOLS])
         self._committed = committed
 
     async def call_tool(self, name, arguments, context=None):

@@ -49,6 +49,7 @@ def show_in_every_way(name):
         assert ("The end." in shown, len(shown) < 20 * len(text)) == (True, True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", COSTLY)
 def test_a_costly_answer_is_shown_streamed_indexed_and_exported_under_a_cap(name):
     assert problem_of(show_in_every_way, name, seconds=20, megabytes=400) == ""

@@ -98,5 +98,6 @@ def mask_awkward_layouts():
         assert A not in masker.data(f"card: {A}\n\n{many}\n{many}" + "</card></table>" * 5000)
 
 
+@pytest.mark.slow
 def test_no_layout_makes_masking_cost_more_than_its_size():
     assert problem_of(mask_awkward_layouts) == ""

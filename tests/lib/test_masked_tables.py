@@ -244,6 +244,7 @@ def mask_14_megabytes(shape):
     assert (len(body) > 14_000_000, whole.count("[masked]"), "4111000" in whole) == (True, 140_000, False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("shape", "seconds"), [("json", 30), ("csv", 30), ("python", 60)])
 def test_14_megabytes_are_all_masked_under_a_cap(shape, seconds):
     assert problem_of(mask_14_megabytes, shape, seconds=seconds) == ""
@@ -261,6 +262,7 @@ def mask_awkward_text():
     assert results.read({"content": unreadable}, masker).state == "succeeded"
 
 
+@pytest.mark.slow
 def test_no_text_makes_masking_cost_more_than_its_size():
     assert problem_of(mask_awkward_text) == ""
 

@@ -20,6 +20,7 @@ def connect(port):
         return socket.create_connection(("127.0.0.1", port))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("reads", [True, False])
 @pytest.mark.parametrize("headers", [b"", UPGRADE], ids=["download", "websocket"])
 def test_sending_goes_no_faster_than_its_client_who_is_dropped_for_not_reading(reads, headers):

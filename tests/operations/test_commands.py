@@ -13,6 +13,8 @@ from tests.people import PASSWORD, answer, eventually
 from tests.ports import free_port
 from tests.product import MANAGE, Product
 
+pytestmark = [pytest.mark.slow, pytest.mark.database]
+
 
 @pytest.fixture(scope="module")
 def running(tmp_path_factory):

@@ -28,8 +28,8 @@ WITH_LESS_ROOM = f"""
 import runpy, sys
 sys.path.insert(0, {str(MANAGE.parent)!r})
 import daphne.server
-from chatapp.operations import intake
-intake.MOST_HELD = 130_000_000
+from chatapp.operations.server import request_limits
+request_limits.MOST_HELD = 130_000_000
 runpy.run_path({str(MANAGE)!r}, run_name="__main__")
 """
 

@@ -48,6 +48,7 @@ async def first_event(provider):
     return await anext(client.stream(provider, {}))
 
 
+@pytest.mark.slow
 def test_an_endless_reply_is_cut_off():
     assert problem_of(read_endless_replies) == ""
 

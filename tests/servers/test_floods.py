@@ -5,6 +5,8 @@ import resource
 import sys
 import tempfile
 
+import pytest
+
 from chatapp.servers.auth.access import Access
 from chatapp.servers.mcp import client
 from chatapp.servers.mcp.sessions import Session
@@ -46,5 +48,6 @@ def run_floods():
     asyncio.run(floods())
 
 
+@pytest.mark.slow
 def test_a_local_server_has_the_limit_of_any_other_and_fills_no_disk():
     assert problem_of(run_floods, seconds=40) == ""

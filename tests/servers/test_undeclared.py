@@ -211,7 +211,7 @@ def test_a_broken_schema_for_one_argument_lets_no_other_name_through(schema, val
 
 
 COSTLY = """
-from chatapp.servers.undeclared import find
+from chatapp.servers.schemas.undeclared import find
 fan = {str(n): {"anyOf": [{"$ref": f"#/$defs/{n + 1}"}, {"$ref": f"#/$defs/{n + 1}"}]} for n in range(60)}
 twice = {str(n): {"allOf": [{"$ref": f"#/$defs/{n + 1}"}, {"$ref": f"#/$defs/{n + 1}"}]} for n in range(60)}
 for schema, value in [

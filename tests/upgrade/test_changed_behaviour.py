@@ -28,6 +28,7 @@ def ledger():
         yield server
 
 
+@pytest.mark.slow
 @pytest.mark.timeout(300)
 def test_they_end_rightly_and_their_evidence_holds(product, provider, ledger, monkeypatch):
     facts = json.loads((RELEASES / "0.1.0" / "changed.json").read_text())

@@ -14,7 +14,7 @@ from tests.upgrade import elsewhere
 from tests.upgrade.make import LEDGER_TOKEN, NOTE, RELEASES, SERVERS, operations
 from tests.upgrade.unpack import unpack
 
-pytestmark = pytest.mark.timeout(300)
+pytestmark = [pytest.mark.slow, pytest.mark.database, pytest.mark.timeout(300)]
 
 
 @pytest.fixture(params=sorted(folder.name for folder in RELEASES.glob("[0-9]*")))

@@ -5,7 +5,7 @@ import pytest
 PREFERRED = "Qwen/Qwen3-4B-GGUF/Qwen3-4B-Q4_K_M.gguf"
 FALLBACK = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
-pytestmark = pytest.mark.usefixtures("extra")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("extra")]
 
 
 @pytest.fixture
