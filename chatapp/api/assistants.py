@@ -1,7 +1,7 @@
 from typing import Annotated, Any
 
 from django.shortcuts import get_object_or_404
-from ninja import Query, Router, Schema, Status
+from ninja import Query, Router, Schema
 from pydantic import Field, StrictBool
 
 from chatapp.accounts.models import User
@@ -135,7 +135,7 @@ def index(request: ApiRequest, window: Query[Window]) -> Any:
 
 @router.post("assistants", response={201: AssistantOut})
 def create(request: ApiRequest, body: Fields) -> Any:
-    return Status(201, _save(Assistant(owner=request.auth), body, request.auth))
+    return _save(Assistant(owner=request.auth), body, request.auth)
 
 
 @router.post("assistants/from-template", response={201: AssistantOut})
@@ -146,7 +146,7 @@ def adopt(request: ApiRequest, body: Adoption) -> Any:
     if not body.addresses.keys() <= usual.keys():
         raise Refused(f"addresses: This template takes {', '.join(usual)}.")
     choices = {label: adopting.Choice(url, body.allow_reads) for label, url in (usual | body.addresses).items()}
-    return Status(201, _out(adopting.adopt(template, choices, request.auth), request.auth))
+    return _out(adopting.adopt(template, choices, request.auth), request.auth)
 
 
 @router.get("assistants/{int:pk}", response=AssistantOut)
@@ -161,9 +161,8 @@ def change(request: ApiRequest, pk: int, body: Fields) -> Any:
 
 
 @router.delete("assistants/{int:pk}", response={204: None})
-def delete(request: ApiRequest, pk: int) -> Any:
+def delete(request: ApiRequest, pk: int) -> None:
     actions.delete_assistant(_visible(request, pk), request.auth)
-    return Status(204, None)
 
 
 @router.post("assistants/{int:pk}/sharing", response=AssistantOut)
@@ -180,7 +179,7 @@ def share(request: ApiRequest, pk: int, body: Sharing) -> Any:
 
 @router.post("assistants/{int:pk}/copies", response={201: AssistantOut})
 def copy(request: ApiRequest, pk: int) -> Any:
-    return Status(201, _out(starting.copy_for(_visible(request, pk), request.auth), request.auth))
+    return _out(starting.copy_for(_visible(request, pk), request.auth), request.auth)
 
 
 @router.post("assistants/{int:pk}/conversations", response={201: ConversationOut})
@@ -188,4 +187,4 @@ def start(request: ApiRequest, pk: int, body: NewAssistantChat | None = None) ->
     conversation = starting.start_chat(_visible(request, pk), request.auth)
     if body and body.model_title:
         titles.want(conversation)
-    return Status(201, conversation_out(conversation))
+    return conversation_out(conversation)

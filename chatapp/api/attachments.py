@@ -3,7 +3,7 @@ from uuid import UUID
 
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
-from ninja import Router, Status
+from ninja import Router
 
 from chatapp.api.auth import ApiRequest
 from chatapp.api.schemas import AttachmentOut, Body
@@ -22,7 +22,7 @@ class EncodingChoice(Body):
 def upload(request: ApiRequest) -> Any:
     if len(uploaded := request.FILES.getlist("file")) > 1:
         raise Refused("Send one file in each request.")
-    return Status(201, drafts.receive(request.auth, uploaded, request.POST.get("encoding", ""))[0])
+    return drafts.receive(request.auth, uploaded, request.POST.get("encoding", ""))[0]
 
 
 @router.get("attachments/{uuid:pk}")
@@ -39,6 +39,5 @@ def choose_encoding(request: ApiRequest, pk: UUID, body: EncodingChoice) -> Any:
 
 
 @router.delete("attachments/{uuid:pk}", response={204: None})
-def discard(request: ApiRequest, pk: UUID) -> Any:
+def discard(request: ApiRequest, pk: UUID) -> None:
     attachments.discard(get_object_or_404(Attachment.objects.drafts(), owner=request.auth, pk=pk), request.auth)
-    return Status(204, None)

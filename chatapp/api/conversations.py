@@ -2,7 +2,7 @@ from typing import Any
 from uuid import UUID
 
 from django.shortcuts import get_object_or_404
-from ninja import Query, Router, Status
+from ninja import Query, Router
 
 from chatapp.accounts.models import User
 from chatapp.api import schemas
@@ -49,7 +49,7 @@ def create(request: ApiRequest, body: schemas.NewConversation | None = None) -> 
     conversation = actions.create_conversation(user, model, servers, body.instructions or "", options)
     if body.model_title:
         titles.want(conversation)
-    return Status(201, conversation_out(conversation))
+    return conversation_out(conversation)
 
 
 @router.get("conversations", response=Page[schemas.FoundConversation])
@@ -92,27 +92,26 @@ def change(request: ApiRequest, pk: UUID, body: schemas.ConversationChange) -> A
 
 
 @router.delete("conversations/{uuid:pk}", response={204: None})
-def delete(request: ApiRequest, pk: UUID) -> Any:
+def delete(request: ApiRequest, pk: UUID) -> None:
     actions.delete_conversation(own(request, pk))
-    return Status(204, None)
 
 
 @router.post("conversations/{uuid:pk}/messages", response={202: ConversationOut})
 def send(request: ApiRequest, pk: UUID, body: schemas.NewMessage) -> Any:
     conversation = own(request, pk)
     actions.send_message(conversation, body.text, body.attachments, key=request.headers.get("Idempotency-Key", ""))
-    return Status(202, conversation_out(conversation))
+    return conversation_out(conversation)
 
 
 @router.post("conversations/{uuid:pk}/stop", response={202: ConversationOut})
 def stop(request: ApiRequest, pk: UUID) -> Any:
     conversation = own(request, pk)
     actions.stop(conversation)
-    return Status(202, conversation_out(conversation))
+    return conversation_out(conversation)
 
 
 @router.post("conversations/{uuid:pk}/retry", response={202: ConversationOut})
 def retry(request: ApiRequest, pk: UUID) -> Any:
     conversation = own(request, pk)
     actions.retry(conversation)
-    return Status(202, conversation_out(conversation))
+    return conversation_out(conversation)

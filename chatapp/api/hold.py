@@ -2,12 +2,11 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from ninja import Router, Schema, Status
+from ninja import Router, Schema
 
-from chatapp.api.auth import ApiRequest
+from chatapp.api.auth import ApiRequest, check_admin
 from chatapp.hold import actions
 from chatapp.hold.models import Hold
-from chatapp.lib.errors import Forbidden
 
 router = Router()
 
@@ -29,8 +28,6 @@ def show(request: ApiRequest) -> Any:
 
 
 @router.post("hold/{uuid:pk}/end", response={204: None})
-def end(request: ApiRequest, pk: UUID) -> Any:
-    if not request.auth.is_admin:
-        raise Forbidden("Only an admin can do this.")
+def end(request: ApiRequest, pk: UUID) -> None:
+    check_admin(request.auth)
     actions.end(pk, request.auth)
-    return Status(204, None)

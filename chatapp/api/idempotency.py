@@ -8,7 +8,7 @@ from typing import Any
 
 from django.core.exceptions import ObjectDoesNotExist, ValidationError
 from django.http import Http404
-from ninja import Router, Status
+from ninja import Router
 from ninja.operation import Operation
 
 from chatapp.accounts import keyed_requests
@@ -31,7 +31,7 @@ def honour_keys(router: Router) -> None:
 
 def _keyed(operation: Operation) -> View:
     view = operation.view_func
-    [(status, wrapper)] = operation.response_models.items()
+    [wrapper] = operation.response_models.values()
     repeat = None
     if view not in repeats.SAFE_TO_RUN_AGAIN:
         # A route with a new kind of answer fails here, at the start, until it says how a repeat is answered.
@@ -50,7 +50,7 @@ def _keyed(operation: Operation) -> View:
         else:
             keyed, is_first = keyed_requests.claim(*asked)
         if repeat and not is_first:
-            return Status(status, _answer_again(repeat, request, keyed.outcome, run))
+            return _answer_again(repeat, request, keyed.outcome, run)
         try:
             result = run()
         except (Refused, ValidationError, Http404):
@@ -59,7 +59,7 @@ def _keyed(operation: Operation) -> View:
                 keyed_requests.release(keyed)
             raise
         if repeat:
-            keyed_requests.finish(keyed, repeat.outcome_of(repeats.body_of(result)))
+            keyed_requests.finish(keyed, repeat.outcome_of(result))
         return result
 
     return keyed_view
@@ -80,9 +80,7 @@ def _content_of(request: ApiRequest, takes_json: bool) -> str:
         files = []
         for field, uploads in request.FILES.lists():
             for upload in uploads:
-                content = hashlib.sha256()
-                for chunk in upload.chunks():
-                    content.update(chunk)
+                content = hashlib.file_digest(upload, "sha256")
                 upload.seek(0)
                 files.append([field, upload.name, content.hexdigest()])
         return digest(dict(request.GET.lists()), dict(request.POST.lists()), files)

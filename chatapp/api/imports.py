@@ -71,13 +71,16 @@ def _choices(values: dict[str, dict[str, str]], drafts: list[importing.Draft]) -
 
 def _out(candidate: Candidate) -> dict[str, Any]:
     server = candidate.server
-    saved, unsaved = "exists" if candidate.exists else "added", "needs_values" if candidate.missing else "ready"
+    if server.pk:
+        state = "exists" if candidate.exists else "added"
+    else:
+        state = "needs_values" if candidate.missing else "ready"
     waits = [f"It is not saved until “values” gives {', '.join(candidate.missing)}."] if candidate.missing else []
     return {
         "id": server.pk,
         "label": server.label,
         "url": candidate.draft.url,  # as pasted: a value that was filled in does not come back
-        "state": saved if server.pk else unsaved,
+        "state": state,
         "needs": candidate.missing,
         "optional": [need.name for need in candidate.draft.needs if not need.is_required],
         "notes": candidate.notes + waits,

@@ -2,7 +2,7 @@ from typing import Any
 
 from asgiref.sync import async_to_sync
 from django.shortcuts import get_object_or_404
-from ninja import Query, Router, Schema, Status
+from ninja import Query, Router, Schema
 
 from chatapp.api.auth import ApiRequest
 from chatapp.api.paging import Page, Window, page
@@ -54,7 +54,7 @@ def _take(request: ApiRequest, pk: int, kind: Kind, body: Choice) -> Any:
         taken = async_to_sync(offers.take)(request.auth, _usable(request, pk), kind, body.name, body.arguments)
     except offers.Unanswered as problem:
         raise Conflict(f"{problem}\n{problem.detail}".strip()) from None
-    return Status(201, {"text": taken.text, "attachments": taken.drafts})
+    return {"text": taken.text, "attachments": taken.drafts}
 
 
 @router.get("servers/{int:pk}/prompts", response=Page[OfferOut])

@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Any, Literal
 from uuid import UUID
 
-from ninja import Router, Schema, Status
+from ninja import Router, Schema
 
 from chatapp.api.auth import ApiRequest
 from chatapp.api.calls import visible_call
@@ -43,4 +43,4 @@ def answer(request: ApiRequest, pk: UUID, body: Answer) -> Any:
 def cancel(request: ApiRequest, pk: UUID) -> Any:
     call = visible_call(request, pk)
     answering.cancel(call, request.auth)
-    return Status(202, call_out(call))
+    return call_out(call)

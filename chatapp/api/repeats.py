@@ -8,8 +8,6 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from ninja import Status
-
 from chatapp.api import assistants, calls, conversations, history, imports, offers, rules, servers, turns
 from chatapp.api.auth import ApiRequest
 from chatapp.api.schemas import AttachmentOut, CallOut, ConversationOut
@@ -27,12 +25,6 @@ class Repeat:
     answer: Callable[[ApiRequest, Outcome, Run], Any]
 
 
-def body_of(result: Any) -> Any:
-    if isinstance(result, Status):
-        return result.value
-    return result
-
-
 def _id_of(answer: Any) -> Outcome:
     if isinstance(answer, dict):
         return {"id": str(answer["id"])}
@@ -47,8 +39,8 @@ def _attachment(request: ApiRequest, pk: str) -> StoredFile:
     return attachments.visible_to(request.auth).get(pk=pk)
 
 
-def _share(request: ApiRequest, pk: str) -> Any:
-    return history.share_out(Share.objects.get(conversation__owner=request.auth, pk=pk))
+def _share(request: ApiRequest, pk: str) -> Share:
+    return Share.objects.get(conversation__owner=request.auth, pk=pk)
 
 
 def _added_servers(answer: Any) -> Outcome:
@@ -72,7 +64,7 @@ def _taken(request: ApiRequest, outcome: Outcome, run: Run) -> Any:
     """A prompt's text is kept nowhere, so the server is asked for it again. That is a read."""
     answer = {"text": "", "attachments": [_attachment(request, pk) for pk in outcome["files"]]}
     if outcome["has_text"]:
-        again = body_of(run())
+        again = run()
         answer["text"] = again["text"]
         for copy in again["attachments"]:
             attachments.discard(copy, request.auth)

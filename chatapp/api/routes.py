@@ -1,5 +1,12 @@
+"""The API: its routers, how it reads a body, and how it answers a refusal."""
+
+import json
+from typing import Any
+
 from django.core.exceptions import RequestDataTooBig, ValidationError
 from django.http import HttpRequest, HttpResponse
+from ninja.errors import HttpError
+from ninja.parser import Parser
 
 from chatapp.accounts.limits import TooOften
 from chatapp.api import (
@@ -25,11 +32,30 @@ from chatapp.api import (
 from chatapp.api.auth import TokenAuth
 from chatapp.api.contract import DescribedAPI
 from chatapp.api.idempotency import honour_keys
-from chatapp.api.parsing import read_exactly
 from chatapp.lib.errors import OverLimit, Refused, in_words
+from chatapp.lib.exact_json import read_float
 
-api = DescribedAPI(title="Sayso", version="1", urls_namespace="api", auth=TokenAuth(), docs_url=None)
-read_exactly(api)
+
+class ExactParser(Parser):
+    """Reads JSON so that nothing in it changes unnoticed."""
+
+    def parse_body(self, request: HttpRequest) -> Any:
+        """A rounded number is only marked: it does no harm as a temperature, and is refused as an argument."""
+        return json.loads(request.body, parse_float=read_float, object_pairs_hook=_unique)
+
+
+def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    value: dict[str, Any] = {}
+    for name, entry in pairs:
+        if name in value:
+            raise Refused(f"The body gives the name {json.dumps(name[:100])} twice.")
+        value[name] = entry
+    return value
+
+
+api = DescribedAPI(
+    title="Sayso", version="1", urls_namespace="api", auth=TokenAuth(), parser=ExactParser(), docs_url=None
+)
 for module in (
     *(activity, assistants, attachments, calls, chat_models, conversations, grants, history, hold, imports),
     *(offers, questions, rules, servers, sign_in, tokens, turns, usage),
@@ -54,6 +80,14 @@ def too_often(request: HttpRequest, error: TooOften) -> HttpResponse:
 @api.exception_handler(ValidationError)
 def invalid(request: HttpRequest, error: ValidationError) -> HttpResponse:
     return refused(request, Refused(in_words(error)))
+
+
+@api.exception_handler(HttpError)
+def with_its_cause(request: HttpRequest, error: HttpError) -> HttpResponse:
+    # Ninja wraps whatever a parser raises in an error that names no cause.
+    if isinstance(error.__cause__, Refused):
+        return refused(request, error.__cause__)
+    return api.create_response(request, {"detail": str(error)}, status=error.status_code)
 
 
 @api.exception_handler(RequestDataTooBig)

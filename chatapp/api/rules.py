@@ -3,7 +3,7 @@ from typing import Any, Literal
 from uuid import UUID
 
 from django.shortcuts import get_object_or_404
-from ninja import Query, Router, Schema, Status
+from ninja import Query, Router, Schema
 from pydantic import StrictBool
 
 from chatapp.accounts.models import User
@@ -119,9 +119,9 @@ def _fill(rule: Rule, body: RuleChange, user: User) -> Rule:
             rule.removed_server = None
     for name in given:
         value = getattr(body, name)
-        setattr(
-            rule, name, _read(name, storable(value or "").strip(), user) if isinstance(value, str | None) else value
-        )
+        if isinstance(value, str | None):
+            value = _read(name, storable(value or "").strip(), user)
+        setattr(rule, name, value)
     return rule
 
 
@@ -145,7 +145,7 @@ def index(request: ApiRequest, window: Query[Window]) -> Any:
 def create(request: ApiRequest, body: NewRule) -> Any:
     rule = _fill(Rule(), body, request.auth)
     actions.save_rule(rule, request.auth)
-    return Status(201, rule_out(rule, request.auth))
+    return rule_out(rule, request.auth)
 
 
 @router.post("rules/try", response=TrialOut)
@@ -187,6 +187,5 @@ def change(request: ApiRequest, pk: int, body: RuleChange) -> Any:
 
 
 @router.delete("rules/{int:pk}", response={204: None})
-def delete(request: ApiRequest, pk: int) -> Any:
+def delete(request: ApiRequest, pk: int) -> None:
     actions.delete_rule(_editable(request, pk), request.auth)
-    return Status(204, None)

@@ -1,18 +1,19 @@
 from datetime import datetime
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 from uuid import UUID
 
 from ninja import Schema
-from pydantic import ConfigDict, Field, StrictBool
+from pydantic import BeforeValidator, ConfigDict, Field, StrictBool
 
-from chatapp.api.steps import LinkOut, StepOut, steps_out
 from chatapp.calls.gate import twins
 from chatapp.calls.gate.rulings import undeclared_marks
 from chatapp.calls.models import Call
 from chatapp.calls.sending import delays
-from chatapp.chats import branches
+from chatapp.chats import branches, steps
 from chatapp.chats.models import Attachment, Conversation, Turn
 from chatapp.chats.turns import sign_in_waits
+
+Name = Annotated[str, BeforeValidator(str)]  # In an answer, a person or a group stands as its name.
 
 
 class Body(Schema):
@@ -141,6 +142,19 @@ class ErrorOut(Schema):
     detail: str
 
 
+class LinkOut(Schema):
+    url: str
+    title: str
+
+
+class StepOut(Schema):
+    kind: Literal["reasoning", "web_search", "code_interpreter", "image_generation"]
+    state: Literal["unfinished", "done", "failed"]
+    text: str
+    output: str
+    links: list[LinkOut]
+
+
 class ConversationSummary(Schema):
     id: UUID
     title: str
@@ -196,7 +210,7 @@ def conversation_out(conversation: Conversation) -> dict[str, Any]:
         "calls": [call_out(call) for turn in turns for each in turn.responses.all() for call in each.calls],
         "turns": [{"id": turn.pk, "text": turn.text, "versions": versions[turn.parent_id]} for turn in turns],
         "hidden_calls": [call_out(call) for call in branches.hidden_writes(conversation.pk)],
-        **steps_out(turns),
+        **_steps_out(turns),
         "cut_off": bool(last and last.is_cut_off),
         "error": error_out(last) if last else None,
         "notices": last.notices if last else [],
@@ -208,6 +222,22 @@ def error_out(turn: Turn) -> dict[str, str] | None:
     if turn.state != Turn.State.FAILED:
         return None
     return {"layer": turn.error_layer, "message": turn.error_message, "detail": turn.error_detail}
+
+
+def _steps_out(turns: list[Turn]) -> dict[str, Any]:
+    """What the model did at the provider."""
+    responses = [response for turn in turns for response in turn.kept_responses]
+    items = [item.data for response in responses for item in response.items.all()]
+    # Only a response that streams, or broke off, has progress.
+    seen = [
+        data
+        for response in responses
+        for data in [entry["item"] for entry in response.progress] or [item.data for item in response.items.all()]
+    ]
+    return {
+        "steps": [step for data in seen if (step := steps.step_of(data))],
+        "citations": list({link.url: link for data in items for link in steps.citations(data)}.values()),
+    }
 
 
 def _messages(turn: Turn) -> list[dict[str, Any]]:

@@ -4,25 +4,29 @@ from typing import Any, Literal
 from asgiref.sync import async_to_sync
 from django.db.models import F
 from django.shortcuts import get_object_or_404
-from ninja import Query, Router, Schema, Status
+from ninja import Query, Router, Schema
 from pydantic import StrictBool
 
 from chatapp.accounts.models import User
-from chatapp.api import server_changes
-from chatapp.api.auth import ApiRequest
+from chatapp.api.auth import ApiRequest, check_admin
 from chatapp.api.paging import Page, Window, page
 from chatapp.api.schemas import Body, CallOut, call_out
 from chatapp.calls.by_hand import run_by_hand
 from chatapp.lib import locks
-from chatapp.lib.errors import Conflict, Forbidden, Refused
+from chatapp.lib.addresses import looks_private, same_origin, validate_url
+from chatapp.lib.errors import Conflict, Refused
+from chatapp.lib.text import storable
 from chatapp.policy.actions import delete_server
 from chatapp.policy.overview import Overview, ToolState, tools_shown_to
 from chatapp.providers.models import Provider
 from chatapp.servers import controls, pins, switches
+from chatapp.servers.actions import save_server
 from chatapp.servers.address_warnings import cautions
 from chatapp.servers.auth.sign_in_status import sign_in_of
 from chatapp.servers.listings import refresh_tools
+from chatapp.servers.mcp.failures import PRIVATE
 from chatapp.servers.models import Controls, Server
+from chatapp.servers.models.credentials import bare_token
 from chatapp.servers.models.servers import ServerQuerySet
 from chatapp.servers.modes import ways_to
 
@@ -66,6 +70,15 @@ class ServerOut(Schema):
     modes: list[ModeOut]
     tokens: int
     tools: list[ToolOut]
+
+
+class ServerChange(Body):
+    label: str | None = None
+    url: str | None = None
+    description: str | None = None
+    mode: Literal["auto", "hosted", "direct"] | None = None
+    token: str | None = None
+    headers: dict[str, str] | None = None
 
 
 class ToolSwitches(Body):
@@ -158,6 +171,28 @@ def _listed(server: Server, user: User) -> Server:
     return server
 
 
+def _save(server: Server, change: ServerChange, actor: User) -> None:
+    given = change.model_dump(exclude_none=True)
+    if change.url is not None:
+        given["url"] = server.url_from(change.url)
+        validate_url(given["url"])
+        if looks_private(change.url) and not server.may_be_private:
+            raise Refused(str(PRIVATE))
+        # Otherwise a stolen API token could have the server's secrets sent to a host of the thief's.
+        kept = [name for name in ("token", "headers") if getattr(server, name) and name not in given]
+        has_moved = not same_origin(change.url, server.url)
+        if has_moved and server.oauth_client_secret:
+            raise Refused("This server has an OAuth client secret, so its host can be changed only on its page.")
+        if has_moved and kept:
+            needs = " and ".join(f"“{name}”" for name in kept)
+            raise Refused(f"The host has changed. Give {needs} again, or empty.")
+    if change.token:
+        given["token"] = bare_token(change.token)
+    for name, value in given.items():
+        setattr(server, name, storable(value) if isinstance(value, str) else value)
+    save_server(server, actor)
+
+
 @router.get("servers", response=Page[ServerOut])
 def index(request: ApiRequest, window: Query[Window]) -> Any:
     servers = Server.objects.known_to(request.auth).prefetch_related("tools")
@@ -170,17 +205,16 @@ def show(request: ApiRequest, pk: int) -> Any:
 
 
 @router.patch("servers/{int:pk}", response=ServerOut)
-def change(request: ApiRequest, pk: int, body: server_changes.ServerChange) -> Any:
+def change(request: ApiRequest, pk: int, body: ServerChange) -> Any:
     server = get_object_or_404(request.auth.servers, pk=pk)
-    server_changes.save(server, body, request.auth)
+    _save(server, body, request.auth)
     async_to_sync(refresh_tools)(server, request.auth)
     return server_out(server, request.auth)
 
 
 @router.delete("servers/{int:pk}", response={204: None})
-def delete(request: ApiRequest, pk: int) -> Any:
+def delete(request: ApiRequest, pk: int) -> None:
     delete_server(get_object_or_404(request.auth.servers, pk=pk), request.auth)
-    return Status(204, None)
 
 
 @router.post("servers/{int:pk}/test", response=ServerOut)
@@ -204,7 +238,7 @@ def switch_tools(request: ApiRequest, pk: int, body: ToolSwitches) -> Any:
 def run(request: ApiRequest, pk: int, body: NewCall) -> Any:
     server = _listed(known(request, pk), request.auth)
     key = request.headers.get("Idempotency-Key", "")
-    return Status(201, call_out(run_by_hand(request.auth, server, body.tool, body.arguments, key=key)))
+    return call_out(run_by_hand(request.auth, server, body.tool, body.arguments, key=key))
 
 
 @router.post("servers/{int:pk}/accept", response=ServerOut)
@@ -216,20 +250,13 @@ def accept(request: ApiRequest, pk: int, body: Acceptance) -> Any:
 
 @router.post("kill-switch", response=SwitchOut)
 def switch(request: ApiRequest, body: Switch) -> Any:
-    _check_admin(request.auth)
-    shared = Server.objects.shared()
-    controls.set_stopped(
-        None if body.server is None else labelled(shared, [body.server])[0], body.stopped, request.auth
-    )
+    check_admin(request.auth)
+    server = None if body.server is None else labelled(Server.objects.shared(), [body.server])[0]
+    controls.set_stopped(server, body.stopped, request.auth)
     return switches_for(request.auth)
 
 
 def switches_for(user: User) -> dict[str, Any]:
-    _check_admin(user)
+    check_admin(user)
     stopped = Server.objects.shared().filter(is_stopped=True)
     return {"all": Controls.current().all_stopped, "servers": [each.label for each in stopped]}
-
-
-def _check_admin(user: User) -> None:
-    if not user.is_admin:
-        raise Forbidden("Only an admin can do this.")

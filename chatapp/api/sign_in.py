@@ -4,7 +4,7 @@ from typing import Any
 from uuid import UUID
 
 from asgiref.sync import async_to_sync
-from ninja import Router, Status
+from ninja import Router
 
 from chatapp.api.auth import ApiRequest
 from chatapp.api.conversations import own
@@ -45,4 +45,4 @@ def skip(request: ApiRequest, pk: UUID) -> Any:
         raise Conflict("This chat does not wait for a sign-in.")
     for wait in waiting:
         unavailable_servers.skip(wait, request.auth)
-    return Status(202, conversation_out(conversation))
+    return conversation_out(conversation)

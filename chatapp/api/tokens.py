@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Any
 
 from django.shortcuts import get_object_or_404
-from ninja import Query, Router, Schema, Status
+from ninja import Query, Router, Schema
 
 from chatapp.accounts import actions
 from chatapp.api.auth import ApiRequest
@@ -27,6 +27,5 @@ def index(request: ApiRequest, window: Query[Window]) -> Any:
 
 
 @router.delete("tokens/{int:pk}", response={204: None})
-def revoke(request: ApiRequest, pk: int) -> Any:
+def revoke(request: ApiRequest, pk: int) -> None:
     actions.revoke_token(get_object_or_404(request.auth.tokens, pk=pk), request.auth)
-    return Status(204, None)

@@ -13,7 +13,6 @@ from django.db import InterfaceError, OperationalError
 from chatapp import live
 from chatapp.accounts.actions import bearer_of
 from chatapp.accounts.limits import TooOften
-from chatapp.accounts.models import Token
 from chatapp.api import turn_feeds
 from chatapp.api.sse import KEEP_ALIVE_SECONDS
 from chatapp.chats.models import Turn
@@ -92,7 +91,8 @@ async def _batches(turn: Turn, user_id: int, secret: str, queue: asyncio.Lock) -
             if is_token_in_doubt:
                 is_token_in_doubt = False
                 async with queue:
-                    token = await in_thread(_token, secret)
+                    user = await in_thread(bearer_of, secret)
+                token = user.api_token if user else None
             if not token or token.is_expired:
                 yield [("error", {"status": 401, "detail": "The token no longer works."})]
             elif snapshot:
@@ -100,9 +100,3 @@ async def _batches(turn: Turn, user_id: int, secret: str, queue: asyncio.Lock) -
             with suppress(TimeoutError):
                 async with asyncio.timeout(KEEP_ALIVE_SECONDS):
                     await follower.stirred.wait()
-
-
-def _token(secret: str) -> Token | None:
-    if user := bearer_of(secret):
-        return user.api_token
-    return None

@@ -3,7 +3,7 @@ from uuid import UUID
 
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
-from ninja import Router, Status
+from ninja import Router
 
 from chatapp.api import sse, turn_events
 from chatapp.api.auth import ApiRequest
@@ -47,14 +47,14 @@ def events(request: ApiRequest, pk: UUID) -> HttpResponse:
 def edit(request: ApiRequest, pk: UUID, body: EditedMessage) -> Any:
     turn = own_turn(request, pk)
     actions.edit_message(turn, body.text, body.attachments, request.headers.get("Idempotency-Key", ""))
-    return Status(202, conversation_out(turn.conversation))
+    return conversation_out(turn.conversation)
 
 
 @router.post("turns/{uuid:pk}/regenerate", response={202: ConversationOut})
 def regenerate(request: ApiRequest, pk: UUID) -> Any:
     turn = own_turn(request, pk)
     actions.edit_message(turn, turn.text, key=request.headers.get("Idempotency-Key", ""))
-    return Status(202, conversation_out(turn.conversation))
+    return conversation_out(turn.conversation)
 
 
 @router.post("turns/{uuid:pk}/view", response=ConversationOut)

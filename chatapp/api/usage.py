@@ -6,18 +6,19 @@ from django.conf import settings
 from django.db.models import F
 from django.shortcuts import get_object_or_404
 from ninja import Query, Router, Schema
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, Field
 
 from chatapp.api.auth import ApiRequest
 from chatapp.api.conversations import own
 from chatapp.api.paging import Page, Window, page
+from chatapp.api.schemas import Name
 from chatapp.api.turns import own_turn
 from chatapp.chats.traces.models import Exchange
 from chatapp.chats.traces.requests import SentRequest
 from chatapp.chats.traces.timeline import timeline
 from chatapp.chats.traces.usage_report import report
 from chatapp.lib.text import tidy
-from chatapp.usage.budgets import Standing, standings
+from chatapp.usage.budgets import standings
 from chatapp.usage.models import Budget, Charge
 from chatapp.usage.months import Month
 from chatapp.usage.totals import Totals, total, totals_by
@@ -85,10 +86,10 @@ class ConversationUsageOut(Schema):
 
 
 class BudgetOut(Schema):
-    user: str | None
-    group: str | None
-    monthly: float
-    warn_at: int
+    user: Name | None = Field(validation_alias="budget.user")
+    group: Name | None = Field(validation_alias="budget.group")
+    monthly: float = Field(validation_alias="budget.monthly")
+    warn_at: int = Field(validation_alias="budget.warn_at")
     spent: float
     state: Literal["ok", "warning", "stopped"]
 
@@ -132,18 +133,6 @@ def _rows(name: str, totals: dict[Any, Totals]) -> list[dict[str, Any]]:
     return [{name: key, **vars(row)} for key, row in totals.items() if row.requests]
 
 
-def _budget_out(standing: Standing) -> dict[str, Any]:
-    budget = standing.budget
-    whose = {"user": budget.user and budget.user.username, "group": budget.group and budget.group.name}
-    return {
-        **whose,
-        "monthly": budget.monthly,
-        "warn_at": budget.warn_at,
-        "spent": standing.spent,
-        "state": standing.state,
-    }
-
-
 def _request_out(exchange: Exchange) -> dict[str, Any]:
     same = ("id", "model", "started_at", "finished_at", "approvals", "left_out", "shortened")
     return {
@@ -169,7 +158,7 @@ def index(request: ApiRequest, month: str = "", user: str = "") -> Any:
 
 @router.get("budgets", response=Page[BudgetOut])
 def budgets(request: ApiRequest, window: Query[Window]) -> Any:
-    return page(standings(Budget.objects.visible_to(request.auth), Month.current()), window, _budget_out)
+    return page(standings(Budget.objects.visible_to(request.auth), Month.current()), window)
 
 
 @router.get("conversations/{uuid:pk}/usage", response=ConversationUsageOut)
