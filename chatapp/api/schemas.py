@@ -117,7 +117,7 @@ def call_out(call: Call) -> dict[str, Any]:
         "failure": call.failure_layer or None,
         "mode": "hosted" if call.hosted else "direct",
         "by_hand": call.by_hand,
-        "may_have_run": call.may_have_run,
+        "may_have_run": call.was_restored,
         "session_was_lost": call.session_was_lost,
         "progress": (call.progress or None) if call.state == Call.State.RUNNING else None,
         "requester": call.requester_name,
