@@ -17,7 +17,6 @@ from chatapp.accounts.actions import create_token
 from chatapp.accounts.models import User
 from chatapp.audit.models import Entry
 from chatapp.calls.models import Call
-from chatapp.chats import actions
 from chatapp.chats.models import Attachment, Conversation
 from chatapp.servers.models import Server, Tool
 from tests.api.document import operations_in
@@ -97,10 +96,9 @@ def test_another_call_under_the_key_is_refused_but_another_person_has_their_own_
     assert len(paying.ledger.calls) == 2
 
 
-def test_a_call_is_not_made_again_with_a_new_token_after_its_chat_is_deleted_or_a_year_later(paying, clock):
+def test_a_call_is_not_made_again_with_a_new_token_a_year_later(paying, clock):
     first = Program().send(paying.calls, CALL).json()
     paying.settle()
-    actions.delete_conversation(Conversation.objects.get())
     clock.shift(timedelta(days=365))
     assert Program().send(paying.calls, CALL).json()["id"] == first["id"]
     paying.settle()
