@@ -1,14 +1,14 @@
 from django.urls import path
 
-from chatapp.web.views import account, login, own_email, passwords, people, shown_once, sso, two_factor
+from chatapp.web.views import account, login, passwords, people, shown_once, sso, two_factor
 
 urlpatterns = [
     path("accounts/", account.show, name="account"),
     path("accounts/login/", login.sign_in, name="login"),
     path("accounts/logout/", login.sign_out, name="logout"),
     path("accounts/password/", passwords.change, name="change_password"),
-    path("accounts/email/", own_email.change, name="change_email"),
-    path("accounts/email/<str:secret>/", own_email.confirm, name="confirm_email"),
+    path("accounts/email/", account.change_email, name="change_email"),
+    path("accounts/email/<str:secret>/", account.confirm_email, name="confirm_email"),
     path("accounts/login/code/", two_factor.sign_in, name="sign_in_code"),
     path("accounts/sso/", sso.begin, name="sso"),
     path("accounts/sso/connect/", sso.connect, name="connect_sso"),

@@ -136,16 +136,14 @@ def turn_back(request: HttpRequest, message: str) -> HttpResponse:
 
 def leave(request: HttpRequest, process: str, **state: object) -> HttpResponse:
     try:
-        response: HttpResponse = Provider(request).redirect(request, process, **state)
+        return cast(HttpResponse, Provider(request).redirect(request, process, **state))
     except _FAULTS as error:
         return failed(request, error)
-    return response
 
 
 def come_back(request: HttpRequest) -> HttpResponse:
     view = OAuth2CallbackView.adapter_view(Provider(request).get_oauth2_adapter(request))
     try:
-        response: HttpResponse = view(request)
+        return cast(HttpResponse, view(request))
     except _FAULTS as error:
         return failed(request, error)
-    return response

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from chatapp.chats import steps
 from chatapp.engine.response.generated_files import without_images
-from chatapp.web.presenters.step_lines import StepLine
+from chatapp.web.presenters.parts import StepLine
 
 _KEYS = "type status summary content text action queries query sources url code outputs logs result error annotations"
 _WORDS = st.sampled_from(["search", "failed", "url_citation", "https://a.example/", "http://[", "data:,", "```", ""])

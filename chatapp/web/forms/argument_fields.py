@@ -133,19 +133,16 @@ class Argument:
         if self.kind == "string" and (text or (self.is_required and not self.schema.get("minLength"))):
             return text
         if not text.strip():
-            return self._read_blank()
+            if not self.is_required:
+                return ABSENT
+            if dialects.is_nullable(self.schema):
+                return None
+            raise ValidationError(_("The tool needs this."))
         if self.kind in _SCALARS:
             return read_number_for(self.schema, text)
         if self.kind == "lines":
             return self._read_lines(text)
         return read_json(text)
-
-    def _read_blank(self) -> Any:
-        if not self.is_required:
-            return ABSENT
-        if dialects.is_nullable(self.schema):
-            return None
-        raise ValidationError(_("The tool needs this."))
 
     def _read_lines(self, text: str) -> Any:
         """A JSON list is taken too, as it is the only way to give an empty list, or an entry with a line break."""
@@ -160,9 +157,8 @@ class Argument:
             try:
                 entries.append(read_number_for(self._items, line))
             except ValidationError as error:
-                raise ValidationError(
-                    _("Line %(number)s: %(why)s") % {"number": number, "why": error.message}
-                ) from None
+                words = _("Line %(number)s: %(why)s")
+                raise ValidationError(words % {"number": number, "why": error.message}) from None
         return entries
 
 

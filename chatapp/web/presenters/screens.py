@@ -3,12 +3,13 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
+from uuid import UUID
 
 from django.conf import settings
 from django.db.models import QuerySet
 
 from chatapp.accounts.models import User
-from chatapp.calls.models import UnavailableServer
+from chatapp.calls.models import Call, UnavailableServer
 from chatapp.calls.review import queue as approvals
 from chatapp.chats import branches
 from chatapp.chats.actions import usual_servers
@@ -20,7 +21,7 @@ from chatapp.providers.kinds import BUILTIN
 from chatapp.providers.models import ChatModel, Provider
 from chatapp.servers.models import Controls, Server
 from chatapp.web.forms.options import OptionsForm
-from chatapp.web.presenters import forks, parts
+from chatapp.web.presenters import parts
 from chatapp.web.presenters.cards import Card
 from chatapp.web.presenters.parts import Part
 
@@ -71,11 +72,32 @@ def chat_settings(user: User, conversation: Conversation | None) -> Context:
 
 
 @dataclass(frozen=True)
+class Fork:
+    """Where a turn stands among its versions, and what the others did."""
+
+    versions: list[UUID]
+    number: int  # of this version, from 1
+    hidden_writes: list[Card]
+
+    @property
+    def is_certain(self) -> bool:
+        return any(card.call.state == Call.State.SUCCEEDED for card in self.hidden_writes)
+
+    @property
+    def previous(self) -> UUID | None:
+        return self.versions[self.number - 2] if self.number > 1 else None
+
+    @property
+    def next(self) -> UUID | None:
+        return self.versions[self.number] if self.number < len(self.versions) else None
+
+
+@dataclass(frozen=True)
 class ShownTurn:
     turn: Turn
     parts: list[Part]
     is_last: bool
-    fork: forks.Fork
+    fork: Fork
 
     @property
     def answer(self) -> str:
@@ -115,11 +137,13 @@ def turns_shown(user: User, conversation: Conversation, newest_first: Iterable[T
     calls = [call for turn in turns for response in turn.responses.all() for call in response.calls]
     cards = {card.call.proposal.item_id: card for card in Card.for_calls(calls, user)}
     copies = parts.produced_in(conversation) if any(turn.responses.all() for turn in turns) else []
-    fork_of = forks.of_turns(turns, user)
-    return {
-        "conversation": conversation,
-        "turns": [
-            ShownTurn(turn, parts.of_turn(turn, cards, copies), turn.pk == conversation.head_id, fork_of[turn.pk])
-            for turn in turns
-        ],
-    }
+    versions = branches.versions(turns)
+    has_forks = any(len(versions[turn.parent_id]) > 1 for turn in turns)
+    hidden_writes = branches.hidden_writes_by_fork(conversation.pk) if has_forks else {}
+    shown = []
+    for turn in turns:
+        siblings = versions[turn.parent_id]
+        writes = Card.for_calls(hidden_writes.get(turn.parent_id, []), user)
+        fork = Fork(siblings, siblings.index(turn.pk) + 1, writes)
+        shown.append(ShownTurn(turn, parts.of_turn(turn, cards, copies), turn.pk == conversation.head_id, fork))
+    return {"conversation": conversation, "turns": shown}

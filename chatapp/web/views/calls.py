@@ -2,9 +2,9 @@ from typing import Any
 from uuid import UUID
 
 from django.http import HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
-from django.views.decorators.http import require_POST
+from django.views.decorators.http import require_POST, require_safe
 
 from chatapp.calls.models import Call
 from chatapp.calls.review import actions
@@ -15,12 +15,25 @@ from chatapp.web.forms.arguments import ArgumentsForm
 from chatapp.web.forms.calls import DecisionForm, RevisionForm, SettlementForm
 from chatapp.web.forms.questions import AnswerForm, forms_for
 from chatapp.web.forms.reading import cleaned, showing_refusals
+from chatapp.web.presenters import queue_screen
 from chatapp.web.presenters.missed_edits import MissedEdits
 from chatapp.web.requests import Request, done, posted
 
 
 def _visible(request: Request, pk: UUID) -> Call:
     return get_object_or_404(Call.objects.visible_to(request.user), pk=pk)
+
+
+@require_safe
+def show(request: Request, pk: UUID | None = None) -> HttpResponse:
+    """The queue, with this call or else its first one open."""
+    if pk and not Call.objects.visible_to(request.user).filter(pk=pk).exists():
+        # Notices lead here, and a channel also reaches admins who do not review the call. They may see its record.
+        get_object_or_404(Call.objects.on_record_for(request.user).only("pk"), pk=pk)
+        return redirect("call_activity", pk)
+    context = queue_screen.queue(request.user, request.GET, pk)
+    filters = queue_screen.filter_choices(request.user, context["chosen"])
+    return render(request, "queue/show.html", {**context, "filters": filters, "opened": bool(pk)})
 
 
 @require_POST
