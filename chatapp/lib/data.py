@@ -9,5 +9,9 @@ def as_object(value: Any) -> Data:
     return value if isinstance(value, dict) else {}
 
 
+def as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
 def as_objects(value: Any) -> list[Data]:
-    return [entry for entry in value if isinstance(entry, dict)] if isinstance(value, list) else []
+    return [entry for entry in as_list(value) if isinstance(entry, dict)]

@@ -71,7 +71,8 @@ def save_server(
         server.groups.set(groups)
     for removed in predecessors:
         record("server.took_over", server, actor, rules=sorted(removed.rules.values_list("pk", flat=True)))
-        former_addresses.hand_over(removed, server)
+        removed.rules.update(server=server, removed_server=None)
+        removed.delete()
     record(
         "server.saved",
         server,

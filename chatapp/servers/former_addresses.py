@@ -46,8 +46,3 @@ def groups_of(removed: RemovedServer) -> list[Group]:
         words = _("“%(label)s”, which had this address, was limited to groups that are gone. Say who may use this one.")
         raise ValidationError({"groups": words % {"label": removed.label}})
     return groups
-
-
-def hand_over(removed: RemovedServer, server: Server) -> None:
-    removed.rules.update(server=server, removed_server=None)
-    removed.delete()

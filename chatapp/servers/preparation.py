@@ -46,7 +46,11 @@ async def wait_for(kind: Kind, access: Access, user: User, seconds: float) -> Se
 async def _run(key: object, kind: Kind, access: Access, user: User) -> ServerError | None:
     try:
         if kind == "list":
-            return await _list(access.server, user)
+            # A chat can find that it needs a listing just before one ends, and come here just after.
+            server = await in_thread(Server.objects.filter(pk=access.server.pk).first)
+            if not server or not await in_thread(needs_listing, server, user):
+                return None
+            return await refresh_tools(server, user)
         if kind == "renew":
             return await _renew(access, user)
         found = await check_tools(access.server, user)
@@ -55,14 +59,6 @@ async def _run(key: object, kind: Kind, access: Access, user: User) -> ServerErr
         return None
     finally:
         del _under_way[key]
-
-
-async def _list(stale: Server, user: User) -> ServerError | None:
-    # A chat can find that it needs a listing just before one ends, and come here just after.
-    server = await in_thread(Server.objects.filter(pk=stale.pk).first)
-    if not server or not await in_thread(needs_listing, server, user):
-        return None
-    return await refresh_tools(server, user)
 
 
 async def _renew(access: Access, user: User) -> ServerError | None:

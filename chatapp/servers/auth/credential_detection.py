@@ -100,7 +100,9 @@ def _is_a_setting_despite(name: str, value: str) -> bool:
     ending = _KEY_AS_A_NAME.search(name) or _KEY_OF_AN_OWNER.search(name)
     if not ending or _SECRET.search(name[: ending.start()]):
         return False
-    return not value or _is_capitals(value) or (ending.re is _KEY_AS_A_NAME and _is_a_short_name(value))
+    # It may be one project key or several, such as PAYMENTS or PAY-1042.
+    is_capitals = all(_CAPITALS.fullmatch(key.strip()) for key in value.split(",")) and not _UNSPEAKABLE.search(value)
+    return not value or is_capitals or (ending.re is _KEY_AS_A_NAME and _is_a_short_name(value))
 
 
 def _is_a_setting(name: str, value: str) -> bool:
@@ -130,11 +132,6 @@ def _is_a_key_in_an_address(first: str, equals: str, second: str) -> bool:
     if "=" in second or (equals and is_credential(first, second)):
         return True
     return is_credential("", first) or is_credential("", second)
-
-
-def _is_capitals(value: str) -> bool:
-    """One project key or several, such as PAYMENTS or PAY-1042."""
-    return all(_CAPITALS.fullmatch(key.strip()) for key in value.split(",")) and not _UNSPEAKABLE.search(value)
 
 
 def _is_a_short_name(value: str) -> bool:

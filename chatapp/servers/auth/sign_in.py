@@ -27,7 +27,13 @@ async def begin(server: Server, user: User, origin: str, session_id: str) -> tup
     """Returns the address to send the browser to, and the `state` that it will bring back. Raises ServerError."""
     access = await in_thread(_prepare, server, user)
     assert access.account
-    challenge = access.account.challenge or await _ask_for_challenge(access)
+    challenge = access.account.challenge
+    if not challenge:
+        # A server names its authorization server when it turns away a request that has no token.
+        try:
+            await client.list_tools(Access(access.server, access.allow_private))
+        except SignInNeeded as refusal:
+            challenge = refusal.challenge
     async with oauth.explained(access) as wire:
         if server.oauth_client_id and not server.oauth_issuer:
             found = await oauth.auth(access, wire).discover()
@@ -103,15 +109,6 @@ def _prepare(server: Server, user: User) -> Access:
     if server.has_token:
         raise ServerError(gettext("This server has a token of its own. Remove that to sign in instead."))
     return Access.of(server, user)
-
-
-async def _ask_for_challenge(access: Access) -> dict[str, str]:
-    """A server names its authorization server when it turns away a request that has no token."""
-    try:
-        await client.list_tools(Access(access.server, access.allow_private))
-    except SignInNeeded as refusal:
-        return refusal.challenge
-    return {}
 
 
 @locks.policy()

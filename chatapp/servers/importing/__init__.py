@@ -42,19 +42,13 @@ def read(text: str) -> Reading:
     if not found:
         raise Refused(NOTHING)
     skipped = list(dict.fromkeys(each for each in found if isinstance(each, Skipped)))
-    drafts = _distinct([each for each in found if isinstance(each, Draft)])
+    drafts: list[Draft] = []
+    for each in found:
+        # A README gives the same server once for each client.
+        if isinstance(each, Draft) and not any(each.repeats(other) for other in drafts):
+            drafts.append(each)
+    for at, draft in enumerate(drafts):
+        drafts[at] = replace(draft, label=labels.unused(draft.label, [other.label for other in drafts[:at]]))
     if not drafts and (broken := next((each for each in skipped if each.is_broken), None)):
         raise Refused(broken.reason)
     return Reading(drafts, skipped)
-
-
-def _distinct(drafts: list[Draft]) -> list[Draft]:
-    """A README gives the same server once for each client."""
-    kept: list[Draft] = []
-    for draft in drafts:
-        if not any(draft.repeats(other) for other in kept):
-            kept.append(draft)
-    named: list[Draft] = []
-    for draft in kept:
-        named.append(replace(draft, label=labels.unused(draft.label, [other.label for other in named])))
-    return named

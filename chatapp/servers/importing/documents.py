@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from chatapp.lib.data import as_list, as_object
 from chatapp.lib.text import storable
 
 URL_KEYS = ("httpurl", "url", "serverurl", "baseurl", "uri")
@@ -15,7 +16,7 @@ Entries = Iterator[tuple[str, dict[str, Any]]]
 
 def fields(value: Any) -> dict[str, Any]:
     """A map in which `serverUrl` and `server_url` are both `serverurl`. Anything that is no map is empty."""
-    pairs = value.items() if isinstance(value, dict) else ()
+    pairs = as_object(value).items()
     return {re.sub(r"[\s_-]", "", str(key)).lower(): each for key, each in pairs if each is not None}
 
 
@@ -24,10 +25,6 @@ def as_text(value: Any) -> str:
         return str(value).lower()
     is_number = isinstance(value, int | float) and abs(value) < 10**100  # Python refuses to print a huge one
     return storable(str(value)).strip() if is_number or isinstance(value, str) else ""
-
-
-def as_list(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else []
 
 
 def entries_in(document: Any) -> Entries:
@@ -58,7 +55,7 @@ def _lists_in(value: Any, seen: set[int]) -> Iterator[Any]:
 
 
 def _entries(servers: Any) -> Entries:
-    for name, entry in servers.items() if isinstance(servers, dict) else ():
+    for name, entry in as_object(servers).items():
         if name != "inputs" and isinstance(entry, dict | str):
             is_address = isinstance(entry, str) and entry.startswith("http") and name != "$schema"
             yield as_text(name), {"url": entry} if is_address else fields(entry)
@@ -70,9 +67,8 @@ def _entries(servers: Any) -> Entries:
 def _is_server(value: Any) -> bool:
     # A server may itself be called "url" or "command", but then it is a map.
     found = fields(value)
-    return any(key in found and not isinstance(found[key], dict) for key in _SERVER_KEYS) or "url" in fields(
-        found.get("transport")
-    )
+    has_setting = any(key in found and not isinstance(found[key], dict) for key in _SERVER_KEYS)
+    return has_setting or "url" in fields(found.get("transport"))
 
 
 def _is_tool_block(tool: Any) -> bool:

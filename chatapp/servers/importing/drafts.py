@@ -1,9 +1,12 @@
 """What a pasted text turns out to hold."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from chatapp.servers.importing import placeholders
+
+_TWO_SCHEMES = re.compile(r"(?i)\A(bearer +)bearer +")  # People paste a token with its scheme.
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,7 @@ class Draft:
         """The address and headers. A header whose optional value was left empty is not sent."""
         known = {need.name: values.get(need.name) or need.default for need in self.needs}
         headers = {
-            name: placeholders.fill_header(value, known)
+            name: _TWO_SCHEMES.sub(r"\1", placeholders.substitute(value, known))
             for name, value in self.headers.items()
             if all(known[slot.name] for slot in placeholders.find(value))
         }

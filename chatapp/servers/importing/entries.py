@@ -6,10 +6,11 @@ from typing import Any
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy, ngettext
 
+from chatapp.lib.data import as_list, as_object
 from chatapp.lib.text import reveal
 from chatapp.servers.auth.credential_detection import is_credential
 from chatapp.servers.importing import commands, labels, placeholders
-from chatapp.servers.importing.documents import URL_KEYS, as_list, as_text, fields
+from chatapp.servers.importing.documents import URL_KEYS, as_text, fields
 from chatapp.servers.importing.drafts import Draft, Need, Skipped
 
 LOCAL = gettext_lazy(
@@ -103,7 +104,7 @@ def _check_size(url: str, headers: dict[str, str]) -> None:
 
 
 def _pairs(value: Any) -> list[tuple[str, Any]]:
-    return [(as_text(key), each) for key, each in value.items()] if isinstance(value, dict) else []
+    return [(as_text(key), each) for key, each in as_object(value).items()]
 
 
 def _headers(entry: dict[str, Any]) -> dict[str, str]:

@@ -68,7 +68,14 @@ def plan(drafts: list[Draft], choices: Mapping[str, Choice], user: User) -> list
 
 def add(candidates: list[Candidate], user: User) -> None:
     """Save those that are ready, and list their tools. One that is refused does not hold up the others."""
-    added = [each.server for each in candidates if each.is_ready and _save(each, user)]
+    added = []
+    for candidate in candidates:
+        if candidate.is_ready and not candidate.exists:
+            try:
+                actions.save_server(candidate.server, user)
+                added.append(candidate.server)
+            except ValidationError as error:
+                candidate.refusal = " ".join(error.messages)
     async_to_sync(_list_tools)(added)
 
 
@@ -133,16 +140,6 @@ def _check(candidate: Candidate) -> None:
     if not is_open and not candidate.refusal:
         is_barred = looks_private(server.url) and not server.may_be_private
         candidate.refusal = server.why_not_permitted or (PRIVATE if is_barred else "")
-
-
-def _save(candidate: Candidate, user: User) -> bool:
-    if candidate.exists:
-        return False
-    try:
-        actions.save_server(candidate.server, user)
-    except ValidationError as error:
-        candidate.refusal = " ".join(error.messages)
-    return not candidate.refusal
 
 
 async def _list_tools(servers: list[Server]) -> None:

@@ -69,10 +69,6 @@ def substitute(text: str, values: Mapping[str, str]) -> str:
     return _PLACEHOLDER.sub(lambda match: values.get(_slot(match).name) or match[0], text)
 
 
-def fill_header(value: str, values: Mapping[str, str]) -> str:
-    return re.sub(r"(?i)\A(bearer +)bearer +", r"\1", substitute(value, values))
-
-
 def fill_url(url: str, values: Mapping[str, str]) -> str:
     def escaped(match: re.Match[str]) -> str:
         value, before = values.get(_slot(match).name, ""), url[: match.start()]

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from django.utils.translation import gettext as _
 from markdown_it import MarkdownIt
 
 from chatapp.lib.errors import Refused
-from chatapp.lib.text import storable
+from chatapp.lib.text import one_line_end, storable
 from chatapp.servers.importing import commands, links, source_code, syntax
 from chatapp.servers.importing.drafts import Skipped
 from chatapp.servers.importing.syntax import Broken
@@ -39,7 +40,7 @@ _START = re.compile(
 
 def scan(text: str) -> list[Any]:
     """A piece that cannot be parsed comes out as `Skipped`."""
-    text = re.sub("\r\n?", "\n", storable(text)).translate(_TYPOGRAPHY)
+    text = one_line_end(storable(text)).translate(_TYPOGRAPHY)
     text = source_code.as_data(_STRING.sub(_straightened, _COLOUR.sub("", text)))
     fences = [token for token in _MARKDOWN.parse(text) if token.type == "fence" and token.map]
     scanner = _Scanner()
@@ -65,7 +66,7 @@ class _Scanner:
             "command": commands.read,
             "object": _object,
             "members": self._members,
-            "toml": _toml,
+            "toml": partial(_up_to_prose, syntax.toml),
             "yaml": _yaml,
         }
         found: list[Any] = []
@@ -105,10 +106,6 @@ def _object(text: str, start: int) -> tuple[Any, int]:
     if text[end : end + 1] == "," and _MEMBER.match(text, end):
         raise Broken("JSON", end, _("there is a } too many before this"))
     return value, end
-
-
-def _toml(text: str, start: int) -> tuple[Any, int]:
-    return _up_to_prose(syntax.toml, text, start)
 
 
 def _yaml(text: str, start: int) -> tuple[Any, int]:

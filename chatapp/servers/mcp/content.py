@@ -93,7 +93,10 @@ def read(
     for at, part in enumerate(parts):
         part = _cleaned(part, words[at], clean[4 * at : 4 * at + 4], scrubber)
         files += part.file is not None
-        kept.append(_unstored(part) if part.file and files > MOST_FILES else part)
+        if part.file and files > MOST_FILES:
+            left_out = f"[{part.file.name} left out: only {MOST_FILES} files are kept]"
+            part = Part(left_out if part.file.text is None else part.said)
+        kept.append(part)
     return kept, structured
 
 
@@ -153,12 +156,6 @@ def _name_in(uri: str) -> str:
 def _string(block: dict[str, Any], key: str) -> str:
     value = block.get(key)
     return value if isinstance(value, str) else ""
-
-
-def _unstored(part: Part) -> Part:
-    assert part.file
-    is_text = part.file.text is not None
-    return Part(part.said if is_text else f"[{part.file.name} left out: only {MOST_FILES} files are kept]")
 
 
 def _words(part: Part) -> list[str]:

@@ -9,7 +9,7 @@ import mcp
 from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json
 
-from chatapp.lib.data import Data, as_object
+from chatapp.lib.data import Data, as_object, as_objects
 from chatapp.servers.titles import tidy_title
 
 LONGEST_DEFINITION = 100_000
@@ -57,8 +57,8 @@ def _is_valid(entry: Any, model: type[BaseModel]) -> bool:
 def _usable_tools(tools: Any) -> list[dict[str, Any]]:
     """Mend what can be mended and drop the rest."""
     kept = []
-    for tool in tools if isinstance(tools, list) else []:
-        name = tool.get("name") if isinstance(tool, dict) else None
+    for tool in as_objects(tools):
+        name = tool.get("name")
         if not isinstance(name, str) or not 0 < len(name) <= 128 or len(json.dumps(tool)) > LONGEST_DEFINITION:
             continue
         if as_object(tool.get("execution")).get("taskSupport") == "required":

@@ -60,14 +60,9 @@ class SignInNeeded(ServerError):
     challenge: dict[str, str] = field(default_factory=dict)
 
 
-def _cause(error: BaseException) -> BaseException:
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
-    return error
-
-
-def explain(error: BaseException, wire: Wire, allow_private: bool, scrubber: Scrubber, masker: Masker) -> ServerError:
-    cause = _cause(error)
+def explain(cause: BaseException, wire: Wire, allow_private: bool, scrubber: Scrubber, masker: Masker) -> ServerError:
+    while isinstance(cause, BaseExceptionGroup):
+        cause = cause.exceptions[0]
     if isinstance(cause, ServerError):
         return cause
     if wire.private and not allow_private:

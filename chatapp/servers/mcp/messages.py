@@ -50,20 +50,16 @@ class MendedEvents(httpx2.AsyncByteStream):
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         async for event in httpx2.EventSource(self._source, max_event_size=LARGEST_REPLY):
-            yield _write_event(event)
+            data = event.data.encode()
+            if event.event == "message":
+                data = mend(data)
+            fields = f"event: {event.event}\nid: {event.id}\n"
+            if event.retry is not None:
+                fields += f"retry: {event.retry}\n"
+            yield b"%bdata: %b\n\n" % (fields.encode(), data.replace(b"\n", b"\ndata: "))
 
     async def aclose(self) -> None:
         await self._source.aclose()
-
-
-def _write_event(event: httpx2.ServerSentEvent) -> bytes:
-    data = event.data.encode()
-    if event.event == "message":
-        data = mend(data)
-    fields = f"event: {event.event}\nid: {event.id}\n"
-    if event.retry is not None:
-        fields += f"retry: {event.retry}\n"
-    return b"%bdata: %b\n\n" % (fields.encode(), data.replace(b"\n", b"\ndata: "))
 
 
 def _parse(raw: bytes) -> Any:

@@ -12,6 +12,7 @@ import httpx2
 from mcp.client.oauth import Challenge
 
 from chatapp.lib import internals
+from chatapp.lib.data import Data, as_object
 from chatapp.lib.outbound.http import choose_proxy, send_through, transport_options
 from chatapp.lib.outbound.proxies import Proxy
 from chatapp.lib.outbound.unpacking import CannotUnpack, compressions_in, unpack
@@ -103,7 +104,10 @@ class _BoundedStream(httpx2.AsyncByteStream):
             chunks = unpack(chunks, self._compressions)
         try:
             async for chunk in chunks:
-                self._count(chunk)
+                self._wire.received += len(chunk)
+                if self._wire.received > LARGEST_REPLY:
+                    self._wire.too_large = True
+                    raise httpx2.ReadError("The reply is too large")
                 yield chunk
         except CannotUnpack as error:
             self._wire.cannot_unpack = True
@@ -112,21 +116,11 @@ class _BoundedStream(httpx2.AsyncByteStream):
     async def aclose(self) -> None:
         await self._stream.aclose()
 
-    def _count(self, chunk: bytes) -> None:
-        self._wire.received += len(chunk)
-        if self._wire.received > LARGEST_REPLY:
-            self._wire.too_large = True
-            raise httpx2.ReadError("The reply is too large")
 
-
-def _method_asked(request: httpx2.Request) -> str:
-    """Empty for a notification, and for our answer to a server's question."""
+def _message_in(request: httpx2.Request) -> Data:
     if request.method != "POST" or "json" not in request.headers.get("content-type", ""):
-        return ""
-    message = json.loads(request.content)
-    if "id" not in message:
-        return ""
-    return str(message.get("method", ""))
+        return {}
+    return as_object(json.loads(request.content))
 
 
 def _mended(
@@ -158,11 +152,7 @@ class Route:
     ) -> None:
         self._redirects, self._is_sse, self.resumes = redirects, is_sse, resumes
         self._moved = {httpx2.URL(old): httpx2.URL(new) for old, new in (moved or {}).items()}
-        self._inbox: httpx2.URL | None = None  # where an SSE server took its first message
-
-    @property
-    def has_inbox(self) -> bool:
-        return self._inbox is not None
+        self.inbox: httpx2.URL | None = None  # where an SSE server took its first message
 
     def opens_stream(self, request: httpx2.Request) -> bool:
         return self._is_sse and request.method == "GET"
@@ -172,16 +162,16 @@ class Route:
         return self._is_sse and request.method == "POST"
 
     def address(self, request: httpx2.Request) -> httpx2.URL:
-        if self._inbox and self.is_message(request):
-            return self._inbox
+        if self.inbox and self.is_message(request):
+            return self.inbox
         return self._moved.get(request.url, request.url)
 
     def may_follow(self, request: httpx2.Request, response: httpx2.Response) -> bool:
         """No listing can find an SSE connection's inbox ahead of it, so its handshake does."""
-        if self._inbox or not self.is_message(request):
+        if self.inbox or not self.is_message(request):
             return self._redirects
         if response.is_success:
-            self._inbox = request.url
+            self.inbox = request.url
         return True
 
 
@@ -214,12 +204,13 @@ class _Transport(httpx2.AsyncBaseTransport):
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         wire = self._wire
         await request.aread()
-        if self._route.resumes and (replayed := resuming.replay_handshake(request, self._route.resumes)):
+        message = _message_in(request)
+        if self._route.resumes and (replayed := resuming.replay_handshake(message, self._route.resumes)):
             return replayed
         if request.method == "DELETE" and wire.keeps_session:
             return httpx2.Response(204)
         # Notifications, resumed streams and the closing DELETE say nothing about a call.
-        method = _method_asked(request)
+        method = message.get("method", "") if "id" in message else ""
         matters = bool(method) or self._route.opens_stream(request)
         if method == "tools/call":
             request.extensions = {**request.extensions, "trace": self._watch_call}
@@ -262,7 +253,7 @@ class _Transport(httpx2.AsyncBaseTransport):
             wire.url = str(request.url)
         wire.status, wire.wait = response.status_code, retry_after(response.headers) or 0
         wire.html = "text/html" in response.headers.get("content-type", "")
-        wire.forgotten = response.status_code == 404 and self._route.has_inbox
+        wire.forgotten = response.status_code == 404 and self._route.inbox is not None
         wire.challenge = challenge.params if challenge else None
 
 

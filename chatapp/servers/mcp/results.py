@@ -51,8 +51,11 @@ def read(
     if answer.get("resultType") not in (None, "complete"):  # such as a task, which may still be running
         return Outcome("unknown", "The server answered with a kind of result that Sayso cannot read.")
     scrubber = scrubber or Scrubber([])
-    blocks = answer.get("content")
-    parts, structured = content.read(blocks, _structured(answer), masker, scrubber, opens_files=opens_files)
+    structured = answer.get("structuredContent")
+    if not answer.keys() & {"content", "structuredContent"}:
+        # A server that was written by hand may give its value as the result itself, with no content around it.
+        structured = {key: value for key, value in answer.items() if key not in _ENVELOPE} or None
+    parts, structured = content.read(answer.get("content"), structured, masker, scrubber, opens_files=opens_files)
     if structured is not None and not _repeats(structured, [part.said for part in parts]):
         parts.append(Part(json.dumps(structured, ensure_ascii=False)))
     parts = [part for part in parts if part.said]
@@ -60,24 +63,17 @@ def read(
     text, result = _said(parts), clip(_said(brief), LONGEST_RESULT)
     # Indenting undoes JSON's escapes, which a secret could have hidden behind.
     shown = [replace(part, text=scrubber.text(indented(part.text))) for part in _within_limit(brief)]
+    state, note = "succeeded", ""
+    flag = answer.get("isError", answer.get("is_error"))
+    if flag and str(flag).lower() != "false":
+        state, note = "failed", TOOL_ERROR
     return Outcome(
-        *(("failed", TOOL_ERROR) if _is_error(answer) else ("succeeded", "")),
+        state,
+        note,
         result,
         parts=[] if shown == [Part(result)] else shown,
         whole=None if result == text else File.of_text("result", "text/plain", text),
     )
-
-
-def _structured(answer: dict[str, Any]) -> Any:
-    """A server that was written by hand may give its value as the result itself, with no content around it."""
-    if answer.keys() & {"content", "structuredContent"}:
-        return answer.get("structuredContent")
-    return {key: value for key, value in answer.items() if key not in _ENVELOPE} or None
-
-
-def _is_error(answer: dict[str, Any]) -> bool:
-    flag = answer.get("isError", answer.get("is_error"))
-    return bool(flag) and str(flag).lower() != "false"
 
 
 def _said(parts: list[Part]) -> str:

@@ -4,11 +4,12 @@ The SDK takes a session's id only from the answer to its handshake. With the id 
 open the stream on which a server pings and asks questions. So the handshake is answered here, and never sent.
 """
 
-import json
 from dataclasses import dataclass, field
 
 import httpx2
 from mcp.client.streamable_http import MCP_SESSION_ID
+
+from chatapp.lib.data import Data
 
 
 @dataclass(frozen=True)
@@ -19,11 +20,8 @@ class Ticket:
     version: str = ""
 
 
-def replay_handshake(request: httpx2.Request, ticket: Ticket) -> httpx2.Response | None:
-    """None for a request that is no part of the handshake."""
-    if request.method != "POST" or "json" not in request.headers.get("content-type", ""):
-        return None
-    message = json.loads(request.content)
+def replay_handshake(message: Data, ticket: Ticket) -> httpx2.Response | None:
+    """None for a message that is no part of the handshake."""
     if message.get("method") == "notifications/initialized":
         return httpx2.Response(202)
     if message.get("method") != "initialize":

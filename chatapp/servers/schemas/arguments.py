@@ -12,7 +12,7 @@ from chatapp.lib.errors import Refused
 from chatapp.lib.exact_json import Rounded, read_float
 from chatapp.lib.text import clip, storable
 from chatapp.servers.schemas import dialects, undeclared
-from chatapp.servers.schemas.reader import without_dialects
+from chatapp.servers.schemas.reader import TooCostly, without_dialects
 
 LONGEST = 250_000
 DEEPEST = 32
@@ -89,10 +89,6 @@ def check_call(arguments: dict[str, Any], schema: dict[str, Any]) -> None:
     check(arguments, schema)
 
 
-class _OverBudget(Exception):
-    pass
-
-
 def check(arguments: dict[str, Any], schema: dict[str, Any], misfit: str = "The arguments do not fit the tool") -> None:
     """Spare people a card that the server would reject. A schema that we cannot apply is left to the server."""
     # Anyone can add a server, and its schema could hold a regular expression or references that never finish.
@@ -105,7 +101,7 @@ def check(arguments: dict[str, Any], schema: dict[str, Any], misfit: str = "The 
 
     def spend() -> None:
         if next(budget, None) is None or time.thread_time() > deadline:
-            raise _OverBudget
+            raise TooCostly
 
     try:
         dialect = str(schema.get("$schema"))

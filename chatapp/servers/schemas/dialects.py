@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from fractions import Fraction
+from functools import partial
 from typing import Any
 
 from jsonschema import Draft202012Validator, ValidationError, validators
@@ -84,31 +85,27 @@ def tuple_parts(schema: Schema) -> tuple[list[Any], Any]:
 def keywords_of(dialect: str) -> dict[str, Keyword]:
     own = _base(dialect).VALIDATORS
     conditions = {name: keyword for name, keyword in (("if", _if), ("not", _not)) if name in own}
-    counting = {name: _by_either_reading(own[name]) for name in _COUNTING_FITS if name in own}
+    counting = {name: partial(_by_either_reading, own[name]) for name in _COUNTING_FITS if name in own}
     return {**own, **_LENIENT, **conditions, **counting}
 
 
 def validator_class(dialect: str, keywords: dict[str, Keyword], before_each: Callable[[], None]) -> Any:
     """`before_each` runs before every keyword, and raises to stop a check that costs too much."""
 
-    def guarded(name: str, keyword: Keyword) -> Keyword:
-        def run(validator: Any, value: Any, instance: Any, schema: Schema) -> Any:
-            before_each()
-            if name in BOUNDS.values() and isinstance(value, bool):
-                return None  # It is read with its bound.
-            if instance is None and name == "type" and is_nullable(schema):
-                return None  # This much is OpenAPI's standard, so it holds in a strict reading too.
-            if is_strict.get():
-                return keyword(validator, value, instance, schema)
+    def apply(name: str, validator: Any, value: Any, instance: Any, schema: Schema) -> Any:
+        before_each()
+        if name in BOUNDS.values() and isinstance(value, bool):
+            return None  # It is read with its bound.
+        if instance is None and name == "type" and is_nullable(schema):
+            return None  # This much is OpenAPI's standard, so it holds in a strict reading too.
+        if not is_strict.get():
             if instance is None and (is_nullable(schema) or schema.get("default", "") is None):
                 return None
             if not is_well_formed(name, schema):
                 return None
-            return keyword(validator, value, instance, schema)
+        return keywords[name](validator, value, instance, schema)
 
-        return run
-
-    guards = {name: guarded(name, keyword) for name, keyword in keywords.items()}
+    guards = {name: partial(apply, name) for name in keywords}
     # To draft 4, 2.0 is not an integer. To JavaScript it is.
     types = Draft202012Validator.TYPE_CHECKER
     return validators.extend(_base(dialect), guards, type_checker=types)  # type: ignore[no-untyped-call]
@@ -129,33 +126,23 @@ def _not(validator: Any, excluded: Any, instance: Any, schema: Schema) -> Any:
         return list(_STANDARD["not"](validator, excluded, instance, schema))
 
 
-def _by_either_reading(keyword: Keyword) -> Keyword:
-    def check(*given: Any) -> Any:
-        errors = list(keyword(*given))
-        if not errors or is_strict.get():
-            return errors
-        with strictly():
-            return errors if list(keyword(*given)) else None
-
-    return check
+def _by_either_reading(keyword: Keyword, *given: Any) -> Any:
+    errors = list(keyword(*given))
+    if not errors or is_strict.get():
+        return errors
+    with strictly():
+        return errors if list(keyword(*given)) else None
 
 
-def _unless_strict(name: str, lenient: Keyword) -> Keyword:
-    def check(*given: Any) -> Any:
-        keyword = _STANDARD[name] if is_strict.get() else lenient
-        return keyword(*given)
-
-    return check
+def _unless_strict(name: str, lenient: Keyword, *given: Any) -> Any:
+    keyword = _STANDARD[name] if is_strict.get() else lenient
+    return keyword(*given)
 
 
-def _bound(name: str) -> Keyword:
-    def check(validator: Any, limit: Any, instance: Any, schema: Schema) -> Any:
-        exclusive = BOUNDS[name]
-        if schema.get(exclusive) is True:  # as draft 4 and OpenAPI 3.0 write it
-            return _STANDARD[exclusive](validator, limit, instance, schema)
-        return _STANDARD[name](validator, limit, instance, schema)
-
-    return check
+def _bound(name: str, validator: Any, limit: Any, instance: Any, schema: Schema) -> Any:
+    if schema.get(BOUNDS[name]) is True:  # as draft 4 and OpenAPI 3.0 write an exclusive one
+        name = BOUNDS[name]
+    return _STANDARD[name](validator, limit, instance, schema)
 
 
 def _multiple_of(validator: Any, step: Any, instance: Any, _schema: Schema) -> Iterator[ValidationError]:
@@ -194,12 +181,12 @@ def _items(validator: Any, _items: Any, instance: Any, schema: Schema) -> Iterat
 
 
 _LENIENT: dict[str, Keyword] = {
-    **{name: _bound(name) for name in BOUNDS},
+    **{name: partial(_bound, name) for name in BOUNDS},
     **{name: _STANDARD[name] for name in BOUNDS.values()},
     "items": _items,
-    "minLength": _unless_strict("minLength", _min_length),
+    "minLength": partial(_unless_strict, "minLength", _min_length),
     "multipleOf": _multiple_of,
     # Generators write a plain union so, and their servers take the first branch that fits.
-    "oneOf": _unless_strict("oneOf", _STANDARD["anyOf"]),
-    "required": _unless_strict("required", _required),
+    "oneOf": partial(_unless_strict, "oneOf", _STANDARD["anyOf"]),
+    "required": partial(_unless_strict, "required", _required),
 }

@@ -14,7 +14,7 @@ from functools import lru_cache
 from itertools import chain
 from typing import Any
 
-from chatapp.lib.data import as_object
+from chatapp.lib.data import as_list, as_object
 from chatapp.lib.schemas import Schema
 from chatapp.lib.text import storable
 from chatapp.servers.schemas.reader import REFERENCES, SchemaReader, TooCostly, matches
@@ -67,7 +67,8 @@ def find(arguments: dict[str, Any], schema: Schema) -> Undeclared:
 
 @lru_cache(maxsize=64)  # the gate asks several times about each call
 def _find(arguments: str, schema: str) -> Undeclared:
-    strays = _Walk(json.loads(schema)).start(json.loads(arguments))
+    walk = _Walk(json.loads(schema))
+    strays = walk.strays(json.loads(arguments), [walk.reader.root], ())
     marks: Marks = {}
     for path, stray in strays.items():
         if stray.status is not Status.DATA:
@@ -121,15 +122,12 @@ def _listed(names: list[str], most: int) -> str:
 class _Walk:
     def __init__(self, schema: Schema) -> None:
         now = time.thread_time()
-        self._reader = SchemaReader(schema, now + LONGEST_CHOICE)
+        self.reader = SchemaReader(schema, now + LONGEST_CHOICE)
         self._deadline = now + LONGEST_WALK
         self._seen: dict[tuple[Path, frozenset[int]], Strays] = {}
         self._near_fits: dict[int, Schema] = {}
 
-    def start(self, arguments: dict[str, Any]) -> Strays:
-        return self._strays(arguments, [self._reader.root], ())
-
-    def _strays(self, value: Any, schemas: list[Schema], path: Path) -> Strays:
+    def strays(self, value: Any, schemas: list[Schema], path: Path) -> Strays:
         key = path, frozenset(map(id, schemas))
         if key not in self._seen:
             try:
@@ -151,7 +149,7 @@ class _Walk:
             strays = self._own(value, reading, path)
             inner = [(name, entry, self._of_name(reading, name)) for name, entry in value.items() if _nests(entry)]
         for step, entry, schemas in inner:
-            strays |= self._strays(entry, [each for each in schemas if isinstance(each, dict)], (*path, step))
+            strays |= self.strays(entry, [each for each in schemas if isinstance(each, dict)], (*path, step))
         return strays
 
     def _own(self, value: dict[str, Any], reading: Reading, path: Path) -> Strays:
@@ -224,9 +222,9 @@ class _Walk:
             return [()]
         self._check_time()
         outer = (*outer, id(schema))
-        together = list(_list(schema.get("allOf")))
+        together = list(as_list(schema.get("allOf")))
         if any(isinstance(schema.get(keyword), str) for keyword in REFERENCES):
-            target = self._reader.target(schema)
+            target = self.reader.target(schema)
             together.append(_UNREADABLE if target is None else target)
         if isinstance(value, dict):
             for keyword in _DEPENDENCIES:
@@ -239,24 +237,24 @@ class _Walk:
     def _choices(self, value: Any, schema: Schema) -> Iterator[list[Any]]:
         """For each choice that the schema has, the branches that the value may fit."""
         for keyword in ("anyOf", "oneOf"):
-            branches = [branch for branch in _list(schema.get(keyword)) if _takes_the_type(branch, value)]
+            branches = [branch for branch in as_list(schema.get(keyword)) if _takes_the_type(branch, value)]
             if len(branches) > 1:
                 # A value that fits none is a misfit, and its names are held against all of them.
                 branches = self._fitting(value, branches) or branches
             if branches:
                 yield branches
         if "if" in schema:
-            holds = self._reader.fits_strictly(value, schema["if"])
+            holds = self.reader.fits_strictly(value, schema["if"])
             yield [schema.get(key) for key, wanted in (("then", True), ("else", False)) if holds in (wanted, None)]
 
     def _fitting(self, value: Any, branches: list[Any]) -> list[Any]:
-        fitting = [branch for branch in branches if self._reader.fits(value, branch) is not False]
+        fitting = [branch for branch in branches if self.reader.fits(value, branch) is not False]
         if len(fitting) < 2:
             return fitting
         return [self._noting_a_near_fit(value, branch) for branch in fitting]
 
     def _noting_a_near_fit(self, value: Any, branch: Any) -> Any:
-        if self._reader.fits_strictly(value, branch) is not False:
+        if self.reader.fits_strictly(value, branch) is not False:
             return branch
         # Schemas are known by their ids, so this one has to last as long as the walk.
         return self._near_fits.setdefault(id(branch), {"allOf": [branch, _NEAR_FIT]})
@@ -266,14 +264,10 @@ def _nests(value: Any) -> bool:
     return isinstance(value, dict | list) and bool(value)
 
 
-def _list(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else []
-
-
 def _takes_the_type(branch: Any, value: Any) -> bool:
     kind = as_object(branch).get("type")
     wanted = "object" if isinstance(value, dict) else "array"
-    return branch is not False and (kind in (None, wanted) or wanted in _list(kind))
+    return branch is not False and (kind in (None, wanted) or wanted in as_list(kind))
 
 
 def _joined(first: list[Reading], second: list[Reading]) -> list[Reading]:
@@ -287,40 +281,32 @@ def _names(reading: Reading) -> dict[str, None]:
     names: list[Any] = []
     for part in reading:
         for schema in (part, as_object(part.get("if"))):
-            names += [*as_object(schema.get("properties")), *_list(schema.get("required"))]
+            names += [*as_object(schema.get("properties")), *as_list(schema.get("required"))]
         for keyword in _DEPENDENCIES:
             for name, needed in as_object(part.get(keyword)).items():
-                names += [name, *_list(needed)]
+                names += [name, *as_list(needed)]
     return dict.fromkeys(name for name in names if isinstance(name, str))
 
 
 def _status_of_others(reading: Reading, *, is_map: bool) -> Status:
     openings = [part[keyword] for part in reading for keyword in _OPENINGS if keyword in part]
-    if any(_is_closed(part) for part in reading):
+    if any(part.get("additionalProperties", part.get("unevaluatedProperties")) is False for part in reading):
         return Status.FORBIDDEN
     if is_map:
         return Status.DATA
     if any(opening is not False for opening in openings) or any("propertyNames" in part for part in reading):
         return Status.EXTRA
-    if _has_unlisted_subtypes(reading):
+    # In OpenAPI, a base type with a `discriminator` stands for its subtypes, which have names of their own.
+    has_branches = any("oneOf" in part or "anyOf" in part for part in reading)
+    if not has_branches and any("discriminator" in part for part in reading):
         return Status.EXTRA
     return Status.UNKNOWN
-
-
-def _has_unlisted_subtypes(reading: Reading) -> bool:
-    """In OpenAPI, a base type with a `discriminator` stands for its subtypes, which have names of their own."""
-    has_branches = any("oneOf" in part or "anyOf" in part for part in reading)
-    return not has_branches and any("discriminator" in part for part in reading)
-
-
-def _is_closed(part: Schema) -> bool:
-    return part.get("additionalProperties", part.get("unevaluatedProperties")) is False
 
 
 def _outermost_names(value: Any, path: Path) -> Iterator[Path]:
     if isinstance(value, dict):
         yield from ((*path, name) for name in value)
-    for position, entry in enumerate(_list(value)):
+    for position, entry in enumerate(as_list(value)):
         yield from _outermost_names(entry, (*path, str(position)))
 
 
