@@ -202,6 +202,22 @@ def test_two_workers_that_open_a_session_at_once_go_on_in_one(team, web):
     assert (web.has_ended(unused), web.has_ended(web.ran[-1][0])) == (True, False)
 
 
+def test_another_worker_takes_a_session_over(team, web):
+    chat = opened(team)
+    [place] = pool._pool
+
+    async def click_elsewhere():
+        first = pool._pool[place]
+        second = pool._Pooled(place, first.access)  # as in another process
+        async with second.borrow(first.access):
+            await first.watcher
+            pool._pool[place] = second
+            return (await client.call_tool(second, "click", {}, seconds=20)).result
+
+    assert team.run(click_elsewhere()) == ON_PAGE
+    assert (use(team, chat, click), web.has_ended(web.ran[0][0])) == ((ON_PAGE, False), False)
+
+
 @pytest.mark.parametrize("status", [404, 400])
 def test_a_call_goes_once_in_a_new_session_if_the_server_has_forgotten_the_old_one(team, web, status):
     chat = opened(team)
@@ -291,6 +307,14 @@ def test_a_session_that_no_process_holds_is_ended_at_its_server_too(team, web):
     ENDINGS["chat deleted"](team, chat)
     team.sweep()
     assert eventually(lambda: web.has_ended(web.ran[0][0]))
+
+
+def test_a_restored_copy_neither_uses_nor_ends_the_sessions_of_the_original(team, web):
+    chat = opened(team)
+    restart(team)
+    kept_sessions.disown(kept_sessions.open_sessions())
+    team.sweep()
+    assert (use(team, chat, click), web.has_ended(web.ran[0][0])) == ((ON_BLANK, True), False)
 
 
 def test_an_id_does_not_follow_a_server_to_another_address(team, web):
