@@ -129,6 +129,8 @@ class Seeds:
             case ["grants", _]:
                 self._approved(self._call(Tool("store", "whoami")), "succeeded", grant="chat")
                 return self.person.get("grants")["items"][0]["id"]
+            case ["hold", *_]:
+                return "00000000-0000-4000-8000-000000000000"  # A hold would stop the other seeds' calls.
             case ["tokens", _]:
                 return min(token["id"] for token in self.person.get("tokens")["items"])
         raise AssertionError(f"Nothing is seeded for {path}")

@@ -203,8 +203,13 @@ def test_every_write_says_that_it_takes_a_key_and_is_done_once(make_team, client
             assert "Idempotency-Key" in [each["name"] for each in writes[name]["parameters"]], name
             if not is_done_once(team, program, seeds, name):
                 refused.add(name)
-    # These are refused for want of something to cancel, accept or skip. The long key shows that they read the header.
-    assert refused == {"POST calls/{id}/cancel", "POST servers/{id}/accept", "POST conversations/{id}/skip-sign-in"}
+    # These are refused for want of something to act on. The long key shows that they read the header.
+    assert refused == {
+        "POST calls/{id}/cancel",
+        "POST servers/{id}/accept",
+        "POST conversations/{id}/skip-sign-in",
+        "POST hold/{id}/end",
+    }
 
 
 def is_done_once(team, program, seeds, name):

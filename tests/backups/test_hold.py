@@ -7,6 +7,8 @@ import pytest
 from django.core.management import call_command
 
 from chatapp.audit.models import Entry
+from chatapp.engine.restore import begin_hold
+from chatapp.hold import notes
 from chatapp.hold.models import Hold
 from chatapp.operations.doctor import storage
 from chatapp.servers.models import Server
@@ -125,6 +127,18 @@ def test_the_operator_begins_sees_and_ends_a_hold(direct):
     assert [command("hold", "--end"), command("hold")] == ["The hold has ended.\n", "Sayso is not on hold.\n"]
 
 
+def test_a_hold_that_begins_between_a_claim_and_its_first_byte_keeps_the_call_back(make_team, mode, monkeypatch):
+    team, write = make_team(mode, rules=[SMALL]), notes.write
+
+    def write_late():
+        begin_hold(Hold.Cause.IN_PLACE)
+        write()
+
+    monkeypatch.setattr(notes, "write", write_late)
+    chat, call = team.propose(refund)
+    assert (chat["state"], call["state"], team.ledger.count("refund_order")) == ("waiting", "pending", 0)
+
+
 class TestPutBackUnannounced:
     @pytest.fixture
     def refunded(self, make_team, mode):
@@ -202,6 +216,21 @@ class TestAfterTimeAway:
         assert team.finance.approve(call).status_code == 200
         assert (states(team.support.wait(chat)), team.ledger.count("refund_order")) == (["succeeded"], 1)
         assert Hold.current() is None
+        assert_evidence_holds()
+
+    def test_a_call_that_a_grant_approved_is_confirmed_by_its_requester(self, make_team, clock):
+        team = make_team(rules=[])
+        chat, call = team.propose(refund_of(1), Say("Refunded."), Use(refund))
+        team.support.approve(call, grant="always")
+        team.support.wait(chat)
+        with team.ledger.down():
+            assert states(team.support.say(chat, "And the rest")) == ["succeeded", "approved"]
+        clock.shift(timedelta(minutes=6))
+        restart(team)
+        [waiting] = team.support.queue()
+        assert team.ledger.count("refund_order") == 1
+        team.support.approve(waiting)
+        assert (states(team.support.wait(chat)), team.ledger.count("refund_order")) == (["succeeded"] * 2, 2)
         assert_evidence_holds()
 
     def test_a_short_absence_needs_nobody_however_old_the_approval(self, make_team, clock):

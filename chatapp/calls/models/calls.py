@@ -245,8 +245,6 @@ class Call(models.Model):
     def was_restored(self) -> bool:
         return self.restored_at is not None
 
-    may_have_run = was_restored  # as the API names it
-
     @property
     def waits_for_settling(self) -> bool:
         """A run's calls often belong together, so none is sent while it is not known whether another one ran."""
