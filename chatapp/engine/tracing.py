@@ -49,7 +49,7 @@ def closed(response_id: int, reading: Reading, streamed: str) -> None:
     error = reading.error
     if exchange := _unfinished.first(response_id):
         began = exchange.started_at
-        exchange.phases = [(kind, round((at - began).total_seconds(), 3)) for kind, at in reading.phases.marks]
+        exchange.phases = [(kind, round((at - began).total_seconds(), 3)) for kind, at in reading.phases]
         exchange.finished_at, exchange.error = timezone.now(), error.cause if error else ""
         if error and not error.refused and exchange.turn.state == Turn.State.STOPPED:
             exchange.error = Exchange.STOPPED  # we hung up, so the provider is not to blame

@@ -23,12 +23,11 @@ class _BoundedStream(httpx.AsyncByteStream):
         self._stream, self._compressions, self._size = stream, compressions, 0
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
-        chunks = self._stream
+        chunks = self._counted(self._stream)  # What arrives counts too, since it may unpack to nothing without end.
         if self._compressions:
-            chunks = unpack(self._counted(chunks), self._compressions)
+            chunks = self._counted(unpack(chunks, self._compressions))
         try:
             async for chunk in chunks:
-                self._count(len(chunk))
                 yield chunk
         except CannotUnpack as error:
             raise httpx.DecodingError(str(error)) from None
@@ -37,12 +36,8 @@ class _BoundedStream(httpx.AsyncByteStream):
         await self._stream.aclose()
 
     async def _counted(self, chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
-        """What arrives counts too, since it may unpack to nothing without end."""
         async for chunk in chunks:
-            self._count(len(chunk))
+            self._size += len(chunk)
+            if self._size > LARGEST_REPLY:
+                raise ModelError(f"The answer passed the limit of {LARGEST_REPLY // 10**6} MB. Ask for less.")
             yield chunk
-
-    def _count(self, size: int) -> None:
-        self._size += size
-        if self._size > LARGEST_REPLY:
-            raise ModelError(f"The answer passed the limit of {LARGEST_REPLY // 10**6} MB. Ask for less.")

@@ -1,15 +1,28 @@
 """Reading the events of one response. Items stay plain data, so those we do not know are kept as they came."""
 
 from dataclasses import dataclass, field
+from datetime import datetime
+
+from django.utils import timezone
 
 from chatapp.lib.data import Data, as_object, as_objects
 from chatapp.providers.errors import ModelError, explain
-from chatapp.providers.phases import Phases
 from chatapp.providers.streamed_arguments import StreamedArguments
 
 TERMINAL = ("response.completed", "response.incomplete", "response.failed", "response.done")
 LAST_FRAME = "[DONE]"  # not an event of the API, but what many servers end a stream with
 _OUTPUT = ("response.output_item.", "response.mcp_call")
+MOST_PHASES = 200
+_PHASES_OF_ITEMS = {
+    "mcp_list_tools": "listing",
+    "reasoning": "reasoning",
+    "function_call": "proposing",
+    "mcp_approval_request": "proposing",
+    "mcp_call": "call",
+    "web_search_call": "searching",
+    "code_interpreter_call": "coding",
+    "image_generation_call": "drawing",
+}
 
 
 def text_of(item: Data) -> str:
@@ -46,7 +59,8 @@ class Reading:
     says_unchained: bool = False  # that it continues no stored response
     abandoned: list[str] = field(default_factory=list)  # the ids of earlier tries, which met a rate limit
     wait: float | None = None  # the reply's Retry-After, which is for a rate limit inside its stream
-    phases: Phases = field(default_factory=Phases)
+    # What the provider began to do, and when. Before the first phase, and between items, we wait for the model.
+    phases: list[tuple[str, datetime]] = field(default_factory=list)
     _arguments: StreamedArguments = field(default_factory=StreamedArguments)
     _open_items: int = 0
     _has_last_frame: bool = False
@@ -56,10 +70,10 @@ class Reading:
     def take(self, event: Data) -> str:
         """Note one event, and return the text that it adds to the answer."""
         kind = event.get("type")
-        self.phases.take(event)
         if not _is_listing(event.get("item")):
             self.has_output |= str(kind).endswith(".delta") or str(kind).startswith(_OUTPUT)
         if kind in ("response.output_text.delta", "response.refusal.delta"):
+            self._begin_phase("streaming")
             previous, self._speaking = self._speaking, event.get("output_index", 0)
             return ("" if previous in (None, self._speaking) else "\n\n") + str(event.get("delta") or "")
         self._arguments.take(event)
@@ -67,12 +81,14 @@ class Reading:
             self._has_last_frame = True
         elif kind == "response.output_item.done":
             self._open_items -= 1
+            self._begin_phase("model")
             for item in as_objects([event.get("item")]):
                 self._arguments.fill_in(item)
                 self.items.append(item)
         elif kind == "response.output_item.added":
             self._open_items += 1
             item = as_object(event.get("item"))
+            self._begin_phase(_PHASES_OF_ITEMS.get(str(item.get("type")), "model"))
             self.calls_begun += item.get("type") == "mcp_call"
             self._listing = str(item.get("server_label") or "") if item.get("type") == "mcp_list_tools" else None
         elif kind == "response.created":
@@ -90,6 +106,11 @@ class Reading:
         if self.error and (self.items or self.calls_begun):
             self.error.refused = False  # it was accepted after all, and its approvals must not go out again
         return ""
+
+    def _begin_phase(self, phase: str) -> None:
+        current = self.phases[-1][0] if self.phases else "model"
+        if phase != current and len(self.phases) < MOST_PHASES:
+            self.phases.append((phase, timezone.now()))
 
     def conclude(self, response: Data) -> None:
         self.finished = True

@@ -6,6 +6,7 @@ repeat a prefix that the provider has cached.
 
 import sys
 from dataclasses import dataclass, replace
+from functools import partial
 
 from django.db.models import QuerySet
 
@@ -17,7 +18,7 @@ from chatapp.engine.request.trimming import trim
 from chatapp.lib.data import Data
 from chatapp.lib.prepared import Prepared
 from chatapp.providers.models import ChatModel
-from chatapp.providers.sizes import most_tokens_in, tokens_in
+from chatapp.providers.sizes import tokens_in
 from chatapp.providers.windows import Window, window_of
 
 AIM = 0.75  # of the room, after a trim
@@ -43,7 +44,7 @@ def fit(history: History, body: Data) -> tuple[Data, Fit]:
     """Adds as much of the chat as fits to a request that has everything else."""
     turn, model = history.turn, history.toolset.model
     known = window_of(model)
-    window, count = known.tokens, most_tokens_in if known.cuts_silently else tokens_in
+    window, count = known.tokens, partial(tokens_in, is_cautious=known.cuts_silently)
     basis = f"{model.pk} {window}"
     found = Fit(basis, count([body.get("instructions", ""), body.get("tools", [])]))
     last, refused = _last_answered(turn.parent if history.is_new else turn), _last_exchange.first(turn)

@@ -28,20 +28,18 @@ class Refused(CannotStart):
     """The hub answered that it will not give this file, so trying again is no use."""
 
 
-def find(repo: str, filename: str, folder: Path) -> Path | None:
-    """Look in `folder` and in the user's own hub cache, without the network. Only whole files bear their name."""
+def fetch(repo: str, filename: str, folder: Path, progress: Progress | None = None) -> Path:
+    """A file in `folder`, or in the user's own hub cache, needs no network. Only whole files bear their name."""
     if (folder / filename).is_file():
         return folder / filename
     cached = try_to_load_from_cache(repo, filename)
-    return Path(cached) if isinstance(cached, str) else None
-
-
-def fetch(repo: str, filename: str, folder: Path, progress: Progress | None = None) -> Path:
-    if found := find(repo, filename, folder):
-        return found
+    if isinstance(cached, str):
+        return Path(cached)
     for leftover in folder.rglob("*.incomplete"):  # Of a killed download; the hub client never resumes them.
         leftover.unlink()
-    _use_our_client()
+    constants.HF_HUB_DISABLE_XET = True  # That downloader is native code, with proxy and trust rules of its own.
+    hooks = {"request": [_refuse_if_offline]}
+    set_client_factory(lambda: client(event_hooks=hooks, follow_redirects=True, timeout=None))
     try:
         total = get_hf_file_metadata(hf_hub_url(repo, filename)).size or 0
         bar = _bar(progress, total) if progress else None
@@ -59,12 +57,6 @@ def fetch(repo: str, filename: str, folder: Path, progress: Progress | None = No
             f"Hugging Face could not be reached to download {repo}; "
             "check the connection and start again, or name a local GGUF file."
         ) from error
-
-
-def _use_our_client() -> None:
-    constants.HF_HUB_DISABLE_XET = True  # That downloader is native code, with proxy and trust rules of its own.
-    hooks = {"request": [_refuse_if_offline]}
-    set_client_factory(lambda: client(event_hooks=hooks, follow_redirects=True, timeout=None))
 
 
 def _refuse_if_offline(request: httpx2.Request) -> None:

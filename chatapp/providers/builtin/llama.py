@@ -1,8 +1,6 @@
 """llama.cpp's own server, which speaks the Responses API with function tools."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import xllamacpp
@@ -14,8 +12,8 @@ CONTEXT_TOKENS = 8192
 SMOLLM2_TEMPLATE = Path(__file__).with_name("smollm2.jinja")
 
 
-@contextmanager
-def serving(model: Path, port: int, api_key: str, log_file: Path) -> Iterator[None]:
+def serve(model: Path, port: int, api_key: str, log_file: Path) -> xllamacpp.Server:
+    """It serves only as long as something refers to what this returns."""
     params = xllamacpp.CommonParams()
     params.model.path = str(model)
     params.model_alias = {model.stem}  # Otherwise replies name the file's whole path.
@@ -34,14 +32,12 @@ def serving(model: Path, port: int, api_key: str, log_file: Path) -> Iterator[No
         params.chat_template = SMOLLM2_TEMPLATE.read_text(encoding="utf-8")  # Its own template leaves out tools.
         params.sampling.temp = 0.0  # At this size any randomness costs right calls.
     try:
-        server = xllamacpp.Server(params)
+        return xllamacpp.Server(params)
     except RuntimeError as error:
         raise CannotStart(
             f"llama.cpp could not load {model.name}, which may be damaged, unsupported or too big for the memory; "
             f"see {log_file}."
         ) from error
-    yield
-    del server  # It serves only as long as something refers to it.
 
 
 def _threads() -> int:

@@ -24,9 +24,9 @@ def run(settings: Message, report: Report) -> None:
 
     model = sources.obtain(settings["source"], Path(settings["cache_dir"]), report)
     report(Status("preparing", model.name, message=model.note))
-    with llama.serving(model.path, settings["port"], settings["api_key"], Path(settings["log_file"])):
-        report(Status("ready", model.name, message=model.note))
-        threading.Event().wait()
+    _kept_alive = llama.serve(model.path, settings["port"], settings["api_key"], Path(settings["log_file"]))
+    report(Status("ready", model.name, message=model.note))
+    threading.Event().wait()
 
 
 def main() -> None:

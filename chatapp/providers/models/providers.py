@@ -32,10 +32,6 @@ def _override(ability: Ability) -> "models.BooleanField[bool | None, bool | None
     return models.BooleanField(label, null=True, blank=True, help_text=help_text)
 
 
-def _is_current(lesson: dict[str, Any]) -> bool:
-    return bool(lesson["until"] > timezone.now().timestamp())
-
-
 class Provider(models.Model):
     """An endpoint that speaks the Responses API."""
 
@@ -128,8 +124,8 @@ class Provider(models.Model):
 
     def recall(self, subject: str, model: str = "") -> Any:
         """The value of a lesson, or None if there is none."""
-        for lesson in self.lessons:
-            if (lesson["subject"], lesson["model"]) == (subject, model) and _is_current(lesson):
+        for lesson in self.current_lessons:
+            if (lesson["subject"], lesson["model"]) == (subject, model):
                 return lesson["value"]
         return None
 
@@ -138,7 +134,8 @@ class Provider(models.Model):
 
     @property
     def current_lessons(self) -> list[dict[str, Any]]:
-        return [lesson for lesson in self.lessons if _is_current(lesson)]
+        now = timezone.now().timestamp()
+        return [lesson for lesson in self.lessons if lesson["until"] > now]
 
     @property
     def is_unidentified(self) -> bool:
