@@ -67,7 +67,7 @@ def _code(self: RendererHTML, tokens: Sequence[Token], index: int, options: Any,
     language = "".join(tokens[index].info.split()[:1])[:30]
     button = f'<button aria-label="{escape(gettext("Copy code"))}"><span></span></button>'
     code = ""
-    if options.get("colours"):
+    if env["colours"]:
         code = budget_in(env).highlighter.html(tokens[index].content, language)
     code = f"<pre><code>{code or escape(tokens[index].content)}</code></pre>"
     return f'<div class="code-block" data-language="{escape(language)}">{button}{code}</div>\n'
@@ -80,8 +80,8 @@ def _own_direction(self: RendererHTML, tokens: Sequence[Token], index: int, opti
     return self.renderToken(tokens, index, options, env)
 
 
-def _parser(**options: object) -> MarkdownIt:
-    parser = MarkdownIt("js-default", {"breaks": True, "maxNesting": 40, **options})
+def _parser() -> MarkdownIt:
+    parser = MarkdownIt("js-default", {"breaks": True, "maxNesting": 40})
     parser.use(maths.plugin).use(extensions.plugin).use(tables.plugin).use(budget.plugin)
     for block in ("bullet_list", "ordered_list", "blockquote", "table"):
         parser.add_render_rule(f"{block}_open", _own_direction)
@@ -93,8 +93,7 @@ def _parser(**options: object) -> MarkdownIt:
     return parser
 
 
-_FULL = _parser(colours=True)
-_QUICK = _parser()
+_PARSER = _parser()
 _BLOCKS = _parser().disable("inline")
 
 
@@ -109,19 +108,10 @@ def _render(text: str, _language: str) -> str:
 _short, _long = lru_cache(maxsize=512)(_render), lru_cache(maxsize=4)(_render)
 
 
-def render_part(text: str, budget: Budget) -> str:
-    """For finished blocks of an answer that streams, which share its budget."""
-    return _html(_FULL, text, budget)
-
-
-def render_quickly(text: str, budget: Budget) -> str:
-    """Without highlighting, for text that is about to change."""
-    return _html(_QUICK, text, budget)
-
-
-def _html(parser: MarkdownIt, text: str, budget: Budget) -> str:
+def render_part(text: str, budget: Budget, *, colours: bool = True) -> str:
+    """The parts of an answer that streams share its budget. Text that is about to change goes without colours."""
     try:
-        return _CLEANER.clean(parser.render(text, {"budget": budget}))
+        return _CLEANER.clean(_PARSER.render(text, {"budget": budget, "colours": colours}))
     except TooCostly:
         return f"{PLAIN}{escape(storable(text), quote=False)}</p>\n"
 
@@ -129,7 +119,7 @@ def _html(parser: MarkdownIt, text: str, budget: Budget) -> str:
 def as_text(text: str) -> str:
     """What a reader would see, without the marks and the addresses of links."""
     try:
-        return " ".join(filter(None, map(_words, _QUICK.parse(text))))
+        return " ".join(filter(None, map(_words, _PARSER.parse(text))))
     except TooCostly:
         return text
 

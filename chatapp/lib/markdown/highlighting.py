@@ -14,15 +14,22 @@ import sys
 import threading
 import time
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 from typing import Any
+
+from pygments import highlight
+from pygments.formatters import HtmlFormatter
+from pygments.lexers import get_all_lexers, get_lexer_by_name
 
 LONGEST = 20_000  # Characters of one block.
 # Processor time for one answer: a start, and more for each character of code, up to a limit.
 FIRST_SECONDS, SECONDS_PER_CHARACTER, MOST_SECONDS = 0.25, 0.000_03, 2.0
 MOST_LANGUAGES = 20  # In one answer. Each takes a while to load.
 PATIENCE = 20  # Seconds on the clock, after which the child is taken to be stuck.
+
+# By each of their names. A language that is not here needs no child.
+_LEXERS = {alias: aliases[0] for _, aliases, _, _ in get_all_lexers(plugins=False) for alias in aliases}
+_FORMATTER = HtmlFormatter(nowrap=True)
 
 logger = logging.getLogger(__name__)
 
@@ -36,7 +43,7 @@ class Highlighter:
 
     def html(self, code: str, language: str) -> str:
         """It is empty if the code is to stay plain."""
-        lexer = _lexers().get(language.lower())
+        lexer = _LEXERS.get(language.lower())
         if not lexer or len(code) > LONGEST or len(self._languages | {lexer}) > MOST_LANGUAGES:
             return ""
         self._earned = min(self._earned + SECONDS_PER_CHARACTER * len(code), MOST_SECONDS)
@@ -47,14 +54,6 @@ class Highlighter:
         html, spent = _child.ask(code, lexer, seconds)
         self._spent += spent if html else MOST_SECONDS
         return html
-
-
-@cache
-def _lexers() -> dict[str, str]:
-    """By each of their names. A language that is not here needs no child."""
-    from pygments.lexers import get_all_lexers
-
-    return {alias: aliases[0] for _, aliases, _, _ in get_all_lexers(plugins=False) for alias in aliases}
 
 
 class _Child:
@@ -115,36 +114,22 @@ def _interrupt(*_: Any) -> None:
 
 
 def _coloured(code: str, name: str, seconds: float) -> tuple[str, float]:
-    from pygments import highlight
-    from pygments.lexers import get_lexer_by_name
-
-    lexer, formatter, html = get_lexer_by_name(name, stripnl=False), _formatter(), ""
+    lexer, html = get_lexer_by_name(name, stripnl=False), ""
     began = time.process_time()
     with suppress(_OutOfTime, Exception):
         try:
             # The timer counts processor time, so a busy machine does not set it off.
             signal.setitimer(signal.ITIMER_PROF, seconds)
-            html = highlight(code, lexer, formatter)
+            html = highlight(code, lexer, _FORMATTER)
         finally:
             signal.setitimer(signal.ITIMER_PROF, 0)
     return html, time.process_time() - began
 
 
-@cache
-def _formatter() -> Any:
-    from pygments.formatters import HtmlFormatter
-
-    return HtmlFormatter(nowrap=True)
-
-
-def _serve(connection: socket.socket) -> None:
-    signal.signal(signal.SIGPROF, _interrupt)
-    with suppress(ConnectionError):
-        for line in connection.makefile("rb"):
-            connection.sendall(json.dumps(_coloured(*json.loads(line))).encode() + b"\n")
-
-
 if __name__ == "__main__":
     parent = socket.socket(fileno=int(sys.argv[1]))
     parent.setblocking(True)
-    _serve(parent)
+    signal.signal(signal.SIGPROF, _interrupt)
+    with suppress(ConnectionError):
+        for line in parent.makefile("rb"):
+            parent.sendall(json.dumps(_coloured(*json.loads(line))).encode() + b"\n")

@@ -10,16 +10,18 @@ from functools import lru_cache
 from typing import Any
 from xml.etree.ElementTree import tostring
 
+from latex2mathml.walker import Node
 from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
+from chatapp.lib.internals import VisitingConverter
 from chatapp.lib.markdown.budget import budget_in
-from chatapp.lib.markdown.mathml import convert
 
 LONGEST = 2_000
 MOST_LINES = 60
+NODES_PER_CHARACTER = 3
 TAGS = (
     "math menclose mfrac mi mn mo mover mpadded mphantom mroot mrow mspace msqrt mstyle msub msubsup msup mtable mtd "
     "mtext mtr munder munderover"
@@ -99,13 +101,27 @@ def _render(renderer: Any, tokens: Sequence[Token], index: int, options: Any, en
     return _mathml(tokens[index].content, tokens[index].info)
 
 
+class _BoundedConverter(VisitingConverter):
+    """A command such as \\sideset sets its argument twice, so each one around another doubles the work."""
+
+    room = 0
+
+    def visit(self, node: Node) -> Node:
+        self.room -= 1 + len(node.text or "") // NODES_PER_CHARACTER
+        if self.room < 0:
+            raise ValueError("the formula is too large")
+        return node
+
+
 @lru_cache(maxsize=1024)
 def _mathml(tex: str, display: str) -> str:
     source = f"<code>{html.escape(tex)}</code>"
     if _MACRO.search(tex):
         return source
+    converter = _BoundedConverter(display=display)
+    converter.room = NODES_PER_CHARACTER * len(tex) + 20
     try:
-        math = convert(tex, display)
+        math = converter.convert_to_element(tex)
         # The library writes symbols as entities, and its own way to undo the double escape also frees `<` in \text{}.
         for element in math.iter():
             element.text = element.text and html.unescape(element.text)

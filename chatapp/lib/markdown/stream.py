@@ -141,7 +141,7 @@ def _only_words(text: str, start: int) -> bool:
 
 
 def _render_open(text: str, budget: Budget) -> str:
-    return markdown.render_quickly(text if len(text) > LONG_BLOCK else _mend(text), budget)
+    return markdown.render_part(text if len(text) > LONG_BLOCK else _mend(text), budget, colours=False)
 
 
 def _mend(text: str) -> str:
