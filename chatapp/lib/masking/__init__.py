@@ -70,9 +70,15 @@ class Masker:
                 clean[name] = self._by_name(entry, hidden, depth + 1)
         return clean
 
-    def _in_list(self, value: list[Any], columns: lists.Heading, hidden: list[Any], depth: int) -> list[Any]:
-        rows = lists.without_columns(value, columns, self._names, hidden)
-        return [self._by_name(entry, hidden, depth + 1) for entry in rows]
+    def _in_list(self, rows: list[Any], columns: lists.Heading, hidden: list[Any], depth: int) -> list[Any]:
+        table, clean = lists.Table(columns, self._names), []
+        for row in rows:
+            if isinstance(row, list):
+                covered = table.masked_in(row)
+                hidden += [row[column] for column in covered]
+                row = [MASK if column in covered else cell for column, cell in enumerate(row)]
+            clean.append(self._by_name(row, hidden, depth + 1))
+        return clean
 
     def _in_text(self, text: str, hidden: list[Any], depth: int) -> str:
         parsed = embedded.parsed(text)

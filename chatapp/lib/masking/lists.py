@@ -4,7 +4,6 @@ import re
 from typing import Any
 
 from chatapp.lib.masking.names import Names
-from chatapp.lib.masking.spans import MASK
 
 Heading = dict[int, str]  # The name of each masked column, by its place.
 
@@ -28,19 +27,6 @@ class Table:
         if 0 in named and len(row) == 2 and (_has_number(row[1:]) or row != self._first_row):
             covered.add(1)  # It may be a name with its value.
         return covered
-
-
-def without_columns(rows: list[Any], given: Heading, names: Names, hidden: list[Any]) -> list[Any]:
-    table = Table(given, names)
-    clean = []
-    for row in rows:
-        if not isinstance(row, list):
-            clean.append(row)
-            continue
-        covered = table.masked_in(row)
-        hidden += [row[column] for column in covered]
-        clean.append([MASK if column in covered else cell for column, cell in enumerate(row)])
-    return clean
 
 
 def _has_number(row: list[Any]) -> bool:

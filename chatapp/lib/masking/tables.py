@@ -89,14 +89,14 @@ def _masked_cells(text: str, names: Names) -> Iterator[Cell]:
             is_row = _is_row(line, delimiter, above, table, under)
             if is_unruled and any(_LONG_NUMBER.search(cell.text) for cell in under):
                 is_row = True
-            elif is_unruled and _has_plain_name(line, names):
+            elif is_unruled and any(_is_plain_name(cell.text, names) for cell in line.cells("|")):
                 # Beside a long number it is rather the name of a row, and the names of other rows are under it.
                 is_row = is_row and any(_LONG_NUMBER.search(cell.text) for cell in _in_form(line, None, names))
             if is_unruled or (line.has_edge and not line.is_ruled and _is_plain_name(line.cells("|")[1].text, names)):
                 yield from _in_form(line, below, names)
             if not is_row:
                 new = _table_under(line, delimiter, names)
-                _weigh(new, line, above, names)
+                _note_doubts(new, line, above, names)
             elif line.has_edge:
                 doubtful |= _table_under(line, "|", names).columns
         if new and new.columns:
@@ -127,7 +127,7 @@ def _is_row(line: Line, delimiter: str, above: Line | None, table: _Table | None
     return len(cells) == len(cells_above) and _filled(cells_above) > 1 and _has_number(cells)
 
 
-def _weigh(table: _Table, heading: Line, above: Line | None, names: Names) -> None:
+def _note_doubts(table: _Table, heading: Line, above: Line | None, names: Names) -> None:
     """Note what speaks against this line being a heading."""
     if heading.is_ruled or table.delimiter == "|":
         return
@@ -258,10 +258,6 @@ def _in_form(line: Line, below: Line | None, names: Names) -> Iterator[Cell]:
         is_value = names_the_row or before in named or _DIGITS.search(cell.text)
         if column > first and (_LONG_NUMBER.search(cell.text) if is_heading else is_value):
             yield cell
-
-
-def _has_plain_name(line: Line, names: Names) -> bool:
-    return any(_is_plain_name(cell.text, names) for cell in line.cells("|"))
 
 
 def _is_plain_name(text: str, names: Names) -> bool:
