@@ -1,9 +1,11 @@
+import re
 import uuid
 
 from django.db import models
 from django.http import Http404, HttpResponse
 from django.urls import reverse
 from django.utils import timezone
+from django.utils.http import content_disposition_header
 
 from chatapp.lib import encodings, files
 from chatapp.lib.documents.formats import OFFICE_TYPES
@@ -44,10 +46,27 @@ class StoredFile(models.Model):
             return bytes(stored.read())
 
     def response(self, byte_range: str) -> HttpResponse:
+        """All but a raster image or audio is a download with no type, which no page can load as a script or style."""
         try:
-            return files.response(self.name, self.media_type, self.read(), byte_range)
+            data = self.read()
         except FileNotFoundError:
             raise Http404 from None
+        inline = self.is_image or self.is_audio
+        headers = {
+            "Content-Type": self.media_type if inline else files.UNKNOWN,
+            "Content-Disposition": content_disposition_header(not inline, self.name),
+            "Content-Security-Policy": "sandbox; default-src 'none'; frame-ancestors 'none'",
+            "X-Content-Type-Options": "nosniff",
+            "Cross-Origin-Resource-Policy": "same-origin",
+            "Accept-Ranges": "bytes",
+        }
+        # Audio players seek by range. HTTP lets a server answer any other form of range with the whole.
+        if asked := re.fullmatch(r"bytes=(\d{1,12})-(\d{0,12})", byte_range):
+            start = int(asked[1])
+            if piece := data[start : int(asked[2]) + 1 if asked[2] else None]:
+                headers["Content-Range"] = f"bytes {start}-{start + len(piece) - 1}/{len(data)}"
+                return HttpResponse(piece, status=206, headers=headers)
+        return HttpResponse(data, headers=headers)
 
     @property
     def is_image(self) -> bool:

@@ -1,4 +1,4 @@
-"""Files from outside: what they are, and how to hand one to a browser without its running anything."""
+"""Finding out what a file from outside is."""
 
 import mimetypes
 import re
@@ -6,8 +6,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 import filetype
-from django.http import HttpResponse
-from django.utils.http import content_disposition_header
 
 from chatapp.lib import encodings
 from chatapp.lib.errors import Refused
@@ -93,23 +91,3 @@ def _named(name: str, media_type: str) -> str:
     if media_type in _KNOWN:
         return f"{name}.{filetype.get_type(media_type).extension}"
     return name + (mimetypes.guess_extension(media_type) or "")
-
-
-def response(name: str, media_type: str, data: bytes, byte_range: str = "") -> HttpResponse:
-    """Anything but a raster image or audio is a download with no type, which no page can load as a script or style."""
-    inline = media_type in IMAGES | AUDIO
-    headers = {
-        "Content-Type": media_type if inline else UNKNOWN,
-        "Content-Disposition": content_disposition_header(not inline, name),
-        "Content-Security-Policy": "sandbox; default-src 'none'; frame-ancestors 'none'",
-        "X-Content-Type-Options": "nosniff",
-        "Cross-Origin-Resource-Policy": "same-origin",
-        "Accept-Ranges": "bytes",
-    }
-    # Audio players seek by range. HTTP lets a server answer any other form of range with the whole.
-    if asked := re.fullmatch(r"bytes=(\d{1,12})-(\d{0,12})", byte_range):
-        start = int(asked[1])
-        if piece := data[start : int(asked[2]) + 1 if asked[2] else None]:
-            headers["Content-Range"] = f"bytes {start}-{start + len(piece) - 1}/{len(data)}"
-            return HttpResponse(piece, status=206, headers=headers)
-    return HttpResponse(data, headers=headers)

@@ -5,7 +5,6 @@ import re
 from datetime import UTC, datetime
 from typing import Any
 
-from django.http import HttpRequest
 from pythonjsonlogger.json import JsonFormatter
 
 from chatapp.lib.scrub import MASK, Scrubber
@@ -16,11 +15,6 @@ _TELLTALE = re.compile(
     r"|(?P<d>/(?:setup|accounts/join|accounts/reset|demo/enter)/)(?!<)[^\s'\"]+"
 )
 FIELDS = ("method", "route", "status", "seconds", "user")  # other extras could hold anything, such as a request
-
-
-def route_of(request: HttpRequest) -> str:
-    """The pattern, never the path or the query, which can hold a secret or a search."""
-    return f"/{request.resolver_match.route}" if request.resolver_match else "-"
 
 
 def harmless(text: str, scrubber: Scrubber) -> str:

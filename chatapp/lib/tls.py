@@ -21,7 +21,15 @@ logger = logging.getLogger(__name__)
 @cache
 def trusted() -> ssl.SSLContext:
     """All connections share it, so none may change it."""
-    context = _new_context()
+    context: ssl.SSLContext
+    if sys.platform in ("darwin", "win32"):  # Their stores are no files.
+        import truststore
+
+        context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    else:
+        # Here truststore would read the store again at each handshake, and let SSL_CERT_FILE replace it.
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # A company may hand out only its issuing CA.
     built_in = ssl.get_default_verify_paths()
     usual = [certifi.where(), built_in.openssl_cafile, built_in.openssl_capath, *SYSTEM_BUNDLES]
     for path in {Path(each).resolve() for each in usual}:
@@ -44,19 +52,6 @@ def add_named(context: ssl.SSLContext) -> list[str]:
         except OSError as error:
             problems.append(f"{name} names {entry}, which cannot be read: {error.strerror}.")
     return problems
-
-
-def _new_context() -> ssl.SSLContext:
-    context: ssl.SSLContext
-    if sys.platform in ("darwin", "win32"):  # Their stores are no files.
-        import truststore
-
-        context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    else:
-        # Here truststore would read the store again at each handshake, and let SSL_CERT_FILE replace it.
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # A company may hand out only its issuing CA.
-    return context
 
 
 def _load(context: ssl.SSLContext, path: Path) -> None:

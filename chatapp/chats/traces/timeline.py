@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from itertools import pairwise
+from itertools import zip_longest
 
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -126,7 +126,7 @@ def _how_it_broke(exchange: Exchange) -> str:
 def _of_call(call: Call, changes: list[Entry]) -> Iterator[Step]:
     if changes and changes[0].action.removeprefix("call.") not in Call.OPEN:
         yield _ended("call", call, changes[0], changes[0])  # it ended as it was proposed
-    for change, following in _with_next(changes):
+    for change, following in zip_longest(changes, changes[1:]):
         if change.action in ("call.pending", "call.needs_input"):
             yield _ended("person", call, change, following)
         elif change.action == "call.running":
@@ -149,12 +149,7 @@ def _ended(kind: str, call: Call, begun: Entry, ending: Entry | None) -> Step:
 def _sign_ins(changes: list[Entry], steps: list[Step]) -> Iterator[Step]:
     """A turn that waits, and not for one of its calls, waits for a sign-in."""
     waits = [(step.started_at, step.finished_at) for step in steps if step.kind == "person"]
-    for change, following in _with_next(changes):
+    for change, following in zip_longest(changes, changes[1:]):
         is_for_a_call = any(start <= change.at and (not end or change.at <= end) for start, end in waits)
         if change.action == "turn.waiting" and not is_for_a_call:
             yield Step("person", change.at, following.at if following else None, _("a sign-in"))
-
-
-def _with_next(changes: list[Entry]) -> Iterator[tuple[Entry, Entry | None]]:
-    yield from pairwise(changes)
-    yield from ((last, None) for last in changes[-1:])

@@ -33,27 +33,24 @@ class _Smtp(SmtpWithOwnSocket):
         proxy = proxy_for("smtp", host, port)
         if not proxy:
             return socket.create_connection((host, port), timeout)
-        open_tunnel = _through_socks if proxy.scheme == SOCKS else _through_http
         try:
-            return open_tunnel(proxy, host, port, timeout)
+            if proxy.scheme != SOCKS:
+                return _through_http(proxy, host, port, timeout)
+            return socks.create_connection(
+                (host, port),
+                timeout,
+                proxy_type=socks.SOCKS5,
+                proxy_addr=proxy.host,
+                proxy_port=proxy.port,
+                proxy_username=proxy.username,
+                proxy_password=proxy.password,
+            )
         except (OSError, http.client.HTTPException) as error:
             raise OSError(f"The proxy at {proxy} made no connection: {error}") from None
 
 
 class _SecureSmtp(smtplib.SMTP_SSL, _Smtp):
     """SMTP_SSL wraps the socket of the class that follows it."""
-
-
-def _through_socks(proxy: Proxy, host: str, port: int, timeout: float) -> Any:
-    return socks.create_connection(
-        (host, port),
-        timeout,
-        proxy_type=socks.SOCKS5,
-        proxy_addr=proxy.host,
-        proxy_port=proxy.port,
-        proxy_username=proxy.username,
-        proxy_password=proxy.password,
-    )
 
 
 def _through_http(proxy: Proxy, host: str, port: int, timeout: float) -> socket.socket:
