@@ -3,8 +3,7 @@
 from chatapp.lib.threads import in_thread
 from chatapp.providers import client, lessons
 from chatapp.providers.errors import ModelError
-from chatapp.providers.models import Provider
-from chatapp.providers.models.providers import KEEPS_NOTHING
+from chatapp.providers.models import KEEPS_NOTHING, Provider
 from chatapp.providers.reading import Reading
 
 PARAMETER = "previous_response_id"

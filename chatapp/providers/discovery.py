@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from collections.abc import Collection
 from contextlib import aclosing
 from dataclasses import dataclass
 from typing import Any
@@ -46,6 +47,22 @@ def list_models(provider: Provider) -> list[str]:
     return list(dict.fromkeys(name for name in fit if not _NOT_FOR_CHAT.search(name)))[:MOST_LISTED]
 
 
+def read_names(text: str, known: Collection[str] = ()) -> list[str]:
+    """Lines, commas and semicolons part typed names. A name can hold spaces, and a known one can hold anything."""
+    names = []
+    for line in map(str.strip, text.split("\n")):
+        if line in known:
+            names.append(line)
+            continue
+        for part in re.split("[,;]", line):
+            name = part.strip().strip("\"'`").strip()
+            if name not in known and all(word in known for word in name.split()):
+                names += name.split()
+            else:
+                names.append(name)
+    return list(dict.fromkeys(names))
+
+
 def suggest(provider: Provider, listed: list[str]) -> list[str]:
     preferred = [name for name in OPENAI_MODELS if name in listed] if provider.kind == "openai" else []
     return preferred or (listed if len(listed) <= SHORT_LIST else [])
@@ -53,7 +70,11 @@ def suggest(provider: Provider, listed: list[str]) -> list[str]:
 
 def try_models(provider: Provider, names: list[str]) -> list[Trial]:
     """A list of models may need no key, and says nothing of the Responses API."""
-    return async_to_sync(_try_all)(provider, names[:MOST_TRIED])
+
+    async def try_all() -> list[Trial]:
+        return await asyncio.gather(*(try_model(provider, name) for name in names[:MOST_TRIED]))
+
+    return async_to_sync(try_all)()
 
 
 def problems_in(provider: Provider, trials: list[Trial]) -> list[str]:
@@ -65,10 +86,6 @@ def problems_in(provider: Provider, trials: list[Trial]) -> list[str]:
         _("%(which)s gave no answer. %(words)s") % {"which": ", ".join(which), "words": words}
         for words, which in failed.items()
     ]
-
-
-async def _try_all(provider: Provider, names: list[str]) -> list[Trial]:
-    return await asyncio.gather(*(try_model(provider, name) for name in names))
 
 
 async def try_model(provider: Provider, name: str, tools: list[dict[str, Any]] | None = None) -> Trial:
@@ -93,15 +110,12 @@ async def _try(provider: Provider, name: str, body: dict[str, Any]) -> Trial:
     except ModelError as error:
         return Trial(name, error)
     except TimeoutError:
-        late = ModelError(
-            ngettext(
-                "%(title)s took more than %(trial_seconds)s second.",
-                "%(title)s took more than %(trial_seconds)s seconds.",
-                TRIAL_SECONDS,
-            )
-            % {"title": provider.title, "trial_seconds": TRIAL_SECONDS}
+        words = ngettext(
+            "%(title)s took more than %(trial_seconds)s second.",
+            "%(title)s took more than %(trial_seconds)s seconds.",
+            TRIAL_SECONDS,
         )
-        return Trial(name, late)
+        return Trial(name, ModelError(words % {"title": provider.title, "trial_seconds": TRIAL_SECONDS}))
     has_failed = reading.error is not None
     reading.end()
     if not has_failed and not reading.finished:

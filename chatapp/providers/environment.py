@@ -4,8 +4,8 @@ import logging
 
 from environs import Env
 
-from chatapp.providers import actions, model_names
-from chatapp.providers.discovery import OPENAI_MODELS, SHORT_LIST, list_models, suggest
+from chatapp.providers import actions
+from chatapp.providers.discovery import OPENAI_MODELS, SHORT_LIST, list_models, read_names, suggest
 from chatapp.providers.errors import ModelError
 from chatapp.providers.kinds import BUILTIN, KINDS
 from chatapp.providers.models import ChatModel, Provider
@@ -22,7 +22,7 @@ def adopt_environment() -> None:
         return
     provider = provider or Provider(name="openai", from_environment=True)
     known = ChatModel.objects.filter(provider__from_environment=True).values_list("name", flat=True)
-    models = model_names.read(env.str("SAYSO_MODELS", ""), set(known))
+    models = read_names(env.str("SAYSO_MODELS", ""), set(known))
     if (provider.api_key, provider.base_url) == (key, base_url) and not models:
         _replace_guesses(provider)
         return

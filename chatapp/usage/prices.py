@@ -6,8 +6,7 @@ from typing import Any
 from django.conf import settings
 
 from chatapp.lib.data import as_object
-from chatapp.providers.models import ChatModel
-from chatapp.providers.models.chat_models import PRICES
+from chatapp.providers.models import PRICES, ChatModel
 from chatapp.usage import price_list
 from chatapp.usage.models import Charge
 from chatapp.usage.price_list import Prices

@@ -10,8 +10,8 @@ from django.core.exceptions import ValidationError
 from hypothesis import given
 from hypothesis import strategies as st
 
+from chatapp.lib import numbers
 from chatapp.operations.config.declaration import ProviderEntry
-from chatapp.providers import figures
 from chatapp.providers.kinds import ABILITIES, KINDS, Ability
 from chatapp.providers.models import Provider
 
@@ -61,17 +61,18 @@ def test_an_address_that_cannot_be_made_names_its_field(fields, wrong):
 
 @given(st.integers(256, 10**9), st.sampled_from(["", ",", ".", " ", "\u202f", "_"]))
 def test_a_context_window_reads_the_same_however_it_is_grouped(size, separator):
-    assert figures.tokens(f" {size:,} ".replace(",", separator)) == size
+    assert numbers.parse_tokens(f" {size:,} ".replace(",", separator)) == size
 
 
 @given(st.decimals(0, 999, places=3), st.sampled_from(["{}", "${}", " {} € "]))
 def test_a_price_is_read_exactly(price, spelling):
-    assert figures.price(spelling.format(price)) == price
+    assert numbers.parse_price(spelling.format(price)) == price
 
 
 def test_short_and_local_spellings_are_read_and_others_refused():
-    assert [figures.tokens(text) for text in ("128K", "1M", "1,05 m", "8k tokens")] == [128000, 10**6, 1050000, 8000]
-    assert [figures.price(text) for text in ("2,50", "0,075", "10")] == [Decimal("2.5"), Decimal("0.075"), 10]
-    for read, text in [(figures.tokens, "12,80"), (figures.tokens, "-5"), (figures.price, "NaN"), (figures.price, "$")]:
+    tokens, price = numbers.parse_tokens, numbers.parse_price
+    assert [tokens(text) for text in ("128K", "1M", "1,05 m", "8k tokens")] == [128000, 10**6, 1050000, 8000]
+    assert [price(text) for text in ("2,50", "0,075", "10")] == [Decimal("2.5"), Decimal("0.075"), 10]
+    for read, text in [(tokens, "12,80"), (tokens, "-5"), (price, "NaN"), (price, "$")]:
         with pytest.raises(ValueError, match="Enter a number"):
             read(text)

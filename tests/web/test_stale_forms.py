@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from chatapp.accounts.models import User
 from chatapp.chats.models import Assistant
-from chatapp.providers import model_names
+from chatapp.providers import discovery
 from chatapp.providers.models import ChatModel, Provider
 from chatapp.servers.models import Controls, Server
 from chatapp.usage.models import Budget
@@ -167,8 +167,8 @@ def test_a_damaged_form_saves_nothing(admin, provider_page, seen):
 
 @given(st.lists(st.text("ab ,;'\"", min_size=1).map(str.strip).filter(bool), unique=True))
 def test_stored_names_are_read_back_as_they_are(stored):
-    assert model_names.read("\r\n".join(stored), stored) == stored
+    assert discovery.read_names("\r\n".join(stored), stored) == stored
 
 
 def test_spaces_part_only_names_that_are_known():
-    assert model_names.read("a b, My Model 7B;'c',,\n", {"a", "b"}) == ["a", "b", "My Model 7B", "c"]
+    assert discovery.read_names("a b, My Model 7B;'c',,\n", {"a", "b"}) == ["a", "b", "My Model 7B", "c"]

@@ -25,10 +25,9 @@ from ruamel.yaml import YAML
 from ruamel.yaml.constructor import BaseConstructor, DuplicateKeyError
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
-from chatapp.lib import durations
+from chatapp.lib import durations, numbers
 from chatapp.lib.errors import Refused
 from chatapp.policy.models import DEFAULT_EXPIRY
-from chatapp.providers import figures
 from chatapp.servers.models import bare_token
 
 LARGEST_FILE = 2_000_000
@@ -86,14 +85,14 @@ class UserEntry(_SparseEntry):
     private_addresses: bool | None = None
 
 
-Price = Annotated[Decimal, BeforeValidator(lambda value: figures.price(str(value)))]
+Price = Annotated[Decimal, BeforeValidator(lambda value: numbers.parse_price(str(value)))]
 
 
 class ModelEntry(_SparseEntry):
     name: str
     groups: Names | None = None
     is_default: bool | None = Field(None, alias="default")
-    context_window: Annotated[int, BeforeValidator(lambda value: figures.tokens(str(value)))] | None = None
+    context_window: Annotated[int, BeforeValidator(lambda value: numbers.parse_tokens(str(value)))] | None = None
     input_price: Price | None = None
     cached_input_price: Price | None = None
     cache_write_price: Price | None = None
@@ -211,7 +210,7 @@ class ChannelEntry(Entry):
 class BudgetEntry(Entry):
     user: str = ""
     group: str = ""
-    monthly: Annotated[Decimal, BeforeValidator(lambda value: figures.amount(str(value)))]
+    monthly: Annotated[Decimal, BeforeValidator(lambda value: numbers.parse_money(str(value)))]
     warn_at: Annotated[int, BeforeValidator(lambda value: str(value).removesuffix("%").strip())] = 80
 
     @property

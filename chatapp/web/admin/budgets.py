@@ -4,7 +4,7 @@ from django import forms
 from django.contrib import admin
 from django.utils.translation import gettext_lazy
 
-from chatapp.providers import figures
+from chatapp.lib import numbers
 from chatapp.usage import actions
 from chatapp.usage.budgets import standings
 from chatapp.usage.models import Budget
@@ -16,7 +16,7 @@ from chatapp.web.forms.fields import FigureField
 
 class BudgetForm(forms.ModelForm[Budget]):
     monthly = FigureField(
-        figures.amount,
+        numbers.parse_money,
         required=True,
         label=gettext_lazy("Amount a month"),
         help_text=gettext_lazy(

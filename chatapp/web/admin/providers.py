@@ -12,10 +12,10 @@ from django.utils.html import format_html, format_html_join
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from chatapp.providers import actions, figures, windows
+from chatapp.lib import numbers
+from chatapp.providers import actions, windows
 from chatapp.providers.kinds import ABILITIES, KINDS
-from chatapp.providers.models import ChatModel, Provider
-from chatapp.providers.models.chat_models import PRICES
+from chatapp.providers.models import PRICES, ChatModel, Provider
 from chatapp.usage import prices
 from chatapp.web.admin.base import PlainAdmin
 from chatapp.web.forms.fields import FigureField
@@ -136,12 +136,12 @@ class ProviderAdmin(PlainAdmin[Provider]):
 
 class ChatModelForm(forms.ModelForm[ChatModel]):
     context_window = FigureField(
-        figures.tokens, label=gettext_lazy("Context window"), help_text=gettext_lazy("In tokens, such as 128k.")
+        numbers.parse_tokens, label=gettext_lazy("Context window"), help_text=gettext_lazy("In tokens, such as 128k.")
     )
-    input_price = FigureField(figures.price, label=gettext_lazy("Input"))
-    cached_input_price = FigureField(figures.price, label=gettext_lazy("Cached input"))
-    cache_write_price = FigureField(figures.price, label=gettext_lazy("Cache write"))
-    output_price = FigureField(figures.price, label=gettext_lazy("Output"))
+    input_price = FigureField(numbers.parse_price, label=gettext_lazy("Input"))
+    cached_input_price = FigureField(numbers.parse_price, label=gettext_lazy("Cached input"))
+    cache_write_price = FigureField(numbers.parse_price, label=gettext_lazy("Cache write"))
+    output_price = FigureField(numbers.parse_price, label=gettext_lazy("Output"))
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)

@@ -11,7 +11,7 @@ from django.utils.translation import gettext_lazy, ngettext
 from chatapp.accounts.models import User
 from chatapp.lib import locks
 from chatapp.lib.errors import Conflict
-from chatapp.providers import actions, discovery, model_names
+from chatapp.providers import actions, discovery
 from chatapp.providers.discovery import LONGEST_NAME
 from chatapp.providers.errors import ModelError
 from chatapp.providers.kinds import KINDS
@@ -30,7 +30,7 @@ class ModelNamesField(forms.CharField):
         super().__init__(required=False, widget=forms.Textarea(attrs={"rows": 2, "spellcheck": "false"}), **kwargs)
 
     def clean(self, value: Any) -> list[str]:
-        typed = model_names.read(super().clean(value), self.known)
+        typed = discovery.read_names(super().clean(value), self.known)
         added = [name for name in typed if name not in self.known]
         if len(added) > MOST_TYPED or any(len(name) > LONGEST_NAME for name in added):
             raise ValidationError(
