@@ -1,4 +1,5 @@
 from typing import Any, NamedTuple
+from uuid import UUID
 
 from django import forms
 from django.http import QueryDict
@@ -13,6 +14,13 @@ from chatapp.web.forms.options import OptionsForm
 from chatapp.web.forms.reading import cleaned
 
 _GONE = {"invalid_choice": gettext_lazy("This is no longer available. Reload the page and choose again.")}
+
+
+def attachment_ids(data: QueryDict) -> list[UUID]:
+    try:
+        return [UUID(value) for value in data.getlist("attachments")]
+    except ValueError:
+        raise Refused(gettext("An attachment's id is not valid. Reload the page.")) from None
 
 
 class Settings(NamedTuple):

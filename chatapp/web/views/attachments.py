@@ -6,7 +6,7 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 
 from chatapp.chats import attachments, drafts
 from chatapp.chats.models import Attachment
-from chatapp.web.forms.attachments import attachment_ids
+from chatapp.web.forms.chats import attachment_ids
 from chatapp.web.requests import Request, done
 
 

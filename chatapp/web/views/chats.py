@@ -14,8 +14,7 @@ from chatapp.chats.history.search import find_match
 from chatapp.chats.models import Conversation, Turn
 from chatapp.chats.options import Options
 from chatapp.lib import locks
-from chatapp.web.forms.attachments import attachment_ids
-from chatapp.web.forms.chats import Settings, read_change, read_settings
+from chatapp.web.forms.chats import Settings, attachment_ids, read_change, read_settings
 from chatapp.web.presenters import screens
 from chatapp.web.requests import Request, done, own_chat_or_404
 from chatapp.web.views.turns import ask_before_withdrawing

@@ -9,7 +9,7 @@ from chatapp.calls.models import Call
 from chatapp.chats import actions
 from chatapp.chats.models import Conversation, Turn
 from chatapp.lib import locks
-from chatapp.web.forms.attachments import attachment_ids
+from chatapp.web.forms.chats import attachment_ids
 from chatapp.web.presenters import screens
 from chatapp.web.requests import Request, done
 
