@@ -55,7 +55,7 @@ async def erase_copies(_: str = "") -> None:
             if not error.bad_request:  # which would be about this one alone
                 down.add(provider.pk)
         else:
-            await in_thread(RemoteCopy.objects.filter(pk=copy.pk).delete)
+            await in_thread(locks.delete_unheld, RemoteCopy.objects.filter(pk=copy.pk))
 
 
 @locks.transaction()

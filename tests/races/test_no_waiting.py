@@ -3,9 +3,11 @@
 from datetime import timedelta
 
 import pytest
+from django.db import connection
 from django.utils import timezone
 
 from chatapp.accounts.models import Use as Spent
+from chatapp.lib import locks
 from tests.fakes.provider import Use
 from tests.people import eventually, refund, refund_of, states
 
@@ -41,3 +43,10 @@ def test_a_whole_turn_runs_while_another_persons_stands_still(team, race, step):
             team.provider.script(Use(refund))
     team.settle()
     assert (states(held.result()), team.ledger.count("refund_order")) == (["succeeded"], 2)
+
+
+@pytest.mark.parametrize("opener", [locks.policy, locks.transaction])
+def test_a_process_that_stalls_holds_its_locks_for_a_limited_time(transactional_db, opener):
+    settings = "SELECT current_setting('idle_in_transaction_session_timeout'), current_setting('lock_timeout')"
+    with opener(), connection.cursor() as cursor:
+        assert cursor.execute(settings).fetchone() == ("15s", "30s")

@@ -7,7 +7,9 @@ are finished, so it would read them all to find the few in a rare state. `tests/
 
 from typing import Any
 
-from django.db import connection, transaction
+from django.db import connection
+
+from chatapp.lib import locks
 
 ROWS, USUAL = 1_000_000, 10
 # Roughly how many values there are, where they are few: by column, or by index for one on an expression.
@@ -33,7 +35,7 @@ def install(**_: Any) -> None:
     """After each `migrate`."""
     if connection.vendor != "sqlite":
         return
-    with transaction.atomic(), connection.cursor() as cursor:
+    with locks.policy(), connection.cursor() as cursor:
         cursor.execute("ANALYZE sqlite_master")  # makes the table
         cursor.execute("DELETE FROM sqlite_stat1")
         for table in _LARGE:
