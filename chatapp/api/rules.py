@@ -11,7 +11,7 @@ from chatapp.api.auth import ApiRequest
 from chatapp.api.paging import Page, Window, page
 from chatapp.api.schemas import Body
 from chatapp.api.servers import labelled
-from chatapp.calls.review.backtest import rehearse
+from chatapp.calls.review.backtest import try_on_past_calls
 from chatapp.lib import durations, locks
 from chatapp.lib.errors import Forbidden, Refused
 from chatapp.lib.text import storable
@@ -152,7 +152,7 @@ def create(request: ApiRequest, body: NewRule) -> Any:
 def try_on_the_past(request: ApiRequest, body: Draft) -> Any:
     rule = _fill(_editable(request, body.id) if body.id else Rule(name="Draft"), body, request.auth)
     actions.check_rule(rule, request.auth)
-    found, masker = rehearse(rule), Controls.current().masker
+    found, masker = try_on_past_calls(rule), Controls.current().masker
     return {
         "summary": found.summary,
         "tried": found.tried,

@@ -7,7 +7,7 @@ import pytest
 from asgiref.sync import async_to_sync
 
 from chatapp.audit import chain
-from chatapp.calls.models import Call
+from chatapp.calls.models import Call, Run
 from chatapp.calls.review import activity
 from chatapp.lib import exports
 from chatapp.web.views import activity as views
@@ -112,7 +112,8 @@ def test_a_cell_that_could_be_a_formula_exports_as_text(text):
 
 
 def test_many_calls_are_paged_and_streamed_without_a_query_for_each(shop, django_assert_max_num_queries):
-    Call.objects.bulk_create(Call(tool=f"t{n}", state="failed", position=n) for n in range(450))
+    run = Run.objects.create(kind=Run.Kind.HAND)
+    Call.objects.bulk_create(Call(run=run, tool=f"t{n}", state="failed", position=n) for n in range(450))
     admin = shop.browser("admin")
     with django_assert_max_num_queries(20):
         page = admin.get("/activity/?state=failed&page=2")

@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from chatapp.accounts.models import User
-from chatapp.calls.models import Call
+from chatapp.calls.models import Call, Run
 from chatapp.calls.review import activity
 from chatapp.lib.text import reveal
 from chatapp.web.presenters.argument_rows import summarize
@@ -116,7 +116,7 @@ VALUES = TEXTS | st.integers() | st.floats(allow_nan=False, allow_infinity=False
 )
 def test_any_title_and_any_summary_find_their_call(tool, arguments):
     user, _ = User.objects.get_or_create(username="support")
-    call = Call(requester=user, tool=tool, state="failed")
+    call = Call(run=Run.objects.create(kind=Run.Kind.HAND), requester=user, tool=tool, state="failed")
     call.set_arguments(arguments)
     call.save()
     assert call in activity.find(user, activity.Filters(q=f"{reveal(call.title)} {summarize(arguments)}"))

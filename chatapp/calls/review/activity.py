@@ -167,7 +167,8 @@ def _despite_masks(calls: CallQuerySet, words: list[Word], at_a_time: int) -> It
                 )
                 % {"most_to_mask": f"{MOST_TO_MASK:,}"}
             )
-        texts = _texts(shown(call, masker))
+        seen = shown(call, masker)
+        texts = [seen.call.arguments_json, seen.call.note, seen.call.reason, *(vote.reason for vote in seen.decisions)]
         if all(any(map(word.is_in, texts)) for word in in_doubt):
             yield call.pk
 
@@ -182,10 +183,6 @@ def _in_batches(calls: CallQuerySet, size: int) -> Iterator[Any]:
         until = batch[-1].created_at
         seen = [call for call in seen + batch if call.created_at == until]
         rest = calls.filter(created_at__lte=until).exclude(pk__in=[call.pk for call in seen])
-
-
-def _texts(seen: Shown) -> list[str]:
-    return [seen.call.arguments_json, seen.call.note, seen.call.reason, *(vote.reason for vote in seen.decisions)]
 
 
 def _as_id(text: str) -> UUID | None:

@@ -24,7 +24,7 @@ class Hit:
 
 
 @dataclass
-class Rehearsal:
+class Backtest:
     tried: int = 0
     hits: list[Hit] = field(default_factory=list)
 
@@ -52,7 +52,7 @@ class Rehearsal:
         ) % {"number": f"{self.tried:,}", "done": _(" and ").join(parts) or _("matched none")}
 
 
-def rehearse(draft: Rule) -> Rehearsal:
+def try_on_past_calls(draft: Rule) -> Backtest:
     """The newest calls, each judged as at the time, by the draft together with today's other rules.
 
     A call is listed with the verdict that it would get, if the draft matches it. Groups are taken as they are today.
@@ -61,12 +61,12 @@ def rehearse(draft: Rule) -> Rehearsal:
     past = Call.objects.exclude(definition="").select_related("server", "requester", "run").defer("result", "parts")
     if draft.owner:
         past = past.filter(requester=draft.owner)
-    rehearsal, deadline = Rehearsal(), time.monotonic() + MOST_SECONDS
+    backtest, deadline = Backtest(), time.monotonic() + MOST_SECONDS
     for call in past.order_by("-created_at")[:MOST_CALLS].iterator():
-        rehearsal.tried += 1
+        backtest.tried += 1
         versions = versions_of(call, at=call.created_at)
         if covers(draft, versions[0]) and (alone := judge([draft], *versions)).rules:
-            rehearsal.hits.append(Hit(call, judge([draft, *others], *versions).effect, " ".join(alone.doubts)))
+            backtest.hits.append(Hit(call, judge([draft, *others], *versions).effect, " ".join(alone.doubts)))
         if time.monotonic() > deadline:
             break
-    return rehearsal
+    return backtest

@@ -4,7 +4,6 @@ from collections import defaultdict
 from dataclasses import dataclass
 from datetime import timedelta
 from statistics import median
-from typing import Any
 
 from django.db.models import Case, Count, F, Max, Q, TextField, Value, When
 from django.db.models.functions import Concat
@@ -54,10 +53,12 @@ def by_server(calls: CallQuerySet) -> list[ServerFigures]:
         waiting=Count("pk", filter=Q(state=State.PENDING)),
         expired=Count("pk", filter=Q(state=State.EXPIRED)),
     )
-    return [_figures(dict(row), waits[row["name"]]) for row in rows.order_by("name")]
-
-
-def _figures(row: dict[str, Any], waits: list[timedelta]) -> ServerFigures:
-    middle = timedelta(seconds=median(wait.total_seconds() for wait in waits)) if waits else None
-    server = row.pop("name")
-    return ServerFigures(server, **row, decided=len(waits), median_wait=middle, longest_wait=max(waits, default=None))
+    figures = []
+    for row in map(dict, rows.order_by("name")):
+        server = row.pop("name")
+        took = waits[server]
+        middle = timedelta(seconds=median(wait.total_seconds() for wait in took)) if took else None
+        figures.append(
+            ServerFigures(server, **row, decided=len(took), median_wait=middle, longest_wait=max(took, default=None))
+        )
+    return figures

@@ -51,7 +51,10 @@ def _outcome(call: Call) -> str:
             advice = "Do not try it again, unless changed as they ask." if reason else _LEAVE_IT
             return f"Not run: a person denied this call.{reason} {advice} Tell the user that it was denied."
         case State.BLOCKED:
-            return f"Not run: {_why_blocked(call)} {_LEAVE_IT} Tell the user that it is not allowed."
+            # A rule's name and condition would tell the model how to get round it.
+            by_rule = any(rule["effect"] == "deny" for rule in call.basis.get("rules", []))
+            why = "a rule blocks this call." if by_rule else call.note
+            return f"Not run: {why} {_LEAVE_IT} Tell the user that it is not allowed."
         case State.EXPIRED | State.CANCELLED if call.started_at:
             return f"Not finished: the server asked the user a question, and the call ended there. {call.note}"
         case State.EXPIRED if call.approved_at:
@@ -65,9 +68,3 @@ def _outcome(call: Call) -> str:
             )
         case _:
             return "Not run: this call was withdrawn. Do not try it again unless the user asks."
-
-
-def _why_blocked(call: Call) -> str:
-    """A rule's name and condition would tell the model how to get round it."""
-    by_rule = any(rule["effect"] == "deny" for rule in call.basis.get("rules", []))
-    return "a rule blocks this call." if by_rule else call.note

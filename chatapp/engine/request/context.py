@@ -122,12 +122,8 @@ def tell(turn: Turn, fitted: Fit) -> None:
 def tell_if_full(turn: Turn, model: ChatModel, usage: Data) -> None:
     """Our guess at a size can be too low. A count above the window shows that the window is larger than we assume."""
     window, counted = window_of(model), usage.get("input_tokens")
-    if window.cuts_silently and window.tokens and isinstance(counted, int) and counted in _nearly(window.tokens):
+    if window.cuts_silently and window.tokens and isinstance(counted, int) and FULL <= counted / window.tokens <= 1:
         _replace_notice(turn, _DROPPED, window)
-
-
-def _nearly(window: int) -> range:
-    return range(int(window * FULL), window + 1)
 
 
 def _replace_notice(turn: Turn, notice: str, window: Window) -> None:

@@ -11,7 +11,7 @@ from chatapp.calls.models import Call
 from chatapp.chats.models import Response, Turn
 from chatapp.engine.request.answers import answer_for
 from chatapp.engine.request.inputs import Inputs
-from chatapp.engine.request.provider_tools import Retelling
+from chatapp.engine.request.provider_tools import ReplayedItems
 from chatapp.engine.toolset import Toolset, function_name
 from chatapp.lib.data import Data
 
@@ -28,7 +28,7 @@ class History:
 
     def __post_init__(self) -> None:
         self._setup = self.toolset.setup
-        self._retelling = Retelling(self.turn, self.toolset)
+        self._replayed = ReplayedItems(self.turn, self.toolset)
         self._inputs = Inputs(self.turn, self.toolset.model.provider)
 
     def continuation(self) -> Data | None:
@@ -82,13 +82,13 @@ class History:
         kept = turn.kept_responses
         for response in turn.responses.all():
             if self._fits(response):
-                items += self._retelling.items(response)
+                items += self._replayed.items(response)
                 items += self._answers(response)
                 continue
-            items += self._retelling.plain_steps(response)
+            items += self._replayed.plain_steps(response)
             # Text that broke off is left out when it is being asked for again. What ran is never left out.
             is_said = response.state == Response.State.COMPLETE or (response in kept and turn != self.turn)
-            items += self._retelling.plain_text(response) if response.text and is_said else []
+            items += self._replayed.plain_text(response) if response.text and is_said else []
             items += self._plain_calls(response)
         return items
 

@@ -19,7 +19,7 @@ LARGEST_IMAGE = 10_000_000
 _REPLAYED = {"message", "reasoning", "function_call", "mcp_list_tools", "mcp_approval_request"}
 
 
-class Retelling:
+class ReplayedItems:
     def __init__(self, turn: Turn, toolset: Toolset) -> None:
         self._turn, self._model, self._provider = turn, toolset.model, toolset.model.provider
         self._searches = toolset.options.uses("web_search", self._provider)

@@ -27,7 +27,7 @@ AFTER_FAILURE_SECONDS = 2
 
 
 @dataclass(frozen=True)
-class _Chore:
+class _Need:
     access: Access
     user: User
     kind: preparation.Kind
@@ -35,32 +35,32 @@ class _Chore:
 
 
 async def prepare(turn: Turn) -> None:
-    if chores := await in_thread(_chores, turn):
-        await asyncio.gather(*(_do(turn.run, chore) for chore in chores))
+    if needs := await in_thread(_find_needs, turn):
+        await asyncio.gather(*(_meet(turn.run, need) for need in needs))
         live.send(topics.user(turn.conversation.owner_id), {"kind": "chats"})  # their pages count the tools
 
 
-def _chores(turn: Turn) -> list[_Chore]:
+def _find_needs(turn: Turn) -> list[_Need]:
     if not turn.model or turn.model.provider.is_starting:
         return []
     provider = turn.model.provider
     if not (servers := [server for server in servers_of(turn) if not _is_ready(server, provider)]):
         return []
-    user, absent, chores = turn.conversation.owner, set(turn.run.unavailable.values_list("server", flat=True)), []
+    user, absent, needs = turn.conversation.owner, set(turn.run.unavailable.values_list("server", flat=True)), []
     for server in servers:
         if server.pk in absent or why_off(server):
             continue
         access = Access.of(server, user)
         account, error = access.account, server.status_for(user).error
         if preparation.needs_listing(server, user):
-            chores.append(_Chore(access, user, "list", error))
+            needs.append(_Need(access, user, "list", error))
         elif account and account.signed_in_at and is_hosted(server, provider):
             # Of a token that was revoked, a provider would say only that it cannot reach the server.
             if not turn.responses.exists():
-                chores.append(_Chore(access, user, "check"))
+                needs.append(_Need(access, user, "check"))
             elif access.uses_oauth:
-                chores.append(_Chore(access, user, "renew"))
-    return chores
+                needs.append(_Need(access, user, "renew"))
+    return needs
 
 
 def _is_ready(server: Server, provider: Provider) -> bool:
@@ -68,28 +68,28 @@ def _is_ready(server: Server, provider: Provider) -> bool:
     return bool(server.listed_at) and not (server.error or server.per_user or is_hosted(server, provider))
 
 
-async def _do(run: Run, chore: _Chore) -> None:
-    seconds = AFTER_FAILURE_SECONDS if chore.last_error else FIRST_SECONDS
-    waiting = preparation.wait_for(chore.kind, chore.access, chore.user, seconds)
-    if chore.kind != "renew":
-        waiting = time_listing(run, chore.access.server.label, waiting)
+async def _meet(run: Run, need: _Need) -> None:
+    seconds = AFTER_FAILURE_SECONDS if need.last_error else FIRST_SECONDS
+    waiting = preparation.wait_for(need.kind, need.access, need.user, seconds)
+    if need.kind != "renew":
+        waiting = time_listing(run, need.access.server.label, waiting)
     try:
         problem = await waiting
     except TimeoutError:
-        problem = ServerError(chore.last_error or "The server did not answer in time.")
+        problem = ServerError(need.last_error or "The server did not answer in time.")
     if problem:
-        await in_thread(_go_without, run, chore, problem)
+        await in_thread(_go_without, run, need, problem)
 
 
 @locks.transaction()
-def _go_without(stale: Run, chore: _Chore, problem: ServerError) -> None:
+def _go_without(stale: Run, need: _Need, problem: ServerError) -> None:
     states.lock_run(stale.pk)
-    run, server = Run.objects.filter(pk=stale.pk).first(), chore.access.server
+    run, server = Run.objects.filter(pk=stale.pk).first(), need.access.server
     if not run:
         return
     # A bare 401 may only mean a missing token, and must not hold up a chat.
     is_sign_in = isinstance(problem, SignInNeeded) and (
-        server.per_user or chore.access.uses_oauth or "resource_metadata" in problem.challenge
+        server.per_user or need.access.uses_oauth or "resource_metadata" in problem.challenge
     )
     if not (is_sign_in and unavailable_servers.await_sign_in(run, server)):
         unavailable_servers.leave_out(run, server, "Its owner has to sign in to it." if is_sign_in else problem.message)

@@ -1,8 +1,8 @@
 """Going on when a provider refuses part of a request.
 
 The part that the refusal names is left out of the turn's next request, on trial. If that one is accepted, the part
-stays out for the rest of the turn; `evidence` decides about other turns. The next request is an ordinary step, so its
-approvals pass the gate again.
+stays out for the rest of the turn; `refusal_counts` decides about other turns. The next request is an ordinary step, so
+its approvals pass the gate again.
 """
 
 from dataclasses import dataclass, field

@@ -122,7 +122,8 @@ class _Copier:
             copy["required"] = list(dict.fromkeys(schema["required"]))
         others = schema.get("additionalProperties")
         if patterned := list(as_object(schema.get("patternProperties")).values()):
-            copy["additionalProperties"] = _any_of([self._copy(entry, depth) for entry in patterned])
+            choices = [self._copy(entry, depth) for entry in patterned]
+            copy["additionalProperties"] = {"anyOf": choices} if choices[1:] else choices[0]
         elif isinstance(others, bool):
             copy["additionalProperties"] = others
         elif isinstance(others, dict):
@@ -144,12 +145,6 @@ def _either(earlier: Any, later: Any, *, is_choice: bool) -> Any:
     if as_object(earlier).keys() == {"anyOf"} and isinstance(earlier["anyOf"], list):
         return {"anyOf": [*earlier["anyOf"], later]}
     return {"anyOf": [earlier, later]}
-
-
-def _any_of(schemas: list[Schema]) -> Schema:
-    if len(schemas) == 1:
-        return schemas[0]
-    return {"anyOf": schemas}
 
 
 def _copy_values(schema: Schema) -> Schema:

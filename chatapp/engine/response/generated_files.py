@@ -27,7 +27,7 @@ logger = logging.getLogger(__name__)
 
 
 @dataclass
-class Products:
+class Copies:
     files: list[tuple[int, File]] = field(default_factory=list)  # each with the position of its item
     problems: list[str] = field(default_factory=list)
 
@@ -62,25 +62,28 @@ def _data_url(output: Data) -> str:
     return url if url.startswith("data:") else ""
 
 
-async def copy(provider: Provider, response: Response, items: list[Data], scrubber: Scrubber) -> Products:
+async def copy(provider: Provider, response: Response, items: list[Data], scrubber: Scrubber) -> Copies:
     """From the containers that these items name. Another address that an item gives is never fetched."""
-    products = Products()
+    copies = Copies()
     try:
         async with asyncio.timeout(COPY_SECONDS):
             found = await _find(provider, items, scrubber)
             held = await when_there_is_room(_held, response) if found else set()
             new = [remote for remote in found if remote.id not in held]
             if len(new) > MOST_FILES:
-                products.problems.append(f"The code made {len(new)} files. Only {MOST_FILES} were copied.")
+                copies.problems.append(f"The code made {len(new)} files. Only {MOST_FILES} were copied.")
             for remote in new[:MOST_FILES]:
                 try:
                     data = await client.download(provider, remote.container, remote.id, LARGEST_FILE)
-                    products.files.append((remote.position, _file(remote, data, scrubber)))
+                    file = File.of(remote.name, "", data, remote.source)
+                    if file.text and scrubber.finds(file.text):
+                        file = File.of_text(file.name, file.media_type, scrubber.text(file.text), file.source)
+                    copies.files.append((remote.position, file))
                 except ModelError as error:
-                    products.problems.append(f"“{remote.name[:150]}” could not be copied. {error.cause}")
+                    copies.problems.append(f"“{remote.name[:150]}” could not be copied. {error.cause}")
     except TimeoutError:
-        products.problems.append(f"Not all of the code's files were copied. {provider.title} took too long.")
-    return products
+        copies.problems.append(f"Not all of the code's files were copied. {provider.title} took too long.")
+    return copies
 
 
 async def _find(provider: Provider, items: list[Data], scrubber: Scrubber) -> list[_Remote]:
@@ -111,14 +114,7 @@ def _held(response: Response) -> set[str]:
     return {source.rpartition("#")[2] for source in copies.values_list("source", flat=True)}
 
 
-def _file(remote: _Remote, data: bytes, scrubber: Scrubber) -> File:
-    file = File.of(remote.name, "", data, remote.source)
-    if file.text and scrubber.finds(file.text):
-        return File.of_text(file.name, file.media_type, scrubber.text(file.text), file.source)
-    return file
-
-
-def keep(response: Response, items: list[Item], originals: list[Data], copied: Products) -> None:
+def keep(response: Response, items: list[Item], originals: list[Data], copied: Copies) -> None:
     """Store the copies, and the images that came inside the items."""
     files, problems = list(copied.files), list(copied.problems)
     for position, item in enumerate(originals):

@@ -1,19 +1,23 @@
 """Turning the items in which a model asks for tools into calls."""
 
 from django.conf import settings
+from django.urls import reverse
 from django.utils import timezone
 
+from chatapp.accounts.models import User
 from chatapp.calls import gate, states
 from chatapp.calls.models import Call
 from chatapp.calls.sending.results import keep_result
 from chatapp.chats import turns
 from chatapp.chats.models import Item, Proposal, Turn
 from chatapp.engine.response import hosted
-from chatapp.engine.response.unasked import ran_unasked
 from chatapp.engine.toolset import Toolset
 from chatapp.lib.errors import Refused
 from chatapp.lib.scrub import MASK
+from chatapp.notifications.actions import News, tell
+from chatapp.notifications.models import Channel, Notice
 from chatapp.providers.actions import stop_hosting
+from chatapp.providers.models import Provider
 from chatapp.servers.models import Tool
 from chatapp.servers.schemas import arguments
 
@@ -65,7 +69,7 @@ def record_unapproved(turn: Turn, item: Item, toolset: Toolset) -> None:
     keep_result(call, outcome)
     provider = toolset.model.provider
     if stop_hosting(provider, call.pk):
-        ran_unasked(provider, call)
+        _tell_admins(provider, call)
     turns.add_notice(turn, f"{provider.title} ran “{call.title}” without approval. It gets no more hosted servers.")
 
 
@@ -86,3 +90,16 @@ def _draft(turn: Turn, item: Item, toolset: Toolset) -> tuple[Call, Tool | None]
 def _fill_in(call: Call, item: Item) -> None:
     given = item.data.get("arguments") or ""
     call.set_arguments(arguments.parse(given) if isinstance(given, str) else arguments.accept(given))
+
+
+def _tell_admins(provider: Provider, call: Call) -> None:
+    """The tool's name is the provider's word, so it stays out."""
+    news = News(
+        Notice.Event.UNASKED,
+        f"{provider.title} ran a tool without approval",
+        "The call is on record. The provider gets no more hosted servers until an admin allows them again.\n"
+        "It has had the tokens of those servers, so consider replacing them.",
+        reverse("call_activity", args=[call.pk]),
+        {"provider": provider.name, "call": str(call.pk)},
+    )
+    tell(news, User.objects.filter(is_superuser=True), Channel.objects.filter(reviewers=None))

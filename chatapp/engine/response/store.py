@@ -59,7 +59,7 @@ def close_response(
     toolset: Toolset | None,
     reading: Reading,
     streamed: str,
-    copied: generated_files.Products | None = None,
+    copied: generated_files.Copies | None = None,
 ) -> None:
     """Without a toolset (its model is gone, or we failed), nothing of the reading but its error is used."""
     scrubber = toolset.scrubber if toolset else Scrubber([])
@@ -72,7 +72,7 @@ def close_response(
         if toolset:
             remote_copies.note_response(response, toolset, reading)
         if response:
-            _store(response, data, toolset, reading, streamed, copied or generated_files.Products())
+            _store(response, data, toolset, reading, streamed, copied or generated_files.Copies())
 
 
 def _store(
@@ -81,7 +81,7 @@ def _store(
     toolset: Toolset | None,
     reading: Reading,
     streamed: str,
-    copied: generated_files.Products,
+    copied: generated_files.Copies,
 ) -> None:
     scrubber = toolset.scrubber if toolset else Scrubber([])
     if sent := hosted.sent_with(response.pk):

@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 
 from chatapp.calls.gate import grants
-from chatapp.calls.review.backtest import rehearse
+from chatapp.calls.review.backtest import try_on_past_calls
 from chatapp.policy import actions
 from chatapp.policy.flaws import Surroundings, flaws, flaws_in, warn_if_all_must_approve
 from chatapp.policy.models import Rule
@@ -89,7 +89,7 @@ def preview(request: Request, pk: int | None = None) -> HttpResponse:
     if not form.errors:
         context["flaws"] = flaws(rule) + warn_if_all_must_approve(rule)
     if not form.errors and "try" in request.POST:
-        past, masker = rehearse(rule), Controls.current().masker
+        past, masker = try_on_past_calls(rule), Controls.current().masker
         context |= {"past": past, "hits": [(hit, summarize(masker.data(hit.call.arguments))) for hit in past.shown]}
     return render(request, "rules/preview.html", context)
 
