@@ -9,7 +9,6 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from chatapp import live
-from chatapp.accounts.models import User
 from chatapp.lib import locks
 from chatapp.lib.digest import digest
 from chatapp.live import topics
@@ -117,7 +116,8 @@ def disown(sessions: QuerySet[KeptSession]) -> None:
 
 def end_unwanted() -> list[Ended]:
     """End each session that has expired, or that its person may no longer use in the way that it was opened."""
-    is_off, usable_by = cache(why_off), cache(_usable_server_ids)
+    is_off = cache(why_off)
+    usable_by = cache(lambda user: set(Server.objects.usable_by(user).values_list("pk", flat=True)))
     ended = []
     for row in open_sessions().prefetch_related("user", "server__owner"):
         user, server, access = row.user, row.server, None
@@ -156,10 +156,6 @@ def _terms(access: Access) -> str:
     server, account = access.server, access.account
     changed_at = account.changed_at if account else None
     return digest(server.destination, server.endpoint, access.allow_private, str(changed_at))
-
-
-def _usable_server_ids(user: User) -> set[int]:
-    return set(Server.objects.usable_by(user).values_list("pk", flat=True))
 
 
 def _expire_surplus(sessions: QuerySet[KeptSession], most: int) -> None:

@@ -58,7 +58,9 @@ async def list_offers(session: Session, kind: Kind) -> list[Offer]:
 
     async def entries(client: mcp.Client) -> list[Data]:
         if kind is Kind.PROMPTS:
-            return await _pages(client.list_prompts, "prompts") if client.server_capabilities.prompts else []
+            if not client.server_capabilities.prompts:
+                return []
+            return await _pages(client.list_prompts, "prompts")
         if not client.server_capabilities.resources:
             return []
         templates = await _pages(client.list_resource_templates, "resourceTemplates")
