@@ -33,14 +33,12 @@ def check_rule(rule: Rule, actor: User | None) -> None:
 def save_rule(rule: Rule, actor: User | None) -> None:
     check_rule(rule, actor)
     if not rule.pk and rule.owner and rule.owner.rules.count() >= MOST_PERSONAL_RULES:
-        raise ValidationError(
-            ngettext(
-                "You have %(most_personal_rules)s rule, which is the limit. Delete one first.",
-                "You have %(most_personal_rules)s rules, which is the limit. Delete one first.",
-                MOST_PERSONAL_RULES,
-            )
-            % {"most_personal_rules": MOST_PERSONAL_RULES}
+        words = ngettext(
+            "You have %(most_personal_rules)s rule, which is the limit. Delete one first.",
+            "You have %(most_personal_rules)s rules, which is the limit. Delete one first.",
+            MOST_PERSONAL_RULES,
         )
+        raise ValidationError(words % {"most_personal_rules": MOST_PERSONAL_RULES})
     rule.version = Rule.objects.filter(pk=rule.pk).values_list("version", flat=True).first() or 0
     store_rules([rule], actor)
 

@@ -83,10 +83,6 @@ class Comparison:
         return next((each for each in candidates if each.source == source), None)
 
     @property
-    def source(self) -> str:
-        return self.guard + self._comparison if self.if_given else self._comparison
-
-    @property
     def _is_name(self) -> bool:
         return bool(re.fullmatch(r"[A-Za-z_]\w*", self.field, re.ASCII)) and self.field not in _KEYWORDS.split()
 
@@ -100,15 +96,16 @@ class Comparison:
         return f"{is_there} && {path} != null && "
 
     @property
-    def _comparison(self) -> str:
+    def source(self) -> str:
+        guard = self.guard if self.if_given else ""
         path, value = self._path("total" if self.summed else "args"), _literal(self.value)
         if self.any_case:
             pattern = "(?i)" + _PATTERNS[self.test].format(re.sub(_SPECIAL, r"\\\g<0>", str(self.value)))
             negation = "!" if self.test == "!=" else ""
-            return f"{negation}{path}.matches({_literal(pattern)})"
+            return f"{guard}{negation}{path}.matches({_literal(pattern)})"
         if self.test in TEXT_TESTS:
-            return f"{path}.{self.test}({value})"
-        return f"{path} {self.test} {value}"
+            return f"{guard}{path}.{self.test}({value})"
+        return f"{guard}{path} {self.test} {value}"
 
     def __str__(self) -> str:
         if self.summed and self.if_given:

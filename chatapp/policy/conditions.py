@@ -51,17 +51,19 @@ def _recent(facts: Facts) -> list[dict[str, Any]]:
     ]
 
 
-_VARIABLES: dict[str, tuple[str, Callable[[Facts], Any]]] = {
-    "args": ("object", lambda facts: facts.arguments),
-    "tool": ("text", lambda facts: facts.tool),
-    "server": ("text", lambda facts: facts.server),
-    "requester.name": ("text", lambda facts: facts.requester),
-    "requester.groups": ("names", lambda facts: facts.groups()),
-    "chat.servers": ("names", lambda facts: sorted({server for server, _ in facts.used()})),
-    "chat.tools": ("names", lambda facts: sorted({*map("/".join, facts.used()), *facts.hosted_tools()})),
-    "recent": ("objects", _recent),
-    "total": ("object", _totals),
-    "count": ("number", lambda facts: len(_same_tool(facts)) + 1),
+_TEXT, _ANYTHING = cel.Type.STRING, cel.Type.DYN
+_NAMES, _OBJECT = cel.Type.List(_TEXT), cel.Type.Map(_TEXT, _ANYTHING)
+_VARIABLES: dict[str, tuple[cel.Type, Callable[[Facts], Any]]] = {
+    "args": (_OBJECT, lambda facts: facts.arguments),
+    "tool": (_TEXT, lambda facts: facts.tool),
+    "server": (_TEXT, lambda facts: facts.server),
+    "requester.name": (_TEXT, lambda facts: facts.requester),
+    "requester.groups": (_NAMES, lambda facts: facts.groups()),
+    "chat.servers": (_NAMES, lambda facts: sorted({server for server, _ in facts.used()})),
+    "chat.tools": (_NAMES, lambda facts: sorted({*map("/".join, facts.used()), *facts.hosted_tools()})),
+    "recent": (cel.Type.List(_OBJECT), _recent),
+    "total": (_OBJECT, _totals),
+    "count": (cel.Type.INT, lambda facts: len(_same_tool(facts)) + 1),
 }
 
 _KINDS: dict[str, tuple[str, Callable[[Any], bool]]] = {
@@ -91,16 +93,12 @@ def _must_hold(kind: str, boxed: list[Any]) -> Any:
 
 @cache
 def _environment() -> cel.Env:
-    text, anything = cel.Type.STRING, cel.Type.DYN
-    types = {"text": text, "number": cel.Type.INT, "object": cel.Type.Map(text, anything)}
-    types |= {"names": cel.Type.List(text), "objects": cel.Type.List(types["object"])}
-
     def function(name: str, run: Callable[[list[Any]], Any]) -> cel.FunctionDecl:
-        overload = cel.Overload(name, return_type=anything, parameters=[cel.Type.List(anything)], impl=run)
+        overload = cel.Overload(name, return_type=_ANYTHING, parameters=[cel.Type.List(_ANYTHING)], impl=run)
         return cel.FunctionDecl(name, [overload])
 
     return cel.NewEnv(
-        variables={name: types[kind] for name, (kind, _) in _VARIABLES.items()},
+        variables={name: kind for name, (kind, _) in _VARIABLES.items()},
         extensions=[ext_strings.ExtStrings()],
         functions=[
             function("sum", _sum),

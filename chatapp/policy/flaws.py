@@ -1,7 +1,7 @@
 """Signs that a rule does not do what its author meant. A flawed rule can be saved: its tool may be yet to come."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from django.contrib.auth.models import Group
@@ -37,15 +37,26 @@ class Surroundings:
         self.unconditional = [other for other in others if not other.when]
         groups = Group.objects.annotate(people=Count("user", filter=Q(user__is_active=True)))
         self.people = dict(groups.values_list("name", "people"))
-        self.labels = set(Server.objects.shared().values_list("label", flat=True))
-        tools = Tool.objects.filter(server__owner=None).values_list("server__label", "name")
-        self.tool_names = {*map("/".join, tools), *HOSTED_TOOLS}
-        self.bare_tool_names: set[str] = set()
+        labels = set(Server.objects.shared().values_list("label", flat=True))
+        shared_tools = Tool.objects.filter(server__owner=None).values_list("server__label", "name")
+        full_names = {*map("/".join, shared_tools), *HOSTED_TOOLS}
+        self.tool_names: set[str] = set()
         self.argument_names: set[str] = set()
         if any(reading.recent_uses(rule.when) for rule in rules):
             for tool in Tool.objects.filter(Q(server__owner=None) | Q(server__in=list(self._servers))):
-                self.bare_tool_names.add(tool.name)
+                self.tool_names.add(tool.name)
                 self.argument_names.update(schemas.kinds(tool.input_schema))
+        # For each place in a condition that holds a name: the names that exist, and what to say of any other.
+        servers = (labels, _("No shared server is called “%(name)s”."))
+        self.names: dict[str, tuple[Collection[str], str]] = {
+            "server": servers,
+            "chat.servers": servers,
+            "chat.tools": (full_names, _("No tool of a shared server is called “%(name)s”.")),
+            "requester.groups": (self.people, _("No group is called “%(name)s”.")),
+            "recent[].server": servers,
+            "recent[].tool": (self.tool_names, _("No tool is called “%(name)s”.")),
+            "recent[].state": (RECENT_STATES, _("No call in recent has the state “%(name)s”.")),
+        }
 
     def tools_for(self, rule: Rule) -> list[Tool]:
         if rule.is_for_any_server:
@@ -69,7 +80,9 @@ def flaws_in(around: Surroundings, rule: Rule) -> list[str]:
         )
     if rule.when and conditions.never_holds(rule.when):
         found.append(_("The condition never holds."))
-    found += _unknown_names(rule, around)
+    for variable, name in reading.names(rule.when):
+        if variable in around.names:
+            found += _unknown_name(name, *around.names[variable])
     found += _recent_flaws(rule, around)
     if tools and rule.when:
         found += _condition_flaws(rule, tools)
@@ -83,19 +96,11 @@ def flaws_in(around: Surroundings, rule: Rule) -> list[str]:
     return found
 
 
-def _unknown_names(rule: Rule, around: Surroundings) -> list[str]:
+def _unknown_name(name: str, known: Collection[str], words: str) -> list[str]:
     """Names in a condition must match exactly, letter case included."""
-    known: dict[str, tuple[str, Container[str]]] = {
-        "server": (_("No shared server is called “%(name)s”."), around.labels),
-        "chat.servers": (_("No shared server is called “%(name)s”."), around.labels),
-        "chat.tools": (_("No tool of a shared server is called “%(name)s”."), around.tool_names),
-        "requester.groups": (_("No group is called “%(name)s”."), around.people),
-    }
-    return [
-        known[variable][0] % {"name": name}
-        for variable, name in reading.names(rule.when)
-        if variable in known and not name.startswith("my:") and name not in known[variable][1]
-    ]
+    if name in known or name.startswith("my:"):
+        return []
+    return [words % {"name": name}]
 
 
 def warn_if_all_must_approve(rule: Rule) -> list[str]:
@@ -109,23 +114,19 @@ def warn_if_all_must_approve(rule: Rule) -> list[str]:
 
 def _recent_flaws(rule: Rule, around: Surroundings) -> list[str]:
     """CEL cannot check these, and a slip would only show once the requester has made an earlier call."""
-    known: dict[str, tuple[str, Container[str]]] = {
-        "server": (_("No shared server is called “%(name)s”."), around.labels),
-        "tool": (_("No tool is called “%(name)s”."), around.bare_tool_names),
-        "state": (_("No call in recent has the state “%(name)s”."), RECENT_STATES),
-    }
     found = []
     for use in reading.recent_uses(rule.when):
-        name = use.compared_with
-        if use.field not in (*known, "args"):
-            words = _("A call in recent has no “%(name)s”. It has server, tool, state and args, as in args.%(name)s.")
-            found.append(words % {"name": use.field})
-        elif use.field == "args":
-            if use.argument and around.bare_tool_names and use.argument not in around.argument_names:
+        if use.field == "args":
+            if use.argument and around.tool_names and use.argument not in around.argument_names:
                 words = _("No tool has an argument “%(name)s”, so no call in recent has it.")
                 found.append(words % {"name": use.argument})
-        elif name and not name.startswith("my:") and known[use.field][1] and name not in known[use.field][1]:
-            found.append(known[use.field][0] % {"name": name})
+        elif use.field in ("server", "tool", "state"):
+            known, words = around.names[f"recent[].{use.field}"]
+            if use.compared_with and known:
+                found += _unknown_name(use.compared_with, known, words)
+        else:
+            words = _("A call in recent has no “%(name)s”. It has server, tool, state and args, as in args.%(name)s.")
+            found.append(words % {"name": use.field})
     return list(dict.fromkeys(found))
 
 

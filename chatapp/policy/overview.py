@@ -21,10 +21,6 @@ class ToolState:
     conditional: list[Rule]
 
     @property
-    def is_offered(self) -> bool:
-        return self.is_on and not self.tool.is_held
-
-    @property
     def deciders(self) -> list[str]:
         names = [rule.reviewers.name if rule.reviewers else "you" for rule in self.verdict.rules]
         return list(dict.fromkeys(names)) or ["you"]
@@ -39,20 +35,20 @@ class Overview:
         rules, endpoints = list(Rule.objects.bearing_on(server)), server.endpoints
         twins = server.shared_twins()
         repeatable = set(server.repeatable_tools).intersection(*(twin.repeatable_tools for twin in twins))
-
-        def state_of(tool: Tool) -> ToolState:
+        states = []
+        for tool in tools:
             facts = Facts(server.pk, endpoints, tool.name)
             covering = [rule for rule in rules if covers(rule, facts)]
             verdict = judge([rule for rule in covering if not rule.when], facts)
             conditional = [rule for rule in covering if rule.when and _can_change(rule, verdict)]
+            tokens = tokens_in({"name": tool.name, "description": tool.description, "parameters": tool.input_schema})
             is_on = server.allows(tool.name)
-            return ToolState(tool, is_on, tool.name in repeatable, _tokens(tool), verdict, conditional)
-
-        return cls([state_of(tool) for tool in tools])
+            states.append(ToolState(tool, is_on, tool.name in repeatable, tokens, verdict, conditional))
+        return cls(states)
 
     @property
     def offered(self) -> list[ToolState]:
-        return [each for each in self.tools if each.is_offered]
+        return [each for each in self.tools if each.is_on and not each.tool.is_held]
 
     @property
     def tokens(self) -> int:
@@ -73,7 +69,3 @@ def _can_change(rule: Rule, verdict: Verdict) -> bool:
     if not verdict.rules:
         return True
     return rule.effect != Rule.Effect.ALLOW and verdict.effect != Rule.Effect.DENY
-
-
-def _tokens(tool: Tool) -> int:
-    return tokens_in({"name": tool.name, "description": tool.description, "parameters": tool.input_schema})

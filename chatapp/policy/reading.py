@@ -16,9 +16,9 @@ _EQUALITY = re.compile(
     rf"|(?P<lead>(?<![\w.])(?P<before>{_LITERAL}){_GAP}(?P<sign>[=!]=|in\b){_GAP})(?P<right>{_PATH})"
     rf"|{_TEXT}|{_COMMENT}"
 )
-_FIELD = re.compile(rf"(?<![\w.])(?:args|total)(?:\.(\w++)(?!\s*\()|\[({_TEXT})\])|{_TEXT}")
-_NAME = re.compile(rf"({_TEXT})\s+in\s+([a-z.]+)|(?<![\w.])([a-z.]+)\s*[=!]=\s*({_TEXT})|{_TEXT}")
 _STEP = rf"(?:\.(\w++)(?!\s*\()|\[({_TEXT})\])"
+_FIELD = re.compile(rf"(?<![\w.])(?:args|total){_STEP}|{_TEXT}")
+_NAME = re.compile(rf"({_TEXT})\s+in\s+([a-z.]+)|(?<![\w.])([a-z.]+)\s*[=!]=\s*({_TEXT})|{_TEXT}")
 _TESTED = re.compile(rf"\bhas\(\s*(?:args|total)\.(\w+)\s*\)|({_TEXT})\s+in\s+(?:args|total)\b(?![.\[])")
 _MACRO = re.compile(r"\s*\.\s*(filter|map|exists|exists_one|all)\s*(\()\s*(\w+)\s*,")
 _INDEX = re.compile(r"\s*\[[^\[\]]*\]")
