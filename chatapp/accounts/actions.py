@@ -130,14 +130,12 @@ def create_token(user: User) -> str:
 def create_own_token(user: User, name: str, scopes: list[str], life: timedelta | None) -> str:
     two_factor.check_proven(user)
     if user.tokens.count() >= MOST_TOKENS:
-        raise Refused(
-            ngettext(
-                "You can have at most %(most_tokens)s token. Revoke one first.",
-                "You can have at most %(most_tokens)s tokens. Revoke one first.",
-                MOST_TOKENS,
-            )
-            % {"most_tokens": MOST_TOKENS}
+        words = ngettext(
+            "You can have at most %(most_tokens)s token. Revoke one first.",
+            "You can have at most %(most_tokens)s tokens. Revoke one first.",
+            MOST_TOKENS,
         )
+        raise Refused(words % {"most_tokens": MOST_TOKENS})
     token = Token(user=user, scopes=[scope for scope in Scope.values if scope in scopes])
     token.name = tidy(reveal(" ".join(name.split())), _("The name"), 60, required=True)
     token.factor_id = user.proven_factor_id if two_factor.is_proven(user) else None
@@ -171,10 +169,8 @@ def bearer_of(secret: str) -> User | None:
 
 def check_scope(user: User, scope: Scope) -> None:
     if user.api_token and scope not in user.api_token.scopes:
-        raise Forbidden(
-            _("This token lacks the scope “%(scope)s”. Create one that has it, on your account page.")
-            % {"scope": scope}
-        )
+        words = _("This token lacks the scope “%(scope)s”. Create one that has it, on your account page.")
+        raise Forbidden(words % {"scope": scope})
 
 
 @locks.policy()

@@ -158,13 +158,11 @@ def _by_email(identity: Identity) -> User | None:
     if is_same and identity.is_verified and not user.has_sign_on and (identity.is_admin or not user.is_admin):
         return user
     # Not a second account either, which would give one person two votes.
-    raise Conflict(
-        gettext(
-            "A Sayso account already has your email address. Sign in with its password and connect %(name)s "
-            "on the account page, or ask an admin."
-        )
-        % {"name": identity.oidc.name}
+    words = gettext(
+        "A Sayso account already has your email address. Sign in with its password and connect %(name)s "
+        "on the account page, or ask an admin."
     )
+    raise Conflict(words % {"name": identity.oidc.name})
 
 
 def _new_user(identity: Identity) -> User:

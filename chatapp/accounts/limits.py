@@ -48,32 +48,20 @@ class Limit:
 
 def messages(user: User) -> Limit:
     most = settings.MESSAGES_PER_MINUTE
-    return Limit(
-        ("messages", user.pk),
-        most,
-        MINUTE,
-        ngettext(
-            "Not sent: you can send %(most)s message a minute.",
-            "Not sent: you can send %(most)s messages a minute.",
-            most,
-        )
-        % {"most": f"{most:,}"},
+    cause = ngettext(
+        "Not sent: you can send %(most)s message a minute.", "Not sent: you can send %(most)s messages a minute.", most
     )
+    return Limit(("messages", user.pk), most, MINUTE, cause % {"most": f"{most:,}"})
 
 
 def uploads(user: User) -> Limit:
     most = settings.UPLOADS_PER_HOUR
-    return Limit(
-        ("uploads", user.pk),
+    cause = ngettext(
+        "Not attached: you can upload %(most)s file an hour.",
+        "Not attached: you can upload %(most)s files an hour.",
         most,
-        HOUR,
-        ngettext(
-            "Not attached: you can upload %(most)s file an hour.",
-            "Not attached: you can upload %(most)s files an hour.",
-            most,
-        )
-        % {"most": f"{most:,}"},
     )
+    return Limit(("uploads", user.pk), most, HOUR, cause % {"most": f"{most:,}"})
 
 
 def passwords(username: str, address: str) -> list[Limit]:

@@ -61,7 +61,7 @@ _KEY = {
     "required": False,
     "schema": {"type": "string", "maxLength": LONGEST_KEY, "description": "Makes it safe to send again."},
 }
-_TITLED = {name: (tag, summary) for tag, summaries in SUMMARIES.items() for name, summary in summaries.items()}
+TITLES = {name: (tag, summary) for tag, summaries in SUMMARIES.items() for name, summary in summaries.items()}
 
 
 class DescribedAPI(NinjaAPI):
@@ -79,7 +79,7 @@ class DescribedAPI(NinjaAPI):
 
 def _describe(method: str, path: str, operation: Json) -> None:
     name, scope = f"{method} {path}", scope_for(method, re.sub(r"{\w+}", "<>", path))
-    tag, summary = _TITLED.get(name, ("Other", operation["summary"]))
+    tag, summary = TITLES.get(name, ("Other", operation["summary"]))
     operation.update(tags=[tag], summary=summary, security=[{"TokenAuth": [scope.value]}])
     operation["operationId"] = operation["operationId"].removeprefix("chatapp_api_")
     for parameter in operation["parameters"]:

@@ -8,9 +8,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from chatapp.api.contract import ERRORS, Json
+from chatapp.api.contract import ERRORS, TITLES, Json
 from chatapp.api.routes import api
-from chatapp.api.summaries import SUMMARIES
 from chatapp.lib.origin import origin_of
 
 Words = list[tuple[str, str]]  # each piece of a type's description, and the shape that it links to, if any
@@ -29,14 +28,13 @@ class Member:
 def show(request: HttpRequest) -> HttpResponse:
     schema = api.get_openapi_schema()
     shapes = schema["components"]["schemas"]
-    order = [name for summaries in SUMMARIES.values() for name in summaries]
     operations = [
         _operation(method.upper(), path.removeprefix("/api/v1/"), operation, shapes)
         for path, by_method in schema["paths"].items()
         for method, operation in by_method.items()
     ]
-    place = {name: position for position, name in enumerate(order)}
-    operations.sort(key=lambda each: place.get(f"{each['method']} {each['path']}", len(order)))
+    place = {name: position for position, name in enumerate(TITLES)}
+    operations.sort(key=lambda each: place.get(f"{each['method']} {each['path']}", len(place)))
     context = {
         "description": schema["info"]["description"],
         "base": f"{origin_of(request)}/api/v1/",

@@ -25,7 +25,9 @@ _STATES = ["ok", "warning", "stopped"]
 @locks.policy()
 def save_budget(budget: Budget, actor: User | None) -> None:
     budget.full_clean()
-    before = _state_of_stored(budget)
+    # A budget that is new, or is moved to someone else, has not told them anything yet.
+    stored = standings(Budget.objects.filter(pk=budget.pk, user=budget.user_id, group=budget.group_id), Month.current())
+    before = stored[0].state if stored else "ok"
     budget.save()
     terms = {"monthly": str(budget.monthly), "warn_at": budget.warn_at}
     record("budget.saved", budget, actor, user=budget.user_id, group=budget.group_id, **terms)
@@ -33,14 +35,6 @@ def save_budget(budget: Budget, actor: User | None) -> None:
     if _STATES.index(standing.state) > _STATES.index(before):
         _announce(standing)
     live.publish(topics.MODELS, "models")
-
-
-def _state_of_stored(budget: Budget) -> str:
-    """A budget that is new, or is moved to someone else, has not told them anything yet."""
-    stored = Budget.objects.filter(pk=budget.pk, user=budget.user_id, group=budget.group_id)
-    for standing in standings(stored, Month.current()):
-        return standing.state
-    return "ok"
 
 
 @locks.policy()
