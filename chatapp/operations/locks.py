@@ -24,19 +24,12 @@ def exclusive(name: str, *, wait: bool) -> Iterator[None]:
     """Raises Held, unless it is to wait."""
     with ExitStack() as held:
         if not settings.SEVERAL_MACHINES:  # also with PostgreSQL, whose locks end when it restarts
-            held.enter_context(_in_a_file(name, wait))
+            try:
+                held.enter_context(FileLock(settings.DATA_DIR / f"{name}.lock").acquire(timeout=-1 if wait else 0))
+            except Timeout:
+                raise Held from None
         if connection.vendor == "postgresql":
             held.enter_context(_in_postgresql(name, wait))
-        yield
-
-
-@contextmanager
-def _in_a_file(name: str, wait: bool) -> Iterator[None]:
-    try:
-        lock = FileLock(settings.DATA_DIR / f"{name}.lock").acquire(timeout=-1 if wait else 0)
-    except Timeout:
-        raise Held from None
-    with lock:
         yield
 
 

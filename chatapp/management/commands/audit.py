@@ -36,9 +36,12 @@ class Command(BaseCommand):
             if not migrating.is_installed():
                 raise CommandError(f"There is no audit log in {settings.DATA_DIR}. Check SAYSO_DATA_DIR.")
             if task == "verify":
-                self._verify(options["head"])
+                earlier = chain.START if options["head"] is None else chain.Head.parse(options["head"])
+                head = chain.verify(earlier)
+                self.stdout.write(f"The chain is whole. Rows: {head.row:,}\nHead: {head}")
             elif task == "export":
-                self._export(options["format"])
+                for line in exports.lines(options["format"], chain.COLUMNS, map(chain.exported, chain.entries())):
+                    self.stdout.write(line, ending="")
             else:
                 self.stdout.write(keys.public_pem())
         except Refused as error:
@@ -47,11 +50,3 @@ class Command(BaseCommand):
             raise CommandError(f"The database cannot be read: {error}.") from None
         except BrokenPipeError:
             raise SystemExit(128 + signal.SIGPIPE) from None
-
-    def _verify(self, earlier: str | None) -> None:
-        head = chain.verify(chain.START if earlier is None else chain.Head.parse(earlier))
-        self.stdout.write(f"The chain is whole. Rows: {head.row:,}\nHead: {head}")
-
-    def _export(self, kind: str) -> None:
-        for line in exports.lines(kind, chain.COLUMNS, map(chain.exported, chain.entries())):
-            self.stdout.write(line, ending="")

@@ -29,10 +29,12 @@ def restore(file: Path, passphrase: str) -> list[str]:
     with file.open("rb") as source, _empty_target(), staging.folder("restore") as folder:
         with envelope.opening(source, passphrase) as stream:
             manifest = archive.unpack(stream, folder)
-        _check_files(folder / archive.FILES)
+        # The backup's own files may be there, from a restore that was killed. Any other is another Sayso's.
+        if any(not (folder / archive.FILES / name).exists() for name in _files_in(Path(settings.MEDIA_ROOT))):
+            raise _folder_in_the_way()
         report = staging.run(folder, "revive", manifest.taken_at.isoformat())
         with _files_placed(folder / archive.FILES), _keys_placed(folder / archive.KEYS):
-            (_copy_rows if settings.DATABASE_URL else _move_database)(folder / archive.DATABASE)
+            _place_database(folder / archive.DATABASE)
     disk.sync(settings.DATA_DIR)
     return [f"Restored the backup of {manifest.taken_at:%Y-%m-%d %H:%M:%S} UTC.", *report.splitlines()]
 
@@ -88,12 +90,6 @@ def _files_in(folder: Path) -> Iterator[str]:
         yield from (path.relative_to(folder).as_posix() for path in (top, *top.rglob("*")) if path.is_file())
 
 
-def _check_files(staged: Path) -> None:
-    """The backup's own files may be there, from a restore that was killed. Any other is another Sayso's."""
-    if any(not (staged / name).exists() for name in _files_in(Path(settings.MEDIA_ROOT))):
-        raise _folder_in_the_way()
-
-
 @contextmanager
 def _files_placed(staged: Path) -> Iterator[None]:
     """A storage that outlived its database still has most of them. Those stay, whatever happens."""
@@ -139,15 +135,14 @@ def _keys_placed(staged: Path) -> Iterator[None]:
         aside.unlink()
 
 
-def _move_database(staged: Path) -> None:
+def _place_database(staged: Path) -> None:
+    if settings.DATABASE_URL:
+        call_command("migrate", interactive=False, verbosity=0)
+        with closing(sqlite3.connect(staged)) as source, tables.postgresql() as target:
+            tables.to_postgresql(source, target)
+        return
     connection.close()
     for suffix in ("-wal", "-shm"):
         Path(f"{settings.DATABASE_FILE}{suffix}").unlink(missing_ok=True)
     disk.sync(staged)
     staged.replace(settings.DATABASE_FILE)
-
-
-def _copy_rows(staged: Path) -> None:
-    call_command("migrate", interactive=False, verbosity=0)
-    with closing(sqlite3.connect(staged)) as source, tables.postgresql() as target:
-        tables.to_postgresql(source, target)

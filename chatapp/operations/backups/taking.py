@@ -25,7 +25,10 @@ from chatapp.operations.keys import keyring
 
 def take(file: Path, passphrase: str) -> int:
     """Returns how many files were missing from the storage."""
-    _check_source()
+    # A mistyped data folder must not give a backup with nothing in it, or with keys that were just made up.
+    if not migrating.is_installed():
+        raise Refused("There is nothing to back up. Check SAYSO_DATA_DIR and DATABASE_URL.")
+    keyring.check()
     _check_target(file)
     keys = settings.KEYS_FILE
     with locks.exclusive("backup", wait=True), staging.folder("backup") as folder, _replacing(file) as target:
@@ -39,13 +42,6 @@ def take(file: Path, passphrase: str) -> int:
             envelope.sealing(target, passphrase) as stream,
         ):
             return archive.pack(stream, folder, taken_at, _file_names(snapshot))
-
-
-def _check_source() -> None:
-    """A mistyped data folder must not give a backup with nothing in it, or with keys that were just made up."""
-    if not migrating.is_installed():
-        raise Refused("There is nothing to back up. Check SAYSO_DATA_DIR and DATABASE_URL.")
-    keyring.check()
 
 
 def _check_target(file: Path) -> None:

@@ -137,12 +137,14 @@ def _user(entry: UserEntry, password_hash: str) -> Outcome:
 
 def _provider(entry: ProviderEntry) -> Outcome:
     provider = Provider.objects.filter(name__iexact=entry.name).first() or Provider()
-    kind = given(entry).get("kind", provider.kind)
+    said = given(entry)
+    kind = said.get("kind", provider.kind)
+    place = {name: said.get(name, getattr(provider, name)) for name in _PLACE}
     lapsing: list[str] = [ability for ability in ABILITIES if getattr(provider, ability)]
     # A key must not follow a provider to another host, and nor must the address of one kind pass to another.
     if kind != provider.kind:
         lapsing += [*_PLACE, "api_key"]
-    elif provider.pk and not same_origin(provider.url, _url_after(provider, entry)):
+    elif provider.pk and not same_origin(provider.url, Provider(kind=kind, **place).url):
         lapsing += ["api_key"]
     ours = ["base_url", "api_key"] if kind == BUILTIN else []
     fields = given(entry, lapsing=lapsing, without=["models", *ours])
@@ -166,11 +168,6 @@ def _provider(entry: ProviderEntry) -> Outcome:
         if _model(provider, model).changed and "models" not in outcome.changed:
             outcome.changed.append("models")
     return outcome
-
-
-def _url_after(provider: Provider, entry: ProviderEntry) -> str:
-    said = given(entry)
-    return Provider(kind=provider.kind, **{name: said.get(name, getattr(provider, name)) for name in _PLACE}).url
 
 
 def _model(provider: Provider, entry: ModelEntry) -> Outcome:

@@ -49,7 +49,11 @@ def adopt() -> KeyMarks:
     check()
     keys = on_file()
     if not (marks := KeyMarks.objects.first()):
-        _check_contents(keys)
+        # The database may have data, and have lost its marks.
+        ends = [entry for entry in (Entry.objects.first(), Entry.objects.last()) if entry]
+        held, unreadable = secrets.census(keys.encryption)
+        if (ends and all(entry.hash != entry.expected_hash() for entry in ends)) or (unreadable and not held):
+            _refuse("does not belong to this database")
         return KeyMarks.objects.create(
             evidence=mark(keys.audit, keys.receipts),
             encryption=mark(keys.encryption[0]),
@@ -61,14 +65,6 @@ def adopt() -> KeyMarks:
         marks.save()
         record("keys.signing_replaced", marks, key=marks.signing)
     return marks
-
-
-def _check_contents(keys: Keys) -> None:
-    """For a database that has data and has lost its marks."""
-    ends = [entry for entry in (Entry.objects.first(), Entry.objects.last()) if entry]
-    held, unreadable = secrets.census(keys.encryption)
-    if (ends and all(entry.hash != entry.expected_hash() for entry in ends)) or (unreadable and not held):
-        _refuse("does not belong to this database")
 
 
 def _refuse(problem: str) -> NoReturn:
