@@ -31,14 +31,12 @@ def tidy(text: str, what: str, limit: int, *, required: bool = False) -> str:
     if required and not text:
         raise Refused(_("%(what)s is empty.") % {"what": what})
     if len(text) > limit:
-        raise Refused(
-            ngettext(
-                "%(what)s can have at most %(limit)s character, not %(count)s.",
-                "%(what)s can have at most %(limit)s characters, not %(count)s.",
-                limit,
-            )
-            % {"what": what, "limit": f"{limit:,}", "count": f"{len(text):,}"}
+        words = ngettext(
+            "%(what)s can have at most %(limit)s character, not %(count)s.",
+            "%(what)s can have at most %(limit)s characters, not %(count)s.",
+            limit,
         )
+        raise Refused(words % {"what": what, "limit": f"{limit:,}", "count": f"{len(text):,}"})
     return text
 
 

@@ -30,14 +30,12 @@ def save_assistant(assistant: Assistant, toolkit: Toolkit, actor: User) -> None:
     """Chats that have started keep the set-up that they began with."""
     check_owner(assistant, actor)
     if not assistant.pk and actor.assistants.count() >= MOST_ASSISTANTS:
-        raise Refused(
-            ngettext(
-                "You have %(most_assistants)s assistant, which is the limit. Delete one first.",
-                "You have %(most_assistants)s assistants, which is the limit. Delete one first.",
-                MOST_ASSISTANTS,
-            )
-            % {"most_assistants": MOST_ASSISTANTS}
+        words = ngettext(
+            "You have %(most_assistants)s assistant, which is the limit. Delete one first.",
+            "You have %(most_assistants)s assistants, which is the limit. Delete one first.",
+            MOST_ASSISTANTS,
         )
+        raise Refused(words % {"most_assistants": MOST_ASSISTANTS})
     if not set(toolkit) <= set(Server.objects.usable_by(actor)):
         raise Refused(_("One of its servers is not offered to you."))
     _tidy(assistant)
@@ -59,18 +57,14 @@ def _tidy(assistant: Assistant) -> None:
         raise Refused(_("Give at most %(most_starters)s starter prompts.") % {"most_starters": MOST_STARTERS})
     if len(assistant.examples) > MOST_EXAMPLES:
         raise Refused(_("Give at most %(most_examples)s examples.") % {"most_examples": MOST_EXAMPLES})
-    assistant.examples = [
-        {
-            role: tidy(
-                example[role],
-                _("The %(part)s of example %(number)s") % {"part": part, "number": number},
-                LONGEST_INSTRUCTIONS,
-                required=True,
-            )
-            for role, part in (("user", "message"), ("assistant", "answer"))
-        }
-        for number, example in enumerate(assistant.examples, 1)
-    ]
+    examples = []
+    for number, example in enumerate(assistant.examples, 1):
+        tidied = {}
+        for role, part in (("user", "message"), ("assistant", "answer")):
+            what = _("The %(part)s of example %(number)s") % {"part": part, "number": number}
+            tidied[role] = tidy(example[role], what, LONGEST_INSTRUCTIONS, required=True)
+        examples.append(tidied)
+    assistant.examples = examples
     tidy(assistant.chat_instructions, _("The instructions and examples together"), LONGEST_INSTRUCTIONS)
 
 

@@ -69,16 +69,12 @@ def _connect(slot: Slot, typed: str, user: User, added: list[Server]) -> Server:
     else:
         added.append(server)
     if error := server.status_for(user).error:
-        raise Unusable(
-            slot, _("%(error)s If it needs a token or a sign-in, add it under Servers first.") % {"error": error}
-        )
+        words = _("%(error)s If it needs a token or a sign-in, add it under Servers first.")
+        raise Unusable(slot, words % {"error": error})
     if not _matching(server, slot.reads):
-        wanted, found = ", ".join(slot.reads), ", ".join(tool.name for tool in server.enabled_tools[:8]) or "none"
-        raise Unusable(
-            slot,
-            _("It has none of the tools that this needs (%(wanted)s). It has: %(found)s.")
-            % {"wanted": wanted, "found": reveal(found)},
-        )
+        found = ", ".join(tool.name for tool in server.enabled_tools[:8]) or "none"
+        words = _("It has none of the tools that this needs (%(wanted)s). It has: %(found)s.")
+        raise Unusable(slot, words % {"wanted": ", ".join(slot.reads), "found": reveal(found)})
     return server
 
 

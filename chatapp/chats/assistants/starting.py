@@ -31,13 +31,11 @@ def setup_for(assistant: Assistant, user: User) -> Setup:
         if own := server if server in usable else _stand_in(server, usable):
             toolkit.setdefault(own, names)
         elif server.owner_id:
-            gaps.append(
-                _(
-                    "“%(label)s” is left out, because it is a personal server of %(username)s. If you add a server "
-                    "at the same address, yours is used."
-                )
-                % {"label": server.label, "username": assistant.owner.username}
+            words = _(
+                "“%(label)s” is left out, because it is a personal server of %(username)s. If you add a server "
+                "at the same address, yours is used."
             )
+            gaps.append(words % {"label": server.label, "username": assistant.owner.username})
         else:
             gaps.append(_("A server that is not offered to you is left out."))
     return Setup(model, toolkit, list(dict.fromkeys(gaps)))
