@@ -11,6 +11,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
+from chatapp import jobs
 from chatapp.accounts.models import User
 from chatapp.audit.actions import record
 from chatapp.calls.models import ResultFile
@@ -162,6 +163,9 @@ def discard(draft: Attachment, actor: User | None = None) -> None:
     Attachment.objects.drafts().filter(pk=draft.pk).delete()
 
 
+def old_drafts() -> QuerySet[Attachment]:
+    return Attachment.objects.drafts().filter(created_at__lt=timezone.now() - DRAFT_LIFE)
+
+
 def discard_old_drafts() -> None:
-    for draft in Attachment.objects.drafts().filter(created_at__lt=timezone.now() - DRAFT_LIFE):
-        discard(draft)
+    jobs.do_each(discard, old_drafts())

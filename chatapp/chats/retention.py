@@ -1,17 +1,16 @@
 """Deleting chats that have been idle for longer than the operator keeps them."""
 
 from datetime import timedelta
-from uuid import UUID
 
 from django.conf import settings
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
+from chatapp import jobs
 from chatapp.calls.models import Call
 from chatapp.chats import actions
 from chatapp.chats.models import Conversation, Response, Turn
 from chatapp.lib import locks
-from chatapp.lib.threads import in_thread
 
 BATCH = 50
 
@@ -29,15 +28,14 @@ def expired() -> QuerySet[Conversation]:
     )
 
 
-async def expire_chats(_: str = "") -> None:
+def expire_chats() -> None:
     """One batch. The sweep asks for the next."""
-    oldest = expired().order_by("updated_at").values_list("pk", "owner")
-    for pk, owner_id in await in_thread(lambda: list(oldest[:BATCH])):
-        await in_thread(_expire, pk, owner_id)
+    oldest = expired().order_by("updated_at").only("owner")
+    jobs.do_each(_expire, oldest[:BATCH])
 
 
 @locks.transaction()
-def _expire(pk: UUID, owner_id: int) -> None:
-    locks.requester(owner_id)
-    if chat := expired().filter(pk=pk).first():  # a message may have come since it was listed
+def _expire(listed: Conversation) -> None:
+    locks.requester(listed.owner_id)
+    if chat := expired().filter(pk=listed.pk).first():  # a message may have come since it was listed
         actions.delete_conversation(chat, has_expired=True)

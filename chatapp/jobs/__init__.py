@@ -1,25 +1,52 @@
 """Running work by name, after the current transaction commits.
 
 A job reads rows, does the next step and ends. It may be delivered twice, also at the same time, or be lost with its
-process; the sweep in `engine.recovery` finds what was left. On one machine jobs are tasks of the serving process
-(`local`), and on several they are rows that any worker takes (`shared`).
+process; the `sweep` finds what was left. One that fails is tried again, and in the end given up (`registry`). On one
+machine jobs are tasks of the serving process (`local`), and on several they are rows that any worker takes (`shared`).
+
+Each package registers its jobs in its own `jobs.py`. Only a process that runs jobs imports those.
+`shared` is imported where it is used, because Procrastinate is installed as an app only on several machines.
 """
 
 from collections.abc import Iterable
 
 from django.conf import settings
 from django.db import transaction
+from django.utils.module_loading import autodiscover_modules
 
-from chatapp.jobs import local
-from chatapp.jobs.local import idle, start, stop, submit
-from chatapp.jobs.registry import current, register
+from chatapp.jobs import local, sweep
+from chatapp.jobs.local import idle, stop, submit
+from chatapp.jobs.registry import FAULT, current, do_each, register, will_pass
+from chatapp.jobs.sweep import before_each_sweep
 
-__all__ = ["current", "enqueue", "enqueue_now", "idle", "register", "start", "still_running", "stop", "submit"]
+__all__ = [
+    "FAULT",
+    "before_each_sweep",
+    "current",
+    "do_each",
+    "enqueue",
+    "enqueue_now",
+    "idle",
+    "register",
+    "start",
+    "still_running",
+    "stop",
+    "submit",
+    "will_pass",
+]
+
+register("sweep", sweep.sweep)
+
+
+def start() -> None:
+    """Run jobs on the current event loop."""
+    autodiscover_modules("jobs")
+    local.start()
 
 
 def enqueue(name: str, subject: object = "") -> None:
     if settings.SEVERAL_MACHINES:
-        from chatapp.jobs import shared  # one machine is spared the memory
+        from chatapp.jobs import shared
 
         shared.enqueue(name, str(subject))
     else:

@@ -14,15 +14,14 @@ _due: set[Key] = set()
 _loop: asyncio.AbstractEventLoop | None = None
 
 
-def submit(name: str, subject: object = "") -> None:
-    """Run it here and now, if this process runs jobs."""
+def submit(name: str, subject: object = "", *, unless_running: bool = False) -> None:
+    """Run it here and now, if this process runs jobs. One that is running may have read too early, so it runs again."""
     if _loop:
         # A fresh context: a task that inherits a request's would die with that request's thread.
-        _loop.call_soon_threadsafe(_spawn, (name, str(subject)), context=contextvars.Context())
+        _loop.call_soon_threadsafe(_spawn, (name, str(subject)), unless_running, context=contextvars.Context())
 
 
 def start() -> None:
-    """Run jobs on the current event loop."""
     global _loop
     _loop = asyncio.get_running_loop()
 
@@ -38,6 +37,7 @@ async def stop(after: float = 0) -> None:
     global _loop
     _loop = None
     _due.clear()
+    registry.cancel_paused()
     if _tasks:
         await asyncio.wait(list(_tasks.values()), timeout=after)
     for task in _tasks.values():
@@ -45,8 +45,8 @@ async def stop(after: float = 0) -> None:
     await idle()
 
 
-def _spawn(key: Key) -> None:
-    if not _loop:
+def _spawn(key: Key, unless_running: bool = False) -> None:
+    if not _loop or (unless_running and key in _tasks):
         return
     _due.add(key)
     if key not in _tasks:

@@ -8,14 +8,15 @@ from datetime import timedelta
 from typing import cast
 
 from django.db import connection
+from django.db.models import Q
 from django.db.models.functions import Now
 from procrastinate import App, JobContext
 from procrastinate.contrib import django
 from procrastinate.contrib.django.django_connector import DjangoConnector
 from procrastinate.contrib.django.models import ProcrastinateJob
-from procrastinate.exceptions import ConnectorException
+from procrastinate.exceptions import AlreadyEnqueued, ConnectorException
 
-from chatapp.jobs import registry
+from chatapp.jobs import registry, sweep
 from chatapp.lib.postgresql.pooling import database_is_pooled
 from chatapp.lib.threads import in_thread
 
@@ -24,13 +25,33 @@ HEARTBEAT_SECONDS = 2
 DRAIN_SECONDS = 25
 # A worker that drains sends no heartbeat, and must not be taken for dead meanwhile.
 LOST_AFTER_SECONDS = 30
+# The sweep does not wait that long to enqueue a quiet worker's job anew, since a job bears being run twice.
+QUIET_AFTER = timedelta(seconds=3 * HEARTBEAT_SECONDS)
+# A row stays `doing` if the connection broke just as its job ended, and must not keep that job away for good.
+STUCK_AFTER = timedelta(minutes=15)
 
 logger = logging.getLogger("chatapp.jobs")
 _running: set[asyncio.Task[None]] = set()
 
 
 def enqueue(name: str, subject: str) -> None:
+    """With no queueing lock: a twin that is queued could run before our commit, and a conflict would abort that."""
     django.app.configure_task("run").defer(name=name, subject=subject)
+
+
+def enqueue_missing(name: str, subjects: list[str]) -> None:
+    """For the sweep, outside any transaction."""
+    is_at_work = Q(
+        status="doing",
+        worker__last_heartbeat__gt=Now() - QUIET_AFTER,
+        procrastinateevent__at__gt=Now() - STUCK_AFTER,
+    )
+    jobs = ProcrastinateJob.objects.filter(Q(status="todo") | is_at_work, args__name=name)
+    present = {arguments["subject"] for arguments in jobs.values_list("args", flat=True)}
+    for subject in subjects:
+        if subject not in present:
+            with suppress(AlreadyEnqueued):  # Another worker is sweeping too.
+                django.app.configure_task("run", queueing_lock=f"{name} {subject}").defer(name=name, subject=subject)
 
 
 def still_running(runs: Iterable[str]) -> set[str]:
@@ -48,13 +69,13 @@ def _has_just_started() -> bool:
         return bool(cursor.fetchone()[0] < timedelta(seconds=LOST_AFTER_SECONDS))
 
 
-async def work(sweep_seconds: int) -> None:
+async def work() -> None:
     """Take jobs until cancelled, and then give those under way some time to end."""
     while True:
         try:
             # NOTIFY does not come through a pooler, so the worker must look for jobs more often.
             can_listen = not await in_thread(database_is_pooled)
-            async with _app(sweep_seconds).open_async() as app:
+            async with _app().open_async() as app:
                 await app.run_worker_async(
                     concurrency=MOST_AT_ONCE,
                     delete_jobs="always",
@@ -75,7 +96,7 @@ async def work(sweep_seconds: int) -> None:
         await asyncio.sleep(1)
 
 
-def _app(sweep_seconds: int) -> App:
+def _app() -> App:
     app = App(connector=cast(DjangoConnector, django.app.connector).get_worker_connector())
 
     @app.task(name="run", pass_context=True)
@@ -86,11 +107,11 @@ def _app(sweep_seconds: int) -> App:
         job.add_done_callback(_running.discard)
         await asyncio.shield(job)
 
-    @app.periodic(cron=f"* * * * * */{sweep_seconds}")
-    @app.task(name="sweep")
-    async def sweep(timestamp: int) -> None:
+    @app.periodic(cron=f"* * * * * */{sweep.SECONDS}")
+    @app.task(name="sweep", queueing_lock="sweep")
+    async def run_sweep(timestamp: int) -> None:
         for job in await app.job_manager.get_stalled_jobs(seconds_since_heartbeat=LOST_AFTER_SECONDS):
-            with suppress(ConnectorException):  # another sweep was first
+            with suppress(ConnectorException):  # Another sweep was first, or the same job is queued already.
                 await app.job_manager.retry_job(job)
         await registry.run("sweep", "", "")
 

@@ -167,8 +167,11 @@ def end_back_off() -> None:
     Notice.objects.filter(due_at__gt=timezone.now()).update(due_at=timezone.now())
 
 
-def prune() -> None:
+def old_rows() -> list[QuerySet[Any]]:
     long_ago = timezone.now() - KEEP
-    for old in (Notice.objects.filter(finished_at__lt=long_ago), Matter.objects.filter(closed_at__lt=long_ago)):
-        if old.exists():  # most sweeps then need no write lock
-            locks.delete_unheld(old)
+    return [Notice.objects.filter(finished_at__lt=long_ago), Matter.objects.filter(closed_at__lt=long_ago)]
+
+
+def prune() -> None:
+    for old in old_rows():
+        locks.delete_unheld(old)

@@ -26,20 +26,26 @@ LONGEST_ATTEMPT = 60.0  # seconds; a receiver that trickles its answer never tri
 logger = logging.getLogger(__name__)
 
 
-def pick_up() -> None:
-    """For the sweep: retries and reminders that are due, and whatever a restart left."""
-    now = timezone.now()
-    if Matter.objects.filter(due_at__lte=now).exists():
-        jobs.enqueue("compose_notices")
-    for channel_id in Notice.objects.filter(due_at__lte=now).order_by().values_list("channel", flat=True).distinct():
-        jobs.enqueue("send_notices", channel_id or "")
-    actions.prune()
+def has_due_events() -> bool:
+    return Matter.objects.filter(due_at__lte=timezone.now()).exists()
 
 
-async def send_notices(channel_id: str, *, is_current: Callable[[Notice], bool]) -> None:
+def due_channels() -> list[object]:
+    """Their ids, and an empty one for mail."""
+    due = Notice.objects.filter(due_at__lte=timezone.now()).order_by()
+    return [channel_id or "" for channel_id in due.values_list("channel", flat=True).distinct()]
+
+
+async def send_notices(channel_id: str = "", *, is_current: Callable[[Notice], bool]) -> None:
     """Without a channel, send the mail. `is_current` says whether a notice is still true for its receiver."""
     while notice := await in_thread(_next, channel_id):
-        if not await in_thread(lambda: notice.is_wanted and is_current(notice)):
+        try:
+            is_due = await in_thread(lambda: notice.is_wanted and is_current(notice))
+        except Exception as error:
+            if not jobs.will_pass(error):
+                await in_thread(actions.record_attempt, notice, Undelivered(jobs.FAULT))
+            raise
+        if not is_due:
             await in_thread(actions.finish, notice, Notice.State.DROPPED)
             continue
         if problem := await _attempt(notice):

@@ -11,7 +11,6 @@ from django.utils import timezone
 from chatapp import jobs
 from chatapp.accounts.models import User
 from chatapp.calls.models import Call
-from chatapp.engine import recovery
 from tests.fakes.provider import Raw, Say, Tool, Use
 from tests.people import SMALL, answer, eventually, refund, states
 
@@ -98,10 +97,10 @@ def test_a_slow_call_is_left_alone_until_its_deadline_and_a_late_answer_counts(d
     held = direct.ledger.hold_next()
     direct.finance.approve(call)
     assert held.reached.wait(10)
-    direct.run(recovery.sweep())
+    direct.end_overdue_calls()
     assert states(direct.support.look(chat)) == ["running"]
     Call.objects.update(deadline=timezone.now() - timedelta(seconds=1))
-    direct.run(recovery.sweep())
+    direct.end_overdue_calls()
     assert states(direct.support.look(chat)) == ["unknown"]
     held.release()
     assert states(direct.support.wait(chat)) == ["succeeded"]

@@ -14,7 +14,7 @@ from chatapp.calls.models import calls as call_models
 from chatapp.calls.review import actions, queue
 from chatapp.chats import actions as chats
 from chatapp.chats.models import Conversation
-from chatapp.engine import recovery
+from chatapp.jobs import sweep
 from chatapp.notifications.models import Matter
 from tests.people import refund
 from tests.work import work
@@ -63,7 +63,7 @@ def test_other_peoples_calls_add_nothing_to_a_message_a_vote_a_sweep_or_a_page(d
         "vote": undone(lambda: actions.decide(Call.objects.get(pk=call["id"]), finance, approve=True)),
         "change": undone(lambda: states.announce(Call.objects.get(pk=call["id"]))),
         "review": undone(lambda: actions.review_calls_of(Call.objects.get(pk=call["id"]).requester_id)),
-        "sweep": undone(recovery._sweep),
+        "sweep": sweep.sweep,
     }
     loads = {
         "chat": lambda: support.get(f"/chats/{chat['id']}/"),

@@ -2,11 +2,9 @@ import logging
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Exists, OuterRef
-from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from chatapp import live
+from chatapp import jobs, live
 from chatapp.accounts import two_factor
 from chatapp.accounts.actions import check_scope
 from chatapp.accounts.models import Scope, User
@@ -23,7 +21,7 @@ from chatapp.lib.digest import digest
 from chatapp.lib.errors import Conflict, Forbidden, Refused
 from chatapp.lib.text import tidy
 from chatapp.live import topics
-from chatapp.policy.models import DEFAULT_EXPIRY, Rule
+from chatapp.policy.models import Rule
 from chatapp.policy.reading import counts_earlier_calls
 from chatapp.policy.verdicts import covers_tool
 
@@ -171,14 +169,9 @@ def settle(call: Call, user: User, *, ran: bool, reason: str = "") -> None:
     live.publish(topics.user(user.pk), "calls")
 
 
-def review_open_calls(requester_id: str = "", *, only_overdue: bool = False) -> None:
-    """After a rule, server or account changed, or time passed. The check before sending is the guarantee."""
-    if only_overdue:
-        now = timezone.now()
-        allowed = Call.objects.filter(state=State.APPROVED, expires_at=None, created_at__lte=now - DEFAULT_EXPIRY)
-        _review_each(allowed.filter(Exists(Call.objects.filter(run=OuterRef("run"), state=State.UNKNOWN))))
-        waiting = Call.objects.unsent().filter(expires_at__lte=now)
-    elif requester_id:
+def review_open_calls(requester_id: str = "") -> None:
+    """After a rule, server or account changed. The check before sending is the guarantee."""
+    if requester_id:
         waiting = _under_limits(Call.objects.filter(requester=int(requester_id), state=State.PENDING))
     else:
         waiting = Call.objects.filter(state__in=[*Call.UNSENT, State.NEEDS_INPUT])
@@ -203,8 +196,10 @@ def _review_each(waiting: CallQuerySet) -> None:
     for pk in list(waiting.values_list("pk", flat=True)):
         try:
             _review(pk)
-        except Exception:
-            # It stays unsent, and must not hold up the others or the rest of the sweep.
+        except Exception as error:
+            if jobs.will_pass(error):
+                raise
+            # It stays unsent until it expires, and must not hold up the others.
             logger.exception("call=%s could not be reviewed", pk)
 
 

@@ -21,7 +21,6 @@ from chatapp.servers.schemas import arguments
 
 State = Call.State
 UNANSWERED = "Its server asked a question that nobody answered in time."
-UNDELIVERED = "Its server's question was answered, but the answer could not be sent in time."
 
 
 @locks.transaction()
@@ -89,23 +88,6 @@ def _check_date(name: str, value: Any, form: Any) -> None:
     if form == "date":
         raise Refused(_("“%(name)s” must be a date, such as 2027-03-01.") % {"name": name[:80]})
     raise Refused(_("“%(name)s” must be a date and time, such as 2027-03-01T17:00:00Z.") % {"name": name[:80]})
-
-
-def expire_questions() -> None:
-    for call in Call.objects.filter(state=State.NEEDS_INPUT, questions__expires_at__lte=timezone.now()).distinct():
-        _expire_question(call)
-
-
-@locks.transaction()
-def _expire_question(call: Call) -> None:
-    states.refresh(call)
-    question = call.questions.latest("id")
-    if question.expires_at > timezone.now():
-        return
-    if question.answers is None:
-        questions.drop(call, State.EXPIRED, UNANSWERED)
-    else:
-        questions.drop(call, State.EXPIRED, f"{UNDELIVERED} {call.delay_note}".strip())
 
 
 @locks.transaction()

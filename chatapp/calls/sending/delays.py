@@ -1,13 +1,16 @@
 """An approved call that could not be sent keeps its approvals, and the sweep tries it again through the gate."""
 
 from datetime import timedelta
+from uuid import UUID
 
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from chatapp import jobs
 from chatapp.audit.actions import record
 from chatapp.calls import states
 from chatapp.calls.models import Call
+from chatapp.lib import locks
 from chatapp.servers.mcp.results import Outcome
 
 State = Call.State
@@ -38,9 +41,18 @@ def postpone(call: Call, outcome: Outcome) -> bool:
 
 
 def postpone_or_fail(call: Call, outcome: Outcome) -> None:
-    """For an approved call that was not claimed, because of what its server's listing showed."""
+    """For an approved call that was not claimed."""
     if not postpone(call, outcome):
         states.move(call, State.FAILED, note=outcome.note, result=outcome.result)
+
+
+@locks.transaction()
+def give_up(call_id: str) -> None:
+    """The job that was to send it kept failing. A call that was claimed may have been sent, so it is left alone."""
+    states.lock(UUID(call_id))
+    calls = Call.objects.filter(pk=call_id)
+    if call := calls.ready_to_send().first() or calls.filter(state=State.APPROVED, hosted=True).first():
+        postpone_or_fail(call, Outcome(State.FAILED, f"{jobs.FAULT} Nothing was sent.", unsent=True))
 
 
 def end(call: Call) -> None:

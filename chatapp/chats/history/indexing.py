@@ -5,28 +5,27 @@ from collections.abc import Iterator
 
 from django.db.models import F, Prefetch
 
+from chatapp import jobs
 from chatapp.chats.history import fulltext, words
 from chatapp.chats.history.models import Passage
 from chatapp.chats.models import Attachment, Conversation, Response, Turn
 from chatapp.chats.models.chats import ConversationQuerySet
 from chatapp.lib import locks, markdown
-from chatapp.lib.threads import in_thread
 
 PASSAGE = 20_000
 OVERLAP = 200  # so that a cut splits no word or phrase
 AT_A_TIME = 200
 
 
-async def index_chats(_: str) -> None:
+def index_chats() -> None:
     """A chat whose answer is still coming would have to be read again."""
-    await in_thread(catch_up, Conversation.objects.exclude(head__state=Turn.State.RUNNING))
+    catch_up(Conversation.objects.exclude(head__state=Turn.State.RUNNING))
 
 
 def catch_up(chats: ConversationQuerySet) -> int:
     """Oldest first, which makes the order of the passages that of the chats."""
     behind = list(chats.unindexed().select_related("head").order_by("unindexed_at")[:AT_A_TIME])
-    for chat in behind:
-        _index(chat)
+    jobs.do_each(_index, behind)
     return len(behind)
 
 

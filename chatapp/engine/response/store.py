@@ -7,6 +7,7 @@ from django.conf import settings
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from chatapp import jobs
 from chatapp.audit.actions import record
 from chatapp.calls import states, unavailable_servers
 from chatapp.calls.models import Call
@@ -292,9 +293,13 @@ def _fail(turn: Turn, error: ModelError, scrubber: Scrubber) -> None:
 def give_up(turn_id: str) -> None:
     """Our own code failed. End the turn, rather than leave it running or try for ever."""
     states.lock_run(turn_id)
-    error = ModelError("Sayso ran into a fault of its own, which is in its log. Try again.")
+    error = ModelError(f"{jobs.FAULT} Try again.")
     for response in Response.objects.filter(turn__pk=turn_id, state=Response.State.STREAMING):
         close_response(response.pk, None, Reading(error=error), response.text)
     for turn in Turn.objects.filter(pk=turn_id, state=Turn.State.RUNNING):
+        if turn.calls.filter(state__in=Call.OPEN, hosted=False).exists():
+            continue  # Direct calls need nothing of the turn, and the end of the last one leads here again.
         _fail(turn, error, Scrubber([]))
-        withdraw_calls(turn, "Withdrawn: the turn could not go on.")
+        # What a person approved stands, and Try again sends it.
+        if not turn.calls.unsent().filter(decisions__isnull=False).exists():
+            withdraw_calls(turn, "Withdrawn: the turn could not go on.")

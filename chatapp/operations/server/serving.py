@@ -14,6 +14,7 @@ from django.utils.module_loading import import_string
 from chatapp import jobs, live
 from chatapp.engine import recovery
 from chatapp.engine.response import relay
+from chatapp.jobs import sweep
 from chatapp.live import topics
 from chatapp.live.bridge import Bridge
 from chatapp.operations import locks, migrating
@@ -92,7 +93,7 @@ async def _work(announce: Callable[[], None]) -> None:
         jobs.submit("sweep")
         if refresh_pages.was_nudged():
             live.send(topics.EVERYONE, {"kind": "account"})
-        await asyncio.sleep(recovery.SWEEP_SECONDS)
+        await asyncio.sleep(sweep.SECONDS)
 
 
 async def _wind_down(background: list[asyncio.Task[None]]) -> None:

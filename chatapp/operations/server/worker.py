@@ -5,21 +5,25 @@ import signal
 from collections.abc import Callable
 
 from chatapp import jobs
-from chatapp.engine import recovery
 from chatapp.engine.response import relay
-from chatapp.jobs import shared
+from chatapp.jobs import registry, shared
 from chatapp.live.bridge import Bridge
 from chatapp.operations.server import tuning
 
 
 async def work(announce: Callable[[], None]) -> None:
     """Until SIGINT or SIGTERM, which let the jobs under way finish first."""
-    tuning.settle_in()
     jobs.start()
+    tuning.settle_in()
     bridge = asyncio.create_task(Bridge().run())
-    worker = asyncio.create_task(shared.work(recovery.SWEEP_SECONDS))
+    worker = asyncio.create_task(shared.work())
+
+    def stop() -> None:
+        worker.cancel()
+        registry.cancel_paused()
+
     for number in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(number, worker.cancel)
+        asyncio.get_running_loop().add_signal_handler(number, stop)
     announce()
     await asyncio.wait([worker])
     await jobs.stop()

@@ -1,0 +1,48 @@
+from functools import partial
+
+from django.utils import timezone
+
+from chatapp import jobs
+from chatapp.calls import notices, overdue, unavailable_servers
+from chatapp.calls.models import Call, UnavailableServer
+from chatapp.calls.review import actions
+from chatapp.calls.sending import delays, direct, lost_sessions, preflight
+from chatapp.notifications import delivery
+
+
+def review_open_calls(requester_id: str = "") -> None:
+    actions.review_open_calls(requester_id)
+    if not requester_id:
+        unavailable_servers.review()
+        notices.look_again()
+
+
+jobs.register(
+    "send_call",
+    direct.send_call,
+    give_up=delays.give_up,
+    for_each=lambda: Call.objects.ready_to_send().due(timezone.now()),
+)
+jobs.register(
+    "retry_hosted",
+    preflight.retry_hosted,
+    give_up=delays.give_up,
+    for_each=lambda: Call.objects.filter(state=Call.State.APPROVED, hosted=True, retry_at__lte=timezone.now()),
+)
+jobs.register("review_open_calls", review_open_calls)
+jobs.register("review_calls_of", lambda user_id: actions.review_calls_of(int(user_id)))
+
+jobs.register("end_overdue_call", overdue.mark_unknown, for_each=overdue.running_calls)
+jobs.register("expire_calls", overdue.expire_calls, when=lambda: bool(overdue.unsent_calls()))
+jobs.register("expire_question", overdue.expire_question, for_each=overdue.asking_calls)
+jobs.register(
+    "review_sign_ins",
+    unavailable_servers.review,
+    when=lambda: UnavailableServer.objects.filter(is_waiting=True).exists(),
+)
+jobs.register("end_sessions", lost_sessions.end_sessions, when=lambda: True)
+
+jobs.register("compose_notices", notices.compose_notices, when=delivery.has_due_events)
+jobs.register(
+    "send_notices", partial(delivery.send_notices, is_current=notices.is_current), for_each=delivery.due_channels
+)
