@@ -24,7 +24,6 @@ from chatapp.providers import blame, bounds, lessons
 from chatapp.providers.errors import ModelError, StaleRequest, explain
 from chatapp.providers.kinds import USER_DATA
 from chatapp.providers.models import Provider
-from chatapp.providers.pacing import paced
 from chatapp.providers.reading import LAST_FRAME
 
 LARGEST_ERROR = 64_000
@@ -77,11 +76,10 @@ async def _request(
 async def stream(
     provider: Provider,
     body: dict[str, Any],
-    show: Callable[[], bool] = lambda: False,
     send_by: datetime | None = None,
     note_wait: Callable[[float | None], None] = lambda seconds: None,
 ) -> AsyncGenerator[dict[str, Any], None]:
-    """Yield the events of one response. For `show`, see `pacing.paced`. Raises ModelError.
+    """Yield the events of one response. Raises ModelError.
 
     Past `send_by` the request is not sent. `note_wait` gets the Retry-After that Azure sends even with a 200.
     """
@@ -106,16 +104,15 @@ async def stream(
         if not response.is_success or "text/event-stream" not in response.headers.get("content-type", ""):
             raise await _unexpected(name, response)
         note_wait(retry_after(response.headers))
-        with paced(response, show):
-            async with aclosing(EventSource(response).aiter_sse()) as frames:
-                async for frame in frames:
-                    if frame.data.startswith("[DONE]"):
-                        yield {"type": LAST_FRAME}
-                    elif frame.data:
-                        event = _parse(name, frame.data)
-                        # Servers that grew out of Chat Completions send an error without a type.
-                        event.setdefault("type", "error" if event.get("error") else frame.event)
-                        yield event
+        async with aclosing(EventSource(response).aiter_sse()) as frames:
+            async for frame in frames:
+                if frame.data.startswith("[DONE]"):
+                    yield {"type": LAST_FRAME}
+                elif frame.data:
+                    event = _parse(name, frame.data)
+                    # Servers that grew out of Chat Completions send an error without a type.
+                    event.setdefault("type", "error" if event.get("error") else frame.event)
+                    yield event
 
 
 def _parse(name: str, data: str) -> dict[str, Any]:

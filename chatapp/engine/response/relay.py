@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 
 from django.db import DatabaseError
 
@@ -14,9 +15,12 @@ from chatapp.lib.threads import in_thread
 from chatapp.live import topics
 
 CHECKPOINT_SECONDS = 1.0
+# A frame costs more than the tokens in it, so frames get longer as more answers stream: 0.1 seconds with 20 of them.
+SHORTEST_FRAME, LONGEST_FRAME, SECONDS_PER_ROOT = 0.05, 0.3, 0.0225
 
 logger = logging.getLogger(__name__)
 _unsaved: dict[int, "Relay"] = {}
+_frames: dict["Relay", asyncio.TimerHandle] = {}  # When each one may send again.
 _writers: set[asyncio.Task[None]] = set()
 
 
@@ -41,8 +45,17 @@ class Relay:
     def add(self, text: str) -> None:
         self._pending += text
         self.length += len(text)
+        if self not in _frames:
+            self._next_frame()
 
-    def flush(self) -> bool:
+    def _next_frame(self) -> None:
+        """Text that follows a pause is sent at once. What comes during the frame then waits for its end."""
+        _frames.pop(self, None)
+        if self._flush():
+            seconds = min(max(SECONDS_PER_ROOT * math.sqrt(len(_frames) + 1), SHORTEST_FRAME), LONGEST_FRAME)
+            _frames[self] = asyncio.get_running_loop().call_later(seconds, self._next_frame)
+
+    def _flush(self) -> bool:
         """Send what was added, as one frame. False if there was nothing to send."""
         text, self._pending = self._scrubber.split(self._pending)
         if text:
@@ -66,7 +79,9 @@ class Relay:
         self._told = len(text)
 
     def end_text(self) -> None:
-        self.flush()
+        if frame := _frames.pop(self, None):
+            frame.cancel()
+        self._flush()
         if self._pending:
             # It began like a secret, and nothing more will come to tell.
             self._show(self._pending if len(self._pending) < SHORTEST else MASK)

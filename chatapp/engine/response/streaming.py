@@ -86,7 +86,7 @@ class Stream:
         try:
             async with (
                 asyncio.timeout(LONGEST_RESPONSE.total_seconds()) as self._timeout,
-                aclosing(client.stream(provider, request.body, relay.flush, request.send_by, note_wait)) as events,
+                aclosing(client.stream(provider, request.body, request.send_by, note_wait)) as events,
             ):
                 self._hang_up_if_stopped()
                 async for event in events:
