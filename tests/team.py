@@ -10,7 +10,6 @@ from django.test import Client
 from chatapp import jobs
 from chatapp.accounts.actions import create_token
 from chatapp.accounts.models import User
-from chatapp.calls import overdue
 from chatapp.engine.response import relay
 from chatapp.operations.config import declaration as declarations
 from chatapp.operations.config.apply import apply
@@ -66,11 +65,6 @@ class Team:
     def sweep(self):
         jobs.submit("sweep")
         self.settle()
-
-    def end_overdue_calls(self):
-        """The sweep's step for running calls, without waiting for a job that the test holds up."""
-        for call in overdue.running_calls():
-            overdue.mark_unknown(str(call.pk))
 
     def person(self, username):
         headers = {"Authorization": f"Bearer {create_token(User.objects.get(username=username))}"}

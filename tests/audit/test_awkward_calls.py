@@ -12,6 +12,7 @@ from chatapp.calls.models import Decision
 from chatapp.lib import exports
 from tests.audit.conftest import CARD, fetch, paid_by_card, receipt, sql
 from tests.fakes.provider import Tool
+from tests.overdue import end_overdue_calls
 from tests.people import refund
 
 
@@ -54,7 +55,7 @@ def test_an_answer_that_contradicts_a_settlement_is_on_the_record(direct, clock)
     direct.finance.approve(call)
     assert held.reached.wait(10)
     clock.shift(timedelta(hours=1))
-    direct.end_overdue_calls()
+    end_overdue_calls()
     assert direct.finance.post(f"calls/{call['id']}/settle", ran=False).status_code == 200
     held.release()
     assert "the server answered that it ran" in str(direct.support.wait(chat)["notices"])

@@ -12,6 +12,7 @@ from chatapp import jobs
 from chatapp.accounts.models import User
 from chatapp.calls.models import Call
 from tests.fakes.provider import Raw, Say, Tool, Use
+from tests.overdue import end_overdue_calls
 from tests.people import SMALL, answer, eventually, refund, states
 
 
@@ -97,10 +98,10 @@ def test_a_slow_call_is_left_alone_until_its_deadline_and_a_late_answer_counts(d
     held = direct.ledger.hold_next()
     direct.finance.approve(call)
     assert held.reached.wait(10)
-    direct.end_overdue_calls()
+    end_overdue_calls()
     assert states(direct.support.look(chat)) == ["running"]
     Call.objects.update(deadline=timezone.now() - timedelta(seconds=1))
-    direct.end_overdue_calls()
+    end_overdue_calls()
     assert states(direct.support.look(chat)) == ["unknown"]
     held.release()
     assert states(direct.support.wait(chat)) == ["succeeded"]

@@ -8,6 +8,7 @@ import pytest
 
 from chatapp.calls.sending import monitor
 from chatapp.engine.response import streaming
+from tests.overdue import end_overdue_calls
 from tests.people import refund, refund_of, states
 
 
@@ -35,7 +36,7 @@ def test_a_thawed_sender_does_not_send_a_call_that_was_settled_and_made_anew(tea
     team.finance.approve(call)
     assert reached.wait(20)
     clock.shift(timedelta(minutes=10))
-    team.end_overdue_calls()
+    end_overdue_calls()
     assert team.finance.post(f"calls/{call['id']}/settle", ran=False).json()["state"] == "failed"
     thaw.set()
     assert (states(team.support.wait(chat)), team.ledger.calls) == (["failed"], [])
@@ -64,7 +65,7 @@ def test_an_unknown_call_that_its_sender_never_sent_needs_no_settling(team, froz
     team.finance.approve(call)
     assert reached.wait(20)
     clock.shift(timedelta(minutes=10))
-    team.end_overdue_calls()
+    end_overdue_calls()
     thaw.set()
     assert (states(team.support.wait(chat)), team.ledger.calls, team.finance.queue()) == (["failed"], [], [])
 
@@ -76,7 +77,7 @@ def test_a_late_answer_shows_on_the_calls_page(direct, clock, ran):
     direct.finance.approve(call)
     assert held.reached.wait(20)
     clock.shift(timedelta(minutes=10))
-    direct.end_overdue_calls()
+    end_overdue_calls()
     direct.finance.post(f"calls/{call['id']}/settle", ran=ran)
     held.release()
     assert direct.support.wait(chat)["calls"][0]["late_answer"] == "succeeded"
