@@ -23,7 +23,7 @@ from tests.product import MANAGE
 ATTACH = """
 import os
 from django.core.files.base import ContentFile
-from chatapp.conversations.models import Attachment
+from chatapp.chats.models import Attachment
 Attachment(name="a", size=0).file.save("a", ContentFile(os.urandom(%d)))
 """
 
