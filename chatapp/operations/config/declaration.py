@@ -36,11 +36,14 @@ DEEPEST = 10
 _MISPLACED_SPACE = re.compile(r"^ *+(-|(- ++)?[\w-]++:)?\u00a0|^[^#\"']*\u00a0#")
 _VARIABLE = re.compile(r"\$\{([^}]*)\}")
 
+
+def _split_at_commas(value: Any) -> Any:
+    return value.strip(", ").split(",") if isinstance(value, str) else value
+
+
 Choice = Annotated[str, BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)]
 Duration = Annotated[timedelta, BeforeValidator(lambda value: durations.parse(str(value)))]
-Names = Annotated[
-    list[str], BeforeValidator(lambda value: value.strip(", ").split(",") if isinstance(value, str) else value)
-]
+Names = Annotated[list[str], BeforeValidator(_split_at_commas)]
 
 
 class Entry(BaseModel):
@@ -99,6 +102,9 @@ class ModelEntry(_SparseEntry):
     output_price: Price | None = None
 
 
+ModelOrName = Annotated[ModelEntry, BeforeValidator(lambda value: {"name": value} if isinstance(value, str) else value)]
+
+
 class ProviderEntry(Entry):
     name: str
     kind: Choice = "openai"
@@ -120,15 +126,7 @@ class ProviderEntry(Entry):
     reasoning_summaries: bool | None = None
     include: bool | None = None
     model_file: str = ""
-    models: list[ModelEntry] = []
-
-    @field_validator("models", mode="before")
-    @classmethod
-    def _plain_names(cls, value: Any) -> Any:
-        entries = value.strip(", ").split(",") if isinstance(value, str) else value
-        if not isinstance(entries, list):
-            return entries
-        return [{"name": entry} if isinstance(entry, str) else entry for entry in entries]
+    models: Annotated[list[ModelOrName], BeforeValidator(_split_at_commas)] = []
 
     @field_validator("models")
     @classmethod
@@ -234,9 +232,6 @@ class Declaration(Entry):
     controls: ControlsEntry | None = None
     _variables: dict[str, dict[str, str]] = PrivateAttr(default_factory=dict)
 
-    def note_variables(self, used: dict[str, dict[str, str]]) -> None:
-        self._variables = used
-
     def variables_in(self, text: str) -> dict[str, str]:
         """Those that were filled into this value of the file."""
         return self._variables.get(text, {})
@@ -274,7 +269,7 @@ def read(content: bytes, environment: Mapping[str, str], folder: Path | None = N
         declaration = Declaration.model_validate(filler.fill(data, 0), context=folder)
     except ValidationError as error:
         raise Refused("\n".join(map(_explain, error.errors()))) from None
-    declaration.note_variables(filler.used)
+    declaration._variables = filler.used
     return declaration
 
 
