@@ -39,6 +39,7 @@ for model in apps.get_models(include_auto_created=True):
     row(model)
 User.objects.create(username="gone").delete()
 apps.get_model("notifications.Notice").objects.update(state="sent", due_at=None)
+apps.get_model("servers.KeptSession").objects.update(terms="")  # as a restore leaves them
 indexing.rebuild()
 """
 MADE_ANEW = ("activity_index", "history_index", "history_passage", "django_migrations", "sqlite_")
