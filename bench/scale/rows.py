@@ -20,7 +20,7 @@ from chatapp.chats.history import fulltext, indexing
 from chatapp.chats.history.models import Passage
 from chatapp.chats.models import Conversation, Item, Proposal, Response, Turn
 from chatapp.chats.traces.models import Exchange
-from chatapp.notifications.models import Matter
+from chatapp.notifications.models import NoticeEvent
 from chatapp.usage.models import Charge
 
 COMMON, RARE = "parcel", "zeppelin"
@@ -66,7 +66,7 @@ class Seeder:
         )
         self.exchanges = Table(Exchange, headers=[], body=[], history_size=600, fixed_size=300, finished_at=self.now)
         self.passages, self.entries = Table(Passage), Table(Entry)
-        self.matters = Table(Matter, about=Matter.About.CALL)
+        self.notice_events = Table(NoticeEvent, about=NoticeEvent.About.CALL)
 
     def history(self, calls: int) -> None:
         """Three months of chats that are over, with as many messages as calls. Each clerk says `RARE` in one."""
@@ -165,7 +165,7 @@ class Seeder:
         if state == "pending":  # its reviewers have been told
             told = [f"waiting.1.user.{user.pk}" for user in self.cast.assessors]
             told = json.dumps(["seen", *told, f"waiting.1.group.{self.cast.group.pk}"])
-            self.matters.add(subject_id=subject, due_at=_text(at + DAY - timedelta(hours=1)), told=told)
+            self.notice_events.add(subject_id=subject, due_at=_text(at + DAY - timedelta(hours=1)), told=told)
 
     def _record(self, action: str, subject: str, at: datetime) -> None:
         row = {"id": self._head.row + 1, "action": action, "subject_id": subject, "previous": self._head.hash}

@@ -17,8 +17,8 @@ from chatapp.calls.runs import caller_of
 from chatapp.lib import locks
 from chatapp.lib.prepared import Prepared
 from chatapp.live import topics
-from chatapp.notifications.actions import raise_matters
-from chatapp.notifications.models import Matter
+from chatapp.notifications.actions import raise_events
+from chatapp.notifications.models import NoticeEvent
 from chatapp.servers.models import Tool
 
 State = Call.State
@@ -217,5 +217,5 @@ def announce(call: Call) -> None:
     for topic in {topics.user(call.requester_id), *map(topics.group, filter(None, groups))}:
         live.publish(topic, "calls")
     if groups or call.state == State.UNKNOWN or call.settled:
-        raise_matters(Matter.About.CALL, [call.pk])
+        raise_events(NoticeEvent.About.CALL, [call.pk])
     caller_of(call.run).redraw()

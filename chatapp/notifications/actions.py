@@ -15,7 +15,7 @@ from chatapp.lib import locks
 from chatapp.lib.digest import digest
 from chatapp.lib.errors import Conflict, Refused
 from chatapp.live import topics
-from chatapp.notifications.models import Channel, Matter, Notice, Preference
+from chatapp.notifications.models import Channel, Notice, NoticeEvent, Preference
 from chatapp.notifications.ways import Undelivered
 
 State, Way = Notice.State, Notice.Way
@@ -87,11 +87,11 @@ def _test() -> News:
     return News(Notice.Event.TEST, "Test notice", "Notices from Sayso arrive here.", reverse("queue"))
 
 
-def raise_matters(about: str, subject_ids: Iterable[object]) -> None:
+def raise_events(about: str, subject_ids: Iterable[object]) -> None:
     """Call this in the transaction of a change. A job then works out whom to tell, so a crash loses no notice."""
     now = timezone.now()
-    Matter.objects.bulk_create(
-        [Matter(about=about, subject_id=str(pk), due_at=now) for pk in subject_ids],
+    NoticeEvent.objects.bulk_create(
+        [NoticeEvent(about=about, subject_id=str(pk), due_at=now) for pk in subject_ids],
         update_conflicts=True,
         unique_fields=["about", "subject_id"],
         update_fields=["due_at"],
@@ -99,10 +99,10 @@ def raise_matters(about: str, subject_ids: Iterable[object]) -> None:
     jobs.enqueue("compose_notices")
 
 
-def shelve(matter: Matter, told: Iterable[str], *, until: datetime | None = None, is_over: bool = False) -> None:
+def mark_told(event: NoticeEvent, told: Iterable[str], *, until: datetime | None = None, is_over: bool = False) -> None:
     """Call this in the transaction that queued the notices for it."""
-    matter.told, matter.due_at, matter.closed_at = list(told), until, timezone.now() if is_over else None
-    matter.save()
+    event.told, event.due_at, event.closed_at = list(told), until, timezone.now() if is_over else None
+    event.save()
 
 
 @locks.transaction()
@@ -169,7 +169,7 @@ def end_back_off() -> None:
 
 def old_rows() -> list[QuerySet[Any]]:
     long_ago = timezone.now() - KEEP
-    return [Notice.objects.filter(finished_at__lt=long_ago), Matter.objects.filter(closed_at__lt=long_ago)]
+    return [Notice.objects.filter(finished_at__lt=long_ago), NoticeEvent.objects.filter(closed_at__lt=long_ago)]
 
 
 def prune() -> None:

@@ -19,7 +19,7 @@ from chatapp.lib import locks
 from chatapp.lib.origin import link_to
 from chatapp.lib.threads import in_thread
 from chatapp.notifications import actions
-from chatapp.notifications.models import Channel, Matter, Notice
+from chatapp.notifications.models import Channel, Notice, NoticeEvent
 from chatapp.notifications.ways import Undelivered, mail, services, webhook
 
 LONGEST_ATTEMPT = 60.0  # seconds; a receiver that trickles its answer never trips a socket's timeout
@@ -27,7 +27,7 @@ logger = logging.getLogger(__name__)
 
 
 def has_due_events() -> bool:
-    return Matter.objects.filter(due_at__lte=timezone.now()).exists()
+    return NoticeEvent.objects.filter(due_at__lte=timezone.now()).exists()
 
 
 def due_channels() -> list[object]:

@@ -1,5 +1,5 @@
 from chatapp import jobs
-from chatapp.notifications import actions, letters
+from chatapp.notifications import account_mail, actions
 
-jobs.register("send_reset_link", letters.send_reset_link)
+jobs.register("send_reset_link", account_mail.send_reset_link)
 jobs.register("prune_notices", actions.prune, when=lambda: any(old.exists() for old in actions.old_rows()))

@@ -96,7 +96,7 @@ class Preference(models.Model):
         )
 
 
-class Matter(models.Model):
+class NoticeEvent(models.Model):
     """A call or a server that there may be news of. The transaction that changes it makes this row due."""
 
     class About(models.TextChoices):
@@ -110,6 +110,7 @@ class Matter(models.Model):
     closed_at = models.DateTimeField(null=True, db_index=True)
 
     class Meta:
+        db_table = "notifications_matter"  # Backups know it by this name.
         constraints = [models.UniqueConstraint(fields=["about", "subject_id"], name="one_matter")]
 
     def __str__(self) -> str:

@@ -6,7 +6,7 @@ from django.utils import timezone
 from chatapp import jobs
 from chatapp.calls import notices
 from chatapp.notifications import delivery
-from chatapp.notifications.models import Matter, Notice
+from chatapp.notifications.models import Notice, NoticeEvent
 from tests.fakes.provider import Use
 from tests.notifications.setting import (
     ADDRESSES,
@@ -108,7 +108,7 @@ def test_the_sweep_makes_up_for_a_lost_job_and_prunes_what_is_old(office, mail, 
     office.sweep()
     notices.look_again()
     office.settle()
-    assert (Notice.objects.count(), Matter.objects.count(), mail.take()) == (0, 0, [])
+    assert (Notice.objects.count(), NoticeEvent.objects.count(), mail.take()) == (0, 0, [])
 
 
 def test_a_refused_address_fails_alone_and_an_admin_can_try_it_again(office, mail):

@@ -15,7 +15,7 @@ from chatapp.calls.review import actions, queue
 from chatapp.chats import actions as chats
 from chatapp.chats.models import Conversation
 from chatapp.jobs import sweep
-from chatapp.notifications.models import Matter
+from chatapp.notifications.models import NoticeEvent
 from tests.people import refund
 from tests.work import work
 
@@ -116,7 +116,7 @@ def test_a_restart_looks_again_only_at_the_calls_that_wait_for_someone_new(direc
     def due():
         with transaction.atomic():
             notices.look_again()
-            count = Matter.objects.filter(due_at__lte=timezone.now()).count()
+            count = NoticeEvent.objects.filter(due_at__lte=timezone.now()).count()
             transaction.set_rollback(True)
         return count
 

@@ -12,34 +12,34 @@ from chatapp.calls.notices import calls, tools
 from chatapp.lib import locks
 from chatapp.lib.threads import in_thread
 from chatapp.notifications import actions
-from chatapp.notifications.models import Matter, Notice
+from chatapp.notifications.models import Notice, NoticeEvent
 from chatapp.servers.models import Tool
 
 logger = logging.getLogger(__name__)
 
 
 async def compose_notices(_: str = "") -> None:
-    """One matter to a transaction, so that a backlog keeps no chat from the database."""
+    """One event to a transaction, so that a backlog keeps no chat from the database."""
     while await in_thread(_compose_next):
         pass
 
 
 def _compose_next() -> bool:
-    due = Matter.objects.filter(due_at__lte=timezone.now()).order_by("due_at")
+    due = NoticeEvent.objects.filter(due_at__lte=timezone.now()).order_by("due_at")
     if not (first := due.first()):
         return False
     with locks.transaction():
-        if first.about == Matter.About.CALL:
+        if first.about == NoticeEvent.About.CALL:
             states.lock(UUID(first.subject_id))
         else:
             locks.counters("server", first.subject_id)
-        for matter in due.filter(pk=first.pk):  # Another worker may have been first.
+        for event in due.filter(pk=first.pk):  # Another worker may have been first.
             try:
                 with locks.transaction():
-                    (calls if matter.about == Matter.About.CALL else tools).compose(matter)
+                    (calls if event.about == NoticeEvent.About.CALL else tools).compose(event)
             except Exception:  # it must not stand in the way of the others
-                logger.exception("Could not compose the notices for %s", matter)
-                actions.shelve(matter, matter.told, until=timezone.now() + timedelta(minutes=5))
+                logger.exception("Could not compose the notices for %s", event)
+                actions.mark_told(event, event.told, until=timezone.now() + timedelta(minutes=5))
     return True
 
 
@@ -47,11 +47,12 @@ def look_again() -> None:
     """At start, and after a change to people or servers: a call may wait for someone new, or a tool be held."""
     waiting = [*Call.objects.filter(state=Call.State.UNKNOWN).values_list("pk", flat=True), *calls.maybe_untold()]
     holding = Tool.objects.exclude(offered=None).values_list("server", flat=True)
-    had_held = Matter.objects.filter(about=Matter.About.SERVER, closed_at=None).values_list("subject_id", flat=True)
+    open_events = NoticeEvent.objects.filter(about=NoticeEvent.About.SERVER, closed_at=None)
+    had_held = open_events.values_list("subject_id", flat=True)
     if waiting:
-        actions.raise_matters(Matter.About.CALL, waiting)
+        actions.raise_events(NoticeEvent.About.CALL, waiting)
     if servers := {*map(str, holding), *had_held}:
-        actions.raise_matters(Matter.About.SERVER, servers)
+        actions.raise_events(NoticeEvent.About.SERVER, servers)
 
 
 def is_current(notice: Notice) -> bool:

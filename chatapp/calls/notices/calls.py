@@ -13,33 +13,33 @@ from chatapp.calls.models import Call, Requirement
 from chatapp.calls.notices import wording
 from chatapp.calls.runs import caller_of
 from chatapp.notifications import actions
-from chatapp.notifications.models import Channel, Matter, Notice
+from chatapp.notifications.models import Channel, Notice, NoticeEvent
 
 State, Event = Call.State, Notice.Event
 EARLIEST_REMINDER = timedelta(hours=1)  # before expiry; a short wait is reminded of in its last quarter
 SEEN = "seen"  # it is no longer newly proposed
 
 
-def compose(matter: Matter) -> None:
-    call = Call.objects.filter(pk=matter.subject_id).first()
+def compose(event: NoticeEvent) -> None:
+    call = Call.objects.filter(pk=event.subject_id).first()
     if not call:
-        actions.shelve(matter, [], is_over=True)
+        actions.mark_told(event, [], is_over=True)
     elif call.state == State.PENDING:
-        _waiting(call, matter)
+        _waiting(call, event)
     elif call.state == State.UNKNOWN:
-        _in_doubt(call, matter)
+        _in_doubt(call, event)
     elif call.state in Call.OPEN:
-        actions.shelve(matter, [SEEN])  # should it wait again, its reviewers hear again
+        actions.mark_told(event, [SEEN])  # should it wait again, its reviewers hear again
     else:
-        _finished(call, matter)
+        _finished(call, event)
 
 
-def _waiting(call: Call, matter: Matter) -> None:
+def _waiting(call: Call, event: NoticeEvent) -> None:
     assert call.expires_at
     people, groups = _deciders(call), _groups(_unmet(call))
-    facts = _Facts(matter, f"waiting.{call.revision}")
+    facts = _Facts(event, f"waiting.{call.revision}")
     new_people, new_groups = facts.new_people(people), facts.new_groups(groups)
-    if SEEN not in matter.told and call.revision == 1:
+    if SEEN not in event.told and call.revision == 1:
         new_people = [user for user in new_people if user.pk != call.requester_id]  # the card is in front of them
 
     remind_at = call.expires_at - min(EARLIEST_REMINDER, (call.expires_at - call.created_at) / 4)
@@ -48,22 +48,22 @@ def _waiting(call: Call, matter: Matter) -> None:
         actions.tell(wording.waiting(call, Event.EXPIRING), people, _channels(groups))
     elif new_people or new_groups:
         actions.tell(wording.waiting(call, Event.WAITING), new_people, _channels(new_groups))
-    actions.shelve(matter, [SEEN, *facts.true], until=None if is_late else remind_at)
+    actions.mark_told(event, [SEEN, *facts.true], until=None if is_late else remind_at)
 
 
-def _in_doubt(call: Call, matter: Matter) -> None:
-    facts, groups = _Facts(matter, "unknown"), _groups(call.requirements.all())
+def _in_doubt(call: Call, event: NoticeEvent) -> None:
+    facts, groups = _Facts(event, "unknown"), _groups(call.requirements.all())
     people = facts.new_people(_concerned_by_doubt(call))
     actions.tell(wording.in_doubt(call), people, _channels(facts.new_groups(groups)))
-    actions.shelve(matter, facts.true)
+    actions.mark_told(event, facts.true)
 
 
-def _finished(call: Call, matter: Matter) -> None:
-    facts, groups = _Facts(matter, "finished"), _groups(call.requirements.all())
+def _finished(call: Call, event: NoticeEvent) -> None:
+    facts, groups = _Facts(event, "finished"), _groups(call.requirements.all())
     if facts.is_new(call.state) and (groups or call.settled):
         people = [call.requester] if call.requester and not _is_requesters_doing(call) else []
         actions.tell(wording.finished(call), people, _channels(groups))
-    actions.shelve(matter, facts.true, is_over=True)
+    actions.mark_told(event, facts.true, is_over=True)
 
 
 def maybe_untold() -> set[UUID]:
@@ -76,7 +76,7 @@ def maybe_untold() -> set[UUID]:
     for pk, revision, requester, group in Call.objects.filter(state=State.PENDING).order_by().values_list(*asked):
         facts = [f"group.{group}", *(f"user.{user}" for user in members[group])] if group else [f"user.{requester}"]
         expected[pk].update(f"waiting.{revision}.{fact}" for fact in facts)
-    reminders = Matter.objects.filter(about=Matter.About.CALL, due_at__gt=timezone.now())
+    reminders = NoticeEvent.objects.filter(about=NoticeEvent.About.CALL, due_at__gt=timezone.now())
     told = dict(reminders.values_list("subject_id", "told"))
     return {pk for pk, facts in expected.items() if facts != set(told.get(str(pk), ()))}
 
@@ -102,10 +102,10 @@ def _still_waits(call: Call, revision: int) -> bool:
 
 
 class _Facts:
-    """What is true of a matter now, and which of that has not been said."""
+    """What is true of an event now, and which of that has not been said."""
 
-    def __init__(self, matter: Matter, stage: str) -> None:
-        self._told, self._stage = set(matter.told), stage
+    def __init__(self, event: NoticeEvent, stage: str) -> None:
+        self._told, self._stage = set(event.told), stage
         self.true: list[str] = []
 
     def is_new(self, fact: str) -> bool:

@@ -5,23 +5,23 @@ from django.db.models import QuerySet
 from chatapp.accounts.models import User
 from chatapp.calls.notices import wording
 from chatapp.notifications import actions
-from chatapp.notifications.models import Channel, Matter, Notice
+from chatapp.notifications.models import Channel, Notice, NoticeEvent
 from chatapp.servers.models import Server, Tool
 
 REMEMBERED_OFFERS = 1000
 
 
-def compose(matter: Matter) -> None:
+def compose(event: NoticeEvent) -> None:
     """Once for each hold, even if the server keeps rewording the tool or goes back and forth between two wordings."""
-    server = Server.objects.filter(pk=matter.subject_id).first()
+    server = Server.objects.filter(pk=event.subject_id).first()
     if not server:
-        actions.shelve(matter, [], is_over=True)
+        actions.mark_told(event, [], is_over=True)
         return
-    held, told = list(server.tools.exclude(offered=None)), set(matter.told)
+    held, told = list(server.tools.exclude(offered=None)), set(event.told)
     if new := [tool for tool in held if not told & {_hold(tool), _offer(tool)}]:
         actions.tell(wording.held(server, new), _owners(server), _channels(server))
-    offers = [*(fact for fact in matter.told if fact.startswith("offer.")), *map(_offer, new)]
-    actions.shelve(matter, [*map(_hold, held), *offers[-REMEMBERED_OFFERS:]])
+    offers = [*(fact for fact in event.told if fact.startswith("offer.")), *map(_offer, new)]
+    actions.mark_told(event, [*map(_hold, held), *offers[-REMEMBERED_OFFERS:]])
 
 
 def is_current(notice: Notice) -> bool:

@@ -13,7 +13,7 @@ from chatapp.accounts import actions, names, own_emails, two_factor
 from chatapp.accounts.models import EmailClaim, SecondFactor
 from chatapp.lib.errors import Refused
 from chatapp.lib.origin import link_to
-from chatapp.notifications import letters
+from chatapp.notifications import account_mail
 from chatapp.web.forms.accounts import OwnEmailForm, TokenForm
 from chatapp.web.forms.reading import showing_refusals
 from chatapp.web.requests import Request, posted
@@ -76,7 +76,7 @@ def _follow_up(request: Request, address: str, secret: str) -> None:
         messages.success(request, _("The address is saved."))
     elif not settings.EMAIL_HOST:
         messages.success(request, _("Now ask an admin to confirm %(email)s.") % {"email": address})
-    elif letters.send_confirmation(address, link_to(reverse("confirm_email", args=[secret])), request.user):
+    elif account_mail.send_confirmation(address, link_to(reverse("confirm_email", args=[secret])), request.user):
         messages.success(request, _("A link is on its way to %(email)s. Open it to confirm.") % {"email": address})
     else:
         messages.error(request, _("The mail to confirm the address could not be sent. Check it, or ask an admin."))

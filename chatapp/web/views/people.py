@@ -14,7 +14,7 @@ from django.views.decorators.http import require_POST
 from chatapp.accounts import actions, invitations, two_factor
 from chatapp.accounts.models import Invitation, SecondFactor, User
 from chatapp.lib.origin import link_to
-from chatapp.notifications import letters
+from chatapp.notifications import account_mail
 from chatapp.notifications.ways import Undelivered
 from chatapp.policy.models import Rule
 from chatapp.web import resent_forms, sessions
@@ -48,7 +48,7 @@ def _hand_over(request: Request, email: str, secret: str) -> HttpResponse:
     link, problem = link_to(reverse("join", args=[secret])), ""
     if email and settings.EMAIL_HOST:
         try:
-            letters.send_invitation(email, link, request.user)
+            account_mail.send_invitation(email, link, request.user)
             messages.success(request, _("The invitation was sent to %(email)s.") % {"email": email})
             return redirect("people")
         except Undelivered as undelivered:
