@@ -7,7 +7,9 @@ from chatapp.calls import notices, overdue, unavailable_servers
 from chatapp.calls.models import Call, UnavailableServer
 from chatapp.calls.review import actions
 from chatapp.calls.sending import delays, direct, lost_sessions, preflight
+from chatapp.lib.threads import in_thread
 from chatapp.notifications import delivery
+from chatapp.servers.mcp import pool
 
 
 def review_open_calls(requester_id: str = "") -> None:
@@ -15,6 +17,12 @@ def review_open_calls(requester_id: str = "") -> None:
     if not requester_id:
         unavailable_servers.review()
         notices.look_again()
+
+
+async def end_sessions() -> None:
+    """End the sessions that are over, and mark the calls that waited to go in them."""
+    for place in await pool.end_unwanted():
+        await in_thread(lost_sessions.mark_waiting, place)
 
 
 jobs.register(
@@ -40,7 +48,7 @@ jobs.register(
     unavailable_servers.review,
     when=lambda: UnavailableServer.objects.filter(is_waiting=True).exists(),
 )
-jobs.register("end_sessions", lost_sessions.end_sessions, when=lambda: True)
+jobs.register("end_sessions", end_sessions, when=lambda: True)
 
 jobs.register("compose_notices", notices.compose_notices, when=delivery.has_due_events)
 jobs.register(

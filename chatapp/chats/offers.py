@@ -22,7 +22,7 @@ from chatapp.servers import offers
 from chatapp.servers.auth.access import Access
 from chatapp.servers.controls import why_off
 from chatapp.servers.listings import refresh_tools
-from chatapp.servers.mcp.failures import ServerError, SignInNeeded
+from chatapp.servers.mcp.errors import ServerError, SignInNeeded
 from chatapp.servers.mcp.sessions import Session
 from chatapp.servers.models import Server
 from chatapp.servers.offers import Kind, Offer

@@ -1,7 +1,7 @@
 """One step of a turn: ask the model once.
 
-`readiness` sees to its servers, `opening` decides whether there is anything to ask and claims it, `streaming` reads the
-answer, `adapting` learns from it what the provider takes, and `closing` stores it and puts its calls through the gate.
+In `request`, `readiness` sees to its servers, and `build` decides whether there is anything to ask and claims it. In
+`response`, `streaming` reads the answer, and `store` keeps it and puts its calls through the gate.
 Whatever gives the last of those calls its answer enqueues the next step.
 """
 
@@ -41,7 +41,7 @@ async def advance_turn(turn_id: str) -> None:
         await in_thread(containers.leave, turn_id)
         await advance_turn(turn_id)
     except (OperationalError, InterfaceError):
-        raise  # the database is away; the sweep goes on from the rows when it is back
+        raise  # The job is tried again, for as long as the database is away.
     except Exception:
         logger.exception("turn=%s could not go on", turn_id)
         await in_thread(store.give_up, turn_id)

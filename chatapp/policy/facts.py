@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+RECENT_STATES = ("approved", "running", "needs_input", "unknown", "succeeded", "failed")
+
 
 @dataclass(frozen=True)
 class Earlier:

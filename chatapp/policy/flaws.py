@@ -12,7 +12,7 @@ from django.utils.translation import ngettext
 
 from chatapp.lib import schemas
 from chatapp.policy import conditions, reading
-from chatapp.policy.facts import Facts
+from chatapp.policy.facts import RECENT_STATES, Facts
 from chatapp.policy.models import Rule
 from chatapp.policy.verdicts import covers, covers_tool
 from chatapp.providers.kinds import HOSTED_TOOLS
@@ -20,7 +20,6 @@ from chatapp.servers.models import Server, Tool
 from chatapp.servers.offers import Kind
 
 MOST_NAMES = 20
-RECENT_STATES = ("approved", "running", "needs_input", "unknown", "succeeded", "failed")
 _SAMPLES: dict[str, Any] = {"string": "1", "integer": 1, "number": 1.5, "boolean": True, "array": [], "object": {}}
 
 

@@ -14,7 +14,7 @@ from chatapp.lib.digest import digest
 from chatapp.live import topics
 from chatapp.servers.auth.access import Access
 from chatapp.servers.controls import why_off
-from chatapp.servers.mcp.resuming import Ticket
+from chatapp.servers.mcp.wire import Ticket
 from chatapp.servers.models import KeptSession, Server
 
 IDLE = timedelta(minutes=30)

@@ -18,7 +18,7 @@ from chatapp.servers import pins
 from chatapp.servers.auth import sign_in
 from chatapp.servers.auth.access import Access
 from chatapp.servers.mcp import client
-from chatapp.servers.mcp.failures import ServerError, SignInNeeded
+from chatapp.servers.mcp.errors import ServerError, SignInNeeded
 from chatapp.servers.mcp.sessions import Session
 from chatapp.servers.models import Server
 from chatapp.servers.models.servers import endpoint_of

@@ -13,7 +13,7 @@ from chatapp.servers.auth import oauth, sign_in
 from chatapp.servers.auth.access import Access
 from chatapp.servers.listings import check_tools, refresh_tools
 from chatapp.servers.mcp.client import LIST_TIMEOUT
-from chatapp.servers.mcp.failures import ServerError, SignInNeeded
+from chatapp.servers.mcp.errors import ServerError, SignInNeeded
 from chatapp.servers.models import Server
 
 Kind = Literal["list", "check", "renew"]

@@ -117,3 +117,9 @@ def test_a_mistyped_data_folder_does_not_become_an_installation(product):
     for command in (["token", "admin"], ["reindex"], ["reset2fa", "admin"], ["changepassword", "admin"]):
         assert "There is no database" in failure(product, *command)
     assert "There is no database" in failure(product, "keys", "status")
+
+
+def test_a_command_that_reaches_no_server_does_not_wait_for_the_mcp_sdk(product):
+    product.env["PYTHONPROFILEIMPORTTIME"] = "1"
+    imported = re.findall(r"^import time:.*\| +(\S+)$", product.run("token", "--help").stderr, re.MULTILINE)
+    assert "django.db" in imported and "mcp" not in imported

@@ -6,7 +6,7 @@ from starlette.responses import RedirectResponse, Response
 
 from chatapp.servers.auth.access import Access
 from chatapp.servers.mcp import client, failures, network, results
-from chatapp.servers.mcp.failures import ServerError
+from chatapp.servers.mcp.errors import ServerError
 from chatapp.servers.mcp.sessions import Session
 from chatapp.servers.models import Server
 from tests.fakes.ledger import Ledger

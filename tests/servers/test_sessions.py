@@ -7,7 +7,7 @@ from starlette.responses import Response
 
 from chatapp.servers.auth.access import Access
 from chatapp.servers.mcp import client
-from chatapp.servers.mcp.failures import ServerError, SignInNeeded
+from chatapp.servers.mcp.errors import ServerError, SignInNeeded
 from chatapp.servers.mcp.sessions import Session
 from chatapp.servers.models import Server
 from tests.fakes.raw_mcp import RawServer

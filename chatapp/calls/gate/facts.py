@@ -14,8 +14,7 @@ from chatapp.calls.models.calls import MAY_HAVE_RUN
 from chatapp.calls.runs import caller_of
 from chatapp.lib.prepared import Prepared
 from chatapp.lib.schemas import Schema
-from chatapp.policy.facts import Earlier, Facts
-from chatapp.policy.flaws import RECENT_STATES
+from chatapp.policy.facts import RECENT_STATES, Earlier, Facts
 from chatapp.servers.models import Tool
 from chatapp.servers.schemas import undeclared
 

@@ -25,7 +25,7 @@ from chatapp.servers.auth.access import Access
 from chatapp.servers.controls import why_off
 from chatapp.servers.mcp import client, pool
 from chatapp.servers.mcp.elicitation import Inquiry, Kind
-from chatapp.servers.mcp.failures import SignInNeeded
+from chatapp.servers.mcp.errors import SignInNeeded
 from chatapp.servers.mcp.results import Outcome
 
 State = Call.State

@@ -6,10 +6,8 @@ Such a call is still sent, in a new session: its approval must not be lost, and 
 from chatapp.calls import states
 from chatapp.calls.models import Call
 from chatapp.lib import locks
-from chatapp.lib.threads import in_thread
 from chatapp.servers import kept_sessions
 from chatapp.servers.kept_sessions import Place
-from chatapp.servers.mcp import pool
 
 
 def place_of(call: Call) -> Place:
@@ -32,13 +30,7 @@ def mark(call: Call) -> None:
         states.announce(call)
 
 
-async def end_sessions() -> None:
-    """For the sweep: end the sessions that are over, and mark the calls that waited to go in them."""
-    for place in await pool.end_unwanted():
-        await in_thread(_mark_waiting, place)
-
-
-def _mark_waiting(place: Place) -> None:
+def mark_waiting(place: Place) -> None:
     waiting = Call.objects.unsent().filter(requester=place.user_id, server=place.server_id, hosted=False)
     for call in waiting.select_related("run"):
         if place_of(call) == place:

@@ -20,7 +20,7 @@ from chatapp.lib.threads import in_thread
 from chatapp.live import topics
 from chatapp.servers.mcp import elicitation
 from chatapp.servers.mcp.elicitation import Inquiry
-from chatapp.servers.mcp.failures import ServerError
+from chatapp.servers.mcp.errors import ServerError
 from chatapp.servers.mcp.results import Outcome
 from chatapp.servers.mcp.sessions import Session
 

@@ -16,7 +16,7 @@ from chatapp.lib import locks
 from chatapp.lib.threads import in_thread
 from chatapp.servers.controls import why_off
 from chatapp.servers.listings import check_tools
-from chatapp.servers.mcp.failures import ServerError, SignInNeeded
+from chatapp.servers.mcp.errors import ServerError, SignInNeeded
 from chatapp.servers.mcp.results import Outcome
 
 T = TypeVar("T")

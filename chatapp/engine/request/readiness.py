@@ -17,7 +17,7 @@ from chatapp.providers.models import Provider
 from chatapp.servers import preparation
 from chatapp.servers.auth.access import Access
 from chatapp.servers.controls import why_off
-from chatapp.servers.mcp.failures import ServerError, SignInNeeded
+from chatapp.servers.mcp.errors import ServerError, SignInNeeded
 from chatapp.servers.models import Server
 from chatapp.servers.modes import is_hosted
 

@@ -15,7 +15,7 @@ from chatapp.providers.errors import ModelError
 from chatapp.providers.models import Provider
 from chatapp.servers.auth.access import Access
 from chatapp.servers.mcp import client as server_client
-from chatapp.servers.mcp.failures import ServerError, SignInNeeded
+from chatapp.servers.mcp.errors import ServerError, SignInNeeded
 from chatapp.servers.models import Server
 
 SILENT = f"No answer in {SECONDS} seconds."

@@ -1,7 +1,5 @@
 from dataclasses import dataclass, field
 
-from mcp.client.oauth import StoredTokens
-
 from chatapp.accounts.models import User
 from chatapp.servers.models import Account, Server
 
@@ -40,6 +38,8 @@ def _oauth_secrets(account: Account | None) -> tuple[str, ...]:
     record = account.records.filter(kind="tokens").first()
     if not record:
         return ()
+    from mcp.client.oauth import StoredTokens  # Every command loads this module, and the SDK takes most of a second.
+
     tokens = StoredTokens.model_validate_json(record.value).tokens
     if not tokens:
         return ()

@@ -19,7 +19,7 @@ from chatapp.servers.auth import oauth
 from chatapp.servers.auth.access import Access
 from chatapp.servers.controls import why_off
 from chatapp.servers.mcp import client
-from chatapp.servers.mcp.failures import ServerError, SignInNeeded
+from chatapp.servers.mcp.errors import ServerError, SignInNeeded
 from chatapp.servers.models import Account, Server, bare_token, credentials
 
 

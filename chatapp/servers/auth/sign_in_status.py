@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Literal
 
 from chatapp.accounts.models import User
-from chatapp.servers.mcp.failures import SignInNeeded
+from chatapp.servers.mcp.errors import SignInNeeded
 from chatapp.servers.models import Server
 
 

@@ -16,7 +16,7 @@ from chatapp.lib.scrub import Scrubber
 from chatapp.servers.auth.access import Access
 from chatapp.servers.mcp import content, elicitation, results
 from chatapp.servers.mcp.elicitation import Inquiry
-from chatapp.servers.mcp.failures import ServerError, SignInNeeded
+from chatapp.servers.mcp.errors import ServerError, SignInNeeded
 from chatapp.servers.mcp.results import Outcome
 from chatapp.servers.mcp.sessions import Session
 from chatapp.servers.models import Server

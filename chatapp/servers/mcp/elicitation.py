@@ -10,7 +10,7 @@ from django.db import models
 from chatapp.lib.addresses import validate_url
 from chatapp.lib.data import Data, as_object, as_objects
 from chatapp.lib.scrub import Scrubber
-from chatapp.servers.mcp.failures import ServerError
+from chatapp.servers.mcp.errors import ServerError
 
 MOST_AT_ONCE = 10
 MOST_FIELDS = 50

@@ -1,8 +1,6 @@
 """What went wrong with a server, in words for the user."""
 
 import re
-from dataclasses import dataclass, field
-from typing import Any
 
 import httpx2
 import mcp
@@ -12,6 +10,7 @@ from chatapp.lib.masking import Masker
 from chatapp.lib.scrub import Scrubber
 from chatapp.lib.text import clip
 from chatapp.servers.mcp import network
+from chatapp.servers.mcp.errors import ServerError, SignInNeeded
 from chatapp.servers.mcp.results import error_code_is_final, status_is_final
 from chatapp.servers.mcp.wire import LARGEST_REPLY, MOST_LINES, Wire
 
@@ -41,23 +40,6 @@ _BY_REASON = {
     "insecure_server_url": "OAuth needs HTTPS, for the server and for Sayso, unless they are on this machine.",
     "unsafe_url": "The server names a sign-in address that is private or not HTTPS.",
 }
-
-
-@dataclass
-class ServerError(Exception):
-    message: str
-    detail: str = ""
-    did_not_run: bool = False  # a request that was sent got a definite no
-    code: int | None = None  # with `data`, of the server's JSON-RPC error
-    data: Any = field(default=None, repr=False)
-    wait: float = 0  # seconds, by the server's Retry-After
-    may_pass: bool = False  # it turned the request away, but may take the next
-
-
-@dataclass
-class SignInNeeded(ServerError):
-    message: str = "The server asks for a sign-in or a token."
-    challenge: dict[str, str] = field(default_factory=dict)
 
 
 def explain(cause: BaseException, wire: Wire, allow_private: bool, scrubber: Scrubber, masker: Masker) -> ServerError:

@@ -20,7 +20,7 @@ from chatapp.lib.retry_after import retry_after
 from chatapp.lib.tls import trusted
 from chatapp.servers.mcp import messages, resuming
 from chatapp.servers.mcp.proxy_guard import are_public, host_for_proxy
-from chatapp.servers.mcp.wire import LARGEST_REPLY, Wire
+from chatapp.servers.mcp.wire import LARGEST_REPLY, Ticket, Wire
 
 CONNECT_TIMEOUT = 10
 LOOK_UP_SECONDS = 3  # Behind a proxy, this machine's name server may never answer for an outside name.
@@ -148,7 +148,7 @@ class Route:
         redirects: bool,
         is_sse: bool = False,
         moved: dict[str, str] | None = None,
-        resumes: resuming.Ticket | None = None,
+        resumes: Ticket | None = None,
     ) -> None:
         self._redirects, self._is_sse, self.resumes = redirects, is_sse, resumes
         self._moved = {httpx2.URL(old): httpx2.URL(new) for old, new in (moved or {}).items()}

@@ -17,8 +17,8 @@ from chatapp.live import topics
 from chatapp.servers import kept_sessions
 from chatapp.servers.auth.access import Access
 from chatapp.servers.kept_sessions import Place
-from chatapp.servers.mcp.resuming import Ticket
 from chatapp.servers.mcp.sessions import Session
+from chatapp.servers.mcp.wire import Ticket
 from chatapp.servers.models import KeptSession
 
 LOOK_SECONDS = 60  # how often a connection reads its row, in case it has missed the event that releases it

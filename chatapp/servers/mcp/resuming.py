@@ -4,20 +4,11 @@ The SDK takes a session's id only from the answer to its handshake. With the id 
 open the stream on which a server pings and asks questions. So the handshake is answered here, and never sent.
 """
 
-from dataclasses import dataclass, field
-
 import httpx2
 from mcp.client.streamable_http import MCP_SESSION_ID
 
 from chatapp.lib.data import Data
-
-
-@dataclass(frozen=True)
-class Ticket:
-    """Names a session. One without a protocol version lives only as long as its connection or its program."""
-
-    session_id: str = field(repr=False)
-    version: str = ""
+from chatapp.servers.mcp.wire import Ticket
 
 
 def replay_handshake(message: Data, ticket: Ticket) -> httpx2.Response | None:

@@ -20,10 +20,9 @@ from chatapp.lib.scrub import Scrubber
 from chatapp.servers.auth import oauth
 from chatapp.servers.auth.access import Access
 from chatapp.servers.mcp import definitions, failures, network, stdio
-from chatapp.servers.mcp.failures import SignInNeeded
+from chatapp.servers.mcp.errors import ServerError, SignInNeeded
 from chatapp.servers.mcp.results import error_code_is_final
-from chatapp.servers.mcp.resuming import Ticket
-from chatapp.servers.mcp.wire import LARGEST_REPLY, Wire
+from chatapp.servers.mcp.wire import LARGEST_REPLY, Ticket, Wire
 from chatapp.servers.models import Server
 
 CLOSING_SECONDS = 5
@@ -125,7 +124,7 @@ class Session:
     async def end(self) -> None:
         """Close it, and tell the server that a kept session is over."""
         if self.can_resume and not self.is_open:
-            with suppress(failures.ServerError):
+            with suppress(ServerError):
                 await self.do(lambda _: asyncio.sleep(0), CLOSING_SECONDS)
         self.wire.keeps_session = False
         await self.close()
@@ -148,7 +147,7 @@ class Session:
             await asyncio.sleep(PARTING_SECONDS)
         return await self.close()
 
-    def _explain(self, error: BaseException) -> failures.ServerError:
+    def _explain(self, error: BaseException) -> ServerError:
         access, challenge = self.access, self.wire.challenge
         if challenge is not None and not access.uses_oauth and access.server.takes_sign_in(challenge):
             return SignInNeeded(challenge=challenge, did_not_run=True)

@@ -10,6 +10,14 @@ LARGEST_REPLY = 16_000_000
 MOST_LINES = 100_000  # from a local server, for one piece of work. Each is a message, which costs more than its bytes.
 
 
+@dataclass(frozen=True)
+class Ticket:
+    """Names a session. One without a protocol version lives only as long as its connection or its program."""
+
+    session_id: str = field(repr=False)
+    version: str = ""
+
+
 @dataclass
 class Wire:
     """What happened on the wire. The SDK's errors do not say."""

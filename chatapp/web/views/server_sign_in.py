@@ -19,7 +19,7 @@ from chatapp.lib.errors import Refused
 from chatapp.lib.origin import origin_of
 from chatapp.servers.auth import oauth, sign_in
 from chatapp.servers.listings import try_sign_in
-from chatapp.servers.mcp.failures import ServerError
+from chatapp.servers.mcp.errors import ServerError
 from chatapp.servers.models import Server
 from chatapp.web.forms.reading import showing_refusals
 from chatapp.web.forms.servers import TokenForm

@@ -17,7 +17,7 @@ from chatapp.servers.auth import sign_in
 from chatapp.servers.auth.access import Access
 from chatapp.servers.mcp import client, elicitation
 from chatapp.servers.mcp.elicitation import Inquiry
-from chatapp.servers.mcp.failures import ServerError, SignInNeeded
+from chatapp.servers.mcp.errors import ServerError, SignInNeeded
 from chatapp.servers.mcp.sessions import Session
 from chatapp.servers.models import Server
 
