@@ -232,6 +232,9 @@ class Declaration(Entry):
     controls: ControlsEntry | None = None
     _variables: dict[str, dict[str, str]] = PrivateAttr(default_factory=dict)
 
+    def note_variables(self, used: dict[str, dict[str, str]]) -> None:
+        self._variables = used
+
     def variables_in(self, text: str) -> dict[str, str]:
         """Those that were filled into this value of the file."""
         return self._variables.get(text, {})
@@ -269,7 +272,7 @@ def read(content: bytes, environment: Mapping[str, str], folder: Path | None = N
         declaration = Declaration.model_validate(filler.fill(data, 0), context=folder)
     except ValidationError as error:
         raise Refused("\n".join(map(_explain, error.errors()))) from None
-    declaration._variables = filler.used
+    declaration.note_variables(filler.used)
     return declaration
 
 
