@@ -39,11 +39,11 @@ class Ended(NamedTuple):
 
 
 def open_sessions() -> QuerySet[KeptSession]:
-    return KeptSession.objects.exclude(holder="")
+    return KeptSession.objects.filter(holder__gt="")  # Unlike "not empty", this can use the index.
 
 
 def has_ended(place: Place) -> bool:
-    return KeptSession.objects.filter(**place._asdict(), holder="").exists()
+    return KeptSession.objects.filter(Q(holder="") | Q(expires_at__lte=timezone.now()), **place._asdict()).exists()
 
 
 def is_held_by(holder: str) -> bool:
@@ -83,7 +83,7 @@ def keep(place: Place, access: Access, holder: str, found: Ticket | None, ticket
         is_new = _ticket(row) != ticket
         if row.holder not in ("", holder):
             live.publish(topics.session(row.holder), "released")
-        row.terms, row.holder, row.expires_at = _terms(access), holder, expires_at
+        row.terms, row.holder, row.expires_at, row.is_in_use = _terms(access), holder, expires_at, True
         row.session_id, row.version = ticket.session_id, ticket.version
         row.save()
     if is_new:
@@ -96,7 +96,9 @@ def keep(place: Place, access: Access, holder: str, found: Ticket | None, ticket
 def start_idling(holder: str) -> bool:
     """False if this connection holds no session any more."""
     now = timezone.now()
-    return bool(KeptSession.objects.filter(holder=holder, expires_at__gt=now).update(expires_at=now + IDLE))
+    return bool(
+        KeptSession.objects.filter(holder=holder, expires_at__gt=now).update(expires_at=now + IDLE, is_in_use=False)
+    )
 
 
 def forget(sessions: QuerySet[KeptSession]) -> None:
@@ -126,7 +128,7 @@ def end_unwanted() -> list[Ended]:
             is_wanted = row.key and user.is_active and server.pk in usable_by(user)
             if row.terms == terms and is_wanted and row.expires_at > timezone.now():
                 continue
-            if row.terms == terms and row.version:
+            if row.terms == terms and row.version and not row.is_in_use:
                 access = Access.of(server, user)
         if _end(row):
             place = Place(row.key or "", row.user_id or 0, row.server_id or 0)

@@ -2,8 +2,11 @@
 
 from datetime import timedelta
 
+from chatapp.accounts.actions import delete_user
+from chatapp.accounts.models import User
+from chatapp.calls.models import Call
 from tests.fakes.provider import Tool, Use
-from tests.people import REFUNDS, lookup, refund, refund_of, states
+from tests.people import REFUNDS, eventually, lookup, refund, refund_of, states
 
 
 def note(team, call):
@@ -66,3 +69,14 @@ def test_someone_elses_call_is_named_but_not_linked(make_team):
     _, mine = team.propose(echo)
     shown = page(team, mine, "support")
     assert ("An identical call is also waiting" in shown, theirs["id"] in shown) == (True, False)
+
+
+def test_a_running_call_is_in_doubt_once_its_requester_is_deleted(direct):
+    _, call = direct.propose(refund)
+    held = direct.ledger.hold_next()
+    direct.finance.approve(call)
+    eventually(lambda: direct.ledger.calls)
+    delete_user(User.objects.get(username="support"), None)
+    in_doubt = Call.objects.in_doubt().count()
+    held.release()
+    assert in_doubt == 1

@@ -11,6 +11,7 @@ from starlette.responses import JSONResponse
 from chatapp.accounts.actions import delete_user, save_user
 from chatapp.accounts.models import User
 from chatapp.calls.by_hand import run_by_hand
+from chatapp.calls.models import Call
 from chatapp.engine import recovery
 from chatapp.servers import kept_sessions
 from chatapp.servers.actions import delete_server
@@ -24,7 +25,7 @@ from tests.fakes import tabs
 from tests.fakes.asking import AskingLedger
 from tests.fakes.oauth import GuardedLedger
 from tests.fakes.provider import Say, Tool, Use
-from tests.people import declaration, eventually
+from tests.people import declaration, eventually, states
 from tests.servers import test_sign_in
 
 PAGE = "https://shop.example.com/cart"
@@ -359,3 +360,50 @@ def test_one_person_pushes_out_only_their_own_sessions(team, web, monkeypatch, l
     assert eventually(lambda: web.has_ended(web.ran[1][0]))
     assert use(team, theirs, click, team.outsider) == (ON_PAGE, False)
     assert (use(team, older, click), use(team, oldest, click)) == ((ON_PAGE, False), (ON_BLANK, True))
+
+
+def test_another_workers_sweep_leaves_a_running_call_its_session(make_team, monkeypatch):
+    with HttpTabs() as web:
+        team = make_team(servers=[web.entry], rules=[ALLOWED])
+        held = web.hold_next()
+        team.provider.script(Use(open_page), Say("Done."))
+        chat = team.support.start()
+        eventually(lambda: web.ran)
+        ENDINGS["switched off"](team, chat)
+        with monkeypatch.context() as elsewhere:
+            elsewhere.setattr(pool, "_pool", {})
+            team.run(pool.end_unwanted())
+        eventually(lambda: not pool._endings)
+        assert not web.has_ended(web.ran[0][0])
+        held.release()
+        assert states(team.support.wait(chat)) == ["succeeded"]
+        eventually(lambda: web.has_ended(web.ran[0][0]))
+
+
+def test_a_call_by_hand_long_after_the_last_is_not_told_of_a_loss(make_team, clock):
+    with HttpTabs() as web:
+        team = make_team(servers=[web.entry], rules=[ALLOWED])
+        opened(team)
+        run_by_hand(user("support"), server(), "click", {})
+        team.settle()
+        clock.shift(timedelta(days=30))
+        team.sweep()
+        call = run_by_hand(user("support"), server(), "click", {})
+        team.settle()
+        call.refresh_from_db()
+        assert (call.state, call.session_was_lost) == ("succeeded", False)
+
+
+def test_the_next_card_knows_of_a_session_that_cancel_ended(make_team):
+    with HttpTabs(transport="sse") as web:
+        team = make_team(servers=[web.entry], rules=[{**ALLOWED, "tool": "open_page"}])
+        chat = opened(team)
+        held = web.hold_next()
+        team.provider.script(Use(Tool("web", "open_page", {"url": f"{PAGE}/2"})), Say("Done."))
+        team.support.send(chat, "More")
+        eventually(lambda: len(web.ran) == 2)
+        team.support.post(f"calls/{Call.objects.last().pk}/cancel")
+        team.settle()
+        held.release()
+        use(team, chat, click)
+        assert (Call.objects.last().state, Call.objects.last().session_was_lost) == ("pending", True)

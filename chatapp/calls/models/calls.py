@@ -74,7 +74,7 @@ class CallQuerySet(models.QuerySet["Call"]):
 
         So is a restored one, however it ends, until it or an identical call succeeds, with a person's approval.
         """
-        abandoned = models.Q(state=Call.State.RUNNING, run__is_open=False)
+        abandoned = models.Q(state=Call.State.RUNNING) & (models.Q(run__is_open=False) | models.Q(requester=None))
         ran_since = Call.objects.filter(
             fingerprint=models.OuterRef("fingerprint"),
             started_at__gte=models.OuterRef("restored_at"),

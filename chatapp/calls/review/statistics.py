@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from datetime import timedelta
 from statistics import median
+from typing import Any
 
 from django.db.models import Case, Count, F, Max, Q, TextField, Value, When
 from django.db.models.functions import Concat
@@ -54,7 +55,8 @@ def by_server(calls: CallQuerySet) -> list[ServerFigures]:
         expired=Count("pk", filter=Q(state=State.EXPIRED)),
     )
     figures = []
-    for row in map(dict, rows.order_by("name")):
+    for counts in rows.order_by("name"):
+        row: dict[str, Any] = dict(counts)
         server = row.pop("name")
         took = waits[server]
         middle = timedelta(seconds=median(wait.total_seconds() for wait in took)) if took else None

@@ -4,10 +4,11 @@ Such a call is still sent, in a new session: its approval must not be lost, and 
 """
 
 from chatapp.calls import states
-from chatapp.calls.models import Call
+from chatapp.calls.models import Call, Run
 from chatapp.lib import locks
 from chatapp.servers import kept_sessions
 from chatapp.servers.kept_sessions import Place
+from chatapp.servers.models import KeptSession
 
 
 def place_of(call: Call) -> Place:
@@ -35,3 +36,5 @@ def mark_waiting(place: Place) -> None:
     for call in waiting.select_related("run"):
         if place_of(call) == place:
             mark(call)
+    if place.key == Run.Kind.HAND:  # No model goes on believing in what that session held.
+        kept_sessions.forget(KeptSession.objects.filter(**place._asdict(), holder=""))

@@ -101,6 +101,8 @@ class _Pooled(Session):
                     await asyncio.sleep(HANDOVER_SECONDS)
                 yield self
                 with suppress(DatabaseError):  # The call's answer must not be lost for this.
+                    if not self.is_open and not self.can_resume:  # Cancel or a time limit has closed it.
+                        await in_thread(kept_sessions.expire, KeptSession.objects.filter(holder=self.name))
                     is_held = await in_thread(kept_sessions.start_idling, self.name)
         finally:
             self._borrowers -= 1

@@ -23,6 +23,7 @@ class Migration(migrations.Migration):
                 ('session_id', chatapp.lib.encryption.SecretField(default='')),
                 ('version', models.CharField(blank=True, max_length=20)),
                 ('holder', models.CharField(blank=True, db_index=True, max_length=32)),
+                ('is_in_use', models.BooleanField(default=False)),
                 ('expires_at', models.DateTimeField()),
                 ('server', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='servers.server')),
                 ('user', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to=settings.AUTH_USER_MODEL)),

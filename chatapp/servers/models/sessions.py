@@ -20,6 +20,7 @@ class KeptSession(models.Model):
     session_id = SecretField(default="")  # with `version`, a `Ticket`
     version = models.CharField(max_length=20, blank=True)
     holder = models.CharField(max_length=32, blank=True, db_index=True)  # its latest connection; empty once it ends
+    is_in_use = models.BooleanField(default=False)  # by a call, which only its holder can wait for
     expires_at = models.DateTimeField()
 
     class Meta:
