@@ -150,9 +150,6 @@ class SecondFactor(models.Model):
     has_unseen_codes = models.BooleanField(default=False)  # they were made, and no page has shown them yet
     last_step = models.BigIntegerField(default=0)  # of the last code that was accepted, so that none works twice
 
-    def __str__(self) -> str:
-        return f"Second factor {self.pk}"
-
 
 class SignInPolicy(models.Model):
     """There is at most one row."""

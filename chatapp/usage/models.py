@@ -61,9 +61,6 @@ class Charge(models.Model):
     class Meta:
         indexes = [models.Index(fields=["user", "at"])]
 
-    def __str__(self) -> str:
-        return f"Charge {self.pk}"
-
     @property
     def counted(self) -> Decimal:
         return self.cost or self.estimate or Decimal(0)

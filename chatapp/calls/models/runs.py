@@ -18,6 +18,3 @@ class Run(models.Model):
     # The runs of one chat share their grants, and what `chat.*` says in a condition. This id outlives the chat.
     chat_id = models.UUIDField(null=True, db_index=True)
     is_open = models.BooleanField(default=True)  # Someone still waits for its calls.
-
-    def __str__(self) -> str:
-        return f"Run {self.pk}"

@@ -30,9 +30,6 @@ class UnavailableServer(models.Model):
         ordering = ["id"]
         constraints = [models.UniqueConstraint(fields=["run", "server"], name="one_absence")]
 
-    def __str__(self) -> str:
-        return f"Unavailable server {self.pk}"
-
     @property
     def expires_at(self) -> datetime:
         return self.created_at + LONGEST_WAIT
@@ -51,9 +48,6 @@ class Question(models.Model):
     class Meta:
         db_table = "conversations_question"
         ordering = ["id"]
-
-    def __str__(self) -> str:
-        return f"Question {self.pk}"
 
     @property
     def asked(self) -> dict[str, dict[str, Any]]:

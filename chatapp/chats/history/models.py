@@ -17,9 +17,6 @@ class Passage(models.Model):
     class Meta:
         constraints = [models.UniqueConstraint(fields=["conversation", "position"], name="one_passage_per_position")]
 
-    def __str__(self) -> str:
-        return f"Passage {self.pk}"
-
 
 class Purge(models.Model):
     """The one row that says whether the search index holds words of deleted chats."""

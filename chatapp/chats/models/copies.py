@@ -38,9 +38,6 @@ class RemoteCopy(models.Model):
         ]
         indexes = [models.Index(fields=["due_at"], condition=models.Q(conversation=None), name="copies_to_delete")]
 
-    def __str__(self) -> str:
-        return f"Remote copy {self.pk}"
-
 
 class Upload(models.Model):
     """An attachment's copy at a provider, for its code interpreter."""
@@ -52,6 +49,3 @@ class Upload(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["attachment", "account"], name="one_upload_per_account")]
-
-    def __str__(self) -> str:
-        return f"Upload {self.pk}"

@@ -73,9 +73,6 @@ class Turn(models.Model):
             models.Index(fields=["conversation", "hidden_at", "depth"]),
         ]
 
-    def __str__(self) -> str:
-        return f"Turn {self.pk}"
-
     def save(self, *args: Any, **options: Any) -> None:
         if self._state.adding and self.parent:
             self.depth = self.parent.depth + 1
@@ -152,9 +149,6 @@ class Response(models.Model):
             models.UniqueConstraint(fields=["turn"], condition=models.Q(state="streaming"), name="one_stream_per_turn")
         ]
 
-    def __str__(self) -> str:
-        return f"Response {self.pk}"
-
     @property
     def calls(self) -> list[Call]:
         """Those that the model asked for in it. Each comes with its `proposal`."""
@@ -174,9 +168,6 @@ class Item(models.Model):
 
     class Meta:
         ordering = ["id"]
-
-    def __str__(self) -> str:
-        return f"Item {self.pk}"
 
     @property
     def text(self) -> str:
@@ -202,6 +193,3 @@ class Proposal(models.Model):
 
     class Meta:
         ordering = ["item_id"]
-
-    def __str__(self) -> str:
-        return f"Proposal {self.pk}"

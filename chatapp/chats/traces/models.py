@@ -62,9 +62,6 @@ class Exchange(models.Model):
     class Meta:
         ordering = ["id"]
 
-    def __str__(self) -> str:
-        return f"Exchange {self.pk}"
-
     @property
     def omissions(self) -> str:
         return what_was_left_out(self.left_out, self.shortened)
@@ -92,6 +89,3 @@ class Listing(models.Model):
     server_label = models.TextField()
     started_at = models.DateTimeField()
     finished_at = models.DateTimeField(default=timezone.now)
-
-    def __str__(self) -> str:
-        return f"Listing {self.pk}"

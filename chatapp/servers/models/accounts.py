@@ -28,9 +28,6 @@ class Account(models.Model):
             models.UniqueConstraint(fields=["server"], condition=models.Q(user=None), name="one_shared_account"),
         ]
 
-    def __str__(self) -> str:
-        return f"Account {self.pk}"
-
     @property
     def uses_oauth(self) -> bool:
         return self.signed_in_at is not None and not self.token

@@ -27,6 +27,3 @@ class KeptSession(models.Model):
         constraints = [
             models.UniqueConstraint(fields=["key", "user", "server"], name="one_kept_session"),
         ]
-
-    def __str__(self) -> str:
-        return f"Session {self.pk}"
