@@ -14,7 +14,7 @@ router = Router()
 class HoldOut(Schema):
     id: UUID
     cause: Hold.Cause
-    data_from: datetime
+    data_from: datetime | None
     began_at: datetime
 
 

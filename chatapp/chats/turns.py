@@ -36,7 +36,7 @@ def move(
 
 def interrupt(turn: Turn) -> None:
     """End a restored turn, so that no model is asked until its owner says so."""
-    message = "Sayso was restored from a backup taken during this answer. Its tools may have run since. Try again."
+    message = "Tools may have run that this answer lacks, as when Sayso is restored from a backup. Try again."
     move(turn, Turn.State.FAILED, layer="model", message=message)
 
 

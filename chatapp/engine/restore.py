@@ -83,29 +83,27 @@ def report() -> str:
 
 def confirm_after_absence() -> None:
     """A snapshot of the whole machine puts the note back too. All that shows of it is the time since it was taken."""
-    if problem := notes.why_folder_is_unfit():
-        logger.warning("%s A restore could go unnoticed. %s", problem, notes.FOLDER_REMEDY)
     now, seen_at = timezone.now(), notes.last_presence()
     if seen_at and seen_at >= now - LONGEST_ABSENCE:
         return
-    for call in Call.objects.filter(state=State.APPROVED, approved_at__lt=now - LONGEST_ABSENCE):
-        call.confirm_after = now
-        call.save(update_fields=["confirm_after"])
+    for call in Call.objects.filter(state=State.APPROVED):
+        call.restored_at = call.confirm_after = now
+        call.save(update_fields=["restored_at", "confirm_after"])
+        record("call.doubted", call)
         gate.review(gate.load(call.pk))
 
 
 def _store_hold(cause: Hold.Cause, data_from: datetime | None, sign: notes.Note | None) -> None:
     now = timezone.now()
     noted_at = sign.at if sign else now
-    if not data_from:
+    if sign and not data_from:
         # A row that is newer than the note was written after the database was put back.
-        last_row = Entry.objects.filter(at__lte=noted_at).last()
-        data_from = last_row.at if last_row else now
-    if earlier := Hold.current():
-        data_from = min(data_from, earlier.data_from)
+        data_from = Entry.objects.filter(at__lte=sign.at).values_list("at", flat=True).last()
+    if data_from and (earlier := Hold.current()):
+        data_from = earlier.data_from and min(data_from, earlier.data_from)
     Hold.objects.all().delete()
     hold = Hold.objects.create(cause=cause, data_from=data_from, began_at=max(now, noted_at))
-    record("backup.restored", hold, taken_at=stamp(data_from), cause=cause)
+    record("backup.restored", hold, taken_at=data_from and stamp(data_from), cause=cause)
 
 
 def _hold_unfinished_chats() -> None:

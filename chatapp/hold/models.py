@@ -17,7 +17,7 @@ class Hold(models.Model):
 
     id = models.UUIDField(primary_key=True, default=uuid4)
     cause = models.CharField(max_length=10, choices=Cause)
-    data_from = models.DateTimeField()  # What happened between this and `began_at` is forgotten.
+    data_from = models.DateTimeField(null=True)  # What happened from this to `began_at` is forgotten. Null if unknown.
     began_at = models.DateTimeField()
     ended_at = models.DateTimeField(null=True)
 
@@ -27,9 +27,10 @@ class Hold(models.Model):
     @property
     def summary(self) -> str:
         """For the operator."""
+        start = f"{self.data_from:%Y-%m-%d %H:%M:%S}" if self.data_from else "the time of the copy"
         return (
-            f"Sayso is on hold after a restore. It has no record of what happened between "
-            f"{self.data_from:%Y-%m-%d %H:%M:%S} and {self.began_at:%Y-%m-%d %H:%M:%S} UTC."
+            "Sayso is on hold after a restore. "
+            f"It has no record of what happened between {start} and {self.began_at:%Y-%m-%d %H:%M:%S} UTC."
         )
 
     @staticmethod

@@ -1,5 +1,6 @@
 """Bringing the tables up to date."""
 
+import logging
 from collections.abc import Iterable
 
 from django.apps import apps
@@ -12,14 +13,19 @@ from django.db.migrations.recorder import MigrationRecorder
 
 from chatapp.audit.models import Entry
 from chatapp.engine import restore
+from chatapp.hold import notes
 from chatapp.operations import locks
 from chatapp.operations.keys import keyring
+
+logger = logging.getLogger(__name__)
 
 
 def migrate() -> None:
     """What each command that writes begins with."""
     update_tables()
     restore.hold_if_restored()
+    if problem := notes.why_folder_is_unfit():
+        logger.warning("%s A restore could go unnoticed. %s", problem, notes.FOLDER_REMEDY)
 
 
 def update_tables() -> None:
@@ -32,11 +38,15 @@ def update_tables() -> None:
 
 
 def migrate_existing() -> None:
+    check_installed()
+    migrate()
+
+
+def check_installed() -> None:
     """A mistyped data folder must not become an empty installation, which would then pass for the real one."""
     if not is_installed():
         place = "of Sayso's at DATABASE_URL" if settings.DATABASE_URL else f"in {settings.DATA_DIR}"
         raise CommandError(f"There is no database {place}. Check SAYSO_DATA_DIR and DATABASE_URL.")
-    migrate()
 
 
 def is_installed() -> bool:

@@ -122,7 +122,8 @@ def test_the_operator_begins_sees_and_ends_a_hold(direct):
     direct.propose(refund)
     assert "wait for a person: 1." in command("restore", "--in-place")
     assert direct.finance.queue()[0]["may_have_run"] is True
-    assert "on hold after a restore" in command("hold")
+    assert "between the time of the copy and" in command("hold")
+    assert "which it does not know" in direct.browser("admin").get("/hold/").text
     assert "sayso hold --end" in next(storage.restores()).fix
     assert [command("hold", "--end"), command("hold")] == ["The hold has ended.\n", "Sayso is not on hold.\n"]
 
@@ -137,6 +138,20 @@ def test_a_hold_that_begins_between_a_claim_and_its_first_byte_keeps_the_call_ba
     monkeypatch.setattr(notes, "write", write_late)
     chat, call = team.propose(refund)
     assert (chat["state"], call["state"], team.ledger.count("refund_order")) == ("waiting", "pending", 0)
+
+
+def test_so_does_a_database_that_is_put_back_just_then(make_team, monkeypatch):
+    team, write = make_team(rules=[]), notes.write
+    chat, call = team.propose(refund)
+    put_back = snapshot()
+
+    def write_late():
+        put_back()
+        write()
+
+    monkeypatch.setattr(notes, "write", write_late)
+    team.support.approve(call)
+    assert (states(team.support.wait(chat)), team.ledger.count("refund_order")) == (["pending"], 0)
 
 
 class TestPutBackUnannounced:
@@ -172,7 +187,7 @@ class TestPutBackUnannounced:
         assert_evidence_holds()
 
     @pytest.mark.parametrize("mode", ["direct"])
-    def test_the_original_is_held_only_once_the_copy_has_sent_something(self, refunded):
+    def test_the_original_is_held_only_once_the_copy_has_written(self, refunded):
         team, _, _, copy = refunded
         original = snapshot()
         copy()
@@ -180,13 +195,16 @@ class TestPutBackUnannounced:
         assert end_hold(team).status_code == 204
         restart(team)
         assert Hold.current() is None
+        chat, call = team.propose(lookup)
+        team.support.approve(call)
+        assert states(team.support.wait(chat)) == ["succeeded"]
         original()
         restart(team)
         assert Hold.current() is None
 
         copy()
         restart(team)
-        chat, call = team.propose(lookup)
+        chat, call = team.propose(refund_of(1))
         team.support.approve(call)
         assert states(team.support.wait(chat)) == ["succeeded"]
         original()
@@ -233,6 +251,19 @@ class TestAfterTimeAway:
         assert (states(team.support.wait(chat)), team.ledger.count("refund_order")) == (["succeeded"] * 2, 2)
         assert_evidence_holds()
 
+    def test_however_long_it_was_the_call_may_have_run_and_is_not_repeated_unasked(self, make_team, clock):
+        team = make_team(rules=[READS, SMALL, DAILY])
+        chat, _ = team.propose(lookup, Say("Found."))
+        with team.ledger.down():
+            assert say(team, chat, refund) == "approved"
+            team.sweep()
+        clock.shift(timedelta(hours=25))
+        restart(team)
+        [waiting] = team.support.queue()
+        assert (waiting["may_have_run"], team.propose(refund_of(600))[1]["state"]) == (True, "pending")
+        assert (say(team, chat, refund), team.ledger.count("refund_order")) == ("pending", 0)
+        assert_evidence_holds()
+
     def test_a_short_absence_needs_nobody_however_old_the_approval(self, make_team, clock):
         team = make_team(rules=[])
         chat, call = team.propose(refund)
@@ -257,10 +288,8 @@ class TestAfterTimeAway:
         chat, call = self.delayed(team, team.support)
         clock.shift(timedelta(minutes=6))
         restart(team)
-        assert (states(team.support.look(chat)), "cannot write in the state folder" in caplog.text) == (
-            ["pending"],
-            True,
-        )
+        assert states(team.support.look(chat)) == ["pending"]
         team.support.approve(call)
         assert (states(team.support.wait(chat)), team.ledger.count("refund_order")) == (["succeeded"], 1)
         assert_evidence_holds()
+        assert "could not be noted" in caplog.text

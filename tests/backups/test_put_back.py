@@ -48,4 +48,5 @@ def test_calls_that_ran_after_the_copy_was_made_lose_their_votes_in_it(empty, pr
     assert second.approve(calls[0], revision=calls[0]["revision"]).json()["state"] == "pending"
     assert ledger.count("refund_order") == 2
     assert "on hold" in product.output
+    assert "Stop it first" in product.run("restore", "--in-place", check=False).stderr
     assert "Traceback" not in product.output

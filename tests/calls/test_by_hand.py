@@ -106,6 +106,7 @@ def test_an_unknown_outcome_ends_the_run_and_makes_the_same_call_ask(direct):
 
 
 def test_after_a_restart_a_call_that_never_left_is_sent_once(direct, monkeypatch):
+    direct.sweep()  # It tells the next start that Sayso was not away for long.
     with monkeypatch.context() as lost:
         lost.setattr(jobs, "submit", lambda *_: None)
         call = run(direct, "get_order", {"order_id": 7})

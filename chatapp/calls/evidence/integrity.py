@@ -60,7 +60,7 @@ def check(history: History) -> None:
     _check_arguments(call, entries)
     _check_outcome(call, entries)
     _check_count(call, entries)
-    if call.was_restored != any(entry.action == "call.restored" for entry in entries):
+    if call.was_restored != any(entry.action in ("call.restored", "call.doubted") for entry in entries):
         raise Altered("restore", entries[-1])
 
 

@@ -14,12 +14,12 @@ from chatapp import jobs
 from chatapp.accounts.models import User
 from chatapp.audit.actions import record
 from chatapp.calls import states
+from chatapp.calls.gate import twins
 from chatapp.calls.gate.rulings import Ruling, rule_on
 from chatapp.calls.models import Call, Requirement, seals
 from chatapp.calls.models.calls import for_the_gate
 from chatapp.calls.sending import lost_sessions, questions
 from chatapp.hold import notes
-from chatapp.hold.models import Hold
 from chatapp.lib import locks
 
 State = Call.State
@@ -77,15 +77,14 @@ def claim(batch: list[Call]) -> bool:
 def note_claim(batch: list[Call]) -> bool:
     """Between a claim's commit and the first byte, note it outside the database. Send nothing if this gives False."""
     try:
-        notes.write()
+        if not all(map(twins.only_reads, batch)):  # A read that is forgotten does no harm.
+            notes.write()
     except notes.Restored:
         jobs.submit("hold_if_restored")  # In this process, since the note may be on this machine alone.
         return False
-    # A hold that began after the claim has answered the note, and has taken these calls back.
-    if Hold.current():
-        stored = Call.objects.filter(pk__in=[call.pk for call in batch], state=State.RUNNING)
-        return set(stored.values_list("pk", "revision")) == {(call.pk, call.revision) for call in batch}
-    return True
+    # Since the claim, the database may have been put back, or a hold may have begun and taken these calls back.
+    stored = Call.objects.filter(pk__in=[call.pk for call in batch], state=State.RUNNING)
+    return set(stored.values_list("pk", "revision")) == {(call.pk, call.revision) for call in batch}
 
 
 def resume(call: Call, actor: User | None = None) -> bool:

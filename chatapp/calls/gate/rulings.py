@@ -148,7 +148,7 @@ def _apply_verdict(call: Call, verdict: Verdict, caller: Caller) -> Ruling:
 
 def _why_to_check(call: Call) -> str:
     """A call that Sayso may have sent, and forgotten, needs a person whatever allows it."""
-    if call.was_restored:
+    if call.was_restored and not call.confirm_after:
         reason = _("Restored from a backup: this call may have run since, and any earlier approvals no longer count.")
     elif call.confirm_after:
         reason = _("Sayso was down after the approval. If Sayso came back from a snapshot, this call may have run.")

@@ -5,11 +5,11 @@ from django.db import migrations, models
 
 
 def hold_restored_turns(apps: Any, schema_editor: Any) -> None:
-    """The audit row `turn.restored` made a turn's calls ask. Its chat is now held, until an admin ends the hold."""
+    """The audit row `turn.restored` made a turn's calls ask. If that turn is unfinished, its chat is now held."""
     entries, turns = apps.get_model("audit.Entry").objects, apps.get_model("conversations.Turn").objects
     chats = set()
     for turn_id in entries.filter(action="turn.restored").values_list("subject_id", flat=True):
-        chats.update(turns.filter(pk=turn_id).values_list("conversation", flat=True))
+        chats.update(turns.filter(pk=turn_id).exclude(state="done").values_list("conversation", flat=True))
     restore = entries.filter(action="backup.restored").order_by("id").last() if chats else None
     if restore:
         held = apps.get_model("hold.HeldChat")
@@ -37,7 +37,7 @@ class Migration(migrations.Migration):
                         max_length=10,
                     ),
                 ),
-                ("data_from", models.DateTimeField()),
+                ("data_from", models.DateTimeField(null=True)),
                 ("began_at", models.DateTimeField()),
                 ("ended_at", models.DateTimeField(null=True)),
             ],

@@ -2,11 +2,11 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from django.core.management import BaseCommand
+from django.core.management import BaseCommand, CommandError
 
 from chatapp.engine.restore import begin_hold, report
 from chatapp.hold.models import Hold
-from chatapp.operations import migrating
+from chatapp.operations import locks, migrating
 from chatapp.operations.backups.envelope import passphrase
 from chatapp.operations.backups.errors import explained
 from chatapp.operations.backups.restoring import restore
@@ -29,7 +29,12 @@ class Command(BaseCommand):
             with explained(f"{file} was not restored."):
                 self.stdout.write("\n".join(restore(file, passphrase())))
             return
-        migrating.migrate_existing()
-        begin_hold(Hold.Cause.IN_PLACE)
+        migrating.check_installed()
+        try:
+            with locks.exclusive("serve", wait=False):  # The answers to calls under way would be lost.
+                migrating.update_tables()
+                begin_hold(Hold.Cause.IN_PLACE)
+        except locks.Held:
+            raise CommandError("Sayso is running. Stop it first.") from None
         refresh_pages.nudge()
         self.stdout.write(report())

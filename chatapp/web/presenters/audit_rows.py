@@ -19,6 +19,7 @@ _STEPS = {
     "call.recounted": gettext_lazy("Which approvals count changed"),
     "call.delayed": gettext_lazy("It could not be sent, and waited to be tried again"),
     "call.restored": gettext_lazy("Restored from a backup, without its approvals. It may have run"),
+    "call.doubted": gettext_lazy("Sayso was away, and may have come back from a snapshot. It may have run"),
     "call.edited": gettext_lazy("Arguments edited"),
     "call.approved": gettext_lazy("Cleared to be sent"),
     "call.running": gettext_lazy("Sending began"),
