@@ -82,13 +82,14 @@ class Product:
 
     def _take_tables_from_template(self):
         """Migrating takes seconds, so it is done once. A test that starts the product first still migrates."""
-        if self.data.exists() or self.env.get("DATABASE_URL") != self._own_database:
+        if self.data.exists() or self.env["SAYSO_DATA_DIR"] != str(self.data):
             return
-        if not self._own_database:
+        database = self.env.get("DATABASE_URL")
+        if not database:
             load_keys(self.data / "keys.json", required=False)
             shutil.copy(sqlite_template(), self.data / "sayso.sqlite3")
-        else:
-            _copy_database(_postgresql_template(), self._own_database)
+        elif database == self._own_database:
+            _copy_database(_postgresql_template(), database)
 
     def start(self, command="serve"):
         return self.launch(command).until_ready()
