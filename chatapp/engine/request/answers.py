@@ -4,9 +4,7 @@ from chatapp.calls.models import Call
 
 State = Call.State
 _LEAVE_IT = "Do not try it again."
-_RESTORED = (
-    "Sayso may have been restored from a backup, and the call may have run once before that. Tell the user so."
-)
+_RESTORED = "Sayso may have been restored from a backup, and the call may have run once before that. Tell the user so."
 _SESSION_LOST = (
     "The earlier session with this server had ended before this call. Whatever earlier calls left open in it, such as "
     "a page, a login or a working folder, is gone. If this call relied on that, do not trust its result: tell the "
