@@ -5,6 +5,7 @@ from datetime import timedelta
 import pytest
 from django.db import OperationalError
 
+from chatapp.accounts.models import User
 from chatapp.calls import gate
 from chatapp.calls.sending import direct as sending
 from chatapp.calls.sending import preflight
@@ -13,6 +14,7 @@ from chatapp.chats.models import Conversation, Response, Turn
 from chatapp.engine import recovery
 from chatapp.engine.request import build
 from chatapp.jobs import registry
+from chatapp.notifications.models import Notice
 from tests.fakes.provider import Say
 from tests.people import refund, states
 
@@ -134,3 +136,13 @@ def test_one_chat_that_cannot_be_deleted_keeps_no_other(direct, monkeypatch, set
     clock.shift(timedelta(days=2))
     direct.sweep()
     assert [str(chat.pk) for chat in Conversation.objects.all()] == [first["id"]]
+
+
+def test_a_notice_that_cannot_be_checked_shows_the_fault_and_fails_in_the_end(direct, monkeypatch, clock):
+    monkeypatch.setattr(Notice, "is_wanted", property(broken))
+    Notice.objects.create(way=Notice.Way.EMAIL, event=Notice.Event.TEST, user=User.objects.get(username="support"))
+    direct.sweep()
+    assert FAULT in Notice.objects.get(state=Notice.State.QUEUED).error
+    clock.shift(timedelta(days=15))
+    direct.sweep()
+    assert Notice.objects.get().state == Notice.State.FAILED

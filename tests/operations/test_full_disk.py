@@ -1,10 +1,12 @@
 """A limit on the size of files stands in for a full disk: the process's writes fail, and its reads work."""
 
+import asyncio
 import errno
 import resource
 import sqlite3
 import subprocess
 import sys
+import threading
 import time
 from contextlib import closing, contextmanager
 
@@ -17,6 +19,7 @@ from chatapp.accounts.actions import create_token
 from chatapp.accounts.models import User
 from chatapp.audit import chain
 from chatapp.chats.models import Turn
+from chatapp.jobs import registry
 from tests.fakes.provider import Gate, Say, Use
 from tests.people import answer, declaration, eventually, refund, states
 from tests.product import MANAGE
@@ -160,13 +163,20 @@ def test_a_call_whose_claim_cannot_be_saved_is_not_sent(direct, monkeypatch):
 
     if connection.vendor != "sqlite":
         without_room = _postgresql_is_full
+    is_waiting, has_room = threading.Event(), threading.Event()
+
+    async def pause(seconds):
+        is_waiting.set()
+        await asyncio.to_thread(has_room.wait, 30)
+
+    monkeypatch.setattr(registry, "_pause", pause)
     chat, call = direct.propose(refund)
     with monkeypatch.context() as patch:
         patch.setattr(sending, "_claim", without_room)
         direct.finance.approve(call)
-        direct.settle()
+        assert is_waiting.wait(30)
     assert (states(direct.support.look(chat)), direct.ledger.calls) == (["approved"], [])
-    direct.sweep()
+    has_room.set()
     eventually(lambda: states(direct.support.wait(chat)) == ["succeeded"])
     assert len(direct.ledger.calls) == 1
 
