@@ -44,7 +44,7 @@ def _unfinished(response_id: int) -> QuerySet[Exchange]:
     return Exchange.objects.filter(response=response_id, finished_at=None)
 
 
-def closed(response_id: int, reading: Reading, streamed: str) -> None:
+def closed(response_id: int, reading: Reading, streamed: str) -> usage.Spend | None:
     """Also for a response whose chat was deleted while it streamed: that was paid for all the same."""
     error = reading.error
     if exchange := _unfinished.first(response_id):
@@ -60,5 +60,5 @@ def closed(response_id: int, reading: Reading, streamed: str) -> None:
         exchange.save(update_fields=["phases", "finished_at", "error", "too_long", "history_size", "is_least"])
     if reading.is_free:
         usage.drop_charge(response_id)
-    else:
-        usage.close_charge(response_id, reading.usage, max(tokens_in(streamed), tokens_in(reading.items)))
+        return None
+    return usage.close_charge(response_id, reading.usage, max(tokens_in(streamed), tokens_in(reading.items)))

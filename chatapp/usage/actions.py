@@ -1,4 +1,5 @@
-from typing import Any
+from decimal import Decimal
+from typing import Any, NamedTuple
 
 from django.contrib.auth.models import Group
 from django.db.models import Q, QuerySet
@@ -20,6 +21,11 @@ from chatapp.usage.models import Budget, Charge
 from chatapp.usage.months import Month
 
 _STATES = ["ok", "warning", "stopped"]
+
+
+class Spend(NamedTuple):
+    charge: Charge
+    added: Decimal
 
 
 @locks.policy()
@@ -76,10 +82,11 @@ def drop_charge(response_id: int) -> None:
     Charge.objects.filter(response_id=response_id, is_open=True).delete()
 
 
-def close_charge(response_id: int, usage: dict[str, Any], guessed_output: int) -> None:
+def close_charge(response_id: int, usage: dict[str, Any], guessed_output: int) -> Spend | None:
     """Counts that come late, after the sweep gave up on the response, take the place of the estimate."""
     if charge := _uncounted.first(response_id):
-        _close(charge, usage, guessed_output)
+        return _close(charge, usage, guessed_output)
+    return None
 
 
 @locks.transaction()
@@ -87,7 +94,7 @@ def charge_aside(
     user: User, model: ChatModel, expected_tokens: int, usage: dict[str, Any], guessed_output: int
 ) -> None:
     """For a finished request that belongs to no turn."""
-    _close(open_charge(None, user, model, expected_tokens), usage, guessed_output)
+    tell_budgets(_close(open_charge(None, user, model, expected_tokens), usage, guessed_output))
 
 
 def charge_trial(user: User, provider: Provider, name: str, usage: dict[str, Any]) -> None:
@@ -96,25 +103,30 @@ def charge_trial(user: User, provider: Provider, name: str, usage: dict[str, Any
     charge_aside(user, model or ChatModel(provider=provider, name=name), TRIAL_TOKENS, usage, TRIAL_TOKENS)
 
 
-def _close(charge: Charge, usage: dict[str, Any], guessed_output: int) -> None:
+def _close(charge: Charge, usage: dict[str, Any], guessed_output: int) -> Spend:
     before = charge.counted
     for name, count in prices.counts_in(usage).items():
         setattr(charge, name, count)
     charge.cost, charge.estimate = prices.cost_of(charge, guessed_output)
     charge.is_open = False
     charge.save()
-    if (added := charge.counted - before) > 0:
-        budgets = Budget.objects.filter(Q(user__in=[charge.user_id]) | Q(group__in=charge.groups.all()))
-        # Of charges that close together, each must count those before it, or a budget's notice is lost or doubled.
-        if not (budget_ids := list(budgets.values_list("pk", flat=True))):
-            return
-        locks.counters("budget", *budget_ids)
-        for standing in standings(budgets, Month.of(charge.at)):
-            if standing.state != standing.state_at(standing.spent - added):
-                _announce(standing)
-            if standing.state != "ok":  # open chats show its figures
-                group = standing.budget.group_id
-                live.publish(topics.group(group) if group else topics.user(charge.user_id), "models")
+    return Spend(charge, charge.counted - before)
+
+
+def tell_budgets(spend: Spend) -> None:
+    """Call this last in the transaction that closed the charge, since a whole group waits for its budget's lock."""
+    charge, added = spend
+    budgets = Budget.objects.filter(Q(user__in=[charge.user_id]) | Q(group__in=charge.groups.all()))
+    if added <= 0 or not (budget_ids := list(budgets.values_list("pk", flat=True))):
+        return
+    # Of charges that close together, each must count those before it, or a budget's notice is lost or doubled.
+    locks.counters("spend", *budget_ids)
+    for standing in standings(budgets, Month.of(charge.at)):
+        if standing.state != standing.state_at(standing.spent - added):
+            _announce(standing)
+        if standing.state != "ok":  # open chats show its figures
+            group = standing.budget.group_id
+            live.publish(topics.group(group) if group else topics.user(charge.user_id), "models")
 
 
 def _announce(standing: Standing) -> None:

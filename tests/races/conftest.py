@@ -60,6 +60,8 @@ class Race:
     def pause(self):
         """The first to come here stays until the other side of the race has ended, or waits for it."""
         if not self._paused.is_set():
+            if connection.vendor == "postgresql":  # On a slow machine, the other side can take longer than this limit.
+                connection.cursor().execute("SET LOCAL idle_in_transaction_session_timeout = 0")
             self._paused.set()
             self._released.wait()
 

@@ -30,6 +30,7 @@ from chatapp.providers.errors import ModelError, StaleRequest
 from chatapp.providers.reading import Reading
 from chatapp.servers.mcp.results import Outcome
 from chatapp.servers.models import Server
+from chatapp.usage.actions import tell_budgets
 
 State = Call.State
 Reuse = Response.Reuse
@@ -68,12 +69,14 @@ def close_response(
     # A provider that ran a call unasked gets no more hosted servers, which changes the policy for everyone.
     with locks.policy() if hosted.ran_unasked(response_id, data) else locks.transaction():
         locks.requester(_owner_of.first(response_id))
-        tracing.closed(response_id, reading, streamed)
+        spend = tracing.closed(response_id, reading, streamed)
         response = _response.first(response_id)
         if toolset:
             remote_copies.note_response(response, toolset, reading)
         if response:
             _store(response, data, toolset, reading, streamed, copied or generated_files.Copies())
+        if spend:
+            tell_budgets(spend)
 
 
 def _store(
