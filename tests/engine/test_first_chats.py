@@ -22,8 +22,8 @@ class Held(RawServer):
 
 def start_chats(people, server, monkeypatch):
     """Lets the server answer when all of them wait for it."""
-    waiting, do = [], readiness._do
-    monkeypatch.setattr(readiness, "_do", lambda *args: waiting.append(args) or do(*args))
+    waiting, do = [], readiness._meet
+    monkeypatch.setattr(readiness, "_meet", lambda *args: waiting.append(args) or do(*args))
     monkeypatch.setattr(readiness, "FIRST_SECONDS", 60)
     chats = [(person, person.start("Hello", servers=["wiki"])) for person in people]
     eventually(lambda: len(waiting) == len(people))
