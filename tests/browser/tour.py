@@ -27,7 +27,7 @@ from chatapp.accounts import invitations
 from chatapp.accounts.models import User
 from chatapp.notifications.models import Channel, Notice
 from chatapp.servers.models import Server
-from chatapp.traces.models import Exchange
+from chatapp.chats.traces.models import Exchange
 from chatapp.usage.models import Budget
 
 support, shared = User.objects.get(username="support"), Server.objects.get()
