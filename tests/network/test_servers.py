@@ -56,15 +56,15 @@ def test_a_sign_in_and_its_calls_go_through_the_proxy(company, direct):
 @pytest.mark.parametrize("mood", ["willing", "abrupt"])
 def test_a_call_whose_tunnel_is_not_opened_is_known_to_be_unsent(company, raw, mood, monkeypatch):
     company.publish("store.test", raw.port)
-    asked = network._method_asked
+    read = network._message_in
 
     def close_the_way(request):
-        if asked(request) == "tools/call":
+        if read(request).get("method") == "tools/call":
             company.proxy.routes, company.proxy.mood = {}, mood
         request.headers["Connection"] = "close"  # Each request then needs a tunnel of its own.
-        return asked(request)
+        return read(request)
 
-    monkeypatch.setattr(network, "_method_asked", close_the_way)
+    monkeypatch.setattr(network, "_message_in", close_the_way)
     outcome = call("https://store.test/mcp")
     assert (outcome.state, outcome.unsent, raw.calls) == ("failed", True, [])
     assert f"The proxy at 127.0.0.1:{company.proxy.port} made no connection" in outcome.note
