@@ -34,9 +34,10 @@ def postpone(call: Call, outcome: Outcome) -> bool:
     call.__dict__.update(fields)
     if call.state == State.RUNNING:
         states.take_back(call)
+    else:
+        states.follow(call, call.state)
     if is_news:
         record("call.delayed", call)
-    states.follow(call, call.state)
     return True
 
 
