@@ -1,12 +1,9 @@
 """A server's session belongs to a chat, and lasts through approvals, turns and restarts."""
 
-import os
-import sys
 from datetime import timedelta
 
 import pytest
 from django.db import connection
-from starlette.responses import JSONResponse
 
 from chatapp.accounts.actions import delete_user, save_user
 from chatapp.accounts.models import User
@@ -22,9 +19,9 @@ from chatapp.servers.kept_sessions import Place
 from chatapp.servers.mcp import client, pool
 from chatapp.servers.models import KeptSession, Server
 from tests.fakes import tabs
-from tests.fakes.asking import AskingLedger
 from tests.fakes.oauth import GuardedLedger
 from tests.fakes.provider import Say, Tool, Use
+from tests.fakes.tab_servers import HttpTabs, LocalTabs
 from tests.people import declaration, eventually, states
 from tests.servers import test_sign_in
 
@@ -33,48 +30,6 @@ ON_PAGE, ON_BLANK = f"Clicked on {PAGE}", f"Clicked on {tabs.BLANK}"
 LOST = "The earlier session with this server"
 ALLOWED = {"name": "All", "server": "web", "effect": "allow"}
 open_page, click = Tool("web", "open_page", {"url": PAGE}), Tool("web", "click")
-
-
-class HttpTabs(AskingLedger):
-    def __init__(self, era="2025", **options):
-        super().__init__(era, **options)
-        self.ran, self.ended, self.streams, self.unknown_status = [], [], [], None
-        for tool in tabs.tools(lambda *entry: self.ran.append(entry)):
-            self.add_tool(tool)
-
-    @property
-    def entry(self):
-        return {"label": "web", "mode": "direct", "url": self.url}
-
-    def has_ended(self, session):
-        return session in self.ended
-
-    def _screen(self, request, body):
-        session = request.headers.get("mcp-session-id")
-        if self.unknown_status and session == self.ran[0][0]:
-            return JSONResponse({}, self.unknown_status)
-        if request.method == "DELETE":
-            self.ended.append(session)
-        if request.method == "GET":
-            self.streams.append(session)
-        return super()._screen(request, body)
-
-
-class LocalTabs:
-    def __init__(self, file):
-        self._file = file
-        self.entry = {"label": "web", "command": sys.executable, "args": [tabs.__file__, str(file)]}
-
-    @property
-    def ran(self):
-        return [tuple(line.split()) for line in self._file.read_text().splitlines()]
-
-    def has_ended(self, session):
-        try:
-            os.kill(int(session), 0)
-        except ProcessLookupError:
-            return True
-        return False
 
 
 @pytest.fixture
