@@ -4,7 +4,7 @@ import pytest
 
 from chatapp.calls.models import Call
 from chatapp.files.models import StoredFile
-from chatapp.lib.documents import office, reader, sheets
+from chatapp.lib.documents import child, reader, sheets
 from chatapp.lib.masking import Masker
 from chatapp.lib.scrub import Scrubber
 from chatapp.servers.mcp import results
@@ -112,7 +112,7 @@ LAYOUTS = {
 @pytest.mark.parametrize("save", [lambda rows: workbook(Paid=rows), word_table], ids=["xlsx", "docx"])
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_a_value_under_or_beside_its_name_is_masked_in_an_office_table(layout, save):
-    masked = Masker(["card*", "password"]).data(office.read(save(LAYOUTS[layout]), 1000, is_expected=True).text)
+    masked = Masker(["card*", "password"]).data(child.read_office(save(LAYOUTS[layout]), 1000, is_expected=True).text)
     assert (CARD in masked, "walnut" in masked, "Linz" in masked) == (False, False, True)
 
 

@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 from chatapp.chats.models import Attachment, Turn
-from chatapp.lib.documents import office, reader, sheets
+from chatapp.lib.documents import child, reader, sheets
 from chatapp.lib.files import File
 from tests.engine.test_attachments import first_message, post, send, upload
 from tests.files.saved import edited, sample, workbook
@@ -92,7 +92,9 @@ def test_the_zero_that_a_writer_puts_in_place_of_a_result_does_not_pass_for_one(
 
 
 def test_opendocument_text_and_slides_are_read():
-    text, slides = (office.read(sample(name), 1000, is_expected=True).text for name in ("returns.odt", "mugs.odp"))
+    text, slides = (
+        child.read_office(sample(name), 1000, is_expected=True).text for name in ("returns.odt", "mugs.odp")
+    )
     assert text == "# Returns in Plzeň\n\n| City | Card number |\n| Brno | 4111222200007919 |"
     assert ("Mugs fell by 3%" in slides, "Mention the tea" in slides) == (True, True)
 

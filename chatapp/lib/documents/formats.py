@@ -27,10 +27,6 @@ TOO_SLOW = "it takes too long to read"
 BUSY = "too many other files are being read, so try again in a moment"
 
 
-class Unreadable(Exception):
-    pass
-
-
 @dataclass(frozen=True)
 class Reading:
     text: str = ""

@@ -11,8 +11,6 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import PurePosixPath
 
@@ -64,15 +62,18 @@ class Reader:
         # Each of a decoder's threads would reserve memory of its own, which counts against the limit.
         environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "MALLOC_ARENA_MAX": "1"}
         deadline = time.monotonic() + self._seconds_left
+        if not _places.acquire(blocking=False):
+            self._why_late = BUSY  # Once a reader has had to wait, its files are not to blame if the time runs out.
+            if not _places.acquire(timeout=self._seconds_left):
+                self._seconds_left = 0
+                return Reading(problem=BUSY)
         try:
-            with self._place():
-                seconds = deadline - time.monotonic()
-                child = subprocess.run(
-                    command, input=data, capture_output=True, timeout=seconds, env=environment, check=False
-                )
-        except (TimeoutError, subprocess.TimeoutExpired):
+            left = deadline - time.monotonic()
+            child = subprocess.run(command, input=data, capture_output=True, timeout=left, env=environment, check=False)
+        except subprocess.TimeoutExpired:
             return Reading(problem=self._why_late)
         finally:
+            _places.release()
             self._seconds_left = deadline - time.monotonic()
         if child.returncode == 0:
             return Reading(**json.loads(child.stdout.splitlines()[-1]))
@@ -82,18 +83,6 @@ class Reader:
             logger.error("A library for reading files did not load: %s", child.stderr.splitlines()[-1].decode())
             return Reading(problem="a library that reads it is not installed")
         return Reading(problem=DAMAGED)
-
-    @contextmanager
-    def _place(self) -> Iterator[None]:
-        """Raises TimeoutError. Once a reader has had to wait, its files are not to blame if the time runs out."""
-        if not _places.acquire(blocking=False):
-            self._why_late = BUSY
-            if not _places.acquire(timeout=self._seconds_left):
-                raise TimeoutError
-        try:
-            yield
-        finally:
-            _places.release()
 
 
 def _kind_of(file: File) -> str:
