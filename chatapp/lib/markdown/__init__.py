@@ -12,7 +12,7 @@ from markdown_it.renderer import RendererHTML
 from markdown_it.token import Token
 from pygments.token import STANDARD_TYPES
 
-from chatapp.lib.markdown import budget, extensions, maths, tables
+from chatapp.lib.markdown import budget, extensions, maths
 from chatapp.lib.markdown.budget import Budget, TooCostly, budget_in
 from chatapp.lib.text import storable
 
@@ -82,7 +82,7 @@ def _own_direction(self: RendererHTML, tokens: Sequence[Token], index: int, opti
 
 def _parser() -> MarkdownIt:
     parser = MarkdownIt("js-default", {"breaks": True, "maxNesting": 40})
-    parser.use(maths.plugin).use(extensions.plugin).use(tables.plugin).use(budget.plugin)
+    parser.use(maths.plugin).use(extensions.plugin).use(budget.plugin)
     for block in ("bullet_list", "ordered_list", "blockquote", "table"):
         parser.add_render_rule(f"{block}_open", _own_direction)
     parser.add_render_rule("fence", _code)

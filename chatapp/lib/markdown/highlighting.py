@@ -15,7 +15,6 @@ import threading
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from pygments import highlight
 from pygments.formatters import HtmlFormatter
@@ -105,18 +104,10 @@ _child = _Child()
 atexit.register(_child.stop)
 
 
-class _OutOfTime(BaseException):
-    """It is no `Exception`, so that no lexer catches it."""
-
-
-def _interrupt(*_: Any) -> None:
-    raise _OutOfTime
-
-
 def _coloured(code: str, name: str, seconds: float) -> tuple[str, float]:
     lexer, html = get_lexer_by_name(name, stripnl=False), ""
     began = time.process_time()
-    with suppress(_OutOfTime, Exception):
+    with suppress(KeyboardInterrupt, Exception):
         try:
             # The timer counts processor time, so a busy machine does not set it off.
             signal.setitimer(signal.ITIMER_PROF, seconds)
@@ -129,7 +120,7 @@ def _coloured(code: str, name: str, seconds: float) -> tuple[str, float]:
 if __name__ == "__main__":
     parent = socket.socket(fileno=int(sys.argv[1]))
     parent.setblocking(True)
-    signal.signal(signal.SIGPROF, _interrupt)
+    signal.signal(signal.SIGPROF, signal.default_int_handler)  # It raises KeyboardInterrupt, which no lexer catches.
     with suppress(ConnectionError):
         for line in parent.makefile("rb"):
             parent.sendall(json.dumps(_coloured(*json.loads(line))).encode() + b"\n")
