@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from chatapp.lib.masking import aligned, echoes, embedded, labels, lists, literals, markup, tables
+from chatapp.lib.masking import aligned, echoes, embedded, labels, lists, markup, tables
 from chatapp.lib.masking.names import Names
 from chatapp.lib.masking.spans import MASK, masked
 
@@ -88,5 +88,5 @@ class Masker:
         text = embedded.with_strings_changed(text, lambda inner: self._by_name(inner, hidden, depth + 1))
         if not self._names.may_be_in(text):
             return text
-        finders = (labels.find, tables.find, aligned.find, literals.find, markup.find)
+        finders = (labels.find, tables.find, aligned.find, lists.find, markup.find)
         return masked(text, [span for find in finders for span in find(text, self._names, hidden)])

@@ -4,7 +4,7 @@ import html
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from chatapp.lib.masking.names import Names
@@ -45,39 +45,30 @@ def _elements(text: str, names: Names) -> Iterator[Span]:
 @dataclass
 class _Cell:
     start: int
+    end: int  # This is the end of the text, until a tag ends the cell.
     width: int
     is_heading: bool
-    end: int = 0
 
 
-@dataclass
-class _Table:
-    rows: list[list[_Cell]] = field(default_factory=lambda: [[]])
-
-    def end_cell(self, end: int) -> None:
-        if self.rows[-1] and not self.rows[-1][-1].end:
-            self.rows[-1][-1].end = end
-
-
-def _tables(text: str) -> Iterator[_Table]:
-    """HTML lets a cell or a row go without its closing tag."""
-    opened: list[_Table] = []
+def _tables(text: str) -> Iterator[list[list[_Cell]]]:
+    """The rows of each table. HTML lets a cell or a row go without its closing tag."""
+    opened: list[list[list[_Cell]]] = []
     for tag in _TAG.finditer(text):
         name = tag["name"].lower()
         if name == "table" and not tag["closes"]:
-            opened.append(_Table())
+            opened.append([[]])
         elif opened and name in ("table", "tr", "td", "th"):
-            opened[-1].end_cell(tag.start())
+            row = opened[-1][-1]
+            if row:
+                row[-1].end = min(row[-1].end, tag.start())
             if name == "table":
                 yield opened.pop()
             elif name == "tr":
-                opened[-1].rows.append([])
+                opened[-1].append([])
             elif not tag["closes"]:
                 width = int(next(iter(_COLSPAN.findall(tag["rest"])), 1))
-                opened[-1].rows[-1].append(_Cell(tag.end(), width, name == "th"))
-    for table in opened:
-        table.end_cell(len(text))
-        yield table
+                row.append(_Cell(tag.end(), len(text), width, name == "th"))
+    yield from opened
 
 
 def _cells(text: str, names: Names) -> Iterator[Span]:
@@ -90,10 +81,10 @@ def _cells(text: str, names: Names) -> Iterator[Span]:
         name = words(cell)
         return names.cover(name) and (cell.is_heading or len(name.split()) <= LONGEST_IN_PROSE)
 
-    for table in _tables(text):
+    for rows in _tables(text):
         columns = 0  # It has a bit for each masked column.
         is_first = True
-        for row in filter(None, table.rows):
+        for row in filter(None, rows):
             # A lone cell at the top is a title, or part of a page's layout, unless it is just the name.
             is_title = len(row) == 1 and not names.are_all_of(words(row[0]))
             is_heading = (is_first and not is_title) or all(cell.is_heading for cell in row)
