@@ -1,6 +1,6 @@
 from concurrent.futures import ThreadPoolExecutor
 
-from chatapp.lib.sqlite.fair_lock import FairLock
+from chatapp.lib.sqlite.base import FairLock
 from tests.people import eventually
 
 

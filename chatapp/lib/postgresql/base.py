@@ -20,17 +20,13 @@ class DatabaseWrapper(base.DatabaseWrapper):
             raise
 
     def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
-        connection = super().get_new_connection(conn_params)
-        while self.pool and not self._answers(connection):
-            connection = super().get_new_connection(conn_params)
-        return connection
-
-    def _answers(self, connection: Any) -> bool:
         """The pool's own check sleeps after each dead connection, and a restart of the server leaves them all dead."""
-        assert self.pool
-        try:
-            self.pool.check_connection(connection)
-        except self.Database.OperationalError:
-            self.pool.putconn(connection)
-            return False
-        return True
+        while True:
+            connection = super().get_new_connection(conn_params)
+            if not self.pool:
+                return connection
+            try:
+                self.pool.check_connection(connection)
+                return connection
+            except self.Database.OperationalError:
+                self.pool.putconn(connection)
