@@ -51,6 +51,13 @@ def _open(turn_id: UUID) -> QuerySet[Turn]:
 
 
 @Prepared
+def running(turn_id: UUID) -> QuerySet[Turn]:
+    """With all that its next request needs."""
+    turns = Turn.objects.filter(pk=turn_id, state=Turn.State.RUNNING, by_hand=False)
+    return turns.select_related("conversation__owner", "model__provider", "parent", "run")
+
+
+@Prepared
 def _ready_to_send(run_id: UUID) -> QuerySet[Call, UUID]:
     return Call.objects.filter(run=run_id, retry_at=None).ready_to_send().values_list("pk", flat=True)[:1]
 
@@ -94,7 +101,7 @@ def _has_to_wait(turn: Turn, states: set[str]) -> bool:
 
 
 def add_notice(turn: Turn, notice: str) -> None:
-    if notice not in turn.notices:
+    if notice and notice not in turn.notices:
         turn.notices.append(notice)
         turn.save(update_fields=["notices"])
         announce(turn)

@@ -6,6 +6,7 @@ Whatever gives the last of those calls its answer enqueues the next step.
 """
 
 import logging
+from uuid import UUID
 
 from django.db import InterfaceError, OperationalError
 
@@ -25,7 +26,7 @@ logger = logging.getLogger(__name__)
 
 async def advance_turn(turn_id: str) -> None:
     try:
-        if not (turn := await in_thread(build.running, turn_id)):
+        if not (turn := await in_thread(turns.running.first, UUID(turn_id))):
             return
         findings = await _prepare(turn)
         with streaming.Stream(turn_id) as stream:

@@ -65,7 +65,7 @@ def _load(response_id: str) -> tuple[Response | None, Toolset | None, bool]:
     response = _streaming().filter(pk=response_id).first()
     if not response or not response.turn.model:
         return response, None, False
-    return response, Toolset.of(response.turn, response.turn.model), response.sent_calls.exists()
+    return response, Toolset(response.turn, response.turn.model), response.sent_calls.exists()
 
 
 def give_up(response_id: str) -> None:

@@ -2,7 +2,6 @@
 
 import hashlib
 import re
-from dataclasses import dataclass, field
 from typing import Any
 from uuid import UUID
 
@@ -12,14 +11,13 @@ from chatapp.calls.models import UnavailableServer
 from chatapp.chats.models import Conversation, Turn
 from chatapp.chats.options import Options
 from chatapp.chats.runs import secrets_of, servers_of
-from chatapp.engine.request import parameters
 from chatapp.engine.request.tool_schemas import portable
 from chatapp.lib.data import Data
 from chatapp.lib.digest import digest
 from chatapp.lib.prepared import Prepared
 from chatapp.lib.scrub import Scrubber
 from chatapp.providers.kinds import HOSTED_TOOLS
-from chatapp.providers.models import ChatModel
+from chatapp.providers.models import ChatModel, Provider
 from chatapp.servers.auth.access import Access
 from chatapp.servers.controls import ALL_STOPPED, why_off
 from chatapp.servers.models import Controls, Server, Tool
@@ -46,35 +44,27 @@ def options_of(turn: Turn) -> Options:
     return options.changed(dict.fromkeys(HOSTED_TOOLS, False)) if is_stopped else options
 
 
-@dataclass
 class Toolset:
-    model: ChatModel
-    scrubber: Scrubber
-    accesses: dict[Server, Access]
-    absent: dict[int, str]  # why the turn goes without a server, by its id
-    options: Options
-    hosted: dict[str, Server] = field(default_factory=dict)  # by label
-    functions: dict[str, Tool] = field(default_factory=dict)  # by function name, offered to the model or not
-    offered: dict[Server, list[Tool]] = field(default_factory=dict)
-    left_out: list[str] = field(default_factory=list)
-
-    @classmethod
-    def of(cls, turn: Turn, model: ChatModel) -> "Toolset":
-        user = turn.conversation.owner
-        accesses = {server: Access.of(server, user) for server in servers_of(turn)}
-        absent = dict(_absent(turn.pk))
-        options, labels = options_of(turn), set()
-        toolset = cls(model, Scrubber(secrets_of(turn, list(accesses.values()))), accesses, absent, options)
-        toolset.left_out += parameters.left_out(options, model.provider)
-        stopped = [tool for tool in turn.conversation.options.hosted_tools if tool not in options.hosted_tools]
-        toolset.left_out += [f"{HOSTED_TOOLS[tool]} was left out. {ALL_STOPPED}" for tool in stopped]
-        for server in accesses:
+    def __init__(self, turn: Turn, model: ChatModel) -> None:
+        chat = turn.conversation
+        self.model = model
+        self.accesses = {server: Access.of(server, chat.owner) for server in servers_of(turn)}
+        self.scrubber = Scrubber(secrets_of(turn, list(self.accesses.values())))
+        self.absent: dict[int, str] = dict(_absent(turn.pk))  # why the turn goes without a server, by its id
+        self.options = options_of(turn)
+        self.hosted: dict[str, Server] = {}  # by label
+        self.functions: dict[str, Tool] = {}  # by function name, offered to the model or not
+        self.offered: dict[Server, list[Tool]] = {}
+        self.left_out = _options_left_out(self.options, model.provider)
+        stopped = [tool for tool in chat.options.hosted_tools if tool not in self.options.hosted_tools]
+        self.left_out += [f"{HOSTED_TOOLS[tool]} was left out. {ALL_STOPPED}" for tool in stopped]
+        labels = set()
+        for server in self.accesses:
             if server.label in labels:
-                toolset.left_out.append(f"Your server “{server.label}” was left out: a shared one has the same label.")
+                self.left_out.append(f"Your server “{server.label}” was left out: a shared one has the same label.")
             else:
-                toolset._add(server, turn.conversation)
+                self._add(server, chat)
             labels.add(server.label)
-        return toolset
 
     def _add(self, server: Server, conversation: Conversation) -> None:
         tools = server.tools_for(conversation.owner)
@@ -132,3 +122,13 @@ class Toolset:
             "require_approval": "always",
             **{key: value for key, value in optional.items() if value},
         }
+
+
+def _options_left_out(options: Options, provider: Provider) -> list[str]:
+    """What the chat asks for and does not get, in words for its owner."""
+    names = [HOSTED_TOOLS[tool] for tool in options.hosted_tools if not provider.can(tool)]
+    if options.reasoning_effort and not provider.can("reasoning_effort"):
+        names.append("Reasoning effort")
+    if options.store and not provider.stores:
+        names.append("Storing responses")
+    return [f"{name} was left out. {provider.title} is not set up for it." for name in names]

@@ -11,7 +11,7 @@ from chatapp.accounts.models import User
 from chatapp.chats.models import Conversation
 from chatapp.chats.traces import pieces
 from chatapp.chats.traces.models import Piece
-from chatapp.engine.request.trimming import trim
+from chatapp.engine.request.context import trim
 from chatapp.providers.sizes import tokens_in
 from chatapp.usage import prices
 from chatapp.usage.models import Charge

@@ -10,17 +10,6 @@ from chatapp.usage.models import Charge
 TO_FIT = "To fit the model's context, "
 
 
-def what_was_left_out(turns: int, texts: int) -> str:
-    parts = {
-        "your first message and its answer were left out": turns == 1,
-        f"your first {turns} messages and their answers were left out": turns > 1,
-        "a long message or result was shortened": texts == 1,
-        f"{texts} long messages or results were shortened": texts > 1,
-    }
-    said = ", and ".join(part for part, applies in parts.items() if applies)
-    return said and f"{TO_FIT}{said}."
-
-
 class ExchangeQuerySet(models.QuerySet["Exchange"]):
     def visible_to(self, user: User) -> "ExchangeQuerySet":
         """Being an admin or a reviewer opens no request."""
@@ -64,7 +53,15 @@ class Exchange(models.Model):
 
     @property
     def omissions(self) -> str:
-        return what_was_left_out(self.left_out, self.shortened)
+        turns, texts = self.left_out, self.shortened
+        parts = {
+            "your first message and its answer were left out": turns == 1,
+            f"your first {turns} messages and their answers were left out": turns > 1,
+            "a long message or result was shortened": texts == 1,
+            f"{texts} long messages or results were shortened": texts > 1,
+        }
+        said = ", and ".join(part for part, applies in parts.items() if applies)
+        return said and f"{TO_FIT}{said}."
 
 
 class Piece(models.Model):

@@ -6,12 +6,12 @@ from functools import cached_property
 from typing import Any
 
 from chatapp.chats.traces import pieces
-from chatapp.chats.traces.masking import FILE
 from chatapp.chats.traces.models import Exchange
 from chatapp.lib import pretty
 from chatapp.lib.data import as_object
 from chatapp.lib.scrub import MASK
 
+FILE = "[file contents]"  # stands for a file in a stored request
 WITHHELD = "Sayso approved this call in the request that it sent. A copy approves nothing."
 
 

@@ -18,14 +18,24 @@ from chatapp.chats import branches, turns
 from chatapp.chats.actions import withdraw_calls
 from chatapp.chats.instructions import DEFAULT_INSTRUCTIONS
 from chatapp.chats.models import Proposal, Response, Turn
-from chatapp.engine import budget_limit, tracing
-from chatapp.engine.request import containers, context, parameters, refusals
+from chatapp.chats.options import Options
+from chatapp.engine import tracing
+from chatapp.engine.request import containers, context, refusals
 from chatapp.engine.request.history import History
 from chatapp.engine.toolset import Toolset, function_name
 from chatapp.lib import locks
+from chatapp.lib.data import Data
 from chatapp.lib.prepared import Prepared
+from chatapp.providers.kinds import Ability
+from chatapp.providers.models import Provider
+from chatapp.usage import budgets
 
 LONGEST_RESPONSE = timedelta(hours=1)
+_LAST_WORD = "A monthly budget allows no more spending, so the model was asked to finish without more tools."
+_EXTRA_OUTPUT: dict[Ability, str] = {
+    "web_search": "web_search_call.action.sources",
+    "code_interpreter": "code_interpreter_call.outputs",
+}
 
 
 @dataclass(frozen=True)
@@ -33,7 +43,7 @@ class Request:
     response: Response
     number: int  # of the responses that its turn had before
     toolset: Toolset
-    body: dict[str, Any]
+    body: Data
     sending: list[Call]  # the hosted calls that this request approves, and so counts as
     adaptation: refusals.Adaptation
 
@@ -43,24 +53,14 @@ class Request:
 
 
 @Prepared
-def _running(turn_id: UUID) -> QuerySet[Turn]:
-    turns = Turn.objects.filter(pk=turn_id, state=Turn.State.RUNNING, by_hand=False)
-    return turns.select_related("conversation__owner", "model__provider", "parent", "run")
-
-
-@Prepared
 def _response_states(turn: Turn) -> QuerySet[Response, str]:
     return Response.objects.filter(turn=turn).values_list("state", flat=True)
-
-
-def running(turn_id: str) -> Turn | None:
-    return _running.first(UUID(turn_id))
 
 
 @locks.transaction()
 def open_response(turn_id: str, findings: Findings) -> Request | None:
     states.lock_run(turn_id)
-    turn = running(turn_id)
+    turn = turns.running.first(UUID(turn_id))
     if not turn:
         return None
     earlier = _response_states(turn)
@@ -86,7 +86,7 @@ def open_response(turn_id: str, findings: Findings) -> Request | None:
     )
     if turn.model.provider.is_starting or any(call.state != Call.State.APPROVED or not call.hosted for call in sending):
         return None
-    toolset = Toolset.of(turn, turn.model)
+    toolset = Toolset(turn, turn.model)
     for call in sending:
         gate.review(call)
         # The provider routes an approval by label, which must still lead to the server that was judged.
@@ -105,27 +105,28 @@ def open_response(turn_id: str, findings: Findings) -> Request | None:
     if not gate.claim(sending):
         return None
 
-    over_budget = "" if sending else budget_limit.why_stopped(turn)
-    if over_budget and not in_doubt and not budget_limit.owes_answers(turn):
+    # Once a budget stops the turn, the model gets no new calls. Those that it has asked for already are decided and run
+    # as usual, and it is asked once more, without tools, so that it hears how they ended.
+    over_budget = "" if sending else budgets.why_stopped(turn.conversation.owner, turn.model)
+    if over_budget and not in_doubt and not _owes_answers(turn):
         turns.move(turn, Turn.State.FAILED, layer="policy", message=over_budget)
         return None
-    for notice in [*toolset.left_out, *([budget_limit.LAST_WORD] if over_budget else [])]:
+    for notice in toolset.left_out:
         turns.add_notice(turn, notice)
+    if over_budget:
+        turns.add_notice(turn, _LAST_WORD)
     is_last = in_doubt or bool(over_budget) or (not sending and len(call_states) > settings.MAX_CALLS_PER_TURN)
     adapted = refusals.adapt(turn, toolset, _body(turn, toolset, is_last), sending)
-    for notice in filter(None, adapted.notices):
-        turns.add_notice(turn, notice)
     history = History(turn, toolset, set(sending), is_new=not earlier, may_chain=adapted.may_chain)
-    body, fit = context.fit(history, adapted.body)
+    body, exchange = context.fit(history, adapted.body)
     if "previous_response_id" not in body:
         containers.check_replay(turn, turn.model.provider)  # which may undo this transaction, claims included
-    context.tell(turn, fit)
     response = Response.objects.create(
         turn=turn, setup=toolset.setup, is_last=is_last, deadline=timezone.now() + LONGEST_RESPONSE
     )
     if sending:
         Proposal.objects.filter(call__in=sending).update(sent_in=response)
-    tracing.opened(response, toolset, body, fit, sending)
+    tracing.opened(exchange, response, toolset, body, sending)
     record("response.requested", turn, response=response.pk, model=turn.model_id)
     if earlier:  # otherwise pages already show the place where its text will come
         turns.announce(turn)
@@ -144,21 +145,60 @@ def _problem(turn: Turn) -> str:
     return ""
 
 
-def _body(turn: Turn, toolset: Toolset, is_last: bool) -> dict[str, Any]:
-    """All but the input."""
-    provider = toolset.model.provider
-    body = {
-        "model": toolset.model.name,
-        "instructions": _instructions(turn),
-        "stream": True,
-        **parameters.settings(toolset.options, provider),
-    }
-    hosted_tools = parameters.hosted_tools(toolset.options, provider, containers.file_ids(turn, provider))
-    if tools := toolset.definitions() + hosted_tools:
+def _owes_answers(turn: Turn) -> bool:
+    """Whether the model has yet to hear of a call. Of withdrawn ones it hears with the next message, as after Stop."""
+    last = turn.responses.filter(state=Response.State.COMPLETE).last()
+    return bool(last and last.proposals.exclude(call__state=Call.State.CANCELLED).exists())
+
+
+def _body(turn: Turn, toolset: Toolset, is_last: bool) -> Data:
+    """All but the input. Each of the chat's options is sent only when set, and only to a provider that takes it."""
+    options, provider = toolset.options, toolset.model.provider
+    reasoning = _reasoning(options, provider)
+    include = [_EXTRA_OUTPUT[tool] for tool in _EXTRA_OUTPUT if options.uses(tool, provider)]
+    if reasoning and not toolset.stores:
+        include.append("reasoning.encrypted_content")
+    body = _only_set(
+        model=toolset.model.name,
+        instructions=_instructions(turn),
+        stream=True,
+        temperature=options.temperature,
+        top_p=options.top_p,
+        max_output_tokens=options.max_output_tokens,
+        store=options.store if toolset.stores else False,
+        reasoning=reasoning,
+        include=include if include and provider.can("include") else None,
+    )
+    if tools := toolset.definitions() + _provider_tools(options, provider, containers.file_ids(turn, provider)):
         body["tools"] = tools
         if is_last:
             body["tool_choice"] = "none"
     return body
+
+
+def _reasoning(options: Options, provider: Provider) -> Data | None:
+    """Only a chosen effort shows that the model reasons. One that does not would refuse a request for summaries."""
+    if not options.reasoning_effort or not provider.can("reasoning_effort"):
+        return None
+    sums_up = options.reasoning_effort != "none" and provider.can("reasoning_summaries")
+    return _only_set(effort=options.reasoning_effort, summary="auto" if sums_up else None)
+
+
+def _provider_tools(options: Options, provider: Provider, file_ids: list[str]) -> list[Data]:
+    location = _only_set(
+        country=options.search_country,
+        region=options.search_region,
+        city=options.search_city,
+        timezone=options.search_timezone,
+    )
+    details = {
+        "web_search": _only_set(
+            search_context_size=options.search_context_size,
+            user_location={"type": "approximate", **location} if location else None,
+        ),
+        "code_interpreter": {"container": _only_set(type="auto", file_ids=file_ids or None)},
+    }
+    return [{"type": tool, **details.get(tool, {})} for tool in options.hosted_tools if provider.can(tool)]
 
 
 def _instructions(turn: Turn) -> str:
@@ -173,3 +213,7 @@ def _instructions(turn: Turn) -> str:
         f"{given}\n\nIn another version of this conversation, which you cannot see, these tools ran or may have: "
         f"{', '.join(names)}. What they did was not undone. Tell the user so if you use one of them again."
     )
+
+
+def _only_set(**values: Any) -> Data:
+    return {name: value for name, value in values.items() if value is not None}

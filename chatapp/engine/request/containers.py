@@ -81,8 +81,7 @@ def forget_uploads(turn: Turn) -> bool:
 @locks.transaction()
 def _to_upload(turn_id: UUID) -> list[tuple[Provider, Attachment]]:
     states.lock_run(turn_id)
-    running = Turn.objects.filter(pk=turn_id, state=Turn.State.RUNNING, by_hand=False)
-    turn = running.select_related("conversation__owner", "model__provider").first()
+    turn = turns.running.first(turn_id)
     if not turn or not turn.model:
         return []
     provider, chat = turn.model.provider, turn.conversation

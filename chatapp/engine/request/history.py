@@ -2,34 +2,33 @@
 
 An approval that has not run yet is a loaded call. It goes out only for the calls in `sending`, which the gate has just
 claimed. Any other approval goes out with the provider's report of its result, or as a plain function call.
+
+The provider's own tools go back as plain function calls too, except a search while the provider still has that tool.
 """
 
-from dataclasses import dataclass
+import json
 from functools import cached_property
 
 from chatapp.calls.models import Call
-from chatapp.chats.models import Response, Turn
+from chatapp.chats.models import Attachment, Item, Response, Turn
+from chatapp.chats.steps import TOOLS, Step, step_of
+from chatapp.chats.traces.models import Exchange
 from chatapp.engine.request.answers import answer_for
-from chatapp.engine.request.inputs import Inputs
-from chatapp.engine.request.provider_tools import ReplayedItems
+from chatapp.engine.request.inputs import Content, Inputs, encode_files, with_files
 from chatapp.engine.toolset import Toolset, function_name
-from chatapp.lib.data import Data
+from chatapp.lib.data import Data, as_objects
 
 Reuse = Response.Reuse
+LARGEST_IMAGE = 10_000_000
+_REPLAYED = {"message", "reasoning", "function_call", "mcp_list_tools", "mcp_approval_request"}
 
 
-@dataclass
 class History:
-    turn: Turn
-    toolset: Toolset
-    sending: set[Call]
-    is_new: bool  # the turn has no response yet
-    may_chain: bool
-
-    def __post_init__(self) -> None:
-        self._setup = self.toolset.setup
-        self._replayed = ReplayedItems(self.turn, self.toolset)
-        self._inputs = Inputs(self.turn, self.toolset.model.provider)
+    def __init__(self, turn: Turn, toolset: Toolset, sending: set[Call], *, is_new: bool, may_chain: bool) -> None:
+        self.turn, self.toolset, self.sending, self.may_chain = turn, toolset, sending, may_chain
+        self.is_new = is_new  # the turn has no response yet
+        self._setup = toolset.setup
+        self._inputs = Inputs(turn, toolset.model.provider)
 
     def continuation(self) -> Data | None:
         last, unseen = self._last_response
@@ -82,13 +81,14 @@ class History:
         kept = turn.kept_responses
         for response in turn.responses.all():
             if self._fits(response):
-                items += self._replayed.items(response)
+                items += self._own_items(response)
                 items += self._answers(response)
                 continue
-            items += self._replayed.plain_steps(response)
+            for item in response.items.all():
+                items += self._plain_step(item)
             # Text that broke off is left out when it is being asked for again. What ran is never left out.
             is_said = response.state == Response.State.COMPLETE or (response in kept and turn != self.turn)
-            items += self._replayed.plain_text(response) if response.text and is_said else []
+            items += self._plain_text(response) if response.text and is_said else []
             items += self._plain_calls(response)
         return items
 
@@ -98,7 +98,7 @@ class History:
 
     def _answer(self, call: Call, asked: Data) -> list[Data]:
         if not call.hosted:
-            return [self._output(call, asked.get("call_id"))]
+            return [_output(asked.get("call_id"), self._inputs.output(call))]
         approval = {"type": "mcp_approval_response", "approval_request_id": asked.get("id")}
         if call in self.sending:
             return [{**approval, "approve": True}]
@@ -112,22 +112,111 @@ class History:
             if call in self.sending:
                 asked = call.proposal.item.data
                 items += [asked, *self._answer(call, asked)]
-                continue
-            call_id, name = f"call_{call.pk.hex}", function_name(call.server_label, call.tool)
-            items.append(
-                {
-                    "type": "function_call",
-                    "call_id": call_id,
-                    "name": name,
-                    "arguments": call.proposed_json or call.arguments_json,
-                }
-            )
-            items.append(self._output(call, call_id))
+            else:
+                name, arguments = function_name(call.server_label, call.tool), call.proposed_json or call.arguments_json
+                items += _plain_call(f"call_{call.pk.hex}", name, arguments, self._inputs.output(call))
         return items
 
-    def _output(self, call: Call, call_id: object) -> Data:
-        return {"type": "function_call_output", "call_id": call_id, "output": self._inputs.output(call)}
+    def _own_items(self, response: Response) -> list[Data]:
+        """The output of a response that can go back to the provider that made it."""
+        told: list[Data] = []
+        items = response.items.all()
+        if response.text.strip() and not any(item.text for item in items):
+            told += self._plain_text(response)  # it was streamed, and the final response left it out
+        is_bare = any(item.data.get("type") == "reasoning" and not self._can_replay(item.data) for item in items)
+        for item in items:
+            if self._can_replay(item.data):
+                told.append(_detached(item) if is_bare else _without_file_citations(item.data))
+            elif plain := self._plain_step(item):
+                while told and told[-1].get("type") == "reasoning":
+                    told.pop()  # OpenAI refuses reasoning without the item that followed it
+                told += plain
+        return told
+
+    def _plain_text(self, response: Response) -> list[Data]:
+        """A model that marks its messages with a `phase` wants it back. Another provider may refuse the field."""
+        messages = [_detached(item) for item in response.items.all() if item.text]
+        has_phases = any("phase" in message for message in messages)
+        if has_phases and response.reuse != Reuse.PLAIN and response.pk in self._own_responses:
+            return messages
+        return [_message("assistant", response.text)]
+
+    @cached_property
+    def _own_responses(self) -> set[int | None]:
+        """Those that this model gave. A turn's own model does not tell, since Try again can change it."""
+        asked = Exchange.objects.filter(turn__conversation=self.turn.conversation_id)
+        return set(asked.filter(model=str(self.toolset.model)).values_list("response", flat=True))
+
+    def _can_replay(self, item: Data) -> bool:
+        kind = item.get("type")
+        if kind == "web_search_call":
+            can_search = self.toolset.options.uses("web_search", self.toolset.model.provider)
+            return can_search and item.get("status") == "completed" and bool(item.get("action"))
+        if kind == "reasoning":
+            # Without any of these it is only a pointer into the provider's store. OpenRouter signs it for models that
+            # want it back with their calls, and self-hosted servers write it out.
+            return any(item.get(field) for field in ("encrypted_content", "signature", "content"))
+        return kind in _REPLAYED
+
+    def _plain_step(self, item: Item) -> list[Data]:
+        """The item of a provider's tool points at a container that expires, or at an image that is no longer in it."""
+        if item.data.get("type") not in TOOLS or not (step := step_of(item.data)):
+            return []
+        asked = {"web_search": "query", "code_interpreter": "code", "image_generation": "prompt"}[step.kind]
+        arguments = json.dumps({asked: step.text}, ensure_ascii=False)
+        output: Content = _outcome(step)
+        image = self._newest_image
+        # After a refusal, responses are plain: the image may be what the provider could not take.
+        if image and image.item_id == item.pk and item.response.reuse != Reuse.PLAIN:
+            output = with_files(_outcome(step), encode_files([image]))
+        return _plain_call(f"call_step_{item.pk}", f"provider__{step.kind}", arguments, output)
+
+    @cached_property
+    def _newest_image(self) -> Attachment | None:
+        """The model sees it again, so that "make it bluer" has something to refer to."""
+        generated = Attachment.objects.filter(item__data__type="image_generation_call", size__lte=LARGEST_IMAGE)
+        image = generated.filter(conversation=self.turn.conversation_id, item__response__turn__hidden_at=None).last()
+        return image if image and image.is_image and self.toolset.model.provider.can("images") else None
 
 
-def _message(role: str, content: str | list[Data]) -> Data:
+def _message(role: str, content: Content) -> Data:
     return {"type": "message", "role": role, "content": content}
+
+
+def _output(call_id: object, output: Content) -> Data:
+    return {"type": "function_call_output", "call_id": call_id, "output": output}
+
+
+def _plain_call(call_id: str, name: str, arguments: str, output: Content) -> list[Data]:
+    """A function call with its output, which any provider takes and none can run again."""
+    asked = {"type": "function_call", "call_id": call_id, "name": name, "arguments": arguments}
+    return [asked, _output(call_id, output)]
+
+
+def _outcome(step: Step) -> str:
+    if step.state != "done":
+        return f"It did not finish. {step.output}".strip()
+    if step.kind == "web_search":
+        return "\n".join(["The text of the pages is no longer available.", *(link.url for link in step.links)])
+    if step.kind == "code_interpreter":
+        return f"{step.output}\n[This session has ended, and its variables are gone.]".strip()
+    return "The image was shown to the user."
+
+
+def _detached(item: Item) -> Data:
+    """OpenAI refuses a message or a function call whose id it knows, without the reasoning that led to it."""
+    if item.data["type"] == "message":
+        phase = {"phase": item.data["phase"]} if item.data.get("phase") else {}
+        return _message("assistant", item.text) | phase
+    return {key: value for key, value in item.data.items() if key != "id" or item.data["type"] != "function_call"}
+
+
+def _without_file_citations(item: Data) -> Data:
+    if item.get("type") != "message" or not isinstance(item.get("content"), list):
+        return item
+    return {**item, "content": [_without_container(part) for part in as_objects(item["content"])]}
+
+
+def _without_container(part: Data) -> Data:
+    notes = as_objects(part.get("annotations"))
+    return {**part, "annotations": [note for note in notes if "container_id" not in note]} if notes else part

@@ -43,7 +43,6 @@ class Adaptation:
     may_chain: bool = False
     kept: list[Part] = field(default_factory=list)
     on_trial: list[Part] = field(default_factory=list)
-    notices: list[str] = field(default_factory=list)
 
 
 def adapt(turn: Turn, toolset: Toolset, body: Data, sending: list[Call]) -> Adaptation:
@@ -55,9 +54,9 @@ def adapt(turn: Turn, toolset: Toolset, body: Data, sending: list[Call]) -> Adap
         if part.subject in adapted.suspects:
             adapted.on_trial.append(part)
         elif part.subject in settled or (not part.function and part.name in provider.defaults.refuses):
-            adapted.notices.append(part.notice)
+            turns.add_notice(turn, part.notice)
         elif refusal_counts.is_proved(toolset.model, part):
-            adapted.notices.append(part.notice and f"{part.notice} {REMEMBERED}")
+            turns.add_notice(turn, part.notice and f"{part.notice} {REMEMBERED}")
         else:
             adapted.kept.append(part)
             continue
@@ -116,7 +115,7 @@ def _note_acceptance(adapted: Adaptation, cleared: list[Part]) -> None:
     for part in adapted.on_trial:
         is_last = part.subject == adapted.suspects[-1]  # the request was still refused without each of the others
         refusal_counts.note_accepted_without(model, part, str(adapted.turn.pk), made_the_difference=is_last)
-        if turn and part.notice:
+        if turn:
             turns.add_notice(turn, part.notice)
 
 

@@ -9,7 +9,7 @@ from chatapp.calls import gate, states
 from chatapp.calls.models import Call
 from chatapp.calls.sending.results import keep_result
 from chatapp.chats import turns
-from chatapp.chats.models import Item, Proposal, Turn
+from chatapp.chats.models import Item, Proposal, Response, Turn
 from chatapp.engine.response import hosted
 from chatapp.engine.toolset import Toolset
 from chatapp.lib.errors import Refused
@@ -18,18 +18,37 @@ from chatapp.notifications.actions import News, tell
 from chatapp.notifications.models import Channel, Notice
 from chatapp.providers.actions import stop_hosting
 from chatapp.providers.models import Provider
-from chatapp.servers.models import Tool
+from chatapp.providers.reading import Reading
+from chatapp.servers.models import Server, Tool
 from chatapp.servers.schemas import arguments
+from chatapp.usage import budgets
 
 State = Call.State
 PROPOSALS = ("function_call", "mcp_approval_request")
 
 
-def is_proposal(item: Item) -> bool:
-    return item.data.get("type") in PROPOSALS
+def propose_calls(response: Response, items: list[Item], reading: Reading, toolset: Toolset) -> bool:
+    """False if the model asked for so many that some got no row, and so have no answer to be chained to."""
+    asked = [(item, raw) for item, raw in zip(items, reading.items, strict=True) if item.data.get("type") in PROPOSALS]
+    if not asked:
+        return True
+    turn = response.turn
+    withdrawn = ""
+    if response.is_last or reading.cut_short or not turn.is_open or turn.calls.filter(state=State.UNKNOWN).exists():
+        withdrawn = "Withdrawn: the turn had ended."
+    elif turn.model and budgets.why_stopped(turn.conversation.owner, turn.model):
+        withdrawn = "Withdrawn: a monthly budget allows no more spending."
+    servers = {tool.server_id for tool in toolset.functions.values()} | {each.pk for each in toolset.hosted.values()}
+    if Server.objects.filter(pk__in=servers).count() < len(servers):
+        toolset = Toolset(turn, toolset.model)  # one was removed while the model answered
+    most = settings.MAX_CALLS_PER_TURN + 1
+    for item, raw in asked[:most]:
+        held_secret = toolset.scrubber.finds(str(raw.get("arguments")))
+        _propose(turn, item, toolset, held_secret=held_secret, withdrawn=withdrawn)
+    return len(asked) <= most
 
 
-def propose(turn: Turn, item: Item, toolset: Toolset, *, held_secret: bool, withdrawn: str) -> None:
+def _propose(turn: Turn, item: Item, toolset: Toolset, *, held_secret: bool, withdrawn: str) -> None:
     """Every proposal gets a row, and so an answer. `withdrawn` says why the turn takes no more calls, if so."""
     call, tool = _draft(turn, item, toolset)
     try:

@@ -1,14 +1,19 @@
-"""Passing streamed text on: to open pages in frames, and to the database in batches."""
+"""Passing a response's text and steps on while it streams: to open pages in frames, and to the database in batches."""
 
 import asyncio
 import logging
 import math
+import time
 
 from django.db import DatabaseError
 
 from chatapp import live
+from chatapp.calls import states
+from chatapp.chats import steps, turns
 from chatapp.chats.models import Response
+from chatapp.engine.response.generated_files import without_images
 from chatapp.lib import locks
+from chatapp.lib.data import Data, as_object
 from chatapp.lib.markdown.stream import Frame, MarkdownStream, block_name, draw
 from chatapp.lib.scrub import MASK, SHORTEST, Scrubber
 from chatapp.lib.threads import in_thread
@@ -17,6 +22,13 @@ from chatapp.live import topics
 CHECKPOINT_SECONDS = 1.0
 # A frame costs more than the tokens in it, so frames get longer as more answers stream: 0.1 seconds with 20 of them.
 SHORTEST_FRAME, LONGEST_FRAME, SECONDS_PER_ROOT = 0.05, 0.3, 0.0225
+DELTA_SECONDS = 0.5
+MOST_STEPS = 300  # any more show when the response is complete
+_DELTAS = (
+    "response.reasoning_summary_text.delta",
+    "response.reasoning_text.delta",
+    "response.code_interpreter_call_code.delta",
+)
 
 logger = logging.getLogger(__name__)
 _unsaved: dict[int, "Relay"] = {}
@@ -27,9 +39,9 @@ _writers: set[asyncio.Task[None]] = set()
 class Relay:
     def __init__(self, response: Response, number: int, scrubber: Scrubber) -> None:
         """`number` counts the responses of its turn that came before it."""
-        self._response, self._number = response, number
+        self.response, self._number = response, number
         self._topic = topics.conversation(response.turn.conversation_id)
-        self._scrubber = scrubber
+        self.scrubber = scrubber
         self._markdown = MarkdownStream()
         self._redrawing: asyncio.Task[None] | None = None
         self._shown: list[str] = []
@@ -57,7 +69,7 @@ class Relay:
 
     def _flush(self) -> bool:
         """Send what was added, as one frame. False if there was nothing to send."""
-        text, self._pending = self._scrubber.split(self._pending)
+        text, self._pending = self.scrubber.split(self._pending)
         if text:
             self._show(text)
         return bool(text)
@@ -74,8 +86,8 @@ class Relay:
 
     def tell_saved(self, text: str) -> None:
         """API event streams follow the text as it is saved, without reading it back."""
-        event = {"kind": "text", "response": self._response.pk, "start": self._told, "text": text[self._told :]}
-        live.send(topics.text(self._response.turn_id), event)
+        event = {"kind": "text", "response": self.response.pk, "start": self._told, "text": text[self._told :]}
+        live.send(topics.text(self.response.turn_id), event)
         self._told = len(text)
 
     def end_text(self) -> None:
@@ -95,7 +107,7 @@ class Relay:
         self._send(self._markdown.feed(text))
         if self._markdown.is_due and not self._redrawing:
             self._redrawing = asyncio.create_task(self._redraw())
-        _checkpoint_soon(self._response.pk, self)
+        _checkpoint_soon(self.response.pk, self)
 
     async def _redraw(self) -> None:
         while self._markdown.is_due:
@@ -103,7 +115,7 @@ class Relay:
         self._redrawing = None
 
     def _send(self, frame: Frame) -> None:
-        live.send(self._topic, frame.event(block_name(self._response.turn_id, self._number, self._steps)))
+        live.send(self._topic, frame.event(block_name(self.response.turn_id, self._number, self._steps)))
 
 
 def _checkpoint_soon(response_id: int, relay: Relay) -> None:
@@ -121,7 +133,7 @@ async def checkpoint(after: float = 0) -> None:
     texts = {pk: relay.text for pk, relay in relays.items()}
     _unsaved.clear()
     try:
-        await in_thread(_save, texts)
+        await in_thread(_save_texts, texts)
     except DatabaseError:
         logger.exception("Could not checkpoint %d streams", len(texts))
         return
@@ -130,8 +142,74 @@ async def checkpoint(after: float = 0) -> None:
 
 
 @locks.transaction()
-def _save(texts: dict[int, str]) -> None:
+def _save_texts(texts: dict[int, str]) -> None:
     # These are many people's, so it waits for none. Whoever holds a response's row is storing its text too.
     streaming = Response.objects.filter(pk__in=texts, state=Response.State.STREAMING)
     for pk in streaming.select_for_update(skip_locked=True, no_key=True).order_by().values_list("pk", flat=True):
         Response.objects.filter(pk=pk).update(text=texts[pk])
+
+
+class Progress:
+    """The steps of one attempt. They reach pages through the database, beside the frames of text."""
+
+    def __init__(self, relay: Relay) -> None:
+        self._relay = relay
+        self._entries: dict[str, Data] = {}  # by output index: the item so far, and how much text came before it
+        self._open: Data = {}  # the item that deltas add to
+        self._written = ""
+        self._next_delta = 0.0
+        self._is_stale = False
+        self._writer: asyncio.Task[None] | None = None
+
+    def take(self, event: Data) -> None:
+        kind, index, item = event.get("type"), str(event.get("output_index")), as_object(event.get("item"))
+        if kind == "response.output_item.added":
+            self._open, self._written, self._next_delta = {**item, "status": "in_progress"}, "", 0
+            self._show(index, self._open)
+        elif kind == "response.output_item.done":
+            self._show(index, item)
+        elif kind == "response.reasoning_summary_part.added" and self._written:
+            self._written += "\n\n"
+        elif kind in _DELTAS and len(self._written) < steps.LONGEST_TEXT:
+            self._written += str(event.get("delta") or "")
+            if time.monotonic() >= self._next_delta:
+                self._show_written(index)
+        elif f"{str(kind).removesuffix('.done')}.delta" in _DELTAS:
+            self._show_written(index)
+
+    async def close(self) -> None:
+        if self._writer:
+            await self._writer
+
+    def _show_written(self, index: str) -> None:
+        self._next_delta = time.monotonic() + DELTA_SECONDS
+        text, _ = self._relay.scrubber.split(self._written)
+        written = {"summary": [{"text": text}]} if self._open.get("type") == "reasoning" else {"code": text}
+        self._show(index, self._open | written)
+
+    def _show(self, index: str, item: Data) -> None:
+        if not steps.step_of(item) or (index not in self._entries and len(self._entries) >= MOST_STEPS):
+            return
+        after = self._entries[index]["after"] if index in self._entries else self._relay.begin_block()
+        light = {key: value for key, value in without_images(item).items() if key != "encrypted_content"}
+        self._entries[index] = {"after": after, "item": self._relay.scrubber.data(light)}
+        self._is_stale = True
+        if not self._writer or self._writer.done():
+            self._writer = asyncio.create_task(self._write())
+
+    async def _write(self) -> None:
+        while self._is_stale:
+            self._is_stale = False
+            try:
+                await in_thread(_save_steps, self._relay.response, list(self._entries.values()), self._relay.text)
+            except DatabaseError:
+                logger.exception("response=%s could not save its progress", self._relay.response.pk)
+
+
+@locks.transaction()
+def _save_steps(response: Response, entries: list[Data], text: str) -> None:
+    states.lock_run(response.turn_id)
+    tools = sorted(steps.tools_in([entry["item"] for entry in entries]))
+    streaming = Response.objects.filter(pk=response.pk, state=Response.State.STREAMING)
+    if streaming.update(progress=entries, text=text, hosted_tools=tools):
+        turns.announce(response.turn)

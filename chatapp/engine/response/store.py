@@ -16,7 +16,7 @@ from chatapp.chats import steps, turns
 from chatapp.chats.actions import withdraw_calls
 from chatapp.chats.models import Item, Proposal, Response, Turn
 from chatapp.chats.traces.models import Exchange
-from chatapp.engine import budget_limit, remote_copies, tracing
+from chatapp.engine import remote_copies, tracing
 from chatapp.engine.request import containers, context, inputs
 from chatapp.engine.response import generated_files, hosted, proposals
 from chatapp.engine.toolset import Toolset
@@ -29,7 +29,6 @@ from chatapp.providers import chaining
 from chatapp.providers.errors import ModelError, StaleRequest
 from chatapp.providers.reading import Reading
 from chatapp.servers.mcp.results import Outcome
-from chatapp.servers.models import Server
 from chatapp.usage.actions import tell_budgets
 
 State = Call.State
@@ -112,8 +111,8 @@ def _store(
 
     reported = any(map(hosted.is_report, data))
     accounted_for = not (sent or reported) or _account_for_sent_calls(response, items, reading, toolset)
-    if toolset and not reading.error and any(map(proposals.is_proposal, items)):
-        accounted_for &= _propose_calls(response, items, reading, toolset)
+    if toolset and not reading.error:
+        accounted_for &= proposals.propose_calls(response, items, reading, toolset)
     if toolset and accounted_for and not reading.error and not reading.cut_short:
         may_chain = chaining.may_chain(toolset.model.provider, toolset.model.name)
         stored = may_chain and toolset.stores and response.remote_id
@@ -146,7 +145,9 @@ def _take_back(response: Response, error: ModelError, scrubber: Scrubber) -> Non
         without = []
     can_mend = without is not None or (error.too_long and context.can_go_smaller(turn))
     can_mend = can_mend or bool(turn.is_open and error.lost_file and containers.forget_uploads(turn))
-    if turn.is_open and (is_postponed or (can_mend and not _has_asked_enough(turn))):
+    # A turn that its owner tries again keeps its refusals, so it stops at each multiple of the limit.
+    refused = turn.exchanges.filter(response=None)
+    if turn.is_open and (is_postponed or (can_mend and refused.count() % MOST_REFUSALS != 0)):
         if exchange:
             Exchange.objects.filter(pk=exchange.pk).update(retry_without=without)
         turns.follow_calls(turn.pk)
@@ -156,11 +157,6 @@ def _take_back(response: Response, error: ModelError, scrubber: Scrubber) -> Non
         for call in turn.calls.unsent():
             states.move(call, State.CANCELLED, note="Withdrawn by Stop.")
         turns.announce(turn)
-
-
-def _has_asked_enough(turn: Turn) -> bool:
-    """A turn that its owner tries again keeps its refusals, so it stops at each multiple of the limit."""
-    return turn.exchanges.filter(response=None).count() % MOST_REFUSALS == 0
 
 
 def _simplify_history(turn: Turn, error: ModelError, *, has_approvals: bool) -> bool:
@@ -206,24 +202,6 @@ def _account_for_sent_calls(response: Response, items: list[Item], reading: Read
         else:
             states.move(call, State.UNKNOWN, note=broke_off)
     return accounted_for
-
-
-def _propose_calls(response: Response, items: list[Item], reading: Reading, toolset: Toolset) -> bool:
-    """False if the model asked for so many that some got no row, and so have no answer to be chained to."""
-    turn = response.turn
-    ending = response.is_last or reading.cut_short or turn.calls.filter(state=State.UNKNOWN).exists()
-    withdrawn = "Withdrawn: the turn had ended." if ending or not turn.is_open else ""
-    if not withdrawn and budget_limit.why_stopped(turn):
-        withdrawn = budget_limit.WITHDRAWN
-    servers = {tool.server_id for tool in toolset.functions.values()} | {each.pk for each in toolset.hosted.values()}
-    if Server.objects.filter(pk__in=servers).count() < len(servers):
-        toolset = Toolset.of(turn, toolset.model)  # one was removed while the model answered
-    asked = [pair for pair in zip(items, reading.items, strict=True) if proposals.is_proposal(pair[0])]
-    most = settings.MAX_CALLS_PER_TURN + 1
-    for item, original in asked[:most]:
-        held_secret = toolset.scrubber.finds(str(original.get("arguments")))
-        proposals.propose(turn, item, toolset, held_secret=held_secret, withdrawn=withdrawn)
-    return len(asked) <= most
 
 
 def _flatten_hosted_calls(turn: Turn) -> bool:

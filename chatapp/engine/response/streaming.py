@@ -9,8 +9,7 @@ from chatapp import live
 from chatapp.chats.models import Response, Turn
 from chatapp.engine.request.build import LONGEST_RESPONSE, Request
 from chatapp.engine.response import hosted
-from chatapp.engine.response.progress import Progress
-from chatapp.engine.response.relay import Relay
+from chatapp.engine.response.relay import Progress, Relay
 from chatapp.lib.disk import when_there_is_room
 from chatapp.lib.threads import in_thread
 from chatapp.live import topics
@@ -82,7 +81,7 @@ class Stream:
         note_wait = partial(setattr, reading, "wait")
         # With an approval in it, the request is read to its end, whatever the provider makes of the rest.
         must_chain = chaining.PARAMETER in request.body and not request.sending
-        progress = Progress(request.response, relay, request.toolset.scrubber)
+        progress = Progress(relay)
         try:
             async with (
                 asyncio.timeout(LONGEST_RESPONSE.total_seconds()) as self._timeout,
