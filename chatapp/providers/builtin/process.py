@@ -16,30 +16,26 @@ class BuiltinModel:
     """`source` is "" for the default model, "owner/repo/file.gguf" for a hub file, or the path of a GGUF file."""
 
     def __init__(self, source: str, cache_dir: Path, on_status: Report) -> None:
-        self._source = source
-        self._cache_dir = cache_dir
+        port = free_port()
+        self.base_url = f"http://127.0.0.1:{port}/v1"
+        self.api_key = secrets.token_urlsafe(32)
         self._log_file = cache_dir / "model.log"
         self._on_status = on_status
         self._child: Child | None = None
-        self._port = free_port()
-        self.base_url = f"http://127.0.0.1:{self._port}/v1"
-        self.api_key = secrets.token_urlsafe(32)
-
-    def start(self) -> None:
-        """Return at once; `on_status` hears the rest from a thread. Calling it again starts afresh."""
-        self.stop()
-        settings = {
-            "source": self._source,
-            "cache_dir": str(self._cache_dir),
+        self._settings = {
+            "source": source,
+            "cache_dir": str(cache_dir),
             "log_file": str(self._log_file),
-            "port": self._port,
+            "port": port,
             "api_key": self.api_key,
         }
+
+    def start(self) -> None:
+        """Return at once; `on_status` hears the rest from a thread."""
         try:
-            self._child = Child("chatapp.providers.builtin.worker", settings, self._log_file)
+            self._child = Child("chatapp.providers.builtin.worker", self._settings, self._log_file)
         except OSError as error:
-            failure = Status("failed", "", message=f"The built-in model could not be started: {error}.")
-            threading.Thread(target=self._report, args=[failure], daemon=True).start()
+            self._report(Status("failed", "", message=f"The built-in model could not be started: {error}."))
         else:
             threading.Thread(target=self._follow, args=[self._child], name="builtin-model", daemon=True).start()
 
@@ -50,7 +46,6 @@ class BuiltinModel:
 
     def _follow(self, child: Child) -> None:
         status = Status("starting", "")
-        self._report(status)
         for message in child.messages():
             status = Status(**message)
             if child is self._child:
