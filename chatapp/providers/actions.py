@@ -10,7 +10,6 @@ from chatapp.accounts.models import User
 from chatapp.audit.actions import record
 from chatapp.lib import locks
 from chatapp.live import topics
-from chatapp.providers import lessons
 from chatapp.providers.kinds import BUILTIN
 from chatapp.providers.models import ChatModel, Provider
 
@@ -22,7 +21,7 @@ def save_provider(provider: Provider, actor: User | None, models: Sequence[str] 
     if provider.has_failed:
         provider.status = {}
     stored = Provider.objects.filter(pk=provider.pk).first()
-    provider.lessons = stored.lessons if stored and lessons.is_same_endpoint(stored, provider) else []
+    provider.lessons = stored.lessons if stored and provider.is_same_endpoint(stored) else []
     provider.save()
     if provider.is_builtin:
         # It has one model, which takes the name of the file that runs.

@@ -1,7 +1,7 @@
 """Whether a request may continue a stored response. A server that ignores the id would see only the newest message."""
 
 from chatapp.lib.threads import in_thread
-from chatapp.providers import client, lessons
+from chatapp.providers import client
 from chatapp.providers.errors import ModelError
 from chatapp.providers.models import KEEPS_NOTHING, Provider
 from chatapp.providers.reading import Reading
@@ -29,8 +29,8 @@ def ignored(provider: Provider) -> ModelError:
 async def learn_from(provider: Provider, model: str, reading: Reading) -> None:
     """For a complete response that was not told not to store itself."""
     if reading.says_stored is False:
-        await in_thread(lessons.remember, provider, KEEPS_NOTHING)
+        await in_thread(provider.remember, KEEPS_NOTHING)
     elif reading.says_stored and not _is_vouched_for(provider) and provider.recall(GIVES_BACK, model) is None:
         # A gateway can repeat the request's settings and keep nothing, and can send each model to another server.
         stored = await client.retrieve(provider, reading.id)
-        await in_thread(lambda: lessons.remember(provider, GIVES_BACK, stored.get("id") == reading.id, model=model))
+        await in_thread(provider.remember, GIVES_BACK, stored.get("id") == reading.id, model=model)

@@ -20,7 +20,7 @@ from chatapp.lib.exact_json import read_float
 from chatapp.lib.outbound.http import async_client
 from chatapp.lib.retry_after import retry_after
 from chatapp.lib.threads import in_thread
-from chatapp.providers import blame, bounds, lessons
+from chatapp.providers import blame, bounds
 from chatapp.providers.errors import ModelError, StaleRequest, explain
 from chatapp.providers.kinds import USER_DATA
 from chatapp.providers.models import Provider
@@ -216,7 +216,7 @@ async def upload(provider: Provider, name: str, media_type: str, data: bytes, li
         if provider.refuses(USER_DATA) or not blame.named_parameters(error, ["purpose"]):
             raise
         file_id = await send("assistants")
-        await in_thread(lessons.remember, provider, f"refuses {USER_DATA}")
+        await in_thread(provider.remember, f"refuses {USER_DATA}")
     if not isinstance(file_id, str) or not file_id or not file_id.isprintable():
         raise ModelError(f"{provider.title} gave the upload no id.")
     return file_id

@@ -1,7 +1,7 @@
 """What each kind of provider can do unless its admin says otherwise. What is not known to work is off."""
 
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal
 
 # Each is also a field of Provider, which overrides the kind, and a key of the apply file.
 Ability = Literal[
@@ -19,25 +19,20 @@ Ability = Literal[
     "include",
 ]
 
-
-class Words(NamedTuple):
-    label: str
-    help: str
-
-
-ABILITIES: dict[Ability, Words] = {
-    "honours_approvals": Words("honours approvals", "Only a provider that waits for approval gets hosted servers."),
-    "store": Words("stores responses", "If not, Sayso sends the whole conversation with each request."),
-    "sse": Words("hosts SSE servers", "If not, a server on the older SSE transport goes direct."),
-    "web_search": Words("web search", "It runs the web_search tool."),
-    "code_interpreter": Words("code interpreter", "It runs the code_interpreter tool."),
-    "image_generation": Words("image generation", "It runs the image_generation tool."),
-    "files": Words("Files API", "It takes uploads at /files."),
-    "images": Words("images as input", "Its models read images."),
-    "pdfs": Words("PDFs as input", "Its models read PDF files."),
-    "reasoning_effort": Words("reasoning effort", "It takes reasoning.effort."),
-    "reasoning_summaries": Words("reasoning summaries", "It takes reasoning.summary."),
-    "include": Words("extra output", "It takes the include parameter."),
+# The label and the help text of each one's field.
+ABILITIES: dict[Ability, tuple[str, str]] = {
+    "honours_approvals": ("honours approvals", "Only a provider that waits for approval gets hosted servers."),
+    "store": ("stores responses", "If not, Sayso sends the whole conversation with each request."),
+    "sse": ("hosts SSE servers", "If not, a server on the older SSE transport goes direct."),
+    "web_search": ("web search", "It runs the web_search tool."),
+    "code_interpreter": ("code interpreter", "It runs the code_interpreter tool."),
+    "image_generation": ("image generation", "It runs the image_generation tool."),
+    "files": ("Files API", "It takes uploads at /files."),
+    "images": ("images as input", "Its models read images."),
+    "pdfs": ("PDFs as input", "Its models read PDF files."),
+    "reasoning_effort": ("reasoning effort", "It takes reasoning.effort."),
+    "reasoning_summaries": ("reasoning summaries", "It takes reasoning.summary."),
+    "include": ("extra output", "It takes the include parameter."),
 }
 
 # Each is also a chat's option, a tool's `type` in requests, and a name in the rule fact `chat.tools`.

@@ -1,3 +1,5 @@
+import logging
+from datetime import timedelta
 from decimal import Decimal
 from typing import Any
 from urllib.parse import urlsplit
@@ -11,6 +13,7 @@ from django.utils import timezone
 from django.utils.translation import gettext, gettext_lazy
 
 from chatapp.accounts.models import User
+from chatapp.lib import locks
 from chatapp.lib.addresses import validate_url
 from chatapp.lib.digest import fingerprint
 from chatapp.lib.encryption import SecretField
@@ -19,6 +22,10 @@ from chatapp.providers.kinds import ABILITIES, BUILTIN, KINDS, Ability, Kind
 
 PRICES = ("input_price", "cached_input_price", "cache_write_price", "output_price")
 KEEPS_NOTHING = "says that it stores no responses"
+MOST_LESSONS = 200
+LESSON_LIFE = timedelta(days=7)
+
+logger = logging.getLogger("chatapp.model")
 
 # What the docs of servers that need no key tell people to type. Masking these would garble honest answers.
 _PLACEHOLDER_KEYS = {"ollama", "lm-studio", "lmstudio", "not-needed", "no-key"}
@@ -96,7 +103,7 @@ class Provider(models.Model):
     from_environment = models.BooleanField(default=False, editable=False)
     # The built-in model's progress, as `builtin.status.Status` has it.
     status = models.JSONField(default=dict, blank=True, editable=False)
-    # What it was found to do, each with its `model`, `subject`, `value` and `until`. See `providers.lessons`.
+    # What it was found to do, each with its `model`, `subject`, `value` and `until`. See `remember`.
     lessons = models.JSONField(default=list, blank=True, editable=False)
 
     class Meta:
@@ -126,6 +133,23 @@ class Provider(models.Model):
     def can(self, ability: Ability) -> bool:
         override: bool | None = getattr(self, ability)
         return ability in self.defaults.can if override is None else override
+
+    def is_same_endpoint(self, other: "Provider") -> bool:
+        """Another key can belong to an organisation with other rules."""
+        return (self.kind, self.account, self.api_key) == (other.kind, other.account, other.api_key)
+
+    @locks.transaction()
+    def remember(self, subject: str, value: Any = True, *, model: str = "") -> None:
+        """Store a lesson, about one model or all. It lapses, because servers are upgraded and accounts change."""
+        locks.counters("provider", self.pk)
+        stored = Provider.objects.filter(pk=self.pk).first()
+        if not stored or not self.is_same_endpoint(stored):
+            return  # an admin changed it while it answered
+        until = (timezone.now() + LESSON_LIFE).timestamp()
+        others = [each for each in stored.current_lessons if (each["model"], each["subject"]) != (model, subject)]
+        self.lessons = [*others, {"model": model, "subject": subject, "value": value, "until": until}][-MOST_LESSONS:]
+        Provider.objects.filter(pk=self.pk).update(lessons=self.lessons)
+        logger.info("provider=%s model=%a learnt %a: %a", self.pk, model, subject, value)
 
     def recall(self, subject: str, model: str = "") -> Any:
         """The value of a lesson, or None if there is none."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from chatapp.lib.data import Data, as_object, as_objects
 from chatapp.lib.threads import in_thread
-from chatapp.providers import client, lessons
+from chatapp.providers import client
 from chatapp.providers.errors import ModelError
 from chatapp.providers.kinds import BUILTIN
 from chatapp.providers.models import ChatModel, Provider
@@ -86,9 +86,9 @@ def _program(model: ChatModel) -> str | None:
 
 def _note(model: ChatModel, program: str, tokens: int) -> None:
     if _program(model) is None:
-        lessons.remember(model.provider, PROGRAM, program, model=model.name)
+        model.provider.remember(PROGRAM, program, model=model.name)
     if tokens and tokens != model.provider.recall(WINDOW, model.name):
-        lessons.remember(model.provider, WINDOW, tokens, model=model.name)
+        model.provider.remember(WINDOW, tokens, model=model.name)
 
 
 # Each returns None if the server is not that program, and 0 if it is but does not tell.

@@ -6,7 +6,6 @@ it was accepted in between. Until then it costs each turn one refused request.
 """
 
 from chatapp.engine.request.optional_parts import Part, Sharing
-from chatapp.providers import lessons
 from chatapp.providers.models import ChatModel
 
 BY_TRIAL = "trial"  # a witness that is not a turn: a request that held only this tool
@@ -19,14 +18,14 @@ def is_proved(model: ChatModel, part: Part) -> bool:
 
 def suspect(model: ChatModel, part: Part, witness: str) -> None:
     if part.sharing is Sharing.ONCE_PROVED and not _witness(model, part):
-        lessons.remember(model.provider, _suspicion(part), [part.version, witness], model=model.name)
+        model.provider.remember(_suspicion(part), [part.version, witness], model=model.name)
 
 
 def note_accepted_without(model: ChatModel, part: Part, witness: str, *, made_the_difference: bool) -> None:
     if part.sharing is Sharing.AT_ONCE:
-        lessons.remember(model.provider, f"refuses {part.subject}")
+        model.provider.remember(f"refuses {part.subject}")
     elif _witness(model, part) not in ("", witness):
-        lessons.remember(model.provider, f"refuses {part.subject}", part.version, model=model.name)
+        model.provider.remember(f"refuses {part.subject}", part.version, model=model.name)
         clear(model, part)
     elif made_the_difference:
         suspect(model, part, witness)
@@ -37,7 +36,7 @@ def is_suspected(model: ChatModel, part: Part) -> bool:
 
 
 def clear(model: ChatModel, part: Part) -> None:
-    lessons.remember(model.provider, _suspicion(part), None, model=model.name)
+    model.provider.remember(_suspicion(part), None, model=model.name)
 
 
 def _witness(model: ChatModel, part: Part) -> str:
