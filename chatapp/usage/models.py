@@ -44,7 +44,7 @@ class Charge(models.Model):
     cached_input_price = _money()
     cache_write_price = _money()
     output_price = _money()
-    tiers = models.JSONField(default=dict)  # the prices of long requests, as `price_list.Prices` has them
+    tiers = models.JSONField(default=dict)  # the prices of long requests, as `prices.Prices` has them
 
     expected_tokens = models.PositiveIntegerField()  # our own guess at the input
     input_tokens = models.PositiveIntegerField(null=True)

@@ -1,7 +1,7 @@
 import calendar
 import re
 from dataclasses import dataclass
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 
 from django.utils import timezone
 from django.utils.translation import gettext
@@ -50,7 +50,7 @@ class Month:
 
     @property
     def previous(self) -> "Month":
-        return Month(self.year - (self.number == 1), (self.number - 2) % 12 + 1)
+        return Month.of(self.start - timedelta(days=1))
 
     @property
     def days(self) -> list[date]:

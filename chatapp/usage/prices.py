@@ -1,30 +1,53 @@
-"""From a provider's token counts to money."""
+"""A model's prices, and what a provider's token counts come to in money."""
 
+from dataclasses import dataclass, field
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any
 
 from django.conf import settings
+from django.utils import timezone
+from genai_prices.data_snapshot import get_snapshot
+from genai_prices.types import ModelInfo, ModelPrice, TieredPrices
 
 from chatapp.lib.data import as_object
 from chatapp.providers.models import PRICES, ChatModel
-from chatapp.usage import price_list
 from chatapp.usage.models import Charge
-from chatapp.usage.price_list import Prices
 
 MOST_TOKENS = 10**9  # in one request; a larger count is a provider's fault
+DOLLARS = {"$", "US$", "USD"}
+_KEYS = {
+    "input_price": "input_mtok",
+    "cached_input_price": "cache_read_mtok",
+    "cache_write_price": "cache_write_mtok",
+    "output_price": "output_mtok",
+}
+
+
+@dataclass
+class Prices:
+    """For a million tokens, by the name of the field. A price that is unknown is left out."""
+
+    usual: dict[str, Decimal] = field(default_factory=dict)
+    # Pairs of a number of input tokens, and the price of all tokens in a request that has more. They ascend.
+    tiers: dict[str, list[tuple[int, str]]] = field(default_factory=dict)
+
+
+def _free() -> Prices:
+    return Prices(dict.fromkeys(_KEYS, Decimal(0)))
 
 
 def prices_of(model: ChatModel) -> Prices:
     """An admin's own prices come first, then nothing for a local model, then the provider's published ones."""
     own = {name: price for name in PRICES if (price := getattr(model, name)) is not None}
     if model.input_price == model.output_price == 0:
-        return price_list.free()
+        return _free()
     if "input_price" in own and "output_price" in own:
         return Prices(own)
     if model.provider.defaults.is_local:
-        prices = price_list.free()
+        prices = _free()
     else:
-        prices = price_list.listed(model)
+        prices = _listed(model)
     replaced = set(own)
     if "input_price" in own:  # the cache's prices were set to match another input price
         replaced |= {"cached_input_price", "cache_write_price"}
@@ -32,6 +55,44 @@ def prices_of(model: ChatModel) -> Prices:
         {name: price for name, price in prices.usual.items() if name not in replaced} | own,
         {name: tiers for name, tiers in prices.tiers.items() if name not in replaced},
     )
+
+
+def _listed(model: ChatModel) -> Prices:
+    """As the installed `genai-prices` has them: nothing is fetched. They are in US dollars, and no other currency."""
+    provider, prices = model.provider, Prices()
+    if settings.CURRENCY.upper() not in DOLLARS:
+        return prices
+    if not (entry := _find(provider.defaults.listed_as, provider.url, model.name)):
+        return prices
+    published = entry.get_prices(timezone.now())
+    if published == ModelPrice():
+        return _free()
+    for name, key in _KEYS.items():
+        price = getattr(published, key)
+        if name == "cached_input_price" and price is None:  # it gives no discount
+            price = published.input_mtok
+        if isinstance(price, TieredPrices):
+            prices.usual[name] = price.base
+            prices.tiers[name] = [(tier.start, str(tier.price)) for tier in price.tiers]
+        elif price is not None:
+            prices.usual[name] = price
+    return prices
+
+
+@lru_cache(maxsize=4096)
+def _find(listed_as: str, url: str, name: str) -> ModelInfo | None:
+    snapshot = get_snapshot()
+    try:
+        seller = snapshot.find_provider(None, listed_as or None, url).id
+    except LookupError:
+        if listed_as:
+            return None
+        # An unknown address is taken for a gateway to the model's maker. This id reads `openai/gpt-4.1` too.
+        seller = "litellm"
+    try:
+        return snapshot.find_provider_model(name, None, seller, None)[1]
+    except LookupError:
+        return None
 
 
 def is_priced(model: ChatModel) -> bool:
