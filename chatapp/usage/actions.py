@@ -136,3 +136,23 @@ def _announce(standing: Standing) -> None:
     data = {"budget": str(budget), "state": standing.state, "month": str(standing.month)}
     news = News(Notice.Event.BUDGET, standing.headline(None), standing.particulars, reverse("usage"), data)
     tell(news, User.objects.filter(whose | Q(is_superuser=True)).distinct(), Channel.objects.filter(reviewers=None))
+
+
+@locks.policy()
+def ask_for_prices(model_id: str) -> None:
+    """Tell the admins, once, of a model that a budget could not count."""
+    model = ChatModel.objects.select_related("provider").filter(pk=model_id, prices_asked=False).first()
+    if not model or prices.is_priced(model):
+        return
+    model.prices_asked = True
+    model.save(update_fields=["prices_asked"])
+    record("model.unpriced", model)
+    news = News(
+        Notice.Event.UNPRICED,
+        f"The model {model} has no prices",
+        "People with a budget cannot use it. Give it an input and an output price, or 0 if it is free.",
+        reverse("admin:providers_chatmodel_change", args=[model.pk]),
+        {"model": str(model)},
+    )
+    tell(news, User.objects.filter(is_superuser=True), Channel.objects.filter(reviewers=None))
+    live.publish(topics.MODELS, "models")

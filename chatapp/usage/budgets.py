@@ -85,6 +85,15 @@ def cannot_count(user: User, model: ChatModel) -> bool:
     return bool(_budgets_on(user)) and not is_priced(model)
 
 
+def unpriced_models() -> list[ChatModel]:
+    """For an admin's own pages, since an admin may get neither mail nor browser notices."""
+    asked = ChatModel.objects.offered().filter(prices_asked=True)
+    wanted = [model for model in asked if not is_priced(model)]
+    if wanted and Budget.objects.exists():
+        return wanted
+    return []
+
+
 def why_stopped(user: User, model: ChatModel) -> str:
     """Ask this only before spending. The first time that a model's prices are missed, the admins are told."""
     if not _budgets_on(user):

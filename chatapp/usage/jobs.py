@@ -1,4 +1,4 @@
 from chatapp import jobs
-from chatapp.usage import unpriced
+from chatapp.usage import actions
 
-jobs.register("ask_for_prices", unpriced.ask_for_prices)
+jobs.register("ask_for_prices", actions.ask_for_prices)
