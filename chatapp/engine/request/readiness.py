@@ -1,7 +1,12 @@
-"""Before the model is asked, each of the turn's servers is ready, left out, or waiting for a sign-in."""
+"""Before the model is asked, each of the turn's servers is ready, left out, or waiting for a sign-in.
+
+In one process, all turns that need the same errand share it. The listing just before a call is no such errand: it has
+to be newer than the call's approval.
+"""
 
 import asyncio
 from dataclasses import dataclass
+from typing import Literal
 
 from chatapp import live
 from chatapp.accounts.models import User
@@ -11,12 +16,15 @@ from chatapp.calls.sending.preflight import time_listing
 from chatapp.chats.models import Turn
 from chatapp.chats.runs import servers_of
 from chatapp.lib import locks
+from chatapp.lib.patience import Delays, Patience
 from chatapp.lib.threads import in_thread
 from chatapp.live import topics
 from chatapp.providers.models import Provider
-from chatapp.servers import preparation
+from chatapp.servers.auth import oauth, sign_in
 from chatapp.servers.auth.access import Access
 from chatapp.servers.controls import why_off
+from chatapp.servers.listings import check_tools, refresh_tools
+from chatapp.servers.mcp.client import LIST_TIMEOUT
 from chatapp.servers.mcp.errors import ServerError, SignInNeeded
 from chatapp.servers.models import Server
 from chatapp.servers.modes import is_hosted
@@ -25,12 +33,14 @@ from chatapp.servers.modes import is_hosted
 FIRST_SECONDS = 10
 AFTER_FAILURE_SECONDS = 2
 
+_errands: dict[object, tuple[asyncio.Task[ServerError | None], Delays]] = {}
+
 
 @dataclass(frozen=True)
 class _Need:
     access: Access
     user: User
-    kind: preparation.Kind
+    kind: Literal["list", "check", "renew"]
     last_error: str = ""
 
 
@@ -52,7 +62,7 @@ def _find_needs(turn: Turn) -> list[_Need]:
             continue
         access = Access.of(server, user)
         account, error = access.account, server.status_for(user).error
-        if preparation.needs_listing(server, user):
+        if _needs_listing(server, user):
             needs.append(_Need(access, user, "list", error))
         elif account and account.signed_in_at and is_hosted(server, provider):
             # Of a token that was revoked, a provider would say only that it cannot reach the server.
@@ -68,9 +78,18 @@ def _is_ready(server: Server, provider: Provider) -> bool:
     return bool(server.listed_at) and not (server.error or server.per_user or is_hosted(server, provider))
 
 
+def _needs_listing(server: Server, user: User) -> bool:
+    if not server.listed_at or server.status_for(user).error:
+        return True
+    if not server.per_user:
+        return False
+    account = server.account_of(user)
+    return not account or account.needs_listing
+
+
 async def _meet(run: Run, need: _Need) -> None:
     seconds = AFTER_FAILURE_SECONDS if need.last_error else FIRST_SECONDS
-    waiting = preparation.wait_for(need.kind, need.access, need.user, seconds)
+    waiting = _wait_for_errand(need, seconds)
     if need.kind != "renew":
         waiting = time_listing(run, need.access.server.label, waiting)
     try:
@@ -79,6 +98,51 @@ async def _meet(run: Run, need: _Need) -> None:
         problem = ServerError(need.last_error or "The server did not answer in time.")
     if problem:
         await in_thread(_go_without, run, need, problem)
+
+
+async def _wait_for_errand(need: _Need, seconds: float) -> ServerError | None:
+    """Raises TimeoutError after this much of the server's time. The errand then goes on, for later chats."""
+    server, account = need.access.server, need.access.account
+    whose = (server.per_user and need.user.pk, account and account.signed_in_at)
+    key = (asyncio.get_running_loop(), need.kind, server.pk, server.destination, whose)
+    if key not in _errands:
+        delays = Delays()
+        _errands[key] = (delays.start(_run_errand(key, need)), delays)
+    task, delays = _errands[key]
+    async with Patience(seconds, delays):
+        return await asyncio.shield(task)
+
+
+async def _run_errand(key: object, need: _Need) -> ServerError | None:
+    try:
+        if need.kind == "list":
+            # A chat can find that it needs a listing just before one ends, and come here just after.
+            server = await in_thread(Server.objects.filter(pk=need.access.server.pk).first)
+            if not server or not await in_thread(_needs_listing, server, need.user):
+                return None
+            return await refresh_tools(server, need.user)
+        if need.kind == "renew":
+            return await _renew(need.access, need.user)
+        found = await check_tools(need.access.server, need.user)
+        if isinstance(found, ServerError):
+            return found
+        return None
+    finally:
+        del _errands[key]
+
+
+async def _renew(access: Access, user: User) -> ServerError | None:
+    try:
+        async with Patience(LIST_TIMEOUT, Delays.current()):
+            await oauth.renew(access)
+    except TimeoutError:
+        return ServerError("The server's sign-in service did not answer in time.")
+    except SignInNeeded as refusal:
+        await in_thread(sign_in.note_refusal, access, user, refusal, of_listing=True)
+        return refusal
+    except ServerError as error:
+        return error
+    return None
 
 
 @locks.transaction()
