@@ -29,16 +29,21 @@ async def refresh_tools(server: Server, user: User | None = None) -> ServerError
 
     `user` matters for a server at which each person signs in.
     """
-    access, found = await _list(server, user)
-    # A gateway that is starting can list nothing. Believing it would cost the server its pins and grants.
-    if isinstance(found, client.Listing) and not found.tools and await in_thread(_has_lost_tools, server):
-        found = ServerError("The server now lists no tools. If they are gone for good, remove it and add it again.")
-    await in_thread(_keep_listing, access, user, found)
-    return found if isinstance(found, ServerError) else None
-
-
-def _has_lost_tools(server: Server) -> bool:
-    return server.is_pinned and not server.per_user and server.tools.exists()
+    access, problem = await in_thread(Access.of, server, user), None
+    try:
+        await in_thread(_check_may_connect, server, user)
+        listing = await client.list_tools(access)
+        # A gateway that is starting can list nothing. Believing it would cost the server its pins and grants.
+        if not listing.tools and server.is_pinned and not server.per_user and await in_thread(server.tools.exists):
+            raise ServerError("The server now lists no tools. If they are gone for good, remove it and add it again.")
+        await in_thread(_keep_listing, access, user, listing)
+    except ServerError as error:
+        problem = error
+        await in_thread(_note_failure, access, user, error)
+    if await in_thread(_unchanged, server):
+        with suppress(Server.DoesNotExist):
+            await in_thread(server.refresh_from_db)
+    return problem
 
 
 async def try_sign_in(server: Server, user: User) -> None:
@@ -55,21 +60,21 @@ async def check_tools(server: Server, user: User | None, session: Session | None
 
     Without a session, it follows the server's address as a provider would.
     """
-    found: list[Data] | ServerError
-    if session:
-        access = session.access
-        try:
-            await in_thread(_check_may_connect, server, user)
-            found = await client.tools_on(session)
-        except ServerError as error:
-            found = error
-    else:
-        access, listing = await _list(server, user)
-        if isinstance(listing, client.Listing) and endpoint_of(listing.final_url) != server.endpoint:
-            return ServerError("The server now redirects to another address. Its owner can test it to follow that.")
-        found = listing if isinstance(listing, ServerError) else listing.tools
-    await in_thread(_compare, access, user, found)
-    return found if isinstance(found, ServerError) else {tool["name"] for tool in found}
+    access = session.access if session else await in_thread(Access.of, server, user)
+    try:
+        await in_thread(_check_may_connect, server, user)
+        if session:
+            tools = await client.tools_on(session)
+        else:
+            listing = await client.list_tools(access)
+            if endpoint_of(listing.final_url) != server.endpoint:
+                return ServerError("The server now redirects to another address. Its owner can test it to follow that.")
+            tools = listing.tools
+    except ServerError as error:
+        await in_thread(_note_failure, access, user, error)
+        return error
+    await in_thread(_compare, access, user, tools)
+    return {tool["name"] for tool in tools}
 
 
 def _check_may_connect(server: Server, user: User | None) -> None:
@@ -77,15 +82,6 @@ def _check_may_connect(server: Server, user: User | None) -> None:
         raise ServerError(refusal)
     if server.lacks_account(user):
         raise SignInNeeded
-
-
-async def _list(server: Server, user: User | None) -> tuple[Access, client.Listing | ServerError]:
-    access = await in_thread(Access.of, server, user)
-    try:
-        await in_thread(_check_may_connect, server, user)
-        return access, await client.list_tools(access)
-    except ServerError as error:
-        return access, error
 
 
 def _unchanged(asked: Server) -> Server | None:
@@ -132,28 +128,17 @@ def _is_news(server: Server, access: Access, user: User | None, found: list[Data
     return not server.accounts.filter(pk=access.account.pk, is_refused=False, tool_pins=pins.by_name(found)).exists()
 
 
-def _compare(access: Access, user: User | None, found: list[Data] | ServerError) -> None:
+def _compare(access: Access, user: User | None, found: list[Data]) -> None:
     """This comes before every call, so it takes the policy lock only if the server lists something new."""
-    if isinstance(found, ServerError):
-        _note_failure(access, user, found)
-    elif (server := _unchanged(access.server)) and _is_news(server, access, user, found):
+    server = _unchanged(access.server)
+    if server and _is_news(server, access, user, found):
         with locks.policy():
             if server := _unchanged(access.server):
                 _note(server, access, user, found)
 
 
-def _keep_listing(access: Access, user: User | None, found: client.Listing | ServerError) -> None:
-    if isinstance(found, ServerError):
-        _note_failure(access, user, found)
-    else:
-        _keep_tools(access, user, found)
-    with suppress(Server.DoesNotExist):
-        if _unchanged(access.server):
-            access.server.refresh_from_db()
-
-
 @locks.policy()
-def _keep_tools(access: Access, user: User | None, found: client.Listing) -> None:
+def _keep_listing(access: Access, user: User | None, found: client.Listing) -> None:
     if server := _unchanged(access.server):
         _note(server, access, user, found.tools)
         if not server.per_user:
