@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from chatapp.lib.addresses import is_public
-from chatapp.servers.mcp.proxy_guard import host_for_proxy
+from chatapp.servers.mcp.network import host_for_proxy
 
 PUBLIC, PUBLIC_6 = "93.184.216.34", "2606:2800:220:1::1"
 addresses = st.lists(st.ip_addresses().map(str), max_size=3)

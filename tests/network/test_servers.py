@@ -95,7 +95,7 @@ def test_the_guard_asks_the_proxy_for_no_private_or_unknown_name(company, raw, n
 
 def test_the_guard_asks_the_proxy_for_the_address_that_it_checked(company, raw, names, secure, monkeypatch, stack):
     """Everything here is on loopback, so one of its addresses is passed off as public."""
-    monkeypatch.setattr("chatapp.servers.mcp.proxy_guard.is_public", lambda address: address == "127.0.0.9")
+    monkeypatch.setattr("chatapp.servers.mcp.network.is_public", lambda address: address == "127.0.0.9")
     names |= {"store.test": "127.0.0.9", "other.test": "127.0.0.9", "inside.test": "127.0.0.1"}
     company.proxy.routes["127.0.0.9:443"] = secure(raw.port, "store.test")
     found = listing("https://store.test/mcp", allow_private=False)

@@ -122,7 +122,7 @@ def test_events_with_nothing_to_mend_arrive_as_they_were_sent(lines, ending, siz
         response = httpx2.Response(200, headers={"content-type": messages.EVENTS}, content=content, request=request)
         return [event async for event in httpx2.EventSource(response)]
 
-    mended = messages.MendedEvents(httpx2.Response(200, content=chunks()).stream, request)
+    mended = messages.mend_events(chunks(), request)
     assert asyncio.run(events(mended)) == asyncio.run(events(sent))
 
 

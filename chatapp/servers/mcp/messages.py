@@ -29,37 +29,22 @@ def mend(raw: bytes) -> bytes:
         return raw
 
 
-class MendedBody(httpx2.AsyncByteStream):
-    """A body that is one message."""
-
-    def __init__(self, stream: httpx2.AsyncByteStream) -> None:
-        self._stream = stream
-
-    async def __aiter__(self) -> AsyncIterator[bytes]:
-        yield mend(b"".join([chunk async for chunk in self._stream]))
-
-    async def aclose(self) -> None:
-        await self._stream.aclose()
+async def mend_body(chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
+    """For a body that is one message."""
+    yield mend(b"".join([chunk async for chunk in chunks]))
 
 
-class MendedEvents(httpx2.AsyncByteStream):
-    """An event stream, in which each event is passed on as soon as it is whole."""
-
-    def __init__(self, stream: httpx2.AsyncByteStream, request: httpx2.Request) -> None:
-        self._source = httpx2.Response(200, headers={"content-type": EVENTS}, stream=stream, request=request)
-
-    async def __aiter__(self) -> AsyncIterator[bytes]:
-        async for event in httpx2.EventSource(self._source, max_event_size=LARGEST_REPLY):
-            data = event.data.encode()
-            if event.event == "message":
-                data = mend(data)
-            fields = f"event: {event.event}\nid: {event.id}\n"
-            if event.retry is not None:
-                fields += f"retry: {event.retry}\n"
-            yield b"%bdata: %b\n\n" % (fields.encode(), data.replace(b"\n", b"\ndata: "))
-
-    async def aclose(self) -> None:
-        await self._source.aclose()
+async def mend_events(chunks: AsyncIterator[bytes], request: httpx2.Request) -> AsyncIterator[bytes]:
+    """Each event is passed on as soon as it is whole."""
+    source = httpx2.Response(200, headers={"content-type": EVENTS}, content=chunks, request=request)
+    async for event in httpx2.EventSource(source, max_event_size=LARGEST_REPLY):
+        data = event.data.encode()
+        if event.event == "message":
+            data = mend(data)
+        fields = f"event: {event.event}\nid: {event.id}\n"
+        if event.retry is not None:
+            fields += f"retry: {event.retry}\n"
+        yield b"%bdata: %b\n\n" % (fields.encode(), data.replace(b"\n", b"\ndata: "))
 
 
 def _parse(raw: bytes) -> Any:

@@ -4,22 +4,24 @@ import json
 import socket
 from collections.abc import AsyncIterator
 from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import Any
 
 import anyio
 import httpcore2
 import httpx2
 from mcp.client.oauth import Challenge
+from mcp.client.streamable_http import MCP_SESSION_ID
 
 from chatapp.lib import internals
+from chatapp.lib.addresses import is_public
 from chatapp.lib.data import Data, as_object
 from chatapp.lib.outbound.http import choose_proxy, send_through, transport_options
 from chatapp.lib.outbound.proxies import Proxy
 from chatapp.lib.outbound.unpacking import CannotUnpack, compressions_in, unpack
 from chatapp.lib.retry_after import retry_after
 from chatapp.lib.tls import trusted
-from chatapp.servers.mcp import messages, resuming
-from chatapp.servers.mcp.proxy_guard import are_public, host_for_proxy
+from chatapp.servers.mcp import messages
 from chatapp.servers.mcp.wire import LARGEST_REPLY, Ticket, Wire
 
 CONNECT_TIMEOUT = 10
@@ -33,6 +35,23 @@ async def _look_up(host: str) -> list[str]:
     return list(dict.fromkeys(str(entry[4][0]) for entry in found))
 
 
+def _are_public(addresses: list[str]) -> bool:
+    """A name that this machine cannot look up may be anything."""
+    return bool(addresses) and all(map(is_public, addresses))
+
+
+def host_for_proxy(name: str, addresses: list[str], *, allow_private: bool) -> str | None:
+    """What the proxy may be asked to connect to, given the addresses that the name has here.
+
+    It would look a name up for itself, and could find another address.
+    """
+    if allow_private:
+        return name
+    if not _are_public(addresses):
+        return None
+    return min(addresses, key=lambda address: ":" in address)  # Many proxies have no IPv6.
+
+
 class _GuardedBackend(httpcore2.AnyIOBackend):
     def __init__(self, wire: Wire, allow_private: bool) -> None:
         self._wire, self._allow_private = wire, allow_private
@@ -42,16 +61,14 @@ class _GuardedBackend(httpcore2.AnyIOBackend):
             *others, last = addresses = await _look_up(host)
         except OSError as error:
             raise httpcore2.ConnectError(f"The name {host} was not found: {error}") from None
-        if not are_public(addresses):
+        if not _are_public(addresses):
             self._wire.private = True
             if not self._allow_private:
                 raise httpcore2.ConnectError(f"{host} is a private address")
         # Connect to what was checked, not to the name: a second look-up could answer differently.
         for address in others:
-            try:
+            with suppress(httpcore2.ConnectError, httpcore2.ConnectTimeout):
                 return await super().connect_tcp(address, port, *args, **kwargs)
-            except (httpcore2.ConnectError, httpcore2.ConnectTimeout):
-                continue
         return await super().connect_tcp(last, port, *args, **kwargs)
 
 
@@ -86,35 +103,46 @@ class _ThroughProxy(httpx2.AsyncHTTPTransport):
                 "Sayso reaches this server through a proxy and cannot look up its name, so it cannot tell that the "
                 "address is public. Check the name. Only admins, and people they allow, can reach such addresses."
             )
-        self._wire.private |= not are_public(addresses)
+        self._wire.private |= not _are_public(addresses)
         if not host:
             raise httpx2.ConnectError(f"{name} is a private address")
         return host
 
 
-class _BoundedStream(httpx2.AsyncByteStream):
-    """A reply's body, counted as it is unpacked. Some gateways compress it, although we ask for no compression."""
+class _Body(httpx2.AsyncByteStream):
+    """A reply's body: unpacked, bounded, and mended if it holds MCP's messages."""
 
-    def __init__(self, stream: Any, encoding: str, wire: Wire) -> None:
-        self._stream, self._compressions, self._wire = stream, compressions_in(encoding), wire
+    def __init__(self, request: httpx2.Request, response: httpx2.Response, wire: Wire, *, is_answer: bool) -> None:
+        self._stream: Any = response.stream
+        self._chunks = self._read(compressions_in(response.headers.pop("content-encoding", "")), wire)
+        kind = response.headers.get("content-type", "").lower()
+        if kind.startswith(messages.EVENTS) and response.is_success:
+            response.headers["content-type"] = messages.EVENTS  # Events are in UTF-8, whatever charset it named.
+            self._chunks = messages.mend_events(self._chunks, request)
+        elif kind.startswith("application/json") and is_answer:  # Other JSON, such as a sign-in's, is left alone.
+            self._chunks = messages.mend_body(self._chunks)
 
-    async def __aiter__(self) -> AsyncIterator[bytes]:
-        chunks = self._stream
-        if self._compressions:
-            chunks = unpack(chunks, self._compressions)
-        try:
-            async for chunk in chunks:
-                self._wire.received += len(chunk)
-                if self._wire.received > LARGEST_REPLY:
-                    self._wire.too_large = True
-                    raise httpx2.ReadError("The reply is too large")
-                yield chunk
-        except CannotUnpack as error:
-            self._wire.cannot_unpack = True
-            raise httpx2.ReadError(str(error)) from None
+    def __aiter__(self) -> AsyncIterator[bytes]:
+        return self._chunks
 
     async def aclose(self) -> None:
         await self._stream.aclose()
+
+    async def _read(self, compressions: list[str], wire: Wire) -> AsyncIterator[bytes]:
+        """Counts it as it is unpacked. Some gateways compress it, although we ask for no compression."""
+        chunks = self._stream
+        if compressions:
+            chunks = unpack(chunks, compressions)
+        try:
+            async for chunk in chunks:
+                wire.received += len(chunk)
+                if wire.received > LARGEST_REPLY:
+                    wire.too_large = True
+                    raise httpx2.ReadError("The reply is too large")
+                yield chunk
+        except CannotUnpack as error:
+            wire.cannot_unpack = True
+            raise httpx2.ReadError(str(error)) from None
 
 
 def _message_in(request: httpx2.Request) -> Data:
@@ -123,56 +151,52 @@ def _message_in(request: httpx2.Request) -> Data:
     return as_object(json.loads(request.content))
 
 
-def _mended(
-    body: httpx2.AsyncByteStream, request: httpx2.Request, response: httpx2.Response, *, is_answer: bool
-) -> httpx2.AsyncByteStream:
-    """JSON that answers no JSON-RPC request, such as a sign-in service's, is left alone."""
-    kind = response.headers.get("content-type", "").lower()
-    if kind.startswith(messages.EVENTS) and response.is_success:
-        response.headers["content-type"] = messages.EVENTS  # Events are in UTF-8, whatever charset it named.
-        return messages.MendedEvents(body, request)
-    if kind.startswith("application/json") and is_answer:
-        return messages.MendedBody(body)
-    return body
-
-
+@dataclass(kw_only=True)
 class Route:
-    """Where one connection's requests go. A call follows no redirect, which would send it a second time.
+    """Where one connection's requests go."""
 
-    `moved` gives the address to use in place of one that is known to redirect. `resumes` names a session to go on with.
-    """
-
-    def __init__(
-        self,
-        *,
-        redirects: bool,
-        is_sse: bool = False,
-        moved: dict[str, str] | None = None,
-        resumes: Ticket | None = None,
-    ) -> None:
-        self._redirects, self._is_sse, self.resumes = redirects, is_sse, resumes
-        self._moved = {httpx2.URL(old): httpx2.URL(new) for old, new in (moved or {}).items()}
-        self.inbox: httpx2.URL | None = None  # where an SSE server took its first message
+    redirects: bool  # A call follows none, which would send it a second time.
+    is_sse: bool = False
+    moved: tuple[str, str] | None = field(default=None, repr=False)  # an address, and where it is known to redirect
+    resumes: Ticket | None = None  # a session to go on with
+    inbox: httpx2.URL | None = field(default=None, repr=False)  # where an SSE server took its first message
 
     def opens_stream(self, request: httpx2.Request) -> bool:
-        return self._is_sse and request.method == "GET"
+        return self.is_sse and request.method == "GET"
 
     def is_message(self, request: httpx2.Request) -> bool:
         """To the address that an SSE server names anew for each connection."""
-        return self._is_sse and request.method == "POST"
+        return self.is_sse and request.method == "POST"
 
     def address(self, request: httpx2.Request) -> httpx2.URL:
         if self.inbox and self.is_message(request):
             return self.inbox
-        return self._moved.get(request.url, request.url)
+        if self.moved and request.url == self.moved[0]:
+            return httpx2.URL(self.moved[1])
+        return request.url
 
     def may_follow(self, request: httpx2.Request, response: httpx2.Response) -> bool:
         """No listing can find an SSE connection's inbox ahead of it, so its handshake does."""
         if self.inbox or not self.is_message(request):
-            return self._redirects
+            return self.redirects
         if response.is_success:
             self.inbox = request.url
         return True
+
+
+def _replay_handshake(message: Data, ticket: Ticket) -> httpx2.Response | None:
+    """Go on with a session on a new connection. None for a message that is no part of the handshake.
+
+    The SDK takes a session's id only from the answer to its handshake. With the id merely set as a header, it would not
+    open the stream on which a server pings and asks questions. So the handshake is answered here, and never sent.
+    """
+    if message.get("method") == "notifications/initialized":
+        return httpx2.Response(202)
+    if message.get("method") != "initialize":
+        return None
+    result = {"protocolVersion": ticket.version, "capabilities": {"tools": {}}}
+    answer = {"jsonrpc": "2.0", "id": message["id"], "result": result}
+    return httpx2.Response(200, headers={MCP_SESSION_ID: ticket.session_id}, json=answer)
 
 
 class _Direct(httpx2.AsyncHTTPTransport):
@@ -205,7 +229,7 @@ class _Transport(httpx2.AsyncBaseTransport):
         wire = self._wire
         await request.aread()
         message = _message_in(request)
-        if self._route.resumes and (replayed := resuming.replay_handshake(message, self._route.resumes)):
+        if self._route.resumes and (replayed := _replay_handshake(message, self._route.resumes)):
             return replayed
         if request.method == "DELETE" and wire.keeps_session:
             return httpx2.Response(204)
@@ -236,8 +260,7 @@ class _Transport(httpx2.AsyncBaseTransport):
             response.headers.pop("location", None)
         if request.method == "POST" and not (response.is_success or response.has_redirect_location):
             wire.on_lost_message()
-        body = _BoundedStream(response.stream, response.headers.pop("content-encoding", ""), wire)
-        response.stream = _mended(body, request, response, is_answer=bool(method))
+        response.stream = _Body(request, response, wire, is_answer=bool(method))
         return response
 
     async def _watch_call(self, step: str, details: object) -> None:

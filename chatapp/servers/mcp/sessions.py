@@ -192,7 +192,7 @@ class Session:
         access, server = self.access, self.access.server
         bearer = {"Authorization": f"Bearer {access.token}"} if access.token else {}
         # OAuth tokens belong to the address as it was entered, so the SDK is never shown the one it redirects to.
-        moved = {server.url: server.final_url} if server.listed_at and not self._trying else {}
+        moved = (server.url, server.final_url) if server.listed_at and not self._trying else None
         is_sse = transport == Server.Transport.SSE
         route = network.Route(redirects=bool(self._trying), is_sse=is_sse, moved=moved, resumes=resumes)
         http = network.http_client(server.headers | bearer, self.wire, route, allow_private=access.allow_private)
