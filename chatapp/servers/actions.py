@@ -1,3 +1,5 @@
+"""Saving and removing servers. The admins' restrictions follow an address when its server moves, goes or returns."""
+
 from collections.abc import Collection, Iterable
 
 from django.contrib.auth.models import Group
@@ -11,7 +13,6 @@ from chatapp.audit.actions import record
 from chatapp.lib import locks
 from chatapp.lib.digest import digest
 from chatapp.live import topics
-from chatapp.servers import former_addresses
 from chatapp.servers.models import RemovedServer, Server
 
 MOST_PERSONAL_SERVERS = 50
@@ -60,12 +61,12 @@ def save_server(
     predecessors = []
     if not server.owner_id and (not before or before.declared_endpoint != server.declared_endpoint):
         if before:
-            former_addresses.remember_address(server, before)
+            _remember_address(server, before)
         predecessors = RemovedServer.at(server.endpoints)
     for removed in predecessors:
-        former_addresses.inherit(server, removed, chosen)
+        _inherit(server, removed, chosen)
         if groups is None and not before and removed.group_ids:
-            groups = former_addresses.groups_of(removed)
+            groups = _groups_of(removed)
     server.save()
     if groups is not None:
         server.groups.set(groups)
@@ -87,6 +88,31 @@ def save_server(
     return predecessors
 
 
+def _remember_address(server: Server, before: Server) -> None:
+    """An address that another shared server also has stays with that one: it was most likely a slip."""
+    others = Server.objects.shared().exclude(pk=server.pk)
+    left = before.endpoints.difference(*(other.endpoints for other in others))
+    server.former_endpoints = sorted(left.union(before.former_endpoints))
+
+
+def _inherit(server: Server, removed: RemovedServer, chosen: Collection[str]) -> None:
+    """Add its restrictions to those of a server that is about to be saved, except in the fields that were `chosen`."""
+    server.former_endpoints = sorted({*server.former_endpoints, *removed.endpoints})
+    server.is_stopped = server.is_stopped or removed.is_stopped
+    if "masked_fields" not in chosen:
+        server.masked_fields = list(dict.fromkeys([*server.masked_fields, *removed.masked_fields]))
+    if "allowed_tools" not in chosen and removed.allowed_tools is not None:
+        server.allowed_tools = [tool for tool in removed.allowed_tools if server.allows(tool)]
+
+
+def _groups_of(removed: RemovedServer) -> list[Group]:
+    groups = list(Group.objects.filter(pk__in=removed.group_ids))
+    if not groups:
+        words = _("“%(label)s”, which had this address, was limited to groups that are gone. Say who may use this one.")
+        raise ValidationError({"groups": words % {"label": removed.label}})
+    return groups
+
+
 def _show_in_composers(server: Server) -> None:
     live.publish(topics.user(server.owner_id) if server.owner_id else topics.MODELS, "models")
 
@@ -103,7 +129,17 @@ def forget_former_addresses(server: Server, actor: User | None) -> None:
 def delete_server(server: Server, actor: User) -> None:
     record("server.deleted", server, actor)
     if not server.owner_id:
-        former_addresses.leave_behind(server)
+        # Its ask and deny rules pass to what it leaves behind.
+        removed = RemovedServer.objects.create(
+            label=server.label,
+            host=server.host,
+            endpoints=sorted(server.governed_endpoints),
+            masked_fields=server.masked_fields,
+            allowed_tools=server.allowed_tools,
+            group_ids=sorted(server.groups.values_list("pk", flat=True)),
+            is_stopped=server.is_stopped,
+        )
+        server.rules.exclude(effect="allow").update(server=None, removed_server=removed)
     server.delete()
     _show_in_composers(server)
     jobs.enqueue("review_open_calls")

@@ -28,16 +28,12 @@ def problems(server: "Server") -> dict[str, str]:
         found["mode"] = _("Results cannot be masked in hosted mode, where the provider receives them first.")
     if server.timeout is not None and not timedelta() < server.timeout <= LONGEST_TIMEOUT:
         found["timeout"] = _("Give a time above zero, and of at most an hour.")
-    return found | _sign_in_problems(server)
-
-
-def _sign_in_problems(server: "Server") -> dict[str, str]:
     if server.is_local and (server.url or server.owner_id or server.mode == server.Mode.HOSTED):
-        return {"url": _("A local server is shared and direct, and has a command in place of a URL.")}
-    if server.is_local and (server.has_token or server.headers or server.per_user or server.oauth_client_id):
-        return {"token": _("A local server takes its credentials from env.")}
-    if server.has_token and (server.per_user or server.oauth_client_id):
-        return {"token": _("A server that people sign in to has no token or Authorization header of its own.")}
-    if server.oauth_client_secret and not server.oauth_client_id:
-        return {"oauth_client_id": _("A client secret needs its client ID.")}
-    return {}
+        found["url"] = _("A local server is shared and direct, and has a command in place of a URL.")
+    elif server.is_local and (server.has_token or server.headers or server.per_user or server.oauth_client_id):
+        found["token"] = _("A local server takes its credentials from env.")
+    elif server.has_token and (server.per_user or server.oauth_client_id):
+        found["token"] = _("A server that people sign in to has no token or Authorization header of its own.")
+    elif server.oauth_client_secret and not server.oauth_client_id:
+        found["oauth_client_id"] = _("A client secret needs its client ID.")
+    return found

@@ -16,8 +16,7 @@ from chatapp.lib.digest import digest
 from chatapp.lib.encryption import SecretField
 from chatapp.lib.prepared import Prepared
 from chatapp.servers.models import checks, credentials, url_keys
-from chatapp.servers.models.controls import Controls
-from chatapp.servers.models.removed import RemovedServer
+from chatapp.servers.models.controls import Controls, RemovedServer
 
 if TYPE_CHECKING:
     from chatapp.servers.models.accounts import Account
