@@ -30,7 +30,7 @@ class Search(Schema):
         return activity.Filters(**self.model_dump(exclude_none=True))
 
 
-@router.get("activity", response=Page[dict[str, Any]])
+@router.get("activity", response=Page[dict[str, Any]], summary="Search the record of calls")
 def index(request: ApiRequest, search: Query[Search], window: Query[Window]) -> Any:
     listed = page(activity.find(request.auth, search.filters()), window)
     full = activity.in_full(request.auth, listed["items"])
@@ -41,19 +41,19 @@ def index(request: ApiRequest, search: Query[Search], window: Query[Window]) -> 
     return {**listed, "items": items}
 
 
-@router.get("activity/export")
+@router.get("activity/export", summary="Export the record of calls")
 def export(
     request: ApiRequest, search: Query[Search], format: Literal["jsonl", "csv"] = "jsonl"
 ) -> StreamingHttpResponse:
     return activity.export(activity.find(request.auth, search.filters()), format)
 
 
-@router.get("activity/key")
+@router.get("activity/key", summary="Get the public key that checks receipts")
 def key(request: ApiRequest) -> HttpResponse:
     return receipts.download_key()
 
 
-@router.get("calls/{uuid:pk}/receipt")
+@router.get("calls/{uuid:pk}/receipt", summary="Get a call's signed receipt")
 def receipt(request: ApiRequest, pk: UUID) -> HttpResponse:
     get_object_or_404(Call.objects.on_record_for(request.auth).only("pk"), pk=pk)
     return receipts.download(pk)

@@ -128,17 +128,17 @@ def _save(assistant: Assistant, body: Fields, user: User) -> dict[str, Any]:
     return _out(assistant, user)
 
 
-@router.get("assistants", response=Page[AssistantOut])
+@router.get("assistants", response=Page[AssistantOut], summary="List the assistants that you may use")
 def index(request: ApiRequest, window: Query[Window]) -> Any:
     return page(Assistant.objects.visible_to(request.auth), window, lambda each: _out(each, request.auth))
 
 
-@router.post("assistants", response={201: AssistantOut})
+@router.post("assistants", response={201: AssistantOut}, summary="Create an assistant")
 def create(request: ApiRequest, body: Fields) -> Any:
     return _save(Assistant(owner=request.auth), body, request.auth)
 
 
-@router.post("assistants/from-template", response={201: AssistantOut})
+@router.post("assistants/from-template", response={201: AssistantOut}, summary="Create an assistant from a template")
 def adopt(request: ApiRequest, body: Adoption) -> Any:
     if not (template := TEMPLATES.get(body.template)):
         raise Refused(f"template: Choose one of {', '.join(TEMPLATES)}.")
@@ -149,23 +149,23 @@ def adopt(request: ApiRequest, body: Adoption) -> Any:
     return _out(adopting.adopt(template, choices, request.auth), request.auth)
 
 
-@router.get("assistants/{int:pk}", response=AssistantOut)
+@router.get("assistants/{int:pk}", response=AssistantOut, summary="Read an assistant")
 def show(request: ApiRequest, pk: int) -> Any:
     return _out(_visible(request, pk), request.auth)
 
 
-@router.patch("assistants/{int:pk}", response=AssistantOut)
+@router.patch("assistants/{int:pk}", response=AssistantOut, summary="Change an assistant")
 def change(request: ApiRequest, pk: int, body: Fields) -> Any:
     with locks.policy():
         return _save(_visible(request, pk), body, request.auth)
 
 
-@router.delete("assistants/{int:pk}", response={204: None})
+@router.delete("assistants/{int:pk}", response={204: None}, summary="Delete an assistant")
 def delete(request: ApiRequest, pk: int) -> None:
     actions.delete_assistant(_visible(request, pk), request.auth)
 
 
-@router.post("assistants/{int:pk}/sharing", response=AssistantOut)
+@router.post("assistants/{int:pk}/sharing", response=AssistantOut, summary="Choose who may use an assistant")
 def share(request: ApiRequest, pk: int, body: Sharing) -> Any:
     assistant, user = _visible(request, pk), request.auth
     actions.check_owner(assistant, user)
@@ -177,12 +177,16 @@ def share(request: ApiRequest, pk: int, body: Sharing) -> Any:
     return _out(assistant, user)
 
 
-@router.post("assistants/{int:pk}/copies", response={201: AssistantOut})
+@router.post("assistants/{int:pk}/copies", response={201: AssistantOut}, summary="Copy an assistant")
 def copy(request: ApiRequest, pk: int) -> Any:
     return _out(starting.copy_for(_visible(request, pk), request.auth), request.auth)
 
 
-@router.post("assistants/{int:pk}/conversations", response={201: ConversationOut})
+@router.post(
+    "assistants/{int:pk}/conversations",
+    response={201: ConversationOut},
+    summary="Start a conversation with an assistant",
+)
 def start(request: ApiRequest, pk: int, body: NewAssistantChat | None = None) -> Any:
     conversation = starting.start_chat(_visible(request, pk), request.auth)
     if body and body.model_title:

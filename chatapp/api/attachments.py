@@ -18,26 +18,26 @@ class EncodingChoice(Body):
     encoding: str
 
 
-@router.post("attachments", response={201: AttachmentOut})
+@router.post("attachments", response={201: AttachmentOut}, summary="Upload a file for your next message")
 def upload(request: ApiRequest) -> Any:
     if len(uploaded := request.FILES.getlist("file")) > 1:
         raise Refused("Send one file in each request.")
     return drafts.receive(request.auth, uploaded, request.POST.get("encoding", ""))[0]
 
 
-@router.get("attachments/{uuid:pk}")
+@router.get("attachments/{uuid:pk}", summary="Download a file")
 def show(request: ApiRequest, pk: UUID) -> HttpResponse:
     attachment = get_object_or_404(attachments.visible_to(request.auth), pk=pk)
     return attachment.response(request.headers.get("Range", ""))
 
 
-@router.patch("attachments/{uuid:pk}", response=AttachmentOut)
+@router.patch("attachments/{uuid:pk}", response=AttachmentOut, summary="Read an unsent text file in another encoding")
 def choose_encoding(request: ApiRequest, pk: UUID, body: EncodingChoice) -> Any:
     draft = get_object_or_404(Attachment.objects.drafts(), owner=request.auth, pk=pk)
     drafts.choose_encoding(request.auth, draft, body.encoding)
     return draft
 
 
-@router.delete("attachments/{uuid:pk}", response={204: None})
+@router.delete("attachments/{uuid:pk}", response={204: None}, summary="Discard a file that you have not sent")
 def discard(request: ApiRequest, pk: UUID) -> None:
     attachments.discard(get_object_or_404(Attachment.objects.drafts(), owner=request.auth, pk=pk), request.auth)

@@ -23,6 +23,6 @@ def _present(model: ChatModel) -> dict[str, Any]:
     }
 
 
-@router.get("models", response=Page[ModelOut])
+@router.get("models", response=Page[ModelOut], summary="List the models that you may use")
 def index(request: ApiRequest, window: Query[Window]) -> Any:
     return page(ChatModel.objects.offered_to(request.auth), window, _present)

@@ -1,4 +1,4 @@
-"""What the OpenAPI document says beyond the views' signatures: summaries, scopes, errors and other media."""
+"""What the OpenAPI document says beyond the views' signatures: scopes, errors and other media."""
 
 import re
 from typing import Any
@@ -7,7 +7,6 @@ from ninja import NinjaAPI
 
 from chatapp.accounts.keyed_requests import LIFE, LONGEST_KEY
 from chatapp.api.auth import scope_for
-from chatapp.api.summaries import SUMMARIES
 
 Json = dict[str, Any]
 
@@ -61,14 +60,12 @@ _KEY = {
     "required": False,
     "schema": {"type": "string", "maxLength": LONGEST_KEY, "description": "Makes it safe to send again."},
 }
-TITLES = {name: (tag, summary) for tag, summaries in SUMMARIES.items() for name, summary in summaries.items()}
 
 
 class DescribedAPI(NinjaAPI):
     def get_openapi_schema(self, **options: Any) -> Any:
         schema = super().get_openapi_schema(**options)
         schema["info"]["description"] = DESCRIPTION
-        schema["tags"] = [{"name": tag} for tag in SUMMARIES]
         schema["components"]["schemas"]["Error"] = _ERROR
         schema["paths"] = {path.replace("{pk}", "{id}"): operations for path, operations in schema["paths"].items()}
         for path, operations in schema["paths"].items():
@@ -79,8 +76,7 @@ class DescribedAPI(NinjaAPI):
 
 def _describe(method: str, path: str, operation: Json) -> None:
     name, scope = f"{method} {path}", scope_for(method, re.sub(r"{\w+}", "<>", path))
-    tag, summary = TITLES.get(name, ("Other", operation["summary"]))
-    operation.update(tags=[tag], summary=summary, security=[{"TokenAuth": [scope.value]}])
+    operation["security"] = [{"TokenAuth": [scope.value]}]
     operation["operationId"] = operation["operationId"].removeprefix("chatapp_api_")
     for parameter in operation["parameters"]:
         if parameter["name"] == "pk":  # Django's word, which no answer uses

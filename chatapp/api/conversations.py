@@ -40,7 +40,7 @@ def _servers(user: User, labels: list[str]) -> list[Server]:
     return labelled(Server.objects.usable_by(user), labels)
 
 
-@router.post("conversations", response={201: ConversationOut})
+@router.post("conversations", response={201: ConversationOut}, summary="Start a conversation")
 def create(request: ApiRequest, body: schemas.NewConversation | None = None) -> Any:
     user, body = request.auth, body or schemas.NewConversation()
     model = model_named(user, body.model) if body.model else ChatModel.objects.offered_to(user).first()
@@ -52,7 +52,7 @@ def create(request: ApiRequest, body: schemas.NewConversation | None = None) -> 
     return conversation_out(conversation)
 
 
-@router.get("conversations", response=Page[schemas.FoundConversation])
+@router.get("conversations", response=Page[schemas.FoundConversation], summary="List or search your conversations")
 def index(request: ApiRequest, window: Query[Window], q: str = "", archived: bool | None = None) -> Any:
     search = Search(request.auth, q)
     found = search.chats() if archived is None else search.chats().filter(is_archived=archived)
@@ -64,12 +64,14 @@ def index(request: ApiRequest, window: Query[Window], q: str = "", archived: boo
     return {**listed, "items": items}
 
 
-@router.get("conversations/{uuid:pk}", response=ConversationOut)
+@router.get("conversations/{uuid:pk}", response=ConversationOut, summary="Read a conversation's branch in view")
 def show(request: ApiRequest, pk: UUID) -> Any:
     return conversation_out(own(request, pk))
 
 
-@router.patch("conversations/{uuid:pk}", response=ConversationOut)
+@router.patch(
+    "conversations/{uuid:pk}", response=ConversationOut, summary="Rename, pin, archive or configure a conversation"
+)
 def change(request: ApiRequest, pk: UUID, body: schemas.ConversationChange) -> Any:
     with locks.transaction():
         locks.requester(request.auth.pk)
@@ -91,26 +93,32 @@ def change(request: ApiRequest, pk: UUID, body: schemas.ConversationChange) -> A
     return conversation_out(conversation)
 
 
-@router.delete("conversations/{uuid:pk}", response={204: None})
+@router.delete(
+    "conversations/{uuid:pk}", response={204: None}, summary="Delete a conversation, here and at the provider"
+)
 def delete(request: ApiRequest, pk: UUID) -> None:
     actions.delete_conversation(own(request, pk))
 
 
-@router.post("conversations/{uuid:pk}/messages", response={202: ConversationOut})
+@router.post(
+    "conversations/{uuid:pk}/messages", response={202: ConversationOut}, summary="Send a message, which starts a turn"
+)
 def send(request: ApiRequest, pk: UUID, body: schemas.NewMessage) -> Any:
     conversation = own(request, pk)
     actions.send_message(conversation, body.text, body.attachments, key=request.headers.get("Idempotency-Key", ""))
     return conversation_out(conversation)
 
 
-@router.post("conversations/{uuid:pk}/stop", response={202: ConversationOut})
+@router.post("conversations/{uuid:pk}/stop", response={202: ConversationOut}, summary="Stop the open turn")
 def stop(request: ApiRequest, pk: UUID) -> Any:
     conversation = own(request, pk)
     actions.stop(conversation)
     return conversation_out(conversation)
 
 
-@router.post("conversations/{uuid:pk}/retry", response={202: ConversationOut})
+@router.post(
+    "conversations/{uuid:pk}/retry", response={202: ConversationOut}, summary="Go on from where the last turn failed"
+)
 def retry(request: ApiRequest, pk: UUID) -> Any:
     conversation = own(request, pk)
     actions.retry(conversation)

@@ -20,11 +20,11 @@ class GrantOut(Schema):
     created_at: datetime
 
 
-@router.get("grants", response=Page[GrantOut])
+@router.get("grants", response=Page[GrantOut], summary="List what you approved in advance")
 def index(request: ApiRequest, window: Query[Window]) -> Any:
     return page(request.auth.grants.select_related("tool__server"), window)
 
 
-@router.delete("grants/{int:pk}", response={204: None})
+@router.delete("grants/{int:pk}", response={204: None}, summary="Revoke a grant")
 def revoke(request: ApiRequest, pk: int) -> None:
     grants.revoke(get_object_or_404(request.auth.grants, pk=pk))

@@ -42,22 +42,28 @@ class SharedOut(Schema):
     updated_at: datetime
 
 
-@router.post("conversations/{uuid:pk}/seen", response={204: None})
+@router.post(
+    "conversations/{uuid:pk}/seen", response={204: None}, summary="Mark the last answer as seen", tags=["Conversations"]
+)
 def seen(request: ApiRequest, pk: UUID) -> None:
     actions.mark_seen(own(request, pk))
 
 
-@router.get("conversations/{uuid:pk}/export")
+@router.get("conversations/{uuid:pk}/export", summary="Export a conversation", tags=["Conversations"])
 def export(request: ApiRequest, pk: UUID, format: Literal["json", "md"] = "json") -> StreamingHttpResponse:
     return downloads.download(own(request, pk), format)
 
 
-@router.get("conversations/{uuid:pk}/shares", response=Page[ShareOut])
+@router.get(
+    "conversations/{uuid:pk}/shares", response=Page[ShareOut], summary="List whom a conversation is shared with"
+)
 def shares(request: ApiRequest, pk: UUID, window: Query[Window]) -> Any:
     return page(own(request, pk).shares.select_related("user", "group"), window)
 
 
-@router.post("conversations/{uuid:pk}/shares", response={201: ShareOut})
+@router.post(
+    "conversations/{uuid:pk}/shares", response={201: ShareOut}, summary="Share a conversation with a person or a group"
+)
 def share(request: ApiRequest, pk: UUID, body: NewShare) -> Any:
     chat = own(request, pk)
     if (body.user is None) == (body.group is None):
@@ -66,18 +72,18 @@ def share(request: ApiRequest, pk: UUID, body: NewShare) -> Any:
     return actions.share(chat, reader)
 
 
-@router.delete("shares/{int:pk}", response={204: None})
+@router.delete("shares/{int:pk}", response={204: None}, summary="Revoke a share")
 def revoke(request: ApiRequest, pk: int) -> None:
     actions.revoke(get_object_or_404(Share, conversation__owner=request.auth, pk=pk))
 
 
-@router.get("shared", response=Page[SharedOut])
+@router.get("shared", response=Page[SharedOut], summary="List the conversations shared with you")
 def shared(request: ApiRequest, window: Query[Window], q: str = "") -> Any:
     search = Search(request.auth, q, own=False, shared=True)
     found = search.chats().select_related("owner") if search.query else Conversation.objects.shared_with(request.auth)
     return page(found, window)
 
 
-@router.get("shared/{uuid:pk}")
+@router.get("shared/{uuid:pk}", summary="Read a conversation shared with you")
 def read(request: ApiRequest, pk: UUID) -> Any:
     return transcripts.transcript(get_object_or_404(Conversation.objects.shared_with(request.auth), pk=pk))

@@ -22,12 +22,12 @@ class HoldStatus(Schema):
     hold: HoldOut | None
 
 
-@router.get("hold", response=HoldStatus)
+@router.get("hold", response=HoldStatus, summary="Read whether Sayso is on hold after a restore")
 def show(request: ApiRequest) -> Any:
     return {"hold": Hold.current()}
 
 
-@router.post("hold/{uuid:pk}/end", response={204: None})
+@router.post("hold/{uuid:pk}/end", response={204: None}, summary="End the hold (admins)")
 def end(request: ApiRequest, pk: UUID) -> None:
     check_admin(request.auth)
     actions.end(pk, request.auth)

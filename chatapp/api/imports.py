@@ -43,7 +43,7 @@ class ImportOut(Schema):
     skipped: list[SkippedOut]
 
 
-@router.post("servers/import", response=ImportOut)
+@router.post("servers/import", response=ImportOut, summary="Add personal servers from an address or a pasted config")
 def import_servers(request: ApiRequest, body: Paste) -> Any:
     reading = importing.read(body.text)
     candidates = install.plan(reading.drafts, _choices(body.values, reading.drafts), request.auth)

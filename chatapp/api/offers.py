@@ -57,21 +57,21 @@ def _take(request: ApiRequest, pk: int, kind: Kind, body: Choice) -> Any:
     return {"text": taken.text, "attachments": taken.drafts}
 
 
-@router.get("servers/{int:pk}/prompts", response=Page[OfferOut])
+@router.get("servers/{int:pk}/prompts", response=Page[OfferOut], summary="List a server's prompts")
 def prompts(request: ApiRequest, pk: int, window: Query[Window]) -> Any:
     return _list(request, pk, Kind.PROMPTS, window)
 
 
-@router.post("servers/{int:pk}/prompts", response={201: TakenOut})
+@router.post("servers/{int:pk}/prompts", response={201: TakenOut}, summary="Get a prompt for your next message")
 def get_prompt(request: ApiRequest, pk: int, body: Choice) -> Any:
     return _take(request, pk, Kind.PROMPTS, body)
 
 
-@router.get("servers/{int:pk}/resources", response=Page[OfferOut])
+@router.get("servers/{int:pk}/resources", response=Page[OfferOut], summary="List a server's resources")
 def resources(request: ApiRequest, pk: int, window: Query[Window]) -> Any:
     return _list(request, pk, Kind.RESOURCES, window)
 
 
-@router.post("servers/{int:pk}/resources", response={201: TakenOut})
+@router.post("servers/{int:pk}/resources", response={201: TakenOut}, summary="Get a resource for your next message")
 def read_resource(request: ApiRequest, pk: int, body: Choice) -> Any:
     return _take(request, pk, Kind.RESOURCES, body)

@@ -26,20 +26,20 @@ class Answer(Body):
     contents: dict[str, dict[str, Any]] = {}
 
 
-@router.get("calls/{uuid:pk}/question", response=QuestionOut)
+@router.get("calls/{uuid:pk}/question", response=QuestionOut, summary="Read what the server asks")
 def show(request: ApiRequest, pk: UUID) -> Any:
     question = answering.open_question(visible_call(request, pk), request.auth)
     return {"id": question.pk, "requests": question.asked, "expires_at": question.expires_at}
 
 
-@router.post("calls/{uuid:pk}/answer", response=CallOut)
+@router.post("calls/{uuid:pk}/answer", response=CallOut, summary="Answer what the server asks")
 def answer(request: ApiRequest, pk: UUID, body: Answer) -> Any:
     call = visible_call(request, pk)
     answering.answer(call, request.auth, body.question, body.action, body.contents)
     return call_out(call)
 
 
-@router.post("calls/{uuid:pk}/cancel", response={202: CallOut})
+@router.post("calls/{uuid:pk}/cancel", response={202: CallOut}, summary="Cancel your running call")
 def cancel(request: ApiRequest, pk: UUID) -> Any:
     call = visible_call(request, pk)
     answering.cancel(call, request.auth)

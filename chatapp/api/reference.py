@@ -8,8 +8,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from chatapp.api.contract import ERRORS, TITLES, Json
-from chatapp.api.routes import api
+from chatapp.api.contract import ERRORS, Json
+from chatapp.api.routes import SECTIONS, api
 from chatapp.lib.origin import origin_of
 
 Words = list[tuple[str, str]]  # each piece of a type's description, and the shape that it links to, if any
@@ -33,8 +33,7 @@ def show(request: HttpRequest) -> HttpResponse:
         for path, by_method in schema["paths"].items()
         for method, operation in by_method.items()
     ]
-    place = {name: position for position, name in enumerate(TITLES)}
-    operations.sort(key=lambda each: place.get(f"{each['method']} {each['path']}", len(place)))
+    operations.sort(key=lambda each: list(SECTIONS).index(each["tag"]))
     context = {
         "description": schema["info"]["description"],
         "base": f"{origin_of(request)}/api/v1/",

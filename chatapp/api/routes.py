@@ -1,6 +1,7 @@
 """The API: its routers, how it reads a body, and how it answers a refusal."""
 
 import json
+from importlib import import_module
 from typing import Any
 
 from django.core.exceptions import RequestDataTooBig, ValidationError
@@ -9,31 +10,25 @@ from ninja.errors import HttpError
 from ninja.parser import Parser
 
 from chatapp.accounts.limits import TooOften
-from chatapp.api import (
-    activity,
-    assistants,
-    attachments,
-    calls,
-    chat_models,
-    conversations,
-    grants,
-    history,
-    hold,
-    imports,
-    offers,
-    questions,
-    rules,
-    servers,
-    sign_in,
-    tokens,
-    turns,
-    usage,
-)
 from chatapp.api.auth import TokenAuth
 from chatapp.api.contract import DescribedAPI
 from chatapp.api.idempotency import honour_keys
 from chatapp.lib.errors import OverLimit, Refused, in_words
 from chatapp.lib.exact_json import read_float
+
+# The sections of the reference, in order, and the modules of this package that hold their routes.
+SECTIONS = {
+    "Conversations": ["conversations", "turns", "chat_models"],
+    "Calls": ["calls", "questions", "grants"],
+    "Servers": ["servers", "imports", "offers", "sign_in"],
+    "Rules": ["rules"],
+    "Activity": ["activity", "hold"],
+    "Files": ["attachments"],
+    "Sharing": ["history"],
+    "Assistants": ["assistants"],
+    "Usage": ["usage"],
+    "Tokens": ["tokens"],
+}
 
 
 class ExactParser(Parser):
@@ -56,12 +51,12 @@ def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 api = DescribedAPI(
     title="Sayso", version="1", urls_namespace="api", auth=TokenAuth(), parser=ExactParser(), docs_url=None
 )
-for module in (
-    *(activity, assistants, attachments, calls, chat_models, conversations, grants, history, hold, imports),
-    *(offers, questions, rules, servers, sign_in, tokens, turns, usage),
-):
-    honour_keys(module.router)
-    api.add_router("", module.router)
+api.openapi_extra["tags"] = [{"name": tag} for tag in SECTIONS]
+for tag, modules in SECTIONS.items():
+    for module in modules:
+        router = import_module(f"chatapp.api.{module}").router
+        honour_keys(router)
+        api.add_router("", router, tags=[tag])
 
 
 @api.exception_handler(Refused)

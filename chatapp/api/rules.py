@@ -136,19 +136,19 @@ def _read(name: str, text: str, user: User) -> Any:
         raise Refused(f"expires: {error}") from None
 
 
-@router.get("rules", response=Page[RuleOut])
+@router.get("rules", response=Page[RuleOut], summary="List the rules that apply to you")
 def index(request: ApiRequest, window: Query[Window]) -> Any:
     return page(Rule.objects.visible_to(request.auth), window, lambda rule: rule_out(rule, request.auth))
 
 
-@router.post("rules", response={201: RuleOut})
+@router.post("rules", response={201: RuleOut}, summary="Add a rule")
 def create(request: ApiRequest, body: NewRule) -> Any:
     rule = _fill(Rule(), body, request.auth)
     actions.save_rule(rule, request.auth)
     return rule_out(rule, request.auth)
 
 
-@router.post("rules/try", response=TrialOut)
+@router.post("rules/try", response=TrialOut, summary="Try a rule on past calls")
 def try_on_the_past(request: ApiRequest, body: Draft) -> Any:
     rule = _fill(_editable(request, body.id) if body.id else Rule(name="Draft"), body, request.auth)
     actions.check_rule(rule, request.auth)
@@ -173,12 +173,12 @@ def try_on_the_past(request: ApiRequest, body: Draft) -> Any:
     }
 
 
-@router.get("rules/{int:pk}", response=RuleOut)
+@router.get("rules/{int:pk}", response=RuleOut, summary="Read a rule")
 def show(request: ApiRequest, pk: int) -> Any:
     return rule_out(get_object_or_404(Rule.objects.visible_to(request.auth), pk=pk), request.auth)
 
 
-@router.patch("rules/{int:pk}", response=RuleOut)
+@router.patch("rules/{int:pk}", response=RuleOut, summary="Change a rule")
 def change(request: ApiRequest, pk: int, body: RuleChange) -> Any:
     with locks.policy():
         rule = _fill(_editable(request, pk), body, request.auth)
@@ -186,6 +186,6 @@ def change(request: ApiRequest, pk: int, body: RuleChange) -> Any:
     return rule_out(rule, request.auth)
 
 
-@router.delete("rules/{int:pk}", response={204: None})
+@router.delete("rules/{int:pk}", response={204: None}, summary="Delete a rule")
 def delete(request: ApiRequest, pk: int) -> None:
     actions.delete_rule(_editable(request, pk), request.auth)

@@ -193,18 +193,18 @@ def _save(server: Server, change: ServerChange, actor: User) -> None:
     save_server(server, actor)
 
 
-@router.get("servers", response=Page[ServerOut])
+@router.get("servers", response=Page[ServerOut], summary="List your servers and the shared ones")
 def index(request: ApiRequest, window: Query[Window]) -> Any:
     servers = Server.objects.known_to(request.auth).prefetch_related("tools")
     return page(servers, window, lambda server: server_out(server, request.auth))
 
 
-@router.get("servers/{int:pk}", response=ServerOut)
+@router.get("servers/{int:pk}", response=ServerOut, summary="Read a server and its tools")
 def show(request: ApiRequest, pk: int) -> Any:
     return server_out(known(request, pk), request.auth)
 
 
-@router.patch("servers/{int:pk}", response=ServerOut)
+@router.patch("servers/{int:pk}", response=ServerOut, summary="Change a personal server")
 def change(request: ApiRequest, pk: int, body: ServerChange) -> Any:
     server = get_object_or_404(request.auth.servers, pk=pk)
     _save(server, body, request.auth)
@@ -212,19 +212,19 @@ def change(request: ApiRequest, pk: int, body: ServerChange) -> Any:
     return server_out(server, request.auth)
 
 
-@router.delete("servers/{int:pk}", response={204: None})
+@router.delete("servers/{int:pk}", response={204: None}, summary="Remove a personal server and its rules")
 def delete(request: ApiRequest, pk: int) -> None:
     delete_server(get_object_or_404(request.auth.servers, pk=pk), request.auth)
 
 
-@router.post("servers/{int:pk}/test", response=ServerOut)
+@router.post("servers/{int:pk}/test", response=ServerOut, summary="Connect, and list the tools again")
 def test(request: ApiRequest, pk: int) -> Any:
     server = _managed(request, pk)
     async_to_sync(refresh_tools)(server, request.auth)
     return server_out(server, request.auth)
 
 
-@router.post("servers/{int:pk}/tools", response=ServerOut)
+@router.post("servers/{int:pk}/tools", response=ServerOut, summary="Switch tools on or off")
 def switch_tools(request: ApiRequest, pk: int, body: ToolSwitches) -> Any:
     server = _listed(_managed(request, pk), request.auth)
     with locks.policy():
@@ -234,21 +234,21 @@ def switch_tools(request: ApiRequest, pk: int, body: ToolSwitches) -> Any:
     return server_out(server, request.auth)
 
 
-@router.post("servers/{int:pk}/calls", response={201: CallOut})
+@router.post("servers/{int:pk}/calls", response={201: CallOut}, summary="Call a tool by hand, through the gate")
 def run(request: ApiRequest, pk: int, body: NewCall) -> Any:
     server = _listed(known(request, pk), request.auth)
     key = request.headers.get("Idempotency-Key", "")
     return call_out(run_by_hand(request.auth, server, body.tool, body.arguments, key=key))
 
 
-@router.post("servers/{int:pk}/accept", response=ServerOut)
+@router.post("servers/{int:pk}/accept", response=ServerOut, summary="Accept tools that are new or have changed")
 def accept(request: ApiRequest, pk: int, body: Acceptance) -> Any:
     server = _managed(request, pk)
     pins.accept(server, body.tools, request.auth)
     return server_out(server, request.auth)
 
 
-@router.post("kill-switch", response=SwitchOut)
+@router.post("kill-switch", response=SwitchOut, summary="Stop or resume one server's tools, or all (admins)")
 def switch(request: ApiRequest, body: Switch) -> Any:
     check_admin(request.auth)
     server = None if body.server is None else labelled(Server.objects.shared(), [body.server])[0]

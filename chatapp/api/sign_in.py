@@ -23,7 +23,7 @@ class Token(Body):
     token: str
 
 
-@router.post("servers/{int:pk}/sign-in", response=ServerOut)
+@router.post("servers/{int:pk}/sign-in", response=ServerOut, summary="Sign in to a server with a token")
 def with_token(request: ApiRequest, pk: int, body: Token) -> Any:
     server = known(request, pk)
     sign_in.with_token(server, request.auth, body.token)
@@ -31,14 +31,19 @@ def with_token(request: ApiRequest, pk: int, body: Token) -> Any:
     return server_out(server, request.auth)
 
 
-@router.post("servers/{int:pk}/sign-out", response=ServerOut)
+@router.post("servers/{int:pk}/sign-out", response=ServerOut, summary="Sign out of a server")
 def sign_out(request: ApiRequest, pk: int) -> Any:
     server = known(request, pk)
     async_to_sync(sign_in.sign_out)(server, request.auth)
     return server_out(server, request.auth)
 
 
-@router.post("conversations/{uuid:pk}/skip-sign-in", response={202: ConversationOut})
+@router.post(
+    "conversations/{uuid:pk}/skip-sign-in",
+    response={202: ConversationOut},
+    summary="Go on without the servers that wait for your sign-in",
+    tags=["Conversations"],
+)
 def skip(request: ApiRequest, pk: UUID) -> Any:
     conversation = own(request, pk)
     if not (waiting := sign_in_waits(conversation.head)):

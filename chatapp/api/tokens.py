@@ -21,11 +21,11 @@ class TokenOut(Schema):
     expires_at: datetime | None
 
 
-@router.get("tokens", response=Page[TokenOut])
+@router.get("tokens", response=Page[TokenOut], summary="List your tokens")
 def index(request: ApiRequest, window: Query[Window]) -> Any:
     return page(request.auth.tokens.all(), window)
 
 
-@router.delete("tokens/{int:pk}", response={204: None})
+@router.delete("tokens/{int:pk}", response={204: None}, summary="Revoke a token")
 def revoke(request: ApiRequest, pk: int) -> None:
     actions.revoke_token(get_object_or_404(request.auth.tokens, pk=pk), request.auth)

@@ -24,7 +24,7 @@ def own_turn(request: ApiRequest, pk: UUID) -> Turn:
     return get_object_or_404(Turn.objects.visible_to(request.auth), pk=pk)
 
 
-@router.get("turns/{uuid:pk}/events")
+@router.get("turns/{uuid:pk}/events", summary="Follow a turn as server-sent events")
 def events(request: ApiRequest, pk: UUID) -> HttpResponse:
     """Each connection starts with all of the turn so far, and is closed after `end` or `error`.
 
@@ -43,21 +43,21 @@ def events(request: ApiRequest, pk: UUID) -> HttpResponse:
     return sse.respond(request, turn_events.follow(turn, request.auth.pk, secret))
 
 
-@router.post("turns/{uuid:pk}/edit", response={202: ConversationOut})
+@router.post("turns/{uuid:pk}/edit", response={202: ConversationOut}, summary="Send another version of a message")
 def edit(request: ApiRequest, pk: UUID, body: EditedMessage) -> Any:
     turn = own_turn(request, pk)
     actions.edit_message(turn, body.text, body.attachments, request.headers.get("Idempotency-Key", ""))
     return conversation_out(turn.conversation)
 
 
-@router.post("turns/{uuid:pk}/regenerate", response={202: ConversationOut})
+@router.post("turns/{uuid:pk}/regenerate", response={202: ConversationOut}, summary="Ask for another answer")
 def regenerate(request: ApiRequest, pk: UUID) -> Any:
     turn = own_turn(request, pk)
     actions.edit_message(turn, turn.text, key=request.headers.get("Idempotency-Key", ""))
     return conversation_out(turn.conversation)
 
 
-@router.post("turns/{uuid:pk}/view", response=ConversationOut)
+@router.post("turns/{uuid:pk}/view", response=ConversationOut, summary="Bring a turn's branch into view")
 def view(request: ApiRequest, pk: UUID) -> Any:
     turn = own_turn(request, pk)
     actions.view_turn(turn)

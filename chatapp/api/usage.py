@@ -142,7 +142,7 @@ def _request_out(exchange: Exchange) -> dict[str, Any]:
     }
 
 
-@router.get("usage", response=UsageOut)
+@router.get("usage", response=UsageOut, summary="Read tokens and spend")
 def index(request: ApiRequest, month: str = "", user: str = "") -> Any:
     found = report(request.auth, Month.parse(month), tidy(user, "A name", 150))
     return {
@@ -156,12 +156,14 @@ def index(request: ApiRequest, month: str = "", user: str = "") -> Any:
     }
 
 
-@router.get("budgets", response=Page[BudgetOut])
+@router.get("budgets", response=Page[BudgetOut], summary="List your budgets")
 def budgets(request: ApiRequest, window: Query[Window]) -> Any:
     return page(standings(Budget.objects.visible_to(request.auth), Month.current()), window)
 
 
-@router.get("conversations/{uuid:pk}/usage", response=ConversationUsageOut)
+@router.get(
+    "conversations/{uuid:pk}/usage", response=ConversationUsageOut, summary="Read a conversation's tokens and spend"
+)
 def of_conversation(request: ApiRequest, pk: UUID) -> Any:
     conversation = own(request, pk)
     charges = Charge.objects.filter(exchange__turn__conversation=conversation)
@@ -170,7 +172,7 @@ def of_conversation(request: ApiRequest, pk: UUID) -> Any:
     return {"total": total(charges), "turns": [{"id": each, **vars(by_turn.get(each, Totals()))} for each in turn_ids]}
 
 
-@router.get("turns/{uuid:pk}/timeline", response=TimelineOut)
+@router.get("turns/{uuid:pk}/timeline", response=TimelineOut, summary="Read where a turn's time went")
 def of_turn(request: ApiRequest, pk: UUID) -> Any:
     found = timeline(own_turn(request, pk))
     return {
@@ -180,7 +182,7 @@ def of_turn(request: ApiRequest, pk: UUID) -> Any:
     }
 
 
-@router.get("requests/{int:pk}", response=SentRequestOut)
+@router.get("requests/{int:pk}", response=SentRequestOut, summary="Read a request as it was sent to the provider")
 def sent(request: ApiRequest, pk: int) -> Any:
     exchange = get_object_or_404(Exchange.objects.visible_to(request.auth), pk=pk)
     found = SentRequest(exchange)
