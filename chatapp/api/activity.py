@@ -8,7 +8,7 @@ from ninja import Query, Router, Schema
 from pydantic import Field
 
 from chatapp.api.auth import ApiRequest
-from chatapp.api.paging import Page, Window, page
+from chatapp.api.schemas import Page, Window, page
 from chatapp.calls.evidence import receipts
 from chatapp.calls.models import Call
 from chatapp.calls.review import activity

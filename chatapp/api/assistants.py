@@ -6,9 +6,8 @@ from pydantic import Field, StrictBool
 
 from chatapp.accounts.models import User
 from chatapp.api.auth import ApiRequest
-from chatapp.api.conversations import model_named
-from chatapp.api.paging import Page, Window, page
-from chatapp.api.schemas import Body, ConversationOut, conversation_out
+from chatapp.api.conversations import ConversationOut, conversation_out, model_named
+from chatapp.api.schemas import Body, Extended, Name, Page, Window, page
 from chatapp.api.servers import labelled
 from chatapp.chats.assistants import actions, adopting, starting
 from chatapp.chats.assistants.templates import TEMPLATES
@@ -57,18 +56,18 @@ class Adoption(Body):
 
 
 class SharingOut(Schema):
-    users: list[str]
-    groups: list[str]
-    everyone: bool
+    users: list[Name] = Field(validation_alias="people")
+    groups: list[Name]
+    everyone: bool = Field(validation_alias="for_everyone")
 
 
 class AssistantOut(Schema):
     id: int
-    owner: str
+    owner: Name
     name: str
     description: str
     instructions: str
-    model: str | None
+    model: Name | None
     options: dict[str, Any]
     servers: dict[str, list[str] | None]
     starters: list[str]
@@ -77,23 +76,16 @@ class AssistantOut(Schema):
     sharing: SharingOut | None
 
 
-def _out(assistant: Assistant, user: User) -> dict[str, Any]:
+def _out(assistant: Assistant, user: User) -> Extended:
     setup = starting.setup_for(assistant, user)
-    same = ("id", "name", "description", "instructions", "starters", "examples")
-    sharing = {
-        "users": [person.username for person in assistant.people.all()],
-        "groups": [group.name for group in assistant.groups.all()],
-        "everyone": assistant.for_everyone,
-    }
-    return {
-        **{name: getattr(assistant, name) for name in same},
-        "owner": assistant.owner.username,
-        "model": str(setup.model) if assistant.model and setup.model else None,
-        "options": assistant.options.as_set(),
-        "servers": {server.label: names for server, names in setup.toolkit.items()},
-        "gaps": setup.gaps,
-        "sharing": sharing if assistant.owner == user else None,
-    }
+    return Extended(
+        assistant,
+        model=setup.model if assistant.model else None,
+        options=assistant.options.as_set(),
+        servers={server.label: names for server, names in setup.toolkit.items()},
+        gaps=setup.gaps,
+        sharing=assistant if assistant.owner == user else None,
+    )
 
 
 def _visible(request: ApiRequest, pk: int) -> Assistant:
@@ -113,7 +105,7 @@ def _toolkit(given: dict[str, list[str] | None] | list[str], before: Toolkit, us
     return {server: names and [storable(name) for name in names] for server, names in toolkit.items()}
 
 
-def _save(assistant: Assistant, body: Fields, user: User) -> dict[str, Any]:
+def _save(assistant: Assistant, body: Fields, user: User) -> Extended:
     actions.check_owner(assistant, user)
     given = body.model_dump(exclude_unset=True)
     for name in given.keys() - {"model", "options", "servers"}:

@@ -3,15 +3,27 @@ from uuid import UUID
 
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
-from ninja import Router
+from ninja import Router, Schema
+from pydantic import Field
 
 from chatapp.api.auth import ApiRequest
-from chatapp.api.schemas import AttachmentOut, Body
+from chatapp.api.schemas import Body
 from chatapp.chats import attachments, drafts
 from chatapp.chats.models import Attachment
 from chatapp.lib.errors import Refused
 
 router = Router()
+
+
+class AttachmentOut(Schema):
+    id: UUID
+    name: str
+    media_type: str
+    size: int
+    source: str
+    encoding: str = Field(description="Of a text file. It is empty for UTF-8.")
+    encoding_is_guess: bool
+    sample: list[str] = Field(description="A few lines that another encoding would change.")
 
 
 class EncodingChoice(Body):

@@ -1,16 +1,82 @@
-from typing import Any
+from datetime import datetime
+from typing import Any, Literal
 from uuid import UUID
 
 from django.shortcuts import get_object_or_404
-from ninja import Query, Router
+from ninja import Query, Router, Schema
+from pydantic import Field, StrictBool
 
+from chatapp.api.attachments import AttachmentOut
 from chatapp.api.auth import ApiRequest
-from chatapp.api.paging import Page, Window, page
-from chatapp.api.schemas import CallOut, NewDecision, Settlement, call_out
+from chatapp.api.schemas import Body, Extended, Page, TextOrNull, Window, page
+from chatapp.calls.gate import twins
+from chatapp.calls.gate.rulings import undeclared_marks
 from chatapp.calls.models import Call
 from chatapp.calls.review import actions, queue
+from chatapp.calls.sending import delays
 
 router = Router()
+
+
+class NewDecision(Body):
+    decision: Literal["approve", "deny"]
+    reason: str | None = None
+    revision: int | None = None
+    arguments: dict[str, Any] | None = None
+    grant: Literal["chat", "always"] | None = None
+
+
+class Settlement(Body):
+    ran: StrictBool
+    reason: str | None = None
+
+
+class CallOut(Schema):
+    id: UUID
+    server: str = Field(validation_alias="server_label")
+    tool: str
+    arguments: dict[str, Any]
+    proposed_arguments: dict[str, Any] = Field(validation_alias="proposed")
+    undeclared: dict[str, Any]
+    revision: int
+    state: str
+    result: str | None
+    attachments: list[AttachmentOut]
+    note: str
+    reason: str
+    failure: TextOrNull = Field(validation_alias="failure_layer")
+    mode: Literal["hosted", "direct"]
+    by_hand: bool
+    may_have_run: bool = Field(validation_alias="was_restored")
+    session_was_lost: bool
+    identical_calls: list[UUID]
+    retry_at: datetime | None
+    late_answer: TextOrNull
+    progress: dict[str, Any] | None
+    requester: str = Field(validation_alias="requester_name")
+    created_at: datetime
+    expires_at: datetime | None
+
+
+def _result_of(call: Call) -> str | None:
+    if call.has_result:
+        return call.result
+    return "" if call.state == Call.State.SUCCEEDED else None
+
+
+def call_out(call: Call) -> Extended:
+    identical = twins.of(call)
+    notes = [call.note, delays.why_unsent(call), *(twin.warning for twin in identical)]
+    return Extended(
+        call,
+        note=" ".join(filter(None, notes)),
+        identical_calls=[twin.pk for twin in identical],
+        undeclared=undeclared_marks(call),
+        result=_result_of(call),
+        attachments=list(call.attachments.all()) if call.parts else [],
+        mode="hosted" if call.hosted else "direct",
+        progress=(call.progress or None) if call.state == Call.State.RUNNING else None,
+    )
 
 
 def visible_call(request: ApiRequest, pk: UUID) -> Call:

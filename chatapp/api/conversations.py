@@ -1,21 +1,24 @@
-from typing import Any
+from datetime import datetime
+from typing import Any, Literal
 from uuid import UUID
 
 from django.shortcuts import get_object_or_404
-from ninja import Query, Router
+from ninja import Query, Router, Schema
+from pydantic import Field, StrictBool
 
 from chatapp.accounts.models import User
-from chatapp.api import schemas
+from chatapp.api.attachments import AttachmentOut
 from chatapp.api.auth import ApiRequest
-from chatapp.api.paging import Page, Window, page
-from chatapp.api.schemas import ConversationOut, conversation_out
+from chatapp.api.calls import CallOut, call_out
+from chatapp.api.schemas import Body, Extended, Name, Page, Window, page
 from chatapp.api.servers import labelled
-from chatapp.chats import actions
+from chatapp.chats import actions, branches, steps
 from chatapp.chats.history import actions as history
 from chatapp.chats.history import titles
 from chatapp.chats.history.search import Search
-from chatapp.chats.models import Conversation
+from chatapp.chats.models import Attachment, Conversation, Turn
 from chatapp.chats.options import Options
+from chatapp.chats.turns import sign_in_waits
 from chatapp.lib import locks
 from chatapp.lib.errors import Refused
 from chatapp.lib.text import storable
@@ -23,6 +26,143 @@ from chatapp.providers.models import ChatModel
 from chatapp.servers.models import Server
 
 router = Router()
+
+
+class ConversationSettings(Body):
+    model: str | None = None
+    servers: list[str] | None = None
+    instructions: str | None = None
+    options: dict[str, Any] | None = None
+
+
+class NewConversation(ConversationSettings):
+    model_title: StrictBool = False
+
+
+class ConversationChange(ConversationSettings):
+    title: str | None = None
+    pinned: StrictBool | None = None
+    archived: StrictBool | None = None
+
+
+class NewMessage(Body):
+    text: str
+    attachments: list[UUID] = []
+
+
+class MessageOut(Schema):
+    role: Literal["user", "assistant"]
+    text: str
+    attachments: list[AttachmentOut] = Field([], exclude_if=lambda files: not files)
+
+
+class TurnOut(Schema):
+    id: UUID
+    text: str
+    versions: list[UUID]
+
+
+class ErrorOut(Schema):
+    layer: Literal["policy", "tool", "model"]
+    message: str
+    detail: str
+
+
+class LinkOut(Schema):
+    url: str
+    title: str
+
+
+class StepOut(Schema):
+    kind: Literal["reasoning", "web_search", "code_interpreter", "image_generation"]
+    state: Literal["unfinished", "done", "failed"]
+    text: str
+    output: str
+    links: list[LinkOut]
+
+
+class ConversationSummary(Schema):
+    id: UUID
+    title: str
+    state: Literal["idle", "running", "waiting"]
+    model: Name | None
+    updated_at: datetime
+    expires_at: datetime | None
+    pinned: bool = Field(validation_alias="is_pinned")
+    archived: bool = Field(validation_alias="is_archived")
+    unseen: bool = Field(validation_alias="is_unseen")
+
+
+class FoundConversation(ConversationSummary):
+    snippet: str
+
+
+class ConversationOut(ConversationSummary):
+    instructions: str
+    options: dict[str, Any]
+    servers: list[Name]
+    messages: list[MessageOut]
+    turns: list[TurnOut]
+    calls: list[CallOut]
+    hidden_calls: list[CallOut]
+    steps: list[StepOut]
+    citations: list[LinkOut]
+    cut_off: bool
+    error: ErrorOut | None
+    notices: list[str]
+    sign_ins: list[Name]
+
+
+def conversation_out(conversation: Conversation) -> Extended:
+    # The turn's state is read before its contents, so "idle" never comes with half an answer.
+    conversation.refresh_from_db()
+    last = conversation.head
+    turns = Turn.objects.whole().leading_to(last)
+    versions = branches.versions(turns)
+    return Extended(
+        conversation,
+        options=conversation.options.as_set(),
+        messages=[message for turn in turns for message in _messages(turn)],
+        calls=[call_out(call) for turn in turns for each in turn.responses.all() for call in each.calls],
+        turns=[Extended(turn, versions=versions[turn.parent_id]) for turn in turns],
+        hidden_calls=[call_out(call) for call in branches.hidden_writes(conversation.pk)],
+        **_steps_out(turns),
+        cut_off=bool(last and last.is_cut_off),
+        error=error_out(last) if last else None,
+        notices=last.notices if last else [],
+        sign_ins=[wait.server for wait in sign_in_waits(last) if wait.server],
+    )
+
+
+def error_out(turn: Turn) -> dict[str, str] | None:
+    if turn.state != Turn.State.FAILED:
+        return None
+    return {"layer": turn.error_layer, "message": turn.error_message, "detail": turn.error_detail}
+
+
+def _steps_out(turns: list[Turn]) -> dict[str, Any]:
+    """What the model did at the provider."""
+    responses = [response for turn in turns for response in turn.kept_responses]
+    items = [item.data for response in responses for item in response.items.all()]
+    # Only a response that streams, or broke off, has progress.
+    seen = [
+        data
+        for response in responses
+        for data in [entry["item"] for entry in response.progress] or [item.data for item in response.items.all()]
+    ]
+    return {
+        "steps": [step for data in seen if (step := steps.step_of(data))],
+        "citations": list({link.url: link for data in items for link in steps.citations(data)}.values()),
+    }
+
+
+def _messages(turn: Turn) -> list[dict[str, Any]]:
+    said = [
+        (each.text, list(Attachment.objects.filter(item__response=each)) if each.hosted_tools else [])
+        for each in turn.kept_responses
+    ]
+    answers = [{"role": "assistant", "text": text, "attachments": files} for text, files in said if text or files]
+    return [{"role": "user", "text": turn.text, "attachments": list(turn.attachments.all())}, *answers]
 
 
 def own(request: ApiRequest, pk: UUID) -> Conversation:
@@ -41,8 +181,8 @@ def _servers(user: User, labels: list[str]) -> list[Server]:
 
 
 @router.post("conversations", response={201: ConversationOut}, summary="Start a conversation")
-def create(request: ApiRequest, body: schemas.NewConversation | None = None) -> Any:
-    user, body = request.auth, body or schemas.NewConversation()
+def create(request: ApiRequest, body: NewConversation | None = None) -> Any:
+    user, body = request.auth, body or NewConversation()
     model = model_named(user, body.model) if body.model else ChatModel.objects.offered_to(user).first()
     servers = actions.usual_servers(user) if body.servers is None else _servers(user, body.servers)
     options = Options().changed(body.options or {})
@@ -52,15 +192,13 @@ def create(request: ApiRequest, body: schemas.NewConversation | None = None) -> 
     return conversation_out(conversation)
 
 
-@router.get("conversations", response=Page[schemas.FoundConversation], summary="List or search your conversations")
+@router.get("conversations", response=Page[FoundConversation], summary="List or search your conversations")
 def index(request: ApiRequest, window: Query[Window], q: str = "", archived: bool | None = None) -> Any:
     search = Search(request.auth, q)
     found = search.chats() if archived is None else search.chats().filter(is_archived=archived)
     listed = page(found, window)
     hits = search.hits(listed["items"])
-    items = [
-        {**schemas.conversation_summary(hit.chat), "snippet": "".join(text for text, _ in hit.snippet)} for hit in hits
-    ]
+    items = [Extended(hit.chat, snippet="".join(text for text, _ in hit.snippet)) for hit in hits]
     return {**listed, "items": items}
 
 
@@ -72,7 +210,7 @@ def show(request: ApiRequest, pk: UUID) -> Any:
 @router.patch(
     "conversations/{uuid:pk}", response=ConversationOut, summary="Rename, pin, archive or configure a conversation"
 )
-def change(request: ApiRequest, pk: UUID, body: schemas.ConversationChange) -> Any:
+def change(request: ApiRequest, pk: UUID, body: ConversationChange) -> Any:
     with locks.transaction():
         locks.requester(request.auth.pk)
         conversation = own(request, pk)
@@ -82,7 +220,7 @@ def change(request: ApiRequest, pk: UUID, body: schemas.ConversationChange) -> A
             history.pin(conversation, body.pinned)
         if body.archived is not None:
             history.archive(conversation, body.archived)
-        if body.model_fields_set & schemas.ConversationSettings.model_fields.keys():
+        if body.model_fields_set & ConversationSettings.model_fields.keys():
             actions.configure(
                 conversation,
                 model_named(request.auth, body.model) if body.model else conversation.model,
@@ -103,7 +241,7 @@ def delete(request: ApiRequest, pk: UUID) -> None:
 @router.post(
     "conversations/{uuid:pk}/messages", response={202: ConversationOut}, summary="Send a message, which starts a turn"
 )
-def send(request: ApiRequest, pk: UUID, body: schemas.NewMessage) -> Any:
+def send(request: ApiRequest, pk: UUID, body: NewMessage) -> Any:
     conversation = own(request, pk)
     actions.send_message(conversation, body.text, body.attachments, key=request.headers.get("Idempotency-Key", ""))
     return conversation_out(conversation)

@@ -12,8 +12,7 @@ from ninja import Query, Router, Schema
 from chatapp.accounts.names import group_named, person_named
 from chatapp.api.auth import ApiRequest
 from chatapp.api.conversations import own
-from chatapp.api.paging import Page, Window, page
-from chatapp.api.schemas import Body, Name
+from chatapp.api.schemas import Body, Name, Page, Window, page
 from chatapp.chats.history import actions, downloads, transcripts
 from chatapp.chats.history.models import Share
 from chatapp.chats.history.search import Search

@@ -4,11 +4,11 @@ from datetime import datetime
 from typing import Any, Literal
 from uuid import UUID
 
-from ninja import Router, Schema
+from ninja import Field, Router, Schema
 
 from chatapp.api.auth import ApiRequest
-from chatapp.api.calls import visible_call
-from chatapp.api.schemas import Body, CallOut, call_out
+from chatapp.api.calls import CallOut, call_out, visible_call
+from chatapp.api.schemas import Body
 from chatapp.calls.sending import answering
 
 router = Router()
@@ -16,7 +16,7 @@ router = Router()
 
 class QuestionOut(Schema):
     id: int
-    requests: dict[str, dict[str, Any]]
+    requests: dict[str, dict[str, Any]] = Field(validation_alias="asked")
     expires_at: datetime
 
 
@@ -28,8 +28,7 @@ class Answer(Body):
 
 @router.get("calls/{uuid:pk}/question", response=QuestionOut, summary="Read what the server asks")
 def show(request: ApiRequest, pk: UUID) -> Any:
-    question = answering.open_question(visible_call(request, pk), request.auth)
-    return {"id": question.pk, "requests": question.asked, "expires_at": question.expires_at}
+    return answering.open_question(visible_call(request, pk), request.auth)
 
 
 @router.post("calls/{uuid:pk}/answer", response=CallOut, summary="Answer what the server asks")

@@ -9,8 +9,10 @@ from functools import partial
 from typing import Any
 
 from chatapp.api import assistants, calls, conversations, history, imports, offers, rules, servers, turns
+from chatapp.api.attachments import AttachmentOut
 from chatapp.api.auth import ApiRequest
-from chatapp.api.schemas import AttachmentOut, CallOut, ConversationOut
+from chatapp.api.calls import CallOut
+from chatapp.api.conversations import ConversationOut
 from chatapp.chats import attachments
 from chatapp.chats.history.models import Share
 from chatapp.files.models import StoredFile
@@ -25,14 +27,8 @@ class Repeat:
     answer: Callable[[ApiRequest, Outcome, Run], Any]
 
 
-def _id_of(answer: Any) -> Outcome:
-    if isinstance(answer, dict):
-        return {"id": str(answer["id"])}
-    return {"id": str(answer.pk)}
-
-
 def _shown_by(show: Callable[[ApiRequest, Any], Any]) -> Repeat:
-    return Repeat(_id_of, lambda request, outcome, _: show(request, outcome["id"]))
+    return Repeat(lambda answer: {"id": str(answer.pk)}, lambda request, outcome, _: show(request, outcome["id"]))
 
 
 def _attachment(request: ApiRequest, pk: str) -> StoredFile:

@@ -4,12 +4,11 @@ from uuid import UUID
 
 from django.shortcuts import get_object_or_404
 from ninja import Query, Router, Schema
-from pydantic import StrictBool
+from pydantic import Field, StrictBool
 
 from chatapp.accounts.models import User
 from chatapp.api.auth import ApiRequest
-from chatapp.api.paging import Page, Window, page
-from chatapp.api.schemas import Body
+from chatapp.api.schemas import Body, Extended, Name, Page, TextOrNull, Window, page
 from chatapp.api.servers import labelled
 from chatapp.calls.review.backtest import try_on_past_calls
 from chatapp.lib import durations, locks
@@ -50,12 +49,12 @@ class RuleOut(Schema):
     id: int
     version: int
     name: str
-    server: str | None
+    server: Name | None
     server_removed: bool
     tool: str
-    when: str | None
+    when: TextOrNull
     effect: str
-    reviewers: str | None
+    reviewers: Name | None
     approvals: int
     self_approval: bool
     require_note: bool
@@ -67,10 +66,10 @@ class RuleOut(Schema):
 
 class TriedCallOut(Schema):
     id: UUID
-    server: str
+    server: str = Field(validation_alias="server_label")
     tool: str
     arguments: dict[str, Any]
-    requester: str
+    requester: str = Field(validation_alias="requester_name")
     created_at: datetime
     effect: str
     doubt: str
@@ -85,21 +84,17 @@ class TrialOut(Schema):
     calls: list[TriedCallOut]
 
 
-def rule_out(rule: Rule, user: User) -> dict[str, Any]:
-    same = ("id", "version", "name", "tool", "effect", "approvals", "self_approval", "require_note")
+def rule_out(rule: Rule, user: User) -> Extended:
     may_edit = user.is_admin or rule.owner == user
-    place = rule.server or rule.removed_server
-    return {
-        **{name: getattr(rule, name) for name in same},
-        "server": place and place.label,
-        "server_removed": bool(rule.removed_server_id),
-        "when": rule.when or None,
-        "reviewers": rule.reviewers and rule.reviewers.name,
-        "expires": durations.spell(rule.expires),
-        "personal": bool(rule.owner_id),
-        "sentence": sentence(rule),
-        "warnings": flaws(rule) if may_edit else [],
-    }
+    return Extended(
+        rule,
+        server=rule.server or rule.removed_server,
+        server_removed=bool(rule.removed_server_id),
+        expires=durations.spell(rule.expires),
+        personal=bool(rule.owner_id),
+        sentence=sentence(rule),
+        warnings=flaws(rule) if may_edit else [],
+    )
 
 
 def _editable(request: ApiRequest, pk: int) -> Rule:
@@ -153,24 +148,13 @@ def try_on_the_past(request: ApiRequest, body: Draft) -> Any:
     rule = _fill(_editable(request, body.id) if body.id else Rule(name="Draft"), body, request.auth)
     actions.check_rule(rule, request.auth)
     found, masker = try_on_past_calls(rule), Controls.current().masker
-    return {
-        "summary": found.summary,
-        "tried": found.tried,
-        **{word: found.count(effect) for word, effect in (("allowed", "allow"), ("held", "ask"), ("blocked", "deny"))},
-        "calls": [
-            {
-                "id": hit.call.pk,
-                "server": hit.call.server_label,
-                "tool": hit.call.tool,
-                "arguments": masker.data(hit.call.arguments),
-                "requester": hit.call.requester_name,
-                "created_at": hit.call.created_at,
-                "effect": hit.effect,
-                "doubt": hit.doubt,
-            }
-            for hit in found.shown
-        ],
-    }
+    calls = [
+        Extended(hit.call, arguments=masker.data(hit.call.arguments), effect=hit.effect, doubt=hit.doubt)
+        for hit in found.shown
+    ]
+    return Extended(
+        found, allowed=found.count("allow"), held=found.count("ask"), blocked=found.count("deny"), calls=calls
+    )
 
 
 @router.get("rules/{int:pk}", response=RuleOut, summary="Read a rule")

@@ -5,12 +5,12 @@ from asgiref.sync import async_to_sync
 from django.db.models import F
 from django.shortcuts import get_object_or_404
 from ninja import Query, Router, Schema
-from pydantic import StrictBool
+from pydantic import Field, StrictBool
 
 from chatapp.accounts.models import User
 from chatapp.api.auth import ApiRequest, check_admin
-from chatapp.api.paging import Page, Window, page
-from chatapp.api.schemas import Body, CallOut, call_out
+from chatapp.api.calls import CallOut, call_out
+from chatapp.api.schemas import Body, Extended, Name, Page, TextOrNull, Window, page
 from chatapp.calls.by_hand import run_by_hand
 from chatapp.lib import locks
 from chatapp.lib.addresses import looks_private, same_origin, validate_url
@@ -34,18 +34,18 @@ router = Router()
 
 
 class ToolOut(Schema):
-    name: str
-    title: str | None
+    name: str = Field(validation_alias="tool.name")
+    title: TextOrNull
     definition: dict[str, Any] | None
-    offered: dict[str, Any] | None
-    offered_hash: str | None
-    repeatable: bool
-    on: bool
-    claims_read_only: bool
+    offered: dict[str, Any] | None = Field(validation_alias="tool.offered")
+    offered_hash: TextOrNull = Field(validation_alias="tool.offered_pin")
+    repeatable: bool = Field(validation_alias="is_repeatable")
+    on: bool = Field(validation_alias="is_on")
+    claims_read_only: bool = Field(validation_alias="tool.claims_read_only")
     tokens: int
-    effect: str
-    rules: list[str]
-    conditional_rules: list[str]
+    effect: str = Field(validation_alias="verdict.effect")
+    rules: list[Name] = Field(validation_alias="verdict.rules")
+    conditional_rules: list[Name] = Field(validation_alias="conditional")
 
 
 class ModeOut(Schema):
@@ -61,9 +61,9 @@ class ServerOut(Schema):
     mode: Literal["auto", "hosted", "direct"]
     description: str
     personal: bool
-    off: str | None
-    error: str | None
-    error_detail: str | None
+    off: TextOrNull
+    error: TextOrNull
+    error_detail: TextOrNull
     cautions: list[str]
     sign_in: Literal["signed_in", "needed", "optional"] | None
     listed_at: datetime | None
@@ -113,45 +113,29 @@ def labelled(servers: ServerQuerySet, labels: list[str]) -> list[Server]:
     return [by_label[label.strip().lower()] for label in labels]
 
 
-def _tool_out(row: ToolState) -> dict[str, Any]:
-    tool = row.tool
-    return {
-        "name": tool.name,
-        "title": None if tool.is_new else tool.accepted_title or None,
-        "definition": None if tool.is_new else tool.definition,
-        "offered": tool.offered,
-        "offered_hash": tool.offered_pin or None,
-        "repeatable": row.is_repeatable,
-        "on": row.is_on,
-        "claims_read_only": tool.claims_read_only,
-        "tokens": row.tokens,
-        "effect": row.verdict.effect,
-        "rules": [rule.name for rule in row.verdict.rules],
-        "conditional_rules": [rule.name for rule in row.conditional],
-    }
+def _tool_out(row: ToolState) -> Extended:
+    if row.tool.is_new:
+        return Extended(row, title=None, definition=None)
+    return Extended(row, title=row.tool.accepted_title, definition=row.tool.definition)
 
 
-def server_out(server: Server, user: User) -> dict[str, Any]:
+def server_out(server: Server, user: User) -> Extended:
     is_owner = Server.objects.managed_by(user).contains(server)
     overview = Overview.of(server, tools_shown_to(user, server))
     ways, status = ways_to(server, Provider.objects.all()), server.status_for(user)
-    return {
-        "id": server.pk,
-        "label": server.label,
-        "url": server.shown_url if is_owner and server.url else None,
-        "mode": server.mode,
-        "description": server.description,
-        "personal": bool(server.owner_id),
-        "off": controls.why_off(server) or None,
-        "error": status.error or None,
-        "error_detail": (status.error_detail or None) if is_owner else None,
-        "cautions": cautions(server.url) if is_owner else [],
-        "sign_in": sign_in.state if (sign_in := sign_in_of(server, user)) else None,
-        "listed_at": server.listed_at,
-        "modes": [{"mode": way.mode, "why": way.why, "providers": names} for way, names in ways.items()],
-        "tokens": overview.tokens,
-        "tools": [_tool_out(row) for row in (overview.tools if is_owner else overview.offered)],
-    }
+    return Extended(
+        server,
+        url=server.shown_url if is_owner and server.url else None,
+        personal=bool(server.owner_id),
+        off=controls.why_off(server),
+        error=status.error,
+        error_detail=status.error_detail if is_owner else None,
+        cautions=cautions(server.url) if is_owner else [],
+        sign_in=sign_in.state if (sign_in := sign_in_of(server, user)) else None,
+        modes=[Extended(way, providers=names) for way, names in ways.items()],
+        tokens=overview.tokens,
+        tools=[_tool_out(row) for row in (overview.tools if is_owner else overview.offered)],
+    )
 
 
 def known(request: ApiRequest, pk: int) -> Server:

@@ -8,7 +8,7 @@ from ninja import Query, Router, Schema
 
 from chatapp.accounts import actions
 from chatapp.api.auth import ApiRequest
-from chatapp.api.paging import Page, Window, page
+from chatapp.api.schemas import Page, Window, page
 
 router = Router()
 

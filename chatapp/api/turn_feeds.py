@@ -14,7 +14,8 @@ from uuid import UUID
 from django.db import InterfaceError, OperationalError
 
 from chatapp import live
-from chatapp.api.schemas import CallOut, call_out, error_out
+from chatapp.api.calls import CallOut, call_out
+from chatapp.api.conversations import error_out
 from chatapp.calls.models import Call
 from chatapp.chats.models import Response, Turn
 from chatapp.lib.threads import in_thread

@@ -7,7 +7,8 @@ from ninja import Router
 
 from chatapp.api import sse, turn_events
 from chatapp.api.auth import ApiRequest
-from chatapp.api.schemas import Body, ConversationOut, conversation_out
+from chatapp.api.conversations import ConversationOut, conversation_out
+from chatapp.api.schemas import Body
 from chatapp.chats import actions
 from chatapp.chats.models import Turn
 from chatapp.live import places

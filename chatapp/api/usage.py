@@ -10,8 +10,7 @@ from pydantic import BeforeValidator, Field
 
 from chatapp.api.auth import ApiRequest
 from chatapp.api.conversations import own
-from chatapp.api.paging import Page, Window, page
-from chatapp.api.schemas import Name
+from chatapp.api.schemas import Extended, Name, Page, TextOrNull, Window, page
 from chatapp.api.turns import own_turn
 from chatapp.chats.traces.models import Exchange
 from chatapp.chats.traces.requests import SentRequest
@@ -102,8 +101,8 @@ class RequestOut(Schema):
     approvals: int
     left_out: int
     shortened: int
-    error: str | None
-    usage: ChargeOut | None
+    error: TextOrNull
+    usage: ChargeOut | None = Field(validation_alias="charge")
 
 
 class SentRequestOut(RequestOut):
@@ -131,15 +130,6 @@ class TimelineOut(Schema):
 
 def _rows(name: str, totals: dict[Any, Totals]) -> list[dict[str, Any]]:
     return [{name: key, **vars(row)} for key, row in totals.items() if row.requests]
-
-
-def _request_out(exchange: Exchange) -> dict[str, Any]:
-    same = ("id", "model", "started_at", "finished_at", "approvals", "left_out", "shortened")
-    return {
-        **{name: getattr(exchange, name) for name in same},
-        "error": exchange.error or None,
-        "usage": exchange.charge,
-    }
 
 
 @router.get("usage", response=UsageOut, summary="Read tokens and spend")
@@ -175,16 +165,12 @@ def of_conversation(request: ApiRequest, pk: UUID) -> Any:
 @router.get("turns/{uuid:pk}/timeline", response=TimelineOut, summary="Read where a turn's time went")
 def of_turn(request: ApiRequest, pk: UUID) -> Any:
     found = timeline(own_turn(request, pk))
-    return {
-        "steps": [{**vars(step), "seconds": found.length_of(step)} for step in found.steps],
-        "total": found.totals,
-        "requests": [_request_out(exchange) for exchange in found.exchanges],
-    }
+    steps = [Extended(step, seconds=found.length_of(step)) for step in found.steps]
+    return {"steps": steps, "total": found.totals, "requests": found.exchanges}
 
 
 @router.get("requests/{int:pk}", response=SentRequestOut, summary="Read a request as it was sent to the provider")
 def sent(request: ApiRequest, pk: int) -> Any:
     exchange = get_object_or_404(Exchange.objects.visible_to(request.auth), pk=pk)
     found = SentRequest(exchange)
-    wire = {"url": exchange.url, "headers": dict(exchange.headers), "body": found.body, "curl": found.curl}
-    return _request_out(exchange) | wire
+    return Extended(exchange, headers=dict(exchange.headers), body=found.body, curl=found.curl)
