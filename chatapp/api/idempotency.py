@@ -1,8 +1,12 @@
-"""`Idempotency-Key`, for every route that writes: a request that is sent again with its key is not done again."""
+"""`Idempotency-Key`, for every route that writes: a request that is sent again with its key is not done again.
+
+No answer is stored, since it could outlive a deleted chat or the right to see it. A repeat reads the same things anew.
+"""
 
 import hashlib
 import json
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial, wraps
 from typing import Any
 
@@ -12,14 +16,84 @@ from ninja import Router
 from ninja.operation import Operation
 
 from chatapp.accounts import keyed_requests
-from chatapp.api import repeats
+from chatapp.api import assistants, calls, conversations, history, imports, offers, rules, servers, turns
+from chatapp.api.attachments import AttachmentOut
 from chatapp.api.auth import ApiRequest
+from chatapp.chats import attachments
+from chatapp.chats.history.models import Share
+from chatapp.files.models import StoredFile
 from chatapp.lib.digest import digest
 from chatapp.lib.errors import Conflict, Refused
 
-View = Callable[..., Any]
+Outcome = dict[str, Any]
+Run = partial[Any]  # the view, with this request
 
-HEADER = "Idempotency-Key"
+
+@dataclass(frozen=True)
+class Repeat:
+    """How a request is answered when it comes again."""
+
+    outcome_of: Callable[[Any], Outcome]  # the ids in the first answer
+    answer: Callable[[ApiRequest, Outcome, Run], Any]
+
+
+def _shown_by(show: Callable[[ApiRequest, Any], Any]) -> Repeat:
+    return Repeat(lambda answer: {"id": str(answer.pk)}, lambda request, outcome, _: show(request, outcome["id"]))
+
+
+def _attachment(request: ApiRequest, pk: str) -> StoredFile:
+    return attachments.visible_to(request.auth).get(pk=pk)
+
+
+def _share(request: ApiRequest, pk: str) -> Share:
+    return Share.objects.get(conversation__owner=request.auth, pk=pk)
+
+
+def _added_servers(answer: Any) -> Outcome:
+    return {"added": [server["id"] for server in answer["servers"] if server["state"] == "added"]}
+
+
+def _imported(request: ApiRequest, outcome: Outcome, run: Run) -> Any:
+    """A dry run finds the servers that the first request added."""
+    answer = run(body=run.keywords["body"].model_copy(update={"dry_run": True}))
+    for server in answer["servers"]:
+        if server["id"] in outcome["added"]:
+            server.update(state="added", notes=[])
+    return answer
+
+
+def _taken_files(answer: Any) -> Outcome:
+    return {"files": [str(file.pk) for file in answer["attachments"]], "has_text": bool(answer["text"])}
+
+
+def _taken(request: ApiRequest, outcome: Outcome, run: Run) -> Any:
+    """A prompt's text is kept nowhere, so the server is asked for it again. That is a read."""
+    answer = {"text": "", "attachments": [_attachment(request, pk) for pk in outcome["files"]]}
+    if outcome["has_text"]:
+        again = run()
+        answer["text"] = again["text"]
+        for copy in again["attachments"]:
+            attachments.discard(copy, request.auth)
+    return answer
+
+
+BY_ANSWER: dict[object, Repeat] = {
+    None: Repeat(lambda _: {}, lambda *_: None),
+    AttachmentOut: _shown_by(_attachment),
+    calls.CallOut: _shown_by(calls.show),
+    conversations.ConversationOut: _shown_by(conversations.show),
+    assistants.AssistantOut: _shown_by(assistants.show),
+    history.ShareOut: _shown_by(_share),
+    imports.ImportOut: Repeat(_added_servers, _imported),
+    offers.TakenOut: Repeat(_taken_files, _taken),
+    rules.RuleOut: _shown_by(rules.show),
+    servers.ServerOut: _shown_by(servers.show),
+    servers.SwitchOut: Repeat(lambda _: {}, lambda request, *_: servers.switches_for(request.auth)),
+}
+
+# Trying a rule changes nothing. The others store the key in the transaction of the turn or the call that they make,
+# so their repeats get the right answer even if Sayso was killed during the first request.
+SAFE_TO_RUN_AGAIN = {rules.try_on_the_past, conversations.send, turns.edit, turns.regenerate, servers.run}
 
 
 def honour_keys(router: Router) -> None:
@@ -29,18 +103,18 @@ def honour_keys(router: Router) -> None:
                 operation.view_func = _keyed(operation)
 
 
-def _keyed(operation: Operation) -> View:
+def _keyed(operation: Operation) -> Callable[..., Any]:
     view = operation.view_func
     [wrapper] = operation.response_models.values()
     repeat = None
-    if view not in repeats.SAFE_TO_RUN_AGAIN:
+    if view not in SAFE_TO_RUN_AGAIN:
         # A route with a new kind of answer fails here, at the start, until it says how a repeat is answered.
-        repeat = repeats.BY_ANSWER[wrapper and wrapper.model_fields["response"].annotation]
+        repeat = BY_ANSWER[wrapper and wrapper.model_fields["response"].annotation]
 
     @wraps(view)
     def keyed_view(request: ApiRequest, **given: Any) -> Any:
         run = partial(view, request, **given)
-        key = keyed_requests.tidy_key(request.headers.get(HEADER, ""))
+        key = keyed_requests.tidy_key(request.headers.get("Idempotency-Key", ""))
         if not key:
             return run()
         asked = (request.auth, f"{request.method} {request.path}", key, _content_of(request, "body" in given))
@@ -65,7 +139,7 @@ def _keyed(operation: Operation) -> View:
     return keyed_view
 
 
-def _answer_again(repeat: repeats.Repeat, request: ApiRequest, outcome: Any, run: repeats.Run) -> Any:
+def _answer_again(repeat: Repeat, request: ApiRequest, outcome: Any, run: Run) -> Any:
     try:
         return repeat.answer(request, outcome, run)
     except (Http404, ObjectDoesNotExist):

@@ -62,13 +62,9 @@ for tag, modules in SECTIONS.items():
 @api.exception_handler(Refused)
 def refused(request: HttpRequest, error: Refused) -> HttpResponse:
     layer = {"layer": "policy"} if isinstance(error, OverLimit) else {}
-    return api.create_response(request, {"detail": str(error), **layer}, status=error.status)
-
-
-@api.exception_handler(TooOften)
-def too_often(request: HttpRequest, error: TooOften) -> HttpResponse:
-    response = refused(request, error)
-    response["Retry-After"] = error.retry_after
+    response = api.create_response(request, {"detail": str(error), **layer}, status=error.status)
+    if isinstance(error, TooOften):
+        response["Retry-After"] = error.retry_after
     return response
 
 

@@ -105,7 +105,7 @@ def test_a_stream_tells_nothing_more_once_its_token_has_expired(direct, connect,
 
 @given(st.lists(st.tuples(st.text(max_size=4), st.sampled_from(["heard", "lost", "twice", "read early"]))))
 def test_text_is_whole_whatever_events_are_lost_repeated_or_overtaken(pieces):
-    from chatapp.api.turn_feeds import Snapshot
+    from chatapp.api.turn_events import Snapshot
 
     saved, snapshot = "", Snapshot(texts={1: ""}, streaming={1})
     for text, fate in [*pieces, ("", "heard")]:
