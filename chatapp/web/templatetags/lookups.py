@@ -12,7 +12,9 @@ from chatapp.chats.assistants.starting import setup_for
 from chatapp.chats.models import Assistant, Conversation
 from chatapp.hold.models import Hold
 from chatapp.policy.models import Rule
-from chatapp.providers.models import Provider
+from chatapp.providers.models import ChatModel, Provider
+from chatapp.usage import budgets, unpriced
+from chatapp.usage.totals import Totals, total_of_chat
 from chatapp.web.presenters import chat_lists, screens
 from chatapp.web.views.drafts import writer_token
 
@@ -61,3 +63,20 @@ def set_up_steps(current: int) -> dict[str, Any]:
 @register.inclusion_tag("history/retention.html")
 def retention_note() -> dict[str, int]:
     return {"days": settings.RETENTION_DAYS}
+
+
+@register.simple_tag
+def chat_totals(conversation: Conversation) -> Totals:
+    return total_of_chat(conversation.pk)
+
+
+@register.inclusion_tag("usage/warning.html")
+def budget_warning(user: User, model: ChatModel | None) -> dict[str, Any]:
+    standing = budgets.pressing(user, model)
+    return {
+        "standing": standing,
+        "headline": standing and standing.headline(user),
+        "model": model,
+        "lacks_prices": model and budgets.cannot_count(user, model),
+        "prices_wanted": user.is_admin and unpriced.still_wanted(),
+    }

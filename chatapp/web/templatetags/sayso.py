@@ -19,10 +19,13 @@ from chatapp.lib import durations, markdown, text
 from chatapp.policy import sentences
 from chatapp.servers.auth.sign_in_status import sign_in_of
 from chatapp.servers.models import Server
+from chatapp.usage import prices
 
 register = template.Library()
 register.filter("reveal", text.reveal)
 register.filter("duration", durations.spell)
+register.filter("took", durations.took)
+register.filter("money", prices.money)
 register.filter("sentence", sentences.sentence)
 register.simple_tag(timezone.get_current_timezone_name, name="zone")
 # The library builds an icon's XML anew each time, which is a third of what rendering a turn costs.
@@ -68,6 +71,11 @@ def badge(count: int) -> str:
 @register.filter
 def gigabytes(size: int) -> str:
     return f"{size / 1e9:.1f}"
+
+
+@register.filter
+def counted(tokens: int | None) -> str:
+    return _("unknown") if tokens is None else f"{tokens:,}"
 
 
 @register.filter
