@@ -13,7 +13,7 @@ from chatapp.chats.models import Assistant, Conversation
 from chatapp.hold.models import Hold
 from chatapp.policy.models import Rule
 from chatapp.providers.models import ChatModel, Provider
-from chatapp.usage import budgets, unpriced
+from chatapp.usage import budgets
 from chatapp.usage.totals import Totals, total_of_chat
 from chatapp.web.presenters import chat_lists, screens
 from chatapp.web.views.drafts import writer_token
@@ -78,5 +78,5 @@ def budget_warning(user: User, model: ChatModel | None) -> dict[str, Any]:
         "headline": standing and standing.headline(user),
         "model": model,
         "lacks_prices": model and budgets.cannot_count(user, model),
-        "prices_wanted": user.is_admin and unpriced.still_wanted(),
+        "prices_wanted": user.is_admin and budgets.unpriced_models(),
     }
