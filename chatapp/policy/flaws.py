@@ -39,12 +39,6 @@ class Surroundings:
         labels = set(Server.objects.shared().values_list("label", flat=True))
         shared_tools = Tool.objects.filter(server__owner=None).values_list("server__label", "name")
         full_names = {*map("/".join, shared_tools), *HOSTED_TOOLS}
-        self.tool_names: set[str] = set()
-        self.argument_names: set[str] = set()
-        if any(reading.recent_uses(rule.when) for rule in rules):
-            for tool in Tool.objects.filter(Q(server__owner=None) | Q(server__in=list(self._servers))):
-                self.tool_names.add(tool.name)
-                self.argument_names.update(schemas.kinds(tool.input_schema))
         # For each place in a condition that holds a name: the names that exist, and what to say of any other.
         servers = (labels, _("No shared server is called “%(name)s”."))
         self.names: dict[str, tuple[Collection[str], str]] = {
@@ -52,10 +46,22 @@ class Surroundings:
             "chat.servers": servers,
             "chat.tools": (full_names, _("No tool of a shared server is called “%(name)s”.")),
             "requester.groups": (self.people, _("No group is called “%(name)s”.")),
-            "recent[].server": servers,
-            "recent[].tool": (self.tool_names, _("No tool is called “%(name)s”.")),
+            # CEL cannot check these, and a slip would only show once the requester has made an earlier call.
+            "recent[]": (
+                ("server", "tool", "state", "args"),
+                _("A call in recent has no “%(name)s”. It has server, tool, state and args, as in args.%(name)s."),
+            ),
             "recent[].state": (RECENT_STATES, _("No call in recent has the state “%(name)s”.")),
         }
+        if labels:
+            self.names["recent[].server"] = servers
+        tools = Tool.objects.filter(Q(server__owner=None) | Q(server__in=list(self._servers)))
+        if any(reading.recent_names(rule.when) for rule in rules) and tools:
+            self.names["recent[].tool"] = ({tool.name for tool in tools}, _("No tool is called “%(name)s”."))
+            self.names["recent[].args"] = (
+                {name for tool in tools for name in schemas.kinds(tool.input_schema)},
+                _("No tool has an argument “%(name)s”, so no call in recent has it."),
+            )
 
     def tools_for(self, rule: Rule) -> list[Tool]:
         if rule.is_for_any_server:
@@ -79,10 +85,12 @@ def flaws_in(around: Surroundings, rule: Rule) -> list[str]:
         )
     if rule.when and conditions.never_holds(rule.when):
         found.append(_("The condition never holds."))
-    for variable, name in reading.names(rule.when):
-        if variable in around.names:
-            found += _unknown_name(name, *around.names[variable])
-    found += _recent_flaws(rule, around)
+    for place, name in [*reading.names(rule.when), *reading.recent_names(rule.when)]:
+        if place in around.names:
+            existing, words = around.names[place]
+            # Names in a condition must match exactly, letter case included.
+            if name not in existing and not name.startswith("my:"):
+                found.append(words % {"name": name})
     if tools and rule.when:
         found += _condition_flaws(rule, tools)
     if tools and (stronger := _overruled(rule, tools, around.unconditional)):
@@ -95,13 +103,6 @@ def flaws_in(around: Surroundings, rule: Rule) -> list[str]:
     return found
 
 
-def _unknown_name(name: str, known: Collection[str], words: str) -> list[str]:
-    """Names in a condition must match exactly, letter case included."""
-    if name in known or name.startswith("my:"):
-        return []
-    return [words % {"name": name}]
-
-
 def warn_if_all_must_approve(rule: Rule) -> list[str]:
     """Not a flaw if the reviewers never ask for such calls themselves, so only the editor mentions it."""
     group = rule.reviewers
@@ -109,24 +110,6 @@ def warn_if_all_must_approve(rule: Rule) -> list[str]:
         return []
     words = _("This needs everyone in %(name)s, so a call that one of them asks for cannot be approved.")
     return [words % {"name": group.name}]
-
-
-def _recent_flaws(rule: Rule, around: Surroundings) -> list[str]:
-    """CEL cannot check these, and a slip would only show once the requester has made an earlier call."""
-    found = []
-    for use in reading.recent_uses(rule.when):
-        if use.field == "args":
-            if use.argument and around.tool_names and use.argument not in around.argument_names:
-                words = _("No tool has an argument “%(name)s”, so no call in recent has it.")
-                found.append(words % {"name": use.argument})
-        elif use.field in ("server", "tool", "state"):
-            known, words = around.names[f"recent[].{use.field}"]
-            if use.compared_with and known:
-                found += _unknown_name(use.compared_with, known, words)
-        else:
-            words = _("A call in recent has no “%(name)s”. It has server, tool, state and args, as in args.%(name)s.")
-            found.append(words % {"name": use.field})
-    return list(dict.fromkeys(found))
 
 
 def _condition_flaws(rule: Rule, tools: list[Tool]) -> list[str]:
@@ -183,7 +166,7 @@ def _describe(kind: str, detail: str, names: list[str], then: str) -> str:
 
 def _unclear(rule: Rule, tool: Tool, arguments: dict[str, Any]) -> str:
     try:
-        conditions.holds(rule.when, facts_of(tool, arguments))
+        conditions.holds(rule.when, _facts_of(tool, arguments))
     except conditions.Unclear as why:
         return str(why)
     return ""
@@ -192,7 +175,7 @@ def _unclear(rule: Rule, tool: Tool, arguments: dict[str, Any]) -> str:
 def _overruled(rule: Rule, tools: list[Tool], others: list[Rule]) -> Rule | None:
     order: list[str] = list(Rule.Effect)
     stronger = order[order.index(rule.effect) + 1 :]
-    calls = [facts_of(tool) for tool in tools]
+    calls = [_facts_of(tool) for tool in tools]
     for other in others:
         as_wide = other.pk != rule.pk and (rule.server_id or other.is_for_any_server)
         if other.effect in stronger and as_wide and all(covers(other, facts) for facts in calls):
@@ -200,6 +183,6 @@ def _overruled(rule: Rule, tools: list[Tool], others: list[Rule]) -> Rule | None
     return None
 
 
-def facts_of(tool: Tool, arguments: dict[str, Any] | None = None) -> Facts:
+def _facts_of(tool: Tool, arguments: dict[str, Any] | None = None) -> Facts:
     """A call of this tool that nobody made."""
     return Facts(tool.server_id, tool.server.endpoints, tool.name, tool.server.label, arguments or {})

@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 _TEXT = r"""(?:"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*')"""
 _NUMBER = r"-?(?:0x[\da-fA-F]+u?|\d+u|(?:\d*\.)?\d+(?:[eE][-+]?\d+)?)"
@@ -21,16 +20,8 @@ _FIELD = re.compile(rf"(?<![\w.])(?:args|total){_STEP}|{_TEXT}")
 _NAME = re.compile(rf"({_TEXT})\s+in\s+([a-z.]+)|(?<![\w.])([a-z.]+)\s*[=!]=\s*({_TEXT})|{_TEXT}")
 _TESTED = re.compile(rf"\bhas\(\s*(?:args|total)\.(\w+)\s*\)|({_TEXT})\s+in\s+(?:args|total)\b(?![.\[])")
 _MACRO = re.compile(r"\s*\.\s*(filter|map|exists|exists_one|all)\s*(\()\s*(\w+)\s*,")
+_RECENT_USE = re.compile(rf"{_STEP}(?:{_STEP}|\s*[=!]=\s*({_TEXT}))?")
 _INDEX = re.compile(r"\s*\[[^\[\]]*\]")
-
-
-@dataclass(frozen=True)
-class RecentUse:
-    """A place where a condition looks into one of the calls in `recent`."""
-
-    field: str
-    argument: str  # the name that it looks up within that field, if any
-    compared_with: str | None  # the written text that it tests the field for, if any
 
 
 def guarded(source: str) -> str:
@@ -64,15 +55,24 @@ def tells_tools_apart(source: str) -> bool:
     return bool(re.search(r"(?<![\w.])(tool|server)\b", re.sub(_TEXT, "", source)))
 
 
-def recent_uses(source: str) -> list[RecentUse]:
-    use = re.compile(rf"{_STEP}(?:{_STEP}|\s*[=!]=\s*({_TEXT}))?")
-    found = filter(None, (use.match(source, end) for end in _find_recent_calls(source)))
-    return [
-        RecentUse(
-            match[1] or _unquote(match[2]), match[3] or _unquote(match[4] or '""'), match[5] and _unquote(match[5])
-        )
-        for match in found
-    ]
+def recent_names(source: str) -> list[tuple[str, str]]:
+    """As `names`, for where the condition looks into one of the calls in `recent`.
+
+    The place is "recent[]" for a field, "recent[].args" for an argument, or "recent[].tool" and so on for a value.
+    """
+    found = []
+    for end in _find_recent_calls(source):
+        if not (use := _RECENT_USE.match(source, end)):
+            continue
+        field = use[1] or _unquote(use[2])
+        found.append(("recent[]", field))
+        if field == "args":
+            name = use[3] or _unquote(use[4] or '""')
+        else:
+            name = _unquote(use[5] or '""')
+        if name:
+            found.append((f"recent[].{field}", name))
+    return list(dict.fromkeys(found))
 
 
 def _find_recent_calls(source: str) -> Iterator[int]:
