@@ -6,14 +6,12 @@ from datetime import datetime, timedelta
 from functools import cache, partial
 from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 from django.utils import timezone
 
 from chatapp.calls.models import Call
 from chatapp.calls.models.calls import MAY_HAVE_RUN
 from chatapp.calls.runs import caller_of
-from chatapp.lib.prepared import Prepared
-from chatapp.lib.schemas import Schema
 from chatapp.policy.facts import RECENT_STATES, Earlier, Facts
 from chatapp.servers.models import Tool
 from chatapp.servers.schemas import undeclared
@@ -41,11 +39,11 @@ def versions_of(call: Call, at: datetime | None = None) -> list[Facts]:
         recent=lambda: [whole for whole, _ in earlier()],
     )
     given = [facts, replace(facts, arguments=call.proposed)] if call.is_edited else [facts]
-    schema = _schema_of(call)
+    tool = call.find_tool()
     declared = [
         replace(
             each,
-            arguments=undeclared.without(each.arguments, _marks(each.arguments, schema)),
+            arguments=undeclared.without(each.arguments, find_undeclared(each.arguments, tool)),
             recent=lambda: [bare for _, bare in earlier()],
         )
         for each in given
@@ -53,27 +51,8 @@ def versions_of(call: Call, at: datetime | None = None) -> list[Facts]:
     return [*given, *declared]
 
 
-def undeclared_in(call: Call) -> undeclared.Marks:
-    """For `Call.basis`, from which cards mark them."""
-    return _marks(call.arguments, _schema_of(call))
-
-
-def _marks(arguments: dict[str, Any], schema: Schema | None) -> undeclared.Marks:
-    if schema is None:
-        return {}
-    return undeclared.find(arguments, schema).marks
-
-
-def _schema_of(call: Call) -> Schema | None:
-    """None if its tool is gone, as that of a past call may be."""
-    if call.server_id is None:
-        return None
-    return _input_schema.first(call.server_id, call.tool)
-
-
-@Prepared
-def _input_schema(server_id: int, name: str) -> QuerySet[Tool, Schema]:
-    return Tool.objects.filter(server=server_id, name=name).values_list("input_schema", flat=True)
+def find_undeclared(arguments: dict[str, Any], tool: Tool | None) -> undeclared.Marks:
+    return undeclared.find(arguments, tool.input_schema).marks if tool else {}
 
 
 def _used(call: Call) -> list[tuple[str, str]]:

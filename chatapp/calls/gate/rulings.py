@@ -9,7 +9,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from chatapp.calls.gate import grants, twins, votes
-from chatapp.calls.gate.facts import undeclared_in, versions_of
+from chatapp.calls.gate.facts import find_undeclared, versions_of
 from chatapp.calls.models import Call, Requirement
 from chatapp.calls.runs import Caller, caller_of
 from chatapp.hold.models import Hold
@@ -17,7 +17,7 @@ from chatapp.lib.prepared import Prepared
 from chatapp.policy.models import DEFAULT_EXPIRY, Rule
 from chatapp.policy.verdicts import Verdict, judge
 from chatapp.servers.controls import why_off
-from chatapp.servers.models import Server, Tool
+from chatapp.servers.models import Server
 from chatapp.servers.schemas.arguments import why_undeclared
 
 State = Call.State
@@ -48,7 +48,7 @@ def rule_on(call: Call) -> Ruling:
         {"id": rule.pk, "name": rule.name, "version": rule.version, "effect": rule.effect, "when": rule.when}
         for rule in verdict.rules
     ]
-    if marks := undeclared_in(call):
+    if marks := find_undeclared(call.arguments, call.find_tool()):  # Cards mark them from the basis.
         ruling.basis["undeclared"] = marks
     return ruling
 
@@ -80,7 +80,7 @@ def _why_blocked(call: Call, caller: Caller) -> str:
         return "This tool is switched off."
     if reason := caller.why_blocked(call):
         return reason
-    tool = _tool.first(call.server, call.tool)
+    tool = call.find_tool()
     # An approved call lists its server just before it is sent, and so finds out whether the tool is back.
     if not tool or (tool.is_gone and not call.approved_at):
         return "The server no longer offers this tool."
@@ -98,7 +98,7 @@ def _why_blocked(call: Call, caller: Caller) -> str:
 def undeclared_marks(call: Call) -> dict[str, Any]:
     """For showing a call. A waiting one may not have been judged since an upgrade, so its basis can lack them."""
     if call.state in Call.UNSENT:
-        return undeclared_in(call)
+        return find_undeclared(call.arguments, call.find_tool())
     return dict(call.basis.get("undeclared", {}))
 
 
@@ -204,8 +204,3 @@ def _requirement(call: Call, rule: Rule) -> Requirement:
 @Prepared
 def _rules_on(server: Server) -> QuerySet[Rule]:
     return Rule.objects.bearing_on(server)
-
-
-@Prepared
-def _tool(server: Server, name: str) -> QuerySet[Tool]:
-    return Tool.objects.filter(server=server, name=name)

@@ -13,7 +13,6 @@ from django.utils.translation import gettext as _
 
 from chatapp.calls.models import Call
 from chatapp.lib.prepared import Prepared
-from chatapp.servers.models import Tool
 
 State = Call.State
 WINDOW = timedelta(hours=24)
@@ -50,7 +49,7 @@ def in_doubt(call: Call) -> UUID | None:
 
 
 def only_reads(call: Call) -> bool:
-    tool = Tool.objects.filter(server=call.server_id or 0, name=call.tool).first()
+    tool = call.find_tool()
     return tool is not None and tool.claims_read_only
 
 

@@ -18,7 +18,7 @@ from chatapp.lib import locks
 from chatapp.lib.digest import digest
 from chatapp.lib.prepared import Prepared
 from chatapp.servers import titles
-from chatapp.servers.models import Server
+from chatapp.servers.models import Server, Tool
 from chatapp.servers.schemas.arguments import canonical
 
 GRACE = timedelta(seconds=30)  # lets the sender report its own timeout before the sweep does
@@ -222,6 +222,10 @@ class Call(models.Model):
         locks.check_requester(self.requester_id)
         return seals.of(*_as_stored(self.pk))
 
+    def find_tool(self) -> Tool | None:
+        """Its tool as it is stored now. That of a past call may be gone."""
+        return _tool_named.first(self.server_id, self.tool) if self.server_id else None
+
     def next_deadline(self) -> datetime:
         seconds = self.server.seconds_per_call if self.server and not self.hosted else settings.CALL_TIMEOUT
         return timezone.now() + timedelta(seconds=seconds) + GRACE
@@ -353,3 +357,8 @@ def _unknown_in(run_id: uuid.UUID) -> models.QuerySet[Call, uuid.UUID]:
 @Prepared
 def _as_stored(pk: uuid.UUID) -> models.QuerySet[Call]:
     return Call.objects.defer("result", "parts").filter(pk=pk)
+
+
+@Prepared
+def _tool_named(server_id: int, name: str) -> models.QuerySet[Tool]:
+    return Tool.objects.filter(server=server_id, name=name)
