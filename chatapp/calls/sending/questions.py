@@ -11,7 +11,7 @@ from chatapp.accounts.models import User
 from chatapp.audit.actions import record
 from chatapp.calls import states
 from chatapp.calls.models import Call, Question
-from chatapp.calls.models.waits import LONGEST_WAIT
+from chatapp.calls.models.runs import LONGEST_WAIT
 from chatapp.lib import locks
 from chatapp.lib.digest import digest
 from chatapp.live import topics
