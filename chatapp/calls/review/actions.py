@@ -1,3 +1,4 @@
+import json
 import logging
 from typing import Any
 from uuid import UUID
@@ -11,19 +12,23 @@ from chatapp.accounts.models import Scope, User
 from chatapp.audit.actions import record
 from chatapp.calls import gate, states, unavailable_servers
 from chatapp.calls.gate import grants, votes
+from chatapp.calls.gate.rulings import rule_on, was_denied
 from chatapp.calls.models import Call, Decision, Requirement
 from chatapp.calls.models.calls import CallQuerySet
-from chatapp.calls.review import edits, queue
+from chatapp.calls.review import queue
 from chatapp.calls.runs import caller_of
 from chatapp.calls.sending import delays, questions
 from chatapp.lib import locks
 from chatapp.lib.digest import digest
 from chatapp.lib.errors import Conflict, Forbidden, Refused
+from chatapp.lib.scrub import Scrubber
 from chatapp.lib.text import tidy
 from chatapp.live import topics
 from chatapp.policy.models import Rule
 from chatapp.policy.reading import counts_earlier_calls
 from chatapp.policy.verdicts import covers_tool
+from chatapp.servers.auth.access import Access
+from chatapp.servers.schemas.arguments import accept, check_call
 
 State = Call.State
 LONGEST_REASON = 2_000
@@ -49,7 +54,7 @@ def decide(
         call.__dict__ = gate.load(call.pk).__dict__  # as refresh_from_db, with the rows around it
         gate.review(call)  # the vote is for the call as today's rules have it
         if call.state == State.PENDING:
-            is_edit = arguments is not None and edits.differs(call, arguments)
+            is_edit = arguments is not None and call.fingerprint_of(accept(arguments)) != call.fingerprint
             _check_voter(call, user, revision)
             if not is_edit and all(need.voters.contains(user) for need in may_vote(call, user)):
                 raise Conflict(_("You have already approved this call. It waits for someone else."))
@@ -57,7 +62,7 @@ def decide(
                 raise Refused(_("An edit or a grant goes with an approval, not with a denial."))
             if arguments is not None and is_edit:
                 states.announce_twins(call)
-                edits.revise(call, user, arguments)
+                _revise(call, user, arguments)
                 states.announce_twins(call)
             if grant:
                 grants.give(call, user, grant)
@@ -67,7 +72,9 @@ def decide(
             _check_voter(call, user, revision)
             _vote(call, user, approve=False, reason=reason, is_edit=False)
             return
-    raise Conflict(_too_late(call) if approve else _denied_too_late(call))
+    if not approve and (call.state == State.APPROVED or call.started_at):
+        raise Conflict(_("Your denial came too late, and did not stop the call. %(why)s") % {"why": _too_late(call)})
+    raise Conflict(_too_late(call))
 
 
 def is_held_up(call: Call) -> bool:
@@ -95,6 +102,34 @@ def _check_proof(user: User, *, as_reviewer: bool) -> None:
     check_scope(user, Scope.DECIDE)
     if as_reviewer and (reason := two_factor.why_not_review(user)):
         raise Forbidden(reason)
+
+
+def _revise(call: Call, user: User, edited: dict[str, Any]) -> None:
+    """Make a new revision, which no earlier vote counts for."""
+    if call.hosted:
+        raise Refused(
+            _(
+                "The provider sends this call, so its arguments cannot be edited. "
+                "Deny it, and say in the reason what to change."
+            )
+        )
+    if call.was_restored:
+        raise Refused(_("This call may have run as it is, so its arguments cannot be edited. Approve or deny it."))
+    assert call.server
+    check_call(edited, call.server.tools.get(name=call.tool).input_schema)
+    if Scrubber(Access.of(call.server, call.requester).secrets).finds(json.dumps(edited, ensure_ascii=False)):
+        raise Refused(_("The arguments hold one of the server's credentials."))
+
+    call.proposed_json = call.proposed_json or call.arguments_json
+    call.set_arguments(edited)
+    call.revision += 1
+    if was_denied(call):
+        raise Refused(_("The edit was not saved. The same call was already denied in this turn."))
+    if (ruling := rule_on(call)).state not in Call.UNSENT:
+        raise Refused(_("The edit was not saved. %(note)s") % {"note": ruling.note})
+    call.save(update_fields=["proposed_json", "arguments_json", "fingerprint", "revision"])
+    record("call.edited", call, user, revision=call.revision, arguments=digest(edited))
+    gate.review(call, user)
 
 
 def _vote(call: Call, user: User, approve: bool, reason: str, is_edit: bool) -> None:
@@ -130,12 +165,6 @@ def _too_late(call: Call) -> str:
     if last and call.state not in (State.BLOCKED, State.EXPIRED, State.CANCELLED):
         return _("This call is already decided: %(decision)s it.") % {"decision": last}
     return _("This call is no longer waiting. %(note)s") % {"note": call.note}
-
-
-def _denied_too_late(call: Call) -> str:
-    if call.state == State.APPROVED or call.started_at:
-        return _("Your denial came too late, and did not stop the call. %(why)s") % {"why": _too_late(call)}
-    return _too_late(call)
 
 
 @locks.transaction()
