@@ -10,7 +10,6 @@ from chatapp import jobs
 from chatapp.calls import gate, states
 from chatapp.calls.models import Call, Question
 from chatapp.calls.sending import questions
-from chatapp.calls.sending.answering import UNANSWERED
 from chatapp.lib import locks
 from chatapp.policy.models import DEFAULT_EXPIRY
 
@@ -79,6 +78,6 @@ def expire_question(call_id: str) -> None:
     states.lock(UUID(call_id))
     for call in asking_calls().filter(pk=call_id):
         if call.questions.latest("id").answers is None:
-            questions.drop(call, State.EXPIRED, UNANSWERED)
+            questions.drop(call, State.EXPIRED, questions.UNANSWERED)
         else:
             questions.drop(call, State.EXPIRED, f"{UNDELIVERED} {call.delay_note}".strip())

@@ -71,7 +71,22 @@ def _content(history: integrity.History) -> dict[str, Any]:
         "proposed_arguments": shown.call.proposed if call.is_edited else None,
         "proposed_arguments_sha256": sha256(call.proposed) if call.is_edited else None,
         "salted": shown.is_masked,
-        **_grounds(shown.call),
+        # From here to "started_at" is the part that `seals.rules` covers.
+        "rules": shown.call.basis.get("rules", []),
+        "required": [
+            {
+                "rule": need.rule_name or None,
+                "reviewers": need.group_name or None,
+                "approvals": need.approvals,
+                "self_approval": need.self_approval or not need.group_name,
+                "require_note": need.require_note,
+            }
+            for need in call.requirements.all()
+        ],
+        "grant": call.basis.get("grant"),
+        "unasked": call.ran_unasked,
+        "approved_at": None if call.ran_unasked else _time(call.approved_at),
+        "started_at": _time(call.started_at),
         "decisions": [
             {
                 "by": {"id": voter, "name": vote.username},
@@ -103,27 +118,6 @@ def _content(history: integrity.History) -> dict[str, Any]:
             for each in entries
         ],
         "head": str(Head(entries[-1].id, entries[-1].hash)),
-    }
-
-
-def _grounds(call: Call) -> dict[str, Any]:
-    """The part that `seals.rules` covers."""
-    return {
-        "rules": call.basis.get("rules", []),
-        "required": [
-            {
-                "rule": need.rule_name or None,
-                "reviewers": need.group_name or None,
-                "approvals": need.approvals,
-                "self_approval": need.self_approval or not need.group_name,
-                "require_note": need.require_note,
-            }
-            for need in call.requirements.all()
-        ],
-        "grant": call.basis.get("grant"),
-        "unasked": call.ran_unasked,
-        "approved_at": None if call.ran_unasked else _time(call.approved_at),
-        "started_at": _time(call.started_at),
     }
 
 

@@ -85,20 +85,17 @@ def is_current(notice: Notice) -> bool:
     call = Call.objects.filter(pk=notice.data["call"]).first()
     if not call:
         return False
+    is_in_time = call.expires_at is not None and call.expires_at > timezone.now()
+    still_waits = call.state == State.PENDING and call.revision == notice.data["revision"] and is_in_time
     if notice.event == Event.FINISHED:
         people, needs = [call.requester] if call.requester else [], list(call.requirements.all())
     elif notice.event == Event.UNKNOWN and call.state == State.UNKNOWN:
         people, needs = _concerned_by_doubt(call), list(call.requirements.all())
-    elif notice.event != Event.UNKNOWN and _still_waits(call, notice.data["revision"]):
+    elif notice.event != Event.UNKNOWN and still_waits:
         people, needs = _deciders(call), _unmet(call)
     else:
         return False
     return notice.channel in _channels(_groups(needs)) if notice.channel else notice.user in people
-
-
-def _still_waits(call: Call, revision: int) -> bool:
-    in_time = call.expires_at is not None and call.expires_at > timezone.now()
-    return call.state == State.PENDING and call.revision == revision and in_time
 
 
 class _Facts:

@@ -48,10 +48,8 @@ def in_doubt(call: Call) -> News:
 def finished(call: Call) -> News:
     heading, status = _ENDINGS[call.state]
     if call.settled:
-        heading, status = (
-            "Settled",
-            f"A person checked: it {'ran' if call.state == State.SUCCEEDED else 'did not run'}.",
-        )
+        heading = "Settled"
+        status = f"A person checked: it {'ran' if call.state == State.SUCCEEDED else 'did not run'}."
     elif call.state in (State.CANCELLED, State.EXPIRED) and call.started_at:
         status = "It was sent, and ended at a question from its server."
     elif call.state == State.EXPIRED and call.approved_at:

@@ -205,13 +205,9 @@ def shown_to(user: User, calls: Iterable[Call]) -> list[Shown]:
 
 def export(calls: CallQuerySet, kind: str) -> StreamingHttpResponse:
     """Masked for everyone, since a file travels."""
-
-    def rows() -> Iterator[dict[str, Any]]:
-        masker = Controls.current().masker
-        for call in _in_batches(calls, 200):
-            yield as_row(shown(call, masker))
-
-    return exports.download("activity", kind, COLUMNS, rows())
+    masker = Controls.current().masker
+    rows = (as_row(shown(call, masker)) for call in _in_batches(calls, 200))
+    return exports.download("activity", kind, COLUMNS, rows)
 
 
 def as_row(seen: Shown) -> dict[str, Any]:

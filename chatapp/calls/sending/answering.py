@@ -20,7 +20,6 @@ from chatapp.servers.mcp.elicitation import Kind
 from chatapp.servers.schemas import arguments
 
 State = Call.State
-UNANSWERED = "Its server asked a question that nobody answered in time."
 
 
 @locks.transaction()

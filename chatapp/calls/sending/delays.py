@@ -26,7 +26,8 @@ def postpone(call: Call, outcome: Outcome) -> bool:
     since = call.delayed_at or now
     pause = min(max((now - since) / 4, SHORTEST_PAUSE), LONGEST_PAUSE)
     retry_at = now + max(pause, timedelta(seconds=min(outcome.wait, timedelta(days=31).total_seconds())))
-    if not _took_a_person(call) and (not outcome.may_pass or retry_at > since + PATIENCE):
+    took_a_person = call.decisions.exists() or call.questions.exists()
+    if not took_a_person and (not outcome.may_pass or retry_at > since + PATIENCE):
         return False
     is_news = call.delay_note != outcome.note
     fields = {"delayed_at": since, "retry_at": retry_at, "delay_note": outcome.note}
@@ -56,12 +57,6 @@ def give_up(call_id: str) -> None:
         postpone_or_fail(call, Outcome(State.FAILED, f"{jobs.FAULT} Nothing was sent.", unsent=True))
 
 
-def end(call: Call) -> None:
-    """Its server answers again."""
-    if Call.objects.filter(pk=call.pk).exclude(retry_at=None).update(retry_at=None):
-        states.follow(call, call.state)
-
-
 def why_unsent(call: Call) -> str:
     """What keeps a call waiting, other than approvals."""
     if call.state not in (*Call.UNSENT, State.NEEDS_INPUT):
@@ -73,7 +68,3 @@ def why_unsent(call: Call) -> str:
     if call.retry_at:
         return _("%(cause)s It stays approved, and Sayso will try again.") % {"cause": call.delay_note}
     return ""
-
-
-def _took_a_person(call: Call) -> bool:
-    return call.decisions.exists() or call.questions.exists()

@@ -12,7 +12,6 @@ from chatapp import live
 from chatapp.calls import states
 from chatapp.calls.models import Call, Question
 from chatapp.calls.sending import questions
-from chatapp.calls.sending.answering import UNANSWERED
 from chatapp.lib.data import Data
 from chatapp.lib.masking import Masker
 from chatapp.lib.scrub import Scrubber
@@ -106,7 +105,7 @@ class CallMonitor:
             finally:
                 self._session.allow(self._session.access.server.seconds_per_call)
                 # Also when the server gives up first.
-                await asyncio.shield(in_thread(questions.drop, call, Call.State.EXPIRED, UNANSWERED))
+                await asyncio.shield(in_thread(questions.drop, call, Call.State.EXPIRED, questions.UNANSWERED))
             await in_thread(question.refresh_from_db)
             return dict((question.answers or {}).get("question", {"action": "cancel"}))
 

@@ -8,7 +8,7 @@ from uuid import UUID
 
 from django.utils import timezone
 
-from chatapp.calls import gate, unavailable_servers
+from chatapp.calls import gate, states, unavailable_servers
 from chatapp.calls.models import Call, Run
 from chatapp.calls.runs import caller_of
 from chatapp.calls.sending import delays
@@ -84,8 +84,8 @@ def _note_retry(pk: UUID, trouble: Outcome | None) -> None:
         return
     if trouble:
         delays.postpone_or_fail(call, trouble)
-    else:
-        delays.end(call)
+    elif Call.objects.filter(pk=pk).exclude(retry_at=None).update(retry_at=None):
+        states.follow(call, call.state)  # Its server answers again.
 
 
 def _one_for_each_server(calls: list[Call]) -> list[Call]:

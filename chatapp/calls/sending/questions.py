@@ -20,6 +20,7 @@ from chatapp.servers.mcp.elicitation import Inquiry, Kind
 State = Call.State
 LONGEST_HOLD = timedelta(minutes=5)
 MOST_QUESTIONS = 10
+UNANSWERED = "Its server asked a question that nobody answered in time."
 
 
 @locks.transaction()
