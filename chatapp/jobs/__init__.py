@@ -12,10 +12,9 @@ from collections.abc import Iterable
 
 from django.conf import settings
 from django.db import transaction
-from django.utils.module_loading import autodiscover_modules
 
 from chatapp.jobs import local, sweep
-from chatapp.jobs.local import idle, stop, submit
+from chatapp.jobs.local import idle, start, stop, submit
 from chatapp.jobs.registry import FAULT, current, do_each, register, will_pass
 from chatapp.jobs.sweep import before_each_sweep
 
@@ -38,12 +37,6 @@ __all__ = [
 register("sweep", sweep.sweep)
 
 
-def start() -> None:
-    """Run jobs on the current event loop."""
-    autodiscover_modules("jobs")
-    local.start()
-
-
 def enqueue(name: str, subject: object = "") -> None:
     if settings.SEVERAL_MACHINES:
         from chatapp.jobs import shared
@@ -56,9 +49,9 @@ def enqueue(name: str, subject: object = "") -> None:
 def enqueue_now(name: str, subject: object = "") -> None:
     """For work that follows from a refusal: it runs even if the current transaction is rolled back."""
     if settings.SEVERAL_MACHINES:
-        from chatapp.jobs import apart
+        from chatapp.jobs import shared
 
-        apart.enqueue(name, str(subject))
+        shared.enqueue_now(name, str(subject))
     else:
         submit(name, subject)
 

@@ -4,6 +4,8 @@ import asyncio
 import contextvars
 import uuid
 
+from django.utils.module_loading import autodiscover_modules
+
 from chatapp.jobs import registry
 
 Key = tuple[str, str]
@@ -22,7 +24,9 @@ def submit(name: str, subject: object = "", *, unless_running: bool = False) -> 
 
 
 def start() -> None:
+    """Run jobs on the current event loop."""
     global _loop
+    autodiscover_modules("jobs")
     _loop = asyncio.get_running_loop()
 
 

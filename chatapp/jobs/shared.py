@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import timedelta
 from typing import cast
@@ -32,11 +33,26 @@ STUCK_AFTER = timedelta(minutes=15)
 
 logger = logging.getLogger("chatapp.jobs")
 _running: set[asyncio.Task[None]] = set()
+_other_thread = ThreadPoolExecutor(1, "enqueue")
 
 
 def enqueue(name: str, subject: str) -> None:
     """With no queueing lock: a twin that is queued could run before our commit, and a conflict would abort that."""
     django.app.configure_task("run").defer(name=name, subject=subject)
+
+
+def enqueue_now(name: str, subject: str) -> None:
+    """The row is written from another thread, whose connection is outside the caller's transaction."""
+
+    def write() -> None:
+        try:
+            enqueue(name, subject)
+        except Exception:
+            logger.exception("job=%s subject=%s was not enqueued", name, subject)
+        finally:
+            connection.close()
+
+    _other_thread.submit(write)
 
 
 def enqueue_missing(name: str, subjects: list[str]) -> None:
