@@ -1,6 +1,12 @@
+"""What views share: the request, its forms, and the rows that it may reach."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
 from uuid import UUID
 
-from django.core.exceptions import PermissionDenied
+from django import forms
+from django.core.exceptions import PermissionDenied, ValidationError
 from django.http import Http404, HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404
 from django_htmx.middleware import HtmxDetails
@@ -8,6 +14,7 @@ from django_htmx.middleware import HtmxDetails
 from chatapp.accounts.models import User
 from chatapp.chats.models import Conversation
 from chatapp.chats.models.chats import own_chat
+from chatapp.lib.errors import Refused
 from chatapp.servers.models import Server
 
 
@@ -41,3 +48,30 @@ def own_chat_or_404(request: Request, pk: UUID) -> Conversation:
 
 def managed_server_or_404(request: Request, pk: int) -> Server:
     return get_object_or_404(Server.objects.managed_by(request.user), pk=pk)
+
+
+def cleaned(form: forms.BaseForm) -> dict[str, Any]:
+    """For forms that htmx posts, where the page stays as it is and a toast names the problem."""
+    if not form.is_valid():
+        raise Refused(" ".join(f"{form[name].label}: {errors[0]}" for name, errors in form.errors.items()))
+    return form.cleaned_data
+
+
+@contextmanager
+def showing_refusals(form: forms.BaseForm) -> Iterator[None]:
+    """What an action refuses in this block goes back on the form, and the view goes on after the block."""
+    try:
+        yield
+    except ValidationError as error:
+        form.add_error(None, error.messages)
+    except Refused as error:
+        form.add_error(None, str(error))
+
+
+def saved(form: forms.BaseForm, action: Callable[[], object]) -> bool:
+    """Run the action if the form is valid. What the action refuses goes back on the form."""
+    if not form.is_valid():
+        return False
+    with showing_refusals(form):
+        action()
+    return not form.errors

@@ -11,7 +11,7 @@ from chatapp.lib.errors import Refused
 from chatapp.providers.models import ChatModel
 from chatapp.servers.models import Server
 from chatapp.web.forms.options import OptionsForm
-from chatapp.web.forms.reading import cleaned
+from chatapp.web.requests import cleaned
 
 _GONE = {"invalid_choice": gettext_lazy("This is no longer available. Reload the page and choose again.")}
 

@@ -15,8 +15,7 @@ from chatapp.lib.errors import Refused
 from chatapp.lib.origin import link_to
 from chatapp.notifications import account_mail
 from chatapp.web.forms.accounts import OwnEmailForm, TokenForm
-from chatapp.web.forms.reading import showing_refusals
-from chatapp.web.requests import Request, posted
+from chatapp.web.requests import Request, posted, showing_refusals
 from chatapp.web.views import shown_once
 
 

@@ -16,11 +16,10 @@ from chatapp.calls.review import activity
 from chatapp.lib import exports
 from chatapp.lib.errors import Conflict, Refused
 from chatapp.web.forms.activity import FilterForm
-from chatapp.web.forms.reading import cleaned, showing_refusals
 from chatapp.web.presenters import paging
 from chatapp.web.presenters.audit_rows import Row
 from chatapp.web.presenters.cards import Card
-from chatapp.web.requests import Request, require_admin
+from chatapp.web.requests import Request, cleaned, require_admin, showing_refusals
 
 VERIFIED_ON_SIGHT = 10_000
 

@@ -13,9 +13,8 @@ from chatapp.servers.controls import why_off
 from chatapp.servers.listings import refresh_tools
 from chatapp.servers.models import Server
 from chatapp.web.forms.assistants import AssistantForm, SharingForm, TemplateForm
-from chatapp.web.forms.reading import saved
 from chatapp.web.presenters import assistant_screen
-from chatapp.web.requests import Request, posted
+from chatapp.web.requests import Request, posted, saved
 
 
 def _visible(request: Request, pk: int) -> Assistant:

@@ -14,10 +14,9 @@ from chatapp.servers.models import Tool
 from chatapp.web.forms.arguments import ArgumentsForm
 from chatapp.web.forms.calls import DecisionForm, RevisionForm, SettlementForm
 from chatapp.web.forms.questions import AnswerForm, forms_for
-from chatapp.web.forms.reading import cleaned, showing_refusals
 from chatapp.web.presenters import queue_screen
 from chatapp.web.presenters.missed_edits import MissedEdits
-from chatapp.web.requests import Request, done, posted
+from chatapp.web.requests import Request, cleaned, done, posted, showing_refusals
 
 
 def _visible(request: Request, pk: UUID) -> Call:

@@ -7,8 +7,7 @@ from django.views.decorators.http import require_POST
 from chatapp.servers import controls
 from chatapp.servers.models import Controls, Server
 from chatapp.web.forms.controls import ControlsForm
-from chatapp.web.forms.reading import saved
-from chatapp.web.requests import Request, posted, require_admin
+from chatapp.web.requests import Request, posted, require_admin, saved
 
 
 def show(request: Request) -> HttpResponse:

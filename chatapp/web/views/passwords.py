@@ -10,8 +10,7 @@ from django.utils.translation import gettext as _
 from chatapp.accounts import passwords
 from chatapp.web import resent_forms, sessions
 from chatapp.web.forms.accounts import ForgottenForm, PasswordChangeForm
-from chatapp.web.forms.reading import saved
-from chatapp.web.requests import Request, posted
+from chatapp.web.requests import Request, posted, saved
 
 
 def _say_done(request: HttpRequest, words: str) -> None:

@@ -19,8 +19,7 @@ from chatapp.notifications.ways import Undelivered
 from chatapp.policy.models import Rule
 from chatapp.web import resent_forms, sessions
 from chatapp.web.forms.accounts import InvitationForm, NewAccountForm
-from chatapp.web.forms.reading import saved, showing_refusals
-from chatapp.web.requests import Request, posted, require_admin
+from chatapp.web.requests import Request, posted, require_admin, saved, showing_refusals
 from chatapp.web.views import shown_once
 
 

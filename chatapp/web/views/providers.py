@@ -11,8 +11,7 @@ from chatapp.providers import actions
 from chatapp.providers.kinds import BUILTIN
 from chatapp.providers.models import ChatModel, Provider
 from chatapp.web.forms.providers import ChooseModelsForm, ConnectForm
-from chatapp.web.forms.reading import saved
-from chatapp.web.requests import Request, done, posted, require_admin
+from chatapp.web.requests import Request, done, posted, require_admin, saved
 
 
 def connect(request: Request) -> HttpResponse:

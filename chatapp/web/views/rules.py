@@ -13,10 +13,9 @@ from chatapp.policy.flaws import Surroundings, flaws, flaws_in, warn_if_all_must
 from chatapp.policy.models import Rule
 from chatapp.servers.listings import refresh_tools
 from chatapp.servers.models import Controls, Server
-from chatapp.web.forms.reading import saved
 from chatapp.web.forms.rules import RuleForm
 from chatapp.web.presenters.argument_rows import summarize
-from chatapp.web.requests import Request, posted
+from chatapp.web.requests import Request, posted, saved
 
 
 @require_safe

@@ -21,9 +21,8 @@ from chatapp.servers.auth import oauth, sign_in
 from chatapp.servers.listings import try_sign_in
 from chatapp.servers.mcp.errors import ServerError
 from chatapp.servers.models import Server
-from chatapp.web.forms.reading import showing_refusals
 from chatapp.web.forms.servers import TokenForm
-from chatapp.web.requests import Request, done, posted
+from chatapp.web.requests import Request, done, posted, showing_refusals
 from chatapp.web.sessions import own_page
 
 UNDER_WAY = "sign_ins"  # in the session: for each `state`, the server and the page to go back to

@@ -18,12 +18,11 @@ from chatapp.servers.controls import why_off
 from chatapp.servers.listings import refresh_tools
 from chatapp.servers.models import RemovedServer, Server, Tool
 from chatapp.servers.modes import ways_to
-from chatapp.web.forms.reading import cleaned, saved
 from chatapp.web.forms.servers import AcceptanceForm, OwnServerForm
 from chatapp.web.presenters import removal
 from chatapp.web.presenters.cards import Card
 from chatapp.web.presenters.tool_changes import changes
-from chatapp.web.requests import Request, managed_server_or_404, posted
+from chatapp.web.requests import Request, cleaned, managed_server_or_404, posted, saved
 
 
 def _own(request: Request, pk: int) -> Server:

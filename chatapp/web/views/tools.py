@@ -11,9 +11,8 @@ from chatapp.policy.overview import Overview, tools_shown_to
 from chatapp.servers import switches
 from chatapp.servers.models import Server, Tool
 from chatapp.web.forms.arguments import RunForm
-from chatapp.web.forms.reading import showing_refusals
 from chatapp.web.presenters.definitions import definition
-from chatapp.web.requests import Request, managed_server_or_404, posted
+from chatapp.web.requests import Request, managed_server_or_404, posted, showing_refusals
 
 
 def _shown(request: Request, server: Server, pk: int) -> Tool:

@@ -14,8 +14,7 @@ from chatapp.accounts.models import SecondFactor, User
 from chatapp.lib.digest import signature
 from chatapp.web import resent_forms, sessions
 from chatapp.web.forms.accounts import AuthenticatorForm, CodeForm
-from chatapp.web.forms.reading import showing_refusals
-from chatapp.web.requests import Request, posted
+from chatapp.web.requests import Request, posted, showing_refusals
 from chatapp.web.views import shown_once
 
 SEED = "authenticator_seed"
