@@ -1,4 +1,4 @@
-"""A person's own account page, with their API tokens and their email address."""
+"""A person's own account: their API tokens, their email address, and the notices that they get."""
 
 from django.conf import settings
 from django.contrib import messages
@@ -11,11 +11,14 @@ from django.views.decorators.http import require_POST, require_safe
 
 from chatapp.accounts import actions, names, own_emails, two_factor
 from chatapp.accounts.models import EmailClaim, SecondFactor
+from chatapp.lib import locks
 from chatapp.lib.errors import Refused
 from chatapp.lib.origin import link_to
 from chatapp.notifications import account_mail
+from chatapp.notifications import actions as notifications
+from chatapp.notifications.models import Notice, Preference
 from chatapp.web.forms.accounts import OwnEmailForm, TokenForm
-from chatapp.web.requests import Request, posted, showing_refusals
+from chatapp.web.requests import Request, done, posted, showing_refusals
 from chatapp.web.views import shown_once
 
 
@@ -91,3 +94,34 @@ def confirm_email(request: Request, secret: str) -> HttpResponse:
     own_emails.confirm(request.user, secret)
     messages.success(request, _("%(email)s is your address now.") % {"email": claim.address})
     return redirect("account")
+
+
+@require_safe
+def show_notices(request: Request) -> HttpResponse:
+    last_mail = Notice.objects.filter(user=request.user, way=Notice.Way.EMAIL, attempts__gt=0).last()
+    is_stuck = last_mail is not None and last_mail.state in (Notice.State.QUEUED, Notice.State.FAILED)
+    return render(request, "notices/show.html", {"choice": Preference.of(request.user), "mail_is_stuck": is_stuck})
+
+
+@require_POST
+@locks.transaction()
+def choose_notices(request: Request) -> HttpResponse:
+    """With `only`, the other switch stays as it is stored, whatever an old tab shows."""
+    locks.requester(request.user.pk)
+    stored = Preference.of(request.user)
+    ways = {"browser": stored.browser, "email": stored.email}
+    for way in ways:
+        if request.POST.get("only", way) == way:
+            ways[way] = way in request.POST
+    notifications.save_preference(request.user, **ways)
+    return done()
+
+
+@require_POST
+def test_email(request: Request) -> HttpResponse:
+    try:
+        notifications.test_email(request.user)
+        messages.success(request, _("A test is on its way to %(email)s.") % {"email": request.user.email})
+    except Refused as refusal:
+        messages.error(request, str(refusal))
+    return redirect("notices")

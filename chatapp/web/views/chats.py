@@ -1,13 +1,17 @@
-from uuid import UUID
+"""A chat's page, and what its owner does there to the chat and its turns."""
+
+from uuid import UUID, uuid4
 
 from django.contrib import messages
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.template.response import TemplateResponse
 from django.urls import reverse
 from django.utils.translation import gettext as _
-from django.views.decorators.http import require_POST, require_safe
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
 from django_htmx.http import HttpResponseClientRedirect
 
+from chatapp.calls.models import Call
 from chatapp.chats import actions
 from chatapp.chats.history import titles
 from chatapp.chats.history.search import find_match
@@ -17,7 +21,6 @@ from chatapp.lib import locks
 from chatapp.web.forms.chats import Settings, attachment_ids, read_change, read_settings
 from chatapp.web.presenters import screens
 from chatapp.web.requests import Request, done, own_chat_or_404
-from chatapp.web.views.turns import ask_before_withdrawing
 
 
 @require_safe
@@ -59,7 +62,7 @@ def start(request: Request) -> HttpResponse:
 def send(request: Request, pk: UUID) -> HttpResponse:
     locks.requester(request.user.pk)
     conversation, given = own_chat_or_404(request, pk), request.POST
-    if question := ask_before_withdrawing(request, conversation, leaves=False):
+    if question := _ask_before_withdrawing(request, conversation, leaves=False):
         return question
     if not conversation.head_id:
         titles.want(conversation)
@@ -109,3 +112,62 @@ def rename(request: Request, pk: UUID) -> HttpResponse:
 def delete(request: Request, pk: UUID) -> HttpResponse:
     actions.delete_conversation(own_chat_or_404(request, pk))
     return redirect("new_chat")
+
+
+def _own_turn(request: Request, pk: UUID) -> Turn:
+    return get_object_or_404(Turn.objects.visible_to(request.user), pk=pk)
+
+
+def _ask_before_withdrawing(request: Request, conversation: Conversation, *, leaves: bool) -> HttpResponse | None:
+    """`leaves` is for a request that goes to another branch. Otherwise it is a new message, from the composer."""
+    head = conversation.head
+    if not head or head.state in (Turn.State.RUNNING, Turn.State.DONE) or "withdraw" in request.POST:
+        return None
+    given, states = request.POST, [*Call.UNSENT, Call.State.NEEDS_INPUT]
+    waiting = head.calls.filter(state__in=states).prefetch_related("decisions")
+    if not waiting or actions.already_sent(conversation.turns.all(), given.get("key", ""), given.get("text", "")):
+        return None
+    sent = [call for call in waiting if call.state == Call.State.NEEDS_INPUT]
+    context = {"calls": waiting, "sent": sent, "leaves": leaves, "fields": list(given.lists())}
+    return TemplateResponse(request, "chats/withdraw_dialog.html", context, status=202)  # It is drawn after the lock.
+
+
+@require_safe
+def show_earlier_turns(request: Request, pk: UUID) -> HttpResponse:
+    count = screens.MANY_TURNS if "many" in request.GET else screens.TURNS_AT_ONCE
+    return render(request, "chats/turns.html", screens.turns_up_to(request.user, _own_turn(request, pk), count))
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def edit_turn(request: Request, pk: UUID) -> HttpResponse:
+    if request.method != "POST":
+        return render(request, "chats/editor.html", {"turn": _own_turn(request, pk), "key": uuid4()})
+    with locks.transaction():
+        locks.requester(request.user.pk)
+        turn, given = _own_turn(request, pk), request.POST
+        if question := _ask_before_withdrawing(request, turn.conversation, leaves=True):
+            return question
+        actions.edit_message(turn, given.get("text", ""), attachment_ids(given), given.get("key", ""))
+    return done()
+
+
+@require_POST
+@locks.transaction()
+def regenerate_turn(request: Request, pk: UUID) -> HttpResponse:
+    locks.requester(request.user.pk)
+    turn = _own_turn(request, pk)
+    if question := _ask_before_withdrawing(request, turn.conversation, leaves=True):
+        return question
+    actions.edit_message(turn, turn.text, key=request.POST.get("key", ""))
+    return done()
+
+
+@require_POST
+@locks.transaction()
+def view_turn(request: Request, pk: UUID) -> HttpResponse:
+    locks.requester(request.user.pk)
+    turn = _own_turn(request, pk)
+    if turn.hidden_at and (question := _ask_before_withdrawing(request, turn.conversation, leaves=True)):
+        return question
+    actions.view_turn(turn)
+    return done()

@@ -1,28 +1,34 @@
+"""Servers and their tools: definitions, switches, and running a tool by hand."""
+
+from uuid import uuid4
+
 from asgiref.sync import async_to_sync
 from django.contrib import messages
 from django.db.models import Count, Q
-from django.http import HttpResponse
+from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 
-from chatapp.calls.by_hand import latest_by_hand
+from chatapp.calls.by_hand import latest_by_hand, run_by_hand
 from chatapp.lib.errors import Conflict
 from chatapp.policy.actions import delete_server
 from chatapp.policy.overview import Overview, tools_shown_to
 from chatapp.providers.models import Provider
-from chatapp.servers import actions, pins
+from chatapp.servers import actions, pins, switches
 from chatapp.servers.address_warnings import cautions
 from chatapp.servers.auth.sign_in_status import sign_in_of
 from chatapp.servers.controls import why_off
 from chatapp.servers.listings import refresh_tools
 from chatapp.servers.models import RemovedServer, Server, Tool
 from chatapp.servers.modes import ways_to
+from chatapp.web.forms.arguments import RunForm
 from chatapp.web.forms.servers import AcceptanceForm, OwnServerForm
 from chatapp.web.presenters import removal
 from chatapp.web.presenters.cards import Card
+from chatapp.web.presenters.definitions import definition
 from chatapp.web.presenters.tool_changes import changes
-from chatapp.web.requests import Request, cleaned, managed_server_or_404, posted, saved
+from chatapp.web.requests import Request, cleaned, managed_server_or_404, posted, saved, showing_refusals
 
 
 def _own(request: Request, pk: int) -> Server:
@@ -118,3 +124,47 @@ def delete(request: Request, pk: int) -> HttpResponse:
     delete_server(_own(request, pk), request.user)
     messages.success(request, _("The server is removed."))
     return redirect("servers")
+
+
+def _shown_tool(request: Request, server: Server, pk: int) -> Tool:
+    for tool in tools_shown_to(request.user, server):
+        if tool.pk == pk:
+            return tool
+    raise Http404
+
+
+@require_POST
+def switch_tools(request: Request, pk: int) -> HttpResponse:
+    switches.choose(managed_server_or_404(request, pk), request.POST.get("preset", ""), request.user)
+    return redirect("server", pk)
+
+
+@require_POST
+def switch_tool(request: Request, pk: int, tool_pk: int) -> HttpResponse:
+    server = managed_server_or_404(request, pk)
+    tool = get_object_or_404(server.tools, pk=tool_pk)
+    switches.flip(server, {tool.name: "on" in request.POST}, request.user)
+    context = {"overview": Overview.of(server, server.listed_tools), "is_owner": True}
+    return render(request, "servers/switched.html", context)
+
+
+@require_safe
+def show_tool(request: Request, pk: int, tool_pk: int) -> HttpResponse:
+    """Fetched when its row is unfolded, which keeps the page of a large server light."""
+    server = get_object_or_404(Server.objects.known_to(request.user), pk=pk)
+    tool = _shown_tool(request, server, tool_pk)
+    context = {"server": server, "tool": tool, "may_use": Server.objects.usable_by(request.user).contains(server)}
+    return render(request, "servers/definition.html", context | definition(tool))
+
+
+def run_tool(request: Request, pk: int, tool_pk: int) -> HttpResponse:
+    server = get_object_or_404(Server.objects.usable_by(request.user), pk=pk)
+    tool = _shown_tool(request, server, tool_pk)
+    form = RunForm(tool.input_schema, posted(request))
+    if form.is_valid():
+        with showing_refusals(form):
+            key = request.POST.get("idempotency-key", "")  # a form that is submitted twice makes one call
+            call = run_by_hand(request.user, server, tool.name, form.cleaned_data["arguments"], key=key)
+            return redirect(f"{call.get_absolute_url()}?tab=mine")
+    context = {"server": server, "tool": tool, "row": Overview.of(server, [tool]).tools[0], "form": form}
+    return render(request, "servers/run.html", context | {"key": uuid4().hex})
