@@ -18,11 +18,6 @@ from chatapp.web.forms.fields import marked, read_number_for
 _INPUT_TYPES = {"email": "email", "uri": "url", "date": "date"}
 
 
-class AnswerForm(forms.Form):
-    question = forms.IntegerField()
-    action = forms.ChoiceField(choices=[(action, action) for action in ("accept", "decline", "cancel")])
-
-
 class QuestionForm(forms.Form):
     def __init__(self, schema: Schema, data: QueryDict | None, prefix: str) -> None:
         super().__init__(data, prefix=prefix)

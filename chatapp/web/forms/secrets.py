@@ -44,9 +44,6 @@ class SecretsForm(forms.ModelForm[Any]):
         return values.get(self.address_field) or ""
 
 
-def secret_input() -> forms.PasswordInput:
-    return forms.PasswordInput(attrs={"autocomplete": "new-password"})
-
-
 def secret_field(label: StrOrPromise, help_text: StrOrPromise = "", *, required: bool = False) -> forms.CharField:
-    return forms.CharField(label=label, help_text=help_text, required=required, widget=secret_input())
+    widget = forms.PasswordInput(attrs={"autocomplete": "new-password"})
+    return forms.CharField(label=label, help_text=help_text, required=required, widget=widget)

@@ -1,12 +1,17 @@
+"""The record of past calls, and the audit log."""
+
 from typing import Any
 from urllib.parse import urlencode
 from uuid import UUID
 
+from django import forms
 from django.core.paginator import Paginator
 from django.http import HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_safe
+from django_stubs_ext import StrOrPromise
 
 from chatapp.audit import chain
 from chatapp.audit.models import Entry
@@ -15,13 +20,39 @@ from chatapp.calls.models import Call
 from chatapp.calls.review import activity
 from chatapp.lib import exports
 from chatapp.lib.errors import Conflict, Refused
-from chatapp.web.forms.activity import FilterForm
 from chatapp.web.presenters import paging
 from chatapp.web.presenters.audit_rows import Row
-from chatapp.web.presenters.cards import Card
+from chatapp.web.presenters.cards import STATE_WORDS, Card
 from chatapp.web.requests import Request, cleaned, require_admin, showing_refusals
 
+_STATES = [("", gettext_lazy("Any")), *STATE_WORDS.items()]
 VERIFIED_ON_SIGHT = 10_000
+
+
+def _day(label: StrOrPromise) -> forms.DateField:
+    return forms.DateField(
+        label=label,
+        required=False,
+        input_formats=["%Y-%m-%d"],  # 01/02/2026 is another day on each side of the Atlantic
+        widget=forms.DateInput(attrs={"type": "date"}),
+        error_messages={"invalid": gettext_lazy("Write the day as year-month-day, such as 2026-01-31.")},
+    )
+
+
+class FilterForm(forms.Form):
+    q = forms.CharField(label=gettext_lazy("Search"), required=False, max_length=200)
+    state = forms.ChoiceField(label=gettext_lazy("State"), required=False, choices=_STATES)
+    server = forms.CharField(label=gettext_lazy("Server"), required=False, max_length=200)
+    tool = forms.CharField(label=gettext_lazy("Tool"), required=False, max_length=200)
+    requester = forms.CharField(label=gettext_lazy("Asked by"), required=False, max_length=200)
+    decided_by = forms.CharField(label=gettext_lazy("Decided by"), required=False, max_length=200)
+    since = _day(gettext_lazy("From"))
+    until = _day(gettext_lazy("To"))
+
+    @property
+    def narrowing(self) -> list[str]:
+        """The filters in use, besides the search."""
+        return [name for name in self.changed_data if name != "q"]
 
 
 @require_safe

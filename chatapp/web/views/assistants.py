@@ -1,3 +1,5 @@
+from dataclasses import dataclass
+
 from asgiref.sync import async_to_sync
 from django.contrib import messages
 from django.http import Http404, HttpResponse
@@ -9,12 +11,21 @@ from chatapp.chats.assistants import actions, adopting, starting
 from chatapp.chats.assistants.templates import TEMPLATES
 from chatapp.chats.instructions import DEFAULT_INSTRUCTIONS
 from chatapp.chats.models import Assistant
+from chatapp.policy.overview import Overview, ToolState, tools_shown_to
+from chatapp.providers.kinds import HOSTED_TOOLS
 from chatapp.servers.controls import why_off
 from chatapp.servers.listings import refresh_tools
 from chatapp.servers.models import Server
 from chatapp.web.forms.assistants import AssistantForm, SharingForm, TemplateForm
-from chatapp.web.presenters import assistant_screen
+from chatapp.web.forms.options import OptionsForm
 from chatapp.web.requests import Request, posted, saved
+
+
+@dataclass(frozen=True)
+class ShownServer:
+    server: Server
+    tools: list[ToolState]
+    unavailable: list[str]  # chosen, but since switched off, held or gone
 
 
 def _visible(request: Request, pk: int) -> Assistant:
@@ -36,8 +47,27 @@ def index(request: Request) -> HttpResponse:
 
 @require_safe
 def show(request: Request, pk: int) -> HttpResponse:
-    context = assistant_screen.details(_visible(request, pk), request.user)
-    return render(request, "assistants/show.html", {**context, "default_instructions": DEFAULT_INSTRUCTIONS})
+    """What this person would get from the assistant, and which rule applies to each tool."""
+    assistant, user = _visible(request, pk), request.user
+    setup, options = starting.setup_for(assistant, user), assistant.options.as_set()
+    servers = []
+    for server, names in setup.toolkit.items():
+        tools = [tool for tool in tools_shown_to(user, server) if names is None or tool.name in names]
+        offered = Overview.of(server, tools).offered
+        present = {row.tool.name for row in offered}
+        unavailable = [name for name in names or [] if name not in present and server.listed_at]
+        servers.append(ShownServer(server, offered, unavailable))
+    fields = OptionsForm.base_fields
+    context = {
+        "assistant": assistant,
+        "is_own": assistant.owner == user,
+        "setup": setup,
+        "servers": servers,
+        "hosted_tools": [HOSTED_TOOLS[tool] for tool in assistant.options.hosted_tools],
+        "settings": [(fields[name].label, value) for name, value in options.items() if name not in HOSTED_TOOLS],
+        "default_instructions": DEFAULT_INSTRUCTIONS,
+    }
+    return render(request, "assistants/show.html", context)
 
 
 def edit(request: Request, pk: int | None = None) -> HttpResponse:

@@ -1,22 +1,44 @@
+"""The queue, and what people do to a call."""
+
 from typing import Any
 from uuid import UUID
 
+from django import forms
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 
-from chatapp.calls.models import Call
+from chatapp.calls.models import Call, Grant
 from chatapp.calls.review import actions
 from chatapp.calls.sending import answering
 from chatapp.lib.errors import Forbidden
 from chatapp.servers.models import Tool
 from chatapp.web.forms.arguments import ArgumentsForm
-from chatapp.web.forms.calls import DecisionForm, RevisionForm, SettlementForm
-from chatapp.web.forms.questions import AnswerForm, forms_for
+from chatapp.web.forms.questions import forms_for
 from chatapp.web.presenters import queue_screen
 from chatapp.web.presenters.missed_edits import MissedEdits
 from chatapp.web.requests import Request, cleaned, done, posted, showing_refusals
+
+
+class RevisionForm(forms.Form):
+    revision = forms.IntegerField()
+
+
+class DecisionForm(RevisionForm):
+    decision = forms.ChoiceField(choices=[("approve", "Approve"), ("deny", "Deny")])
+    grant = forms.ChoiceField(choices=Grant.Scope, required=False)
+    reason = forms.CharField(required=False)
+
+
+class SettlementForm(forms.Form):
+    ran = forms.ChoiceField(choices=[("yes", "It ran"), ("no", "It did not run")])
+    reason = forms.CharField(required=False)
+
+
+class AnswerForm(forms.Form):
+    question = forms.IntegerField()
+    action = forms.ChoiceField(choices=[(action, action) for action in ("accept", "decline", "cancel")])
 
 
 def _visible(request: Request, pk: UUID) -> Call:
@@ -101,10 +123,12 @@ def answer(request: Request, pk: UUID) -> HttpResponse:
     call = _visible(request, pk)
     data = cleaned(AnswerForm(request.POST))
     question = answering.open_question(call, request.user, data["question"])
-    forms = forms_for(question, request.POST) if data["action"] == "accept" else {}
-    for form in forms.values():
-        cleaned(form)
-    answering.answer(call, request.user, question.pk, data["action"], {key: forms[key].content for key in forms})
+    contents = {}
+    if data["action"] == "accept":
+        for key, form in forms_for(question, request.POST).items():
+            cleaned(form)
+            contents[key] = form.content
+    answering.answer(call, request.user, question.pk, data["action"], contents)
     return done()
 
 

@@ -1,15 +1,115 @@
+"""Adding servers from a pasted text, after a preview."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from django import forms
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
+from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
+from chatapp.accounts.models import User
 from chatapp.lib.errors import Refused
+from chatapp.lib.text import reveal
 from chatapp.servers import importing
-from chatapp.servers.importing import install
+from chatapp.servers.address_warnings import without_secrets
+from chatapp.servers.importing import Draft, Need, install
 from chatapp.servers.importing.entries import LOCAL
-from chatapp.web.forms.imports import rows_for
+from chatapp.servers.importing.install import Candidate, Choice
+from chatapp.web.forms.secrets import secret_field
 from chatapp.web.requests import Request
 
 PAGE = "servers/import.html"
+
+
+class DraftForm(forms.Form):
+    """The fields of one server in the preview."""
+
+    include = forms.BooleanField(required=False)
+    label = forms.CharField(
+        label=gettext_lazy("Label"),
+        required=False,
+        widget=forms.TextInput(attrs={"maxlength": 40, "spellcheck": "false"}),
+    )
+
+    def __init__(self, draft: Draft, posted: Mapping[str, str]) -> None:
+        # What was typed for one address must not follow the text to another.
+        prefix = _key(draft.label, draft.url)
+        self.was_shown = f"{prefix}-label" in posted
+        super().__init__(posted if self.was_shown else None, prefix=prefix, use_required_attribute=False)
+        self.needs = {_key(need.name): need for need in draft.needs}
+        self.fields.update({key: _field_for(need) for key, need in self.needs.items()})
+
+    @property
+    def choice(self) -> Choice:
+        data = self.cleaned_data if self.is_valid() else {}
+        values = {need.name: data.get(key, "") for key, need in self.needs.items()}
+        return Choice("-".join(data.get("label", "").split()), values)
+
+
+@dataclass
+class Row:
+    form: DraftForm
+    candidate: Candidate
+
+    @property
+    def address(self) -> str:
+        return reveal(without_secrets(self.candidate.draft.url))
+
+    @property
+    def facts(self) -> list[str]:
+        draft, facts = self.candidate.draft, []
+        # Where only a secret was pasted, it stands in the place of a header's name, and the server is refused.
+        if draft.headers and not self.candidate.refusal:
+            facts.append(_("Sends %(headers)s") % {"headers": reveal(", ".join(draft.headers))})
+        if draft.allowed_tools is not None:
+            facts.append(
+                _("Tools switched on: %(allowed_tools)s")
+                % {"allowed_tools": reveal(", ".join(draft.allowed_tools)) or _("none")}
+            )
+        return facts
+
+    @property
+    def fields(self) -> list[forms.BoundField]:
+        return [self.form[name] for name in ("label", *self.form.needs)]
+
+    @property
+    def is_included(self) -> bool:
+        return bool(self.form["include"].value())
+
+    def show_problems(self, *, with_missing: bool) -> None:
+        if self.candidate.label_refusal:
+            self.form.add_error("label", self.candidate.label_refusal)
+        for key, need in self.form.needs.items():
+            if with_missing and need.name in self.candidate.missing:
+                self.form.add_error(key, _("Fill this in to add the server."))
+
+
+def rows_for(drafts: list[Draft], posted: Mapping[str, str], user: User) -> list[Row]:
+    shown = {draft.label: DraftForm(draft, posted) for draft in drafts}
+    candidates = install.plan(drafts, {label: form.choice for label, form in shown.items()}, user)
+    rows = [Row(form, candidate) for form, candidate in zip(shown.values(), candidates, strict=True)]
+    for row in rows:
+        row.form.initial = {"label": row.candidate.server.label, "include": len(rows) == 1 or not row.candidate.refusal}
+    return rows
+
+
+def _key(*parts: str) -> str:
+    return "f" + salted_hmac("import", repr(parts)).hexdigest()[:10]
+
+
+def _field_for(need: Need) -> forms.CharField:
+    label, hint = reveal(need.name), reveal(need.description)
+    if need.is_secret:
+        field = secret_field(label, hint or _("Stored encrypted, and never shown again."))
+    else:
+        widget = forms.TextInput(attrs={"autocomplete": "off"})
+        field = forms.CharField(label=label, required=False, widget=widget, help_text=hint)
+    if not need.is_required:
+        field.widget.attrs["placeholder"] = (not need.is_secret and need.default) or _("Optional")
+    return field
 
 
 def paste(request: Request) -> HttpResponse:
