@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 from django import forms
@@ -6,6 +7,7 @@ from django.db.models import ManyToManyField, Model
 from django.http import HttpResponse
 from django.utils.text import capfirst
 
+from chatapp.accounts.models import User
 from chatapp.web.forms.freshness import FreshForm
 
 Row = TypeVar("Row", bound=Model)
@@ -16,12 +18,21 @@ class PlainAdmin(admin.ModelAdmin[Row]):
 
     show_facets = admin.ShowFacets.NEVER
     formfield_overrides = {ManyToManyField: {"widget": forms.CheckboxSelectMultiple}}
+    # Each gets the row and who changes it. An admin whose action needs more overrides `save_model`.
+    save_action: Callable[[Row, User], object]
+    delete_action: Callable[[Row, User], object]
 
     def get_form(self, request: Any, obj: Row | None = None, change: bool = False, **kwargs: Any) -> Any:
         form = super().get_form(request, obj, change=change, **kwargs)
         if obj is None:
             return form
         return type(form.__name__, (FreshForm, form), {})
+
+    def save_model(self, request: Any, row: Row, form: Any, change: bool) -> None:
+        self.save_action(row, request.user)
+
+    def delete_model(self, request: Any, row: Row) -> None:
+        self.delete_action(row, request.user)
 
     def consequences(self, row: Row) -> list[str]:
         """What deleting it does, in sentences."""

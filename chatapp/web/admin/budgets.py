@@ -1,5 +1,3 @@
-from typing import Any
-
 from django import forms
 from django.contrib import admin
 from django.utils.translation import gettext_lazy
@@ -27,6 +25,8 @@ class BudgetForm(forms.ModelForm[Budget]):
 
 @admin.register(Budget)
 class BudgetAdmin(PlainAdmin[Budget]):
+    save_action = staticmethod(actions.save_budget)
+    delete_action = staticmethod(actions.delete_budget)
     form = BudgetForm
     fields = ["user", "group", "monthly", "warn_at"]
     list_display = ["whose", "amount", "spent_this_month"]
@@ -41,9 +41,3 @@ class BudgetAdmin(PlainAdmin[Budget]):
     def spent_this_month(self, budget: Budget) -> str:
         [standing] = standings(Budget.objects.filter(pk=budget.pk), Month.current())
         return f"{money(standing.spent)} ({standing.percent}%)"
-
-    def save_model(self, request: Any, budget: Budget, form: Any, change: bool) -> None:
-        actions.save_budget(budget, request.user)
-
-    def delete_model(self, request: Any, budget: Budget) -> None:
-        actions.delete_budget(budget, request.user)

@@ -31,6 +31,8 @@ class ChannelForm(SecretsForm):
 
 @admin.register(Channel)
 class ChannelAdmin(PlainAdmin[Channel]):
+    save_action = staticmethod(actions.save_channel)
+    delete_action = staticmethod(actions.delete_channel)
     form = ChannelForm
     fields = ["name", "kind", "url", "secret", "reviewers", "enabled"]
     list_display = ["name", "kind", "reviewers", "enabled", "queued", "problem"]
@@ -45,12 +47,6 @@ class ChannelAdmin(PlainAdmin[Channel]):
     def problem(self, channel: Channel) -> str:
         last = channel.notices.filter(attempts__gt=0).last()
         return last.error if last and last.state != Notice.State.SENT else ""
-
-    def save_model(self, request: Any, channel: Channel, form: Any, change: bool) -> None:
-        actions.save_channel(channel, request.user)
-
-    def delete_model(self, request: Any, channel: Channel) -> None:
-        actions.delete_channel(channel, request.user)
 
     @admin.action(description=gettext_lazy("Send a test"))
     def send_test(self, request: Any, channels: QuerySet[Channel]) -> HttpResponse:

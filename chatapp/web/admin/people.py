@@ -62,6 +62,7 @@ class PasswordForm(AdminPasswordChangeForm):  # type: ignore[type-arg]
 
 @admin.register(User)
 class UserAdmin(PlainAdmin[User], auth.UserAdmin[User]):
+    delete_action = staticmethod(actions.delete_user)
     form = PersonForm
     change_password_form = PasswordForm
     fieldsets = [
@@ -121,9 +122,6 @@ class UserAdmin(PlainAdmin[User], auth.UserAdmin[User]):
             passwords.set_by_admin(user, request.user)
         return super().log_change(request, user, message)
 
-    def delete_model(self, request: Any, user: User) -> None:
-        actions.delete_user(user, request.user)
-
     @admin.action(description=gettext_lazy("Revoke their API tokens"))
     def revoke_tokens(self, request: Any, users: QuerySet[User]) -> None:
         for user in users:
@@ -161,6 +159,8 @@ class GroupForm(forms.ModelForm[Group]):
 
 @admin.register(Group)
 class GroupAdmin(PlainAdmin[Group]):
+    save_action = staticmethod(actions.save_group)
+    delete_action = staticmethod(actions.delete_group)
     form = GroupForm
     fields = ["name"]
     list_display = ["name", "members"]
@@ -181,9 +181,6 @@ class GroupAdmin(PlainAdmin[Group]):
             said.append(gettext("Its budget is deleted too, and no longer limits what they spend."))
         return said
 
-    def save_model(self, request: Any, group: Group, form: Any, change: bool) -> None:
-        actions.save_group(group, request.user)
-
     def get_deleted_objects(self, groups: Any, request: Any) -> Any:
         deleted, counts, forbidden, protected = super().get_deleted_objects(groups, request)
         # A server or model that lost its only group would be offered to everyone.
@@ -191,6 +188,3 @@ class GroupAdmin(PlainAdmin[Group]):
             protected += [gettext("Shared server: %(server)s") % {"server": each} for each in group.server_set.all()]
             protected += [gettext("Model: %(model)s") % {"model": each} for each in group.chatmodel_set.all()]
         return deleted, counts, forbidden, protected
-
-    def delete_model(self, request: Any, group: Group) -> None:
-        actions.delete_group(group, request.user)

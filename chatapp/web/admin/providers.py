@@ -77,6 +77,7 @@ def _describe_lessons(provider: Provider) -> list[str]:
 
 @admin.register(Provider)
 class ProviderAdmin(PlainAdmin[Provider]):
+    delete_action = staticmethod(actions.delete_provider)
     form = ProviderForm
     list_display = ["name", "kind", "url", "hosted_servers", "connection"]
     readonly_fields = ["connection", "found_out"]
@@ -130,9 +131,6 @@ class ProviderAdmin(PlainAdmin[Provider]):
     def consequences(self, provider: Provider) -> list[str]:
         return [_("Its models are deleted too. Their chats stay, and can go on with another model.")]
 
-    def delete_model(self, request: Any, provider: Provider) -> None:
-        actions.delete_provider(provider, request.user)
-
 
 class ChatModelForm(forms.ModelForm[ChatModel]):
     context_window = FigureField(
@@ -159,6 +157,7 @@ class ChatModelForm(forms.ModelForm[ChatModel]):
 
 @admin.register(ChatModel)
 class ChatModelAdmin(PlainAdmin[ChatModel]):
+    delete_action = staticmethod(actions.delete_model)
     form = ChatModelForm
     fieldsets = [
         (None, {"fields": ["provider", "name", "is_default", "context_window", "groups"]}),
@@ -205,6 +204,3 @@ class ChatModelAdmin(PlainAdmin[ChatModel]):
 
     def consequences(self, model: ChatModel) -> list[str]:
         return [_("Its chats stay, and can go on with another model.")]
-
-    def delete_model(self, request: Any, model: ChatModel) -> None:
-        actions.delete_model(model, request.user)

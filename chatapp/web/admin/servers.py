@@ -31,6 +31,7 @@ class SharedServerForm(ServerForm):
 
 @admin.register(Server)
 class SharedServerAdmin(PlainAdmin[Server]):
+    delete_action = staticmethod(delete_server)
     form = SharedServerForm
     list_display = ["label", "host", "mode", "error"]
 
@@ -79,6 +80,3 @@ class SharedServerAdmin(PlainAdmin[Server]):
 
     def consequences(self, server: Server) -> list[str]:
         return removal.consequences(server)
-
-    def delete_model(self, request: Any, server: Server) -> None:
-        delete_server(server, request.user)
