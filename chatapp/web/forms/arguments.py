@@ -10,8 +10,7 @@ from django.utils.translation import gettext_lazy
 from chatapp.lib import schemas
 from chatapp.lib.schemas import Schema
 from chatapp.lib.text import one_line_end
-from chatapp.web.forms.argument_fields import ABSENT, Argument
-from chatapp.web.forms.typed_json import read_json
+from chatapp.web.forms.argument_fields import ABSENT, Argument, read_json
 
 MOST_FIELDS = 200
 DEEPEST_FIELD = 3

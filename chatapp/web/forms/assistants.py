@@ -3,7 +3,6 @@ from typing import Any, cast
 
 from django import forms
 from django.contrib.auth.models import Group
-from django.forms.boundfield import BoundField
 from django.http import QueryDict
 from django.utils.text import format_lazy
 from django.utils.translation import gettext, gettext_lazy
@@ -69,8 +68,8 @@ class AssistantForm(FreshForm, forms.Form):
         cast(Any, self.fields["model"]).queryset = ChatModel.objects.offered_to(owner)
         self.options_form = _OptionsForm(data, options=assistant.options, use_required_attribute=False)
         self.examples = assistant.examples if data is None else _examples(data)
-        self._servers = list(Server.objects.usable_by(owner).prefetch_related("tools"))
-        for server in self._servers:
+        self.server_rows: list[tuple[Server, forms.BoundField, forms.BoundField]] = []
+        for server in Server.objects.usable_by(owner).prefetch_related("tools"):
             self._add_server(server, toolkit)
 
     def _add_server(self, server: Server, toolkit: Toolkit) -> None:
@@ -88,10 +87,7 @@ class AssistantForm(FreshForm, forms.Form):
             initial=chosen,
             widget=forms.CheckboxSelectMultiple,
         )
-
-    @property
-    def server_rows(self) -> list[tuple[Server, BoundField, BoundField]]:
-        return [(server, self[f"use-{server.pk}"], self[f"tools-{server.pk}"]) for server in self._servers]
+        self.server_rows.append((server, self[f"use-{server.pk}"], self[f"tools-{server.pk}"]))
 
     @property
     def example_rows(self) -> list[dict[str, str]]:

@@ -19,7 +19,7 @@ from chatapp.web.forms.chats import attachment_ids
 from chatapp.web.forms.fields import marked
 from chatapp.web.requests import Request, done
 
-PREFIX = "argument"
+FIELD_PREFIX = "argument"
 LONGEST_ARGUMENT = 200_000
 
 
@@ -56,7 +56,7 @@ def discard_attachment(request: Request, pk: UUID) -> HttpResponse:
 
 class OfferForm(forms.Form):
     def __init__(self, offer: Offer, data: QueryDict | None) -> None:
-        super().__init__(data, prefix=PREFIX)
+        super().__init__(data, prefix=FIELD_PREFIX)
         for argument in offer.arguments:
             self.fields[argument.name] = forms.CharField(
                 label=marked(reveal(humanize(argument.name)), argument.required),
@@ -67,9 +67,10 @@ class OfferForm(forms.Form):
             )
 
 
-def arguments_in(data: QueryDict, kind: Kind) -> dict[str, str]:
+def _read_arguments(data: QueryDict, kind: Kind) -> dict[str, str]:
     """One that was left empty is not sent, so that the server's default holds."""
-    typed = {key.removeprefix(f"{PREFIX}-"): str(data[key]) for key in data if key.startswith(f"{PREFIX}-")}
+    start = f"{FIELD_PREFIX}-"
+    typed = {key.removeprefix(start): str(data[key]) for key in data if key.startswith(start)}
     arguments = {}
     for key, text in typed.items():
         trimmed = tidy(text, _("An argument"), LONGEST_ARGUMENT)
@@ -94,7 +95,7 @@ def take_offer(request: Request, pk: int, kind: Kind) -> HttpResponse:
     name, problem = request.GET.get("name", ""), None
     if request.method == "POST":
         try:
-            taken = async_to_sync(offers.take)(request.user, server, kind, name, arguments_in(request.POST, kind))
+            taken = async_to_sync(offers.take)(request.user, server, kind, name, _read_arguments(request.POST, kind))
             return render(request, "offers/taken.html", {"drafts": taken.drafts, "text": taken.text})
         except Refused as refusal:
             problem = refusal

@@ -87,7 +87,7 @@ class Row:
                 self.form.add_error(key, _("Fill this in to add the server."))
 
 
-def rows_for(drafts: list[Draft], posted: Mapping[str, str], user: User) -> list[Row]:
+def _plan_rows(drafts: list[Draft], posted: Mapping[str, str], user: User) -> list[Row]:
     shown = {draft.label: DraftForm(draft, posted) for draft in drafts}
     candidates = install.plan(drafts, {label: form.choice for label, form in shown.items()}, user)
     rows = [Row(form, candidate) for form, candidate in zip(shown.values(), candidates, strict=True)]
@@ -121,7 +121,7 @@ def paste(request: Request) -> HttpResponse:
         reading = importing.read(text)
     except Refused as error:
         return render(request, PAGE, {"problem": str(error)})
-    rows = rows_for(reading.drafts, request.POST, request.user)
+    rows = _plan_rows(reading.drafts, request.POST, request.user)
     chosen = [row for row in rows if row.is_included or len(rows) == 1]
     wants_adding = not is_preview and all(row.form.was_shown for row in rows)
     if wants_adding and chosen and all(row.candidate.is_ready for row in chosen):
