@@ -15,26 +15,22 @@ from chatapp.lib.postgresql.pooling import is_pooled
 RETRY_SECONDS = 0.2
 
 
-class Held(Exception):
-    pass
-
-
 @contextmanager
-def exclusive(name: str, *, wait: bool) -> Iterator[None]:
-    """Raises Held, unless it is to wait."""
+def exclusive(name: str, *, if_held: Exception | None = None) -> Iterator[None]:
+    """Waits for the lock, unless it is given an error to raise if another process holds it."""
     with ExitStack() as held:
         if not settings.SEVERAL_MACHINES:  # also with PostgreSQL, whose locks end when it restarts
             try:
-                held.enter_context(FileLock(settings.DATA_DIR / f"{name}.lock").acquire(timeout=-1 if wait else 0))
-            except Timeout:
-                raise Held from None
+                held.enter_context(FileLock(settings.DATA_DIR / f"{name}.lock", blocking=not if_held))
+            except Timeout as error:
+                raise if_held or error from None
         if connection.vendor == "postgresql":
-            held.enter_context(_in_postgresql(name, wait))
+            held.enter_context(_in_postgresql(name, if_held))
         yield
 
 
 @contextmanager
-def _in_postgresql(name: str, wait: bool) -> Iterator[None]:
+def _in_postgresql(name: str, if_held: Exception | None) -> Iterator[None]:
     driver = connection.Database  # type: ignore[attr-defined]
     try:
         own = driver.connect(**connection.get_connection_params(), autocommit=True)
@@ -42,8 +38,9 @@ def _in_postgresql(name: str, wait: bool) -> Iterator[None]:
         raise CommandError(f"The database at DATABASE_URL cannot be used: {error}") from None
     try:
         take = _take_in_transaction if is_pooled(own) else _take_in_session
-        if not take(own, f"sayso.{name}", wait):
-            raise Held
+        is_taken = take(own, f"sayso.{name}", wait=not if_held)
+        if if_held and not is_taken:
+            raise if_held
         yield
     finally:
         with suppress(driver.Error):  # A pooler would end the transaction only a moment after the connection.

@@ -30,7 +30,7 @@ def migrate() -> None:
 
 def update_tables() -> None:
     """Raises WrongKeys, before anything is written, if keys.json is not this database's."""
-    with locks.exclusive("migrate", wait=True):
+    with locks.exclusive("migrate"):
         _refuse_newer()
         keyring.check()
         call_command("migrate", interactive=False, verbosity=0)

@@ -30,11 +30,9 @@ class Command(BaseCommand):
     def handle(self, *, task: str, **_: Any) -> None:
         migrating.migrate_existing()
         try:
-            with locks.exclusive("keys", wait=False):
+            with locks.exclusive("keys", if_held=CommandError("Another `sayso keys` is running.")):
                 keyring.check()
                 self.stdout.write(self._do(task))
-        except locks.Held:
-            raise CommandError("Another `sayso keys` is running.") from None
         except Refused as error:
             raise CommandError(error) from None
         except OSError as error:

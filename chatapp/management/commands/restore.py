@@ -30,11 +30,9 @@ class Command(BaseCommand):
                 self.stdout.write("\n".join(restore(file, passphrase())))
             return
         migrating.check_installed()
-        try:
-            with locks.exclusive("serve", wait=False):  # The answers to calls under way would be lost.
-                migrating.update_tables()
-                begin_hold(Hold.Cause.IN_PLACE)
-        except locks.Held:
-            raise CommandError("Sayso is running. Stop it first.") from None
+        # The answers to calls under way would be lost.
+        with locks.exclusive("serve", if_held=CommandError("Sayso is running. Stop it first.")):
+            migrating.update_tables()
+            begin_hold(Hold.Cause.IN_PLACE)
         refresh_pages.nudge()
         self.stdout.write(report())

@@ -3,7 +3,7 @@
 import shutil
 import sqlite3
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from django.apps import apps
@@ -42,20 +42,14 @@ def restore(file: Path, passphrase: str) -> list[str]:
 @contextmanager
 def _empty_target() -> Iterator[None]:
     where = "the database at DATABASE_URL" if settings.DATABASE_URL else settings.DATA_DIR
-    with ExitStack() as stack:
-        try:
-            if settings.DATABASE_URL and _has_other_clients():
-                raise locks.Held
-            for name in ("serve", "migrate"):
-                stack.enter_context(locks.exclusive(name, wait=False))
-        except locks.Held:
-            raise Refused(f"Sayso, or another program, is using {where}. Stop it first.") from None
-        if settings.DATABASE_URL and settings.DATABASE_FILE.exists():
+    in_use = Refused(f"Sayso, or another program, is using {where}. Stop it first.")
+    if settings.DATABASE_URL and _has_other_clients():
+        raise in_use
+    with locks.exclusive("serve", if_held=in_use), locks.exclusive("migrate", if_held=in_use):
+        if settings.DATABASE_FILE.exists() and (settings.DATABASE_URL or _has_rows()):
             raise _folder_in_the_way()
-        if (settings.DATABASE_URL or settings.DATABASE_FILE.exists()) and _has_rows():
-            if settings.DATABASE_URL:
-                raise Refused("The database is not empty. Create a new one, and name it in DATABASE_URL.")
-            raise _folder_in_the_way()
+        if settings.DATABASE_URL and _has_rows():
+            raise Refused("The database is not empty. Create a new one, and name it in DATABASE_URL.")
         yield
 
 

@@ -31,7 +31,7 @@ def take(file: Path, passphrase: str) -> int:
     keyring.check()
     _check_target(file)
     keys = settings.KEYS_FILE
-    with locks.exclusive("backup", wait=True), staging.folder("backup") as folder, _replacing(file) as target:
+    with locks.exclusive("backup"), staging.folder("backup") as folder, _replacing(file) as target:
         taken_at, keys_before = timezone.now(), keys.read_bytes()
         (folder / archive.KEYS).write_bytes(keys_before)
         _snapshot(folder)

@@ -32,12 +32,9 @@ HANDSHAKE_SECONDS = 60  # after Daphne's five, a busy server would drop the page
 def data_folder(host: str, port: int) -> Iterator[None]:
     """Bring the data up to date. One machine also holds it: a second server would take its calls for orphans."""
     with ExitStack() as stack:
-        try:
-            if not settings.SEVERAL_MACHINES:
-                stack.enter_context(locks.exclusive("serve", wait=False))
-        except locks.Held:
+        if not settings.SEVERAL_MACHINES:
             where = "this database. More processes need REDIS_URL" if settings.DATABASE_URL else settings.DATA_DIR
-            raise CommandError(f"Sayso is already running on {where}.") from None
+            stack.enter_context(locks.exclusive("serve", if_held=CommandError(f"Sayso is already running on {where}.")))
         _check_port(host, port)
         migrating.migrate()
         if not settings.SEVERAL_MACHINES:
