@@ -22,9 +22,9 @@ if __name__ == "__main__":
     import django
 
     django.setup()
-    from chatapp.operations.backups import staged, tables
+    from chatapp.operations.backups import tables, taking
 
     with closing(sqlite3.connect(sys.argv[1])) as source:
-        staged.make_tables(json.dumps(source.execute("SELECT app, name FROM django_migrations").fetchall()))
+        taking.make_tables(json.dumps(source.execute("SELECT app, name FROM django_migrations").fetchall()))
         with tables.postgresql() as target:
             tables.to_postgresql(source, target)

@@ -4,6 +4,7 @@ import shutil
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from datetime import datetime
 from pathlib import Path
 
 from django.apps import apps
@@ -12,13 +13,18 @@ from django.core.files import File
 from django.core.files.storage import default_storage
 from django.core.management import call_command
 from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
 from django.utils import timezone
 
+from chatapp.audit import chain
+from chatapp.chats.history import indexing
+from chatapp.engine.restore import begin_hold, report
+from chatapp.hold.models import Hold
 from chatapp.lib import disk
 from chatapp.lib.errors import Refused
 from chatapp.lib.keys import generated
 from chatapp.lib.postgresql.pooling import is_pooled
-from chatapp.operations import locks
+from chatapp.operations import locks, migrating
 from chatapp.operations.backups import archive, envelope, staging, tables
 
 _MADE_BY_MIGRATE = ("django_content_type", "auth_permission", "audit_keymarks")
@@ -32,11 +38,28 @@ def restore(file: Path, passphrase: str) -> list[str]:
         # The backup's own files may be there, from a restore that was killed. Any other is another Sayso's.
         if any(not (folder / archive.FILES / name).exists() for name in _files_in(Path(settings.MEDIA_ROOT))):
             raise _folder_in_the_way()
-        report = staging.run(folder, "revive", manifest.taken_at.isoformat())
+        said = staging.run(folder, revive, manifest.taken_at.isoformat())
         with _files_placed(folder / archive.FILES), _keys_placed(folder / archive.KEYS):
             _place_database(folder / archive.DATABASE)
     disk.sync(settings.DATA_DIR)
-    return [f"Restored the backup of {manifest.taken_at:%Y-%m-%d %H:%M:%S} UTC.", *report.splitlines()]
+    return [f"Restored the backup of {manifest.taken_at:%Y-%m-%d %H:%M:%S} UTC.", *said.splitlines()]
+
+
+def revive(taken_at: str) -> None:
+    """Runs in the scratch folder. What it prints is for the operator."""
+    applied = MigrationExecutor(connection).loader.applied_migrations
+    if not applied:
+        raise Refused(envelope.DAMAGED)
+    if migrating.unknown(applied):
+        raise Refused(archive.NEWER)
+    migrating.update_tables()
+    begin_hold(Hold.Cause.BACKUP, datetime.fromisoformat(taken_at))
+    print(report())
+    indexing.rebuild()
+    try:
+        print(f"The audit chain is whole. Head: {chain.verify()}")
+    except chain.Broken as error:  # it is evidence all the same, and may be the only copy
+        print(f"warning: The audit chain is broken in this backup. {error}")
 
 
 @contextmanager

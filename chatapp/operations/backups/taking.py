@@ -13,6 +13,7 @@ from typing import IO
 from django.apps import apps
 from django.conf import settings
 from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
 from django.db.models import FileField
 from django.utils import timezone
 
@@ -76,9 +77,18 @@ def _snapshot(folder: Path) -> None:
         return
     with tables.postgresql() as source:
         applied = source.execute(f"SELECT app, name FROM {tables.MIGRATIONS} WHERE app != 'procrastinate'").fetchall()
-        staging.run(folder, "make_tables", json.dumps(applied))
+        staging.run(folder, make_tables, json.dumps(applied))
         with closing(sqlite3.connect(folder / archive.DATABASE)) as target:
             tables.to_sqlite(source, target)
+
+
+def make_tables(given: str) -> None:
+    """As these migrations leave them, so that a backup can be taken before an upgrade's are applied."""
+    executor, applied = MigrationExecutor(connection), {(app, name) for app, name in json.loads(given)}
+    if migrating.unknown(applied):
+        raise Refused("A newer version of Sayso has migrated this database. Back it up with that version.")
+    everything = executor.migration_plan(executor.loader.graph.leaf_nodes(), clean_start=True)
+    executor.migrate([], [step for step in everything if (step[0].app_label, step[0].name) in applied])
 
 
 def _file_names(snapshot: sqlite3.Connection) -> Iterator[str]:
