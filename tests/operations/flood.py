@@ -4,10 +4,9 @@ import asyncio
 import os
 import sys
 
-from chatapp.operations.server import backpressure
-from chatapp.operations.server.graceful_stop import DrainingServer
+from chatapp.operations.server import daphne_server
 
-backpressure.PATIENCE_SECONDS = float(sys.argv[2])
+daphne_server.PATIENCE_SECONDS = float(sys.argv[2])
 
 
 async def application(scope, receive, send):
@@ -28,4 +27,6 @@ async def application(scope, receive, send):
 
 
 endpoints = [f"tcp:port={sys.argv[1]}:interface=127.0.0.1"]
-DrainingServer(application, endpoints, ready_callable=lambda: print("ready", flush=True), wind_down=None).run()
+daphne_server.DrainingServer(
+    application, endpoints, ready_callable=lambda: print("ready", flush=True), wind_down=None
+).run()

@@ -34,6 +34,6 @@ class Command(BaseCommand):
         )
         try:
             with serving.data_folder(HOST, port), sample.running():
-                serving.run(HOST, port, lambda: print(welcome, flush=True))
+                serving.run(HOST, port, welcome)
         except StoreError as error:
             raise CommandError(error) from None

@@ -32,4 +32,4 @@ class Command(BaseCommand):
                 )
             if not has_admin():
                 lines.append(f"Create the first admin: {address}{reverse('setup', args=[links.secret_for('setup')])}")
-            serving.run(host, port, lambda: print("\n".join(lines), flush=True))
+            serving.run(host, port, "\n".join(lines))

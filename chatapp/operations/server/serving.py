@@ -1,8 +1,11 @@
-"""Daphne and, in the one-machine deployment, the jobs and the sweep, on one event loop."""
+"""The processes that keep running: the server, which on one machine also runs the jobs, and a worker."""
 
 import asyncio
+import gc
+import signal
 import socket
-from collections.abc import Callable, Iterator
+import sys
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from importlib import import_module
 
@@ -14,11 +17,11 @@ from django.utils.module_loading import import_string
 from chatapp import jobs, live
 from chatapp.engine import recovery
 from chatapp.engine.response import relay
-from chatapp.jobs import sweep
+from chatapp.jobs import registry, sweep
 from chatapp.live import topics
 from chatapp.live.bridge import Bridge
 from chatapp.operations import locks, migrating
-from chatapp.operations.server import refresh_pages, tuning
+from chatapp.operations.server import refresh_pages
 from chatapp.providers import supervisor
 from chatapp.providers.actions import reset_builtin
 from chatapp.providers.environment import adopt_environment
@@ -35,7 +38,10 @@ def data_folder(host: str, port: int) -> Iterator[None]:
         if not settings.SEVERAL_MACHINES:
             where = "this database. More processes need REDIS_URL" if settings.DATABASE_URL else settings.DATA_DIR
             stack.enter_context(locks.exclusive("serve", if_held=CommandError(f"Sayso is already running on {where}.")))
-        _check_port(host, port)
+        try:
+            socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
+        except (OSError, OverflowError) as error:
+            raise CommandError(f"Cannot listen on {host}, port {port}: {error}. Choose another with --port.") from None
         migrating.migrate()
         if not settings.SEVERAL_MACHINES:
             reset_builtin()
@@ -47,29 +53,22 @@ def data_folder(host: str, port: int) -> Iterator[None]:
         yield
 
 
-def _check_port(host: str, port: int) -> None:
-    try:
-        socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
-    except (OSError, OverflowError) as error:
-        raise CommandError(f"Cannot listen on {host}, port {port}: {error}. Choose another with --port.") from None
-
-
-def run(host: str, port: int, announce: Callable[[], None]) -> None:
+def run(host: str, port: int, welcome: str) -> None:
     """Serve until SIGINT or SIGTERM."""
     # Importing Daphne installs its reactor, which must come before any other use of Twisted's.
     from daphne.endpoints import build_endpoint_description_strings
     from daphne.server import twisted_loop
 
-    from chatapp.operations.server.graceful_stop import DrainingServer
+    from chatapp.operations.server.daphne_server import DrainingServer
 
-    import_module(settings.ROOT_URLCONF)  # or the first request would, after `settle_in`
+    import_module(settings.ROOT_URLCONF)  # or the first request would, after `_settle_in`
     background: list[asyncio.Task[None]] = []
     server = DrainingServer(
         import_string(settings.ASGI_APPLICATION),
         build_endpoint_description_strings(host=host, port=port),
         websocket_connect_timeout=HANDSHAKE_SECONDS,
         websocket_handshake_timeout=HANDSHAKE_SECONDS,
-        ready_callable=lambda: background.append(twisted_loop.create_task(_work(announce))),
+        ready_callable=lambda: background.append(twisted_loop.create_task(_work(welcome))),
         wind_down=lambda: _wind_down(background),
     )
     try:
@@ -80,9 +79,9 @@ def run(host: str, port: int, announce: Callable[[], None]) -> None:
         raise CommandError(f"Cannot listen on {host}, port {port}.")
 
 
-async def _work(announce: Callable[[], None]) -> None:
-    tuning.settle_in()
-    announce()
+async def _work(welcome: str) -> None:
+    _settle_in()
+    print(welcome, flush=True)
     if settings.SEVERAL_MACHINES:
         await Bridge().run()
     jobs.start()
@@ -99,3 +98,35 @@ async def _wind_down(background: list[asyncio.Task[None]]) -> None:
         task.cancel()
     await relay.checkpoint()
     await pool.close_all()
+
+
+async def run_worker() -> None:
+    """Take any turn, call or notice until SIGINT or SIGTERM, which let the jobs under way finish first."""
+    from chatapp.jobs import shared  # Procrastinate is installed as an app only on several machines
+
+    jobs.start()
+    _settle_in()
+    bridge = asyncio.create_task(Bridge().run())
+    worker = asyncio.create_task(shared.work())
+
+    def stop() -> None:
+        worker.cancel()
+        registry.cancel_paused()
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, stop)
+    print("The worker is ready.", flush=True)
+    await asyncio.wait([worker])
+    await jobs.stop()
+    await relay.checkpoint(after=0.1)  # time for the last events to go out
+    bridge.cancel()
+
+
+def _settle_in() -> None:
+    """Tune the interpreter for a process that streams. Call this once everything is imported."""
+    # The event loop lets go of the interpreter at each read and write, and waits this long for it each time.
+    sys.setswitchinterval(0.0005)
+    # A full collection would walk every imported module, and hold up all streams while it did.
+    gc.collect()
+    gc.freeze()
+    gc.set_threshold(10_000)

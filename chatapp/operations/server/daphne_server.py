@@ -1,8 +1,11 @@
-"""Daphne, but on SIGTERM it lets the requests under way finish. Importing this installs Twisted's reactor."""
+"""Daphne, but it waits for clients that read slowly, and on SIGTERM for the requests under way.
+
+Importing this installs Twisted's reactor.
+"""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager, nullcontext
 from typing import Any
 
 from daphne.http_protocol import WebRequest
@@ -10,9 +13,37 @@ from daphne.server import Server, twisted_loop
 from twisted.internet import defer
 
 from chatapp.lib import bodies
-from chatapp.operations.server import backpressure, request_limits
+from chatapp.operations.server import request_limits
 
 DRAIN_SECONDS = 5
+PATIENCE_SECONDS = 60  # with a client that does not read
+
+
+class _Valve(asyncio.Event):
+    """A Twisted producer. It is paused while the connection's buffer is full."""
+
+    pauseProducing = asyncio.Event.clear
+    resumeProducing = stopProducing = asyncio.Event.set
+
+
+@asynccontextmanager
+async def _until_taken(consumer: Any, transport: Any) -> AsyncIterator[None]:
+    """Around a write: wait while the buffer is full, and hang up on a client that leaves it so.
+
+    Daphne would keep all that is sent in memory.
+    """
+    valve = _Valve()
+    valve.set()
+    consumer.registerProducer(valve, True)
+    try:
+        yield
+        if not valve.is_set():
+            await asyncio.wait_for(valve.wait(), PATIENCE_SECONDS)
+    except TimeoutError:
+        transport.abortConnection()
+    finally:
+        if transport.connected:
+            consumer.unregisterProducer()
 
 
 @contextmanager
@@ -56,7 +87,7 @@ class DrainingServer(Server):
             return
         if is_socket:
             transport.unregisterProducer()  # left over from the handshake
-        async with backpressure.until_taken(transport if is_socket else protocol, transport):
+        async with _until_taken(transport if is_socket else protocol, transport):
             with _of_any_size(protocol) if is_socket else nullcontext():
                 await super().handle_reply(protocol, message)
 
