@@ -14,7 +14,7 @@ from chatapp.accounts.models import SecondFactor, User
 from chatapp.audit import chain
 from chatapp.audit.models import Entry, KeyMarks
 from chatapp.lib.keys import WrongKeys, new_keys, write_keys
-from chatapp.operations.keys import keyring, rotation, secrets
+from chatapp.operations.keys import keyring, rotation
 from chatapp.providers.models import Provider
 from chatapp.servers.models import Server
 from tests.fakes.provider import Use
@@ -38,7 +38,7 @@ def keys(task):
 
 
 def everything():
-    return {str(each): list(each.model.objects.order_by("pk").values_list(each.name)) for each in secrets.columns()}
+    return {str(each): list(each.model.objects.order_by("pk").values_list(each.name)) for each in keyring.columns()}
 
 
 def refusal(product, *arguments):
@@ -139,7 +139,7 @@ def test_a_machine_that_missed_the_new_key_stores_nothing_until_it_has_it(own_ke
         Provider.objects.update(api_key="sk-new-one")
     write_keys(settings.KEYS_FILE, current)
     Provider.objects.update(api_key="sk-new-one")
-    assert list(secrets.census(current.encryption)[0]) == current.encryption[:1]
+    assert list(keyring.census(current.encryption)[0]) == current.encryption[:1]
 
 
 def test_old_keys_stay_while_a_secret_is_unreadable(own_keys, direct):
@@ -185,7 +185,7 @@ def test_a_stop_before_any_write_loses_nothing(own_keys, direct, settings, monke
         if left >= 0:
             break
         getattr(rotation, task)()
-        assert len(secrets.census(keyring.on_file().encryption)[0]) == 1
+        assert len(keyring.census(keyring.on_file().encryption)[0]) == 1
     assert 2 < steps < 99
     chain.verify()
 

@@ -22,7 +22,7 @@ from chatapp.hold import notes
 from chatapp.hold.models import Hold
 from chatapp.operations import migrating
 from chatapp.operations.doctor.findings import SECONDS, Finding, fault, note, ok
-from chatapp.operations.keys import keyring, secrets
+from chatapp.operations.keys import keyring
 
 TOO_LITTLE, LITTLE = 100 * 10**6, 10**9
 
@@ -138,7 +138,7 @@ def keys(has_database: bool) -> Iterator[Finding]:
         yield note("keys.json is well formed, but could not be compared with the database.")
     elif problem := keyring.mismatch():
         yield fault(f"{path} {problem}.", keyring.REMEDY)
-    elif unreadable := secrets.census(ring)[1]:
+    elif unreadable := keyring.census(ring)[1]:
         words = f"No key reads {len(unreadable):,} of the secrets, such as {unreadable[0]}."
         yield fault(words, "Put back the keys.json that has the older key, or restore a backup.")
     else:

@@ -3,15 +3,18 @@
 So whatever step a kill interrupts, every secret can be read, and the same command finishes the work.
 """
 
+from cryptography.fernet import Fernet
 from django.conf import settings
 from django.contrib.sessions.models import Session
+from django.db.models import TextField, Value
 
 from chatapp.audit.actions import record
 from chatapp.audit.models import KeyMarks
 from chatapp.lib import locks
+from chatapp.lib.encryption import decrypt
 from chatapp.lib.errors import Refused
 from chatapp.lib.keys import Keys, mark, new_encryption_key, new_signing_key, write_keys
-from chatapp.operations.keys import keyring, secrets
+from chatapp.operations.keys import keyring
 
 
 def _ring() -> tuple[Keys, list[str], str, list[str]]:
@@ -27,7 +30,7 @@ def _change(keys: Keys, **fields: object) -> None:
 
 def status() -> list[str]:
     keys, spare, current, _ = _ring()
-    held, unreadable = secrets.census(keys.encryption)
+    held, unreadable = keyring.census(keys.encryption)
     roles = {current: "in use"} | dict.fromkeys(spare, "added, not yet in use")
     return [
         *(f"Encryption key {mark(key)}: {roles.get(key, 'old')}. Secrets: {held[key]:,}" for key in keys.encryption),
@@ -48,15 +51,13 @@ def add() -> str:
 def rotate() -> tuple[str, int]:
     """Returns the mark of the key now in use, and how many secrets were moved to it."""
     _, spare, _, old = _ring()
-    is_unfinished = bool(old and secrets.census(old)[0])
+    is_unfinished = bool(old and keyring.census(old)[0])
     if spare or not is_unfinished:
         if settings.SEVERAL_MACHINES and not spare:
             raise Refused("First run `sayso keys add`, and give every machine the new keys.json.")
         _switch(add())
     keys, _, current, _ = _ring()
-    count = secrets.encrypt_again(current, keys.encryption)
-    _check_readable(keys)
-    return mark(current), count
+    return mark(current), _encrypt_again(current, keys.encryption)
 
 
 @locks.policy()
@@ -67,20 +68,11 @@ def _switch(new: str) -> None:
     marks.save()
 
 
-def _check_readable(keys: Keys) -> None:
-    if unreadable := secrets.census(keys.encryption)[1]:
-        raise Refused(
-            f"No key in keys.json reads {len(unreadable):,} of the secrets, such as {unreadable[0]}. They and the old "
-            "keys were left as they are. `sayso keys status` lists them."
-        )
-
-
 def retire() -> int:
     """Remove the keys before the one in use. Returns how many there were."""
     keys, spare, current, old = _ring()
     if old:
-        secrets.encrypt_again(current, keys.encryption)
-        _check_readable(keys)
+        _encrypt_again(current, keys.encryption)
         # The row comes first: after a kill, one row too many is better than a change without one.
         record("keys.retired", KeyMarks.objects.get(), keys=[*map(mark, old)])
         _change(keys, encryption=[*spare, current])
@@ -93,3 +85,24 @@ def replace_signing() -> str:
     with locks.policy():
         Session.objects.all().delete()  # a process that still runs would go on accepting them
         return keyring.adopt().signing
+
+
+def _encrypt_again(current: str, keys: list[str]) -> int:
+    """A batch is read and written in one transaction, so no edit is lost. Raises Refused if some cannot be read."""
+    count = 0
+    for column in keyring.columns():
+        after = None
+        while True:
+            with locks.policy():
+                if not (rows := column.batch(after)):
+                    break
+                for after, token in rows:
+                    if decrypt(token, [current]) is None and (plain := decrypt(token, keys)) is not None:
+                        fresh = Value(Fernet(current).encrypt(plain).decode(), TextField())
+                        count += column.model._base_manager.filter(pk=after).update(**{column.name: fresh})
+    if unreadable := keyring.census(keys)[1]:
+        raise Refused(
+            f"No key in keys.json reads {len(unreadable):,} of the secrets, such as {unreadable[0]}. They and the old "
+            "keys were left as they are. `sayso keys status` lists them."
+        )
+    return count
