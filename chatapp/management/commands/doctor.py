@@ -1,8 +1,10 @@
+from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from django.core.management import BaseCommand
 
-from chatapp.operations import doctor
+from chatapp.operations.doctor import Check, Finding, configuration, in_words, note, peers, start, storage
 
 
 class Command(BaseCommand):
@@ -11,9 +13,36 @@ class Command(BaseCommand):
 
     def handle(self, **_: Any) -> None:
         faults = 0
-        for name, finding in doctor.examine():
-            self.stdout.write(doctor.in_words(name, finding))
+        for name, finding in _examine():
+            self.stdout.write(in_words(name, finding))
             faults += finding.level == "FAULT"
         self.stdout.write(f"\nFaults: {faults}" if faults else "\nNo faults.")
         if faults:
             raise SystemExit(1)
+
+
+def _examine() -> Iterator[tuple[str, Finding]]:
+    first = start(
+        {
+            "Settings": configuration.address,
+            "Deployment": configuration.django_checks,
+            "Network": configuration.network,
+            "Mail": configuration.mail,
+            "Sign-on": configuration.sign_on,
+            "Data folder": storage.folder,
+            "Files": storage.files,
+            "Redis": storage.redis,
+        }
+    )
+    database = list(start({"Database": storage.database}))
+    is_usable = database[0][1].level == "ok"
+    keys = list(start({"Keys": partial(storage.keys, is_usable)}))
+    second: dict[str, Check] = {}
+    if is_usable and all(finding.level == "ok" for _, finding in database):
+        second |= {"Workers": storage.workers, "Integrity": storage.integrity, "Restores": storage.restores}
+    if second and all(finding.level != "FAULT" for _, finding in keys):
+        second |= peers.checks()
+    else:
+        second["Providers and servers"] = lambda: [note("Not checked, since that needs the database and its keys.")]
+    rest = start(second)
+    yield from (*first, *database, *keys, *rest)

@@ -2,48 +2,44 @@
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from functools import partial
+from typing import Literal
 
 from django.conf import settings
 from django.db import connection
 
 from chatapp.lib.logs import harmless
 from chatapp.lib.scrub import Scrubber
-from chatapp.operations.doctor import configuration, peers, storage
-from chatapp.operations.doctor.findings import SECONDS, Check, Finding, fault, note
 
+SECONDS = 8  # for one connection
 PATIENCE = 3 * SECONDS
 
 
-def examine() -> Iterator[tuple[str, Finding]]:
-    first = _start(
-        {
-            "Settings": configuration.address,
-            "Deployment": configuration.django_checks,
-            "Network": configuration.network,
-            "Mail": configuration.mail,
-            "Sign-on": configuration.sign_on,
-            "Data folder": storage.folder,
-            "Files": storage.files,
-            "Redis": storage.redis,
-        }
-    )
-    database = list(_start({"Database": storage.database}))
-    is_usable = database[0][1].level == "ok"
-    keys = list(_start({"Keys": partial(storage.keys, is_usable)}))
-    second: dict[str, Check] = {}
-    if is_usable and all(finding.level == "ok" for _, finding in database):
-        second |= {"Workers": storage.workers, "Integrity": storage.integrity, "Restores": storage.restores}
-    if second and all(finding.level != "FAULT" for _, finding in keys):
-        second |= peers.checks()
-    else:
-        second["Providers and servers"] = lambda: [note("Not checked, since that needs the database and its keys.")]
-    rest = _start(second)
-    yield from (*first, *database, *keys, *rest)
+@dataclass(frozen=True)
+class Finding:
+    level: Literal["ok", "note", "FAULT"]
+    text: str
+    fix: str = ""
 
 
-def _start(checks: dict[str, Check]) -> Iterator[tuple[str, Finding]]:
+Check = Callable[[], Iterable[Finding]]
+
+
+def ok(text: str) -> Finding:
+    return Finding("ok", text)
+
+
+def note(text: str, fix: str = "") -> Finding:
+    return Finding("note", text, fix)
+
+
+def fault(text: str, fix: str) -> Finding:
+    return Finding("FAULT", text, fix)
+
+
+def start(checks: dict[str, Check]) -> Iterator[tuple[str, Finding]]:
     """All at once, on threads that cannot keep the command from ending."""
     found: dict[str, list[Finding]] = {}
 
@@ -51,9 +47,8 @@ def _start(checks: dict[str, Check]) -> Iterator[tuple[str, Finding]]:
         try:
             found[name] = list(checks[name]())
         except Exception as error:
-            found[name] = [
-                fault(f"The check failed: {type(error).__name__}: {error}", "Put that right, and run this again.")
-            ]
+            words = f"The check failed: {type(error).__name__}: {error}"
+            found[name] = [fault(words, "Put that right, and run this again.")]
         finally:
             connection.close()
 

@@ -14,7 +14,7 @@ from chatapp.lib.data import as_object
 from chatapp.lib.outbound.proxies import UnusableProxy, read_proxy
 from chatapp.lib.outbound.sessions import Session
 from chatapp.lib.tls import add_named
-from chatapp.operations.doctor.findings import SECONDS, Finding, fault, note, ok
+from chatapp.operations.doctor import SECONDS, Finding, fault, note, ok
 
 _FOR_WANT_OF_HTTPS = ("security.W004", "security.W012", "security.W016")  # `address` speaks of these
 

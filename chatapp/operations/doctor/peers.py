@@ -9,7 +9,7 @@ from django.db import connection
 
 from chatapp.lib.outbound.http import client
 from chatapp.lib.scrub import Scrubber
-from chatapp.operations.doctor.findings import SECONDS, Check, Finding, fault, note, ok
+from chatapp.operations.doctor import SECONDS, Check, Finding, fault, note, ok
 from chatapp.providers import client as provider_client
 from chatapp.providers.errors import ModelError
 from chatapp.providers.models import Provider

@@ -21,7 +21,7 @@ from chatapp.files.models import StoredFile
 from chatapp.hold import notes
 from chatapp.hold.models import Hold
 from chatapp.operations import migrating
-from chatapp.operations.doctor.findings import SECONDS, Finding, fault, note, ok
+from chatapp.operations.doctor import SECONDS, Finding, fault, note, ok
 from chatapp.operations.keys import keyring
 
 TOO_LITTLE, LITTLE = 100 * 10**6, 10**9
@@ -73,19 +73,16 @@ def database() -> Iterator[Finding]:
             driver.connect(**connection.get_connection_params() | {"connect_timeout": SECONDS}).close()
         executor = MigrationExecutor(connection)
     except (DatabaseError, driver.Error) as error:
-        fix = (
-            "Check DATABASE_URL, and that PostgreSQL runs."
-            if settings.DATABASE_URL
-            else "Check its owner, or restore a backup."
-        )
+        fix = "Check its owner, or restore a backup."
+        if settings.DATABASE_URL:
+            fix = "Check DATABASE_URL, and that PostgreSQL runs."
         yield fault(f"It cannot be used: {error}", fix)
         return
     yield ok(f"{connection.display_name} answers.")
-    graph = executor.loader.graph
     ours = executor.loader.migrated_apps
     if any(label in ours for label, _ in migrating.unknown(executor.loader.applied_migrations)):
         yield fault("A newer version of Sayso has migrated it.", "Upgrade Sayso on this machine.")
-    elif pending := executor.migration_plan(graph.leaf_nodes()):
+    elif pending := executor.migration_plan(executor.loader.graph.leaf_nodes()):
         yield fault(f"Migrations not applied: {len(pending)}.", "Stop every Sayso process, then start `sayso serve`.")
 
 
