@@ -30,8 +30,14 @@ def migrate() -> None:
 
 def update_tables() -> None:
     """Raises WrongKeys, before anything is written, if keys.json is not this database's."""
+    ours = {app.label for app in apps.get_app_configs() if app.name.startswith("chatapp.")}
     with locks.exclusive("migrate"):
-        _refuse_newer()
+        # This code could write rows that break what a later release relies on.
+        if any(label in ours for label, _ in unknown(MigrationRecorder(connection).applied_migrations())):
+            raise ImproperlyConfigured(
+                "A newer version of Sayso has migrated this database. Install that version, or restore a backup from "
+                "before the upgrade. Nothing was changed."
+            )
         keyring.check()
         call_command("migrate", interactive=False, verbosity=0)
         keyring.adopt()
@@ -58,13 +64,3 @@ def unknown(applied: Iterable[tuple[str, str]]) -> set[tuple[str, str]]:
     """The migrations that this version neither has nor replaces with a squashed one."""
     ours = MigrationLoader(None).disk_migrations
     return set(applied).difference(ours, *(migration.replaces for migration in ours.values()))
-
-
-def _refuse_newer() -> None:
-    """This code could write rows that break what a later release relies on."""
-    ours = {app.label for app in apps.get_app_configs() if app.name.startswith("chatapp.")}
-    if any(label in ours for label, _ in unknown(MigrationRecorder(connection).applied_migrations())):
-        raise ImproperlyConfigured(
-            "A newer version of Sayso has migrated this database. Install that version, or restore a backup from "
-            "before the upgrade. Nothing was changed."
-        )

@@ -1,9 +1,8 @@
 import os
-from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from django.core.management import BaseCommand, CommandError
+from django.core.management import BaseCommand, CommandError, CommandParser
 
 from chatapp.lib.errors import Refused
 from chatapp.operations import migrating
@@ -16,7 +15,7 @@ class Command(BaseCommand):
     help = "Create or update what a YAML file declares, such as users, providers, servers and rules, all or nothing."
     requires_system_checks = []
 
-    def add_arguments(self, parser: ArgumentParser) -> None:
+    def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("file", type=Path)
         parser.add_argument("--dry-run", action="store_true", help="Say what would change, and change nothing.")
 

@@ -1,9 +1,8 @@
 import signal
-from argparse import ArgumentParser
 from typing import Any
 
 from django.conf import settings
-from django.core.management import BaseCommand, CommandError
+from django.core.management import BaseCommand, CommandError, CommandParser
 from django.db import DatabaseError
 
 from chatapp.audit import chain, keys, offline
@@ -17,7 +16,7 @@ class Command(BaseCommand):
     help = "Verify or export the audit log, print the public key, or check a receipt."
     requires_system_checks = []
 
-    def add_arguments(self, parser: ArgumentParser) -> None:
+    def add_arguments(self, parser: CommandParser) -> None:
         tasks = parser.add_subparsers(dest="task", required=True)
         verify = tasks.add_parser("verify", help="Name the first altered or missing row, or print the head.")
         verify.add_argument("--head", help="An earlier head, which the log must still hold. It detects a cut tail.")

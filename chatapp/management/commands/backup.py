@@ -1,8 +1,7 @@
-from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from django.core.management import BaseCommand
+from django.core.management import BaseCommand, CommandParser
 
 from chatapp.operations.backups.envelope import passphrase
 from chatapp.operations.backups.errors import explained
@@ -13,7 +12,7 @@ class Command(BaseCommand):
     help = "Write the data, files and keys to one file, while Sayso runs. SAYSO_BACKUP_PASSPHRASE encrypts it."
     requires_system_checks = []
 
-    def add_arguments(self, parser: ArgumentParser) -> None:
+    def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("file", type=Path)
 
     def handle(self, *, file: Path, **_: Any) -> None:

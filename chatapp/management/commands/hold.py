@@ -1,7 +1,6 @@
-from argparse import ArgumentParser
 from typing import Any
 
-from django.core.management import BaseCommand
+from django.core.management import BaseCommand, CommandParser
 
 from chatapp.hold import actions
 from chatapp.hold.models import Hold
@@ -13,7 +12,7 @@ class Command(BaseCommand):
     help = "Say whether Sayso is on hold after a restore, or end the hold."
     requires_system_checks = []
 
-    def add_arguments(self, parser: ArgumentParser) -> None:
+    def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--end", action="store_true", help="Let rules and grants approve every write again.")
 
     def handle(self, *, end: bool, **_: Any) -> None:

@@ -1,8 +1,7 @@
-from argparse import ArgumentParser
 from typing import Any
 
 from django.conf import settings
-from django.core.management import BaseCommand, CommandError
+from django.core.management import BaseCommand, CommandError, CommandParser
 
 from chatapp.lib.errors import Refused
 from chatapp.operations import locks, migrating
@@ -22,7 +21,7 @@ class Command(BaseCommand):
     help = "Rotate and retire the keys in keys.json."
     requires_system_checks = []
 
-    def add_arguments(self, parser: ArgumentParser) -> None:
+    def add_arguments(self, parser: CommandParser) -> None:
         tasks = parser.add_subparsers(dest="task", required=True)
         for name, words in TASKS.items():
             tasks.add_parser(name, help=words)

@@ -1,7 +1,6 @@
-from argparse import ArgumentParser
 from typing import Any
 
-from django.core.management import BaseCommand, CommandError
+from django.core.management import BaseCommand, CommandError, CommandParser
 
 from chatapp.accounts import two_factor
 from chatapp.accounts.models import User
@@ -12,7 +11,7 @@ class Command(BaseCommand):
     help = "Turn off two-factor sign-in for someone who has lost both their authenticator and their recovery codes."
     requires_system_checks = []
 
-    def add_arguments(self, parser: ArgumentParser) -> None:
+    def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("username")
 
     def handle(self, *, username: str, **_: Any) -> None:

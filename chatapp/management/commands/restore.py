@@ -1,8 +1,7 @@
-from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from django.core.management import BaseCommand, CommandError
+from django.core.management import BaseCommand, CommandError, CommandParser
 
 from chatapp.engine.restore import begin_hold, report
 from chatapp.hold.models import Hold
@@ -17,7 +16,7 @@ class Command(BaseCommand):
     help = "Restore a backup into an empty data folder and database, all or nothing. It sends nothing."
     requires_system_checks = []
 
-    def add_arguments(self, parser: ArgumentParser) -> None:
+    def add_arguments(self, parser: CommandParser) -> None:
         source = parser.add_mutually_exclusive_group(required=True)
         source.add_argument("file", type=Path, nargs="?")
         source.add_argument(

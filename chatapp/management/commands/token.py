@@ -1,7 +1,6 @@
-from argparse import ArgumentParser
 from typing import Any
 
-from django.core.management import BaseCommand, CommandError
+from django.core.management import BaseCommand, CommandError, CommandParser
 
 from chatapp.accounts.actions import create_token
 from chatapp.accounts.models import User
@@ -12,7 +11,7 @@ class Command(BaseCommand):
     help = "Print a new API token that acts as this user."
     requires_system_checks = []
 
-    def add_arguments(self, parser: ArgumentParser) -> None:
+    def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("username")
 
     def handle(self, *, username: str, **_: Any) -> None:

@@ -53,7 +53,13 @@ def apply(declaration: Declaration, *, dry_run: bool = False) -> list[str]:
     Every other writer waits for the transaction, so hashing, compiling and judging all happen outside it.
     """
     hashes = {entry.username: _hash_of(entry) for entry in declaration.users}
-    _check(declaration)
+    for rule in declaration.rules:
+        with _refusing(f"rule {rule.name}"):
+            Rule(when=rule.when).check_condition()
+    for channel in declaration.channels:
+        # This loads the library that reads its address. Whether it is valid can depend on a secret that is stored.
+        with suppress(ValidationError):
+            Channel(kind=channel.kind, url=channel.url, secret=channel.secret).clean()
     rules = RuleUpdates()
     steps: list[tuple[str, Callable[[], Outcome]]] = [
         *((f"user {each.username}", partial(_user, each, hashes[each.username])) for each in declaration.users),
@@ -80,7 +86,7 @@ def apply(declaration: Declaration, *, dry_run: bool = False) -> list[str]:
     return [
         *(f"{title}: {outcome}" for title, outcome in outcomes),
         *(f"warning: {title}: {about_kept(outcome.kept)}" for title, outcome in outcomes if outcome.kept),
-        *warnings.lines(),
+        *(f"warning: {warning}" for warning in warnings),
     ]
 
 
@@ -100,16 +106,6 @@ def _hash_of(entry: UserEntry) -> str:
     if stored and check_password(entry.password, stored):
         return stored
     return make_password(entry.password)
-
-
-def _check(declaration: Declaration) -> None:
-    for rule in declaration.rules:
-        with _refusing(f"rule {rule.name}"):
-            Rule(when=rule.when).check_condition()
-    for channel in declaration.channels:
-        # This loads the library that reads its address. Whether it is valid can depend on a secret that is stored.
-        with suppress(ValidationError):
-            Channel(kind=channel.kind, url=channel.url, secret=channel.secret).clean()
 
 
 def _groups(names: list[str] | None) -> set[Group] | None:

@@ -1,5 +1,7 @@
 """What is odd about the state that `apply` leaves."""
 
+from collections.abc import Iterator
+
 from chatapp.notifications.models import Channel
 from chatapp.operations.config.declaration import Declaration
 from chatapp.policy.flaws import Surroundings, flaws_in
@@ -28,27 +30,20 @@ class Warnings:
         asked = {rule.reviewers_id for rule in rules if rule.reviewers_id}
         self._unheard = list(channels.exclude(reviewers=None).exclude(reviewers__in=asked).select_related("reviewers"))
 
-    def lines(self) -> list[str]:
-        found = [
-            *(
-                f"server {server.label}: There is no program “{server.command}”. Install it, or give its path."
-                for server in self._servers
-                if server.is_local and not programs.is_installed(server)
-            ),
-            *(
+    def __iter__(self) -> Iterator[str]:
+        for server in self._servers:
+            if server.is_local and not programs.is_installed(server):
+                yield f"server {server.label}: There is no program “{server.command}”. Install it, or give its path."
+        for provider in self._distrusted:
+            yield (
                 f"provider {provider}: It ran a tool without approval. Its servers go direct until an admin allows "
                 "hosted ones again in the admin."
-                for provider in self._distrusted
-            ),
-            *(
-                f"model {model}: It has no prices, so people with a budget cannot use it."
-                for model in self._models
-                if not is_priced(model)
-            ),
-            *(f"rule {rule}: {flaw}" for rule in self._rules for flaw in flaws_in(self._around, rule)),
-            *(
-                f"channel {channel}: No rule asks {channel.reviewers}, so it will hear nothing."
-                for channel in self._unheard
-            ),
-        ]
-        return [f"warning: {line}" for line in found]
+            )
+        for model in self._models:
+            if not is_priced(model):
+                yield f"model {model}: It has no prices, so people with a budget cannot use it."
+        for rule in self._rules:
+            for flaw in flaws_in(self._around, rule):
+                yield f"rule {rule}: {flaw}"
+        for channel in self._unheard:
+            yield f"channel {channel}: No rule asks {channel.reviewers}, so it will hear nothing."
