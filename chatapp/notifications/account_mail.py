@@ -1,7 +1,6 @@
 """Mail about a person's account. It holds a secret link, so it is never stored in the outbox that admins read."""
 
 import logging
-from uuid import uuid4
 
 from asgiref.sync import sync_to_async
 from django.urls import reverse
@@ -21,7 +20,7 @@ def send_invitation(email: str, link: str, admin: User) -> None:
         f"{admin.username} has invited you to Sayso. Choose a user name and a password here:\n\n{link}\n\n"
         f"The link works once, for {invitations.LIFE.days} days.\n"
     )
-    mail.send_text(email, "You are invited", body, uuid4().hex)
+    mail.send(email, "You are invited", body)
 
 
 def send_confirmation(email: str, link: str, user: User) -> bool:
@@ -31,7 +30,7 @@ def send_confirmation(email: str, link: str, user: User) -> bool:
         f"{link}\n\nThe link works once, for a day. If it was not you, you need do nothing.\n"
     )
     try:
-        mail.send_text(email, "Confirm your address", body, uuid4().hex)
+        mail.send(email, "Confirm your address", body)
     except Undelivered as problem:
         logger.warning("user=%s was not sent a link to confirm their address: %a", user.pk, str(problem))
         return False
@@ -47,6 +46,6 @@ async def send_reset_link(user_id: str) -> None:
         "The link works once, for an hour. If you did not ask for it, you need do nothing.\n"
     )
     try:
-        await sync_to_async(mail.send_text, thread_sensitive=False)(user.email, "Set a new password", body, uuid4().hex)
+        await sync_to_async(mail.send, thread_sensitive=False)(user.email, "Set a new password", body)
     except Undelivered as problem:
         logger.warning("user=%s was not sent a link to reset their password: %a", user.pk, str(problem))

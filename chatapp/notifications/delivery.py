@@ -81,7 +81,9 @@ def _send(notice: Notice) -> None:
     elif notice.channel:
         services.send(notice.message, notice.channel.url)
     elif notice.user:
-        mail.send(notice.message, notice.user.email, link_to(reverse("notices")))
+        footer = f"-- \nTurn these emails off at {link_to(reverse('notices'))}\n"
+        body = f"{notice.text}\n\n{link_to(notice.path)}\n\n{footer}"
+        mail.send(notice.user.email, notice.title, body, notice.pk.hex)
 
 
 def _on_own_thread(work: Callable[[], None]) -> asyncio.Future[None]:

@@ -56,16 +56,12 @@ class Channel(models.Model):
 
     def clean(self) -> None:
         if not 0 < len(self.url) <= LONGEST_URL:
-            raise ValidationError(
-                {
-                    "url": ngettext(
-                        "Give an address of at most %(longest_url)s character.",
-                        "Give an address of at most %(longest_url)s characters.",
-                        LONGEST_URL,
-                    )
-                    % {"longest_url": f"{LONGEST_URL:,}"}
-                }
+            words = ngettext(
+                "Give an address of at most %(longest_url)s character.",
+                "Give an address of at most %(longest_url)s characters.",
+                LONGEST_URL,
             )
+            raise ValidationError({"url": words % {"longest_url": f"{LONGEST_URL:,}"}})
         if self.kind == self.Kind.WEBHOOK:
             webhook.check(self.url, self.secret)
         elif self.kind == self.Kind.APPRISE:
@@ -91,9 +87,9 @@ class Preference(models.Model):
         """Why no mail can be sent to this person, whatever they choose, or "" if it can."""
         if not settings.EMAIL_HOST:
             return _("Sayso has no mail server. Its operator can name one in SAYSO_EMAIL_URL.")
-        return (
-            "" if self.user.email else _("Your account has no email address. Add and confirm one on your account page.")
-        )
+        if not self.user.email:
+            return _("Your account has no email address. Add and confirm one on your account page.")
+        return ""
 
 
 class NoticeEvent(models.Model):
@@ -157,9 +153,8 @@ class Notice(models.Model):
     attempts = models.PositiveIntegerField(default=0)
     error = models.TextField(gettext_lazy("last error"), blank=True)
     created_at = models.DateTimeField("created", default=timezone.now, db_index=True)
-    due_at = models.DateTimeField(
-        gettext_lazy("next attempt"), null=True, default=timezone.now, db_index=True
-    )  # only while queued
+    # It is set only while the notice is queued.
+    due_at = models.DateTimeField(gettext_lazy("next attempt"), null=True, default=timezone.now, db_index=True)
     finished_at = models.DateTimeField(null=True, db_index=True)
 
     class Meta:

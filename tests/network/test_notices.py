@@ -85,7 +85,7 @@ def post_office(request, stack, settings):
 
 
 def send_mail():
-    mail.send_text("desk@example.com", "A test", "It works.", "1")
+    mail.send("desk@example.com", "A test", "It works.", "1")
 
 
 def test_encrypted_mail_is_sent_once_the_private_ca_is_trusted(post_office, trust):

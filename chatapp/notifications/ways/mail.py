@@ -1,25 +1,22 @@
 import smtplib
 from email.utils import parseaddr
+from uuid import uuid4
 
 from django.conf import settings
 from django.core.mail import EmailMessage, get_connection
 
 from chatapp.lib.scrub import Scrubber
-from chatapp.notifications.ways import TIMEOUT, Message, Undelivered
+from chatapp.notifications.ways import TIMEOUT, Undelivered
 
 
-def send(message: Message, address: str, settings_link: str) -> None:
-    body = f"{message.text}\n\n{message.link}\n\n-- \nTurn these emails off at {settings_link}\n"
-    send_text(address, message.title, body, message.id)
-
-
-def send_text(address: str, title: str, body: str, message_id: str) -> None:
+def send(address: str, title: str, body: str, message_id: str = "") -> None:
+    """Give an id if the mail may be sent again."""
     domain = parseaddr(settings.DEFAULT_FROM_EMAIL)[1].rpartition("@")[2].encode("idna").decode()
     mail = EmailMessage(
         subject=f"[Sayso] {title}".replace("=?", "= ?"),  # a mail reader would decode =?...?=
         body=body,
         to=[address],
-        headers={"Message-ID": f"<{message_id}@{domain}>", "Auto-Submitted": "auto-generated"},
+        headers={"Message-ID": f"<{message_id or uuid4().hex}@{domain}>", "Auto-Submitted": "auto-generated"},
     )
     connection = get_connection(timeout=TIMEOUT)
     try:

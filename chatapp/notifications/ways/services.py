@@ -21,13 +21,8 @@ def check(url: str, secret: str) -> None:
     if secret:
         raise ValidationError({"secret": _("Only a webhook has a secret. An Apprise URL holds its own.")})
     if not url.isprintable() or len(_client(url)) != 1:
-        raise ValidationError(
-            {
-                "url": _(
-                    "Apprise cannot use this. Give one URL, such as ntfys://HOST/TOPIC or a Slack or Teams webhook's."
-                )
-            }
-        )
+        words = _("Apprise cannot use this. Give one URL, such as ntfys://HOST/TOPIC or a Slack or Teams webhook's.")
+        raise ValidationError({"url": words})
 
 
 def _client(url: str) -> "Apprise":
@@ -83,21 +78,17 @@ def _fit(service: Any, title: str, text: str, link: str) -> tuple[str, str]:
 
     room = service.body_maxlen
     if service.title_maxlen <= 0 or service.overflow_amalgamate_title:  # The title counts as part of the body.
-        title = _cut(title, (room - len(link) - AROUND_TITLE) // 2)
+        title = Truncator(title).chars((room - len(link) - AROUND_TITLE) // 2)
         room -= len(title) + AROUND_TITLE
     ours = _format(service)
     theirs = service.resolve_format(ours)
 
     def size_as_sent(length: int) -> int:
-        body = _body(service, _cut(text, length), link)
+        body = _body(service, Truncator(text).chars(length), link)
         return len(service.dialect_convert(convert_between(ours, theirs, body), theirs))  # type: ignore[no-untyped-call]
 
     longest = bisect_right(range(len(text) + 1), room, key=size_as_sent) - 1
-    return title, _body(service, _cut(text, longest), link)
-
-
-def _cut(text: str, length: int) -> str:
-    return Truncator(text).chars(length)
+    return title, _body(service, Truncator(text).chars(longest), link)
 
 
 def _inert(text: str) -> str:
