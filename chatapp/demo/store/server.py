@@ -3,23 +3,134 @@
 import secrets
 import socket
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from decimal import Decimal
 from pathlib import Path
 
 import uvicorn
 from mcp.server.auth.provider import AccessToken
 from mcp.server.auth.settings import AuthSettings
 from mcp.server.mcpserver import MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
-from chatapp.demo.store.shop import Shop
 from chatapp.lib.child import attach
 
+MOST_DOLLARS = 1_000_000
 READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 OVERWRITES = ToolAnnotations(read_only_hint=False, destructive_hint=True, idempotent_hint=True, open_world_hint=False)
 PAYS = ToolAnnotations(read_only_hint=False, destructive_hint=True, idempotent_hint=False, open_world_hint=False)
 ADDS = ToolAnnotations(read_only_hint=False, destructive_hint=False, idempotent_hint=False, open_world_hint=False)
+
+
+class Shop:
+    """The docstrings of its tools are what the model reads, and a small model reads slowly: keep them short."""
+
+    def __init__(self, data_file: Path) -> None:
+        self._data_file = data_file
+        with closing(sqlite3.connect(data_file)) as db:
+            if not db.execute("PRAGMA user_version").fetchone()[0]:
+                db.executescript(Path(__file__).with_name("sample.sql").read_text(encoding="utf-8"))
+
+    def search_products(self, query: str) -> str:
+        """Find products by name."""
+        words = [word.removesuffix("s") for word in query.lower().split()]  # So that "mats" finds "mat".
+        with self._transaction() as db:
+            products = db.execute("SELECT * FROM products").fetchall()
+        found = [
+            f"{product['name']} (SKU {product['sku']}) costs {_dollars(product['price_cents'])}."
+            for product in products
+            if all(word in f"{product['sku']} {product['name']}".lower() for word in words)
+        ]
+        return "\n".join(found) or f'No product matches "{query}".'
+
+    def get_stock(self, sku: str) -> str:
+        """Get the number of units in stock for a SKU."""
+        with self._transaction() as db:
+            product = _product(db, sku)
+        return f"{product['name']} (SKU {product['sku']}): {product['stock']} in stock."
+
+    def get_order(self, order_id: int) -> str:
+        """Look up an order's status, items and total."""
+        with self._transaction() as db:
+            order = _order(db, order_id)
+            lines = db.execute("SELECT * FROM order_lines JOIN products USING (sku) WHERE order_id = ?", [order_id])
+            items = ", ".join(f"{line['quantity']} x {line['name']}" for line in lines)
+        refunded = f" Refunded so far: {_dollars(order['refunded'])}." if order["refunded"] else ""
+        return (
+            f"Order {order_id} of {order['customer']} is {order['status']}. "
+            f"Items: {items}. Total: {_dollars(order['total'])}.{refunded}"
+        )
+
+    def refund_order(self, order_id: int, amount: float, reason: str) -> str:
+        """Refund an amount in dollars on an order."""
+        cents = _cents(amount, "amount")
+        with self._transaction() as db:
+            order = _order(db, order_id)
+            left = order["total"] - order["refunded"]
+            if cents > left:
+                raise ToolError(f"Cannot refund {_dollars(cents)}: order {order_id} has {_dollars(left)} left.")
+            db.execute("INSERT INTO refunds VALUES (NULL, ?, ?, ?)", [order_id, cents, reason])
+        return f"Refunded {_dollars(cents)} on order {order_id}."
+
+    def set_price(self, sku: str, price: float) -> str:
+        """Change the price of a SKU, in dollars."""
+        cents = _cents(price, "price")
+        with self._transaction() as db:
+            product = _product(db, sku)
+            db.execute("UPDATE products SET price_cents = ? WHERE sku = ?", [cents, product["sku"]])
+        return f"Changed the price of {product['sku']} from {_dollars(product['price_cents'])} to {_dollars(cents)}."
+
+    def email_customer(self, order_id: int, message: str) -> str:
+        """Email a message to the customer of an order."""
+        if not message.strip():
+            raise ToolError("The message is empty.")
+        with self._transaction() as db:
+            customer = _order(db, order_id)["customer"]
+            db.execute("INSERT INTO outbox VALUES (NULL, ?, ?, ?)", [order_id, customer, message])
+        return f"The email to {customer} is in the outbox."
+
+    @contextmanager
+    def _transaction(self) -> Iterator[sqlite3.Connection]:
+        with closing(sqlite3.connect(self._data_file, timeout=30)) as db, db:
+            db.row_factory = sqlite3.Row
+            db.execute("BEGIN IMMEDIATE")  # Two refunds at once must not both see the whole amount left.
+            yield db
+
+
+def _product(db: sqlite3.Connection, sku: str) -> sqlite3.Row:
+    product: sqlite3.Row | None = db.execute("SELECT * FROM products WHERE sku = ?", [sku]).fetchone()
+    if product is None:
+        raise ToolError(f"There is no product with SKU {sku}.")
+    return product
+
+
+def _order(db: sqlite3.Connection, order_id: int) -> sqlite3.Row:
+    order: sqlite3.Row | None = db.execute(
+        """SELECT *,
+            (SELECT sum(quantity * price_cents) FROM order_lines WHERE order_id = orders.id) AS total,
+            (SELECT coalesce(sum(amount_cents), 0) FROM refunds WHERE order_id = orders.id) AS refunded
+        FROM orders WHERE id = ?""",
+        [str(order_id)],  # As text, since an integer beyond 64 bits cannot be bound.
+    ).fetchone()
+    if order is None:
+        raise ToolError(f"There is no order {order_id}.")
+    return order
+
+
+def _cents(dollars: float, what: str) -> int:
+    if not 0 < dollars <= MOST_DOLLARS:
+        raise ToolError(f"The {what} must be above zero and at most ${MOST_DOLLARS:,}.")
+    cents = Decimal(str(dollars)) * 100
+    if cents != int(cents):
+        raise ToolError(f"The {what} must be in whole cents.")
+    return int(cents)
+
+
+def _dollars(cents: int) -> str:
+    return f"${cents // 100}.{cents % 100:02}"
 
 
 @dataclass(frozen=True)
