@@ -21,9 +21,10 @@ def exclusive(name: str, *, if_held: Exception | None = None) -> Iterator[None]:
     with ExitStack() as held:
         if not settings.SEVERAL_MACHINES:  # also with PostgreSQL, whose locks end when it restarts
             try:
-                held.enter_context(FileLock(settings.DATA_DIR / f"{name}.lock", blocking=not if_held))
-            except Timeout as error:
-                raise if_held or error from None
+                held.enter_context(FileLock(settings.DATA_DIR / f"{name}.lock").acquire(timeout=0 if if_held else -1))
+            except Timeout:
+                assert if_held
+                raise if_held from None
         if connection.vendor == "postgresql":
             held.enter_context(_in_postgresql(name, if_held))
         yield
