@@ -256,9 +256,6 @@ class Use(models.Model):
     class Meta:
         indexes = [models.Index(fields=["key", "expires_at"])]
 
-    def __str__(self) -> str:
-        return self.key
-
 
 class KeyedRequest(models.Model):
     """A write that came with an idempotency key. It holds keyed hashes and ids, and no word of request or answer."""
@@ -278,9 +275,6 @@ class SetUpLink(models.Model):
 
     id = models.PositiveSmallIntegerField(primary_key=True, default=1)
     number = models.PositiveIntegerField(default=0)
-
-    def __str__(self) -> str:
-        return f"Set-up link {self.number}"
 
     @classmethod
     def current_number(cls) -> int:

@@ -33,25 +33,21 @@ def change(user: User, address: str) -> str:
     # A refusal tells that an account has the address. It must count too, so this is outside the transaction.
     if address and not user.is_admin:
         limits.spend(limits.own_emails(user))
-    return _claim_or_store(user, address)
-
-
-@locks.policy()
-def _claim_or_store(user: User, address: str) -> str:
-    user.refresh_from_db()
-    _check_may_have(user, address)
-    # An admin can give any account any address, and so is believed about their own.
-    if user.is_admin or not address:
-        _store(user, address)
-        return ""
-    folded = emails.folded(address)
-    # A claim that is made again before it lapses keeps its row, and so its place before later claims of the address.
-    EmailClaim.objects.filter(user=user).exclude(pk__in=EmailClaim.objects.open().filter(folded=folded)).delete()
-    secret = secrets.token_urlsafe(32)
-    link = {"sha256": hash_of(secret), "link_expires_at": timezone.now() + LINK_LIFE}
-    EmailClaim.objects.update_or_create(user=user, defaults={"address": address, "folded": folded, **link})
-    record("user.email_claimed", user, user)
-    return secret
+    with locks.policy():
+        user.refresh_from_db()
+        _check_may_have(user, address)
+        # An admin can give any account any address, and so is believed about their own.
+        if user.is_admin or not address:
+            _store(user, address)
+            return ""
+        folded = emails.folded(address)
+        # A claim that is made again before it lapses keeps its row, and so its place before later claimants.
+        EmailClaim.objects.filter(user=user).exclude(pk__in=EmailClaim.objects.open().filter(folded=folded)).delete()
+        secret = secrets.token_urlsafe(32)
+        link = {"sha256": hash_of(secret), "link_expires_at": timezone.now() + LINK_LIFE}
+        EmailClaim.objects.update_or_create(user=user, defaults={"address": address, "folded": folded, **link})
+        record("user.email_claimed", user, user)
+        return secret
 
 
 def find_claim(user: User, secret: str) -> EmailClaim | None:
