@@ -1,16 +1,16 @@
 import secrets
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 
 from django.contrib.auth.models import Group
 from django.db import OperationalError
 from django.utils import timezone
 from django.utils.translation import gettext as _
-from django.utils.translation import ngettext
+from django.utils.translation import gettext_lazy, ngettext
 
 from chatapp import jobs, live
 from chatapp.accounts import two_factor
-from chatapp.accounts.admins import keeping_an_admin
 from chatapp.accounts.models import EmailClaim, Invitation, Scope, SecondFactor, SetUpLink, Token, User, hash_of
 from chatapp.accounts.names import find_group
 from chatapp.audit.actions import record
@@ -20,6 +20,24 @@ from chatapp.lib.text import reveal, tidy
 from chatapp.live import topics
 
 MOST_TOKENS = 50
+NO_ADMIN_LEFT = gettext_lazy(
+    "That would leave no admin who can sign in. First see that another admin has a password or single sign-on."
+)
+
+
+def admins_who_can_sign_in() -> list[User]:
+    admins = User.objects.filter(is_superuser=True, is_active=True)
+    return [admin for admin in admins if admin.has_usable_password() or admin.has_sign_on]
+
+
+@contextmanager
+def keeping_an_admin() -> Iterator[None]:
+    """A transaction that is undone, with Refused, if it takes away the last admin who can sign in."""
+    with locks.policy():
+        had_one = bool(admins_who_can_sign_in())
+        yield
+        if had_one and not admins_who_can_sign_in():
+            raise Refused(NO_ADMIN_LEFT)
 
 
 @locks.policy()

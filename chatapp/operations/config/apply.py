@@ -9,8 +9,7 @@ from django.contrib.auth.models import Group
 from django.core.exceptions import ValidationError
 from django.db import transaction
 
-from chatapp.accounts.actions import ensure_group, save_user
-from chatapp.accounts.admins import keeping_an_admin
+from chatapp.accounts.actions import ensure_group, keeping_an_admin, save_user
 from chatapp.accounts.models import User
 from chatapp.accounts.names import find_group
 from chatapp.calls import notices

@@ -14,7 +14,7 @@ from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.translation import gettext, gettext_lazy
 
-from chatapp.accounts import actions, admins, identities, passwords, two_factor
+from chatapp.accounts import actions, identities, passwords, two_factor
 from chatapp.accounts.models import EmailClaim, User
 from chatapp.lib import locks
 from chatapp.lib.errors import Refused
@@ -50,8 +50,8 @@ class PasswordForm(AdminPasswordChangeForm):  # type: ignore[type-arg]
     def clean(self) -> dict[str, Any] | None:
         cleaned = super().clean()
         is_locked_out = self.cleaned_data.get("set_usable_password") is False and not self.user.has_sign_on
-        if is_locked_out and admins.who_can_sign_in() == [self.user]:
-            self.add_error("usable_password", admins.NONE_LEFT)
+        if is_locked_out and actions.admins_who_can_sign_in() == [self.user]:
+            self.add_error("usable_password", actions.NO_ADMIN_LEFT)
         return cleaned
 
     def save(self, commit: bool = True) -> User:
