@@ -16,6 +16,7 @@ from chatapp.providers.discovery import LONGEST_NAME
 from chatapp.providers.errors import ModelError
 from chatapp.providers.kinds import KINDS
 from chatapp.providers.models import Provider
+from chatapp.servers.models import bare_token
 from chatapp.usage import actions as usage
 from chatapp.web.forms.freshness import FreshForm
 from chatapp.web.forms.secrets import secret_field
@@ -128,7 +129,7 @@ class ConnectForm(_ModelsForm):
         self.show(self["ticked"].value() or [])  # so that they outlast a failure
 
     def clean_api_key(self) -> str:
-        return re.sub(r"(?i)\Abearer\s+", "", self.cleaned_data["api_key"])
+        return bare_token(self.cleaned_data["api_key"])
 
     def clean_resource(self) -> str:
         return re.sub(
