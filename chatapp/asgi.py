@@ -8,9 +8,7 @@ django.setup(set_prefix=False)
 from channels.routing import ProtocolTypeRouter  # noqa: E402 (these need the apps loaded)
 
 from chatapp.api.sse import with_event_streams  # noqa: E402
-from chatapp.web.front import Front  # noqa: E402
 from chatapp.web.handler import Handler  # noqa: E402
 from chatapp.web.live.consumer import LiveConsumer  # noqa: E402
 
-front = Front(Handler(), LiveConsumer.as_asgi())
-application = ProtocolTypeRouter({"http": with_event_streams(front.http), "websocket": front.websocket})
+application = ProtocolTypeRouter({"http": with_event_streams(Handler()), "websocket": LiveConsumer.as_asgi()})

@@ -169,7 +169,7 @@ MIDDLEWARE = [
     "chatapp.web.middleware.SignInMiddleware",
 ]
 if ACCESS_LOG:
-    MIDDLEWARE.insert(MIDDLEWARE.index("csp.middleware.CSPMiddleware"), "chatapp.web.access_log.AccessLogMiddleware")
+    MIDDLEWARE.insert(MIDDLEWARE.index("csp.middleware.CSPMiddleware"), "chatapp.web.middleware.AccessLogMiddleware")
 
 ROOT_URLCONF = "chatapp.urls"
 ASGI_APPLICATION = "chatapp.asgi.application"

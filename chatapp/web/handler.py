@@ -1,17 +1,24 @@
 """Django's ASGI handler, with all the middleware and the view in one trip to the request's thread, not thirty."""
 
 import asyncio
+import io
+import logging
 from contextlib import nullcontext
 from typing import Any
 
 from asgiref.sync import sync_to_async
-from django.core.handlers.asgi import ASGIHandler
+from django.core.handlers.asgi import ASGIHandler, ASGIRequest
 from servestatic.middleware import ServeStaticMiddleware
 
-from chatapp.lib import bodies
+from chatapp.lib import bodies, disk
+from chatapp.web.views import errors
 
 LARGE_BODY = 1_000_000
 LARGE_AT_ONCE = 4  # a view holds its request's body in memory several times over
+# Load balancers and Prometheus ask by IP address. These answers make no use of the host's name.
+BY_ANY_NAME = ("/healthz", "/metrics")
+
+logger = logging.getLogger("chatapp.disk")
 
 
 class Handler(ASGIHandler):
@@ -21,8 +28,19 @@ class Handler(ASGIHandler):
         self._large = asyncio.Semaphore(LARGE_AT_ONCE)
 
     async def handle(self, scope: Any, receive: Any, send: Any) -> None:
-        with scope.get(bodies.IN_SCOPE) or nullcontext():
-            await super().handle(scope, receive, send)
+        if scope["path"] in BY_ANY_NAME:
+            others = [header for header in scope["headers"] if header[0] != b"host"]
+            scope = {**scope, "headers": [*others, (b"host", b"localhost")]}
+        if disk.BODY_LOST not in dict(scope["headers"]):
+            try:
+                with scope.get(bodies.IN_SCOPE) or nullcontext():
+                    await super().handle(scope, receive, send)
+                return
+            except OSError as error:  # Django puts a large body in a temporary file before any middleware runs
+                if not disk.is_full(error):
+                    raise
+        logger.error("The disk for temporary files is full, so a request was refused.")
+        await self.send_response(errors.disk_full(ASGIRequest(scope, io.BytesIO())), send)
 
     def create_request(self, scope: Any, body_file: Any) -> Any:
         return super().create_request(scope, scope.get(bodies.IN_SCOPE, body_file))

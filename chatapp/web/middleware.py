@@ -1,3 +1,5 @@
+import logging
+import time
 from collections.abc import Callable
 from typing import Any
 from urllib.parse import urlencode
@@ -14,9 +16,31 @@ from django.utils.translation import gettext as _
 from django_htmx.http import HttpResponseClientRedirect
 
 from chatapp.accounts.models import User
-from chatapp.lib import error_pages
+from chatapp.lib import error_pages, internals
 from chatapp.lib.errors import Refused
 from chatapp.web import sessions, zones
+
+logger = logging.getLogger("chatapp.access")
+
+
+class AccessLogMiddleware(MiddlewareMixin):
+    def process_request(self, request: HttpRequest) -> None:
+        request.META["sayso.arrived"] = time.monotonic()
+
+    def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
+        # Only a user who is already loaded: the database may be what failed.
+        user = getattr(request, "auth", None) or internals.loaded_user(request)
+        # The pattern, never the path or the query, which can hold a secret or a search.
+        route = f"/{request.resolver_match.route}" if request.resolver_match else "-"
+        facts = {
+            "method": (request.method or "")[:10],
+            "route": route,
+            "status": response.status_code,
+            "seconds": round(time.monotonic() - request.META["sayso.arrived"], 3),
+            "user": getattr(user, "pk", None),
+        }
+        logger.info("%(method)s %(route)s %(status)s %(seconds)ss user=%(user)s", facts, extra=facts)
+        return response
 
 
 class PageMiddleware(MiddlewareMixin):

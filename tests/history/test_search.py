@@ -12,7 +12,7 @@ from chatapp.accounts.models import User
 from chatapp.chats.history import fulltext, indexing, search, words
 from chatapp.chats.history.models import Passage
 from chatapp.chats.models import Conversation, Turn
-from chatapp.web.presenters import shared_screen
+from chatapp.web.presenters import screens
 from tests.fakes.provider import Say
 from tests.work import work
 
@@ -81,7 +81,7 @@ def test_words_count_from_any_passage_of_one_chat_and_a_reader_finds_only_what_i
 
 
 def test_a_shared_chat_opens_on_the_page_with_the_match(direct, monkeypatch):
-    monkeypatch.setattr(shared_screen, "TURNS_ON_A_PAGE", 1)
+    monkeypatch.setattr(screens, "TURNS_ON_A_SHARED_PAGE", 1)
     chat = direct.support.say(direct.support.say(direct.support.ask("Quince"), "Quince jam"), "Jam")
     direct.support.post(f"conversations/{chat['id']}/shares", user="outsider")
     page = direct.browser("outsider").get(f"/chats/{chat['id']}/?q=jam+quince", follow=True).text

@@ -158,7 +158,7 @@ def test_no_answer_becomes_active_in_a_markdown_export(direct, chat):
 
 
 def test_a_reader_gets_a_long_chat_in_pages(direct, monkeypatch):
-    monkeypatch.setattr("chatapp.web.presenters.shared_screen.TURNS_ON_A_PAGE", 2)
+    monkeypatch.setattr("chatapp.web.presenters.screens.TURNS_ON_A_SHARED_PAGE", 2)
     chat = direct.support.ask("Hello")
     for text in ("second-message", "third-message"):
         direct.support.say(chat, text)

@@ -9,8 +9,7 @@ from chatapp.accounts.models import User
 from chatapp.chats.models import Conversation, Turn
 from chatapp.lib.markdown.stream import Frame, block_name
 from chatapp.live import topics
-from chatapp.web.live.consumer import LiveConsumer
-from chatapp.web.live.outbox import MOST_WAITING
+from chatapp.web.live.consumer import MOST_WAITING, LiveConsumer
 
 
 def test_frames_that_a_browser_does_not_read_are_dropped_and_it_then_asks_for_the_whole_text(transactional_db):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from chatapp.lib.digest import fingerprint
 from chatapp.servers.listings import refresh_tools
 from chatapp.servers.models import Server, Tool
-from chatapp.web.presenters.tool_changes import changes
+from chatapp.web.presenters.definitions import changes
 from tests.fakes.raw_mcp import RawServer
 
 VALUES = st.recursive(

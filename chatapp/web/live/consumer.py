@@ -3,7 +3,7 @@
 import asyncio
 import json
 import logging
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from contextlib import ExitStack
 from typing import Any
 from uuid import UUID
@@ -19,14 +19,16 @@ from chatapp.lib.markdown.stream import Frame
 from chatapp.lib.threads import in_page_thread, in_thread
 from chatapp.live import places, topics
 from chatapp.web import zones
-from chatapp.web.live.outbox import Outbox
 from chatapp.web.live.page import EVERYTHING, LivePage, NotAllowed
 
 PATH = "/live/"
 NOT_ALLOWED = 4403
 GATHER_SECONDS = 0.008  # the events of one change come one by one, and are drawn together
 CALL_SECONDS = 0.05  # an approved call is about to run, and drawing it would hold that up
+MOST_WAITING = 200_000  # characters
+
 logger = logging.getLogger(__name__)
+open_sockets: set["LiveConsumer"] = set()
 
 
 def is_own_origin(origin: str, host: str) -> bool:
@@ -36,6 +38,32 @@ def is_own_origin(origin: str, host: str) -> bool:
     return origin in (f"http://{host}", f"https://{host}") and validate_host(
         split_domain_port(host)[0], settings.ALLOWED_HOSTS
     )
+
+
+class Outbox:
+    """What a page has yet to be sent. A browser that stops reading holds its page up, and takes no more memory."""
+
+    def __init__(self) -> None:
+        self._waiting: asyncio.Queue[str] = asyncio.Queue()
+        self._size = 0
+
+    @property
+    def is_full(self) -> bool:
+        return self._size > MOST_WAITING
+
+    def put(self, message: str) -> None:
+        self._size += len(message)
+        self._waiting.put_nowait(message)
+
+    async def emptied(self) -> None:
+        await self._waiting.join()
+
+    async def deliver(self, send: Callable[[str], Awaitable[None]]) -> None:
+        while True:
+            message = await self._waiting.get()
+            self._size -= len(message)  # or one large frame on its way would have all that follow it dropped
+            await send(message)
+            self._waiting.task_done()
 
 
 class LiveConsumer(AsyncWebsocketConsumer):
@@ -58,6 +86,7 @@ class LiveConsumer(AsyncWebsocketConsumer):
         try:
             await super().__call__(*args)
         finally:
+            open_sockets.discard(self)
             self._subscription.close()
             self._place.close()
             for task in self._tasks:
@@ -78,6 +107,7 @@ class LiveConsumer(AsyncWebsocketConsumer):
         except (NotAllowed, places.Full):
             await self.close()
             return
+        open_sockets.add(self)
         await self.accept()
         self._stale.set()
         self._tasks = [

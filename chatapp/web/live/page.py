@@ -21,7 +21,7 @@ from chatapp.lib.prepared import Prepared
 from chatapp.live import topics
 from chatapp.notifications.models import Notice
 from chatapp.web import sessions
-from chatapp.web.presenters import chat_lists, queue_screen, screens, shared_screen
+from chatapp.web.presenters import chat_lists, queue_screen, screens
 
 EVERYTHING = frozenset({"chats", "calls", "models", "thread"})
 NEW_TURN = "chats/turns.html"
@@ -104,7 +104,7 @@ class LivePage:
             context = {"conversation": conversation}
             parts += [(f"chat-{name}", f"chats/{name}.html", context) for name in ("button", "usage")]
         if (shared := self._shared(user)) and (turn_ids or kinds & {"thread", "shared"}):
-            context = shared_screen.thread(user, shared, self.query.get("page"))
+            context = screens.shared_thread(user, shared, self.query.get("page"))
             parts.append(("shared-thread", "history/shared_thread.html", context))
             parts.append(("chat-title", "chats/title.html", {"conversation": shared}))
         html = "".join(self._render(target, template, {**context, "user": user}) for target, template, context in parts)

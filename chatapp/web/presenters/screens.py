@@ -6,13 +6,15 @@ from typing import Any
 from uuid import UUID
 
 from django.conf import settings
-from django.db.models import QuerySet
+from django.core.paginator import Paginator
+from django.db.models import QuerySet, prefetch_related_objects
 
 from chatapp.accounts.models import User
 from chatapp.calls.models import Call, UnavailableServer
 from chatapp.calls.review import queue as approvals
 from chatapp.chats import branches
 from chatapp.chats.actions import usual_servers
+from chatapp.chats.history.transcripts import of_hidden_writes
 from chatapp.chats.instructions import DEFAULT_INSTRUCTIONS
 from chatapp.chats.models import Conversation, Turn
 from chatapp.chats.turns import sign_in_waits
@@ -28,6 +30,7 @@ from chatapp.web.presenters.parts import Part
 Context = dict[str, Any]
 TURNS_AT_ONCE = 20
 MANY_TURNS = 100  # for a page that is on its way to one far back
+TURNS_ON_A_SHARED_PAGE = 50
 
 
 def waiting_count(user: User) -> Context:
@@ -147,3 +150,22 @@ def turns_shown(user: User, conversation: Conversation, newest_first: Iterable[T
         fork = Fork(siblings, siblings.index(turn.pk) + 1, writes)
         shown.append(ShownTurn(turn, parts.of_turn(turn, cards, copies), turn.pk == conversation.head_id, fork))
     return {"conversation": conversation, "turns": shown}
+
+
+def shared_page_with(turn: Turn) -> int:
+    return turn.depth // TURNS_ON_A_SHARED_PAGE + 1
+
+
+def shared_thread(reader: User, chat: Conversation, page: int | str | None) -> Context:
+    """A chat as someone sees it with whom it is shared. Its templates hold no control, whatever else they may do."""
+    turns = Paginator(branches.in_view(chat).reverse(), TURNS_ON_A_SHARED_PAGE).get_page(page)
+    calls = [call for turn in turns for response in turn.responses.all() for call in response.calls]
+    prefetch_related_objects(calls, "requirements", "decisions")
+    cards = {call.proposal.item_id: Card(call, reader, is_mine_to_act_on=False) for call in calls}
+    copies = parts.produced_in(chat)
+    return {
+        "shared": chat,
+        "page": turns,
+        "hidden_writes": of_hidden_writes(branches.hidden_writes(chat.pk).count()),
+        "turns": [(turn, parts.of_turn(turn, cards, copies)) for turn in turns],
+    }

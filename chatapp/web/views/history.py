@@ -18,7 +18,7 @@ from chatapp.chats.models import Conversation
 from chatapp.lib.errors import Refused
 from chatapp.lib.origin import origin_of
 from chatapp.lib.text import storable
-from chatapp.web.presenters import chat_lists, paging, shared_screen
+from chatapp.web.presenters import chat_lists, paging, screens
 from chatapp.web.requests import Request, done, own_chat_or_404
 
 QUICK_HITS = 12
@@ -97,8 +97,8 @@ def show_shared(request: Request, pk: UUID) -> HttpResponse:
         return redirect(mine)
     chat = get_object_or_404(Conversation.objects.shared_with(request.user), pk=pk)
     match = find_match(chat, request.GET.get("q", ""))
-    page = shared_screen.page_with(match.turn) if match else request.GET.get("page")
-    return render(request, "history/shared.html", {**shared_screen.thread(request.user, chat, page), "match": match})
+    page = screens.shared_page_with(match.turn) if match else request.GET.get("page")
+    return render(request, "history/shared.html", {**screens.shared_thread(request.user, chat, page), "match": match})
 
 
 @require_http_methods(["GET", "POST"])

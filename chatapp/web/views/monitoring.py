@@ -25,7 +25,7 @@ from chatapp.calls.models import Call
 from chatapp.chats.models import Turn
 from chatapp.notifications.models import Notice
 from chatapp.usage.models import Charge
-from chatapp.web import front
+from chatapp.web.live.consumer import open_sockets
 
 RECENT = timedelta(hours=1)
 TOKENS = ("input", "cached", "output", "reasoning")
@@ -54,7 +54,7 @@ def metrics(request: HttpRequest) -> HttpResponse:
 
 class Figures(Collector):
     def collect(self) -> Iterator[Metric]:
-        yield _gauge("process_open_sockets", "Pages connected to this process.", len(front.open_sockets))
+        yield _gauge("process_open_sockets", "Pages connected to this process.", len(open_sockets))
         yield _gauge("process_disk_free_bytes", "Room in its data folder.", shutil.disk_usage(settings.DATA_DIR).free)
         try:
             stored = list(_stored(timezone.now()))

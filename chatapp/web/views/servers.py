@@ -26,8 +26,7 @@ from chatapp.web.forms.arguments import RunForm
 from chatapp.web.forms.servers import AcceptanceForm, OwnServerForm
 from chatapp.web.presenters import removal
 from chatapp.web.presenters.cards import Card
-from chatapp.web.presenters.definitions import definition
-from chatapp.web.presenters.tool_changes import changes
+from chatapp.web.presenters.definitions import changes, definition
 from chatapp.web.requests import Request, cleaned, managed_server_or_404, posted, saved, showing_refusals
 
 
