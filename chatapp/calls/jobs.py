@@ -3,9 +3,8 @@ from functools import partial
 from django.utils import timezone
 
 from chatapp import jobs
-from chatapp.calls import notices, overdue, unavailable_servers
+from chatapp.calls import notices, rechecks, unavailable_servers
 from chatapp.calls.models import Call, UnavailableServer
-from chatapp.calls.review import actions
 from chatapp.calls.sending import delays, direct, lost_sessions, preflight
 from chatapp.lib.threads import in_thread
 from chatapp.notifications import delivery
@@ -13,8 +12,10 @@ from chatapp.servers.mcp import pool
 
 
 def review_open_calls(requester_id: str = "") -> None:
-    actions.review_open_calls(requester_id)
-    if not requester_id:
+    if requester_id:
+        rechecks.review_calls_under_limits(requester_id)
+    else:
+        rechecks.review_open_calls()
         unavailable_servers.review()
         notices.look_again()
 
@@ -38,11 +39,11 @@ jobs.register(
     for_each=lambda: Call.objects.filter(state=Call.State.APPROVED, hosted=True, retry_at__lte=timezone.now()),
 )
 jobs.register("review_open_calls", review_open_calls)
-jobs.register("review_calls_of", lambda user_id: actions.review_calls_of(int(user_id)))
+jobs.register("review_calls_of", rechecks.review_calls_of)
 
-jobs.register("end_overdue_call", overdue.mark_unknown, for_each=overdue.running_calls)
-jobs.register("expire_calls", overdue.expire_calls, when=lambda: bool(overdue.unsent_calls()))
-jobs.register("expire_question", overdue.expire_question, for_each=overdue.asking_calls)
+jobs.register("end_overdue_call", rechecks.mark_unknown, for_each=rechecks.running_calls)
+jobs.register("expire_calls", rechecks.expire_calls, when=lambda: bool(rechecks.unsent_calls()))
+jobs.register("expire_question", rechecks.expire_question, for_each=rechecks.asking_calls)
 jobs.register(
     "review_sign_ins",
     unavailable_servers.review,

@@ -4,7 +4,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from chatapp import jobs
-from chatapp.calls import notices, overdue
+from chatapp.calls import notices, rechecks
 from chatapp.calls.models import Call
 from chatapp.chats.models import Proposal, Response, Turn
 from chatapp.engine import restore
@@ -22,7 +22,7 @@ from chatapp.servers import kept_sessions
 def after_restart() -> None:
     """Only one process serves a data folder, so whatever was under way when it started has no one working on it."""
     _streaming().update(deadline=timezone.now())
-    overdue.after_restart()
+    rechecks.after_restart()
     kept_sessions.expire(kept_sessions.open_sessions().filter(version=""))  # These cannot be resumed.
     restore.confirm_after_absence()
     notices.look_again()

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from bench.scale import cast, pages, rows
 from chatapp.accounts.models import User
-from chatapp.calls import notices, states
+from chatapp.calls import notices, rechecks, states
 from chatapp.calls.models import Call, Requirement
 from chatapp.calls.models import calls as call_models
 from chatapp.calls.review import actions, queue
@@ -62,7 +62,7 @@ def test_other_peoples_calls_add_nothing_to_a_message_a_vote_a_sweep_or_a_page(d
         "message": undone(lambda: chats.send_message(Conversation.objects.get(pk=chat["id"]), "Hello")),
         "vote": undone(lambda: actions.decide(Call.objects.get(pk=call["id"]), finance, approve=True)),
         "change": undone(lambda: states.announce(Call.objects.get(pk=call["id"]))),
-        "review": undone(lambda: actions.review_calls_of(Call.objects.get(pk=call["id"]).requester_id)),
+        "review": undone(lambda: rechecks.review_calls_of(Call.objects.get(pk=call["id"]).requester_id)),
         "sweep": sweep.sweep,
     }
     loads = {
@@ -79,7 +79,7 @@ def test_other_peoples_calls_add_nothing_to_a_message_a_vote_a_sweep_or_a_page(d
 def test_an_approval_does_not_review_its_requesters_other_calls_when_no_rule_counts_them(direct, monkeypatch):
     (_, first), _ = direct.propose(refund), direct.propose(refund)
     reviewed = []
-    monkeypatch.setattr(actions, "_review", reviewed.append)
+    monkeypatch.setattr(rechecks, "_review", reviewed.append)
     direct.finance.approve(first)
     direct.sweep()
     assert reviewed == []

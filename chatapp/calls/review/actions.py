@@ -1,20 +1,17 @@
 import json
-import logging
 from typing import Any
-from uuid import UUID
 
 from django.utils.translation import gettext as _
 
-from chatapp import jobs, live
+from chatapp import live
 from chatapp.accounts import two_factor
 from chatapp.accounts.actions import check_scope
 from chatapp.accounts.models import Scope, User
 from chatapp.audit.actions import record
-from chatapp.calls import gate, states, unavailable_servers
+from chatapp.calls import gate, states
 from chatapp.calls.gate import grants, votes
 from chatapp.calls.gate.rulings import rule_on, was_denied
 from chatapp.calls.models import Call, Decision, Requirement
-from chatapp.calls.models.calls import CallQuerySet
 from chatapp.calls.review import queue
 from chatapp.calls.runs import caller_of
 from chatapp.calls.sending import delays, questions
@@ -24,15 +21,11 @@ from chatapp.lib.errors import Conflict, Forbidden, Refused
 from chatapp.lib.scrub import Scrubber
 from chatapp.lib.text import tidy
 from chatapp.live import topics
-from chatapp.policy.models import Rule
-from chatapp.policy.reading import counts_earlier_calls
-from chatapp.policy.verdicts import covers_tool
 from chatapp.servers.auth.access import Access
 from chatapp.servers.schemas.arguments import accept, check_call
 
 State = Call.State
 LONGEST_REASON = 2_000
-logger = logging.getLogger(__name__)
 
 
 def decide(
@@ -196,42 +189,3 @@ def settle(call: Call, user: User, *, ran: bool, reason: str = "") -> None:
     states.move(call, State.SUCCEEDED if ran else State.FAILED, user, note=note, reason=reason, settled=True)
     # An admin who stands in for its reviewers follows none of the call's topics.
     live.publish(topics.user(user.pk), "calls")
-
-
-def review_open_calls(requester_id: str = "") -> None:
-    """After a rule, server or account changed. The check before sending is the guarantee."""
-    if requester_id:
-        waiting = _under_limits(Call.objects.filter(requester=int(requester_id), state=State.PENDING))
-    else:
-        waiting = Call.objects.filter(state__in=[*Call.UNSENT, State.NEEDS_INPUT])
-        grants.drop_lapsed()
-    _review_each(waiting)
-
-
-def _under_limits(waiting: CallQuerySet) -> CallQuerySet:
-    """Those whose ruling can change when another of their requester's calls is approved."""
-    limits = [rule for rule in Rule.objects.exclude(when="") if counts_earlier_calls(rule.when)]
-    tools = waiting.order_by().values_list("tool", flat=True).distinct() if limits else []
-    return waiting.filter(tool__in=[tool for tool in tools if any(covers_tool(rule, tool) for rule in limits)])
-
-
-def review_calls_of(user_id: int) -> None:
-    """After a change that can affect no one else's calls, of which thousands may wait."""
-    _review_each(Call.objects.filter(requester=user_id, state__in=[*Call.UNSENT, State.NEEDS_INPUT]))
-    unavailable_servers.review(user_id)
-
-
-def _review_each(waiting: CallQuerySet) -> None:
-    for pk in list(waiting.values_list("pk", flat=True)):
-        try:
-            _review(pk)
-        except Exception as error:
-            if jobs.will_pass(error):
-                raise
-            # It stays unsent until it expires, and must not hold up the others.
-            logger.exception("call=%s could not be reviewed", pk)
-
-
-@locks.transaction()
-def _review(pk: UUID) -> None:
-    gate.review(gate.load(pk))

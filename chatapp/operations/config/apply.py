@@ -13,7 +13,7 @@ from chatapp.accounts.actions import ensure_group, keeping_an_admin, save_user
 from chatapp.accounts.models import User
 from chatapp.accounts.names import find_group
 from chatapp.calls import notices
-from chatapp.calls.review.actions import review_open_calls
+from chatapp.calls.rechecks import review_open_calls
 from chatapp.lib import locks
 from chatapp.lib.addresses import same_origin
 from chatapp.lib.errors import Refused, in_words

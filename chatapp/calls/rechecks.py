@@ -1,4 +1,4 @@
-"""Ending the calls whose time has run out."""
+"""Looking at open calls again: after a change to what they were judged by, and when their time has run out."""
 
 import logging
 from uuid import UUID
@@ -7,16 +7,60 @@ from django.db.models import Exists, OuterRef, QuerySet, Subquery
 from django.utils import timezone
 
 from chatapp import jobs
-from chatapp.calls import gate, states
+from chatapp.calls import gate, states, unavailable_servers
+from chatapp.calls.gate import grants
 from chatapp.calls.models import Call, Question
 from chatapp.calls.sending import questions
 from chatapp.lib import locks
-from chatapp.policy.models import DEFAULT_EXPIRY
+from chatapp.policy.models import DEFAULT_EXPIRY, Rule
+from chatapp.policy.reading import counts_earlier_calls
+from chatapp.policy.verdicts import covers_tool
 
 State = Call.State
+WAITING = (*Call.UNSENT, State.NEEDS_INPUT)
 UNDELIVERED = "Its server's question was answered, but the answer could not be sent in time."
 
 logger = logging.getLogger(__name__)
+
+
+def review_open_calls() -> None:
+    """After a rule, server or account changed. The check before sending is the guarantee."""
+    grants.drop_lapsed()
+    _review_each(Call.objects.filter(state__in=WAITING))
+
+
+def review_calls_of(user_id: str) -> None:
+    """After a change that can affect no one else's calls, of which thousands may wait."""
+    _review_each(Call.objects.filter(requester=int(user_id), state__in=WAITING))
+    unavailable_servers.review(int(user_id))
+
+
+def review_calls_under_limits(user_id: str) -> None:
+    """Those whose ruling can change when another of their requester's calls is approved."""
+    limits = [rule for rule in Rule.objects.exclude(when="") if counts_earlier_calls(rule.when)]
+    if not limits:
+        return
+    pending = Call.objects.filter(requester=int(user_id), state=State.PENDING)
+    tools = pending.order_by().values_list("tool", flat=True).distinct()
+    _review_each(pending.filter(tool__in=[tool for tool in tools if any(covers_tool(rule, tool) for rule in limits)]))
+
+
+def _review_each(calls: QuerySet[Call]) -> None:
+    for pk in list(calls.values_list("pk", flat=True)):
+        _review(pk)
+
+
+def _review(pk: UUID) -> bool:
+    """False after a fault. That call stays unsent until it expires, and must not hold up the others."""
+    try:
+        with locks.transaction():
+            gate.review(gate.load(pk))
+    except Exception as error:
+        if jobs.will_pass(error):
+            raise
+        logger.exception("call=%s could not be reviewed", pk)
+        return False
+    return True
 
 
 @locks.policy()
@@ -54,17 +98,13 @@ def expire_calls() -> None:
 
 
 def _expire(pk: UUID) -> None:
-    try:
-        with locks.transaction():
-            gate.review(gate.load(pk))
-    except Exception as error:
-        if jobs.will_pass(error):
-            raise
-        logger.exception("call=%s could not be reviewed, and expires all the same", pk)
-        with locks.transaction():
-            states.lock(pk)
-            for call in Call.objects.unsent().filter(pk=pk):
-                states.move(call, State.EXPIRED, note=f"It expired. {jobs.FAULT}")
+    """The gate expires it. One that the gate cannot judge expires all the same."""
+    if _review(pk):
+        return
+    with locks.transaction():
+        states.lock(pk)
+        for call in Call.objects.unsent().filter(pk=pk):
+            states.move(call, State.EXPIRED, note=f"It expired. {jobs.FAULT}")
 
 
 def asking_calls() -> QuerySet[Call]:
