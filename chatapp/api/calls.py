@@ -66,11 +66,11 @@ def _result_of(call: Call) -> str | None:
 
 def call_out(call: Call) -> Extended:
     identical = twins.of(call)
-    notes = [call.note, delays.why_unsent(call), *(twin.warning for twin in identical)]
+    notes = [call.note, delays.why_unsent(call), *identical.values()]
     return Extended(
         call,
         note=" ".join(filter(None, notes)),
-        identical_calls=[twin.pk for twin in identical],
+        identical_calls=list(identical),
         undeclared=undeclared_marks(call),
         result=_result_of(call),
         attachments=list(call.attachments.all()) if call.parts else [],

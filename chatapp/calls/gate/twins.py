@@ -3,7 +3,6 @@
 This is read when a call is shown and never stored, so it cannot go stale.
 """
 
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 from uuid import UUID
 
@@ -18,30 +17,26 @@ State = Call.State
 WINDOW = timedelta(hours=24)
 
 
-@dataclass(frozen=True)
-class Twin:
-    pk: UUID
-    warning: str
+def of(call: Call) -> dict[UUID, str]:
+    """For an unsent call, one identical call of each kind, with its warning.
 
-
-def of(call: Call) -> list[Twin]:
-    """For an unsent call, one identical call of each kind. Only one in doubt matters for a tool that only reads."""
+    A call in doubt can also be open, and keeps its first warning. It alone matters for a tool that only reads.
+    """
     if call.state not in Call.UNSENT or not _any_other(call.pk, call.fingerprint):
-        return []
-    found = []
+        return {}
+    found = {}
     if pk := in_doubt(call):
-        found.append(Twin(pk, _("An identical call may already have run: its outcome is unknown.")))
+        found[pk] = _("An identical call may already have run: its outcome is unknown.")
     if only_reads(call):
         return found
     asked = (call.pk, call.fingerprint, call.requester_id or 0)
     if pk := _ran.first(*asked, timezone.now() - WINDOW):
-        found.append(Twin(pk, _("An identical call already ran in the last 24 hours. This would do it again.")))
+        found.setdefault(pk, _("An identical call already ran in the last 24 hours. This would do it again."))
     if pk := _under_way.first(*asked):
-        found.append(Twin(pk, _("An identical call is running. This would do it again.")))
+        found.setdefault(pk, _("An identical call is running. This would do it again."))
     if pk := _waiting.first(*asked):
-        found.append(Twin(pk, _("An identical call is also waiting. If both go ahead, it is done twice.")))
-    first_warnings = {twin.pk: twin for twin in reversed(found)}  # a call in doubt can also be open
-    return [twin for twin in found if first_warnings[twin.pk] is twin]
+        found.setdefault(pk, _("An identical call is also waiting. If both go ahead, it is done twice."))
+    return found
 
 
 def in_doubt(call: Call) -> UUID | None:

@@ -91,9 +91,9 @@ class Card:
     def twin_warnings(self) -> list[Link]:
         """Each leads to the identical call, if the viewer may see it."""
         identical = twins.of(self.call)
-        visible = Call.objects.visible_to(self.viewer).filter(pk__in=[twin.pk for twin in identical]).only("pk")
+        visible = Call.objects.visible_to(self.viewer).filter(pk__in=list(identical)).only("pk")
         urls = {call.pk: call.get_absolute_url() for call in visible} if identical else {}
-        return [Link(twin.warning, urls.get(twin.pk, "")) for twin in identical]
+        return [Link(warning, urls.get(pk, "")) for pk, warning in identical.items()]
 
     @property
     def uncounted(self) -> list[Decision]:
