@@ -1,5 +1,7 @@
 """Which approvals count. They are counted afresh at each ruling, until the call is sent."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -25,6 +27,19 @@ class Count:
     discounts: dict[Decision, str] = field(default_factory=dict)  # for each approval, why it counts for nothing, or ""
 
 
+@dataclass(frozen=True)
+class Tally:
+    """How many approvals a call has and needs, as people count them."""
+
+    group_name: str  # empty for the requester
+    needed: int
+    missing: int
+
+    @property
+    def given(self) -> int:
+        return self.needed - self.missing
+
+
 def count(call: Call, required: list[Requirement]) -> Count:
     result = Count([Need(requirement) for requirement in required])
     for vote in _approvals(call, call.revision):
@@ -39,6 +54,17 @@ def count(call: Call, required: list[Requirement]) -> Count:
     for need in result.needs:
         need.requirement.received = len(need.voters)
     return result
+
+
+def tally_by_group(requirements: Iterable[Requirement]) -> list[Tally]:
+    """One vote counts for every rule that names the voter's group, so rules of one group do not add up."""
+    grouped: dict[str, list[Requirement]] = defaultdict(list)
+    for need in requirements:
+        grouped[need.group_name].append(need)
+    return [
+        Tally(name, max(need.approvals for need in needs), max(0, *(need.approvals - need.received for need in needs)))
+        for name, needs in grouped.items()
+    ]
 
 
 def memberships_of(user: User, group_ids: list[int]) -> list[int]:

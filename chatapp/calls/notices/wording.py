@@ -5,8 +5,8 @@ from typing import Any
 
 from django.urls import reverse
 
+from chatapp.calls.gate.votes import tally_by_group
 from chatapp.calls.models import Call
-from chatapp.calls.review import tally
 from chatapp.lib.text import reveal
 from chatapp.notifications.actions import News
 from chatapp.notifications.models import Notice
@@ -32,7 +32,7 @@ def waiting(call: Call, event: str) -> News:
     assert call.expires_at
     who = " and ".join(
         f"{each.missing} from {_line(each.group_name)}" if each.group_name else "the requester's"
-        for each in tally.by_group(call.requirements.all())
+        for each in tally_by_group(call.requirements.all())
         if each.missing
     )
     heading = "Expires soon" if event == Event.EXPIRING else "Edited, needs approval" if call.is_edited else None

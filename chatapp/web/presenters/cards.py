@@ -16,8 +16,9 @@ from chatapp.accounts.models import User
 from chatapp.calls.gate import twins
 from chatapp.calls.gate.grants import can_grant
 from chatapp.calls.gate.rulings import undeclared_marks
+from chatapp.calls.gate.votes import tally_by_group
 from chatapp.calls.models import Call, Decision, Question, Requirement
-from chatapp.calls.review import queue, tally
+from chatapp.calls.review import queue
 from chatapp.calls.review.actions import is_held_up, may_vote
 from chatapp.calls.sending import delays
 from chatapp.lib import pretty
@@ -185,7 +186,7 @@ class Card:
     @property
     def tally(self) -> str:
         """Different groups are not added up, since one person can be in several."""
-        groups = tally.by_group(self.call.requirements.all())
+        groups = tally_by_group(self.call.requirements.all())
         if len(groups) > 1:
             words = _("%(given)s of %(needed)s from %(whom)s")
             return ", ".join(
