@@ -9,9 +9,8 @@ from django.utils import timezone
 
 from chatapp.calls.models import Call
 from chatapp.chats.models import Response, Turn
-from chatapp.chats.traces import pieces
+from chatapp.chats.traces import requests
 from chatapp.chats.traces.models import Exchange
-from chatapp.chats.traces.requests import FILE
 from chatapp.engine.response import hosted
 from chatapp.engine.toolset import Toolset
 from chatapp.lib.data import Data
@@ -40,7 +39,7 @@ def opened(exchange: Exchange, response: Response, toolset: Toolset, body: Data,
     masked = body | {"input": _without_files(body["input"])}
     if "tools" in body:
         masked["tools"] = [_masked_tool(tool, own) for tool in body["tools"]]
-    exchange.body = pieces.store(chat.pk, scrubber.data(masked))
+    exchange.body = requests.store(chat.pk, scrubber.data(masked))
     exchange.started_at = timezone.now()
     exchange.save()
 
@@ -99,10 +98,10 @@ def _bare(url: str) -> str:
 
 def _without_files(value: Any) -> Any:
     if isinstance(value, str):
-        return _QUOTED_FILE.sub(rf"\1{FILE}\3", value)
+        return _QUOTED_FILE.sub(rf"\1{requests.FILE}\3", value)
     if isinstance(value, list):
         return [_without_files(entry) for entry in value]
     if isinstance(value, dict):
         field = _FILE_FIELDS.get(str(value.get("type")))
-        return {key: FILE if key == field else _without_files(entry) for key, entry in value.items()}
+        return {key: requests.FILE if key == field else _without_files(entry) for key, entry in value.items()}
     return value

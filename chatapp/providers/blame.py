@@ -1,4 +1,4 @@
-"""Which part of a request a provider's complaint is about. It is a guess: see `engine.request.refusal_counts`."""
+"""Which part of a request a provider's complaint is about. It is a guess: see `engine.request.refusals`."""
 
 import re
 from collections.abc import Iterable

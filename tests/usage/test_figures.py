@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from chatapp.accounts.models import User
 from chatapp.chats.models import Conversation
-from chatapp.chats.traces import pieces
+from chatapp.chats.traces import requests
 from chatapp.chats.traces.models import Piece
 from chatapp.engine.request.context import trim
 from chatapp.providers.sizes import tokens_in
@@ -68,7 +68,7 @@ def test_a_request_comes_back_from_its_pieces(chat):
     @settings(max_examples=30)
     @given(st.dictionaries(st.sampled_from("abc"), values | st.lists(values, min_size=70, max_size=90)))
     def check(body):
-        assert json.dumps(pieces.load(chat, pieces.store(chat, body))) == json.dumps(body)
+        assert json.dumps(requests.load(chat, requests.store(chat, body))) == json.dumps(body)
 
     check()
 
@@ -80,10 +80,10 @@ def test_a_long_list_that_grows_or_slides_adds_only_its_edges(chat, entry, dropp
         return sum(map(len, Piece.objects.values_list("text", flat=True)))
 
     entries = [entry(number) for number in range(2010)]
-    pieces.store(chat, {"input": entries[:2000]})
+    requests.store(chat, {"input": entries[:2000]})
     before = stored()
     for step in range(1, 6):
-        pieces.store(chat, {"input": entries[step * dropped : 2000 + 2 * step]})
+        requests.store(chat, {"input": entries[step * dropped : 2000 + 2 * step]})
     assert (stored() - before) / 5 < 5000  # 2,000 references alone would be 70,000
 
 

@@ -13,21 +13,18 @@ _SESSION_LOST = (
 
 
 def answer_for(call: Call) -> str:
-    lines = [_answer(call)]
+    lines = []
+    if call.is_edited:
+        lines.append(
+            f"A person changed this call's arguments to {call.arguments_json}. Do not try the original again, "
+            "and tell the user of the change. With the new arguments:"
+        )
+    lines.append(_outcome(call))
     if call.session_was_lost:
         lines.append(_SESSION_LOST)
     if call.was_restored:
         lines.append(_RESTORED)
     return "\n".join(lines)
-
-
-def _answer(call: Call) -> str:
-    if not call.is_edited:
-        return _outcome(call)
-    return (
-        f"A person changed this call's arguments to {call.arguments_json}. Do not try the original again, "
-        f"and tell the user of the change. With the new arguments:\n{_outcome(call)}"
-    )
 
 
 def _outcome(call: Call) -> str:

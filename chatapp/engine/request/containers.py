@@ -30,7 +30,10 @@ class LeftBehind(Exception):
 
 
 async def prepare(turn: Turn) -> None:
-    await in_thread(_leave_old_container, turn)
+    # A chain of responses that holds an expired container fails, and could take approved calls with it.
+    ran_code_at = await in_thread(_last_ran_code.first, turn.pk)
+    if ran_code_at and ran_code_at < timezone.now() - CONTAINER_USE:
+        await in_thread(leave, turn.pk)
     if "code_interpreter" not in turn.conversation.options.hosted_tools:
         return
     for provider, file in await in_thread(_to_upload, turn.pk):
@@ -104,13 +107,6 @@ def _to_upload(turn_id: UUID) -> list[tuple[Provider, Attachment]]:
 def _last_ran_code(turn_id: UUID) -> QuerySet[Response, datetime]:
     used = _chained(turn_id).filter(hosted_tools__icontains="code_interpreter")
     return used.reverse().values_list("started_at", flat=True)[:1]
-
-
-def _leave_old_container(turn: Turn) -> None:
-    """A chain of responses that holds an expired container fails, and could take approved calls with it."""
-    newest = _last_ran_code.first(turn.pk)
-    if newest and newest < timezone.now() - CONTAINER_USE:
-        leave(turn.pk)
 
 
 def _files(turn: Turn) -> list[Attachment]:

@@ -1,8 +1,11 @@
 """Going on when a provider refuses part of a request.
 
 The part that the refusal names is left out of the turn's next request, on trial. If that one is accepted, the part
-stays out for the rest of the turn; `refusal_counts` decides about other turns. The next request is an ordinary step, so
-its approvals pass the gate again.
+stays out for the rest of the turn. The next request is an ordinary step, so its approvals pass the gate again.
+
+A refusal can be a passing fault, and the part that it seems to name can be the wrong one. So for other turns a part is
+only suspected at first. It is remembered once a second turn, too, was refused with it and accepted without, and no
+request that held it was accepted in between. Until then it costs each turn one refused request.
 """
 
 from dataclasses import dataclass, field
@@ -14,8 +17,8 @@ from chatapp.calls.models import Call
 from chatapp.chats import turns
 from chatapp.chats.models import Turn
 from chatapp.chats.traces.models import Exchange
-from chatapp.engine.request import optional_parts, refusal_counts
-from chatapp.engine.request.optional_parts import CHAIN, Part
+from chatapp.engine.request import optional_parts
+from chatapp.engine.request.optional_parts import CHAIN, Part, Sharing
 from chatapp.engine.toolset import Toolset, function_name
 from chatapp.lib import locks
 from chatapp.lib.data import Data
@@ -24,12 +27,14 @@ from chatapp.lib.threads import in_thread
 from chatapp.providers import blame, chaining, discovery
 from chatapp.providers.errors import ModelError
 from chatapp.providers.kinds import HOSTED_TOOLS
+from chatapp.providers.models import ChatModel
 from chatapp.providers.reading import Reading
 from chatapp.providers.sizes import tokens_in
 from chatapp.usage import actions as usage
 
 REMEMBERED = "Sayso remembers this from earlier requests. An admin can make it forget, on the provider's page."
 MOST_PROBES = 40  # requests in search of the tools that a provider refuses without naming them
+BY_TRIAL = "trial"  # a witness that is not a turn: a request that held only this tool
 
 
 @dataclass
@@ -55,7 +60,7 @@ def adapt(turn: Turn, toolset: Toolset, body: Data, sending: list[Call]) -> Adap
             adapted.on_trial.append(part)
         elif part.subject in settled or (not part.function and part.name in provider.defaults.refuses):
             turns.add_notice(turn, part.notice)
-        elif refusal_counts.is_proved(toolset.model, part):
+        elif provider.recall(f"refuses {part.subject}", model) == part.version:
             turns.add_notice(turn, part.notice and f"{part.notice} {REMEMBERED}")
         else:
             adapted.kept.append(part)
@@ -89,7 +94,7 @@ async def learn(adapted: Adaptation, sent: Data, reading: Reading) -> None:
     """Note what the answer to a request shows. If asking again may help, the error says without what."""
     model, error = adapted.toolset.model, reading.error
     if not error or reading.has_output:
-        cleared = [part for part in adapted.kept if refusal_counts.is_suspected(model, part)]
+        cleared = [part for part in adapted.kept if _witness(model, part)]
         if adapted.on_trial or cleared:
             await in_thread(_note_acceptance, adapted, cleared)
     if not error:
@@ -108,13 +113,18 @@ async def learn(adapted: Adaptation, sent: Data, reading: Reading) -> None:
 @locks.transaction()
 def _note_acceptance(adapted: Adaptation, cleared: list[Part]) -> None:
     states.lock_run(adapted.turn.pk)
-    model = adapted.toolset.model
+    model, witness = adapted.toolset.model, str(adapted.turn.pk)
     turn = Turn.objects.filter(pk=adapted.turn.pk).first()
     for part in cleared:
-        refusal_counts.clear(model, part)
+        _clear(model, part)
     for part in adapted.on_trial:
-        is_last = part.subject == adapted.suspects[-1]  # the request was still refused without each of the others
-        refusal_counts.note_accepted_without(model, part, str(adapted.turn.pk), made_the_difference=is_last)
+        if part.sharing is Sharing.AT_ONCE:
+            model.provider.remember(f"refuses {part.subject}")
+        elif _witness(model, part) not in ("", witness):
+            model.provider.remember(f"refuses {part.subject}", part.version, model=model.name)
+            _clear(model, part)
+        elif part.subject == adapted.suspects[-1]:  # the request was still refused without each of the others
+            _suspect(model, part, witness)
         if turn:
             turns.add_notice(turn, part.notice)
 
@@ -136,13 +146,13 @@ async def _find_blamed_tools(adapted: Adaptation, sent: Data, error: ModelError)
     if named := blame.named_function(error, functions, sent.get("tools", [])):
         part = next(part for part in tools if part.function is named)
         if named in blame.quoted_functions(error, functions):
-            await in_thread(refusal_counts.suspect, model, part, str(adapted.turn.pk))
+            await in_thread(_suspect, model, part, str(adapted.turn.pk))
         return [part]
     search = _Search(adapted)
     found = await search.among(tools)
     if search.has_passed:  # otherwise the provider may be refusing everything for a while
         for part in found:
-            await in_thread(refusal_counts.suspect, model, part, refusal_counts.BY_TRIAL)
+            await in_thread(_suspect, model, part, BY_TRIAL)
     return found
 
 
@@ -177,3 +187,22 @@ class _Search:
             return False
         self.has_passed |= not trial.problem
         return bool(trial.problem)
+
+
+def _suspect(model: ChatModel, part: Part, witness: str) -> None:
+    if part.sharing is Sharing.ONCE_PROVED and not _witness(model, part):
+        model.provider.remember(_suspicion(part), [part.version, witness], model=model.name)
+
+
+def _clear(model: ChatModel, part: Part) -> None:
+    model.provider.remember(_suspicion(part), None, model=model.name)
+
+
+def _witness(model: ChatModel, part: Part) -> str:
+    """The turn or trial in which this part was refused before, if it is suspected."""
+    found = model.provider.recall(_suspicion(part), model.name)
+    return str(found[1]) if found and found[0] == part.version else ""
+
+
+def _suspicion(part: Part) -> str:
+    return f"once refused {part.subject}"
