@@ -9,7 +9,7 @@ from chatapp.api.auth import ApiRequest
 from chatapp.api.conversations import ConversationOut, conversation_out, model_named
 from chatapp.api.schemas import Body, Extended, Name, Page, Window, page
 from chatapp.api.servers import labelled
-from chatapp.chats.assistants import actions, adopting, starting
+from chatapp.chats.assistants import actions, adopting
 from chatapp.chats.assistants.templates import TEMPLATES
 from chatapp.chats.history import titles
 from chatapp.chats.models.assistants import Assistant, Toolkit
@@ -77,7 +77,7 @@ class AssistantOut(Schema):
 
 
 def _out(assistant: Assistant, user: User) -> Extended:
-    setup = starting.setup_for(assistant, user)
+    setup = actions.setup_for(assistant, user)
     return Extended(
         assistant,
         model=setup.model if assistant.model else None,
@@ -113,7 +113,7 @@ def _save(assistant: Assistant, body: Fields, user: User) -> Extended:
     if "model" in given:
         assistant.model = model_named(user, body.model) if body.model else None
     assistant.options = assistant.options.changed(body.options)
-    toolkit = starting.setup_for(assistant, user).toolkit if assistant.pk else {}
+    toolkit = actions.setup_for(assistant, user).toolkit if assistant.pk else {}
     if "servers" in given:
         toolkit = _toolkit(body.servers, toolkit, user)
     actions.save_assistant(assistant, toolkit, user)
@@ -171,7 +171,7 @@ def share(request: ApiRequest, pk: int, body: Sharing) -> Any:
 
 @router.post("assistants/{int:pk}/copies", response={201: AssistantOut}, summary="Copy an assistant")
 def copy(request: ApiRequest, pk: int) -> Any:
-    return _out(starting.copy_for(_visible(request, pk), request.auth), request.auth)
+    return _out(actions.copy_for(_visible(request, pk), request.auth), request.auth)
 
 
 @router.post(
@@ -180,7 +180,7 @@ def copy(request: ApiRequest, pk: int) -> Any:
     summary="Start a conversation with an assistant",
 )
 def start(request: ApiRequest, pk: int, body: NewAssistantChat | None = None) -> Any:
-    conversation = starting.start_chat(_visible(request, pk), request.auth)
+    conversation = actions.start_chat(_visible(request, pk), request.auth)
     if body and body.model_title:
         titles.want(conversation)
     return conversation_out(conversation)

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from chatapp.api.auth import ApiRequest
 from chatapp.api.schemas import Body
-from chatapp.chats import attachments, drafts
+from chatapp.chats import attachments
 from chatapp.chats.models import Attachment
 from chatapp.lib.errors import Refused
 
@@ -34,7 +34,7 @@ class EncodingChoice(Body):
 def upload(request: ApiRequest) -> Any:
     if len(uploaded := request.FILES.getlist("file")) > 1:
         raise Refused("Send one file in each request.")
-    return drafts.receive(request.auth, uploaded, request.POST.get("encoding", ""))[0]
+    return attachments.receive(request.auth, uploaded, request.POST.get("encoding", ""))[0]
 
 
 @router.get("attachments/{uuid:pk}", summary="Download a file")
@@ -46,7 +46,7 @@ def show(request: ApiRequest, pk: UUID) -> HttpResponse:
 @router.patch("attachments/{uuid:pk}", response=AttachmentOut, summary="Read an unsent text file in another encoding")
 def choose_encoding(request: ApiRequest, pk: UUID, body: EncodingChoice) -> Any:
     draft = get_object_or_404(Attachment.objects.drafts(), owner=request.auth, pk=pk)
-    drafts.choose_encoding(request.auth, draft, body.encoding)
+    attachments.choose_encoding(request.auth, draft, body.encoding)
     return draft
 
 

@@ -13,7 +13,7 @@ from chatapp.accounts.names import group_named, person_named
 from chatapp.api.auth import ApiRequest
 from chatapp.api.conversations import own
 from chatapp.api.schemas import Body, Name, Page, Window, page
-from chatapp.chats.history import actions, downloads, transcripts
+from chatapp.chats.history import actions, transcripts
 from chatapp.chats.history.models import Share
 from chatapp.chats.history.search import Search
 from chatapp.chats.models import Conversation
@@ -50,7 +50,7 @@ def seen(request: ApiRequest, pk: UUID) -> None:
 
 @router.get("conversations/{uuid:pk}/export", summary="Export a conversation", tags=["Conversations"])
 def export(request: ApiRequest, pk: UUID, format: Literal["json", "md"] = "json") -> StreamingHttpResponse:
-    return downloads.download(own(request, pk), format)
+    return transcripts.download(own(request, pk), format)
 
 
 @router.get(

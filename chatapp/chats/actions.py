@@ -14,7 +14,7 @@ from chatapp.audit.actions import record
 from chatapp.calls import states, unavailable_servers
 from chatapp.calls.models import Call, Grant, Run
 from chatapp.calls.sending import questions
-from chatapp.chats import attachments, branches, drafts, turns
+from chatapp.chats import attachments, branches, turns
 from chatapp.chats.models import Attachment, Conversation, Turn
 from chatapp.chats.models.chats import own_chat
 from chatapp.chats.options import Options
@@ -184,7 +184,7 @@ def _start_turn(
 ) -> Turn:
     text = tidy(text, _("The message"), LONGEST_MESSAGE, required=not files)
     model = _model_for(conversation)
-    drafts.check_readable(model, conversation.options, files)
+    attachments.check_readable(model, conversation.options, files)
     budgets.check(conversation.owner, model)
     limits.spend(limits.messages(conversation.owner))
     _end_last_turn(conversation, _LEFT if beside else "Withdrawn by a new message.")
@@ -195,7 +195,7 @@ def _start_turn(
     attachments.send_with(turn, files)
     is_new_model = parent is not None and parent.model_id != model.pk
     if files or is_new_model:
-        drafts.note_losses(turn, is_new_model=is_new_model)
+        attachments.note_losses(turn, is_new_model=is_new_model)
     more_changes = conversation.model != model or conversation.is_archived
     conversation.head, conversation.model, conversation.updated_at = turn, model, timezone.now()
     opening = text[:500] or files[0].name
@@ -231,7 +231,7 @@ def retry(conversation: Conversation) -> None:
         withdraw_calls(turn, "Withdrawn: the chat moved to another model.", conversation.owner)
         turn.model = model
         turn.save(update_fields=["model"])
-        drafts.note_losses(turn, is_new_model=True)
+        attachments.note_losses(turn, is_new_model=True)
     turn.run.unavailable.all().delete()
     turns.move(turn, Turn.State.RUNNING, conversation.owner)
     turns.follow_calls(turn.pk)

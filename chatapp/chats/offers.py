@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 
 from chatapp.accounts.models import User
 from chatapp.audit.actions import record
-from chatapp.chats import drafts
+from chatapp.chats import attachments
 from chatapp.chats.models import Attachment
 from chatapp.lib import locks
 from chatapp.lib.digest import digest
@@ -90,7 +90,7 @@ async def take(user: User, server: Server, kind: Kind, name: str, arguments: dic
         raise Unanswered(error, masker) from None
     if not found.text and not found.files:
         raise Refused(_("This prompt is empty."))
-    return Taken(found.text, await in_thread(drafts.add, user, found.files))
+    return Taken(found.text, await in_thread(attachments.read_into_drafts, user, found.files))
 
 
 async def _refuse_undeclared(session: Session, name: str, arguments: dict[str, str]) -> None:

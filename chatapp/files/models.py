@@ -1,6 +1,9 @@
 import re
 import uuid
+from contextlib import suppress
+from typing import Self
 
+from django.core.files.base import ContentFile
 from django.db import models
 from django.http import Http404, HttpResponse
 from django.urls import reverse
@@ -40,6 +43,26 @@ class StoredFile(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("attachment", args=[self.pk])
+
+    def store(self, file: files.File) -> Self:
+        """Write the file to the storage, and save this new row for it."""
+        self.name, self.media_type, self.size = file.name[-255:], file.media_type, len(file.data)
+        self.source, self.encoding, self.encoding_is_guess = file.source, file.encoding, file.is_guess
+        if file.text is not None:
+            self.characters = len(file.text) + file.is_partial
+        # The file comes before the row, so that a full disk does not break the caller's transaction.
+        try:
+            self.file.save(file.name, ContentFile(file.data), save=False)
+            self.save(force_insert=(StoredFile,))
+        except Exception:
+            self.remove_unsaved()
+            raise
+        return self
+
+    def remove_unsaved(self) -> None:
+        """A file without a row, or the part of one that fitted, would take up the last of a full disk for ever."""
+        with suppress(OSError):
+            self.file.storage.delete(self.file.name or path_of(self, ""))
 
     def read(self) -> bytes:
         with self.file.storage.open(str(self.file.name)) as stored:

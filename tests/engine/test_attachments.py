@@ -9,7 +9,7 @@ from django.test import Client
 
 from chatapp.accounts.actions import create_token
 from chatapp.accounts.models import User
-from chatapp.chats import drafts
+from chatapp.chats import attachments
 from chatapp.chats.models import Attachment
 from chatapp.lib.files import File
 from chatapp.providers.models import Provider
@@ -145,7 +145,7 @@ def test_long_text_is_visibly_shortened_for_the_model_and_kept_whole(direct):
 def test_a_bad_file_is_refused_with_its_name_and_the_cause(direct):
     bad = {
         "“empty.txt” is empty": b"",
-        "“big.txt” is larger than the limit of 20 MB": bytes(drafts.LARGEST + 1),
+        "“big.txt” is larger than the limit of 20 MB": bytes(attachments.LARGEST + 1),
         "“locked.pdf” cannot be read: it needs a password": pdf("Hidden", password="open"),
         "“cut.pdf” cannot be read: it is damaged": PDF[:100],
     }
@@ -178,7 +178,7 @@ def test_a_message_takes_only_its_senders_unsent_files_and_only_so_many(direct, 
     assert "already sent" in send(direct, sent)
     assert direct.support.request("DELETE", f"attachments/{sent}", None).status_code == 404
     assert "at most 20 files, not 21" in send(direct, *(upload("a.txt", b"A") for _ in range(21)))
-    monkeypatch.setattr(drafts, "MOST_VISUAL_BYTES", len(PNG))
+    monkeypatch.setattr(attachments, "MOST_VISUAL_BYTES", len(PNG))
     assert "MB in all" in send(direct, upload("a.png", PNG), upload("b.png", PNG))
 
 

@@ -13,7 +13,7 @@ from chatapp import jobs
 from chatapp.accounts.actions import delete_user
 from chatapp.accounts.models import User
 from chatapp.chats.actions import delete_conversation
-from chatapp.chats.history import fulltext, indexing, purging, words
+from chatapp.chats.history import fulltext, indexing, words
 from chatapp.chats.models import Conversation, Turn
 from chatapp.web.views import drafts
 from tests.fakes.provider import Say
@@ -89,7 +89,7 @@ def test_a_reader_only_delays_the_purge(direct, chat, clock):
 
 
 def test_many_deletions_from_a_large_index_leave_the_rest_whole(direct, clock, monkeypatch):
-    monkeypatch.setattr(purging, "PAGES_AT_ONCE", 2)
+    monkeypatch.setattr(fulltext, "PAGES_AT_ONCE", 2)
     chance, owner, said, deleted = random.Random(4), User.objects.get(username="support"), {}, []
     for _ in range(3):
         for _ in range(20):

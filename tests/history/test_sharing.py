@@ -12,7 +12,6 @@ from chatapp.chats.attachments import add_drafts
 from chatapp.chats.history import transcripts
 from chatapp.chats.models import Attachment, Turn
 from chatapp.chats.traces.models import Exchange
-from chatapp.files import storage
 from chatapp.lib.files import File
 from chatapp.servers.models import Server
 from tests.audit.test_activity import pieces
@@ -35,7 +34,7 @@ def test_a_reader_gets_the_chat_and_its_files_until_it_is_revoked(direct, chat):
     support, reader = User.objects.get(username="support"), direct.browser("outsider")
     sent, draft = add_drafts(support, [File.of_text(name, "", "text") for name in "ac"])
     Attachment.objects.filter(pk=sent.pk).update(conversation=chat["id"], turn=Turn.objects.get())
-    result = storage.store(File.of_text("b", "", "text"), ResultFile(call_id=chat["calls"][0]["id"]))
+    result = ResultFile(call_id=chat["calls"][0]["id"]).store(File.of_text("b", "", "text"))
 
     def reach():
         pages = [f"/shared/{chat['id']}/", *(file.get_absolute_url() for file in (sent, result, draft))]

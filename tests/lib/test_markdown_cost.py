@@ -7,7 +7,7 @@ import re
 import pytest
 from hypothesis import given
 
-from chatapp.chats.history.downloads import _inert
+from chatapp.chats.history.transcripts import _inert
 from chatapp.lib import markdown, pretty
 from chatapp.lib.markdown import highlighting
 from chatapp.lib.markdown.stream import MarkdownStream, draw

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from chatapp.chats.history.downloads import _inert
+from chatapp.chats.history.transcripts import _inert
 from chatapp.lib import markdown
 from chatapp.lib.markdown.stream import MarkdownStream, draw
 from tests.lib.test_markdown import page, texts

@@ -13,7 +13,7 @@ import pytest
 from django.urls import reverse
 from websockets.exceptions import ConnectionClosed
 
-from chatapp.chats import drafts
+from chatapp.chats import attachments
 from chatapp.lib import bodies
 from tests.people import PASSWORD, eventually
 from tests.product import MANAGE, Product
@@ -66,7 +66,7 @@ def upload(site, content):
 
 def test_the_routes_that_take_files_have_room_for_the_largest():
     assert set(bodies.UPLOAD_PATHS) == {reverse("drafts"), reverse("api:upload")}
-    assert drafts.LARGEST < bodies.LARGEST_UPLOAD
+    assert attachments.LARGEST < bodies.LARGEST_UPLOAD
 
 
 @pytest.mark.parametrize(
@@ -101,7 +101,7 @@ def test_a_client_that_sends_everything_before_it_listens_gets_the_refusal(site)
 
 @pytest.mark.parametrize("is_chunked", [False, True])
 def test_the_largest_file_arrives_whole(site, is_chunked):
-    data = b"1\n" * (drafts.LARGEST // 2)
+    data = b"1\n" * (attachments.LARGEST // 2)
     added = upload(site, iter([FILE, data, END]) if is_chunked else FILE + data + END)
     assert added.status_code == 201, added.text
     assert site.http.get(f"{UPLOAD}/{added.json()['id']}").content == data

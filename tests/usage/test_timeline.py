@@ -8,7 +8,7 @@ from datetime import timedelta
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from chatapp.accounts.models import User
-from chatapp.chats import drafts
+from chatapp.chats import attachments
 from chatapp.chats.actions import send_message
 from chatapp.chats.models import Conversation
 from chatapp.chats.traces.models import Exchange, Piece
@@ -88,7 +88,7 @@ def test_the_contents_of_files_are_not_stored_again(direct):
     Provider.objects.update(images=True, pdfs=True)
     files = {"photo.png": PNG, "invoice.pdf": PDF, "notes.txt": b"the-words-of-the-file"}
     uploads = [SimpleUploadedFile(name, data) for name, data in files.items()]
-    attached = [file.pk for file in drafts.receive(User.objects.get(username="support"), uploads)]
+    attached = [file.pk for file in attachments.receive(User.objects.get(username="support"), uploads)]
     chat = direct.support.post("conversations").json()
     send_message(Conversation.objects.get(), "Read these", attached)
     direct.settle()

@@ -3,7 +3,6 @@
 import logging
 
 from chatapp.calls.models import Call, ResultFile
-from chatapp.files import storage
 from chatapp.lib.files import File
 from chatapp.servers.mcp.results import Outcome
 
@@ -28,7 +27,7 @@ def keep_result(call: Call, outcome: Outcome) -> None:
 
 def _keep(file: File, call: Call) -> dict[str, str]:
     try:
-        return {"name": file.name, "file": str(storage.store(file, ResultFile(call=call)).pk)}
+        return {"name": file.name, "file": str(ResultFile(call=call).store(file).pk)}
     except OSError:
         logger.exception("call=%s could not store a file", call.pk)  # that it ran must still be recorded
         return {"name": file.name, "file": ""}

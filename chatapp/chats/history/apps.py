@@ -6,7 +6,7 @@ class HistoryConfig(AppConfig):
     name = "chatapp.chats.history"
 
     def ready(self) -> None:
-        from chatapp.chats.history import fulltext, purging
+        from chatapp.chats.history import fulltext
 
         post_migrate.connect(fulltext.install, sender=self)
-        post_delete.connect(purging.note_deletion, sender="conversations.Conversation")
+        post_delete.connect(fulltext.note_deletion, sender="conversations.Conversation")

@@ -56,7 +56,7 @@ class Assistant(models.Model):
 
     @property
     def toolkit(self) -> Toolkit:
-        """As its owner chose it. Others get theirs from `assistants.starting`."""
+        """As its owner chose it. Others get theirs from `setup_for`."""
         return {server: self.tool_limits.get(str(server.pk)) for server in self.servers.all()} if self.pk else {}
 
     @property

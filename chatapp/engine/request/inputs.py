@@ -9,9 +9,9 @@ from uuid import UUID
 
 from django.db.models import QuerySet
 
+from chatapp.audit.actions import record
 from chatapp.calls.models import Call, ResultFile
 from chatapp.chats import attachments, turns
-from chatapp.chats.drafts import MOST_VISUAL_BYTES
 from chatapp.chats.models import Attachment, Turn
 from chatapp.engine.request.answers import answer_for
 from chatapp.files.models import StoredFile
@@ -50,7 +50,7 @@ class Inputs:
     def __init__(self, turn: Turn, provider: Provider) -> None:
         self._files: dict[UUID | None, list[StoredFile]] = defaultdict(list)
         self._shown: set[StoredFile] = set()
-        room = MOST_VISUAL_BYTES
+        room = attachments.MOST_VISUAL_BYTES
         for place, file in _newest_files(turn.conversation_id):
             self._files[place].insert(0, file)
             if attachments.can_see(provider, file) and file.size <= room and len(self._shown) < MOST_SHOWN:
@@ -83,9 +83,14 @@ def withhold_suspects(turn: Turn, refusal: str, *, is_last_resort: bool) -> None
         suspects = [file for place, file in seen if place in places] or [file for _, file in seen]
     else:
         suspects = [file for place, file in seen if is_last_resort and place != turn.pk]
+    for file in suspects:
+        file.is_withheld = True
+        file.save(update_fields=["is_withheld"])
+        record("attachment.withheld", file)
+    names = ", ".join(f"“{file.name}”" for file in suspects[:5])
+    if len(suspects) > 5:
+        names += f" and {len(suspects) - 5} more"
     if suspects:
-        attachments.withhold(suspects)
-        names = attachments.names(suspects)
         turns.add_notice(turn, f"The provider may have refused {names}, so the model will no longer see that.")
 
 

@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 
 from chatapp.accounts import two_factor
 from chatapp.accounts.models import User
-from chatapp.chats.assistants.starting import setup_for
+from chatapp.chats.assistants.actions import setup_for
 from chatapp.chats.models import Assistant, Conversation
 from chatapp.hold.models import Hold
 from chatapp.policy.models import Rule

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from django import template
 
 from chatapp.calls.models import Call
-from chatapp.chats import attachments, drafts
+from chatapp.chats import attachments
 from chatapp.files.models import StoredFile
 from chatapp.lib import encodings
 
@@ -44,7 +44,11 @@ class Result:
 
 @register.simple_tag
 def upload_limits() -> dict[str, int]:
-    return {"files": attachments.MOST_PER_MESSAGE, "bytes": drafts.LARGEST, "megabytes": drafts.LARGEST // 10**6}
+    return {
+        "files": attachments.MOST_PER_MESSAGE,
+        "bytes": attachments.LARGEST,
+        "megabytes": attachments.LARGEST // 10**6,
+    }
 
 
 @register.simple_tag

@@ -7,7 +7,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 
-from chatapp.chats.assistants import actions, adopting, starting
+from chatapp.chats.assistants import actions, adopting
 from chatapp.chats.assistants.templates import TEMPLATES
 from chatapp.chats.instructions import DEFAULT_INSTRUCTIONS
 from chatapp.chats.models import Assistant
@@ -49,7 +49,7 @@ def index(request: Request) -> HttpResponse:
 def show(request: Request, pk: int) -> HttpResponse:
     """What this person would get from the assistant, and which rule applies to each tool."""
     assistant, user = _visible(request, pk), request.user
-    setup, options = starting.setup_for(assistant, user), assistant.options.as_set()
+    setup, options = actions.setup_for(assistant, user), assistant.options.as_set()
     servers = []
     for server, names in setup.toolkit.items():
         tools = [tool for tool in tools_shown_to(user, server) if names is None or tool.name in names]
@@ -104,12 +104,12 @@ def adopt(request: Request, key: str) -> HttpResponse:
 
 @require_POST
 def start(request: Request, pk: int) -> HttpResponse:
-    return redirect(starting.start_chat(_visible(request, pk), request.user, reuse=True))
+    return redirect(actions.start_chat(_visible(request, pk), request.user, reuse=True))
 
 
 @require_POST
 def copy(request: Request, pk: int) -> HttpResponse:
-    return redirect("edit_assistant", starting.copy_for(_visible(request, pk), request.user).pk)
+    return redirect("edit_assistant", actions.copy_for(_visible(request, pk), request.user).pk)
 
 
 @require_POST

@@ -9,7 +9,7 @@ from django.shortcuts import get_object_or_404, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from chatapp.chats import attachments, drafts, offers
+from chatapp.chats import attachments, offers
 from chatapp.chats.models import Attachment
 from chatapp.lib.errors import Refused
 from chatapp.lib.text import humanize, one_line_end, reveal, tidy
@@ -32,7 +32,7 @@ def show_attachment(request: Request, pk: UUID) -> HttpResponse:
 def unsent_attachments(request: Request) -> HttpResponse:
     """The chips of an upload, or of a composer that was reloaded."""
     if request.method == "POST":
-        added = drafts.receive(request.user, request.FILES.getlist("file"))
+        added = attachments.receive(request.user, request.FILES.getlist("file"))
         return render(request, "attachments/drafts.html", {"drafts": added}, status=201)
     ids = attachment_ids(request.GET)
     found = sorted(
@@ -44,7 +44,7 @@ def unsent_attachments(request: Request) -> HttpResponse:
 @require_POST
 def choose_encoding(request: Request, pk: UUID) -> HttpResponse:
     draft = get_object_or_404(Attachment.objects.drafts(), owner=request.user, pk=pk)
-    drafts.choose_encoding(request.user, draft, request.POST.get("encoding", ""))
+    attachments.choose_encoding(request.user, draft, request.POST.get("encoding", ""))
     return render(request, "attachments/drafts.html", {"drafts": [draft]})
 
 

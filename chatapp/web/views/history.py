@@ -11,7 +11,7 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 
 from chatapp.accounts.models import User
 from chatapp.accounts.names import group_named, person_named
-from chatapp.chats.history import actions, downloads
+from chatapp.chats.history import actions, transcripts
 from chatapp.chats.history.models import Share
 from chatapp.chats.history.search import Search, find_match
 from chatapp.chats.models import Conversation
@@ -88,7 +88,7 @@ def seen(request: Request, pk: UUID) -> HttpResponse:
 
 @require_safe
 def export(request: Request, pk: UUID) -> StreamingHttpResponse:
-    return downloads.download(own_chat_or_404(request, pk), request.GET.get("format", "md"))
+    return transcripts.download(own_chat_or_404(request, pk), request.GET.get("format", "md"))
 
 
 @require_safe
