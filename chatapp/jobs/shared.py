@@ -14,7 +14,7 @@ from django.db.models.functions import Now
 from procrastinate import App, JobContext
 from procrastinate.contrib import django
 from procrastinate.contrib.django.django_connector import DjangoConnector
-from procrastinate.contrib.django.models import ProcrastinateJob
+from procrastinate.contrib.django.models import ProcrastinateJob, ProcrastinateWorker
 from procrastinate.exceptions import AlreadyEnqueued, ConnectorException
 
 from chatapp.jobs import registry, sweep
@@ -83,6 +83,14 @@ def _has_just_started() -> bool:
     with connection.cursor() as cursor:
         cursor.execute("SELECT now() - pg_postmaster_start_time()")
         return bool(cursor.fetchone()[0] < timedelta(seconds=LOST_AFTER_SECONDS))
+
+
+def count_workers() -> int:
+    return ProcrastinateWorker.objects.filter(last_heartbeat__gt=Now() - timedelta(seconds=LOST_AFTER_SECONDS)).count()
+
+
+def count_queued() -> int:
+    return ProcrastinateJob.objects.filter(status="todo").count()
 
 
 async def work() -> None:

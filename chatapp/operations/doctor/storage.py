@@ -161,9 +161,9 @@ def redis() -> Iterator[Finding]:
 def workers() -> Iterator[Finding]:
     if not settings.SEVERAL_MACHINES:
         return
-    from chatapp.jobs import workers  # Procrastinate is installed as an app only on several machines
+    from chatapp.jobs import shared  # Procrastinate is installed as an app only on several machines
 
-    if alive := workers.alive():
-        yield ok(f"Alive: {alive}. Jobs waiting: {workers.queued():,}.")
+    if alive := shared.count_workers():
+        yield ok(f"Alive: {alive}. Jobs waiting: {shared.count_queued():,}.")
     else:
         yield fault("None is alive, so no message is answered.", "Start `sayso worker`.")

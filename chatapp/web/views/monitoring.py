@@ -83,10 +83,10 @@ def _stored(now: datetime) -> Iterator[Metric]:
     tokens = Charge.objects.filter(at__range=(now - RECENT, now)).aggregate(**sums)
     yield _by("tokens_last_hour", "Tokens that providers reported in the last hour.", "kind", tokens)
     if settings.SEVERAL_MACHINES:
-        from chatapp.jobs import workers  # Procrastinate is installed as an app only on several machines
+        from chatapp.jobs import shared  # Procrastinate is installed as an app only on several machines
 
-        yield _gauge("workers", "Workers with a recent heartbeat.", workers.alive())
-        yield _gauge("queued_jobs", "Jobs that no worker has taken yet.", workers.queued())
+        yield _gauge("workers", "Workers with a recent heartbeat.", shared.count_workers())
+        yield _gauge("queued_jobs", "Jobs that no worker has taken yet.", shared.count_queued())
 
 
 def _count(rows: QuerySet[Call] | QuerySet[Turn], states: Iterable[str]) -> dict[str, int]:
