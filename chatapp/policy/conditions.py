@@ -1,7 +1,8 @@
-"""A rule's `when`, in CEL. Only this module knows the library."""
+"""A rule's `when`, in CEL, and the facts of a call that it can read. Only this module knows the library."""
 
 import re
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cache, lru_cache, partial
 from typing import Any
@@ -10,9 +11,35 @@ from cel_expr_python import cel
 from cel_expr_python.ext import ext_strings
 
 from chatapp.policy import reading
-from chatapp.policy.facts import Earlier, Facts
 
 LONGEST = 2_000
+RECENT_STATES = ("approved", "running", "needs_input", "unknown", "succeeded", "failed")
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """One of the requester's calls that went through in the last 24 hours."""
+
+    endpoint: str
+    server: str
+    tool: str
+    arguments: dict[str, Any]
+    state: str
+
+
+@dataclass(frozen=True)
+class Facts:
+    server_id: int | None
+    endpoints: frozenset[str]
+    tool: str
+    server: str = ""
+    arguments: dict[str, Any] = field(default_factory=dict)
+    requester: str = ""
+    # These cost a query, so they are fetched only for a condition that names them.
+    groups: Callable[[], list[str]] = list
+    used: Callable[[], list[tuple[str, str]]] = list  # the server and tool of each call that this chat has sent
+    hosted_tools: Callable[[], list[str]] = list  # those that the provider has run in this chat
+    recent: Callable[[], list[Earlier]] = list
 
 
 class Unclear(Exception):

@@ -12,7 +12,7 @@ from django.utils.translation import ngettext
 
 from chatapp.lib import schemas
 from chatapp.policy import conditions, reading
-from chatapp.policy.facts import RECENT_STATES, Facts
+from chatapp.policy.conditions import RECENT_STATES, Facts
 from chatapp.policy.models import Rule
 from chatapp.policy.verdicts import covers, covers_tool
 from chatapp.providers.kinds import HOSTED_TOOLS

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
 from chatapp.policy import conditions
-from chatapp.policy.facts import Facts
+from chatapp.policy.conditions import Facts
 from chatapp.policy.models import Rule
 
 Effect = Rule.Effect

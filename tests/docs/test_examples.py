@@ -16,7 +16,7 @@ from chatapp.lib.environment.oidc_settings import oidc_settings
 from chatapp.operations.config import declaration
 from chatapp.operations.config.apply import apply
 from chatapp.policy import conditions
-from chatapp.policy.facts import Earlier, Facts
+from chatapp.policy.conditions import Earlier, Facts
 from chatapp.servers import importing
 from tests import people
 from tests.docs.manual import PAGES, blocks, quoted, table

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from chatapp.policy import conditions, reading
 from chatapp.policy.comparisons import NUMBER_TESTS, TEXT_TESTS, Comparison
-from chatapp.policy.facts import Earlier, Facts
+from chatapp.policy.conditions import Earlier, Facts
 from chatapp.policy.models import Rule
 from chatapp.policy.verdicts import judge
 

@@ -12,7 +12,7 @@ from django.utils import timezone
 from chatapp.calls.models import Call
 from chatapp.calls.models.calls import MAY_HAVE_RUN
 from chatapp.calls.runs import caller_of
-from chatapp.policy.facts import RECENT_STATES, Earlier, Facts
+from chatapp.policy.conditions import RECENT_STATES, Earlier, Facts
 from chatapp.servers.models import Tool
 from chatapp.servers.schemas import undeclared
 
