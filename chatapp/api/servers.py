@@ -19,15 +19,15 @@ from chatapp.lib.text import storable
 from chatapp.policy.actions import delete_server
 from chatapp.policy.overview import Overview, ToolState, tools_shown_to
 from chatapp.providers.models import Provider
-from chatapp.servers import controls, pins, switches
-from chatapp.servers.actions import save_server
-from chatapp.servers.address_warnings import cautions
-from chatapp.servers.auth.sign_in_status import sign_in_of
+from chatapp.servers import controls, pins
+from chatapp.servers.actions import choose_preset, flip_switches, save_server
+from chatapp.servers.auth.access import sign_in_of
 from chatapp.servers.listings import refresh_tools
 from chatapp.servers.mcp.failures import PRIVATE
 from chatapp.servers.models import Controls, Server
 from chatapp.servers.models.credentials import bare_token
 from chatapp.servers.models.servers import ServerQuerySet
+from chatapp.servers.models.url_keys import cautions
 from chatapp.servers.modes import ways_to
 
 router = Router()
@@ -213,8 +213,8 @@ def switch_tools(request: ApiRequest, pk: int, body: ToolSwitches) -> Any:
     server = _listed(_managed(request, pk), request.auth)
     with locks.policy():
         if body.preset:
-            switches.choose(server, body.preset, request.auth)
-        switches.flip(server, body.tools, request.auth)
+            choose_preset(server, body.preset, request.auth)
+        flip_switches(server, body.tools, request.auth)
     return server_out(server, request.auth)
 
 

@@ -19,7 +19,7 @@ from chatapp.lib.scrub import MASK
 from chatapp.providers import client
 from chatapp.providers.reading import Reading
 from chatapp.providers.sizes import tokens_in
-from chatapp.servers.address_warnings import without_secrets
+from chatapp.servers.models import url_keys
 from chatapp.usage import actions as usage
 
 _FILE_FIELDS = {"input_image": "image_url", "input_file": "file_data", "image_generation_call": "result"}
@@ -70,7 +70,7 @@ def closed(response_id: int, reading: Reading, streamed: str) -> usage.Spend | N
 
 
 def _masked_url(url: str) -> str:
-    return without_secrets(url).replace("•••", MASK)
+    return url_keys.hide(url, {}).replace("•••", MASK)
 
 
 def _masked_tool(tool: Data, own_labels: set[str]) -> Data:

@@ -1,4 +1,4 @@
-"""Saving and removing servers. The admins' restrictions follow an address when its server moves, goes or returns."""
+"""Changes to a server. The admins' restrictions follow an address, also when its server moves, goes or returns."""
 
 from collections.abc import Collection, Iterable
 
@@ -12,6 +12,7 @@ from chatapp.accounts.models import User
 from chatapp.audit.actions import record
 from chatapp.lib import locks
 from chatapp.lib.digest import digest
+from chatapp.lib.errors import Refused
 from chatapp.live import topics
 from chatapp.servers.models import RemovedServer, Server
 
@@ -143,3 +144,34 @@ def delete_server(server: Server, actor: User) -> None:
     server.delete()
     _show_in_composers(server)
     jobs.enqueue("review_open_calls")
+
+
+@locks.policy()
+def flip_switches(server: Server, switches: dict[str, bool], actor: User) -> None:
+    """Only changes are sent, so a stale page cannot undo someone else's.
+
+    Once any tool is off, tools that appear later start off.
+    """
+    server.refresh_from_db()
+    listed = set(server.tools.values_list("name", flat=True))
+    if unknown := sorted(switches.keys() - listed):
+        raise Refused(
+            _("“%(label)s” has no tool “%(unknown)s”.") % {"label": server.label, "unknown": unknown[0][:128]}
+        )
+    off = {name for name, is_on in switches.items() if not is_on}
+    if off or server.allowed_tools is not None:
+        before = listed if server.allowed_tools is None else set(server.allowed_tools)
+        server.allowed_tools = sorted((before | switches.keys()) - off)
+        save_server(server, actor)
+
+
+@locks.policy()
+def choose_preset(server: Server, preset: str, actor: User) -> None:
+    """`all`, or `reads`: the tools that the server says only read."""
+    if preset not in ("all", "reads"):
+        raise Refused(_("The preset is “all” or “reads”."))
+    server.refresh_from_db()
+    # What a held tool claimed may be the very thing that changed.
+    reads = sorted(tool.name for tool in server.tools.all() if tool.claims_read_only and not tool.is_held)
+    server.allowed_tools = None if preset == "all" else reads
+    save_server(server, actor)

@@ -1,6 +1,6 @@
 import pytest
 
-from chatapp.servers.address_warnings import PLAIN_HTTP, SECRET_IN_URL, cautions, without_secrets
+from chatapp.servers.models.url_keys import PLAIN_HTTP, SECRET_IN_URL, cautions, hide
 
 
 @pytest.mark.parametrize(
@@ -17,7 +17,7 @@ from chatapp.servers.address_warnings import PLAIN_HTTP, SECRET_IN_URL, cautions
     ],
 )
 def test_an_ordinary_address_gets_no_warning(url):
-    assert (cautions(url), without_secrets(url)) == ([], url)
+    assert (cautions(url), hide(url, {})) == ([], url)
 
 
 @pytest.mark.parametrize("url", ["HTTP://wiki.example", "http://10.0.0.5/mcp", "http://localhost.example", "http://["])
@@ -36,4 +36,4 @@ def test_plain_http_that_leaves_the_machine_is_warned_of(url):
     ],
 )
 def test_a_secret_in_the_address_is_warned_of_and_can_be_hidden(url, shown):
-    assert (cautions(url), without_secrets(url)) == ([SECRET_IN_URL], shown)
+    assert (cautions(url), hide(url, {})) == ([SECRET_IN_URL], shown)

@@ -12,7 +12,6 @@ from django.utils.translation import gettext as _
 from chatapp.accounts.models import User
 from chatapp.lib.addresses import endpoint, looks_private, validate_url
 from chatapp.servers import actions
-from chatapp.servers.address_warnings import cautions
 from chatapp.servers.importing import Draft, labels, placeholders
 from chatapp.servers.listings import refresh_tools
 from chatapp.servers.mcp.failures import PRIVATE
@@ -39,7 +38,7 @@ class Candidate:
 
     @property
     def warnings(self) -> list[str]:
-        return cautions(self.server.url)
+        return url_keys.cautions(self.server.url)
 
     @property
     def is_ready(self) -> bool:

@@ -1,18 +1,26 @@
-"""Keys that sit in a server's address. Nothing here connects or resolves."""
+"""Keys that sit in a server's address, and what else is risky about it. Nothing here connects or resolves."""
 
+import ipaddress
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from urllib.parse import unquote
+from urllib.parse import unquote, urlsplit
 
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from chatapp.lib.addresses import same_origin
 from chatapp.lib.digest import digest
 from chatapp.servers.auth.credential_detection import is_credential, is_words
 
 HIDDEN = "•••"
+PLAIN_HTTP = gettext_lazy(
+    "This address uses plain HTTP, so anyone on the way can read its credentials and calls. Prefer https://."
+)
+SECRET_IN_URL = gettext_lazy(
+    "The address seems to hold a secret. Addresses end up in logs, so use a token or a header if the server takes one."
+)
 
 # The placeholders that were filled into an address: the name of each, by the digest of the piece that it went into.
 Filled = Mapping[str, str]
@@ -95,7 +103,7 @@ def is_plain(url: str, filled: Filled) -> bool:
 
 
 def hide(url: str, filled: Filled) -> str:
-    """The address, fit to be shown."""
+    """The address, fit to be shown. For a saved one, use `Server.shown_url`."""
     shown = _replace(url, [(piece, HIDDEN) for piece in _pieces(url) if piece.is_key(filled)])
     scheme, login, host, tail = _ORIGIN.findall(shown)[0]
     return f"{scheme}{login and f'{HIDDEN}@'}{host}{tail}"
@@ -121,3 +129,20 @@ def restore(typed: str, stored: str, filled: Filled) -> str:
             _("The dots stand for a saved key. Leave them as they were, or put a key in their place.")
         )
     return _replace(typed, [(gap, keys[gap.name].pop(0)) for gap in gaps])
+
+
+def cautions(url: str) -> list[str]:
+    """Warnings for the person who adds or owns the server. They never quote the address."""
+    checks = {PLAIN_HTTP: _is_exposed(url), SECRET_IN_URL: hide(url, {}) != url}
+    return [str(warning) for warning, applies in checks.items() if applies]
+
+
+def _is_exposed(url: str) -> bool:
+    if not url.lower().startswith("http://"):
+        return False
+    host = ""
+    try:
+        host = (urlsplit(url).hostname or "").rstrip(".")
+        return not ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host != "localhost" and not host.endswith(".localhost")

@@ -17,7 +17,7 @@ from chatapp.calls.models import Requirement
 from chatapp.calls.models.calls import FEW
 from chatapp.lib import durations, markdown, text
 from chatapp.policy import sentences
-from chatapp.servers.auth.sign_in_status import sign_in_of
+from chatapp.servers.auth.access import sign_in_of
 from chatapp.servers.models import Server
 from chatapp.usage import prices
 

@@ -14,10 +14,10 @@ from chatapp.accounts.models import User
 from chatapp.lib.errors import Refused
 from chatapp.lib.text import reveal
 from chatapp.servers import importing
-from chatapp.servers.address_warnings import without_secrets
 from chatapp.servers.importing import Draft, Need, install
 from chatapp.servers.importing.entries import LOCAL
 from chatapp.servers.importing.install import Candidate, Choice
+from chatapp.servers.models import url_keys
 from chatapp.web.forms.secrets import secret_field
 from chatapp.web.requests import Request
 
@@ -56,7 +56,7 @@ class Row:
 
     @property
     def address(self) -> str:
-        return reveal(without_secrets(self.candidate.draft.url))
+        return reveal(url_keys.hide(self.candidate.draft.url, {}))
 
     @property
     def facts(self) -> list[str]:

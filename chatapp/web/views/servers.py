@@ -15,12 +15,12 @@ from chatapp.lib.errors import Conflict
 from chatapp.policy.actions import delete_server
 from chatapp.policy.overview import Overview, tools_shown_to
 from chatapp.providers.models import Provider
-from chatapp.servers import actions, pins, switches
-from chatapp.servers.address_warnings import cautions
-from chatapp.servers.auth.sign_in_status import sign_in_of
+from chatapp.servers import actions, pins
+from chatapp.servers.auth.access import sign_in_of
 from chatapp.servers.controls import why_off
 from chatapp.servers.listings import refresh_tools
 from chatapp.servers.models import RemovedServer, Server, Tool
+from chatapp.servers.models.url_keys import cautions
 from chatapp.servers.modes import ways_to
 from chatapp.web.forms.arguments import RunForm
 from chatapp.web.forms.servers import AcceptanceForm, OwnServerForm
@@ -134,7 +134,7 @@ def _shown_tool(request: Request, server: Server, pk: int) -> Tool:
 
 @require_POST
 def switch_tools(request: Request, pk: int) -> HttpResponse:
-    switches.choose(managed_server_or_404(request, pk), request.POST.get("preset", ""), request.user)
+    actions.choose_preset(managed_server_or_404(request, pk), request.POST.get("preset", ""), request.user)
     return redirect("server", pk)
 
 
@@ -142,7 +142,7 @@ def switch_tools(request: Request, pk: int) -> HttpResponse:
 def switch_tool(request: Request, pk: int, tool_pk: int) -> HttpResponse:
     server = managed_server_or_404(request, pk)
     tool = get_object_or_404(server.tools, pk=tool_pk)
-    switches.flip(server, {tool.name: "on" in request.POST}, request.user)
+    actions.flip_switches(server, {tool.name: "on" in request.POST}, request.user)
     context = {"overview": Overview.of(server, server.listed_tools), "is_owner": True}
     return render(request, "servers/switched.html", context)
 
