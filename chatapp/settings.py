@@ -13,9 +13,7 @@ from csp.constants import NONE, SELF
 from django.core.exceptions import ImproperlyConfigured
 from environs import Env, EnvError, validate
 
-from chatapp.lib.environment.database_settings import check_redis_url, database_settings
-from chatapp.lib.environment.mail_settings import mail_settings
-from chatapp.lib.environment.oidc_settings import oidc_settings
+from chatapp.lib.environment import check_redis_url, database_settings, mail_settings, oidc_settings
 from chatapp.lib.keys import load_keys, new_keys, read_keys
 
 django_stubs_ext.monkeypatch()

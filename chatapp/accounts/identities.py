@@ -17,7 +17,7 @@ from chatapp.accounts.models import User
 from chatapp.audit.actions import record
 from chatapp.lib import locks
 from chatapp.lib.data import as_object
-from chatapp.lib.environment.oidc_settings import Oidc
+from chatapp.lib.environment import Oidc
 from chatapp.lib.errors import Conflict, Forbidden, Refused
 
 

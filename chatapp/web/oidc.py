@@ -22,7 +22,7 @@ from requests import RequestException
 
 from chatapp.accounts import identities
 from chatapp.accounts.models import User
-from chatapp.lib.environment.oidc_settings import Oidc
+from chatapp.lib.environment import Oidc
 from chatapp.lib.errors import Forbidden, Refused
 from chatapp.lib.origin import origin_of
 from chatapp.lib.outbound.sessions import Session

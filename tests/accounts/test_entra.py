@@ -8,7 +8,7 @@ import pytest
 import requests
 
 from chatapp.accounts.identities import Identity
-from chatapp.lib.environment.oidc_settings import oidc_settings
+from chatapp.lib.environment import oidc_settings
 from tests.accounts import test_sso
 from tests.accounts.acts import who
 from tests.accounts.test_sso import LEAST, groups

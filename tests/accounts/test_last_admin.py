@@ -2,7 +2,7 @@ import pytest
 from allauth.socialaccount.models import SocialAccount
 
 from chatapp.accounts.models import User
-from chatapp.lib.environment.oidc_settings import oidc_settings
+from chatapp.lib.environment import oidc_settings
 from chatapp.lib.errors import Refused
 from tests.accounts.acts import sign_in, who
 from tests.accounts.test_shutting_out import page_of

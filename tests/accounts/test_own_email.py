@@ -8,7 +8,7 @@ from django.test import Client
 from chatapp.accounts import identities, invitations, own_emails
 from chatapp.accounts.identities import Identity
 from chatapp.accounts.models import EmailClaim, User
-from chatapp.lib.environment.oidc_settings import Oidc
+from chatapp.lib.environment import Oidc
 from chatapp.lib.errors import Forbidden
 from tests.accounts.acts import enrol, sign_in, who
 from tests.accounts.test_links import JOIN, links  # noqa: F401

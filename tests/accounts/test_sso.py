@@ -9,7 +9,7 @@ from django.test import Client
 from chatapp.accounts import passwords
 from chatapp.accounts.identities import Identity
 from chatapp.accounts.models import User
-from chatapp.lib.environment.oidc_settings import oidc_settings
+from chatapp.lib.environment import oidc_settings
 from chatapp.lib.errors import Refused
 from tests.accounts.acts import enrol, new_token, sign_in, who
 from tests.fakes.identity import identity_provider

@@ -7,7 +7,7 @@ import yaml
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import get_commands, load_command_class
 
-from chatapp.lib.environment.database_settings import check_redis_url, database_settings
+from chatapp.lib.environment import check_redis_url, database_settings
 from tests.product import MANAGE
 
 ROOT = MANAGE.parent

@@ -11,8 +11,7 @@ from contextlib import closing
 import pytest
 from ruamel.yaml import YAML
 
-from chatapp.lib.environment.mail_settings import mail_settings
-from chatapp.lib.environment.oidc_settings import oidc_settings
+from chatapp.lib.environment import mail_settings, oidc_settings
 from chatapp.operations.config import declaration
 from chatapp.operations.config.apply import apply
 from chatapp.policy import conditions

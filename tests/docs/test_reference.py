@@ -11,7 +11,7 @@ from django.core.management import get_commands, load_command_class
 
 from chatapp.calls.models import Call
 from chatapp.chats.options import Options
-from chatapp.lib.environment.oidc_settings import Oidc
+from chatapp.lib.environment import Oidc
 from chatapp.operations.config import declaration
 from chatapp.providers.kinds import ABILITIES
 from tests.api.document import operations_in

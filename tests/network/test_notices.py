@@ -4,7 +4,7 @@ import pytest
 from aiosmtpd.smtp import AuthResult
 from django.utils import timezone
 
-from chatapp.lib.environment.mail_settings import mail_settings
+from chatapp.lib.environment import mail_settings
 from chatapp.notifications.ways import Message, Undelivered, mail, services, webhook
 from chatapp.operations.doctor import configuration
 from tests.fakes.receivers import HttpReceiver, MailServer

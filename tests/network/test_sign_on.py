@@ -1,7 +1,7 @@
 import pytest
 from django.test import Client
 
-from chatapp.lib.environment.oidc_settings import oidc_settings
+from chatapp.lib.environment import oidc_settings
 from chatapp.operations.doctor import configuration
 from tests.accounts.acts import who
 

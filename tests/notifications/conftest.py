@@ -3,7 +3,7 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from chatapp.lib.environment.mail_settings import mail_settings
+from chatapp.lib.environment import mail_settings
 from tests.fakes.receivers import HttpReceiver, MailServer
 from tests.notifications.setting import ADDRESSES
 

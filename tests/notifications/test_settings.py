@@ -6,7 +6,7 @@ from django.core.exceptions import ImproperlyConfigured
 
 from chatapp.accounts.models import User
 from chatapp.audit.models import Entry
-from chatapp.lib.environment.mail_settings import mail_settings
+from chatapp.lib.environment import mail_settings
 from chatapp.lib.errors import Refused
 from chatapp.notifications.models import Channel, Notice
 from tests.fakes.receivers import MailServer

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import pytest
 
-from chatapp.lib.environment.oidc_settings import Oidc
+from chatapp.lib.environment import Oidc
 from chatapp.lib.keys import new_keys, write_keys
 from chatapp.operations.doctor import configuration, peers
 from chatapp.servers.models import Server
