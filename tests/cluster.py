@@ -16,7 +16,7 @@ class Cluster:
     redis: Redis | None = None
 
     def start(self):
-        """All at once, on an empty database too."""
+        """All at once."""
         for process in [*self.webs, *self.workers]:
             process.launch("worker" if process in self.workers else "serve")
         for process in [*self.webs, *self.workers]:

@@ -7,11 +7,12 @@ from datetime import datetime, timedelta
 import pytest
 from hypothesis import settings
 
+from tests import templates
 from tests.databases import worth_repeating
 from tests.fakes.ledger import Ledger
 from tests.fakes.provider import FakeProvider
 from tests.fakes.storefront import Docs, Storefront
-from tests.product import Product, sqlite_template
+from tests.product import Product
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -20,11 +21,13 @@ Product.forks = True
 
 @pytest.fixture(scope="session")
 def django_db_modify_db_settings():
-    """Each test process has a data folder of its own, so its database keeps the name that the product looks for."""
+    """Each test process has a database of its own, which keeps the name that the product looks for."""
     from django.conf import settings
 
-    if not settings.DATABASE_URL:
-        shutil.copy(sqlite_template(), settings.DATABASE_FILE)
+    if settings.DATABASE_URL:
+        templates.fill_postgresql(settings.DATABASE_URL, for_workers=False)
+    else:
+        shutil.copy(templates.sqlite(), settings.DATABASE_FILE)
 
 
 @pytest.fixture(scope="session")
@@ -72,13 +75,19 @@ def mode(request):
     return request.param
 
 
+@pytest.fixture(scope="module")
+def teams_made():
+    """For one file only, so that no test depends on which files its process ran before."""
+    return {}
+
+
 @pytest.fixture
-def make_team(transactional_db, provider, ledger):
+def make_team(transactional_db, provider, ledger, teams_made):
     """The product in this process, with its jobs running. `make_team(mode, ...)` declares it and returns a Team."""
     from tests.team import Team, running_jobs
 
     with running_jobs() as loop:
-        yield lambda mode="direct", **options: Team(loop, provider, ledger, mode, **options)
+        yield lambda mode="direct", **options: Team(loop, provider, ledger, teams_made, mode, **options)
 
 
 @pytest.fixture

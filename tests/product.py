@@ -1,23 +1,19 @@
 """The product as its operator runs it: the real commands, in processes of their own."""
 
-import hashlib
 import json
 import os
-import re
 import shutil
 import signal
 import subprocess
 import sys
 import tempfile
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 
 import httpx
-import psycopg
-from filelock import FileLock
 
 from chatapp.lib.keys import load_keys
+from tests import templates
 from tests.forking import Fork
 from tests.people import Person, eventually
 from tests.ports import free_port
@@ -39,7 +35,7 @@ class Product:
             self.env["DATABASE_URL"] = new_database(server)
         else:
             self.env = {name: value for name, value in self.env.items() if name not in ("DATABASE_URL", "REDIS_URL")}
-        self._own_database = self.env.get("DATABASE_URL")
+        self.migrates = False  # That takes seconds, so only a test of a first start begins with no tables.
         self.entry, self.command, self.process = MANAGE, "serve", None
         self._log = folder / "output.log"
         self._http = httpx.Client(trust_env=False, verify=False, timeout=30, headers={"Connection": "close"})
@@ -71,7 +67,7 @@ class Product:
     def _spawn(self, entry, *arguments, **output):
         """A fork's interpreter has started already, so it would ignore a variable that is meant for Python."""
         sets_up_python = any(name.startswith("PYTHON") for name, _ in self.env.items() - os.environ.items())
-        spawn = Fork if self.forks and entry == MANAGE and not sets_up_python else subprocess.Popen
+        spawn = Fork if self.forks and entry.is_relative_to(MANAGE.parent) and not sets_up_python else subprocess.Popen
         return spawn([sys.executable, entry, *arguments], env=self.env, **output)
 
     def apply(self, declaration):
@@ -81,20 +77,20 @@ class Product:
         return self.run("apply", file)
 
     def _take_tables_from_template(self):
-        """Migrating takes seconds, so it is done once. A test that starts the product first still migrates."""
-        if self.data.exists() or self.env["SAYSO_DATA_DIR"] != str(self.data):
+        data = Path(self.env["SAYSO_DATA_DIR"])
+        if self.migrates or data.exists():
             return
-        database = self.env.get("DATABASE_URL")
-        if not database:
-            load_keys(self.data / "keys.json", required=False)
-            shutil.copy(sqlite_template(), self.data / "sayso.sqlite3")
-        elif database == self._own_database:
-            _copy_database(_postgresql_template(), database)
+        if database := self.env.get("DATABASE_URL"):
+            templates.fill_postgresql(database, for_workers=bool(self.env.get("REDIS_URL")))
+        else:
+            load_keys(data / "keys.json", required=False)
+            shutil.copy(templates.sqlite(), data / "sayso.sqlite3")
 
     def start(self, command="serve"):
         return self.launch(command).until_ready()
 
     def launch(self, command):
+        self._take_tables_from_template()
         with self._log.open("a") as log:
             self.command, self._said_before = command, len(self.output)
             port = [] if command == "worker" else ["--port", str(self.port)]
@@ -142,37 +138,3 @@ class Product:
             ),
             lambda person, chat: eventually(lambda: person.look(chat)["state"] != "running"),
         )
-
-
-@cache
-def sqlite_template():
-    """Empty tables, which are not yet bound to any keys. Runs share them until a file that shapes tables changes."""
-    root = MANAGE.parent
-    digest = hashlib.sha256((root / "constraints.txt").read_bytes())
-    for file in sorted(root.glob("chatapp/**/*.py")):
-        source = file.read_bytes()
-        if file.parent.name == "migrations" or re.search(b"CREATE |post_migrate|INSTALLED_APPS", source):
-            digest.update(file.name.encode() + source)
-    template = root / ".cache/tables" / f"{digest.hexdigest()[:16]}.sqlite3"
-    template.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(template.with_name("lock")):
-        if not template.exists():
-            with tempfile.TemporaryDirectory(dir=template.parent) as folder, Product(Path(folder)) as product:
-                product.env["DATABASE_URL"] = ""
-                product.run("migrate")
-                (product.data / "sayso.sqlite3").rename(template)
-    return template
-
-
-@cache
-def _postgresql_template():
-    with tempfile.TemporaryDirectory() as folder, Product(Path(folder)) as product:
-        product.run("migrate")
-    return product.env["DATABASE_URL"]
-
-
-def _copy_database(source, target):
-    (server, _, template), name = source.rpartition("/"), target.rpartition("/")[2]
-    with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
-        connection.execute(f"DROP DATABASE {name}")
-        connection.execute(f"CREATE DATABASE {name} TEMPLATE {template}")

@@ -5,7 +5,7 @@ import os
 import shutil
 import tempfile
 
-from tests.services import PostgreSQL
+from tests.services import PostgreSQL, new_database
 
 KEPT = ("SAYSO_RECORDINGS", "SAYSO_TEST_DATABASE")
 for name in [name for name in os.environ if name.startswith(("SAYSO_", "OPENAI_", "DATABASE_URL", "REDIS_URL"))]:
@@ -21,13 +21,13 @@ POSTGRESQL = None
 if os.environ.get("SAYSO_TEST_DATABASE") == "postgresql":
     POSTGRESQL = PostgreSQL().__enter__()
     atexit.register(POSTGRESQL.__exit__)
-    os.environ["DATABASE_URL"] = POSTGRESQL.url()
+    os.environ["DATABASE_URL"] = new_database(POSTGRESQL.url())
 
 from chatapp.settings import *  # noqa: E402, F403
-from chatapp.settings import DATABASE_FILE, DATABASES  # noqa: E402
+from chatapp.settings import DATABASES  # noqa: E402
 
+# For SQLite that is a file, not memory: jobs reach it from other threads, under the product's own locking.
+DATABASES["default"]["TEST"] = {"NAME": str(DATABASES["default"]["NAME"])}
 if not POSTGRESQL:
-    # A file, not memory: jobs reach it from other threads, under the product's own locking.
-    DATABASES["default"]["TEST"] = {"NAME": str(DATABASE_FILE)}
     DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

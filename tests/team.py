@@ -2,20 +2,27 @@
 
 import asyncio
 import json
+import os
+import shutil
 import threading
 from contextlib import contextmanager
+from pathlib import Path
 
+from django.conf import settings
 from django.test import Client
 
 from chatapp import jobs
 from chatapp.accounts.actions import create_token
 from chatapp.accounts.models import User
+from chatapp.audit.models import Entry
 from chatapp.engine.response import relay
 from chatapp.operations.config import declaration as declarations
 from chatapp.operations.config.apply import apply
+from chatapp.providers.models import Provider
 from chatapp.servers.actions import save_server
 from chatapp.servers.listings import refresh_tools
 from chatapp.servers.models import Server
+from tests import snapshots
 from tests.fakes.provider import Use
 from tests.people import Person, declaration
 
@@ -44,12 +51,32 @@ def running_jobs():
 
 
 class Team:
-    def __init__(self, loop, provider, ledger, mode, **options):
+    def __init__(self, loop, provider, ledger, made, mode, **options):
+        """`made` holds the teams of earlier tests. One that differs only in the ports of its fakes is used again."""
         self.loop, self.provider, self.ledger, self.mode = loop, provider, ledger, mode
-        self.declare(**declaration(provider, ledger, mode, **options))
-        self.support, self.finance, self.finance_2, self.outsider, self.admin = map(
-            self.person, ["support", "finance-1", "finance-2", "outsider", "admin"]
-        )
+        declared = declaration(provider, ledger, mode, **options)
+        key = json.dumps(declared).replace(f":{provider.port}/", "/", 1).replace(f":{ledger.port}/", "/", 1)
+        if Entry.objects.exists():
+            tokens = self._make(declared)
+        elif key in made:
+            tokens, rows = made[key]
+            self._put_back(rows)
+        else:
+            tokens = self._make(declared)
+            self.settle()
+            made[key] = tokens, snapshots.take()
+        self.support, self.finance, self.finance_2, self.outsider, self.admin = map(self._bearer, tokens)
+
+    def _make(self, declared):
+        self.declare(**declared)
+        return [create_token(User.objects.get(username=user["username"])) for user in declared["users"]]
+
+    def _put_back(self, rows):
+        # The notes of the last test would show, rightly, that this database was put back.
+        shutil.rmtree(Path(os.environ["XDG_STATE_HOME"], settings.STATE_DIR.name), ignore_errors=True)
+        snapshots.put_back(rows)
+        Provider.objects.update(base_url=self.provider.base_url)
+        Server.objects.filter(label="store").update(url=self.ledger.url)
 
     def declare(self, **sections):
         """As `sayso apply` would."""
@@ -67,7 +94,10 @@ class Team:
         self.settle()
 
     def person(self, username):
-        headers = {"Authorization": f"Bearer {create_token(User.objects.get(username=username))}"}
+        return self._bearer(create_token(User.objects.get(username=username)))
+
+    def _bearer(self, token):
+        headers = {"Authorization": f"Bearer {token}"}
 
         def request(method, path, body):
             data = "" if body is None else json.dumps(body)

@@ -27,6 +27,7 @@ def pooled(postgresql, tmp_path):
             (tmp_path / name).mkdir()
             product = Product(tmp_path / name)
             product.env |= shared | variables
+            product.migrates = True
             return product
 
         yield make
@@ -64,6 +65,6 @@ def test_one_machine_keeps_a_second_out_until_it_has_stopped(pooled, postgresql,
 
 def test_statement_mode_is_refused_by_name(postgresql, product):
     with PgBouncer(postgresql, "statement") as bouncer:
-        product.env["DATABASE_URL"] = new_database(bouncer.url())
+        product.env["DATABASE_URL"], product.migrates = new_database(bouncer.url()), True
         assert product.launch("serve").process.wait(60) == 1
     assert ("PgBouncer" in product.output, "Traceback" in product.output) == (True, False)

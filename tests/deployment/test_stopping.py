@@ -33,6 +33,9 @@ def test_one_machine_finishes_a_call_before_it_stops(product, provider, ledger):
 
 def test_a_worker_finishes_a_call_before_it_stops(tmp_path, provider, ledger):
     with cluster(tmp_path) as site:
-        web, worker = site.webs[0].launch("serve"), site.workers[0].launch("worker")  # both migrate
+        web, worker = site.webs[0], site.workers[0]
+        for process, command in [(web, "serve"), (worker, "worker")]:
+            process.migrates = True  # both at once
+            process.launch(command)
         web.until_ready().apply(declaration(provider, ledger))
         stop_in_mid_call(worker.until_ready(), web.person("support"), provider, ledger)

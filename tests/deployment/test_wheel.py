@@ -78,6 +78,7 @@ def test_the_command_names_its_version(installed):
 
 
 def test_serve_migrates_serves_its_pages_and_answers(installed, provider):
+    installed.migrates = True
     installed.start()
     link = eventually(lambda: re.search(r"http\S+/setup/\S+", installed.output))[0]
     assert 'name="password1"' in enter(installed, link)

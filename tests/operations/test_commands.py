@@ -19,6 +19,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.database]
 @pytest.fixture(scope="module")
 def running(tmp_path_factory):
     with Product(tmp_path_factory.mktemp("commands")) as product:
+        product.migrates = True
         yield product.start()
 
 
