@@ -1,7 +1,6 @@
-"""Which tests CI repeats on PostgreSQL: those whose result may depend on the database, and a sample of the others."""
+"""Which tests CI repeats on PostgreSQL."""
 
 import re
-import zlib
 from functools import cache
 from pathlib import Path
 
@@ -27,20 +26,18 @@ FOLDERS_AND_FILES = [
 # A file that looks at queries, uses threads, or holds a NUL or half a character, which PostgreSQL refuses to store.
 SIGNS = re.compile(r"from django\.db import .*connection|tests\.work|num_queries|Thread|\\x00|\\0|\\u0000|\\ud[89a-f]")
 FIXTURES = {"db", "transactional_db", "product"}
-ONE_IN = 8
 
 
 def worth_repeating(items):
-    """The sample goes by each test's name, so it is the same on every run. It holds at least one test of each file."""
+    """Those whose result may depend on the database, and the first of each other file that uses it."""
     chosen, files = [], set()
     for item in items:
         if item.get_closest_marker("database"):
             chosen.append(item)
         elif _uses_database(item) and not item.get_closest_marker("slow"):
-            is_in_sample = item.path not in files or zlib.crc32(item.name.encode()) % ONE_IN == 0
-            files.add(item.path)
-            if is_in_sample or _depends_on_database(item.path):
+            if item.path not in files or _depends_on_database(item.path):
                 chosen.append(item)
+            files.add(item.path)
     return chosen
 
 

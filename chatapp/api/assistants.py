@@ -183,4 +183,4 @@ def start(request: ApiRequest, pk: int, body: NewAssistantChat | None = None) ->
     conversation = actions.start_chat(_visible(request, pk), request.auth)
     if body and body.model_title:
         titles.want(conversation)
-    return conversation_out(conversation)
+    return conversation_out(request, conversation.pk)

@@ -113,19 +113,20 @@ class ConversationOut(ConversationSummary):
     sign_ins: list[Name]
 
 
-def conversation_out(conversation: Conversation) -> Extended:
+def conversation_out(request: ApiRequest, pk: UUID) -> Extended:
     # The turn's state is read before its contents, so "idle" never comes with half an answer.
-    conversation.refresh_from_db()
+    conversation = own(request, pk)
     last = conversation.head
     turns = Turn.objects.whole().leading_to(last)
     versions = branches.versions(turns)
+    hidden = list(branches.hidden_writes(pk)) if branches.has_hidden_turns(pk) else []
     return Extended(
         conversation,
         options=conversation.options.as_set(),
         messages=[message for turn in turns for message in _messages(turn)],
         calls=[call_out(call) for turn in turns for each in turn.responses.all() for call in each.calls],
         turns=[Extended(turn, versions=versions[turn.parent_id]) for turn in turns],
-        hidden_calls=[call_out(call) for call in branches.hidden_writes(conversation.pk)],
+        hidden_calls=[call_out(call) for call in hidden],
         **_steps_out(turns),
         cut_off=bool(last and last.is_cut_off),
         error=error_out(last) if last else None,
@@ -189,7 +190,7 @@ def create(request: ApiRequest, body: NewConversation | None = None) -> Any:
     conversation = actions.create_conversation(user, model, servers, body.instructions or "", options)
     if body.model_title:
         titles.want(conversation)
-    return conversation_out(conversation)
+    return conversation_out(request, conversation.pk)
 
 
 @router.get("conversations", response=Page[FoundConversation], summary="List or search your conversations")
@@ -204,7 +205,7 @@ def index(request: ApiRequest, window: Query[Window], q: str = "", archived: boo
 
 @router.get("conversations/{uuid:pk}", response=ConversationOut, summary="Read a conversation's branch in view")
 def show(request: ApiRequest, pk: UUID) -> Any:
-    return conversation_out(own(request, pk))
+    return conversation_out(request, pk)
 
 
 @router.patch(
@@ -228,7 +229,7 @@ def change(request: ApiRequest, pk: UUID, body: ConversationChange) -> Any:
                 conversation.instructions if body.instructions is None else body.instructions,
                 conversation.options.changed(body.options or {}),
             )
-    return conversation_out(conversation)
+    return conversation_out(request, pk)
 
 
 @router.delete(
@@ -244,20 +245,18 @@ def delete(request: ApiRequest, pk: UUID) -> None:
 def send(request: ApiRequest, pk: UUID, body: NewMessage) -> Any:
     conversation = own(request, pk)
     actions.send_message(conversation, body.text, body.attachments, key=request.headers.get("Idempotency-Key", ""))
-    return conversation_out(conversation)
+    return conversation_out(request, pk)
 
 
 @router.post("conversations/{uuid:pk}/stop", response={202: ConversationOut}, summary="Stop the open turn")
 def stop(request: ApiRequest, pk: UUID) -> Any:
-    conversation = own(request, pk)
-    actions.stop(conversation)
-    return conversation_out(conversation)
+    actions.stop(own(request, pk))
+    return conversation_out(request, pk)
 
 
 @router.post(
     "conversations/{uuid:pk}/retry", response={202: ConversationOut}, summary="Go on from where the last turn failed"
 )
 def retry(request: ApiRequest, pk: UUID) -> Any:
-    conversation = own(request, pk)
-    actions.retry(conversation)
-    return conversation_out(conversation)
+    actions.retry(own(request, pk))
+    return conversation_out(request, pk)

@@ -50,4 +50,4 @@ def skip(request: ApiRequest, pk: UUID) -> Any:
         raise Conflict("This chat does not wait for a sign-in.")
     for wait in waiting:
         unavailable_servers.skip(wait, request.auth)
-    return conversation_out(conversation)
+    return conversation_out(request, conversation.pk)

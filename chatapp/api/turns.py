@@ -48,18 +48,18 @@ def events(request: ApiRequest, pk: UUID) -> HttpResponse:
 def edit(request: ApiRequest, pk: UUID, body: EditedMessage) -> Any:
     turn = own_turn(request, pk)
     actions.edit_message(turn, body.text, body.attachments, request.headers.get("Idempotency-Key", ""))
-    return conversation_out(turn.conversation)
+    return conversation_out(request, turn.conversation_id)
 
 
 @router.post("turns/{uuid:pk}/regenerate", response={202: ConversationOut}, summary="Ask for another answer")
 def regenerate(request: ApiRequest, pk: UUID) -> Any:
     turn = own_turn(request, pk)
     actions.edit_message(turn, turn.text, key=request.headers.get("Idempotency-Key", ""))
-    return conversation_out(turn.conversation)
+    return conversation_out(request, turn.conversation_id)
 
 
 @router.post("turns/{uuid:pk}/view", response=ConversationOut, summary="Bring a turn's branch into view")
 def view(request: ApiRequest, pk: UUID) -> Any:
     turn = own_turn(request, pk)
     actions.view_turn(turn)
-    return conversation_out(turn.conversation)
+    return conversation_out(request, turn.conversation_id)

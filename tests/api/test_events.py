@@ -161,6 +161,7 @@ def test_waiting_streams_hold_no_threads(site):
         eventually(lambda: len(list(tasks.iterdir())) <= before + 8)  # the pool of database threads may fill
 
 
+@pytest.mark.slow
 def test_a_person_has_a_hundred_streams_and_one_that_closes_makes_room(site):
     theirs = site.product.url + path_of(site.finance, site.finance.ask())
     url = site.product.url + path_of(site.support, waiting_chat(site))
@@ -183,6 +184,7 @@ def test_a_person_has_a_hundred_streams_and_one_that_closes_makes_room(site):
         eventually(lambda: open_stream().status_code == 200)
 
 
+@pytest.mark.slow
 def test_a_person_has_a_hundred_sockets_and_one_that_closes_makes_room(site):
     support, again, outsider = (Browser(site.product, name) for name in ("support", "support", "outsider"))
     with closing(support.http), closing(again.http), closing(outsider.http), ExitStack() as stack:

@@ -140,7 +140,7 @@ def test_other_writes_sent_at_once_are_done_once(direct):
 def test_a_request_that_broke_off_is_not_done_again(direct, monkeypatch, clock):
     program = Program()
     with monkeypatch.context() as patch:
-        patch.setattr("chatapp.api.conversations.conversation_out", lambda _: 1 / 0)
+        patch.setattr("chatapp.api.conversations.conversation_out", lambda *_: 1 / 0)
         assert program.send("conversations", {}).status_code == 500
     clock.shift(timedelta(minutes=11))
     reply = program.send("conversations", {})

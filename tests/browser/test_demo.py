@@ -1,5 +1,6 @@
 """The first run: the demo, with its sample store and the real built-in model."""
 
+import os
 import re
 import sqlite3
 from contextlib import closing
@@ -33,7 +34,10 @@ SLOW = 600_000  # milliseconds, for a model on a small and busy machine
 @pytest.fixture(scope="module")
 def demo(chromium, tmp_path_factory):
     with Product(tmp_path_factory.mktemp("demo")) as product:
-        product.start("demo")
+        product.launch("demo")
+        if hasattr(os, "sched_setaffinity"):  # Beside other tests, the model's threads would spin for each other.
+            os.sched_setaffinity(product.process.pid, [max(os.sched_getaffinity(0))])
+        product.until_ready()
         approve_the_first_call(product, chromium)
         ended = eventually(lambda: re.search(r" is ready\.|connect another model", product.output), seconds=3000)
         assert "ready" in ended[0], product.output

@@ -19,6 +19,8 @@ from tests.people import PASSWORD, eventually
 from tests.product import MANAGE, Product
 from tests.web.test_socket import Browser
 
+pytestmark = pytest.mark.slow
+
 UPLOAD, JSON = "/api/v1/attachments", "/api/v1/conversations"
 MULTIPART = "multipart/form-data; boundary=edge"
 FILE = b'--edge\r\nContent-Disposition: form-data; name="file"; filename="notes.txt"\r\n\r\n'

@@ -28,6 +28,8 @@ def ledger():
         yield server
 
 
+@pytest.mark.slow
+@pytest.mark.database
 @pytest.mark.timeout(300)
 def test_they_open_and_go_on_with_their_files_grants_and_receipts(product, provider, ledger, monkeypatch):
     facts = json.loads((RELEASES / "0.1.0" / "by_hand.json").read_text())
