@@ -7,8 +7,7 @@ from django.shortcuts import get_object_or_404
 from ninja import Query, Router, Schema
 from pydantic import Field
 
-from chatapp.api.auth import ApiRequest
-from chatapp.api.schemas import Page, Window, page
+from chatapp.api.requests import ApiRequest, Page, Window, page
 from chatapp.calls.evidence import receipts
 from chatapp.calls.models import Call
 from chatapp.calls.review import activity

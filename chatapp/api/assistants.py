@@ -5,9 +5,8 @@ from ninja import Query, Router, Schema
 from pydantic import Field, StrictBool
 
 from chatapp.accounts.models import User
-from chatapp.api.auth import ApiRequest
 from chatapp.api.conversations import ConversationOut, conversation_out, model_named
-from chatapp.api.schemas import Body, Extended, Name, Page, Window, page
+from chatapp.api.requests import ApiRequest, Body, Extended, Name, Page, Window, page
 from chatapp.api.servers import labelled
 from chatapp.chats.assistants import actions, adopting
 from chatapp.chats.assistants.templates import TEMPLATES

@@ -6,8 +6,7 @@ from django.shortcuts import get_object_or_404
 from ninja import Router, Schema
 from pydantic import Field
 
-from chatapp.api.auth import ApiRequest
-from chatapp.api.schemas import Body
+from chatapp.api.requests import ApiRequest, Body
 from chatapp.chats import attachments
 from chatapp.chats.models import Attachment
 from chatapp.lib.errors import Refused

@@ -5,7 +5,6 @@ from ninja.security import HttpBearer
 
 from chatapp.accounts.actions import bearer_of, check_scope
 from chatapp.accounts.models import Scope, User
-from chatapp.lib.errors import Forbidden
 
 _WRITES = {
     Scope.DECIDE: r"calls/<>/(decision|settle)",
@@ -14,15 +13,6 @@ _WRITES = {
         r"|calls/<>/(withdraw|answer|cancel)|servers/<>/(calls|prompts|resources)"
     ),
 }
-
-
-class ApiRequest(HttpRequest):
-    auth: User
-
-
-def check_admin(user: User) -> None:
-    if not user.is_admin:
-        raise Forbidden("Only an admin can do this.")
 
 
 def scope_for(method: str, route: str) -> Scope:

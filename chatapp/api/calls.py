@@ -7,8 +7,7 @@ from ninja import Query, Router, Schema
 from pydantic import Field, StrictBool
 
 from chatapp.api.attachments import AttachmentOut
-from chatapp.api.auth import ApiRequest
-from chatapp.api.schemas import Body, Extended, Page, TextOrNull, Window, page
+from chatapp.api.requests import ApiRequest, Body, Extended, Page, TextOrNull, Window, page
 from chatapp.calls.gate import twins
 from chatapp.calls.gate.rulings import undeclared_marks
 from chatapp.calls.models import Call

@@ -2,8 +2,7 @@ from typing import Any
 
 from ninja import Field, Query, Router, Schema
 
-from chatapp.api.auth import ApiRequest
-from chatapp.api.schemas import Extended, Page, Window, page
+from chatapp.api.requests import ApiRequest, Extended, Page, Window, page
 from chatapp.providers.models import ChatModel
 
 router = Router()

@@ -8,9 +8,8 @@ from pydantic import Field, StrictBool
 
 from chatapp.accounts.models import User
 from chatapp.api.attachments import AttachmentOut
-from chatapp.api.auth import ApiRequest
 from chatapp.api.calls import CallOut, call_out
-from chatapp.api.schemas import Body, Extended, Name, Page, Window, page
+from chatapp.api.requests import ApiRequest, Body, Extended, Name, Page, Window, page
 from chatapp.api.servers import labelled
 from chatapp.chats import actions, branches, steps
 from chatapp.chats.history import actions as history

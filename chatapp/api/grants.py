@@ -5,8 +5,7 @@ from uuid import UUID
 from django.shortcuts import get_object_or_404
 from ninja import Field, Query, Router, Schema
 
-from chatapp.api.auth import ApiRequest
-from chatapp.api.schemas import Page, Window, page
+from chatapp.api.requests import ApiRequest, Page, Window, page
 from chatapp.calls.gate import grants
 
 router = Router()

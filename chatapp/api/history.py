@@ -10,9 +10,8 @@ from django.utils.translation import gettext as _
 from ninja import Query, Router, Schema
 
 from chatapp.accounts.names import group_named, person_named
-from chatapp.api.auth import ApiRequest
 from chatapp.api.conversations import own
-from chatapp.api.schemas import Body, Name, Page, Window, page
+from chatapp.api.requests import ApiRequest, Body, Name, Page, Window, page
 from chatapp.chats.history import actions, transcripts
 from chatapp.chats.history.models import Share
 from chatapp.chats.history.search import Search

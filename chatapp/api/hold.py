@@ -4,7 +4,7 @@ from uuid import UUID
 
 from ninja import Router, Schema
 
-from chatapp.api.auth import ApiRequest, check_admin
+from chatapp.api.requests import ApiRequest, check_admin
 from chatapp.hold import actions
 from chatapp.hold.models import Hold
 

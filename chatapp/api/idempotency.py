@@ -18,7 +18,7 @@ from ninja.operation import Operation
 from chatapp.accounts import keyed_requests
 from chatapp.api import assistants, calls, conversations, history, imports, offers, rules, servers, turns
 from chatapp.api.attachments import AttachmentOut
-from chatapp.api.auth import ApiRequest
+from chatapp.api.requests import ApiRequest
 from chatapp.chats import attachments
 from chatapp.chats.history.models import Share
 from chatapp.files.models import StoredFile

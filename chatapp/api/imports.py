@@ -4,8 +4,7 @@ from typing import Any, Literal
 from ninja import Router, Schema
 from pydantic import StrictBool
 
-from chatapp.api.auth import ApiRequest
-from chatapp.api.schemas import Body
+from chatapp.api.requests import ApiRequest, Body
 from chatapp.lib.errors import Refused
 from chatapp.lib.text import storable
 from chatapp.servers import importing

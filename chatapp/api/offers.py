@@ -5,8 +5,7 @@ from django.shortcuts import get_object_or_404
 from ninja import Query, Router, Schema
 
 from chatapp.api.attachments import AttachmentOut
-from chatapp.api.auth import ApiRequest
-from chatapp.api.schemas import Body, Page, Window, page
+from chatapp.api.requests import ApiRequest, Body, Page, Window, page
 from chatapp.chats import offers
 from chatapp.lib.errors import Conflict
 from chatapp.servers.models import Server

@@ -6,9 +6,8 @@ from uuid import UUID
 
 from ninja import Field, Router, Schema
 
-from chatapp.api.auth import ApiRequest
 from chatapp.api.calls import CallOut, call_out, visible_call
-from chatapp.api.schemas import Body
+from chatapp.api.requests import ApiRequest, Body
 from chatapp.calls.sending import answering
 
 router = Router()

@@ -7,8 +7,7 @@ from ninja import Query, Router, Schema
 from pydantic import Field, StrictBool
 
 from chatapp.accounts.models import User
-from chatapp.api.auth import ApiRequest
-from chatapp.api.schemas import Body, Extended, Name, Page, TextOrNull, Window, page
+from chatapp.api.requests import ApiRequest, Body, Extended, Name, Page, TextOrNull, Window, page
 from chatapp.api.servers import labelled
 from chatapp.calls.review.backtest import try_on_past_calls
 from chatapp.lib import durations, locks

@@ -8,9 +8,8 @@ from ninja import Query, Router, Schema
 from pydantic import Field, StrictBool
 
 from chatapp.accounts.models import User
-from chatapp.api.auth import ApiRequest, check_admin
 from chatapp.api.calls import CallOut, call_out
-from chatapp.api.schemas import Body, Extended, Name, Page, TextOrNull, Window, page
+from chatapp.api.requests import ApiRequest, Body, Extended, Name, Page, TextOrNull, Window, check_admin, page
 from chatapp.calls.by_hand import run_by_hand
 from chatapp.lib import locks
 from chatapp.lib.addresses import looks_private, same_origin, validate_url

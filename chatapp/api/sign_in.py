@@ -6,9 +6,8 @@ from uuid import UUID
 from asgiref.sync import async_to_sync
 from ninja import Router
 
-from chatapp.api.auth import ApiRequest
 from chatapp.api.conversations import ConversationOut, conversation_out, own
-from chatapp.api.schemas import Body
+from chatapp.api.requests import ApiRequest, Body
 from chatapp.api.servers import ServerOut, known, server_out
 from chatapp.calls import unavailable_servers
 from chatapp.chats.turns import sign_in_waits

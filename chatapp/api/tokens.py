@@ -7,8 +7,7 @@ from django.shortcuts import get_object_or_404
 from ninja import Query, Router, Schema
 
 from chatapp.accounts import actions
-from chatapp.api.auth import ApiRequest
-from chatapp.api.schemas import Page, Window, page
+from chatapp.api.requests import ApiRequest, Page, Window, page
 
 router = Router()
 

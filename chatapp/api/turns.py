@@ -6,9 +6,8 @@ from django.shortcuts import get_object_or_404
 from ninja import Router
 
 from chatapp.api import sse, turn_events
-from chatapp.api.auth import ApiRequest
 from chatapp.api.conversations import ConversationOut, conversation_out
-from chatapp.api.schemas import Body
+from chatapp.api.requests import ApiRequest, Body
 from chatapp.chats import actions
 from chatapp.chats.models import Turn
 from chatapp.live import places

@@ -8,9 +8,8 @@ from django.shortcuts import get_object_or_404
 from ninja import Query, Router, Schema
 from pydantic import BeforeValidator, Field
 
-from chatapp.api.auth import ApiRequest
 from chatapp.api.conversations import own
-from chatapp.api.schemas import Extended, Name, Page, TextOrNull, Window, page
+from chatapp.api.requests import ApiRequest, Extended, Name, Page, TextOrNull, Window, page
 from chatapp.api.turns import own_turn
 from chatapp.chats.traces.models import Exchange
 from chatapp.chats.traces.requests import SentRequest

@@ -1,15 +1,28 @@
-"""What the bodies and answers of all routes are made of."""
+"""What routes share: the request, and what bodies and answers are made of."""
 
 from collections.abc import Callable, Sequence
 from typing import Annotated, Any, Generic, TypeVar
 
 from django.db.models import QuerySet
+from django.http import HttpRequest
 from ninja import Schema
 from pydantic import BeforeValidator, ConfigDict, Field
+
+from chatapp.accounts.models import User
+from chatapp.lib.errors import Forbidden
 
 T = TypeVar("T")
 Name = Annotated[str, BeforeValidator(str)]  # In an answer, a person, group, server, model or rule stands as its name.
 TextOrNull = Annotated[str | None, BeforeValidator(lambda text: text or None)]  # An empty text is answered as null.
+
+
+class ApiRequest(HttpRequest):
+    auth: User
+
+
+def check_admin(user: User) -> None:
+    if not user.is_admin:
+        raise Forbidden("Only an admin can do this.")
 
 
 class Body(Schema):
