@@ -1,7 +1,6 @@
 """The OpenAPI document as a page. Swagger UI and Redoc each need a looser content security policy than ours."""
 
 import json
-from dataclasses import dataclass
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
@@ -14,14 +13,6 @@ from chatapp.lib.origin import origin_of
 
 Words = list[tuple[str, str]]  # each piece of a type's description, and the shape that it links to, if any
 _LIMITS = {"minimum": "at least", "maximum": "at most", "maxLength": "length at most", "default": "default"}
-
-
-@dataclass
-class Member:
-    name: str
-    type: Words
-    notes: list[str]
-    is_required: bool
 
 
 @require_safe
@@ -68,14 +59,15 @@ def _operation(method: str, path: str, operation: Json, shapes: Json) -> dict[st
     }
 
 
-def _members(shape: Json) -> list[Member]:
+def _members(shape: Json) -> list[Json]:
     required = shape.get("required", ())
     return [_member(name, schema, name in required) for name, schema in shape.get("properties", {}).items()]
 
 
-def _member(name: str, schema: Json, is_required: bool, place: str = "") -> Member:
+def _member(name: str, schema: Json, is_required: bool, place: str = "") -> Json:
     limits = [f"{words} {json.dumps(schema[key])}" for key, words in _LIMITS.items() if key in schema]
-    return Member(name, _words(schema), list(filter(None, [place, *limits, schema.get("description")])), is_required)
+    notes = list(filter(None, [place, *limits, schema.get("description")]))
+    return {"name": name, "type": _words(schema), "notes": notes, "is_required": is_required}
 
 
 def _name(reference: Json) -> str:

@@ -54,18 +54,11 @@ _PARTS = {
 _ABSENT: Any = object()
 
 
-@dataclass(frozen=True)
-class Parameter:
-    name: str
-    terms: str
-    description: str
-
-
 def definition(tool: Tool) -> dict[str, Any]:
     schema, required = tool.input_schema, schemas.required(tool.input_schema)
     return {
         "parameters": [
-            Parameter(name, _terms(entry, name in required), str(entry.get("description") or ""))
+            {"name": name, "terms": _terms(entry, name in required), "description": str(entry.get("description") or "")}
             for name, entry in schemas.properties(schema).items()
         ],
         "claims": [words for (hint, value), words in _CLAIMS.items() if tool.annotations.get(hint) is value],

@@ -1,5 +1,3 @@
-from dataclasses import dataclass
-
 from asgiref.sync import async_to_sync
 from django.contrib import messages
 from django.http import Http404, HttpResponse
@@ -11,7 +9,7 @@ from chatapp.chats.assistants import actions, adopting
 from chatapp.chats.assistants.templates import TEMPLATES
 from chatapp.chats.instructions import DEFAULT_INSTRUCTIONS
 from chatapp.chats.models import Assistant
-from chatapp.policy.overview import Overview, ToolState, tools_shown_to
+from chatapp.policy.overview import Overview, tools_shown_to
 from chatapp.providers.kinds import HOSTED_TOOLS
 from chatapp.servers.controls import why_off
 from chatapp.servers.listings import refresh_tools
@@ -19,13 +17,6 @@ from chatapp.servers.models import Server
 from chatapp.web.forms.assistants import AssistantForm, SharingForm, TemplateForm
 from chatapp.web.forms.options import OptionsForm
 from chatapp.web.requests import Request, posted, saved
-
-
-@dataclass(frozen=True)
-class ShownServer:
-    server: Server
-    tools: list[ToolState]
-    unavailable: list[str]  # chosen, but since switched off, held or gone
 
 
 def _visible(request: Request, pk: int) -> Assistant:
@@ -55,8 +46,9 @@ def show(request: Request, pk: int) -> HttpResponse:
         tools = [tool for tool in tools_shown_to(user, server) if names is None or tool.name in names]
         offered = Overview.of(server, tools).offered
         present = {row.tool.name for row in offered}
+        # These were chosen, but have since been switched off or held, or are gone.
         unavailable = [name for name in names or [] if name not in present and server.listed_at]
-        servers.append(ShownServer(server, offered, unavailable))
+        servers.append({"server": server, "tools": offered, "unavailable": unavailable})
     fields = OptionsForm.base_fields
     context = {
         "assistant": assistant,
