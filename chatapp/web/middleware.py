@@ -1,6 +1,8 @@
 import logging
 import time
-from collections.abc import Callable
+import zoneinfo
+from collections.abc import Callable, Mapping
+from functools import cache
 from typing import Any
 from urllib.parse import urlencode
 
@@ -18,9 +20,12 @@ from django_htmx.http import HttpResponseClientRedirect
 from chatapp.accounts.models import User
 from chatapp.lib import error_pages, internals
 from chatapp.lib.errors import Refused
-from chatapp.web import sessions, zones
+from chatapp.web import sessions
+
+ZONE_COOKIE = "sayso_zone"  # static/js/zone.js puts the browser's time zone in it
 
 logger = logging.getLogger("chatapp.access")
+_known_zones = cache(zoneinfo.available_timezones)
 
 
 class AccessLogMiddleware(MiddlewareMixin):
@@ -43,9 +48,15 @@ class AccessLogMiddleware(MiddlewareMixin):
         return response
 
 
+def activate_zone(cookies: Mapping[str, str]) -> None:
+    """For the rest of this request or socket. Without a zone that we know, times are in UTC."""
+    name = cookies.get(ZONE_COOKIE)
+    timezone.activate(name if name and name in _known_zones() else "UTC")
+
+
 class PageMiddleware(MiddlewareMixin):
     def process_request(self, request: HttpRequest) -> None:
-        zones.activate(request.COOKIES)
+        activate_zone(request.COOKIES)
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         if isinstance(error, Refused):

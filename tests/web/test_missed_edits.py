@@ -3,7 +3,7 @@
 import pytest
 
 from chatapp.calls.models import Call
-from chatapp.web.presenters.missed_edits import MissedEdits
+from chatapp.web.presenters.argument_rows import MissedEdits
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,15 @@
-"""The forms for what a server asks in the middle of a call. The protocol allows only flat values in them."""
+"""What a server asks in the middle of a call: its forms, which hold only flat values, and the answers given."""
 
+import json
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
+from urllib.parse import urlsplit
 
 from django import forms
 from django.http import QueryDict
 from django.utils import timezone
-from django.utils.translation import gettext
+from django.utils.translation import gettext, gettext_lazy
 
 from chatapp.calls.models import Question
 from chatapp.lib import schemas
@@ -16,6 +19,11 @@ from chatapp.lib.text import clip, humanize, reveal
 from chatapp.web.forms.fields import marked, read_number_for
 
 _INPUT_TYPES = {"email": "email", "uri": "url", "date": "date"}
+_REPLIES = {
+    "accept": gettext_lazy("Confirmed"),
+    "decline": gettext_lazy("Declined"),
+    "cancel": gettext_lazy("Not answered"),
+}
 
 
 class QuestionForm(forms.Form):
@@ -132,3 +140,36 @@ def _options(entry: Schema) -> list[tuple[Any, Any]]:
         return list(zip(values, titles if is_titled and titles else values, strict=True))
     options = as_objects(entry.get("oneOf") or entry.get("anyOf"))
     return [(option["const"], option.get("title") or option["const"]) for option in options if "const" in option]
+
+
+@dataclass(frozen=True)
+class Asked:
+    message: str
+    form: QuestionForm | None
+    url: str
+
+    @classmethod
+    def all_of(cls, question: Question) -> list["Asked"]:
+        by_key = forms_for(question)
+        return [cls(each["message"], by_key.get(key), each.get("url", "")) for key, each in question.asked.items()]
+
+    @property
+    def host(self) -> str:
+        """In ASCII, where a look-alike letter cannot pass for another."""
+        return (urlsplit(self.url).hostname or "").encode("ascii", "backslashreplace").decode()
+
+
+def exchanges(questions: list[Question]) -> list[tuple[str, str]]:
+    """Each message that has had its answer, and that answer. A page's address stays with the person who was asked."""
+    return [
+        (request["message"], _reply(question.answers[key]))
+        for question in questions
+        for key, request in question.asked.items()
+        if question.answers
+    ]
+
+
+def _reply(answer: dict[str, Any]) -> str:
+    given = answer.get("content", {})
+    lines = [f"{humanize(name)}: {json.dumps(value, ensure_ascii=False)}" for name, value in given.items()]
+    return str("\n".join(lines) or _REPLIES[answer["action"]])

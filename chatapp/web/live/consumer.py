@@ -18,8 +18,8 @@ from chatapp.lib import markdown
 from chatapp.lib.markdown.stream import Frame
 from chatapp.lib.threads import in_page_thread, in_thread
 from chatapp.live import places, topics
-from chatapp.web import zones
 from chatapp.web.live.page import EVERYTHING, LivePage, NotAllowed
+from chatapp.web.middleware import activate_zone
 
 PATH = "/live/"
 NOT_ALLOWED = 4403
@@ -95,7 +95,7 @@ class LiveConsumer(AsyncWebsocketConsumer):
     async def connect(self) -> None:
         headers = {name.decode("latin1"): value.decode("latin1") for name, value in self.scope["headers"]}
         cookies = parse_cookie(headers.get("cookie", ""))
-        zones.activate(cookies)
+        activate_zone(cookies)
         session_key = cookies.get(settings.SESSION_COOKIE_NAME, "")
         page = LivePage(session_key, QueryDict(self.scope["query_string"]))
         self._chat = page.query.get("chat", "")

@@ -1,4 +1,4 @@
-"""A call's arguments, as a labelled list."""
+"""A call's arguments as a labelled list, and what edits have changed in them."""
 
 import json
 import re
@@ -12,6 +12,7 @@ from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
+from chatapp.calls.models import Call
 from chatapp.lib import pretty
 from chatapp.lib.text import humanize, reveal
 from chatapp.servers.schemas.undeclared import Marks, without
@@ -160,3 +161,51 @@ def summarize(arguments: dict[str, Any], marks: Marks | None = None) -> str:
     rows = rows_of(without(arguments, marks or {}))
     parts = (f"{row.label.removesuffix(' ID').lower()} {row.value[:80]}" for row in rows[:6])
     return Truncator(", ".join(parts)).chars(80)
+
+
+@dataclass(frozen=True)
+class MissedEdits:
+    """What others did to a call's arguments while a reviewer had them open for editing."""
+
+    call: Call
+    seen: dict[str, Any]  # the arguments that the reviewer started from
+    editors: list[str]
+
+    @classmethod
+    def since(cls, call: Call, revision: int) -> "MissedEdits | None":
+        if not 1 <= revision < call.revision:
+            return None
+        edits = list(call.decisions.filter(is_edit=True))
+        revisions = {1: call.proposed} | {vote.revision: json.loads(vote.arguments_json) for vote in edits}
+        editors = [vote.username for vote in edits if vote.revision > revision]
+        return cls(call, revisions[revision], list(dict.fromkeys(editors)))
+
+    @property
+    def arguments(self) -> list[Argument]:
+        """Those that they changed or added."""
+        rows = rows_of(self.call.arguments)
+        mark_edits(rows, self.seen)
+        return [row for row in rows if row.before]
+
+    @property
+    def removed(self) -> list[Argument]:
+        kept = self.call.arguments
+        return [row for row in rows_of(self.seen) if row.key not in kept]
+
+    def merge(self, typed: dict[str, Any]) -> dict[str, Any]:
+        """The present arguments, with the reviewer's own changes on top. One that they took out is a blank field."""
+        return _merge(self.seen, typed, self.call.arguments)
+
+
+def _merge(seen: dict[str, Any], typed: dict[str, Any], present: dict[str, Any]) -> dict[str, Any]:
+    merged = dict(present)
+    for name in seen | typed:
+        was, mine, theirs = seen.get(name), typed.get(name), present.get(name)
+        if repr(mine) == repr(was):  # Python takes 1 and True for equal.
+            continue
+        if isinstance(was, dict) and isinstance(mine, dict) and isinstance(theirs, dict):
+            inner = _merge(was, mine, theirs)
+            merged[name] = {key: value for key, value in inner.items() if key in mine or key not in was}
+        else:
+            merged[name] = mine
+    return merged

@@ -27,7 +27,7 @@ from chatapp.lib.text import reveal
 from chatapp.policy import reading
 from chatapp.servers import controls
 from chatapp.servers.models import Server
-from chatapp.web.presenters import questions
+from chatapp.web.forms import questions
 from chatapp.web.presenters.argument_rows import Argument, mark_edits, rows_of, summarize
 
 State = Call.State

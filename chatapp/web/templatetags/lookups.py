@@ -1,5 +1,7 @@
 """What a template looks up by itself, because many views show it, or the socket does."""
 
+import re
+from dataclasses import dataclass
 from typing import Any
 
 from django import template
@@ -8,19 +10,24 @@ from django.utils.translation import gettext as _
 
 from chatapp.accounts import two_factor
 from chatapp.accounts.models import User
+from chatapp.calls.models import Call
+from chatapp.chats import attachments
 from chatapp.chats.assistants.actions import setup_for
 from chatapp.chats.models import Assistant, Conversation
+from chatapp.files.models import StoredFile
 from chatapp.hold.models import Hold
+from chatapp.lib import encodings
 from chatapp.policy.models import Rule
 from chatapp.providers.models import ChatModel, Provider
 from chatapp.usage import budgets
-from chatapp.usage.totals import Totals, total_of_chat
+from chatapp.usage.totals import total_of_chat
 from chatapp.web.presenters import chat_lists, screens
 from chatapp.web.views.drafts import writer_token
 
 register = template.Library()
 register.filter("writer_token", writer_token)
 register.simple_tag(Hold.current, name="current_hold")
+register.simple_tag(total_of_chat)
 register.inclusion_tag("shell/chats.html", name="sidebar_chats")(chat_lists.sidebar)
 register.inclusion_tag("shell/count.html", name="sidebar_count")(screens.waiting_count)
 
@@ -65,11 +72,6 @@ def retention_note() -> dict[str, int]:
     return {"days": settings.RETENTION_DAYS}
 
 
-@register.simple_tag
-def chat_totals(conversation: Conversation) -> Totals:
-    return total_of_chat(conversation.pk)
-
-
 @register.inclusion_tag("usage/warning.html")
 def budget_warning(user: User, model: ChatModel | None) -> dict[str, Any]:
     standing = budgets.pressing(user, model)
@@ -80,3 +82,63 @@ def budget_warning(user: User, model: ChatModel | None) -> dict[str, Any]:
         "lacks_prices": model and budgets.cannot_count(user, model),
         "prices_wanted": user.is_admin and budgets.unpriced_models(),
     }
+
+
+@dataclass(frozen=True)
+class Block:
+    text: str = ""
+    name: str = ""
+    uri: str = ""
+    is_whole: bool = False  # it stands for all of a result that was shortened
+    file: StoredFile | None = None
+    is_lost: bool = False
+
+    @property
+    def is_web_link(self) -> bool:
+        return bool(re.fullmatch(r"(?i)https?://[^\s/\\]\S*", self.uri))
+
+
+@dataclass(frozen=True)
+class Result:
+    blocks: list[Block]
+
+    @property
+    def files(self) -> list[StoredFile]:
+        """Those that a folded call still shows."""
+        files = [block.file for block in self.blocks if block.file]
+        return [file for file in files if file.is_office or not file.is_text]
+
+    @property
+    def whole(self) -> Block | None:
+        return next((block for block in self.blocks if block.is_whole), None)
+
+
+@register.simple_tag
+def upload_limits() -> dict[str, int]:
+    return {
+        "files": attachments.MOST_PER_MESSAGE,
+        "bytes": attachments.LARGEST,
+        "megabytes": attachments.LARGEST // 10**6,
+    }
+
+
+@register.simple_tag
+def encodings_for(file: StoredFile) -> dict[str, object]:
+    """The usual encodings by their labels, and the file's own."""
+    choices: dict[str, object] = dict(encodings.CHOICES)
+    choices.setdefault(file.encoding, file.encoding)
+    return choices
+
+
+@register.simple_tag
+def result_of(call: Call) -> Result:
+    if not call.parts:
+        return Result([Block(call.result)] if call.result else [])
+    stored = call.attachments.all() if any(part.get("file") for part in call.parts) else []
+    files = {str(file.pk): file for file in stored}
+    return Result(
+        [
+            Block(**{**part, "file": files.get(part.get("file"))}, is_lost="file" in part and part["file"] not in files)
+            for part in call.parts
+        ]
+    )

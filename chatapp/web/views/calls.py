@@ -17,7 +17,7 @@ from chatapp.servers.models import Tool
 from chatapp.web.forms.arguments import ArgumentsForm
 from chatapp.web.forms.questions import forms_for
 from chatapp.web.presenters import queue_screen
-from chatapp.web.presenters.missed_edits import MissedEdits
+from chatapp.web.presenters.argument_rows import MissedEdits
 from chatapp.web.requests import Request, cleaned, done, posted, showing_refusals
 
 
