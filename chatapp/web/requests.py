@@ -6,16 +6,15 @@ from typing import Any
 from uuid import UUID
 
 from django import forms
+from django.contrib import messages
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.http import Http404, HttpRequest, HttpResponse, QueryDict
-from django.shortcuts import get_object_or_404
 from django_htmx.middleware import HtmxDetails
 
 from chatapp.accounts.models import User
 from chatapp.chats.models import Conversation
 from chatapp.chats.models.chats import own_chat
 from chatapp.lib.errors import Refused
-from chatapp.servers.models import Server
 
 
 class Request(HttpRequest):
@@ -46,10 +45,6 @@ def own_chat_or_404(request: Request, pk: UUID) -> Conversation:
     raise Http404
 
 
-def managed_server_or_404(request: Request, pk: int) -> Server:
-    return get_object_or_404(Server.objects.managed_by(request.user), pk=pk)
-
-
 def cleaned(form: forms.BaseForm) -> dict[str, Any]:
     """For forms that htmx posts, where the page stays as it is and a toast names the problem."""
     if not form.is_valid():
@@ -66,6 +61,15 @@ def showing_refusals(form: forms.BaseForm) -> Iterator[None]:
         form.add_error(None, error.messages)
     except Refused as error:
         form.add_error(None, str(error))
+
+
+@contextmanager
+def flashing_refusals(request: HttpRequest) -> Iterator[None]:
+    """The same for a button without a form. The refusal is shown on the next page."""
+    try:
+        yield
+    except Refused as refusal:
+        messages.error(request, str(refusal))
 
 
 def saved(form: forms.BaseForm, action: Callable[[], object]) -> bool:

@@ -3,7 +3,7 @@ from typing import Any
 from allauth.account import admin as allauth_emails
 from allauth.socialaccount import admin as allauth_identities
 from django import forms
-from django.contrib import admin, messages
+from django.contrib import admin
 from django.contrib.auth import admin as auth
 from django.contrib.auth.forms import AdminPasswordChangeForm, UserChangeForm
 from django.contrib.auth.models import Group
@@ -17,9 +17,9 @@ from django.utils.translation import gettext, gettext_lazy
 from chatapp.accounts import actions, identities, passwords, two_factor
 from chatapp.accounts.models import EmailClaim, User
 from chatapp.lib import locks
-from chatapp.lib.errors import Refused
 from chatapp.usage.models import Budget
 from chatapp.web.admin.base import PlainAdmin
+from chatapp.web.requests import flashing_refusals
 
 admin.site.unregister(Group)
 # These would go around the actions, and add providers that the settings do not name.
@@ -130,22 +130,18 @@ class UserAdmin(PlainAdmin[User], auth.UserAdmin[User]):
 
     @admin.action(description=gettext_lazy("Turn off their two-factor sign-in"))
     def reset_second_factor(self, request: Any, users: QuerySet[User]) -> None:
-        try:
+        with flashing_refusals(request):
             two_factor.reset(list(users), request.user)
             self.message_user(request, gettext("They sign in without a code, and can set up a new authenticator."))
-        except Refused as refusal:
-            self.message_user(request, str(refusal), messages.ERROR)
 
     @admin.action(description=gettext_lazy("Disconnect their single sign-on"))
     def disconnect_sso(self, request: Any, users: QuerySet[User]) -> None:
-        try:
+        with flashing_refusals(request):
             with locks.policy():
                 for user in users:
                     identities.disconnect(user, request.user)
-        except Refused as refusal:
-            self.message_user(request, str(refusal), messages.ERROR)
-            return
-        self.message_user(request, gettext("They are disconnected. Set a password for those who should still sign in."))
+            words = gettext("They are disconnected. Set a password for those who should still sign in.")
+            self.message_user(request, words)
 
 
 class GroupForm(forms.ModelForm[Group]):

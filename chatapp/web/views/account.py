@@ -18,7 +18,7 @@ from chatapp.notifications import account_mail
 from chatapp.notifications import actions as notifications
 from chatapp.notifications.models import Notice, Preference
 from chatapp.web.forms.accounts import OwnEmailForm, TokenForm
-from chatapp.web.requests import Request, done, posted, showing_refusals
+from chatapp.web.requests import Request, done, flashing_refusals, posted, showing_refusals
 from chatapp.web.views import shown_once
 
 
@@ -119,9 +119,7 @@ def choose_notices(request: Request) -> HttpResponse:
 
 @require_POST
 def test_email(request: Request) -> HttpResponse:
-    try:
+    with flashing_refusals(request):
         notifications.test_email(request.user)
         messages.success(request, _("A test is on its way to %(email)s.") % {"email": request.user.email})
-    except Refused as refusal:
-        messages.error(request, str(refusal))
     return redirect("notices")

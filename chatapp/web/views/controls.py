@@ -13,12 +13,11 @@ from django.views.decorators.http import require_POST
 from chatapp.calls.models import Call
 from chatapp.hold import actions
 from chatapp.hold.models import Hold
-from chatapp.lib.errors import Conflict
 from chatapp.servers import controls
 from chatapp.servers.models import Controls, Server
 from chatapp.web.forms.fields import NamesField
 from chatapp.web.forms.freshness import FreshForm
-from chatapp.web.requests import Request, posted, require_admin, saved
+from chatapp.web.requests import Request, flashing_refusals, posted, require_admin, saved
 
 MOST_LISTED = 50
 
@@ -74,10 +73,7 @@ def show_hold(request: Request) -> HttpResponse:
 @require_POST
 def end_hold(request: Request, pk: UUID) -> HttpResponse:
     require_admin(request)
-    try:
+    with flashing_refusals(request):
         actions.end(pk, request.user)
-    except Conflict as conflict:
-        messages.error(request, str(conflict))
-    else:
         messages.success(request, _("The hold has ended."))
     return redirect("hold")

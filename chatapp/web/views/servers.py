@@ -27,7 +27,11 @@ from chatapp.web.forms.servers import AcceptanceForm, OwnServerForm
 from chatapp.web.presenters import removal
 from chatapp.web.presenters.cards import Card
 from chatapp.web.presenters.definitions import changes, definition
-from chatapp.web.requests import Request, cleaned, managed_server_or_404, posted, saved, showing_refusals
+from chatapp.web.requests import Request, cleaned, posted, saved, showing_refusals
+
+
+def _managed(request: Request, pk: int) -> Server:
+    return get_object_or_404(Server.objects.managed_by(request.user), pk=pk)
 
 
 def _own(request: Request, pk: int) -> Server:
@@ -83,7 +87,7 @@ def edit(request: Request, pk: int | None = None) -> HttpResponse:
 def test(request: Request, pk: int) -> HttpResponse:
     # Anyone who may use it can ask for the first listing, or their own, as their chat would.
     theirs = Server.objects.usable_by(request.user).filter(Q(listed_at=None) | Q(per_user=True), pk=pk).first()
-    server = theirs if theirs and not why_off(theirs) else managed_server_or_404(request, pk)
+    server = theirs if theirs and not why_off(theirs) else _managed(request, pk)
     if not async_to_sync(refresh_tools)(server, request.user) and not server.held_tools:
         messages.success(request, _("The server answered, and its tool list is up to date."))
     return redirect("server", pk)
@@ -91,7 +95,7 @@ def test(request: Request, pk: int) -> HttpResponse:
 
 @require_POST
 def accept(request: Request, pk: int) -> HttpResponse:
-    server = managed_server_or_404(request, pk)
+    server = _managed(request, pk)
     data = cleaned(AcceptanceForm(request.POST))
     tool = get_object_or_404(server.tools, pk=data["tool"])
     try:
@@ -134,13 +138,13 @@ def _shown_tool(request: Request, server: Server, pk: int) -> Tool:
 
 @require_POST
 def switch_tools(request: Request, pk: int) -> HttpResponse:
-    actions.choose_preset(managed_server_or_404(request, pk), request.POST.get("preset", ""), request.user)
+    actions.choose_preset(_managed(request, pk), request.POST.get("preset", ""), request.user)
     return redirect("server", pk)
 
 
 @require_POST
 def switch_tool(request: Request, pk: int, tool_pk: int) -> HttpResponse:
-    server = managed_server_or_404(request, pk)
+    server = _managed(request, pk)
     tool = get_object_or_404(server.tools, pk=tool_pk)
     actions.flip_switches(server, {tool.name: "on" in request.POST}, request.user)
     context = {"overview": Overview.of(server, server.listed_tools), "is_owner": True}
