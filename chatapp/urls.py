@@ -3,6 +3,7 @@ from django.urls import path
 
 from chatapp.api import reference
 from chatapp.api.routes import api
+from chatapp.chats.history.actions import archive, pin
 from chatapp.demo import views as demo
 from chatapp.servers.offers import Kind
 from chatapp.web.views import (
@@ -46,10 +47,10 @@ urlpatterns = [
     path("chats/<uuid:pk>/settings/", chats.configure, name="configure_chat"),
     path("chats/<uuid:pk>/rename/", chats.rename, name="rename_chat"),
     path("chats/<uuid:pk>/delete/", chats.delete, name="delete_chat"),
-    path("chats/<uuid:pk>/pin/", history.pin, {"to": True}, name="pin_chat"),
-    path("chats/<uuid:pk>/unpin/", history.pin, {"to": False}, name="unpin_chat"),
-    path("chats/<uuid:pk>/archive/", history.archive, {"to": True}, name="archive_chat"),
-    path("chats/<uuid:pk>/unarchive/", history.archive, {"to": False}, name="unarchive_chat"),
+    path("chats/<uuid:pk>/pin/", history.mark, {"action": pin, "to": True}, name="pin_chat"),
+    path("chats/<uuid:pk>/unpin/", history.mark, {"action": pin, "to": False}, name="unpin_chat"),
+    path("chats/<uuid:pk>/archive/", history.mark, {"action": archive, "to": True}, name="archive_chat"),
+    path("chats/<uuid:pk>/unarchive/", history.mark, {"action": archive, "to": False}, name="unarchive_chat"),
     path("chats/<uuid:pk>/seen/", history.seen, name="see_chat"),
     path("chats/<uuid:pk>/export/", history.export, name="export_chat"),
     path("chats/<uuid:pk>/shares/", history.share, name="share_chat"),

@@ -154,28 +154,6 @@ def _listed(server: Server, user: User) -> Server:
     return server
 
 
-def _save(server: Server, change: ServerChange, actor: User) -> None:
-    given = change.model_dump(exclude_none=True)
-    if change.url is not None:
-        given["url"] = server.url_from(change.url)
-        validate_url(given["url"])
-        if looks_private(change.url) and not server.may_be_private:
-            raise Refused(str(PRIVATE))
-        # Otherwise a stolen API token could have the server's secrets sent to a host of the thief's.
-        kept = [name for name in ("token", "headers") if getattr(server, name) and name not in given]
-        has_moved = not same_origin(change.url, server.url)
-        if has_moved and server.oauth_client_secret:
-            raise Refused("This server has an OAuth client secret, so its host can be changed only on its page.")
-        if has_moved and kept:
-            needs = " and ".join(f"“{name}”" for name in kept)
-            raise Refused(f"The host has changed. Give {needs} again, or empty.")
-    if change.token:
-        given["token"] = bare_token(change.token)
-    for name, value in given.items():
-        setattr(server, name, storable(value) if isinstance(value, str) else value)
-    save_server(server, actor)
-
-
 @router.get("servers", response=Page[ServerOut], summary="List your servers and the shared ones")
 def index(request: ApiRequest, window: Query[Window]) -> Any:
     servers = Server.objects.known_to(request.auth).prefetch_related("tools")
@@ -190,7 +168,25 @@ def show(request: ApiRequest, pk: int) -> Any:
 @router.patch("servers/{int:pk}", response=ServerOut, summary="Change a personal server")
 def change(request: ApiRequest, pk: int, body: ServerChange) -> Any:
     server = get_object_or_404(request.auth.servers, pk=pk)
-    _save(server, body, request.auth)
+    given = body.model_dump(exclude_none=True)
+    if body.url is not None:
+        given["url"] = server.url_from(body.url)
+        validate_url(given["url"])
+        if looks_private(body.url) and not server.may_be_private:
+            raise Refused(str(PRIVATE))
+        # Otherwise a stolen API token could have the server's secrets sent to a host of the thief's.
+        kept = [name for name in ("token", "headers") if getattr(server, name) and name not in given]
+        has_moved = not same_origin(body.url, server.url)
+        if has_moved and server.oauth_client_secret:
+            raise Refused("This server has an OAuth client secret, so its host can be changed only on its page.")
+        if has_moved and kept:
+            needs = " and ".join(f"“{name}”" for name in kept)
+            raise Refused(f"The host has changed. Give {needs} again, or empty.")
+    if body.token:
+        given["token"] = bare_token(body.token)
+    for name, value in given.items():
+        setattr(server, name, storable(value) if isinstance(value, str) else value)
+    save_server(server, request.auth)
     async_to_sync(refresh_tools)(server, request.auth)
     return server_out(server, request.auth)
 

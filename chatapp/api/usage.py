@@ -134,15 +134,14 @@ def _rows(name: str, totals: dict[Any, Totals]) -> list[dict[str, Any]]:
 @router.get("usage", response=UsageOut, summary="Read tokens and spend")
 def index(request: ApiRequest, month: str = "", user: str = "") -> Any:
     found = report(request.auth, Month.parse(month), tidy(user, "A name", 150))
-    return {
-        "month": str(found.month),
-        "currency": settings.CURRENCY,
-        "total": found.total,
-        "days": _rows("day", found.days),
-        "users": _rows("user", found.people),
-        "models": _rows("model", found.models),
-        "servers": found.servers,
-    }
+    return Extended(
+        found,
+        month=str(found.month),
+        currency=settings.CURRENCY,
+        days=_rows("day", found.days),
+        users=_rows("user", found.people),
+        models=_rows("model", found.models),
+    )
 
 
 @router.get("budgets", response=Page[BudgetOut], summary="List your budgets")

@@ -1,5 +1,6 @@
 """Finding, filing, exporting and sharing chats."""
 
+from collections.abc import Callable
 from typing import Any
 from uuid import UUID
 
@@ -60,24 +61,15 @@ def older(request: Request) -> HttpResponse:
     return render(request, "history/links.html", context)
 
 
-def _changed(request: Request, chat: Conversation) -> HttpResponse:
-    """The socket does not redraw the page of all chats, so a row there gets its new self."""
+@require_POST
+def mark(request: Request, pk: UUID, action: Callable[[Conversation, bool], object], to: bool) -> HttpResponse:
+    """Pins or archives. The socket does not redraw the page of all chats, so a row there gets its new self."""
+    chat = own_chat_or_404(request, pk)
+    action(chat, to)
     if "row" not in request.POST:
         return done()
     chat.refresh_from_db()
     return render(request, "history/row_state.html", {"chat": chat})
-
-
-@require_POST
-def pin(request: Request, pk: UUID, to: bool) -> HttpResponse:
-    actions.pin(chat := own_chat_or_404(request, pk), to)
-    return _changed(request, chat)
-
-
-@require_POST
-def archive(request: Request, pk: UUID, to: bool) -> HttpResponse:
-    actions.archive(chat := own_chat_or_404(request, pk), to)
-    return _changed(request, chat)
 
 
 @require_POST
