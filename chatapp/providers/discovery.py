@@ -82,10 +82,8 @@ def problems_in(provider: Provider, trials: list[Trial]) -> list[str]:
     for trial in trials:
         if trial.problem:
             failed.setdefault(in_words(provider, trial.problem), []).append(f"“{trial.name}”")
-    return [
-        _("%(which)s gave no answer. %(words)s") % {"which": ", ".join(which), "words": words}
-        for words, which in failed.items()
-    ]
+    sentence = _("%(which)s gave no answer. %(words)s")
+    return [sentence % {"which": ", ".join(which), "words": words} for words, which in failed.items()]
 
 
 async def try_model(provider: Provider, name: str, tools: list[dict[str, Any]] | None = None) -> Trial:
@@ -127,8 +125,5 @@ def in_words(provider: Provider, error: ModelError) -> str:
     """For the admin who is setting it up."""
     said = " ".join(Scrubber(provider.secrets).text(error.detail).split())
     detail = f" Detail: {Truncator(said).chars(300)}" if said and not said.startswith("<") else ""
-    return _("%(cause)s Check the key and the address, %(url)s.%(detail)s") % {
-        "cause": error.cause,
-        "url": provider.url,
-        "detail": detail,
-    }
+    words = _("%(cause)s Check the key and the address, %(url)s.%(detail)s")
+    return words % {"cause": error.cause, "url": provider.url, "detail": detail}

@@ -126,9 +126,8 @@ class Provider(models.Model):
         if "base_url" in self.defaults.needs:
             raise ValidationError({"base_url": gettext("This kind of provider has no usual address, so enter one.")})
         if missing := [name for name in self.defaults.needs if not getattr(self, name)]:
-            raise ValidationError(
-                dict.fromkeys(missing, gettext("%(title)s needs this.") % {"title": self.defaults.title})
-            )
+            words = gettext("%(title)s needs this.") % {"title": self.defaults.title}
+            raise ValidationError(dict.fromkeys(missing, words))
 
     def can(self, ability: Ability) -> bool:
         override: bool | None = getattr(self, ability)

@@ -33,14 +33,12 @@ def save_server(
         raise ValidationError({"url": _("Give the server's address.")})
     before = Server.objects.filter(pk=server.pk).first()
     if not before and server.owner and server.owner.servers.count() >= MOST_PERSONAL_SERVERS:
-        raise ValidationError(
-            ngettext(
-                "You have %(most_personal_servers)s server, which is the limit. Remove one first.",
-                "You have %(most_personal_servers)s servers, which is the limit. Remove one first.",
-                MOST_PERSONAL_SERVERS,
-            )
-            % {"most_personal_servers": MOST_PERSONAL_SERVERS}
+        words = ngettext(
+            "You have %(most_personal_servers)s server, which is the limit. Remove one first.",
+            "You have %(most_personal_servers)s servers, which is the limit. Remove one first.",
+            MOST_PERSONAL_SERVERS,
         )
+        raise ValidationError(words % {"most_personal_servers": MOST_PERSONAL_SERVERS})
     if before and before.destination != server.destination:
         server.listed_at, server.is_public = None, False
         server.error = server.error_detail = server.transport = ""
@@ -155,9 +153,8 @@ def flip_switches(server: Server, switches: dict[str, bool], actor: User) -> Non
     server.refresh_from_db()
     listed = set(server.tools.values_list("name", flat=True))
     if unknown := sorted(switches.keys() - listed):
-        raise Refused(
-            _("“%(label)s” has no tool “%(unknown)s”.") % {"label": server.label, "unknown": unknown[0][:128]}
-        )
+        words = _("“%(label)s” has no tool “%(unknown)s”.")
+        raise Refused(words % {"label": server.label, "unknown": unknown[0][:128]})
     off = {name for name, is_on in switches.items() if not is_on}
     if off or server.allowed_tools is not None:
         before = listed if server.allowed_tools is None else set(server.allowed_tools)

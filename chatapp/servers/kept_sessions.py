@@ -96,9 +96,8 @@ def keep(place: Place, access: Access, holder: str, found: Ticket | None, ticket
 def start_idling(holder: str) -> bool:
     """False if this connection holds no session any more."""
     now = timezone.now()
-    return bool(
-        KeptSession.objects.filter(holder=holder, expires_at__gt=now).update(expires_at=now + IDLE, is_in_use=False)
-    )
+    held = KeptSession.objects.filter(holder=holder, expires_at__gt=now)
+    return bool(held.update(expires_at=now + IDLE, is_in_use=False))
 
 
 def forget(sessions: QuerySet[KeptSession]) -> None:

@@ -49,10 +49,8 @@ async def refresh_tools(server: Server, user: User | None = None) -> ServerError
 async def try_sign_in(server: Server, user: User) -> None:
     """Raises Refused."""
     if problem := await refresh_tools(server, user):
-        raise Refused(
-            _("“%(label)s” does not work with this sign-in. %(message)s")
-            % {"label": server.label, "message": problem.message}
-        )
+        words = _("“%(label)s” does not work with this sign-in. %(message)s")
+        raise Refused(words % {"label": server.label, "message": problem.message})
 
 
 async def check_tools(server: Server, user: User | None, session: Session | None = None) -> set[str] | ServerError:

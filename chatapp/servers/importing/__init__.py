@@ -31,14 +31,12 @@ def read(text: str) -> Reading:
         for name, entry in documents.entries_in(document):
             found.append(entries.read(name, entry, document))
             if len(found) > MOST_ENTRIES:
-                raise Refused(
-                    ngettext(
-                        "The text has more than %(most_entries)s server. Paste only those that you want.",
-                        "The text has more than %(most_entries)s servers. Paste only those that you want.",
-                        MOST_ENTRIES,
-                    )
-                    % {"most_entries": MOST_ENTRIES}
+                words = ngettext(
+                    "The text has more than %(most_entries)s server. Paste only those that you want.",
+                    "The text has more than %(most_entries)s servers. Paste only those that you want.",
+                    MOST_ENTRIES,
                 )
+                raise Refused(words % {"most_entries": MOST_ENTRIES})
     if not found:
         raise Refused(NOTHING)
     skipped = list(dict.fromkeys(each for each in found if isinstance(each, Skipped)))

@@ -35,12 +35,8 @@ def read(text: str, start: int) -> tuple[Any, int]:
     if text[end : end + 1] in ("'", '"'):
         raise syntax.Broken("command", end, _("a quote is never closed"))
     if end - start > LONGEST:
-        raise syntax.Broken(
-            "command",
-            start,
-            ngettext("it is longer than %(longest)s character", "it is longer than %(longest)s characters", LONGEST)
-            % {"longest": f"{LONGEST:,}"},
-        )
+        why = ngettext("it is longer than %(longest)s character", "it is longer than %(longest)s characters", LONGEST)
+        raise syntax.Broken("command", start, why % {"longest": f"{LONGEST:,}"})
     try:
         words = shlex.split(re.sub(_BREAK, " ", text[start:end]).lstrip(" \t$>%").rstrip("\\"))
         return _config([re.sub(r"\A[–—]-?", "--", word) for word in words]), end

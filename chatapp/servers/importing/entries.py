@@ -91,14 +91,12 @@ def _draft(name: str, entry: dict[str, Any], document: Any) -> Draft:
 def _check_size(url: str, headers: dict[str, str]) -> None:
     texts = [url, *headers.values()]
     if sum(map(len, texts)) > LONGEST_SETTINGS:
-        raise _Unusable(
-            ngettext(
-                "Its address and headers have more than %(longest_settings)s character.",
-                "Its address and headers have more than %(longest_settings)s characters.",
-                LONGEST_SETTINGS,
-            )
-            % {"longest_settings": f"{LONGEST_SETTINGS:,}"}
+        words = ngettext(
+            "Its address and headers have more than %(longest_settings)s character.",
+            "Its address and headers have more than %(longest_settings)s characters.",
+            LONGEST_SETTINGS,
         )
+        raise _Unusable(words % {"longest_settings": f"{LONGEST_SETTINGS:,}"})
     if sum(len(placeholders.find(text)) for text in texts) > MOST_NEEDS:
         raise _Unusable(_("It has more than %(most_needs)s placeholders.") % {"most_needs": MOST_NEEDS})
 
@@ -131,9 +129,8 @@ def _headers(entry: dict[str, Any]) -> dict[str, str]:
 
 
 def _allowed_tools(entry: dict[str, Any]) -> list[str] | None:
-    given = next(
-        (entry[key] for key in ("allowedtools", "includetools", "enabledtools", "tools") if key in entry), None
-    )
+    keys = ("allowedtools", "includetools", "enabledtools", "tools")
+    given = next((entry[key] for key in keys if key in entry), None)
     given = entry.get("availabletools") or given  # To Goose, an empty list means all.
     given = fields(given).get("toolnames", fields(given).get("include", given))
     if isinstance(given, str):

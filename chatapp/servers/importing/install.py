@@ -108,10 +108,8 @@ def _find_twin(candidate: Candidate, own: list[Server]) -> None:
             candidate.notes = [_("You already have this server. It stays as it is.")]
             return
     if twins:
-        candidate.notes.append(
-            _("You already have “%(label)s” at this address. Other credentials make a second server.")
-            % {"label": twins[0].label}
-        )
+        words = _("You already have “%(label)s” at this address. Other credentials make a second server.")
+        candidate.notes.append(words % {"label": twins[0].label})
 
 
 def _same_address(saved: str, pasted: str) -> bool:

@@ -95,10 +95,8 @@ class _Scanner:
     def _spend(self) -> None:
         self._count += 1
         if self._count > MOST_PIECES:
-            raise Refused(
-                _("The text has more than %(most_pieces)s separate pieces. Paste only the one that you want.")
-                % {"most_pieces": MOST_PIECES}
-            )
+            words = _("The text has more than %(most_pieces)s separate pieces. Paste only the one that you want.")
+            raise Refused(words % {"most_pieces": MOST_PIECES})
 
 
 def _object(text: str, start: int) -> tuple[Any, int]:
@@ -129,10 +127,6 @@ def _up_to_prose(parse: Callable[[str], Any], text: str, start: int) -> tuple[An
 def _explained(error: Broken, text: str, lines_before: int) -> Skipped:
     line = lines_before + text.count("\n", 0, error.offset) + 1
     column = error.offset - text.rfind("\n", 0, error.offset)
-    reason = _("The %(kind)s cannot be read at line %(line)s, column %(column)s: %(cause)s.") % {
-        "kind": error.kind,
-        "line": line,
-        "column": column,
-        "cause": error.cause,
-    }
+    words = _("The %(kind)s cannot be read at line %(line)s, column %(column)s: %(cause)s.")
+    reason = words % {"kind": error.kind, "line": line, "column": column, "cause": error.cause}
     return Skipped(_("Line %(line)s") % {"line": line}, reason, is_broken=True)

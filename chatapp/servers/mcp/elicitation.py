@@ -33,9 +33,8 @@ class Inquiry:
 def parked(answer: Data, scrubber: Scrubber) -> Inquiry:
     asked = {key: as_object(request) for key, request in as_object(answer.get("inputRequests")).items()}
     if any(request.get("method") != "elicitation/create" for request in asked.values()):
-        raise ServerError(
-            "The server asked to use the model, or for folders. Sayso gives a server neither.", did_not_run=True
-        )
+        words = "The server asked to use the model, or for folders. Sayso gives a server neither."
+        raise ServerError(words, did_not_run=True)
     state = answer.get("requestState")
     requests = _requests({key: as_object(request.get("params")) for key, request in asked.items()}, scrubber)
     return Inquiry(Kind.PARKED, requests, state if isinstance(state, str) else None)
@@ -52,9 +51,8 @@ def before(error_data: Any, scrubber: Scrubber) -> Inquiry:
 
 def _requests(asked: dict[str, Data], scrubber: Scrubber) -> dict[str, Data]:
     if len(asked) > MOST_AT_ONCE or len(json.dumps(asked)) > LONGEST:
-        raise ServerError(
-            f"The server asked more than {MOST_AT_ONCE} questions or {LONGEST:,} characters at once.", did_not_run=True
-        )
+        words = f"The server asked more than {MOST_AT_ONCE} questions or {LONGEST:,} characters at once."
+        raise ServerError(words, did_not_run=True)
     return {scrubber.text(key): scrubber.data(_request(params)) for key, params in asked.items()}
 
 
@@ -64,9 +62,8 @@ def _request(params: Data) -> Data:
         try:
             validate_url(url := str(params.get("url")))
         except ValidationError:
-            raise ServerError(
-                "The server asked to open something that is not a web address.", did_not_run=True
-            ) from None
+            words = "The server asked to open something that is not a web address."
+            raise ServerError(words, did_not_run=True) from None
         return {"message": message, "url": url}
     schema = as_object(params.get("requestedSchema"))
     if len(as_object(schema.get("properties"))) > MOST_FIELDS:

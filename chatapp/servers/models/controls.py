@@ -74,12 +74,8 @@ def _host_pattern(entry: str) -> str:
     except ValueError:
         host = ""
     if not re.fullmatch(r"(\*\.)?[\w.:-]+", host):
-        raise ValidationError(
-            {
-                "personal_hosts": _("“%(entry)s” is not a host, such as mcp.example.com or *.example.com.")
-                % {"entry": entry[:80]}
-            }
-        )
+        words = _("“%(entry)s” is not a host, such as mcp.example.com or *.example.com.")
+        raise ValidationError({"personal_hosts": words % {"entry": entry[:80]}})
     return host
 
 

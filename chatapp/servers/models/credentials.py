@@ -36,14 +36,11 @@ def validate_headers(headers: dict[str, str]) -> None:
         if name.lower() in _OUR_HEADERS:
             raise ValidationError(_("Sayso sets the %(name)s header itself.") % {"name": name})
         if not re.fullmatch(r"[\w.-]+", name, re.ASCII):
-            raise ValidationError(
-                _("The name of header %(number)s can only have letters, digits and hyphens.") % {"number": number}
-            )
+            words = _("The name of header %(number)s can only have letters, digits and hyphens.")
+            raise ValidationError(words % {"number": number})
         if not re.fullmatch(r"[!-~]([ -~]*[!-~])?", value):
-            raise ValidationError(
-                _("The value of header %(number)s is empty or has a character that cannot be sent.")
-                % {"number": number}
-            )
+            words = _("The value of header %(number)s is empty or has a character that cannot be sent.")
+            raise ValidationError(words % {"number": number})
 
 
 def secrets_in_request(url: str, headers: dict[str, str]) -> list[str]:
