@@ -75,9 +75,6 @@ class Preference(models.Model):
     browser = models.BooleanField(default=False)
     email = models.BooleanField(default=True)
 
-    def __str__(self) -> str:
-        return f"Notices for {self.user}"
-
     @classmethod
     def of(cls, user: User) -> "Preference":
         return cls.objects.filter(user=user).first() or cls(user=user)
@@ -108,9 +105,6 @@ class NoticeEvent(models.Model):
     class Meta:
         db_table = "notifications_matter"  # Backups know it by this name.
         constraints = [models.UniqueConstraint(fields=["about", "subject_id"], name="one_matter")]
-
-    def __str__(self) -> str:
-        return f"{self.about} {self.subject_id}"
 
 
 class Notice(models.Model):

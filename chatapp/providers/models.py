@@ -206,10 +206,6 @@ class Provider(models.Model):
         return self.can("honours_approvals") and not self.ran_unasked_at
 
     @property
-    def hosts_sse(self) -> bool:
-        return self.can("sse")
-
-    @property
     def stores(self) -> bool:
         return self.can("store") and not self.recall(KEEPS_NOTHING)
 

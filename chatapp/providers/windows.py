@@ -44,18 +44,15 @@ class _Probe:
 
 
 def window_of(model: ChatModel) -> Window:
-    provider = model.provider
-    is_ollama = _program(model) == "ollama"
-    found = provider.recall(WINDOW, model.name)
+    found = model.provider.recall(WINDOW, model.name)
     if model.context_window and (not found or model.context_window < found):
         return Window(model.context_window)
-    if is_ollama and not model.name.endswith((":cloud", "-cloud")):  # those do not run on that machine
-        tokens = found or OLLAMA_DEFAULT
-        if found:
-            return Window(tokens, f"Ollama gives it {tokens:,} tokens. An admin can raise OLLAMA_CONTEXT_LENGTH.")
-        advice = "An admin can raise OLLAMA_CONTEXT_LENGTH, and set the model's context window to match."
-        return Window(tokens, f"Ollama usually gives it {tokens:,} tokens. {advice}")
-    return Window(found)
+    if _program(model) != "ollama" or model.name.endswith((":cloud", "-cloud")):  # those do not run on that machine
+        return Window(found)
+    if found:
+        return Window(found, f"Ollama gives it {found:,} tokens. An admin can raise OLLAMA_CONTEXT_LENGTH.")
+    advice = "An admin can raise OLLAMA_CONTEXT_LENGTH, and set the model's context window to match."
+    return Window(OLLAMA_DEFAULT, f"Ollama usually gives it {OLLAMA_DEFAULT:,} tokens. {advice}")
 
 
 async def measure(model: ChatModel) -> None:

@@ -46,10 +46,6 @@ def has_ended(place: Place) -> bool:
     return KeptSession.objects.filter(Q(holder="") | Q(expires_at__lte=timezone.now()), **place._asdict()).exists()
 
 
-def is_held_by(holder: str) -> bool:
-    return KeptSession.objects.filter(holder=holder).exists()
-
-
 def ticket_at(place: Place, access: Access | None = None) -> Ticket | None:
     """The ticket of the session that is open there. With `access`, only if it may be used that way now."""
     rows = open_sessions().filter(**place._asdict())

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Literal, Protocol
 
 from django.utils.translation import gettext as _
 
@@ -18,8 +18,7 @@ class Host(Protocol):
     @property
     def may_host(self) -> bool: ...
 
-    @property
-    def hosts_sse(self) -> bool: ...
+    def can(self, ability: Literal["sse"]) -> bool: ...
 
 
 @dataclass(frozen=True)
@@ -42,7 +41,7 @@ def way_to(server: Server, provider: Host) -> Way:
         return Way(False, why)
     if not provider.may_host:
         return Way(False, _("The provider is not known to wait for approval, so it might run tools unasked."))
-    if server.transport == Server.Transport.SSE and not provider.hosts_sse:
+    if server.transport == Server.Transport.SSE and not provider.can("sse"):
         return Way(False, _("The provider cannot connect to a server on the legacy SSE transport."))
     if server.mode == Server.Mode.AUTO:
         return Way(True, _("Its address is public HTTPS, it has no credentials, and the provider waits for approval."))

@@ -25,7 +25,7 @@ def _as_offered(entry: dict[str, Any]) -> dict[str, Any]:
 
 def are_current(server: Server, listed: list[dict[str, Any]]) -> bool:
     """Whether `compare` would find nothing to change."""
-    tools = [tool for tool in server.tools.all() if not tool.is_gone]
+    tools = server.listed_tools
     if any(tool.listed_title is None for tool in tools):
         return False
     known = {(tool.name, fingerprint(tool.offered or tool.titled_definition)) for tool in tools}

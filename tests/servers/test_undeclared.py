@@ -10,7 +10,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from chatapp.servers.schemas import undeclared
-from chatapp.servers.schemas.arguments import why_undeclared
 from tests.fakes.raw_mcp import StaticServer
 
 
@@ -128,14 +127,14 @@ def test_a_name_that_the_tool_may_or_may_not_read_is_marked(schema, marks):
 
 
 def test_the_top_level_is_never_a_free_form_map():
-    assert why_undeclared({}, named()) == ""
-    assert why_undeclared(A, named()).endswith("it has no “a”. It takes no arguments.")
+    assert undeclared.find({}, named()).refusal == ""
+    assert undeclared.find(A, named()).refusal.endswith("it has no “a”. It takes no arguments.")
     assert undeclared.find(A, named(additionalProperties=True)) == undeclared.Undeclared("", {"a": True})
 
 
 def test_a_refusal_names_the_place_and_what_it_takes():
     schema = {"properties": {"edits": {"items": named("old", "new", patternProperties={"^x-": {}})}}}
-    assert why_undeclared({"edits": [{"old": 1}, {"dry": 1, "run": 1}]}, schema) == (
+    assert undeclared.find({"edits": [{"old": 1}, {"dry": 1, "run": 1}]}, schema).refusal == (
         "The arguments do not fit the tool: “edits.1” has no “dry”, “run”. "
         "It takes “old”, “new” and names that match “^x-”."
     )
@@ -207,7 +206,7 @@ JUNK = st.recursive(
 
 @given(JUNK, SHAPES)
 def test_a_broken_schema_for_one_argument_lets_no_other_name_through(schema, value):
-    assert "has no “" in why_undeclared({"v": value, "x": 1}, {"properties": {"v": schema}})
+    assert "has no “" in undeclared.find({"v": value, "x": 1}, {"properties": {"v": schema}}).refusal
 
 
 COSTLY = """

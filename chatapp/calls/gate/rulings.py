@@ -18,7 +18,7 @@ from chatapp.policy.models import DEFAULT_EXPIRY, Rule
 from chatapp.policy.verdicts import Verdict, judge
 from chatapp.servers.controls import why_off
 from chatapp.servers.models import Server
-from chatapp.servers.schemas.arguments import why_undeclared
+from chatapp.servers.schemas import undeclared
 
 State = Call.State
 
@@ -88,7 +88,7 @@ def _why_blocked(call: Call, caller: Caller) -> str:
         return "The server has changed this tool. It is held until the server's owner accepts the change."
     if tool.pin != call.definition or tool.changed_at > call.created_at:
         return "The server changed this tool after the call was proposed."
-    if refusal := why_undeclared(call.arguments, tool.input_schema):
+    if refusal := undeclared.find(call.arguments, tool.input_schema).refusal:
         return refusal
     if call._state.adding and was_denied(call):
         return "The same call was already denied in this turn."

@@ -128,7 +128,7 @@ class _Pooled(Session):
 
     async def _close_if_released(self) -> bool:
         async with self._lock:
-            if await in_thread(kept_sessions.is_held_by, self.name):
+            if await in_thread(KeptSession.objects.filter(holder=self.name).exists):
                 return False
             if await in_thread(kept_sessions.ticket_at, self.place) == self.ticket:
                 await self.close()  # Another worker goes on with the session.

@@ -4,9 +4,9 @@ import asyncio
 import random
 import uuid
 from collections.abc import Awaitable, Callable
-from contextlib import AsyncExitStack, suppress
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, suppress
 from importlib.metadata import version
-from typing import Any, Self, TypeVar
+from typing import Any, TypeVar
 
 import mcp
 from mcp.client.sse import sse_client
@@ -34,7 +34,7 @@ T = TypeVar("T")
 Work = Callable[[mcp.Client], Awaitable[T]]
 
 
-class Session:
+class Session(AbstractAsyncContextManager["Session"]):
     """It connects on first use, and again after a failure. One piece of work runs at a time.
 
     The SDK's client must be opened and closed in one task, so the session has a task of its own.
@@ -54,9 +54,6 @@ class Session:
         self._delays = Delays()
         self._patience: Patience | None = None
         self._probe_refusal: tuple[int, dict[str, str]] | None = None
-
-    async def __aenter__(self) -> Self:
-        return self
 
     async def __aexit__(self, *_: object) -> None:
         await self.close()

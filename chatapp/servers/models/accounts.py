@@ -51,6 +51,3 @@ class OAuthRecord(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["account", "key"], name="one_oauth_record")]
-
-    def __str__(self) -> str:
-        return self.key

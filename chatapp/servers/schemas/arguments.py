@@ -77,14 +77,9 @@ def canonical(value: Any) -> Any:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
-def why_undeclared(arguments: dict[str, Any], schema: dict[str, Any]) -> str:
-    """Why a call with these arguments may not be sent, and which names its tool takes. Empty if it may."""
-    return undeclared.find(arguments, schema).refusal
-
-
 def check_call(arguments: dict[str, Any], schema: dict[str, Any]) -> None:
     """For a tool's arguments, whoever gives them. Raises Refused."""
-    if why := why_undeclared(arguments, schema):
+    if why := undeclared.find(arguments, schema).refusal:
         raise Refused(why)
     check(arguments, schema)
 
