@@ -18,14 +18,16 @@ from httpx_sse import EventSource
 from chatapp.lib.data import as_object, as_objects
 from chatapp.lib.exact_json import read_float
 from chatapp.lib.outbound.http import async_client
+from chatapp.lib.outbound.unpacking import CannotUnpack, compressions_in, unpack
 from chatapp.lib.retry_after import retry_after
 from chatapp.lib.threads import in_thread
-from chatapp.providers import blame, bounds
+from chatapp.providers import blame
 from chatapp.providers.errors import ModelError, StaleRequest, explain
 from chatapp.providers.kinds import USER_DATA
 from chatapp.providers.models import Provider
 from chatapp.providers.reading import LAST_FRAME
 
+LARGEST_REPLY = 64_000_000  # bytes, counted after it is unpacked
 LARGEST_ERROR = 64_000
 CONNECT_TIMEOUT = 10
 RETRIES = 2
@@ -40,9 +42,40 @@ _clients: weakref.WeakKeyDictionary[asyncio.AbstractEventLoop, httpx.AsyncClient
 def _client() -> httpx.AsyncClient:
     loop = asyncio.get_running_loop()
     if loop not in _clients:
-        hooks = {"response": [bounds.limit]}
-        _clients[loop] = async_client(timeout=CONNECT_TIMEOUT, headers=bounds.HEADERS, event_hooks=hooks)
+        headers = {"Accept-Encoding": "gzip"}  # httpx would offer every compression that happens to be installed
+        _clients[loop] = async_client(timeout=CONNECT_TIMEOUT, headers=headers, event_hooks={"response": [limit_reply]})
     return _clients[loop]
+
+
+async def limit_reply(response: httpx.Response) -> None:
+    """A response hook. httpx would unpack each chunk whole, however large it becomes."""
+    compressions = compressions_in(response.headers.pop("content-encoding", ""))
+    response.stream = _BoundedStream(response.stream, compressions)
+
+
+class _BoundedStream(httpx.AsyncByteStream):
+    def __init__(self, stream: Any, compressions: list[str]) -> None:
+        self._stream, self._compressions, self._size = stream, compressions, 0
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        chunks = self._counted(self._stream)  # What arrives counts too, since it may unpack to nothing without end.
+        if self._compressions:
+            chunks = self._counted(unpack(chunks, self._compressions))
+        try:
+            async for chunk in chunks:
+                yield chunk
+        except CannotUnpack as error:
+            raise httpx.DecodingError(str(error)) from None
+
+    async def aclose(self) -> None:
+        await self._stream.aclose()
+
+    async def _counted(self, chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
+        async for chunk in chunks:
+            self._size += len(chunk)
+            if self._size > LARGEST_REPLY:
+                raise ModelError(f"The answer passed the limit of {LARGEST_REPLY // 10**6} MB. Ask for less.")
+            yield chunk
 
 
 def _headers(provider: Provider) -> dict[str, str]:

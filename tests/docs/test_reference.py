@@ -46,7 +46,7 @@ LIMITS = {
     "A person's API tokens": "accounts.actions:MOST_TOKENS",
     "People and groups that share a chat": "chats.history.actions:MOST_SHARES",
     "Lines that a local server writes for one call": "servers.mcp.wire:MOST_LINES",
-    "Any reply from a provider, once unpacked": "providers.bounds:LARGEST_REPLY",
+    "Any reply from a provider, once unpacked": "providers.client:LARGEST_REPLY",
     "A request that uploads files": "lib.bodies:LARGEST_UPLOAD",
     "Chunks of one request": "operations.server.request_limits:MOST_PIECES",
     "Request bodies that one process holds at once": "operations.server.request_limits:MOST_HELD",

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from starlette.responses import StreamingResponse
 
-from chatapp.providers import bounds, client
+from chatapp.providers import client
 from chatapp.providers.errors import ModelError
 from chatapp.providers.models import Provider
 from tests.capped import problem_of
@@ -70,7 +70,7 @@ def test_unpacking_loses_nothing_however_the_reply_is_cut(piece, times, size):
 
     async def read():
         response = httpx.Response(200, headers={"Content-Encoding": "gzip"}, content=chunks())
-        await bounds.limit(response)
+        await client.limit_reply(response)
         return await response.aread()
 
     assert asyncio.run(read()) == piece * times

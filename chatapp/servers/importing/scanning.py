@@ -1,16 +1,18 @@
 """Finding the configs, commands, links and addresses among fences and prose. Each comes out as plain data."""
 
+import base64
 import re
 from collections.abc import Callable
 from functools import partial
 from typing import Any
+from urllib.parse import parse_qsl, unquote
 
 from django.utils.translation import gettext as _
 from markdown_it import MarkdownIt
 
 from chatapp.lib.errors import Refused
 from chatapp.lib.text import one_line_end, storable
-from chatapp.servers.importing import commands, links, source_code, syntax
+from chatapp.servers.importing import commands, placeholders, source_code, syntax
 from chatapp.servers.importing.drafts import Skipped
 from chatapp.servers.importing.syntax import Broken
 
@@ -26,9 +28,17 @@ _MEMBER = re.compile(rf"(?:[\s,]|//.*|/\*(?s:.*?)\*/)*+{_KEY}")
 _YAML_KEYS = r"mcp_?[sS]ervers|servers|extensions(?=:\s*\n )|url|uri|server_?[uU]rl|httpUrl|command|cmd"
 _YAML_LINE = re.compile(r"[ \t]*(?:(?:- )?[a-z][\w.-]*:(?: .*)?|[A-Z][\w.-]*:|#.*)| +.*")
 _SENTENCE = re.compile(r"^(?:[A-Za-z]++,? [A-Za-z][^=\n]*+$|```)", re.MULTILINE)
+_INSTALL_LINK = (
+    r"(?:cursor://anysphere\.cursor-deeplink/mcp/install|https://(?:www\.)?cursor\.com/(?:\w\w/)?install-mcp"
+    r"|vscode(?:-insiders)?:(?://)?mcp/install|https://(?:insiders\.)?vscode\.dev/redirect/mcp/install)\?"
+)
+_LINK_AND_QUERY = re.compile(rf"{_INSTALL_LINK}([^\s<>\"`]*)")
+_ADDRESS = re.compile(rf"(?i)\bhttps?://(?:{placeholders.IN_WORDS}|(?![,;|(]https?://)[^\s\"'`<>])+")
+_WITHOUT_SCHEME = re.compile(r"(?i)(localhost|[a-z\d-]+(\.[a-z\d-]+)+)(:\d+(/\S*)?|/\S*)|mcp(\.[a-z\d-]+){2,}")
+_WITH_SPACE = re.compile(r"(?i)https?://\S++ (?:[\w.-]*+/)*+(?:mcp|sse)/?")
 _START = re.compile(
     rf"(?P<comment>^[ \t]*+(?://|#(?= *+(?:\[|\w++ ?[=:] ))).*)"
-    rf"|(?P<link>{links.START})"
+    rf"|(?P<link>{_INSTALL_LINK})"
     rf"|(?P<command>{commands.START})"
     r"""|(?P<object>^[ \t]*+\{(?![\w:-]*+\}|\{)|(?<![$\w])\{\s*+(?:"[^"\n]{1,200}"|'[^'\n]{1,200}'|\w++(?=: ))\s*+:)"""
     rf"|(?P<members>(?<![^\s`]){_KEY}(?=[{{\[\"]|true|false))"
@@ -47,7 +57,7 @@ def scan(text: str) -> list[Any]:
     found = [piece for fence in fences for piece in scanner.pieces(fence.content, (fence.map or [0])[0] + 1)]
     if not fences:
         found = scanner.pieces(text, 0)
-    return found or links.addresses_in(text)
+    return found or _addresses_in(text)
 
 
 def _straightened(string: re.Match[str]) -> str:
@@ -62,7 +72,7 @@ class _Scanner:
 
     def pieces(self, text: str, lines_before: int) -> list[Any]:
         readers: dict[str | None, Callable[[str, int], tuple[Any, int]]] = {
-            "link": links.read,
+            "link": _install_link,
             "command": commands.read,
             "object": _object,
             "members": self._members,
@@ -122,6 +132,43 @@ def _up_to_prose(parse: Callable[[str], Any], text: str, start: int) -> tuple[An
         return parse(text[start:end]), end
     except Broken as error:
         raise Broken(error.kind, start + error.offset, error.cause) from None
+
+
+def _install_link(text: str, start: int) -> tuple[Any, int]:
+    link = next(_LINK_AND_QUERY.finditer(text, start))
+    query = _trimmed(link[1]).replace("&amp;", "&")
+    fields = dict(parse_qsl(query.replace("+", "%2B")))  # Base64 has plus signs
+    try:
+        config = fields.get("config") or unquote(query)
+        if not config.startswith("{"):
+            config = base64.urlsafe_b64decode(config + "==").decode()
+        document = syntax.json_at(config, 0)[0]
+        inputs = syntax.json_at(fields.get("inputs", "[]"), 0)[0]
+    except (ValueError, Broken):
+        document = None
+    if not isinstance(document, dict):
+        raise Broken(_("install link"), start, _("its config is cut short or damaged"))
+    return {"name": fields.get("name", ""), "inputs": inputs, **document}, link.end()
+
+
+def _addresses_in(text: str) -> list[Any]:
+    if _WITHOUT_SCHEME.fullmatch(bare := text.strip()):
+        return [{"url": f"{'http' if bare.lower().startswith(('localhost', '127.')) else 'https'}://{bare}"}]
+    if _WITH_SPACE.fullmatch(bare):  # cut at the space, it would be another address
+        return [{"url": bare}]
+    urls = list(dict.fromkeys(_trimmed(found[0]) for found in _ADDRESS.finditer(text)))
+    likely = {url for url in urls if re.search(r"(?i)\b(mcp|sse)\b", url)}
+    # Prose also links to home pages and manuals. A plain list means all that is in it.
+    if not likely or not re.search(r"[^\W\d]", _ADDRESS.sub("", text)):
+        likely = set(urls)
+    others = Skipped(_("Other links"), _("They do not look like MCP servers. To add one, paste it by itself."))
+    return [*({"url": url} for url in urls if url in likely), *([others] if len(likely) < len(urls) else [])]
+
+
+def _trimmed(url: str) -> str:
+    """Without the punctuation of the sentence or Markdown link around it."""
+    url = url.partition("](")[0].removesuffix("]") if "[" not in url else url
+    return url.rstrip(".,;:!*|" if "(" in url else ".,;:!*|)")
 
 
 def _explained(error: Broken, text: str, lines_before: int) -> Skipped:
