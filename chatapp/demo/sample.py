@@ -1,5 +1,6 @@
 """The demo's store, accounts, rules, model and first call."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -7,10 +8,11 @@ from urllib.parse import urlsplit
 
 from asgiref.sync import async_to_sync
 from django.conf import settings
+from django.core.management import CommandError
 
 from chatapp.accounts.models import User
 from chatapp.calls.by_hand import run_by_hand
-from chatapp.demo.store import SampleStore
+from chatapp.lib.child import Child
 from chatapp.lib.digest import digest
 from chatapp.lib.ports import free_port, is_free
 from chatapp.operations.config import declaration
@@ -22,6 +24,8 @@ from chatapp.servers.actions import forget_former_addresses, save_server
 from chatapp.servers.listings import refresh_tools
 from chatapp.servers.models import Server
 
+START_SECONDS = 60
+
 
 @contextmanager
 def running() -> Iterator[None]:
@@ -32,15 +36,13 @@ def running() -> Iterator[None]:
     port = urlsplit(server.url).port if server else None
     if not port or not is_free(port):
         port = free_port()
-    store = SampleStore(settings.DATA_DIR / "store.sqlite3", port, token)
-    store.start()
-    try:
+    with running_store(settings.DATA_DIR / "store.sqlite3", port, token) as url:
         if is_new := not User.objects.exists():
             sample = Path(__file__).with_name("sample.yaml").read_bytes()
-            apply(declaration.read(sample, {"STORE_URL": store.url, "STORE_TOKEN": token}))
+            apply(declaration.read(sample, {"STORE_URL": url, "STORE_TOKEN": token}))
         if server := _registered(token):
-            if server.url != store.url:
-                server.url = store.url
+            if server.url != url:
+                server.url = url
                 save_server(server, None)
                 forget_former_addresses(server, None)  # Any program may have that port now.
             async_to_sync(refresh_tools)(server)
@@ -50,8 +52,27 @@ def running() -> Iterator[None]:
             # Something to approve while the model is still on its way.
             run_by_hand(User.objects.get(username="support"), server, "set_price", {"sku": "HOOD-01", "price": 99})
         yield
+
+
+@contextmanager
+def running_store(data_file: Path, port: int, token: str) -> Iterator[str]:
+    """Run `chatapp.demo.store` in a child process. Yields its URL once it accepts connections."""
+    log_file = data_file.with_suffix(".log")
+    try:
+        child = Child("chatapp.demo.store", {"data_file": str(data_file), "port": port, "token": token}, log_file)
+    except OSError as error:
+        raise CommandError(f"The sample store did not start: {error}.") from error
+    deadline = threading.Timer(START_SECONDS, child.stop)
+    deadline.start()
+    try:
+        answer = next(child.messages(), {"error": f"see {log_file}"})
+        deadline.cancel()
+        if answer["error"]:
+            raise CommandError(f"The sample store did not start: {answer['error']}.")
+        yield f"http://127.0.0.1:{port}/mcp"
     finally:
-        store.stop()
+        deadline.cancel()
+        child.stop()
 
 
 def _registered(token: str) -> Server | None:

@@ -5,15 +5,17 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import ExitStack, closing
+from types import SimpleNamespace
 
 import httpx
 import httpx2
 import mcp
 import pytest
+from django.core.management import CommandError
 from mcp.client.streamable_http import streamable_http_client
 
-from chatapp.demo.store import SampleStore, StoreError
+from chatapp.demo import sample
 from tests.ports import free_port
 
 TOKEN = "the-token"
@@ -53,10 +55,13 @@ def data_file(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def running_store(data_file):
-    store = SampleStore(data_file, free_port(), TOKEN)
-    store.start()
-    yield store
-    store.stop()
+    port = free_port()
+    with ExitStack() as running:
+
+        def start():
+            return running.enter_context(sample.running_store(data_file, port, TOKEN))
+
+        yield SimpleNamespace(url=start(), start=start, stop=running.close)
 
 
 @pytest.fixture
@@ -146,17 +151,20 @@ def test_a_restart_keeps_the_data(store):
 def test_a_busy_port_is_named(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
-        with pytest.raises(StoreError, match=f"cannot listen on port {port}"):
-            SampleStore(tmp_path / "store.sqlite3", port, TOKEN).start()
+        starting = sample.running_store(tmp_path / "store.sqlite3", port, TOKEN)
+        with pytest.raises(CommandError, match=f"cannot listen on port {port}"), starting:
+            pass
 
 
 def test_it_dies_with_a_parent_that_is_killed(tmp_path):
     port = free_port()
+    settings = {"data_file": str(tmp_path / "store.sqlite3"), "port": port, "token": TOKEN}
     script = (
-        "import pathlib, sys; from chatapp.demo.store import SampleStore;"
-        f"store = SampleStore(pathlib.Path(sys.argv[1]), {port}, 't'); store.start(); print(flush=True); input()"
+        "import pathlib, sys; from chatapp.lib.child import Child;"
+        f"child = Child('chatapp.demo.store', {settings!r}, pathlib.Path(sys.argv[1]));"
+        "next(child.messages()); print(flush=True); input()"
     )
-    command = [sys.executable, "-c", script, tmp_path / "store.sqlite3"]
+    command = [sys.executable, "-c", script, tmp_path / "store.log"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as parent:
         parent.stdout.readline()
         assert listening(port)

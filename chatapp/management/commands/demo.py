@@ -1,12 +1,11 @@
 from typing import Any
 
 from django.conf import settings
-from django.core.management import BaseCommand, CommandError, CommandParser
+from django.core.management import BaseCommand, CommandParser
 from django.urls import reverse
 
 from chatapp.accounts import links
 from chatapp.demo import sample
-from chatapp.demo.store import StoreError
 from chatapp.operations.server import serving
 
 HOST = "127.0.0.1"
@@ -31,8 +30,5 @@ class Command(BaseCommand):
             "A refund over 500 also needs finance-2. Switch accounts at the bottom of the sidebar.\n"
             f"Its data is in {settings.DATA_DIR}. Ctrl-C stops it.\n"
         )
-        try:
-            with serving.data_folder(HOST, port), sample.running():
-                serving.run(HOST, port, welcome)
-        except StoreError as error:
-            raise CommandError(error) from None
+        with serving.data_folder(HOST, port), sample.running():
+            serving.run(HOST, port, welcome)

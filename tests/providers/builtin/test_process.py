@@ -4,7 +4,6 @@ import sys
 import time
 
 import httpx
-import pytest
 
 HISTORY = [
     {"role": "user", "content": "Hello"},
@@ -74,8 +73,8 @@ def test_a_child_that_dies_is_reported(start, tmp_path, monkeypatch):
     assert status.stage == "failed" and "signal 9" in status.message
 
 
-@pytest.mark.parametrize("module", ["chatapp.providers.builtin.process", "chatapp.demo.store"])
-def test_the_parent_imports_nothing_heavy(module):
+def test_the_parent_imports_nothing_heavy():
+    module = "chatapp.providers.builtin.process"
     script = f"import sys, {module}; assert not {{'django', 'xllamacpp', 'huggingface_hub', 'mcp'}} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", script], check=True)
 

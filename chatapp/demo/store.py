@@ -1,9 +1,9 @@
-"""The child process: the store's tools over Streamable HTTP, on loopback, behind a bearer token."""
+"""The sample store: a real MCP server with data of its own, in a child process, on loopback, behind a bearer token."""
 
 import secrets
 import socket
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from decimal import Decimal
@@ -147,20 +147,16 @@ def build(shop: Shop, port: int, token: str) -> MCPServer:
     # The SDK wants an issuer even for a fixed token; with no resource URL it advertises none.
     auth = AuthSettings.model_validate({"issuer_url": f"http://127.0.0.1:{port}", "resource_server_url": None})
     server = MCPServer("Sample store", token_verifier=OneToken(token), auth=auth, log_level="WARNING")
-    tools: list[tuple[Callable[..., str], ToolAnnotations]] = [
-        (shop.search_products, READS),
-        (shop.get_stock, READS),
-        (shop.get_order, READS),
-        (shop.refund_order, PAYS),
-        (shop.set_price, OVERWRITES),
-        (shop.email_customer, ADDS),
-    ]
-    for tool, hints in tools:
-        server.add_tool(tool, annotations=hints, structured_output=False)
+    server.add_tool(shop.search_products, annotations=READS, structured_output=False)
+    server.add_tool(shop.get_stock, annotations=READS, structured_output=False)
+    server.add_tool(shop.get_order, annotations=READS, structured_output=False)
+    server.add_tool(shop.refund_order, annotations=PAYS, structured_output=False)
+    server.add_tool(shop.set_price, annotations=OVERWRITES, structured_output=False)
+    server.add_tool(shop.email_customer, annotations=ADDS, structured_output=False)
     return server
 
 
-def main() -> None:
+if __name__ == "__main__":
     settings, send = attach()
     port, data_file = settings["port"], Path(settings["data_file"])
     try:
@@ -173,7 +169,3 @@ def main() -> None:
     else:
         send({"error": None})
         uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])
-
-
-if __name__ == "__main__":
-    main()
