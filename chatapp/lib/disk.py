@@ -18,6 +18,7 @@ R = TypeVar("R")
 
 # A header that the server adds to a request whose body it had no room for. No client can know its name.
 BODY_LOST = f"sayso-{secrets.token_hex(8)}".encode()
+BODY_IN_SCOPE = "sayso.body"  # Under this key the server hands Django the whole body, as an open file.
 PAUSES = (1, 2, 4, 8, *[15] * 240)  # about an hour in all
 OUTAGE_PAUSE = 1
 _OF_SYSTEM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)

@@ -5,16 +5,18 @@ import re
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 from django.utils.http import url_has_allowed_host_and_scheme
-from django.utils.translation import gettext as _
 
 
 def show(request: HttpRequest, status: int, title: str, message: str, *, way_back: bool = True) -> HttpResponse:
     """A page, a toast or JSON, whichever the caller can use. It needs no database."""
+    headers: dict[str, str] = {}
+    if status == 503:
+        headers["Retry-After"] = "5"
     if request.path.startswith("/api/"):
-        return JsonResponse({"detail": message}, status=status)
+        return JsonResponse({"detail": message}, status=status, headers=headers)
     template = "parts/toast.html" if "HX-Request" in request.headers else "error.html"
     context = {"title": title, "message": message, "way_back": way_back, "form_page": form_page_of(request)}
-    return HttpResponse(render_to_string(template, context), status=status)
+    return HttpResponse(render_to_string(template, context), status=status, headers=headers)
 
 
 def form_page_of(request: HttpRequest) -> str:
@@ -25,18 +27,3 @@ def form_page_of(request: HttpRequest) -> str:
     if path.startswith("/") and url_has_allowed_host_and_scheme(path, None):
         return path
     return ""
-
-
-def too_large(request: HttpRequest, largest: int) -> HttpResponse:
-    message = _("The request is larger than %(largest)s MB.") % {"largest": f"{largest // 500_000 / 2:g}"}
-    return show(request, 413, _("This is too large"), message)
-
-
-def too_many_uploads(request: HttpRequest) -> HttpResponse:
-    message = _("Sayso is receiving too many large requests at once. Try again in a moment.")
-    return for_now(show(request, 503, _("Sayso is busy"), message))
-
-
-def for_now(response: HttpResponse) -> HttpResponse:
-    response["Retry-After"] = 5
-    return response

@@ -10,7 +10,7 @@ from asgiref.sync import sync_to_async
 from django.core.handlers.asgi import ASGIHandler, ASGIRequest
 from servestatic.middleware import ServeStaticMiddleware
 
-from chatapp.lib import bodies, disk
+from chatapp.lib import disk
 from chatapp.web.views import errors
 
 LARGE_BODY = 1_000_000
@@ -33,7 +33,7 @@ class Handler(ASGIHandler):
             scope = {**scope, "headers": [*others, (b"host", b"localhost")]}
         if disk.BODY_LOST not in dict(scope["headers"]):
             try:
-                with scope.get(bodies.IN_SCOPE) or nullcontext():
+                with scope.get(disk.BODY_IN_SCOPE) or nullcontext():
                     await super().handle(scope, receive, send)
                 return
             except OSError as error:  # Django puts a large body in a temporary file before any middleware runs
@@ -43,7 +43,7 @@ class Handler(ASGIHandler):
         await self.send_response(errors.disk_full(ASGIRequest(scope, io.BytesIO())), send)
 
     def create_request(self, scope: Any, body_file: Any) -> Any:
-        return super().create_request(scope, scope.get(bodies.IN_SCOPE, body_file))
+        return super().create_request(scope, scope.get(disk.BODY_IN_SCOPE, body_file))
 
     async def get_response_async(self, request: Any) -> Any:
         length = request.headers.get("content-length", "")

@@ -47,7 +47,7 @@ LIMITS = {
     "People and groups that share a chat": "chats.history.actions:MOST_SHARES",
     "Lines that a local server writes for one call": "servers.mcp.wire:MOST_LINES",
     "Any reply from a provider, once unpacked": "providers.client:LARGEST_REPLY",
-    "A request that uploads files": "lib.bodies:LARGEST_UPLOAD",
+    "A request that uploads files": "operations.server.request_limits:LARGEST_UPLOAD",
     "Chunks of one request": "operations.server.request_limits:MOST_PIECES",
     "Request bodies that one process holds at once": "operations.server.request_limits:MOST_HELD",
     "Requests of over 1 MB that one process works on at once": "web.handler:LARGE_AT_ONCE",

@@ -14,7 +14,7 @@ from django.urls import reverse
 from websockets.exceptions import ConnectionClosed
 
 from chatapp.chats import attachments
-from chatapp.lib import bodies
+from chatapp.operations.server import request_limits
 from tests.people import PASSWORD, eventually
 from tests.product import MANAGE, Product
 from tests.web.test_socket import Browser
@@ -67,8 +67,8 @@ def upload(site, content):
 
 
 def test_the_routes_that_take_files_have_room_for_the_largest():
-    assert set(bodies.UPLOAD_PATHS) == {reverse("drafts"), reverse("api:upload")}
-    assert attachments.LARGEST < bodies.LARGEST_UPLOAD
+    assert set(request_limits.UPLOAD_PATHS) == {reverse("drafts"), reverse("api:upload")}
+    assert attachments.LARGEST < request_limits.LARGEST_UPLOAD
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from daphne.http_protocol import WebRequest
 from daphne.server import Server, twisted_loop
 from twisted.internet import defer
 
-from chatapp.lib import bodies
+from chatapp.lib import disk
 from chatapp.operations.server import request_limits
 
 DRAIN_SECONDS = 5
@@ -77,7 +77,7 @@ class DrainingServer(Server):
 
     def create_application(self, protocol: Any, scope: dict[str, Any]) -> Any:
         if isinstance(protocol, request_limits.Request):
-            scope[bodies.IN_SCOPE] = protocol.body
+            scope[disk.BODY_IN_SCOPE] = protocol.body
         return super().create_application(protocol, scope)
 
     async def handle_reply(self, protocol: Any, message: dict[str, Any]) -> None:

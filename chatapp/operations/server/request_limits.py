@@ -8,11 +8,14 @@ from urllib.parse import unquote
 
 from daphne.http_protocol import WebRequest
 from daphne.ws_protocol import WebSocketProtocol
+from django.conf import settings
 from django.core.handlers.asgi import ASGIRequest
-from django.http import HttpResponse
+from django.utils.translation import gettext as _
 
-from chatapp.lib import bodies, disk, error_pages, internals
+from chatapp.lib import disk, error_pages, internals
 
+LARGEST_UPLOAD = 30_000_000  # above the largest file, so that one a little too large is refused by its name
+UPLOAD_PATHS = ("/attachments/", "/api/v1/attachments")
 MOST_PIECES = 500_000  # of one body. A chunk of one byte costs as much time as a large one.
 MOST_HELD = 1_000_000_000  # bytes of all bodies in this process. Past this, only small ones are taken.
 SMALL = 100_000  # Twisted keeps such a body in memory, and a larger one in a temporary file
@@ -34,9 +37,11 @@ class Request(WebRequest):
 
     def gotLength(self, length: int | None) -> None:
         self._route = unquote(internals.path_before_body(self).partition(b"?")[0].decode("latin1"))
-        self._largest = bodies.largest(self._route)
+        self._largest = int(settings.DATA_UPLOAD_MAX_MEMORY_SIZE)
+        if self._route in UPLOAD_PATHS:
+            self._largest = LARGEST_UPLOAD
         if length and length > self._largest:
-            self._refuse(error_pages.too_large(self._so_far(), self._largest))
+            self._refuse_as_too_large()
             return
         try:
             super().gotLength(length)
@@ -50,9 +55,10 @@ class Request(WebRequest):
         self._size += len(data)
         self._pieces += 1
         if self._size > self._largest or self._pieces > MOST_PIECES:
-            self._refuse(error_pages.too_large(self._so_far(), self._largest))
+            self._refuse_as_too_large()
         elif self._size > SMALL and Request.held > MOST_HELD:
-            self._refuse(error_pages.too_many_uploads(self._so_far()))
+            message = _("Sayso is receiving too many large requests at once. Try again in a moment.")
+            self._refuse(503, _("Sayso is busy"), message)
         elif not self._is_lost:
             try:
                 self.content.write(data)
@@ -100,13 +106,16 @@ class Request(WebRequest):
         self._drop_content()
         self.requestHeaders.setRawHeaders(disk.BODY_LOST, [b"1"])
 
-    def _so_far(self) -> ASGIRequest:
-        """Enough of the request to choose between a page, a toast and JSON."""
-        headers = [(b"hx-request", b"true")] if self.requestHeaders.hasHeader(b"hx-request") else []
-        return ASGIRequest({"path": self._route, "method": "POST", "headers": headers}, io.BytesIO())
+    def _refuse_as_too_large(self) -> None:
+        message = _("The request is larger than %(largest)s MB.") % {"largest": f"{self._largest // 500_000 / 2:g}"}
+        self._refuse(413, _("This is too large"), message)
 
-    def _refuse(self, response: HttpResponse) -> None:
+    def _refuse(self, status: int, title: str, message: str) -> None:
         """Answer now, and throw away whatever else the client sends."""
+        # This is enough of the request to choose between a page, a toast and JSON.
+        headers = [(b"hx-request", b"true")] if self.requestHeaders.hasHeader(b"hx-request") else []
+        so_far = ASGIRequest({"path": self._route, "method": "POST", "headers": headers}, io.BytesIO())
+        response = error_pages.show(so_far, status, title, message)
         self._is_refused = True
         self._let_go()
         self._drop_content()
@@ -114,8 +123,7 @@ class Request(WebRequest):
         self.channel.dataReceived = lambda data: None
         response["Content-Length"], response["Connection"] = len(response.content), "close"
         response["X-Content-Type-Options"] = "nosniff"
-        status = f"HTTP/1.1 {response.status_code} {response.reason_phrase}\r\n"
-        self.transport.write(status.encode() + response.serialize())
+        self.transport.write(f"HTTP/1.1 {status} {response.reason_phrase}\r\n".encode() + response.serialize())
         # Closing at once would reset the connection, and a client that is still sending would never see the answer.
         self.transport.loseWriteConnection()
         asyncio.get_running_loop().call_later(LINGER_SECONDS, self.transport.abortConnection)

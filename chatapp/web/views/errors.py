@@ -6,7 +6,7 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext as _
 
 from chatapp.lib import disk, outages
-from chatapp.lib.error_pages import for_now, show
+from chatapp.lib.error_pages import show
 
 log = logging.getLogger("chatapp.web")
 
@@ -47,7 +47,7 @@ def disk_full(request: HttpRequest) -> HttpResponse:
 
 def database_away(request: HttpRequest) -> HttpResponse:
     message = _("Sayso cannot use its database just now. Try again in a moment, or tell whoever runs Sayso.")
-    return for_now(show(request, 503, _("The database is away"), message))
+    return show(request, 503, _("The database is away"), message)
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
