@@ -1,3 +1,4 @@
+from contextlib import suppress
 from datetime import timedelta
 
 import pytimeparse2
@@ -6,12 +7,10 @@ from django.utils.translation import gettext as _
 
 def parse(text: str) -> timedelta:
     """Read "24h", "30 min" or "2 days". Raises ValueError; a bare number or "1:30" could mean several things."""
-    try:
+    with suppress(OverflowError):
         seconds = pytimeparse2.parse(text) if text.rstrip()[-1:].isalpha() else None
         if isinstance(seconds, int | float):
             return timedelta(seconds=seconds)
-    except OverflowError:
-        pass
     raise ValueError("Give a length of time with its unit, such as 30m, 24h or 7d.")
 
 

@@ -8,8 +8,8 @@ from typing import Any
 from cryptography.fernet import Fernet, InvalidToken, MultiFernet
 from django.apps import apps
 from django.conf import settings
-from django.db import models
 
+from chatapp.lib.exact_json import ExactJSONField
 from chatapp.lib.keys import WrongKeys, mark, reread_keys
 
 
@@ -38,11 +38,8 @@ def decrypt(token: str, keys: list[str]) -> bytes | None:
     return None
 
 
-class SecretField(models.Field[Any, Any]):
+class SecretField(ExactJSONField):
     """Holds a JSON value, encrypted at rest. It cannot be filtered on."""
-
-    def get_internal_type(self) -> str:
-        return "TextField"
 
     def get_prep_value(self, value: Any) -> str:
         return Fernet(_writing_key()).encrypt(json.dumps(value).encode()).decode()

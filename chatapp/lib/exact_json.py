@@ -1,6 +1,7 @@
 """JSON that stays as it was written."""
 
 import json
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
@@ -16,11 +17,9 @@ class Rounded(float):
 def read_float(written: str) -> float:
     """For a JSON decoder's `parse_float`. Whoever must pass the number on exactly refuses one that is `Rounded`."""
     number = float(written)
-    try:
+    with suppress(ArithmeticError):  # An exponent can be too long even for a Decimal.
         if Decimal(repr(number)) == Decimal(written):
             return number
-    except ArithmeticError:  # its exponent is too long even for a Decimal
-        pass
     rounded = Rounded(number)
     rounded.written = written
     return rounded

@@ -5,13 +5,13 @@ import json
 import re
 from collections.abc import AsyncIterator, Generator, Iterable, Iterator, Sequence
 from itertools import islice
-from typing import Any
 
 from asgiref.sync import sync_to_async
 from django.db import connection
 from django.http import StreamingHttpResponse
 from django.utils.http import content_disposition_header
 
+from chatapp.lib.data import Data
 from chatapp.lib.text import reveal
 
 TYPES = {"jsonl": "application/jsonl", "csv": "text/csv; charset=utf-8"}
@@ -25,12 +25,12 @@ class _Echo:
         return line
 
 
-def lines(kind: str, columns: Sequence[str], rows: Iterable[dict[str, Any]]) -> Generator[str, None, None]:
+def lines(kind: str, columns: Sequence[str], rows: Iterable[Data], bom: str = "") -> Generator[str, None, None]:
     if kind == "jsonl":
         yield from (json.dumps(row, default=str) + "\n" for row in rows)
         return
     writer = csv.writer(_Echo(), quoting=csv.QUOTE_ALL)
-    yield writer.writerow(columns)
+    yield bom + writer.writerow(columns)
     for row in rows:
         yield writer.writerow([_cell(row[column]) for column in columns])
 
@@ -47,25 +47,24 @@ def _cell(value: object) -> str:
     return "'" * text.lstrip(" ").startswith(_FORMULA) + reveal(text)
 
 
-def download(name: str, kind: str, columns: Sequence[str], rows: Iterable[dict[str, Any]]) -> StreamingHttpResponse:
+def download(name: str, kind: str, columns: Sequence[str], rows: Iterable[Data]) -> StreamingHttpResponse:
     """`rows` may read the database as it goes, but must keep no cursor open."""
-    mark = "\ufeff" if kind == "csv" else ""  # without it, Excel does not read the file as UTF-8
-    return attachment(f"{name}.{kind}", TYPES[kind], lines(kind, columns, rows), mark)
+    # Without a byte-order mark, Excel does not read a CSV file as UTF-8.
+    return attachment(f"{name}.{kind}", TYPES[kind], lines(kind, columns, rows, bom="\ufeff"))
 
 
-def attachment(name: str, media_type: str, source: Generator[str, None, None], mark: str = "") -> StreamingHttpResponse:
-    response = StreamingHttpResponse(_pieces(mark, source), content_type=media_type)
+def attachment(name: str, media_type: str, source: Generator[str, None, None]) -> StreamingHttpResponse:
+    response = StreamingHttpResponse(_pieces(source), content_type=media_type)
     response["Content-Disposition"] = content_disposition_header(True, name) or ""
     return response
 
 
-async def _pieces(mark: str, source: Generator[str, None, None]) -> AsyncIterator[str]:
+async def _pieces(source: Generator[str, None, None]) -> AsyncIterator[str]:
     """Under ASGI, Django would read a plain iterator to its end before sending anything."""
     try:
         # Always on the request's own thread, so that it takes none from people's chats.
         while piece := await sync_to_async(_take)(source):
-            yield mark + piece
-            mark = ""
+            yield piece
     finally:
         await sync_to_async(source.close)()
 

@@ -40,18 +40,10 @@ def mark(*keys: str) -> str:
     return hashlib.sha256(" ".join(["sayso.mark", *keys]).encode()).hexdigest()[:16]
 
 
-def new_signing_key() -> str:
-    return secrets.token_urlsafe(48)
-
-
-def new_encryption_key() -> str:
-    return Fernet.generate_key().decode()
-
-
 def new_keys() -> Keys:
     return Keys(
-        signing=new_signing_key(),
-        encryption=[new_encryption_key()],
+        signing=secrets.token_urlsafe(48),
+        encryption=[Fernet.generate_key().decode()],
         audit=secrets.token_hex(32),
         receipts=secrets.token_hex(32),
     )

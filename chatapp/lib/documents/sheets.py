@@ -32,10 +32,7 @@ class Table:
     title: str
     lines: list[str]  # There is one for each row that is not empty, until there are enough. It starts with any gap.
     rows: int
-
-    @property
-    def size(self) -> int:
-        return sum(len(line) + 1 for line in self.lines)
+    size: int  # Characters of the lines, with their ends.
 
 
 def read(data: bytes, enough: int) -> Reading:
@@ -76,7 +73,7 @@ def _table(title: str, sheet: CalamineSheet, enough: int) -> Table:
     used = [column for column in range(len(rows[0]) if rows else 0) if any(row[column] for row in rows)]
     lines = ["| " + " | ".join(row[column] for column in used) + " |" for row in rows]
     lines = ["\n" + line if at and at in gaps else line for at, line in enumerate(lines)]
-    return Table(title, lines, count)
+    return Table(title, lines, count, sum(len(line) + 1 for line in lines))
 
 
 def _count_fitting(lines: list[str], room: int) -> int:

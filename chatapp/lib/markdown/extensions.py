@@ -23,9 +23,8 @@ from chatapp.lib.markdown.budget import CHARACTERS_PER_STEP, budget_in
 
 SIGN_OF_ADDRESS = re.compile(r"://|www\.|@", re.IGNORECASE)
 STEPS_PER_ADDRESS = 25
-_WIDE_PUNCTUATION = (
-    "，。、；：！？（）【】「」『』《》"  # It ends an address, as no space follows one in these scripts.
-)
+# It ends an address, as no space follows one in these scripts.
+_WIDE_PUNCTUATION = "，。、；：！？（）【】「」『』《》"
 _AS_SPACES = str.maketrans(dict.fromkeys(_WIDE_PUNCTUATION, " "))
 _WORD = re.compile(rf"[^\s{_WIDE_PUNCTUATION}]{{0,10000}}")
 

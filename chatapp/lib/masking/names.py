@@ -24,6 +24,7 @@ class Names:
         pieces = [[_bare(piece) for piece in name.split("*")] for name in names]
         pattern = re.compile("|".join(fnmatch.translate("*".join(each)) for each in pieces) or "(?!)")
         self._telltales = {max(each, key=len) for each in pieces}
+        self.are_ascii = all(telltale.isascii() for telltale in self._telltales)
         self.most_words = max((len(_WORD.findall(name)) for name in names), default=0)
         # Rows repeat the same few names.
         self.cover = lru_cache(maxsize=1024)(lambda name: pattern.match(_bare(name)) is not None)
@@ -41,10 +42,6 @@ class Names:
         counts = range(1, self.most_words + 1)
         runs = ("".join(words[at : at + count]) for at in range(len(words)) for count in counts)
         return any({run, run.rstrip("s0123456789")} & self._telltales for run in runs)
-
-    @property
-    def are_ascii(self) -> bool:
-        return all(telltale.isascii() for telltale in self._telltales)
 
     def seen_in(self, text: str) -> set[str]:
         bare = _bare(text)

@@ -13,8 +13,6 @@ CONTAINER_HOST = "host.docker.internal"
 _SCHEMES = {"http": "http", "https": "https", "socks": SOCKS, "socks5": SOCKS, "socks5h": SOCKS}
 _PORTS = {"http": 80, "https": 443, SOCKS: 1080}
 
-Address = ipaddress.IPv4Address | ipaddress.IPv6Address
-
 
 class UnusableProxy(OSError):
     """Its message never quotes the variable's value, which can hold a password."""
@@ -81,7 +79,7 @@ def _plain_host(host: str) -> str:
     return host
 
 
-def _address(host: str) -> Address | None:
+def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
     try:
         address = ipaddress.ip_address(host)
     except ValueError:

@@ -1,4 +1,3 @@
-from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -21,7 +20,7 @@ class Command(BaseCommand):
             raise SystemExit(1)
 
 
-def _examine() -> Iterator[tuple[str, Finding]]:
+def _examine() -> list[tuple[str, Finding]]:
     first = start(
         {
             "Settings": configuration.address,
@@ -45,4 +44,4 @@ def _examine() -> Iterator[tuple[str, Finding]]:
     else:
         second["Providers and servers"] = lambda: [note("Not checked, since that needs the database and its keys.")]
     rest = start(second)
-    yield from (*first, *database, *keys, *rest)
+    return [*first, *database, *keys, *rest]

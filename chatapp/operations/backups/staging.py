@@ -48,7 +48,7 @@ def run(path: Path, task: Callable[[str], None], given: str) -> str:
     return done.stdout
 
 
-def main() -> None:
+if __name__ == "__main__":
     try:
         django.setup()
         import_string(sys.argv[1])(sys.stdin.read())
@@ -58,7 +58,3 @@ def main() -> None:
             raise Refused("Another program is using the scratch database. Run it again.")
     except (Refused, ImproperlyConfigured, DatabaseError) as error:
         sys.exit(str(error))
-
-
-if __name__ == "__main__":
-    main()

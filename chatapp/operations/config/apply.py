@@ -20,7 +20,6 @@ from chatapp.lib.errors import Refused, in_words
 from chatapp.notifications.actions import save_channel
 from chatapp.notifications.models import Channel
 from chatapp.operations.config.apply_rules import RuleUpdates
-from chatapp.operations.config.apply_warnings import Warnings
 from chatapp.operations.config.declaration import (
     BudgetEntry,
     ChannelEntry,
@@ -32,15 +31,18 @@ from chatapp.operations.config.declaration import (
     UserEntry,
 )
 from chatapp.operations.config.updating import Outcome, about_kept, given, kept, update
+from chatapp.policy.flaws import Surroundings, flaws_in
 from chatapp.policy.models import Rule
 from chatapp.providers.actions import save_model, save_provider
 from chatapp.providers.kinds import ABILITIES, BUILTIN
-from chatapp.providers.models import Provider
+from chatapp.providers.models import ChatModel, Provider
 from chatapp.servers.actions import save_server
 from chatapp.servers.controls import save_controls
+from chatapp.servers.mcp import programs
 from chatapp.servers.models import Controls, Server, url_keys
 from chatapp.usage.actions import save_budget
 from chatapp.usage.models import Budget
+from chatapp.usage.prices import is_priced
 
 _PLACE = ("base_url", "project", "region", "resource", "model_file")  # of a provider
 _CREDENTIALS = ("token", "headers", "oauth_client_id", "oauth_client_secret")  # of a server
@@ -77,7 +79,7 @@ def apply(declaration: Declaration, *, dry_run: bool = False) -> list[str]:
                 with _refusing(title):
                     outcomes.append((title, step()))
         rules.store()
-        warnings = Warnings(declaration)
+        warnings = _Warnings(declaration)
         transaction.set_rollback(dry_run)
     if not dry_run:
         review_open_calls()  # the running server, if there is one, hears nothing from this process
@@ -230,3 +232,40 @@ def _budget(entry: BudgetEntry) -> Outcome:
 def _controls(entry: ControlsEntry) -> Outcome:
     controls = Controls.current()
     return update(controls, given(entry), lambda: save_controls(controls, None))
+
+
+class _Warnings:
+    """What is odd about the outcome. Its rows are read before a dry run is undone, and the slow judging comes after."""
+
+    def __init__(self, declaration: Declaration) -> None:
+        rules = list(Rule.objects.filter(owner=None).prefetch_related("server", "removed_server", "reviewers"))
+        declared = {entry.name for entry in declaration.rules}
+        self._rules = [rule for rule in rules if rule.name in declared]
+        self._around = Surroundings(self._rules, rules)
+        labels = [entry.label for entry in declaration.servers]
+        self._servers = list(Server.objects.shared().filter(label__in=labels))
+        self._distrusted = list(Provider.objects.exclude(ran_unasked_at=None))
+        self._models: list[ChatModel] = []
+        if declaration.budgets:
+            self._models = list(ChatModel.objects.offered().select_related("provider"))
+        channels = Channel.objects.filter(name__in=[entry.name for entry in declaration.channels])
+        asked = {rule.reviewers_id for rule in rules if rule.reviewers_id}
+        self._unheard = list(channels.exclude(reviewers=None).exclude(reviewers__in=asked).select_related("reviewers"))
+
+    def __iter__(self) -> Iterator[str]:
+        for server in self._servers:
+            if server.is_local and not programs.is_installed(server):
+                yield f"server {server.label}: There is no program “{server.command}”. Install it, or give its path."
+        for provider in self._distrusted:
+            yield (
+                f"provider {provider}: It ran a tool without approval. Its servers go direct until an admin allows "
+                "hosted ones again in the admin."
+            )
+        for model in self._models:
+            if not is_priced(model):
+                yield f"model {model}: It has no prices, so people with a budget cannot use it."
+        for rule in self._rules:
+            for flaw in flaws_in(self._around, rule):
+                yield f"rule {rule}: {flaw}"
+        for channel in self._unheard:
+            yield f"channel {channel}: No rule asks {channel.reviewers}, so it will hear nothing."

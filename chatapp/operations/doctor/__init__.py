@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 from django.conf import settings
@@ -25,17 +26,9 @@ class Finding:
 
 Check = Callable[[], Iterable[Finding]]
 
-
-def ok(text: str) -> Finding:
-    return Finding("ok", text)
-
-
-def note(text: str, fix: str = "") -> Finding:
-    return Finding("note", text, fix)
-
-
-def fault(text: str, fix: str) -> Finding:
-    return Finding("FAULT", text, fix)
+ok = partial(Finding, "ok")
+note = partial(Finding, "note")
+fault = partial(Finding, "FAULT")
 
 
 def start(checks: dict[str, Check]) -> Iterator[tuple[str, Finding]]:

@@ -13,7 +13,7 @@ from chatapp.audit.models import KeyMarks
 from chatapp.lib import locks
 from chatapp.lib.encryption import decrypt
 from chatapp.lib.errors import Refused
-from chatapp.lib.keys import Keys, mark, new_encryption_key, new_signing_key, write_keys
+from chatapp.lib.keys import Keys, mark, new_keys, write_keys
 from chatapp.operations.keys import keyring
 
 
@@ -43,7 +43,7 @@ def add() -> str:
     """Put a key in the file that nothing uses yet, unless there is one. Returns its mark."""
     keys, spare, *_ = _ring()
     if not spare:
-        spare = [new_encryption_key()]
+        spare = new_keys().encryption
         _change(keys, encryption=spare + keys.encryption)
     return mark(spare[0])
 
@@ -81,7 +81,7 @@ def retire() -> int:
 
 def replace_signing() -> str:
     keys = keyring.on_file()
-    _change(keys, signing=new_signing_key(), signing_version=keys.signing_version + 1)
+    _change(keys, signing=new_keys().signing, signing_version=keys.signing_version + 1)
     with locks.policy():
         Session.objects.all().delete()  # a process that still runs would go on accepting them
         return keyring.adopt().signing
