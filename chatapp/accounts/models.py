@@ -156,9 +156,6 @@ class SignInPolicy(models.Model):
 
     reviewers_need_second_factor = models.BooleanField(default=False)
 
-    def __str__(self) -> str:
-        return "Sign-in policy"
-
 
 class Scope(models.TextChoices):
     READ = "read", gettext_lazy("Read everything that you can see")
@@ -182,9 +179,6 @@ class Token(models.Model):
 
     class Meta:
         ordering = ["-id"]
-
-    def __str__(self) -> str:
-        return self.name
 
     @property
     def is_void(self) -> bool:
@@ -239,9 +233,6 @@ class EmailClaim(models.Model):
 
     objects = EmailClaimQuerySet.as_manager()
 
-    def __str__(self) -> str:
-        return self.address
-
     @property
     def has_lapsed(self) -> bool:
         return bool(settings.EMAIL_HOST) and self.link_expires_at <= timezone.now()
@@ -265,9 +256,6 @@ class KeyedRequest(models.Model):
     content = models.CharField(max_length=64)
     outcome = models.JSONField(null=True)  # the ids from which a repeat is answered; null until it is done
     created_at = models.DateTimeField(default=timezone.now, db_index=True)
-
-    def __str__(self) -> str:
-        return self.key
 
 
 class SetUpLink(models.Model):

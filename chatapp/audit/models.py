@@ -37,9 +37,6 @@ class Entry(models.Model):
     class Meta:
         ordering = ["id"]
 
-    def __str__(self) -> str:
-        return f"{self.action} {self.subject_id}"
-
     def save(self, *args: Any, **kwargs: Any) -> None:
         if not self._state.adding:
             raise AppendOnly
@@ -60,6 +57,3 @@ class KeyMarks(models.Model):
     encryption = models.CharField(max_length=16)  # the key that secrets are written with
     signing = models.CharField(max_length=16)
     signing_version = models.PositiveIntegerField()
-
-    def __str__(self) -> str:
-        return self.evidence

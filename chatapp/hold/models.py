@@ -21,9 +21,6 @@ class Hold(models.Model):
     began_at = models.DateTimeField()
     ended_at = models.DateTimeField(null=True)
 
-    def __str__(self) -> str:
-        return f"Hold {self.pk}"
-
     @property
     def summary(self) -> str:
         """For the operator."""
@@ -49,9 +46,6 @@ class HeldChat(models.Model):
     """A chat with a turn that had not finished cleanly when the hold began. Someone may have finished it since."""
 
     id = models.UUIDField(primary_key=True)
-
-    def __str__(self) -> str:
-        return str(self.pk)
 
 
 @Prepared

@@ -322,9 +322,6 @@ class Requirement(models.Model):
         ordering = ["id"]
         indexes = [models.Index(fields=["group"], condition=models.Q(is_open=True), name="open_requirements")]
 
-    def __str__(self) -> str:
-        return self.rule_name or "The requester's say-so"
-
     @property
     def is_met(self) -> bool:
         return self.received >= self.approvals

@@ -93,9 +93,6 @@ class Grant(models.Model):
     class Meta:
         ordering = ["-id"]
 
-    def __str__(self) -> str:
-        return f"{self.tool} {self.scope}"
-
     @property
     def scope(self) -> str:
         return "for this chat" if self.chat_id else "for every chat"

@@ -24,9 +24,6 @@ class Purge(models.Model):
     deletions = models.PositiveIntegerField(default=0)  # since the last purge began
     not_before = models.DateTimeField(default=timezone.now)
 
-    def __str__(self) -> str:
-        return f"Purge after {self.deletions} deletions"
-
 
 class Share(models.Model):
     """Lets one person, or whoever is in a group, read a chat."""

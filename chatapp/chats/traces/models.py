@@ -75,9 +75,6 @@ class Piece(models.Model):
     class Meta:
         constraints = [models.UniqueConstraint(fields=["conversation", "digest"], name="one_piece")]
 
-    def __str__(self) -> str:
-        return self.digest
-
 
 class Listing(models.Model):
     """A time when a turn waited for Sayso to list a server's tools."""
