@@ -7,7 +7,7 @@ from uuid import UUID, uuid4
 
 from django.conf import settings
 from django.core.files.uploadedfile import UploadedFile
-from django.db.models import Exists, OuterRef, QuerySet, Sum
+from django.db.models import Exists, OuterRef, Q, QuerySet, Sum
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
@@ -16,7 +16,7 @@ from chatapp import jobs
 from chatapp.accounts import limits
 from chatapp.accounts.models import User
 from chatapp.audit.actions import record
-from chatapp.calls.models import ResultFile
+from chatapp.calls.models import Call, ResultFile
 from chatapp.chats import turns
 from chatapp.chats.models import Attachment, Conversation, Turn
 from chatapp.chats.options import Options
@@ -35,12 +35,19 @@ MOST_VISUAL_BYTES = 30_000_000  # of images and PDFs in one request
 
 
 def visible_to(user: User) -> QuerySet[StoredFile]:
-    """Those of chats and those of calls' results. The reader of a shared chat may open both."""
-    results = ResultFile.objects.filter(pk=OuterRef("pk"))
+    """One's own files, those of results that the queue shows, and both kinds on the branch in view of a shared chat."""
     shared = Conversation.objects.shared_with(user).values("pk")
+    of_shared = Q(conversation__in=shared, turn__hidden_at=None, item__response__turn__hidden_at=None)
+    results, calls = ResultFile.objects.filter(pk=OuterRef("pk")), Call.objects.visible_to(user)
+    # The queue shows a call's own result, and those of its run from before it.
+    later = calls.filter(
+        run=OuterRef("call__run"),
+        position__gt=OuterRef("call__position"),
+        created_at__gte=OuterRef("call__finished_at"),
+    )
     return StoredFile.objects.filter(
-        Exists(Attachment.objects.filter(pk=OuterRef("pk")).visible_to(user))
-        | Exists(results.visible_to(user))
+        Exists(Attachment.objects.filter(Q(owner=user) | of_shared, pk=OuterRef("pk")))
+        | Exists(results.filter(Exists(calls.filter(pk=OuterRef("call"))) | Exists(later)))
         | Exists(results.filter(call__run__chat_id__in=shared, call__run__turn__hidden_at=None))
     )
 

@@ -1,5 +1,4 @@
 from chatapp import jobs
-from chatapp.chats.models import RemoteCopy
 from chatapp.engine import advance, recovery, remote_copies, restore
 from chatapp.engine.response import store
 from chatapp.hold import notes
@@ -13,4 +12,4 @@ jobs.register("advance_turn", advance.advance_turn, give_up=store.give_up, for_e
 jobs.register(
     "recover_response", recovery.recover_response, give_up=recovery.give_up, for_each=recovery.abandoned_responses
 )
-jobs.register("erase_copies", remote_copies.erase_copies, when=lambda: RemoteCopy.objects.due().exists())
+jobs.register("erase_copies", remote_copies.erase_copies, when=lambda: remote_copies.due_copies().exists())

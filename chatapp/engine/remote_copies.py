@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from datetime import timedelta
 from uuid import UUID
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from chatapp.chats.models import RemoteCopy, Response
@@ -42,6 +43,10 @@ def note_response(response: Response | None, toolset: Toolset, reading: Reading)
     note(response.turn.conversation_id if response else None, toolset.model.provider, copies)
 
 
+def due_copies() -> QuerySet[RemoteCopy]:
+    return RemoteCopy.objects.filter(conversation=None, due_at__lte=timezone.now())
+
+
 async def erase_copies(_: str = "") -> None:
     """One batch. The sweep asks for the next."""
     down: set[int] = set()
@@ -63,7 +68,7 @@ def _claim() -> list[tuple[RemoteCopy, Provider]]:
     """The next attempt is set before this one is made, so a job that is lost needs no recovery."""
     locks.counters("remote copies", "due")
     providers = {provider.account: provider for provider in Provider.objects.all()}
-    due = list(RemoteCopy.objects.due().order_by("due_at")[:BATCH])
+    due = list(due_copies().order_by("due_at")[:BATCH])
     # An id must not be sent to another address than the one that gave it.
     live = [copy for copy in due if copy.account in providers and copy.attempts < MOST_ATTEMPTS]
     if lost := {copy.pk for copy in due} - {copy.pk for copy in live}:

@@ -1,6 +1,5 @@
-from chatapp.calls.models.calls import Call, Requirement
+from chatapp.calls.models.calls import Call, Requirement, ResultFile
 from chatapp.calls.models.decisions import Decision, Grant
-from chatapp.calls.models.result_files import ResultFile
 from chatapp.calls.models.runs import Question, Run, UnavailableServer
 
 __all__ = ["Call", "Decision", "Grant", "Question", "Requirement", "ResultFile", "Run", "UnavailableServer"]

@@ -14,6 +14,7 @@ from django.utils import timezone
 from chatapp.accounts.models import User
 from chatapp.calls.models import seals
 from chatapp.calls.models.runs import Run
+from chatapp.files.models import StoredFile
 from chatapp.lib import locks
 from chatapp.lib.digest import digest
 from chatapp.lib.prepared import Prepared
@@ -338,6 +339,12 @@ class Requirement(models.Model):
             return user.pk == requester_id
         is_member = any(group.pk == self.group_id for group in user.groups.all())
         return is_member and (self.self_approval or user.pk != requester_id)
+
+
+class ResultFile(StoredFile):
+    """A file in a call's result. It is evidence, as its call is, so it outlives the chat and the requester."""
+
+    call = models.ForeignKey(Call, on_delete=models.CASCADE, related_name="attachments")
 
 
 @Prepared

@@ -1,7 +1,6 @@
 from chatapp.chats.models.assistants import Assistant
-from chatapp.chats.models.attachments import Attachment
+from chatapp.chats.models.attachments import Attachment, RemoteCopy, Upload
 from chatapp.chats.models.chats import Conversation
-from chatapp.chats.models.copies import RemoteCopy, Upload
 from chatapp.chats.models.turns import Item, Proposal, Response, Turn
 
 __all__ = ["Assistant", "Attachment", "Conversation", "Item", "Proposal", "RemoteCopy", "Response", "Turn", "Upload"]
