@@ -5,7 +5,7 @@ from uuid import UUID
 from ninja import Router, Schema
 
 from chatapp.api.requests import ApiRequest, check_admin
-from chatapp.hold import actions
+from chatapp.engine import restore
 from chatapp.hold.models import Hold
 
 router = Router()
@@ -30,4 +30,4 @@ def show(request: ApiRequest) -> Any:
 @router.post("hold/{uuid:pk}/end", response={204: None}, summary="End the hold (admins)")
 def end(request: ApiRequest, pk: UUID) -> None:
     check_admin(request.auth)
-    actions.end(pk, request.auth)
+    restore.end_hold(pk, request.auth)

@@ -7,12 +7,15 @@ import asyncio
 import logging
 from copy import copy
 from datetime import datetime, timedelta
+from uuid import UUID
 
 from django.contrib.sessions.models import Session
 from django.db.models import Q
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from chatapp import live
+from chatapp.accounts.models import User
 from chatapp.audit.actions import record
 from chatapp.audit.keys import stamp
 from chatapp.audit.models import Entry
@@ -25,6 +28,7 @@ from chatapp.chats.models import Proposal, RemoteCopy, Response, Turn
 from chatapp.hold import notes
 from chatapp.hold.models import HeldChat, Hold
 from chatapp.lib import locks
+from chatapp.lib.errors import Conflict
 from chatapp.live import topics
 from chatapp.notifications.actions import finish
 from chatapp.notifications.models import Notice
@@ -64,6 +68,21 @@ def begin_hold(cause: Hold.Cause, data_from: datetime | None = None) -> bool:
         live.publish(topics.EVERYONE, "account")
     _drop_notices()
     return True
+
+
+@locks.policy()
+def end_hold(pk: UUID, actor: User | None) -> None:
+    """Rules and grants approve writes again. A call that already waits for a person goes on waiting."""
+    hold = Hold.current()
+    if not hold:
+        raise Conflict(_("Sayso is not on hold."))
+    if hold.pk != pk:
+        raise Conflict(_("Sayso was restored again since you looked. Check what has run, then end the new hold."))
+    hold.ended_at = timezone.now()
+    hold.save()
+    HeldChat.objects.all().delete()
+    record("hold.ended", hold, actor)
+    live.publish(topics.EVERYONE, "calls")
 
 
 def report() -> str:

@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandParser
 
-from chatapp.hold import actions
+from chatapp.engine import restore
 from chatapp.hold.models import Hold
 from chatapp.operations import migrating
 from chatapp.operations.server import refresh_pages
@@ -20,7 +20,7 @@ class Command(BaseCommand):
         if not (hold := Hold.current()):
             self.stdout.write("Sayso is not on hold.")
         elif end:
-            actions.end(hold.pk, None)
+            restore.end_hold(hold.pk, None)
             refresh_pages.nudge()
             self.stdout.write("The hold has ended.")
         else:

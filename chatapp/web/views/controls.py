@@ -11,7 +11,7 @@ from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_POST
 
 from chatapp.calls.models import Call
-from chatapp.hold import actions
+from chatapp.engine import restore
 from chatapp.hold.models import Hold
 from chatapp.servers import controls
 from chatapp.servers.models import Controls, Server
@@ -74,6 +74,6 @@ def show_hold(request: Request) -> HttpResponse:
 def end_hold(request: Request, pk: UUID) -> HttpResponse:
     require_admin(request)
     with flashing_refusals(request):
-        actions.end(pk, request.user)
+        restore.end_hold(pk, request.user)
         messages.success(request, _("The hold has ended."))
     return redirect("hold")
