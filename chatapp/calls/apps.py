@@ -14,6 +14,6 @@ class CallsConfig(AppConfig):
         from chatapp.calls.models import Run
         from chatapp.calls.review import trigrams
 
-        runs.register(Run.Kind.HAND, HandCaller)
+        runs.CALLERS[Run.Kind.HAND] = HandCaller
         post_migrate.connect(trigrams.install, sender=self)
         post_migrate.connect(statistics.install, sender=self)

@@ -20,7 +20,7 @@ from chatapp.lib.scrub import Scrubber
 from chatapp.live import topics
 from chatapp.policy.overview import tools_shown_to
 from chatapp.servers.auth.access import Access
-from chatapp.servers.models import Server
+from chatapp.servers.models import Server, Tool
 from chatapp.servers.schemas.arguments import accept, canonical, check_call
 
 MOST_LISTED = 10
@@ -59,9 +59,7 @@ def run_by_hand(user: User, server: Server, tool: str, arguments: dict[str, Any]
         raise Refused(
             _("“%(label)s” has no tool “%(tool)s” that you can use.") % {"label": server.label, "tool": tool[:128]}
         )
-    check_call(parsed, found.input_schema)
-    if Scrubber(Access.of(server, user).secrets).finds(json.dumps(parsed, ensure_ascii=False)):
-        raise Refused(_("The arguments hold one of the server's credentials."))
+    check_typed_arguments(parsed, found, server, user)
 
     limits.spend(limits.messages(user))
     call = states.draft(Run.objects.create(kind=Run.Kind.HAND, requester=user), found)
@@ -69,6 +67,12 @@ def run_by_hand(user: User, server: Server, tool: str, arguments: dict[str, Any]
     call.set_arguments(parsed)
     gate.admit(call)
     return call
+
+
+def check_typed_arguments(arguments: dict[str, Any], tool: Tool, server: Server, requester: User | None) -> None:
+    check_call(arguments, tool.input_schema)
+    if Scrubber(Access.of(server, requester).secrets).finds(json.dumps(arguments, ensure_ascii=False)):
+        raise Refused(_("The arguments hold one of the server's credentials."))
 
 
 def latest_by_hand(user: User, server: Server) -> list[Call]:

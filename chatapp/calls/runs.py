@@ -79,12 +79,8 @@ class Caller:
         """The run waited for this long for a server to list its tools."""
 
 
-_callers: dict[str, type[Caller]] = {}
-
-
-def register(kind: Run.Kind, caller: type[Caller]) -> None:
-    _callers[kind] = caller
+CALLERS: dict[str, type[Caller]] = {}
 
 
 def caller_of(run: Run) -> Caller:
-    return _callers[run.kind](run)
+    return CALLERS[run.kind](run)

@@ -10,4 +10,4 @@ class ChatsConfig(AppConfig):
         from chatapp.calls.models import Run
         from chatapp.chats.runs import TurnCaller
 
-        runs.register(Run.Kind.CHAT, TurnCaller)
+        runs.CALLERS[Run.Kind.CHAT] = TurnCaller

@@ -75,10 +75,6 @@ class Options(BaseModel):
     def uses(self, tool: Ability, provider: Provider) -> bool:
         return tool in self.hosted_tools and provider.can(tool)
 
-    def stores_at(self, provider: Provider) -> bool:
-        """A chat can turn storage off, but not on where the admin turned it off."""
-        return provider.stores and self.store is not False
-
 
 def problems(error: ValidationError) -> dict[str, str]:
     """A sentence for each bad option, by its name."""

@@ -6,6 +6,7 @@ Whatever gives the last of those calls its answer enqueues the next step.
 """
 
 import logging
+from contextlib import closing
 from uuid import UUID
 
 from django.db import InterfaceError, OperationalError
@@ -29,7 +30,7 @@ async def advance_turn(turn_id: str) -> None:
         if not (turn := await in_thread(turns.running.first, UUID(turn_id))):
             return
         findings = await _prepare(turn)
-        with streaming.Stream(turn_id) as stream:
+        with closing(streaming.Stream(turn_id)) as stream:
             if request := await in_thread(build.open_response, turn_id, findings):
                 if request.sending and not await when_there_is_room(gate.note_claim, request.sending):
                     return

@@ -38,15 +38,12 @@ def turns_to_advance() -> QuerySet[Turn]:
 
 
 def abandoned_responses() -> set[int]:
-    return {*_streaming().filter(deadline__lte=timezone.now()).values_list("pk", flat=True), *_orphaned()}
-
-
-def _orphaned() -> list[int]:
-    """Responses that no job reads any more. A call that one carried may still run, and keeps its time."""
+    """Overdue ones, and those that no job reads. A call that one carried may still run, and keeps its time."""
+    overdue = set(_streaming().filter(deadline__lte=timezone.now()).values_list("pk", flat=True))
     carried = Proposal.objects.filter(sent_in=OuterRef("pk"), call__state=Call.State.RUNNING)
     readers = dict(_streaming().exclude(job="").exclude(Exists(carried)).values_list("pk", "job"))
     alive = jobs.still_running(readers.values())
-    return [pk for pk, job in readers.items() if job not in alive]
+    return overdue | {pk for pk, job in readers.items() if job not in alive}
 
 
 async def recover_response(response_id: str) -> None:

@@ -85,7 +85,8 @@ class Toolset:
 
     @property
     def stores(self) -> bool:
-        return self.options.stores_at(self.model.provider)
+        """A chat can turn storage off, but not on where the admin turned it off."""
+        return self.model.provider.stores and self.options.store is not False
 
     @property
     def setup(self) -> str:

@@ -6,7 +6,7 @@ import logging
 from collections.abc import Callable, Iterable
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from chatapp.lib.disk import is_full
 from chatapp.lib.outages import is_outage
@@ -36,15 +36,8 @@ class Job:
 JOBS: dict[str, Job] = {}
 
 
-def register(
-    name: str,
-    work: Callable[..., object],
-    *,
-    give_up: Callable[..., object] | None = None,
-    when: Callable[[], bool] | None = None,
-    for_each: Callable[[], Iterable[object]] | None = None,
-) -> None:
-    JOBS[name] = Job(work, give_up, when, for_each)
+def register(name: str, work: Callable[..., object], **options: Callable[..., Any]) -> None:
+    JOBS[name] = Job(work, **options)
 
 
 def current() -> str:

@@ -136,7 +136,8 @@ def _environment() -> cel.Env:
 
 
 @lru_cache(maxsize=1024)
-def _compile(source: str) -> cel.Expression:
+def parse(source: str) -> cel.Expression:
+    """Raises Unclear if this is no condition at all."""
     if len(source) > LONGEST:
         raise Unclear(f"it is longer than {LONGEST:,} characters")
     environment = _environment()
@@ -148,11 +149,6 @@ def _compile(source: str) -> cel.Expression:
     if gives not in (gives.BOOL, gives.DYN):
         raise Unclear("it does not come out as true or false")
     return expression
-
-
-def check(source: str) -> None:
-    """Raises Unclear if this is no condition at all."""
-    _compile(source)
 
 
 def holds(source: str, facts: Facts) -> bool:
@@ -171,7 +167,7 @@ def never_holds(source: str) -> bool:
 
 
 def _evaluate(source: str, data: dict[str, Any]) -> bool:
-    expression = _compile(source)
+    expression = parse(source)
     try:
         answer = expression.eval(data=data)
         kind, value = answer.type(), answer.value()

@@ -101,7 +101,7 @@ class Rule(models.Model):
         if not self.when or self.when == self.checked_condition:
             return
         try:
-            conditions.check(self.when)
+            conditions.parse(self.when)
         except conditions.Unclear as why:
             raise ValidationError({"when": _("This condition cannot be used: %(why)s.") % {"why": why}}) from None
         self.checked_condition = self.when

@@ -50,7 +50,7 @@ def watch(monkeypatch, holder, name):
 @pytest.mark.parametrize("dry_run", [False, True])
 def test_conditions_are_compiled_and_passwords_hashed_outside_the_lock(direct, monkeypatch, dry_run):
     direct.support.ask("Hello")  # so that the rules have tools to be tried on
-    compiled, hashed = watch(monkeypatch, conditions, "_compile"), watch(monkeypatch, type(get_hasher()), "encode")
+    compiled, hashed = watch(monkeypatch, conditions, "parse"), watch(monkeypatch, type(get_hasher()), "encode")
     users = [{"username": name, "password": "another-password"} for name in ("support", "newcomer")]
     sections = {"users": users, "rules": [*rules(range(3)), {**rules([3])[0], "when": "args.sum > 1"}]}
     report = apply(declaration.read(json.dumps(sections).encode(), {}), dry_run=dry_run)

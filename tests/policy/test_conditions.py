@@ -79,7 +79,7 @@ def test_a_condition_without_an_answer_says_why(source, arguments, cause):
 )
 def test_what_is_no_condition_is_refused_with_its_cause(source, cause):
     with pytest.raises(conditions.Unclear, match=cause):
-        conditions.check(source)
+        conditions.parse(source)
 
 
 def test_totals_are_exact_drop_signs_and_count_only_this_tool_here():

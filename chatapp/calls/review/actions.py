@@ -1,4 +1,3 @@
-import json
 from typing import Any
 
 from django.utils.translation import gettext as _
@@ -9,6 +8,7 @@ from chatapp.accounts.actions import check_scope
 from chatapp.accounts.models import Scope, User
 from chatapp.audit.actions import record
 from chatapp.calls import gate, states
+from chatapp.calls.by_hand import check_typed_arguments
 from chatapp.calls.gate import grants, votes
 from chatapp.calls.gate.rulings import rule_on, was_denied
 from chatapp.calls.models import Call, Decision, Requirement
@@ -18,11 +18,9 @@ from chatapp.calls.sending import delays, questions
 from chatapp.lib import locks
 from chatapp.lib.digest import digest
 from chatapp.lib.errors import Conflict, Forbidden, Refused
-from chatapp.lib.scrub import Scrubber
 from chatapp.lib.text import tidy
 from chatapp.live import topics
-from chatapp.servers.auth.access import Access
-from chatapp.servers.schemas.arguments import accept, check_call
+from chatapp.servers.schemas.arguments import accept
 
 State = Call.State
 LONGEST_REASON = 2_000
@@ -109,9 +107,7 @@ def _revise(call: Call, user: User, edited: dict[str, Any]) -> None:
     if call.was_restored:
         raise Refused(_("This call may have run as it is, so its arguments cannot be edited. Approve or deny it."))
     assert call.server
-    check_call(edited, call.server.tools.get(name=call.tool).input_schema)
-    if Scrubber(Access.of(call.server, call.requester).secrets).finds(json.dumps(edited, ensure_ascii=False)):
-        raise Refused(_("The arguments hold one of the server's credentials."))
+    check_typed_arguments(edited, call.server.tools.get(name=call.tool), call.server, call.requester)
 
     call.proposed_json = call.proposed_json or call.arguments_json
     call.set_arguments(edited)

@@ -1,6 +1,7 @@
 """Sending a direct call: check the tool, claim the call, commit, send it once, store what came back."""
 
 import asyncio
+from contextlib import closing
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Any
@@ -53,7 +54,7 @@ def _ready_to_send(pk: UUID, now: datetime) -> QuerySet[Call]:
 async def send_call(call_id: str) -> None:
     if not (call := await in_thread(_ready_to_send.first, UUID(call_id), timezone.now())):
         return
-    with CallMonitor(call) as monitor:
+    with closing(CallMonitor(call)) as monitor:
         outcome = await _attempt(call, monitor, again=False)
         for least in BACK_OFF:
             if not isinstance(outcome, Outcome) or not outcome.may_pass or outcome.unsent or monitor.is_cancelled:

@@ -4,7 +4,7 @@ import asyncio
 import math
 from collections.abc import Coroutine
 from contextlib import suppress
-from typing import Any, Self
+from typing import Any
 
 from django.utils import timezone
 
@@ -26,25 +26,19 @@ from chatapp.servers.mcp.sessions import Session
 PROGRESS_SECONDS = 0.5
 
 
-class CallMonitor:
+class CallMonitor(live.Subscription):
     """It listens from before the call is claimed, so that no Cancel is missed."""
 
     def __init__(self, call: Call) -> None:
+        super().__init__(self._hear)
         self._call = call
-        self._subscription = live.Subscription(self._hear)
         self._answered, self._one_at_a_time = asyncio.Event(), asyncio.Lock()
         self._sending: asyncio.Task[Outcome | Inquiry] | None = None
         self._progress: tuple[float, float | None, str] | None = None
         self._reporter: asyncio.Task[None] | None = None
         self._question: Question | None = None
         self.is_cancelled = False
-
-    def __enter__(self) -> Self:
-        self._subscription.follow({topics.call(self._call.pk)})
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._subscription.close()
+        self.follow({topics.call(call.pk)})
 
     async def attend(
         self, session: Session, sending: Coroutine[Any, Any, Outcome | Inquiry], secrets: list[str], masks: list[str]

@@ -42,10 +42,6 @@ def mark_seen(chat: Conversation) -> None:
 
 def _set(chat: Conversation, **fields: bool) -> None:
     Conversation.objects.filter(pk=chat.pk).update(**fields)
-    _changed(chat)
-
-
-def _changed(chat: Conversation) -> None:
     live.publish(topics.user(chat.owner_id), "chats")
 
 
@@ -61,7 +57,7 @@ def share(chat: Conversation, reader: User | Group) -> Share:
         raise Refused(_("A chat can be shared with at most %(most)d people and groups.") % {"most": MOST_SHARES})
     made = Share.objects.create(conversation=chat, user=user, group=group)
     record("conversation.shared", chat, chat.owner, user=made.user_id, group=made.group_id)
-    _changed(chat)
+    live.publish(topics.user(chat.owner_id), "chats")
     return made
 
 
@@ -71,5 +67,5 @@ def revoke(share: Share) -> None:
     locks.requester(chat.owner_id)
     record("conversation.unshared", chat, chat.owner, user=share.user_id, group=share.group_id)
     share.delete()
-    _changed(chat)
+    live.publish(topics.user(chat.owner_id), "chats")
     live.publish(topics.conversation(chat.pk), "shared")  # a reader's open page checks its right again

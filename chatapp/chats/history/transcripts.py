@@ -152,8 +152,9 @@ def _written(part: Data) -> Iterator[str]:
     match part["type"]:
         case "text":
             yield _inert(part["text"].strip())
-            if part["citations"]:
-                yield "\n".join(map(_cited, part["citations"]))
+            links = [(_plain(link["title"] or link["host"]), iri_to_uri(link["url"])) for link in part["citations"]]
+            if links:
+                yield "\n".join(f"- [{title}](<{url}>)" for title, url in links)
         case "file":
             yield _named_file(part)
         case "step":
@@ -168,10 +169,6 @@ def _written(part: Data) -> Iterator[str]:
             if part["result"]:
                 yield fenced(part["result"])
             yield from map(_named_file, part["files"])
-
-
-def _cited(link: Data) -> str:
-    return f"- [{_plain(link['title'] or link['host'])}](<{iri_to_uri(link['url'])}>)"
 
 
 def _named_file(file: Data) -> str:

@@ -107,7 +107,11 @@ class Relay:
         self._send(self._markdown.feed(text))
         if self._markdown.is_due and not self._redrawing:
             self._redrawing = asyncio.create_task(self._redraw())
-        _checkpoint_soon(self.response.pk, self)
+        if not _unsaved:  # Otherwise a checkpoint is on its way already.
+            writer = asyncio.create_task(checkpoint(after=CHECKPOINT_SECONDS))
+            _writers.add(writer)
+            writer.add_done_callback(_writers.discard)
+        _unsaved[self.response.pk] = self
 
     async def _redraw(self) -> None:
         while self._markdown.is_due:
@@ -116,14 +120,6 @@ class Relay:
 
     def _send(self, frame: Frame) -> None:
         live.send(self._topic, frame.event(block_name(self.response.turn_id, self._number, self._steps)))
-
-
-def _checkpoint_soon(response_id: int, relay: Relay) -> None:
-    if not _unsaved:
-        writer = asyncio.create_task(checkpoint(after=CHECKPOINT_SECONDS))
-        _writers.add(writer)
-        writer.add_done_callback(_writers.discard)
-    _unsaved[response_id] = relay
 
 
 async def checkpoint(after: float = 0) -> None:

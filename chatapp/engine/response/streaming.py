@@ -3,7 +3,7 @@
 import asyncio
 from contextlib import aclosing, suppress
 from functools import partial
-from typing import Any, Self
+from typing import Any
 
 from chatapp import live
 from chatapp.chats.models import Response, Turn
@@ -21,23 +21,17 @@ LONGEST_ANSWER = 1_000_000
 USUAL_WAIT = 1  # seconds, after a rate limit that names none
 
 
-class Stream:
+class Stream(live.Subscription):
     """It listens for Stop from before the response is claimed, so that none is missed."""
 
     def __init__(self, turn_id: str) -> None:
+        super().__init__(self._hear)
         self._turn_id = turn_id
-        self._subscription = live.Subscription(self._hear)
         self._relay: Relay | None = None
         self._timeout: asyncio.Timeout | None = None
         self._stopped = False
         self._unreported = 0
-
-    def __enter__(self) -> Self:
-        self._subscription.follow({topics.turn(self._turn_id)})
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._subscription.close()
+        self.follow({topics.turn(turn_id)})
 
     @property
     def text(self) -> str:
