@@ -11,8 +11,7 @@ from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext, ngettext
 
-from chatapp.accounts import emails
-from chatapp.accounts.models import Invitation, Use, User
+from chatapp.accounts.models import Invitation, Use, User, fold_email
 from chatapp.lib import locks
 from chatapp.lib.digest import digest
 from chatapp.lib.errors import OverLimit, Refused
@@ -73,7 +72,7 @@ def passwords(username: str, address: str) -> list[Limit]:
     window, cause = 15 * MINUTE, gettext("There were too many wrong passwords.")
     name = username.upper().casefold()
     if "@" in name:
-        name = emails.folded(name)
+        name = fold_email(name)
     owners = User.objects.filter(Q(username__iexact=username) | Q(username__iexact=name))
     guessed = ("password", name, owners.values_list("password").first())
     by_name = [Limit(guessed, 50, window, cause), Limit((*guessed, address), 10, window, cause)]

@@ -1,5 +1,7 @@
 import hashlib
+import unicodedata
 from collections.abc import Collection
+from contextlib import suppress
 from datetime import UTC
 from typing import Any
 
@@ -13,10 +15,17 @@ from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from chatapp.accounts import emails
 from chatapp.audit.actions import record
 from chatapp.lib import locks
 from chatapp.lib.encryption import SecretField
+
+
+def fold_email(address: str) -> str:
+    """Equal in any letter case, and for both spellings of an international domain. SQLite folds only ASCII."""
+    name, _, domain = unicodedata.normalize("NFKC", address).strip().rpartition("@")
+    with suppress(UnicodeError):
+        domain = domain.encode("idna").decode()
+    return f"{name}@{domain}".casefold()
 
 
 class UserQuerySet(models.QuerySet["User"]):
@@ -37,10 +46,10 @@ class UserManager(auth.UserManager["User"]):
         """More than one only where an earlier release stored it twice."""
         if not address:
             return []
-        wanted = emails.folded(address)
+        wanted = fold_email(address)
         names = {address.rpartition("@")[0], wanted.rpartition("@")[0]}
         alike = [user for name in names for user in self.filter(email__istartswith=f"{name}@")]
-        same = [user for user in alike if emails.folded(user.email) == wanted]
+        same = [user for user in alike if fold_email(user.email) == wanted]
         return list(dict.fromkeys([*self.filter(email__iexact=address), *same]))
 
     @locks.policy()

@@ -4,8 +4,7 @@ from django.contrib.auth.hashers import UNUSABLE_PASSWORD_PREFIX
 from django.contrib.auth.models import Group
 from django.utils.translation import gettext as _
 
-from chatapp.accounts import emails
-from chatapp.accounts.models import EmailClaim, User
+from chatapp.accounts.models import EmailClaim, User, fold_email
 from chatapp.lib.errors import Refused
 from chatapp.lib.text import tidy
 
@@ -30,7 +29,7 @@ def username_for(typed: str) -> str:
     if "@" not in typed or with_password.filter(username__iexact=typed).exists():
         return typed
     # Every spelling that `limits.passwords` counts as this address must lead to the same account.
-    plain = emails.folded(typed.upper().casefold())
+    plain = fold_email(typed.upper().casefold())
     holders = User.objects.with_email(typed) or User.objects.with_email(plain)
     if len(holders) == 1:
         return holders[0].username

@@ -10,9 +10,9 @@ from datetime import timedelta
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from chatapp.accounts import emails, limits, two_factor
+from chatapp.accounts import limits, two_factor
 from chatapp.accounts.actions import save_user
-from chatapp.accounts.models import EmailClaim, User, hash_of
+from chatapp.accounts.models import EmailClaim, User, fold_email, hash_of
 from chatapp.audit.actions import record
 from chatapp.lib import locks
 from chatapp.lib.errors import Conflict, Forbidden
@@ -40,7 +40,7 @@ def change(user: User, address: str) -> str:
         if user.is_admin or not address:
             _store(user, address)
             return ""
-        folded = emails.folded(address)
+        folded = fold_email(address)
         # A claim that is made again before it lapses keeps its row, and so its place before later claimants.
         EmailClaim.objects.filter(user=user).exclude(pk__in=EmailClaim.objects.open().filter(folded=folded)).delete()
         secret = secrets.token_urlsafe(32)

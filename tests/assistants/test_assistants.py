@@ -2,8 +2,8 @@
 
 import pytest
 
-from chatapp.chats.instructions import DEFAULT_INSTRUCTIONS
 from chatapp.chats.models import Assistant, Conversation
+from chatapp.chats.options import DEFAULT_INSTRUCTIONS
 from chatapp.servers.models import Server
 from tests.fakes.ledger import Ledger
 from tests.fakes.provider import Say, Tool, Use

@@ -28,8 +28,6 @@ async def check(calls: list[Call]) -> Findings:
 
     A tool that has changed is now held, which the gate sees, and a token that the server refused is renewed.
     """
-    if not calls:
-        return {}
     firsts = await in_thread(_one_for_each_server, calls)
     found = await asyncio.gather(
         *(

@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
-from chatapp.chats.instructions import HABITS
-from chatapp.chats.options import Options
+from chatapp.chats.options import HABITS, Options
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,7 @@ from django.db import models
 from django.urls import reverse
 
 from chatapp.accounts.models import User
-from chatapp.chats.instructions import DEFAULT_INSTRUCTIONS
-from chatapp.chats.options import Options, OptionsField
+from chatapp.chats.options import DEFAULT_INSTRUCTIONS, Options, OptionsField
 from chatapp.providers.models import ChatModel
 from chatapp.servers.models import Server
 

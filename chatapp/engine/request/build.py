@@ -16,9 +16,8 @@ from chatapp.calls.sending import delays
 from chatapp.calls.sending.preflight import Findings
 from chatapp.chats import branches, turns
 from chatapp.chats.actions import withdraw_calls
-from chatapp.chats.instructions import DEFAULT_INSTRUCTIONS
 from chatapp.chats.models import Proposal, Response, Turn
-from chatapp.chats.options import Options
+from chatapp.chats.options import DEFAULT_INSTRUCTIONS, Options
 from chatapp.engine import tracing
 from chatapp.engine.request import containers, context, refusals
 from chatapp.engine.request.history import History

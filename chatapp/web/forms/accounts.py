@@ -9,8 +9,8 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from django_stubs_ext import StrOrPromise
 
-from chatapp.accounts import emails, limits, names, passwords
-from chatapp.accounts.models import EmailClaim, Invitation, Scope, User
+from chatapp.accounts import limits, names, passwords
+from chatapp.accounts.models import EmailClaim, Invitation, Scope, User, fold_email
 from chatapp.lib.errors import Refused
 from chatapp.web.forms.fields import as_invalid
 from chatapp.web.requests import Request, posted
@@ -102,7 +102,7 @@ class NewAccountForm(auth.UserCreationForm[User]):
     def clean_username(self) -> str:
         """A user name comes first at sign-in, so one that is another person's address would take that from them."""
         typed, invitation = self.cleaned_data["username"], self._invitation
-        is_own = invitation is not None and emails.folded(typed) == emails.folded(invitation.email)
+        is_own = invitation is not None and fold_email(typed) == fold_email(invitation.email)
         if invitation and "@" in typed and not is_own:
             # The answer tells whether an account has the address, so it is paid for first.
             with as_invalid(limits.TooOften):

@@ -11,8 +11,8 @@ from chatapp.accounts.models import User
 from chatapp.chats.assistants import actions
 from chatapp.chats.assistants.adopting import Choice
 from chatapp.chats.assistants.templates import Template
-from chatapp.chats.instructions import DEFAULT_INSTRUCTIONS
 from chatapp.chats.models.assistants import Assistant, Toolkit
+from chatapp.chats.options import DEFAULT_INSTRUCTIONS
 from chatapp.lib.errors import Refused
 from chatapp.lib.text import reveal
 from chatapp.policy.overview import tools_shown_to

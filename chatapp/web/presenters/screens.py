@@ -15,8 +15,8 @@ from chatapp.calls.review import queue as approvals
 from chatapp.chats import branches
 from chatapp.chats.actions import usual_servers
 from chatapp.chats.history.transcripts import of_hidden_writes
-from chatapp.chats.instructions import DEFAULT_INSTRUCTIONS
 from chatapp.chats.models import Conversation, Turn
+from chatapp.chats.options import DEFAULT_INSTRUCTIONS
 from chatapp.chats.turns import sign_in_waits
 from chatapp.lib.prepared import Prepared
 from chatapp.providers.kinds import BUILTIN

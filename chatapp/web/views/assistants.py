@@ -7,8 +7,8 @@ from django.views.decorators.http import require_POST, require_safe
 
 from chatapp.chats.assistants import actions, adopting
 from chatapp.chats.assistants.templates import TEMPLATES
-from chatapp.chats.instructions import DEFAULT_INSTRUCTIONS
 from chatapp.chats.models import Assistant
+from chatapp.chats.options import DEFAULT_INSTRUCTIONS
 from chatapp.policy.overview import Overview, tools_shown_to
 from chatapp.providers.kinds import HOSTED_TOOLS
 from chatapp.servers.controls import why_off
