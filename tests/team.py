@@ -55,7 +55,7 @@ class Team:
         """`made` holds the teams of earlier tests. One that differs only in the ports of its fakes is used again."""
         self.loop, self.provider, self.ledger, self.mode = loop, provider, ledger, mode
         declared = declaration(provider, ledger, mode, **options)
-        key = json.dumps(declared).replace(f":{provider.port}/", "/", 1).replace(f":{ledger.port}/", "/", 1)
+        key = json.dumps(declared).replace(provider.base_url, "", 1).replace(ledger.url, "", 1)
         if Entry.objects.exists():
             tokens = self._make(declared)
         elif key in made:

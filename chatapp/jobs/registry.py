@@ -37,6 +37,7 @@ JOBS: dict[str, Job] = {}
 
 
 def register(name: str, work: Callable[..., object], **options: Callable[..., Any]) -> None:
+    """The options are the other fields of `Job`."""
     JOBS[name] = Job(work, **options)
 
 
