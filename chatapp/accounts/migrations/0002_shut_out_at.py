@@ -15,8 +15,6 @@ class Migration(migrations.Migration):
     dependencies = [("accounts", "0001_initial")]
 
     operations = [
-        migrations.AddField(
-            model_name="user", name="shut_out_at", field=models.DateTimeField(editable=False, null=True)
-        ),
+        migrations.AddField("user", "shut_out_at", models.DateTimeField(editable=False, null=True)),
         migrations.RunPython(shut_out_for_good, migrations.RunPython.noop),
     ]

@@ -13,8 +13,6 @@ class Migration(migrations.Migration):
     dependencies = [("conversations", "0003_tool_title")]
 
     operations = [
-        migrations.AddField(
-            model_name="attachment", name="encoding_is_guess", field=models.BooleanField(default=False)
-        ),
+        migrations.AddField("attachment", "encoding_is_guess", models.BooleanField(default=False)),
         migrations.RunPython(mark_guesses, migrations.RunPython.noop),
     ]

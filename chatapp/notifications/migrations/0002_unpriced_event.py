@@ -2,15 +2,13 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-    dependencies = [
-        ("notifications", "0001_initial"),
-    ]
+    dependencies = [("notifications", "0001_initial")]
 
     operations = [
         migrations.AlterField(
-            model_name="notice",
-            name="event",
-            field=models.CharField(
+            "notice",
+            "event",
+            models.CharField(
                 choices=[
                     ("call.waiting", "Waiting"),
                     ("call.expiring", "Reminder"),
@@ -24,5 +22,5 @@ class Migration(migrations.Migration):
                 ],
                 max_length=20,
             ),
-        ),
+        )
     ]

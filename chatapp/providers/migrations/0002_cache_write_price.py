@@ -3,15 +3,13 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-    dependencies = [
-        ("providers", "0001_initial"),
-    ]
+    dependencies = [("providers", "0001_initial")]
 
     operations = [
         migrations.AddField(
-            model_name="chatmodel",
-            name="cache_write_price",
-            field=models.DecimalField(
+            "chatmodel",
+            "cache_write_price",
+            models.DecimalField(
                 blank=True,
                 decimal_places=6,
                 max_digits=12,
@@ -20,9 +18,5 @@ class Migration(migrations.Migration):
                 verbose_name="cache write",
             ),
         ),
-        migrations.AddField(
-            model_name="chatmodel",
-            name="prices_asked",
-            field=models.BooleanField(default=False, editable=False),
-        ),
+        migrations.AddField("chatmodel", "prices_asked", models.BooleanField(default=False, editable=False)),
     ]

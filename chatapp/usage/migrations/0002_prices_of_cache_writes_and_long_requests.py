@@ -2,24 +2,12 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-    dependencies = [
-        ("usage", "0001_initial"),
-    ]
+    dependencies = [("usage", "0001_initial")]
 
     operations = [
         migrations.AddField(
-            model_name="charge",
-            name="cache_write_price",
-            field=models.DecimalField(decimal_places=9, max_digits=21, null=True),
+            "charge", "cache_write_price", models.DecimalField(decimal_places=9, max_digits=21, null=True)
         ),
-        migrations.AddField(
-            model_name="charge",
-            name="cache_write_tokens",
-            field=models.PositiveIntegerField(null=True),
-        ),
-        migrations.AddField(
-            model_name="charge",
-            name="tiers",
-            field=models.JSONField(default=dict),
-        ),
+        migrations.AddField("charge", "cache_write_tokens", models.PositiveIntegerField(null=True)),
+        migrations.AddField("charge", "tiers", models.JSONField(default=dict)),
     ]

@@ -10,15 +10,12 @@ def purge_earlier_deletions(apps: Any, schema_editor: Any) -> None:
 
 
 class Migration(migrations.Migration):
-    dependencies = [
-        ("audit", "0001_initial"),
-        ("history", "0001_initial"),
-    ]
+    dependencies = [("audit", "0001_initial"), ("history", "0001_initial")]
 
     operations = [
         migrations.CreateModel(
-            name="Purge",
-            fields=[
+            "Purge",
+            [
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("deletions", models.PositiveIntegerField(default=0)),
                 ("not_before", models.DateTimeField(default=django.utils.timezone.now)),

@@ -2,15 +2,6 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
+    dependencies = [("traces", "0001_initial")]
 
-    dependencies = [
-        ('traces', '0001_initial'),
-    ]
-
-    operations = [
-        migrations.AddField(
-            model_name='exchange',
-            name='retry_without',
-            field=models.JSONField(null=True),
-        ),
-    ]
+    operations = [migrations.AddField("exchange", "retry_without", models.JSONField(null=True))]
