@@ -47,7 +47,7 @@ def due_copies() -> QuerySet[RemoteCopy]:
     return RemoteCopy.objects.filter(conversation=None, due_at__lte=timezone.now())
 
 
-async def erase_copies(_: str = "") -> None:
+async def erase_copies() -> None:
     """One batch. The sweep asks for the next."""
     down: set[int] = set()
     for copy, provider in await in_thread(_claim):

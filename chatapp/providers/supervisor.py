@@ -17,7 +17,7 @@ logger = logging.getLogger("chatapp.model")
 _running: dict[tuple[int, str], BuiltinModel] = {}
 
 
-async def run_builtin_model(_: str = "") -> None:
+async def run_builtin_model() -> None:
     """Start, replace or stop it. Saving the provider clears a failure, which starts it afresh."""
     provider = await in_thread(Provider.objects.filter(kind=BUILTIN).first)
     if provider and provider.status and (provider.pk, provider.model_file) in _running:

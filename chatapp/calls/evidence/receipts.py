@@ -90,14 +90,8 @@ def _content(history: integrity.History) -> dict[str, Any]:
         "decisions": [
             {
                 "by": {"id": voter, "name": vote.username},
-                "decision": "approve" if vote.approve else "deny",
-                "revision": vote.revision,
                 "arguments_sha256": sha256(json.loads(vote.arguments_json)),
-                **vote.standing,
-                "edited": vote.is_edit,
-                "token": vote.token,
-                "reason": masked.reason,
-                "at": _time(vote.created_at),
+                **masked.facts,
             }
             for voter, vote, masked in zip(voters, call.decisions.all(), shown.decisions, strict=True)
         ],

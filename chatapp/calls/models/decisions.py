@@ -7,6 +7,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from chatapp.accounts.models import User
+from chatapp.audit.keys import stamp
 from chatapp.calls.models.calls import Call, Requirement
 from chatapp.servers.models import Tool
 
@@ -55,10 +56,6 @@ class Decision(models.Model):
         return words % {"name": self.username}
 
     @property
-    def token(self) -> dict[str, object] | None:
-        return None if self.token_id is None else {"id": self.token_id, "name": self.token_name}
-
-    @property
     def why_not_counted(self) -> str:
         """A `Discount`, or "" if it counted. A denial always does."""
         if self.approve and self.revision != self.call.revision:
@@ -70,9 +67,18 @@ class Decision(models.Model):
         return str(dict(self.Discount.choices).get(self.why_not_counted, self.why_not_counted))
 
     @property
-    def standing(self) -> dict[str, object]:
+    def facts(self) -> dict[str, object]:
         """For receipts and exports."""
-        return {"counted": not self.why_not_counted, "not_counted_because": self.why_not_counted or None}
+        return {
+            "decision": "approve" if self.approve else "deny",
+            "revision": self.revision,
+            "counted": not self.why_not_counted,
+            "not_counted_because": self.why_not_counted or None,
+            "edited": self.is_edit,
+            "token": None if self.token_id is None else {"id": self.token_id, "name": self.token_name},
+            "reason": self.reason,
+            "at": stamp(self.created_at),
+        }
 
 
 class Grant(models.Model):

@@ -18,7 +18,7 @@ from chatapp.servers.models import Tool
 logger = logging.getLogger(__name__)
 
 
-async def compose_notices(_: str = "") -> None:
+async def compose_notices() -> None:
     """One event to a transaction, so that a backlog keeps no chat from the database."""
     while await in_thread(_compose_next):
         pass

@@ -227,19 +227,7 @@ def as_row(seen: Shown) -> dict[str, Any]:
         "unasked": call.ran_unasked,
         "approved_by": ", ".join(call.approvers),
         "denied_by": ", ".join(vote.username for vote in votes if not vote.approve),
-        "decisions": [
-            {
-                "by": vote.username,
-                "decision": "approve" if vote.approve else "deny",
-                "revision": vote.revision,
-                "edited": vote.is_edit,
-                "token": vote.token,
-                "reason": vote.reason,
-                "at": stamp(vote.created_at),
-                **vote.standing,
-            }
-            for vote in votes
-        ],
+        "decisions": [{"by": vote.username, **vote.facts} for vote in votes],
         "attempts": call.attempts,
         **{name: moment and stamp(moment) for name, moment in times.items()},
     }

@@ -125,7 +125,7 @@ def purges_due() -> QuerySet[Purge]:
     return Purge.objects.filter(deletions__gt=0, not_before__lte=timezone.now())
 
 
-async def purge_index(_: str = "") -> None:
+async def purge_index() -> None:
     """Remove deleted chats' words from the index's pages.
 
     Deleting a passage only hides its terms: FTS5 adds a marker that holds them once more, and GIN never drops a key.
