@@ -108,7 +108,7 @@ def hosted(make_team):
 
 @pytest.fixture
 def product(tmp_path):
-    """The real command, in a process of its own, on an empty data folder."""
+    """The real command, in a process of its own, on empty tables. With `migrates` set, it makes them itself."""
     with Product(tmp_path) as process:
         yield process
 

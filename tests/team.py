@@ -52,7 +52,10 @@ def running_jobs():
 
 class Team:
     def __init__(self, loop, provider, ledger, made, mode, **options):
-        """`made` holds the teams of earlier tests. One that differs only in the ports of its fakes is used again."""
+        """`made` holds the teams of earlier tests. One that differs only in the ports of its fakes is used again.
+
+        So a setting, patch or time that must affect the declaring belongs before a `declare` of the test's own.
+        """
         self.loop, self.provider, self.ledger, self.mode = loop, provider, ledger, mode
         declared = declaration(provider, ledger, mode, **options)
         key = json.dumps(declared).replace(provider.base_url, "", 1).replace(ledger.url, "", 1)

@@ -1,4 +1,4 @@
-"""A chat's wishes for the model: sampling, reasoning, storage and hosted tools. None leaves it to the provider."""
+"""A chat's wishes for the model: instructions, sampling, reasoning, storage and tools. None is the default."""
 
 from functools import cache
 from typing import Any, Literal

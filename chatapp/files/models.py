@@ -19,7 +19,7 @@ def path_of(file: "StoredFile", _: str) -> str:
 
 
 class StoredFile(models.Model):
-    """A file in the storage. Whatever it belongs to has a subclass, which says where it is and who may open it."""
+    """A file in the storage. What it belongs to has a subclass. `chats.attachments.visible_to` says who may open it."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     file = models.FileField(upload_to=path_of)  # django-cleanup deletes it with its row

@@ -1,4 +1,7 @@
-"""Django's ASGI handler, with all the middleware and the view in one trip to the request's thread, not thirty."""
+"""Django's ASGI handler, with all the middleware and the view in one trip to the request's thread, not thirty.
+
+It also lets the health check and the metrics in under any host name, and answers when the disk is full.
+"""
 
 import asyncio
 import io

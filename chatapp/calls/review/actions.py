@@ -45,6 +45,7 @@ def decide(
         call.__dict__ = gate.load(call.pk).__dict__  # as refresh_from_db, with the rows around it
         gate.review(call)  # the vote is for the call as today's rules have it
         if call.state == State.PENDING:
+            # `accept` also refuses what no call's arguments may be.
             is_edit = arguments is not None and call.fingerprint_of(accept(arguments)) != call.fingerprint
             _check_voter(call, user, revision)
             if not is_edit and all(need.voters.contains(user) for need in may_vote(call, user)):

@@ -1,4 +1,4 @@
-"""The database's own index of passages: FTS5 in SQLite, and a GIN index in PostgreSQL.
+"""The database's own index of passages (FTS5 in SQLite, GIN in PostgreSQL), and purging deleted chats' words from it.
 
 Each term begins with its owner's id, so a search reads only the parts of the searcher and of those who share with them.
 """
