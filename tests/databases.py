@@ -1,5 +1,7 @@
 """Which tests CI repeats on PostgreSQL."""
 
+import ast
+import inspect
 import re
 from functools import cache
 from pathlib import Path
@@ -23,8 +25,8 @@ FOLDERS_AND_FILES = [
     "usage/test_figures.py",
     "web/test_queue_order.py",
 ]
-# A file that looks at queries, uses threads, or holds a NUL or half a character, which PostgreSQL refuses to store.
-SIGNS = re.compile(r"from django\.db import .*connection|tests\.work|num_queries|Thread|\\x00|\\0|\\u0000|\\ud[89a-f]")
+# A test that looks at queries, uses threads, or holds a NUL or half a character, which PostgreSQL refuses to store.
+SIGNS = re.compile(r"\bconnections?[.\[]|\(connection\)|\bwork\(|num_queries|Thread|\\x00|\\0|\\u0000|\\ud[89a-f]")
 FIXTURES = {"db", "transactional_db", "product"}
 
 
@@ -35,7 +37,7 @@ def worth_repeating(items):
         if item.get_closest_marker("database"):
             chosen.append(item)
         elif _uses_database(item) and not item.get_closest_marker("slow"):
-            if item.path not in files or _depends_on_database(item.path):
+            if item.path not in files or _depends_on_database(item):
                 chosen.append(item)
             files.add(item.path)
     return chosen
@@ -45,7 +47,14 @@ def _uses_database(item):
     return item.get_closest_marker("django_db") or FIXTURES.intersection(item.fixturenames)
 
 
+def _depends_on_database(item):
+    if any(item.path.is_relative_to(TESTS / name) for name in FOLDERS_AND_FILES):
+        return True
+    return bool(SIGNS.search(inspect.getsource(item.function) + _shared_code(item.path)))
+
+
 @cache
-def _depends_on_database(file):
-    is_listed = any(file.is_relative_to(TESTS / name) for name in FOLDERS_AND_FILES)
-    return is_listed or bool(SIGNS.search(file.read_text()))
+def _shared_code(file):
+    """A file's constants, fixtures and helpers, which any of its tests may use."""
+    nodes = [node for node in ast.parse(file.read_text()).body if not isinstance(node, ast.Import | ast.ImportFrom)]
+    return "\n".join(ast.unparse(node) for node in nodes if not getattr(node, "name", "").lower().startswith("test"))
