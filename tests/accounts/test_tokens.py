@@ -73,7 +73,8 @@ def test_the_record_shows_the_token_also_after_it_is_revoked(direct):
 def test_a_vote_on_a_page_names_no_token(direct):
     _, call = direct.propose(refund, Say("Done."))
     direct.browser("finance-1").post(f"/calls/{call['id']}/decision/", {"decision": "deny", "revision": 1})
-    assert (Decision.objects.get().token, "api_token" in Entry.objects.get(action="call.vote").facts) == (None, False)
+    assert Decision.objects.get().facts["token"] is None
+    assert "api_token" not in Entry.objects.get(action="call.vote").facts
 
 
 def test_a_token_expires_and_needs_a_name_and_a_scope(direct, clock):

@@ -6,7 +6,8 @@ from chatapp.lib.scrub import Scrubber
 
 
 def test_the_first_token_shows_at_once_and_all_that_came_meanwhile_in_the_next_frame(monkeypatch):
-    monkeypatch.setattr(relay, "_checkpoint_soon", lambda *_: None)
+    monkeypatch.setattr(relay, "CHECKPOINT_SECONDS", 3600)  # There is no database to save to.
+    monkeypatch.setattr(relay, "_unsaved", {})
     response = SimpleNamespace(pk=1, turn_id=1, turn=SimpleNamespace(conversation_id=1))
 
     async def stream():
