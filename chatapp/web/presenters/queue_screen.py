@@ -150,5 +150,5 @@ def _call_detail(user: User, call: Call) -> Context:
         "earlier": earlier_cards,
         "origin": caller_of(call.run).origin(),
         "sign_ins": unavailable_servers.sign_in_waits(call.run_id) if is_mine_and_open else [],
-        "tool": call.server.tools.filter(name=call.tool).first() if call.server else None,
+        "tool": call.find_tool(),
     }

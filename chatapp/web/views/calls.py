@@ -13,7 +13,6 @@ from chatapp.calls.models import Call, Grant
 from chatapp.calls.review import actions
 from chatapp.calls.sending import answering
 from chatapp.lib.errors import Forbidden
-from chatapp.servers.models import Tool
 from chatapp.web.forms.arguments import ArgumentsForm
 from chatapp.web.forms.questions import forms_for
 from chatapp.web.presenters import queue_screen
@@ -73,7 +72,7 @@ def edit(request: Request, pk: UUID) -> HttpResponse:
         raise Forbidden(_("This call is not yours to decide."))
     if call.has_fixed_arguments:
         return render(request, "calls/edit.html", {"call": call})
-    tool = Tool.objects.filter(server=call.server_id or 0, name=call.tool).first()
+    tool = call.find_tool()
     schema = tool.input_schema if tool else {}
     seen = RevisionForm(request.POST)
     if seen.is_valid() and (missed := MissedEdits.since(call, seen.cleaned_data["revision"])):
