@@ -1,4 +1,4 @@
-"""Putting back the rows that a set-up made, which takes a fiftieth of the time that making them does."""
+"""Putting back the rows that a set-up made, which is quicker than making them again."""
 
 from django.apps import apps
 from django.db import connection, transaction
