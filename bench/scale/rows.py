@@ -179,14 +179,17 @@ class Seeder:
         start = self.random.randrange(len(self._words) - words)
         return " ".join(self._words[start : start + words])
 
+    @property
+    def tables(self) -> list[Table]:
+        return [each for each in vars(self).values() if isinstance(each, Table)]
+
     def write(self) -> None:
         if connection.vendor == "sqlite":
             connection.cursor().execute("PRAGMA cache_size = -500000")
             trigrams.uninstall()  # it is quicker to make in one go
         with connection.constraint_checks_disabled(), transaction.atomic():
-            for table in vars(self).values():
-                if isinstance(table, Table):
-                    table.write()
+            for table in self.tables:
+                table.write()
         trigrams.install()
         if connection.vendor == "postgresql":
             connection.cursor().execute("ANALYZE")  # as autovacuum soon would

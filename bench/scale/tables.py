@@ -11,7 +11,7 @@ class Table:
     """Values that vary are given as the database takes them: times, UUIDs and JSON as text."""
 
     def __init__(self, model: type[Model], /, **constant: Any) -> None:
-        self._model, self._rows = model, []
+        self._model, self._rows, self.name = model, [], model._meta.db_table
         sample, fields = model(**constant), model._meta.concrete_fields
         self._usual = {
             each.attname: each.get_db_prep_save(getattr(sample, each.attname), connection) for each in fields

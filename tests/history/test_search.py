@@ -125,11 +125,16 @@ def test_a_search_does_no_more_work_with_ten_times_the_chats_or_other_peoples(di
     monkeypatch.setattr(search, "MOST_MATCHES", 20)
     browser = direct.browser("support")
 
+    def searching():
+        if connection.vendor == "postgresql":
+            connection.cursor().execute("ANALYZE history_passage")
+        return sum(work(lambda: browser.get("/chats/find/?q=parcel"), ["history_passage"]).values())
+
     add_chats("support", 30, "parcel")
-    before = work(lambda: browser.get("/chats/find/?q=parcel"), "history_passage")
+    before = searching()
     add_chats("support", 270, "parcel" if connection.vendor == "sqlite" else "letter")  # PostgreSQL reads each match
     add_chats("outsider", 10_000, "parcel")
-    assert 0 < work(lambda: browser.get("/chats/find/?q=parcel"), "history_passage") < before * 1.5
+    assert 0 < searching() < before * 1.5
 
 
 @given(st.text(max_size=30), st.text(max_size=10))

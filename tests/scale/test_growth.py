@@ -21,6 +21,7 @@ from tests.work import work
 
 # PostgreSQL plans by size, and for some pages reads the whole of a table as small as these.
 FIXED_PLANS = connection.vendor == "sqlite"
+SLACK = 60  # PostgreSQL's planner also reads a few rows, at the ends of an index, for each join
 
 
 @pytest.fixture
@@ -35,14 +36,19 @@ def grow(seeder, past, waiting):
     seeder.write()
 
 
-def grown(steps, growth, slack):
-    """The steps whose work grows by more than half, with their work before and after."""
+def grown(steps, seeder, past, waiting):
+    """The work that grows by more than half with these calls, before and after, by step and table."""
+
+    def measure():
+        tables = [table.name for table in seeder.tables]
+        return {(name, part): done for name, step in steps.items() for part, done in work(step, tables).items()}
+
     for step in steps.values():
         step()  # the first request of a session does more
-    before = {name: work(step) for name, step in steps.items()}
-    growth()
-    after = {name: work(step) for name, step in steps.items()}
-    return {name: (before[name], after[name]) for name in steps if after[name] > before[name] * 1.5 + slack}
+    before = measure()
+    grow(seeder, past, waiting)
+    after = measure()
+    return {key: (before[key], after[key]) for key in before if after[key] > before[key] * 1.5 + SLACK}
 
 
 def test_other_peoples_calls_add_nothing_to_a_message_a_vote_a_sweep_or_a_page(direct, seeder):
@@ -73,7 +79,12 @@ def test_other_peoples_calls_add_nothing_to_a_message_a_vote_a_sweep_or_a_page(d
         "reviewed": lambda: reviewer.get("/activity/"),
     }
     direct.sweep()
-    assert grown(steps | (loads if FIXED_PLANS else {}), lambda: grow(seeder, 2000, 1000), slack=60) == {}
+    assert grown(steps | (loads if FIXED_PLANS else {}), seeder, 2000, 1000) == {}
+
+
+def test_a_step_that_reads_every_call_is_found_out(seeder):
+    steps = {"all": lambda: list(Call.objects.values_list("result")), "people": lambda: list(User.objects.all())}
+    assert {name for name, _ in grown(steps, seeder, 500, 0)} == {"all"}
 
 
 def test_an_approval_does_not_review_its_requesters_other_calls_when_no_rule_counts_them(direct, monkeypatch):
@@ -93,7 +104,7 @@ def test_a_full_page_of_calls_takes_no_more_work_with_five_times_the_calls(direc
     if FIXED_PLANS:
         paths["search"] = ["auditor", "/activity/?q=quixotic"]
     steps = {name: partial(direct.browser(who).get, path) for name, (who, path) in paths.items()}
-    assert grown(steps, lambda: grow(seeder, 6000, 2000), slack=60) == {}
+    assert grown(steps, seeder, 6000, 2000) == {}
 
 
 def test_a_long_queue_is_in_order_on_every_page_and_its_badge_stops_counting(direct, seeder):
