@@ -4,17 +4,19 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
+from typing import Any
 
 from django.conf import settings
-from django.db.models import Q
+from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext, ngettext
 
 from chatapp.accounts.models import Invitation, Use, User, fold_email
-from chatapp.lib import locks
+from chatapp.lib import locks, rows
 from chatapp.lib.digest import digest
 from chatapp.lib.errors import OverLimit, Refused
+from chatapp.lib.prepared import Prepared
 
 MINUTE, HOUR = timedelta(minutes=1), timedelta(hours=1)
 
@@ -97,21 +99,28 @@ def addresses_as_names(invitation: Invitation) -> Limit:
     return Limit(("address as name", invitation.sha256), 10, HOUR, gettext("You have given too many addresses."))
 
 
-@locks.transaction()
+@Prepared
+def _count(key: str, now: datetime) -> QuerySet[Use, Any]:
+    uses = Use.objects.filter(key=key, expires_at__gt=now)
+    return uses.values("key").annotate(count=Count("key")).values_list("count", flat=True)
+
+
+@locks.any_transaction()
 def spend(*limits: Limit, amount: int = 1) -> list[Use]:
     """Raises TooOften. In an action's transaction, what the action goes on to refuse does not count."""
     locks.counters("limit", *(limit.key for limit in limits))
     now = timezone.now()
-    locks.delete_unheld(Use.objects.filter(expires_at__lte=now))
     for limit in limits:
         if amount > limit.most:
             raise Refused(limit.cause)
+        if sum(_count(limit.key, now)) + amount <= limit.most:
+            continue
         newest_first = Use.objects.filter(key=limit.key, expires_at__gt=now).order_by("-expires_at")
         if in_the_way := newest_first[limit.most - amount :].first():
             raise TooOften(limit.cause, in_the_way.expires_at - now)
-    return Use.objects.bulk_create(
-        Use(key=limit.key, expires_at=now + limit.window) for limit in limits for _ in range(amount)
-    )
+    uses = [Use(key=limit.key, expires_at=now + limit.window) for limit in limits for _ in range(amount)]
+    rows.insert_all(uses)
+    return uses
 
 
 @contextmanager
@@ -125,3 +134,12 @@ def guess(*limits: Limit) -> Iterator[None]:
 
 def forget(*limits: Limit) -> None:
     Use.objects.filter(key__in=[limit.key for limit in limits]).delete()
+
+
+def lapsed() -> QuerySet[Use]:
+    """Not at once, so that the sweep clears a minute's in one go."""
+    return Use.objects.filter(expires_at__lte=timezone.now() - MINUTE)
+
+
+def forget_lapsed() -> None:
+    locks.delete_unheld(Use.objects.filter(expires_at__lte=timezone.now()))

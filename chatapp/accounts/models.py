@@ -18,6 +18,7 @@ from django.utils.translation import gettext_lazy
 from chatapp.audit.actions import record
 from chatapp.lib import locks
 from chatapp.lib.encryption import SecretField
+from chatapp.lib.prepared import Remembered
 
 
 def fold_email(address: str) -> str:
@@ -103,6 +104,11 @@ class User(auth.AbstractUser):
             if was_active and not self.is_active:
                 self.shut_out_at = timezone.now()
             super().save(**options)
+
+    @property
+    def memberships(self) -> dict[int, int]:
+        """The id of each of this person's groups, by that of the row that puts them in it."""
+        return dict(_memberships(self.pk))
 
     def validate_unique(self, exclude: Collection[str] | None = None) -> None:
         super().validate_unique(exclude)
@@ -281,3 +287,8 @@ class SetUpLink(models.Model):
     def replace(cls) -> None:
         """The caller holds the policy lock."""
         cls.objects.update_or_create(defaults={"number": cls.current_number() + 1})
+
+
+@Remembered
+def _memberships(user_id: int) -> models.QuerySet[Any, tuple[int, int]]:
+    return User.groups.through.objects.filter(user=user_id).values_list("pk", "group")

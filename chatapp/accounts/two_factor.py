@@ -6,6 +6,7 @@ import unicodedata
 
 from cryptography.hazmat.primitives.hashes import SHA1
 from cryptography.hazmat.primitives.twofactor.totp import TOTP
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.crypto import constant_time_compare
 from django.utils.translation import gettext, gettext_lazy
@@ -15,6 +16,7 @@ from chatapp.accounts.models import SecondFactor, SignInPolicy, User
 from chatapp.audit.actions import record
 from chatapp.lib import locks
 from chatapp.lib.errors import Conflict, Forbidden, Refused
+from chatapp.lib.prepared import Remembered
 
 STEP = 30
 WRONG = gettext_lazy("This code is not right, or was used already.")
@@ -34,8 +36,13 @@ def is_proven(user: User) -> bool:
     return SecondFactor.objects.filter(user=user, pk=user.proven_factor_id or 0).exists()
 
 
+@Remembered
+def _strict_policy() -> QuerySet[SignInPolicy, int]:
+    return SignInPolicy.objects.filter(reviewers_need_second_factor=True).values_list("pk", flat=True)
+
+
 def is_required() -> bool:
-    return SignInPolicy.objects.filter(reviewers_need_second_factor=True).exists()
+    return bool(_strict_policy())
 
 
 def why_not_review(user: User) -> str:

@@ -4,7 +4,6 @@ Django keeps a thread, and that thread's database connection, until a response e
 and names the events, and `with_event_streams` sends them.
 """
 
-import asyncio
 import json
 import time
 from collections.abc import AsyncGenerator, Awaitable, Callable
@@ -14,6 +13,8 @@ from typing import Any
 from django.core.handlers.asgi import ASGIRequest
 from django.http import HttpRequest, HttpResponse
 from ninja.responses import NinjaJSONEncoder
+
+from chatapp.lib.threads import until_either
 
 Message = dict[str, Any]
 Receive = Callable[[], Awaitable[Message]]
@@ -35,13 +36,7 @@ def respond(request: HttpRequest, batches: Batches) -> HttpResponse:
 def with_event_streams(django: Application) -> Application:
     async def application(scope: Message, receive: Receive, send: Send) -> None:
         named: list[Batches] = []
-        is_stream = has_left = False
-
-        async def listen() -> Message:
-            nonlocal has_left
-            message = await receive()
-            has_left = message["type"] == "http.disconnect"
-            return message
+        is_stream = False
 
         async def hold_open(message: Message) -> None:
             nonlocal is_stream
@@ -52,22 +47,11 @@ def with_event_streams(django: Application) -> Application:
             elif not is_stream:
                 await send(message)
 
-        await django({**scope, _KEY: named}, listen, hold_open)
-        if is_stream and not has_left:
-            await _until_disconnect(_write(named[0], send), receive)
+        await django({**scope, _KEY: named}, receive, hold_open)
+        if is_stream:
+            await until_either(_write(named[0], send), receive())  # Only a disconnection is left to come.
 
     return application
-
-
-async def _until_disconnect(work: Awaitable[None], receive: Receive) -> None:
-    writing, leaving = asyncio.ensure_future(work), asyncio.ensure_future(receive())
-    try:
-        await asyncio.wait([writing, leaving], return_when=asyncio.FIRST_COMPLETED)
-        if writing.done():
-            writing.result()
-    finally:
-        writing.cancel()
-        leaving.cancel()
 
 
 async def _write(batches: Batches, send: Send) -> None:

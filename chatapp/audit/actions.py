@@ -5,8 +5,8 @@ from django.db.models import Model, QuerySet
 
 from chatapp.audit import chain
 from chatapp.audit.models import Entry
-from chatapp.lib import locks
-from chatapp.lib.prepared import Prepared
+from chatapp.lib import locks, rows
+from chatapp.lib.prepared import Remembered
 
 
 def record(action: str, subject: Model, actor: Model | None = None, **facts: object) -> None:
@@ -45,9 +45,9 @@ def _append(entries: list[Entry]) -> None:
         entry.id, entry.previous = head.row + 1, head.hash
         entry.hash = entry.expected_hash()
         head = chain.Head(entry.id, entry.hash)
-    Entry.objects.bulk_create(entries, batch_size=1000)
+    rows.insert_all(entries)
 
 
-@Prepared
+@Remembered
 def _rows_about(subject_id: str) -> QuerySet[Entry, int]:
     return Entry.objects.filter(subject_id=subject_id).values_list("pk", flat=True)

@@ -31,6 +31,7 @@ jobs.register(
     direct.send_call,
     give_up=delays.give_up,
     for_each=lambda: Call.objects.ready_to_send().due(timezone.now()),
+    is_urgent=True,
 )
 jobs.register(
     "retry_hosted",

@@ -14,8 +14,8 @@ from chatapp.accounts.models import User
 from chatapp.audit.actions import record
 from chatapp.calls.models import Call, Requirement, Run
 from chatapp.calls.runs import caller_of
-from chatapp.lib import locks
-from chatapp.lib.prepared import Prepared
+from chatapp.lib import locks, rows
+from chatapp.lib.prepared import Prepared, Remembered
 from chatapp.live import topics
 from chatapp.notifications.actions import raise_events
 from chatapp.notifications.models import NoticeEvent
@@ -70,10 +70,16 @@ def lock_twins(calls: list[Call]) -> None:
     locks.counters("call", *(call.fingerprint for call in calls))
 
 
+@Remembered
+def of_run(pk: UUID) -> QuerySet[Call, str]:
+    """The state of each of its calls."""
+    return Call.objects.filter(run=pk).order_by().values_list("state", flat=True)
+
+
 def draft(run: Run, tool: Tool | None) -> Call:
     """Not stored yet, and without its arguments. A model can ask for a tool that does not exist."""
     assert run.requester
-    call = Call(run=run, position=run.calls.count(), requester=run.requester, requester_name=run.requester.username)
+    call = Call(run=run, position=len(of_run(run.pk)), requester=run.requester, requester_name=run.requester.username)
     if tool:
         server = call.server = tool.server
         call.server_label, call.server_name, call.tool = server.label, server.name_in_rules, tool.name
@@ -87,7 +93,7 @@ def create(call: Call) -> None:
         call.finished_at = timezone.now()
     if call.state == State.APPROVED or call.started_at:
         call.approved_at = timezone.now()
-    call.save(force_insert=True)
+    rows.insert(call)
     facts = {"turn": str(call.run_id), "server": call.server_id, "call": call.fingerprint, "by_hand": call.by_hand}
     record("call.proposed", call, call.requester, **facts)
     _record_state(call, None)
@@ -109,7 +115,7 @@ def move(call: Call, state: str, actor: User | None = None, **fields: Any) -> bo
         fields["retry_at"] = None
     if state == State.PENDING:
         fields |= {"delayed_at": None, "delay_note": ""}
-    if not Call.objects.filter(pk=call.pk, state=call.state, revision=call.revision).update(**fields):
+    if not rows.update(Call, {"pk": call.pk, "state": call.state, "revision": call.revision}, **fields):
         return False
     was = call.state
     for name, value in fields.items():
@@ -124,8 +130,8 @@ def follow(call: Call, was: str) -> None:
 
     `was` is the call's state before. It is the present one if only a wait has begun or ended.
     """
-    if call.state not in Call.OPEN:
-        call.requirements.update(is_open=False)
+    if call.state not in Call.OPEN and call.needs:
+        rows.update(Requirement, {"call": call.pk}, is_open=False)
     changed = [call]
     if State.UNKNOWN in (was, call.state):
         changed += call.run.calls.filter(state__in=Call.OPEN)  # They wait while its outcome is unknown.
@@ -206,16 +212,11 @@ def announce_twins(call: Call) -> None:
         caller_of(run).redraw()
 
 
-@Prepared
-def _reviewers_of(call: Call) -> QuerySet[Requirement, int | None]:
-    return Requirement.objects.filter(call=call).values_list("group", flat=True)
-
-
 def announce(call: Call) -> None:
     """Tell the pages of its requester and reviewers. If it ever needed a person, there may be notices to send."""
-    groups = _reviewers_of(call)
+    groups = [need.group_id for need in call.needs]
     for topic in {topics.user(call.requester_id), *map(topics.group, filter(None, groups))}:
         live.publish(topic, "calls")
-    if groups or call.state == State.UNKNOWN or call.settled:
+    if (groups or call.state == State.UNKNOWN or call.settled) and locks.is_first("news", call.pk):
         raise_events(NoticeEvent.About.CALL, [call.pk])
     caller_of(call.run).redraw()

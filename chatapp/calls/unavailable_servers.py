@@ -14,7 +14,7 @@ from chatapp.calls.runs import caller_of
 from chatapp.calls.sending import questions
 from chatapp.lib import locks
 from chatapp.lib.errors import Conflict
-from chatapp.lib.prepared import Prepared
+from chatapp.lib.prepared import Remembered
 from chatapp.servers.controls import why_off
 from chatapp.servers.models import Server
 
@@ -36,7 +36,7 @@ def await_sign_in(run: Run, server: Server) -> bool:
     return wait.is_waiting
 
 
-@Prepared
+@Remembered
 def _waits(run_id: UUID) -> QuerySet[UnavailableServer]:
     return UnavailableServer.objects.filter(run=run_id, is_waiting=True).select_related("server")
 

@@ -1,7 +1,7 @@
 from collections.abc import Iterable
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import Manager, QuerySet
 from django.utils import timezone
 from django.utils.text import Truncator
 from django.utils.translation import gettext as _
@@ -18,7 +18,7 @@ from chatapp.chats import attachments, branches, turns
 from chatapp.chats.models import Attachment, Conversation, Turn
 from chatapp.chats.models.chats import own_chat
 from chatapp.chats.options import Options
-from chatapp.lib import locks
+from chatapp.lib import locks, rows
 from chatapp.lib.digest import digest
 from chatapp.lib.errors import Conflict, Refused
 from chatapp.lib.prepared import Prepared
@@ -117,7 +117,7 @@ def delete_conversation(conversation: Conversation, *, has_expired: bool = False
 @locks.transaction()
 def send_message(conversation: Conversation, text: str, attachment_ids: Iterable[UUID] = (), key: str = "") -> Turn:
     locks.requester(conversation.owner_id)
-    if sent := already_sent(conversation.turns.all(), key, text):
+    if sent := already_sent(conversation.turns, key, text):
         return sent
     _check_at_rest(conversation)
     return _start_turn(conversation, text, attachments.own_drafts(conversation.owner, attachment_ids), key)
@@ -127,7 +127,7 @@ def send_message(conversation: Conversation, text: str, attachment_ids: Iterable
 def edit_message(turn: Turn, text: str, attachment_ids: Iterable[UUID] | None = None, key: str = "") -> Turn:
     """Start a branch beside this turn. With the turn's own text and files, that regenerates its answer."""
     locks.requester(turn.conversation.owner_id)
-    if sent := already_sent(turn.conversation.turns.all(), key, text):
+    if sent := already_sent(turn.conversation.turns, key, text):
         return sent
     if turn.by_hand:
         raise Refused(_("A call that was made by hand has no message to send again."))
@@ -158,7 +158,7 @@ def _has_key(key: str) -> QuerySet[Turn, UUID]:
     return Turn.objects.filter(key=key).values_list("pk", flat=True)[:1]
 
 
-def already_sent(among: QuerySet[Turn], key: str, text: str) -> Turn | None:
+def already_sent(among: QuerySet[Turn] | Manager[Turn], key: str, text: str) -> Turn | None:
     """The turn that an earlier request with this idempotency key made."""
     key = tidy_key(key)
     turn = among.filter(key=key).first() if key and _has_key(key) else None
@@ -191,19 +191,25 @@ def _start_turn(
     if beside:
         branches.hide_from(conversation, beside.depth)
     parent, key = beside.parent if beside else conversation.head, tidy_key(key)
-    turn = Turn.objects.create(conversation=conversation, parent=parent, text=text, key=key, model=model)
+    turn = Turn(conversation=conversation, parent=parent, text=text, key=key, model=model).insert()
     attachments.send_with(turn, files)
     is_new_model = parent is not None and parent.model_id != model.pk
     if files or is_new_model:
         attachments.note_losses(turn, is_new_model=is_new_model)
     more_changes = conversation.model != model or conversation.is_archived
-    conversation.head, conversation.model, conversation.updated_at = turn, model, timezone.now()
-    opening = text[:500] or files[0].name
-    conversation.title = conversation.title or Truncator(" ".join(opening.split())).chars(60)[:LONGEST_TITLE]
-    conversation.is_archived = conversation.is_unseen = False
-    conversation.save()
+    opening, now = text[:500] or files[0].name, timezone.now()
+    rows.change(
+        conversation,
+        head=turn,
+        model=model,
+        title=conversation.title or Truncator(" ".join(opening.split())).chars(60)[:LONGEST_TITLE],
+        is_archived=False,
+        is_unseen=False,
+        updated_at=now,
+        unindexed_at=now,
+    )
     record("turn.started", turn, conversation.owner, conversation=str(conversation.pk), text=digest(text))
-    turns.announce(turn)
+    turns.redraw(turn)
     live.publish(topics.user(conversation.owner_id), "chats" if more_changes else "sidebar")
     jobs.enqueue("advance_turn", turn.pk)
     return turn

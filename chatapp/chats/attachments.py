@@ -166,7 +166,7 @@ def own_drafts(owner: User, ids: Iterable[UUID]) -> list[Attachment]:
     """The attachments for a message. Raises Refused."""
     wanted = list(dict.fromkeys(ids))
     _check_count(len(wanted))
-    drafts = list(Attachment.objects.drafts().filter(owner=owner, pk__in=wanted))
+    drafts = list(Attachment.objects.drafts().filter(owner=owner, pk__in=wanted)) if wanted else []
     if len(drafts) < len(wanted):
         raise Refused(_("An attachment was already sent, or is no longer there. Remove it and attach it again."))
     return sorted(drafts, key=lambda draft: wanted.index(draft.pk))

@@ -10,15 +10,34 @@ from django.utils import timezone
 from chatapp.calls.models import Call
 from chatapp.calls.models.calls import MAY_HAVE_RUN
 from chatapp.chats.models import Conversation, Turn
-from chatapp.lib.prepared import Prepared
+from chatapp.lib.prepared import Prepared, Remembered
+from chatapp.lib.related import prefetch
 from chatapp.servers.models import Tool
 
 BATCH = 500
+NEWEST = 20
 
 
 def in_view(conversation: Conversation) -> QuerySet[Turn]:
     """Newest first."""
     return Turn.objects.whole().filter(conversation=conversation, hidden_at=None).order_by("-depth")
+
+
+@Prepared
+def _newest(conversation: Conversation) -> QuerySet[Turn]:
+    return in_view(conversation).prefetch_related(None)[:NEWEST]
+
+
+@Prepared
+def _among(conversation: Conversation, pks: list[UUID]) -> QuerySet[Turn]:
+    return in_view(conversation).prefetch_related(None).filter(pk__in=pks)
+
+
+def some_in_view(conversation: Conversation, pks: list[UUID] | None = None) -> list[Turn]:
+    """As `in_view`: those with these keys, or else the newest."""
+    turns = _newest(conversation) if pks is None else _among(conversation, pks)
+    prefetch(turns, *Turn.PARTS)
+    return turns
 
 
 def hide_from(conversation: Conversation, depth: int) -> None:
@@ -68,7 +87,7 @@ def has_hidden_turns(chat_id: UUID | None) -> bool:
     return bool(chat_id and _a_hidden_turn(chat_id))
 
 
-@Prepared
+@Remembered
 def _a_hidden_turn(chat_id: UUID) -> QuerySet[Turn, UUID]:
     return Turn.objects.filter(conversation=chat_id, hidden_at__isnull=False).values_list("pk", flat=True)[:1]
 

@@ -94,6 +94,9 @@ def problems(error: ValidationError) -> dict[str, str]:
     }
 
 
+_NONE_SET = Options()
+
+
 class OptionsField(models.JSONField):
     """Holds an `Options`, and stores only what is set."""
 
@@ -101,7 +104,9 @@ class OptionsField(models.JSONField):
         return self.to_python(super().from_db_value(value, expression, connection))
 
     def to_python(self, value: Any) -> Any:
-        return Options().changed(value) if isinstance(value, dict) else value
+        if not isinstance(value, dict):
+            return value
+        return _NONE_SET.changed(value) if value else _NONE_SET
 
     def get_prep_value(self, value: Any) -> Any:
         return super().get_prep_value(value.as_set() if isinstance(value, Options) else value)

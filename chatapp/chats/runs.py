@@ -15,7 +15,9 @@ from chatapp.calls.runs import Caller, Origin
 from chatapp.chats import branches, turns
 from chatapp.chats.models import Conversation, Response, Turn
 from chatapp.chats.traces.models import Listing
-from chatapp.lib.prepared import Prepared
+from chatapp.lib import rows
+from chatapp.lib.prepared import Remembered
+from chatapp.lib.related import related
 from chatapp.live import topics
 from chatapp.servers.auth.access import Access
 from chatapp.servers.models import Server
@@ -26,7 +28,7 @@ class TurnCaller(Caller):
     @cached_property
     def turn(self) -> Turn | None:
         """None once the chat is deleted."""
-        return _turn.first(self.run.pk)
+        return turns.find(self.run.pk)
 
     def why_withdrawn(self) -> str:
         if not self.turn or not (self.turn.model or self.turn.by_hand):
@@ -73,7 +75,7 @@ class TurnCaller(Caller):
     def origin(self) -> Origin | None:
         if not self.turn:
             return None
-        names = [file.name for file in self.turn.attachments.all()]
+        names = [file.name for file in related(self.turn, "attachments")]
         return Origin(self.turn.text, names, reverse("chat", args=[self.run.chat_id]))
 
     def is_at_rest(self) -> bool:
@@ -97,7 +99,7 @@ class TurnCaller(Caller):
 
     def note_listing(self, label: str, began: datetime, ended: datetime) -> None:
         if self.turn:
-            Listing.objects.create(turn=self.turn, server_label=label, started_at=began, finished_at=ended)
+            rows.insert(Listing(turn=self.turn, server_label=label, started_at=began, finished_at=ended))
 
 
 def servers_of(turn: Turn) -> list[Server]:
@@ -109,12 +111,7 @@ def secrets_of(turn: Turn, accesses: list[Access]) -> list[str]:
     return [*turn.model.provider.secrets, *secrets] if turn.model else secrets
 
 
-@Prepared
-def _turn(pk: UUID) -> QuerySet[Turn]:
-    return Turn.objects.filter(pk=pk).select_related("conversation__owner", "model__provider")
-
-
-@Prepared
+@Remembered
 def _servers(chat_id: UUID, user: User) -> QuerySet[Server]:
     """Shared ones first: an admin's server keeps its label if a personal one has the same."""
     chosen = Conversation.servers.through.objects.filter(conversation=chat_id).values("server")

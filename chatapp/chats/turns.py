@@ -10,27 +10,32 @@ from chatapp.accounts.models import User
 from chatapp.audit.actions import record
 from chatapp.calls import unavailable_servers
 from chatapp.calls.models import Call, Run, UnavailableServer
+from chatapp.calls.states import of_run
 from chatapp.chats.models import Conversation, Turn
-from chatapp.lib import locks
-from chatapp.lib.prepared import Prepared
+from chatapp.lib import locks, rows
+from chatapp.lib.prepared import Prepared, Remembered
 from chatapp.live import topics
+
+_MAY_BE_SENT = {Call.State.APPROVED, Call.State.NEEDS_INPUT}
 
 
 def move(
     turn: Turn, state: str, actor: User | None = None, layer: str = "", message: str = "", detail: str = ""
 ) -> None:
     locks.check_requester(turn.conversation.owner_id)
-    turn.state, turn.error_layer, turn.error_message, turn.error_detail = state, layer, message, detail
-    turn.save(update_fields=["state", "error_layer", "error_message", "error_detail"])
-    Run.objects.filter(pk=turn.run_id).update(is_open=turn.is_open)
+    rows.change(turn, state=state, error_layer=layer, error_message=message, error_detail=detail)
+    rows.update(Run, {"pk": turn.run_id}, is_open=turn.is_open)
     record(f"turn.{state}", turn, actor, failure=layer)
-    announce(turn)
-    if state != Turn.State.RUNNING:
-        chat = Conversation.objects.filter(pk=turn.conversation_id)
-        if state in (Turn.State.DONE, Turn.State.FAILED):
-            chat.update(is_unseen=True)
-        if state in (Turn.State.DONE, Turn.State.WAITING) and turn.conversation.naming == Conversation.Naming.WANTED:
+    of_chat: dict[str, object] = {"unindexed_at": timezone.now()}
+    if state in (Turn.State.DONE, Turn.State.FAILED):
+        of_chat["is_unseen"] = True
+    if state in (Turn.State.DONE, Turn.State.WAITING) and turn.conversation.naming == Conversation.Naming.WANTED:
+        if len(turn.text) > Conversation.SHORT_ENOUGH:
             jobs.enqueue("make_title", turn.conversation_id)
+        else:
+            of_chat["naming"] = Conversation.Naming.ASKED
+    rows.update(Conversation, {"pk": turn.conversation_id}, **of_chat)
+    redraw(turn)
     live.publish(topics.user(turn.conversation.owner_id), "sidebar")
 
 
@@ -40,21 +45,19 @@ def interrupt(turn: Turn) -> None:
     move(turn, Turn.State.FAILED, layer="model", message=message)
 
 
-@Prepared
-def call_states(run_id: UUID) -> QuerySet[Call, str]:
-    return Call.objects.filter(run=run_id).values_list("state", flat=True)
+@Remembered
+def _with_surroundings(turn_id: UUID) -> QuerySet[Turn]:
+    return Turn.objects.filter(pk=turn_id).select_related("conversation__owner", "model__provider", "parent", "run")
 
 
-@Prepared
-def _open(turn_id: UUID) -> QuerySet[Turn]:
-    return Turn.objects.filter(pk=turn_id, state__in=Turn.OPEN).select_related("conversation")
+def find(turn_id: UUID) -> Turn | None:
+    """With all that its next request, or a ruling on one of its calls, needs."""
+    return _with_surroundings.first(turn_id)
 
 
-@Prepared
-def running(turn_id: UUID) -> QuerySet[Turn]:
-    """With all that its next request needs."""
-    turns = Turn.objects.filter(pk=turn_id, state=Turn.State.RUNNING, by_hand=False)
-    return turns.select_related("conversation__owner", "model__provider", "parent", "run")
+def find_running(turn_id: UUID) -> Turn | None:
+    turn = find(turn_id)
+    return turn if turn and turn.state == Turn.State.RUNNING and not turn.by_hand else None
 
 
 @Prepared
@@ -69,11 +72,11 @@ def _delayed(run_id: UUID) -> QuerySet[Call, UUID]:
 
 def follow_calls(turn_id: UUID) -> None:
     """An open turn waits while it needs a person or a server, and nothing else is under way. Otherwise it goes on."""
-    turn = _open.first(turn_id)
-    if not turn:
+    turn = find(turn_id)
+    if not turn or not turn.is_open:
         return
-    states = set(call_states(turn.pk))
-    is_under_way = Call.State.RUNNING in states or bool(_ready_to_send(turn.pk))
+    states = set(of_run(turn.pk))
+    is_under_way = Call.State.RUNNING in states or bool(states & _MAY_BE_SENT and _ready_to_send(turn.pk))
     state = Turn.State.WAITING if not is_under_way and _has_to_wait(turn, states) else Turn.State.RUNNING
     if turn.by_hand and states.isdisjoint(Call.OPEN):
         state = Turn.State.DONE
@@ -108,12 +111,16 @@ def add_notice(turn: Turn, notice: str) -> None:
 
 
 def mark_unindexed(conversation_id: UUID) -> None:
-    Conversation.objects.filter(pk=conversation_id).update(unindexed_at=timezone.now())
+    rows.update(Conversation, {"pk": conversation_id}, unindexed_at=timezone.now())
 
 
 def announce(turn: Turn) -> None:
     """To open pages, and to search."""
     mark_unindexed(turn.conversation_id)
+    redraw(turn)
+
+
+def redraw(turn: Turn) -> None:
     live.publish(topics.conversation(turn.conversation_id), "turn", turn=str(turn.pk))
 
 

@@ -8,7 +8,9 @@ jobs.before_each_sweep(restore.hold_if_restored)
 jobs.before_each_sweep(notes.note_presence)
 jobs.register("hold_if_restored", restore.hold_if_restored)
 
-jobs.register("advance_turn", advance.advance_turn, give_up=store.give_up, for_each=recovery.turns_to_advance)
+jobs.register(
+    "advance_turn", advance.advance_turn, give_up=store.give_up, for_each=recovery.turns_to_advance, is_urgent=True
+)
 jobs.register(
     "recover_response", recovery.recover_response, give_up=recovery.give_up, for_each=recovery.abandoned_responses
 )

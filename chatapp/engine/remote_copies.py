@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from chatapp.chats.models import RemoteCopy, Response
 from chatapp.engine.toolset import Toolset
-from chatapp.lib import locks
+from chatapp.lib import locks, rows
 from chatapp.lib.threads import in_thread
 from chatapp.providers import client
 from chatapp.providers.errors import ModelError
@@ -27,12 +27,12 @@ logger = logging.getLogger(__name__)
 
 def note(chat_id: UUID | None, provider: Provider, copies: Iterable[tuple[Kind, object]]) -> None:
     """Without a chat, since it was deleted meanwhile, they are deleted at the next sweep."""
-    rows = [
+    noted = [
         RemoteCopy(conversation_id=chat_id, account=provider.account, kind=kind, remote_id=remote_id)
         for kind, remote_id in copies
         if isinstance(remote_id, str) and 0 < len(remote_id) <= 500 and remote_id.isprintable()
     ]
-    RemoteCopy.objects.bulk_create(rows, ignore_conflicts=True)
+    rows.insert_all(noted, on_conflict="DO NOTHING")
 
 
 def note_response(response: Response | None, toolset: Toolset, reading: Reading) -> None:

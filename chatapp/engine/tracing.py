@@ -13,6 +13,7 @@ from chatapp.chats.traces import requests
 from chatapp.chats.traces.models import Exchange
 from chatapp.engine.response import hosted
 from chatapp.engine.toolset import Toolset
+from chatapp.lib import rows
 from chatapp.lib.data import Data
 from chatapp.lib.prepared import Prepared
 from chatapp.lib.scrub import MASK
@@ -41,7 +42,7 @@ def opened(exchange: Exchange, response: Response, toolset: Toolset, body: Data,
         masked["tools"] = [_masked_tool(tool, own) for tool in body["tools"]]
     exchange.body = requests.store(chat.pk, scrubber.data(masked))
     exchange.started_at = timezone.now()
-    exchange.save()
+    rows.insert(exchange)
 
 
 @Prepared
@@ -62,7 +63,7 @@ def closed(response_id: int, reading: Reading, streamed: str) -> usage.Spend | N
         if exchange.too_long and exchange.approvals and (results := list(filter(hosted.is_report, reading.items))):
             # The request may have fitted until these came. The next one carries them, and can shorten them.
             exchange.history_size, exchange.is_least = exchange.history_size + tokens_in(results), False
-        exchange.save(update_fields=["phases", "finished_at", "error", "too_long", "history_size", "is_least"])
+        rows.store(exchange, "phases", "finished_at", "error", "too_long", "history_size", "is_least")
     if reading.is_free:
         usage.drop_charge(response_id)
         return None

@@ -2,7 +2,7 @@ from uuid import UUID, uuid4
 
 from django.db import models
 
-from chatapp.lib.prepared import Prepared
+from chatapp.lib.prepared import Remembered
 
 
 class Hold(models.Model):
@@ -48,6 +48,6 @@ class HeldChat(models.Model):
     id = models.UUIDField(primary_key=True)
 
 
-@Prepared
+@Remembered
 def _not_ended() -> models.QuerySet[Hold]:
     return Hold.objects.filter(ended_at=None)

@@ -17,6 +17,7 @@ from chatapp.jobs import local, sweep
 from chatapp.jobs.local import idle, start, stop, submit
 from chatapp.jobs.registry import FAULT, current, do_each, register, will_pass
 from chatapp.jobs.sweep import before_each_sweep
+from chatapp.lib import locks
 
 __all__ = [
     "FAULT",
@@ -38,6 +39,8 @@ register("sweep", sweep.sweep)
 
 
 def enqueue(name: str, subject: object = "") -> None:
+    if not locks.is_first("enqueue", name, subject):
+        return
     if settings.SEVERAL_MACHINES:
         from chatapp.jobs import shared
 

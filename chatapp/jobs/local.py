@@ -1,12 +1,13 @@
 """Jobs as tasks of this process. Those with the same name and subject run one at a time."""
 
 import asyncio
-import contextvars
 import uuid
+from functools import partial
 
 from django.utils.module_loading import autodiscover_modules
 
 from chatapp.jobs import registry
+from chatapp.lib import handover
 
 Key = tuple[str, str]
 
@@ -19,8 +20,7 @@ _loop: asyncio.AbstractEventLoop | None = None
 def submit(name: str, subject: object = "", *, unless_running: bool = False) -> None:
     """Run it here and now, if this process runs jobs. One that is running may have read too early, so it runs again."""
     if _loop:
-        # A fresh context: a task that inherits a request's would die with that request's thread.
-        _loop.call_soon_threadsafe(_spawn, (name, str(subject)), unless_running, context=contextvars.Context())
+        handover.call_on(_loop, partial(_spawn, (name, str(subject)), unless_running))
 
 
 def start() -> None:

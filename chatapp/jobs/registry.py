@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from chatapp.lib.disk import is_full
 from chatapp.lib.outages import is_outage
 from chatapp.lib.threads import in_thread
+from chatapp.lib.urgency import give_way
 
 BACK_OFF: tuple[float, ...] = (1, 4, 15, 40)  # seconds before each further attempt
 OUTAGE_PAUSE: float = 2
@@ -31,12 +32,13 @@ class Job:
     give_up: Callable[..., object] | None = None  # shows a person that `work` kept failing
     when: Callable[[], bool] | None = None  # whether the sweep should start it, with no subject
     for_each: Callable[[], Iterable[object]] | None = None  # the rows, or ids, that the sweep should start it for
+    is_urgent: bool = False  # A person waits for it, so it does not give way to others: see `lib.urgency`.
 
 
 JOBS: dict[str, Job] = {}
 
 
-def register(name: str, work: Callable[..., object], **options: Callable[..., Any]) -> None:
+def register(name: str, work: Callable[..., object], **options: Any) -> None:
     """The options are the other fields of `Job`."""
     JOBS[name] = Job(work, **options)
 
@@ -71,6 +73,8 @@ async def run(name: str, subject: str, run_id: str) -> None:
         logger.error("job=%s is not known to this version of Sayso", name)
         return
     job = JOBS[name]
+    if not job.is_urgent:
+        await give_way()
     # A job counts as running while it backs off, so the sweep does not start it again meanwhile.
     for seconds in BACK_OFF:
         if await _attempt(job.work, name, subject):

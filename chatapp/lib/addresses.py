@@ -2,6 +2,7 @@
 
 import ipaddress
 import posixpath
+from functools import lru_cache
 from urllib.parse import unquote, urlsplit
 
 from django.core.exceptions import ValidationError
@@ -35,6 +36,7 @@ def host(url: str) -> str:
     return (urlsplit(url).hostname or "").rstrip(".").encode("idna").decode()
 
 
+@lru_cache(maxsize=1024)  # Each ruling asks for that of every rule's server.
 def endpoint(url: str) -> str:
     """The same text for all spellings of one host and path."""
     parts = urlsplit(url)

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 from cryptography.fernet import Fernet, InvalidToken, MultiFernet
@@ -11,6 +12,8 @@ from django.conf import settings
 
 from chatapp.lib.exact_json import ExactJSONField
 from chatapp.lib.keys import WrongKeys, mark, reread_keys
+
+LONGEST_KEPT = 5_000
 
 
 def _rings() -> Iterator[list[str]]:
@@ -38,6 +41,12 @@ def decrypt(token: str, keys: list[str]) -> bytes | None:
     return None
 
 
+@lru_cache(maxsize=2048)
+def _decrypt_once(token: str, keys: tuple[str, ...]) -> bytes | None:
+    """A server has seven secrets, and each step of a chat reads it."""
+    return decrypt(token, list(keys))
+
+
 class SecretField(ExactJSONField):
     """Holds a JSON value, encrypted at rest. It cannot be filtered on."""
 
@@ -48,7 +57,8 @@ class SecretField(ExactJSONField):
         if value is None:
             return None
         for ring in _rings():
-            if (plain := decrypt(value, ring)) is not None:
+            plain = _decrypt_once(value, tuple(ring)) if len(value) < LONGEST_KEPT else decrypt(value, ring)
+            if plain is not None:
                 return json.loads(plain)
         raise WrongKeys(
             "A stored secret cannot be decrypted: keys.json in the data folder does not belong to this database."

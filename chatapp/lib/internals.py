@@ -19,6 +19,24 @@ def loaded_user(request: HttpRequest) -> Any:
     return getattr(request, "_cached_user", None)
 
 
+def shape_of_results(queryset: Any) -> Any:
+    """Whether it gives instances, dicts, tuples or single values, as the class that would make them."""
+    return queryset._iterable_class
+
+
+def prefetched(row: Any, name: str) -> list[Any] | None:
+    """What `row.<name>.all()` gives without a query, or None if it would make one."""
+    found = getattr(row, "_prefetched_objects_cache", {}).get(name)
+    return None if found is None else list(found)
+
+
+def set_prefetched(row: Any, name: str, rows: list[Any]) -> None:
+    """Django takes prefetched rows only from a query of its own."""
+    queryset = getattr(row, name).get_queryset()
+    queryset._result_cache, queryset._prefetch_done = rows, True
+    vars(row).setdefault("_prefetched_objects_cache", {})[name] = queryset
+
+
 def path_before_body(request: Any) -> bytes:
     """Twisted gives a request its path only after the whole body, which is too late to refuse a large one."""
     return bytes(request.channel._path)

@@ -8,7 +8,7 @@ A transaction that is opened elsewhere, such as by Django's admin, counts as `po
 """
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -16,6 +16,8 @@ from typing import Any, NamedTuple
 from django.db import connection
 from django.db.models import QuerySet
 from django.db.transaction import atomic, get_rollback, on_commit
+
+from chatapp.lib import handover, prepared
 
 POLICY, REQUESTER, COUNTER, CHAIN = range(4)
 
@@ -41,7 +43,7 @@ class _Lock(NamedTuple):
 
 @dataclass(frozen=True)
 class _Note:
-    """A lock that the transaction holds, or a row that it has collected for the chain.
+    """A lock that the transaction holds, a row that it has collected for the chain, or something that it has done.
 
     Notes are kept among Django's commit hooks, since those last exactly as long as PostgreSQL's locks: until the
     transaction ends, or is rolled back to an earlier savepoint.
@@ -50,6 +52,7 @@ class _Note:
     lock: _Lock | None = None
     row: Any = None
     append: Callable[[list[Any]], None] | None = None
+    deed: object = None
 
     def __call__(self) -> None:
         pass
@@ -73,14 +76,22 @@ def transaction() -> Iterator[None]:
         return
     _is_opening_shared.set(True)
     try:
-        with atomic():
+        with handover.together(), atomic(), prepared.remembering():
             _is_opening_shared.set(False)
+            prepared.forget()
             on_commit(_Note(_Lock(POLICY, "")))
             yield
             if not get_rollback():
                 _append_to_chain()
     finally:
         _is_opening_shared.set(False)
+
+
+@contextmanager
+def any_transaction() -> Iterator[None]:
+    """The same without a savepoint, for a step that refuses only before it writes."""
+    with nullcontext() if connection.in_atomic_block else transaction():
+        yield
 
 
 def requester(user_id: int | None) -> None:
@@ -109,6 +120,16 @@ def chain(rows: list[Any], append: Callable[[list[Any]], None]) -> None:
 def collected() -> list[Any]:
     """The audit rows that this transaction has yet to append."""
     return [note.row for note in _notes() if note.append]
+
+
+def is_first(*deed: object) -> bool:
+    """For what a transaction need do only once, such as enqueuing a job. Outside a shared one, always true."""
+    notes = _notes()
+    if any(note.deed == deed for note in notes):
+        return False
+    if notes:
+        on_commit(_Note(deed=deed))
+    return True
 
 
 def check_requester(user_id: int | None) -> None:
@@ -149,6 +170,7 @@ def _take(lock: _Lock) -> None:
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
             cursor.execute("SELECT pg_advisory_xact_lock(hashtextextended(%s, %s))", [lock.key, lock.rank])
+    prepared.forget()
     on_commit(_Note(lock))
 
 

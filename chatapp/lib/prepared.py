@@ -1,20 +1,28 @@
 """Queries that are built and compiled once. For a small one that is nine tenths of what Django spends on it.
 
-They are for the reads that every message or click makes. Nothing of their results is kept.
+They are for the reads that every message or click makes. `rows` has the same for writes.
 """
 
-import copy
 import inspect
-from collections.abc import Callable
+import re
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import datetime
-from functools import cached_property
-from typing import Any, Generic, ParamSpec, TypeVar, get_type_hints
+from functools import cached_property, lru_cache
+from operator import itemgetter
+from typing import Any, Generic, ParamSpec, TypeVar, cast, get_args, get_origin, get_type_hints
 from uuid import UUID
 
 from django.db import DEFAULT_DB_ALIAS, connections, models
+from django.db.models import query as django_query
+
+from chatapp.lib import internals
 
 P = ParamSpec("P")
 R = TypeVar("R")
+
+LONGEST_LIST = 256  # A query with a longer one is built each time, which then costs little beside its rows.
 
 _FIELDS: dict[type, Any] = {
     int: models.BigIntegerField(),
@@ -25,49 +33,177 @@ _FIELDS: dict[type, Any] = {
 
 
 class _Slot(models.Expression):
-    def __init__(self, position: int, kind: Any) -> None:
+    """Stands for an argument, or for one entry of an argument that is a list."""
+
+    def __init__(self, position: int, kind: Any, entry: int | None = None) -> None:
         super().__init__(_FIELDS.get(kind) or kind._meta.pk)
-        self.position = position
+        self.position, self.entry = position, entry
 
     def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
         return "%s", [self]
 
-    def filled(self, arguments: tuple[Any, ...], connection: Any) -> Any:
-        value = getattr(arguments[self.position], "pk", arguments[self.position])
+    def fill(self, arguments: Sequence[Any], connection: Any) -> Any:
+        value = arguments[self.position]
+        if self.entry is not None:
+            value = value[self.entry % len(value)]  # A list is padded with its own entries.
+        value = getattr(value, "pk", value)
         if value is None:  # where Django would have written IS NULL
             raise ValueError("A prepared query cannot compare with None.")
         return self.output_field.get_db_prep_value(value, connection)
 
 
+class _ListSlot(_Slot):
+    def __init__(self, position: int, kind: Any, size: int) -> None:
+        super().__init__(position, kind)
+        self._entries = [_Slot(position, kind, entry) for entry in range(size)]
+
+    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
+        return f"({', '.join(['%s'] * len(self._entries))})", self._entries
+
+
+class _Statement:
+    """A queryset's SQL, and the way from its rows to its results."""
+
+    def __init__(self, queryset: models.QuerySet[Any, Any]) -> None:
+        compiler: Any = queryset.query.clone().get_compiler(DEFAULT_DB_ALIAS)
+        self._sql, self._parameters = compiler.as_sql()
+        self.tables = frozenset(re.findall(r'(?:FROM|JOIN) "(\w+)"', self._sql))
+        self._width = compiler.col_count
+        converters = compiler.get_converters([column for column, _, _ in compiler.select[: self._width]])
+        self._converters = [(at, convert, column) for at, (steps, column) in converters.items() for convert in steps]
+        self._make = _maker(queryset, compiler)
+
+    def run(self, arguments: Sequence[Any]) -> list[Any]:
+        connection = connections[DEFAULT_DB_ALIAS]
+        values = [each.fill(arguments, connection) if type(each) is _Slot else each for each in self._parameters]
+        with connection.cursor() as cursor:
+            cursor.execute(self._sql, values)
+            rows = [list(row[: self._width]) for row in cursor.fetchall()]
+        for row in rows:
+            for at, convert, column in self._converters:
+                row[at] = convert(row[at], column, connection)
+        return list(map(self._make, rows))
+
+
+def _maker(queryset: models.QuerySet[Any, Any], compiler: Any) -> Callable[[list[Any]], Any]:
+    shape = internals.shape_of_results(queryset)
+    if shape is django_query.FlatValuesListIterable:
+        return itemgetter(0)
+    if shape is django_query.ValuesListIterable:
+        return tuple
+    if shape is django_query.ValuesIterable:
+        keys = list(compiler.query.selected)
+        return lambda row: dict(zip(keys, row, strict=True))
+    model, own = compiler.klass_info["model"], compiler.klass_info["select_fields"]
+    columns = slice(own[0], own[-1] + 1)
+    names = [column.target.attname for column, _, _ in compiler.select[columns]]
+    joined = django_query.get_related_populators(compiler.klass_info, compiler.select, DEFAULT_DB_ALIAS)
+
+    def make(row: list[Any]) -> models.Model:
+        made: models.Model = model.from_db(DEFAULT_DB_ALIAS, names, row[columns])
+        for each in joined:
+            each.populate(cast(Any, row), made)
+        return made
+
+    return make
+
+
 class Prepared(Generic[P, R]):
-    """Decorates a function that returns a queryset.
+    """Decorates a function that returns a queryset, without prefetches or annotated instances.
 
     The function runs once, on stand-ins for its arguments, which it can only use as values in filters. Anything else
-    that it reads, such as the time, is fixed from then on. Each argument is annotated as a model or one of `_FIELDS`.
+    that it reads, such as the time, is fixed from then on. Each argument is annotated as a model, as one of `_FIELDS`,
+    or as a list of either for `__in`.
     """
 
     def __init__(self, build: Callable[P, models.QuerySet[Any, R]]) -> None:
         self.build = build
+        self._statements: dict[tuple[int, ...], _Statement] = {}
 
-    def __call__(self, *arguments: P.args, **_: P.kwargs) -> list[R]:
-        template, compiled, sql, parameters = self._compiled
-        compiler, queryset = copy.copy(compiled), template.all()
-        compiler.connection = connection = connections[DEFAULT_DB_ALIAS]
-        values = [each.filled(arguments, connection) if isinstance(each, _Slot) else each for each in parameters]
-        compiler.as_sql = lambda: (sql, values)
-        queryset.query.get_compiler = lambda *_, **__: compiler
-        return list(queryset)
+    def __call__(self, *arguments: P.args, **named: P.kwargs) -> list[R]:
+        statement = self._statement(arguments)
+        return statement.run(arguments) if statement else list(self.build(*arguments, **named))
 
     def first(self, *arguments: P.args, **named: P.kwargs) -> R | None:
         return next(iter(self(*arguments, **named)), None)
 
     @cached_property
-    def _compiled(self) -> tuple[Any, Any, str, list[Any]]:
-        build: Callable[..., Any] = self.build
-        kinds = get_type_hints(build)
-        template = build(*(_Slot(at, kinds[name]) for at, name in enumerate(inspect.signature(build).parameters)))
-        compiler = template.query.clone().get_compiler(DEFAULT_DB_ALIAS)
-        sql, parameters = compiler.as_sql()
-        converters = compiler.get_converters([column for column, _, _ in compiler.select[: compiler.col_count]])
-        compiler.get_converters = lambda _: converters
-        return template, compiler, sql, parameters
+    def kinds(self) -> list[Any]:
+        hints = get_type_hints(self.build)
+        return [hints[name] for name in inspect.signature(self.build).parameters]
+
+    def _statement(self, arguments: Sequence[Any]) -> _Statement | None:
+        """Lists share one up to each power of two."""
+        lengths = [len(each) for each in arguments if type(each) is list]
+        if not all(0 < length <= LONGEST_LIST for length in lengths):
+            return None
+        sizes = tuple(2 ** (length - 1).bit_length() for length in lengths)
+        if sizes not in self._statements:
+            build: Callable[..., Any] = self.build
+            self._statements[sizes] = _Statement(build(*self._stand_ins(list(sizes))))
+        return self._statements[sizes]
+
+    def _stand_ins(self, sizes: list[int]) -> Iterator[Any]:
+        for position, kind in enumerate(self.kinds):
+            if get_origin(kind) is list:
+                yield _ListSlot(position, get_args(kind)[0], sizes.pop(0))
+            else:
+                yield _Slot(position, kind)
+
+
+class Remembered(Prepared[P, R]):
+    """A prepared query that a transaction makes only once, until it writes to one of the query's tables.
+
+    Its callers then share the instances, so none may change one without saving it. No argument is a list.
+    """
+
+    def __call__(self, *arguments: P.args, **named: P.kwargs) -> list[R]:
+        known, statement = _memory.known, self._statement(arguments)
+        if known is None or not statement:
+            return super().__call__(*arguments, **named)
+        key = (statement, *(getattr(each, "pk", each) for each in arguments))
+        if key not in known:
+            known[key] = statement.run(arguments)
+        return known[key].copy()
+
+
+class _Memory(threading.local):
+    known: dict[tuple[Any, ...], list[Any]] | None = None  # by statement and arguments
+
+
+_memory = _Memory()
+
+
+@contextmanager
+def remembering() -> Iterator[None]:
+    """Around work for which each `Remembered` read stays true: a transaction with its locks, or drawing one page."""
+    if _memory.known is not None:
+        yield
+        return
+    _memory.known = {}
+    try:
+        with connections[DEFAULT_DB_ALIAS].execute_wrapper(_forget_what_changes):
+            yield
+    finally:
+        _memory.known = None
+
+
+def forget() -> None:
+    """After a wait for a lock, during which its holder may have changed what was read."""
+    if _memory.known:
+        _memory.known.clear()
+
+
+def _forget_what_changes(execute: Callable[..., Any], sql: str, *rest: Any) -> Any:
+    if (known := _memory.known) and not sql.startswith(("SELECT", "SAVEPOINT", "RELEASE")):
+        table = _table_written(sql[:100])
+        for key in [key for key in known if not table or table in key[0].tables]:
+            del known[key]
+    return execute(sql, *rest)
+
+
+@lru_cache(maxsize=512)
+def _table_written(opening: str) -> str:
+    """Empty for any other statement, such as a rollback. It could change anything."""
+    found = re.match(r'(?:INSERT(?: OR IGNORE)? INTO|UPDATE|DELETE FROM) "(\w+)"', opening)
+    return found[1] if found else ""

@@ -1,8 +1,8 @@
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
-from typing import ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar
 from weakref import WeakKeyDictionary
 
 from asgiref.sync import sync_to_async
@@ -42,7 +42,21 @@ async def in_own_thread(function: Callable[[], R]) -> R:
         thread.shutdown(wait=False)
 
 
+async def until_either(work: Awaitable[Any], interruption: Awaitable[Any]) -> None:
+    """The one that has not ended by then is cancelled. An error of `work` is raised."""
+    tasks = [asyncio.ensure_future(work), asyncio.ensure_future(interruption)]
+    try:
+        await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks)
+    if not tasks[0].cancelled():
+        tasks[0].result()
+
+
 # For code that uses the database. Channels would run it all on one thread, where one slow query stalls everyone.
 in_thread = _Pool("database", 8).run
 # For bringing open pages up to date. A thousand of those must not stand before a call.
 in_page_thread = _Pool("pages", 3).run
+in_request_thread = _Pool("requests", 200).run

@@ -6,9 +6,12 @@ Channels' in-memory layer walks every socket for every message and drops bursts,
 import asyncio
 from collections import defaultdict
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from django.db import transaction
+
+from chatapp.lib import handover
 
 Event = dict[str, Any]
 Listener = Callable[[Event], None]
@@ -72,7 +75,7 @@ def publish(topic: str, kind: str, **fields: object) -> None:
     """Publish from any thread, once the current transaction commits."""
 
     def hand_over() -> None:
-        if _loop and not _loop.is_closed():
-            _loop.call_soon_threadsafe(send, topic, {"kind": kind, **fields})
+        if _loop:
+            handover.call_on(_loop, partial(send, topic, {"kind": kind, **fields}))
 
     transaction.on_commit(hand_over)

@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 from chatapp import jobs, live
 from chatapp.accounts.models import User
 from chatapp.audit.actions import record
-from chatapp.lib import locks
+from chatapp.lib import locks, rows
 from chatapp.lib.digest import digest
 from chatapp.lib.errors import Conflict, Refused
 from chatapp.live import topics
@@ -90,19 +90,14 @@ def _test() -> News:
 def raise_events(about: str, subject_ids: Iterable[object]) -> None:
     """Call this in the transaction of a change. A job then works out whom to tell, so a crash loses no notice."""
     now = timezone.now()
-    NoticeEvent.objects.bulk_create(
-        [NoticeEvent(about=about, subject_id=str(pk), due_at=now) for pk in subject_ids],
-        update_conflicts=True,
-        unique_fields=["about", "subject_id"],
-        update_fields=["due_at"],
-    )
+    events = [NoticeEvent(about=about, subject_id=str(pk), due_at=now) for pk in subject_ids]
+    rows.insert_all(events, on_conflict="(about, subject_id) DO UPDATE SET due_at = excluded.due_at")
     jobs.enqueue("compose_notices")
 
 
 def mark_told(event: NoticeEvent, told: Iterable[str], *, until: datetime | None = None, is_over: bool = False) -> None:
     """Call this in the transaction that queued the notices for it."""
-    event.told, event.due_at, event.closed_at = list(told), until, timezone.now() if is_over else None
-    event.save()
+    rows.change(event, told=list(told), due_at=until, closed_at=timezone.now() if is_over else None)
 
 
 @locks.transaction()

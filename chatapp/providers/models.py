@@ -17,7 +17,7 @@ from chatapp.lib import locks
 from chatapp.lib.addresses import validate_url
 from chatapp.lib.digest import fingerprint
 from chatapp.lib.encryption import SecretField
-from chatapp.lib.prepared import Prepared
+from chatapp.lib.prepared import Remembered
 from chatapp.providers.kinds import ABILITIES, BUILTIN, KINDS, Ability, Kind
 
 PRICES = ("input_price", "cached_input_price", "cache_write_price", "output_price")
@@ -285,6 +285,6 @@ class ChatModel(models.Model):
         return f"The model “{self.name}” is no longer offered to you. Choose another one, or ask an admin."
 
 
-@Prepared
+@Remembered
 def _offered(pk: int, user: User) -> models.QuerySet[ChatModel, int]:
     return ChatModel.objects.offered_to(user).filter(pk=pk).order_by().values_list("pk", flat=True)

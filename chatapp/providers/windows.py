@@ -55,6 +55,11 @@ def window_of(model: ChatModel) -> Window:
     return Window(OLLAMA_DEFAULT, f"Ollama usually gives it {OLLAMA_DEFAULT:,} tokens. {advice}")
 
 
+def can_measure(model: ChatModel) -> bool:
+    program = _program(model)
+    return program is None or program in _ASKERS
+
+
 async def measure(model: ChatModel) -> None:
     """Before each request, since such a server can be restarted with another window at any time."""
     probe, program = _Probe(model.provider), _program(model)

@@ -7,7 +7,7 @@ from chatapp.accounts.models import User
 from chatapp.audit.actions import record
 from chatapp.lib import locks
 from chatapp.lib.digest import digest
-from chatapp.lib.prepared import Prepared
+from chatapp.lib.prepared import Remembered
 from chatapp.live import topics
 from chatapp.servers.models import Controls, RemovedServer, Server
 
@@ -15,7 +15,7 @@ ALL_STOPPED = "An admin has stopped all tools."
 STOPPED = "An admin has stopped this server."
 
 
-@Prepared
+@Remembered
 def _stopped() -> QuerySet[Server]:
     return Server.objects.filter(is_stopped=True)
 

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -12,6 +13,7 @@ from chatapp.lib import locks
 from chatapp.lib.data import Data
 from chatapp.lib.digest import digest
 from chatapp.lib.errors import Refused
+from chatapp.lib.prepared import Prepared
 from chatapp.lib.threads import in_thread
 from chatapp.live import topics
 from chatapp.servers import pins
@@ -60,7 +62,8 @@ async def check_tools(server: Server, user: User | None, session: Session | None
     """
     access = session.access if session else await in_thread(Access.of, server, user)
     try:
-        await in_thread(_check_may_connect, server, user)
+        if server.owner_id or server.per_user:  # Any other may always be connected to.
+            await in_thread(_check_may_connect, server, user)
         if session:
             tools = await client.tools_on(session)
         else:
@@ -82,9 +85,14 @@ def _check_may_connect(server: Server, user: User | None) -> None:
         raise SignInNeeded
 
 
+@Prepared
+def _stored(server: Server) -> QuerySet[Server]:
+    return Server.objects.filter(pk=server)
+
+
 def _unchanged(asked: Server) -> Server | None:
     """None if it was edited or removed while it was being listed."""
-    server = Server.objects.filter(pk=asked.pk).first()
+    server = _stored.first(asked)
     return server if server and server.destination == asked.destination else None
 
 

@@ -1,14 +1,13 @@
 from decimal import Decimal
 from typing import Any, NamedTuple
 
-from django.contrib.auth.models import Group
 from django.db.models import Q, QuerySet
 from django.urls import reverse
 
 from chatapp import live
 from chatapp.accounts.models import User
 from chatapp.audit.actions import record
-from chatapp.lib import locks
+from chatapp.lib import locks, rows
 from chatapp.lib.prepared import Prepared
 from chatapp.live import topics
 from chatapp.notifications.actions import News, tell
@@ -51,11 +50,6 @@ def delete_budget(budget: Budget, actor: User | None) -> None:
 
 
 @Prepared
-def _groups_of(user: User) -> QuerySet[Group, int]:
-    return Group.objects.filter(user=user).values_list("pk", flat=True)
-
-
-@Prepared
 def _uncounted(response_id: int) -> QuerySet[Charge]:
     return Charge.objects.filter(response_id=response_id, input_tokens=None)
 
@@ -63,7 +57,7 @@ def _uncounted(response_id: int) -> QuerySet[Charge]:
 def open_charge(response_id: int | None, user: User, model: ChatModel, expected_tokens: int) -> Charge:
     """Call this, and the two below, in the transaction that records the same step of the response."""
     rates = prices.prices_of(model)
-    charge = Charge.objects.create(
+    charge = Charge(
         response_id=response_id,
         user=user,
         username=user.username,
@@ -72,8 +66,8 @@ def open_charge(response_id: int | None, user: User, model: ChatModel, expected_
         tiers=rates.tiers,
         **rates.usual,
     )
-    if groups := _groups_of(user):
-        charge.groups.add(*groups)
+    rows.insert(charge)
+    rows.insert_all([Charge.groups.through(charge_id=charge.pk, group_id=group) for group in user.memberships.values()])
     return charge
 
 
@@ -105,23 +99,29 @@ def charge_trial(user: User, provider: Provider, name: str, usage: dict[str, Any
 
 def _close(charge: Charge, usage: dict[str, Any], guessed_output: int) -> Spend:
     before = charge.counted
-    for name, count in prices.counts_in(usage).items():
+    counts = prices.counts_in(usage)
+    for name, count in counts.items():
         setattr(charge, name, count)
     charge.cost, charge.estimate = prices.cost_of(charge, guessed_output)
     charge.is_open = False
-    charge.save()
+    rows.store(charge, *counts, "cost", "estimate", "is_open")
     return Spend(charge, charge.counted - before)
+
+
+@Prepared
+def _budgets_of(charge: Charge, user_id: int) -> QuerySet[Budget, int]:
+    groups = Charge.groups.through.objects.filter(charge=charge).values("group")
+    return Budget.objects.filter(Q(user=user_id) | Q(group__in=groups)).values_list("pk", flat=True)
 
 
 def tell_budgets(spend: Spend) -> None:
     """Call this last in the transaction that closed the charge, since a whole group waits for its budget's lock."""
     charge, added = spend
-    budgets = Budget.objects.filter(Q(user__in=[charge.user_id]) | Q(group__in=charge.groups.all()))
-    if added <= 0 or not (budget_ids := list(budgets.values_list("pk", flat=True))):
+    if added <= 0 or not (budget_ids := _budgets_of(charge, charge.user_id or 0)):
         return
     # Of charges that close together, each must count those before it, or a budget's notice is lost or doubled.
     locks.counters("spend", *budget_ids)
-    for standing in standings(budgets, Month.of(charge.at)):
+    for standing in standings(Budget.objects.filter(pk__in=budget_ids), Month.of(charge.at)):
         if standing.state != standing.state_at(standing.spent - added):
             _announce(standing)
         if standing.state != "ok":  # open chats show its figures

@@ -8,7 +8,7 @@ from django.db.models import F, QuerySet
 from chatapp import jobs
 from chatapp.accounts.models import User
 from chatapp.lib.errors import OverLimit
-from chatapp.lib.prepared import Prepared
+from chatapp.lib.prepared import Remembered
 from chatapp.providers.models import ChatModel
 from chatapp.usage.models import Budget, BudgetQuerySet, Charge
 from chatapp.usage.months import Month
@@ -67,7 +67,7 @@ def standings(budgets: BudgetQuerySet, month: Month) -> list[Standing]:
     return sorted(found, key=lambda standing: -standing.percent)
 
 
-@Prepared
+@Remembered
 def _budgets_on(user: User) -> QuerySet[Budget, int]:
     return Budget.objects.bearing_on(user).order_by().values_list("pk", flat=True)
 

@@ -1,4 +1,4 @@
-"""Django's ASGI handler, with all the middleware and the view in one trip to the request's thread, not thirty.
+"""Django's ASGI handler, with all the middleware and the view in one trip to a thread, not thirty.
 
 It also lets the health check and the metrics in under any host name, and answers when the disk is full.
 """
@@ -6,14 +6,18 @@ It also lets the health check and the metrics in under any host name, and answer
 import asyncio
 import io
 import logging
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from typing import Any
 
 from asgiref.sync import sync_to_async
-from django.core.handlers.asgi import ASGIHandler, ASGIRequest
+from django.core import signals
+from django.core.exceptions import RequestAborted
+from django.core.handlers.asgi import ASGIHandler, ASGIRequest, get_script_prefix
+from django.urls import set_script_prefix
 from servestatic.middleware import ServeStaticMiddleware
 
 from chatapp.lib import disk
+from chatapp.lib.threads import in_request_thread, until_either
 from chatapp.web.views import errors
 
 LARGE_BODY = 1_000_000
@@ -27,7 +31,7 @@ logger = logging.getLogger("chatapp.disk")
 class Handler(ASGIHandler):
     def __init__(self) -> None:
         self.load_middleware(is_async=False)
-        self._files_first = ServeStaticMiddleware(sync_to_async(self.get_response))  # it works only on the event loop
+        self._files_first = ServeStaticMiddleware(self._run_view)  # it works only on the event loop
         self._large = asyncio.Semaphore(LARGE_AT_ONCE)
 
     async def handle(self, scope: Any, receive: Any, send: Any) -> None:
@@ -36,8 +40,8 @@ class Handler(ASGIHandler):
             scope = {**scope, "headers": [*others, (b"host", b"localhost")]}
         if disk.BODY_LOST not in dict(scope["headers"]):
             try:
-                with scope.get(disk.BODY_IN_SCOPE) or nullcontext():
-                    await super().handle(scope, receive, send)
+                with suppress(RequestAborted), await self._take_body(scope, receive) as body:
+                    await self._answer(scope, body, receive, send)
                 return
             except OSError as error:  # Django puts a large body in a temporary file before any middleware runs
                 if not disk.is_full(error):
@@ -45,8 +49,23 @@ class Handler(ASGIHandler):
         logger.error("The disk for temporary files is full, so a request was refused.")
         await self.send_response(errors.disk_full(ASGIRequest(scope, io.BytesIO())), send)
 
-    def create_request(self, scope: Any, body_file: Any) -> Any:
-        return super().create_request(scope, scope.get(disk.BODY_IN_SCOPE, body_file))
+    async def _take_body(self, scope: Any, receive: Any) -> Any:
+        if disk.BODY_IN_SCOPE not in scope:
+            return await self.read_body(receive)
+        await receive()  # It is empty.
+        return scope[disk.BODY_IN_SCOPE]
+
+    async def _answer(self, scope: Any, body: Any, receive: Any, send: Any) -> None:
+        set_script_prefix(get_script_prefix(scope))
+        request, response = self.create_request(scope, body)
+        response = response or await self.run_get_response(request)
+        if not response.streaming:
+            await self.send_response(response, send)
+            return
+        try:
+            await until_either(self.send_response(response, send), receive())  # Only a disconnection is left to come.
+        finally:
+            await sync_to_async(response.close)()
 
     async def get_response_async(self, request: Any) -> Any:
         length = request.headers.get("content-length", "")
@@ -54,4 +73,14 @@ class Handler(ASGIHandler):
         async with self._large if is_large else nullcontext():
             response = await self._files_first(request)
         response.headers.setdefault("X-Content-Type-Options", "nosniff")
+        return response
+
+    async def _run_view(self, request: Any) -> Any:
+        return await in_request_thread(self._respond, request)
+
+    def _respond(self, request: Any) -> Any:
+        signals.request_started.send(sender=type(self), scope=request.scope)
+        response = self.get_response(request)
+        if not response.streaming:
+            response.close()
         return response

@@ -4,10 +4,11 @@
 """
 
 from datetime import timedelta
+from operator import attrgetter
 from uuid import UUID
 
 from django.db import transaction
-from django.forms import model_to_dict
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from chatapp import jobs
@@ -16,15 +17,19 @@ from chatapp.audit.actions import record
 from chatapp.calls import states
 from chatapp.calls.gate import twins
 from chatapp.calls.gate.rulings import Ruling, rule_on
+from chatapp.calls.gate.votes import Need
 from chatapp.calls.models import Call, Requirement, seals
 from chatapp.calls.models.calls import for_the_gate
 from chatapp.calls.sending import lost_sessions, questions
 from chatapp.hold import notes
-from chatapp.lib import locks
+from chatapp.lib import locks, rows
+from chatapp.lib.prepared import Prepared
 
 State = Call.State
 # A sender that was frozen for longer must not send: from `GRACE` on, its call can be unknown, settled and made anew.
 SEND_WITHIN = timedelta(seconds=20)
+
+_terms = attrgetter("rule_key", "when", "group_id", *seals.TERMS)
 
 
 def load(pk: UUID) -> Call:
@@ -66,12 +71,16 @@ def claim(batch: list[Call]) -> bool:
     if any(call.state != State.APPROVED or call.waits_for_settling for call in batch):
         return False
     now = timezone.now()
+
+    def start(call: Call) -> bool:
+        return states.move(call, State.RUNNING, started_at=now, deadline=call.next_deadline(), attempts=1)
+
+    if len(batch) == 1:
+        return start(batch[0])
     with locks.transaction():
-        for call in batch:
-            if not states.move(call, State.RUNNING, started_at=now, deadline=call.next_deadline(), attempts=1):
-                transaction.set_rollback(True)  # Nothing will be sent, so none of the batch may stay claimed.
-                return False
-    return True
+        if not (is_claimed := all(map(start, batch))):
+            transaction.set_rollback(True)  # Nothing will be sent, so none of the batch may stay claimed.
+    return is_claimed
 
 
 def note_claim(batch: list[Call]) -> bool:
@@ -83,8 +92,12 @@ def note_claim(batch: list[Call]) -> bool:
         jobs.submit("hold_if_restored")  # In this process, since the note may be on this machine alone.
         return False
     # Since the claim, the database may have been put back, or a hold may have begun and taken these calls back.
-    stored = Call.objects.filter(pk__in=[call.pk for call in batch], state=State.RUNNING)
-    return set(stored.values_list("pk", "revision")) == {(call.pk, call.revision) for call in batch}
+    return set(_running(batch)) == {(call.pk, call.revision) for call in batch}
+
+
+@Prepared
+def _running(calls: list[Call]) -> QuerySet[Call, tuple[UUID, int]]:
+    return Call.objects.filter(pk__in=calls, state=State.RUNNING).order_by().values_list("pk", "revision")
 
 
 def resume(call: Call, actor: User | None = None) -> bool:
@@ -123,25 +136,35 @@ def is_repeatable(call: Call) -> bool:
 
 def _store_ruling(call: Call, ruling: Ruling) -> None:
     """Keep what the card and the queue show in step with the ruling."""
-
-    def terms(requirement: Requirement, voters: set[int]) -> object:
-        return model_to_dict(requirement, exclude=["id", "voters"]), voters
-
-    stored = call.requirements.prefetch_related("voters")
-    before = [terms(each, {voter.pk for voter in each.voters.all()}) for each in stored]
-    after = [terms(need.requirement, need.voters) for need in ruling.count.needs]
-    if (call.note, call.expires_at, call.basis, before) == (ruling.note, ruling.expires_at, ruling.basis, after):
-        return
-    if {each.group_id for each in stored} - {need.requirement.group_id for need in ruling.count.needs}:
+    stored, needs = call.needs, ruling.count.needs
+    has_same_terms = list(map(_terms, stored)) == [_terms(need.requirement) for need in needs]
+    if has_same_terms:
+        _store_counts(call, stored, needs)
+        if (call.note, call.expires_at, call.basis) == (ruling.note, ruling.expires_at, ruling.basis):
+            return
+    if {each.group_id for each in stored} - {need.requirement.group_id for need in needs}:
         states.announce(call)  # to those who lose it
     sealed = seals.rules(call)
-    call.note, call.expires_at, call.basis = ruling.note, ruling.expires_at, ruling.basis
-    call.save(update_fields=["note", "expires_at", "basis"])
-    call.requirements.all().delete()
-    _store_needs(ruling)
+    rows.change(call, note=ruling.note, expires_at=ruling.expires_at, basis=ruling.basis)
+    if not has_same_terms:
+        call.requirements.all().delete()
+        _store_needs(ruling)
     if seals.rules(call) != sealed:
         record("call.reviewed", call)
     states.announce(call)
+
+
+def _store_counts(call: Call, stored: list[Requirement], needs: list[Need]) -> None:
+    """For requirements whose terms are as they were."""
+    voters = call.counted_voters
+    for requirement, need in zip(stored, needs, strict=True):
+        before = voters[requirement.pk]
+        if (requirement.received, before) != (need.requirement.received, need.voters):
+            rows.change(requirement, received=need.requirement.received)
+            if lost := before - need.voters:
+                requirement.voters.remove(*lost)
+            _add_voters(requirement, need.voters - before)
+            states.announce(call)
 
 
 def _mark_votes(call: Call, ruling: Ruling) -> None:
@@ -157,5 +180,8 @@ def _mark_votes(call: Call, ruling: Ruling) -> None:
 
 def _store_needs(ruling: Ruling) -> None:
     for need in ruling.count.needs:
-        need.requirement.save()
-        need.requirement.voters.add(*need.voters)
+        _add_voters(rows.insert(need.requirement), need.voters)
+
+
+def _add_voters(requirement: Requirement, user_ids: set[int]) -> None:
+    rows.insert_all([Requirement.voters.through(requirement_id=requirement.pk, user_id=pk) for pk in user_ids])

@@ -1,6 +1,8 @@
 """Approving in advance. A grant stands in for the requester's own say-so, and for nobody else's."""
 
-from django.db.models import F, Q
+from uuid import UUID
+
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -11,10 +13,13 @@ from chatapp.calls.gate.votes import was_shut_out
 from chatapp.calls.models import Call, Grant, Requirement
 from chatapp.lib import locks
 from chatapp.lib.errors import Refused
+from chatapp.lib.prepared import Prepared
+
+_NO_CHAT = UUID(int=0)
 
 
 def can_grant(call: Call, user: User) -> bool:
-    return call.requester_id == user.pk and all(need.is_grantable for need in call.requirements.all())
+    return call.requester_id == user.pk and all(need.is_grantable for need in call.needs)
 
 
 def give(call: Call, user: User, scope: str) -> None:
@@ -33,16 +38,22 @@ def give(call: Call, user: User, scope: str) -> None:
     record("grant.given", grant, user, call=str(call.pk), scope=scope, rules=sorted(keys))
 
 
-def standing_in(call: Call, required: list[Requirement]) -> Grant | None:
-    """The grant, if any, that meets one of these requirements."""
-    given = Grant.objects.filter(
-        Q(chat_id=None) | Q(chat_id=call.run.chat_id),
-        user=call.requester_id,
-        tool__server=call.server_id,
-        tool__name=call.tool,
-        destination=call.destination,
+@Prepared
+def _given(user_id: int, server_id: int, tool: str, destination: str, chat_id: UUID) -> QuerySet[Grant]:
+    return Grant.objects.filter(
+        Q(chat_id=None) | Q(chat_id=chat_id),
+        user=user_id,
+        tool__server=server_id,
+        tool__name=tool,
+        destination=destination,
         created_at__gt=F("tool__changed_at"),
     )
+
+
+def standing_in(call: Call, required: list[Requirement]) -> Grant | None:
+    """The grant, if any, that meets one of these requirements."""
+    chat_id = call.run.chat_id or _NO_CHAT
+    given = _given(call.requester_id or 0, call.server_id or 0, call.tool, call.destination, chat_id)
     grants = [grant for grant in given if not _has_lost_its_account(grant)]
     unmet = [each for each in required if not each.is_met] if not call.is_edited else []
     best = max(grants, key=lambda grant: sum(map(grant.covers, unmet)), default=None)

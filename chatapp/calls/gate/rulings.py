@@ -3,17 +3,20 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
+from uuid import UUID
 
-from django.db.models import QuerySet
+from django.contrib.auth.models import Group
+from django.db.models import Count, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from chatapp.accounts.models import User
 from chatapp.calls.gate import grants, twins, votes
 from chatapp.calls.gate.facts import find_undeclared, versions_of
 from chatapp.calls.models import Call, Requirement
 from chatapp.calls.runs import Caller, caller_of
 from chatapp.hold.models import Hold
-from chatapp.lib.prepared import Prepared
+from chatapp.lib.prepared import Prepared, Remembered
 from chatapp.policy.models import DEFAULT_EXPIRY, Rule
 from chatapp.policy.verdicts import Verdict, judge
 from chatapp.servers.controls import why_off
@@ -103,8 +106,13 @@ def undeclared_marks(call: Call) -> dict[str, Any]:
 
 
 def was_denied(call: Call) -> bool:
-    denied = Call.objects.filter(run=call.run_id, state=State.DENIED)
+    denied = _denied(call.run_id)
     return any(call.fingerprint in (each.fingerprint, each.fingerprint_of(each.proposed)) for each in denied)
+
+
+@Prepared
+def _denied(run_id: UUID) -> QuerySet[Call]:
+    return Call.objects.filter(run=run_id, state=State.DENIED)
 
 
 def _apply_verdict(call: Call, verdict: Verdict, caller: Caller) -> Ruling:
@@ -114,7 +122,7 @@ def _apply_verdict(call: Call, verdict: Verdict, caller: Caller) -> Ruling:
     repeat = _why_to_check(call) or caller.why_asked(call)
     may_repeat = bool(repeat or twins.in_doubt(call))
     # A call that was put to a person is never sent just because a rule was loosened.
-    is_allowed = verdict.effect == Rule.Effect.ALLOW and not may_repeat and not call.requirements.exists()
+    is_allowed = verdict.effect == Rule.Effect.ALLOW and not may_repeat and not call.needs
     asking = verdict.rules if verdict.effect == Rule.Effect.ASK else []
     since = call.restored_at or call.created_at
     expires_at = since + min((rule.expires for rule in asking), default=DEFAULT_EXPIRY)
@@ -182,9 +190,14 @@ def _may_rest_on_a_grant(call: Call, required: list[Requirement]) -> bool:
 def _is_short_of_people(requirement: Requirement) -> bool:
     if not requirement.group:
         return False
-    people = requirement.group.user_set.filter(is_active=True)
-    eligible = people if requirement.self_approval else people.exclude(pk=requirement.call.requester_id or 0)
-    return eligible.count() < requirement.approvals
+    but = 0 if requirement.self_approval else requirement.call.requester_id or 0
+    return sum(_count_members(requirement.group, but)) < requirement.approvals
+
+
+@Prepared
+def _count_members(group: Group, but: int) -> QuerySet[Any, int]:
+    members = User.groups.through.objects.filter(group=group, user__is_active=True).exclude(user=but)
+    return members.values("group").annotate(count=Count("user")).values_list("count", flat=True)
 
 
 def _requirement(call: Call, rule: Rule) -> Requirement:
@@ -201,6 +214,6 @@ def _requirement(call: Call, rule: Rule) -> Requirement:
     )
 
 
-@Prepared
+@Remembered
 def _rules_on(server: Server) -> QuerySet[Rule]:
     return Rule.objects.bearing_on(server)

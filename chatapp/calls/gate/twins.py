@@ -11,7 +11,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from chatapp.calls.models import Call
-from chatapp.lib.prepared import Prepared
+from chatapp.lib.prepared import Prepared, Remembered
 
 State = Call.State
 WINDOW = timedelta(hours=24)
@@ -63,7 +63,7 @@ def _any_other(pk: UUID, fingerprint: str) -> QuerySet[Call, UUID]:
     return _one(Call.objects.filter(fingerprint=fingerprint).exclude(pk=pk))
 
 
-@Prepared
+@Remembered
 def _in_doubt(pk: UUID, fingerprint: str) -> QuerySet[Call, UUID]:
     return _one(Call.objects.in_doubt().filter(fingerprint=fingerprint).exclude(pk=pk))
 

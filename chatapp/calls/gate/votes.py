@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
 
 from django.db.models import QuerySet
 
@@ -69,14 +68,14 @@ def tally_by_group(requirements: Iterable[Requirement]) -> list[Tally]:
 
 def memberships_of(user: User, group_ids: list[int]) -> list[int]:
     """Joining a group makes a new row, so these ids show later whether the person has left in between."""
-    return [pk for pk, group_id in _memberships(user) if group_id in group_ids] if group_ids else []
+    return [pk for pk, group_id in user.memberships.items() if group_id in group_ids] if group_ids else []
 
 
 def _unbroken_memberships(vote: Decision) -> set[int]:
     """The groups for which the voter spoke, and which they have not left since."""
     if not vote.user or not vote.membership_ids:
         return set()
-    return {group_id for pk, group_id in _memberships(vote.user) if pk in vote.membership_ids}
+    return {group_id for pk, group_id in vote.user.memberships.items() if pk in vote.membership_ids}
 
 
 def _why_not(vote: Decision, need: Requirement, groups: set[int]) -> str:
@@ -106,8 +105,3 @@ def was_shut_out(user: User, since: datetime) -> bool:
 @Prepared
 def _approvals(call: Call, revision: int) -> QuerySet[Decision]:
     return Decision.objects.filter(call=call, revision=revision, approve=True).select_related("user")
-
-
-@Prepared
-def _memberships(user: User) -> QuerySet[Any, tuple[int, int]]:
-    return User.groups.through.objects.filter(user=user).values_list("pk", "group")

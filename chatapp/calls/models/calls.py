@@ -1,5 +1,7 @@
 import json
 import uuid
+from collections import defaultdict
+from collections.abc import Container
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -13,11 +15,12 @@ from django.utils import timezone
 
 from chatapp.accounts.models import User
 from chatapp.calls.models import seals
-from chatapp.calls.models.runs import Run
+from chatapp.calls.models.runs import Question, Run
 from chatapp.files.models import StoredFile
 from chatapp.lib import locks
 from chatapp.lib.digest import digest
-from chatapp.lib.prepared import Prepared
+from chatapp.lib.prepared import Prepared, Remembered
+from chatapp.lib.related import related
 from chatapp.servers import titles
 from chatapp.servers.models import Server, Tool
 from chatapp.servers.schemas.arguments import canonical
@@ -39,11 +42,14 @@ def opening(name: str | models.Value) -> models.Func:
     return Upper(models.Func(name, template="SUBSTR(%(expressions)s, 1, 100)", output_field=models.TextField()))
 
 
+def _reviewed_by(user: User) -> models.Q:
+    return models.Q(models.Exists(Requirement.objects.filter(call=models.OuterRef("pk"), group__user=user)))
+
+
 class CallQuerySet(models.QuerySet["Call"]):
     def visible_to(self, user: User) -> "CallQuerySet":
         """One's own calls, and those that one's groups review. An admin sees only the stranded ones besides."""
-        reviewed = Requirement.objects.filter(call=models.OuterRef("pk"), group__user=user)
-        return self._own_or(models.Q(models.Exists(reviewed)), user)
+        return self._own_or(_reviewed_by(user), user)
 
     def listed_for(self, user: User) -> "CallQuerySet":
         """The same, for a list. It first asks whether the person reviews few calls, as most people do."""
@@ -223,6 +229,22 @@ class Call(models.Model):
         locks.check_requester(self.requester_id)
         return seals.of(*_as_stored(self.pk))
 
+    @property
+    def needs(self) -> list["Requirement"]:
+        return [] if self._state.adding else related(self, "requirements")
+
+    @property
+    def counted_voters(self) -> dict[int, set[int]]:
+        """The ids of those whose approval counts, by that of each requirement."""
+        voters = defaultdict(set)
+        for need, voter in _voters(self.pk):
+            voters[need].add(voter)
+        return voters
+
+    @property
+    def last_question(self) -> "Question | None":
+        return next(reversed(related(self, "questions")), None)
+
     def find_tool(self) -> Tool | None:
         """Its tool as it is stored now. That of a past call may be gone."""
         return _tool_named.first(self.server_id, self.tool) if self.server_id else None
@@ -331,14 +353,13 @@ class Requirement(models.Model):
     def is_grantable(self) -> bool:
         return not self.group_name and not self.require_note
 
-    def admits(self, user: User, requester_id: int | None) -> bool:
+    def admits(self, user: User, group_ids: Container[int | None], requester_id: int | None) -> bool:
         """Whether this person may vote on it. `calls.review.queue` asks the database the same."""
         if not user.is_active:
             return False
         if not self.group_name:
             return user.pk == requester_id
-        is_member = any(group.pk == self.group_id for group in user.groups.all())
-        return is_member and (self.self_approval or user.pk != requester_id)
+        return self.group_id in group_ids and (self.self_approval or user.pk != requester_id)
 
 
 class ResultFile(StoredFile):
@@ -347,22 +368,38 @@ class ResultFile(StoredFile):
     call = models.ForeignKey(Call, on_delete=models.CASCADE, related_name="attachments")
 
 
+def find_visible(user: User, pk: uuid.UUID) -> Call | None:
+    """As `visible_to`, for one call."""
+    call = _own_or_reviewed.first(user, pk)
+    return Call.objects.visible_to(user).filter(pk=pk).first() if not call and user.is_admin else call
+
+
+@Prepared
+def _own_or_reviewed(user: User, pk: uuid.UUID) -> models.QuerySet[Call]:
+    return Call.objects.filter(models.Q(requester=user) | _reviewed_by(user), pk=pk)
+
+
+@Remembered
+def _voters(pk: uuid.UUID) -> models.QuerySet[Any, tuple[int, int]]:
+    return Requirement.voters.through.objects.filter(requirement__call=pk).values_list("requirement", "user")
+
+
 @Prepared
 def for_the_gate(pk: uuid.UUID) -> models.QuerySet[Call]:
     """With the rows that every ruling reads."""
     return Call.objects.filter(pk=pk).select_related("server", "requester", "run")
 
 
-@Prepared
+@Remembered
 def _unknown_in(run_id: uuid.UUID) -> models.QuerySet[Call, uuid.UUID]:
     return Call.objects.filter(run=run_id, state=Call.State.UNKNOWN).order_by().values_list("pk", flat=True)[:1]
 
 
-@Prepared
+@Remembered
 def _as_stored(pk: uuid.UUID) -> models.QuerySet[Call]:
     return Call.objects.defer("result", "parts").filter(pk=pk)
 
 
-@Prepared
+@Remembered
 def _tool_named(server_id: int, name: str) -> models.QuerySet[Tool]:
     return Tool.objects.filter(server=server_id, name=name)

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from chatapp.audit.keys import keyed
+from chatapp.lib.related import related
 
 if TYPE_CHECKING:
     from chatapp.calls.models.calls import Call
@@ -32,7 +33,7 @@ TERMS = ("rule_name", "group_name", "approvals", "self_approval", "require_note"
 
 def of(call: "Call") -> dict[str, Any]:
     """Rows of release 0.1.0 have no "discounts" and no "hosted"."""
-    votes = list(call.decisions.all())
+    votes = related(call, "decisions")
     return {
         "request": request(call),
         "arguments": arguments(call, call.revision, call.arguments_json),
@@ -40,7 +41,7 @@ def of(call: "Call") -> dict[str, Any]:
         "rules": rules(call),
         "outcome": outcome(call),
         # Plain ids, because a voter may be deleted later.
-        "counted": sorted(set(call.requirements.exclude(voters=None).values_list("voters", flat=True))),
+        "counted": sorted(set().union(*call.counted_voters.values())),
         "discounts": discounts(votes),
         "hosted": call.hosted,
     }
@@ -66,7 +67,7 @@ def decisions(call: "Call", votes: Iterable[Any]) -> str:
 
 def rules(call: "Call") -> str:
     """What let it go or stopped it, and when."""
-    terms = [_values(need, TERMS) for need in call.requirements.all()]
+    terms = [_values(need, TERMS) for need in related(call, "requirements")]
     return _seal(call, "rules", call.basis, terms, call.approved_at, call.started_at)
 
 

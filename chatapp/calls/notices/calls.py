@@ -117,7 +117,7 @@ class _Facts:
 
 
 def _unmet(call: Call) -> list[Requirement]:
-    return [need for need in call.requirements.prefetch_related("voters") if not need.is_met]
+    return [need for need in call.needs if not need.is_met]
 
 
 def _groups(needs: Iterable[Requirement]) -> set[int]:
@@ -136,12 +136,13 @@ def _candidates(call: Call, needs: list[Requirement]) -> QuerySet[User]:
 
 def _deciders(call: Call) -> list[User]:
     """Those in whose `queue.to_decide` it stands."""
-    needs = _unmet(call)
-    return [
-        user
-        for user in _candidates(call, needs)
-        if any(need.admits(user, call.requester_id) and user not in need.voters.all() for need in needs)
-    ]
+    needs, voters = _unmet(call), call.counted_voters
+
+    def may_add(user: User) -> bool:
+        groups = {group.pk for group in user.groups.all()}
+        return any(need.admits(user, groups, call.requester_id) and user.pk not in voters[need.pk] for need in needs)
+
+    return list(filter(may_add, _candidates(call, needs)))
 
 
 def _concerned_by_doubt(call: Call) -> list[User]:

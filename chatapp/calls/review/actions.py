@@ -15,7 +15,7 @@ from chatapp.calls.models import Call, Decision, Requirement
 from chatapp.calls.review import queue
 from chatapp.calls.runs import caller_of
 from chatapp.calls.sending import delays, questions
-from chatapp.lib import locks
+from chatapp.lib import locks, rows
 from chatapp.lib.digest import digest
 from chatapp.lib.errors import Conflict, Forbidden, Refused
 from chatapp.lib.text import tidy
@@ -48,7 +48,7 @@ def decide(
             # `accept` also refuses what no call's arguments may be.
             is_edit = arguments is not None and call.fingerprint_of(accept(arguments)) != call.fingerprint
             _check_voter(call, user, revision)
-            if not is_edit and all(need.voters.contains(user) for need in may_vote(call, user)):
+            if not is_edit and all(user.pk in call.counted_voters[need.pk] for need in may_vote(call, user)):
                 raise Conflict(_("You have already approved this call. It waits for someone else."))
             if (is_edit or grant) and not approve:
                 raise Refused(_("An edit or a grant goes with an approval, not with a denial."))
@@ -78,7 +78,8 @@ def is_held_up(call: Call) -> bool:
 
 def may_vote(call: Call, user: User) -> list[Requirement]:
     """The requirements that this person can speak to."""
-    return [need for need in call.requirements.all() if need.admits(user, call.requester_id)]
+    group_ids = set(user.memberships.values())
+    return [need for need in call.needs if need.admits(user, group_ids, call.requester_id)]
 
 
 def _check_voter(call: Call, user: User, revision: int | None) -> None:
@@ -127,7 +128,7 @@ def _vote(call: Call, user: User, approve: bool, reason: str, is_edit: bool) -> 
     if approve and not reason and (strict := next((need for need in mine if need.require_note), None)):
         raise Refused(_("The rule “%(rule_name)s” needs a note with each approval.") % {"rule_name": strict.rule_name})
     group_ids = sorted({need.group_id for need in mine if need.group_id})
-    vote = Decision.objects.create(
+    vote = Decision(
         call=call,
         user=user,
         username=user.username,
@@ -142,6 +143,7 @@ def _vote(call: Call, user: User, approve: bool, reason: str, is_edit: bool) -> 
         token_id=user.api_token.pk if user.api_token else None,
         token_name=user.api_token.name if user.api_token else "",
     )
+    rows.insert(vote)
     record("call.vote", call, user, decision=vote.pk, approve=approve, revision=call.revision, reason=digest(reason))
     if approve:
         states.announce(call)

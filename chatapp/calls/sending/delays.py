@@ -61,7 +61,7 @@ def why_unsent(call: Call) -> str:
     """What keeps a call waiting, other than approvals."""
     if call.state not in (*Call.UNSENT, State.NEEDS_INPUT):
         return ""
-    if call.state == State.NEEDS_INPUT and (question := call.questions.last()) and question.is_held:
+    if call.state == State.NEEDS_INPUT and (question := call.last_question) and question.is_held:
         return ""  # its server has it already, and goes on as soon as it is answered
     if call.waits_for_settling:
         return _("It is not sent until someone settles another call of this turn, whose outcome is unknown.")

@@ -20,6 +20,7 @@ from chatapp.lib import locks
 from chatapp.lib.disk import when_there_is_room
 from chatapp.lib.prepared import Prepared
 from chatapp.lib.threads import in_thread
+from chatapp.lib.urgency import urgent
 from chatapp.servers import listings
 from chatapp.servers.auth import sign_in
 from chatapp.servers.auth.access import Access
@@ -48,14 +49,20 @@ class _Claim:
 
 @Prepared
 def _ready_to_send(pk: UUID, now: datetime) -> QuerySet[Call]:
-    return Call.objects.filter(pk=pk).ready_to_send().due(now).select_related("requester", "run")
+    return Call.objects.filter(pk=pk).ready_to_send().due(now).select_related("server", "requester", "run")
 
 
 async def send_call(call_id: str) -> None:
-    if not (call := await in_thread(_ready_to_send.first, UUID(call_id), timezone.now())):
+    with urgent():
+        await _send(call_id)
+
+
+async def _send(call_id: str) -> None:
+    call, access = await in_thread(_begin, UUID(call_id))
+    if not call:
         return
     with closing(CallMonitor(call)) as monitor:
-        outcome = await _attempt(call, monitor, again=False)
+        outcome = await _attempt(call, access, monitor, again=False)
         for least in BACK_OFF:
             if not isinstance(outcome, Outcome) or not outcome.may_pass or outcome.unsent or monitor.is_cancelled:
                 break
@@ -63,7 +70,8 @@ async def send_call(call_id: str) -> None:
             if seconds > LONGEST_WAIT or not await when_there_is_room(_wait_to_repeat, call, seconds):
                 break
             await asyncio.sleep(seconds)
-            latest = None if monitor.is_cancelled else await _attempt(call, monitor, again=True)
+            access = None if monitor.is_cancelled else await in_thread(_access, call, again=True)
+            latest = await _attempt(call, access, monitor, again=True)
             if not isinstance(latest, Outcome):
                 # A question can be withdrawn, which would hide that an earlier attempt may have run.
                 outcome = latest if latest and outcome.state != State.UNKNOWN else outcome
@@ -75,22 +83,25 @@ async def send_call(call_id: str) -> None:
                 outcome = replace(outcome, state=State.UNKNOWN, note=note)
         if monitor.is_cancelled and isinstance(outcome, Outcome):
             outcome = replace(outcome, unsent=False)  # its requester wants no further try
-    await when_there_is_room(_store, call, outcome)
+    if outcome:
+        await when_there_is_room(_store, call, outcome)
 
 
-async def _attempt(call: Call, monitor: CallMonitor, *, again: bool) -> Outcome | Inquiry | None:
+async def _attempt(call: Call, access: Access | None, monitor: CallMonitor, *, again: bool) -> Outcome | Inquiry | None:
     """None if the gate did not let it go, or if it waits for a sign-in or for its server."""
-    if not (access := await in_thread(_access, call, again)):
+    if not access:
         return None
     async with pool.lend(lost_sessions.place_of(call), access) as session:
-        checking = listings.check_tools(access.server, call.requester, session)
-        listing = await preflight.time_listing(call.run, call.server_label, checking)
+        began = timezone.now()
+        listing = await listings.check_tools(access.server, call.requester, session)
+        listed = (began, timezone.now())
         if isinstance(listing, SignInNeeded) and not again and await in_thread(preflight.await_sign_in, call):
+            await in_thread(preflight.note_listing, call.run, call.server_label, *listed)
             return None
         finding = preflight.finding(call, listing)
         if not finding and await pool.keep(session):
             await in_thread(lost_sessions.mark, call)
-        if not (claim := await in_thread(_claim, call, again, finding)):
+        if not (claim := await in_thread(_claim, call, again, finding, listed)):
             return None
         call.deadline = claim.call.deadline  # it tells this claim from a later one
         if finding:
@@ -117,23 +128,31 @@ async def _attempt(call: Call, monitor: CallMonitor, *, again: bool) -> Outcome 
             return Outcome(State.FAILED, f"{refusal.message} The call did not run.")
 
 
+def _begin(pk: UUID) -> tuple[Call | None, Access | None]:
+    if not (call := _ready_to_send.first(pk, timezone.now())):
+        return None, None
+    is_just_judged = call.approved_at and call.approved_at > timezone.now() - JUST_JUDGED
+    if is_just_judged and call.server and call.requester and not why_off(call.server):
+        return call, Access.of(call.server, call.requester)
+    return call, _access(call, again=False)
+
+
 @locks.transaction()
-def _access(stale: Call, again: bool) -> Access | None:
+def _access(stale: Call, *, again: bool) -> Access | None:
     """Nothing is contacted for a call that the gate would end anyway."""
     call = gate.load(stale.pk)
-    is_off = not call.server or bool(why_off(call.server))
-    if is_off or not call.approved_at or call.approved_at < timezone.now() - JUST_JUDGED:
-        gate.review(call)
-    if call.server and call.requester and not is_off and (again or call.state == stale.state):
+    gate.review(call)
+    if call.server and call.requester and not why_off(call.server) and (again or call.state == stale.state):
         return Access.of(call.server, call.requester)
     return None
 
 
 @locks.transaction()
-def _claim(stale: Call, again: bool, trouble: Outcome | None) -> _Claim | None:
+def _claim(stale: Call, again: bool, trouble: Outcome | None, listed: tuple[datetime, datetime]) -> _Claim | None:
     call = gate.load(stale.pk)
     send_by = timezone.now() + gate.SEND_WITHIN  # read before the claim, in case this very step is frozen
-    question = call.questions.last()
+    caller_of(call.run).note_listing(call.server_label, *listed)
+    question = call.last_question
     if again:
         may_go = gate.claim_again(call)
     elif question:

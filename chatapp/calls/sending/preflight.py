@@ -49,11 +49,11 @@ async def time_listing(run: Run, label: str, listing: Awaitable[T]) -> T:
     try:
         return await listing
     finally:
-        await in_thread(_note_listing, run, label, began, timezone.now())
+        await in_thread(note_listing, run, label, began, timezone.now())
 
 
 @locks.transaction()
-def _note_listing(run: Run, label: str, began: datetime, ended: datetime) -> None:
+def note_listing(run: Run, label: str, began: datetime, ended: datetime) -> None:
     locks.requester(run.requester_id)
     caller_of(run).note_listing(label, began, ended)
 

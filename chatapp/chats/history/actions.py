@@ -6,7 +6,7 @@ from chatapp.accounts.models import User
 from chatapp.audit.actions import record
 from chatapp.chats.history.models import Share
 from chatapp.chats.models import Conversation
-from chatapp.lib import locks
+from chatapp.lib import locks, rows
 from chatapp.lib.errors import Refused
 from chatapp.live import topics
 
@@ -36,7 +36,7 @@ def archive(chat: Conversation, is_archived: bool) -> None:
 def mark_seen(chat: Conversation) -> None:
     """No audit row: what a person looks at, and when, is not evidence."""
     if chat.is_unseen:
-        Conversation.objects.filter(pk=chat.pk).update(is_unseen=False)
+        rows.update(Conversation, {"pk": chat.pk}, is_unseen=False)
         live.publish(topics.user(chat.owner_id), "sidebar", seen=str(chat.pk))
 
 

@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 
 from chatapp.accounts.models import User
 from chatapp.chats.options import Options, OptionsField
-from chatapp.lib.prepared import Prepared
+from chatapp.lib.prepared import Remembered
 from chatapp.providers.models import ChatModel
 from chatapp.servers.models import Server
 
@@ -36,6 +36,8 @@ class Conversation(models.Model):
         WANTED = "wanted"  # the same, until the model is asked
         ASKED = "asked"
         GIVEN = "given"  # by its owner
+
+    SHORT_ENOUGH = 30  # A message this short is its own title.
 
     id = models.UUIDField(primary_key=True, default=uuid4)
     owner = models.ForeignKey(User, on_delete=models.CASCADE, related_name="conversations")
@@ -90,6 +92,6 @@ class Conversation(models.Model):
         return self.head.state if self.head and self.head.is_open else "idle"
 
 
-@Prepared
+@Remembered
 def own_chat(user_id: int, pk: UUID) -> models.QuerySet[Conversation]:
     return Conversation.objects.visible_to(user_id).filter(pk=pk).select_related("owner")

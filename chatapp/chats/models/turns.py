@@ -1,5 +1,6 @@
+from collections.abc import Iterable
 from typing import Any
-from uuid import uuid4
+from uuid import UUID, uuid4
 
 from django.db import models
 from django.utils import timezone
@@ -9,6 +10,7 @@ from chatapp.accounts.models import User
 from chatapp.calls.models import Call, Run
 from chatapp.calls.models.calls import CallQuerySet
 from chatapp.chats.models.chats import Conversation
+from chatapp.lib import rows
 from chatapp.providers.models import ChatModel
 from chatapp.providers.reading import text_of
 
@@ -18,20 +20,20 @@ class TurnQuerySet(models.QuerySet["Turn"]):
         return self.filter(conversation__owner=user).select_related("conversation__head")
 
     def whole(self) -> "TurnQuerySet":
-        return self.select_related("model__provider").prefetch_related(
-            "attachments", "responses__items", "responses__proposals"
-        )
+        return self.select_related("model__provider").prefetch_related(*Turn.PARTS)
 
     def leading_to(self, last: "Turn | None") -> list["Turn"]:
         """The branch that ends in this turn, oldest first."""
-        if last is None:
-            return []
-        turns = {turn.pk: turn for turn in self.filter(conversation=last.conversation_id)}
-        branch, turn = [], turns.get(last.pk)
-        while turn:
-            branch.append(turn)
-            turn = turns.get(turn.parent_id) if turn.parent_id else None
-        return branch[::-1]
+        return branch_to(last.pk, self.filter(conversation=last.conversation_id)) if last else []
+
+
+def branch_to(last_id: UUID | None, among: Iterable["Turn"]) -> list["Turn"]:
+    turns: dict[UUID | None, Turn] = {turn.pk: turn for turn in among}
+    branch, turn = [], turns.get(last_id)
+    while turn:
+        branch.append(turn)
+        turn = turns.get(turn.parent_id)
+    return branch[::-1]
 
 
 class Turn(models.Model):
@@ -45,6 +47,7 @@ class Turn(models.Model):
         FAILED = "failed"
 
     OPEN = (State.RUNNING, State.WAITING)
+    PARTS = ("attachments", "responses__items", "responses__proposals")
 
     id = models.UUIDField(primary_key=True, default=uuid4)
     conversation = models.ForeignKey(Conversation, on_delete=models.CASCADE, related_name="turns")
@@ -74,14 +77,22 @@ class Turn(models.Model):
         ]
 
     def save(self, *args: Any, **options: Any) -> None:
-        if self._state.adding and self.parent:
+        if self._state.adding:
+            self._take_place()
+        super().save(*args, **options)
+
+    def insert(self) -> "Turn":
+        """As `save`, for a new one."""
+        self._take_place()
+        return rows.insert(self)
+
+    def _take_place(self) -> None:
+        if self.parent:
             self.depth = self.parent.depth + 1
         if not self.run_id:
             chat = self.conversation
-            self.run = Run.objects.create(
-                id=self.id, kind=Run.Kind.CHAT, requester_id=chat.owner_id, chat_id=chat.pk, is_open=self.is_open
-            )
-        super().save(*args, **options)
+            run = Run(id=self.id, kind=Run.Kind.CHAT, requester_id=chat.owner_id, chat_id=chat.pk, is_open=self.is_open)
+            self.run = rows.insert(run)
 
     @property
     def calls(self) -> CallQuerySet:

@@ -13,25 +13,29 @@ from functools import cached_property
 from typing import Any
 from uuid import UUID
 
+from django.db.models import QuerySet
+
 from chatapp.chats.traces.models import Exchange, Piece
-from chatapp.lib import pretty
+from chatapp.lib import pretty, rows
 from chatapp.lib.data import as_object
+from chatapp.lib.prepared import LONGEST_LIST, Prepared
 from chatapp.lib.scrub import MASK
 
 LONGEST_SUBLIST = 32
-BATCH = 500
 FILE = "[file contents]"  # stands for a file in a stored request
 WITHHELD = "Sayso approved this call in the request that it sent. A copy approves nothing."
+
+_compact = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
 def store(conversation_id: UUID, body: dict[str, Any]) -> list[tuple[str, str]]:
     """Returns what `load` takes."""
-    pieces: dict[str, Piece] = {}
+    pieces: dict[str, tuple[bool, str]] = {}
 
     def piece(value: Any, *, is_list: bool = False) -> str:
-        text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+        text = _compact(value)
         digest = hashlib.sha256(f"{is_list}{text}".encode()).hexdigest()[:32]
-        pieces[digest] = Piece(conversation_id=conversation_id, digest=digest, is_list=is_list, text=text)
+        pieces[digest] = (is_list, text)
         return digest
 
     def tree(entries: list[Any]) -> str:
@@ -41,11 +45,19 @@ def store(conversation_id: UUID, body: dict[str, Any]) -> list[tuple[str, str]]:
         return piece(digests, is_list=True)
 
     outline = [(key, tree(value) if isinstance(value, list) else piece(value)) for key, value in body.items()]
-    known = {
-        digest for batch in _find(conversation_id, list(pieces)) for digest in batch.values_list("digest", flat=True)
-    }
-    Piece.objects.bulk_create(piece for digest, piece in pieces.items() if digest not in known)
+    known = {digest for batch in _batches(list(pieces)) for digest in _known(conversation_id, batch)}
+    new = [
+        Piece(conversation_id=conversation_id, digest=digest, is_list=is_list, text=text)
+        for digest, (is_list, text) in pieces.items()
+        if digest not in known
+    ]
+    rows.insert_all(new)
     return outline
+
+
+@Prepared
+def _known(conversation_id: UUID, digests: list[str]) -> QuerySet[Piece, str]:
+    return Piece.objects.filter(conversation=conversation_id, digest__in=digests).values_list("digest", flat=True)
 
 
 def _split(digests: list[str]) -> list[list[str]]:
@@ -61,9 +73,9 @@ def _split(digests: list[str]) -> list[list[str]]:
 
 def load(conversation_id: UUID, outline: list[tuple[str, str]]) -> dict[str, Any]:
     pieces: dict[str, Piece] = {}
-    wanted = {digest for _, digest in outline}
+    of_chat, wanted = Piece.objects.filter(conversation=conversation_id), {digest for _, digest in outline}
     while wanted:
-        level = {piece.digest: piece for batch in _find(conversation_id, list(wanted)) for piece in batch}
+        level = {piece.digest: piece for batch in _batches(list(wanted)) for piece in of_chat.filter(digest__in=batch)}
         pieces |= level
         wanted = {part for piece in level.values() if piece.is_list for part in json.loads(piece.text)} - set(pieces)
 
@@ -74,9 +86,8 @@ def load(conversation_id: UUID, outline: list[tuple[str, str]]) -> dict[str, Any
     return {key: entries(digest) if pieces[digest].is_list else entries(digest)[0] for key, digest in outline}
 
 
-def _find(conversation_id: UUID, digests: list[str]) -> list[Any]:
-    of_chat = Piece.objects.filter(conversation=conversation_id)
-    return [of_chat.filter(digest__in=digests[start : start + BATCH]) for start in range(0, len(digests), BATCH)]
+def _batches(digests: list[str]) -> list[list[str]]:
+    return [digests[start : start + LONGEST_LIST] for start in range(0, len(digests), LONGEST_LIST)]
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
-from uuid import UUID
 
 from django.conf import settings
 from django.db.models import QuerySet
@@ -22,9 +21,9 @@ from chatapp.engine import tracing
 from chatapp.engine.request import containers, context, refusals
 from chatapp.engine.request.history import History
 from chatapp.engine.toolset import Toolset, function_name
-from chatapp.lib import locks
+from chatapp.lib import rows
 from chatapp.lib.data import Data
-from chatapp.lib.prepared import Prepared
+from chatapp.lib.prepared import Remembered
 from chatapp.providers.kinds import Ability
 from chatapp.providers.models import Provider
 from chatapp.usage import budgets
@@ -51,18 +50,20 @@ class Request:
         return min((call.started_at + gate.SEND_WITHIN for call in self.sending if call.started_at), default=None)
 
 
-@Prepared
-def _response_states(turn: Turn) -> QuerySet[Response, str]:
+@Remembered
+def response_states(turn: Turn) -> QuerySet[Response, str]:
     return Response.objects.filter(turn=turn).values_list("state", flat=True)
 
 
-@locks.transaction()
-def open_response(turn_id: str, findings: Findings) -> Request | None:
-    states.lock_run(turn_id)
-    turn = turns.running.first(UUID(turn_id))
-    if not turn:
-        return None
-    earlier = _response_states(turn)
+def open_calls(turn: Turn) -> list[Call]:
+    if not response_states(turn) or set(states.of_run(turn.pk)).isdisjoint(Call.OPEN):
+        return []
+    return list(turn.calls.filter(state__in=Call.OPEN).select_related("run", "proposal__item"))
+
+
+def open_response(turn: Turn, findings: Findings) -> Request | None:
+    """Call this in a transaction that holds the turn's lock, and has read the turn since."""
+    earlier = response_states(turn)
     if Response.State.STREAMING in earlier:
         return None
     if problem := _problem(turn):
@@ -71,7 +72,7 @@ def open_response(turn_id: str, findings: Findings) -> Request | None:
         return None
     assert turn.model
 
-    call_states = turns.call_states(turn.pk)
+    call_states = states.of_run(turn.pk) if earlier else []
     in_doubt = Call.State.UNKNOWN in call_states
     if in_doubt:
         if not set(call_states).isdisjoint(Call.OPEN):
@@ -80,9 +81,7 @@ def open_response(turn_id: str, findings: Findings) -> Request | None:
     if unavailable_servers.awaits_sign_in(turn.pk):
         return None
     # Hosted approvals go back together, once every other call of the response has its answer.
-    sending = (
-        list(turn.calls.filter(state__in=Call.OPEN).select_related("run", "proposal__item")) if call_states else []
-    )
+    sending = open_calls(turn)
     if turn.model.provider.is_starting or any(call.state != Call.State.APPROVED or not call.hosted for call in sending):
         return None
     toolset = Toolset(turn, turn.model)
@@ -101,7 +100,7 @@ def open_response(turn_id: str, findings: Findings) -> Request | None:
         for call, finding in troubled.items():
             delays.postpone_or_fail(call, finding)
         return None  # the end of a call or of its delay enqueues the next step
-    if not gate.claim(sending):
+    if sending and not gate.claim(sending):
         return None
 
     # Once a budget stops the turn, the model gets no new calls. Those that it has asked for already are decided and run
@@ -120,9 +119,8 @@ def open_response(turn_id: str, findings: Findings) -> Request | None:
     body, exchange = context.fit(history, adapted.body)
     if "previous_response_id" not in body:
         containers.check_replay(turn, turn.model.provider)  # which may undo this transaction, claims included
-    response = Response.objects.create(
-        turn=turn, setup=toolset.setup, is_last=is_last, deadline=timezone.now() + LONGEST_RESPONSE
-    )
+    deadline = timezone.now() + LONGEST_RESPONSE
+    response = rows.insert(Response(turn=turn, setup=toolset.setup, is_last=is_last, deadline=deadline))
     if sending:
         Proposal.objects.filter(call__in=sending).update(sent_in=response)
     tracing.opened(exchange, response, toolset, body, sending)

@@ -29,10 +29,19 @@ class LeftBehind(Exception):
     """A request would leave a container whose files its new one needs first. Call `leave`, and start again."""
 
 
+def must_prepare(turn: Turn, *, is_first: bool) -> bool:
+    """`is_first` is for a request that follows no response."""
+    return "code_interpreter" in turn.conversation.options.hosted_tools or (not is_first and _has_old_container(turn))
+
+
+def _has_old_container(turn: Turn) -> bool:
+    """A chain of responses that holds an expired container fails, and could take approved calls with it."""
+    ran_code_at = _last_ran_code.first(turn.pk)
+    return ran_code_at is not None and ran_code_at < timezone.now() - CONTAINER_USE
+
+
 async def prepare(turn: Turn) -> None:
-    # A chain of responses that holds an expired container fails, and could take approved calls with it.
-    ran_code_at = await in_thread(_last_ran_code.first, turn.pk)
-    if ran_code_at and ran_code_at < timezone.now() - CONTAINER_USE:
+    if await in_thread(_has_old_container, turn):
         await in_thread(leave, turn.pk)
     if "code_interpreter" not in turn.conversation.options.hosted_tools:
         return
@@ -84,7 +93,7 @@ def forget_uploads(turn: Turn) -> bool:
 @locks.transaction()
 def _to_upload(turn_id: UUID) -> list[tuple[Provider, Attachment]]:
     states.lock_run(turn_id)
-    turn = turns.running.first(turn_id)
+    turn = turns.find_running(turn_id)
     if not turn or not turn.model:
         return []
     provider, chat = turn.model.provider, turn.conversation

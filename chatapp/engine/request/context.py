@@ -18,6 +18,7 @@ from chatapp.chats.traces.models import TO_FIT, Exchange
 from chatapp.engine.request.history import History
 from chatapp.lib.data import Data
 from chatapp.lib.prepared import Prepared
+from chatapp.lib.related import related
 from chatapp.lib.text import clip
 from chatapp.providers.models import ChatModel
 from chatapp.providers.sizes import tokens_in
@@ -56,14 +57,14 @@ def _choose_input(history: History, body: Data, window: Window, fitted: Exchange
     turn, basis = history.turn, fitted.basis
     count = partial(tokens_in, is_cautious=window.cuts_silently)
     fitted.fixed_size = count([body.get("instructions", ""), body.get("tools", [])])
-    last, refused = _last_answered(turn.parent if history.is_new else turn), _last_exchange.first(turn)
+    last, refused = _last_answered(turn.parent if history.is_new else turn), _last_exchange(turn)
     comparable = last if last and last.basis == basis else None
     room = _room(window.tokens, body, comparable) - fitted.fixed_size
     aim = int(room * AIM)
     if refused and refused.too_long and refused.basis == basis:
         room = aim = min(aim, int(refused.history_size * AFTER_REFUSAL))
     elif last and last.response and (comparable or not last.omissions) and (more := history.continuation()):
-        size = last.history_size + count([*(item.data for item in last.response.items.all()), *more["input"]])
+        size = last.history_size + count([*(item.data for item in related(last.response, "items")), *more["input"]])
         if size <= room:
             fitted.history_size, fitted.left_out, fitted.shortened = size, last.left_out, last.shortened
             return more
@@ -74,9 +75,8 @@ def _choose_input(history: History, body: Data, window: Window, fitted: Exchange
     return {"input": kept.items}
 
 
-@Prepared
-def _last_exchange(turn: Turn) -> QuerySet[Exchange]:
-    return Exchange.objects.filter(turn=turn).order_by("-id")[:1]
+def _last_exchange(turn: Turn) -> Exchange | None:
+    return next(reversed(related(turn, "exchanges")), None)
 
 
 @Prepared
@@ -108,7 +108,7 @@ def _room(window: int | None, body: Data, last: Exchange | None) -> int:
 
 def _went_round_again(exchange: Exchange) -> bool:
     """After a tool that the provider runs, the model reads everything once more, and the count may be of both."""
-    kinds = {str(item.data.get("type")) for item in exchange.response.items.all()} if exchange.response else set()
+    kinds = {str(item.data.get("type")) for item in related(exchange.response, "items")} if exchange.response else set()
     return any(kind.endswith("_call") for kind in kinds - {"function_call"})
 
 
@@ -129,7 +129,7 @@ def _replace_notice(turn: Turn, notice: str, window: Window) -> None:
 
 def can_go_smaller(turn: Turn) -> bool:
     """Whether the turn's last request was too long, and a shorter one can be made. Each is, so this comes to an end."""
-    last = _last_exchange.first(turn)
+    last = _last_exchange(turn)
     return bool(last and last.too_long and not last.is_least)
 
 

@@ -7,19 +7,42 @@ The provider's own tools go back as plain function calls too, except a search wh
 """
 
 import json
+from datetime import datetime
 from functools import cached_property
+from uuid import UUID
+
+from django.db.models import QuerySet
 
 from chatapp.calls.models import Call
 from chatapp.chats.models import Attachment, Item, Response, Turn
+from chatapp.chats.models.turns import branch_to
 from chatapp.chats.steps import TOOLS, Step, step_of
 from chatapp.chats.traces.models import Exchange
 from chatapp.engine.request.inputs import Content, Inputs, answer_for, encode_files, with_files
 from chatapp.engine.toolset import Toolset, function_name
 from chatapp.lib.data import Data, as_objects
+from chatapp.lib.prepared import Prepared
+from chatapp.lib.related import prefetch
 
 Reuse = Response.Reuse
 LARGEST_IMAGE = 10_000_000
 _REPLAYED = {"message", "reasoning", "function_call", "mcp_list_tools", "mcp_approval_request"}
+
+
+@Prepared
+def _newest_response(turn: Turn) -> QuerySet[Response]:
+    return Response.objects.filter(turn=turn).order_by("-id")[:1]
+
+
+@Prepared
+def _another_call_ended(chat_id: UUID, last: Response, since: datetime) -> QuerySet[Call, UUID]:
+    ended = Call.objects.filter(run__chat_id=chat_id, finished_at__gt=since).order_by()
+    return ended.exclude(proposal__response=last).exclude(proposal__sent_in=last).values_list("pk", flat=True)[:1]
+
+
+@Prepared
+def _turns_of(chat_id: UUID) -> QuerySet[Turn]:
+    return Turn.objects.filter(conversation=chat_id)
 
 
 class History:
@@ -40,14 +63,17 @@ class History:
         """The items of each turn, without the first `skip` turns."""
         if self.is_new and not self.turn.parent_id:
             return [[_message("user", self._inputs.message(self.turn))]][skip:]
-        return [self._replay(turn) for turn in Turn.objects.whole().leading_to(self.turn)[skip:]]
+        branch = branch_to(self.turn.pk, _turns_of(self.turn.conversation_id))[skip:]
+        prefetch(branch, "responses__items", "responses__proposals")
+        return list(map(self._replay, branch))
 
     @cached_property
     def _last_response(self) -> tuple[Response | None, list[Turn]]:
         """The newest of this branch, and the turns that began after it. Chaining reads no more of the chat."""
         unseen, turn = ([self.turn], self.turn.parent) if self.is_new else ([], self.turn)
         while turn:
-            if last := turn.responses.prefetch_related("items", "proposals").last():
+            if last := _newest_response.first(turn):
+                prefetch([last], "items", "proposals")
                 return last, unseen[::-1]
             unseen.append(turn)
             turn = turn.parent
@@ -57,8 +83,7 @@ class History:
         if not self.may_chain or last.reuse != Reuse.CHAIN or not self.toolset.stores or not self._fits(last):
             return False
         # The provider's copy is out of date if an earlier call has been settled, or answered late, since.
-        since = Call.objects.filter(run__chat_id=self.turn.conversation_id, finished_at__gt=last.started_at)
-        return not since.exclude(proposal__response=last).exclude(proposal__sent_in=last).exists()
+        return not _another_call_ended(self.turn.conversation_id, last, last.started_at)
 
     def _fits(self, response: Response) -> bool:
         """Whether its items can go back as they are."""

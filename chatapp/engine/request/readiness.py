@@ -45,12 +45,12 @@ class _Need:
 
 
 async def prepare(turn: Turn) -> None:
-    if needs := await in_thread(_find_needs, turn):
+    if needs := await in_thread(find_needs, turn):
         await asyncio.gather(*(_meet(turn.run, need) for need in needs))
         live.send(topics.user(turn.conversation.owner_id), {"kind": "chats"})  # their pages count the tools
 
 
-def _find_needs(turn: Turn) -> list[_Need]:
+def find_needs(turn: Turn) -> list[_Need]:
     if not turn.model or turn.model.provider.is_starting:
         return []
     provider = turn.model.provider

@@ -10,19 +10,16 @@ request that held it was accepted in between. Until then it costs each turn one 
 
 from dataclasses import dataclass, field
 
-from django.db.models import QuerySet
-
 from chatapp.calls import states
 from chatapp.calls.models import Call
 from chatapp.chats import turns
 from chatapp.chats.models import Turn
-from chatapp.chats.traces.models import Exchange
 from chatapp.engine.request import optional_parts
 from chatapp.engine.request.optional_parts import CHAIN, Part, Sharing
 from chatapp.engine.toolset import Toolset, function_name
 from chatapp.lib import locks
 from chatapp.lib.data import Data
-from chatapp.lib.prepared import Prepared
+from chatapp.lib.related import related
 from chatapp.lib.threads import in_thread
 from chatapp.providers import blame, chaining, discovery
 from chatapp.providers.errors import ModelError
@@ -73,16 +70,11 @@ def adapt(turn: Turn, toolset: Toolset, body: Data, sending: list[Call]) -> Adap
     return adapted
 
 
-@Prepared
-def _exchanges(turn: Turn) -> QuerySet[Exchange]:
-    return Exchange.objects.filter(turn=turn).order_by("id")
-
-
 def _review_refusals(turn: Turn) -> tuple[list[str] | None, set[str]]:
     """The subjects that the next request is to try going without, and those that the turn already goes without."""
     suspects: list[str] | None = None
     settled: set[str] = set()
-    for exchange in _exchanges(turn):
+    for exchange in related(turn, "exchanges"):
         # One that is too long may have passed the other checks. Were that forgotten, two refusals could take turns.
         if not exchange.error or exchange.too_long:
             settled.update(suspects or [])

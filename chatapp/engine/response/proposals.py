@@ -12,6 +12,7 @@ from chatapp.chats import turns
 from chatapp.chats.models import Item, Proposal, Response, Turn
 from chatapp.engine.response import hosted
 from chatapp.engine.toolset import Toolset
+from chatapp.lib import rows
 from chatapp.lib.errors import Refused
 from chatapp.lib.scrub import MASK
 from chatapp.notifications.actions import News, tell
@@ -34,7 +35,7 @@ def propose_calls(response: Response, items: list[Item], reading: Reading, tools
         return True
     turn = response.turn
     withdrawn = ""
-    if response.is_last or reading.cut_short or not turn.is_open or turn.calls.filter(state=State.UNKNOWN).exists():
+    if response.is_last or reading.cut_short or not turn.is_open or State.UNKNOWN in states.of_run(turn.pk):
         withdrawn = "Withdrawn: the turn had ended."
     elif turn.model and budgets.why_stopped(turn.conversation.owner, turn.model):
         withdrawn = "Withdrawn: a monthly budget allows no more spending."
@@ -69,7 +70,7 @@ def _propose(turn: Turn, item: Item, toolset: Toolset, *, held_secret: bool, wit
         states.create(call)
     else:
         gate.admit(call)
-    Proposal.objects.create(call=call, response=item.response, item=item)
+    rows.insert(Proposal(call=call, response=item.response, item=item))
 
 
 def record_unapproved(turn: Turn, item: Item, toolset: Toolset) -> None:

@@ -6,15 +6,17 @@ import math
 import time
 
 from django.db import DatabaseError
+from django.db.models import QuerySet
 
 from chatapp import live
 from chatapp.calls import states
 from chatapp.chats import steps, turns
 from chatapp.chats.models import Response
 from chatapp.engine.response.generated_files import without_images
-from chatapp.lib import locks
+from chatapp.lib import locks, rows
 from chatapp.lib.data import Data, as_object
 from chatapp.lib.markdown.stream import Frame, MarkdownStream, block_name, draw
+from chatapp.lib.prepared import Prepared
 from chatapp.lib.scrub import MASK, SHORTEST, Scrubber
 from chatapp.lib.threads import in_thread
 from chatapp.live import topics
@@ -140,9 +142,13 @@ async def checkpoint(after: float = 0) -> None:
 @locks.transaction()
 def _save_texts(texts: dict[int, str]) -> None:
     # These are many people's, so it waits for none. Whoever holds a response's row is storing its text too.
-    streaming = Response.objects.filter(pk__in=texts, state=Response.State.STREAMING)
-    for pk in streaming.select_for_update(skip_locked=True, no_key=True).order_by().values_list("pk", flat=True):
-        Response.objects.filter(pk=pk).update(text=texts[pk])
+    rows.update_each(Response, "text", {pk: texts[pk] for pk in _lock_streaming(list(texts))})
+
+
+@Prepared
+def _lock_streaming(pks: list[int]) -> QuerySet[Response, int]:
+    streaming = Response.objects.filter(pk__in=pks, state=Response.State.STREAMING)
+    return streaming.select_for_update(skip_locked=True, no_key=True).order_by().values_list("pk", flat=True)
 
 
 class Progress:

@@ -20,7 +20,7 @@ from chatapp.engine import remote_copies, tracing
 from chatapp.engine.request import containers, context, inputs
 from chatapp.engine.response import generated_files, hosted, proposals
 from chatapp.engine.toolset import Toolset
-from chatapp.lib import locks
+from chatapp.lib import locks, rows
 from chatapp.lib.data import Data
 from chatapp.lib.prepared import Prepared
 from chatapp.lib.scrub import Scrubber
@@ -37,6 +37,7 @@ logger = logging.getLogger("chatapp.turns")
 MOST_REFUSALS = 50  # that a turn answers by asking again, before its owner has to
 LONGEST_CAUSE = 600  # of the provider's words in a call's note
 
+_AT_THE_END = ("state", "text", "remote_id", "usage", "hosted_tools", "progress", "cut_short", "finished_at")
 _CUT_SHORT = {
     "max_output_tokens": "it reached the model's length limit",
     "length": "it reached the model's length limit",
@@ -47,7 +48,7 @@ _CUT_SHORT = {
 
 @Prepared
 def _response(pk: int) -> QuerySet[Response]:
-    return Response.objects.select_related("turn__conversation__owner", "turn__run__requester").filter(pk=pk)
+    return Response.objects.select_related("turn__conversation__owner", "turn__run").filter(pk=pk)
 
 
 @Prepared
@@ -95,7 +96,8 @@ def _store(
         _take_back(response, reading.error, scrubber)
         return
 
-    items = Item.objects.bulk_create(Item(response=response, data=entry) for entry in data)
+    items = [Item(response=response, data=entry) for entry in data]
+    rows.insert_all(items)
     said = "\n\n".join(filter(None, (item.text for item in items)))
     response.state = Response.State.BROKEN if reading.error else Response.State.COMPLETE
     response.text = (streamed or said) if reading.error else (said or streamed)
@@ -103,7 +105,7 @@ def _store(
     response.hosted_tools = sorted({*response.hosted_tools, *steps.tools_in(data)})
     response.progress, response.cut_short = response.progress if reading.error else [], bool(reading.cut_short)
     response.finished_at = timezone.now()
-    response.save()
+    rows.store(response, *_AT_THE_END)
     record(f"response.{response.state}", response.turn, response=response.pk, hosted_tools=response.hosted_tools)
     generated_files.keep(response, items, reading.items, copied)
     if toolset:
@@ -116,7 +118,7 @@ def _store(
     if toolset and accounted_for and not reading.error and not reading.cut_short:
         may_chain = chaining.may_chain(toolset.model.provider, toolset.model.name)
         stored = may_chain and toolset.stores and response.remote_id
-        Response.objects.filter(pk=response.pk).update(reuse=Reuse.CHAIN if stored else Reuse.ITEMS)
+        rows.change(response, reuse=Reuse.CHAIN if stored else Reuse.ITEMS)
     elif sent:
         _flatten_hosted_calls(response.turn)
     if not (toolset and reading.error and _go_on_without_a_server(response, reading.error, toolset)):
@@ -230,11 +232,17 @@ def _go_on_without_a_server(response: Response, error: ModelError, toolset: Tool
 
 def _go_on(response: Response, reading: Reading, scrubber: Scrubber) -> None:
     turn = response.turn
-    if made := list(turn.calls.all()) if turns.call_states(turn.pk) else []:
+    if made := list(turn.calls.all()) if states.of_run(turn.pk) else []:
         turn.refresh_from_db()  # they have moved it
-    turns.announce(turn)
-    if not turn.is_open:
-        return
+    state = turn.state
+    if turn.is_open:
+        _take_next_step(response, made, reading, scrubber)
+    if turn.state == state:  # otherwise its move was announced
+        turns.announce(turn)
+
+
+def _take_next_step(response: Response, made: list[Call], reading: Reading, scrubber: Scrubber) -> None:
+    turn = response.turn
     in_doubt = next((call for call in made if call.state == State.UNKNOWN), None)
     if reading.error and reading.error.too_long and context.can_go_smaller(turn):
         turns.follow_calls(turn.pk)

@@ -3,12 +3,14 @@
 import threading
 from collections import defaultdict, deque
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 from django.db import OperationalError
 from django.db.backends.sqlite3 import base
 
 MOST_SPARE = 8
+STATEMENTS_KEPT, LONGEST_KEPT = 512, 10_000
 
 
 class FairLock:
@@ -35,6 +37,19 @@ class FairLock:
             self._line.popleft()
             if self._line:
                 self._line[0].set()
+
+
+class _Cursor(base.SQLiteCursorWrapper):
+    def convert_query(self, query: str, *, param_names: Any = None) -> str:
+        if param_names or len(query) > LONGEST_KEPT:
+            return str(super().convert_query(query, param_names=param_names))
+        return _with_question_marks(query)
+
+
+@lru_cache(maxsize=STATEMENTS_KEPT)
+def _with_question_marks(query: str) -> str:
+    """Finding the placeholders in a long statement takes as long as running it."""
+    return base.FORMAT_QMARK_REGEX.sub("?", query).replace("%%", "%")
 
 
 _turn = FairLock()
@@ -70,11 +85,14 @@ class DatabaseWrapper(base.DatabaseWrapper):
             self._give_way()
         super().set_autocommit(autocommit, *args, **kwargs)
 
+    def create_cursor(self, name: str | None = None) -> Any:
+        return self.connection.cursor(factory=_Cursor)
+
     def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
         try:
             return _spare[str(self.settings_dict["NAME"])].pop()
         except IndexError:
-            connection = super().get_new_connection({**conn_params, "cached_statements": 512})
+            connection = super().get_new_connection({**conn_params, "cached_statements": STATEMENTS_KEPT})
         # Without this, most builds of SQLite leave what was deleted in the file's free space.
         connection.execute("PRAGMA secure_delete = ON")
         return connection

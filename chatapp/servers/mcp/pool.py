@@ -17,6 +17,7 @@ from chatapp.live import topics
 from chatapp.servers import kept_sessions
 from chatapp.servers.auth.access import Access
 from chatapp.servers.kept_sessions import Place
+from chatapp.servers.mcp import spares
 from chatapp.servers.mcp.sessions import Session
 from chatapp.servers.mcp.wire import Ticket
 from chatapp.servers.models import KeptSession
@@ -33,7 +34,7 @@ _endings: set[asyncio.Task[None]] = set()
 async def lend(place: Place, access: Access) -> AsyncIterator[Session]:
     """A session for one call. Calls with the same place share one, if the server keeps any."""
     if not access.server.keeps_session:
-        async with Session(access) as session:
+        async with spares.lend(place.user_id, access) as session:
             yield session
         return
     if place not in _pool:
@@ -75,7 +76,7 @@ async def close_all() -> None:
     watchers = [session.watcher for session in _pool.values()]
     for watcher in watchers:
         watcher.cancel()
-    await asyncio.gather(*watchers, return_exceptions=True)
+    await asyncio.gather(*watchers, spares.close_all(), return_exceptions=True)
 
 
 class _Pooled(Session):

@@ -13,7 +13,7 @@ from django.utils.translation import gettext_lazy
 
 from chatapp.lib import addresses
 from chatapp.lib.masking import Masker
-from chatapp.lib.prepared import Prepared
+from chatapp.lib.prepared import Remembered
 
 if TYPE_CHECKING:
     from chatapp.servers.models.servers import Server
@@ -61,7 +61,7 @@ class Controls(models.Model):
         return ""
 
 
-@Prepared
+@Remembered
 def _controls() -> models.QuerySet[Controls]:
     return Controls.objects.filter(pk=1)
 
@@ -105,6 +105,6 @@ class RemovedServer(models.Model):
         return [removed for removed in _removed() if not endpoints.isdisjoint(removed.endpoints)]
 
 
-@Prepared
+@Remembered
 def _removed() -> models.QuerySet[RemovedServer]:
     return RemovedServer.objects.all()

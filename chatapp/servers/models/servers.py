@@ -14,7 +14,8 @@ from chatapp.accounts.models import User
 from chatapp.lib import addresses
 from chatapp.lib.digest import digest
 from chatapp.lib.encryption import SecretField
-from chatapp.lib.prepared import Prepared
+from chatapp.lib.prepared import Remembered
+from chatapp.lib.related import related
 from chatapp.servers.models import checks, credentials, url_keys
 from chatapp.servers.models.controls import Controls, RemovedServer
 
@@ -279,29 +280,29 @@ class Server(models.Model):
         if not self.per_user:
             return self.listed_tools
         pins = (account.tool_pins or {}) if (account := self.account_of(user)) else {}
-        return [tool for tool in self.tools.all() if tool.name in pins and not tool.differs_from(pins[tool.name])]
+        return [tool for tool in related(self, "tools") if tool.name in pins and not tool.differs_from(pins[tool.name])]
 
     def allows(self, tool: str) -> bool:
         return self.allowed_tools is None or tool in self.allowed_tools
 
     @property
     def listed_tools(self) -> list["Tool"]:
-        return [tool for tool in self.tools.all() if not tool.is_gone]
+        return [tool for tool in related(self, "tools") if not tool.is_gone]
 
     @property
     def held_tools(self) -> list["Tool"]:
-        return [tool for tool in self.tools.all() if tool.is_held]
+        return [tool for tool in related(self, "tools") if tool.is_held]
 
     @property
     def enabled_tools(self) -> list["Tool"]:
         return [tool for tool in self.listed_tools if self.allows(tool.name) and not tool.is_held]
 
 
-@Prepared
+@Remembered
 def _own_account(server_id: int, user: User) -> models.QuerySet[Any]:
     return apps.get_model("servers.Account").objects.filter(server=server_id, user=user)
 
 
-@Prepared
+@Remembered
 def _common_account(server_id: int) -> models.QuerySet[Any]:
     return apps.get_model("servers.Account").objects.filter(server=server_id, user=None)

@@ -17,14 +17,14 @@ from chatapp import live
 from chatapp.lib import markdown
 from chatapp.lib.markdown.stream import Frame
 from chatapp.lib.threads import in_page_thread, in_thread
+from chatapp.lib.urgency import give_way
 from chatapp.live import places, topics
 from chatapp.web.live.page import EVERYTHING, LivePage, NotAllowed
 from chatapp.web.middleware import activate_zone
 
 PATH = "/live/"
 NOT_ALLOWED = 4403
-GATHER_SECONDS = 0.008  # the events of one change come one by one, and are drawn together
-CALL_SECONDS = 0.05  # an approved call is about to run, and drawing it would hold that up
+GATHER_SECONDS = 0.008  # From another process the events of one change come one by one, and are drawn together.
 MOST_WAITING = 200_000  # characters
 
 logger = logging.getLogger(__name__)
@@ -142,9 +142,8 @@ class LiveConsumer(AsyncWebsocketConsumer):
 
     async def _render(self, page: LivePage, queue: asyncio.Lock) -> None:
         while await self._stale.wait():
-            await asyncio.sleep(GATHER_SECONDS)
-            if "calls" in self._kinds and "thread" not in self._kinds:
-                await asyncio.sleep(CALL_SECONDS)
+            await asyncio.sleep(GATHER_SECONDS if settings.SEVERAL_MACHINES else 0)
+            await give_way()
             await self._outbox.emptied()
             async with queue:
                 await self._catch_up(page)

@@ -5,7 +5,6 @@ from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
-from django.db.models import QuerySet
 from django.http import QueryDict
 from django.template.loader import render_to_string
 from django.utils import timezone
@@ -15,9 +14,9 @@ from chatapp.accounts.models import User
 from chatapp.calls.models import Call
 from chatapp.calls.notices import is_current
 from chatapp.chats import branches
-from chatapp.chats.models import Conversation, Turn
+from chatapp.chats.models import Conversation
 from chatapp.chats.models.chats import own_chat
-from chatapp.lib.prepared import Prepared
+from chatapp.lib.prepared import remembering
 from chatapp.live import topics
 from chatapp.notifications.models import Notice
 from chatapp.web import sessions
@@ -27,11 +26,6 @@ EVERYTHING = frozenset({"chats", "calls", "models", "thread"})
 NEW_TURN = "chats/turns.html"
 NOTICES_FROM = timedelta(minutes=2)  # a page has no socket while it loads or reconnects
 MOST_NOTICES = 20
-
-
-@Prepared
-def _in_view(conversation: Conversation, turn_id: UUID) -> QuerySet[Turn]:
-    return branches.in_view(conversation).filter(pk=turn_id)
 
 
 class NotAllowed(Exception):
@@ -66,16 +60,17 @@ class LivePage:
         self.user_id = user.pk
         if self._call_id and not Call.objects.visible_to(user).filter(pk=self._call_id).exists():
             raise NotAllowed
-        self._groups = list(user.groups.values_list("pk", flat=True))
+        self._groups = list(user.memberships.values())
         return self._topics(user, self._conversation(user))
 
+    @remembering()
     def update(self, kinds: set[str], turn_ids: set[str]) -> Update:
         """Sign-in and permission are checked again each time. Raises NotAllowed."""
         user = self._user()
         conversation = self._conversation(user)
         parts: list[tuple[str, str, dict[str, Any]]] = []
         if "thread" in kinds:  # as after any change to their account
-            self._groups = list(user.groups.values_list("pk", flat=True))
+            self._groups = list(user.memberships.values())
         if kinds & {"chats", "sidebar"}:
             context = chat_lists.sidebar(user, conversation)
             # Sent even if unchanged: the page drops the unseen mark by itself, and fetches older chats on this cue.
@@ -126,8 +121,7 @@ class LivePage:
 
     def _thread(self, user: User, conversation: Conversation, only: set[str] | None) -> list[Any]:
         before, head = self._head, conversation.head
-        found = [turn for pk in (only if before else None) or () for turn in _in_view(conversation, UUID(pk))]
-        changed = sorted(found, key=lambda turn: -turn.depth)
+        changed = branches.some_in_view(conversation, list(map(UUID, only))) if only and before else []
         is_added = self._may_append and head is not None and head.parent_id == before and head in changed
         # What a turn out of view did is shown where its branch forks off.
         if only is None or (conversation.head_id != before and not is_added) or len(changed) < len(only):

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from datetime import timedelta
 from functools import cached_property
 
-from django.db.models import prefetch_related_objects
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -23,6 +22,7 @@ from chatapp.calls.review.actions import is_held_up, may_vote
 from chatapp.calls.sending import delays
 from chatapp.lib import pretty
 from chatapp.lib.durations import took
+from chatapp.lib.related import prefetch
 from chatapp.lib.text import reveal
 from chatapp.policy import reading
 from chatapp.servers import controls
@@ -67,7 +67,7 @@ class Card:
     @classmethod
     def for_calls(cls, calls: Iterable[Call], viewer: User) -> list["Card"]:
         calls = list(calls)
-        prefetch_related_objects(calls, "requirements", "decisions", "questions")
+        prefetch(calls, "requirements", "decisions", "questions")
         needy = [call.pk for call in calls if call.state in (State.PENDING, State.UNKNOWN)]
         mine = set(queue.waiting_for(viewer).filter(pk__in=needy).values_list("pk", flat=True)) if needy else set()
         return [cls(call, viewer, call.pk in mine) for call in calls]
@@ -127,7 +127,7 @@ class Card:
     @property
     def is_last_vote(self) -> bool:
         def would_be_met(need: Requirement) -> bool:
-            counts = need in self._mine and not need.voters.contains(self.viewer)
+            counts = need in self._mine and self.viewer.pk not in self.call.counted_voters[need.pk]
             return need.received + counts >= need.approvals
 
         return all(map(would_be_met, self.call.requirements.all()))

@@ -2,15 +2,21 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime
+from functools import cache, lru_cache, partial
 from typing import Any
+from uuid import UUID
 
+from django.db.models import QuerySet
+from django.template.loader import render_to_string
 from django.utils import timezone
 from django.utils.formats import date_format
+from django.utils.safestring import mark_safe
+from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 
 from chatapp.accounts.models import User
-from chatapp.chats.models import Conversation
+from chatapp.chats.models import Conversation, Turn
 from chatapp.chats.models.chats import ConversationQuerySet
 from chatapp.lib.prepared import Prepared
 
@@ -20,8 +26,15 @@ MOST_IN_SIDEBAR = 400
 
 @dataclass(frozen=True)
 class Row:
-    chat: Conversation
+    pk: UUID
+    title: str
     heading: str  # empty if it is that of the row above
+    is_current: bool
+    is_waiting: bool
+    is_unseen: bool
+
+
+Listed = tuple[UUID, str, datetime, bool, str | None]  # see `_listed`
 
 
 def period(day: date, today: date) -> str:
@@ -33,13 +46,27 @@ def period(day: date, today: date) -> str:
     return date_format(day, "YEAR_MONTH_FORMAT")
 
 
-def _dated(chats: Iterable[Conversation]) -> list[Row]:
-    rows, last, today = [], "", timezone.localdate()
-    for chat in chats:
-        heading = period(timezone.localdate(chat.updated_at), today)
-        rows.append(Row(chat, "" if heading == last else heading))
+def _rows(chats: Iterable[Listed], current: str, *, are_pinned: bool = False) -> list[Row]:
+    zone = timezone.get_current_timezone()
+    period_of = cache(partial(period, today=timezone.localdate(timezone=zone)))
+    rows, last = [], ""
+    for pk, title, updated_at, is_unseen, state in chats:
+        heading = _("Pinned") if are_pinned else period_of(updated_at.astimezone(zone).date())
+        is_waiting = state == Turn.State.WAITING
+        rows.append(Row(pk, title, "" if heading == last else heading, str(pk) == current, is_waiting, is_unseen))
         last = heading
     return rows
+
+
+def _links(rows: list[Row]) -> str:
+    language = get_language()
+    return mark_safe("".join(_link(row, language) for row in rows))
+
+
+@lru_cache(maxsize=10_000)
+def _link(row: Row, _language: str) -> str:
+    """Each answer redraws its owner's list three times, and changes one row."""
+    return render_to_string("history/link.html", {"row": row})
 
 
 def light(chats: ConversationQuerySet) -> ConversationQuerySet:
@@ -48,33 +75,35 @@ def light(chats: ConversationQuerySet) -> ConversationQuerySet:
     return chats.select_related(None).select_related("head", "owner").only(*shown)
 
 
-def _listed(user: User) -> ConversationQuerySet:
-    return light(Conversation.objects.visible_to(user).filter(is_archived=False))
+def _listed(user: User) -> QuerySet[Conversation, Listed]:
+    chats = Conversation.objects.visible_to(user).filter(is_archived=False)
+    return chats.values_list("pk", "title", "updated_at", "is_unseen", "head__state")
 
 
 @Prepared
-def _pinned(user: User) -> ConversationQuerySet:
+def _pinned(user: User) -> QuerySet[Conversation, Listed]:
     return _listed(user).filter(is_pinned=True)
 
 
 @Prepared
-def _newest(user: User) -> ConversationQuerySet:
+def _newest(user: User) -> QuerySet[Conversation, Listed]:
     return _listed(user).filter(is_pinned=False)[: AT_A_TIME + 1]
 
 
 def sidebar(user: User, conversation: Conversation | None) -> dict[str, Any]:
-    pinned, chats = _pinned(user), _newest(user)
-    rows = [Row(chat, "" if at else _("Pinned")) for at, chat in enumerate(pinned)] + _dated(chats[:AT_A_TIME])
-    return {"rows": rows, "has_more": len(chats) > AT_A_TIME, "conversation": conversation}
+    chats, current = _newest(user), str(conversation and conversation.pk)
+    rows = _rows(_pinned(user), current, are_pinned=True) + _rows(chats[:AT_A_TIME], current)
+    return {"links": _links(rows), "has_more": len(chats) > AT_A_TIME, "conversation": conversation}
 
 
-def older(user: User, pages: int) -> dict[str, Any]:
+def older(user: User, pages: int, current: str) -> dict[str, Any]:
     """All that the sidebar shows below its first chats. It is asked for whole, since any change shifts every row."""
     end = min(AT_A_TIME * (pages + 1), MOST_IN_SIDEBAR)
     chats = list(_listed(user).filter(is_pinned=False)[AT_A_TIME - 1 : end + 1])
     has_more = len(chats) > end - AT_A_TIME + 1
     return {
-        "rows": _dated(chats[:-1] if has_more else chats)[1:],  # the row above decides on the first heading
+        # The row above decides on the first heading.
+        "links": _links(_rows(chats[:-1] if has_more else chats, current)[1:]),
         "has_more": has_more and end < MOST_IN_SIDEBAR,
         "is_full": has_more and end == MOST_IN_SIDEBAR,
     }

@@ -7,7 +7,7 @@ from uuid import UUID
 
 from django.conf import settings
 from django.core.paginator import Paginator
-from django.db.models import QuerySet, prefetch_related_objects
+from django.db.models import prefetch_related_objects
 
 from chatapp.accounts.models import User
 from chatapp.calls.models import Call, UnavailableServer
@@ -18,7 +18,6 @@ from chatapp.chats.history.transcripts import of_hidden_writes
 from chatapp.chats.models import Conversation, Turn
 from chatapp.chats.options import DEFAULT_INSTRUCTIONS
 from chatapp.chats.turns import sign_in_waits
-from chatapp.lib.prepared import Prepared
 from chatapp.providers.kinds import BUILTIN
 from chatapp.providers.models import ChatModel, Provider
 from chatapp.servers.models import Controls, Server
@@ -28,7 +27,7 @@ from chatapp.web.presenters.cards import Card
 from chatapp.web.presenters.parts import Part
 
 Context = dict[str, Any]
-TURNS_AT_ONCE = 20
+TURNS_AT_ONCE = branches.NEWEST
 MANY_TURNS = 100  # for a page that is on its way to one far back
 TURNS_ON_A_SHARED_PAGE = 50
 
@@ -120,14 +119,9 @@ class ShownTurn:
         return self.is_last and (self.turn.is_cut_off or self.turn.can_retry)
 
 
-@Prepared
-def _newest_turns(conversation: Conversation) -> QuerySet[Turn]:
-    return branches.in_view(conversation)[:TURNS_AT_ONCE]
-
-
 def thread(user: User, conversation: Conversation) -> Context:
     """The newest turns of the branch in view."""
-    return turns_shown(user, conversation, _newest_turns(conversation))
+    return turns_shown(user, conversation, branches.some_in_view(conversation))
 
 
 def turns_up_to(user: User, last: Turn, count: int) -> Context:

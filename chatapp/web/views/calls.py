@@ -4,12 +4,13 @@ from typing import Any
 from uuid import UUID
 
 from django import forms
-from django.http import HttpResponse
+from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 
 from chatapp.calls.models import Call, Grant
+from chatapp.calls.models.calls import find_visible
 from chatapp.calls.review import actions
 from chatapp.calls.sending import answering
 from chatapp.lib.errors import Forbidden
@@ -41,7 +42,9 @@ class AnswerForm(forms.Form):
 
 
 def _visible(request: Request, pk: UUID) -> Call:
-    return get_object_or_404(Call.objects.visible_to(request.user), pk=pk)
+    if call := find_visible(request.user, pk):
+        return call
+    raise Http404
 
 
 @require_safe

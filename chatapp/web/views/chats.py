@@ -64,9 +64,10 @@ def send(request: Request, pk: UUID) -> HttpResponse:
     conversation, given = own_chat_or_404(request, pk), request.POST
     if question := _ask_before_withdrawing(request, conversation, leaves=False):
         return question
-    if not conversation.head_id:
-        titles.want(conversation)
+    is_first = not conversation.head_id
     actions.send_message(conversation, given.get("text", ""), attachment_ids(given), given.get("key", ""))
+    if is_first:
+        titles.want(conversation)
     return done()
 
 

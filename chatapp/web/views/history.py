@@ -57,8 +57,7 @@ def quick(request: Request) -> HttpResponse:
 @require_safe
 def older(request: Request) -> HttpResponse:
     pages = paging.number_in(request.GET.get("page"))
-    context = {**chat_lists.older(request.user, pages), "current": request.GET.get("chat")}
-    return render(request, "history/links.html", context)
+    return render(request, "history/links.html", chat_lists.older(request.user, pages, request.GET.get("chat", "")))
 
 
 @require_POST
