@@ -18,6 +18,7 @@ from chatapp.audit.models import Entry
 from chatapp.engine.response import relay
 from chatapp.operations.config import declaration as declarations
 from chatapp.operations.config.apply import apply
+from chatapp.providers import client as provider_client
 from chatapp.providers.models import Provider
 from chatapp.servers.actions import save_server
 from chatapp.servers.listings import refresh_tools
@@ -39,6 +40,7 @@ def running_jobs():
         await handles["stop"].wait()
         await jobs.stop()
         await relay.checkpoint()
+        await provider_client.close()
 
     thread = threading.Thread(target=asyncio.run, args=[main()], daemon=True)
     thread.start()

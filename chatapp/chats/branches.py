@@ -23,14 +23,18 @@ def in_view(conversation: Conversation) -> QuerySet[Turn]:
     return Turn.objects.whole().filter(conversation=conversation, hidden_at=None).order_by("-depth")
 
 
+def _bare(conversation: Conversation) -> QuerySet[Turn]:
+    return in_view(conversation).select_related(None).prefetch_related(None)
+
+
 @Prepared
 def _newest(conversation: Conversation) -> QuerySet[Turn]:
-    return in_view(conversation).prefetch_related(None)[:NEWEST]
+    return _bare(conversation)[:NEWEST]
 
 
 @Prepared
 def _among(conversation: Conversation, pks: list[UUID]) -> QuerySet[Turn]:
-    return in_view(conversation).prefetch_related(None).filter(pk__in=pks)
+    return _bare(conversation).filter(pk__in=pks)
 
 
 def some_in_view(conversation: Conversation, pks: list[UUID] | None = None) -> list[Turn]:

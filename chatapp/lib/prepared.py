@@ -10,14 +10,12 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from functools import cached_property, lru_cache
-from operator import itemgetter
-from typing import Any, Generic, ParamSpec, TypeVar, cast, get_args, get_origin, get_type_hints
+from typing import Any, Generic, ParamSpec, TypeVar, get_args, get_origin, get_type_hints
 from uuid import UUID
 
 from django.db import DEFAULT_DB_ALIAS, connections, models
-from django.db.models import query as django_query
 
-from chatapp.lib import internals
+from chatapp.lib import results
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -68,44 +66,15 @@ class _Statement:
         compiler: Any = queryset.query.clone().get_compiler(DEFAULT_DB_ALIAS)
         self._sql, self._parameters = compiler.as_sql()
         self.tables = frozenset(re.findall(r'(?:FROM|JOIN) "(\w+)"', self._sql))
-        self._width = compiler.col_count
-        converters = compiler.get_converters([column for column, _, _ in compiler.select[: self._width]])
-        self._converters = [(at, convert, column) for at, (steps, column) in converters.items() for convert in steps]
-        self._make = _maker(queryset, compiler)
+        self._read = results.reader(queryset, compiler)
 
     def run(self, arguments: Sequence[Any]) -> list[Any]:
         connection = connections[DEFAULT_DB_ALIAS]
         values = [each.fill(arguments, connection) if type(each) is _Slot else each for each in self._parameters]
-        with connection.cursor() as cursor:
+        with connection.cursor() as cursor, connection.wrap_database_errors:
             cursor.execute(self._sql, values)
-            rows = [list(row[: self._width]) for row in cursor.fetchall()]
-        for row in rows:
-            for at, convert, column in self._converters:
-                row[at] = convert(row[at], column, connection)
-        return list(map(self._make, rows))
-
-
-def _maker(queryset: models.QuerySet[Any, Any], compiler: Any) -> Callable[[list[Any]], Any]:
-    shape = internals.shape_of_results(queryset)
-    if shape is django_query.FlatValuesListIterable:
-        return itemgetter(0)
-    if shape is django_query.ValuesListIterable:
-        return tuple
-    if shape is django_query.ValuesIterable:
-        keys = list(compiler.query.selected)
-        return lambda row: dict(zip(keys, row, strict=True))
-    model, own = compiler.klass_info["model"], compiler.klass_info["select_fields"]
-    columns = slice(own[0], own[-1] + 1)
-    names = [column.target.attname for column, _, _ in compiler.select[columns]]
-    joined = django_query.get_related_populators(compiler.klass_info, compiler.select, DEFAULT_DB_ALIAS)
-
-    def make(row: list[Any]) -> models.Model:
-        made: models.Model = model.from_db(DEFAULT_DB_ALIAS, names, row[columns])
-        for each in joined:
-            each.populate(cast(Any, row), made)
-        return made
-
-    return make
+            rows = cursor.cursor.fetchall()
+        return [self._read(row, connection) for row in rows]
 
 
 class Prepared(Generic[P, R]):

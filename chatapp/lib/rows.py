@@ -70,6 +70,15 @@ def update_each(model: type[models.Model], name: str, by_pk: dict[Any, Any]) -> 
         cursor.executemany(sql, prepared)
 
 
+def delete(model: type[models.Model], /, **where: Any) -> None:
+    """For a model that no row points at."""
+    connection, fields = connections[DEFAULT_DB_ALIAS], [_field(model, name) for name in where]
+    conditions = " AND ".join(f'"{field.column}" = %s' for field in fields)
+    values = [field.get_db_prep_save(value, connection) for field, value in zip(fields, where.values(), strict=True)]
+    with connection.cursor() as cursor:
+        cursor.execute(f'DELETE FROM "{model._meta.db_table}" WHERE {conditions}', values)
+
+
 def _field(model: type[models.Model], name: str) -> Any:
     return model._meta.pk if name == "pk" else model._meta.get_field(name)
 

@@ -1,11 +1,13 @@
 import asyncio
 from collections.abc import Awaitable, Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from contextvars import copy_context
 from typing import Any, ParamSpec, TypeVar
 from weakref import WeakKeyDictionary
 
 from asgiref.sync import sync_to_async
+from django.conf import settings
 from django.db import connection
 
 from chatapp.lib.patience import our_own_time
@@ -14,23 +16,49 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 
+# Two threads that both have work hand the interpreter back and forth at every query and write, which can double what
+# the work costs. So the loop stands aside for this long. With PostgreSQL a thread mostly waits, and the loop goes on.
+STAND_ASIDE_SECONDS = 0.015
+
+
+class _Threads(ThreadPoolExecutor):
+    def submit(self, function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> Future[R]:
+        future = super().submit(function, *args, **kwargs)
+        if not settings.DATABASE_URL:
+            with suppress(TimeoutError):
+                future.exception(STAND_ASIDE_SECONDS)
+        return future
+
+
+_threads = _Threads(1000, "sayso")  # The pools' places are the limit.
+
+
 class _Pool:
-    """Work waits on the event loop, not in the pool. So a loop that falls behind starts less, and streams catch up."""
+    """Work waits on the event loop, not for a thread. So a loop that falls behind starts less, and streams catch up."""
 
-    def __init__(self, name: str, size: int) -> None:
-        self._threads, self._size = ThreadPoolExecutor(size, name), size
-        self._places: WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Semaphore] = WeakKeyDictionary()
+    def __init__(self, size: int, *, may_call_back: bool = False) -> None:
+        """`may_call_back` is for work that uses `async_to_sync`, or the time zone that its task has activated."""
+        self._size, self._may_call_back = size, may_call_back
+        self._lines: WeakKeyDictionary[object, tuple[asyncio.Semaphore, asyncio.Lock]] = WeakKeyDictionary()
 
-    async def run(self, function: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> R:
+    async def run(self, function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
         def work() -> R:
             try:
                 return function(*args, **kwargs)
             finally:
                 connection.close_if_unusable_or_obsolete()  # as after a request: either database keeps it for reuse
 
+        if (loop := asyncio.get_running_loop()) not in self._lines:
+            self._lines[loop] = (asyncio.Semaphore(self._size), asyncio.Lock())
+        places, turnstile = self._lines[loop]
         with our_own_time():
-            async with self._places.setdefault(asyncio.get_running_loop(), asyncio.Semaphore(self._size)):
-                return await sync_to_async(work, thread_sensitive=False, executor=self._threads)()
+            async with places:
+                async with turnstile:
+                    await asyncio.sleep(0)  # The loop does all else that is due between two starts.
+                if self._may_call_back:
+                    return await sync_to_async(work, thread_sensitive=False, executor=_threads)()
+                future = _threads.submit(copy_context().run, work)
+                return future.result() if future.done() else await asyncio.wrap_future(future)
 
 
 async def in_own_thread(function: Callable[[], R]) -> R:
@@ -56,7 +84,7 @@ async def until_either(work: Awaitable[Any], interruption: Awaitable[Any]) -> No
 
 
 # For code that uses the database. Channels would run it all on one thread, where one slow query stalls everyone.
-in_thread = _Pool("database", 8).run
+in_thread = _Pool(8).run
 # For bringing open pages up to date. A thousand of those must not stand before a call.
-in_page_thread = _Pool("pages", 3).run
-in_request_thread = _Pool("requests", 200).run
+in_page_thread = _Pool(3).run
+in_request_thread = _Pool(200, may_call_back=True).run

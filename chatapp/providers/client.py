@@ -17,6 +17,7 @@ from httpx_sse import EventSource
 
 from chatapp.lib.data import as_object, as_objects
 from chatapp.lib.exact_json import read_float
+from chatapp.lib.outbound import paced
 from chatapp.lib.outbound.http import async_client
 from chatapp.lib.outbound.unpacking import CannotUnpack, compressions_in, unpack
 from chatapp.lib.retry_after import retry_after
@@ -45,6 +46,12 @@ def _client() -> httpx.AsyncClient:
         headers = {"Accept-Encoding": "gzip"}  # httpx would offer every compression that happens to be installed
         _clients[loop] = async_client(timeout=CONNECT_TIMEOUT, headers=headers, event_hooks={"response": [limit_reply]})
     return _clients[loop]
+
+
+async def close() -> None:
+    """For a process that stops."""
+    if client := _clients.pop(asyncio.get_running_loop(), None):
+        await client.aclose()
 
 
 async def limit_reply(response: httpx.Response) -> None:
@@ -111,10 +118,12 @@ async def stream(
     body: dict[str, Any],
     send_by: datetime | None = None,
     note_wait: Callable[[float | None], None] = lambda seconds: None,
+    pause: paced.Pause | None = None,
 ) -> AsyncGenerator[dict[str, Any], None]:
     """Yield the events of one response. Raises ModelError.
 
     Past `send_by` the request is not sent. `note_wait` gets the Retry-After that Azure sends even with a 200.
+    `pause` is awaited when the events that have come are used up, so that the next read finds several.
     """
     name = provider.title
 
@@ -130,7 +139,7 @@ async def stream(
         "responses",
         retries=0 if approves else RETRIES,
         json=body,
-        extensions={"trace": check_clock} if send_by else {},
+        extensions={"trace": check_clock} if send_by else {paced.EXTENSION: pause} if pause else {},
         headers=stream_headers(provider),
         timeout=httpx.Timeout(settings.MODEL_TIMEOUT, connect=CONNECT_TIMEOUT),
     ) as response:

@@ -70,8 +70,8 @@ class Reading:
     def take(self, event: Data) -> str:
         """Note one event, and return the text that it adds to the answer."""
         kind = event.get("type")
-        if not _is_listing(event.get("item")):
-            self.has_output |= str(kind).endswith(".delta") or str(kind).startswith(_OUTPUT)
+        if not self.has_output and not _is_listing(event.get("item")):
+            self.has_output = str(kind).endswith(".delta") or str(kind).startswith(_OUTPUT)
         if kind in ("response.output_text.delta", "response.refusal.delta"):
             self._begin_phase("streaming")
             previous, self._speaking = self._speaking, event.get("output_index", 0)

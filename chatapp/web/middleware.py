@@ -48,15 +48,15 @@ class AccessLogMiddleware(MiddlewareMixin):
         return response
 
 
-def activate_zone(cookies: Mapping[str, str]) -> None:
-    """For the rest of this request or socket. Without a zone that we know, times are in UTC."""
+def zone_in(cookies: Mapping[str, str]) -> str:
+    """Without a zone that we know, times are in UTC."""
     name = cookies.get(ZONE_COOKIE)
-    timezone.activate(name if name and name in _known_zones() else "UTC")
+    return name if name and name in _known_zones() else "UTC"
 
 
 class PageMiddleware(MiddlewareMixin):
     def process_request(self, request: HttpRequest) -> None:
-        activate_zone(request.COOKIES)
+        timezone.activate(zone_in(request.COOKIES))
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         if isinstance(error, Refused):

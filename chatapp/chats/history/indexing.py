@@ -1,16 +1,20 @@
 """Keeping passages equal to chats. A change marks its chat, for the sweep or its owner's next search to read."""
 
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterator
+from uuid import UUID
 
-from django.db.models import F, Prefetch
+from django.db.models import F, QuerySet
 
 from chatapp import jobs
 from chatapp.chats.history import fulltext, words
 from chatapp.chats.history.models import Passage
 from chatapp.chats.models import Attachment, Conversation, Response, Turn
 from chatapp.chats.models.chats import ConversationQuerySet
-from chatapp.lib import locks, markdown
+from chatapp.chats.models.turns import branch_to, turns_of
+from chatapp.lib import locks, markdown, rows
+from chatapp.lib.prepared import Prepared
 
 PASSAGE = 20_000
 OVERLAP = 200  # so that a cut splits no word or phrase
@@ -24,7 +28,7 @@ def index_chats() -> None:
 
 def catch_up(chats: ConversationQuerySet) -> int:
     """Oldest first, which makes the order of the passages that of the chats."""
-    behind = list(chats.unindexed().select_related("head").order_by("unindexed_at")[:AT_A_TIME])
+    behind = list(chats.unindexed().order_by("unindexed_at")[:AT_A_TIME])
     jobs.do_each(_index, behind)
     return len(behind)
 
@@ -44,7 +48,7 @@ def _index(chat: Conversation) -> None:
     said = " ".join(text for _, text in said_in(chat))
     whole = unicodedata.normalize("NFC", chat.title + "\n" + " ".join(said.split()))
     texts = [whole[start : start + PASSAGE + OVERLAP] for start in range(0, len(whole), PASSAGE)]
-    held = dict(chat.passages.values_list("position", "text"))
+    held = dict(_passages(chat))
     changed = [
         Passage(conversation=chat, position=at, text=text, terms=fulltext.stored(chat.owner_id, words.terms_in(text)))
         for at, text in enumerate(texts)
@@ -53,19 +57,37 @@ def _index(chat: Conversation) -> None:
     with locks.transaction():
         locks.requester(chat.owner_id)
         # If it has changed or gone since it was read, this is not the text to keep.
-        if Conversation.objects.filter(pk=chat.pk, unindexed_at=chat.unindexed_at).update(unindexed_at=None):
-            if stale := [at for at, text in held.items() if texts[at : at + 1] != [text]]:
-                chat.passages.filter(position__in=stale).delete()
-            Passage.objects.bulk_create(changed)
+        if rows.update(Conversation, {"pk": chat.pk, "unindexed_at": chat.unindexed_at}, unindexed_at=None):
+            for at, text in held.items():
+                if texts[at : at + 1] != [text]:
+                    rows.delete(Passage, conversation=chat.pk, position=at)
+            rows.insert_all(changed)
 
 
 def said_in(chat: Conversation) -> Iterator[tuple[Turn, str]]:
     """Each turn in view, with the text that search reads of it."""
-    turns = Turn.objects.prefetch_related(
-        Prefetch("responses", Response.objects.only("turn", "state", "text")),
-        Prefetch("attachments", Attachment.objects.only("turn", "name", "file")),
-    )
-    for turn in turns.leading_to(chat.head):
-        files = [file.name for file in turn.attachments.all()]
-        answers = [markdown.as_text(each.text) for each in turn.kept_responses]
-        yield turn, " ".join([*files, turn.text, *answers])
+    files, answers = defaultdict(list), defaultdict(list)
+    for turn_id, name in _file_names(chat):
+        files[turn_id].append(name)
+    for turn_id, state, text in _answers(chat):
+        answers[turn_id].append((state, text))
+    for turn in branch_to(chat.head_id, turns_of(chat.pk)):
+        # As `Turn.kept_responses`.
+        kept = [text for state, text in answers[turn.pk][:-1] if state != Response.State.BROKEN]
+        kept += [text for _, text in answers[turn.pk][-1:]]
+        yield turn, " ".join([*files[turn.pk], turn.text, *map(markdown.as_text, kept)])
+
+
+@Prepared
+def _file_names(chat: Conversation) -> QuerySet[Attachment, tuple[UUID | None, str]]:
+    return Attachment.objects.filter(conversation=chat).values_list("turn", "name")
+
+
+@Prepared
+def _answers(chat: Conversation) -> QuerySet[Response, tuple[UUID, str, str]]:
+    return Response.objects.filter(turn__conversation=chat, turn__hidden_at=None).values_list("turn", "state", "text")
+
+
+@Prepared
+def _passages(chat: Conversation) -> QuerySet[Passage, tuple[int, str]]:
+    return Passage.objects.filter(conversation=chat).values_list("position", "text")

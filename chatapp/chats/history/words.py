@@ -1,5 +1,6 @@
 """Text as search terms. Both databases get the same ones, since neither splits Chinese nor drops accents by itself."""
 
+import re
 import unicodedata
 from bisect import bisect_right
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ MOST_SOUGHT = 32
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
 _SYMBOL = r"[\p{So}\p{Sc}%]"
 _TOKEN = regex.compile(rf"([{_UNSPACED}]+)|([[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]+)|({_SYMBOL})", regex.VERSION1)
+_ASCII_TOKEN = re.compile(r"[a-z0-9]+|[$%]")  # The same, many times as quick.
 # Accents, the optional vowel signs of Hebrew and Arabic, and what is drawn as nothing.
 _IGNORED = regex.compile(r"[\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u0640\u064b-\u065f\p{DI}]")
 _STROKED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ħ": "h", "ı": "i", "æ": "ae", "œ": "oe"})
@@ -53,8 +55,10 @@ def _pairs(run: str) -> list[str]:
 
 
 def terms_in(text: str) -> list[str]:
+    if text.isascii():
+        return list(dict.fromkeys(term[:LONGEST_TERM] for term in _ASCII_TOKEN.findall(text.lower())))
     found: list[str] = []
-    for run, word, symbol in _TOKEN.findall(fold(text)):
+    for run, word, symbol in _TOKEN.findall(fold(text), concurrent=False):
         found += _pairs(run) if run else [word[:LONGEST_TERM] or symbol]
     return list(dict.fromkeys(found))
 

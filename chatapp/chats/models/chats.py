@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 
 from chatapp.accounts.models import User
 from chatapp.chats.options import Options, OptionsField
-from chatapp.lib.prepared import Remembered
+from chatapp.lib.prepared import Prepared, Remembered
 from chatapp.providers.models import ChatModel
 from chatapp.servers.models import Server
 
@@ -90,6 +90,12 @@ class Conversation(models.Model):
     @property
     def state(self) -> str:
         return self.head.state if self.head and self.head.is_open else "idle"
+
+
+@Prepared
+def own_chat_alone(user_id: int, pk: UUID) -> models.QuerySet[Conversation]:
+    """Without its model and owner, which redrawing a turn has no use for."""
+    return Conversation.objects.filter(owner=user_id, pk=pk).select_related("head").order_by()
 
 
 @Remembered

@@ -11,6 +11,7 @@ from chatapp.calls.models import Call, Run
 from chatapp.calls.models.calls import CallQuerySet
 from chatapp.chats.models.chats import Conversation
 from chatapp.lib import rows
+from chatapp.lib.prepared import Prepared
 from chatapp.providers.models import ChatModel
 from chatapp.providers.reading import text_of
 
@@ -204,3 +205,8 @@ class Proposal(models.Model):
 
     class Meta:
         ordering = ["item_id"]
+
+
+@Prepared
+def turns_of(chat_id: UUID) -> models.QuerySet[Turn]:
+    return Turn.objects.filter(conversation=chat_id)

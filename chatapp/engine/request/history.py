@@ -15,7 +15,7 @@ from django.db.models import QuerySet
 
 from chatapp.calls.models import Call
 from chatapp.chats.models import Attachment, Item, Response, Turn
-from chatapp.chats.models.turns import branch_to
+from chatapp.chats.models.turns import branch_to, turns_of
 from chatapp.chats.steps import TOOLS, Step, step_of
 from chatapp.chats.traces.models import Exchange
 from chatapp.engine.request.inputs import Content, Inputs, answer_for, encode_files, with_files
@@ -40,11 +40,6 @@ def _another_call_ended(chat_id: UUID, last: Response, since: datetime) -> Query
     return ended.exclude(proposal__response=last).exclude(proposal__sent_in=last).values_list("pk", flat=True)[:1]
 
 
-@Prepared
-def _turns_of(chat_id: UUID) -> QuerySet[Turn]:
-    return Turn.objects.filter(conversation=chat_id)
-
-
 class History:
     def __init__(self, turn: Turn, toolset: Toolset, sending: set[Call], *, is_new: bool, may_chain: bool) -> None:
         self.turn, self.toolset, self.sending, self.may_chain = turn, toolset, sending, may_chain
@@ -63,7 +58,7 @@ class History:
         """The items of each turn, without the first `skip` turns."""
         if self.is_new and not self.turn.parent_id:
             return [[_message("user", self._inputs.message(self.turn))]][skip:]
-        branch = branch_to(self.turn.pk, _turns_of(self.turn.conversation_id))[skip:]
+        branch = branch_to(self.turn.pk, turns_of(self.turn.conversation_id))[skip:]
         prefetch(branch, "responses__items", "responses__proposals")
         return list(map(self._replay, branch))
 

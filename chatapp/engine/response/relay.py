@@ -23,6 +23,7 @@ from chatapp.live import topics
 
 CHECKPOINT_SECONDS = 1.0
 # A frame costs more than the tokens in it, so frames get longer as more answers stream: 0.1 seconds with 20 of them.
+# They end on multiples of the shortest, so that one waking of the process serves several.
 SHORTEST_FRAME, LONGEST_FRAME, SECONDS_PER_ROOT = 0.05, 0.3, 0.0225
 DELTA_SECONDS = 0.5
 MOST_STEPS = 300  # any more show when the response is complete
@@ -34,7 +35,7 @@ _DELTAS = (
 
 logger = logging.getLogger(__name__)
 _unsaved: dict[int, "Relay"] = {}
-_frames: dict["Relay", asyncio.TimerHandle] = {}  # When each one may send again.
+_streaming: set["Relay"] = set()
 _writers: set[asyncio.Task[None]] = set()
 
 
@@ -46,6 +47,9 @@ class Relay:
         self.scrubber = scrubber
         self._markdown = MarkdownStream()
         self._redrawing: asyncio.Task[None] | None = None
+        self._timer: asyncio.Handle | None = None
+        self._frame_ended = asyncio.Event()
+        self._frame_ended.set()
         self._shown: list[str] = []
         self._pending = ""
         self._steps = 0
@@ -59,19 +63,36 @@ class Relay:
     def add(self, text: str) -> None:
         self._pending += text
         self.length += len(text)
-        if self not in _frames:
+        if not self._timer:
+            self._timer = asyncio.get_running_loop().call_soon(self._next_frame)  # with whatever came in the same read
+
+    async def rest(self) -> None:
+        """Send what was added, and wait for the end of that frame. Reading meanwhile would show nobody anything."""
+        if self._timer and self._frame_ended.is_set():
             self._next_frame()
+        await self._frame_ended.wait()
 
     def _next_frame(self) -> None:
         """Text that follows a pause is sent at once. What comes during the frame then waits for its end."""
-        _frames.pop(self, None)
+        self._end_frame()
         if self._flush():
-            seconds = min(max(SECONDS_PER_ROOT * math.sqrt(len(_frames) + 1), SHORTEST_FRAME), LONGEST_FRAME)
-            _frames[self] = asyncio.get_running_loop().call_later(seconds, self._next_frame)
+            loop = asyncio.get_running_loop()
+            _streaming.add(self)
+            seconds = min(max(SECONDS_PER_ROOT * math.sqrt(len(_streaming)), SHORTEST_FRAME), LONGEST_FRAME)
+            self._timer = loop.call_at(
+                round((loop.time() + seconds) / SHORTEST_FRAME) * SHORTEST_FRAME, self._next_frame
+            )
+            self._frame_ended.clear()
+
+    def _end_frame(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        self._timer = None
+        self._frame_ended.set()
 
     def _flush(self) -> bool:
         """Send what was added, as one frame. False if there was nothing to send."""
-        text, self._pending = self.scrubber.split(self._pending)
+        text, self._pending = self.scrubber.split(self._pending) if self._pending else ("", "")
         if text:
             self._show(text)
         return bool(text)
@@ -93,8 +114,8 @@ class Relay:
         self._told = len(text)
 
     def end_text(self) -> None:
-        if frame := _frames.pop(self, None):
-            frame.cancel()
+        self._end_frame()
+        _streaming.discard(self)
         self._flush()
         if self._pending:
             # It began like a secret, and nothing more will come to tell.

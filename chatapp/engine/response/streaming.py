@@ -79,14 +79,15 @@ class Stream(live.Subscription):
         try:
             async with (
                 asyncio.timeout(LONGEST_RESPONSE.total_seconds()) as self._timeout,
-                aclosing(client.stream(provider, request.body, request.send_by, note_wait)) as events,
+                aclosing(client.stream(provider, request.body, request.send_by, note_wait, relay.rest)) as events,
             ):
                 self._hang_up_if_stopped()
                 async for event in events:
                     text = reading.take(event)
                     if must_chain and reading.says_unchained and not reading.has_output:
                         raise chaining.ignored(provider)
-                    progress.take(event)
+                    if not text:
+                        progress.take(event)
                     if text and not self._stopped:
                         relay.add(text)
                         if relay.length > LONGEST_ANSWER:

@@ -12,7 +12,7 @@ from markdown_it.renderer import RendererHTML
 from markdown_it.token import Token
 from pygments.token import STANDARD_TYPES
 
-from chatapp.lib.markdown import budget, extensions, maths
+from chatapp.lib.markdown import budget, extensions, maths, simple
 from chatapp.lib.markdown.budget import Budget, TooCostly, budget_in
 from chatapp.lib.text import storable
 
@@ -110,6 +110,8 @@ _short, _long = lru_cache(maxsize=512)(_render), lru_cache(maxsize=4)(_render)
 
 def render_part(text: str, budget: Budget, *, colours: bool = True) -> str:
     """The parts of an answer that streams share its budget. Text that is about to change goes without colours."""
+    if (html := simple.to_html(text)) is not None:
+        return html
     try:
         return _CLEANER.clean(_PARSER.render(text, {"budget": budget, "colours": colours}))
     except TooCostly:
@@ -118,6 +120,8 @@ def render_part(text: str, budget: Budget, *, colours: bool = True) -> str:
 
 def as_text(text: str) -> str:
     """What a reader would see, without the marks and the addresses of links."""
+    if (words := simple.to_text(text)) is not None:
+        return words
     try:
         return " ".join(filter(None, map(_words, _PARSER.parse(text))))
     except TooCostly:

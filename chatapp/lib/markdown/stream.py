@@ -17,6 +17,9 @@ _WORDS = re.compile(rf"[^{_MARKUP}]*")
 _ENDS_IN_WORDS = re.compile(rf"[^\W\d_][^{_MARKUP}]*\Z")
 _PROBE = "\ua66e"  # a letter, put after the text to learn where the next one would show
 _ENDS_IN_PROBE = re.compile(rf"(?<=[^>]){_PROBE}(?=(?:</\w+>|<td[^>]*>|\n)*\Z)")
+_LINE_OF_PROSE = r" ?(?:\*\*)?[^\W\d_][^\n]*+"
+_PARAGRAPH = rf"{_LINE_OF_PROSE}(?:\n{_LINE_OF_PROSE})*+"
+_ONLY_PARAGRAPHS = re.compile(rf"(?:{_PARAGRAPH}\n\n++(?!\Z))*+(?P<last>{_PARAGRAPH})\n*+")
 _HALF_MARKER = re.compile(r"(?:(?<!\S)[*_~`]+|(?<!\*)\*|(?<=\n)[-=#]+ ?|\\)\Z")
 _HALF_FORMULA = re.compile(r"(?:\\\((?!.*\\\))|\\\[(?!.*\\\])).{0,500}\Z", re.DOTALL)
 _HALF_LINK = re.compile(r"!?\[([^\[\]\n]*)\]\([^)\s]*\Z")
@@ -115,10 +118,7 @@ def draw(text: str, budget: Budget | None = None, *, may_wait: bool = True) -> D
     """Colouring code waits for another process, which the event loop may not do."""
     text, budget = text.rstrip(" "), budget or Budget()
     steps_before = budget.steps
-    # Only complete lines are judged: "2" may yet become "2." and continue the list above it.
-    lines = text.split("\n")[:-1]
-    blocks = markdown.blocks("\n".join(lines), budget) if len(lines) > 1 else []
-    start = sum(len(line) + 1 for line in lines[: blocks[-1].map[0]]) if len(blocks) > 1 and blocks[-1].map else 0
+    start = _start_of_open_block(text, budget)
     lacks_colours = not may_wait and bool(_NAMED_FENCE.search(text, 0, start))
     if lacks_colours:
         start = 0
@@ -135,6 +135,15 @@ def draw(text: str, budget: Budget | None = None, *, may_wait: bool = True) -> D
     return Drawing(closed, html, start, len(text), takes_words, is_heavy, lacks_colours)
 
 
+def _start_of_open_block(text: str, budget: Budget) -> int:
+    """Only complete lines are judged: "2" may yet become "2." and continue the list above it."""
+    if prose := _ONLY_PARAGRAPHS.fullmatch(text):  # It needs no parser, and a paragraph's first letter settles it.
+        return prose.start("last")
+    lines = text.split("\n")[:-1]
+    blocks = markdown.blocks("\n".join(lines), budget) if len(lines) > 1 else []
+    return sum(len(line) + 1 for line in lines[: blocks[-1].map[0]]) if len(blocks) > 1 and blocks[-1].map else 0
+
+
 def _only_words(text: str, start: int) -> bool:
     """An address needs drawing, and its first letters may have gone out already."""
     return bool(_WORDS.fullmatch(text, start)) and not SIGN_OF_ADDRESS.search(text, max(0, start - len("www")))
@@ -146,15 +155,17 @@ def _render_open(text: str, budget: Budget) -> str:
 
 def _mend(text: str) -> str:
     """Hide a marker that has only half arrived and close those still open, so that none flashes by as text."""
-    text = _HALF_MARKER.sub("", text)
+    if text.endswith(tuple("*_~`-=# \\")):  # The pattern would be tried at every character.
+        text = _HALF_MARKER.sub("", text)
     if text.count("```") % 2:
         return text
-    if (table := _HALF_TABLE.search(text)) and "|" not in text[: table.start()]:
+    if "|" in text and (table := _HALF_TABLE.search(text)) and "|" not in text[: table.start()]:
         return text[: table.start()]
     if text.rpartition("\n")[2].count("`") % 2:
         text += "`"
     elif "`" not in text.rpartition("\n")[2]:
-        text = _HALF_LINK.sub(r"\1", _HALF_FORMULA.sub("", text))
+        if "\\" in text or "[" in text:
+            text = _HALF_LINK.sub(r"\1", _HALF_FORMULA.sub("", text))
         if text.count("$$") % 2:
             text = text.rpartition("$$")[0]
     line = text.rpartition("\n")[2]

@@ -8,6 +8,7 @@ import anyio
 import httpx
 import httpx2
 
+from chatapp.lib.outbound import paced
 from chatapp.lib.outbound.proxies import Proxy, UnusableProxy, proxy_for
 from chatapp.lib.tls import trusted
 
@@ -86,9 +87,14 @@ def _no_connection(library: Any, proxy: Proxy, cause: str) -> Exception:
 class _AsyncTransport(httpx.AsyncBaseTransport):
     def __init__(self) -> None:
         self._ways: dict[Proxy | None, httpx.AsyncHTTPTransport] = {}
+        self._paced: paced.PacedTransport | None = None
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
         proxy = choose_proxy(httpx, request.url)
+        # Only httpx's own transport knows every kind of proxy, and reports its steps to a `trace`.
+        if paced.EXTENSION in request.extensions and not proxy and "trace" not in request.extensions:
+            self._paced = self._paced or paced.PacedTransport()
+            return await self._paced.handle_async_request(request)
         if proxy not in self._ways:
             self._ways[proxy] = httpx.AsyncHTTPTransport(**transport_options(httpx, proxy))
         send = self._ways[proxy].handle_async_request
@@ -98,7 +104,7 @@ class _AsyncTransport(httpx.AsyncBaseTransport):
         return response
 
     async def aclose(self) -> None:
-        for way in self._ways.values():
+        for way in filter(None, [*self._ways.values(), self._paced]):
             await way.aclose()
 
 

@@ -22,7 +22,7 @@ from chatapp.live import topics
 from chatapp.live.bridge import Bridge
 from chatapp.operations import locks, migrating
 from chatapp.operations.server import refresh_pages
-from chatapp.providers import supervisor
+from chatapp.providers import client, supervisor
 from chatapp.providers.actions import reset_builtin
 from chatapp.providers.environment import adopt_environment
 from chatapp.servers.mcp import pool
@@ -98,6 +98,7 @@ async def _wind_down(background: list[asyncio.Task[None]]) -> None:
         task.cancel()
     await relay.checkpoint()
     await pool.close_all()
+    await client.close()
 
 
 async def run_worker() -> None:
@@ -120,6 +121,7 @@ async def run_worker() -> None:
     await jobs.stop()
     await relay.checkpoint(after=0.1)  # time for the last events to go out
     bridge.cancel()
+    await client.close()
 
 
 def _settle_in() -> None:

@@ -20,7 +20,7 @@ from chatapp.lib.threads import in_page_thread, in_thread
 from chatapp.lib.urgency import give_way
 from chatapp.live import places, topics
 from chatapp.web.live.page import EVERYTHING, LivePage, NotAllowed
-from chatapp.web.middleware import activate_zone
+from chatapp.web.middleware import zone_in
 
 PATH = "/live/"
 NOT_ALLOWED = 4403
@@ -95,9 +95,8 @@ class LiveConsumer(AsyncWebsocketConsumer):
     async def connect(self) -> None:
         headers = {name.decode("latin1"): value.decode("latin1") for name, value in self.scope["headers"]}
         cookies = parse_cookie(headers.get("cookie", ""))
-        activate_zone(cookies)
         session_key = cookies.get(settings.SESSION_COOKIE_NAME, "")
-        page = LivePage(session_key, QueryDict(self.scope["query_string"]))
+        page = LivePage(session_key, QueryDict(self.scope["query_string"]), zone_in(cookies))
         self._chat = page.query.get("chat", "")
         try:
             if self.scope["path"] != PATH or not is_own_origin(headers.get("origin", ""), headers.get("host", "")):

@@ -15,7 +15,7 @@ from chatapp.calls.models import Call
 from chatapp.calls.notices import is_current
 from chatapp.chats import branches
 from chatapp.chats.models import Conversation
-from chatapp.chats.models.chats import own_chat
+from chatapp.chats.models.chats import own_chat_alone
 from chatapp.lib.prepared import remembering
 from chatapp.live import topics
 from chatapp.notifications.models import Notice
@@ -44,6 +44,7 @@ class Update:
 class LivePage:
     session_key: str
     query: QueryDict
+    zone: str = "UTC"
     user_id: int = 0  # known once the page is admitted
     _call_id: UUID | None = None
     _shown: dict[str, int] = field(default_factory=dict)  # a hash of what each element last got
@@ -63,9 +64,12 @@ class LivePage:
         self._groups = list(user.memberships.values())
         return self._topics(user, self._conversation(user))
 
-    @remembering()
     def update(self, kinds: set[str], turn_ids: set[str]) -> Update:
         """Sign-in and permission are checked again each time. Raises NotAllowed."""
+        with remembering(), timezone.override(self.zone):
+            return self._update(kinds, turn_ids)
+
+    def _update(self, kinds: set[str], turn_ids: set[str]) -> Update:
         user = self._user()
         conversation = self._conversation(user)
         parts: list[tuple[str, str, dict[str, Any]]] = []
@@ -162,7 +166,8 @@ class LivePage:
     def _conversation(self, user: User) -> Conversation | None:
         if not (pk := self._id("chat")):
             return None
-        if conversation := own_chat.first(user.pk, pk):
+        if conversation := own_chat_alone.first(user.pk, pk):
+            conversation.owner = user
             return conversation
         raise NotAllowed
 

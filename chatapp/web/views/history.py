@@ -5,7 +5,7 @@ from typing import Any
 from uuid import UUID
 
 from django.contrib.auth.models import Group
-from django.http import HttpResponse, StreamingHttpResponse
+from django.http import Http404, HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
@@ -16,6 +16,7 @@ from chatapp.chats.history import actions, transcripts
 from chatapp.chats.history.models import Share
 from chatapp.chats.history.search import Search, find_match
 from chatapp.chats.models import Conversation
+from chatapp.chats.models.chats import own_chat_alone
 from chatapp.lib.errors import Refused
 from chatapp.lib.origin import origin_of
 from chatapp.lib.text import storable
@@ -73,7 +74,9 @@ def mark(request: Request, pk: UUID, action: Callable[[Conversation, bool], obje
 
 @require_POST
 def seen(request: Request, pk: UUID) -> HttpResponse:
-    actions.mark_seen(own_chat_or_404(request, pk))
+    if not (chat := own_chat_alone.first(request.user.pk, pk)):
+        raise Http404
+    actions.mark_seen(chat)
     return done()
 
 
