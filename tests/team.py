@@ -22,6 +22,7 @@ from chatapp.providers import client as provider_client
 from chatapp.providers.models import Provider
 from chatapp.servers.actions import save_server
 from chatapp.servers.listings import refresh_tools
+from chatapp.servers.mcp import pool
 from chatapp.servers.models import Server
 from tests import snapshots
 from tests.fakes.provider import Use
@@ -40,6 +41,7 @@ def running_jobs():
         await handles["stop"].wait()
         await jobs.stop()
         await relay.checkpoint()
+        await pool.close_all()
         await provider_client.close()
 
     thread = threading.Thread(target=asyncio.run, args=[main()], daemon=True)

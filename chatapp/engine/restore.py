@@ -175,7 +175,7 @@ def _could_be_approved(call: Call) -> bool:
 
 def _halt(turn: Turn) -> None:
     """No model is asked until a person acts: a request can run the provider's own tools."""
-    call_states = turns.call_states(turn.pk)
+    call_states = states.of_run(turn.pk)
     if State.UNKNOWN in call_states or State.PENDING not in call_states:
         turns.interrupt(turn)
         withdraw_calls(turn, "Withdrawn: the outcome of another call in this turn is unknown.")

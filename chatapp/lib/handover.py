@@ -2,6 +2,7 @@
 
 import asyncio
 import contextvars
+import logging
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -9,6 +10,8 @@ from itertools import groupby
 from operator import itemgetter
 
 Work = Callable[[], None]
+
+logger = logging.getLogger(__name__)
 
 
 class _Held(threading.local):
@@ -40,7 +43,10 @@ def together() -> Iterator[None]:
 def _wake(loop: asyncio.AbstractEventLoop, batch: list[Work]) -> None:
     def start() -> None:
         for work in batch:
-            loop.call_soon(work)
+            try:
+                work()
+            except Exception:  # It must not cost the others their turn.
+                logger.exception("Work that was handed to the event loop failed.")
 
     with suppress(RuntimeError):  # The loop has closed.
         # A fresh context: a task that inherits a request's would die with that request's thread.

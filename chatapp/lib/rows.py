@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any, TypeVar
 
+from django.core.exceptions import ObjectDoesNotExist
 from django.db import DEFAULT_DB_ALIAS, connections, models
 
 M = TypeVar("M", bound=models.Model)
@@ -39,7 +40,7 @@ def store(row: models.Model, *names: str) -> None:
     """Save these fields of a row."""
     values = {name: getattr(row, _field(type(row), name).attname) for name in names}
     if not update(type(row), {"pk": row.pk}, **values):
-        raise type(row).DoesNotExist(f"This {row._meta.model_name} is not stored.")
+        raise ObjectDoesNotExist(f"This {row._meta.model_name} is not stored.")
 
 
 def change(row: models.Model, /, **values: Any) -> None:

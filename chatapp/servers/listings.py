@@ -86,13 +86,13 @@ def _check_may_connect(server: Server, user: User | None) -> None:
 
 
 @Prepared
-def _stored(server: Server) -> QuerySet[Server]:
-    return Server.objects.filter(pk=server)
+def _stored(pk: int) -> QuerySet[Server]:
+    return Server.objects.filter(pk=pk)
 
 
 def _unchanged(asked: Server) -> Server | None:
     """None if it was edited or removed while it was being listed."""
-    server = _stored.first(asked)
+    server = _stored.first(asked.pk)
     return server if server and server.destination == asked.destination else None
 
 

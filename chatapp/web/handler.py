@@ -57,8 +57,8 @@ class Handler(ASGIHandler):
 
     async def _answer(self, scope: Any, body: Any, receive: Any, send: Any) -> None:
         set_script_prefix(get_script_prefix(scope))
-        request, response = self.create_request(scope, body)
-        response = response or await self.run_get_response(request)
+        request, refusal = self.create_request(scope, body)
+        response: Any = await self.run_get_response(request) if request else refusal
         if not response.streaming:
             await self.send_response(response, send)
             return

@@ -14,11 +14,14 @@ def test_the_first_token_shows_at_once_and_all_that_came_meanwhile_in_the_next_f
         frames = asyncio.Queue()
         monkeypatch.setattr(relay.live, "send", lambda *_: frames.put_nowait(sender.text))
         sender = relay.Relay(response, 0, Scrubber([]))
-        for _ in range(200):
+        sender.add("x")
+        await asyncio.sleep(0)
+        shown = [frames.get_nowait()]
+        for _ in range(199):
             sender.add("x")
-        shown = [frames.get_nowait(), await frames.get()]
+        shown.append(await frames.get())
         sender.add("y")
         sender.end_text()
-        return shown, sender.text, sender in relay._frames
+        return shown, sender.text, sender in relay._streaming
 
     assert asyncio.run(stream()) == (["x", "x" * 200], "x" * 200 + "y", False)

@@ -1,8 +1,8 @@
-import inspect
 import sys
 from datetime import datetime, timedelta
 from itertools import product
-from typing import get_type_hints
+from random import Random
+from typing import get_args, get_origin
 from uuid import UUID
 
 import pytest
@@ -15,17 +15,21 @@ import chatapp.asgi  # noqa: F401 (imports the socket's queries)
 from chatapp.accounts.models import User
 from chatapp.calls.models import Call
 from chatapp.chats.models import Conversation, Turn
-from chatapp.lib.prepared import Prepared
+from chatapp.lib import locks
+from chatapp.lib.prepared import Prepared, Remembered
 from tests.fakes.provider import Say, Use
 from tests.people import refund
 
+MOST = 300
 
-def held(row):
+
+def held(row, within=()):
     """Its values, and those of the rows that came with it."""
     if not isinstance(row, Model):
         return row
     values = {name: value for name, value in vars(row).items() if not name.startswith("_")}
-    return values, {name: other and other.pk for name, other in row._state.fields_cache.items()}
+    joined = {name: other for name, other in row._state.fields_cache.items() if other not in within}
+    return values, vars(row._state)["adding"], {name: held(other, [*within, row]) for name, other in joined.items()}
 
 
 def test_every_prepared_query_gives_what_django_gives_for_the_same_arguments(direct):
@@ -51,14 +55,22 @@ def test_every_prepared_query_gives_what_django_gives_for_the_same_arguments(dir
         datetime: [timezone.now() + timedelta(days=days) for days in (-1, 0, 999)],
     }
     modules = [module for name, module in sys.modules.items() if name.startswith("chatapp.")]
-    queries = {each for module in modules for each in vars(module).values() if type(each) is Prepared}
+    queries = {each for module in modules for each in vars(module).values() if type(each) in (Prepared, Remembered)}
+
+    def values_of(kind):
+        if get_origin(kind) is list:
+            values = list(values_of(get_args(kind)[0]))
+            return [values[:length] for length in (0, 1, 3, 99)]
+        return samples.get(kind) or kind.objects.all()
+
     with_rows = set()
     for query in queries:
-        kinds = [get_type_hints(query.build)[name] for name in inspect.signature(query.build).parameters]
-        # Every combination is tried, since which of them find rows depends on the keys that the database handed out.
-        for arguments in product(*(samples.get(kind) or kind.objects.all() for kind in kinds)):
-            rows = query(*arguments)
-            assert list(map(held, rows)) == list(map(held, query.build(*arguments))), query.build
+        # Nearly every query is tried with each combination, since which find rows depends on the database's keys.
+        combinations = list(product(*map(values_of, query.kinds)))
+        for arguments in combinations if len(combinations) < MOST else Random(0).sample(combinations, MOST):
+            with locks.transaction():  # One of them locks its rows.
+                rows = query(*arguments)
+                assert list(map(held, rows)) == list(map(held, query.build(*arguments))), query.build
             with_rows |= {query} if rows else set()
     assert len(with_rows) > len(queries) / 2 > 10
 

@@ -92,12 +92,12 @@ def note_claim(batch: list[Call]) -> bool:
         jobs.submit("hold_if_restored")  # In this process, since the note may be on this machine alone.
         return False
     # Since the claim, the database may have been put back, or a hold may have begun and taken these calls back.
-    return set(_running(batch)) == {(call.pk, call.revision) for call in batch}
+    return set(_running([call.pk for call in batch])) == {(call.pk, call.revision) for call in batch}
 
 
 @Prepared
-def _running(calls: list[Call]) -> QuerySet[Call, tuple[UUID, int]]:
-    return Call.objects.filter(pk__in=calls, state=State.RUNNING).order_by().values_list("pk", "revision")
+def _running(pks: list[UUID]) -> QuerySet[Call, tuple[UUID, int]]:
+    return Call.objects.filter(pk__in=pks, state=State.RUNNING).order_by().values_list("pk", "revision")
 
 
 def resume(call: Call, actor: User | None = None) -> bool:

@@ -195,9 +195,9 @@ def _is_short_of_people(requirement: Requirement) -> bool:
 
 
 @Prepared
-def _count_members(group: Group, but: int) -> QuerySet[Any, int]:
-    members = User.groups.through.objects.filter(group=group, user__is_active=True).exclude(user=but)
-    return members.values("group").annotate(count=Count("user")).values_list("count", flat=True)
+def _count_members(group: Group, but: int) -> QuerySet[User, int]:
+    members = User.objects.filter(groups=group, is_active=True).exclude(pk=but)
+    return members.values("is_active").annotate(count=Count("pk")).values_list("count", flat=True)
 
 
 def _requirement(call: Call, rule: Rule) -> Requirement:

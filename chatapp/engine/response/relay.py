@@ -25,6 +25,7 @@ CHECKPOINT_SECONDS = 1.0
 # A frame costs more than the tokens in it, so frames get longer as more answers stream: 0.1 seconds with 20 of them.
 # They end on multiples of the shortest, so that one waking of the process serves several.
 SHORTEST_FRAME, LONGEST_FRAME, SECONDS_PER_ROOT = 0.05, 0.3, 0.0225
+FEW_STREAMS = 4  # These are read as they come, so that an answer does not end a frame late.
 DELTA_SECONDS = 0.5
 MOST_STEPS = 300  # any more show when the response is complete
 _DELTAS = (
@@ -70,7 +71,8 @@ class Relay:
         """Send what was added, and wait for the end of that frame. Reading meanwhile would show nobody anything."""
         if self._timer and self._frame_ended.is_set():
             self._next_frame()
-        await self._frame_ended.wait()
+        if len(_streaming) > FEW_STREAMS:
+            await self._frame_ended.wait()
 
     def _next_frame(self) -> None:
         """Text that follows a pause is sent at once. What comes during the frame then waits for its end."""
