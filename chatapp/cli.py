@@ -8,7 +8,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line
 
 from chatapp.audit import offline
-from chatapp.lib import disk
+from chatapp.lib import disk, internals
 
 USAGE = """\
 usage: sayso COMMAND [--help]
@@ -40,6 +40,7 @@ def main() -> None:
     if sys.argv[1:3] == ["audit", "check"]:
         offline.main(sys.argv[3:])
         return
+    internals.leave_out_httpx_command()
     os.environ["DJANGO_SETTINGS_MODULE"] = "chatapp.settings"
     try:
         import chatapp.settings  # noqa: F401 (Django would hide a bad setting behind "unknown command")

@@ -17,7 +17,7 @@ from bench.speed.peers import CHAINLIT_HOME, ROOT
 from bench.speed.run import Run
 from bench.speed.targets import TARGETS
 
-OURS = ("django", "channels", "daphne", "httpx", "markdown-it-py", "mcp", "websockets")
+OURS = ("django", "channels", "daphne", "httpx", "aiohttp", "markdown-it-py", "mcp", "websockets")
 THEIRS = ("chainlit", "openai", "python-socketio", "uvicorn")
 
 
@@ -47,9 +47,14 @@ def _versions(run: Run) -> Figures:
 
 
 def table(result: Figures) -> str:
-    rows = [("", "Sayso", "Against", "Ratio", "At most", "")]
+    rows = [("", "Sayso", "Against", "Ratio", "Limit", "")]
     for each in result["targets"].values():
-        figures = (each["ours"], each["theirs"], each["value"] if each["theirs"] else None, each["most"])
+        figures = (
+            each["ours"],
+            each["theirs"],
+            each["value"] if each["theirs"] else None,
+            each["least"] or each["most"],
+        )
         rows.append((each["words"], *map(_number, figures), {True: "met", False: "MISSED", None: ""}[each["met"]]))
     width = max(len(row[0]) for row in rows)
     lines = [row[0].ljust(width) + "".join(cell.rjust(9) for cell in row[1:]).rstrip() for row in rows]

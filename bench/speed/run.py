@@ -20,7 +20,7 @@ BYSTANDERS = 50  # people who have pages open and do nothing
 class Plan:
     name: str = "full"
     repeats: int = 3
-    clicks: int = 9  # the repeats of what takes milliseconds
+    clicks: int = 21  # the repeats of what takes milliseconds
     light: int = 20  # streams
     medium: int = 50
     heavy: int = 200
@@ -29,6 +29,7 @@ class Plan:
     patience: int = 40  # seconds for one round
     long_tokens: int = 10_000
     long_rate: int = 1000
+    reload_tokens: int = 4000
     huge_tokens: int = 50_000
     waiting_calls: int = 10_000
     idle_sockets: int = 1000
@@ -41,7 +42,14 @@ QUICK = Plan("quick", repeats=1, clicks=5, long_rate=2500, unread_answers=3, wai
 TINY = Plan(
     "tiny",
     **{"repeats": 1, "clicks": 2, "light": 2, "medium": 3, "heavy": 4, "light_tokens": 70, "tokens": 70},
-    **{"patience": 90, "long_tokens": 1000, "huge_tokens": 2000, "waiting_calls": 20, "idle_sockets": 8},
+    **{
+        "patience": 90,
+        "long_tokens": 1000,
+        "reload_tokens": 400,
+        "huge_tokens": 2000,
+        "waiting_calls": 20,
+        "idle_sockets": 8,
+    },
     **{"unread_answers": 2, "soak_seconds": 6, "soak_tokens": 70},
 )
 

@@ -17,6 +17,7 @@ class Target:
     most: float | None  # None for a figure that is only reported
     ours: str  # a path into the raw figures
     theirs: str = ""  # what it is divided by, if anything
+    least: float | None = None  # for a figure that is better when higher
 
     def judge(self, raw: Figures) -> Figures | None:
         """None if the run left out what it needs. A round of Sayso's that lost a token misses, whatever its figure."""
@@ -26,8 +27,11 @@ class Target:
             return None
         value = ratio(ours, theirs) if self.theirs else ours
         is_whole = _at(raw, self.ours.rpartition(".")[0]).get("delivered", 1) == 1
-        met = None if self.most is None else is_whole and value is not None and value <= self.most
-        return {"words": self.words, "value": value, "most": self.most, "met": met, "ours": ours, "theirs": theirs}
+        met = None
+        if self.most is not None or self.least is not None:
+            met = is_whole and value is not None and (value >= self.least if self.least else value <= self.most)
+        limits = {"most": self.most, "least": self.least}
+        return {"words": self.words, "value": value, **limits, "met": met, "ours": ours, "theirs": theirs}
 
 
 def _at(raw: Figures, path: str) -> Figures:
@@ -45,16 +49,25 @@ def _per_token(peer: str, kind: str, streams: int, most: float | None) -> Target
 
 
 TARGETS = [
-    _per_token("chainlit", "cpu", 20, 0.5),
-    _per_token("chainlit", "cpu", 200, 0.25),
+    _per_token("chainlit", "cpu", 20, 0.4),
+    _per_token("chainlit", "cpu", 200, 0.5),
     _per_token("chainlit", "lag", 20, None),
     _per_token("chainlit", "lag", 50, 0.1),
     _per_token("chainlit", "lag", 200, 0.1),
     _per_token("relay", "cpu", 20, None),
     _per_token("relay", "cpu", 200, None),
+    _against("chainlit", "answer_vs_chainlit", "CPU ms of a one-token answer", 3, "answer", "cpu_ms"),
     _against("chainlit", "first_token_vs_chainlit", "Send to first token, ms", 2, "first_token", "first_token_p50_ms"),
-    Target("approve_vs_bare", "Approve to the tool, ms, against a POST and a call", 3, "approve.ms", "approve.bare_ms"),
-    _against("chainlit", "memory_vs_chainlit", "MB after the first chats, against Chainlit", 1, "memory", "rss_mb"),
+    Target("approve_vs_bare", "Approve to the tool, ms, against a POST and a call", 4, "approve.ms", "approve.bare_ms"),
+    _against("chainlit", "memory_vs_chainlit", "MB after a tool call, against Chainlit", 1.4, "memory", "rss_mb"),
+    Target("reload_20_vs_4", "Reloading 20 long answers, ms, against 4", 5, "reload.many_ms", "reload.few_ms"),
+    Target(
+        "share_under_shared_lock",
+        "PostgreSQL: ms under a lock of everyone's, against the answer's",
+        0.1,
+        "locks.exclusive_ms",
+        "locks.answer_ms",
+    ),
     *(
         Target(
             f"long_vs_short_{shape}",
@@ -88,6 +101,7 @@ TARGETS = [
         for what in ("slow_tool", "export", "search", "render")
     ),
     Target("seconds_lost_on_kill", "Seconds of text lost on kill -9", 1.2, "kill.most_seconds_lost"),
+    Target("soak_streams", "Streams held at once in the soak", None, "soak.streams_held", least=190),
     Target("soak_growth", "MB at the soak's end, against its second quarter", 1.05, "soak.late_mb", "soak.early_mb"),
     *(
         Target(

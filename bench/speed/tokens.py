@@ -7,7 +7,7 @@ from itertools import count
 
 TICKS = 10_000  # a second
 WRAP = 16**5  # so no answer may take more than 104 seconds
-RATE = 50
+RATE, FLOOD = 50, 50_000  # tokens a second
 PATTERN = re.compile(rb"Z(?<=[ >]Z)([0-9a-f]{5})")
 
 

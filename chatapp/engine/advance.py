@@ -38,6 +38,7 @@ async def advance_turn(turn_id: str) -> None:
                 response, toolset = request.response, request.toolset
                 copied = await generated_files.copy(toolset.model.provider, response, reading.items, toolset.scrubber)
                 await when_there_is_room(store.close_response, response.pk, toolset, reading, stream.text, copied)
+                stream.note_stored()
     except containers.LeftBehind:
         await in_thread(containers.leave, turn_id)
         await advance_turn(turn_id)

@@ -4,7 +4,6 @@ import codecs
 import re
 from dataclasses import dataclass
 
-import chardet
 import filetype
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
@@ -59,6 +58,8 @@ class Decoded:
 
 def detect(data: bytes) -> Decoded | None:
     """Gives None for bytes that are not text."""
+    import chardet  # Most files are in UTF-8, and most processes never need it.
+
     found = chardet.detect(
         _without_controls(data),
         max_bytes=len(data) + 1,

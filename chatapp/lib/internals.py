@@ -1,20 +1,25 @@
 """The only module that uses other libraries' private names, each where the library has no public way.
 
 Ruff keeps them out of the other modules. `tests/lib/test_internals.py` fails when one of them changes.
+Every command loads this module, so each function imports its own library.
 """
 
 import smtplib
 import socket
-from collections.abc import Iterable
-from typing import Any
+import sys
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any, cast
 
-import requests
-from django.http import HttpRequest
-from latex2mathml.converter import Converter
-from latex2mathml.walker import Node
+if TYPE_CHECKING:
+    from django.http import HttpRequest
 
 
-def loaded_user(request: HttpRequest) -> Any:
+def leave_out_httpx_command() -> None:
+    """httpx imports its own command line, with several megabytes of libraries, unless that import fails."""
+    sys.modules.setdefault("httpx._main", cast(Any, None))
+
+
+def loaded_user(request: "HttpRequest") -> Any:
     """The user, if Django has loaded one. Any use of `request.user` would ask the database."""
     return getattr(request, "_cached_user", None)
 
@@ -52,18 +57,21 @@ class SmtpWithOwnSocket(smtplib.SMTP):
         return self.open_socket(host, port, timeout)
 
 
-class VisitingConverter(Converter):
-    """latex2mathml has no limit on its work, and no hook by which to count it."""
+def visiting_converter(visit: Callable[[Any], Any], **options: Any) -> Any:
+    """latex2mathml has no limit on its work, and no hook by which to count it. `visit` gets and returns each node."""
+    from latex2mathml.converter import Converter
 
-    def visit(self, node: Node) -> Node:
-        raise NotImplementedError
+    class Visiting(Converter):
+        def _convert_group(self, nodes: Iterable[Any], *rest: Any, **named: Any) -> None:
+            super()._convert_group(map(visit, nodes), *rest, **named)
 
-    def _convert_group(self, nodes: Iterable[Node], *rest: Any, **named: Any) -> None:
-        super()._convert_group(map(self.visit, nodes), *rest, **named)
+    return Visiting(**options)
 
 
-def replace_session_class(kind: type[requests.Session]) -> None:
+def replace_session_class(kind: type[Any]) -> None:
     """Apprise's plugins call `requests.post` themselves, and take no session, proxy or certificate store."""
+    import requests
+
     requests.Session = requests.sessions.Session = kind  # type: ignore[misc]
 
 
@@ -78,7 +86,6 @@ def skip_request_ids(client: Any, count: int) -> None:
 
 
 # The SDK's transport for local programs reads without a limit, so we have our own, which shares these steps with it.
-# They import the SDK themselves, because every command loads this module and the SDK takes most of a second.
 
 
 def parse_mcp_line(line: str) -> Any:

@@ -3,6 +3,7 @@
 import ast
 import asyncio
 import importlib
+import subprocess
 import sys
 from pathlib import Path
 from xml.etree.ElementTree import tostring
@@ -28,6 +29,11 @@ class Reached(Exception):
 
 def reach(*_, **__):
     raise Reached
+
+
+def test_httpx_works_without_its_command_line():
+    script = "from chatapp.lib import internals; internals.leave_out_httpx_command(); import httpx, sys; httpx.Client()"
+    subprocess.run([sys.executable, "-c", f"{script}; assert 'rich' not in sys.modules"], check=True)
 
 
 def test_django_keeps_a_user_once_it_is_loaded(rf):
@@ -64,12 +70,11 @@ def test_smtplib_asks_us_for_its_socket():
 def test_latex2mathml_shows_us_nested_nodes():
     seen = []
 
-    class Converter(internals.VisitingConverter):
-        def visit(self, node):
-            seen.append(node.token)
-            return node
+    def visit(node):
+        seen.append(node.token)
+        return node
 
-    assert b"mfrac" in tostring(Converter().convert_to_element(r"\frac{a}{\sqrt{b}}"))
+    assert b"mfrac" in tostring(internals.visiting_converter(visit).convert_to_element(r"\frac{a}{\sqrt{b}}"))
     assert {"a", "b"} <= set(seen)
 
 

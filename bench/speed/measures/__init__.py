@@ -1,21 +1,25 @@
 """Each measure takes the run and returns raw figures. They run in this order."""
 
-from bench.speed.measures import clicks, memory, streams, troubles
+from bench.speed.measures import clicks, locks, memory, streams, troubles
 
 MEASURES = {
     "memory": memory.after_first_chats,
     "first_token": clicks.first_token,
+    "answer": streams.one_token,
     "approve": clicks.approve,
     "streams_20": streams.light,
     "streams_50": streams.medium,
     "streams_200": streams.heavy,
     "long_answers": streams.long_answers,
+    "reload": clicks.reload,
     "unread": memory.unread,
     "kill": troubles.kill,
     "soak": memory.soak,
     "several_machines": streams.several_machines,
+    "locks": locks.shared_by_all,
     "pages": clicks.pages,
     "crowd": streams.crowd,  # last, because the crowded Sayso stays up
     "neighbours": troubles.neighbours,
 }
-SLOW = {"unread", "kill", "several_machines", "pages", "crowd", "neighbours"}  # --quick runs these only when named
+# --quick runs these only when they are named.
+SLOW = {"unread", "kill", "several_machines", "locks", "pages", "crowd", "neighbours"}

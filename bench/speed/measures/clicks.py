@@ -5,6 +5,7 @@ import re
 import time
 import uuid
 from collections.abc import Awaitable
+from itertools import cycle, islice
 from statistics import median
 from typing import Any
 
@@ -101,6 +102,26 @@ async def _timed(work: Awaitable[Any]) -> float:
     began = time.monotonic()
     await work
     return (time.monotonic() - began) * 1000
+
+
+async def reload(run: Run) -> Figures:
+    """The answers take each shape in turn. `first` is the load after a restart, when nothing is in memory."""
+    sayso, chats = await run.sayso(), {}
+    for name, answers in (("few", 4), ("many", 20)):
+        page = await sayso.open(0)
+        for shape in islice(cycle(tokens.SHAPES), answers):
+            await asyncio.wait_for(page.ask(tokens.prompt(run.plan.reload_tokens, shape, tokens.FLOOD)), PATIENCE)
+            await sayso.settle()
+        await page.close()
+        chats[name] = f"/chats/{page.chat}/"
+    sayso.restart()
+    await sayso.warm_up()
+    times: dict[str, list[float]] = {name: [] for name in chats}
+    for _ in range(run.plan.clicks):
+        for name, path in chats.items():
+            await sayso.settle()
+            times[name].append(await _timed(sayso.people[0].get(path)))
+    return {f"{name}_ms": median(each) for name, each in times.items()} | {"many_first_ms": times["many"][0]}
 
 
 async def pages(run: Run) -> Figures:

@@ -7,16 +7,19 @@ from statistics import median
 
 from bench.speed import load, tokens
 from bench.speed.load import Figures
-from bench.speed.page import PATIENCE
+from bench.speed.measures.clicks import approve_one
+from bench.speed.page import PATIENCE, Page
 from bench.speed.run import Run
 
-FLOOD = 50_000  # tokens a second
 SAMPLES = 120
 
 
 async def after_first_chats(run: Run) -> Figures:
-    """This measure comes first, so each server has had only its warm-up."""
-    return {subject.name: {"rss_mb": subject.rss_mb()} for subject in await run.subjects()}
+    """This measure comes first, so each server has had only its warm-up, and Sayso then one approved call."""
+    subjects = await run.subjects()
+    if "sayso" in run.names:
+        await approve_one(run)
+    return {subject.name: {"rss_mb": subject.rss_mb()} for subject in subjects}
 
 
 async def unread(run: Run) -> Figures:
@@ -24,7 +27,7 @@ async def unread(run: Run) -> Figures:
     sayso = await run.sayso()
     sayso.restart()  # memory that earlier loads freed would hide the growth
     page = await sayso.open(0)
-    await asyncio.wait_for(page.ask(tokens.prompt(run.plan.huge_tokens, "code", FLOOD)), PATIENCE)
+    await asyncio.wait_for(page.ask(tokens.prompt(run.plan.huge_tokens, "code", tokens.FLOOD)), PATIENCE)
 
     async def again() -> float:
         await sayso.settle()
@@ -46,12 +49,14 @@ async def soak(run: Run) -> Figures:
     """Each person opens a new chat, reads an answer to its end, and starts again."""
     sayso, plan = await run.sayso(), run.plan
     began, samples, answers = time.monotonic(), [], []
+    latest: dict[int, Page] = {}
+    cpu_before = sum(sayso.cpu().values())
     answer_seconds = plan.soak_tokens / tokens.RATE
 
     async def keep_chatting(person: int) -> None:
         await asyncio.sleep(answer_seconds * person / plan.heavy)
         while time.monotonic() < began + plan.soak_seconds:
-            page = await sayso.open(person)
+            page = latest[person] = await sayso.open(person)
             await asyncio.wait_for(page.ask(tokens.prompt(plan.soak_tokens)), answer_seconds + PATIENCE)
             await page.close()
             answers.append(load.delivery([page], plan.soak_tokens))
@@ -59,7 +64,8 @@ async def soak(run: Run) -> Figures:
     async def sample() -> None:
         for number in range(1, SAMPLES + 1):
             await asyncio.sleep(began + plan.soak_seconds * number / SAMPLES - time.monotonic())
-            samples.append({"seconds": time.monotonic() - began, "rss_mb": sayso.rss_mb()})
+            streams = sum(bool(page.first_at) and not page.finished.is_set() for page in latest.values())
+            samples.append({"seconds": time.monotonic() - began, "rss_mb": sayso.rss_mb(), "streams": streams})
             if number % (SAMPLES // 10) == 0:
                 print(f"  {load.rounded(samples[-1])}", file=sys.stderr)
 
@@ -68,7 +74,8 @@ async def soak(run: Run) -> Figures:
     figures = {name: value for name, value in load.medians(answers).items() if name != "rounds"}
     return figures | {
         "answers": len(answers),
-        "streams_on_average": len(answers) * answer_seconds / (time.monotonic() - began),
+        "streams_held": median(each["streams"] for each in samples[quarter:]),
+        "cores": (sum(sayso.cpu().values()) - cpu_before) / (time.monotonic() - began),
         "early_mb": median(sizes[quarter : 2 * quarter]),
         "late_mb": median(sizes[-quarter:]),
         "samples": samples,

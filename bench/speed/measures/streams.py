@@ -18,6 +18,15 @@ async def heavy(run: Run) -> Figures:
     return await _compare(run, run.plan.heavy, run.plan.tokens)
 
 
+async def one_token(run: Run) -> Figures:
+    subjects = await run.subjects()
+    rounds: dict[str, list[Figures]] = {subject.name: [] for subject in subjects}
+    for _ in range(run.plan.clicks):
+        for subject in subjects:
+            rounds[subject.name].append(await load.stream(subject, 1, 1, run.plan.patience))
+    return {name: load.medians(each) for name, each in rounds.items()}
+
+
 async def long_answers(run: Run) -> Figures:
     """`net` leaves out what a one-token answer costs, which would hide some of the growth."""
     sayso, plan = await run.sayso(), run.plan

@@ -18,6 +18,18 @@ class Passage(models.Model):
         constraints = [models.UniqueConstraint(fields=["conversation", "position"], name="one_passage_per_position")]
 
 
+class Rendering(models.Model):
+    """The HTML of one of a chat's finished texts. All can be made again: see `renderings`."""
+
+    conversation = models.ForeignKey(Conversation, on_delete=models.CASCADE, related_name="+", db_index=False)
+    digest = models.CharField(max_length=64)  # of the text
+    renderer = models.CharField(max_length=64)
+    html = models.TextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["conversation", "digest"], name="one_rendering")]
+
+
 class Purge(models.Model):
     """The one row that says whether the search index holds words of deleted chats."""
 

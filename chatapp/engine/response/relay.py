@@ -56,6 +56,7 @@ class Relay:
         self._steps = 0
         self._told = 0
         self.length = 0
+        self.is_stored = False  # Its response is, so no checkpoint need save its text.
 
     @property
     def text(self) -> str:
@@ -150,9 +151,11 @@ class Relay:
 async def checkpoint(after: float = 0) -> None:
     """Save the text of all streams in one transaction."""
     await asyncio.sleep(after)
-    relays = dict(_unsaved)
+    relays = {pk: relay for pk, relay in _unsaved.items() if not relay.is_stored}
     texts = {pk: relay.text for pk, relay in relays.items()}
     _unsaved.clear()
+    if not relays:
+        return
     try:
         await in_thread(_save_texts, texts)
     except DatabaseError:

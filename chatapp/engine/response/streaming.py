@@ -37,6 +37,10 @@ class Stream(live.Subscription):
     def text(self) -> str:
         return self._relay.text if self._relay else ""
 
+    def note_stored(self) -> None:
+        if self._relay:
+            self._relay.is_stored = True
+
     async def read(self, request: Request) -> Reading:
         model = request.toolset.model
         self._unreported = len(request.sending)

@@ -16,7 +16,7 @@ from chatapp.lib.markdown import budget, extensions, maths, simple
 from chatapp.lib.markdown.budget import Budget, TooCostly, budget_in
 from chatapp.lib.text import storable
 
-LONG_TEXT = 20_000  # few of these are kept rendered
+LONG_TEXT = 20_000  # A shorter one is kept rendered, in memory.
 PLAIN = '<p class="plain">'  # This opens a text that would cost too much to render.
 
 _TAGS = "a blockquote br code em h1 h2 h3 h4 h5 h6 hr li ol p pre s span strong table tbody td th thead tr ul"
@@ -98,14 +98,12 @@ _BLOCKS = _parser().disable("inline")
 
 
 def render(text: str) -> str:
-    return (_short if len(text) < LONG_TEXT else _long)(text, get_language())
+    return _short(text, get_language()) if len(text) < LONG_TEXT else render_part(text, Budget())
 
 
-def _render(text: str, _language: str) -> str:
+@lru_cache(maxsize=512)
+def _short(text: str, _language: str) -> str:
     return render_part(text, Budget())
-
-
-_short, _long = lru_cache(maxsize=512)(_render), lru_cache(maxsize=4)(_render)
 
 
 def render_part(text: str, budget: Budget, *, colours: bool = True) -> str:

@@ -6,17 +6,17 @@ The ready-made Markdown plug-ins know only dollars or only brackets, and take `$
 import html
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 from xml.etree.ElementTree import tostring
 
-from latex2mathml.walker import Node
 from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
-from chatapp.lib.internals import VisitingConverter
+from chatapp.lib.internals import visiting_converter
 from chatapp.lib.markdown.budget import budget_in
 
 LONGEST = 2_000
@@ -101,14 +101,15 @@ def _render(renderer: Any, tokens: Sequence[Token], index: int, options: Any, en
     return _mathml(tokens[index].content, tokens[index].info)
 
 
-class _BoundedConverter(VisitingConverter):
+@dataclass
+class _Room:
     """A command such as \\sideset sets its argument twice, so each one around another doubles the work."""
 
-    room = 0
+    left: int
 
-    def visit(self, node: Node) -> Node:
-        self.room -= 1 + len(node.text or "") // NODES_PER_CHARACTER
-        if self.room < 0:
+    def spend(self, node: Any) -> Any:
+        self.left -= 1 + len(node.text or "") // NODES_PER_CHARACTER
+        if self.left < 0:
             raise ValueError("the formula is too large")
         return node
 
@@ -118,8 +119,7 @@ def _mathml(tex: str, display: str) -> str:
     source = f"<code>{html.escape(tex)}</code>"
     if _MACRO.search(tex):
         return source
-    converter = _BoundedConverter(display=display)
-    converter.room = NODES_PER_CHARACTER * len(tex) + 20
+    converter = visiting_converter(_Room(NODES_PER_CHARACTER * len(tex) + 20).spend, display=display)
     try:
         math = converter.convert_to_element(tex)
         # The library writes symbols as entities, and its own way to undo the double escape also frees `<` in \text{}.

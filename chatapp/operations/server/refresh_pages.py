@@ -2,13 +2,13 @@
 
 from django.conf import settings
 
-from chatapp.live import bridge
-
 FILE = "changed"
 
 
 def nudge() -> None:
     if settings.SEVERAL_MACHINES:
+        from chatapp.live import bridge  # One machine has no use for the Redis client.
+
         bridge.tell_everyone("account")
     else:
         (settings.DATA_DIR / FILE).touch()

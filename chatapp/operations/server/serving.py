@@ -19,7 +19,6 @@ from chatapp.engine import recovery
 from chatapp.engine.response import relay
 from chatapp.jobs import registry, sweep
 from chatapp.live import topics
-from chatapp.live.bridge import Bridge
 from chatapp.operations import locks, migrating
 from chatapp.operations.server import refresh_pages
 from chatapp.providers import client, supervisor
@@ -83,13 +82,19 @@ async def _work(welcome: str) -> None:
     _settle_in()
     print(welcome, flush=True)
     if settings.SEVERAL_MACHINES:
-        await Bridge().run()
+        await _run_bridge()
     jobs.start()
     while True:
         jobs.submit("sweep")
         if refresh_pages.was_nudged():
             live.send(topics.EVERYONE, {"kind": "account"})
         await asyncio.sleep(sweep.SECONDS)
+
+
+async def _run_bridge() -> None:
+    from chatapp.live.bridge import Bridge  # One machine has no use for the Redis client.
+
+    await Bridge().run()
 
 
 async def _wind_down(background: list[asyncio.Task[None]]) -> None:
@@ -107,7 +112,7 @@ async def run_worker() -> None:
 
     jobs.start()
     _settle_in()
-    bridge = asyncio.create_task(Bridge().run())
+    bridge = asyncio.create_task(_run_bridge())
     worker = asyncio.create_task(shared.work())
 
     def stop() -> None:

@@ -7,9 +7,6 @@ from typing import Any
 import pyjson5
 from django.utils.text import format_lazy
 from django.utils.translation import gettext, gettext_lazy
-from ruamel.yaml import YAML
-from ruamel.yaml.constructor import DuplicateKeyError
-from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 DEEPEST = 32
 _TOO_DEEP = format_lazy(gettext_lazy("it is nested more than {deepest} levels deep"), deepest=DEEPEST)
@@ -72,6 +69,10 @@ def toml(text: str) -> dict[str, Any]:
 
 def yaml(text: str) -> Any:
     # The base loader builds only text, lists and maps.
+    from ruamel.yaml import YAML  # Few requests need it, and it takes memory.
+    from ruamel.yaml.constructor import DuplicateKeyError
+    from ruamel.yaml.error import MarkedYAMLError, YAMLError
+
     loader = YAML(typ="base", pure=True)
     loader.max_depth = DEEPEST
     try:

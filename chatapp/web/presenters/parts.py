@@ -1,6 +1,7 @@
 """The blocks of an answer, in order. Each keeps its key from its first frame on, so the page keeps its element."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import PurePosixPath
@@ -8,11 +9,13 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from django.db.models import QuerySet
+from django.utils.safestring import mark_safe
 from django.utils.translation import gettext_lazy, ngettext
 from django_stubs_ext import StrOrPromise
 
 from chatapp.calls.models import Call
 from chatapp.chats import steps
+from chatapp.chats.history import renderings
 from chatapp.chats.models import Attachment, Conversation, Response, Turn
 from chatapp.chats.steps import Link, Step
 from chatapp.lib.markdown.stream import block_name
@@ -93,7 +96,7 @@ class StepLine:
         return fenced(self.steps[0].text.rstrip(), "python")
 
 
-@dataclass(frozen=True)
+@dataclass
 class Part:
     """Text, a call, hosted steps, files, or the place where text is streaming in."""
 
@@ -104,6 +107,14 @@ class Part:
     line: StepLine | None = None
     citations: list[Link] = field(default_factory=list)
     files: list[Attachment] = field(default_factory=list)
+    html: str = ""  # of finished text, once `draw` has had it
+
+
+def draw(conversation: Conversation, parts: Iterable[Part]) -> None:
+    finished = [part for part in parts if part.text and not part.stream]
+    html = renderings.html_of(conversation, (part.text for part in finished))
+    for part in finished:
+        part.html = mark_safe(html[part.text])
 
 
 class _Blocks:

@@ -143,6 +143,7 @@ def turns_shown(user: User, conversation: Conversation, newest_first: Iterable[T
         writes = Card.for_calls(hidden_writes.get(turn.parent_id, []), user)
         fork = Fork(siblings, siblings.index(turn.pk) + 1, writes)
         shown.append(ShownTurn(turn, parts.of_turn(turn, cards, copies), turn.pk == conversation.head_id, fork))
+    parts.draw(conversation, (part for each in shown for part in each.parts))
     return {"conversation": conversation, "turns": shown}
 
 
@@ -157,9 +158,11 @@ def shared_thread(reader: User, chat: Conversation, page: int | str | None) -> C
     prefetch_related_objects(calls, "requirements", "decisions")
     cards = {call.proposal.item_id: Card(call, reader, is_mine_to_act_on=False) for call in calls}
     copies = parts.produced_in(chat)
+    shown = [(turn, parts.of_turn(turn, cards, copies)) for turn in turns]
+    parts.draw(chat, (part for _, of_turn in shown for part in of_turn))
     return {
         "shared": chat,
         "page": turns,
         "hidden_writes": of_hidden_writes(branches.hidden_writes(chat.pk).count()),
-        "turns": [(turn, parts.of_turn(turn, cards, copies)) for turn in turns],
+        "turns": shown,
     }

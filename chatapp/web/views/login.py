@@ -17,7 +17,7 @@ from django_htmx.http import HttpResponseClientRedirect
 from chatapp.accounts import actions, links, passwords, two_factor
 from chatapp.accounts.models import User
 from chatapp.providers.models import ChatModel
-from chatapp.web import oidc, resent_forms, sessions
+from chatapp.web import resent_forms, sessions
 from chatapp.web.forms.accounts import FirstAdminForm, ForgottenForm, PasswordChangeForm, SignInForm, check_password
 from chatapp.web.requests import Request, posted, saved
 
@@ -71,11 +71,15 @@ def set_up(request: HttpRequest, secret: str) -> HttpResponse:
 @require_GET
 def begin_sso(request: HttpRequest) -> HttpResponse:
     """Reached by a link, since the content security policy lets no form lead to another site."""
+    from chatapp.web import oidc  # Only those with single sign-on should pay for its libraries' memory.
+
     return oidc.leave(request, "login", next_url=sessions.own_page(request.GET.get("next", "")[:2000]))
 
 
 @require_POST
 def connect_sso(request: Request) -> HttpResponse:
+    from chatapp.web import oidc
+
     oidc.configured()
     two_factor.check_proven(request.user)
     check_password(request, request.POST.get("password", ""))
@@ -85,6 +89,8 @@ def connect_sso(request: Request) -> HttpResponse:
 @login_not_required
 @require_GET
 def finish_sso(request: HttpRequest) -> HttpResponse:
+    from chatapp.web import oidc
+
     return oidc.come_back(request)
 
 

@@ -1,7 +1,6 @@
 import base64
 import secrets
 
-import segno
 from django.contrib import messages
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse
@@ -71,6 +70,8 @@ def set_up(request: Request) -> HttpResponse:
             resent_forms.say_if_resent(request, _("Two-factor sign-in is on. Sign in to see your recovery codes."))
             return _show_codes(request, factor.recovery_codes)
     address = two_factor.totp(secret).get_provisioning_uri(request.user.username, "Sayso")
+    import segno  # Few requests need it, and it takes memory.
+
     picture = segno.make(address).svg_inline(omitsize=True, light="white", svgclass="qr", title=_("QR code of the key"))
     key = " ".join(secret[start : start + 4] for start in range(0, len(secret), 4))
     return render(request, "accounts/authenticator.html", {"form": form, "picture": picture, "key": key})
