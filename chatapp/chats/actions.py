@@ -210,7 +210,8 @@ def _start_turn(
     )
     record("turn.started", turn, conversation.owner, conversation=str(conversation.pk), text=digest(text))
     turns.redraw(turn)
-    live.publish(topics.user(conversation.owner_id), "chats" if more_changes else "sidebar")
+    kind = "chats" if more_changes else "sidebar"
+    live.publish(topics.user(conversation.owner_id), kind, chat=str(conversation.pk))
     jobs.enqueue("advance_turn", turn.pk)
     return turn
 

@@ -36,7 +36,7 @@ def move(
             of_chat["naming"] = Conversation.Naming.ASKED
     rows.update(Conversation, {"pk": turn.conversation_id}, **of_chat)
     redraw(turn)
-    live.publish(topics.user(turn.conversation.owner_id), "sidebar")
+    live.publish(topics.user(turn.conversation.owner_id), "sidebar", chat=str(turn.conversation_id))
 
 
 def interrupt(turn: Turn) -> None:

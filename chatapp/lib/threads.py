@@ -22,15 +22,31 @@ STAND_ASIDE_SECONDS = 0.015
 
 
 class _Threads(ThreadPoolExecutor):
+    """As many as the pools ask for. The one that worked last works next, since its memory is still at hand."""
+
+    def __init__(self) -> None:
+        self._idle: list[ThreadPoolExecutor] = []
+
     def submit(self, function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> Future[R]:
-        future = super().submit(function, *args, **kwargs)
+        try:
+            thread = self._idle.pop()
+        except IndexError:
+            thread = ThreadPoolExecutor(1, "sayso")
+
+        def work() -> R:
+            try:
+                return function(*args, **kwargs)
+            finally:
+                self._idle.append(thread)
+
+        future = thread.submit(work)
         if not settings.DATABASE_URL:
             with suppress(TimeoutError):
                 future.exception(STAND_ASIDE_SECONDS)
         return future
 
 
-_threads = _Threads(1000, "sayso")  # The pools' places are the limit.
+_threads = _Threads()
 
 
 class _Pool:

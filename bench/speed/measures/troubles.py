@@ -8,7 +8,6 @@ from typing import Any
 
 from bench.speed import load, tokens
 from bench.speed.load import Figures
-from bench.speed.measures.memory import FLOOD
 from bench.speed.page import PATIENCE
 from bench.speed.run import Run
 from bench.speed.sayso import Sayso
@@ -19,7 +18,7 @@ STREAMS = 2
 async def neighbours(run: Run) -> Figures:
     sayso, store = await run.crowded(), run.store
     huge = await sayso.open(STREAMS)
-    await asyncio.wait_for(huge.ask(tokens.prompt(run.plan.huge_tokens, "table", FLOOD)), PATIENCE)
+    await asyncio.wait_for(huge.ask(tokens.prompt(run.plan.huge_tokens, "table", tokens.FLOOD)), PATIENCE)
     await huge.close()
     figures = {}
     for name, work in {

@@ -122,6 +122,8 @@ class LiveConsumer(AsyncWebsocketConsumer):
             return  # a page puts no mark on its own chat
         if event["kind"] == "missed":
             self._kinds |= {*EVERYTHING, "notices", "missed"}
+        elif event["kind"] == "sidebar" and event.get("chat") == self._chat:
+            self._kinds.add("own_link")
         elif event["kind"] == "turn":
             self._turns.add(event["turn"])
         else:

@@ -50,6 +50,7 @@ class LivePage:
     _shown: dict[str, int] = field(default_factory=dict)  # a hash of what each element last got
     _stream: tuple[UUID, str] | None = None
     _checkpoint: str = ""
+    _listed: chat_lists.FirstChats | None = None
     _head: UUID | None = None
     _may_append: bool = False  # the last turn looks the same with another one after it
     _groups: list[int] = field(default_factory=list)
@@ -75,13 +76,15 @@ class LivePage:
         parts: list[tuple[str, str, dict[str, Any]]] = []
         if "thread" in kinds:  # as after any change to their account
             self._groups = list(user.memberships.values())
-        if kinds & {"chats", "sidebar"}:
-            context = chat_lists.sidebar(user, conversation)
+        if kinds & {"chats", "sidebar", "own_link"}:
+            known = None if kinds & {"chats", "sidebar"} else self._listed
+            self._listed = (known and conversation and known.with_fresh(conversation)) or chat_lists.read(user)
+            context = self._listed.sidebar(conversation)
             # Sent even if unchanged: the page drops the unseen mark by itself, and fetches older chats on this cue.
             if context["has_more"] or (conversation and conversation.is_unseen):
                 self._shown.pop("chat-list", None)
             parts.append(("chat-list", "shell/chats.html", context))
-        if kinds & {"chats", "sidebar"} and conversation:
+        if kinds & {"chats", "sidebar", "own_link"} and conversation:
             parts.append(("chat-title", "chats/title.html", {"conversation": conversation}))
         if "calls" in kinds:
             parts.append(("waiting-count", "shell/count.html", screens.waiting_count(user)))

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date, datetime
 from functools import cache, lru_cache, partial
-from typing import Any
+from operator import itemgetter
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from django.db.models import QuerySet
@@ -24,8 +25,7 @@ AT_A_TIME = 40
 MOST_IN_SIDEBAR = 400
 
 
-@dataclass(frozen=True)
-class Row:
+class Row(NamedTuple):
     pk: UUID
     title: str
     heading: str  # empty if it is that of the row above
@@ -46,14 +46,14 @@ def period(day: date, today: date) -> str:
     return date_format(day, "YEAR_MONTH_FORMAT")
 
 
-def _rows(chats: Iterable[Listed], current: str, *, are_pinned: bool = False) -> list[Row]:
+def _rows(chats: Iterable[Listed], current: UUID | None, *, are_pinned: bool = False) -> list[Row]:
     zone = timezone.get_current_timezone()
     period_of = cache(partial(period, today=timezone.localdate(timezone=zone)))
     rows, last = [], ""
     for pk, title, updated_at, is_unseen, state in chats:
         heading = _("Pinned") if are_pinned else period_of(updated_at.astimezone(zone).date())
         is_waiting = state == Turn.State.WAITING
-        rows.append(Row(pk, title, "" if heading == last else heading, str(pk) == current, is_waiting, is_unseen))
+        rows.append(Row(pk, title, "" if heading == last else heading, pk == current, is_waiting, is_unseen))
         last = heading
     return rows
 
@@ -90,16 +90,40 @@ def _newest(user: User) -> QuerySet[Conversation, Listed]:
     return _listed(user).filter(is_pinned=False)[: AT_A_TIME + 1]
 
 
+@dataclass(frozen=True)
+class FirstChats:
+    """Those that the sidebar shows before it is scrolled."""
+
+    pinned: list[Listed]
+    newest: list[Listed]  # with one more than is shown, if there is one
+
+    def with_fresh(self, chat: Conversation) -> "FirstChats | None":
+        """After a turn of this chat began or moved. None if that could have changed which chats are listed."""
+        if chat.is_archived or not any(each[0] == chat.pk for each in (self.pinned if chat.is_pinned else self.newest)):
+            return None
+        fresh: Listed = (chat.pk, chat.title, chat.updated_at, chat.is_unseen, chat.head.state if chat.head else None)
+        lists = ([fresh if each[0] == chat.pk else each for each in chats] for chats in (self.pinned, self.newest))
+        return FirstChats(*(sorted(chats, key=itemgetter(2), reverse=True) for chats in lists))
+
+    def sidebar(self, conversation: Conversation | None) -> dict[str, Any]:
+        current = conversation.pk if conversation else None
+        rows = _rows(self.pinned, current, are_pinned=True) + _rows(self.newest[:AT_A_TIME], current)
+        return {"links": _links(rows), "has_more": len(self.newest) > AT_A_TIME, "conversation": conversation}
+
+
+def read(user: User) -> FirstChats:
+    return FirstChats(_pinned(user), _newest(user))
+
+
 def sidebar(user: User, conversation: Conversation | None) -> dict[str, Any]:
-    chats, current = _newest(user), str(conversation and conversation.pk)
-    rows = _rows(_pinned(user), current, are_pinned=True) + _rows(chats[:AT_A_TIME], current)
-    return {"links": _links(rows), "has_more": len(chats) > AT_A_TIME, "conversation": conversation}
+    return read(user).sidebar(conversation)
 
 
-def older(user: User, pages: int, current: str) -> dict[str, Any]:
+def older(user: User, pages: int, current_id: str) -> dict[str, Any]:
     """All that the sidebar shows below its first chats. It is asked for whole, since any change shifts every row."""
     end = min(AT_A_TIME * (pages + 1), MOST_IN_SIDEBAR)
     chats = list(_listed(user).filter(is_pinned=False)[AT_A_TIME - 1 : end + 1])
+    current = next((pk for pk, *_rest in chats if str(pk) == current_id), None)
     has_more = len(chats) > end - AT_A_TIME + 1
     return {
         # The row above decides on the first heading.
