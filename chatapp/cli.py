@@ -1,6 +1,8 @@
 """The entry point of both `sayso` and `manage.py`."""
 
+import ctypes
 import os
+import platform
 import sys
 from importlib.metadata import version
 
@@ -10,6 +12,7 @@ from django.core.management import execute_from_command_line
 from chatapp.audit import offline
 from chatapp.lib import disk, internals
 
+M_ARENA_MAX = -8  # from malloc.h
 USAGE = """\
 usage: sayso COMMAND [--help]
 
@@ -30,6 +33,12 @@ For someone who is locked out: `sayso changepassword USERNAME` and `sayso reset2
 `sayso help` also lists Django's commands."""
 
 
+def _share_one_heap() -> None:
+    """glibc would give each thread a heap of its own, and what one frees the others could not use."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
+
+
 def main() -> None:
     if sys.argv[1:] in ([], ["-h"], ["--help"]):
         print(USAGE)
@@ -40,6 +49,7 @@ def main() -> None:
     if sys.argv[1:3] == ["audit", "check"]:
         offline.main(sys.argv[3:])
         return
+    _share_one_heap()
     internals.leave_out_httpx_command()
     os.environ["DJANGO_SETTINGS_MODULE"] = "chatapp.settings"
     try:

@@ -20,7 +20,7 @@ from pathlib import Path
 
 # None of these may read Django's settings, start a thread or make an event loop, as `daphne.server` does.
 LIBRARIES = """
-    autobahn.twisted.websocket cel_expr_python.cel cryptography.fernet django.contrib.admin django.core.mail
+    aiohttp autobahn.twisted.websocket cel_expr_python.cel cryptography.fernet django.contrib.admin django.core.mail
     django.core.management django.db.backends.sqlite3.base django.db.migrations django.test django.views.generic
     django_stubs_ext environs filelock filetype genai_prices.data httpcore httpcore2 httpx httpx2 jinja2 jsonschema
     latex2mathml.converter linkify_it markdown_it mcp mcp.client.auth nh3 psycopg psycopg_pool pydantic redis.asyncio

@@ -42,15 +42,8 @@ QUICK = Plan("quick", repeats=1, clicks=5, long_rate=2500, unread_answers=3, wai
 TINY = Plan(
     "tiny",
     **{"repeats": 1, "clicks": 2, "light": 2, "medium": 3, "heavy": 4, "light_tokens": 70, "tokens": 70},
-    **{
-        "patience": 90,
-        "long_tokens": 1000,
-        "reload_tokens": 400,
-        "huge_tokens": 2000,
-        "waiting_calls": 20,
-        "idle_sockets": 8,
-    },
-    **{"unread_answers": 2, "soak_seconds": 6, "soak_tokens": 70},
+    **{"patience": 90, "long_tokens": 1000, "huge_tokens": 2000, "waiting_calls": 20, "idle_sockets": 8},
+    **{"unread_answers": 2, "soak_seconds": 6, "soak_tokens": 70, "reload_tokens": 400},
 )
 
 

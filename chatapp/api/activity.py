@@ -4,10 +4,10 @@ from uuid import UUID
 
 from django.http import HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404
-from ninja import Query, Router, Schema
+from ninja import Query, Router
 from pydantic import Field
 
-from chatapp.api.requests import ApiRequest, Page, Window, page
+from chatapp.api.requests import ApiRequest, Page, Schema, Window, page
 from chatapp.calls.evidence import receipts
 from chatapp.calls.models import Call
 from chatapp.calls.review import activity

@@ -1,12 +1,12 @@
 from typing import Annotated, Any
 
 from django.shortcuts import get_object_or_404
-from ninja import Query, Router, Schema
+from ninja import Query, Router
 from pydantic import Field, StrictBool
 
 from chatapp.accounts.models import User
 from chatapp.api.conversations import ConversationOut, conversation_out, model_named
-from chatapp.api.requests import ApiRequest, Body, Extended, Name, Page, Window, page
+from chatapp.api.requests import ApiRequest, Body, Extended, Name, Page, Schema, Window, page
 from chatapp.api.servers import labelled
 from chatapp.chats.assistants import actions, adopting
 from chatapp.chats.assistants.templates import TEMPLATES

@@ -3,10 +3,10 @@ from uuid import UUID
 
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
-from ninja import Router, Schema
+from ninja import Router
 from pydantic import Field
 
-from chatapp.api.requests import ApiRequest, Body
+from chatapp.api.requests import ApiRequest, Body, Schema
 from chatapp.chats import attachments
 from chatapp.chats.models import Attachment
 from chatapp.lib.errors import Refused

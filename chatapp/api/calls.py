@@ -3,11 +3,11 @@ from typing import Any, Literal
 from uuid import UUID
 
 from django.shortcuts import get_object_or_404
-from ninja import Query, Router, Schema
+from ninja import Query, Router
 from pydantic import Field, StrictBool
 
 from chatapp.api.attachments import AttachmentOut
-from chatapp.api.requests import ApiRequest, Body, Extended, Page, TextOrNull, Window, page
+from chatapp.api.requests import ApiRequest, Body, Extended, Page, Schema, TextOrNull, Window, page
 from chatapp.calls.gate import twins
 from chatapp.calls.gate.rulings import undeclared_marks
 from chatapp.calls.models import Call

@@ -1,8 +1,8 @@
 from typing import Any
 
-from ninja import Field, Query, Router, Schema
+from ninja import Field, Query, Router
 
-from chatapp.api.requests import ApiRequest, Extended, Page, Window, page
+from chatapp.api.requests import ApiRequest, Extended, Page, Schema, Window, page
 from chatapp.providers.models import ChatModel
 
 router = Router()

@@ -3,13 +3,13 @@ from typing import Any, Literal
 from uuid import UUID
 
 from django.shortcuts import get_object_or_404
-from ninja import Query, Router, Schema
+from ninja import Query, Router
 from pydantic import Field, StrictBool
 
 from chatapp.accounts.models import User
 from chatapp.api.attachments import AttachmentOut
 from chatapp.api.calls import CallOut, call_out
-from chatapp.api.requests import ApiRequest, Body, Extended, Name, Page, Window, page
+from chatapp.api.requests import ApiRequest, Body, Extended, Name, Page, Schema, Window, page
 from chatapp.api.servers import labelled
 from chatapp.chats import actions, branches, steps
 from chatapp.chats.history import actions as history

@@ -3,9 +3,9 @@ from typing import Any
 from uuid import UUID
 
 from django.shortcuts import get_object_or_404
-from ninja import Field, Query, Router, Schema
+from ninja import Field, Query, Router
 
-from chatapp.api.requests import ApiRequest, Page, Window, page
+from chatapp.api.requests import ApiRequest, Page, Schema, Window, page
 from chatapp.calls.gate import grants
 
 router = Router()

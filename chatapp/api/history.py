@@ -7,11 +7,11 @@ from uuid import UUID
 from django.http import StreamingHttpResponse
 from django.shortcuts import get_object_or_404
 from django.utils.translation import gettext as _
-from ninja import Query, Router, Schema
+from ninja import Query, Router
 
 from chatapp.accounts.names import group_named, person_named
 from chatapp.api.conversations import own
-from chatapp.api.requests import ApiRequest, Body, Name, Page, Window, page
+from chatapp.api.requests import ApiRequest, Body, Name, Page, Schema, Window, page
 from chatapp.chats.history import actions, transcripts
 from chatapp.chats.history.models import Share
 from chatapp.chats.history.search import Search

@@ -2,9 +2,9 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from ninja import Router, Schema
+from ninja import Router
 
-from chatapp.api.requests import ApiRequest, check_admin
+from chatapp.api.requests import ApiRequest, Schema, check_admin
 from chatapp.engine import restore
 from chatapp.hold.models import Hold
 

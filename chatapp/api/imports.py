@@ -1,10 +1,10 @@
 import re
 from typing import Any, Literal
 
-from ninja import Router, Schema
+from ninja import Router
 from pydantic import StrictBool
 
-from chatapp.api.requests import ApiRequest, Body
+from chatapp.api.requests import ApiRequest, Body, Schema
 from chatapp.lib.errors import Refused
 from chatapp.lib.text import storable
 from chatapp.servers import importing

@@ -2,10 +2,10 @@ from typing import Any
 
 from asgiref.sync import async_to_sync
 from django.shortcuts import get_object_or_404
-from ninja import Query, Router, Schema
+from ninja import Query, Router
 
 from chatapp.api.attachments import AttachmentOut
-from chatapp.api.requests import ApiRequest, Body, Page, Window, page
+from chatapp.api.requests import ApiRequest, Body, Page, Schema, Window, page
 from chatapp.chats import offers
 from chatapp.lib.errors import Conflict
 from chatapp.servers.models import Server

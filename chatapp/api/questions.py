@@ -4,10 +4,10 @@ from datetime import datetime
 from typing import Any, Literal
 from uuid import UUID
 
-from ninja import Field, Router, Schema
+from ninja import Field, Router
 
 from chatapp.api.calls import CallOut, call_out, visible_call
-from chatapp.api.requests import ApiRequest, Body
+from chatapp.api.requests import ApiRequest, Body, Schema
 from chatapp.calls.sending import answering
 
 router = Router()

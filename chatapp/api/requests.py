@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 from typing import Annotated, Any, Generic, TypeVar
 
+import ninja
 from django.db.models import QuerySet
 from django.http import HttpRequest
-from ninja import Schema
 from pydantic import BeforeValidator, ConfigDict, Field
 
 from chatapp.accounts.models import User
@@ -23,6 +23,10 @@ class ApiRequest(HttpRequest):
 def check_admin(user: User) -> None:
     if not user.is_admin:
         raise Forbidden("Only an admin can do this.")
+
+
+class Schema(ninja.Schema):
+    model_config = ConfigDict(defer_build=True)  # Most are used only inside others, and each build takes memory.
 
 
 class Body(Schema):

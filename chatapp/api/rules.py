@@ -3,11 +3,11 @@ from typing import Any, Literal
 from uuid import UUID
 
 from django.shortcuts import get_object_or_404
-from ninja import Query, Router, Schema
+from ninja import Query, Router
 from pydantic import Field, StrictBool
 
 from chatapp.accounts.models import User
-from chatapp.api.requests import ApiRequest, Body, Extended, Name, Page, TextOrNull, Window, page
+from chatapp.api.requests import ApiRequest, Body, Extended, Name, Page, Schema, TextOrNull, Window, page
 from chatapp.api.servers import labelled
 from chatapp.calls.review.backtest import try_on_past_calls
 from chatapp.lib import durations, locks

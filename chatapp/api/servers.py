@@ -4,12 +4,12 @@ from typing import Any, Literal
 from asgiref.sync import async_to_sync
 from django.db.models import F
 from django.shortcuts import get_object_or_404
-from ninja import Query, Router, Schema
+from ninja import Query, Router
 from pydantic import Field, StrictBool
 
 from chatapp.accounts.models import User
 from chatapp.api.calls import CallOut, call_out
-from chatapp.api.requests import ApiRequest, Body, Extended, Name, Page, TextOrNull, Window, check_admin, page
+from chatapp.api.requests import ApiRequest, Body, Extended, Name, Page, Schema, TextOrNull, Window, check_admin, page
 from chatapp.calls.by_hand import run_by_hand
 from chatapp.lib import locks
 from chatapp.lib.addresses import looks_private, same_origin, validate_url

@@ -4,10 +4,10 @@ from datetime import datetime
 from typing import Any
 
 from django.shortcuts import get_object_or_404
-from ninja import Query, Router, Schema
+from ninja import Query, Router
 
 from chatapp.accounts import actions
-from chatapp.api.requests import ApiRequest, Page, Window, page
+from chatapp.api.requests import ApiRequest, Page, Schema, Window, page
 
 router = Router()
 

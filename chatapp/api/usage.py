@@ -5,11 +5,11 @@ from uuid import UUID
 from django.conf import settings
 from django.db.models import F
 from django.shortcuts import get_object_or_404
-from ninja import Query, Router, Schema
+from ninja import Query, Router
 from pydantic import BeforeValidator, Field
 
 from chatapp.api.conversations import own
-from chatapp.api.requests import ApiRequest, Extended, Name, Page, TextOrNull, Window, page
+from chatapp.api.requests import ApiRequest, Extended, Name, Page, Schema, TextOrNull, Window, page
 from chatapp.api.turns import own_turn
 from chatapp.chats.traces.models import Exchange
 from chatapp.chats.traces.requests import SentRequest

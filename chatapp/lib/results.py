@@ -48,13 +48,12 @@ def _instance_maker(layout: dict[str, Any], selected: list[Any]) -> Callable[[Ro
     names = [field.attname for field in model._meta.concrete_fields if field.attname in places]
     columns, key = [places[name] for name in names], places[model._meta.pk.attname]
     joined = [(each, _instance_maker(each, selected)) for each in layout.get("related_klass_infos", [])]
-    is_watched = signals.post_init.has_listeners(model)
 
     def make(row: Row) -> Any:
         if row[key] is None:
             return None
         values = [row[at] for at in columns]
-        if is_watched:
+        if signals.post_init.has_listeners(model):
             made = model.from_db(DEFAULT_DB_ALIAS, names, values)
         else:  # As unpickling does it. A model's own constructor takes most of the time of a wide query.
             made = model.__new__(model)

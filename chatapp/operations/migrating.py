@@ -2,11 +2,14 @@
 
 import logging
 from collections.abc import Iterable
+from pathlib import Path
+from pkgutil import iter_modules
 
 from django.apps import apps
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import CommandError, call_command
+from django.core.management.sql import emit_post_migrate_signal
 from django.db import connection
 from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
@@ -32,15 +35,24 @@ def update_tables() -> None:
     """Raises WrongKeys, before anything is written, if keys.json is not this database's."""
     ours = {app.label for app in apps.get_app_configs() if app.name.startswith("chatapp.")}
     with locks.exclusive("migrate"):
+        applied, written = set(MigrationRecorder(connection).applied_migrations()), _names_on_disk()
         # This code could write rows that break what a later release relies on.
-        if any(label in ours for label, _ in unknown(MigrationRecorder(connection).applied_migrations())):
+        if not applied <= written and any(label in ours for label, _ in unknown(applied)):
             raise ImproperlyConfigured(
                 "A newer version of Sayso has migrated this database. Install that version, or restore a backup from "
                 "before the upgrade. Nothing was changed."
             )
         keyring.check()
-        call_command("migrate", interactive=False, verbosity=0)
+        if written <= applied:  # Loading the migrations to find that out would cost each start time and memory.
+            emit_post_migrate_signal(verbosity=0, interactive=False, db=connection.alias)
+        else:
+            call_command("migrate", interactive=False, verbosity=0)
         keyring.adopt()
+
+
+def _names_on_disk() -> set[tuple[str, str]]:
+    folders = {app.label: str(Path(app.path, "migrations")) for app in apps.get_app_configs()}
+    return {(label, module.name) for label, folder in folders.items() for module in iter_modules([folder])}
 
 
 def migrate_existing() -> None:

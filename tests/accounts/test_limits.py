@@ -5,7 +5,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client, RequestFactory
 
 from chatapp.accounts.actions import create_token
-from chatapp.accounts.models import User
+from chatapp.accounts.models import Use, User
 from chatapp.chats.models import Attachment, Turn
 from chatapp.web.sessions import address_of
 from tests.accounts.acts import sign_in
@@ -68,3 +68,12 @@ def test_uploads_are_limited(db, settings):
     replies = [client.post("/api/v1/attachments", {"file": SimpleUploadedFile("a.txt", b"notes")}) for _ in range(3)]
     assert [reply.status_code for reply in replies] == [201, 201, 429]
     assert (0 < int(replies[2]["Retry-After"]) <= 3600, Attachment.objects.count()) == (True, 2)
+
+
+def test_the_sweep_forgets_uses_that_no_longer_count(direct, clock):
+    direct.support.ask("Hello")
+    direct.sweep()
+    assert Use.objects.count() == 1
+    clock.shift(timedelta(minutes=3))
+    direct.sweep()
+    assert not Use.objects.exists()

@@ -1,8 +1,13 @@
 import asyncio
 from types import SimpleNamespace
 
+import pytest
+
 from chatapp.engine.response import relay
 from chatapp.lib.scrub import Scrubber
+from tests.fakes.gate import Gate
+from tests.fakes.provider import Say
+from tests.people import answer, eventually
 
 
 def test_the_first_token_shows_at_once_and_all_that_came_meanwhile_in_the_next_frame(monkeypatch):
@@ -25,3 +30,20 @@ def test_the_first_token_shows_at_once_and_all_that_came_meanwhile_in_the_next_f
         return shown, sender.text, sender in relay._streaming
 
     assert asyncio.run(stream()) == (["x", "x" * 200], "x" * 200 + "y", False)
+
+
+@pytest.mark.parametrize("is_stopped", [False, True])
+def test_an_answer_that_is_read_once_a_frame_is_whole_and_can_be_stopped(direct, monkeypatch, is_stopped):
+    monkeypatch.setattr(relay, "FEW_STREAMS", 0)
+    words = [f"word{number} " for number in range(30)]
+    direct.provider.script(Say(chunks=words, delay=0.005, hold=(gate := Gate(20))))
+    chat = direct.support.start("Hello")
+    assert gate.reached.wait(30)
+    if is_stopped:
+        eventually(lambda: any(each.text == "".join(words[:20]) for each in list(relay._streaming)))
+        direct.support.post(f"conversations/{chat['id']}/stop")
+    else:
+        gate.release()
+
+    assert answer(direct.support.wait(chat)).split() == "".join(words[: 20 if is_stopped else 30]).split()
+    assert not relay._streaming

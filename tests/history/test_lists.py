@@ -1,10 +1,16 @@
 import re
 from datetime import UTC, datetime, timedelta
 
+import pytest
+from django.http import QueryDict
 from django.utils import timezone
 
 from chatapp.accounts.models import User
 from chatapp.chats.models import Conversation
+from chatapp.web.live.page import LivePage
+from chatapp.web.presenters import chat_lists
+from tests.fakes.provider import Use
+from tests.people import refund
 
 
 def headings(page):
@@ -54,3 +60,21 @@ def test_pin_archive_and_the_unseen_mark(direct):
     assert [chat["id"] in browser.get(page).text for page in ("/chats/", "/chats/?tab=archived")] == [False, True]
     assert [direct.support.get(f"conversations?archived={each}")["count"] for each in ("true", "false")] == [1, 0]
     assert marks(direct.support.say(chat, "Again")) == ["unseen"]
+
+
+@pytest.mark.parametrize("is_pinned", [False, True])
+@pytest.mark.parametrize("place", [0, 1, 2, 3])
+def test_a_sidebar_redrawn_for_its_own_chat_equals_one_that_is_read_again(direct, monkeypatch, place, is_pinned):
+    monkeypatch.setattr(chat_lists, "AT_A_TIME", 2)
+    monkeypatch.setattr(chat_lists, "_newest", chat_lists.Prepared(chat_lists._newest.build))
+    chats = [direct.support.ask(f"Chat {number}") for number in range(4)]
+    Conversation.objects.filter(pk__in=[chats[0]["id"], chats[2]["id"]]).update(is_pinned=is_pinned)
+    key, query = direct.browser("support").session.session_key, QueryDict(f"chat={chats[place]['id']}")
+    page = LivePage(key, query)
+    page.update({"sidebar"}, set())
+    direct.provider.script(Use(refund))
+    direct.support.say(chats[place], "Refund it")
+
+    redrawn = page.update({"own_link"}, set()).html
+    assert "Waiting for approval" in redrawn
+    assert LivePage(key, query).update({"sidebar"}, set()).html.startswith(redrawn)

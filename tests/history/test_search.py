@@ -137,6 +137,11 @@ def test_a_search_does_no_more_work_with_ten_times_the_chats_or_other_peoples(di
     assert 0 < searching() < before * 1.5
 
 
+@given(st.text(st.characters(codec="ascii")))
+def test_ascii_has_the_same_terms_by_its_short_cut(text):
+    assert [*words.terms_in(text), "ж"] == words.terms_in(f"{text} ж")
+
+
 @given(st.text(max_size=30), st.text(max_size=10))
 def test_whatever_is_written_is_found_and_marked(text, before):
     text = unicodedata.normalize("NFC", f"{before} {text}")

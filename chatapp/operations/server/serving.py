@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import os
 import signal
 import socket
 import sys
@@ -54,6 +55,8 @@ def data_folder(host: str, port: int) -> Iterator[None]:
 
 def run(host: str, port: int, welcome: str) -> None:
     """Serve until SIGINT or SIGTERM."""
+    # Its native code speeds up what a websocket receives. Pages send nothing, and loading it takes memory.
+    os.environ.setdefault("AUTOBAHN_USE_NVX", "0")
     # Importing Daphne installs its reactor, which must come before any other use of Twisted's.
     from daphne.endpoints import build_endpoint_description_strings
     from daphne.server import twisted_loop

@@ -1,4 +1,5 @@
 import re
+import threading
 from collections.abc import Iterable
 from datetime import datetime
 from functools import cache
@@ -28,8 +29,15 @@ register.filter("took", durations.took)
 register.filter("money", prices.money)
 register.filter("sentence", sentences.sentence)
 register.simple_tag(timezone.get_current_timezone_name, name="zone")
-# The library builds an icon's XML anew each time, which is a third of what rendering a turn costs.
-register.simple_tag(cache(lucide.lucide), name="lucide")
+_one_icon_at_a_time = threading.Lock()
+
+
+@register.simple_tag(name="lucide")
+@cache
+def icon(name: str, **attributes: Any) -> str:
+    """The library builds its XML anew each time. At first use it also reads the index of all icons, into a megabyte."""
+    with _one_icon_at_a_time:
+        return mark_safe(lucide.lucide(name, **attributes))
 
 
 @register.filter

@@ -1,0 +1,62 @@
+"""A long answer is drawn once."""
+
+import pytest
+from django.db import OperationalError
+
+from chatapp.chats.history import renderings
+from chatapp.chats.history.models import Rendering
+from chatapp.lib import markdown
+from tests.fakes.provider import Say
+
+LONG = "A [link](https://example.com) and <b>no tag</b>.\n\n" * 60
+
+
+@pytest.fixture
+def drawn(monkeypatch):
+    texts, render_part = [], markdown.render_part
+
+    def note(text, *rest, **named):
+        texts.append(text)
+        return render_part(text, *rest, **named)
+
+    monkeypatch.setattr(markdown, "render_part", note)
+    return texts
+
+
+@pytest.fixture
+def load(direct):
+    direct.provider.script(Say(chunks=[LONG]))
+    chat, browser = direct.support.ask("Hello"), direct.browser("support")
+
+    def load():
+        page = browser.get(f"/chats/{chat['id']}/").text
+        assert page.count('<a href="https://example.com"') == page.count("<p>A <a") == 60
+        assert "<b>" not in page
+
+    load.chat = chat
+    return load
+
+
+def test_it_is_drawn_once_and_goes_with_its_chat(direct, load, drawn):
+    load()
+    load()
+    assert drawn == [LONG]
+    assert direct.support.request("DELETE", f"conversations/{load.chat['id']}", None).status_code == 204
+    assert not Rendering.objects.exists()
+
+
+def test_what_another_renderer_made_is_replaced(load, drawn):
+    load()
+    Rendering.objects.update(renderer="earlier", html="<b>")
+    load()
+    load()
+    assert (drawn, Rendering.objects.count()) == ([LONG, LONG], 1)
+
+
+def test_a_chat_can_be_read_although_nothing_can_be_stored(load, monkeypatch):
+    def full(*_, **__):
+        raise OperationalError("database or disk is full")
+
+    monkeypatch.setattr(renderings.rows, "insert_all", full)
+    load()
+    assert not Rendering.objects.exists()
