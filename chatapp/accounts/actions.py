@@ -5,6 +5,7 @@ from datetime import timedelta
 
 from django.contrib.auth.models import Group
 from django.db import OperationalError
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy, ngettext
@@ -16,6 +17,7 @@ from chatapp.accounts.names import find_group
 from chatapp.audit.actions import record
 from chatapp.lib import disk, locks
 from chatapp.lib.errors import Conflict, Forbidden, Refused
+from chatapp.lib.prepared import Prepared
 from chatapp.lib.text import reveal, tidy
 from chatapp.live import topics
 
@@ -169,9 +171,14 @@ def _issue(token: Token, actor: User | None) -> str:
     return secret
 
 
+@Prepared
+def _token_with(sha256: str) -> QuerySet[Token]:
+    return Token.objects.select_related("user").filter(sha256=sha256)
+
+
 def bearer_of(secret: str) -> User | None:
     """The person whom this token acts as, if it still works."""
-    token = Token.objects.select_related("user").filter(sha256=hash_of(secret)).first()
+    token = _token_with.first(hash_of(secret))
     if not token or token.is_void or token.is_expired:
         return None
     # The page shows only the day, so most requests need no write.

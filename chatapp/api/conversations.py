@@ -2,7 +2,7 @@ from datetime import datetime
 from typing import Any, Literal
 from uuid import UUID
 
-from django.shortcuts import get_object_or_404
+from django.http import Http404
 from ninja import Query, Router
 from pydantic import Field, StrictBool
 
@@ -16,13 +16,15 @@ from chatapp.chats.history import actions as history
 from chatapp.chats.history import titles
 from chatapp.chats.history.search import Search
 from chatapp.chats.models import Attachment, Conversation, Turn
+from chatapp.chats.models.chats import own_chat
 from chatapp.chats.options import Options
 from chatapp.chats.turns import sign_in_waits
 from chatapp.lib import locks
 from chatapp.lib.errors import Refused
 from chatapp.lib.text import storable
-from chatapp.providers.models import ChatModel
+from chatapp.providers.models import ChatModel, models_offered_to
 from chatapp.servers.models import Server
+from chatapp.servers.models.servers import servers_usable_by
 
 router = Router()
 
@@ -166,7 +168,9 @@ def _messages(turn: Turn) -> list[dict[str, Any]]:
 
 
 def own(request: ApiRequest, pk: UUID) -> Conversation:
-    return get_object_or_404(Conversation.objects.visible_to(request.auth), pk=pk)
+    if conversation := own_chat.first(request.auth.pk, pk):
+        return conversation
+    raise Http404
 
 
 def model_named(user: User, reference: str) -> ChatModel:
@@ -177,13 +181,13 @@ def model_named(user: User, reference: str) -> ChatModel:
 
 
 def _servers(user: User, labels: list[str]) -> list[Server]:
-    return labelled(Server.objects.usable_by(user), labels)
+    return labelled(servers_usable_by(user), labels)
 
 
 @router.post("conversations", response={201: ConversationOut}, summary="Start a conversation")
 def create(request: ApiRequest, body: NewConversation | None = None) -> Any:
     user, body = request.auth, body or NewConversation()
-    model = model_named(user, body.model) if body.model else ChatModel.objects.offered_to(user).first()
+    model = model_named(user, body.model) if body.model else models_offered_to.first(user)
     servers = actions.usual_servers(user) if body.servers is None else _servers(user, body.servers)
     options = Options().changed(body.options or {})
     conversation = actions.create_conversation(user, model, servers, body.instructions or "", options)

@@ -1,8 +1,8 @@
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Any, Literal
 
 from asgiref.sync import async_to_sync
-from django.db.models import F
 from django.shortcuts import get_object_or_404
 from ninja import Query, Router
 from pydantic import Field, StrictBool
@@ -25,7 +25,6 @@ from chatapp.servers.listings import refresh_tools
 from chatapp.servers.mcp.failures import PRIVATE
 from chatapp.servers.models import Controls, Server
 from chatapp.servers.models.credentials import bare_token
-from chatapp.servers.models.servers import ServerQuerySet
 from chatapp.servers.models.url_keys import cautions
 from chatapp.servers.modes import ways_to
 
@@ -104,9 +103,9 @@ class SwitchOut(Schema):
     servers: list[str]
 
 
-def labelled(servers: ServerQuerySet, labels: list[str]) -> list[Server]:
+def labelled(servers: Iterable[Server], labels: list[str]) -> list[Server]:
     """A shared server keeps its label if a personal one has the same."""
-    by_label = {server.label.lower(): server for server in servers.order_by(F("owner").asc(nulls_last=True))}
+    by_label = {server.label.lower(): server for server in sorted(servers, key=lambda each: not each.owner_id)}
     if missing := [label for label in labels if label.strip().lower() not in by_label]:
         raise Refused(f"You have no server “{missing[0][:200]}”.")
     return [by_label[label.strip().lower()] for label in labels]

@@ -130,7 +130,7 @@ def follow(call: Call, was: str) -> None:
 
     `was` is the call's state before. It is the present one if only a wait has begun or ended.
     """
-    if call.state not in Call.OPEN and call.needs:
+    if call.state not in Call.OPEN and call.stored_requirements:
         rows.update(Requirement, {"call": call.pk}, is_open=False)
     changed = [call]
     if State.UNKNOWN in (was, call.state):
@@ -214,7 +214,7 @@ def announce_twins(call: Call) -> None:
 
 def announce(call: Call) -> None:
     """Tell the pages of its requester and reviewers. If it ever needed a person, there may be notices to send."""
-    groups = [need.group_id for need in call.needs]
+    groups = [need.group_id for need in call.stored_requirements]
     for topic in {topics.user(call.requester_id), *map(topics.group, filter(None, groups))}:
         live.publish(topic, "calls")
     if (groups or call.state == State.UNKNOWN or call.settled) and locks.is_first("news", call.pk):

@@ -24,9 +24,10 @@ from chatapp.lib.errors import Conflict, Refused
 from chatapp.lib.prepared import Prepared
 from chatapp.lib.text import tidy
 from chatapp.live import topics
-from chatapp.providers.models import ChatModel
+from chatapp.providers.models import ChatModel, models_offered_to
 from chatapp.servers import kept_sessions
 from chatapp.servers.models import KeptSession, Server
+from chatapp.servers.models.servers import servers_usable_by
 from chatapp.usage import budgets
 
 LONGEST_MESSAGE = 200_000
@@ -37,7 +38,7 @@ _LEFT = "Withdrawn: the chat moved to another version."
 
 def usual_servers(user: User) -> list[Server]:
     """Those that a new chat starts with. One that needs the person's own sign-in waits until they choose it."""
-    return [server for server in Server.objects.usable_by(user) if not server.lacks_account(user)]
+    return [server for server in servers_usable_by(user) if not server.lacks_account(user)]
 
 
 @locks.transaction()
@@ -49,7 +50,7 @@ def create_conversation(
     options: Options | None = None,
 ) -> Conversation:
     locks.requester(owner.pk)
-    conversation = Conversation.objects.create(owner=owner)
+    conversation = rows.insert(Conversation(owner=owner))
     record("conversation.created", conversation, owner)
     configure(conversation, model, servers, instructions, options)
     return conversation
@@ -70,8 +71,8 @@ def configure(
     conversation.model = model
     conversation.instructions = tidy(instructions, _("The instructions"), LONGEST_INSTRUCTIONS)
     conversation.options = options or conversation.options
-    conversation.save(update_fields=["model", "instructions", "options"])
-    conversation.servers.set(servers)
+    rows.store(conversation, "model", "instructions", "options")
+    _set_servers(conversation, {server.pk for server in servers})
     record(
         "conversation.configured",
         conversation,
@@ -261,11 +262,18 @@ def _end_last_turn(conversation: Conversation, note: str) -> None:
         withdraw_calls(turn, note, conversation.owner)
 
 
+def _set_servers(conversation: Conversation, wanted: set[int]) -> None:
+    link, present = Conversation.servers.through, conversation.server_ids
+    for pk in present - wanted:
+        rows.delete(link, conversation=conversation.pk, server=pk)
+    rows.insert_all([link(conversation_id=conversation.pk, server_id=pk) for pk in sorted(wanted - present)])
+
+
 def _model_for(conversation: Conversation) -> ChatModel:
     # Falling back from a model that was removed would hand the chat to a provider that its owner never chose.
     if not conversation.model and conversation.turns.filter(by_hand=False).exists():
         raise Refused(_("This chat's model was removed. Choose another one."))
-    model = conversation.model or ChatModel.objects.offered_to(conversation.owner).first()
+    model = conversation.model or models_offered_to.first(conversation.owner)
     if not model:
         raise Refused(_("There is no model yet. An admin can connect one."))
     _check_offered(model, conversation.owner)

@@ -39,6 +39,7 @@ register("sweep", sweep.sweep)
 
 
 def enqueue(name: str, subject: object = "") -> None:
+    """It runs after the commit, and once, however often the transaction asks."""
     if not locks.is_first("enqueue", name, subject):
         return
     if settings.SEVERAL_MACHINES:

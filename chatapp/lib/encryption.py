@@ -13,7 +13,7 @@ from django.conf import settings
 from chatapp.lib.exact_json import ExactJSONField
 from chatapp.lib.keys import WrongKeys, mark, reread_keys
 
-LONGEST_KEPT = 5_000
+LONGEST_KEPT = 5_000  # characters of a secret that stays in memory once it is decrypted
 
 
 def _rings() -> Iterator[list[str]]:

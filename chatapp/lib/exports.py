@@ -62,7 +62,7 @@ def attachment(name: str, media_type: str, source: Generator[str, None, None]) -
 async def _pieces(source: Generator[str, None, None]) -> AsyncIterator[str]:
     """Under ASGI, Django would read a plain iterator to its end before sending anything."""
     try:
-        # Always on the request's own thread, so that it takes none from people's chats.
+        # Always on one thread of the request's own, so that it takes none from people's chats.
         while piece := await sync_to_async(_take)(source):
             yield piece
     finally:

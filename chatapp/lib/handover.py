@@ -31,11 +31,14 @@ def call_on(loop: asyncio.AbstractEventLoop, work: Work) -> None:
 @contextmanager
 def together() -> Iterator[None]:
     """What this thread hands over in the block goes at its end, in order."""
-    outer, _held.work = _held.work, []
+    if _held.work is not None:
+        yield
+        return
+    held = _held.work = []
     try:
         yield
     finally:
-        held, _held.work = _held.work, outer
+        _held.work = None
         for loop, pairs in groupby(held, itemgetter(0)):
             _wake(loop, [work for _, work in pairs])
 

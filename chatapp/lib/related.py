@@ -13,7 +13,10 @@ from chatapp.lib.prepared import Prepared, Remembered
 
 
 def related(row: models.Model, name: str) -> list[Any]:
-    """As `row.<name>.all()`, which also uses what was prefetched."""
+    """As `row.<name>.all()`, which also uses what was prefetched.
+
+    Callers in one transaction share the rows, which point back at the instance that asked last.
+    """
     if (fetched := internals.prefetched(row, name)) is not None:
         return fetched
     key, of_one, _ = _queries(type(row), name)

@@ -52,6 +52,7 @@ def change(row: models.Model, /, **values: Any) -> None:
 
 def update(model: type[models.Model], where: dict[str, Any], /, **values: Any) -> int:
     """Set plain values in the rows whose fields equal `where`, in which none is None. Returns their number."""
+    _check(where)
     connection = connections[DEFAULT_DB_ALIAS]
     sql, fields = _update(model, tuple(values), tuple(where))
     given = zip(fields, [*values.values(), *where.values()], strict=True)
@@ -73,11 +74,17 @@ def update_each(model: type[models.Model], name: str, by_pk: dict[Any, Any]) -> 
 
 def delete(model: type[models.Model], /, **where: Any) -> None:
     """For a model that no row points at."""
+    _check(where)
     connection, fields = connections[DEFAULT_DB_ALIAS], [_field(model, name) for name in where]
     conditions = " AND ".join(f'"{field.column}" = %s' for field in fields)
     values = [field.get_db_prep_save(value, connection) for field, value in zip(fields, where.values(), strict=True)]
     with connection.cursor() as cursor:
         cursor.execute(f'DELETE FROM "{model._meta.db_table}" WHERE {conditions}', values)
+
+
+def _check(where: dict[str, Any]) -> None:
+    if any(value is None for value in where.values()):  # where Django would have written IS NULL
+        raise ValueError("A prepared statement cannot compare with None.")
 
 
 def _field(model: type[models.Model], name: str) -> Any:

@@ -17,14 +17,16 @@ R = TypeVar("R")
 
 
 # Two threads that both have work hand the interpreter back and forth at every query and write, which can double what
-# the work costs. So the loop stands aside for this long. With PostgreSQL a thread mostly waits, and the loop goes on.
+# the work costs. So the loop blocks for up to this long. With PostgreSQL a thread mostly waits, and the loop goes on.
 STAND_ASIDE_SECONDS = 0.015
+MOST_IDLE = 32  # Each keeps a connection to SQLite, with its cache.
 
 
 class _Threads(ThreadPoolExecutor):
     """As many as the pools ask for. The one that worked last works next, since its memory is still at hand."""
 
     def __init__(self) -> None:
+        super().__init__(1)  # It never starts a thread itself.
         self._idle: list[ThreadPoolExecutor] = []
 
     def submit(self, function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> Future[R]:
@@ -37,7 +39,11 @@ class _Threads(ThreadPoolExecutor):
             try:
                 return function(*args, **kwargs)
             finally:
-                self._idle.append(thread)
+                if len(self._idle) < MOST_IDLE:
+                    self._idle.append(thread)
+                else:
+                    connection.close()
+                    thread.shutdown(wait=False)
 
         future = thread.submit(work)
         if not settings.DATABASE_URL:
@@ -103,4 +109,4 @@ async def until_either(work: Awaitable[Any], interruption: Awaitable[Any]) -> No
 in_thread = _Pool(8).run
 # For bringing open pages up to date. A thousand of those must not stand before a call.
 in_page_thread = _Pool(3).run
-in_request_thread = _Pool(200, may_call_back=True).run
+in_request_thread = _Pool(1000, may_call_back=True).run

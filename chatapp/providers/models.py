@@ -288,3 +288,8 @@ class ChatModel(models.Model):
 @Remembered
 def _offered(pk: int, user: User) -> models.QuerySet[ChatModel, int]:
     return ChatModel.objects.offered_to(user).filter(pk=pk).order_by().values_list("pk", flat=True)
+
+
+@Remembered
+def models_offered_to(user: User) -> models.QuerySet[ChatModel]:
+    return ChatModel.objects.offered_to(user)

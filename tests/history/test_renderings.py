@@ -6,6 +6,7 @@ from django.db import OperationalError
 from chatapp.chats.history import renderings
 from chatapp.chats.history.models import Rendering
 from chatapp.lib import markdown
+from chatapp.lib.markdown import highlighting
 from tests.fakes.provider import Say
 
 LONG = "A [link](https://example.com) and <b>no tag</b>.\n\n" * 60
@@ -60,3 +61,12 @@ def test_a_chat_can_be_read_although_nothing_can_be_stored(load, monkeypatch):
     monkeypatch.setattr(renderings.rows, "insert_all", full)
     load()
     assert not Rendering.objects.exists()
+
+
+def test_code_that_lost_its_colours_by_accident_gets_them_next_time(direct, monkeypatch):
+    direct.provider.script(Say(chunks=[f"{LONG}```python\nimport this\n```"]))
+    page, browser = f"/chats/{direct.support.ask('Hello')['id']}/", direct.browser("support")
+    with monkeypatch.context() as patch:
+        patch.setattr(highlighting._child, "ask", lambda *_: None)
+        assert '<span class="kn">' not in browser.get(page).text
+    assert '<span class="kn">' in browser.get(page).text

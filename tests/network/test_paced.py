@@ -3,6 +3,7 @@
 import asyncio
 import json
 import socket
+import struct
 
 import pytest
 
@@ -90,8 +91,14 @@ def test_all_that_came_during_a_pause_is_read_at_once(certificate):
     assert Talk(then(lambda writer: writer.write(END)), certificate).run().read == [0, "pause", 1, 2, 3]
 
 
-def test_what_came_before_a_break_is_not_lost_and_the_request_is_not_repeated(certificate):
-    talk = Talk(then(lambda writer: writer.close()), certificate)
+def reset(writer):
+    writer.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+    writer.transport.abort()
+
+
+@pytest.mark.parametrize("ending", [lambda writer: writer.close(), reset], ids=["closed", "reset"])
+def test_what_came_before_a_break_is_not_lost_and_the_request_is_not_repeated(certificate, ending):
+    talk = Talk(then(ending), certificate)
     with failing("dropped the connection") as caught:
         talk.run()
     assert [each for each in talk.read if each != "pause"] == [0, 1, 2, 3]
@@ -108,6 +115,14 @@ def test_nor_if_the_break_follows_the_first_bytes_at_once(certificate):
     with failing("dropped the connection"):
         talk.run()
     assert talk.read[0] == 0
+
+
+def test_a_broken_chunk_in_the_middle_is_a_break(certificate, settings):
+    settings.MODEL_TIMEOUT = 5
+    talk = Talk(then(lambda writer: (writer.write(b"not a chunk\r\n"), writer.close())), certificate)
+    with failing("dropped the connection"):
+        talk.run()
+    assert (talk.read[0], len(talk.requests)) == (0, 1)
 
 
 def test_a_connection_is_used_again():

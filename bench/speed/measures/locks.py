@@ -41,6 +41,8 @@ async def shared_by_all(run: Run) -> Figures:
             await answering
             seconds += time.monotonic() - began
             await page.close()
+    if not samples["in_transaction"]:
+        raise RuntimeError("No lock was ever seen. Are their keys still those of chatapp.lib.locks?")
     answer_ms = seconds * 1000 / rounds
     shares = {f"{name}_ms": answer_ms * samples[name] / samples["all"] for name in ("exclusive", "in_transaction")}
     return {"answer_ms": answer_ms, **shares, "samples": samples["all"]}

@@ -3,7 +3,7 @@
 import asyncio
 import sys
 import time
-from statistics import median
+from statistics import mean, median
 
 from bench.speed import load, tokens
 from bench.speed.load import Figures
@@ -75,6 +75,7 @@ async def soak(run: Run) -> Figures:
     return figures | {
         "answers": len(answers),
         "streams_held": median(each["streams"] for each in samples[quarter:]),
+        "streams_on_average": mean(each["streams"] for each in samples[quarter:]),
         "cores": (sum(sayso.cpu().values()) - cpu_before) / (time.monotonic() - began),
         "early_mb": median(sizes[quarter : 2 * quarter]),
         "late_mb": median(sizes[-quarter:]),

@@ -136,7 +136,7 @@ def is_repeatable(call: Call) -> bool:
 
 def _store_ruling(call: Call, ruling: Ruling) -> None:
     """Keep what the card and the queue show in step with the ruling."""
-    stored, needs = call.needs, ruling.count.needs
+    stored, needs = call.stored_requirements, ruling.count.needs
     has_same_terms = list(map(_terms, stored)) == [_terms(need.requirement) for need in needs]
     if has_same_terms:
         _store_counts(call, stored, needs)

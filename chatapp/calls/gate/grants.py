@@ -19,7 +19,7 @@ _NO_CHAT = UUID(int=0)
 
 
 def can_grant(call: Call, user: User) -> bool:
-    return call.requester_id == user.pk and all(need.is_grantable for need in call.needs)
+    return call.requester_id == user.pk and all(need.is_grantable for need in call.stored_requirements)
 
 
 def give(call: Call, user: User, scope: str) -> None:

@@ -122,7 +122,7 @@ def _apply_verdict(call: Call, verdict: Verdict, caller: Caller) -> Ruling:
     repeat = _why_to_check(call) or caller.why_asked(call)
     may_repeat = bool(repeat or twins.in_doubt(call))
     # A call that was put to a person is never sent just because a rule was loosened.
-    is_allowed = verdict.effect == Rule.Effect.ALLOW and not may_repeat and not call.needs
+    is_allowed = verdict.effect == Rule.Effect.ALLOW and not may_repeat and not call.stored_requirements
     asking = verdict.rules if verdict.effect == Rule.Effect.ASK else []
     since = call.restored_at or call.created_at
     expires_at = since + min((rule.expires for rule in asking), default=DEFAULT_EXPIRY)

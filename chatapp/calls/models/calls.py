@@ -230,7 +230,8 @@ class Call(models.Model):
         return seals.of(*_as_stored(self.pk))
 
     @property
-    def needs(self) -> list["Requirement"]:
+    def stored_requirements(self) -> list["Requirement"]:
+        """A call with prefetched ones must not go to the gate, which changes them."""
         return [] if self._state.adding else related(self, "requirements")
 
     @property

@@ -117,7 +117,7 @@ class _Facts:
 
 
 def _unmet(call: Call) -> list[Requirement]:
-    return [need for need in call.needs if not need.is_met]
+    return [need for need in call.stored_requirements if not need.is_met]
 
 
 def _groups(needs: Iterable[Requirement]) -> set[int]:

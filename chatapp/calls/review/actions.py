@@ -79,7 +79,7 @@ def is_held_up(call: Call) -> bool:
 def may_vote(call: Call, user: User) -> list[Requirement]:
     """The requirements that this person can speak to."""
     group_ids = set(user.memberships.values())
-    return [need for need in call.needs if need.admits(user, group_ids, call.requester_id)]
+    return [need for need in call.stored_requirements if need.admits(user, group_ids, call.requester_id)]
 
 
 def _check_voter(call: Call, user: User, revision: int | None) -> None:

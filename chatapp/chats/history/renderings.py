@@ -38,9 +38,10 @@ def html_of(chat: Conversation, texts: Iterable[str]) -> dict[str, str]:
         return found
     renderer = _renderer(get_language())
     kept = dict(_kept(chat, renderer, list(costly)))
-    drawn = {digest: markdown.render_part(text, Budget()) for digest, text in costly.items() if digest not in kept}
-    if drawn:
-        _keep(chat, renderer, drawn)
+    budgets = {digest: Budget() for digest in costly if digest not in kept}
+    drawn = {digest: markdown.render_part(costly[digest], budget) for digest, budget in budgets.items()}
+    if sound := {digest: html for digest, html in drawn.items() if not budgets[digest].highlighter.has_failed}:
+        _keep(chat, renderer, sound)
     return found | {costly[digest]: html for digest, html in (kept | drawn).items()}
 
 

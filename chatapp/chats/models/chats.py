@@ -1,4 +1,5 @@
 from datetime import datetime, timedelta
+from typing import Any
 from uuid import UUID, uuid4
 
 from django.conf import settings
@@ -10,6 +11,7 @@ from django.utils.translation import gettext as _
 from chatapp.accounts.models import User
 from chatapp.chats.options import Options, OptionsField
 from chatapp.lib.prepared import Prepared, Remembered
+from chatapp.lib.related import related
 from chatapp.providers.models import ChatModel
 from chatapp.servers.models import Server
 
@@ -83,6 +85,14 @@ class Conversation(models.Model):
         return server.allows(tool) and (names is None or tool in names)
 
     @property
+    def server_ids(self) -> set[int]:
+        return set(_server_ids(self.pk))
+
+    @property
+    def share_count(self) -> int:
+        return len(related(self, "shares"))
+
+    @property
     def expires_at(self) -> datetime | None:
         """At the earliest: see `retention`."""
         return self.updated_at + timedelta(days=settings.RETENTION_DAYS) if settings.RETENTION_DAYS else None
@@ -90,6 +100,11 @@ class Conversation(models.Model):
     @property
     def state(self) -> str:
         return self.head.state if self.head and self.head.is_open else "idle"
+
+
+@Prepared
+def _server_ids(pk: UUID) -> models.QuerySet[Any, int]:
+    return Conversation.servers.through.objects.filter(conversation=pk).values_list("server", flat=True)
 
 
 @Prepared

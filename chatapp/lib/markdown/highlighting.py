@@ -39,6 +39,7 @@ class Highlighter:
     def __init__(self) -> None:
         self._earned, self._spent = FIRST_SECONDS, 0.0
         self._languages: set[str] = set()
+        self.has_failed = False  # through no fault of the code, so another try may colour it
 
     def html(self, code: str, language: str) -> str:
         """It is empty if the code is to stay plain."""
@@ -50,7 +51,9 @@ class Highlighter:
         if seconds <= 0:
             return ""
         self._languages.add(lexer)
-        html, spent = _child.ask(code, lexer, seconds)
+        answer = _child.ask(code, lexer, seconds)
+        self.has_failed |= answer is None
+        html, spent = answer or ("", 0)
         self._spent += spent if html else MOST_SECONDS
         return html
 
@@ -60,7 +63,7 @@ class _Child:
         self._lock = threading.Lock()
         self._running: tuple[subprocess.Popen[bytes], socket.socket] | None = None
 
-    def ask(self, code: str, lexer: str, seconds: float) -> tuple[str, float]:
+    def ask(self, code: str, lexer: str, seconds: float) -> tuple[str, float] | None:
         with self._lock:
             try:
                 connection = self._connection()
@@ -70,7 +73,7 @@ class _Child:
             except (OSError, ValueError) as error:
                 logger.warning("Code was left without colours, since their process failed: %r", error)
                 self.stop()
-                return "", seconds
+                return None
         return html, spent
 
     def _connection(self) -> socket.socket:

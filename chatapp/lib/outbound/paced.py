@@ -4,6 +4,7 @@ httpx's own wakes for each piece and parses it in Python, which is most of what 
 It leaves the socket alone while its reader pauses, and then gives all that has come as one piece.
 """
 
+import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -18,7 +19,7 @@ from chatapp.lib.tls import trusted
 Pause = Callable[[], Awaitable[None]]
 
 EXTENSION = "sayso.pause"  # A request's `Pause`, which is awaited between two reads.
-KEEP_SECONDS = 5  # An older idle connection may be closed by its server just as a request goes out on it.
+KEEP_SECONDS = 4  # Many servers close an idle connection after five, perhaps just as a request goes out on it.
 LONGEST_HEADER = 100_000
 LARGE_PIECE = 30_000  # After one of these more is probably waiting, so there is no pause.
 
@@ -61,6 +62,13 @@ class _Body(httpx.AsyncByteStream):
 
     def __init__(self, reply: aiohttp.ClientResponse, pause: Pause) -> None:
         self._reply, self._pause = reply, pause
+        if hasattr(self._socket, "set_read_buffer_limits"):  # TLS would go on reading into a buffer of its own.
+            self._socket.set_read_buffer_limits(1, 0)
+        self._closed = reply.connection and reply.connection.protocol and reply.connection.protocol.closed
+        if self._closed:
+            self._closed.remove_done_callback(_take_note)  # A connection outlasts its replies.
+            self._closed.add_done_callback(_take_note)
+            self._closed.add_done_callback(self._break_off)
         self._hold()
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
@@ -71,11 +79,19 @@ class _Body(httpx.AsyncByteStream):
                     await self._pause()
 
     async def aclose(self) -> None:
+        if self._closed:
+            self._closed.remove_done_callback(self._break_off)
         self._reply.close()  # One that was read to its end has given its connection back already.
 
     @property
     def _socket(self) -> Any:
-        return self._reply.connection and self._reply.connection.transport
+        socket = self._reply.connection and self._reply.connection.transport
+        return socket if socket and not socket.is_closing() else None
+
+    def _break_off(self, _: object) -> None:
+        """Over bytes that are not HTTP, aiohttp closes the connection and leaves its reader waiting."""
+        if not self._reply.content.is_eof() and not self._reply.content.exception():
+            self._reply.content.set_exception(aiohttp.ClientPayloadError("The reply is not valid HTTP."))
 
     def _hold(self) -> None:
         if socket := self._socket:
@@ -84,9 +100,18 @@ class _Body(httpx.AsyncByteStream):
     async def _read(self) -> bytes:
         if socket := self._socket:
             socket.resume_reading()
-        piece = await self._reply.content.readany()
+        try:
+            piece = await self._reply.content.readany()
+        except RuntimeError as error:  # The connection closed a moment ago.
+            raise httpx.ReadError(str(error)) from None
         self._hold()
         return piece
+
+
+def _take_note(closed: asyncio.Future[None]) -> None:
+    """Or asyncio would log a reset as an error that nobody saw."""
+    if not closed.cancelled():
+        closed.exception()
 
 
 @contextmanager

@@ -25,7 +25,7 @@ from chatapp.operations.server import refresh_pages
 from chatapp.providers import client, supervisor
 from chatapp.providers.actions import reset_builtin
 from chatapp.providers.environment import adopt_environment
-from chatapp.servers.mcp import pool
+from chatapp.servers.mcp import pool, spares
 
 DRAIN_SECONDS = 20
 HANDSHAKE_SECONDS = 60  # after Daphne's five, a busy server would drop the pages that it was about to admit
@@ -129,6 +129,7 @@ async def run_worker() -> None:
     await jobs.stop()
     await relay.checkpoint(after=0.1)  # time for the last events to go out
     bridge.cancel()
+    await spares.close_all()
     await client.close()
 
 
@@ -139,4 +140,4 @@ def _settle_in() -> None:
     # A full collection would walk every imported module, and hold up all streams while it did.
     gc.collect()
     gc.freeze()
-    gc.set_threshold(10_000)
+    gc.set_threshold(10_000, 10, 2)  # What a stream leaves behind is old, so only a full collection frees it.

@@ -14,7 +14,7 @@ from chatapp.accounts.models import User
 from chatapp.lib import addresses
 from chatapp.lib.digest import digest
 from chatapp.lib.encryption import SecretField
-from chatapp.lib.prepared import Remembered
+from chatapp.lib.prepared import Prepared, Remembered
 from chatapp.lib.related import related
 from chatapp.servers.models import checks, credentials, url_keys
 from chatapp.servers.models.controls import Controls, RemovedServer
@@ -296,6 +296,11 @@ class Server(models.Model):
     @property
     def enabled_tools(self) -> list["Tool"]:
         return [tool for tool in self.listed_tools if self.allows(tool.name) and not tool.is_held]
+
+
+@Prepared
+def servers_usable_by(user: User) -> models.QuerySet[Server]:
+    return Server.objects.usable_by(user)
 
 
 @Remembered

@@ -1,11 +1,13 @@
 """The form for an `Options`. Show it whole with chats/options.html, and read `form.options` once it is valid."""
 
 import re
+from functools import cached_property, lru_cache
 from typing import Any, get_args
 
 import pydantic
 from django import forms
-from django.utils.translation import gettext_lazy
+from django.utils.safestring import SafeString
+from django.utils.translation import get_language, gettext_lazy
 from django_stubs_ext import StrOrPromise
 
 from chatapp.chats.options import ContextSize, Effort, Options, problems
@@ -104,3 +106,24 @@ class OptionsForm(forms.Form):
     @property
     def search_fields(self) -> list[forms.BoundField]:
         return [field for field in self if field.name.startswith("search_")]
+
+
+class _DrawnOnce(forms.BoundField):
+    @cached_property
+    def _html(self) -> SafeString:
+        return super().__str__()
+
+    def __str__(self) -> SafeString:
+        return self._html
+
+    __html__ = __str__
+
+
+def shown_form(options: Options) -> OptionsForm:
+    """Only to be shown. Its widgets are a third of what a chat's page costs, and most chats have the same options."""
+    return _shown_form(options, get_language())
+
+
+@lru_cache(maxsize=32)
+def _shown_form(options: Options, language: str) -> OptionsForm:
+    return OptionsForm(options=options, bound_field_class=_DrawnOnce)

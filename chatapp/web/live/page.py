@@ -1,10 +1,11 @@
 """One open page: which topics it follows, and the HTML and notices that bring it up to date."""
 
 from dataclasses import dataclass, field
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 from uuid import UUID
 
+from django.db.models import QuerySet
 from django.http import QueryDict
 from django.template.loader import render_to_string
 from django.utils import timezone
@@ -16,7 +17,7 @@ from chatapp.calls.notices import is_current
 from chatapp.chats import branches
 from chatapp.chats.models import Conversation
 from chatapp.chats.models.chats import own_chat_alone
-from chatapp.lib.prepared import remembering
+from chatapp.lib.prepared import Prepared, remembering
 from chatapp.live import topics
 from chatapp.notifications.models import Notice
 from chatapp.web import sessions
@@ -26,6 +27,12 @@ EVERYTHING = frozenset({"chats", "calls", "models", "thread"})
 NEW_TURN = "chats/turns.html"
 NOTICES_FROM = timedelta(minutes=2)  # a page has no socket while it loads or reconnects
 MOST_NOTICES = 20
+
+
+@Prepared
+def _notices_since(user: User, since: datetime) -> QuerySet[Notice]:
+    mine = Notice.objects.filter(way=Notice.Way.BROWSER, user=user)
+    return mine.filter(created_at__gt=since).order_by("-created_at")[:MOST_NOTICES]
 
 
 class NotAllowed(Exception):
@@ -116,8 +123,7 @@ class LivePage:
         """Every page of a person gets them, and static/js/notices.js shows each once."""
         if not (user := sessions.user_of(self.session_key)):
             return []
-        mine = Notice.objects.filter(way=Notice.Way.BROWSER, user=user)
-        recent = list(mine.filter(created_at__gt=timezone.now() - NOTICES_FROM).order_by("-created_at")[:MOST_NOTICES])
+        recent = _notices_since(user, timezone.now() - NOTICES_FROM)
         unsent = [notice for notice in reversed(recent) if notice.pk not in self._notices_sent]
         self._notices_sent = {notice.pk for notice in recent}
         return [

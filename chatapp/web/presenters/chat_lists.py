@@ -63,7 +63,7 @@ def _links(rows: list[Row]) -> str:
     return mark_safe("".join(_link(row, language) for row in rows))
 
 
-@lru_cache(maxsize=10_000)
+@lru_cache(maxsize=5_000)
 def _link(row: Row, _language: str) -> str:
     """Each answer redraws its owner's list three times, and changes one row."""
     return render_to_string("history/link.html", {"row": row})

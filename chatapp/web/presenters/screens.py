@@ -16,12 +16,14 @@ from chatapp.chats import branches
 from chatapp.chats.actions import usual_servers
 from chatapp.chats.history.transcripts import of_hidden_writes
 from chatapp.chats.models import Conversation, Turn
-from chatapp.chats.options import DEFAULT_INSTRUCTIONS
+from chatapp.chats.options import DEFAULT_INSTRUCTIONS, Options
 from chatapp.chats.turns import sign_in_waits
+from chatapp.lib.related import prefetch
 from chatapp.providers.kinds import BUILTIN
-from chatapp.providers.models import ChatModel, Provider
+from chatapp.providers.models import Provider, models_offered_to
 from chatapp.servers.models import Controls, Server
-from chatapp.web.forms.options import OptionsForm
+from chatapp.servers.models.servers import servers_usable_by
+from chatapp.web.forms.options import shown_form
 from chatapp.web.presenters import parts
 from chatapp.web.presenters.cards import Card
 from chatapp.web.presenters.parts import Part
@@ -44,17 +46,18 @@ class ServerChoice:
 
 
 def chat_settings(user: User, conversation: Conversation | None) -> Context:
-    models = list(ChatModel.objects.offered_to(user))
-    servers = list(Server.objects.usable_by(user).prefetch_related("tools"))
-    wanted = set(conversation.servers.all() if conversation else usual_servers(user))
+    models = models_offered_to(user)
+    servers = servers_usable_by(user)
+    prefetch(servers, "tools")
+    wanted = conversation.server_ids if conversation else {server.pk for server in usual_servers(user)}
     choices = []
     for server in servers:
         tools = set(server.enabled_tools).intersection(server.tools_for(user))
         allowed = [tool for tool in tools if not conversation or conversation.allows(server, tool.name)]
         choices.append(ServerChoice(server, len(allowed), server.lacks_account(user)))
-    chosen = [server for server in servers if server in wanted]
+    chosen = [server for server in servers if server.pk in wanted]
     model = conversation.model if conversation else next(iter(models), None)
-    options = OptionsForm(options=conversation.options if conversation else None)
+    options = shown_form(conversation.options if conversation else Options())
     hosted_tools = options.options.hosted_tools
     return {
         "conversation": conversation,
@@ -65,7 +68,7 @@ def chat_settings(user: User, conversation: Conversation | None) -> Context:
         "chosen_servers": chosen,
         "all_stopped": bool(chosen or hosted_tools) and Controls.current().all_stopped,
         "stopped": [server for server in chosen if server.is_stopped],
-        "tool_count": sum(choice.tools for choice in choices if choice.server in wanted) + len(hosted_tools),
+        "tool_count": sum(choice.tools for choice in choices if choice.server.pk in wanted) + len(hosted_tools),
         "options_form": options,
         "default_instructions": DEFAULT_INSTRUCTIONS,
         "builtin": Provider.objects.filter(kind=BUILTIN).first() if model and model.provider.is_builtin else None,

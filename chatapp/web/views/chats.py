@@ -18,6 +18,7 @@ from chatapp.chats.history.search import find_match
 from chatapp.chats.models import Conversation, Turn
 from chatapp.chats.options import Options
 from chatapp.lib import locks
+from chatapp.lib.prepared import remembering
 from chatapp.web.forms.chats import Settings, attachment_ids, read_change, read_settings
 from chatapp.web.presenters import screens
 from chatapp.web.requests import Request, done, own_chat_or_404
@@ -29,6 +30,7 @@ def new(request: Request) -> HttpResponse:
 
 
 @require_safe
+@remembering()
 def show(request: Request, pk: UUID) -> HttpResponse:
     try:
         conversation = own_chat_or_404(request, pk)
