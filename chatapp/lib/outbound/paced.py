@@ -64,7 +64,8 @@ class _Body(httpx.AsyncByteStream):
         self._reply, self._pause = reply, pause
         if hasattr(self._socket, "set_read_buffer_limits"):  # TLS would go on reading into a buffer of its own.
             self._socket.set_read_buffer_limits(1, 0)
-        self._closed = reply.connection and reply.connection.protocol and reply.connection.protocol.closed
+        protocol = reply.connection.protocol if reply.connection else None
+        self._closed = None if protocol is None else protocol.closed
         if self._closed:
             self._closed.remove_done_callback(_take_note)  # A connection outlasts its replies.
             self._closed.add_done_callback(_take_note)
