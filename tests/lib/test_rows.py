@@ -6,6 +6,7 @@ from django.core.exceptions import ObjectDoesNotExist
 from django.db import connection
 from django.db.models import AutoField
 from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
 
 from chatapp.accounts.models import Use
 from chatapp.chats.models import Conversation, Turn
@@ -42,14 +43,14 @@ def test_every_row_can_be_written_again_as_it_is(used):
         assert stored(model) == before, model
 
 
-def test_new_rows_get_their_own_ids_however_many_they_are(db, clock):
-    uses = [Use(key=str(number), expires_at=clock.now()) for number in range(2 * rows.AT_ONCE + 1)]
+def test_new_rows_get_their_own_ids_however_many_they_are(db):
+    uses = [Use(key=str(number), expires_at=timezone.now()) for number in range(2 * rows.AT_ONCE + 1)]
     rows.insert_all(uses)
     assert {use.pk: use.key for use in uses} == dict(Use.objects.values_list("pk", "key"))
 
 
-def test_an_update_meets_all_its_conditions_and_a_row_that_is_gone_is_an_error(db, clock):
-    use = rows.insert(Use(key="first", expires_at=clock.now()))
+def test_an_update_meets_all_its_conditions_and_a_row_that_is_gone_is_an_error(db):
+    use = rows.insert(Use(key="first", expires_at=timezone.now()))
     assert [rows.update(Use, {"pk": use.pk, "key": key}, key="second") for key in ("other", "first")] == [0, 1]
     Use.objects.all().delete()
     with pytest.raises(ObjectDoesNotExist):
