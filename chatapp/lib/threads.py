@@ -19,7 +19,7 @@ R = TypeVar("R")
 # Two threads that both have work hand the interpreter back and forth at every query and write, which can double what
 # the work costs. So the loop blocks for up to this long. With PostgreSQL a thread mostly waits, and the loop goes on.
 STAND_ASIDE_SECONDS = 0.015
-MOST_IDLE = 32  # Each keeps a connection to SQLite, with its cache.
+MOST_IDLE = 32  # After a burst, the other threads end.
 
 
 class _Threads(ThreadPoolExecutor):

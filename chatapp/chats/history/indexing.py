@@ -12,7 +12,7 @@ from chatapp.chats.history import fulltext, words
 from chatapp.chats.history.models import Passage
 from chatapp.chats.models import Attachment, Conversation, Response, Turn
 from chatapp.chats.models.chats import ConversationQuerySet
-from chatapp.chats.models.turns import branch_to, turns_of
+from chatapp.chats.models.turns import branch_to, kept, turns_of
 from chatapp.lib import locks, markdown, rows
 from chatapp.lib.prepared import Prepared
 
@@ -69,13 +69,11 @@ def said_in(chat: Conversation) -> Iterator[tuple[Turn, str]]:
     files, answers = defaultdict(list), defaultdict(list)
     for turn_id, name in _file_names(chat):
         files[turn_id].append(name)
-    for turn_id, state, text in _answers(chat):
-        answers[turn_id].append((state, text))
+    for response in _answers(chat):
+        answers[response.turn_id].append(response)
     for turn in branch_to(chat.head_id, turns_of(chat.pk)):
-        # As `Turn.kept_responses`.
-        kept = [text for state, text in answers[turn.pk][:-1] if state != Response.State.BROKEN]
-        kept += [text for _, text in answers[turn.pk][-1:]]
-        yield turn, " ".join([*files[turn.pk], turn.text, *map(markdown.as_text, kept)])
+        said = [markdown.as_text(each.text) for each in kept(answers[turn.pk])]
+        yield turn, " ".join([*files[turn.pk], turn.text, *said])
 
 
 @Prepared
@@ -84,8 +82,8 @@ def _file_names(chat: Conversation) -> QuerySet[Attachment, tuple[UUID | None, s
 
 
 @Prepared
-def _answers(chat: Conversation) -> QuerySet[Response, tuple[UUID, str, str]]:
-    return Response.objects.filter(turn__conversation=chat, turn__hidden_at=None).values_list("turn", "state", "text")
+def _answers(chat: Conversation) -> QuerySet[Response]:
+    return Response.objects.filter(turn__conversation=chat, turn__hidden_at=None).only("turn", "state", "text")
 
 
 @Prepared

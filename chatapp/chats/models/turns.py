@@ -37,6 +37,11 @@ def branch_to(last_id: UUID | None, among: Iterable["Turn"]) -> list["Turn"]:
     return branch[::-1]
 
 
+def kept(responses: list["Response"]) -> list["Response"]:
+    """One turn's, without those that broke off and were asked for again."""
+    return [each for each in responses if each.state != Response.State.BROKEN or each is responses[-1]]
+
+
 class Turn(models.Model):
     """Everything from one user message to the final answer."""
 
@@ -105,9 +110,7 @@ class Turn(models.Model):
 
     @property
     def kept_responses(self) -> list["Response"]:
-        """Without those that broke off and were asked for again."""
-        responses = list(self.responses.all())
-        return [each for each in responses if each.state != Response.State.BROKEN or each is responses[-1]]
+        return kept(list(self.responses.all()))
 
     @property
     def is_cut_off(self) -> bool:

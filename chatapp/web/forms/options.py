@@ -120,7 +120,7 @@ class _DrawnOnce(forms.BoundField):
 
 
 def shown_form(options: Options) -> OptionsForm:
-    """Only to be shown. Its widgets are a third of what a chat's page costs, and most chats have the same options."""
+    """Only to be shown. Its widgets are slow to draw, and most chats have the same options."""
     return _shown_form(options, get_language())
 
 
