@@ -1,6 +1,5 @@
-"""cmark's HTML is used without cleaning, so it must be exactly what our own parser and cleaner would give."""
+"""comrak's HTML is used without cleaning, so it must be exactly what our own parser and cleaner would give."""
 
-import re
 from random import Random
 
 import pytest
@@ -25,10 +24,8 @@ def test_it_agrees_with_our_own_parser(monkeypatch):
         text = "".join(random.choices(WORDS * 4 + MARKS * 2 + SIGNS, k=random.randint(1, 16)))
         if (html := simple.to_html(text)) is None:
             continue
-        expected, words = ours(text, monkeypatch)
-        if not re.search(r"<strong>((?!</strong>).)*<strong>", expected, re.DOTALL):  # cmark writes only the outer
-            assert (html, simple.to_text(text)) == (expected, words), text
-            compared += 1
+        assert (html, simple.to_text(text)) == ours(text, monkeypatch), text
+        compared += 1
     assert compared > 1000
 
 

@@ -1,4 +1,4 @@
-"""Markdown that needs none of our extensions, by cmark, which takes a tenth of the time.
+"""Markdown that needs none of our extensions, by comrak, which takes a tenth of the time.
 
 That is most of what models write: paragraphs, headings, lists, emphasis and inline code. A test holds the
 result to that of our own parser.
@@ -9,7 +9,7 @@ import string
 from functools import lru_cache
 from unicodedata import east_asian_width
 
-from cmarkgfm import Options, markdown_to_html
+import comrak
 
 LONGEST = 100_000
 DEEPEST = 10
@@ -20,6 +20,8 @@ _OURS_ALONE = ("://", "``", "****", "____")
 # The two parsers differ on an empty item, and on code that spans lines.
 _ODD_LINE = re.compile(r"^ *+(?:(?:[-+*]|\d++[.)]) *+)++$|^[^`\n]*+(?:`[^`\n]*+`[^`\n]*+)*+`", re.MULTILINE)
 _TAG = re.compile(r"<(/?)(ul|ol|em|strong)\b")
+_OPTIONS = comrak.RenderOptions()
+_OPTIONS.hardbreaks = True
 
 
 def to_html(text: str) -> str | None:
@@ -28,7 +30,7 @@ def to_html(text: str) -> str | None:
         return None
     if any(mark in text for mark in _OURS_ALONE) or "www." in text.lower() or _ODD_LINE.search(text):
         return None
-    html: str = markdown_to_html(text, Options.CMARK_OPT_HARDBREAKS)
+    html = comrak.render_markdown(text, render_options=_OPTIONS)
     if "<pre>" in html or "<blockquote>" in html:
         return None
     pieces, start, depth = [], 0, 0
