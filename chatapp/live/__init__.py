@@ -27,10 +27,12 @@ class Subscription:
     def __init__(self, listener: Listener) -> None:
         global _loop
         _loop = asyncio.get_running_loop()
-        self._listener = listener
+        self._listener: Listener | None = listener
         self._topics: set[str] = set()
 
     def follow(self, topics: set[str]) -> None:
+        if not self._listener:
+            return
         for topic in self._topics - topics:
             _listeners[topic].discard(self._listener)
             if not _listeners[topic]:
@@ -41,6 +43,7 @@ class Subscription:
 
     def close(self) -> None:
         self.follow(set())
+        self._listener = None  # Its owner holds this too, and would wait for a full collection to be freed.
 
 
 def connect(forward: Callable[[str, Event], None]) -> None:

@@ -75,7 +75,9 @@ class _BoundedStream(httpx.AsyncByteStream):
             raise httpx.DecodingError(str(error)) from None
 
     async def aclose(self) -> None:
-        await self._stream.aclose()
+        # It holds the response, which holds this. Left so, the request's body would wait for a full collection.
+        stream, self._stream = self._stream, httpx.ByteStream(b"")
+        await stream.aclose()
 
     async def _counted(self, chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
         async for chunk in chunks:

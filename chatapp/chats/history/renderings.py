@@ -20,7 +20,7 @@ from chatapp.lib.markdown.budget import Budget
 from chatapp.lib.prepared import Prepared
 
 SHORTEST = 2_000  # characters. A shorter text is drawn about as quickly as it is stored.
-_LIBRARIES = ("markdown-it-py", "linkify-it-py", "nh3", "pygments", "latex2mathml")
+_LIBRARIES = ("comrak", "markdown-it-py", "linkify-it-py", "nh3", "pygments", "latex2mathml")
 _REPLACE = "(conversation_id, digest) DO UPDATE SET renderer = excluded.renderer, html = excluded.html"
 
 logger = logging.getLogger(__name__)

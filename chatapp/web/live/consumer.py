@@ -89,8 +89,8 @@ class LiveConsumer(AsyncWebsocketConsumer):
             open_sockets.discard(self)
             self._subscription.close()
             self._place.close()
-            for task in self._tasks:
-                task.cancel()
+            while self._tasks:  # A cancelled task's traceback holds this consumer.
+                self._tasks.pop().cancel()
 
     async def connect(self) -> None:
         headers = {name.decode("latin1"): value.decode("latin1") for name, value in self.scope["headers"]}
