@@ -10,7 +10,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line
 
 from chatapp.audit import offline
-from chatapp.lib import disk, internals
+from chatapp.lib import disk
 
 M_ARENA_MAX = -8  # from malloc.h
 USAGE = """\
@@ -50,7 +50,6 @@ def main() -> None:
         offline.main(sys.argv[3:])
         return
     _share_one_heap()
-    internals.leave_out_httpx_command()
     os.environ["DJANGO_SETTINGS_MODULE"] = "chatapp.settings"
     try:
         import chatapp.settings  # noqa: F401 (Django would hide a bad setting behind "unknown command")

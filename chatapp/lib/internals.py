@@ -6,17 +6,11 @@ Every command loads this module, so each function imports its own library.
 
 import smtplib
 import socket
-import sys
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from django.http import HttpRequest
-
-
-def leave_out_httpx_command() -> None:
-    """httpx imports its own command line, with several megabytes of libraries, unless that import fails."""
-    sys.modules.setdefault("httpx._main", cast(Any, None))
 
 
 def loaded_user(request: "HttpRequest") -> Any:

@@ -3,7 +3,6 @@
 import ast
 import asyncio
 import importlib
-import subprocess
 import sys
 from pathlib import Path
 from xml.etree.ElementTree import tostring
@@ -29,11 +28,6 @@ class Reached(Exception):
 
 def reach(*_, **__):
     raise Reached
-
-
-def test_httpx_works_without_its_command_line():
-    script = "from chatapp.lib import internals; internals.leave_out_httpx_command(); import httpx, sys; httpx.Client()"
-    subprocess.run([sys.executable, "-c", f"{script}; assert 'rich' not in sys.modules"], check=True)
 
 
 def test_django_keeps_a_user_once_it_is_loaded(rf):
