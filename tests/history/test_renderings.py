@@ -1,11 +1,12 @@
 """A long answer is drawn once."""
 
-import pytest
-from django.db import OperationalError
+from concurrent.futures import ThreadPoolExecutor
 
-from chatapp.chats.history import renderings
+import pytest
+from django.db import connection
+
 from chatapp.chats.history.models import Rendering
-from chatapp.lib import markdown
+from chatapp.lib import locks, markdown
 from chatapp.lib.markdown import highlighting
 from tests.fakes.provider import Say
 
@@ -33,6 +34,7 @@ def load(direct):
         page = browser.get(f"/chats/{chat['id']}/").text
         assert page.count('<a href="https://example.com"') == page.count("<p>A <a") == 60
         assert "<b>" not in page
+        direct.settle()
 
     load.chat = chat
     return load
@@ -54,13 +56,21 @@ def test_what_another_renderer_made_is_replaced(load, drawn):
     assert (drawn, Rendering.objects.count()) == ([LONG, LONG], 1)
 
 
-def test_a_chat_can_be_read_although_nothing_can_be_stored(load, monkeypatch):
-    def full(*_, **__):
-        raise OperationalError("database or disk is full")
+@pytest.mark.database
+def test_a_reader_does_not_wait_for_a_writer(direct, load):
+    browser = direct.browser("support")
 
-    monkeypatch.setattr(renderings.rows, "insert_all", full)
-    load()
-    assert not Rendering.objects.exists()
+    def read():
+        try:
+            return browser.get(f"/chats/{load.chat['id']}/").status_code
+        finally:
+            connection.close()
+
+    with ThreadPoolExecutor(1) as reader, locks.policy():
+        assert reader.submit(read).result(20) == 200
+        assert not Rendering.objects.exists()
+    direct.settle()
+    assert Rendering.objects.count() == 1
 
 
 def test_code_that_lost_its_colours_by_accident_gets_them_next_time(direct, monkeypatch):
@@ -69,4 +79,5 @@ def test_code_that_lost_its_colours_by_accident_gets_them_next_time(direct, monk
     with monkeypatch.context() as patch:
         patch.setattr(highlighting._child, "ask", lambda *_: None)
         assert '<span class="kn">' not in browser.get(page).text
+        direct.settle()
     assert '<span class="kn">' in browser.get(page).text

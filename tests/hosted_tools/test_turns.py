@@ -6,12 +6,14 @@ import re
 from datetime import timedelta
 
 import pytest
+from django.http import QueryDict
 
 from chatapp.chats import attachments
 from chatapp.chats.models import Attachment, Conversation, Item, Response, Turn
 from chatapp.engine.response import generated_files
 from chatapp.lib.files import File
 from chatapp.providers.models import Provider
+from chatapp.web.live.page import LivePage
 from tests.fakes.provider import PNG, Code, Cut, Draw, Gate, Say, Search, Think, Use
 from tests.people import answer, eventually, lookup, refund, states
 
@@ -180,3 +182,19 @@ def test_deleting_a_chat_while_code_runs_keeps_no_file(able):
     able.support.request("DELETE", f"conversations/{chat['id']}", None)
     able.settle()
     assert (Conversation.objects.count(), Attachment.objects.count()) == (0, 0)
+
+
+def test_a_stopped_answer_links_to_an_earlier_file_when_it_is_redrawn_alone(able_team):
+    team, writing = able_team, Gate(after=1)
+    team.provider.script(Code("x", files={"report.csv": b"12\n"}), Say("Made it."))
+    chat = team.support.ask("Go", options=TOOLS)
+    live = LivePage(team.browser("support").session.session_key, QueryDict(f"chat={chat['id']}"))
+    live.update({"thread"}, set())
+    team.provider.script(Say(chunks=["See [the report](sandbox:/mnt/data/report.csv) and ", "more"], hold=writing))
+    team.support.send(chat, "Again")
+    eventually(Response.objects.filter(text__contains="the report").exists)
+    team.support.post(f"conversations/{chat['id']}/stop")
+    team.settle()
+
+    html = live.update(set(), {str(Conversation.objects.get().head_id)}).html
+    assert team.browser("support").get(re.search(r'<a href="([^"]+)"[^>]*>the report', html)[1]).content == b"12\n"

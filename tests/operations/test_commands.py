@@ -4,6 +4,7 @@ import re
 import socket
 import subprocess
 import sys
+from contextlib import ExitStack
 
 import httpx
 import pytest
@@ -124,3 +125,16 @@ def test_a_command_that_reaches_no_server_does_not_wait_for_the_mcp_sdk(product)
     product.env["PYTHONPROFILEIMPORTTIME"] = "1"
     imported = re.findall(r"^import time:.*\| +(\S+)$", product.run("token", "--help").stderr, re.MULTILINE)
     assert "django.db" in imported and "mcp" not in imported
+
+
+def test_serve_holds_more_connections_than_its_shell_would_allow(product):
+    product.entry = product.folder / "limited.py"
+    product.entry.write_text(
+        "import resource; from chatapp.cli import main\n"
+        "resource.setrlimit(resource.RLIMIT_NOFILE, (100, resource.getrlimit(resource.RLIMIT_NOFILE)[1])); main()"
+    )
+    product.start()
+    with ExitStack() as stack:
+        for _ in range(150):
+            stack.enter_context(socket.create_connection(("127.0.0.1", product.port), timeout=10))
+        assert httpx.get(f"{product.url}/healthz", trust_env=False, timeout=10).status_code == 200

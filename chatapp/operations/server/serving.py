@@ -3,11 +3,12 @@
 import asyncio
 import gc
 import os
+import resource
 import signal
 import socket
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from importlib import import_module
 
 from django.conf import settings
@@ -28,6 +29,7 @@ from chatapp.providers.environment import adopt_environment
 from chatapp.servers.mcp import pool, spares
 
 DRAIN_SECONDS = 20
+MOST_OPEN_FILES = 65_536
 HANDSHAKE_SECONDS = 60  # after Daphne's five, a busy server would drop the pages that it was about to admit
 
 
@@ -135,9 +137,21 @@ async def run_worker() -> None:
 
 def _settle_in() -> None:
     """Tune the interpreter for a process that streams. Call this once everything is imported."""
+    _allow_more_open_files()
     # The event loop lets go of the interpreter at each read and write, and waits this long for it each time.
     sys.setswitchinterval(0.0005)
     # A full collection would walk every imported module, and hold up all streams while it did.
     gc.collect()
     gc.freeze()
     gc.set_threshold(10_000, 10, 2)  # What a stream leaves behind is old, so only a full collection frees it.
+
+
+def _allow_more_open_files() -> None:
+    """Each page, stream and request holds one or more, and a shell or systemd starts a process with 1,024."""
+    soft, hard = (
+        MOST_OPEN_FILES if limit == resource.RLIM_INFINITY else limit
+        for limit in resource.getrlimit(resource.RLIMIT_NOFILE)
+    )
+    if soft < (wanted := min(hard, MOST_OPEN_FILES)):
+        with suppress(ValueError, OSError):  # macOS can have a lower limit of its own.
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))

@@ -137,7 +137,8 @@ def turns_shown(user: User, conversation: Conversation, newest_first: Iterable[T
     responses = [response for turn in turns for response in turn.responses.all()]
     calls = [call for response in responses for call in response.calls]
     cards = {card.call.proposal.item_id: card for card in Card.for_calls(calls, user)}
-    copies = parts.produced_in(conversation) if any(response.items.all() for response in responses) else []
+    has_content = any(response.text or response.items.all() for response in responses)
+    copies = parts.produced_in(conversation) if has_content else []
     versions = branches.versions(turns)
     has_forks = any(len(versions[turn.parent_id]) > 1 for turn in turns)
     hidden_writes = branches.hidden_writes_by_fork(conversation.pk) if has_forks else {}
