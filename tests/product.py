@@ -36,7 +36,7 @@ class Product:
         else:
             self.env = {name: value for name, value in self.env.items() if name not in ("DATABASE_URL", "REDIS_URL")}
         self.migrates = False  # That takes seconds, so only a test of a first start begins with no tables.
-        self.entry, self.command, self.process = MANAGE, "serve", None
+        self.python, self.entry, self.command, self.process = sys.executable, MANAGE, "serve", None
         self._log = folder / "output.log"
         self._http = httpx.Client(trust_env=False, verify=False, timeout=30, headers={"Connection": "close"})
 
@@ -68,7 +68,7 @@ class Product:
         """A fork's interpreter has started already, so it would ignore a variable that is meant for Python."""
         sets_up_python = any(name.startswith("PYTHON") for name, _ in self.env.items() - os.environ.items())
         spawn = Fork if self.forks and entry.is_relative_to(MANAGE.parent) and not sets_up_python else subprocess.Popen
-        return spawn([sys.executable, entry, *arguments], env=self.env, **output)
+        return spawn([self.python, entry, *arguments], env=self.env, **output)
 
     def apply(self, declaration):
         file = self.folder / "sayso.yaml"

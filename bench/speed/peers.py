@@ -4,24 +4,17 @@ import json
 import os
 import shutil
 import signal
-import subprocess
 import sys
 import uuid
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-import platformdirs
-
-from bench.speed import relay
+from bench.speed import environments, relay
+from bench.speed.environments import ROOT
 from bench.speed.page import Page
 from bench.speed.subject import Subject, without_settings
-from tests.product import MANAGE
 from tests.services import Service
-
-ROOT = MANAGE.parent
-CHAINLIT = "2.12.0"
-CHAINLIT_HOME = platformdirs.user_cache_path("sayso") / f"chainlit-{CHAINLIT}"
 
 
 class Program(Service):
@@ -85,12 +78,6 @@ class Chainlit(Peer):
     name = "chainlit"
 
     def prepare(self) -> None:
-        if not (installed := CHAINLIT_HOME / "installed").exists():
-            print(f"Installing Chainlit into {CHAINLIT_HOME}", file=sys.stderr)
-            subprocess.run([sys.executable, "-m", "venv", "--clear", CHAINLIT_HOME], check=True)
-            pip = [CHAINLIT_HOME / "bin/pip", "install", "--quiet", "--disable-pip-version-check"]
-            subprocess.run([*pip, f"chainlit=={CHAINLIT}", "openai==3.76.1"], check=True, stdout=sys.stderr)
-            installed.touch()
         shutil.copy(Path(__file__).with_name("chainlit_app.py"), self.folder / "app.py")
 
     @property
@@ -98,7 +85,7 @@ class Chainlit(Peer):
         unset = [f"--unset={name}" for name in os.environ.keys() - without_settings(os.environ).keys()]
         variables = [f"MODEL_URL={self.model.base_url}", "TRACELOOP_TELEMETRY=false", "PYTHONPATH="]
         options = ["--headless", "--host", "127.0.0.1", "--port", str(self.port)]
-        return ["env", *unset, *variables, CHAINLIT_HOME / "bin/chainlit", "run", "app.py", *options]
+        return ["env", *unset, *variables, environments.chainlit(), "run", "app.py", *options]
 
     async def open(self, person: int) -> Page:
         return await ChainlitPage().connect(f"ws://127.0.0.1:{self.port}/ws/socket.io/?EIO=4&transport=websocket")

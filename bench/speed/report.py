@@ -12,8 +12,8 @@ from pathlib import Path
 
 import psutil
 
+from bench.speed.environments import CHAINLIT_HOME, ROOT
 from bench.speed.load import Figures, rounded
-from bench.speed.peers import CHAINLIT_HOME, ROOT
 from bench.speed.run import Run
 from bench.speed.targets import TARGETS
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bench.scale.seed import waiting_calls
+from bench.speed import environments
 from bench.speed.peers import Chainlit, Model, Relay
 from bench.speed.sayso import Sayso, Store, deployed
 from bench.speed.subject import Subject
@@ -53,13 +54,14 @@ class Run(AsyncExitStack):
     def __init__(self, folder: Path, plan: Plan, names: tuple[str, ...] = SUBJECTS, entry: Path = MANAGE) -> None:
         super().__init__()
         self.folder, self.plan, self.names, self._entry = folder, plan, names, entry
+        self._python = Path(sys.executable) if plan.name == "tiny" else environments.python_with_sayso()
         self.model, self.store = self.enter_context(Model()), self.enter_context(Store())
         self._started: dict[str, Subject] = {}
         self._crowded: Sayso | None = None
 
     def deploy(self, name: str, people: int, *, several: bool = False) -> AbstractAsyncContextManager[Sayso]:
         (self.folder / name).mkdir()
-        return deployed(self.folder / name, self.model, self.store, people, self._entry, several=several)
+        return deployed(self.folder / name, self.model, self.store, people, self._python, self._entry, several=several)
 
     async def sayso(self) -> Sayso:
         return await self._subject("sayso")

@@ -10,7 +10,8 @@ from contextlib import ExitStack, asynccontextmanager
 from pathlib import Path
 
 from bench.speed.browser import Browser, SaysoPage
-from bench.speed.peers import ROOT, Model
+from bench.speed.environments import ROOT
+from bench.speed.peers import Model
 from bench.speed.subject import OPENING_AT_ONCE, Subject, without_settings
 from bench.speed.tokens import prompt
 from tests.cluster import Cluster, cluster
@@ -102,7 +103,7 @@ class Sayso(Subject):
 
 @asynccontextmanager
 async def deployed(
-    folder: Path, model: Model, store: Store, people: int, entry: Path, *, several: bool = False
+    folder: Path, model: Model, store: Store, people: int, python: Path, entry: Path, *, several: bool = False
 ) -> AsyncIterator[Sayso]:
     with ExitStack() as stack:
         if several:
@@ -113,7 +114,7 @@ async def deployed(
         sayso = Sayso(site)
         stack.callback(sayso.hang_up)
         for process in sayso.processes:
-            process.entry = entry
+            process.python, process.entry = python, entry
             process.env = without_settings(process.env) | own
             process.env |= {"SAYSO_DATA_DIR": str(folder / "data"), "PYTHONPATH": str(ROOT)}
         await sayso.enrol(model, store, max(people, OPENING_AT_ONCE))
