@@ -11,10 +11,11 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from chatapp.accounts.models import User
-from chatapp.calls.models import Run
+from chatapp.calls.models import Call, Run
 from chatapp.chats.models import Conversation, Response, Turn
 from chatapp.web.live.page import EVERYTHING, LivePage
 from chatapp.web.presenters import screens
+from tests.fakes.provider import Say, Tool, Use
 
 
 def chat_of(length):
@@ -104,3 +105,16 @@ def test_a_turn_that_arrives_while_the_chat_is_redrawn_is_not_added_twice(direct
     monkeypatch.setattr(screens, "thread", after_a_message)
     assert "Meanwhile" in page.update(set(EVERYTHING), set()).html
     assert "afterend" not in page.update(set(), {str(chat.head_id)}).html
+
+
+def test_more_blocked_calls_cost_no_more_queries(direct):
+    browser = direct.browser("support")
+
+    def queries(count):
+        direct.provider.script(Use(*(Tool("store", "refund_order", {"order_id": n}) for n in range(count))), Say("No."))
+        chat = direct.support.ask("Refund these")["id"]
+        Call.objects.update(state="blocked", note="This tool is held.")
+        assert browser.get(f"/chats/{chat}/").text.count("See the server") == count
+        return cost(lambda: browser.get(f"/chats/{chat}/").text)[0]
+
+    assert queries(5) == queries(1)

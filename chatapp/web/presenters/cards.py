@@ -59,10 +59,22 @@ class Link:
 
 
 @dataclass
+class KnownServers:
+    """The servers whose pages the viewer may open. A page's cards share this, so it is read at most once."""
+
+    viewer: User
+
+    @cached_property
+    def by_id(self) -> dict[int | None, Server]:
+        return {server.pk: server for server in Server.objects.known_to(self.viewer)}
+
+
+@dataclass
 class Card:
     call: Call
     viewer: User
     is_mine_to_act_on: bool
+    servers: KnownServers
 
     @classmethod
     def for_calls(cls, calls: Iterable[Call], viewer: User) -> list["Card"]:
@@ -70,7 +82,8 @@ class Card:
         prefetch(calls, "requirements", "decisions", "questions")
         needy = [call.pk for call in calls if call.state in (State.PENDING, State.UNKNOWN)]
         mine = set(queue.waiting_for(viewer).filter(pk__in=needy).values_list("pk", flat=True)) if needy else set()
-        return [cls(call, viewer, call.pk in mine) for call in calls]
+        servers = KnownServers(viewer)
+        return [cls(call, viewer, call.pk in mine, servers) for call in calls]
 
     @property
     def needs_person(self) -> bool:
@@ -228,9 +241,10 @@ class Card:
         is_denied = any(rule["effect"] == "deny" for rule in call.basis.get("rules", []))
         if is_denied or call.note in (controls.ALL_STOPPED, controls.STOPPED):
             return Link(_("See the rules"), reverse("rules"))
-        if not call.server or not Server.objects.known_to(self.viewer).contains(call.server):
+        server = self.servers.by_id.get(call.server_id)
+        if server is None:
             return None
-        if call.note.startswith(_ABOUT_THE_TOOL) or call.note == controls.why_off(call.server):
+        if call.note.startswith(_ABOUT_THE_TOOL) or call.note == controls.why_off(server):
             return Link(_("See the server"), reverse("server", args=[call.server_id]))
         return None
 

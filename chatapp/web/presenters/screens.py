@@ -25,7 +25,7 @@ from chatapp.servers.models import Controls, Server
 from chatapp.servers.models.servers import servers_usable_by
 from chatapp.web.forms.options import shown_form
 from chatapp.web.presenters import parts
-from chatapp.web.presenters.cards import Card
+from chatapp.web.presenters.cards import Card, KnownServers
 from chatapp.web.presenters.parts import Part
 
 Context = dict[str, Any]
@@ -161,7 +161,8 @@ def shared_thread(reader: User, chat: Conversation, page: int | str | None) -> C
     turns = Paginator(branches.in_view(chat).reverse(), TURNS_ON_A_SHARED_PAGE).get_page(page)
     calls = [call for turn in turns for response in turn.responses.all() for call in response.calls]
     prefetch_related_objects(calls, "requirements", "decisions")
-    cards = {call.proposal.item_id: Card(call, reader, is_mine_to_act_on=False) for call in calls}
+    servers = KnownServers(reader)
+    cards = {call.proposal.item_id: Card(call, reader, is_mine_to_act_on=False, servers=servers) for call in calls}
     copies = parts.produced_in(chat)
     shown = [(turn, parts.of_turn(turn, cards, copies)) for turn in turns]
     parts.draw(chat, (part for _, of_turn in shown for part in of_turn))
