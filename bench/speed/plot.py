@@ -19,7 +19,7 @@ def draw(raw: dict[str, Any]) -> Figure:
     cpu, lag, *others = figure.subplots(1, 3 if "soak" in raw else 2)
     _bars(cpu, loads, "cpu_ms_per_1000_tokens", "Server CPU, ms per 1,000 tokens")
     _bars(lag, loads, "lag_p95_ms", "Token lag p95, ms (log scale)")
-    lag.set(yscale="log", ylim=(1, lag.get_ylim()[1] * 2))
+    lag.set(yscale="log", ylim=(0.3, lag.get_ylim()[1] * 2))
     for axes in others:
         seconds, sizes = ([each[name] for each in raw["soak"]["samples"]] for name in ("seconds", "rss_mb"))
         axes.plot([second / 60 for second in seconds], sizes, color=SUBJECTS["sayso"][1])
