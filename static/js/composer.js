@@ -18,6 +18,7 @@ let doubt = kept.doubt; // a message that got no reply, and whose text is back i
 let missing = kept.files ?? []; // the draft's files that are not yet back in the tray
 const earlierFiles = new Set(missing);
 let restoring = null;
+let isLeaving = false;
 
 function wholeDraft() {
   return {
@@ -67,8 +68,11 @@ function moveDraft(chat) {
   write({ text: join(there?.text, message.value) });
 }
 
+// It leaves once, since a second call would break off the page that is on its way and ask for it again.
 function followDraft() {
-  if (place !== location.pathname && !isUploading()) location.assign(place);
+  if (place === location.pathname || isUploading() || isLeaving) return;
+  isLeaving = true;
+  location.assign(place);
 }
 
 async function settleDoubt() {

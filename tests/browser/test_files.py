@@ -7,6 +7,10 @@ from tests.browser.pages import PHONE, button, composer, toast, until_idle, unti
 from tests.browser.test_attachments import chips, choose
 from tests.browser.test_pages import TOO_WIDE
 
+COUNT_LOADS = """navigation.addEventListener("navigate", ({ destination }) => {
+    if (!destination.sameDocument) sessionStorage.loads = Number(sessionStorage.loads ?? 0) + 1;
+})"""
+
 
 def test_on_a_phone_a_refused_file_is_in_view_and_holds_the_message_until_it_is_removed(site, page_for, browsers):
     browsers.expect_error("422")
@@ -25,8 +29,10 @@ def test_on_a_phone_a_refused_file_is_in_view_and_holds_the_message_until_it_is_
     assert site.provider.requests == []
 
     button(page, "Remove empty.txt").click()
+    page.evaluate(COUNT_LOADS)
     button(page, "Send").click()
     until_idle(until_in_chat(page))
+    assert page.evaluate("sessionStorage.loads") == "1", "a second load would break off the first"
     expect(page.locator(".sent > *")).to_have_count(7)
 
 
