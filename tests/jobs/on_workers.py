@@ -22,6 +22,8 @@ registry.BACK_OFF = (0, 0)
 due, started, given_up, release = [7], [], [], threading.Event()
 jobs.register("send", lambda subject: started.append(subject) or release.wait(60), for_each=lambda: list(due))
 jobs.register("broken", lambda subject: started.append(subject) or 1 / 0, give_up=given_up.append)
+# Only this script sweeps. The worker's own sweep could find a job due just before it ends, and rightly run it again.
+jobs.register("sweep", lambda: None)
 
 
 def rows():
