@@ -156,3 +156,11 @@ def test_a_waiting_call_is_finished_by_the_provider_that_asked_for_it(mixed):
     assert (states(mixed.support.wait(mixed.chat)), mixed.other.requests) == (["succeeded"] * 3, [])
     mixed.support.say(mixed.chat, "Thanks")
     assert ("Refunded 640.00" in str(mixed.other.contexts[-1]), mixed.ledger.count("refund_order")) == (True, 1)
+
+
+def test_a_cookie_that_a_provider_sets_for_one_person_goes_with_nobodys_request(direct):
+    direct.provider.fail_next(429, headers={"Retry-After": "0", "Set-Cookie": "session=support; Path=/"})
+    for person in (direct.support, direct.finance):
+        assert answer(person.ask("Hello")) == "Done."
+        assert "cookie" not in direct.provider.headers
+    assert len(direct.provider.requests) == 3

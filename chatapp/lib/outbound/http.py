@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Awaitable, Callable
+from http.cookiejar import CookieJar, DefaultCookiePolicy
 from typing import Any
 
 import anyio
@@ -21,7 +22,9 @@ def client(**options: Any) -> httpx2.Client:
 
 
 def async_client(**options: Any) -> httpx.AsyncClient:
-    return httpx.AsyncClient(transport=_AsyncTransport(), trust_env=False, **options)
+    """It keeps no cookie, because one client carries everybody's requests, under every provider's key."""
+    no_cookies = CookieJar(DefaultCookiePolicy(allowed_domains=[]))
+    return httpx.AsyncClient(transport=_AsyncTransport(), trust_env=False, cookies=no_cookies, **options)
 
 
 def choose_proxy(library: Any, url: Any) -> Proxy | None:
