@@ -8,7 +8,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from chatapp.calls.models import Call
-from chatapp.calls.models.calls import MAY_HAVE_RUN
+from chatapp.calls.models.queries import MAY_HAVE_RUN
 from chatapp.chats.models import Conversation, Turn
 from chatapp.lib.prepared import Prepared, Remembered
 from chatapp.lib.related import prefetch

@@ -10,7 +10,7 @@ from bench.scale import cast, pages, rows
 from chatapp.accounts.models import User
 from chatapp.calls import notices, rechecks, states
 from chatapp.calls.models import Call, Requirement
-from chatapp.calls.models import calls as call_models
+from chatapp.calls.models.queries import FEW
 from chatapp.calls.review import actions, queue
 from chatapp.chats import actions as chats
 from chatapp.chats.models import Conversation
@@ -109,12 +109,12 @@ def test_a_full_page_of_calls_takes_no_more_work_with_five_times_the_calls(direc
 
 def test_a_long_queue_is_in_order_on_every_page_and_its_badge_stops_counting(direct, seeder):
     seeder.waiting(3, "unknown")
-    seeder.waiting(call_models.FEW + 20)
+    seeder.waiting(FEW + 20)
     seeder.write()
     assessor, browser = seeder.cast.assessors[0], direct.browser("assessor-0")
     shown = [browser.get(f"/approvals/?page={number}") for number in (1, 2, 3, 4, 99)]
     listed = [card.call for page in shown for card in page.context["rows"]]
-    assert set(listed) == set(queue.waiting_for(assessor)) and len(listed) == call_models.FEW + 23
+    assert set(listed) == set(queue.waiting_for(assessor)) and len(listed) == FEW + 23
     assert listed == sorted(listed, key=lambda call: call.created_at)
     assert "For me 99+" in shown[0].text and "Page 5<" in shown[-1].text
 

@@ -10,7 +10,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from chatapp.calls.models import Call
-from chatapp.calls.models.calls import MAY_HAVE_RUN
+from chatapp.calls.models.queries import MAY_HAVE_RUN
 from chatapp.calls.runs import caller_of
 from chatapp.policy.conditions import RECENT_STATES, Earlier, Facts
 from chatapp.servers.models import Tool

@@ -1,20 +1,18 @@
 import json
 import uuid
 from collections import defaultdict
-from collections.abc import Container
 from datetime import datetime, timedelta
 from typing import Any
 
 from django.conf import settings
-from django.contrib.auth.models import Group
 from django.db import models
-from django.db.models.functions import Coalesce, Upper
-from django.db.models.lookups import Exact
 from django.urls import reverse
 from django.utils import timezone
 
 from chatapp.accounts.models import User
 from chatapp.calls.models import seals
+from chatapp.calls.models.queries import CallQuerySet, opening, reviewed_by
+from chatapp.calls.models.requirements import Requirement, voters_of
 from chatapp.calls.models.runs import Question, Run
 from chatapp.files.models import StoredFile
 from chatapp.lib import locks
@@ -26,103 +24,6 @@ from chatapp.servers.models import Server, Tool
 from chatapp.servers.schemas.arguments import canonical
 
 GRACE = timedelta(seconds=30)  # lets the sender report its own timeout before the sweep does
-FEW = 200  # calls that are quicker to fetch by key and sort than to come across in a walk through all, by time
-
-# The one meaning of "may have run": it was sent and did not fail, or its server contradicted a person who said that it
-# had, or it was open in a restored database, which has forgotten what became of it.
-MAY_HAVE_RUN = (
-    models.Q(state__in=["running", "needs_input", "unknown", "succeeded"])
-    | models.Q(late_answer="succeeded")
-    | models.Q(restored_at__isnull=False)
-)
-
-
-def opening(name: str | models.Value) -> models.Func:
-    """What an index holds of a name. A model can make up one that is too long for PostgreSQL's."""
-    return Upper(models.Func(name, template="SUBSTR(%(expressions)s, 1, 100)", output_field=models.TextField()))
-
-
-def _reviewed_by(user: User) -> models.Q:
-    return models.Q(models.Exists(Requirement.objects.filter(call=models.OuterRef("pk"), group__user=user)))
-
-
-class CallQuerySet(models.QuerySet["Call"]):
-    def visible_to(self, user: User) -> "CallQuerySet":
-        """One's own calls, and those that one's groups review. An admin sees only the stranded ones besides."""
-        return self._own_or(_reviewed_by(user), user)
-
-    def listed_for(self, user: User) -> "CallQuerySet":
-        """The same, for a list. It first asks whether the person reviews few calls, as most people do."""
-        reviewed = list(Requirement.objects.filter(group__user=user).order_by().values_list("call", flat=True)[:FEW])
-        return self._own_or(models.Q(pk__in=reviewed), user) if len(reviewed) < FEW else self.visible_to(user)
-
-    def _own_or(self, reviewed: models.Q, user: User) -> "CallQuerySet":
-        visible = models.Q(requester=user) | reviewed
-        if user.is_admin:
-            visible |= models.Q(pk__in=Call.objects.stranded().values("pk"))
-        return self.filter(visible)
-
-    def stranded(self) -> "CallQuerySet":
-        """Calls whose outcome is unknown, with nobody left who may settle them."""
-        reviewed = Requirement.objects.filter(call=models.OuterRef("pk")).exclude(group=None)
-        is_other = ~models.Q(pk=Coalesce(models.OuterRef("call__requester"), 0, output_field=models.BigIntegerField()))
-        members = User.objects.filter(groups=models.OuterRef("group"), is_active=True)
-        staffed = reviewed.filter(
-            models.Exists(members.filter(is_other)) | (models.Q(self_approval=True) & models.Exists(members))
-        )
-        has_settler = models.Exists(staffed) | (
-            ~models.Exists(reviewed) & models.Q(requester__in=User.objects.filter(is_active=True))
-        )
-        in_doubt = self.filter(state=Call.State.UNKNOWN)
-        return in_doubt.exclude(pk__in=in_doubt.filter(has_settler).values("pk"))
-
-    def in_doubt(self) -> "CallQuerySet":
-        """Of the calls that may have run, those whose model got no answer. One that outlived its run is among them.
-
-        So is a restored one, however it ends, until it or an identical call succeeds, with a person's approval.
-        """
-        abandoned = models.Q(state=Call.State.RUNNING) & (models.Q(run__is_open=False) | models.Q(requester=None))
-        ran_since = Call.objects.filter(
-            fingerprint=models.OuterRef("fingerprint"),
-            started_at__gte=models.OuterRef("restored_at"),
-            state=Call.State.SUCCEEDED,
-        )
-        restored = models.Q(restored_at__isnull=False) & ~models.Exists(ran_since)
-        return self.filter(models.Q(state=Call.State.UNKNOWN) | abandoned | restored)
-
-    def to_check(self) -> "CallQuerySet":
-        """Calls that may have run, and wait for a person to find out."""
-        return self.filter(MAY_HAVE_RUN, state__in=[Call.State.PENDING, Call.State.UNKNOWN])
-
-    def on_record_for(self, user: User) -> "CallQuerySet":
-        """For activity and receipts, where admins see every call, though never its chat or its result."""
-        return self.all() if user.is_admin else self.visible_to(user)
-
-    def ever_asked(self) -> "CallQuerySet":
-        """Calls that need a person, or once did."""
-        asked = models.Exists(Requirement.objects.filter(call=models.OuterRef("pk")))
-        return self.filter(asked | models.Q(settled=True))
-
-    def named(self, field: str, name: str) -> "CallQuerySet":
-        """By server label, tool or requester's name, in any case."""
-        return self.filter(Exact(opening(field), opening(models.Value(name))), **{f"{field}__iexact": name})
-
-    def unsent(self) -> "CallQuerySet":
-        return self.filter(state__in=Call.UNSENT)
-
-    def unanswered(self) -> "CallQuerySet":
-        return self.filter(state=Call.State.NEEDS_INPUT, questions__isnull=False, questions__answers__isnull=True)
-
-    def ready_to_send(self) -> "CallQuerySet":
-        """Direct calls that need nothing more of a person. One that is delayed also has to be `due`."""
-        in_doubt = Call.objects.filter(run=models.OuterRef("run"), state=Call.State.UNKNOWN)
-        found = self.filter(state__in=[Call.State.APPROVED, Call.State.NEEDS_INPUT], hosted=False)
-        found = found.exclude(models.Exists(in_doubt))
-        signing_in = found.filter(run__unavailable__server=models.F("server"), run__unavailable__is_waiting=True)
-        return found.exclude(pk__in=self.unanswered().values("pk")).exclude(pk__in=signing_in.values("pk"))
-
-    def due(self, now: datetime) -> "CallQuerySet":
-        return self.filter(models.Q(retry_at=None) | models.Q(retry_at__lte=now))
 
 
 class Call(models.Model):
@@ -230,7 +131,7 @@ class Call(models.Model):
         return seals.of(*_as_stored(self.pk))
 
     @property
-    def stored_requirements(self) -> list["Requirement"]:
+    def stored_requirements(self) -> list[Requirement]:
         """A call with prefetched ones must not go to the gate, which changes them."""
         return [] if self._state.adding else related(self, "requirements")
 
@@ -238,7 +139,7 @@ class Call(models.Model):
     def counted_voters(self) -> dict[int, set[int]]:
         """The ids of those whose approval counts, by that of each requirement."""
         voters = defaultdict(set)
-        for need, voter in _voters(self.pk):
+        for need, voter in voters_of(self.pk):
             voters[need].add(voter)
         return voters
 
@@ -321,48 +222,6 @@ class Call(models.Model):
         return ""
 
 
-class Requirement(models.Model):
-    """Whose say-so a call needs, as the rules stood when it last passed the gate. All must be met."""
-
-    CONFIRMATION = "confirmation"  # the `rule_key` of the one that `Call.confirm_after` adds
-
-    call = models.ForeignKey(Call, on_delete=models.CASCADE, related_name="requirements")
-    rule_key = models.CharField(max_length=40, blank=True)  # `Rule.key`; empty when no rule matched
-    rule_name = models.CharField(max_length=100, blank=True)
-    when = models.TextField(blank=True)
-    # The name, not the key, says that a group is asked: a deleted group must not fall to the requester.
-    group = models.ForeignKey(Group, null=True, on_delete=models.SET_NULL, related_name="+")
-    group_name = models.CharField(max_length=150, blank=True)
-    approvals = models.PositiveSmallIntegerField(default=1)
-    self_approval = models.BooleanField(default=False)
-    require_note = models.BooleanField(default=False)
-    voters = models.ManyToManyField(User, related_name="+")  # whose approval counts towards it
-    received = models.PositiveSmallIntegerField(default=0)  # their number, or one for a grant
-    # Off once its call is over, so that a group's queue is found without reading its past or other groups' calls.
-    is_open = models.BooleanField(default=True, editable=False)
-
-    class Meta:
-        db_table = "conversations_requirement"
-        ordering = ["id"]
-        indexes = [models.Index(fields=["group"], condition=models.Q(is_open=True), name="open_requirements")]
-
-    @property
-    def is_met(self) -> bool:
-        return self.received >= self.approvals
-
-    @property
-    def is_grantable(self) -> bool:
-        return not self.group_name and not self.require_note
-
-    def admits(self, user: User, group_ids: Container[int | None], requester_id: int | None) -> bool:
-        """Whether this person may vote on it. `calls.review.queue` asks the database the same."""
-        if not user.is_active:
-            return False
-        if not self.group_name:
-            return user.pk == requester_id
-        return self.group_id in group_ids and (self.self_approval or user.pk != requester_id)
-
-
 class ResultFile(StoredFile):
     """A file in a call's result. It is evidence, as its call is, so it outlives the chat and the requester."""
 
@@ -377,12 +236,7 @@ def find_visible(user: User, pk: uuid.UUID) -> Call | None:
 
 @Prepared
 def _own_or_reviewed(user: User, pk: uuid.UUID) -> models.QuerySet[Call]:
-    return Call.objects.filter(models.Q(requester=user) | _reviewed_by(user), pk=pk)
-
-
-@Remembered
-def _voters(pk: uuid.UUID) -> models.QuerySet[Any, tuple[int, int]]:
-    return Requirement.voters.through.objects.filter(requirement__call=pk).values_list("requirement", "user")
+    return Call.objects.filter(models.Q(requester=user) | reviewed_by(user), pk=pk)
 
 
 @Prepared

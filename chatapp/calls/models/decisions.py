@@ -8,7 +8,8 @@ from django.utils.translation import gettext_lazy
 
 from chatapp.accounts.models import User
 from chatapp.audit.keys import stamp
-from chatapp.calls.models.calls import Call, Requirement
+from chatapp.calls.models.calls import Call
+from chatapp.calls.models.requirements import Requirement
 from chatapp.servers.models import Tool
 
 

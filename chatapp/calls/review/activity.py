@@ -19,7 +19,7 @@ from chatapp.accounts.models import User
 from chatapp.audit.keys import stamp
 from chatapp.calls.evidence.redaction import Shown, shown
 from chatapp.calls.models import Call, Decision
-from chatapp.calls.models.calls import FEW, CallQuerySet, opening
+from chatapp.calls.models.queries import FEW, CallQuerySet, opening
 from chatapp.calls.review import trigrams
 from chatapp.calls.review.search_words import Word, in_any_case, words_of
 from chatapp.lib import exports

@@ -6,7 +6,7 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
 from chatapp.accounts.models import User
 from chatapp.calls.models import Call, Decision, Requirement
-from chatapp.calls.models.calls import FEW, CallQuerySet
+from chatapp.calls.models.queries import FEW, CallQuerySet
 from chatapp.lib.prepared import Prepared
 
 

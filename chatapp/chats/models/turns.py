@@ -8,7 +8,7 @@ from django.utils import timezone
 from chatapp import jobs
 from chatapp.accounts.models import User
 from chatapp.calls.models import Call, Run
-from chatapp.calls.models.calls import CallQuerySet
+from chatapp.calls.models.queries import CallQuerySet
 from chatapp.chats.models.chats import Conversation
 from chatapp.lib import rows
 from chatapp.lib.prepared import Prepared

@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 
 from chatapp.accounts.models import User
 from chatapp.calls.models import Call
-from chatapp.calls.models.calls import CallQuerySet
+from chatapp.calls.models.queries import CallQuerySet
 from chatapp.lib.errors import Forbidden
 from chatapp.usage.budgets import Standing, standings
 from chatapp.usage.models import Budget, Charge

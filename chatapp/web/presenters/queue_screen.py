@@ -13,7 +13,7 @@ from django.utils.translation import gettext_lazy
 from chatapp.accounts.models import User
 from chatapp.calls import unavailable_servers
 from chatapp.calls.models import Call
-from chatapp.calls.models.calls import CallQuerySet
+from chatapp.calls.models.queries import CallQuerySet
 from chatapp.calls.review import queue as approvals
 from chatapp.calls.runs import caller_of
 from chatapp.lib.text import storable

@@ -15,7 +15,7 @@ from lucide.templatetags import lucide
 
 from chatapp.accounts.models import User
 from chatapp.calls.models import Requirement
-from chatapp.calls.models.calls import FEW
+from chatapp.calls.models.queries import FEW
 from chatapp.lib import durations, markdown, text
 from chatapp.policy import sentences
 from chatapp.servers.auth.access import sign_in_of

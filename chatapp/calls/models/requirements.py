@@ -1,0 +1,56 @@
+import uuid
+from collections.abc import Container
+from typing import Any
+
+from django.contrib.auth.models import Group
+from django.db import models
+
+from chatapp.accounts.models import User
+from chatapp.lib.prepared import Remembered
+
+
+class Requirement(models.Model):
+    """Whose say-so a call needs, as the rules stood when it last passed the gate. All must be met."""
+
+    CONFIRMATION = "confirmation"  # the `rule_key` of the one that `Call.confirm_after` adds
+
+    call = models.ForeignKey("Call", on_delete=models.CASCADE, related_name="requirements")
+    rule_key = models.CharField(max_length=40, blank=True)  # `Rule.key`; empty when no rule matched
+    rule_name = models.CharField(max_length=100, blank=True)
+    when = models.TextField(blank=True)
+    # The name, not the key, says that a group is asked: a deleted group must not fall to the requester.
+    group = models.ForeignKey(Group, null=True, on_delete=models.SET_NULL, related_name="+")
+    group_name = models.CharField(max_length=150, blank=True)
+    approvals = models.PositiveSmallIntegerField(default=1)
+    self_approval = models.BooleanField(default=False)
+    require_note = models.BooleanField(default=False)
+    voters = models.ManyToManyField(User, related_name="+")  # whose approval counts towards it
+    received = models.PositiveSmallIntegerField(default=0)  # their number, or one for a grant
+    # Off once its call is over, so that a group's queue is found without reading its past or other groups' calls.
+    is_open = models.BooleanField(default=True, editable=False)
+
+    class Meta:
+        db_table = "conversations_requirement"
+        ordering = ["id"]
+        indexes = [models.Index(fields=["group"], condition=models.Q(is_open=True), name="open_requirements")]
+
+    @property
+    def is_met(self) -> bool:
+        return self.received >= self.approvals
+
+    @property
+    def is_grantable(self) -> bool:
+        return not self.group_name and not self.require_note
+
+    def admits(self, user: User, group_ids: Container[int | None], requester_id: int | None) -> bool:
+        """Whether this person may vote on it. `calls.review.queue` asks the database the same."""
+        if not user.is_active:
+            return False
+        if not self.group_name:
+            return user.pk == requester_id
+        return self.group_id in group_ids and (self.self_approval or user.pk != requester_id)
+
+
+@Remembered
+def voters_of(pk: uuid.UUID) -> models.QuerySet[Any, tuple[int, int]]:
+    return Requirement.voters.through.objects.filter(requirement__call=pk).values_list("requirement", "user")
