@@ -18,7 +18,6 @@ from chatapp.policy.verdicts import covers_tool
 
 State = Call.State
 WAITING = (*Call.UNSENT, State.NEEDS_INPUT)
-UNDELIVERED = "Its server's question was answered, but the answer could not be sent in time."
 
 logger = logging.getLogger(__name__)
 
@@ -117,7 +116,4 @@ def asking_calls() -> QuerySet[Call]:
 def expire_question(call_id: str) -> None:
     states.lock(UUID(call_id))
     for call in asking_calls().filter(pk=call_id):
-        if call.questions.latest("id").answers is None:
-            questions.drop(call, State.EXPIRED, questions.UNANSWERED)
-        else:
-            questions.drop(call, State.EXPIRED, f"{UNDELIVERED} {call.delay_note}".strip())
+        questions.expire_if_late(call)

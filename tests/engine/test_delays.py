@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import pytest
 
+from chatapp import jobs
 from chatapp.calls.models import Call
 from chatapp.policy.models import Rule
 from chatapp.servers.listings import refresh_tools
@@ -256,5 +257,22 @@ def test_an_answer_that_could_not_be_sent_in_time_is_not_called_missing(make_tea
         team.support.post(f"calls/{call['id']}/answer", question=question["id"], action="accept", contents=contents)
         team.support.wait(chat)
         [call] = later(team, chat, hours=25)["calls"]
+    assert (call["state"], team.ledger.shipped) == ("expired", [])
+    assert "was answered, but the answer could not be sent in time" in call["note"]
+
+
+@pytest.mark.parametrize("ledger", [AskingLedger], indirect=True)
+def test_an_answer_whose_time_is_up_is_not_sent_by_a_retry_that_comes_before_the_expiry(make_team, clock):
+    team = make_team(rules=[{"name": "All", "server": "store", "effect": "allow"}])
+    chat, call = team.propose(Tool("store", "ship"))
+    question = team.support.get(f"calls/{call['id']}/question")
+    contents = {key: {"street": "1 Dock Road"} for key in question["requests"]}
+    with team.ledger.down():
+        team.support.post(f"calls/{call['id']}/answer", question=question["id"], action="accept", contents=contents)
+        team.support.wait(chat)
+    clock.shift(timedelta(hours=25))
+    jobs.submit("send_call", call["id"])
+    team.settle()
+    [call] = team.support.look(chat)["calls"]
     assert (call["state"], team.ledger.shipped) == ("expired", [])
     assert "was answered, but the answer could not be sent in time" in call["note"]

@@ -110,6 +110,8 @@ def resume(call: Call, actor: User | None = None) -> bool:
 
 def _withdraw_if_refused(call: Call) -> bool:
     """End a call that waits on a question, if it could not go on. Returns whether it was ended."""
+    if questions.expire_if_late(call):
+        return True
     ruling = rule_on(call)
     if ruling.state == State.APPROVED:
         return False

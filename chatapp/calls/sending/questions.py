@@ -21,6 +21,7 @@ State = Call.State
 LONGEST_HOLD = timedelta(minutes=5)
 MOST_QUESTIONS = 10
 UNANSWERED = "Its server asked a question that nobody answered in time."
+UNDELIVERED = "Its server's question was answered, but the answer could not be sent in time."
 
 
 @locks.transaction()
@@ -48,6 +49,15 @@ def keep_answers(question: Question, answers: dict[str, Any], user: User | None)
     question.save(update_fields=["answers"])
     actions = [answer["action"] for answer in answers.values()]
     record("call.answered", question.call, user, question=question.pk, actions=actions, answers=digest(answers))
+
+
+def expire_if_late(call: Call) -> bool:
+    """For a call that is locked and waits on a question. Returns whether that wait was ended."""
+    question = call.last_question
+    if not question or question.expires_at > timezone.now():
+        return False
+    drop(call, State.EXPIRED, UNANSWERED if question.answers is None else f"{UNDELIVERED} {call.delay_note}".strip())
+    return True
 
 
 @locks.transaction()
