@@ -9,6 +9,7 @@ from chatapp.calls.models import Call
 from chatapp.policy.models import Rule
 from chatapp.servers.listings import refresh_tools
 from chatapp.servers.models import Server
+from tests.engine.test_questions import ALLOWED, reply
 from tests.fakes.asking import AskingLedger
 from tests.fakes.ledger import Ledger
 from tests.fakes.provider import Raw, Say, Tool, Use
@@ -36,6 +37,10 @@ def approve_twice(team):
     with team.ledger.down():
         team.finance_2.approve(call)
         return team.support.wait(chat), call
+
+
+def answer_question(team, call):
+    reply(team.support, call, team.support.get(f"calls/{call['id']}/question"), street="1 Dock Road")
 
 
 def stops_the_server(team):
@@ -147,10 +152,8 @@ def test_the_answer_to_a_question_waits_for_its_server_too(direct, later):
     chat, call = direct.propose(Tool("store", "ship"))
     direct.support.approve(call)
     direct.settle()
-    question = direct.support.get(f"calls/{call['id']}/question")
-    contents = {key: {"street": "1 Dock Road"} for key in question["requests"]}
     with direct.ledger.down():
-        direct.support.post(f"calls/{call['id']}/answer", question=question["id"], action="accept", contents=contents)
+        answer_question(direct, call)
         assert direct.support.wait(chat)["state"] == "waiting"
     assert (states(later(direct, chat, seconds=2)), len(direct.ledger.shipped)) == (["succeeded"], 1)
 
@@ -249,12 +252,10 @@ def test_a_hosted_call_that_waits_for_the_one_beside_it_can_be_denied(hosted):
 
 @pytest.mark.parametrize("ledger", [AskingLedger], indirect=True)
 def test_an_answer_that_could_not_be_sent_in_time_is_not_called_missing(make_team, later):
-    team = make_team(rules=[{"name": "All", "server": "store", "effect": "allow"}])
+    team = make_team(rules=[ALLOWED])
     chat, call = team.propose(Tool("store", "ship"))
-    question = team.support.get(f"calls/{call['id']}/question")
-    contents = {key: {"street": "1 Dock Road"} for key in question["requests"]}
     with team.ledger.down():
-        team.support.post(f"calls/{call['id']}/answer", question=question["id"], action="accept", contents=contents)
+        answer_question(team, call)
         team.support.wait(chat)
         [call] = later(team, chat, hours=25)["calls"]
     assert (call["state"], team.ledger.shipped) == ("expired", [])
@@ -263,12 +264,10 @@ def test_an_answer_that_could_not_be_sent_in_time_is_not_called_missing(make_tea
 
 @pytest.mark.parametrize("ledger", [AskingLedger], indirect=True)
 def test_an_answer_whose_time_is_up_is_not_sent_by_a_retry_that_comes_before_the_expiry(make_team, clock):
-    team = make_team(rules=[{"name": "All", "server": "store", "effect": "allow"}])
+    team = make_team(rules=[ALLOWED])
     chat, call = team.propose(Tool("store", "ship"))
-    question = team.support.get(f"calls/{call['id']}/question")
-    contents = {key: {"street": "1 Dock Road"} for key in question["requests"]}
     with team.ledger.down():
-        team.support.post(f"calls/{call['id']}/answer", question=question["id"], action="accept", contents=contents)
+        answer_question(team, call)
         team.support.wait(chat)
     clock.shift(timedelta(hours=25))
     jobs.submit("send_call", call["id"])
