@@ -44,6 +44,7 @@ try:
     LANGUAGE_CODE = env.str("SAYSO_LANGUAGE", "").strip().lower().replace("_", "-") or "en"
     OAUTH_CLIENT_DOCUMENT = env.bool("SAYSO_OAUTH_CLIENT_DOCUMENT", True)
     MESSAGES_PER_MINUTE = env.int("SAYSO_MESSAGES_PER_MINUTE", 300, validate=validate.Range(min=1))
+    AGENT_CALLS_PER_MINUTE = env.int("SAYSO_AGENT_CALLS_PER_MINUTE", 1200, validate=validate.Range(min=1))
     UPLOADS_PER_HOUR = env.int("SAYSO_UPLOADS_PER_HOUR", 500, validate=validate.Range(min=1))
     FILES_QUOTA_MB = env.int("SAYSO_FILES_QUOTA_MB", 10_000, validate=validate.Range(min=1))
     LOG_FORMAT = env.str("SAYSO_LOG_FORMAT", "").strip().lower() or "plain"
@@ -128,6 +129,7 @@ INSTALLED_APPS = [
     "chatapp.demo",
     "chatapp.engine",
     "chatapp.files",
+    "chatapp.gateway",
     "chatapp.chats.history",
     "chatapp.hold",
     "chatapp.notifications",

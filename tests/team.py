@@ -12,8 +12,8 @@ from django.conf import settings
 from django.test import Client
 
 from chatapp import jobs
-from chatapp.accounts.actions import create_token
 from chatapp.accounts.models import User
+from chatapp.accounts.tokens import create_token
 from chatapp.audit.models import Entry
 from chatapp.engine.response import relay
 from chatapp.operations.config import declaration as declarations

@@ -13,7 +13,7 @@ if __name__ == "__main__":
     settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
     main()
     if sys.argv[1] == "apply":
-        from chatapp.accounts.actions import create_token
         from chatapp.accounts.models import User
+        from chatapp.accounts.tokens import create_token
 
         print(json.dumps({user.username: create_token(user) for user in User.objects.all()}))

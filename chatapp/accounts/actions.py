@@ -1,27 +1,19 @@
-import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from datetime import timedelta
 
 from django.contrib.auth.models import Group
-from django.db import OperationalError
-from django.db.models import QuerySet
-from django.utils import timezone
 from django.utils.translation import gettext as _
-from django.utils.translation import gettext_lazy, ngettext
+from django.utils.translation import gettext_lazy
 
 from chatapp import jobs, live
-from chatapp.accounts import two_factor
-from chatapp.accounts.models import EmailClaim, Invitation, Scope, SecondFactor, SetUpLink, Token, User, hash_of
+from chatapp.accounts.models import EmailClaim, Invitation, SetUpLink, User
 from chatapp.accounts.names import find_group
+from chatapp.accounts.tokens import revoke_tokens
 from chatapp.audit.actions import record
-from chatapp.lib import disk, locks
-from chatapp.lib.errors import Conflict, Forbidden, Refused
-from chatapp.lib.prepared import Prepared
-from chatapp.lib.text import reveal, tidy
+from chatapp.lib import locks
+from chatapp.lib.errors import Conflict, Refused
 from chatapp.live import topics
 
-MOST_TOKENS = 50
 NO_ADMIN_LEFT = gettext_lazy(
     "That would leave no admin who can sign in. First see that another admin has a password or single sign-on."
 )
@@ -137,75 +129,3 @@ def delete_group(group: Group, actor: User) -> None:
         recheck_account(member)
     group.delete()
     jobs.enqueue("review_open_calls")
-
-
-@locks.policy()
-def create_token(user: User) -> str:
-    """For the operator: a token that can do all that this person can."""
-    factor = SecondFactor.objects.filter(user=user).values_list("pk", flat=True).first()
-    return _issue(Token(user=user, name="sayso token", scopes=Scope.values, factor_id=factor), None)
-
-
-@locks.policy()
-def create_own_token(user: User, name: str, scopes: list[str], life: timedelta | None) -> str:
-    two_factor.check_proven(user)
-    if user.tokens.count() >= MOST_TOKENS:
-        words = ngettext(
-            "You can have at most %(most_tokens)s token. Revoke one first.",
-            "You can have at most %(most_tokens)s tokens. Revoke one first.",
-            MOST_TOKENS,
-        )
-        raise Refused(words % {"most_tokens": MOST_TOKENS})
-    token = Token(user=user, scopes=[scope for scope in Scope.values if scope in scopes])
-    token.name = tidy(reveal(" ".join(name.split())), _("The name"), 60, required=True)
-    token.factor_id = user.proven_factor_id if two_factor.is_proven(user) else None
-    token.expires_at = timezone.now() + life if life else None
-    return _issue(token, user)
-
-
-def _issue(token: Token, actor: User | None) -> str:
-    secret = f"sayso_{secrets.token_urlsafe(32)}"
-    token.sha256 = hash_of(secret)
-    token.save()
-    record("token.created", token, actor, user=token.user_id, scopes=token.scopes)
-    return secret
-
-
-@Prepared
-def _token_with(sha256: str) -> QuerySet[Token]:
-    return Token.objects.select_related("user").filter(sha256=sha256)
-
-
-def bearer_of(secret: str) -> User | None:
-    """The person whom this token acts as, if it still works."""
-    token = _token_with.first(hash_of(secret))
-    if not token or token.is_void or token.is_expired:
-        return None
-    # The page shows only the day, so most requests need no write.
-    if not token.used_at or token.used_at.date() != timezone.now().date():
-        try:
-            Token.objects.filter(pk=token.pk).update(used_at=timezone.now())
-        except OperationalError as error:
-            if not disk.is_full(error):  # reading must work on a full disk
-                raise
-    token.user.api_token, token.user.proven_factor_id = token, token.factor_id
-    return token.user
-
-
-def check_scope(user: User, scope: Scope) -> None:
-    if user.api_token and scope not in user.api_token.scopes:
-        words = _("This token lacks the scope “%(scope)s”. Create one that has it, on your account page.")
-        raise Forbidden(words % {"scope": scope})
-
-
-@locks.policy()
-def revoke_token(token: Token, actor: User | None) -> None:
-    record("token.revoked", token, actor, user=token.user_id)
-    recheck_account(token.user)  # which ends its event streams
-    token.delete()
-
-
-@locks.policy()
-def revoke_tokens(user: User, actor: User | None) -> None:
-    for token in user.tokens.all():
-        revoke_token(token, actor)

@@ -12,8 +12,9 @@ from django.core.validators import validate_email
 from django.utils.translation import gettext
 
 from chatapp.accounts import two_factor
-from chatapp.accounts.actions import ensure_group, keeping_an_admin, revoke_tokens, save_user
+from chatapp.accounts.actions import ensure_group, keeping_an_admin, save_user
 from chatapp.accounts.models import User
+from chatapp.accounts.tokens import revoke_tokens
 from chatapp.audit.actions import record
 from chatapp.lib import locks
 from chatapp.lib.data import as_object

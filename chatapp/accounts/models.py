@@ -72,6 +72,9 @@ class User(auth.AbstractUser):
         ),
     )
     chose_name = models.BooleanField(default=False, editable=False)  # by sign-on or invitation, and no admin did
+    # An account for a program. It cannot sign in or vote, and what would ask it asks its owners.
+    is_service = models.BooleanField(gettext_lazy("service account"), default=False)
+    owners = models.ForeignKey(auth.Group, null=True, blank=True, on_delete=models.SET_NULL, related_name="owned")
     # When they were last shut out. It is never cleared: what they had or began before stays void if they return.
     shut_out_at = models.DateTimeField(null=True, editable=False)
 
@@ -177,10 +180,14 @@ class Scope(models.TextChoices):
     CHAT = "chat", gettext_lazy("Start and change chats, send messages and files, and run tools by hand")
     DECIDE = "decide", gettext_lazy("Approve, deny and settle calls")
     MANAGE = "manage", gettext_lazy("Change anything else that you can, such as servers")
+    TOOLS = "tools", gettext_lazy("Call tools through the gateway, as an agent")
+
+
+API_SCOPES = [scope for scope in Scope.values if scope != Scope.TOOLS]  # An agent must never be able to approve.
 
 
 class Token(models.Model):
-    """An API token. Only its hash is kept."""
+    """An API token, or an agent. Only its hash is kept."""
 
     user = models.ForeignKey(User, on_delete=models.CASCADE, related_name="tokens")
     name = models.CharField(max_length=60)
@@ -191,9 +198,15 @@ class Token(models.Model):
     created_at = models.DateTimeField(auto_now_add=True)
     expires_at = models.DateTimeField(null=True)
     used_at = models.DateTimeField(null=True)
+    # For an agent that is a person's consent to an OAuth client. The client gets short-lived secrets for it.
+    client_id = models.TextField(blank=True)
 
     class Meta:
         ordering = ["-id"]
+
+    @property
+    def is_agent(self) -> bool:
+        return Scope.TOOLS in self.scopes
 
     @property
     def is_void(self) -> bool:

@@ -3,8 +3,8 @@ import re
 from django.http import HttpRequest
 from ninja.security import HttpBearer
 
-from chatapp.accounts.actions import bearer_of, check_scope
 from chatapp.accounts.models import Scope, User
+from chatapp.accounts.tokens import bearer_of, check_scope
 
 _WRITES = {
     Scope.DECIDE: r"calls/<>/(decision|settle)",

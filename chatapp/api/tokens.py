@@ -6,7 +6,7 @@ from typing import Any
 from django.shortcuts import get_object_or_404
 from ninja import Query, Router
 
-from chatapp.accounts import actions
+from chatapp.accounts import tokens
 from chatapp.api.requests import ApiRequest, Page, Schema, Window, page
 
 router = Router()
@@ -27,4 +27,4 @@ def index(request: ApiRequest, window: Query[Window]) -> Any:
 
 @router.delete("tokens/{int:pk}", response={204: None}, summary="Revoke a token")
 def revoke(request: ApiRequest, pk: int) -> None:
-    actions.revoke_token(get_object_or_404(request.auth.tokens, pk=pk), request.auth)
+    tokens.revoke_token(get_object_or_404(request.auth.tokens, pk=pk), request.auth)

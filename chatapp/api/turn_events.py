@@ -12,8 +12,8 @@ from uuid import UUID
 from django.db import InterfaceError, OperationalError
 
 from chatapp import live
-from chatapp.accounts.actions import bearer_of
 from chatapp.accounts.limits import TooOften
+from chatapp.accounts.tokens import bearer_of
 from chatapp.api.calls import CallOut, call_out
 from chatapp.api.conversations import error_out
 from chatapp.api.sse import KEEP_ALIVE_SECONDS

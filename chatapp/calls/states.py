@@ -80,6 +80,8 @@ def draft(run: Run, tool: Tool | None) -> Call:
     """Not stored yet, and without its arguments. A model can ask for a tool that does not exist."""
     assert run.requester
     call = Call(run=run, position=len(of_run(run.pk)), requester=run.requester, requester_name=run.requester.username)
+    if run.agent:
+        call.agent_id, call.agent_name = run.agent.pk, run.agent.name
     if tool:
         server = call.server = tool.server
         call.server_label, call.server_name, call.tool = server.label, server.name_in_rules, tool.name

@@ -47,3 +47,13 @@ def text(pk: object) -> str:
 def call(pk: object) -> str:
     """To whoever sends this call. answered: its server's question is. cancel: its requester pressed Cancel."""
     return f"call.{pk}"
+
+
+def agent(pk: object) -> str:
+    """To the requests that this agent has open. revoked: its token is. cancel: it has cancelled this `request`."""
+    return f"agent.{pk}"
+
+
+def run(pk: object) -> str:
+    """To the requests that watch an agent's call. changed: read it again."""
+    return f"run.{pk}"

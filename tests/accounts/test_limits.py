@@ -4,8 +4,8 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client, RequestFactory
 
-from chatapp.accounts.actions import create_token
 from chatapp.accounts.models import Use, User
+from chatapp.accounts.tokens import create_token
 from chatapp.chats.models import Attachment, Turn
 from chatapp.web.sessions import address_of
 from tests.accounts.acts import sign_in

@@ -13,7 +13,7 @@ from django.test import Client
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from chatapp.accounts import actions
+from chatapp.accounts import actions, tokens
 from chatapp.accounts.models import User
 from tests.accounts.acts import enrol, shown, sign_in, who
 from tests.accounts.test_links import JOIN, NEW, links  # noqa: F401 (fixture)
@@ -81,9 +81,9 @@ def test_an_admins_invitations_do_not_come_back(direct, client, right):
 def test_a_token_that_was_being_made_as_they_were_shut_out_does_not_work_on_their_return(direct):
     admitted = User.objects.get(username="support")
     by_a_file(direct, "support", False)
-    secret = actions.create_own_token(admitted, "Late", ["read"], None)
+    secret = tokens.create_own_token(admitted, "Late", ["read"], None)
     by_a_file(direct, "support", True)
-    assert actions.bearer_of(secret) is None
+    assert tokens.bearer_of(secret) is None
 
 
 def test_a_page_from_before_does_not_let_them_back_in(direct):
@@ -145,7 +145,7 @@ def test_a_membership_that_stays_keeps_its_row(direct):
 def test_a_token_or_session_works_exactly_if_its_holder_was_never_shut_out_since(steps):
     User.objects.all().delete()
     old = User.objects.create_user("support")
-    held = [(actions.create_token(old), old.get_session_auth_hash(), True)]
+    held = [(tokens.create_token(old), old.get_session_auth_hash(), True)]
     for is_active, way in steps:
         user = old if way == "old copy" else User.objects.get()
         user.is_active = is_active
@@ -158,6 +158,6 @@ def test_a_token_or_session_works_exactly_if_its_holder_was_never_shut_out_since
         user = User.objects.get()
         held = [(token, session, is_live and is_active) for token, session, is_live in held]
         if is_active:
-            held.append((actions.create_token(user), user.get_session_auth_hash(), True))
+            held.append((tokens.create_token(user), user.get_session_auth_hash(), True))
         for token, session, is_live in held:
-            assert (actions.bearer_of(token) is not None, session == user.get_session_auth_hash()) == (is_live, is_live)
+            assert (tokens.bearer_of(token) is not None, session == user.get_session_auth_hash()) == (is_live, is_live)

@@ -5,8 +5,8 @@ import pytest
 from django.core.management import call_command
 from django.urls import is_valid_path
 
-from chatapp.accounts.actions import bearer_of
-from chatapp.accounts.models import Scope, Token
+from chatapp.accounts.models import API_SCOPES, Token
+from chatapp.accounts.tokens import bearer_of
 from chatapp.api.auth import scope_for
 from chatapp.api.routes import api
 from chatapp.audit.models import Entry
@@ -21,7 +21,7 @@ from tests.people import refund
 
 def test_each_route_takes_exactly_one_scope(direct):
     _, call = direct.propose(refund)
-    tokens = {scope: new_token(direct.browser("outsider"), scope) for scope in Scope.values}
+    tokens = {scope: new_token(direct.browser("outsider"), scope) for scope in API_SCOPES}
     needed = {}
     for pattern, operations in api.get_openapi_schema()["paths"].items():
         ids = [re.sub(r"{\w+}", value, pattern) for value in (call["id"], "999999")]

@@ -1,8 +1,8 @@
 import pytest
 from django.test import Client
 
-from chatapp.accounts.actions import create_token
 from chatapp.accounts.models import User
+from chatapp.accounts.tokens import create_token
 from chatapp.audit.models import Entry
 from chatapp.chats.models import Conversation
 from tests.fakes.provider import Gate, Say

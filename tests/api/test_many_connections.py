@@ -13,8 +13,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from chatapp import live
-from chatapp.accounts.actions import create_own_token, create_token
 from chatapp.accounts.models import User
+from chatapp.accounts.tokens import create_own_token, create_token
 from chatapp.asgi import application
 from chatapp.live import topics
 from chatapp.web.live.page import LivePage

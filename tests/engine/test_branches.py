@@ -2,8 +2,8 @@
 
 import pytest
 
-from chatapp.accounts.actions import create_token
 from chatapp.accounts.models import User
+from chatapp.accounts.tokens import create_token
 from chatapp.chats import actions
 from chatapp.chats.attachments import add_drafts
 from chatapp.chats.models import Attachment, Conversation

@@ -8,8 +8,8 @@ from django.test import Client
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from chatapp.accounts.actions import create_token
 from chatapp.accounts.models import User
+from chatapp.accounts.tokens import create_token
 from chatapp.lib import numbers
 from chatapp.lib.errors import Refused
 from chatapp.servers import models

@@ -15,8 +15,8 @@ import pytest
 from django.db import OperationalError, connection
 from django.test import Client
 
-from chatapp.accounts.actions import create_token
 from chatapp.accounts.models import User
+from chatapp.accounts.tokens import create_token
 from chatapp.audit import chain
 from chatapp.chats.models import Turn
 from chatapp.jobs import registry

@@ -8,8 +8,8 @@ import pytest
 from django.db import IntegrityError, OperationalError, connection
 from django.test import Client
 
-from chatapp.accounts.actions import create_token
 from chatapp.accounts.models import User
+from chatapp.accounts.tokens import create_token
 from chatapp.lib import disk
 from tests.fakes.provider import Gate, Say, Use
 from tests.people import answer, declaration, eventually, refund, states

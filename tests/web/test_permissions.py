@@ -13,8 +13,8 @@ from django.test import Client
 from django.urls import URLResolver, get_resolver
 
 from chatapp.accounts import invitations, links
-from chatapp.accounts.actions import create_token
 from chatapp.accounts.models import User
+from chatapp.accounts.tokens import create_token
 from chatapp.api.routes import api
 from chatapp.audit.models import Entry
 from chatapp.calls.models import Grant, UnavailableServer

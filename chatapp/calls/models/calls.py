@@ -59,6 +59,9 @@ class Call(models.Model):
     hosted = models.BooleanField(default=False)
     was_hosted = models.BooleanField(default=False)  # it was proposed as hosted, and an upgrade made it direct
     by_hand = models.BooleanField(default=False)  # its requester made it, and no model proposed it
+    # The agent that made it, if one did. No foreign key: the record outlives the token.
+    agent_id = models.BigIntegerField(null=True)
+    agent_name = models.CharField(max_length=60, blank=True)
     tool = models.TextField()
     tool_title = models.TextField(blank=True)  # `Tool.accepted_title`, when it was proposed
     # Text, because a JSON column may reorder keys and rewrite numbers.
@@ -117,6 +120,11 @@ class Call(models.Model):
             models.Index(
                 fields=["requester", "server", "created_at"], condition=models.Q(by_hand=True), name="calls_by_hand"
             ),
+            models.Index(
+                fields=["agent_id", "state", "finished_at"],
+                condition=models.Q(agent_id__isnull=False),
+                name="calls_by_agent",
+            ),
         ]
 
     def __str__(self) -> str:
@@ -129,6 +137,13 @@ class Call(models.Model):
         """For each audit row about it. They are of what is stored, which this instance may lag behind."""
         locks.check_requester(self.requester_id)
         return seals.of(*_as_stored(self.pk))
+
+    @property
+    def origin(self) -> str:
+        """A `Run.Kind`."""
+        if self.agent_id:
+            return Run.Kind.AGENT.value
+        return Run.Kind.HAND.value if self.by_hand else Run.Kind.CHAT.value
 
     @property
     def stored_requirements(self) -> list[Requirement]:

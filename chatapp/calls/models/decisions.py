@@ -6,7 +6,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from chatapp.accounts.models import User
+from chatapp.accounts.models import Token, User
 from chatapp.audit.keys import stamp
 from chatapp.calls.models.calls import Call
 from chatapp.calls.models.requirements import Requirement
@@ -92,6 +92,8 @@ class Grant(models.Model):
     user = models.ForeignKey(User, on_delete=models.CASCADE, related_name="grants")
     tool = models.ForeignKey(Tool, on_delete=models.CASCADE, related_name="+")
     chat_id = models.UUIDField(null=True)  # `Run.chat_id`, unless it is for every chat
+    # With an agent, it covers that agent's calls alone. Without one, it covers no agent's.
+    agent = models.ForeignKey(Token, null=True, on_delete=models.CASCADE, related_name="+")
     destination = models.CharField(max_length=64)
     # When it was given under each `Requirement.rule_key`. Any other rule asks again, and so does any earlier call.
     rule_keys = models.JSONField(default=dict)

@@ -8,7 +8,7 @@ from typing import Any
 from django.db import models
 from django.utils import timezone
 
-from chatapp.accounts.models import User
+from chatapp.accounts.models import Token, User
 from chatapp.lib.encryption import SecretField
 from chatapp.servers.mcp.elicitation import Kind
 from chatapp.servers.models import Server
@@ -17,17 +17,19 @@ LONGEST_WAIT = timedelta(hours=24)
 
 
 class Run(models.Model):
-    """What calls belong to: a chat's turn, or a call by hand. `calls.runs` has what each kind adds to the gate."""
+    """What calls belong to: a chat's turn, a call by hand, or an agent's request. See `calls.runs`."""
 
     class Kind(models.TextChoices):
         CHAT = "chat"
         HAND = "hand"
+        AGENT = "agent"
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)  # A turn's run has the turn's id.
     kind = models.CharField(max_length=10, choices=Kind)
     requester = models.ForeignKey(User, null=True, on_delete=models.SET_NULL, related_name="+")
     # The runs of one chat share their grants, and what `chat.*` says in a condition. This id outlives the chat.
     chat_id = models.UUIDField(null=True, db_index=True)
+    agent = models.ForeignKey(Token, null=True, on_delete=models.SET_NULL, related_name="+")  # until it is revoked
     is_open = models.BooleanField(default=True)  # Someone still waits for its calls.
 
 

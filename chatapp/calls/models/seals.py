@@ -50,6 +50,8 @@ def of(call: "Call") -> dict[str, Any]:
 def request(call: "Call") -> str:
     """As it was proposed."""
     values = [*_values(call, _DESTINATION), call.hosted or call.was_hosted, call.tool, call.created_at]
+    if call.agent_id is not None or call.agent_name:  # The seals of other calls stay as they were stored.
+        values += [call.agent_id, call.agent_name]
     return _seal(call, "request", values, call.by_hand)
 
 

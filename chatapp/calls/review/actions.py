@@ -4,8 +4,8 @@ from django.utils.translation import gettext as _
 
 from chatapp import live
 from chatapp.accounts import two_factor
-from chatapp.accounts.actions import check_scope
 from chatapp.accounts.models import Scope, User
+from chatapp.accounts.tokens import check_scope
 from chatapp.audit.actions import record
 from chatapp.calls import gate, states
 from chatapp.calls.by_hand import check_typed_arguments

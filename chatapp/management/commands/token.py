@@ -2,8 +2,8 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError, CommandParser
 
-from chatapp.accounts.actions import create_token
 from chatapp.accounts.models import User
+from chatapp.accounts.tokens import create_token
 from chatapp.operations import migrating
 
 

@@ -94,6 +94,7 @@ class Server(models.Model):
     allowed_tools = models.JSONField(null=True, blank=True)
     repeatable_tools = models.JSONField(default=list, blank=True)  # by their owner's word, safe to send twice
     masked_fields = models.JSONField(default=list, blank=True)  # hidden in results, before the model sees them
+    agents = models.BooleanField(gettext_lazy("offered to agents"), default=True)  # through the gateway
     is_stopped = models.BooleanField(default=False, editable=False)  # the kill switch
     # Where a shared server was before. Its rules, masks and kill switch go on holding there.
     former_endpoints = models.JSONField(default=list, blank=True, editable=False)
@@ -220,6 +221,11 @@ class Server(models.Model):
     @property
     def masks(self) -> list[str]:
         return [*self.masked_fields, *(name for each in self.governors() for name in each.masked_fields)]
+
+    @property
+    def is_offered_to_agents(self) -> bool:
+        """Adding a shared server's address as one's own does not get round the admins' word."""
+        return all(server.agents for server in (self, *self.governors()) if isinstance(server, Server))
 
     def may_repeat(self, tool: str) -> bool:
         return all(tool in server.repeatable_tools for server in (self, *self.shared_twins()))

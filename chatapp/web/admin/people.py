@@ -14,7 +14,7 @@ from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.translation import gettext, gettext_lazy
 
-from chatapp.accounts import actions, identities, passwords, two_factor
+from chatapp.accounts import actions, identities, passwords, tokens, two_factor
 from chatapp.accounts.models import EmailClaim, User
 from chatapp.lib import locks
 from chatapp.usage.models import Budget
@@ -125,7 +125,7 @@ class UserAdmin(PlainAdmin[User], auth.UserAdmin[User]):
     @admin.action(description=gettext_lazy("Revoke their API tokens"))
     def revoke_tokens(self, request: Any, users: QuerySet[User]) -> None:
         for user in users:
-            actions.revoke_tokens(user, request.user)
+            tokens.revoke_tokens(user, request.user)
         self.message_user(request, gettext("Their API tokens no longer work."))
 
     @admin.action(description=gettext_lazy("Turn off their two-factor sign-in"))

@@ -9,7 +9,7 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 
-from chatapp.accounts import actions, names, own_emails, two_factor
+from chatapp.accounts import names, own_emails, tokens, two_factor
 from chatapp.accounts.models import EmailClaim, SecondFactor
 from chatapp.lib import locks
 from chatapp.lib.errors import Refused
@@ -44,7 +44,7 @@ def new_token(request: Request) -> HttpResponse:
     form = TokenForm(posted(request))
     if form.is_valid():
         with showing_refusals(form):
-            secret = actions.create_own_token(request.user, **form.cleaned_data)
+            secret = tokens.create_own_token(request.user, **form.cleaned_data)
             return shown_once.hand_over(request, "token", secret=secret)
     return render(request, "accounts/token.html", {"form": form})
 
@@ -52,7 +52,7 @@ def new_token(request: Request) -> HttpResponse:
 @require_POST
 def revoke_token(request: Request, pk: int) -> HttpResponse:
     token = get_object_or_404(request.user.tokens, pk=pk)
-    actions.revoke_token(token, request.user)
+    tokens.revoke_token(token, request.user)
     messages.success(request, _("“%(name)s” no longer works.") % {"name": token.name})
     return redirect("account")
 

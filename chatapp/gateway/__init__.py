@@ -1,0 +1,1 @@
+"""Sayso as an MCP server: the way by which an outside agent reaches the gate."""
