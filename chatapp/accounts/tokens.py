@@ -1,10 +1,11 @@
 """Tokens, for the API and for agents."""
 
 import secrets
+from collections.abc import Collection
 from datetime import timedelta
 
 from django.db import OperationalError
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
@@ -20,17 +21,55 @@ from chatapp.lib.text import reveal, tidy
 from chatapp.live import topics
 
 MOST_TOKENS = 50
+LAST_USE_PRECISION = timedelta(minutes=2)
 
 
 @locks.policy()
-def create_token(user: User) -> str:
-    """For the operator: a token that can do all that this person can."""
+def create_token(
+    user: User, name: str = "sayso token", scopes: Collection[str] | None = None, life: timedelta | None = None
+) -> str:
+    """For the operator. Without scopes, the token can do all that this account can through the API."""
+    if scopes is None:
+        scopes = [scope for scope in API_SCOPES if scope != Scope.DECIDE or not user.is_service]
     factor = SecondFactor.objects.filter(user=user).values_list("pk", flat=True).first()
-    return _issue(Token(user=user, name="sayso token", scopes=API_SCOPES, factor_id=factor), None)
+    return _issue(Token(user=user, name=name, factor_id=factor), scopes, life, None)
+
+
+def create_agent(user: User, name: str, life: timedelta | None = None) -> str:
+    """For the operator: a token with which a program calls tools through the gateway, and does nothing else."""
+    return create_token(user, name, [Scope.TOOLS], life)
 
 
 @locks.policy()
-def create_own_token(user: User, name: str, scopes: list[str], life: timedelta | None) -> str:
+def create_own_token(user: User, name: str, scopes: Collection[str], life: timedelta | None) -> str:
+    _check_may_create(user)
+    factor = user.proven_factor_id if two_factor.is_proven(user) else None
+    return _issue(Token(user=user, name=name, factor_id=factor), scopes, life, user)
+
+
+@locks.policy()
+def give_consent(user: User, client_id: str, name: str) -> Token:
+    """The agent that stands for this person's consent to an OAuth client. Consenting again keeps it, with its calls."""
+    if agent := consent_of(user, client_id):
+        two_factor.check_proven(user)
+        agent.name = _tidy_name(name)
+        agent.save(update_fields=["name"])
+    else:
+        _check_may_create(user)
+        agent = Token(user=user, name=name, client_id=client_id)
+        _issue(agent, [Scope.TOOLS], None, user)  # Nobody learns this secret.
+    record("token.consented", agent, user, user=user.pk, client=hash_of(client_id))
+    return agent
+
+
+def consent_of(user: User, client_id: str) -> Token | None:
+    consents = Token.objects.select_related("user").filter(user=user, client_id=client_id)
+    return next((consent for consent in consents if not consent.is_void), None)
+
+
+def _check_may_create(user: User) -> None:
+    if user.is_service:
+        raise Forbidden(_("A service account gets its tokens from the command “sayso token”."))
     two_factor.check_proven(user)
     if user.tokens.count() >= MOST_TOKENS:
         words = ngettext(
@@ -39,26 +78,38 @@ def create_own_token(user: User, name: str, scopes: list[str], life: timedelta |
             MOST_TOKENS,
         )
         raise Refused(words % {"most_tokens": MOST_TOKENS})
-    token = Token(user=user, scopes=[scope for scope in Scope.values if scope in scopes])
-    token.name = tidy(reveal(" ".join(name.split())), _("The name"), 60, required=True)
-    token.factor_id = user.proven_factor_id if two_factor.is_proven(user) else None
-    token.expires_at = timezone.now() + life if life else None
-    return _issue(token, user)
 
 
-def _issue(token: Token, actor: User | None) -> str:
+def _issue(token: Token, scopes: Collection[str], life: timedelta | None, actor: User | None) -> str:
+    _check_scopes(token.user, set(scopes))
     secret = f"sayso_{secrets.token_urlsafe(32)}"
-    token.sha256 = hash_of(secret)
+    token.sha256, token.name = hash_of(secret), _tidy_name(token.name)
+    token.scopes = [scope for scope in Scope.values if scope in scopes]
+    token.expires_at = timezone.now() + life if life else None
     token.save()
     record("token.created", token, actor, user=token.user_id, scopes=token.scopes)
     return secret
 
 
-@locks.policy()
-def create_agent(user: User, name: str, life: timedelta | None = None) -> str:
-    """For the operator: a token with which a program calls tools through the gateway, and does nothing else."""
-    expires_at = timezone.now() + life if life else None
-    return _issue(Token(user=user, name=name, scopes=[Scope.TOOLS], expires_at=expires_at), None)
+def _check_scopes(user: User, scopes: set[str]) -> None:
+    if not scopes or not scopes.issubset(Scope.values):
+        raise Refused(_("Choose the scopes from: %(scopes)s.") % {"scopes": ", ".join(Scope.values)})
+    if Scope.TOOLS in scopes and len(scopes) > 1:
+        raise Refused(_("The scope “tools” combines with no other, because an agent must never be able to approve."))
+    if Scope.DECIDE in scopes and user.is_service:
+        raise Refused(_("A service account cannot vote, so its tokens cannot have the scope “decide”."))
+
+
+def _tidy_name(name: str) -> str:
+    return tidy(reveal(" ".join(name.split())), _("The name"), 60, required=True)
+
+
+def agents_managed_by(user: User) -> QuerySet[Token]:
+    """A person's own, and those of the service accounts that they own. An admin has every service account's."""
+    services = User.objects.filter(is_service=True)
+    if not user.is_admin:
+        services = services.filter(owners__user=user)
+    return Token.objects.select_related("user").filter(Q(user=user) | Q(user__in=services), scopes=[Scope.TOOLS])
 
 
 @Prepared
@@ -74,8 +125,7 @@ def bearer_of(secret: str) -> User | None:
 def bearer_if_live(token: Token | None) -> User | None:
     if not token or token.is_void or token.is_expired:
         return None
-    # The page shows only the day, so most requests need no write.
-    if not token.used_at or token.used_at.date() != timezone.now().date():
+    if _is_last_use_stale(token):
         try:
             Token.objects.filter(pk=token.pk).update(used_at=timezone.now())
         except OperationalError as error:
@@ -85,7 +135,23 @@ def bearer_if_live(token: Token | None) -> User | None:
     return token.user
 
 
+def _is_last_use_stale(token: Token) -> bool:
+    """Pages show the minute for an agent and only the day for an API token, so most requests need no write."""
+    if not token.used_at:
+        return True
+    if token.is_agent:
+        return timezone.now() - token.used_at >= LAST_USE_PRECISION
+    return token.used_at.date() != timezone.now().date()
+
+
 def check_scope(user: User, scope: Scope) -> None:
+    if user.api_token and user.api_token.is_agent:
+        raise Forbidden(
+            _(
+                "This is an agent's token. Its scope “tools” opens only the gateway at /mcp, because an agent must "
+                "never be able to approve. For the API, create a token on your account page."
+            )
+        )
     if user.api_token and scope not in user.api_token.scopes:
         words = _("This token lacks the scope “%(scope)s”. Create one that has it, on your account page.")
         raise Forbidden(words % {"scope": scope})

@@ -1,11 +1,14 @@
 import re
 from datetime import timedelta
+from io import StringIO
 
 import pytest
-from django.core.management import call_command
+from django.core.management import CommandError, call_command
+from django.test import Client
 from django.urls import is_valid_path
 
-from chatapp.accounts.models import API_SCOPES, Token
+from chatapp.accounts import tokens
+from chatapp.accounts.models import API_SCOPES, Token, User
 from chatapp.accounts.tokens import bearer_of
 from chatapp.api.auth import scope_for
 from chatapp.api.routes import api
@@ -21,13 +24,13 @@ from tests.people import refund
 
 def test_each_route_takes_exactly_one_scope(direct):
     _, call = direct.propose(refund)
-    tokens = {scope: new_token(direct.browser("outsider"), scope) for scope in API_SCOPES}
+    bearers = {scope: new_token(direct.browser("outsider"), scope) for scope in API_SCOPES}
     needed = {}
     for pattern, operations in api.get_openapi_schema()["paths"].items():
         ids = [re.sub(r"{\w+}", value, pattern) for value in (call["id"], "999999")]
         path = next(filter(is_valid_path, ids)).removeprefix("/api/v1/")
         for method in map(str.upper, operations):
-            replies = {scope: token.request(method, path, None) for scope, token in tokens.items()}
+            replies = {scope: token.request(method, path, None) for scope, token in bearers.items()}
             [needed[method, pattern.removeprefix("/api/v1/")]] = [
                 scope for scope, reply in replies.items() if reply.status_code != 403 or "scope" not in reply.text
             ]
@@ -90,3 +93,71 @@ def test_a_token_expires_and_needs_a_name_and_a_scope(direct, clock):
         )
         assert 'class="error"' in page.text
     assert Token.objects.count() == count
+
+
+def command(*arguments):
+    printed = StringIO()
+    call_command("token", *arguments, stdout=printed)
+    return bearer_of(printed.getvalue().strip()).api_token
+
+
+def test_the_command_takes_scopes_a_name_and_a_life(direct):
+    assert command("support").scopes == ["read", "chat", "decide", "manage"]
+    assert command("support", "--scope", "decide, read", "--scope", "chat").scopes == ["read", "chat", "decide"]
+    agent = command("support", "--scope", "tools", "--name", "Nightly  job", "--expires", "90d")
+    assert (agent.scopes, agent.name) == (["tools"], "Nightly job")
+    assert round((agent.expires_at - agent.created_at) / timedelta(days=1)) == 90
+
+    count = Token.objects.count()
+    for options, cause in [
+        ("--scope tools", "--name"),
+        ("--scope tools,decide --name A", "combines with no other"),
+        ("--scope everything", "read, chat, decide, manage, tools"),
+        ("--scope ,", "Choose the scopes"),
+        ("--name=", "The name"),
+        (f"--name {'a' * 61}", "60"),
+        ("--expires 90", "with its unit"),
+        ("--expires 0d", "above zero"),
+        ("--expires 9999999d", "100 years"),
+    ]:
+        with pytest.raises(CommandError, match=cause):
+            command("support", *options.split())
+    assert Token.objects.count() == count
+
+
+def test_a_service_account_gets_tokens_only_from_the_command_and_none_that_decides(direct):
+    service = User.objects.create_user("nightly", is_service=True)
+    assert command("nightly").scopes == ["read", "chat", "manage"]
+    with pytest.raises(CommandError, match="cannot vote"):
+        command("nightly", "--scope", "decide")
+    with pytest.raises(Forbidden, match="sayso token"):
+        tokens.create_own_token(service, "Mine", ["tools"], None)
+    with pytest.raises(Forbidden, match="sayso token"):
+        tokens.give_consent(service, "client", "Mine")
+
+
+def test_an_agents_token_opens_no_route_of_the_api_and_no_page(direct):
+    _, call = direct.propose(refund)
+    browser = direct.browser("finance-1")
+    page = browser.post("/accounts/tokens/new/", {"name": "Both", "scopes": ["tools", "decide"], "life": 0})
+    assert "combines with no other" in page.text and 'value="Both"' in page.text
+
+    secret = shown(browser.post("/accounts/tokens/new/", {"name": "Agent", "scopes": "tools", "life": 0}))
+    agent = Client(headers={"Authorization": f"Bearer {secret}"})
+    for pattern, operations in api.get_openapi_schema()["paths"].items():
+        path = next(filter(is_valid_path, [re.sub(r"{\w+}", value, pattern) for value in (call["id"], "999999")]))
+        for method in operations:
+            reply = agent.generic(method.upper(), path)
+            assert (reply.status_code, "opens only the gateway" in reply.text) == (403, True), (method, path)
+    assert agent.get("/approvals/").url.startswith("/accounts/login/")
+
+
+def test_an_agents_last_use_is_written_every_few_minutes(direct, clock, django_assert_num_queries):
+    secret = tokens.create_agent(User.objects.get(username="support"), "Agent")
+    bearer_of(secret)
+    first = Token.objects.get(name="Agent").used_at
+    with django_assert_num_queries(1):
+        bearer_of(secret)
+    clock.shift(tokens.LAST_USE_PRECISION)
+    bearer_of(secret)
+    assert Token.objects.get(name="Agent").used_at >= first + tokens.LAST_USE_PRECISION
