@@ -38,7 +38,7 @@ def keeping_an_admin() -> Iterator[None]:
 def save_user(user: User, groups: Iterable[Group] | None, actor: User | None) -> None:
     """Without an actor, the caller sees to it that an admin is left. The identity provider may demote the last one."""
     user.is_staff = user.is_admin
-    if not user.password:
+    if not user.password or (user.is_service and user.has_usable_password()):
         user.set_unusable_password()
     user.full_clean()
     before = User.objects.filter(pk=user.pk).first() or user
@@ -63,10 +63,14 @@ def save_user(user: User, groups: Iterable[Group] | None, actor: User | None) ->
         active=user.is_active,
         groups=group_ids,
         private_addresses=user.private_addresses,
+        service=user.is_service,
+        owners=user.owners_id,
     )
     # On their return too: a request that was under way when they lost the right may have made one more.
-    if not (before.is_active and user.is_active):
+    if not (before.is_active and user.is_active) or before.is_service != user.is_service:
         revoke_tokens(user, actor)
+    for group_id in {before.owners_id, user.owners_id} - {None}:
+        live.publish(topics.group(group_id), "calls")
     if not all(each.is_active and each.is_admin for each in (before, user)):
         for invitation in Invitation.objects.filter(invited_by=user):
             revoke_invitation(invitation, actor)

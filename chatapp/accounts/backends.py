@@ -21,7 +21,7 @@ def _session(key: str, now: datetime) -> QuerySet[Session]:
 
 @Prepared
 def _active_user(pk: int) -> QuerySet[User]:
-    return User.objects.filter(pk=pk, is_active=True)
+    return User.objects.active_people().filter(pk=pk)
 
 
 class SessionStore(db.SessionStore):
@@ -36,5 +36,8 @@ class SessionStore(db.SessionStore):
 
 
 class PasswordBackend(backends.ModelBackend):
+    def user_can_authenticate(self, user: Any) -> bool:
+        return bool(user.is_active_person)
+
     def get_user(self, user_id: int) -> User | None:
         return _active_user.first(user_id)

@@ -105,6 +105,7 @@ def sign_in(identity: Identity) -> User:
     with locks.policy():
         user = _owner(identity)
         if user:
+            _check_is_a_person(user)
             _follow(user, identity)
         elif identity.is_admitted:
             user = _by_email(identity) or _new_user(identity)
@@ -123,6 +124,7 @@ def connect(user: User, identity: Identity) -> None:
     """For someone who has shown that both are theirs."""
     two_factor.check_proven(user)
     user.refresh_from_db()
+    _check_is_a_person(user)
     if _owner(identity) or user.has_sign_on:
         raise Conflict(gettext("This identity or your account is already connected. An admin can disconnect it."))
     if identity.has_too_many_groups:
@@ -148,12 +150,18 @@ def _owner(identity: Identity) -> User | None:
     ).first()
 
 
+def _check_is_a_person(user: User) -> None:
+    if user.is_service:
+        raise Forbidden(gettext("This identity leads to a service account, which cannot sign in. Ask an admin."))
+
+
 def _by_email(identity: Identity) -> User | None:
     """An account has only a confirmed address: by an admin, by a mailed link, or by a provider that verified it."""
     found = User.objects.with_email(identity.email)
     if not found:
         return None
     user = found[0]
+    _check_is_a_person(user)
     is_same = len(found) == 1 and user.email.lower() == identity.email.lower()  # PostgreSQL folds a dotless i to I
     if is_same and identity.is_verified and not user.has_sign_on and (identity.is_admin or not user.is_admin):
         return user

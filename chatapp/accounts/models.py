@@ -40,6 +40,9 @@ class UserManager(auth.UserManager["User"]):
     def get_queryset(self) -> UserQuerySet:
         return UserQuerySet(self.model, using=self._db)
 
+    def active_people(self) -> UserQuerySet:
+        return self.get_queryset().filter(is_active=True, is_service=False)
+
     def get_by_natural_key(self, username: str | None) -> "User":
         return self.get(username__iexact=username)
 
@@ -95,18 +98,33 @@ class User(auth.AbstractUser):
 
     def save(self, **options: Any) -> None:
         fields = options.get("update_fields")
-        if fields is not None and "is_active" not in fields:
+        if fields is not None and {"is_active", "is_service"}.isdisjoint(fields):
             super().save(**options)
             return
         if fields is not None:
             options["update_fields"] = [*fields, "shut_out_at"]
         with locks.policy():
             # This copy may be older than the row, and must not put an earlier time back.
-            stored = User.objects.filter(pk=self.pk).values_list("is_active", "shut_out_at").first()
-            was_active, self.shut_out_at = stored or (True, None)
-            if was_active and not self.is_active:
+            stored = User.objects.filter(pk=self.pk).values_list("is_active", "is_service", "shut_out_at").first()
+            was_active, was_service, self.shut_out_at = stored or (True, self.is_service, None)
+            # An account that passes between a person and a program is in other hands, so it starts afresh too.
+            if (was_active and not self.is_active) or was_service != self.is_service:
                 self.shut_out_at = timezone.now()
             super().save(**options)
+
+    def clean(self) -> None:
+        super().clean()
+        if not self.is_service:
+            self.owners = None
+        elif self.is_admin:
+            raise ValidationError(_("A service account cannot be an admin."))
+        elif self.is_active and not self.owners_id:  # One whose owners' group was deleted can still be shut out.
+            raise ValidationError({"owners": _("A service account needs a group of owners, who decide for it.")})
+
+    @property
+    def is_active_person(self) -> bool:
+        """Only such an account signs in, votes or settles."""
+        return self.is_active and not self.is_service
 
     @property
     def memberships(self) -> dict[int, int]:

@@ -2,6 +2,7 @@
 
 from django.contrib.auth.tokens import PasswordResetTokenGenerator
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from chatapp import jobs
 from chatapp.accounts import limits
@@ -9,7 +10,9 @@ from chatapp.accounts.actions import recheck_account, save_user
 from chatapp.accounts.models import User
 from chatapp.audit.actions import record
 from chatapp.lib import locks
-from chatapp.lib.errors import Conflict
+from chatapp.lib.errors import Conflict, Refused
+
+NONE_FOR_A_SERVICE = gettext_lazy("A service account cannot sign in, so it has no password.")
 
 
 def _links_of(user: User) -> PasswordResetTokenGenerator:
@@ -29,7 +32,7 @@ def may_use(user: User) -> bool:
 
 
 def may_reset(user: User) -> bool:
-    return user.is_active and may_use(user)
+    return user.is_active_person and may_use(user)
 
 
 def change(user: User, password: str) -> None:
@@ -53,6 +56,8 @@ def set_by_admin(changed: User, admin: User) -> None:
 
 @locks.policy()
 def set_by_operator(changed: User) -> None:
+    if changed.is_service:
+        raise Refused(NONE_FOR_A_SERVICE)
     changed.save(update_fields=["password"])
     record("user.password_set", changed)
 

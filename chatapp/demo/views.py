@@ -41,7 +41,7 @@ def switch(request: Request) -> HttpResponse:
 
 
 def _become(request: HttpRequest, username: str) -> HttpResponse:
-    user, before = get_object_or_404(User, username=username, is_active=True), request.user
+    user, before = get_object_or_404(User.objects.active_people(), username=username), request.user
     login(request, user)
     if isinstance(before, User):
         recheck_account(before)

@@ -38,7 +38,7 @@ def send_confirmation(email: str, link: str, user: User) -> bool:
 
 
 async def send_reset_link(user_id: str) -> None:
-    if not (user := await in_thread(User.objects.filter(pk=int(user_id), is_active=True).first)):
+    if not (user := await in_thread(User.objects.active_people().filter(pk=int(user_id)).first)):
         return
     link = link_to(reverse("reset_password", args=[user.pk, passwords.link_secret(user)]))
     body = (

@@ -38,7 +38,7 @@ def awaited(request: HttpRequest) -> User | None:
     if HALFWAY not in request.session:
         return None
     pk, password_hash, until, *_ = request.session[HALFWAY]
-    user = User.objects.filter(pk=pk, is_active=True).first()
+    user = User.objects.active_people().filter(pk=pk).first()
     is_current = user and user.get_session_auth_hash() == password_hash and timezone.now().timestamp() < until
     return user if is_current else None
 

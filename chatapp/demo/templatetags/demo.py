@@ -29,7 +29,7 @@ def in_demo() -> bool:
 
 @register.simple_tag
 def demo_accounts() -> list[User]:
-    return list(User.objects.filter(is_active=True).order_by("id")[:10]) if settings.DEMO else []
+    return list(User.objects.active_people().order_by("id")[:10]) if settings.DEMO else []
 
 
 @register.simple_tag

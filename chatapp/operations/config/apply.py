@@ -123,9 +123,16 @@ def _user(entry: UserEntry, password_hash: str) -> Outcome:
             f"“{user.username}” chose that name, by single sign-on or invitation. Give their account's email too, or "
             "change them in the admin."
         )
-    columns = {"admin": "is_superuser", "active": "is_active"}
-    said = given(entry, without=["username", "password", "groups"])
+    columns = {"admin": "is_superuser", "active": "is_active", "service": "is_service"}
+    said = given(entry, without=["username", "password", "groups", "owners"])
     fields = {columns.get(key, key): value for key, value in said.items()}
+    is_service = fields.get("is_service", user.is_service)
+    if is_service and entry.password:
+        raise ValidationError({"password": "A service account cannot sign in, so it has no password."})
+    if entry.owners and not is_service:
+        raise ValidationError({"owners": "Only a service account has owners. Give service: true too."})
+    if entry.owners:
+        fields["owners"] = ensure_group(entry.owners)
     if password_hash:
         fields = {"password": password_hash, **fields}
     groups = _groups(entry.groups)

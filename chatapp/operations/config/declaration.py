@@ -86,6 +86,8 @@ class UserEntry(_SparseEntry):
     admin: bool | None = None
     active: bool | None = None
     private_addresses: bool | None = None
+    service: bool | None = None
+    owners: str | None = None
 
 
 Price = Annotated[Decimal, BeforeValidator(lambda value: numbers.parse_price(str(value)))]
@@ -159,6 +161,7 @@ class ServerEntry(Entry):
     repeatable_tools: Names = []
     masked_fields: Names = []
     groups: Names = []
+    agents: bool = True
 
     _bare = field_validator("token")(bare_token)
 

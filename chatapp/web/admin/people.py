@@ -5,7 +5,7 @@ from allauth.socialaccount import admin as allauth_identities
 from django import forms
 from django.contrib import admin
 from django.contrib.auth import admin as auth
-from django.contrib.auth.forms import AdminPasswordChangeForm, UserChangeForm
+from django.contrib.auth.forms import AdminPasswordChangeForm, AdminUserCreationForm, UserChangeForm
 from django.contrib.auth.models import Group
 from django.db.models import QuerySet
 from django.http import HttpResponse
@@ -26,6 +26,23 @@ admin.site.unregister(Group)
 admin.site.unregister(allauth_emails.EmailAddress)
 admin.site.unregister([allauth_identities.SocialAccount, allauth_identities.SocialApp, allauth_identities.SocialToken])
 
+ABOUT_OWNERS = gettext_lazy(
+    "For a service account. They see its calls and their results, and are asked whatever would ask the requester."
+)
+
+
+class NewPersonForm(AdminUserCreationForm[User]):
+    class Meta(AdminUserCreationForm.Meta):
+        help_texts = {
+            "is_service": gettext_lazy("For a program. It cannot sign in or vote, and needs no password."),
+            "owners": ABOUT_OWNERS,
+        }
+
+    def clean(self) -> dict[str, Any] | None:
+        if self.cleaned_data.get("is_service"):
+            self.cleaned_data["usable_password"] = "false"
+        return super().clean()
+
 
 class PersonForm(UserChangeForm[User]):
     class Meta(UserChangeForm.Meta):
@@ -37,6 +54,11 @@ class PersonForm(UserChangeForm[User]):
             ),
             "is_superuser": gettext_lazy("Sets up Sayso. Being an admin makes nobody a reviewer."),
             "groups": gettext_lazy("Rules name groups as reviewers, and shared servers are offered to groups."),
+            "is_service": gettext_lazy(
+                "For a program. It cannot sign in or vote. Changing this ends the account's sessions, tokens, "
+                "waiting calls and votes."
+            ),
+            "owners": ABOUT_OWNERS,
         }
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -52,6 +74,8 @@ class PasswordForm(AdminPasswordChangeForm):  # type: ignore[type-arg]
         is_locked_out = self.cleaned_data.get("set_usable_password") is False and not self.user.has_sign_on
         if is_locked_out and actions.admins_who_can_sign_in() == [self.user]:
             self.add_error("usable_password", actions.NO_ADMIN_LEFT)
+        if self.user.is_service:
+            self.add_error(None, passwords.NONE_FOR_A_SERVICE)
         return cleaned
 
     def save(self, commit: bool = True) -> User:
@@ -64,11 +88,14 @@ class PasswordForm(AdminPasswordChangeForm):  # type: ignore[type-arg]
 class UserAdmin(PlainAdmin[User], auth.UserAdmin[User]):
     delete_action = staticmethod(actions.delete_user)
     form = PersonForm
+    add_form = NewPersonForm
     change_password_form = PasswordForm
     fieldsets = [
         (None, {"fields": ["username", "email", "password_link"]}),
         (gettext_lazy("Rights"), {"fields": ["is_active", "is_superuser", "private_addresses", "groups"]}),
+        (gettext_lazy("Service account"), {"fields": ["is_service", "owners"]}),
     ]
+    add_fieldsets = [*auth.UserAdmin.add_fieldsets, fieldsets[-1]]
     list_display = ["username", "email", "member_of", "status", "signs_in_with"]
     list_filter = ["groups"]
     actions = ["revoke_tokens", "reset_second_factor", "disconnect_sso"]
@@ -84,10 +111,14 @@ class UserAdmin(PlainAdmin[User], auth.UserAdmin[User]):
     def status(self, user: User) -> str:
         if not user.is_active:
             return gettext("Shut out")
+        if user.is_service:
+            return gettext("Service account") if user.owners_id else gettext("Service account without owners")
         return gettext("Admin") if user.is_admin else gettext("Active")
 
     @admin.display(description=gettext_lazy("Signs in with"))
     def signs_in_with(self, user: User) -> str:
+        if user.is_service:
+            return ""
         ways = {
             gettext("Password"): user.has_usable_password(),
             gettext("Single sign-on"): user.has_sign_on,
@@ -97,12 +128,17 @@ class UserAdmin(PlainAdmin[User], auth.UserAdmin[User]):
 
     @admin.display(description=gettext_lazy("Password"))
     def password_link(self, user: User) -> str:
+        if user.is_service:
+            return str(passwords.NONE_FOR_A_SERVICE)
         words = gettext("Set a new password") if user.has_usable_password() else gettext("Set a password")
         return format_html('<a href="{}">{}</a>', reverse("admin:auth_user_password_change", args=[user.pk]), words)
 
     def get_readonly_fields(self, request: Any, user: User | None = None) -> list[str]:
         # So that one admin is always left.
-        return ["password_link", *(["is_active", "is_superuser"] if user == request.user else [])]
+        return [
+            "password_link",
+            *(["is_active", "is_superuser", "is_service", "owners"] if user == request.user else []),
+        ]
 
     def has_delete_permission(self, request: Any, user: User | None = None) -> bool:
         return user != request.user and super().has_delete_permission(request, user)
@@ -175,6 +211,9 @@ class GroupAdmin(PlainAdmin[Group]):
         said = [gettext("Its members keep their accounts, and lose what was shared with the group.")]
         if Budget.objects.filter(group=group).exists():
             said.append(gettext("Its budget is deleted too, and no longer limits what they spend."))
+        for account in User.objects.filter(owners=group):
+            words = gettext("The service account %(name)s loses its owners. Nobody decides for it until it has others.")
+            said.append(words % {"name": account.username})
         return said
 
     def get_deleted_objects(self, groups: Any, request: Any) -> Any:

@@ -27,6 +27,14 @@ class SharedServerForm(ServerForm):
         required=False,
         help_text=gettext_lazy("Until then, its ask and deny rules, its masks and its kill switch hold there too."),
     )
+    agents = forms.BooleanField(
+        label=gettext_lazy("Offered to agents"),
+        required=False,
+        initial=True,
+        help_text=gettext_lazy(
+            "Clear it to keep this server out of the gateway. Chats and calls by hand still use it."
+        ),
+    )
 
 
 @admin.register(Server)
@@ -45,10 +53,10 @@ class SharedServerAdmin(PlainAdmin[Server]):
         calls = (_("Calls"), {"fields": about_calls})
         if server and server.is_local:
             about = _("A local server. Its command is set in the apply file.")
-            return [(None, {"fields": ["label", "description", "groups"], "description": about}), calls]
+            return [(None, {"fields": ["label", "description", "groups", "agents"], "description": about}), calls]
         oauth = ["oauth_client_id", "oauth_client_secret", "oauth_scopes"]
         return [
-            (None, {"fields": ["label", "url", "description", "mode", "groups"]}),
+            (None, {"fields": ["label", "url", "description", "mode", "groups", "agents"]}),
             (_("Signing in"), {"fields": ["per_user", "token", "headers", *oauth, "forget"]}),
             calls,
         ]

@@ -30,7 +30,7 @@ def show(request: Request) -> HttpResponse:
         with showing_refusals(form):
             email, groups = form.cleaned_data["email"], form.cleaned_data.get("groups", [])
             return _hand_over(request, email, invitations.invite(email, groups, request.user))
-    active = User.objects.filter(is_active=True).order_by("username")
+    active = User.objects.active_people().order_by("username")
     reviewers = active.filter(groups__in=Rule.objects.values("reviewers")).distinct()
     context = {
         "form": form,
