@@ -21,6 +21,8 @@ class Search(Schema):
     server: str = Field("", max_length=200)
     tool: str = Field("", max_length=200)
     requester: str = Field("", max_length=200)
+    origin: Literal["chat", "hand", "agent"] | None = None
+    agent: str = Field("", max_length=200)
     decided_by: str = Field("", max_length=200)
     since: date | None = None
     until: date | None = None

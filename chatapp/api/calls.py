@@ -46,6 +46,8 @@ class CallOut(Schema):
     failure: TextOrNull = Field(validation_alias="failure_layer")
     mode: Literal["hosted", "direct"]
     by_hand: bool
+    origin: Literal["chat", "hand", "agent"]
+    agent: TextOrNull = Field(validation_alias="agent_name")
     may_have_run: bool = Field(validation_alias="was_restored")
     session_was_lost: bool
     identical_calls: list[UUID]

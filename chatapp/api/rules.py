@@ -69,6 +69,8 @@ class TriedCallOut(Schema):
     tool: str
     arguments: dict[str, Any]
     requester: str = Field(validation_alias="requester_name")
+    origin: Literal["chat", "hand", "agent"]
+    agent: TextOrNull = Field(validation_alias="agent_name")
     created_at: datetime
     effect: str
     doubt: str

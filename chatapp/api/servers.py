@@ -59,6 +59,8 @@ class ServerOut(Schema):
     mode: Literal["auto", "hosted", "direct"]
     description: str
     personal: bool
+    agents: bool
+    offered_to_agents: bool = Field(validation_alias="is_offered_to_agents")
     off: TextOrNull
     error: TextOrNull
     error_detail: TextOrNull
@@ -75,6 +77,7 @@ class ServerChange(Body):
     url: str | None = None
     description: str | None = None
     mode: Literal["auto", "hosted", "direct"] | None = None
+    agents: StrictBool | None = None
     token: str | None = None
     headers: dict[str, str] | None = None
 

@@ -14,6 +14,8 @@ from chatapp.policy import reading
 
 LONGEST = 2_000
 RECENT_STATES = ("approved", "running", "needs_input", "unknown", "succeeded", "failed")
+ORIGINS = ("chat", "hand", "agent")
+NO_CHAT = "an agent has no chat here, and Sayso cannot know what it has read"
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,8 @@ class Facts:
     used: Callable[[], list[tuple[str, str]]] = list  # the server and tool of each call that this chat has sent
     hosted_tools: Callable[[], list[str]] = list  # those that the provider has run in this chat
     recent: Callable[[], list[Earlier]] = list
+    origin: str = "chat"
+    agent: str = ""  # its name, which its owner chose
 
 
 class Unclear(Exception):
@@ -86,6 +90,8 @@ _VARIABLES: dict[str, tuple[cel.Type, Callable[[Facts], Any]]] = {
     "server": (_TEXT, lambda facts: facts.server),
     "requester.name": (_TEXT, lambda facts: facts.requester),
     "requester.groups": (_NAMES, lambda facts: facts.groups()),
+    "origin": (_TEXT, lambda facts: facts.origin),
+    "agent": (_TEXT, lambda facts: facts.agent),
     "chat.servers": (_NAMES, lambda facts: sorted({server for server, _ in facts.used()})),
     "chat.tools": (_NAMES, lambda facts: sorted({*map("/".join, facts.used()), *facts.hosted_tools()})),
     "recent": (cel.Type.List(_OBJECT), _recent),
@@ -119,13 +125,13 @@ def _must_hold(kind: str, boxed: list[Any]) -> Any:
 
 
 @cache
-def _environment() -> cel.Env:
+def _environment(without: str = "") -> cel.Env:
     def function(name: str, run: Callable[[list[Any]], Any]) -> cel.FunctionDecl:
         overload = cel.Overload(name, return_type=_ANYTHING, parameters=[cel.Type.List(_ANYTHING)], impl=run)
         return cel.FunctionDecl(name, [overload])
 
     return cel.NewEnv(
-        variables={name: kind for name, (kind, _) in _VARIABLES.items()},
+        variables={name: kind for name, (kind, _) in _VARIABLES.items() if name != without},
         extensions=[ext_strings.ExtStrings()],
         functions=[
             function("sum", _sum),
@@ -151,19 +157,38 @@ def parse(source: str) -> cel.Expression:
     return expression
 
 
+@lru_cache(maxsize=1024)
+def reads(source: str, variable: str) -> bool:
+    """Raises Unclear if this is no condition at all. The compiler is asked, so that no spelling hides the variable."""
+    if variable.partition(".")[0] not in source:
+        return False
+    parse(source)
+    try:
+        _environment(without=variable).compile(source)
+    except Exception:
+        return True
+    return False
+
+
 def holds(source: str, facts: Facts) -> bool:
     """Raises Unclear."""
     words = set(re.findall(r"\w+", source))
+    if facts.origin == "agent":
+        words.discard("chat")  # An empty list would say that the agent has read nothing.
     named = {name: read for name, (_, read) in _VARIABLES.items() if name.partition(".")[0] in words}
     return _evaluate(source, {name: read(facts) for name, read in named.items()})
 
 
-def never_holds(source: str) -> bool:
-    """Whether it is false whatever the call."""
+def answer_given(source: str, **known: str) -> bool | None:
+    """Its answer for every call whose variables have these values. None if it depends on more."""
     try:
-        return not _evaluate(source, {})
+        return _evaluate(source, known)
     except Unclear:
-        return False
+        return None
+
+
+def never_holds(source: str) -> bool:
+    return answer_given(source) is False
 
 
 def _evaluate(source: str, data: dict[str, Any]) -> bool:
@@ -190,6 +215,7 @@ def _mistake(error: str) -> str:
 
 _TYPE_WORDS = {"string": "text", "int64": "a whole number", "double": "a decimal number", "null_type": "null"}
 _FAILURES = {
+    'No value with name "chat.': NO_CHAT,
     "Key not found": "something that it looks up is missing",
     "out of range": "a number is too large",
     "Iteration budget": "it takes more than 10,000 steps",

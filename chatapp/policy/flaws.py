@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from django.contrib.auth.models import Group
@@ -12,8 +14,8 @@ from django.utils.translation import ngettext
 
 from chatapp.lib import schemas
 from chatapp.policy import conditions, reading
-from chatapp.policy.conditions import RECENT_STATES, Facts
-from chatapp.policy.models import Rule
+from chatapp.policy.conditions import NO_CHAT, ORIGINS, RECENT_STATES, Facts
+from chatapp.policy.models import NAME_ALLOWS_NOTHING, Rule
 from chatapp.policy.verdicts import covers, covers_tool
 from chatapp.providers.kinds import HOSTED_TOOLS
 from chatapp.servers.models import Server, Tool
@@ -46,6 +48,7 @@ class Surroundings:
             "chat.servers": servers,
             "chat.tools": (full_names, _("No tool of a shared server is called “%(name)s”.")),
             "requester.groups": (self.people, _("No group is called “%(name)s”.")),
+            "origin": (ORIGINS, _("No call has the origin “%(name)s”. It is “chat”, “hand” or “agent”.")),
             # CEL cannot check these, and a slip would only show once the requester has made an earlier call.
             "recent[]": (
                 ("server", "tool", "state", "args"),
@@ -85,11 +88,15 @@ def flaws_in(around: Surroundings, rule: Rule) -> list[str]:
         )
     if rule.when and conditions.never_holds(rule.when):
         found.append(_("The condition never holds."))
+    with suppress(conditions.Unclear):
+        if rule.allows_by_agent_name:
+            found.append(str(NAME_ALLOWS_NOTHING))
     for place, name in [*reading.names(rule.when), *reading.recent_names(rule.when)]:
         if place in around.names:
             existing, words = around.names[place]
             # Names in a condition must match exactly, letter case included.
-            if name not in existing and not name.startswith("my:"):
+            is_personal = name.startswith("my:") and place != "origin"
+            if name not in existing and not is_personal:
                 found.append(words % {"name": name})
     if tools and rule.when:
         found += _condition_flaws(rule, tools)
@@ -112,8 +119,24 @@ def warn_if_all_must_approve(rule: Rule) -> list[str]:
     return [words % {"name": group.name}]
 
 
+def warn_about_agents(rule: Rule) -> list[str]:
+    """These may be just what the author wants, so only the editor mentions them."""
+    found = []
+    if conditions.reads(rule.when, "agent"):
+        found.append(_("An agent's owner chooses its name, and can get past this rule by choosing another."))
+    reads_chat = any(conditions.reads(rule.when, name) for name in ("chat.servers", "chat.tools"))
+    if reads_chat and conditions.answer_given(rule.when, origin="agent") is None:
+        words = _("An agent has no chat. Its calls %(then)s, unless the rest of the condition decides.")
+        found.append(words % {"then": _without_an_answer(rule)})
+    return found
+
+
+def _without_an_answer(rule: Rule) -> str:
+    return _("are not allowed by this rule") if rule.effect == Rule.Effect.ALLOW else _("count as a match")
+
+
 def _condition_flaws(rule: Rule, tools: list[Tool]) -> list[str]:
-    then = _("are not allowed by this rule") if rule.effect == Rule.Effect.ALLOW else _("count as a match")
+    then = _without_an_answer(rule)
     tested = reading.tested_fields(rule.when)
     offered = {name for tool in tools for name in schemas.kinds(tool.input_schema)}
     if unknown := [name for name in reading.fields(rule.when) if name not in offered]:
@@ -165,10 +188,13 @@ def _describe(kind: str, detail: str, names: list[str], then: str) -> str:
 
 
 def _unclear(rule: Rule, tool: Tool, arguments: dict[str, Any]) -> str:
-    try:
-        conditions.holds(rule.when, _facts_of(tool, arguments))
-    except conditions.Unclear as why:
-        return str(why)
+    facts = _facts_of(tool, arguments)
+    for origin in ORIGINS if "origin" in rule.when else [facts.origin]:
+        try:
+            conditions.holds(rule.when, replace(facts, origin=origin))
+        except conditions.Unclear as why:
+            if str(why) != NO_CHAT:
+                return str(why)
     return ""
 
 

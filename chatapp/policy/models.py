@@ -9,10 +9,14 @@ from django.utils.translation import gettext_lazy
 
 from chatapp.accounts.models import User
 from chatapp.policy import conditions
-from chatapp.policy.comparisons import Comparison
+from chatapp.policy.built import BuiltCondition
 from chatapp.servers.models import RemovedServer, Server
 
 DEFAULT_EXPIRY = timedelta(hours=24)
+NAME_ALLOWS_NOTHING = gettext_lazy(
+    "An allow rule cannot test an agent's name, because its owner chose it and can give that name to any program. "
+    "Test origin and requester.name instead."
+)
 
 
 class RuleQuerySet(models.QuerySet["Rule"]):
@@ -88,6 +92,11 @@ class Rule(models.Model):
     def outlives_server(self) -> bool:
         return not self.owner_id and self.effect != self.Effect.ALLOW
 
+    @property
+    def allows_by_agent_name(self) -> bool:
+        """Raises Unclear if its condition is none."""
+        return self.effect == self.Effect.ALLOW and conditions.reads(self.when, "agent")
+
     def holds_at(self, endpoints: frozenset[str]) -> bool:
         """For an admin's restriction, which follows its server's address."""
         if self.server:
@@ -121,11 +130,13 @@ class Rule(models.Model):
         if self.server_id:
             self.removed_server = None
         # A short CEL expression can take any amount of time and memory, while every other writer waits.
-        if self.when and self.owner and not self.owner.is_admin and not Comparison.read(self.when):
+        if self.when and self.owner and not self.owner.is_admin and not BuiltCondition.read(self.when):
             raise ValidationError(
                 {"when": _("A personal rule can compare one argument with one value, such as args.amount > 500.")}
             )
         self.check_condition()
+        if self.allows_by_agent_name:
+            raise ValidationError({"when": NAME_ALLOWS_NOTHING})
         if self.owner and self.reviewers_id:
             raise ValidationError({"reviewers": _("A rule on a personal server can only ask its owner.")})
         if self.effect != self.Effect.ASK and self.require_note:

@@ -17,7 +17,11 @@ _EQUALITY = re.compile(
 )
 _STEP = rf"(?:\.(\w++)(?!\s*\()|\[({_TEXT})\])"
 _FIELD = re.compile(rf"(?<![\w.])(?:args|total){_STEP}|{_TEXT}")
-_NAME = re.compile(rf"({_TEXT})\s+in\s+([a-z.]+)|(?<![\w.])([a-z.]+)\s*[=!]=\s*({_TEXT})|{_TEXT}")
+_NAME = re.compile(
+    rf"({_TEXT})(?:\s+in\s+|\s*[=!]=\s*)([a-z.]++)(?![\w(])"
+    rf"|(?<![\w.])([a-z.]+)(?:\s*[=!]=\s*({_TEXT})|\s+in\s*\[((?:{_TEXT}|[\s,])*+)\])"
+    rf"|{_TEXT}|{_COMMENT}"
+)
 _TESTED = re.compile(rf"\bhas\(\s*(?:args|total)\.(\w+)\s*\)|({_TEXT})\s+in\s+(?:args|total)\b(?![.\[])")
 _MACRO = re.compile(r"\s*\.\s*(filter|map|exists|exists_one|all)\s*(\()\s*(\w+)\s*,")
 _RECENT_USE = re.compile(rf"{_STEP}(?:{_STEP}|\s*[=!]=\s*({_TEXT}))?")
@@ -106,8 +110,11 @@ def counts_earlier_calls(source: str) -> bool:
 
 def names(source: str) -> list[tuple[str, str]]:
     """Each variable that is tested for a written name, with that name."""
-    found = (match for match in _NAME.finditer(source) if match[1] or match[3])
-    return [(match[2] or match[3], _unquote(match[1] or match[4])) for match in found]
+    found = []
+    for match in _NAME.finditer(source):
+        written = re.findall(_TEXT, match[1] or match[4] or match[5] or "")
+        found += [(match[2] or match[3], _unquote(literal)) for literal in written]
+    return list(dict.fromkeys(found))
 
 
 def _unquote(literal: str) -> str:

@@ -6,7 +6,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from chatapp.lib import durations
-from chatapp.policy.comparisons import Comparison
+from chatapp.policy.built import BuiltCondition
 from chatapp.policy.models import Rule
 
 
@@ -23,7 +23,7 @@ def sentence(rule: Rule) -> str:
     else:
         words = _("%(calls)s on %(server)s never runs.") % parts
     if rule.when:
-        condition = Comparison.read(rule.when) or _("its condition holds")
+        condition = BuiltCondition.read(rule.when) or _("its condition holds")
         words = _("when %(condition)s, %(sentence)s") % {"condition": condition, "sentence": words}
     return str(capfirst(words))
 

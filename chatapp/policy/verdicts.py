@@ -40,6 +40,9 @@ def _matches(rule: Rule, facts: Facts) -> tuple[bool, str]:
     if not covers(rule, facts):
         return False, ""
     try:
+        # No such rule can be saved. One that reached the database another way must not allow either.
+        if rule.allows_by_agent_name:
+            raise conditions.Unclear("an allow rule cannot test the name of an agent")
         return not rule.when or conditions.holds(rule.when, facts), ""
     except conditions.Unclear as why:
         # A restriction that cannot be checked applies, and an allowance does not.

@@ -81,6 +81,7 @@ def save_server(
         allowed_tools=digest(server.allowed_tools),
         repeatable_tools=digest(server.repeatable_tools),
         masked_fields=digest(server.masked_fields),
+        agents=server.agents,
     )
     jobs.enqueue("review_open_calls")
     _show_in_composers(server)
@@ -98,6 +99,8 @@ def _inherit(server: Server, removed: RemovedServer, chosen: Collection[str]) ->
     """Add its restrictions to those of a server that is about to be saved, except in the fields that were `chosen`."""
     server.former_endpoints = sorted({*server.former_endpoints, *removed.endpoints})
     server.is_stopped = server.is_stopped or removed.is_stopped
+    if "agents" not in chosen:
+        server.agents = server.agents and removed.agents
     if "masked_fields" not in chosen:
         server.masked_fields = list(dict.fromkeys([*server.masked_fields, *removed.masked_fields]))
     if "allowed_tools" not in chosen and removed.allowed_tools is not None:
@@ -136,6 +139,7 @@ def delete_server(server: Server, actor: User) -> None:
             masked_fields=server.masked_fields,
             allowed_tools=server.allowed_tools,
             group_ids=sorted(server.groups.values_list("pk", flat=True)),
+            agents=server.agents,
             is_stopped=server.is_stopped,
         )
         server.rules.exclude(effect="allow").update(server=None, removed_server=removed)

@@ -6,6 +6,7 @@ from django.contrib.auth.models import Group
 
 from chatapp.accounts.models import User
 from tests.fakes.provider import Say, Tool, Use
+from tests.gateway.agents import call_as, new_agent
 from tests.people import LARGE, READS, SMALL, lookup, refund, refund_of, states
 
 SPLIT = {**LARGE, "name": "Over 500 a day", "when": "total.amount > 500", "approvals": 1}
@@ -142,3 +143,45 @@ def test_the_card_says_when_too_few_people_may_approve(make_team):
     team = make_team(rules=[LARGE])
     team.provider.script(Use(refund))
     assert "Finance has too few people who may approve it" in team.finance.ask()["calls"][0]["note"]
+
+
+def by_hand(team, tool, **arguments):
+    [store] = team.support.get("servers")["items"]
+    call = team.support.post(f"servers/{store['id']}/calls", tool=tool, arguments=arguments).json()
+    team.settle()
+    return team.support.get(f"calls/{call['id']}")
+
+
+def test_rules_tell_the_origins_and_the_agents_apart(make_team):
+    typed = {"name": "Not by hand", "when": 'origin == "hand"', "effect": "deny"}
+    named = {"name": "Not the script", "when": 'agent == "Script"', "effect": "deny"}
+    team = make_team("direct", rules=[{**READS, "when": 'origin == "agent"'}, typed, named])
+    assert team.propose(lookup)[1]["state"] == "pending"
+    assert by_hand(team, "get_order", order_id=2)["state"] == "blocked"
+    assert call_as(team, new_agent(name="Script"), "get_order", order_id=3).state == "blocked"
+    assert call_as(team, new_agent(), "get_order", order_id=4).state == "succeeded"
+    assert team.ledger.calls == [("get_order", {"order_id": 4})]
+
+
+def test_a_rule_about_the_chat_holds_an_agents_call_and_says_why_unless_it_is_for_chats(make_team):
+    rule = {**LARGE, "name": "After the web", "tool": "get_order", "when": '"web_search" in chat.tools'}
+    team, agent = make_team("direct", rules=[READS, rule]), new_agent()
+    held = call_as(team, agent, "get_order", order_id=1)
+    assert (held.state, team.ledger.calls) == ("pending", [])
+    page = team.browser("finance-1").get(held.get_absolute_url()).text
+    assert "could not be checked: an agent has no chat here, and Sayso cannot know what it has read." in page
+
+    team.declare(rules=[{**rule, "when": f'origin == "chat" && {rule["when"]}'}])
+    assert call_as(team, agent, "get_order", order_id=2).state == "succeeded"
+    assert team.ledger.calls == [("get_order", {"order_id": 2})]
+
+
+def test_totals_count_a_persons_calls_of_every_origin(make_team):
+    team = make_team("direct", rules=[SMALL, SPLIT])
+    team.propose(refund_of(150), Say("Done."))
+    by_hand(team, "refund_order", order_id=2, amount=150)
+    call_as(team, new_agent(), "refund_order", order_id=3, amount=150)
+    call_as(team, new_agent("outsider"), "refund_order", order_id=4, amount=400)
+    assert call_as(team, new_agent(name="Another"), "refund_order", order_id=5, amount=60).state == "pending"
+    assert team.propose(refund_of(60))[1]["state"] == "pending"
+    assert [arguments["amount"] for _, arguments in team.ledger.calls] == [150, 150, 150, 400]

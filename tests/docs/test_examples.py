@@ -41,6 +41,7 @@ CONDITIONS = {
         {"arguments": {**PART, "order_id": 2}, "recent": lambda: EARLIER},
     ),
     "Ask once a chat has read from the web": ({"hosted_tools": lambda: ["web_search"]}, {}),
+    "The same, leaving agents out": ({"hosted_tools": lambda: ["web_search"]}, {"origin": "agent"}),
     "Hold mail that leaves the company": (
         {"arguments": {"to": "team@example.com, team@example.org"}},
         {"arguments": {"to": "Team@Example.com"}},

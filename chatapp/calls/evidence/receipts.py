@@ -63,6 +63,8 @@ def _content(history: integrity.History) -> dict[str, Any]:
         "server": call.server_label,
         "mode": "hosted" if call.hosted else "direct",
         "by_hand": call.by_hand,
+        "origin": call.origin,
+        "agent": {"id": call.agent_id, "name": call.agent_name} if call.agent_id else None,
         "tool": call.tool,
         "definition_sha256": call.definition or None,
         "revision": call.revision,

@@ -37,6 +37,8 @@ def versions_of(call: Call, at: datetime | None = None) -> list[Facts]:
         used=cache(partial(_used, call)),
         hosted_tools=cache(lambda: caller_of(call.run).provider_tools_before(call)),
         recent=lambda: [whole for whole, _ in earlier()],
+        origin=call.origin,
+        agent=call.agent_name,
     )
     given = [facts, replace(facts, arguments=call.proposed)] if call.is_edited else [facts]
     tool = call.find_tool()

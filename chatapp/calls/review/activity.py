@@ -31,8 +31,9 @@ MOST_TO_MASK = 5_000
 COLUMNS = (
     *("id", "created_at", "requester", "server", "tool", "mode", "arguments", "proposed_arguments", "revision"),
     *("state", "note", "reason", "rules", "grant", "unasked", "approved_by", "denied_by", "decisions", "attempts"),
-    *("approved_at", "started_at", "finished_at"),
+    *("approved_at", "started_at", "finished_at", "origin", "agent"),
 )
+_ORIGINS = {"chat": Q(by_hand=False, agent_id=None), "hand": Q(by_hand=True), "agent": Q(agent_id__isnull=False)}
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,8 @@ class Filters:
     server: str = ""
     tool: str = ""
     requester: str = ""
+    origin: str = ""
+    agent: str = ""
     decided_by: str = ""
     since: date | None = None  # both days are included, in the browser's zone or else UTC
     until: date | None = None
@@ -64,6 +67,10 @@ def find(user: User, filters: Filters, first: int | None = None) -> CallQuerySet
     for field, given in {"server_label": filters.server, "requester_name": filters.requester}.items():
         if name := _typed(given):
             calls = calls.named(field, name)
+    if filters.origin:
+        calls = calls.filter(_ORIGINS[filters.origin])
+    if name := _typed(filters.agent):
+        calls = calls.filter(_ORIGINS["agent"], agent_name__iexact=name)
     if name := _typed(filters.tool):
         calls = _of_tool(calls, name)
     if name := _typed(filters.decided_by):
@@ -118,7 +125,8 @@ def _decided_by(name: str) -> Q:
 def _matches(word: Word) -> tuple[Q, Q]:
     """The calls that have this word where nothing is ever masked, and those that have it where something may be."""
     votes = Decision.objects.filter(call=OuterRef("pk"))
-    named = word.in_fields("tool", "tool_title", "server_label", "requester_name", "basis__rules__0__name")
+    named = word.in_fields("tool", "tool_title", "server_label", "requester_name", "agent_name")
+    named |= word.in_fields("basis__rules__0__name")
     named |= Q(Exists(votes.filter(word.in_fields("username"))))
     said = word.in_fields("arguments_json", "note", "reason") | Q(Exists(votes.filter(word.in_fields("reason"))))
     if pk := _as_id(word.spellings[0].text):
@@ -230,4 +238,6 @@ def as_row(seen: Shown) -> dict[str, Any]:
         "decisions": [{"by": vote.username, **vote.facts} for vote in votes],
         "attempts": call.attempts,
         **{name: moment and stamp(moment) for name, moment in times.items()},
+        "origin": call.origin,
+        "agent": call.agent_name or None,
     }

@@ -12,7 +12,10 @@ MOST_SOUGHT = 16
 _SOURCES = {
     "conversations_call": (
         "id",
-        ("tool", "tool_title", "server_label", "requester_name", "arguments_json", "note", "reason", "basis"),
+        (
+            *("tool", "tool_title", "server_label", "requester_name", "agent_name"),
+            *("arguments_json", "note", "reason", "basis"),
+        ),
     ),
     "approvals_decision": ("call_id", ("username", "reason")),
 }

@@ -92,6 +92,7 @@ class RemovedServer(models.Model):
     allowed_tools = models.JSONField(null=True)
     # Plain ids, so that a server whose groups were deleted since is not taken for one that was offered to everyone.
     group_ids = models.JSONField(default=list)
+    agents = models.BooleanField(default=True)
     is_stopped = models.BooleanField(default=False)
 
     class Meta:

@@ -225,7 +225,7 @@ class Server(models.Model):
     @property
     def is_offered_to_agents(self) -> bool:
         """Adding a shared server's address as one's own does not get round the admins' word."""
-        return all(server.agents for server in (self, *self.governors()) if isinstance(server, Server))
+        return all(server.agents for server in (self, *self.governors()))
 
     def may_repeat(self, tool: str) -> bool:
         return all(tool in server.repeatable_tools for server in (self, *self.shared_twins()))

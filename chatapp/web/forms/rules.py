@@ -10,8 +10,9 @@ from django.utils.translation import gettext_lazy
 
 from chatapp.accounts.models import User
 from chatapp.lib import numbers, schemas
+from chatapp.policy.built import BuiltCondition
 from chatapp.policy.comparisons import NUMBER_TESTS, TESTS, TEXT_TESTS, Comparison
-from chatapp.policy.models import Rule
+from chatapp.policy.models import NAME_ALLOWS_NOTHING, Rule
 from chatapp.policy.sentences import sentence
 from chatapp.policy.verdicts import covers_tool
 from chatapp.servers.models import RemovedServer, Server, Tool
@@ -21,6 +22,13 @@ _APPLIES = [
     ("", gettext_lazy("To every call")),
     ("comparison", gettext_lazy("When an argument…")),
     ("cel", gettext_lazy("When a CEL condition holds")),
+]
+_ORIGINS = [
+    ("", gettext_lazy("Anywhere")),
+    ("chat", gettext_lazy("A chat")),
+    ("hand", gettext_lazy("A person, by hand")),
+    ("agent", gettext_lazy("An agent")),
+    ("no_agent", gettext_lazy("Anywhere but an agent")),
 ]
 _TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
 _KIND_WORDS = {
@@ -62,6 +70,13 @@ class RuleForm(forms.ModelForm[Rule]):
         required=False,
         help_text=gettext_lazy("A call without it then does not match this rule."),
     )
+    origin = forms.ChoiceField(label=gettext_lazy("For calls from"), required=False, choices=_ORIGINS)
+    agent = forms.CharField(
+        label=gettext_lazy("Agent"),
+        required=False,
+        max_length=60,
+        help_text=gettext_lazy("Its exact name, for a rule that asks or denies. Leave it empty for every agent."),
+    )
     expires = DurationField(
         label=gettext_lazy("Expires after"),
         required=True,
@@ -72,7 +87,7 @@ class RuleForm(forms.ModelForm[Rule]):
         model = Rule
         fields = [
             *("name", "server", "tool"),
-            *("applies", "argument", "test", "value", "any_case", "if_given", "summed", "when"),
+            *("applies", "argument", "test", "value", "any_case", "if_given", "summed", "origin", "agent", "when"),
             *("effect", "reviewers", "approvals", "self_approval", "require_note", "expires"),
         ]
         field_classes = {"server": _ServerField}
@@ -92,8 +107,9 @@ class RuleForm(forms.ModelForm[Rule]):
                 "A tool's name. * stands for any text, so get_* covers every tool that starts with get_."
             ),
             "when": gettext_lazy(
-                "It can use args, tool, server, requester.name, requester.groups, chat.servers, chat.tools, and "
-                "for the last 24 hours total, count and recent. Text is compared with its letter case. "
+                "It can use args, tool, server, requester.name, requester.groups, origin, agent, chat.servers, "
+                "chat.tools, and for the last 24 hours total, count and recent. The origin is chat, hand or agent. "
+                "An allow rule cannot use agent, which is the agent's name. Text is compared with its letter case. "
                 "To test an argument only if it is given, begin with has(args.name) &&."
             ),
         }
@@ -140,18 +156,24 @@ class RuleForm(forms.ModelForm[Rule]):
         self.kinds = {name: kind for tool in matching for name, kind in schemas.kinds(tool.input_schema).items()}
 
     def _show_condition(self, may_use_cel: bool) -> None:
-        simple = Comparison.read(self.instance.when)
-        if simple and (self._reads_back(simple) or not may_use_cel):
-            typed = {"argument": simple.field, "test": simple.test, "value": _spell(simple.value)}
-            self.initial.update(typed, applies="comparison", summed=simple.summed)
-            self.initial.update(if_given=simple.if_given, any_case=simple.any_case)
-        elif self.instance.when:
+        built = BuiltCondition.read(self.instance.when)
+        if built and (self._reads_back(built) or not may_use_cel):
+            self.initial.update(origin=built.origin, agent=built.agent)
+            if simple := built.comparison:
+                typed = {"argument": simple.field, "test": simple.test, "value": _spell(simple.value)}
+                self.initial.update(typed, applies="comparison", summed=simple.summed)
+                self.initial.update(if_given=simple.if_given, any_case=simple.any_case)
+        else:
             self.initial["applies"] = "cel"
         names = [name for name, kind in self.kinds.items() if kind not in ("array", "object")]
         names = list(dict.fromkeys(filter(None, [*names, self["argument"].value()])))
         self.fields["argument"].widget.choices = [("", _("Choose…")), *((name, name) for name in names)]
 
-    def _reads_back(self, simple: Comparison) -> bool:
+    def _reads_back(self, built: BuiltCondition) -> bool:
+        if built.agent != " ".join(built.agent.split()):
+            return False
+        if not (simple := built.comparison):
+            return True
         try:
             value = self._read_value(simple.field, simple.test, _spell(simple.value).strip())
         except ValidationError:
@@ -190,9 +212,9 @@ class RuleForm(forms.ModelForm[Rule]):
         if "version_seen" in self.data:  # Only the page sends this. Any other sender meant all that it sent.
             self._drop_what_is_hidden(data)
         if data.get("applies") == "comparison":
-            data["when"] = self._comparison(data)
+            data["when"] = self._build(data, self._comparison(data))
         elif self.data.get("applies") == "":
-            data["when"] = ""
+            data["when"] = self._build(data, None)
         elif data.get("applies") and not data.get("when"):
             self.add_error("when", _("Enter a condition, or apply the rule to every call."))
         return data
@@ -208,24 +230,32 @@ class RuleForm(forms.ModelForm[Rule]):
             self.errors.pop(name, None)
             data[name] = value
 
-    def _comparison(self, data: dict[str, Any]) -> str:
+    def _build(self, data: dict[str, Any], comparison: Comparison | None) -> str:
+        origin = data.get("origin", "")
+        agent = data.get("agent", "") if origin == "agent" else ""
+        if agent and data.get("effect") == Rule.Effect.ALLOW:
+            self.add_error("agent", NAME_ALLOWS_NOTHING)
+            return ""
+        return BuiltCondition(origin, agent, comparison).source
+
+    def _comparison(self, data: dict[str, Any]) -> Comparison | None:
         name, test = data.get("argument"), data.get("test")
         if not name or not test:
             self.add_error("test" if name else "argument", _("Choose one."))
-            return ""
+            return None
         try:
             value = self._read_value(name, test, data.get("value", ""))
         except ValidationError as error:
             self.add_error("value", error)
-            return ""
+            return None
         if data.get("summed") and isinstance(value, str | bool):
             self.add_error("summed", _("Only a number can be added up."))
         any_case = data.get("any_case", False) and isinstance(value, str)
-        return Comparison(name, test, value, data.get("summed", False), data.get("if_given", False), any_case).source
+        return Comparison(name, test, value, data.get("summed", False), data.get("if_given", False), any_case)
 
 
 def _spell_out(rule: Rule) -> str:
-    if rule.when and not Comparison.read(rule.when):
+    if rule.when and not BuiltCondition.read(rule.when):
         return _("%(sentence)s Its condition is “%(when)s”.") % {"sentence": sentence(rule), "when": rule.when}
     return sentence(rule)
 

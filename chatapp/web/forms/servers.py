@@ -69,6 +69,7 @@ class ServerForm(SecretsForm):
             "headers",
             "forget",
             "mode",
+            "agents",
             "oauth_client_id",
             "oauth_client_secret",
             "oauth_scopes",
@@ -82,12 +83,17 @@ class ServerForm(SecretsForm):
             "url": gettext_lazy("URL"),
             "description": gettext_lazy("Description"),
             "mode": gettext_lazy("Mode"),
+            "agents": gettext_lazy("Offered to agents"),
             "oauth_client_id": gettext_lazy("OAuth client ID"),
             "oauth_scopes": gettext_lazy("OAuth scopes"),
         }
         help_texts = {
             "label": gettext_lazy("A short name, such as docs. Cards and rules show it."),
             "description": gettext_lazy("Optional. A provider that hosts the server passes this to the model."),
+            "agents": gettext_lazy(
+                "Clear it to keep this server from agents, and to withdraw their waiting calls. Chats and calls by "
+                "hand still use it."
+            ),
             "per_user": gettext_lazy("Each person then uses OAuth or a token of their own, and the server has none."),
             "oauth_client_id": gettext_lazy("Only if the server's sign-in service does not let Sayso register itself."),
             "oauth_scopes": gettext_lazy("Leave them empty for those that the server asks for."),

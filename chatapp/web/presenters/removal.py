@@ -25,6 +25,8 @@ def consequences(server: Server) -> list[str]:
             said.append(_("If you add it again, %(names)s will not be masked.") % {"names": masked})
         if server.allowed_tools is not None:
             said.append(_("If you add it again, all of its tools will be on."))
+        if not server.agents:
+            said.append(_("If you add it again, it will be offered to agents."))
         return said
     if staying := [rule.name for rule in rules if rule.outlives_server]:
         words = ngettext(
@@ -35,6 +37,8 @@ def consequences(server: Server) -> list[str]:
         said.append(words % {"names": _quoted(staying)})
     if masked:
         said.append(_("Masking stays at this address, for %(names)s.") % {"names": masked})
+    if not server.agents:
+        said.append(_("This address stays closed to agents."))
     if server.is_stopped:
         said.append(_("The kill switch stays on for this address."))
     if server.allowed_tools is not None:

@@ -30,6 +30,12 @@ from chatapp.web.presenters.cards import STATE_WORDS, Card
 from chatapp.web.requests import Request, cleaned, require_admin, showing_refusals
 
 _STATES = [("", gettext_lazy("Any")), *STATE_WORDS.items()]
+_ORIGINS = [
+    ("", gettext_lazy("Any")),
+    ("chat", gettext_lazy("A chat")),
+    ("hand", gettext_lazy("By hand")),
+    ("agent", gettext_lazy("An agent")),
+]
 VERIFIED_ON_SIGHT = 10_000
 _STEPS = {
     "call.proposed": gettext_lazy("The model asked for it"),
@@ -91,6 +97,8 @@ class Row:
             return _("Approval given") if facts.get("approve") else _("Denial given")
         if action == "call.proposed" and facts.get("by_hand"):
             return _("Asked for by hand")
+        if action == "call.proposed" and facts.get("agent"):
+            return _("An agent asked for it")
         return str(_STEPS.get(action) or action.removeprefix("call.").capitalize())
 
 
@@ -110,6 +118,8 @@ class FilterForm(forms.Form):
     server = forms.CharField(label=gettext_lazy("Server"), required=False, max_length=200)
     tool = forms.CharField(label=gettext_lazy("Tool"), required=False, max_length=200)
     requester = forms.CharField(label=gettext_lazy("Asked by"), required=False, max_length=200)
+    origin = forms.ChoiceField(label=gettext_lazy("Origin"), required=False, choices=_ORIGINS)
+    agent = forms.CharField(label=gettext_lazy("Agent"), required=False, max_length=200)
     decided_by = forms.CharField(label=gettext_lazy("Decided by"), required=False, max_length=200)
     since = _day(gettext_lazy("From"))
     until = _day(gettext_lazy("To"))

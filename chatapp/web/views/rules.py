@@ -9,7 +9,7 @@ from django.views.decorators.http import require_POST, require_safe
 from chatapp.calls.gate import grants
 from chatapp.calls.review.backtest import try_on_past_calls
 from chatapp.policy import actions
-from chatapp.policy.flaws import Surroundings, flaws, flaws_in, warn_if_all_must_approve
+from chatapp.policy.flaws import Surroundings, flaws, flaws_in, warn_about_agents, warn_if_all_must_approve
 from chatapp.policy.models import Rule
 from chatapp.servers.listings import refresh_tools
 from chatapp.servers.models import Controls, Server
@@ -86,7 +86,7 @@ def preview(request: Request, pk: int | None = None) -> HttpResponse:
     form = RuleForm(request.user, typed, instance=rule)
     context: dict[str, object] = {"form": form, "rule": rule}
     if not form.errors:
-        context["flaws"] = flaws(rule) + warn_if_all_must_approve(rule)
+        context["flaws"] = flaws(rule) + warn_if_all_must_approve(rule) + warn_about_agents(rule)
     if not form.errors and "try" in request.POST:
         past, masker = try_on_past_calls(rule), Controls.current().masker
         context |= {"past": past, "hits": [(hit, summarize(masker.data(hit.call.arguments))) for hit in past.shown]}

@@ -12,6 +12,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from chatapp.calls.by_hand import latest_by_hand, run_by_hand
 from chatapp.lib.errors import Conflict
+from chatapp.lib.origin import origin_of
 from chatapp.policy.actions import delete_server
 from chatapp.policy.overview import Overview, tools_shown_to
 from chatapp.providers.models import Provider
@@ -46,7 +47,9 @@ def index(request: Request) -> HttpResponse:
     if request.user.is_admin:
         context["of_others"] = servers.exclude(pk__in=usable)
         removed = RemovedServer.objects.annotate(rule_count=Count("rules")).order_by("label", "id")
-        context["removed"] = [each for each in removed if each.rule_count or each.masked_fields or each.is_stopped]
+        context["removed"] = [
+            each for each in removed if each.rule_count or each.masked_fields or each.is_stopped or not each.agents
+        ]
     return render(request, "servers/index.html", context)
 
 
@@ -68,6 +71,7 @@ def show(request: Request, pk: int) -> HttpResponse:
         "cautions": cautions(server.url) if is_owner else [],
         "held": [(tool, changes(tool)) for tool in server.held_tools] if is_owner else [],
         "ways": list(ways_to(server, Provider.objects.all()).items()),
+        "gateway_url": f"{origin_of(request)}/mcp/{server.label}",
         "overview": Overview.of(server, tools_shown_to(request.user, server)),
         "by_hand": Card.for_calls(latest_by_hand(request.user, server), request.user),
     }
