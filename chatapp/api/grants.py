@@ -7,6 +7,7 @@ from ninja import Field, Query, Router
 
 from chatapp.api.requests import ApiRequest, Page, Schema, Window, page
 from chatapp.calls.gate import grants
+from chatapp.calls.models import Grant
 
 router = Router()
 
@@ -16,14 +17,17 @@ class GrantOut(Schema):
     server: str = Field(validation_alias="tool.server.label")
     tool: str = Field(validation_alias="tool.name")
     conversation: UUID | None = Field(validation_alias="chat_id")
+    agent: str | None = Field(None, validation_alias="agent.name")
+    requester: str = Field(validation_alias="requester.username")
+    given_by: str = Field(validation_alias="user.username")
     created_at: datetime
 
 
 @router.get("grants", response=Page[GrantOut], summary="List what you approved in advance")
 def index(request: ApiRequest, window: Query[Window]) -> Any:
-    return page(request.auth.grants.select_related("tool__server"), window)
+    return page(Grant.objects.managed_by(request.auth), window)
 
 
 @router.delete("grants/{int:pk}", response={204: None}, summary="Revoke a grant")
 def revoke(request: ApiRequest, pk: int) -> None:
-    grants.revoke(get_object_or_404(request.auth.grants, pk=pk))
+    grants.revoke(get_object_or_404(Grant.objects.managed_by(request.auth), pk=pk), request.auth)

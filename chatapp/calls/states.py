@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from chatapp import jobs, live
 from chatapp.accounts.models import User
+from chatapp.accounts.owners import acts_for
 from chatapp.audit.actions import record
 from chatapp.calls.models import Call, Requirement, Run
 from chatapp.calls.runs import caller_of
@@ -110,7 +111,7 @@ def move(call: Call, state: str, actor: User | None = None, **fields: Any) -> bo
     if state == State.UNKNOWN:
         lock_twins([call])
     fields = {"state": state, "finished_at": None if state in Call.OPEN else timezone.now(), **fields}
-    fields["moved_by_requester"] = actor is not None and actor.pk == call.requester_id
+    fields["moved_by_requester"] = actor is not None and acts_for(actor, call.requester)
     if state in Call.UNSENT and call.state in Call.UNSENT:
         fields["approved_at"] = timezone.now() if state == State.APPROVED else None
     if call.state != State.RUNNING:  # a claim that is taken back may have just been postponed
@@ -184,6 +185,8 @@ def repeat(call: Call, deadline: datetime) -> bool:
 
 def show_progress(call: Call, progress: dict[str, Any]) -> None:
     if Call.objects.filter(pk=call.pk, state=State.RUNNING).update(progress=progress):
+        if call.owners_id:
+            live.publish(topics.group(call.owners_id), "calls")
         caller_of(call.run).redraw()
 
 
@@ -199,7 +202,9 @@ def _record_state(call: Call, actor: User | None) -> None:
 @Prepared
 def _unsent_twins(pk: UUID, fingerprint: str) -> QuerySet[Call, Any]:
     twins = Call.objects.filter(fingerprint=fingerprint, state__in=Call.UNSENT).exclude(pk=pk)
-    return twins.order_by().values_list("requester", "requirements__group", "run")[:MOST_TWINS_TOLD]
+    return twins.order_by().values_list("requester", "requester__owners", "requirements__group", "run")[
+        :MOST_TWINS_TOLD
+    ]
 
 
 def announce_twins(call: Call) -> None:
@@ -207,18 +212,19 @@ def announce_twins(call: Call) -> None:
     twins = _unsent_twins(call.pk, call.fingerprint)
     if not twins:
         return
-    requesters, groups, runs = map(set, zip(*twins, strict=True))
-    for topic in [*map(topics.user, requesters), *map(topics.group, groups - {None})]:
+    requesters, owners, groups, runs = map(set, zip(*twins, strict=True))
+    for topic in [*map(topics.user, requesters), *map(topics.group, (owners | groups) - {None})]:
         live.publish(topic, "calls")
     for run in Run.objects.filter(pk__in=runs):
         caller_of(run).redraw()
 
 
-def announce(call: Call) -> None:
-    """Tell the pages of its requester and reviewers. If it ever needed a person, there may be notices to send."""
+def announce(call: Call, *, needs_sign_in: bool = False) -> None:
+    """Tell the pages of its requester, owners and reviewers. If it ever needed a person, there may be notices."""
     groups = [need.group_id for need in call.stored_requirements]
-    for topic in {topics.user(call.requester_id), *map(topics.group, filter(None, groups))}:
+    for topic in {topics.user(call.requester_id), *map(topics.group, filter(None, [*groups, call.owners_id]))}:
         live.publish(topic, "calls")
-    if (groups or call.state == State.UNKNOWN or call.settled) and locks.is_first("news", call.pk):
+    is_asking = (needs_sign_in or call.state == State.NEEDS_INPUT) and call.is_unattended
+    if (groups or is_asking or call.state == State.UNKNOWN or call.settled) and locks.is_first("news", call.pk):
         raise_events(NoticeEvent.About.CALL, [call.pk])
     caller_of(call.run).redraw()

@@ -32,6 +32,8 @@ def await_sign_in(run: Run, server: Server) -> bool:
     wait, is_new = run.unavailable.get_or_create(server=server, defaults={"is_waiting": True})
     if is_new:
         record("turn.awaits_sign_in", run, server=server.pk)
+        for call in run.calls.filter(server=server, state__in=Call.OPEN):
+            states.announce(call, needs_sign_in=True)
         _tell(run)
     return wait.is_waiting
 

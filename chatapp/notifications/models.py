@@ -113,6 +113,8 @@ class Notice(models.Model):
     class Event(models.TextChoices):
         WAITING = "call.waiting", gettext_lazy("Waiting")
         EXPIRING = "call.expiring", gettext_lazy("Reminder")
+        QUESTION = "call.question", gettext_lazy("Server's question")
+        SIGN_IN = "call.sign_in", gettext_lazy("Sign-in")
         UNKNOWN = "call.unknown", gettext_lazy("Unknown outcome")
         FINISHED = "call.finished", gettext_lazy("Result")
         HELD = "tool.held", gettext_lazy("Held tool")

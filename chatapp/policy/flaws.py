@@ -36,7 +36,7 @@ class Surroundings:
             wanted |= Q(owner=None)
         self._servers = {server.pk: server for server in Server.objects.filter(wanted).prefetch_related("tools")}
         self.unconditional = [other for other in others if not other.when]
-        groups = Group.objects.annotate(people=Count("user", filter=Q(user__is_active=True)))
+        groups = Group.objects.annotate(people=Count("user", filter=Q(user__is_active=True, user__is_service=False)))
         self.people = dict(groups.values_list("name", "people"))
         labels = set(Server.objects.shared().values_list("label", flat=True))
         shared_tools = Tool.objects.filter(server__owner=None).values_list("server__label", "name")
@@ -113,7 +113,11 @@ def flaws_in(around: Surroundings, rule: Rule) -> list[str]:
 def warn_if_all_must_approve(rule: Rule) -> list[str]:
     """Not a flaw if the reviewers never ask for such calls themselves, so only the editor mentions it."""
     group = rule.reviewers
-    if not group or rule.self_approval or group.user_set.filter(is_active=True).count() != rule.approvals:
+    if (
+        not group
+        or rule.self_approval
+        or group.user_set.filter(is_active=True, is_service=False).count() != rule.approvals
+    ):
         return []
     words = _("This needs everyone in %(name)s, so a call that one of them asks for cannot be approved.")
     return [words % {"name": group.name}]

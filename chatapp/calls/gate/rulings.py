@@ -11,6 +11,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from chatapp.accounts.models import User
+from chatapp.accounts.owners import speakers_of
 from chatapp.calls.gate import grants, twins, votes
 from chatapp.calls.gate.facts import find_undeclared, versions_of
 from chatapp.calls.models import Call, Requirement
@@ -78,9 +79,11 @@ def _why_withdrawn(call: Call, caller: Caller) -> str:
 
 def _why_blocked(call: Call, caller: Caller) -> str:
     """What no approval can overcome."""
-    assert call.server
+    assert call.server and call.requester
     if not call.server.allows(call.tool):
         return "This tool is switched off."
+    if call.server.per_user and call.requester.is_service:
+        return "Each person signs in to this server for themselves, which a service account cannot do."
     if reason := caller.why_blocked(call):
         return reason
     tool = call.find_tool()
@@ -144,13 +147,11 @@ def _apply_verdict(call: Call, verdict: Verdict, caller: Caller) -> Ruling:
     elif not verdict.doubts and _may_rest_on_a_grant(call, required) and (grant := grants.standing_in(call, required)):
         for requirement in required:
             requirement.received |= grant.covers(requirement)
-        ruling.note, ruling.basis["grant"] = f"{call.requester_name} approved it in advance, {grant.scope}.", grant.pk
+        ruling.note, ruling.basis["grant"] = f"{grant.user.username} approved it in advance, {grant.scope}.", grant.pk
     if all(requirement.is_met for requirement in required):
         ruling.state = State.APPROVED
-    elif short := next(filter(_is_short_of_people, required), None):
-        ruling.note = (
-            f"{ruling.note} {short.group_name} has too few people who may approve it; an admin can add more.".strip()
-        )
+    elif shortage := next(filter(None, map(_why_short_of_people, required)), ""):
+        ruling.note = f"{ruling.note} {shortage}".strip()
     return ruling
 
 
@@ -187,16 +188,24 @@ def _may_rest_on_a_grant(call: Call, required: list[Requirement]) -> bool:
     return "grant" in call.basis and (call.state != State.PENDING or any(each.group_name for each in required))
 
 
-def _is_short_of_people(requirement: Requirement) -> bool:
-    if not requirement.group:
-        return False
-    but = 0 if requirement.self_approval else requirement.call.requester_id or 0
-    return sum(_count_members(requirement.group, but)) < requirement.approvals
+def _why_short_of_people(requirement: Requirement) -> str:
+    requester = requirement.call.requester
+    assert requester
+    if requirement.group:
+        but = 0 if requirement.self_approval else requester.pk
+        if sum(_count_members(requirement.group, but)) < requirement.approvals:
+            return f"{requirement.group_name} has too few people who may approve it; an admin can add more."
+    elif not requirement.group_name and requester.is_service and not speakers_of(requester.pk).exists():
+        if requester.owners:
+            return f"Nobody can approve it: {requester.owners}, which owns {requester}, has no active people."
+        return f"Nobody can approve it: the group that owned {requester} was deleted. An admin can name another."
+    return ""
 
 
 @Prepared
 def _count_members(group: Group, but: int) -> QuerySet[User, int]:
-    members = User.objects.filter(groups=group, is_active=True).exclude(pk=but)
+    """Without those who speak for the account `but`."""
+    members = User.objects.active_people().filter(groups=group).exclude(pk__in=speakers_of(but))
     return members.values("is_active").annotate(count=Count("pk")).values_list("count", flat=True)
 
 

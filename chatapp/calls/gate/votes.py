@@ -8,6 +8,7 @@ from datetime import datetime
 from django.db.models import QuerySet
 
 from chatapp.accounts.models import User
+from chatapp.accounts.owners import speaks_for
 from chatapp.calls.models import Call, Decision, Requirement
 from chatapp.lib.prepared import Prepared
 
@@ -80,12 +81,14 @@ def _unbroken_memberships(vote: Decision) -> set[int]:
 
 def _why_not(vote: Decision, need: Requirement, groups: set[int]) -> str:
     """The voter must have been eligible when they voted, and at every moment since."""
-    if not vote.user or was_shut_out(vote.user, since=vote.created_at):
+    if not vote.user or vote.user.is_service or was_shut_out(vote.user, since=vote.created_at):
         return Discount.SHUT_OUT
     if not need.group_name:
         if not vote.as_requester:
             return Discount.NOT_ASKED
-    elif vote.as_requester and not need.self_approval:
+        if vote.user_id != need.call.requester_id and need.call.owners_id not in groups:
+            return Discount.LEFT_GROUP
+    elif not need.self_approval and _has_spoken_for_requester(vote, need.call):
         return Discount.OWN_CALL
     elif need.group_id not in vote.group_ids:
         return Discount.NOT_ASKED
@@ -96,6 +99,12 @@ def _why_not(vote: Decision, need: Requirement, groups: set[int]) -> str:
     if need.require_note and not vote.reason:
         return Discount.NO_NOTE
     return ""
+
+
+def _has_spoken_for_requester(vote: Decision, call: Call) -> bool:
+    """When they voted, when it was last counted, or now. A service account's owners can change in between."""
+    assert vote.user
+    return vote.as_requester or vote.discount == Discount.OWN_CALL or speaks_for(vote.user, call.requester)
 
 
 def was_shut_out(user: User, since: datetime) -> bool:

@@ -146,6 +146,16 @@ class Call(models.Model):
         return Run.Kind.HAND.value if self.by_hand else Run.Kind.CHAT.value
 
     @property
+    def owners_id(self) -> int | None:
+        """The group that speaks for its requester, if that is a service account."""
+        return self.requester.owners_id if self.requester else None
+
+    @property
+    def is_unattended(self) -> bool:
+        """A program made it, so whoever speaks for its requester does not have it in front of them."""
+        return bool(self.agent_id or (self.requester and self.requester.is_service))
+
+    @property
     def stored_requirements(self) -> list[Requirement]:
         """A call with prefetched ones must not go to the gate, which changes them."""
         return [] if self._state.adding else related(self, "requirements")
@@ -245,8 +255,8 @@ class ResultFile(StoredFile):
 
 def find_visible(user: User, pk: uuid.UUID) -> Call | None:
     """As `visible_to`, for one call."""
-    call = _own_or_reviewed.first(user, pk)
-    return Call.objects.visible_to(user).filter(pk=pk).first() if not call and user.is_admin else call
+    usual = None if user.is_service else _own_or_reviewed.first(user, pk)
+    return usual or Call.objects.visible_to(user).filter(pk=pk).first()
 
 
 @Prepared

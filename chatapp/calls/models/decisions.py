@@ -7,6 +7,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from chatapp.accounts.models import Token, User
+from chatapp.accounts.owners import spoken_for_by
 from chatapp.audit.keys import stamp
 from chatapp.calls.models.calls import Call
 from chatapp.calls.models.requirements import Requirement
@@ -32,7 +33,7 @@ class Decision(models.Model):
     revision = models.PositiveIntegerField()
     approve = models.BooleanField()
     reason = models.TextField(blank=True)
-    # What the voter spoke as: the reviewer groups that the call then needed, and whether for themselves.
+    # What the voter spoke as: the reviewer groups that the call then needed, and whether for its requester.
     group_ids = models.JSONField(default=list)
     membership_ids = models.JSONField(default=list)  # see `votes.memberships_of`
     as_requester = models.BooleanField(default=False)
@@ -82,8 +83,17 @@ class Decision(models.Model):
         }
 
 
+class GrantQuerySet(models.QuerySet["Grant"]):
+    def for_calls_of(self, account_ids: list[int]) -> "GrantQuerySet":
+        return self.filter(models.Q(user__in=account_ids, agent=None) | models.Q(agent__user__in=account_ids))
+
+    def managed_by(self, user: User) -> "GrantQuerySet":
+        """Every owner of a service account sees, and can revoke, what any of them has granted to its agents."""
+        return self.for_calls_of(spoken_for_by(user)).select_related("tool__server", "agent__user", "user")
+
+
 class Grant(models.Model):
-    """A requester's approval of their own later calls of one tool, whatever the arguments."""
+    """An approval of later calls of one tool, whatever the arguments. `user` gave it, and speaks for the requester."""
 
     class Scope(models.TextChoices):
         CHAT = "chat"
@@ -99,11 +109,19 @@ class Grant(models.Model):
     rule_keys = models.JSONField(default=dict)
     created_at = models.DateTimeField(default=timezone.now)
 
+    objects = GrantQuerySet.as_manager()
+
     class Meta:
         ordering = ["-id"]
 
     @property
+    def requester(self) -> User:
+        return self.agent.user if self.agent else self.user
+
+    @property
     def scope(self) -> str:
+        if self.agent_id:
+            return "for this agent"
         return "for this chat" if self.chat_id else "for every chat"
 
     def covers(self, need: Requirement) -> bool:

@@ -4,11 +4,13 @@ from datetime import datetime
 from typing import TYPE_CHECKING
 
 from django.db import models
-from django.db.models.functions import Coalesce, Upper
+from django.db.models.functions import Upper
 from django.db.models.lookups import Exact
 
 from chatapp.accounts.models import User
+from chatapp.accounts.owners import acted_for_by, speakers_of
 from chatapp.calls.models.requirements import Requirement
+from chatapp.calls.models.runs import UnavailableServer
 
 if TYPE_CHECKING:
     from chatapp.calls.models.calls import Call  # noqa: F401 (only the base class names it)
@@ -35,7 +37,7 @@ def reviewed_by(user: User) -> models.Q:
 
 class CallQuerySet(models.QuerySet["Call"]):
     def visible_to(self, user: User) -> "CallQuerySet":
-        """One's own calls, and those that one's groups review. An admin sees only the stranded ones besides."""
+        """One's own calls, one's service accounts', and those that one's groups review. Admins see stranded ones."""
         return self._own_or(reviewed_by(user), user)
 
     def listed_for(self, user: User) -> "CallQuerySet":
@@ -44,7 +46,9 @@ class CallQuerySet(models.QuerySet["Call"]):
         return self._own_or(models.Q(pk__in=reviewed), user) if len(reviewed) < FEW else self.visible_to(user)
 
     def _own_or(self, reviewed: models.Q, user: User) -> "CallQuerySet":
-        visible = models.Q(requester=user) | reviewed
+        visible = models.Q(requester__in=acted_for_by(user))
+        if not user.is_service:  # It is in groups for their servers, and reviews nothing.
+            visible |= reviewed
         if user.is_admin:
             visible |= models.Q(pk__in=self.model.objects.stranded().values("pk"))
         return self.filter(visible)
@@ -52,13 +56,12 @@ class CallQuerySet(models.QuerySet["Call"]):
     def stranded(self) -> "CallQuerySet":
         """Calls whose outcome is unknown, with nobody left who may settle them."""
         reviewed = Requirement.objects.filter(call=models.OuterRef("pk")).exclude(group=None)
-        is_other = ~models.Q(pk=Coalesce(models.OuterRef("call__requester"), 0, output_field=models.BigIntegerField()))
-        members = User.objects.filter(groups=models.OuterRef("group"), is_active=True)
-        staffed = reviewed.filter(
-            models.Exists(members.filter(is_other)) | (models.Q(self_approval=True) & models.Exists(members))
-        )
+        members = User.objects.active_people().filter(groups=models.OuterRef("group"))
+        speakers = speakers_of(models.OuterRef(models.OuterRef("call__requester")))
+        others = members.exclude(models.Exists(speakers.filter(pk=models.OuterRef("pk"))))
+        staffed = reviewed.filter(models.Exists(others) | (models.Q(self_approval=True) & models.Exists(members)))
         has_settler = models.Exists(staffed) | (
-            ~models.Exists(reviewed) & models.Q(requester__in=User.objects.filter(is_active=True))
+            ~models.Exists(reviewed) & models.Exists(speakers_of(models.OuterRef("requester")))
         )
         in_doubt = self.filter(state=self.model.State.UNKNOWN)
         return in_doubt.exclude(pk__in=in_doubt.filter(has_settler).values("pk"))
@@ -99,6 +102,12 @@ class CallQuerySet(models.QuerySet["Call"]):
 
     def unanswered(self) -> "CallQuerySet":
         return self.filter(state=self.model.State.NEEDS_INPUT, questions__isnull=False, questions__answers__isnull=True)
+
+    def awaiting_sign_in(self) -> "CallQuerySet":
+        waits = UnavailableServer.objects.filter(
+            run=models.OuterRef("run"), server=models.OuterRef("server"), is_waiting=True
+        )
+        return self.filter(models.Exists(waits), state__in=[self.model.State.APPROVED, self.model.State.NEEDS_INPUT])
 
     def ready_to_send(self) -> "CallQuerySet":
         """Direct calls that need nothing more of a person. One that is delayed also has to be `due`."""

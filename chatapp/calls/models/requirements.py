@@ -6,6 +6,7 @@ from django.contrib.auth.models import Group
 from django.db import models
 
 from chatapp.accounts.models import User
+from chatapp.accounts.owners import speaks_for
 from chatapp.lib.prepared import Remembered
 
 
@@ -42,13 +43,13 @@ class Requirement(models.Model):
     def is_grantable(self) -> bool:
         return not self.group_name and not self.require_note
 
-    def admits(self, user: User, group_ids: Container[int | None], requester_id: int | None) -> bool:
+    def admits(self, user: User, group_ids: Container[int | None], requester: User | None) -> bool:
         """Whether this person may vote on it. `calls.review.queue` asks the database the same."""
-        if not user.is_active:
+        if not user.is_active_person:
             return False
         if not self.group_name:
-            return user.pk == requester_id
-        return self.group_id in group_ids and (self.self_approval or user.pk != requester_id)
+            return speaks_for(user, requester)
+        return self.group_id in group_ids and (self.self_approval or not speaks_for(user, requester))
 
 
 @Remembered

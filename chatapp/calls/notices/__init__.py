@@ -45,7 +45,9 @@ def _compose_next() -> bool:
 
 def look_again() -> None:
     """At start, and after a change to people or servers: a call may wait for someone new, or a tool be held."""
-    waiting = [*Call.objects.filter(state=Call.State.UNKNOWN).values_list("pk", flat=True), *calls.maybe_untold()]
+    asking = Call.objects.filter(state=Call.State.NEEDS_INPUT, requester__is_service=True)
+    stuck = Call.objects.filter(state=Call.State.UNKNOWN).values_list("pk", flat=True)
+    waiting = [*stuck, *asking.values_list("pk", flat=True), *calls.maybe_untold()]
     holding = Tool.objects.exclude(offered=None).values_list("server", flat=True)
     open_events = NoticeEvent.objects.filter(about=NoticeEvent.About.SERVER, closed_at=None)
     had_held = open_events.values_list("subject_id", flat=True)

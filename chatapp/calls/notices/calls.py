@@ -9,6 +9,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from chatapp.accounts.models import User
+from chatapp.accounts.owners import speakers_of
 from chatapp.calls.models import Call, Requirement
 from chatapp.calls.notices import wording
 from chatapp.calls.runs import caller_of
@@ -29,7 +30,7 @@ def compose(event: NoticeEvent) -> None:
     elif call.state == State.UNKNOWN:
         _in_doubt(call, event)
     elif call.state in Call.OPEN:
-        actions.mark_told(event, [SEEN])  # should it wait again, its reviewers hear again
+        _under_way(call, event)
     else:
         _finished(call, event)
 
@@ -39,7 +40,7 @@ def _waiting(call: Call, event: NoticeEvent) -> None:
     people, groups = _deciders(call), _groups(_unmet(call))
     facts = _Facts(event, f"waiting.{call.revision}")
     new_people, new_groups = facts.new_people(people), facts.new_groups(groups)
-    if SEEN not in event.told and call.revision == 1:
+    if SEEN not in event.told and call.revision == 1 and not call.is_unattended:
         new_people = [user for user in new_people if user.pk != call.requester_id]  # the card is in front of them
 
     remind_at = call.expires_at - min(EARLIEST_REMINDER, (call.expires_at - call.created_at) / 4)
@@ -49,6 +50,29 @@ def _waiting(call: Call, event: NoticeEvent) -> None:
     elif new_people or new_groups:
         actions.tell(wording.waiting(call, Event.WAITING), new_people, _channels(new_groups))
     actions.mark_told(event, [SEEN, *facts.true], until=None if is_late else remind_at)
+
+
+def _under_way(call: Call, event: NoticeEvent) -> None:
+    """What was told of its wait is forgotten, so should it wait again, its reviewers hear again."""
+    told = [SEEN]
+    if request := _request_of(call):
+        kind, key = request
+        facts = _Facts(event, f"{kind}.{key}")
+        actions.tell(wording.asking(call, kind), facts.new_people(_speakers(call)))
+        told += facts.true
+    # No event is raised at the end of a call that needed no approval.
+    actions.mark_told(event, told, is_over=not call.stored_requirements)
+
+
+def _request_of(call: Call) -> tuple[str, int] | None:
+    """What the server of an unattended call wants of a person, and the id of that question or wait."""
+    if not call.is_unattended or call.state not in Call.OPEN:
+        return None
+    if call.state == State.NEEDS_INPUT and (question := call.last_question) and question.answers is None:
+        return Event.QUESTION, question.pk
+    if wait := call.run.unavailable.filter(server=call.server_id, is_waiting=True).first():
+        return Event.SIGN_IN, wait.pk
+    return None
 
 
 def _in_doubt(call: Call, event: NoticeEvent) -> None:
@@ -61,7 +85,7 @@ def _in_doubt(call: Call, event: NoticeEvent) -> None:
 def _finished(call: Call, event: NoticeEvent) -> None:
     facts, groups = _Facts(event, "finished"), _groups(call.requirements.all())
     if facts.is_new(call.state) and (groups or call.settled):
-        people = [call.requester] if call.requester and not _is_requesters_doing(call) else []
+        people = [] if _is_requesters_doing(call) else _speakers(call)
         actions.tell(wording.finished(call), people, _channels(groups))
     actions.mark_told(event, facts.true, is_over=True)
 
@@ -69,12 +93,14 @@ def _finished(call: Call, event: NoticeEvent) -> None:
 def maybe_untold() -> set[UUID]:
     """Pending calls, but for those whose groups have all been told. Composing for thousands would take minutes."""
     members = defaultdict(list)
-    for group, user in User.objects.filter(is_active=True).exclude(groups=None).values_list("groups", "pk"):
+    for group, user in User.objects.active_people().exclude(groups=None).values_list("groups", "pk"):
         members[group].append(user)
     expected: dict[UUID, set[str]] = defaultdict(lambda: {SEEN})
-    asked = ("pk", "revision", "requester", "requirements__group")
-    for pk, revision, requester, group in Call.objects.filter(state=State.PENDING).order_by().values_list(*asked):
-        facts = [f"group.{group}", *(f"user.{user}" for user in members[group])] if group else [f"user.{requester}"]
+    asked = ("pk", "revision", "requester", "requester__owners", "requirements__group")
+    pending = Call.objects.filter(state=State.PENDING).order_by()
+    for pk, revision, requester, owners, group in pending.values_list(*asked):
+        people = members[group or owners] if group or owners else [requester]
+        facts = [f"user.{user}" for user in people] + ([f"group.{group}"] if group else [])
         expected[pk].update(f"waiting.{revision}.{fact}" for fact in facts)
     reminders = NoticeEvent.objects.filter(about=NoticeEvent.About.CALL, due_at__gt=timezone.now())
     told = dict(reminders.values_list("subject_id", "told"))
@@ -85,10 +111,13 @@ def is_current(notice: Notice) -> bool:
     call = Call.objects.filter(pk=notice.data["call"]).first()
     if not call:
         return False
+    if notice.event in (Event.QUESTION, Event.SIGN_IN):
+        request = _request_of(call)
+        return bool(request and request[0] == notice.event) and notice.user in _speakers(call)
     is_in_time = call.expires_at is not None and call.expires_at > timezone.now()
     still_waits = call.state == State.PENDING and call.revision == notice.data["revision"] and is_in_time
     if notice.event == Event.FINISHED:
-        people, needs = [call.requester] if call.requester else [], list(call.requirements.all())
+        people, needs = _speakers(call), list(call.requirements.all())
     elif notice.event == Event.UNKNOWN and call.state == State.UNKNOWN:
         people, needs = _concerned_by_doubt(call), list(call.requirements.all())
     elif notice.event != Event.UNKNOWN and still_waits:
@@ -129,8 +158,13 @@ def _channels(groups: set[int]) -> QuerySet[Channel]:
     return Channel.objects.filter(Q(reviewers__in=groups) | Q(reviewers=None)) if groups else Channel.objects.none()
 
 
+def _speakers(call: Call) -> list[User]:
+    return list(speakers_of(call.requester_id or 0))
+
+
 def _candidates(call: Call, needs: list[Requirement]) -> QuerySet[User]:
-    found = User.objects.filter(Q(groups__in=_groups(needs)) | Q(pk=call.requester_id or 0), is_active=True)
+    is_concerned = Q(groups__in=_groups(needs)) | Q(pk__in=speakers_of(call.requester_id or 0))
+    found = User.objects.active_people().filter(is_concerned)
     return found.distinct().prefetch_related("groups")
 
 
@@ -140,13 +174,13 @@ def _deciders(call: Call) -> list[User]:
 
     def may_add(user: User) -> bool:
         groups = {group.pk for group in user.groups.all()}
-        return any(need.admits(user, groups, call.requester_id) and user.pk not in voters[need.pk] for need in needs)
+        return any(need.admits(user, groups, call.requester) and user.pk not in voters[need.pk] for need in needs)
 
     return list(filter(may_add, _candidates(call, needs)))
 
 
 def _concerned_by_doubt(call: Call) -> list[User]:
-    """Those in whose `queue.to_settle` it stands, and its requester."""
+    """Those in whose `queue.to_settle` it stands, and whoever speaks for its requester."""
     people = list(_candidates(call, list(call.requirements.all())))
     if Call.objects.stranded().filter(pk=call.pk).exists():
         people += [admin for admin in User.objects.filter(is_superuser=True, is_active=True) if admin not in people]
@@ -159,4 +193,4 @@ def _is_requesters_doing(call: Call) -> bool:
     if call.state == State.CANCELLED:
         return caller_of(call.run).was_left_by_requester(call)
     last_vote = call.decisions.last()
-    return bool(call.started_at and not call.settled and last_vote and last_vote.user_id == call.requester_id)
+    return bool(call.started_at and not call.settled and last_vote and last_vote.as_requester)

@@ -30,14 +30,22 @@ _ENDINGS: dict[str, tuple[str, str]] = {
 
 def waiting(call: Call, event: str) -> News:
     assert call.expires_at
+    owners = call.requester and call.requester.owners
+    own = f"1 from {_line(owners.name)}" if owners else "the requester's"
     who = " and ".join(
-        f"{each.missing} from {_line(each.group_name)}" if each.group_name else "the requester's"
+        f"{each.missing} from {_line(each.group_name)}" if each.group_name else own
         for each in tally_by_group(call.requirements.all())
         if each.missing
     )
     heading = "Expires soon" if event == Event.EXPIRING else "Edited, needs approval" if call.is_edited else None
     status = f"Approvals needed: {who}. It expires on {call.expires_at:%Y-%m-%d at %H:%M} UTC."
     return _of_call(call, event, heading or "Needs approval", status)
+
+
+def asking(call: Call, event: str) -> News:
+    if event == Event.SIGN_IN:
+        return _of_call(call, event, "Needs your sign-in", "It is sent as soon as you have signed in to its server.")
+    return _of_call(call, event, "Needs your answer", "Its server has a question, and the call waits for the answer.")
 
 
 def in_doubt(call: Call) -> News:
@@ -80,7 +88,10 @@ def _of_call(call: Call, event: str, heading: str, status: str) -> News:
     if len(masked) > len(shown):
         fields.append(f"  and {len(masked) - len(shown)} more")
     edited = " Its arguments were edited." * call.is_edited
-    opening = f"{_line(call.requester_name)} asked for {_line(call.tool)} on {_line(call.server_label)}.{edited}"
+    who = _line(call.requester_name)
+    if call.agent_id:
+        who = f"{who}, through the agent “{_line(call.agent_name)}”,"
+    opening = f"{who} asked for {_line(call.tool)} on {_line(call.server_label)}.{edited}"
     data = {
         "call": str(call.pk),
         "revision": call.revision,
@@ -88,6 +99,8 @@ def _of_call(call: Call, event: str, heading: str, status: str) -> News:
         "server": call.server_label,
         "tool": call.tool,
         "requester": call.requester_name,
+        "origin": call.origin,
+        "agent": call.agent_name if call.agent_id else None,
         "reviewers": sorted({need.group_name for need in call.requirements.all()} - {""}),
         "arguments": shown,
         "arguments_clipped": shown != masked,

@@ -5,6 +5,7 @@ from django.utils.translation import gettext as _
 from chatapp import live
 from chatapp.accounts import two_factor
 from chatapp.accounts.models import Scope, User
+from chatapp.accounts.owners import acts_for, speaks_for
 from chatapp.accounts.tokens import check_scope
 from chatapp.audit.actions import record
 from chatapp.calls import gate, states
@@ -79,10 +80,12 @@ def is_held_up(call: Call) -> bool:
 def may_vote(call: Call, user: User) -> list[Requirement]:
     """The requirements that this person can speak to."""
     group_ids = set(user.memberships.values())
-    return [need for need in call.stored_requirements if need.admits(user, group_ids, call.requester_id)]
+    return [need for need in call.stored_requirements if need.admits(user, group_ids, call.requester)]
 
 
 def _check_voter(call: Call, user: User, revision: int | None) -> None:
+    if user.is_service:
+        raise Forbidden(_("A service account cannot approve or deny a call."))
     if not (mine := may_vote(call, user)):
         raise Forbidden(_("This call is not yours to decide."))
     _check_proof(user, as_reviewer=any(need.group_name for need in mine))
@@ -128,6 +131,8 @@ def _vote(call: Call, user: User, approve: bool, reason: str, is_edit: bool) -> 
     if approve and not reason and (strict := next((need for need in mine if need.require_note), None)):
         raise Refused(_("The rule “%(rule_name)s” needs a note with each approval.") % {"rule_name": strict.rule_name})
     group_ids = sorted({need.group_id for need in mine if need.group_id})
+    as_requester = speaks_for(user, call.requester)
+    as_owner_in = [call.owners_id] if as_requester and call.owners_id else []
     vote = Decision(
         call=call,
         user=user,
@@ -136,8 +141,8 @@ def _vote(call: Call, user: User, approve: bool, reason: str, is_edit: bool) -> 
         approve=approve,
         reason=reason,
         group_ids=group_ids,
-        membership_ids=votes.memberships_of(user, group_ids),
-        as_requester=user.pk == call.requester_id,
+        membership_ids=votes.memberships_of(user, group_ids + as_owner_in),
+        as_requester=as_requester,
         arguments_json=call.arguments_json,
         is_edit=is_edit,
         token_id=user.api_token.pk if user.api_token else None,
@@ -162,7 +167,7 @@ def _too_late(call: Call) -> str:
 @locks.transaction()
 def withdraw(call: Call, user: User) -> None:
     states.refresh(call)
-    if call.requester_id != user.pk:
+    if not acts_for(user, call.requester):
         raise Forbidden(_("Only the person who asked can withdraw a call."))
     note = f"Withdrawn by {user.username}."
     if call.state == State.NEEDS_INPUT:

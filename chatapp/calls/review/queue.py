@@ -1,17 +1,18 @@
-"""Who can decide which calls."""
+"""Who can decide which calls. Here `own` is `spoken_for_by(user)`: the accounts whose calls count as theirs."""
 
 from uuid import UUID
 
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
 from chatapp.accounts.models import User
+from chatapp.accounts.owners import acted_for_by, spoken_for_by
 from chatapp.calls.models import Call, Decision, Requirement
 from chatapp.calls.models.queries import FEW, CallQuerySet
 from chatapp.lib.prepared import Prepared
 
 
-def _as_reviewer(user: User) -> Q:
-    return Q(group__user=user) & (Q(self_approval=True) | ~Q(call__requester=user))
+def _as_reviewer(user: User, own: list[int]) -> Q:
+    return Q(group__user=user) & (Q(self_approval=True) | ~Q(call__requester__in=own))
 
 
 def _unmet(user: User) -> QuerySet[Requirement]:
@@ -20,23 +21,29 @@ def _unmet(user: User) -> QuerySet[Requirement]:
 
 
 def _needs_vote(user: User) -> Exists:
-    mine = _as_reviewer(user) | Q(group_name="", call__requester=user)
+    own = spoken_for_by(user)
+    mine = _as_reviewer(user, own) | Q(group_name="", call__requester__in=own)
     return Exists(_unmet(user).filter(mine, call=OuterRef("pk")))
 
 
 def to_decide(user: User) -> CallQuerySet:
     """Pending calls that this person's vote would bring closer to a decision."""
+    if user.is_service:
+        return Call.objects.none()
     return Call.objects.filter(_needs_vote(user), state=Call.State.PENDING)
 
 
 def to_settle(user: User) -> CallQuerySet:
     """Calls with an unknown outcome go to their reviewers, otherwise to their requester, otherwise to admins."""
-    return _own_to_settle(user) | Call.objects.stranded() if user.is_admin else _own_to_settle(user)
+    if user.is_service:
+        return Call.objects.none()
+    theirs = _own_to_settle(user, spoken_for_by(user))
+    return theirs | Call.objects.stranded() if user.is_admin else theirs
 
 
-def _own_to_settle(user: User) -> CallQuerySet:
+def _own_to_settle(user: User, own: list[int]) -> CallQuerySet:
     reviewed = Requirement.objects.filter(call=OuterRef("pk")).exclude(group=None)
-    mine = Exists(reviewed.filter(_as_reviewer(user))) | (~Exists(reviewed) & Q(requester=user))
+    mine = Exists(reviewed.filter(_as_reviewer(user, own))) | (~Exists(reviewed) & Q(requester__in=own))
     return Call.objects.filter(mine, state=Call.State.UNKNOWN)
 
 
@@ -44,18 +51,28 @@ def waiting_for(user: User) -> CallQuerySet:
     return to_decide(user) | to_settle(user)
 
 
+def _to_attend(user: User, own: list[int]) -> CallQuerySet:
+    """Unattended calls whose server wants an answer or a sign-in. A chat shows its own."""
+    held_up = Call.objects.filter(requester__in=own, state__in=[Call.State.APPROVED, Call.State.NEEDS_INPUT])
+    unattended = held_up.exclude(requester=user, agent_id=None)
+    this = Call.objects.filter(pk=OuterRef("pk"))
+    return unattended.filter(Exists(this.unanswered()) | Exists(this.awaiting_sign_in()))
+
+
 def some_waiting(user: User) -> list[UUID]:
-    """The keys of `waiting_for`, some twice, up to `FEW`. Other people's pending calls are not read."""
-    return [pk for [pk] in _some_own(user) + (_some_stranded() if user.is_admin else [])][:FEW]
+    """The keys of `waiting_in_parts`, some twice, up to `FEW`. Other people's pending calls are not read."""
+    if not (own := spoken_for_by(user)):
+        return []
+    return [pk for [pk] in _some_own(user, own) + (_some_stranded() if user.is_admin else [])][:FEW]
 
 
 @Prepared
-def _some_own(user: User) -> QuerySet[Call, tuple[UUID]]:
+def _some_own(user: User, own: list[int]) -> QuerySet[Call, tuple[UUID]]:
     pending = Call.objects.filter(state=Call.State.PENDING).order_by()
-    reviewed = _unmet(user).filter(_as_reviewer(user), Exists(pending.filter(pk=OuterRef("call"))), is_open=True)
-    own = pending.filter(Exists(_unmet(user).filter(call=OuterRef("pk"), group_name="")), requester=user)
-    others = reviewed.values_list("call").distinct(), _own_to_settle(user).order_by().values_list("pk")
-    return own.values_list("pk").union(*others, all=True)[:FEW]
+    reviewed = _unmet(user).filter(_as_reviewer(user, own), Exists(pending.filter(pk=OuterRef("call"))), is_open=True)
+    asked = pending.filter(Exists(_unmet(user).filter(call=OuterRef("pk"), group_name="")), requester__in=own)
+    others = [part.order_by().values_list("pk") for part in (_own_to_settle(user, own), _to_attend(user, own))]
+    return asked.values_list("pk").union(reviewed.values_list("call").distinct(), *others, all=True)[:FEW]
 
 
 @Prepared
@@ -64,13 +81,16 @@ def _some_stranded() -> QuerySet[Call, tuple[UUID]]:
 
 
 def waiting_in_parts(user: User, some: list[UUID]) -> list[CallQuerySet]:
-    """`waiting_for`, as lists that a database can each read in order."""
-    return [Call.objects.filter(pk__in=some)] if len(some) < FEW else [to_decide(user), to_settle(user)]
+    """`waiting_for` and the calls to attend to, as lists that a database can each read in order."""
+    if len(some) < FEW:
+        return [Call.objects.filter(pk__in=some)]
+    return [to_decide(user), to_settle(user), _to_attend(user, spoken_for_by(user))]
 
 
 def requested_by(user: User) -> CallQuerySet:
-    """One's own calls that still need someone, or wait to be sent."""
-    return Call.objects.filter(requester=user, state__in=[*Call.UNSENT, Call.State.NEEDS_INPUT, Call.State.UNKNOWN])
+    """One's own calls, and one's service accounts', that still need someone or wait to be sent."""
+    states = [*Call.UNSENT, Call.State.NEEDS_INPUT, Call.State.UNKNOWN]
+    return Call.objects.filter(requester__in=acted_for_by(user), state__in=states)
 
 
 def decided_in_parts(user: User) -> list[CallQuerySet]:

@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 
 from chatapp import live
 from chatapp.accounts.models import User
+from chatapp.accounts.owners import acts_for, speaks_for
 from chatapp.audit.actions import record
 from chatapp.calls import gate, states
 from chatapp.calls.models import Call, Question
@@ -44,7 +45,7 @@ def answer(call: Call, user: User, question_id: int, action: str, contents: dict
 
 def open_question(call: Call, user: User, question_id: int | None = None) -> Question:
     call.refresh_from_db()
-    if call.requester_id != user.pk:
+    if not speaks_for(user, call.requester):
         raise Forbidden(_("Only the person who asked for a call can answer its server."))
     question = call.questions.last()
     is_open = question and call.state == State.NEEDS_INPUT and question.answers is None
@@ -93,7 +94,7 @@ def _check_date(name: str, value: Any, form: Any) -> None:
 def cancel(call: Call, user: User) -> None:
     """Ask the server to stop. It may finish all the same, so the outcome is then unknown."""
     states.refresh(call)
-    if call.requester_id != user.pk:
+    if not acts_for(user, call.requester):
         raise Forbidden(_("Only the person who asked can cancel a call."))
     if call.state != State.RUNNING:
         raise Conflict(_("This call is not running."))

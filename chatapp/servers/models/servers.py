@@ -276,7 +276,7 @@ class Server(models.Model):
 
     def may_sign_in(self, user: User) -> bool:
         servers = Server.objects.known_to(user) if self.per_user else Server.objects.managed_by(user)
-        return not self.is_local and servers.contains(self)
+        return not self.is_local and not user.is_service and servers.contains(self)
 
     def tools_for(self, user: User) -> list["Tool"]:
         """A server can list other tools, or other definitions, for each account. Nobody is shown another's.

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from functools import cached_property
 
+from django.db.models import prefetch_related_objects
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -12,6 +13,7 @@ from django.utils.translation import gettext_lazy, ngettext
 from django_stubs_ext import StrOrPromise
 
 from chatapp.accounts.models import User
+from chatapp.accounts.owners import speaks_for
 from chatapp.calls.gate import twins
 from chatapp.calls.gate.grants import can_grant
 from chatapp.calls.gate.rulings import undeclared_marks
@@ -20,6 +22,7 @@ from chatapp.calls.models import Call, Decision, Question, Requirement
 from chatapp.calls.review import queue
 from chatapp.calls.review.actions import is_held_up, may_vote
 from chatapp.calls.sending import delays
+from chatapp.calls.unavailable_servers import awaits_sign_in
 from chatapp.lib import pretty
 from chatapp.lib.durations import took
 from chatapp.lib.related import prefetch
@@ -80,10 +83,24 @@ class Card:
     def for_calls(cls, calls: Iterable[Call], viewer: User) -> list["Card"]:
         calls = list(calls)
         prefetch(calls, "requirements", "decisions", "questions")
+        prefetch_related_objects([call for call in calls if call.requester_id != viewer.pk], "requester__owners")
         needy = [call.pk for call in calls if call.state in (State.PENDING, State.UNKNOWN)]
         mine = set(queue.waiting_for(viewer).filter(pk__in=needy).values_list("pk", flat=True)) if needy else set()
         servers = KnownServers(viewer)
         return [cls(call, viewer, call.pk in mine, servers) for call in calls]
+
+    @cached_property
+    def is_own(self) -> bool:
+        """The viewer speaks for its requester."""
+        return self.call.requester_id == self.viewer.pk or speaks_for(self.viewer, self.call.requester)
+
+    @property
+    def speaker(self) -> str:
+        """The name of whoever speaks for its requester."""
+        requester = None if self.call.requester_id == self.viewer.pk else self.call.requester
+        if not requester or not requester.is_service:
+            return self.call.requester_name
+        return requester.owners.name if requester.owners else _("an owner of %(name)s") % {"name": requester.username}
 
     @property
     def needs_person(self) -> bool:
@@ -156,17 +173,17 @@ class Card:
 
     @property
     def can_withdraw(self) -> bool:
-        return self.call.state in Call.UNSENT and self.call.requester_id == self.viewer.pk and not self.can_decide
+        return self.call.state in Call.UNSENT and self.is_own and not self.can_decide
 
     @property
     def can_cancel(self) -> bool:
         call = self.call
-        return call.state == State.RUNNING and not call.hosted and call.requester_id == self.viewer.pk
+        return call.state == State.RUNNING and not call.hosted and self.is_own
 
     @cached_property
     def question(self) -> Question | None:
         """The one that this person has to answer."""
-        is_mine = self.call.state == State.NEEDS_INPUT and self.call.requester_id == self.viewer.pk
+        is_mine = self.call.state == State.NEEDS_INPUT and self.is_own
         return next((each for each in self.call.questions.all() if each.answers is None), None) if is_mine else None
 
     @property
@@ -184,6 +201,8 @@ class Card:
             word = _("Needs your say-so") if self.can_decide else _("Waiting for %(whom)s") % {"whom": self.whom}
         elif self.call.state == State.APPROVED and self.call.retry_at:
             word = _("Waiting for its server")
+        elif self.call.state == State.APPROVED and self.call.agent_id and awaits_sign_in(self.call.run_id):
+            word = _("Waiting for a sign-in")
         return {"word": str(word), "tone": tone, "icon": icon}
 
     @property
@@ -193,8 +212,8 @@ class Card:
         if self.call.state == State.UNKNOWN:
             names = [need.group_name for need in needs if need.group_id]
         else:
-            names = [need.group_name or self.call.requester_name for need in needs if not need.is_met]
-        return _(" and ").join(dict.fromkeys(names)) or self.call.requester_name
+            names = [need.group_name or self.speaker for need in needs if not need.is_met]
+        return _(" and ").join(dict.fromkeys(names)) or self.speaker
 
     @property
     def tally(self) -> str:
@@ -203,8 +222,7 @@ class Card:
         if len(groups) > 1:
             words = _("%(given)s of %(needed)s from %(whom)s")
             return ", ".join(
-                words
-                % {"given": each.given, "needed": each.needed, "whom": each.group_name or self.call.requester_name}
+                words % {"given": each.given, "needed": each.needed, "whom": each.group_name or self.speaker}
                 for each in groups
             )
         if not groups or groups[0].needed == 1:

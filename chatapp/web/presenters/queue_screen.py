@@ -143,6 +143,7 @@ def filter_choices(user: User, chosen: dict[str, str]) -> list[dict[str, Any]]:
 def _call_detail(user: User, call: Call) -> Context:
     """A reviewer sees the call, the message that led to it and that turn's earlier results. No more of the chat."""
     earlier = call.run.calls.filter(position__lt=call.position, finished_at__lte=call.created_at)
+    # Only the requester in person can sign in to a server, and a service account never waits for that.
     is_mine_and_open = call.requester_id == user.pk and call.state in Call.OPEN
     card, *earlier_cards = Card.for_calls([call, *earlier], user)
     return {

@@ -7,6 +7,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 
 from chatapp.calls.gate import grants
+from chatapp.calls.models import Grant
 from chatapp.calls.review.backtest import try_on_past_calls
 from chatapp.policy import actions
 from chatapp.policy.flaws import Surroundings, flaws, flaws_in, warn_about_agents, warn_if_all_must_approve
@@ -29,7 +30,7 @@ def index(request: Request) -> HttpResponse:
     context = {
         "shared": [row for row in rows if not row[0].owner_id],
         "own": [row for row in rows if row[0].owner_id],
-        "grants": [(grant, chats.get(grant.chat_id)) for grant in user.grants.select_related("tool__server")],
+        "grants": [(grant, chats.get(grant.chat_id)) for grant in Grant.objects.managed_by(user)],
         "may_add": _may_add(request),
         "all_stopped": Controls.current().all_stopped,
         "stopped": Server.objects.usable_by(user).filter(is_stopped=True),
@@ -102,6 +103,6 @@ def delete(request: Request, pk: int) -> HttpResponse:
 
 @require_POST
 def revoke_grant(request: Request, pk: int) -> HttpResponse:
-    grants.revoke(get_object_or_404(request.user.grants, pk=pk))
+    grants.revoke(get_object_or_404(Grant.objects.managed_by(request.user), pk=pk), request.user)
     messages.success(request, _("You will be asked again."))
     return redirect("rules")
