@@ -45,6 +45,7 @@ try:
     OAUTH_CLIENT_DOCUMENT = env.bool("SAYSO_OAUTH_CLIENT_DOCUMENT", True)
     MESSAGES_PER_MINUTE = env.int("SAYSO_MESSAGES_PER_MINUTE", 300, validate=validate.Range(min=1))
     AGENT_CALLS_PER_MINUTE = env.int("SAYSO_AGENT_CALLS_PER_MINUTE", 1200, validate=validate.Range(min=1))
+    AGENT_OAUTH = env.bool("SAYSO_AGENT_OAUTH", True)
     UPLOADS_PER_HOUR = env.int("SAYSO_UPLOADS_PER_HOUR", 500, validate=validate.Range(min=1))
     FILES_QUOTA_MB = env.int("SAYSO_FILES_QUOTA_MB", 10_000, validate=validate.Range(min=1))
     LOG_FORMAT = env.str("SAYSO_LOG_FORMAT", "").strip().lower() or "plain"
@@ -105,6 +106,7 @@ if SESSION_COOKIE_SECURE:
     SECURE_PROXY_SSL_HEADER, SECURE_HSTS_SECONDS = ("HTTP_X_FORWARDED_PROTO", "https"), 365 * 24 * 3600
 # Redirecting to HTTPS is the proxy's work, and the domain's other names are not ours to make promises for.
 SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W008", "security.W021"]
+SILENCED_SYSTEM_CHECKS.append("oauth2_provider.W008")  # An agent's redirect may use http, but only on loopback.
 # Cookies ignore ports, so the demo needs names of its own to run beside a real server.
 SESSION_COOKIE_NAME = "sayso_demo_session" if DEMO else "sayso_session"
 CSRF_COOKIE_NAME = "sayso_demo_csrf" if DEMO else "sayso_csrf"
@@ -149,6 +151,7 @@ INSTALLED_APPS = [
     "django.contrib.sessions",
     "django.contrib.staticfiles",
     "django_cleanup.apps.CleanupConfig",
+    "oauth2_provider",
 ]
 if SEVERAL_MACHINES:
     INSTALLED_APPS.append("procrastinate.contrib.django")
@@ -226,6 +229,20 @@ PASSWORD_RESET_TIMEOUT = 3600
 OIDC = None if DEMO else oidc_settings(os.environ)
 SOCIALACCOUNT_ADAPTER = "chatapp.web.oidc.Adapter"
 SOCIALACCOUNT_REQUESTS_TIMEOUT = 15
+# For agents. `chatapp.gateway.oauth` has the rest, and mounts none of the toolkit's views.
+OAUTH2_PROVIDER: dict[str, Any] = {
+    "SCOPES": {"tools": "Call tools through the gateway"},
+    "AUTHORIZATION_CODE_EXPIRE_SECONDS": 300,
+    "REFRESH_TOKEN_EXPIRE_SECONDS": 90 * 24 * 3600,
+    "REFRESH_TOKEN_REUSE_PROTECTION": True,
+    "ALLOW_LOCALHOST_LOOPBACK": True,
+    "COMPLIANT_BCP_RFC9700_ACCESS_TOKEN_TRANSPORT": True,
+    "COMPLIANT_BCP_RFC9700_AUTHZ_RESPONSE_ISS": True,
+    "COMPLIANT_BCP_RFC9700_IMPLICIT_GRANT": True,
+    "COMPLIANT_BCP_RFC9700_PASSWORD_GRANT": True,
+    "COMPLIANT_BCP_RFC9700_PKCE_METHOD": True,
+    "COMPLIANT_BCP_RFC9700_TOKEN_STORAGE": True,
+}
 
 TIME_ZONE = "UTC"
 LOCALE_PATHS = [DATA_DIR / "locale"]

@@ -8,20 +8,27 @@ from django.db import OperationalError
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
-from django.utils.translation import ngettext
+from django.utils.translation import gettext_lazy, ngettext
+from oauth2_provider import models as oauth
 
 from chatapp import jobs, live
 from chatapp.accounts import two_factor
 from chatapp.accounts.models import API_SCOPES, Scope, SecondFactor, Token, User, hash_of
 from chatapp.audit.actions import record
 from chatapp.lib import disk, locks
+from chatapp.lib.digest import digest
 from chatapp.lib.errors import Forbidden, Refused
 from chatapp.lib.prepared import Prepared
 from chatapp.lib.text import reveal, tidy
 from chatapp.live import topics
 
 MOST_TOKENS = 50
+ACCESS_PREFIX = "sayso-access_"  # of the short-lived secrets that an OAuth client gets for a consent
 LAST_USE_PRECISION = timedelta(minutes=2)
+ONLY_THE_GATEWAY = gettext_lazy(
+    "This is an agent's token. Its scope “tools” opens only the gateway at /mcp, because an agent must never be able "
+    "to approve. For the API, create a token on your account page."
+)
 
 
 @locks.policy()
@@ -48,23 +55,29 @@ def create_own_token(user: User, name: str, scopes: Collection[str], life: timed
 
 
 @locks.policy()
-def give_consent(user: User, client_id: str, name: str) -> Token:
-    """The agent that stands for this person's consent to an OAuth client. Consenting again keeps it, with its calls."""
-    if agent := consent_of(user, client_id):
+def give_consent(user: User, client_id: str, name: str, address: str) -> None:
+    """An agent stands for this person's consent to an OAuth client. Consenting again keeps it, with its calls."""
+    agent = consent_of(user.pk, client_id)
+    if agent and not agent.is_void:
         two_factor.check_proven(user)
         agent.name = _tidy_name(name)
         agent.save(update_fields=["name"])
     else:
+        if agent:  # Its secrets would work again for the new one.
+            revoke_token(agent, user)
         _check_may_create(user)
         agent = Token(user=user, name=name, client_id=client_id)
         _issue(agent, [Scope.TOOLS], None, user)  # Nobody learns this secret.
-    record("token.consented", agent, user, user=user.pk, client=hash_of(client_id))
-    return agent
+    record("token.consented", agent, user, user=user.pk, client=digest(client_id), address=digest(address))
 
 
-def consent_of(user: User, client_id: str) -> Token | None:
-    consents = Token.objects.select_related("user").filter(user=user, client_id=client_id)
-    return next((consent for consent in consents if not consent.is_void), None)
+def consent_of(user_id: int, client_id: str) -> Token | None:
+    return _consents.first(user_id, client_id)
+
+
+@Prepared
+def _consents(user_id: int, client_id: str) -> QuerySet[Token]:
+    return Token.objects.select_related("user").filter(user=user_id, client_id=client_id)
 
 
 def _check_may_create(user: User) -> None:
@@ -146,12 +159,7 @@ def _is_last_use_stale(token: Token) -> bool:
 
 def check_scope(user: User, scope: Scope) -> None:
     if user.api_token and user.api_token.is_agent:
-        raise Forbidden(
-            _(
-                "This is an agent's token. Its scope “tools” opens only the gateway at /mcp, because an agent must "
-                "never be able to approve. For the API, create a token on your account page."
-            )
-        )
+        raise Forbidden(ONLY_THE_GATEWAY)
     if user.api_token and scope not in user.api_token.scopes:
         words = _("This token lacks the scope “%(scope)s”. Create one that has it, on your account page.")
         raise Forbidden(words % {"scope": scope})
@@ -164,7 +172,17 @@ def revoke_token(token: Token, actor: User | None) -> None:
     if token.is_agent:
         live.publish(topics.agent(token.pk), "revoked")
         jobs.enqueue("review_calls_of", token.user_id)  # which withdraws its calls
+    if token.client_id:
+        _forget_secrets_of(token)
     token.delete()
+
+
+def _forget_secrets_of(consent: Token) -> None:
+    """The toolkit ties them to the person and the client, so they would work again after a new consent."""
+    for model in (oauth.Grant, oauth.RefreshToken, oauth.AccessToken):
+        model.objects.filter(user=consent.user_id, application__client_id=consent.client_id).delete()
+    # A client without consents is cleared out some days after this time. Until then it can ask again under its id.
+    oauth.Application.objects.filter(client_id=consent.client_id).update(updated=timezone.now())
 
 
 @locks.policy()

@@ -4,7 +4,8 @@ from django.http import HttpRequest
 from ninja.security import HttpBearer
 
 from chatapp.accounts.models import Scope, User
-from chatapp.accounts.tokens import bearer_of, check_scope
+from chatapp.accounts.tokens import ACCESS_PREFIX, ONLY_THE_GATEWAY, bearer_of, check_scope
+from chatapp.lib.errors import Forbidden
 
 _WRITES = {
     Scope.DECIDE: r"calls/<>/(decision|settle)",
@@ -26,6 +27,8 @@ def scope_for(method: str, route: str) -> Scope:
 class TokenAuth(HttpBearer):
     def authenticate(self, request: HttpRequest, token: str) -> User | None:
         assert request.method and request.resolver_match
+        if token.strip().startswith(ACCESS_PREFIX):
+            raise Forbidden(ONLY_THE_GATEWAY)
         if user := bearer_of(token.strip()):
             check_scope(user, scope_for(request.method, request.resolver_match.route))
         return user

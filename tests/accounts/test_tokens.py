@@ -3,6 +3,7 @@ from datetime import timedelta
 from io import StringIO
 
 import pytest
+from django.contrib.auth.models import Group
 from django.core.management import CommandError, call_command
 from django.test import Client
 from django.urls import is_valid_path
@@ -133,7 +134,7 @@ def test_a_service_account_gets_tokens_only_from_the_command_and_none_that_decid
     with pytest.raises(Forbidden, match="sayso token"):
         tokens.create_own_token(service, "Mine", ["tools"], None)
     with pytest.raises(Forbidden, match="sayso token"):
-        tokens.give_consent(service, "client", "Mine")
+        tokens.give_consent(service, "client", "Mine", "http://localhost/mcp")
 
 
 def test_an_agents_token_opens_no_route_of_the_api_and_no_page(direct):
@@ -161,3 +162,23 @@ def test_an_agents_last_use_is_written_every_few_minutes(direct, clock, django_a
     clock.shift(tokens.LAST_USE_PRECISION)
     bearer_of(secret)
     assert Token.objects.get(name="Agent").used_at >= first + tokens.LAST_USE_PRECISION
+
+
+def test_owners_and_admins_see_and_revoke_a_service_accounts_agents(direct):
+    service = User.objects.create_user("nightly", is_service=True, owners=Group.objects.get(name="Finance"))
+    first, second = (bearer_of(tokens.create_agent(service, f"Job {number}")).api_token for number in (1, 2))
+    own = bearer_of(tokens.create_agent(User.objects.get(username="support"), "Laptop")).api_token
+    bearers = {name: new_token(direct.browser(name), "read", "manage") for name in ("support", "finance-1", "admin")}
+    listed = {name: [each["name"] for each in bearer.get("agents")["items"]] for name, bearer in bearers.items()}
+    assert listed == {"support": ["Laptop"], "finance-1": ["Job 2", "Job 1"], "admin": ["Job 2", "Job 1"]}
+    [mine] = [each for each in bearers["support"].get("tokens")["items"] if each["id"] == own.pk]
+    assert (mine["scopes"], mine["username"], mine["client_id"]) == (["tools"], "support", None) and mine["used_at"]
+    assert "Job 1" in direct.browser("finance-1").get("/agents/").text
+    assert "Job 1" not in direct.browser("support").get("/agents/").text
+
+    for name, agent in (("support", first), ("admin", own)):
+        assert direct.browser(name).post(f"/agents/{agent.pk}/revoke/").status_code == 404
+        assert bearers[name].request("DELETE", f"tokens/{agent.pk}", None).status_code == 404
+    direct.browser("finance-1").post(f"/agents/{first.pk}/revoke/")
+    assert bearers["admin"].request("DELETE", f"tokens/{second.pk}", None).status_code == 204
+    assert not service.tokens.exists()

@@ -124,6 +124,15 @@ ROUTES = {
     "chats/<pk>/skip-sign-in/<server_pk>/": Route("sign-in", POST=OWNER),
     "oauth/<issuer_hash>/callback/": Route("app", GET=signed_in(422)),
     "client-metadata.json": Route(GET=NOBODY),
+    "agents/": Route(GET=signed_in(200), POST=signed_in(302), body={"name": "Bot", "life": 0}),
+    "agents/<pk>/revoke/": Route("token", POST=OWNER),
+    "api/v1/agents": Route(GET=with_token(200)),
+    **{
+        f".well-known/oauth-{document}": Route("app", GET=(200, 200, 200, 200))
+        for document in ("authorization-server", *(f"protected-resource{at}" for at in ("", "/mcp", "/mcp/<label>")))
+    },
+    "oauth/authorize": Route(GET=signed_in(400), POST=signed_in(400)),
+    **{f"oauth/{verb}": Route(POST=(400, 400, 400, 400)) for verb in ("register", "token", "revoke")},
     "rules/": Route(GET=signed_in(200)),
     "rules/new/": Route(GET=admins(200), POST=admins(200)),
     "rules/<pk>/": Route("rule", GET=admins(200), POST=admins(200)),

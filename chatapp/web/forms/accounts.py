@@ -166,6 +166,7 @@ class TokenForm(forms.Form):
         choices=[(scope.value, format_lazy("{} ({})", scope.label, scope.value)) for scope in Scope],
         initial=[Scope.READ, Scope.CHAT],
         widget=forms.CheckboxSelectMultiple,
+        help_text=gettext_lazy("“tools” combines with no other."),
         error_messages={"required": gettext_lazy("Choose at least one.")},
     )
     life = forms.TypedChoiceField(

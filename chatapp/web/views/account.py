@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 
 from chatapp.accounts import names, own_emails, tokens, two_factor
-from chatapp.accounts.models import EmailClaim, SecondFactor
+from chatapp.accounts.models import EmailClaim, Scope, SecondFactor
 from chatapp.lib import locks
 from chatapp.lib.errors import Refused
 from chatapp.lib.origin import link_to
@@ -19,7 +19,7 @@ from chatapp.notifications import actions as notifications
 from chatapp.notifications.models import Notice, Preference
 from chatapp.web.forms.accounts import OwnEmailForm, TokenForm
 from chatapp.web.requests import Request, done, flashing_refusals, posted, showing_refusals
-from chatapp.web.views import shown_once
+from chatapp.web.views import agents, shown_once
 
 
 @require_safe
@@ -45,6 +45,8 @@ def new_token(request: Request) -> HttpResponse:
     if form.is_valid():
         with showing_refusals(form):
             secret = tokens.create_own_token(request.user, **form.cleaned_data)
+            if Scope.TOOLS in form.cleaned_data["scopes"]:
+                return agents.show_token(request, secret)
             return shown_once.hand_over(request, "token", secret=secret)
     return render(request, "accounts/token.html", {"form": form})
 

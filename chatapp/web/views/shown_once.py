@@ -15,9 +15,10 @@ from chatapp.accounts import two_factor
 from chatapp.lib.digest import signature
 from chatapp.web.requests import Request
 
-Kind = Literal["token", "invitation", "recovery-codes"]
+Kind = Literal["token", "agent", "invitation", "recovery-codes"]
 TEMPLATES = {
     "token": "accounts/token.html",
+    "agent": "agents/token.html",
     "invitation": "accounts/invited.html",
     "recovery-codes": "accounts/recovery_codes.html",
 }
