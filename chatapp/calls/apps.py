@@ -10,10 +10,10 @@ class CallsConfig(AppConfig):
 
     def ready(self) -> None:
         from chatapp.calls import runs
-        from chatapp.calls.by_hand import HandCaller
         from chatapp.calls.models import Run
         from chatapp.calls.review import trigrams
+        from chatapp.calls.single_calls import SingleCaller
 
-        runs.CALLERS[Run.Kind.HAND] = HandCaller
+        runs.CALLERS[Run.Kind.HAND] = SingleCaller
         post_migrate.connect(trigrams.install, sender=self)
         post_migrate.connect(statistics.install, sender=self)

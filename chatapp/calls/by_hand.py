@@ -6,37 +6,21 @@ from uuid import UUID, uuid4
 
 from django.utils.translation import gettext as _
 
-from chatapp import live
 from chatapp.accounts import limits
 from chatapp.accounts.keyed_requests import tidy_key
 from chatapp.accounts.models import User
-from chatapp.calls import gate, states, unavailable_servers
+from chatapp.calls import gate, states
 from chatapp.calls.models import Call, Run
-from chatapp.calls.runs import Caller
 from chatapp.lib import locks
 from chatapp.lib.digest import digest
 from chatapp.lib.errors import Conflict, Forbidden, Refused
 from chatapp.lib.scrub import Scrubber
-from chatapp.live import topics
 from chatapp.policy.overview import tools_shown_to
 from chatapp.servers.auth.access import Access
 from chatapp.servers.models import Server, Tool
 from chatapp.servers.schemas.arguments import accept, canonical, check_call
 
 MOST_LISTED = 10
-
-
-class HandCaller(Caller):
-    def is_at_rest(self) -> bool:
-        return unavailable_servers.awaits_sign_in(self.run.pk)
-
-    def follow_calls(self) -> None:
-        if not self.run.calls.filter(state__in=Call.OPEN).exists():
-            Run.objects.filter(pk=self.run.pk).update(is_open=False)
-            unavailable_servers.stop_waiting(self.run.pk)
-
-    def redraw(self) -> None:
-        live.publish(topics.user(self.run.requester_id), "calls")
 
 
 @locks.transaction()
@@ -71,6 +55,10 @@ def run_by_hand(user: User, server: Server, tool: str, arguments: dict[str, Any]
 
 def check_typed_arguments(arguments: dict[str, Any], tool: Tool, server: Server, requester: User | None) -> None:
     check_call(arguments, tool.input_schema)
+    check_no_credentials(arguments, server, requester)
+
+
+def check_no_credentials(arguments: dict[str, Any], server: Server, requester: User | None) -> None:
     if Scrubber(Access.of(server, requester).secrets).finds(json.dumps(arguments, ensure_ascii=False)):
         raise Refused(_("The arguments hold one of the server's credentials."))
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from chatapp.calls.models import Call, Run
+from chatapp.servers.mcp.results import Answer
 from chatapp.servers.models import Server
 
 
@@ -71,6 +72,9 @@ class Caller:
     def redraw(self) -> None:
         """Have the open pages that show the run show it anew."""
         raise NotImplementedError
+
+    def keep_answer(self, call: Call, answer: Answer, files: dict[int, str]) -> None:
+        """The server's answer, block by block. `files` has the id of each `ResultFile`, by `id` of its file."""
 
     def add_notice(self, notice: str) -> None:
         pass

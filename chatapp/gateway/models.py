@@ -8,11 +8,12 @@ class AgentCall(models.Model):
     """What the gateway knows of a call besides what the gate does: how to tell a retry, and what to answer."""
 
     call = models.OneToOneField(Call, primary_key=True, on_delete=models.CASCADE, related_name="of_agent")
-    proposed = models.CharField(max_length=64, db_index=True)  # `Call.fingerprint`, before any edit
+    proposed = models.CharField(max_length=64)  # `Call.fingerprint`, before any edit
     # A keyed hash of the agent and its idempotency key, if it gave one.
     key = models.CharField(max_length=64, null=True, unique=True)  # noqa: DJ001
     # The requests that wait for it, or were given its id. When the last one leaves without the id, it is withdrawn.
     holders = models.PositiveIntegerField(default=1)
-    is_delivered = models.BooleanField(default=False)  # the agent was sent its outcome
-    # The server's answer as MCP has it, with each file as the id of a `ResultFile`.
+    # `Call.agent_id`, while the call may write and the agent has not been sent its outcome.
+    owed_to = models.BigIntegerField(null=True, db_index=True)
+    # The server's answer, unless `Call.result` is all of it. `gateway.contents` has the format.
     answer = ExactJSONField(null=True)

@@ -4,15 +4,20 @@ from django.db.models import QuerySet
 
 from chatapp import live
 from chatapp.accounts.models import Token
-from chatapp.calls.by_hand import HandCaller
+from chatapp.calls.models import Call
+from chatapp.calls.single_calls import SingleCaller
+from chatapp.gateway import contents
+from chatapp.gateway.models import AgentCall
+from chatapp.lib import locks, rows
 from chatapp.lib.prepared import Remembered
 from chatapp.live import topics
+from chatapp.servers.mcp.results import Answer
 from chatapp.servers.models import Server
 
 
-class AgentCaller(HandCaller):
+class AgentCaller(SingleCaller):
     def why_withdrawn(self) -> str:
-        agent = _agent.first(self.run.agent_id or 0)
+        agent = live_agent.first(self.run.agent_id or 0)
         if not agent:
             return "its agent was revoked"
         return "its agent's token expired" if agent.is_expired else ""
@@ -22,9 +27,14 @@ class AgentCaller(HandCaller):
 
     def redraw(self) -> None:
         super().redraw()
-        live.publish(topics.run(self.run.pk), "changed")
+        if locks.is_first("watchers", self.run.pk):
+            live.publish(topics.run(self.run.pk), "changed")
+
+    def keep_answer(self, call: Call, answer: Answer, files: dict[int, str]) -> None:
+        if (stored := contents.to_store(answer, files)) != contents.of_text(call.result):
+            rows.update(AgentCall, {"pk": call.pk}, answer=stored)
 
 
 @Remembered
-def _agent(pk: int) -> QuerySet[Token]:
+def live_agent(pk: int) -> QuerySet[Token]:
     return Token.objects.filter(pk=pk)

@@ -6,6 +6,8 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 from django.utils.http import url_has_allowed_host_and_scheme
 
+GATEWAY_PATH = re.compile(r"/mcp(?:/(?P<label>[^/]+))?/?")
+
 
 def show(request: HttpRequest, status: int, title: str, message: str, *, way_back: bool = True) -> HttpResponse:
     """A page, a toast or JSON, whichever the caller can use. It needs no database."""
@@ -14,6 +16,9 @@ def show(request: HttpRequest, status: int, title: str, message: str, *, way_bac
         headers["Retry-After"] = "5"
     if request.path.startswith("/api/"):
         return JsonResponse({"detail": message}, status=status, headers=headers)
+    if GATEWAY_PATH.fullmatch(request.path):
+        error = {"code": -32603 if status >= 500 else -32600, "message": message}
+        return JsonResponse({"jsonrpc": "2.0", "id": None, "error": error}, status=status, headers=headers)
     template = "parts/toast.html" if "HX-Request" in request.headers else "error.html"
     context = {"title": title, "message": message, "way_back": way_back, "form_page": form_page_of(request)}
     return HttpResponse(render_to_string(template, context), status=status, headers=headers)

@@ -1,5 +1,6 @@
 """Keeping what a server lists, and how it last answered."""
 
+import time
 from contextlib import suppress
 
 from django.db.models import QuerySet
@@ -61,6 +62,7 @@ async def check_tools(server: Server, user: User | None, session: Session | None
     Without a session, it follows the server's address as a provider would.
     """
     access = session.access if session else await in_thread(Access.of, server, user)
+    began = time.monotonic()
     try:
         if server.owner_id or server.per_user:  # Any other may always be connected to.
             await in_thread(_check_may_connect, server, user)
@@ -75,7 +77,10 @@ async def check_tools(server: Server, user: User | None, session: Session | None
         await in_thread(_note_failure, access, user, error)
         return error
     await in_thread(_compare, access, user, tools)
-    return {tool["name"] for tool in tools}
+    names = {tool["name"] for tool in tools}
+    if session:
+        session.listed, session.listed_at = names, began
+    return names
 
 
 def _check_may_connect(server: Server, user: User | None) -> None:

@@ -17,7 +17,7 @@ def call_as(team, agent, tool, label="store", **arguments):
     server = Server.objects.get(label=label)
     if not server.listed_at:
         team.run(refresh_tools(server))
-    call = actions.create(agent, server.tools.get(name=tool), arguments)
+    call = actions.submit(agent, server.tools.get(name=tool), arguments).call
     team.settle()
     call.refresh_from_db()
     return call

@@ -99,7 +99,7 @@ def test_a_server_that_never_answers_does_not_hold_up_a_chat(direct, monkeypatch
         async def respond(self, request):
             await asyncio.Event().wait()
 
-    monkeypatch.setattr("chatapp.engine.request.readiness.FIRST_SECONDS", 1)
+    monkeypatch.setattr("chatapp.servers.errands.FIRST_SECONDS", 1)
     with Silent() as server:
         direct.declare(servers=[{"label": "silent", "url": server.url}])
         chat = direct.support.start("Hello", servers=["silent"])

@@ -1,6 +1,7 @@
 """Sending a direct call: check the tool, claim the call, commit, send it once, store what came back."""
 
 import asyncio
+import time
 from contextlib import closing
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
@@ -27,12 +28,14 @@ from chatapp.servers.auth.access import Access
 from chatapp.servers.controls import why_off
 from chatapp.servers.mcp import client, pool
 from chatapp.servers.mcp.elicitation import Inquiry, Kind
-from chatapp.servers.mcp.errors import SignInNeeded
+from chatapp.servers.mcp.errors import ServerError, SignInNeeded
 from chatapp.servers.mcp.results import Outcome
+from chatapp.servers.mcp.sessions import Session
 
 State = Call.State
 BACK_OFF = (1.0, 3.0, 9.0)  # seconds before each further attempt, for a tool that is safe to repeat
 LONGEST_WAIT = 30  # a server that asks for more is not tried again
+RECENT_LISTING = 5  # seconds
 JUST_JUDGED = timedelta(seconds=0.1)  # so lately that it need not be again before its server is listed
 
 
@@ -93,7 +96,9 @@ async def _attempt(call: Call, access: Access | None, monitor: CallMonitor, *, a
         return None
     async with pool.lend(lost_sessions.place_of(call), access) as session:
         began = timezone.now()
-        listing = await listings.check_tools(access.server, call.requester, session)
+        listing: set[str] | ServerError = {call.tool}
+        if again or not _was_just_listed(call, session):
+            listing = await listings.check_tools(access.server, call.requester, session)
         listed = (began, timezone.now())
         if isinstance(listing, SignInNeeded) and not again and await in_thread(preflight.await_sign_in, call):
             await in_thread(preflight.note_listing, call.run, call.server_label, *listed)
@@ -126,6 +131,14 @@ async def _attempt(call: Call, access: Access | None, monitor: CallMonitor, *, a
             if not again and await when_there_is_room(_take_back, call, access, refusal):
                 return None
             return Outcome(State.FAILED, f"{refusal.message} The call did not run.")
+
+
+def _was_just_listed(call: Call, session: Session) -> bool:
+    """An agent's calls come in bursts. One that a person approved is always checked against a later listing."""
+    is_allowed = call.state == State.APPROVED and call.expires_at is None
+    if not call.agent_id or not is_allowed or session.access.server.keeps_session or not session.is_open:
+        return False  # A kept session is listed to find out whether the server still has it.
+    return call.tool in session.listed and time.monotonic() - session.listed_at <= RECENT_LISTING
 
 
 def _begin(pk: UUID) -> tuple[Call | None, Access | None]:

@@ -12,9 +12,10 @@ from chatapp.servers.models import KeptSession
 
 
 def place_of(call: Call) -> Place:
-    """A chat's calls share a session. So do the calls that a person makes by hand."""
+    """A chat's calls share a session. So do an agent's, and those that a person makes by hand."""
     assert call.requester_id and call.server_id
-    return Place(str(call.run.chat_id or call.run.kind), call.requester_id, call.server_id)
+    key = f"agent {call.agent_id}" if call.agent_id else str(call.run.chat_id or call.run.kind)
+    return Place(key, call.requester_id, call.server_id)
 
 
 def is_known_lost(call: Call) -> bool:

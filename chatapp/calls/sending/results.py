@@ -3,6 +3,7 @@
 import logging
 
 from chatapp.calls.models import Call, ResultFile
+from chatapp.calls.runs import caller_of
 from chatapp.lib.files import File
 from chatapp.servers.mcp.results import Outcome
 
@@ -19,6 +20,10 @@ def keep_result(call: Call, outcome: Outcome) -> None:
         {"text": part.text, "uri": part.uri, "name": part.name} | (_keep(part.file, call) if part.file else {})
         for part in outcome.parts
     ]
+    if outcome.answer:
+        kept = zip(outcome.parts, call.parts, strict=True)
+        files = {id(part.file): stored["file"] for part, stored in kept if part.file}
+        caller_of(call.run).keep_answer(call, outcome.answer, files)
     if outcome.whole:
         call.parts = [*(call.parts or [{"text": call.result}]), {"is_whole": True, **_keep(outcome.whole, call)}]
     if call.parts:

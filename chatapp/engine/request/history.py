@@ -13,12 +13,13 @@ from uuid import UUID
 
 from django.db.models import QuerySet
 
+from chatapp.calls.answers import answer_for
 from chatapp.calls.models import Call
 from chatapp.chats.models import Attachment, Item, Response, Turn
 from chatapp.chats.models.turns import branch_to, turns_of
 from chatapp.chats.steps import TOOLS, Step, step_of
 from chatapp.chats.traces.models import Exchange
-from chatapp.engine.request.inputs import Content, Inputs, answer_for, encode_files, with_files
+from chatapp.engine.request.inputs import Content, Inputs, encode_files, with_files
 from chatapp.engine.toolset import Toolset, function_name
 from chatapp.lib.data import Data, as_objects
 from chatapp.lib.prepared import Prepared

@@ -73,7 +73,7 @@ def read(
     reader = Reader(LONGEST_DOCUMENT)
     parts: list[Part] = []
     encoded: list[str] = []
-    for block in scrubber.data(_blocks(content)):
+    for block in scrubber.data(blocks(content)):
         part, base64_text = _part(block)
         if opens_files and part.file and part.file.text is None:
             file = reader.read(part.file)
@@ -102,12 +102,12 @@ def read(
 
 async def off_the_loop(content: Any, reading: Callable[[], T]) -> T:
     """Run what reads `content`. A document may wait for its turn, which it must not do in a thread that others need."""
-    inners = (as_object(block.get("resource")) or block for block in _blocks(content) if isinstance(block, dict))
+    inners = (as_object(block.get("resource")) or block for block in blocks(content) if isinstance(block, dict))
     has_files = any(inner.get("data") or inner.get("blob") for inner in inners)
     return await (in_own_thread(reading) if has_files else asyncio.to_thread(reading))
 
 
-def _blocks(content: Any) -> list[Any]:
+def blocks(content: Any) -> list[Any]:
     return content if isinstance(content, list) else [] if content is None else [content]
 
 

@@ -24,6 +24,14 @@ _BASE64 = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{4000,}={0,2}")
 
 
 @dataclass(frozen=True)
+class Answer:
+    """All that a server answered, for passing on."""
+
+    blocks: list[tuple[Any, Part]]  # each as it came, which may hold secrets, and as it may be shown
+    structured: Any  # masked
+
+
+@dataclass(frozen=True)
 class Outcome:
     state: str  # succeeded, failed or unknown
     note: str = ""  # our words
@@ -33,6 +41,7 @@ class Outcome:
     unsent: bool = False  # the call provably did not reach the tool, so it may be sent later
     parts: list[Part] = field(default_factory=list, compare=False)  # the same for a page; none if it is plain text
     whole: File | None = field(default=None, compare=False)  # if `result` was shortened
+    answer: Answer | None = field(default=None, compare=False, repr=False)
 
 
 def status_is_final(status: object) -> bool:
@@ -56,6 +65,7 @@ def read(
         # A server that was written by hand may give its value as the result itself, with no content around it.
         structured = {key: value for key, value in answer.items() if key not in _ENVELOPE} or None
     parts, structured = content.read(answer.get("content"), structured, masker, scrubber, opens_files=opens_files)
+    whole = Answer(list(zip(content.blocks(answer.get("content")), parts, strict=True)), structured)
     if structured is not None and not _repeats(structured, [part.said for part in parts]):
         parts.append(Part(json.dumps(structured, ensure_ascii=False)))
     parts = [part for part in parts if part.said]
@@ -73,6 +83,7 @@ def read(
         result,
         parts=[] if shown == [Part(result)] else shown,
         whole=None if result == text else File.of_text("result", "text/plain", text),
+        answer=whole,
     )
 
 

@@ -48,6 +48,9 @@ class Session(AbstractAsyncContextManager["Session"]):
         self.ticket: Ticket | None = None  # of its latest session, if the server keeps one
         self.sent = False  # a tool call was handed to the transport
         self.answer: Data | None = None
+        # The tools in its last listing that was compared with their pins, and the monotonic time when that began.
+        self.listed: set[str] = set()
+        self.listed_at = 0.0
         self.ask: Callable[[Data], Awaitable[Data]] | None = None  # for a question that comes mid-call
         self._holder: asyncio.Task[None] | None = None
         self._ready, self._leave = asyncio.Event(), asyncio.Event()

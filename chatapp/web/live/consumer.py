@@ -11,11 +11,11 @@ from uuid import UUID
 from channels.generic.websocket import AsyncWebsocketConsumer
 from django.conf import settings
 from django.http import QueryDict, parse_cookie
-from django.http.request import split_domain_port, validate_host
 
 from chatapp import live
 from chatapp.lib import markdown
 from chatapp.lib.markdown.stream import Frame
+from chatapp.lib.origin import is_own_origin
 from chatapp.lib.threads import in_page_thread, in_thread
 from chatapp.lib.urgency import give_way
 from chatapp.live import places, topics
@@ -29,15 +29,6 @@ MOST_WAITING = 200_000  # characters
 
 logger = logging.getLogger(__name__)
 open_sockets: set["LiveConsumer"] = set()
-
-
-def is_own_origin(origin: str, host: str) -> bool:
-    """Channels' own check ignores the port, which would let any other local web app read a user's chats."""
-    if settings.PUBLIC_URL and origin == settings.PUBLIC_URL:
-        return True
-    return origin in (f"http://{host}", f"https://{host}") and validate_host(
-        split_domain_port(host)[0], settings.ALLOWED_HOSTS
-    )
 
 
 class Outbox:

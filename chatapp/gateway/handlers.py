@@ -1,0 +1,253 @@
+"""The gateway's MCP methods. The SDK reads and writes each revision's messages."""
+
+import json
+from collections.abc import Awaitable, Callable
+from datetime import datetime
+from functools import wraps
+from importlib.metadata import version
+from typing import Any
+from uuid import UUID
+
+import mcp
+from mcp import types
+from mcp.server.context import ServerRequestContext
+from mcp.server.lowlevel import Server
+from mcp.shared.inbound import validate_mcp_param_headers
+from mcp_types.version import MODERN_PROTOCOL_VERSIONS
+from pydantic import Field
+
+from chatapp import jobs, live
+from chatapp.accounts.keyed_requests import tidy_key
+from chatapp.calls.models import Call
+from chatapp.gateway import actions, catalog, contents, limits, own_tools, standings
+from chatapp.gateway.exchanges import Cancelled, Exchange, logger
+from chatapp.gateway.standings import Standing
+from chatapp.lib.data import Data, as_object
+from chatapp.lib.errors import OverLimit, Refused
+from chatapp.lib.exact_json import read_float, read_object
+from chatapp.lib.threads import in_thread
+from chatapp.live import topics
+from chatapp.servers.schemas.arguments import accept
+
+Context = ServerRequestContext[Any, Any]
+Handler = Callable[[Context, Any], Awaitable[Any]]
+
+EXCHANGE = "sayso.exchange"  # its name in the ASGI scope
+KEY = "sayso/key"
+TASKS = "io.modelcontextprotocol/tasks"
+POLL_MS = 2000
+OVER_LIMIT, CANCELLED = 429, -32800
+INSTRUCTIONS = (
+    "Sayso checks each tool call against the company's rules. A call that needs a person's approval has not run when "
+    "it first answers. Tell the user who decides and give them the link, then call sayso_wait for the outcome."
+)
+
+
+class TaskParams(types.RequestParams):
+    task_id: str = Field(alias="taskId")
+
+
+def _exchange(context: Context) -> Exchange:
+    assert context.request
+    exchange: Exchange = context.request.scope[EXCHANGE]
+    return exchange
+
+
+def _with_errors(handler: Handler) -> Handler:
+    """A request that leads to no call has no result, only an MCP error."""
+
+    @wraps(handler)
+    async def handle(context: Context, params: Any) -> Any:
+        try:
+            return await handler(context, params)
+        except mcp.MCPError:
+            raise
+        except OverLimit as refusal:
+            raise mcp.MCPError(OVER_LIMIT, str(refusal)) from None
+        except Refused as refusal:
+            code = CANCELLED if isinstance(refusal, Cancelled) else types.INVALID_PARAMS
+            raise mcp.MCPError(code, str(refusal)) from None
+        except Exception as error:
+            if not jobs.will_pass(error):
+                logger.exception("agent=%s %s failed", _exchange(context).agent.pk, context.method)
+            words = "Sayso could not answer. Send the same request again in a moment: a call is not made twice."
+            raise mcp.MCPError(types.INTERNAL_ERROR, words) from None
+
+    return handle
+
+
+async def list_tools(context: Context, _: Any) -> Data:
+    exchange = _exchange(context)
+    offered = await catalog.list_tools(exchange.agent.user, exchange.label)
+    tools = [*(tool for tool in offered if tool["name"] not in own_tools.NAMES), *own_tools.DEFINITIONS]
+    return {"resultType": "complete", "tools": tools, "ttlMs": 0, "cacheScope": "private"}
+
+
+async def call_tool(context: Context, params: types.CallToolRequestParams) -> Data:
+    exchange = _exchange(context)
+    if params.name == own_tools.WITHDRAW:
+        return await _withdraw(exchange, own_tools.call_in(params.arguments or {}))
+    if context.protocol_version not in MODERN_PROTOCOL_VERSIONS:  # In later ones, only a disconnection cancels.
+        exchange.request_id = context.request_id
+    with limits.holding(exchange.agent):
+        if params.name == own_tools.WAIT:
+            return await _wait(context, params.arguments or {})
+        return await _call(context, params)
+
+
+async def _call(context: Context, params: types.CallToolRequestParams) -> Data:
+    exchange, key = _exchange(context), as_object(params.meta).get(KEY)
+    if not isinstance(key, str | None):
+        raise Refused(f"_meta[“{KEY}”] must be text.")
+    tool = await catalog.find_tool(exchange.agent.user, exchange.label, params.name)
+    arguments = await in_thread(_exact_arguments, exchange.body)
+    if context.protocol_version in MODERN_PROTOCOL_VERSIONS:
+        assert context.request
+        if fault := validate_mcp_param_headers(tool.input_schema, arguments, context.request.headers):
+            raise mcp.MCPError(fault.code, fault.message, fault.data)
+
+    submitted = await exchange.submit(tool, arguments, tidy_key(key or ""))
+    standing = await exchange.watch(submitted.call.pk, lambda now: bool(now.waits_for), _reporter(context))
+    exchange.replies_with(standing)
+    if standing.waits_for and _takes_tasks(context):
+        return {**_task(exchange, standing), "resultType": "task"}
+    return _shaped(context, standing.result(exchange.origin, submitted.repeat, is_read=tool.claims_read_only))
+
+
+def _exact_arguments(body: bytes) -> Data:
+    """The SDK's parser would round a long number, and keep one of two values with the same name."""
+    try:
+        message = json.loads(body, object_pairs_hook=read_object, parse_float=read_float)
+    except (ValueError, RecursionError) as error:
+        raise Refused(f"The request cannot be read in only one way: {error}.") from None
+    return accept(message["params"].get("arguments") or {})
+
+
+async def _wait(context: Context, arguments: Data) -> Data:
+    exchange, first = _exchange(context), []
+
+    def needs_someone_else(standing: Standing) -> bool:
+        first.append(standing.waits_for)
+        return standing.waits_for not in ("", first[0])
+
+    call_id, seconds = own_tools.call_in(arguments), own_tools.seconds_in(arguments)
+    standing = await exchange.watch(call_id, needs_someone_else, _reporter(context), seconds)
+    exchange.replies_with(standing)
+    return _shaped(context, standing.result(exchange.origin))
+
+
+async def _withdraw(exchange: Exchange, call_id: UUID) -> Data:
+    standing = await _withdrawn(exchange, call_id)
+    is_withdrawn = standing.call.state == Call.State.CANCELLED
+    if is_withdrawn:
+        words = "The call is withdrawn. It has not run."
+        if standing.call.started_at or standing.call.was_restored:
+            words = "The call is withdrawn, and will not be sent again. Some of it may have run."
+    else:
+        why = "it has ended" if standing.is_over else "it was already sent"
+        words = f"It is too late to withdraw this call: {why}. Call sayso_wait for its outcome."
+    meta = standing.meta(exchange.origin)
+    return {"resultType": "complete", **contents.of_text(words), "isError": not is_withdrawn, "_meta": meta}
+
+
+async def _withdrawn(exchange: Exchange, call_id: UUID) -> Standing:
+    await in_thread(standings.read, exchange.agent, call_id)  # It refuses any other agent's.
+    await in_thread(actions.withdraw, call_id)
+    return await in_thread(standings.read, exchange.agent, call_id)
+
+
+def _reporter(context: Context) -> Callable[[Standing], Awaitable[None]]:
+    """Passes on the progress that the server reports. Each report must show more than the last."""
+    last: Data = {}
+    shown = -1.0
+
+    async def report(standing: Standing) -> None:
+        nonlocal last, shown
+        if (progress := standing.call.progress) and progress != last:
+            percent = progress["percent"]
+            last, shown = progress, shown + 1 if percent is None else max(percent, round(shown + 0.001, 3))
+            await context.session.report_progress(shown, None if percent is None else 100, progress["message"] or None)
+
+    return report
+
+
+def _shaped(context: Context, result: Data) -> Data:
+    """Before 2026, structured content could only be an object."""
+    structured = result.get("structuredContent", {})
+    if not isinstance(structured, dict) and context.protocol_version not in MODERN_PROTOCOL_VERSIONS:
+        result = {**result, "structuredContent": {"result": structured}}
+    return {"resultType": "complete", **result}
+
+
+def _takes_tasks(context: Context) -> bool:
+    capabilities = context.session.client_capabilities
+    is_modern = context.protocol_version in MODERN_PROTOCOL_VERSIONS
+    return bool(is_modern and capabilities and TASKS in (capabilities.extensions or {}))
+
+
+def _task(exchange: Exchange, standing: Standing) -> Data:
+    call = standing.call
+    changed_at: datetime = call.finished_at or call.started_at or call.approved_at or call.created_at
+    task = {
+        "taskId": str(call.pk),
+        "status": "working",
+        "createdAt": call.created_at.isoformat(),
+        "lastUpdatedAt": changed_at.isoformat(),
+        "ttlMs": None,
+        "pollIntervalMs": POLL_MS,
+        "_meta": standing.meta(exchange.origin),
+    }
+    if not standing.is_over:
+        return task | {"statusMessage": f"{standing.status} {standing.url(exchange.origin)}"}
+    if call.note == actions.WITHDRAWN:
+        return task | {"status": "cancelled"}
+    return task | {"status": "completed", "result": {"resultType": "complete", **standing.result(exchange.origin)}}
+
+
+def _task_id(context: Context, params: TaskParams) -> UUID:
+    if not _takes_tasks(context):
+        needed = {"requiredCapabilities": {"extensions": {TASKS: {}}}}
+        raise mcp.MCPError(types.MISSING_REQUIRED_CLIENT_CAPABILITY, "The request must declare tasks.", needed)
+    return own_tools.call_in({"call": params.task_id})
+
+
+async def get_task(context: Context, params: TaskParams) -> Data:
+    exchange = _exchange(context)
+    standing = await in_thread(standings.read, exchange.agent, _task_id(context, params))
+    exchange.replies_with(standing)
+    return _task(exchange, standing)
+
+
+async def update_task(context: Context, params: TaskParams) -> Data:
+    """No task asks for input: a server's question goes to a person, in Sayso."""
+    await in_thread(standings.read, _exchange(context).agent, _task_id(context, params))
+    return {}
+
+
+async def cancel_task(context: Context, params: TaskParams) -> Data:
+    await _withdrawn(_exchange(context), _task_id(context, params))
+    return {}
+
+
+def pass_on_cancel(agent_id: int, body: bytes) -> None:
+    """A stateless server gets this notification apart from its request, perhaps in another process."""
+    try:
+        message = types.CancelledNotification.model_validate_json(body)
+    except ValueError:
+        return
+    live.send(topics.agent(agent_id), {"kind": "cancel", "request": message.params.request_id})
+
+
+server: Server[Any] = Server(
+    "sayso",
+    version=version("sayso"),
+    title="Sayso",
+    instructions=INSTRUCTIONS,
+    get_tool_input_schema=lambda _: None,  # `_call` checks the headers, once it has found the tool.
+    on_list_tools=_with_errors(list_tools),
+    on_call_tool=_with_errors(call_tool),
+)
+server.middleware.clear()  # The SDK's own makes a span for each request.
+server.extensions[TASKS] = {}
+for _name, _handler in {"get": get_task, "update": update_task, "cancel": cancel_task}.items():
+    server.add_request_handler(f"tasks/{_name}", TaskParams, _with_errors(_handler))

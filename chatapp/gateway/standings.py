@@ -1,0 +1,145 @@
+"""Where an agent's call stands, in words that its model acts on rightly."""
+
+from dataclasses import dataclass
+from uuid import UUID
+
+from django.db.models import QuerySet
+
+from chatapp.accounts.models import Token
+from chatapp.calls import answers, unavailable_servers
+from chatapp.calls.gate import votes
+from chatapp.calls.models import Call
+from chatapp.gateway import contents
+from chatapp.gateway.actions import Repeat
+from chatapp.gateway.models import AgentCall
+from chatapp.lib.data import Data
+from chatapp.lib.errors import Refused
+from chatapp.lib.prepared import Prepared
+from chatapp.servers.mcp.results import TOOL_ERROR
+
+State = Call.State
+META = "sayso/call"
+NOTE = "sayso/note"
+UNKNOWN_CALL = "This agent has no call with that id."
+
+_REPEATS = {
+    Repeat.JOINED: "An identical call of yours was already open, so no second one was made. This is how it ended:",
+    Repeat.REPLAYED: (
+        "This call was not made again. An identical one of yours ended while you were not connected, and this is its "
+        "result. If a second one is really meant, make the call once more."
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Standing:
+    call: Call
+    is_owed: bool
+    waits_for: str = ""  # who or what keeps it, unless it is on its way or over
+    answer: Data | None = None  # once it is over
+
+    @property
+    def is_over(self) -> bool:
+        return self.call.state not in Call.OPEN
+
+    @property
+    def status(self) -> str:
+        """One sentence, which a client may show to its user."""
+        if self.is_over:
+            return self.call.note if self.call.state == State.CANCELLED else ""
+        return self.waits_for or "This call is running."
+
+    def meta(self, origin: str, repeat: Repeat | None = None) -> Data:
+        facts: Data = {"id": str(self.call.pk), "state": self.call.state, "url": self.url(origin)}
+        if self.call.is_edited:
+            facts["edited"] = True
+        if repeat:
+            facts["repeat"] = repeat.value
+        return {META: facts}
+
+    def url(self, origin: str) -> str:
+        return origin + self.call.get_absolute_url()
+
+    def result(self, origin: str, repeat: Repeat | None = None, *, is_read: bool = False) -> Data:
+        """As `tools/call` and `sayso_wait` give it. It does not matter to a model whether a read was repeated."""
+        if not self.answer:
+            result = contents.of_text(self._advice(origin))
+        else:
+            before = answers.notes_before(self.call)
+            if repeat in _REPEATS and not is_read:
+                before.insert(0, _REPEATS[repeat])
+            result = _with_notes(self.answer, before, answers.notes_after(self.call))
+        ended = self.call.late_answer or self.call.state
+        return {**result, "isError": ended != State.SUCCEEDED, "_meta": self.meta(origin, repeat)}
+
+    def _advice(self, origin: str) -> str:
+        lines = [self.status]
+        if self.call.is_edited:
+            lines.append(f"A person changed its arguments to {self.call.arguments_json}. Tell the user of the change.")
+        if self.waits_for:
+            lines.append(f"Tell the user so, and give them this link: {self.url(origin)}")
+        lines.append(
+            f'To get the outcome, call sayso_wait with {{"call": "{self.call.pk}"}}. '
+            "Do not make this call again or find another way to do it, and do not say that it is done."
+        )
+        return "\n".join(lines)
+
+
+def _with_notes(answer: Data, before: list[str], after: list[str]) -> Data:
+    if not before and not after:
+        return answer
+    blocks = [*map(contents.text_block, before), *answer["content"], *map(contents.text_block, after)]
+    if not isinstance(structured := answer.get("structuredContent"), dict):
+        return {"content": blocks}
+    # Some clients give their model the structured content alone.
+    return {"content": blocks, "structuredContent": {NOTE: "\n".join([*before, *after]), **structured}}
+
+
+def read(agent: Token, call_id: UUID) -> Standing:
+    """Raises Refused for any call but this agent's, and once the agent is revoked."""
+    if not (row := _of_agent.first(agent.pk, call_id)):
+        raise Refused(UNKNOWN_CALL)
+    call, is_owed = row.call, row.owed_to is not None
+    if call.state in Call.OPEN:
+        return Standing(call, is_owed, _waits_for(call))
+    if row.answer and call.late_answer in ("", call.state):
+        return Standing(call, is_owed, answer=contents.to_send(row.answer))
+    is_the_tools = call.result and not call.settled and (call.state == State.SUCCEEDED or call.note == TOOL_ERROR)
+    return Standing(call, is_owed, answer=contents.of_text(call.result if is_the_tools else answers.outcome_of(call)))
+
+
+@Prepared
+def _of_agent(agent_id: int, call_id: UUID) -> QuerySet[AgentCall]:
+    return AgentCall.objects.filter(pk=call_id, call__run__agent=agent_id).select_related("call")
+
+
+def _waits_for(call: Call) -> str:
+    if call.state == State.RUNNING:
+        return ""
+    if call.state == State.PENDING:
+        start = (
+            "This call may have run before Sayso was restored, and" if call.was_restored else "This call has not run:"
+        )
+        return f"{start} it waits in Sayso for approval by {_deciders(call)}."
+    if call.state == State.NEEDS_INPUT and (question := call.last_question) and question.answers is None:
+        return f"This call is not finished: its server has a question, which {_requester(call)} must answer in Sayso."
+    if unavailable_servers.awaits_sign_in(call.run_id):
+        return f"This call has not run: {_requester(call)} must first sign in to “{call.server_label}”, in Sayso."
+    if call.retry_at and call.expires_at:  # It took a person, so it may be tried for as long as their approval lasts.
+        return f"This call is approved, but has not run: {call.delay_note} Sayso will try again."
+    return ""
+
+
+def _deciders(call: Call) -> str:
+    names = []
+    for tally in votes.tally_by_group(call.stored_requirements):
+        if not tally.group_name:
+            names.append(_requester(call))
+        else:
+            names.append(tally.group_name if tally.needed == 1 else f"{tally.needed} people in {tally.group_name}")
+    return " and ".join(names)
+
+
+def _requester(call: Call) -> str:
+    owners = call.requester.owners if call.requester and call.requester.is_service else None
+    return owners.name if owners else call.requester_name
