@@ -66,6 +66,8 @@ def _why_withdrawn(call: Call, caller: Caller) -> str:
         return reason
     if not server or not caller.offers(server):
         is_usable = server and Server.objects.usable_by(requester).contains(server)
+        if is_usable and call.agent_id:
+            return "its server is no longer offered to agents"
         return "its server was switched off for this chat" if is_usable else "its server is no longer available"
     hosted = not call.was_hosted and caller.hosts(server)
     now = (server.destination, server.endpoint, hosted)

@@ -35,6 +35,11 @@ def reviewed_by(user: User) -> models.Q:
     return models.Q(models.Exists(Requirement.objects.filter(call=models.OuterRef("pk"), group__user=user)))
 
 
+def own_or(reviewed: models.Q, user: User) -> models.Q:
+    own = models.Q(requester__in=acted_for_by(user))
+    return own if user.is_service else own | reviewed  # A service account is in groups for their servers alone.
+
+
 class CallQuerySet(models.QuerySet["Call"]):
     def visible_to(self, user: User) -> "CallQuerySet":
         """One's own calls, one's service accounts', and those that one's groups review. Admins see stranded ones."""
@@ -46,9 +51,7 @@ class CallQuerySet(models.QuerySet["Call"]):
         return self._own_or(models.Q(pk__in=reviewed), user) if len(reviewed) < FEW else self.visible_to(user)
 
     def _own_or(self, reviewed: models.Q, user: User) -> "CallQuerySet":
-        visible = models.Q(requester__in=acted_for_by(user))
-        if not user.is_service:  # It is in groups for their servers, and reviews nothing.
-            visible |= reviewed
+        visible = own_or(reviewed, user)
         if user.is_admin:
             visible |= models.Q(pk__in=self.model.objects.stranded().values("pk"))
         return self.filter(visible)
