@@ -52,7 +52,7 @@ def submit(agent: Token, tool: Tool, arguments: dict[str, Any], key: str = "") -
         raise Forbidden("This agent was revoked.")
     proposed = Call(endpoint=tool.server.endpoint, tool=tool.name).fingerprint_of(arguments)
     key = key and digest("agent", agent.sha256, key)
-    earlier = _find_by_key(key, proposed) if key else _find_retried(agent, tool, proposed)
+    earlier = _find_by_key(key, tool, proposed) if key else _find_retried(agent, tool, proposed)
     if not earlier:
         return Submitted(_create(agent, tool, arguments, key))
     if earlier.call.state in Call.OPEN:
@@ -60,10 +60,10 @@ def submit(agent: Token, tool: Tool, arguments: dict[str, Any], key: str = "") -
     return earlier
 
 
-def _find_by_key(key: str, proposed: str) -> Submitted | None:
+def _find_by_key(key: str, tool: Tool, proposed: str) -> Submitted | None:
     if not (earlier := _with_key.first(key)):
         return None
-    if proposed not in (earlier.proposed, earlier.call.fingerprint):
+    if earlier.call.server_id != tool.server_id or proposed not in (earlier.proposed, earlier.call.fingerprint):
         raise Conflict("Another call was already made with this idempotency key.")
     return Submitted(earlier.call, Repeat.KEY)
 

@@ -2,12 +2,14 @@
 
 import asyncio
 
-from chatapp.accounts.models import User
+from chatapp.accounts.models import Token, User
+from chatapp.calls.models import Run
 from chatapp.lib.data import Data
 from chatapp.lib.errors import Refused
 from chatapp.lib.threads import in_thread
+from chatapp.policy.conditions import answer_given
 from chatapp.policy.models import Rule
-from chatapp.policy.overview import Overview
+from chatapp.policy.overview import Overview, ToolState
 from chatapp.servers import errands
 from chatapp.servers.auth.access import Access
 from chatapp.servers.controls import why_off
@@ -24,10 +26,10 @@ def servers_for(user: User, label: str = "") -> list[Server]:
     return [server for _, server in sorted(by_label.items()) if server.is_offered_to_agents]
 
 
-async def list_tools(user: User, label: str) -> list[Data]:
+async def list_tools(agent: Token, label: str) -> list[Data]:
     """A server that cannot be listed now is offered with the tools that it last listed."""
-    await asyncio.gather(*map(errands.wait_for, await in_thread(_listings_due, user, label)))
-    return await in_thread(_definitions, user, label)
+    await asyncio.gather(*map(errands.wait_for, await in_thread(_listings_due, agent.user, label)))
+    return await in_thread(_definitions, agent, label)
 
 
 def _listings_due(user: User, label: str) -> list[Errand]:
@@ -38,16 +40,23 @@ def _listings_due(user: User, label: str) -> list[Errand]:
     ]
 
 
-def _definitions(user: User, label: str) -> list[Data]:
-    found = []
+def _definitions(agent: Token, label: str) -> list[Data]:
+    user, found = agent.user, []
     for server in servers_for(user, label):
         if why_off(server):
             continue
         for each in Overview.of(server, server.tools_for(user)).offered:
-            if each.verdict.effect != Rule.Effect.DENY:
+            if not _is_always_denied(each, agent):
                 name = each.tool.name if label else f"{server.label}__{each.tool.name}"
                 found.append({"name": name, **each.tool.titled_definition})
     return found
+
+
+def _is_always_denied(state: ToolState, agent: Token) -> bool:
+    """Also by a condition that depends only on who calls, such as `origin == "agent"`."""
+    denials = [rule.when for rule in state.conditional if rule.effect == Rule.Effect.DENY]
+    is_met = any(answer_given(when, origin=Run.Kind.AGENT.value, agent=agent.name) for when in denials)
+    return is_met or state.verdict.effect == Rule.Effect.DENY
 
 
 async def find_tool(user: User, label: str, name: str) -> Tool:

@@ -7,6 +7,7 @@ import base64
 import json
 import re
 from typing import Any
+from uuid import UUID
 
 from chatapp.calls.models import ResultFile
 from chatapp.lib.data import Data, as_object
@@ -71,7 +72,7 @@ def to_send(stored: Data) -> Data:
 def _with_file(stored: Data) -> Data:
     block = {key: value for key, value in stored.items() if key != "file"}
     try:
-        data = base64.b64encode(ResultFile.objects.get(pk=stored["file"] or None).read()).decode()
+        data = base64.b64encode(ResultFile.objects.get(pk=stored["file"] or UUID(int=0)).read()).decode()
     except (ResultFile.DoesNotExist, OSError):
         return text_block(f"[{block['type']} left out: Sayso could not keep the file]")
     if block["type"] == "resource":

@@ -16,7 +16,7 @@ from chatapp import jobs
 from chatapp.accounts.limits import TooOften
 from chatapp.accounts.models import Token
 from chatapp.gateway import catalog, credentials, handlers, limits
-from chatapp.gateway.exchanges import Exchange
+from chatapp.gateway.exchanges import IN_SCOPE, Exchange
 from chatapp.lib import disk, error_pages
 from chatapp.lib.errors import Forbidden, Refused
 from chatapp.lib.origin import is_own_origin, origin_of
@@ -151,7 +151,7 @@ async def _run(exchange: Exchange, scope: Any, receive: Receive, send: Send) -> 
     manager = StreamableHTTPSessionManager(handlers.server, stateless=True)
     try:
         async with manager.run():
-            await manager.handle_request({**scope, handlers.EXCHANGE: exchange}, receive_again, send_and_note)
+            await manager.handle_request({**scope, IN_SCOPE: exchange}, receive_again, send_and_note)
     finally:
         closing.cancel()
         await exchange.close()

@@ -7,6 +7,8 @@ from contextlib import suppress
 from typing import Any
 from uuid import UUID
 
+from mcp.server.context import ServerRequestContext
+
 from chatapp import jobs, live
 from chatapp.accounts.models import Token
 from chatapp.gateway import actions, standings
@@ -17,6 +19,9 @@ from chatapp.lib.threads import in_thread
 from chatapp.live import topics
 from chatapp.servers.models import Tool
 
+Context = ServerRequestContext[Any, Any]
+
+IN_SCOPE = "sayso.exchange"
 LOOK_SECONDS = 2  # how often a call that is on its way is read, in case an event is lost
 # A delivery is noted just after the outcome has left, so the agent's next call can come before the note.
 DELIVERY_SECONDS = 0.3
@@ -54,6 +59,11 @@ class Exchange:
         self._check_wanted()
         self._submitting = asyncio.ensure_future(in_thread(actions.submit, self.agent, tool, arguments, key))
         return await asyncio.shield(self._submitting)
+
+    async def withdraw(self, call_id: UUID) -> Standing:
+        await in_thread(standings.read, self.agent, call_id)  # It refuses any other agent's.
+        await in_thread(actions.withdraw, call_id)
+        return await in_thread(standings.read, self.agent, call_id)
 
     async def watch(
         self,
@@ -131,3 +141,9 @@ class Exchange:
             self.has_left = True
         self._is_revoked |= event["kind"] == "revoked"
         self._news.set()
+
+
+def exchange_of(context: Context) -> Exchange:
+    assert context.request
+    exchange: Exchange = context.request.scope[IN_SCOPE]
+    return exchange

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Awaitable, Callable
-from datetime import datetime
 from functools import wraps
 from importlib.metadata import version
 from typing import Any
@@ -10,17 +9,15 @@ from uuid import UUID
 
 import mcp
 from mcp import types
-from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.shared.inbound import validate_mcp_param_headers
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
-from pydantic import Field
 
 from chatapp import jobs, live
 from chatapp.accounts.keyed_requests import tidy_key
 from chatapp.calls.models import Call
-from chatapp.gateway import actions, catalog, contents, limits, own_tools, standings
-from chatapp.gateway.exchanges import Cancelled, Exchange, logger
+from chatapp.gateway import catalog, contents, limits, own_tools, tasks
+from chatapp.gateway.exchanges import Cancelled, Context, Exchange, exchange_of, logger
 from chatapp.gateway.standings import Standing
 from chatapp.lib.data import Data, as_object
 from chatapp.lib.errors import OverLimit, Refused
@@ -29,28 +26,14 @@ from chatapp.lib.threads import in_thread
 from chatapp.live import topics
 from chatapp.servers.schemas.arguments import accept
 
-Context = ServerRequestContext[Any, Any]
 Handler = Callable[[Context, Any], Awaitable[Any]]
 
-EXCHANGE = "sayso.exchange"  # its name in the ASGI scope
 KEY = "sayso/key"
-TASKS = "io.modelcontextprotocol/tasks"
-POLL_MS = 2000
 OVER_LIMIT, CANCELLED = 429, -32800
 INSTRUCTIONS = (
     "Sayso checks each tool call against the company's rules. A call that needs a person's approval has not run when "
     "it first answers. Tell the user who decides and give them the link, then call sayso_wait for the outcome."
 )
-
-
-class TaskParams(types.RequestParams):
-    task_id: str = Field(alias="taskId")
-
-
-def _exchange(context: Context) -> Exchange:
-    assert context.request
-    exchange: Exchange = context.request.scope[EXCHANGE]
-    return exchange
 
 
 def _with_errors(handler: Handler) -> Handler:
@@ -69,7 +52,7 @@ def _with_errors(handler: Handler) -> Handler:
             raise mcp.MCPError(code, str(refusal)) from None
         except Exception as error:
             if not jobs.will_pass(error):
-                logger.exception("agent=%s %s failed", _exchange(context).agent.pk, context.method)
+                logger.exception("agent=%s %s failed", exchange_of(context).agent.pk, context.method)
             words = "Sayso could not answer. Send the same request again in a moment: a call is not made twice."
             raise mcp.MCPError(types.INTERNAL_ERROR, words) from None
 
@@ -77,14 +60,14 @@ def _with_errors(handler: Handler) -> Handler:
 
 
 async def list_tools(context: Context, _: Any) -> Data:
-    exchange = _exchange(context)
-    offered = await catalog.list_tools(exchange.agent.user, exchange.label)
+    exchange = exchange_of(context)
+    offered = await catalog.list_tools(exchange.agent, exchange.label)
     tools = [*(tool for tool in offered if tool["name"] not in own_tools.NAMES), *own_tools.DEFINITIONS]
     return {"resultType": "complete", "tools": tools, "ttlMs": 0, "cacheScope": "private"}
 
 
 async def call_tool(context: Context, params: types.CallToolRequestParams) -> Data:
-    exchange = _exchange(context)
+    exchange = exchange_of(context)
     if params.name == own_tools.WITHDRAW:
         return await _withdraw(exchange, own_tools.call_in(params.arguments or {}))
     if context.protocol_version not in MODERN_PROTOCOL_VERSIONS:  # In later ones, only a disconnection cancels.
@@ -96,7 +79,7 @@ async def call_tool(context: Context, params: types.CallToolRequestParams) -> Da
 
 
 async def _call(context: Context, params: types.CallToolRequestParams) -> Data:
-    exchange, key = _exchange(context), as_object(params.meta).get(KEY)
+    exchange, key = exchange_of(context), as_object(params.meta).get(KEY)
     if not isinstance(key, str | None):
         raise Refused(f"_meta[“{KEY}”] must be text.")
     tool = await catalog.find_tool(exchange.agent.user, exchange.label, params.name)
@@ -109,8 +92,8 @@ async def _call(context: Context, params: types.CallToolRequestParams) -> Data:
     submitted = await exchange.submit(tool, arguments, tidy_key(key or ""))
     standing = await exchange.watch(submitted.call.pk, lambda now: bool(now.waits_for), _reporter(context))
     exchange.replies_with(standing)
-    if standing.waits_for and _takes_tasks(context):
-        return {**_task(exchange, standing), "resultType": "task"}
+    if standing.waits_for and tasks.are_declared(context):
+        return {**tasks.describe(exchange, standing), "resultType": "task"}
     return _shaped(context, standing.result(exchange.origin, submitted.repeat, is_read=tool.claims_read_only))
 
 
@@ -124,7 +107,7 @@ def _exact_arguments(body: bytes) -> Data:
 
 
 async def _wait(context: Context, arguments: Data) -> Data:
-    exchange, first = _exchange(context), []
+    exchange, first = exchange_of(context), []
 
     def needs_someone_else(standing: Standing) -> bool:
         first.append(standing.waits_for)
@@ -137,7 +120,7 @@ async def _wait(context: Context, arguments: Data) -> Data:
 
 
 async def _withdraw(exchange: Exchange, call_id: UUID) -> Data:
-    standing = await _withdrawn(exchange, call_id)
+    standing = await exchange.withdraw(call_id)
     is_withdrawn = standing.call.state == Call.State.CANCELLED
     if is_withdrawn:
         words = "The call is withdrawn. It has not run."
@@ -148,12 +131,6 @@ async def _withdraw(exchange: Exchange, call_id: UUID) -> Data:
         words = f"It is too late to withdraw this call: {why}. Call sayso_wait for its outcome."
     meta = standing.meta(exchange.origin)
     return {"resultType": "complete", **contents.of_text(words), "isError": not is_withdrawn, "_meta": meta}
-
-
-async def _withdrawn(exchange: Exchange, call_id: UUID) -> Standing:
-    await in_thread(standings.read, exchange.agent, call_id)  # It refuses any other agent's.
-    await in_thread(actions.withdraw, call_id)
-    return await in_thread(standings.read, exchange.agent, call_id)
 
 
 def _reporter(context: Context) -> Callable[[Standing], Awaitable[None]]:
@@ -179,56 +156,6 @@ def _shaped(context: Context, result: Data) -> Data:
     return {"resultType": "complete", **result}
 
 
-def _takes_tasks(context: Context) -> bool:
-    capabilities = context.session.client_capabilities
-    is_modern = context.protocol_version in MODERN_PROTOCOL_VERSIONS
-    return bool(is_modern and capabilities and TASKS in (capabilities.extensions or {}))
-
-
-def _task(exchange: Exchange, standing: Standing) -> Data:
-    call = standing.call
-    changed_at: datetime = call.finished_at or call.started_at or call.approved_at or call.created_at
-    task = {
-        "taskId": str(call.pk),
-        "status": "working",
-        "createdAt": call.created_at.isoformat(),
-        "lastUpdatedAt": changed_at.isoformat(),
-        "ttlMs": None,
-        "pollIntervalMs": POLL_MS,
-        "_meta": standing.meta(exchange.origin),
-    }
-    if not standing.is_over:
-        return task | {"statusMessage": f"{standing.status} {standing.url(exchange.origin)}"}
-    if call.note == actions.WITHDRAWN:
-        return task | {"status": "cancelled"}
-    return task | {"status": "completed", "result": {"resultType": "complete", **standing.result(exchange.origin)}}
-
-
-def _task_id(context: Context, params: TaskParams) -> UUID:
-    if not _takes_tasks(context):
-        needed = {"requiredCapabilities": {"extensions": {TASKS: {}}}}
-        raise mcp.MCPError(types.MISSING_REQUIRED_CLIENT_CAPABILITY, "The request must declare tasks.", needed)
-    return own_tools.call_in({"call": params.task_id})
-
-
-async def get_task(context: Context, params: TaskParams) -> Data:
-    exchange = _exchange(context)
-    standing = await in_thread(standings.read, exchange.agent, _task_id(context, params))
-    exchange.replies_with(standing)
-    return _task(exchange, standing)
-
-
-async def update_task(context: Context, params: TaskParams) -> Data:
-    """No task asks for input: a server's question goes to a person, in Sayso."""
-    await in_thread(standings.read, _exchange(context).agent, _task_id(context, params))
-    return {}
-
-
-async def cancel_task(context: Context, params: TaskParams) -> Data:
-    await _withdrawn(_exchange(context), _task_id(context, params))
-    return {}
-
-
 def pass_on_cancel(agent_id: int, body: bytes) -> None:
     """A stateless server gets this notification apart from its request, perhaps in another process."""
     try:
@@ -248,6 +175,6 @@ server: Server[Any] = Server(
     on_call_tool=_with_errors(call_tool),
 )
 server.middleware.clear()  # The SDK's own makes a span for each request.
-server.extensions[TASKS] = {}
-for _name, _handler in {"get": get_task, "update": update_task, "cancel": cancel_task}.items():
-    server.add_request_handler(f"tasks/{_name}", TaskParams, _with_errors(_handler))
+server.extensions[tasks.EXTENSION] = {}
+for _name, _handler in {"get": tasks.get, "update": tasks.update, "cancel": tasks.cancel}.items():
+    server.add_request_handler(f"tasks/{_name}", tasks.Params, _with_errors(_handler))

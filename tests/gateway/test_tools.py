@@ -74,6 +74,14 @@ def test_tools_that_are_off_held_or_always_denied_are_not_listed_and_do_not_run(
     assert ("Secret rule" in json.dumps(refused), ledger.calls) == (False, [])
 
 
+def test_a_tool_that_a_condition_denies_to_this_agent_whatever_its_arguments_is_not_listed(gateway, agent):
+    denied = {"echo": 'origin == "agent"', "whoami": 'agent == "Cursor"', "refund_order": "args.amount > 500"}
+    rules = [{"name": tool, "server": "store", "tool": tool, "effect": "deny", "when": denied[tool]} for tool in denied]
+    gateway.use_rules(*rules)
+    assert agent.tools() == ["store__get_order", "store__refund_order", "store__whoami", *OWN]
+    assert "store__whoami" not in gateway.agent(name="Cursor").tools()
+
+
 def test_a_stopped_server_is_not_listed_and_its_calls_are_blocked(gateway, agent, ledger):
     agent.tools()
     set_stopped(Server.objects.get(), True, User.objects.get(username="admin"))

@@ -1,0 +1,72 @@
+"""MCP's tasks extension. A task is a call that needs a person, under the same id."""
+
+from datetime import datetime
+from uuid import UUID
+
+import mcp
+from mcp import types
+from mcp_types.version import MODERN_PROTOCOL_VERSIONS
+from pydantic import Field
+
+from chatapp.gateway import actions, own_tools, standings
+from chatapp.gateway.exchanges import Context, Exchange, exchange_of
+from chatapp.gateway.standings import Standing
+from chatapp.lib.data import Data
+from chatapp.lib.threads import in_thread
+
+EXTENSION = "io.modelcontextprotocol/tasks"
+POLL_MS = 2000
+
+
+class Params(types.RequestParams):
+    task_id: str = Field(alias="taskId")
+
+
+def are_declared(context: Context) -> bool:
+    capabilities = context.session.client_capabilities
+    is_modern = context.protocol_version in MODERN_PROTOCOL_VERSIONS
+    return bool(is_modern and capabilities and EXTENSION in (capabilities.extensions or {}))
+
+
+def describe(exchange: Exchange, standing: Standing) -> Data:
+    call = standing.call
+    changed_at: datetime = call.finished_at or call.started_at or call.approved_at or call.created_at
+    task = {
+        "taskId": str(call.pk),
+        "status": "working",
+        "createdAt": call.created_at.isoformat(),
+        "lastUpdatedAt": changed_at.isoformat(),
+        "ttlMs": None,
+        "pollIntervalMs": POLL_MS,
+        "_meta": standing.meta(exchange.origin),
+    }
+    if not standing.is_over:
+        return task | {"statusMessage": f"{standing.status} {standing.url(exchange.origin)}"}
+    if call.note == actions.WITHDRAWN:
+        return task | {"status": "cancelled"}
+    return task | {"status": "completed", "result": {"resultType": "complete", **standing.result(exchange.origin)}}
+
+
+def _task_id(context: Context, params: Params) -> UUID:
+    if not are_declared(context):
+        needed: Data = {"requiredCapabilities": {"extensions": {EXTENSION: {}}}}
+        raise mcp.MCPError(types.MISSING_REQUIRED_CLIENT_CAPABILITY, "The request must declare tasks.", needed)
+    return own_tools.call_in({"call": params.task_id})
+
+
+async def get(context: Context, params: Params) -> Data:
+    exchange = exchange_of(context)
+    standing = await in_thread(standings.read, exchange.agent, _task_id(context, params))
+    exchange.replies_with(standing)
+    return describe(exchange, standing)
+
+
+async def update(context: Context, params: Params) -> Data:
+    """No task asks for input: a server's question goes to a person, in Sayso."""
+    await in_thread(standings.read, exchange_of(context).agent, _task_id(context, params))
+    return {}
+
+
+async def cancel(context: Context, params: Params) -> Data:
+    await exchange_of(context).withdraw(_task_id(context, params))
+    return {}
