@@ -69,14 +69,16 @@ class Row:
 
     entry: Entry
     actor: str
+    is_of_agent: bool = False  # the row is about an agent's call
 
     @classmethod
-    def for_entries(cls, entries: Iterable[Entry]) -> list["Row"]:
+    def for_entries(cls, entries: Iterable[Entry], *, is_of_agent: bool = False) -> list["Row"]:
         entries = list(entries)
         ids = {entry.actor_id for entry in entries if isinstance(entry.actor_id, int)}
         names: dict[int | None, str] = {None: "", **dict(User.objects.filter(pk__in=ids).values_list("pk", "username"))}
+        deleted = _("deleted user %(actor_id)s")
         return [
-            cls(entry, names.get(entry.actor_id, _("deleted user %(actor_id)s") % {"actor_id": entry.actor_id}))
+            cls(entry, names.get(entry.actor_id, deleted % {"actor_id": entry.actor_id}), is_of_agent)
             for entry in entries
         ]
 
@@ -97,7 +99,7 @@ class Row:
             return _("Approval given") if facts.get("approve") else _("Denial given")
         if action == "call.proposed" and facts.get("by_hand"):
             return _("Asked for by hand")
-        if action == "call.proposed" and facts.get("agent"):
+        if action == "call.proposed" and self.is_of_agent:
             return _("An agent asked for it")
         return str(_STEPS.get(action) or action.removeprefix("call.").capitalize())
 
@@ -174,7 +176,7 @@ def show(request: Request, pk: UUID) -> HttpResponse:
         "seen": seen,
         "call": seen.call,
         "card": Card.for_calls([seen.call], request.user)[0],
-        "steps": Row.for_entries(history.entries),
+        "steps": Row.for_entries(history.entries, is_of_agent=history.call.origin == "agent"),
         "fault": fault,
         "in_full": in_full,
         "salt": receipts.salt_of(seen.call) if in_full else "",
