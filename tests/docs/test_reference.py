@@ -43,7 +43,7 @@ LIMITS = {
     "Personal servers": "servers.actions:MOST_PERSONAL_SERVERS",
     "Personal rules": "policy.actions:MOST_PERSONAL_RULES",
     "A person's assistants": "chats.assistants.actions:MOST_ASSISTANTS",
-    "A person's API tokens": "accounts.actions:MOST_TOKENS",
+    "A person's API tokens": "accounts.tokens:MOST_TOKENS",
     "People and groups that share a chat": "chats.history.actions:MOST_SHARES",
     "Lines that a local server writes for one call": "servers.mcp.wire:MOST_LINES",
     "Any reply from a provider, once unpacked": "providers.client:LARGEST_REPLY",
@@ -66,11 +66,12 @@ def column(page, *heads, index=0):
 def test_every_setting_is_listed_and_no_other_is_named():
     source = "\n".join(file.read_text() for file in ROOT.glob("chatapp/**/*.py"))
     read = set(re.findall(r'"(SAYSO_[A-Z_]*[A-Z]|OPENAI_[A-Z_]+|DATABASE_URL|REDIS_URL)"', source))
-    assert column("configuration.md", "Variable") == read
+    for_agents = {"SAYSO_TOKEN"}  # which the snippets for clients read, and Sayso does not
+    assert column("configuration.md", "Variable") == read - for_agents
     sign_on = {f"SAYSO_OIDC_{field.name.upper()}" for field in fields(Oidc)}
     assert {f"SAYSO_OIDC_{name}" for name in column("people.md", "`SAYSO_OIDC_` and")} == sign_on
     for_tests = {"SAYSO_RECORDINGS", "SAYSO_TEST_DATABASE"}
-    assert set(re.findall(r"SAYSO_[A-Z_]*[A-Z]\b", WHOLE)) - read - sign_on == for_tests
+    assert set(re.findall(r"SAYSO_[A-Z_]*[A-Z]\b", WHOLE)) - read - sign_on - for_agents == for_tests
 
 
 def test_the_defaults_are_the_settings_own():

@@ -219,7 +219,7 @@ def test_someone_who_leaves_the_group_no_longer_sees_its_calls(direct, subjects)
 def test_no_page_takes_a_post_without_its_csrf_token(subjects, visit):
     client = Client(enforce_csrf_checks=True)
     for pattern, route in ROUTES.items():
-        if route.POST and not pattern.startswith("api/"):
+        if route.POST and not pattern.startswith(("api/", "oauth/register", "oauth/token", "oauth/revoke")):
             reply, wrote = visit("admin", "POST", address(pattern, subjects), route.body, client)
             assert (reply.status_code, wrote, "out of date" in reply.text) == (403, False, True), pattern
 
