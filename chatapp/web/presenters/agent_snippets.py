@@ -111,7 +111,7 @@ def by_token(address: str, *, has_oauth: bool) -> list[Snippet]:
             advice=_("Its usual limit of 5 seconds is too short to wait for a reviewer, so this raises it."),
             text=_OPENAI_AGENTS.replace("ADDRESS", address),
         ),
-        Snippet(client="Python SDK", advice=_needs("mcp"), text=_PYTHON.replace("ADDRESS", address)),
+        Snippet(client="Python SDK", advice=_needs("mcp>=2"), text=_PYTHON.replace("ADDRESS", address)),
         Snippet(
             client="TypeScript SDK",
             advice=_needs("@modelcontextprotocol/sdk"),
