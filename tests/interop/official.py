@@ -1,4 +1,4 @@
-"""The MCP project's reference servers and conformance suite. `python -m tests.interop.official` installs them."""
+"""MCP's reference servers, TypeScript SDK and conformance suite. `python -m tests.interop.official` installs them."""
 
 import os
 import shutil
@@ -42,8 +42,11 @@ def _run(*command):
 
 def node(package, *arguments):
     """The command for one of the npm packages."""
+    return node_script(HOME / "node_modules/@modelcontextprotocol" / package / "dist/index.js", *arguments)
+
+
+def node_script(script, *arguments):
     program = shutil.which("node", path=PATH)
-    script = HOME / "node_modules/@modelcontextprotocol" / package / "dist/index.js"
     preloads = [f"--import={(OURS / name).as_uri()}" for name in ("loopback.mjs", "before_22.mjs")]
     return [program, *preloads, *map(str, [script, *arguments])]
 

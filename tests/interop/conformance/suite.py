@@ -1,6 +1,7 @@
-"""Running the official conformance suite, with a function of this process as the client."""
+"""Running the official conformance suite, against a server or with a function of this process as the client."""
 
 import json
+import re
 import shlex
 import socket
 import sys
@@ -10,6 +11,7 @@ from pathlib import Path
 from tests.interop import official
 
 RELAY = Path(__file__).with_name("relay.py")
+PATIENT = f"--import={(official.OURS / 'patient.mjs').as_uri()}"
 
 
 @dataclass
@@ -50,3 +52,16 @@ def run(selection, client, folder):
         [report] = folder.glob(f"{scenario.name}-????-??-??T*/checks.json")
         scenario.checks = json.loads(report.read_text())
     return scenarios
+
+
+def check_server(url, revision, folder):
+    """The checks of each scenario that the revision requires or reports, by the scenario's name."""
+    command = official.node("conformance", "server", "--url", url, "--requirements", revision, "--output-dir", folder)
+    with official.running(command, folder / "suite.log", NODE_OPTIONS=PATIENT) as suite:
+        suite.wait()
+    reports = {
+        re.fullmatch(r"server-(.+)-\d{4}-\d\d-\d\dT.*", report.parent.name)[1]: json.loads(report.read_text())
+        for report in folder.glob("*/checks.json")
+    }
+    assert reports, (folder / "suite.log").read_text()[-4000:]
+    return reports
