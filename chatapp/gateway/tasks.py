@@ -5,6 +5,7 @@ from uuid import UUID
 
 import mcp
 from mcp import types
+from mcp.shared.inbound import decode_header_value
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from pydantic import Field
 
@@ -51,6 +52,9 @@ def _task_id(context: Context, params: Params) -> UUID:
     if not are_declared(context):
         needed: Data = {"requiredCapabilities": {"extensions": {EXTENSION: {}}}}
         raise mcp.MCPError(types.MISSING_REQUIRED_CLIENT_CAPABILITY, "The request must declare tasks.", needed)
+    assert context.request
+    if decode_header_value(context.request.headers.get("mcp-name")) != params.task_id:
+        raise mcp.MCPError(types.HEADER_MISMATCH, "The Mcp-Name header must be the request's “taskId”.")
     return own_tools.call_in({"call": params.task_id})
 
 

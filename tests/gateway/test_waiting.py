@@ -109,6 +109,16 @@ def test_a_client_that_declares_tasks_gets_one_only_for_a_call_that_needs_a_pers
     assert failure.value.code == -32021
 
 
+def test_a_request_for_a_task_must_name_it_in_its_header(gateway):
+    agent = gateway.agent(tasks=True)
+    task = agent.refund()
+    for verb in ("get", "update", "cancel"):
+        headers, body = agent.message(f"tasks/{verb}", {"taskId": task["taskId"]})
+        reply = agent.post(headers | {"Mcp-Name": "another"}, body)
+        assert (reply.status_code, reply.json()["error"]["code"]) == (400, -32020)
+    assert Call.objects.get().state == "pending"
+
+
 def test_revoking_an_agent_withdraws_its_calls_and_ends_its_requests(gateway, agent, ledger):
     waiting, kept = agent.refund(), gateway.agent().refund()
     gateway.settle()
