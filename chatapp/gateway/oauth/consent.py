@@ -44,7 +44,7 @@ class Asking:
     @property
     def publisher(self) -> str:
         """The host of its metadata document, which is all that Sayso can vouch for. A registered client has none."""
-        return urlsplit(self.client.client_id).netloc
+        return urlsplit(str(self.client.client_id)).netloc
 
     @property
     def website(self) -> str:
