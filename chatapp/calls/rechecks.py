@@ -12,6 +12,7 @@ from chatapp.calls.gate import grants
 from chatapp.calls.models import Call, Question
 from chatapp.calls.sending import questions
 from chatapp.lib import locks
+from chatapp.lib.prepared import Prepared
 from chatapp.policy.models import DEFAULT_EXPIRY, Rule
 from chatapp.policy.reading import counts_earlier_calls
 from chatapp.policy.verdicts import covers_tool
@@ -36,12 +37,17 @@ def review_calls_of(user_id: str) -> None:
 
 def review_calls_under_limits(user_id: str) -> None:
     """Those whose ruling can change when another of their requester's calls is approved."""
-    limits = [rule for rule in Rule.objects.exclude(when="") if counts_earlier_calls(rule.when)]
+    limits = [rule for rule in _with_conditions() if counts_earlier_calls(rule.when)]
     if not limits:
         return
     pending = Call.objects.filter(requester=int(user_id), state=State.PENDING)
     tools = pending.order_by().values_list("tool", flat=True).distinct()
     _review_each(pending.filter(tool__in=[tool for tool in tools if any(covers_tool(rule, tool) for rule in limits)]))
+
+
+@Prepared
+def _with_conditions() -> QuerySet[Rule]:
+    return Rule.objects.exclude(when="")
 
 
 def _review_each(calls: QuerySet[Call]) -> None:

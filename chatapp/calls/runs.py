@@ -3,7 +3,10 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+from django.db.models import QuerySet
+
 from chatapp.calls.models import Call, Run
+from chatapp.lib.prepared import Prepared
 from chatapp.servers.mcp.results import Answer
 from chatapp.servers.models import Server
 
@@ -30,7 +33,7 @@ class Caller:
         return ""
 
     def offers(self, server: Server) -> bool:
-        return Server.objects.usable_by(self.run.requester).contains(server) if self.run.requester else False
+        return bool(self.run.requester_id and _usable(self.run.requester_id, server.pk))
 
     def hosts(self, server: Server) -> bool:
         """Whether a provider, and not Sayso, would now connect to this server."""
@@ -81,6 +84,11 @@ class Caller:
 
     def note_listing(self, label: str, began: datetime, ended: datetime) -> None:
         """The run waited for this long for a server to list its tools."""
+
+
+@Prepared
+def _usable(user_id: int, server_id: int) -> QuerySet[Server, int]:
+    return Server.objects.usable_by(user_id).filter(pk=server_id).values_list("pk", flat=True)
 
 
 CALLERS: dict[str, type[Caller]] = {}

@@ -74,28 +74,24 @@ def _with_key(key: str) -> QuerySet[AgentCall]:
 
 
 def _find_retried(agent: Token, tool: Tool, proposed: str) -> Submitted | None:
+    """The server is compared too, since two can have one address, with different accounts."""
     if call := _open_twin.first(agent.pk, tool.server_id, proposed):
         return Submitted(call, Repeat.JOINED)
-    if call := _owed_twin.first(agent.pk, tool.server_id, proposed, timezone.now() - OWED_FOR):
-        return Submitted(call, Repeat.REPLAYED)
+    if owed := _owed_twin.first(agent.pk, tool.server_id, proposed, timezone.now() - OWED_FOR):
+        return Submitted(owed.call, Repeat.REPLAYED)
     return None
-
-
-def _twins(agent_id: int, server_id: int, proposed: str) -> QuerySet[Call]:
-    """Two servers can have one address, with different accounts."""
-    is_identical = Q(fingerprint=proposed) | Q(of_agent__proposed=proposed)
-    return Call.objects.filter(is_identical, agent_id=agent_id, server=server_id).order_by()
 
 
 @Prepared
 def _open_twin(agent_id: int, server_id: int, proposed: str) -> QuerySet[Call]:
-    return _twins(agent_id, server_id, proposed).filter(state__in=Call.OPEN)[:1]
+    is_identical = Q(fingerprint=proposed) | Q(of_agent__proposed=proposed)
+    return Call.objects.filter(is_identical, agent_id=agent_id, server=server_id, state__in=Call.OPEN).order_by()[:1]
 
 
 @Prepared
-def _owed_twin(agent_id: int, server_id: int, proposed: str, since: datetime) -> QuerySet[Call]:
-    owed = AgentCall.objects.filter(owed_to=agent_id).values("pk")
-    return _twins(agent_id, server_id, proposed).filter(pk__in=owed, finished_at__gte=since)[:1]
+def _owed_twin(agent_id: int, server_id: int, proposed: str, since: datetime) -> QuerySet[AgentCall]:
+    owed = AgentCall.objects.filter(Q(proposed=proposed) | Q(call__fingerprint=proposed), owed_to=agent_id)
+    return owed.filter(call__server=server_id, call__finished_at__gte=since).select_related("call")[:1]
 
 
 def _create(agent: Token, tool: Tool, arguments: dict[str, Any], key: str) -> Call:

@@ -1,6 +1,8 @@
 """The database's work for a page, a message or a sweep does not grow with the data."""
 
+from copy import copy
 from functools import partial
+from uuid import uuid4
 
 import pytest
 from django.db import connection, transaction
@@ -9,13 +11,16 @@ from django.utils import timezone
 from bench.scale import cast, pages, rows
 from chatapp.accounts.models import User
 from chatapp.calls import notices, rechecks, states
-from chatapp.calls.models import Call, Requirement
+from chatapp.calls.models import Call, Requirement, Run
 from chatapp.calls.models.queries import FEW
 from chatapp.calls.review import actions, queue
 from chatapp.chats import actions as chats
 from chatapp.chats.models import Conversation
+from chatapp.gateway import actions as gateway
+from chatapp.gateway.models import AgentCall
 from chatapp.jobs import sweep
 from chatapp.notifications.models import NoticeEvent
+from tests.gateway.agents import call_as, new_agent
 from tests.people import refund
 from tests.work import work
 
@@ -80,6 +85,30 @@ def test_other_peoples_calls_add_nothing_to_a_message_a_vote_a_sweep_or_a_page(d
     }
     direct.sweep()
     assert grown(steps | (loads if FIXED_PLANS else {}), seeder, 2000, 1000) == {}
+
+
+def test_an_agents_call_takes_no_more_work_after_a_thousand_identical_ones(direct):
+    direct.declare(rules=[{"name": "Echo", "server": "store", "tool": "echo", "effect": "allow"}])
+    agent = new_agent()
+    call = call_as(direct, agent, "echo", text="again")
+    gateway.note_delivery(call.pk)
+    tables = [Call._meta.db_table, AgentCall._meta.db_table]
+
+    def once_more():
+        with transaction.atomic():
+            assert gateway.submit(agent, call.find_tool(), call.arguments).repeat is None
+            transaction.set_rollback(True)
+
+    before = work(once_more, tables)
+    copies = [copy(call) for _ in range(1000)]
+    for each in copies:
+        each.pk = uuid4()
+        each.run = Run(pk=each.pk, kind=Run.Kind.AGENT, is_open=False)
+    Run.objects.bulk_create(each.run for each in copies)
+    Call.objects.bulk_create(copies)
+    AgentCall.objects.bulk_create(AgentCall(call=each, proposed=call.fingerprint) for each in copies)
+    after = work(once_more, tables)
+    assert {part: after[part] for part in before if after[part] > before[part] * 1.5 + SLACK} == {}
 
 
 def test_a_step_that_reads_every_call_is_found_out(seeder):

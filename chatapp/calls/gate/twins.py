@@ -65,7 +65,10 @@ def _any_other(pk: UUID, fingerprint: str) -> QuerySet[Call, UUID]:
 
 @Remembered
 def _in_doubt(pk: UUID, fingerprint: str) -> QuerySet[Call, UUID]:
-    return _one(Call.objects.in_doubt().filter(fingerprint=fingerprint).exclude(pk=pk))
+    # Each half has an index of its own, so that the identical calls that have ended are not read.
+    unanswered = Q(fingerprint=fingerprint, state__in=[State.UNKNOWN, State.RUNNING])
+    restored = Q(fingerprint=fingerprint, restored_at__isnull=False)
+    return _one(Call.objects.in_doubt().filter(pk__in=Call.objects.filter(unanswered | restored)).exclude(pk=pk))
 
 
 @Prepared

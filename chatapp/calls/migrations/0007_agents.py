@@ -41,11 +41,21 @@ class Migration(migrations.Migration):
             name="kind",
             field=models.CharField(choices=[("chat", "Chat"), ("hand", "Hand"), ("agent", "Agent")], max_length=10),
         ),
+        migrations.AlterField("call", "fingerprint", models.CharField(blank=True, max_length=64)),
+        migrations.AddIndex("call", models.Index(fields=["fingerprint", "state"], name="identical_calls")),
+        migrations.AddIndex(
+            "call",
+            models.Index(
+                condition=models.Q(("restored_at__isnull", False)),
+                fields=["fingerprint", "restored_at"],
+                name="restored_calls",
+            ),
+        ),
         migrations.AddIndex(
             model_name="call",
             index=models.Index(
                 condition=models.Q(("agent_id__isnull", False)),
-                fields=["agent_id", "state", "finished_at"],
+                fields=["agent_id", "state"],
                 name="calls_by_agent",
             ),
         ),

@@ -68,7 +68,7 @@ class Call(models.Model):
     arguments_json = models.TextField(default="{}")
     proposed_json = models.TextField(blank=True)  # the model's arguments, once a person has edited them
     revision = models.PositiveIntegerField(default=1)
-    fingerprint = models.CharField(max_length=64, blank=True, db_index=True)  # equal for identical calls
+    fingerprint = models.CharField(max_length=64, blank=True)  # equal for identical calls
 
     state = models.CharField(max_length=12, choices=State)
     note = models.TextField(blank=True)  # why it is in this state, in our words
@@ -120,8 +120,15 @@ class Call(models.Model):
             models.Index(
                 fields=["requester", "server", "created_at"], condition=models.Q(by_hand=True), name="calls_by_hand"
             ),
+            # An agent can make the same call every minute for years, and each one looks for its open twins.
+            models.Index(fields=["fingerprint", "state"], name="identical_calls"),
             models.Index(
-                fields=["agent_id", "state", "finished_at"],
+                fields=["fingerprint", "restored_at"],
+                condition=models.Q(restored_at__isnull=False),
+                name="restored_calls",
+            ),
+            models.Index(
+                fields=["agent_id", "state"],
                 condition=models.Q(agent_id__isnull=False),
                 name="calls_by_agent",
             ),

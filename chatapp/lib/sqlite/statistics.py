@@ -25,7 +25,12 @@ VALUES = {
     "calls_by_tool": 500,
     "calls_by_name": 1000,
 }
-PARTIAL = {"calls_past_waiting": ROWS // 2, "open_requirements": ROWS // 100, "one_stream_per_turn": 100}
+PARTIAL = {
+    "restored_calls": 100,
+    "calls_past_waiting": ROWS // 2,
+    "open_requirements": ROWS // 100,
+    "one_stream_per_turn": 100,
+}
 _LARGE = (*(f"conversations_{name}" for name in ("call", "turn", "response", "requirement")), "approvals_decision")
 _COLUMNS = """SELECT coalesce(c.name, i.name) FROM pragma_index_list(%s) i, pragma_index_info(i.name) c
     WHERE i.name = %s ORDER BY c.seqno"""

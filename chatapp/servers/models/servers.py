@@ -40,7 +40,7 @@ def endpoint_of(url: str) -> str:
 
 
 class ServerQuerySet(models.QuerySet["Server"]):
-    def usable_by(self, user: User) -> "ServerQuerySet":
+    def usable_by(self, user: User | int) -> "ServerQuerySet":
         offers = Server.groups.through.objects.filter(server=models.OuterRef("pk"))
         offered = ~models.Exists(offers) | models.Exists(offers.filter(group__user=user))
         return self.filter(models.Q(owner=user) | (models.Q(owner=None) & offered))

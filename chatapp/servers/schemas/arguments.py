@@ -3,6 +3,9 @@
 import json
 import math
 import time
+from collections.abc import Callable
+from contextvars import ContextVar
+from functools import lru_cache
 from typing import Any
 
 from jsonschema.exceptions import best_match
@@ -17,6 +20,8 @@ from chatapp.servers.schemas.reader import TooCostly, without_dialects
 LONGEST = 250_000
 DEEPEST = 32
 LONGEST_CHECK = 0.25  # seconds of processor time
+
+_spend: ContextVar[Callable[[], None]] = ContextVar("spend")  # from the budget of the check that is under way
 
 
 def parse(text: str) -> dict[str, Any]:
@@ -98,10 +103,9 @@ def check(arguments: dict[str, Any], schema: dict[str, Any], misfit: str = "The 
         if next(budget, None) is None or time.thread_time() > deadline:
             raise TooCostly
 
+    _spend.set(spend)
     try:
-        dialect = str(schema.get("$schema"))
-        keywords = dialects.keywords_of(dialect) | dict.fromkeys(skipped, lambda *_: None)
-        bounded = dialects.validator_class(dialect, keywords, spend)
+        bounded = _validator_class(str(schema.get("$schema")), tuple(skipped))
         # An empty registry fetches no remote reference.
         error = best_match(bounded(without_dialects(schema), registry=Registry()).iter_errors(arguments))
     except Exception:
@@ -109,3 +113,10 @@ def check(arguments: dict[str, Any], schema: dict[str, Any], misfit: str = "The 
     if error:
         place = ".".join(map(str, error.absolute_path))
         raise Refused(f"{misfit}{f' at “{place}”' if place else ''}: {clip(error.message, 300)}.")
+
+
+@lru_cache(maxsize=64)
+def _validator_class(dialect: str, skipped: tuple[str, ...]) -> Any:
+    """Making one takes longer than most checks."""
+    keywords = dialects.keywords_of(dialect) | dict.fromkeys(skipped, lambda *_: None)
+    return dialects.validator_class(dialect, keywords, lambda: _spend.get()())
