@@ -1,4 +1,10 @@
+import pytest
+
+from chatapp.accounts.tokens import revoke_token
+from chatapp.calls.by_hand import run_by_hand
+from tests.calls.test_owners import put_in, with_service
 from tests.fakes.provider import Use
+from tests.gateway.agents import call_as, new_agent
 from tests.people import LARGE, declaration, refund, refund_of, states
 
 
@@ -88,3 +94,49 @@ def test_a_grant_does_not_send_a_waiting_call_whose_reviewers_rule_is_deleted(ma
     chat, _ = team.propose(refund)
     team.admin.request("DELETE", f"rules/{team.admin.get('rules')['items'][0]['id']}", None)
     assert (states(team.support.wait(chat)), len(team.support.queue())) == (["pending"], 1)
+
+
+def agents_refund(team, agent, amount):
+    return call_as(team, agent, "refund_order", order_id=1042, amount=amount)
+
+
+def test_a_grant_from_a_chat_covers_no_agent(make_team):
+    team = make_team(rules=[])
+    granted(team, "always")
+    assert agents_refund(team, new_agent(), 2).state == "pending"
+    assert [grant["agent"] for grant in team.support.get("grants")["items"]] == [None]
+
+
+def test_an_agents_grant_covers_that_agent_alone(make_team):
+    team = make_team(rules=[])
+    agent, namesake = new_agent(), new_agent()
+    call = {"id": agents_refund(team, agent, 1).pk}
+    assert [team.support.approve(call, grant=scope).status_code for scope in ("chat", "always")] == [422, 200]
+    later = agents_refund(team, agent, 2)
+    assert (later.state, later.basis.keys() >= {"grant"}) == ("succeeded", True)
+    by_hand = run_by_hand(agent.user, later.server, "refund_order", {"order_id": 1042, "amount": 3})
+    assert {by_hand.state, agents_refund(team, namesake, 4).state, team.propose(refund_of(5))[1]["state"]} == {
+        "pending"
+    }
+    assert [grant["agent"] for grant in team.support.get("grants")["items"]] == ["Claude Code"]
+    assert "Claude Code" in team.browser("support").get("/rules/").text
+    revoke_token(agent, agent.user)
+    assert (team.support.get("grants")["items"], team.ledger.count("refund_order")) == ([], 2)
+
+
+@pytest.mark.parametrize("end", ["another owner revokes it", "its giver leaves and returns"])
+def test_an_owners_grant_is_for_all_owners_to_see_and_lasts_while_they_own_the_account(make_team, end):
+    team = with_service(make_team(rules=[]))
+    team.owner.approve({"id": agents_refund(team, team.agent, 1).pk}, grant="always")
+    assert agents_refund(team, team.agent, 2).state == "succeeded"
+    [grant] = team.person("owner-2").get("grants")["items"]
+    assert (grant["agent"], grant["requester"], grant["given_by"]) == ("Reconciler", "nightly", "owner-1")
+    assert team.person("nightly").request("DELETE", f"grants/{grant['id']}", None).status_code == 404
+    if end == "another owner revokes it":
+        browser = team.browser("owner-2")
+        assert "Reconciler" in browser.get("/rules/").text
+        browser.post(f"/grants/{grant['id']}/revoke/")
+    else:
+        put_in(team, "owner-1")
+        put_in(team, "owner-1", "Platform")
+    assert (agents_refund(team, team.agent, 3).state, team.ledger.count("refund_order")) == ("pending", 2)

@@ -75,7 +75,7 @@ class PasswordForm(AdminPasswordChangeForm):  # type: ignore[type-arg]
         if is_locked_out and actions.admins_who_can_sign_in() == [self.user]:
             self.add_error("usable_password", actions.NO_ADMIN_LEFT)
         if self.user.is_service:
-            self.add_error(None, passwords.NONE_FOR_A_SERVICE)
+            self.add_error("password1", passwords.NONE_FOR_A_SERVICE)
         return cleaned
 
     def save(self, commit: bool = True) -> User:
