@@ -2,6 +2,8 @@
 
 import asyncio
 import logging
+import math
+from collections import deque
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any
@@ -20,6 +22,7 @@ from chatapp.live import topics
 from chatapp.servers.models import Tool
 
 Context = ServerRequestContext[Any, Any]
+Report = Callable[[float, float | None, str | None], Awaitable[None]]  # how much is done, of what total, in what words
 
 IN_SCOPE = "sayso.exchange"
 LOOK_SECONDS = 2  # how often a call that is on its way is read, in case an event is lost
@@ -43,6 +46,9 @@ class Exchange:
         self._reply: Standing | None = None
         self._was_told = False
         self._noting: asyncio.Future[None] | None = None
+        self._watched: UUID | None = None
+        self._progress: deque[live.Event] = deque(maxlen=100)
+        self._done = -math.inf
         self._news = asyncio.Event()
         self._subscription = live.Subscription(self._hear)
         self._subscription.follow({topics.agent(agent.pk)})
@@ -69,27 +75,35 @@ class Exchange:
         self,
         call_id: UUID,
         is_enough: Callable[[Standing], bool],
-        report: Callable[[Standing], Awaitable[None]],
+        report: Report,
         seconds: float | None = None,
     ) -> Standing:
         """Until the call is over, or `is_enough`, or the time is up."""
         loop = asyncio.get_running_loop()
         deadline = None if seconds is None else loop.time() + seconds
+        self._watched = call_id
         self._subscription.follow({topics.agent(self.agent.pk), topics.run(call_id)})
         while True:
             self._news.clear()
             is_late = deadline is not None and loop.time() >= deadline
             standing = await self._read(call_id, may_fail=not is_late)
+            await self._pass_on_progress(call_id, report)
             if standing and (standing.is_over or is_late or is_enough(standing)):
                 return standing
-            if standing:
-                await report(standing)
             until = deadline
             if not standing or not standing.waits_for or not deadline:
                 until = min(filter(None, [deadline, loop.time() + LOOK_SECONDS]))
             with suppress(TimeoutError):
                 async with asyncio.timeout_at(until):
                     await self._news.wait()
+
+    async def _pass_on_progress(self, call_id: UUID, report: Report) -> None:
+        """MCP wants each report to show more than the last, and a server starts again with each attempt."""
+        while self._progress:
+            event = self._progress.popleft()
+            if event["call"] == str(call_id) and self._done < event["done"] < math.inf:
+                self._done, total = event["done"], event["total"]
+                await report(self._done, total if total and math.isfinite(total) else None, event["words"] or None)
 
     async def _read(self, call_id: UUID, *, may_fail: bool) -> Standing | None:
         """None while the database is away."""
@@ -135,7 +149,11 @@ class Exchange:
             logger.warning("agent=%s the end of a request could not be stored", self.agent.pk)
 
     def _hear(self, event: live.Event) -> None:
-        if event["kind"] == "cancel":
+        if event["kind"] == "progress":
+            if self._watched and event["call"] != str(self._watched):
+                return
+            self._progress.append(event)  # The first can come before the request has learnt its call's id.
+        elif event["kind"] == "cancel":
             if self.request_id is None or event["request"] != self.request_id:
                 return
             self.has_left = True

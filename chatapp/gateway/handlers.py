@@ -90,7 +90,7 @@ async def _call(context: Context, params: types.CallToolRequestParams) -> Data:
             raise mcp.MCPError(fault.code, fault.message, fault.data)
 
     submitted = await exchange.submit(tool, arguments, tidy_key(key or ""))
-    standing = await exchange.watch(submitted.call.pk, lambda now: bool(now.waits_for), _reporter(context))
+    standing = await exchange.watch(submitted.call.pk, lambda now: bool(now.waits_for), context.session.report_progress)
     exchange.replies_with(standing)
     if standing.waits_for and tasks.are_declared(context):
         return {**tasks.describe(exchange, standing), "resultType": "task"}
@@ -114,7 +114,7 @@ async def _wait(context: Context, arguments: Data) -> Data:
         return standing.waits_for not in ("", first[0])
 
     call_id, seconds = own_tools.call_in(arguments), own_tools.seconds_in(arguments)
-    standing = await exchange.watch(call_id, needs_someone_else, _reporter(context), seconds)
+    standing = await exchange.watch(call_id, needs_someone_else, context.session.report_progress, seconds)
     exchange.replies_with(standing)
     return _shaped(context, standing.result(exchange.origin))
 
@@ -131,21 +131,6 @@ async def _withdraw(exchange: Exchange, call_id: UUID) -> Data:
         words = f"It is too late to withdraw this call: {why}. Call sayso_wait for its outcome."
     meta = standing.meta(exchange.origin)
     return {"resultType": "complete", **contents.of_text(words), "isError": not is_withdrawn, "_meta": meta}
-
-
-def _reporter(context: Context) -> Callable[[Standing], Awaitable[None]]:
-    """Passes on the progress that the server reports. Each report must show more than the last."""
-    last: Data = {}
-    shown = -1.0
-
-    async def report(standing: Standing) -> None:
-        nonlocal last, shown
-        if (progress := standing.call.progress) and progress != last:
-            percent = progress["percent"]
-            last, shown = progress, shown + 1 if percent is None else max(percent, round(shown + 0.001, 3))
-            await context.session.report_progress(shown, None if percent is None else 100, progress["message"] or None)
-
-    return report
 
 
 def _shaped(context: Context, result: Data) -> Data:

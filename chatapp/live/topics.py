@@ -50,7 +50,10 @@ def call(pk: object) -> str:
 
 
 def agent(pk: object) -> str:
-    """To the requests that this agent has open. revoked: its token is. cancel: it has cancelled this `request`."""
+    """To the requests that this agent has open. revoked: its token is. cancel: it has cancelled this `request`.
+
+    progress: the server of this `call` has reported `done`, `total` and `words`.
+    """
     return f"agent.{pk}"
 
 

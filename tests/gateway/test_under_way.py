@@ -1,15 +1,18 @@
 """Progress, a server's questions, sign-ins and sessions, for an agent's call."""
 
+import json
+
 import pytest
+from mcp.server.mcpserver import Context
 
 from chatapp.calls.models import Call
-from chatapp.gateway.exchanges import Exchange
 from tests.engine.test_questions import SENT, reply
 from tests.fakes.asking import AskingLedger
 from tests.fakes.oauth import GuardedLedger
 from tests.gateway.wire import REVISIONS, Failed, facts, text_of
-from tests.people import eventually
 from tests.servers.test_sign_in import declare, sign_in
+
+TOKEN = "store-token-4f9a1c"
 
 
 def served_by(*kinds):
@@ -20,7 +23,7 @@ def served_by(*kinds):
 def ledger(request, settings):
     if request.param == "guarded":
         settings.PUBLIC_URL = "http://127.0.0.1:8000"  # only named
-    with GuardedLedger() if request.param == "guarded" else AskingLedger(request.param) as server:
+    with GuardedLedger() if request.param == "guarded" else AskingLedger(request.param, token=TOKEN) as server:
         yield server
 
 
@@ -31,16 +34,23 @@ def direct(make_team):
 
 @served_by("2026")
 @pytest.mark.parametrize("revision", REVISIONS[1:])
-def test_progress_is_passed_on(gateway, ledger, revision, monkeypatch):
-    chunks, note_sent = [], Exchange.note_sent
-    monkeypatch.setattr(Exchange, "note_sent", lambda self, chunk: [chunks.append(chunk), note_sent(self, chunk)])
-    agent = gateway.agent(revision=revision)
-    asked = agent.begin(agent.call, "store__export", progressToken="p")
-    eventually(lambda: any(b"progress" in chunk for chunk in chunks))
-    ledger.working.release()
-    assert text_of(asked.result(20)) == "Exported"
-    reported = {"progressToken": "p", "progress": 25, "total": 100, "message": "Reading orders"}
-    assert [each["params"] for each in agent.notifications] == [reported]
+def test_progress_is_passed_on_as_it_was_reported_but_never_backwards_or_with_a_secret(gateway, ledger, revision):
+    async def count(context: Context) -> str:
+        for done in (1, 2, 1, 3):
+            await context.report_progress(done, 4, f"Using {TOKEN}")
+        await ledger.working.wait()
+        return "Counted"
+
+    ledger.add_tool(count)
+    agent, seen = gateway.agent(revision=revision), []
+    headers, body = agent.message("tools/call", {"name": "store__count", "_meta": {"progressToken": "p"}})
+    with gateway.http.stream("POST", f"{gateway.origin}/mcp", headers=headers, content=body) as stream:
+        for line in stream.iter_lines():
+            seen += [json.loads(line[5:])] if line.startswith("data:") else []
+            if len(seen) == 3:
+                ledger.working.release()
+    reported = [{"progressToken": "p", "progress": done, "total": 4, "message": "Using [secret]"} for done in (1, 2, 3)]
+    assert ([each["params"] for each in seen[:3]], text_of(seen[3]["result"])) == (reported, "Counted")
 
 
 @served_by("2025", "2026")

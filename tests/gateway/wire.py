@@ -87,7 +87,7 @@ def facts(result):
 class Agent:
     def __init__(self, gateway, secret, revision=MODERN, path="/mcp", tasks=False):
         self.gateway, self.secret, self.revision, self.path, self.tasks = gateway, secret, revision, path, tasks
-        self.ids, self.notifications = itertools.count(1), []
+        self.ids = itertools.count(1)
 
     @property
     def token(self):
@@ -118,8 +118,7 @@ class Agent:
 
     def result_of(self, reply):
         if reply.headers["content-type"].startswith("text/event-stream"):
-            *notifications, last = (json.loads(line[5:]) for line in reply.text.split("\n") if line.startswith("data:"))
-            self.notifications += notifications
+            *_, last = (json.loads(line[5:]) for line in reply.text.split("\n") if line.startswith("data:"))
         else:
             last = reply.json()
         if "error" in last:

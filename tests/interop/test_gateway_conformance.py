@@ -34,7 +34,7 @@ def url(tmp_path_factory):
                 "rules": [{"name": "Everything", "server": "fixture", "tool": "*", "effect": "allow"}],
             }
         )
-        with TokenRelay(product.start().url, new_token(product, "Conformance"), fixture) as relay:
+        with TokenRelay(product.start().url, new_token(product, "Conformance")) as relay:
             yield f"{relay.origin}/mcp/fixture"
 
 

@@ -24,6 +24,7 @@ from chatapp.servers.mcp.results import Outcome
 from chatapp.servers.mcp.sessions import Session
 
 PROGRESS_SECONDS = 0.5
+MOST_PASSED_ON = 10  # reports that go to an agent in that time
 
 
 class CallMonitor(live.Subscription):
@@ -36,6 +37,7 @@ class CallMonitor(live.Subscription):
         self._sending: asyncio.Task[Outcome | Inquiry] | None = None
         self._progress: tuple[float, float | None, str] | None = None
         self._reporter: asyncio.Task[None] | None = None
+        self._passed_on = 0
         self._question: Question | None = None
         self.is_cancelled = False
         self.follow({topics.call(call.pk)})
@@ -65,6 +67,10 @@ class CallMonitor(live.Subscription):
         self._progress = (progress, total, message or "")
         if not self._reporter or self._reporter.done():
             self._reporter = asyncio.create_task(self._report())
+        if self._call.agent_id and self._passed_on < MOST_PASSED_ON:
+            self._passed_on += 1
+            report = {"call": str(self._call.pk), "done": progress, "total": total, "words": self._clean(message or "")}
+            live.send(topics.agent(self._call.agent_id), {"kind": "progress", **report})
 
     async def _report(self) -> None:
         """However often the server reports, the latest is stored a few times a second."""
@@ -72,9 +78,12 @@ class CallMonitor(live.Subscription):
             (done, total, message), self._progress = self._progress, None
             share = done / total if total else math.nan
             percent = round(100 * min(max(share, 0), 1)) if math.isfinite(share) else None
-            words = self._masker.data(self._scrubber.text(message[:20_000]))[:200]
-            await in_thread(states.show_progress, self._call, {"percent": percent, "message": words})
+            await in_thread(states.show_progress, self._call, {"percent": percent, "message": self._clean(message)})
             await asyncio.sleep(PROGRESS_SECONDS)
+            self._passed_on = 0
+
+    def _clean(self, message: str) -> str:
+        return str(self._masker.data(self._scrubber.text(message[:20_000]))[:200])
 
     @property
     def _scrubber(self) -> Scrubber:

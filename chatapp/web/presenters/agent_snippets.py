@@ -40,8 +40,7 @@ async def main():
 asyncio.run(main())"""
 
 _TYPESCRIPT = """\
-import { Client } from "@modelcontextprotocol/sdk/client/index.js";
-import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
+import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 
 const sayso = new Client({ name: "my-agent", version: "1.0.0" });
 await sayso.connect(new StreamableHTTPClientTransport(new URL("ADDRESS"), {
@@ -114,7 +113,7 @@ def by_token(address: str, *, has_oauth: bool) -> list[Snippet]:
         Snippet(client="Python SDK", advice=_needs("mcp>=2"), text=_PYTHON.replace("ADDRESS", address)),
         Snippet(
             client="TypeScript SDK",
-            advice=_needs("@modelcontextprotocol/sdk"),
+            advice=_needs("@modelcontextprotocol/client"),
             text=_TYPESCRIPT.replace("ADDRESS", address),
         ),
     ]

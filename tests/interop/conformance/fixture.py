@@ -3,7 +3,6 @@
 import asyncio
 import base64
 import io
-import threading
 import wave
 
 import httpx
@@ -89,7 +88,6 @@ class Fixture(LoopbackServer):
     lifespan = "on"
 
     def __init__(self):
-        self.progress_seen = threading.Semaphore(0)
         self.app = Server("fixture", on_list_tools=self._list, on_call_tool=self._call).streamable_http_app()
 
     async def _list(self, context, params):
@@ -100,10 +98,9 @@ class Fixture(LoopbackServer):
     async def _call(self, context, params):
         content = CONTENTS.get(params.name, [_text("Done")])
         if params.name == "test_tool_with_progress":
-            # The scenario asks for steps of 50 ms, but Sayso passes on only the latest report in each half second.
             for progress in (0, 50, 100):
                 await context.session.report_progress(progress, 100)
-                await asyncio.to_thread(self.progress_seen.acquire, timeout=8)
+                await asyncio.sleep(0.05)
         if params.name == "greet":
             content = [_text(f"Hello, {params.arguments['name']}!")]
         is_error = params.name in ("test_error_handling", "failing_job")
@@ -113,8 +110,8 @@ class Fixture(LoopbackServer):
 class TokenRelay(LoopbackServer):
     """The suite has no option for a header. This adds the token, and keeps every other header, Host and Origin too."""
 
-    def __init__(self, target, token, fixture):
-        self._target, self._token, self._fixture = target, token, fixture
+    def __init__(self, target, token):
+        self._target, self._token = target, token
 
     async def app(self, scope, receive, send):
         body = await Request(scope, receive).body()
@@ -122,12 +119,6 @@ class TokenRelay(LoopbackServer):
         request = httpx.Request(scope["method"], self._target + scope["path"], headers=headers, content=body)
         async with httpx.AsyncHTTPTransport(verify=False) as transport:
             reply = await transport.handle_async_request(request)
-            response = StreamingResponse(self._watched(reply), reply.status_code)
+            response = StreamingResponse(reply.aiter_raw(), reply.status_code)
             response.raw_headers = reply.headers.raw
             await response(scope, receive, send)
-
-    async def _watched(self, reply):
-        async for chunk in reply.aiter_raw():
-            yield chunk
-            if b"notifications/progress" in chunk:
-                self._fixture.progress_seen.release()
