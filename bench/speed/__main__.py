@@ -1,4 +1,4 @@
-"""Measure Sayso beside Chainlit and a bare relay, all fed by one mock model. docs/performance.md has the method."""
+"""Measure Sayso beside Chainlit, a bare relay and FastMCP's proxy. docs/performance.md has the method."""
 
 import argparse
 import asyncio

@@ -82,8 +82,9 @@ class Browser:
     async def request(self, method: str, path: str, body: str, headers: dict[str, str]) -> Reply:
         headers = {"Host": f"127.0.0.1:{self.port}", "Cookie": self.cookie, **headers}
         if method == "POST":
-            headers |= {"Origin": self.origin, "X-CSRFToken": self._cookies["sayso_csrf"]}
             headers["Content-Length"] = str(len(body))
+        if method == "POST" and self._cookies:  # an agent has none
+            headers |= {"Origin": self.origin, "X-CSRFToken": self._cookies["sayso_csrf"]}
         request = h11.Request(method=method, target=path, headers=list(headers.items()))
         async with self._turn:
             try:

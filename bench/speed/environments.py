@@ -10,13 +10,20 @@ from tests.product import MANAGE
 
 ROOT = MANAGE.parent
 CHAINLIT = "2.12.0"
+FASTMCP = "4.2.8"
 CACHE = platformdirs.user_cache_path("sayso")
 CHAINLIT_HOME = CACHE / f"chainlit-{CHAINLIT}"
+FASTMCP_HOME = CACHE / f"fastmcp-{FASTMCP}"
 
 
 def chainlit() -> Path:
     _install(CHAINLIT_HOME, [f"chainlit=={CHAINLIT}", "openai==3.76.1"])
     return CHAINLIT_HOME / "bin/chainlit"
+
+
+def python_with_fastmcp() -> Path:
+    _install(FASTMCP_HOME, [f"fastmcp=={FASTMCP}"])
+    return FASTMCP_HOME / "bin/python"
 
 
 def python_with_sayso() -> Path:

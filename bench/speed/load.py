@@ -4,7 +4,7 @@ import asyncio
 import statistics
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Awaitable, Iterable
 from typing import Any
 
 from websockets import ConnectionClosed
@@ -64,6 +64,13 @@ async def ask_all(pages: list[Page], prompt: str, patience: float) -> bool:
 
 async def close_all(pages: Iterable[Page]) -> None:
     await asyncio.gather(*(page.close() for page in pages))
+
+
+async def timed(work: Awaitable[Any]) -> float:
+    """In milliseconds."""
+    began = time.monotonic()
+    await work
+    return (time.monotonic() - began) * 1000
 
 
 def delivery(pages: list[Page], length: int) -> Figures:

@@ -1,4 +1,4 @@
-"""The mock model, and the subjects beside Sayso: Chainlit and the bare relay."""
+"""The mock model, and the subjects beside Sayso: Chainlit, the bare relay and FastMCP's proxy."""
 
 import json
 import os
@@ -14,6 +14,7 @@ from bench.speed import environments, relay
 from bench.speed.environments import ROOT
 from bench.speed.page import Page
 from bench.speed.subject import Subject, without_settings
+from tests.fakes.ledger import Ledger
 from tests.services import Service
 
 
@@ -22,6 +23,11 @@ class Program(Service):
 
     def module(self, name: str, *arguments: int) -> list[Any]:
         return ["env", f"PYTHONPATH={ROOT}", sys.executable, "-m", f"bench.speed.{name}", *map(str, arguments)]
+
+    def only_with(self, *variables: str) -> list[str]:
+        """The start of a command that gets none of the developer's settings."""
+        unset = [f"--unset={name}" for name in os.environ.keys() - without_settings(os.environ).keys()]
+        return ["env", *unset, "PYTHONPATH=", *variables]
 
 
 class Model(Program):
@@ -37,10 +43,6 @@ class Model(Program):
 
 
 class Peer(Program, Subject):
-    def __init__(self, model: Model) -> None:
-        super().__init__()
-        self.model = model
-
     @property
     def pids(self) -> dict[str, list[int]]:
         return {"server": [self.process.pid]}
@@ -50,7 +52,13 @@ class Peer(Program, Subject):
         self.start()
 
 
-class Relay(Peer):
+class ChatPeer(Peer):
+    def __init__(self, model: Model) -> None:
+        super().__init__()
+        self.model = model
+
+
+class Relay(ChatPeer):
     name = "relay"
 
     @property
@@ -74,7 +82,7 @@ class RelayPage(Page):
             self.finished.set()
 
 
-class Chainlit(Peer):
+class Chainlit(ChatPeer):
     name = "chainlit"
 
     def prepare(self) -> None:
@@ -82,10 +90,9 @@ class Chainlit(Peer):
 
     @property
     def command(self) -> list[Any]:
-        unset = [f"--unset={name}" for name in os.environ.keys() - without_settings(os.environ).keys()]
-        variables = [f"MODEL_URL={self.model.base_url}", "TRACELOOP_TELEMETRY=false", "PYTHONPATH="]
+        variables = [f"MODEL_URL={self.model.base_url}", "TRACELOOP_TELEMETRY=false"]
         options = ["--headless", "--host", "127.0.0.1", "--port", str(self.port)]
-        return ["env", *unset, *variables, environments.chainlit(), "run", "app.py", *options]
+        return [*self.only_with(*variables), environments.chainlit(), "run", "app.py", *options]
 
     async def open(self, person: int) -> Page:
         return await ChainlitPage().connect(f"ws://127.0.0.1:{self.port}/ws/socket.io/?EIO=4&transport=websocket")
@@ -113,3 +120,20 @@ class ChainlitPage(Page):
             await self.socket.send("40" + json.dumps(session | {"userEnv": "{}"}))
         elif message.startswith(b"40"):
             await self.socket.send('42["connection_successful"]')
+
+
+class FastMCP(Peer):
+    name = "fastmcp"
+
+    def __init__(self, store: Ledger, sessions: str) -> None:
+        super().__init__()
+        self._arguments = [str(self.port), store.url, store.token, sessions]
+        self.mcp_url = f"http://127.0.0.1:{self.port}/mcp"
+
+    def prepare(self) -> None:
+        shutil.copy(Path(__file__).with_name("fastmcp_app.py"), self.folder / "app.py")
+
+    @property
+    def command(self) -> list[Any]:
+        python = environments.python_with_fastmcp()
+        return [*self.only_with("FASTMCP_CHECK_FOR_UPDATES=off"), python, "app.py", *self._arguments]

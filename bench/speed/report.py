@@ -12,13 +12,16 @@ from pathlib import Path
 
 import psutil
 
-from bench.speed.environments import CHAINLIT_HOME, ROOT
+from bench.speed.environments import CHAINLIT_HOME, FASTMCP_HOME, ROOT
 from bench.speed.load import Figures, rounded
 from bench.speed.run import Run
 from bench.speed.targets import TARGETS
 
 OURS = ("django", "channels", "daphne", "httpx", "aiohttp", "markdown-it-py", "mcp", "websockets")
-THEIRS = ("chainlit", "openai", "python-socketio", "uvicorn")
+THEIRS = {
+    "chainlit": (CHAINLIT_HOME, ("chainlit", "openai", "python-socketio", "uvicorn")),
+    "fastmcp": (FASTMCP_HOME, ("fastmcp", "mcp", "uvicorn")),
+}
 
 
 def result(run: Run, raw: Figures, seconds: float, load_before: float) -> Figures:
@@ -40,9 +43,10 @@ def _versions(run: Run) -> Figures:
     commit = subprocess.run(["git", "describe", "--always", "--dirty"], cwd=ROOT, capture_output=True, text=True)
     versions = {"sayso": commit.stdout.strip(), "python": platform.python_version()}
     versions |= {name: metadata.version(name) for name in OURS}
-    if "chainlit" in run.names:
-        found = metadata.distributions(path=[str(path) for path in CHAINLIT_HOME.glob("lib/*/site-packages")])
-        versions["chainlit"] = {each.name: each.version for each in found if each.name in THEIRS}
+    for peer in THEIRS.keys() & run.names:
+        home, packages = THEIRS[peer]
+        found = metadata.distributions(path=[str(path) for path in home.glob("lib/*/site-packages")])
+        versions[peer] = {each.name: each.version for each in found if each.name in packages}
     return versions
 
 

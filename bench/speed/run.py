@@ -13,7 +13,8 @@ from bench.speed.sayso import Sayso, Store, deployed
 from bench.speed.subject import Subject
 from tests.product import MANAGE
 
-SUBJECTS = ("sayso", "chainlit", "relay")
+CHATS = ("sayso", "chainlit", "relay")
+SUBJECTS = (*CHATS, "fastmcp")
 BYSTANDERS = 50  # people who have pages open and do nothing
 
 
@@ -34,17 +35,32 @@ class Plan:
     huge_tokens: int = 50_000
     waiting_calls: int = 10_000
     idle_sockets: int = 1000
+    call_turns: int = 30
+    waiting_agents: int = 1000
+    waiting_seconds: int = 90
     unread_answers: int = 6
     soak_seconds: int = 600
     soak_tokens: int = 1500
 
 
-QUICK = Plan("quick", repeats=1, clicks=5, long_rate=2500, unread_answers=3, waiting_calls=1000, idle_sockets=100)
+QUICK = Plan(
+    "quick",
+    repeats=1,
+    clicks=5,
+    long_rate=2500,
+    unread_answers=3,
+    waiting_calls=1000,
+    idle_sockets=100,
+    call_turns=5,
+    waiting_agents=100,
+    waiting_seconds=10,
+)
 TINY = Plan(
     "tiny",
     **{"repeats": 1, "clicks": 2, "light": 2, "medium": 3, "heavy": 4, "light_tokens": 70, "tokens": 70},
     **{"patience": 90, "long_tokens": 1000, "huge_tokens": 2000, "waiting_calls": 20, "idle_sockets": 8},
     **{"unread_answers": 2, "soak_seconds": 6, "soak_tokens": 70, "reload_tokens": 400},
+    **{"call_turns": 1, "waiting_agents": 4, "waiting_seconds": 2},
 )
 
 
@@ -77,7 +93,7 @@ class Run(AsyncExitStack):
         return self._crowded
 
     async def subjects(self) -> list[Subject]:
-        return [await self._subject(name) for name in self.names]
+        return [await self._subject(name) for name in self.names if name in CHATS]
 
     async def _subject(self, name: str) -> Subject:
         if name not in self._started:

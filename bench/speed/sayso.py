@@ -64,6 +64,15 @@ class Sayso(Subject):
         roles = {"web": site.webs, "worker": site.workers, "redis": [site.redis], "postgresql": [site.postgresql]}
         return {role: [each.process.pid for each in members] for role, members in roles.items() if any(members)}
 
+    @property
+    def mcp_url(self) -> str:
+        return f"{self.site.webs[0].url}/mcp/store"
+
+    async def new_agents(self, owners: list[str]) -> list[str]:
+        """A token for each name in the list."""
+        command = [sys.executable, ENROLLING, "agents", *owners]
+        return json.loads(await asyncio.to_thread(subprocess.check_output, command, env=self.site.webs[0].env))
+
     def hang_up(self) -> None:
         for browser in [*self.people, self.reviewer, self.admin]:
             browser.hang_up()

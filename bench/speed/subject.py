@@ -82,7 +82,7 @@ def _rss(process: psutil.Process) -> int:
 
 def without_settings(environment: Mapping[str, str]) -> dict[str, str]:
     """A developer's own provider, proxy or tuning must not reach a subject."""
-    theirs = ("SAYSO_", "OPENAI_", "CHAINLIT_", "LITERAL_", "OTEL_", "DATABASE_URL", "REDIS_URL")
+    theirs = ("SAYSO_", "OPENAI_", "CHAINLIT_", "FASTMCP_", "LITERAL_", "OTEL_", "DATABASE_URL", "REDIS_URL")
     return {
         name: value
         for name, value in environment.items()

@@ -48,6 +48,13 @@ def _per_token(peer: str, kind: str, streams: int, most: float | None) -> Target
     return _against(peer, f"{kind}_vs_{peer}_{streams}", words, most, f"streams_{streams}", figure)
 
 
+def _per_call(name: str, year: str, peer: str, most: float | None) -> Target:
+    words = f"CPU ms of an agent's call, {year} wire, against FastMCP"
+    if peer == "fastmcp_shared":
+        words += " with one session"
+    return _against(peer, name, words, most, f"gateway.{year}", "cpu_ms")
+
+
 TARGETS = [
     _per_token("chainlit", "cpu", 20, 0.4),
     _per_token("chainlit", "cpu", 200, 0.5),
@@ -60,6 +67,9 @@ TARGETS = [
     _against("chainlit", "first_token_vs_chainlit", "Send to first token, ms", 2, "first_token", "first_token_p50_ms"),
     Target("approve_vs_bare", "Approve to the tool, ms, against a POST and a call", 4, "approve.ms", "approve.bare_ms"),
     _against("chainlit", "memory_vs_chainlit", "MB after a tool call, against Chainlit", 1.4, "memory", "rss_mb"),
+    _per_call("gateway_vs_fastmcp", "2026", "fastmcp", 0.5),
+    _per_call("gateway_vs_fastmcp_2025", "2025", "fastmcp", 0.5),
+    _per_call("gateway_vs_fastmcp_shared", "2026", "fastmcp_shared", None),
     Target("reload_20_vs_4", "Reloading 20 long answers, ms, against 4", 5, "reload.many_ms", "reload.few_ms"),
     Target(
         "share_under_shared_lock",
@@ -87,6 +97,17 @@ TARGETS = [
         f"crowd.crowded.{CPU}",
         f"crowd.empty.{CPU}",
     ),
+    *(
+        Target(
+            f"{what}_beside_waiting_agents",
+            f"{words}, ms, with waiting agents, against none",
+            1.2,
+            f"waiting_agents.crowded.{what}_p50_ms",
+            f"waiting_agents.empty.{what}_p50_ms",
+        )
+        for what, words in (("answer", "A one-token answer"), ("call", "An agent's call"))
+    ),
+    Target("kb_per_waiting_agent", "kB for each waiting agent", None, "waiting_agents.kb_each"),
     Target(
         "unread_kept", "MB of growth, against MB sent to a page not read", 0.5, "unread.growth_mb", "unread.sent_mb"
     ),

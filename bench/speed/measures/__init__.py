@@ -1,12 +1,13 @@
 """Each measure takes the run and returns raw figures. They run in this order."""
 
-from bench.speed.measures import clicks, locks, memory, streams, troubles
+from bench.speed.measures import clicks, gateway, locks, memory, streams, troubles
 
 MEASURES = {
     "memory": memory.after_first_chats,
     "first_token": clicks.first_token,
     "answer": streams.one_token,
     "approve": clicks.approve,
+    "gateway": gateway.allowed_call,
     "streams_20": streams.light,
     "streams_50": streams.medium,
     "streams_200": streams.heavy,
@@ -18,8 +19,9 @@ MEASURES = {
     "several_machines": streams.several_machines,
     "locks": locks.shared_by_all,
     "pages": clicks.pages,
+    "waiting_agents": gateway.waiting_agents,
     "crowd": streams.crowd,  # last, because the crowded Sayso stays up
     "neighbours": troubles.neighbours,
 }
 # --quick runs these only when they are named.
-SLOW = {"unread", "kill", "several_machines", "locks", "pages", "crowd", "neighbours"}
+SLOW = {"unread", "kill", "several_machines", "locks", "pages", "waiting_agents", "crowd", "neighbours"}

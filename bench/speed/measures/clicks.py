@@ -4,10 +4,8 @@ import asyncio
 import re
 import time
 import uuid
-from collections.abc import Awaitable
 from itertools import cycle, islice
 from statistics import median
-from typing import Any
 
 import httpx2
 from mcp import Client
@@ -71,8 +69,8 @@ async def approve(run: Run) -> Figures:
     ):
         for _ in range(1 + run.plan.clicks):
             click = await approve_one(run)
-            post = await _timed(sayso.people[0].post(f"/chats/{chat}/seen/"))
-            call = await _timed(client.call_tool("cancel_order", {"order_id": 1042}))
+            post = await load.timed(sayso.people[0].post(f"/chats/{chat}/seen/"))
+            call = await load.timed(client.call_tool("cancel_order", {"order_id": 1042}))
             rounds.append({"ms": click, "post_ms": post, "call_ms": call})
     figures = {name: median(each[name] for each in rounds[1:]) for name in rounds[0]}  # the first warms up
     return figures | {"bare_ms": figures["post_ms"] + figures["call_ms"], "rounds": rounds[1:]}
@@ -98,12 +96,6 @@ async def approve_one(run: Run) -> float:
     return (ran_at - began) * 1000
 
 
-async def _timed(work: Awaitable[Any]) -> float:
-    began = time.monotonic()
-    await work
-    return (time.monotonic() - began) * 1000
-
-
 async def reload(run: Run) -> Figures:
     """The answers take each shape in turn. `first` is the load after a restart, when nothing is in memory."""
     sayso, chats = await run.sayso(), {}
@@ -120,7 +112,7 @@ async def reload(run: Run) -> Figures:
     for _ in range(run.plan.clicks):
         for name, path in chats.items():
             await sayso.settle()
-            times[name].append(await _timed(sayso.people[0].get(path)))
+            times[name].append(await load.timed(sayso.people[0].get(path)))
     return {f"{name}_ms": median(each) for name, each in times.items()} | {"many_first_ms": times["many"][0]}
 
 
