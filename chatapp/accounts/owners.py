@@ -3,7 +3,8 @@
 A service account speaks for nobody, whatever groups it is in. Each function here asks that one question in another way.
 """
 
-from django.db.models import OuterRef, Q, QuerySet
+from django.db.models import BigIntegerField, Exists, OuterRef, Q, QuerySet
+from django.db.models.functions import Coalesce
 
 from chatapp.accounts.models import User
 from chatapp.lib.prepared import Remembered
@@ -31,11 +32,18 @@ def acted_for_by(user: User) -> list[int]:
     return spoken_for_by(user) or [user.pk]
 
 
-def speakers_of(account: int | OuterRef) -> QuerySet[User]:
-    """Given the account's id, or a reference to it in an outer query."""
-    from_inside = OuterRef(account) if isinstance(account, OuterRef) else account  # type: ignore[arg-type]
-    owners = User.groups.through.objects.filter(group__owned=from_inside, group__owned__is_service=True)
-    return User.objects.active_people().filter(Q(pk=account) | Q(pk__in=owners.values("user")))
+def speakers_of(account_id: int) -> QuerySet[User]:
+    owners = User.groups.through.objects.filter(group__owned=account_id, group__owned__is_service=True)
+    return User.objects.active_people().filter(Q(pk=account_id) | Q(pk__in=owners.values("user")))
+
+
+def speaking_for_outer(field: str) -> Q:
+    """For a subquery of active people, where `field` leads from the outer row to the account.
+
+    It nests one level less than `speakers_of`, because SQLite's parser has a small stack.
+    """
+    is_owner = User.groups.through.objects.filter(user=OuterRef("pk"), group=OuterRef(OuterRef(f"{field}__owners")))
+    return Q(pk=Coalesce(OuterRef(field), 0, output_field=BigIntegerField())) | Q(Exists(is_owner))
 
 
 @Remembered

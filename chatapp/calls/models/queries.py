@@ -8,7 +8,7 @@ from django.db.models.functions import Upper
 from django.db.models.lookups import Exact
 
 from chatapp.accounts.models import User
-from chatapp.accounts.owners import acted_for_by, speakers_of
+from chatapp.accounts.owners import acted_for_by, speaking_for_outer
 from chatapp.calls.models.requirements import Requirement
 from chatapp.calls.models.runs import UnavailableServer
 
@@ -59,15 +59,13 @@ class CallQuerySet(models.QuerySet["Call"]):
     def stranded(self) -> "CallQuerySet":
         """Calls whose outcome is unknown, with nobody left who may settle them."""
         reviewed = Requirement.objects.filter(call=models.OuterRef("pk")).exclude(group=None)
-        members = User.objects.active_people().filter(groups=models.OuterRef("group"))
-        speakers = speakers_of(models.OuterRef(models.OuterRef("call__requester")))
-        others = members.exclude(models.Exists(speakers.filter(pk=models.OuterRef("pk"))))
+        people = User.objects.active_people()
+        members = people.filter(groups=models.OuterRef("group"))
+        others = members.exclude(speaking_for_outer("call__requester"))
         staffed = reviewed.filter(models.Exists(others) | (models.Q(self_approval=True) & models.Exists(members)))
-        has_settler = models.Exists(staffed) | (
-            ~models.Exists(reviewed) & models.Exists(speakers_of(models.OuterRef("requester")))
-        )
-        in_doubt = self.filter(state=self.model.State.UNKNOWN)
-        return in_doubt.exclude(pk__in=in_doubt.filter(has_settler).values("pk"))
+        has_speaker = models.Exists(people.filter(speaking_for_outer("requester")))
+        has_settler = models.Exists(staffed) | (~models.Exists(reviewed) & has_speaker)
+        return self.filter(~has_settler, state=self.model.State.UNKNOWN)
 
     def in_doubt(self) -> "CallQuerySet":
         """Of the calls that may have run, those whose model got no answer. One that outlived its run is among them.
