@@ -35,11 +35,6 @@ def reviewed_by(user: User) -> models.Q:
     return models.Q(models.Exists(Requirement.objects.filter(call=models.OuterRef("pk"), group__user=user)))
 
 
-def own_or(reviewed: models.Q, user: User) -> models.Q:
-    own = models.Q(requester__in=acted_for_by(user))
-    return own if user.is_service else own | reviewed  # A service account is in groups for their servers alone.
-
-
 class CallQuerySet(models.QuerySet["Call"]):
     def visible_to(self, user: User) -> "CallQuerySet":
         """One's own calls, one's service accounts', and those that one's groups review. Admins see stranded ones."""
@@ -51,9 +46,12 @@ class CallQuerySet(models.QuerySet["Call"]):
         return self._own_or(models.Q(pk__in=reviewed), user) if len(reviewed) < FEW else self.visible_to(user)
 
     def _own_or(self, reviewed: models.Q, user: User) -> "CallQuerySet":
-        visible = own_or(reviewed, user)
+        visible = models.Q(requester__in=acted_for_by(user))
+        if not user.is_service:  # A service account is in groups for their servers alone.
+            visible |= reviewed
         if user.is_admin:
-            visible |= models.Q(pk__in=self.model.objects.stranded().values("pk"))
+            # They are read first. Nested in another query, theirs can be too deep for SQLite's parser.
+            visible |= models.Q(pk__in=list(self.model.objects.stranded().values_list("pk", flat=True)))
         return self.filter(visible)
 
     def stranded(self) -> "CallQuerySet":

@@ -19,7 +19,7 @@ from chatapp.accounts.models import User
 from chatapp.audit.keys import stamp
 from chatapp.calls.evidence.redaction import Shown, shown
 from chatapp.calls.models import Call, Decision
-from chatapp.calls.models.queries import FEW, CallQuerySet, opening, own_or, reviewed_by
+from chatapp.calls.models.queries import FEW, CallQuerySet, opening
 from chatapp.calls.review import trigrams
 from chatapp.calls.review.search_words import Word, in_any_case, words_of
 from chatapp.lib import exports
@@ -144,9 +144,7 @@ def _search(calls: CallQuerySet, user: User, text: str, first: int | None) -> Ca
     if not user.is_admin:
         return calls
     # A match inside a masked value would let an admin spell it out, one search at a time.
-    # This is `visible_to`, with the stranded calls read first: nested here, that query is too deep for SQLite's parser.
-    stranded = list(Call.objects.stranded().values_list("pk", flat=True))
-    is_visible = Q(Exists(Call.objects.filter(own_or(reviewed_by(user), user), pk=OuterRef("pk")))) | Q(pk__in=stranded)
+    is_visible = Q(Exists(Call.objects.visible_to(user).filter(pk=OuterRef("pk"))))
     is_plain = is_visible | Q(*(named for named, _said in matches))
     judged = calls.annotate(
         is_visible=is_visible,
