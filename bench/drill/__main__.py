@@ -11,6 +11,7 @@ from bench.drill.run import drill
 parser = argparse.ArgumentParser(prog="python -m bench.drill", description=__doc__)
 parser.add_argument("deployment", choices=["one", "several"], help="the number of machines")
 parser.add_argument("--writes", type=int, default=1000, help="how many to approve, and how many to deny")
+parser.add_argument("--agents", type=int, default=480, help="how many, besides one for each fault; each makes a write")
 parser.add_argument("--rounds", type=int, default=4, help="how often each kind of fault strikes")
 parser.add_argument("--seed", type=int, default=1)
 options = parser.parse_args()

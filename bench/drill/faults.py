@@ -4,11 +4,14 @@ import signal
 import time
 from collections import Counter
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import partial
 
+from bench.drill.crew import Crew
 from bench.drill.people import Book, Refunder
 from tests.cluster import Cluster
 from tests.fakes.ledger import Ledger
+from tests.fakes.server import LoopbackServer
 from tests.product import Product
 from tests.services import Service
 
@@ -17,11 +20,11 @@ FREEZE_SECONDS = (3, 45)
 
 
 class Faults:
-    def __init__(self, site: Cluster, provider: Refunder, ledger: Ledger, dice: random.Random) -> None:
-        self._site, self._provider, self._ledger, self._dice = site, provider, ledger, dice
+    def __init__(self, site: Cluster, provider: Refunder, ledger: Ledger, depot: Ledger, dice: random.Random) -> None:
+        self._site, self._provider, self._ledger, self._depot, self._dice = site, provider, ledger, depot, dice
         self.struck: Counter[str] = Counter()
 
-    def strike(self, rounds: int, book: Book, has_ended: Callable[[], bool]) -> None:
+    def strike(self, rounds: int, book: Book, crew: Crew, has_ended: Callable[[], bool]) -> None:
         """Each kind of fault once a round, spread evenly over the decisions."""
         kinds = self._kinds()
         plan = [name for _ in range(rounds) for name in self._dice.sample(list(kinds), len(kinds))]
@@ -35,18 +38,20 @@ class Faults:
             held = self._ledger.hold_next()
             book.due = (number + 1) / (len(plan) + 1)
             book.spare_chats.release(2)
-            held.reached.wait(20)
-            self.struck[name] += 1
-            kinds[name](held.release)
-            held.release()
+            with ExitStack() as holds:
+                holds.callback(held.release)
+                holds.callback(crew.start_for_fault())
+                held.reached.wait(20)
+                self.struck[name] += 1
+                kinds[name](holds.close)
 
     def _kinds(self) -> dict[str, Callable[[Callable[[], None]], None]]:
         site = self._site
         kinds = {
             "web killed": partial(self._kill, site.webs, signal.SIGKILL),
             "web frozen": partial(self._freeze, site.webs, "web frozen"),
-            "provider connections dropped": partial(self._drop, self._provider),
-            "server connections dropped": partial(self._drop, self._ledger),
+            "provider connections dropped": partial(self._drop, [self._provider]),
+            "server connections dropped": partial(self._drop, [self._ledger, self._depot]),
         }
         if site.postgresql and site.redis:
             kinds |= {
@@ -78,5 +83,6 @@ class Faults:
         time.sleep(2)
         service.start()
 
-    def _drop(self, server: Refunder | Ledger, release: Callable[[], None]) -> None:
-        asyncio.run_coroutine_threadsafe(server.cut(), server.loop).result()
+    def _drop(self, servers: list[LoopbackServer], release: Callable[[], None]) -> None:
+        for server in servers:
+            asyncio.run_coroutine_threadsafe(server.cut(), server.loop).result()

@@ -15,6 +15,7 @@ from tests.fakes.ledger import Ledger
 from tests.fakes.provider import FakeProvider, Say, Tool, Use
 
 Data = dict[str, Any]
+OPEN = ("pending", "approved", "running")
 CALLS_PER_CHAT = 6
 PATIENCE_SECONDS = 180
 
@@ -130,4 +131,4 @@ class Desk:
 
 
 def has_open_calls(chat: Data) -> bool:
-    return any(call["state"] in ("pending", "approved", "running") for call in chat["calls"])
+    return any(call["state"] in OPEN for call in chat["calls"])

@@ -1,15 +1,18 @@
-"""Sayso's record against the people's book and the server's ledger."""
+"""Sayso's record against the people's book and the servers' ledgers."""
 
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+from bench.drill.agents import Agent
+from bench.drill.crew import Crew
+from bench.drill.depot import APPROVALS, Credit, Depot
 from bench.drill.people import Book, Data, Desk, has_open_calls
 from tests.fakes.ledger import Ledger
 
 
-def judge(book: Book, desk: Desk, ledger: Ledger) -> dict[str, Any]:
-    chats = desk.finish(ledger)
+def judge(book: Book, desk: Desk, ledger: Ledger, crew: Crew, depot: Depot) -> dict[str, Any]:
+    chats, agents = desk.finish(ledger), crew.finish()
     runs = Counter(arguments["order_id"] for _, arguments in ledger.calls)
     calls = [call for chat in chats.values() for call in chat["calls"]]
     return {
@@ -17,7 +20,18 @@ def judge(book: Book, desk: Desk, ledger: Ledger) -> dict[str, Any]:
         "decisions": dict(Counter(book.decisions.values())),
         "calls": dict(Counter(f"{call['mode']} {_ending(call)}" for call in calls)),
         "writes": runs.total(),
-        "violations": [*_of_writes(runs, calls), *_of_chats(book, chats), *_of_decisions(book, calls, desk)],
+        "agents": dict(Counter(agent.outcome.state if agent.outcome else "not told" for agent in agents)),
+        "agents_writes": sum(map(len, depot.credits.values())),
+        "violations": [
+            *_of_writes(runs, calls),
+            *_of_chats(book, chats),
+            *_of_decisions(book, calls, desk),
+            *(
+                f"The agent of order {agent.order} ({agent.habit}) {fault}."
+                for agent in agents
+                for fault in of_agent(agent, depot.credits[agent.order])
+            ),
+        ],
     }
 
 
@@ -56,3 +70,29 @@ def _of_decisions(book: Book, calls: list[Data], desk: Desk) -> Iterator[str]:
         is_kept = call and (_ending(call) in expected or (has_failed and desk.has_voted(call)))
         if not is_kept:
             yield f"The decision to {decision} call {key} was lost."
+
+
+def of_agent(agent: Agent, ran: list[Credit]) -> Iterator[str]:
+    habit, outcome = agent.habit, agent.outcome
+    if agent.trouble:
+        yield f"is stuck: {agent.trouble}"
+    if len(ran) > 1:
+        yield f"had it credited {len(ran)} times"
+    if not habit.is_allowed and any(credit.approvals < APPROVALS for credit in ran):
+        yield "had it credited without its approvals"
+
+    # A fault can end a call whose answer the depot keeps back, and that outcome can go to an abandoned connection.
+    may_have_a_twin = not habit.has_key and (not outcome or outcome.state == "unknown")
+    if len({told.call for told in agent.told}) > 1 or (agent.twin and not may_have_a_twin):
+        yield "made a second call by repeating the first"
+
+    expected = ("denied",) if habit.is_denied else ("succeeded", "unknown")
+    if outcome and outcome.state not in expected and not (habit.is_allowed and outcome.state == "failed"):
+        yield f"saw its call end as {outcome.state}"
+    for told in agent.told:
+        if told.is_success or told.state == "succeeded":
+            is_true = told.is_success and any(credit.voucher in told.text for credit in ran)
+        else:
+            is_true = not ran or not told.is_over or told.state == "unknown"
+        if not is_true:
+            yield f"was told “{told.text}” ({told.state}), after {len(ran)} credits"
