@@ -28,7 +28,12 @@ def notes_before(call: Call) -> list[str]:
 
 
 def notes_after(call: Call) -> list[str]:
-    return [_SESSION_LOST] * call.session_was_lost + [_RESTORED] * call.was_restored
+    notes = []
+    if call.session_was_lost:
+        notes.append(_SESSION_LOST)
+    if call.was_restored:
+        notes.append(_RESTORED)
+    return notes
 
 
 def outcome_of(call: Call) -> str:

@@ -117,10 +117,10 @@ def _create(agent: Token, tool: Tool, arguments: dict[str, Any], key: str) -> Ca
 
 
 @locks.transaction()
-def note_delivery(call_id: UUID) -> None:
-    """The agent was sent the outcome, so its next identical call is a new one."""
+def owe(call_id: UUID, agent_id: int | None) -> None:
+    """Say to which agent the outcome is owed. When it is owed to none, the next identical call is a new one."""
     states.lock(call_id)
-    rows.update(AgentCall, {"pk": call_id}, owed_to=None)
+    rows.update(AgentCall, {"pk": call_id}, owed_to=agent_id)
 
 
 @locks.transaction()

@@ -2,10 +2,13 @@
 
 import asyncio
 
+from django.urls import reverse
+
 from chatapp.accounts.models import Token, User
 from chatapp.calls.models import Run
 from chatapp.lib.data import Data
 from chatapp.lib.errors import Refused
+from chatapp.lib.origin import link_to
 from chatapp.lib.threads import in_thread
 from chatapp.policy.conditions import answer_given
 from chatapp.policy.models import Rule
@@ -70,7 +73,8 @@ async def find_tool(user: User, label: str, name: str) -> Tool:
         for errand in await in_thread(_listings_due, user, label):
             problem = await errands.wait_for(errand)
             if isinstance(problem, SignInNeeded):
-                raise Refused(f"“{label}” needs a sign-in, on its page in Sayso.")
+                page = link_to(reverse("server", args=[errand.access.server.pk]))
+                raise Refused(f"“{label}” needs a sign-in. Give the user this link: {page}")
             if problem:
                 raise Refused(f"The tools of “{label}” could not be listed. {problem.message}")
         if tool := await in_thread(_stored_tool, user, label, own_name):

@@ -1,20 +1,21 @@
 """A server's answer as the agent gets it: the same blocks and structured content, after masking.
 
-It is stored in MCP's own shape, except that a block with a file has the id of a `ResultFile` in place of its bytes.
+It is stored in MCP's own shape, except that a block with a file has the id of a `ResultFile`, and not its bytes.
 """
 
 import base64
 import json
-import re
-from typing import Any
 from uuid import UUID
+
+from mcp_types.methods import validate_server_result
+from mcp_types.version import LATEST_HANDSHAKE_VERSION, MODERN_PROTOCOL_VERSIONS
+from pydantic import ValidationError
 
 from chatapp.calls.models import ResultFile
 from chatapp.lib.data import Data, as_object
+from chatapp.lib.files import AUDIO, IMAGES, UNKNOWN, File
 from chatapp.servers.mcp.content import Part
 from chatapp.servers.mcp.results import Answer
-
-_MEDIA_TYPE = re.compile(r"[\w.+-]{1,20}/[\w.+-]{1,100}(; ?charset=[\w-]{1,20})?", re.ASCII)
 
 
 def text_block(text: str) -> Data:
@@ -26,10 +27,7 @@ def of_text(text: str) -> Data:
 
 
 def to_store(answer: Answer, files: dict[int, str]) -> Data:
-    blocks = []
-    for given, part in answer.blocks:
-        block = _block(as_object(given), part, files.get(id(part.file), ""))
-        blocks.append(block | _annotations(as_object(given)))
+    blocks = [_stored(as_object(given), part, files.get(id(part.file), "")) for given, part in answer.blocks]
     if answer.structured is None:
         return {"content": blocks}
     # Some clients read only the blocks.
@@ -37,32 +35,52 @@ def to_store(answer: Answer, files: dict[int, str]) -> Data:
     return {"content": blocks, "structuredContent": answer.structured}
 
 
-def _block(given: Data, part: Part, file_id: str) -> Data:
-    """Its words come from `part`. Of `given`, which is not masked, only the kind and the media type are used."""
-    inner = as_object(given.get("resource")) or given
-    claimed = inner.get("mimeType")
-    typed = {"mimeType": claimed} if isinstance(claimed, str) and _MEDIA_TYPE.fullmatch(claimed) else {}
-    if part.uri:
-        described = {"description": part.text} if part.text else {}
-        return {"type": "resource_link", "uri": part.uri, "name": part.name, **described, **typed}
-    if not (file := part.file):
-        return text_block(part.text)
-    if given.get("type") in ("image", "audio"):
-        return {"type": given["type"], "mimeType": file.media_type, **typed, "file": file_id}
-    resource = {"uri": file.source or f"file:///{file.name}", "mimeType": file.media_type}
-    if isinstance(inner.get("text"), str):
-        return {"type": "resource", "resource": {**resource, **typed, "text": part.text}}
-    # A masked document has become a text file, so its bytes say what it is now.
-    return {"type": "resource", "resource": resource if file.is_text else resource | typed, "file": file_id}
+def _stored(given: Data, part: Part, file_id: str) -> Data:
+    """A block that a strict client would refuse, and the whole result with it, is mended or else described."""
+    essential = {name: part.labels[name] for name in ("uri", "name") if name in part.labels}
+    for labels in (part.labels, essential):
+        block = _block(given, part, labels)
+        if block and _is_valid(block):
+            has_bytes = part.file and "text" not in block.get("resource", block)
+            return {**block, "file": file_id} if has_bytes else block
+    return text_block(part.said)
 
 
-def _annotations(given: Data) -> Data:
-    stated, kept = as_object(given.get("annotations")), dict[str, Any]()
-    if isinstance(audience := stated.get("audience"), list):
-        kept["audience"] = [role for role in audience if role in ("user", "assistant")]
-    if type(priority := stated.get("priority")) in (int, float) and 0 <= (priority or 0) <= 1:
-        kept["priority"] = priority
-    return {"annotations": kept} if kept else {}
+def _block(given: Data, part: Part, labels: Data) -> Data | None:
+    """Without its bytes. `given` is not masked, so only its kind and shape are used."""
+    kind, resource = given.get("type"), as_object(given.get("resource"))
+    if part.is_altered and not part.file:
+        return None
+    if kind == "text":
+        return {**labels, "type": kind, "text": part.text}
+    if kind == "resource_link":
+        return {"name": part.name, **labels, "type": kind}
+    if part.file and part.is_altered and part.file.name.endswith(".txt"):  # A masked document has become text.
+        labels = {**labels, "mimeType": "text/plain"}
+    if kind in ("image", "audio") and part.file:
+        return {"mimeType": _sniffed(part.file), **labels, "type": kind, "data": ""}
+    if kind != "resource" or not (part.file or resource.get("blob") == ""):
+        return None
+    inner = {name: labels[name] for name in ("uri", "mimeType", "_meta") if name in labels}
+    inner |= {"text": part.text} if isinstance(resource.get("text"), str) else {"blob": ""}
+    block = {"type": kind, "resource": inner}
+    if "annotations" in labels:
+        block["annotations"] = labels["annotations"]
+    return block
+
+
+def _sniffed(file: File) -> str:
+    """Any other type is the server's claim, which is not masked."""
+    return file.media_type if file.media_type in IMAGES | AUDIO else UNKNOWN
+
+
+def _is_valid(block: Data) -> bool:
+    try:
+        for revision in (LATEST_HANDSHAKE_VERSION, *MODERN_PROTOCOL_VERSIONS):
+            validate_server_result("tools/call", revision, {"resultType": "complete", "content": [block]})
+    except ValidationError:
+        return False
+    return True
 
 
 def to_send(stored: Data) -> Data:

@@ -27,6 +27,10 @@ Receive = Callable[[], Awaitable[Message]]
 Send = Callable[[Message], Awaitable[None]]
 Application = Callable[[Any, Receive, Send], Awaitable[None]]
 
+LONG_REPLY = 64_000  # bytes. Sending a longer one waits for the client to read it.
+HELD_BACK = 16
+NOTICING_SECONDS = 0.01  # for a disconnection that has ended such a wait to be heard of
+
 logger = logging.getLogger("chatapp.access")
 
 
@@ -47,7 +51,10 @@ def with_gateway(django: Application) -> Application:
 
 
 async def _serve(scope: Any, receive: Receive, send: Send, label: str) -> None:
-    request, agent, began = ASGIRequest(scope, io.BytesIO()), None, time.monotonic()
+    # Django raises an error for some content types and queries, which are the SDK's to read.
+    headers = [header for header in scope["headers"] if header[0] != b"content-type"]
+    request = ASGIRequest({**scope, "headers": headers, "query_string": b""}, io.BytesIO())
+    agent, began = None, time.monotonic()
     try:
         body = await _take_body(scope, receive)
         agent = await _admit(request, label, body)
@@ -141,9 +148,16 @@ async def _run(exchange: Exchange, scope: Any, receive: Receive, send: Send) -> 
     async def send_and_note(message: Message) -> None:
         nonlocal status, is_finished
         status = message.get("status", status)
+        body = message.get("body", b"")
+        is_reply = exchange.is_reply(body)
+        if is_reply and len(body) > LONG_REPLY:
+            # The end is held back, so that a client which leaves meanwhile cannot have had the whole of it.
+            await send({**message, "body": body[:-HELD_BACK], "more_body": True})
+            await asyncio.sleep(NOTICING_SECONDS)
+            message = {**message, "body": body[-HELD_BACK:]}
         is_finished = message["type"] == "http.response.body" and not message.get("more_body")
-        if not exchange.has_left:
-            exchange.note_sent(message.get("body", b""))
+        if is_reply and not exchange.has_left:
+            exchange.note_reply_sent()
         await send(message)
 
     closing = asyncio.ensure_future(until_closed())

@@ -1,9 +1,8 @@
 """One request of an agent. It only watches the call's row, so whatever becomes of the request, the call is safe."""
 
 import asyncio
-import logging
 import math
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any
@@ -13,8 +12,9 @@ from mcp.server.context import ServerRequestContext
 
 from chatapp import jobs, live
 from chatapp.accounts.models import Token
-from chatapp.gateway import actions, standings
+from chatapp.gateway import actions, deliveries, standings
 from chatapp.gateway.actions import Repeat, Submitted
+from chatapp.gateway.deliveries import Delivery, logger
 from chatapp.gateway.standings import Standing
 from chatapp.lib.errors import Forbidden, Refused
 from chatapp.lib.threads import in_thread
@@ -26,10 +26,9 @@ Report = Callable[[float, float | None, str | None], Awaitable[None]]  # how muc
 
 IN_SCOPE = "sayso.exchange"
 LOOK_SECONDS = 2  # how often a call that is on its way is read, in case an event is lost
-# A delivery is noted just after the outcome has left, so the agent's next call can come before the note.
-DELIVERY_SECONDS = 0.3
+PARTING_SECONDS = 3  # for such a call, when this process is stopping
 
-logger = logging.getLogger("chatapp.gateway")
+_cancellable: Counter[tuple[int, str | int]] = Counter()  # the open requests, by agent and request id
 
 
 class Cancelled(Refused):
@@ -39,24 +38,31 @@ class Cancelled(Refused):
 class Exchange:
     def __init__(self, agent: Token, origin: str, label: str, body: bytes) -> None:
         self.agent, self.origin, self.label, self.body = agent, origin, label, body
-        self.request_id: str | int | None = None  # by which a notification can cancel it
         self.has_left = False  # The agent has disconnected, or has cancelled the request.
+        self._may_have_left = False  # It has cancelled one of several requests with this id.
+        self._request_id: str | int | None = None
         self._is_revoked = False
+        self._stops_at = math.inf
         self._submitting: asyncio.Future[Submitted] | None = None
-        self._reply: Standing | None = None
-        self._was_told = False
-        self._noting: asyncio.Future[None] | None = None
         self._watched: UUID | None = None
         self._progress: deque[live.Event] = deque(maxlen=100)
         self._done = -math.inf
+        self._reply: Standing | None = None
+        self._was_told = False
+        self._delivery: Delivery | None = None
         self._news = asyncio.Event()
+        self._topics = {topics.agent(agent.pk), topics.STOPPING}
         self._subscription = live.Subscription(self._hear)
-        self._subscription.follow({topics.agent(agent.pk)})
+        self._subscription.follow(self._topics)
+
+    def heed_cancellation_of(self, request_id: str | int) -> None:
+        self._request_id = request_id
+        _cancellable[self.agent.pk, request_id] += 1
 
     async def submit(self, tool: Tool, arguments: dict[str, Any], key: str) -> Submitted:
         submitted = await self._submit(tool, arguments, key)
         if submitted.repeat == Repeat.REPLAYED:
-            await asyncio.sleep(DELIVERY_SECONDS)
+            await asyncio.sleep(deliveries.NOTING_SECONDS)
             submitted = await self._submit(tool, arguments, key)
         return submitted
 
@@ -72,38 +78,30 @@ class Exchange:
         return await in_thread(standings.read, self.agent, call_id)
 
     async def watch(
-        self,
-        call_id: UUID,
-        is_enough: Callable[[Standing], bool],
-        report: Report,
-        seconds: float | None = None,
+        self, call_id: UUID, is_enough: Callable[[Standing], bool], report: Report, seconds: float = math.inf
     ) -> Standing:
         """Until the call is over, or `is_enough`, or the time is up."""
-        loop = asyncio.get_running_loop()
-        deadline = None if seconds is None else loop.time() + seconds
+        now = asyncio.get_running_loop().time
+        deadline = now() + seconds
         self._watched = call_id
-        self._subscription.follow({topics.agent(self.agent.pk), topics.run(call_id)})
+        self._subscription.follow({*self._topics, topics.run(call_id)})
         while True:
             self._news.clear()
-            is_late = deadline is not None and loop.time() >= deadline
+            deadline = min(deadline, self._stops_at)
+            is_late = now() >= deadline
             standing = await self._read(call_id, may_fail=not is_late)
             await self._pass_on_progress(call_id, report)
             if standing and (standing.is_over or is_late or is_enough(standing)):
                 return standing
-            until = deadline
-            if not standing or not standing.waits_for or not deadline:
-                until = min(filter(None, [deadline, loop.time() + LOOK_SECONDS]))
+            if standing and standing.waits_for:
+                if self._stops_at < math.inf:
+                    return standing
+                next_look = deadline
+            else:
+                next_look = min(deadline, now() + LOOK_SECONDS)
             with suppress(TimeoutError):
-                async with asyncio.timeout_at(until):
+                async with asyncio.timeout_at(next_look):
                     await self._news.wait()
-
-    async def _pass_on_progress(self, call_id: UUID, report: Report) -> None:
-        """MCP wants each report to show more than the last, and a server starts again with each attempt."""
-        while self._progress:
-            event = self._progress.popleft()
-            if event["call"] == str(call_id) and self._done < event["done"] < math.inf:
-                self._done, total = event["done"], event["total"]
-                await report(self._done, total if total and math.isfinite(total) else None, event["words"] or None)
 
     async def _read(self, call_id: UUID, *, may_fail: bool) -> Standing | None:
         """None while the database is away."""
@@ -117,47 +115,70 @@ class Exchange:
         self._check_wanted()
         return standing
 
+    async def _pass_on_progress(self, call_id: UUID, report: Report) -> None:
+        """MCP wants each report to show more than the last, and a server starts again with each attempt."""
+        while self._progress:
+            event = self._progress.popleft()
+            if event["call"] == str(call_id) and self._done < event["done"] < math.inf:
+                self._done, total = event["done"], event["total"]
+                await report(self._done, total if total and math.isfinite(total) else None, event["words"] or None)
+
     def _check_wanted(self) -> None:
         if self._is_revoked:
             raise Forbidden("This agent was revoked.")
         if self.has_left:
-            raise Cancelled("The request was cancelled.")
+            raise Cancelled("The request was cancelled. A call that was already sent runs on, and is not made twice.")
 
     def replies_with(self, standing: Standing) -> None:
         self._reply = standing
 
-    def note_sent(self, chunk: bytes) -> None:
-        """For each piece of the response that was written while the agent was there."""
-        if self._reply and not self._was_told and str(self._reply.call.pk).encode() in chunk:
-            self._was_told = True
-            if self._reply.is_over and self._reply.is_owed:
-                self._noting = asyncio.ensure_future(in_thread(actions.note_delivery, self._reply.call.pk))
+    def is_reply(self, chunk: bytes) -> bool:
+        """Whether this piece of the response is the one that names the call. Others are pings and progress."""
+        return self._reply is not None and str(self._reply.call.pk).encode() in chunk
+
+    def note_reply_sent(self) -> None:
+        assert self._reply
+        self._was_told = True
+        if self._reply.is_over and self._reply.is_owed and not self._may_have_left:
+            self._delivery = Delivery(self._reply.call.pk, self.agent.pk, self._request_id)
 
     async def close(self) -> None:
         self._subscription.close()
+        if self._request_id is not None:
+            _cancellable[self.agent.pk, self._request_id] -= 1
+            if not _cancellable[self.agent.pk, self._request_id]:
+                del _cancellable[self.agent.pk, self._request_id]
+        if self._delivery:
+            await self._delivery.noted
+        if not self._submitting or not self.has_left or self._was_told:
+            return
         try:
-            if self._noting:
-                await self._noting
-            if self._submitting and self.has_left and not self._was_told:
-                with suppress(Refused):
-                    submitted = await self._submitting
-                    await in_thread(actions.abandon, submitted.call.pk)
+            submitted = await self._submitting
+            await in_thread(actions.abandon, submitted.call.pk)
+        except Refused:
+            pass  # No call was made.
         except Exception as error:
             if not jobs.will_pass(error):
                 raise
-            # Either way the call stands, and a retry finds it.
-            logger.warning("agent=%s the end of a request could not be stored", self.agent.pk)
+            logger.warning("agent=%s a call that it left could not be withdrawn", self.agent.pk)
 
     def _hear(self, event: live.Event) -> None:
-        if event["kind"] == "progress":
-            if self._watched and event["call"] != str(self._watched):
-                return
-            self._progress.append(event)  # The first can come before the request has learnt its call's id.
-        elif event["kind"] == "cancel":
-            if self.request_id is None or event["request"] != self.request_id:
-                return
-            self.has_left = True
-        self._is_revoked |= event["kind"] == "revoked"
+        match event["kind"]:
+            case "progress":
+                # The first can come before the request has learnt its call's id.
+                if self._watched and event["call"] != str(self._watched):
+                    return
+                self._progress.append(event)
+            case "cancel":
+                if self._request_id is None or event["request"] != self._request_id:
+                    return
+                # Two programs that share a token both count their requests from 1, and there is no session to tell by.
+                self._may_have_left = True
+                self.has_left |= _cancellable[self.agent.pk, self._request_id] == 1
+            case "revoked":
+                self._is_revoked = True
+            case "stopping":
+                self._stops_at = asyncio.get_running_loop().time() + PARTING_SECONDS
         self._news.set()
 
 

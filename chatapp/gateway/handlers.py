@@ -17,7 +17,8 @@ from chatapp import jobs, live
 from chatapp.accounts.keyed_requests import tidy_key
 from chatapp.calls.models import Call
 from chatapp.gateway import catalog, contents, limits, own_tools, tasks
-from chatapp.gateway.exchanges import Cancelled, Context, Exchange, exchange_of, logger
+from chatapp.gateway.deliveries import logger
+from chatapp.gateway.exchanges import Cancelled, Context, Exchange, exchange_of
 from chatapp.gateway.standings import Standing
 from chatapp.lib.data import Data, as_object
 from chatapp.lib.errors import OverLimit, Refused
@@ -70,8 +71,9 @@ async def call_tool(context: Context, params: types.CallToolRequestParams) -> Da
     exchange = exchange_of(context)
     if params.name == own_tools.WITHDRAW:
         return await _withdraw(exchange, own_tools.call_in(params.arguments or {}))
-    if context.protocol_version not in MODERN_PROTOCOL_VERSIONS:  # In later ones, only a disconnection cancels.
-        exchange.request_id = context.request_id
+    # From 2026 on, only a disconnection cancels.
+    if context.protocol_version not in MODERN_PROTOCOL_VERSIONS and context.request_id is not None:
+        exchange.heed_cancellation_of(context.request_id)
     with limits.holding(exchange.agent):
         if params.name == own_tools.WAIT:
             return await _wait(context, params.arguments or {})
@@ -107,11 +109,14 @@ def _exact_arguments(body: bytes) -> Data:
 
 
 async def _wait(context: Context, arguments: Data) -> Data:
-    exchange, first = exchange_of(context), []
+    exchange = exchange_of(context)
+    at_first: str | None = None
 
     def needs_someone_else(standing: Standing) -> bool:
-        first.append(standing.waits_for)
-        return standing.waits_for not in ("", first[0])
+        nonlocal at_first
+        if at_first is None:
+            at_first = standing.waits_for
+        return standing.waits_for not in ("", at_first)
 
     call_id, seconds = own_tools.call_in(arguments), own_tools.seconds_in(arguments)
     standing = await exchange.watch(call_id, needs_someone_else, context.session.report_progress, seconds)

@@ -1,13 +1,15 @@
 """Where an agent's call stands, in words that its model acts on rightly."""
 
 from dataclasses import dataclass
+from datetime import timedelta
 from uuid import UUID
 
 from django.db.models import QuerySet
+from django.utils import timezone
 
 from chatapp.accounts.models import Token
 from chatapp.calls import answers, unavailable_servers
-from chatapp.calls.gate import votes
+from chatapp.calls.gate import twins, votes
 from chatapp.calls.models import Call
 from chatapp.gateway import contents
 from chatapp.gateway.actions import Repeat
@@ -22,13 +24,11 @@ META = "sayso/call"
 NOTE = "sayso/note"
 UNKNOWN_CALL = "This agent has no call with that id."
 
-_REPEATS = {
-    Repeat.JOINED: "An identical call of yours was already open, so no second one was made. This is how it ended:",
-    Repeat.REPLAYED: (
-        "This call was not made again. An identical one of yours ended while you were not connected, and this is its "
-        "result. If a second one is really meant, make the call once more."
-    ),
-}
+PATIENCE = timedelta(seconds=15)  # An allowed call whose server is down holds its request for this long.
+
+_JOINED = "An identical call of yours was already open, so no second one was made. This is how it ended:"
+_REPLAYED = "This call was not made again. An identical one of yours ended while you were not connected."
+_AGAIN = "If a second one is really meant, make the call once more."
 
 
 @dataclass(frozen=True)
@@ -66,11 +66,20 @@ class Standing:
             result = contents.of_text(self._advice(origin))
         else:
             before = answers.notes_before(self.call)
-            if repeat in _REPEATS and not is_read:
-                before.insert(0, _REPEATS[repeat])
+            if not is_read:
+                before = [*self._notes_on(repeat), *before]
             result = _with_notes(self.answer, before, answers.notes_after(self.call))
         ended = self.call.late_answer or self.call.state
         return {**result, "isError": ended != State.SUCCEEDED, "_meta": self.meta(origin, repeat)}
+
+    def _notes_on(self, repeat: Repeat | None) -> list[str]:
+        if repeat == Repeat.JOINED:
+            return [_JOINED]
+        if repeat != Repeat.REPLAYED:
+            return []
+        if self.call.state == State.SUCCEEDED and not (self.call.is_edited or self.call.settled):
+            return [f"{_REPLAYED} {_AGAIN} This is its result:"]
+        return [f"{_REPLAYED} This is how it ended:"]
 
     def _advice(self, origin: str) -> str:
         lines = [self.status]
@@ -117,15 +126,18 @@ def _waits_for(call: Call) -> str:
     if call.state == State.RUNNING:
         return ""
     if call.state == State.PENDING:
-        start = (
-            "This call may have run before Sayso was restored, and" if call.was_restored else "This call has not run:"
-        )
-        return f"{start} it waits in Sayso for approval by {_deciders(call)}."
+        waits = f"waits in Sayso for approval by {_deciders(call)}."
+        if call.was_restored:
+            return f"This call may have run before Sayso was restored, so it {waits}"
+        if twins.in_doubt(call):
+            return f"An identical earlier call may have run. This one has not run: it {waits}"
+        return f"This call has not run: it {waits}"
     if call.state == State.NEEDS_INPUT and (question := call.last_question) and question.answers is None:
         return f"This call is not finished: its server has a question, which {_requester(call)} must answer in Sayso."
     if unavailable_servers.awaits_sign_in(call.run_id):
         return f"This call has not run: {_requester(call)} must first sign in to “{call.server_label}”, in Sayso."
-    if call.retry_at and call.expires_at:  # It took a person, so it may be tried for as long as their approval lasts.
+    took_a_person = call.expires_at is not None
+    if call.delayed_at and (took_a_person or call.delayed_at < timezone.now() - PATIENCE):
         return f"This call is approved, but has not run: {call.delay_note} Sayso will try again."
     return ""
 

@@ -4,6 +4,7 @@ Any listener can also hear `missed`: events from other processes may have been l
 """
 
 EVERYONE = "everyone"  # account: another process changed people, servers or rules
+STOPPING = "stopping"  # stopping: this process is about to end
 MODELS = "models"  # models: a provider's state changed
 
 

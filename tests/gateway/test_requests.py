@@ -36,6 +36,10 @@ def test_a_request_is_turned_away_with_an_error_that_names_the_cause(agent, head
     assert reply.headers.get("WWW-Authenticate", "").startswith("Bearer") == (status == 401)
 
 
+def test_a_content_type_that_django_cannot_read_is_a_bad_request(agent):
+    assert listing_with(agent, **{"Content-Type": "a/b; x*=bad''%ff"}).status_code == 400
+
+
 def test_a_token_that_could_approve_is_refused_and_told_why(gateway):
     reply = listing_with(Agent(gateway, create_token(User.objects.get(username="finance-1"))))
     assert (reply.status_code, "never be able to approve" in reply.json()["error"]["message"]) == (403, True)

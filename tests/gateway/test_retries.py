@@ -6,9 +6,9 @@ from datetime import timedelta
 import pytest
 
 from chatapp.calls.models import Call
-from chatapp.gateway import exchanges, limits
+from chatapp.gateway import deliveries, limits
 from chatapp.gateway.models import AgentCall
-from tests.gateway.wire import MODERN, REVISIONS, Failed, facts, text_of
+from tests.gateway.wire import MODERN, REVISIONS, Agent, Failed, facts, text_of
 from tests.people import LARGE, READS, REFUND, SMALL, eventually
 
 pytestmark = pytest.mark.database
@@ -17,7 +17,8 @@ both_eras = pytest.mark.parametrize("revision", REVISIONS[1:])
 
 @pytest.fixture(autouse=True)
 def _quick_replays(monkeypatch):
-    monkeypatch.setattr(exchanges, "DELIVERY_SECONDS", 0)
+    monkeypatch.setattr(deliveries, "NOTING_SECONDS", 0)
+    monkeypatch.setattr(deliveries, "CROSSING_SECONDS", 60)
 
 
 def refund_again(gateway, agent, **changes):
@@ -54,6 +55,7 @@ def test_a_write_that_ended_while_the_agent_was_away_is_given_once_to_its_retry(
     result = refund_again(gateway, agent)
     assert (facts(result)["id"], facts(result)["repeat"]) == (first["id"], "replayed")
     assert (result["isError"], "was not made again" in text_of(result)) == (decision == "deny", True)
+    assert ("make the call once more" in text_of(result)) == (decision == "approve")
     assert facts(refund_again(gateway, agent))["state"] == "pending"
     assert ledger.count("refund_order") == (decision == "approve")
 
@@ -103,6 +105,31 @@ def test_a_result_that_comes_after_a_cancellation_is_owed_to_the_retry(gateway, 
         asked.result(20)
     answer.release()
     assert (facts(refund_again(gateway, agent))["repeat"], ledger.count("refund_order")) == ("replayed", 1)
+
+
+def test_a_cancellation_that_crosses_the_answer_leaves_it_owed(gateway, ledger):
+    gateway.use_rules(SMALL)
+    agent = gateway.agent(revision=REVISIONS[1])
+    agent.refund()
+    gateway.settle()
+    agent.post(*agent.message("notifications/cancelled", {"requestId": agent.last_id}))
+    eventually(lambda: AgentCall.objects.get().owed_to)
+    assert (facts(agent.refund())["repeat"], ledger.count("refund_order")) == ("replayed", 1)
+
+
+def test_two_programs_with_one_token_do_not_cancel_each_others_requests(gateway, ledger):
+    gateway.use_rules(SMALL)
+    first = gateway.agent(revision=REVISIONS[1])
+    second, answers, asked = Agent(gateway, first.secret, REVISIONS[1]), [], []
+    for amount, program in enumerate([first, second]):
+        answers.append(ledger.hold_next())
+        asked.append(program.begin(program.refund, amount=amount))
+        assert answers[-1].reached.wait(20)
+    first.post(*first.message("notifications/cancelled", {"requestId": 1}))
+    for answer in answers:
+        answer.release()
+    assert [each.result(20)["isError"] for each in asked] == [False, False]
+    assert (facts(refund_again(gateway, first, amount=0))["repeat"], ledger.count("refund_order")) == ("replayed", 2)
 
 
 @both_eras

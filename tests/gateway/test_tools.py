@@ -128,12 +128,13 @@ def test_a_result_passes_whole(gateway, revision):
             {"type": "text", "text": "x" * 300_000, "annotations": {"audience": ["user"], "priority": 0.5}},
             {"type": "text", "text": ""},
             {"type": "image", "data": PICTURE, "mimeType": "image/png"},
-            {"type": "audio", "data": "aGVsbG8=", "mimeType": "audio/wav"},
+            {"type": "audio", "data": "aGVsbG8=", "mimeType": "audio/L16;rate=24000", "_meta": {"take": 2}},
             {"type": "resource", "resource": {"uri": "db://a", "mimeType": "application/json", "text": '{"a": 1}'}},
             {"type": "resource", "resource": {"uri": "db://b", "mimeType": "application/x-b", "blob": "AAECA/8="}},
-            {"type": "resource_link", "uri": "db://c", "name": "c", "description": "More", "mimeType": "text/csv"},
+            {"type": "resource", "resource": {"uri": "db://empty", "blob": ""}, "annotations": {"priority": 1}},
+            {"type": "resource_link", "uri": f"db://{'c' * 5000}", "name": "c", "title": "C", "size": 7},
         ],
-        "structuredContent": {"total": 640.5, "note": None, "ids": [2**60, 1]},
+        "structuredContent": {"total": 640.5, "note": None, "ids": [2**60, 1], "picture": PICTURE},
         "isError": True,
     }
     with RawServer(result=sent) as raw:
@@ -155,6 +156,8 @@ def test_masked_fields_and_credentials_are_in_no_part_of_a_result(gateway, agent
             },
             {"type": "resource", "resource": {"uri": "db://t.csv", "mimeType": "text/csv", "blob": table}},
             {"type": "resource_link", "uri": "db://DE0212345678901234", "name": "key-5f8e2b71c9"},
+            {"type": "image", "data": PICTURE, "mimeType": "x/DE0212345678901234", "_meta": {"iban": "DE0299"}},
+            {"type": "image", "data": PICTURE, "mimeType": "x/key-5f8e2b71c9", "annotations": {"priority": 9}},
         ],
         "structuredContent": {"iban": "DE0212345678901234", "key": "key-5f8e2b71c9", "total": 3},
         "_meta": {"key": "key-5f8e2b71c9"},
@@ -164,6 +167,26 @@ def test_masked_fields_and_credentials_are_in_no_part_of_a_result(gateway, agent
         result = agent.call("raw__echo")
     seen = json.dumps(result) + base64.b64decode(result["content"][1]["resource"]["blob"]).decode()
     assert ("DE02" in seen, "5f8e2b" in seen, result["structuredContent"]["total"]) == (False, False, 3)
+
+
+@pytest.mark.parametrize("revision", REVISIONS[1:])
+def test_blocks_that_a_strict_client_would_refuse_are_mended_or_described(gateway, revision):
+    odd = [
+        {"type": "text", "text": "a", "annotations": {"priority": 9}},
+        {"type": "image", "data": PICTURE},
+        {"type": "resource_link", "uri": "db://c"},
+        {"type": "video", "frames": 3},
+        "bare",
+    ]
+    with RawServer(result={"content": odd}) as raw:
+        behind(gateway, raw)
+        assert gateway.agent(revision=revision).call("raw__echo")["content"] == [
+            {"type": "text", "text": "a"},
+            {"type": "image", "data": PICTURE, "mimeType": "image/png"},
+            {"type": "resource_link", "uri": "db://c", "name": ""},
+            {"type": "text", "text": '{"type": "video", "frames": 3}'},
+            {"type": "text", "text": "bare"},
+        ]
 
 
 @pytest.mark.parametrize(("revision", "structured"), [(MODERN, [1, 2]), (REVISIONS[0], {"result": [1, 2]})])

@@ -7,7 +7,7 @@ import pytest
 from chatapp.accounts.tokens import revoke_token
 from chatapp.calls.models import Call
 from chatapp.engine.restore import begin_hold
-from chatapp.gateway import limits
+from chatapp.gateway import limits, standings
 from chatapp.hold.models import Hold
 from chatapp.servers.models import Server
 from tests.gateway.wire import REVISIONS, Failed, facts, text_of
@@ -147,7 +147,7 @@ def test_an_unknown_outcome_says_not_to_repeat_and_a_repeat_needs_a_person(gatew
     ledger.drop_next()
     result = agent.refund()
     assert (result["isError"], facts(result)["state"], "Do not repeat" in text_of(result)) == (True, "unknown", True)
-    assert (facts(agent.refund())["state"], ledger.count("refund_order")) == ("pending", 1)
+    assert ("earlier call may have run" in text_of(agent.refund()), ledger.count("refund_order")) == (True, 1)
     gateway.team.support.post(f"calls/{facts(result)['id']}/settle", ran=True)
     settled = agent.wait(result)
     assert (settled["isError"], "did run" in text_of(settled)) == (False, True)
@@ -162,6 +162,14 @@ def test_an_approved_call_whose_server_is_down_says_so_and_runs_when_it_is_back(
     clock.shift(timedelta(minutes=1))
     gateway.team.sweep()
     assert (agent.wait(waiting)["isError"], ledger.count("refund_order")) == (False, 1)
+
+
+def test_an_allowed_call_whose_server_stays_down_says_so_before_a_client_gives_up(gateway, agent, ledger, monkeypatch):
+    monkeypatch.setattr(standings, "PATIENCE", timedelta(0))
+    agent.tools()
+    with ledger.down():
+        result = agent.call("store__get_order", {"order_id": 1})
+    assert (facts(result)["state"], "Sayso will try again" in text_of(result)) == ("approved", True)
 
 
 def test_after_a_restore_an_agents_writes_need_a_person_and_its_reads_do_not(gateway, agent, ledger):

@@ -152,4 +152,4 @@ class Agent:
         lines = [f"POST {self.path} HTTP/1.1", *(f"{name}: {value}" for name, value in headers.items()), "", body]
         with socket.create_connection(("127.0.0.1", self.gateway.port)) as connection:
             connection.sendall("\r\n".join(lines).encode())
-            yield
+            yield connection

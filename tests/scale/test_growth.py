@@ -91,7 +91,7 @@ def test_an_agents_call_takes_no_more_work_after_a_thousand_identical_ones(direc
     direct.declare(rules=[{"name": "Echo", "server": "store", "tool": "echo", "effect": "allow"}])
     agent = new_agent()
     call = call_as(direct, agent, "echo", text="again")
-    gateway.note_delivery(call.pk)
+    gateway.owe(call.pk, None)
     tables = [Call._meta.db_table, AgentCall._meta.db_table] if FIXED_PLANS else []
 
     def once_more():

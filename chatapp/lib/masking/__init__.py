@@ -18,6 +18,10 @@ class Masker:
     def __init__(self, names: Iterable[str]) -> None:
         self._names = Names(names)
 
+    @property
+    def has_names(self) -> bool:
+        return bool(self._names)
+
     def covers(self, name: str) -> bool:
         return self._names.cover(name)
 

@@ -12,7 +12,9 @@ from daphne.http_protocol import WebRequest
 from daphne.server import Server, twisted_loop
 from twisted.internet import defer
 
+from chatapp import live
 from chatapp.lib import disk
+from chatapp.live import topics
 from chatapp.operations.server import request_limits
 
 DRAIN_SECONDS = 5
@@ -97,6 +99,7 @@ class DrainingServer(Server):
     async def _drain(self) -> None:
         for port in self._ports:
             port.stopListening()
+        live.deliver(topics.STOPPING, {"kind": "stopping"})
         if requests := self._applications(WebRequest):
             await asyncio.wait(requests, timeout=DRAIN_SECONDS)
         await self._wind_down()

@@ -5,7 +5,7 @@ import base64
 import json
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 from urllib.parse import unquote
 
@@ -28,6 +28,7 @@ SHORTEST_COPY = 40  # shorter base64 could be a word
 T = TypeVar("T")
 
 _LABELS = ("type", "uri", "mimeType", "annotations", "_meta")
+_PASSED_ON = ("uri", "name", "title", "description", "mimeType", "size", "annotations", "_meta")
 _BASE64 = re.compile(rf"[A-Za-z0-9+/_-]{{{SHORTEST_COPY - 2},}}={{0,2}}")
 
 
@@ -39,6 +40,9 @@ class Part:
     file: File | None = None
     uri: str = ""  # of a link
     name: str = ""  # of a link
+    # For passing its block on: all else that the block says, masked, and whether its file was changed or left out.
+    labels: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
+    is_altered: bool = field(default=False, compare=False)
 
     @property
     def said(self) -> str:
@@ -81,22 +85,26 @@ def read(
         elif part.file and part.file.encoding:
             file = _with_names_legible(part.file, masker)
             part = Part(file.text or "", file)
-        parts.append(part)
+        parts.append(replace(part, labels=_labels(block)))
         if len(base64_text) >= SHORTEST_COPY:
             encoded.append(base64_text)
     # All in one pass, so that a value that is masked in one part is hidden in the others too.
     words = [_words(part) for part in parts]
     values = [*(word for each in words for word in each), structured]
     later = {each.rpartition(",")[2] for each in encoded[MOST_FILES:]}
-    *clean, structured = masker.together(scrubber.data(_without(values, encoded[:MOST_FILES], later)))
+    # The labels go in without MCP's names for them, since a masked field may be called "name" too.
+    labels = [label for part in parts for label in part.labels.values()]
+    clean = masker.together([*scrubber.data(_without(values, encoded[:MOST_FILES], later)), *labels])
+    structured, labelled = clean[len(values) - 1], iter(clean[len(values) :])
     kept, files = [], 0
-    for at, part in enumerate(parts):
-        part = _cleaned(part, words[at], clean[4 * at : 4 * at + 4], scrubber)
+    for at, given in enumerate(parts):
+        part = _cleaned(given, words[at], clean[4 * at : 4 * at + 4], scrubber)
         files += part.file is not None
         if part.file and files > MOST_FILES:
             left_out = f"[{part.file.name} left out: only {MOST_FILES} files are kept]"
             part = Part(left_out if part.file.text is None else part.said)
-        kept.append(part)
+        is_altered = given.file is not None and (not part.file or part.file.data != given.file.data)
+        kept.append(replace(part, labels={name: next(labelled) for name in given.labels}, is_altered=is_altered))
     return kept, structured
 
 
@@ -109,6 +117,12 @@ async def off_the_loop(content: Any, reading: Callable[[], T]) -> T:
 
 def blocks(content: Any) -> list[Any]:
     return content if isinstance(content, list) else [] if content is None else [content]
+
+
+def _labels(block: Any) -> dict[str, Any]:
+    """Those of an embedded resource come with those of its block."""
+    both = as_object(block) | as_object(as_object(block).get("resource"))
+    return {name: both[name] for name in _PASSED_ON if both.get(name) is not None}
 
 
 def _with_names_legible(file: File, masker: Masker) -> File:

@@ -64,8 +64,12 @@ def read(
     if not answer.keys() & {"content", "structuredContent"}:
         # A server that was written by hand may give its value as the result itself, with no content around it.
         structured = {key: value for key, value in answer.items() if key not in _ENVELOPE} or None
-    parts, structured = content.read(answer.get("content"), structured, masker, scrubber, opens_files=opens_files)
-    whole = Answer(list(zip(content.blocks(answer.get("content")), parts, strict=True)), structured)
+    given = structured
+    parts, structured = content.read(answer.get("content"), given, masker, scrubber, opens_files=opens_files)
+    # Structured content loses its copies of files, which may pass only if nothing in them was to be hidden.
+    has_hidden = masker.has_names or any(part.is_altered for part in parts)
+    blocks = list(zip(content.blocks(answer.get("content")), parts, strict=True))
+    whole = Answer(blocks, structured if has_hidden else scrubber.data(given))
     if structured is not None and not _repeats(structured, [part.said for part in parts]):
         parts.append(Part(json.dumps(structured, ensure_ascii=False)))
     parts = [part for part in parts if part.said]
