@@ -94,7 +94,8 @@ class Agent:
                 break
         if self.told and self.told[-1].state == "pending":
             # A fault left the first call in doubt, so Sayso asks a person about this one.
-            self.twin = self.told.pop().call
+            self.twin = self.told[-1].call
+            self.told = [told for told in self.told if told.call != self.twin]
             self._withdraw(self.twin)
         held.discard(self.order)
 

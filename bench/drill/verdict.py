@@ -82,7 +82,7 @@ def of_agent(agent: Agent, ran: list[Credit]) -> Iterator[str]:
         yield "had it credited without its approvals"
 
     # A fault can end a call whose answer the depot keeps back, and that outcome can go to an abandoned connection.
-    may_have_a_twin = not habit.has_key and (not outcome or outcome.state == "unknown")
+    may_have_a_twin = not habit.has_key and (outcome.state == "unknown" if outcome else habit.is_allowed)
     if len({told.call for told in agent.told}) > 1 or (agent.twin and not may_have_a_twin):
         yield "made a second call by repeating the first"
 

@@ -4,10 +4,10 @@ from bench.speed.measures import clicks, gateway, locks, memory, streams, troubl
 
 MEASURES = {
     "memory": memory.after_first_chats,
+    "gateway": gateway.allowed_call,  # early, so that no indexing of other measures' chats is counted
     "first_token": clicks.first_token,
     "answer": streams.one_token,
     "approve": clicks.approve,
-    "gateway": gateway.allowed_call,
     "streams_20": streams.light,
     "streams_50": streams.medium,
     "streams_200": streams.heavy,

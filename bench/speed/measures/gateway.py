@@ -20,9 +20,8 @@ CALLS_IN_A_TURN = 10
 
 
 async def allowed_call(run: Run) -> Figures:
-    """On a Sayso of its own, so that no work left by another measure is counted."""
     async with AsyncExitStack() as stack:
-        subjects: dict[str, Sayso | FastMCP] = {"sayso": await stack.enter_async_context(run.deploy("gateway", 1))}
+        subjects: dict[str, Sayso | FastMCP] = {"sayso": await run.sayso()}
         if "fastmcp" in run.names:
             subjects["fastmcp"] = stack.enter_context(FastMCP(run.store, "fresh"))
             subjects["fastmcp_shared"] = stack.enter_context(FastMCP(run.store, "shared"))
