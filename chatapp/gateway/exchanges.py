@@ -72,10 +72,13 @@ class Exchange:
         self._submitting = asyncio.ensure_future(in_thread(actions.submit, self.agent, tool, arguments, key))
         return await asyncio.shield(self._submitting)
 
+    async def read(self, call_id: UUID) -> Standing:
+        return await in_thread(standings.read, self.agent, self.label, call_id)
+
     async def withdraw(self, call_id: UUID) -> Standing:
-        await in_thread(standings.read, self.agent, call_id)  # It refuses any other agent's.
+        await self.read(call_id)  # It refuses any other agent's.
         await in_thread(actions.withdraw, call_id)
-        return await in_thread(standings.read, self.agent, call_id)
+        return await self.read(call_id)
 
     async def watch(
         self, call_id: UUID, is_enough: Callable[[Standing], bool], report: Report, seconds: float = math.inf
@@ -89,7 +92,7 @@ class Exchange:
             self._news.clear()
             deadline = min(deadline, self._stops_at)
             is_late = now() >= deadline
-            standing = await self._read(call_id, may_fail=not is_late)
+            standing = await self._look(call_id, may_fail=not is_late)
             await self._pass_on_progress(call_id, report)
             if standing and (standing.is_over or is_late or is_enough(standing)):
                 return standing
@@ -103,11 +106,11 @@ class Exchange:
                 async with asyncio.timeout_at(next_look):
                     await self._news.wait()
 
-    async def _read(self, call_id: UUID, *, may_fail: bool) -> Standing | None:
+    async def _look(self, call_id: UUID, *, may_fail: bool) -> Standing | None:
         """None while the database is away."""
         self._check_wanted()
         try:
-            standing = await in_thread(standings.read, self.agent, call_id)
+            standing = await self.read(call_id)
         except Exception as error:
             if may_fail and jobs.will_pass(error):
                 return None

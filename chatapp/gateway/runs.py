@@ -1,10 +1,16 @@
 """What an agent's run adds to the gate."""
 
-from django.db.models import QuerySet
+from uuid import UUID
+
+from django.conf import settings
+from django.db.models import Q, QuerySet
+from django.utils import timezone
 
 from chatapp import live
 from chatapp.accounts.models import Token
+from chatapp.calls import gate
 from chatapp.calls.models import Call
+from chatapp.calls.rechecks import WAITING
 from chatapp.calls.single_calls import SingleCaller
 from chatapp.gateway import contents
 from chatapp.gateway.models import AgentCall
@@ -20,6 +26,8 @@ class AgentCaller(SingleCaller):
         agent = live_agent.first(self.run.agent_id or 0)
         if not agent:
             return "its agent was revoked"
+        if agent.client_id and not settings.AGENT_OAUTH:
+            return "its agent signed in by OAuth, which is turned off"
         return "its agent's token expired" if agent.is_expired else ""
 
     def offers(self, server: Server) -> bool:
@@ -33,6 +41,19 @@ class AgentCaller(SingleCaller):
     def keep_answer(self, call: Call, answer: Answer, files: dict[int, str]) -> None:
         if (stored := contents.to_store(answer, files)) != contents.of_text(call.result):
             rows.update(AgentCall, {"pk": call.pk}, answer=stored)
+
+
+def calls_of_lapsed_agents() -> QuerySet[Call]:
+    """For the sweep. Nobody revoked these agents, so nothing else takes their calls out of the queue."""
+    lapsed = Q(expires_at__lte=timezone.now())
+    if not settings.AGENT_OAUTH:
+        lapsed |= ~Q(client_id="")
+    return Call.objects.filter(agent_id__in=Token.objects.filter(lapsed).values("pk"), state__in=WAITING).order_by()
+
+
+@locks.transaction()
+def review_call(call_id: str) -> None:
+    gate.review(gate.load(UUID(call_id)))
 
 
 @Remembered

@@ -104,9 +104,10 @@ def _with_notes(answer: Data, before: list[str], after: list[str]) -> Data:
     return {"content": blocks, "structuredContent": {NOTE: "\n".join([*before, *after]), **structured}}
 
 
-def read(agent: Token, call_id: UUID) -> Standing:
-    """Raises Refused for any call but this agent's, and once the agent is revoked."""
-    if not (row := _of_agent.first(agent.pk, call_id)):
+def read(agent: Token, label: str, call_id: UUID) -> Standing:
+    """Raises Refused once the agent is revoked, and for another's call. A server's address knows only its calls."""
+    row = _of_agent.first(agent.pk, call_id)
+    if not row or label not in ("", row.call.server_label):
         raise Refused(UNKNOWN_CALL)
     call, is_owed = row.call, row.owed_to is not None
     if call.state in Call.OPEN:

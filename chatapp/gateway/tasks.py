@@ -9,11 +9,10 @@ from mcp.shared.inbound import decode_header_value
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from pydantic import Field
 
-from chatapp.gateway import actions, own_tools, standings
+from chatapp.gateway import actions, own_tools
 from chatapp.gateway.exchanges import Context, Exchange, exchange_of
 from chatapp.gateway.standings import Standing
 from chatapp.lib.data import Data
-from chatapp.lib.threads import in_thread
 
 EXTENSION = "io.modelcontextprotocol/tasks"
 POLL_MS = 2000
@@ -60,14 +59,14 @@ def _task_id(context: Context, params: Params) -> UUID:
 
 async def get(context: Context, params: Params) -> Data:
     exchange = exchange_of(context)
-    standing = await in_thread(standings.read, exchange.agent, _task_id(context, params))
+    standing = await exchange.read(_task_id(context, params))
     exchange.replies_with(standing)
     return describe(exchange, standing)
 
 
 async def update(context: Context, params: Params) -> Data:
     """No task asks for input: a server's question goes to a person, in Sayso."""
-    await in_thread(standings.read, exchange_of(context).agent, _task_id(context, params))
+    await exchange_of(context).read(_task_id(context, params))
     return {}
 
 

@@ -26,6 +26,8 @@ def reviewer_group(name: str, actor: User) -> Group:
 def check_rule(rule: Rule, actor: User | None) -> None:
     if actor and not actor.is_admin and not (rule.server and rule.server.owner == actor):
         raise Forbidden(_("Only admins make rules for shared servers, or for all. Choose one of your own servers."))
+    if actor and actor.is_service and rule.effect == Rule.Effect.ALLOW:
+        raise Forbidden(_("A service account cannot make an allow rule, which would decide in its owners' place."))
     rule.full_clean()
 
 

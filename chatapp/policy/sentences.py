@@ -38,11 +38,14 @@ def _where(rule: Rule) -> str:
     return _("any server")
 
 
-def whose(group: str, approvals: int, self_approval: bool, require_note: bool) -> str:
-    """Whose say-so is needed."""
+def whose(group: str, approvals: int, self_approval: bool, require_note: bool, *, has_owners: bool = False) -> str:
+    """Whose say-so is needed. `has_owners` is for a service account's call."""
     who = _("the say-so of the person who asked")
     if group:
         who = ngettext("%(number)s person from %(group)s", "%(number)s people from %(group)s", approvals)
         who %= {"number": apnumber(approvals), "group": group}
-        who = who if self_approval else _("%(who)s, never the requester") % {"who": who}
+        if not self_approval and has_owners:
+            who = _("%(who)s, never the requester's owners") % {"who": who}
+        elif not self_approval:
+            who = _("%(who)s, never the requester") % {"who": who}
     return _("%(who)s, with a note") % {"who": who} if require_note else who

@@ -78,6 +78,18 @@ def in_doubt(team, call, approver):
     return call
 
 
+def test_a_service_account_cannot_allow_its_own_calls(team):
+    team.own_server("nightly", "mine")
+    made = [team.person("nightly").post("rules", name=each, server="mine", effect=each) for each in ("allow", "deny")]
+    assert [reply.status_code for reply in made] == [403, 201]
+
+
+def test_the_card_and_the_record_say_that_owners_stand_in(team):
+    assert "never the requester&#x27;s owners" in page(team, "owner-1", refund(team)).text
+    record = team.browser("admin").get(f"/activity/{echo(team)['id']}/").text
+    assert "the say-so of an owner of nightly" in record
+
+
 def test_with_no_rule_an_owner_is_asked_and_sees_the_result(team):
     call = echo(team)
     assert ids(team.owner.queue()) == [call["id"]]

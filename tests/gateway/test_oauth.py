@@ -76,7 +76,7 @@ def test_a_consent_is_one_audited_agent_through_refreshes_and_signing_in_again(
     stored += serializers.serialize("json", [*AccessToken.objects.all(), *RefreshToken.objects.all()])
     assert not any(secret in stored for secret in (back["code"], first["access_token"], first["refresh_token"]))
     second, third = app.refresh(first), app.connect(browser, name="Desk")
-    assert (agent(first), agent(second), agent(third)) == (None, mine, mine)
+    assert (agent(first), agent(second), agent(third)) == (mine, mine, mine)
     assert Token.objects.get().name == "Desk"
 
 
@@ -122,19 +122,25 @@ def test_a_code_works_once_for_its_client_with_its_verifier_and_in_time(app, bro
     assert agent(pair) is None and agent(app.refresh(pair))
 
 
-def test_a_refresh_token_that_is_used_twice_ends_its_successors(app, browser):
+def test_sessions_may_refresh_together_but_a_later_second_use_ends_them_all(app, browser, clock):
     first, elsewhere = app.connect(browser), app.connect(browser)
-    second = app.refresh(first)
-    assert app.refresh(first)["error"] == app.refresh(second)["error"] == "invalid_grant"
-    assert agent(second) is None and agent(elsewhere)
+    pairs = [first, app.refresh(first), app.refresh(first)]
+    assert all(map(agent, pairs))
+    clock.shift(timedelta(seconds=61))
+    pairs.append(app.refresh(pairs[1]))
+    assert [app.refresh(pair)["error"] for pair in pairs] == ["invalid_grant"] * 4
+    assert not any(map(agent, pairs)) and agent(elsewhere)
+    app.refresh(elsewhere)
+    assert App().refresh(elsewhere)["error"] == "invalid_grant"
 
 
 @pytest.mark.parametrize("kind", ["access_token", "refresh_token"])
 def test_a_client_gives_up_its_own_secrets(app, browser, kind):
-    pair = app.connect(browser)
+    pair = app.refresh(earlier := app.connect(browser))
     assert App().post("/oauth/revoke", token=pair[kind]).status_code == 200 and agent(pair)
     assert app.post("/oauth/revoke", token=pair[kind]).status_code == 200
-    assert agent(pair) is None and app.refresh(pair)["error"] == "invalid_grant"
+    for each in (earlier, pair):
+        assert agent(each) is None and app.refresh(each)["error"] == "invalid_grant"
 
 
 @pytest.mark.parametrize("way", ["revoked", "shut out", "shut out in bulk"])
@@ -219,6 +225,14 @@ def test_a_bad_request_for_secrets_gets_an_oauth_error(app):
         ({"grant_type": "refresh_token", "refresh_token": "x", "client_id": ""}, "invalid_client"),
     ]:
         assert app.post("/oauth/token", **form).json()["error"] == error, form
+    for path in ("/oauth/token", "/oauth/revoke"):
+        form = {"grant_type": "refresh_token", "refresh_token": "x", "token": "x"}
+        assert app.post(path, headers={"Authorization": "Basic \xe9"}, **form).json()["error"] == "invalid_client"
+
+
+def test_a_parameter_may_be_repeated_only_with_the_same_value(app, browser):
+    link = f"{app.link(resource=f'{ORIGIN}/mcp')}&resource={ORIGIN}/mcp"
+    assert [browser.get(link + more).status_code for more in ("", "/store")] == [200, 400]
 
 
 @pytest.mark.parametrize(

@@ -3,13 +3,17 @@
 from datetime import timedelta
 
 import pytest
+from django.utils import timezone
 
+from chatapp.accounts.models import Token
 from chatapp.accounts.tokens import revoke_token
 from chatapp.calls.models import Call
 from chatapp.engine.restore import begin_hold
 from chatapp.gateway import limits, standings
 from chatapp.hold.models import Hold
 from chatapp.servers.models import Server
+from tests.gateway.agents import call_as
+from tests.gateway.oauth_client import App
 from tests.gateway.wire import REVISIONS, Failed, facts, text_of
 from tests.people import LARGE, READS, REFUND, SMALL, eventually
 
@@ -131,6 +135,36 @@ def test_revoking_an_agent_withdraws_its_calls_and_ends_its_requests(gateway, ag
     assert [call["id"] for call in gateway.team.finance.queue()] == [facts(kept)["id"]]
     assert Call.objects.get(pk=facts(waiting)["id"]).note == "Withdrawn: its agent was revoked."
     assert agent.post(*agent.message("tools/list", {})).status_code == 401
+
+
+def test_a_servers_own_address_knows_only_that_servers_calls(gateway, agent):
+    waiting = agent.refund()
+    gateway.team.own_server("support", "mine")
+    agent.path = "/mcp/mine"
+    for tool in ("sayso_wait", "sayso_withdraw"):
+        with pytest.raises(Failed, match="no call with that id"):
+            agent.call(tool, {"call": facts(waiting)["id"]})
+    agent.path = "/mcp/store"
+    assert facts(agent.wait(waiting, seconds=0))["state"] == "pending"
+
+
+@pytest.mark.parametrize("change", [{"expires_at": timezone.now()}, {"client_id": "editor"}])
+def test_the_sweep_withdraws_the_calls_of_an_agent_that_no_longer_works(gateway, agent, settings, change):
+    _, kept = agent.refund(), gateway.agent().refund()
+    settings.AGENT_OAUTH = False
+    Token.objects.filter(pk=agent.token.pk).update(**change)
+    gateway.team.sweep()
+    assert [call["id"] for call in gateway.team.finance.queue()] == [facts(kept)["id"]]
+
+
+def test_consenting_again_ends_an_agents_grants(gateway):
+    team, app = gateway.team, App()
+    app.connect(team.browser("support"))
+    consented = Token.objects.get(client_id=app.id)
+    team.support.approve({"id": call_as(team, consented, "echo", text="a").pk}, grant="always")
+    assert call_as(team, consented, "echo", text="b").state == "succeeded"
+    app.connect(team.browser("support"))
+    assert call_as(team, consented, "echo", text="c").state == "pending"
 
 
 def test_a_call_whose_agent_has_expired_is_not_sent(gateway, agent, ledger, clock):

@@ -23,7 +23,7 @@ def _leftovers() -> list[QuerySet[Any]]:
         Grant.objects.filter(expires__lt=now),
         RefreshToken.objects.filter(Q(revoked__lt=now - KEPT) | Q(created__lt=idle_since)),
         # A refresh token works only while its expired access token is there.
-        AccessToken.objects.filter(created__lt=idle_since),
+        AccessToken.objects.filter(Q(created__lt=idle_since) | Q(refresh_token=None, expires__lt=now)),
         Application.objects.filter(updated__lt=now - KEPT).exclude(client_id__in=Token.objects.values("client_id")),
     ]
 

@@ -12,6 +12,8 @@ from oauthlib.oauth2 import FatalClientError
 
 from chatapp.accounts import tokens
 from chatapp.accounts.models import Scope, User
+from chatapp.calls.gate import grants
+from chatapp.calls.models import Grant
 from chatapp.gateway.oauth import audience, clients
 from chatapp.gateway.oauth.server import server_at
 from chatapp.lib import locks
@@ -27,9 +29,15 @@ class BadRequest(Refused):
         super().__init__(words)
         self.way_back = way_back
 
+    @property
+    def destination(self) -> str:
+        """Anyone can register a client, so the link says where it leads."""
+        parts = urlsplit(self.way_back)
+        return f"{parts.scheme}://{parts.netloc}"
+
 
 @dataclass(frozen=True)
-class Asking:
+class AuthorizationRequest:
     origin: str
     client: Application
     redirect_uri: str
@@ -58,11 +66,11 @@ class Asking:
         return str(add_params_to_uri(self.redirect_uri, {"error": error, **state, "iss": self.origin}.items()))
 
 
-def read(query: QueryDict, origin: str, user: User) -> Asking:
+def read(query: QueryDict, origin: str, user: User) -> AuthorizationRequest:
     """Raises Refused. Whatever scope is asked for, the one scope is given, as RFC 6749 allows."""
     given = {name: values[-1] for name, values in query.lists()}
-    if any(len(values) > 1 or not values[0].isprintable() for _name, values in query.lists()):
-        raise Refused(_("The request has a parameter twice, or one with a control character."))
+    if any(len(set(values)) > 1 or not values[0].isprintable() for _name, values in query.lists()):
+        raise Refused(_("The request has two values for a parameter, or one with a control character."))
     if len(given.get("state", "")) > LONGEST_STATE:
         raise Refused(_("The request's state is longer than %(longest)s characters.") % {"longest": LONGEST_STATE})
     client = clients.find(given.get("client_id", ""), user)
@@ -71,7 +79,7 @@ def read(query: QueryDict, origin: str, user: User) -> Asking:
         raise Refused(_("The request's redirect_uri is not one that this client registered."))
 
     address = audience.canonical(given.get("resource") or origin, origin)
-    asking = Asking(
+    asking = AuthorizationRequest(
         origin, client, redirect_uri, given.get("state", ""), given.get("code_challenge", ""), address or ""
     )
     if given.get("response_type") != "code":
@@ -85,8 +93,12 @@ def read(query: QueryDict, origin: str, user: User) -> Asking:
 
 
 @locks.policy()
-def allow(asking: Asking, user: User, name: str) -> str:
+def allow(asking: AuthorizationRequest, user: User, name: str) -> str:
     """Returns where to send the browser, with the code."""
+    # Every copy of a client can have the same id, so this may be another program than the one that was trusted.
+    if agent := tokens.consent_of(user.pk, asking.client.client_id):
+        for grant in Grant.objects.filter(agent=agent):
+            grants.revoke(grant, user)
     tokens.give_consent(user, asking.client.client_id, name, asking.address)
     query = {
         "response_type": "code",

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from urllib.parse import urlencode
 
-from oauthlib.oauth2 import InvalidRequestError, OAuth2Error
+from oauthlib.oauth2 import InvalidClientError, InvalidRequestError, OAuth2Error
 
 from chatapp.accounts.models import hash_of
 from chatapp.gateway.oauth.server import server_at
@@ -34,7 +34,7 @@ def issue(origin: str, form: Mapping[str, str], authorization: str) -> tuple[int
 
 
 def revoke(origin: str, form: Mapping[str, str], authorization: str) -> tuple[int, Data]:
-    """Either secret of a pair ends both (RFC 7009). The consent stays, as the client may run on other machines too."""
+    """It ends that sign-in (RFC 7009). The consent stays, as the client may run on other machines too."""
     given = {name: form[name] for name in _FOR_REVOKING if form.get(name)}
     try:
         with locks.transaction():
@@ -50,5 +50,7 @@ def _request(given: dict[str, str], authorization: str) -> tuple[str, dict[str, 
     """Some clients send their id as Basic credentials with an empty password."""
     if not all(value.isprintable() for value in given.values()):
         raise InvalidRequestError(description="A parameter holds a control character.")
+    if not authorization.isascii():
+        raise InvalidClientError(description="The Authorization header is not ASCII.")
     headers = {"Content-Type": "application/x-www-form-urlencoded", "HTTP_AUTHORIZATION": authorization}
     return urlencode(given), headers

@@ -4,10 +4,13 @@ Import this where it is used. It costs memory that a Sayso without OAuth clients
 """
 
 import secrets
+from datetime import timedelta
 from typing import Any
 
+from django.db.models import Q, QuerySet
+from django.utils import timezone
 from django.utils.translation import gettext as _
-from oauth2_provider.models import Grant
+from oauth2_provider.models import Grant, RefreshToken
 from oauth2_provider.oauth2_validators import OAuth2Validator
 from oauthlib.oauth2 import WebApplicationServer
 from oauthlib.oauth2.rfc6749.errors import CustomOAuth2Error, InvalidGrantError
@@ -17,6 +20,9 @@ from chatapp.accounts.models import hash_of
 from chatapp.gateway.oauth import audience
 
 ACCESS_SECONDS = 3600
+# Several sessions of one client share their secrets, and refresh at the same moment. The toolkit's own grace period
+# answers them with the same pair, which it cannot do when it stores only hashes.
+GRACE = timedelta(minutes=1)
 
 
 def server_at(origin: str) -> WebApplicationServer:
@@ -43,7 +49,32 @@ class _Validator(OAuth2Validator):
         if request.resource:
             self._narrow(request)
         limits.spend(limits.Limit(("refreshes", agent.pk), 120, limits.HOUR, _("This agent refreshes too often.")))
+        if request.grant_type == "refresh_token":
+            self._rotate(token, request)
+        else:
+            super().save_bearer_token(token, request)
+
+    def _rotate(self, token: dict[str, Any], request: Any) -> None:
+        """The toolkit would also end the last access token, which another session may be using. It runs out."""
+        spent, request.refresh_token_instance = request.refresh_token_instance, None
+        request.resource = spent.resource
         super().save_bearer_token(token, request)
+        _refresh_tokens(token["refresh_token"]).update(token_family=spent.token_family)
+        RefreshToken.objects.filter(pk=spent.pk, revoked=None).update(revoked=timezone.now())
+
+    def validate_refresh_token(self, refresh_token: str, client: Any, request: Any) -> bool:
+        """One that was revoked, and not just spent, has lost its access token."""
+        just_spent = _refresh_tokens(refresh_token).filter(revoked__gt=timezone.now() - GRACE, application=client)
+        if spent := just_spent.exclude(access_token=None).first():
+            request.user, request.refresh_token_instance = spent.user, spent
+            return True
+        return bool(super().validate_refresh_token(refresh_token, client, request))
+
+    def revoke_token(self, token: str, token_type_hint: str, request: Any) -> None:
+        """Any secret that came of one code ends them all."""
+        either = Q(token_checksum=hash_of(token)) | Q(access_token__token_checksum=hash_of(token))
+        for found in RefreshToken.objects.filter(either, application=request.client):
+            RefreshToken.revoke_family(found.token_family)
 
     def _narrow(self, request: Any) -> None:
         """The toolkit takes only the granted resource, as it is spelt. One server's address is within the gateway's."""
@@ -56,3 +87,8 @@ class _Validator(OAuth2Validator):
             raise CustomOAuth2Error("invalid_target", description=f"The consent is for {granted.resource[0]}.")
         granted.resource = request.resource = [address]
         granted.save(update_fields=["resource"])
+
+
+def _refresh_tokens(secret: str) -> QuerySet[Any]:
+    found: QuerySet[Any] = RefreshToken.objects.filter(token_checksum=hash_of(secret))
+    return found

@@ -42,7 +42,9 @@ def icon(name: str, **attributes: Any) -> str:
 
 @register.filter
 def whose(need: Requirement) -> str:
-    requester = None if need.group_name else need.call.requester
+    requester = need.call.requester
+    if requester and requester.is_service and need.group_name:
+        return sentences.whose(need.group_name, need.approvals, need.self_approval, need.require_note, has_owners=True)
     if requester and requester.is_service:
         owners = requester.owners.name if requester.owners else _("the owners of %(name)s") % {"name": requester}
         return sentences.whose(owners, 1, True, need.require_note)

@@ -35,7 +35,7 @@ def show(request: Request) -> HttpResponse:
         "is_required": two_factor.is_required(),
         "sso": settings.OIDC and settings.OIDC.name,
         "is_connected": request.user.has_sign_on,
-        "tokens": request.user.tokens.all(),
+        "tokens": request.user.tokens.filter(client_id=""),
     }
     return render(request, "accounts/account.html", context)
 
