@@ -37,7 +37,7 @@ def to_store(answer: Answer, files: dict[int, str]) -> Data:
 
 def _stored(given: Data, part: Part, file_id: str) -> Data:
     """A block that a strict client would refuse, and the whole result with it, is mended or else described."""
-    essential = {name: part.labels[name] for name in ("uri", "name") if name in part.labels}
+    essential: Data = {name: part.labels[name] for name in ("uri", "name") if name in part.labels}
     for labels in (part.labels, essential):
         block = _block(given, part, labels)
         if block and _is_valid(block):
@@ -61,7 +61,7 @@ def _block(given: Data, part: Part, labels: Data) -> Data | None:
         return {"mimeType": _sniffed(part.file), **labels, "type": kind, "data": ""}
     if kind != "resource" or not (part.file or resource.get("blob") == ""):
         return None
-    inner = {name: labels[name] for name in ("uri", "mimeType", "_meta") if name in labels}
+    inner: Data = {name: labels[name] for name in ("uri", "mimeType", "_meta") if name in labels}
     inner |= {"text": part.text} if isinstance(resource.get("text"), str) else {"blob": ""}
     block = {"type": kind, "resource": inner}
     if "annotations" in labels:
