@@ -44,6 +44,8 @@ LIMITS = {
     "Personal rules": "policy.actions:MOST_PERSONAL_RULES",
     "A person's assistants": "chats.assistants.actions:MOST_ASSISTANTS",
     "A person's API tokens": "accounts.tokens:MOST_TOKENS",
+    "An agent's open calls": "gateway.limits:MOST_OPEN",
+    "An agent's calls and waits under way, in each process": "gateway.limits:MOST_HELD",
     "People and groups that share a chat": "chats.history.actions:MOST_SHARES",
     "Lines that a local server writes for one call": "servers.mcp.wire:MOST_LINES",
     "Any reply from a provider, once unpacked": "providers.client:LARGEST_REPLY",

@@ -2,6 +2,7 @@
 
 from chatapp.chats.models import Turn
 from chatapp.engine.request import readiness
+from chatapp.servers import errands
 from chatapp.servers.models import Account, Server
 from tests.fakes.gate import Gate
 from tests.fakes.raw_mcp import RawServer
@@ -24,7 +25,7 @@ def start_chats(people, server, monkeypatch):
     """Lets the server answer when all of them wait for it."""
     waiting, do = [], readiness._meet
     monkeypatch.setattr(readiness, "_meet", lambda *args: waiting.append(args) or do(*args))
-    monkeypatch.setattr(readiness, "FIRST_SECONDS", 60)
+    monkeypatch.setattr(errands, "FIRST_SECONDS", 60)
     chats = [(person, person.start("Hello", servers=["wiki"])) for person in people]
     eventually(lambda: len(waiting) == len(people))
     server.gate.release()
@@ -47,14 +48,14 @@ def test_people_with_their_own_accounts_share_no_listing(direct, monkeypatch):
             person.post(f"servers/{Server.objects.get(label='wiki').pk}/sign-in", token=token)
         Account.objects.update(error="It was down.")
         server.gate, server.listed_for = Gate(), []
-        monkeypatch.setattr(readiness, "AFTER_FAILURE_SECONDS", 60)
+        monkeypatch.setattr(errands, "AFTER_FAILURE_SECONDS", 60)
         chats = start_chats([direct.support, direct.finance] * 2, server, monkeypatch)
     assert sorted(server.listed_for) == ["Bearer finance-token-2", "Bearer support-token-1"]
     assert [chat["notices"] for chat in chats] == [[]] * 4
 
 
 def test_a_listing_that_took_too_long_for_one_chat_goes_on_for_the_next(direct, monkeypatch):
-    monkeypatch.setattr(readiness, "FIRST_SECONDS", 0.1)
+    monkeypatch.setattr(errands, "FIRST_SECONDS", 0.1)
     with Held() as server:
         direct.declare(servers=[{"label": "wiki", "url": server.url}])
         chat = direct.support.start("Hello", servers=["wiki"])
