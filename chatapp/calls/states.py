@@ -144,9 +144,14 @@ def follow(call: Call, was: str) -> None:
             jobs.enqueue("send_call", each.pk)  # The job looks whether the call still waits for anything.
     if call.state != was:
         announce_twins(call)
-        if call.state == State.APPROVED and call.requester_id:
+        if call.state == State.APPROVED and call.requester_id and _has_pending(call.requester_id):
             jobs.enqueue("review_open_calls", call.requester_id)  # It now counts towards their other calls' limits.
     caller_of(call.run).follow_calls()
+
+
+@Prepared
+def _has_pending(requester_id: int) -> QuerySet[Call, UUID]:
+    return Call.objects.filter(requester=requester_id, state=State.PENDING).order_by().values_list("pk", flat=True)[:1]
 
 
 def take_back(call: Call) -> bool:

@@ -13,6 +13,7 @@ from chatapp.accounts.models import Token
 from chatapp.calls import gate, states
 from chatapp.calls.by_hand import check_no_credentials
 from chatapp.calls.models import Call, Run
+from chatapp.calls.models.calls import fingerprint
 from chatapp.calls.sending import questions
 from chatapp.gateway import limits
 from chatapp.gateway.models import AgentCall
@@ -48,9 +49,7 @@ class Submitted:
 def submit(agent: Token, tool: Tool, arguments: dict[str, Any], key: str = "") -> Submitted:
     """The request then holds the call, until it has given the agent the id or has called `abandon`."""
     locks.requester(agent.user_id)
-    if not live_agent(agent.pk):
-        raise Forbidden("This agent was revoked.")
-    proposed = Call(endpoint=tool.server.endpoint, tool=tool.name).fingerprint_of(arguments)
+    proposed = fingerprint(tool.server.endpoint, tool.name, arguments)
     key = key and digest("agent", agent.sha256, key)
     earlier = _find_by_key(key, tool, proposed) if key else _find_retried(agent, tool, proposed)
     if not earlier:
@@ -95,8 +94,10 @@ def _owed_twin(agent_id: int, server_id: int, proposed: str, since: datetime) ->
 
 
 def _create(agent: Token, tool: Tool, arguments: dict[str, Any], key: str) -> Call:
-    check_no_credentials(arguments, tool.server, agent.user)
     limits.spend_call(agent)
+    if not live_agent(agent.pk):
+        raise Forbidden("This agent was revoked.")
+    check_no_credentials(arguments, tool.server, agent.user)
     run = rows.insert(Run(id=uuid4(), kind=Run.Kind.AGENT, requester=agent.user, agent=agent))
     call = states.draft(run, tool)
     call.pk = run.pk
@@ -116,10 +117,8 @@ def _create(agent: Token, tool: Tool, arguments: dict[str, Any], key: str) -> Ca
     return call
 
 
-@locks.transaction()
 def owe(call_id: UUID, agent_id: int | None) -> None:
     """Say to which agent the outcome is owed. When it is owed to none, the next identical call is a new one."""
-    states.lock(call_id)
     rows.update(AgentCall, {"pk": call_id}, owed_to=agent_id)
 
 

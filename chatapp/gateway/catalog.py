@@ -2,6 +2,7 @@
 
 import asyncio
 
+from django.db.models import QuerySet
 from django.urls import reverse
 
 from chatapp.accounts.models import Token, User
@@ -9,6 +10,8 @@ from chatapp.calls.models import Run
 from chatapp.lib.data import Data
 from chatapp.lib.errors import Refused
 from chatapp.lib.origin import link_to
+from chatapp.lib.prepared import Prepared
+from chatapp.lib.text import storable
 from chatapp.lib.threads import in_thread
 from chatapp.policy.conditions import answer_given
 from chatapp.policy.models import Rule
@@ -24,9 +27,16 @@ from chatapp.servers.models.servers import servers_usable_by
 
 def servers_for(user: User, label: str = "") -> list[Server]:
     """If an admin gives a shared server the label of a person's own, their agents go on reaching their own."""
-    usable = [server for server in servers_usable_by(user) if label in ("", server.label)]
+    if storable(label) != label:
+        return []
+    usable = _usable_as(user, label) if label else servers_usable_by(user)
     by_label = {server.label: server for server in sorted(usable, key=lambda server: bool(server.owner_id))}
     return [server for _, server in sorted(by_label.items()) if server.is_offered_to_agents]
+
+
+@Prepared
+def _usable_as(user: User, label: str) -> QuerySet[Server]:
+    return Server.objects.usable_by(user).filter(label=label)
 
 
 async def list_tools(agent: Token, label: str) -> list[Data]:
@@ -67,7 +77,7 @@ async def find_tool(user: User, label: str, name: str) -> Tool:
     own_name = name
     if not label:
         label, _, own_name = name.partition("__")
-    if label and own_name:
+    if label and own_name and storable(own_name) == own_name:
         if tool := await in_thread(_stored_tool, user, label, own_name):
             return tool
         for errand in await in_thread(_listings_due, user, label):
@@ -84,8 +94,14 @@ async def find_tool(user: User, label: str, name: str) -> Tool:
 
 def _stored_tool(user: User, label: str, name: str) -> Tool | None:
     for server in servers_for(user, label):
-        for tool in server.tools_for(user):
+        tools = server.tools_for(user) if server.per_user else _listed_as(server.pk, name)
+        for tool in tools:
             if tool.name == name and server.allows(name) and not tool.is_new:
                 tool.server = server
                 return tool
     return None
+
+
+@Prepared
+def _listed_as(server_id: int, name: str) -> QuerySet[Tool]:
+    return Tool.objects.filter(server=server_id, name=name, is_gone=False)

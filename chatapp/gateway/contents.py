@@ -37,6 +37,8 @@ def to_store(answer: Answer, files: dict[int, str]) -> Data:
 
 def _stored(given: Data, part: Part, file_id: str) -> Data:
     """A block that a strict client would refuse, and the whole result with it, is mended or else described."""
+    if given.get("type") == "text" and not part.labels:
+        return text_block(part.text)
     essential: Data = {name: part.labels[name] for name in ("uri", "name") if name in part.labels}
     for labels in (part.labels, essential):
         block = _block(given, part, labels)

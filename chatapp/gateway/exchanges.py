@@ -12,6 +12,7 @@ from mcp.server.context import ServerRequestContext
 
 from chatapp import jobs, live
 from chatapp.accounts.models import Token
+from chatapp.calls.models import Call
 from chatapp.gateway import actions, deliveries, standings
 from chatapp.gateway.actions import Repeat, Submitted
 from chatapp.gateway.deliveries import Delivery, logger
@@ -45,15 +46,16 @@ class Exchange:
         self._stops_at = math.inf
         self._submitting: asyncio.Future[Submitted] | None = None
         self._watched: UUID | None = None
+        self._was_just_allowed = False
+        self._states: dict[str, str] = {}  # by call, as heard before the request has learnt its own call's id
         self._progress: deque[live.Event] = deque(maxlen=100)
         self._done = -math.inf
         self._reply: Standing | None = None
         self._was_told = False
         self._delivery: Delivery | None = None
         self._news = asyncio.Event()
-        self._topics = {topics.agent(agent.pk), topics.STOPPING}
         self._subscription = live.Subscription(self._hear)
-        self._subscription.follow(self._topics)
+        self._subscription.follow({topics.agent(agent.pk), topics.STOPPING})
 
     def heed_cancellation_of(self, request_id: str | int) -> None:
         self._request_id = request_id
@@ -64,6 +66,7 @@ class Exchange:
         if submitted.repeat == Repeat.REPLAYED:
             await asyncio.sleep(deliveries.NOTING_SECONDS)
             submitted = await self._submit(tool, arguments, key)
+        self._was_just_allowed = not submitted.repeat and submitted.call.state == Call.State.APPROVED
         return submitted
 
     async def _submit(self, tool: Tool, arguments: dict[str, Any], key: str) -> Submitted:
@@ -87,7 +90,8 @@ class Exchange:
         now = asyncio.get_running_loop().time
         deadline = now() + seconds
         self._watched = call_id
-        self._subscription.follow({*self._topics, topics.run(call_id)})
+        if self._was_just_allowed and self._states.get(str(call_id)) == Call.State.APPROVED:
+            await self._until_news(now() + LOOK_SECONDS)  # There is nothing new to read yet.
         while True:
             self._news.clear()
             deadline = min(deadline, self._stops_at)
@@ -102,9 +106,12 @@ class Exchange:
                 next_look = deadline
             else:
                 next_look = min(deadline, now() + LOOK_SECONDS)
-            with suppress(TimeoutError):
-                async with asyncio.timeout_at(next_look):
-                    await self._news.wait()
+            await self._until_news(next_look)
+
+    async def _until_news(self, at_the_latest: float) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout_at(at_the_latest):
+                await self._news.wait()
 
     async def _look(self, call_id: UUID, *, may_fail: bool) -> Standing | None:
         """None while the database is away."""
@@ -167,6 +174,11 @@ class Exchange:
 
     def _hear(self, event: live.Event) -> None:
         match event["kind"]:
+            case "changed" if not self._watched:
+                self._states[event["call"]] = event["state"]
+                return
+            case "changed" if event["call"] != str(self._watched):
+                return
             case "progress":
                 # The first can come before the request has learnt its call's id.
                 if self._watched and event["call"] != str(self._watched):

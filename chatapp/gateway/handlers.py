@@ -30,6 +30,7 @@ from chatapp.servers.schemas.arguments import accept
 Handler = Callable[[Context, Any], Awaitable[Any]]
 
 KEY = "sayso/key"
+SHORT = 5000  # bytes that take less time to read than to hand to a thread
 OVER_LIMIT, CANCELLED = 429, -32800
 INSTRUCTIONS = (
     "Sayso checks each tool call against the company's rules. A call that needs a person's approval has not run when "
@@ -85,7 +86,10 @@ async def _call(context: Context, params: types.CallToolRequestParams) -> Data:
     if not isinstance(key, str | None):
         raise Refused(f"_meta[“{KEY}”] must be text.")
     tool = await catalog.find_tool(exchange.agent.user, exchange.label, params.name)
-    arguments = await in_thread(_exact_arguments, exchange.body)
+    if len(exchange.body) > SHORT:
+        arguments = await in_thread(_exact_arguments, exchange.body)
+    else:
+        arguments = _exact_arguments(exchange.body)
     if context.protocol_version in MODERN_PROTOCOL_VERSIONS:
         assert context.request
         if fault := validate_mcp_param_headers(tool.input_schema, arguments, context.request.headers):

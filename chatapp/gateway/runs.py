@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from chatapp import live
 from chatapp.accounts.models import Token
-from chatapp.calls import gate
+from chatapp.calls import gate, states
 from chatapp.calls.models import Call
 from chatapp.calls.rechecks import WAITING
 from chatapp.calls.single_calls import SingleCaller
@@ -33,10 +33,11 @@ class AgentCaller(SingleCaller):
     def offers(self, server: Server) -> bool:
         return server.is_offered_to_agents and super().offers(server)
 
-    def redraw(self) -> None:
-        super().redraw()
-        if locks.is_first("watchers", self.run.pk):
-            live.publish(topics.run(self.run.pk), "changed")
+    def follow_calls(self) -> None:
+        super().follow_calls()
+        [state] = states.of_run(self.run.pk)
+        if state != Call.State.RUNNING:  # A request goes on waiting for a call that runs.
+            live.publish(topics.agent(self.run.agent_id), "changed", call=str(self.run.pk), state=state)
 
     def keep_answer(self, call: Call, answer: Answer, files: dict[int, str]) -> None:
         if (stored := contents.to_store(answer, files)) != contents.of_text(call.result):

@@ -53,11 +53,6 @@ def call(pk: object) -> str:
 def agent(pk: object) -> str:
     """To the requests that this agent has open. revoked: its token is. cancel: it has cancelled this `request`.
 
-    progress: the server of this `call` has reported `done`, `total` and `words`.
+    changed: this `call` has this `state`. progress: the server of this `call` has reported `done`, `total` and `words`.
     """
     return f"agent.{pk}"
-
-
-def run(pk: object) -> str:
-    """To the requests that watch an agent's call. changed: read it again."""
-    return f"run.{pk}"

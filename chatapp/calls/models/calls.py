@@ -171,7 +171,7 @@ class Call(models.Model):
     def counted_voters(self) -> dict[int, set[int]]:
         """The ids of those whose approval counts, by that of each requirement."""
         voters = defaultdict(set)
-        for need, voter in voters_of(self.pk):
+        for need, voter in voters_of(self.pk) if related(self, "requirements") else []:
             voters[need].add(voter)
         return voters
 
@@ -229,7 +229,7 @@ class Call(models.Model):
         self.fingerprint = self.fingerprint_of(arguments)
 
     def fingerprint_of(self, arguments: dict[str, Any]) -> str:
-        return digest(self.endpoint, self.tool, canonical(arguments))
+        return fingerprint(self.endpoint, self.tool, arguments)
 
     @property
     def approvers(self) -> list[str]:
@@ -252,6 +252,10 @@ class Call(models.Model):
         if self.state in (self.State.FAILED, self.State.UNKNOWN):
             return "tool" if self.approved_at else "model"  # never judged: the model's request made no sense
         return ""
+
+
+def fingerprint(endpoint: str, tool: str, arguments: dict[str, Any]) -> str:
+    return digest(endpoint, tool, canonical(arguments))
 
 
 class ResultFile(StoredFile):

@@ -25,6 +25,7 @@ LIST_TIMEOUT = 20
 MOST_TOOLS = 500
 MOST_PAGES = 100
 MOST_ROUNDS = 10
+SHORT_REPLY = 2000  # bytes that take less time to read than to hand to a thread
 _NOT_ABOUT_THE_SESSION = (0, 401, 502, 503, 504)  # no answer, no sign-in, or a gateway without its server
 
 Transport = Server.Transport
@@ -173,6 +174,9 @@ async def call_tool(
         if session.answer is None:
             return _unanswered(session, problem, scrubber(), masker, is_first_round)
     answer = as_object(session.answer)
+    is_short = 0 < session.wire.received <= SHORT_REPLY
+    if is_short and not masker.has_names and not content.has_files(answer.get("content")):
+        return results.read(answer, masker, scrubber())
     return await content.off_the_loop(answer.get("content"), lambda: results.read(answer, masker, scrubber()))
 
 

@@ -110,9 +110,12 @@ def read(
 
 async def off_the_loop(content: Any, reading: Callable[[], T]) -> T:
     """Run what reads `content`. A document may wait for its turn, which it must not do in a thread that others need."""
+    return await (in_own_thread(reading) if has_files(content) else asyncio.to_thread(reading))
+
+
+def has_files(content: Any) -> bool:
     inners = (as_object(block.get("resource")) or block for block in blocks(content) if isinstance(block, dict))
-    has_files = any(inner.get("data") or inner.get("blob") for inner in inners)
-    return await (in_own_thread(reading) if has_files else asyncio.to_thread(reading))
+    return any(inner.get("data") or inner.get("blob") for inner in inners)
 
 
 def blocks(content: Any) -> list[Any]:
