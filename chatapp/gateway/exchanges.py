@@ -1,10 +1,7 @@
 """One request of an agent. It only watches the call's row, so whatever becomes of the request, the call is safe."""
 
 import asyncio
-import math
-from collections import Counter, deque
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from collections import Counter
 from typing import Any
 from uuid import UUID
 
@@ -12,22 +9,19 @@ from mcp.server.context import ServerRequestContext
 
 from chatapp import jobs, live
 from chatapp.accounts.models import Token
-from chatapp.calls.models import Call
 from chatapp.gateway import actions, deliveries, standings
 from chatapp.gateway.actions import Repeat, Submitted
 from chatapp.gateway.deliveries import Delivery, logger
 from chatapp.gateway.standings import Standing
+from chatapp.gateway.watching import Watch
 from chatapp.lib.errors import Forbidden, Refused
 from chatapp.lib.threads import in_thread
 from chatapp.live import topics
 from chatapp.servers.models import Tool
 
 Context = ServerRequestContext[Any, Any]
-Report = Callable[[float, float | None, str | None], Awaitable[None]]  # how much is done, of what total, in what words
 
 IN_SCOPE = "sayso.exchange"
-LOOK_SECONDS = 2  # how often a call that is on its way is read, in case an event is lost
-PARTING_SECONDS = 3  # for such a call, when this process is stopping
 
 _cancellable: Counter[tuple[int, str | int]] = Counter()  # the open requests, by agent and request id
 
@@ -43,17 +37,11 @@ class Exchange:
         self._may_have_left = False  # It has cancelled one of several requests with this id.
         self._request_id: str | int | None = None
         self._is_revoked = False
-        self._stops_at = math.inf
         self._submitting: asyncio.Future[Submitted] | None = None
-        self._watched: UUID | None = None
-        self._was_just_allowed = False
-        self._states: dict[str, str] = {}  # by call, as heard before the request has learnt its own call's id
-        self._progress: deque[live.Event] = deque(maxlen=100)
-        self._done = -math.inf
         self._reply: Standing | None = None
         self._was_told = False
         self._delivery: Delivery | None = None
-        self._news = asyncio.Event()
+        self.watch = Watch(self.read)
         self._subscription = live.Subscription(self._hear)
         self._subscription.follow({topics.agent(agent.pk), topics.STOPPING})
 
@@ -66,7 +54,6 @@ class Exchange:
         if submitted.repeat == Repeat.REPLAYED:
             await asyncio.sleep(deliveries.NOTING_SECONDS)
             submitted = await self._submit(tool, arguments, key)
-        self._was_just_allowed = not submitted.repeat and submitted.call.state == Call.State.APPROVED
         return submitted
 
     async def _submit(self, tool: Tool, arguments: dict[str, Any], key: str) -> Submitted:
@@ -76,62 +63,15 @@ class Exchange:
         return await asyncio.shield(self._submitting)
 
     async def read(self, call_id: UUID) -> Standing:
-        return await in_thread(standings.read, self.agent, self.label, call_id)
+        self._check_wanted()
+        standing = await in_thread(standings.read, self.agent, self.label, call_id)
+        self._check_wanted()
+        return standing
 
     async def withdraw(self, call_id: UUID) -> Standing:
         await self.read(call_id)  # It refuses any other agent's.
         await in_thread(actions.withdraw, call_id)
         return await self.read(call_id)
-
-    async def watch(
-        self, call_id: UUID, is_enough: Callable[[Standing], bool], report: Report, seconds: float = math.inf
-    ) -> Standing:
-        """Until the call is over, or `is_enough`, or the time is up."""
-        now = asyncio.get_running_loop().time
-        deadline = now() + seconds
-        self._watched = call_id
-        if self._was_just_allowed and self._states.get(str(call_id)) == Call.State.APPROVED:
-            await self._until_news(now() + LOOK_SECONDS)  # There is nothing new to read yet.
-        while True:
-            self._news.clear()
-            deadline = min(deadline, self._stops_at)
-            is_late = now() >= deadline
-            standing = await self._look(call_id, may_fail=not is_late)
-            await self._pass_on_progress(call_id, report)
-            if standing and (standing.is_over or is_late or is_enough(standing)):
-                return standing
-            if standing and standing.waits_for:
-                if self._stops_at < math.inf:
-                    return standing
-                next_look = deadline
-            else:
-                next_look = min(deadline, now() + LOOK_SECONDS)
-            await self._until_news(next_look)
-
-    async def _until_news(self, at_the_latest: float) -> None:
-        with suppress(TimeoutError):
-            async with asyncio.timeout_at(at_the_latest):
-                await self._news.wait()
-
-    async def _look(self, call_id: UUID, *, may_fail: bool) -> Standing | None:
-        """None while the database is away."""
-        self._check_wanted()
-        try:
-            standing = await self.read(call_id)
-        except Exception as error:
-            if may_fail and jobs.will_pass(error):
-                return None
-            raise
-        self._check_wanted()
-        return standing
-
-    async def _pass_on_progress(self, call_id: UUID, report: Report) -> None:
-        """MCP wants each report to show more than the last, and a server starts again with each attempt."""
-        while self._progress:
-            event = self._progress.popleft()
-            if event["call"] == str(call_id) and self._done < event["done"] < math.inf:
-                self._done, total = event["done"], event["total"]
-                await report(self._done, total if total and math.isfinite(total) else None, event["words"] or None)
 
     def _check_wanted(self) -> None:
         if self._is_revoked:
@@ -173,28 +113,14 @@ class Exchange:
             logger.warning("agent=%s a call that it left could not be withdrawn", self.agent.pk)
 
     def _hear(self, event: live.Event) -> None:
-        match event["kind"]:
-            case "changed" if not self._watched:
-                self._states[event["call"]] = event["state"]
+        if event["kind"] == "cancel":
+            if self._request_id is None or event["request"] != self._request_id:
                 return
-            case "changed" if event["call"] != str(self._watched):
-                return
-            case "progress":
-                # The first can come before the request has learnt its call's id.
-                if self._watched and event["call"] != str(self._watched):
-                    return
-                self._progress.append(event)
-            case "cancel":
-                if self._request_id is None or event["request"] != self._request_id:
-                    return
-                # Two programs that share a token both count their requests from 1, and there is no session to tell by.
-                self._may_have_left = True
-                self.has_left |= _cancellable[self.agent.pk, self._request_id] == 1
-            case "revoked":
-                self._is_revoked = True
-            case "stopping":
-                self._stops_at = asyncio.get_running_loop().time() + PARTING_SECONDS
-        self._news.set()
+            # Two programs that share a token both count their requests from 1, and there is no session to tell by.
+            self._may_have_left = True
+            self.has_left |= _cancellable[self.agent.pk, self._request_id] == 1
+        self._is_revoked |= event["kind"] == "revoked"
+        self.watch.hear(event)
 
 
 def exchange_of(context: Context) -> Exchange:

@@ -96,7 +96,9 @@ async def _call(context: Context, params: types.CallToolRequestParams) -> Data:
             raise mcp.MCPError(fault.code, fault.message, fault.data)
 
     submitted = await exchange.submit(tool, arguments, tidy_key(key or ""))
-    standing = await exchange.watch(submitted.call.pk, lambda now: bool(now.waits_for), context.session.report_progress)
+    standing = await exchange.watch.until(
+        submitted.call.pk, lambda now: bool(now.waits_for), context.session.report_progress
+    )
     exchange.replies_with(standing)
     if standing.waits_for and tasks.are_declared(context):
         return {**tasks.describe(exchange, standing), "resultType": "task"}
@@ -123,7 +125,7 @@ async def _wait(context: Context, arguments: Data) -> Data:
         return standing.waits_for not in ("", at_first)
 
     call_id, seconds = own_tools.call_in(arguments), own_tools.seconds_in(arguments)
-    standing = await exchange.watch(call_id, needs_someone_else, context.session.report_progress, seconds)
+    standing = await exchange.watch.until(call_id, needs_someone_else, context.session.report_progress, seconds)
     exchange.replies_with(standing)
     return _shaped(context, standing.result(exchange.origin))
 
