@@ -92,7 +92,8 @@ class Agent:
         for _ in _patiently(lambda: self.outcome):
             if self._ask(*self._call, on_progress=release) or (self.order not in held and not self.habit.has_key):
                 break
-        if self.told and self.told[-1].state == "pending":
+        is_another = self.told and (self.habit.is_allowed or self.told[-1].call != self.told[0].call)
+        if is_another and self.told[-1].state == "pending":
             # A fault left the first call in doubt, so Sayso asks a person about this one.
             self.twin = self.told[-1].call
             self.told = [told for told in self.told if told.call != self.twin]

@@ -10,6 +10,9 @@ from bench.drill.depot import APPROVALS, Credit, Depot
 from bench.drill.people import Book, Data, Desk, has_open_calls
 from tests.fakes.ledger import Ledger
 
+# A sender that was frozen past its call's deadline finds the call given up, and reports that it never sent it.
+HELD_UP = "held up for too long just before sending"
+
 
 def judge(book: Book, desk: Desk, ledger: Ledger, crew: Crew, depot: Depot) -> dict[str, Any]:
     chats, agents = desk.finish(ledger), crew.finish()
@@ -66,7 +69,8 @@ def _of_decisions(book: Book, calls: list[Data], desk: Desk) -> Iterator[str]:
         call = by_id.get(key)
         expected = ("denied",) if decision == "deny" else ("succeeded", "unknown")
         # A provider can also report that a hosted call failed.
-        has_failed = call and decision == "approve" and (call["mode"], call["state"]) == ("hosted", "failed")
+        may_fail = call and decision == "approve" and (call["mode"] == "hosted" or HELD_UP in call["note"])
+        has_failed = call and may_fail and call["state"] == "failed"
         is_kept = call and (_ending(call) in expected or (has_failed and desk.has_voted(call)))
         if not is_kept:
             yield f"The decision to {decision} call {key} was lost."
@@ -87,7 +91,7 @@ def of_agent(agent: Agent, ran: list[Credit]) -> Iterator[str]:
         yield "made a second call by repeating the first"
 
     expected = ("denied",) if habit.is_denied else ("succeeded", "unknown")
-    if outcome and outcome.state not in expected and not (habit.is_allowed and outcome.state == "failed"):
+    if outcome and outcome.state not in expected and not _may_have_failed(agent):
         yield f"saw its call end as {outcome.state}"
     for told in agent.told:
         if told.is_success or told.state == "succeeded":
@@ -96,3 +100,8 @@ def of_agent(agent: Agent, ran: list[Credit]) -> Iterator[str]:
             is_true = not ran or not told.is_over or told.state == "unknown"
         if not is_true:
             yield f"was told “{told.text}” ({told.state}), after {len(ran)} credits"
+
+
+def _may_have_failed(agent: Agent) -> bool:
+    assert agent.outcome
+    return agent.outcome.state == "failed" and (agent.habit.is_allowed or HELD_UP in agent.outcome.text)

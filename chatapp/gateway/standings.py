@@ -114,8 +114,18 @@ def read(agent: Token, label: str, call_id: UUID) -> Standing:
         return Standing(call, is_owed, _waits_for(call))
     if row.answer and call.late_answer in ("", call.state):
         return Standing(call, is_owed, answer=contents.to_send(row.answer))
-    is_the_tools = call.result and not call.settled and (call.state == State.SUCCEEDED or call.note == TOOL_ERROR)
-    return Standing(call, is_owed, answer=contents.of_text(call.result if is_the_tools else answers.outcome_of(call)))
+    return Standing(call, is_owed, answer=contents.of_text(_words_for(call)))
+
+
+def _words_for(call: Call) -> str:
+    """The tool's own, if it answered."""
+    if call.settled or not call.result:
+        return answers.outcome_of(call)
+    if call.state == State.SUCCEEDED or call.note == TOOL_ERROR:
+        return call.result
+    if call.state == State.FAILED:
+        return f"{call.note}\n{call.result}"  # The note says whether anything was sent.
+    return answers.outcome_of(call)
 
 
 @Prepared

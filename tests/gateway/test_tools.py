@@ -205,6 +205,7 @@ def test_a_tools_error_and_a_servers_refusal_are_errors_in_their_own_words(gatew
         raw.error = {"code": -32602, "message": "No such warehouse"}
         result = agent.call("raw__echo")
         assert (result["isError"], "No such warehouse" in text_of(result)) == (True, True)
+        assert text_of(result).startswith(Call.objects.last().note)
 
 
 def test_arguments_that_do_not_fit_are_put_to_nobody_and_leave_the_key_free(gateway, agent):
