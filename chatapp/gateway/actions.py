@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import Any
-from uuid import UUID, uuid4
+from uuid import UUID
 
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
@@ -98,9 +98,9 @@ def _create(agent: Token, tool: Tool, arguments: dict[str, Any], key: str) -> Ca
     if not live_agent(agent.pk):
         raise Forbidden("This agent was revoked.")
     check_no_credentials(arguments, tool.server, agent.user)
-    run = rows.insert(Run(id=uuid4(), kind=Run.Kind.AGENT, requester=agent.user, agent=agent))
+    run = rows.insert(Run(kind=Run.Kind.AGENT, requester=agent.user, agent=agent))
     call = states.draft(run, tool)
-    call.pk = run.pk
+    call.pk = run.pk  # so that `AgentCaller` can name the call in its events
     call.set_arguments(arguments)
     row = AgentCall(call=call, proposed=call.fingerprint)
     try:
@@ -139,6 +139,6 @@ def withdraw(call_id: UUID) -> None:
     call = gate.load(call_id)
     if call.state in Call.UNSENT:
         states.move(call, State.CANCELLED, call.requester, note=WITHDRAWN)
-        rows.update(AgentCall, {"pk": call_id}, owed_to=None)
+        owe(call_id, None)
     elif call.state == State.NEEDS_INPUT:
         questions.drop(call, State.CANCELLED, WITHDRAWN, call.requester)

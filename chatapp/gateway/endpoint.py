@@ -2,7 +2,6 @@
 
 import asyncio
 import io
-import logging
 import time
 from collections.abc import Awaitable, Callable
 from typing import Any
@@ -17,7 +16,7 @@ from chatapp.accounts.limits import TooOften
 from chatapp.accounts.models import Token
 from chatapp.gateway import catalog, credentials, handlers, limits
 from chatapp.gateway.exchanges import IN_SCOPE, Exchange
-from chatapp.lib import disk, error_pages
+from chatapp.lib import disk, error_pages, logs
 from chatapp.lib.errors import Forbidden, Refused
 from chatapp.lib.origin import is_own_origin, origin_of
 from chatapp.lib.threads import in_thread
@@ -30,8 +29,6 @@ Application = Callable[[Any, Receive, Send], Awaitable[None]]
 LONG_REPLY = 64_000  # bytes. Sending a longer one waits for the client to read it.
 HELD_BACK = 16
 NOTICING_SECONDS = 0.01  # for a disconnection that has ended such a wait to be heard of
-
-logger = logging.getLogger("chatapp.access")
 
 
 class _TurnedAway(Refused):
@@ -66,14 +63,8 @@ async def _serve(scope: Any, receive: Receive, send: Send, label: str) -> None:
             handlers.pass_on_cancel(agent.pk, body)
         status = await _run(Exchange(agent, origin_of(request), label, body), scope, receive, send)
     if settings.ACCESS_LOG:
-        facts = {
-            "method": (request.method or "")[:10],
-            "route": "/mcp/<label>" if label else "/mcp",
-            "status": status,
-            "seconds": round(time.monotonic() - began, 3),
-            "user": agent.user_id if agent else None,
-        }
-        logger.info("%(method)s %(route)s %(status)s %(seconds)ss user=%(user)s", facts, extra=facts)
+        route = "/mcp/<label>" if label else "/mcp"
+        logs.note_request(request.method, route, status, began, agent.user_id if agent else None)
 
 
 async def _take_body(scope: Any, receive: Receive) -> bytes:

@@ -1,6 +1,7 @@
 """One request of an agent. It only watches the call's row, so whatever becomes of the request, the call is safe."""
 
 import asyncio
+import logging
 from collections import Counter
 from typing import Any
 from uuid import UUID
@@ -11,7 +12,7 @@ from chatapp import jobs, live
 from chatapp.accounts.models import Token
 from chatapp.gateway import actions, deliveries, standings
 from chatapp.gateway.actions import Repeat, Submitted
-from chatapp.gateway.deliveries import Delivery, logger
+from chatapp.gateway.deliveries import Delivery
 from chatapp.gateway.standings import Standing
 from chatapp.gateway.watching import Watch
 from chatapp.lib.errors import Forbidden, Refused
@@ -23,6 +24,7 @@ Context = ServerRequestContext[Any, Any]
 
 IN_SCOPE = "sayso.exchange"
 
+logger = logging.getLogger("chatapp.gateway")
 _cancellable: Counter[tuple[int, str | int]] = Counter()  # the open requests, by agent and request id
 
 

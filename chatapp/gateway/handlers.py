@@ -1,6 +1,7 @@
 """The gateway's MCP methods. The SDK reads and writes each revision's messages."""
 
 import json
+import logging
 from collections.abc import Awaitable, Callable
 from functools import wraps
 from importlib.metadata import version
@@ -17,7 +18,6 @@ from chatapp import jobs, live
 from chatapp.accounts.keyed_requests import tidy_key
 from chatapp.calls.models import Call
 from chatapp.gateway import catalog, contents, limits, own_tools, tasks
-from chatapp.gateway.deliveries import logger
 from chatapp.gateway.exchanges import Cancelled, Context, Exchange, exchange_of
 from chatapp.gateway.standings import Standing
 from chatapp.lib.data import Data, as_object
@@ -36,6 +36,8 @@ INSTRUCTIONS = (
     "Sayso checks each tool call against the company's rules. A call that needs a person's approval has not run when "
     "it first answers. Tell the user who decides and give them the link, then call sayso_wait for the outcome."
 )
+
+logger = logging.getLogger("chatapp.gateway")
 
 
 def _with_errors(handler: Handler) -> Handler:

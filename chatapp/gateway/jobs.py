@@ -1,6 +1,7 @@
 from chatapp import jobs
+from chatapp.calls import rechecks
 from chatapp.gateway import runs
 from chatapp.gateway.oauth import clearing
 
 jobs.register("clear_oauth", clearing.clear, when=clearing.is_due)
-jobs.register("withdraw_lapsed_agents_call", runs.review_call, for_each=runs.calls_of_lapsed_agents)
+jobs.register("review_lapsed_agents", rechecks.review_calls_of, for_each=runs.requesters_with_lapsed_agents)

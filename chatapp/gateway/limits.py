@@ -2,8 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from datetime import timedelta
 from uuid import UUID
 
@@ -16,12 +15,13 @@ from chatapp.accounts.models import Token
 from chatapp.calls.models import Call
 from chatapp.lib.errors import OverLimit
 from chatapp.lib.prepared import Prepared
+from chatapp.live.places import Places
 
 MOST_OPEN = 200
 MOST_HELD = 100
 REQUESTS_PER_CALL = 5  # Besides its calls, an agent lists tools, waits and polls.
 
-_held: Counter[int] = Counter()
+HELD = Places(MOST_HELD)  # by agent
 _requests: Counter[tuple[int, int]] = Counter()  # by minute and agent
 
 
@@ -51,14 +51,7 @@ def count_request(agent: Token) -> None:
         raise TooOften(f"An agent can send {most:,} requests a minute.", timedelta(seconds=60 - seconds))
 
 
-@contextmanager
-def holding(agent: Token) -> Iterator[None]:
-    if _held[agent.pk] >= MOST_HELD:
-        raise OverLimit(f"This agent has {MOST_HELD} requests open, which is the limit. Try again when one has ended.")
-    _held[agent.pk] += 1
-    try:
-        yield
-    finally:
-        _held[agent.pk] -= 1
-        if not _held[agent.pk]:
-            del _held[agent.pk]
+def holding(agent: Token) -> AbstractContextManager[object]:
+    if HELD.is_full(agent.pk):
+        raise OverLimit(f"This agent has {HELD.most} requests open, which is the limit. Try again when one has ended.")
+    return HELD.take(agent.pk)

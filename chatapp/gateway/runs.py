@@ -1,20 +1,18 @@
 """What an agent's run adds to the gate."""
 
-from uuid import UUID
-
 from django.conf import settings
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from chatapp import live
 from chatapp.accounts.models import Token
-from chatapp.calls import gate, states
+from chatapp.calls import states
 from chatapp.calls.models import Call
 from chatapp.calls.rechecks import WAITING
 from chatapp.calls.single_calls import SingleCaller
 from chatapp.gateway import contents
 from chatapp.gateway.models import AgentCall
-from chatapp.lib import locks, rows
+from chatapp.lib import rows
 from chatapp.lib.prepared import Remembered
 from chatapp.live import topics
 from chatapp.servers.mcp.results import Answer
@@ -44,17 +42,13 @@ class AgentCaller(SingleCaller):
             rows.update(AgentCall, {"pk": call.pk}, answer=stored)
 
 
-def calls_of_lapsed_agents() -> QuerySet[Call]:
+def requesters_with_lapsed_agents() -> set[int | None]:
     """For the sweep. Nobody revoked these agents, so nothing else takes their calls out of the queue."""
     lapsed = Q(expires_at__lte=timezone.now())
     if not settings.AGENT_OAUTH:
         lapsed |= ~Q(client_id="")
-    return Call.objects.filter(agent_id__in=Token.objects.filter(lapsed).values("pk"), state__in=WAITING).order_by()
-
-
-@locks.transaction()
-def review_call(call_id: str) -> None:
-    gate.review(gate.load(UUID(call_id)))
+    calls = Call.objects.filter(agent_id__in=Token.objects.filter(lapsed).values("pk"), state__in=WAITING)
+    return set(calls.order_by().values_list("requester", flat=True))
 
 
 @Remembered

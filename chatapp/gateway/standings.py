@@ -44,9 +44,7 @@ class Standing:
 
     @property
     def status(self) -> str:
-        """One sentence, which a client may show to its user."""
-        if self.is_over:
-            return self.call.note if self.call.state == State.CANCELLED else ""
+        """One sentence about an open call, which a client may show to its user."""
         return self.waits_for or "This call is running."
 
     def meta(self, origin: str, repeat: Repeat | None = None) -> Data:

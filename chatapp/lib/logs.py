@@ -2,6 +2,7 @@
 
 import logging
 import re
+import time
 from datetime import UTC, datetime
 from typing import Any
 
@@ -44,3 +45,12 @@ class Json(JsonFormatter):
             **{name: harmless(text, self._scrubber) for name, text in texts.items() if text},
             **{name: getattr(record, name) for name in FIELDS if hasattr(record, name)},
         }
+
+
+def note_request(method: str | None, route: str, status: int, arrived: float, user_id: int | None) -> None:
+    """A line of the access log. `route` is the pattern, never the path or the query, which can hold a secret."""
+    values = ((method or "")[:10], route, status, round(time.monotonic() - arrived, 3), user_id)
+    facts = dict(zip(FIELDS, values, strict=True))
+    logging.getLogger("chatapp.access").info(
+        "%(method)s %(route)s %(status)s %(seconds)ss user=%(user)s", facts, extra=facts
+    )

@@ -1,4 +1,3 @@
-import logging
 import time
 import zoneinfo
 from collections.abc import Callable, Mapping
@@ -18,13 +17,12 @@ from django.utils.translation import gettext as _
 from django_htmx.http import HttpResponseClientRedirect
 
 from chatapp.accounts.models import User
-from chatapp.lib import error_pages, internals
+from chatapp.lib import error_pages, internals, logs
 from chatapp.lib.errors import Refused
 from chatapp.web import sessions
 
 ZONE_COOKIE = "sayso_zone"  # static/js/zone.js puts the browser's time zone in it
 
-logger = logging.getLogger("chatapp.access")
 _known_zones = cache(zoneinfo.available_timezones)
 
 
@@ -35,16 +33,9 @@ class AccessLogMiddleware(MiddlewareMixin):
     def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
         # Only a user who is already loaded: the database may be what failed.
         user = getattr(request, "auth", None) or internals.loaded_user(request)
-        # The pattern, never the path or the query, which can hold a secret or a search.
         route = f"/{request.resolver_match.route}" if request.resolver_match else "-"
-        facts = {
-            "method": (request.method or "")[:10],
-            "route": route,
-            "status": response.status_code,
-            "seconds": round(time.monotonic() - request.META["sayso.arrived"], 3),
-            "user": getattr(user, "pk", None),
-        }
-        logger.info("%(method)s %(route)s %(status)s %(seconds)ss user=%(user)s", facts, extra=facts)
+        arrived = request.META["sayso.arrived"]
+        logs.note_request(request.method, route, response.status_code, arrived, getattr(user, "pk", None))
         return response
 
 

@@ -112,7 +112,7 @@ def test_other_requests_are_limited_too(gateway, agent, settings):
 
 
 def test_open_calls_and_held_requests_are_limited_and_withdrawing_makes_room(gateway, agent, monkeypatch):
-    monkeypatch.setattr(limits, "MOST_HELD", 1)
+    monkeypatch.setattr(limits.HELD, "most", 1)
     token, first = agent.token, agent.refund(amount=0)
     tool = Call.objects.get().find_tool()
     for amount in range(1, limits.MOST_OPEN):
@@ -121,7 +121,7 @@ def test_open_calls_and_held_requests_are_limited_and_withdrawing_makes_room(gat
         agent.refund()
     gateway.settle()
     held = agent.begin(agent.wait, first, seconds=45)
-    eventually(lambda: limits._held)
+    eventually(lambda: limits.HELD._held)
     with pytest.raises(Failed, match="requests open"):
         agent.wait(first)
     agent.call("sayso_withdraw", {"call": facts(first)["id"]})

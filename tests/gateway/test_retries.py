@@ -99,7 +99,7 @@ def test_a_result_that_comes_after_a_cancellation_is_owed_to_the_retry(gateway, 
     request_id = agent.last_id
     for sender, cancelled in [(gateway.agent(revision=REVISIONS[1]), request_id), (agent, request_id + 50)]:
         sender.post(*sender.message("notifications/cancelled", {"requestId": cancelled}))
-    assert limits._held
+    assert limits.HELD._held
     assert agent.post(*agent.message("notifications/cancelled", {"requestId": request_id})).status_code == 202
     with pytest.raises(Failed, match="cancelled"):
         asked.result(20)
@@ -155,7 +155,7 @@ def test_once_it_has_the_id_an_agent_may_leave(gateway, revision):
     waiting = agent.refund()
     gateway.settle()
     with agent.unread("sayso_wait", {"call": facts(waiting)["id"]}):
-        eventually(lambda: limits._held)
+        eventually(lambda: limits.HELD._held)
     with agent.unread("store__refund_order", REFUND):
         eventually(lambda: AgentCall.objects.filter(holders__gt=1).exists())
     gateway.settle()

@@ -30,7 +30,7 @@ def test_it_says_who_decides_and_a_held_wait_returns_the_result(gateway, ledger,
     assert text_of(agent.wait(waiting, seconds=0.05)) == words
     gateway.settle()
     held = agent.begin(agent.wait, waiting, seconds=45)
-    eventually(lambda: limits._held)
+    eventually(lambda: limits.HELD._held)
     team.finance_2.approve(call)
     result = held.result(20)
     assert (result["isError"], text_of(result)) == (False, "Refunded 640.00 on order 1042")
@@ -127,7 +127,7 @@ def test_revoking_an_agent_withdraws_its_calls_and_ends_its_requests(gateway, ag
     waiting, kept = agent.refund(), gateway.agent().refund()
     gateway.settle()
     held = agent.begin(agent.wait, waiting, seconds=45)
-    eventually(lambda: limits._held)
+    eventually(lambda: limits.HELD._held)
     revoke_token(agent.token, None)
     with pytest.raises(Failed, match=r"revoked|no call"):
         held.result(20)

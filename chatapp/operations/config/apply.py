@@ -12,6 +12,7 @@ from django.db import transaction
 from chatapp.accounts.actions import ensure_group, keeping_an_admin, save_user
 from chatapp.accounts.models import User
 from chatapp.accounts.names import find_group
+from chatapp.accounts.passwords import NONE_FOR_A_SERVICE
 from chatapp.calls import notices
 from chatapp.calls.rechecks import review_open_calls
 from chatapp.lib import locks
@@ -128,7 +129,7 @@ def _user(entry: UserEntry, password_hash: str) -> Outcome:
     fields = {columns.get(key, key): value for key, value in said.items()}
     is_service = fields.get("is_service", user.is_service)
     if is_service and entry.password:
-        raise ValidationError({"password": "A service account cannot sign in, so it has no password."})
+        raise ValidationError({"password": NONE_FOR_A_SERVICE})
     if entry.owners and not is_service:
         raise ValidationError({"owners": "Only a service account has owners. Give service: true too."})
     if entry.owners:

@@ -69,7 +69,8 @@ def read(
     # Structured content loses its copies of files, which may pass only if nothing in them was to be hidden.
     has_hidden = masker.has_names or any(part.is_altered for part in parts)
     blocks = list(zip(content.blocks(answer.get("content")), parts, strict=True))
-    whole = Answer(blocks, structured if has_hidden else scrubber.data(given))
+    keeps_copies = content.has_files(answer.get("content")) and not has_hidden
+    whole = Answer(blocks, scrubber.data(given) if keeps_copies else structured)
     if structured is not None and not _repeats(structured, [part.said for part in parts]):
         parts.append(Part(json.dumps(structured, ensure_ascii=False)))
     parts = [part for part in parts if part.said]

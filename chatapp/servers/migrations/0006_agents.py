@@ -12,4 +12,9 @@ class Migration(migrations.Migration):
             name="agents",
             field=models.BooleanField(default=True, verbose_name="offered to agents"),
         ),
+        migrations.AddField(
+            model_name="removedserver",
+            name="agents",
+            field=models.BooleanField(default=True),
+        ),
     ]

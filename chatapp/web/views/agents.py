@@ -9,8 +9,8 @@ from django.views.decorators.http import require_POST
 
 from chatapp.accounts import tokens
 from chatapp.accounts.models import Scope
+from chatapp.gateway import catalog
 from chatapp.lib.origin import origin_of
-from chatapp.servers.models import Server
 from chatapp.web.forms.agents import AgentForm
 from chatapp.web.presenters import agent_snippets
 from chatapp.web.requests import Request, posted, showing_refusals
@@ -23,11 +23,10 @@ def index(request: Request) -> HttpResponse:
         with showing_refusals(form):
             return show_token(request, tokens.create_own_token(request.user, scopes=[Scope.TOOLS], **form.cleaned_data))
     address, agents = _address(request), list(tokens.agents_managed_by(request.user))
-    usable = Server.objects.usable_by(request.user).order_by("label")
     context = {
         "form": form,
         "address": address,
-        "labels": list(dict.fromkeys(server.label for server in usable if server.is_offered_to_agents)),
+        "labels": [server.label for server in catalog.servers_for(request.user)],
         "own": [agent for agent in agents if agent.user == request.user],
         "of_services": [agent for agent in agents if agent.user != request.user],
         "has_oauth": settings.AGENT_OAUTH,
