@@ -7,14 +7,12 @@ from django.db.models import Exists, OuterRef, QuerySet, Subquery
 from django.utils import timezone
 
 from chatapp import jobs
-from chatapp.calls import gate, states, unavailable_servers
+from chatapp.calls import gate, meters, states, unavailable_servers
 from chatapp.calls.gate import grants
 from chatapp.calls.models import Call, Question
 from chatapp.calls.sending import questions
 from chatapp.lib import locks
-from chatapp.lib.prepared import Prepared
 from chatapp.policy.models import DEFAULT_EXPIRY, Rule
-from chatapp.policy.reading import counts_earlier_calls
 from chatapp.policy.verdicts import covers_tool
 
 State = Call.State
@@ -26,6 +24,7 @@ logger = logging.getLogger(__name__)
 def review_open_calls() -> None:
     """After a rule, server or account changed. The check before sending is the guarantee."""
     grants.drop_lapsed()
+    meters.drop_unused()
     _review_each(Call.objects.filter(state__in=WAITING))
 
 
@@ -37,17 +36,21 @@ def review_calls_of(user_id: str) -> None:
 
 def review_calls_under_limits(user_id: str) -> None:
     """Those whose ruling can change when another of their requester's calls is approved."""
-    limits = [rule for rule in _with_conditions() if counts_earlier_calls(rule.when)]
+    limits = [rule for rule in meters.limits() if not rule.scope.is_shared]
+    _review_under(limits, Call.objects.filter(requester=int(user_id), state=State.PENDING))
+
+
+def review_shared_limits() -> None:
+    """Those whose ruling can change when anyone's call is approved."""
+    limits = [rule for rule in meters.limits() if rule.scope.is_shared]
+    _review_under(limits, Call.objects.filter(state=State.PENDING))
+
+
+def _review_under(limits: list[Rule], pending: QuerySet[Call]) -> None:
     if not limits:
         return
-    pending = Call.objects.filter(requester=int(user_id), state=State.PENDING)
     tools = pending.order_by().values_list("tool", flat=True).distinct()
     _review_each(pending.filter(tool__in=[tool for tool in tools if any(covers_tool(rule, tool) for rule in limits)]))
-
-
-@Prepared
-def _with_conditions() -> QuerySet[Rule]:
-    return Rule.objects.exclude(when="")
 
 
 def _review_each(calls: QuerySet[Call]) -> None:

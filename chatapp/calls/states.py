@@ -13,6 +13,7 @@ from chatapp import jobs, live
 from chatapp.accounts.models import User
 from chatapp.accounts.owners import acts_for
 from chatapp.audit.actions import record
+from chatapp.calls import meters
 from chatapp.calls.models import Call, Requirement, Run
 from chatapp.calls.runs import caller_of
 from chatapp.lib import locks, rows
@@ -144,9 +145,18 @@ def follow(call: Call, was: str) -> None:
             jobs.enqueue("send_call", each.pk)  # The job looks whether the call still waits for anything.
     if call.state != was:
         announce_twins(call)
-        if call.state == State.APPROVED and call.requester_id and _has_pending(call.requester_id):
-            jobs.enqueue("review_open_calls", call.requester_id)  # It now counts towards their other calls' limits.
+        if meters.is_counted_for_good(call):
+            meters.add(call)
+        if call.state == State.APPROVED:
+            _review_what_it_counts_towards(call)
     caller_of(call.run).follow_calls()
+
+
+def _review_what_it_counts_towards(call: Call) -> None:
+    if any(rule.scope.is_shared for rule in meters.limits_on(call.tool)):
+        jobs.enqueue("review_shared_limits")
+    if call.requester_id and _has_pending(call.requester_id):
+        jobs.enqueue("review_open_calls", call.requester_id)
 
 
 @Prepared
@@ -167,8 +177,11 @@ def answer(call: Call, state: str, note: str, result: str) -> None:
         return  # its claim was taken back, so this is not its answer
     if move(call, state, note=note, result=result) or not call.settled or call.late_answer or state == State.UNKNOWN:
         return
+    was_counted = meters.is_counted_for_good(call)
     call.late_answer, call.result = state, result
     call.save(update_fields=["late_answer", "result"])
+    if meters.is_counted_for_good(call) and not was_counted:
+        meters.add(call)
     if state != call.state:
         record("call.answered_late", call, state=state)
         logger.warning("call=%s turn=%s settled=%s answered=%s", call.pk, call.run_id, call.state, state)

@@ -15,7 +15,7 @@ from chatapp.lib.errors import Conflict, Forbidden, Refused
 from chatapp.lib.masking import Masker
 from chatapp.lib.text import storable
 from chatapp.lib.threads import in_thread
-from chatapp.policy.conditions import Facts
+from chatapp.policy.facts import Facts
 from chatapp.policy.models import Rule
 from chatapp.policy.verdicts import covers, judge
 from chatapp.servers import offers

@@ -19,7 +19,7 @@ from django.db.transaction import atomic, get_rollback, on_commit
 
 from chatapp.lib import handover, prepared
 
-POLICY, REQUESTER, COUNTER, CHAIN = range(4)
+POLICY, REQUESTER, COUNTER, TOTALS, CHAIN = range(5)
 
 # A process that freezes while it holds a lock loses its connection, and the others go on. Each statement must see what
 # was committed while it waited, whatever isolation the server has as its default.
@@ -103,6 +103,11 @@ def counters(kind: str, *keys: object) -> None:
     """For what several people's work reads and writes. Kinds go in alphabetical order, each with all its keys."""
     for name in sorted(f"{kind} {key}" for key in keys):
         _take(_Lock(COUNTER, name))
+
+
+def totals() -> None:
+    """For a rule that counts everyone's calls. It is one lock, since a transaction meets its calls in any order."""
+    _take(_Lock(TOTALS, ""))
 
 
 def chain(rows: list[Any], append: Callable[[list[Any]], None]) -> None:

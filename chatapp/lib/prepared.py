@@ -10,7 +10,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from functools import cached_property, lru_cache
-from typing import Any, Generic, ParamSpec, TypeVar, get_args, get_origin, get_type_hints
+from types import UnionType
+from typing import Any, Generic, ParamSpec, TypeVar, get_args, get_type_hints
 from uuid import UUID
 
 from django.db import DEFAULT_DB_ALIAS, connections, models
@@ -82,12 +83,12 @@ class Prepared(Generic[P, R]):
 
     The function runs once, on stand-ins for its arguments, which it can only use as values in filters. Anything else
     that it reads, such as the time, is fixed from then on. Each argument is annotated as a model, as one of `_FIELDS`,
-    or as a list of either for `__in`.
+    or as a list of either for `__in`. One that is annotated `| None` reaches the function as None if it is.
     """
 
     def __init__(self, build: Callable[P, models.QuerySet[Any, R]]) -> None:
         self.build = build
-        self._statements: dict[tuple[int, ...], _Statement] = {}
+        self._statements: dict[tuple[int | None, ...], _Statement] = {}
 
     def __call__(self, *arguments: P.args, **named: P.kwargs) -> list[R]:
         statement = self._statement(arguments)
@@ -103,21 +104,28 @@ class Prepared(Generic[P, R]):
 
     def _statement(self, arguments: Sequence[Any]) -> _Statement | None:
         """Lists share one up to each power of two."""
-        lengths = [len(each) for each in arguments if type(each) is list]
-        if not all(0 < length <= LONGEST_LIST for length in lengths):
-            return None
-        sizes = tuple(2 ** (length - 1).bit_length() for length in lengths)
-        if sizes not in self._statements:
-            build: Callable[..., Any] = self.build
-            self._statements[sizes] = _Statement(build(*self._stand_ins(list(sizes))))
-        return self._statements[sizes]
-
-    def _stand_ins(self, sizes: list[int]) -> Iterator[Any]:
-        for position, kind in enumerate(self.kinds):
-            if get_origin(kind) is list:
-                yield _ListSlot(position, get_args(kind)[0], sizes.pop(0))
+        shape: list[int | None] = []
+        for each, kind in zip(arguments, self.kinds, strict=True):
+            if type(each) is list:
+                if not 0 < len(each) <= LONGEST_LIST:
+                    return None
+                shape.append(2 ** (len(each) - 1).bit_length())
             else:
-                yield _Slot(position, kind)
+                shape.append(None if each is None and type(kind) is UnionType else 0)
+        key = tuple(shape)
+        if key not in self._statements:
+            build: Callable[..., Any] = self.build
+            self._statements[key] = _Statement(build(*self._stand_ins(key)))
+        return self._statements[key]
+
+    def _stand_ins(self, shape: tuple[int | None, ...]) -> Iterator[Any]:
+        for position, (kind, size) in enumerate(zip(self.kinds, shape, strict=True)):
+            if size is None:
+                yield None
+            elif size:
+                yield _ListSlot(position, get_args(kind)[0], size)
+            else:
+                yield _Slot(position, get_args(kind)[0] if type(kind) is UnionType else kind)
 
 
 class Remembered(Prepared[P, R]):

@@ -72,6 +72,11 @@ def _audit_facts(rule: Rule) -> dict[str, object]:
         "approvals": rule.approvals,
         "self_approval": rule.self_approval,
         "require_note": rule.require_note,
+        "per": digest(rule.per),
+        "window": int(rule.window.total_seconds()),
+        "fallback": rule.fallback,
+        "message": digest(rule.message),
+        "enabled": rule.enabled,
     }
 
 
@@ -85,7 +90,7 @@ def delete_server(server: Server, actor: User) -> None:
 
 
 @locks.policy()
-def delete_rule(rule: Rule, actor: User) -> None:
+def delete_rule(rule: Rule, actor: User | None) -> None:
     record("rule.deleted", rule, actor)
     rule.delete()
     jobs.enqueue("review_open_calls")

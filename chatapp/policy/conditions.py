@@ -1,8 +1,9 @@
-"""A rule's `when`, in CEL, and the facts of a call that it can read. Only this module knows the library."""
+"""A rule's `when`, in CEL. Only this module knows the library."""
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import asdict
 from decimal import Decimal
 from functools import cache, lru_cache, partial
 from typing import Any
@@ -10,97 +11,73 @@ from typing import Any
 from cel_expr_python import cel
 from cel_expr_python.ext import ext_strings
 
-from chatapp.policy import reading
+from chatapp.policy import paths, reading, sql
+from chatapp.policy.errors import Unclear
+from chatapp.policy.facts import Facts
+from chatapp.policy.totals import Scope, Sums, is_number
 
 LONGEST = 2_000
-RECENT_STATES = ("approved", "running", "needs_input", "unknown", "succeeded", "failed")
-ORIGINS = ("chat", "hand", "agent")
 NO_CHAT = "an agent has no chat here, and Sayso cannot know what it has read"
-
-
-@dataclass(frozen=True)
-class Earlier:
-    """One of the requester's calls that went through in the last 24 hours."""
-
-    endpoint: str
-    server: str
-    tool: str
-    arguments: dict[str, Any]
-    state: str
-
-
-@dataclass(frozen=True)
-class Facts:
-    server_id: int | None
-    endpoints: frozenset[str]
-    tool: str
-    server: str = ""
-    arguments: dict[str, Any] = field(default_factory=dict)
-    requester: str = ""
-    # These cost a query, so they are fetched only for a condition that names them.
-    groups: Callable[[], list[str]] = list
-    used: Callable[[], list[tuple[str, str]]] = list  # the server and tool of each call that this chat has sent
-    hosted_tools: Callable[[], list[str]] = list  # those that the provider has run in this chat
-    recent: Callable[[], list[Earlier]] = list
-    origin: str = "chat"
-    agent: str = ""  # its name, which its owner chose
-
-
-class Unclear(Exception):
-    """The condition has no answer. The message is a clause that says why."""
-
-
-def _is_number(value: Any) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool)
+NO_RECENT = "recent holds only the requester's calls, and this rule counts other people's too"
+_OURS = "Sayso says "  # marks the words of our own functions among the library's errors
 
 
 def _sum(numbers: list[Any]) -> float:
-    if not all(map(_is_number, numbers)):
-        raise TypeError("it expected numbers to add up and found something else")
+    if not all(map(is_number, numbers)):
+        raise Unclear("it expected numbers to add up and found something else")
     return float(sum(Decimal(str(number)) for number in numbers))  # 0.1 + 0.2 must not pass a limit of 0.3
 
 
-def _same_tool(facts: Facts) -> list[Earlier]:
-    return [call for call in facts.recent() if call.tool == facts.tool and call.endpoint in facts.endpoints]
+def _sql(text: str, dialect: str) -> dict[str, Any]:
+    """What cannot be known of the statements is left out, so that reading it has no answer."""
+    known = {name: value for name, value in asdict(sql.read(text, dialect)).items() if value is not None}
+    return {name: list(value) if isinstance(value, tuple) else value for name, value in known.items()}
 
 
-def _totals(facts: Facts) -> dict[str, float]:
-    """Signs are dropped, or a negative amount would make room for a large one."""
-    calls = [facts.arguments, *(call.arguments for call in _same_tool(facts))]
-    columns = {name: [call[name] for call in calls if call.get(name) is not None] for name in facts.arguments}
-    return {
-        name: _sum([abs(value) for value in column])
-        for name, column in columns.items()
-        if _is_number(facts.arguments[name]) and all(map(_is_number, column))
-    }
+def _earlier(facts: Facts, scope: Scope) -> Sums:
+    """Raises Unclear."""
+    key = scope.key_of(facts.arguments)
+    if key is None:
+        raise Unclear(f"it counts calls by {scope.per}, which is missing, or is neither text nor a number")
+    return facts.history.sums(scope, key, facts.only_declared)
 
 
-def _recent(facts: Facts) -> list[dict[str, Any]]:
+def _recent(facts: Facts, scope: Scope) -> list[dict[str, Any]]:
+    if scope.is_shared:
+        raise Unclear(NO_RECENT)
     return [
-        {"server": call.server, "tool": call.tool, "args": call.arguments, "state": call.state}
-        for call in facts.recent()
+        {"server": call.server, "tool": call.tool, "args": call.reading(facts.only_declared), "state": call.state}
+        for call in facts.history.recent(scope.window)
     ]
 
 
+def _used(facts: Facts) -> list[tuple[str, str]]:
+    if facts.origin == "agent":
+        raise Unclear(NO_CHAT)  # An empty list would say that the agent has read nothing.
+    return facts.used()
+
+
 _TEXT, _ANYTHING = cel.Type.STRING, cel.Type.DYN
-_NAMES, _OBJECT = cel.Type.List(_TEXT), cel.Type.Map(_TEXT, _ANYTHING)
-_VARIABLES: dict[str, tuple[cel.Type, Callable[[Facts], Any]]] = {
-    "args": (_OBJECT, lambda facts: facts.arguments),
-    "tool": (_TEXT, lambda facts: facts.tool),
-    "server": (_TEXT, lambda facts: facts.server),
-    "requester.name": (_TEXT, lambda facts: facts.requester),
-    "requester.groups": (_NAMES, lambda facts: facts.groups()),
-    "origin": (_TEXT, lambda facts: facts.origin),
-    "agent": (_TEXT, lambda facts: facts.agent),
-    "chat.servers": (_NAMES, lambda facts: sorted({server for server, _ in facts.used()})),
-    "chat.tools": (_NAMES, lambda facts: sorted({*map("/".join, facts.used()), *facts.hosted_tools()})),
+_NAMES, _LIST, _OBJECT = cel.Type.List(_TEXT), cel.Type.List(_ANYTHING), cel.Type.Map(_TEXT, _ANYTHING)
+_VARIABLES: dict[str, tuple[cel.Type, Callable[[Facts, Scope], Any]]] = {
+    "args": (_OBJECT, lambda facts, _: facts.arguments),
+    "tool": (_TEXT, lambda facts, _: facts.tool),
+    "server": (_TEXT, lambda facts, _: facts.server),
+    "requester.name": (_TEXT, lambda facts, _: facts.requester),
+    "requester.groups": (_NAMES, lambda facts, _: facts.groups()),
+    "origin": (_TEXT, lambda facts, _: facts.origin),
+    "agent": (_TEXT, lambda facts, _: facts.agent),
+    "now": (cel.Type.TIMESTAMP, lambda facts, _: facts.now),
+    "chat.servers": (_NAMES, lambda facts, _: sorted({server for server, _tool in _used(facts)})),
+    "chat.tools": (_NAMES, lambda facts, _: sorted({*map("/".join, _used(facts)), *facts.hosted_tools()})),
     "recent": (cel.Type.List(_OBJECT), _recent),
-    "total": (_OBJECT, _totals),
-    "count": (cel.Type.INT, lambda facts: len(_same_tool(facts)) + 1),
+    "total": (_OBJECT, lambda facts, scope: _earlier(facts, scope).totals_with(facts.arguments)),
+    "count": (cel.Type.INT, lambda facts, scope: _earlier(facts, scope).count + 1),
 }
+_AT_HAND = ("args", "tool", "server", "requester.name", "origin", "agent", "now")  # cheaper to give than to look for
 
 _KINDS: dict[str, tuple[str, Callable[[Any], bool]]] = {
-    "Number": ("a number", _is_number),
+    "Number": ("a number", is_number),
     "Text": ("text", lambda value: isinstance(value, str)),
     "Bool": ("true or false", lambda value: isinstance(value, bool)),
 }
@@ -110,7 +87,7 @@ def _must_be(kind: str, boxed: list[Any]) -> Any:
     """The value comes in a list, because the library cannot pass a function a value of any type."""
     words, fits = _KINDS[kind]
     if not all(map(fits, boxed)):
-        raise TypeError(f"it expected {words} and found something else")
+        raise Unclear(f"it expected {words} and found something else")
     value = boxed[0]
     if isinstance(value, float) and 2**53 <= abs(value) < 2**63:
         return int(Decimal(repr(value)))  # CEL would round a long id to compare it with a float, and find them equal
@@ -124,19 +101,31 @@ def _must_hold(kind: str, boxed: list[Any]) -> Any:
     return collection
 
 
+def _function(name: str, run: Callable[..., Any], gives: cel.Type, *signatures: list[cel.Type]) -> cel.FunctionDecl:
+    def marked(*values: Any) -> Any:
+        try:
+            return run(*values)
+        except Unclear as why:
+            raise TypeError(f"{_OURS}{why}") from None
+
+    overloads = [
+        cel.Overload(f"{name}{number}", return_type=gives, parameters=parameters, impl=marked)
+        for number, parameters in enumerate(signatures)
+    ]
+    return cel.FunctionDecl(name, overloads)
+
+
 @cache
 def _environment(without: str = "") -> cel.Env:
-    def function(name: str, run: Callable[[list[Any]], Any]) -> cel.FunctionDecl:
-        overload = cel.Overload(name, return_type=_ANYTHING, parameters=[cel.Type.List(_ANYTHING)], impl=run)
-        return cel.FunctionDecl(name, [overload])
-
     return cel.NewEnv(
         variables={name: kind for name, (kind, _) in _VARIABLES.items() if name != without},
         extensions=[ext_strings.ExtStrings()],
         functions=[
-            function("sum", _sum),
-            *(function(f"mustBe{kind}", partial(_must_be, kind)) for kind in _KINDS),
-            *(function(f"mustHold{kind}", partial(_must_hold, kind)) for kind in _KINDS),
+            _function("sum", _sum, _ANYTHING, [_LIST]),
+            _function("sql", _sql, _OBJECT, [_TEXT, _TEXT]),
+            _function("within", paths.within, cel.Type.BOOL, [_TEXT, _TEXT], [_LIST, _TEXT]),
+            *(_function(f"mustBe{kind}", partial(_must_be, kind), _ANYTHING, [_LIST]) for kind in _KINDS),
+            *(_function(f"mustHold{kind}", partial(_must_hold, kind), _ANYTHING, [_LIST]) for kind in _KINDS),
         ],
     )
 
@@ -157,7 +146,20 @@ def parse(source: str) -> cel.Expression:
     return expression
 
 
-@lru_cache(maxsize=1024)
+def check(source: str) -> None:
+    """As `parse`, for a condition that is to be saved. A misspelt dialect or time zone would never have an answer."""
+    parse(source)
+    for dialect in reading.written_last(source, "sql"):
+        if dialect not in sql.DIALECTS:
+            raise Unclear(f"“{dialect}” is not a dialect of SQL that Sayso reads: {', '.join(sql.DIALECTS)}")
+    for folder in reading.written_last(source, "within"):
+        paths.check_folder(folder)
+    for zone in reading.written_last(source, r"get[A-Z]\w+"):
+        if answer_given("timestamp(0).getHours(tool) >= 0", tool=zone) is None:
+            raise Unclear(f"“{zone}” is not a time zone. Write one such as Europe/Berlin or UTC")
+
+
+@lru_cache(maxsize=4096)
 def reads(source: str, variable: str) -> bool:
     """Raises Unclear if this is no condition at all. The compiler is asked, so that no spelling hides the variable."""
     if variable.partition(".")[0] not in source:
@@ -170,37 +172,59 @@ def reads(source: str, variable: str) -> bool:
     return False
 
 
-def holds(source: str, facts: Facts) -> bool:
-    """Raises Unclear."""
-    words = set(re.findall(r"\w+", source))
-    if facts.origin == "agent":
-        words.discard("chat")  # An empty list would say that the agent has read nothing.
-    named = {name: read for name, (_, read) in _VARIABLES.items() if name.partition(".")[0] in words}
-    return _evaluate(source, {name: read(facts) for name, read in named.items()})
+def holds(source: str, facts: Facts, scope: Scope = Scope()) -> bool:  # noqa: B008 (it is frozen)
+    """Raises Unclear. A variable that has no value matters only if the answer depends on it."""
+    data, lacking = {}, {}
+    for name, (_, read) in _VARIABLES.items():
+        if name in _AT_HAND or reads(source, name):
+            try:
+                data[name] = read(facts, scope)
+            except Unclear as why:
+                lacking[name] = str(why)
+    return _evaluate(source, data, lacking)
 
 
-def answer_given(source: str, **known: str) -> bool | None:
-    """Its answer for every call whose variables have these values. None if it depends on more."""
+def totals_read(source: str, facts: Facts, scope: Scope) -> dict[str, Any]:
+    """For the card of a call: see `Requirement.totals`. Empty if the condition reads none, or there are none."""
     try:
-        return _evaluate(source, known)
+        if not reads(source, "total") and not reads(source, "count"):
+            return {}
+        earlier = _earlier(facts, scope)
     except Unclear:
-        return None
+        return {}
+    totals = earlier.totals_with(facts.arguments)
+    amounts = {name: repr(totals[name]) for name in reading.summed_fields(source) if name in totals}
+    return {
+        "per": scope.per,
+        "window": int(scope.window.total_seconds()),
+        "count": earlier.count + 1,
+        "amounts": amounts,
+    }
+
+
+def answer_given(source: str, **known: Any) -> bool | None:
+    """Its answer for every call whose variables have these values. None if it depends on more."""
+    with suppress(Unclear):
+        return _evaluate(source, known, {})
+    return None
 
 
 def never_holds(source: str) -> bool:
     return answer_given(source) is False
 
 
-def _evaluate(source: str, data: dict[str, Any]) -> bool:
+def _evaluate(source: str, data: dict[str, Any], lacking: dict[str, str]) -> bool:
     expression = parse(source)
     try:
         answer = expression.eval(data=data)
         kind, value = answer.type(), answer.value()
     except Exception as error:  # the library also fails on its own messages
-        raise Unclear(_failure(str(error), source)) from None
+        raise Unclear(_failure(str(error), source, lacking)) from None
     if kind == kind.BOOL:
         return bool(value)
-    raise Unclear(_failure(str(value), source) if kind == kind.ERROR else "it did not come out as true or false")
+    if kind == kind.ERROR:
+        raise Unclear(_failure(str(value), source, lacking))
+    raise Unclear("it did not come out as true or false")
 
 
 def _mistake(error: str) -> str:
@@ -215,7 +239,9 @@ def _mistake(error: str) -> str:
 
 _TYPE_WORDS = {"string": "text", "int64": "a whole number", "double": "a decimal number", "null_type": "null"}
 _FAILURES = {
-    'No value with name "chat.': NO_CHAT,
+    "overloads found : sql(": "it expected SQL as text and found something else",
+    "overloads found : within(": "it expected a path, or a list of paths, and found something else",
+    "Invalid timezone": "a time zone is not known",
     "Key not found": "something that it looks up is missing",
     "out of range": "a number is too large",
     "Iteration budget": "it takes more than 10,000 steps",
@@ -224,13 +250,19 @@ _FAILURES = {
 }
 
 
-def _failure(error: str, source: str) -> str:
+def _failure(error: str, source: str, lacking: dict[str, str]) -> str:
     """In our own words: the library's quote values of the call, which could be sensitive."""
+    if (found := re.match(r'[A-Z_]+: No value with name "([\w.]+)"', error)) and found[1] in lacking:
+        return lacking[found[1]]
     if (found := re.match(r'NOT_FOUND: Key not found in map : "(.+)"$', error)) and found[1] in source:
+        if found[1] in ("tables", "statements", "all_rows") and re.search(rf"\)\s*\.{found[1]}", source):
+            return f"it does not understand the SQL well enough to know its “{found[1]}”"
         return f"it found no usable “{found[1]}”"
-    if found := re.match(r"UNKNOWN: No matching overloads found : [_@]?(.+?)_?\((\w+), (\w+)\)$", error):
+    if found := re.match(
+        r"UNKNOWN: No matching overloads found : (?!sql\(|within\()[_@]?(.+?)_?\((\w+), (\w+)\)$", error
+    ):
         left, right = (_TYPE_WORDS.get(name, name) for name in found.group(2, 3))
         return f"“{found[1]}” does not work on {left} and {right}"
-    if found := re.match(r"INVALID_ARGUMENT: (it expected [\w ]+ and found something else)$", error):
+    if found := re.match(rf"INVALID_ARGUMENT: {_OURS}(.+)$", error):
         return found[1]
     return next((words for sign, words in _FAILURES.items() if sign in error), "a value does not fit it")

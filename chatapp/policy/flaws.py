@@ -14,7 +14,9 @@ from django.utils.translation import ngettext
 
 from chatapp.lib import schemas
 from chatapp.policy import conditions, reading
-from chatapp.policy.conditions import NO_CHAT, ORIGINS, RECENT_STATES, Facts
+from chatapp.policy.conditions import NO_CHAT
+from chatapp.policy.errors import Unclear
+from chatapp.policy.facts import ORIGINS, RECENT_STATES, Facts
 from chatapp.policy.models import NAME_ALLOWS_NOTHING, Rule
 from chatapp.policy.verdicts import covers, covers_tool
 from chatapp.providers.kinds import HOSTED_TOOLS
@@ -88,7 +90,7 @@ def flaws_in(around: Surroundings, rule: Rule) -> list[str]:
         )
     if rule.when and conditions.never_holds(rule.when):
         found.append(_("The condition never holds."))
-    with suppress(conditions.Unclear):
+    with suppress(Unclear):
         if rule.allows_by_agent_name:
             found.append(str(NAME_ALLOWS_NOTHING))
     for place, name in [*reading.names(rule.when), *reading.recent_names(rule.when)]:
@@ -196,7 +198,7 @@ def _unclear(rule: Rule, tool: Tool, arguments: dict[str, Any]) -> str:
     for origin in ORIGINS if "origin" in rule.when else [facts.origin]:
         try:
             conditions.holds(rule.when, replace(facts, origin=origin))
-        except conditions.Unclear as why:
+        except Unclear as why:
             if str(why) != NO_CHAT:
                 return str(why)
     return ""

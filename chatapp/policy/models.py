@@ -8,11 +8,13 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from chatapp.accounts.models import User
-from chatapp.policy import conditions
+from chatapp.policy import conditions, totals
 from chatapp.policy.built import BuiltCondition
+from chatapp.policy.errors import Unclear
 from chatapp.servers.models import RemovedServer, Server
 
 DEFAULT_EXPIRY = timedelta(hours=24)
+LONGEST_MESSAGE = 500
 NAME_ALLOWS_NOTHING = gettext_lazy(
     "An allow rule cannot test an agent's name, because its owner chose it and can give that name to any program. "
     "Test origin and requester.name instead."
@@ -67,6 +69,18 @@ class Rule(models.Model):
             MaxValueValidator(timedelta(days=30), gettext_lazy("Give at most 30 days.")),
         ],
     )
+    # What `total`, `count` and `recent` cover: see `totals.Scope`.
+    per = models.CharField(max_length=200, default=totals.REQUESTER, blank=True)
+    window = models.DurationField(
+        default=totals.DEFAULT_WINDOW,
+        validators=[
+            MinValueValidator(timedelta(seconds=1), gettext_lazy("Give at least a second.")),
+            MaxValueValidator(totals.LONGEST_WINDOW, gettext_lazy("Give at most 31 days.")),
+        ],
+    )
+    fallback = models.BooleanField(default=False)  # it gives way to the admins' other rules
+    message = models.CharField(max_length=LONGEST_MESSAGE, blank=True)  # to the requester and the model
+    enabled = models.BooleanField(default=True)
 
     # A condition that is known to compile. Compiling is slow, so whoever saves many rules does it beforehand.
     checked_condition = ""
@@ -83,6 +97,15 @@ class Rule(models.Model):
     def key(self) -> str:
         """Names this version of this rule."""
         return f"{self.pk}.{self.version}"
+
+    @property
+    def scope(self) -> totals.Scope:
+        return totals.Scope(self.per, self.window, self.key)
+
+    @property
+    def displaces_fallbacks(self) -> bool:
+        """Where its condition is true."""
+        return not self.fallback and not self.owner_id
 
     @property
     def is_for_any_server(self) -> bool:
@@ -110,8 +133,8 @@ class Rule(models.Model):
         if not self.when or self.when == self.checked_condition:
             return
         try:
-            conditions.parse(self.when)
-        except conditions.Unclear as why:
+            conditions.check(self.when)
+        except Unclear as why:
             raise ValidationError({"when": _("This condition cannot be used: %(why)s.") % {"why": why}}) from None
         self.checked_condition = self.when
 
@@ -137,6 +160,9 @@ class Rule(models.Model):
         self.check_condition()
         if self.allows_by_agent_name:
             raise ValidationError({"when": NAME_ALLOWS_NOTHING})
+        self._check_scope()
+        if self.owner and self.fallback:
+            raise ValidationError({"fallback": _("A rule on a personal server cannot be a fallback.")})
         if self.owner and self.reviewers_id:
             raise ValidationError({"reviewers": _("A rule on a personal server can only ask its owner.")})
         if self.effect != self.Effect.ASK and self.require_note:
@@ -149,3 +175,13 @@ class Rule(models.Model):
             raise ValidationError({"reviewers": _("Only a rule that asks has reviewers.")})
         if not self.reviewers_id and (self.approvals or 1) > 1:
             raise ValidationError({"approvals": _("More than one approval needs a group of reviewers.")})
+
+    def _check_scope(self) -> None:
+        try:
+            self.per = totals.read_per(self.per)
+        except ValueError as error:
+            raise ValidationError({"per": str(error)}) from None
+        if self.owner and self.scope.is_shared:
+            raise ValidationError({"per": _("A rule on a personal server counts only its owner's calls.")})
+        if self.owner and self.window != totals.DEFAULT_WINDOW:
+            raise ValidationError({"window": _("A rule on a personal server counts the last 24 hours.")})

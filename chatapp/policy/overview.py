@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from chatapp.accounts.models import User
-from chatapp.policy.conditions import Facts
+from chatapp.policy.facts import Facts
 from chatapp.policy.models import Rule
 from chatapp.policy.verdicts import Verdict, covers, judge
 from chatapp.providers.sizes import tokens_in

@@ -17,6 +17,7 @@ _EQUALITY = re.compile(
 )
 _STEP = rf"(?:\.(\w++)(?!\s*\()|\[({_TEXT})\])"
 _FIELD = re.compile(rf"(?<![\w.])(?:args|total){_STEP}|{_TEXT}")
+_SUMMED = re.compile(rf"(?<![\w.])total{_STEP}|{_TEXT}")
 _NAME = re.compile(
     rf"({_TEXT})(?:\s+in\s+|\s*[=!]=\s*)([a-z.]++)(?![\w(])"
     rf"|(?<![\w.])([a-z.]+)(?:\s*[=!]=\s*({_TEXT})|\s+in\s*\[((?:{_TEXT}|[\s,])*+)\])"
@@ -46,7 +47,15 @@ def guarded(source: str) -> str:
 
 def fields(source: str) -> list[str]:
     """The arguments that the condition names."""
-    found = [match[1] or _unquote(match[2]) for match in _FIELD.finditer(source) if match[1] or match[2]]
+    return _find_fields(_FIELD, source)
+
+
+def summed_fields(source: str) -> list[str]:
+    return _find_fields(_SUMMED, source)
+
+
+def _find_fields(pattern: re.Pattern[str], source: str) -> list[str]:
+    found = [match[1] or _unquote(match[2]) for match in pattern.finditer(source) if match[1] or match[2]]
     return list(dict.fromkeys(found))
 
 
@@ -101,6 +110,17 @@ def _find_closing(code: str, opening: int) -> int:
         if not depth:
             return at + 1
     return len(code)
+
+
+def written_last(source: str, function: str) -> list[str]:
+    """For each use of a function whose name fits this pattern, its last argument if that is written out as text."""
+    code = re.sub(rf"{_TEXT}|{_COMMENT}", lambda match: " " * len(match[0]), source)
+    found = []
+    for use in re.finditer(rf"(?<!\w)(?:{function})\s*\(", code):
+        arguments = source[use.end() - 1 : _find_closing(code, use.end() - 1)]
+        if last := re.search(rf"[(,]\s*({_TEXT})\s*\)$", arguments):
+            found.append(_unquote(last[1]))
+    return found
 
 
 def counts_earlier_calls(source: str) -> bool:

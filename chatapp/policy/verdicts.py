@@ -1,21 +1,43 @@
 """The policy: a pure function from rules and the facts of a call to a verdict."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 
 from chatapp.policy import conditions
-from chatapp.policy.conditions import Facts
+from chatapp.policy.errors import Unclear
+from chatapp.policy.facts import Facts
 from chatapp.policy.models import Rule
 
 Effect = Rule.Effect
 
 
 @dataclass(frozen=True)
+class Finding:
+    """What one rule that covers the call's server and tool makes of it."""
+
+    rule: Rule
+    applies: bool
+    doubts: list[str] = field(default_factory=list)  # a clause for each way in which its condition had no answer
+    displaced_by: list[Rule] = field(default_factory=list)  # for a fallback
+
+    @property
+    def sentences(self) -> list[str]:
+        verb = "applies" if self.applies else "does not apply"
+        opening = f"The rule “{self.rule.name}” {verb}, because its condition could not be checked"
+        return [f"{opening}: {why}." for why in self.doubts]
+
+
+@dataclass(frozen=True)
 class Verdict:
     effect: str
     rules: list[Rule]  # the reason: every matching rule with that effect; none when the requester is asked by default
-    doubts: list[str] = field(default_factory=list)  # a sentence for each condition that had no answer
+    findings: list[Finding]
+
+    @property
+    def doubts(self) -> list[str]:
+        """A sentence for each condition that had no answer."""
+        return [sentence for each in self.findings for sentence in each.sentences]
 
 
 def judge(rules: Iterable[Rule], *versions: Facts) -> Verdict:
@@ -24,36 +46,69 @@ def judge(rules: Iterable[Rule], *versions: Facts) -> Verdict:
     A call has several versions if it was edited, or has names that its tool does not declare. It is allowed only by a
     rule that matches all of them, and must meet every ask or deny rule that matches any.
     """
-    matching, doubts = [], []
-    for rule in rules:
-        answers = [_matches(rule, facts) for facts in versions]
-        doubts += [doubt for _, doubt in answers if doubt]
-        if (all if rule.effect == Effect.ALLOW else any)(matched for matched, _ in answers):
-            matching.append(rule)
+    case = _Case([rule for rule in rules if covers(rule, versions[0])], versions)
+    findings = list(map(case.find, case.rules))
     for effect in (Effect.DENY, Effect.ASK, Effect.ALLOW):
-        if reasons := [rule for rule in matching if rule.effect == effect]:
-            return Verdict(effect, reasons, list(dict.fromkeys(doubts)))
-    return Verdict(Effect.ASK, [], list(dict.fromkeys(doubts)))
+        if reasons := [each.rule for each in findings if each.applies and each.rule.effect == effect]:
+            return Verdict(effect, reasons, findings)
+    return Verdict(Effect.ASK, [], findings)
 
 
-def _matches(rule: Rule, facts: Facts) -> tuple[bool, str]:
-    if not covers(rule, facts):
-        return False, ""
+class _Case:
+    """Each version is read as of when the call was proposed, and as of now. No condition is evaluated twice."""
+
+    def __init__(self, rules: list[Rule], versions: Sequence[Facts]) -> None:
+        self.rules, self._versions = rules, versions
+        self._answers: dict[tuple[int, int, bool], bool | Unclear] = {}
+
+    def find(self, rule: Rule) -> Finding:
+        readings = self._readings(rule)
+        if rule.fallback:
+            displacing = [self._first_true(*reading) for reading in readings]
+            if all(displacing):
+                return Finding(rule, False, displaced_by=list(filter(None, displacing)))
+        answers = [self._answer(rule, *reading) for reading in readings]
+        doubts = list(dict.fromkeys(str(answer) for answer in answers if isinstance(answer, Unclear)))
+        # A restriction that cannot be checked applies, and an allowance does not.
+        if rule.effect == Effect.ALLOW:
+            return Finding(rule, all(answer is True for answer in answers), doubts)
+        return Finding(rule, any(answer is not False for answer in answers), doubts)
+
+    def _readings(self, rule: Rule) -> list[tuple[int, bool]]:
+        """A denial is for good, so it must not hit a call that only waits through the hours that a rule forbids."""
+        facts = self._versions[0]
+        moments = [False]
+        if facts.later and (facts.is_sending or rule.effect != Effect.DENY):
+            moments.append(True)
+        return [(version, is_later) for version in range(len(self._versions)) for is_later in moments]
+
+    def _first_true(self, version: int, is_later: bool) -> Rule | None:
+        ordinary = (rule for rule in self.rules if rule.displaces_fallbacks)
+        return next((rule for rule in ordinary if self._answer(rule, version, is_later) is True), None)
+
+    def _answer(self, rule: Rule, version: int, is_later: bool) -> bool | Unclear:
+        is_later = is_later and "now" in rule.when
+        key, facts = (id(rule), version, is_later), self._versions[version]
+        if key not in self._answers:
+            if is_later and facts.later:
+                facts = replace(facts, now=facts.later)
+            self._answers[key] = _evaluate(rule, facts)
+        return self._answers[key]
+
+
+def _evaluate(rule: Rule, facts: Facts) -> bool | Unclear:
     try:
         # No such rule can be saved. One that reached the database another way must not allow either.
         if rule.allows_by_agent_name:
-            raise conditions.Unclear("an allow rule cannot test the name of an agent")
-        return not rule.when or conditions.holds(rule.when, facts), ""
-    except conditions.Unclear as why:
-        # A restriction that cannot be checked applies, and an allowance does not.
-        applies = rule.effect != Effect.ALLOW
-        verb = "applies" if applies else "does not apply"
-        return applies, f"The rule “{rule.name}” {verb}, because its condition could not be checked: {why}."
+            return Unclear("an allow rule cannot test the name of an agent")
+        return not rule.when or conditions.holds(rule.when, facts, rule.scope)
+    except Unclear as why:
+        return why
 
 
 def covers(rule: Rule, facts: Facts) -> bool:
-    """Whether the rule is about this server and tool, whatever its condition says."""
-    if not covers_tool(rule, facts.tool):
+    """Whether the rule is on, and is about this server and tool, whatever its condition says."""
+    if not rule.enabled or not covers_tool(rule, facts.tool):
         return False
     if rule.effect == Effect.ALLOW or rule.owner_id:
         return rule.server_id is not None and rule.server_id == facts.server_id

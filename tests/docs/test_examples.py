@@ -15,13 +15,13 @@ from chatapp.lib.environment import mail_settings, oidc_settings
 from chatapp.operations.config import declaration
 from chatapp.operations.config.apply import apply
 from chatapp.policy import conditions
-from chatapp.policy.conditions import Earlier, Facts
 from chatapp.servers import importing
 from tests import people
 from tests.docs.manual import PAGES, blocks, quoted, table
 from tests.fakes.provider import Say, Use
 from tests.fakes.receivers import HttpReceiver
 from tests.notifications.setting import SECRET, webhook
+from tests.policy import made_up
 from tests.product import MANAGE
 
 DECLARATIONS = {
@@ -33,12 +33,12 @@ DECLARATIONS = {
 VALUES = {"HOOK_SECRET": SECRET, "SLACK_WEBHOOK_URL": "https://hooks.slack.com/services/T0000/B0000/0000"}
 PART = {"order_id": 1, "amount": 300}
 # For each condition of docs/rules.md, facts under which it holds, and facts under which it does not.
-EARLIER = [Earlier("store", "store", "refund_order", PART, "succeeded")]
+EARLIER = [made_up.earlier(PART)]
 CONDITIONS = {
-    "Catch a large refund made in parts": ({"arguments": PART, "recent": lambda: EARLIER}, {"arguments": PART}),
+    "Catch a large refund made in parts": ({"arguments": PART, "before": EARLIER}, {"arguments": PART}),
     "The same, for each order": (
-        {"arguments": PART, "recent": lambda: EARLIER},
-        {"arguments": {**PART, "order_id": 2}, "recent": lambda: EARLIER},
+        {"arguments": PART, "before": EARLIER},
+        {"arguments": {**PART, "order_id": 2}, "before": EARLIER},
     ),
     "Ask once a chat has read from the web": ({"hosted_tools": lambda: ["web_search"]}, {}),
     "The same, leaving agents out": ({"hosted_tools": lambda: ["web_search"]}, {"origin": "agent"}),
@@ -61,7 +61,7 @@ def test_each_declaration_applies_after_the_first(db, monkeypatch, name):
 
 def test_each_condition_holds_when_it_should():
     for purpose, written in table("rules.md", "To", "Write"):
-        cases = [Facts(1, frozenset({"store"}), "refund_order", **facts) for facts in CONDITIONS[purpose]]
+        cases = [made_up.call(**facts) for facts in CONDITIONS[purpose]]
         assert [conditions.holds(written.strip("`"), facts) for facts in cases] == [True, False], purpose
 
 

@@ -6,15 +6,14 @@ from hypothesis import strategies as st
 
 from chatapp.policy import conditions, reading
 from chatapp.policy.comparisons import NUMBER_TESTS, TEXT_TESTS, Comparison
-from chatapp.policy.conditions import Earlier, Facts
 from chatapp.policy.models import Rule
 from chatapp.policy.verdicts import judge
+from tests.policy import made_up
 
 
-def facts(arguments, *earlier):
-    recent = [Earlier("here", "store", "refund", each, "succeeded") for each in earlier]
-    recent.append(Earlier("elsewhere", "bank", "refund", {"amount": 9999}, "running"))
-    return Facts(1, frozenset({"here"}), "refund", "store", arguments, "support", recent=lambda: recent)
+def facts(arguments, *before):
+    other = made_up.earlier({"amount": 9999}, endpoint="elsewhere", server="bank", state="running")
+    return made_up.call(arguments, [*map(made_up.earlier, before), other])
 
 
 @pytest.mark.parametrize(

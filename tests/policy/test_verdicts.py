@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from chatapp.policy.conditions import Facts
+from chatapp.policy.facts import Facts
 from chatapp.policy.models import Rule
 from chatapp.policy.verdicts import judge
 from chatapp.servers.models import Server

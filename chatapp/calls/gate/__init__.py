@@ -49,13 +49,13 @@ def admit(call: Call) -> None:
     states.create(call)
 
 
-def review(call: Call, actor: User | None = None) -> None:
+def review(call: Call, actor: User | None = None, *, is_sending: bool = False) -> None:
     """Move an unsent call to where today's rules, votes and settings put it. End a question that leads nowhere."""
     if call.state == State.NEEDS_INPUT:
         _withdraw_if_refused(call)
     if call.state not in Call.UNSENT:
         return
-    ruling = rule_on(call)
+    ruling = rule_on(call, is_sending=is_sending)
     if ruling.state in Call.UNSENT:
         _store_ruling(call, ruling)
         _mark_votes(call, ruling)
@@ -67,7 +67,7 @@ def claim(batch: list[Call]) -> bool:
     """Check approved calls once more and, if all may still go, mark them running. Commit this, then send, once."""
     states.lock_twins(batch)
     for call in batch:
-        review(call)
+        review(call, is_sending=True)
     if any(call.state != State.APPROVED or call.waits_for_settling for call in batch):
         return False
     now = timezone.now()
@@ -103,16 +103,16 @@ def _running(pks: list[UUID]) -> QuerySet[Call, tuple[UUID, int]]:
 def resume(call: Call, actor: User | None = None) -> bool:
     """Mark a call running again, now that its server's question is answered, if it may still go. Otherwise end it."""
     states.lock_twins([call])
-    if call.state != State.NEEDS_INPUT or _withdraw_if_refused(call):
+    if call.state != State.NEEDS_INPUT or _withdraw_if_refused(call, is_sending=True):
         return False
     return states.move(call, State.RUNNING, actor, deadline=call.next_deadline())
 
 
-def _withdraw_if_refused(call: Call) -> bool:
+def _withdraw_if_refused(call: Call, *, is_sending: bool = False) -> bool:
     """End a call that waits on a question, if it could not go on. Returns whether it was ended."""
     if questions.expire_if_late(call):
         return True
-    ruling = rule_on(call)
+    ruling = rule_on(call, is_sending=is_sending)
     if ruling.state == State.APPROVED:
         return False
     note = "Withdrawn: it needs another approval now." if ruling.state == State.PENDING else ruling.note
@@ -123,7 +123,9 @@ def _withdraw_if_refused(call: Call) -> bool:
 def claim_again(call: Call) -> bool:
     """Whether a running call that is safe to repeat may be sent once more, under the approval that it has."""
     states.lock_twins([call])
-    if call.state != State.RUNNING or not call.run.is_open or rule_on(call).state != State.APPROVED:
+    if call.state != State.RUNNING or not call.run.is_open:
+        return False
+    if rule_on(call, is_sending=True).state != State.APPROVED:
         return False
     return is_repeatable(call) and states.repeat(call, call.next_deadline())
 
@@ -160,6 +162,9 @@ def _store_counts(call: Call, stored: list[Requirement], needs: list[Need]) -> N
     """For requirements whose terms are as they were."""
     voters = call.counted_voters
     for requirement, need in zip(stored, needs, strict=True):
+        if requirement.totals != need.requirement.totals:
+            rows.change(requirement, totals=need.requirement.totals)
+            states.announce(call)
         before = voters[requirement.pk]
         if (requirement.received, before) != (need.requirement.received, need.voters):
             rows.change(requirement, received=need.requirement.received)

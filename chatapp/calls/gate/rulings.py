@@ -1,6 +1,6 @@
 """Where today's rules, votes and settings put a call. Nothing here writes; the gate acts on the ruling."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 from uuid import UUID
@@ -13,11 +13,13 @@ from django.utils.translation import gettext as _
 from chatapp.accounts.models import User
 from chatapp.accounts.owners import speakers_of
 from chatapp.calls.gate import grants, twins, votes
-from chatapp.calls.gate.facts import find_undeclared, versions_of
+from chatapp.calls.gate.facts import facts_of, find_undeclared, versions_of
 from chatapp.calls.models import Call, Requirement
 from chatapp.calls.runs import Caller, caller_of
 from chatapp.hold.models import Hold
 from chatapp.lib.prepared import Prepared, Remembered
+from chatapp.policy.conditions import totals_read
+from chatapp.policy.facts import Facts
 from chatapp.policy.models import DEFAULT_EXPIRY, Rule
 from chatapp.policy.verdicts import Verdict, judge
 from chatapp.servers.controls import why_off
@@ -36,7 +38,7 @@ class Ruling:
     basis: dict[str, Any] = field(default_factory=dict)  # see `Call.basis`
 
 
-def rule_on(call: Call) -> Ruling:
+def rule_on(call: Call, *, is_sending: bool = False) -> Ruling:
     if call.server and (reason := why_off(call.server)):
         return Ruling(State.BLOCKED, reason)
     caller = caller_of(call.run)
@@ -45,16 +47,21 @@ def rule_on(call: Call) -> Ruling:
     if reason := _why_blocked(call, caller):
         return Ruling(State.BLOCKED, reason)
     assert call.server
-    verdict = judge(_rules_on(call.server), *versions_of(call))
-    ruling = _apply_verdict(call, verdict, caller)
+    facts = replace(facts_of(call), is_sending=is_sending)
+    verdict = judge(_rules_on(call.server), *versions_of(call, facts, call.find_tool()))
+    ruling = _apply_verdict(call, facts, verdict, caller)
     ruling.note = " ".join(filter(None, [ruling.note, *verdict.doubts]))
-    ruling.basis["rules"] = [
-        {"id": rule.pk, "name": rule.name, "version": rule.version, "effect": rule.effect, "when": rule.when}
-        for rule in verdict.rules
-    ]
+    ruling.basis["rules"] = list(map(_as_basis, verdict.rules))
     if marks := find_undeclared(call.arguments, call.find_tool()):  # Cards mark them from the basis.
         ruling.basis["undeclared"] = marks
     return ruling
+
+
+def _as_basis(rule: Rule) -> dict[str, Any]:
+    basis = {"id": rule.pk, "name": rule.name, "version": rule.version, "effect": rule.effect, "when": rule.when}
+    if rule.message:
+        basis["message"] = rule.message
+    return basis
 
 
 def _why_withdrawn(call: Call, caller: Caller) -> str:
@@ -120,7 +127,7 @@ def _denied(run_id: UUID) -> QuerySet[Call]:
     return Call.objects.filter(run=run_id, state=State.DENIED)
 
 
-def _apply_verdict(call: Call, verdict: Verdict, caller: Caller) -> Ruling:
+def _apply_verdict(call: Call, facts: Facts, verdict: Verdict, caller: Caller) -> Ruling:
     if verdict.effect == Rule.Effect.DENY:
         return Ruling(State.BLOCKED, f"Blocked by the rule “{verdict.rules[0].name}”.")
 
@@ -140,7 +147,7 @@ def _apply_verdict(call: Call, verdict: Verdict, caller: Caller) -> Ruling:
     if is_late:
         return Ruling(State.EXPIRED, "It was not approved and sent in time.")
 
-    required = [_requirement(call, rule) for rule in asking] or [Requirement(call=call)]
+    required = [_requirement(call, facts, rule) for rule in asking] or [Requirement(call=call)]
     if call.confirm_after:
         required.append(_confirmation(call, required))
     ruling = Ruling(State.PENDING, "", votes.count(call, required), expires_at)
@@ -211,7 +218,7 @@ def _count_members(group: Group, but: int) -> QuerySet[User, int]:
     return members.values("is_active").annotate(count=Count("pk")).values_list("count", flat=True)
 
 
-def _requirement(call: Call, rule: Rule) -> Requirement:
+def _requirement(call: Call, facts: Facts, rule: Rule) -> Requirement:
     return Requirement(
         call=call,
         rule_key=rule.key,
@@ -222,6 +229,7 @@ def _requirement(call: Call, rule: Rule) -> Requirement:
         approvals=rule.approvals,
         self_approval=rule.self_approval,
         require_note=rule.require_note,
+        totals=totals_read(rule.when, facts, rule.scope),
     )
 
 

@@ -1,6 +1,18 @@
 from chatapp.calls.models.calls import Call, ResultFile
 from chatapp.calls.models.decisions import Decision, Grant
+from chatapp.calls.models.meters import Meter, Subtotal
 from chatapp.calls.models.requirements import Requirement
 from chatapp.calls.models.runs import Question, Run, UnavailableServer
 
-__all__ = ["Call", "Decision", "Grant", "Question", "Requirement", "ResultFile", "Run", "UnavailableServer"]
+__all__ = [
+    "Call",
+    "Decision",
+    "Grant",
+    "Meter",
+    "Question",
+    "Requirement",
+    "ResultFile",
+    "Run",
+    "Subtotal",
+    "UnavailableServer",
+]

@@ -24,6 +24,7 @@ from chatapp.servers.models import Server, Tool
 from chatapp.servers.schemas.arguments import canonical
 
 GRACE = timedelta(seconds=30)  # lets the sender report its own timeout before the sweep does
+_WAS_SENT = models.Q(started_at__isnull=False)
 
 
 class Call(models.Model):
@@ -72,8 +73,9 @@ class Call(models.Model):
 
     state = models.CharField(max_length=12, choices=State)
     note = models.TextField(blank=True)  # why it is in this state, in our words
-    # What the gate last went by. "rules": the id, name, version, effect and condition of each. "grant": its id, if any.
-    # "unasked": true if the provider ran it without the gate. "undeclared": see `servers.schemas.undeclared.Marks`.
+    # What the gate last went by. "rules": the id, name, version, effect, condition and any message of each.
+    # "grant": its id, if any. "unasked": true if the provider ran it without the gate.
+    # "undeclared": see `servers.schemas.undeclared.Marks`.
     basis = models.JSONField(default=dict)
     reason = models.TextField(blank=True)  # a person's words on denying or settling it
     result = models.TextField(blank=True)  # the server's words, as the model gets them
@@ -116,6 +118,10 @@ class Call(models.Model):
             models.Index(opening("tool"), *ordering, name="calls_by_tool"),
             models.Index(opening("requester_name"), *ordering, name="calls_by_name"),
             models.Index(fields=["requester", "started_at"]),
+            models.Index("endpoint", opening("tool"), "started_at", condition=_WAS_SENT, name="sent_calls"),
+            models.Index(
+                "requester", "endpoint", opening("tool"), "started_at", condition=_WAS_SENT, name="sent_by_requester"
+            ),
             models.Index(fields=["state", "expires_at"]),
             models.Index(
                 fields=["requester", "server", "created_at"], condition=models.Q(by_hand=True), name="calls_by_hand"
@@ -197,6 +203,11 @@ class Call(models.Model):
         if self.settled and not self.late_answer:
             return False
         return bool(self.result)
+
+    @property
+    def rule_messages(self) -> list[str]:
+        """What the rules that decided it have to say to its requester and the model."""
+        return list(dict.fromkeys(rule["message"] for rule in self.basis.get("rules", []) if "message" in rule))
 
     @property
     def ran_unasked(self) -> bool:

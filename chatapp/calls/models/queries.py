@@ -26,6 +26,11 @@ MAY_HAVE_RUN = (
 )
 
 
+def approved_by(moment: datetime) -> models.Q:
+    """A restored call counts from the restore, which has forgotten its approval."""
+    return models.Q(approved_at__lte=moment) | models.Q(restored_at__lte=moment)
+
+
 def opening(name: str | models.Value) -> models.Func:
     """What an index holds of a name. A model can make up one that is too long for PostgreSQL's."""
     return Upper(models.Func(name, template="SUBSTR(%(expressions)s, 1, 100)", output_field=models.TextField()))

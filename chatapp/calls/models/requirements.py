@@ -27,6 +27,8 @@ class Requirement(models.Model):
     require_note = models.BooleanField(default=False)
     voters = models.ManyToManyField(User, related_name="+")  # whose approval counts towards it
     received = models.PositiveSmallIntegerField(default=0)  # their number, or one for a grant
+    # What its rule counted, this call included: "per", "window" in seconds, "count", and "amounts" by argument.
+    totals = models.JSONField(default=dict, blank=True)
     # Off once its call is over, so that a group's queue is found without reading its past or other groups' calls.
     is_open = models.BooleanField(default=True, editable=False)
 

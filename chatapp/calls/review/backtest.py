@@ -1,18 +1,28 @@
 """Trying a rule on the past, before it is saved."""
 
 import time
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from copy import copy
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
 
+from django.contrib.auth.models import Group
+from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from chatapp.calls.gate.facts import versions_of
+from chatapp.calls.gate.facts import facts_of, versions_of
+from chatapp.calls.gate.history import EARLIER, as_earlier, counting_since
 from chatapp.calls.models import Call
+from chatapp.policy.facts import Facts
 from chatapp.policy.models import Rule
-from chatapp.policy.verdicts import covers, judge
+from chatapp.policy.reading import counts_earlier_calls
+from chatapp.policy.timeline import Entry, HistoryAt, Timeline
+from chatapp.policy.verdicts import covers, covers_tool, judge
+from chatapp.servers.models import Tool
 
 MOST_CALLS = 5_000
-MOST_SECONDS = 10
+MOST_SECONDS = 30
 MOST_SHOWN = 200
 
 
@@ -57,16 +67,56 @@ def try_on_past_calls(draft: Rule) -> Backtest:
 
     A call is listed with the verdict that it would get, if the draft matches it. Groups are taken as they are today.
     """
-    others = list(Rule.objects.bearing_on(draft.server).exclude(pk=draft.pk))
-    past = Call.objects.exclude(definition="").select_related("server", "requester", "run").defer("result", "parts")
+    draft = copy(draft)
+    draft.enabled = True
+    rules = [draft, *Rule.objects.bearing_on(draft.server).exclude(pk=draft.pk)]
+    past = Call.objects.exclude(definition="").select_related("run").prefetch_related("server", "requester")
     if draft.owner:
         past = past.filter(requester=draft.owner)
+    calls = list(past.defer("result", "parts").order_by("-created_at")[:MOST_CALLS])
+    versions_then = _look_back([call for call in calls if covers_tool(draft, call.tool)], rules)
     backtest, deadline = Backtest(), time.monotonic() + MOST_SECONDS
-    for call in past.order_by("-created_at")[:MOST_CALLS].iterator():
+    for call in calls:
         backtest.tried += 1
-        versions = versions_of(call, at=call.created_at)
-        if covers(draft, versions[0]) and (alone := judge([draft], *versions)).rules:
-            backtest.hits.append(Hit(call, judge([draft, *others], *versions).effect, " ".join(alone.doubts)))
+        if covers(draft, facts_of(call)):
+            verdict = judge(rules, *versions_then(call))
+            if (finding := verdict.findings[0]).applies:
+                backtest.hits.append(Hit(call, verdict.effect, " ".join(finding.sentences)))
         if time.monotonic() > deadline:
             break
     return backtest
+
+
+def _look_back(calls: list[Call], rules: list[Rule]) -> Callable[[Call], list[Facts]]:
+    """What the rules knew of each of these calls, which are newest first. No call costs a query of its own."""
+    timeline = Timeline(_entries(calls, [rule for rule in rules if rule.enabled and counts_earlier_calls(rule.when)]))
+    groups_of = cache(lambda pk: list(Group.objects.filter(user=pk).values_list("name", flat=True)) if pk else [])
+    tool_of = cache(lambda server_id, name: Tool.objects.filter(server=server_id, name=name).first())
+
+    def versions(call: Call) -> list[Facts]:
+        facts = facts_of(call)
+        history = HistoryAt(timeline, call.created_at, call.requester_id, facts.endpoints, call.tool, call.pk)
+        facts = replace(facts, history=history, groups=partial(groups_of, call.requester_id), later=None)
+        return versions_of(call, facts, tool_of(call.server_id, call.tool))
+
+    return versions
+
+
+def _entries(calls: list[Call], limits: list[Rule]) -> list[Entry]:
+    if not calls or not limits:
+        return []
+    counted = counting_since(calls[-1].created_at - max(rule.window for rule in limits))
+    if not any("recent" in rule.when for rule in limits):
+        counted = counted.filter(tool__in={call.tool for call in calls})
+    if not any(rule.scope.is_shared for rule in limits):
+        counted = counted.filter(requester__in={call.requester_id for call in calls})
+    entries, now = [], timezone.now()
+    columns = ("pk", "requester", "endpoint", "approved_at", "restored_at", "started_at", *EARLIER)
+    for pk, requester, endpoint, approved_at, restored_at, started_at, *rest in counted.values_list(
+        *columns
+    ).iterator():
+        earlier = as_earlier(*rest)
+        ages_from = started_at or (now if earlier.state == Call.State.APPROVED else restored_at)
+        counts_from = min(filter(None, [approved_at, restored_at, ages_from]))
+        entries.append(Entry(earlier, pk, requester, endpoint, counts_from, ages_from))
+    return entries
