@@ -67,7 +67,7 @@ def _result_of(call: Call) -> str | None:
 
 def call_out(call: Call) -> Extended:
     identical = twins.of(call)
-    notes = [call.note, delays.why_unsent(call), *identical.values()]
+    notes = [call.note, *call.rule_messages, delays.why_unsent(call), *identical.values()]
     return Extended(
         call,
         note=" ".join(filter(None, notes)),

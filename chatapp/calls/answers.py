@@ -36,6 +36,11 @@ def notes_after(call: Call) -> list[str]:
     return notes
 
 
+def rules_say(call: Call) -> str:
+    """With a space before it. An admin wrote it for the model, unlike a rule's name and condition."""
+    return "".join(f' The rule says: "{message}"' for message in call.rule_messages)
+
+
 def outcome_of(call: Call) -> str:
     reason = f' Their reason: "{call.reason}".' if call.reason else ""
     if call.late_answer and call.late_answer != call.state:
@@ -55,18 +60,20 @@ def outcome_of(call: Call) -> str:
             return f"Not run: {call.note}"
         case State.DENIED:
             advice = "Do not try it again, unless changed as they ask." if reason else _LEAVE_IT
-            return f"Not run: a person denied this call.{reason} {advice} Tell the user that it was denied."
+            return f"Not run: a person denied this call.{reason}{rules_say(call)} {advice} Tell the user that it was denied."
         case State.BLOCKED:
+            if not any(rule["effect"] == "deny" for rule in call.basis.get("rules", [])):
+                return f"Not run: {call.note} {_LEAVE_IT} Tell the user that it is not allowed."
             # A rule's name and condition would tell the model how to get round it.
-            by_rule = any(rule["effect"] == "deny" for rule in call.basis.get("rules", []))
-            why = "a rule blocks this call." if by_rule else call.note
-            return f"Not run: {why} {_LEAVE_IT} Tell the user that it is not allowed."
+            advice = "Do not try it again, unless changed as it says." if call.rule_messages else _LEAVE_IT
+            return f"Not run: a rule blocks this call.{rules_say(call)} {advice} Tell the user that it is not allowed."
         case State.EXPIRED | State.CANCELLED if call.started_at:
             return f"Not finished: the server asked the user a question, and the call ended there. {call.note}"
         case State.EXPIRED if call.approved_at:
             return f"Not run: {call.note} Tell the user so."
         case State.EXPIRED:
-            return f"Not run: nobody approved this call in time. {_LEAVE_IT} Tell the user that it expired."
+            why = f"nobody approved this call in time.{rules_say(call)}"
+            return f"Not run: {why} {_LEAVE_IT} Tell the user that it expired."
         case State.UNKNOWN | State.RUNNING | State.NEEDS_INPUT:
             return (
                 "Outcome unknown: this call was sent, but no answer came, so it may or may not have run. "

@@ -10,6 +10,7 @@ from chatapp.accounts import limits
 from chatapp.accounts.keyed_requests import tidy_key
 from chatapp.accounts.models import User
 from chatapp.calls import gate, states
+from chatapp.calls.gate import reading_ahead
 from chatapp.calls.models import Call, Run
 from chatapp.lib import locks
 from chatapp.lib.digest import digest
@@ -23,14 +24,19 @@ from chatapp.servers.schemas.arguments import accept, canonical, check_call
 MOST_LISTED = 10
 
 
-@locks.transaction()
 def run_by_hand(user: User, server: Server, tool: str, arguments: dict[str, Any], key: str = "") -> Call:
     """Arguments that the tool cannot take are refused, and leave no call.
 
     A repeat with the same idempotency key gives the call that the first made, whatever has become of it.
     """
-    locks.requester(user.pk)
     parsed, pk = accept(arguments), _id_for(user, tidy_key(key))
+    reading_ahead.of_arguments(server.pk, tool, parsed)
+    return _store(user, server, tool, parsed, pk)
+
+
+@locks.transaction()
+def _store(user: User, server: Server, tool: str, parsed: dict[str, Any], pk: UUID) -> Call:
+    locks.requester(user.pk)
     if earlier := Call.objects.filter(pk=pk).first():
         asked = (server.pk, tool, digest(canonical(parsed)))
         if asked != (earlier.server_id, earlier.tool, digest(canonical(earlier.proposed))):

@@ -9,9 +9,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import Q, QuerySet, Value
 from django.db.models.lookups import Exact
 
 from chatapp.calls.models import Call, Meter, Subtotal
@@ -136,6 +135,7 @@ def is_counted_for_good(call: Call) -> bool:
 
 def add(call: Call) -> None:
     """In the transaction in which `is_counted_for_good` becomes true of it."""
+    locks.expect_totals()
     for rule in limits_on(call.tool):
         if rule.scope.is_shared:
             locks.totals()  # also without a meter, since a ruling could be making one
@@ -167,9 +167,9 @@ def _may_count() -> QuerySet[Rule]:
     ).order_by()
 
 
-def _finished(endpoint: str, tool: Any, requester_id: int | None, since: datetime) -> QuerySet[Call, Row]:
-    """`tool` is a prepared query's stand-in."""
-    calls = Call.objects.filter(Exact(opening("tool"), opening(tool)), endpoint=endpoint, tool=tool)
+def _finished(endpoint: str, tool: str, requester_id: int | None, since: datetime) -> QuerySet[Call, Row]:
+    name = Value(tool) if isinstance(tool, str) else tool  # A prepared query's stand-in is an expression already.
+    calls = Call.objects.filter(Exact(opening("tool"), opening(name)), endpoint=endpoint, tool=tool)
     if requester_id is not None:
         calls = calls.filter(requester=requester_id)
     calls = calls.filter(MAY_HAVE_RUN, started_at__gte=since).exclude(state__in=UNDER_WAY)

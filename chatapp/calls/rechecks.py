@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from chatapp import jobs
 from chatapp.calls import gate, meters, states, unavailable_servers
-from chatapp.calls.gate import grants
+from chatapp.calls.gate import grants, reading_ahead
 from chatapp.calls.models import Call, Question
 from chatapp.calls.sending import questions
 from chatapp.lib import locks
@@ -61,6 +61,7 @@ def _review_each(calls: QuerySet[Call]) -> None:
 def _review(pk: UUID) -> bool:
     """False after a fault. That call stays unsent until it expires, and must not hold up the others."""
     try:
+        reading_ahead.of_stored(pk)
         with locks.transaction():
             gate.review(gate.load(pk))
     except Exception as error:

@@ -138,10 +138,14 @@ def _why_not(user: User, server: Server, kind: Kind, asked: dict[str, object] | 
         server.pk, server.endpoints, kind.method, server.name_in_rules, asked or {}, user.username, groups.copy
     )
     rules = [rule for rule in Rule.objects.bearing_on(server) if covers(rule, facts)]
-    verdict = judge([rule for rule in rules if asked or not rule.when], facts)
+    certain = rules
+    if not asked:
+        may_be_displaced = any(rule.displaces_fallbacks for rule in rules)
+        certain = [rule for rule in rules if not rule.when and not (rule.fallback and may_be_displaced)]
+    verdict = judge(certain, facts)
     for rule in verdict.rules:
         if rule.effect == Effect.DENY:
-            return " ".join([f"Blocked by the rule “{rule.name}”.", *verdict.doubts])
+            return " ".join([f"Blocked by the rule “{rule.name}”.", *filter(None, [rule.message]), *verdict.doubts])
         if rule.reviewers_id or rule.require_note:
             return " ".join(
                 [f"The rule “{rule.name}” needs a review, which only a tool call can get.", *verdict.doubts]

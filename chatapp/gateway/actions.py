@@ -12,6 +12,7 @@ from django.utils import timezone
 from chatapp.accounts.models import Token
 from chatapp.calls import gate, states
 from chatapp.calls.by_hand import check_no_credentials
+from chatapp.calls.gate import reading_ahead
 from chatapp.calls.models import Call, Run
 from chatapp.calls.models.calls import fingerprint
 from chatapp.calls.sending import questions
@@ -45,18 +46,19 @@ class Submitted:
     repeat: Repeat | None = None
 
 
-@locks.transaction()
 def submit(agent: Token, tool: Tool, arguments: dict[str, Any], key: str = "") -> Submitted:
     """The request then holds the call, until it has given the agent the id or has called `abandon`."""
-    locks.requester(agent.user_id)
     proposed = fingerprint(tool.server.endpoint, tool.name, arguments)
     key = key and digest("agent", agent.sha256, key)
-    earlier = _find_by_key(key, tool, proposed) if key else _find_retried(agent, tool, proposed)
-    if not earlier:
-        return Submitted(_create(agent, tool, arguments, key))
-    if earlier.call.state in Call.OPEN:
-        AgentCall.objects.filter(pk=earlier.call.pk).update(holders=F("holders") + 1)
-    return earlier
+    reading_ahead.of_arguments(tool.server_id, tool.name, arguments)
+    with locks.transaction():
+        locks.requester(agent.user_id)
+        earlier = _find_by_key(key, tool, proposed) if key else _find_retried(agent, tool, proposed)
+        if not earlier:
+            return Submitted(_create(agent, tool, arguments, key))
+        if earlier.call.state in Call.OPEN:
+            AgentCall.objects.filter(pk=earlier.call.pk).update(holders=F("holders") + 1)
+        return earlier
 
 
 def _find_by_key(key: str, tool: Tool, proposed: str) -> Submitted | None:

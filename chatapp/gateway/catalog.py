@@ -67,9 +67,11 @@ def _definitions(agent: Token, label: str) -> list[Data]:
 
 def _is_always_denied(state: ToolState, agent: Token) -> bool:
     """Also by a condition that depends only on who calls, such as `origin == "agent"`."""
-    denials = [rule.when for rule in state.conditional if rule.effect == Rule.Effect.DENY]
-    is_met = any(answer_given(when, origin=Run.Kind.AGENT.value, agent=agent.name) for when in denials)
-    return is_met or state.verdict.effect == Rule.Effect.DENY
+    known = {"origin": Run.Kind.AGENT.value, "agent": agent.name}
+    answers = [(rule, not rule.when or answer_given(rule.when, **known)) for rule in state.rules]
+    may_be_displaced = any(rule.displaces_fallbacks and answer is not False for rule, answer in answers)
+    denials = [rule for rule, answer in answers if answer and rule.effect == Rule.Effect.DENY]
+    return any(not (rule.fallback and may_be_displaced) for rule in denials)
 
 
 async def find_tool(user: User, label: str, name: str) -> Tool:

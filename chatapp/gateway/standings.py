@@ -135,7 +135,7 @@ def _waits_for(call: Call) -> str:
     if call.state == State.RUNNING:
         return ""
     if call.state == State.PENDING:
-        waits = f"waits in Sayso for approval by {_deciders(call)}."
+        waits = f"waits in Sayso for approval by {_deciders(call)}.{answers.rules_say(call)}"
         if call.was_restored:
             return f"This call may have run before Sayso was restored, so it {waits}"
         if twins.in_doubt(call):

@@ -19,7 +19,7 @@ from django.db.transaction import atomic, get_rollback, on_commit
 
 from chatapp.lib import handover, prepared
 
-POLICY, REQUESTER, COUNTER, TOTALS, CHAIN = range(5)
+POLICY, REQUESTER, COUNTER, CHAIN = range(4)
 
 # A process that freezes while it holds a lock loses its connection, and the others go on. Each statement must see what
 # was committed while it waited, whatever isolation the server has as its default.
@@ -39,6 +39,9 @@ class LockError(Exception):
 class _Lock(NamedTuple):
     rank: int
     key: str
+
+
+_TOTALS = _Lock(COUNTER, "rule totals")
 
 
 @dataclass(frozen=True)
@@ -106,8 +109,17 @@ def counters(kind: str, *keys: object) -> None:
 
 
 def totals() -> None:
-    """For a rule that counts everyone's calls. It is one lock, since a transaction meets its calls in any order."""
-    _take(_Lock(TOTALS, ""))
+    """For a rule that counts everyone's calls. It is one counter, since a transaction meets its calls in any order."""
+    expect_totals()
+    counters(_TOTALS.key, "all")
+
+
+def expect_totals() -> None:
+    """Wherever such a rule would need that lock. It waits for nothing, but finds a wrong order without such a rule."""
+    held = _held()
+    if held and _TOTALS not in held:
+        _check_order(_TOTALS, held)
+        on_commit(_Note(_TOTALS))
 
 
 def chain(rows: list[Any], append: Callable[[list[Any]], None]) -> None:
@@ -170,13 +182,17 @@ def _take(lock: _Lock) -> None:
         return
     if not held:
         raise LockError(f"{lock} is asked for outside a transaction.")
-    if lock < held[-1]:
-        raise LockError(f"{lock} is asked for after {held[-1]}.")
+    _check_order(lock, held)
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
             cursor.execute("SELECT pg_advisory_xact_lock(hashtextextended(%s, %s))", [lock.key, lock.rank])
     prepared.forget()
     on_commit(_Note(lock))
+
+
+def _check_order(lock: _Lock, held: list[_Lock]) -> None:
+    if lock < held[-1]:
+        raise LockError(f"{lock} is asked for after {held[-1]}.")
 
 
 def _runs_alone() -> bool:

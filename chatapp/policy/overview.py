@@ -18,7 +18,11 @@ class ToolState:
     is_repeatable: bool
     tokens: int
     verdict: Verdict  # when no condition holds
-    conditional: list[Rule]
+    rules: list[Rule]  # all that cover it
+
+    @property
+    def conditional(self) -> list[Rule]:
+        return [rule for rule in self.rules if rule.when and _can_change(rule, self.verdict)]
 
     @property
     def deciders(self) -> list[str]:
@@ -40,10 +44,9 @@ class Overview:
             facts = Facts(server.pk, endpoints, tool.name)
             covering = [rule for rule in rules if covers(rule, facts)]
             verdict = judge([rule for rule in covering if not rule.when], facts)
-            conditional = [rule for rule in covering if rule.when and _can_change(rule, verdict)]
             tokens = tokens_in({"name": tool.name, "description": tool.description, "parameters": tool.input_schema})
             is_on = server.allows(tool.name)
-            states.append(ToolState(tool, is_on, tool.name in repeatable, tokens, verdict, conditional))
+            states.append(ToolState(tool, is_on, tool.name in repeatable, tokens, verdict, covering))
         return cls(states)
 
     @property
@@ -65,7 +68,11 @@ def tools_shown_to(user: User, server: Server) -> list[Tool]:
 
 
 def _can_change(rule: Rule, verdict: Verdict) -> bool:
-    """Deny beats ask beats allow, whatever the weaker rule's condition says."""
+    """Deny beats ask beats allow, whatever the weaker rule's condition says. A fallback gives way to any of them."""
     if not verdict.rules:
         return True
+    if rule.displaces_fallbacks and any(each.fallback for each in verdict.rules):
+        return not any(each.effect == Rule.Effect.DENY and not each.fallback for each in verdict.rules)
+    if rule.fallback and any(each.rule.displaces_fallbacks for each in verdict.findings):
+        return False
     return rule.effect != Rule.Effect.ALLOW and verdict.effect != Rule.Effect.DENY

@@ -2,6 +2,7 @@ import sys
 from datetime import datetime, timedelta
 from itertools import product
 from random import Random
+from types import UnionType
 from typing import get_args, get_origin
 from uuid import UUID
 
@@ -61,6 +62,8 @@ def test_every_prepared_query_gives_what_django_gives_for_the_same_arguments(dir
         if get_origin(kind) is list:
             values = list(values_of(get_args(kind)[0]))
             return [values[:length] for length in (0, 1, 3, 99)]
+        if get_origin(kind) is UnionType:
+            return [None, *values_of(get_args(kind)[0])]
         return samples.get(kind) or kind.objects.all()
 
     with_rows = set()

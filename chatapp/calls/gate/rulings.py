@@ -17,6 +17,7 @@ from chatapp.calls.gate.facts import facts_of, find_undeclared, versions_of
 from chatapp.calls.models import Call, Requirement
 from chatapp.calls.runs import Caller, caller_of
 from chatapp.hold.models import Hold
+from chatapp.lib import locks
 from chatapp.lib.prepared import Prepared, Remembered
 from chatapp.policy.conditions import totals_read
 from chatapp.policy.facts import Facts
@@ -47,6 +48,7 @@ def rule_on(call: Call, *, is_sending: bool = False) -> Ruling:
     if reason := _why_blocked(call, caller):
         return Ruling(State.BLOCKED, reason)
     assert call.server
+    locks.expect_totals()
     facts = replace(facts_of(call), is_sending=is_sending)
     verdict = judge(_rules_on(call.server), *versions_of(call, facts, call.find_tool()))
     ruling = _apply_verdict(call, facts, verdict, caller)

@@ -1,3 +1,4 @@
+from contextlib import suppress
 from typing import Any
 
 from django.utils.translation import gettext as _
@@ -10,7 +11,7 @@ from chatapp.accounts.tokens import check_scope
 from chatapp.audit.actions import record
 from chatapp.calls import gate, states
 from chatapp.calls.by_hand import check_typed_arguments
-from chatapp.calls.gate import grants, votes
+from chatapp.calls.gate import grants, reading_ahead, votes
 from chatapp.calls.gate.rulings import rule_on, was_denied
 from chatapp.calls.models import Call, Decision, Requirement
 from chatapp.calls.review import queue
@@ -42,6 +43,10 @@ def decide(
     An approval can come with edited `arguments`, or with a `grant` for later calls.
     """
     reason = tidy(reason, _("The reason"), LONGEST_REASON)
+    reading_ahead.of_call(call)
+    if arguments is not None:
+        with suppress(Refused):  # Whether the call still waits is told first.
+            reading_ahead.of_arguments(call.server_id, call.tool, accept(arguments))
     with locks.transaction():
         call.__dict__ = gate.load(call.pk).__dict__  # as refresh_from_db, with the rows around it
         gate.review(call)  # the vote is for the call as today's rules have it

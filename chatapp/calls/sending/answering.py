@@ -12,6 +12,7 @@ from chatapp.accounts.models import User
 from chatapp.accounts.owners import acts_for, speaks_for
 from chatapp.audit.actions import record
 from chatapp.calls import gate, states
+from chatapp.calls.gate import reading_ahead
 from chatapp.calls.models import Call, Question
 from chatapp.calls.sending import questions
 from chatapp.lib import locks, schemas
@@ -23,9 +24,14 @@ from chatapp.servers.schemas import arguments
 State = Call.State
 
 
-@locks.transaction()
 def answer(call: Call, user: User, question_id: int, action: str, contents: dict[str, dict[str, Any]]) -> None:
     """`action` is accept, decline or cancel. `contents` has the values of each form that is accepted, by its key."""
+    reading_ahead.of_call(call)
+    _store_answers(call, user, question_id, action, contents)
+
+
+@locks.transaction()
+def _store_answers(call: Call, user: User, question_id: int, action: str, contents: dict[str, dict[str, Any]]) -> None:
     states.lock(call.pk)
     question = open_question(call, user, question_id)
     if unknown := contents.keys() - question.asked.keys():

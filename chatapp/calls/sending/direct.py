@@ -12,6 +12,7 @@ from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from chatapp.calls import gate, states, unavailable_servers
+from chatapp.calls.gate import reading_ahead
 from chatapp.calls.models import Call
 from chatapp.calls.runs import caller_of
 from chatapp.calls.sending import delays, lost_sessions, preflight, questions
@@ -144,6 +145,7 @@ def _was_just_listed(call: Call, session: Session) -> bool:
 def _begin(pk: UUID) -> tuple[Call | None, Access | None]:
     if not (call := _ready_to_send.first(pk, timezone.now())):
         return None, None
+    reading_ahead.of_call(call)
     is_just_judged = call.approved_at and call.approved_at > timezone.now() - JUST_JUDGED
     if is_just_judged and call.server and call.requester and not why_off(call.server):
         return call, Access.of(call.server, call.requester)

@@ -9,6 +9,7 @@ from uuid import UUID
 from django.utils import timezone
 
 from chatapp.calls import gate, states, unavailable_servers
+from chatapp.calls.gate import reading_ahead
 from chatapp.calls.models import Call, Run
 from chatapp.calls.runs import caller_of
 from chatapp.calls.sending import delays
@@ -28,6 +29,8 @@ async def check(calls: list[Call]) -> Findings:
 
     A tool that has changed is now held, which the gate sees, and a token that the server refused is renewed.
     """
+    for call in calls:
+        await in_thread(reading_ahead.of_call, call)
     firsts = await in_thread(_one_for_each_server, calls)
     found = await asyncio.gather(
         *(
@@ -60,6 +63,7 @@ def note_listing(run: Run, label: str, began: datetime, ended: datetime) -> None
 
 async def retry_hosted(call_id: str) -> None:
     """A job. The run of a delayed hosted call goes on, and passes the gate, only once its server answers."""
+    await in_thread(reading_ahead.of_stored, UUID(call_id))
     if call := await in_thread(_review_if_due, UUID(call_id)):
         findings = await check([call])
         await in_thread(_note_retry, call.pk, findings.get(call.pk))

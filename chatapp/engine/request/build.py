@@ -85,6 +85,7 @@ def open_response(turn: Turn, findings: Findings) -> Request | None:
     if turn.model.provider.is_starting or any(call.state != Call.State.APPROVED or not call.hosted for call in sending):
         return None
     toolset = Toolset(turn, turn.model)
+    states.lock_twins(sending)  # The claim needs these, and they come before the lock that a review can take.
     for call in sending:
         gate.review(call)
         # The provider routes an approval by label, which must still lead to the server that was judged.

@@ -1,11 +1,14 @@
 """Turning the items in which a model asks for tools into calls."""
 
+from contextlib import suppress
+
 from django.conf import settings
 from django.urls import reverse
 from django.utils import timezone
 
 from chatapp.accounts.models import User
 from chatapp.calls import gate, states
+from chatapp.calls.gate import reading_ahead
 from chatapp.calls.models import Call
 from chatapp.calls.sending.results import keep_result
 from chatapp.chats import turns
@@ -13,6 +16,7 @@ from chatapp.chats.models import Item, Proposal, Response, Turn
 from chatapp.engine.response import hosted
 from chatapp.engine.toolset import Toolset
 from chatapp.lib import rows
+from chatapp.lib.data import Data
 from chatapp.lib.errors import Refused
 from chatapp.lib.scrub import MASK
 from chatapp.notifications.actions import News, tell
@@ -53,7 +57,7 @@ def _propose(turn: Turn, item: Item, toolset: Toolset, *, held_secret: bool, wit
     """Every proposal gets a row, and so an answer. `withdrawn` says why the turn takes no more calls, if so."""
     call, tool = _draft(turn, item, toolset)
     try:
-        _fill_in(call, item)
+        call.set_arguments(_arguments_in(item.data))
         if not tool:
             raise Refused("The model asked for a tool that this chat does not have.")
         arguments.check_call(call.arguments, tool.input_schema)
@@ -78,7 +82,7 @@ def record_unapproved(turn: Turn, item: Item, toolset: Toolset) -> None:
     call, _ = _draft(turn, item, toolset)
     call.note = "The provider ran this without approval."
     try:
-        _fill_in(call, item)
+        call.set_arguments(_arguments_in(item.data))
     except Refused:
         call.note += " It had arguments that could not be read exactly, so they are not shown."
     outcome = hosted.outcome_of(item.data)
@@ -93,23 +97,37 @@ def record_unapproved(turn: Turn, item: Item, toolset: Toolset) -> None:
     turns.add_notice(turn, f"{provider.title} ran “{call.title}” without approval. It gets no more hosted servers.")
 
 
+def read_ahead(items: list[Data], toolset: Toolset) -> None:
+    """Before the transaction that proposes these."""
+    for data in [data for data in items if data.get("type") in PROPOSALS][: settings.MAX_CALLS_PER_TURN]:
+        if tool := _find_tool(data, toolset):
+            with suppress(Refused):
+                reading_ahead.of_arguments(tool.server_id, tool.name, _arguments_in(data))
+
+
 def _draft(turn: Turn, item: Item, toolset: Toolset) -> tuple[Call, Tool | None]:
     name, is_hosted = str(item.data.get("name")), item.data["type"] != "function_call"
+    tool = _find_tool(item.data, toolset)
     if is_hosted:
         label = str(item.data.get("server_label"))
-        offered = toolset.hosted[label].tools.all() if label in toolset.hosted else []
-        tool = next((tool for tool in offered if tool.name == name), None)
     else:
-        tool = toolset.functions.get(name)
         label, _, name = (tool.server.label, "", tool.name) if tool else name.rpartition("__")
     call = states.draft(turn.run, tool)
     call.server_label, call.tool, call.hosted = label[:128], name[:128], is_hosted
     return call, tool
 
 
-def _fill_in(call: Call, item: Item) -> None:
-    given = item.data.get("arguments") or ""
-    call.set_arguments(arguments.parse(given) if isinstance(given, str) else arguments.accept(given))
+def _find_tool(data: Data, toolset: Toolset) -> Tool | None:
+    name = str(data.get("name"))
+    if data["type"] == "function_call":
+        return toolset.functions.get(name)
+    server = toolset.hosted.get(str(data.get("server_label")))
+    return next((tool for tool in server.tools.all() if tool.name == name), None) if server else None
+
+
+def _arguments_in(data: Data) -> Data:
+    given = data.get("arguments") or ""
+    return arguments.parse(given) if isinstance(given, str) else arguments.accept(given)
 
 
 def _tell_admins(provider: Provider, call: Call) -> None:

@@ -66,6 +66,8 @@ def close_response(
     """Without a toolset (its model is gone, or we failed), nothing of the reading but its error is used."""
     scrubber = toolset.scrubber if toolset else Scrubber([])
     data = scrubber.data([generated_files.without_images(item) for item in reading.items])
+    if toolset:
+        proposals.read_ahead(data, toolset)
     # A provider that ran a call unasked gets no more hosted servers, which changes the policy for everyone.
     with locks.policy() if hosted.ran_unasked(response_id, data) else locks.transaction():
         locks.requester(_owner_of.first(response_id))

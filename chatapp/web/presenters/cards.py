@@ -28,9 +28,11 @@ from chatapp.lib.durations import took
 from chatapp.lib.related import prefetch
 from chatapp.lib.text import reveal
 from chatapp.policy import reading
+from chatapp.policy.totals import REQUESTER
 from chatapp.servers import controls
 from chatapp.servers.models import Server
 from chatapp.web.forms import questions
+from chatapp.web.presenters import totals
 from chatapp.web.presenters.argument_rows import Argument, mark_edits, rows_of, summarize
 
 State = Call.State
@@ -237,6 +239,15 @@ class Card:
             return ngettext("rule %(names)s", "rules %(names)s", len(names)) % {"names": ", ".join(names)}
         is_allowed = any(rule["effect"] == "allow" for rule in self.call.basis.get("rules", []))
         return _("an allow rule is not enough here") if is_allowed else _("no rule lets it run unasked")
+
+    @property
+    def totals(self) -> list[str]:
+        """A total of other people's calls is only for those who review under its rule."""
+        if self.call.state != State.PENDING:
+            return []
+        needs = [need for need in self.call.requirements.all() if need.totals]
+        shown = [need for need in needs if need.totals["per"] == REQUESTER or (need.group_id and need in self._mine)]
+        return list(dict.fromkeys(totals.in_words(need.totals, self.call.requester_name) for need in shown))
 
     @property
     def outcome(self) -> str:
