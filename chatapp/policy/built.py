@@ -1,4 +1,4 @@
-"""A condition that the editor builds without CEL: where the call comes from, a comparison, or both."""
+"""A condition that the editor builds without CEL: where the call comes from, when it comes, and one check of it."""
 
 import json
 import re
@@ -7,7 +7,12 @@ from dataclasses import dataclass
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
+from chatapp.policy.checks import CountCheck, FolderCheck, SqlCheck
 from chatapp.policy.comparisons import Comparison
+from chatapp.policy.hours import Hours
+from chatapp.policy.spelling import TEXT, literal
+
+Check = Comparison | SqlCheck | FolderCheck | CountCheck
 
 # Each choice of the editor, with its test and its words in a sentence.
 _ORIGINS = {
@@ -17,50 +22,61 @@ _ORIGINS = {
     "agent": ('origin == "agent"', gettext_lazy("it comes from an agent")),
 }
 _CHOICES = {test: choice for choice, (test, _words) in _ORIGINS.items()}
-_START = re.compile(rf'(?:(?P<origin>{"|".join(_CHOICES)})|agent == (?P<agent>"(?:[^"\\]|\\.)+"))(?: && |\Z)')
+_START = re.compile(rf'(?:(?P<origin>{"|".join(_CHOICES)})|agent == (?!"")(?P<agent>{TEXT}))(?: && |\Z)')
 
 
 @dataclass(frozen=True)
 class BuiltCondition:
     origin: str = ""
     agent: str = ""  # narrows the origin "agent" to the agents of this name
-    comparison: Comparison | None = None
+    check: Check | None = None
+    hours: Hours | None = None
 
     @classmethod
     def read(cls, source: str) -> "BuiltCondition | None":
         """None if the condition is anything more."""
-        source = source.strip()
-        start = _START.match(source)
-        rest = source[start.end() :] if start else source
-        comparison = Comparison.read(rest)
-        if rest and not comparison:
-            return None
-        if not start:
-            return cls(comparison=comparison)
-        if start["origin"]:
-            return cls(_CHOICES[start["origin"]], comparison=comparison)
         try:
-            return cls("agent", json.loads(start["agent"]), comparison)
+            return cls._read(source.strip())
         except ValueError:
             return None
+
+    @classmethod
+    def _read(cls, rest: str) -> "BuiltCondition | None":
+        origin = agent = ""
+        if start := _START.match(rest):
+            origin, agent = _CHOICES.get(start["origin"], "agent"), json.loads(start["agent"] or '""')
+            rest = rest[start.end() :]
+        if hours := Hours.read_start(rest):
+            if rest != hours.source and not rest.startswith(f"{hours.source} && "):
+                return None
+            rest = rest.removeprefix(hours.source).removeprefix(" && ")
+        check = Comparison.read(rest) or SqlCheck.read(rest) or FolderCheck.read(rest) or CountCheck.read(rest)
+        if rest and not check:
+            return None
+        return cls(origin, agent, check, hours)
 
     @property
     def source(self) -> str:
         tests = []
         if self.agent:
-            tests.append(f"agent == {json.dumps(self.agent, ensure_ascii=False)}")
+            tests.append(f"agent == {literal(self.agent)}")
         elif self.origin:
             tests.append(_ORIGINS[self.origin][0])
-        if self.comparison:
-            tests.append(self.comparison.source)
+        if self.hours:
+            tests.append(self.hours.source)
+        if self.check:
+            tests.append(self.check.source)
         return " && ".join(tests)
 
-    def __str__(self) -> str:
+    def words(self, calls: str) -> str:
+        """As a clause. `calls` names those that a count or a total covers."""
         clauses = []
         if self.agent:
             clauses.append(_("it comes from an agent called “%(name)s”") % {"name": self.agent})
         elif self.origin:
             clauses.append(str(_ORIGINS[self.origin][1]))
-        if self.comparison:
-            clauses.append(str(self.comparison))
+        if self.hours:
+            clauses.append(str(self.hours))
+        if self.check:
+            clauses.append(self.check.words(calls))
         return _(" and ").join(clauses)

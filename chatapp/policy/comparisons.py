@@ -7,6 +7,9 @@ from dataclasses import dataclass, replace
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
+from chatapp.policy import spelling
+from chatapp.policy.spelling import STEP, TEXT, literal
+
 NUMBER_TESTS = {
     ">": gettext_lazy("is more than"),
     ">=": gettext_lazy("is at least"),
@@ -21,19 +24,12 @@ TEXT_TESTS = {
 }
 TESTS = NUMBER_TESTS | EQUALITY_TESTS | TEXT_TESTS
 
-_KEYWORDS = (
-    "as break const continue else false for function if import in let loop namespace null package return true var "
-    "void while"
-)
-_TEXT = r'"(?:[^"\\]|\\.)*"'
-_PATH = rf"(?:\.(?P<name>\w+)|\[(?P<quoted>{_TEXT})\])"
-_GIVEN = re.compile(rf"(?:has\(args\.\w+\)|{_TEXT} in args) && args{_PATH} != null && ")
 _SHAPE = re.compile(
-    rf"(?P<source>args|total){_PATH}"
+    rf"(?P<source>args|total){STEP}"
     rf"(?:\s*(?P<sign>[<>=!]=|[<>])(?P<value>.+)|\.(?P<method>{'|'.join(TEXT_TESTS)})\((?P<text>.+)\))"
 )
 # CEL's lowerAscii() leaves É as it is, so letter case is ignored with a regular expression.
-_ANY_CASE = re.compile(rf"!?args{_PATH}\.matches\((?P<pattern>{_TEXT})\)")
+_ANY_CASE = re.compile(rf"!?args{STEP}\.matches\((?P<pattern>{TEXT})\)")
 _PATTERNS = {"==": "^{}$", "!=": "^{}$", "contains": "{}", "startsWith": "^{}", "endsWith": "{}$"}
 _SPECIAL = r"[\\.+*?()|\[\]{}^$]"
 
@@ -43,23 +39,21 @@ class Comparison:
     field: str
     test: str
     value: str | float | bool
-    summed: bool = False  # over the requester's calls of the last 24 hours
+    summed: bool = False  # over the calls in its rule's scope
     if_given: bool = False  # it is false, and not unclear, for a call that leaves the argument out or null
     any_case: bool = False  # only for text
 
     @classmethod
     def read(cls, source: str) -> "Comparison | None":
         """None if the condition is anything more."""
-        source = source.strip()
-        guard = _GIVEN.match(source)
-        rest = source[guard.end() :] if guard else source
+        guard, rest = spelling.split_guard(source.strip())
         try:
             comparison = cls._read_plain(rest) or cls._read_any_case(rest)
         except (ValueError, RecursionError):
             return None
         if not comparison or not guard:
             return comparison
-        if guard[0] != comparison.guard:
+        if guard != spelling.guard(comparison.field):
             return None
         return replace(comparison, if_given=True)
 
@@ -67,7 +61,7 @@ class Comparison:
     def _read_plain(cls, source: str) -> "Comparison | None":
         if not (found := _SHAPE.fullmatch(source)):
             return None
-        name, value = found["name"] or json.loads(found["quoted"]), json.loads(found["value"] or found["text"])
+        name, value = spelling.field_in(found), json.loads(found["value"] or found["text"])
         if not isinstance(value, str | int | float):
             return None
         return cls(name, found["sign"] or found["method"], value, found["source"] == "total")
@@ -77,57 +71,40 @@ class Comparison:
         """Only a pattern that `source` would write, which stands for one text."""
         if not (found := _ANY_CASE.fullmatch(source)):
             return None
-        name, pattern = found["name"] or json.loads(found["quoted"]), json.loads(found["pattern"])
+        name, pattern = spelling.field_in(found), json.loads(found["pattern"])
         text = re.sub(r"(?s)\\(.)|[$^]", r"\1", pattern.removeprefix("(?i)"))
         candidates = (cls(name, test, text, any_case=True) for test in _PATTERNS)
         return next((each for each in candidates if each.source == source), None)
 
     @property
-    def _is_name(self) -> bool:
-        return bool(re.fullmatch(r"[A-Za-z_]\w*", self.field, re.ASCII)) and self.field not in _KEYWORDS.split()
-
-    def _path(self, variable: str) -> str:
-        return f"{variable}.{self.field}" if self._is_name else f"{variable}[{_literal(self.field)}]"
-
-    @property
-    def guard(self) -> str:
-        path = self._path("args")
-        is_there = f"has({path})" if self._is_name else f"{_literal(self.field)} in args"
-        return f"{is_there} && {path} != null && "
-
-    @property
     def source(self) -> str:
-        guard = self.guard if self.if_given else ""
-        path, value = self._path("total" if self.summed else "args"), _literal(self.value)
+        guard = spelling.guard(self.field) if self.if_given else ""
+        path, value = spelling.path(self.field, "total" if self.summed else "args"), literal(self.value)
         if self.any_case:
             pattern = "(?i)" + _PATTERNS[self.test].format(re.sub(_SPECIAL, r"\\\g<0>", str(self.value)))
             negation = "!" if self.test == "!=" else ""
-            return f"{guard}{negation}{path}.matches({_literal(pattern)})"
+            return f"{guard}{negation}{path}.matches({literal(pattern)})"
         if self.test in TEXT_TESTS:
             return f"{guard}{path}.{self.test}({value})"
         return f"{guard}{path} {self.test} {value}"
 
-    def __str__(self) -> str:
+    def words(self, calls: str) -> str:
         if self.summed and self.if_given:
-            subject = _("%(field)s is given and, added up over the requester's last 24 hours,")
+            subject = _("%(field)s is given and, added up over %(calls)s,")
         elif self.summed:
-            subject = _("%(field)s, added up over the requester's last 24 hours,")
+            subject = _("%(field)s, added up over %(calls)s,")
         elif self.if_given:
             subject = _("%(field)s is given and")
         else:
             subject = "%(field)s"
-        return f"{subject % {'field': self.field}} {TESTS[self.test]} {self._value_in_words}"
+        return f"{subject % {'field': self.field, 'calls': calls}} {TESTS[self.test]} {self._value_in_words}"
 
     @property
     def _value_in_words(self) -> str:
         if not isinstance(self.value, str):
-            return _literal(self.value)
+            return literal(self.value)
         if self.value.lower() == self.value.upper():
             return f"“{self.value}”"
         if self.any_case:
             return _("“%(text)s” (in any letter case)") % {"text": self.value}
         return _("“%(text)s” (letter case counts)") % {"text": self.value}
-
-
-def _literal(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False)

@@ -90,7 +90,7 @@ def recent_names(source: str) -> list[tuple[str, str]]:
 
 def _find_recent_calls(source: str) -> Iterator[int]:
     """Where each expression ends that stands for one call: `recent[0]`, or the `c` of `recent.exists(c, …)`."""
-    code = re.sub(rf"{_TEXT}|{_COMMENT}", lambda match: " " * len(match[0]), source)
+    code = _blank_texts(source)
     for start in re.finditer(r"(?<![\w.])recent\b", code):
         at, is_calls = start.end(), True
         while is_calls and (macro := _MACRO.match(code, at)):
@@ -114,7 +114,7 @@ def _find_closing(code: str, opening: int) -> int:
 
 def written_last(source: str, function: str) -> list[str]:
     """For each use of a function whose name fits this pattern, its last argument if that is written out as text."""
-    code = re.sub(rf"{_TEXT}|{_COMMENT}", lambda match: " " * len(match[0]), source)
+    code = _blank_texts(source)
     found = []
     for use in re.finditer(rf"(?<!\w)(?:{function})\s*\(", code):
         arguments = source[use.end() - 1 : _find_closing(code, use.end() - 1)]
@@ -126,6 +126,16 @@ def written_last(source: str, function: str) -> list[str]:
 def counts_earlier_calls(source: str) -> bool:
     """It errs towards yes, as for an argument with one of these names."""
     return bool(re.search(r"\b(recent|total|count)\b", source))
+
+
+def counts(source: str) -> bool:
+    """As `counts_earlier_calls`, for words to a person. An argument or a text with such a name does not count."""
+    return bool(re.search(r"(?<![\w.])(recent|total|count)\b", _blank_texts(source)))
+
+
+def _blank_texts(source: str) -> str:
+    """With spaces for its texts and comments, so that all else keeps its place."""
+    return re.sub(rf"{_TEXT}|{_COMMENT}", lambda match: " " * len(match[0]), source)
 
 
 def names(source: str) -> list[tuple[str, str]]:

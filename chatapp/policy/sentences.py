@@ -6,8 +6,10 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from chatapp.lib import durations
+from chatapp.policy import reading
 from chatapp.policy.built import BuiltCondition
 from chatapp.policy.models import Rule
+from chatapp.policy.totals import DEFAULT_WINDOW
 
 
 def sentence(rule: Rule) -> str:
@@ -22,10 +24,31 @@ def sentence(rule: Rule) -> str:
         words = _("%(calls)s on %(server)s runs without asking.") % parts
     else:
         words = _("%(calls)s on %(server)s never runs.") % parts
+    built = BuiltCondition.read(rule.when)
     if rule.when:
-        condition = BuiltCondition.read(rule.when) or _("its condition holds")
+        condition = built.words(_counted_calls(rule)) if built else _("its condition holds")
         words = _("when %(condition)s, %(sentence)s") % {"condition": condition, "sentence": words}
-    return str(capfirst(words))
+    sentences = [str(capfirst(words))]
+    if not built and not has_default_scope(rule) and reading.counts(rule.when):
+        sentences.append(_("Its condition counts %(calls)s.") % {"calls": _counted_calls(rule)})
+    if rule.fallback:
+        sentences.append(_("As a fallback, it gives way to any ordinary rule of the admins that matches."))
+    if not rule.enabled:
+        sentences.append(_("This rule is switched off."))
+    return " ".join(sentences)
+
+
+def has_default_scope(rule: Rule) -> bool:
+    return not rule.scope.is_shared and rule.window == DEFAULT_WINDOW
+
+
+def _counted_calls(rule: Rule) -> str:
+    parts = {"time": durations.spell(rule.window), "argument": ".".join(rule.scope.path)}
+    if rule.scope.path:
+        return _("all calls with the same %(argument)s in the last %(time)s") % parts
+    if rule.scope.is_shared:
+        return _("everyone's calls in the last %(time)s") % parts
+    return _("the requester's calls in the last %(time)s") % parts
 
 
 def _where(rule: Rule) -> str:

@@ -159,7 +159,7 @@ class RuleForm(forms.ModelForm[Rule]):
         built = BuiltCondition.read(self.instance.when)
         if built and (self._reads_back(built) or not may_use_cel):
             self.initial.update(origin=built.origin, agent=built.agent)
-            if simple := built.comparison:
+            if simple := built.check:
                 typed = {"argument": simple.field, "test": simple.test, "value": _spell(simple.value)}
                 self.initial.update(typed, applies="comparison", summed=simple.summed)
                 self.initial.update(if_given=simple.if_given, any_case=simple.any_case)
@@ -172,7 +172,9 @@ class RuleForm(forms.ModelForm[Rule]):
     def _reads_back(self, built: BuiltCondition) -> bool:
         if built.agent != " ".join(built.agent.split()):
             return False
-        if not (simple := built.comparison):
+        if built.hours or not isinstance(built.check, Comparison | None):
+            return False
+        if not (simple := built.check):
             return True
         try:
             value = self._read_value(simple.field, simple.test, _spell(simple.value).strip())
