@@ -16,7 +16,19 @@ from ninja import Router
 from ninja.operation import Operation
 
 from chatapp.accounts import keyed_requests
-from chatapp.api import assistants, calls, conversations, history, imports, offers, rules, servers, turns
+from chatapp.api import (
+    assistants,
+    calls,
+    conversations,
+    history,
+    imports,
+    offers,
+    recipes,
+    rule_trials,
+    rules,
+    servers,
+    turns,
+)
 from chatapp.api.attachments import AttachmentOut
 from chatapp.api.requests import ApiRequest
 from chatapp.chats import attachments
@@ -24,6 +36,7 @@ from chatapp.chats.history.models import Share
 from chatapp.files.models import StoredFile
 from chatapp.lib.digest import digest
 from chatapp.lib.errors import Conflict, Refused
+from chatapp.policy.models import Rule
 
 Outcome = dict[str, Any]
 Run = partial[Any]  # the view, with this request
@@ -77,6 +90,10 @@ def _taken(request: ApiRequest, outcome: Outcome, run: Run) -> Any:
     return answer
 
 
+def _recipe_rules(request: ApiRequest, outcome: Outcome, run: Run) -> Any:
+    return recipes.saved_out(Rule.objects.visible_to(request.auth).filter(pk__in=outcome["ids"]), request.auth)
+
+
 BY_ANSWER: dict[object, Repeat] = {
     None: Repeat(lambda _: {}, lambda *_: None),
     AttachmentOut: _shown_by(_attachment),
@@ -86,14 +103,23 @@ BY_ANSWER: dict[object, Repeat] = {
     history.ShareOut: _shown_by(_share),
     imports.ImportOut: Repeat(_added_servers, _imported),
     offers.TakenOut: Repeat(_taken_files, _taken),
+    recipes.SavedRecipeOut: Repeat(lambda answer: {"ids": [rule.pk for rule in answer["rules"]]}, _recipe_rules),
     rules.RuleOut: _shown_by(rules.show),
     servers.ServerOut: _shown_by(servers.show),
     servers.SwitchOut: Repeat(lambda _: {}, lambda request, *_: servers.switches_for(request.auth)),
 }
 
-# Trying a rule changes nothing. The others store the key in the transaction of the turn or the call that they make,
+# A trial changes nothing. The others store the key in the transaction of the turn or the call that they make,
 # so their repeats get the right answer even if Sayso was killed during the first request.
-SAFE_TO_RUN_AGAIN = {rules.try_on_the_past, conversations.send, turns.edit, turns.regenerate, servers.run}
+SAFE_TO_RUN_AGAIN = {
+    recipes.show_preview,
+    rules.try_on_the_past,
+    rule_trials.try_a_call,
+    conversations.send,
+    turns.edit,
+    turns.regenerate,
+    servers.run,
+}
 
 
 def honour_keys(router: Router) -> None:

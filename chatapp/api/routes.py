@@ -21,7 +21,7 @@ SECTIONS = {
     "Conversations": ["conversations", "turns", "chat_models"],
     "Calls": ["calls", "questions", "grants"],
     "Servers": ["servers", "imports", "offers", "sign_in"],
-    "Rules": ["rules"],
+    "Rules": ["rules", "rule_trials", "recipes"],
     "Activity": ["activity", "hold"],
     "Files": ["attachments"],
     "Sharing": ["history"],

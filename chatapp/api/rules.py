@@ -33,6 +33,11 @@ class RuleChange(Body):
     self_approval: StrictBool = False
     require_note: StrictBool = False
     expires: str = "24h"
+    per: str | None = "requester"
+    window: str = "24h"
+    fallback: StrictBool = False
+    message: str | None = None
+    enabled: StrictBool = True
 
 
 class NewRule(RuleChange):
@@ -58,6 +63,11 @@ class RuleOut(Schema):
     self_approval: bool
     require_note: bool
     expires: str
+    per: str
+    window: str
+    fallback: bool
+    message: TextOrNull
+    enabled: bool
     personal: bool
     sentence: str
     warnings: list[str]
@@ -92,6 +102,7 @@ def rule_out(rule: Rule, user: User) -> Extended:
         server=rule.server or rule.removed_server,
         server_removed=bool(rule.removed_server_id),
         expires=durations.spell(rule.expires),
+        window=durations.spell(rule.window),
         personal=bool(rule.owner_id),
         sentence=sentence(rule),
         warnings=flaws(rule) if may_edit else [],
@@ -127,9 +138,9 @@ def _read(name: str, text: str, user: User) -> Any:
     if name == "reviewers":
         return actions.reviewer_group(text, user) if text else None
     try:
-        return durations.parse(text) if name == "expires" else text
+        return durations.parse(text) if name in ("expires", "window") else text
     except ValueError as error:
-        raise Refused(f"expires: {error}") from None
+        raise Refused(f"{name}: {error}") from None
 
 
 @router.get("rules", response=Page[RuleOut], summary="List the rules that apply to you")

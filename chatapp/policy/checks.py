@@ -5,15 +5,18 @@ Each `read` gives None for anything but what `source` would write. It raises Val
 
 import json
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from chatapp.policy import spelling
+from chatapp.policy import spelling, sql
 from chatapp.policy.comparisons import NUMBER_TESTS
+from chatapp.policy.errors import Unclear
 from chatapp.policy.spelling import STEP, TEXT, literal
 
+MOST_COUNTED = 999_999_999
 NAMES_TABLE = "table"
 # Each test of SQL, with what follows `sql(…).` in its source, and its words.
 SQL_TESTS = {
@@ -30,8 +33,11 @@ SQL_TESTS = {
     "not_schema": ('kind != "schema"', gettext_lazy("leaves the schema alone or is not understood")),
     "not_other": ('kind != "other"', gettext_lazy("is understood")),
 }
-# The kind is that of the most dangerous statement, so one more statement can turn the other tests either way.
-OFFERED_SQL_TESTS = ("read", "not_read", "up_to_write", "past_write", "other", "all_rows", NAMES_TABLE)
+# The kind is that of the most dangerous statement. No added statement gets SQL past a rule that allows up to some
+# kind, or past one that asks or denies from some kind on.
+SQL_TESTS_TO_ALLOW = ("read", "up_to_write")
+SQL_TESTS_TO_RESTRICT = ("not_read", "past_write", "other", "all_rows", NAMES_TABLE)
+OFFERED_SQL_TESTS = (*SQL_TESTS_TO_ALLOW, *SQL_TESTS_TO_RESTRICT)
 DIALECT_NAMES = {"postgres": "PostgreSQL", "mysql": "MySQL", "sqlite": "SQLite"}
 
 _SQL = re.compile(rf'(?:(?P<table>{TEXT}) in )?sql\(args{STEP}, "(?P<dialect>{"|".join(DIALECT_NAMES)})"\)\.')
@@ -71,6 +77,16 @@ class SqlCheck:
         if self.if_given:
             return _("%(field)s is given and, taken as %(dialect)s, %(does)s") % parts
         return _("%(field)s, taken as %(dialect)s, %(does)s") % parts
+
+
+def table_as_listed(name: str, dialect: str) -> str:
+    """How `.tables` spells the table of this name: `public.Orders` is `orders` in PostgreSQL."""
+    quote = "`" if dialect == "mysql" else '"'
+    quoted = ".".join(quote + part.replace(quote, quote * 2) + quote for part in name.split("."))
+    with suppress(Unclear):
+        if listed := sql.read(f"select * from {quoted}", dialect).tables:
+            return max(listed, key=len)
+    return name.lower()
 
 
 @dataclass(frozen=True)

@@ -1,30 +1,28 @@
 """Signs that a rule does not do what its author meant. A flawed rule can be saved: its tool may be yet to come."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterable
 from contextlib import suppress
-from dataclasses import replace
-from typing import Any
+from dataclasses import fields
 
 from django.contrib.auth.models import Group
 from django.db.models import Count, Q
 from django.utils.text import get_text_list
 from django.utils.translation import gettext as _
-from django.utils.translation import ngettext
 
 from chatapp.lib import schemas
-from chatapp.policy import conditions, reading
-from chatapp.policy.conditions import NO_CHAT
+from chatapp.policy import conditions, reading, sql
+from chatapp.policy.argument_flaws import argument_flaws, facts_of, without_an_answer
+from chatapp.policy.checks import table_as_listed
 from chatapp.policy.errors import Unclear
-from chatapp.policy.facts import ORIGINS, RECENT_STATES, Facts
+from chatapp.policy.facts import ORIGINS, RECENT_STATES
 from chatapp.policy.models import NAME_ALLOWS_NOTHING, Rule
+from chatapp.policy.totals import Scope
 from chatapp.policy.verdicts import covers, covers_tool
 from chatapp.providers.kinds import HOSTED_TOOLS
 from chatapp.servers.models import Server, Tool
 from chatapp.servers.offers import Kind
 
-MOST_NAMES = 20
-_SAMPLES: dict[str, Any] = {"string": "1", "integer": 1, "number": 1.5, "boolean": True, "array": [], "object": {}}
+SQL_FIELDS = [field.name for field in fields(sql.Reading)]
 
 
 class Surroundings:
@@ -100,10 +98,12 @@ def flaws_in(around: Surroundings, rule: Rule) -> list[str]:
             is_personal = name.startswith("my:") and place != "origin"
             if name not in existing and not is_personal:
                 found.append(words % {"name": name})
-    if tools and rule.when:
-        found += _condition_flaws(rule, tools)
-    if tools and (stronger := _overruled(rule, tools, around.unconditional)):
-        found.append(_("It has no effect: “%(name)s” always takes precedence.") % {"name": stronger.name})
+    misspelt = _sql_flaws(rule)
+    found += misspelt + _folder_flaws(rule) + _scope_flaws(rule)
+    if tools and rule.when and not misspelt:  # A misspelt field would be reported again, as having no answer.
+        found += argument_flaws(rule, tools)
+    if tools and rule.enabled:
+        found += _precedence_flaws(rule, tools, around.unconditional)
     if rule.reviewers and (people := around.people.get(rule.reviewers.name, 0)) < rule.approvals:
         found.append(
             _("%(name)s has too few people to approve these calls: %(people)s of %(approvals)s.")
@@ -125,96 +125,49 @@ def warn_if_all_must_approve(rule: Rule) -> list[str]:
     return [words % {"name": group.name}]
 
 
-def warn_about_agents(rule: Rule) -> list[str]:
-    """These may be just what the author wants, so only the editor mentions them."""
-    found = []
-    if conditions.reads(rule.when, "agent"):
-        found.append(_("An agent's owner chooses its name, and can get past this rule by choosing another."))
-    reads_chat = any(conditions.reads(rule.when, name) for name in ("chat.servers", "chat.tools"))
-    if reads_chat and conditions.answer_given(rule.when, origin="agent") is None:
-        words = _("An agent has no chat. Its calls %(then)s, unless the rest of the condition decides.")
-        found.append(words % {"then": _without_an_answer(rule)})
-    return found
-
-
-def _without_an_answer(rule: Rule) -> str:
-    return _("are not allowed by this rule") if rule.effect == Rule.Effect.ALLOW else _("count as a match")
-
-
-def _condition_flaws(rule: Rule, tools: list[Tool]) -> list[str]:
-    then = _without_an_answer(rule)
-    tested = reading.tested_fields(rule.when)
-    offered = {name for tool in tools for name in schemas.kinds(tool.input_schema)}
-    if unknown := [name for name in reading.fields(rule.when) if name not in offered]:
-        sure = _("No matching tool has an argument “%(unknown)s”. Calls without it %(then)s.")
-        guarded = _("No matching tool has an argument “%(unknown)s”, so it is never given.")
-        return [(guarded if name in tested else sure) % {"unknown": name, "then": then} for name in unknown]
-
-    affected: dict[tuple[str, str], list[str]] = defaultdict(list)
-    for tool in tools:
-        for trouble in _find_troubles(rule, tool):
-            affected[trouble].append(tool.name)
-    return [_describe(kind, detail, sorted(set(names)), then) for (kind, detail), names in affected.items()]
-
-
-def _find_troubles(rule: Rule, tool: Tool) -> list[tuple[str, str]]:
-    """Each way in which the condition could have no answer for this tool, as a kind and a detail."""
-    kinds, named = schemas.kinds(tool.input_schema), reading.fields(rule.when)
-    sample = {name: _SAMPLES.get(kind, 1) for name, kind in kinds.items()}
-    why = _unclear(rule, tool, sample)
-    missing = [name for name in named if name not in kinds and name not in reading.tested_fields(rule.when)]
-    # A condition that names the tool or the server may never reach the argument for this one.
-    if missing and (why or not reading.tells_tools_apart(rule.when)):
-        return [("missing", name) for name in missing]
-    if any(kinds.get(name) in ("array", "object", "") for name in named):
-        return []  # an empty sample would prove nothing
-    if why:
-        return [("unclear", why)]
-    required = schemas.required(tool.input_schema)
-    if _unclear(rule, tool, {name: value for name, value in sample.items() if name in required}):
-        return [("optional", "")]
+def _scope_flaws(rule: Rule) -> list[str]:
+    if Scope(rule.per, rule.window) != Scope() and not reading.counts(rule.when):
+        return [_("Its “per” and “window” have no effect, because no condition reads total, count or recent.")]
+    if rule.scope.is_shared and reading.counts(rule.when, "recent"):
+        words = _("With “per” set to %(per)s, recent has no answer, so calls %(then)s. Use total or count.")
+        return [words % {"per": rule.per, "then": without_an_answer(rule)}]
     return []
 
 
-def _describe(kind: str, detail: str, names: list[str], then: str) -> str:
-    if kind == "missing":
-        words = ngettext(
-            "%(names)s has no argument “%(detail)s”. Its calls %(then)s.",
-            "%(names)s have no argument “%(detail)s”. Their calls %(then)s.",
-            len(names),
-        )
-    elif kind == "optional":
-        words = _("The condition needs an argument that is optional for %(names)s. Calls without it %(then)s.")
-    else:
-        words = _("The condition cannot be checked for %(names)s: %(detail)s. Such calls %(then)s.")
-    shown = names[:MOST_NAMES]
-    if len(names) > MOST_NAMES:
-        shown.append(_("%(more)s more") % {"more": len(names) - MOST_NAMES})
-    return words % {"names": get_text_list(list(shown), _("and")), "detail": detail, "then": then}
+def _sql_flaws(rule: Rule) -> list[str]:
+    found = []
+    for place, name, dialect in reading.sql_names(rule.when):
+        if not place and name not in SQL_FIELDS:
+            words = _("sql() has no “%(name)s”. It has %(known)s.")
+            found.append(words % {"name": name, "known": get_text_list(list(SQL_FIELDS), _("and"))})
+        elif place == "kind" and name not in sql.KINDS:
+            words = _("No SQL has the kind “%(name)s”. It is %(known)s.")
+            found.append(words % {"name": name, "known": get_text_list(list(sql.KINDS), _("or"))})
+        elif place == "tables" and name != (listed := table_as_listed(name, dialect)):
+            words = _("The table “%(name)s” never matches, because sql() lists it as “%(listed)s”.")
+            found.append(words % {"name": name, "listed": listed})
+    return found
 
 
-def _unclear(rule: Rule, tool: Tool, arguments: dict[str, Any]) -> str:
-    facts = _facts_of(tool, arguments)
-    for origin in ORIGINS if "origin" in rule.when else [facts.origin]:
-        try:
-            conditions.holds(rule.when, replace(facts, origin=origin))
-        except Unclear as why:
-            if str(why) != NO_CHAT:
-                return str(why)
-    return ""
+def _folder_flaws(rule: Rule) -> list[str]:
+    words = _("The folder “%(folder)s” is not a pattern: its * stands only for itself. A folder covers all below it.")
+    return [words % {"folder": folder} for folder in reading.written_last(rule.when, "within") if "*" in folder]
 
 
-def _overruled(rule: Rule, tools: list[Tool], others: list[Rule]) -> Rule | None:
+def _precedence_flaws(rule: Rule, tools: list[Tool], unconditional: list[Rule]) -> list[str]:
     order: list[str] = list(Rule.Effect)
-    stronger = order[order.index(rule.effect) + 1 :]
-    calls = [_facts_of(tool) for tool in tools]
-    for other in others:
-        as_wide = other.pk != rule.pk and (rule.server_id or other.is_for_any_server)
-        if other.effect in stronger and as_wide and all(covers(other, facts) for facts in calls):
-            return other
-    return None
-
-
-def _facts_of(tool: Tool, arguments: dict[str, Any] | None = None) -> Facts:
-    """A call of this tool that nobody made."""
-    return Facts(tool.server_id, tool.server.endpoints, tool.name, tool.server.label, arguments or {})
+    if rule.fallback:
+        # A fallback is also for tools that are yet to come, so it is not enough that today's tools are covered.
+        rivals = [other for other in unconditional if other.displaces_fallbacks and covers_tool(other, rule.tool)]
+        words = _("It has no effect: it is a fallback, and “%(name)s” always matches.")
+    else:
+        stronger = order[order.index(rule.effect) + 1 :]
+        rivals = [other for other in unconditional if other.effect in stronger and not other.fallback]
+        words = _("It has no effect: “%(name)s” always takes precedence.")
+    calls = [facts_of(tool) for tool in tools]
+    for other in rivals:
+        is_itself = rule.pk is not None and other.pk == rule.pk
+        as_wide = rule.server_id or other.is_for_any_server
+        if not is_itself and as_wide and all(covers(other, facts) for facts in calls):
+            return [words % {"name": other.name}]
+    return []

@@ -26,6 +26,7 @@ _NAME = re.compile(
 _TESTED = re.compile(rf"\bhas\(\s*(?:args|total)\.(\w+)\s*\)|({_TEXT})\s+in\s+(?:args|total)\b(?![.\[])")
 _MACRO = re.compile(r"\s*\.\s*(filter|map|exists|exists_one|all)\s*(\()\s*(\w+)\s*,")
 _RECENT_USE = re.compile(rf"{_STEP}(?:{_STEP}|\s*[=!]=\s*({_TEXT}))?")
+_SQL_STEP = re.compile(rf"\s*{_STEP}")
 _INDEX = re.compile(r"\s*\[[^\[\]]*\]")
 
 
@@ -112,15 +113,49 @@ def _find_closing(code: str, opening: int) -> int:
     return len(code)
 
 
+def _find_uses(source: str, function: str) -> Iterator[tuple[int, int, str]]:
+    """For each use of a function whose name fits this pattern: its start, its end, and its arguments in brackets."""
+    code = _blank_texts(source)
+    for use in re.finditer(rf"(?<!\w)(?:{function})\s*\(", code):
+        end = _find_closing(code, use.end() - 1)
+        yield use.start(), end, source[use.end() - 1 : end]
+
+
+def _last_text(arguments: str) -> str | None:
+    last = re.search(rf"[(,]\s*({_TEXT})\s*\)$", arguments)
+    return _unquote(last[1]) if last else None
+
+
 def written_last(source: str, function: str) -> list[str]:
     """For each use of a function whose name fits this pattern, its last argument if that is written out as text."""
-    code = _blank_texts(source)
-    found = []
-    for use in re.finditer(rf"(?<!\w)(?:{function})\s*\(", code):
-        arguments = source[use.end() - 1 : _find_closing(code, use.end() - 1)]
-        if last := re.search(rf"[(,]\s*({_TEXT})\s*\)$", arguments):
-            found.append(_unquote(last[1]))
-    return found
+    texts = (_last_text(arguments) for _, _, arguments in _find_uses(source, function))
+    return [text for text in texts if text is not None]
+
+
+def fields_given_to(source: str, function: str) -> list[str] | None:
+    """The arguments that are named inside the brackets of this function. None if the condition does not use it."""
+    uses = [arguments for _, _, arguments in _find_uses(source, function)]
+    return fields(" ".join(uses)) if uses else None
+
+
+def sql_names(source: str) -> list[tuple[str, str, str]]:
+    """As `names`, for what `sql()` gives, and with the dialect last.
+
+    The place is "" for a field, "kind" for a kind, or "tables" for a table.
+    """
+    code, found = _blank_texts(source), []
+    for start, end, arguments in _find_uses(source, "sql"):
+        if not (step := _SQL_STEP.match(source, end)):
+            continue
+        field, dialect = step[1] or _unquote(step[2]), _last_text(arguments) or ""
+        found.append(("", field, dialect))
+        # With a plain name in place of this use, `names` finds what it is compared with.
+        plain, subject = f"{source[:start]}sql.field{source[step.end() :]}", "sql.field"
+        if macro := _MACRO.match(code, step.end()):
+            plain, subject = source[macro.end() : _find_closing(code, macro.start(2))], macro[3]
+        if field in ("kind", "tables"):
+            found += [(field, name, dialect) for place, name in names(plain) if place == subject]
+    return list(dict.fromkeys(found))
 
 
 def counts_earlier_calls(source: str) -> bool:
@@ -128,9 +163,9 @@ def counts_earlier_calls(source: str) -> bool:
     return bool(re.search(r"\b(recent|total|count)\b", source))
 
 
-def counts(source: str) -> bool:
+def counts(source: str, variables: str = "recent|total|count") -> bool:
     """As `counts_earlier_calls`, for words to a person. An argument or a text with such a name does not count."""
-    return bool(re.search(r"(?<![\w.])(recent|total|count)\b", _blank_texts(source)))
+    return bool(re.search(rf"(?<![\w.])({variables})\b", _blank_texts(source)))
 
 
 def _blank_texts(source: str) -> str:

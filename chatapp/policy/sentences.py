@@ -9,7 +9,7 @@ from chatapp.lib import durations
 from chatapp.policy import reading
 from chatapp.policy.built import BuiltCondition
 from chatapp.policy.models import Rule
-from chatapp.policy.totals import DEFAULT_WINDOW
+from chatapp.policy.totals import Scope
 
 
 def sentence(rule: Rule) -> str:
@@ -29,17 +29,13 @@ def sentence(rule: Rule) -> str:
         condition = built.words(_counted_calls(rule)) if built else _("its condition holds")
         words = _("when %(condition)s, %(sentence)s") % {"condition": condition, "sentence": words}
     sentences = [str(capfirst(words))]
-    if not built and not has_default_scope(rule) and reading.counts(rule.when):
+    if not built and Scope(rule.per, rule.window) != Scope() and reading.counts(rule.when):
         sentences.append(_("Its condition counts %(calls)s.") % {"calls": _counted_calls(rule)})
     if rule.fallback:
         sentences.append(_("As a fallback, it gives way to any ordinary rule of the admins that matches."))
     if not rule.enabled:
         sentences.append(_("This rule is switched off."))
     return " ".join(sentences)
-
-
-def has_default_scope(rule: Rule) -> bool:
-    return not rule.scope.is_shared and rule.window == DEFAULT_WINDOW
 
 
 def _counted_calls(rule: Rule) -> str:

@@ -14,6 +14,9 @@ RULE = {
     "effect": "ask",
     "approvals": 1,
     "expires": "2h",
+    "per": "requester",
+    "window": "24h",
+    "fallback": False,
 }
 OPTIONS = {"temperature": 1, "max_output_tokens": 100, "search_city": "Leeds", "search_timezone": "UTC"}
 SETTINGS = {"model": "main/gpt-4.1", "servers": ["store"], "instructions": "Be brief.", "options": OPTIONS}
@@ -75,6 +78,12 @@ class Seeds:
             "POST calls/{id}/settle": {"ran": True, "reason": "Seen"},
             "POST rules": RULE | {"name": f"{self.name} {number}"},
             "POST rules/try": RULE | {"id": 0, "reviewers": ""},
+            "POST rules/try-call": {
+                "server": "own",
+                "tool": "refund_order",
+                "arguments": REFUND,
+                "earlier": [{"arguments": REFUND}],
+            },
             "PATCH rules/{id}": RULE | {"name": f"{self.name} {number}"},
             "POST assistants": ASSISTANT,
             "PATCH assistants/{id}": ASSISTANT,

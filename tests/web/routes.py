@@ -42,6 +42,7 @@ def admin_token(status):
 OWNER, NOBODY = signed_in(404), (404, 404, 404, 404)
 APPROVE = {"decision": "approve", "revision": 1}
 ANSWER = {"question": 1, "action": "decline"}
+RECIPE = {"recipe": "sql", "dialect": "postgres", "reviewers": None}  # which does not fit the store
 
 ROUTES = {
     "": Route(GET=signed_in(200)),
@@ -120,6 +121,7 @@ ROUTES = {
     "servers/<pk>/tools/<tool_pk>/switch/": Route("shared tool", POST=(IN, 404, 404, 200)),
     "servers/<pk>/tools/<tool_pk>/run/": Route("personal tool", GET=OWNER, POST=OWNER),
     **{f"servers/<pk>/{verb}/": Route("personal server", POST=OWNER) for verb in ("sign-in", "sign-out")},
+    "servers/<pk>/recipes/": Route("servers/server", GET=admins(200), POST=admins(200)),
     "servers/<pk>/token/": Route("servers/server", GET=OWNER, POST=OWNER),
     "chats/<pk>/skip-sign-in/<server_pk>/": Route("sign-in", POST=OWNER),
     "oauth/<issuer_hash>/callback/": Route("app", GET=signed_in(422)),
@@ -137,6 +139,8 @@ ROUTES = {
     "rules/new/": Route(GET=admins(200), POST=admins(200)),
     "rules/<pk>/": Route("rule", GET=admins(200), POST=admins(200)),
     "rules/<pk>/delete/": Route("rule", POST=admins(302)),
+    "rules/<pk>/switch/": Route("rule", POST=admins(302), body={"to": "off"}),
+    "rules/try/": Route(GET=signed_in(200), POST=signed_in(200)),
     "rules/new/preview/": Route(POST=admins(200)),
     "rules/<pk>/preview/": Route("rule", POST=admins(200)),
     "grants/<pk>/revoke/": Route("grant", POST=OWNER),
@@ -217,6 +221,7 @@ ROUTES = {
     "api/v1/grants/<pk>": Route("grant", DELETE=with_token(404)),
     "api/v1/rules": Route(GET=with_token(200), POST=admin_token(201), body={"name": "New", "effect": "deny"}),
     "api/v1/rules/try": Route(POST=admin_token(200), body={"effect": "deny", "tool": "none"}),
+    "api/v1/rules/try-call": Route(POST=with_token(200), body={"server": "store", "tool": "whoami"}),
     "api/v1/rules/<pk>": Route("rule", GET=with_token(200), PATCH=admin_token(200), DELETE=admin_token(204)),
     "api/v1/servers": Route(GET=with_token(200)),
     "api/v1/servers/import": Route(POST=with_token(200), body={"text": "npx wiki-server", "dry_run": True}),
@@ -227,6 +232,10 @@ ROUTES = {
     "api/v1/openapi.json": Route(GET=(200, 200, 200, 200)),
     "api/docs/": Route(GET=signed_in(200)),
     "api/v1/servers/<pk>/tools": Route("servers/server", POST=(401, 404, 404, 200), body={"preset": "reads"}),
+    "api/v1/servers/<pk>/recipes": Route(
+        "servers/server", GET=admin_token(200), POST=admin_token(422), body={**RECIPE, "hash": "0"}
+    ),
+    "api/v1/servers/<pk>/recipes/preview": Route("servers/server", POST=admin_token(422), body=RECIPE),
     "api/v1/servers/<pk>/calls": Route("personal server", POST=with_token(404), body={"tool": "echo"}),
     "api/v1/servers/<pk>/sign-in": Route("personal server", POST=with_token(404), body={"token": "any"}),
     "api/v1/servers/<pk>/sign-out": Route("personal server", POST=with_token(404)),

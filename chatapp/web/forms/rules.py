@@ -1,42 +1,28 @@
+from contextlib import suppress
 from typing import Any, cast
 
 from django import forms
 from django.contrib.auth.models import Group
 from django.core.exceptions import ValidationError
+from django.http import QueryDict
 from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from chatapp.accounts.models import User
-from chatapp.lib import numbers, schemas
+from chatapp.lib import schemas
+from chatapp.policy import reading, totals
 from chatapp.policy.built import BuiltCondition
-from chatapp.policy.comparisons import NUMBER_TESTS, TESTS, TEXT_TESTS, Comparison
 from chatapp.policy.models import NAME_ALLOWS_NOTHING, Rule
 from chatapp.policy.sentences import sentence
 from chatapp.policy.verdicts import covers_tool
 from chatapp.servers.models import RemovedServer, Server, Tool
-from chatapp.web.forms.fields import DurationField, read_number
+from chatapp.web.forms.fields import DurationField
+from chatapp.web.forms.rule_conditions import CEL, ConditionFields
 
-_APPLIES = [
-    ("", gettext_lazy("To every call")),
-    ("comparison", gettext_lazy("When an argument…")),
-    ("cel", gettext_lazy("When a CEL condition holds")),
-]
-_ORIGINS = [
-    ("", gettext_lazy("Anywhere")),
-    ("chat", gettext_lazy("A chat")),
-    ("hand", gettext_lazy("A person, by hand")),
-    ("agent", gettext_lazy("An agent")),
-    ("no_agent", gettext_lazy("Anywhere but an agent")),
-]
-_TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
-_KIND_WORDS = {
-    "string": gettext_lazy("text"),
-    "number": gettext_lazy("a number"),
-    "integer": gettext_lazy("a number"),
-    "boolean": gettext_lazy("true or false"),
-}
+_FOR_ADMINS = ("per", "window", "fallback")
+_KEPT_IF_NOT_SENT = (*_FOR_ADMINS, "message", "enabled")
 _REMOVED = "removed"
 
 
@@ -55,27 +41,14 @@ class _ServerField(forms.ModelChoiceField[Server]):
         return super().to_python(value)
 
 
-class RuleForm(forms.ModelForm[Rule]):
+class RuleForm(ConditionFields, forms.ModelForm[Rule]):
+    rarely_needed = ("message", "fallback", "enabled")
+
     version_seen = forms.IntegerField(required=False, widget=forms.HiddenInput)
-    applies = forms.ChoiceField(label=gettext_lazy("Applies"), required=False, choices=_APPLIES)
-    argument = forms.CharField(label=gettext_lazy("Argument"), required=False, widget=forms.Select)
-    test = forms.ChoiceField(label=gettext_lazy("Comparison"), required=False, choices=list(TESTS.items()))
-    value = forms.CharField(label=gettext_lazy("Value"), required=False, max_length=500)
-    summed = forms.BooleanField(
-        label=gettext_lazy("Add it up over the requester's calls of the last 24 hours"), required=False
-    )
-    any_case = forms.BooleanField(label=gettext_lazy("Ignore letter case"), required=False)
-    if_given = forms.BooleanField(
-        label=gettext_lazy("Only if the argument is given"),
-        required=False,
-        help_text=gettext_lazy("A call without it then does not match this rule."),
-    )
-    origin = forms.ChoiceField(label=gettext_lazy("For calls from"), required=False, choices=_ORIGINS)
-    agent = forms.CharField(
-        label=gettext_lazy("Agent"),
-        required=False,
-        max_length=60,
-        help_text=gettext_lazy("Its exact name, for a rule that asks or denies. Leave it empty for every agent."),
+    window = DurationField(
+        label=gettext_lazy("Over the last"),
+        required=True,
+        help_text=gettext_lazy("Such as 1 h or 7 days, up to 31 days."),
     )
     expires = DurationField(
         label=gettext_lazy("Expires after"),
@@ -87,8 +60,11 @@ class RuleForm(forms.ModelForm[Rule]):
         model = Rule
         fields = [
             *("name", "server", "tool"),
-            *("applies", "argument", "test", "value", "any_case", "if_given", "summed", "origin", "agent", "when"),
+            *("applies", "argument", "test", "value", "dialect", "sql_test", "table", "place", "folder"),
+            *("count_test", "number", "any_case", "if_given", "summed", "when", "per", "window"),
+            *("origin", "agent", "timing", "days", "start", "end", "zone"),
             *("effect", "reviewers", "approvals", "self_approval", "require_note", "expires"),
+            *("message", "fallback", "enabled"),
         ]
         field_classes = {"server": _ServerField}
         labels = {
@@ -101,25 +77,39 @@ class RuleForm(forms.ModelForm[Rule]):
             "approvals": gettext_lazy("Approvals needed"),
             "self_approval": gettext_lazy("A reviewer may approve their own call"),
             "require_note": gettext_lazy("Each approval needs a note"),
+            "per": gettext_lazy("Counted for"),
+            "message": gettext_lazy("Message"),
+            "fallback": gettext_lazy("Use it only as a fallback"),
+            "enabled": gettext_lazy("Switched on"),
         }
         help_texts = {
             "tool": gettext_lazy(
                 "A tool's name. * stands for any text, so get_* covers every tool that starts with get_."
             ),
             "when": gettext_lazy(
-                "It can use args, tool, server, requester.name, requester.groups, origin, agent, chat.servers, "
-                "chat.tools, and for the last 24 hours total, count and recent. The origin is chat, hand or agent. "
+                "It can use args, tool, server, requester.name, requester.groups, origin, agent, now, chat.servers, "
+                'chat.tools, total, count, recent, sql(args.name, "postgres") and within(args.name, "/folder"). '
+                "The origin is chat, hand or agent. "
                 "An allow rule cannot use agent, which is the agent's name. Text is compared with its letter case. "
                 "To test an argument only if it is given, begin with has(args.name) &&."
+            ),
+            "message": gettext_lazy("For the requester and the model: why this rule is there, or what to do instead."),
+            "fallback": gettext_lazy(
+                "It gives way when an ordinary rule of the admins matches, as in “deny everything else”."
             ),
         }
         widgets = {
             "tool": forms.TextInput(attrs={"list": "tool-names"}),
             "when": forms.Textarea(attrs={"rows": 3, "class": "mono", "spellcheck": "false"}),
+            "per": forms.Select,
+            "message": forms.Textarea(attrs={"rows": 2}),
         }
 
-    def __init__(self, user: User, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
+    def __init__(self, user: User, data: QueryDict | None, instance: Rule) -> None:
+        self._sent = set(data or ())
+        super().__init__(None if data is None else data.copy(), instance=instance)
+        if self.is_bound:
+            self._keep_what_was_not_sent()
         server, reviewers = (cast("forms.ModelChoiceField[Any]", self.fields[name]) for name in ("server", "reviewers"))
         server.queryset, server.required = Server.objects.managed_by(user), not user.is_admin
         server.empty_label, reviewers.empty_label = _("Any server") if user.is_admin else None, _("The requester")
@@ -135,10 +125,21 @@ class RuleForm(forms.ModelForm[Rule]):
             cast(_ServerField, server).offer(self.instance.removed_server)
             self.initial["server"] = _REMOVED
         self._look_up_tools(server)
-        self._show_condition(user.is_admin)
-        # A former admin's rule can hold CEL. Without that choice, a browser would send "To every call".
-        if not user.is_admin and self.initial.get("applies") != "cel":
-            cast(forms.ChoiceField, self.fields["applies"]).choices = _APPLIES[:2]
+        self.show_condition(self.instance.when, may_use_cel=user.is_admin)
+        self._offer_scopes()
+        if not user.is_admin:
+            for name in _FOR_ADMINS:
+                del self.fields[name]
+
+    def _keep_what_was_not_sent(self) -> None:
+        """The page sends "false" for a box that is not ticked, so that leaving one out need not mean "off"."""
+        for name in set(_KEPT_IF_NOT_SENT) - self._sent:
+            cast(QueryDict, self.data)[name] = str(self.fields[name].prepare_value(self.initial[name]))
+
+    @property
+    def is_unfolded(self) -> bool:
+        shown = [self[name] for name in self.rarely_needed if name in self.fields]
+        return any(field.errors or bool(field.value()) != (field.name == "enabled") for field in shown)
 
     def _look_up_tools(self, server: "forms.ModelChoiceField[Any]") -> None:
         """What the chosen server and pattern offer to pick from."""
@@ -155,55 +156,21 @@ class RuleForm(forms.ModelForm[Rule]):
         matching = [tool for tool in self.tools if covers_tool(draft, tool.name)]
         self.kinds = {name: kind for tool in matching for name, kind in schemas.kinds(tool.input_schema).items()}
 
-    def _show_condition(self, may_use_cel: bool) -> None:
-        built = BuiltCondition.read(self.instance.when)
-        if built and (self._reads_back(built) or not may_use_cel):
-            self.initial.update(origin=built.origin, agent=built.agent)
-            if simple := built.check:
-                typed = {"argument": simple.field, "test": simple.test, "value": _spell(simple.value)}
-                self.initial.update(typed, applies="comparison", summed=simple.summed)
-                self.initial.update(if_given=simple.if_given, any_case=simple.any_case)
-        else:
-            self.initial["applies"] = "cel"
-        names = [name for name, kind in self.kinds.items() if kind not in ("array", "object")]
-        names = list(dict.fromkeys(filter(None, [*names, self["argument"].value()])))
-        self.fields["argument"].widget.choices = [("", _("Choose…")), *((name, name) for name in names)]
+    def _offer_scopes(self) -> None:
+        scopes = {totals.REQUESTER: _("Each person"), totals.EVERYONE: _("Everyone together")}
+        keys = [name for name, kind in self.kinds.items() if kind in ("", "string", "integer", "number")]
+        for per in [*filter(None, map(_per_argument, keys)), self["per"].value()]:
+            if per and per not in scopes:
+                scopes[per] = _("Each value of %(argument)s") % {"argument": per.removeprefix("args.")}
+        self.fields["per"].widget.choices = list(scopes.items())
 
-    def _reads_back(self, built: BuiltCondition) -> bool:
-        if built.agent != " ".join(built.agent.split()):
-            return False
-        if built.hours or not isinstance(built.check, Comparison | None):
-            return False
-        if not (simple := built.check):
-            return True
-        try:
-            value = self._read_value(simple.field, simple.test, _spell(simple.value).strip())
-        except ValidationError:
-            return False
-        return repr(value) == repr(simple.value)
-
-    def _read_value(self, name: str, test: str, text: str) -> str | float | bool:
-        kind = self.kinds.get(name) or ("number" if test in NUMBER_TESTS else "string")
-        is_number = kind in ("number", "integer")
-        if (test in NUMBER_TESTS and not is_number) or (test in TEXT_TESTS and kind != "string"):
-            raise ValidationError(
-                _("“%(tests)s” does not work on %(name)s, which is %(kind_words)s.")
-                % {"tests": TESTS[test], "name": name, "kind_words": _KIND_WORDS.get(kind, kind)}
-            )
-        if kind == "boolean" and text.lower() not in _TRUTHS:
-            raise ValidationError(_("Enter true or false."))
-        if not text:
-            raise ValidationError(_("Enter a value."))
-        if is_number:
-            return read_number(text)
-        if kind == "boolean":
-            return _TRUTHS[text.lower()]
-        return text
+    def clean_message(self) -> str:
+        return " ".join(self.cleaned_data["message"].split())
 
     def clean(self) -> dict[str, Any]:
         data = super().clean() or {}
         if data.get("version_seen") not in (None, self.instance.version):
-            self.data = {**{name: self.data[name] for name in self.data}, "version_seen": self.instance.version}
+            cast(QueryDict, self.data)["version_seen"] = str(self.instance.version)
             words = _(
                 "Someone changed this rule while you were editing it. It now says: %(rule)s "
                 "Save again to replace theirs."
@@ -211,14 +178,13 @@ class RuleForm(forms.ModelForm[Rule]):
             self.add_error(None, words % {"rule": _spell_out(self.instance)})
         if self["server"].value() != _REMOVED:
             self.instance.removed_server = None
-        if "version_seen" in self.data:  # Only the page sends this. Any other sender meant all that it sent.
+        if data.get("applies") == CEL:
+            if not data.get("when"):
+                self.add_error("when", _("Enter a condition, or apply the rule to every call."))
+        elif "applies" in self._sent:
+            data["when"] = self._build(data)
+        if "version_seen" in self._sent:  # Only the page sends this. Any other sender meant all that it sent.
             self._drop_what_is_hidden(data)
-        if data.get("applies") == "comparison":
-            data["when"] = self._build(data, self._comparison(data))
-        elif self.data.get("applies") == "":
-            data["when"] = self._build(data, None)
-        elif data.get("applies") and not data.get("when"):
-            self.add_error("when", _("Enter a condition, or apply the rule to every call."))
         return data
 
     def _drop_what_is_hidden(self, data: dict[str, Any]) -> None:
@@ -228,41 +194,39 @@ class RuleForm(forms.ModelForm[Rule]):
             unused = {"reviewers": None, "require_note": False, "approvals": 1}
         elif "reviewers" in data and not data["reviewers"]:
             unused = {"approvals": 1}
+        if "per" in self._sent and data.get("applies") != CEL and not reading.counts(data.get("when", "")):
+            unused |= {"per": totals.REQUESTER, "window": totals.DEFAULT_WINDOW}
         for name, value in unused.items():
             self.errors.pop(name, None)
             data[name] = value
 
-    def _build(self, data: dict[str, Any], comparison: Comparison | None) -> str:
-        origin = data.get("origin", "")
-        agent = data.get("agent", "") if origin == "agent" else ""
-        if agent and data.get("effect") == Rule.Effect.ALLOW:
+    def _build(self, data: dict[str, Any]) -> str:
+        try:
+            built = self.build_condition(data)
+        except ValidationError as error:
+            if not error.error_dict.keys() & self.errors.keys():
+                self.add_error(None, error)
+            return ""
+        if built.agent and data.get("effect") == Rule.Effect.ALLOW:
             self.add_error("agent", NAME_ALLOWS_NOTHING)
             return ""
-        return BuiltCondition(origin, agent, comparison).source
+        return built.source
 
-    def _comparison(self, data: dict[str, Any]) -> Comparison | None:
-        name, test = data.get("argument"), data.get("test")
-        if not name or not test:
-            self.add_error("test" if name else "argument", _("Choose one."))
-            return None
-        try:
-            value = self._read_value(name, test, data.get("value", ""))
-        except ValidationError as error:
-            self.add_error("value", error)
-            return None
-        if data.get("summed") and isinstance(value, str | bool):
-            self.add_error("summed", _("Only a number can be added up."))
-        any_case = data.get("any_case", False) and isinstance(value, str)
-        return Comparison(name, test, value, data.get("summed", False), data.get("if_given", False), any_case)
+
+class SwitchForm(forms.Form):
+    to = forms.ChoiceField(choices={"on": gettext_lazy("On"), "off": gettext_lazy("Off")})
+
+
+def _per_argument(name: str) -> str:
+    """Empty for a name that `per` cannot spell."""
+    with suppress(ValueError):
+        per = totals.read_per(f"args.{name}")
+        if totals.Scope(per).path == [name]:
+            return per
+    return ""
 
 
 def _spell_out(rule: Rule) -> str:
     if rule.when and not BuiltCondition.read(rule.when):
         return _("%(sentence)s Its condition is “%(when)s”.") % {"sentence": sentence(rule), "when": rule.when}
     return sentence(rule)
-
-
-def _spell(value: str | float | bool) -> str:
-    if isinstance(value, bool):
-        return str(value).lower()
-    return value if isinstance(value, str) else numbers.spell(value)

@@ -3,20 +3,23 @@ from django.contrib import messages
 from django.core.exceptions import PermissionDenied
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 
 from chatapp.calls.gate import grants
 from chatapp.calls.models import Grant
 from chatapp.calls.review.backtest import try_on_past_calls
+from chatapp.lib import locks
 from chatapp.policy import actions
-from chatapp.policy.flaws import Surroundings, flaws, flaws_in, warn_about_agents, warn_if_all_must_approve
+from chatapp.policy.advice import advice
+from chatapp.policy.flaws import Surroundings, flaws, flaws_in
 from chatapp.policy.models import Rule
 from chatapp.servers.listings import refresh_tools
 from chatapp.servers.models import Controls, Server
-from chatapp.web.forms.rules import RuleForm
+from chatapp.web.forms.rules import RuleForm, SwitchForm
 from chatapp.web.presenters.argument_rows import summarize
-from chatapp.web.requests import Request, posted, saved
+from chatapp.web.requests import Request, cleaned, posted, saved
 
 
 @require_safe
@@ -87,11 +90,26 @@ def preview(request: Request, pk: int | None = None) -> HttpResponse:
     form = RuleForm(request.user, typed, instance=rule)
     context: dict[str, object] = {"form": form, "rule": rule}
     if not form.errors:
-        context["flaws"] = flaws(rule) + warn_if_all_must_approve(rule) + warn_about_agents(rule)
+        context["flaws"] = flaws(rule) + advice(rule)
     if not form.errors and "try" in request.POST:
         past, masker = try_on_past_calls(rule), Controls.current().masker
         context |= {"past": past, "hits": [(hit, summarize(masker.data(hit.call.arguments))) for hit in past.shown]}
     return render(request, "rules/preview.html", context)
+
+
+@require_POST
+def switch(request: Request, pk: int) -> HttpResponse:
+    """The request says which way, so a page that is out of date cannot switch a rule the wrong way."""
+    form = SwitchForm(request.POST)
+    with locks.policy():
+        rule = _editable(request, pk)
+        is_on = cleaned(form)["to"] == "on"
+        if rule.enabled != is_on:
+            rule.enabled = is_on
+            actions.save_rule(rule, request.user)
+    words = _("“%(name)s” is switched on.") if is_on else _("“%(name)s” is switched off.")
+    messages.success(request, words % {"name": rule.name})
+    return redirect(f"{reverse('rules')}#switch-{pk}")
 
 
 @require_POST
