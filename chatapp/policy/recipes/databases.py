@@ -1,0 +1,129 @@
+"""The recipe for servers that run SQL."""
+
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
+from chatapp.lib import schemas
+from chatapp.lib.errors import Refused
+from chatapp.policy import reading, spelling, sql
+from chatapp.policy.checks import SqlCheck
+from chatapp.policy.recipes.base import Draft, Effect, Example, Recipe, is_optional
+from chatapp.policy.recipes.sql_tools import only_runs_sql, reads_catalogue, sql_argument
+from chatapp.servers.models import Tool
+
+# A name, number, date or address. It has no quote, space or comment, so it adds no SQL wherever a server pastes it.
+PLAIN = spelling.literal(r"^\w*([.:@-]\w+)*$")
+
+
+class SqlRecipe(Recipe):
+    key = "sql"
+    name = "SQL"
+    setting = "dialect"
+    summary = gettext_lazy(
+        "Reads run and writes ask. A write to every row, a change to the schema and whatever is not understood "
+        "also need a note."
+    )
+    caution = gettext_lazy(
+        "Rules read the text of a statement. They cannot see what a view, trigger or function does in the database, "
+        "and a read can reach every table that the server's role can. As a second guard, give the server a role with "
+        "only the rights that it needs: a read-only one, if nobody has to write."
+    )
+
+    def fits(self) -> bool:
+        return any(map(sql_argument, self.tools))
+
+    def clean(self, typed: str) -> str:
+        dialect = typed.strip().lower()
+        if dialect not in sql.DIALECTS:
+            raise Refused(_("Choose the database's dialect: %(dialects)s.") % {"dialects": ", ".join(sql.DIALECTS)})
+        return dialect
+
+    def setting_in(self, condition: str) -> str:
+        return next(iter(reading.written_last(condition, "sql")), "")
+
+    def drafts(self, setting: str) -> list[Draft]:
+        drafts = []
+        for tool in self.tools:
+            if argument := sql_argument(tool):
+                drafts += _for_reads(tool, argument, setting) + _for_changes(tool, argument, setting)
+            elif reads_catalogue(tool):
+                has_free_text = _has_free_text(tool)
+                drafts.append(Draft(tool.name, Effect.ALLOW, tool, f"!({has_free_text})" if has_free_text else ""))
+        drafts.append(Draft(_("anything else"), Effect.ASK, fallback=True))
+        return drafts
+
+    def examples(self, tool: Tool, setting: str) -> list[Example]:
+        if not (argument := sql_argument(tool)):
+            return []
+        statements = {
+            _("A read"): "SELECT * FROM orders",
+            _("A write"): "DELETE FROM orders WHERE id = 1",
+            _("A write to every row"): "DELETE FROM orders",
+            _("A change to the schema"): "DROP TABLE orders",
+            _("Not understood"): "CALL tidy_up()",
+        }
+        return [Example(label, {argument: statement}) for label, statement in statements.items()]
+
+
+def _for_reads(tool: Tool, argument: str, dialect: str) -> list[Draft]:
+    if not only_runs_sql(tool):
+        return []
+    name = {"tool": tool.name}
+    drafts = [Draft(_("%(tool)s reads") % name, Effect.ALLOW, tool, _test(tool, argument, dialect, "read"))]
+    # Some drivers paste parameters into the statement, where a quote in one of them would start SQL that no rule read.
+    if has_free_text := _has_free_text(tool, but=argument):
+        title = _("%(tool)s has more than plain values") % name
+        advice = _("Other arguments run unasked only as plain names and numbers. Write other values in the SQL itself.")
+        drafts.append(Draft(title, Effect.ASK, tool, has_free_text, advice))
+    return drafts
+
+
+def _for_changes(tool: Tool, argument: str, dialect: str) -> list[Draft]:
+    """Also for a tool that explains a statement, since with an argument such as `analyze` it runs it."""
+    name = {"tool": tool.name}
+    return [
+        Draft(
+            _("%(tool)s does more than read") % name,
+            Effect.ASK,
+            tool,
+            _test(tool, argument, dialect, "not_read"),
+            _("SQL that may do more than read needs approval."),
+        ),
+        Draft(
+            _("%(tool)s may change every row") % name,
+            Effect.ASK,
+            tool,
+            _test(tool, argument, dialect, "all_rows"),
+            _("An UPDATE or DELETE should have a WHERE clause that names its rows."),
+            require_note=True,
+        ),
+        Draft(
+            _("%(tool)s changes the schema or is not understood") % name,
+            Effect.ASK,
+            tool,
+            _test(tool, argument, dialect, "past_write"),
+            _("If you only meant to read, send a plain SELECT that uses only built-in functions."),
+            require_note=True,
+        ),
+    ]
+
+
+def _test(tool: Tool, argument: str, dialect: str, test: str) -> str:
+    return SqlCheck(argument, dialect, test, if_given=is_optional(tool, argument)).source
+
+
+def _has_free_text(tool: Tool, but: str = "") -> str:
+    """A condition that some text in the tool's arguments is not plain. Empty if the tool takes no text."""
+    tests = []
+    for name, kind in schemas.kinds(tool.input_schema).items():
+        if name == but or kind in ("integer", "number", "boolean"):
+            continue
+        value = spelling.path(name)
+        if kind == "array":
+            test = f"{value}.all(each, string(each).matches({PLAIN}))"
+        elif kind == "object":
+            test = f"{value}.all(key, key.matches({PLAIN}) && string({value}[key]).matches({PLAIN}))"
+        else:
+            test = f"string({value}).matches({PLAIN})"
+        tests.append(f"{spelling.guard(name)}!{test}")
+    return " || ".join(tests)

@@ -1,0 +1,112 @@
+"""What a plan would do, for the admin to read before it is saved."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+from chatapp.lib import schemas
+from chatapp.policy.facts import Facts
+from chatapp.policy.flaws import Surroundings, flaws_in, warn_if_all_must_approve
+from chatapp.policy.models import Rule
+from chatapp.policy.recipes.base import Effect, Example
+from chatapp.policy.recipes.plans import Plan, Step
+from chatapp.policy.verdicts import Verdict, covers, judge
+from chatapp.servers.models import Tool
+
+_SAMPLES: dict[str, Any] = {"integer": 1, "number": 1, "boolean": False, "array": ["name"], "object": {}}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    label: str
+    verdict: Verdict
+
+    @property
+    def effect(self) -> str:
+        return str(self.verdict.effect)
+
+    @property
+    def reviewers(self) -> list[str]:
+        return sorted({rule.reviewers.name for rule in self.verdict.rules if rule.reviewers})
+
+    @property
+    def require_note(self) -> bool:
+        return any(rule.require_note for rule in self.verdict.rules)
+
+
+@dataclass(frozen=True)
+class ToolPreview:
+    tool: Tool
+    is_on: bool
+    outcomes: list[Outcome]
+
+
+@dataclass(frozen=True)
+class Preview:
+    plan: Plan
+    steps: list[tuple[Step, list[str]]]  # each with its rule's flaws
+    tools: list[ToolPreview]
+    others: list[Rule]  # They are no part of the recipe, and cover some of the same tools.
+    warnings: list[str]
+
+    @property
+    def summary(self) -> str:
+        plan = self.plan
+        changes = [step.change for step in plan.steps]
+        if not plan.changes_anything:
+            return _("These rules are saved already, so there is nothing to change.")
+        if not plan.removed and set(changes) == {"added"}:
+            words = ngettext(
+                "Nothing is saved yet. Saving adds %(count)s rule.",
+                "Nothing is saved yet. Saving adds %(count)s rules.",
+                len(changes),
+            )
+            return words % {"count": len(changes)}
+        words = _(
+            "This recipe was used here before, so saving updates its rules: %(added)s added, %(updated)s updated, "
+            "%(removed)s removed and %(unchanged)s unchanged."
+        )
+        return words % Counter(changes + ["removed"] * len(plan.removed))
+
+
+def preview(plan: Plan) -> Preview:
+    server = plan.recipe.server
+    replaced = [*plan.removed, *(step.stored for step in plan.steps if step.stored)]
+    calls = [_facts(tool, {}) for tool in server.listed_tools]
+    stored = Rule.objects.bearing_on(server).exclude(pk__in=[rule.pk for rule in replaced])
+    others = [rule for rule in stored if any(covers(rule, facts) for facts in calls)]
+
+    around = Surroundings(plan.rules, others)
+    steps = [(step, flaws_in(around, step.rule)) for step in plan.steps]
+    warnings = [warning for rule in plan.rules for warning in warn_if_all_must_approve(rule)]
+
+    tools = []
+    for tool in server.listed_tools:
+        outcomes = []
+        for example in plan.recipe.examples(tool, plan.setting) or [Example(_("A call"), {})]:
+            facts = _facts(tool, example.arguments)
+            verdict = judge([*plan.rules, *others], facts)
+            outcomes.append(Outcome(example.label, verdict))
+            warnings += _warn_if_loosened(judge(plan.rules, facts), verdict)
+        tools.append(ToolPreview(tool, server.allows(tool.name) and not tool.is_held, outcomes))
+    return Preview(plan, steps, tools, others, list(dict.fromkeys(warnings)))
+
+
+def _facts(tool: Tool, arguments: dict[str, Any]) -> Facts:
+    required = schemas.required(tool.input_schema)
+    kinds = schemas.kinds(tool.input_schema)
+    filler = {name: _SAMPLES.get(kind, "name") for name, kind in kinds.items() if name in required}
+    return Facts(tool.server_id, tool.server.endpoints, tool.name, tool.server.label, filler | arguments)
+
+
+def _warn_if_loosened(alone: Verdict, together: Verdict) -> list[str]:
+    """Other rules can only add to a recipe's, except where they displace its fallback."""
+    if alone.effect == Effect.ALLOW or together.effect == Effect.DENY:
+        return []
+    if all(rule in together.rules for rule in alone.rules):
+        return []
+    words = _("“%(name)s” takes the place of the recipe's fallback for some tools, and may let more through.")
+    return [words % {"name": rule.name} for rule in together.rules]

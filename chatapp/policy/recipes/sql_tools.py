@@ -1,0 +1,63 @@
+"""Telling what a database server's tools do from their names and schemas. No two such servers have the same tools."""
+
+import re
+
+from chatapp.lib import schemas
+from chatapp.lib.text import humanize
+from chatapp.servers.models import Tool
+
+_SQL_ARGUMENTS = ("sql", "sql_query", "sql_statement", "sql_text")
+_MAYBE_SQL_ARGUMENTS = ("query", "statement")
+_SQL_IN_DESCRIPTION = re.compile(r"\b(?i:(?:my|postgre)?sql(?:ite)? (?:quer|statement|command))|\b(?:SELECT|INSERT)\b")
+_NOT_SQL_IN_DESCRIPTION = re.compile(r"(?i)natural.language|plain english|keyword|search (?:term|text|query)")
+
+_SQL_WORDS = {"sql", "mysql", "sqlite", "postgres", "postgresql", "pg"}
+_SEARCH_WORDS = {"search", "find", "lookup", "ask", "generate", "docs"}
+_PREFIXES = _SQL_WORDS | {"db", "database"}
+_RUNNING_WORDS = _PREFIXES | {"execute", "exec", "run", "explain", "query", "statement", "select", "raw"}
+_RUNNING_WORDS |= {"read", "only", "readonly"}
+_CATALOGUE_NAMES = {
+    *("list schemas", "list databases", "list tables", "list views", "list objects", "show tables"),
+    *("all table names", "filter table names", "schema definitions"),
+    *("describe table", "get table schema", "get schema info", "get object details"),
+}
+
+
+def sql_argument(tool: Tool) -> str:
+    """The argument that holds its SQL, or ""."""
+    texts = {name: entry for name, entry in schemas.properties(tool.input_schema).items() if _is_text(entry)}
+    for name in texts:
+        if "_".join(_words(name)) in _SQL_ARGUMENTS:
+            return name
+    for name, entry in texts.items():
+        if name in _MAYBE_SQL_ARGUMENTS and _speaks_of_sql(tool, str(entry.get("description", ""))):
+            return name
+    return ""
+
+
+def only_runs_sql(tool: Tool) -> bool:
+    """A tool such as `create_view` or `export_query` changes something even when its SQL only reads."""
+    return set(_words(tool.name)) <= _RUNNING_WORDS
+
+
+def reads_catalogue(tool: Tool) -> bool:
+    """Whether it has one of the usual names for listing or describing tables."""
+    name = " ".join(word for word in _words(tool.name) if word not in _PREFIXES)
+    return name in _CATALOGUE_NAMES and tool.annotations.get("readOnlyHint") is not False
+
+
+def _speaks_of_sql(tool: Tool, argument_description: str) -> bool:
+    words = set(_words(tool.name))
+    if words & _SEARCH_WORDS or _NOT_SQL_IN_DESCRIPTION.search(argument_description):
+        return False
+    if words & _SQL_WORDS or re.search(r"(?i)\bsql\b", argument_description):
+        return True
+    return bool(_SQL_IN_DESCRIPTION.search(tool.description))
+
+
+def _is_text(entry: schemas.Schema) -> bool:
+    return schemas.kind(entry) == "string"
+
+
+def _words(name: str) -> list[str]:
+    return humanize(name).lower().split()
