@@ -1,25 +1,87 @@
-"""Whether paths lie in a folder, as far as their text tells: the function behind `within()` in a rule."""
+"""Whether paths lie in a folder, as far as their text tells: the function behind `within()` in a rule.
 
-import posixpath
+A rule may allow or deny on either answer, so both must be certain. Whatever servers and file systems would place
+differently from each other has no answer. Symbolic links cannot be seen from here.
+"""
+
+import re
+import unicodedata
+from urllib.parse import unquote
 
 from chatapp.policy.errors import Unclear
 
+LONGEST = 4096  # characters, as on Linux
+
+CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+VARIABLE = re.compile(r"\$[A-Za-z_{(]")  # GitPython expands these.
+TRIMMED = " '\""  # The filesystem server strips these from a path before it checks it.
+
 
 def within(paths: str | list[str], folder: str) -> bool:
-    folder = check_folder(folder)
+    """A list is within the folder if all of its paths are, and outside it if none is."""
+    folder_names = _split(folder, "the folder")
     if not isinstance(paths, list):
         paths = [paths]
-    answers = {(_normalise(path, "the path") + "/").startswith(folder.rstrip("/") + "/") for path in paths}
-    if len(answers) != 1:
-        raise Unclear("the paths are not all on one side of the folder")
+    if not paths:
+        raise Unclear("the list of paths is empty")
+
+    answers = {_starts_with(_split(path, "the path"), folder_names) for path in paths}
+    if len(answers) > 1:
+        raise Unclear("some of the paths are inside the folder and some are outside")
     return answers.pop()
 
 
 def check_folder(folder: str) -> str:
-    return _normalise(folder, "the folder")
+    """The folder as `within` understands it."""
+    return "/" + "/".join(_split(folder, "the folder"))
 
 
-def _normalise(path: object, what: str) -> str:
-    if not isinstance(path, str) or not path.startswith("/") or "\\" in path:
-        raise Unclear(f"{what} is not an absolute path")
-    return posixpath.normpath("/" + path.lstrip("/"))
+def _starts_with(names: list[str], folder_names: list[str]) -> bool:
+    start = names[: len(folder_names)]
+    if start == folder_names:
+        return True
+    if list(map(_loosely, start)) == list(map(_loosely, folder_names)):
+        raise Unclear("the path spells the folder differently, for example in letter case")
+    return False
+
+
+def _split(path: object, what: str) -> list[str]:
+    """The names that lead from the root to the path."""
+    if not isinstance(path, str):
+        raise Unclear(f"{what} is not text")
+    if len(path) > LONGEST:
+        raise Unclear(f"{what} is longer than {LONGEST:,} characters")
+    if CONTROL.search(path):
+        raise Unclear(f"{what} holds a control character")
+    if "\\" in path:
+        raise Unclear(f"{what} holds a backslash")
+    if not path.startswith("/"):
+        raise Unclear(f"{what} does not start with /")
+    if path[-1].isspace() or path[-1] in TRIMMED:
+        raise Unclear(f"{what} ends with a space or a quotation mark")
+    if VARIABLE.search(path):
+        raise Unclear(f"{what} holds a $ variable, which a server may expand")
+
+    names: list[str] = []
+    for name in path.split("/"):
+        if name == "..":
+            del names[-1:]
+        elif name not in ("", "."):
+            loose = _loosely(name)
+            if not loose or "/" in loose or "\\" in loose:
+                raise Unclear(f"{what} holds a name that a server may take for dots or a separator")
+            names.append(name)
+    return names
+
+
+def _loosely(name: str) -> str:
+    """What is left after every rewriting that some server or file system does.
+
+    Servers decode %-escapes, trim, and match Unicode forms. macOS and Windows ignore case, HFS+ ignores invisible
+    characters, and Windows drops final dots.
+    """
+    name = unquote(name)
+    if not name.isascii():
+        name = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", name).upper().casefold())
+        name = "".join(character for character in name if unicodedata.category(character) != "Cf")
+    return name.lower().strip().lstrip(TRIMMED).rstrip(TRIMMED + ".")
