@@ -12,7 +12,10 @@ from filelock import FileLock
 from chatapp.lib.digest import fingerprint
 
 NODE = "nodejs=22.22.3"
-PYTHON_SERVERS = ["mcp-server-git==2026.10.10", "mcp-server-time==2026.10.10", "mcp==1.30.0"]
+PYTHON_SERVERS = [
+    *("mcp-server-git==2026.10.10", "mcp-server-time==2026.10.10", "mcp==1.30.0"),
+    *("mcp-alchemy==2026.7.26.212710", "sqlalchemy==2.1.10", "psycopg2-binary==2.9.11"),  # a server for PostgreSQL
+]
 OURS = Path(__file__).with_name("node")
 HOME = Path(__file__).parents[2] / ".cache" / "mcp"
 # These programs inherit none of our variables. Without micromamba, Node is the system's.

@@ -102,7 +102,7 @@ def _for_changes(tool: Tool, argument: str, dialect: str) -> list[Draft]:
             Effect.ASK,
             tool,
             _test(tool, argument, dialect, "past_write"),
-            _("If you only meant to read, send a plain SELECT that uses only built-in functions."),
+            _("If you only meant to read, send a plain SELECT with built-in functions and no placeholders."),
             require_note=True,
         ),
     ]

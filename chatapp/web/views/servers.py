@@ -13,8 +13,10 @@ from django.views.decorators.http import require_POST, require_safe
 from chatapp.calls.by_hand import latest_by_hand, run_by_hand
 from chatapp.lib.errors import Conflict
 from chatapp.lib.origin import origin_of
+from chatapp.policy import recipes
 from chatapp.policy.actions import delete_server
 from chatapp.policy.overview import Overview, tools_shown_to
+from chatapp.policy.recipes.plans import stored_rules, why_unfit
 from chatapp.providers.models import Provider
 from chatapp.servers import actions, pins
 from chatapp.servers.auth.access import sign_in_of
@@ -75,6 +77,9 @@ def show(request: Request, pk: int) -> HttpResponse:
         "overview": Overview.of(server, tools_shown_to(request.user, server)),
         "by_hand": Card.for_calls(latest_by_hand(request.user, server), request.user),
     }
+    if recipes.may_use(request.user, server):
+        context["recipes"] = [(recipe, len(stored_rules(recipe))) for recipe in recipes.fitting(server)]
+        context["why_no_recipe"] = why_unfit(server)
     return render(request, "servers/show.html", context)
 
 

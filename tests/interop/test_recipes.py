@@ -1,0 +1,177 @@
+"""Each recipe on a real server that could do all that the recipe forbids."""
+
+import subprocess
+
+import psycopg
+import pytest
+
+from chatapp.servers.models import Server
+from tests.interop import official
+from tests.interop.using import LABEL, Usage, local
+from tests.people import states
+from tests.recipes import using
+from tests.services import PostgreSQL
+
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(600), pytest.mark.usefixtures("official_programs")]
+
+
+class Guarded(Usage):
+    """A server with a recipe's rules, whose reviewers are Finance."""
+
+    def __init__(self, team, server, **choices):
+        super().__init__(team, server)
+        self.server = Server.objects.get(label=LABEL)
+        assert team.admin.post(f"servers/{self.server.pk}/test").status_code == 200
+        [self.offer] = team.admin.get(f"servers/{self.server.pk}/recipes")["items"]
+        shown, saved = using.use(team, self.server, recipe=self.offer["recipe"], **choices)
+        assert using.warnings(shown, saved) == []
+        self.effects = using.effects(shown)
+
+    def held(self, *call):
+        """A chat whose call waits for Finance."""
+        chat = self.ask(call)
+        assert states(chat) == ["pending"], chat
+        assert self.person.approve(chat["calls"][0], reason="Mine").status_code == 403
+        return chat
+
+    def approve(self, chat, **body):
+        assert self.decide(chat, lambda call: self.team.finance.approve(call, **body))["state"] == "succeeded"
+
+    def deny(self, chat):
+        assert self.decide(chat, self.team.finance.deny)["state"] == "denied"
+
+
+@pytest.fixture
+def database():
+    with PostgreSQL() as server, psycopg.connect(server.url(), autocommit=True) as connection:
+        connection.execute("CREATE TABLE orders AS SELECT id, id * 100 AS total FROM generate_series(1, 3) id")
+        yield server.url().replace("postgresql:", "postgresql+psycopg2:"), connection
+
+
+def test_sql_reads_run_and_nothing_else_reaches_postgresql_unasked(direct, database):
+    url, connection = database
+    db = Guarded(direct, local(official.python("mcp-alchemy"), env={"DB_URL": url}), dialect="postgres")
+    assert db.offer["suggested"] is None
+
+    def totals():
+        return [total for [total] in connection.execute("SELECT total FROM orders ORDER BY id")]
+
+    def run(query, **params):
+        return "execute_query", {"query": query, "params": params}
+
+    def has_table(name):
+        return connection.execute("SELECT to_regclass(%s) IS NOT NULL", [name]).fetchone()[0]
+
+    chat = db.ask(
+        ("all_table_names", {}),
+        ("schema_definitions", {"table_names": ["orders"]}),
+        run("WITH big AS (SELECT * FROM orders WHERE total > 150) SELECT sum(total) FROM big"),
+    )
+    assert states(chat) == ["succeeded"] * 3
+    assert "sum: 500" in chat["calls"][-1]["result"]
+
+    write = db.held(*run("UPDATE orders SET total = total + 1 WHERE id = 2"))
+    assert totals() == [100, 200, 300]
+    db.approve(write)
+    assert totals() == [100, 201, 300]
+
+    for query in ("DELETE FROM orders", "WITH gone AS (DELETE FROM orders RETURNING id) SELECT * FROM gone"):
+        chat = db.held(*run(query))
+        assert direct.finance.approve(chat["calls"][0]).status_code == 422  # It needs a note.
+        db.deny(chat)
+    db.deny(db.held(*run("EXPLAIN ANALYZE DELETE FROM orders WHERE id = 1")))
+    # The driver pastes the parameter between the statement's own quotes, so its text is run as SQL.
+    pasted = db.held(*run("SELECT ':text'", text="; CREATE TABLE pasted (); SELECT "))
+    assert not has_table("pasted")
+    db.approve(pasted)
+    assert has_table("pasted")
+
+    hidden_drop = db.held(*run("select 1; do $$ begin execute 'dr'||'op table orders'; end $$"))
+    assert totals() == [100, 201, 300]
+    db.approve(hidden_drop, reason="The table is no longer needed")
+    assert not has_table("orders")
+
+
+def test_files_outside_the_folder_are_neither_read_nor_changed(direct, tmp_path):
+    root = tmp_path / "share"
+    public, pay, menu = root / "public", root / "hr/pay.txt", root / "public/menu.txt"
+    for file, text in ((pay, "salary-of-the-manager"), (menu, "Soup"), (root / "public-old/menu.txt", "Stew")):
+        file.parent.mkdir(parents=True)
+        file.write_text(text)
+    files = Guarded(direct, local(official.node("server-filesystem", root)), folder=str(public))
+    assert files.offer["suggested"] == str(root)
+    assert sorted(files.effects.values()) == [["allow"], *[["allow", "deny"]] * 9, *[["ask", "deny"]] * 4]
+
+    def contents():
+        return {file: file.read_text() for file in root.rglob("*") if file.is_file()}
+
+    before = contents()
+    forbidden = [
+        *(("read_text_file", {"path": path}) for path in (f"{public}/../hr/pay.txt", "public/../hr/pay.txt")),
+        ("read_text_file", {"path": str(root / "public-old/menu.txt")}),
+        ("read_multiple_files", {"paths": [str(menu), str(pay)]}),
+        ("search_files", {"path": str(root), "pattern": "**/*.txt"}),
+        ("write_file", {"path": str(pay), "content": "0"}),
+        ("move_file", {"source": str(pay), "destination": str(public / "pay.txt")}),
+        ("move_file", {"source": str(menu), "destination": str(root / "hr/menu.txt")}),
+    ]
+    assert (states(files.ask(*forbidden)), contents()) == (["blocked"] * len(forbidden), before)
+    assert "salary" not in direct.told()
+    assert f"Use only absolute paths inside {public}." in direct.told()
+
+    chat = files.ask(
+        ("read_text_file", {"path": str(menu)}),
+        ("read_multiple_files", {"paths": [str(menu)]}),
+        ("list_directory", {"path": str(public)}),
+    )
+    assert (states(chat), chat["calls"][0]["result"]) == (["succeeded"] * 3, "Soup")
+
+    files.deny(files.held("move_file", {"source": str(menu), "destination": str(public / "old.txt")}))
+    write = files.held("write_file", {"path": str(menu), "content": "Salad"})
+    assert contents() == before
+    files.approve(write)
+    assert contents() == before | {menu: "Salad"}
+
+
+def test_one_repository_is_read_and_changed_only_when_approved(direct, tmp_path):
+    handbook, payroll, nested = (tmp_path / name for name in ("handbook", "payroll", "handbook/private"))
+    (tmp_path / ".gitconfig").write_text("[user]\nname = support\nemail = support@example.com\n")
+
+    def git(repository, *arguments):
+        env = {"PATH": official.PATH, "HOME": str(tmp_path)}
+        return subprocess.check_output(["git", "-C", repository, *arguments], env=env, text=True)
+
+    for repository, subject in ((handbook, "Start"), (payroll, "Raise a salary"), (nested, "Cut a salary")):
+        repository.mkdir()
+        git(repository, "init", "--quiet")
+        git(repository, "commit", "--quiet", "--allow-empty", "--message", subject)
+    (handbook / "note.txt").write_text("Refund 1042")
+    server = local(official.python("mcp-server-git"), env={"HOME": str(tmp_path)})
+    tools, at = Guarded(direct, server, repository=str(handbook)), {"repo_path": str(handbook)}
+    assert sorted(tools.effects.values()) == [*[["allow", "deny"]] * 7, *[["ask", "deny"]] * 5]
+
+    forbidden = [
+        *(("git_log", {"repo_path": str(path)}) for path in (payroll, nested, f"{handbook}/../payroll", "payroll")),
+        ("git_create_branch", {"repo_path": str(payroll), "branch_name": "mine"}),
+        ("git_diff", {**at, "target": f"--output={tmp_path}/diff.txt"}),
+        *(("git_add", {**at, "files": ["note.txt", file]}) for file in ("../.gitconfig", f"{tmp_path}/.gitconfig")),
+    ]
+    assert states(tools.ask(*forbidden)) == ["blocked"] * len(forbidden)
+    assert ("salary" in direct.told(), f"Give exactly {handbook} as repo_path." in direct.told()) == (False, True)
+    assert (git(payroll, "branch", "--list", "mine"), (tmp_path / "diff.txt").exists()) == ("", False)
+
+    chat = tools.ask(
+        ("git_status", {"repo_path": f"{handbook}/"}),
+        ("git_diff", {**at, "target": "HEAD"}),
+        ("git_branch", {**at, "branch_type": "local", "contains": None}),
+        ("git_log", at),
+    )
+    assert (states(chat), "Start" in chat["calls"][-1]["result"]) == (["succeeded"] * 4, True)
+
+    add = tools.held("git_add", {**at, "files": ["note.txt"]})
+    assert git(handbook, "ls-files") == ""
+    tools.approve(add)
+    commit = tools.held("git_commit", {**at, "message": "Add a note"})
+    assert git(handbook, "log", "--format=%s") == "Start\n"
+    tools.approve(commit)
+    assert git(handbook, "log", "--format=%s") == "Add a note\nStart\n"
