@@ -31,7 +31,7 @@ TURNS_IN_A_CHAT, CALLS_IN_A_TURN = 5, 2
 DAY = timedelta(days=1)
 
 
-def _text(moment: datetime) -> str:
+def as_text(moment: datetime) -> str:
     return str(moment.astimezone(UTC).replace(tzinfo=None))
 
 
@@ -85,7 +85,7 @@ class Seeder:
         chat, turn, said = self._id(), None, []
         for depth in range(length):
             moment, asked, answer = at + timedelta(seconds=depth), f"{self._say(10)} {word}".strip(), self._say(30)
-            when = _text(moment)
+            when = as_text(moment)
             run = self.runs.add(id=self._id(), requester_id=owner.pk, chat_id=chat, is_open=state == "pending")
             turn = self.turns.add(
                 id=run,
@@ -115,7 +115,7 @@ class Seeder:
                 )
             said += [asked, answer]
         title = said[0][:40]
-        self.chats.add(id=chat, owner_id=owner.pk, title=title, head_id=turn, created_at=_text(at), updated_at=when)
+        self.chats.add(id=chat, owner_id=owner.pk, title=title, head_id=turn, created_at=as_text(at), updated_at=when)
         self.servers.add(conversation_id=chat)
         whole = f"{title}\n{' '.join(said)}"
         for position, start in enumerate(range(0, len(whole), indexing.PASSAGE)):
@@ -144,7 +144,7 @@ class Seeder:
             fingerprint=pk * 2,
             state=state,
             result=self._say(12) if was_sent else "",
-            expires_at=_text(at + DAY) if is_asked else None,
+            expires_at=as_text(at + DAY) if is_asked else None,
             approved_at=when if was_sent else None,
             started_at=when if was_sent else None,
             attempts=int(was_sent),
@@ -165,12 +165,12 @@ class Seeder:
         if state == "pending":  # its reviewers have been told
             told = [f"waiting.1.user.{user.pk}" for user in self.cast.assessors]
             told = json.dumps(["seen", *told, f"waiting.1.group.{self.cast.group.pk}"])
-            self.notice_events.add(subject_id=subject, due_at=_text(at + DAY - timedelta(hours=1)), told=told)
+            self.notice_events.add(subject_id=subject, due_at=as_text(at + DAY - timedelta(hours=1)), told=told)
 
     def _record(self, action: str, subject: str, at: datetime) -> None:
         row = {"id": self._head.row + 1, "action": action, "subject_id": subject, "previous": self._head.hash}
         self._head = chain.Head(row["id"], Entry.expected_hash(SimpleNamespace(**row, at=at, actor_id=None, facts={})))
-        self.entries.add(**row, at=_text(at), hash=self._head.hash)
+        self.entries.add(**row, at=as_text(at), hash=self._head.hash)
 
     def _id(self) -> str:
         return f"{self.random.getrandbits(128):032x}"

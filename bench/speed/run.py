@@ -38,6 +38,7 @@ class Plan:
     call_turns: int = 30
     waiting_agents: int = 1000
     waiting_seconds: int = 90
+    recent_calls: int = 50_000
     unread_answers: int = 6
     soak_seconds: int = 600
     soak_tokens: int = 1500
@@ -60,7 +61,7 @@ TINY = Plan(
     **{"repeats": 1, "clicks": 2, "light": 2, "medium": 3, "heavy": 4, "light_tokens": 70, "tokens": 70},
     **{"patience": 90, "long_tokens": 1000, "huge_tokens": 2000, "waiting_calls": 20, "idle_sockets": 8},
     **{"unread_answers": 2, "soak_seconds": 6, "soak_tokens": 70, "reload_tokens": 400},
-    **{"call_turns": 1, "waiting_agents": 4, "waiting_seconds": 2},
+    **{"call_turns": 1, "waiting_agents": 4, "waiting_seconds": 2, "recent_calls": 200},
 )
 
 

@@ -107,6 +107,14 @@ TARGETS = [
         )
         for what, words in (("answer", "A one-token answer"), ("call", "An agent's call"))
     ),
+    Target(
+        "totals_busy_vs_empty",
+        "Ten calls under total rules, ms, with 50,000 recent calls, against none",
+        1.5,
+        "totals.busy.ten_calls_ms",
+        "totals.empty.ten_calls_ms",
+    ),
+    Target("past_calls_tried", "Calls that a total rule is tried on", None, "totals.past.tried", least=5000),
     Target("kb_per_waiting_agent", "kB for each waiting agent", None, "waiting_agents.kb_each"),
     Target(
         "unread_kept", "MB of growth, against MB sent to a page not read", 0.5, "unread.growth_mb", "unread.sent_mb"

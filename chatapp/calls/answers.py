@@ -60,7 +60,8 @@ def outcome_of(call: Call) -> str:
             return f"Not run: {call.note}"
         case State.DENIED:
             advice = "Do not try it again, unless changed as they ask." if reason else _LEAVE_IT
-            return f"Not run: a person denied this call.{reason}{rules_say(call)} {advice} Tell the user that it was denied."
+            why = f"a person denied this call.{reason}{rules_say(call)}"
+            return f"Not run: {why} {advice} Tell the user that it was denied."
         case State.BLOCKED:
             if not any(rule["effect"] == "deny" for rule in call.basis.get("rules", [])):
                 return f"Not run: {call.note} {_LEAVE_IT} Tell the user that it is not allowed."

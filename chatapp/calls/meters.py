@@ -10,11 +10,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from django.db.models import Q, QuerySet, Value
-from django.db.models.lookups import Exact
+from django.db.models import Q, QuerySet
 
 from chatapp.calls.models import Call, Meter, Subtotal
-from chatapp.calls.models.queries import MAY_HAVE_RUN, approved_by, opening
+from chatapp.calls.models.queries import MAY_HAVE_RUN, approved_by
 from chatapp.lib import locks, rows
 from chatapp.lib.digest import fingerprint
 from chatapp.lib.prepared import LONGEST_LIST, Prepared, Remembered
@@ -168,8 +167,7 @@ def _may_count() -> QuerySet[Rule]:
 
 
 def _finished(endpoint: str, tool: str, requester_id: int | None, since: datetime) -> QuerySet[Call, Row]:
-    name = Value(tool) if isinstance(tool, str) else tool  # A prepared query's stand-in is an expression already.
-    calls = Call.objects.filter(Exact(opening("tool"), opening(name)), endpoint=endpoint, tool=tool)
+    calls = Call.objects.filter(endpoint=endpoint, tool=tool)
     if requester_id is not None:
         calls = calls.filter(requester=requester_id)
     calls = calls.filter(MAY_HAVE_RUN, started_at__gte=since).exclude(state__in=UNDER_WAY)

@@ -55,10 +55,10 @@ def _review_under(limits: list[Rule], pending: QuerySet[Call]) -> None:
 
 def _review_each(calls: QuerySet[Call]) -> None:
     for pk in list(calls.values_list("pk", flat=True)):
-        _review(pk)
+        review_one(pk)
 
 
-def _review(pk: UUID) -> bool:
+def review_one(pk: UUID) -> bool:
     """False after a fault. That call stays unsent until it expires, and must not hold up the others."""
     try:
         reading_ahead.of_stored(pk)
@@ -108,7 +108,7 @@ def expire_calls() -> None:
 
 def _expire(pk: UUID) -> None:
     """The gate expires it. One that the gate cannot judge expires all the same."""
-    if _review(pk):
+    if review_one(pk):
         return
     with locks.transaction():
         states.lock(pk)

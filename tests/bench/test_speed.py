@@ -16,7 +16,7 @@ from tests.product import MANAGE
 @pytest.mark.timeout(600)
 def test_every_token_reaches_the_driver_through_sayso_and_the_relay():
     options = ["--tiny", "--json", "--subjects", "sayso", "relay", "--only", "streams_20", "first_token", "approve"]
-    options.append("gateway")
+    options += ["gateway", "totals"]
     command = [sys.executable, "-m", "bench.speed", *options]
     result = json.loads(subprocess.check_output(command, cwd=MANAGE.parent))
 
@@ -24,7 +24,13 @@ def test_every_token_reaches_the_driver_through_sayso_and_the_relay():
         assert [result["raw"][measure][name]["delivered"] for name in ("sayso", "relay")] == [1, 1]
     assert len(result["raw"]["approve"]["rounds"]) == result["plan"]["clicks"]
     assert [result["raw"]["gateway"][year]["sayso"]["delivered"] for year in ("2025", "2026")] == [1, 1]
-    assert result["targets"].keys() == {"cpu_vs_relay_20", "approve_vs_bare"}
+    assert result["targets"].keys() == {
+        "cpu_vs_relay_20",
+        "approve_vs_bare",
+        "totals_busy_vs_empty",
+        "past_calls_tried",
+    }
+    assert result["raw"]["totals"]["past"]["tried"] > result["plan"]["recent_calls"]
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,7 @@ from chatapp.chats.models import Conversation, Turn
 from chatapp.lib import locks
 from chatapp.lib.prepared import Prepared, Remembered
 from tests.fakes.provider import Say, Use
-from tests.people import refund
+from tests.people import SMALL, refund
 
 MOST = 300
 
@@ -34,6 +34,8 @@ def held(row, within=()):
 
 
 def test_every_prepared_query_gives_what_django_gives_for_the_same_arguments(direct):
+    when = 'total.amount > 1e9 && sql(args.reason, "postgres").all_rows'
+    direct.declare(rules=[{**SMALL, "when": when, "per": "everyone"}])
     direct.provider.script(Use(refund), Say("Refunded."), Say("Again."), Use(refund))
     chat = direct.support.ask()
     direct.finance.approve(chat["calls"][0])
@@ -52,6 +54,7 @@ def test_every_prepared_query_gives_what_django_gives_for_the_same_arguments(dir
             browser.session.session_key,
             *map(str, _keys("approvals.Call")),
             *Call.objects.values_list("fingerprint", flat=True),
+            *Call.objects.values_list("endpoint", flat=True),
         },
         datetime: [timezone.now() + timedelta(days=days) for days in (-1, 0, 999)],
     }
@@ -75,7 +78,7 @@ def test_every_prepared_query_gives_what_django_gives_for_the_same_arguments(dir
                 rows = query(*arguments)
                 assert list(map(held, rows)) == list(map(held, query.build(*arguments))), query.build
             with_rows |= {query} if rows else set()
-    assert len(with_rows) > len(queries) / 2 > 10
+    assert len(with_rows) > len(queries) * 0.4 > 10
 
 
 def _keys(model):

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from chatapp.policy import conditions, reading
 from chatapp.policy.comparisons import NUMBER_TESTS, TEXT_TESTS, Comparison
 from chatapp.policy.models import Rule
+from chatapp.policy.totals import Scope
 from chatapp.policy.verdicts import judge
 from tests.policy import made_up
 
@@ -122,3 +123,64 @@ def test_a_missing_or_mistyped_argument_never_gets_past_a_restriction_or_into_an
 def test_any_text_is_a_condition_or_is_refused_in_words(pieces):
     with contextlib.suppress(conditions.Unclear):
         assert conditions.holds("".join(pieces), facts({"a": 1})) in (True, False)
+
+
+@pytest.mark.parametrize(
+    ("source", "value", "expected"),
+    [
+        ('sql(args.a, "postgres").kind == "read"', "select 1", True),
+        ('sql(args.a, "mysql").statements == 2', "select 1; select 2", True),
+        ('sql(args.a, "sqlite").all_rows', "delete from pay", True),
+        ('"pay" in sql(args.a, "postgres").tables', "select * from PAY", True),
+        ('sql(args.a, "postgres").kind == "other"', "do $$ begin end $$", True),
+        ('"pay" in sql(args.a, "postgres").tables', "do $$ begin end $$", "does not understand the SQL"),
+        ('sql(args.a, "postgres").kind == "read"', 5, "expected SQL as text"),
+        ('sql(args.a, "postgres").kind == "read"', "x" * 200_000, "the SQL is longer than"),
+        ('within(args.a, "/srv/public")', "/srv/public/../hr/pay.txt", False),
+        ('within(args.a, "/srv/public")', ["/srv/public/a", "/srv//public/./b"], True),
+        ('within(args.a, "/srv/public")', "public/a", "path"),
+        ('within(args.a, "/srv/public")', {"path": "/srv/public"}, "expected a path"),
+        ('now.getHours("Asia/Tokyo") == 21 && now.getDayOfWeek("UTC") == 1', None, True),
+        ("now.getHours(args.a) == 1", "Mars/Olympus", "a time zone is not known"),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_sql_paths_and_time(source, value, expected):
+    if isinstance(expected, bool):
+        assert conditions.holds(source, facts({"a": value})) is expected
+    else:
+        with pytest.raises(conditions.Unclear, match=expected):
+            conditions.holds(source, facts({"a": value}))
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [
+        ('sql(args.a, "tsql").kind == "read"', "“tsql” is not a dialect"),
+        ('within(args["a)"], "srv")', "folder"),
+        ('now.getHours("Europe/Berln") > 9', "“Europe/Berln” is not a time zone"),
+    ],
+)
+def test_a_condition_that_could_never_have_an_answer_cannot_be_saved(source, cause):
+    with pytest.raises(conditions.Unclear, match=cause):
+        conditions.check(source)
+
+
+@given(st.integers(-(10**20), 10**20), st.sampled_from(["{}", " {} ", "{}.0", "{}.00e0"]))
+def test_a_number_has_one_key_however_it_is_written(number, spelling):
+    key_of = Scope("args.order.id").key_of
+    assert key_of({"order": {"id": number}}) == key_of({"order": {"id": spelling.format(number)}})
+    assert key_of({"order": {"id": number}}) != key_of({"order": {"id": number + 1}})
+
+
+@pytest.mark.parametrize("value", [None, True, "", " ", [1], {"a": 1}])
+def test_what_is_neither_text_nor_a_number_is_no_key_and_matters_only_to_a_total(value):
+    call, scope = facts({"id": value, "total": 5}), Scope("args.id")
+    assert conditions.holds("args.total == 5 || count > 1", call, scope)
+    with pytest.raises(conditions.Unclear, match=r"counts calls by args\.id"):
+        conditions.holds("count > 1", call, scope)
+
+
+@pytest.mark.parametrize("text", ["1e999999999999999999", "nan", "snan", "-inf", "9" * 5000])
+def test_text_that_is_nearly_a_number_has_a_short_enough_key(text):
+    assert 0 < len(Scope("args.id").key_of({"id": text})) <= len(text) + 8

@@ -1,3 +1,7 @@
+from dataclasses import replace
+from datetime import timedelta
+
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -5,6 +9,7 @@ from chatapp.policy.facts import Facts
 from chatapp.policy.models import Rule
 from chatapp.policy.verdicts import judge
 from chatapp.servers.models import Server
+from tests.policy.made_up import NOON
 
 STORE = Server(pk=1, url="https://store.example/mcp")
 TWIN = Server(pk=2, url="https://STORE.example:443/mcp/")
@@ -51,3 +56,70 @@ def test_deny_beats_ask_beats_allow():
     call = Facts(STORE.pk, STORE.endpoints, "pay")
     verdicts = [judge(each, call).effect for each in ([allow], [allow, ask], [allow, ask, deny])]
     assert verdicts == ["allow", "ask", "deny"]
+
+
+PAY = Facts(STORE.pk, STORE.endpoints, "pay", arguments={"amount": 5}, now=NOON)
+ANSWERS = {"": True, "args.amount == 5": True, "args.amount == 6": False, "args.missing == 1": None}
+conditional_rules = st.lists(
+    st.builds(
+        Rule,
+        effect=st.sampled_from(list(STRICTNESS)),
+        server=st.just(STORE),
+        when=st.sampled_from(list(ANSWERS)),
+        fallback=st.booleans(),
+        enabled=st.booleans(),
+        owner_id=st.sampled_from([None, None, 7]),
+    ),
+    max_size=4,
+)
+
+
+@given(conditional_rules, st.sampled_from(["ask", "deny"]))
+def test_only_the_true_condition_of_an_admins_ordinary_rule_displaces_a_fallback(rules, effect):
+    fallback = Rule(effect=effect, server=STORE, fallback=True)
+    ordinary = [rule for rule in rules if rule.enabled and not rule.fallback and not rule.owner_id]
+    assert judge([fallback, *rules], PAY).findings[0].applies != any(ANSWERS[rule.when] for rule in ordinary)
+
+
+@given(conditional_rules)
+def test_a_rule_that_is_off_is_as_if_it_were_not_there(rules):
+    assert judge(rules, PAY) == judge([rule for rule in rules if rule.enabled], PAY)
+
+
+@pytest.mark.parametrize(("amounts", "effect"), [((5, 900), "ask"), ((5, 50), "deny"), ((50, 5), "deny")])
+def test_each_version_of_an_edited_call_needs_a_rule_that_displaces_the_fallback(amounts, effect):
+    rules = [
+        Rule(effect="deny", server=STORE, fallback=True),
+        Rule(effect="allow", server=STORE, when="args.amount < 10"),
+        Rule(effect="ask", server=STORE, when="args.amount > 100"),
+    ]
+    assert judge(rules, *(replace(PAY, arguments={"amount": amount}) for amount in amounts)).effect == effect
+
+
+@pytest.mark.parametrize(
+    ("effect", "then", "now", "waiting", "sending"),
+    [
+        ("ask", True, False, True, True),
+        ("ask", False, True, True, True),
+        ("deny", True, False, True, True),
+        ("deny", False, True, False, True),
+        ("allow", True, False, False, False),
+        ("allow", False, True, False, False),
+        ("allow", True, True, True, True),
+    ],
+)
+def test_when_a_condition_on_the_time_is_read(effect, then, now, waiting, sending):
+    hours = [hour for hour, holds in ((13, then), (15, now)) if holds]
+    rule = Rule(effect=effect, server=STORE, when=f'now.getHours("Europe/Berlin") in {hours}')
+    later = replace(PAY, later=NOON + timedelta(hours=2))
+    assert [bool(judge([rule], replace(later, is_sending=each)).rules) for each in (False, True)] == [waiting, sending]
+
+
+def test_an_allowance_that_has_lapsed_meets_the_fallback_only_when_the_call_is_sent():
+    by_day = Rule(effect="allow", server=STORE, when='now.getHours("UTC") < 18')
+    rules, evening = [by_day, Rule(effect="deny", fallback=True)], replace(PAY, later=NOON + timedelta(hours=7))
+    assert [judge(rules, each).effect for each in (PAY, evening, replace(evening, is_sending=True))] == [
+        "allow",
+        "ask",
+        "deny",
+    ]

@@ -1,13 +1,16 @@
 """Two people, or two workers, at one call or at calls that bear on each other."""
 
 from functools import partial
+from uuid import UUID
 
 import pytest
 
 from chatapp import jobs
 from chatapp.audit import chain
+from chatapp.calls import gate, meters, states
 from chatapp.calls.evidence import integrity
 from chatapp.calls.models import Call
+from chatapp.lib import locks
 from chatapp.servers.listings import refresh_tools
 from chatapp.servers.models import Server
 from tests.fakes.provider import Use
@@ -118,3 +121,38 @@ def test_a_vote_that_lands_while_a_history_is_read_does_not_look_like_an_alterat
     history, _ = race(partial(integrity.history_of, call["id"]), approver(direct.finance, call))
     integrity.check(history)
     assert (history.call.state, state_of(call)) == ("pending", "approved")
+
+
+CAP = {**SMALL, "name": "Cap", "when": "total.amount > 1000", "effect": "deny", "per": "everyone"}
+
+
+def refunder(person, amount):
+    path = f"servers/{Server.objects.get().pk}/calls"
+    return lambda: person.post(path, tool="refund_order", arguments={**REFUND, "amount": amount}).json()
+
+
+def test_calls_of_two_people_do_not_pass_a_shared_total_together(make_team, race):
+    team = make_team(rules=[SMALL, CAP])
+    team.run(refresh_tools(Server.objects.get()))
+    team.run(jobs.stop())
+    calls = race(refunder(team.support, 600), refunder(team.outsider, 601), at="call.proposed")
+    assert list(map(state_of, calls)) == ["approved", "blocked"]
+
+
+def test_a_call_that_ends_while_a_meter_is_made_is_counted_once(make_team, race, monkeypatch):
+    team = make_team(rules=[SMALL, CAP])
+    team.run(refresh_tools(Server.objects.get()))
+    refunder(team.support, 100)()
+    team.settle()
+    team.run(jobs.stop())
+    ending = refunder(team.support, 400)()
+    with locks.transaction():
+        assert gate.claim([gate.load(UUID(ending["id"]))])
+    monkeypatch.setattr(meters, "FEW", 0)
+
+    def end():
+        with locks.transaction():
+            states.answer(gate.load(UUID(ending["id"])), "succeeded", "", "Refunded")
+
+    race(end, refunder(team.outsider, 300), at="call.succeeded")
+    assert [state_of(refunder(team.admin, amount)()) for amount in (201, 200)] == ["blocked", "approved"]

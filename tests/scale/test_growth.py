@@ -9,9 +9,11 @@ from django.db import connection, transaction
 from django.utils import timezone
 
 from bench.scale import cast, pages, rows
+from bench.scale.repeats import repeat
+from chatapp import jobs
 from chatapp.accounts.models import User
-from chatapp.calls import notices, rechecks, states
-from chatapp.calls.models import Call, Requirement, Run
+from chatapp.calls import gate, notices, rechecks, states
+from chatapp.calls.models import Call, Requirement, Run, Subtotal
 from chatapp.calls.models.queries import FEW
 from chatapp.calls.review import actions, queue
 from chatapp.chats import actions as chats
@@ -19,9 +21,10 @@ from chatapp.chats.models import Conversation
 from chatapp.gateway import actions as gateway
 from chatapp.gateway.models import AgentCall
 from chatapp.jobs import sweep
+from chatapp.lib import locks
 from chatapp.notifications.models import NoticeEvent
 from tests.gateway.agents import call_as, new_agent
-from tests.people import refund
+from tests.people import REFUNDS, SMALL, refund
 from tests.work import work
 
 # PostgreSQL plans by size, and for some pages reads the whole of a table as small as these.
@@ -119,7 +122,7 @@ def test_a_step_that_reads_every_call_is_found_out(seeder):
 def test_an_approval_does_not_review_its_requesters_other_calls_when_no_rule_counts_them(direct, monkeypatch):
     (_, first), _ = direct.propose(refund), direct.propose(refund)
     reviewed = []
-    monkeypatch.setattr(rechecks, "_review", reviewed.append)
+    monkeypatch.setattr(rechecks, "review_one", reviewed.append)
     direct.finance.approve(first)
     direct.sweep()
     assert reviewed == []
@@ -173,3 +176,26 @@ def test_the_activity_search_follows_changes_to_a_call(direct):
     direct.settle()
     found = {q: direct.support.get(f"activity?q={q}")["count"] for q in ('"zeppelin"', "7712", "1042", "77", "pel")}
     assert found == {'"zeppelin"': 1, "7712": 1, "1042": 0, "77": 1, "pel": 1}
+
+
+@pytest.mark.parametrize("per", ["requester", "everyone", "args.order_id"])
+def test_recent_calls_add_nothing_to_a_call_under_a_total(direct, per):
+    cap = {**SMALL, "name": "Cap", "when": "total.amount > 1e9", "effect": "deny", "per": per}
+    direct.declare(rules=[{**REFUNDS, "enabled": False}, SMALL, cap])
+    agent = new_agent()
+    first = call_as(direct, agent, "refund_order", order_id=1, amount=1)
+    direct.run(jobs.stop())
+    tool, amounts = first.find_tool(), iter(range(2, 99))
+
+    def propose_and_claim():
+        call = gateway.submit(agent, tool, {"order_id": 10**6, "amount": next(amounts)}).call
+        with locks.transaction():
+            assert gate.claim([gate.load(call.pk)])
+
+    def measure(count):
+        repeat(first, count)
+        propose_and_claim()  # This makes the meter.
+        return sum(work(propose_and_claim, [Call._meta.db_table, Subtotal._meta.db_table]).values())
+
+    before = measure(100)
+    assert measure(2000) <= before * 1.5 + SLACK

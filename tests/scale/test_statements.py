@@ -89,7 +89,7 @@ def test_from_approve_to_the_request_at_the_server(direct, counting, monkeypatch
 
     assert states(direct.support.look(chat)) == ["succeeded"]
     assert before_sending["transactions"] == 2
-    assert at_most(before_sending, statements=83, compiled=0) == {}
+    assert at_most(before_sending, statements=86, compiled=0) == {}
 
 
 def test_redrawing_a_finished_turn(direct, counting):

@@ -1,6 +1,6 @@
 """Each measure takes the run and returns raw figures. They run in this order."""
 
-from bench.speed.measures import clicks, gateway, locks, memory, streams, troubles
+from bench.speed.measures import clicks, gateway, limits, locks, memory, streams, troubles
 
 MEASURES = {
     "memory": memory.after_first_chats,
@@ -19,9 +19,10 @@ MEASURES = {
     "several_machines": streams.several_machines,
     "locks": locks.shared_by_all,
     "pages": clicks.pages,
+    "totals": limits.totals,
     "waiting_agents": gateway.waiting_agents,
     "crowd": streams.crowd,  # last, because the crowded Sayso stays up
     "neighbours": troubles.neighbours,
 }
 # --quick runs these only when they are named.
-SLOW = {"unread", "kill", "several_machines", "locks", "pages", "waiting_agents", "crowd", "neighbours"}
+SLOW = {"unread", "kill", "several_machines", "locks", "pages", "totals", "waiting_agents", "crowd", "neighbours"}

@@ -1,5 +1,4 @@
 import django.db.models.deletion
-import django.db.models.functions.text
 from django.conf import settings
 from django.db import migrations, models
 
@@ -39,25 +38,16 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="call",
             index=models.Index(
-                models.F("endpoint"),
-                django.db.models.functions.text.Upper(
-                    models.Func("tool", output_field=models.TextField(), template="SUBSTR(%(expressions)s, 1, 100)")
-                ),
-                models.F("started_at"),
                 condition=models.Q(("started_at__isnull", False)),
+                fields=["endpoint", "tool", "started_at"],
                 name="sent_calls",
             ),
         ),
         migrations.AddIndex(
             model_name="call",
             index=models.Index(
-                models.F("requester"),
-                models.F("endpoint"),
-                django.db.models.functions.text.Upper(
-                    models.Func("tool", output_field=models.TextField(), template="SUBSTR(%(expressions)s, 1, 100)")
-                ),
-                models.F("started_at"),
                 condition=models.Q(("started_at__isnull", False)),
+                fields=["requester", "endpoint", "tool", "started_at"],
                 name="sent_by_requester",
             ),
         ),

@@ -118,9 +118,9 @@ class Call(models.Model):
             models.Index(opening("tool"), *ordering, name="calls_by_tool"),
             models.Index(opening("requester_name"), *ordering, name="calls_by_name"),
             models.Index(fields=["requester", "started_at"]),
-            models.Index("endpoint", opening("tool"), "started_at", condition=_WAS_SENT, name="sent_calls"),
+            models.Index(fields=["endpoint", "tool", "started_at"], condition=_WAS_SENT, name="sent_calls"),
             models.Index(
-                "requester", "endpoint", opening("tool"), "started_at", condition=_WAS_SENT, name="sent_by_requester"
+                fields=["requester", "endpoint", "tool", "started_at"], condition=_WAS_SENT, name="sent_by_requester"
             ),
             models.Index(fields=["state", "expires_at"]),
             models.Index(

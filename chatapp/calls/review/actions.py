@@ -9,7 +9,7 @@ from chatapp.accounts.models import Scope, User
 from chatapp.accounts.owners import acts_for, speaks_for
 from chatapp.accounts.tokens import check_scope
 from chatapp.audit.actions import record
-from chatapp.calls import gate, states
+from chatapp.calls import gate, rechecks, states
 from chatapp.calls.by_hand import check_typed_arguments
 from chatapp.calls.gate import grants, reading_ahead, votes
 from chatapp.calls.gate.rulings import rule_on, was_denied
@@ -18,6 +18,7 @@ from chatapp.calls.review import queue
 from chatapp.calls.runs import caller_of
 from chatapp.calls.sending import delays, questions
 from chatapp.lib import locks, rows
+from chatapp.lib.data import Data
 from chatapp.lib.digest import digest
 from chatapp.lib.errors import Conflict, Forbidden, Refused
 from chatapp.lib.text import tidy
@@ -47,6 +48,17 @@ def decide(
     if arguments is not None:
         with suppress(Refused):  # Whether the call still waits is told first.
             reading_ahead.of_arguments(call.server_id, call.tool, accept(arguments))
+    try:
+        _decide(call, user, approve, reason, revision, arguments, grant)
+    except Refused:
+        # The hour or a total may have passed the call to other people. That must stand, though the vote does not.
+        rechecks.review_one(call.pk)
+        raise
+
+
+def _decide(
+    call: Call, user: User, approve: bool, reason: str, revision: int | None, arguments: Data | None, grant: str
+) -> None:
     with locks.transaction():
         call.__dict__ = gate.load(call.pk).__dict__  # as refresh_from_db, with the rows around it
         gate.review(call)  # the vote is for the call as today's rules have it

@@ -17,6 +17,8 @@ VALUES = {
     "state": 200,  # fewer, but those that queries ask for are the rare ones
     "group_id": 10,
     "server_id": 10,
+    "endpoint": 10,
+    "tool": 50,
     "model_id": 5,
     "owner_id": 1000,
     "user_id": 1000,
