@@ -1,9 +1,12 @@
 """The entry point of both `sayso` and `manage.py`."""
 
+import atexit
 import ctypes
 import os
 import platform
+import shutil
 import sys
+import tempfile
 from importlib.metadata import version
 
 from django.core.exceptions import ImproperlyConfigured
@@ -19,7 +22,8 @@ usage: sayso COMMAND [--help]
   serve    Serve the chat.
   demo     Serve it with a sample store, accounts and rules.
   worker   Run turns and calls, when Sayso is on several machines.
-  apply    Create or update what a YAML file declares.
+  apply    Create or update what a YAML file declares, or only check the file.
+  export   Write today's set-up as such a file.
   token    Print a new API token for a user.
   doctor   Check the settings, keys, database, providers and servers, and say what to fix.
   backup   Write the data, files and keys to one file.
@@ -39,6 +43,24 @@ def _share_one_heap() -> None:
         ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
 
 
+def _is_a_check() -> bool:
+    """An option can be shortened, as in --ch."""
+    return sys.argv[1:2] == ["apply"] and any(len(word) > 2 and "--check".startswith(word) for word in sys.argv[2:])
+
+
+def _load_throwaway_settings() -> None:
+    """A check gets an empty installation of its own. The variables come back, since its file may use them."""
+    folder = tempfile.mkdtemp(prefix="sayso-check-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    ours = [name for name in os.environ if name.startswith("SAYSO_") or name in ("DATABASE_URL", "REDIS_URL")]
+    set_aside = {name: os.environ.pop(name) for name in ours}
+    os.environ["SAYSO_DATA_DIR"] = folder
+    import chatapp.settings  # noqa: F401
+
+    del os.environ["SAYSO_DATA_DIR"]
+    os.environ.update(set_aside)
+
+
 def main() -> None:
     if sys.argv[1:] in ([], ["-h"], ["--help"]):
         print(USAGE)
@@ -52,6 +74,8 @@ def main() -> None:
     _share_one_heap()
     os.environ["DJANGO_SETTINGS_MODULE"] = "chatapp.settings"
     try:
+        if _is_a_check():
+            _load_throwaway_settings()
         import chatapp.settings  # noqa: F401 (Django would hide a bad setting behind "unknown command")
 
         execute_from_command_line()

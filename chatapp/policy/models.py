@@ -81,6 +81,7 @@ class Rule(models.Model):
     fallback = models.BooleanField(default=False)  # it gives way to the admins' other rules
     message = models.CharField(max_length=LONGEST_MESSAGE, blank=True)  # to the requester and the model
     enabled = models.BooleanField(default=True)
+    applied_from = models.TextField(blank=True, editable=False)  # the name of the file, if `apply` made it
 
     # A condition that is known to compile. Compiling is slow, so whoever saves many rules does it beforehand.
     checked_condition = ""

@@ -21,6 +21,7 @@ from tests.docs.manual import PAGES, blocks, quoted, table
 from tests.fakes.provider import Say, Use
 from tests.fakes.receivers import HttpReceiver
 from tests.notifications.setting import SECRET, webhook
+from tests.operations.as_code import STORE_TOOLS
 from tests.policy import made_up
 from tests.product import MANAGE
 
@@ -51,11 +52,12 @@ CONDITIONS = {
 
 
 @pytest.mark.parametrize("name", DECLARATIONS)
-def test_each_declaration_applies_after_the_first(db, monkeypatch, name):
+def test_each_declaration_applies_after_the_first(db, monkeypatch, tmp_path, name):
+    (tmp_path / "store.json").write_text(json.dumps(STORE_TOOLS))
     monkeypatch.setattr(socket, "getaddrinfo", lambda host, *_, **__: pytest.fail(f"It looked up {host}"))
     for block in (DECLARATIONS["configuration.md-1"], DECLARATIONS[name]):
         values = {variable: VALUES.get(variable, people.PASSWORD) for variable in re.findall(r"\$\{(\w+)\}", block)}
-        report = apply(declaration.read(block.encode(), values))
+        report = apply(declaration.read(block.encode(), values, tmp_path))
     assert any(re.search(": (created|updated|unchanged)", line) for line in report)
 
 

@@ -9,7 +9,7 @@ from django.contrib.auth.models import Group
 from django.core.exceptions import ValidationError
 from django.db import transaction
 
-from chatapp.accounts.actions import ensure_group, keeping_an_admin, save_user
+from chatapp.accounts.actions import keeping_an_admin, save_user
 from chatapp.accounts.models import User
 from chatapp.accounts.names import find_group
 from chatapp.accounts.passwords import NONE_FOR_A_SERVICE
@@ -31,29 +31,55 @@ from chatapp.operations.config.declaration import (
     ServerEntry,
     UserEntry,
 )
-from chatapp.operations.config.updating import Outcome, about_kept, given, kept, update
-from chatapp.policy.flaws import Surroundings, flaws_in
+from chatapp.operations.config.testing import Tests
+from chatapp.operations.config.updating import USER_COLUMNS, Outcome, about_kept, given, group_for, kept, update
+from chatapp.operations.config.warnings import Warnings
 from chatapp.policy.models import Rule
 from chatapp.providers.actions import save_model, save_provider
 from chatapp.providers.kinds import ABILITIES, BUILTIN
-from chatapp.providers.models import ChatModel, Provider
+from chatapp.providers.models import Provider
 from chatapp.servers.actions import save_server
 from chatapp.servers.controls import save_controls
-from chatapp.servers.mcp import programs
 from chatapp.servers.models import Controls, Server, url_keys
 from chatapp.usage.actions import save_budget
 from chatapp.usage.models import Budget
-from chatapp.usage.prices import is_priced
 
 _PLACE = ("base_url", "project", "region", "resource", "model_file")  # of a provider
 _CREDENTIALS = ("token", "headers", "oauth_client_id", "oauth_client_secret")  # of a server
 
 
-def apply(declaration: Declaration, *, dry_run: bool = False) -> list[str]:
-    """All or nothing. Returns one line for each entry, and one for each warning.
+def apply(
+    declaration: Declaration, *, file_name: str = "an earlier file", dry_run: bool = False, prune: bool = False
+) -> list[str]:
+    """All or nothing. Returns one line for each entry, and one for each warning. Raises Refused.
 
-    Every other writer waits for the transaction, so hashing, compiling and judging all happen outside it.
+    Every other writer waits for the transaction, so hashing, compiling, listing and judging all happen outside it.
     """
+    if prune and "rules" not in declaration.model_fields_set:
+        raise Refused("It has no rules, so --prune cannot tell which to keep. To keep none, write rules: [].")
+    write = partial(write_rows, declaration, prepare(declaration), file_name=file_name, prune=prune)
+    passed = []
+    if declaration.tests:
+        with locks.policy():
+            write()
+            tests = Tests(declaration)
+            transaction.set_rollback(True)
+        if failures := tests.list_and_run():
+            raise Refused("\n".join(failures))
+        passed = [f"tests: {len(declaration.tests)} passed"]
+    with locks.policy():
+        report = write()
+        warnings = Warnings(declaration)
+        transaction.set_rollback(dry_run)
+    if not dry_run:
+        review_open_calls()  # the running server, if there is one, hears nothing from this process
+        notices.look_again()
+    oddities = [*warnings.about_this_machine(), *warnings.about_the_set_up()]
+    return [*report, *(f"warning: {each}" for each in oddities), *passed]
+
+
+def prepare(declaration: Declaration) -> dict[str, str]:
+    """Do what is slow before `write_rows`. Returns the hash of each user's password."""
     hashes = {entry.username: _hash_of(entry) for entry in declaration.users}
     for rule in declaration.rules:
         with _refusing(f"rule {rule.name}"):
@@ -62,7 +88,12 @@ def apply(declaration: Declaration, *, dry_run: bool = False) -> list[str]:
         # This loads the library that reads its address. Whether it is valid can depend on a secret that is stored.
         with suppress(ValidationError):
             Channel(kind=channel.kind, url=channel.url, secret=channel.secret).clean()
-    rules = RuleUpdates()
+    return hashes
+
+
+@locks.policy()
+def write_rows(declaration: Declaration, hashes: dict[str, str], *, file_name: str, prune: bool = False) -> list[str]:
+    rules = RuleUpdates(file_name)
     steps: list[tuple[str, Callable[[], Outcome]]] = [
         *((f"user {each.username}", partial(_user, each, hashes[each.username])) for each in declaration.users),
         *((f"provider {each.name}", partial(_provider, each)) for each in declaration.providers),
@@ -74,21 +105,18 @@ def apply(declaration: Declaration, *, dry_run: bool = False) -> list[str]:
     if declaration.controls:
         steps.append(("controls", partial(_controls, declaration.controls)))
     outcomes = []
-    with locks.policy():
-        with keeping_an_admin():
-            for title, step in steps:
-                with _refusing(title):
-                    outcomes.append((title, step()))
-        rules.store()
-        warnings = _Warnings(declaration)
-        transaction.set_rollback(dry_run)
-    if not dry_run:
-        review_open_calls()  # the running server, if there is one, hears nothing from this process
-        notices.look_again()
+    with keeping_an_admin():
+        for title, step in steps:
+            with _refusing(title):
+                outcomes.append((title, step()))
+    rules.store()
+    left_out = []
+    if "rules" in declaration.model_fields_set:
+        left_out = rules.settle_left_out(prune=prune)
     return [
         *(f"{title}: {outcome}" for title, outcome in outcomes),
+        *left_out,
         *(f"warning: {title}: {about_kept(outcome.kept)}" for title, outcome in outcomes if outcome.kept),
-        *(f"warning: {warning}" for warning in warnings),
     ]
 
 
@@ -113,31 +141,35 @@ def _hash_of(entry: UserEntry) -> str:
 def _groups(names: list[str] | None) -> set[Group] | None:
     if names is None:
         return None
-    return set(map(ensure_group, names))
+    return set(map(group_for, names))
 
 
 def _user(entry: UserEntry, password_hash: str) -> Outcome:
     user = User.objects.filter(username__iexact=entry.username).first() or User(username=entry.username)
-    # Whoever takes a name first must not come into the rights that the file later gives that name.
-    if user.chose_name and not (user.email and user.email.lower() == (entry.email or "").lower()):
-        raise ValidationError(
-            f"“{user.username}” chose that name, by single sign-on or invitation. Give their account's email too, or "
-            "change them in the admin."
-        )
-    columns = {"admin": "is_superuser", "active": "is_active", "service": "is_service"}
+    is_in_doubt = user.chose_name and not (user.email and user.email.lower() == (entry.email or "").lower())
     said = given(entry, without=["username", "password", "groups", "owners"])
-    fields = {columns.get(key, key): value for key, value in said.items()}
+    fields = {USER_COLUMNS.get(key, key): value for key, value in said.items()}
     is_service = fields.get("is_service", user.is_service)
     if is_service and entry.password:
         raise ValidationError({"password": NONE_FOR_A_SERVICE})
     if entry.owners and not is_service:
         raise ValidationError({"owners": "Only a service account has owners. Give service: true too."})
     if entry.owners:
-        fields["owners"] = ensure_group(entry.owners)
+        fields["owners"] = group_for(entry.owners)
     if password_hash:
         fields = {"password": password_hash, **fields}
     groups = _groups(entry.groups)
-    return update(user, fields, lambda: save_user(user, groups, None), groups=groups)
+
+    def save() -> None:
+        # Whoever takes a name first must not come into the rights that the file later gives that name.
+        if is_in_doubt:
+            raise ValidationError(
+                f"“{user.username}” chose that name, by single sign-on or invitation. Give their account's email too, "
+                "or change them in the admin."
+            )
+        save_user(user, groups, None)
+
+    return update(user, fields, save, groups=groups)
 
 
 def _provider(entry: ProviderEntry) -> Outcome:
@@ -162,10 +194,15 @@ def _provider(entry: ProviderEntry) -> Outcome:
     names = [model.name for model in entry.models] if "models" in entry.model_fields_set else offered
     if kind != BUILTIN and not names:
         raise ValidationError({"models": "Name at least one model."})
+
+    def save() -> None:
+        provider.from_environment = False  # or the next start would undo this change
+        save_provider(provider, None, names)
+
     outcome = update(
         provider,
-        {**fields, "from_environment": False},
-        lambda: save_provider(provider, None, names),
+        fields,
+        save,
         kept=kept(provider, entry, [*fields, *ours]),
         also_changed=["models"] if kind != BUILTIN and set(offered) != set(names) else [],
     )
@@ -195,10 +232,11 @@ def _server(entry: ServerEntry, declaration: Declaration) -> Outcome:
         lapsing += ["per_user"]
     if entry.per_user or entry.oauth_client_id:
         lapsing += ["token"]
-    fields = given(entry, lapsing=lapsing, without=["groups"])
+    fields = given(entry, lapsing=lapsing, without=["groups", "listing"])
     if "*" in (entry.allowed_tools or []):
         fields["allowed_tools"] = None
-    if filled_in := url_keys.note_filled(entry.url, declaration.variables_in(entry.url)):
+    filled_in = url_keys.note_filled(entry.url, declaration.variables_in(entry.url))
+    if not filled_in.items() <= server.filled_in.items():
         fields["filled_in"] = filled_in
 
     groups = _groups(given(entry).get("groups"))
@@ -219,7 +257,7 @@ def _channel(entry: ChannelEntry) -> Outcome:
     channel = Channel.objects.filter(name__iexact=entry.name).first() or Channel()
     fields = given(entry, lapsing=["secret"] if channel.kind != entry.kind else [])
     if "reviewers" in fields:
-        fields["reviewers"] = ensure_group(entry.reviewers) if entry.reviewers else None
+        fields["reviewers"] = group_for(entry.reviewers) if entry.reviewers else None
     return update(channel, fields, lambda: save_channel(channel, None), kept=kept(channel, entry, fields))
 
 
@@ -228,7 +266,7 @@ def _budget(entry: BudgetEntry) -> Outcome:
     if entry.user and not user:
         raise ValidationError({"user": f"There is no user “{entry.user}”."})
     # Making the group would turn a misspelt name into a limit on nobody.
-    group = find_group(entry.group)
+    group = Group.objects.filter(name=entry.group).first() or find_group(entry.group)
     if entry.group and not group:
         raise ValidationError({"group": f"There is no group “{entry.group}”."})
     budget = Budget.objects.filter(user=user, group=group).first() or Budget(user=user, group=group)
@@ -240,40 +278,3 @@ def _budget(entry: BudgetEntry) -> Outcome:
 def _controls(entry: ControlsEntry) -> Outcome:
     controls = Controls.current()
     return update(controls, given(entry), lambda: save_controls(controls, None))
-
-
-class _Warnings:
-    """What is odd about the outcome. Its rows are read before a dry run is undone, and the slow judging comes after."""
-
-    def __init__(self, declaration: Declaration) -> None:
-        rules = list(Rule.objects.filter(owner=None).prefetch_related("server", "removed_server", "reviewers"))
-        declared = {entry.name for entry in declaration.rules}
-        self._rules = [rule for rule in rules if rule.name in declared]
-        self._around = Surroundings(self._rules, rules)
-        labels = [entry.label for entry in declaration.servers]
-        self._servers = list(Server.objects.shared().filter(label__in=labels))
-        self._distrusted = list(Provider.objects.exclude(ran_unasked_at=None))
-        self._models: list[ChatModel] = []
-        if declaration.budgets:
-            self._models = list(ChatModel.objects.offered().select_related("provider"))
-        channels = Channel.objects.filter(name__in=[entry.name for entry in declaration.channels])
-        asked = {rule.reviewers_id for rule in rules if rule.reviewers_id}
-        self._unheard = list(channels.exclude(reviewers=None).exclude(reviewers__in=asked).select_related("reviewers"))
-
-    def __iter__(self) -> Iterator[str]:
-        for server in self._servers:
-            if server.is_local and not programs.is_installed(server):
-                yield f"server {server.label}: There is no program “{server.command}”. Install it, or give its path."
-        for provider in self._distrusted:
-            yield (
-                f"provider {provider}: It ran a tool without approval. Its servers go direct until an admin allows "
-                "hosted ones again in the admin."
-            )
-        for model in self._models:
-            if not is_priced(model):
-                yield f"model {model}: It has no prices, so people with a budget cannot use it."
-        for rule in self._rules:
-            for flaw in flaws_in(self._around, rule):
-                yield f"rule {rule}: {flaw}"
-        for channel in self._unheard:
-            yield f"channel {channel}: No rule asks {channel.reviewers}, so it will hear nothing."

@@ -1,13 +1,14 @@
 """The `rules` of an `apply` file. There can be thousands, so they are read once and written together."""
 
+from collections import defaultdict
+from collections.abc import Iterator
 from functools import cache, cached_property
 
 from django.core.exceptions import ValidationError
 
-from chatapp.accounts.actions import ensure_group
 from chatapp.operations.config.declaration import RuleEntry
-from chatapp.operations.config.updating import Outcome, given, kept, update
-from chatapp.policy.actions import store_rules
+from chatapp.operations.config.updating import Outcome, given, group_for, kept, update
+from chatapp.policy.actions import delete_rule, store_rules
 from chatapp.policy.models import Rule
 from chatapp.servers.models import RemovedServer, Server
 
@@ -15,9 +16,11 @@ from chatapp.servers.models import RemovedServer, Server
 class RuleUpdates:
     """Use it in one transaction, after the file's servers are saved. The conditions must have been checked before."""
 
-    def __init__(self) -> None:
+    def __init__(self, file_name: str) -> None:
+        self._file_name = file_name
+        self._declared: list[Rule] = []
         self._changed: list[Rule] = []
-        self._group = cache(ensure_group)
+        self._group = cache(group_for)
 
     @cached_property
     def _stored(self) -> dict[str, Rule]:
@@ -35,10 +38,18 @@ class RuleUpdates:
 
     def add(self, entry: RuleEntry) -> Outcome:
         """Raises ValidationError."""
-        rule = self._stored.get(entry.name) or self._stored.get(entry.name.lower()) or Rule()
+        rule = (
+            self._stored.get(entry.name) or self._stored.get(entry.name.lower()) or Rule(applied_from=self._file_name)
+        )
+        self._declared.append(rule)
         lapsing = ["self_approval"]
         if entry.effect != Rule.Effect.ALLOW:
-            lapsing += ["server", "tool", "when"]  # a restriction must not be narrower than the file says
+            # A restriction must not be narrower than the file says.
+            lapsing += ["server", "tool", "when", "fallback", "enabled"]
+        if entry.effect != Rule.Effect.ALLOW or "when" in entry.model_fields_set:
+            lapsing += ["per", "window"]  # They say what the condition counts, so stored ones would change its meaning.
+        if entry.effect != rule.effect:
+            lapsing += ["message"]
         # These would mean nothing any more, and a rule that has them is refused.
         if entry.effect != Rule.Effect.ASK:
             lapsing += ["reviewers", "approvals", "require_note"]
@@ -54,6 +65,34 @@ class RuleUpdates:
 
     def store(self) -> None:
         store_rules(self._changed, None)
+
+    def settle_left_out(self, *, prune: bool) -> list[str]:
+        """A line about each rule that `apply` made and this file lacks. Call it after `store`."""
+        # A file that was renamed is known by the rules that it still has.
+        own_names = {self._file_name, *(rule.applied_from for rule in self._declared)}
+        lines, of_other_files = [], defaultdict(list)
+        for rule in self._left_out():
+            if rule.applied_from not in own_names:
+                of_other_files[rule.applied_from].append(f"“{rule}”")
+            elif rule.removed_server:
+                # No file can give the address at which it still holds, so even an exported one lacks it.
+                lines.append(f"note: rule {rule}: Its server was removed. Only the Rules page or the API deletes it.")
+            elif prune:
+                delete_rule(rule, None)
+                lines.append(f"rule {rule}: removed")
+            else:
+                lines.append(
+                    f"warning: rule {rule}: It was applied before, and this file lacks it. --prune removes it."
+                )
+        for file_name, names in of_other_files.items():
+            lines.append(f"note: These rules are from {file_name}, so --prune leaves them: {', '.join(names)}.")
+        return lines
+
+    def _left_out(self) -> Iterator[Rule]:
+        declared = {rule.pk for rule in self._declared}
+        for rule in Rule.objects.filter(owner=None).exclude(applied_from="").select_related("removed_server"):
+            if rule.pk not in declared:
+                yield rule
 
     def _accept(self, rule: Rule) -> None:
         rule.check_alone()

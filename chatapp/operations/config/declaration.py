@@ -1,12 +1,11 @@
 """Reading the YAML file of `sayso apply`."""
 
-import re
 from collections import Counter
 from collections.abc import Mapping
-from datetime import timedelta
+from datetime import datetime, timedelta
 from decimal import Decimal
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     BaseModel,
@@ -21,27 +20,35 @@ from pydantic import (
     field_validator,
     model_validator,
 )
-from ruamel.yaml import YAML
-from ruamel.yaml.constructor import BaseConstructor, DuplicateKeyError
-from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from chatapp.lib import durations, numbers
 from chatapp.lib.errors import Refused
+from chatapp.operations.config import loading, moments
+from chatapp.operations.config.filling import Filler, Place
+from chatapp.policy import totals
 from chatapp.policy.models import DEFAULT_EXPIRY
 from chatapp.servers.models import bare_token
+from chatapp.servers.schemas import arguments
 
 LARGEST_FILE = 2_000_000
-MOST_VALUES = 200_000  # aliases let a small file stand for a huge one
-DEEPEST = 10
-_MISPLACED_SPACE = re.compile(r"^ *+(-|(- ++)?[\w-]++:)?\u00a0|^[^#\"']*\u00a0#")
-_VARIABLE = re.compile(r"\$\{([^}]*)\}")
 
 
 def _split_at_commas(value: Any) -> Any:
     return value.strip(", ").split(",") if isinstance(value, str) else value
 
 
-Choice = Annotated[str, BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)]
+def _read_arguments(value: Any) -> dict[str, Any]:
+    try:
+        if isinstance(value, str):  # JSON, as a call's record shows it
+            return arguments.parse(value)
+        return arguments.accept(value)
+    except Refused as refusal:
+        raise ValueError(str(refusal)) from None
+
+
+_any_case = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+Arguments = Annotated[Any, BeforeValidator(_read_arguments)]
+Choice = Annotated[str, _any_case]
 Duration = Annotated[timedelta, BeforeValidator(lambda value: durations.parse(str(value)))]
 Names = Annotated[list[str], BeforeValidator(_split_at_commas)]
 
@@ -162,6 +169,7 @@ class ServerEntry(Entry):
     masked_fields: Names = []
     groups: Names = []
     agents: bool = True
+    listing: str = ""  # a file with its tools, for tests and checks
 
     _bare = field_validator("token")(bare_token)
 
@@ -173,6 +181,8 @@ class ServerEntry(Entry):
     def _is_remote_or_local(self, info: ValidationInfo) -> "ServerEntry":
         if bool(self.url) == bool(self.command):
             raise ValueError("give either a url or a command")
+        if self.listing:
+            self.listing = str(Path(info.context or "") / self.listing)
         if self.command:
             self.cwd = str((Path(info.context or "") / self.cwd).resolve())
         elif self.args or self.env or self.cwd:
@@ -191,6 +201,49 @@ class RuleEntry(Entry):
     self_approval: bool = False
     require_note: bool = False
     expires: Duration = DEFAULT_EXPIRY
+    per: str = totals.REQUESTER
+    window: Duration = totals.DEFAULT_WINDOW
+    fallback: bool = False
+    message: str = ""
+    enabled: bool = True
+
+    _per = field_validator("per")(totals.read_per)
+
+
+class EarlierEntry(_SparseEntry):
+    """A call that succeeded before that of a test. What it leaves out is as in the test."""
+
+    user: str | None = None
+    server: str | None = None
+    tool: str | None = None
+    arguments: Arguments = None
+    at: Annotated[datetime | timedelta, BeforeValidator(lambda value: moments.read_earlier_moment(str(value)))] = (
+        timedelta()
+    )
+
+
+class TestEntry(Entry):
+    name: str = ""
+    user: str
+    server: str
+    tool: str
+    arguments: Arguments = {}
+    expect: Annotated[Literal["allow", "ask", "deny"], _any_case]
+    reviewers: Names = []
+    origin: Annotated[Literal["chat", "hand", "agent"], _any_case] = "chat"
+    agent: str = ""
+    at: Annotated[datetime, BeforeValidator(lambda value: moments.read_moment(str(value)))] | None = None
+    earlier: list[EarlierEntry] = []
+
+    @model_validator(mode="after")
+    def _could_pass(self) -> "TestEntry":
+        if self.reviewers and self.expect != "ask":
+            raise ValueError("reviewers go with expect: ask")
+        if self.agent and "origin" not in self.model_fields_set:
+            self.origin = "agent"
+        if self.agent and self.origin != "agent":
+            raise ValueError("agent goes with origin: agent")
+        return self
 
 
 class ControlsEntry(_SparseEntry):
@@ -233,10 +286,16 @@ class Declaration(Entry):
     channels: list[ChannelEntry] = []
     budgets: list[BudgetEntry] = []
     controls: ControlsEntry | None = None
+    tests: list[TestEntry] = []
     _variables: dict[str, dict[str, str]] = PrivateAttr(default_factory=dict)
+    _unset: dict[Place, list[str]] = PrivateAttr(default_factory=dict)
 
-    def note_variables(self, used: dict[str, dict[str, str]]) -> None:
-        self._variables = used
+    def note_variables(self, filler: Filler) -> None:
+        self._variables, self._unset = filler.used, filler.unset
+
+    def unset_in(self, section: str, index: int) -> list[str]:
+        """The variables for which this entry has only stand-ins."""
+        return self._unset.get((section, index), [])
 
     def variables_in(self, text: str) -> dict[str, str]:
         """Those that were filled into this value of the file."""
@@ -254,97 +313,25 @@ class Declaration(Entry):
         return self
 
 
-def read(content: bytes, environment: Mapping[str, str], folder: Path | None = None) -> Declaration:
-    """Raises Refused. No message quotes a value, since it could be a secret. Local servers run in `folder`."""
+def read(
+    content: bytes, environment: Mapping[str, str], folder: Path | None = None, *, without_secrets: bool = False
+) -> Declaration:
+    """Raises Refused. No message quotes a value, since it could be a secret. Paths start from `folder`.
+
+    What is read `without_secrets` may hold stand-ins, and is only fit to be checked.
+    """
     if len(content) > LARGEST_FILE:
         raise Refused(f"The file is larger than {LARGEST_FILE // 10**6} MB.")
-    _refuse_copied_marks(content)
-    yaml = YAML(typ="base", pure=True)
-    yaml.Constructor = _Constructor
-    try:
-        # The base loader keeps every value as typed: the password 0123 is not the number 123.
-        data = yaml.load(content)
-    except MarkedYAMLError as error:
-        raise Refused(f"Line {error.problem_mark.line + 1} is not valid YAML: {_yaml_problem(error)}.") from None
-    except (YAMLError, RecursionError):
-        raise Refused("The file is not YAML text in UTF-8 or UTF-16.") from None
+    data = loading.load(content)
     if not isinstance(data, dict):
         raise Refused("The file declares nothing. It needs users:, providers:, servers: or rules: at the top.")
-    filler = _Filler(environment)
+    filler = Filler(environment, without_secrets=without_secrets)
     try:
-        declaration = Declaration.model_validate(filler.fill(data, 0), context=folder)
+        declaration = Declaration.model_validate(filler.fill(data), context=folder)
     except ValidationError as error:
         raise Refused("\n".join(map(_explain, error.errors()))) from None
-    declaration.note_variables(filler.used)
+    declaration.note_variables(filler)
     return declaration
-
-
-def _refuse_copied_marks(content: bytes) -> None:
-    """To YAML a no-break space is a letter, so a comment after one would become a part of the value."""
-    for number, line in enumerate(content.decode("utf-8-sig", "replace").splitlines(), 1):
-        if line.startswith("```"):
-            raise Refused(f"Line {number} has the ``` of a code block. Remove that line.")
-        if _MISPLACED_SPACE.search(line):
-            raise Refused(f"Line {number} has a no-break space, as text from a web page does. Type its spaces again.")
-
-
-class _Blank(str):
-    """Nothing after the colon, as when the lines of a list are commented out. It must not pass for `""`."""
-
-
-class _Constructor(BaseConstructor):
-    def construct_scalar(self, node: Any) -> Any:
-        if node.value == "" and not node.style:
-            return _Blank()
-        return super().construct_scalar(node)
-
-
-def _yaml_problem(error: MarkedYAMLError) -> str:
-    if isinstance(error, DuplicateKeyError):
-        return "a key is given twice"
-    # The parser quotes what it found. A single character is harmless; more could be a password that starts with *.
-    problem = re.sub(r" '[^' ]{3,}'$", "", str(error.problem))
-    return f'{problem}. Indent with spaces, and put quotes around a value such as "*" or "${{NAME}}"'
-
-
-class _Filler:
-    """Fills in ${NAME} after parsing, so that a value from the environment cannot change the file's structure."""
-
-    def __init__(self, environment: Mapping[str, str]) -> None:
-        self._environment = environment
-        self._values = 0
-        self.used: dict[str, dict[str, str]] = {}  # the variables in each value that had any, by the filled value
-
-    def fill(self, value: Any, depth: int, as_typed: bool = False) -> Any:
-        self._values += 1
-        if self._values > MOST_VALUES or depth > DEEPEST:
-            raise Refused(f"The file has more than {MOST_VALUES:,} values, or more than {DEEPEST} levels.")
-        if isinstance(value, dict):
-            return {
-                str(key): self.fill(entry, depth + 1, as_typed or _is_for_a_program(key, entry))
-                for key, entry in value.items()
-            }
-        if isinstance(value, list):
-            if value and not as_typed and all(isinstance(entry, _Blank) for entry in value):
-                return None
-            return [self.fill(entry, depth + 1, as_typed) for entry in value if entry != "" or as_typed]
-        if (isinstance(value, _Blank) or value in (None, "~", "null")) and not as_typed:
-            return None
-        filled = _VARIABLE.sub(self._variable, str(value))
-        for match in _VARIABLE.finditer(str(value)):
-            self.used.setdefault(filled.strip(), {})[match[1]] = self._variable(match)
-        return filled
-
-    def _variable(self, match: re.Match[str]) -> str:
-        # An empty `reviewers` or `groups` would quietly open things up, so empty counts as unset.
-        if not (value := self._environment.get(match[1], "").strip()):
-            raise Refused(f"The file uses ${{{match[1]}}}, but that environment variable is not set or is empty.")
-        return value
-
-
-def _is_for_a_program(key: Any, value: Any) -> bool:
-    """To a program, an empty argument or `~` means something."""
-    return str(key).lower() in ("args", "env") and isinstance(value, list | dict)
 
 
 def _explain(error: Any) -> str:

@@ -12,9 +12,11 @@ from django.contrib.auth.models import Group
 from django.core.exceptions import ValidationError
 from django.db import models
 
+from chatapp.accounts.actions import ensure_group
 from chatapp.lib.errors import in_words
 from chatapp.operations.config.declaration import Entry
 
+USER_COLUMNS = {"admin": "is_superuser", "active": "is_active", "service": "is_service"}
 # Columns that a key of another name sets.
 _KEYS = {"filled_in": "url", "removed_server": "server"}
 
@@ -78,6 +80,11 @@ def update(
             raise
         raise ValidationError(f"{in_words(error)} {about_kept(kept)}") from None
     return outcome
+
+
+def group_for(name: str) -> Group:
+    """The exact name comes first, since the admin can make two groups that differ only in case or spacing."""
+    return Group.objects.filter(name=name).first() or ensure_group(name)
 
 
 def about_kept(names: Collection[str]) -> str:

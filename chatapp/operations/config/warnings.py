@@ -1,0 +1,51 @@
+"""What is odd about the outcome of an `apply` file."""
+
+from collections.abc import Iterator
+
+from chatapp.notifications.models import Channel
+from chatapp.operations.config.declaration import Declaration
+from chatapp.policy.flaws import Surroundings, flaws_in
+from chatapp.policy.models import Rule
+from chatapp.providers.models import ChatModel, Provider
+from chatapp.servers.mcp import programs
+from chatapp.servers.models import Server
+from chatapp.usage.prices import is_priced
+
+
+class Warnings:
+    """Its rows are read before a dry run is undone, and the slow judging comes after."""
+
+    def __init__(self, declaration: Declaration) -> None:
+        rules = list(Rule.objects.filter(owner=None).prefetch_related("server", "removed_server", "reviewers"))
+        declared = {entry.name for entry in declaration.rules}
+        self._rules = [rule for rule in rules if rule.name in declared]
+        self._around = Surroundings(self._rules, rules)
+        labels = [entry.label for entry in declaration.servers]
+        self._servers = list(Server.objects.shared().filter(label__in=labels))
+        self._distrusted = list(Provider.objects.exclude(ran_unasked_at=None))
+        self._models: list[ChatModel] = []
+        if declaration.budgets:
+            self._models = list(ChatModel.objects.offered().select_related("provider"))
+        channels = Channel.objects.filter(name__in=[entry.name for entry in declaration.channels])
+        asked = {rule.reviewers_id for rule in rules if rule.reviewers_id}
+        self._unheard = list(channels.exclude(reviewers=None).exclude(reviewers__in=asked).select_related("reviewers"))
+
+    def about_this_machine(self) -> Iterator[str]:
+        for server in self._servers:
+            if server.is_local and not programs.is_installed(server):
+                yield f"server {server.label}: There is no program “{server.command}”. Install it, or give its path."
+
+    def about_the_set_up(self) -> Iterator[str]:
+        for provider in self._distrusted:
+            yield (
+                f"provider {provider}: It ran a tool without approval. Its servers go direct until an admin allows "
+                "hosted ones again in the admin."
+            )
+        for model in self._models:
+            if not is_priced(model):
+                yield f"model {model}: It has no prices, so people with a budget cannot use it."
+        for rule in self._rules:
+            for flaw in flaws_in(self._around, rule):
+                yield f"rule {rule}: {flaw}"
+        for channel in self._unheard:
+            yield f"channel {channel}: No rule asks {channel.reviewers}, so it will hear nothing."
