@@ -72,7 +72,7 @@ def try_a_call(request: ApiRequest, body: CallToTry) -> Any:
         [server] = labelled(servers, [storable(label)])
         for tool in tools_of(server):
             if tool.name == name.strip():
-                return tool  # type: ignore[no-any-return]
+                return tool
         raise Refused(f"The server “{server.label}” has no tool “{storable(name)[:200]}”.")
 
     requester, tool = _find_person(actor, body.user, actor), find_tool(body.server, body.tool)

@@ -104,7 +104,8 @@ def _best_sample(rule: Rule, tool: Tool) -> tuple[dict[str, Any], str]:
 
 def _samples(source: str, kinds: dict[str, str]) -> Iterator[dict[str, Any]]:
     """A text can also reach its function by a detour, as in `[args.a, args.b].all(p, within(p, "/srv"))`."""
-    placed, texts = {}, [_SAMPLES["string"]]
+    placed: dict[str, str] = {}
+    texts = [_SAMPLES["string"]]
     for function, text in _TEXTS.items():
         if (given := reading.fields_given_to(source, function)) is not None:
             placed |= {name: text for name in given if kinds.get(name) == "string"}

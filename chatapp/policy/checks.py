@@ -75,8 +75,8 @@ class SqlCheck:
         if self.table:
             parts["does"] = f"{parts['does']} “{self.table}”"
         if self.if_given:
-            return _("%(field)s is given and, taken as %(dialect)s, %(does)s") % parts
-        return _("%(field)s, taken as %(dialect)s, %(does)s") % parts
+            return _("%(field)s is given and its SQL (%(dialect)s) %(does)s") % parts
+        return _("the SQL in %(field)s (%(dialect)s) %(does)s") % parts
 
 
 def table_as_listed(name: str, dialect: str) -> str:

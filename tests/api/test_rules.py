@@ -1,6 +1,6 @@
 import pytest
 
-from tests.fakes.provider import Use
+from tests.fakes.provider import Say, Use
 from tests.people import LARGE, READS, SMALL, lookup, refund, refund_of
 
 
@@ -30,6 +30,9 @@ def test_a_bad_rule_is_refused_with_its_cause(direct):
         ({"reviewers": "Legal"}, "no group “Legal”"),
         ({"expires": "5"}, "expires: Give a length of time"),
         ({"approvals": 0}, "approvals: "),
+        ({"window": "5"}, "window: Give a length of time"),
+        ({"window": "32d"}, "at most 31 days"),
+        ({"per": "order_id"}, "per: Give requester"),
         ({"name": " reads "}, "Another rule has this name"),
         ({"reviewer": "Finance"}, "reviewer"),
     ]:
@@ -95,3 +98,22 @@ def test_a_draft_is_tried_on_the_past_as_it_was_and_saves_nothing(make_team):
 def test_only_those_who_can_edit_a_rule_get_its_warnings(make_team):
     team = make_team(rules=[{**LARGE, "approvals": 3}])
     assert [len(person.get("rules")["items"][0]["warnings"]) for person in (team.admin, team.support)] == [1, 0]
+
+
+def test_a_rules_scope_fallback_message_and_switch_are_stored_and_kept_by_other_changes(direct):
+    given = {"per": "args.order_id", "window": "7 days", "fallback": True, "message": "Once only.", "enabled": False}
+    path = f"rules/{direct.admin.post('rules', **{**LARGE, **given}).json()['id']}"
+    rule = direct.admin.request("PATCH", path, {"when": "count > 1"}).json()
+    assert {name: rule[name] for name in given} == given
+    rule = direct.admin.request("PATCH", path, {"per": None, "message": None}).json()
+    assert (rule["per"], rule["message"]) == ("requester", None)
+
+
+def test_a_draft_is_tried_on_the_past_with_its_own_scope_even_if_it_is_off(make_team):
+    team = make_team(rules=[SMALL])
+    for person in (team.support, team.finance):
+        team.provider.script(Use(refund_of(300)), Say("Done."))
+        person.ask()
+    draft = {**LARGE, "when": "total.amount > 500", "window": "7d", "enabled": False}
+    changes = [{}, {"per": "everyone"}, {"per": "args.order_id"}, {"per": "everyone", "fallback": True}]
+    assert [team.admin.post("rules/try", **draft, **change).json()["held"] for change in changes] == [0, 1, 1, 0]

@@ -8,7 +8,7 @@ from tests.people import eventually
 
 PATHS = """
 / /chats/ /approvals/ /approvals/?tab=decided /servers/ /servers/1/ /servers/new/ /rules/ /rules/new/ /models/connect/
-/accounts/password/ /admin/ /admin/servers/server/1/change/ /admin/providers/provider/1/change/
+/rules/try/ /accounts/password/ /admin/ /admin/servers/server/1/change/ /admin/providers/provider/1/change/
 """
 TOO_WIDE = """() => [document.documentElement, ...document.querySelectorAll(".scroller, .card")]
   .some((box) => box.scrollWidth > Math.min(box.clientWidth, screen.width))"""

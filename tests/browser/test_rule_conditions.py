@@ -103,3 +103,62 @@ def test_a_draft_outlasts_a_colleagues_change_which_is_shown_and_their_deletion(
     expect(editor.locator(".rule-form")).to_contain_text("This rule was deleted")
     button(editor, "Save rule").click()
     expect(editor.locator(".row", has=link(editor, "Edit Draft"))).to_contain_text("within 2 h")
+
+
+def test_sql_folders_and_hours_show_only_their_own_fields(editor):
+    for label in ("Database", "Folder", "Counted for", "Time zone", "Message"):
+        expect(editor.get_by_label(label, exact=True)).to_be_hidden()
+    editor.get_by_label("Applies").select_option("sql")
+    expect(editor.locator("#id_argument option")).to_have_text(["Choose…", "reason"])
+    editor.get_by_label("Argument", exact=True).select_option("reason")
+    editor.get_by_label("Database").select_option(label="PostgreSQL")
+    editor.get_by_label("The SQL").select_option(label="names the table")
+    editor.get_by_label("Table").fill("Pay")
+    expect(editor.locator("#rule-source")).to_have_text('"pay" in sql(args.reason, "postgres").tables')
+
+    editor.get_by_label("Applies").select_option("folder")
+    expect(editor.get_by_label("Table")).to_be_hidden()
+    editor.get_by_label("Folder").fill("/srv/public")
+    editor.get_by_label("Time", exact=True).select_option("outside")
+    editor.get_by_label("Sat", exact=True).check()
+    editor.get_by_label("From", exact=True).fill("22:00")
+    editor.get_by_label("Time zone").select_option("Europe/Berlin")
+    words = "outside Monday to Saturday, 22:00 to 17:00 the next day (Europe/Berlin) and reason is inside the folder"
+    expect(preview(editor)).to_contain_text(words)
+    button(editor, "Save rule").click()
+    expect(editor.get_by_text(words)).to_be_visible()
+
+
+def test_a_shared_limit_is_made_tried_with_a_made_up_call_and_switched_off(editor):
+    editor.get_by_label("Applies").select_option("count")
+    editor.get_by_label("Calls", exact=True).fill("1")
+    editor.get_by_label("Counted for").select_option(label="Each value of order_id")
+    editor.get_by_label("Over the last").fill("7 days")
+    editor.get_by_label("Effect").select_option("deny")
+    editor.get_by_text("More settings").click()
+    editor.get_by_label("Message", exact=True).fill("One refund for each order.")
+    expect(preview(editor)).to_contain_text("all calls with the same order_id in the last 7 days")
+    button(editor, "Save rule").click()
+    switch = editor.get_by_role("switch", name="Use Draft")
+    expect(switch).to_be_checked()
+
+    link(editor, "Try a call").click()
+    outcome = editor.locator("#trial-outcome")
+    editor.get_by_label("Order ID").fill("7")
+    expect(outcome).to_contain_text("It would run without asking.")
+    editor.get_by_label("Tool", exact=True).select_option(label="refund_order")
+    editor.get_by_label("Amount").fill("some")
+    expect(outcome).to_contain_text("Amount:")
+    editor.get_by_label("Amount").fill("5")
+    expect(outcome.locator("li", has_text="Draft")).to_contain_text("Its condition does not hold.")
+    editor.get_by_label("Earlier calls").fill("1")
+    expect(outcome).to_contain_text("It would be blocked. “One refund for each order.”")
+
+    editor.go_back()
+    switch.click()
+    expect(switch).not_to_be_checked()
+    link(editor, "Edit Draft").click()
+    expect(editor.get_by_label("Switched on")).not_to_be_checked()
+    editor.get_by_label("Switched on").check()
+    button(editor, "Save rule").click()
+    expect(switch).to_be_checked()

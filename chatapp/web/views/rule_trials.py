@@ -15,6 +15,8 @@ def try_call(request: Request) -> HttpResponse:
     context: dict[str, object] = {"picker": picker, "circumstances": circumstances}
     if tool:
         arguments = RunForm(tool.input_schema, None if picker.has_changed_tool else typed)
+        if typed and picker.has_changed_tool:  # An argument of the same name keeps what was typed.
+            arguments.initial = {name: typed[name] for name in arguments.fields if typed.get(name)}
         context |= {"arguments": arguments, "forms": [arguments, circumstances]}
         if arguments.is_valid() and circumstances.is_valid():
             with showing_refusals(arguments):

@@ -71,7 +71,10 @@ def edit(request: Request, pk: int | None = None) -> HttpResponse:
     rule = _editable(request, pk)
     form = RuleForm(request.user, posted(request), instance=rule)
     if saved(form, lambda: actions.save_rule(rule, request.user)):
-        messages.success(request, _("The rule is saved. It also applies to calls that are waiting."))
+        if rule.enabled:
+            messages.success(request, _("The rule is saved. It also applies to calls that are waiting."))
+        else:
+            messages.success(request, _("The rule is saved, and is switched off."))
         return redirect("rules")
     return render(request, "rules/edit.html", {"form": form, "rule": rule})
 
