@@ -1,6 +1,6 @@
 """Checks that a statement runs no code but the listed built-in functions, by their names as they are written."""
 
-from collections import defaultdict
+from collections.abc import Collection
 
 from sqlglot import exp
 
@@ -11,7 +11,11 @@ from chatapp.policy.sql.reading import NotUnderstood
 from chatapp.policy.sql.tables import exact_name, is_table
 
 # What the built-in functions that return rows call their columns.
-RESULT_COLUMNS = vocabulary.words("key value ordinality")
+RESULT_COLUMNS = {
+    **dict.fromkeys(("json_each", "json_each_text", "jsonb_each", "jsonb_each_text"), ("key", "value")),
+    **dict.fromkeys(("json_array_elements", "json_array_elements_text"), ("value",)),
+    **dict.fromkeys(("jsonb_array_elements", "jsonb_array_elements_text"), ("value",)),
+}
 NAMED_AFTER_ALIAS = vocabulary.words("generate_series unnest regexp_split_to_table string_to_table")
 
 
@@ -24,6 +28,8 @@ def check_calls(statement: Statement, kind: str) -> None:
     if kind != "read":
         allowed |= vocabulary.WRITING_FUNCTIONS[dialect]
     declared = _declared_names(statement) | statement.types
+    starts = (name.meta.get("start", -1) for name in statement.tree.find_all(exp.Identifier))
+    not_keywords = statement.calls | {statement.indexes.get(start) for start in starts}
 
     for index, token in enumerate(tokens[:-1]):
         bracket = tokens[index + 1]
@@ -39,7 +45,7 @@ def check_calls(statement: Statement, kind: str) -> None:
             continue
         if token.key in ("any", "some") and tokens[index + 2].key == "select":
             continue
-        if index not in statement.calls and _is_keyword(token, previous, dialect):
+        if index not in not_keywords and _is_keyword(token, previous, dialect):
             continue
         if token.key not in allowed:
             raise NotUnderstood
@@ -67,13 +73,14 @@ def _declared_names(statement: Statement) -> set[int]:
 
 
 def _is_keyword(token: Token, previous: Token, dialect: str) -> bool:
-    if token.key not in vocabulary.UNRESERVED:
+    keywords = vocabulary.UNRESERVED[dialect]
+    if token.key not in keywords:
         return False
-    if previous.key in vocabulary.UNRESERVED[token.key]:
+    if previous.key in keywords[token.key]:
         return True
     if previous.kind == "symbol":
         return previous.key in (")", "]")
-    return previous.key not in vocabulary.RESERVED[dialect] and previous.key not in vocabulary.UNRESERVED
+    return previous.key not in vocabulary.RESERVED[dialect] and previous.key not in keywords
 
 
 def _check_types(statement: Statement) -> None:
@@ -88,44 +95,52 @@ def _check_fields(tree: exp.Expr) -> None:
 
     On a row of a table, that can only reach a function which the database's owner wrote, and it looks like any column.
     """
-    known: dict[str, list[frozenset[str]]] = defaultdict(list)
+    fields: dict[str, set[str]] = {}
     for source in tree.find_all(exp.Table, exp.Lateral, exp.Unnest):
         if is_table(source, "postgres") or isinstance(source.this, exp.Subquery):
             continue
-        if isinstance(source, exp.Unnest) and not source.alias and isinstance(source.parent, exp.Lateral):
-            continue
         name, columns = _function_result(source)
-        known[name].append(columns)
-    fields = {name: frozenset.intersection(*columns) | RESULT_COLUMNS for name, columns in known.items()}
+        fields[name] = fields.get(name, columns) & columns  # Another part of the query may use the name again.
 
-    for node in tree.find_all(exp.Dot, exp.Column):
-        if isinstance(node, exp.Dot):
-            field, allowed = node.expression, RESULT_COLUMNS
-        elif node.table:
-            field, allowed = node.this, fields.get(exact_name(node.args["table"], "postgres"), frozenset())
-            if not allowed and "" not in fields:
-                continue
-        else:
+    for dot in tree.find_all(exp.Dot):
+        _check_field(dot.expression, RESULT_COLUMNS.get(_function_name(dot.this.unnest()), ()))
+    for column in tree.find_all(exp.Column):
+        if not column.table:
             continue
-        if not isinstance(field, exp.Star) and exact_name(field, "postgres") not in allowed:
+        name = exact_name(column.args["table"], "postgres")
+        if "" in fields:
             raise NotUnderstood
+        if name in fields:
+            _check_field(column.this, fields[name])
 
 
-def _function_result(source: exp.Expr) -> tuple[str, frozenset[str]]:
+def _check_field(field: exp.Expr, columns: Collection[str]) -> None:
+    if not isinstance(field, exp.Star) and exact_name(field, "postgres") not in columns:
+        raise NotUnderstood
+
+
+def _function_result(source: exp.Expr) -> tuple[str, set[str]]:
     """The name of a function's rows, which is empty if we cannot tell, and the columns that they surely have."""
-    call = source if isinstance(source, exp.Unnest) else source.this
-    function = ""
-    if isinstance(call, exp.Unnest):
-        function = "unnest"
-    elif isinstance(call, exp.Anonymous):
-        function = call.name.lower()
-
+    name = function = _function_name(source) or _function_name(source.this)
     alias = source.args.get("alias")
-    if not alias or not alias.this:
-        return function, frozenset()
-    name = exact_name(alias.this, "postgres")
-    # sqlglot files the last column of an UNNEST WITH ORDINALITY under `offset`.
-    columns = [column for column in [*alias.columns, source.args.get("offset")] if isinstance(column, exp.Expr)]
-    if not columns and function in NAMED_AFTER_ALIAS:
-        return name, frozenset([name])
-    return name, frozenset(exact_name(column.find(exp.Identifier), "postgres") for column in columns)
+    if alias and alias.this:
+        name = exact_name(alias.this, "postgres")
+    if alias and alias.columns:
+        # sqlglot files the last column of an UNNEST WITH ORDINALITY under `offset`.
+        listed = [*alias.columns, (source.this or source).args.get("offset")]
+        return name, {exact_name(one.find(exp.Identifier), "postgres") for one in listed if isinstance(one, exp.Expr)}
+
+    columns = set(RESULT_COLUMNS.get(function, ()))
+    if function in NAMED_AFTER_ALIAS:
+        columns.add(name)
+    if source.args.get("ordinality") or source.args.get("offset"):
+        columns.add("ordinality")
+    return name, columns
+
+
+def _function_name(node: object) -> str:
+    if isinstance(node, exp.Unnest):
+        return "unnest"
+    if isinstance(node, exp.Anonymous):
+        return node.name.lower()
+    return ""

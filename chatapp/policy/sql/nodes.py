@@ -53,6 +53,8 @@ def check_for_misreading(tree: exp.Expr) -> None:
             raise NotUnderstood  # In SQLite, `id IN salaries` reads a table.
         if isinstance(node, exp.Lateral) and isinstance(node.this, exp.Identifier | exp.Dot):
             raise NotUnderstood  # In SQLite and MariaDB, `FROM lateral l` reads a table.
+        if isinstance(node, exp.JSONTable) and not isinstance(node.parent, exp.Table):
+            raise NotUnderstood  # In MariaDB, `json_table(id)` calls a stored function.
         if isinstance(node, exp.Select) and node.args.get("joins") and not node.args.get("from_"):
             raise NotUnderstood  # In PostgreSQL, `SELECT join(id)` calls a function.
 

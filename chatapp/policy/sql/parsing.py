@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any
 
 from sqlglot import Dialect, Parser, TokenType, exp
+from sqlglot.dialects.mysql import MySQL
 
 from chatapp.policy.sql import vocabulary
 from chatapp.policy.sql.lexing import Token, lower_ascii
@@ -67,6 +68,21 @@ class Watched(Parser):
             raise NotUnderstood
         return field
 
+    def _parse_join(self, *args: Any, **kwargs: Any) -> exp.Join | None:
+        at_comma = self._curr.token_type == TokenType.COMMA
+        join = super()._parse_join(*args, **kwargs)
+        if at_comma and not join:
+            raise NotUnderstood  # sqlglot would drop the comma, and miss a table that is named like a keyword.
+        return join
+
+    def _parse_derived_table_values(self, *args: Any, **kwargs: Any) -> exp.Values | None:
+        starts_row = self._next.token_type == TokenType.L_PAREN
+        if isinstance(self.dialect, MySQL) and self._next.token_type == TokenType.ROW:
+            starts_row = True
+        if self._curr.token_type == TokenType.VALUES and not starts_row:
+            raise NotUnderstood  # In PostgreSQL, `FROM values v` reads a table.
+        return super()._parse_derived_table_values(*args, **kwargs)
+
     def _parse_types(self, check_func: bool = False, *args: Any, **kwargs: Any) -> exp.Expr | None:
         name = self._curr
         found = super()._parse_types(check_func, *args, **kwargs)
@@ -119,7 +135,7 @@ def _write(token: Token, dialect: str) -> str:
 
     name = token.text
     if token.kind == "word":
-        # sqlglot would take `ſelect` for a keyword, and after `begin` it may take the rest for one string.
+        # sqlglot finds keywords in words with a long s, and after `begin` it may take the rest for one string.
         if name.isascii() and "$" not in name and token.key != "begin":
             return name
         if dialect == "postgres":

@@ -37,6 +37,10 @@ def _narrows(condition: exp.Expr | None) -> bool:
         return any(_narrows(part) for part in condition.flatten())
     if isinstance(condition, exp.EQ | exp.GTE | exp.LTE | exp.NullSafeEQ):
         left, right = condition.left.unnest(), condition.right.unnest()
-        if isinstance(left, exp.Column) and left == right:
-            return False
+        if isinstance(left, exp.Column) and isinstance(right, exp.Column):
+            return _spelling(left) != _spelling(right)
     return condition.find(exp.Column) is not None
+
+
+def _spelling(column: exp.Column) -> list[str]:
+    return [part.name.lower() for part in column.parts]

@@ -16,6 +16,9 @@ from chatapp.policy.sql.tables import find_tables
 # The parser's budget. An ordinary statement takes one or two steps for each token.
 STEPS = 20_000
 STEPS_PER_TOKEN = 3
+# Thousands of readings stay in memory, so each must be small.
+MOST_TABLES = 100
+MOST_TABLE_CHARACTERS = 4_000
 
 FIRST_WORDS = vocabulary.words("( select values with insert update delete merge truncate create alter drop comment")
 QUERIES_AND_WRITES = (exp.Query, exp.Values, exp.Insert, exp.Update, exp.Delete, exp.Merge, exp.TruncateTable)
@@ -33,16 +36,24 @@ def read_all(text: str, dialect: str) -> Reading:
     budget = Budget(STEPS + STEPS_PER_TOKEN * sum(map(len, statements)))
     try:
         readings = [_read_one(tokens, dialect, budget) for tokens in statements]
-    except (NotUnderstood, RecursionError):
+    except Exception:  # Besides NotUnderstood: a tree that is too deep, or that lacks a part which SQL requires.
         if any(_has_body(tokens) for tokens in statements):
             return Reading("other", None, None, None)
         return Reading("other", len(statements), None, None)
 
-    tables = None
-    if all(reading.tables is not None for reading in readings):
-        tables = tuple(sorted({table for reading in readings for table in reading.tables or ()}))
     kind = max((reading.kind for reading in readings), key=KINDS.index, default="other")
-    return Reading(kind, len(readings), tables, any(reading.all_rows for reading in readings))
+    return Reading(kind, len(readings), _all_tables(readings), any(reading.all_rows for reading in readings))
+
+
+def _all_tables(readings: list[Reading]) -> tuple[str, ...] | None:
+    tables: set[str] = set()
+    for reading in readings:
+        if reading.tables is None:
+            return None
+        tables.update(reading.tables)
+    if len(tables) > MOST_TABLES or sum(map(len, tables)) > MOST_TABLE_CHARACTERS:
+        return None
+    return tuple(sorted(tables))
 
 
 def _read_one(tokens: list[Token], dialect: str, budget: Budget) -> Reading:

@@ -1,5 +1,6 @@
 """The words and symbols that a read may use. A function is listed only if it changes nothing, waits for nothing,
-and reads no file and no table that the statement does not name."""
+and reads no file and no table that the statement does not name. It must also be built into PostgreSQL 15, or into both
+MySQL and MariaDB, since its name would otherwise be free for a function that writes."""
 
 
 def words(text: str) -> frozenset[str]:
@@ -25,7 +26,7 @@ _EVERYWHERE = words("""
 FUNCTIONS = {
     "postgres": _EVERYWHERE
     | words("""
-        any_value array_agg bit_and bit_or bit_xor bool_and bool_or corr covar_pop covar_samp every mode percentile_cont
+        array_agg bit_and bit_or bit_xor bool_and bool_or corr covar_pop covar_samp every mode percentile_cont
         percentile_disc range_agg regr_avgx regr_avgy regr_count regr_intercept regr_r2 regr_slope regr_sxx regr_sxy
         regr_syy stddev stddev_pop stddev_samp string_agg var_pop var_samp variance
 
@@ -33,7 +34,7 @@ FUNCTIONS = {
         num_nonnulls num_nulls random scale sind sinh tand tanh trim_scale trunc width_bucket
 
         ascii bit_count bit_length btrim char_length character_length chr convert_from convert_to decode encode
-        gen_random_uuid get_bit get_byte initcap left lpad md5 normalize overlay position quote_ident quote_literal
+        gen_random_uuid get_bit get_byte initcap left like lpad md5 normalize overlay position quote_ident quote_literal
         quote_nullable regexp_count regexp_instr regexp_like regexp_match regexp_matches regexp_replace
         regexp_split_to_array regexp_split_to_table regexp_substr repeat reverse right rpad sha224 sha256 sha384 sha512
         split_part starts_with string_to_array string_to_table strpos to_ascii to_char to_hex to_number translate
@@ -49,10 +50,10 @@ FUNCTIONS = {
         daterange int4range int8range isempty lower_inc lower_inf numrange range_merge tsrange tstzrange upper_inc
         upper_inf enum_first enum_last enum_range abbrev broadcast family host masklen netmask network
 
-        array_to_json json_agg json_array json_array_elements json_array_elements_text json_array_length
+        array_to_json json_agg json_array_elements json_array_elements_text json_array_length
         json_build_array json_build_object json_each json_each_text json_extract_path json_extract_path_text
         json_object_agg json_object_keys json_populate_record json_populate_recordset json_strip_nulls json_to_record
-        json_to_recordset json_typeof json_value jsonb_agg jsonb_array_elements jsonb_array_elements_text
+        json_to_recordset json_typeof jsonb_agg jsonb_array_elements jsonb_array_elements_text
         jsonb_array_length jsonb_build_array jsonb_build_object jsonb_each jsonb_each_text jsonb_exists
         jsonb_extract_path jsonb_extract_path_text jsonb_insert jsonb_object jsonb_object_agg jsonb_object_keys
         jsonb_path_exists jsonb_path_match jsonb_path_query jsonb_path_query_array jsonb_path_query_first
@@ -69,14 +70,14 @@ FUNCTIONS = {
     """),
     "mysql": _EVERYWHERE
     | words("""
-        any_value bit_and bit_or bit_xor group_concat std stddev stddev_pop stddev_samp var_pop var_samp variance
+        bit_and bit_or bit_xor group_concat std stddev stddev_pop stddev_samp var_pop var_samp variance
 
         bit_count conv convert cot crc32 greatest if ifnull isnull least log2 rand truncate
 
         ascii bin bit_length char char_length character_length elt field find_in_set from_base64 hex inet_aton inet_ntoa
-        instr lcase left locate lpad md5 mid oct ord position quote regexp_instr regexp_like regexp_replace
+        instr lcase left locate lpad md5 mid oct ord position quote regexp_instr regexp_replace
         regexp_substr repeat reverse right rpad sha1 sha2 soundex space strcmp substring_index to_base64 ucase unhex
-        uuid bin_to_uuid uuid_to_bin
+        uuid
 
         adddate addtime convert_tz curdate curtime date_add date_format date_sub datediff day dayname dayofmonth
         dayofweek dayofyear extract from_days from_unixtime hour last_day makedate maketime microsecond minute month
@@ -137,34 +138,26 @@ RESERVED = {
     "mysql": _RESERVED
     | words("""
         binary by current_date current_time current_timestamp div for index interval join key like match regexp rlike
-        xor
+        row xor
     """),
     "sqlite": _RESERVED | words("is join returning set"),
 }
 # Keywords that come before a bracket, but that a function could be named too. Each follows a value or one of these.
-UNRESERVED = {
-    "against": words(""),
-    "bernoulli": words(""),
-    "by": words("group"),
-    "columns": words(""),
-    "conflict": words("on"),
-    "cube": words("by ,"),
-    "filter": words(""),
-    "ilike": words("not"),
-    "insert": words("then"),
-    "join": words(""),
-    "lateral": words("join ,"),
-    "like": words("not"),
-    "materialized": words("as not"),
-    "over": words(""),
-    "overlaps": words(""),
-    "repeatable": words(""),
-    "rollup": words("by ,"),
-    "set": words(""),
-    "sets": words("grouping"),
-    "system": words(""),
-    "varying": words(""),
-    "zone": words("time"),
+UNRESERVED: dict[str, dict[str, tuple[str, ...]]] = {
+    "postgres": {
+        **dict.fromkeys(words("bernoulli filter join over overlaps repeatable set system varying"), ()),
+        "by": ("group",),
+        "conflict": ("on",),
+        "cube": ("by", ","),
+        "ilike": ("not",),
+        "insert": ("then",),
+        "materialized": ("as", "not"),
+        "rollup": ("by", ","),
+        "sets": ("grouping",),
+        "zone": ("time",),
+    },
+    "mysql": {"against": (), "columns": (), "over": ()},
+    "sqlite": {"by": ("group",), "conflict": ("on",), "filter": (), "materialized": ("as", "not"), "over": ()},
 }
 # sqlglot takes these for names where it does not know the syntax, and then misses what they bring in.
 NEVER_NAMES = words("from into join select table union where")
