@@ -18,6 +18,7 @@ RULE = {
     "window": "24h",
     "fallback": False,
 }
+RECIPE = {"recipe": "filesystem", "folder": "/srv/public", "reviewers": "Finance"}
 OPTIONS = {"temperature": 1, "max_output_tokens": 100, "search_city": "Leeds", "search_timezone": "UTC"}
 SETTINGS = {"model": "main/gpt-4.1", "servers": ["store"], "instructions": "Be brief.", "options": OPTIONS}
 ASSISTANT = {
@@ -62,6 +63,8 @@ class Seeds:
             question = self.person.get(f"calls/{pk}/question")
             contents = {key: {"street": "High Street", "parcels": 2} for key in question["requests"]}
             return {"question": question["id"], "action": "accept", "contents": contents}
+        if name == "POST servers/{id}/recipes":
+            return RECIPE | {"hash": self.person.post(f"servers/{pk}/recipes/preview", **RECIPE).json().get("hash", "")}
         return {
             "POST conversations": SETTINGS,
             "PATCH conversations/{id}": SETTINGS | {"title": "Refunds", "pinned": True},
@@ -93,6 +96,7 @@ class Seeds:
             "PATCH servers/{id}": {"label": "own", "description": "Mine", "token": "", "headers": {"X-Team": "a"}},
             "POST servers/{id}/tools": {"tools": {"echo": True}},
             "POST servers/{id}/calls": {"tool": "refund_order", "arguments": REFUND | {"reason": "Late"}},
+            "POST servers/{id}/recipes/preview": RECIPE,
             "POST servers/{id}/accept": {"tools": {"echo": "0"}},
             "POST servers/{id}/prompts": {"name": "apologise", "arguments": {"customer": "The buyer"}},
             "POST servers/{id}/resources": {"name": "docs://policy.md", "arguments": {}},
@@ -121,6 +125,10 @@ class Seeds:
                 return self.person.get(f"turns/{self.subject('turns')}/timeline")["requests"][0]["id"]
             case ["servers", _, "sign-in" | "sign-out"]:
                 return next(each["id"] for each in self.person.get("servers")["items"] if each["label"] == "wiki")
+            case ["servers", _, "recipes", *_]:
+                pk = next(each["id"] for each in self.person.get("servers")["items"] if each["label"] == "files")
+                self.person.post(f"servers/{pk}/test")
+                return pk
             case ["servers", *_]:
                 return self.own_server
             case ["rules", _]:

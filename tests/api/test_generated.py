@@ -27,8 +27,10 @@ from tests.api.seeds import QUERIES, Seeds
 from tests.fakes.asking import AskingLedger
 from tests.fakes.library import Library
 from tests.fakes.provider import FakeProvider
+from tests.fakes.raw_mcp import RawServer
 from tests.people import READS, Person, declaration
 from tests.product import Product
+from tests.recipes.listings import FILES
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(900)]
 
@@ -66,10 +68,13 @@ def site(tmp_path_factory):
         provider, ledger, library = map(stack.enter_context, (FakeProvider(), AskingLedger(), Library()))
         product = stack.enter_context(Product(tmp_path_factory.mktemp("generated")))
         wiki = {"label": "wiki", "url": library.url + "?wiki", "per_user": True}
-        declared = declaration(provider, ledger, rules=[READS], servers=[wiki])
+        files = stack.enter_context(RawServer({None: {"tools": FILES}}))
+        servers = [wiki, {"label": "files", "url": files.url}]
+        declared = declaration(provider, ledger, rules=[READS], servers=servers)
         product.apply(declared | {"users": [user | {"private_addresses": True} for user in declared["users"]]})
         product.entry = Path(confined.__file__)
-        product.env["FAKE_PORTS"] = " ".join(str(urlsplit(fake.origin).port) for fake in (provider, ledger, library))
+        fakes = (provider, ledger, library, files)
+        product.env["FAKE_PORTS"] = " ".join(str(urlsplit(fake.origin).port) for fake in fakes)
         yield SimpleNamespace(product=product.start(), provider=provider, ledger=ledger, library=library)
 
 
@@ -166,7 +171,8 @@ def test_no_request_gets_a_500_or_an_answer_that_is_not_stated(site, username):
     assert not trial.faults, json.dumps(trial.faults, indent=1)
     assert confined.REFUSAL not in site.product.output
     assert "Traceback" not in site.product.output, site.product.output
-    assert len(trial.accepted) >= len(operations) - 8, "the seeds no longer reach most operations"
+    may_miss = 8 if username == "admin" else 11  # Only admins can use recipes.
+    assert len(trial.accepted) >= len(operations) - may_miss, "the seeds no longer reach most operations"
 
 
 def test_the_confined_process_cannot_reach_a_server_that_is_not_listed(tmp_path, provider, ledger):

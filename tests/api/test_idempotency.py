@@ -24,7 +24,9 @@ from tests.api.seeds import Seeds
 from tests.fakes.asking import AskingLedger
 from tests.fakes.library import Library
 from tests.fakes.provider import Cut
+from tests.fakes.raw_mcp import RawServer
 from tests.people import READS, REFUND, SMALL
+from tests.recipes.listings import FILES
 
 CALL = {"tool": "refund_order", "arguments": REFUND}
 
@@ -180,10 +182,10 @@ def test_a_repeated_prompt_gives_its_text_and_the_same_files(direct):
 
 
 def test_every_write_says_that_it_takes_a_key_and_is_done_once(make_team, client):
-    with Library() as library:
+    with Library() as library, RawServer({None: {"tools": FILES}}) as files:
         library.add_tool(lambda: "Nothing", "search_docs")  # for an assistant's template
         wiki = {"label": "wiki", "url": library.url + "?wiki", "per_user": True}
-        team = make_team(rules=[READS], servers=[wiki])
+        team = make_team(rules=[READS], servers=[wiki, {"label": "files", "url": files.url}])
         create_token(User.objects.get(username="admin"))
         team.admin, program = team.person("admin"), Program("admin")  # the oldest token is revoked on the way
         fakes = SimpleNamespace(provider=team.provider, ledger=team.ledger, library=library)

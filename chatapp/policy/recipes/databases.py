@@ -47,8 +47,7 @@ class SqlRecipe(Recipe):
             if argument := sql_argument(tool):
                 drafts += _for_reads(tool, argument, setting) + _for_changes(tool, argument, setting)
             elif reads_catalogue(tool):
-                has_free_text = _has_free_text(tool)
-                drafts.append(Draft(tool.name, Effect.ALLOW, tool, f"!({has_free_text})" if has_free_text else ""))
+                drafts.append(_for_catalogue(tool))
         drafts.append(Draft(_("anything else"), Effect.ASK, fallback=True))
         return drafts
 
@@ -63,6 +62,13 @@ class SqlRecipe(Recipe):
             _("Not understood"): "CALL tidy_up()",
         }
         return [Example(label, {argument: statement}) for label, statement in statements.items()]
+
+
+def _for_catalogue(tool: Tool) -> Draft:
+    """Some servers paste a table's name into their own SQL."""
+    if has_free_text := _has_free_text(tool):
+        return Draft(_("%(tool)s with plain names") % {"tool": tool.name}, Effect.ALLOW, tool, f"!({has_free_text})")
+    return Draft(tool.name, Effect.ALLOW, tool)
 
 
 def _for_reads(tool: Tool, argument: str, dialect: str) -> list[Draft]:
