@@ -10,21 +10,25 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from django.db.models import Q, QuerySet
+from django.db.models import Count, Q, QuerySet
+from django.utils import timezone
 
 from chatapp.calls.models import Call, Meter, Subtotal
 from chatapp.calls.models.queries import MAY_HAVE_RUN, approved_by
 from chatapp.lib import locks, rows
 from chatapp.lib.digest import fingerprint
 from chatapp.lib.prepared import LONGEST_LIST, Prepared, Remembered
+from chatapp.policy.facts import Facts
 from chatapp.policy.models import Rule
 from chatapp.policy.reading import counts_earlier_calls
 from chatapp.policy.totals import Scope, Sums
-from chatapp.policy.verdicts import covers_tool
+from chatapp.policy.verdicts import covers, covers_tool
 from chatapp.servers.schemas import undeclared
 
 State = Call.State
 FEW = 50
+MANY = 1_000  # calls that a ruling should not have to add up while others wait
+STEPS = 50
 UNDER_WAY = (State.APPROVED, State.RUNNING, State.NEEDS_INPUT, State.UNKNOWN)  # They count, and may yet cease to.
 COLUMNS = ("arguments_json", "basis__undeclared")
 _NEVER = datetime(9999, 1, 1, tzinfo=UTC)
@@ -80,6 +84,7 @@ class Place:
         return (endpoint, tool) == (self.endpoint, self.tool) and self.requester_id in (None, requester_id)
 
     def finished_since(self, since: datetime, key: str) -> Both:
+        self.lock()
         meter = _meter.first(*self.calls, self.scope.rule_key)
         if not meter:
             first = _first_finished(*self.calls, since)
@@ -93,10 +98,28 @@ class Place:
             rows.change(meter, since=since)
         return _read(meter, [key]).get(fingerprint(key), Both())
 
+    def fill(self) -> None:
+        """Make its meter, from the newest calls back, in short transactions. A ruling that cannot wait finishes it."""
+        now = timezone.now()
+        for step in range(1, STEPS + 1):
+            since = now - self.scope.window * step / STEPS
+            with locks.transaction():
+                self.lock()
+                meter = _meter.first(*self.calls, self.scope.rule_key)
+                if not meter or meter.since > since:
+                    self.finished_since(since, "")
+
+    def lock(self) -> None:
+        if self.scope.is_shared:
+            locks.totals()
+        else:
+            locks.requester(self.requester_id)
+
     def finished_but_approved_after(self, moment: datetime, since: datetime) -> list[Row]:
         return _approved_after(*self.calls, max(moment, since), moment)
 
     def add(self, call: Call) -> None:
+        self.lock()  # also without a meter, since a ruling could be making one
         meter = _meter.first(*self.calls, self.scope.rule_key)
         if meter and call.started_at and call.started_at >= meter.since:
             _change(meter, add_up([(call.arguments_json, call.basis.get("undeclared"))], self.scope))
@@ -136,11 +159,8 @@ def add(call: Call) -> None:
     """In the transaction in which `is_counted_for_good` becomes true of it."""
     locks.expect_totals()
     for rule in limits_on(call.tool):
-        if rule.scope.is_shared:
-            locks.totals()  # also without a meter, since a ruling could be making one
-        elif not call.requester_id:
-            continue
-        Place.of(call, rule.scope, call.endpoint).add(call)
+        if rule.scope.is_shared or call.requester_id:
+            Place.of(call, rule.scope, call.endpoint).add(call)
 
 
 def limits_on(tool: str) -> list[Rule]:
@@ -152,11 +172,26 @@ def limits() -> list[Rule]:
     return [rule for rule in _may_count() if counts_earlier_calls(rule.when)]
 
 
-def drop_unused() -> None:
-    """Those of rules that have changed since. Nobody reads or writes them any more."""
-    keys = set(Meter.objects.values_list("rule_key", flat=True).distinct())
-    for key in keys.difference(rule.key for rule in limits()):
+def follow_rules() -> None:
+    """After rules changed. Nobody reads or writes the meters of an earlier version any more."""
+    metered, rules = set(Meter.objects.values_list("rule_key", flat=True).distinct()), limits()
+    for key in metered.difference(rule.key for rule in rules):
         locks.delete_unheld(Meter.objects.filter(rule_key=key))
+    for rule in rules:
+        if rule.key not in metered:
+            for place in _busy_places(rule):
+                place.fill()
+
+
+def _busy_places(rule: Rule) -> set[Place]:
+    sent = Call.objects.filter(started_at__gte=timezone.now() - rule.window).exclude(requester=None).order_by()
+    whose = [] if rule.scope.is_shared else ["requester"]
+    busy = sent.values("server", "endpoint", "tool", *whose).annotate(calls=Count("pk")).filter(calls__gt=MANY)
+    return {
+        Place(rule.scope, row["endpoint"], row["tool"], row.get("requester"))
+        for row in busy
+        if covers(rule, Facts(row["server"], frozenset({row["endpoint"]}), row["tool"]))
+    }
 
 
 @Remembered

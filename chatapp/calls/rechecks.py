@@ -24,7 +24,7 @@ logger = logging.getLogger(__name__)
 def review_open_calls() -> None:
     """After a rule, server or account changed. The check before sending is the guarantee."""
     grants.drop_lapsed()
-    meters.drop_unused()
+    meters.follow_rules()
     _review_each(Call.objects.filter(state__in=WAITING))
 
 

@@ -6,8 +6,10 @@ from datetime import timedelta
 import pytest
 from django.db import connection
 
+from bench.scale.repeats import repeat
 from chatapp.calls import meters
-from chatapp.calls.models import Call, Meter
+from chatapp.calls.models import Call, Meter, Subtotal
+from chatapp.policy.totals import Sums
 from chatapp.servers.listings import refresh_tools
 from chatapp.servers.models import Server
 from tests.fakes.provider import Use
@@ -161,3 +163,13 @@ def test_trying_on_the_past_gives_each_call_its_own_time_and_total(make_team, cl
 
     assert (blocked(), blocked(per="requester"), blocked(window="2d")) == ([601, 601], [], [601, 630, 601])
     assert blocked(when=f'now > timestamp("{last["created_at"]}") - duration("2h")') == [601, 630]
+
+
+@pytest.mark.parametrize("per", ["requester", "everyone"])
+def test_a_new_rule_on_a_busy_tool_is_added_up_before_a_call_needs_it(make_team, monkeypatch, per):
+    monkeypatch.setattr(meters, "MANY", 100)
+    team = listed(make_team(rules=[SMALL]))
+    repeat(Call.objects.get(pk=by_hand(team, team.support, 2)["id"]), 199)
+    team.declare(rules=[{**CAP, "per": per}])
+    assert Sums.load(Subtotal.objects.get().whole).count == 200
+    assert [by_hand(team, team.support, amount)["state"] for amount in (601, 600)] == ["blocked", "succeeded"]

@@ -22,13 +22,15 @@ async def totals(run: Run) -> Figures:
     async with run.deploy("no-calls", 1) as empty, run.deploy("busy", 1) as busy, AsyncExitStack() as clients:
         sites, callers = {"empty": empty, "busy": busy}, {}
         for name, sayso in sites.items():
-            for per in SCOPES:
-                await _post(sayso, "rules", {**CAP, "name": f"Cap per {per}", "per": per})
             (token,) = await sayso.new_agents(["person-0"])
             callers[name] = await clients.enter_async_context(agents.caller(sayso.mcp_url, token))
             await callers[name].call()
         command = [sys.executable, ENROLLING, "repeat", str(run.plan.recent_calls)]
         await asyncio.to_thread(subprocess.check_call, command, env=busy.site.webs[0].env)
+        for sayso in sites.values():
+            for per in SCOPES:
+                await _post(sayso, "rules", {**CAP, "name": f"Cap per {per}", "per": per})
+            await sayso.settle()
         first = {name: await load.timed(caller.call()) for name, caller in callers.items()}
         times: dict[str, list[float]] = {name: [] for name in sites}
         for _ in range(run.plan.clicks):

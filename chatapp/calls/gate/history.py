@@ -15,7 +15,6 @@ from chatapp.calls import meters
 from chatapp.calls.meters import COLUMNS, UNDER_WAY, Both, Place, Row
 from chatapp.calls.models import Call
 from chatapp.calls.models.queries import MAY_HAVE_RUN, approved_by
-from chatapp.lib import locks
 from chatapp.lib.prepared import Prepared
 from chatapp.policy.facts import RECENT_STATES, Earlier
 from chatapp.policy.totals import Scope, Sums
@@ -60,8 +59,6 @@ class StoredHistory:
     def sums(self, scope: Scope, key: str, only_declared: bool) -> Sums:
         asked = (scope.per, scope.window, key)
         if asked not in self._sums:
-            if scope.is_shared:
-                locks.totals()
             both = Both()
             for endpoint in self._endpoints:
                 both.merge(self._add_up(Place.of(self._call, scope, endpoint), key))
@@ -70,7 +67,7 @@ class StoredHistory:
 
     def _add_up(self, place: Place, key: str) -> Both:
         call, since = self._call, self._now - place.scope.window
-        both = place.finished_since(since, key)
+        both = place.finished_since(since, key)  # From here on, none of these calls can end.
         unfinished = _under_way(*place.calls, since, call.pk, call.approved_at)
         for *where, text, marks in _restored_and_unsent(since, call.pk, call.approved_at):
             if place.holds(*where):

@@ -18,7 +18,7 @@ from chatapp.policy.facts import Facts
 from chatapp.policy.models import Rule
 from chatapp.policy.reading import counts_earlier_calls
 from chatapp.policy.timeline import Entry, HistoryAt, Timeline
-from chatapp.policy.verdicts import covers, covers_tool, judge
+from chatapp.policy.verdicts import covers_tool, judge
 from chatapp.servers.models import Tool
 
 MOST_CALLS = 5_000
@@ -78,8 +78,9 @@ def try_on_past_calls(draft: Rule) -> Backtest:
     backtest, deadline = Backtest(), time.monotonic() + MOST_SECONDS
     for call in calls:
         backtest.tried += 1
-        if covers(draft, facts_of(call)):
-            verdict = judge(rules, *versions_then(call))
+        versions = versions_then(call) if covers_tool(draft, call.tool) else []
+        if versions and judge([draft], *versions).rules:
+            verdict = judge(rules, *versions)  # Only with the others does it show whether a fallback applies.
             if (finding := verdict.findings[0]).applies:
                 backtest.hits.append(Hit(call, verdict.effect, " ".join(finding.sentences)))
         if time.monotonic() > deadline:
