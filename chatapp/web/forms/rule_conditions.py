@@ -120,7 +120,7 @@ class ConditionFields(forms.Form):
         required=False,
         help_text=gettext_lazy("A call without it then does not match this rule."),
     )
-    summed = forms.BooleanField(label=gettext_lazy("Add it up over recent calls of the same tool"), required=False)
+    summed = forms.BooleanField(label=gettext_lazy("Add it up over recent calls"), required=False)
 
     origin = forms.ChoiceField(label=gettext_lazy("For calls from"), required=False, choices=_ORIGINS)
     agent = forms.CharField(
