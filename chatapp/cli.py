@@ -2,6 +2,7 @@
 
 import atexit
 import ctypes
+import io
 import os
 import platform
 import shutil
@@ -71,6 +72,8 @@ def main() -> None:
     if sys.argv[1:3] == ["audit", "check"]:
         offline.main(sys.argv[3:])
         return
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A name that the locale lacks must not cost the report.
     _share_one_heap()
     os.environ["DJANGO_SETTINGS_MODULE"] = "chatapp.settings"
     try:

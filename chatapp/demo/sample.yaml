@@ -21,9 +21,8 @@ rules:
   - name: Refunds in parts
     server: store
     tool: refund_order
-    when: >-
-      args.amount <= 500 && double(args.amount) +
-      sum(recent.filter(c, c.tool == tool && c.args.order_id == args.order_id).map(c, c.args.amount)) > 500.0
+    when: args.amount <= 500 && total.amount > 500
+    per: args.order_id
     effect: ask
     reviewers: Finance
     approvals: 2

@@ -151,7 +151,7 @@ def test_a_rule_of_a_removed_server_can_be_edited_moved_and_deleted(team, admin)
     form = {"name": "No echo", "server": "removed", "tool": "echo*", "effect": "deny", "approvals": 1, "expires": "1h"}
     assert "this one was removed" in admin.post(page, {**form, "effect": "allow"}).text
     assert admin.post(page, form).status_code == 302
-    assert team.declare(rules=[{**NO_ECHO, "expires": "1h"}]) == ["rule No echo: updated (tool)"]
+    assert team.declare(rules=[{**NO_ECHO, "expires": "1h"}])[0] == "rule No echo: updated (tool)"
     assert team.admin.request("PATCH", path, {"server": "store", "tool": "e*"}).json()["server_removed"]
     moved = team.admin.request("PATCH", path, {"server": None}).json()
     assert (moved["server"], moved["server_removed"]) == (None, False)

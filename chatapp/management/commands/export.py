@@ -1,4 +1,6 @@
+import io
 import re
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +32,8 @@ class Command(BaseCommand):
                 file.write_text(export.text, encoding="utf-8")
         except OSError as error:
             raise CommandError(f"The export was not written. {error}") from None
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8")  # `apply` would not read a file in the locale's encoding.
         self.stdout.write(f"Exported to {file}." if file else export.text)
         for warning in export.warnings:
             self.stderr.write(f"warning: {warning}")

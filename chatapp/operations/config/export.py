@@ -185,7 +185,7 @@ def _written(value: Any) -> Any:
     return value
 
 
-def _styled(text: str) -> str:
+def _styled(text: str) -> Any:
     """Whatever cannot be seen is written in double quotes, where it has an escape."""
     lines = text.split("\n")
     if text != text.strip() or not all(line.isprintable() and line == line.rstrip() for line in lines):

@@ -11,6 +11,7 @@ from asgiref.sync import async_to_sync
 
 from chatapp.lib.data import Data
 from chatapp.lib.errors import Refused
+from chatapp.lib.scrub import Scrubber
 from chatapp.lib.threads import in_thread
 from chatapp.servers.auth.access import Access
 from chatapp.servers.mcp.errors import ServerError
@@ -49,7 +50,10 @@ async def _fetch_all(sources: list[Source]) -> dict[str, Listing]:
                 found = read(Path(source.file)) if source.file else await _ask(source)
         except Refused as refusal:
             return source.server.label, Listing([], str(refusal))
-        tools = {entry["name"]: Tool(server=source.server, name=entry["name"], definition=entry) for entry in found}
+        tools = {}
+        for entry in found:
+            tool = tools[entry["name"]] = Tool(server=source.server, name=entry["name"])
+            tool.definition = entry
         return source.server.label, Listing(list(tools.values()))
 
     return dict(await asyncio.gather(*map(fetch_one, sources)))
@@ -86,7 +90,7 @@ def read(file: Path) -> list[Data]:
     if len(content) > LARGEST_LISTING:
         raise Refused(f"Its listing {file} is larger than {LARGEST_LISTING // 10**6} MB.")
     try:
-        found = _unwrap(json.loads(content), file)
+        found = _unwrap(Scrubber([]).data(json.loads(content)), file)
         tools: list[Data] = definitions.usable("tools/list", {"tools": found})["tools"]
     except json.JSONDecodeError as error:
         raise Refused(f"Its listing {file} is not JSON. Line {error.lineno}: {error.msg}.") from None
