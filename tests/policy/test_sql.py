@@ -27,7 +27,7 @@ def test_statements_that_change_something_are_not_reads(dialect):
         ("postgres", "INSERT INTO a VALUES (nextval('s')) ON CONFLICT (id) DO UPDATE SET n = 1", "write", "a", False),
         ("postgres", "UPDATE a SET (n, m) = (1, 2) FROM b WHERE a.id = $1 RETURNING *", "write", "a b", False),
         ("postgres", "WITH gone AS (DELETE FROM a RETURNING *) SELECT * FROM gone", "write", "a", True),
-        ("postgres", "MERGE INTO a USING b ON x = y WHEN NOT MATCHED THEN INSERT (id) VALUES (1)", "write", "a b", False),
+        ("postgres", "MERGE INTO a USING b ON x WHEN NOT MATCHED THEN INSERT (id) VALUES (1)", "write", "a b", False),
         ("postgres", "MERGE INTO a USING b ON a.id = b.id WHEN MATCHED THEN UPDATE SET n = 1", "write", "a b", False),
         ("postgres", "MERGE INTO a USING b ON true WHEN MATCHED THEN DELETE", "write", "a b", True),
         ("postgres", "MERGE INTO a USING b ON x = y WHEN NOT MATCHED BY SOURCE THEN DELETE", "write", "a b", True),
