@@ -158,18 +158,19 @@ def is_counted_for_good(call: Call) -> bool:
 def add(call: Call) -> None:
     """In the transaction in which `is_counted_for_good` becomes true of it."""
     locks.expect_totals()
-    for rule in limits_on(call.tool):
+    for rule in limits_on(call):
         if rule.scope.is_shared or call.requester_id:
             Place.of(call, rule.scope, call.endpoint).add(call)
 
 
-def limits_on(tool: str) -> list[Rule]:
-    """The rules that may count this tool's calls, on whichever server."""
-    return [rule for rule in limits() if covers_tool(rule, tool)]
+def limits_on(call: Call) -> list[Rule]:
+    """The rules that may count it, on whichever server they hold."""
+    return [rule for rule in limits(call.requester_id or 0) if covers_tool(rule, call.tool)]
 
 
-def limits() -> list[Rule]:
-    return [rule for rule in _may_count() if counts_earlier_calls(rule.when)]
+def limits(requester_id: int | None = None) -> list[Rule]:
+    """With a requester, other people's personal rules are left out."""
+    return [rule for rule in _may_count(requester_id) if counts_earlier_calls(rule.when)]
 
 
 def follow_rules() -> None:
@@ -195,10 +196,11 @@ def _busy_places(rule: Rule) -> set[Place]:
 
 
 @Remembered
-def _may_count() -> QuerySet[Rule]:
-    return Rule.objects.filter(
-        Q(when__contains="total") | Q(when__contains="count") | Q(when__contains="recent"), enabled=True
-    ).order_by()
+def _may_count(requester_id: int | None) -> QuerySet[Rule]:
+    rules = Rule.objects.filter(Q(when__contains="total") | Q(when__contains="count") | Q(when__contains="recent"))
+    if requester_id is not None:
+        rules = rules.filter(Q(owner=None) | Q(owner=requester_id))
+    return rules.filter(enabled=True).order_by()
 
 
 def _finished(endpoint: str, tool: str, requester_id: int | None, since: datetime) -> QuerySet[Call, Row]:

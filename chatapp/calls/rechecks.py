@@ -36,7 +36,7 @@ def review_calls_of(user_id: str) -> None:
 
 def review_calls_under_limits(user_id: str) -> None:
     """Those whose ruling can change when another of their requester's calls is approved."""
-    limits = [rule for rule in meters.limits() if not rule.scope.is_shared]
+    limits = [rule for rule in meters.limits(int(user_id)) if not rule.scope.is_shared]
     _review_under(limits, Call.objects.filter(requester=int(user_id), state=State.PENDING))
 
 

@@ -153,7 +153,7 @@ def follow(call: Call, was: str) -> None:
 
 
 def _review_what_it_counts_towards(call: Call) -> None:
-    if any(rule.scope.is_shared for rule in meters.limits_on(call.tool)):
+    if any(rule.scope.is_shared for rule in meters.limits_on(call)):
         jobs.enqueue("review_shared_limits")
     if call.requester_id and _has_pending(call.requester_id):
         jobs.enqueue("review_open_calls", call.requester_id)

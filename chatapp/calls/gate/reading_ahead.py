@@ -6,7 +6,7 @@
 from typing import Any
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from chatapp.calls.models import Call
 from chatapp.lib.prepared import Prepared
@@ -14,10 +14,12 @@ from chatapp.policy.conditions import answer_given
 from chatapp.policy.models import Rule
 from chatapp.policy.verdicts import covers_tool
 
+_WITH_SQL = Q(when__contains="sql", enabled=True)
+
 
 def of_arguments(server_id: int | None, tool: str, *versions: dict[str, Any]) -> None:
-    for rule in _with_sql():
-        if covers_tool(rule, tool) and (not rule.owner_id or rule.server_id == server_id):
+    for rule in _with_sql(server_id or 0):
+        if covers_tool(rule, tool):
             for arguments in versions:
                 # With the other variables unknown, && and || evaluate both of their sides.
                 answer_given(rule.when, args=arguments, tool=tool)
@@ -28,10 +30,15 @@ def of_call(call: Call) -> None:
 
 
 def of_stored(pk: UUID) -> None:
-    if _with_sql() and (call := Call.objects.defer("result", "parts").filter(pk=pk).first()):
+    if _any_with_sql() and (call := Call.objects.defer("result", "parts").filter(pk=pk).first()):
         of_call(call)
 
 
 @Prepared
-def _with_sql() -> QuerySet[Rule]:
-    return Rule.objects.filter(when__contains="sql", enabled=True).order_by()
+def _with_sql(server_id: int) -> QuerySet[Rule]:
+    return Rule.objects.filter(_WITH_SQL, Q(owner=None) | Q(server=server_id)).order_by()
+
+
+@Prepared
+def _any_with_sql() -> QuerySet[Rule, int]:
+    return Rule.objects.filter(_WITH_SQL).order_by().values_list("pk", flat=True)[:1]
