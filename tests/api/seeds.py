@@ -18,7 +18,7 @@ RULE = {
     "window": "24h",
     "fallback": False,
 }
-RECIPE = {"recipe": "filesystem", "folder": "/srv/public", "reviewers": "Finance"}
+RECIPE = {"folder": "/srv/public", "recipe": "filesystem", "reviewers": "Finance"}
 OPTIONS = {"temperature": 1, "max_output_tokens": 100, "search_city": "Leeds", "search_timezone": "UTC"}
 SETTINGS = {"model": "main/gpt-4.1", "servers": ["store"], "instructions": "Be brief.", "options": OPTIONS}
 ASSISTANT = {
