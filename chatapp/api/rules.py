@@ -14,9 +14,9 @@ from chatapp.lib import durations, locks
 from chatapp.lib.errors import Forbidden, Refused
 from chatapp.lib.text import storable
 from chatapp.policy import actions
-from chatapp.policy.flaws import flaws
 from chatapp.policy.models import Rule
 from chatapp.policy.sentences import sentence
+from chatapp.policy.warnings.flaws import flaws
 from chatapp.servers.models import Controls, Server
 
 router = Router()

@@ -9,7 +9,7 @@ from django.utils.translation import gettext_lazy
 
 from chatapp.accounts.models import User
 from chatapp.policy import conditions, totals
-from chatapp.policy.built import BuiltCondition
+from chatapp.policy.editor.built import BuiltCondition
 from chatapp.policy.errors import Unclear
 from chatapp.servers.models import RemovedServer, Server
 
@@ -156,7 +156,7 @@ class Rule(models.Model):
         # A short CEL expression can take any amount of time and memory, while every other writer waits.
         if self.when and self.owner and not self.owner.is_admin and not BuiltCondition.read(self.when):
             raise ValidationError(
-                {"when": _("A personal rule can compare one argument with one value, such as args.amount > 500.")}
+                {"when": _("A personal rule takes only what the editor builds, such as args.amount > 500.")}
             )
         self.check_condition()
         if self.allows_by_agent_name:

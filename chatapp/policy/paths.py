@@ -6,15 +6,19 @@ differently from each other has no answer. Symbolic links cannot be seen from he
 
 import re
 import unicodedata
+from functools import lru_cache
 from urllib.parse import unquote
 
 from chatapp.policy.errors import Unclear
 
 LONGEST = 4096  # characters, as on Linux
+MOST_PATHS = 1_000
 
 CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 VARIABLE = re.compile(r"\$[A-Za-z_{(]")  # GitPython expands these.
 TRIMMED = " '\""  # The filesystem server strips these from a path before it checks it.
+
+Names = tuple[str, ...]
 
 
 def within(paths: str | list[str], folder: str) -> bool:
@@ -24,6 +28,8 @@ def within(paths: str | list[str], folder: str) -> bool:
         paths = [paths]
     if not paths:
         raise Unclear("the list of paths is empty")
+    if len(paths) > MOST_PATHS:
+        raise Unclear(f"the list has more than {MOST_PATHS:,} paths")
 
     answers = {_starts_with(_split(path, "the path"), folder_names) for path in paths}
     if len(answers) > 1:
@@ -36,7 +42,7 @@ def check_folder(folder: str) -> str:
     return "/" + "/".join(_split(folder, "the folder"))
 
 
-def _starts_with(names: list[str], folder_names: list[str]) -> bool:
+def _starts_with(names: Names, folder_names: Names) -> bool:
     start = names[: len(folder_names)]
     if start == folder_names:
         return True
@@ -45,12 +51,17 @@ def _starts_with(names: list[str], folder_names: list[str]) -> bool:
     return False
 
 
-def _split(path: object, what: str) -> list[str]:
+def _split(path: object, what: str) -> Names:
     """The names that lead from the root to the path."""
     if not isinstance(path, str):
         raise Unclear(f"{what} is not text")
     if len(path) > LONGEST:
         raise Unclear(f"{what} is longer than {LONGEST:,} characters")
+    return _split_text(path, what)
+
+
+@lru_cache(maxsize=MOST_PATHS + 200)  # Many rules can ask about the same paths, while others wait for the lock.
+def _split_text(path: str, what: str) -> Names:
     if CONTROL.search(path):
         raise Unclear(f"{what} holds a control character")
     if "\\" in path:
@@ -71,7 +82,7 @@ def _split(path: object, what: str) -> list[str]:
             if not loose or "/" in loose or "\\" in loose:
                 raise Unclear(f"{what} holds a name that a server may take for dots or a separator")
             names.append(name)
-    return names
+    return tuple(names)
 
 
 def _loosely(name: str) -> str:

@@ -7,7 +7,7 @@ from django.utils.translation import ngettext
 
 from chatapp.lib import durations
 from chatapp.policy import reading
-from chatapp.policy.built import BuiltCondition
+from chatapp.policy.editor.built import BuiltCondition
 from chatapp.policy.models import Rule
 from chatapp.policy.totals import Scope
 

@@ -94,7 +94,7 @@ def try_call(call: MadeUpCall, rules: Iterable[Rule] | None = None) -> Trial:
     if rules is None:
         rules = Rule.objects.bearing_on(server)
     verdict = judge(rules, facts, replace(facts, arguments=declared, only_declared=True))
-    return Trial(verdict, _find_obstacle(call))
+    return Trial(verdict, find_obstacle(call.requester, server, call.tool.name, call.origin))
 
 
 def _declared(call: MadeUpCall) -> dict[str, Any]:
@@ -108,14 +108,13 @@ def _entry(call: MadeUpCall) -> Entry:
     return Entry(earlier, id(call), call.requester.pk, server.endpoint, call.at, call.at)
 
 
-def _find_obstacle(call: MadeUpCall) -> str:
-    server = call.tool.server
-    if not call.requester.is_active:
-        return _("The account of %(name)s is closed.") % {"name": call.requester.username}
-    if not Server.objects.usable_by(call.requester).contains(server):
-        return _("%(name)s cannot use this server.") % {"name": call.requester.username}
-    if call.origin == "agent" and not server.is_offered_to_agents:
+def find_obstacle(requester: User, server: Server, tool: str, origin: str) -> str:
+    if not requester.is_active:
+        return _("The account of %(name)s is closed.") % {"name": requester.username}
+    if not Server.objects.usable_by(requester).contains(server):
+        return _("%(name)s cannot use this server.") % {"name": requester.username}
+    if origin == "agent" and not server.is_offered_to_agents:
         return _("This server is not offered to agents.")
-    if not server.allows(call.tool.name):
+    if not server.allows(tool):
         return _("This tool is switched off.")
     return ""

@@ -47,7 +47,7 @@ def test_a_personal_rule_is_its_owners_alone(direct):
     for change in ({"server": "store"}, {"server": None}, {"reviewers": "Finance"}):
         assert direct.support.post("rules", **{**mine, **change}).status_code == 403
     costly = direct.support.post("rules", **mine, when='args.text.replace("a", "aa") == ""')
-    assert (costly.status_code, "one argument with one value" in costly.json()["detail"]) == (422, True)
+    assert (costly.status_code, "only what the editor builds" in costly.json()["detail"]) == (422, True)
     path = f"rules/{direct.support.post('rules', **mine, when='args.amount > 5').json()['id']}"
     assert direct.support.request("PATCH", path, {"server": "store", "effect": "allow"}).status_code == 403
     assert [person.request("GET", path, None).status_code for person in (direct.admin, direct.outsider)] == [404, 404]

@@ -37,10 +37,20 @@ PART = {"order_id": 1, "amount": 300}
 EARLIER = [made_up.earlier(PART)]
 CONDITIONS = {
     "Catch a large refund made in parts": ({"arguments": PART, "before": EARLIER}, {"arguments": PART}),
-    "The same, for each order": (
+    "Tell whether the order was looked up": (
+        {"arguments": PART, "before": [made_up.earlier(PART, tool="get_order")]},
         {"arguments": PART, "before": EARLIER},
-        {"arguments": {**PART, "order_id": 2}, "before": EARLIER},
     ),
+    "Let a report run": ({"arguments": {"sql": "select sum(amount) from orders"}}, {"arguments": {"sql": "do $$ $$"}}),
+    "Keep a table out of reach": (
+        {"arguments": {"sql": "select * from public.SALARIES"}},
+        {"arguments": {"sql": "select * from orders"}},
+    ),
+    "Stop a path that leaves a folder": (
+        {"arguments": {"path": "/srv/public/../hr/pay.txt"}},
+        {"arguments": {"path": "/srv/public/a.txt"}},
+    ),
+    "Ask before 9 in the morning": ({"now": made_up.NOON.replace(hour=7)}, {"now": made_up.NOON.replace(hour=8)}),
     "Ask once a chat has read from the web": ({"hosted_tools": lambda: ["web_search"]}, {}),
     "The same, leaving agents out": ({"hosted_tools": lambda: ["web_search"]}, {"origin": "agent"}),
     "Hold mail that leaves the company": (
@@ -86,9 +96,15 @@ def test_the_settings_for_sign_on_and_mail_are_read():
 
 
 def test_the_assistant_is_made(direct):
-    [given] = map(json.loads, blocks("api.md", "json"))
+    [given] = [body for body in map(json.loads, blocks("api.md", "json")) if "instructions" in body]
     made = direct.support.post("assistants", **given).json()
     assert {key: made[key] for key in given} == given
+
+
+def test_the_call_is_tried(direct):
+    [given] = [body for body in map(json.loads, blocks("api.md", "json")) if "earlier" in body]
+    direct.declare(rules=[{**people.SMALL, "effect": "deny", "when": "total.amount > 1000", "per": "everyone"}])
+    assert direct.admin.post("rules/try-call", **given).json()["effect"] == "deny"
 
 
 def test_a_webhook_has_the_fields_that_are_shown(direct):

@@ -41,6 +41,8 @@ LIMITS = {
     "Sessions with local servers, in all": "servers.kept_sessions:MOST_PROGRAMS",
     "A model's response": "engine.response.streaming:LONGEST_ANSWER",
     "Personal servers": "servers.actions:MOST_PERSONAL_SERVERS",
+    "SQL that a rule reads": "policy.sql:LONGEST",
+    "Paths that a rule reads at once": "policy.paths:MOST_PATHS",
     "Personal rules": "policy.actions:MOST_PERSONAL_RULES",
     "A person's assistants": "chats.assistants.actions:MOST_ASSISTANTS",
     "A person's API tokens": "accounts.tokens:MOST_TOKENS",

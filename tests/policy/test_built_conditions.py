@@ -8,10 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from chatapp.policy import conditions
-from chatapp.policy.built import BuiltCondition
-from chatapp.policy.checks import DIALECT_NAMES, NAMES_TABLE, SQL_TESTS, CountCheck, FolderCheck, SqlCheck
-from chatapp.policy.comparisons import NUMBER_TESTS
-from chatapp.policy.hours import MIDNIGHT, WEEK, Hours
+from chatapp.policy.editor.built import BuiltCondition
+from chatapp.policy.editor.checks import DIALECT_NAMES, NAMES_TABLE, SQL_TESTS, CountCheck, FolderCheck, SqlCheck
+from chatapp.policy.editor.comparisons import NUMBER_TESTS
+from chatapp.policy.editor.hours import MIDNIGHT, WEEK, Hours
 from chatapp.policy.models import Rule
 from chatapp.policy.sentences import sentence
 from tests.policy import made_up

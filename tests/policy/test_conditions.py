@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from chatapp.policy import conditions, reading
-from chatapp.policy.comparisons import NUMBER_TESTS, TEXT_TESTS, Comparison
+from chatapp.policy.editor.comparisons import NUMBER_TESTS, TEXT_TESTS, Comparison
 from chatapp.policy.models import Rule
 from chatapp.policy.totals import Scope
 from chatapp.policy.verdicts import judge

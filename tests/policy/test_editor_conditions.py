@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from chatapp.policy import conditions
-from chatapp.policy.comparisons import TEXT_TESTS, Comparison
+from chatapp.policy.editor.comparisons import TEXT_TESTS, Comparison
 from tests.policy.test_conditions import comparisons, facts
 
 awkward = st.text('aéÉA.*\\$^()[|" \n', min_size=1, max_size=4)

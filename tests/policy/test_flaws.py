@@ -4,8 +4,8 @@ from datetime import timedelta
 
 import pytest
 
-from chatapp.policy.flaws import flaws
 from chatapp.policy.models import Rule
+from chatapp.policy.warnings.flaws import flaws
 from chatapp.servers.models import Server, Tool
 
 TEXT = {"type": "string"}

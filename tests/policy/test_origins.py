@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from chatapp.lib.errors import Refused
 from chatapp.policy import conditions
-from chatapp.policy.built import BuiltCondition
+from chatapp.policy.editor.built import BuiltCondition
 from chatapp.policy.models import Rule
 from chatapp.policy.verdicts import judge
 from tests.people import SMALL

@@ -85,7 +85,7 @@ def test_a_former_admins_condition_is_not_dropped_by_saving_their_rule(direct):
     rule = Rule.objects.create(owner=server.owner, server=server, name="Small", effect="allow", when=when)
     assert '<option value="cel" selected>' in browser.get(f"/rules/{rule.pk}/").text
     sent = {**RULE, "server": server.pk, "effect": "allow", "applies": "cel", "when": when}
-    assert "can compare one argument" in browser.post(f"/rules/{rule.pk}/", sent).text
+    assert "only what the editor builds" in browser.post(f"/rules/{rule.pk}/", sent).text
     assert Rule.objects.get(pk=rule.pk).when == when
 
 

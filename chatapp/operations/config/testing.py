@@ -13,8 +13,8 @@ from chatapp.operations.config import listings
 from chatapp.operations.config.declaration import Declaration, EarlierEntry, TestEntry
 from chatapp.operations.config.listings import Listing, Source
 from chatapp.policy.models import Rule
-from chatapp.policy.trials import MadeUpCall, Trial, try_call
-from chatapp.servers.models import Server, Tool
+from chatapp.policy.trials import MadeUpCall, Trial, find_obstacle, try_call
+from chatapp.servers.models import Server
 from chatapp.servers.schemas.arguments import check_call
 
 
@@ -33,11 +33,11 @@ class Tests:
         self._obstacles = {key: self._find_obstacle(*key) for key in set(map(_way_in, self._tests))}
 
     def _find_obstacle(self, username: str, label: str, tool: str, origin: str) -> str:
-        """It takes queries, so it cannot wait. With no schema and no rules, the trial is quick."""
+        """It takes queries, so it cannot wait."""
         user, server = self._users[username], self._servers[label]
         if not user or not server:
             return ""
-        return try_call(MadeUpCall(user, Tool(server=server, name=tool, input_schema={}), origin=origin), []).obstacle
+        return find_obstacle(user, server, tool, origin)
 
     def list_and_run(self) -> list[str]:
         """The gate judges by the stored tools, so a server is listed only if those lack one that a test names."""

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from chatapp.notifications.models import Channel
 from chatapp.operations.config.declaration import Declaration
-from chatapp.policy.flaws import Surroundings, flaws_in
 from chatapp.policy.models import Rule
+from chatapp.policy.warnings.flaws import Surroundings, flaws_in
 from chatapp.providers.models import ChatModel, Provider
 from chatapp.servers.mcp import programs
 from chatapp.servers.models import Server

@@ -5,8 +5,9 @@ from django.utils.translation import gettext_lazy
 
 from chatapp.lib import schemas
 from chatapp.lib.errors import Refused
-from chatapp.policy import reading, spelling, sql
-from chatapp.policy.checks import SqlCheck
+from chatapp.policy import reading, sql
+from chatapp.policy.editor import spelling
+from chatapp.policy.editor.checks import SqlCheck
 from chatapp.policy.recipes.base import Draft, Effect, Example, Recipe, is_optional
 from chatapp.policy.recipes.sql_tools import only_runs_sql, reads_catalogue, sql_argument
 from chatapp.servers.models import Tool

@@ -6,10 +6,10 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from chatapp.lib import schemas
-from chatapp.policy.checks import FolderCheck
+from chatapp.policy.editor.checks import FolderCheck
+from chatapp.policy.editor.spelling import guard, literal
 from chatapp.policy.recipes.base import Draft, Effect, Example, is_optional, takes_only
 from chatapp.policy.recipes.folders import FolderRecipe
-from chatapp.policy.spelling import guard, literal
 from chatapp.servers.models import Tool
 
 READS = {

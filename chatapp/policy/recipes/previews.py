@@ -9,11 +9,11 @@ from django.utils.translation import ngettext
 
 from chatapp.lib import schemas
 from chatapp.policy.facts import Facts
-from chatapp.policy.flaws import Surroundings, flaws_in, warn_if_all_must_approve
 from chatapp.policy.models import Rule
 from chatapp.policy.recipes.base import Effect, Example
 from chatapp.policy.recipes.plans import Plan, Step
 from chatapp.policy.verdicts import Verdict, covers, judge
+from chatapp.policy.warnings.flaws import Surroundings, flaws_in, warn_if_all_must_approve
 from chatapp.servers.models import Tool
 
 _SAMPLES: dict[str, Any] = {"integer": 1, "number": 1, "boolean": False, "array": ["name"], "object": {}}

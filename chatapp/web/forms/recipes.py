@@ -5,7 +5,7 @@ from django.contrib.auth.models import Group
 from django.utils.translation import gettext_lazy
 
 from chatapp.lib.errors import Refused
-from chatapp.policy.checks import DIALECT_NAMES
+from chatapp.policy.editor.checks import DIALECT_NAMES
 from chatapp.policy.recipes.base import Recipe
 from chatapp.policy.recipes.plans import first_choices
 

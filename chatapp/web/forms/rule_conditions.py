@@ -16,8 +16,8 @@ from django.utils.translation import gettext_lazy
 
 from chatapp.lib import numbers
 from chatapp.policy import paths
-from chatapp.policy.built import BuiltCondition, Check
-from chatapp.policy.checks import (
+from chatapp.policy.editor.built import BuiltCondition, Check
+from chatapp.policy.editor.checks import (
     DIALECT_NAMES,
     MOST_COUNTED,
     NAMES_TABLE,
@@ -28,9 +28,9 @@ from chatapp.policy.checks import (
     SqlCheck,
     table_as_listed,
 )
-from chatapp.policy.comparisons import NUMBER_TESTS, TESTS, TEXT_TESTS, Comparison
+from chatapp.policy.editor.comparisons import NUMBER_TESTS, TESTS, TEXT_TESTS, Comparison
+from chatapp.policy.editor.hours import MIDNIGHT, WEEK, Hours
 from chatapp.policy.errors import Unclear
-from chatapp.policy.hours import MIDNIGHT, WEEK, Hours
 from chatapp.web.forms.fields import read_number
 
 CEL = "cel"

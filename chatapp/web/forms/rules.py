@@ -13,7 +13,7 @@ from django.utils.translation import gettext_lazy
 from chatapp.accounts.models import User
 from chatapp.lib import schemas
 from chatapp.policy import reading, totals
-from chatapp.policy.built import BuiltCondition
+from chatapp.policy.editor.built import BuiltCondition
 from chatapp.policy.models import NAME_ALLOWS_NOTHING, Rule
 from chatapp.policy.sentences import sentence
 from chatapp.policy.verdicts import covers_tool

@@ -12,9 +12,9 @@ from chatapp.calls.models import Grant
 from chatapp.calls.review.backtest import try_on_past_calls
 from chatapp.lib import locks
 from chatapp.policy import actions
-from chatapp.policy.advice import advice
-from chatapp.policy.flaws import Surroundings, flaws, flaws_in
 from chatapp.policy.models import Rule
+from chatapp.policy.warnings.advice import advice
+from chatapp.policy.warnings.flaws import Surroundings, flaws, flaws_in
 from chatapp.servers.listings import refresh_tools
 from chatapp.servers.models import Controls, Server
 from chatapp.web.forms.rules import RuleForm, SwitchForm

@@ -3,11 +3,11 @@
 from django.utils.translation import gettext as _
 
 from chatapp.policy import conditions
-from chatapp.policy.argument_flaws import without_an_answer
-from chatapp.policy.built import BuiltCondition
-from chatapp.policy.checks import SQL_TESTS_TO_ALLOW, SQL_TESTS_TO_RESTRICT, SqlCheck
-from chatapp.policy.flaws import warn_if_all_must_approve
+from chatapp.policy.editor.built import BuiltCondition
+from chatapp.policy.editor.checks import SQL_TESTS_TO_ALLOW, SQL_TESTS_TO_RESTRICT, SqlCheck
 from chatapp.policy.models import Rule
+from chatapp.policy.warnings.argument_flaws import without_an_answer
+from chatapp.policy.warnings.flaws import warn_if_all_must_approve
 
 
 def advice(rule: Rule) -> list[str]:

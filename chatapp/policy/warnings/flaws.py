@@ -11,13 +11,13 @@ from django.utils.translation import gettext as _
 
 from chatapp.lib import schemas
 from chatapp.policy import conditions, reading, sql
-from chatapp.policy.argument_flaws import argument_flaws, facts_of, without_an_answer
-from chatapp.policy.checks import table_as_listed
+from chatapp.policy.editor.checks import table_as_listed
 from chatapp.policy.errors import Unclear
 from chatapp.policy.facts import ORIGINS, RECENT_STATES
 from chatapp.policy.models import NAME_ALLOWS_NOTHING, Rule
 from chatapp.policy.totals import Scope
 from chatapp.policy.verdicts import covers, covers_tool
+from chatapp.policy.warnings.argument_flaws import argument_flaws, facts_of, without_an_answer
 from chatapp.providers.kinds import HOSTED_TOOLS
 from chatapp.servers.models import Server, Tool
 from chatapp.servers.offers import Kind

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from chatapp.policy.checks import CountCheck, FolderCheck, SqlCheck
-from chatapp.policy.comparisons import Comparison
-from chatapp.policy.hours import Hours
-from chatapp.policy.spelling import TEXT, literal
+from chatapp.policy.editor.checks import CountCheck, FolderCheck, SqlCheck
+from chatapp.policy.editor.comparisons import Comparison
+from chatapp.policy.editor.hours import Hours
+from chatapp.policy.editor.spelling import TEXT, literal
 
 Check = Comparison | SqlCheck | FolderCheck | CountCheck
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from chatapp.policy import spelling
-from chatapp.policy.spelling import STEP, TEXT, literal
+from chatapp.policy.editor import spelling
+from chatapp.policy.editor.spelling import STEP, TEXT, literal
 
 NUMBER_TESTS = {
     ">": gettext_lazy("is more than"),

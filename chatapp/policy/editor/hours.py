@@ -9,7 +9,7 @@ from django.utils.dates import WEEKDAYS
 from django.utils.text import get_text_list
 from django.utils.translation import gettext as _
 
-from chatapp.policy.spelling import TEXT, literal
+from chatapp.policy.editor.spelling import TEXT, literal
 
 WEEK = tuple(range(7))  # from Monday, as in Python. CEL starts at Sunday.
 MIDNIGHT = time()

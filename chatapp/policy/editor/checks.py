@@ -11,10 +11,11 @@ from dataclasses import dataclass
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from chatapp.policy import spelling, sql
-from chatapp.policy.comparisons import NUMBER_TESTS
+from chatapp.policy import sql
+from chatapp.policy.editor import spelling
+from chatapp.policy.editor.comparisons import NUMBER_TESTS
+from chatapp.policy.editor.spelling import STEP, TEXT, literal
 from chatapp.policy.errors import Unclear
-from chatapp.policy.spelling import STEP, TEXT, literal
 
 MOST_COUNTED = 999_999_999
 NAMES_TABLE = "table"
