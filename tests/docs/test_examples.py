@@ -96,7 +96,7 @@ def test_the_settings_for_sign_on_and_mail_are_read():
 
 
 def test_the_assistant_is_made(direct):
-    [given] = [body for body in map(json.loads, blocks("api.md", "json")) if "instructions" in body]
+    [given] = [body for body in map(json.loads, blocks("api.md", "json")) if "name" in body]
     made = direct.support.post("assistants", **given).json()
     assert {key: made[key] for key in given} == given
 
