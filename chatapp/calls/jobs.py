@@ -40,7 +40,7 @@ jobs.register(
     for_each=lambda: Call.objects.filter(state=Call.State.APPROVED, hosted=True, retry_at__lte=timezone.now()),
 )
 jobs.register("review_open_calls", review_open_calls)
-jobs.register("review_shared_limits", rechecks.review_shared_limits)
+jobs.register("review_shared_total", rechecks.review_shared_total)
 jobs.register("review_calls_of", rechecks.review_calls_of)
 
 jobs.register("end_overdue_call", rechecks.mark_unknown, for_each=rechecks.running_calls)

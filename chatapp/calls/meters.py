@@ -10,25 +10,18 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from django.db.models import Count, Q, QuerySet
-from django.utils import timezone
+from django.db.models import Q, QuerySet
 
 from chatapp.calls.models import Call, Meter, Subtotal
 from chatapp.calls.models.queries import MAY_HAVE_RUN, approved_by
 from chatapp.lib import locks, rows
 from chatapp.lib.digest import fingerprint
 from chatapp.lib.prepared import LONGEST_LIST, Prepared, Remembered
-from chatapp.policy.facts import Facts
-from chatapp.policy.models import Rule
-from chatapp.policy.reading import counts_earlier_calls
 from chatapp.policy.totals import Scope, Sums
-from chatapp.policy.verdicts import covers, covers_tool
 from chatapp.servers.schemas import undeclared
 
 State = Call.State
 FEW = 50
-MANY = 1_000  # calls that a ruling should not have to add up while others wait
-STEPS = 50
 UNDER_WAY = (State.APPROVED, State.RUNNING, State.NEEDS_INPUT, State.UNKNOWN)  # They count, and may yet cease to.
 COLUMNS = ("arguments_json", "basis__undeclared")
 _NEVER = datetime(9999, 1, 1, tzinfo=UTC)
@@ -55,10 +48,10 @@ def add_up(calls: Iterable[Row], scope: Scope, times: int = 1) -> dict[str, Both
         arguments = json.loads(text)
         if (key := scope.key_of(arguments)) is None:
             continue
-        found[key].whole.add(arguments, times)
+        found[key].whole.add(scope.amounts_in(arguments), times)
         declared = undeclared.without(arguments, marks or {})
         if not marks or scope.key_of(declared) is not None:
-            found[key].declared.add(declared, times)
+            found[key].declared.add(scope.amounts_in(declared), times)
     return found
 
 
@@ -83,46 +76,33 @@ class Place:
     def holds(self, endpoint: str, tool: str, requester_id: int | None) -> bool:
         return (endpoint, tool) == (self.endpoint, self.tool) and self.requester_id in (None, requester_id)
 
-    def finished_since(self, since: datetime, key: str) -> Both:
-        self.lock()
-        meter = _meter.first(*self.calls, self.scope.rule_key)
-        if not meter:
-            first = _first_finished(*self.calls, since)
-            if len(first) <= FEW:
-                return add_up(first, self.scope)[key]
-            which = {"endpoint": self.endpoint, "tool": self.tool, "requester_id": self.requester_id}
-            meter = rows.insert(Meter(**which, rule_key=self.scope.rule_key, since=_NEVER))
-        # It slides back when it is new, and when another machine's clock is ahead.
-        if passed := _finished_between(*self.calls, *sorted([meter.since, since])):
-            _change(meter, add_up(passed, self.scope, times=1 if since < meter.since else -1))
-            rows.change(meter, since=since)
-        return _read(meter, [key]).get(fingerprint(key), Both())
-
-    def fill(self) -> None:
-        """Make its meter, from the newest calls back, in short transactions. A ruling that cannot wait finishes it."""
-        now = timezone.now()
-        for step in range(1, STEPS + 1):
-            since = now - self.scope.window * step / STEPS
-            with locks.transaction():
-                self.lock()
-                meter = _meter.first(*self.calls, self.scope.rule_key)
-                if not meter or meter.since > since:
-                    self.finished_since(since, "")
-
     def lock(self) -> None:
         if self.scope.is_shared:
             locks.totals()
         else:
             locks.requester(self.requester_id)
 
+    def find_meter(self) -> Meter | None:
+        found = _meters(self.endpoint, self.tool, self.requester_id or 0)
+        return next((meter for meter in found if meter.scope == self.scope), None)
+
+    def finished_since(self, since: datetime, key: str) -> Both:
+        self.lock()
+        meter = self.find_meter()
+        if not meter:
+            first = _first_finished(*self.calls, since)
+            if len(first) <= FEW:
+                return add_up(first, self.scope)[key]
+            which = {"endpoint": self.endpoint, "tool": self.tool, "requester_id": self.requester_id}
+            meter = rows.insert(Meter(**which, per=self.scope.per, window=self.scope.window, since=_NEVER))
+        # It slides back when it is new, and when another machine's clock is ahead.
+        if passed := _finished_between(*self.calls, *sorted([meter.since, since])):
+            _change(meter, add_up(passed, self.scope, times=1 if since < meter.since else -1))
+            rows.change(meter, since=since)
+        return _read(meter, [key]).get(fingerprint(key), Both())
+
     def finished_but_approved_after(self, moment: datetime, since: datetime) -> list[Row]:
         return _approved_after(*self.calls, max(moment, since), moment)
-
-    def add(self, call: Call) -> None:
-        self.lock()  # also without a meter, since a ruling could be making one
-        meter = _meter.first(*self.calls, self.scope.rule_key)
-        if meter and call.started_at and call.started_at >= meter.since:
-            _change(meter, add_up([(call.arguments_json, call.basis.get("undeclared"))], self.scope))
 
 
 def _read(meter: Meter, keys: list[str]) -> dict[str, Both]:
@@ -156,51 +136,10 @@ def is_counted_for_good(call: Call) -> bool:
 
 
 def add(call: Call) -> None:
-    """In the transaction in which `is_counted_for_good` becomes true of it."""
-    locks.expect_totals()
-    for rule in limits_on(call):
-        if rule.scope.is_shared or call.requester_id:
-            Place.of(call, rule.scope, call.endpoint).add(call)
-
-
-def limits_on(call: Call) -> list[Rule]:
-    """The rules that may count it, on whichever server they hold."""
-    return [rule for rule in limits(call.requester_id or 0) if covers_tool(rule, call.tool)]
-
-
-def limits(requester_id: int | None = None) -> list[Rule]:
-    """With a requester, other people's personal rules are left out."""
-    return [rule for rule in _may_count(requester_id) if counts_earlier_calls(rule.when)]
-
-
-def follow_rules() -> None:
-    """After rules changed. Nobody reads or writes the meters of an earlier version any more."""
-    metered, rules = set(Meter.objects.values_list("rule_key", flat=True).distinct()), limits()
-    for key in metered.difference(rule.key for rule in rules):
-        locks.delete_unheld(Meter.objects.filter(rule_key=key))
-    for rule in rules:
-        if rule.key not in metered:
-            for place in _busy_places(rule):
-                place.fill()
-
-
-def _busy_places(rule: Rule) -> set[Place]:
-    sent = Call.objects.filter(started_at__gte=timezone.now() - rule.window).exclude(requester=None).order_by()
-    whose = [] if rule.scope.is_shared else ["requester"]
-    busy = sent.values("server", "endpoint", "tool", *whose).annotate(calls=Count("pk")).filter(calls__gt=MANY)
-    return {
-        Place(rule.scope, row["endpoint"], row["tool"], row.get("requester"))
-        for row in busy
-        if covers(rule, Facts(row["server"], frozenset({row["endpoint"]}), row["tool"]))
-    }
-
-
-@Remembered
-def _may_count(requester_id: int | None) -> QuerySet[Rule]:
-    rules = Rule.objects.filter(Q(when__contains="total") | Q(when__contains="count") | Q(when__contains="recent"))
-    if requester_id is not None:
-        rules = rules.filter(Q(owner=None) | Q(owner=requester_id))
-    return rules.filter(enabled=True).order_by()
+    for meter in _meters(call.endpoint, call.tool, call.requester_id or 0):
+        if call.started_at and call.started_at >= meter.since:
+            Place.of(call, meter.scope, call.endpoint).lock()
+            _change(meter, add_up([(call.arguments_json, call.basis.get("undeclared"))], meter.scope))
 
 
 def _finished(endpoint: str, tool: str, requester_id: int | None, since: datetime) -> QuerySet[Call, Row]:
@@ -230,9 +169,9 @@ def _approved_after(
     return _finished(endpoint, tool, requester_id, since).exclude(approved_by(moment))
 
 
-@Prepared
-def _meter(endpoint: str, tool: str, requester_id: int | None, rule_key: str) -> QuerySet[Meter]:
-    return Meter.objects.filter(rule_key=rule_key, endpoint=endpoint, tool=tool, requester=requester_id)
+@Remembered
+def _meters(endpoint: str, tool: str, requester_id: int) -> QuerySet[Meter]:
+    return Meter.objects.filter(Q(requester=None) | Q(requester=requester_id), endpoint=endpoint, tool=tool)
 
 
 @Prepared

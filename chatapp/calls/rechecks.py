@@ -7,11 +7,12 @@ from django.db.models import Exists, OuterRef, QuerySet, Subquery
 from django.utils import timezone
 
 from chatapp import jobs
-from chatapp.calls import gate, meters, states, unavailable_servers
+from chatapp.calls import gate, limits, states, unavailable_servers
 from chatapp.calls.gate import grants, reading_ahead
 from chatapp.calls.models import Call, Question
 from chatapp.calls.sending import questions
 from chatapp.lib import locks
+from chatapp.lib.prepared import remembering
 from chatapp.policy.models import DEFAULT_EXPIRY, Rule
 from chatapp.policy.verdicts import covers_tool
 
@@ -24,7 +25,7 @@ logger = logging.getLogger(__name__)
 def review_open_calls() -> None:
     """After a rule, server or account changed. The check before sending is the guarantee."""
     grants.drop_lapsed()
-    meters.follow_rules()
+    limits.follow_rules()
     _review_each(Call.objects.filter(state__in=WAITING))
 
 
@@ -35,22 +36,26 @@ def review_calls_of(user_id: str) -> None:
 
 
 def review_calls_under_limits(user_id: str) -> None:
-    """Those whose ruling can change when another of their requester's calls is approved."""
-    limits = [rule for rule in meters.limits(int(user_id)) if not rule.scope.is_shared]
-    _review_under(limits, Call.objects.filter(requester=int(user_id), state=State.PENDING))
+    """Those whose ruling can change when another of their requester's calls begins or ceases to count."""
+    rules = [rule for rule in limits.rules_for(int(user_id)) if not rule.scope.is_shared]
+    _review_each(_of_tools(rules, Call.objects.filter(requester=int(user_id), state=State.PENDING)))
 
 
-def review_shared_limits() -> None:
-    """Those whose ruling can change when anyone's call is approved."""
-    limits = [rule for rule in meters.limits() if rule.scope.is_shared]
-    _review_under(limits, Call.objects.filter(state=State.PENDING))
+def review_shared_total(total: str) -> None:
+    """The same for anyone's call. `total` is one of its `limits.shared_totals`."""
+    with remembering():
+        rules = [rule for rule in limits.rules_for(limits.NOBODY) if rule.scope.is_shared]
+        pending = _of_tools(rules, Call.objects.filter(state=State.PENDING)).only("tool", "arguments_json")
+        affected = [call.pk for call in pending if total in limits.shared_totals(call)]
+    for pk in affected:
+        review_one(pk)
 
 
-def _review_under(limits: list[Rule], pending: QuerySet[Call]) -> None:
-    if not limits:
-        return
-    tools = pending.order_by().values_list("tool", flat=True).distinct()
-    _review_each(pending.filter(tool__in=[tool for tool in tools if any(covers_tool(rule, tool) for rule in limits)]))
+def _of_tools(rules: list[Rule], calls: QuerySet[Call]) -> QuerySet[Call]:
+    if not rules:
+        return calls.none()
+    tools = calls.order_by().values_list("tool", flat=True).distinct()
+    return calls.filter(tool__in=[tool for tool in tools if any(covers_tool(rule, tool) for rule in rules)])
 
 
 def _review_each(calls: QuerySet[Call]) -> None:

@@ -13,7 +13,7 @@ from chatapp import jobs, live
 from chatapp.accounts.models import User
 from chatapp.accounts.owners import acts_for
 from chatapp.audit.actions import record
-from chatapp.calls import meters
+from chatapp.calls import limits, meters
 from chatapp.calls.models import Call, Requirement, Run
 from chatapp.calls.runs import caller_of
 from chatapp.lib import locks, rows
@@ -26,6 +26,8 @@ from chatapp.servers.models import Tool
 State = Call.State
 logger = logging.getLogger("chatapp.calls")
 MOST_TWINS_TOLD = 50  # among more identical calls than this, each card has its warning already
+
+_NOT_RUN = (State.FAILED, State.DENIED, State.BLOCKED, State.EXPIRED, State.CANCELLED)
 
 MOVES: dict[str, set[str]] = {
     State.PENDING: {State.APPROVED, State.DENIED, State.BLOCKED, State.EXPIRED, State.CANCELLED},
@@ -146,15 +148,15 @@ def follow(call: Call, was: str) -> None:
     if call.state != was:
         announce_twins(call)
         if meters.is_counted_for_good(call):
-            meters.add(call)
-        if call.state == State.APPROVED:
+            limits.count_ended(call)
+        if call.state == State.APPROVED or (was in meters.UNDER_WAY and call.state in _NOT_RUN):
             _review_what_it_counts_towards(call)
     caller_of(call.run).follow_calls()
 
 
 def _review_what_it_counts_towards(call: Call) -> None:
-    if any(rule.scope.is_shared for rule in meters.limits_on(call)):
-        jobs.enqueue("review_shared_limits")
+    for total in limits.shared_totals(call):
+        jobs.enqueue("review_shared_total", total)
     if call.requester_id and _has_pending(call.requester_id):
         jobs.enqueue("review_open_calls", call.requester_id)
 
@@ -181,7 +183,7 @@ def answer(call: Call, state: str, note: str, result: str) -> None:
     call.late_answer, call.result = state, result
     call.save(update_fields=["late_answer", "result"])
     if meters.is_counted_for_good(call) and not was_counted:
-        meters.add(call)
+        limits.count_ended(call)
     if state != call.state:
         record("call.answered_late", call, state=state)
         logger.warning("call=%s turn=%s settled=%s answered=%s", call.pk, call.run_id, call.state, state)

@@ -152,6 +152,11 @@ def _why_not(user: User, server: Server, kind: Kind, asked: dict[str, object] | 
             )
     # An admin who chose some tools did not mean to open all that the server's credentials can read.
     is_narrowed = kind is Kind.RESOURCES and not server.owner_id and server.allowed_tools is not None
-    if is_narrowed and not (verdict.rules if asked else [rule for rule in rules if rule.effect != Effect.DENY]):
+    opening = [
+        rule
+        for rule in (verdict.rules if asked else rules)
+        if rule.effect == Effect.ALLOW or (rule.effect == Effect.ASK and not rule.fallback)
+    ]
+    if is_narrowed and not opening:
         return f"Only chosen tools of this server are on, so its resources need a rule that allows {kind.method}."
     return ""

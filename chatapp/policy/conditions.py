@@ -181,6 +181,9 @@ def holds(source: str, facts: Facts, scope: Scope = Scope()) -> bool:  # noqa: B
                 data[name] = read(facts, scope)
             except Unclear as why:
                 lacking[name] = str(why)
+    for name, value in facts.arguments.items() if "total" in data else ():
+        if is_number(value) and name not in data["total"]:
+            lacking[f"total.{name}"] = f"an earlier call in its total had something other than a number as “{name}”"
     return _evaluate(source, data, lacking)
 
 
@@ -200,6 +203,15 @@ def totals_read(source: str, facts: Facts, scope: Scope) -> dict[str, Any]:
         "count": earlier.count + 1,
         "amounts": amounts,
     }
+
+
+def parse_sql_ahead(source: str, tool: str, arguments: dict[str, Any]) -> None:
+    """Parse what the condition could hand to `sql()` for this call, whichever way its other variables turn out."""
+    answer_given(source, args=arguments, tool=tool)  # With the others unknown, && and || evaluate both of their sides.
+    for name in reading.fields_given_to(source, "sql") or []:  # A ? b : c evaluates neither.
+        for dialect in reading.written_last(source, "sql"):
+            with suppress(Unclear):
+                sql.read(arguments.get(name, ""), dialect)
 
 
 def answer_given(source: str, **known: Any) -> bool | None:
@@ -255,6 +267,8 @@ def _failure(error: str, source: str, lacking: dict[str, str]) -> str:
     if (found := re.match(r'[A-Z_]+: No value with name "([\w.]+)"', error)) and found[1] in lacking:
         return lacking[found[1]]
     if (found := re.match(r'NOT_FOUND: Key not found in map : "(.+)"$', error)) and found[1] in source:
+        if f"total.{found[1]}" in lacking:
+            return lacking[f"total.{found[1]}"]
         if found[1] in ("tables", "statements", "all_rows") and re.search(rf"\)\s*\.{found[1]}", source):
             return f"it does not understand the SQL well enough to know its “{found[1]}”"
         return f"it found no usable “{found[1]}”"

@@ -81,7 +81,7 @@ class Rule(models.Model):
     fallback = models.BooleanField(default=False)  # it gives way to the admins' other rules
     message = models.CharField(max_length=LONGEST_MESSAGE, blank=True)  # to the requester and the model
     enabled = models.BooleanField(default=True)
-    applied_from = models.TextField(blank=True, editable=False)  # the name of the file, if `apply` made it
+    made_by_apply = models.BooleanField(default=False, editable=False)  # so that `--prune` may remove it
 
     # A condition that is known to compile. Compiling is slow, so whoever saves many rules does it beforehand.
     checked_condition = ""
@@ -101,12 +101,17 @@ class Rule(models.Model):
 
     @property
     def scope(self) -> totals.Scope:
-        return totals.Scope(self.per, self.window, self.key)
+        return totals.Scope(self.per, self.window)
 
     @property
     def displaces_fallbacks(self) -> bool:
-        """Where its condition is true."""
-        return not self.fallback and not self.owner_id
+        """Where its condition is true. An agent's owner must not get past a fallback by choosing the agent's name."""
+        if self.fallback or self.owner_id:
+            return False
+        try:
+            return not conditions.reads(self.when, "agent")
+        except Unclear:
+            return False
 
     @property
     def is_for_any_server(self) -> bool:

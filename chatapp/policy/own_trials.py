@@ -1,5 +1,6 @@
 """Trying a made-up call for someone who is signed in: what they may try, and what they are told."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -97,8 +98,16 @@ def _summarize(effect: str, rules: list[Rule], is_whole: bool) -> str:
         return _("It would wait for approval.")
     if not rules:
         return _("No rule matches, so it would need the say-so of the person who asked.")
+    by_group = defaultdict(list)  # One vote counts for every rule that names the voter's group.
+    for rule in rules:
+        by_group[rule.reviewers.name if rule.reviewers else ""].append(rule)
     needs = [
-        whose(rule.reviewers.name if rule.reviewers else "", rule.approvals, rule.self_approval, rule.require_note)
-        for rule in rules
+        whose(
+            group,
+            max(rule.approvals for rule in asking),
+            all(rule.self_approval for rule in asking),
+            any(rule.require_note for rule in asking),
+        )
+        for group, asking in by_group.items()
     ]
-    return _("It would need %(who)s.") % {"who": _("; and ").join(dict.fromkeys(needs))}
+    return _("It would need %(who)s.") % {"who": _("; and ").join(needs)}

@@ -34,7 +34,7 @@ class Timeline:
             self._by_tool[entry.endpoint, entry.call.tool].append(entry)
         waits = (entry.ages_from - entry.counts_from for entry in self._entries)
         self._longest_wait = max(waits, default=timedelta())
-        self._windows: dict[tuple[object, ...], _SlidingWindow] = {}
+        self._windows: dict[tuple[str, str, Scope], _SlidingWindow] = {}
 
     def recent(self, requester: Hashable, at: datetime, window: timedelta, but: Hashable) -> list[Earlier]:
         entries, when = self._by_requester[requester], attrgetter("ages_from")
@@ -45,7 +45,7 @@ class Timeline:
         return [entry.call for entry in entries[first:last] if entry.counts_from <= at and entry.id != but]
 
     def sums(self, endpoint: str, tool: str, scope: Scope, cell: "_Cell", at: datetime, but: Hashable) -> Sums:
-        place = (endpoint, tool, scope.per, scope.window)
+        place = (endpoint, tool, scope)
         if place not in self._windows:
             self._windows[place] = _SlidingWindow(self._by_tool[endpoint, tool], scope)
         sums = Sums()
@@ -54,7 +54,7 @@ class Timeline:
         if not own or own.endpoint != endpoint or cell not in _cells(own, scope):
             return sums
         if own.counts_from <= at <= own.ages_from + scope.window:
-            sums.add(own.call.reading(cell[-1]), -1)
+            sums.add(scope.amounts_in(own.call.reading(cell[-1])), -1)
         return sums
 
 
@@ -81,7 +81,7 @@ class _SlidingWindow:
         direction = 1 if due > self._made else -1
         for _, sign, entry in self._changes[min(due, self._made) : max(due, self._made)]:
             for cell in _cells(entry, self._scope):
-                self._sums[cell].add(entry.call.reading(cell[-1]), sign * direction)
+                self._sums[cell].add(self._scope.amounts_in(entry.call.reading(cell[-1])), sign * direction)
         self._made = due
         return self._sums
 

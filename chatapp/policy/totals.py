@@ -17,6 +17,7 @@ DEFAULT_WINDOW = timedelta(hours=24)
 LONGEST_WINDOW = timedelta(days=31)
 
 _ARGUMENT = re.compile(r"args((?:\.[^.\s\[\]()]+)+)")
+_PLAIN_NUMBER = re.compile(r"-?[0-9]{1,12}(\.[0-9]{1,2})?")  # In "1.000", the dot could mean thousands.
 _EXACT = Context(prec=MAX_PREC, Emax=MAX_EMAX, Emin=MIN_EMIN)  # What is added must come off again without a trace.
 
 
@@ -40,7 +41,6 @@ class Scope:
 
     per: str = REQUESTER
     window: timedelta = DEFAULT_WINDOW
-    rule_key: str = ""
 
     @property
     def is_shared(self) -> bool:
@@ -65,6 +65,18 @@ class Scope:
         with suppress(ArithmeticError):
             return str(_EXACT.plus(Decimal(text)).normalize(_EXACT))
         return text or None
+
+    def amounts_in(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        """Of an earlier call. One person's "5" must not leave everyone without a total for the rest of the window."""
+        if not self.is_shared:
+            return arguments
+        return {name: _as_number(value) for name, value in arguments.items()}
+
+
+def _as_number(value: Any) -> Any:
+    if isinstance(value, str) and _PLAIN_NUMBER.fullmatch(value):
+        return float(value)
+    return value
 
 
 @dataclass

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 from django.utils import timezone
@@ -28,7 +29,7 @@ class MadeUpCall:
     origin: str = "chat"
     agent: str = ""
     at: datetime = field(default_factory=timezone.now)
-    earlier: Sequence["MadeUpCall"] = ()  # These succeeded. No real call counts, and none of them is in its chat.
+    earlier: Sequence["MadeUpCall"] = ()  # These succeeded. No real call counts.
 
 
 @dataclass(frozen=True)
@@ -86,6 +87,7 @@ def try_call(call: MadeUpCall, rules: Iterable[Rule] | None = None) -> Trial:
         arguments=call.arguments,
         requester=call.requester.username,
         groups=groups.copy,
+        used=partial(_used, call),
         history=HistoryAt(timeline, call.at, call.requester.pk, server.endpoints, call.tool.name),
         origin=call.origin,
         agent=call.agent,
@@ -95,6 +97,14 @@ def try_call(call: MadeUpCall, rules: Iterable[Rule] | None = None) -> Trial:
         rules = Rule.objects.bearing_on(server)
     verdict = judge(rules, facts, replace(facts, arguments=declared, only_declared=True))
     return Trial(verdict, find_obstacle(call.requester, server, call.tool.name, call.origin))
+
+
+def _used(call: MadeUpCall) -> list[tuple[str, str]]:
+    """The requester's earlier calls from a chat are taken to be from this one."""
+    in_chat = [
+        each for each in call.earlier if each.requester == call.requester and each.origin == call.origin == "chat"
+    ]
+    return [(each.tool.server.name_in_rules, each.tool.name) for each in in_chat]
 
 
 def _declared(call: MadeUpCall) -> dict[str, Any]:

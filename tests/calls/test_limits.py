@@ -7,11 +7,12 @@ import pytest
 from django.db import connection
 
 from bench.scale.repeats import repeat
-from chatapp.calls import meters
+from chatapp.calls import limits, meters, rechecks
 from chatapp.calls.models import Call, Meter, Subtotal
 from chatapp.policy.totals import Sums
 from chatapp.servers.listings import refresh_tools
 from chatapp.servers.models import Server
+from tests.fakes.ledger import Ledger
 from tests.fakes.provider import Use
 from tests.gateway.agents import call_as, new_agent
 from tests.people import PASSWORD, REFUNDS, SMALL, refund_of, states
@@ -116,21 +117,21 @@ def test_only_reviewers_see_a_total_of_everyone_and_it_keeps_up(make_team):
     def page(username, call):
         return team.browser(username).get(f"/calls/{call['id']}/", follow=True).content.decode()
 
-    assert "there are 2 calls by anyone in the last 24 h. The total amount is 1,037." in page("finance-1", first)
+    assert "this made 2 such calls by anyone in 24 h. The total amount was 1,037." in page("finance-1", first)
     assert "refund_order" in page("support", first)
     assert "data-totals" not in page("support", first)
     assert "1037" not in str(team.support.get(f"calls/{first['id']}"))
     team.finance.approve(second)
     team.admin.approve(second)
     team.settle()
-    assert "The total amount is 1,237.5." in page("finance-1", first)
+    assert "The total amount was 1,237.5." in page("finance-1", first)
 
 
 def test_a_requester_sees_their_own_total(make_team):
     team = listed(make_team(rules=[{**OVER, "per": "requester"}]))
     chat, _ = team.propose(refund_of(1200))
     page = team.browser("support").get(f"/chats/{chat['id']}/").content.decode()
-    assert "This is the only call by support in the last 24 h. The total amount is 1,200." in page
+    assert "this was the only such call by support in 24 h. The total amount was 1,200." in page
 
 
 def test_recent_has_no_answer_beyond_the_requester(make_team):
@@ -139,12 +140,14 @@ def test_recent_has_no_answer_beyond_the_requester(make_team):
     assert (call["state"], "recent holds only the requester's calls" in call["note"]) == ("pending", True)
 
 
-def test_a_changed_rule_counts_afresh_and_its_old_meter_goes(make_team, monkeypatch):
+def test_a_meter_outlasts_a_change_of_its_rule_but_not_the_rule(make_team, monkeypatch):
     monkeypatch.setattr(meters, "FEW", 0)
     team = listed(make_team(rules=[SMALL, CAP]))
     by_hand(team, team.support, 300)
     by_hand(team, team.support, 301)
-    assert Meter.objects.count() == 1
+    meter = Meter.objects.get()
+    team.declare(rules=[{**CAP, "message": "Ask Finance."}])
+    assert Meter.objects.get() == meter
     team.declare(rules=[{**CAP, "enabled": False}])
     assert (by_hand(team, team.support, 302)["state"], Meter.objects.count()) == ("succeeded", 0)
     team.declare(rules=[{**CAP, "enabled": True}])
@@ -167,9 +170,50 @@ def test_trying_on_the_past_gives_each_call_its_own_time_and_total(make_team, cl
 
 @pytest.mark.parametrize("per", ["requester", "everyone"])
 def test_a_new_rule_on_a_busy_tool_is_added_up_before_a_call_needs_it(make_team, monkeypatch, per):
-    monkeypatch.setattr(meters, "MANY", 100)
+    monkeypatch.setattr(limits, "MANY", 100)
     team = listed(make_team(rules=[SMALL]))
     repeat(Call.objects.get(pk=by_hand(team, team.support, 2)["id"]), 199)
     team.declare(rules=[{**CAP, "per": per}])
     assert Sums.load(Subtotal.objects.get().whole).count == 200
     assert [by_hand(team, team.support, amount)["state"] for amount in (601, 600)] == ["blocked", "succeeded"]
+
+
+def test_a_cap_goes_on_counting_when_its_server_moves(make_team, either_way):
+    team = listed(make_team(rules=[SMALL, CAP]))
+    by_hand(team, team.support, 900)
+    with Ledger() as moved:
+        team.declare(servers=[{"label": "store", "url": moved.url}])
+        listed(team)
+        assert [by_hand(team, team.support, amount)["state"] for amount in (101, 100)] == ["blocked", "succeeded"]
+        assert len(moved.calls) == 1
+
+
+@pytest.mark.parametrize(("text", "note"), [("995", "Blocked by the rule “Cap”."), ("1.000", "an earlier call")])
+def test_an_earlier_amount_in_text_counts_or_is_named_as_the_cause(make_team, either_way, text, note):
+    async def refund_order(order_id: int, amount: float | str) -> str:
+        return "Refunded"
+
+    team = make_team(rules=[SMALL])
+    team.ledger.remove_tool("refund_order")
+    team.ledger.add_tool(refund_order)
+    by_hand(listed(team), team.support, text)
+    team.declare(rules=[CAP])
+    assert note in by_hand(team, team.outsider, 6)["note"]
+    assert (by_hand(team, team.outsider, 5)["state"] == "succeeded") == (text == "995")
+
+
+def test_an_approval_reviews_only_the_waiting_calls_of_its_own_total(make_team, monkeypatch):
+    team = listed(make_team(rules=[SMALL, {**OVER, "per": "args.order_id"}]))
+    waiting, reviewed = [by_hand(team, team.support, 2000, order) for order in (1, 2)], []
+    monkeypatch.setattr(rechecks, "review_one", reviewed.append)
+    by_hand(team, team.outsider, 5, 2)
+    assert list(map(str, reviewed)) == [waiting[1]["id"]]
+
+
+def test_a_call_that_a_total_no_longer_holds_passes_to_its_requester(make_team, clock):
+    team = listed(make_team(rules=[SMALL, {**OVER, "window": "1h"}]))
+    by_hand(team, team.outsider, 937)
+    call = by_hand(team, team.support, 100)
+    clock.shift(timedelta(hours=2))
+    assert "now put this call to someone else" in team.finance.approve(call).json()["detail"]
+    assert (team.finance.queue(), len(team.support.queue())) == ([], 1)

@@ -57,7 +57,7 @@ def new_call(random, tools, people):
     person = random.choice(people)
     locks.requester(person.pk)
     call = states.draft(Run.objects.create(kind="hand", requester=person), random.choice(tools))
-    amount = "5" if random.random() < 0.03 else random.choice(AMOUNTS)
+    amount = "five" if random.random() < 0.03 else random.choice(AMOUNTS)
     call.arguments_json = json.dumps({"order_id": random.choice([1, "1", 2]), "amount": amount})
     call.fingerprint, call.state = call.pk.hex, random.choice(["pending", "approved", "approved"])
     if random.random() < 0.2:

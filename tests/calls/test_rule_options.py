@@ -131,7 +131,8 @@ def parsed_under_lock(monkeypatch):
 
 
 def test_sql_is_judged_by_what_it_does_and_is_never_parsed_under_a_lock(make_team, mode, parsed_under_lock):
-    reads = {**ECHO, "name": "Reads", "effect": "allow", "when": 'sql(args.text, "postgres").kind == "read"'}
+    when = 'requester.name == "outsider" ? false : sql(args.text, "postgres").kind == "read"'
+    reads = {**ECHO, "name": "Reads", "effect": "allow", "when": when}
     team = make_team(mode, rules=[reads, {**NOTHING_ELSE, "effect": "ask", "reviewers": "Finance"}])
     hidden = "select 1; do $$ begin execute 'dr'||'op table orders'; end $$"
     chat, call = team.propose(Tool("store", "echo", {"text": hidden}), Say("Done."))

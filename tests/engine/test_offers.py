@@ -92,6 +92,7 @@ def test_a_rule_for_a_whole_server_holds_for_these_too_under_any_label(direct, r
 
 def test_a_server_limited_to_some_tools_gives_only_the_resources_that_a_rule_allows(direct):
     Server.objects.update(allowed_tools=["get_order"])
+    direct.declare(rules=[{"name": "Anything else", "server": "store", "effect": "ask", "fallback": True}])
     assert "need a rule" in take(direct, "resources", "docs://policy.md").json()["detail"]
     when = 'args.uri.startsWith("docs://")'
     direct.declare(

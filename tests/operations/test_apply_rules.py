@@ -24,9 +24,9 @@ pytestmark = pytest.mark.django_db
 ALL_KEYS = {"per": "Everyone", "window": "7 days", "fallback": True, "message": "Ask Finance.", "enabled": False}
 
 
-def run(rules, file_name="sayso.yaml", **options):
+def run(rules, **options):
     text = json.dumps({"servers": [STORE], "rules": rules})
-    return apply(declaration.read(text.encode(), {}), file_name=file_name, **options)[1:]
+    return apply(declaration.read(text.encode(), {}), **options)[1:]
 
 
 def names():
@@ -78,18 +78,10 @@ def test_a_file_that_says_nothing_of_rules_prunes_none():
     assert names() == ["Cap"]
 
 
-def test_another_file_keeps_its_rules_and_a_renamed_one_is_recognised():
-    run([READS, CAP])
-    report = run([{**READS, "name": "Other"}], "other.yaml", prune=True)
-    assert "note: These rules are from sayso.yaml, so --prune leaves them: “Cap”, “Reads”." in report
-    run([READS], "renamed.yaml", prune=True)
-    assert names() == ["Other", "Reads"]
-
-
 def test_a_rule_of_a_removed_server_is_named_and_stays(admin):
     run([CAP])
     delete_server(Server.objects.get(), admin)
-    [line] = apply(declaration.read(b"rules: []", {}), file_name="sayso.yaml", prune=True)
+    [line] = apply(declaration.read(b"rules: []", {}), prune=True)
     assert ("Its server was removed" in line, names()) == (True, ["Cap"])
 
 
@@ -98,8 +90,8 @@ def test_the_log_tells_which_older_rules_apply_made(admin):
     Rule.objects.create(name="Not in the log")
     run([READS, CAP, {"name": "By hand", "effect": "ask", "require_note": True}])
     save_rule(Rule.objects.get(name="Cap"), admin)
-    Rule.objects.update(applied_from="")
-    migration = import_module("chatapp.policy.migrations.0004_applied_from")
+    Rule.objects.update(made_by_apply=False)
+    migration = import_module("chatapp.policy.migrations.0004_made_by_apply")
     migration.mark_applied_rules(apps, SimpleNamespace(connection=connection))
     run([READS], prune=True)
     assert names() == ["By hand", "Not in the log", "Reads"]

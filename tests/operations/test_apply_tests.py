@@ -143,3 +143,20 @@ def test_stored_tools_and_rules_count_and_pruned_rules_do_not(db, tmp_path):
     with pytest.raises(Refused, match="No rule applies"):
         apply(without_cap, prune=True)
     assert Rule.objects.count() == 2
+
+
+def test_an_earlier_call_takes_what_it_leaves_out_from_the_test_and_is_in_its_chat(db, tmp_path):
+    after_a_read = {**CAP, "name": "After a read", "when": '"store/get_order" in chat.tools'}
+    lookup = {"tool": "get_order", "arguments": {"order_id": 1}}
+    tests = [
+        refund(1, "ask", reviewers="Finance", earlier={"arguments": {"amount": 900}, "origin": "agent"}),
+        refund(1, "deny", earlier=[lookup]),
+        refund(1, "ask", earlier=[{**lookup, "user": "finance-1"}, {**lookup, "origin": "hand"}]),
+    ]
+    assert apply(declared(tmp_path, rules=[ASK, after_a_read], tests=tests))[-1] == "tests: 3 passed"
+
+
+@pytest.mark.parametrize("slip", [{"tool": "refund_ordr"}, {"tool": "*", "when": 'tool == "refund_ordr"'}])
+def test_a_misspelt_tool_is_named_once_the_tests_have_listed_its_server(db, tmp_path, slip):
+    report = apply(declared(tmp_path, rules=[{**CAP, **slip}], tests=[refund(1, "ask")]))
+    assert ([line for line in report if "refund_ordr" in line] != [], Tool.objects.count()) == (True, 0)

@@ -12,7 +12,7 @@ WATCHED_TABLES = {"customers", "orders", "salaries"}
 # Each of these names a function that writes. Most are keywords or functions to sqlglot.
 TRAPS = """
     wipe to_variant ifnull datetime try_cast if against any bernoulli by columns conflict cube filter ilike insert join
-    lateral materialized over repeatable rollup set sets system value varying zone
+    lateral materialized offset over repeatable rollup set sets system value varying zone
 """.split()  # noqa: SIM905
 
 

@@ -41,6 +41,7 @@ _REPORTS = [
 ]
 REPORTS = {
     "postgres": [
+        "SELECT k.k FROM jsonb_object_keys('{}'::jsonb) k",
         *_REPORTS,
         "TABLE orders",
         "SELECT * FROM (TABLE orders) AS o",
@@ -127,6 +128,8 @@ REPORTS = {
         "SELECT * FROM customers WHERE name GLOB 'S*' AND boss_id NOTNULL ORDER BY name COLLATE NOCASE LIMIT 0, 5",
         "WITH n(i) AS (VALUES (1) UNION ALL SELECT i + 1 FROM n WHERE i < 5) SELECT * FROM n",
         "SELECT name, sql FROM sqlite_master WHERE type = 'table'",
+        "SELECT id FROM orders ORDER BY id LIMIT 1 OFFSET (SELECT COUNT(*) / 2 FROM orders)",
+        "PRAGMA table_info('order items')",
         "SELECT name FROM pragma_table_info('orders')",
         "PRAGMA table_info(orders)",
         "PRAGMA foreign_key_list('orders')",

@@ -123,3 +123,8 @@ def test_an_allowance_that_has_lapsed_meets_the_fallback_only_when_the_call_is_s
         "ask",
         "deny",
     ]
+
+
+def test_the_name_of_an_agent_displaces_no_fallback():
+    rules = [Rule(effect="ask", when='agent == "nightly"'), Rule(effect="deny", fallback=True)]
+    assert judge(rules, replace(PAY, origin="agent", agent="nightly")).effect == "deny"

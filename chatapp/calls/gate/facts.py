@@ -16,10 +16,10 @@ from chatapp.servers.schemas import undeclared
 
 def facts_of(call: Call) -> Facts:
     """As it stands now."""
-    now, endpoints = timezone.now(), frozenset({call.endpoint, *(call.server.endpoints if call.server else ())})
+    now = timezone.now()
     return Facts(
         server_id=call.server_id,
-        endpoints=endpoints,
+        endpoints=frozenset({call.endpoint, *(call.server.endpoints if call.server else ())}),
         tool=call.tool,
         server=call.server_name,
         arguments=call.arguments,
@@ -27,7 +27,7 @@ def facts_of(call: Call) -> Facts:
         groups=cache(lambda: [group.name for group in call.requester.groups.all()] if call.requester else []),
         used=cache(partial(_used, call)),
         hosted_tools=cache(lambda: caller_of(call.run).provider_tools_before(call)),
-        history=StoredHistory(call, endpoints, now),
+        history=StoredHistory(call, now),
         origin=call.origin,
         agent=call.agent_name,
         now=call.created_at,

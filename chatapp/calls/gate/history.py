@@ -6,6 +6,7 @@ together, the second is held, and approving it does not hold up the first.
 
 import json
 from datetime import datetime, timedelta
+from functools import cached_property
 from typing import Any
 from uuid import UUID
 
@@ -18,6 +19,7 @@ from chatapp.calls.models.queries import MAY_HAVE_RUN, approved_by
 from chatapp.lib.prepared import Prepared
 from chatapp.policy.facts import RECENT_STATES, Earlier
 from chatapp.policy.totals import Scope, Sums
+from chatapp.servers.models import Server
 from chatapp.servers.schemas import undeclared
 
 State = Call.State
@@ -40,13 +42,21 @@ def as_earlier(server: str, tool: str, state: str, text: str, marks: undeclared.
     return Earlier(server, tool, arguments, undeclared.without(arguments, marks or {}), state)
 
 
+def counted_endpoints(server: Server | None) -> frozenset[str]:
+    return server.counted_endpoints() if server else frozenset()
+
+
 class StoredHistory:
     """For one ruling, under its requester's lock."""
 
-    def __init__(self, call: Call, endpoints: frozenset[str], now: datetime) -> None:
-        self._call, self._endpoints, self._now = call, endpoints, now
+    def __init__(self, call: Call, now: datetime) -> None:
+        self._call, self._now = call, now
         self._recent: dict[timedelta, list[Earlier]] = {}
-        self._sums: dict[tuple[str, timedelta, str], Both] = {}
+        self._sums: dict[tuple[Scope, str], Both] = {}
+
+    @cached_property
+    def _endpoints(self) -> frozenset[str]:
+        return counted_endpoints(self._call.server) | {self._call.endpoint}
 
     def recent(self, window: timedelta) -> list[Earlier]:
         if window not in self._recent:
@@ -57,7 +67,7 @@ class StoredHistory:
         return self._recent[window]
 
     def sums(self, scope: Scope, key: str, only_declared: bool) -> Sums:
-        asked = (scope.per, scope.window, key)
+        asked = (scope, key)
         if asked not in self._sums:
             both = Both()
             for endpoint in self._endpoints:

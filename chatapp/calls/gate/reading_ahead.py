@@ -1,6 +1,7 @@
 """Parsing a call's SQL before the transaction that judges it, so that nobody waits for the parser.
 
-`policy.sql` remembers what it has read. A rule that is saved in between is parsed for under the lock, once.
+`policy.sql` remembers what it has read. Only a rule that is saved in between, or that reads SQL from `recent`, can
+still parse under the lock.
 """
 
 from typing import Any
@@ -10,7 +11,7 @@ from django.db.models import Q, QuerySet
 
 from chatapp.calls.models import Call
 from chatapp.lib.prepared import Prepared
-from chatapp.policy.conditions import answer_given
+from chatapp.policy.conditions import parse_sql_ahead
 from chatapp.policy.models import Rule
 from chatapp.policy.verdicts import covers_tool
 
@@ -21,8 +22,7 @@ def of_arguments(server_id: int | None, tool: str, *versions: dict[str, Any]) ->
     for rule in _with_sql(server_id or 0):
         if covers_tool(rule, tool):
             for arguments in versions:
-                # With the other variables unknown, && and || evaluate both of their sides.
-                answer_given(rule.when, args=arguments, tool=tool)
+                parse_sql_ahead(rule.when, tool, arguments)
 
 
 def of_call(call: Call) -> None:

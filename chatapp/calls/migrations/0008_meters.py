@@ -15,7 +15,8 @@ class Migration(migrations.Migration):
             name="Meter",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("rule_key", models.CharField(max_length=40)),
+                ("per", models.CharField(max_length=200)),
+                ("window", models.DurationField()),
                 ("endpoint", models.CharField(max_length=64)),
                 ("tool", models.TextField()),
                 ("since", models.DateTimeField()),
@@ -67,7 +68,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="meter",
-            index=models.Index(fields=["rule_key", "endpoint", "requester"], name="meters_by_rule"),
+            index=models.Index(fields=["endpoint", "tool", "requester"], name="meters_by_tool"),
         ),
         migrations.AddConstraint(
             model_name="subtotal",

@@ -3,19 +3,25 @@
 from django.db import models
 
 from chatapp.accounts.models import User
+from chatapp.policy.totals import Scope
 
 
 class Meter(models.Model):
-    """Adds up, for one version of one rule, the finished calls of one tool that were sent from `since` on."""
+    """Adds up, for the rules of one scope, the finished calls of one tool that were sent from `since` on."""
 
-    rule_key = models.CharField(max_length=40)
+    per = models.CharField(max_length=200)
+    window = models.DurationField()
     endpoint = models.CharField(max_length=64)
     tool = models.TextField()
     requester = models.ForeignKey(User, null=True, on_delete=models.CASCADE, related_name="+")  # None for everyone's
     since = models.DateTimeField()
 
     class Meta:
-        indexes = [models.Index(fields=["rule_key", "endpoint", "requester"], name="meters_by_rule")]
+        indexes = [models.Index(fields=["endpoint", "tool", "requester"], name="meters_by_tool")]
+
+    @property
+    def scope(self) -> Scope:
+        return Scope(self.per, self.window)
 
 
 class Subtotal(models.Model):

@@ -61,8 +61,11 @@ def _decide(
 ) -> None:
     with locks.transaction():
         call.__dict__ = gate.load(call.pk).__dict__  # as refresh_from_db, with the rows around it
+        was_asked = bool(may_vote(call, user))
         gate.review(call)  # the vote is for the call as today's rules have it
         if call.state == State.PENDING:
+            if was_asked and not may_vote(call, user):
+                raise Forbidden(_("The rules now put this call to someone else, as the time or a total has changed."))
             # `accept` also refuses what no call's arguments may be.
             is_edit = arguments is not None and call.fingerprint_of(accept(arguments)) != call.fingerprint
             _check_voter(call, user, revision)

@@ -7,18 +7,19 @@ from dataclasses import dataclass, field, replace
 from functools import cache, partial
 
 from django.contrib.auth.models import Group
+from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from chatapp.calls.gate.facts import facts_of, versions_of
-from chatapp.calls.gate.history import EARLIER, as_earlier, counting_since
+from chatapp.calls.gate.history import EARLIER, as_earlier, counted_endpoints, counting_since
 from chatapp.calls.models import Call
 from chatapp.policy.facts import Facts
 from chatapp.policy.models import Rule
 from chatapp.policy.reading import counts_earlier_calls
 from chatapp.policy.timeline import Entry, HistoryAt, Timeline
-from chatapp.policy.verdicts import covers_tool, judge
+from chatapp.policy.verdicts import covers, covers_tool, judge
 from chatapp.servers.models import Tool
 
 MOST_CALLS = 5_000
@@ -90,14 +91,16 @@ def try_on_past_calls(draft: Rule) -> Backtest:
 
 def _look_back(calls: list[Call], rules: list[Rule]) -> Callable[[Call], list[Facts]]:
     """What the rules knew of each of these calls, which are newest first. No call costs a query of its own."""
-    timeline = Timeline(_entries(calls, [rule for rule in rules if rule.enabled and counts_earlier_calls(rule.when)]))
+    samples = [facts_of(call) for call in {(call.server_id, call.endpoint, call.tool): call for call in calls}.values()]
+    limits = [rule for rule in rules if counts_earlier_calls(rule.when) and any(covers(rule, each) for each in samples)]
+    timeline, endpoints_of = Timeline(_entries(calls, limits)), cache(counted_endpoints)
     groups_of = cache(lambda pk: list(Group.objects.filter(user=pk).values_list("name", flat=True)) if pk else [])
     tool_of = cache(lambda server_id, name: Tool.objects.filter(server=server_id, name=name).first())
 
     def versions(call: Call) -> list[Facts]:
-        facts = facts_of(call)
-        history = HistoryAt(timeline, call.created_at, call.requester_id, facts.endpoints, call.tool, call.pk)
-        facts = replace(facts, history=history, groups=partial(groups_of, call.requester_id), later=None)
+        endpoints = endpoints_of(call.server) | {call.endpoint}
+        history = HistoryAt(timeline, call.created_at, call.requester_id, endpoints, call.tool, call.pk)
+        facts = replace(facts_of(call), history=history, groups=partial(groups_of, call.requester_id), later=None)
         return versions_of(call, facts, tool_of(call.server_id, call.tool))
 
     return versions
@@ -106,11 +109,14 @@ def _look_back(calls: list[Call], rules: list[Rule]) -> Callable[[Call], list[Fa
 def _entries(calls: list[Call], limits: list[Rule]) -> list[Entry]:
     if not calls or not limits:
         return []
-    counted = counting_since(calls[-1].created_at - max(rule.window for rule in limits))
-    if not any("recent" in rule.when for rule in limits):
-        counted = counted.filter(tool__in={call.tool for call in calls})
-    if not any(rule.scope.is_shared for rule in limits):
-        counted = counted.filter(requester__in={call.requester_id for call in calls})
+    same_tool, theirs = (
+        Q(tool__in={call.tool for call in calls}),
+        Q(requester__in={call.requester_id for call in calls}),
+    )
+    wanted = same_tool if any(rule.scope.is_shared for rule in limits) else same_tool & theirs
+    if any("recent" in rule.when for rule in limits):
+        wanted |= theirs
+    counted = counting_since(calls[-1].created_at - max(rule.window for rule in limits)).filter(wanted)
     entries, now = [], timezone.now()
     columns = ("pk", "requester", "endpoint", "approved_at", "restored_at", "started_at", *EARLIER)
     for pk, requester, endpoint, approved_at, restored_at, started_at, *rest in counted.values_list(

@@ -44,7 +44,7 @@ class Command(BaseCommand):
         try:
             declared = _read(file, without_secrets=False)
             migrating.migrate()
-            report = apply(declared, file_name=file.name, dry_run=dry_run, prune=prune)
+            report = apply(declared, dry_run=dry_run, prune=prune)
             refresh_pages.nudge()
         except (OSError, Refused) as error:
             raise CommandError(f"{file} was not applied.\n{error}") from None

@@ -48,28 +48,27 @@ _PLACE = ("base_url", "project", "region", "resource", "model_file")  # of a pro
 _CREDENTIALS = ("token", "headers", "oauth_client_id", "oauth_client_secret")  # of a server
 
 
-def apply(
-    declaration: Declaration, *, file_name: str = "an earlier file", dry_run: bool = False, prune: bool = False
-) -> list[str]:
+def apply(declaration: Declaration, *, dry_run: bool = False, prune: bool = False) -> list[str]:
     """All or nothing. Returns one line for each entry, and one for each warning. Raises Refused.
 
     Every other writer waits for the transaction, so hashing, compiling, listing and judging all happen outside it.
     """
     if prune and "rules" not in declaration.model_fields_set:
         raise Refused("It has no rules, so --prune cannot tell which to keep. To keep none, write rules: [].")
-    write = partial(write_rows, declaration, prepare(declaration), file_name=file_name, prune=prune)
-    passed = []
+    write = partial(write_rows, declaration, prepare(declaration), prune=prune)
+    passed, found = [], {}
     if declaration.tests:
         with locks.policy():
             write()
             tests = Tests(declaration)
             transaction.set_rollback(True)
-        if failures := tests.list_and_run():
+        found = tests.list_tools()
+        if failures := tests.run(found):
             raise Refused("\n".join(failures))
         passed = [f"tests: {len(declaration.tests)} passed"]
     with locks.policy():
         report = write()
-        warnings = Warnings(declaration)
+        warnings = Warnings.knowing(declaration, found)
         transaction.set_rollback(dry_run)
     if not dry_run:
         review_open_calls()  # the running server, if there is one, hears nothing from this process
@@ -92,8 +91,8 @@ def prepare(declaration: Declaration) -> dict[str, str]:
 
 
 @locks.policy()
-def write_rows(declaration: Declaration, hashes: dict[str, str], *, file_name: str, prune: bool = False) -> list[str]:
-    rules = RuleUpdates(file_name)
+def write_rows(declaration: Declaration, hashes: dict[str, str], *, prune: bool = False) -> list[str]:
+    rules = RuleUpdates()
     steps: list[tuple[str, Callable[[], Outcome]]] = [
         *((f"user {each.username}", partial(_user, each, hashes[each.username])) for each in declaration.users),
         *((f"provider {each.name}", partial(_provider, each)) for each in declaration.providers),

@@ -1,6 +1,5 @@
 """The `rules` of an `apply` file. There can be thousands, so they are read once and written together."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache, cached_property
 
@@ -16,8 +15,7 @@ from chatapp.servers.models import RemovedServer, Server
 class RuleUpdates:
     """Use it in one transaction, after the file's servers are saved. The conditions must have been checked before."""
 
-    def __init__(self, file_name: str) -> None:
-        self._file_name = file_name
+    def __init__(self) -> None:
         self._declared: list[Rule] = []
         self._changed: list[Rule] = []
         self._group = cache(group_for)
@@ -38,9 +36,7 @@ class RuleUpdates:
 
     def add(self, entry: RuleEntry) -> Outcome:
         """Raises ValidationError."""
-        rule = (
-            self._stored.get(entry.name) or self._stored.get(entry.name.lower()) or Rule(applied_from=self._file_name)
-        )
+        rule = self._stored.get(entry.name) or self._stored.get(entry.name.lower()) or Rule(made_by_apply=True)
         self._declared.append(rule)
         lapsing = ["self_approval"]
         if entry.effect != Rule.Effect.ALLOW:
@@ -68,13 +64,9 @@ class RuleUpdates:
 
     def settle_left_out(self, *, prune: bool) -> list[str]:
         """A line about each rule that `apply` made and this file lacks. Call it after `store`."""
-        # A file that was renamed is known by the rules that it still has.
-        own_names = {self._file_name, *(rule.applied_from for rule in self._declared)}
-        lines, of_other_files = [], defaultdict(list)
+        lines = []
         for rule in self._left_out():
-            if rule.applied_from not in own_names:
-                of_other_files[rule.applied_from].append(f"“{rule}”")
-            elif rule.removed_server:
+            if rule.removed_server:
                 # No file can give the address at which it still holds, so even an exported one lacks it.
                 lines.append(f"note: rule {rule}: Its server was removed. Only the Rules page or the API deletes it.")
             elif prune:
@@ -84,13 +76,11 @@ class RuleUpdates:
                 lines.append(
                     f"warning: rule {rule}: It was applied before, and this file lacks it. --prune removes it."
                 )
-        for file_name, names in of_other_files.items():
-            lines.append(f"note: These rules are from {file_name}, so --prune leaves them: {', '.join(names)}.")
         return lines
 
     def _left_out(self) -> Iterator[Rule]:
         declared = {rule.pk for rule in self._declared}
-        for rule in Rule.objects.filter(owner=None).exclude(applied_from="").select_related("removed_server"):
+        for rule in Rule.objects.filter(owner=None, made_by_apply=True).select_related("removed_server"):
             if rule.pk not in declared:
                 yield rule
 

@@ -38,7 +38,7 @@ def check(declaration: Declaration, *, save_listings: bool = False) -> Findings:
     for index, channel in enumerate(declaration.channels):
         if channel.kind == Channel.Kind.APPRISE and declaration.unset_in("channels", index):
             channel.url = "json://unset.invalid"  # Each service has a form of its own, which no stand-in would fit.
-    write_rows(declaration, prepare(declaration), file_name="")
+    write_rows(declaration, prepare(declaration))
     sources = [
         Source(Server.objects.get(label=entry.label), entry.listing, declaration.unset_in("servers", index))
         for index, entry in enumerate(declaration.servers)

@@ -210,6 +210,9 @@ class RuleEntry(Entry):
     _per = field_validator("per")(totals.read_per)
 
 
+Origin = Annotated[Literal["chat", "hand", "agent"], _any_case]
+
+
 class EarlierEntry(_SparseEntry):
     """A call that succeeded before that of a test. What it leaves out is as in the test."""
 
@@ -217,6 +220,7 @@ class EarlierEntry(_SparseEntry):
     server: str | None = None
     tool: str | None = None
     arguments: Arguments = None
+    origin: Origin | None = None  # Calls of every origin count. Only those from a chat are in the test's chat.
     at: Annotated[datetime | timedelta, BeforeValidator(lambda value: moments.read_earlier_moment(str(value)))] = (
         timedelta()
     )
@@ -230,10 +234,10 @@ class TestEntry(Entry):
     arguments: Arguments = {}
     expect: Annotated[Literal["allow", "ask", "deny"], _any_case]
     reviewers: Names = []
-    origin: Annotated[Literal["chat", "hand", "agent"], _any_case] = "chat"
+    origin: Origin = "chat"
     agent: str = ""
     at: Annotated[datetime, BeforeValidator(lambda value: moments.read_moment(str(value)))] | None = None
-    earlier: list[EarlierEntry] = []
+    earlier: Annotated[list[EarlierEntry], BeforeValidator(lambda one: [one] if isinstance(one, dict) else one)] = []
 
     @model_validator(mode="after")
     def _could_pass(self) -> "TestEntry":

@@ -8,7 +8,16 @@ from chatapp.servers.models import url_keys
 
 _OPTION = re.compile(r"--[A-Za-z][A-Za-z-]*[0-9]?|-[A-Za-z]")
 _ASSIGNMENT = re.compile(r"(?s)(?P<name>-{0,2}[A-Za-z][A-Za-z_.-]*)=(?P<value>[^=].*)")
-_SHORT_OPTIONS = {"-p": "password", "-P": "password", "-a": "auth", "-k": "key", "-t": "token", "-s": "secret"}
+_SHORT_OPTIONS = {
+    "--pw": "password",
+    "--pin": "password",
+    "-p": "password",
+    "-P": "password",
+    "-a": "auth",
+    "-k": "key",
+    "-t": "token",
+    "-s": "secret",
+}
 _ENVIRONMENT = ("-e", "--env")  # as Docker takes them
 _PACKAGE = re.compile(r"(@[a-z-]+/)?[a-z]+(-[a-z]+)*(@latest|(@|==)[0-9.]+)?")
 _SETTING = re.compile(r"[a-z]+([-_./:][a-z]+)*|[0-9]{1,5}|[.~]|(~|\.{1,2}|[A-Za-z]:)?[/\\][^:@=?]*")

@@ -39,7 +39,7 @@ class Tests:
             return ""
         return find_obstacle(user, server, tool, origin)
 
-    def list_and_run(self) -> list[str]:
+    def list_tools(self) -> dict[str, Listing]:
         """The gate judges by the stored tools, so a server is listed only if those lack one that a test names."""
         known, sources = {}, {}
         for call in self._calls:
@@ -47,7 +47,7 @@ class Tests:
                 known[server.label] = Listing(server.listed_tools)
                 if call.tool not in (tool.name for tool in server.listed_tools):
                     sources[server.label] = Source(server, self._files.get(server.label.lower(), ""))
-        return self.run(known | listings.fetch(sources.values()))
+        return known | listings.fetch(sources.values())
 
     def run(self, tools: dict[str, Listing]) -> list[str]:
         """A line for each test that fails."""
@@ -100,7 +100,12 @@ class Tests:
 
 
 def _completed(call: EarlierEntry, test: TestEntry) -> TestEntry:
-    return test.model_copy(update={key: getattr(call, key) for key in call.model_fields_set - {"at"}})
+    completed = test.model_copy(update={key: getattr(call, key) for key in call.model_fields_set - {"at"}})
+    if (completed.server.lower(), completed.tool) == (test.server.lower(), test.tool):
+        completed.arguments = test.arguments | completed.arguments
+    elif "arguments" not in call.model_fields_set:
+        completed.arguments = {}
+    return completed
 
 
 def _way_in(test: TestEntry) -> tuple[str, str, str, str]:

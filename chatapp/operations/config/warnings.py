@@ -2,13 +2,17 @@
 
 from collections.abc import Iterator
 
+from django.db import transaction
+
+from chatapp.lib import locks
 from chatapp.notifications.models import Channel
 from chatapp.operations.config.declaration import Declaration
+from chatapp.operations.config.listings import Listing
 from chatapp.policy.models import Rule
 from chatapp.policy.warnings.flaws import Surroundings, flaws_in
 from chatapp.providers.models import ChatModel, Provider
 from chatapp.servers.mcp import programs
-from chatapp.servers.models import Server
+from chatapp.servers.models import Server, Tool
 from chatapp.usage.prices import is_priced
 
 
@@ -18,7 +22,7 @@ class Warnings:
     def __init__(self, declaration: Declaration) -> None:
         rules = list(Rule.objects.filter(owner=None).prefetch_related("server", "removed_server", "reviewers"))
         declared = {entry.name for entry in declaration.rules}
-        self._rules = [rule for rule in rules if rule.name in declared]
+        self._rules = [rule for rule in rules if rule.name in declared and rule.enabled]
         self._around = Surroundings(self._rules, rules)
         labels = [entry.label for entry in declaration.servers]
         self._servers = list(Server.objects.shared().filter(label__in=labels))
@@ -29,6 +33,19 @@ class Warnings:
         channels = Channel.objects.filter(name__in=[entry.name for entry in declaration.channels])
         asked = {rule.reviewers_id for rule in rules if rule.reviewers_id}
         self._unheard = list(channels.exclude(reviewers=None).exclude(reviewers__in=asked).select_related("reviewers"))
+
+    @classmethod
+    def knowing(cls, declaration: Declaration, found: dict[str, Listing]) -> "Warnings":
+        """With the tools that were listed for the file's tests, where a server has none stored yet."""
+        with locks.policy():
+            for server in Server.objects.shared().filter(label__in=found, tools=None):
+                tools = found[server.label].tools
+                for tool in tools:
+                    tool.pk, tool.server = None, server
+                Tool.objects.bulk_create(tools)
+            warnings = cls(declaration)
+            transaction.set_rollback(True)
+        return warnings
 
     def about_this_machine(self) -> Iterator[str]:
         for server in self._servers:

@@ -101,7 +101,7 @@ def _for_changes(tool: Tool, argument: str, dialect: str) -> list[Draft]:
             Effect.ASK,
             tool,
             _test(tool, argument, dialect, "all_rows"),
-            _("An UPDATE or DELETE should have a WHERE clause that names its rows."),
+            _("If this updates or deletes, give it a WHERE clause that names its rows."),
             require_note=True,
         ),
         Draft(

@@ -16,7 +16,9 @@ RESULT_COLUMNS = {
     **dict.fromkeys(("json_array_elements", "json_array_elements_text"), ("value",)),
     **dict.fromkeys(("jsonb_array_elements", "jsonb_array_elements_text"), ("value",)),
 }
-NAMED_AFTER_ALIAS = vocabulary.words("generate_series unnest regexp_split_to_table string_to_table")
+NAMED_AFTER_ALIAS = vocabulary.words("""
+    generate_series unnest regexp_split_to_table string_to_table regexp_matches json_object_keys jsonb_object_keys
+""")
 
 
 def check_calls(statement: Statement, kind: str) -> None:

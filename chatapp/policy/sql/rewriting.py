@@ -54,10 +54,17 @@ def look_up_as_select(tokens: list[Token], dialect: str) -> list[Token]:
         match = re.fullmatch(pattern, outline)
         if match and match.lastgroup:
             start, end = (outline.count(" ", 0, offset) for offset in match.span("table"))
-            return SELECT_FROM + tokens[start:end]
+            return SELECT_FROM + [_as_name(token) for token in tokens[start:end]]
         if match:
             return [Token("word", "SELECT"), Token("number", "1")]
     return tokens
+
+
+def _as_name(token: Token) -> Token:
+    """A PRAGMA takes a table's name as a string too."""
+    if token.kind == "string" and re.fullmatch(r"'[\w -]+'", token.text):
+        return Token("name", token.text[1:-1])
+    return token
 
 
 def without_shorthands(tokens: list[Token]) -> list[Token]:

@@ -157,7 +157,14 @@ UNRESERVED: dict[str, dict[str, tuple[str, ...]]] = {
         "zone": ("time",),
     },
     "mysql": {"against": (), "columns": (), "over": ()},
-    "sqlite": {"by": ("group",), "conflict": ("on",), "filter": (), "materialized": ("as", "not"), "over": ()},
+    "sqlite": {
+        "by": ("group",),
+        "conflict": ("on",),
+        "filter": (),
+        "materialized": ("as", "not"),
+        "offset": (),
+        "over": (),
+    },
 }
 # sqlglot takes these for names where it does not know the syntax, and then misses what they bring in.
 NEVER_NAMES = words("from into join select table union where")

@@ -59,6 +59,10 @@ class Surroundings:
         if labels:
             self.names["recent[].server"] = servers
         tools = Tool.objects.filter(Q(server__owner=None) | Q(server__in=list(self._servers)))
+        # A server that was never listed could have any tool.
+        if self._servers and all(server.tools.all() for server in self._servers.values()):
+            listed = {tool.name for server in self._servers.values() for tool in server.tools.all()}
+            self.names["tool"] = (listed | {kind.method for kind in Kind}, _("No tool is called “%(name)s”."))
         if any(reading.recent_names(rule.when) for rule in rules) and tools:
             self.names["recent[].tool"] = ({tool.name for tool in tools}, _("No tool is called “%(name)s”."))
             self.names["recent[].args"] = (

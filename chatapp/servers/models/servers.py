@@ -209,6 +209,11 @@ class Server(models.Model):
         """The admins' servers at the same address as this personal one."""
         return [each for each in Server.objects.shared() if each.endpoints & self.endpoints] if self.owner_id else []
 
+    def counted_endpoints(self) -> frozenset[str]:
+        """Where the calls went that count as this server's, so that neither a move nor a twin starts a total anew."""
+        shared = [each for each in self.governors() if isinstance(each, Server)]
+        return self.governed_endpoints.union(*(each.governed_endpoints for each in shared))
+
     def governors(self) -> list["Server | RemovedServer"]:
         """The admins' servers that are, or were, at this personal one's address. Their restrictions hold for it too."""
         if not self.owner_id:

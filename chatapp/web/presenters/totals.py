@@ -19,12 +19,12 @@ def in_words(totals: dict[str, Any], requester: str) -> str:
     else:
         whose = _("by anyone") if scope.per == EVERYONE else _("by %(name)s") % {"name": requester}
     words = ngettext(
-        "This is the only call %(whose)s in the last %(window)s.",
-        "With this one, there are %(count)s calls %(whose)s in the last %(window)s.",
+        "At the last check, this was the only such call %(whose)s in %(window)s.",
+        "At the last check, this made %(count)s such calls %(whose)s in %(window)s.",
         count,
     ) % {"count": f"{count:,}", "whose": whose, "window": durations.spell(timedelta(seconds=totals["window"]))}
     sums = [
-        _("The total %(argument)s is %(amount)s.") % {"argument": name, "amount": f"{Decimal(amount).normalize():,f}"}
+        _("The total %(argument)s was %(amount)s.") % {"argument": name, "amount": f"{Decimal(amount).normalize():,f}"}
         for name, amount in sorted(totals["amounts"].items())
     ]
     return " ".join([words, *sums])
