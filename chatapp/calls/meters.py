@@ -22,6 +22,7 @@ from chatapp.servers.schemas import undeclared
 
 State = Call.State
 FEW = 50
+_MORE_THAN_FEW = FEW + 1
 UNDER_WAY = (State.APPROVED, State.RUNNING, State.NEEDS_INPUT, State.UNKNOWN)  # They count, and may yet cease to.
 COLUMNS = ("arguments_json", "basis__undeclared")
 _NEVER = datetime(9999, 1, 1, tzinfo=UTC)
@@ -152,7 +153,7 @@ def _finished(endpoint: str, tool: str, requester_id: int | None, since: datetim
 
 @Prepared
 def _first_finished(endpoint: str, tool: str, requester_id: int | None, since: datetime) -> QuerySet[Call, Row]:
-    return _finished(endpoint, tool, requester_id, since)[: FEW + 1]
+    return _finished(endpoint, tool, requester_id, since)[:_MORE_THAN_FEW]
 
 
 @Prepared
