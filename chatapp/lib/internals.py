@@ -99,3 +99,70 @@ def close_mcp_program(process: Any) -> None:
     from mcp.client.stdio import _close_subprocess_transport
 
     _close_subprocess_transport(process)
+
+
+def watched_sql_parser(refusal: type[Exception]) -> Any:
+    """A mixin for a dialect's parser. sqlglot has no public way to bound its work, or to tell what it took a token for.
+
+    It notes where each call and type starts, and raises `refusal` where sqlglot would guess.
+    """
+    from sqlglot import Parser, TokenType, exp
+    from sqlglot.dialects.mysql import MySQL
+
+    class Watched(Parser):
+        budget: Any  # its `steps` count down
+        calls: set[int]
+        types: set[int]
+        literal_types: set[int]
+
+        def _advance(self, times: int = 1) -> None:
+            self.budget.steps -= 1
+            if self.budget.steps < 0:
+                raise refusal
+            super()._advance(times)
+
+        def _warn_unsupported(self) -> None:
+            """sqlglot would log the statement here, and carry on with an opaque Command."""
+            raise refusal
+
+        def _parse_function_call(self, *args: Any, **kwargs: Any) -> exp.Expr | None:
+            name, following = self._curr, self._next
+            call = super()._parse_function_call(*args, **kwargs)
+            if call and following.token_type == TokenType.L_PAREN:
+                self.calls.add(name.start)
+            return call
+
+        def _parse_field(self, *args: Any, **kwargs: Any) -> exp.Expr | None:
+            after_dot = self._prev.token_type == TokenType.DOT
+            field = super()._parse_field(*args, **kwargs)
+            # No qualified function is allowed, and for each one in a chain sqlglot would copy all that came before.
+            if after_dot and isinstance(field, exp.Func | exp.Window):
+                raise refusal
+            return field
+
+        def _parse_join(self, *args: Any, **kwargs: Any) -> exp.Join | None:
+            at_comma = self._curr.token_type == TokenType.COMMA
+            join = super()._parse_join(*args, **kwargs)
+            if at_comma and not join:
+                raise refusal  # sqlglot would drop the comma, and miss a table that is named like a keyword.
+            return join
+
+        def _parse_derived_table_values(self, *args: Any, **kwargs: Any) -> exp.Values | None:
+            starts_row = self._next.token_type == TokenType.L_PAREN
+            if isinstance(self.dialect, MySQL) and self._next.token_type == TokenType.ROW:
+                starts_row = True
+            if self._curr.token_type == TokenType.VALUES and not starts_row:
+                raise refusal  # In PostgreSQL, `FROM values v` reads a table.
+            return super()._parse_derived_table_values(*args, **kwargs)
+
+        def _parse_types(self, check_func: bool = False, *args: Any, **kwargs: Any) -> exp.Expr | None:
+            name = self._curr
+            found = super()._parse_types(check_func, *args, **kwargs)
+            # With `check_func`, sqlglot is only trying whether an expression starts with a type.
+            if found and not check_func:
+                self.types.add(name.start)
+            elif found and self._curr.token_type == TokenType.STRING:
+                self.literal_types.add(name.start)
+            return found
+
+    return Watched

@@ -13,6 +13,7 @@ import httpx2
 import mcp
 import pytest
 import requests
+import sqlglot
 from django.contrib.auth.middleware import AuthenticationMiddleware
 from mcp.server import MCPServer
 from twisted.internet.testing import StringTransport
@@ -127,6 +128,12 @@ def test_the_sdk_ends_a_program(gently):
             return await process.wait()
 
     assert asyncio.run(end()) is not None
+
+
+def test_sqlglot_has_each_step_that_is_watched():
+    watched = internals.watched_sql_parser(Reached)
+    steps = [name for name in vars(watched) if name.startswith("_") and not name.endswith("__")]
+    assert (len(steps), [name for name in steps if not hasattr(sqlglot.Parser, name)]) == (7, [])
 
 
 def test_no_other_module_overrides_a_private_method_of_a_library():

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from sqlglot import Dialect, Parser, TokenType, exp
-from sqlglot.dialects.mysql import MySQL
+from sqlglot import Dialect, exp
 
+from chatapp.lib.internals import watched_sql_parser
 from chatapp.policy.sql import vocabulary
 from chatapp.policy.sql.lexing import Token, lower_ascii
 from chatapp.policy.sql.reading import NotUnderstood
@@ -35,63 +35,6 @@ class Statement:
     types: set[int]
     literal_types: set[int]  # as in DATE '2026-01-01'
     indexes: dict[int, int]  # from a node's `start` to the index of its token
-
-
-class Watched(Parser):
-    budget: Budget
-    calls: set[int]
-    types: set[int]
-    literal_types: set[int]
-
-    def _advance(self, times: int = 1) -> None:
-        self.budget.steps -= 1
-        if self.budget.steps < 0:
-            raise NotUnderstood
-        super()._advance(times)
-
-    def _warn_unsupported(self) -> None:
-        """sqlglot would log the statement here, and carry on with an opaque Command."""
-        raise NotUnderstood
-
-    def _parse_function_call(self, *args: Any, **kwargs: Any) -> exp.Expr | None:
-        name, following = self._curr, self._next
-        call = super()._parse_function_call(*args, **kwargs)
-        if call and following.token_type == TokenType.L_PAREN:
-            self.calls.add(name.start)
-        return call
-
-    def _parse_field(self, *args: Any, **kwargs: Any) -> exp.Expr | None:
-        after_dot = self._prev.token_type == TokenType.DOT
-        field = super()._parse_field(*args, **kwargs)
-        # No qualified function is allowed, and for each one in a chain sqlglot would copy all that came before.
-        if after_dot and isinstance(field, exp.Func | exp.Window):
-            raise NotUnderstood
-        return field
-
-    def _parse_join(self, *args: Any, **kwargs: Any) -> exp.Join | None:
-        at_comma = self._curr.token_type == TokenType.COMMA
-        join = super()._parse_join(*args, **kwargs)
-        if at_comma and not join:
-            raise NotUnderstood  # sqlglot would drop the comma, and miss a table that is named like a keyword.
-        return join
-
-    def _parse_derived_table_values(self, *args: Any, **kwargs: Any) -> exp.Values | None:
-        starts_row = self._next.token_type == TokenType.L_PAREN
-        if isinstance(self.dialect, MySQL) and self._next.token_type == TokenType.ROW:
-            starts_row = True
-        if self._curr.token_type == TokenType.VALUES and not starts_row:
-            raise NotUnderstood  # In PostgreSQL, `FROM values v` reads a table.
-        return super()._parse_derived_table_values(*args, **kwargs)
-
-    def _parse_types(self, check_func: bool = False, *args: Any, **kwargs: Any) -> exp.Expr | None:
-        name = self._curr
-        found = super()._parse_types(check_func, *args, **kwargs)
-        # With `check_func`, sqlglot is only trying whether an expression starts with a type.
-        if found and not check_func:
-            self.types.add(name.start)
-        elif found and self._curr.token_type == TokenType.STRING:
-            self.literal_types.add(name.start)
-        return found
 
 
 def parse(tokens: list[Token], dialect: str, budget: Budget) -> Statement:
@@ -145,11 +88,12 @@ def _write(token: Token, dialect: str) -> str:
 
 
 @cache
-def _grammar(dialect: str) -> tuple[Dialect, type[Watched]]:
+def _grammar(dialect: str) -> tuple[Dialect, Any]:
     grammar: Any = Dialect.get_or_raise(dialect)
     grammar.STRICT_JSON_PATH_SYNTAX = False  # It would log each path that it cannot read.
     grammar.INDEX_OFFSET = 0  # It would rewrite each subscript, slowly, and log that too.
     base = grammar.parser_class
     # Calls stay as they are written. sqlglot's typed nodes merge the functions of all dialects, and drop arguments.
     special = {name: how for name, how in base.FUNCTION_PARSERS.items() if name.lower() in vocabulary.SPECIAL_SYNTAX}
-    return grammar, type("Parser", (Watched, base), {"FUNCTIONS": {}, "FUNCTION_PARSERS": special})
+    bases = (watched_sql_parser(NotUnderstood), base)
+    return grammar, type("Parser", bases, {"FUNCTIONS": {}, "FUNCTION_PARSERS": special})
