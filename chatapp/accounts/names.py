@@ -47,5 +47,8 @@ def group_named(name: str) -> Group:
 
 
 def find_group(name: str) -> Group | None:
-    """In any case, and with any spacing: a pasted no-break space must not name a second, empty group."""
-    return Group.objects.filter(name__iexact=" ".join(name.split())).first()
+    """In any case, and with any spacing: a pasted no-break space must not name a second, empty group.
+
+    The exact name comes first, since the admin can make two groups that differ only in those ways.
+    """
+    return Group.objects.filter(name=name).first() or Group.objects.filter(name__iexact=" ".join(name.split())).first()

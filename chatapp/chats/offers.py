@@ -17,7 +17,7 @@ from chatapp.lib.text import storable
 from chatapp.lib.threads import in_thread
 from chatapp.policy.facts import Facts
 from chatapp.policy.models import Rule
-from chatapp.policy.verdicts import covers, judge
+from chatapp.policy.verdicts import covers, judge, sure_to_apply
 from chatapp.servers import offers
 from chatapp.servers.auth.access import Access
 from chatapp.servers.controls import why_off
@@ -138,11 +138,7 @@ def _why_not(user: User, server: Server, kind: Kind, asked: dict[str, object] | 
         server.pk, server.endpoints, kind.method, server.name_in_rules, asked or {}, user.username, groups.copy
     )
     rules = [rule for rule in Rule.objects.bearing_on(server) if covers(rule, facts)]
-    certain = rules
-    if not asked:
-        may_be_displaced = any(rule.displaces_fallbacks for rule in rules)
-        certain = [rule for rule in rules if not rule.when and not (rule.fallback and may_be_displaced)]
-    verdict = judge(certain, facts)
+    verdict = judge(rules if asked else sure_to_apply(rules, lambda _when: None), facts)
     for rule in verdict.rules:
         if rule.effect == Effect.DENY:
             return " ".join([f"Blocked by the rule “{rule.name}”.", *filter(None, [rule.message]), *verdict.doubts])

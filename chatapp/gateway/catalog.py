@@ -1,6 +1,7 @@
 """The tools that an agent is offered: at `/mcp` every server's as `label__tool`, and at `/mcp/LABEL` one server's."""
 
 import asyncio
+from functools import partial
 
 from django.db.models import QuerySet
 from django.urls import reverse
@@ -16,6 +17,7 @@ from chatapp.lib.threads import in_thread
 from chatapp.policy.conditions import answer_given
 from chatapp.policy.models import Rule
 from chatapp.policy.overview import Overview, ToolState
+from chatapp.policy.verdicts import sure_to_apply
 from chatapp.servers import errands
 from chatapp.servers.auth.access import Access
 from chatapp.servers.controls import why_off
@@ -67,11 +69,8 @@ def _definitions(agent: Token, label: str) -> list[Data]:
 
 def _is_always_denied(state: ToolState, agent: Token) -> bool:
     """Also by a condition that depends only on who calls, such as `origin == "agent"`."""
-    known = {"origin": Run.Kind.AGENT.value, "agent": agent.name}
-    answers = [(rule, not rule.when or answer_given(rule.when, **known)) for rule in state.rules]
-    may_be_displaced = any(rule.displaces_fallbacks and answer is not False for rule, answer in answers)
-    denials = [rule for rule, answer in answers if answer and rule.effect == Rule.Effect.DENY]
-    return any(not (rule.fallback and may_be_displaced) for rule in denials)
+    certain = sure_to_apply(state.rules, partial(answer_given, origin=Run.Kind.AGENT.value, agent=agent.name))
+    return any(rule.effect == Rule.Effect.DENY for rule in certain)
 
 
 async def find_tool(user: User, label: str, name: str) -> Tool:

@@ -181,8 +181,9 @@ def holds(source: str, facts: Facts, scope: Scope = Scope()) -> bool:  # noqa: B
                 data[name] = read(facts, scope)
             except Unclear as why:
                 lacking[name] = str(why)
-    for name, value in facts.arguments.items() if "total" in data else ():
-        if is_number(value) and name not in data["total"]:
+    if "total" in data:
+        spoilt = [name for name, value in facts.arguments.items() if is_number(value) and name not in data["total"]]
+        for name in spoilt:
             lacking[f"total.{name}"] = f"an earlier call in its total had something other than a number as “{name}”"
     return _evaluate(source, data, lacking)
 

@@ -12,7 +12,8 @@ from chatapp.lib.errors import Forbidden, Refused
 from chatapp.policy.models import Rule
 from chatapp.policy.overview import tools_shown_to
 from chatapp.policy.sentences import whose
-from chatapp.policy.trials import MadeUpCall, try_call
+from chatapp.policy.trials import MadeUpCall, Trial, find_obstacle, judge_made_up
+from chatapp.policy.verdicts import groups_asked
 from chatapp.servers import controls
 from chatapp.servers.listings import refresh_tools
 from chatapp.servers.models import Server, Tool
@@ -65,14 +66,15 @@ def try_for(actor: User, call: MadeUpCall) -> Outcome:
     for rule in rules:
         if rule.pk not in visible:
             rule.name = _("Another rule")  # An explanation can name the rule that takes precedence.
-    trial = try_call(call, rules)
+    obstacle = find_obstacle(call.requester, call.tool.server, call.tool.name, call.origin)
+    trial = Trial(judge_made_up(call, rules), obstacle)
 
     deciding = [] if trial.obstacle else trial.verdict.rules
     shown = [rule for rule in deciding if rule.pk in visible]
     return Outcome(
         effect=trial.effect,
         summary=trial.obstacle or _summarize(trial.effect, shown, is_whole=shown == deciding),
-        reviewers=sorted({rule.reviewers.name for rule in shown if rule.reviewers}),
+        reviewers=groups_asked(shown),
         messages=list(dict.fromkeys(rule.message for rule in shown if rule.message)),
         reasons=[
             Reason(finding.rule, finding.applies, finding.rule in deciding, trial.explain(finding))

@@ -25,23 +25,21 @@ class Timeline:
     """Ask for moments in their order, either way. The work then grows only with the number of calls."""
 
     def __init__(self, entries: Iterable[Entry]) -> None:
-        self._entries = sorted(entries, key=attrgetter("ages_from"))
-        self._by_id = {entry.id: entry for entry in self._entries}
+        entries = sorted(entries, key=attrgetter("ages_from"))
+        self._by_id = {entry.id: entry for entry in entries}
         self._by_requester: dict[Hashable, list[Entry]] = defaultdict(list)
         self._by_tool: dict[tuple[str, str], list[Entry]] = defaultdict(list)
-        for entry in self._entries:
+        for entry in entries:
             self._by_requester[entry.requester].append(entry)
             self._by_tool[entry.endpoint, entry.call.tool].append(entry)
-        waits = (entry.ages_from - entry.counts_from for entry in self._entries)
+        waits = (entry.ages_from - entry.counts_from for entry in entries)
         self._longest_wait = max(waits, default=timedelta())
         self._windows: dict[tuple[str, str, Scope], _SlidingWindow] = {}
 
     def recent(self, requester: Hashable, at: datetime, window: timedelta, but: Hashable) -> list[Earlier]:
         entries, when = self._by_requester[requester], attrgetter("ages_from")
-        first, last = (
-            bisect_left(entries, at - window, key=when),
-            bisect_right(entries, at + self._longest_wait, key=when),
-        )
+        first = bisect_left(entries, at - window, key=when)
+        last = bisect_right(entries, at + self._longest_wait, key=when)
         return [entry.call for entry in entries[first:last] if entry.counts_from <= at and entry.id != but]
 
     def sums(self, endpoint: str, tool: str, scope: Scope, cell: "_Cell", at: datetime, but: Hashable) -> Sums:

@@ -13,7 +13,7 @@ from chatapp.accounts.models import User
 from chatapp.policy.facts import Earlier, Facts
 from chatapp.policy.models import Rule
 from chatapp.policy.timeline import Entry, HistoryAt, Timeline
-from chatapp.policy.verdicts import Finding, Verdict, judge
+from chatapp.policy.verdicts import Finding, Verdict, groups_asked, judge
 from chatapp.servers.models import Server, Tool
 from chatapp.servers.schemas import undeclared
 from chatapp.servers.schemas.arguments import check_call
@@ -46,7 +46,7 @@ class Trial:
         """The groups that would be asked."""
         if self.effect != Effect.ASK:
             return []
-        return sorted({rule.reviewers.name for rule in self.verdict.rules if rule.reviewers})
+        return groups_asked(self.verdict.rules)
 
     @property
     def findings(self) -> list[Finding]:
@@ -56,7 +56,7 @@ class Trial:
     def explain(self, finding: Finding) -> str:
         rule = finding.rule
         if finding.displaced_by:
-            return _("It is a fallback, and “%(name)s” matches.") % {"name": finding.displaced_by[0].name}
+            return _("It is a fallback, and “%(name)s” matches.") % {"name": finding.displaced_by.name}
         if finding.doubts:
             why = _("Its condition has no answer: %(why)s.") % {"why": finding.doubts[0]}
         elif not rule.when:
@@ -70,8 +70,8 @@ class Trial:
         return why
 
 
-def try_call(call: MadeUpCall, rules: Iterable[Rule] | None = None) -> Trial:
-    """By the stored rules, unless others are given. Nothing is stored or sent, and grants play no part.
+def judge_made_up(call: MadeUpCall, rules: Iterable[Rule]) -> Verdict:
+    """Nothing is stored or sent, and grants play no part.
 
     Raises Refused if the arguments do not fit the tool, since a test with a misspelt one would prove nothing.
     """
@@ -93,10 +93,7 @@ def try_call(call: MadeUpCall, rules: Iterable[Rule] | None = None) -> Trial:
         agent=call.agent,
         now=call.at,
     )
-    if rules is None:
-        rules = Rule.objects.bearing_on(server)
-    verdict = judge(rules, facts, replace(facts, arguments=declared, only_declared=True))
-    return Trial(verdict, find_obstacle(call.requester, server, call.tool.name, call.origin))
+    return judge(rules, facts, replace(facts, arguments=declared, only_declared=True))
 
 
 def _used(call: MadeUpCall) -> list[tuple[str, str]]:

@@ -1,6 +1,6 @@
 """The policy: a pure function from rules and the facts of a call to a verdict."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 
@@ -19,7 +19,7 @@ class Finding:
     rule: Rule
     applies: bool
     doubts: list[str] = field(default_factory=list)  # a clause for each way in which its condition had no answer
-    displaced_by: list[Rule] = field(default_factory=list)  # for a fallback
+    displaced_by: Rule | None = None  # for a fallback
 
     @property
     def sentences(self) -> list[str]:
@@ -66,7 +66,7 @@ class _Case:
         if rule.fallback:
             displacing = [self._first_true(*reading) for reading in readings]
             if all(displacing):
-                return Finding(rule, False, displaced_by=list(filter(None, displacing)))
+                return Finding(rule, False, displaced_by=displacing[0])
         answers = [self._answer(rule, *reading) for reading in readings]
         doubts = list(dict.fromkeys(str(answer) for answer in answers if isinstance(answer, Unclear)))
         # A restriction that cannot be checked applies, and an allowance does not.
@@ -104,6 +104,17 @@ def _evaluate(rule: Rule, facts: Facts) -> bool | Unclear:
         return not rule.when or conditions.holds(rule.when, facts, rule.scope)
     except Unclear as why:
         return why
+
+
+def groups_asked(rules: Iterable[Rule]) -> list[str]:
+    return sorted({rule.reviewers.name for rule in rules if rule.reviewers})
+
+
+def sure_to_apply(rules: list[Rule], answer: Callable[[str], bool | None]) -> list[Rule]:
+    """Of the rules that cover a tool, for a call that is not known yet. `answer` is None for a condition left open."""
+    answers = [(rule, not rule.when or answer(rule.when)) for rule in rules]
+    may_be_displaced = any(rule.displaces_fallbacks and holds is not False for rule, holds in answers)
+    return [rule for rule, holds in answers if holds and not (rule.fallback and may_be_displaced)]
 
 
 def covers(rule: Rule, facts: Facts) -> bool:

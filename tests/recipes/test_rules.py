@@ -3,8 +3,9 @@
 import pytest
 
 from chatapp.accounts.models import User
+from chatapp.policy.models import Rule
 from chatapp.policy.recipes.sql_tools import sql_argument
-from chatapp.policy.trials import MadeUpCall, try_call
+from chatapp.policy.trials import MadeUpCall, judge_made_up
 from chatapp.servers.models import Tool
 from tests.recipes.listings import FILES, GIT, POSTGRES, described, tool
 from tests.recipes.using import FOLDER, REPOSITORY, SQL, ask_for_preview, effects, preview, use, warnings
@@ -12,7 +13,7 @@ from tests.recipes.using import FOLDER, REPOSITORY, SQL, ask_for_preview, effect
 
 def verdict_on(server, name, /, **arguments):
     call = MadeUpCall(User.objects.get(username="support"), server.tools.get(name=name), arguments)
-    return try_call(call).verdict
+    return judge_made_up(call, Rule.objects.bearing_on(call.tool.server))
 
 
 def effect(server, name, /, **arguments):

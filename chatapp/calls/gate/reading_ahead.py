@@ -18,20 +18,26 @@ from chatapp.policy.verdicts import covers_tool
 _WITH_SQL = Q(when__contains="sql", enabled=True)
 
 
-def of_arguments(server_id: int | None, tool: str, *versions: dict[str, Any]) -> None:
-    for rule in _with_sql(server_id or 0):
-        if covers_tool(rule, tool):
-            for arguments in versions:
-                parse_sql_ahead(rule.when, tool, arguments)
+def of_arguments(server_id: int | None, tool: str, arguments: dict[str, Any]) -> None:
+    for condition in _conditions(server_id, tool):
+        parse_sql_ahead(condition, tool, arguments)
 
 
-def of_call(call: Call) -> None:
-    of_arguments(call.server_id, call.tool, call.arguments, call.proposed)
+def of_calls(*calls: Call) -> None:
+    for call in calls:
+        for condition in _conditions(call.server_id, call.tool):
+            parse_sql_ahead(condition, call.tool, call.arguments)
+            if call.is_edited:
+                parse_sql_ahead(condition, call.tool, call.proposed)
 
 
 def of_stored(pk: UUID) -> None:
     if _any_with_sql() and (call := Call.objects.defer("result", "parts").filter(pk=pk).first()):
-        of_call(call)
+        of_calls(call)
+
+
+def _conditions(server_id: int | None, tool: str) -> list[str]:
+    return [rule.when for rule in _with_sql(server_id or 0) if covers_tool(rule, tool)]
 
 
 @Prepared

@@ -1,4 +1,4 @@
-"""Where today's rules, votes and settings put a call. Nothing here writes; the gate acts on the ruling."""
+"""Where today's rules, votes and settings put a call. Nothing here changes a call; the gate acts on the ruling."""
 
 from dataclasses import dataclass, field, replace
 from datetime import datetime

@@ -44,7 +44,7 @@ def decide(
     An approval can come with edited `arguments`, or with a `grant` for later calls.
     """
     reason = tidy(reason, _("The reason"), LONGEST_REASON)
-    reading_ahead.of_call(call)
+    reading_ahead.of_calls(call)
     if arguments is not None:
         with suppress(Refused):  # Whether the call still waits is told first.
             reading_ahead.of_arguments(call.server_id, call.tool, accept(arguments))

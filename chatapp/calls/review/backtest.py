@@ -90,7 +90,7 @@ def try_on_past_calls(draft: Rule) -> Backtest:
 
 
 def _look_back(calls: list[Call], rules: list[Rule]) -> Callable[[Call], list[Facts]]:
-    """What the rules knew of each of these calls, which are newest first. No call costs a query of its own."""
+    """What the rules knew of each of these calls, which are newest first. Only `chat` costs a query for each."""
     samples = [facts_of(call) for call in {(call.server_id, call.endpoint, call.tool): call for call in calls}.values()]
     limits = [rule for rule in rules if counts_earlier_calls(rule.when) and any(covers(rule, each) for each in samples)]
     timeline, endpoints_of = Timeline(_entries(calls, limits)), cache(counted_endpoints)
@@ -109,19 +109,15 @@ def _look_back(calls: list[Call], rules: list[Rule]) -> Callable[[Call], list[Fa
 def _entries(calls: list[Call], limits: list[Rule]) -> list[Entry]:
     if not calls or not limits:
         return []
-    same_tool, theirs = (
-        Q(tool__in={call.tool for call in calls}),
-        Q(requester__in={call.requester_id for call in calls}),
-    )
+    same_tool = Q(tool__in={call.tool for call in calls})
+    theirs = Q(requester__in={call.requester_id for call in calls})
     wanted = same_tool if any(rule.scope.is_shared for rule in limits) else same_tool & theirs
     if any("recent" in rule.when for rule in limits):
         wanted |= theirs
     counted = counting_since(calls[-1].created_at - max(rule.window for rule in limits)).filter(wanted)
     entries, now = [], timezone.now()
-    columns = ("pk", "requester", "endpoint", "approved_at", "restored_at", "started_at", *EARLIER)
-    for pk, requester, endpoint, approved_at, restored_at, started_at, *rest in counted.values_list(
-        *columns
-    ).iterator():
+    rows = counted.values_list("pk", "requester", "endpoint", "approved_at", "restored_at", "started_at", *EARLIER)
+    for pk, requester, endpoint, approved_at, restored_at, started_at, *rest in rows.iterator():
         earlier = as_earlier(*rest)
         ages_from = started_at or (now if earlier.state == Call.State.APPROVED else restored_at)
         counts_from = min(filter(None, [approved_at, restored_at, ages_from]))

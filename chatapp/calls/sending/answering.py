@@ -26,7 +26,7 @@ State = Call.State
 
 def answer(call: Call, user: User, question_id: int, action: str, contents: dict[str, dict[str, Any]]) -> None:
     """`action` is accept, decline or cancel. `contents` has the values of each form that is accepted, by its key."""
-    reading_ahead.of_call(call)
+    reading_ahead.of_calls(call)
     _store_answers(call, user, question_id, action, contents)
 
 

@@ -145,7 +145,7 @@ def _was_just_listed(call: Call, session: Session) -> bool:
 def _begin(pk: UUID) -> tuple[Call | None, Access | None]:
     if not (call := _ready_to_send.first(pk, timezone.now())):
         return None, None
-    reading_ahead.of_call(call)
+    reading_ahead.of_calls(call)
     is_just_judged = call.approved_at and call.approved_at > timezone.now() - JUST_JUDGED
     if is_just_judged and call.server and call.requester and not why_off(call.server):
         return call, Access.of(call.server, call.requester)

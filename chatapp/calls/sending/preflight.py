@@ -29,8 +29,7 @@ async def check(calls: list[Call]) -> Findings:
 
     A tool that has changed is now held, which the gate sees, and a token that the server refused is renewed.
     """
-    for call in calls:
-        await in_thread(reading_ahead.of_call, call)
+    await in_thread(reading_ahead.of_calls, *calls)
     firsts = await in_thread(_one_for_each_server, calls)
     found = await asyncio.gather(
         *(

@@ -9,7 +9,7 @@ from django.contrib.auth.models import Group
 from django.core.exceptions import ValidationError
 from django.db import transaction
 
-from chatapp.accounts.actions import keeping_an_admin, save_user
+from chatapp.accounts.actions import ensure_group, keeping_an_admin, save_user
 from chatapp.accounts.models import User
 from chatapp.accounts.names import find_group
 from chatapp.accounts.passwords import NONE_FOR_A_SERVICE
@@ -32,7 +32,7 @@ from chatapp.operations.config.declaration import (
     UserEntry,
 )
 from chatapp.operations.config.testing import Tests
-from chatapp.operations.config.updating import USER_COLUMNS, Outcome, about_kept, given, group_for, kept, update
+from chatapp.operations.config.updating import USER_COLUMNS, Outcome, about_kept, given, kept, update
 from chatapp.operations.config.warnings import Warnings
 from chatapp.policy.models import Rule
 from chatapp.providers.actions import save_model, save_provider
@@ -140,7 +140,7 @@ def _hash_of(entry: UserEntry) -> str:
 def _groups(names: list[str] | None) -> set[Group] | None:
     if names is None:
         return None
-    return set(map(group_for, names))
+    return set(map(ensure_group, names))
 
 
 def _user(entry: UserEntry, password_hash: str) -> Outcome:
@@ -154,7 +154,7 @@ def _user(entry: UserEntry, password_hash: str) -> Outcome:
     if entry.owners and not is_service:
         raise ValidationError({"owners": "Only a service account has owners. Give service: true too."})
     if entry.owners:
-        fields["owners"] = group_for(entry.owners)
+        fields["owners"] = ensure_group(entry.owners)
     if password_hash:
         fields = {"password": password_hash, **fields}
     groups = _groups(entry.groups)
@@ -256,7 +256,7 @@ def _channel(entry: ChannelEntry) -> Outcome:
     channel = Channel.objects.filter(name__iexact=entry.name).first() or Channel()
     fields = given(entry, lapsing=["secret"] if channel.kind != entry.kind else [])
     if "reviewers" in fields:
-        fields["reviewers"] = group_for(entry.reviewers) if entry.reviewers else None
+        fields["reviewers"] = ensure_group(entry.reviewers) if entry.reviewers else None
     return update(channel, fields, lambda: save_channel(channel, None), kept=kept(channel, entry, fields))
 
 
@@ -265,7 +265,7 @@ def _budget(entry: BudgetEntry) -> Outcome:
     if entry.user and not user:
         raise ValidationError({"user": f"There is no user “{entry.user}”."})
     # Making the group would turn a misspelt name into a limit on nobody.
-    group = Group.objects.filter(name=entry.group).first() or find_group(entry.group)
+    group = find_group(entry.group)
     if entry.group and not group:
         raise ValidationError({"group": f"There is no group “{entry.group}”."})
     budget = Budget.objects.filter(user=user, group=group).first() or Budget(user=user, group=group)

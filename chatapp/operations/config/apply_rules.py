@@ -5,8 +5,9 @@ from functools import cache, cached_property
 
 from django.core.exceptions import ValidationError
 
+from chatapp.accounts.actions import ensure_group
 from chatapp.operations.config.declaration import RuleEntry
-from chatapp.operations.config.updating import Outcome, given, group_for, kept, update
+from chatapp.operations.config.updating import Outcome, given, kept, update
 from chatapp.policy.actions import delete_rule, store_rules
 from chatapp.policy.models import Rule
 from chatapp.servers.models import RemovedServer, Server
@@ -18,7 +19,7 @@ class RuleUpdates:
     def __init__(self) -> None:
         self._declared: list[Rule] = []
         self._changed: list[Rule] = []
-        self._group = cache(group_for)
+        self._group = cache(ensure_group)
 
     @cached_property
     def _stored(self) -> dict[str, Rule]:

@@ -13,7 +13,7 @@ from chatapp.operations.config import listings
 from chatapp.operations.config.declaration import Declaration, EarlierEntry, TestEntry
 from chatapp.operations.config.listings import Listing, Source
 from chatapp.policy.models import Rule
-from chatapp.policy.trials import MadeUpCall, Trial, find_obstacle, try_call
+from chatapp.policy.trials import MadeUpCall, Trial, find_obstacle, judge_made_up
 from chatapp.servers.models import Server
 from chatapp.servers.schemas.arguments import check_call
 
@@ -70,8 +70,7 @@ class Tests:
                 earlier.append(self._make_call(_completed(entry, test), tools, _moment_of(entry, at)))
             except Refused as refusal:
                 raise Refused(f"Earlier call {number}: {refusal}") from None
-        trial = try_call(replace(call, earlier=earlier), self._rules)
-        trial = replace(trial, obstacle=self._obstacles[_way_in(test)])
+        trial = Trial(judge_made_up(replace(call, earlier=earlier), self._rules), self._obstacles[_way_in(test)])
         names_reviewers = "reviewers" in test.model_fields_set
         if trial.effect == test.expect and (not names_reviewers or _fold(trial.reviewers) == _fold(test.reviewers)):
             return ""

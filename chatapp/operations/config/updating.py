@@ -12,7 +12,6 @@ from django.contrib.auth.models import Group
 from django.core.exceptions import ValidationError
 from django.db import models
 
-from chatapp.accounts.actions import ensure_group
 from chatapp.lib.errors import in_words
 from chatapp.operations.config.declaration import Entry
 
@@ -80,11 +79,6 @@ def update(
             raise
         raise ValidationError(f"{in_words(error)} {about_kept(kept)}") from None
     return outcome
-
-
-def group_for(name: str) -> Group:
-    """The exact name comes first, since the admin can make two groups that differ only in case or spacing."""
-    return Group.objects.filter(name=name).first() or ensure_group(name)
 
 
 def about_kept(names: Collection[str]) -> str:

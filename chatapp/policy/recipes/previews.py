@@ -12,7 +12,8 @@ from chatapp.policy.facts import Facts
 from chatapp.policy.models import Rule
 from chatapp.policy.recipes.base import Effect, Example
 from chatapp.policy.recipes.plans import Plan, Step
-from chatapp.policy.verdicts import Verdict, covers, judge
+from chatapp.policy.verdicts import Verdict, covers, groups_asked, judge
+from chatapp.policy.warnings.argument_flaws import facts_of
 from chatapp.policy.warnings.flaws import Surroundings, flaws_in, warn_if_all_must_approve
 from chatapp.servers.models import Tool
 
@@ -30,7 +31,7 @@ class Outcome:
 
     @property
     def reviewers(self) -> list[str]:
-        return sorted({rule.reviewers.name for rule in self.verdict.rules if rule.reviewers})
+        return groups_asked(self.verdict.rules)
 
     @property
     def require_note(self) -> bool:
@@ -75,7 +76,7 @@ class Preview:
 def preview(plan: Plan) -> Preview:
     server = plan.recipe.server
     replaced = [*plan.removed, *(step.stored for step in plan.steps if step.stored)]
-    calls = [_facts(tool, {}) for tool in server.listed_tools]
+    calls = [facts_of(tool) for tool in server.listed_tools]
     stored = Rule.objects.bearing_on(server).exclude(pk__in=[rule.pk for rule in replaced])
     others = [rule for rule in stored if any(covers(rule, facts) for facts in calls)]
 
@@ -99,7 +100,7 @@ def _facts(tool: Tool, arguments: dict[str, Any]) -> Facts:
     required = schemas.required(tool.input_schema)
     kinds = schemas.kinds(tool.input_schema)
     filler = {name: _SAMPLES.get(kind, "name") for name, kind in kinds.items() if name in required}
-    return Facts(tool.server_id, tool.server.endpoints, tool.name, tool.server.label, filler | arguments)
+    return facts_of(tool, filler | arguments)
 
 
 def _warn_if_loosened(alone: Verdict, together: Verdict) -> list[str]:
