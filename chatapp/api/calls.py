@@ -6,11 +6,13 @@ from django.shortcuts import get_object_or_404
 from ninja import Query, Router
 from pydantic import Field, StrictBool
 
+from chatapp.accounts.models import User
 from chatapp.api.attachments import AttachmentOut
 from chatapp.api.requests import ApiRequest, Body, Extended, Page, Schema, TextOrNull, Window, page
 from chatapp.calls.gate import twins
 from chatapp.calls.gate.rulings import undeclared_marks
 from chatapp.calls.models import Call
+from chatapp.calls.previews.viewing import in_words, shown_to
 from chatapp.calls.review import actions, queue
 from chatapp.calls.sending import delays
 
@@ -28,6 +30,11 @@ class NewDecision(Body):
 class Settlement(Body):
     ran: StrictBool
     reason: str | None = None
+
+
+class PreviewOut(Schema):
+    state: Literal["loading", "ready", "failed"]
+    text: str
 
 
 class CallOut(Schema):
@@ -54,6 +61,7 @@ class CallOut(Schema):
     retry_at: datetime | None
     late_answer: TextOrNull
     progress: dict[str, Any] | None
+    preview: PreviewOut | None
     requester: str = Field(validation_alias="requester_name")
     created_at: datetime
     expires_at: datetime | None
@@ -65,8 +73,8 @@ def _result_of(call: Call) -> str | None:
     return "" if call.state == Call.State.SUCCEEDED else None
 
 
-def call_out(call: Call) -> Extended:
-    identical = twins.of(call)
+def call_out(call: Call, viewer: User) -> Extended:
+    identical, preview = twins.of(call), shown_to(call, viewer)
     notes = [call.note, *call.rule_messages, delays.why_unsent(call), *identical.values()]
     return Extended(
         call,
@@ -77,6 +85,7 @@ def call_out(call: Call) -> Extended:
         attachments=list(call.attachments.all()) if call.parts else [],
         mode="hosted" if call.hosted else "direct",
         progress=(call.progress or None) if call.state == Call.State.RUNNING else None,
+        preview={"state": preview.state, "text": in_words(preview)} if preview else None,
     )
 
 
@@ -86,12 +95,12 @@ def visible_call(request: ApiRequest, pk: UUID) -> Call:
 
 @router.get("approvals", response=Page[CallOut], summary="List the calls that you can decide or settle now")
 def approvals(request: ApiRequest, window: Query[Window]) -> Any:
-    return page(queue.waiting_for(request.auth), window, call_out)
+    return page(queue.waiting_for(request.auth), window, lambda call: call_out(call, request.auth))
 
 
 @router.get("calls/{uuid:pk}", response=CallOut, summary="Read a call")
 def show(request: ApiRequest, pk: UUID) -> Any:
-    return call_out(visible_call(request, pk))
+    return call_out(visible_call(request, pk), request.auth)
 
 
 @router.post("calls/{uuid:pk}/decision", response=CallOut, summary="Approve, edit or deny a call")
@@ -106,18 +115,18 @@ def decide(request: ApiRequest, pk: UUID, body: NewDecision) -> Any:
         arguments=body.arguments,
         grant=body.grant or "",
     )
-    return call_out(call)
+    return call_out(call, request.auth)
 
 
 @router.post("calls/{uuid:pk}/settle", response=CallOut, summary="Say whether a call with an unknown outcome ran")
 def settle(request: ApiRequest, pk: UUID, body: Settlement) -> Any:
     call = visible_call(request, pk)
     actions.settle(call, request.auth, ran=body.ran, reason=body.reason or "")
-    return call_out(call)
+    return call_out(call, request.auth)
 
 
 @router.post("calls/{uuid:pk}/withdraw", response=CallOut, summary="Withdraw your waiting call")
 def withdraw(request: ApiRequest, pk: UUID) -> Any:
     call = visible_call(request, pk)
     actions.withdraw(call, request.auth)
-    return call_out(call)
+    return call_out(call, request.auth)

@@ -34,11 +34,11 @@ def show(request: ApiRequest, pk: UUID) -> Any:
 def answer(request: ApiRequest, pk: UUID, body: Answer) -> Any:
     call = visible_call(request, pk)
     answering.answer(call, request.auth, body.question, body.action, body.contents)
-    return call_out(call)
+    return call_out(call, request.auth)
 
 
 @router.post("calls/{uuid:pk}/cancel", response={202: CallOut}, summary="Cancel your running call")
 def cancel(request: ApiRequest, pk: UUID) -> Any:
     call = visible_call(request, pk)
     answering.cancel(call, request.auth)
-    return call_out(call)
+    return call_out(call, request.auth)

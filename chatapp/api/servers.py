@@ -219,7 +219,7 @@ def switch_tools(request: ApiRequest, pk: int, body: ToolSwitches) -> Any:
 def run(request: ApiRequest, pk: int, body: NewCall) -> Any:
     server = _listed(known(request, pk), request.auth)
     key = request.headers.get("Idempotency-Key", "")
-    return call_out(run_by_hand(request.auth, server, body.tool, body.arguments, key=key))
+    return call_out(run_by_hand(request.auth, server, body.tool, body.arguments, key=key), request.auth)
 
 
 @router.post("servers/{int:pk}/accept", response=ServerOut, summary="Accept tools that are new or have changed")

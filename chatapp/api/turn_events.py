@@ -56,14 +56,14 @@ class Snapshot:
 
 def read(turn_id: UUID) -> Snapshot:
     # The turn's state is read before its contents, so that the end never comes with half an answer.
-    if not (turn := Turn.objects.filter(pk=turn_id).first()):
+    if not (turn := Turn.objects.filter(pk=turn_id).select_related("conversation__owner").first()):
         return Snapshot(error={"status": 404, "detail": "The conversation was deleted."})
     responses, calls = turn.kept_responses, list(turn.calls.all())
     streaming = {each.pk for each in responses if each.state == Response.State.STREAMING}
     return Snapshot(
         texts={each.pk: each.text for each in responses},
         streaming=streaming,
-        calls={call.pk: CallOut.model_validate(call_out(call)).model_dump() for call in calls},
+        calls={call.pk: CallOut.model_validate(call_out(call, turn.conversation.owner)).model_dump() for call in calls},
         status={"id": str(turn.pk), "state": turn.state, "error": error_out(turn), "notices": turn.notices},
         # After Stop, the last text and the outcome of a call that was sent are still to come.
         is_over=not (turn.is_open or streaming or any(call.state == Call.State.RUNNING for call in calls)),

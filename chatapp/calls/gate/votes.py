@@ -40,6 +40,12 @@ class Tally:
         return self.needed - self.missing
 
 
+def may_vote(call: Call, user: User) -> list[Requirement]:
+    """The requirements that this person can speak to."""
+    group_ids = set(user.memberships.values())
+    return [need for need in call.stored_requirements if need.admits(user, group_ids, call.requester)]
+
+
 def count(call: Call, required: list[Requirement]) -> Count:
     result = Count([Need(requirement) for requirement in required])
     for vote in _approvals(call, call.revision):

@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from chatapp.accounts.models import User
 from chatapp.calls.models import seals
+from chatapp.calls.models.previews import Preview
 from chatapp.calls.models.queries import CallQuerySet, opening, reviewed_by
 from chatapp.calls.models.requirements import Requirement, voters_of
 from chatapp.calls.models.runs import Question, Run
@@ -88,6 +89,7 @@ class Call(models.Model):
     moved_by_requester = models.BooleanField(default=False)  # its requester put it in its present state
     delay_note = models.TextField(blank=True)  # why it last could not be sent
     session_was_lost = models.BooleanField(default=False)  # the one in which earlier calls went to its server
+    has_previews = models.BooleanField(default=False)  # which spares most calls a query
 
     created_at = models.DateTimeField(default=timezone.now)
     position = models.PositiveIntegerField(default=0)  # in its run
@@ -184,6 +186,16 @@ class Call(models.Model):
     @property
     def last_question(self) -> "Question | None":
         return next(reversed(related(self, "questions")), None)
+
+    @property
+    def preview(self) -> Preview | None:
+        """Of its present revision. To show it, ask `previews.shown_to`."""
+        return self.preview_at(self.revision)
+
+    def preview_at(self, revision: int) -> Preview | None:
+        if not self.has_previews:
+            return None
+        return next((each for each in related(self, "previews") if each.revision == revision), None)
 
     def find_tool(self) -> Tool | None:
         """Its tool as it is stored now. That of a past call may be gone."""

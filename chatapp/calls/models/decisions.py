@@ -25,6 +25,7 @@ class Decision(models.Model):
         NO_NOTE = "no_note", gettext_lazy("a rule needs a note with it")
         OWN_CALL = "own_call", gettext_lazy("the requester may not approve their own call")
         NOT_ASKED = "not_asked", gettext_lazy("they were not among those who may approve it")
+        BEFORE_PREVIEW = "before_preview", gettext_lazy("they had not seen the preview of their edit")
         EARLIER_REVISION = "earlier_revision", gettext_lazy("it was for an earlier revision")
 
     call = models.ForeignKey(Call, on_delete=models.PROTECT, related_name="decisions")

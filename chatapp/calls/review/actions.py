@@ -13,7 +13,8 @@ from chatapp.calls import gate, rechecks, states
 from chatapp.calls.by_hand import check_typed_arguments
 from chatapp.calls.gate import grants, reading_ahead, votes
 from chatapp.calls.gate.rulings import rule_on, was_denied
-from chatapp.calls.models import Call, Decision, Requirement
+from chatapp.calls.gate.votes import may_vote
+from chatapp.calls.models import Call, Decision
 from chatapp.calls.review import queue
 from chatapp.calls.runs import caller_of
 from chatapp.calls.sending import delays, questions
@@ -95,12 +96,6 @@ def is_held_up(call: Call) -> bool:
     if call.state != State.APPROVED:
         return False
     return caller_of(call.run).is_at_rest() or bool(delays.why_unsent(call))
-
-
-def may_vote(call: Call, user: User) -> list[Requirement]:
-    """The requirements that this person can speak to."""
-    group_ids = set(user.memberships.values())
-    return [need for need in call.stored_requirements if need.admits(user, group_ids, call.requester)]
 
 
 def _check_voter(call: Call, user: User, revision: int | None) -> None:

@@ -18,6 +18,7 @@ from chatapp.lib.prepared import Prepared, Remembered
 from chatapp.lib.related import related
 from chatapp.servers.models import checks, credentials, url_keys
 from chatapp.servers.models.controls import Controls, RemovedServer
+from chatapp.servers.models.previews import DeclaredPreview
 
 if TYPE_CHECKING:
     from chatapp.servers.models.accounts import Account
@@ -94,6 +95,7 @@ class Server(models.Model):
     allowed_tools = models.JSONField(null=True, blank=True)
     repeatable_tools = models.JSONField(default=list, blank=True)  # by their owner's word, safe to send twice
     masked_fields = models.JSONField(default=list, blank=True)  # hidden in results, before the model sees them
+    previews = models.JSONField(default=dict, blank=True, editable=False)  # a `DeclaredPreview` by each tool's name
     agents = models.BooleanField(gettext_lazy("offered to agents"), default=True)  # through the gateway
     is_stopped = models.BooleanField(default=False, editable=False)  # the kill switch
     # Where a shared server was before. Its rules, masks and kill switch go on holding there.
@@ -231,6 +233,11 @@ class Server(models.Model):
     def is_offered_to_agents(self) -> bool:
         """Adding a shared server's address as one's own does not get round the admins' word."""
         return all(server.agents for server in (self, *self.governors()))
+
+    def preview_of(self, tool: str) -> DeclaredPreview | None:
+        if self.owner_id or tool not in self.previews:
+            return None
+        return DeclaredPreview(**self.previews[tool])
 
     def may_repeat(self, tool: str) -> bool:
         return all(tool in server.repeatable_tools for server in (self, *self.shared_twins()))

@@ -17,10 +17,10 @@ from chatapp.accounts.owners import speaks_for
 from chatapp.calls.gate import twins
 from chatapp.calls.gate.grants import can_grant
 from chatapp.calls.gate.rulings import undeclared_marks
-from chatapp.calls.gate.votes import tally_by_group
+from chatapp.calls.gate.votes import may_vote, tally_by_group
 from chatapp.calls.models import Call, Decision, Question, Requirement
 from chatapp.calls.review import queue
-from chatapp.calls.review.actions import is_held_up, may_vote
+from chatapp.calls.review.actions import is_held_up
 from chatapp.calls.sending import delays
 from chatapp.calls.unavailable_servers import awaits_sign_in
 from chatapp.lib import pretty

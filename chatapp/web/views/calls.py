@@ -9,6 +9,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 
+from chatapp.calls.gate.votes import may_vote
 from chatapp.calls.models import Call, Grant
 from chatapp.calls.models.calls import find_visible
 from chatapp.calls.review import actions
@@ -71,7 +72,7 @@ def decide(request: Request, pk: UUID) -> HttpResponse:
 def edit(request: Request, pk: UUID) -> HttpResponse:
     """A dialog. It comes back with what was typed into it, if the edit is refused."""
     call = _visible(request, pk)
-    if not actions.may_vote(call, request.user):
+    if not may_vote(call, request.user):
         raise Forbidden(_("This call is not yours to decide."))
     if call.has_fixed_arguments:
         return render(request, "calls/edit.html", {"call": call})
