@@ -8,7 +8,7 @@ from chatapp.accounts.tokens import ACCESS_PREFIX, ONLY_THE_GATEWAY, bearer_of, 
 from chatapp.lib.errors import Forbidden
 
 _WRITES = {
-    Scope.DECIDE: r"calls/<>/(decision|settle)",
+    Scope.DECIDE: r"calls/<>/(decision|preview|settle)",
     Scope.CHAT: (
         r"(conversations|turns|attachments)(/.*)?|assistants/<>/conversations|shares/<>"
         r"|calls/<>/(withdraw|answer|cancel)|servers/<>/(calls|prompts|resources)"

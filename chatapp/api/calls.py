@@ -12,6 +12,7 @@ from chatapp.api.requests import ApiRequest, Body, Extended, Page, Schema, TextO
 from chatapp.calls.gate import twins
 from chatapp.calls.gate.rulings import undeclared_marks
 from chatapp.calls.models import Call
+from chatapp.calls.previews import running, waiting
 from chatapp.calls.previews.viewing import in_words, shown_to
 from chatapp.calls.review import actions, queue
 from chatapp.calls.sending import delays
@@ -106,7 +107,7 @@ def show(request: ApiRequest, pk: UUID) -> Any:
 @router.post("calls/{uuid:pk}/decision", response=CallOut, summary="Approve, edit or deny a call")
 def decide(request: ApiRequest, pk: UUID, body: NewDecision) -> Any:
     call = visible_call(request, pk)
-    actions.decide(
+    waiting.decide(
         call,
         request.auth,
         approve=body.decision == "approve",
@@ -116,6 +117,12 @@ def decide(request: ApiRequest, pk: UUID, body: NewDecision) -> Any:
         grant=body.grant or "",
     )
     return call_out(call, request.auth)
+
+
+@router.post("calls/{uuid:pk}/preview", response=CallOut, summary="Try a failed preview again")
+def try_preview_again(request: ApiRequest, pk: UUID) -> Any:
+    running.try_again(visible_call(request, pk), request.auth)
+    return show(request, pk)
 
 
 @router.post("calls/{uuid:pk}/settle", response=CallOut, summary="Say whether a call with an unknown outcome ran")

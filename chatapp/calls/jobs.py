@@ -5,6 +5,7 @@ from django.utils import timezone
 from chatapp import jobs
 from chatapp.calls import notices, rechecks, unavailable_servers
 from chatapp.calls.models import Call, UnavailableServer
+from chatapp.calls.previews import running
 from chatapp.calls.sending import delays, direct, lost_sessions, preflight
 from chatapp.lib.threads import in_thread
 from chatapp.notifications import delivery
@@ -39,6 +40,7 @@ jobs.register(
     give_up=delays.give_up,
     for_each=lambda: Call.objects.filter(state=Call.State.APPROVED, hosted=True, retry_at__lte=timezone.now()),
 )
+jobs.register("run_preview", running.run_preview, give_up=running.give_up, for_each=running.calls_with_loading_previews)
 jobs.register("review_open_calls", review_open_calls)
 jobs.register("review_shared_total", rechecks.review_shared_total)
 jobs.register("review_calls_of", rechecks.review_calls_of)

@@ -1,7 +1,8 @@
-"""A rule's `when`, in CEL. Only this module knows the library."""
+"""A rule's `when` and a preview's values, in CEL. Only this module knows the library."""
 
+import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import asdict
 from decimal import Decimal
@@ -19,6 +20,10 @@ from chatapp.policy.totals import Scope, Sums, is_number
 LONGEST = 2_000
 NO_CHAT = "an agent has no chat here, and Sayso cannot know what it has read"
 NO_RECENT = "recent holds only the requester's calls, and this rule counts other people's too"
+NO_COUNT = (
+    "Sayso counts rows only for one plain UPDATE or DELETE of one table, "
+    "with no join, subquery, LIMIT, placeholder or random value"
+)
 _OURS = "Sayso says "  # marks the words of our own functions among the library's errors
 
 
@@ -32,6 +37,13 @@ def _sql(text: str, dialect: str) -> dict[str, Any]:
     """What cannot be known of the statements is left out, so that reading it has no answer."""
     known = {name: value for name, value in asdict(sql.read(text, dialect)).items() if value is not None}
     return {name: list(value) if isinstance(value, tuple) else value for name, value in known.items()}
+
+
+def _sql_with_count(text: str, dialect: str) -> dict[str, Any]:
+    known = _sql(text, dialect)
+    if query := sql.count_query(text, dialect):
+        known["count_query"] = query
+    return known
 
 
 def _earlier(facts: Facts, scope: Scope) -> Sums:
@@ -116,13 +128,14 @@ def _function(name: str, run: Callable[..., Any], gives: cel.Type, *signatures: 
 
 
 @cache
-def _environment(without: str = "") -> cel.Env:
+def _environment(*without: str, counts_rows: bool = False) -> cel.Env:
+    """Writing a count query costs a second parse, so `sql()` has one only for a source that names it."""
     return cel.NewEnv(
-        variables={name: kind for name, (kind, _) in _VARIABLES.items() if name != without},
+        variables={name: kind for name, (kind, _) in _VARIABLES.items() if name not in without},
         extensions=[ext_strings.ExtStrings()],
         functions=[
             _function("sum", _sum, _ANYTHING, [_LIST]),
-            _function("sql", _sql, _OBJECT, [_TEXT, _TEXT]),
+            _function("sql", _sql_with_count if counts_rows else _sql, _OBJECT, [_TEXT, _TEXT]),
             _function("within", paths.within, cel.Type.BOOL, [_TEXT, _TEXT], [_LIST, _TEXT]),
             *(_function(f"mustBe{kind}", partial(_must_be, kind), _ANYTHING, [_LIST]) for kind in _KINDS),
             *(_function(f"mustHold{kind}", partial(_must_hold, kind), _ANYTHING, [_LIST]) for kind in _KINDS),
@@ -135,7 +148,7 @@ def parse(source: str) -> cel.Expression:
     """Raises Unclear if this is no condition at all."""
     if len(source) > LONGEST:
         raise Unclear(f"it is longer than {LONGEST:,} characters")
-    environment = _environment()
+    environment = _environment(counts_rows="count_query" in source)
     try:
         gives = environment.compile(source).return_type()
         expression = environment.compile(reading.guarded(source))
@@ -149,6 +162,10 @@ def parse(source: str) -> cel.Expression:
 def check(source: str) -> None:
     """As `parse`, for a condition that is to be saved. A misspelt dialect or time zone would never have an answer."""
     parse(source)
+    _check_names(source)
+
+
+def _check_names(source: str) -> None:
     for dialect in reading.written_last(source, "sql"):
         if dialect not in sql.DIALECTS:
             raise Unclear(f"“{dialect}” is not a dialect of SQL that Sayso reads: {', '.join(sql.DIALECTS)}")
@@ -166,7 +183,7 @@ def reads(source: str, variable: str) -> bool:
         return False
     parse(source)
     try:
-        _environment(without=variable).compile(source)
+        _environment(variable).compile(source)
     except Exception:
         return True
     return False
@@ -226,24 +243,67 @@ def never_holds(source: str) -> bool:
     return answer_given(source) is False
 
 
+@lru_cache(maxsize=1024)
+def _parse_value(source: str) -> cel.Expression:
+    """Only the call itself is known to it, so that it has the same value each time that it is worked out."""
+    if len(source) > LONGEST:
+        raise Unclear(f"it is longer than {LONGEST:,} characters")
+    unknown = [name for name in _VARIABLES if name not in _AT_HAND]
+    environment = _environment(*unknown, counts_rows="count_query" in source)
+    try:
+        environment.compile(source)
+        return environment.compile(reading.guarded(source))
+    except Exception as error:
+        raise Unclear(_mistake(str(error), _AT_HAND)) from None
+
+
+def check_value(source: str) -> None:
+    """As `check`, for an expression in a preview."""
+    _parse_value(source)
+    _check_names(source)
+
+
+def value_of(source: str, facts: Facts) -> Any:
+    """Of an expression in a preview, as a JSON value. Raises Unclear."""
+    data = {name: _VARIABLES[name][1](facts, Scope()) for name in _AT_HAND}
+    value = _run(_parse_value(source), source, data, {}).plain_value()
+    try:
+        return json.loads(json.dumps(value, allow_nan=False))
+    except (TypeError, ValueError):
+        raise Unclear("its value cannot be written as JSON. Put string() around a time") from None
+
+
+def is_constant(source: str) -> bool:
+    """Whether an expression reads no variable, so that no call can sway it."""
+    try:
+        _environment(*_VARIABLES).compile(source)
+    except Exception:
+        return False
+    return True
+
+
 def _evaluate(source: str, data: dict[str, Any], lacking: dict[str, str]) -> bool:
-    expression = parse(source)
+    answer = _run(parse(source), source, data, lacking)
+    if answer.type() != cel.Type.BOOL:
+        raise Unclear("it did not come out as true or false")
+    return bool(answer.value())
+
+
+def _run(expression: cel.Expression, source: str, data: dict[str, Any], lacking: dict[str, str]) -> cel.Value:
     try:
         answer = expression.eval(data=data)
         kind, value = answer.type(), answer.value()
     except Exception as error:  # the library also fails on its own messages
         raise Unclear(_failure(str(error), source, lacking)) from None
-    if kind == kind.BOOL:
-        return bool(value)
     if kind == kind.ERROR:
         raise Unclear(_failure(str(value), source, lacking))
-    raise Unclear("it did not come out as true or false")
+    return answer
 
 
-def _mistake(error: str) -> str:
+def _mistake(error: str, known: Iterable[str] = _VARIABLES) -> str:
     """The library's complaint about a condition's text, as a clause."""
     if found := re.search(r"undeclared reference to '([^']*)'", error):
-        others = ", ".join(list(_VARIABLES)[1:])
+        others = ", ".join(list(known)[1:])
         return f"“{found[1]}” is not known. An argument is written as args.name; there are also {others}"
     if found := re.search(r"<input>:\d+:(\d+): (.*)", error):
         return f"at character {found[1]}: {found[2]}"
@@ -270,6 +330,8 @@ def _failure(error: str, source: str, lacking: dict[str, str]) -> str:
     if (found := re.match(r'NOT_FOUND: Key not found in map : "(.+)"$', error)) and found[1] in source:
         if f"total.{found[1]}" in lacking:
             return lacking[f"total.{found[1]}"]
+        if found[1] == "count_query" and "sql" in source:
+            return NO_COUNT
         if found[1] in ("tables", "statements", "all_rows") and re.search(rf"\)\s*\.{found[1]}", source):
             return f"it does not understand the SQL well enough to know its “{found[1]}”"
         return f"it found no usable “{found[1]}”"

@@ -43,7 +43,8 @@ def open_sessions() -> QuerySet[KeptSession]:
 
 
 def has_ended(place: Place) -> bool:
-    return KeptSession.objects.filter(Q(holder="") | Q(expires_at__lte=timezone.now()), **place._asdict()).exists()
+    ended = KeptSession.objects.filter(Q(holder="") | Q(expires_at__lte=timezone.now()), is_blank=False)
+    return ended.filter(**place._asdict()).exists()
 
 
 def ticket_at(place: Place, access: Access | None = None) -> Ticket | None:
@@ -64,7 +65,9 @@ def take_over(place: Place, holder: str) -> bool:
     return True
 
 
-def keep(place: Place, access: Access, holder: str, found: Ticket | None, ticket: Ticket) -> tuple[Ticket, bool]:
+def keep(
+    place: Place, access: Access, holder: str, found: Ticket | None, ticket: Ticket, for_a_preview: bool = False
+) -> tuple[Ticket, bool]:
     """Note that a call is about to go in `ticket`'s session, where `ticket_at` gave `found`.
 
     Returns the session to send it in, and whether an earlier one was lost.
@@ -77,6 +80,8 @@ def keep(place: Place, access: Access, holder: str, found: Ticket | None, ticket
         if latest and latest != found and latest.version:
             ticket = latest  # Another worker has opened one meanwhile, for a call that went at the same time.
         is_new = _ticket(row) != ticket
+        was_lost = is_new and not is_first and not row.is_blank
+        row.is_blank = for_a_preview and (is_new or row.is_blank)
         if row.holder not in ("", holder):
             live.publish(topics.session(row.holder), "released")
         row.terms, row.holder, row.expires_at, row.is_in_use = _terms(access), holder, expires_at, True
@@ -86,7 +91,7 @@ def keep(place: Place, access: Access, holder: str, found: Ticket | None, ticket
         _expire_surplus(open_sessions().filter(user=place.user_id), MOST_FOR_ONE_PERSON)
         _expire_surplus(open_sessions().filter(server__transport=Server.Transport.STDIO), MOST_PROGRAMS)
         _expire_surplus(open_sessions(), MOST_IN_ALL)
-    return ticket, is_new and not is_first
+    return ticket, was_lost
 
 
 def start_idling(holder: str) -> bool:
@@ -126,7 +131,8 @@ def end_unwanted() -> list[Ended]:
             if row.terms == terms and row.version and not row.is_in_use:
                 access = Access.of(server, user)
         if _end(row):
-            place = Place(row.key or "", row.user_id or 0, row.server_id or 0)
+            key = "" if row.is_blank else row.key or ""  # No call has lost anything with it.
+            place = Place(key, row.user_id or 0, row.server_id or 0)
             ended.append(Ended(place, row.holder, Ticket(row.session_id, row.version), access))
     ownerless = KeptSession.objects.filter(Q(key=None) | Q(user=None) | Q(server=None), holder="")
     if ownerless.exists():

@@ -127,7 +127,7 @@ def _check_arguments(call: Call, entries: list[Entry]) -> None:
     for entry in entries:
         if entry.action == "call.edited":
             text = edits.get(entry.facts["revision"], "")
-        if entry.action in ("call.edited", "call.restored"):
+        if entry.action in ("call.edited", "call.restored", "call.preview_changed"):
             seal = seals.arguments(call, entry.facts["revision"], text)
         _compare([entry], "arguments", seal)
     _compare(entries[-1:], "arguments", seals.arguments(call, call.revision, call.arguments_json))

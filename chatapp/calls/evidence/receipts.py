@@ -97,6 +97,7 @@ def _content(history: integrity.History) -> dict[str, Any]:
             }
             for voter, vote, masked in zip(voters, call.decisions.all(), shown.decisions, strict=True)
         ],
+        "preview": _preview(history),
         "outcome": {
             "state": call.state,
             "note": "" if call.state in Call.UNSENT else shown.call.note,
@@ -114,6 +115,22 @@ def _content(history: integrity.History) -> dict[str, Any]:
             for each in entries
         ],
         "head": str(Head(entries[-1].id, entries[-1].hash)),
+    }
+
+
+def _preview(history: integrity.History) -> dict[str, Any] | None:
+    """Of its last revision, from the audit rows. What it showed is not for all who may see a receipt."""
+    rows = [each for each in history.entries if each.facts.get("revision") == history.call.revision]
+    shown = [each for each in rows if each.action in ("call.previewed", "call.preview_changed")]
+    if not shown:
+        return None
+    rechecked_at = max((each.at for each in rows if each.action == "call.rechecked"), default=None)
+    facts = shown[-1].facts
+    return {
+        "state": facts["state"],
+        "hash": facts["hash"],
+        "at": _time(shown[-1].at),
+        "rechecked_at": _time(rechecked_at),
     }
 
 

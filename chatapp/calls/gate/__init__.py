@@ -15,7 +15,7 @@ from chatapp import jobs
 from chatapp.accounts.models import User
 from chatapp.audit.actions import record
 from chatapp.calls import states
-from chatapp.calls.gate import twins
+from chatapp.calls.gate import previews, twins
 from chatapp.calls.gate.rulings import Ruling, rule_on
 from chatapp.calls.gate.votes import Need
 from chatapp.calls.models import Call, Requirement, seals
@@ -47,6 +47,7 @@ def admit(call: Call) -> None:
     call.session_was_lost = lost_sessions.is_known_lost(call)
     _store_needs(ruling)
     states.create(call)
+    previews.start(call)
 
 
 def review(call: Call, actor: User | None = None, *, is_sending: bool = False) -> None:
@@ -61,6 +62,7 @@ def review(call: Call, actor: User | None = None, *, is_sending: bool = False) -
         _mark_votes(call, ruling)
     if ruling.state != call.state:
         states.move(call, ruling.state, actor, note=ruling.note, basis=ruling.basis or call.basis)
+    previews.start(call)
 
 
 def claim(batch: list[Call]) -> bool:
@@ -68,7 +70,7 @@ def claim(batch: list[Call]) -> bool:
     states.lock_twins(batch)
     for call in batch:
         review(call, is_sending=True)
-    if any(call.state != State.APPROVED or call.waits_for_settling for call in batch):
+    if any(call.state != State.APPROVED or call.waits_for_settling or previews.is_unconfirmed(call) for call in batch):
         return False
     now = timezone.now()
 

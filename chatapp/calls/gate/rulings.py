@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 
 from chatapp.accounts.models import User
 from chatapp.accounts.owners import speakers_of
-from chatapp.calls.gate import grants, twins, votes
+from chatapp.calls.gate import grants, previews, twins, votes
 from chatapp.calls.gate.facts import facts_of, find_undeclared, versions_of
 from chatapp.calls.models import Call, Requirement
 from chatapp.calls.runs import Caller, caller_of
@@ -50,7 +50,7 @@ def rule_on(call: Call, *, is_sending: bool = False) -> Ruling:
     assert call.server
     locks.expect_totals()
     facts = replace(facts_of(call), is_sending=is_sending)
-    verdict = judge(_rules_on(call.server), *versions_of(call, facts, call.find_tool()))
+    verdict = judge(rules_on(call.server), *versions_of(call, facts, call.find_tool()))
     ruling = _apply_verdict(call, facts, verdict, caller)
     ruling.note = " ".join(filter(None, [ruling.note, *verdict.doubts]))
     ruling.basis["rules"] = list(map(_as_basis, verdict.rules))
@@ -161,8 +161,10 @@ def _apply_verdict(call: Call, facts: Facts, verdict: Verdict, caller: Caller) -
         ruling.note, ruling.basis["grant"] = f"{grant.user.username} approved it in advance, {grant.scope}.", grant.pk
     if all(requirement.is_met for requirement in required):
         ruling.state = State.APPROVED
-    elif shortage := next(filter(None, map(_why_short_of_people, required)), ""):
-        ruling.note = f"{ruling.note} {shortage}".strip()
+        return ruling
+    change = previews.CHANGED if call.preview and call.preview.is_change else ""
+    shortage = next(filter(None, map(_why_short_of_people, required)), "")
+    ruling.note = " ".join(filter(None, [change, ruling.note, shortage]))
     return ruling
 
 
@@ -236,5 +238,5 @@ def _requirement(call: Call, facts: Facts, rule: Rule) -> Requirement:
 
 
 @Remembered
-def _rules_on(server: Server) -> QuerySet[Rule]:
+def rules_on(server: Server) -> QuerySet[Rule]:
     return Rule.objects.bearing_on(server)

@@ -11,7 +11,7 @@ from chatapp.accounts.tokens import check_scope
 from chatapp.audit.actions import record
 from chatapp.calls import gate, rechecks, states
 from chatapp.calls.by_hand import check_typed_arguments
-from chatapp.calls.gate import grants, reading_ahead, votes
+from chatapp.calls.gate import grants, previews, reading_ahead, votes
 from chatapp.calls.gate.rulings import rule_on, was_denied
 from chatapp.calls.gate.votes import may_vote
 from chatapp.calls.models import Call, Decision
@@ -28,6 +28,10 @@ from chatapp.servers.schemas.arguments import accept
 
 State = Call.State
 LONGEST_REASON = 2_000
+
+
+class PreviewLoading(Conflict):
+    pass
 
 
 def decide(
@@ -72,6 +76,8 @@ def _decide(
             _check_voter(call, user, revision)
             if not is_edit and all(user.pk in call.counted_voters[need.pk] for need in may_vote(call, user)):
                 raise Conflict(_("You have already approved this call. It waits for someone else."))
+            if approve and call.preview and call.preview.is_loading:
+                raise PreviewLoading(_("The preview of this call has not arrived yet. Try again in a moment."))
             if (is_edit or grant) and not approve:
                 raise Refused(_("An edit or a grant goes with an approval, not with a denial."))
             if arguments is not None and is_edit:
@@ -104,6 +110,8 @@ def _check_voter(call: Call, user: User, revision: int | None) -> None:
     if not (mine := may_vote(call, user)):
         raise Forbidden(_("This call is not yours to decide."))
     _check_proof(user, as_reviewer=any(need.group_name for need in mine))
+    if revision != call.revision and previews.has_changed(call):
+        raise Conflict(_("This call's preview has changed. Look at it again, and give the revision that you saw."))
     if call.is_edited if revision is None else revision != call.revision:
         raise Conflict(_("The arguments are not the revision that you saw. Look at them again."))
 

@@ -14,6 +14,7 @@ from django.utils import timezone
 from chatapp.calls import gate, states, unavailable_servers
 from chatapp.calls.gate import reading_ahead
 from chatapp.calls.models import Call
+from chatapp.calls.previews import rechecking
 from chatapp.calls.runs import caller_of
 from chatapp.calls.sending import delays, lost_sessions, preflight, questions
 from chatapp.calls.sending.monitor import CallMonitor
@@ -92,7 +93,7 @@ async def _send(call_id: str) -> None:
 
 
 async def _attempt(call: Call, access: Access | None, monitor: CallMonitor, *, again: bool) -> Outcome | Inquiry | None:
-    """None if the gate did not let it go, or if it waits for a sign-in or for its server."""
+    """None if the gate did not let it go, or if it waits for a sign-in, for its server or for new approvals."""
     if not access:
         return None
     async with pool.lend(lost_sessions.place_of(call), access) as session:
@@ -105,6 +106,9 @@ async def _attempt(call: Call, access: Access | None, monitor: CallMonitor, *, a
             await in_thread(preflight.note_listing, call.run, call.server_label, *listed)
             return None
         finding = preflight.finding(call, listing)
+        names = listing if isinstance(listing, set) else set()
+        if not finding and not again and not await rechecking.is_still_true(call, (session, names)):
+            return None
         if not finding and await pool.keep(session):
             await in_thread(lost_sessions.mark, call)
         if not (claim := await in_thread(_claim, call, again, finding, listed)):

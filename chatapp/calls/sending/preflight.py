@@ -11,6 +11,7 @@ from django.utils import timezone
 from chatapp.calls import gate, states, unavailable_servers
 from chatapp.calls.gate import reading_ahead
 from chatapp.calls.models import Call, Run
+from chatapp.calls.previews import rechecking
 from chatapp.calls.runs import caller_of
 from chatapp.calls.sending import delays
 from chatapp.lib import locks
@@ -25,7 +26,7 @@ Findings = dict[UUID, Outcome | None]
 
 
 async def check(calls: list[Call]) -> Findings:
-    """For each hosted call of a run, why it cannot be sent, or None.
+    """For each hosted call of a run, why it cannot be sent, or None. One that waits again is left out.
 
     A tool that has changed is now held, which the gate sees, and a token that the server refused is renewed.
     """
@@ -42,7 +43,11 @@ async def check(calls: list[Call]) -> Findings:
         if isinstance(listing, SignInNeeded) and await in_thread(await_sign_in, call):
             return {}
     listings = {call.server_id: listing for call, listing in zip(firsts, found, strict=True)}
-    return {call.pk: finding(call, listings.get(call.server_id, set())) for call in calls}
+    findings = {call.pk: finding(call, listings.get(call.server_id, set())) for call in calls}
+    if any(findings.values()):
+        return findings  # They go together, so none goes now.
+    are_true = await asyncio.gather(*map(rechecking.is_still_true, calls))
+    return {call.pk: None for call, is_true in zip(calls, are_true, strict=True) if is_true}
 
 
 async def time_listing(run: Run, label: str, listing: Awaitable[T]) -> T:
@@ -65,7 +70,7 @@ async def retry_hosted(call_id: str) -> None:
     await in_thread(reading_ahead.of_stored, UUID(call_id))
     if call := await in_thread(_review_if_due, UUID(call_id)):
         findings = await check([call])
-        await in_thread(_note_retry, call.pk, findings.get(call.pk))
+        await in_thread(_note_retry, call, findings.get(call.pk))
 
 
 @locks.transaction()
@@ -78,14 +83,14 @@ def _review_if_due(pk: UUID) -> Call | None:
 
 
 @locks.transaction()
-def _note_retry(pk: UUID, trouble: Outcome | None) -> None:
-    call = gate.load(pk)
+def _note_retry(due: Call, trouble: Outcome | None) -> None:
+    call = gate.load(due.pk)
     gate.review(call)
-    if call.state != Call.State.APPROVED:
+    if call.state != Call.State.APPROVED or call.retry_at != due.retry_at:  # Its recheck has put it off again.
         return
     if trouble:
         delays.postpone_or_fail(call, trouble)
-    elif Call.objects.filter(pk=pk).exclude(retry_at=None).update(retry_at=None):
+    elif Call.objects.filter(pk=call.pk).exclude(retry_at=None).update(retry_at=None):
         states.follow(call, call.state)  # Its server answers again.
 
 

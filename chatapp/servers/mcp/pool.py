@@ -43,7 +43,7 @@ async def lend(place: Place, access: Access) -> AsyncIterator[Session]:
         yield session
 
 
-async def keep(session: Session) -> bool:
+async def keep(session: Session, *, for_a_preview: bool = False) -> bool:
     """For a lent session that is open, when a call is about to go in it. True if it replaces one that was lost."""
     if not isinstance(session, _Pooled):
         return False
@@ -51,7 +51,7 @@ async def keep(session: Session) -> bool:
         await in_thread(kept_sessions.forget, KeptSession.objects.filter(**session.place._asdict()))
         return False
     ticket, was_lost = await in_thread(
-        kept_sessions.keep, session.place, session.access, session.name, session.found, session.ticket
+        kept_sessions.keep, session.place, session.access, session.name, session.found, session.ticket, for_a_preview
     )
     await session.switch_to(ticket, session.access)
     return was_lost

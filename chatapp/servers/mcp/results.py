@@ -63,7 +63,7 @@ def read(
     structured = answer.get("structuredContent")
     if not answer.keys() & {"content", "structuredContent"}:
         # A server that was written by hand may give its value as the result itself, with no content around it.
-        structured = {key: value for key, value in answer.items() if key not in _ENVELOPE} or None
+        structured = without_envelope(answer) or None
     given = structured
     parts, structured = content.read(answer.get("content"), given, masker, scrubber, opens_files=opens_files)
     # Structured content loses its copies of files, which may pass only if nothing in them was to be hidden.
@@ -90,6 +90,10 @@ def read(
         whole=None if result == text else File.of_text("result", "text/plain", text),
         answer=whole,
     )
+
+
+def without_envelope(answer: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in answer.items() if key not in _ENVELOPE}
 
 
 def _said(parts: list[Part]) -> str:

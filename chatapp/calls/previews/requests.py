@@ -1,0 +1,96 @@
+"""Working out the read that previews a call. Nobody approves it, so the call's arguments must not make it a write."""
+
+import json
+from dataclasses import dataclass, replace
+from typing import Any
+
+from chatapp.calls.gate.facts import facts_of, find_undeclared
+from chatapp.calls.models import Call
+from chatapp.lib.errors import Refused
+from chatapp.policy import conditions, reading, sql
+from chatapp.policy.errors import Unclear
+from chatapp.policy.models import Rule
+from chatapp.policy.recipes.sql_tools import sql_argument
+from chatapp.servers.models import DeclaredPreview, Tool
+from chatapp.servers.schemas import undeclared
+from chatapp.servers.schemas.arguments import accept, canonical, check_call
+
+
+@dataclass(frozen=True)
+class Request:
+    declared: DeclaredPreview
+    arguments: dict[str, Any]
+    after: str | None  # what `diff` gave
+
+
+def request_for(call: Call, declared: DeclaredPreview) -> Request:
+    """It may parse SQL, so call it outside a transaction. Raises Refused."""
+    tool = reading_tool(call, declared)
+    arguments = _arguments_for(call, declared, call.arguments)
+    check_call(arguments, tool.input_schema)
+    if tool.name == call.tool and canonical(call.arguments | arguments) == canonical(call.arguments):
+        raise Refused("It would have been the call itself.")
+    _check_sql(call, declared, tool, arguments)
+    if call.is_edited and canonical(arguments) != _as_its_requester_left_it(call, declared):
+        raise Refused("Someone else's edit changed what it would read, and it reads as the requester.")
+    after = _value_of(declared.diff, "The new text", call, call.arguments) if declared.diff else None
+    if declared.diff and not isinstance(after, str):
+        raise Refused("The new text to compare with is not text.")
+    return Request(declared, arguments, after)
+
+
+def reading_tool(call: Call, declared: DeclaredPreview) -> Tool:
+    """Raises Refused."""
+    assert call.server and call.requester
+    tool = next((each for each in call.server.tools_for(call.requester) if each.name == declared.tool), None)
+    if not tool:
+        raise Refused(f"The server does not offer the requester the tool “{declared.tool}”.")
+    return tool
+
+
+def _arguments_for(call: Call, declared: DeclaredPreview, given: dict[str, Any]) -> dict[str, Any]:
+    """One whose value is null is left out, so that a call's optional argument can be passed on."""
+    values = {
+        name: _value_of(source, f"Its argument “{name}”", call, given) for name, source in declared.arguments.items()
+    }
+    return accept({name: value for name, value in values.items() if value is not None})
+
+
+def _value_of(source: str, what: str, call: Call, given: dict[str, Any]) -> Any:
+    known = undeclared.without(given, find_undeclared(given, call.find_tool()))
+    try:
+        return conditions.value_of(source, replace(facts_of(call), arguments=known))
+    except Unclear as why:
+        raise Refused(f"{what} has no answer: {why}.") from None
+
+
+def _as_its_requester_left_it(call: Call, declared: DeclaredPreview) -> Any:
+    """The read's arguments for the last revision that its requester stands behind. None if it had none."""
+    edit = call.decisions.filter(is_edit=True, as_requester=True).last()
+    try:
+        return canonical(_arguments_for(call, declared, json.loads(edit.arguments_json) if edit else call.proposed))
+    except Refused:
+        return None
+
+
+def _check_sql(call: Call, declared: DeclaredPreview, tool: Tool, arguments: dict[str, Any]) -> None:
+    """SQL that an admin wrote out is theirs to answer for. SQL with anything of the call's in it must be one read."""
+    name = sql_argument(tool)
+    if name not in arguments or conditions.is_constant(declared.arguments[name]):
+        return
+    for dialect in _dialects(call, declared.arguments[name]):
+        try:
+            found = sql.read(arguments[name], dialect)
+        except Unclear:
+            found = None
+        if not found or found.kind != "read" or found.statements != 1:
+            raise Refused("Its SQL is made from the call's arguments, and might have done more than one read.")
+
+
+def _dialects(call: Call, source: str) -> list[str]:
+    """The database's, as the preview or the server's rules name it. If nothing does, it may be any."""
+    rules = Rule.objects.filter(server=call.server_id, owner=None, enabled=True).values_list("when", flat=True)
+    named = reading.written_last(source, "sql") or [
+        each for when in rules for each in reading.written_last(when, "sql")
+    ]
+    return sorted(set(named)) or list(sql.DIALECTS)
