@@ -5,9 +5,9 @@ import threading
 from collections import OrderedDict
 
 from chatapp.policy.errors import Unclear
-from chatapp.policy.sql.reading import DIALECTS, KINDS, Reading
+from chatapp.policy.sql.reading import DIALECTS, KINDS, NotUnderstood, Reading
 
-__all__ = ["DIALECTS", "KINDS", "LONGEST", "Reading", "read"]
+__all__ = ["DIALECTS", "KINDS", "LONGEST", "Reading", "count_query", "read"]
 
 LONGEST = 100_000  # characters
 REMEMBERED = 10_000  # readings
@@ -39,6 +39,23 @@ def read(text: str, dialect: str) -> Reading:
     if reading.statements == 0:
         raise Unclear("the SQL holds no statement")
     return reading
+
+
+def count_query(text: str, dialect: str) -> str | None:
+    """A read that counts the rows of one UPDATE or DELETE, or None. It can be long, so it is not remembered."""
+    from chatapp.policy.sql.counting import write_count
+
+    statement = read(text, dialect)
+    if statement.kind != "write" or statement.statements != 1:
+        return None
+    try:
+        query = write_count(text, dialect)
+        count = read(query, dialect)
+    except (NotUnderstood, Unclear):
+        return None
+    if count.kind != "read" or count.statements != 1 or not count.tables:
+        return None
+    return query
 
 
 def parse(text: str, dialect: str) -> Reading:

@@ -18,6 +18,7 @@ class Token(NamedTuple):
     kind: str  # word, name (a quoted one, without its quotes), string, number, parameter or symbol
     text: str
     spaced: bool = True  # whether white space or a comment comes before it
+    quoted: str = ""  # a name as it was written, with its quotes
 
     @property
     def key(self) -> str:
@@ -139,7 +140,7 @@ def _scan(text: str, dialect: str) -> Iterator[Token]:
             kind = "string"
 
         if kind == "name":
-            yield Token(kind, _unquote(match[0]), spaced)
+            yield Token(kind, _unquote(match[0]), spaced, match[0])
         elif kind != "space":
             yield Token(kind, text[position:end], spaced)
         position, spaced = end, kind == "space"

@@ -111,6 +111,8 @@ WRITING_FUNCTIONS = {
     "mysql": words("last_insert_id"),
     "sqlite": words("changes last_insert_rowid"),
 }
+# These give another value each time, so a condition with one picks other rows each time.
+VOLATILE = words("clock_timestamp gen_random_uuid rand random randomblob sysdate timeofday uuid")
 
 # Each pragma is also a table, and reading `pragma_optimize` writes.
 SQLITE_PRAGMAS = words("foreign_key_list index_info index_list index_xinfo table_info table_list table_xinfo")

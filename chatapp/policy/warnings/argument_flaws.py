@@ -22,7 +22,7 @@ from chatapp.servers.models import Tool
 MOST_NAMES = 20
 _SAMPLES: dict[str, Any] = {"string": "1", "integer": 1, "number": 1.5, "boolean": True, "array": [], "object": {}}
 # Each function that needs a certain sort of text, with such a text.
-_TEXTS = {"sql": "select 1", "within": "/sample", "timestamp": "2027-01-06T12:00:00Z", "duration": "1s"}
+_TEXTS = {"sql": "delete from a", "within": "/sample", "timestamp": "2027-01-06T12:00:00Z", "duration": "1s"}
 # Around the clock on a Wednesday, and a Saturday noon. By the real clock, a warning would come and go.
 _MOMENTS = [datetime(2027, 1, 6, tzinfo=UTC) + timedelta(hours=hours) for hours in (0, 6, 12, 18, 84)]
 

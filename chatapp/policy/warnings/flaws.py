@@ -22,7 +22,7 @@ from chatapp.providers.kinds import HOSTED_TOOLS
 from chatapp.servers.models import Server, Tool
 from chatapp.servers.offers import Kind
 
-SQL_FIELDS = [field.name for field in fields(sql.Reading)]
+SQL_FIELDS = [*(field.name for field in fields(sql.Reading)), "count_query"]
 
 
 class Surroundings:
