@@ -57,6 +57,8 @@ def save_server(
         raise ValidationError(refusal)
     server.is_stopped = bool(before and before.is_stopped)  # a form that was open meanwhile must not undo the switch
     server.former_endpoints = before.former_endpoints if before else []
+    # Previews stay when the address changes, as rules do: without them, no approval would be rechecked.
+    server.previews = before.previews if before else {}
     predecessors = []
     if not server.owner_id and (not before or before.declared_endpoint != server.declared_endpoint):
         if before:

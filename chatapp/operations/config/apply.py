@@ -34,7 +34,9 @@ from chatapp.operations.config.declaration import (
 from chatapp.operations.config.testing import Tests
 from chatapp.operations.config.updating import USER_COLUMNS, Outcome, about_kept, given, kept, update
 from chatapp.operations.config.warnings import Warnings
+from chatapp.policy import preview_checks
 from chatapp.policy.models import Rule
+from chatapp.policy.previews import replace_previews
 from chatapp.providers.actions import save_model, save_provider
 from chatapp.providers.kinds import ABILITIES, BUILTIN
 from chatapp.providers.models import Provider
@@ -74,7 +76,7 @@ def apply(declaration: Declaration, *, dry_run: bool = False, prune: bool = Fals
         review_open_calls()  # the running server, if there is one, hears nothing from this process
         notices.look_again()
     oddities = [*warnings.about_this_machine(), *warnings.about_the_set_up()]
-    return [*report, *(f"warning: {each}" for each in oddities), *passed]
+    return [*report, *(f"warning: {each}" for each in oddities), *warnings.notes(), *passed]
 
 
 def prepare(declaration: Declaration) -> dict[str, str]:
@@ -83,6 +85,11 @@ def prepare(declaration: Declaration) -> dict[str, str]:
     for rule in declaration.rules:
         with _refusing(f"rule {rule.name}"):
             Rule(when=rule.when).check_condition()
+    for server in declaration.servers:
+        for tool, preview in server.previews.items():
+            with _refusing(f"server {server.label}: preview of {tool[: preview_checks.LONGEST_NAME]}"):
+                if mistakes := preview_checks.mistakes(tool, preview.declared):
+                    raise ValidationError(mistakes)
     for channel in declaration.channels:
         # This loads the library that reads its address. Whether it is valid can depend on a secret that is stored.
         with suppress(ValidationError):
@@ -231,7 +238,7 @@ def _server(entry: ServerEntry, declaration: Declaration) -> Outcome:
         lapsing += ["per_user"]
     if entry.per_user or entry.oauth_client_id:
         lapsing += ["token"]
-    fields = given(entry, lapsing=lapsing, without=["groups", "listing"])
+    fields = given(entry, lapsing=lapsing, without=["groups", "listing", "previews"])
     if "*" in (entry.allowed_tools or []):
         fields["allowed_tools"] = None
     filled_in = url_keys.note_filled(entry.url, declaration.variables_in(entry.url))
@@ -241,13 +248,16 @@ def _server(entry: ServerEntry, declaration: Declaration) -> Outcome:
     groups = _groups(given(entry).get("groups"))
 
     def still_stored() -> list[str]:
-        names = kept(server, entry, fields)
+        names = kept(server, entry, entry.model_fields_set.union(fields))
         if groups is None and server.pk and server.groups.exists():
             names.append("groups")
         return names
 
     save = partial(save_server, server, None, groups, chosen=fields)
     outcome = update(server, fields, save, groups=groups, kept=still_stored())
+    previews = {tool: preview.declared for tool, preview in entry.previews.items()}
+    if "previews" in entry.model_fields_set and replace_previews(server, previews, None):
+        outcome.changed.append("previews")
     outcome.kept = still_stored()  # It may have taken over from a removed server.
     return outcome
 

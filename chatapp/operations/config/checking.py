@@ -52,6 +52,8 @@ def check(declaration: Declaration, *, save_listings: bool = False) -> Findings:
             problems.append(f"not checked: server {label}: {listing.problem}{hint}")
             continue
         Tool.objects.bulk_create(listing.tools)
+        if source.server.previews and not listing.tools:
+            problems.append(f"not checked: server {label}: It has previews, but lists no tools.")
         origin = f"from {source.file}" if source.file else "listed"
         if save_listings and source.file:
             listings.save(listing.tools, Path(source.file))
@@ -61,7 +63,9 @@ def check(declaration: Declaration, *, save_listings: bool = False) -> Findings:
         done.append(f"server {label}: {_count(len(listing.tools), 'tool')}, {origin}")
 
     unchecked = list(_unchecked_rules(found))
-    warnings = [f"warning: {warning}" for warning in Warnings(declaration).about_the_set_up()]
+    oddities = Warnings(declaration)
+    warnings = [f"warning: {warning}" for warning in oddities.about_the_set_up()]
+    done += oddities.notes()
     failures = Tests(declaration).run(found)
     done.append(f"rules: {len(declaration.rules) - len(unchecked)} of {len(declaration.rules)} checked")
     done.append(f"tests: {len(declaration.tests) - len(failures)} of {len(declaration.tests)} passed")

@@ -25,9 +25,9 @@ from chatapp.lib import durations, numbers
 from chatapp.lib.errors import Refused
 from chatapp.operations.config import loading, moments
 from chatapp.operations.config.filling import Filler, Place
-from chatapp.policy import totals
+from chatapp.policy import previews, totals
 from chatapp.policy.models import DEFAULT_EXPIRY
-from chatapp.servers.models import bare_token
+from chatapp.servers.models import DeclaredPreview, bare_token
 from chatapp.servers.schemas import arguments
 
 LARGEST_FILE = 2_000_000
@@ -146,6 +146,17 @@ class ProviderEntry(Entry):
         return list(first.values())
 
 
+class PreviewEntry(Entry):
+    tool: str
+    arguments: Arguments = {}
+    diff: str = ""
+    recheck: bool = True
+
+    @property
+    def declared(self) -> DeclaredPreview:
+        return DeclaredPreview(self.tool, previews.as_sources(self.arguments), self.diff, self.recheck)
+
+
 class ServerEntry(Entry):
     label: str
     url: str = ""
@@ -169,6 +180,7 @@ class ServerEntry(Entry):
     masked_fields: Names = []
     groups: Names = []
     agents: bool = True
+    previews: dict[str, PreviewEntry] = {}  # by the tool whose calls they show
     listing: str = ""  # a file with its tools, for tests and checks
 
     _bare = field_validator("token")(bare_token)

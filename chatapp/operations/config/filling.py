@@ -51,7 +51,7 @@ class Filler:
     def fill(self, value: Any, place: Place = (), as_typed: bool = False) -> Any:
         """Raises Refused."""
         self._count(len(place), DEEPEST)
-        if place[:1] == ("tests",) and place[-1] == "arguments":
+        if _holds_arguments(place):
             return self._fill_arguments(value, 0)
         if isinstance(value, dict):
             return {
@@ -111,6 +111,13 @@ class Filler:
 
 def _plain(key: Any) -> str:
     return str(key).lower().replace("-", "_")
+
+
+def _holds_arguments(place: Place) -> bool:
+    match place:
+        case ("tests", *_, "arguments") | ("servers", _, "previews", _, "arguments"):
+            return True
+    return False
 
 
 def _is_for_a_program(key: Any, value: Any) -> bool:

@@ -2,17 +2,20 @@
 
 from collections.abc import Iterator
 
+from django.core.exceptions import ValidationError
 from django.db import transaction
 
 from chatapp.lib import locks
+from chatapp.lib.errors import in_words
 from chatapp.notifications.models import Channel
 from chatapp.operations.config.declaration import Declaration
 from chatapp.operations.config.listings import Listing
+from chatapp.policy import preview_checks
 from chatapp.policy.models import Rule
 from chatapp.policy.warnings.flaws import Surroundings, flaws_in
 from chatapp.providers.models import ChatModel, Provider
 from chatapp.servers.mcp import programs
-from chatapp.servers.models import Server, Tool
+from chatapp.servers.models import DeclaredPreview, Server, Tool
 from chatapp.usage.prices import is_priced
 
 
@@ -25,7 +28,7 @@ class Warnings:
         self._rules = [rule for rule in rules if rule.name in declared and rule.enabled]
         self._around = Surroundings(self._rules, rules)
         labels = [entry.label for entry in declaration.servers]
-        self._servers = list(Server.objects.shared().filter(label__in=labels))
+        self._servers = list(Server.objects.shared().filter(label__in=labels).prefetch_related("tools"))
         self._distrusted = list(Provider.objects.exclude(ran_unasked_at=None))
         self._models: list[ChatModel] = []
         if declaration.budgets:
@@ -61,8 +64,23 @@ class Warnings:
         for model in self._models:
             if not is_priced(model):
                 yield f"model {model}: It has no prices, so people with a budget cannot use it."
+        for server in self._servers:
+            yield from _about_previews(server)
         for rule in self._rules:
             for flaw in flaws_in(self._around, rule):
                 yield f"rule {rule}: {flaw}"
         for channel in self._unheard:
             yield f"channel {channel}: No rule asks {channel.reviewers}, so it will hear nothing."
+
+    def notes(self) -> Iterator[str]:
+        """What may be just what the file's author wants, and so must not fail a check."""
+        for server in self._servers:
+            for tool, stored in sorted(server.previews.items()):
+                for caution in preview_checks.cautions(tool, DeclaredPreview(**stored), server.listed_tools):
+                    yield f"note: server {server}: preview of {tool}: {caution}"
+
+
+def _about_previews(server: Server) -> Iterator[str]:
+    for tool, stored in sorted(server.previews.items()):
+        if misfits := preview_checks.misfits(tool, DeclaredPreview(**stored), server.listed_tools):
+            yield f"server {server}: preview of {tool}: {in_words(ValidationError(misfits))}"
