@@ -114,6 +114,7 @@ class Notice(models.Model):
         WAITING = "call.waiting", gettext_lazy("Waiting")
         EXPIRING = "call.expiring", gettext_lazy("Reminder")
         QUESTION = "call.question", gettext_lazy("Server's question")
+        COMMENT = "call.comment", gettext_lazy("Comment")
         SIGN_IN = "call.sign_in", gettext_lazy("Sign-in")
         UNKNOWN = "call.unknown", gettext_lazy("Unknown outcome")
         FINISHED = "call.finished", gettext_lazy("Result")

@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from chatapp.accounts.models import User
 from chatapp.calls.models import seals
+from chatapp.calls.models.comments import Comment
 from chatapp.calls.models.previews import Preview
 from chatapp.calls.models.queries import CallQuerySet, opening, reviewed_by
 from chatapp.calls.models.requirements import Requirement, voters_of
@@ -90,6 +91,9 @@ class Call(models.Model):
     delay_note = models.TextField(blank=True)  # why it last could not be sent
     session_was_lost = models.BooleanField(default=False)  # the one in which earlier calls went to its server
     has_previews = models.BooleanField(default=False)  # which spares most calls a query
+    has_comments = models.BooleanField(default=False)  # likewise
+    # The ids of the turns that its requester shows its reviewers. Their words stay in the chat, and go with it.
+    story_turns = models.JSONField(default=list)
 
     created_at = models.DateTimeField(default=timezone.now)
     position = models.PositiveIntegerField(default=0)  # in its run
@@ -182,6 +186,11 @@ class Call(models.Model):
         for need, voter in voters_of(self.pk) if related(self, "requirements") else []:
             voters[need].add(voter)
         return voters
+
+    @property
+    def stored_comments(self) -> list[Comment]:
+        """To show them, ask `comments.shown_to`."""
+        return related(self, "comments") if self.has_comments else []
 
     @property
     def last_question(self) -> "Question | None":
