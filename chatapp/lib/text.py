@@ -1,6 +1,7 @@
 """Small operations on text from outside."""
 
 import re
+from collections.abc import Sequence
 
 import regex
 from django.utils.translation import gettext as _
@@ -53,6 +54,12 @@ def humanize(name: str) -> str:
     """`refund_order`, `refund-order` and `refundOrder` all read "Refund order"."""
     words = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|[_\-.]+", " ", name).strip()
     return re.sub(r"(?i)\b(id|sku|uri|url)\b", lambda found: found[0].upper(), words.capitalize()) or name
+
+
+def shared_start(one: Sequence[str], other: Sequence[str]) -> int:
+    """How many lines, or characters, both begin with."""
+    shorter = min(len(one), len(other))
+    return next((at for at in range(shorter) if one[at] != other[at]), shorter)
 
 
 def clip(text: str, limit: int) -> str:

@@ -3,7 +3,7 @@
 import difflib
 import json
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +12,7 @@ from django.utils.translation import gettext_lazy
 
 from chatapp.lib import pretty, schemas
 from chatapp.lib.data import as_object
-from chatapp.lib.text import reveal
+from chatapp.lib.text import reveal, shared_start
 from chatapp.servers.models import Tool
 
 _KINDS = {
@@ -135,9 +135,9 @@ def _lines(value: Any, *, is_text: bool) -> list[str]:
 
 
 def _differences(before: list[str], after: list[str]) -> Iterator[tuple[list[str], list[str]]]:
-    start = _shared(before, after)
+    start = shared_start(before, after)
     before, after = before[start:], after[start:]
-    end = _shared(before[::-1], after[::-1])
+    end = shared_start(before[::-1], after[::-1])
     before, after = before[: len(before) - end], after[: len(after) - end]
     lines, counts = len(before) + len(after), Counter(after)
     # The comparison's cost follows the pairs of equal lines.
@@ -149,16 +149,10 @@ def _differences(before: list[str], after: list[str]) -> Iterator[tuple[list[str
             yield before[old:old_end], after[new:new_end]
 
 
-def _shared(one: Sequence[str], other: Sequence[str]) -> int:
-    """How many lines, or characters, both begin with."""
-    shorter = min(len(one), len(other))
-    return next((at for at in range(shorter) if one[at] != other[at]), shorter)
-
-
 def _from_the_difference(removed: str, added: str) -> tuple[str, str]:
     """A line can be a whole page of text, with its change in the middle or at the end."""
-    start = _shared(removed, added)
-    end = _shared(removed[start:][::-1], added[start:][::-1])
+    start = shared_start(removed, added)
+    end = shared_start(removed[start:][::-1], added[start:][::-1])
     if end > LONGEST_LEAD:
         removed, added = (f"{line[: LONGEST_LEAD - end]}…" for line in (removed, added))
     if start > LONGEST_LEAD:

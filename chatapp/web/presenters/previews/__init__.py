@@ -1,0 +1,82 @@
+"""A preview, in the form that reads best. templates/calls/preview_body.html draws it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from django.utils.translation import gettext as _
+
+from chatapp.calls.models import Preview
+from chatapp.lib import pretty, scrub
+from chatapp.lib.masking import spans
+from chatapp.lib.text import reveal
+from chatapp.web.presenters.previews import diffs, patches, shapes
+
+OPEN_LINES = 12
+OPEN_CHARACTERS = 1000
+
+
+@dataclass
+class Text:
+    whole: str
+
+    @cached_property
+    def opening(self) -> str:
+        return "\n".join(self.whole[:OPEN_CHARACTERS].split("\n")[:OPEN_LINES])
+
+    @property
+    def is_long(self) -> bool:
+        return self.opening != self.whole
+
+
+@dataclass
+class PreviewView:
+    preview: Preview  # which need not be saved
+
+    @cached_property
+    def content(self) -> diffs.Diff | shapes.Number | shapes.Fields | shapes.Table | Text | None:
+        text, after = self.preview.text, self.preview.after
+        if after is not None:
+            return diffs.compare(text, after)
+        if text.strip() in ("", "[]", "{}"):
+            return None
+        return shapes.read(text) or patches.read(text) or Text(reveal(pretty.indented(text).removesuffix("\n")))
+
+    @property
+    def kind(self) -> str:
+        """One of diff, number, fields, table, text and empty."""
+        return type(self.content).__name__.lower() if self.content else "empty"
+
+    @property
+    def has_masks(self) -> bool:
+        texts = (self.preview.text, self.preview.after or "")
+        return any(mask in text for text in texts for mask in (spans.MASK, scrub.MASK))
+
+    @property
+    def sameness(self) -> str:
+        """What to say if the call would put the same text in the place of what was read."""
+        if self.preview.text != self.preview.after:
+            return ""
+        if self.has_masks or not self.preview.is_whole:
+            return _("No difference in what can be shown.")
+        return _("No change: the new text is the same as the present one.")
+
+    @property
+    def cautions(self) -> list[str]:
+        """What it may not show."""
+        cautions = []
+        if not self.preview.is_whole and self.kind == "diff":
+            cautions.append(_("The text was too long and was shortened, so this may not show every change."))
+        elif not self.preview.is_whole:
+            cautions.append(_("The answer was too long and was shortened."))
+        if self.kind == "diff" and self.has_masks:
+            cautions.append(_("Some values are masked. A change in one of them would not show here."))
+        return cautions
+
+    @property
+    def error(self) -> Text:
+        """The server's words, when the read failed."""
+        return Text(reveal(self.preview.text))
+
+    @property
+    def arguments(self) -> str:
+        return reveal(pretty.indented(self.preview.arguments_json))
