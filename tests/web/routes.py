@@ -214,6 +214,7 @@ ROUTES = {
     "api/v1/calls/<pk>": Route("call", GET=(401, 404, 200, 404)),
     "api/v1/calls/<pk>/decision": Route("call", POST=(401, 404, 200, 404), body=APPROVE),
     "api/v1/calls/<pk>/settle": Route("unknown call", POST=(401, 404, 200, 404), body={"ran": True}),
+    "api/v1/calls/<pk>/preview": Route("call", POST=(401, 404, 409, 404)),
     "api/v1/calls/<pk>/withdraw": Route("call", POST=(401, 404, 403, 404)),
     **{f"api/v1/activity{page}": Route(GET=with_token(200), on_record=True) for page in ("", "/export", "/key")},
     "api/v1/calls/<pk>/receipt": Route("call", GET=(401, 404, 200, 200), on_record=True),
