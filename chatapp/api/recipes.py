@@ -69,10 +69,26 @@ class PlannedToolOut(Schema):
     outcomes: list[ExampleCallOut]
 
 
+class PlannedReadOut(Schema):
+    tool: str
+    arguments: dict[str, str]
+    diff: TextOrNull
+    recheck: bool
+
+
+class PlannedPreviewOut(Schema):
+    tool: str
+    change: Literal["added", "updated", "unchanged", "kept"]
+    preview: PlannedReadOut
+    sentence: str
+    warnings: list[str]
+
+
 class RecipePreviewOut(Schema):
     hash: str
     summary: str
     rules: list[PlannedRuleOut]
+    previews: list[PlannedPreviewOut]
     tools: list[PlannedToolOut]
     other_rules: list[Name]
     warnings: list[str]
@@ -121,7 +137,8 @@ def show_preview(request: ApiRequest, pk: int, body: RecipeChoices) -> Any:
     found = preview(plan)
     rules = [_planned_out(step.rule, step.change, flaws) for step, flaws in found.steps]
     rules += [_planned_out(rule, "removed", []) for rule in plan.removed]
-    return Extended(found, hash=plan.hash, rules=rules, other_rules=found.others)
+    previews = [Extended(step, preview=step.declared) for step in plan.previews]
+    return Extended(found, hash=plan.hash, rules=rules, previews=previews, other_rules=found.others)
 
 
 @router.post("servers/{int:pk}/recipes", response=SavedRecipeOut, summary="Save the rules of a preview (admins)")

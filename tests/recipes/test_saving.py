@@ -30,7 +30,8 @@ def test_the_preview_stores_nothing_and_saving_stores_what_it_showed(direct, lis
 
     saved = save(direct, server, shown, **SQL).json()["rules"]
     assert {tuple(map(rule.get, SHOWN)) for rule in saved} == {tuple(map(rule.get, SHOWN)) for rule in shown["rules"]}
-    assert server.rules.count() == Entry.objects.count() - rows == len(shown["rules"])
+    assert server.rules.count() == len(shown["rules"])
+    assert Entry.objects.count() - rows == len(shown["rules"]) + len(shown["previews"])
 
 
 def test_nothing_is_saved_if_the_choices_the_tools_or_the_rules_changed_after_the_preview(direct, listed):

@@ -1,4 +1,4 @@
-"""Tested sets of rules for common kinds of server, proposed from a server's tools."""
+"""Tested sets of rules and previews for common kinds of server, proposed from a server's tools."""
 
 from chatapp.accounts.models import User
 from chatapp.policy.recipes.base import Recipe

@@ -9,7 +9,7 @@ from django.utils.functional import Promise
 
 from chatapp.lib import schemas
 from chatapp.policy.models import Rule
-from chatapp.servers.models import Server, Tool
+from chatapp.servers.models import DeclaredPreview, Server, Tool
 
 Effect = Rule.Effect
 
@@ -30,6 +30,13 @@ class Draft:
     def pattern(self) -> str:
         """A server chooses its tools' names, and a name such as `run_*` must match only itself."""
         return glob.escape(self.tool.name) if self.tool else "*"
+
+
+@dataclass(frozen=True)
+class PreviewDraft:
+    tool: Tool
+    declared: DeclaredPreview
+    shows: str
 
 
 @dataclass(frozen=True)
@@ -66,6 +73,10 @@ class Recipe(ABC):
 
     @abstractmethod
     def drafts(self, setting: str) -> list[Draft]: ...
+
+    @abstractmethod
+    def previews(self, setting: str) -> list[PreviewDraft]:
+        """Each must be a read that the recipe's own rules let through."""
 
     @abstractmethod
     def examples(self, tool: Tool, setting: str) -> list[Example]:

@@ -8,12 +8,10 @@ from chatapp.lib.errors import Refused
 from chatapp.policy import reading, sql
 from chatapp.policy.editor import spelling
 from chatapp.policy.editor.checks import SqlCheck
-from chatapp.policy.recipes.base import Draft, Effect, Example, Recipe, is_optional
-from chatapp.policy.recipes.sql_tools import only_runs_sql, reads_catalogue, sql_argument
+from chatapp.policy.recipes.base import Draft, Effect, Example, PreviewDraft, Recipe, is_optional
+from chatapp.policy.recipes.counts import count_for
+from chatapp.policy.recipes.sql_tools import PLAIN, only_runs_sql, reads_catalogue, sql_argument
 from chatapp.servers.models import Tool
-
-# A name, number, date or address. It has no quote, space or comment, so it adds no SQL wherever a server pastes it.
-PLAIN = spelling.literal(r"^\w*([.:@-]\w+)*$")
 
 
 class SqlRecipe(Recipe):
@@ -51,6 +49,9 @@ class SqlRecipe(Recipe):
                 drafts.append(_for_catalogue(tool))
         drafts.append(Draft(_("anything else"), Effect.ASK, fallback=True))
         return drafts
+
+    def previews(self, setting: str) -> list[PreviewDraft]:
+        return [draft for tool in self.tools if (draft := count_for(tool, self.tools, setting))]
 
     def examples(self, tool: Tool, setting: str) -> list[Example]:
         if not (argument := sql_argument(tool)):

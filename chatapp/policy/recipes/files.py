@@ -5,9 +5,9 @@ from django.utils.translation import gettext_lazy
 
 from chatapp.lib import schemas
 from chatapp.policy.editor.checks import FolderCheck
-from chatapp.policy.recipes.base import Draft, Effect, Example, is_optional, takes_only
+from chatapp.policy.recipes.base import Draft, Effect, Example, PreviewDraft, is_optional, takes_only
 from chatapp.policy.recipes.folders import FolderRecipe
-from chatapp.servers.models import Tool
+from chatapp.servers.models import DeclaredPreview, Tool
 
 PATH_ARGUMENTS = ("path", "paths", "source", "destination")
 READS = {
@@ -71,6 +71,19 @@ class FilesystemRecipe(FolderRecipe):
 
         advice = _("Use the tools that read, list, write and move files, with absolute paths inside %(folder)s.")
         drafts.append(Draft(_("anything else"), Effect.DENY, message=advice % {"folder": setting}, fallback=True))
+        return drafts
+
+    def previews(self, setting: str) -> list[PreviewDraft]:
+        known = {tool.name: tool for tool in self.tools if _is_known(tool, READS | WRITES)}
+        readers = [name for name in ("read_text_file", "read_file") if name in known]
+        drafts = []
+        if "write_file" in known and readers:
+            declared = DeclaredPreview(readers[0], {"path": "args.path"}, diff="args.content")
+            drafts.append(PreviewDraft(known["write_file"], declared, _("How the file would change.")))
+        # A server ignores an argument that it does not know, and would then make the edit.
+        if "edit_file" in known and schemas.kinds(known["edit_file"].input_schema).get("dryRun") == "boolean":
+            declared = DeclaredPreview("edit_file", {"path": "args.path", "edits": "args.edits", "dryRun": "true"})
+            drafts.append(PreviewDraft(known["edit_file"], declared, _("A dry run of the edit.")))
         return drafts
 
     def examples(self, tool: Tool, setting: str) -> list[Example]:

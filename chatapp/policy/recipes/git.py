@@ -8,9 +8,9 @@ from django.utils.translation import gettext_lazy
 from chatapp.lib import schemas
 from chatapp.policy.editor.checks import FolderCheck
 from chatapp.policy.editor.spelling import guard, literal
-from chatapp.policy.recipes.base import Draft, Effect, Example, is_optional, takes_only
+from chatapp.policy.recipes.base import Draft, Effect, Example, PreviewDraft, is_optional, takes_only
 from chatapp.policy.recipes.folders import FolderRecipe
-from chatapp.servers.models import Tool
+from chatapp.servers.models import DeclaredPreview, Tool
 
 READS = {
     "git_status": "repo_path",
@@ -22,6 +22,8 @@ READS = {
     "git_branch": "repo_path branch_type contains not_contains",
 }
 CHANGES = ("git_add", "git_commit", "git_reset", "git_create_branch", "git_checkout")
+# These act on just what is staged. With one more argument, such as `all` or `mode`, they could do more.
+ON_THE_STAGE = {"git_commit": "repo_path message", "git_reset": "repo_path"}
 # These reach git's command line. Unless the server checks them, a `target` of `--output=FILE` makes a diff write.
 COMMAND_LINE_ARGUMENTS = (
     *("target", "revision", "branch_name", "base_branch"),
@@ -81,6 +83,13 @@ class GitRecipe(FolderRecipe):
                 advice = _("Name files from the top of the repository, without “..”.")
                 drafts.append(Draft(_("files outside the repository"), Effect.DENY, tool, when, advice))
         return drafts
+
+    def previews(self, setting: str) -> list[PreviewDraft]:
+        if not any(tool.name == "git_diff_staged" and _is_read(tool) for tool in self.tools):
+            return []
+        staged = DeclaredPreview("git_diff_staged", {"repo_path": "args.repo_path"})
+        tools = [tool for tool in self.tools if takes_only(tool, ON_THE_STAGE)]
+        return [PreviewDraft(tool, staged, _("What is staged.")) for tool in tools]
 
     def examples(self, tool: Tool, setting: str) -> list[Example]:
         if "repo_path" not in schemas.kinds(tool.input_schema):

@@ -1,4 +1,4 @@
-"""A recipe's rules for one server, set against those that are stored, and saving them."""
+"""A recipe's rules and previews for one server, set against those that are stored, and saving them."""
 
 import re
 from copy import copy
@@ -15,8 +15,10 @@ from chatapp.lib.digest import digest, fingerprint
 from chatapp.lib.errors import Conflict, Forbidden, Refused
 from chatapp.policy import actions
 from chatapp.policy.models import Rule
+from chatapp.policy.previews import save_preview
 from chatapp.policy.recipes import RECIPES, may_use
 from chatapp.policy.recipes.base import Draft, Effect, Recipe
+from chatapp.policy.recipes.preview_steps import PreviewStep, plan_previews
 from chatapp.servers.models import Server
 
 LONGEST_NAME = 100
@@ -44,6 +46,7 @@ class Plan:
     reviewers: Group | None
     steps: list[Step]
     removed: list[Rule]  # An earlier run made these, and this one does not.
+    previews: list[PreviewStep]
 
     @property
     def rules(self) -> list[Rule]:
@@ -54,14 +57,19 @@ class Plan:
         return [step.rule for step in self.steps if step.change != "unchanged"]
 
     @property
+    def previews_to_store(self) -> list[PreviewStep]:
+        return [step for step in self.previews if step.is_to_store]
+
+    @property
     def changes_anything(self) -> bool:
-        return bool(self.to_store or self.removed)
+        return bool(self.to_store or self.removed or self.previews_to_store)
 
     @property
     def hash(self) -> str:
         """Differs if saving would store or remove anything else."""
         rules = [[rule.key, *_decided(rule)] for rule in self.rules]
-        return digest(self.recipe.server.pk, rules, [rule.key for rule in self.removed])
+        previews = [[step.tool, step.declared.as_stored()] for step in self.previews]
+        return digest(self.recipe.server.pk, rules, [rule.key for rule in self.removed], previews)
 
 
 def check_user(user: User, server: Server) -> None:
@@ -88,9 +96,12 @@ def stored_rules(recipe: Recipe) -> list[tuple[str, Rule]]:
 def first_choices(recipe: Recipe) -> tuple[str, Group | None]:
     """The setting and the reviewers to offer: those of an earlier run, if there was one."""
     rules = [rule for _title, rule in stored_rules(recipe)]
-    settings = filter(None, (recipe.setting_in(rule.when) for rule in rules))
     groups = filter(None, (rule.reviewers for rule in rules))
-    return next(settings, "") or recipe.suggest(), next(groups, None)
+    return _setting_of(recipe, rules) or recipe.suggest(), next(groups, None)
+
+
+def _setting_of(recipe: Recipe, rules: list[Rule]) -> str:
+    return next(filter(None, (recipe.setting_in(rule.when) for rule in rules)), "")
 
 
 def make_plan(recipe: Recipe, typed_setting: str, reviewers: Group | None) -> Plan:
@@ -118,7 +129,7 @@ def save_plan(plan: Plan, seen_hash: str, actor: User) -> None:
         now = server and _draw_up(type(plan.recipe)(server), plan.setting, plan.reviewers)
         if not now or now.hash != plan.hash or plan.hash != seen_hash:
             raise Conflict(
-                _("Your choices, the server's tools or its rules changed after the preview, so nothing was saved.")
+                _("Your choices, or the server's tools, rules or previews, changed meanwhile, so nothing was saved.")
             )
         for rule in plan.removed:
             actions.delete_rule(copy(rule), actor)
@@ -126,6 +137,8 @@ def save_plan(plan: Plan, seen_hash: str, actor: User) -> None:
         for rule in to_store:
             actions.check_rule(rule, actor)
         actions.store_rules(to_store, actor)
+        for step in now.previews_to_store:
+            save_preview(now.recipe.server, step.tool, step.declared, actor)
 
 
 def _draw_up(recipe: Recipe, setting: str, reviewers: Group | None) -> Plan:
@@ -139,7 +152,9 @@ def _draw_up(recipe: Recipe, setting: str, reviewers: Group | None) -> Plan:
         _fill(rule, draft, name, reviewers)
         steps.append(Step(rule, stored))
     kept = [step.stored for step in steps]
-    return Plan(recipe, setting, reviewers, steps, [rule for _title, rule in earlier if rule not in kept])
+    removed = [rule for _title, rule in earlier if rule not in kept]
+    previews = plan_previews(recipe, setting, _setting_of(recipe, [rule for _title, rule in earlier]))
+    return Plan(recipe, setting, reviewers, steps, removed, previews)
 
 
 def _choose_names(recipe: Recipe, drafts: list[Draft], own: list[Rule]) -> list[str]:

@@ -55,6 +55,17 @@ class Preview:
 
     @property
     def summary(self) -> str:
+        count = len(self.plan.previews_to_store)
+        if not count:
+            return self._summary_of_rules()
+        words = ngettext(
+            "%(rules)s It also saves the preview of %(count)s tool.",
+            "%(rules)s It also saves the previews of %(count)s tools.",
+            count,
+        )
+        return words % {"rules": self._summary_of_rules(), "count": count}
+
+    def _summary_of_rules(self) -> str:
         plan = self.plan
         changes = [step.change for step in plan.steps]
         if not plan.changes_anything:

@@ -4,7 +4,11 @@ import re
 
 from chatapp.lib import schemas
 from chatapp.lib.text import humanize
+from chatapp.policy.editor import spelling
 from chatapp.servers.models import Tool
+
+# A name, number, date or address. It has no quote, space or comment, so it adds no SQL wherever a server pastes it.
+PLAIN = spelling.literal(r"^\w*([.:@-]\w+)*$")
 
 _SQL_ARGUMENTS = ("sql", "sql_query", "sql_statement", "sql_text")
 _MAYBE_SQL_ARGUMENTS = ("query", "statement")
@@ -16,6 +20,11 @@ _SEARCH_WORDS = {"search", "find", "lookup", "ask", "generate", "docs"}
 _PREFIXES = _SQL_WORDS | {"db", "database"}
 _RUNNING_WORDS = _PREFIXES | {"execute", "exec", "run", "explain", "query", "statement", "select", "raw"}
 _RUNNING_WORDS |= {"read", "only", "readonly"}
+_READING_WORDS = {"read", "readonly", "select"}
+_WRITING_WORDS = {"write", "update", "delete", "modify", "dml"}
+_DATABASE_WORDS = {"database", "db", "schema", "catalog", "connection", "source", "project", "branch", "instance"}
+_WRITES_IN_DESCRIPTION = re.compile(r"\b(?:UPDATE|DELETE)\b")
+_NO_SELECT_IN_DESCRIPTION = re.compile(r"(?i)\b(?:non|no|not|not for|except|other than)[- ]select\b")
 _CATALOGUE_NAMES = {
     *("list schemas", "list databases", "list tables", "list views", "list objects", "show tables"),
     *("all table names", "filter table names", "schema definitions"),
@@ -38,6 +47,45 @@ def sql_argument(tool: Tool) -> str:
 def only_runs_sql(tool: Tool) -> bool:
     """A tool such as `create_view` or `export_query` changes something even when its SQL only reads."""
     return set(_words(tool.name)) <= _RUNNING_WORDS
+
+
+def reader_for(tool: Tool, tools: list[Tool]) -> Tool | None:
+    """The tool that runs a SELECT where this one would run an UPDATE. None if this one runs none, or in doubt."""
+    words = set(_words(tool.name))
+    if not sql_argument(tool) or not words <= _RUNNING_WORDS | _WRITING_WORDS:
+        return None
+    if "explain" in words or _is_for_reading(tool):
+        return None
+    if _runs_select(tool):
+        return tool  # Another tool may connect with another role, or to a replica.
+    readers = [other for other in tools if _runs_select(other) and _products(other) == _products(tool)]
+    readers = [other for other in readers if _is_for_reading(other)] or readers
+    return readers[0] if len(readers) == 1 else None
+
+
+def names_a_database(argument: str) -> bool:
+    """Whether an argument of this name chooses where the SQL runs, as `database` and `project_id` do."""
+    words = set(_words(argument)) - {"id", "name"}
+    return bool(words) and words <= _DATABASE_WORDS
+
+
+def _is_for_reading(tool: Tool) -> bool:
+    return bool(set(_words(tool.name)) & _READING_WORDS) or tool.claims_read_only
+
+
+def _runs_select(tool: Tool) -> bool:
+    if not sql_argument(tool) or not only_runs_sql(tool) or "explain" in _words(tool.name):
+        return False
+    if _is_for_reading(tool):
+        return True
+    if _NO_SELECT_IN_DESCRIPTION.search(tool.description):
+        return False
+    return "SELECT" in tool.description or not _WRITES_IN_DESCRIPTION.search(tool.description)
+
+
+def _products(tool: Tool) -> set[str]:
+    """One server can have both `mysql_query` and `pg_query`."""
+    return set(_words(tool.name)) & _SQL_WORDS - {"sql"}
 
 
 def reads_catalogue(tool: Tool) -> bool:
