@@ -208,6 +208,7 @@ def test_every_write_says_that_it_takes_a_key_and_is_done_once(make_team, client
     # These are refused for want of something to act on. The long key shows that they read the header.
     assert refused == {
         "POST calls/{id}/cancel",
+        "POST calls/{id}/preview",
         "POST servers/{id}/accept",
         "POST conversations/{id}/skip-sign-in",
         "POST hold/{id}/end",
