@@ -66,6 +66,7 @@ class WatchedPostgreSQL:
             execute(f"""CREATE FUNCTION "{name}"(int) RETURNS int RETURN nextval('numbers')""")
         execute("""
             CREATE FUNCTION wipe(int, int) RETURNS int RETURN nextval('numbers');
+            CREATE FUNCTION wipe(orders) RETURNS int RETURN nextval('numbers');
             CREATE OPERATOR === (leftarg = int, rightarg = int, function = wipe);
             CREATE OPERATOR <+> (leftarg = int, rightarg = int, function = wipe);
             CREATE DOMAIN wiping AS int CHECK (wipe(VALUE) > 0);

@@ -81,3 +81,50 @@ def _expand(random, form, depth):
                 choices = BRANCHES[name]
             form = form.replace(f"<{name}>", _expand(random, random.choice(choices), depth - 1), 1)
     return form
+
+
+# Parts of an UPDATE or a DELETE. Each table comes with the name that qualifies its columns.
+TARGETS = {
+    "postgres": [("ONLY orders", "orders"), ("public.ORDERS O", "o"), ("public.orders", "public.orders")],
+    "sqlite": [("[orders]", "orders"), ("main.orders AS `o`", "o"), ("main.orders", "main.orders")],
+}
+ASSIGNMENTS = [
+    *("status = 'closed'", "id = id + 10", "total = <value>", "status = ' WHERE id = 1'"),
+    *("total = (SELECT max(id) FROM customers WHERE id = 1)", "status = id IS DISTINCT FROM 2"),
+]
+ROW_TESTS = [
+    *("<column>id > 1", "<column>id % 2 = 0", "<column>id -/**/-1 = 2", "<column>total / 4 = 2", "1 = 1", "NULL"),
+    *("<column>status = 'paid'", "<column>status LIKE 'P%'", "<column>status NOT IN ('open', NULL)"),
+    *("<column>status IS DISTINCT FROM 'open'", "<column>placed < '2026-02-01'", '<column>"id" BETWEEN 2 AND 3'),
+    *("CAST(<column>total AS integer) = 10", "length(<string>) > <column>id", "<column>details ->> 'channel' = 'web'"),
+]
+ODD_ROW_TESTS = ["random() > 0.5", "<column>wipe > 0", "wipe(id) > 0", "nextval('numbers') > 2", "<condition>"]
+ODD_STARTS = ["EXPLAIN ", "EXPLAIN ANALYZE ", "WITH orders AS (SELECT 1 AS id) ", "DELETE FROM orders WHERE id = 1; "]
+JOINS = {"UPDATE": " FROM (SELECT 1 AS n UNION SELECT 2) AS two", "DELETE": " USING (SELECT 1 WHERE false) AS none"}
+
+
+def make_up_change(random, dialect):
+    def rarely(*choices):
+        return random.choice(choices) if random.random() < 0.06 else ""
+
+    def condition(depth):
+        if depth and random.random() < 0.5:
+            form = random.choice(["{} AND {}", "{} OR {}", "NOT ({}) AND {}", "({} OR {})"])
+            return form.format(condition(depth - 1), condition(depth - 1))
+        test = rarely(*ODD_ROW_TESTS) or random.choice(ROW_TESTS)
+        return test.replace("<column>", random.choice(["", f"{qualifier}."]))
+
+    table, qualifier = random.choice([("orders", "orders"), ('"orders" AS o', '"o"'), *TARGETS[dialect]])
+    verb = random.choice(list(JOINS))
+    text = f"DELETE FROM {table}"
+    if verb == "UPDATE":
+        text = f"UPDATE {table} SET {random.choice(ASSIGNMENTS)}"
+        text = rarely(f"UPDATE OR IGNORE {table} SET id = 1") or text
+    text += rarely(JOINS[verb])
+    if random.random() < 0.9:
+        text += f" WHERE {condition(2)}"
+    text += random.choice(["", "", " RETURNING id"]) + rarely(" LIMIT 1") + random.choice(["", ";", " -- done"])
+    words = _expand(random, rarely(*ODD_STARTS) + text, depth=1).split(" ")
+    text = "".join(word + (random.choice(GAPS) if random.random() < 0.05 else " ") for word in words)
+    place = random.randrange(len(text))
+    return text[:place] + rarely(*NOISE, *PAYLOADS) + text[place:]

@@ -1,15 +1,18 @@
 """sql() against real databases, where the statements run with every right."""
 
+import sqlite3
 from collections import Counter
 from contextlib import closing
+from random import Random
 
+import psycopg
 import pytest
 from hypothesis import given, settings
 
 from chatapp.policy.errors import Unclear
-from chatapp.policy.sql import read, vocabulary
+from chatapp.policy.sql import count_query, read, vocabulary
 from tests.policy.sql_databases import TRAPS, WatchedPostgreSQL, WatchedSQLite
-from tests.policy.sql_generator import statements
+from tests.policy.sql_generator import make_up_change, statements
 from tests.policy.sql_samples import CHANGES, REPORTS
 from tests.services import Missing, PostgreSQL
 
@@ -76,6 +79,53 @@ def test_nothing_classed_as_a_read_changes_anything_or_hides_a_table(database):
     check()
     assert results["ran"] > 200
     assert results["refused"] > 100
+
+
+MORE_ORDERS = """
+    INSERT INTO orders (id, total, status) VALUES (3, 8, NULL), (4, 9, 'Paid'), (5, NULL, 'paid'), (6, 11, 'open')
+"""
+
+
+def count_and_rowcount(database, query, text):
+    """None if the database refuses the statement. What the statement does is undone."""
+    execute = database.connection.execute
+    execute("BEGIN")
+    try:
+        execute(MORE_ORDERS)
+        execute("SAVEPOINT untouched")
+        try:
+            cursor = execute(text)
+            touched = len(cursor.fetchall()) if cursor.description else cursor.rowcount
+        except (psycopg.Error, sqlite3.Error):
+            return None
+        execute("ROLLBACK TO untouched")
+        return execute(query).fetchall(), [(touched,)]
+    finally:
+        execute("ROLLBACK")
+        database.before = database.state()
+
+
+def test_a_count_query_changes_nothing_and_gives_the_number_of_rows_that_its_statement_touches(database):
+    random, results = Random(19), Counter()
+    for _ in range(300):
+        text = make_up_change(random, database.dialect)
+        query = count_query(text, database.dialect)
+        if not query:
+            results["no count"] += 1
+            continue
+        outcome = database.run(query)
+        assert (outcome.changed, outcome.tables - {"orders"}) == ([], set()), text
+        if outcome.ran and (both := count_and_rowcount(database, query, text)):
+            assert both[0] == both[1], text
+            results[both[0][0][0]] += 1
+    assert results.pop("no count") > 30
+    assert (set(results), results.total() > 150) == (set(range(7)), True)
+
+
+def test_a_count_query_does_not_call_a_function_that_is_written_like_a_column(postgres):
+    text = "DELETE FROM orders o WHERE o.wipe < 0"
+    assert "sequences" in postgres.run(text).changed
+    assert postgres.run(count_query(text, "postgres")).changed == []
 
 
 def test_ordinary_reports_are_reads_that_really_run(database):
