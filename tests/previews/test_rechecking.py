@@ -1,0 +1,181 @@
+"""What was approved is still true when it runs, in either mode."""
+
+import random
+from datetime import timedelta
+from uuid import UUID
+
+import pytest
+
+from chatapp import jobs
+from chatapp.calls import gate
+from chatapp.calls.models import Call, Preview
+from chatapp.lib import locks
+from tests.audit.conftest import receipt
+from tests.backups.restarts import restore
+from tests.fakes.provider import Tool, Use
+from tests.gateway.agents import call_as, new_agent
+from tests.people import LARGE, REFUND, REFUNDS, refund, states
+from tests.previews.conftest import ORDER, seen_by
+
+
+def later(team, clock):
+    clock.shift(timedelta(minutes=6))
+    team.sweep()
+
+
+def test_a_call_whose_preview_changed_is_not_sent_and_loses_its_votes(previewing, orders, mode):
+    team = previewing(mode, [LARGE])
+    chat, call = team.propose(refund)
+    team.finance.approve(call)
+    orders.fields["status"] = "refunded"
+    team.finance_2.approve(call)
+    assert (states(team.support.wait(chat)), orders.refunds) == (["pending"], 0)
+    again = seen_by(team.finance, call)
+    assert (again["revision"], "refunded" in again["preview"]["text"]) == (2, True)
+    assert "preview has changed" in seen_by(team.support, call)["note"]
+    assert [len(person.queue()) for person in (team.finance, team.finance_2)] == [1, 1]
+    assert [team.finance.approve(call, **seen).status_code for seen in ({}, {"revision": 1})] == [409, 409]
+
+    assert team.finance.approve(call, revision=2).json()["state"] == "pending"
+    team.finance_2.approve(call, revision=2)
+    assert (states(team.support.wait(chat)), orders.refunds, len(orders.reads)) == (["succeeded"], 1, 3)
+    proof = receipt(team.admin, call)
+    assert [vote["counted"] for vote in proof["decisions"]] == [False, False, True, True]
+    assert (proof["preview"]["hash"], bool(proof["preview"]["rechecked_at"])) == (Preview.objects.last().hash, True)
+
+
+def test_a_change_that_a_mask_hides_is_a_change(previewing, orders):
+    team = previewing(masked_fields=["iban"])
+    chat, call = team.propose(refund)
+    orders.fields["iban"] = "NL91ABNA0417164300"
+    team.finance.approve(call)
+    assert (states(team.support.wait(chat)), orders.refunds) == (["pending"], 0)
+    first, second = Preview.objects.all()
+    assert (first.text == second.text, first.hash == second.hash) == (True, False)
+
+
+def test_a_recheck_that_fails_is_an_outage_and_keeps_the_votes(previewing, orders, mode, clock):
+    team = previewing(mode)
+    chat, call = team.propose(refund)
+    orders.is_broken = True
+    team.finance.approve(call)
+    team.settle()
+    later(team, clock)
+    held = team.support.wait(chat)["calls"][0]
+    assert (held["state"], held["revision"], bool(held["retry_at"]), orders.refunds) == ("approved", 1, True, 0)
+    assert ("could not be checked again" in held["note"], "archive" in held["note"]) == (True, False)
+    orders.is_broken = False
+    later(team, clock)
+    assert (states(team.support.wait(chat)), orders.refunds) == (["succeeded"], 1)
+    assert [vote["counted"] for vote in receipt(team.finance, call)["decisions"]] == [True]
+
+
+def test_a_change_during_an_outage_is_found(previewing, ledger, orders, mode, clock):
+    team = previewing(mode)
+    chat, call = team.propose(refund)
+    with ledger.down():
+        team.finance.approve(call)
+        team.settle()
+    orders.fields["status"] = "refunded"
+    later(team, clock)
+    assert (states(team.support.wait(chat)), orders.refunds) == (["pending"], 0)
+
+
+def test_a_rule_that_now_denies_the_read_holds_the_call_up(previewing, orders):
+    team = previewing()
+    chat, call = team.propose(refund)
+    team.declare(rules=[{"name": "Secret", "tool": "show_order", "effect": "deny"}])
+    team.finance.approve(call)
+    [held] = team.support.wait(chat)["calls"]
+    assert (held["state"], "Secret" in held["note"], orders.reads, orders.refunds) == ("approved", False, [1042], 0)
+
+
+def test_a_call_approved_on_a_failed_preview_is_not_rechecked(previewing, orders, mode):
+    team = previewing(mode)
+    orders.is_broken = True
+    chat, call = team.propose(refund)
+    orders.is_broken, before = False, len(orders.reads)
+    team.finance.approve(call)
+    assert (states(team.support.wait(chat)), len(orders.reads)) == (["succeeded"], before)
+    assert (receipt(team.finance, call)["preview"] | {"at": ""}) == {
+        "state": "failed",
+        "hash": None,
+        "at": "",
+        "rechecked_at": None,
+    }
+
+
+@pytest.mark.parametrize("now", [{"refund_order": {**ORDER, "recheck": False}}, {}])
+def test_an_admin_can_turn_the_recheck_off_or_remove_the_preview_while_a_call_waits(previewing, orders, now):
+    team = previewing()
+    chat, call = team.propose(refund)
+    orders.fields["status"] = "refunded"
+    team.change(now)
+    team.finance.approve(call)
+    assert (states(team.support.wait(chat)), orders.reads) == (["succeeded"], [1042])
+
+
+def test_one_hosted_call_that_changed_holds_back_those_that_go_with_it(previewing, orders, ledger):
+    team = previewing("hosted", [{**REFUNDS, "tool": "*"}])
+    team.provider.script(Use(refund, Tool("store", "echo", {"text": "Hello"})))
+    chat = team.support.ask()
+    orders.fields["status"] = "refunded"
+    for call in chat["calls"]:
+        team.finance.approve(call)
+    assert (states(team.support.wait(chat)), ledger.count("echo")) == (["pending", "approved"], 0)
+    team.finance.approve(chat["calls"][0], revision=2)
+    assert (states(team.support.wait(chat)), orders.refunds, ledger.count("echo")) == (["succeeded"] * 2, 1, 1)
+
+
+def test_the_gate_claims_no_call_whose_preview_was_not_just_confirmed(previewing, clock, monkeypatch):
+    team = previewing()
+    _, call = team.propose(refund)
+    monkeypatch.setattr(jobs, "enqueue", lambda *_: None)
+    team.finance.approve(call)
+
+    def claim():
+        with locks.transaction():
+            return gate.claim([gate.load(UUID(call["id"]))])
+
+    assert not claim()
+    Preview.objects.update(confirmed_at=Call.objects.get().approved_at)
+    clock.shift(timedelta(minutes=2))
+    assert not claim()
+    clock.shift(-timedelta(minutes=2))
+    assert claim()
+
+
+def test_a_restored_call_is_previewed_anew(previewing, orders):
+    team = previewing()
+    _, call = team.propose(refund)
+    orders.fields["status"] = "refunded"
+    restore(team)
+    team.sweep()
+    assert "refunded" in seen_by(team.finance, call)["preview"]["text"]
+    assert receipt(team.finance, call)["preview"]["state"] == "ready"
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_whatever_happens_a_call_runs_only_in_the_state_that_each_of_its_approvers_saw(previewing, orders, clock, seed):
+    team, chance, agent = previewing(rules=[LARGE]), random.Random(seed), new_agent()
+    for order in range(3):
+        orders.is_broken = False
+        call = {"id": call_as(team, agent, "refund_order", **{**REFUND, "order_id": order}).pk}
+        saw = {}
+        while orders.refunds == order:
+            step, person = chance.random(), chance.choice([team.finance, team.finance_2])
+            shown = seen_by(person, call)
+            if step < 0.2:
+                orders.fields["status"] = f"status {chance.randrange(3)}"
+            elif step < 0.35 or shown["state"] == "approved":
+                orders.is_broken = chance.random() < 0.4
+                later(team, clock)
+            else:
+                edit = {}
+                if step < 0.5 and not orders.is_broken:
+                    edit["arguments"] = {"order_id": order, "amount": chance.randrange(600, 999)}
+                if person.approve(call, revision=shown["revision"], **edit).status_code == 200:
+                    saw[person] = shown["preview"]["text"]
+                team.settle()
+        assert [orders.fields["status"] in text for text in saw.values()] == [True, True]
+        assert (orders.refunds, receipt(team.finance, call)["outcome"]["state"]) == (order + 1, "succeeded")
