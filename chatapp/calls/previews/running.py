@@ -107,7 +107,7 @@ def _what_was_read(preview: Preview) -> str:
 
 def audit(action: str, call: Call, preview: Preview, **facts: object) -> None:
     read = _what_was_read(preview) if preview.arguments_json else None
-    record(action, call, state=preview.state, read=read, hash=preview.hash or None, **facts)
+    record(action, call, None, state=preview.state, read=read, hash=preview.hash or None, **facts)
 
 
 @locks.transaction()

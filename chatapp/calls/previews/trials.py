@@ -69,7 +69,7 @@ def _make_up(server: Server, admin: User, name: str, declared: DeclaredPreview, 
 
 
 def _permit(call: Call, declared: DeclaredPreview) -> judging.Permit:
-    call.server = Server.objects.filter(pk=call.server_id).first()  # A listing may have held its tools since.
+    call.server = Server.objects.filter(pk=call.server_id or 0).first()  # It may have been changed since.
     if not call.server:
         raise Refused("The server was removed.")
     request = requests.request_for(call, declared)
