@@ -3,6 +3,7 @@ import { toast } from "./toasts.js";
 
 const TIME_TO_NOTICE = 1000;
 const PAUSE_IN_TYPING = 2000;
+const TEXT_FIELDS = ".review-actions input, .write-comment textarea";
 const queue = document.querySelector(".queue");
 const detail = document.getElementById("queue-detail");
 const shown = () => detail.querySelector(".review");
@@ -50,7 +51,7 @@ function press(control) {
 
 document.addEventListener("keydown", (event) => {
   if (event.key === "Escape") strayKeyAt = 0;
-  if (event.key === "Escape" && event.target.matches(".review-actions input")) return event.target.blur();
+  if (event.key === "Escape" && event.target.matches(TEXT_FIELDS)) return event.target.blur();
   if (Date.now() - strayKeyAt < PAUSE_IN_TYPING) {
     strayKeyAt = Date.now();
     return;
@@ -80,12 +81,13 @@ document.addEventListener("htmx:finally:request", ({ detail: { ctx } }) => {
   if (sending?.ctx !== ctx) return;
   const { moves } = sending;
   sending = null;
-  if (ctx.response?.status === 204) moves.forEach(move);
+  // After an edit that gets a new preview, the call may still need this reviewer.
+  if (ctx.response?.status === 204 && !ctx.sourceElement.matches("[data-stays]")) moves.forEach(move);
   else if (moves.length) surprisedAt = Date.now();
 });
 
 document.addEventListener("htmx:ws:before:message:incoming", () => {
-  typing = document.activeElement.matches(".review-actions input") ? document.activeElement : null;
+  typing = document.activeElement.matches(TEXT_FIELDS) ? document.activeElement : null;
 });
 detail.addEventListener("htmx:after:settle", () => {
   if (shown()?.id !== inView) surprisedAt = Date.now();

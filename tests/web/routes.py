@@ -86,7 +86,10 @@ ROUTES = {
     "calls/<pk>/": Route("call", GET=(IN, 404, 200, 302)),
     "calls/<pk>/decision/": Route("call", POST=(IN, 404, 204, 404), body=APPROVE),
     "calls/<pk>/edit/": Route("call", GET=(IN, 404, 200, 404), POST=(IN, 404, 204, 404), body=APPROVE),
+    "calls/<pk>/preview/": Route("call", POST=(IN, 404, 409, 404)),
     "calls/<pk>/settle/": Route("unknown call", POST=(IN, 404, 204, 404), body={"ran": "yes"}),
+    "calls/<pk>/comments/": Route("call", POST=(IN, 404, 204, 404), body={"text": "Why?"}),
+    "calls/<pk>/story/": Route("call", GET=(IN, 404, 403, 404), POST=(IN, 404, 403, 404)),
     "calls/<pk>/withdraw/": Route("call", POST=(IN, 404, 403, 404)),
     "calls/<pk>/answer/": Route("call", POST=(IN, 404, 403, 404), body=ANSWER),
     "calls/<pk>/cancel/": Route("call", POST=(IN, 404, 403, 404)),
@@ -215,6 +218,8 @@ ROUTES = {
     "api/v1/calls/<pk>/decision": Route("call", POST=(401, 404, 200, 404), body=APPROVE),
     "api/v1/calls/<pk>/settle": Route("unknown call", POST=(401, 404, 200, 404), body={"ran": True}),
     "api/v1/calls/<pk>/preview": Route("call", POST=(401, 404, 409, 404)),
+    "api/v1/calls/<pk>/comments": Route("call", POST=(401, 404, 201, 404), body={"text": "Why?"}),
+    "api/v1/calls/<pk>/story": Route("call", GET=(401, 404, 200, 404), POST=(401, 404, 403, 404), body={"turns": []}),
     "api/v1/calls/<pk>/withdraw": Route("call", POST=(401, 404, 403, 404)),
     **{f"api/v1/activity{page}": Route(GET=with_token(200), on_record=True) for page in ("", "/export", "/key")},
     "api/v1/calls/<pk>/receipt": Route("call", GET=(401, 404, 200, 200), on_record=True),
@@ -237,6 +242,9 @@ ROUTES = {
         "servers/server", GET=admin_token(200), POST=admin_token(422), body={**RECIPE, "hash": "0"}
     ),
     "api/v1/servers/<pk>/recipes/preview": Route("servers/server", POST=admin_token(422), body=RECIPE),
+    "api/v1/servers/<pk>/previews/try": Route(
+        "servers/server", POST=admin_token(422), body={"tool": "echo", "preview": {"tool": "echo"}}
+    ),
     "api/v1/servers/<pk>/calls": Route("personal server", POST=with_token(404), body={"tool": "echo"}),
     "api/v1/servers/<pk>/sign-in": Route("personal server", POST=with_token(404), body={"token": "any"}),
     "api/v1/servers/<pk>/sign-out": Route("personal server", POST=with_token(404)),

@@ -169,16 +169,17 @@ class MissedEdits:
 
     call: Call
     seen: dict[str, Any]  # the arguments that the reviewer started from
-    editors: list[str]
+    editors: list[str]  # none, if only its preview has changed
 
     @classmethod
     def since(cls, call: Call, revision: int) -> "MissedEdits | None":
         if not 1 <= revision < call.revision:
             return None
         edits = list(call.decisions.filter(is_edit=True))
-        revisions = {1: call.proposed} | {vote.revision: json.loads(vote.arguments_json) for vote in edits}
+        # A revision that came from a changed preview has the arguments of the one before.
+        earlier = [json.loads(vote.arguments_json) for vote in edits if vote.revision <= revision]
         editors = [vote.username for vote in edits if vote.revision > revision]
-        return cls(call, revisions[revision], list(dict.fromkeys(editors)))
+        return cls(call, earlier[-1] if earlier else call.proposed, list(dict.fromkeys(editors)))
 
     @property
     def arguments(self) -> list[Argument]:

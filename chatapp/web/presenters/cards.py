@@ -14,12 +14,12 @@ from django_stubs_ext import StrOrPromise
 
 from chatapp.accounts.models import User
 from chatapp.accounts.owners import speaks_for
-from chatapp.calls.gate import twins
+from chatapp.calls.gate import previews, twins
 from chatapp.calls.gate.grants import can_grant
 from chatapp.calls.gate.rulings import undeclared_marks
-from chatapp.calls.gate.votes import may_vote, tally_by_group
+from chatapp.calls.gate.votes import may_vote, tally_by_group, totals_shown_to
 from chatapp.calls.models import Call, Decision, Question, Requirement
-from chatapp.calls.review import queue
+from chatapp.calls.review import comments, queue
 from chatapp.calls.review.actions import is_held_up
 from chatapp.calls.sending import delays
 from chatapp.calls.unavailable_servers import awaits_sign_in
@@ -28,12 +28,13 @@ from chatapp.lib.durations import took
 from chatapp.lib.related import prefetch
 from chatapp.lib.text import reveal
 from chatapp.policy import reading
-from chatapp.policy.totals import REQUESTER
 from chatapp.servers import controls
 from chatapp.servers.models import Server
 from chatapp.web.forms import questions
 from chatapp.web.presenters import totals
 from chatapp.web.presenters.argument_rows import Argument, mark_edits, rows_of, summarize
+from chatapp.web.presenters.comments import Discussion
+from chatapp.web.presenters.previews.shown import ShownPreview
 
 State = Call.State
 SOON = timedelta(hours=3)
@@ -86,6 +87,7 @@ class Card:
         calls = list(calls)
         prefetch(calls, "requirements", "decisions", "questions")
         prefetch_related_objects([call for call in calls if call.requester_id != viewer.pk], "requester__owners")
+        comments.read_ahead(calls)
         needy = [call.pk for call in calls if call.state in (State.PENDING, State.UNKNOWN)]
         mine = set(queue.waiting_for(viewer).filter(pk__in=needy).values_list("pk", flat=True)) if needy else set()
         servers = KnownServers(viewer)
@@ -95,6 +97,10 @@ class Card:
     def is_own(self) -> bool:
         """The viewer speaks for its requester."""
         return self.call.requester_id == self.viewer.pk or speaks_for(self.viewer, self.call.requester)
+
+    @cached_property
+    def discussion(self) -> Discussion:
+        return Discussion(self.call, self.viewer)
 
     @property
     def speaker(self) -> str:
@@ -133,7 +139,20 @@ class Card:
         """Approvals of the present arguments that count for nothing, unless their voter has approved again."""
         call, approvers = self.call, self.call.approvers
         votes = [vote for vote in call.decisions.all() if vote.discount and vote.revision == call.revision]
+        # An editor who has yet to look at the new preview has done nothing amiss, and is simply still asked.
+        votes = [vote for vote in votes if vote.discount != Decision.Discount.BEFORE_PREVIEW]
         return list({vote.username: vote for vote in votes if vote.username not in approvers}.values())
+
+    @cached_property
+    def preview(self) -> ShownPreview | None:
+        return ShownPreview.of(self.call, self.viewer)
+
+    @property
+    def note(self) -> str:
+        """The call's, less what its preview says in full."""
+        if self.preview and self.preview.change:
+            return self.call.note.replace(previews.CHANGED, "").strip()
+        return self.call.note
 
     @property
     def can_decide(self) -> bool:
@@ -242,11 +261,7 @@ class Card:
 
     @property
     def totals(self) -> list[str]:
-        """A total of other people's calls is only for those who review under its rule."""
-        if self.call.state != State.PENDING:
-            return []
-        needs = [need for need in self.call.requirements.all() if need.totals]
-        shown = [need for need in needs if need.totals["per"] == REQUESTER or (need.group_id and need in self._mine)]
+        shown = totals_shown_to(self.call, self.viewer)
         return list(dict.fromkeys(totals.in_words(need.totals, self.call.requester_name) for need in shown))
 
     @property

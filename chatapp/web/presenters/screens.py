@@ -10,9 +10,10 @@ from django.core.paginator import Paginator
 from django.db.models import prefetch_related_objects
 
 from chatapp.accounts.models import User
+from chatapp.calls import unavailable_servers
 from chatapp.calls.models import Call, UnavailableServer
 from chatapp.calls.review import queue as approvals
-from chatapp.chats import branches
+from chatapp.chats import branches, kept_calls
 from chatapp.chats.actions import usual_servers
 from chatapp.chats.history.transcripts import of_hidden_writes
 from chatapp.chats.models import Conversation, Turn
@@ -24,7 +25,7 @@ from chatapp.providers.models import Provider, models_offered_to
 from chatapp.servers.models import Controls, Server
 from chatapp.servers.models.servers import servers_usable_by
 from chatapp.web.forms.options import shown_form
-from chatapp.web.presenters import parts
+from chatapp.web.presenters import kept, parts
 from chatapp.web.presenters.cards import Card, KnownServers
 from chatapp.web.presenters.parts import Part
 
@@ -103,6 +104,8 @@ class ShownTurn:
     parts: list[Part]
     is_last: bool
     fork: Fork
+    told: list[kept.KeptCall]  # the outcomes that went to the model with its message
+    untold: list[kept.KeptCall]  # only the last turn shows these
 
     @property
     def answer(self) -> str:
@@ -114,12 +117,14 @@ class ShownTurn:
 
     @property
     def sign_ins(self) -> list[UnavailableServer]:
+        if any(part.card and part.card.call.proposal.is_kept for part in self.parts):
+            return unavailable_servers.sign_in_waits(self.turn.pk)
         return sign_in_waits(self.turn)
 
     @property
-    def may_go_on(self) -> bool:
-        """It has a button that only the last turn has."""
-        return self.is_last and (self.turn.is_cut_off or self.turn.can_retry)
+    def looks_last(self) -> bool:
+        """It has a button, or kept calls, that only the last turn has."""
+        return self.is_last and (self.turn.is_cut_off or self.turn.can_retry or bool(self.untold))
 
 
 def thread(user: User, conversation: Conversation) -> Context:
@@ -136,18 +141,23 @@ def turns_shown(user: User, conversation: Conversation, newest_first: Iterable[T
     turns = list(newest_first)[::-1]
     responses = [response for turn in turns for response in turn.responses.all()]
     calls = [call for response in responses for call in response.calls]
+    prefetch([call for call in calls if call.has_previews and call.state in Call.UNSENT], "previews")
     cards = {card.call.proposal.item_id: card for card in Card.for_calls(calls, user)}
     has_content = any(response.text or response.items.all() for response in responses)
     copies = parts.produced_in(conversation) if has_content else []
     versions = branches.versions(turns)
     has_forks = any(len(versions[turn.parent_id]) > 1 for turn in turns)
     hidden_writes = branches.hidden_writes_by_fork(conversation.pk) if has_forks else {}
+    outcomes = kept_calls.told_by_turn(conversation)
     shown = []
     for turn in turns:
         siblings = versions[turn.parent_id]
         writes = Card.for_calls(hidden_writes.get(turn.parent_id, []), user)
         fork = Fork(siblings, siblings.index(turn.pk) + 1, writes)
-        shown.append(ShownTurn(turn, parts.of_turn(turn, cards, copies), turn.pk == conversation.head_id, fork))
+        is_last = turn.pk == conversation.head_id
+        told = kept.told(user, outcomes[turn.pk])
+        untold = kept.untold(user, conversation, turn) if is_last else []
+        shown.append(ShownTurn(turn, parts.of_turn(turn, cards, copies), is_last, fork, told, untold))
     parts.draw(conversation, (part for each in shown for part in each.parts))
     return {"conversation": conversation, "turns": shown}
 

@@ -12,6 +12,7 @@ from django.views.decorators.http import require_POST, require_safe
 from chatapp.calls.gate.votes import may_vote
 from chatapp.calls.models import Call, Grant
 from chatapp.calls.models.calls import find_visible
+from chatapp.calls.previews import running
 from chatapp.calls.review import actions
 from chatapp.calls.sending import answering
 from chatapp.lib.errors import Forbidden
@@ -19,6 +20,7 @@ from chatapp.web.forms.arguments import ArgumentsForm
 from chatapp.web.forms.questions import forms_for
 from chatapp.web.presenters import queue_screen
 from chatapp.web.presenters.argument_rows import MissedEdits
+from chatapp.web.presenters.previews.shown import ShownPreview
 from chatapp.web.requests import Request, cleaned, done, posted, showing_refusals
 
 
@@ -42,7 +44,7 @@ class AnswerForm(forms.Form):
     action = forms.ChoiceField(choices=[(action, action) for action in ("accept", "decline", "cancel")])
 
 
-def _visible(request: Request, pk: UUID) -> Call:
+def visible_call(request: Request, pk: UUID) -> Call:
     if call := find_visible(request.user, pk):
         return call
     raise Http404
@@ -62,7 +64,7 @@ def show(request: Request, pk: UUID | None = None) -> HttpResponse:
 
 @require_POST
 def decide(request: Request, pk: UUID) -> HttpResponse:
-    call = _visible(request, pk)
+    call = visible_call(request, pk)
     data = cleaned(DecisionForm(request.POST))
     approve = data.pop("decision") == "approve"
     actions.decide(call, request.user, approve=approve, **data)
@@ -71,7 +73,7 @@ def decide(request: Request, pk: UUID) -> HttpResponse:
 
 def edit(request: Request, pk: UUID) -> HttpResponse:
     """A dialog. It comes back with what was typed into it, if the edit is refused."""
-    call = _visible(request, pk)
+    call = visible_call(request, pk)
     if not may_vote(call, request.user):
         raise Forbidden(_("This call is not yours to decide."))
     if call.has_fixed_arguments:
@@ -104,12 +106,19 @@ def _show_editor(request: Request, call: Call, form: ArgumentsForm, missed: Miss
     form.fields["reason"].widget.attrs["data-note"] = call.pk
     if refused := next((field for field in form.visible_fields() if field.errors), None):
         refused.field.widget.attrs["autofocus"] = True  # a long dialog opens at its top, far from the cause
-    return render(request, "calls/edit.html", {"call": call, "form": form, "missed": missed})
+    shown = ShownPreview.of(call, request.user)
+    return render(request, "calls/edit.html", {"call": call, "form": form, "missed": missed, "shown": shown})
+
+
+@require_POST
+def retry_preview(request: Request, pk: UUID) -> HttpResponse:
+    running.try_again(visible_call(request, pk), request.user)
+    return done()
 
 
 @require_POST
 def settle(request: Request, pk: UUID) -> HttpResponse:
-    call = _visible(request, pk)
+    call = visible_call(request, pk)
     data = cleaned(SettlementForm(request.POST))
     actions.settle(call, request.user, ran=data["ran"] == "yes", reason=data["reason"])
     return done()
@@ -117,13 +126,13 @@ def settle(request: Request, pk: UUID) -> HttpResponse:
 
 @require_POST
 def withdraw(request: Request, pk: UUID) -> HttpResponse:
-    actions.withdraw(_visible(request, pk), request.user)
+    actions.withdraw(visible_call(request, pk), request.user)
     return done()
 
 
 @require_POST
 def answer(request: Request, pk: UUID) -> HttpResponse:
-    call = _visible(request, pk)
+    call = visible_call(request, pk)
     data = cleaned(AnswerForm(request.POST))
     question = answering.open_question(call, request.user, data["question"])
     contents = {}
@@ -137,5 +146,5 @@ def answer(request: Request, pk: UUID) -> HttpResponse:
 
 @require_POST
 def cancel(request: Request, pk: UUID) -> HttpResponse:
-    answering.cancel(_visible(request, pk), request.user)
+    answering.cancel(visible_call(request, pk), request.user)
     return done()

@@ -50,8 +50,7 @@ class Diff:
     is_rough: bool = False  # The search gave up, so a line that stayed may show as removed and added.
 
     def __post_init__(self) -> None:
-        self.removed = sum(len(run.lines) for run in self.runs if run.kind == REMOVED)
-        self.added = sum(len(run.lines) for run in self.runs if run.kind == ADDED)
+        self.removed, self.added = count(self.runs, REMOVED), count(self.runs, ADDED)
         self.rows: list[Row] = []
         rest = []
         for at, run in enumerate(self.runs):
@@ -89,6 +88,10 @@ class Diff:
         if [run.kind for run in pair] != [REMOVED, ADDED] or len(pair[0].lines) != len(pair[1].lines):
             return []
         return pair[1].lines if first == at else pair[0].lines
+
+
+def count(runs: list[Run], kind: str) -> int:
+    return sum(len(run.lines) for run in runs if run.kind == kind)
 
 
 def split(text: str) -> list[str]:

@@ -19,7 +19,7 @@ MOST_CELLS = 600  # that are drawn; the other rows are left to the exact text
 OPEN_ROWS = 10
 
 _NAME, _DIGITS = r"(?P<name>[\w()*]{1,40})", r"(?P<digits>0|[1-9][0-9]{0,17})"
-# One row of one column, as SQL servers write it when they do not use JSON.
+# One row of one column, as SQL servers write it when they do not send a JSON object.
 _ONE_NUMBER = [
     re.compile(pattern)
     for pattern in (
@@ -27,7 +27,8 @@ _ONE_NUMBER = [
         rf"1\. row\n{_NAME}: {_DIGITS}\n\nResult: 1 rows?",
         rf"\[\{{'{_NAME}': {_DIGITS}\}}\]",
         rf"\[\((?P<name>){_DIGITS},\)\]",
-        rf"(?P<name>(?i:count)[\w()*]{{0,9}})\r?\n{_DIGITS}",
+        rf"\[\[(?P<name>){_DIGITS}\]\]",
+        rf"(?P<name>(?i:count|rows)[\w()*]{{0,20}})\r?\n{_DIGITS}",
         rf"\| *{_NAME} *\|\n\|[-: ]+\|\n\| *{_DIGITS} *\|",
     )
 ]

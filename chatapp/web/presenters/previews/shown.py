@@ -1,0 +1,67 @@
+"""A call's preview, for one of the people whom the call asks."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from django.utils.translation import gettext as _
+
+from chatapp.accounts.models import User
+from chatapp.calls.models import Call, Decision
+from chatapp.calls.previews.viewing import shown_to
+from chatapp.lib.related import prefetch
+from chatapp.web.presenters.previews import PreviewView
+from chatapp.web.presenters.previews.changes import Change
+
+
+@dataclass
+class ShownPreview:
+    call: Call
+    viewer: User
+    view: PreviewView
+
+    @classmethod
+    def of(cls, call: Call, viewer: User) -> "ShownPreview | None":
+        if not call.has_previews:
+            return None
+        prefetch([call], "previews")
+        preview = shown_to(call, viewer)
+        return cls(call, viewer, PreviewView(preview)) if preview else None
+
+    @property
+    def is_loading(self) -> bool:
+        return self.view.preview.is_loading
+
+    @property
+    def is_past(self) -> bool:
+        return self.call.state not in Call.UNSENT
+
+    @property
+    def can_try_again(self) -> bool:
+        return self.call.state == Call.State.PENDING and not self.is_loading and not self.view.preview.is_ready
+
+    @property
+    def version(self) -> str:
+        """By which static/js/revisions.js notices that it has arrived or changed."""
+        return "" if self.is_loading else self.view.preview.taken_at.isoformat()
+
+    @cached_property
+    def change(self) -> Change | None:
+        earlier = self.call.preview_at(self.call.revision - 1)
+        if self.call.state != Call.State.PENDING or not self.view.preview.is_change or not earlier:
+            return None
+        return Change(PreviewView(earlier), self.view)
+
+    @property
+    def next_step(self) -> str:
+        """For an editor whose approval waits for the preview of their edit."""
+        call = self.call
+        if call.state != Call.State.PENDING or self.viewer.username in call.approvers:
+            return ""
+        mine = [vote for vote in call.decisions.all() if vote.user_id == self.viewer.pk]
+        if not any(vote.why_not_counted == Decision.Discount.BEFORE_PREVIEW for vote in mine):
+            return ""
+        if self.is_loading:
+            return _("Your edit is saved. If its preview shows nothing new, you need not approve again.")
+        if self.view.preview.is_ready:
+            return _("Your edit is saved. Look at its preview, then approve.")
+        return _("Your edit is saved, but its preview failed. Approve if you want it sent all the same.")
