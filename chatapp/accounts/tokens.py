@@ -157,12 +157,13 @@ def _is_last_use_stale(token: Token) -> bool:
     return token.used_at.date() != timezone.now().date()
 
 
-def check_scope(user: User, scope: Scope) -> None:
+def check_scope(user: User, *scopes: Scope) -> None:
+    """Any one of them is enough."""
     if user.api_token and user.api_token.is_agent:
         raise Forbidden(ONLY_THE_GATEWAY)
-    if user.api_token and scope not in user.api_token.scopes:
-        words = _("This token lacks the scope “%(scope)s”. Create one that has it, on your account page.")
-        raise Forbidden(words % {"scope": scope})
+    if user.api_token and not any(scope in user.api_token.scopes for scope in scopes):
+        words = _("This token lacks the scope %(scope)s. Create one that has it, on your account page.")
+        raise Forbidden(words % {"scope": _(" or ").join(f"“{scope}”" for scope in scopes)})
 
 
 @locks.policy()

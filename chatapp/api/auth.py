@@ -8,20 +8,20 @@ from chatapp.accounts.tokens import ACCESS_PREFIX, ONLY_THE_GATEWAY, bearer_of, 
 from chatapp.lib.errors import Forbidden
 
 _WRITES = {
-    Scope.DECIDE: r"calls/<>/(decision|preview|settle)",
+    Scope.DECIDE: r"calls/<>/(comments|decision|preview|settle)",
     Scope.CHAT: (
         r"(conversations|turns|attachments)(/.*)?|assistants/<>/conversations|shares/<>"
-        r"|calls/<>/(withdraw|answer|cancel)|servers/<>/(calls|prompts|resources)"
+        r"|calls/<>/(comments|story|withdraw|answer|cancel)|servers/<>/(calls|prompts|resources)"
     ),
 }
 
 
-def scope_for(method: str, route: str) -> Scope:
-    """A write that is not listed needs `manage`, so no new route is open to a narrower token by oversight."""
+def scopes_for(method: str, route: str) -> list[Scope]:
+    """Any one is enough. A write that is not listed needs `manage`, so no new route is opened by oversight."""
     if method in ("GET", "HEAD"):
-        return Scope.READ
+        return [Scope.READ]
     path = re.sub(r"<[^>]*>", "<>", route).removeprefix("api/v1/")
-    return next((scope for scope, pattern in _WRITES.items() if re.fullmatch(pattern, path)), Scope.MANAGE)
+    return [scope for scope, pattern in _WRITES.items() if re.fullmatch(pattern, path)] or [Scope.MANAGE]
 
 
 class TokenAuth(HttpBearer):
@@ -30,5 +30,5 @@ class TokenAuth(HttpBearer):
         if token.strip().startswith(ACCESS_PREFIX):
             raise Forbidden(ONLY_THE_GATEWAY)
         if user := bearer_of(token.strip()):
-            check_scope(user, scope_for(request.method, request.resolver_match.route))
+            check_scope(user, *scopes_for(request.method, request.resolver_match.route))
         return user

@@ -2,6 +2,7 @@ from datetime import datetime
 from typing import Any, Literal
 from uuid import UUID
 
+from django.db.models import prefetch_related_objects
 from django.shortcuts import get_object_or_404
 from ninja import Query, Router
 from pydantic import Field, StrictBool
@@ -9,13 +10,17 @@ from pydantic import Field, StrictBool
 from chatapp.accounts.models import User
 from chatapp.api.attachments import AttachmentOut
 from chatapp.api.requests import ApiRequest, Body, Extended, Page, Schema, TextOrNull, Window, page
+from chatapp.api.reviews import CommentOut, DecisionOut, RequirementOut, review_of
 from chatapp.calls.gate import twins
 from chatapp.calls.gate.rulings import undeclared_marks
 from chatapp.calls.models import Call
 from chatapp.calls.previews import running, waiting
 from chatapp.calls.previews.viewing import in_words, shown_to
-from chatapp.calls.review import actions, queue
+from chatapp.calls.review import actions, comments, queue
 from chatapp.calls.sending import delays
+from chatapp.chats import kept_calls
+from chatapp.lib.prepared import remembering
+from chatapp.lib.related import prefetch
 
 router = Router()
 
@@ -59,10 +64,17 @@ class CallOut(Schema):
     may_have_run: bool = Field(validation_alias="was_restored")
     session_was_lost: bool
     identical_calls: list[UUID]
+    kept_calls: list[UUID] = Field(
+        description="Calls of its tool, kept earlier in its chat, that make it need a person."
+    )
     retry_at: datetime | None
     late_answer: TextOrNull
     progress: dict[str, Any] | None
     preview: PreviewOut | None
+    requirements: list[RequirementOut]
+    decisions: list[DecisionOut]
+    comments: list[CommentOut]
+    has_story: bool = Field(description="Its requester has chosen turns of the chat to show.")
     requester: str = Field(validation_alias="requester_name")
     created_at: datetime
     expires_at: datetime | None
@@ -81,13 +93,23 @@ def call_out(call: Call, viewer: User) -> Extended:
         call,
         note=" ".join(filter(None, notes)),
         identical_calls=list(identical),
+        kept_calls=[kept.pk for kept in kept_calls.shown_with(call)],
         undeclared=undeclared_marks(call),
         result=_result_of(call),
         attachments=list(call.attachments.all()) if call.parts else [],
         mode="hosted" if call.hosted else "direct",
         progress=(call.progress or None) if call.state == Call.State.RUNNING else None,
         preview={"state": preview.state, "text": in_words(preview)} if preview else None,
+        **review_of(call, viewer),
     )
+
+
+def calls_out(calls: list[Call], viewer: User) -> list[Extended]:
+    prefetch(calls, "requirements", "decisions")
+    prefetch_related_objects([call for call in calls if call.stored_requirements], "requester")
+    comments.read_ahead(calls)
+    with remembering():
+        return [call_out(call, viewer) for call in calls]
 
 
 def visible_call(request: ApiRequest, pk: UUID) -> Call:
@@ -96,7 +118,8 @@ def visible_call(request: ApiRequest, pk: UUID) -> Call:
 
 @router.get("approvals", response=Page[CallOut], summary="List the calls that you can decide or settle now")
 def approvals(request: ApiRequest, window: Query[Window]) -> Any:
-    return page(queue.waiting_for(request.auth), window, lambda call: call_out(call, request.auth))
+    found = page(queue.waiting_for(request.auth), window)
+    return found | {"items": calls_out(found["items"], request.auth)}
 
 
 @router.get("calls/{uuid:pk}", response=CallOut, summary="Read a call")

@@ -6,7 +6,7 @@ from typing import Any
 from ninja import NinjaAPI
 
 from chatapp.accounts.keyed_requests import LIFE, LONGEST_KEY
-from chatapp.api.auth import scope_for
+from chatapp.api.auth import scopes_for
 
 Json = dict[str, Any]
 
@@ -75,8 +75,8 @@ class DescribedAPI(NinjaAPI):
 
 
 def _describe(method: str, path: str, operation: Json) -> None:
-    name, scope = f"{method} {path}", scope_for(method, re.sub(r"{\w+}", "<>", path))
-    operation["security"] = [{"TokenAuth": [scope.value]}]
+    name, scopes = f"{method} {path}", scopes_for(method, re.sub(r"{\w+}", "<>", path))
+    operation["security"] = [{"TokenAuth": [scope.value]} for scope in scopes]
     operation["operationId"] = operation["operationId"].removeprefix("chatapp_api_")
     for parameter in operation["parameters"]:
         if parameter["name"] == "pk":  # Django's word, which no answer uses

@@ -8,10 +8,10 @@ from pydantic import Field, StrictBool
 
 from chatapp.accounts.models import User
 from chatapp.api.attachments import AttachmentOut
-from chatapp.api.calls import CallOut, call_out
+from chatapp.api.calls import CallOut, calls_out
 from chatapp.api.requests import ApiRequest, Body, Extended, Name, Page, Schema, Window, page
 from chatapp.api.servers import labelled
-from chatapp.chats import actions, branches, steps
+from chatapp.chats import actions, branches, kept_calls, steps
 from chatapp.chats.history import actions as history
 from chatapp.chats.history import titles
 from chatapp.chats.history.search import Search
@@ -49,6 +49,7 @@ class ConversationChange(ConversationSettings):
 class NewMessage(Body):
     text: str
     attachments: list[UUID] = []
+    keep_waiting: StrictBool = False
 
 
 class MessageOut(Schema):
@@ -61,6 +62,13 @@ class TurnOut(Schema):
     id: UUID
     text: str
     versions: list[UUID]
+
+
+class KeptCallOut(Schema):
+    id: UUID
+    state: str
+    told: bool
+    needs_sign_in: bool
 
 
 class ErrorOut(Schema):
@@ -106,6 +114,7 @@ class ConversationOut(ConversationSummary):
     turns: list[TurnOut]
     calls: list[CallOut]
     hidden_calls: list[CallOut]
+    kept_calls: list[KeptCallOut]
     steps: list[StepOut]
     citations: list[LinkOut]
     cut_off: bool
@@ -125,9 +134,10 @@ def conversation_out(request: ApiRequest, pk: UUID) -> Extended:
         conversation,
         options=conversation.options.as_set(),
         messages=[message for turn in turns for message in _messages(turn)],
-        calls=[call_out(call, request.auth) for turn in turns for each in turn.responses.all() for call in each.calls],
+        calls=calls_out([call for turn in turns for each in turn.responses.all() for call in each.calls], request.auth),
         turns=[Extended(turn, versions=versions[turn.parent_id]) for turn in turns],
-        hidden_calls=[call_out(call, request.auth) for call in hidden],
+        hidden_calls=calls_out(hidden, request.auth),
+        kept_calls=_kept_calls_out(conversation),
         **_steps_out(turns),
         cut_off=bool(last and last.is_cut_off),
         error=error_out(last) if last else None,
@@ -140,6 +150,15 @@ def error_out(turn: Turn) -> dict[str, str] | None:
     if turn.state != Turn.State.FAILED:
         return None
     return {"layer": turn.error_layer, "message": turn.error_message, "detail": turn.error_detail}
+
+
+def _kept_calls_out(conversation: Conversation) -> list[Extended]:
+    if not conversation.has_kept_calls or not conversation.head:
+        return []
+    kept = kept_calls.in_view(conversation)
+    calls, signing_in = list(kept), list(kept.awaiting_sign_in())
+    untold = kept_calls.untold(conversation, conversation.head)
+    return [Extended(call, told=call not in untold, needs_sign_in=call in signing_in) for call in calls]
 
 
 def _steps_out(turns: list[Turn]) -> dict[str, Any]:
@@ -246,8 +265,12 @@ def delete(request: ApiRequest, pk: UUID) -> None:
     "conversations/{uuid:pk}/messages", response={202: ConversationOut}, summary="Send a message, which starts a turn"
 )
 def send(request: ApiRequest, pk: UUID, body: NewMessage) -> Any:
-    conversation = own(request, pk)
-    actions.send_message(conversation, body.text, body.attachments, key=request.headers.get("Idempotency-Key", ""))
+    """It withdraws the calls that wait. With `keep_waiting`, direct ones go on waiting, and are in `kept_calls`.
+
+    If only hosted calls wait, `keep_waiting` gets 409. Beside direct ones, they are withdrawn.
+    """
+    conversation, key = own(request, pk), request.headers.get("Idempotency-Key", "")
+    actions.send_message(conversation, body.text, body.attachments, key, keep_waiting=body.keep_waiting)
     return conversation_out(request, pk)
 
 

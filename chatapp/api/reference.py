@@ -44,7 +44,7 @@ def _operation(method: str, path: str, operation: Json, shapes: Json) -> dict[st
         "method": method,
         "path": path,
         "tag": operation["tags"][0],
-        "scope": operation["security"][0]["TokenAuth"][0],
+        "scope": " or ".join(each["TokenAuth"][0] for each in operation["security"]),
         "parameters": [
             _member(each["name"], each["schema"], each["required"], f"in the {each['in']}")
             for each in operation["parameters"]

@@ -19,8 +19,8 @@ from chatapp.lib.exact_json import read_float
 # The sections of the reference, in order, and the modules of this package that hold their routes.
 SECTIONS = {
     "Conversations": ["conversations", "turns", "chat_models"],
-    "Calls": ["calls", "questions", "grants"],
-    "Servers": ["servers", "imports", "offers", "sign_in"],
+    "Calls": ["calls", "comments", "questions", "grants"],
+    "Servers": ["servers", "declared_previews", "imports", "offers", "sign_in"],
     "Rules": ["rules", "rule_trials", "recipes"],
     "Activity": ["activity", "hold"],
     "Files": ["attachments"],

@@ -14,7 +14,7 @@ from django.db import InterfaceError, OperationalError
 from chatapp import live
 from chatapp.accounts.limits import TooOften
 from chatapp.accounts.tokens import bearer_of
-from chatapp.api.calls import CallOut, call_out
+from chatapp.api.calls import CallOut, calls_out
 from chatapp.api.conversations import error_out
 from chatapp.api.sse import KEEP_ALIVE_SECONDS
 from chatapp.calls.models import Call
@@ -56,17 +56,18 @@ class Snapshot:
 
 def read(turn_id: UUID) -> Snapshot:
     # The turn's state is read before its contents, so that the end never comes with half an answer.
-    if not (turn := Turn.objects.filter(pk=turn_id).select_related("conversation__owner").first()):
+    if not (turn := Turn.objects.filter(pk=turn_id).select_related("conversation__owner", "run").first()):
         return Snapshot(error={"status": 404, "detail": "The conversation was deleted."})
     responses, calls = turn.kept_responses, list(turn.calls.all())
     streaming = {each.pk for each in responses if each.state == Response.State.STREAMING}
     return Snapshot(
         texts={each.pk: each.text for each in responses},
         streaming=streaming,
-        calls={call.pk: CallOut.model_validate(call_out(call, turn.conversation.owner)).model_dump() for call in calls},
+        calls={out.pk: CallOut.model_validate(out).model_dump() for out in calls_out(calls, turn.conversation.owner)},
         status={"id": str(turn.pk), "state": turn.state, "error": error_out(turn), "notices": turn.notices},
         # After Stop, the last text and the outcome of a call that was sent are still to come.
-        is_over=not (turn.is_open or streaming or any(call.state == Call.State.RUNNING for call in calls)),
+        # The run of a turn that has ended stays open for its kept calls.
+        is_over=not (turn.run.is_open or streaming or any(call.state == Call.State.RUNNING for call in calls)),
     )
 
 

@@ -1,7 +1,9 @@
 """What each kind of run adds to the gate. A package above this one registers its kind when Sayso starts."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 from datetime import datetime
+from uuid import UUID
 
 from django.db.models import QuerySet
 
@@ -18,6 +20,17 @@ class Origin:
     text: str
     file_names: list[str]
     url: str  # for its requester alone
+
+
+@dataclass(frozen=True)
+class StoryTurn:
+    """More of what led to a call. A reviewer sees it only if the requester shows it: see `review.story`."""
+
+    id: UUID
+    message: str
+    answer: str
+    file_names: list[str]
+    is_own: bool = False  # It is the call's turn, whose message and files are in its `Origin`.
 
 
 class Caller:
@@ -58,6 +71,10 @@ class Caller:
     def origin(self) -> Origin | None:
         return None
 
+    def story_of(self, call: Call, only: Container[UUID] | None = None) -> list[StoryTurn]:
+        """The turns that can be shown, oldest first."""
+        return []
+
     def is_at_rest(self) -> bool:
         """Whether it has stopped working towards sending the calls that are approved."""
         return False
@@ -78,6 +95,9 @@ class Caller:
 
     def keep_answer(self, call: Call, answer: Answer, files: dict[int, str]) -> None:
         """The server's answer, block by block. `files` has the id of each `ResultFile`, by `id` of its file."""
+
+    def pass_on_question(self) -> None:
+        """A reviewer has written a comment on one of its calls."""
 
     def add_notice(self, notice: str) -> None:
         pass

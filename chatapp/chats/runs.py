@@ -1,5 +1,6 @@
 """A turn, as the gate knows it."""
 
+from collections.abc import Container
 from datetime import datetime
 from functools import cached_property
 from uuid import UUID
@@ -11,8 +12,9 @@ from django.utils.translation import gettext as _
 from chatapp import live
 from chatapp.accounts.models import User
 from chatapp.calls.models import Call
-from chatapp.calls.runs import Caller, Origin
-from chatapp.chats import branches, turns
+from chatapp.calls.runs import Caller, Origin, StoryTurn
+from chatapp.calls.unavailable_servers import awaits_sign_in
+from chatapp.chats import branches, kept_calls, story, turns
 from chatapp.chats.models import Conversation, Response, Turn
 from chatapp.chats.traces.models import Listing
 from chatapp.lib import rows
@@ -50,6 +52,13 @@ class TurnCaller(Caller):
 
     def why_asked(self, call: Call) -> str:
         """A call may do again what its model cannot see was done."""
+        if reason := self._why_hidden_turns_ask(call):
+            return reason
+        if self.turn and kept_calls.of_same_tool(call, self.turn):
+            return _("The model asked for this without knowing the outcome of an earlier call of the same tool.")
+        return ""
+
+    def _why_hidden_turns_ask(self, call: Call) -> str:
         if not self.turn or not branches.has_hidden_turns(self.run.chat_id):
             return ""
         hidden = branches.hidden_writes(self.run.chat_id).filter(endpoint=call.endpoint, tool=call.tool)
@@ -78,8 +87,13 @@ class TurnCaller(Caller):
         names = [file.name for file in related(self.turn, "attachments")]
         return Origin(self.turn.text, names, reverse("chat", args=[self.run.chat_id]))
 
+    def story_of(self, call: Call, only: Container[UUID] | None = None) -> list[StoryTurn]:
+        return story.leading_to(call, self.turn, self.secrets(), only) if self.turn else []
+
     def is_at_rest(self) -> bool:
         """A turn rests for a sign-in, for a hosted call's siblings, or after its provider refused a request."""
+        if self.turn and self.turn.state == Turn.State.DONE and self.turn.run.is_open:
+            return awaits_sign_in(self.run.pk)  # A kept call needs nothing else of its turn.
         return self.turn is not None and self.turn.state != Turn.State.RUNNING
 
     def was_left_by_requester(self, call: Call) -> bool:
@@ -88,7 +102,10 @@ class TurnCaller(Caller):
         return call.server is not None and not self.turn.conversation.servers.contains(call.server)
 
     def follow_calls(self) -> None:
-        turns.follow_calls(self.run.pk)
+        if self.turn and self.turn.state == Turn.State.DONE and self.turn.conversation.has_kept_calls:
+            kept_calls.follow(self.turn)
+        else:
+            turns.follow_calls(self.run.pk)
 
     def redraw(self) -> None:
         live.publish(topics.conversation(self.run.chat_id), "turn", turn=str(self.run.pk))
@@ -96,6 +113,8 @@ class TurnCaller(Caller):
     def add_notice(self, notice: str) -> None:
         if self.turn:
             turns.add_notice(self.turn, notice)
+            if kept_calls.in_view(self.turn.conversation).filter(run=self.run.pk).exists():
+                kept_calls.mark_unseen(self.turn)
 
     def note_listing(self, label: str, began: datetime, ended: datetime) -> None:
         if self.turn:

@@ -10,7 +10,7 @@ from mcp.server.context import ServerRequestContext
 
 from chatapp import jobs, live
 from chatapp.accounts.models import Token
-from chatapp.gateway import actions, deliveries, standings
+from chatapp.gateway import actions, comments, deliveries, standings
 from chatapp.gateway.actions import Repeat, Submitted
 from chatapp.gateway.deliveries import Delivery
 from chatapp.gateway.standings import Standing
@@ -75,14 +75,21 @@ class Exchange:
         await in_thread(actions.withdraw, call_id)
         return await self.read(call_id)
 
+    async def add_note(self, call_id: UUID, text: str) -> str:
+        await self.read(call_id)  # It refuses any other agent's.
+        return await in_thread(comments.add_note, self.agent, call_id, text)
+
     def _check_wanted(self) -> None:
         if self._is_revoked:
             raise Forbidden("This agent was revoked.")
         if self.has_left:
             raise Cancelled("The request was cancelled. A call that was already sent runs on, and is not made twice.")
 
-    def replies_with(self, standing: Standing) -> None:
+    async def replies_with(self, standing: Standing) -> None:
+        """A question counts as given from before the reply, since the agent's next wait can follow that at once."""
         self._reply = standing
+        if standing.has_new_question:
+            await in_thread(comments.note_given, standing.call.pk, standing.questions[-1].pk)
 
     def is_reply(self, chunk: bytes) -> bool:
         """Whether this piece of the response is the one that names the call. Others are pings and progress."""
@@ -102,17 +109,20 @@ class Exchange:
                 del _cancellable[self.agent.pk, self._request_id]
         if self._delivery:
             await self._delivery.noted
-        if not self._submitting or not self.has_left or self._was_told:
+        if self._was_told:
             return
         try:
-            submitted = await self._submitting
-            await in_thread(actions.abandon, submitted.call.pk)
+            if (lost := self._reply) and lost.has_new_question:
+                await in_thread(comments.note_lost, lost.call.pk, lost.questions[-1].pk, lost.last_question_given)
+            if self._submitting and self.has_left:
+                submitted = await self._submitting
+                await in_thread(actions.abandon, submitted.call.pk)
         except Refused:
             pass  # No call was made.
         except Exception as error:
             if not jobs.will_pass(error):
                 raise
-            logger.warning("agent=%s a call that it left could not be withdrawn", self.agent.pk)
+            logger.warning("agent=%s that it left a call could not be stored", self.agent.pk)
 
     def _hear(self, event: live.Event) -> None:
         if event["kind"] == "cancel":

@@ -101,7 +101,7 @@ async def _call(context: Context, params: types.CallToolRequestParams) -> Data:
     standing = await exchange.watch.until(
         submitted.call.pk, lambda now: bool(now.waits_for), context.session.report_progress
     )
-    exchange.replies_with(standing)
+    await exchange.replies_with(standing)
     if standing.waits_for and tasks.are_declared(context):
         return {**tasks.describe(exchange, standing), "resultType": "task"}
     return _shaped(context, standing.result(exchange.origin, submitted.repeat, is_read=tool.claims_read_only))
@@ -120,16 +120,19 @@ async def _wait(context: Context, arguments: Data) -> Data:
     exchange = exchange_of(context)
     at_first: str | None = None
 
-    def needs_someone_else(standing: Standing) -> bool:
+    def has_news(standing: Standing) -> bool:
         nonlocal at_first
         if at_first is None:
             at_first = standing.waits_for
-        return standing.waits_for not in ("", at_first)
+        return standing.has_new_question or standing.waits_for not in ("", at_first)
 
     call_id, seconds = own_tools.call_in(arguments), own_tools.seconds_in(arguments)
-    standing = await exchange.watch.until(call_id, needs_someone_else, context.session.report_progress, seconds)
-    exchange.replies_with(standing)
-    return _shaped(context, standing.result(exchange.origin))
+    remark = ""
+    if note := own_tools.note_in(arguments):
+        remark = await exchange.add_note(call_id, note)
+    standing = await exchange.watch.until(call_id, has_news, context.session.report_progress, seconds)
+    await exchange.replies_with(standing)
+    return _shaped(context, standing.result(exchange.origin, remark=remark))
 
 
 async def _withdraw(exchange: Exchange, call_id: UUID) -> Data:

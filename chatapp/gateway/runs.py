@@ -37,6 +37,9 @@ class AgentCaller(SingleCaller):
         if state != Call.State.RUNNING:  # A request goes on waiting for a call that runs.
             live.publish(topics.agent(self.run.agent_id), "changed", call=str(self.run.pk), state=state)
 
+    def pass_on_question(self) -> None:
+        live.publish(topics.agent(self.run.agent_id), "changed", call=str(self.run.pk), state=Call.State.PENDING.value)
+
     def keep_answer(self, call: Call, answer: Answer, files: dict[int, str]) -> None:
         if (stored := contents.to_store(answer, files)) != contents.of_text(call.result):
             rows.update(AgentCall, {"pk": call.pk}, answer=stored)

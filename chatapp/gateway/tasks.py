@@ -9,7 +9,7 @@ from mcp.shared.inbound import decode_header_value
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from pydantic import Field
 
-from chatapp.gateway import actions, own_tools
+from chatapp.gateway import actions, comments, own_tools
 from chatapp.gateway.exchanges import Context, Exchange, exchange_of
 from chatapp.gateway.standings import Standing
 from chatapp.lib.data import Data
@@ -41,7 +41,8 @@ def describe(exchange: Exchange, standing: Standing) -> Data:
         "_meta": standing.meta(exchange.origin),
     }
     if not standing.is_over:
-        return task | {"statusMessage": f"{standing.status} {standing.url(exchange.origin)}"}
+        lines = [f"{standing.status} {standing.url(exchange.origin)}", *comments.in_words(standing.questions)]
+        return task | {"statusMessage": "\n".join(lines)}
     if call.note == actions.WITHDRAWN:
         return task | {"status": "cancelled"}
     return task | {"status": "completed", "result": {"resultType": "complete", **standing.result(exchange.origin)}}
@@ -60,7 +61,7 @@ def _task_id(context: Context, params: Params) -> UUID:
 async def get(context: Context, params: Params) -> Data:
     exchange = exchange_of(context)
     standing = await exchange.read(_task_id(context, params))
-    exchange.replies_with(standing)
+    await exchange.replies_with(standing)
     return describe(exchange, standing)
 
 

@@ -1,6 +1,7 @@
 // What every signed-in page needs.
 import "./announce.js";
 import "./clock.js";
+import "./comments.js";
 import "./connection.js";
 import "./dialogs.js";
 import "./drafts.js";

@@ -11,7 +11,7 @@ from django.urls import is_valid_path
 from chatapp.accounts import tokens
 from chatapp.accounts.models import API_SCOPES, Token, User
 from chatapp.accounts.tokens import bearer_of
-from chatapp.api.auth import scope_for
+from chatapp.api.auth import scopes_for
 from chatapp.api.routes import api
 from chatapp.audit.models import Entry
 from chatapp.calls.evidence import integrity
@@ -23,7 +23,7 @@ from tests.fakes.provider import Say
 from tests.people import refund
 
 
-def test_each_route_takes_exactly_one_scope(direct):
+def test_each_route_but_that_for_comments_takes_exactly_one_scope(direct):
     _, call = direct.propose(refund)
     bearers = {scope: new_token(direct.browser("outsider"), scope) for scope in API_SCOPES}
     needed = {}
@@ -32,9 +32,11 @@ def test_each_route_takes_exactly_one_scope(direct):
         path = next(filter(is_valid_path, ids)).removeprefix("/api/v1/")
         for method in map(str.upper, operations):
             replies = {scope: token.request(method, path, None) for scope, token in bearers.items()}
-            [needed[method, pattern.removeprefix("/api/v1/")]] = [
-                scope for scope, reply in replies.items() if reply.status_code != 403 or "scope" not in reply.text
-            ]
+            taken = [scope for scope, reply in replies.items() if reply.status_code != 403 or "scope" not in reply.text]
+            if pattern.endswith("/comments"):
+                assert sorted(taken) == ["chat", "decide"]
+            else:
+                [needed[method, pattern.removeprefix("/api/v1/")]] = taken
     assert {route for route, scope in needed.items() if scope == "decide"} == {
         ("POST", "calls/{id}/decision"),
         ("POST", "calls/{id}/settle"),
@@ -42,7 +44,7 @@ def test_each_route_takes_exactly_one_scope(direct):
     assert all((method == "GET") == (scope == "read") for (method, _), scope in needed.items())
     assert [needed["POST", path] for path in ("conversations/{id}/messages", "rules")] == ["chat", "manage"]
     assert needed["POST", "conversations/{id}/shares"] == needed["DELETE", "shares/{id}"] == "chat"
-    assert scope_for("POST", "api/v1/calls/<uuid:pk>/something-new") == "manage"
+    assert scopes_for("POST", "api/v1/calls/<uuid:pk>/something-new") == ["manage"]
 
 
 def test_deciding_needs_its_scope_by_whatever_route_it_is_reached(direct):

@@ -78,6 +78,8 @@ class Seeds:
                 "revision": 1,
                 "arguments": REFUND | {"reason": "Late"},
             },
+            "POST calls/{id}/comments": {"text": "Why?"},
+            "POST calls/{id}/story": {"turns": []},
             "POST calls/{id}/settle": {"ran": True, "reason": "Seen"},
             "POST rules": RULE | {"name": f"{self.name} {number}"},
             "POST rules/try": RULE | {"id": 0, "reviewers": ""},
@@ -97,6 +99,11 @@ class Seeds:
             "POST servers/{id}/tools": {"tools": {"echo": True}},
             "POST servers/{id}/calls": {"tool": "refund_order", "arguments": REFUND | {"reason": "Late"}},
             "POST servers/{id}/recipes/preview": RECIPE,
+            "POST servers/{id}/previews/try": {
+                "tool": "refund_order",
+                "arguments": REFUND,
+                "preview": {"tool": "get_order", "arguments": {"order_id": "args.order_id"}, "diff": "tool"},
+            },
             "POST servers/{id}/accept": {"tools": {"echo": "0"}},
             "POST servers/{id}/prompts": {"name": "apologise", "arguments": {"customer": "The buyer"}},
             "POST servers/{id}/resources": {"name": "docs://policy.md", "arguments": {}},
@@ -129,6 +136,8 @@ class Seeds:
                 pk = next(each["id"] for each in self.person.get("servers")["items"] if each["label"] == "files")
                 self.person.post(f"servers/{pk}/test")
                 return pk
+            case ["servers", _, "previews", "try"]:
+                return next(each["id"] for each in self.person.get("servers")["items"] if each["label"] == "store")
             case ["servers", *_]:
                 return self.own_server
             case ["rules", _]:

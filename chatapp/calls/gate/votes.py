@@ -11,6 +11,7 @@ from chatapp.accounts.models import User
 from chatapp.accounts.owners import speaks_for
 from chatapp.calls.models import Call, Decision, Requirement
 from chatapp.lib.prepared import Prepared
+from chatapp.policy.totals import REQUESTER
 
 Discount = Decision.Discount
 
@@ -44,6 +45,15 @@ def may_vote(call: Call, user: User) -> list[Requirement]:
     """The requirements that this person can speak to."""
     group_ids = set(user.memberships.values())
     return [need for need in call.stored_requirements if need.admits(user, group_ids, call.requester)]
+
+
+def totals_shown_to(call: Call, user: User) -> list[Requirement]:
+    """A total of other people's calls is only for those who review under its rule."""
+    needs = [need for need in call.stored_requirements if need.totals]
+    if not needs or call.state != Call.State.PENDING:
+        return []
+    mine = may_vote(call, user)
+    return [need for need in needs if need.totals["per"] == REQUESTER or (need.group_id and need in mine)]
 
 
 def count(call: Call, required: list[Requirement]) -> Count:

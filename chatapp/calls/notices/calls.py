@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import timedelta
+from itertools import takewhile
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
@@ -10,8 +11,10 @@ from django.utils import timezone
 
 from chatapp.accounts.models import User
 from chatapp.accounts.owners import speakers_of
+from chatapp.calls.gate.votes import may_vote
 from chatapp.calls.models import Call, Requirement
 from chatapp.calls.notices import wording
+from chatapp.calls.review.comments import takes_part
 from chatapp.calls.runs import caller_of
 from chatapp.notifications import actions
 from chatapp.notifications.models import Channel, Notice, NoticeEvent
@@ -19,6 +22,7 @@ from chatapp.notifications.models import Channel, Notice, NoticeEvent
 State, Event = Call.State, Notice.Event
 EARLIEST_REMINDER = timedelta(hours=1)  # before expiry; a short wait is reminded of in its last quarter
 SEEN = "seen"  # it is no longer newly proposed
+STORY = "story"  # its requester has shown turns of the chat
 
 
 def compose(event: NoticeEvent) -> None:
@@ -49,7 +53,35 @@ def _waiting(call: Call, event: NoticeEvent) -> None:
         actions.tell(wording.waiting(call, Event.EXPIRING), people, _channels(groups))
     elif new_people or new_groups:
         actions.tell(wording.waiting(call, Event.WAITING), new_people, _channels(new_groups))
-    actions.mark_told(event, [SEEN, *facts.true], until=None if is_late else remind_at)
+    told = [SEEN, *facts.true, *_commented(call, event), *_story_shown(call, event)]
+    actions.mark_told(event, told, until=None if is_late else remind_at)
+
+
+def _commented(call: Call, event: NoticeEvent) -> list[str]:
+    """Tell the other side, once for all that one side writes in a row. Gives the facts that are now told."""
+    if not (said := call.stored_comments):
+        return []
+    in_a_row = list(takewhile(lambda each: each.is_question == said[-1].is_question, reversed(said)))
+    first, authors = in_a_row[-1], {each.user_id for each in in_a_row if not each.by_agent}
+    facts = _Facts(event, f"comment.{first.pk}")
+    if first.is_question:
+        people, groups = _speakers(call), set()
+    else:
+        people, groups = _askers(call) or _deciders(call), _groups(_unmet(call))
+    people = facts.new_people([user for user in people if user.pk not in authors])
+    actions.tell(wording.commented(call, first), people, _channels(facts.new_groups(groups)))
+    return facts.true
+
+
+def _story_shown(call: Call, event: NoticeEvent) -> list[str]:
+    """Showing the chat can be all the answer that a question gets. That is told once, whatever is shown later."""
+    if STORY in event.told:
+        return [STORY]
+    if not call.story_turns:
+        return []
+    if any(each.is_open for each in call.stored_comments):
+        actions.tell(wording.story_shown(call), _askers(call))
+    return [STORY]
 
 
 def _under_way(call: Call, event: NoticeEvent) -> None:
@@ -114,6 +146,12 @@ def is_current(notice: Notice) -> bool:
     if notice.event in (Event.QUESTION, Event.SIGN_IN):
         request = _request_of(call)
         return bool(request and request[0] == notice.event) and notice.user in _speakers(call)
+    if notice.event == Event.COMMENT:
+        if call.state != State.PENDING:
+            return False
+        if notice.user:
+            return takes_part(call, notice.user)
+        return notice.channel in _channels(_groups(_unmet(call)))
     is_in_time = call.expires_at is not None and call.expires_at > timezone.now()
     still_waits = call.state == State.PENDING and call.revision == notice.data["revision"] and is_in_time
     if notice.event == Event.FINISHED:
@@ -177,6 +215,12 @@ def _deciders(call: Call) -> list[User]:
         return any(need.admits(user, groups, call.requester) and user.pk not in voters[need.pk] for need in needs)
 
     return list(filter(may_add, _candidates(call, needs)))
+
+
+def _askers(call: Call) -> list[User]:
+    """The reviewers who have put a question, and still review it."""
+    askers = User.objects.filter(pk__in=[each.user_id for each in call.stored_comments if each.is_question])
+    return [user for user in askers if may_vote(call, user)]
 
 
 def _concerned_by_doubt(call: Call) -> list[User]:

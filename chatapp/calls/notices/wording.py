@@ -6,7 +6,7 @@ from typing import Any
 from django.urls import reverse
 
 from chatapp.calls.gate.votes import tally_by_group
-from chatapp.calls.models import Call
+from chatapp.calls.models import Call, Comment
 from chatapp.lib.text import reveal
 from chatapp.notifications.actions import News
 from chatapp.notifications.models import Notice
@@ -46,6 +46,21 @@ def asking(call: Call, event: str) -> News:
     if event == Event.SIGN_IN:
         return _of_call(call, event, "Needs your sign-in", "It is sent as soon as you have signed in to its server.")
     return _of_call(call, event, "Needs your answer", "Its server has a question, and the call waits for the answer.")
+
+
+def commented(call: Call, comment: Comment) -> News:
+    if comment.is_question:
+        status = f"{_line(comment.username)} has a question about it, which you can read and answer in Sayso."
+        return _of_call(call, Event.COMMENT, "A reviewer asks", status)
+    who = "The agent" if comment.by_agent else _line(comment.username)
+    is_answer = any(each.is_answered for each in call.stored_comments)
+    status = f"{who} has written a comment on it, which you can read in Sayso. It still needs approval."
+    return _of_call(call, Event.COMMENT, "Answered" if is_answer else "New comment", status)
+
+
+def story_shown(call: Call) -> News:
+    status = f"{_line(call.requester_name)} has shown you more of the chat, in Sayso. It still needs approval."
+    return _of_call(call, Event.COMMENT, "More of the chat", status)
 
 
 def in_doubt(call: Call) -> News:

@@ -23,6 +23,7 @@ from chatapp.calls.review import comments, queue
 from chatapp.calls.review.actions import is_held_up
 from chatapp.calls.sending import delays
 from chatapp.calls.unavailable_servers import awaits_sign_in
+from chatapp.chats import kept_calls
 from chatapp.lib import pretty
 from chatapp.lib.durations import took
 from chatapp.lib.related import prefetch
@@ -133,6 +134,15 @@ class Card:
         visible = Call.objects.visible_to(self.viewer).filter(pk__in=list(identical)).only("pk")
         urls = {call.pk: call.get_absolute_url() for call in visible} if identical else {}
         return [Link(warning, urls.get(pk, "")) for pk, warning in identical.items()]
+
+    @cached_property
+    def kept_calls(self) -> list["Card | None"]:
+        """The calls of its tool that were kept earlier in its chat. None stands for one that the viewer may not see."""
+        if not (earlier := kept_calls.shown_with(self.call)):
+            return []
+        visible = Call.objects.visible_to(self.viewer).filter(pk__in=[call.pk for call in earlier])
+        cards = {card.call.pk: card for card in Card.for_calls(visible, self.viewer)}
+        return [cards.get(call.pk) for call in earlier]
 
     @property
     def uncounted(self) -> list[Decision]:
