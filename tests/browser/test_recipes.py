@@ -43,6 +43,7 @@ def test_an_admin_previews_a_recipe_saves_it_and_runs_it_again(site, warehouse, 
     expect(page.locator(".recipe-tool", has_text="execute_sql").locator("dd")).to_have_text(
         ["Runs", "Asks Finance", *["Asks Finance, with a note"] * 3]
     )
+    expect(page.locator("#recipe-previews")).to_contain_text("How many rows an UPDATE or a DELETE would touch.")
     assert_accessible(page)
     assert not page.evaluate(TOO_WIDE)
     assert saved() == []

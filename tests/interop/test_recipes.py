@@ -8,7 +8,7 @@ import pytest
 from chatapp.servers.models import Server
 from tests.interop import official
 from tests.interop.using import LABEL, Usage, local
-from tests.people import states
+from tests.people import eventually, states
 from tests.recipes import using
 from tests.services import PostgreSQL
 
@@ -33,6 +33,21 @@ class Guarded(Usage):
         assert states(chat) == ["pending"], chat
         assert self.person.approve(chat["calls"][0], reason="Mine").status_code == 403
         return chat
+
+    def preview(self, chat):
+        """What Finance is shown. An approval that then runs the call proves that a second read gave the same."""
+
+        def arrived():
+            preview = self.team.finance.get(f"calls/{chat['calls'][0]['id']}")["preview"]
+            return preview["state"] != "loading" and preview
+
+        preview = eventually(arrived)
+        return preview["state"], preview["text"]
+
+    def shown(self, chat):
+        state, text = self.preview(chat)
+        assert state == "ready", text
+        return text
 
     def approve(self, chat, **body):
         assert self.decide(chat, lambda call: self.team.finance.approve(call, **body))["state"] == "succeeded"
@@ -71,9 +86,19 @@ def test_sql_reads_run_and_nothing_else_reaches_postgresql_unasked(direct, datab
     assert "sum: 500" in chat["calls"][-1]["result"]
 
     write = db.held(*run("UPDATE orders SET total = total + 1 WHERE id = 2"))
+    assert "rows_affected: 1" in db.shown(write)
     assert totals() == [100, 200, 300]
     db.approve(write)
     assert totals() == [100, 201, 300]
+
+    wide = db.held(*run("UPDATE public.orders o SET total = 0 WHERE o.total::text <> '10:30' RETURNING id; -- all"))
+    assert "rows_affected: 3" in db.shown(wide)
+    db.deny(wide)
+    for call in (run("DELETE FROM orders WHERE id = :id", id=1), run("DELETE FROM orders WHERE id = 1", id=1)):
+        uncounted = db.held(*call)
+        state, text = db.preview(uncounted)
+        assert (state, "counts rows only for" in text) == ("failed", True)
+        db.deny(uncounted)
 
     for query in ("DELETE FROM orders", "WITH gone AS (DELETE FROM orders RETURNING id) SELECT * FROM gone"):
         chat = db.held(*run(query))
@@ -128,9 +153,20 @@ def test_files_outside_the_folder_are_neither_read_nor_changed(direct, tmp_path)
 
     files.deny(files.held("move_file", {"source": str(menu), "destination": str(public / "old.txt")}))
     write = files.held("write_file", {"path": str(menu), "content": "Salad"})
-    assert contents() == before
+    assert ("Soup" in files.shown(write), contents()) == (True, before)
     files.approve(write)
     assert contents() == before | {menu: "Salad"}
+
+    edits = [{"oldText": "Salad", "newText": "Pie"}]
+    edit = files.held("edit_file", {"path": str(menu), "edits": edits, "dryRun": False})
+    assert ("+Pie" in files.shown(edit), contents()) == (True, before | {menu: "Salad"})
+    files.approve(edit)
+    assert contents() == before | {menu: "Pie"}
+
+    new = files.held("write_file", {"path": str(public / "wines.txt"), "content": "Red"})
+    assert files.preview(new)[0] == "failed"  # There is no file to compare with.
+    files.approve(new)
+    assert (public / "wines.txt").read_text() == "Red"
 
 
 def test_one_repository_is_read_and_changed_only_when_approved(direct, tmp_path):
@@ -172,6 +208,15 @@ def test_one_repository_is_read_and_changed_only_when_approved(direct, tmp_path)
     assert git(handbook, "ls-files") == ""
     tools.approve(add)
     commit = tools.held("git_commit", {**at, "message": "Add a note"})
+    assert "+Refund 1042" in tools.shown(commit)
     assert git(handbook, "log", "--format=%s") == "Start\n"
     tools.approve(commit)
     assert git(handbook, "log", "--format=%s") == "Add a note\nStart\n"
+
+    (handbook / "note.txt").write_text("Refund 1043")
+    git(handbook, "add", "note.txt")
+    index = (handbook / ".git/index").read_bytes()
+    reset = tools.held("git_reset", at)
+    assert ("+Refund 1043" in tools.shown(reset), (handbook / ".git/index").read_bytes()) == (True, index)
+    tools.approve(reset)
+    assert git(handbook, "diff", "--cached") == ""
