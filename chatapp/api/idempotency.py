@@ -20,6 +20,7 @@ from chatapp.api import (
     assistants,
     calls,
     conversations,
+    declared_previews,
     history,
     imports,
     offers,
@@ -112,6 +113,7 @@ BY_ANSWER: dict[object, Repeat] = {
 # A trial changes nothing. The others store the key in the transaction of the turn or the call that they make,
 # so their repeats get the right answer even if Sayso was killed during the first request.
 SAFE_TO_RUN_AGAIN = {
+    declared_previews.try_a_preview,
     recipes.show_preview,
     rules.try_on_the_past,
     rule_trials.try_a_call,

@@ -9,6 +9,7 @@ from pydantic import Field, StrictBool
 
 from chatapp.accounts.models import User
 from chatapp.api.calls import CallOut, call_out
+from chatapp.api.declared_previews import DeclaredPreviewIn, DeclaredPreviewOut, change_previews, previews_out
 from chatapp.api.requests import ApiRequest, Body, Extended, Name, Page, Schema, TextOrNull, Window, check_admin, page
 from chatapp.calls.by_hand import run_by_hand
 from chatapp.lib import locks
@@ -70,6 +71,7 @@ class ServerOut(Schema):
     modes: list[ModeOut]
     tokens: int
     tools: list[ToolOut]
+    previews: dict[str, DeclaredPreviewOut] | None = Field(description="A shared server's, by tool, for admins.")
 
 
 class ServerChange(Body):
@@ -80,6 +82,7 @@ class ServerChange(Body):
     agents: StrictBool | None = None
     token: str | None = None
     headers: dict[str, str] | None = None
+    previews: dict[str, DeclaredPreviewIn] | None = Field(None, description="All of a shared server's, by tool.")
 
 
 class ToolSwitches(Body):
@@ -136,6 +139,7 @@ def server_out(server: Server, user: User) -> Extended:
         modes=[Extended(way, providers=names) for way, names in ways.items()],
         tokens=overview.tokens,
         tools=[_tool_out(row) for row in (overview.tools if is_owner else overview.offered)],
+        previews=previews_out(server, user),
     )
 
 
@@ -167,10 +171,16 @@ def show(request: ApiRequest, pk: int) -> Any:
     return server_out(known(request, pk), request.auth)
 
 
-@router.patch("servers/{int:pk}", response=ServerOut, summary="Change a personal server")
+@router.patch("servers/{int:pk}", response=ServerOut, summary="Change a personal server, or a shared one's previews")
 def change(request: ApiRequest, pk: int, body: ServerChange) -> Any:
+    given = body.model_dump(exclude_none=True, exclude={"previews"})
+    if body.previews is not None:
+        server = known(request, pk)
+        if given and not server.owner_id:
+            raise Refused("Of a shared server, only “previews” can be changed here.")
+        change_previews(server, body.previews, request.auth)
+        return server_out(server, request.auth)
     server = get_object_or_404(request.auth.servers, pk=pk)
-    given = body.model_dump(exclude_none=True)
     if body.url is not None:
         given["url"] = server.url_from(body.url)
         validate_url(given["url"])

@@ -3,16 +3,19 @@
 import json
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 from django.core.exceptions import NON_FIELD_ERRORS
+from django.utils.text import get_text_list
 from django.utils.translation import gettext as _
 
 from chatapp.lib import schemas
 from chatapp.lib.text import storable
 from chatapp.policy import conditions, reading
 from chatapp.policy.errors import Unclear
-from chatapp.policy.warnings.argument_flaws import facts_of
+from chatapp.policy.facts import Facts
+from chatapp.policy.warnings.flaws import SQL_FIELDS
 from chatapp.servers.models import DeclaredPreview, Tool
 from chatapp.servers.schemas import undeclared
 
@@ -49,6 +52,8 @@ def mistakes(tool: str, declared: DeclaredPreview) -> Problems:
         words = _("The name of a tool or of an argument is 1 to %(most)s characters that can be printed.")
         return {NON_FIELD_ERRORS: words % {"most": LONGEST_NAME}}
     found = {key: why for key, source in _sources(declared).items() if (why := _why_unusable(source))}
+    if declared.diff and "diff" not in found and _is_never_text(declared.diff):
+        found["diff"] = _("This is not text. Give the text that the call would write, such as args.content.")
     if not found and declared.tool == tool and all(_is_passed_on(*each) for each in declared.arguments.items()):
         found["tool"] = _(
             "This would be the call itself, sent before anyone approves it. Choose a tool that only reads, or give "
@@ -73,6 +78,7 @@ def _why_unusable(source: str) -> str:
         return _("It holds a null character or half of a Unicode pair.")
     try:
         conditions.check_value(source)
+        _constant(source)
     except Unclear as why:
         if _PLAIN_TEXT.fullmatch(source) and not re.search(r"\bargs\b", source):
             words = _(
@@ -81,7 +87,24 @@ def _why_unusable(source: str) -> str:
             )
             return words % {"why": why, "quoted": json.dumps(source, ensure_ascii=False)}
         return _("This cannot be used: %(why)s.") % {"why": why}
+    for place, name, _dialect in reading.sql_names(source):
+        if not place and name not in SQL_FIELDS:
+            words = _("sql() has no “%(name)s”. It has %(known)s.")
+            return words % {"name": name, "known": get_text_list(list(SQL_FIELDS), _("and"))}
     return ""
+
+
+def _constant(source: str) -> Any:
+    """None if it depends on the call. Raises Unclear."""
+    if reading.fields(source) or not conditions.is_constant(source):
+        return None
+    return conditions.value_of(source, Facts(None, frozenset(), ""))
+
+
+def _is_never_text(source: str) -> bool:
+    with suppress(Unclear):
+        return not isinstance(_constant(source), str | None)
+    return False
 
 
 def _is_passed_on(name: str, source: str) -> bool:
@@ -120,7 +143,7 @@ def _misfits_of_the_read(declared: DeclaredPreview, reader: Tool) -> Problems:
     for name, source in declared.arguments.items():
         if not _declares(reader, name):
             found[argument_key(name)] = _no_such_argument(reader, name)
-        elif kinds.get(name) == "string" and not isinstance(_constant(source, reader), str | None):
+        elif kinds.get(name) == "string" and _is_never_text(source):
             # To CEL, 1042 and 2027-10-12 are numbers.
             words = _(
                 "%(tool)s takes text as “%(name)s”. Put the value in quotes: %(quoted)s, or in YAML '%(quoted)s'."
@@ -128,16 +151,6 @@ def _misfits_of_the_read(declared: DeclaredPreview, reader: Tool) -> Problems:
             quoted = json.dumps(source, ensure_ascii=False)
             found[argument_key(name)] = words % {"tool": reader.name, "name": name, "quoted": quoted}
     return found
-
-
-def _constant(source: str, reader: Tool) -> Any:
-    """None if it depends on the call."""
-    if not conditions.is_constant(source):
-        return None
-    try:
-        return conditions.value_of(source, facts_of(reader))
-    except Unclear:
-        return None
 
 
 def _declares(tool: Tool, name: str) -> bool:
@@ -172,7 +185,7 @@ def cautions(tool: str, declared: DeclaredPreview, tools: Iterable[Tool]) -> lis
             for name in reading.fields(source)
             if name in optional and name not in reading.tested_fields(source)
         ]
-        words = _("“%(name)s” is optional, and a call without it gets no preview. To leave it out, write %(source)s.")
+        words = _("“%(name)s” is optional, so the preview of a call without it fails. Test for it: %(source)s")
         for name in dict.fromkeys(needed):
             found.append(words % {"name": name, "source": passing_on(name, is_optional=True)})
     return found

@@ -50,6 +50,12 @@ def check_may_declare(server: Server, actor: User | None) -> None:
         raise Forbidden(_("Only admins declare previews."))
 
 
+def check_size(previews: Mapping[str, DeclaredPreview]) -> None:
+    if len(previews) > MOST_PREVIEWS or len(json.dumps(_as_stored(previews), ensure_ascii=False)) > MOST_CHARACTERS:
+        words = _("A server has at most %(most)s previews, with %(characters)s characters in all.")
+        raise ValidationError(words % {"most": MOST_PREVIEWS, "characters": f"{MOST_CHARACTERS:,}"})
+
+
 def check_preview(server: Server, tool: str, declared: DeclaredPreview, actor: User | None) -> None:
     """Raises Forbidden, or ValidationError with the keys of `preview_checks.Problems`."""
     check_may_declare(server, actor)
@@ -62,37 +68,39 @@ def save_preview(server: Server, tool: str, declared: DeclaredPreview, actor: Us
     check_preview(server, tool, declared, actor)
     with locks.policy():
         server.refresh_from_db(fields=["previews"])
-        _store(server, server.previews | {tool: declared.as_stored()}, actor)
+        replace_previews(server, previews_of(server) | {tool: declared}, actor)
 
 
 @locks.policy()
 def remove_preview(server: Server, tool: str, actor: User | None) -> None:
-    check_may_declare(server, actor)
     server.refresh_from_db(fields=["previews"])
-    _store(server, {name: stored for name, stored in server.previews.items() if name != tool}, actor)
+    replace_previews(server, {name: each for name, each in previews_of(server).items() if name != tool}, actor)
 
 
 @locks.policy()
 def replace_previews(server: Server, previews: Mapping[str, DeclaredPreview], actor: User | None) -> bool:
     """For previews that have been checked. The server is left with no others. Returns whether anything changed."""
     check_may_declare(server, actor)
+    check_size(previews)
     server.refresh_from_db(fields=["previews"])
-    return _store(server, {tool: declared.as_stored() for tool, declared in previews.items()}, actor)
-
-
-def _store(server: Server, previews: dict[str, Any], actor: User | None) -> bool:
-    before = server.previews
-    if previews == before:
+    before, after = server.previews, _as_stored(previews)
+    if after == before:
         return False
-    if len(previews) > MOST_PREVIEWS or len(json.dumps(previews, ensure_ascii=False)) > MOST_CHARACTERS:
-        words = _("A server has at most %(most)s previews, with %(characters)s characters in all.")
-        raise ValidationError(words % {"most": MOST_PREVIEWS, "characters": f"{MOST_CHARACTERS:,}"})
-    server.previews = previews
+    server.previews = after
     server.save(update_fields=["previews"])
-    for tool in sorted(before.keys() - previews.keys()):
+    for tool in sorted(before.keys() - after.keys()):
         record("server.preview_removed", server, actor, tool=digest(tool))
-    for tool, stored in sorted(previews.items()):
+    for tool, stored in sorted(after.items()):
         if stored != before.get(tool):
             record("server.preview_saved", server, actor, tool=digest(tool), preview=digest(stored))
     jobs.enqueue("review_open_calls")
     return True
+
+
+def previews_of(server: Server) -> dict[str, DeclaredPreview]:
+    """In the order of their tools' names."""
+    return {tool: DeclaredPreview(**stored) for tool, stored in sorted(server.previews.items())}
+
+
+def _as_stored(previews: Mapping[str, DeclaredPreview]) -> dict[str, Any]:
+    return {tool: declared.as_stored() for tool, declared in previews.items()}

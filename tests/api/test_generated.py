@@ -171,7 +171,7 @@ def test_no_request_gets_a_500_or_an_answer_that_is_not_stated(site, username):
     assert not trial.faults, json.dumps(trial.faults, indent=1)
     assert confined.REFUSAL not in site.product.output
     assert "Traceback" not in site.product.output, site.product.output
-    may_miss = 8 if username == "admin" else 11  # Only admins can use recipes.
+    may_miss = 8 if username == "admin" else 12  # Only admins can use recipes, and try previews.
     assert len(trial.accepted) >= len(operations) - may_miss, "the seeds no longer reach most operations"
 
 

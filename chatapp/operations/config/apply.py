@@ -36,7 +36,7 @@ from chatapp.operations.config.updating import USER_COLUMNS, Outcome, about_kept
 from chatapp.operations.config.warnings import Warnings
 from chatapp.policy import preview_checks
 from chatapp.policy.models import Rule
-from chatapp.policy.previews import replace_previews
+from chatapp.policy.previews import check_size, replace_previews
 from chatapp.providers.actions import save_model, save_provider
 from chatapp.providers.kinds import ABILITIES, BUILTIN
 from chatapp.providers.models import Provider
@@ -86,9 +86,11 @@ def prepare(declaration: Declaration) -> dict[str, str]:
         with _refusing(f"rule {rule.name}"):
             Rule(when=rule.when).check_condition()
     for server in declaration.servers:
-        for tool, preview in server.previews.items():
+        with _refusing(f"server {server.label}"):
+            check_size(server.declared_previews)
+        for tool, declared in server.declared_previews.items():
             with _refusing(f"server {server.label}: preview of {tool[: preview_checks.LONGEST_NAME]}"):
-                if mistakes := preview_checks.mistakes(tool, preview.declared):
+                if mistakes := preview_checks.mistakes(tool, declared):
                     raise ValidationError(mistakes)
     for channel in declaration.channels:
         # This loads the library that reads its address. Whether it is valid can depend on a secret that is stored.
@@ -255,8 +257,7 @@ def _server(entry: ServerEntry, declaration: Declaration) -> Outcome:
 
     save = partial(save_server, server, None, groups, chosen=fields)
     outcome = update(server, fields, save, groups=groups, kept=still_stored())
-    previews = {tool: preview.declared for tool, preview in entry.previews.items()}
-    if "previews" in entry.model_fields_set and replace_previews(server, previews, None):
+    if "previews" in entry.model_fields_set and replace_previews(server, entry.declared_previews, None):
         outcome.changed.append("previews")
     outcome.kept = still_stored()  # It may have taken over from a removed server.
     return outcome

@@ -25,8 +25,9 @@ from chatapp.lib import durations, numbers
 from chatapp.lib.errors import Refused
 from chatapp.operations.config import loading, moments
 from chatapp.operations.config.filling import Filler, Place
-from chatapp.policy import previews, totals
+from chatapp.policy import totals
 from chatapp.policy.models import DEFAULT_EXPIRY
+from chatapp.policy.previews import as_sources
 from chatapp.servers.models import DeclaredPreview, bare_token
 from chatapp.servers.schemas import arguments
 
@@ -152,10 +153,6 @@ class PreviewEntry(Entry):
     diff: str = ""
     recheck: bool = True
 
-    @property
-    def declared(self) -> DeclaredPreview:
-        return DeclaredPreview(self.tool, previews.as_sources(self.arguments), self.diff, self.recheck)
-
 
 class ServerEntry(Entry):
     label: str
@@ -184,6 +181,13 @@ class ServerEntry(Entry):
     listing: str = ""  # a file with its tools, for tests and checks
 
     _bare = field_validator("token")(bare_token)
+
+    @property
+    def declared_previews(self) -> dict[str, DeclaredPreview]:
+        return {
+            tool: DeclaredPreview(entry.tool, as_sources(entry.arguments), entry.diff, entry.recheck)
+            for tool, entry in self.previews.items()
+        }
 
     @classmethod
     def _resets(cls, key: str) -> bool:

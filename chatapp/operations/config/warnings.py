@@ -12,10 +12,11 @@ from chatapp.operations.config.declaration import Declaration
 from chatapp.operations.config.listings import Listing
 from chatapp.policy import preview_checks
 from chatapp.policy.models import Rule
+from chatapp.policy.previews import previews_of
 from chatapp.policy.warnings.flaws import Surroundings, flaws_in
 from chatapp.providers.models import ChatModel, Provider
 from chatapp.servers.mcp import programs
-from chatapp.servers.models import DeclaredPreview, Server, Tool
+from chatapp.servers.models import Server, Tool
 from chatapp.usage.prices import is_priced
 
 
@@ -75,12 +76,12 @@ class Warnings:
     def notes(self) -> Iterator[str]:
         """What may be just what the file's author wants, and so must not fail a check."""
         for server in self._servers:
-            for tool, stored in sorted(server.previews.items()):
-                for caution in preview_checks.cautions(tool, DeclaredPreview(**stored), server.listed_tools):
+            for tool, declared in previews_of(server).items():
+                for caution in preview_checks.cautions(tool, declared, server.listed_tools):
                     yield f"note: server {server}: preview of {tool}: {caution}"
 
 
 def _about_previews(server: Server) -> Iterator[str]:
-    for tool, stored in sorted(server.previews.items()):
-        if misfits := preview_checks.misfits(tool, DeclaredPreview(**stored), server.listed_tools):
+    for tool, declared in previews_of(server).items():
+        if misfits := preview_checks.misfits(tool, declared, server.listed_tools):
             yield f"server {server}: preview of {tool}: {in_words(ValidationError(misfits))}"

@@ -29,6 +29,7 @@ from chatapp.web.forms.arguments import RunForm
 from chatapp.web.forms.servers import AcceptanceForm, OwnServerForm
 from chatapp.web.presenters import removal
 from chatapp.web.presenters.cards import Card
+from chatapp.web.presenters.declared_previews import preview_rows
 from chatapp.web.presenters.definitions import changes, definition
 from chatapp.web.requests import Request, cleaned, posted, saved, showing_refusals
 
@@ -77,6 +78,8 @@ def show(request: Request, pk: int) -> HttpResponse:
         "overview": Overview.of(server, tools_shown_to(request.user, server)),
         "by_hand": Card.for_calls(latest_by_hand(request.user, server), request.user),
     }
+    if is_owner and not server.owner_id and (server.previews or server.listed_tools):
+        context |= {"takes_previews": True, "previews": preview_rows(server)}
     if recipes.may_use(request.user, server):
         context["recipes"] = [(recipe, len(stored_rules(recipe))) for recipe in recipes.fitting(server)]
         context["why_no_recipe"] = why_unfit(server)

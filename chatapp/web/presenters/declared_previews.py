@@ -1,0 +1,28 @@
+"""A server's previews, as its page lists them for admins."""
+
+from dataclasses import dataclass
+
+from chatapp.policy import preview_checks
+from chatapp.policy.previews import previews_of
+from chatapp.servers.models import DeclaredPreview, Server
+
+
+@dataclass(frozen=True)
+class PreviewRow:
+    of: str
+    declared: DeclaredPreview
+    misfits: list[str]  # The server's tools can change after a preview is saved.
+    cautions: list[str]
+
+    @property
+    def arguments(self) -> list[tuple[str, str]]:
+        """A template would take an argument that is called `items` for the method."""
+        return list(self.declared.arguments.items())
+
+
+def preview_rows(server: Server) -> list[PreviewRow]:
+    rows, tools = [], server.listed_tools
+    for name, declared in previews_of(server).items():
+        misfits = list(dict.fromkeys(preview_checks.misfits(name, declared, tools).values()))
+        rows.append(PreviewRow(name, declared, misfits, preview_checks.cautions(name, declared, tools)))
+    return rows
