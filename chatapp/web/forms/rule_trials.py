@@ -36,6 +36,8 @@ class ToolPicker(forms.Form):
         self._offer("tool", {pk: reveal(tool.name) for pk, tool in tools.items()}, self.chosen_tool)
         self.initial["shown"] = f"{self.initial['server']}/{self.initial['tool']}"
         self.has_changed_tool = asked.get("shown") != self.initial["shown"]
+        shown_server, _slash, shown_tool = asked.get("shown", "").partition("/")
+        self.has_other_tools = shown_server != str(self.initial["server"]) or shown_tool not in tools
 
     def _offer(self, name: str, choices: dict[str, str], chosen: Server | Tool | None) -> None:
         cast(forms.ChoiceField, self.fields[name]).choices = choices
