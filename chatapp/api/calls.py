@@ -64,9 +64,7 @@ class CallOut(Schema):
     may_have_run: bool = Field(validation_alias="was_restored")
     session_was_lost: bool
     identical_calls: list[UUID]
-    kept_calls: list[UUID] = Field(
-        description="Calls of its tool, kept earlier in its chat, that make it need a person."
-    )
+    kept_calls: list[UUID] = Field(description="Earlier kept calls of its tool, for which it needs a person.")
     retry_at: datetime | None
     late_answer: TextOrNull
     progress: dict[str, Any] | None

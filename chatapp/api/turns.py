@@ -34,6 +34,8 @@ def events(request: ApiRequest, pk: UUID) -> HttpResponse:
     - `turn`, and at last `end`: the turn's `state`, `error` and `notices`
     - `error`: the `status` and `detail` of why the stream cannot go on
 
+    A turn whose calls were kept waiting is `done`, and its `end` comes when they have ended.
+
     One person can have 100 streams open in each serving process. Another gets 429.
     """
     secret = request.headers["Authorization"].partition(" ")[2].strip()

@@ -14,7 +14,7 @@ from chatapp.audit.actions import record
 from chatapp.calls import states, unavailable_servers
 from chatapp.calls.models import Call, Grant, Run
 from chatapp.calls.sending import questions
-from chatapp.chats import attachments, branches, turns
+from chatapp.chats import attachments, branches, kept_calls, turns
 from chatapp.chats.models import Attachment, Conversation, Turn
 from chatapp.chats.models.chats import own_chat
 from chatapp.chats.options import Options
@@ -33,6 +33,7 @@ from chatapp.usage import budgets
 LONGEST_MESSAGE = 200_000
 LONGEST_INSTRUCTIONS = 50_000
 LONGEST_TITLE = 200
+_DELETED = "Withdrawn: its chat was deleted."
 _LEFT = "Withdrawn: the chat moved to another version."
 
 
@@ -102,7 +103,8 @@ def delete_conversation(conversation: Conversation, *, has_expired: bool = False
     """What providers keep of it goes at the next sweep: see `RemoteCopy`."""
     locks.requester(conversation.owner_id)
     _refresh(conversation)
-    _end_last_turn(conversation, "Withdrawn: its chat was deleted.")
+    _end_last_turn(conversation, _DELETED)
+    _withdraw_kept_calls(kept_calls.open_turns(conversation), _DELETED, conversation.owner)
     if has_expired:
         record("conversation.expired", conversation, None, owner=conversation.owner_id)
     else:
@@ -116,12 +118,21 @@ def delete_conversation(conversation: Conversation, *, has_expired: bool = False
 
 
 @locks.transaction()
-def send_message(conversation: Conversation, text: str, attachment_ids: Iterable[UUID] = (), key: str = "") -> Turn:
+def send_message(
+    conversation: Conversation,
+    text: str,
+    attachment_ids: Iterable[UUID] = (),
+    key: str = "",
+    *,
+    keep_waiting: bool = False,
+) -> Turn:
+    """The last turn's waiting calls are withdrawn. With `keep_waiting`, its direct ones go on waiting."""
     locks.requester(conversation.owner_id)
     if sent := already_sent(conversation.turns, key, text):
         return sent
     _check_at_rest(conversation)
-    return _start_turn(conversation, text, attachments.own_drafts(conversation.owner, attachment_ids), key)
+    files = attachments.own_drafts(conversation.owner, attachment_ids)
+    return _start_turn(conversation, text, files, key, keep_waiting=keep_waiting)
 
 
 @locks.transaction()
@@ -147,6 +158,8 @@ def view_turn(turn: Turn) -> None:
     conversation = turn.conversation
     _check_at_rest(conversation)
     _end_last_turn(conversation, _LEFT)
+    turn.refresh_from_db(fields=["hidden_at"])
+    _withdraw_kept_calls(kept_calls.open_turns(conversation, branches.fork_depth(turn)), _LEFT, conversation.owner)
     conversation.head_id = branches.bring_into_view(turn)
     conversation.save(update_fields=["head"])
     record("turn.viewed", turn, conversation.owner, conversation=str(conversation.pk))
@@ -181,19 +194,29 @@ def _check_at_rest(conversation: Conversation) -> None:
 
 
 def _start_turn(
-    conversation: Conversation, text: str, files: list[Attachment], key: str, beside: Turn | None = None
+    conversation: Conversation,
+    text: str,
+    files: list[Attachment],
+    key: str,
+    beside: Turn | None = None,
+    *,
+    keep_waiting: bool = False,
 ) -> Turn:
     text = tidy(text, _("The message"), LONGEST_MESSAGE, required=not files)
     model = _model_for(conversation)
     attachments.check_readable(model, conversation.options, files)
     budgets.check(conversation.owner, model)
     limits.spend(limits.messages(conversation.owner))
+    if keep_waiting:
+        kept_calls.keep(conversation)
     _end_last_turn(conversation, _LEFT if beside else "Withdrawn by a new message.")
     if beside:
+        _withdraw_kept_calls(kept_calls.open_turns(conversation, beside.depth), _LEFT, conversation.owner)
         branches.hide_from(conversation, beside.depth)
     parent, key = beside.parent if beside else conversation.head, tidy_key(key)
     turn = Turn(conversation=conversation, parent=parent, text=text, key=key, model=model).insert()
     attachments.send_with(turn, files)
+    kept_calls.tell_with(turn)
     is_new_model = parent is not None and parent.model_id != model.pk
     if files or is_new_model:
         attachments.note_losses(turn, is_new_model=is_new_model)
@@ -260,6 +283,13 @@ def _end_last_turn(conversation: Conversation, note: str) -> None:
             turns.move(turn, Turn.State.STOPPED, conversation.owner)
             live.publish(topics.turn(turn.pk), "stop")
         withdraw_calls(turn, note, conversation.owner)
+
+
+def _withdraw_kept_calls(of_turns: list[Turn], note: str, owner: User) -> None:
+    """As Stop does. A call that was already sent runs to its end."""
+    for turn in of_turns:
+        rows.update(Run, {"pk": turn.run_id}, is_open=False)
+        withdraw_calls(turn, note, owner)
 
 
 def _set_servers(conversation: Conversation, wanted: set[int]) -> None:

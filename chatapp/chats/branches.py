@@ -48,6 +48,14 @@ def hide_from(conversation: Conversation, depth: int) -> None:
     conversation.turns.filter(hidden_at=None, depth__gte=depth).update(hidden_at=timezone.now())
 
 
+def fork_depth(turn: Turn) -> int:
+    """From this depth on, the turns in view are hidden if this turn, or a new version of it, takes their place."""
+    if not turn.hidden_at:
+        return turn.depth
+    parents = dict(turn.conversation.turns.exclude(hidden_at=None).values_list("pk", "parent"))
+    return turn.depth + 1 - len(_up_from(turn.pk, parents))
+
+
 def bring_into_view(turn: Turn) -> UUID:
     """With all that led to it, and what followed it when it was last in view. Gives the last of those turns."""
     hidden = turn.conversation.turns.exclude(hidden_at=None).order_by("hidden_at", "created_at")

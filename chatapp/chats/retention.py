@@ -22,8 +22,9 @@ def expired() -> QuerySet[Conversation]:
     return Conversation.objects.filter(
         ~Exists(Turn.objects.filter(conversation=OuterRef("pk"), state__in=Turn.OPEN)),
         ~Exists(Call.objects.filter(run__chat_id=OuterRef("pk"), state__in=Call.OPEN)),
-        # An answer that waited long for an approval has yet to be read.
+        # An answer or an outcome that waited long for an approval has yet to be read.
         ~Exists(Response.objects.filter(turn__conversation=OuterRef("pk"), started_at__gt=limit)),
+        ~Exists(Call.objects.filter(run__chat_id=OuterRef("pk"), proposal__is_kept=True, finished_at__gt=limit)),
         updated_at__lte=limit,
     )
 

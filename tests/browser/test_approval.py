@@ -142,8 +142,8 @@ def test_a_new_message_asks_before_it_withdraws_and_names_the_votes_that_would_b
     expect(card(support)).to_contain_text("1 of 2 approvals")
 
     send(support, "Never mind")
-    expect(support.get_by_role("dialog")).to_contain_text("The approval of finance-1 will be lost.")
-    button(support, "Keep waiting").click()
+    expect(support.get_by_role("dialog")).to_contain_text("The approval of finance-1 will be lost if you withdraw it.")
+    button(support, "Cancel").click()
     expect(composer(support)).to_have_value("Never mind")
     expect(card(support)).to_be_visible()
 

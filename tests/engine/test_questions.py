@@ -60,6 +60,15 @@ def test_a_form_is_answered_once_and_its_defaults_are_filled_in(team):
     assert (states(chat), answer(chat), team.ledger.shipped) == (["succeeded"], "Done.", [SENT])
 
 
+def test_a_call_that_is_kept_waiting_can_still_be_answered(team):
+    chat, call, question = asked(team)
+    team.support.post(f"conversations/{chat['id']}/messages", text="Meanwhile", keep_waiting=True)
+    eventually(lambda: team.support.look(chat)["state"] == "idle")
+    reply(team.support, call, question, street="1 Dock Road")
+    chat = team.support.wait(chat)
+    assert (states(chat), team.ledger.shipped, len(team.provider.contexts)) == (["succeeded"], [SENT], 2)
+
+
 def test_a_misspelt_name_is_refused_so_that_no_default_is_sent_in_its_place(team):
     chat, call, question = asked(team)
     mistake = reply(team.support, call, question, street="1 Dock Road", parcel=3)

@@ -9,8 +9,11 @@ import httpcore2
 import httpx
 import pytest
 from django.db import connection
+from django.urls import reverse
 
 from chatapp.accounts.models import User
+from chatapp.calls.models import UnavailableServer
+from chatapp.chats.models import Conversation
 from chatapp.servers.mcp import network
 from chatapp.servers.models import Account, OAuthRecord, Server
 from tests.fakes.ledger import Ledger
@@ -95,6 +98,24 @@ def test_an_approval_outlasts_a_sign_in_that_the_server_asks_for_again(team):
     assert (chat["state"], states(chat), chat["sign_ins"]) == ("waiting", ["approved"], ["store"])
     sign_in(team, "support")
     assert (states(team.support.wait(chat)), team.ledger.count("refund_order")) == (["succeeded"], 1)
+
+
+def test_a_kept_call_waits_for_a_sign_in_that_a_later_turn_goes_without(direct):
+    declare(direct, per_user=True)
+    sign_in(direct, "support")
+    chat, call = direct.propose(refund)
+    direct.ledger.revoke()
+    direct.finance.approve(call)
+    direct.settle()
+    direct.support.post(f"conversations/{chat['id']}/messages", text="Meanwhile", keep_waiting=True)
+    assert direct.support.wait(chat)["kept_calls"][0]["needs_sign_in"]
+    browser, later = direct.browser("support"), UnavailableServer.objects.get(run=Conversation.objects.get().head_id)
+    assert browser.get(f"/chats/{chat['id']}/").text.count("Go on without it") == 2
+    browser.post(reverse("skip_sign_in", args=[chat["id"], later.server_id]), {"wait": later.pk})
+    chat = direct.support.wait(chat)
+    assert (chat["state"], states(chat)) == ("idle", ["approved"])
+    sign_in(direct, "support")
+    assert (states(direct.support.wait(chat)), direct.ledger.count("refund_order")) == (["succeeded"], 1)
 
 
 def test_a_call_that_needs_another_scope_asks_for_it_and_then_runs_once(direct):

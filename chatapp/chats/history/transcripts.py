@@ -109,6 +109,7 @@ def _call(call: Call) -> Data:
         "result": call.result if call.has_result else "",
         "approved_by": call.approvers,
         "files": [_file(file) for file in call.attachments.all()],
+        "kept_waiting": call.proposal.is_kept,
     }
 
 
@@ -163,6 +164,8 @@ def _written(part: Data) -> Iterator[str]:
         case "call":
             approvers = ", ".join(part["approved_by"])
             facts = [part["note"], part["reason"], approvers and _("Approved by %(names)s.") % {"names": approvers}]
+            if part["kept_waiting"]:
+                facts.append(_("This call was kept waiting while the chat went on."))
             name, said = _plain(f"{part['server']} / {part['tool']}"), _plain(" ".join(filter(None, facts)))
             yield f"**{name}**: {part['state'].replace('_', ' ')}. {said}".strip()
             yield fenced(reveal(pretty.dumps(part["arguments"])), "json")

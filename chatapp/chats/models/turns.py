@@ -1,4 +1,5 @@
 from collections.abc import Iterable
+from copy import copy
 from typing import Any
 from uuid import UUID, uuid4
 
@@ -151,6 +152,8 @@ class Response(models.Model):
     # Until it is complete: the steps seen so far, each as its `item` and the length of the text that it came `after`.
     progress = models.JSONField(default=list)
     hosted_tools = models.JSONField(default=list)  # the names of those that it used
+    # The requests that joined a kept call, and so have no call of their own: that call's id, by the id of each item.
+    joins = models.JSONField(default=dict)
     cut_short = models.BooleanField(default=False)
     usage = models.JSONField(default=dict)
     started_at = models.DateTimeField(default=timezone.now)
@@ -168,6 +171,10 @@ class Response(models.Model):
     def calls(self) -> list[Call]:
         """Those that the model asked for in it. Each comes with its `proposal`."""
         return [proposal.call for proposal in self.proposals.all()]
+
+    def call_joined_by(self, item: "Item") -> UUID | None:
+        call_id = self.joins.get(str(item.pk))
+        return UUID(call_id) if call_id else None
 
     @property
     def sent_calls(self) -> CallQuerySet:
@@ -203,11 +210,49 @@ class Proposal(models.Model):
     # For a hosted call: the response whose request carried the approval, and the provider's `mcp_call` item about it.
     sent_in = models.ForeignKey(Response, null=True, on_delete=models.SET_NULL, related_name="+")
     report = models.OneToOneField(Item, null=True, on_delete=models.SET_NULL, related_name="+")
+    is_kept = models.BooleanField(default=False)  # it went on waiting after its turn: see `chats.kept_calls`
+    announced_state = models.CharField(max_length=12, blank=True)  # the last end of a kept call that was shown as news
 
     objects = ProposalManager()
 
     class Meta:
         ordering = ["item_id"]
+
+
+class ToldOutcome(models.Model):
+    """How a kept call had ended when a message took that to the model.
+
+    An unknown outcome can be settled, and its server can contradict that. A later message then tells of it again.
+    """
+
+    id = models.UUIDField(primary_key=True, default=uuid4)
+    turn = models.ForeignKey(Turn, on_delete=models.CASCADE, related_name="+")
+    call = models.ForeignKey(Call, on_delete=models.CASCADE, related_name="+")
+    state = models.CharField(max_length=12)
+    settled = models.BooleanField()
+    late_answer = models.CharField(max_length=12, blank=True)  # only one that contradicts the settlement
+
+    class Meta:
+        ordering = ["call__created_at", "call__position"]
+        constraints = [models.UniqueConstraint(fields=["turn", "call"], name="one_outcome_per_message")]
+
+    @classmethod
+    def of(cls, call: Call) -> "ToldOutcome":
+        """As it stands now. It has no turn yet."""
+        late_answer = "" if call.late_answer == call.state else call.late_answer
+        return cls(call=call, state=call.state, settled=call.settled, late_answer=late_answer)
+
+    @property
+    def key(self) -> tuple[UUID, str, str]:
+        """Equal for outcomes that tell the model the same."""
+        return self.call_id, self.state, self.late_answer
+
+    @property
+    def call_as_told(self) -> Call:
+        """A copy that is not to be saved. All else that its answer is made of stays as it is once a call has ended."""
+        call = copy(self.call)
+        call.state, call.settled, call.late_answer = self.state, self.settled, self.late_answer
+        return call
 
 
 @Prepared

@@ -13,7 +13,7 @@ from chatapp.calls import gate, states, unavailable_servers
 from chatapp.calls.models import Call
 from chatapp.calls.sending import delays
 from chatapp.calls.sending.preflight import Findings
-from chatapp.chats import branches, turns
+from chatapp.chats import branches, kept_calls, turns
 from chatapp.chats.actions import withdraw_calls
 from chatapp.chats.models import Proposal, Response, Turn
 from chatapp.chats.options import DEFAULT_INSTRUCTIONS, Options
@@ -114,7 +114,8 @@ def open_response(turn: Turn, findings: Findings) -> Request | None:
         turns.add_notice(turn, notice)
     if over_budget:
         turns.add_notice(turn, _LAST_WORD)
-    is_last = in_doubt or bool(over_budget) or (not sending and len(call_states) > settings.MAX_CALLS_PER_TURN)
+    asked_for = len(call_states) + kept_calls.count_joins(turn)
+    is_last = in_doubt or bool(over_budget) or (not sending and asked_for > settings.MAX_CALLS_PER_TURN)
     adapted = refusals.adapt(turn, toolset, _body(turn, toolset, is_last), sending)
     history = History(turn, toolset, set(sending), is_new=not earlier, may_chain=adapted.may_chain)
     body, exchange = context.fit(history, adapted.body)

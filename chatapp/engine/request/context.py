@@ -15,7 +15,9 @@ from django.db.models import QuerySet
 from chatapp.chats import turns
 from chatapp.chats.models import Response, Turn
 from chatapp.chats.traces.models import TO_FIT, Exchange
+from chatapp.engine.request import late_outcomes
 from chatapp.engine.request.history import History
+from chatapp.engine.request.inputs import Content
 from chatapp.lib.data import Data
 from chatapp.lib.prepared import Prepared
 from chatapp.lib.related import related
@@ -173,12 +175,24 @@ def _squeeze(items: Items, fields: dict[str, str], room: int, count: Callable[[A
 
 
 def _shorten(items: Items, fields: dict[str, str], longest: int) -> Items:
-    return [
-        item | {field: _cut(item[field], longest)}
-        if (field := fields.get(item.get("type", "message"), "")) in item
-        else item
-        for item in items
-    ]
+    return [_shorten_item(item, fields, longest) for item in items]
+
+
+def _shorten_item(item: Data, fields: dict[str, str], longest: int) -> Data:
+    field = fields.get(item.get("type", "message"), "")
+    if item.get("role") == "user":
+        return item | {"content": _cut_message(item["content"], longest, spares_user=not field)}
+    return item | {field: _cut(item[field], longest)} if field in item else item
+
+
+def _cut_message(content: Content, longest: int, *, spares_user: bool) -> Content:
+    """The outcomes that a message carries are results, and are shortened even where the user's words are not."""
+    if isinstance(content, list):
+        first, *files = content
+        text = _cut_message(first["text"], longest, spares_user=spares_user)
+        return [first | {"text": text}, *(files if spares_user else _cut(files, longest))]
+    outcomes, said = late_outcomes.shorten(content, longest)
+    return outcomes + (said if spares_user else str(_cut(said, longest)))
 
 
 def _cut(content: Any, longest: int) -> Any:

@@ -19,6 +19,7 @@ from chatapp.chats.models import Attachment, Item, Response, Turn
 from chatapp.chats.models.turns import branch_to, turns_of
 from chatapp.chats.steps import TOOLS, Step, step_of
 from chatapp.chats.traces.models import Exchange
+from chatapp.engine.request import late_outcomes
 from chatapp.engine.request.inputs import Content, Inputs, encode_files, with_files
 from chatapp.engine.toolset import Toolset, function_name
 from chatapp.lib.data import Data, as_objects
@@ -38,6 +39,7 @@ def _newest_response(turn: Turn) -> QuerySet[Response]:
 @Prepared
 def _another_call_ended(chat_id: UUID, last: Response, since: datetime) -> QuerySet[Call, UUID]:
     ended = Call.objects.filter(run__chat_id=chat_id, finished_at__gt=since).order_by()
+    ended = ended.exclude(proposal__is_kept=True)  # Its answer stays as it was.
     return ended.exclude(proposal__response=last).exclude(proposal__sent_in=last).values_list("pk", flat=True)[:1]
 
 
@@ -114,7 +116,11 @@ class History:
 
     def _answers(self, response: Response) -> list[Data]:
         asked = {item.pk: item.data for item in response.items.all()}
-        return [item for call in response.calls for item in self._answer(call, asked[call.proposal.item_id])]
+        answers = [item for call in response.calls for item in self._answer(call, asked[call.proposal.item_id])]
+        for item in response.items.all():
+            if kept_id := response.call_joined_by(item):
+                answers.append(_output(item.data.get("call_id"), late_outcomes.joined(kept_id)))
+        return answers
 
     def _answer(self, call: Call, asked: Data) -> list[Data]:
         if not call.hosted:
@@ -135,6 +141,9 @@ class History:
             else:
                 name, arguments = function_name(call.server_label, call.tool), call.proposed_json or call.arguments_json
                 items += _plain_call(f"call_{call.pk.hex}", name, arguments, self._inputs.output(call))
+        for item in response.items.all():
+            if kept_id := response.call_joined_by(item):
+                items += _plain_join(item, kept_id)
         return items
 
     def _own_items(self, response: Response) -> list[Data]:
@@ -211,6 +220,15 @@ def _plain_call(call_id: str, name: str, arguments: str, output: Content) -> lis
     """A function call with its output, which any provider takes and none can run again."""
     asked = {"type": "function_call", "call_id": call_id, "name": name, "arguments": arguments}
     return [asked, _output(call_id, output)]
+
+
+def _plain_join(item: Item, kept_id: UUID) -> list[Data]:
+    name, arguments = str(item.data.get("name")), item.data.get("arguments") or "{}"
+    if item.data["type"] != "function_call":
+        name = function_name(str(item.data.get("server_label")), name)
+    if not isinstance(arguments, str):
+        arguments = json.dumps(arguments, ensure_ascii=False)
+    return _plain_call(f"call_joined_{item.pk}", name, arguments, late_outcomes.joined(kept_id))
 
 
 def _outcome(step: Step) -> str:

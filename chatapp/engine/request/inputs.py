@@ -12,8 +12,9 @@ from django.db.models import QuerySet
 from chatapp.audit.actions import record
 from chatapp.calls.answers import answer_for
 from chatapp.calls.models import Call, ResultFile
-from chatapp.chats import attachments, turns
+from chatapp.chats import attachments, kept_calls, turns
 from chatapp.chats.models import Attachment, Turn
+from chatapp.engine.request import late_outcomes
 from chatapp.files.models import StoredFile
 from chatapp.lib import encodings
 from chatapp.lib.data import Data
@@ -51,6 +52,7 @@ class Inputs:
     def __init__(self, turn: Turn, provider: Provider) -> None:
         self._files: dict[UUID | None, list[StoredFile]] = defaultdict(list)
         self._shown: set[StoredFile] = set()
+        self._outcomes = kept_calls.told_by_turn(turn.conversation)
         room = attachments.MOST_VISUAL_BYTES
         for place, file in _newest_files(turn.conversation_id):
             self._files[place].insert(0, file)
@@ -62,9 +64,19 @@ class Inputs:
         files = self._files[turn.pk]
         shown = encode_files(file for file in files if file in self._shown)
         quoted = [_told(file, file in shown) for file in files]
-        return with_files("\n\n".join(filter(None, [*quoted, turn.text])), shown)
+        outcomes = self._outcomes[turn.pk]
+        for outcome in outcomes:
+            if outcome.state != State.UNKNOWN and outcome.call_as_told.has_result:
+                results = encode_files(file for file in self._files[outcome.call_id] if file in self._shown)
+                shown |= results
+                if results:
+                    quoted.insert(0, late_outcomes.about_files(outcome, len(results)))
+        text = "\n\n".join(filter(None, [*quoted, turn.text]))
+        return with_files("".join(map(late_outcomes.quote, outcomes)) + text, shown)
 
     def output(self, call: Call) -> Content:
+        if call.proposal.is_kept:
+            return late_outcomes.pending(call.pk)
         files = self._files[call.pk]
         shown = encode_files(file for file in files if file in self._shown)
         text = answer_for(call)

@@ -7,11 +7,12 @@ from django.urls import reverse
 from django.utils import timezone
 
 from chatapp.accounts.models import User
+from chatapp.audit.actions import record
 from chatapp.calls import gate, states
 from chatapp.calls.gate import reading_ahead
 from chatapp.calls.models import Call
 from chatapp.calls.sending.results import keep_result
-from chatapp.chats import turns
+from chatapp.chats import kept_calls, turns
 from chatapp.chats.models import Item, Proposal, Response, Turn
 from chatapp.engine.response import hosted
 from chatapp.engine.toolset import Toolset
@@ -33,7 +34,7 @@ PROPOSALS = ("function_call", "mcp_approval_request")
 
 
 def propose_calls(response: Response, items: list[Item], reading: Reading, toolset: Toolset) -> bool:
-    """False if the model asked for so many that some got no row, and so have no answer to be chained to."""
+    """False if some have no answer to be chained to: the model asked for too many, or a hosted one joined a call."""
     asked = [(item, raw) for item, raw in zip(items, reading.items, strict=True) if item.data.get("type") in PROPOSALS]
     if not asked:
         return True
@@ -50,11 +51,13 @@ def propose_calls(response: Response, items: list[Item], reading: Reading, tools
     for item, raw in asked[:most]:
         held_secret = toolset.scrubber.finds(str(raw.get("arguments")))
         _propose(turn, item, toolset, held_secret=held_secret, withdrawn=withdrawn)
+    if any(response.call_joined_by(item) and item.data["type"] != "function_call" for item, _ in asked):
+        return False
     return len(asked) <= most
 
 
 def _propose(turn: Turn, item: Item, toolset: Toolset, *, held_secret: bool, withdrawn: str) -> None:
-    """Every proposal gets a row, and so an answer. `withdrawn` says why the turn takes no more calls, if so."""
+    """A proposal gets a row or joins one, and so has an answer. `withdrawn` is why the turn takes no more, if so."""
     call, tool = _draft(turn, item, toolset)
     try:
         call.set_arguments(_arguments_in(item.data))
@@ -72,6 +75,10 @@ def _propose(turn: Turn, item: Item, toolset: Toolset, *, held_secret: bool, wit
         call.state, call.note = State.BLOCKED, f"A turn can make at most {settings.MAX_CALLS_PER_TURN} calls."
     if call.state:
         states.create(call)
+    elif kept := kept_calls.identical_to(call, turn):
+        rows.change(item.response, joins={**item.response.joins, str(item.pk): str(kept.pk)})
+        record("call.joined", kept, call.requester, turn=str(turn.pk))
+        return
     else:
         gate.admit(call)
     rows.insert(Proposal(call=call, response=item.response, item=item))

@@ -12,7 +12,7 @@ from chatapp.audit.actions import record
 from chatapp.calls import states, unavailable_servers
 from chatapp.calls.models import Call
 from chatapp.calls.sending import delays
-from chatapp.chats import steps, turns
+from chatapp.chats import kept_calls, steps, turns
 from chatapp.chats.actions import withdraw_calls
 from chatapp.chats.models import Item, Proposal, Response, Turn
 from chatapp.chats.traces.models import Exchange
@@ -255,7 +255,7 @@ def _take_next_step(response: Response, made: list[Call], reading: Reading, scru
         turns.follow_calls(turn.pk)  # the model has yet to be told
     elif reading.error:
         _fail(turn, reading.error, scrubber)
-    elif response.is_last and len(made) > settings.MAX_CALLS_PER_TURN:
+    elif response.is_last and len(made) + kept_calls.count_joins(turn) > settings.MAX_CALLS_PER_TURN:
         message = f"This turn reached the limit of {settings.MAX_CALLS_PER_TURN} tool calls. Send a message to go on."
         _fail(turn, ModelError(message, layer="policy"), scrubber)
     elif reading.cut_short:
@@ -264,7 +264,7 @@ def _take_next_step(response: Response, made: list[Call], reading: Reading, scru
             why = f"it reached this chat's limit of {limit:,} output tokens"
         turns.add_notice(turn, f"The answer was cut off: {why}.")
         turns.move(turn, Turn.State.DONE)
-    elif made and not response.is_last and response.proposals.filter(report=None).exists():
+    elif response.joins or (made and not response.is_last and response.proposals.filter(report=None).exists()):
         turns.follow_calls(turn.pk)
     elif response.text or response.items.filter(attachments__isnull=False).exists():
         turns.move(turn, Turn.State.DONE)

@@ -134,6 +134,8 @@ class LivePage:
 
     def _thread(self, user: User, conversation: Conversation, only: set[str] | None) -> list[Any]:
         before, head = self._head, conversation.head
+        if only and head and conversation.has_kept_calls:
+            only = only | {str(head.pk)}  # It shows the kept calls of earlier turns.
         changed = branches.some_in_view(conversation, list(map(UUID, only))) if only and before else []
         is_added = self._may_append and head is not None and head.parent_id == before and head in changed
         # What a turn out of view did is shown where its branch forks off.
@@ -146,7 +148,7 @@ class LivePage:
             if shown.is_last:
                 self._stream = (shown.turn.pk, shown.stream) if shown.stream else None
                 self._checkpoint = shown.parts[-1].text if shown.stream else ""
-                self._may_append = not shown.may_go_on
+                self._may_append = not shown.looks_last
         if only is None:
             # A turn that came after the chat was read is on the page now, and must not be added again.
             self._may_append &= bool(context["turns"]) and context["turns"][-1].is_last

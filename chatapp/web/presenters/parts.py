@@ -10,6 +10,7 @@ from urllib.parse import unquote
 
 from django.db.models import QuerySet
 from django.utils.safestring import mark_safe
+from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy, ngettext
 from django_stubs_ext import StrOrPromise
 
@@ -98,7 +99,7 @@ class StepLine:
 
 @dataclass
 class Part:
-    """Text, a call, hosted steps, files, or the place where text is streaming in."""
+    """Text, a call, hosted steps, files, a remark of ours, or the place where text is streaming in."""
 
     key: str
     text: str = ""
@@ -107,6 +108,7 @@ class Part:
     line: StepLine | None = None
     citations: list[Link] = field(default_factory=list)
     files: list[Attachment] = field(default_factory=list)
+    remark: str = ""
     html: str = ""  # of finished text, once `draw` has had it
 
 
@@ -146,6 +148,12 @@ class _Blocks:
         for item in self._response.items.all():
             if card := cards.get(item.pk):
                 self.parts.append(Part(f"call-{card.call.pk}", card=card))
+                if card.call.proposal.is_kept:
+                    remark = _("This call was kept waiting while the chat went on.")
+                    self.parts.append(Part(f"kept-{card.call.pk}", remark=remark))
+            elif self._response.call_joined_by(item):
+                remark = _("The model asked again for a call that was kept waiting. No second call was made.")
+                self.parts.append(Part(f"joined-{item.pk}", remark=remark))
             elif not is_told:
                 self._text(item.text, steps.citations(item.data))
                 self._step(steps.step_of(item.data))

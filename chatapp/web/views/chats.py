@@ -12,7 +12,7 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 from django_htmx.http import HttpResponseClientRedirect
 
 from chatapp.calls.models import Call
-from chatapp.chats import actions
+from chatapp.chats import actions, branches, kept_calls
 from chatapp.chats.history import titles
 from chatapp.chats.history.search import find_match
 from chatapp.chats.models import Conversation, Turn
@@ -64,10 +64,12 @@ def start(request: Request) -> HttpResponse:
 def send(request: Request, pk: UUID) -> HttpResponse:
     locks.requester(request.user.pk)
     conversation, given = own_chat_or_404(request, pk), request.POST
-    if question := _ask_before_withdrawing(request, conversation, leaves=False):
+    keep_waiting = "keep_waiting" in given
+    if not keep_waiting and (question := _ask_before_withdrawing(request, conversation)):
         return question
     is_first = not conversation.head_id
-    actions.send_message(conversation, given.get("text", ""), attachment_ids(given), given.get("key", ""))
+    text, key = given.get("text", ""), given.get("key", "")
+    actions.send_message(conversation, text, attachment_ids(given), key, keep_waiting=keep_waiting)
     if is_first:
         titles.want(conversation)
     return done()
@@ -121,18 +123,28 @@ def _own_turn(request: Request, pk: UUID) -> Turn:
     return get_object_or_404(Turn.objects.visible_to(request.user), pk=pk)
 
 
-def _ask_before_withdrawing(request: Request, conversation: Conversation, *, leaves: bool) -> HttpResponse | None:
-    """`leaves` is for a request that goes to another branch. Otherwise it is a new message, from the composer."""
+def _ask_before_withdrawing(
+    request: Request, conversation: Conversation, to: Turn | None = None
+) -> HttpResponse | None:
+    """A request that goes `to` a turn, or to a new version of it, leaves the branch. Any other is a new message."""
     head = conversation.head
-    if not head or head.state in (Turn.State.RUNNING, Turn.State.DONE) or "withdraw" in request.POST:
+    if not head or head.state == Turn.State.RUNNING or "withdraw" in request.POST:
+        return None
+    ending = [] if head.state == Turn.State.DONE else [head]
+    if to and conversation.has_kept_calls:
+        ending += kept_calls.open_turns(conversation, branches.fork_depth(to))
+    if not ending:
         return None
     given, states = request.POST, [*Call.UNSENT, Call.State.NEEDS_INPUT]
-    waiting = head.calls.filter(state__in=states).prefetch_related("decisions")
+    waiting = Call.objects.filter(run__in=[turn.run_id for turn in ending], state__in=states)
+    waiting = waiting.prefetch_related("decisions")
     if not waiting or actions.already_sent(conversation.turns.all(), given.get("key", ""), given.get("text", "")):
         return None
     sent = [call for call in waiting if call.state == Call.State.NEEDS_INPUT]
-    context = {"calls": waiting, "sent": sent, "leaves": leaves, "fields": list(given.lists())}
-    return TemplateResponse(request, "chats/withdraw_dialog.html", context, status=202)  # It is drawn after the lock.
+    direct = [call for call in waiting if not call.hosted]
+    context = {"calls": waiting, "sent": sent, "direct": direct, "leaves": bool(to), "fields": list(given.lists())}
+    template = "chats/keep_dialog.html" if direct and not to else "chats/withdraw_dialog.html"
+    return TemplateResponse(request, template, context, status=202)  # It is drawn after the lock.
 
 
 @require_safe
@@ -148,7 +160,7 @@ def edit_turn(request: Request, pk: UUID) -> HttpResponse:
     with locks.transaction():
         locks.requester(request.user.pk)
         turn, given = _own_turn(request, pk), request.POST
-        if question := _ask_before_withdrawing(request, turn.conversation, leaves=True):
+        if question := _ask_before_withdrawing(request, turn.conversation, to=turn):
             return question
         actions.edit_message(turn, given.get("text", ""), attachment_ids(given), given.get("key", ""))
     return done()
@@ -159,7 +171,7 @@ def edit_turn(request: Request, pk: UUID) -> HttpResponse:
 def regenerate_turn(request: Request, pk: UUID) -> HttpResponse:
     locks.requester(request.user.pk)
     turn = _own_turn(request, pk)
-    if question := _ask_before_withdrawing(request, turn.conversation, leaves=True):
+    if question := _ask_before_withdrawing(request, turn.conversation, to=turn):
         return question
     actions.edit_message(turn, turn.text, key=request.POST.get("key", ""))
     return done()
@@ -170,7 +182,7 @@ def regenerate_turn(request: Request, pk: UUID) -> HttpResponse:
 def view_turn(request: Request, pk: UUID) -> HttpResponse:
     locks.requester(request.user.pk)
     turn = _own_turn(request, pk)
-    if turn.hidden_at and (question := _ask_before_withdrawing(request, turn.conversation, leaves=True)):
+    if turn.hidden_at and (question := _ask_before_withdrawing(request, turn.conversation, to=turn)):
         return question
     actions.view_turn(turn)
     return done()

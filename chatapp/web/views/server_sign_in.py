@@ -6,7 +6,7 @@ from asgiref.sync import async_to_sync
 from django.contrib import messages
 from django.contrib.auth.decorators import login_not_required
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import get_list_or_404, get_object_or_404, redirect, render
 from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_GET, require_POST, require_safe
@@ -102,7 +102,11 @@ def sign_out(request: Request, pk: int) -> HttpResponse:
 @require_POST
 def skip(request: Request, pk: UUID, server_pk: int) -> HttpResponse:
     own = UnavailableServer.objects.filter(run__requester=request.user, run__chat_id=pk)
-    unavailable_servers.skip(get_object_or_404(own, server=server_pk, is_waiting=True), request.user)
+    waits = get_list_or_404(own, server=server_pk, is_waiting=True)  # A kept call and a later turn can each have one.
+    chosen = [wait for wait in waits if str(wait.pk) == request.POST.get("wait", str(waits[-1].pk))]
+    if not chosen:
+        raise Http404
+    unavailable_servers.skip(chosen[0], request.user)
     return done()
 
 
