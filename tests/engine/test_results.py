@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from chatapp.accounts.models import User
 from chatapp.files.models import StoredFile
 from chatapp.lib.masking import Masker
+from chatapp.policy.models import Rule
 from chatapp.providers.models import Provider
 from chatapp.servers.mcp import results
 from chatapp.servers.models import Server
@@ -84,6 +85,19 @@ def test_an_image_goes_to_the_model_once_and_as_an_image(team, returns):
     [file] = chat["calls"][0]["attachments"]
     assert f'<img src="/attachments/{file["id"]}/"' in page(team, chat)
     assert team.support.request("GET", f"attachments/{file['id']}", None).content == PNG
+
+
+def test_the_image_of_a_kept_call_goes_with_its_outcome_and_not_with_its_pending_answer(team, returns):
+    Rule.objects.filter(name="Raw").delete()
+    Provider.objects.update(store=False)
+    chat = returns(image())
+    team.support.post(f"conversations/{chat['id']}/messages", text="Meanwhile", keep_waiting=True)
+    team.support.approve(team.support.wait(chat)["calls"][0])
+    team.settle()
+    team.support.say(chat, "What is in it?")
+    words, picture = team.provider.contexts[-1][-1]["content"]
+    assert (picture["type"], team.told().count("input_image")) == ("input_image", 1)
+    assert "1 came from the result of the call" in words["text"]
 
 
 def test_a_model_that_reads_no_images_gets_a_short_marker(team, returns):
