@@ -147,7 +147,7 @@ class PreviewForm(forms.Form):
             if typed.get(key) and typed[key] != suggested.get(key):
                 self.initial[key] = typed[key]
         if "shown" in typed:
-            self.initial |= {"seen": typed.get("seen"), "diff": typed.get("diff"), "recheck": "recheck" in typed}
+            self.initial.update({"seen": typed.get("seen"), "diff": typed.get("diff"), "recheck": "recheck" in typed})
 
     @property
     def argument_fields(self) -> list[forms.BoundField]:
