@@ -94,6 +94,6 @@ detail.addEventListener("htmx:after:settle", () => {
   inView = shown()?.id;
   if (!typing || typing.isConnected) return;
   strayKeyAt = Date.now();
-  if (typing.value && !sending) toast(queue.dataset.noteUnsent);
+  if (typing.value && typing.name === "reason" && !sending) toast(queue.dataset.noteUnsent);
   typing = null;
 });

@@ -39,6 +39,7 @@ def test_each_route_but_that_for_comments_takes_exactly_one_scope(direct):
                 [needed[method, pattern.removeprefix("/api/v1/")]] = taken
     assert {route for route, scope in needed.items() if scope == "decide"} == {
         ("POST", "calls/{id}/decision"),
+        ("POST", "calls/{id}/preview"),
         ("POST", "calls/{id}/settle"),
     }
     assert all((method == "GET") == (scope == "read") for (method, _), scope in needed.items())

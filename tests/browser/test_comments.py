@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from chatapp.demo.sample import running_store
+from tests.browser.axe import assert_accessible
 from tests.browser.pages import (
     APPROVE,
     PHONE,
@@ -81,6 +82,7 @@ def test_finance_asks_and_then_sees_the_story_behind_ok_go_ahead(shop, browsers)
     finance.keyboard.type("a bad order? And why all of it?\n")
     expect(card(support)).to_contain_text("a bad order? And why all of it?")
     expect(comment_field(finance)).to_have_value("")
+    finance.keyboard.press("Escape")
     expect(finance.locator(".queue-row")).to_contain_text("Question open")
 
     unfold(support)
@@ -90,7 +92,7 @@ def test_finance_asks_and_then_sees_the_story_behind_ok_go_ahead(shop, browsers)
     expect(comment_field(support)).to_be_hidden()
     button(support, "Show earlier turns").click()
     button(support, "Tick all").click()
-    support.get_by_label("canteen").uncheck()
+    support.get_by_role("checkbox", name="canteen").uncheck()
     button(support, "Show ticked turns").click()
     for words in (STORY, OFFER, "I will refund it.", "Water damage."):
         expect(review(finance)).to_contain_text(words)
@@ -108,7 +110,7 @@ def test_finance_asks_and_then_sees_the_story_behind_ok_go_ahead(shop, browsers)
 
 
 def test_a_draft_outlasts_redraws_and_a_reload_and_its_keys_decide_nothing(site, page_for, finance):
-    site.provider.script(Use(refund), Use(Tool("store", "pay_out", {"amount": 900})))
+    site.provider.script(Use(refund))
     support, other = page_for("support", **PHONE), site.person("finance-2")
     support.get_by_label("Message", exact=True).fill("Refund it")
     button(support, "Send").click()
@@ -128,8 +130,10 @@ def test_a_draft_outlasts_redraws_and_a_reload_and_its_keys_decide_nothing(site,
     expect(finance.get_by_label("Note")).to_have_value("My note")
     expect(comment_field(reload(finance))).to_be_visible()
     expect(comment_field(finance)).to_have_value("and dad")
+    assert_accessible(finance)
     assert other.get(f"calls/{call['id']}")["decisions"] == []
 
     comment_field(finance).focus()
     other.deny(call)
-    expect(toast(finance)).to_contain_text("was not sent")
+    for page in (support, finance):
+        expect(toast(page)).to_contain_text("your comment was not sent")

@@ -37,9 +37,15 @@ def waiting(call: Call, event: str) -> News:
         for each in tally_by_group(call.requirements.all())
         if each.missing
     )
-    heading = "Expires soon" if event == Event.EXPIRING else "Edited, needs approval" if call.is_edited else None
+    heading = "Needs approval"
+    if event == Event.EXPIRING:
+        heading = "Expires soon"
+    elif call.preview and call.preview.is_change:
+        heading = "Changed, needs approval"
+    elif call.is_edited:
+        heading = "Edited, needs approval"
     status = f"Approvals needed: {who}. It expires on {call.expires_at:%Y-%m-%d at %H:%M} UTC."
-    return _of_call(call, event, heading or "Needs approval", status)
+    return _of_call(call, event, heading, status)
 
 
 def asking(call: Call, event: str) -> News:
