@@ -13,6 +13,8 @@ const NEWS = {
   [`${LAST_TURN} .line[data-state]:not([data-state=approved], [data-state=running])`]: (line) => text(line, "summary > :is(.name, .word)"),
   [`${LAST_TURN} > :is(.aside, .callout)`]: (remark) => (remark.querySelector("p") ?? remark).textContent,
   ":is(article.card, .review > * > section) > .comments .comment": (comment) => text(comment, ".byline > :first-child, .words"),
+  ".preview[data-news]": (preview) => preview.dataset.news,
+  "[data-caution=preview]": (caution) => caution.textContent,
   ".queue-row": (row) => text(row, "strong, .pill:first-child"),
   ".review:has(.review-actions.start) .review-title": (title) => text(title, "h2, .pill"),
   "body:not(:has(#thread, #queue-list)) #waiting-count .count": (count) => count.closest("a").textContent,

@@ -7,7 +7,7 @@ from chatapp.providers.kinds import ABILITIES
 from tests.fakes.ledger import Ledger
 from tests.fakes.provider import FakeProvider, Gate
 from tests.people import READS, REFUNDS, declaration
-from tests.product import Product
+from tests.product import MANAGE, Product
 
 RULES = [
     READS,
@@ -56,10 +56,11 @@ class Site:
 
 
 @contextmanager
-def running_site(folder, mode):
+def running_site(folder, mode, entry=MANAGE):
     with FakeProvider() as provider, Ledger(token="store-token-4f9a1c") as ledger, Product(folder) as product:
         ledger.add_tool(pay_out)
         declared = declaration(provider, ledger, mode, rules=RULES)
         declared["providers"][0] |= {"models": provider.models, **dict.fromkeys(ABILITIES, True)}
         product.apply(declared)
+        product.entry = entry
         yield Site(product.start(), provider, ledger)

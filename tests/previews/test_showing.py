@@ -95,7 +95,7 @@ def test_an_edit_that_missed_a_changed_preview_shows_it_and_keeps_what_was_typed
             person.approve(call, revision=revision)
         team.settle()
     dialog = save_edit(team, call, 2, Amount=600)
-    assert ("The preview changed meanwhile" in dialog.text, "closed" in dialog.text) == (True, True)
+    assert ("The preview changed meanwhile" in dialog.text, "<ins>closed</ins>" in dialog.text) == (True, True)
     assert ('value="600' in dialog.text, "edited this call" in dialog.text) == (True, False)
     assert (Call.objects.get().revision, Call.objects.get().arguments) == (3, REFUND)
 

@@ -74,9 +74,9 @@ def test_one_number_reads_at_a_glance(text, read):
         ('{"order_id": 1042}', "fields", "Order ID 1042"),
         ('{"count": true}', "fields", "Count true"),
         ('{"order": {"total": "640", "paid": null}}', "fields", 'Order Total "640" Paid null'),
-        ('[{"id": 1}, {"id": 2, "to": ""}]', "table", '2 rows ID To 1 not given 2 ""'),
-        ('{"orders": [{"id": 1}, {"id": 2}]}', "table", "Orders · 2 rows ID 1 2"),
-        ('{\n  "id": 1\n}\n{\n  "id": 2\n}', "table", "2 rows ID 1 2"),
+        ('[{"id": 1}, {"id": 2, "to": ""}]', "table", '2 rows, 2 columns ID To 1 not given 2 ""'),
+        ('{"orders": [{"id": 1}, {"id": 2}]}', "table", "Orders · 2 rows, 1 column ID 1 2"),
+        ('{\n  "id": 1\n}\n{\n  "id": 2\n}', "table", "2 rows, 1 column ID 1 2"),
         ('{"id": 1}\nand more', "text", '{"id": 1} and more'),
         ('{"to": "me", "to": "you"}', "text", '{"to": "me", "to": "you"}'),
         ('{"sum": 0.10000000000000000001}', "text", '{"sum": 0.10000000000000000001}'),
@@ -143,6 +143,12 @@ def test_one_changed_line_of_120_is_a_short_diff():
 )
 def test_a_diff_hides_no_change(text, after, said):
     assert said in words(view(text, after))
+
+
+def test_many_changes_or_a_very_long_line_fold_and_say_so():
+    assert words(view(LINES, LINES.upper())).endswith("Show 210 more lines Show less")
+    diff = view("a\n", f"b\n{'c' * 50_000}\n").content
+    assert ([row.is_folded for row in diff.rows], diff.folded) == ([False, False, True], 1)
 
 
 def test_a_shortened_text_says_so_and_is_never_called_unchanged():

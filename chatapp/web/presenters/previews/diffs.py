@@ -16,6 +16,7 @@ SIGNS = {SAME: " ", SKIPPED: " ", REMOVED: "-", ADDED: "+", FILE: "", NOTE: ""}
 
 CONTEXT = 3
 OPEN_ROWS = 30
+OPEN_CHARACTERS = 6000
 MOST_ROWS = 300  # that are drawn one by one; the rest follows as plain text
 MOST_STEPS = 300_000  # of the search for lines that stayed
 
@@ -51,24 +52,28 @@ class Diff:
 
     def __post_init__(self) -> None:
         self.removed, self.added = count(self.runs, REMOVED), count(self.runs, ADDED)
-        self.rows: list[Row] = []
+        self.rows, rest = self._draw()
+        self.rest = reveal("".join(rest))
+        folded = self.rows[_count_open(self.rows) :]
+        for row in folded:
+            row.is_folded = True
+        self.folded = len(rest) + sum(row.size for row in folded)  # in lines
+
+    def _draw(self) -> tuple[list[Row], list[str]]:
+        """The first rows, and the lines after them with their signs."""
+        rows: list[Row] = []
         rest = []
         for at, run in enumerate(self.runs):
-            room = MOST_ROWS - len(self.rows)
-            if room > 0 and run.kind == SKIPPED:
+            room = MOST_ROWS - len(rows)
+            if room and run.kind == SKIPPED:
                 text = reveal("".join(run.lines).removesuffix("\n"))
-                self.rows.append(Row(SKIPPED, text, run.old, run.new, size=len(run.lines)))
+                rows.append(Row(SKIPPED, text, run.old, run.new, size=len(run.lines)))
                 continue
-            if room > 0:
+            if room:
                 others = self._counterparts(at)
-                self.rows += [_row(run, offset, others) for offset in range(min(room, len(run.lines)))]
+                rows += [_row(run, offset, others) for offset in range(min(room, len(run.lines)))]
             rest += [SIGNS[run.kind] + _ended(line) for line in run.lines[room:]]
-        self.rest = reveal("".join(rest))
-        self.folded = 0  # in lines
-        if len(self.rows) > OPEN_ROWS + CONTEXT:
-            for row in self.rows[OPEN_ROWS:]:
-                row.is_folded = True
-            self.folded = len(rest) + sum(row.size for row in self.rows[OPEN_ROWS:])
+        return rows, rest
 
     @property
     def remarks(self) -> list[str]:
@@ -155,6 +160,13 @@ def _fold(run: Run, lead: int, trail: int) -> list[Run]:
         return [run]
     parts = [(SAME, 0, lead), (SKIPPED, lead, size - trail), (SAME, size - trail, size)]
     return [Run(kind, run.lines[start:end], run.old + start, run.new + start) for kind, start, end in parts]
+
+
+def _count_open(rows: list[Row]) -> int:
+    """How many show before a click. A few more are not worth one."""
+    most = len(rows) if len(rows) <= OPEN_ROWS + CONTEXT else OPEN_ROWS
+    lengths = [0 if row.kind == SKIPPED else len(row.text + row.marked + row.tail) for row in rows[:most]]
+    return sum(length <= OPEN_CHARACTERS for length in accumulate(lengths))
 
 
 def _ended(line: str) -> str:
