@@ -8,6 +8,8 @@ servers:
     url: ${STORE_URL}
     token: ${STORE_TOKEN}
     description: A sample shop with products, stock, orders and refunds
+    previews:
+      refund_order: {tool: get_order, arguments: {order_id: args.order_id}}
 rules:
   - {name: Reads, server: store, tool: "get_*", effect: allow}
   - {name: Searches, server: store, tool: "search_*", effect: allow}
