@@ -7,13 +7,13 @@ Those belong to their turns, so each branch hears of an outcome once.
 from collections import defaultdict
 from uuid import UUID
 
-from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from chatapp import live
 from chatapp.audit.actions import record
 from chatapp.calls import states
 from chatapp.calls.models import Call, Run, UnavailableServer
+from chatapp.calls.models.queries import CallQuerySet
 from chatapp.chats import turns
 from chatapp.chats.models import Conversation, Proposal, Response, ToldOutcome, Turn
 from chatapp.lib import rows
@@ -84,7 +84,7 @@ def open_turns(conversation: Conversation, from_depth: int = 0) -> list[Turn]:
     return list(ended.filter(run__is_open=True, depth__gte=from_depth))
 
 
-def in_view(conversation: Conversation) -> QuerySet[Call]:
+def in_view(conversation: Conversation) -> CallQuerySet:
     if not conversation.has_kept_calls:
         return Call.objects.none()
     return Call.objects.filter(run__chat_id=conversation.pk, run__turn__hidden_at=None, proposal__is_kept=True)
