@@ -13,7 +13,7 @@ from chatapp.policy.sql.reading import NotUnderstood
 # SQLAlchemy and some drivers paste values in at these marks, also inside a string or a comment.
 PLACEHOLDER = re.compile(r"(?<![:\w]):[\w$]|%\(\w+\)s")
 CLAUSES = vocabulary.words("from using where returning order limit")
-COUNTABLE_CLAUSES = ([], ["where"], ["returning"], ["where", "returning"])
+COUNTABLE_CLAUSES: tuple[list[str], ...] = ([], ["where"], ["returning"], ["where", "returning"])
 MODIFIERS = vocabulary.words("ignore low_priority or")
 # It matches an outline, in which `n` stands for a name.
 TARGET = re.compile(r"(?:only )?(?:n \. ){0,2}n (?:(?:as )?n )?")
