@@ -63,6 +63,8 @@ class Seeds:
             question = self.person.get(f"calls/{pk}/question")
             contents = {key: {"street": "High Street", "parcels": 2} for key in question["requests"]}
             return {"question": question["id"], "action": "accept", "contents": contents}
+        if name == "POST calls/{id}/story":
+            return {"turns": [turn["id"] for turn in self.person.get(f"calls/{pk}/story")["turns"]]}
         if name == "POST servers/{id}/recipes":
             return RECIPE | {"hash": self.person.post(f"servers/{pk}/recipes/preview", **RECIPE).json().get("hash", "")}
         return {
@@ -79,7 +81,6 @@ class Seeds:
                 "arguments": REFUND | {"reason": "Late"},
             },
             "POST calls/{id}/comments": {"text": "Why?"},
-            "POST calls/{id}/story": {"turns": []},
             "POST calls/{id}/settle": {"ran": True, "reason": "Seen"},
             "POST rules": RULE | {"name": f"{self.name} {number}"},
             "POST rules/try": RULE | {"id": 0, "reviewers": ""},
@@ -122,6 +123,8 @@ class Seeds:
                 return self._approved(self._call(Tool("store", "ship")), "needs_input")
             case ["calls", _, "receipt"]:
                 return self._approved(self._call(refund), "succeeded")
+            case ["calls", _, "story"]:
+                return self._call(refund, say="I will refund it.")["id"]
             case ["calls", *_]:
                 return self._call(refund)["id"]
             case ["conversations", *_]:
@@ -171,12 +174,12 @@ class Seeds:
         assert reply.status_code == 201, reply.text
         return reply.json()["id"]
 
-    def _call(self, tool):
+    def _call(self, tool, **step):
         # A turn that goes on after an earlier request would take this step.
         eventually(lambda: all(chat["state"] != "running" for chat in self.person.get("conversations")["items"]))
         for grant in self.person.get("grants")["items"]:  # a generated decision may have left one
             self.person.request("DELETE", f"grants/{grant['id']}", None)
-        self.fakes.provider.script(Use(tool))
+        self.fakes.provider.script(Use(tool, **step))
         return self.person.ask(servers=["store"])["calls"][0]
 
     def _approved(self, call, state, **body):

@@ -83,13 +83,13 @@ def test_it_holds_no_secret_and_no_files_contents_and_has_limits(direct, monkeyp
     chat = direct.support.ask("Too far back")
     [file] = add_drafts(User.objects.get(username="support"), [File.of_text("notes", "", "private-file")])
     direct.provider.script(Say("word " * 1200), Use(refund))
-    text = f"Use {direct.ledger.token}"
+    text = f"Use {direct.ledger.token}\npassword: hunter2-private"
     direct.support.post(f"conversations/{chat['id']}/messages", text=text, attachments=[str(file.pk)])
     [call] = direct.support.say(direct.support.wait(chat), "OK go ahead")["calls"]
     show(direct.support, call, turns_for(direct.support, call))
     [turn] = turns_for(direct.finance, call)
     assert turn["file_names"] == [file.name] and turn["answer"].endswith("[999 more characters were left out]")
-    assert direct.ledger.token not in str(turn) and "private-file" not in str(turn)
+    assert direct.ledger.token not in str(turn) and "private" not in str(turn)
 
 
 def test_an_agents_call_has_no_story(direct):
