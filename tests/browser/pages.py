@@ -100,6 +100,7 @@ def toast(page):
 
 
 def assert_same_after_reload(page):
+    expect(page.locator("button[value=approve][aria-disabled]")).to_have_count(0)  # as just after a preview arrives
     earlier, before = None, _outline(page)
     while before != earlier:  # an update that was read while a change committed is followed by another
         page.wait_for_timeout(200)

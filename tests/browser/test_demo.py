@@ -73,12 +73,6 @@ def suggest(page, prompt):
     expect(card(page).or_(line(page))).to_be_visible(timeout=SLOW)
 
 
-def read_the_order(page, holder, number):
-    """A page ignores a click on Approve for two seconds after a preview arrives."""
-    expect(holder).to_contain_text(f"Order {number} of")
-    page.clock.set_system_time(page.evaluate("Date.now()") / 1000 + 5)
-
-
 def final_answer(page):
     expect(page.locator(".turn > :has(> .line) ~ .prose:not([aria-busy])")).to_be_visible(timeout=SLOW)
     return answer(page)
@@ -102,7 +96,7 @@ def test_a_large_refund_needs_both_finance_accounts_and_is_in_the_store_exactly_
     suggest(support, REFUND)
     expect(card(support)).to_contain_text("Waiting for Finance")
     expect(waiting_count(finance)).to_have_text("1 waiting")
-    read_the_order(finance, review(finance), 1042)
+    expect(review(finance)).to_contain_text("Order 1042 of")
     expect(button(support, APPROVE)).to_have_count(0)
     admin = page_for("admin", "/approvals/")
     expect(admin.get_by_text("Nothing needs you")).to_be_visible()
@@ -127,7 +121,7 @@ def vote(page, call):
 
 def test_a_small_refund_needs_only_whoever_asked(demo, support):
     suggest(support, SMALL_REFUND)
-    read_the_order(support, card(support), 1041)
+    expect(card(support)).to_contain_text("Order 1041 of")
     button(support, APPROVE).click()
     expect(final_answer(support)).to_contain_text(re.compile("refund", re.IGNORECASE))
     assert rows(demo, "SELECT amount_cents FROM refunds WHERE order_id = 1041") == [(4000,)]

@@ -21,6 +21,11 @@ from tests.services import PostgreSQL
 
 pytestmark = pytest.mark.timeout(600)
 LONG = 150_000  # milliseconds, for a step that may start a program
+CLICK_ON_ARRIVAL = """() => new MutationObserver((_, observer) => {
+  if (!document.querySelector("[data-preview=ready]")) return;
+  observer.disconnect();
+  document.querySelector("button[value=approve]").click();
+}).observe(document.body, { subtree: true, childList: true, attributes: true })"""
 
 
 @pytest.fixture(scope="module")
@@ -92,9 +97,9 @@ def test_nobody_approves_before_the_preview_has_arrived_and_been_noticed(site, p
     for name in ("Approve", "Edit", "Stop asking"):
         expect(button(card(page), name)).to_be_disabled()
     expect(button(card(page), "Deny")).to_be_enabled()
+    page.evaluate(CLICK_ON_ARRIVAL)
     held.release()
     expect(preview(page).locator("dd")).to_have_text(["7", "paid", site.orders.fields["iban"]])
-    button(page, APPROVE).click()
     expect(toast(page)).to_contain_text("A preview has just arrived")
     eventually(lambda: "The preview has arrived." in page.evaluate("heard"))
 
