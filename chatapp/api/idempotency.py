@@ -110,7 +110,7 @@ BY_ANSWER: dict[object, Repeat] = {
     servers.SwitchOut: Repeat(lambda _: {}, lambda request, *_: servers.switches_for(request.auth)),
 }
 
-# A trial changes nothing. The others store the key in the transaction of the turn or the call that they make,
+# A trial at most reads. The others store the key in the transaction of the turn or the call that they make,
 # so their repeats get the right answer even if Sayso was killed during the first request.
 SAFE_TO_RUN_AGAIN = {
     declared_previews.try_a_preview,

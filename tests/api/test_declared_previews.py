@@ -1,8 +1,8 @@
 import pytest
 
-from chatapp.calls.previews import trials
 from chatapp.servers.models import Server
 from tests.people import REFUND
+from tests.previews.trying import run_trials_on_the_teams_loop
 
 ORDER = {"tool": "get_order", "arguments": {"order_id": "args.order_id"}}
 
@@ -49,7 +49,7 @@ def test_a_preview_whose_tool_is_gone_does_not_stand_in_the_way_of_another(direc
 
 
 def test_a_trial_reads_twice_and_sends_and_stores_nothing_else(direct, monkeypatch):
-    monkeypatch.setattr(trials, "PAUSE", 0)
+    run_trials_on_the_teams_loop(direct, monkeypatch)
     path = f"servers/{Server.objects.get().pk}/previews/try"
     body = {"tool": "refund_order", "arguments": REFUND, "preview": ORDER}
     assert direct.support.post(path, **body).status_code == 403

@@ -26,6 +26,7 @@ from tests.fakes.library import Library
 from tests.fakes.provider import Cut
 from tests.fakes.raw_mcp import RawServer
 from tests.people import READS, REFUND, SMALL
+from tests.previews.trying import run_trials_on_the_teams_loop
 from tests.recipes.listings import FILES
 
 CALL = {"tool": "refund_order", "arguments": REFUND}
@@ -181,11 +182,12 @@ def test_a_repeated_prompt_gives_its_text_and_the_same_files(direct):
     assert Attachment.objects.count() == len(first["attachments"]) == 2
 
 
-def test_every_write_says_that_it_takes_a_key_and_is_done_once(make_team, client):
+def test_every_write_says_that_it_takes_a_key_and_is_done_once(make_team, client, monkeypatch):
     with Library() as library, RawServer({None: {"tools": FILES}}) as files:
         library.add_tool(lambda: "Nothing", "search_docs")  # for an assistant's template
         wiki = {"label": "wiki", "url": library.url + "?wiki", "per_user": True}
         team = make_team(rules=[READS], servers=[wiki, {"label": "files", "url": files.url}])
+        run_trials_on_the_teams_loop(team, monkeypatch)
         create_token(User.objects.get(username="admin"))
         team.admin, program = team.person("admin"), Program("admin")  # the oldest token is revoked on the way
         fakes = SimpleNamespace(provider=team.provider, ledger=team.ledger, library=library)
@@ -231,8 +233,10 @@ def is_done_once(team, program, seeds, name):
         return reply
 
     def done():
-        changes = Entry.objects.exclude(action="server.read").count()
-        return changes, len(team.ledger.calls), len(team.provider.requests), Attachment.objects.count()
+        """Not counting the reads whose answers are kept nowhere, and which a repeat therefore makes again."""
+        changes = Entry.objects.exclude(action__in=["server.read", "server.preview_tried"]).count()
+        calls = len(team.ledger.calls) - team.ledger.count("get_order")
+        return changes, calls, len(team.provider.requests), Attachment.objects.count()
 
     assert "idempotency key can have at most" in send(body, "k" * 256).text, name
     first = send(body)

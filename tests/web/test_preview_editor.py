@@ -2,9 +2,9 @@
 
 import pytest
 
-from chatapp.calls.previews import trials
 from chatapp.policy.previews import save_preview
 from chatapp.servers.models import DeclaredPreview, Server
+from tests.previews.trying import run_trials_on_the_teams_loop
 
 ORDER = DeclaredPreview("get_order", {"order_id": "args.order_id"})
 
@@ -89,7 +89,7 @@ def test_only_admins_see_the_list_and_a_preview_of_lost_tools_can_be_opened_and_
 
 
 def test_a_trial_reads_nothing_until_the_draft_and_the_sample_are_sound(team, monkeypatch):
-    monkeypatch.setattr(trials, "PAUSE", 0)
+    run_trials_on_the_teams_loop(team, monkeypatch)
     editor = Editor(team)
     fields = editor.post("tools/", of="refund_order", tool="get_order").context["sample"].fields
     order, amount, _reason = fields
