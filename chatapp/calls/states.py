@@ -13,7 +13,7 @@ from chatapp import jobs, live
 from chatapp.accounts.models import User
 from chatapp.accounts.owners import acts_for
 from chatapp.audit.actions import record
-from chatapp.calls import limits, meters
+from chatapp.calls import limits, meters, rivals
 from chatapp.calls.models import Call, Requirement, Run
 from chatapp.calls.runs import caller_of
 from chatapp.lib import locks, rows
@@ -70,8 +70,12 @@ def refresh(call: Call) -> None:
 
 
 def lock_twins(calls: list[Call]) -> None:
-    """While one of these is claimed, no identical call comes into doubt, whoever asked for it."""
-    locks.counters("call", *(call.fingerprint for call in calls))
+    """While one of these is claimed, no identical call comes into doubt, whoever asked for it.
+
+    Nor is a call claimed whose preview makes the same read.
+    """
+    reads = [call.preview.read for call in calls if call.preview and call.preview.read]
+    locks.counters("call", *(call.fingerprint for call in calls), *reads)
 
 
 @Remembered
@@ -151,7 +155,14 @@ def follow(call: Call, was: str) -> None:
             limits.count_ended(call)
         if call.state == State.APPROVED or (was in meters.UNDER_WAY and call.state in _NOT_RUN):
             _review_what_it_counts_towards(call)
+        if was in (State.APPROVED, State.RUNNING) and call.state != State.RUNNING:
+            _send_next_rival(call)
     caller_of(call.run).follow_calls()
+
+
+def _send_next_rival(call: Call) -> None:
+    if (call.has_previews or State.APPROVED in of_run(call.run_id)) and (pk := rivals.next_after(call)):
+        jobs.enqueue("send_call", pk)
 
 
 def _review_what_it_counts_towards(call: Call) -> None:

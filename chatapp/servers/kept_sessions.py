@@ -47,6 +47,11 @@ def has_ended(place: Place) -> bool:
     return ended.filter(**place._asdict()).exists()
 
 
+def is_used(place: Place) -> bool:
+    """Whether a session is open there that calls have gone in."""
+    return open_sessions().filter(is_blank=False, **place._asdict()).exists()
+
+
 def ticket_at(place: Place, access: Access | None = None) -> Ticket | None:
     """The ticket of the session that is open there. With `access`, only if it may be used that way now."""
     rows = open_sessions().filter(**place._asdict())

@@ -6,6 +6,7 @@ from functools import partial
 import pytest
 from mcp.server.mcpserver.exceptions import ToolError
 
+from chatapp.calls.previews import reading
 from chatapp.servers.listings import refresh_tools
 from chatapp.servers.models import Server
 from tests.people import READS, REFUNDS
@@ -55,6 +56,12 @@ def declare(team, previews, **fields):
     store = {"label": "store", "url": ledger.url, "mode": team.mode, "token": ledger.token}
     team.declare(servers=[{**store, "previews": previews, **fields}])
     team.settle()
+
+
+@pytest.fixture(autouse=True)
+def _patience(monkeypatch):
+    """Some tests hold a read back while they do something else, which takes long on a loaded machine."""
+    monkeypatch.setattr(reading, "SECONDS", 120)
 
 
 @pytest.fixture

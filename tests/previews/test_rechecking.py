@@ -9,12 +9,13 @@ import pytest
 from chatapp import jobs
 from chatapp.calls import gate
 from chatapp.calls.models import Call, Preview
+from chatapp.calls.sending import direct
 from chatapp.lib import locks
 from tests.audit.conftest import receipt
 from tests.backups.restarts import restore
-from tests.fakes.provider import Tool, Use
+from tests.fakes.provider import Gate, Tool, Use
 from tests.gateway.agents import call_as, new_agent
-from tests.people import LARGE, REFUND, REFUNDS, refund, states
+from tests.people import LARGE, REFUND, REFUNDS, eventually, refund, refund_of, states
 from tests.previews.conftest import ORDER, seen_by
 
 
@@ -64,6 +65,8 @@ def test_a_recheck_that_fails_is_an_outage_and_keeps_the_votes(previewing, order
     held = team.support.wait(chat)["calls"][0]
     assert (held["state"], held["revision"], bool(held["retry_at"]), orders.refunds) == ("approved", 1, True, 0)
     assert ("could not be checked again" in held["note"], "archive" in held["note"]) == (True, False)
+    url = Call.objects.get().get_absolute_url()
+    assert ["archive" in team.browser(name).get(url).text for name in ("finance-1", "support")] == [True, False]
     orders.is_broken = False
     later(team, clock)
     assert (states(team.support.wait(chat)), orders.refunds) == (["succeeded"], 1)
@@ -119,12 +122,56 @@ def test_one_hosted_call_that_changed_holds_back_those_that_go_with_it(previewin
     team = previewing("hosted", [{**REFUNDS, "tool": "*"}])
     team.provider.script(Use(refund, Tool("store", "echo", {"text": "Hello"})))
     chat = team.support.ask()
+    assert "together with others" in team.browser("finance-1").get(f"/calls/{chat['calls'][0]['id']}/").text
     orders.fields["status"] = "refunded"
     for call in chat["calls"]:
         team.finance.approve(call)
     assert (states(team.support.wait(chat)), ledger.count("echo")) == (["pending", "approved"], 0)
     team.finance.approve(chat["calls"][0], revision=2)
     assert (states(team.support.wait(chat)), orders.refunds, ledger.count("echo")) == (["succeeded"] * 2, 1, 1)
+
+
+@pytest.mark.parametrize("is_one_turn", [True, False])
+@pytest.mark.parametrize(("status", "state"), [("closed", "pending"), ("paid", "succeeded")])
+def test_a_call_is_rechecked_only_once_its_rivals_have_ended(previewing, orders, ledger, is_one_turn, status, state):
+    held = Gate()
+
+    async def set_status(order_id: int) -> str:
+        await held.wait()
+        orders.fields["status"] = status
+        return "Done"
+
+    ledger.add_tool(set_status)
+    first = Tool("store", "set_status", {"order_id": 1042})
+    if is_one_turn:
+        team = previewing(rules=[{**REFUNDS, "tool": "*"}])
+        team.provider.script(Use(first, refund))
+        calls = team.support.ask()["calls"]
+    else:
+        team = previewing(rules=[{**REFUNDS, "tool": "*"}], previews={"refund_order": ORDER, "set_status": ORDER})
+        calls = [team.propose(tool)[1] for tool in (first, refund)]
+    team.finance.approve(calls[0])
+    assert held.reached.wait(20)
+    team.finance.approve(calls[1])
+    team.run(direct.send_call(calls[1]["id"]))
+    assert orders.refunds == 0
+    held.release()
+    team.settle()
+    assert (seen_by(team.finance, calls[1])["state"], orders.refunds) == (state, state == "succeeded")
+
+
+def test_a_recheck_that_a_rival_has_overtaken_is_made_again(previewing, orders, ledger):
+    team = previewing()
+    first, second = [team.propose(refund_of(amount))[1] for amount in (1, 2)]
+    held = ledger.hold_next()
+    team.finance.approve(second)
+    assert held.reached.wait(20)
+    team.finance.approve(first)
+    eventually(lambda: seen_by(team.finance, first)["state"] == "succeeded")
+    orders.fields["status"] = "refunded"
+    held.release()
+    team.settle()
+    assert (seen_by(team.finance, second)["state"], orders.refunds) == ("pending", 1)
 
 
 def test_the_gate_claims_no_call_whose_preview_was_not_just_confirmed(previewing, clock, monkeypatch):

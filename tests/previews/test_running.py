@@ -47,6 +47,13 @@ def test_a_requester_who_is_asked_sees_it(previewing):
     assert call["preview"]["state"] == "ready"
 
 
+def test_a_requester_is_not_shown_what_they_would_need_reviewers_to_read(previewing):
+    team = previewing(rules=[{**REFUNDS, "tool": "*"}, {**SMALL, "effect": "ask"}])
+    _, call = team.propose(refund)
+    assert (len(team.support.queue()), call["preview"]) == (1, None)
+    assert seen_by(team.finance, call)["preview"]["state"] == "ready"
+
+
 def test_a_call_that_never_waits_has_none(previewing, orders):
     _, call = previewing(rules=[SMALL]).propose(refund)
     assert (call["state"], call["preview"], orders.reads) == ("succeeded", None, [])
@@ -223,6 +230,28 @@ def test_an_edit_approves_nothing_if_the_same_read_now_has_another_answer(previe
     team.settle()
     assert (edited["state"], "refunded" in edited["preview"]["text"], orders.refunds) == ("pending", True, 0)
     assert receipt(team.finance, call)["decisions"][0]["not_counted_because"] == "before_preview"
+
+
+def test_nor_does_it_if_the_same_read_now_fails(previewing, orders):
+    team = previewing()
+    chat, call = team.propose(refund)
+    orders.is_broken = True
+    team.finance.approve(call, arguments={**REFUND, "amount": 100})
+    assert (states(team.support.wait(chat)), orders.refunds) == (["pending"], 0)
+
+
+@pytest.mark.parametrize("previews", [{"refund_order": ORDER}, {"echo": {"tool": "whoami"}}])
+def test_an_edit_that_counts_goes_on_counting_when_a_preview_comes_later(previewing, orders, previews):
+    team = previewing(rules=[LARGE], previews=previews)
+    orders.is_broken = True
+    _, call = team.propose(refund)
+    team.finance.approve(call, arguments={**REFUND, "amount": 700})
+    orders.is_broken = False
+    team.change({"refund_order": ORDER})
+    team.finance_2.post(f"calls/{call['id']}/preview")
+    team.settle()
+    shown = seen_by(team.finance, call)
+    assert (shown["preview"]["state"], [vote["counted"] for vote in shown["decisions"]]) == ("ready", [True])
 
 
 def test_a_reviewer_cannot_read_as_the_requester_by_editing(previewing, orders):

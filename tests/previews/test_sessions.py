@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import pytest
 
+from chatapp.calls.previews import reading
 from chatapp.servers.models import KeptSession
 from tests.fakes.provider import Say, Tool, Use
 from tests.fakes.tab_servers import HttpTabs
@@ -13,9 +14,14 @@ open_page = Tool("web", "open_page", {"url": PAGE})
 
 
 @pytest.fixture
-def team(make_team):
-    with HttpTabs() as web:
-        yield make_team(servers=[{**web.entry, "previews": {"open_page": {"tool": "click"}}}])
+def web():
+    with HttpTabs() as server:
+        yield server
+
+
+@pytest.fixture
+def team(make_team, web):
+    return make_team(servers=[{**web.entry, "previews": {"open_page": {"tool": "click"}}}])
 
 
 def test_it_sees_what_earlier_calls_left_open(team):
@@ -48,3 +54,18 @@ def test_the_end_of_one_that_a_call_went_in_is_told(team, clock):
     team.support.approve(second)
     second = team.support.wait(chat)["calls"][1]
     assert (second["state"], second["revision"], second["session_was_lost"]) == ("pending", 2, True)
+
+
+def test_a_slow_preview_costs_its_chat_no_session(team, web, monkeypatch):
+    chat, call = team.propose(open_page, Say("Done."), Use(Tool("web", "open_page", {"url": f"{PAGE}/pay"})))
+    team.support.approve(call)
+    team.support.wait(chat)
+    held = web.hold_next()
+    with monkeypatch.context() as patch:
+        patch.setattr(reading, "SECONDS", 0.3)
+        second = team.support.say(chat, "Pay")["calls"][1]
+    assert second["preview"]["state"] == "failed"
+    held.release()
+    team.support.approve(second)
+    second = team.support.wait(chat)["calls"][1]
+    assert (second["state"], second["session_was_lost"], len(dict(web.ran))) == ("succeeded", False, 1)

@@ -52,3 +52,23 @@ def test_a_preview_never_repeats_its_call(previewing, orders):
     team = previewing(rules=EVERYTHING, previews={"refund_order": {"tool": "refund_order", "arguments": arguments}})
     call = call_as(team, new_agent(), "refund_order", **REFUND, reason="One more argument")
     assert ("the call itself" in call.preview.note, orders.refunds) == (True, 0)
+
+
+@pytest.mark.parametrize(
+    ("name", "source", "harmless", "harmful"),
+    [
+        ("query", '"SELECT * FROM orders WHERE id = " + args.text', "1", "1; DELETE FROM orders"),
+        ("query", "args.text", "SELECT 1", "/* */ DELETE FROM orders"),
+        ("command", '"cat " + args.text', "notes/a.txt", "a.txt; rm a.txt"),
+        ("command", '"git diff " + args.text.lowerAscii()', "MAIN", "--OUTPUT=a.txt"),
+        ("words", '["sh", "-c", "cat " + args.text]', "a.txt", "$(rm a.txt)"),
+    ],
+)
+def test_nor_is_a_tool_steered_that_does_not_say_what_it_runs(previewing, ledger, name, source, harmless, harmful):
+    async def run(query: str = "", command: str = "", words: list[str] = ()) -> str:
+        return "Done"
+
+    ledger.add_tool(run)
+    team = previewing(rules=EVERYTHING, previews={"echo": {"tool": "run", "arguments": {name: source}}})
+    previews = [call_as(team, new_agent(), "echo", text=text).preview.state for text in (harmful, harmless)]
+    assert (previews, ledger.count("run")) == (["failed", "ready"], 1)

@@ -105,7 +105,7 @@ def _running(pks: list[UUID]) -> QuerySet[Call, tuple[UUID, int]]:
 def resume(call: Call, actor: User | None = None) -> bool:
     """Mark a call running again, now that its server's question is answered, if it may still go. Otherwise end it."""
     states.lock_twins([call])
-    if call.state != State.NEEDS_INPUT or _withdraw_if_refused(call, is_sending=True):
+    if call.state != State.NEEDS_INPUT or _withdraw_if_refused(call, is_sending=True) or previews.is_unconfirmed(call):
         return False
     return states.move(call, State.RUNNING, actor, deadline=call.next_deadline())
 

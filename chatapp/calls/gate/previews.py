@@ -5,7 +5,7 @@ from datetime import timedelta
 from django.utils import timezone
 
 from chatapp import jobs
-from chatapp.calls import states
+from chatapp.calls import rivals, states
 from chatapp.calls.models import Call, Preview
 from chatapp.lib import rows
 
@@ -18,7 +18,8 @@ def start(call: Call) -> None:
     declared = call.server.preview_of(call.tool) if call.server else None
     if not declared or call.state != Call.State.PENDING or call.preview:
         return
-    rows.insert(Preview(call=call, revision=call.revision, tool=declared.tool))
+    is_unseen = call.is_edited and not call.decisions.filter(revision=call.revision).exists()  # An edit's vote follows.
+    rows.insert(Preview(call=call, revision=call.revision, tool=declared.tool, is_unseen=is_unseen))
     rows.change(call, has_previews=True)
     jobs.enqueue("run_preview", call.pk)
     states.announce(call)
@@ -30,15 +31,25 @@ def has_changed(call: Call) -> bool:
 
 
 def needs_recheck(call: Call) -> bool:
+    """Also after its server's question, unless the server has held on to the call meanwhile."""
     declared = call.server.preview_of(call.tool) if call.server else None
-    if not declared or not declared.recheck or call.state != Call.State.APPROVED:
+    if not declared or not declared.recheck or not call.preview or not call.preview.is_ready:
         return False
-    return call.preview is not None and call.preview.is_ready
+    if call.state == Call.State.NEEDS_INPUT:
+        return call.last_question is not None and not call.last_question.is_held
+    return call.state == Call.State.APPROVED
+
+
+def waits_for_rivals(call: Call) -> bool:
+    return not call.hosted and needs_recheck(call) and rivals.go_first(call)
 
 
 def is_unconfirmed(call: Call) -> bool:
-    """A sender rechecks first. This stops one that checked an earlier revision, or has been held up since."""
+    """A sender rechecks first. This stops one that checked an earlier revision, was held up, or was overtaken."""
     if not needs_recheck(call):
         return False
     assert call.preview
-    return not call.preview.confirmed_at or call.preview.confirmed_at < timezone.now() - CONFIRMED_FOR
+    confirmed_at = call.preview.confirmed_at
+    if not confirmed_at or confirmed_at < timezone.now() - CONFIRMED_FOR:
+        return True
+    return not call.hosted and rivals.ran_since(call, confirmed_at, CONFIRMED_FOR)

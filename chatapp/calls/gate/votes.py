@@ -114,7 +114,7 @@ def _why_not(vote: Decision, need: Requirement, groups: set[int]) -> str:
         return Discount.NOT_ASKED
     if need.require_note and not vote.reason:
         return Discount.NO_NOTE
-    if vote.is_edit and (preview := need.call.preview) and (preview.is_loading or preview.is_unseen):
+    if vote.is_edit and need.call.preview and need.call.preview.is_unseen:
         return Discount.BEFORE_PREVIEW
     return ""
 

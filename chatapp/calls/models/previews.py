@@ -15,20 +15,26 @@ class Preview(models.Model):
     state = models.CharField(max_length=10, choices=State, default=State.LOADING)
     tool = models.TextField()  # that reads
     arguments_json = models.TextField(blank=True)  # the read's own; empty if it was not sent
+    read = models.CharField(max_length=64, blank=True)  # a digest of the tool and those, equal for equal reads
+    is_for_reviewers = models.BooleanField(default=False)  # A rule would put the read itself to reviewers.
     note = models.TextField(blank=True)  # why it failed, in our words
     text = models.TextField(blank=True)  # the server's words, masked
     is_whole = models.BooleanField(default=True)  # The text was not shortened.
     after = models.TextField(null=True)  # noqa: DJ001 (for a diff: what the call would put in the text's place, masked)
     hash = models.CharField(max_length=64, blank=True)  # keyed, of the answer before it was masked
     is_change = models.BooleanField(default=False)  # A recheck found it, in place of the revision before.
-    is_unseen = models.BooleanField(default=False)  # Whoever edited the call had seen another one, or none.
+    is_unseen = models.BooleanField(default=False)  # If an edit made this revision, its editor has yet to see this.
     taken_at = models.DateTimeField(default=timezone.now)
-    confirmed_at = models.DateTimeField(null=True)  # when a recheck last found it unchanged
+    confirmed_at = models.DateTimeField(null=True)  # when the last recheck that found it unchanged began
+    recheck_error = models.TextField(blank=True)  # the server's words, while rechecks fail
 
     class Meta:
         ordering = ["revision"]
         constraints = [models.UniqueConstraint(fields=["call", "revision"], name="one_preview")]
-        indexes = [models.Index(fields=["call"], condition=models.Q(state="loading"), name="loading_previews")]
+        indexes = [
+            models.Index(fields=["call"], condition=models.Q(state="loading"), name="loading_previews"),
+            models.Index(fields=["read", "confirmed_at"], name="rechecked_reads"),
+        ]
 
     @property
     def is_loading(self) -> bool:

@@ -7,10 +7,12 @@ from chatapp.calls.gate.rulings import rules_on
 from chatapp.calls.models import Call
 from chatapp.calls.previews.requests import Request, reading_tool
 from chatapp.calls.runs import caller_of
+from chatapp.calls.sending import lost_sessions
 from chatapp.lib import locks
 from chatapp.lib.errors import Refused
 from chatapp.policy.models import Rule
 from chatapp.policy.verdicts import judge
+from chatapp.servers import kept_sessions
 from chatapp.servers.auth.access import Access
 from chatapp.servers.controls import why_off
 
@@ -23,6 +25,8 @@ class Permit:
     request: Request
     access: Access
     secrets: list[str]
+    is_for_reviewers: bool
+    session_is_used: bool  # Calls have left state in it, which would be lost if the read were broken off.
 
 
 def permit(call: Call, request: Request) -> Permit:
@@ -49,7 +53,14 @@ def permit(call: Call, request: Request) -> Permit:
     matched = {rule["id"] for rule in call.basis.get("rules", [])}
     if any(rule.reviewers_id and rule.pk not in matched for rule in verdict.rules):
         raise Refused(f"A rule puts this use of “{name}” to reviewers, and does not match the call itself.")
-    return Permit(call, request, Access.of(server, call.requester), caller_of(call.run).secrets())
+    return Permit(
+        call,
+        request,
+        Access.of(server, call.requester),
+        caller_of(call.run).secrets(),
+        is_for_reviewers=any(rule.reviewers_id for rule in verdict.rules),
+        session_is_used=server.keeps_session and kept_sessions.is_used(lost_sessions.place_of(call)),
+    )
 
 
 def _as_a_call(call: Call, request: Request) -> Call:

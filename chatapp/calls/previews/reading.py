@@ -7,6 +7,7 @@ from collections.abc import Callable
 from chatapp.audit.keys import keyed
 from chatapp.calls.models import Preview
 from chatapp.calls.previews.judging import Permit
+from chatapp.calls.previews.requests import name_read
 from chatapp.calls.sending import lost_sessions
 from chatapp.lib.data import as_object
 from chatapp.lib.errors import Refused
@@ -42,7 +43,8 @@ async def read(get_permit: Permitter) -> Preview:
     except TimeoutError:
         return _as_sent(permit, note=f"The server did not answer within {SECONDS:g} seconds.")
     finally:
-        reader.cancel()  # Closing its connection can take seconds more, which nobody need wait for.
+        if not permit.session_is_used:
+            reader.cancel()  # Closing its connection can take seconds, which nobody need wait for.
     return reader.result()
 
 
@@ -65,9 +67,10 @@ async def read_on(session: Session, listing: set[str], get_permit: Permitter) ->
         return _not_run(Refused(f"The server no longer offers the tool “{request.declared.tool}”."))
     if await pool.keep(session, for_a_preview=True) and not call.hosted:
         await in_thread(lost_sessions.mark, call)
+    seconds = permit.access.server.seconds_per_call if permit.session_is_used else SECONDS
     try:
         outcome = await client.call_tool(
-            session, request.declared.tool, request.arguments, seconds=SECONDS, secrets=permit.secrets, masks=masks
+            session, request.declared.tool, request.arguments, seconds=seconds, secrets=permit.secrets, masks=masks
         )
     except SignInNeeded as refusal:
         return _as_sent(permit, note=refusal.message)
@@ -92,5 +95,12 @@ def _not_run(refusal: Refused) -> Preview:
 
 
 def _as_sent(permit: Permit, **fields: object) -> Preview:
-    arguments = json.dumps(permit.request.arguments, ensure_ascii=False)
-    return Preview(state=Preview.State.FAILED, tool=permit.request.declared.tool, arguments_json=arguments, **fields)
+    tool, arguments = permit.request.declared.tool, permit.request.arguments
+    return Preview(
+        state=Preview.State.FAILED,
+        tool=tool,
+        arguments_json=json.dumps(arguments, ensure_ascii=False),
+        read=name_read(tool, arguments),
+        is_for_reviewers=permit.is_for_reviewers,
+        **fields,
+    )

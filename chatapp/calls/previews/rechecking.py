@@ -1,5 +1,6 @@
 """Running a preview again just before its call is sent, so that what was approved is still true."""
 
+from datetime import datetime
 from functools import partial
 from uuid import UUID
 
@@ -22,12 +23,13 @@ async def is_still_true(call: Call, listed: tuple[Session, set[str]] | None = No
     if not call.has_previews or not await in_thread(previews.needs_recheck, call):
         return True
     get_permit = partial(running.permit_for, call.pk, call.revision)
+    began = timezone.now()
     found = await (reading.read_on(*listed, get_permit) if listed else reading.read(get_permit))
-    return await when_there_is_room(_compare, call.pk, call.revision, found)
+    return await when_there_is_room(_compare, call.pk, call.revision, found, began)
 
 
 @locks.transaction()
-def _compare(pk: UUID, revision: int, found: Preview) -> bool:
+def _compare(pk: UUID, revision: int, found: Preview, began: datetime) -> bool:
     call = gate.load(pk)
     approved = call.preview
     if call.revision != revision or not approved or not previews.needs_recheck(call):
@@ -35,13 +37,17 @@ def _compare(pk: UUID, revision: int, found: Preview) -> bool:
         return False
     if not found.is_ready:
         running.audit("call.recheck_failed", call, found, revision=revision)
+        rows.change(approved, confirmed_at=None, recheck_error=found.text)
         note = f"Its preview could not be checked again, so nothing was sent. {found.note}"
         delays.postpone_or_fail(call, Outcome(Call.State.FAILED, note, may_pass=True, unsent=True))
         return False
     if found.hash != approved.hash:
-        _wait_again(call, found)
+        if call.state == Call.State.NEEDS_INPUT:
+            _withdraw(call, found)
+        else:
+            _wait_again(call, found)
         return False
-    rows.change(approved, confirmed_at=timezone.now())
+    rows.change(approved, confirmed_at=began, recheck_error="")
     running.audit("call.rechecked", call, found, revision=revision)
     return True
 
@@ -54,3 +60,9 @@ def _wait_again(call: Call, found: Preview) -> None:
     running.audit("call.preview_changed", call, found, revision=call.revision)
     states.move(call, Call.State.PENDING, note=previews.CHANGED)
     gate.review(call)
+
+
+def _withdraw(call: Call, found: Preview) -> None:
+    """Its server has had it once, so it cannot become a call that was never sent."""
+    running.audit("call.preview_outdated", call, found, revision=call.revision)
+    states.move(call, Call.State.CANCELLED, note="Withdrawn: its preview changed while its server's question waited.")

@@ -1,4 +1,4 @@
-"""Working out the read that previews a call. Nobody approves it, so the call's arguments must not make it a write."""
+"""Working out the read that previews a call."""
 
 import json
 from dataclasses import dataclass, replace
@@ -6,11 +6,11 @@ from typing import Any
 
 from chatapp.calls.gate.facts import facts_of, find_undeclared
 from chatapp.calls.models import Call
+from chatapp.calls.previews import steering
+from chatapp.lib.digest import digest
 from chatapp.lib.errors import Refused
-from chatapp.policy import conditions, reading, sql
+from chatapp.policy import conditions
 from chatapp.policy.errors import Unclear
-from chatapp.policy.models import Rule
-from chatapp.policy.recipes.sql_tools import sql_argument
 from chatapp.servers.models import DeclaredPreview, Tool
 from chatapp.servers.schemas import undeclared
 from chatapp.servers.schemas.arguments import accept, canonical, check_call
@@ -28,15 +28,28 @@ def request_for(call: Call, declared: DeclaredPreview) -> Request:
     tool = reading_tool(call, declared)
     arguments = _arguments_for(call, declared, call.arguments)
     check_call(arguments, tool.input_schema)
-    if tool.name == call.tool and canonical(call.arguments | arguments) == canonical(call.arguments):
-        raise Refused("It would have been the call itself.")
-    _check_sql(call, declared, tool, arguments)
+    steering.check(call, declared, tool, arguments)
     if call.is_edited and canonical(arguments) != _as_its_requester_left_it(call, declared):
         raise Refused("Someone else's edit changed what it would read, and it reads as the requester.")
     after = _value_of(declared.diff, "The new text", call, call.arguments) if declared.diff else None
     if declared.diff and not isinstance(after, str):
         raise Refused("The new text to compare with is not text.")
     return Request(declared, arguments, after)
+
+
+def name_read(tool: str, arguments: dict[str, Any]) -> str:
+    """For `Preview.read`."""
+    return digest(tool, canonical(arguments))
+
+
+def would_read(call: Call) -> str:
+    """The same for the read that would preview the call as it stands, or "" if there is none."""
+    if not call.server or not (declared := call.server.preview_of(call.tool)):
+        return ""
+    try:
+        return name_read(declared.tool, _arguments_for(call, declared, call.arguments))
+    except Refused:
+        return ""
 
 
 def reading_tool(call: Call, declared: DeclaredPreview) -> Tool:
@@ -71,26 +84,3 @@ def _as_its_requester_left_it(call: Call, declared: DeclaredPreview) -> Any:
         return canonical(_arguments_for(call, declared, json.loads(edit.arguments_json) if edit else call.proposed))
     except Refused:
         return None
-
-
-def _check_sql(call: Call, declared: DeclaredPreview, tool: Tool, arguments: dict[str, Any]) -> None:
-    """SQL that an admin wrote out is theirs to answer for. SQL with anything of the call's in it must be one read."""
-    name = sql_argument(tool)
-    if name not in arguments or conditions.is_constant(declared.arguments[name]):
-        return
-    for dialect in _dialects(call, declared.arguments[name]):
-        try:
-            found = sql.read(arguments[name], dialect)
-        except Unclear:
-            found = None
-        if not found or found.kind != "read" or found.statements != 1:
-            raise Refused("Its SQL is made from the call's arguments, and might have done more than one read.")
-
-
-def _dialects(call: Call, source: str) -> list[str]:
-    """The database's, as the preview or the server's rules name it. If nothing does, it may be any."""
-    rules = Rule.objects.filter(server=call.server_id, owner=None, enabled=True).values_list("when", flat=True)
-    named = reading.written_last(source, "sql") or [
-        each for when in rules for each in reading.written_last(when, "sql")
-    ]
-    return sorted(set(named)) or list(sql.DIALECTS)

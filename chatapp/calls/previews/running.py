@@ -1,6 +1,5 @@
 """The preview of a call that has begun to wait, or was edited."""
 
-import json
 from functools import partial
 from uuid import UUID
 
@@ -17,7 +16,6 @@ from chatapp.calls.gate.votes import may_vote
 from chatapp.calls.models import Call, Preview
 from chatapp.calls.previews import judging, reading, requests
 from chatapp.lib import locks, rows
-from chatapp.lib.digest import digest
 from chatapp.lib.disk import when_there_is_room
 from chatapp.lib.errors import Conflict, Forbidden, Refused
 from chatapp.lib.threads import in_thread
@@ -49,7 +47,7 @@ def _loading_revisions(pk: UUID) -> list[int]:
 def permit_for(pk: UUID, revision: int) -> judging.Permit:
     """By today's declaration and rules, for a call that the gate still lets wait. Raises Refused."""
     call = Call.objects.select_related("server", "requester", "run").get(pk=pk)
-    if not call.server or not call.requester or not _is_unsent_at(call, revision):
+    if not call.server or not call.requester or not _waits_at(call, revision):
         raise Refused(_NOT_WAITING)
     if not (declared := call.server.preview_of(call.tool)):
         raise Refused("An admin has removed it.")
@@ -60,7 +58,7 @@ def permit_for(pk: UUID, revision: int) -> judging.Permit:
         call = gate.load(pk)
         gate.review(call)
         try:
-            if not call.server or not _is_unsent_at(call, revision):
+            if not call.server or not _waits_at(call, revision):
                 raise Refused(_NOT_WAITING)
             if call.server.preview_of(call.tool) != declared:
                 raise Refused("An admin has just changed it.")
@@ -70,8 +68,8 @@ def permit_for(pk: UUID, revision: int) -> judging.Permit:
     raise refusal
 
 
-def _is_unsent_at(call: Call, revision: int) -> bool:
-    return call.state in Call.UNSENT and call.revision == revision
+def _waits_at(call: Call, revision: int) -> bool:
+    return call.state in (*Call.UNSENT, Call.State.NEEDS_INPUT) and call.revision == revision
 
 
 @locks.transaction()
@@ -82,7 +80,7 @@ def _store(pk: UUID, revision: int, found: Preview) -> None:
         audit("call.preview_dropped", call, found)  # The job ran twice.
         return
     found.pk, found.call, found.revision, found.tool = waiting.pk, call, revision, found.tool or waiting.tool
-    if call.decisions.filter(revision=revision, is_edit=True).exists():
+    if waiting.is_unseen and call.decisions.filter(revision=revision, is_edit=True).exists():
         _compare_with_what_its_editor_saw(call, found)
     found.save()
     audit("call.previewed", call, found, revision=revision)
@@ -95,19 +93,14 @@ def _compare_with_what_its_editor_saw(call: Call, found: Preview) -> None:
     seen = call.preview_at(found.revision - 1)
     if not seen or not seen.is_ready or not found.is_ready:
         found.is_unseen = not seen or seen.state != found.state
-    elif _what_was_read(seen) != _what_was_read(found):
+    elif seen.read != found.read:
         found.is_unseen = True
     elif call.server and (declared := call.server.preview_of(call.tool)) and declared.recheck:
         found.is_unseen = found.is_change = found.hash != seen.hash
 
 
-def _what_was_read(preview: Preview) -> str:
-    return digest(preview.tool, json.loads(preview.arguments_json))
-
-
 def audit(action: str, call: Call, preview: Preview, **facts: object) -> None:
-    read = _what_was_read(preview) if preview.arguments_json else None
-    record(action, call, None, state=preview.state, read=read, hash=preview.hash or None, **facts)
+    record(action, call, None, state=preview.state, read=preview.read or None, hash=preview.hash or None, **facts)
 
 
 @locks.transaction()

@@ -6,9 +6,12 @@ from chatapp.calls.models import Call, Preview
 
 
 def shown_to(call: Call, viewer: User) -> Preview | None:
-    """Only those whom the call asks. The read needed nobody's click, so not even its requester sees it otherwise."""
-    preview = call.preview
-    return preview if preview and may_vote(call, viewer) else None
+    """Only those whom the call asks. A requester must not get by a preview what they would need reviewers to read."""
+    if not (preview := call.preview):
+        return None
+    if any(need.group_name or not preview.is_for_reviewers for need in may_vote(call, viewer)):
+        return preview
+    return None
 
 
 def in_words(preview: Preview) -> str:

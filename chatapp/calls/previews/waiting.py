@@ -8,7 +8,7 @@ from django.db import connection
 
 from chatapp.accounts.models import User
 from chatapp.calls.models import Call, Preview
-from chatapp.calls.previews import reading
+from chatapp.calls.previews import reading, requests
 from chatapp.calls.review import actions
 from chatapp.lib.errors import Conflict
 
@@ -28,9 +28,10 @@ def decide(call: Call, user: User, *, approve: bool, reason: str, **more: Any) -
     if edited == before or not call.has_previews or not call.decisions.filter(revision=edited, is_edit=True, user=user):
         return
     _wait_for_preview(call)
-    preview = call.preview_at(edited)
-    # If the same read now gives another answer, what they approved is no longer true, and they have to look.
-    if preview and preview.is_unseen and not preview.is_change:
+    preview, seen = call.preview_at(edited), call.preview_at(edited - 1)
+    if seen and seen.is_ready and seen.read == requests.would_read(call):
+        return  # They approved on this very read. If it no longer gives what they saw, they have to look.
+    if preview and preview.is_unseen:
         with suppress(Conflict):  # Someone else has decided or edited it meanwhile.
             actions.decide(call, user, approve=True, reason=reason, revision=edited)
 

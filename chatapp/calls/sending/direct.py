@@ -12,7 +12,7 @@ from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from chatapp.calls import gate, states, unavailable_servers
-from chatapp.calls.gate import reading_ahead
+from chatapp.calls.gate import previews, reading_ahead
 from chatapp.calls.models import Call
 from chatapp.calls.previews import rechecking
 from chatapp.calls.runs import caller_of
@@ -147,7 +147,8 @@ def _was_just_listed(call: Call, session: Session) -> bool:
 
 
 def _begin(pk: UUID) -> tuple[Call | None, Access | None]:
-    if not (call := _ready_to_send.first(pk, timezone.now())):
+    call = _ready_to_send.first(pk, timezone.now())
+    if not call or previews.waits_for_rivals(call):
         return None, None
     reading_ahead.of_calls(call)
     is_just_judged = call.approved_at and call.approved_at > timezone.now() - JUST_JUDGED
@@ -174,11 +175,11 @@ def _claim(stale: Call, again: bool, trouble: Outcome | None, listed: tuple[date
     question = call.last_question
     if again:
         may_go = gate.claim_again(call)
-    elif question:
+    elif question and not (trouble and previews.needs_recheck(call)):
         may_go = question.answers is not None and not call.waits_for_settling and gate.resume(call)
     elif trouble:
         gate.review(call)
-        if call.state == State.APPROVED:
+        if call.state in (State.APPROVED, State.NEEDS_INPUT):
             delays.postpone_or_fail(call, trouble)
         return None
     else:

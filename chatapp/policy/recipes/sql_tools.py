@@ -11,7 +11,7 @@ from chatapp.servers.models import Tool
 PLAIN = spelling.literal(r"^\w*([.:@-]\w+)*$")
 
 _SQL_ARGUMENTS = ("sql", "sql_query", "sql_statement", "sql_text")
-_MAYBE_SQL_ARGUMENTS = ("query", "statement")
+MAYBE_SQL_ARGUMENTS = ("query", "statement")
 _SQL_IN_DESCRIPTION = re.compile(r"\b(?i:(?:my|postgre)?sql(?:ite)? (?:quer|statement|command))|\b(?:SELECT|INSERT)\b")
 _NOT_SQL_IN_DESCRIPTION = re.compile(r"(?i)natural.language|plain english|keyword|search (?:term|text|query)")
 
@@ -39,7 +39,7 @@ def sql_argument(tool: Tool) -> str:
         if "_".join(_words(name)) in _SQL_ARGUMENTS:
             return name
     for name, entry in texts.items():
-        if name in _MAYBE_SQL_ARGUMENTS and _speaks_of_sql(tool, str(entry.get("description", ""))):
+        if name in MAYBE_SQL_ARGUMENTS and _speaks_of_sql(tool, str(entry.get("description", ""))):
             return name
     return ""
 

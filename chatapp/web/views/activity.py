@@ -57,6 +57,7 @@ _STEPS = {
     "call.rechecked": gettext_lazy("Its preview was run again, and had not changed"),
     "call.recheck_failed": gettext_lazy("Its preview could not be run again"),
     "call.preview_changed": gettext_lazy("Its preview had changed, so it lost its approvals"),
+    "call.preview_outdated": gettext_lazy("Its preview had changed while its server waited for an answer"),
     "call.approved": gettext_lazy("Cleared to be sent"),
     "call.running": gettext_lazy("Sending began"),
     "call.needs_input": gettext_lazy("The server asked a question"),

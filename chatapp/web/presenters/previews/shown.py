@@ -40,6 +40,17 @@ class ShownPreview:
         return self.call.state == Call.State.PENDING and not self.is_loading and not self.view.preview.is_ready
 
     @property
+    def recheck_error(self) -> str:
+        return self.view.preview.recheck_error if self.call.retry_at else ""
+
+    @property
+    def goes_with_others(self) -> bool:
+        """A provider takes all approvals of a response at once, so nothing can be rechecked between its calls."""
+        if not self.call.hosted or self.is_past or not self.view.preview.is_ready:
+            return False
+        return self.call.run.calls.unsent().filter(server=self.call.server_id or 0).exclude(pk=self.call.pk).exists()
+
+    @property
     def version(self) -> str:
         """By which static/js/revisions.js notices that it has arrived or changed."""
         return "" if self.is_loading else self.view.preview.taken_at.isoformat()

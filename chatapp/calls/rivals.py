@@ -1,0 +1,44 @@
+"""Calls that could change what a call's preview shows: those of its run at its server, and any with the same read.
+
+If rivals went at once, each recheck would pass before the other had run. So a direct call that is to be rechecked lets
+its running and earlier rivals end first.
+"""
+
+from datetime import datetime, timedelta
+from uuid import UUID
+
+from django.db.models import Exists, OuterRef, Q
+
+from chatapp.calls.models import Call, Preview
+from chatapp.calls.models.queries import CallQuerySet
+
+
+def _of(call: Call) -> CallQuerySet:
+    is_rival = Q(run=call.run_id)
+    if call.preview and call.preview.read:
+        same = Preview.objects.filter(call=OuterRef("pk"), revision=OuterRef("revision"), read=call.preview.read)
+        is_rival |= Q(Exists(same))
+    return Call.objects.filter(is_rival, server=call.server_id or 0).exclude(pk=call.pk)
+
+
+def _ready(calls: CallQuerySet) -> CallQuerySet:
+    return calls.ready_to_send().filter(retry_at=None)
+
+
+def go_first(call: Call) -> bool:
+    earlier = Q(created_at__lt=call.created_at) | Q(created_at=call.created_at, position__lt=call.position)
+    return _of(call).filter(state=Call.State.RUNNING).exists() or _ready(_of(call)).filter(earlier).exists()
+
+
+def ran_since(call: Call, moment: datetime, confirmed_for: timedelta) -> bool:
+    """For a call whose recheck began at this moment, when none was running. A rival's own recheck is as recent."""
+    assert call.preview
+    rechecked = Preview.objects.filter(read=call.preview.read, confirmed_at__gte=moment - 2 * confirmed_for)
+    has_run = Q(state=Call.State.RUNNING) | Q(started_at__isnull=False, finished_at__gte=moment)
+    sent = _of(call).filter(has_run)
+    return sent.filter(run=call.run_id).exists() or sent.filter(pk__in=rechecked.values("call")).exists()
+
+
+def next_after(call: Call) -> UUID | None:
+    """The first that may have waited for this one. The sweep finds any that this misses."""
+    return _ready(_of(call)).filter(has_previews=True).values_list("pk", flat=True).first()
