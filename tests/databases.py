@@ -21,6 +21,7 @@ FOLDERS_AND_FILES = [
     "lib/test_locks.py",
     "lib/test_prepared.py",
     "operations/test_migrating.py",
+    "previews/test_rechecking.py",
     "usage/test_budgets.py",
     "usage/test_figures.py",
     "web/test_queue_order.py",

@@ -4,17 +4,19 @@ from functools import partial
 from uuid import UUID
 
 import pytest
+from django.utils import timezone
 
 from chatapp import jobs
 from chatapp.audit import chain
 from chatapp.calls import gate, meters, states
 from chatapp.calls.evidence import integrity
-from chatapp.calls.models import Call
+from chatapp.calls.models import Call, Preview
 from chatapp.lib import locks
 from chatapp.servers.listings import refresh_tools
 from chatapp.servers.models import Server
 from tests.fakes.provider import Use
 from tests.people import LARGE, REFUND, REFUNDS, SMALL, refund_of
+from tests.previews.conftest import declare
 from tests.races.setting import answerers, approved_call, approver, logged, sender, state_of, waiting_call
 
 
@@ -90,6 +92,26 @@ def test_a_call_is_not_sent_while_an_identical_one_of_someone_else_comes_into_do
     team.ledger.drop_next()
     race(*(sender(team, call) for call in calls), at="call.unknown")
     assert ([*map(state_of, calls)], team.ledger.count("refund_order")) == (["unknown", "pending"], 1)
+
+
+def test_of_two_peoples_calls_whose_previews_make_the_same_read_one_is_claimed(direct, race):
+    declare(direct, {"refund_order": {"tool": "get_order", "arguments": {"order_id": "args.order_id"}}})
+    direct.run(refresh_tools(server := Server.objects.get()))
+    calls = [
+        person.post(f"servers/{server.pk}/calls", tool="refund_order", arguments={**REFUND, "amount": amount}).json()
+        for amount, person in enumerate((direct.support, direct.outsider), 1)
+    ]
+    direct.settle()
+    direct.run(jobs.stop())
+    for call in calls:
+        direct.finance.approve(call)
+    Preview.objects.update(confirmed_at=timezone.now())
+
+    @locks.transaction()
+    def claim(call):
+        return gate.claim([gate.load(UUID(call["id"]))])
+
+    assert list(race(*(partial(claim, call) for call in calls), at="call.running")) == [True, False]
 
 
 CHANGES = {
