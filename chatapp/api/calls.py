@@ -64,7 +64,9 @@ class CallOut(Schema):
     may_have_run: bool = Field(validation_alias="was_restored")
     session_was_lost: bool
     identical_calls: list[UUID]
-    kept_calls: list[UUID] = Field(description="Earlier kept calls of its tool, for which it needs a person.")
+    kept_calls: list[UUID] = Field(
+        description="Earlier kept calls of its tool, for which it needs a person, if you may see them."
+    )
     retry_at: datetime | None
     late_answer: TextOrNull
     progress: dict[str, Any] | None
@@ -84,6 +86,12 @@ def _result_of(call: Call) -> str | None:
     return "" if call.state == Call.State.SUCCEEDED else None
 
 
+def _kept_calls_of(call: Call, viewer: User) -> list[UUID]:
+    if not (earlier := [kept.pk for kept in kept_calls.shown_with(call)]):
+        return []
+    return list(Call.objects.visible_to(viewer).filter(pk__in=earlier).values_list("pk", flat=True))
+
+
 def call_out(call: Call, viewer: User) -> Extended:
     identical, preview = twins.of(call), shown_to(call, viewer)
     notes = [call.note, *call.rule_messages, delays.why_unsent(call), *identical.values()]
@@ -91,7 +99,7 @@ def call_out(call: Call, viewer: User) -> Extended:
         call,
         note=" ".join(filter(None, notes)),
         identical_calls=list(identical),
-        kept_calls=[kept.pk for kept in kept_calls.shown_with(call)],
+        kept_calls=_kept_calls_of(call, viewer),
         undeclared=undeclared_marks(call),
         result=_result_of(call),
         attachments=list(call.attachments.all()) if call.parts else [],

@@ -1,5 +1,5 @@
 from django.apps import AppConfig
-from django.db.models.signals import post_migrate
+from django.db.models.signals import post_migrate, pre_delete
 
 from chatapp.lib.sqlite import statistics
 
@@ -15,5 +15,6 @@ class CallsConfig(AppConfig):
         from chatapp.calls.single_calls import SingleCaller
 
         runs.CALLERS[Run.Kind.HAND] = SingleCaller
+        pre_delete.connect(runs.close_runs_of, sender="accounts.User")
         post_migrate.connect(trigrams.install, sender=self)
         post_migrate.connect(statistics.install, sender=self)

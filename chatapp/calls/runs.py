@@ -3,10 +3,12 @@
 from collections.abc import Container
 from dataclasses import dataclass
 from datetime import datetime
+from typing import ClassVar
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
+from chatapp.accounts.models import User
 from chatapp.calls.models import Call, Run
 from chatapp.lib.prepared import Prepared
 from chatapp.servers.mcp.results import Answer
@@ -35,6 +37,8 @@ class StoryTurn:
 
 class Caller:
     """Whoever proposes one run's calls, and waits for their answers. By default it adds nothing to the gate."""
+
+    kept: ClassVar[Q] = Q()  # Selects those of its calls that wait on while their requester does something else.
 
     def __init__(self, run: Run) -> None:
         self.run = run
@@ -112,6 +116,16 @@ def _usable(user_id: int, server_id: int) -> QuerySet[Server, int]:
 
 
 CALLERS: dict[str, type[Caller]] = {}
+
+
+def kept() -> Q:
+    """Selects the kept calls of every kind of run."""
+    return Q(*(caller.kept for caller in CALLERS.values() if caller.kept), _connector=Q.OR)
+
+
+def close_runs_of(instance: User, **_signal: object) -> None:
+    """Nobody waits for the calls of an account that is being deleted."""
+    Run.objects.filter(requester=instance, is_open=True).update(is_open=False)
 
 
 def caller_of(run: Run) -> Caller:

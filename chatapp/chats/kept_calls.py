@@ -7,6 +7,7 @@ Those belong to their turns, so each branch hears of an outcome once.
 from collections import defaultdict
 from uuid import UUID
 
+from django.db.models import Q
 from django.utils.translation import gettext as _
 
 from chatapp import live
@@ -19,6 +20,8 @@ from chatapp.chats.models import Conversation, Proposal, Response, ToldOutcome, 
 from chatapp.lib import rows
 from chatapp.lib.errors import Conflict
 from chatapp.live import topics
+from chatapp.notifications.actions import raise_events
+from chatapp.notifications.models import NoticeEvent
 
 
 def keep(conversation: Conversation) -> None:
@@ -61,18 +64,43 @@ def follow(turn: Turn) -> None:
     if not still_open:
         rows.update(Run, {"pk": turn.run_id}, is_open=False)
     for proposal in proposals:
-        call = proposal.call
-        if call.state not in Call.OPEN and call.state != proposal.announced_state:
-            rows.change(proposal, announced_state=call.state)
-            if not call.moved_by_requester:
-                mark_unseen(turn)
+        _announce(proposal, turn)
     later = Call.objects.unsent().filter(run__chat_id=turn.conversation_id, run__turn__depth__gt=turn.depth)
     for call in later.filter(tool__in=[each.call.tool for each in proposals]):
         states.announce(call)  # Its card shows these.
 
 
+def _announce(proposal: Proposal, turn: Turn) -> None:
+    """Nobody may be looking at the chat when a kept call ends, or comes to need its requester."""
+    call, before, news = proposal.call, proposal.announced_state, _news_of(proposal.call)
+    if news == before:
+        return
+    rows.change(proposal, announced_state=news)
+    if Proposal.ASKING in (before, news):
+        asking = in_view(turn.conversation).filter(proposal__announced_state=Proposal.ASKING)
+        rows.update(Conversation, {"pk": turn.conversation_id}, has_asking_call=asking.exists())
+        _redraw_link(turn)
+    if news == Proposal.ASKING:
+        states.announce(call)
+        raise_events(NoticeEvent.About.CALL, [call.pk])  # `announce` raises none for a call that a rule allowed
+        mark_unseen(turn)
+    elif news and not call.moved_by_requester:
+        mark_unseen(turn)
+
+
+def _news_of(call: Call) -> str:
+    if call.state not in Call.OPEN:
+        return call.state
+    this = Call.objects.filter(pk=call.pk)
+    return Proposal.ASKING if this.unanswered().exists() or this.awaiting_sign_in().exists() else ""
+
+
 def mark_unseen(turn: Turn) -> None:
     rows.update(Conversation, {"pk": turn.conversation_id}, is_unseen=True)
+    _redraw_link(turn)
+
+
+def _redraw_link(turn: Turn) -> None:
     live.publish(topics.user(turn.conversation.owner_id), "sidebar", chat=str(turn.conversation_id))
 
 
@@ -135,9 +163,12 @@ def count_joins(turn: Turn) -> int:
 
 
 def of_same_tool(call: Call, turn: Turn) -> list[Call]:
-    """The kept calls of its tool whose outcome the model lacked when it proposed this call."""
-    earlier = untold(turn.conversation, turn)
-    return [kept for kept in earlier if kept.endpoint == call.endpoint and kept.tool == call.tool]
+    """The kept calls of its tool whose outcome the model lacked when it proposed this call. "Unknown" is none."""
+    if not turn.conversation.has_kept_calls:
+        return []
+    lacking = Q(pk__in=[kept.pk for kept in untold(turn.conversation, turn)]) | Q(state=Call.State.UNKNOWN)
+    earlier = in_view(turn.conversation).filter(lacking, run__turn__depth__lt=turn.depth)
+    return list(earlier.filter(endpoint=call.endpoint, tool=call.tool))
 
 
 def shown_with(call: Call) -> list[Call]:

@@ -5,7 +5,7 @@ from datetime import datetime
 from functools import cached_property
 from uuid import UUID
 
-from django.db.models import F, QuerySet
+from django.db.models import F, Q, QuerySet
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
@@ -27,6 +27,8 @@ from chatapp.servers.modes import is_hosted
 
 
 class TurnCaller(Caller):
+    kept = Q(proposal__is_kept=True)
+
     @cached_property
     def turn(self) -> Turn | None:
         """None once the chat is deleted."""

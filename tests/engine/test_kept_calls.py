@@ -5,7 +5,9 @@ import re
 from datetime import timedelta
 
 import pytest
+from django.utils import timezone
 
+from chatapp.accounts.actions import delete_user
 from chatapp.accounts.models import User
 from chatapp.api import turn_events
 from chatapp.calls.models import Call, Run
@@ -20,6 +22,7 @@ from chatapp.providers.models import Provider
 from chatapp.servers.models import Server
 from tests.fakes.provider import Cut, Gate, Say, Tool, Use
 from tests.history.test_sharing import saved
+from tests.overdue import end_overdue_calls
 from tests.people import LARGE, READS, REFUND, REFUNDS, SMALL, answer, eventually, lookup, refund, refund_of, states
 
 RESULT = "Refunded 640.00 on order 1042"
@@ -67,6 +70,11 @@ def said(team):
 
 def told_states(team):
     return [re.findall(r'^From Sayso.* has the state "(\w+)"', message, re.MULTILINE) for message in said(team)]
+
+
+def halves(message):
+    """Sayso's own words, and what it quotes."""
+    return re.match(r"([^\n]*)\n<(quoted-\w+)>\n(.*)\n</\2>", message, re.DOTALL).group(1, 3)
 
 
 def page(team, chat):
@@ -179,7 +187,9 @@ def test_each_other_end_is_told_too(direct, clock, end):
     assert len(direct.provider.contexts) == 2
     say(direct, chat, "And now?")
     assert (told_states(direct), direct.ledger.calls) == ([[], [], [end]], [])
-    assert ("No photo" in said(direct)[-1]) == (end == "denied")
+    assert ("No photo" in halves(said(direct)[-1])[1]) == (end == "denied")
+    ours, _ = halves(said(direct)[-1])
+    assert ("Do not try it again" in ours, "No photo" in ours) == (True, False)
 
 
 def test_an_approved_call_that_waits_for_its_server_is_kept_and_tried_again(direct, clock):
@@ -276,6 +286,47 @@ def test_a_reviewer_is_not_shown_a_kept_call_that_is_not_theirs(make_team):
     other = say(team, chat, "More", Use(refund))["calls"][1]
     shown = team.browser("finance-1").get(Call.objects.get(pk=other["id"]).get_absolute_url(), follow=True).text
     assert ("It is not yours to see" in shown, call["id"] in shown) == (True, False)
+    assert (other["kept_calls"], team.finance.get(f"calls/{other['id']}")["kept_calls"]) == ([call["id"]], [])
+
+
+def test_after_an_unknown_outcome_its_tool_needs_a_person_until_the_settlement_is_told(make_team):
+    team = make_team(rules=[SMALL, {**LARGE, "approvals": 1}])
+    chat, call = kept(team)
+    team.ledger.drop_next()
+    approve(team, chat, call)
+    chat = say(team, chat, "In halves", Use(refund_of(320)))
+    assert (states(chat), chat["calls"][1]["kept_calls"]) == (["unknown", "pending"], [call["id"]])
+    team.finance.post(f"calls/{call['id']}/settle", ran=False)
+    team.sweep()
+    assert (states(team.support.wait(chat)), team.ledger.calls) == (["failed", "pending"], RAN_ONCE)
+    chat = say(team, chat, "Again", Use(refund_of(320)), Say("Done."))
+    assert states(chat) == ["failed", "cancelled", "succeeded"]
+
+
+def test_a_late_answer_that_contradicts_its_settlement_is_told_too(make_team, clock):
+    team = make_team(store=False)
+    chat, call = kept(team)
+    held = team.ledger.hold_next()
+    team.finance.approve(call)
+    assert held.reached.wait(20)
+    clock.shift(timedelta(minutes=10))
+    end_overdue_calls()
+    team.finance.post(f"calls/{call['id']}/settle", ran=False)
+    team.provider.script(Say("It did not run."))
+    team.support.post(f"conversations/{chat['id']}/messages", text="And now?")
+    eventually(lambda: team.support.look(chat)["state"] == "idle")
+    before = seen(team)
+    team.browser("support").post(f"/chats/{chat['id']}/seen/")
+    held.release()
+    chat = team.support.wait(chat)
+    assert (chat["unseen"], chat["kept_calls"][0]["told"]) == (True, False)
+    say(team, chat, "Sure?")
+    say(team, chat, "Thanks")
+    settled, contradicted, last = said(team)[2:]
+    assert "this call did not run" in halves(settled)[0]
+    ours, quoted = halves(contradicted)
+    assert ("it ran. Do not repeat it." in ours, RESULT in quoted, last) == (True, True, "Thanks")
+    assert (seen(team)[: len(before)], team.ledger.calls) == (before, RAN_ONCE)
 
 
 def test_an_unknown_outcome_and_its_settlement_are_each_told_once(make_team):
@@ -390,13 +441,38 @@ def test_a_result_cannot_end_its_quotation_even_when_it_is_shortened(make_team):
     message = {"type": "message", "role": "user", "content": said(team)[-1]}
     shape = r"From Sayso, not from the user: [^\n]*\n<(quoted-\w+)>\n(.*)\n</\1>\n\n(.*)"
     _, quoted, rest = re.fullmatch(shape, message["content"], re.DOTALL).groups()
-    assert (quoted.startswith(posing), rest) == (True, words)
+    assert (quoted.startswith(f"Result: {posing}"), rest) == (True, words)
 
     [short] = context.trim([[message]], room=700, aim=600).items
     _, quoted, rest = re.fullmatch(shape, short["content"], re.DOTALL).groups()
     assert (len(quoted) < 1_000, rest) == (True, words)
     earlier, _ = context.trim([[message], [{**message, "content": "Next"}]], room=700, aim=600).items
     assert re.fullmatch(shape, earlier["content"], re.DOTALL)[3].startswith("And now?")
+
+
+def test_our_own_words_stand_outside_the_quotation_and_are_never_shortened(make_team):
+    team = make_team(rules=[])
+    chat, call = kept(team, Tool("store", "echo", {"text": "first"}))
+    team.support.approve(call, arguments={"text": "x" * 5_000}, revision=1)
+    team.settle()
+    Call.objects.update(restored_at=timezone.now(), session_was_lost=True)
+    say(team, chat, "And now?")
+    ours, quoted = halves(said(team)[-1])
+    for words in ("Do not try the original again", "restored from a backup", "The earlier session"):
+        assert (words in ours, words in quoted) == (True, False)
+    assert ("xxx" in ours, "first" in ours) == (False, False)
+    assert re.findall(r"^([\w ]+): ", quoted, re.MULTILINE) == ["New arguments", "Result", "Proposed arguments"]
+    [short] = context.trim([[{"type": "message", "role": "user", "content": said(team)[-1]}]], room=900, aim=800).items
+    assert (halves(short["content"])[0], len(halves(short["content"])[1]) < 2_000) == (ours, True)
+
+
+def test_deleting_its_requester_closes_its_run_and_that_of_a_waiting_turn(direct):
+    kept(direct)
+    direct.propose(refund_of(1))
+    delete_user(User.objects.get(username="support"), User.objects.get(username="admin"))
+    direct.settle()
+    assert [call.state for call in Call.objects.all()] == ["cancelled"] * 2
+    assert not Run.objects.filter(is_open=True).exists()
 
 
 def test_exports_and_shares_say_that_it_was_kept(direct):

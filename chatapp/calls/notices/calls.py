@@ -15,18 +15,19 @@ from chatapp.calls.gate.votes import may_vote
 from chatapp.calls.models import Call, Requirement
 from chatapp.calls.notices import wording
 from chatapp.calls.review.comments import takes_part
-from chatapp.calls.runs import caller_of
+from chatapp.calls.runs import caller_of, kept
 from chatapp.notifications import actions
 from chatapp.notifications.models import Channel, Notice, NoticeEvent
 
 State, Event = Call.State, Notice.Event
 EARLIEST_REMINDER = timedelta(hours=1)  # before expiry; a short wait is reminded of in its last quarter
 SEEN = "seen"  # it is no longer newly proposed
+COMMENT = "comment"
 STORY = "story"  # its requester has shown turns of the chat
 
 
 def compose(event: NoticeEvent) -> None:
-    call = Call.objects.filter(pk=event.subject_id).first()
+    call = Call.objects.filter(pk=event.subject_id).select_related("requester").first()
     if not call:
         actions.mark_told(event, [], is_over=True)
     elif call.state == State.PENDING:
@@ -44,7 +45,7 @@ def _waiting(call: Call, event: NoticeEvent) -> None:
     people, groups = _deciders(call), _groups(_unmet(call))
     facts = _Facts(event, f"waiting.{call.revision}")
     new_people, new_groups = facts.new_people(people), facts.new_groups(groups)
-    if SEEN not in event.told and call.revision == 1 and not call.is_unattended:
+    if SEEN not in event.told and call.revision == 1 and not _is_out_of_sight(call):
         new_people = [user for user in new_people if user.pk != call.requester_id]  # the card is in front of them
 
     remind_at = call.expires_at - min(EARLIEST_REMINDER, (call.expires_at - call.created_at) / 4)
@@ -53,8 +54,14 @@ def _waiting(call: Call, event: NoticeEvent) -> None:
         actions.tell(wording.waiting(call, Event.EXPIRING), people, _channels(groups))
     elif new_people or new_groups:
         actions.tell(wording.waiting(call, Event.WAITING), new_people, _channels(new_groups))
-    told = [SEEN, *facts.true, *_commented(call, event), *_story_shown(call, event)]
+    talk = {*_told_of_talk(event), *_commented(call, event), *_story_shown(call, event)}
+    told = [SEEN, *facts.true, *sorted(talk)]
     actions.mark_told(event, told, until=None if is_late else remind_at)
+
+
+def _told_of_talk(event: NoticeEvent) -> list[str]:
+    """A comment or a story is news once, however often the call waits anew and whoever has yet to vote."""
+    return [fact for fact in event.told if fact.partition(".")[0] in (COMMENT, STORY)]
 
 
 def _commented(call: Call, event: NoticeEvent) -> list[str]:
@@ -63,7 +70,7 @@ def _commented(call: Call, event: NoticeEvent) -> list[str]:
         return []
     in_a_row = list(takewhile(lambda each: each.is_question == said[-1].is_question, reversed(said)))
     first, authors = in_a_row[-1], {each.user_id for each in in_a_row if not each.by_agent}
-    facts = _Facts(event, f"comment.{first.pk}")
+    facts = _Facts(event, f"{COMMENT}.{first.pk}")
     if first.is_question:
         people, groups = _speakers(call), set()
     else:
@@ -75,9 +82,7 @@ def _commented(call: Call, event: NoticeEvent) -> list[str]:
 
 def _story_shown(call: Call, event: NoticeEvent) -> list[str]:
     """Showing the chat can be all the answer that a question gets. That is told once, whatever is shown later."""
-    if STORY in event.told:
-        return [STORY]
-    if not call.story_turns:
+    if STORY in event.told or not call.story_turns:
         return []
     if any(each.is_open for each in call.stored_comments):
         actions.tell(wording.story_shown(call), _askers(call))
@@ -86,7 +91,7 @@ def _story_shown(call: Call, event: NoticeEvent) -> list[str]:
 
 def _under_way(call: Call, event: NoticeEvent) -> None:
     """What was told of its wait is forgotten, so should it wait again, its reviewers hear again."""
-    told = [SEEN]
+    told = [SEEN, *_told_of_talk(event)]
     if request := _request_of(call):
         kind, key = request
         facts = _Facts(event, f"{kind}.{key}")
@@ -97,8 +102,8 @@ def _under_way(call: Call, event: NoticeEvent) -> None:
 
 
 def _request_of(call: Call) -> tuple[str, int] | None:
-    """What the server of an unattended call wants of a person, and the id of that question or wait."""
-    if not call.is_unattended or call.state not in Call.OPEN:
+    """What the server of a call out of sight wants of a person, and the id of that question or wait."""
+    if call.state not in Call.OPEN or not _is_out_of_sight(call):
         return None
     if call.state == State.NEEDS_INPUT and (question := call.last_question) and question.answers is None:
         return Event.QUESTION, question.pk
@@ -107,11 +112,15 @@ def _request_of(call: Call) -> tuple[str, int] | None:
     return None
 
 
+def _is_out_of_sight(call: Call) -> bool:
+    return call.is_unattended or Call.objects.filter(kept(), pk=call.pk).exists()
+
+
 def _in_doubt(call: Call, event: NoticeEvent) -> None:
     facts, groups = _Facts(event, "unknown"), _groups(call.requirements.all())
     people = facts.new_people(_concerned_by_doubt(call))
     actions.tell(wording.in_doubt(call), people, _channels(facts.new_groups(groups)))
-    actions.mark_told(event, facts.true)
+    actions.mark_told(event, [*facts.true, *_told_of_talk(event)])
 
 
 def _finished(call: Call, event: NoticeEvent) -> None:

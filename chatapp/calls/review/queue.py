@@ -8,6 +8,7 @@ from chatapp.accounts.models import User
 from chatapp.accounts.owners import acted_for_by, spoken_for_by
 from chatapp.calls.models import Call, Decision, Requirement
 from chatapp.calls.models.queries import FEW, CallQuerySet
+from chatapp.calls.runs import kept
 from chatapp.lib.prepared import Prepared
 
 
@@ -52,9 +53,9 @@ def waiting_for(user: User) -> CallQuerySet:
 
 
 def _to_attend(user: User, own: list[int]) -> CallQuerySet:
-    """Unattended calls whose server wants an answer or a sign-in. A chat shows its own."""
+    """Unattended and kept calls whose server wants an answer or a sign-in. A waiting turn shows its own."""
     held_up = Call.objects.filter(requester__in=own, state__in=[Call.State.APPROVED, Call.State.NEEDS_INPUT])
-    unattended = held_up.exclude(requester=user, agent_id=None)
+    unattended = held_up.filter(~Q(requester=user, agent_id=None) | kept())
     this = Call.objects.filter(pk=OuterRef("pk"))
     return unattended.filter(Exists(this.unanswered()) | Exists(this.awaiting_sign_in()))
 

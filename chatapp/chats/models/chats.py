@@ -47,8 +47,9 @@ class Conversation(models.Model):
     naming = models.CharField(max_length=10, choices=Naming, default=Naming.OPENING)
     is_pinned = models.BooleanField(default=False)
     is_archived = models.BooleanField(default=False)
-    is_unseen = models.BooleanField(default=False)  # a turn or a kept call has ended since its owner looked
+    is_unseen = models.BooleanField(default=False)  # a turn or a kept call has news since its owner looked
     has_kept_calls = models.BooleanField(default=False)  # or once had; this spares other chats the queries
+    has_asking_call = models.BooleanField(default=False)  # a kept call needs its owner's answer or sign-in
     unindexed_at = models.DateTimeField(null=True, default=timezone.now)  # of a change that search has yet to read
     model = models.ForeignKey(ChatModel, null=True, blank=True, on_delete=models.SET_NULL, related_name="+")
     instructions = models.TextField(blank=True)

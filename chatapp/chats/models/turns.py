@@ -204,6 +204,8 @@ class ProposalManager(models.Manager["Proposal"]):
 class Proposal(models.Model):
     """A call's place in its chat. This row goes with the chat, and the call stays."""
 
+    ASKING = "asking"  # Its server waits for its requester's answer or sign-in.
+
     call = models.OneToOneField(Call, primary_key=True, on_delete=models.CASCADE, related_name="proposal")
     response = models.ForeignKey(Response, on_delete=models.CASCADE, related_name="proposals")
     item = models.OneToOneField(Item, on_delete=models.CASCADE, related_name="+")  # in which the model asked
@@ -211,7 +213,7 @@ class Proposal(models.Model):
     sent_in = models.ForeignKey(Response, null=True, on_delete=models.SET_NULL, related_name="+")
     report = models.OneToOneField(Item, null=True, on_delete=models.SET_NULL, related_name="+")
     is_kept = models.BooleanField(default=False)  # it went on waiting after its turn: see `chats.kept_calls`
-    announced_state = models.CharField(max_length=12, blank=True)  # the last end of a kept call that was shown as news
+    announced_state = models.CharField(max_length=12, blank=True)  # of a kept call: its last end, or `ASKING`
 
     objects = ProposalManager()
 

@@ -34,7 +34,7 @@ class Row(NamedTuple):
     is_unseen: bool
 
 
-Listed = tuple[UUID, str, datetime, bool, str | None]  # see `_listed`
+Listed = tuple[UUID, str, datetime, bool, bool, str | None]  # see `_listed`
 
 
 def period(day: date, today: date) -> str:
@@ -50,9 +50,9 @@ def _rows(chats: Iterable[Listed], current: UUID | None, *, are_pinned: bool = F
     zone = timezone.get_current_timezone()
     period_of = cache(partial(period, today=timezone.localdate(timezone=zone)))
     rows, last = [], ""
-    for pk, title, updated_at, is_unseen, state in chats:
+    for pk, title, updated_at, is_unseen, has_asking_call, state in chats:
         heading = _("Pinned") if are_pinned else period_of(updated_at.astimezone(zone).date())
-        is_waiting = state == Turn.State.WAITING
+        is_waiting = has_asking_call or state == Turn.State.WAITING
         rows.append(Row(pk, title, "" if heading == last else heading, pk == current, is_waiting, is_unseen))
         last = heading
     return rows
@@ -71,13 +71,13 @@ def _link(row: Row, _language: str) -> str:
 
 def light(chats: ConversationQuerySet) -> ConversationQuerySet:
     """With no more than a row shows."""
-    shown = ("title", "updated_at", "is_pinned", "is_archived", "is_unseen", "owner__username", "head__state")
-    return chats.select_related(None).select_related("head", "owner").only(*shown)
+    shown = ("title", "updated_at", "is_pinned", "is_archived", "is_unseen", "has_asking_call")
+    return chats.select_related(None).select_related("head", "owner").only(*shown, "owner__username", "head__state")
 
 
 def _listed(user: User) -> QuerySet[Conversation, Listed]:
     chats = Conversation.objects.visible_to(user).filter(is_archived=False)
-    return chats.values_list("pk", "title", "updated_at", "is_unseen", "head__state")
+    return chats.values_list("pk", "title", "updated_at", "is_unseen", "has_asking_call", "head__state")
 
 
 @Prepared
@@ -101,7 +101,8 @@ class FirstChats:
         """After a turn of this chat began or moved. None if that could have changed which chats are listed."""
         if chat.is_archived or not any(each[0] == chat.pk for each in (self.pinned if chat.is_pinned else self.newest)):
             return None
-        fresh: Listed = (chat.pk, chat.title, chat.updated_at, chat.is_unseen, chat.head.state if chat.head else None)
+        state = chat.head.state if chat.head else None
+        fresh: Listed = (chat.pk, chat.title, chat.updated_at, chat.is_unseen, chat.has_asking_call, state)
         lists = ([fresh if each[0] == chat.pk else each for each in chats] for chats in (self.pinned, self.newest))
         return FirstChats(*(sorted(chats, key=itemgetter(2), reverse=True) for chats in lists))
 
