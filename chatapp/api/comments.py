@@ -7,7 +7,6 @@ from ninja import Field, Router
 
 from chatapp.api.calls import CallOut, call_out, visible_call
 from chatapp.api.requests import ApiRequest, Body, Extended, Schema
-from chatapp.calls.models import Run
 from chatapp.calls.review import comments, story
 
 router = Router()
@@ -44,7 +43,7 @@ def comment(request: ApiRequest, pk: UUID, body: NewComment) -> Any:
 def read_story(request: ApiRequest, pk: UUID) -> Any:
     """Its requester gets all that they can show. A reviewer gets those that are shown."""
     call = visible_call(request, pk)
-    if call.requester_id == request.auth.pk and call.origin == Run.Kind.CHAT:
+    if story.is_own_chat(call, request.auth):
         turns = story.choices_for(call, request.auth)
     else:
         turns = story.shown_to(call, request.auth)

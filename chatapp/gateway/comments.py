@@ -1,6 +1,7 @@
 """An agent's part in the conversation on its call: it is given the reviewers' questions, and answers with a note."""
 
 import json
+from dataclasses import asdict, dataclass
 from uuid import UUID
 
 from chatapp.accounts.models import Token
@@ -8,31 +9,48 @@ from chatapp.calls import gate
 from chatapp.calls.models import Call, Comment
 from chatapp.calls.review import comments
 from chatapp.gateway.models import AgentCall
-from chatapp.lib import locks
+from chatapp.lib import locks, rows
 
 ADDED = "Your note is on the call's card, marked as an agent's words."
-REPEATED = "You sent this note before, so it was not added again. To answer a later question, use other words."
+REPEATED = "You have just sent this note, so it was not added again."
+FULL = "Your note was not added, because this call takes no more notes. Wait without one."
 TOO_LATE = "Your note was not added, because the call no longer waits for approval."
+
+
+@dataclass(frozen=True)
+class Marks:
+    """How far the agent has read. `AgentCall` says what each means."""
+
+    last_question_given: int = 0
+    question_to_answer: int = 0
 
 
 @locks.transaction()
 def add_note(agent: Token, call_id: UUID, text: str) -> str:
-    """Gives what to tell the agent. A request may be sent again, so a note is known by its words."""
+    """Gives what to tell the agent. A request may be sent again: the same words with no question between are one."""
     call = gate.load(call_id)
-    if any(each.by_agent and each.text == text for each in call.stored_comments):
+    row = AgentCall.objects.get(pk=call_id)
+    notes = [each.text for each in call.stored_comments if each.by_agent]
+    if notes[-1:] == [text] and not row.question_to_answer:
         return REPEATED if call.state == Call.State.PENDING else ""
     if call.state != Call.State.PENDING:
         return TOO_LATE
-    comments.write_as_agent(call, agent, text, AgentCall.objects.get(pk=call_id).last_question_given)
+    if not comments.has_room(call, is_question=False):
+        return FULL
+    comments.write_as_agent(call, agent, text, row.question_to_answer)
+    rows.change(row, last_question_given=max(row.last_question_given, row.question_to_answer), question_to_answer=0)
     return ADDED
 
 
-def note_given(call_id: UUID, comment_id: int) -> None:
-    AgentCall.objects.filter(pk=call_id, last_question_given__lt=comment_id).update(last_question_given=comment_id)
+def questions_for(call: Call, marks: Marks) -> list[Comment]:
+    """The open ones, and any that the agent has not been given: a person's comment need not have answered those."""
+    asked = [each for each in call.stored_comments if each.is_question]
+    return [each for each in asked if each.is_open or each.pk > marks.last_question_given]
 
 
-def note_lost(call_id: UUID, comment_id: int, given_before: int) -> None:
-    AgentCall.objects.filter(pk=call_id, last_question_given=comment_id).update(last_question_given=given_before)
+def move_marks(call_id: UUID, before: Marks, after: Marks) -> None:
+    """It does nothing if another request of the agent has moved them meanwhile."""
+    AgentCall.objects.filter(pk=call_id, **asdict(before)).update(**asdict(after))
 
 
 def in_words(questions: list[Comment]) -> list[str]:

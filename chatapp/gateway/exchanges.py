@@ -41,6 +41,7 @@ class Exchange:
         self._is_revoked = False
         self._submitting: asyncio.Future[Submitted] | None = None
         self._reply: Standing | None = None
+        self._marks = comments.Marks()  # as the reply leaves them
         self._was_told = False
         self._delivery: Delivery | None = None
         self.watch = Watch(self.read)
@@ -85,11 +86,11 @@ class Exchange:
         if self.has_left:
             raise Cancelled("The request was cancelled. A call that was already sent runs on, and is not made twice.")
 
-    async def replies_with(self, standing: Standing) -> None:
+    async def replies_with(self, standing: Standing, *, is_task: bool = False) -> None:
         """A question counts as given from before the reply, since the agent's next wait can follow that at once."""
-        self._reply = standing
-        if standing.has_new_question:
-            await in_thread(comments.note_given, standing.call.pk, standing.questions[-1].pk)
+        self._reply, self._marks = standing, standing.marks_after_reply(is_task=is_task)
+        if self._marks != standing.marks:
+            await in_thread(comments.move_marks, standing.call.pk, standing.marks, self._marks)
 
     def is_reply(self, chunk: bytes) -> bool:
         """Whether this piece of the response is the one that names the call. Others are pings and progress."""
@@ -112,8 +113,8 @@ class Exchange:
         if self._was_told:
             return
         try:
-            if (lost := self._reply) and lost.has_new_question:
-                await in_thread(comments.note_lost, lost.call.pk, lost.questions[-1].pk, lost.last_question_given)
+            if (lost := self._reply) and lost.marks != self._marks:
+                await in_thread(comments.move_marks, lost.call.pk, self._marks, lost.marks)
             if self._submitting and self.has_left:
                 submitted = await self._submitting
                 await in_thread(actions.abandon, submitted.call.pk)

@@ -17,7 +17,7 @@ from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from chatapp import jobs, live
 from chatapp.accounts.keyed_requests import tidy_key
 from chatapp.calls.models import Call
-from chatapp.gateway import catalog, contents, limits, own_tools, tasks
+from chatapp.gateway import catalog, comments, contents, limits, own_tools, tasks
 from chatapp.gateway.exchanges import Cancelled, Context, Exchange, exchange_of
 from chatapp.gateway.standings import Standing
 from chatapp.lib.data import Data, as_object
@@ -101,8 +101,9 @@ async def _call(context: Context, params: types.CallToolRequestParams) -> Data:
     standing = await exchange.watch.until(
         submitted.call.pk, lambda now: bool(now.waits_for), context.session.report_progress
     )
-    await exchange.replies_with(standing)
-    if standing.waits_for and tasks.are_declared(context):
+    is_task = bool(standing.waits_for) and tasks.are_declared(context)
+    await exchange.replies_with(standing, is_task=is_task)
+    if is_task:
         return {**tasks.describe(exchange, standing), "resultType": "task"}
     return _shaped(context, standing.result(exchange.origin, submitted.repeat, is_read=tool.claims_read_only))
 
@@ -130,6 +131,8 @@ async def _wait(context: Context, arguments: Data) -> Data:
     remark = ""
     if note := own_tools.note_in(arguments):
         remark = await exchange.add_note(call_id, note)
+        if remark != comments.ADDED:
+            seconds = 0  # The agent must not wait in the belief that it has answered.
     standing = await exchange.watch.until(call_id, has_news, context.session.report_progress, seconds)
     await exchange.replies_with(standing)
     return _shaped(context, standing.result(exchange.origin, remark=remark))

@@ -15,6 +15,9 @@ class AgentCall(models.Model):
     holders = models.PositiveIntegerField(default=1)
     # `Call.agent_id`, while the call may write and the agent has not been sent its outcome.
     owed_to = models.BigIntegerField(null=True, db_index=True)
-    last_question_given = models.BigIntegerField(default=0)  # the id of the newest `Comment` that the agent was given
+    # The id of the newest `Comment` that the agent was given in a tool's result. A later one ends its next wait.
+    last_question_given = models.BigIntegerField(default=0)
+    # The newest that any reply has held since its last note, a task's status too. Its next note answers up to there.
+    question_to_answer = models.BigIntegerField(default=0)
     # The server's answer, unless `Call.result` is all of it. `gateway.contents` has the format.
     answer = ExactJSONField(null=True)

@@ -9,7 +9,7 @@ from mcp.shared.inbound import decode_header_value
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from pydantic import Field
 
-from chatapp.gateway import actions, comments, own_tools
+from chatapp.gateway import actions, own_tools
 from chatapp.gateway.exchanges import Context, Exchange, exchange_of
 from chatapp.gateway.standings import Standing
 from chatapp.lib.data import Data
@@ -41,7 +41,7 @@ def describe(exchange: Exchange, standing: Standing) -> Data:
         "_meta": standing.meta(exchange.origin),
     }
     if not standing.is_over:
-        lines = [f"{standing.status} {standing.url(exchange.origin)}", *comments.in_words(standing.questions)]
+        lines = [f"{standing.status} {standing.url(exchange.origin)}", *standing.asking]
         return task | {"statusMessage": "\n".join(lines)}
     if call.note == actions.WITHDRAWN:
         return task | {"status": "cancelled"}
@@ -61,7 +61,7 @@ def _task_id(context: Context, params: Params) -> UUID:
 async def get(context: Context, params: Params) -> Data:
     exchange = exchange_of(context)
     standing = await exchange.read(_task_id(context, params))
-    await exchange.replies_with(standing)
+    await exchange.replies_with(standing, is_task=True)
     return describe(exchange, standing)
 
 

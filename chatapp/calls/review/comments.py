@@ -41,12 +41,17 @@ def has_two_sides(call: Call) -> bool:
 
 
 def writes_as_reviewer(call: Call, user: User) -> bool:
-    """Whoever decides on their own program's call questions it, unless another reviewer awaits an answer."""
+    """Whoever decides on their own program's call questions it, unless the last question is someone else's."""
     if not may_vote(call, user):
         return False
     if not acts_for(user, call.requester):
         return True
-    return call.is_unattended and not any(each.is_open and each.user_id != user.pk for each in call.stored_comments)
+    askers = [each.user_id for each in call.stored_comments if each.is_question]
+    return call.is_unattended and (not askers or askers[-1] == user.pk)
+
+
+def has_room(call: Call, *, is_question: bool) -> bool:
+    return sum(each.is_question == is_question for each in call.stored_comments) < MOST_FROM_A_SIDE
 
 
 @locks.transaction()
@@ -65,17 +70,17 @@ def write(call: Call, user: User, text: str) -> None:
     _add(comment)
 
 
-def write_as_agent(call: Call, agent: Token, text: str, last_question_given: int) -> None:
+def write_as_agent(call: Call, agent: Token, text: str, question_to_answer: int) -> None:
     """Call this under the lock of a pending call. It answers no question that the agent has yet to read."""
-    call.comments.filter(is_question=True, pk__lte=last_question_given).update(is_answered=True)
+    call.comments.filter(is_question=True, pk__lte=question_to_answer).update(is_answered=True)
     owner = agent.user
     comment = Comment(call=call, user=owner, username=owner.username, by_agent=True, text=text, is_question=False)
-    _add(comment, api_token=agent.pk)
+    _add(comment, api_token=agent.pk, by_agent=True)
 
 
 def _add(comment: Comment, **facts: object) -> None:
     call = comment.call
-    if call.comments.filter(is_question=comment.is_question).count() >= MOST_FROM_A_SIDE:
+    if not has_room(call, is_question=comment.is_question):
         words = _("A call takes at most %(most)s comments from each side, so this one was not added.")
         raise Conflict(words % {"most": MOST_FROM_A_SIDE})
     rows.insert(comment)

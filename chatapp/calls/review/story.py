@@ -33,12 +33,17 @@ def choices_for(call: Call, user: User) -> list[StoryTurn]:
     return caller_of(call.run).story_of(call)
 
 
-def _check_owner(call: Call, user: User) -> None:
+def is_own_chat(call: Call, user: User) -> bool:
     """In person: the owners of a service account cannot read its chats."""
+    return user.pk == call.requester_id and call.origin == Run.Kind.CHAT
+
+
+def _check_owner(call: Call, user: User) -> None:
+    if is_own_chat(call, user):
+        return
     if user.pk != call.requester_id:
         raise Forbidden(_("Only the person who asked can show the chat."))
-    if call.origin != Run.Kind.CHAT:
-        raise Conflict(_("This call was not made in a chat, so it has no earlier turns."))
+    raise Conflict(_("This call was not made in a chat, so it has no earlier turns."))
 
 
 @locks.transaction()

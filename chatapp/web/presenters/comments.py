@@ -66,15 +66,11 @@ class Discussion:
 
     @property
     def can_show_story(self) -> bool:
-        return self._is_own_chat and self.can_write
+        return story.is_own_chat(self.call, self.viewer) and self.can_write
 
     @property
     def can_take_story_back(self) -> bool:
-        return self._is_own_chat and bool(self.call.story_turns)
-
-    @property
-    def _is_own_chat(self) -> bool:
-        return self.call.requester_id == self.viewer.pk and self.call.origin == Run.Kind.CHAT
+        return story.is_own_chat(self.call, self.viewer) and bool(self.call.story_turns)
 
     @property
     def is_empty(self) -> bool:

@@ -105,10 +105,17 @@ class Row:
         return as_object(self.entry.facts).get("api_token")
 
     @property
+    def is_agents_note(self) -> bool:
+        """Its actor only owns the agent, and did not write it."""
+        return self.entry.action == "call.commented" and bool(as_object(self.entry.facts).get("by_agent"))
+
+    @property
     def words(self) -> str:
         action, facts = str(self.entry.action), as_object(self.entry.facts)
         if action == "call.vote":
             return _("Approval given") if facts.get("approve") else _("Denial given")
+        if self.is_agents_note:
+            return _("The agent wrote a note")
         if action == "call.proposed" and facts.get("by_hand"):
             return _("Asked for by hand")
         if action == "call.proposed" and self.is_of_agent:
