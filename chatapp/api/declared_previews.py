@@ -9,7 +9,7 @@ from ninja import Router
 from pydantic import Field, StrictBool
 
 from chatapp.accounts.models import User
-from chatapp.api.requests import ApiRequest, Body, Schema, check_admin
+from chatapp.api.requests import ApiRequest, Body, Schema, TextOrNull, check_admin
 from chatapp.calls.previews.trials import try_preview
 from chatapp.calls.previews.viewing import in_words
 from chatapp.lib import errors
@@ -32,7 +32,7 @@ class DeclaredPreviewIn(Body):
 class DeclaredPreviewOut(Schema):
     tool: str
     arguments: dict[str, str]
-    diff: str | None
+    diff: TextOrNull
     recheck: bool
 
 

@@ -4,6 +4,7 @@ from typing import Any, Literal
 from ninja import Query, Router
 
 from chatapp.accounts.models import User
+from chatapp.api.declared_previews import DeclaredPreviewOut
 from chatapp.api.requests import ApiRequest, Body, Extended, Name, Page, Schema, TextOrNull, Window, page
 from chatapp.api.rules import RuleOut, rule_out
 from chatapp.api.servers import known
@@ -69,17 +70,10 @@ class PlannedToolOut(Schema):
     outcomes: list[ExampleCallOut]
 
 
-class PlannedReadOut(Schema):
-    tool: str
-    arguments: dict[str, str]
-    diff: TextOrNull
-    recheck: bool
-
-
 class PlannedPreviewOut(Schema):
     tool: str
     change: Literal["added", "updated", "unchanged", "kept"]
-    preview: PlannedReadOut
+    preview: DeclaredPreviewOut
     sentence: str
     warnings: list[str]
 

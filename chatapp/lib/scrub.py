@@ -7,12 +7,10 @@ from collections.abc import Iterable
 from typing import Any
 from urllib.parse import quote, quote_plus
 
-from chatapp.lib.text import storable
+from chatapp.lib.text import clip_mark, storable
 
 MASK = "[secret]"
 SHORTEST = 6  # a shorter value would match ordinary words
-
-_CUT = re.compile(r"\n\[[\d,]+ more characters were left out\]\Z")  # This is how `clip` ends a text.
 
 
 def _spellings(secret: str) -> set[str]:
@@ -41,7 +39,7 @@ class Scrubber:
         self._pattern = re.compile("|".join(map(re.escape, self._secrets)) or r"(?!)")
 
     def text(self, text: str) -> str:
-        if text.endswith("]") and (cut := _CUT.search(text, max(0, len(text) - 60))):
+        if cut := clip_mark(text):
             # The cut may have gone through a secret.
             safe, tail = self.split(text[: cut.start()])
             return safe + (storable(tail) if len(tail) < SHORTEST else MASK) + cut[0]

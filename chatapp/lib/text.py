@@ -13,6 +13,7 @@ _PIECE = 100_000  # a search holds up every other thread until it ends
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 # Controls, private and unassigned code points, whatever Unicode says to draw as nothing, and the blank Braille cell.
 _INVISIBLE = regex.compile(r"[[\p{C}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}\u2800]--[\n\t]]", regex.VERSION1)
+_CLIP_MARK = re.compile(r"\n\[[\d,]+ more characters were left out\]\Z")
 
 
 def storable(text: str) -> str:
@@ -65,6 +66,11 @@ def shared_start(one: Sequence[str], other: Sequence[str]) -> int:
 def clip(text: str, limit: int) -> str:
     """Cut long text, and say so."""
     return text if len(text) <= limit else f"{text[:limit]}\n[{len(text) - limit:,} more characters were left out]"
+
+
+def clip_mark(text: str) -> re.Match[str] | None:
+    """The words with which `clip` has ended it."""
+    return _CLIP_MARK.search(text, max(0, len(text) - 60)) if text.endswith("]") else None
 
 
 def fenced(text: str, language: str = "") -> str:

@@ -165,6 +165,12 @@ def _no_such_argument(tool: Tool, name: str) -> str:
     return words % {"tool": tool.name, "name": name, "names": names or _("none")}
 
 
+def cautions_if_off(reader: Tool) -> list[str]:
+    if reader.is_held or not reader.server.allows(reader.name):
+        return [_("%(tool)s is held or switched off, so this preview does not run.") % {"tool": reader.name}]
+    return []
+
+
 def cautions(tool: str, declared: DeclaredPreview, tools: Iterable[Tool]) -> list[str]:
     """What may be just what the admin wants, so that it never stops a save."""
     known = {each.name: each for each in tools}
@@ -173,8 +179,7 @@ def cautions(tool: str, declared: DeclaredPreview, tools: Iterable[Tool]) -> lis
         if not reader.claims_read_only:
             words = _("%(tool)s does not say that it only reads. Make sure that this use of it changes nothing.")
             found.append(words % {"tool": reader.name})
-        if reader.is_held or not reader.server.allows(reader.name):
-            found.append(_("%(tool)s is held or switched off, so this preview does not run.") % {"tool": reader.name})
+        found += cautions_if_off(reader)
     if previewed := known.get(tool):
         optional = schemas.properties(previewed.input_schema).keys() - map(
             str, schemas.required(previewed.input_schema)

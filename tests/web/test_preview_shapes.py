@@ -10,6 +10,7 @@ import pytest
 from django.template.loader import render_to_string
 
 from chatapp.calls.models import Preview
+from chatapp.lib.text import clip
 from chatapp.web.presenters.previews import PreviewView, diffs, patches
 from chatapp.web.presenters.previews.changes import Change, Entry
 
@@ -154,6 +155,52 @@ def test_many_changes_or_a_very_long_line_fold_and_say_so():
 def test_a_shortened_text_says_so_and_is_never_called_unchanged():
     assert words(view("a", "a", is_whole=False)).endswith("every change. No difference in what can be shown.")
     assert "was shortened" in words(view("a", is_whole=False))
+
+
+def changed_rows(diff):
+    return [(row.kind, row.text + row.marked + row.tail) for row in diff.rows if row.kind in ("added", "removed")]
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\n}\n"])
+@pytest.mark.parametrize(
+    ("old", "new", "rows"),
+    [
+        ("line 7\n", "seven\n", [("removed", "line 7"), ("added", "seven")]),
+        ("line 7\n", "line 7\nmore\n", [("added", "more")]),
+        ("line 7\n", "", [("removed", "line 7")]),
+        ("line 80\n", "last\n", [("removed", "line 80"), ("added", "last")]),
+        ("line 110\n", "unseen\n", []),
+    ],
+)
+def test_a_clipped_text_is_compared_only_as_far_as_it_goes(old, new, rows, end):
+    before, after = LINES.replace("\n", end), LINES.replace(old, new).replace("\n", end)
+    shown = view(clip(before, before.index("line 81") + 3), after, is_whole=False)
+    assert [row for row in changed_rows(shown.content) if row[1] != "}"] == rows
+    assert "The rest was not compared" in words(shown)
+    assert "No change" not in words(shown) and "left out" not in words(shown)
+
+
+def test_a_clipped_text_of_one_line_or_one_that_is_wiped():
+    assert view(clip("abcdef", 3), "abcxyz", is_whole=False).sameness.startswith("The part that was compared")
+    wiped = view(clip(LINES, LINES.index("line 81")), "gone\n", is_whole=False).content
+    assert (wiped.added, wiped.removed) == (1, 80)
+
+
+def test_a_change_between_clipped_answers_leaves_their_ends_out():
+    was, now, longer = (view(clip(text, 500), is_whole=False) for text in (LINES, f"first line\n{LINES}", LINES * 2))
+    diff = Change(was, now).diff
+    assert changed_rows(diff) == [("added", "first line")] and "The rest may differ" in diff.remarks[0]
+    assert "too long to show" in Change(was, longer).unseen
+
+
+def test_a_changed_binary_file_is_named_beside_a_new_file():
+    binary = "diff --git a/b.bin b/b.bin\nindex 1a2b3c4..{} 100644\nBinary files a/b.bin and b/b.bin differ"
+    was, now = binary.format("aaaaaaa"), f"{binary.format('bbbbbbb')}\n{TYPO}"
+    assert Change(view(was), view(now)).entries == [
+        Entry("b.bin", "binary, version aaaaaaa", "binary, version bbbbbbb"),
+        Entry("read me.md", "", "1 added, 1 removed"),
+    ]
+    assert Change(view(f"On main\n{was}"), view(f"On release\n{was}\n{TYPO}")).entries == []
 
 
 def sides(diff):

@@ -42,10 +42,10 @@ class PreviewStep:
 
     @property
     def warnings(self) -> list[str]:
-        server, name = self.draft.tool.server, self.declared.tool
-        if server.allows(name) and not any(tool.name == name and tool.is_held for tool in server.listed_tools):
-            return []
-        return [_("%(tool)s is held or switched off, so this preview does not run.") % {"tool": name}]
+        for tool in self.draft.tool.server.listed_tools:
+            if tool.name == self.declared.tool:
+                return preview_checks.cautions_if_off(tool)
+        return []
 
 
 def plan_previews(recipe: Recipe, setting: str, earlier_setting: str) -> list[PreviewStep]:

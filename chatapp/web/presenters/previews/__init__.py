@@ -9,7 +9,7 @@ from chatapp.calls.models import Preview
 from chatapp.lib import pretty, scrub
 from chatapp.lib.masking import spans
 from chatapp.lib.text import reveal
-from chatapp.web.presenters.previews import diffs, patches, shapes
+from chatapp.web.presenters.previews import clipped, diffs, patches, shapes
 
 OPEN_LINES = 12
 OPEN_CHARACTERS = 1000
@@ -33,10 +33,20 @@ class PreviewView:
     preview: Preview  # which need not be saved
 
     @cached_property
+    def compared(self) -> tuple[str, str] | None:
+        """The present text and the one that the call would write, as far as both are known."""
+        if self.preview.after is None:
+            return None
+        if clipped.is_clipped(self.preview):
+            known = clipped.known_part(self.preview)
+            return known, clipped.as_far_as(known, self.preview.after)
+        return self.preview.text, self.preview.after
+
+    @cached_property
     def content(self) -> diffs.Diff | shapes.Number | shapes.Fields | shapes.Table | Text | None:
-        text, after = self.preview.text, self.preview.after
-        if after is not None:
-            return diffs.compare(text, after)
+        if self.compared:
+            return diffs.compare(*self.compared)
+        text = self.preview.text
         if text.strip() in ("", "[]", "{}"):
             return None
         return shapes.read(text) or patches.read(text) or Text(reveal(pretty.indented(text).removesuffix("\n")))
@@ -54,8 +64,10 @@ class PreviewView:
     @property
     def sameness(self) -> str:
         """What to say if the call would put the same text in the place of what was read."""
-        if self.preview.text != self.preview.after:
+        if not self.compared or self.compared[0] != self.compared[1]:
             return ""
+        if clipped.is_clipped(self.preview):
+            return _("The part that was compared is the same in both.")
         if self.has_masks or not self.preview.is_whole:
             return _("No difference in what can be shown.")
         return _("No change: the new text is the same as the present one.")
@@ -64,7 +76,13 @@ class PreviewView:
     def cautions(self) -> list[str]:
         """What it may not show."""
         cautions = []
-        if not self.preview.is_whole and self.kind == "diff":
+        if self.compared and clipped.is_clipped(self.preview):
+            words = _(
+                "The present text is too long, so only its first %(count)s characters were compared. The rest was not "
+                "compared, and this call may change it."
+            )
+            cautions.append(words % {"count": f"{len(self.compared[0]):,}"})
+        elif not self.preview.is_whole and self.kind == "diff":
             cautions.append(_("The text was too long and was shortened, so this may not show every change."))
         elif not self.preview.is_whole:
             cautions.append(_("The answer was too long and was shortened."))

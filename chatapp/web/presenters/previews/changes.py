@@ -1,6 +1,6 @@
 """How a preview differs from the one that people had approved."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from django.utils.translation import gettext as _
@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 from chatapp.lib import pretty
 from chatapp.lib.text import reveal
 from chatapp.web.presenters.argument_rows import FOLD_AFTER
-from chatapp.web.presenters.previews import PreviewView, diffs, patches, shapes
+from chatapp.web.presenters.previews import PreviewView, clipped, diffs, patches, shapes
 
 MOST_ENTRIES = 20
 
@@ -28,11 +28,25 @@ class Change:
     present: PreviewView
 
     @property
+    def _is_clipped(self) -> bool:
+        return clipped.is_clipped(self.earlier.preview) or clipped.is_clipped(self.present.preview)
+
+    @cached_property
+    def _texts(self) -> list[str]:
+        """As far as both are known."""
+        was, now = clipped.known_part(self.earlier.preview), clipped.known_part(self.present.preview)
+        if clipped.is_clipped(self.earlier.preview):
+            now = clipped.as_far_as(was, now)
+        if clipped.is_clipped(self.present.preview):
+            was = clipped.as_far_as(now, was)
+        return [was, now]
+
+    @property
     def unseen(self) -> str:
         """What to say if the two read the same."""
-        if self.earlier.preview.text != self.present.preview.text:
+        if self._texts[0] != self._texts[1]:
             return ""
-        if not self.present.preview.is_whole:
+        if not (self.earlier.preview.is_whole and self.present.preview.is_whole):
             return _("What changed is masked, or is in the part that was too long to show.")
         if self.present.has_masks:
             return _("Only a masked value changed.")
@@ -41,6 +55,8 @@ class Change:
     @cached_property
     def entries(self) -> list[Entry]:
         """Empty if a diff would say it better."""
+        if self._is_clipped:
+            return []
         was, now = self.earlier.content, self.present.content
         entries = []
         if isinstance(was, shapes.Number) and isinstance(now, shapes.Number) and was.name == now.name:
@@ -48,19 +64,19 @@ class Change:
         elif isinstance(was, shapes.Fields) and isinstance(now, shapes.Fields) and was.title == now.title:
             entries = _changed_fields(was, now)
         elif isinstance(was, diffs.Diff) and isinstance(now, diffs.Diff) and self.present.preview.after is None:
-            entries = _changed_files(was, now)
+            entries = _changed_files(*self._texts)
         return entries if len(entries) <= MOST_ENTRIES else []
 
     @cached_property
     def diff(self) -> diffs.Diff:
-        texts = [view.preview.text for view in (self.earlier, self.present)]
+        texts = self._texts
         # JSON on one line would be one changed line.
         indented = [pretty.indented(text) for text in texts]
         if self.present.preview.after is None and indented[0] != indented[1]:
             texts = indented
         if not any(text.endswith("\n") for text in texts):
             texts = [f"{text}\n" if text else "" for text in texts]
-        return diffs.compare(*texts)
+        return replace(diffs.compare(*texts), is_partial=self._is_clipped)
 
 
 def _changed_fields(was: shapes.Fields, now: shapes.Fields) -> list[Entry]:
@@ -72,22 +88,23 @@ def _changed_fields(was: shapes.Fields, now: shapes.Fields) -> list[Entry]:
     return [] if any(len(value) > FOLD_AFTER or "\n" in value for value in values) else entries
 
 
-def _changed_files(was: diffs.Diff, now: diffs.Diff) -> list[Entry]:
+def _changed_files(was: str, now: str) -> list[Entry]:
     """A diff of two diffs is hard to read, so the files are named, and the preview itself shows their lines."""
     before, after = patches.by_file(was), patches.by_file(now)
     entries = []
     for name in before | after:
         if before.get(name) == after.get(name):
             continue
-        old, new = _count_lines(before.get(name)), _count_lines(after.get(name))
-        if old == new:
+        old, new = _describe(before.get(name, "")), _describe(after.get(name, ""))
+        if old == new or not name:
             return []
         entries.append(Entry(reveal(name), old, new))
     return entries
 
 
-def _count_lines(runs: list[diffs.Run] | None) -> str:
-    if runs is None:
+def _describe(section: str) -> str:
+    if version := patches.binary_version(section):
+        return _("binary, version %(version)s") % {"version": version}
+    if not (diff := patches.read(section)):
         return ""
-    counts = {kind: diffs.count(runs, kind) for kind in (diffs.ADDED, diffs.REMOVED)}
-    return _("%(added)s added, %(removed)s removed") % counts
+    return _("%(added)s added, %(removed)s removed") % {"added": diff.added, "removed": diff.removed}

@@ -49,6 +49,7 @@ class Diff:
     runs: list[Run]
     line_ends: tuple[str, str] = ("\n", "\n")  # what "\n" stands for in the old text, and in the new one
     is_rough: bool = False  # The search gave up, so a line that stayed may show as removed and added.
+    is_partial: bool = False  # The ends of the texts are not known.
 
     def __post_init__(self) -> None:
         self.removed, self.added = count(self.runs, REMOVED), count(self.runs, ADDED)
@@ -84,6 +85,8 @@ class Diff:
             remarks.append(_("Every line end changes from Unix (LF) to Windows (CRLF)."))
         if self.is_rough:
             remarks.append(_("The texts are hard to compare, so a line that stays may show as removed and added."))
+        if self.is_partial:
+            remarks.append(_("The answers are too long, so only their start was compared. The rest may differ too."))
         return remarks
 
     def _counterparts(self, at: int) -> list[str]:

@@ -9,6 +9,7 @@ _START = re.compile(r"^(diff --git |Index: .*\n=+\n--- |--- .*\n\+\+\+ .*\n@@ |@
 _HUNK = re.compile(r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@")
 _FENCE = re.compile(r"(`{3,})(?:diff|patch)?\n")
 _MARKUP = re.compile(r"index [0-9a-f]+\.\.[0-9a-f]+( \d+)?|=+|")
+_BINARY = re.compile(r"^index [0-9a-f]+\.\.([0-9a-f]+).*\n(?:Binary files |GIT binary patch)", re.MULTILINE)
 _KINDS = {" ": SAME, "\n": SAME, "-": REMOVED, "+": ADDED}
 
 
@@ -46,15 +47,21 @@ def read(text: str) -> Diff | None:
     return Diff(runs)
 
 
-def by_file(diff: Diff) -> dict[str, list[Run]]:
-    files: dict[str, list[Run]] = {}
-    runs: list[Run] = []
-    for run in diff.runs:
-        if run.kind == FILE:
-            runs = files.setdefault(run.lines[0].removesuffix("\n"), [])
-        else:
-            runs.append(run)
-    return files
+def by_file(text: str) -> dict[str, str]:
+    """Each file's section with its markup, where alone a binary file's change shows. What precedes them is under ""."""
+    sections: dict[str, list[str]] = {"": []}
+    lines = sections[""]
+    for line in text.split("\n"):
+        if name := _file_named(line):
+            lines = sections.setdefault(name, [])
+        lines.append(line)
+    return {name: "\n".join(lines).rstrip("\n") for name, lines in sections.items()}
+
+
+def binary_version(section: str) -> str:
+    """git's name for the new content, if the file is binary."""
+    found = _BINARY.search(section)
+    return found[1] if found else ""
 
 
 def _file_named(line: str) -> str:
