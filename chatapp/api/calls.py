@@ -113,6 +113,7 @@ def call_out(call: Call, viewer: User) -> Extended:
 def calls_out(calls: list[Call], viewer: User) -> list[Extended]:
     prefetch(calls, "requirements", "decisions")
     prefetch_related_objects([call for call in calls if call.stored_requirements], "requester")
+    prefetch([call for call in calls if call.has_previews], "previews")
     comments.read_ahead(calls)
     with remembering():
         return [call_out(call, viewer) for call in calls]

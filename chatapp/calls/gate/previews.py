@@ -15,7 +15,7 @@ CONFIRMED_FOR = timedelta(seconds=60)  # A hosted call waits for the rechecks of
 
 def start(call: Call) -> None:
     """Each revision of a waiting call gets one, if its tool has one."""
-    declared = call.server.preview_of(call.tool) if call.server else None
+    declared = call.declared_preview
     if not declared or call.state != Call.State.PENDING or call.preview:
         return
     is_unseen = call.is_edited and not call.decisions.filter(revision=call.revision).exists()  # An edit's vote follows.
@@ -32,7 +32,7 @@ def has_changed(call: Call) -> bool:
 
 def needs_recheck(call: Call) -> bool:
     """Also after its server's question, unless the server has held on to the call meanwhile."""
-    declared = call.server.preview_of(call.tool) if call.server else None
+    declared = call.declared_preview
     if not declared or not declared.recheck or not call.preview or not call.preview.is_ready:
         return False
     if call.state == Call.State.NEEDS_INPUT:

@@ -22,7 +22,7 @@ from chatapp.lib.digest import digest
 from chatapp.lib.prepared import Prepared, Remembered
 from chatapp.lib.related import related
 from chatapp.servers import titles
-from chatapp.servers.models import Server, Tool
+from chatapp.servers.models import DeclaredPreview, Server, Tool
 from chatapp.servers.schemas.arguments import canonical
 
 GRACE = timedelta(seconds=30)  # lets the sender report its own timeout before the sweep does
@@ -195,6 +195,11 @@ class Call(models.Model):
     @property
     def last_question(self) -> "Question | None":
         return next(reversed(related(self, "questions")), None)
+
+    @property
+    def declared_preview(self) -> DeclaredPreview | None:
+        """As its server has it today."""
+        return self.server.preview_of(self.tool) if self.server else None
 
     @property
     def preview(self) -> Preview | None:

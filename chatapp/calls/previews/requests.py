@@ -44,7 +44,7 @@ def name_read(tool: str, arguments: dict[str, Any]) -> str:
 
 def would_read(call: Call) -> str:
     """The same for the read that would preview the call as it stands, or "" if there is none."""
-    if not call.server or not (declared := call.server.preview_of(call.tool)):
+    if not (declared := call.declared_preview):
         return ""
     try:
         return name_read(declared.tool, _arguments_for(call, declared, call.arguments))

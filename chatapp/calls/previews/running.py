@@ -49,7 +49,7 @@ def permit_for(pk: UUID, revision: int) -> judging.Permit:
     call = Call.objects.select_related("server", "requester", "run").get(pk=pk)
     if not call.server or not call.requester or not _waits_at(call, revision):
         raise Refused(_NOT_WAITING)
-    if not (declared := call.server.preview_of(call.tool)):
+    if not (declared := call.declared_preview):
         raise Refused("An admin has removed it.")
     request = requests.request_for(call, declared)
     reading_ahead.of_calls(call)
@@ -60,7 +60,7 @@ def permit_for(pk: UUID, revision: int) -> judging.Permit:
         try:
             if not call.server or not _waits_at(call, revision):
                 raise Refused(_NOT_WAITING)
-            if call.server.preview_of(call.tool) != declared:
+            if call.declared_preview != declared:
                 raise Refused("An admin has just changed it.")
             return judging.permit(call, request)
         except Refused as error:
@@ -95,7 +95,7 @@ def _compare_with_what_its_editor_saw(call: Call, found: Preview) -> None:
         found.is_unseen = not seen or seen.state != found.state
     elif seen.read != found.read:
         found.is_unseen = True
-    elif call.server and (declared := call.server.preview_of(call.tool)) and declared.recheck:
+    elif call.declared_preview and call.declared_preview.recheck:
         found.is_unseen = found.is_change = found.hash != seen.hash
 
 
