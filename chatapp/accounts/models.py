@@ -43,6 +43,9 @@ class UserManager(auth.UserManager["User"]):
     def active_people(self) -> UserQuerySet:
         return self.get_queryset().filter(is_active=True, is_service=False)
 
+    def deciders(self) -> UserQuerySet:
+        return self.active_people().filter(is_auditor=False)
+
     def get_by_natural_key(self, username: str | None) -> "User":
         return self.get(username__iexact=username)
 
@@ -78,6 +81,9 @@ class User(auth.AbstractUser):
     # An account for a program. It cannot sign in or vote, and what would ask it asks its owners.
     is_service = models.BooleanField(gettext_lazy("service account"), default=False)
     owners = models.ForeignKey(auth.Group, null=True, blank=True, on_delete=models.SET_NULL, related_name="owned")
+    is_auditor = models.BooleanField(gettext_lazy("auditor"), default=False)  # reads what admins read, changes nothing
+    manager = models.ForeignKey("self", null=True, blank=True, on_delete=models.SET_NULL, related_name="reports")
+    manager_since = models.DateTimeField(null=True, editable=False)  # A manager's earlier approvals do not count.
     # When they were last shut out. It is never cleared: what they had or began before stays void if they return.
     shut_out_at = models.DateTimeField(null=True, editable=False)
 
@@ -98,18 +104,22 @@ class User(auth.AbstractUser):
 
     def save(self, **options: Any) -> None:
         fields = options.get("update_fields")
-        if fields is not None and {"is_active", "is_service"}.isdisjoint(fields):
+        if fields is not None and {"is_active", "is_service", "is_auditor", "manager"}.isdisjoint(fields):
             super().save(**options)
             return
         if fields is not None:
-            options["update_fields"] = [*fields, "shut_out_at"]
+            options["update_fields"] = [*fields, "shut_out_at", "manager_since"]
         with locks.policy():
             # This copy may be older than the row, and must not put an earlier time back.
-            stored = User.objects.filter(pk=self.pk).values_list("is_active", "is_service", "shut_out_at").first()
-            was_active, was_service, self.shut_out_at = stored or (True, self.is_service, None)
+            stored = User.objects.filter(pk=self.pk).first() or User(is_service=self.is_service)
+            self.shut_out_at, self.manager_since = stored.shut_out_at, stored.manager_since
             # An account that passes between a person and a program is in other hands, so it starts afresh too.
-            if (was_active and not self.is_active) or was_service != self.is_service:
+            # So does a new auditor's, whose votes, calls, grants and agents would otherwise go on changing things.
+            is_new_auditor = bool(stored.pk) and self.is_auditor and not stored.is_auditor
+            if (stored.is_active and not self.is_active) or stored.is_service != self.is_service or is_new_auditor:
                 self.shut_out_at = timezone.now()
+            if stored.manager_id != self.manager_id:
+                self.manager_since = timezone.now()
             super().save(**options)
 
     def clean(self) -> None:
@@ -123,8 +133,13 @@ class User(auth.AbstractUser):
 
     @property
     def is_active_person(self) -> bool:
-        """Only such an account signs in, votes or settles."""
+        """Only such an account signs in."""
         return self.is_active and not self.is_service
+
+    @property
+    def is_decider(self) -> bool:
+        """Only such an account votes, settles, or speaks for another."""
+        return self.is_active_person and not self.is_auditor
 
     @property
     def memberships(self) -> dict[int, int]:
@@ -159,6 +174,11 @@ class User(auth.AbstractUser):
     @property
     def is_admin(self) -> bool:
         return self.is_superuser
+
+    @property
+    def oversees(self) -> bool:
+        """Whether they read everyone's record: calls, receipts, the admins' rules and the audit log."""
+        return self.is_admin or self.is_auditor
 
     @property
     def has_sign_on(self) -> bool:

@@ -11,7 +11,7 @@ from chatapp.lib.prepared import Remembered
 
 
 def speaks_for(user: User, account: User | None) -> bool:
-    if not account or not user.is_active_person:
+    if not account or not user.is_decider:
         return False
     if account.is_service:
         return account.owners_id in user.memberships.values()
@@ -25,7 +25,7 @@ def acts_for(user: User, account: User | None) -> bool:
 
 def spoken_for_by(user: User) -> list[int]:
     """As ids and not as a subquery, so that a list of calls stays a walk along the requester's index."""
-    return [user.pk, *_owned_by(user)] if user.is_active_person else []
+    return [user.pk, *_owned_by(user)] if user.is_decider else []
 
 
 def acted_for_by(user: User) -> list[int]:
@@ -34,7 +34,7 @@ def acted_for_by(user: User) -> list[int]:
 
 def speakers_of(account_id: int) -> QuerySet[User]:
     owners = User.groups.through.objects.filter(group__owned=account_id, group__owned__is_service=True)
-    return User.objects.active_people().filter(Q(pk=account_id) | Q(pk__in=owners.values("user")))
+    return User.objects.deciders().filter(Q(pk=account_id) | Q(pk__in=owners.values("user")))
 
 
 def speaking_for_outer(field: str) -> Q:

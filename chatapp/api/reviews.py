@@ -44,6 +44,7 @@ class DecisionOut(Schema):
     not_counted_because: str | None
     edited: bool
     token: VotersToken | None
+    via: Literal["slack"] | None
     reason: str
     at: datetime
 

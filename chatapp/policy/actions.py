@@ -10,7 +10,7 @@ from chatapp.audit.actions import record, record_each
 from chatapp.lib import locks
 from chatapp.lib.digest import digest
 from chatapp.lib.errors import Forbidden
-from chatapp.policy.models import Rule
+from chatapp.policy.models import Rule, Stage
 from chatapp.servers import actions as servers
 from chatapp.servers.models import Server
 
@@ -52,10 +52,17 @@ def store_rules(rules: list[Rule], actor: User | None) -> None:
         return
     for rule in rules:
         rule.version += 1
+    staged = [(rule, rule.stages) for rule in rules if rule.has_stages]
     old, new = [rule for rule in rules if rule.pk], [rule for rule in rules if not rule.pk]
     columns = [column.name for column in Rule._meta.concrete_fields if not column.primary_key]
     Rule.objects.bulk_create(old, batch_size=1000, update_conflicts=True, update_fields=columns, unique_fields=["id"])
     Rule.objects.bulk_create(new, batch_size=1000)
+    Stage.objects.filter(rule__in=old).delete()
+    for rule, stages in staged:
+        rule.stages = stages
+        for stage in stages:
+            stage.pk, stage.rule = None, rule
+    Stage.objects.bulk_create([stage for _rule, stages in staged for stage in stages], batch_size=1000)
     record_each("rule.saved", [(rule, _audit_facts(rule)) for rule in rules], actor)
     jobs.enqueue("review_open_calls")
 

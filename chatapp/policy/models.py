@@ -8,6 +8,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from chatapp.accounts.models import User
+from chatapp.lib.related import related
 from chatapp.policy import conditions, totals
 from chatapp.policy.editor.built import BuiltCondition
 from chatapp.policy.errors import Unclear
@@ -15,6 +16,7 @@ from chatapp.servers.models import RemovedServer, Server
 
 DEFAULT_EXPIRY = timedelta(hours=24)
 LONGEST_MESSAGE = 500
+MOST_STAGES = 10
 NAME_ALLOWS_NOTHING = gettext_lazy(
     "An allow rule cannot test an agent's name, because its owner chose it and can give that name to any program. "
     "Test origin and requester.name instead."
@@ -60,8 +62,10 @@ class Rule(models.Model):
     # Without its group the rule would fall to the requester, so the group cannot be deleted.
     reviewers = models.ForeignKey(Group, null=True, blank=True, on_delete=models.PROTECT)
     approvals = models.PositiveSmallIntegerField(default=1, validators=[MinValueValidator(1), MaxValueValidator(10)])
+    has_stages = models.BooleanField(default=False, editable=False)  # in place of those two: see `stages`
     self_approval = models.BooleanField(default=False)
     require_note = models.BooleanField(default=False)
+    in_slack = models.BooleanField(default=True)  # whether its calls may be decided there
     expires = models.DurationField(
         default=DEFAULT_EXPIRY,
         validators=[
@@ -85,6 +89,7 @@ class Rule(models.Model):
 
     # A condition that is known to compile. Compiling is slow, so whoever saves many rules does it beforehand.
     checked_condition = ""
+    _set_stages: "list[Stage] | None" = None
 
     objects = RuleQuerySet.as_manager()
 
@@ -98,6 +103,25 @@ class Rule(models.Model):
     def key(self) -> str:
         """Names this version of this rule."""
         return f"{self.pk}.{self.version}"
+
+    @property
+    def stages(self) -> "list[Stage]":
+        """Whom it asks, in order. Empty if that is the requester. `reviewers` and `approvals` are one plain stage."""
+        if not self.has_stages:
+            return [Stage(reviewers=self.reviewers, approvals=self.approvals)] if self.reviewers_id else []
+        return related(self, "stored_stages") if self._set_stages is None else self._set_stages
+
+    @stages.setter
+    def stages(self, stages: "list[Stage]") -> None:
+        """`actions.store_rules` stores them."""
+        self.has_stages = len(stages) > 1 or not all(stage.is_plain for stage in stages)
+        self._set_stages = stages if self.has_stages else None
+        plain = stages[0] if stages and not self.has_stages else Stage()
+        self.reviewers, self.approvals = plain.reviewers, plain.approvals
+
+    @property
+    def asks_reviewers(self) -> bool:
+        return self.has_stages or bool(self.reviewers_id)
 
     @property
     def scope(self) -> totals.Scope:
@@ -191,3 +215,23 @@ class Rule(models.Model):
             raise ValidationError({"per": _("A rule on a personal server counts only its owner's calls.")})
         if self.owner and self.window != totals.DEFAULT_WINDOW:
             raise ValidationError({"window": _("A rule on a personal server counts the last 24 hours.")})
+
+
+class Stage(models.Model):
+    """One step of a rule that asks people in order: the requester's manager, or a group."""
+
+    rule = models.ForeignKey(Rule, on_delete=models.CASCADE, related_name="stored_stages")
+    manager = models.BooleanField(default=False)
+    reviewers = models.ForeignKey(Group, null=True, blank=True, on_delete=models.PROTECT, related_name="+")
+    approvals = models.PositiveSmallIntegerField(default=1, validators=[MinValueValidator(1), MaxValueValidator(10)])
+    # This group is asked too, after that long, or as soon as the stage has too few people.
+    escalate_to = models.ForeignKey(Group, null=True, blank=True, on_delete=models.PROTECT, related_name="+")
+    escalate_after = models.DurationField(null=True, blank=True)
+
+    class Meta:
+        ordering = ["id"]
+
+    @property
+    def is_plain(self) -> bool:
+        """A rule's own `reviewers` and `approvals` can say as much."""
+        return bool(self.reviewers) and not (self.manager or self.escalate_to or self.escalate_after is not None)

@@ -218,7 +218,7 @@ def _why_short_of_people(requirement: Requirement) -> str:
 @Prepared
 def _count_members(group: Group, but: int) -> QuerySet[User, int]:
     """Without those who speak for the account `but`."""
-    members = User.objects.active_people().filter(groups=group).exclude(pk__in=speakers_of(but))
+    members = User.objects.deciders().filter(groups=group).exclude(pk__in=speakers_of(but))
     return members.values("is_active").annotate(count=Count("pk")).values_list("count", flat=True)
 
 

@@ -22,6 +22,8 @@ class Decision(models.Model):
 
         SHUT_OUT = "shut_out", gettext_lazy("their account was closed")
         LEFT_GROUP = "left_group", gettext_lazy("they left the group")
+        NOT_MANAGER = "not_manager", gettext_lazy("the requester's manager has changed")
+        TOO_EARLY = "too_early", gettext_lazy("an earlier stage has to approve first")
         NO_NOTE = "no_note", gettext_lazy("a rule needs a note with it")
         OWN_CALL = "own_call", gettext_lazy("the requester may not approve their own call")
         NOT_ASKED = "not_asked", gettext_lazy("they were not among those who may approve it")
@@ -38,6 +40,7 @@ class Decision(models.Model):
     group_ids = models.JSONField(default=list)
     membership_ids = models.JSONField(default=list)  # see `votes.memberships_of`
     as_requester = models.BooleanField(default=False)
+    as_manager = models.BooleanField(default=False)
     # As the gate last found it, while the call was unsent and this was its revision.
     discount = models.CharField(max_length=20, choices=Discount, blank=True)
     arguments_json = models.TextField()  # what they voted on
@@ -45,6 +48,7 @@ class Decision(models.Model):
     # The API token that cast it, if one did. No foreign key: the record outlives the token.
     token_id = models.BigIntegerField(null=True)
     token_name = models.CharField(max_length=60, blank=True)
+    via = models.CharField(max_length=20, blank=True)  # "slack", if it was not made in Sayso itself
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
@@ -79,6 +83,7 @@ class Decision(models.Model):
             "not_counted_because": self.why_not_counted or None,
             "edited": self.is_edit,
             "token": None if self.token_id is None else {"id": self.token_id, "name": self.token_name},
+            "via": self.via or None,
             "reason": self.reason,
             "at": stamp(self.created_at),
         }

@@ -62,7 +62,7 @@ class CallQuerySet(models.QuerySet["Call"]):
     def stranded(self) -> "CallQuerySet":
         """Calls whose outcome is unknown, with nobody left who may settle them."""
         reviewed = Requirement.objects.filter(call=models.OuterRef("pk")).exclude(group=None)
-        people = User.objects.active_people()
+        people = User.objects.deciders()
         members = people.filter(groups=models.OuterRef("group"))
         others = members.exclude(speaking_for_outer("call__requester"))
         staffed = reviewed.filter(models.Exists(others) | (models.Q(self_approval=True) & models.Exists(members)))

@@ -14,6 +14,7 @@ class Requirement(models.Model):
     """Whose say-so a call needs, as the rules stood when it last passed the gate. All must be met."""
 
     CONFIRMATION = "confirmation"  # the `rule_key` of the one that `Call.confirm_after` adds
+    MANAGER = "the requester's manager"
 
     call = models.ForeignKey("Call", on_delete=models.CASCADE, related_name="requirements")
     rule_key = models.CharField(max_length=40, blank=True)  # `Rule.key`; empty when no rule matched
@@ -31,11 +32,33 @@ class Requirement(models.Model):
     totals = models.JSONField(default=dict, blank=True)
     # Off once its call is over, so that a group's queue is found without reading its past or other groups' calls.
     is_open = models.BooleanField(default=True, editable=False)
+    in_slack = models.BooleanField(default=True)
+
+    # A rule with stages has a requirement for each. The names say what the path is, and the foreign keys who is asked
+    # now: they are empty until the stage is reached or escalates, so that no query shows anyone the call too early.
+    stage = models.PositiveSmallIntegerField(default=0)  # from 1, or 0 in a rule without stages
+    revision = models.PositiveIntegerField(default=0)  # of the call, for which the times below hold
+    asks_manager = models.BooleanField(default=False)  # Its `group_name` is then `MANAGER`.
+    manager = models.ForeignKey(User, null=True, on_delete=models.SET_NULL, related_name="+", db_index=False)
+    manager_name = models.CharField(max_length=150, blank=True)
+    added_group = models.ForeignKey(Group, null=True, on_delete=models.SET_NULL, related_name="+", db_index=False)
+    added_name = models.CharField(max_length=150, blank=True)  # the stage's `escalate_to`
+    reached_at = models.DateTimeField(null=True)
+    escalates_at = models.DateTimeField(null=True)  # only while that is still to come
+    escalated_at = models.DateTimeField(null=True)
+    approvers = models.JSONField(default=list)  # the names of its `voters`, for the record
+    is_stuck = models.BooleanField(default=False)  # It waits, and has too few people.
 
     class Meta:
         db_table = "conversations_requirement"
         ordering = ["id"]
-        indexes = [models.Index(fields=["group"], condition=models.Q(is_open=True), name="open_requirements")]
+        indexes = [
+            models.Index(fields=["group"], condition=models.Q(is_open=True), name="open_requirements"),
+            *(
+                models.Index(fields=[name], condition=models.Q(**{f"{name}__isnull": False}), name=f"stage_{name}")
+                for name in ("manager", "added_group", "escalates_at")
+            ),
+        ]
 
     @property
     def is_met(self) -> bool:
@@ -47,7 +70,7 @@ class Requirement(models.Model):
 
     def admits(self, user: User, group_ids: Container[int | None], requester: User | None) -> bool:
         """Whether this person may vote on it. `calls.review.queue` asks the database the same."""
-        if not user.is_active_person:
+        if not user.is_decider:
             return False
         if not self.group_name:
             return speaks_for(user, requester)

@@ -29,6 +29,7 @@ _VOTE = (
 )
 _OUTCOME = ("state", "attempts", "settled", "reason", "finished_at")
 TERMS = ("rule_name", "group_name", "approvals", "self_approval", "require_note")
+PATH = ("stage", "asks_manager", "manager_name", "added_name", "reached_at", "escalated_at", "approvers")
 
 
 def of(call: "Call") -> dict[str, Any]:
@@ -64,12 +65,17 @@ def arguments(call: "Call", revision: int, text: str) -> str:
 
 
 def decisions(call: "Call", votes: Iterable[Any]) -> str:
-    return _seal(call, "decisions", [_values(vote, _VOTE) for vote in votes])
+    return _seal(call, "decisions", list(map(_vote, votes)))
+
+
+def _vote(vote: Any) -> list[object]:
+    """The seals of other votes stay as they were stored."""
+    return _values(vote, (*_VOTE, "as_manager", "via") if vote.as_manager or vote.via else _VOTE)
 
 
 def rules(call: "Call") -> str:
     """What let it go or stopped it, and when."""
-    terms = [_values(need, TERMS) for need in related(call, "requirements")]
+    terms = [_values(need, TERMS + PATH if need.stage else TERMS) for need in related(call, "requirements")]
     return _seal(call, "rules", call.basis, terms, call.approved_at, call.started_at)
 
 

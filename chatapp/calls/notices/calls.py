@@ -134,7 +134,7 @@ def _finished(call: Call, event: NoticeEvent) -> None:
 def maybe_untold() -> set[UUID]:
     """Pending calls, but for those whose groups have all been told. Composing for thousands would take minutes."""
     members = defaultdict(list)
-    for group, user in User.objects.active_people().exclude(groups=None).values_list("groups", "pk"):
+    for group, user in User.objects.deciders().exclude(groups=None).values_list("groups", "pk"):
         members[group].append(user)
     expected: dict[UUID, set[str]] = defaultdict(lambda: {SEEN})
     asked = ("pk", "revision", "requester", "requester__owners", "requirements__group")
@@ -211,7 +211,7 @@ def _speakers(call: Call) -> list[User]:
 
 def _candidates(call: Call, needs: list[Requirement]) -> QuerySet[User]:
     is_concerned = Q(groups__in=_groups(needs)) | Q(pk__in=speakers_of(call.requester_id or 0))
-    found = User.objects.active_people().filter(is_concerned)
+    found = User.objects.deciders().filter(is_concerned)
     return found.distinct().prefetch_related("groups")
 
 

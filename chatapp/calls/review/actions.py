@@ -1,4 +1,6 @@
+from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 from django.utils.translation import gettext as _
@@ -34,6 +36,22 @@ class PreviewLoading(Conflict):
     pass
 
 
+@dataclass(frozen=True)
+class Shortcut:
+    """A way of deciding that shows less than the call's card, and so is not good for every call."""
+
+    check: Callable[[Call], None]  # Raises Refused. It gets the call as it is voted on, in the vote's transaction.
+    via: str = ""  # for `Decision.via`
+
+
+@dataclass(frozen=True)
+class _Ballot:
+    approve: bool
+    reason: str
+    revision: int | None
+    shortcut: Shortcut | None
+
+
 def decide(
     call: Call,
     user: User,
@@ -43,6 +61,7 @@ def decide(
     revision: int | None = None,
     arguments: dict[str, Any] | None = None,
     grant: str = "",
+    shortcut: Shortcut | None = None,
 ) -> None:
     """Record one vote. `revision` is the one that the voter saw. A denial ends the call; the model is told why.
 
@@ -54,16 +73,15 @@ def decide(
         with suppress(Refused):  # Whether the call still waits is told first.
             reading_ahead.of_arguments(call.server_id, call.tool, accept(arguments))
     try:
-        _decide(call, user, approve, reason, revision, arguments, grant)
+        _decide(call, user, _Ballot(approve, reason, revision, shortcut), arguments, grant)
     except Refused:
         # The hour or a total may have passed the call to other people. That must stand, though the vote does not.
         rechecks.review_one(call.pk)
         raise
 
 
-def _decide(
-    call: Call, user: User, approve: bool, reason: str, revision: int | None, arguments: Data | None, grant: str
-) -> None:
+def _decide(call: Call, user: User, ballot: _Ballot, arguments: Data | None, grant: str) -> None:
+    approve = ballot.approve
     with locks.transaction():
         call.__dict__ = gate.load(call.pk).__dict__  # as refresh_from_db, with the rows around it
         was_asked = bool(may_vote(call, user))
@@ -73,7 +91,7 @@ def _decide(
                 raise Forbidden(_("The rules now put this call to someone else, as the time or a total has changed."))
             # `accept` also refuses what no call's arguments may be.
             is_edit = arguments is not None and call.fingerprint_of(accept(arguments)) != call.fingerprint
-            _check_voter(call, user, revision)
+            _check_voter(call, user, ballot.revision)
             if not is_edit and all(user.pk in call.counted_voters[need.pk] for need in may_vote(call, user)):
                 raise Conflict(_("You have already approved this call. It waits for someone else."))
             if approve and call.preview and call.preview.is_loading:
@@ -86,11 +104,11 @@ def _decide(
                 states.announce_twins(call)
             if grant:
                 grants.give(call, user, grant)
-            _vote(call, user, approve, reason, is_edit)
+            _vote(call, user, ballot, is_edit)
             return
         if not approve and is_held_up(call):
-            _check_voter(call, user, revision)
-            _vote(call, user, approve=False, reason=reason, is_edit=False)
+            _check_voter(call, user, ballot.revision)
+            _vote(call, user, ballot, is_edit=False)
             return
     if not approve and (call.state == State.APPROVED or call.started_at):
         raise Conflict(_("Your denial came too late, and did not stop the call. %(why)s") % {"why": _too_late(call)})
@@ -149,8 +167,10 @@ def _revise(call: Call, user: User, edited: dict[str, Any]) -> None:
     gate.review(call, user)
 
 
-def _vote(call: Call, user: User, approve: bool, reason: str, is_edit: bool) -> None:
-    mine = may_vote(call, user)
+def _vote(call: Call, user: User, ballot: _Ballot, is_edit: bool) -> None:
+    if ballot.shortcut:
+        ballot.shortcut.check(call)
+    mine, approve, reason = may_vote(call, user), ballot.approve, ballot.reason
     if approve and not reason and (strict := next((need for need in mine if need.require_note), None)):
         raise Refused(_("The rule “%(rule_name)s” needs a note with each approval.") % {"rule_name": strict.rule_name})
     group_ids = sorted({need.group_id for need in mine if need.group_id})
@@ -170,6 +190,7 @@ def _vote(call: Call, user: User, approve: bool, reason: str, is_edit: bool) -> 
         is_edit=is_edit,
         token_id=user.api_token.pk if user.api_token else None,
         token_name=user.api_token.name if user.api_token else "",
+        via=ballot.shortcut.via if ballot.shortcut else "",
     )
     rows.insert(vote)
     record("call.vote", call, user, decision=vote.pk, approve=approve, revision=call.revision, reason=digest(reason))
