@@ -54,6 +54,22 @@ def save_user(user: User, groups: Iterable[Group] | None, actor: User | None) ->
         EmailClaim.objects.filter(user=user).delete()
     if user.is_admin:
         SetUpLink.replace()
+    _record_saved(user, actor)
+    if user.is_service:
+        _release_reports(user, actor)
+    # On their return too: a request that was under way when they lost the right may have made one more.
+    has_new_role = (before.is_service, before.is_auditor) != (user.is_service, user.is_auditor)
+    if not (before.is_active and user.is_active) or has_new_role:
+        revoke_tokens(user, actor)
+    for group_id in {before.owners_id, user.owners_id} - {None}:
+        live.publish(topics.group(group_id), "calls")
+    if not all(each.is_active and each.is_admin for each in (before, user)):
+        for invitation in Invitation.objects.filter(invited_by=user):
+            revoke_invitation(invitation, actor)
+    _rights_changed(user)
+
+
+def _record_saved(user: User, actor: User | None) -> None:
     group_ids = sorted(group.pk for group in user.groups.all())
     record(
         "user.saved",
@@ -65,23 +81,24 @@ def save_user(user: User, groups: Iterable[Group] | None, actor: User | None) ->
         private_addresses=user.private_addresses,
         service=user.is_service,
         owners=user.owners_id,
+        auditor=user.is_auditor,
+        manager=user.manager_id,
     )
-    # On their return too: a request that was under way when they lost the right may have made one more.
-    if not (before.is_active and user.is_active) or before.is_service != user.is_service:
-        revoke_tokens(user, actor)
-    for group_id in {before.owners_id, user.owners_id} - {None}:
-        live.publish(topics.group(group_id), "calls")
-    if not all(each.is_active and each.is_admin for each in (before, user)):
-        for invitation in Invitation.objects.filter(invited_by=user):
-            revoke_invitation(invitation, actor)
-    _rights_changed(user)
 
 
 @keeping_an_admin()
 def delete_user(user: User, actor: User) -> None:
     record("user.deleted", user, actor)
+    _release_reports(user, actor)
     _rights_changed(user)
     user.delete()
+
+
+def _release_reports(manager: User, actor: User | None) -> None:
+    for report in manager.reports.all():
+        report.manager = None
+        report.save(update_fields=["manager"])
+        _record_saved(report, actor)
 
 
 @locks.policy()

@@ -124,6 +124,12 @@ class User(auth.AbstractUser):
 
     def clean(self) -> None:
         super().clean()
+        if self.is_admin and self.is_auditor:
+            raise ValidationError(_("Nobody can be both an admin and an auditor, since an auditor changes nothing."))
+        if self.manager and self.manager.pk == self.pk:
+            raise ValidationError({"manager": _("Nobody can be their own manager.")})
+        if self.manager and self.manager.is_service:
+            raise ValidationError({"manager": _("A service account cannot be a manager, since it cannot decide.")})
         if not self.is_service:
             self.owners = None
         elif self.is_admin:

@@ -20,6 +20,7 @@ from chatapp.lib.addresses import same_origin
 from chatapp.lib.errors import Refused, in_words
 from chatapp.notifications.actions import save_channel
 from chatapp.notifications.models import Channel
+from chatapp.operations.config.apply_managers import in_doubt, is_in_doubt, set_manager
 from chatapp.operations.config.apply_rules import RuleUpdates
 from chatapp.operations.config.declaration import (
     BudgetEntry,
@@ -117,6 +118,10 @@ def write_rows(declaration: Declaration, hashes: dict[str, str], *, prune: bool 
         for title, step in steps:
             with _refusing(title):
                 outcomes.append((title, step()))
+        for entry, (title, outcome) in zip(declaration.users, outcomes, strict=False):
+            with _refusing(title):
+                if set_manager(entry, declaration):
+                    outcome.changed.append("manager")
     rules.store()
     left_out = []
     if "rules" in declaration.model_fields_set:
@@ -154,8 +159,8 @@ def _groups(names: list[str] | None) -> set[Group] | None:
 
 def _user(entry: UserEntry, password_hash: str) -> Outcome:
     user = User.objects.filter(username__iexact=entry.username).first() or User(username=entry.username)
-    is_in_doubt = user.chose_name and not (user.email and user.email.lower() == (entry.email or "").lower())
-    said = given(entry, without=["username", "password", "groups", "owners"])
+    may_be_someone_else = is_in_doubt(user, entry)
+    said = given(entry, without=["username", "password", "groups", "owners", "manager"])
     fields = {USER_COLUMNS.get(key, key): value for key, value in said.items()}
     is_service = fields.get("is_service", user.is_service)
     if is_service and entry.password:
@@ -169,12 +174,8 @@ def _user(entry: UserEntry, password_hash: str) -> Outcome:
     groups = _groups(entry.groups)
 
     def save() -> None:
-        # Whoever takes a name first must not come into the rights that the file later gives that name.
-        if is_in_doubt:
-            raise ValidationError(
-                f"“{user.username}” chose that name, by single sign-on or invitation. Give their account's email too, "
-                "or change them in the admin."
-            )
+        if may_be_someone_else:
+            raise in_doubt(user)
         save_user(user, groups, None)
 
     return update(user, fields, save, groups=groups)

@@ -26,7 +26,7 @@ from chatapp.lib.errors import Refused
 from chatapp.operations.config import loading, moments
 from chatapp.operations.config.filling import Filler, Place
 from chatapp.policy import totals
-from chatapp.policy.models import DEFAULT_EXPIRY
+from chatapp.policy.models import DEFAULT_EXPIRY, MOST_STAGES
 from chatapp.policy.previews import as_sources
 from chatapp.servers.models import DeclaredPreview, bare_token
 from chatapp.servers.schemas import arguments
@@ -96,6 +96,12 @@ class UserEntry(_SparseEntry):
     private_addresses: bool | None = None
     service: bool | None = None
     owners: str | None = None
+    auditor: bool | None = None
+    manager: str | None = None
+
+    @classmethod
+    def _resets(cls, key: str) -> bool:
+        return key == "manager"
 
 
 Price = Annotated[Decimal, BeforeValidator(lambda value: numbers.parse_price(str(value)))]
@@ -206,6 +212,14 @@ class ServerEntry(Entry):
         return self
 
 
+class StageEntry(_SparseEntry):
+    manager: bool = False
+    reviewers: str = ""
+    approvals: int = 1
+    escalate_after: Duration | None = None
+    escalate_to: str = ""
+
+
 class RuleEntry(Entry):
     name: str
     server: str = ""
@@ -214,8 +228,10 @@ class RuleEntry(Entry):
     effect: Choice
     reviewers: str = ""
     approvals: int = 1
+    stages: list[StageEntry] = Field([], max_length=MOST_STAGES)
     self_approval: bool = False
     require_note: bool = False
+    in_slack: bool = True
     expires: Duration = DEFAULT_EXPIRY
     per: str = totals.REQUESTER
     window: Duration = totals.DEFAULT_WINDOW
@@ -224,6 +240,12 @@ class RuleEntry(Entry):
     enabled: bool = True
 
     _per = field_validator("per")(totals.read_per)
+
+    @model_validator(mode="after")
+    def _asks_in_one_way(self) -> "RuleEntry":
+        if "stages" in self.model_fields_set and self.model_fields_set & {"reviewers", "approvals"}:
+            raise ValueError("give either stages, or reviewers and approvals, which are short for one stage")
+        return self
 
 
 Origin = Annotated[Literal["chat", "hand", "agent"], _any_case]
@@ -356,6 +378,7 @@ def read(
 
 def _explain(error: Any) -> str:
     place = ", ".join(f"entry {part + 1}" if isinstance(part, int) else part for part in error["loc"])
+    place = place.replace("stages, entry", "stage")
     words = {
         "extra_forbidden": "Sayso does not know this key",
         "missing": "this key is required",

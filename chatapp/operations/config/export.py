@@ -37,7 +37,7 @@ class Export:
         self._variables = Variables()
         self.warnings: list[str] = []
         sections = {
-            "users": list(map(_user, _by("username", User.objects.prefetch_related("groups", "owners")))),
+            "users": list(map(_user, _by("username", User.objects.prefetch_related("groups", "owners", "manager")))),
             "providers": self._providers(),
             "servers": list(map(self._server, _by("label", Server.objects.shared()))),
             "rules": self._rules(),

@@ -15,7 +15,7 @@ from django.db import models
 from chatapp.lib.errors import in_words
 from chatapp.operations.config.declaration import Entry
 
-USER_COLUMNS = {"admin": "is_superuser", "active": "is_active", "service": "is_service"}
+USER_COLUMNS = {"admin": "is_superuser", "active": "is_active", "service": "is_service", "auditor": "is_auditor"}
 # Columns that a key of another name sets.
 _KEYS = {"filled_in": "url", "removed_server": "server"}
 
