@@ -77,13 +77,25 @@ def _audit_facts(rule: Rule) -> dict[str, object]:
         "effect": rule.effect,
         "reviewers": rule.reviewers_id,
         "approvals": rule.approvals,
+        "stages": list(map(_stage_facts, rule.stages)),
         "self_approval": rule.self_approval,
         "require_note": rule.require_note,
+        "in_slack": rule.in_slack,
         "per": digest(rule.per),
         "window": int(rule.window.total_seconds()),
         "fallback": rule.fallback,
         "message": digest(rule.message),
         "enabled": rule.enabled,
+    }
+
+
+def _stage_facts(stage: Stage) -> dict[str, object]:
+    return {
+        "manager": stage.manager,
+        "reviewers": stage.reviewers_id,
+        "approvals": stage.approvals,
+        "escalate_after": int(stage.escalate_after.total_seconds()) if stage.escalate_after else None,
+        "escalate_to": stage.escalate_to_id,
     }
 
 

@@ -8,6 +8,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from chatapp.accounts.models import User
+from chatapp.lib import durations
 from chatapp.lib.related import related
 from chatapp.policy import conditions, totals
 from chatapp.policy.editor.built import BuiltCondition
@@ -16,6 +17,7 @@ from chatapp.servers.models import RemovedServer, Server
 
 DEFAULT_EXPIRY = timedelta(hours=24)
 LONGEST_MESSAGE = 500
+MOST_APPROVALS = 10
 MOST_STAGES = 10
 NAME_ALLOWS_NOTHING = gettext_lazy(
     "An allow rule cannot test an agent's name, because its owner chose it and can give that name to any program. "
@@ -32,6 +34,10 @@ class RuleQuerySet(models.QuerySet["Rule"]):
 
     def editable_by(self, user: User) -> "RuleQuerySet":
         return self.filter(models.Q(owner=user) | models.Q(owner=None)) if user.is_admin else self.filter(owner=user)
+
+    def with_details(self) -> "RuleQuerySet":
+        """With all that a rule's sentence names, in the same few queries for any number of rules."""
+        return self.select_related("server", "removed_server", "reviewers").prefetch_related("stored_stages")
 
     def bearing_on(self, server: Server | None) -> "RuleQuerySet":
         """The admins' rules, and those that this server's owner made for it."""
@@ -119,9 +125,20 @@ class Rule(models.Model):
         plain = stages[0] if stages and not self.has_stages else Stage()
         self.reviewers, self.approvals = plain.reviewers, plain.approvals
 
+    def set_reviewers(self, group: Group | None) -> None:
+        """A group takes the place of its stages. None leaves them, or the rule would fall to the requester unseen."""
+        if group and self.has_stages:
+            self.stages = []
+        self.reviewers = group
+
     @property
     def asks_reviewers(self) -> bool:
         return self.has_stages or bool(self.reviewers_id)
+
+    @property
+    def path(self) -> tuple[tuple[object, ...], ...]:
+        """Equal for two rules that ask the same people in the same order."""
+        return tuple(stage.terms for stage in self.stages)
 
     @property
     def scope(self) -> totals.Scope:
@@ -203,8 +220,28 @@ class Rule(models.Model):
             raise ValidationError({"server": _("An allow rule needs a server, or it would cover any that people add.")})
         if self.effect != self.Effect.ASK and self.reviewers_id:
             raise ValidationError({"reviewers": _("Only a rule that asks has reviewers.")})
+        if self.has_stages:
+            self._check_stages()
         if not self.reviewers_id and (self.approvals or 1) > 1:
             raise ValidationError({"approvals": _("More than one approval needs a group of reviewers.")})
+
+    def _check_stages(self) -> None:
+        if self.owner:
+            raise ValidationError({"stages": _("A rule on a personal server can only ask its owner.")})
+        if self.effect != self.Effect.ASK:
+            raise ValidationError({"stages": _("Only a rule that asks has stages.")})
+        if self.reviewers_id or self.approvals != 1:
+            raise ValidationError({"stages": _("Give reviewers and approvals in each stage, not beside the stages.")})
+        stages = self.stages
+        if len(stages) > MOST_STAGES:
+            raise ValidationError({"stages": _("A rule can have at most %(most)s stages.") % {"most": MOST_STAGES}})
+        mistakes = [
+            about_stage(number, mistake)
+            for number, stage in enumerate(stages, 1)
+            if (mistake := stage.find_mistake(self.expires))
+        ]
+        if mistakes:
+            raise ValidationError({"stages": mistakes})
 
     def _check_scope(self) -> None:
         try:
@@ -215,6 +252,16 @@ class Rule(models.Model):
             raise ValidationError({"per": _("A rule on a personal server counts only its owner's calls.")})
         if self.owner and self.window != totals.DEFAULT_WINDOW:
             raise ValidationError({"window": _("A rule on a personal server counts the last 24 hours.")})
+
+
+def about_stage(number: int, words: object) -> str:
+    return _("Stage %(number)s: %(words)s") % {"number": number, "words": words}
+
+
+class StageManager(models.Manager["Stage"]):
+    def get_queryset(self) -> "models.QuerySet[Stage]":
+        """Hardly anything reads a stage without the names of its groups."""
+        return super().get_queryset().select_related("reviewers", "escalate_to")
 
 
 class Stage(models.Model):
@@ -228,8 +275,41 @@ class Stage(models.Model):
     escalate_to = models.ForeignKey(Group, null=True, blank=True, on_delete=models.PROTECT, related_name="+")
     escalate_after = models.DurationField(null=True, blank=True)
 
+    objects = StageManager()
+
     class Meta:
         ordering = ["id"]
+
+    @property
+    def terms(self) -> tuple[object, ...]:
+        return self.manager, self.reviewers_id, self.approvals, self.escalate_to_id, self.escalate_after
+
+    @property
+    def groups(self) -> list[Group]:
+        return [group for group in (self.reviewers, self.escalate_to) if group]
+
+    def find_mistake(self, expires: timedelta | None) -> str:
+        """`expires` is the rule's."""
+        if self.manager and self.reviewers_id:
+            return _("Ask either the manager or a group of reviewers. For both, make two stages.")
+        if not self.manager and not self.reviewers_id:
+            return _("Say whom it asks: the manager, or a group of reviewers.")
+        if self.manager and self.approvals != 1:
+            return _("A manager gives one approval.")
+        if not 1 <= self.approvals <= MOST_APPROVALS:
+            return _("Give from 1 to %(most)s approvals.") % {"most": MOST_APPROVALS}
+        if self.escalate_to_id and self.escalate_to_id == self.reviewers_id:
+            return _("It escalates to its own group, which adds nobody. Choose another.")
+        if self.escalate_after is None:
+            return ""
+        if not self.escalate_to_id:
+            return _("It has a time to escalate after, but no group to escalate to.")
+        if self.escalate_after < timedelta(seconds=1):
+            return _("Give at least a second before it escalates.")
+        if expires and self.escalate_after >= expires:
+            words = _("It would never escalate, because the call expires after %(time)s. Give a shorter time.")
+            return words % {"time": durations.spell(expires)}
+        return ""
 
     @property
     def is_plain(self) -> bool:

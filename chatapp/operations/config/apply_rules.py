@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 from functools import cache, cached_property
+from typing import Any
 
 from django.core.exceptions import ValidationError
 
 from chatapp.accounts.actions import ensure_group
-from chatapp.operations.config.declaration import RuleEntry
+from chatapp.operations.config.declaration import RuleEntry, StageEntry
 from chatapp.operations.config.updating import Outcome, given, kept, update
 from chatapp.policy.actions import delete_rule, store_rules
-from chatapp.policy.models import Rule
+from chatapp.policy.models import Rule, Stage
 from chatapp.servers.models import RemovedServer, Server
 
 
@@ -24,7 +25,7 @@ class RuleUpdates:
     @cached_property
     def _stored(self) -> dict[str, Rule]:
         """By the exact name, and by the name in lower case. SQLite takes “É” and “é” for two names."""
-        rules = Rule.objects.filter(owner=None).prefetch_related("server", "removed_server", "reviewers")
+        rules = Rule.objects.filter(owner=None).with_details()
         return {rule.name.lower(): rule for rule in rules} | {rule.name: rule for rule in rules}
 
     @cached_property
@@ -49,16 +50,23 @@ class RuleUpdates:
             lapsing += ["message"]
         # These would mean nothing any more, and a rule that has them is refused.
         if entry.effect != Rule.Effect.ASK:
-            lapsing += ["reviewers", "approvals", "require_note"]
+            lapsing += ["reviewers", "approvals", "stages", "require_note"]
         elif "reviewers" in entry.model_fields_set and not entry.reviewers:
             lapsing += ["approvals"]
         fields = given(entry, lapsing=lapsing)
         if "reviewers" in fields:
             fields["reviewers"] = self._group(entry.reviewers) if entry.reviewers else None
+        has_other_stages = self._set_stages(rule, entry, fields)
         if "server" in fields:
             fields["server"], fields["removed_server"] = self._place(entry.server, rule)
         rule.checked_condition = fields.get("when", rule.when)
-        return update(rule, fields, lambda: self._accept(rule), kept=kept(rule, entry, fields))
+        stays = kept(rule, entry, fields)
+        if "stages" in entry.model_fields_set:
+            stays = [name for name in stays if name not in ("reviewers", "approvals")]
+        elif rule.has_stages:
+            stays.append("stages")
+        also_changed = ["stages"] if has_other_stages else []
+        return update(rule, fields, lambda: self._accept(rule), kept=stays, also_changed=also_changed)
 
     def store(self) -> None:
         store_rules(self._changed, None)
@@ -84,6 +92,26 @@ class RuleUpdates:
         for rule in Rule.objects.filter(owner=None, made_by_apply=True).select_related("removed_server"):
             if rule.pk not in declared:
                 yield rule
+
+    def _set_stages(self, rule: Rule, entry: RuleEntry, fields: dict[str, Any]) -> bool:
+        """Takes them out of `fields`, since they are no column. Returns whether they changed."""
+        stages, before = fields.pop("stages", None), rule.path
+        if "stages" in entry.model_fields_set:
+            rule.stages = list(map(self._stage, entry.stages))
+            fields.pop("reviewers", None)
+            fields.pop("approvals", None)
+        elif rule.has_stages and (stages is not None or entry.reviewers):
+            rule.stages = []
+        return rule.path != before
+
+    def _stage(self, entry: StageEntry) -> Stage:
+        return Stage(
+            manager=entry.manager,
+            reviewers=self._group(entry.reviewers) if entry.reviewers else None,
+            approvals=entry.approvals,
+            escalate_after=entry.escalate_after,
+            escalate_to=self._group(entry.escalate_to) if entry.escalate_to else None,
+        )
 
     def _accept(self, rule: Rule) -> None:
         rule.check_alone()
