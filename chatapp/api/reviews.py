@@ -21,6 +21,16 @@ class TotalsOut(Schema):
     amounts: dict[str, Decimal]
 
 
+class StageOut(Schema):
+    number: int = Field(description="From 1, within its rule.")
+    asks_manager: bool
+    manager: str | None
+    escalate_to: str | None
+    reached_at: datetime | None = Field(description="Null until the stage before is met.")
+    escalated_at: datetime | None
+    approved_by: list[str]
+
+
 class RequirementOut(Schema):
     rule: TextOrNull
     reviewers: TextOrNull = Field(description="Null if it asks the requester.")
@@ -29,6 +39,7 @@ class RequirementOut(Schema):
     self_approval: bool
     require_note: bool
     totals: TotalsOut | None
+    stage: StageOut | None = Field(description="A rule with stages has a requirement for each.")
 
 
 class VotersToken(Schema):
@@ -69,6 +80,7 @@ def review_of(call: Call, viewer: User) -> dict[str, Any]:
             "self_approval": need.self_approval or not need.group_name,
             "require_note": need.require_note,
             "totals": need.totals if need in with_totals else None,
+            "stage": need.stage_facts,
         }
         for need in call.stored_requirements
     ]

@@ -47,6 +47,7 @@ jobs.register("review_calls_of", rechecks.review_calls_of)
 
 jobs.register("end_overdue_call", rechecks.mark_unknown, for_each=rechecks.running_calls)
 jobs.register("expire_calls", rechecks.expire_calls, when=lambda: bool(rechecks.unsent_calls()))
+jobs.register("escalate_calls", rechecks.escalate_calls, when=lambda: bool(rechecks.calls_to_escalate()))
 jobs.register("expire_question", rechecks.expire_question, for_each=rechecks.asking_calls)
 jobs.register(
     "review_sign_ins",

@@ -9,7 +9,7 @@ from django.utils import timezone
 from chatapp import jobs
 from chatapp.calls import gate, limits, states, unavailable_servers
 from chatapp.calls.gate import grants, reading_ahead
-from chatapp.calls.models import Call, Question
+from chatapp.calls.models import Call, Question, Requirement
 from chatapp.calls.sending import questions
 from chatapp.lib import locks
 from chatapp.lib.prepared import remembering
@@ -119,6 +119,24 @@ def _expire(pk: UUID) -> None:
         states.lock(pk)
         for call in Call.objects.unsent().filter(pk=pk):
             states.move(call, State.EXPIRED, note=f"It expired. {jobs.FAULT}")
+
+
+def calls_to_escalate() -> list[UUID]:
+    due = Requirement.objects.filter(escalates_at__lte=timezone.now()).order_by()
+    return list(due.values_list("call", flat=True).distinct())
+
+
+def escalate_calls() -> None:
+    """The gate escalates them. One that it cannot judge is left to expire, or it would be tried at every sweep."""
+    for pk in calls_to_escalate():
+        if not review_one(pk):
+            _leave_unescalated(pk)
+
+
+@locks.transaction()
+def _leave_unescalated(pk: UUID) -> None:
+    states.lock(pk)
+    Requirement.objects.filter(call=pk).update(escalates_at=None)
 
 
 def asking_calls() -> QuerySet[Call]:

@@ -141,7 +141,7 @@ def follow(call: Call, was: str) -> None:
     `was` is the call's state before. It is the present one if only a wait has begun or ended.
     """
     if call.state not in Call.OPEN and call.stored_requirements:
-        rows.update(Requirement, {"call": call.pk}, is_open=False)
+        rows.update(Requirement, {"call": call.pk}, is_open=False, escalates_at=None)
     changed = [call]
     if State.UNKNOWN in (was, call.state):
         changed += call.run.calls.filter(state__in=Call.OPEN)  # They wait while its outcome is unknown.
@@ -232,10 +232,9 @@ def _record_state(call: Call, actor: User | None) -> None:
 
 @Prepared
 def _unsent_twins(pk: UUID, fingerprint: str) -> QuerySet[Call, Any]:
-    twins = Call.objects.filter(fingerprint=fingerprint, state__in=Call.UNSENT).exclude(pk=pk)
-    return twins.order_by().values_list("requester", "requester__owners", "requirements__group", "run")[
-        :MOST_TWINS_TOLD
-    ]
+    twins = Call.objects.filter(fingerprint=fingerprint, state__in=Call.UNSENT).exclude(pk=pk).order_by()
+    people, groups = ("requester", "requirements__manager"), ("requirements__group", "requirements__added_group")
+    return twins.values_list("run", *people, *groups, "requester__owners")[:MOST_TWINS_TOLD]
 
 
 def announce_twins(call: Call) -> None:
@@ -243,19 +242,26 @@ def announce_twins(call: Call) -> None:
     twins = _unsent_twins(call.pk, call.fingerprint)
     if not twins:
         return
-    requesters, owners, groups, runs = map(set, zip(*twins, strict=True))
-    for topic in [*map(topics.user, requesters), *map(topics.group, (owners | groups) - {None})]:
+    runs, requesters, managers, groups, added, owners = (set(column) - {None} for column in zip(*twins, strict=True))
+    for topic in [*map(topics.user, requesters | managers), *map(topics.group, groups | added | owners)]:
         live.publish(topic, "calls")
     for run in Run.objects.filter(pk__in=runs):
         caller_of(run).redraw()
 
 
+def audience(needs: list[Requirement]) -> set[str]:
+    """The topics of the reviewers who are asked."""
+    managers = {topics.user(need.manager_id) for need in needs if need.manager_id}
+    return managers | {topics.group(pk) for need in needs for pk in need.group_ids}
+
+
 def announce(call: Call, *, needs_sign_in: bool = False) -> None:
     """Tell the pages of its requester, owners and reviewers. If it ever needed a person, there may be notices."""
-    groups = [need.group_id for need in call.stored_requirements]
-    for topic in {topics.user(call.requester_id), *map(topics.group, filter(None, [*groups, call.owners_id]))}:
+    needs = call.stored_requirements
+    owners = [topics.group(call.owners_id)] if call.owners_id else []
+    for topic in {topics.user(call.requester_id), *owners, *audience(needs)}:
         live.publish(topic, "calls")
     is_asking = (needs_sign_in or call.state == State.NEEDS_INPUT) and call.is_unattended
-    if (groups or is_asking or call.state == State.UNKNOWN or call.settled) and locks.is_first("news", call.pk):
+    if (needs or is_asking or call.state == State.UNKNOWN or call.settled) and locks.is_first("news", call.pk):
         raise_events(NoticeEvent.About.CALL, [call.pk])
     caller_of(call.run).redraw()

@@ -195,10 +195,10 @@ def _waits_for(call: Call) -> str:
 def _deciders(call: Call) -> str:
     names = []
     for tally in votes.tally_by_group(call.stored_requirements):
-        if not tally.group_name:
+        if not tally.whom:
             names.append(_requester(call))
         else:
-            names.append(tally.group_name if tally.needed == 1 else f"{tally.needed} people in {tally.group_name}")
+            names.append(tally.whom if tally.needed == 1 else f"{tally.needed} people in {tally.whom}")
     return " and ".join(names)
 
 

@@ -113,6 +113,7 @@ class Notice(models.Model):
     class Event(models.TextChoices):
         WAITING = "call.waiting", gettext_lazy("Waiting")
         EXPIRING = "call.expiring", gettext_lazy("Reminder")
+        STUCK = "call.stuck", gettext_lazy("Nobody can decide")
         QUESTION = "call.question", gettext_lazy("Server's question")
         COMMENT = "call.comment", gettext_lazy("Comment")
         SIGN_IN = "call.sign_in", gettext_lazy("Sign-in")

@@ -19,6 +19,7 @@ from chatapp.lib import locks
 from chatapp.lib.errors import Conflict
 
 _STATES = {f"call.{state}": state for state in Call.State.values} | {"call.restored": Call.State.PENDING}
+_RULINGS = ("call.reviewed", "call.advanced", "call.escalated", "call.rerouted")
 
 
 class Altered(Conflict):
@@ -150,4 +151,4 @@ def _check_outcome(call: Call, entries: list[Entry]) -> None:
         return [entry for entry in entries if entry.id >= start]
 
     _compare(since(*_STATES, "call.repeated"), "outcome", seals.outcome(call))
-    _compare(since("call.running") if call.started_at else since(*_STATES, "call.reviewed"), "rules", seals.rules(call))
+    _compare(since("call.running") if call.started_at else since(*_STATES, *_RULINGS), "rules", seals.rules(call))

@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 from chatapp.audit import keys, signatures
 from chatapp.audit.chain import Head
 from chatapp.calls.evidence import integrity, redaction
-from chatapp.calls.models import Call
+from chatapp.calls.models import Call, Requirement
 from chatapp.lib.digest import fingerprint
 from chatapp.lib.errors import Conflict
 from chatapp.servers.models import Controls
@@ -82,6 +82,7 @@ def _content(history: integrity.History) -> dict[str, Any]:
                 "approvals": need.approvals,
                 "self_approval": need.self_approval or not need.group_name,
                 "require_note": need.require_note,
+                "stage": _stage(need),
             }
             for need in call.requirements.all()
         ],
@@ -116,6 +117,11 @@ def _content(history: integrity.History) -> dict[str, Any]:
         ],
         "head": str(Head(entries[-1].id, entries[-1].hash)),
     }
+
+
+def _stage(need: Requirement) -> dict[str, Any] | None:
+    facts = need.stage_facts
+    return facts and facts | {name: _time(facts[name]) for name in ("reached_at", "escalated_at")}
 
 
 def _preview(history: integrity.History) -> dict[str, Any] | None:

@@ -29,7 +29,8 @@ State = Call.State
 # A sender that was frozen for longer must not send: from `GRACE` on, its call can be unknown, settled and made anew.
 SEND_WITHIN = timedelta(seconds=20)
 
-_terms = attrgetter("rule_key", "when", "group_id", *seals.TERMS)
+_ASKED = ("group_id", "added_group_id", "manager_id")
+_terms = attrgetter("rule_key", "when", "revision", "escalates_at", "is_stuck", *_ASKED, *seals.TERMS, *seals.PATH)
 
 
 def load(pk: UUID) -> Call:
@@ -148,7 +149,8 @@ def _store_ruling(call: Call, ruling: Ruling) -> None:
         _store_counts(call, stored, needs)
         if (call.note, call.expires_at, call.basis) == (ruling.note, ruling.expires_at, ruling.basis):
             return
-    if {each.group_id for each in stored} - {need.requirement.group_id for need in needs}:
+    required = [need.requirement for need in needs]
+    if states.audience(stored) - states.audience(required):
         states.announce(call)  # to those who lose it
     sealed = seals.rules(call)
     rows.change(call, note=ruling.note, expires_at=ruling.expires_at, basis=ruling.basis)
@@ -156,8 +158,19 @@ def _store_ruling(call: Call, ruling: Ruling) -> None:
         call.requirements.all().delete()
         _store_needs(ruling)
     if seals.rules(call) != sealed:
-        record("call.reviewed", call)
+        record(_name_of_change(stored, required), call)
     states.announce(call)
+
+
+def _name_of_change(before: list[Requirement], after: list[Requirement]) -> str:
+    if [need.rule_key for need in before] != [need.rule_key for need in after]:
+        return "call.reviewed"
+    changes = [(old, new) for old, new in zip(before, after, strict=True) if new.stage and _terms(old) != _terms(new)]
+    if any(new.escalated_at and new.escalated_at != old.escalated_at for old, new in changes):
+        return "call.escalated"
+    if any(new.received > old.received for old, new in changes):
+        return "call.advanced"
+    return "call.rerouted" if changes else "call.reviewed"
 
 
 def _store_counts(call: Call, stored: list[Requirement], needs: list[Need]) -> None:
@@ -167,12 +180,12 @@ def _store_counts(call: Call, stored: list[Requirement], needs: list[Need]) -> N
         if requirement.totals != need.requirement.totals:
             rows.change(requirement, totals=need.requirement.totals)
             states.announce(call)
-        before = voters[requirement.pk]
-        if (requirement.received, before) != (need.requirement.received, need.voters):
+        before, now = voters[requirement.pk], set(need.voters)
+        if (requirement.received, before) != (need.requirement.received, now):
             rows.change(requirement, received=need.requirement.received)
-            if lost := before - need.voters:
+            if lost := before - now:
                 requirement.voters.remove(*lost)
-            _add_voters(requirement, need.voters - before)
+            _add_voters(requirement, now - before)
             states.announce(call)
 
 
@@ -189,7 +202,7 @@ def _mark_votes(call: Call, ruling: Ruling) -> None:
 
 def _store_needs(ruling: Ruling) -> None:
     for need in ruling.count.needs:
-        _add_voters(rows.insert(need.requirement), need.voters)
+        _add_voters(rows.insert(need.requirement), set(need.voters))
 
 
 def _add_voters(requirement: Requirement, user_ids: set[int]) -> None:

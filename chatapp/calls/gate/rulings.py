@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 
 from chatapp.accounts.models import User
 from chatapp.accounts.owners import speakers_of
-from chatapp.calls.gate import grants, previews, twins, votes
+from chatapp.calls.gate import grants, previews, stages, twins, votes
 from chatapp.calls.gate.facts import facts_of, find_undeclared, versions_of
 from chatapp.calls.models import Call, Requirement
 from chatapp.calls.runs import Caller, caller_of
@@ -149,10 +149,8 @@ def _apply_verdict(call: Call, facts: Facts, verdict: Verdict, caller: Caller) -
     if is_late:
         return Ruling(State.EXPIRED, "It was not approved and sent in time.")
 
-    required = [_requirement(call, facts, rule) for rule in asking] or [Requirement(call=call)]
-    if call.confirm_after:
-        required.append(_confirmation(call, required))
-    ruling = Ruling(State.PENDING, "", votes.count(call, required), expires_at)
+    ruling = Ruling(State.PENDING, "", _count(call, facts, asking), expires_at)
+    required = [need.requirement for need in ruling.count.needs]
     if may_repeat:
         ruling.note = repeat
     elif not verdict.doubts and _may_rest_on_a_grant(call, required) and (grant := grants.standing_in(call, required)):
@@ -166,6 +164,25 @@ def _apply_verdict(call: Call, facts: Facts, verdict: Verdict, caller: Caller) -
     shortage = next(filter(None, map(_why_short_of_people, required)), "")
     ruling.note = " ".join(filter(None, [change, ruling.note, shortage]))
     return ruling
+
+
+def _count(call: Call, facts: Facts, asking: list[Rule]) -> votes.Count:
+    required, paths = [], []
+    for rule in asking:
+        if rule.has_stages:
+            paths.append(stages.Path(rule, [_requirement(call, facts, rule) for _stage in rule.stages]))
+            paths[-1].fill()
+            required += paths[-1].required
+        else:
+            required.append(_requirement(call, facts, rule))
+    required = required or [Requirement(call=call)]
+    count = votes.count(call, required)
+    for path in paths:
+        path.advance(count)
+    if call.confirm_after:
+        # The others are counted again, since a vote's discount is the best that it gets from any of them.
+        count = votes.count(call, [*required, _confirmation(call, required)])
+    return count
 
 
 def _why_to_check(call: Call) -> str:
@@ -183,14 +200,14 @@ def _why_to_check(call: Call) -> str:
 
 def _confirmation(call: Call, required: list[Requirement]) -> Requirement:
     """One new vote, from the requester if their say-so is needed in any case, and otherwise from a reviewer."""
-    asked = min(required, key=lambda need: bool(need.group_name))
+    reached = [need for need in required if need.is_reached]
+    asked = min(reached, key=lambda need: (bool(need.group_name), -need.stage))
+    people = ("group", "group_name", "asks_manager", "manager", "manager_name", "added_group", "added_name")
     return Requirement(
         call=call,
         rule_key=Requirement.CONFIRMATION,
         rule_name="Confirmation after time away",
-        group=asked.group,
-        group_name=asked.group_name,
-        self_approval=asked.self_approval,
+        **{name: getattr(asked, name) for name in (*people, "escalated_at", "self_approval")},
     )
 
 
@@ -204,6 +221,8 @@ def _may_rest_on_a_grant(call: Call, required: list[Requirement]) -> bool:
 def _why_short_of_people(requirement: Requirement) -> str:
     requester = requirement.call.requester
     assert requester
+    if requirement.stage or requirement.asks_manager or requirement.added_group_id:
+        return f"{stages.why_stuck(requirement)} The admins are told." if requirement.is_stuck else ""
     if requirement.group:
         but = 0 if requirement.self_approval else requester.pk
         if sum(_count_members(requirement.group, but)) < requirement.approvals:
@@ -233,6 +252,7 @@ def _requirement(call: Call, facts: Facts, rule: Rule) -> Requirement:
         approvals=rule.approvals,
         self_approval=rule.self_approval,
         require_note=rule.require_note,
+        in_slack=rule.in_slack,
         totals=totals_read(rule.when, facts, rule.scope),
     )
 

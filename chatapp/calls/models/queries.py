@@ -9,7 +9,7 @@ from django.db.models.lookups import Exact
 
 from chatapp.accounts.models import User
 from chatapp.accounts.owners import acted_for_by, speaking_for_outer
-from chatapp.calls.models.requirements import Requirement
+from chatapp.calls.models.requirements import HAS_REVIEWERS, Requirement, asking, ways_to_ask
 from chatapp.calls.models.runs import UnavailableServer
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ def opening(name: str | models.Value) -> models.Func:
 
 
 def reviewed_by(user: User) -> models.Q:
-    return models.Q(models.Exists(Requirement.objects.filter(call=models.OuterRef("pk"), group__user=user)))
+    return models.Q(models.Exists(Requirement.objects.filter(asking(user), call=models.OuterRef("pk"))))
 
 
 class CallQuerySet(models.QuerySet["Call"]):
@@ -47,7 +47,8 @@ class CallQuerySet(models.QuerySet["Call"]):
 
     def listed_for(self, user: User) -> "CallQuerySet":
         """The same, for a list. It first asks whether the person reviews few calls, as most people do."""
-        reviewed = list(Requirement.objects.filter(group__user=user).order_by().values_list("call", flat=True)[:FEW])
+        first, *others = (Requirement.objects.filter(way).order_by().values_list("call") for way in ways_to_ask(user))
+        reviewed = [pk for [pk] in first.union(*others, all=True)[:FEW]]
         return self._own_or(models.Q(pk__in=reviewed), user) if len(reviewed) < FEW else self.visible_to(user)
 
     def _own_or(self, reviewed: models.Q, user: User) -> "CallQuerySet":
@@ -61,9 +62,13 @@ class CallQuerySet(models.QuerySet["Call"]):
 
     def stranded(self) -> "CallQuerySet":
         """Calls whose outcome is unknown, with nobody left who may settle them."""
-        reviewed = Requirement.objects.filter(call=models.OuterRef("pk")).exclude(group=None)
+        reviewed = Requirement.objects.filter(HAS_REVIEWERS, call=models.OuterRef("pk"))
         people = User.objects.deciders()
-        members = people.filter(groups=models.OuterRef("group"))
+        members = people.filter(
+            models.Q(groups=models.OuterRef("group"))
+            | models.Q(groups=models.OuterRef("added_group"))
+            | models.Q(pk=models.OuterRef("manager"))
+        )
         others = members.exclude(speaking_for_outer("call__requester"))
         staffed = reviewed.filter(models.Exists(others) | (models.Q(self_approval=True) & models.Exists(members)))
         has_speaker = models.Exists(people.filter(speaking_for_outer("requester")))

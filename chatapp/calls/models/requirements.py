@@ -1,9 +1,12 @@
 import uuid
 from collections.abc import Container
+from functools import reduce
+from operator import or_
 from typing import Any
 
 from django.contrib.auth.models import Group
 from django.db import models
+from django.utils.translation import gettext as _
 
 from chatapp.accounts.models import User
 from chatapp.accounts.owners import speaks_for
@@ -68,13 +71,62 @@ class Requirement(models.Model):
     def is_grantable(self) -> bool:
         return not self.group_name and not self.require_note
 
+    @property
+    def place(self) -> tuple[str, int, int]:
+        """Equal for the same stage of the same rule, in any of the rule's versions, on one revision of the call."""
+        return self.rule_key.partition(".")[0], self.stage, self.revision
+
+    @property
+    def is_reached(self) -> bool:
+        return not self.stage or self.reached_at is not None
+
+    @property
+    def group_ids(self) -> list[int]:
+        """The groups that are asked now."""
+        return [pk for pk in (self.group_id, self.added_group_id) if pk]
+
+    @property
+    def whom(self) -> str:
+        """The names of those who are asked. Empty for the requester."""
+        own = self.manager_name if self.asks_manager else self.group_name
+        return _(" or ").join(filter(None, [own, self.added_name if self.escalated_at else ""])) or self.group_name
+
+    @property
+    def stage_facts(self) -> dict[str, Any] | None:
+        """For receipts and the API."""
+        if not self.stage:
+            return None
+        return {
+            "number": self.stage,
+            "asks_manager": self.asks_manager,
+            "manager": self.manager_name or None,
+            "escalate_to": self.added_name or None,
+            "reached_at": self.reached_at,
+            "escalated_at": self.escalated_at,
+            "approved_by": self.approvers,
+        }
+
     def admits(self, user: User, group_ids: Container[int | None], requester: User | None) -> bool:
         """Whether this person may vote on it. `calls.review.queue` asks the database the same."""
         if not user.is_decider:
             return False
         if not self.group_name:
             return speaks_for(user, requester)
-        return self.group_id in group_ids and (self.self_approval or not speaks_for(user, requester))
+        is_asked = user.pk == self.manager_id or any(pk in group_ids for pk in self.group_ids)
+        return is_asked and (self.self_approval or not speaks_for(user, requester))
+
+
+def ways_to_ask(user: User) -> list[models.Q]:
+    """The requirements that ask this person as a reviewer. Each of these has an index."""
+    groups = User.groups.through.objects.filter(user=user).values("group")
+    return [models.Q(group__in=groups), models.Q(added_group__in=groups), models.Q(manager=user)]
+
+
+def asking(user: User) -> models.Q:
+    return reduce(or_, ways_to_ask(user))
+
+
+HAS_REVIEWERS = models.Q(group__isnull=False) | models.Q(stage__gt=0)
 
 
 @Remembered

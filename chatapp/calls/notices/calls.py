@@ -6,12 +6,12 @@ from datetime import timedelta
 from itertools import takewhile
 from uuid import UUID
 
-from django.db.models import Q, QuerySet
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from chatapp.accounts.models import User
 from chatapp.accounts.owners import speakers_of
-from chatapp.calls.gate.votes import may_vote
+from chatapp.calls.gate.votes import may_vote, open_to
 from chatapp.calls.models import Call, Requirement
 from chatapp.calls.notices import wording
 from chatapp.calls.review.comments import takes_part
@@ -54,6 +54,8 @@ def _waiting(call: Call, event: NoticeEvent) -> None:
         actions.tell(wording.waiting(call, Event.EXPIRING), people, _channels(groups))
     elif new_people or new_groups:
         actions.tell(wording.waiting(call, Event.WAITING), new_people, _channels(new_groups))
+    if _is_stuck(call):
+        actions.tell(wording.stuck(call), [admin for admin in _admins() if facts.is_new(f"stuck.{admin.pk}")])
     talk = {*_told_of_talk(event), *_commented(call, event), *_story_shown(call, event)}
     told = [SEEN, *facts.true, *sorted(talk)]
     actions.mark_told(event, told, until=None if is_late else remind_at)
@@ -125,7 +127,8 @@ def _in_doubt(call: Call, event: NoticeEvent) -> None:
 
 def _finished(call: Call, event: NoticeEvent) -> None:
     facts, groups = _Facts(event, "finished"), _groups(call.requirements.all())
-    if facts.is_new(call.state) and (groups or call.settled):
+    had_reviewers = groups or any(need.stage for need in call.stored_requirements)
+    if facts.is_new(call.state) and (had_reviewers or call.settled):
         people = [] if _is_requesters_doing(call) else _speakers(call)
         actions.tell(wording.finished(call), people, _channels(groups))
     actions.mark_told(event, facts.true, is_over=True)
@@ -133,15 +136,21 @@ def _finished(call: Call, event: NoticeEvent) -> None:
 
 def maybe_untold() -> set[UUID]:
     """Pending calls, but for those whose groups have all been told. Composing for thousands would take minutes."""
-    members = defaultdict(list)
+    members, admins = defaultdict(list), _admins()
     for group, user in User.objects.deciders().exclude(groups=None).values_list("groups", "pk"):
         members[group].append(user)
     expected: dict[UUID, set[str]] = defaultdict(lambda: {SEEN})
-    asked = ("pk", "revision", "requester", "requester__owners", "requirements__group")
-    pending = Call.objects.filter(state=State.PENDING).order_by()
-    for pk, revision, requester, owners, group in pending.values_list(*asked):
-        people = members[group or owners] if group or owners else [requester]
-        facts = [f"user.{user}" for user in people] + ([f"group.{group}"] if group else [])
+    call = ("call", "call__revision", "call__requester", "call__requester__owners")
+    unmet = Requirement.objects.filter(is_open=True, call__state=State.PENDING, received__lt=F("approvals")).order_by()
+    for pk, revision, requester, owners, name, manager, is_stuck, *groups in unmet.values_list(
+        *call, "group_name", "manager", "is_stuck", "group", "added_group"
+    ):
+        if name:
+            people = [manager, *(user for group in groups for user in members[group])]
+        else:
+            people = members[owners] if owners else [requester]
+        facts = [f"user.{user}" for user in people if user] + [f"group.{group}" for group in groups if group]
+        facts += [f"stuck.{admin.pk}" for admin in admins if is_stuck]
         expected[pk].update(f"waiting.{revision}.{fact}" for fact in facts)
     reminders = NoticeEvent.objects.filter(about=NoticeEvent.About.CALL, due_at__gt=timezone.now())
     told = dict(reminders.values_list("subject_id", "told"))
@@ -161,6 +170,8 @@ def is_current(notice: Notice) -> bool:
         if notice.user:
             return takes_part(call, notice.user)
         return notice.channel in _channels(_groups(_unmet(call)))
+    if notice.event == Event.STUCK:
+        return _is_stuck(call) and notice.user in _admins()
     is_in_time = call.expires_at is not None and call.expires_at > timezone.now()
     still_waits = call.state == State.PENDING and call.revision == notice.data["revision"] and is_in_time
     if notice.event == Event.FINISHED:
@@ -196,8 +207,16 @@ def _unmet(call: Call) -> list[Requirement]:
     return [need for need in call.stored_requirements if not need.is_met]
 
 
+def _is_stuck(call: Call) -> bool:
+    return call.state == State.PENDING and any(need.is_stuck for need in call.stored_requirements)
+
+
+def _admins() -> list[User]:
+    return list(User.objects.filter(is_superuser=True, is_active=True))
+
+
 def _groups(needs: Iterable[Requirement]) -> set[int]:
-    return {need.group_id for need in needs if need.group_id}
+    return {pk for need in needs for pk in need.group_ids}
 
 
 def _channels(groups: set[int]) -> QuerySet[Channel]:
@@ -211,17 +230,18 @@ def _speakers(call: Call) -> list[User]:
 
 def _candidates(call: Call, needs: list[Requirement]) -> QuerySet[User]:
     is_concerned = Q(groups__in=_groups(needs)) | Q(pk__in=speakers_of(call.requester_id or 0))
+    is_concerned |= Q(pk__in=[need.manager_id for need in needs if need.manager_id])
     found = User.objects.deciders().filter(is_concerned)
     return found.distinct().prefetch_related("groups")
 
 
 def _deciders(call: Call) -> list[User]:
     """Those in whose `queue.to_decide` it stands."""
-    needs, voters = _unmet(call), call.counted_voters
+    needs = _unmet(call)
 
     def may_add(user: User) -> bool:
         groups = {group.pk for group in user.groups.all()}
-        return any(need.admits(user, groups, call.requester) and user.pk not in voters[need.pk] for need in needs)
+        return bool(open_to(call, user, [need for need in needs if need.admits(user, groups, call.requester)]))
 
     return list(filter(may_add, _candidates(call, needs)))
 
@@ -236,7 +256,7 @@ def _concerned_by_doubt(call: Call) -> list[User]:
     """Those in whose `queue.to_settle` it stands, and whoever speaks for its requester."""
     people = list(_candidates(call, list(call.requirements.all())))
     if Call.objects.stranded().filter(pk=call.pk).exists():
-        people += [admin for admin in User.objects.filter(is_superuser=True, is_active=True) if admin not in people]
+        people += [admin for admin in _admins() if admin not in people]
     return people
 
 

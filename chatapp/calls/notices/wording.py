@@ -1,10 +1,12 @@
 """What notices say. They leave Sayso, so they hold no result, chat text, reason or note, and only masked arguments."""
 
 import json
+from dataclasses import replace
 from typing import Any
 
 from django.urls import reverse
 
+from chatapp.calls.gate import stages
 from chatapp.calls.gate.votes import tally_by_group
 from chatapp.calls.models import Call, Comment
 from chatapp.lib.text import reveal
@@ -17,6 +19,7 @@ State, Event = Call.State, Notice.Event
 MOST_FIELDS = 10
 LONGEST_NAME = 60
 LONGEST_VALUE = 120
+LONGEST_CAUSE = 500
 
 _ENDINGS: dict[str, tuple[str, str]] = {
     State.SUCCEEDED: ("Ran", "It was approved, and it ran."),
@@ -33,7 +36,7 @@ def waiting(call: Call, event: str) -> News:
     owners = call.requester and call.requester.owners
     own = f"1 from {_line(owners.name)}" if owners else "the requester's"
     who = " and ".join(
-        f"{each.missing} from {_line(each.group_name)}" if each.group_name else own
+        f"{each.missing} from {_line(each.whom)}" if each.whom else own
         for each in tally_by_group(call.requirements.all())
         if each.missing
     )
@@ -46,6 +49,13 @@ def waiting(call: Call, event: str) -> News:
         heading = "Edited, needs approval"
     status = f"Approvals needed: {who}. It expires on {call.expires_at:%Y-%m-%d at %H:%M} UTC."
     return _of_call(call, event, heading, status)
+
+
+def stuck(call: Call) -> News:
+    """For admins, who see its record and not its card."""
+    causes = [stages.why_stuck(need) for need in call.stored_requirements if need.is_stuck]
+    news = _of_call(call, Event.STUCK, "Nobody can decide", _line(causes[0], LONGEST_CAUSE))
+    return replace(news, path=reverse("call_activity", args=[call.pk]))
 
 
 def asking(call: Call, event: str) -> News:
@@ -122,7 +132,7 @@ def _of_call(call: Call, event: str, heading: str, status: str) -> News:
         "requester": call.requester_name,
         "origin": call.origin,
         "agent": call.agent_name if call.agent_id else None,
-        "reviewers": sorted({need.group_name for need in call.requirements.all()} - {""}),
+        "reviewers": sorted({need.group_name for need in call.requirements.all() if need.is_reached} - {""}),
         "arguments": shown,
         "arguments_clipped": shown != masked,
         "expires_at": call.expires_at and call.expires_at.isoformat(),

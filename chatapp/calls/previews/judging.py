@@ -51,14 +51,14 @@ def permit(call: Call, request: Request) -> Permit:
     if verdict.effect == Rule.Effect.DENY:
         raise Refused(f"A rule denies this use of “{name}”.")
     matched = {rule["id"] for rule in call.basis.get("rules", [])}
-    if any(rule.reviewers_id and rule.pk not in matched for rule in verdict.rules):
+    if any(rule.asks_reviewers and rule.pk not in matched for rule in verdict.rules):
         raise Refused(f"A rule puts this use of “{name}” to reviewers, and does not match the call itself.")
     return Permit(
         call,
         request,
         Access.of(server, call.requester),
         caller_of(call.run).secrets(),
-        is_for_reviewers=any(rule.reviewers_id for rule in verdict.rules),
+        is_for_reviewers=any(rule.asks_reviewers for rule in verdict.rules),
         session_is_used=server.keeps_session and kept_sessions.is_used(lost_sessions.place_of(call)),
     )
 

@@ -92,8 +92,8 @@ def _decide(call: Call, user: User, ballot: _Ballot, arguments: Data | None, gra
             # `accept` also refuses what no call's arguments may be.
             is_edit = arguments is not None and call.fingerprint_of(accept(arguments)) != call.fingerprint
             _check_voter(call, user, ballot.revision)
-            if not is_edit and all(user.pk in call.counted_voters[need.pk] for need in may_vote(call, user)):
-                raise Conflict(_("You have already approved this call. It waits for someone else."))
+            if not is_edit:
+                _check_is_still_asked(call, user, approve)
             if approve and call.preview and call.preview.is_loading:
                 raise PreviewLoading(_("The preview of this call has not arrived yet. Try again in a moment."))
             if (is_edit or grant) and not approve:
@@ -132,6 +132,16 @@ def _check_voter(call: Call, user: User, revision: int | None) -> None:
         raise Conflict(_("This call's preview has changed. Look at it again, and give the revision that you saw."))
     if call.is_edited if revision is None else revision != call.revision:
         raise Conflict(_("The arguments are not the revision that you saw. Look at them again."))
+
+
+def _check_is_still_asked(call: Call, user: User, approve: bool) -> None:
+    """Someone whose stage others have met can still stop the call."""
+    if votes.may_add(call, user):
+        return
+    if votes.has_approved(call, user):
+        raise Conflict(_("You have already approved this call. It waits for someone else."))
+    if approve:
+        raise Conflict(_("Your stage has its approvals already. The call waits for someone else."))
 
 
 def _check_proof(user: User, *, as_reviewer: bool) -> None:
@@ -173,7 +183,7 @@ def _vote(call: Call, user: User, ballot: _Ballot, is_edit: bool) -> None:
     mine, approve, reason = may_vote(call, user), ballot.approve, ballot.reason
     if approve and not reason and (strict := next((need for need in mine if need.require_note), None)):
         raise Refused(_("The rule “%(rule_name)s” needs a note with each approval.") % {"rule_name": strict.rule_name})
-    group_ids = sorted({need.group_id for need in mine if need.group_id})
+    group_ids = sorted({pk for need in mine for pk in need.group_ids}.intersection(user.memberships.values()))
     as_requester = speaks_for(user, call.requester)
     as_owner_in = [call.owners_id] if as_requester and call.owners_id else []
     vote = Decision(
@@ -186,6 +196,7 @@ def _vote(call: Call, user: User, ballot: _Ballot, is_edit: bool) -> None:
         group_ids=group_ids,
         membership_ids=votes.memberships_of(user, group_ids + as_owner_in),
         as_requester=as_requester,
+        as_manager=any(need.manager_id == user.pk for need in mine),
         arguments_json=call.arguments_json,
         is_edit=is_edit,
         token_id=user.api_token.pk if user.api_token else None,

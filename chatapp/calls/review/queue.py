@@ -8,17 +8,23 @@ from chatapp.accounts.models import User
 from chatapp.accounts.owners import acted_for_by, spoken_for_by
 from chatapp.calls.models import Call, Decision, Requirement
 from chatapp.calls.models.queries import FEW, CallQuerySet
+from chatapp.calls.models.requirements import HAS_REVIEWERS, asking, ways_to_ask
 from chatapp.calls.runs import kept
 from chatapp.lib.prepared import Prepared
 
 
+def _is_no_own_call(own: list[int]) -> Q:
+    return Q(self_approval=True) | ~Q(call__requester__in=own)
+
+
 def _as_reviewer(user: User, own: list[int]) -> Q:
-    return Q(group__user=user) & (Q(self_approval=True) | ~Q(call__requester__in=own))
+    return asking(user) & _is_no_own_call(own)
 
 
 def _unmet(user: User) -> QuerySet[Requirement]:
-    voted = Requirement.voters.through.objects.filter(requirement=OuterRef("pk"), user=user)
-    return Requirement.objects.filter(~Exists(voted), received__lt=F("approvals")).order_by()
+    """Within one rule nobody counts twice."""
+    counted = Requirement.objects.filter(call=OuterRef("call"), rule_key=OuterRef("rule_key"), voters=user)
+    return Requirement.objects.filter(~Exists(counted), received__lt=F("approvals")).order_by()
 
 
 def _needs_vote(user: User) -> Exists:
@@ -29,21 +35,21 @@ def _needs_vote(user: User) -> Exists:
 
 def to_decide(user: User) -> CallQuerySet:
     """Pending calls that this person's vote would bring closer to a decision."""
-    if user.is_service:
+    if not user.is_decider:
         return Call.objects.none()
     return Call.objects.filter(_needs_vote(user), state=Call.State.PENDING)
 
 
 def to_settle(user: User) -> CallQuerySet:
     """Calls with an unknown outcome go to their reviewers, otherwise to their requester, otherwise to admins."""
-    if user.is_service:
+    if not user.is_decider:
         return Call.objects.none()
     theirs = _own_to_settle(user, spoken_for_by(user))
     return theirs | Call.objects.stranded() if user.is_admin else theirs
 
 
 def _own_to_settle(user: User, own: list[int]) -> CallQuerySet:
-    reviewed = Requirement.objects.filter(call=OuterRef("pk")).exclude(group=None)
+    reviewed = Requirement.objects.filter(HAS_REVIEWERS, call=OuterRef("pk"))
     mine = Exists(reviewed.filter(_as_reviewer(user, own))) | (~Exists(reviewed) & Q(requester__in=own))
     return Call.objects.filter(mine, state=Call.State.UNKNOWN)
 
@@ -70,10 +76,11 @@ def some_waiting(user: User) -> list[UUID]:
 @Prepared
 def _some_own(user: User, own: list[int]) -> QuerySet[Call, tuple[UUID]]:
     pending = Call.objects.filter(state=Call.State.PENDING).order_by()
-    reviewed = _unmet(user).filter(_as_reviewer(user, own), Exists(pending.filter(pk=OuterRef("call"))), is_open=True)
+    waiting = _unmet(user).filter(_is_no_own_call(own), Exists(pending.filter(pk=OuterRef("call"))), is_open=True)
+    reviewed = [waiting.filter(way).values_list("call").distinct() for way in ways_to_ask(user)]
     asked = pending.filter(Exists(_unmet(user).filter(call=OuterRef("pk"), group_name="")), requester__in=own)
     others = [part.order_by().values_list("pk") for part in (_own_to_settle(user, own), _to_attend(user, own))]
-    return asked.values_list("pk").union(reviewed.values_list("call").distinct(), *others, all=True)[:FEW]
+    return asked.values_list("pk").union(*reviewed, *others, all=True)[:FEW]
 
 
 @Prepared

@@ -17,7 +17,7 @@ from chatapp.accounts.owners import speaks_for
 from chatapp.calls.gate import previews, twins
 from chatapp.calls.gate.grants import can_grant
 from chatapp.calls.gate.rulings import undeclared_marks
-from chatapp.calls.gate.votes import may_vote, tally_by_group, totals_shown_to
+from chatapp.calls.gate.votes import may_add, may_vote, tally_by_group, totals_shown_to
 from chatapp.calls.models import Call, Decision, Question, Requirement
 from chatapp.calls.review import comments, queue
 from chatapp.calls.review.actions import is_held_up
@@ -187,9 +187,10 @@ class Card:
 
     @property
     def is_last_vote(self) -> bool:
+        mine = may_add(self.call, self.viewer) if self._mine else []
+
         def would_be_met(need: Requirement) -> bool:
-            counts = need in self._mine and self.viewer.pk not in self.call.counted_voters[need.pk]
-            return need.received + counts >= need.approvals
+            return need.received + (need in mine) >= need.approvals
 
         return all(map(would_be_met, self.call.requirements.all()))
 
@@ -241,9 +242,9 @@ class Card:
         """Who has yet to decide or settle it."""
         needs = list(self.call.requirements.all())
         if self.call.state == State.UNKNOWN:
-            names = [need.group_name for need in needs if need.group_id]
+            names = [need.whom for need in needs if need.group_ids or need.manager_id]
         else:
-            names = [need.group_name or self.speaker for need in needs if not need.is_met]
+            names = [need.whom or self.speaker for need in needs if need.is_reached and not need.is_met]
         return _(" and ").join(dict.fromkeys(names)) or self.speaker
 
     @property
@@ -253,7 +254,7 @@ class Card:
         if len(groups) > 1:
             words = _("%(given)s of %(needed)s from %(whom)s")
             return ", ".join(
-                words % {"given": each.given, "needed": each.needed, "whom": each.group_name or self.speaker}
+                words % {"given": each.given, "needed": each.needed, "whom": each.whom or self.speaker}
                 for each in groups
             )
         if not groups or groups[0].needed == 1:
@@ -263,7 +264,7 @@ class Card:
 
     @property
     def why(self) -> str:
-        names = [f"“{need.rule_name}”" for need in self.call.requirements.all() if need.rule_name]
+        names = [f"“{need.rule_name}”" for need in self.call.requirements.all() if need.rule_name and need.stage < 2]
         if names:
             return ngettext("rule %(names)s", "rules %(names)s", len(names)) % {"names": ", ".join(names)}
         is_allowed = any(rule["effect"] == "allow" for rule in self.call.basis.get("rules", []))
