@@ -16,7 +16,7 @@ from chatapp.calls.gate.rulings import undeclared_marks
 from chatapp.calls.models import Call
 from chatapp.calls.previews import running, waiting
 from chatapp.calls.previews.viewing import in_words, shown_to
-from chatapp.calls.review import actions, comments, queue
+from chatapp.calls.review import actions, comments, filters, queue
 from chatapp.calls.sending import delays
 from chatapp.chats import kept_calls
 from chatapp.lib.prepared import remembering
@@ -36,6 +36,13 @@ class NewDecision(Body):
 class Settlement(Body):
     ran: StrictBool
     reason: str | None = None
+
+
+class QueueFilters(Window):
+    server: str = Field("", description="Its label.")
+    tool: str = ""
+    requester: str = Field("", description="A username.")
+    state: str = Field("", description="A call here is “pending”, or “unknown” and to be settled.")
 
 
 class PreviewOut(Schema):
@@ -124,8 +131,8 @@ def visible_call(request: ApiRequest, pk: UUID) -> Call:
 
 
 @router.get("approvals", response=Page[CallOut], summary="List the calls that you can decide or settle now")
-def approvals(request: ApiRequest, window: Query[Window]) -> Any:
-    found = page(queue.waiting_for(request.auth), window)
+def approvals(request: ApiRequest, asked: Query[QueueFilters]) -> Any:
+    found = page(filters.narrow(queue.waiting_for(request.auth), filters.chosen_in(asked.model_dump())), asked)
     return found | {"items": calls_out(found["items"], request.auth)}
 
 

@@ -20,6 +20,7 @@ from chatapp.api import (
     assistants,
     calls,
     conversations,
+    decisions,
     declared_previews,
     history,
     imports,
@@ -95,11 +96,16 @@ def _recipe_rules(request: ApiRequest, outcome: Outcome, run: Run) -> Any:
     return recipes.saved_out(Rule.objects.visible_to(request.auth).filter(pk__in=outcome["ids"]), request.auth)
 
 
+def _votes_cast(answer: Any) -> Outcome:
+    return {"items": [{name: item[name] for name in ("id", "status", "detail")} for item in answer["items"]]}
+
+
 BY_ANSWER: dict[object, Repeat] = {
     None: Repeat(lambda _: {}, lambda *_: None),
     AttachmentOut: _shown_by(_attachment),
     calls.CallOut: _shown_by(calls.show),
     conversations.ConversationOut: _shown_by(conversations.show),
+    decisions.DecisionsOut: Repeat(_votes_cast, lambda request, cast, _: decisions.with_states(request, cast["items"])),
     assistants.AssistantOut: _shown_by(assistants.show),
     history.ShareOut: _shown_by(_share),
     imports.ImportOut: Repeat(_added_servers, _imported),

@@ -19,10 +19,10 @@ from chatapp.lib.exact_json import read_float
 # The sections of the reference, in order, and the modules of this package that hold their routes.
 SECTIONS = {
     "Conversations": ["conversations", "turns", "chat_models"],
-    "Calls": ["calls", "comments", "questions", "grants"],
+    "Calls": ["calls", "decisions", "comments", "questions", "grants"],
     "Servers": ["servers", "declared_previews", "imports", "offers", "sign_in"],
     "Rules": ["rules", "rule_trials", "recipes"],
-    "Activity": ["activity", "hold"],
+    "Activity": ["activity", "audit", "hold"],
     "Files": ["attachments"],
     "Sharing": ["history"],
     "Assistants": ["assistants"],

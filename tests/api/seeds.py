@@ -34,8 +34,12 @@ SEARCH |= {"since": "2020-01-01", "until": "2999-01-01"}
 QUERIES = {
     "conversations": {"q": "refund", "limit": 5, "offset": 0},
     "conversations/{id}/export": {"format": "md"},
+    "approvals": {"server": "store", "tool": "refund_order", "requester": "support", "state": "pending"},
     "activity": SEARCH,
+    "audit/export": {"format": "csv"},
     "activity/export": SEARCH | {"format": "csv"},
+    "activity/rules": SEARCH,
+    "usage/export": {"month": "2026-01", "user": "support", "by": "group"},
     "usage": {"month": "2026-01", "user": "support"},
 }
 
@@ -63,6 +67,9 @@ class Seeds:
             question = self.person.get(f"calls/{pk}/question")
             contents = {key: {"street": "High Street", "parcels": 2} for key in question["requests"]}
             return {"question": question["id"], "action": "accept", "contents": contents}
+        if name == "POST decisions":
+            call = self._call(refund_of(2000 + number))
+            return {"decision": "deny", "reason": "No", "calls": [{"id": call["id"], "revision": 1}]}
         if name == "POST calls/{id}/story":
             return {"turns": [turn["id"] for turn in self.person.get(f"calls/{pk}/story")["turns"]]}
         if name == "POST servers/{id}/recipes":

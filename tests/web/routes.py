@@ -41,6 +41,7 @@ def admin_token(status):
 
 OWNER, NOBODY = signed_in(404), (404, 404, 404, 404)
 APPROVE = {"decision": "approve", "revision": 1}
+NO_CALL = "00000000-0000-4000-8000-000000000000"
 ANSWER = {"question": 1, "action": "decline"}
 RECIPE = {"recipe": "sql", "dialect": "postgres", "reviewers": None}  # which does not fit the store
 
@@ -83,6 +84,8 @@ ROUTES = {
     **{f"{kind}s/": Route(GET=signed_in(200)) for kind in ("prompt", "resource")},
     **{f"servers/<pk>/{kind}/": Route("personal server", GET=OWNER, POST=OWNER) for kind in ("prompt", "resource")},
     "approvals/": Route(GET=signed_in(200)),
+    "approvals/alike/<pk>/": Route("personal server", GET=signed_in(200)),
+    "approvals/decisions/": Route(POST=signed_in(200), body={"decision": "deny", "call": f"{NO_CALL}:1"}),
     "calls/<pk>/": Route("call", GET=(IN, 404, 200, 302)),
     "calls/<pk>/decision/": Route("call", POST=(IN, 404, 204, 404), body=APPROVE),
     "calls/<pk>/edit/": Route("call", GET=(IN, 404, 200, 404), POST=(IN, 404, 204, 404), body=APPROVE),
@@ -144,6 +147,7 @@ ROUTES = {
     "rules/": Route(GET=signed_in(200)),
     "rules/new/": Route(GET=admins(200), POST=admins(200)),
     "rules/<pk>/": Route("rule", GET=admins(200), POST=admins(200)),
+    "rules/<pk>/read/": Route("rule", GET=admins(200)),
     "rules/<pk>/delete/": Route("rule", POST=admins(302)),
     "rules/<pk>/switch/": Route("rule", POST=admins(302), body={"to": "off"}),
     "rules/try/": Route(GET=signed_in(200), POST=signed_in(200)),
@@ -159,10 +163,14 @@ ROUTES = {
         page: Route("call", GET=(IN, 404, 200, 200), on_record=True)
         for page in ("activity/<pk>/", "calls/<pk>/receipt/")
     },
-    "usage/": Route(GET=signed_in(200)),
+    "activity/rules/": Route(GET=signed_in(200)),
+    "api/v1/activity/rules": Route(GET=with_token(200)),
+    "access/": Route(GET=admins(200)),
+    **{f"access/{kind}s/<pk>/revoke/": Route(kind, POST=admins(302)) for kind in ("token", "grant")},
+    **{f"usage/{page}": Route(GET=signed_in(200)) for page in ("", "export/")},
     "turns/<pk>/timeline/": Route("turn", GET=OWNER),
     "requests/<pk>/": Route("request", GET=OWNER),
-    **{f"api/v1/{page}": Route(GET=with_token(200)) for page in ("usage", "budgets")},
+    **{f"api/v1/{page}": Route(GET=with_token(200)) for page in ("usage", "usage/export", "budgets")},
     "api/v1/conversations/<pk>/usage": Route("chat", GET=with_token(404)),
     "api/v1/turns/<pk>/timeline": Route("turn", GET=with_token(404)),
     "api/v1/requests/<pk>": Route("request", GET=with_token(404)),
@@ -193,7 +201,7 @@ ROUTES = {
     "people/two-factor/": Route(POST=admins(302)),
     "people/invitations/<pk>/revoke/": Route("invitation", POST=admins(302)),
     "api/v1/tokens": Route(GET=with_token(200)),
-    "api/v1/tokens/<pk>": Route("token", DELETE=with_token(404)),
+    "api/v1/tokens/<pk>": Route("token", DELETE=(401, 404, 404, 204)),
     "setup/<secret>/": Route("set-up link", GET=NOBODY, POST=NOBODY),
     "demo/enter/<secret>/<username>/": Route("demo link", GET=NOBODY),
     "demo/switch/": Route(POST=signed_in(404), body={"username": "admin"}),
@@ -217,6 +225,9 @@ ROUTES = {
         for kind in ("prompts", "resources")
     },
     "api/v1/approvals": Route(GET=with_token(200)),
+    "api/v1/decisions": Route(
+        POST=with_token(200), body={"decision": "deny", "calls": [{"id": NO_CALL, "revision": 1}]}
+    ),
     "api/v1/calls/<pk>": Route("call", GET=(401, 404, 200, 404)),
     "api/v1/calls/<pk>/decision": Route("call", POST=(401, 404, 200, 404), body=APPROVE),
     "api/v1/calls/<pk>/settle": Route("unknown call", POST=(401, 404, 200, 404), body={"ran": True}),
@@ -227,7 +238,7 @@ ROUTES = {
     **{f"api/v1/activity{page}": Route(GET=with_token(200), on_record=True) for page in ("", "/export", "/key")},
     "api/v1/calls/<pk>/receipt": Route("call", GET=(401, 404, 200, 200), on_record=True),
     "api/v1/grants": Route(GET=with_token(200)),
-    "api/v1/grants/<pk>": Route("grant", DELETE=with_token(404)),
+    "api/v1/grants/<pk>": Route("grant", DELETE=(401, 404, 404, 204)),
     "api/v1/rules": Route(GET=with_token(200), POST=admin_token(201), body={"name": "New", "effect": "deny"}),
     "api/v1/rules/try": Route(POST=admin_token(200), body={"effect": "deny", "tool": "none"}),
     "api/v1/rules/try-call": Route(POST=with_token(200), body={"server": "store", "tool": "whoami"}),
@@ -257,6 +268,7 @@ ROUTES = {
     "api/v1/calls/<pk>/cancel": Route("call", POST=(401, 404, 403, 404)),
     "hold/": Route(GET=admins(200)),
     "hold/<pk>/end/": Route("call", POST=admins(302)),
+    "api/v1/audit/export": Route(GET=admin_token(200)),
     "api/v1/hold": Route(GET=with_token(200)),
     "api/v1/hold/<pk>/end": Route("call", POST=admin_token(409)),
     "api/v1/kill-switch": Route(POST=admin_token(200), body={"stopped": True}),

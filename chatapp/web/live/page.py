@@ -21,7 +21,7 @@ from chatapp.lib.prepared import Prepared, remembering
 from chatapp.live import topics
 from chatapp.notifications.models import Notice
 from chatapp.web import sessions
-from chatapp.web.presenters import chat_lists, queue_screen, screens
+from chatapp.web.presenters import alike, chat_lists, queue_screen, screens
 
 EVERYTHING = frozenset({"chats", "calls", "models", "thread"})
 NEW_TURN = "chats/turns.html"
@@ -67,6 +67,8 @@ class LivePage:
         """The topics to follow. Raises NotAllowed."""
         user, self._call_id = self._user(), self._id("call")
         self.user_id = user.pk
+        if user.is_auditor and self.query:
+            raise NotAllowed
         if self._call_id and not Call.objects.visible_to(user).filter(pk=self._call_id).exists():
             raise NotAllowed
         self._groups = list(user.memberships.values())
@@ -79,6 +81,8 @@ class LivePage:
 
     def _update(self, kinds: set[str], turn_ids: set[str]) -> Update:
         user = self._user()
+        if user.is_auditor:  # Their pages have nothing live. The socket only closes them when the session ends.
+            return Update("", {topics.user(user.pk)}, None, "")
         conversation = self._conversation(user)
         parts: list[tuple[str, str, dict[str, Any]]] = []
         if "thread" in kinds:  # as after any change to their account
@@ -100,6 +104,8 @@ class LivePage:
             context = queue_screen.queue(user, self.query, self._call_id)
             self._call_id = context["call_id"]  # the call in view must never change under a reviewer's pointer
             parts += [(f"queue-{name}", f"queue/{name}.html", context) for name in ("tabs", "list", "detail")]
+        if "calls" in kinds and "alike" in self.query:
+            parts.append(("alike-table", "queue/alike_table.html", alike.table(user, self._server_id(), self.query)))
         if "chat" in self.query and ("models" in kinds or (conversation and "chats" in kinds)):
             context = screens.chat_settings(user, conversation)
             parts.append(("model-status", "chats/model_status.html", context))
@@ -192,6 +198,12 @@ class LivePage:
     def _id(self, name: str) -> UUID | None:
         try:
             return UUID(value) if (value := self.query.get(name)) else None
+        except ValueError:
+            raise NotAllowed from None
+
+    def _server_id(self) -> int:
+        try:
+            return int(self.query.get("alike", ""))
         except ValueError:
             raise NotAllowed from None
 

@@ -13,18 +13,18 @@ from django.utils.translation import gettext_lazy
 from chatapp.accounts.models import User
 from chatapp.calls import unavailable_servers
 from chatapp.calls.models import Call
-from chatapp.calls.models.queries import CallQuerySet
+from chatapp.calls.models.queries import FEW, CallQuerySet
+from chatapp.calls.review import filters
 from chatapp.calls.review import queue as approvals
 from chatapp.calls.runs import caller_of
-from chatapp.lib.text import storable
-from chatapp.web.presenters import paging
+from chatapp.web.presenters import alike, paging
 from chatapp.web.presenters.cards import STATE_WORDS, Card
 from chatapp.web.presenters.screens import Context
 
 TABS = ("", "mine", "decided")
 OLDEST_FIRST, NEWEST_FIRST = ("created_at", "position"), ("-created_at", "-position")
 CHOICES_FROM = 500  # calls
-FILTERS = {"server": "server_label", "tool": "tool", "requester": "requester_name", "state": "state"}
+MOST_GROUPS = 5
 _FILTER_LABELS = {
     "server": gettext_lazy("Server"),
     "tool": gettext_lazy("Tool"),
@@ -68,7 +68,7 @@ class _Listing:
 def queue(user: User, query: QueryDict, call_id: UUID | None) -> Context:
     """With no call chosen, the first in the list is shown. With no page chosen, it is the page of the call."""
     tab = asked if (asked := query.get("tab", "")) in TABS else ""
-    chosen = {name: storable(value) for name in FILTERS if (value := query.get(name))}
+    chosen = filters.chosen_in(query)
     some = approvals.some_waiting(user)
     listing = _list_calls(user, tab, chosen, some)
     call = Call.objects.select_related("run", "server").filter(pk=call_id).first() if call_id else None
@@ -88,6 +88,8 @@ def queue(user: User, query: QueryDict, call_id: UUID | None) -> Context:
         "call_id": call_id,
         "waiting_count": len(set(some)),
     }
+    if not tab:
+        context |= _groups(listing, page, chosen)
     if call:
         context |= _link_neighbours(listing, page, call, context["query"])
     if call and Call.objects.visible_to(user).contains(call):
@@ -102,8 +104,14 @@ def _list_calls(user: User, tab: str, chosen: dict[str, str], some: list[UUID]) 
         parts = [approvals.requested_by(user)]
     else:
         parts = approvals.waiting_in_parts(user, some)
-    filters = {FILTERS[name]: value for name, value in chosen.items()}
-    return _Listing([part.filter(**filters) for part in parts], is_newest_first=tab == "decided")
+    return _Listing([filters.narrow(part, chosen) for part in parts], is_newest_first=tab == "decided")
+
+
+def _groups(listing: _Listing, page: paging.Page, chosen: dict[str, str]) -> Context:
+    """Among the oldest calls and those in view, so that a long queue is not read to its end."""
+    oldest = list(listing.first(FEW + 1)[: FEW + 1]) if page.has_other_pages else []
+    groups = alike.groups_among([*oldest[:FEW], *page.rows], chosen)
+    return {"groups": groups[:MOST_GROUPS], "may_be_more": len(oldest) > FEW}
 
 
 def _link_neighbours(listing: _Listing, page: paging.Page, call: Call, query: str) -> Context:
@@ -125,7 +133,7 @@ def _link_neighbours(listing: _Listing, page: paging.Page, call: Call, query: st
 def filter_choices(user: User, chosen: dict[str, str]) -> list[dict[str, Any]]:
     """From the newest calls that ever needed this person."""
     calls = Call.objects.listed_for(user).ever_asked().order_by("-created_at")
-    seen = list(calls.values(*FILTERS.values())[:CHOICES_FROM])
+    seen = list(calls.values(*filters.FIELDS.values())[:CHOICES_FROM])
     return [
         {
             "name": name,
@@ -136,7 +144,7 @@ def filter_choices(user: User, chosen: dict[str, str]) -> list[dict[str, Any]]:
                 for value in sorted({call[field] for call in seen} | ({chosen[name]} if name in chosen else set()))
             ],
         }
-        for name, field in FILTERS.items()
+        for name, field in filters.FIELDS.items()
     ]
 
 

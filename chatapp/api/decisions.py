@@ -1,0 +1,48 @@
+from typing import Any, Literal
+from uuid import UUID
+
+from ninja import Router
+from pydantic import Field
+
+from chatapp.api.requests import ApiRequest, Body, Schema, TextOrNull
+from chatapp.calls.models import Call
+from chatapp.calls.review import bulk
+
+router = Router()
+
+
+class SeenCall(Body):
+    id: UUID
+    revision: int = Field(description="The one that you saw.")
+
+
+class NewDecisions(Body):
+    decision: Literal["approve", "deny"]
+    reason: str | None = None
+    calls: list[SeenCall] = Field(min_length=1, max_length=bulk.MOST_CALLS)
+
+
+class DecidedOut(Schema):
+    id: UUID
+    status: int = Field(description="200 if your vote was cast. A call that must be opened to be approved gets 409.")
+    state: str | None = Field(description="The call's, now. Null if you cannot see it.")
+    detail: TextOrNull = Field(description="Why no vote was cast.")
+
+
+class DecisionsOut(Schema):
+    items: list[DecidedOut]
+
+
+def with_states(request: ApiRequest, items: list[dict[str, Any]]) -> dict[str, Any]:
+    visible = Call.objects.visible_to(request.auth).filter(pk__in=[item["id"] for item in items])
+    states = {str(pk): state for pk, state in visible.values_list("pk", "state")}
+    return {"items": [item | {"state": states.get(item["id"])} for item in items]}
+
+
+@router.post("decisions", response=DecisionsOut, summary="Approve or deny many calls, each by a vote of its own")
+def decide(request: ApiRequest, body: NewDecisions) -> Any:
+    revisions = [(call.id, call.revision) for call in body.calls]
+    results = bulk.decide_each(request.auth, revisions, approve=body.decision == "approve", reason=body.reason or "")
+    return with_states(
+        request, [{"id": str(each.id), "status": each.status, "detail": each.detail} for each in results]
+    )
