@@ -13,7 +13,7 @@ from csp.constants import NONE, SELF
 from django.core.exceptions import ImproperlyConfigured
 from environs import Env, EnvError, validate
 
-from chatapp.lib.environment import check_redis_url, database_settings, mail_settings, oidc_settings
+from chatapp.lib.environment import check_redis_url, database_settings, mail_settings, oidc_settings, slack_settings
 from chatapp.lib.keys import load_keys, new_keys, read_keys
 
 django_stubs_ext.monkeypatch()
@@ -76,6 +76,9 @@ if SEVERAL_MACHINES:
 
 SERVED_URL = "http://127.0.0.1:8000"  # for links in notices when there is no SAYSO_URL; `serve` and `demo` set it
 globals().update(mail_settings(env.str("SAYSO_EMAIL_URL", "").strip(), env.str("SAYSO_EMAIL_FROM", "").strip()))
+SLACK_API_URL = env.str("SAYSO_SLACK_API_URL", "https://slack.com/api/")
+_slack_tokens = env.str("SAYSO_SLACK_BOT_TOKEN", ""), env.str("SAYSO_SLACK_APP_TOKEN", "")
+SLACK = None if DEMO else slack_settings(*_slack_tokens, SLACK_API_URL)
 
 if DEMO:
     DATA_DIR /= "demo"
@@ -138,6 +141,7 @@ INSTALLED_APPS = [
     "chatapp.policy",
     "chatapp.providers",
     "chatapp.servers",
+    "chatapp.slack",
     "chatapp.chats.traces",
     "chatapp.usage",
     "chatapp.web",
@@ -168,6 +172,7 @@ MIDDLEWARE = [
     "allauth.account.middleware.AccountMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
     "chatapp.web.middleware.PageMiddleware",
+    "chatapp.web.middleware.AuditorMiddleware",
     "chatapp.web.resent_forms.ResentFormMiddleware",  # a repeat may come with a session that its first sending ended
     "chatapp.web.middleware.SignInMiddleware",
 ]
@@ -251,6 +256,7 @@ LOCALE_PATHS = [DATA_DIR / "locale"]
 SECRETS = [
     *(_keys.signing, *_keys.encryption, _keys.audit, _keys.receipts, METRICS_TOKEN),
     *(env.str("OPENAI_API_KEY", "").strip(), OIDC.client_secret if OIDC else "", globals()["EMAIL_HOST_PASSWORD"]),
+    *([SLACK.bot_token, SLACK.app_token] if SLACK else []),
     *map(unquote, re.findall(r"://[^\s:/]*:(\S+)@", f"{DATABASE_URL} {REDIS_URL}")),
     *re.findall(r'(?i)(?:key|secret|token|password|_string)": "([^"]+)', json.dumps(FILE_STORAGE)),
 ]
@@ -272,6 +278,7 @@ LOGGING = {
         # The SDK logs raw server traffic, which can hold secrets. We report its failures ourselves, scrubbed.
         "mcp": {"level": "CRITICAL"},
         "client": {"level": "CRITICAL"},
+        "slack_sdk": {"level": "CRITICAL"},
         # These quote a channel's URL. Apprise's warnings are still made, since a delivery's error is read from them.
         "apprise": {"level": "WARNING", "handlers": ["nowhere"], "propagate": False},
         "procrastinate": {"level": "ERROR"},

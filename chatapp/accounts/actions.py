@@ -6,6 +6,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from chatapp import jobs, live
+from chatapp.accounts import managers
 from chatapp.accounts.models import EmailClaim, Invitation, SetUpLink, User
 from chatapp.accounts.names import find_group
 from chatapp.accounts.tokens import revoke_tokens
@@ -42,6 +43,8 @@ def save_user(user: User, groups: Iterable[Group] | None, actor: User | None) ->
         user.set_unusable_password()
     user.full_clean()
     before = User.objects.filter(pk=user.pk).first() or user
+    if before.manager_id != user.manager_id and user.manager != managers.claimed_for(user):
+        user.manager_claim = ""  # An admin's choice holds until the next sign-on.
     if actor:
         with keeping_an_admin():
             user.save()
@@ -57,6 +60,7 @@ def save_user(user: User, groups: Iterable[Group] | None, actor: User | None) ->
     _record_saved(user, actor)
     if user.is_service:
         _release_reports(user, actor)
+    follow_manager_claims(user)
     # On their return too: a request that was under way when they lost the right may have made one more.
     has_new_role = (before.is_service, before.is_auditor) != (user.is_service, user.is_auditor)
     if not (before.is_active and user.is_active) or has_new_role:
@@ -96,9 +100,22 @@ def delete_user(user: User, actor: User) -> None:
 
 def _release_reports(manager: User, actor: User | None) -> None:
     for report in manager.reports.all():
-        report.manager = None
-        report.save(update_fields=["manager"])
-        _record_saved(report, actor)
+        _set_manager(report, None, actor)
+
+
+def follow_manager_claims(user: User) -> None:
+    """For when this account's name, address or identity has changed. The caller holds the policy lock."""
+    for report in managers.whose_claim_concerns(user):
+        manager = managers.claimed_for(report)
+        if manager != report.manager:
+            _set_manager(report, manager, None)
+
+
+def _set_manager(report: User, manager: User | None, actor: User | None) -> None:
+    report.manager = manager
+    report.save(update_fields=["manager"])
+    _record_saved(report, actor)
+    _rights_changed(report)
 
 
 @locks.policy()

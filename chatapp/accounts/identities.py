@@ -11,8 +11,8 @@ from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
 from django.utils.translation import gettext
 
-from chatapp.accounts import two_factor
-from chatapp.accounts.actions import ensure_group, keeping_an_admin, save_user
+from chatapp.accounts import managers, two_factor
+from chatapp.accounts.actions import ensure_group, follow_manager_claims, keeping_an_admin, save_user
 from chatapp.accounts.models import User
 from chatapp.accounts.tokens import revoke_tokens
 from chatapp.audit.actions import record
@@ -31,6 +31,7 @@ class Identity:
     is_verified: bool
     groups: frozenset[str]  # as the provider names them
     has_too_many_groups: bool = False  # so the provider sent none of those that Sayso goes by
+    manager: str = ""  # their subject, address or user name
 
     @classmethod
     def read(cls, oidc: Oidc, id_token: dict[str, Any], userinfo: dict[str, Any]) -> "Identity":
@@ -47,6 +48,7 @@ class Identity:
             is_verified=_is_verified(email, [userinfo, id_token]),
             groups=frozenset(each for each in (groups if isinstance(groups, list) else [groups]) if type(each) is str),
             has_too_many_groups=oidc.uses_groups and groups is None and _is_left_out(claims, oidc.groups_claim),
+            manager=_one_name(_claim(claims, oidc.manager_claim)) if oidc.manager_claim else "",
         )
 
     @property
@@ -64,6 +66,16 @@ def _claim(claims: Any, path: str) -> Any:
         return None
     first, _, rest = path.partition(".")
     return claims[path] if path in claims else _claim(claims.get(first), rest)
+
+
+def _one_name(claim: object) -> str:
+    """Keycloak sends a directory's attribute as a list. What cannot name one person names nobody."""
+    if isinstance(claim, list) and len(claim) == 1:
+        [claim] = claim
+    if type(claim) not in (str, int):
+        return ""
+    name = str(claim).strip()
+    return name if name.isprintable() and len(name) <= 255 else ""
 
 
 def _is_left_out(claims: dict[str, Any], name: str) -> bool:
@@ -142,6 +154,7 @@ def connect(user: User, identity: Identity) -> None:
 def disconnect(user: User, actor: User) -> None:
     if SocialAccount.objects.filter(user=user).delete()[0]:
         record("user.sso_disconnected", user, actor)
+        follow_manager_claims(user)
 
 
 def _owner(identity: Identity) -> User | None:
@@ -186,6 +199,7 @@ def _connect(user: User, identity: Identity) -> None:
     SocialAccount.objects.create(user=user, provider=identity.oidc.issuer, uid=identity.subject)
     record("user.sso_connected", user, user)
     _follow(user, identity)
+    follow_manager_claims(user)
 
 
 def _follow(user: User, identity: Identity) -> None:
@@ -194,8 +208,12 @@ def _follow(user: User, identity: Identity) -> None:
     claimed = {group for theirs, group in mapped if theirs in identity.groups and identity.is_admitted}
     had = set(user.groups.all())
     groups = had - {group for _, group in mapped} | claimed
-    before = (user.is_superuser, user.email, user.password)
-    if identity.oidc.admin_group:
+    before = (user.is_superuser, user.email, user.password, user.manager_id)
+    if identity.oidc.manager_claim:
+        user.manager_claim = identity.manager if identity.is_admitted else ""
+        user.save(update_fields=["manager_claim"])
+        user.manager = managers.claimed_for(user)
+    if identity.oidc.admin_group and not user.is_auditor:  # An auditor stays one until an admin says otherwise.
         user.is_superuser = identity.is_admin and identity.is_admitted
     if identity.is_verified and identity.email and not User.objects.with_email(identity.email):
         user.email = identity.email
@@ -206,5 +224,5 @@ def _follow(user: User, identity: Identity) -> None:
         user.set_unusable_password()
     if not identity.is_admitted:
         revoke_tokens(user, None)
-    if groups != had or before != (user.is_superuser, user.email, user.password):
+    if groups != had or before != (user.is_superuser, user.email, user.password, user.manager_id):
         save_user(user, groups, None)

@@ -84,6 +84,7 @@ class User(auth.AbstractUser):
     is_auditor = models.BooleanField(gettext_lazy("auditor"), default=False)  # reads what admins read, changes nothing
     manager = models.ForeignKey("self", null=True, blank=True, on_delete=models.SET_NULL, related_name="reports")
     manager_since = models.DateTimeField(null=True, editable=False)  # A manager's earlier approvals do not count.
+    manager_claim = models.CharField(max_length=255, blank=True, editable=False)  # as their last sign-on gave it
     # When they were last shut out. It is never cleared: what they had or began before stays void if they return.
     shut_out_at = models.DateTimeField(null=True, editable=False)
 

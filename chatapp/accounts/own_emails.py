@@ -22,6 +22,8 @@ LINK_LIFE = timedelta(hours=24)
 
 def why_fixed(user: User) -> str:
     """Without their address, a person could get a second account by invitation or sign-on, and a second vote."""
+    if user.is_auditor:
+        return _("Only an admin can change an auditor's address.")
     if user.email and not user.is_admin:
         return _("Your address is confirmed, so only an admin can change it.")
     return ""

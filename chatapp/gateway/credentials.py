@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from oauth2_provider.models import AccessToken
 
-from chatapp.accounts import tokens
+from chatapp.accounts import auditors, tokens
 from chatapp.accounts.models import Scope, Token, User, hash_of
 from chatapp.gateway.oauth import audience
 from chatapp.lib.errors import Forbidden
@@ -23,6 +23,8 @@ def agent_for(secret: str, origin: str, path: str) -> Token | None:
         user = tokens.bearer_of(secret)
     if not user:
         return None
+    if user.is_auditor:
+        raise Forbidden(auditors.CHANGES_NOTHING)
     assert user.api_token
     if not user.api_token.is_agent:
         raise Forbidden(

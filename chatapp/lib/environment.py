@@ -1,4 +1,4 @@
-"""Reading the variables that name the database, Redis, the mail server and single sign-on.
+"""Reading the variables that name the database, Redis, the mail server, Slack and single sign-on.
 
 No message quotes a URL, since it may hold a password.
 """
@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from email.utils import parseaddr
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -101,6 +102,36 @@ def _read_mail_url(url: str) -> dict[str, Any]:
 
 
 @dataclass(frozen=True)
+class Slack:
+    bot_token: str = field(repr=False)
+    app_token: str = field(repr=False)
+    api_url: str
+
+
+def slack_settings(bot_token: str, app_token: str, api_url: str) -> Slack | None:
+    # Docker's --env-file keeps the quotes.
+    bot_token, app_token, api_url = (value.strip().strip("\"'") for value in (bot_token, app_token, api_url))
+    if not bot_token and not app_token:
+        return None
+    if not re.fullmatch(r"xoxb-[!-~]+", bot_token):
+        raise ImproperlyConfigured("For Slack, SAYSO_SLACK_BOT_TOKEN must be the bot token, which starts with xoxb-.")
+    if not re.fullmatch(r"xapp-[!-~]+", app_token):
+        raise ImproperlyConfigured(
+            "For Slack, SAYSO_SLACK_APP_TOKEN must be an app-level token, which starts with xapp-."
+        )
+    # The tokens go with each request, so only this machine is reached without TLS.
+    if not re.fullmatch(r"(https://[\w.-]+|http://(127\.0\.0\.1|localhost))(:[0-9]{1,5})?(/[\w./-]*)?", api_url):
+        raise ImproperlyConfigured("SAYSO_SLACK_API_URL must be an https address, such as https://slack-gov.com/api/.")
+    if not find_spec("slack_sdk"):
+        raise ImproperlyConfigured(
+            "Slack is set up, but slack-sdk is missing. Install it with pip install '.[slack]' in Sayso's folder, "
+            "or unset SAYSO_SLACK_BOT_TOKEN and SAYSO_SLACK_APP_TOKEN."
+        )
+    path = "/" if urlsplit(api_url).path.strip("/") else "/api/"
+    return Slack(bot_token, app_token, api_url.rstrip("/") + path)
+
+
+@dataclass(frozen=True)
 class Oidc:
     issuer: str
     client_id: str
@@ -110,6 +141,7 @@ class Oidc:
     scopes: str = "openid profile email"
     groups_claim: str = "groups"
     groups: tuple[tuple[str, str], ...] = ()  # a value of the claim, and a group here
+    manager_claim: str = ""  # without it, sign-on leaves managers alone
     admin_group: str = ""
     required_group: str = ""
 

@@ -9,6 +9,7 @@ from django.contrib.auth import middleware as auth
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.cache import add_never_cache_headers
@@ -16,9 +17,10 @@ from django.utils.deprecation import MiddlewareMixin
 from django.utils.translation import gettext as _
 from django_htmx.http import HttpResponseClientRedirect
 
+from chatapp.accounts import auditors
 from chatapp.accounts.models import User
 from chatapp.lib import error_pages, internals, logs
-from chatapp.lib.errors import Refused
+from chatapp.lib.errors import Forbidden, Refused
 from chatapp.web import sessions
 
 ZONE_COOKIE = "sayso_zone"  # static/js/zone.js puts the browser's time zone in it
@@ -64,6 +66,26 @@ class PageMiddleware(MiddlewareMixin):
         add_never_cache_headers(response)
         timezone.deactivate()
         return response
+
+
+class AuditorMiddleware(MiddlewareMixin):
+    """Keeps an auditor to the routes of `accounts.auditors`. In the API, `TokenAuth` does."""
+
+    # Pages for acting, and the page on which an auditor reads the same thing.
+    INSTEAD = {"new_chat": "activity", "call": "call_activity", "edit_rule": "read_rule"}
+
+    def process_view(self, request: HttpRequest, *view: Any) -> HttpResponse | None:
+        match = request.resolver_match
+        assert match and request.method
+        if match.namespace == "api" or not isinstance(request.user, User) or not request.user.is_auditor:
+            return None
+        if request.method in ("GET", "HEAD") and match.view_name in self.INSTEAD:
+            return redirect(self.INSTEAD[match.view_name], **match.kwargs)
+        try:
+            auditors.check_route(request.user, request.method, match.route)
+        except Forbidden as refusal:
+            return error_pages.show(request, refusal.status, _("Not for your account"), str(refusal))
+        return None
 
 
 class SignInMiddleware(auth.LoginRequiredMiddleware):

@@ -34,6 +34,11 @@ def require_admin(request: Request) -> None:
         raise PermissionDenied
 
 
+def require_overseer(request: Request) -> None:
+    if not request.user.oversees:
+        raise PermissionDenied
+
+
 def done() -> HttpResponse:
     """The socket shows the change. HTML sent back here could arrive after, and overwrite, something newer."""
     return HttpResponse(status=204)

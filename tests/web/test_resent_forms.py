@@ -47,4 +47,4 @@ def test_a_secret_waits_encrypted_for_one_look_from_its_own_browser(admin_client
 
 @pytest.mark.parametrize("referer", ["http://testserver//example.com/", "javascript:alert(1)", "/\\example.com", ""])
 def test_the_way_back_from_an_error_stays_on_this_site(admin_client, referer):
-    assert "Back to the chat" in admin_client.post("/accounts/tokens/0/revoke/", headers={"Referer": referer}).text
+    assert "Back to Sayso" in admin_client.post("/accounts/tokens/0/revoke/", headers={"Referer": referer}).text

@@ -94,8 +94,8 @@ class CallQuerySet(models.QuerySet["Call"]):
         return self.filter(MAY_HAVE_RUN, state__in=[self.model.State.PENDING, self.model.State.UNKNOWN])
 
     def on_record_for(self, user: User) -> "CallQuerySet":
-        """For activity and receipts, where admins see every call, though never its chat or its result."""
-        return self.all() if user.is_admin else self.visible_to(user)
+        """For activity and receipts, where admins and auditors see every call, but not its chat or its result."""
+        return self.all() if user.oversees else self.visible_to(user)
 
     def ever_asked(self) -> "CallQuerySet":
         """Calls that need a person, or once did."""

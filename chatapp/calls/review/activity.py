@@ -62,7 +62,7 @@ def find(user: User, filters: Filters, first: int | None = None) -> CallQuerySet
         "created_at__gte": filters.since and datetime.combine(filters.since, time.min, timezone.get_current_timezone()),
         "created_at__lte": filters.until and datetime.combine(filters.until, time.max, timezone.get_current_timezone()),
     }
-    calls = Call.objects.all() if user.is_admin else Call.objects.listed_for(user)
+    calls = Call.objects.all() if user.oversees else Call.objects.listed_for(user)
     calls = calls.filter(**{name: value for name, value in wanted.items() if value})
     for field, given in {"server_label": filters.server, "requester_name": filters.requester}.items():
         if name := _typed(given):
@@ -141,10 +141,10 @@ def _search(calls: CallQuerySet, user: User, text: str, first: int | None) -> Ca
     words = words_of(text)
     matches = [_matches(word) for word in words]
     calls = calls.filter(*(named | said for named, said in matches))
-    if not user.is_admin:
+    if not user.oversees:
         return calls
     # A match inside a masked value would let an admin spell it out, one search at a time.
-    is_visible = Q(Exists(Call.objects.visible_to(user).filter(pk=OuterRef("pk"))))
+    is_visible = Q(Exists(_unmasked_for(user).filter(pk=OuterRef("pk"))))
     is_plain = is_visible | Q(*(named for named, _said in matches))
     judged = calls.annotate(
         is_visible=is_visible,
@@ -200,9 +200,14 @@ def _as_id(text: str) -> UUID | None:
         return None
 
 
+def _unmasked_for(user: User) -> CallQuerySet:
+    """An auditor reviews nothing, whatever groups they are in."""
+    return Call.objects.none() if user.is_auditor else Call.objects.visible_to(user)
+
+
 def in_full(user: User, calls: list[Call]) -> set[UUID]:
     """Those that this person may see unmasked. An admin may not, just for being one."""
-    return set(Call.objects.visible_to(user).filter(pk__in=[call.pk for call in calls]).values_list("pk", flat=True))
+    return set(_unmasked_for(user).filter(pk__in=[call.pk for call in calls]).values_list("pk", flat=True))
 
 
 def shown_to(user: User, calls: Iterable[Call]) -> list[Shown]:

@@ -3,6 +3,7 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError, CommandParser
 
+from chatapp.accounts import auditors
 from chatapp.accounts.models import Scope, User
 from chatapp.accounts.tokens import create_token
 from chatapp.lib import durations
@@ -38,6 +39,10 @@ class Command(BaseCommand):
         user = User.objects.filter(username__iexact=username.strip(), is_active=True).first()
         if not user:
             raise CommandError(f"There is no active user “{username}”.")
+        if user.is_auditor and scopes is None:
+            scopes = [Scope.READ]
+        if user.is_auditor and set(scopes or ()) != {Scope.READ}:
+            raise CommandError(auditors.TOKENS_ONLY_READ)
         try:
             self.stdout.write(create_token(user, "sayso token" if name is None else name, scopes, life))
         except Refused as refusal:

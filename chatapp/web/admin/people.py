@@ -1,4 +1,4 @@
-from typing import Any
+from typing import Any, cast
 
 from allauth.account import admin as allauth_emails
 from allauth.socialaccount import admin as allauth_identities
@@ -14,7 +14,7 @@ from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.translation import gettext, gettext_lazy
 
-from chatapp.accounts import actions, identities, passwords, tokens, two_factor
+from chatapp.accounts import actions, identities, managers, passwords, tokens, two_factor
 from chatapp.accounts.models import EmailClaim, User
 from chatapp.lib import locks
 from chatapp.usage.models import Budget
@@ -46,13 +46,18 @@ class NewPersonForm(AdminUserCreationForm[User]):
 
 class PersonForm(UserChangeForm[User]):
     class Meta(UserChangeForm.Meta):
-        labels = {"is_superuser": gettext_lazy("Admin")}
+        labels = {"is_superuser": gettext_lazy("Admin"), "manager": gettext_lazy("Manager")}
         help_texts = {
             "is_active": gettext_lazy(
                 "Clear it to shut them out at once. Their chats stay. Their sessions, tokens and votes on "
                 "waiting calls end for good."
             ),
             "is_superuser": gettext_lazy("Sets up Sayso. Being an admin makes nobody a reviewer."),
+            "is_auditor": gettext_lazy(
+                "Reads Activity, receipts, rules and the audit log, and changes nothing. Ticking it ends their "
+                "sessions, tokens, agents, grants, waiting calls and votes."
+            ),
+            "manager": gettext_lazy("Decides their calls where a rule asks the manager."),
             "groups": gettext_lazy("Rules name groups as reviewers, and shared servers are offered to groups."),
             "is_service": gettext_lazy(
                 "For a program. It cannot sign in or vote. Changing this ends the account's sessions, tokens, "
@@ -63,6 +68,11 @@ class PersonForm(UserChangeForm[User]):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
+        manager = cast("forms.ModelChoiceField[User]", self.fields["manager"])
+        manager.queryset = User.objects.filter(is_service=False).exclude(pk=self.instance.pk).order_by("username")
+        manager.empty_label = gettext("Nobody")
+        if managers.are_claimed() and self.instance.has_sign_on:
+            manager.help_text = gettext("Single sign-on sets this again each time they sign in.")
         if claim := EmailClaim.objects.filter(user=self.instance).first():
             words = gettext("They gave {}, which is not confirmed. Enter it here if you know that it is theirs.")
             self.fields["email"].help_text = format_html(words, claim.address)
@@ -91,17 +101,20 @@ class UserAdmin(PlainAdmin[User], auth.UserAdmin[User]):
     add_form = NewPersonForm
     change_password_form = PasswordForm
     fieldsets = [
-        (None, {"fields": ["username", "email", "password_link"]}),
-        (gettext_lazy("Rights"), {"fields": ["is_active", "is_superuser", "private_addresses", "groups"]}),
+        (None, {"fields": ["username", "email", "password_link", "manager"]}),
+        (
+            gettext_lazy("Rights"),
+            {"fields": ["is_active", "is_superuser", "is_auditor", "private_addresses", "groups"]},
+        ),
         (gettext_lazy("Service account"), {"fields": ["is_service", "owners"]}),
     ]
     add_fieldsets = [*auth.UserAdmin.add_fieldsets, fieldsets[-1]]
-    list_display = ["username", "email", "member_of", "status", "signs_in_with"]
+    list_display = ["username", "email", "member_of", "manager", "status", "signs_in_with"]
     list_filter = ["groups"]
     actions = ["revoke_tokens", "reset_second_factor", "disconnect_sso"]
 
     def get_queryset(self, request: Any) -> QuerySet[User]:
-        return super().get_queryset(request).prefetch_related("groups")
+        return super().get_queryset(request).prefetch_related("groups", "manager")
 
     @admin.display(description=gettext_lazy("Groups"))
     def member_of(self, user: User) -> str:
@@ -111,6 +124,8 @@ class UserAdmin(PlainAdmin[User], auth.UserAdmin[User]):
     def status(self, user: User) -> str:
         if not user.is_active:
             return gettext("Shut out")
+        if user.is_auditor:
+            return gettext("Service account, auditor") if user.is_service else gettext("Auditor")
         if user.is_service:
             return gettext("Service account") if user.owners_id else gettext("Service account without owners")
         return gettext("Admin") if user.is_admin else gettext("Active")
@@ -137,18 +152,21 @@ class UserAdmin(PlainAdmin[User], auth.UserAdmin[User]):
         # So that one admin is always left.
         return [
             "password_link",
-            *(["is_active", "is_superuser", "is_service", "owners"] if user == request.user else []),
+            *(["is_active", "is_superuser", "is_auditor", "is_service", "owners"] if user == request.user else []),
         ]
 
     def has_delete_permission(self, request: Any, user: User | None = None) -> bool:
         return user != request.user and super().has_delete_permission(request, user)
 
     def consequences(self, user: User) -> list[str]:
-        return [
+        said = [
             gettext("Their chats, files, assistants, servers and tokens are deleted too."),
             gettext("Their calls and decisions stay, as evidence."),
             gettext("To shut them out and keep everything, clear Active on their page instead."),
         ]
+        if reports := ", ".join(user.reports.order_by("username").values_list("username", flat=True)):
+            said.insert(-1, gettext("This leaves %(people)s without a manager.") % {"people": reports})
+        return said
 
     def save_model(self, request: Any, user: User, form: Any, change: bool) -> None:
         actions.save_user(user, form.cleaned_data.get("groups"), request.user)

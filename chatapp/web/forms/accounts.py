@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from django_stubs_ext import StrOrPromise
 
-from chatapp.accounts import limits, names, passwords
+from chatapp.accounts import auditors, limits, names, passwords
 from chatapp.accounts.models import EmailClaim, Invitation, Scope, User, fold_email
 from chatapp.lib.errors import Refused
 from chatapp.web.forms.fields import as_invalid
@@ -180,6 +180,16 @@ class TokenForm(forms.Form):
         initial="90",
         coerce=lambda days: timedelta(days=int(days)),
     )
+
+    def offer_only_reading(self) -> None:
+        self.fields["name"].help_text = _("What will use it.")
+        self.fields["scopes"] = forms.MultipleChoiceField(
+            label=self.fields["scopes"].label,
+            choices=[(Scope.READ.value, f"{Scope.READ.label} ({Scope.READ.value})")],
+            initial=[Scope.READ],
+            widget=forms.CheckboxSelectMultiple,
+            error_messages={"required": _("Choose at least one."), "invalid_choice": auditors.TOKENS_ONLY_READ},
+        )
 
 
 class InvitationForm(forms.Form):

@@ -16,7 +16,8 @@ from chatapp.lib.errors import Refused
 from chatapp.lib.origin import link_to
 from chatapp.notifications import account_mail
 from chatapp.notifications import actions as notifications
-from chatapp.notifications.models import Notice, Preference
+from chatapp.notifications.models import Notice, Preference, SlackAccount
+from chatapp.slack import linking
 from chatapp.web.forms.accounts import OwnEmailForm, TokenForm
 from chatapp.web.requests import Request, done, flashing_refusals, posted, showing_refusals
 from chatapp.web.views import agents, shown_once
@@ -42,6 +43,8 @@ def show(request: Request) -> HttpResponse:
 
 def new_token(request: Request) -> HttpResponse:
     form = TokenForm(posted(request))
+    if request.user.is_auditor:
+        form.offer_only_reading()
     if form.is_valid():
         with showing_refusals(form):
             secret = tokens.create_own_token(request.user, **form.cleaned_data)
@@ -100,9 +103,20 @@ def confirm_email(request: Request, secret: str) -> HttpResponse:
 
 @require_safe
 def show_notices(request: Request) -> HttpResponse:
-    last_mail = Notice.objects.filter(user=request.user, way=Notice.Way.EMAIL, attempts__gt=0).last()
-    is_stuck = last_mail is not None and last_mail.state in (Notice.State.QUEUED, Notice.State.FAILED)
-    return render(request, "notices/show.html", {"choice": Preference.of(request.user), "mail_is_stuck": is_stuck})
+    context = {"choice": Preference.of(request.user), "mail_is_stuck": _is_stuck(request, Notice.Way.EMAIL)}
+    if settings.SLACK and request.user.is_decider:
+        context |= {
+            "has_slack": True,
+            "slack_account": SlackAccount.of(request.user),
+            "slack_code": linking.open_code(request.user),
+            "slack_is_stuck": _is_stuck(request, Notice.Way.SLACK),
+        }
+    return render(request, "notices/show.html", context)
+
+
+def _is_stuck(request: Request, way: str) -> bool:
+    last = Notice.objects.filter(user=request.user, way=way, attempts__gt=0).last()
+    return last is not None and last.state in (Notice.State.QUEUED, Notice.State.FAILED)
 
 
 @require_POST
