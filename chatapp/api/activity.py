@@ -7,10 +7,10 @@ from django.shortcuts import get_object_or_404
 from ninja import Query, Router
 from pydantic import Field
 
-from chatapp.api.requests import ApiRequest, Page, Schema, Window, page
+from chatapp.api.requests import ApiRequest, Page, Schema, Seconds, TextOrNull, Window, page
 from chatapp.calls.evidence import receipts
 from chatapp.calls.models import Call
-from chatapp.calls.review import activity
+from chatapp.calls.review import activity, rule_figures
 
 router = Router()
 
@@ -31,6 +31,23 @@ class Search(Schema):
         return activity.Filters(**self.model_dump(exclude_none=True))
 
 
+class RuleFiguresOut(Schema):
+    rule_id: int | None = Field(description="Null for the calls that were put to a person although no rule asked")
+    name: TextOrNull
+    owner: TextOrNull = Field(description="Of a personal rule")
+    deleted: bool = Field(validation_alias="is_deleted")
+    calls: int = Field(description="The sum of the next six")
+    approved: int = Field(description="Cleared to be sent after a person's approval")
+    granted: int = Field(description="Cleared by a grant alone")
+    denied: int
+    expired: int = Field(description="Before a decision")
+    waiting: int
+    withdrawn: int = Field(description="Withdrawn, blocked or otherwise ended before a decision")
+    denial_rate: float | None = Field(description="denied / (approved + denied)")
+    median_wait: Seconds | None = Field(description="From proposal to decision, of the approved and denied calls")
+    p90_wait: Seconds | None = Field(description="The shortest wait that at least 90% of those did not exceed")
+
+
 @router.get("activity", response=Page[dict[str, Any]], summary="Search the record of calls")
 def index(request: ApiRequest, search: Query[Search], window: Query[Window]) -> Any:
     listed = page(activity.find(request.auth, search.filters()), window)
@@ -47,6 +64,11 @@ def export(
     request: ApiRequest, search: Query[Search], format: Literal["jsonl", "csv"] = "jsonl"
 ) -> StreamingHttpResponse:
     return activity.export(activity.find(request.auth, search.filters()), format)
+
+
+@router.get("activity/rules", response=Page[RuleFiguresOut], summary="Read waits and denial rates by rule")
+def by_rule(request: ApiRequest, search: Query[Search], window: Query[Window]) -> Any:
+    return page(rule_figures.by_rule(request.auth, search.filters()), window)
 
 
 @router.get("activity/key", summary="Get the public key that checks receipts")

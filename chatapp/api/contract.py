@@ -43,6 +43,7 @@ _MEDIA = {
     "GET shared/{id}": ["application/json"],
     "GET attachments/{id}": ["*/*"],
     "GET activity/export": ["application/jsonl", "text/csv"],
+    "GET usage/export": ["text/csv"],
     "GET activity/key": ["application/x-pem-file"],
     "GET calls/{id}/receipt": ["application/json"],
 }

@@ -1,6 +1,7 @@
 """What routes share: the request, and what bodies and answers are made of."""
 
 from collections.abc import Callable, Sequence
+from datetime import timedelta
 from typing import Annotated, Any, Generic, TypeVar
 
 import ninja
@@ -14,6 +15,7 @@ from chatapp.lib.errors import Forbidden
 T = TypeVar("T")
 Name = Annotated[str, BeforeValidator(str)]  # In an answer, a person, group, server, model or rule stands as its name.
 TextOrNull = Annotated[str | None, BeforeValidator(lambda text: text or None)]  # An empty text is answered as null.
+Seconds = Annotated[float, BeforeValidator(timedelta.total_seconds)]
 
 
 class ApiRequest(HttpRequest):

@@ -1,16 +1,18 @@
-from datetime import date, datetime, timedelta
-from typing import Annotated, Any, Literal
+from datetime import date, datetime
+from typing import Any, Literal
 from uuid import UUID
 
 from django.conf import settings
 from django.db.models import F
+from django.http import StreamingHttpResponse
 from django.shortcuts import get_object_or_404
 from ninja import Query, Router
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from chatapp.api.conversations import own
-from chatapp.api.requests import ApiRequest, Extended, Name, Page, Schema, TextOrNull, Window, page
+from chatapp.api.requests import ApiRequest, Extended, Name, Page, Schema, Seconds, TextOrNull, Window, page
 from chatapp.api.turns import own_turn
+from chatapp.chats.traces import usage_export
 from chatapp.chats.traces.models import Exchange
 from chatapp.chats.traces.requests import SentRequest
 from chatapp.chats.traces.timeline import timeline
@@ -21,7 +23,6 @@ from chatapp.usage.models import Budget, Charge
 from chatapp.usage.months import Month
 from chatapp.usage.totals import Totals, total, totals_by
 
-Seconds = Annotated[float, BeforeValidator(timedelta.total_seconds)]
 router = Router()
 
 
@@ -46,6 +47,10 @@ class DayTotals(TotalsOut):
 
 class UserTotals(TotalsOut):
     user: str
+
+
+class GroupTotals(TotalsOut):
+    group: TextOrNull = Field(description="Null for requests in no group. A request counts in each of its groups.")
 
 
 class ModelTotals(TotalsOut):
@@ -74,6 +79,7 @@ class UsageOut(Schema):
     total: TotalsOut
     days: list[DayTotals]
     users: list[UserTotals]
+    groups: list[GroupTotals]
     models: list[ModelTotals]
     servers: list[ServerFiguresOut]
 
@@ -140,8 +146,17 @@ def index(request: ApiRequest, month: str = "", user: str = "") -> Any:
         currency=settings.CURRENCY,
         days=_rows("day", found.days),
         users=_rows("user", found.people),
+        groups=_rows("group", found.groups),
         models=_rows("model", found.models),
     )
+
+
+@router.get("usage/export", summary="Export one table of usage as CSV")
+def export(
+    request: ApiRequest, by: usage_export.Grouping = "day", month: str = "", user: str = ""
+) -> StreamingHttpResponse:
+    person = tidy(user, "A name", 150)
+    return usage_export.download(report(request.auth, Month.parse(month), person), by, person)
 
 
 @router.get("budgets", response=Page[BudgetOut], summary="List your budgets")

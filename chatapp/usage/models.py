@@ -18,7 +18,7 @@ def _money() -> "models.DecimalField[Decimal | None, Decimal | None]":
 
 class ChargeQuerySet(models.QuerySet["Charge"]):
     def visible_to(self, user: User) -> "ChargeQuerySet":
-        return self.all() if user.is_admin else self.filter(user=user)
+        return self.all() if user.oversees else self.filter(user=user)
 
     def during(self, month: Month) -> "ChargeQuerySet":
         return self.filter(at__gte=month.start, at__lt=month.end)
@@ -83,7 +83,7 @@ class BudgetQuerySet(models.QuerySet["Budget"]):
         return self.filter(models.Q(user=user) | models.Q(group__in=Group.objects.filter(user=user)))
 
     def visible_to(self, user: User) -> "BudgetQuerySet":
-        return self.all() if user.is_admin else self.bearing_on(user)
+        return self.all() if user.oversees else self.bearing_on(user)
 
 
 class Budget(models.Model):

@@ -179,7 +179,7 @@ def test_owners_and_admins_see_and_revoke_a_service_accounts_agents(direct):
     assert "Job 1" in direct.browser("finance-1").get("/agents/").text
     assert "Job 1" not in direct.browser("support").get("/agents/").text
 
-    for name, agent in (("support", first), ("admin", own)):
+    for name, agent in (("support", first), ("finance-1", own)):
         assert direct.browser(name).post(f"/agents/{agent.pk}/revoke/").status_code == 404
         assert bearers[name].request("DELETE", f"tokens/{agent.pk}", None).status_code == 404
     direct.browser("finance-1").post(f"/agents/{first.pk}/revoke/")

@@ -34,7 +34,7 @@ def test_always_covers_every_chat_of_that_person_until_it_is_revoked(make_team):
     team.provider.script(Use(refund_of(2)))
     assert states(team.outsider.ask()) == ["pending"]
     [grant] = team.support.get("grants")["items"]
-    replies = [person.request("DELETE", f"grants/{grant['id']}", None) for person in (team.admin, team.support)]
+    replies = [person.request("DELETE", f"grants/{grant['id']}", None) for person in (team.outsider, team.support)]
     assert [reply.status_code for reply in replies] == [404, 204]
     assert team.propose(refund_of(3))[1]["state"] == "pending"
 

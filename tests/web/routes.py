@@ -176,6 +176,8 @@ ROUTES = {
     "api/v1/requests/<pk>": Route("request", GET=with_token(404)),
     "notices/": Route(GET=signed_in(200)),
     "notices/choose/": Route(POST=signed_in(204)),
+    **{f"notices/slack/{verb}/": Route(POST=signed_in(302)) for verb in ("link", "confirm", "cancel", "unlink")},
+    "notices/slack/watch/": Route(GET=signed_in(200)),
     "notices/test/": Route(POST=signed_in(302)),
     "models/connect/": Route(GET=admins(200), POST=admins(200)),
     "providers/<pk>/models/": Route("providers/provider", GET=admins(200), POST=admins(200)),

@@ -53,18 +53,19 @@ class Report:
     total: Totals
     days: dict[date, Totals]
     people: dict[str, Totals]
+    groups: dict[str, Totals]  # "" is no group. As for budgets, a charge counts in full in each of its groups.
     models: dict[str, Totals]
     servers: list[ServerFigures]
     budgets: list[Standing]
 
 
 def report(reader: User, month: Month, person: str = "") -> Report:
-    """An admin sees everyone, or the `person` named. Others see themselves."""
+    """An admin or an auditor sees everyone, or the `person` named. Others see themselves."""
     charges, budgets = Charge.objects.visible_to(reader).during(month), Budget.objects.visible_to(reader)
     calls = Call.objects.filter(created_at__gte=month.start, created_at__lt=month.end)
-    if not reader.is_admin:
+    if not reader.oversees:
         if person and person.lower() != reader.username.lower():
-            raise Forbidden(_("Only an admin can see someone else's usage."))
+            raise Forbidden(_("Only an admin or an auditor can see someone else's usage."))
         calls = calls.filter(requester=reader)
     elif person:
         users = User.objects.filter(username__iexact=person)
@@ -77,6 +78,7 @@ def report(reader: User, month: Month, person: str = "") -> Report:
         total(charges),
         {day: days.get(day, Totals()) for day in month.days},
         _largest_first(totals_by(charges, _PERSON)),
+        _largest_first(totals_by(charges, Coalesce("groups__name", Value("")))),
         _largest_first(totals_by(charges, F("model"))),
         _figures_by_server(calls),
         # A budget keeps no history, so last month's spend may have had another limit.

@@ -55,6 +55,7 @@ def of_report(report: Report, measure: str) -> dict[str, Any]:
         "has_unknown_days": any(bar.is_unknown for bar in days),
         "top": top and (money(Decimal(top)) if measure == "cost" else f"{top:,}"),
         "people": sorted(_bars(report.people, measure), key=lambda bar: -bar.length),
+        "groups": sorted(_bars(report.groups, measure), key=lambda bar: -bar.length) if any(report.groups) else [],
         "models": sorted(_bars(report.models, measure), key=lambda bar: -bar.length),
         "waits": [Bar(row.server, row, _share(wait, max(waits.values()))) for row, wait in waits.items()],
         "failures": [Bar(row.server, row, _share(row.failure_rate, 1)) for row in report.servers if row.sent],

@@ -21,13 +21,13 @@ from chatapp.audit import chain
 from chatapp.audit.models import Entry
 from chatapp.calls.evidence import integrity, receipts
 from chatapp.calls.models import Call
-from chatapp.calls.review import activity
+from chatapp.calls.review import activity, rule_figures
 from chatapp.lib import exports
 from chatapp.lib.data import as_object
 from chatapp.lib.errors import Conflict, Refused
 from chatapp.web.presenters import paging
 from chatapp.web.presenters.cards import STATE_WORDS, Card
-from chatapp.web.requests import Request, cleaned, require_admin, showing_refusals
+from chatapp.web.requests import Request, cleaned, require_overseer, showing_refusals
 
 _STATES = [("", gettext_lazy("Any")), *STATE_WORDS.items()]
 _ORIGINS = [
@@ -153,6 +153,10 @@ class FilterForm(forms.Form):
         """The filters in use, besides the search."""
         return [name for name in self.changed_data if name != "q"]
 
+    @property
+    def query(self) -> str:
+        return urlencode({name: self.data[name] for name in self.changed_data})
+
 
 @require_safe
 def index(request: Request) -> HttpResponse:
@@ -163,9 +167,18 @@ def index(request: Request) -> HttpResponse:
             calls = activity.find(request.user, activity.Filters(**form.cleaned_data), first=number * paging.SIZE + 1)
     page = paging.page(calls, number)
     cards = Card.for_calls([seen.call for seen in activity.shown_to(request.user, page.rows)], request.user)
-    query = urlencode({name: request.GET[name] for name in form.changed_data})
-    context = {"form": form, "page": page, "cards": cards, "query": query}
+    context = {"form": form, "page": page, "cards": cards, "query": form.query}
     return render(request, "activity/index.html", context, status=Refused.status if form.errors else 200)
+
+
+@require_safe
+def figures(request: Request) -> HttpResponse:
+    form, rules = FilterForm(request.GET), []
+    if form.is_valid():
+        with showing_refusals(form):
+            rules = rule_figures.by_rule(request.user, activity.Filters(**form.cleaned_data))
+    context = {"form": form, "rules": rules, "query": form.query}
+    return render(request, "activity/rules.html", context, status=Refused.status if form.errors else 200)
 
 
 @require_safe
@@ -219,7 +232,7 @@ def key(request: Request) -> HttpResponse:
 
 @require_safe
 def log(request: Request) -> HttpResponse:
-    require_admin(request)
+    require_overseer(request)
     entries = Entry.objects.order_by("-id")
     page = Paginator(entries, paging.SIZE).get_page(request.GET.get("page"))
     context: dict[str, Any] = {"page": page}
@@ -233,5 +246,5 @@ def log(request: Request) -> HttpResponse:
 
 @require_safe
 def export_log(request: Request) -> StreamingHttpResponse:
-    require_admin(request)
+    require_overseer(request)
     return exports.download("audit", _format(request), chain.COLUMNS, map(chain.exported, chain.entries()))

@@ -1,11 +1,12 @@
 from uuid import UUID
 
-from django.http import HttpResponse
+from django.http import HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_safe
 
 from chatapp.chats.models import Turn
+from chatapp.chats.traces import usage_export
 from chatapp.chats.traces.models import Exchange
 from chatapp.chats.traces.requests import SentRequest
 from chatapp.chats.traces.timeline import timeline
@@ -20,11 +21,20 @@ LONGEST_NAME = 150
 
 @require_safe
 def index(request: Request) -> HttpResponse:
-    month = Month.parse(request.GET.get("month", ""))
-    person = tidy(request.GET.get("user", ""), _("A name"), LONGEST_NAME)
+    month, person = _filters(request)
     found = report(request.user, month, person)
     context = {"report": found, "person": person, "is_past": month < Month.current()}
     return render(request, "usage/index.html", context | charts.of_report(found, request.GET.get("by", "")))
+
+
+@require_safe
+def export(request: Request) -> StreamingHttpResponse:
+    month, person = _filters(request)
+    return usage_export.download(report(request.user, month, person), request.GET.get("by", "day"), person)
+
+
+def _filters(request: Request) -> tuple[Month, str]:
+    return Month.parse(request.GET.get("month", "")), tidy(request.GET.get("user", ""), _("A name"), LONGEST_NAME)
 
 
 @require_safe
