@@ -188,6 +188,10 @@ class Call(models.Model):
         return voters
 
     @property
+    def is_past_first_stage(self) -> bool:
+        return any(need.stage > 1 and need.is_reached for need in self.stored_requirements)
+
+    @property
     def stored_comments(self) -> list[Comment]:
         """To show them, ask `comments.shown_to`."""
         return related(self, "comments") if self.has_comments else []

@@ -12,6 +12,7 @@ from django.utils.dates import MONTHS_3
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
+from chatapp.accounts.models import User
 from chatapp.calls.models import Call, Decision, Requirement
 from chatapp.lib.text import storable
 
@@ -133,9 +134,11 @@ def _in_phrases(text: str) -> Q:
 def _in_groups(spellings: list[Spelling]) -> Q:
     """A waiting call's row names its reviewers."""
     named = Group.objects.filter(reduce(or_, (spelling.in_field("name") for spelling in spellings)))
-    if not named.exists():
+    reports = User.objects.filter(reduce(or_, (each.in_field("manager__username") for each in spellings)))
+    if not named.exists() and not reports.exists():
         return Q()
-    return Q(state=State.PENDING) & Q(Exists(Requirement.objects.filter(call=OuterRef("pk"), group__in=named)))
+    asked = Q(group__in=named) | Q(added_group__in=named) | Q(manager__in=reports.values("manager"))
+    return Q(state=State.PENDING) & Q(Exists(Requirement.objects.filter(asked, call=OuterRef("pk"))))
 
 
 def _month_named(text: str) -> int | None:

@@ -32,7 +32,7 @@ from chatapp.policy import reading
 from chatapp.servers import controls
 from chatapp.servers.models import Server
 from chatapp.web.forms import questions
-from chatapp.web.presenters import totals
+from chatapp.web.presenters import stages, totals
 from chatapp.web.presenters.argument_rows import Argument, mark_edits, rows_of, summarize
 from chatapp.web.presenters.comments import Discussion
 from chatapp.web.presenters.previews.shown import ShownPreview
@@ -251,7 +251,7 @@ class Card:
     def tally(self) -> str:
         """Different groups are not added up, since one person can be in several."""
         groups = tally_by_group(self.call.requirements.all())
-        if len(groups) > 1:
+        if len(groups) > 1 or (self.paths and any(each.needed > 1 for each in groups)):
             words = _("%(given)s of %(needed)s from %(whom)s")
             return ", ".join(
                 words % {"given": each.given, "needed": each.needed, "whom": each.whom or self.speaker}
@@ -261,6 +261,10 @@ class Card:
             return ""
         words = ngettext("%(given)s of %(needed)s approval", "%(given)s of %(needed)s approvals", groups[0].needed)
         return words % {"given": groups[0].given, "needed": groups[0].needed}
+
+    @cached_property
+    def paths(self) -> list[stages.Path]:
+        return stages.paths_of(self.call)
 
     @property
     def why(self) -> str:

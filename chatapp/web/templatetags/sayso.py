@@ -43,6 +43,8 @@ def icon(name: str, **attributes: Any) -> str:
 @register.filter
 def whose(need: Requirement) -> str:
     requester = need.call.requester
+    if need.asks_manager:
+        return need.whom
     if requester and requester.is_service and need.group_name:
         return sentences.whose(need.group_name, need.approvals, need.self_approval, need.require_note, has_owners=True)
     if requester and requester.is_service:
