@@ -5,7 +5,7 @@ COPY pyproject.toml constraints.txt LICENSE README.md /source/
 COPY chatapp /source/chatapp
 COPY static /source/static
 COPY templates /source/templates
-RUN pip install --no-cache-dir --constraint /source/constraints.txt /source
+RUN pip install --no-cache-dir --constraint /source/constraints.txt "/source[slack]"
 
 USER sayso
 ENV SAYSO_DATA_DIR=/data XDG_STATE_HOME=/state PYTHONUNBUFFERED=1

@@ -1,7 +1,7 @@
 """Tokens, for the API and for agents."""
 
 import secrets
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from datetime import timedelta
 
 from django.db import OperationalError
@@ -25,6 +25,8 @@ from chatapp.live import topics
 MOST_TOKENS = 50
 ACCESS_PREFIX = "sayso-access_"  # of the short-lived secrets that an OAuth client gets for a consent
 LAST_USE_PRECISION = timedelta(minutes=2)
+# Higher packages add what else acts for a person without a sign-in, and so goes with all their tokens: a Slack link.
+ALSO_REVOKED: list[Callable[[User, User | None], None]] = []
 ONLY_THE_GATEWAY = gettext_lazy(
     "This is an agent's token. Its scope “tools” opens only the gateway at /mcp, because an agent must never be able "
     "to approve. For the API, create a token on your account page."
@@ -190,3 +192,5 @@ def _forget_secrets_of(consent: Token) -> None:
 def revoke_tokens(user: User, actor: User | None) -> None:
     for token in user.tokens.all():
         revoke_token(token, actor)
+    for revoke in ALSO_REVOKED:
+        revoke(user, actor)

@@ -3,6 +3,7 @@ from dataclasses import asdict, dataclass, field
 from datetime import datetime, timedelta
 from typing import Any
 
+from django.conf import settings
 from django.db.models import QuerySet
 from django.urls import reverse
 from django.utils import timezone
@@ -15,7 +16,7 @@ from chatapp.lib import locks, rows
 from chatapp.lib.digest import digest
 from chatapp.lib.errors import Conflict, Refused
 from chatapp.live import topics
-from chatapp.notifications.models import Channel, Notice, NoticeEvent, Preference
+from chatapp.notifications.models import Channel, Notice, NoticeEvent, Preference, SlackMessage
 from chatapp.notifications.ways import Undelivered
 
 State, Way = Notice.State, Notice.Way
@@ -104,7 +105,7 @@ def mark_told(event: NoticeEvent, told: Iterable[str], *, until: datetime | None
 def tell(news: News, people: Iterable[User], channels: Iterable[Channel] = ()) -> None:
     """Queue a notice for each channel, and for each way in which these people want to be told."""
     for user in people:
-        for way in (Way.BROWSER, Way.EMAIL):
+        for way in (Way.BROWSER, Way.EMAIL, Way.SLACK):
             _queue(news, way, user=user)
     for channel in channels:
         _queue(news, Way.CHANNEL, channel=channel)
@@ -118,17 +119,37 @@ def _queue(news: News, way: str, actor: User | None = None, **receiver: User | C
         notice.state, notice.due_at, notice.finished_at = State.SENT, None, notice.created_at
         live.publish(topics.user(notice.user_id), "notices")
     else:
-        jobs.enqueue("send_notices", notice.channel_id or "")
+        _enqueue(notice)
     notice.save(force_insert=True)
     ids = {"user": notice.user_id, "channel": notice.channel_id, "call": news.data.get("call")}
     record("notice.queued", notice, actor, event=news.event, way=way, **ids)
+
+
+def _enqueue(notice: Notice) -> None:
+    if notice.way == Way.SLACK:
+        jobs.enqueue("post_to_slack")
+    else:
+        jobs.enqueue("send_notices", notice.channel_id or "")
+
+
+def outdate_slack_messages(**which: object) -> None:
+    """Have these compared with their calls, and updated where they differ."""
+    if settings.SLACK and SlackMessage.objects.filter(**which).update(due_at=timezone.now()):
+        jobs.enqueue("update_slack_messages")
+
+
+def wait_after(attempts: int, problem: Undelivered | None) -> timedelta:
+    """`attempts` are those before the one that has just been made."""
+    if problem and problem.retry_after:
+        return timedelta(seconds=problem.retry_after)
+    return timedelta(seconds=BACK_OFF[min(attempts, len(BACK_OFF) - 1)])
 
 
 @locks.transaction()
 def record_attempt(notice: Notice, problem: Undelivered | None) -> None:
     locks.counters("notice", notice.pk)
     now = timezone.now()
-    wait = timedelta(seconds=BACK_OFF[min(notice.attempts, len(BACK_OFF) - 1)])
+    wait = wait_after(notice.attempts, problem)
     queued = Notice.objects.filter(pk=notice.pk, state=State.QUEUED)
     queued.update(attempts=notice.attempts + 1, due_at=now + wait, error=str(problem or notice.error))
     if not problem:
@@ -153,7 +174,7 @@ def retry(notices: QuerySet[Notice], actor: User) -> int:
         notice.state, notice.due_at, notice.finished_at = State.QUEUED, timezone.now(), None
         notice.save(update_fields=["state", "due_at", "finished_at"])
         record("notice.retried", notice, actor)
-        jobs.enqueue("send_notices", notice.channel_id or "")
+        _enqueue(notice)
     return len(unsent)
 
 
@@ -164,7 +185,9 @@ def end_back_off() -> None:
 
 def old_rows() -> list[QuerySet[Any]]:
     long_ago = timezone.now() - KEEP
-    return [Notice.objects.filter(finished_at__lt=long_ago), NoticeEvent.objects.filter(closed_at__lt=long_ago)]
+    old: list[QuerySet[Any]]
+    old = [Notice.objects.filter(finished_at__lt=long_ago), NoticeEvent.objects.filter(closed_at__lt=long_ago)]
+    return [*old, SlackMessage.objects.filter(created_at__lt=long_ago, due_at=None)] if settings.SLACK else old
 
 
 def prune() -> None:

@@ -1,4 +1,4 @@
-"""Emptying the outbox. Each channel has a job of its own, and mail has one, so no receiver waits for another.
+"""Emptying the outbox. Each channel has a job of its own, as have mail and Slack, so no receiver waits for another.
 
 Delivery is at least once: after a crash between sending and recording, a notice goes again under the same id.
 """
@@ -6,11 +6,13 @@ Delivery is at least once: after a crash between sending and recording, a notice
 import asyncio
 import logging
 import threading
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
 from datetime import timedelta
 from functools import partial
 
+from django.conf import settings
+from django.db.models import QuerySet
 from django.urls import reverse
 from django.utils import timezone
 
@@ -22,6 +24,8 @@ from chatapp.notifications import actions
 from chatapp.notifications.models import Channel, Notice, NoticeEvent
 from chatapp.notifications.ways import Undelivered, mail, services, webhook
 
+Sender = Callable[[Notice], Awaitable[None]]  # It raises Undelivered.
+
 LONGEST_ATTEMPT = 60.0  # seconds; a receiver that trickles its answer never trips a socket's timeout
 logger = logging.getLogger(__name__)
 
@@ -30,42 +34,65 @@ def has_due_events() -> bool:
     return NoticeEvent.objects.filter(due_at__lte=timezone.now()).exists()
 
 
+def due(lane: str) -> QuerySet[Notice]:
+    """A lane is a channel's id, "slack" for direct messages, or "" for mail."""
+    notices = Notice.objects.filter(due_at__lte=timezone.now())
+    if lane == Notice.Way.SLACK:
+        return notices.filter(way=Notice.Way.SLACK)
+    return _not_for_slack(notices).filter(channel=int(lane) if lane else None)
+
+
 def due_channels() -> list[object]:
     """Their ids, and an empty one for mail."""
-    due = Notice.objects.filter(due_at__lte=timezone.now()).order_by()
-    return [channel_id or "" for channel_id in due.values_list("channel", flat=True).distinct()]
+    notices = _not_for_slack(Notice.objects.filter(due_at__lte=timezone.now())).order_by()
+    return [channel_id or "" for channel_id in notices.values_list("channel", flat=True).distinct()]
+
+
+def _not_for_slack(notices: QuerySet[Notice]) -> QuerySet[Notice]:
+    """Once Slack is no longer set up, its notices fall to the job for mail, which drops them as unwanted."""
+    return notices.exclude(way=Notice.Way.SLACK) if settings.SLACK else notices
 
 
 async def send_notices(channel_id: str = "", *, is_current: Callable[[Notice], bool]) -> None:
     """Without a channel, send the mail. `is_current` says whether a notice is still true for its receiver."""
-    while notice := await in_thread(_next, channel_id):
-        try:
-            is_due = await in_thread(lambda: notice.is_wanted and is_current(notice))
-        except Exception as error:
-            if not jobs.will_pass(error):
-                await in_thread(actions.record_attempt, notice, Undelivered(jobs.FAULT))
-            raise
-        if not is_due:
-            await in_thread(actions.finish, notice, Notice.State.DROPPED)
-            continue
-        if problem := await _attempt(notice):
-            logger.warning("notice=%s channel=%s not delivered: %a", notice.pk, channel_id or "-", str(problem))
-        await in_thread(actions.record_attempt, notice, problem)
+    while await send_next(
+        channel_id, is_current=is_current, send=lambda notice: _on_own_thread(partial(_send, notice))
+    ):
+        pass
+
+
+async def send_next(lane: str, *, is_current: Callable[[Notice], bool], send: Sender) -> bool:
+    """False if nothing was due."""
+    if not (notice := await in_thread(_next, lane)):
+        return False
+    try:
+        is_due = await in_thread(lambda: notice.is_wanted and is_current(notice))
+    except Exception as error:
+        if not jobs.will_pass(error):
+            await in_thread(actions.record_attempt, notice, Undelivered(jobs.FAULT))
+        raise
+    if not is_due:
+        await in_thread(actions.finish, notice, Notice.State.DROPPED)
+        return True
+    if problem := await _attempt(notice, send):
+        logger.warning("notice=%s channel=%s not delivered: %a", notice.pk, lane or "-", str(problem))
+    await in_thread(actions.record_attempt, notice, problem)
+    return True
 
 
 @locks.transaction()
-def _next(channel_id: str) -> Notice | None:
-    locks.counters("outbox", channel_id)
-    due = Notice.objects.filter(channel=int(channel_id) if channel_id else None, due_at__lte=timezone.now())
-    if notice := due.select_related("user", "channel").order_by("due_at", "created_at").first():
+def _next(lane: str) -> Notice | None:
+    locks.counters("outbox", lane)
+    waiting = due(lane)
+    if notice := waiting.select_related("user", "channel").order_by("due_at", "created_at").first():
         # Another worker may have the same job.
-        due.filter(pk=notice.pk).update(due_at=timezone.now() + timedelta(seconds=2 * LONGEST_ATTEMPT))
+        waiting.filter(pk=notice.pk).update(due_at=timezone.now() + timedelta(seconds=2 * LONGEST_ATTEMPT))
     return notice
 
 
-async def _attempt(notice: Notice) -> Undelivered | None:
+async def _attempt(notice: Notice, send: Sender) -> Undelivered | None:
     try:
-        await asyncio.wait_for(_on_own_thread(partial(_send, notice)), LONGEST_ATTEMPT)
+        await asyncio.wait_for(send(notice), LONGEST_ATTEMPT)
     except Undelivered as problem:
         return problem
     except TimeoutError:

@@ -89,6 +89,48 @@ class Preference(models.Model):
         return ""
 
 
+class SlackAccount(models.Model):
+    """The Slack account that a person has linked. It gets their notices, and its clicks are their votes."""
+
+    user = models.OneToOneField(User, primary_key=True, on_delete=models.CASCADE, related_name="+")
+    team_id = models.CharField(max_length=32)
+    member_id = models.CharField(max_length=32)
+    name = models.CharField(max_length=100)  # as Slack gave it when it was linked
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["team_id", "member_id"], name="one_person_for_a_slack_account")]
+
+    @classmethod
+    def of(cls, user: User) -> "SlackAccount | None":
+        return next((each for each in cls.objects.filter(user=user).select_related("user") if not each.is_void), None)
+
+    @property
+    def is_void(self) -> bool:
+        """Shutting a person out deletes the row. This holds also where that was done without `save_user`."""
+        shut_out_at = self.user.shut_out_at
+        return not self.user.is_decider or (shut_out_at is not None and self.created_at <= shut_out_at)
+
+
+class SlackMessage(models.Model):
+    """A direct message that asked for a decision. It is kept in step with its call."""
+
+    user = models.ForeignKey(User, null=True, on_delete=models.SET_NULL, related_name="+")
+    member_id = models.CharField(max_length=32)
+    call_id = models.UUIDField(db_index=True)
+    revision = models.PositiveIntegerField()
+    event = models.CharField(max_length=20)
+    channel = models.CharField(max_length=32)
+    ts = models.CharField(max_length=32)
+    shown = models.CharField(max_length=64, blank=True)  # a digest of what Slack has, or empty if that is not known
+    attempts = models.PositiveIntegerField(default=0)  # the updates that have failed in a row
+    due_at = models.DateTimeField(null=True, db_index=True)  # when to look at it next; null once it asks for nothing
+    created_at = models.DateTimeField(default=timezone.now, db_index=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["channel", "ts"], name="one_slack_message")]
+
+
 class NoticeEvent(models.Model):
     """A call or a server that there may be news of. The transaction that changes it makes this row due."""
 
@@ -128,6 +170,7 @@ class Notice(models.Model):
     class Way(models.TextChoices):
         BROWSER = "browser"
         EMAIL = "email"
+        SLACK = "slack"
         CHANNEL = "channel"
 
     class State(models.TextChoices):
@@ -174,6 +217,8 @@ class Notice(models.Model):
             return self.channel is not None and (self.channel.enabled or self.event == self.Event.TEST)
         if not self.user or not self.user.is_active:
             return False
+        if self.way == self.Way.SLACK:
+            return bool(settings.SLACK and SlackAccount.of(self.user))
         choice = Preference.of(self.user)
         if self.way == self.Way.BROWSER:
             return choice.browser

@@ -34,6 +34,8 @@ def _compose_next() -> bool:
         else:
             locks.counters("server", first.subject_id)
         for event in due.filter(pk=first.pk):  # Another worker may have been first.
+            if event.about == NoticeEvent.About.CALL:
+                actions.outdate_slack_messages(call_id=event.subject_id)
             try:
                 with locks.transaction():
                     (calls if event.about == NoticeEvent.About.CALL else tools).compose(event)
@@ -51,6 +53,7 @@ def look_again() -> None:
     holding = Tool.objects.exclude(offered=None).values_list("server", flat=True)
     open_events = NoticeEvent.objects.filter(about=NoticeEvent.About.SERVER, closed_at=None)
     had_held = open_events.values_list("subject_id", flat=True)
+    actions.outdate_slack_messages(due_at__isnull=False)
     if waiting:
         actions.raise_events(NoticeEvent.About.CALL, waiting)
     if servers := {*map(str, holding), *had_held}:

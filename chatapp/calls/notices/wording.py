@@ -5,9 +5,11 @@ from dataclasses import replace
 from typing import Any
 
 from django.urls import reverse
+from django.utils import timezone
 
+from chatapp.accounts.models import User
 from chatapp.calls.gate import stages
-from chatapp.calls.gate.votes import tally_by_group
+from chatapp.calls.gate.votes import has_approved, tally_by_group
 from chatapp.calls.models import Call, Comment
 from chatapp.lib.text import reveal
 from chatapp.notifications.actions import News
@@ -96,6 +98,31 @@ def finished(call: Call) -> News:
     elif call.state == State.DENIED and (vote := call.decisions.last()):
         status = f"It was denied by {_line(vote.username)}, and did not run."
     return _of_call(call, Event.FINISHED, heading, status)
+
+
+def not_asked(call: Call, user: User) -> News:
+    """What takes the place of `waiting` in a message that can be updated. It stays the same while the call runs."""
+    if call.state == State.PENDING and call.expires_at and call.expires_at <= timezone.now():
+        heading, status = _ENDINGS[State.EXPIRED]
+    elif call.state == State.PENDING and has_approved(call, user):
+        heading, status = "You approved", "It waits for someone else."
+    elif call.state == State.PENDING:
+        heading, status = "Waits for others", "It does not need your approval now."
+    elif call.state in (State.DENIED, State.BLOCKED, State.EXPIRED, State.CANCELLED):
+        return finished(call)
+    elif call.approvers:
+        heading, status = "Approved", f"It was approved by {', '.join(map(_line, call.approvers))}."
+    else:
+        heading, status = "No longer waiting", "It no longer needs approval."
+    return _of_call(call, Event.FINISHED, heading, status)
+
+
+def shows_all(call: Call) -> bool:
+    """Whether its notices have every name and argument just as it is: none clipped, escaped, masked or left out."""
+    names = [call.title, call.tool, call.server_label, call.requester_name, call.agent_name]
+    exact = [f"  {name}: {_as_text(value)}" for name, value in call.arguments.items()]
+    fields = _of_call(call, "", "", "-").text.split("\n")[3:]  # after the opening, the status and a gap
+    return fields == exact and all(_line(name) == name for name in names)
 
 
 def held(server: Server, tools: list[Tool]) -> News:

@@ -3,7 +3,7 @@ from typing import Any
 
 from django.core.management import BaseCommand
 
-from chatapp.operations.doctor import Check, Finding, configuration, in_words, note, peers, start, storage
+from chatapp.operations.doctor import Check, Finding, configuration, in_words, note, peers, slack, start, storage
 
 
 class Command(BaseCommand):
@@ -27,6 +27,7 @@ def _examine() -> list[tuple[str, Finding]]:
             "Deployment": configuration.django_checks,
             "Network": configuration.network,
             "Mail": configuration.mail,
+            "Slack": slack.tokens,
             "Sign-on": configuration.sign_on,
             "Data folder": storage.folder,
             "Files": storage.files,
@@ -39,6 +40,7 @@ def _examine() -> list[tuple[str, Finding]]:
     second: dict[str, Check] = {}
     if is_usable and all(finding.level == "ok" for _, finding in database):
         second |= {"Workers": storage.workers, "Integrity": storage.integrity, "Restores": storage.restores}
+        second["Slack, as the server finds it"] = slack.recent_failures
     if second and all(finding.level != "FAULT" for _, finding in keys):
         second |= peers.checks()
     else:

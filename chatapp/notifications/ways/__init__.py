@@ -21,6 +21,7 @@ class Message:
 class Undelivered(Exception):
     """Admins read its message, so it never holds a channel's address or a secret."""
 
-    def __init__(self, message: str, *, is_final: bool = False) -> None:
+    def __init__(self, message: str, *, is_final: bool = False, retry_after: float | None = None) -> None:
         super().__init__(message)
         self.is_final = is_final
+        self.retry_after = retry_after  # the seconds that the receiver asked us to wait

@@ -72,7 +72,7 @@ def run(host: str, port: int, welcome: str) -> None:
         build_endpoint_description_strings(host=host, port=port),
         websocket_connect_timeout=HANDSHAKE_SECONDS,
         websocket_handshake_timeout=HANDSHAKE_SECONDS,
-        ready_callable=lambda: background.append(twisted_loop.create_task(_work(welcome))),
+        ready_callable=lambda: background.extend(map(twisted_loop.create_task, [_work(welcome), _listen_to_slack()])),
         wind_down=lambda: _wind_down(background),
     )
     try:
@@ -94,6 +94,13 @@ async def _work(welcome: str) -> None:
         if refresh_pages.was_nudged():
             live.send(topics.EVERYONE, {"kind": "account"})
         await asyncio.sleep(sweep.SECONDS)
+
+
+async def _listen_to_slack() -> None:
+    if settings.SLACK:
+        from chatapp.slack import socket_mode  # slack-sdk is an extra.
+
+        await socket_mode.run()
 
 
 async def _run_bridge() -> None:

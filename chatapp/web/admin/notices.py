@@ -71,6 +71,8 @@ class NoticeAdmin(PlainAdmin[Notice]):
         return Notice.objects.exclude(way=Notice.Way.BROWSER)  # Sayso never learns whether one was shown
 
     def receiver(self, notice: Notice) -> str:
+        if notice.user and notice.way == Notice.Way.SLACK:
+            return _("Slack message to %(user)s") % {"user": notice.user}
         return _("Email to %(user)s") % {"user": notice.user} if notice.user else str(notice.channel or _("Removed"))
 
     def has_add_permission(self, request: Any) -> bool:

@@ -17,8 +17,9 @@ from chatapp.chats.models import Assistant, Conversation
 from chatapp.files.models import StoredFile
 from chatapp.hold.models import Hold
 from chatapp.lib import encodings
-from chatapp.policy.models import Rule
+from chatapp.policy.reviewers import all_reviewers
 from chatapp.providers.models import ChatModel, Provider
+from chatapp.slack import troubles
 from chatapp.usage import budgets
 from chatapp.usage.totals import total_of_chat
 from chatapp.web.presenters import chat_lists, screens
@@ -27,6 +28,7 @@ from chatapp.web.views.drafts import writer_token
 register = template.Library()
 register.filter("writer_token", writer_token)
 register.simple_tag(Hold.current, name="current_hold")
+register.simple_tag(troubles.current, name="slack_troubles")
 register.simple_tag(total_of_chat)
 register.inclusion_tag("shell/chats.html", name="sidebar_chats")(chat_lists.sidebar)
 register.inclusion_tag("shell/count.html", name="sidebar_count")(screens.waiting_count)
@@ -35,7 +37,7 @@ register.inclusion_tag("shell/count.html", name="sidebar_count")(screens.waiting
 @register.inclusion_tag("accounts/reviewer_notice.html")
 def reviewer_notice(user: User) -> dict[str, str]:
     reason = two_factor.why_not_review(user)
-    return {"reason": reason if reason and Rule.objects.filter(reviewers__user=user).exists() else ""}
+    return {"reason": reason if reason and all_reviewers().contains(user) else ""}
 
 
 @register.simple_tag
