@@ -28,7 +28,7 @@ def of_message(message: SlackMessage) -> tuple[Content, bool]:
     if not call:
         return _closed(message, _("No longer yours"), _("This call is no longer yours to decide.")), False
     if call.revision != message.revision:
-        words = _("This call has changed since this message. A new one comes if it needs you.")
+        words = _("This call has changed since this message. Sayso shows it as it is now.")
         return _closed(message, _("Changed"), words), False
     if buttons.is_asked(call, account.user):
         return _asking(call, account.user, message.event), True

@@ -18,7 +18,8 @@ from chatapp.slack import blocks, client, handlers, troubles
 from chatapp.slack.models import Trouble
 
 PAUSES: tuple[float, ...] = (1, 5, 15, 60)  # seconds before the next socket, by the failures in a row; the last repeats
-LOOK_SECONDS: float = 5  # between two pings, and two looks for a hold
+PING_SECONDS = 10
+LOOK_SECONDS: float = 5  # between two looks for a hold, or for a connection that was cut
 
 logger = logging.getLogger(__name__)
 
@@ -29,7 +30,7 @@ class _Socket(SocketModeClient):
     def __init__(self, url: str, team_id: str) -> None:
         assert settings.SLACK
         proxy = client.proxy_url(url)
-        super().__init__(settings.SLACK.app_token, web_client=client.web(), ping_interval=LOOK_SECONDS)
+        super().__init__(settings.SLACK.app_token, web_client=client.web(), ping_interval=PING_SECONDS)
         self.wss_uri, self.proxy, self.team_id = url, proxy, team_id
         self.has_ended = asyncio.Event()
         self.socket_mode_request_listeners.append(self._receive)
@@ -85,7 +86,7 @@ async def _listen() -> None:
         except TimeoutError:
             raise Undelivered("Slack's API answers, but its websocket could not be opened.") from None
         await in_thread(troubles.clear, Trouble.Part.SOCKET)
-        while not socket.has_ended.is_set() and not await in_thread(Hold.current):
+        while not socket.has_ended.is_set() and await socket.is_connected() and not await in_thread(Hold.current):
             with suppress(TimeoutError):
                 await asyncio.wait_for(socket.has_ended.wait(), LOOK_SECONDS)
     finally:
