@@ -6,7 +6,7 @@ from ninja import Query, Router
 from chatapp.accounts.models import User
 from chatapp.api.declared_previews import DeclaredPreviewOut
 from chatapp.api.requests import ApiRequest, Body, Extended, Name, Page, Schema, TextOrNull, Window, page
-from chatapp.api.rules import RuleOut, rule_out
+from chatapp.api.rules import RuleOut, StageOut, rules_out
 from chatapp.api.servers import known
 from chatapp.lib.errors import Refused
 from chatapp.policy import recipes
@@ -50,6 +50,7 @@ class PlannedRuleOut(Schema):
     effect: str
     reviewers: Name | None
     approvals: int
+    stages: list[StageOut]
     require_note: bool
     fallback: bool
     message: TextOrNull
@@ -102,7 +103,7 @@ def _planned_out(rule: Rule, change: str, warnings: list[str]) -> Extended:
 
 
 def saved_out(rules: Iterable[Rule], user: User) -> dict[str, Any]:
-    return {"rules": [rule_out(rule, user) for rule in sorted(rules, key=str)]}
+    return {"rules": rules_out(sorted(rules, key=str), user)}
 
 
 def _plan(request: ApiRequest, pk: int, body: RecipeChoices) -> Plan:

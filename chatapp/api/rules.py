@@ -1,10 +1,10 @@
 from datetime import datetime
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 from uuid import UUID
 
 from django.shortcuts import get_object_or_404
 from ninja import Query, Router
-from pydantic import Field, StrictBool
+from pydantic import BeforeValidator, Field, StrictBool
 
 from chatapp.accounts.models import User
 from chatapp.api.requests import ApiRequest, Body, Extended, Name, Page, Schema, TextOrNull, Window, page
@@ -14,12 +14,20 @@ from chatapp.lib import durations, locks
 from chatapp.lib.errors import Forbidden, Refused
 from chatapp.lib.text import storable
 from chatapp.policy import actions
-from chatapp.policy.models import Rule
+from chatapp.policy.models import MOST_STAGES, Rule, Stage, about_stage
 from chatapp.policy.sentences import sentence
-from chatapp.policy.warnings.flaws import flaws
+from chatapp.policy.warnings.flaws import flaws_of_each
 from chatapp.servers.models import Controls, Server
 
 router = Router()
+
+
+class StageIn(Body):
+    manager: StrictBool = False
+    reviewers: str | None = None
+    approvals: int = 1
+    escalate_after: str | None = None
+    escalate_to: str | None = None
 
 
 class RuleChange(Body):
@@ -28,10 +36,14 @@ class RuleChange(Body):
     tool: str = "*"
     when: str | None = None
     effect: Literal["allow", "ask", "deny"] = "ask"
-    reviewers: str | None = None
+    reviewers: str | None = Field(None, description="A group replaces the rule's stages. Null leaves them.")
     approvals: int = 1
+    stages: list[StageIn] | None = Field(
+        None, max_length=MOST_STAGES, description="Whom it asks, in order. [] is the requester. Null changes nothing."
+    )
     self_approval: StrictBool = False
     require_note: StrictBool = False
+    in_slack: StrictBool = True
     expires: str = "24h"
     per: str | None = "requester"
     window: str = "24h"
@@ -49,6 +61,14 @@ class Draft(RuleChange):
     id: int | None = None  # the rule that it would replace
 
 
+class StageOut(Schema):
+    manager: bool
+    reviewers: Name | None
+    approvals: int
+    escalate_after: Annotated[str | None, BeforeValidator(lambda time: time and durations.spell(time))]
+    escalate_to: Name | None
+
+
 class RuleOut(Schema):
     id: int
     version: int
@@ -58,10 +78,12 @@ class RuleOut(Schema):
     tool: str
     when: TextOrNull
     effect: str
-    reviewers: Name | None
+    reviewers: Name | None = Field(description="Null if it asks the requester, or if only `stages` can say whom.")
     approvals: int
+    stages: list[StageOut] = Field(description="Empty if it asks the requester, or nobody.")
     self_approval: bool
     require_note: bool
+    in_slack: bool
     expires: str
     per: str
     window: str
@@ -96,7 +118,15 @@ class TrialOut(Schema):
 
 
 def rule_out(rule: Rule, user: User) -> Extended:
-    may_edit = user.is_admin or rule.owner == user
+    return rules_out([rule], user)[0]
+
+
+def rules_out(rules: list[Rule], user: User) -> list[Extended]:
+    warnings = flaws_of_each(rule for rule in rules if user.oversees or rule.owner_id == user.pk)
+    return [_extended(rule, warnings.get(rule, [])) for rule in rules]
+
+
+def _extended(rule: Rule, warnings: list[str]) -> Extended:
     return Extended(
         rule,
         server=rule.server or rule.removed_server,
@@ -105,7 +135,7 @@ def rule_out(rule: Rule, user: User) -> Extended:
         window=durations.spell(rule.window),
         personal=bool(rule.owner_id),
         sentence=sentence(rule),
-        warnings=flaws(rule) if may_edit else [],
+        warnings=warnings,
     )
 
 
@@ -124,28 +154,45 @@ def _fill(rule: Rule, body: RuleChange, user: User) -> Rule:
             given.remove("server")
         else:
             rule.removed_server = None
-    for name in given:
-        value = getattr(body, name)
-        if isinstance(value, str | None):
-            value = _read(name, storable(value or "").strip(), user)
+    values = {name: _read(name, getattr(body, name), user) for name in given - {"stages"}}
+    if body.stages is not None:
+        rule.stages = [_read_stage(number, stage, user) for number, stage in enumerate(body.stages, 1)]
+        if any(values[name] != getattr(rule, name) for name in given & {"reviewers", "approvals"}):
+            raise Refused("stages: Give either stages, or reviewers and approvals. Here they say different things.")
+    elif "reviewers" in values:
+        rule.set_reviewers(values["reviewers"])
+    for name, value in values.items():
         setattr(rule, name, value)
     return rule
 
 
-def _read(name: str, text: str, user: User) -> Any:
+def _read_stage(number: int, body: StageIn, user: User) -> Stage:
+    try:
+        return Stage(**{name: _read(name, getattr(body, name), user) for name in body.model_fields_set})
+    except Refused as refusal:
+        raise type(refusal)(f"stages: {about_stage(number, refusal)}") from None
+
+
+def _read(name: str, value: Any, user: User) -> Any:
+    if not isinstance(value, str | None):
+        return value
+    text = storable(value or "").strip()
     if name == "server":
         return None if text in ("", "*") else labelled(Server.objects.known_to(user), [text])[0]
-    if name == "reviewers":
+    if name in ("reviewers", "escalate_to"):
         return actions.reviewer_group(text, user) if text else None
+    if name == "escalate_after" and not text:
+        return None
     try:
-        return durations.parse(text) if name in ("expires", "window") else text
+        return durations.parse(text) if name in ("expires", "window", "escalate_after") else text
     except ValueError as error:
         raise Refused(f"{name}: {error}") from None
 
 
 @router.get("rules", response=Page[RuleOut], summary="List the rules that apply to you")
 def index(request: ApiRequest, window: Query[Window]) -> Any:
-    return page(Rule.objects.visible_to(request.auth), window, lambda rule: rule_out(rule, request.auth))
+    found = page(Rule.objects.visible_to(request.auth).with_details(), window)
+    return found | {"items": rules_out(found["items"], request.auth)}
 
 
 @router.post("rules", response={201: RuleOut}, summary="Add a rule")

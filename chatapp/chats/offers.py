@@ -142,7 +142,7 @@ def _why_not(user: User, server: Server, kind: Kind, asked: dict[str, object] | 
     for rule in verdict.rules:
         if rule.effect == Effect.DENY:
             return " ".join([f"Blocked by the rule “{rule.name}”.", *filter(None, [rule.message]), *verdict.doubts])
-        if rule.reviewers_id or rule.require_note:
+        if rule.asks_reviewers or rule.require_note:
             return " ".join(
                 [f"The rule “{rule.name}” needs a review, which only a tool call can get.", *verdict.doubts]
             )

@@ -30,14 +30,18 @@ class RuleQuerySet(models.QuerySet["Rule"]):
         anywhere = models.Q(server=None, removed_server=None)
         usable = models.Q(server__in=Server.objects.usable_by(user))
         was_for_everyone = models.Q(removed_server__in=RemovedServer.objects.filter(group_ids=[]))
-        return self.filter(anywhere | usable | was_for_everyone) | self.editable_by(user)
+        return self.filter(anywhere | usable | was_for_everyone) | self.overseen_by(user)
+
+    def overseen_by(self, user: User) -> "RuleQuerySet":
+        """Those that this person reads in full, with their warnings."""
+        return self.filter(models.Q(owner=user) | models.Q(owner=None)) if user.oversees else self.filter(owner=user)
 
     def editable_by(self, user: User) -> "RuleQuerySet":
         return self.filter(models.Q(owner=user) | models.Q(owner=None)) if user.is_admin else self.filter(owner=user)
 
     def with_details(self) -> "RuleQuerySet":
         """With all that a rule's sentence names, in the same few queries for any number of rules."""
-        return self.select_related("server", "removed_server", "reviewers").prefetch_related("stored_stages")
+        return self.prefetch_related("server", "removed_server", "reviewers", "stored_stages")
 
     def bearing_on(self, server: Server | None) -> "RuleQuerySet":
         """The admins' rules, and those that this server's owner made for it."""
@@ -233,6 +237,8 @@ class Rule(models.Model):
         if self.reviewers_id or self.approvals != 1:
             raise ValidationError({"stages": _("Give reviewers and approvals in each stage, not beside the stages.")})
         stages = self.stages
+        if not stages:  # They are read later than the rule itself.
+            raise ValidationError({"stages": _("Someone changed this rule's stages just now. Try again.")})
         if len(stages) > MOST_STAGES:
             raise ValidationError({"stages": _("A rule can have at most %(most)s stages.") % {"most": MOST_STAGES}})
         mistakes = [
@@ -280,6 +286,14 @@ class Stage(models.Model):
     class Meta:
         ordering = ["id"]
 
+    def __str__(self) -> str:
+        """For the page that says why a group cannot be deleted."""
+        return _("%(whom)s, in the rule “%(rule)s”") % {"whom": self.whom, "rule": self.rule}
+
+    @property
+    def whom(self) -> str:
+        return self.reviewers.name if self.reviewers else _("the requester's manager")
+
     @property
     def terms(self) -> tuple[object, ...]:
         return self.manager, self.reviewers_id, self.approvals, self.escalate_to_id, self.escalate_after
@@ -313,5 +327,5 @@ class Stage(models.Model):
 
     @property
     def is_plain(self) -> bool:
-        """A rule's own `reviewers` and `approvals` can say as much."""
-        return bool(self.reviewers) and not (self.manager or self.escalate_to or self.escalate_after is not None)
+        """A rule's own `reviewers` and `approvals` can say as much. A wrong one stays a stage, for its error."""
+        return not (self.manager or self.escalate_to_id or self.find_mistake(None))

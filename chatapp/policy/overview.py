@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from django.utils.translation import gettext as _
+
 from chatapp.accounts.models import User
 from chatapp.policy.facts import Facts
 from chatapp.policy.models import Rule
@@ -26,7 +28,7 @@ class ToolState:
 
     @property
     def deciders(self) -> list[str]:
-        names = [rule.reviewers.name if rule.reviewers else "you" for rule in self.verdict.rules]
+        names = [_(", then ").join(stage.whom for stage in rule.stages) or "you" for rule in self.verdict.rules]
         return list(dict.fromkeys(names)) or ["you"]
 
 
@@ -36,7 +38,7 @@ class Overview:
 
     @classmethod
     def of(cls, server: Server, tools: Iterable[Tool]) -> "Overview":
-        rules, endpoints = list(Rule.objects.bearing_on(server)), server.endpoints
+        rules, endpoints = list(Rule.objects.bearing_on(server).with_details()), server.endpoints
         twins = server.shared_twins()
         repeatable = set(server.repeatable_tools).intersection(*(twin.repeatable_tools for twin in twins))
         states = []

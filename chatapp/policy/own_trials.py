@@ -11,7 +11,7 @@ from chatapp.accounts.models import User
 from chatapp.lib.errors import Forbidden, Refused
 from chatapp.policy.models import Rule
 from chatapp.policy.overview import tools_shown_to
-from chatapp.policy.sentences import whose
+from chatapp.policy.sentences import whom_it_asks, whose
 from chatapp.policy.trials import MadeUpCall, Trial, find_obstacle, judge_made_up
 from chatapp.policy.verdicts import groups_asked
 from chatapp.servers import controls
@@ -61,7 +61,7 @@ def try_for(actor: User, call: MadeUpCall) -> Outcome:
     for each in (call, *call.earlier):
         check_requester(actor, each.requester.username)
         _check_time(each.at, call.at)
-    rules = list(Rule.objects.bearing_on(call.tool.server))
+    rules = list(Rule.objects.bearing_on(call.tool.server).with_details())
     visible = set(Rule.objects.visible_to(actor).values_list("pk", flat=True))
     for rule in rules:
         if rule.pk not in visible:
@@ -102,7 +102,8 @@ def _summarize(effect: str, rules: list[Rule], is_whole: bool) -> str:
         return _("No rule matches, so it would need the say-so of the person who asked.")
     by_group = defaultdict(list)  # One vote counts for every rule that names the voter's group.
     for rule in rules:
-        by_group[rule.reviewers.name if rule.reviewers else ""].append(rule)
+        if not rule.has_stages:
+            by_group[rule.reviewers.name if rule.reviewers else ""].append(rule)
     needs = [
         whose(
             group,
@@ -112,4 +113,5 @@ def _summarize(effect: str, rules: list[Rule], is_whole: bool) -> str:
         )
         for group, asking in by_group.items()
     ]
+    needs += dict.fromkeys(whom_it_asks(rule) for rule in rules if rule.has_stages)
     return _("It would need %(who)s.") % {"who": _("; and ").join(needs)}

@@ -107,7 +107,9 @@ def _evaluate(rule: Rule, facts: Facts) -> bool | Unclear:
 
 
 def groups_asked(rules: Iterable[Rule]) -> list[str]:
-    return sorted({rule.reviewers.name for rule in rules if rule.reviewers})
+    """With the requester's manager, and without those who are asked only on escalation. Stages keep their order."""
+    paths = sorted([stage.whom for stage in rule.stages] for rule in rules)
+    return list(dict.fromkeys(whom for path in paths for whom in path))
 
 
 def sure_to_apply(rules: list[Rule], answer: Callable[[str], bool | None]) -> list[Rule]:

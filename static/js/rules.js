@@ -18,8 +18,11 @@ if (form.querySelector("[data-field=reviewers] a")) {
   addEventListener("focus", async () => {
     const html = await fetch(location.href).then((reply) => reply.text()).catch(() => "");
     const listed = new DOMParser().parseFromString(html, "text/html").querySelectorAll("[name=reviewers] option");
-    const { reviewers } = form.elements;
-    const known = [...reviewers.options].map(({ value }) => value);
-    reviewers.append(...[...listed].filter(({ value }) => !known.includes(value)));
+    for (const part of [form, document.getElementById("new-stage").content]) {
+      for (const select of part.querySelectorAll("[name=reviewers], [name=stage_asks], [name=stage_escalate_to]")) {
+        const known = [...select.options].map(({ value }) => value);
+        select.append(...[...listed].filter(({ value }) => !known.includes(value)).map(({ text, value }) => new Option(text, value)));
+      }
+    }
   });
 }

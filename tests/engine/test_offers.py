@@ -74,6 +74,7 @@ def test_a_servers_refusal_is_explained(direct):
     [
         ({"effect": "deny"}, "Blocked by the rule “Closed”"),
         ({"effect": "ask", "reviewers": "Finance"}, "needs a review"),
+        ({"effect": "ask", "stages": [{"manager": True}]}, "needs a review"),
         ({"effect": "ask", "require_note": True}, "needs a review"),
     ],
 )

@@ -138,3 +138,15 @@ def test_the_page_keeps_a_bad_draft_and_shows_a_changed_one_before_it_saves_it(d
     assert ("nothing was saved" in changed.text, server.rules.count()) == (True, 0)
     assert send("/srv", save=button(changed)).status_code == 302
     assert admin.get(url).context["form"].initial == {"folder": "/srv", "reviewers": Group.objects.get(pk=finance)}
+
+
+def test_a_second_run_keeps_a_rules_stages_unless_it_names_reviewers(direct, listed):
+    server = listed(FILES)
+    asking = next(rule for rule in use(direct, server, **FOLDER)[1] if rule["effect"] == "ask")
+    path = f"rules/{asking['id']}"
+    staged = direct.admin.request("PATCH", path, {"stages": [{"manager": True}, {"reviewers": "Finance"}]}).json()
+
+    use(direct, server, **FOLDER | {"folder": "/srv"}, reviewers=None)
+    assert direct.admin.get(path)["stages"] == staged["stages"]
+    use(direct, server, **FOLDER | {"folder": "/srv"})
+    assert direct.admin.get(path)["stages"] == asking["stages"]

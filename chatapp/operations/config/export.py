@@ -108,15 +108,13 @@ class Export:
 
     def _rules(self) -> list[Data]:
         entries = []
-        for rule in _by(
-            "name", Rule.objects.filter(owner=None).select_related("server", "removed_server", "reviewers")
-        ):
+        for rule in _by("name", Rule.objects.filter(owner=None).with_details()):
             if rule.removed_server:  # Without its server, it would cover all of them.
                 self.warnings.append(
                     f"rule {rule}: It is left out, since its server {rule.removed_server} was removed."
                 )
             else:
-                entries.append(_keys(rule, declaration.RuleEntry))
+                entries.append(_rule(rule))
         return entries
 
     def _channel(self, channel: Channel) -> Data:
@@ -132,6 +130,13 @@ def _by(column: str, rows: Iterable[Any]) -> list[Any]:
 
 def _user(user: User) -> Data:
     return _keys(user, declaration.UserEntry, without=["password"])
+
+
+def _rule(rule: Rule) -> Data:
+    keys = _keys(rule, declaration.RuleEntry)
+    if rule.has_stages:
+        keys["stages"] = [_keys(stage, declaration.StageEntry) for stage in rule.stages]
+    return keys
 
 
 def _model(model: ChatModel) -> Data | str:

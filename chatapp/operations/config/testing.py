@@ -12,7 +12,7 @@ from chatapp.lib.errors import Refused
 from chatapp.operations.config import listings
 from chatapp.operations.config.declaration import Declaration, EarlierEntry, TestEntry
 from chatapp.operations.config.listings import Listing, Source
-from chatapp.policy.models import Rule
+from chatapp.policy.models import Rule, Stage
 from chatapp.policy.trials import MadeUpCall, Trial, find_obstacle, judge_made_up
 from chatapp.servers.models import Server
 from chatapp.servers.schemas.arguments import check_call
@@ -24,7 +24,7 @@ class Tests:
     def __init__(self, declaration: Declaration) -> None:
         self._tests = declaration.tests
         self._files = {entry.label.lower(): entry.listing for entry in declaration.servers}
-        self._rules = list(Rule.objects.filter(owner=None).prefetch_related("server", "removed_server", "reviewers"))
+        self._rules = list(Rule.objects.filter(owner=None).with_details())
         self._calls = [*self._tests, *(_completed(call, test) for test in self._tests for call in test.earlier)]
         people = User.objects.prefetch_related("groups")
         self._users = {name: people.filter(username__iexact=name).first() for name in {c.user for c in self._calls}}
@@ -120,7 +120,9 @@ def _moment_of(call: EarlierEntry, test_at: datetime) -> datetime:
 
 
 def _fold(groups: Iterable[str]) -> set[str]:
-    return {" ".join(name.split()).casefold() for name in groups}
+    """A test may write `manager` for the requester's manager."""
+    names = {" ".join(name.split()).casefold() for name in groups}
+    return {"manager" if name == Stage(manager=True).whom.casefold() else name for name in names}
 
 
 def _describe(effect: str, reviewers: list[str]) -> str:

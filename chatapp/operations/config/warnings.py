@@ -13,7 +13,7 @@ from chatapp.operations.config.listings import Listing
 from chatapp.policy import preview_checks
 from chatapp.policy.models import Rule
 from chatapp.policy.previews import previews_of
-from chatapp.policy.warnings.flaws import Surroundings, flaws_in
+from chatapp.policy.warnings.flaws import Surroundings, lone_approvers, own_flaws
 from chatapp.providers.models import ChatModel, Provider
 from chatapp.servers.mcp import programs
 from chatapp.servers.models import Server, Tool
@@ -24,7 +24,7 @@ class Warnings:
     """Its rows are read before a dry run is undone, and the slow judging comes after."""
 
     def __init__(self, declaration: Declaration) -> None:
-        rules = list(Rule.objects.filter(owner=None).prefetch_related("server", "removed_server", "reviewers"))
+        rules = list(Rule.objects.filter(owner=None).with_details())
         declared = {entry.name for entry in declaration.rules}
         self._rules = [rule for rule in rules if rule.name in declared and rule.enabled]
         self._around = Surroundings(self._rules, rules)
@@ -35,7 +35,7 @@ class Warnings:
         if declaration.budgets:
             self._models = list(ChatModel.objects.offered().select_related("provider"))
         channels = Channel.objects.filter(name__in=[entry.name for entry in declaration.channels])
-        asked = {rule.reviewers_id for rule in rules if rule.reviewers_id}
+        asked = {group.pk for rule in rules for stage in rule.stages for group in stage.groups}
         self._unheard = list(channels.exclude(reviewers=None).exclude(reviewers__in=asked).select_related("reviewers"))
 
     @classmethod
@@ -68,7 +68,7 @@ class Warnings:
         for server in self._servers:
             yield from _about_previews(server)
         for rule in self._rules:
-            for flaw in flaws_in(self._around, rule):
+            for flaw in own_flaws(self._around, rule):
                 yield f"rule {rule}: {flaw}"
         for channel in self._unheard:
             yield f"channel {channel}: No rule asks {channel.reviewers}, so it will hear nothing."
@@ -79,6 +79,9 @@ class Warnings:
             for tool, declared in previews_of(server).items():
                 for caution in preview_checks.cautions(tool, declared, server.listed_tools):
                     yield f"note: server {server}: preview of {tool}: {caution}"
+        for rule in self._rules:
+            for caution in lone_approvers(self._around, rule):
+                yield f"note: rule {rule}: {caution}"
 
 
 def _about_previews(server: Server) -> Iterator[str]:

@@ -24,7 +24,10 @@ from chatapp.servers.models import Server
 LONGEST_NAME = 100
 MOST_RULES = 200
 # What a recipe decides. An admin's other changes to its rules, such as a second approval, outlast the next run.
-_DECIDED = ("name", "tool", "when", "effect", "reviewers_id", "require_note", "fallback", "message", "enabled")
+_DECIDED = (
+    *("name", "tool", "when", "effect", "reviewers_id", "has_stages"),
+    *("require_note", "fallback", "message", "enabled"),
+)
 
 
 @dataclass(frozen=True)
@@ -89,7 +92,7 @@ def why_unfit(server: Server, key: str = "") -> str:
 def stored_rules(recipe: Recipe) -> list[tuple[str, Rule]]:
     """Those of an earlier run, each with its title. A rule that an admin has renamed is theirs."""
     named = re.compile(rf"[\w-]+ {recipe.name} recipe(?: \d+)?: (.+)", re.IGNORECASE)
-    rules = recipe.server.rules.filter(owner=None).select_related("server", "reviewers")
+    rules = recipe.server.rules.filter(owner=None).with_details()
     return [(found[1], rule) for rule in rules if (found := named.fullmatch(rule.name))]
 
 
@@ -185,7 +188,10 @@ def _fill(rule: Rule, draft: Draft, name: str, reviewers: Group | None) -> None:
     rule.name, rule.tool, rule.when, rule.effect = name, draft.pattern, draft.when, draft.effect
     rule.message, rule.require_note, rule.fallback = draft.message, draft.require_note, draft.fallback
     rule.enabled = True
-    rule.reviewers = reviewers if draft.effect == Effect.ASK else None
+    if draft.effect == Effect.ASK:
+        rule.set_reviewers(reviewers)
+    else:
+        rule.stages = []
     if not rule.reviewers:
         rule.approvals = 1
 

@@ -88,7 +88,7 @@ def preview(plan: Plan) -> Preview:
     server = plan.recipe.server
     replaced = [*plan.removed, *(step.stored for step in plan.steps if step.stored)]
     calls = [facts_of(tool) for tool in server.listed_tools]
-    stored = Rule.objects.bearing_on(server).exclude(pk__in=[rule.pk for rule in replaced])
+    stored = Rule.objects.bearing_on(server).with_details().exclude(pk__in=[rule.pk for rule in replaced])
     others = [rule for rule in stored if any(covers(rule, facts) for facts in calls)]
 
     around = Surroundings(plan.rules, others)

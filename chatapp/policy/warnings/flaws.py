@@ -1,14 +1,16 @@
 """Signs that a rule does not do what its author meant. A flawed rule can be saved: its tool may be yet to come."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import fields
 
 from django.contrib.auth.models import Group
-from django.db.models import Count, Q
+from django.db.models import Q
 from django.utils.text import get_text_list
 from django.utils.translation import gettext as _
 
+from chatapp.accounts.models import User
 from chatapp.lib import schemas
 from chatapp.policy import conditions, reading, sql
 from chatapp.policy.editor.checks import table_as_listed
@@ -18,6 +20,7 @@ from chatapp.policy.models import NAME_ALLOWS_NOTHING, Rule
 from chatapp.policy.totals import Scope
 from chatapp.policy.verdicts import covers, covers_tool
 from chatapp.policy.warnings.argument_flaws import argument_flaws, facts_of, without_an_answer
+from chatapp.policy.warnings.people import LoneApprovers, People, stage_flaws
 from chatapp.providers.kinds import HOSTED_TOOLS
 from chatapp.servers.models import Server, Tool
 from chatapp.servers.offers import Kind
@@ -29,15 +32,16 @@ class Surroundings:
     """All that the flaws of these rules depend on. It is read at once, so finding them needs no transaction."""
 
     def __init__(self, rules: Iterable[Rule], others: Iterable[Rule]) -> None:
-        rules = list(rules)
+        rules, others = list(rules), list(others)
         server_ids = {rule.server_id for rule in rules if not rule.removed_server_id}
         wanted = Q(pk__in=server_ids - {None})
         if None in server_ids:
             wanted |= Q(owner=None)
         self._servers = {server.pk: server for server in Server.objects.filter(wanted).prefetch_related("tools")}
         self.unconditional = [other for other in others if not other.when]
-        groups = Group.objects.annotate(people=Count("user", filter=Q(user__is_active=True, user__is_service=False)))
-        self.people = dict(groups.values_list("name", "people"))
+        self.people = People([*rules, *others])
+        self.lone_approvers = LoneApprovers(others, self.people)
+        groups = set(Group.objects.values_list("name", flat=True))
         labels = set(Server.objects.shared().values_list("label", flat=True))
         shared_tools = Tool.objects.filter(server__owner=None).values_list("server__label", "name")
         full_names = {*map("/".join, shared_tools), *HOSTED_TOOLS}
@@ -47,7 +51,7 @@ class Surroundings:
             "server": servers,
             "chat.servers": servers,
             "chat.tools": (full_names, _("No tool of a shared server is called “%(name)s”.")),
-            "requester.groups": (self.people, _("No group is called “%(name)s”.")),
+            "requester.groups": (groups, _("No group is called “%(name)s”.")),
             "origin": (ORIGINS, _("No call has the origin “%(name)s”. It is “chat”, “hand” or “agent”.")),
             # CEL cannot check these, and a slip would only show once the requester has made an earlier call.
             "recent[]": (
@@ -76,14 +80,41 @@ class Surroundings:
         server = self._servers.get(rule.server_id or 0)
         return list(server.tools.all()) if server else []
 
+    def tools_covered_by(self, rule: Rule) -> list[Tool]:
+        return [tool for tool in self.tools_for(rule) if covers_tool(rule, tool.name)]
+
 
 def flaws(rule: Rule) -> list[str]:
-    return flaws_in(Surroundings([rule], Rule.objects.bearing_on(rule.server)), rule)
+    return flaws_in(_around([rule]), rule)
+
+
+def flaws_of_each(rules: Iterable[Rule]) -> dict[Rule, list[str]]:
+    """As `flaws`, for stored rules. Those of one server share their queries."""
+    by_server = defaultdict(list)
+    for rule in rules:
+        by_server[rule.server_id, rule.removed_server_id].append(rule)
+    found = {}
+    for alike in by_server.values():
+        around = _around(alike)
+        found |= {rule: flaws_in(around, rule) for rule in alike}
+    return found
+
+
+def _around(rules: list[Rule]) -> Surroundings:
+    """They have the same server."""
+    return Surroundings(rules, Rule.objects.bearing_on(rules[0].server).with_details())
 
 
 def flaws_in(around: Surroundings, rule: Rule) -> list[str]:
-    known = around.tools_for(rule)
-    tools = [tool for tool in known if covers_tool(rule, tool.name)]
+    return own_flaws(around, rule) + lone_approvers(around, rule)
+
+
+def lone_approvers(around: Surroundings, rule: Rule) -> list[str]:
+    return around.lone_approvers.warnings(rule, around.tools_covered_by(rule))
+
+
+def own_flaws(around: Surroundings, rule: Rule) -> list[str]:
+    known, tools = around.tools_for(rule), around.tools_covered_by(rule)
     found = []
     if known and not tools and not any(covers_tool(rule, kind.method) for kind in Kind):
         found.append(
@@ -108,25 +139,21 @@ def flaws_in(around: Surroundings, rule: Rule) -> list[str]:
         found += argument_flaws(rule, tools)
     if tools and rule.enabled:
         found += _precedence_flaws(rule, tools, around.unconditional)
-    if rule.reviewers and (people := around.people.get(rule.reviewers.name, 0)) < rule.approvals:
-        found.append(
-            _("%(name)s has too few people to approve these calls: %(people)s of %(approvals)s.")
-            % {"name": rule.reviewers.name, "people": people, "approvals": rule.approvals}
-        )
-    return found
+    return found + stage_flaws(rule, around.people)
 
 
 def warn_if_all_must_approve(rule: Rule) -> list[str]:
     """Not a flaw if the reviewers never ask for such calls themselves, so only the editor mentions it."""
-    group = rule.reviewers
-    if (
-        not group
-        or rule.self_approval
-        or group.user_set.filter(is_active=True, is_service=False).count() != rule.approvals
-    ):
+    if rule.self_approval:
         return []
     words = _("This needs everyone in %(name)s, so a call that one of them asks for cannot be approved.")
-    return [words % {"name": group.name}]
+    return [
+        words % {"name": stage.whom}
+        for stage in rule.stages
+        if stage.reviewers
+        and not stage.escalate_to
+        and User.objects.deciders().filter(groups=stage.reviewers).count() == stage.approvals
+    ]
 
 
 def _scope_flaws(rule: Rule) -> list[str]:

@@ -20,9 +20,11 @@ from chatapp.policy.verdicts import covers_tool
 from chatapp.servers.models import RemovedServer, Server, Tool
 from chatapp.web.forms.fields import DurationField
 from chatapp.web.forms.rule_conditions import CEL, ConditionFields
+from chatapp.web.forms.rule_stages import StageRow, StagesField
 
 _FOR_ADMINS = ("per", "window", "fallback")
-_KEPT_IF_NOT_SENT = (*_FOR_ADMINS, "message", "enabled")
+_ON_BY_DEFAULT = ("in_slack", "enabled")
+_KEPT_IF_NOT_SENT = (*_FOR_ADMINS, "message", *_ON_BY_DEFAULT)
 _REMOVED = "removed"
 
 
@@ -42,7 +44,7 @@ class _ServerField(forms.ModelChoiceField[Server]):
 
 
 class RuleForm(ConditionFields, forms.ModelForm[Rule]):
-    rarely_needed = ("message", "fallback", "enabled")
+    rarely_needed = ("message", "in_slack", "fallback", "enabled")
 
     version_seen = forms.IntegerField(required=False, widget=forms.HiddenInput)
     window = DurationField(
@@ -55,6 +57,14 @@ class RuleForm(ConditionFields, forms.ModelForm[Rule]):
         required=True,
         help_text=gettext_lazy("How long a call may wait, such as 30 min or 24 h."),
     )
+    stages = StagesField(
+        label=gettext_lazy("Stages"),
+        required=False,
+        help_text=gettext_lazy(
+            "A stage is asked once the one before it is met, and nobody counts twice. Escalating asks that group too: "
+            "after the time, or at once if the stage has too few people. Time never approves a call."
+        ),
+    )
 
     class Meta:
         model = Rule
@@ -63,8 +73,8 @@ class RuleForm(ConditionFields, forms.ModelForm[Rule]):
             *("applies", "argument", "test", "value", "dialect", "sql_test", "table", "place", "folder"),
             *("count_test", "number", "any_case", "if_given", "summed", "when", "per", "window"),
             *("origin", "agent", "timing", "days", "start", "end", "zone"),
-            *("effect", "reviewers", "approvals", "self_approval", "require_note", "expires"),
-            *("message", "fallback", "enabled"),
+            *("effect", "reviewers", "approvals", "stages", "self_approval", "require_note", "expires"),
+            *("message", "in_slack", "fallback", "enabled"),
         ]
         field_classes = {"server": _ServerField}
         labels = {
@@ -79,6 +89,7 @@ class RuleForm(ConditionFields, forms.ModelForm[Rule]):
             "require_note": gettext_lazy("Each approval needs a note"),
             "per": gettext_lazy("Counted for"),
             "message": gettext_lazy("Message"),
+            "in_slack": gettext_lazy("Its calls may be decided in Slack"),
             "fallback": gettext_lazy("Use it only as a fallback"),
             "enabled": gettext_lazy("Switched on"),
         }
@@ -115,9 +126,9 @@ class RuleForm(ConditionFields, forms.ModelForm[Rule]):
         server.empty_label, reviewers.empty_label = _("Any server") if user.is_admin else None, _("The requester")
         if not user.is_admin:
             reviewers.queryset, reviewers.widget = Group.objects.none(), forms.HiddenInput()
-        elif not Group.objects.exists():
-            words = _('For others to decide, <a href="{}" target="_blank">add a group</a>.')
-            reviewers.help_text = format_html(words, reverse("admin:auth_group_add"))
+            del self.fields["stages"]
+        else:
+            self._offer_groups()
         self.initial["version_seen"] = self.instance.version
         if not user.is_admin and not self.instance.pk:
             self.initial["server"] = server.queryset.first()
@@ -131,6 +142,18 @@ class RuleForm(ConditionFields, forms.ModelForm[Rule]):
             for name in _FOR_ADMINS:
                 del self.fields[name]
 
+    def _offer_groups(self) -> None:
+        groups = list(Group.objects.order_by("name"))
+        if not groups:
+            words = _('For others to decide, <a href="{}" target="_blank">add a group</a>.')
+            self.fields["reviewers"].help_text = format_html(words, reverse("admin:auth_group_add"))
+        cast(StagesField, self.fields["stages"]).offer(groups)
+        self.initial["stages"] = list(map(StageRow.of, self.instance.stages)) if self.instance.has_stages else []
+        # A sender that does not know of stages keeps them, unless it names reviewers in their place.
+        if self.is_bound and not (self["stages"].data or "stages_shown" in self._sent or self.data.get("reviewers")):
+            for row in self.initial["stages"]:
+                row.add_to(cast(QueryDict, self.data))
+
     def _keep_what_was_not_sent(self) -> None:
         """The page sends "false" for a box that is not ticked, so that leaving one out need not mean "off"."""
         for name in set(_KEPT_IF_NOT_SENT) - self._sent:
@@ -139,7 +162,7 @@ class RuleForm(ConditionFields, forms.ModelForm[Rule]):
     @property
     def is_unfolded(self) -> bool:
         shown = [self[name] for name in self.rarely_needed if name in self.fields]
-        return any(field.errors or bool(field.value()) != (field.name == "enabled") for field in shown)
+        return any(field.errors or bool(field.value()) != (field.name in _ON_BY_DEFAULT) for field in shown)
 
     def _look_up_tools(self, server: "forms.ModelChoiceField[Any]") -> None:
         """What the chosen server and pattern offer to pick from."""
@@ -185,13 +208,27 @@ class RuleForm(ConditionFields, forms.ModelForm[Rule]):
             data["when"] = self._build(data)
         if "version_seen" in self._sent:  # Only the page sends this. Any other sender meant all that it sent.
             self._drop_what_is_hidden(data)
+        if "stages" in data:
+            self._set_stages(data)
         return data
+
+    def _set_stages(self, data: dict[str, Any]) -> None:
+        self.instance.stages = data["stages"]
+        if not data["stages"]:
+            return
+        if data.get("reviewers") or data.get("approvals", 1) != 1:
+            self.add_error("stages", _("Give reviewers and approvals in each stage, not beside the stages."))
+        if "approvals" not in self._sent:
+            self.errors.pop("approvals", None)
+        data["reviewers"], data["approvals"] = self.instance.reviewers, self.instance.approvals
 
     def _drop_what_is_hidden(self, data: dict[str, Any]) -> None:
         """The page only hides what a choice makes no use of, so that it is still there if the choice is undone."""
         unused: dict[str, Any] = {}
         if data.get("effect") in (Rule.Effect.ALLOW, Rule.Effect.DENY):
-            unused = {"reviewers": None, "require_note": False, "approvals": 1}
+            unused = {"reviewers": None, "require_note": False, "approvals": 1, "stages": []}
+        elif "stages" in self.fields and self["stages"].data:
+            unused = {"reviewers": None, "approvals": 1}
         elif "reviewers" in data and not data["reviewers"]:
             unused = {"approvals": 1}
         if "per" in self._sent and data.get("applies") != CEL and not reading.counts(data.get("when", "")):

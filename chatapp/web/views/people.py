@@ -4,7 +4,7 @@ from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.models import Group
-from django.db.models import Prefetch, Q, QuerySet
+from django.db.models import Prefetch
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
@@ -16,7 +16,7 @@ from chatapp.accounts.models import Invitation, SecondFactor, User
 from chatapp.lib.origin import link_to
 from chatapp.notifications import account_mail
 from chatapp.notifications.ways import Undelivered
-from chatapp.policy.models import Rule, Stage
+from chatapp.policy.reviewers import all_reviewers
 from chatapp.web import resent_forms, sessions
 from chatapp.web.forms.accounts import InvitationForm, NewAccountForm
 from chatapp.web.requests import Request, posted, require_admin, saved, showing_refusals
@@ -31,7 +31,7 @@ def show(request: Request) -> HttpResponse:
             email, groups = form.cleaned_data["email"], form.cleaned_data.get("groups", [])
             return _hand_over(request, email, invitations.invite(email, groups, request.user))
     active = User.objects.active_people().order_by("username")
-    reviewers = _reviewers().order_by("username")
+    reviewers = all_reviewers().order_by("username")
     context = {
         "form": form,
         "groups": Group.objects.order_by("name").prefetch_related(Prefetch("user_set", active, to_attr="members")),
@@ -41,15 +41,6 @@ def show(request: Request) -> HttpResponse:
         "without_factor": reviewers.exclude(pk__in=SecondFactor.objects.values("user")),
     }
     return render(request, "accounts/people.html", context)
-
-
-def _reviewers() -> QuerySet[User]:
-    """Everyone whom some rule can ask."""
-    asked = Q(groups__in=Rule.objects.values("reviewers"))
-    asked |= Q(groups__in=Stage.objects.values("reviewers")) | Q(groups__in=Stage.objects.values("escalate_to"))
-    if Stage.objects.filter(manager=True).exists():
-        asked |= Q(reports__is_active=True)
-    return User.objects.deciders().filter(asked).distinct()
 
 
 def _hand_over(request: Request, email: str, secret: str) -> HttpResponse:

@@ -25,10 +25,10 @@ from chatapp.web.requests import Request, cleaned, posted, saved
 @require_safe
 def index(request: Request) -> HttpResponse:
     user = request.user
-    rules = list(Rule.objects.visible_to(user).select_related("server", "removed_server", "reviewers"))
-    editable = set(Rule.objects.editable_by(user))
-    around = Surroundings(editable, rules)
-    rows = [(rule, rule in editable, flaws_in(around, rule) if rule in editable else []) for rule in rules]
+    rules = list(Rule.objects.visible_to(user).with_details())
+    overseen = set(Rule.objects.overseen_by(user))
+    around = Surroundings([rule for rule in rules if rule in overseen], rules)
+    rows = [(rule, rule in overseen, flaws_in(around, rule) if rule in overseen else []) for rule in rules]
     chats = user.conversations.filter(pk__in=user.grants.values("chat_id")).in_bulk()
     context = {
         "shared": [row for row in rows if not row[0].owner_id],
@@ -42,7 +42,7 @@ def index(request: Request) -> HttpResponse:
 
 
 def _may_add(request: Request) -> bool:
-    return request.user.is_admin or request.user.servers.exists()
+    return request.user.is_admin or (not request.user.is_auditor and request.user.servers.exists())
 
 
 def _editable(request: Request, pk: int | None) -> Rule:
