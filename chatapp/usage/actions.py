@@ -135,7 +135,8 @@ def _announce(standing: Standing) -> None:
     whose = Q(groups=budget.group_id) if budget.group_id else Q(pk=budget.user_id)
     data = {"budget": str(budget), "state": standing.state, "month": str(standing.month)}
     news = News(Notice.Event.BUDGET, standing.headline(None), standing.particulars, reverse("usage"), data)
-    tell(news, User.objects.filter(whose | Q(is_superuser=True)).distinct(), Channel.objects.filter(reviewers=None))
+    people = User.objects.filter(whose | Q(is_superuser=True), is_auditor=False).distinct()
+    tell(news, people, Channel.objects.filter(reviewers=None))
 
 
 @locks.policy()

@@ -80,7 +80,7 @@ class AuditorMiddleware(MiddlewareMixin):
         if match.namespace == "api" or not isinstance(request.user, User) or not request.user.is_auditor:
             return None
         if request.method in ("GET", "HEAD") and match.view_name in self.INSTEAD:
-            return redirect(self.INSTEAD[match.view_name], **match.kwargs)
+            return redirect(reverse(self.INSTEAD[match.view_name], kwargs=match.kwargs))
         try:
             auditors.check_route(request.user, request.method, match.route)
         except Forbidden as refusal:

@@ -71,6 +71,8 @@ class PersonForm(UserChangeForm[User]):
         manager = cast("forms.ModelChoiceField[User]", self.fields["manager"])
         manager.queryset = User.objects.filter(is_service=False).exclude(pk=self.instance.pk).order_by("username")
         manager.empty_label = gettext("Nobody")
+        # Django's cross beside the field looks as if it cleared it, and deletes the manager's account.
+        manager.widget.can_delete_related = False
         if managers.are_claimed() and self.instance.has_sign_on:
             manager.help_text = gettext("Single sign-on sets this again each time they sign in.")
         if claim := EmailClaim.objects.filter(user=self.instance).first():
