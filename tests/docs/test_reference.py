@@ -103,7 +103,8 @@ def test_every_command_is_listed_and_each_that_is_shown_exists_with_its_options(
     listed = {usage.split()[1] for usage in column("configuration.md", "Command")}
     assert listed == {name for name, app in commands.items() if app.startswith("chatapp")}
 
-    for name, rest in re.findall(r"(?m)(?:^|[`(/]|=\S+ )sayso ([a-z0-9]+)([^`#)\n]*)", WHOLE):
+    # A path can come before the program. With only a slash, it is the command in Slack.
+    for name, rest in re.findall(r"(?m)(?:^|[`(]|[\w.]/|=\S+ )sayso ([a-z0-9]+)([^`#)\n]*)", WHOLE):
         parser = load_command_class(commands[name], name).create_parser("sayso", name)
         if subcommands := parser._subparsers and parser._subparsers._group_actions[0].choices:
             parser = parser if rest == " ..." else subcommands[rest.split()[0]]
