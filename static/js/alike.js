@@ -7,6 +7,7 @@ const note = form.elements.reason;
 const KEY = `ticks:${document.querySelector(".shell").dataset.user}:${note.dataset.note}`; // to last while a call is opened
 const boxes = () => [...table.querySelectorAll("[name=call]")];
 let ticked = new Set(JSON.parse(sessionStorage.getItem(KEY)));
+let isDeciding = false;
 
 // Floats would not add up exactly.
 function total(amounts) {
@@ -30,6 +31,7 @@ function sums(rows) {
 }
 
 function inWords(rows) {
+  if (isDeciding) return tally.dataset.deciding;
   if (!rows.length) return tally.dataset.none;
   const words = [tally.dataset.ticked.replace("{count}", rows.length), ...sums(rows)];
   const odd = rows.filter((row) => row.matches("[data-odd]")).length;
@@ -55,7 +57,7 @@ function show() {
   if (tally.textContent !== words) tally.textContent = words;
   note.required = rows.some((row) => row.matches("[data-needs-note]"));
   note.placeholder = note.required ? note.dataset.needed : note.dataset.optional;
-  for (const button of form.elements.decision) button.disabled = !rows.length;
+  for (const button of form.elements.decision) button.disabled = isDeciding || !rows.length;
 }
 
 table.addEventListener("change", ({ target }) => {
@@ -65,6 +67,13 @@ table.addEventListener("change", ({ target }) => {
   }
   show();
 });
+
+for (const type of ["htmx:before:request", "htmx:finally:request"]) {
+  form.addEventListener(type, () => {
+    isDeciding = type === "htmx:before:request";
+    show();
+  });
+}
 
 new MutationObserver(show).observe(table, { subtree: true, childList: true, attributes: true });
 show();

@@ -139,6 +139,8 @@ class LiveConsumer(AsyncWebsocketConsumer):
             await self._outbox.emptied()
             async with queue:
                 await self._catch_up(page)
+            if page.rest:
+                await asyncio.sleep(page.rest)
 
     async def _catch_up(self, page: LivePage) -> None:
         self._stale.clear()

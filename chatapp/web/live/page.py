@@ -27,6 +27,7 @@ EVERYTHING = frozenset({"chats", "calls", "models", "thread"})
 NEW_TURN = "chats/turns.html"
 NOTICES_FROM = timedelta(minutes=2)  # a page has no socket while it loads or reconnects
 MOST_NOTICES = 20
+REST_PER_ROW = 0.015  # seconds
 
 
 @Prepared
@@ -53,6 +54,7 @@ class LivePage:
     query: QueryDict
     zone: str = "UTC"
     user_id: int = 0  # known once the page is admitted
+    rest: float = 0  # seconds before it is drawn again, or a long table would be drawn for each of its 200 votes
     _call_id: UUID | None = None
     _shown: dict[str, int] = field(default_factory=dict)  # a hash of what each element last got
     _stream: tuple[UUID, str] | None = None
@@ -105,7 +107,9 @@ class LivePage:
             self._call_id = context["call_id"]  # the call in view must never change under a reviewer's pointer
             parts += [(f"queue-{name}", f"queue/{name}.html", context) for name in ("tabs", "list", "detail")]
         if "calls" in kinds and "alike" in self.query:
-            parts.append(("alike-table", "queue/alike_table.html", alike.table(user, self._server_id(), self.query)))
+            context = alike.table(user, self._server_id(), self.query)
+            self.rest = REST_PER_ROW * len(context["rows"])
+            parts.append(("alike-table", "queue/alike_table.html", context))
         if "chat" in self.query and ("models" in kinds or (conversation and "chats" in kinds)):
             context = screens.chat_settings(user, conversation)
             parts.append(("model-status", "chats/model_status.html", context))
