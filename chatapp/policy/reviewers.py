@@ -31,5 +31,5 @@ def _requesters() -> QuerySet[User]:
     return User.objects.filter(is_active=True, is_auditor=False)
 
 
-def _manager_ids() -> QuerySet[User, dict[str, int]]:
-    return _requesters().values("manager")
+def _manager_ids() -> QuerySet[User, int]:
+    return _requesters().values_list("manager", flat=True)

@@ -93,7 +93,7 @@ def flaws_of_each(rules: Iterable[Rule]) -> dict[Rule, list[str]]:
     by_server = defaultdict(list)
     for rule in rules:
         by_server[rule.server_id, rule.removed_server_id].append(rule)
-    found = {}
+    found: dict[Rule, list[str]] = {}
     for alike in by_server.values():
         around = _around(alike)
         found |= {rule: flaws_in(around, rule) for rule in alike}
