@@ -69,7 +69,7 @@ class Seeds:
             return {"question": question["id"], "action": "accept", "contents": contents}
         if name == "POST decisions":
             call = self._call(refund_of(2000 + number))
-            return {"decision": "deny", "reason": "No", "calls": [{"id": call["id"], "revision": 1}]}
+            return {"decision": "approve", "reason": "Fine", "calls": [{"id": call["id"], "revision": 1}]}
         if name == "POST calls/{id}/story":
             return {"turns": [turn["id"] for turn in self.person.get(f"calls/{pk}/story")["turns"]]}
         if name == "POST servers/{id}/recipes":

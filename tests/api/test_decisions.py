@@ -177,3 +177,15 @@ def test_approvals_have_the_filters_of_the_queue(direct):
         found = direct.finance.get(f"approvals?{query}")
         listed = [str(card.call.pk) for card in browser.get(f"/approvals/?{query}").context["rows"]]
         assert ([call["id"] for call in found["items"]], found["count"]) == (listed, count), query
+
+
+def test_stages_keep_their_order_in_bulk(direct):
+    rule = {name: value for name, value in REFUNDS.items() if name != "reviewers"}
+    direct.declare(
+        users=[{"username": "outsider", "groups": ["Leads"]}],
+        rules=[{**rule, "stages": [{"reviewers": "Leads"}, {"reviewers": "Finance"}]}],
+    )
+    calls = waiting(direct, refund_of(1), refund_of(2))
+    assert statuses(decide(direct.finance, calls)) == [404, 404]
+    assert [item["state"] for item in decide(direct.outsider, calls)] == ["pending", "pending"]
+    assert (statuses(decide(direct.finance, calls)), refunded(direct)) == ([200, 200], [1, 2])
