@@ -20,6 +20,7 @@ MOST_PIECES = 20  # of the words, and of the arguments, which never need more th
 def message(news: News, *, with_arguments: bool, hint: str = "", buttons: Iterable[Content] = ()) -> Content:
     words, _gap, arguments = news.text.partition("\n\n")
     title = escape(news.title)
+    blocks: list[Content]
     blocks = [{"type": "header", "text": _plain(title)}] if len(title) <= LONGEST_HEADER else _sections(news.title)
     blocks += _sections(words)
     if with_arguments and arguments:

@@ -82,7 +82,7 @@ async def _listen() -> None:
     socket = _Socket(await client.socket_url(), workspace.team_id)
     try:
         try:
-            await asyncio.wait_for(socket.connect(), TIMEOUT)
+            await asyncio.wait_for(socket.connect(), TIMEOUT)  # type: ignore[no-untyped-call]
         except TimeoutError:
             raise Undelivered("Slack's API answers, but its websocket could not be opened.") from None
         await in_thread(troubles.clear, Trouble.Part.SOCKET)
