@@ -68,7 +68,7 @@ def test_each_call_has_one_outcome_and_only_decided_ones_have_a_wait(direct, clo
         "outsider": [],
         "auditor": ["Refunds", None],
     }
-    assert "No call has needed an approval yet" in direct.browser("outsider").get("/activity/rules/").text
+    assert "No call has needed an approval yet" in direct.browser("outsider").get("/activity/rules/?since=").text
     assert direct.browser("auditor").get("/activity/rules/").text.count('scope="row"') == 2
 
 
@@ -113,6 +113,7 @@ def test_activitys_filters_choose_the_calls(direct):
         for person in (direct.admin, direct.finance):
             assert [row["calls"] for row in figures(person, query).values()] == expected, query
     browser = direct.browser("admin")
+    assert [browser.get(f"/activity/rules/{query}").context["rules"][0].calls for query in ("", "?since=")] == [1, 2]
     assert "No call matches" in browser.get("/activity/rules/?until=2020-02-29").text
     reply = browser.get("/activity/rules/?since=2021-01-02&until=2021-01-01")
     assert (reply.status_code, "is after the last" in reply.text, 'value="2021-01-02"' in reply.text) == (

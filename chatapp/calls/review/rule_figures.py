@@ -93,7 +93,7 @@ def by_rule(user: User, filters: activity.Filters) -> list[RuleFigures]:
 
 def _once_for_each_rule(calls: CallQuerySet) -> Any:
     """A row for each call and rule. Of a rule's stages, the first stands for all."""
-    joined = calls.order_by().prefetch_related(None)
+    joined: Any = calls.order_by().prefetch_related(None)
     joined = joined.alias(need=F("requirements"), key=F("requirements__rule_key"), stage=F("requirements__stage"))
     was_cleared = Q(approved_at__isnull=False)
     has_approval = Q(Exists(Decision.objects.filter(call=OuterRef("pk"), approve=True)))

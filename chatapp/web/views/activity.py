@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any
 from urllib.parse import urlencode
 from uuid import UUID
@@ -11,6 +12,7 @@ from django import forms
 from django.core.paginator import Paginator
 from django.http import HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, render
+from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_safe
@@ -37,6 +39,7 @@ _ORIGINS = [
     ("agent", gettext_lazy("An agent")),
 ]
 VERIFIED_ON_SIGHT = 10_000
+USUAL_DAYS = 30
 _STEPS = {
     "call.proposed": gettext_lazy("The model asked for it"),
     "call.pending": gettext_lazy("Held for approval"),
@@ -173,7 +176,10 @@ def index(request: Request) -> HttpResponse:
 
 @require_safe
 def figures(request: Request) -> HttpResponse:
-    form, rules = FilterForm(request.GET), []
+    given = request.GET.copy()
+    if "since" not in given and "until" not in given:  # Counting a million calls takes many seconds.
+        given["since"] = str(timezone.localdate() - timedelta(days=USUAL_DAYS - 1))
+    form, rules = FilterForm(given), []
     if form.is_valid():
         with showing_refusals(form):
             rules = rule_figures.by_rule(request.user, activity.Filters(**form.cleaned_data))
