@@ -41,6 +41,7 @@ def test_each_route_but_that_for_comments_takes_exactly_one_scope(direct):
         ("POST", "calls/{id}/decision"),
         ("POST", "calls/{id}/preview"),
         ("POST", "calls/{id}/settle"),
+        ("POST", "decisions"),
     }
     assert all((method == "GET") == (scope == "read") for (method, _), scope in needed.items())
     assert [needed["POST", path] for path in ("conversations/{id}/messages", "rules")] == ["chat", "manage"]

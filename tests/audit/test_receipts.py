@@ -27,10 +27,10 @@ IDS = on_sqlite("json_group_array", otherwise="jsonb_agg")
 FORGED_VOTE = f"""
 INSERT INTO approvals_decision
   (call_id, user_id, username, revision, approve, reason,
-  group_ids, membership_ids, discount, as_requester, arguments_json, is_edit, token_name, created_at)
+  group_ids, membership_ids, discount, as_requester, as_manager, via, arguments_json, is_edit, token_name, created_at)
 SELECT call_id, (SELECT id FROM accounts_user WHERE username = 'finance-2'), 'finance-2', revision, approve, reason,
   group_ids, (SELECT {IDS}(id) FROM accounts_user_groups), discount,
-  as_requester, arguments_json, is_edit, token_name, created_at FROM approvals_decision LIMIT 1
+  as_requester, as_manager, via, arguments_json, is_edit, token_name, created_at FROM approvals_decision LIMIT 1
 """
 
 

@@ -307,7 +307,7 @@ class ResultFile(StoredFile):
 
 def find_visible(user: User, pk: uuid.UUID) -> Call | None:
     """As `visible_to`, for one call."""
-    usual = None if user.is_service else _own_or_reviewed.first(user, pk)
+    usual = None if user.is_service or user.is_auditor else _own_or_reviewed.first(user, pk)
     return usual or Call.objects.visible_to(user).filter(pk=pk).first()
 
 

@@ -52,6 +52,8 @@ class CallQuerySet(models.QuerySet["Call"]):
         return self._own_or(models.Q(pk__in=reviewed), user) if len(reviewed) < FEW else self.visible_to(user)
 
     def _own_or(self, reviewed: models.Q, user: User) -> "CallQuerySet":
+        if user.is_auditor:  # They review nothing, whatever groups they are in.
+            return self.none()
         visible = models.Q(requester__in=acted_for_by(user))
         if not user.is_service:  # A service account is in groups for their servers alone.
             visible |= reviewed

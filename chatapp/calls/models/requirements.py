@@ -1,7 +1,5 @@
 import uuid
 from collections.abc import Container
-from functools import reduce
-from operator import or_
 from typing import Any
 
 from django.contrib.auth.models import Group
@@ -117,13 +115,14 @@ class Requirement(models.Model):
 
 
 def ways_to_ask(user: User) -> list[models.Q]:
-    """The requirements that ask this person as a reviewer. Each of these has an index."""
-    groups = User.groups.through.objects.filter(user=user).values("group")
-    return [models.Q(group__in=groups), models.Q(added_group__in=groups), models.Q(manager=user)]
+    """The requirements that ask this person as a reviewer. Each of these, by itself, is read from an index."""
+    return [models.Q(group__user=user), models.Q(added_group__user=user), models.Q(manager=user)]
 
 
 def asking(user: User) -> models.Q:
-    return reduce(or_, ways_to_ask(user))
+    """Any of those, among one call's requirements. Joined, the two groups' members would multiply."""
+    groups = User.groups.through.objects.filter(user=user).values("group")
+    return models.Q(group__in=groups) | models.Q(added_group__in=groups) | models.Q(manager=user)
 
 
 HAS_REVIEWERS = models.Q(group__isnull=False) | models.Q(stage__gt=0)

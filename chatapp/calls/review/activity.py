@@ -144,7 +144,7 @@ def _search(calls: CallQuerySet, user: User, text: str, first: int | None) -> Ca
     if not user.oversees:
         return calls
     # A match inside a masked value would let an admin spell it out, one search at a time.
-    is_visible = Q(Exists(_unmasked_for(user).filter(pk=OuterRef("pk"))))
+    is_visible = Q(Exists(Call.objects.visible_to(user).filter(pk=OuterRef("pk"))))
     is_plain = is_visible | Q(*(named for named, _said in matches))
     judged = calls.annotate(
         is_visible=is_visible,
@@ -200,14 +200,9 @@ def _as_id(text: str) -> UUID | None:
         return None
 
 
-def _unmasked_for(user: User) -> CallQuerySet:
-    """An auditor reviews nothing, whatever groups they are in."""
-    return Call.objects.none() if user.is_auditor else Call.objects.visible_to(user)
-
-
 def in_full(user: User, calls: list[Call]) -> set[UUID]:
     """Those that this person may see unmasked. An admin may not, just for being one."""
-    return set(_unmasked_for(user).filter(pk__in=[call.pk for call in calls]).values_list("pk", flat=True))
+    return set(Call.objects.visible_to(user).filter(pk__in=[call.pk for call in calls]).values_list("pk", flat=True))
 
 
 def shown_to(user: User, calls: Iterable[Call]) -> list[Shown]:

@@ -16,6 +16,8 @@ ROWS, USUAL = 1_000_000, 10
 VALUES = {
     "state": 200,  # fewer, but those that queries ask for are the rare ones
     "group_id": 10,
+    "added_group_id": 10,
+    "manager_id": 100,
     "server_id": 10,
     "endpoint": 10,
     "tool": 50,
@@ -31,6 +33,9 @@ PARTIAL = {
     "restored_calls": 100,
     "calls_past_waiting": ROWS // 2,
     "open_requirements": ROWS // 100,
+    "stage_manager": ROWS // 10,
+    "stage_added_group": ROWS // 100,
+    "stage_escalates_at": 100,
     "one_stream_per_turn": 100,
 }
 _LARGE = (*(f"conversations_{name}" for name in ("call", "turn", "response", "requirement")), "approvals_decision")
