@@ -21,6 +21,8 @@ LIMITS = {
     "A message": "chats.actions:LONGEST_MESSAGE",
     "Instructions, with an assistant's examples": "chats.actions:LONGEST_INSTRUCTIONS",
     "A reason or note": "calls.review.actions:LONGEST_REASON",
+    "Calls decided in one action": "calls.review.bulk:MOST_CALLS",
+    "A rule's stages": "policy.models:MOST_STAGES",
     "A comment": "calls.review.comments:LONGEST",
     "Comments on a call, from each side": "calls.review.comments:MOST_FROM_A_SIDE",
     "A preview": "calls.previews.reading:SECONDS",
