@@ -25,11 +25,12 @@ POLICY, REQUESTER, COUNTER, CHAIN = range(4)
 # was committed while it waited, whatever isolation the server has as its default.
 _BEGIN = """
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
-SET LOCAL idle_in_transaction_session_timeout = '15s';
+SET LOCAL idle_in_transaction_session_timeout = '{pause}';
 SET LOCAL lock_timeout = '30s';
 SELECT {take}(hashtext('sayso.write'))
 """
 _is_opening_shared = ContextVar("is_opening_shared", default=False)
+_longest_pause = ContextVar("longest_pause", default="15s")
 
 
 class LockError(Exception):
@@ -160,9 +161,20 @@ def delete_unheld(rows: QuerySet[Any]) -> None:
         rows.model.objects.filter(pk__in=rows.select_for_update(skip_locked=True).values("pk")).delete()
 
 
+@contextmanager
+def allowing_pauses() -> Iterator[None]:
+    """For migrations. Django can work for a long time between two of their statements, and has not stalled."""
+    token = _longest_pause.set("0")
+    try:
+        yield
+    finally:
+        _longest_pause.reset(token)
+
+
 def opening_statement() -> str:
     """What each transaction on PostgreSQL begins with."""
-    return _BEGIN.format(take="pg_advisory_xact_lock_shared" if _is_opening_shared.get() else "pg_advisory_xact_lock")
+    take = "pg_advisory_xact_lock_shared" if _is_opening_shared.get() else "pg_advisory_xact_lock"
+    return _BEGIN.format(take=take, pause=_longest_pause.get())
 
 
 def _requester_lock(user_id: int | None) -> _Lock:

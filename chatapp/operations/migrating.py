@@ -17,6 +17,7 @@ from django.db.migrations.recorder import MigrationRecorder
 from chatapp.audit.models import Entry
 from chatapp.engine import restore
 from chatapp.hold import notes
+from chatapp.lib.locks import allowing_pauses
 from chatapp.operations import locks
 from chatapp.operations.keys import keyring
 
@@ -46,7 +47,8 @@ def update_tables() -> None:
         if written <= applied:  # Loading the migrations to find that out would cost each start time and memory.
             emit_post_migrate_signal(verbosity=0, interactive=False, db=connection.alias)
         else:
-            call_command("migrate", interactive=False, verbosity=0)
+            with allowing_pauses():
+                call_command("migrate", interactive=False, verbosity=0)
         keyring.adopt()
 
 
