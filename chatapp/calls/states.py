@@ -141,7 +141,9 @@ def follow(call: Call, was: str) -> None:
     `was` is the call's state before. It is the present one if only a wait has begun or ended.
     """
     if call.state not in Call.OPEN and call.stored_requirements:
-        rows.update(Requirement, {"call": call.pk}, is_open=False, escalates_at=None)
+        if any(need.is_stuck for need in call.stored_requirements):
+            announce(call)  # to the admins, whose alert ends
+        rows.update(Requirement, {"call": call.pk}, is_open=False, escalates_at=None, is_stuck=False)
     changed = [call]
     if State.UNKNOWN in (was, call.state):
         changed += call.run.calls.filter(state__in=Call.OPEN)  # They wait while its outcome is unknown.
@@ -250,9 +252,11 @@ def announce_twins(call: Call) -> None:
 
 
 def audience(needs: list[Requirement]) -> set[str]:
-    """The topics of the reviewers who are asked."""
-    managers = {topics.user(need.manager_id) for need in needs if need.manager_id}
-    return managers | {topics.group(pk) for need in needs for pk in need.group_ids}
+    """The topics of the reviewers who are asked, and of the admins if they are too few."""
+    people = {need.manager_id for need in needs if need.manager_id}
+    if any(need.is_stuck for need in needs):
+        people.update(User.objects.filter(is_superuser=True).values_list("pk", flat=True))
+    return {*map(topics.user, people), *(topics.group(pk) for need in needs for pk in need.group_ids)}
 
 
 def announce(call: Call, *, needs_sign_in: bool = False) -> None:

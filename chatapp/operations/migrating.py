@@ -47,9 +47,13 @@ def update_tables() -> None:
         if written <= applied:  # Loading the migrations to find that out would cost each start time and memory.
             emit_post_migrate_signal(verbosity=0, interactive=False, db=connection.alias)
         else:
-            with allowing_pauses():
-                call_command("migrate", interactive=False, verbosity=0)
+            run_migrations()
         keyring.adopt()
+
+
+@allowing_pauses()
+def run_migrations() -> None:
+    call_command("migrate", interactive=False, verbosity=0)
 
 
 def _names_on_disk() -> set[tuple[str, str]]:

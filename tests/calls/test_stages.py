@@ -1,13 +1,19 @@
 """Stages ask in order, nobody counts twice, and escalation only adds people."""
 
 import json
+from contextlib import closing
 from datetime import timedelta
 
 import pytest
 
 from chatapp.calls.models import Call, Decision, Requirement
+from chatapp.calls.notices.calls import maybe_untold
 from chatapp.notifications.models import Notice, Preference
+from chatapp.policy.models import Rule
+from chatapp.policy.warnings.advice import advice
 from tests.calls.stages import MANAGER, PEOPLE, TWO_FROM_FINANCE, staged, user
+from tests.fakes.receivers import HttpReceiver
+from tests.notifications.setting import events, webhook
 from tests.people import REFUND, REFUNDS, refund, states
 
 EVERYONE = ("support", "support-lead", "other-lead", "finance-1", "finance-2", "admin")
@@ -51,6 +57,10 @@ def approve(team, call, *names, **body):
         reply = team.person(name).approve(call, **body)
         assert reply.status_code == 200, (name, reply.content)
     team.settle()
+
+
+def is_alerted(team, name):
+    return "Nobody can decide 1 waiting call." in team.browser(name).get("/approvals/").text
 
 
 def note(team, call):
@@ -130,6 +140,7 @@ def test_an_edit_starts_again_from_the_first_stage_and_so_does_its_clock(company
     team.sweep()
     approve(team, call, "other-lead")
     told(team)
+    assert "Save and send back" in team.browser("finance-1").get(f"/calls/{call['id']}/edit/").text
     approve(team, call, "finance-1", arguments={**REFUND, "amount": 600})
     team.sweep()
     assert (asked(team), told(team)) == (["support-lead"], ["support-lead"])
@@ -207,13 +218,49 @@ def test_or_else_the_card_says_that_nobody_can_decide_and_the_admins_are_told_on
     assert (told(team, "call.stuck"), asked(team)) == (["admin"], [])
     page = team.browser("support").get(f"/chats/{chat['id']}/").text
     assert "Nobody can decide it" in page and why in page
+    assert [is_alerted(team, name) for name in ("admin", "finance-1")] == [True, False]
 
     team.declare(users=[{"username": "outsider", "groups": ["Leads"]}])
     assert told(team, "call.stuck") == []
     team.declare(users=[{"username": "support", "manager": "other-lead"}])
     team.settle()
     assert (asked(team), note(team, call)) == (["other-lead"], "")
+    assert not is_alerted(team, "admin")
     receipt(team, call)
+
+
+def test_the_admins_alert_ends_with_the_call(company):
+    team = company(staged({"manager": True}), users=[NO_MANAGER[0][0]])
+    _, call = team.propose(refund)
+    assert is_alerted(team, "admin")
+    team.support.post(f"calls/{call['id']}/withdraw")
+    assert not is_alerted(team, "admin")
+
+
+def test_a_channel_hears_of_a_stage_when_it_is_reached(company):
+    team = company()
+    with closing(HttpReceiver()) as everything, closing(HttpReceiver()) as finance:
+        team.declare(channels=[webhook(everything.up()), webhook(finance.up(), name="Finance", reviewers="Finance")])
+        _, call = team.propose(refund)
+        assert (events(everything), events(finance), maybe_untold()) == (["call.waiting"], [], set())
+        approve(team, call, "support-lead")
+        assert (events(everything), events(finance)) == (["call.waiting"] * 2, ["call.waiting"])
+
+
+def test_the_card_promises_no_escalation_after_the_call_expires(company, clock):
+    team = company(staged({"reviewers": "Finance"}, MANAGER))
+    chat, call = team.propose(refund)
+    clock.shift(timedelta(hours=21))
+    approve(team, call, "finance-1")
+    page = team.browser("support").get(f"/chats/{chat['id']}/").text
+    assert ("Manager: support-lead" in page, "Escalates to" in page) == (True, False)
+
+
+def test_the_editor_warns_if_an_earlier_stage_can_use_up_the_manager(company):
+    team = company(staged({"reviewers": "Finance"}, {"manager": True}))
+    assert advice(Rule.objects.get()) == []
+    team.declare(users=[{"username": "support-lead", "groups": ["Finance"]}])
+    assert "A manager who approves for Finance cannot count again" in advice(Rule.objects.get())[0]
 
 
 def test_a_stage_whose_people_have_all_counted_already_is_stuck(company):

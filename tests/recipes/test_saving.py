@@ -140,7 +140,7 @@ def test_the_page_keeps_a_bad_draft_and_shows_a_changed_one_before_it_saves_it(d
     assert admin.get(url).context["form"].initial == {"folder": "/srv", "reviewers": Group.objects.get(pk=finance)}
 
 
-def test_a_second_run_keeps_a_rules_stages_unless_it_names_reviewers(direct, listed):
+def test_a_second_run_keeps_a_rules_stages(direct, listed):
     server = listed(FILES)
     asking = next(rule for rule in use(direct, server, **FOLDER)[1] if rule["effect"] == "ask")
     path = f"rules/{asking['id']}"
@@ -149,4 +149,4 @@ def test_a_second_run_keeps_a_rules_stages_unless_it_names_reviewers(direct, lis
     use(direct, server, **FOLDER | {"folder": "/srv"}, reviewers=None)
     assert direct.admin.get(path)["stages"] == staged["stages"]
     use(direct, server, **FOLDER | {"folder": "/srv"})
-    assert direct.admin.get(path)["stages"] == asking["stages"]
+    assert direct.admin.get(path)["stages"] == staged["stages"]

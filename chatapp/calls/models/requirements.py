@@ -55,6 +55,7 @@ class Requirement(models.Model):
         ordering = ["id"]
         indexes = [
             models.Index(fields=["group"], condition=models.Q(is_open=True), name="open_requirements"),
+            models.Index(fields=["call"], condition=models.Q(is_stuck=True), name="stuck_stages"),
             *(
                 models.Index(fields=[name], condition=models.Q(**{f"{name}__isnull": False}), name=f"stage_{name}")
                 for name in ("manager", "added_group", "escalates_at")

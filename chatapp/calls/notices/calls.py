@@ -22,6 +22,7 @@ from chatapp.notifications.models import Channel, Notice, NoticeEvent
 State, Event = Call.State, Notice.Event
 EARLIEST_REMINDER = timedelta(hours=1)  # before expiry; a short wait is reminded of in its last quarter
 SEEN = "seen"  # it is no longer newly proposed
+MANAGERS = 0  # stands among the ids of groups, so that a channel for all reviewers hears of a manager's stage
 COMMENT = "comment"
 STORY = "story"  # its requester has shown turns of the chat
 
@@ -127,8 +128,7 @@ def _in_doubt(call: Call, event: NoticeEvent) -> None:
 
 def _finished(call: Call, event: NoticeEvent) -> None:
     facts, groups = _Facts(event, "finished"), _groups(call.requirements.all())
-    had_reviewers = groups or any(need.stage for need in call.stored_requirements)
-    if facts.is_new(call.state) and (had_reviewers or call.settled):
+    if facts.is_new(call.state) and (groups or call.settled):
         people = [] if _is_requesters_doing(call) else _speakers(call)
         actions.tell(wording.finished(call), people, _channels(groups))
     actions.mark_told(event, facts.true, is_over=True)
@@ -140,18 +140,20 @@ def maybe_untold() -> set[UUID]:
     for group, user in User.objects.deciders().exclude(groups=None).values_list("groups", "pk"):
         members[group].append(user)
     expected: dict[UUID, set[str]] = defaultdict(lambda: {SEEN})
-    call = ("call", "call__revision", "call__requester", "call__requester__owners")
     unmet = Requirement.objects.filter(is_open=True, call__state=State.PENDING, received__lt=F("approvals")).order_by()
-    for pk, revision, requester, owners, name, manager, is_stuck, *groups in unmet.values_list(
-        *call, "group_name", "manager", "is_stuck", "group", "added_group"
-    ):
-        if name:
-            people = [manager, *(user for group in groups for user in members[group])]
+    unmet = unmet.defer("when", "totals")
+    for need in unmet.annotate(
+        call_revision=F("call__revision"), requester=F("call__requester"), owners=F("call__requester__owners")
+    ).iterator():
+        groups = _groups([need])
+        if need.group_name:
+            people = [user for group in groups for user in members[group]]
+            people += filter(None, [need.manager_id])
         else:
-            people = members[owners] if owners else [requester]
-        facts = [f"user.{user}" for user in people if user] + [f"group.{group}" for group in groups if group]
-        facts += [f"stuck.{admin.pk}" for admin in admins if is_stuck]
-        expected[pk].update(f"waiting.{revision}.{fact}" for fact in facts)
+            people = members[need.owners] if need.owners else [need.requester]
+        facts = [f"user.{user}" for user in people] + [f"group.{group}" for group in groups]
+        facts += [f"stuck.{admin.pk}" for admin in admins if need.is_stuck]
+        expected[need.call_id].update(f"waiting.{need.call_revision}.{fact}" for fact in facts)
     reminders = NoticeEvent.objects.filter(about=NoticeEvent.About.CALL, due_at__gt=timezone.now())
     told = dict(reminders.values_list("subject_id", "told"))
     return {pk for pk, facts in expected.items() if facts != set(told.get(str(pk), ()))}
@@ -216,7 +218,12 @@ def _admins() -> list[User]:
 
 
 def _groups(needs: Iterable[Requirement]) -> set[int]:
-    return {pk for need in needs for pk in need.group_ids}
+    groups = set()
+    for need in needs:
+        groups.update(need.group_ids)
+        if need.asks_manager and need.is_reached:
+            groups.add(MANAGERS)
+    return groups
 
 
 def _channels(groups: set[int]) -> QuerySet[Channel]:

@@ -54,6 +54,16 @@ def _own_to_settle(user: User, own: list[int]) -> CallQuerySet:
     return Call.objects.filter(mine, state=Call.State.UNKNOWN)
 
 
+def stuck() -> list[UUID]:
+    """Waiting calls with a stage that has too few people, which only an admin can mend."""
+    return list(dict.fromkeys(_stuck()))
+
+
+@Prepared
+def _stuck() -> QuerySet[Requirement, UUID]:
+    return Requirement.objects.filter(is_stuck=True).order_by().values_list("call", flat=True)
+
+
 def waiting_for(user: User) -> CallQuerySet:
     return to_decide(user) | to_settle(user)
 

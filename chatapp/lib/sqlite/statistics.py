@@ -36,6 +36,7 @@ PARTIAL = {
     "stage_manager": ROWS // 10,
     "stage_added_group": ROWS // 100,
     "stage_escalates_at": 100,
+    "stuck_stages": 100,
     "one_stream_per_turn": 100,
 }
 _LARGE = (*(f"conversations_{name}" for name in ("call", "turn", "response", "requirement")), "approvals_decision")

@@ -11,7 +11,6 @@ from django.apps import apps
 from django.conf import settings
 from django.core.files import File
 from django.core.files.storage import default_storage
-from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 from django.utils import timezone
@@ -154,7 +153,7 @@ def _keys_placed(staged: Path) -> Iterator[None]:
 
 def _place_database(staged: Path) -> None:
     if settings.DATABASE_URL:
-        call_command("migrate", interactive=False, verbosity=0)
+        migrating.run_migrations()
         with closing(sqlite3.connect(staged)) as source, tables.postgresql() as target:
             tables.to_postgresql(source, target)
         return

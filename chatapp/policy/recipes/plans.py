@@ -23,7 +23,7 @@ from chatapp.servers.models import Server
 
 LONGEST_NAME = 100
 MOST_RULES = 200
-# What a recipe decides. An admin's other changes to its rules, such as a second approval, outlast the next run.
+# What a recipe decides. An admin's other changes to its rules, such as its stages, outlast the next run.
 _DECIDED = (
     *("name", "tool", "when", "effect", "reviewers_id", "has_stages"),
     *("require_note", "fallback", "message", "enabled"),
@@ -188,10 +188,10 @@ def _fill(rule: Rule, draft: Draft, name: str, reviewers: Group | None) -> None:
     rule.name, rule.tool, rule.when, rule.effect = name, draft.pattern, draft.when, draft.effect
     rule.message, rule.require_note, rule.fallback = draft.message, draft.require_note, draft.fallback
     rule.enabled = True
-    if draft.effect == Effect.ASK:
-        rule.set_reviewers(reviewers)
-    else:
+    if draft.effect != Effect.ASK:
         rule.stages = []
+    elif not rule.has_stages:
+        rule.reviewers = reviewers
     if not rule.reviewers:
         rule.approvals = 1
 

@@ -18,6 +18,11 @@ class Step:
         return self.need.call.state == Call.State.PENDING and self.need.is_reached and not self.need.is_met
 
     @property
+    def will_escalate(self) -> bool:
+        due_at, expires_at = self.need.escalates_at, self.need.call.expires_at
+        return bool(due_at and expires_at and due_at < expires_at)
+
+    @property
     def who(self) -> str:
         need = self.need
         if need.asks_manager:

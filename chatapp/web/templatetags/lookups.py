@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from typing import Any
+from uuid import UUID
 
 from django import template
 from django.conf import settings
@@ -11,6 +12,7 @@ from django.utils.translation import gettext as _
 from chatapp.accounts import two_factor
 from chatapp.accounts.models import User
 from chatapp.calls.models import Call
+from chatapp.calls.review import queue
 from chatapp.chats import attachments
 from chatapp.chats.assistants.actions import setup_for
 from chatapp.chats.models import Assistant, Conversation
@@ -57,6 +59,11 @@ def empty_chat(conversation: Conversation) -> dict[str, Any]:
 @register.simple_tag
 def provider_alerts(user: User) -> list[Provider]:
     return list(Provider.objects.exclude(alert_call=None)) if user.is_admin else []
+
+
+@register.simple_tag
+def stuck_calls(user: User) -> list[UUID]:
+    return queue.stuck() if user.is_admin else []
 
 
 @register.simple_tag
