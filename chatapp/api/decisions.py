@@ -5,7 +5,6 @@ from ninja import Router
 from pydantic import Field
 
 from chatapp.api.requests import ApiRequest, Body, Schema, TextOrNull
-from chatapp.calls.models import Call
 from chatapp.calls.review import bulk
 
 router = Router()
@@ -24,8 +23,11 @@ class NewDecisions(Body):
 
 class DecidedOut(Schema):
     id: UUID
-    status: int = Field(description="200 if your vote was cast. A call that must be opened to be approved gets 409.")
-    state: str | None = Field(description="The call's, now. Null if you cannot see it.")
+    status: int = Field(
+        description="200 if your vote was cast. A call that must be opened to be approved gets 409. "
+        "Once the database is unavailable the rest get 503: send those again, with a new idempotency key."
+    )
+    state: str | None = Field(description="The call's, now. Null if you cannot see it, or during an outage.")
     detail: TextOrNull = Field(description="Why no vote was cast.")
 
 
@@ -34,8 +36,8 @@ class DecisionsOut(Schema):
 
 
 def with_states(request: ApiRequest, items: list[dict[str, Any]]) -> dict[str, Any]:
-    visible = Call.objects.visible_to(request.auth).filter(pk__in=[item["id"] for item in items])
-    states = {str(pk): state for pk, state in visible.values_list("pk", "state")}
+    calls = bulk.find_decided(request.auth, [UUID(item["id"]) for item in items])
+    states = {str(pk): call.state for pk, call in calls.items()}
     return {"items": [item | {"state": states.get(item["id"])} for item in items]}
 
 

@@ -15,6 +15,7 @@ from django.http import Http404
 from ninja import Router
 from ninja.operation import Operation
 
+from chatapp import jobs
 from chatapp.accounts import keyed_requests
 from chatapp.api import (
     assistants,
@@ -167,7 +168,12 @@ def _keyed(operation: Operation) -> Callable[..., Any]:
                 keyed_requests.release(keyed)
             raise
         if repeat:
-            keyed_requests.finish(keyed, repeat.outcome_of(result))
+            try:
+                keyed_requests.finish(keyed, repeat.outcome_of(result))
+            except Exception as error:
+                # The request was done, and its sender must hear so. The key stays taken, so a repeat does nothing.
+                if not jobs.will_pass(error):
+                    raise
         return result
 
     return keyed_view

@@ -51,6 +51,11 @@ def _escape(code: int) -> str:
     return f"\\u{code:04x}" if code <= 0xFFFF else f"\\u{{{code:x}}}"
 
 
+def needs_quotes(text: str) -> bool:
+    """Without them it could pass for a number, a boolean or null, or would hide its edges."""
+    return text != text.strip() or bool(re.fullmatch(r"[-+\d.eE]*|true|false|null", text))
+
+
 def humanize(name: str) -> str:
     """`refund_order`, `refund-order` and `refundOrder` all read "Refund order"."""
     words = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|[_\-.]+", " ", name).strip()

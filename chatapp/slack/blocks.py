@@ -1,12 +1,14 @@
 """Messages in Slack's Block Kit. All text is plain and escaped, so nothing in it is a mention, a link or an emoji."""
 
 import html
+import json
 from collections.abc import Iterable
 from typing import Any
 
 from django.utils.translation import gettext as _
 
 from chatapp.lib.origin import link_to
+from chatapp.lib.text import needs_quotes
 from chatapp.notifications.actions import News
 from chatapp.slack.buttons import APPROVE, DENY, OPEN, Ticket
 
@@ -24,6 +26,7 @@ def message(news: News, *, with_arguments: bool, hint: str = "", buttons: Iterab
     blocks = [{"type": "header", "text": _plain(title)}] if len(title) <= LONGEST_HEADER else _sections(news.title)
     blocks += _sections(words)
     if with_arguments and arguments:
+        arguments = _with_quotes(arguments, news.data.get("arguments", {}))
         blocks += [{"type": "divider"}, *_sections(arguments)]  # The line keeps them from passing for our words.
     link = _button(OPEN, _("Open in Sayso"), url=link_to(news.path))
     blocks.append({"type": "actions", "elements": [*buttons, link]})
@@ -50,6 +53,16 @@ def deny(ticket: Ticket) -> Content:
 
 def escape(text: str) -> str:
     return html.escape(text, quote=False)
+
+
+def _with_quotes(lines: str, arguments: dict[str, Any]) -> str:
+    """A notice writes false and "false" alike. Whoever approves from it must be able to tell them apart."""
+    quoted = {
+        f"  {name}: {value}": f"  {name}: {json.dumps(value, ensure_ascii=False)}"
+        for name, value in arguments.items()
+        if isinstance(value, str) and (needs_quotes(value) or value[0] + value[-1] in ('""', "[]", "{}"))
+    }
+    return "\n".join(quoted.get(line, line) for line in lines.split("\n"))
 
 
 def _sections(text: str) -> list[Content]:

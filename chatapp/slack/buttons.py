@@ -63,6 +63,12 @@ def why_no_approve(call: Call, user: User) -> str:
         reason = _("It has a preview.")
     elif warnings := cautions.of(call):
         reason = str(cautions.WORDS[warnings[0]])
+    elif call.rule_messages:
+        reason = _("A rule has a message about it.")
+    elif votes.totals_shown_to(call, user):
+        reason = _("Its card shows a total.")
+    elif call.server and call.server.owner_id:
+        reason = _("Its server is the requester's own.")
     elif not wording.shows_all(call):
         reason = _("This message does not show all of it exactly.")
     elif any(need.require_note for need in votes.may_vote(call, user)):

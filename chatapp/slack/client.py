@@ -18,13 +18,15 @@ from chatapp.lib.retry_after import retry_after
 from chatapp.lib.tls import trusted
 from chatapp.notifications.ways import TIMEOUT, Undelivered
 from chatapp.slack.blocks import Content
+from chatapp.slack.troubles import BadContent
 
 USUAL_PAUSE, LONGEST_PAUSE = 30, 3600  # seconds, after a rate limit
 # These are about one message or its receiver. Anything else may pass, or be repaired by the operator.
 _FINAL = {
     *("channel_not_found", "user_not_found", "user_disabled", "cannot_dm_bot", "is_archived"),
-    *("message_not_found", "cant_update_message", "edit_window_closed", "invalid_blocks", "msg_too_long"),
+    *("message_not_found", "cant_update_message", "edit_window_closed"),
 }
+_BAD_CONTENT = {"invalid_blocks", "msg_too_long"}
 
 
 @dataclass(frozen=True)
@@ -116,4 +118,6 @@ def _refusal(what: str, error: SlackApiError) -> Undelivered:
         return Undelivered(f"Slack asked Sayso to wait for {seconds:g} seconds.", retry_after=seconds)
     if not re.fullmatch(r"[a-z0-9_]{1,60}", code):
         code = f"HTTP {status}"
+    if code in _BAD_CONTENT:
+        return BadContent(f"Slack refused {what}: {code}. That one is not sent again.", is_final=True)
     return Undelivered(f"Slack refused {what}: {code}.", is_final=code in _FINAL)

@@ -38,6 +38,7 @@ class Trouble(models.Model):
         SOCKET = "socket"
         POST = "chat.postMessage"
         UPDATE = "chat.update"
+        CONTENT = "content"  # of one message. That another gets through does not end it.
 
     part = models.CharField(primary_key=True, max_length=20, choices=Part)
     text = models.TextField()

@@ -149,7 +149,9 @@ async def _noting_trouble(part: str) -> AsyncIterator[None]:
     try:
         yield
     except Undelivered as problem:
-        if not problem.is_final:
+        if isinstance(problem, troubles.BadContent):
+            await in_thread(troubles.note, Part.CONTENT, problem)
+        elif not problem.is_final:
             await in_thread(troubles.note, part, problem)
         raise
     await in_thread(troubles.clear, part)

@@ -14,6 +14,10 @@ from chatapp.slack.models import Trouble
 RECENT = timedelta(minutes=20)
 
 
+class BadContent(Undelivered):
+    """Slack refused a message as Sayso drew it. Trying again would not help, but admins must hear of it."""
+
+
 @locks.transaction()
 def note(part: str, problem: Undelivered) -> None:
     locks.counters("slack", part)

@@ -22,10 +22,12 @@ function total(amounts) {
 }
 
 function sums(rows) {
-  const cells = rows.flatMap((row) => [...row.querySelectorAll("[data-amount]")]);
+  const cells = rows.flatMap((row) => [...row.querySelectorAll("[data-amount], [data-uncounted]")]);
   return [...Map.groupBy(cells, (cell) => cell.dataset.label)].map(([label, column]) => {
-    const byUnit = [...Map.groupBy(column, (cell) => cell.parentElement.dataset.unit)];
+    const counted = column.filter((cell) => cell.dataset.amount);
+    const byUnit = [...Map.groupBy(counted, (cell) => cell.dataset.unit)];
     const totals = byUnit.map(([unit, alike]) => `${total(alike.map((cell) => cell.dataset.amount))} ${unit}`.trim());
+    if (counted.length < column.length) totals.push(tally.dataset.uncounted.replace("{count}", column.length - counted.length));
     return `${label}: ${totals.join(" + ")}`;
   });
 }

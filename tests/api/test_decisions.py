@@ -1,9 +1,12 @@
 """Many calls decided in one request, and the queue's filters."""
 
+from contextlib import contextmanager
 from uuid import uuid4
 
 import pytest
+from django.db import OperationalError, connection
 
+from chatapp.accounts import keyed_requests
 from chatapp.accounts.models import User
 from chatapp.accounts.tokens import create_token
 from chatapp.calls.models import Call, Decision
@@ -74,6 +77,46 @@ def test_a_fault_in_one_vote_leaves_the_others(direct, monkeypatch):
 
     monkeypatch.setattr(actions, "decide", faulty)
     assert (statuses(decide(direct.finance, calls)), refunded(direct)) == ([500, 200], [2])
+
+
+@contextmanager
+def outage_after_one_vote(monkeypatch):
+    """Every later query of this thread fails."""
+    ordinary, cast = actions.decide, []
+
+    def counted(call, *more, **named):
+        ordinary(call, *more, **named)
+        cast.append(call)
+
+    def execute(run, *query):
+        if cast:
+            raise OperationalError("database is locked")
+        return run(*query)
+
+    with monkeypatch.context() as patch, connection.execute_wrapper(execute):
+        patch.setattr(actions, "decide", counted)
+        yield
+
+
+def test_an_outage_hides_no_vote_and_a_repeat_with_its_key_casts_none(direct, monkeypatch):
+    calls, program = waiting(direct, *map(refund_of, (1, 2, 3))), Program("finance-1")
+    body = {"decision": "approve", "calls": seen(calls)}
+    with outage_after_one_vote(monkeypatch):
+        items = program.send("decisions", body).json()["items"]
+    assert [(item["status"], item["state"]) for item in items] == [(200, None), (503, None), (503, None)]
+    monkeypatch.setattr(keyed_requests, "WAIT_SECONDS", 0)
+    assert (program.send("decisions", body).status_code, refunded(direct)) == (409, [1])
+    assert statuses(program.send("decisions", body, key="key-2").json()["items"]) == [409, 200, 200]
+    assert refunded(direct) == [1, 2, 3]
+
+
+def test_an_outage_hides_no_vote_from_the_table(direct, monkeypatch):
+    ticks = [f"{call['id']}:1" for call in waiting(direct, *map(refund_of, (1, 2, 3)))]
+    browser = direct.browser("finance-1")
+    with outage_after_one_vote(monkeypatch):
+        answer = browser.post("/approvals/decisions/", {"decision": "approve", "call": ticks}).text
+    assert ("You approved 1 call." in answer, answer.count("database is unavailable")) == (True, 2)
+    assert refunded(direct) == [1]
 
 
 def test_one_person_listing_a_call_twice_is_not_two_people(direct):

@@ -9,7 +9,7 @@ import pytest
 from chatapp.accounts.models import SignInPolicy, User
 from chatapp.calls.models import Call, Decision
 from chatapp.lib import locks
-from chatapp.notifications.models import SlackMessage
+from chatapp.notifications.models import Notice, SlackMessage
 from tests.fakes.provider import Say, Tool
 from tests.people import LARGE, REFUND, REFUNDS, refund, refund_of
 from tests.slack.office import ALL, LINK, NO_APPROVE
@@ -147,6 +147,10 @@ def with_approve(message):
         ({"reason": "paid\u202eback"}, {}, "hidden characters"),
         ({"reason": "hush"}, {"controls": {"sensitive_fields": ["reason"]}}, "does not show all"),
         ({}, {"rules": [{**REFUNDS, "require_note": True}]}, "needs a note"),
+        ({}, {"rules": [{**REFUNDS, "message": "Check the parcel first."}]}, "has a message"),
+        ({}, {"rules": [{**REFUNDS, "when": "total.amount > 0", "window": "24h"}]}, "shows a total"),
+        ({"reason": f"Late{' ' * 80}amount: 5"}, {}, "does not show all"),
+        ({"reason": "Late" + "\u2003" * 30 + "amount: 5"}, {}, "does not show all"),
     ],
 )
 def test_what_the_message_cannot_show_is_approved_only_in_sayso(office, arguments, declared, why):
@@ -156,6 +160,25 @@ def test_what_the_message_cannot_show_is_approved_only_in_sayso(office, argument
     assert (list(message.buttons), why in message.words, "hush" in message.words) == (NO_APPROVE, True, False)
     assert why in office.click(with_approve(message), "Approve")
     assert (office.click(message, "Deny"), office.refunds, Call.objects.get().state) == ("", 0, "denied")
+
+
+def test_a_call_to_a_personal_server_is_approved_only_in_sayso(office):
+    office.team.own_server("support", "mine")
+    office.team.declare(rules=[{"name": "All", "effect": "ask", "reviewers": "Finance"}])
+    office.team.propose(Tool("mine", "refund_order", REFUND))
+    message = office.last("U1")
+    assert list(message.buttons) == NO_APPROVE
+    assert ("requester's own" in office.click(with_approve(message), "Approve"), office.refunds) == (True, 0)
+
+
+def test_text_that_could_be_misread_is_quoted_and_keeps_its_button(office):
+    shown = {"false": '"false"', "1042": '"1042"', " x ": '" x "', "": '""', "[1]": '"[1]"', '"1"': r'"\"1\""'}
+    for reason, words in (shown | {"Late.  Sorry": "Late.  Sorry"}).items():
+        office.team.propose(Tool("store", "refund_order", {**REFUND, "reason": reason}))
+        message = office.last("U1")
+        assert {f"  reason: {words}", "  amount: 640"} <= set(message.words.split("\n"))
+        assert list(message.buttons) == ALL
+    assert Notice.objects.filter(text__endswith="  reason: false").count() == 2
 
 
 def test_a_call_with_a_preview_is_approved_only_in_sayso(office):
@@ -210,7 +233,7 @@ def test_arguments_stay_text_and_fit(office):
         return "Tagged"
 
     office.team.ledger.add_tool(tag)
-    office.team.own_server("support", "tags")
+    office.team.declare(servers=[{"label": "tags", "url": office.team.ledger.url, "token": office.team.ledger.token}])
     office.team.declare(rules=[{"name": "All", "effect": "ask", "reviewers": "Finance"}])
     loud = "<!channel> <@U2> @here <https://a.example|pay> *now* :tada: &lt;"
     office.team.propose(Tool("tags", "tag", {"a": loud, **dict.fromkeys("bcdefghij", "&" * 120)}))

@@ -51,6 +51,17 @@ def test_a_failure_is_shown_to_admins_and_tried_again_unless_it_is_final(office,
     assert (sorted(Notice.objects.values_list("state", flat=True)), troubles.current()) == (["failed", "sent"], [])
 
 
+@pytest.mark.parametrize("code", ["invalid_blocks", "msg_too_long"])
+def test_admins_hear_of_refused_content_though_the_next_message_gets_through(office, clock, code):
+    office.slack.refuse_next("chat.postMessage", code)
+    office.team.propose(refund)
+    later(office, clock, 6)
+    assert sorted(Notice.objects.values_list("state", flat=True)) == ["failed", "sent"]
+    assert f"Slack refused a message: {code}." in office.team.browser("admin").get("/notices/").text
+    later(office, clock, 20 * 60)
+    assert troubles.current() == []
+
+
 def test_an_update_outlasts_a_rate_limit_and_a_fault(office, clock):
     _, call = office.team.propose(refund, Say("No."))
     office.slack.refuse_next("chat.update", "ratelimited", 429, {"Retry-After": "600"})

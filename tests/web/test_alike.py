@@ -68,6 +68,43 @@ def test_currencies_are_summed_and_compared_apart(table_of):
     assert odd_ones(page) == {(5, "currencyCode"): "Missing"}
 
 
+@pytest.mark.parametrize("name", ["asset_id", "assetNumber", "currency_rate"])
+def test_an_id_a_number_or_a_rate_is_no_unit(table_of, name):
+    page = table_of(*({name: 100 + n, "amount": amount} for n, amount in enumerate([10, 11, 12, 900])))
+    assert (sums(page), odd_ones(page)) == ({"amount": ["933"]}, {(3, "amount"): "High"})
+
+
+def test_too_many_units_have_no_sum_but_still_their_outliers(table_of):
+    amounts = [10, 11, 12, 13, 14, 15, 9000]
+    page = table_of(*({"asset": f"A{n}", "amount": amount} for n, amount in enumerate(amounts)))
+    assert (sums(page), odd_ones(page)) == ({}, {(6, "amount"): "High"})
+
+
+def test_an_unreadable_value_is_marked_and_the_sum_says_that_it_is_left_out(table_of):
+    page = table_of(*({"amount": amount} for amount in ["10", "11", "12", "13", "14", "9,000", "90000"]))
+    assert odd_ones(page) == {(5, "amount"): "Not counted", (6, "amount"): "High"}
+    assert (sums(page), ">1 not counted<" in page.text) == ({"amount": ["90,060"]}, True)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [
+        ({"amount": 5, "quantity": 3, "currency": "EUR"}, {"amount": ["10 EUR"], "quantity": ["6"]}),
+        ({"tax": 5, "total_weight": 3, "currency": "EUR", "unit": "kg"}, {"tax": ["10 EUR"], "total_weight": ["6 kg"]}),
+        ({"price": 5, "amount": 3, "unit": "kg"}, {"price": ["10"], "amount": ["6 kg"]}),
+    ],
+)
+def test_currencies_go_with_money_and_measures_with_the_rest(table_of, arguments, expected):
+    assert sums(table_of(arguments, arguments)) == expected
+
+
+def test_the_table_says_when_a_server_is_a_personal_one(direct):
+    direct.own_server("support", "mine")
+    direct.declare(rules=[{"name": "All", "effect": "ask", "reviewers": "Finance"}])
+    wait(direct, *(Tool("mine", "refund_order", {"order_id": n, "amount": 5}) for n in (1, 2)))
+    assert "This is support's own server" in direct.browser("finance-1").get(address()).text
+
+
 @pytest.mark.parametrize(
     ("name", "value", "is_added"),
     [

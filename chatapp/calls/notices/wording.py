@@ -1,6 +1,7 @@
 """What notices say. They leave Sayso, so they hold no result, chat text, reason or note, and only masked arguments."""
 
 import json
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -122,6 +123,11 @@ def shows_all(call: Call) -> bool:
     names = [call.title, call.tool, call.server_label, call.requester_name, call.agent_name]
     exact = [f"  {name}: {_as_text(value)}" for name, value in call.arguments.items()]
     fields = _of_call(call, "", "", "-").text.split("\n")[3:]  # after the opening, the status and a gap
+    # A run of spaces can wrap, so that what follows looks like another argument. So can a name with a colon.
+    if any(re.search(r"\s{3}", line.removeprefix("  ")) for line in exact):
+        return False
+    if any(":" in name or name != name.strip() for name in call.arguments):
+        return False
     return fields == exact and all(_line(name) == name for name in names)
 
 

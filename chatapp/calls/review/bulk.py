@@ -71,20 +71,35 @@ def decide_each(user: User, revisions: list[tuple[UUID, int]], *, approve: bool,
         results.append(_decide(user, pk, revision, approve, reason))
         if results[-1].status == 200:
             voted.add(pk)
-    return results
+        elif results[-1].status == 503:  # Every other call would fail alike.
+            break
+    untried = _("The database is unavailable, so this call was not tried. Decide it again later.")
+    return results + [Result(pk, 503, untried) for pk, _revision in revisions[len(results) :]]
+
+
+def find_decided(user: User, ids: list[UUID]) -> dict[UUID, Call]:
+    """The calls as they are now. Empty during an outage, which must not hide the votes that were cast."""
+    try:
+        return Call.objects.visible_to(user).in_bulk(ids)
+    except Exception as error:
+        if not jobs.will_pass(error):
+            raise
+        return {}
 
 
 def _decide(user: User, pk: UUID, revision: int, approve: bool, reason: str) -> Result:
-    if not (call := find_visible(user, pk)):
-        return Result(pk, 404, _("This call does not exist, or is not yours to see."))
     shortcut = actions.Shortcut(_check_needs_no_opening) if approve else None
     try:
+        if not (call := find_visible(user, pk)):
+            return Result(pk, 404, _("This call does not exist, or is not yours to see."))
         actions.decide(call, user, approve=approve, reason=reason, revision=revision, shortcut=shortcut)
     except Refused as refusal:
         return Result(pk, refusal.status, str(refusal))
     except Exception as error:
-        if jobs.will_pass(error):  # Every other call would fail alike.
-            raise
+        if jobs.will_pass(error):
+            logger.warning("call=%s was not decided, nor any after it: the database is unavailable", pk)
+            words = _("The database is unavailable. Open the call later to see whether your vote was stored.")
+            return Result(pk, 503, words)
         logger.exception("call=%s could not be decided", pk)
         return Result(pk, 500, _("Something went wrong. Open the call to see whether your vote was stored."))
     return Result(pk, 200)

@@ -53,10 +53,6 @@ class _Around:
     goes_with_others: bool
 
 
-def has_warning(call: Call) -> bool:
-    return bool(of(call))
-
-
 def of(call: Call) -> list[str]:
     """Keys of `WORDS`, the gravest first. It asks what the card asks."""
     goes_with_others = call.hosted and _sent_with(call.pk, call.run_id, call.server_id).exists()

@@ -40,6 +40,7 @@ class Column:
     label: str
     is_amount: bool = False
     sums: list[str] = field(default_factory=list)
+    uncounted: int = 0  # values that the sums leave out
 
 
 @dataclass
@@ -49,15 +50,17 @@ class Cell:
     is_given: bool
     odd: str = ""
     amount: str = ""  # if its column is added up
+    unit: str = ""
+    is_uncounted: bool = False
 
 
 @dataclass
 class Row:
     card: Card
     why_opened: str
-    given: dict[str, Any]
+    arguments: dict[str, Any]
+    given: dict[str, Any]  # those that may get a column
     shown: dict[str, Argument]  # those that fit
-    unit: str = ""
     odd_requester: bool = False
     cells: list[Cell] = field(default_factory=list)
     others: list[Argument] = field(default_factory=list)
@@ -88,12 +91,12 @@ def table(user: User, server_id: int, query: QueryDict) -> Context:
         warnings, servers = cautions.of_each(page.rows), KnownServers(user)
         rows = [_row(Card(call, user, True, servers), warnings[call.pk]) for call in page.rows]
     names = _column_names(rows)
-    _note_units(rows)
+    units = _unit_names(rows)
     for at in columns.exceptions(dict(enumerate((call.requester_id, call.agent_id) for call in page.rows))):
         rows[at].odd_requester = True
     for row in rows:
         row.others = [argument for name, argument in row.shown.items() if name not in names]
-    filled = [_fill(Column(each.key, each.label), rows) for each in rows_of(dict.fromkeys(names))]
+    filled = [_fill(Column(each.key, each.label), rows, units) for each in rows_of(dict.fromkeys(names))]
     return {
         "server_id": server_id,
         "chosen": chosen,
@@ -124,10 +127,12 @@ def _page(user: User, server_id: int, chosen: dict[str, str], number: int) -> pa
 
 
 def _row(card: Card, warnings: list[str]) -> Row:
-    arguments = list(card.call.arguments.items())[: 2 * MOST_COLUMNS]
-    given = {name: value for name, value in arguments if len(name) <= bulk.LONGEST_NAME}
+    arguments = card.call.arguments
+    first = list(arguments.items())[: 2 * MOST_COLUMNS]
+    given = {name: value for name, value in first if len(name) <= bulk.LONGEST_NAME}
     fitting = {name: value for name, value in given.items() if not bulk.why_value_does_not_fit(value)}
-    return Row(card, bulk.why_opened(card.call, warnings), given, {each.key: each for each in rows_of(fitting)})
+    shown = {each.key: each for each in rows_of(fitting)}
+    return Row(card, bulk.why_opened(card.call, warnings), arguments, given, shown)
 
 
 def _column_names(rows: list[Row]) -> list[str]:
@@ -136,30 +141,34 @@ def _column_names(rows: list[Row]) -> list[str]:
     return [name for name in counts if name in commonest]
 
 
-def _note_units(rows: list[Row]) -> None:
+def _unit_names(rows: list[Row]) -> list[str]:
     names = dict.fromkeys(name for row in rows for name in row.shown)
-    units = [name for name in names if columns.is_unit(name, (row.given.get(name) for row in rows))]
-    if not units:
-        return
-    for row in rows:
-        given = [reveal(str(row.given[name])) if name in row.shown else _("(no unit)") for name in units]
-        row.unit = " / ".join(given)
+    return [name for name in names if columns.is_unit(name, (row.given.get(name) for row in rows))]
 
 
-def _fill(column: Column, rows: list[Row]) -> Column:
+def _unit_in(row: Row, names: list[str]) -> str:
+    return " / ".join(reveal(str(row.given[name])) if name in row.shown else _("(no unit)") for name in names)
+
+
+def _fill(column: Column, rows: list[Row], unit_names: list[str]) -> Column:
     """Give each row its cell."""
-    values = {at: row.given[column.name] for at, row in enumerate(rows) if column.name in row.given}
+    values = {at: row.arguments[column.name] for at, row in enumerate(rows) if column.name in row.arguments}
     amounts = columns.amounts_in(column.name, values)
-    column.is_amount = bool(amounts)
-    by_unit = columns.by_unit(amounts, [row.unit for row in rows])
-    odd = _odd_ones(column.name, rows, amounts)
-    for alike in by_unit.values():
-        odd |= columns.outliers(alike)
+    uncounted = {at for at, value in values.items() if amounts and value is not None and at not in amounts}
+    column.is_amount, column.uncounted = bool(amounts), len(uncounted)
+    unit_names = columns.units_of(column.name, unit_names)
+    units = [_unit_in(row, unit_names) for row in rows]
+    by_unit = columns.by_unit(amounts, units)
+    odd = _odd_ones(column.name, rows, amounts) | columns.outliers_by_unit(by_unit)
+    odd |= dict.fromkeys(uncounted, _("Not counted"))
     if len(by_unit) <= columns.MOST_UNITS:
         column.sums = [f"{columns.total(alike.values())} {unit}".strip() for unit, alike in by_unit.items()]
     for at, row in enumerate(rows):
-        amount = f"{amounts[at]:f}" if column.sums and at in amounts else ""
-        row.cells.append(Cell(column, row.shown.get(column.name), at in values, odd.get(at, ""), amount))
+        cell = Cell(column, row.shown.get(column.name), at in values, odd.get(at, ""))
+        if column.sums and at in amounts:
+            cell.amount, cell.unit = f"{amounts[at]:f}", units[at]
+        cell.is_uncounted = bool(column.sums) and at in uncounted
+        row.cells.append(cell)
     return column
 
 
@@ -173,13 +182,13 @@ def _odd_ones(name: str, rows: list[Row], amounts: dict[int, Decimal]) -> dict[i
 
 def results(user: User, decided: list[bulk.Result], *, approve: bool) -> Context:
     """What became of each call that was ticked."""
-    calls = Call.objects.visible_to(user).in_bulk([each.id for each in decided])
+    calls = bulk.find_decided(user, [each.id for each in decided])
     voted, refused = [], []
     for each in decided:
         call = calls.get(each.id)
         line = {"id": each.id, "card": call and Card(call, user, False, KnownServers(user))}
         if each.status == 200:
-            voted.append(line | {"words": _standing(call) if call else ""})
+            voted.append(line | {"words": _standing(call) if call else _("Your vote was stored.")})
         else:
             refused.append(line | {"words": each.detail})
     waiting = sum(each.status == 200 and each.id in calls and calls[each.id].state == State.PENDING for each in decided)

@@ -14,7 +14,7 @@ from django.utils.translation import ngettext
 
 from chatapp.calls.models import Call
 from chatapp.lib import pretty
-from chatapp.lib.text import humanize, reveal
+from chatapp.lib.text import humanize, needs_quotes, reveal
 from chatapp.servers.schemas.undeclared import Marks, without
 
 FOLD_AFTER = 400
@@ -113,10 +113,7 @@ def _split(value: Any) -> list[Argument]:
 def _argument(name: str, label: str, value: Any) -> Argument:
     if _has_lines(value):
         return _lines(name, label, value)
-    # Text that could pass for a number, or hide its edges, keeps its quotes.
-    is_plain = (
-        isinstance(value, str) and value == value.strip() and not re.fullmatch(r"[-+\d.eE]*|true|false|null", value)
-    )
+    is_plain = isinstance(value, str) and not needs_quotes(value)
     text = value if is_plain else json.dumps(value, ensure_ascii=False)
     if not is_plain and len(text) > ONE_LINE:
         text = pretty.dumps(value)
