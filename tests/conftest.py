@@ -166,19 +166,25 @@ def pytest_ignore_collect(collection_path, config):
 def _quick_flushes():
     """After each test Django would remake every permission, and Sayso uses none."""
     from django.contrib.contenttypes.management import create_contenttypes
-    from django.contrib.contenttypes.models import ContentType
     from django.db import connection
     from django.db.models.signals import post_migrate
 
     post_migrate.disconnect(dispatch_uid="django.contrib.auth.management.create_permissions")
     post_migrate.disconnect(create_contenttypes)
-    post_migrate.connect(lambda **_: ContentType.objects.clear_cache(), weak=False)
     if connection.vendor == "postgresql":  # TRUNCATE would make a new file for each table and index
         type(connection.ops).sql_flush = lambda self, style, tables, **_: [
             "; ".join(f'DELETE FROM "{table}"' for table in tables)
         ]
     gc.freeze()  # the collector need not walk the imported modules again and again
     gc.set_threshold(10_000)  # as in the server
+
+
+@pytest.fixture(autouse=True)
+def _forget_content_types():
+    """The rows of those that an earlier test made were flushed or rolled back."""
+    from django.contrib.contenttypes.models import ContentType
+
+    ContentType.objects.clear_cache()
 
 
 @pytest.hookimpl(wrapper=True)

@@ -21,7 +21,7 @@ class TotalsOut(Schema):
     amounts: dict[str, Decimal]
 
 
-class StageOut(Schema):
+class StageProgressOut(Schema):
     number: int = Field(description="From 1, within its rule.")
     asks_manager: bool
     manager: str | None
@@ -39,7 +39,7 @@ class RequirementOut(Schema):
     self_approval: bool
     require_note: bool
     totals: TotalsOut | None
-    stage: StageOut | None = Field(description="A rule with stages has a requirement for each.")
+    stage: StageProgressOut | None = Field(description="A rule with stages has a requirement for each.")
 
 
 class VotersToken(Schema):

@@ -1,8 +1,10 @@
 """Ticking alike calls in a table, and deciding them together."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.pages import PHONE, button, link, until_live
+from tests.browser.site import running_site
 from tests.browser.test_previews import declare
 from tests.fakes.provider import Tool, Use
 from tests.people import eventually
@@ -73,17 +75,25 @@ def test_a_phone_shows_every_value_without_scrolling_sideways(site, page_for):
     expect(page.get_by_text("No call of this tool needs you")).to_be_visible()
 
 
-def test_the_sum_of_what_is_ticked_has_each_columns_unit_and_tells_what_it_leaves_out(site, page_for):
+@pytest.fixture
+def own_site(tmp_path):
+    """For a test that adds a server and a rule, which later tests must not meet."""
+    with running_site(tmp_path, "direct") as site:
+        yield site
+
+
+def test_the_sum_of_what_is_ticked_has_each_columns_unit_and_tells_what_it_leaves_out(own_site, browsers):
     async def buy(amount: str, quantity: int, currency: str) -> str:
         return "Bought"
 
+    site = own_site
     site.ledger.add_tool(buy)
     declare(site, {"label": "shop", "mode": "direct", "url": site.ledger.url, "token": site.ledger.token})
     site.product.apply({"rules": [{"name": "All", "effect": "ask", "reviewers": "Finance"}]})
     orders = [{"amount": amount, "quantity": 2, "currency": "EUR"} for amount in ("10", "11", "9,000")]
     site.provider.script(Use(*(Tool("shop", "buy", order) for order in orders)))
     site.person("support").ask()
-    page = open_table(page_for("finance-1", "/approvals/"))
+    page = open_table(browsers.signed_in(site, "finance-1", "/approvals/"))
     page.get_by_label("Tick all").check()
     words = "3 ticked · Amount: 21 EUR + 1 not counted · Quantity: 6 · 1 marked as odd"
     expect(page.locator("#alike-tally")).to_have_text(words)

@@ -35,7 +35,7 @@ def test_a_question_and_its_answer_change_no_vote_and_never_reach_the_model(make
     assert [(each["open"], each["by_agent"]) for each in answered["comments"]] == [(False, False)] * 2
     assert (answered["state"], answered["revision"]) == ("pending", 1)
     need = {"rule": "Refunds over 500", "reviewers": "Finance", "approvals": 2, "received": 1, "totals": None}
-    assert answered["requirements"] == [{**need, "self_approval": False, "require_note": False}]
+    assert answered["requirements"] == [{**need, "self_approval": False, "require_note": False, "stage": None}]
     [vote] = answered["decisions"]
     assert [vote[name] for name in ("by", "decision", "counted", "reason")] == [
         "finance-1",

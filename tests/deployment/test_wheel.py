@@ -97,7 +97,8 @@ def test_every_package_that_it_imports_is_declared():
     def plain(requirement):
         return re.sub(r"[._]", "-", re.match(r"[\w.-]+", requirement)[0].lower())
 
-    declared = {plain(each) for each in PROJECT["dependencies"] + PROJECT["optional-dependencies"]["local"]}
+    extras = PROJECT["optional-dependencies"]
+    declared = {plain(each) for each in PROJECT["dependencies"] + extras["local"] + extras["slack"]}
     nodes = [node for file in (ROOT / "chatapp").rglob("*.py") for node in ast.walk(ast.parse(file.read_text()))]
     modules = [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
     modules += [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
