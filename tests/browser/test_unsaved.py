@@ -80,8 +80,10 @@ def test_a_lost_request_puts_controls_back_holds_the_message_and_keeps_typed_tex
     model.select_option(label="gpt-5")
     expect(model).to_have_value(before)
     button(chat, "Chat settings").click()
-    chat.get_by_role("textbox", name="Instructions").fill("Be brief.")
+    instructions = chat.get_by_role("textbox", name="Instructions")
+    instructions.fill("Be brief.")
     button(chat, "Done").click()
+    expect(instructions).to_be_focused()  # Done has tried again by now. The alert alone comes before that.
     expect(chat.get_by_role("dialog").get_by_role("alert")).to_contain_text("not saved")
     chat.unroute("**/settings/")
     button(chat, "Done").click()
