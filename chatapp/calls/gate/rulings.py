@@ -1,5 +1,6 @@
 """Where today's rules, votes and settings put a call. Nothing here changes a call; the gate acts on the ruling."""
 
+from copy import copy
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
@@ -169,12 +170,14 @@ def _apply_verdict(call: Call, facts: Facts, verdict: Verdict, caller: Caller) -
 def _count(call: Call, facts: Facts, asking: list[Rule]) -> votes.Count:
     required, paths = [], []
     for rule in asking:
+        requirement = _requirement(call, facts, rule)
         if rule.has_stages:
-            paths.append(stages.Path(rule, [_requirement(call, facts, rule) for _stage in rule.stages]))
-            paths[-1].fill()
-            required += paths[-1].required
+            path = stages.Path(rule, [copy(requirement) for _stage in rule.stages])
+            path.fill()
+            paths.append(path)
+            required += path.required
         else:
-            required.append(_requirement(call, facts, rule))
+            required.append(requirement)
     required = required or [Requirement(call=call)]
     count = votes.count(call, required)
     for path in paths:

@@ -101,9 +101,9 @@ def why_stuck(requirement: Requirement) -> str:
         causes.append(f"{requirement.group_name} has too few people who may approve it")
     elif not requester.manager_id:
         causes.append(f"{requester} has no manager")
-    elif not requirement.manager_id:
+    elif not requirement.manager:
         causes.append(f"the manager of {requester} is shut out, or can no longer approve calls")
-    elif speaks_for(User.objects.get(pk=requirement.manager_id), requester) and not requirement.self_approval:
+    elif speaks_for(requirement.manager, requester) and not requirement.self_approval:
         causes.append(f"the manager of {requester} is one of its owners")
     else:
         causes.append(f"the manager of {requester} has approved an earlier stage, and cannot count twice")

@@ -49,14 +49,21 @@ def may_vote(call: Call, user: User) -> list[Requirement]:
 
 def may_add(call: Call, user: User) -> list[Requirement]:
     """Those of them that this person's approval would count towards now."""
-    return open_to(call, user, may_vote(call, user))
+    return open_to(user, may_vote(call, user), voters_by_rule(call))
 
 
-def open_to(call: Call, user: User, needs: list[Requirement]) -> list[Requirement]:
-    """Within one rule nobody counts twice, and only the stage that it has come to takes votes."""
+def voters_by_rule(call: Call) -> dict[str, set[int]]:
+    """The ids of those whose approval counts, in any stage, by `rule_key`."""
     voters = call.counted_voters
-    counted_in = {need.rule_key for need in call.stored_requirements if user.pk in voters[need.pk]}
-    return [need for need in needs if need.rule_key not in counted_in and not (need.stage and need.is_met)]
+    found: dict[str, set[int]] = defaultdict(set)
+    for need in call.stored_requirements:
+        found[need.rule_key] |= voters[need.pk]
+    return found
+
+
+def open_to(user: User, needs: list[Requirement], counted: dict[str, set[int]]) -> list[Requirement]:
+    """Within one rule nobody counts twice, and only the stage that it has come to takes votes."""
+    return [need for need in needs if user.pk not in counted[need.rule_key] and not (need.stage and need.is_met)]
 
 
 def has_approved(call: Call, user: User) -> bool:
@@ -100,7 +107,7 @@ def _add(vote: Decision, stages: list[Need], groups: set[int]) -> str:
 
 
 def _is_for(vote: Decision, need: Requirement) -> bool:
-    """An editor's vote is cast when the call is back at its first stage, and so speaks for no later one."""
+    """Whether it was meant for this later stage. An editor's may be: their edit has just sent the call back."""
     return vote.is_edit or (vote.as_manager and need.asks_manager) or need.group_id in vote.group_ids
 
 

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from chatapp.accounts.models import User
 from chatapp.accounts.owners import speakers_of
-from chatapp.calls.gate.votes import may_vote, open_to
+from chatapp.calls.gate.votes import may_vote, open_to, voters_by_rule
 from chatapp.calls.models import Call, Requirement
 from chatapp.calls.notices import wording
 from chatapp.calls.review.comments import takes_part
@@ -244,11 +244,11 @@ def _candidates(call: Call, needs: list[Requirement]) -> QuerySet[User]:
 
 def _deciders(call: Call) -> list[User]:
     """Those in whose `queue.to_decide` it stands."""
-    needs = _unmet(call)
+    needs, counted = _unmet(call), voters_by_rule(call)
 
     def may_add(user: User) -> bool:
         groups = {group.pk for group in user.groups.all()}
-        return bool(open_to(call, user, [need for need in needs if need.admits(user, groups, call.requester)]))
+        return bool(open_to(user, [need for need in needs if need.admits(user, groups, call.requester)], counted))
 
     return list(filter(may_add, _candidates(call, needs)))
 
