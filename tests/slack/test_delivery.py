@@ -57,7 +57,9 @@ def test_admins_hear_of_refused_content_though_the_next_message_gets_through(off
     office.team.propose(refund)
     later(office, clock, 6)
     assert sorted(Notice.objects.values_list("state", flat=True)) == ["failed", "sent"]
-    assert f"Slack refused a message: {code}." in office.team.browser("admin").get("/notices/").text
+    page = office.team.browser("admin").get("/notices/").text
+    assert f"Slack refused a message: {code}." in page
+    assert "keeps trying" not in page
     later(office, clock, 20 * 60)
     assert troubles.current() == []
 

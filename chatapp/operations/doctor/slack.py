@@ -27,4 +27,4 @@ def tokens() -> Iterator[Finding]:
 
 def recent_failures() -> Iterator[Finding]:
     for text in troubles.current():
-        yield fault(text, "Sayso keeps trying. Look at its log, and at the network of the machine that it runs on.")
+        yield fault(text, "Look at Sayso's log, and at the network of the machine that it runs on.")
