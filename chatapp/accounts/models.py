@@ -2,7 +2,7 @@ import hashlib
 import unicodedata
 from collections.abc import Collection
 from contextlib import suppress
-from datetime import UTC
+from datetime import UTC, datetime
 from typing import Any
 
 from django.conf import settings
@@ -165,6 +165,9 @@ class User(auth.AbstractUser):
             words = _("There is already an account with the address %(email)s.") % {"email": self.email}
             raise ValidationError({"email": words})
 
+    def was_shut_out(self, since: datetime) -> bool:
+        return not self.is_active or (self.shut_out_at is not None and self.shut_out_at >= since)
+
     @property
     def shut_out_mark(self) -> str:
         """Signed into sessions and reset links. It is empty at first, so those of earlier releases still verify."""
@@ -255,8 +258,7 @@ class Token(models.Model):
 
     @property
     def is_void(self) -> bool:
-        shut_out_at = self.user.shut_out_at
-        return not self.user.is_active or (shut_out_at is not None and self.created_at < shut_out_at)
+        return self.user.was_shut_out(since=self.created_at)
 
     @property
     def is_expired(self) -> bool:

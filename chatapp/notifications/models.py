@@ -108,8 +108,7 @@ class SlackAccount(models.Model):
     @property
     def is_void(self) -> bool:
         """Shutting a person out deletes the row. This holds also where that was done without `save_user`."""
-        shut_out_at = self.user.shut_out_at
-        return not self.user.is_decider or (shut_out_at is not None and self.created_at <= shut_out_at)
+        return not self.user.is_decider or self.user.was_shut_out(since=self.created_at)
 
 
 class SlackMessage(models.Model):

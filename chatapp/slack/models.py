@@ -6,7 +6,6 @@ from django.db import models
 from django.utils import timezone
 
 from chatapp.accounts.models import User
-from chatapp.calls.gate.votes import was_shut_out
 
 CODE_LIFE = timedelta(minutes=10)
 
@@ -24,7 +23,7 @@ class LinkCode(models.Model):
 
     @property
     def is_open(self) -> bool:
-        return self.created_at + CODE_LIFE > timezone.now() and not was_shut_out(self.user, since=self.created_at)
+        return self.created_at + CODE_LIFE > timezone.now() and not self.user.was_shut_out(since=self.created_at)
 
     @property
     def command(self) -> str:

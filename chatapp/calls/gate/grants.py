@@ -10,7 +10,6 @@ from chatapp import jobs
 from chatapp.accounts.models import User
 from chatapp.accounts.owners import speaks_for
 from chatapp.audit.actions import record
-from chatapp.calls.gate.votes import was_shut_out
 from chatapp.calls.models import Call, Grant, Requirement
 from chatapp.lib import locks
 from chatapp.lib.errors import Refused
@@ -76,7 +75,7 @@ def standing_in(call: Call, required: list[Requirement]) -> Grant | None:
 
 def _has_lost_its_account(grant: Grant) -> bool:
     """Its giver's at Sayso, the service account that they owned, or the one at the server."""
-    if was_shut_out(grant.user, since=grant.created_at) or not speaks_for(grant.user, grant.requester):
+    if grant.user.was_shut_out(since=grant.created_at) or not speaks_for(grant.user, grant.requester):
         return True
     account = grant.tool.server.account_of(grant.requester)
     return bool(account and account.changed_at and account.changed_at >= grant.created_at)

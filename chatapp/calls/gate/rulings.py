@@ -6,12 +6,10 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from django.contrib.auth.models import Group
-from django.db.models import Count, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from chatapp.accounts.models import User
 from chatapp.accounts.owners import speakers_of
 from chatapp.calls.gate import grants, previews, stages, twins, votes
 from chatapp.calls.gate.facts import facts_of, find_undeclared, versions_of
@@ -70,7 +68,7 @@ def _as_basis(rule: Rule) -> dict[str, Any]:
 def _why_withdrawn(call: Call, caller: Caller) -> str:
     """What was approved is this call, as this person, to this destination."""
     requester, server = call.requester, call.server
-    if not requester or votes.was_shut_out(requester, since=call.created_at):
+    if not requester or requester.was_shut_out(since=call.created_at):
         return "its requester's account was closed"
     if reason := caller.why_withdrawn():
         return reason
@@ -227,21 +225,13 @@ def _why_short_of_people(requirement: Requirement) -> str:
     if requirement.stage or requirement.asks_manager or requirement.added_group_id:
         return f"{stages.why_stuck(requirement)} The admins are told." if requirement.is_stuck else ""
     if requirement.group:
-        but = 0 if requirement.self_approval else requester.pk
-        if sum(_count_members(requirement.group, but)) < requirement.approvals:
+        if stages.is_short_of_people(requirement, counted=set()):
             return f"{requirement.group_name} has too few people who may approve it; an admin can add more."
     elif not requirement.group_name and requester.is_service and not speakers_of(requester.pk).exists():
         if requester.owners:
             return f"Nobody can approve it: {requester.owners}, which owns {requester}, has no active people."
         return f"Nobody can approve it: the group that owned {requester} was deleted. An admin can name another."
     return ""
-
-
-@Prepared
-def _count_members(group: Group, but: int) -> QuerySet[User, int]:
-    """Without those who speak for the account `but`."""
-    members = User.objects.deciders().filter(groups=group).exclude(pk__in=speakers_of(but))
-    return members.values("is_active").annotate(count=Count("pk")).values_list("count", flat=True)
 
 
 def _requirement(call: Call, facts: Facts, rule: Rule) -> Requirement:

@@ -71,18 +71,18 @@ def _reach(need: Need, stage: Stage, counted: set[int]) -> None:
     requirement.approvers = list(need.voters.values())
     if requirement.is_met:
         return
-    requirement.is_stuck = _is_short_of_people(requirement, counted)
+    requirement.is_stuck = is_short_of_people(requirement, counted)
     if not stage.escalate_to or requirement.escalated_at:
         return
     due_at = requirement.reached_at + stage.escalate_after if stage.escalate_after else None
     if requirement.is_stuck or (due_at and due_at <= now):
         requirement.added_group, requirement.escalated_at = stage.escalate_to, now
-        requirement.is_stuck = _is_short_of_people(requirement, counted)
+        requirement.is_stuck = is_short_of_people(requirement, counted)
     else:
         requirement.escalates_at = due_at
 
 
-def _is_short_of_people(requirement: Requirement, counted: set[int]) -> bool:
+def is_short_of_people(requirement: Requirement, counted: set[int]) -> bool:
     """`counted` are those who approved an earlier stage."""
     requester, manager = requirement.call.requester, requirement.manager
     assert requester

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from datetime import datetime
 
 from django.db.models import QuerySet
 
@@ -145,7 +144,7 @@ def _unbroken_memberships(vote: Decision) -> set[int]:
 
 def _why_not(vote: Decision, need: Requirement, groups: set[int]) -> str:
     """The voter must have been eligible when they voted, and at every moment since."""
-    if not vote.user or not vote.user.is_decider or was_shut_out(vote.user, since=vote.created_at):
+    if not vote.user or not vote.user.is_decider or vote.user.was_shut_out(since=vote.created_at):
         return Discount.SHUT_OUT
     if not need.group_name:
         if not vote.as_requester:
@@ -181,10 +180,6 @@ def _has_spoken_for_requester(vote: Decision, call: Call) -> bool:
     """When they voted, when it was last counted, or now. A service account's owners can change in between."""
     assert vote.user
     return vote.as_requester or vote.discount == Discount.OWN_CALL or speaks_for(vote.user, call.requester)
-
-
-def was_shut_out(user: User, since: datetime) -> bool:
-    return not user.is_active or (user.shut_out_at is not None and user.shut_out_at >= since)
 
 
 @Prepared
