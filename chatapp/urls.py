@@ -200,6 +200,7 @@ urlpatterns = [
     path("people/", people.show, name="people"),
     path("people/two-factor/", people.require_second_factor, name="require_second_factor"),
     path("people/invitations/<int:pk>/revoke/", people.revoke_invitation, name="revoke_invitation"),
+    path("demo/", demo.start, name="demo_start"),
     path("demo/enter/<str:secret>/<str:username>/", demo.enter, name="demo_enter"),
     path("demo/switch/", demo.switch, name="demo_switch"),
     path("demo/docs-server/", demo.add_docs_server, name="demo_docs_server"),

@@ -1,4 +1,4 @@
-"""The demo's store, accounts, rules, model and first call."""
+"""The demo's store, accounts, rules and model."""
 
 import threading
 from collections.abc import Iterator
@@ -11,13 +11,12 @@ from django.conf import settings
 from django.core.management import CommandError
 
 from chatapp.accounts.models import User
-from chatapp.calls.by_hand import run_by_hand
 from chatapp.lib.child import Child
 from chatapp.lib.digest import digest
 from chatapp.lib.ports import free_port, is_free
 from chatapp.operations.config import declaration
 from chatapp.operations.config.apply import apply
-from chatapp.providers.actions import save_provider
+from chatapp.providers.actions import delete_provider, save_provider
 from chatapp.providers.kinds import BUILTIN
 from chatapp.providers.models import Provider
 from chatapp.servers.actions import forget_former_addresses, save_server
@@ -28,8 +27,8 @@ START_SECONDS = 60
 
 
 @contextmanager
-def running() -> Iterator[None]:
-    """The sample data is made once, so what people change in the demo stays."""
+def running() -> Iterator[Server | None]:
+    """Yields the store, unless it was deleted. The sample data is made once, so what people change stays."""
     token = digest("sample store")
     # It takes the same port as last time if that is free, because a new address cancels the calls that wait.
     server = _registered(token)
@@ -37,7 +36,7 @@ def running() -> Iterator[None]:
     if not port or not is_free(port):
         port = free_port()
     with running_store(settings.DATA_DIR / "store.sqlite3", port, token) as url:
-        if is_new := not User.objects.exists():
+        if not User.objects.exists():
             sample = Path(__file__).with_name("sample.yaml").read_bytes()
             apply(declaration.read(sample, {"STORE_URL": url, "STORE_TOKEN": token}))
         if server := _registered(token):
@@ -46,12 +45,17 @@ def running() -> Iterator[None]:
                 save_server(server, None)
                 forget_former_addresses(server, None)  # Any program may have that port now.
             async_to_sync(refresh_tools)(server)
-        if not Provider.objects.exists():
-            save_provider(Provider(name=BUILTIN, kind=BUILTIN), None)
-        if is_new and server and server.listed_at:
-            # Something to approve while the model is still on its way.
-            run_by_hand(User.objects.get(username="support"), server, "set_price", {"sku": "HOOD-01", "price": 99})
-        yield
+        _choose_model()
+        yield server
+
+
+def _choose_model() -> None:
+    if not Provider.objects.exists():
+        save_provider(Provider(name=BUILTIN, kind=BUILTIN), None)
+    elif with_key := Provider.objects.filter(from_environment=True).first():
+        # Whoever starts again with OPENAI_API_KEY wants no download. A built-in model that they add later stays.
+        for builtin in Provider.objects.filter(kind=BUILTIN, pk__lt=with_key.pk):
+            delete_provider(builtin, None)
 
 
 @contextmanager

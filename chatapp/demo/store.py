@@ -31,8 +31,7 @@ class Shop:
     def __init__(self, data_file: Path) -> None:
         self._data_file = data_file
         with closing(sqlite3.connect(data_file)) as db:
-            if not db.execute("PRAGMA user_version").fetchone()[0]:
-                db.executescript(Path(__file__).with_name("sample.sql").read_text(encoding="utf-8"))
+            db.executescript(Path(__file__).with_name("sample.sql").read_text(encoding="utf-8"))
 
     def search_products(self, query: str) -> str:
         """Find products by name."""

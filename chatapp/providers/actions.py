@@ -46,7 +46,23 @@ def offer_models(provider: Provider, names: Sequence[str], actor: User | None) -
 
 
 @locks.policy()
-def delete_provider(provider: Provider, actor: User) -> None:
+def connect_instead_of_builtin(provider: Provider, actor: User, models: Sequence[str]) -> None:
+    """Its first model becomes the default. The built-in one goes unless it runs by now, which ends its download."""
+    save_provider(provider, actor, models)
+    first = provider.chat_models.earliest("id")
+    first.is_default = True
+    save_model(first, actor)
+    if builtin := unready_builtin():
+        delete_provider(builtin, actor)
+
+
+def unready_builtin() -> Provider | None:
+    builtin = Provider.objects.filter(kind=BUILTIN).first()
+    return builtin if builtin and (builtin.is_starting or builtin.has_failed) else None
+
+
+@locks.policy()
+def delete_provider(provider: Provider, actor: User | None) -> None:
     record("provider.deleted", provider, actor)
     provider.delete()
     _alerts_changed()

@@ -9,7 +9,7 @@ from django.conf import settings
 from chatapp.lib.threads import in_thread
 from chatapp.providers import actions
 from chatapp.providers.builtin.process import BuiltinModel
-from chatapp.providers.builtin.status import Status
+from chatapp.providers.builtin.status import Status, size_in_words
 from chatapp.providers.kinds import BUILTIN
 from chatapp.providers.models import Provider
 
@@ -56,8 +56,10 @@ def _start(provider: Provider) -> None:
 def _describe(status: Status) -> str:
     name = status.model or "The built-in model"
     if status.stage == "downloading" and status.total:
-        percent = 5 * (20 * status.done // status.total)
-        return f"Downloading {name}, once: {percent}% of {status.total / 1e9:.1f} GB."
+        size = size_in_words(status.total)
+        if percent := 10 * (10 * status.done // status.total):
+            return f"Downloading {name}: {percent}% of {size}."
+        return f"Downloading {name}, once: {size}. To use a model that you have instead, connect it in the page."
     if status.stage == "failed":
         return f"{status.message} Everything else works: connect another model in the page."
     return f"{name} is {'being prepared' if status.stage == 'preparing' else status.stage}. {status.message}".strip()

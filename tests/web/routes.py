@@ -205,6 +205,7 @@ ROUTES = {
     "api/v1/tokens": Route(GET=with_token(200)),
     "api/v1/tokens/<pk>": Route("token", DELETE=(401, 404, 404, 204)),
     "setup/<secret>/": Route("set-up link", GET=NOBODY, POST=NOBODY),
+    "demo/": Route(GET=signed_in(404)),
     "demo/enter/<secret>/<username>/": Route("demo link", GET=NOBODY),
     "demo/switch/": Route(POST=signed_in(404), body={"username": "admin"}),
     "demo/docs-server/": Route(POST=signed_in(404)),

@@ -1,6 +1,6 @@
 """What the demo adds to the pages. Outside the demo each tag gives nothing."""
 
-from typing import Any
+from dataclasses import dataclass
 
 from django import template
 from django.conf import settings
@@ -8,7 +8,9 @@ from django.conf import settings
 from chatapp.accounts.models import User
 from chatapp.calls.models import Call
 from chatapp.calls.review import queue
-from chatapp.providers.models import Provider
+from chatapp.demo import first_calls
+from chatapp.providers.models import ChatModel, Provider
+from chatapp.web.presenters.cards import Card
 
 # What an empty chat offers to ask. Each one works with the smallest built-in model.
 SUGGESTIONS: list[str] = [
@@ -37,14 +39,37 @@ def demo_suggestions() -> list[str]:
     return SUGGESTIONS if settings.DEMO else []
 
 
-@register.inclusion_tag("demo/waiting.html")
-def demo_waiting_call(user: User) -> dict[str, Any]:
-    """The call that the demo opens with, for as long as it waits, and an account that can decide it."""
-    call = Call.objects.first() if settings.DEMO else None
-    if not call or not call.by_hand or call.state != Call.State.PENDING:
-        return {}
-    reviewers = (each for each in [user, *demo_accounts()] if queue.waiting_for(each).filter(pk=call.pk).exists())
-    return {"call": call, "user": user, "reviewer": next(reviewers, None)}
+@dataclass(frozen=True)
+class FirstCall:
+    card: Card
+    is_visible: bool
+    next_reviewer: User | None  # to switch to, when the call waits for someone else
+
+
+@register.simple_tag
+def demo_first_calls(user: User) -> list[FirstCall]:
+    if not settings.DEMO:
+        return []
+    calls = [call for call in (first_calls.refund(), first_calls.price_change()) if call]
+    visible = Call.objects.visible_to(user)
+    return [FirstCall(card, visible.contains(card.call), _next_reviewer(card)) for card in Card.for_calls(calls, user)]
+
+
+def _next_reviewer(card: Card) -> User | None:
+    if card.can_decide or card.call.state != Call.State.PENDING:
+        return None
+    return next((each for each in demo_accounts() if queue.waiting_for(each).contains(card.call)), None)
+
+
+@register.simple_tag
+def demo_auditor() -> User | None:
+    return next((each for each in demo_accounts() if each.is_auditor), None)
+
+
+@register.simple_tag
+def demo_model(user: User) -> ChatModel | None:
+    """The one that a new chat would use."""
+    return ChatModel.objects.offered_to(user).first() if settings.DEMO else None
 
 
 @register.simple_tag

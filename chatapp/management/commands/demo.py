@@ -5,10 +5,11 @@ from django.core.management import BaseCommand, CommandParser
 from django.urls import reverse
 
 from chatapp.accounts import links
-from chatapp.demo import sample
+from chatapp.demo import first_calls, sample
 from chatapp.operations.server import serving
 
 HOST = "127.0.0.1"
+FIRST_ACCOUNT = "finance-1"  # It reviews both sample calls, so it sees their previews.
 
 
 class Command(BaseCommand):
@@ -20,15 +21,12 @@ class Command(BaseCommand):
 
     def handle(self, *, port: int, **_: Any) -> None:
         settings.SERVED_URL = f"http://{HOST}:{port}"
-
-        def link(username: str) -> str:
-            return f"{settings.SERVED_URL}{reverse('demo_enter', args=[links.secret_for('demo'), username])}"
-
+        link = settings.SERVED_URL + reverse("demo_enter", args=[links.secret_for("demo"), FIRST_ACCOUNT])
         welcome = (
-            f"\nThe Sayso demo is running. Sign in as support:\n\n  {link('support')}\n\n"
-            f"To approve from a second browser, as finance-1:\n\n  {link('finance-1')}\n\n"
-            "A refund over 500 also needs finance-2. Switch accounts at the bottom of the sidebar.\n"
-            f"Its data is in {settings.DATA_DIR}. Ctrl-C stops it.\n"
+            f"\nThe Sayso demo is running. Open this link, which needs no model and no password:\n\n  {link}\n\n"
+            f"The demo's data is in {settings.DATA_DIR}. Ctrl-C stops it.\n"
         )
-        with serving.data_folder(HOST, port), sample.running():
+        with serving.data_folder(HOST, port), sample.running() as store:
+            if store:
+                first_calls.make(store, HOST, port)
             serving.run(HOST, port, welcome)

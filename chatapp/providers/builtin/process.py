@@ -20,6 +20,8 @@ class BuiltinModel:
         self.base_url = f"http://127.0.0.1:{port}/v1"
         self.api_key = secrets.token_urlsafe(32)
         self._log_file = cache_dir / "model.log"
+        self._cache_dir = cache_dir
+        self._is_downloading = False
         self._on_status = on_status
         self._child: Child | None = None
         self._settings = {
@@ -41,15 +43,22 @@ class BuiltinModel:
 
     def stop(self) -> None:
         child, self._child = self._child, None
-        if child:
-            child.stop()
+        if not child:
+            return
+        if self._is_downloading:
+            # Nothing resumes these gigabytes. The child still holds the cache's lock, so they are its own.
+            for leftover in self._cache_dir.rglob("*.incomplete"):
+                leftover.unlink(missing_ok=True)
+        child.stop()
 
     def _follow(self, child: Child) -> None:
         status = Status("starting", "")
         for message in child.messages():
             status = Status(**message)
+            self._is_downloading = status.stage == "downloading"
             if child is self._child:
                 self._report(status)
+        self._is_downloading = False
         code = child.wait()
         if child is self._child and status.stage != "failed":
             cause = f"was ended by signal {-code}" if code < 0 else f"ended with exit code {code}"

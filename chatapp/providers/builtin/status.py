@@ -15,5 +15,12 @@ class Status:
 Report = Callable[[Status], None]
 
 
+def size_in_words(size: int) -> str:
+    """In the decimal units that Hugging Face shows."""
+    if size < 999_500_000:
+        return f"{size / 1e6:.0f} MB"
+    return f"{size / 1e9:.1f} GB"
+
+
 class CannotStart(Exception):
     """The text is for people: it names the cause and what to do."""

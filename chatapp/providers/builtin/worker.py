@@ -19,7 +19,7 @@ def run(settings: Message, report: Report) -> None:
     except ImportError as error:
         raise CannotStart(
             f"The built-in model needs Sayso's `local` extra, which could not be loaded ({error}); "
-            "install it with pip install '.[local]' in Sayso's folder, or use another provider."
+            "run bin/setup local or pip install '.[local]' in Sayso's folder, and start again."
         ) from error
 
     model = sources.obtain(settings["source"], Path(settings["cache_dir"]), report)

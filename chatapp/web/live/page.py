@@ -110,6 +110,10 @@ class LivePage:
             context = alike.table(user, self._server_id(), self.query)
             self.rest = REST_PER_ROW * len(context["rows"])
             parts.append(("alike-table", "queue/alike_table.html", context))
+        if "calls" in kinds and "demo" in self.query:
+            parts.append(("demo-calls", "demo/calls.html", {}))
+        if "models" in kinds and "demo" in self.query:
+            parts.append(("demo-model", "demo/model.html", {}))
         if "chat" in self.query and ("models" in kinds or (conversation and "chats" in kinds)):
             context = screens.chat_settings(user, conversation)
             parts.append(("model-status", "chats/model_status.html", context))
@@ -216,7 +220,7 @@ class LivePage:
             topics.EVERYONE,
             topics.user(user.pk),
             *map(topics.group, self._groups),
-            *([topics.MODELS] if "chat" in self.query else []),
+            *([topics.MODELS] if "chat" in self.query or "demo" in self.query else []),
             *([topics.conversation(conversation.pk)] if conversation else []),
             *([topics.conversation(shared.pk)] if (shared := self._shared(user)) else []),
         }

@@ -18,6 +18,7 @@ from chatapp.calls.models import Requirement
 from chatapp.calls.models.queries import FEW
 from chatapp.lib import durations, markdown, text
 from chatapp.policy import sentences
+from chatapp.providers.builtin.status import size_in_words
 from chatapp.servers.auth.access import sign_in_of
 from chatapp.servers.models import Server
 from chatapp.usage import prices
@@ -85,8 +86,8 @@ def badge(count: int) -> str:
 
 
 @register.filter
-def gigabytes(size: int) -> str:
-    return f"{size / 1e9:.1f}"
+def download_size(size: int) -> str:
+    return size_in_words(size)
 
 
 @register.filter

@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from uuid import UUID
 
 from django.conf import settings
@@ -7,6 +8,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
+from chatapp.accounts.models import User
 from chatapp.providers import actions
 from chatapp.providers.kinds import BUILTIN
 from chatapp.providers.models import ChatModel, Provider
@@ -21,10 +23,19 @@ def connect(request: Request) -> HttpResponse:
     form = ConnectForm(posted(request), initial=initial)
     is_ready = form.is_valid() and form.is_complete
     form.charge_trials(request.user)
-    if is_ready and saved(form, lambda: actions.save_provider(form.provider, request.user, form.models)):
+    is_instead = "instead" in request.GET
+    save: Callable[[Provider, User, list[str]], None] = actions.save_provider
+    if is_ready and is_instead and not form.provider.is_builtin:
+        save = actions.connect_instead_of_builtin
+    if is_ready and saved(form, lambda: save(form.provider, request.user, form.models)):
         messages.success(request, _("%(title)s is connected.") % {"title": form.provider.title})
         return redirect("new_chat")
-    return render(request, "providers/connect.html", {"form": form, "is_first": not ChatModel.objects.exists()})
+    context = {
+        "form": form,
+        "is_first": not ChatModel.objects.exists(),
+        "replaces_builtin": is_instead and actions.unready_builtin(),
+    }
+    return render(request, "providers/connect.html", context)
 
 
 def choose_models(request: Request, pk: int) -> HttpResponse:
