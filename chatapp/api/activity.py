@@ -44,8 +44,12 @@ class RuleFiguresOut(Schema):
     waiting: int
     withdrawn: int = Field(description="Withdrawn, blocked or otherwise ended before a decision")
     denial_rate: float | None = Field(description="denied / (approved + denied)")
-    median_wait: Seconds | None = Field(description="From proposal to decision, of the approved and denied calls")
-    p90_wait: Seconds | None = Field(description="The shortest wait that at least 90% of those did not exceed")
+    median_wait: Seconds | None = Field(
+        description="Seconds from proposal to decision, of the approved and denied calls"
+    )
+    p90_wait: Seconds | None = Field(
+        description="The shortest wait, in seconds, that at least 90% of those did not exceed"
+    )
 
 
 @router.get("activity", response=Page[dict[str, Any]], summary="Search the record of calls")
@@ -68,6 +72,7 @@ def export(
 
 @router.get("activity/rules", response=Page[RuleFiguresOut], summary="Read waits and denial rates by rule")
 def by_rule(request: ApiRequest, search: Query[Search], window: Query[Window]) -> Any:
+    """This takes the filters of `GET activity`."""
     return page(rule_figures.by_rule(request.auth, search.filters()), window)
 
 

@@ -5,8 +5,8 @@ from ninja import Query, Router
 from pydantic import Field, StrictBool
 
 from chatapp.accounts.models import User
-from chatapp.api.conversations import ConversationOut, conversation_out, model_named
-from chatapp.api.requests import ApiRequest, Body, Extended, Name, Page, Schema, Window, page
+from chatapp.api.conversations import ABOUT_OPTIONS, ConversationOut, conversation_out, model_named
+from chatapp.api.requests import ApiRequest, Body, Extended, Name, Page, Schema, Window, page, with_example
 from chatapp.api.servers import labelled
 from chatapp.chats.assistants import actions, adopting
 from chatapp.chats.assistants.templates import TEMPLATES
@@ -20,10 +20,16 @@ from chatapp.servers.models import Server
 
 router = Router()
 Names = Annotated[list[str], Field(max_length=500)]
+EXAMPLE = {
+    "name": "Order desk",
+    "servers": {"store": ["get_order", "refund_order"]},
+    "options": {"temperature": 0.2},
+    "examples": [{"user": "Where is my order?", "assistant": "What is its number?"}],
+}
 
 
 class NewAssistantChat(Body):
-    model_title: StrictBool = False
+    model_title: StrictBool = Field(False, description="Whether the model is asked to write the conversation's title.")
 
 
 class Example(Body):
@@ -35,11 +41,15 @@ class Fields(Body):
     name: str = ""
     description: str = ""
     instructions: str = ""
-    model: str | None = None
-    options: dict[str, Any] = {}
-    servers: dict[str, Names | None] | Names = {}
+    model: str | None = Field(None, description="The provider and the model, such as `main/gpt-4.1`.")
+    options: dict[str, Any] = Field({}, description=ABOUT_OPTIONS)
+    servers: dict[str, Names | None] | Names = Field(
+        {},
+        description="The names of the tools that it may use, by server label. Null gives all of a server's tools. So "
+        "does a plain list of labels, except that in a `PATCH` each server then keeps its limit on tools.",
+    )
     starters: Names = []
-    examples: list[Example] = []
+    examples: list[Example] = Field([], description="Exchanges that show the model how to answer.")
 
 
 class Sharing(Body):
@@ -49,8 +59,10 @@ class Sharing(Body):
 
 
 class Adoption(Body):
-    template: str
-    addresses: dict[str, str] = {}
+    template: str = Field(description="It is `docs-researcher`, `shopping-assistant` or `pricing-analyst`.")
+    addresses: dict[str, str] = Field(
+        {}, description="Other addresses for the template's servers, which go by `docs` and `shop`."
+    )
     allow_reads: StrictBool = True
 
 
@@ -124,7 +136,9 @@ def index(request: ApiRequest, window: Query[Window]) -> Any:
     return page(Assistant.objects.visible_to(request.auth), window, lambda each: _out(each, request.auth))
 
 
-@router.post("assistants", response={201: AssistantOut}, summary="Create an assistant")
+@router.post(
+    "assistants", response={201: AssistantOut}, summary="Create an assistant", openapi_extra=with_example(EXAMPLE)
+)
 def create(request: ApiRequest, body: Fields) -> Any:
     return _save(Assistant(owner=request.auth), body, request.auth)
 
@@ -147,6 +161,7 @@ def show(request: ApiRequest, pk: int) -> Any:
 
 @router.patch("assistants/{int:pk}", response=AssistantOut, summary="Change an assistant")
 def change(request: ApiRequest, pk: int, body: Fields) -> Any:
+    """The fields that you leave out stay as they are."""
     with locks.policy():
         return _save(_visible(request, pk), body, request.auth)
 

@@ -20,17 +20,20 @@ class AttachmentOut(Schema):
     media_type: str
     size: int
     source: str
-    encoding: str = Field(description="Of a text file. It is empty for UTF-8.")
-    encoding_is_guess: bool
+    encoding: str = Field(description="The encoding of a text file. It is empty for UTF-8.")
+    encoding_is_guess: bool = Field(
+        description="If this is true, check the lines in `sample`. `PATCH attachments/{id}` chooses another encoding."
+    )
     sample: list[str] = Field(description="A few lines that another encoding would change.")
 
 
 class EncodingChoice(Body):
-    encoding: str
+    encoding: str = Field(description="The name of an encoding, such as `windows-1250`.")
 
 
 @router.post("attachments", response={201: AttachmentOut}, summary="Upload a file for your next message")
 def upload(request: ApiRequest) -> Any:
+    """Send the answer's `id` among the `attachments` of a message. Each id can be sent once."""
     if len(uploaded := request.FILES.getlist("file")) > 1:
         raise Refused("Send one file in each request.")
     return attachments.receive(request.auth, uploaded, request.POST.get("encoding", ""))[0]

@@ -26,15 +26,25 @@ router = Router()
 
 
 class NewDecision(Body):
-    decision: Literal["approve", "deny"]
-    reason: str | None = None
-    revision: int | None = None
-    arguments: dict[str, Any] | None = None
-    grant: Literal["chat", "always"] | None = None
+    decision: Literal["approve", "deny"] = Field(
+        description="An approved call that has to wait for its server can still be denied."
+    )
+    reason: str | None = Field(None, description="Your note on an approval, or your reason for a denial.")
+    revision: int | None = Field(
+        None, description="The revision that you saw. It is required once the call was edited or its preview changed."
+    )
+    arguments: dict[str, Any] | None = Field(
+        None,
+        description="These edit the call. Arguments that the tool does not take get 422. So does a decimal number "
+        "that would be rounded; up to 15 significant digits always pass.",
+    )
+    grant: Literal["chat", "always"] | None = Field(
+        None, description="This also approves your later calls of the tool, in this chat or always."
+    )
 
 
 class Settlement(Body):
-    ran: StrictBool
+    ran: StrictBool = Field(description="Whether the tool ran, as you found in the other system.")
     reason: str | None = None
 
 
@@ -46,6 +56,8 @@ class QueueFilters(Window):
 
 
 class PreviewOut(Schema):
+    """What the call would affect, as read from its server."""
+
     state: Literal["loading", "ready", "failed"]
     text: str
 
@@ -55,32 +67,55 @@ class CallOut(Schema):
     server: str = Field(validation_alias="server_label")
     tool: str
     arguments: dict[str, Any]
-    proposed_arguments: dict[str, Any] = Field(validation_alias="proposed")
-    undeclared: dict[str, Any]
-    revision: int
-    state: str
-    result: str | None
+    proposed_arguments: dict[str, Any] = Field(
+        validation_alias="proposed", description="The arguments that the model proposed, before any edit."
+    )
+    undeclared: dict[str, Any] = Field(
+        description="This has `true` at the place of each name in the arguments that the tool takes but does not "
+        "declare."
+    )
+    revision: int = Field(description="It goes up when the call is edited or restored, or its preview changes.")
+    state: str = Field(
+        description="An open call is `pending` (it needs a decision), `approved` (not yet sent), `running`, "
+        "`needs_input` (its server has asked a question) or `unknown` (it was sent, and no answer came). "
+        "It ends as `succeeded`, `failed`, `denied`, `blocked`, `expired` or `cancelled`. `note`, "
+        "`reason` and `failure` explain the state."
+    )
+    result: str | None = Field(description="The text that the model got.")
     attachments: list[AttachmentOut]
-    note: str
-    reason: str
-    failure: TextOrNull = Field(validation_alias="failure_layer")
+    note: str = Field(description="Sayso's words about the state, and the `message` of any rule.")
+    reason: str = Field(description="The reason that a person gave.")
+    failure: TextOrNull = Field(
+        validation_alias="failure_layer", description="The layer that failed: `policy`, `tool` or `model`."
+    )
     mode: Literal["hosted", "direct"]
     by_hand: bool
-    origin: Literal["chat", "hand", "agent"]
-    agent: TextOrNull = Field(validation_alias="agent_name")
-    may_have_run: bool = Field(validation_alias="was_restored")
+    origin: Literal["chat", "hand", "agent"] = Field(
+        description="Whether the call came from a chat, was made by hand, or came from an agent."
+    )
+    agent: TextOrNull = Field(
+        validation_alias="agent_name", description="The agent's name, or null if the call is not an agent's."
+    )
+    may_have_run: bool = Field(
+        validation_alias="was_restored",
+        description="This marks a call that was restored from a backup, and may have run since that was made.",
+    )
     session_was_lost: bool
-    identical_calls: list[UUID]
+    identical_calls: list[UUID] = Field(description="The identical calls that `note` warns of.")
     kept_calls: list[UUID] = Field(
         description="Earlier kept calls of its tool, for which it needs a person, if you may see them."
     )
-    retry_at: datetime | None
-    late_answer: TextOrNull
+    retry_at: datetime | None = Field(description="When a call that could not be sent is next tried.")
+    late_answer: TextOrNull = Field(description="The state that was reported after the call had been settled.")
     progress: dict[str, Any] | None
-    preview: PreviewOut | None
-    requirements: list[RequirementOut]
-    decisions: list[DecisionOut]
-    comments: list[CommentOut]
+    preview: PreviewOut | None = Field(
+        description="It is null if the call has no preview, or if the call does not ask you."
+    )
+    requirements: list[RequirementOut] = Field(
+        description="Whose approval the call needs. A rule with stages has one for each stage."
+    )
+    decisions: list[DecisionOut] = Field(description="The votes so far.")
+    comments: list[CommentOut] = Field(description="The conversation on the call's card.")
     has_story: bool = Field(description="Its requester has chosen turns of the chat to show.")
     requester: str = Field(validation_alias="requester_name")
     created_at: datetime
@@ -143,6 +178,9 @@ def show(request: ApiRequest, pk: UUID) -> Any:
 
 @router.post("calls/{uuid:pk}/decision", response=CallOut, summary="Approve, edit or deny a call")
 def decide(request: ApiRequest, pk: UUID, body: NewDecision) -> Any:
+    """An approval waits for a preview that is loading. If you edit the arguments, your approval waits for the new
+    preview, and does not count if the same read now gives another answer.
+    """
     call = visible_call(request, pk)
     waiting.decide(
         call,
@@ -164,6 +202,7 @@ def try_preview_again(request: ApiRequest, pk: UUID) -> Any:
 
 @router.post("calls/{uuid:pk}/settle", response=CallOut, summary="Say whether a call with an unknown outcome ran")
 def settle(request: ApiRequest, pk: UUID, body: Settlement) -> Any:
+    """This is for a call whose state is `unknown`."""
     call = visible_call(request, pk)
     actions.settle(call, request.auth, ran=body.ran, reason=body.reason or "")
     return call_out(call, request.auth)

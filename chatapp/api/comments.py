@@ -17,7 +17,9 @@ class NewComment(Body):
 
 
 class StoryChoice(Body):
-    turns: list[UUID] = Field(max_length=100, description="In place of those shown so far. An empty list shows none.")
+    turns: list[UUID] = Field(
+        max_length=100, description="The ids of the turns, in place of any earlier choice. An empty list shows none."
+    )
 
 
 class StoryTurnOut(Schema):
@@ -34,6 +36,7 @@ class StoryOut(Schema):
 
 @router.post("calls/{uuid:pk}/comments", response={201: CallOut}, summary="Ask or answer on a waiting call")
 def comment(request: ApiRequest, pk: UUID, body: NewComment) -> Any:
+    """The requester and those whom the call asks can comment, for as long as the call is pending."""
     call = visible_call(request, pk)
     comments.write(call, request.auth, body.text)
     return call_out(call, request.auth)
@@ -41,7 +44,7 @@ def comment(request: ApiRequest, pk: UUID, body: NewComment) -> Any:
 
 @router.get("calls/{uuid:pk}/story", response=StoryOut, summary="Read the turns that led to a call")
 def read_story(request: ApiRequest, pk: UUID) -> Any:
-    """Its requester gets all that they can show. A reviewer gets those that are shown."""
+    """The requester gets all the turns that can be chosen. A reviewer gets those that were chosen."""
     call = visible_call(request, pk)
     if story.is_own_chat(call, request.auth):
         turns = story.choices_for(call, request.auth)

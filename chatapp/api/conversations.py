@@ -27,17 +27,24 @@ from chatapp.servers.models import Server
 from chatapp.servers.models.servers import servers_usable_by
 
 router = Router()
+ABOUT_OPTIONS = (
+    f"Any of {', '.join(f'`{name}`' for name in Options.model_fields)}."
+    " Options that you leave out stay as they are, and null unsets one."
+)
 
 
 class ConversationSettings(Body):
-    model: str | None = None
-    servers: list[str] | None = None
-    instructions: str | None = None
-    options: dict[str, Any] | None = None
+    model: str | None = Field(None, description="The provider and the model, such as `main/gpt-4.1`.")
+    servers: list[str] | None = Field(
+        None,
+        description="The labels of its servers. A new conversation by default gets all that need no sign-in from you.",
+    )
+    instructions: str | None = Field(None, description="What the model is told before the first message.")
+    options: dict[str, Any] | None = Field(None, description=ABOUT_OPTIONS)
 
 
 class NewConversation(ConversationSettings):
-    model_title: StrictBool = False
+    model_title: StrictBool = Field(False, description="Whether the model is asked to write the conversation's title.")
 
 
 class ConversationChange(ConversationSettings):
@@ -48,8 +55,10 @@ class ConversationChange(ConversationSettings):
 
 class NewMessage(Body):
     text: str
-    attachments: list[UUID] = []
-    keep_waiting: StrictBool = False
+    attachments: list[UUID] = Field([], description="The ids of files from `POST attachments`. Each can be sent once.")
+    keep_waiting: StrictBool = Field(
+        False, description="Whether the calls that wait go on waiting, instead of being withdrawn."
+    )
 
 
 class MessageOut(Schema):
@@ -60,19 +69,24 @@ class MessageOut(Schema):
 
 class TurnOut(Schema):
     id: UUID
-    text: str
-    versions: list[UUID]
+    text: str = Field(description="Your message.")
+    versions: list[UUID] = Field(
+        description="The ids of all versions of this turn. `POST turns/{id}/view` shows another."
+    )
 
 
 class KeptCallOut(Schema):
     id: UUID
     state: str
-    told: bool
-    needs_sign_in: bool
+    told: bool = Field(description="Whether the model has been given the call's outcome.")
+    needs_sign_in: bool = Field(description="Whether the call waits for you to sign in to its server.")
 
 
 class ErrorOut(Schema):
-    layer: Literal["policy", "tool", "model"]
+    layer: Literal["policy", "tool", "model"] = Field(
+        description="What failed: `policy` for a refusal or a limit of Sayso's, `tool` for a server, and `model` for "
+        "the provider or the model."
+    )
     message: str
     detail: str
 
@@ -93,7 +107,9 @@ class StepOut(Schema):
 class ConversationSummary(Schema):
     id: UUID
     title: str
-    state: Literal["idle", "running", "waiting"]
+    state: Literal["idle", "running", "waiting"] = Field(
+        description="It is `running` while an answer is under way, and `waiting` while that answer waits for someone."
+    )
     model: Name | None
     updated_at: datetime
     expires_at: datetime | None
@@ -112,13 +128,15 @@ class ConversationOut(ConversationSummary):
     servers: list[Name]
     messages: list[MessageOut]
     turns: list[TurnOut]
-    calls: list[CallOut]
-    hidden_calls: list[CallOut]
-    kept_calls: list[KeptCallOut]
-    steps: list[StepOut]
+    calls: list[CallOut] = Field(
+        description="The calls of the turns in view, in the order in which they were proposed."
+    )
+    hidden_calls: list[CallOut] = Field(description="Calls that ran, or may have, in versions that are not in view.")
+    kept_calls: list[KeptCallOut] = Field(description="Calls that were kept waiting while the conversation went on.")
+    steps: list[StepOut] = Field(description="What the model did at the provider, such as reasoning or searching.")
     citations: list[LinkOut]
-    cut_off: bool
-    error: ErrorOut | None
+    cut_off: bool = Field(description="Whether the last answer was cut off. Send a message to go on.")
+    error: ErrorOut | None = Field(description="Why the last turn failed, or null if it did not.")
     notices: list[str]
     sign_ins: list[Name]
 
@@ -234,6 +252,7 @@ def show(request: ApiRequest, pk: UUID) -> Any:
     "conversations/{uuid:pk}", response=ConversationOut, summary="Rename, pin, archive or configure a conversation"
 )
 def change(request: ApiRequest, pk: UUID, body: ConversationChange) -> Any:
+    """The fields that you leave out stay as they are."""
     with locks.transaction():
         locks.requester(request.auth.pk)
         conversation = own(request, pk)
@@ -265,9 +284,10 @@ def delete(request: ApiRequest, pk: UUID) -> None:
     "conversations/{uuid:pk}/messages", response={202: ConversationOut}, summary="Send a message, which starts a turn"
 )
 def send(request: ApiRequest, pk: UUID, body: NewMessage) -> Any:
-    """It withdraws the calls that wait. With `keep_waiting`, direct ones go on waiting, and are in `kept_calls`.
+    """The answer comes at once, while the turn is still running. Follow it with `GET turns/{id}/events`.
 
-    If only hosted calls wait, `keep_waiting` gets 409. Beside direct ones, they are withdrawn.
+    A message withdraws the calls that wait. With `keep_waiting`, direct calls go on waiting, and are listed in
+    `kept_calls`. Hosted calls are withdrawn even then, and if only hosted calls wait, you get 409.
     """
     conversation, key = own(request, pk), request.headers.get("Idempotency-Key", "")
     actions.send_message(conversation, body.text, body.attachments, key, keep_waiting=body.keep_waiting)

@@ -12,13 +12,17 @@ router = Router()
 
 class SeenCall(Body):
     id: UUID
-    revision: int = Field(description="The one that you saw.")
+    revision: int = Field(description="The revision that you saw.")
 
 
 class NewDecisions(Body):
     decision: Literal["approve", "deny"]
     reason: str | None = None
-    calls: list[SeenCall] = Field(min_length=1, max_length=bulk.MOST_CALLS)
+    calls: list[SeenCall] = Field(
+        min_length=1,
+        max_length=bulk.MOST_CALLS,
+        description="Each call is decided apart, and has its own `status` in the answer.",
+    )
 
 
 class DecidedOut(Schema):
@@ -43,6 +47,10 @@ def with_states(request: ApiRequest, items: list[dict[str, Any]]) -> dict[str, A
 
 @router.post("decisions", response=DecisionsOut, summary="Approve or deny many calls, each by a vote of its own")
 def decide(request: ApiRequest, body: NewDecisions) -> Any:
+    """A call must be opened to be approved if its card has a warning or a comment, if it was edited, if its preview is
+    loading, failed or changed, or if its arguments do not fit in a table. Approving such a call here gives it the
+    `status` 409.
+    """
     revisions = [(call.id, call.revision) for call in body.calls]
     results = bulk.decide_each(request.auth, revisions, approve=body.decision == "approve", reason=body.reason or "")
     return with_states(

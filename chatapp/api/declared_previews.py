@@ -79,6 +79,7 @@ def change_previews(server: Server, given: dict[str, DeclaredPreviewIn], actor: 
     "servers/{int:pk}/previews/try", response=PreviewTrialOut, summary="Try a preview on a made-up call (admins)"
 )
 def try_a_preview(request: ApiRequest, pk: int, body: PreviewToTry) -> Any:
+    """This runs an unsaved preview twice, to see whether its answer stays the same."""
     check_admin(request.auth)
     server = get_object_or_404(Server.objects.shared(), pk=pk)
     tools_to_try(request.auth, server)

@@ -49,6 +49,12 @@ def seen(request: ApiRequest, pk: UUID) -> None:
 
 @router.get("conversations/{uuid:pk}/export", summary="Export a conversation", tags=["Conversations"])
 def export(request: ApiRequest, pk: UUID, format: Literal["json", "md"] = "json") -> StreamingHttpResponse:
+    """The JSON has `version` (1), `id`, `title`, `owner`, `created_at`, `hidden_writes` and `turns`. `hidden_writes`
+    counts the calls that ran, or may have, in versions that are not in view.
+
+    A turn has `id`, `created_at`, `model`, `state`, `text`, `files` and `answer`. The answer is a list of parts, whose
+    `type` is `text`, `call`, `step` or `file`.
+    """
     return transcripts.download(own(request, pk), format)
 
 
@@ -84,4 +90,5 @@ def shared(request: ApiRequest, window: Query[Window], q: str = "") -> Any:
 
 @router.get("shared/{uuid:pk}", summary="Read a conversation shared with you")
 def read(request: ApiRequest, pk: UUID) -> Any:
+    """The answer has the same form as the JSON of `GET conversations/{id}/export`."""
     return transcripts.transcript(get_object_or_404(Conversation.objects.shared_with(request.auth), pk=pk))

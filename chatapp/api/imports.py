@@ -2,7 +2,7 @@ import re
 from typing import Any, Literal
 
 from ninja import Router
-from pydantic import StrictBool
+from pydantic import Field, StrictBool
 
 from chatapp.api.requests import ApiRequest, Body, Schema
 from chatapp.lib.errors import Refused
@@ -15,17 +15,21 @@ router = Router()
 
 
 class Paste(Body):
-    text: str
-    dry_run: StrictBool = False
-    values: dict[str, dict[str, str]] = {}
+    text: str = Field(description="A server's address, or any text that can be pasted on the Servers page.")
+    dry_run: StrictBool = Field(False, description="Whether only to say what would be added.")
+    values: dict[str, dict[str, str]] = Field(
+        {}, description="What fills the text's placeholders, by the server's label and then by name."
+    )
 
 
 class ImportedOut(Schema):
     id: int | None
     label: str
     url: str
-    state: Literal["ready", "needs_values", "added", "exists"]
-    needs: list[str]
+    state: Literal["ready", "needs_values", "added", "exists"] = Field(
+        description="A server that `needs_values` was not saved; see `needs`. Only in a dry run is a server `ready`."
+    )
+    needs: list[str] = Field(description="The names that `values` still has to give.")
     optional: list[str]
     notes: list[str]
     warnings: list[str]

@@ -2,6 +2,7 @@ from collections.abc import Iterable
 from typing import Any, Literal
 
 from ninja import Query, Router
+from pydantic import Field
 
 from chatapp.accounts.models import User
 from chatapp.api.declared_previews import DeclaredPreviewOut
@@ -22,22 +23,25 @@ router = Router()
 
 class RecipeChoices(Body):
     recipe: Literal["sql", "filesystem", "git"]
-    dialect: str = ""
-    folder: str = ""
-    repository: str = ""
-    reviewers: str | None  # It has no default, so that a second run cannot drop the reviewers by oversight.
+    dialect: str = Field("", description="The setting of the `sql` recipe.")
+    folder: str = Field("", description="The setting of the `filesystem` recipe.")
+    repository: str = Field("", description="The setting of the `git` recipe.")
+    # It has no default, so that a second run cannot drop the reviewers by oversight.
+    reviewers: str | None = Field(description="The group that decides. With null, the rules ask the requester.")
 
 
 class SeenRecipe(RecipeChoices):
-    hash: str
+    hash: str = Field(description="The `hash` from the preview.")
 
 
 class RecipeOut(Schema):
     recipe: str
     summary: Name
     caution: Name
-    setting: Literal["dialect", "folder", "repository"]
-    suggested: TextOrNull
+    setting: Literal["dialect", "folder", "repository"] = Field(
+        description="The name of the field that this recipe takes."
+    )
+    suggested: TextOrNull = Field(description="A suggested value for that field.")
     reviewers: Name | None
 
 
@@ -80,11 +84,13 @@ class PlannedPreviewOut(Schema):
 
 
 class RecipePreviewOut(Schema):
-    hash: str
+    hash: str = Field(description="Send this to `POST servers/{id}/recipes` to save what you saw.")
     summary: str
-    rules: list[PlannedRuleOut]
-    previews: list[PlannedPreviewOut]
-    tools: list[PlannedToolOut]
+    rules: list[PlannedRuleOut] = Field(
+        description="The recipe's rules, each with the `change` that saving would make."
+    )
+    previews: list[PlannedPreviewOut] = Field(description="The recipe's previews, each with its `change`.")
+    tools: list[PlannedToolOut] = Field(description="What would become of calls of each tool.")
     other_rules: list[Name]
     warnings: list[str]
 
@@ -119,6 +125,7 @@ def _plan(request: ApiRequest, pk: int, body: RecipeChoices) -> Plan:
 
 @router.get("servers/{int:pk}/recipes", response=Page[RecipeOut], summary="List the recipes that fit a server (admins)")
 def index(request: ApiRequest, pk: int, window: Query[Window]) -> Any:
+    """Recipes are for shared servers."""
     server = known(request, pk)
     check_user(request.auth, server)
     if not server.listed_at:
@@ -128,6 +135,7 @@ def index(request: ApiRequest, pk: int, window: Query[Window]) -> Any:
 
 @router.post("servers/{int:pk}/recipes/preview", response=RecipePreviewOut, summary="Preview a recipe's rules (admins)")
 def show_preview(request: ApiRequest, pk: int, body: RecipeChoices) -> Any:
+    """Nothing is saved. Give the recipe's own setting: one of `dialect`, `folder` and `repository`."""
     plan = _plan(request, pk, body)
     found = preview(plan)
     rules = [_planned_out(step.rule, step.change, flaws) for step, flaws in found.steps]
@@ -138,6 +146,7 @@ def show_preview(request: ApiRequest, pk: int, body: RecipeChoices) -> Any:
 
 @router.post("servers/{int:pk}/recipes", response=SavedRecipeOut, summary="Save the rules of a preview (admins)")
 def save(request: ApiRequest, pk: int, body: SeenRecipe) -> Any:
+    """This saves all of the rules or none. If they are no longer those of the preview, you get 409."""
     plan = _plan(request, pk, body)
     save_plan(plan, body.hash, request.auth)
     return saved_out(plan.rules, request.auth)

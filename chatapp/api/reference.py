@@ -1,6 +1,7 @@
 """The OpenAPI document as a page. Swagger UI and Redoc each need a looser content security policy than ours."""
 
 import json
+import re
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
@@ -12,7 +13,13 @@ from chatapp.api.routes import SECTIONS, api
 from chatapp.lib.origin import origin_of
 
 Words = list[tuple[str, str]]  # each piece of a type's description, and the shape that it links to, if any
-_LIMITS = {"minimum": "at least", "maximum": "at most", "maxLength": "length at most", "default": "default"}
+_LIMITS = {
+    "minimum": "at least",
+    "maximum": "at most",
+    "maxLength": "length at most",
+    "maxItems": "length at most",
+    "default": "default",
+}
 
 
 @require_safe
@@ -30,17 +37,21 @@ def show(request: HttpRequest) -> HttpResponse:
         "base": f"{origin_of(request)}/api/v1/",
         "operations": operations,
         "errors": ERRORS,
-        "shapes": [(name, _members(shape), _words(shape)) for name, shape in sorted(shapes.items())],
+        "shapes": [
+            (name, _description(shape), _members(shape), _words(shape)) for name, shape in sorted(shapes.items())
+        ],
     }
     return render(request, "api/reference.html", context)
 
 
 def _operation(method: str, path: str, operation: Json, shapes: Json) -> dict[str, Any]:
     status, answer = min(operation["responses"].items())
-    bodies = [each["schema"] for each in operation.get("requestBody", {}).get("content", {}).values()]
+    contents = operation.get("requestBody", {}).get("content", {})
+    bodies = [each["schema"] for each in contents.values()]
     body: Json = next((each.get("anyOf", [each])[0] for each in bodies), {})
     return {
-        **{key: operation.get(key, "") for key in ("operationId", "summary", "description")},
+        **{key: operation.get(key, "") for key in ("operationId", "summary")},
+        "description": _description(operation),
         "method": method,
         "path": path,
         "tag": operation["tags"][0],
@@ -50,7 +61,8 @@ def _operation(method: str, path: str, operation: Json, shapes: Json) -> dict[st
             for each in operation["parameters"]
         ],
         "body": _members(shapes[_name(body)] if "$ref" in body else body),
-        "body_type": ", ".join(operation.get("requestBody", {}).get("content", ())),
+        "body_type": ", ".join(contents),
+        "examples": [json.dumps(each["example"], indent=2) for each in contents.values() if "example" in each],
         "status": status,
         "answers": [
             _words(each["schema"]) if each else [(media, "")] for media, each in answer.get("content", {}).items()
@@ -66,8 +78,18 @@ def _members(shape: Json) -> list[Json]:
 
 def _member(name: str, schema: Json, is_required: bool, place: str = "") -> Json:
     limits = [f"{words} {json.dumps(schema[key])}" for key, words in _LIMITS.items() if key in schema]
-    notes = list(filter(None, [place, *limits, schema.get("description")]))
-    return {"name": name, "type": _words(schema), "notes": notes, "is_required": is_required}
+    return {
+        "name": name,
+        "type": _words(schema),
+        "notes": list(filter(None, [place, *limits])),
+        "description": _description(schema),
+        "is_required": is_required,
+    }
+
+
+def _description(part: Json) -> str:
+    """A docstring's lines are joined into paragraphs and list items, because our Markdown keeps every line break."""
+    return re.sub(r"(?<!\n)\n(?!\n|- )", " ", part.get("description", ""))
 
 
 def _name(reference: Json) -> str:

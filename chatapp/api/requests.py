@@ -36,6 +36,11 @@ class Body(Schema):
     model_config = ConfigDict(extra="forbid")
 
 
+def with_example(body: dict[str, Any]) -> dict[str, Any]:
+    """A route's `openapi_extra`, for a body that the reference shows."""
+    return {"requestBody": {"content": {"application/json": {"example": body}}}}
+
+
 class Extended:
     """A row, with the values that were worked out for an answer. The answer's schema reads the rest from the row."""
 
@@ -59,5 +64,6 @@ class Page(Schema, Generic[T]):
 def page(
     rows: QuerySet[Any] | Sequence[Any], window: Window, present: Callable[[Any], Any] = lambda row: row
 ) -> dict[str, Any]:
+    # The count reads every row that matches, and an offset reads the rows before it, so both grow with the list.
     count = rows.count() if isinstance(rows, QuerySet) else len(rows)
     return {"items": [present(row) for row in rows[window.offset :][: window.limit]], "count": count}

@@ -14,7 +14,7 @@ from chatapp.calls.review import comments, story
 from chatapp.lib.related import related
 
 
-class TotalsOut(Schema):
+class RuleTotalsOut(Schema):
     per: str
     window: int = Field(description="In seconds.")
     count: int
@@ -38,7 +38,7 @@ class RequirementOut(Schema):
     received: int
     self_approval: bool
     require_note: bool
-    totals: TotalsOut | None
+    totals: RuleTotalsOut | None
     stage: StageProgressOut | None = Field(description="A rule with stages has a requirement for each.")
 
 

@@ -23,32 +23,45 @@ router = Router()
 
 
 class StageIn(Body):
-    manager: StrictBool = False
-    reviewers: str | None = None
+    manager: StrictBool = Field(False, description="Whether this stage asks the requester's manager.")
+    reviewers: str | None = Field(None, description="The group that this stage asks.")
     approvals: int = 1
-    escalate_after: str | None = None
-    escalate_to: str | None = None
+    escalate_after: str | None = Field(None, description="A length of time, such as `4h`.")
+    escalate_to: str | None = Field(
+        None, description="The group that is also asked once the stage has waited for that long."
+    )
 
 
 class RuleChange(Body):
     name: str = ""
-    server: str | None = None
-    tool: str = "*"
-    when: str | None = None
+    server: str | None = Field(
+        None, description="A server's label, or null for any server. An allow rule must name one."
+    )
+    tool: str = Field("*", description="A tool's name, or a pattern such as `get_*`.")
+    when: str | None = Field(
+        None, description="A condition in CEL, such as `args.amount > 500`. With null, the rule always applies."
+    )
     effect: Literal["allow", "ask", "deny"] = "ask"
-    reviewers: str | None = Field(None, description="A group replaces the rule's stages. Null leaves them.")
-    approvals: int = 1
+    reviewers: str | None = Field(
+        None,
+        description="The group that decides, in place of any stages. With null, the rule asks the requester, but a "
+        "rule with stages keeps them.",
+    )
+    approvals: int = Field(1, description="How many different people must approve.")
     stages: list[StageIn] | None = Field(
         None, max_length=MOST_STAGES, description="Whom it asks, in order. [] is the requester. Null changes nothing."
     )
-    self_approval: StrictBool = False
-    require_note: StrictBool = False
-    in_slack: StrictBool = True
-    expires: str = "24h"
-    per: str | None = "requester"
-    window: str = "24h"
-    fallback: StrictBool = False
-    message: str | None = None
+    self_approval: StrictBool = Field(False, description="Whether a requester who is in the group counts.")
+    require_note: StrictBool = Field(False, description="Whether each approval needs a note.")
+    in_slack: StrictBool = Field(True, description="Whether its calls may be shown and decided in Slack.")
+    expires: str = Field("24h", description="How long a call may wait, as a length of time such as `7d`.")
+    per: str | None = Field(
+        "requester",
+        description="Whose calls a total covers: `requester`, `everyone`, or an argument such as `args.order_id`.",
+    )
+    window: str = Field("24h", description="How far back a total goes, as a length of time such as `7d`.")
+    fallback: StrictBool = Field(False, description="Whether the rule applies only where no other does.")
+    message: str | None = Field(None, description="Words for the requester and the reviewers. Null clears them.")
     enabled: StrictBool = True
 
 
@@ -58,7 +71,9 @@ class NewRule(RuleChange):
 
 
 class Draft(RuleChange):
-    id: int | None = None  # the rule that it would replace
+    id: int | None = Field(
+        None, description="The rule that this would replace. The fields that you leave out are taken from it."
+    )
 
 
 class StageOut(Schema):
@@ -74,11 +89,13 @@ class RuleOut(Schema):
     version: int
     name: str
     server: Name | None
-    server_removed: bool
+    server_removed: bool = Field(description="Whether the rule has outlived its server.")
     tool: str
     when: TextOrNull
     effect: str
-    reviewers: Name | None = Field(description="Null if it asks the requester, or if only `stages` can say whom.")
+    reviewers: Name | None = Field(
+        description="It is null if the rule asks the requester, or if only `stages` can say whom it asks."
+    )
     approvals: int
     stages: list[StageOut] = Field(description="Empty if it asks the requester, or nobody.")
     self_approval: bool
@@ -109,12 +126,12 @@ class TriedCallOut(Schema):
 
 
 class TrialOut(Schema):
-    summary: str
-    tried: int
-    allowed: int
-    held: int
-    blocked: int
-    calls: list[TriedCallOut]
+    summary: str = Field(description="The result, in words.")
+    tried: int = Field(description="The number of past calls that the rule was tried on.")
+    allowed: int = Field(description="How many of them it would have let through.")
+    held: int = Field(description="How many it would have put to a person.")
+    blocked: int = Field(description="How many it would have blocked.")
+    calls: list[TriedCallOut] = Field(description="The newest 200 calls that the rule matched.")
 
 
 def rule_out(rule: Rule, user: User) -> Extended:
@@ -204,6 +221,7 @@ def create(request: ApiRequest, body: NewRule) -> Any:
 
 @router.post("rules/try", response=TrialOut, summary="Try a rule on past calls")
 def try_on_the_past(request: ApiRequest, body: Draft) -> Any:
+    """The rule is not saved."""
     rule = _fill(_editable(request, body.id) if body.id else Rule(name="Draft"), body, request.auth)
     actions.check_rule(rule, request.auth)
     found, masker = try_on_past_calls(rule), Controls.current().masker
@@ -223,6 +241,10 @@ def show(request: ApiRequest, pk: int) -> Any:
 
 @router.patch("rules/{int:pk}", response=RuleOut, summary="Change a rule")
 def change(request: ApiRequest, pk: int, body: RuleChange) -> Any:
+    """The fields that you leave out stay as they are. Null clears `server`, `when`, `reviewers` or `message`.
+
+    A rule with stages keeps them, unless you give `stages` or name a group in `reviewers`.
+    """
     with locks.policy():
         rule = _fill(_editable(request, pk), body, request.auth)
         actions.save_rule(rule, request.auth)

@@ -37,7 +37,10 @@ class ToolOut(Schema):
     title: TextOrNull
     definition: dict[str, Any] | None
     offered: dict[str, Any] | None = Field(validation_alias="tool.offered")
-    offered_hash: TextOrNull = Field(validation_alias="tool.offered_pin")
+    offered_hash: TextOrNull = Field(
+        validation_alias="tool.offered_pin",
+        description="Send this to `POST servers/{id}/accept` to accept a tool that is held.",
+    )
     repeatable: bool = Field(validation_alias="is_repeatable")
     on: bool = Field(validation_alias="is_on")
     claims_read_only: bool = Field(validation_alias="tool.claims_read_only")
@@ -60,8 +63,11 @@ class ServerOut(Schema):
     mode: Literal["auto", "hosted", "direct"]
     description: str
     personal: bool
-    agents: bool
-    offered_to_agents: bool = Field(validation_alias="is_offered_to_agents")
+    agents: bool = Field(description="Whether the server is set to be offered to agents.")
+    offered_to_agents: bool = Field(
+        validation_alias="is_offered_to_agents",
+        description="Whether agents can use it. Unlike `agents`, this also counts the admins' choice.",
+    )
     off: TextOrNull
     error: TextOrNull
     error_detail: TextOrNull
@@ -76,37 +82,48 @@ class ServerOut(Schema):
 
 class ServerChange(Body):
     label: str | None = None
-    url: str | None = None
+    url: str | None = Field(
+        None, description="If you send back the `•••` that hides a key in the address, the key is kept."
+    )
     description: str | None = None
     mode: Literal["auto", "hosted", "direct"] | None = None
-    agents: StrictBool | None = None
+    agents: StrictBool | None = Field(None, description="Whether the server is offered to agents.")
     token: str | None = None
     headers: dict[str, str] | None = None
-    previews: dict[str, DeclaredPreviewIn] | None = Field(None, description="All of a shared server's, by tool.")
+    previews: dict[str, DeclaredPreviewIn] | None = Field(
+        None, description="An admin gives this to replace all of a shared server's previews, by tool."
+    )
 
 
 class ToolSwitches(Body):
-    preset: Literal["all", "reads"] | None = None
-    tools: dict[str, StrictBool] = {}
+    preset: Literal["all", "reads"] | None = Field(
+        None,
+        description="This is applied first. It switches on all tools, or only those that the server says only read.",
+    )
+    tools: dict[str, StrictBool] = Field({}, description="True or false for each tool, by name.")
 
 
 class NewCall(Body):
     tool: str
-    arguments: dict[str, Any] = {}
+    arguments: dict[str, Any] = Field(
+        {},
+        description="Arguments that the tool does not take get 422. So does a decimal number that would be rounded; "
+        "up to 15 significant digits always pass.",
+    )
 
 
 class Acceptance(Body):
-    tools: dict[str, str]
+    tools: dict[str, str] = Field(description="Each held tool's `offered_hash`, by the tool's name.")
 
 
 class Switch(Body):
     stopped: StrictBool
-    server: str | None = None
+    server: str | None = Field(None, description="A shared server's label. Without one, the switch is for all tools.")
 
 
 class SwitchOut(Schema):
-    all: bool
-    servers: list[str]
+    all: bool = Field(description="Whether all tools are stopped.")
+    servers: list[str] = Field(description="The labels of the servers that are stopped.")
 
 
 def labelled(servers: Iterable[Server], labels: list[str]) -> list[Server]:
@@ -173,6 +190,10 @@ def show(request: ApiRequest, pk: int) -> Any:
 
 @router.patch("servers/{int:pk}", response=ServerOut, summary="Change a personal server, or a shared one's previews")
 def change(request: ApiRequest, pk: int, body: ServerChange) -> Any:
+    """Every field but `previews` is for a personal server.
+
+    If you change the host, give the server's `token` and `headers` again, or give empty ones.
+    """
     given = body.model_dump(exclude_none=True, exclude={"previews"})
     if body.previews is not None:
         server = known(request, pk)
@@ -234,6 +255,7 @@ def run(request: ApiRequest, pk: int, body: NewCall) -> Any:
 
 @router.post("servers/{int:pk}/accept", response=ServerOut, summary="Accept tools that are new or have changed")
 def accept(request: ApiRequest, pk: int, body: Acceptance) -> Any:
+    """If a tool has changed again since you read it, you get 409."""
     server = _managed(request, pk)
     pins.accept(server, body.tools, request.auth)
     return server_out(server, request.auth)

@@ -4,6 +4,7 @@ from uuid import UUID
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 from ninja import Router
+from pydantic import Field
 
 from chatapp.api import sse, turn_events
 from chatapp.api.conversations import ConversationOut, conversation_out
@@ -17,7 +18,9 @@ router = Router()
 
 class EditedMessage(Body):
     text: str
-    attachments: list[UUID] | None = None
+    attachments: list[UUID] | None = Field(
+        None, description="The ids of its files. By default it has the same files as before."
+    )
 
 
 def own_turn(request: ApiRequest, pk: UUID) -> Turn:
@@ -47,6 +50,7 @@ def events(request: ApiRequest, pk: UUID) -> HttpResponse:
 
 @router.post("turns/{uuid:pk}/edit", response={202: ConversationOut}, summary="Send another version of a message")
 def edit(request: ApiRequest, pk: UUID, body: EditedMessage) -> Any:
+    """This makes a new version of the turn, and withdraws the calls that wait."""
     turn = own_turn(request, pk)
     actions.edit_message(turn, body.text, body.attachments, request.headers.get("Idempotency-Key", ""))
     return conversation_out(request, turn.conversation_id)
@@ -54,6 +58,7 @@ def edit(request: ApiRequest, pk: UUID, body: EditedMessage) -> Any:
 
 @router.post("turns/{uuid:pk}/regenerate", response={202: ConversationOut}, summary="Ask for another answer")
 def regenerate(request: ApiRequest, pk: UUID) -> Any:
+    """This makes a new version of the turn with the same message, and withdraws the calls that wait."""
     turn = own_turn(request, pk)
     actions.edit_message(turn, turn.text, key=request.headers.get("Idempotency-Key", ""))
     return conversation_out(request, turn.conversation_id)
@@ -61,6 +66,7 @@ def regenerate(request: ApiRequest, pk: UUID) -> Any:
 
 @router.post("turns/{uuid:pk}/view", response=ConversationOut, summary="Bring a turn's branch into view")
 def view(request: ApiRequest, pk: UUID) -> Any:
+    """This withdraws the calls that wait."""
     turn = own_turn(request, pk)
     actions.view_turn(turn)
     return conversation_out(request, turn.conversation_id)

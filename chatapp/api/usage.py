@@ -31,14 +31,18 @@ class ChargeOut(Schema):
     cached_tokens: int | None
     output_tokens: int | None
     reasoning_tokens: int | None
-    cost: float | None
-    estimate: float | None
+    cost: float | None = Field(description="It is null if the cost is unknown.")
+    estimate: float | None = Field(
+        description="An estimate of the cost that is unknown, which budgets count in its place."
+    )
 
 
 class TotalsOut(ChargeOut):
-    requests: int
-    without_cost: int
-    without_tokens: int
+    """Each figure sums what is known, and is null if nothing is."""
+
+    requests: int = Field(description="The number of requests to a provider.")
+    without_cost: int = Field(description="The number of requests that are missing from `cost`.")
+    without_tokens: int = Field(description="The number of requests that are missing from the counts of tokens.")
 
 
 class DayTotals(TotalsOut):
@@ -69,8 +73,8 @@ class ServerFiguresOut(Schema):
     waiting: int
     expired: int
     decided: int
-    median_wait: Seconds | None
-    longest_wait: Seconds | None
+    median_wait: Seconds | None = Field(description="In seconds.")
+    longest_wait: Seconds | None = Field(description="In seconds.")
 
 
 class UsageOut(Schema):
@@ -90,11 +94,15 @@ class ConversationUsageOut(Schema):
 
 
 class BudgetOut(Schema):
+    """A budget has either a user or a group."""
+
     user: Name | None = Field(validation_alias="budget.user")
     group: Name | None = Field(validation_alias="budget.group")
     monthly: float = Field(validation_alias="budget.monthly")
-    warn_at: int = Field(validation_alias="budget.warn_at")
-    spent: float
+    warn_at: int = Field(
+        validation_alias="budget.warn_at", description="The percentage of `monthly` at which it warns."
+    )
+    spent: float = Field(description="What counts against it this month.")
     state: Literal["ok", "warning", "stopped"]
 
 
@@ -103,9 +111,9 @@ class RequestOut(Schema):
     model: str
     started_at: datetime
     finished_at: datetime | None
-    approvals: int
-    left_out: int
-    shortened: int
+    approvals: int = Field(description="The number of hosted calls that the request let the provider run.")
+    left_out: int = Field(description="The number of turns that were left out to fit the model's context.")
+    shortened: int = Field(description="The number of texts that were shortened to fit it.")
     error: TextOrNull
     usage: ChargeOut | None = Field(validation_alias="charge")
 
@@ -119,11 +127,11 @@ class SentRequestOut(RequestOut):
 
 class TimedStepOut(Schema):
     kind: str
-    subject: str
+    subject: str = Field(description="The model, server or call that the step is about.")
     outcome: str
     failed: bool
     started_at: datetime
-    finished_at: datetime | None
+    finished_at: datetime | None = Field(description="It is null while the step lasts.")
     seconds: Seconds
 
 
@@ -139,6 +147,9 @@ def _rows(name: str, totals: dict[Any, Totals]) -> list[dict[str, Any]]:
 
 @router.get("usage", response=UsageOut, summary="Read tokens and spend")
 def index(request: ApiRequest, month: str = "", user: str = "") -> Any:
+    """Each figure in a total sums what is known, and is null if nothing is. `without_cost` and `without_tokens` count
+    the requests that are missing from them.
+    """
     found = report(request.auth, Month.parse(month), tidy(user, "A name", 150))
     return Extended(
         found,
@@ -155,6 +166,7 @@ def index(request: ApiRequest, month: str = "", user: str = "") -> Any:
 def export(
     request: ApiRequest, by: usage_export.Grouping = "day", month: str = "", user: str = ""
 ) -> StreamingHttpResponse:
+    """`by` chooses one of the tables of `GET usage`."""
     person = tidy(user, "A name", 150)
     return usage_export.download(report(request.auth, Month.parse(month), person), by, person)
 
@@ -184,6 +196,7 @@ def of_turn(request: ApiRequest, pk: UUID) -> Any:
 
 @router.get("requests/{int:pk}", response=SentRequestOut, summary="Read a request as it was sent to the provider")
 def sent(request: ApiRequest, pk: int) -> Any:
+    """In `body` and `curl`, each approval is turned into a refusal, so that sending a copy runs no tool."""
     exchange = get_object_or_404(Exchange.objects.visible_to(request.auth), pk=pk)
     found = SentRequest(exchange)
     return Extended(exchange, headers=dict(exchange.headers), body=found.body, curl=found.curl)
