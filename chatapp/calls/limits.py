@@ -78,7 +78,10 @@ def _busy_places(scope: Scope, rules: list[Rule]) -> set[Place]:
 
 
 def _fill(place: Place) -> None:
-    """From the newest calls back, in short transactions. A ruling that cannot wait does the rest."""
+    """From the newest calls back, in short transactions. A ruling that cannot wait does the rest.
+
+    A new `per` or `window` is added up afresh, so the work grows with the calls in that window.
+    """
     now = timezone.now()
     for step in range(1, STEPS + 1):
         since = now - place.scope.window * step / STEPS

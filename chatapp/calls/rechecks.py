@@ -23,7 +23,10 @@ logger = logging.getLogger(__name__)
 
 
 def review_open_calls() -> None:
-    """After a rule, server or account changed. The check before sending is the guarantee."""
+    """After a rule, server or account changed. The check before sending is the guarantee.
+
+    The work grows with the waiting calls, so it is done in the background.
+    """
     grants.drop_lapsed()
     limits.follow_rules()
     _review_each(Call.objects.filter(state__in=WAITING))
@@ -36,13 +39,20 @@ def review_calls_of(user_id: str) -> None:
 
 
 def review_calls_under_limits(user_id: str) -> None:
-    """Those whose ruling can change when another of their requester's calls begins or ceases to count."""
+    """Those whose ruling can change when another of their requester's calls begins or ceases to count.
+
+    Under a rule that reads `total`, `count` or `recent`, this follows each approval. Its work grows with the
+    requester's waiting calls of that rule's tools.
+    """
     rules = [rule for rule in limits.rules_for(int(user_id)) if not rule.scope.is_shared]
     _review_each(_of_tools(rules, Call.objects.filter(requester=int(user_id), state=State.PENDING)))
 
 
 def review_shared_total(total: str) -> None:
-    """The same for anyone's call. `total` is one of its `limits.shared_totals`."""
+    """The same for anyone's call. `total` is one of its `limits.shared_totals`.
+
+    It reads every waiting call of those tools, and its rulings grow with the calls that share the total.
+    """
     with remembering():
         rules = [rule for rule in limits.rules_for(limits.NOBODY) if rule.scope.is_shared]
         pending = _of_tools(rules, Call.objects.filter(state=State.PENDING)).only("tool", "arguments_json")

@@ -71,6 +71,7 @@ def totals_by(charges: ChargeQuerySet, key: Any) -> dict[Any, Totals]:
 
 
 def total_of_chat(chat_id: UUID) -> Totals:
+    """It reads each of the chat's charges, so its work grows with the chat's turns."""
     return next(map(_totals, _sums_of_chat(chat_id)), Totals())
 
 

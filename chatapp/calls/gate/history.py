@@ -59,6 +59,7 @@ class StoredHistory:
         return counted_endpoints(self._call.server) | {self._call.endpoint}
 
     def recent(self, window: timedelta) -> list[Earlier]:
+        """Unlike a total, this has no meter, so its work grows with the requester's calls in the window."""
         if window not in self._recent:
             call = self._call
             found = _before(counting_since(self._now - window), call.pk, call.approved_at)

@@ -123,7 +123,11 @@ def _decided_by(name: str) -> Q:
 
 
 def _matches(word: Word) -> tuple[Q, Q]:
-    """The calls that have this word where nothing is ever masked, and those that have it where something may be."""
+    """The calls that have this word where nothing is ever masked, and those that have it where something may be.
+
+    No index narrows the search on PostgreSQL, or for a word of one or two characters. Its work then grows with the
+    calls that it passes before its page is full.
+    """
     votes = Decision.objects.filter(call=OuterRef("pk"))
     named = word.in_fields("tool", "tool_title", "server_label", "requester_name", "agent_name")
     named |= word.in_fields("basis__rules__0__name")

@@ -77,7 +77,11 @@ def _to_attend(user: User, own: list[int]) -> CallQuerySet:
 
 
 def some_waiting(user: User) -> list[UUID]:
-    """The keys of `waiting_in_parts`, some twice, up to `FEW`. Other people's pending calls are not read."""
+    """The keys of `waiting_in_parts`, some twice, up to `FEW`. Other people's pending calls are not read.
+
+    On PostgreSQL, the badge and a reviewer's lists still grow with the calls that wait for that person. They also grow
+    with all requirements, for as long as the planner finds it cheaper to read that table whole.
+    """
     if not (own := spoken_for_by(user)):
         return []
     return [pk for [pk] in _some_own(user, own) + (_some_stranded() if user.is_admin else [])][:FEW]

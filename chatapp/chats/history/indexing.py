@@ -45,6 +45,7 @@ def rebuild() -> int:
 
 
 def _index(chat: Conversation) -> None:
+    """Only the passages that changed are written, but the whole chat is read, so the work grows with its turns."""
     said = " ".join(text for _, text in said_in(chat))
     whole = unicodedata.normalize("NFC", chat.title + "\n" + " ".join(said.split()))
     texts = [whole[start : start + PASSAGE + OVERLAP] for start in range(0, len(whole), PASSAGE)]

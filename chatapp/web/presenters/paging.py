@@ -42,7 +42,7 @@ def number_in(text: str | None) -> int:
 
 
 def page(rows: QuerySet[Any], number: int) -> Page:
-    """Past the end, the last page: a list can shrink under its reader."""
+    """Past the end, the last page: a list can shrink under its reader. The work grows with the rows before the page."""
     found = list(rows[(number - 1) * SIZE : number * SIZE + 1])
     if not found and number > 1:
         return page(rows, min(number - 1, max(rows.count() - 1, 0) // SIZE + 1))
