@@ -17,7 +17,7 @@ from bench.speed.load import Figures, rounded
 from bench.speed.run import Run
 from bench.speed.targets import TARGETS
 
-OURS = ("django", "channels", "daphne", "httpx", "aiohttp", "markdown-it-py", "mcp", "websockets")
+OURS = ("django", "channels", "daphne", "httpx2", "aiohttp", "markdown-it-py", "mcp", "websockets")
 THEIRS = {
     "chainlit": (CHAINLIT_HOME, ("chainlit", "openai", "python-socketio", "uvicorn")),
     "fastmcp": (FASTMCP_HOME, ("fastmcp", "mcp", "uvicorn")),

@@ -12,10 +12,9 @@ from email.utils import parseaddr
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 import dj_database_url
-import dj_email_url
 from django.core.exceptions import ImproperlyConfigured
 
 MOST_CONNECTIONS = 20  # for each process
@@ -76,24 +75,29 @@ def check_redis_url(url: str) -> None:
 
 def mail_settings(url: str, sender: str) -> dict[str, Any]:
     """Without a URL there is no host, and Sayso sends no mail."""
-    found = _read_mail_url(url) if url else {}
+    server = {"EMAIL_HOST": "", "EMAIL_HOST_USER": "", "EMAIL_HOST_PASSWORD": ""}
+    if url:
+        server = _read_mail_url(url)
     if url and not (sender.isprintable() and re.fullmatch(r"[^@\s]+@[\w-]+(\.[\w-]+)*", parseaddr(sender)[1])):
         raise ImproperlyConfigured("With SAYSO_EMAIL_URL, set SAYSO_EMAIL_FROM, such as: Sayso <sayso@example.com>")
-    return {
-        "EMAIL_BACKEND": "chatapp.lib.outbound.smtp.EmailBackend",
-        **{f"EMAIL_{name}": found.get(f"EMAIL_{name}") or "" for name in ("HOST", "HOST_USER", "HOST_PASSWORD")},
-        **{name: found[name] for name in ("EMAIL_PORT", "EMAIL_USE_TLS", "EMAIL_USE_SSL") if found},
-        "DEFAULT_FROM_EMAIL": sender,
-    }
+    return {"EMAIL_BACKEND": "chatapp.lib.outbound.smtp.EmailBackend", "DEFAULT_FROM_EMAIL": sender, **server}
 
 
 def _read_mail_url(url: str) -> dict[str, Any]:
     with suppress(ValueError):
         parts = urlsplit(url)
-        # The parser ignores an option that it does not know, so a misspelt one would send the password in the clear.
+        # If a misspelt option were ignored, the password would be sent in the clear.
         is_known = parts.scheme in ("smtp", "submission") and parts.query in ("", "ssl=true", "tls=true")
         if is_known and parts.hostname and parts.path in ("", "/") and not parts.fragment:
-            return dict(dj_email_url.parse(url))
+            is_submission = parts.scheme == "submission"
+            return {
+                "EMAIL_HOST": parts.hostname,
+                "EMAIL_PORT": parts.port or (587 if is_submission else 25),
+                "EMAIL_HOST_USER": unquote(parts.username or ""),
+                "EMAIL_HOST_PASSWORD": unquote(parts.password or ""),
+                "EMAIL_USE_SSL": parts.query == "ssl=true",
+                "EMAIL_USE_TLS": parts.query == "tls=true" or (is_submission and not parts.query),
+            }
     raise ImproperlyConfigured(
         "SAYSO_EMAIL_URL must look like submission://USER:PASSWORD@HOST (STARTTLS), "
         "smtp://USER:PASSWORD@HOST:465?ssl=true (TLS) or smtp://HOST:25 (no encryption). "

@@ -1,12 +1,10 @@
 """The log's two formats. Both take secrets out of whatever a library or a traceback puts in a line."""
 
+import json
 import logging
 import re
 import time
 from datetime import UTC, datetime
-from typing import Any
-
-from pythonjsonlogger.json import JsonFormatter
 
 from chatapp.lib.scrub import MASK, Scrubber
 
@@ -31,20 +29,23 @@ class Plain(logging.Formatter):
         return harmless(super().format(record), self._scrubber)
 
 
-class Json(JsonFormatter):
+class Json(logging.Formatter):
     def __init__(self, secrets: list[str]) -> None:
         super().__init__()
         self._scrubber = Scrubber(secrets)
 
-    def add_fields(self, log_data: dict[str, Any], record: logging.LogRecord, message_dict: dict[str, Any]) -> None:
-        texts = {"message": record.getMessage(), "traceback": message_dict.get("exc_info")}
-        log_data |= {
+    def format(self, record: logging.LogRecord) -> str:
+        texts = {"message": record.getMessage()}
+        if record.exc_info:
+            texts["traceback"] = self.formatException(record.exc_info)
+        line = {
             "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
             "level": record.levelname,
             "logger": record.name,
             **{name: harmless(text, self._scrubber) for name, text in texts.items() if text},
             **{name: getattr(record, name) for name in FIELDS if hasattr(record, name)},
         }
+        return json.dumps(line, default=str)
 
 
 def note_request(method: str | None, route: str, status: int, arrived: float, user_id: int | None) -> None:

@@ -7,13 +7,12 @@ from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from contextlib import aclosing, asynccontextmanager
 from dataclasses import replace
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, cast
 from urllib.parse import quote
 
-import httpx
+import httpx2
 from django.conf import settings
 from django.utils import timezone
-from httpx_sse import EventSource
 
 from chatapp.lib.data import as_object, as_objects
 from chatapp.lib.exact_json import read_float
@@ -33,14 +32,14 @@ LARGEST_ERROR = 64_000
 CONNECT_TIMEOUT = 10
 RETRIES = 2
 LONGEST_WAIT = 10  # seconds before each
-FILE_TIMEOUT = httpx.Timeout(60, connect=CONNECT_TIMEOUT)
+FILE_TIMEOUT = httpx2.Timeout(60, connect=CONNECT_TIMEOUT)
 
 # NaN is not JSON, and a database would refuse it. Some providers give arguments as an object, numbers included.
 _decode = json.JSONDecoder(parse_constant=str, parse_float=read_float).decode
-_clients: weakref.WeakKeyDictionary[asyncio.AbstractEventLoop, httpx.AsyncClient] = weakref.WeakKeyDictionary()
+_clients: weakref.WeakKeyDictionary[asyncio.AbstractEventLoop, httpx2.AsyncClient] = weakref.WeakKeyDictionary()
 
 
-def _client() -> httpx.AsyncClient:
+def _client() -> httpx2.AsyncClient:
     loop = asyncio.get_running_loop()
     if loop not in _clients:
         headers = {"Accept-Encoding": "gzip"}  # httpx would offer every compression that happens to be installed
@@ -54,13 +53,13 @@ async def close() -> None:
         await client.aclose()
 
 
-async def limit_reply(response: httpx.Response) -> None:
+async def limit_reply(response: httpx2.Response) -> None:
     """A response hook. httpx would unpack each chunk whole, however large it becomes."""
     compressions = compressions_in(response.headers.pop("content-encoding", ""))
     response.stream = _BoundedStream(response.stream, compressions)
 
 
-class _BoundedStream(httpx.AsyncByteStream):
+class _BoundedStream(httpx2.AsyncByteStream):
     def __init__(self, stream: Any, compressions: list[str]) -> None:
         self._stream, self._compressions, self._size = stream, compressions, 0
 
@@ -72,11 +71,11 @@ class _BoundedStream(httpx.AsyncByteStream):
             async for chunk in chunks:
                 yield chunk
         except CannotUnpack as error:
-            raise httpx.DecodingError(str(error)) from None
+            raise httpx2.DecodingError(str(error)) from None
 
     async def aclose(self) -> None:
         # It holds the response, which holds this. Left so, the request's body would wait for a full collection.
-        stream, self._stream = self._stream, httpx.ByteStream(b"")
+        stream, self._stream = self._stream, httpx2.ByteStream(b"")
         await stream.aclose()
 
     async def _counted(self, chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
@@ -99,7 +98,7 @@ def stream_headers(provider: Provider) -> dict[str, str]:
 @asynccontextmanager
 async def _request(
     provider: Provider, method: str, path: str, *, retries: int = RETRIES, base: str = "", **options: Any
-) -> AsyncIterator[httpx.Response]:
+) -> AsyncIterator[httpx2.Response]:
     """Waits out a rate limit that the provider says is short. Raises ModelError, also while the reply is read."""
     options.setdefault("headers", _headers(provider))
     try:
@@ -111,7 +110,7 @@ async def _request(
                     yield response
                     return
             await asyncio.sleep(wait)
-    except (httpx.HTTPError, httpx.InvalidURL) as error:
+    except (httpx2.HTTPError, httpx2.InvalidURL) as error:
         raise replace(_network(provider.title, error), is_passing=True) from None
 
 
@@ -143,12 +142,15 @@ async def stream(
         json=body,
         extensions={"trace": check_clock} if send_by else {paced.EXTENSION: pause} if pause else {},
         headers=stream_headers(provider),
-        timeout=httpx.Timeout(settings.MODEL_TIMEOUT, connect=CONNECT_TIMEOUT),
+        timeout=httpx2.Timeout(settings.MODEL_TIMEOUT, connect=CONNECT_TIMEOUT),
     ) as response:
         if not response.is_success or "text/event-stream" not in response.headers.get("content-type", ""):
             raise await _unexpected(name, response)
         note_wait(retry_after(response.headers))
-        async with aclosing(EventSource(response).aiter_sse()) as frames:
+        response.headers["content-type"] = "text/event-stream"  # Events are in UTF-8, whatever charset it named.
+        # `limit_reply` bounds the whole reply, and one event can hold a picture.
+        events = aiter(httpx2.EventSource(response, max_event_size=None))
+        async with aclosing(cast(AsyncGenerator[httpx2.ServerSentEvent, None], events)) as frames:
             async for frame in frames:
                 if frame.data.startswith("[DONE]"):
                     yield {"type": LAST_FRAME}
@@ -169,17 +171,17 @@ def _parse(name: str, data: str) -> dict[str, Any]:
 
 def _network(name: str, error: Exception) -> ModelError:
     detail = f"{type(error).__name__}: {error}"
-    if isinstance(error, httpx.ConnectError) and "CERTIFICATE_VERIFY_FAILED" in detail:
+    if isinstance(error, httpx2.ConnectError) and "CERTIFICATE_VERIFY_FAILED" in detail:
         advice = "An admin can check it, or add its CA to the system's store."
         return ModelError(f"{name} has a certificate that is not trusted. {advice}", detail, refused=True)
-    if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout | httpx.ProxyError | httpx.InvalidURL):
+    if isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError | httpx2.InvalidURL):
         return ModelError(f"{name} cannot be reached. Try again, or choose another model.", detail, refused=True)
-    if isinstance(error, httpx.TimeoutException):
+    if isinstance(error, httpx2.TimeoutException):
         return ModelError(f"{name} took too long to answer. Try again.", detail)
     return ModelError(f"{name} dropped the connection before the answer was complete. Try again.", detail)
 
 
-async def _unexpected(name: str, response: httpx.Response) -> ModelError:
+async def _unexpected(name: str, response: httpx2.Response) -> ModelError:
     text = ""
     async for chunk in response.aiter_text():
         text += chunk

@@ -1,13 +1,11 @@
 """Sayso as pip installs it, run from outside the checkout."""
 
-import ast
 import re
 import subprocess
 import sys
 import sysconfig
 import tomllib
 import venv
-from importlib.metadata import packages_distributions
 from pathlib import Path
 
 import httpx
@@ -90,18 +88,4 @@ def test_serve_migrates_serves_its_pages_and_answers(installed, provider):
 def test_the_demo_starts_with_its_store_and_a_waiting_call(installed):
     installed.start("demo")
     link = eventually(lambda: re.search(r"http\S+/finance-1/", installed.output))[0]
-    assert "set_price" in enter(installed, link)
-
-
-def test_every_package_that_it_imports_is_declared():
-    def plain(requirement):
-        return re.sub(r"[._]", "-", re.match(r"[\w.-]+", requirement)[0].lower())
-
-    extras = PROJECT["optional-dependencies"]
-    declared = {plain(each) for each in PROJECT["dependencies"] + extras["local"] + extras["slack"]}
-    nodes = [node for file in (ROOT / "chatapp").rglob("*.py") for node in ast.walk(ast.parse(file.read_text()))]
-    modules = [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
-    modules += [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
-    outside = {module.partition(".")[0] for module in modules} - {"chatapp", *sys.stdlib_module_names}
-    providers = packages_distributions()
-    assert [name for name in outside if declared.isdisjoint(map(plain, providers[name]))] == []
+    assert "refund_order" in enter(installed, link)

@@ -32,11 +32,25 @@ def test_a_bad_mail_url_is_refused_without_quoting_it(url):
     assert "hunter2" not in str(refusal.value)
 
 
-def test_mail_needs_a_sender_and_submission_is_encrypted():
+def test_mail_needs_a_sender():
     with pytest.raises(ImproperlyConfigured, match="SAYSO_EMAIL_FROM"):
         mail_settings("submission://mail.example.com", "Sayso")
-    found = mail_settings("submission://mail.example.com", "sayso@example.com")
-    assert (found["EMAIL_PORT"], found["EMAIL_USE_TLS"]) == (587, True)
+
+
+@pytest.mark.parametrize(
+    ("url", "port", "starts_tls", "uses_ssl"),
+    [
+        ("smtp://mail.example.com", 25, False, False),
+        ("smtp://mail.example.com:2525?tls=true", 2525, True, False),
+        ("smtp://mail.example.com:465?ssl=true", 465, False, True),
+        ("submission://mail.example.com", 587, True, False),
+        ("submission://mail.example.com?tls=true", 587, True, False),
+        ("submission://mail.example.com:465/?ssl=true", 465, False, True),
+    ],
+)
+def test_the_mail_url_chooses_the_port_and_the_encryption(url, port, starts_tls, uses_ssl):
+    found = mail_settings(url, "sayso@example.com")
+    assert (found["EMAIL_PORT"], found["EMAIL_USE_TLS"], found["EMAIL_USE_SSL"]) == (port, starts_tls, uses_ssl)
 
 
 @pytest.mark.filterwarnings("ignore:Requiring AUTH", "ignore:Session.login_data")

@@ -5,7 +5,7 @@ import gzip
 import json
 import zlib
 
-import httpx
+import httpx2
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -69,7 +69,7 @@ def test_unpacking_loses_nothing_however_the_reply_is_cut(piece, times, size):
             yield packed[start : start + size]
 
     async def read():
-        response = httpx.Response(200, headers={"Content-Encoding": "gzip"}, content=chunks())
+        response = httpx2.Response(200, headers={"Content-Encoding": "gzip"}, content=chunks())
         await client.limit_reply(response)
         return await response.aread()
 

@@ -1,4 +1,4 @@
-"""Clients of httpx and of httpx2, which the MCP SDK and the model hub use. `library` is either: they share names."""
+"""HTTP clients that take the right proxy for each address and trust the same certificates."""
 
 import math
 from collections.abc import Awaitable, Callable
@@ -6,43 +6,43 @@ from http.cookiejar import CookieJar, DefaultCookiePolicy
 from typing import Any
 
 import anyio
-import httpx
 import httpx2
 
 from chatapp.lib.outbound import paced
 from chatapp.lib.outbound.proxies import Proxy, UnusableProxy, proxy_for
 from chatapp.lib.tls import trusted
 
+Send = Callable[[httpx2.Request], Awaitable[httpx2.Response]]
+
 TUNNEL_SECONDS = 20  # to reach the proxy, and for it to reach the other end
 
 
 def client(**options: Any) -> httpx2.Client:
-    """Of httpx2, because httpx would block without end on a SOCKS proxy that stays silent."""
     return httpx2.Client(transport=_Transport(), trust_env=False, **options)
 
 
-def async_client(**options: Any) -> httpx.AsyncClient:
+def async_client(**options: Any) -> httpx2.AsyncClient:
     """It keeps no cookie, because one client carries everybody's requests, under every provider's key."""
     no_cookies = CookieJar(DefaultCookiePolicy(allowed_domains=[]))
-    return httpx.AsyncClient(transport=_AsyncTransport(), trust_env=False, cookies=no_cookies, **options)
+    return httpx2.AsyncClient(transport=_AsyncTransport(), trust_env=False, cookies=no_cookies, **options)
 
 
-def choose_proxy(library: Any, url: Any) -> Proxy | None:
+def choose_proxy(url: httpx2.URL) -> Proxy | None:
     try:
         return proxy_for(url.scheme, url.host, url.port)
     except UnusableProxy as error:
-        raise library.ProxyError(str(error)) from None
+        raise httpx2.ProxyError(str(error)) from None
 
 
-def transport_options(library: Any, proxy: Proxy | None) -> dict[str, Any]:
+def transport_options(proxy: Proxy | None) -> dict[str, Any]:
     # The default pool of 100 connections would fail the 101st stream.
-    options = {"verify": trusted(), "limits": library.Limits(max_connections=None)}
+    options = {"verify": trusted(), "limits": httpx2.Limits(max_connections=None)}
     if proxy:
-        options["proxy"] = library.Proxy(proxy.url, ssl_context=trusted() if proxy.scheme == "https" else None)
+        options["proxy"] = httpx2.Proxy(proxy.url, ssl_context=trusted() if proxy.scheme == "https" else None)
     return options
 
 
-async def send_through(library: Any, proxy: Proxy, send: Callable[[Any], Awaitable[Any]], request: Any) -> Any:
+async def send_through(proxy: Proxy, send: Send, request: httpx2.Request) -> httpx2.Response:
     """Whatever fails before the request itself begins is a ProxyError, so the caller knows that nothing was sent.
 
     The request's own `trace` is not told of the exchange that opens the tunnel.
@@ -63,12 +63,12 @@ async def send_through(library: Any, proxy: Proxy, send: Callable[[Any], Awaitab
     except Exception as error:  # The SOCKS library's own errors come through httpx as they are.
         if has_begun or _is_untrusted(error):
             raise
-        raise _no_connection(library, proxy, str(error)) from None
+        raise _no_connection(proxy, str(error)) from None
     finally:
         request.extensions = extensions
     if response.status_code == 407 and request.url.scheme == "http":
         await response.aclose()
-        raise _no_connection(library, proxy, "407 Proxy Authentication Required")
+        raise _no_connection(proxy, "407 Proxy Authentication Required")
     return response
 
 
@@ -81,30 +81,28 @@ def _is_untrusted(error: Exception) -> bool:
     return "CERTIFICATE_VERIFY_FAILED" in str(error)
 
 
-def _no_connection(library: Any, proxy: Proxy, cause: str) -> Exception:
+def _no_connection(proxy: Proxy, cause: str) -> httpx2.ProxyError:
     cause = cause[:200].rstrip(".") or "no answer"
-    error: Exception = library.ProxyError(f"The proxy at {proxy} made no connection: {cause}.")
-    return error
+    return httpx2.ProxyError(f"The proxy at {proxy} made no connection: {cause}.")
 
 
-class _AsyncTransport(httpx.AsyncBaseTransport):
+class _AsyncTransport(httpx2.AsyncBaseTransport):
     def __init__(self) -> None:
-        self._ways: dict[Proxy | None, httpx.AsyncHTTPTransport] = {}
+        self._ways: dict[Proxy | None, httpx2.AsyncHTTPTransport] = {}
         self._paced: paced.PacedTransport | None = None
 
-    async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
-        proxy = choose_proxy(httpx, request.url)
+    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
+        proxy = choose_proxy(request.url)
         # Only httpx's own transport knows every kind of proxy, and reports its steps to a `trace`.
         if paced.EXTENSION in request.extensions and not proxy and "trace" not in request.extensions:
             self._paced = self._paced or paced.PacedTransport()
             return await self._paced.handle_async_request(request)
         if proxy not in self._ways:
-            self._ways[proxy] = httpx.AsyncHTTPTransport(**transport_options(httpx, proxy))
+            self._ways[proxy] = httpx2.AsyncHTTPTransport(**transport_options(proxy))
         send = self._ways[proxy].handle_async_request
         if not proxy:
             return await send(request)
-        response: httpx.Response = await send_through(httpx, proxy, send, request)
-        return response
+        return await send_through(proxy, send, request)
 
     async def aclose(self) -> None:
         for way in filter(None, [*self._ways.values(), self._paced]):
@@ -116,9 +114,9 @@ class _Transport(httpx2.BaseTransport):
         self._ways: dict[Proxy | None, httpx2.HTTPTransport] = {}
 
     def handle_request(self, request: httpx2.Request) -> httpx2.Response:
-        proxy, has_begun = choose_proxy(httpx2, request.url), False
+        proxy, has_begun = choose_proxy(request.url), False
         if proxy not in self._ways:
-            self._ways[proxy] = httpx2.HTTPTransport(**transport_options(httpx2, proxy))
+            self._ways[proxy] = httpx2.HTTPTransport(**transport_options(proxy))
         if not proxy:
             return self._ways[proxy].handle_request(request)
 
@@ -132,7 +130,7 @@ class _Transport(httpx2.BaseTransport):
         except Exception as error:
             if has_begun or _is_untrusted(error):
                 raise
-            raise _no_connection(httpx2, proxy, str(error)) from None
+            raise _no_connection(proxy, str(error)) from None
 
     def close(self) -> None:
         for way in self._ways.values():

@@ -11,7 +11,7 @@ from typing import Any
 
 import aiohttp
 import anyio
-import httpx
+import httpx2
 from yarl import URL
 
 from chatapp.lib.tls import trusted
@@ -24,7 +24,7 @@ LONGEST_HEADER = 100_000
 LARGE_PIECE = 30_000  # After one of these more is probably waiting, so there is no pause.
 
 
-class PacedTransport(httpx.AsyncBaseTransport):
+class PacedTransport(httpx2.AsyncBaseTransport):
     """It follows no redirect, keeps no cookie, unpacks nothing and repeats no POST."""
 
     def __init__(self) -> None:
@@ -36,7 +36,7 @@ class PacedTransport(httpx.AsyncBaseTransport):
             max_field_size=LONGEST_HEADER,
         )
 
-    async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
+    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         limits = request.extensions["timeout"]
         timeout = aiohttp.ClientTimeout(connect=limits["connect"], sock_read=limits["read"])
         # aiohttp sets no limit on sending to a server that does not read.
@@ -49,7 +49,7 @@ class PacedTransport(httpx.AsyncBaseTransport):
                 allow_redirects=False,
                 timeout=timeout,
             )
-        return httpx.Response(
+        return httpx2.Response(
             reply.status, headers=reply.raw_headers, stream=_Body(reply, request.extensions[EXTENSION])
         )
 
@@ -57,7 +57,7 @@ class PacedTransport(httpx.AsyncBaseTransport):
         await self._session.close()
 
 
-class _Body(httpx.AsyncByteStream):
+class _Body(httpx2.AsyncByteStream):
     """The socket is read only while this waits for it, since aiohttp drops what is unread when a connection breaks."""
 
     def __init__(self, reply: aiohttp.ClientResponse, pause: Pause) -> None:
@@ -104,7 +104,7 @@ class _Body(httpx.AsyncByteStream):
         try:
             piece = await self._reply.content.readany()
         except RuntimeError as error:  # The connection closed a moment ago.
-            raise httpx.ReadError(str(error)) from None
+            raise httpx2.ReadError(str(error)) from None
         self._hold()
         return piece
 
@@ -121,11 +121,11 @@ def _as_httpx_errors() -> Iterator[None]:
     try:
         yield
     except aiohttp.ConnectionTimeoutError as error:
-        raise httpx.ConnectTimeout(str(error)) from None
+        raise httpx2.ConnectTimeout(str(error)) from None
     except (aiohttp.ClientConnectorError, aiohttp.InvalidURL) as error:
-        raise httpx.ConnectError(str(error)) from None
+        raise httpx2.ConnectError(str(error)) from None
     except TimeoutError as error:
-        raise httpx.ReadTimeout(str(error)) from None
+        raise httpx2.ReadTimeout(str(error)) from None
     except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError) as error:
         # Some of these would quote the request, with its key.
-        raise httpx.ReadError(getattr(error, "message", "") or str(error)) from None
+        raise httpx2.ReadError(getattr(error, "message", "") or str(error)) from None

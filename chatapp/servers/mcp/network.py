@@ -76,7 +76,7 @@ class _ThroughProxy(httpx2.AsyncHTTPTransport):
     """The way to one host. It is no other's, because a connection to an address has shown one name's certificate."""
 
     def __init__(self, proxy: Proxy, wire: Wire, allow_private: bool) -> None:
-        super().__init__(**transport_options(httpx2, proxy))
+        super().__init__(**transport_options(proxy))
         self._proxy, self._wire, self._allow_private = proxy, wire, allow_private
         self._host: str | None = None
 
@@ -90,8 +90,7 @@ class _ThroughProxy(httpx2.AsyncHTTPTransport):
             stream=request.stream,
             extensions={**request.extensions, "sni_hostname": name},
         )
-        response: httpx2.Response = await send_through(httpx2, self._proxy, super().handle_async_request, checked)
-        return response
+        return await send_through(self._proxy, super().handle_async_request, checked)
 
     async def _check(self, name: str) -> str:
         addresses = []
@@ -218,7 +217,7 @@ class _Transport(httpx2.AsyncBaseTransport):
             await way.aclose()
 
     def _way_to(self, url: httpx2.URL) -> httpx2.AsyncHTTPTransport:
-        proxy = choose_proxy(httpx2, url)
+        proxy = choose_proxy(url)
         if not proxy:
             return self._direct
         if (proxy, url.host) not in self._proxied:
