@@ -4,7 +4,8 @@ import re
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
-PAGES = {path.name: path for path in [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]}
+MANUAL = sorted((ROOT / "docs").rglob("*.md"))
+PAGES = {path.name: path for path in [ROOT / "README.md", ROOT / "CHANGELOG.md", *MANUAL]}
 _FENCE = re.compile(r"(?ms)^```(\w*)\n(.*?)^```$")
 
 

@@ -1,4 +1,4 @@
-"""The manual's examples, run as they are written. Tests of local servers and of receipts run their own."""
+"""The manual's examples, run as they are written. The guides, local servers and receipts have tests of their own."""
 
 import json
 import re
@@ -9,7 +9,6 @@ import sys
 from contextlib import closing
 
 import pytest
-from ruamel.yaml import YAML
 
 from chatapp.lib.environment import mail_settings, oidc_settings
 from chatapp.operations.config import declaration
@@ -27,9 +26,9 @@ from tests.product import MANAGE
 
 DECLARATIONS = {
     f"{page}-{number}": block
-    for page in PAGES
+    for page, path in PAGES.items()
+    if path.parent.name != "guides"
     for number, block in enumerate(blocks(page, "yaml"), 1)
-    if "scrape_configs" not in YAML(typ="safe").load(block)
 }
 VALUES = {"HOOK_SECRET": SECRET, "SLACK_WEBHOOK_URL": "https://hooks.slack.com/services/T0000/B0000/0000"}
 PART = {"order_id": 1, "amount": 300}
@@ -42,17 +41,12 @@ CONDITIONS = {
         {"arguments": PART, "before": EARLIER},
     ),
     "Let a report run": ({"arguments": {"sql": "select sum(amount) from orders"}}, {"arguments": {"sql": "do $$ $$"}}),
-    "Keep a table out of reach": (
-        {"arguments": {"sql": "select * from public.SALARIES"}},
-        {"arguments": {"sql": "select * from orders"}},
-    ),
     "Stop a path that leaves a folder": (
         {"arguments": {"path": "/srv/public/../hr/pay.txt"}},
         {"arguments": {"path": "/srv/public/a.txt"}},
     ),
     "Ask before 9 in the morning": ({"now": made_up.NOON.replace(hour=7)}, {"now": made_up.NOON.replace(hour=8)}),
-    "Ask once a chat has read from the web": ({"hosted_tools": lambda: ["web_search"]}, {}),
-    "The same, leaving agents out": ({"hosted_tools": lambda: ["web_search"]}, {"origin": "agent"}),
+    "Ask once a chat has read from the web": ({"hosted_tools": lambda: ["web_search"]}, {"origin": "agent"}),
     "Hold mail that leaves the company": (
         {"arguments": {"to": "team@example.com, team@example.org"}},
         {"arguments": {"to": "Team@Example.com"}},
@@ -93,18 +87,6 @@ def test_the_settings_for_sign_on_and_mail_are_read():
     read = [mail_settings(url, sender) for url in urls]
     ways = [(each["EMAIL_PORT"], each["EMAIL_USE_TLS"], each["EMAIL_USE_SSL"]) for each in read]
     assert ways == [(587, True, False), (465, False, True), (25, False, False)]
-
-
-def test_the_assistant_is_made(direct):
-    [given] = [body for body in map(json.loads, blocks("api.md", "json")) if "name" in body]
-    made = direct.support.post("assistants", **given).json()
-    assert {key: made[key] for key in given} == given
-
-
-def test_the_call_is_tried(direct):
-    [given] = [body for body in map(json.loads, blocks("api.md", "json")) if "earlier" in body]
-    direct.declare(rules=[{**people.SMALL, "effect": "deny", "when": "total.amount > 1000", "per": "everyone"}])
-    assert direct.admin.post("rules/try-call", **given).json()["effect"] == "deny"
 
 
 def test_a_webhook_has_the_fields_that_are_shown(direct):

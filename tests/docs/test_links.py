@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from tests.docs.manual import PAGES, ROOT, prose, quoted
+from tests.docs.manual import MANUAL, PAGES, ROOT, prose, quoted
 
 
 def links(page):
@@ -39,3 +39,7 @@ def test_the_code_names_only_pages_that_exist():
     files = [*ROOT.glob("chatapp/**/*.py"), *ROOT.glob("bench/**/*.py"), *ROOT.glob("templates/**/*.html")]
     named = {page for file in files for page in re.findall(r"\bdocs/([\w-]+\.md)", file.read_text())}
     assert named - PAGES.keys() == set()
+
+
+def test_the_manual_stays_short_enough_to_read():
+    assert sum(len(page.read_text().split()) for page in MANUAL) <= 19_400

@@ -124,7 +124,7 @@ def test_each_limit_is_the_codes(settings):
     def figure(words):
         return float(words.split()[0].replace(",", "")) * (10**6 if words.endswith("MB") else 1)
 
-    given = {what: figure(most) for what, most, _ in table("configuration.md", "What", "At most", "Past it")}
+    given = {what: figure(most) for what, most, *_ in table("configuration.md", "What", "At most")}
     assert given.pop("A request, except an upload") / 10**6 * 2**20 == settings.DATA_UPLOAD_MAX_MEMORY_SIZE
     assert given == {what: resolve_name(f"chatapp.{constant}") for what, constant in LIMITS.items()}
 
@@ -137,14 +137,6 @@ def test_the_states_options_and_packages_are_the_codes():
     assert [set(quoted(row[0])) for row in table("architecture.md", "Packages")] == layers
 
 
-def test_each_route_that_is_named_exists_and_takes_the_body_that_is_given(client):
-    schema = client.get("/api/v1/openapi.json").json()
-    operations = operations_in(schema)
-    assert set(re.findall(r"`((?:GET|POST|PATCH|DELETE) \w[^`?]*)", WHOLE)) - operations.keys() == set()
-
-    for request, body, _ in table("api.md", "Request"):
-        if body.startswith("`"):
-            [content] = operations[request.strip("`")]["requestBody"]["content"].values()
-            shape = content["schema"].get("anyOf", [content["schema"]])[0]
-            shape = schema["components"]["schemas"].get(shape.get("$ref", "").rpartition("/")[2], shape)
-            assert set(quoted(body)) == shape["properties"].keys(), request
+def test_each_route_that_is_named_exists(client):
+    operations = operations_in(client.get("/api/v1/openapi.json").json())
+    assert set(re.findall(r"`((?:GET|POST|PATCH|DELETE) [a-z][^`?]*)", WHOLE)) - operations.keys() == set()

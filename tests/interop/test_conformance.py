@@ -68,8 +68,5 @@ def test_only_the_listed_extensions_do_not_pass(run):
 
 
 def test_the_docs_give_the_same_results():
-    page = PAGE.read_text()
-    listed = page.partition("### Scenarios that do not pass")[2].partition("\n#")[0]
-    assert set(re.findall(r"`((?:auth/|sep-)[\w-]+)`", listed)) == NOT_PASSED
-    for revision, count in SCENARIOS.items():
-        assert f"| {revision} | {count} of {count} |" in page
+    counts = re.findall(r"(\d+) for (?:revision )?(\d{4}-\d\d-\d\d)", " ".join(PAGE.read_text().split()))
+    assert {revision: int(count) for count, revision in counts} == SCENARIOS

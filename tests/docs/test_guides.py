@@ -1,0 +1,66 @@
+"""Each guide, followed step by step with its own examples."""
+
+import psycopg
+import pytest
+
+from chatapp.operations.config import declaration
+from chatapp.operations.config.apply import apply
+from chatapp.servers.models import Server
+from tests import people
+from tests.docs.manual import blocks, quoted, table
+from tests.interop import official
+from tests.recipes import using
+from tests.services import PostgreSQL
+
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]
+
+
+@pytest.fixture
+def database():
+    with PostgreSQL() as server, psycopg.connect(server.url(), autocommit=True) as connection:
+        connection.execute("CREATE TABLE orders AS SELECT id, id * 100 AS total FROM generate_series(1, 3) id")
+        yield server.port, connection
+
+
+def test_guarding_a_database(direct, database):
+    port, connection = database
+    [role], [install] = blocks("database.md", "sql"), blocks("database.md", "sh")
+    first, second = blocks("database.md", "yaml")
+    connection.execute(role)
+    assert {word for word in install.split() if "==" in word} <= set(official.PYTHON_SERVERS)
+    official.install()
+    variables = dict.fromkeys(["SUPPORT_PASSWORD", "DBA_PASSWORD"], people.PASSWORD)
+    variables["DB_URL"] = f"postgresql+psycopg2://assistant:choose-one@127.0.0.1:{port}/postgres"
+    first = first.replace("/srv/mcp/sql", str(official.HOME / "venv"))
+    apply(declaration.read(first.encode(), variables))
+    server = Server.objects.get(label="db")
+    assert direct.admin.post(f"servers/{server.pk}/test").status_code == 200
+    using.use(direct, server, **using.SQL, reviewers="data")
+    support, dba = direct.person("support"), direct.person("dba")
+
+    def run(query):
+        call = support.post(f"servers/{server.pk}/calls", tool="execute_query", arguments={"query": query}).json()
+        direct.settle()
+        return support.get(f"calls/{call['id']}")
+
+    def totals():
+        return [total for [total] in connection.execute("SELECT total FROM orders ORDER BY id")]
+
+    read, update, delete = (run(*quoted(statement)) for statement, _ in table("database.md", "Statement"))
+    assert (read["state"], "600" in read["result"]) == ("succeeded", True)
+    assert "rows_affected: 2" in dba.get(f"calls/{update['id']}")["preview"]["text"]
+    assert (dba.approve(delete).status_code, totals()) == (422, [100, 200, 300])
+    dba.deny(delete)
+
+    connection.execute("INSERT INTO orders VALUES (0, 50)")
+    dba.approve(update)
+    direct.settle()
+    recounted = dba.get(f"calls/{update['id']}")
+    assert (recounted["state"], "rows_affected: 3" in recounted["preview"]["text"]) == ("pending", True)
+    dba.approve(recounted, revision=recounted["revision"])
+    direct.settle()
+    assert totals() == [0, 0, 0, 300]
+
+    apply(declaration.read((first + second).encode(), variables))
+    queries = ["SELECT * FROM public.Salaries", "DO $$ BEGIN END $$", "SELECT * FROM orders"]
+    assert [run(query)["state"] for query in queries] == ["blocked", "blocked", "succeeded"]
