@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from chatapp.providers.models import ChatModel, Provider
 from chatapp.web.forms.providers import ConnectForm
 from tests.fakes.provider import Cut, Raw
@@ -30,6 +32,26 @@ def test_the_models_are_listed_and_only_the_chosen_ones_are_offered(admin, provi
     assert [admin.post(CONNECT, {**form, "ticked": "gpt-5"}).status_code for _ in range(2)] == [302, 302]
     assert added() == ["compatible-2/gpt-5", "compatible/gpt-5"]
     assert [(each["model"], each["store"]) for each in provider.requests] == [("gpt-5", False)] * 2
+
+
+@pytest.mark.parametrize(
+    ("query", "stage", "offered"),
+    [
+        ("?instead", "downloading", ["compatible", "main"]),
+        ("?instead", "failed", ["compatible", "main"]),
+        ("?instead", "ready", ["compatible", "main", "builtin"]),
+        ("", "downloading", ["main", "compatible", "builtin"]),
+    ],
+)
+def test_a_model_connected_instead_is_the_default_and_replaces_a_builtin_one_that_does_not_run(
+    admin, provider, monkeypatch, query, stage, offered
+):
+    monkeypatch.setattr("chatapp.providers.supervisor._start", lambda provider: None)
+    builtin = Provider.objects.create(name="builtin", kind="builtin", status={"stage": stage})
+    builtin.chat_models.create(name="built-in")
+    assert ("is then removed" in admin.get(CONNECT + query).text) == ("builtin" not in offered)
+    admin.post(CONNECT + query, form_for(provider, typed="gpt-5"))
+    assert list(dict.fromkeys(model.provider.name for model in ChatModel.objects.offered())) == offered
 
 
 def test_a_failure_is_named_and_keeps_all_that_was_typed_but_the_key(admin, provider):

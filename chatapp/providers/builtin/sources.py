@@ -102,6 +102,7 @@ def _fetch(repo: str, filename: str, folder: Path, progress: Progress | None = N
     for leftover in folder.rglob("*.incomplete"):  # Of a killed download; the hub client never resumes them.
         leftover.unlink()
     constants.HF_HUB_DISABLE_XET = True  # That downloader is native code, with proxy and trust rules of its own.
+    constants.HF_HUB_DISABLE_TELEMETRY = True  # It would tell the hub which coding agent, if any, started Sayso.
     hooks = {"request": [_refuse_if_offline]}
     set_client_factory(lambda: client(event_hooks=hooks, follow_redirects=True, timeout=None))
     try:

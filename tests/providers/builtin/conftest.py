@@ -1,56 +1,23 @@
 import json
 import queue
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from importlib.util import find_spec
 
 import pytest
 
 from chatapp.providers.builtin.process import BuiltinModel
+from tests.fakes.hub import running_hub
 
 if not find_spec("xllamacpp"):
     pytest.skip("The local extra is not installed", allow_module_level=True)
 
 
-class HubHandler(BaseHTTPRequestHandler):
-    def do_HEAD(self):
-        self.server.requests.append(self.path)
-        body = self.server.files.get(self.path.removeprefix("/").replace("/resolve/main", ""))
-        self.send_response(self.server.status_of_others if body is None else 200)
-        self.send_header("Content-Length", len(body or b""))
-        self.send_header("ETag", f'"{abs(hash(body))}"')
-        self.send_header("X-Repo-Commit", "c" * 40)
-        self.end_headers()
-        return body or b""
-
-    def do_GET(self):
-        body = self.do_HEAD()
-        if self.path.endswith(self.server.stalls):
-            self.wfile.write(body[: len(body) // 2])
-            self.server.stalled.set()
-            self.rfile.read(1)  # Until the client is gone.
-        else:
-            self.wfile.write(body)
-
-    def log_message(self, *args):
-        pass
-
-
 @pytest.fixture(autouse=True)
 def hub(tmp_path, monkeypatch):
     """A model hub on loopback. Every test gets it, so that none can reach the real one."""
-    with ThreadingHTTPServer(("127.0.0.1", 0), HubHandler) as server:
-        server.files, server.requests, server.status_of_others = {}, [], 403
-        server.stalls, server.stalled = (), threading.Event()
-        monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{server.server_port}")
-        monkeypatch.setenv("HF_HOME", str(tmp_path / "hf"))
-        monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "hf/hub"))
-        monkeypatch.setenv("HF_HUB_DISABLE_TELEMETRY", "1")
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
-        monkeypatch.delenv("HF_HUB_OFFLINE", raising=False)
-        threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
+    with running_hub(tmp_path) as server:
+        for name, value in server.variables.items():
+            monkeypatch.setenv(name, value)
         yield server
-        server.shutdown()
 
 
 class Watched(BuiltinModel):

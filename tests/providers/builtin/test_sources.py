@@ -19,6 +19,7 @@ def test_the_preferred_model_is_downloaded_once_with_its_size(start, hub, tiny_m
     status = first.outcome()
     assert (status.stage, status.model, status.message) == ("ready", "Qwen3-4B-Q4_K_M", "")
     assert {status.total for status in first.seen if status.stage == "downloading"} == {tiny_model.stat().st_size}
+    assert all(path.endswith(".gguf") for path in hub.requests)  # The client sends no telemetry.
 
     first.stop()
     hub.requests.clear()
@@ -53,7 +54,8 @@ def test_an_interrupted_download_is_not_taken_for_a_whole_one(start, hub, tiny_m
     hub.stalls = (".gguf",)
     first = start("owner/repo/tiny.gguf")
     assert hub.stalled.wait(60)
-    first.stop()
+    first._child.stop()  # As when the machine loses power, which leaves no time to tidy up.
+    assert list(cache_dir.rglob("*.incomplete"))
 
     hub.stalls = ()
     assert start("owner/repo/tiny.gguf").outcome().stage == "ready"
