@@ -65,6 +65,9 @@ def test_a_heading_that_could_be_prose_still_masks_its_values(table, values):
         "<table><tr><th>Card</th><td>{A}</td></tr><tr><th>Total</th><td>450</td></tr></table>",
         "<table><tr><th>card<th>n<tr><td>{A}<td>1</table><table><tr><th>total<th>n<tr><td>450<td>1</table>",
         "<table><tr><th>id<th>card<tr><td><table><tr><td>1<td>2</table><td>{A}<tr><td>2<td>{B}",
+        "<table><tr><td>card_number</td></tr><tr><td>{A}</td></tr><tr><td>{B}</td></tr></table>",
+        "<table><tr><td>Card details<tr><td>They are as follows.<tr><td>{A}<tr><td>Thanks</table>",
+        "Result: card_number: {A}\nNote: Card = {B}",
         "<pay><cardNumber>{A}</cardNumber><card/><total>450</total><memo>by {A}</memo></pay>",
     ],
 )
@@ -101,3 +104,23 @@ def mask_awkward_layouts():
 @pytest.mark.slow
 def test_no_layout_makes_masking_cost_more_than_its_size():
     assert problem_of(mask_awkward_layouts) == ""
+
+
+@pytest.mark.parametrize("table", ["who   card\nDesk  {}\n      {}", "id  card       who\n1   {}\n    {}"])
+def test_a_word_is_masked_in_a_row_whose_other_cells_are_blank(table):
+    assert masker.data(table.format("swordfish", "staple")) == table.format("[masked]", "[masked]")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "memo | card\n-----+-----\na|b  | {}\nc    | {}",
+        "id │ card      │ memo\n   │ {} │ a|b\n2  │ {} │ c",
+    ],
+)
+def test_a_bar_inside_a_cell_of_an_aligned_table_moves_no_column(text):
+    assert masker.data(text.format("swordfish", "lionfish1")) == text.format("[masked]", "[masked]")
+
+
+def test_a_quoted_value_goes_on_past_an_escaped_quote():
+    assert masker.data(r"card: 'a\';swordfish', n: 1") == "card: [masked], n: 1"

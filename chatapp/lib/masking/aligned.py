@@ -32,7 +32,8 @@ def find(text: str, names: Names, hidden: list[Any]) -> Iterator[Span]:
                 found = cells[1:]
             else:
                 found = [cell for cell in cells if _is_under(cell, columns)]
-            if may_be_row or len(cells) == 1:
+            # A lone cell is rather a remark below the table, unless blank cells have been padded around it.
+            if may_be_row or (len(cells) == 1 and "  " not in line[0]):
                 found = [cell for cell in found if _DIGITS.search(cell.text)]
             for cell in found:
                 hidden.append(cell.text)

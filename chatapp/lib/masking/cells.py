@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 QUOTED = r'"(?:[^"]|"")*+"'
@@ -57,6 +58,19 @@ class Line:
         if delimiter:
             # With a delimiter in front, the first cell is found as the others are.
             spans = [(each.start(), each.end() - 1) for each in _CELLS[delimiter].finditer(delimiter + self.text)]
+        return self._cells_at(spans)
+
+    @property
+    def bars(self) -> list[int]:
+        return [bar.start() for bar in re.finditer(r"\|", self.text)]
+
+    def cells_between(self, bars: list[int]) -> list[Cell]:
+        """There are none unless it has a bar in each of these places. A tool that aligns columns escapes no bar."""
+        if not bars or "\\|" in self.text or any(self.text[bar : bar + 1] != "|" for bar in bars):
+            return []
+        return self._cells_at([(before + 1, after) for before, after in pairwise([-1, *bars, len(self.text)])])
+
+    def _cells_at(self, spans: list[tuple[int, int]]) -> list[Cell]:
         cells = []
         for start, end in spans:
             padded = self.text[start:end]

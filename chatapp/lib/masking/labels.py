@@ -12,10 +12,11 @@ USUAL_WORDS = 4  # of a name that ends a longer phrase
 
 # Each pattern can start only where the one before it stopped, so that no character is read many times.
 _BREAKS = r":=,;|{?&\t\r\n"
-_LABEL = re.compile(rf"(?<![^{_BREAKS}]) *+([^{_BREAKS} ][^{_BREAKS}]*+)[ \t]*+[:=](?:\*\*)?[ \t]*+")
+# The gap before a value is left for the next match, since the value may begin with a name of its own.
+_LABEL = re.compile(rf"(?<![^{_BREAKS}]) *+([^{_BREAKS} ][^{_BREAKS}]*+)[ \t]*+[:=](?=(?P<gap>(?:\*\*)?[ \t]*+))")
 _SENTENCE_END = re.compile(r"(?<=[.!]) (?=[A-Z])")
 _WORD = re.compile(r"[\w-]+")
-_QUOTED = re.compile(r"""(?:"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')(?![\w"'])""")
+_QUOTED = re.compile(r"""(?:"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+')(?![\w"'])""")
 _REST_OF_LINE = re.compile(r"[^\r\n]*+")
 _FIRST_PART = re.compile(r"[^,;|&:=(){}\t\r\n]*+")
 _BRACKET = re.compile(r""""(?:[^"\\\n]|\\.)*+"?|(?P<opens>[\[{])|(?P<closes>[\]}])""")
@@ -31,10 +32,10 @@ def find(text: str, names: Names, hidden: list[Any]) -> Iterator[Span]:
         if not _is_covered(label[1], names):
             continue
         # All of a line is hidden, but what recurs elsewhere may be only one part of it.
-        hidden += _first_parts(text, label.end())
-        if label.end() <= done:
+        hidden += _first_parts(text, label.end("gap"))
+        if label.end("gap") <= done:
             continue
-        start, end = _value_after(text, label.end())
+        start, end = _value_after(text, label.end("gap"))
         if start < end:
             hidden.append(text[start:end].strip("\"' "))
             hidden.append(embedded.parsed(text[start:end]) or _parts_of_lines(text[start:end]))

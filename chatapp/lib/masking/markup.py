@@ -9,7 +9,7 @@ from typing import Any
 
 from chatapp.lib.masking.names import Names
 from chatapp.lib.masking.spans import Span
-from chatapp.lib.masking.tables import LONGEST_IN_PROSE
+from chatapp.lib.masking.tables import LONGEST_IN_PROSE, is_sentence
 
 LONGEST_HEADING = 1000  # Characters, with the tags inside it.
 MOST_COLUMNS = 20_000  # A spreadsheet has fewer.
@@ -84,7 +84,14 @@ def _cells(text: str, names: Names) -> Iterator[Span]:
     for rows in _tables(text):
         columns = 0  # It has a bit for each masked column.
         is_first = True
-        for row in filter(None, rows):
+        rows = list(filter(None, rows))
+        if len(rows) > 1 and all(len(row) == 1 for row in rows) and is_name(rows[0][0]):
+            # Above a sentence, the first cell is rather a title in a page's layout, so only numbers are masked.
+            is_layout = is_sentence(words(rows[1][0]))
+            for (cell,) in rows[1:]:
+                if not is_layout or (_DIGITS.search(words(cell)) and not is_sentence(words(cell))):
+                    yield cell.start, cell.end
+        for row in rows:
             # A lone cell at the top is a title, or part of a page's layout, unless it is just the name.
             is_title = len(row) == 1 and not names.are_all_of(words(row[0]))
             is_heading = (is_first and not is_title) or all(cell.is_heading for cell in row)

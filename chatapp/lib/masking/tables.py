@@ -42,6 +42,7 @@ class _Table:
     has_edge: bool  # Its lines begin with a bar.
     is_ruled: bool  # Its heading has a rule under it, so a line without one is no heading.
     may_be_title: bool
+    bars: list[int]  # These are the places of its heading's bars, if they are its delimiter.
     has_rows: bool = False
     may_be_phrase: bool = False  # Its heading could be part of a sentence, which its first row will show.
     is_unlikely: bool = False  # Only numbers are masked.
@@ -72,10 +73,10 @@ def _masked_cells(text: str, names: Names) -> Iterator[Cell]:
             yield from (cell for column, cell in row if column in doubtful and _LONG_NUMBER.search(cell.text))
         cells = _row(table, line) if table else []
         under = list(_under(table, cells)) if table and cells else []
-        if table and table.may_be_phrase and not table.has_rows and any(map(_is_sentence, under)):
+        if table and table.may_be_phrase and not table.has_rows and any(is_sentence(cell.text) for cell in under):
             table.is_unlikely = True
         if table and table.is_unlikely:
-            under = [cell for cell in under if _DIGITS.search(cell.text) and not _is_sentence(cell)]
+            under = [cell for cell in under if _DIGITS.search(cell.text) and not is_sentence(cell.text)]
         if table and not table.delimiter and not cells:
             table = None
         new = None
@@ -145,8 +146,8 @@ def _note_doubts(table: _Table, heading: Line, above: Line | None, names: Names)
     table.is_unlikely = is_code or ((is_phrase or may_be_row) and not any(map(names.are_words_of, named)))
 
 
-def _is_sentence(cell: Cell) -> bool:
-    return len(_SMALL_WORD.findall(cell.text)) > 1 or _PROSE_OR_CODE.search(cell.text[-200:]) is not None
+def is_sentence(text: str) -> bool:
+    return len(_SMALL_WORD.findall(text)) > 1 or _PROSE_OR_CODE.search(text[-200:]) is not None
 
 
 def _was_title(table: _Table, new: _Table) -> bool:
@@ -173,7 +174,8 @@ def _table_under(line: Line, delimiter: str, names: Names) -> _Table:
     # A converter draws its rule under a sheet's first row, also when that is a title and the headings follow.
     titles = [heading for heading in headings if heading and not heading.startswith("Unnamed: ")]
     is_ruled = line.is_ruled and (bool(columns) or len(titles) > 1 or len(cells) == 1)
-    return _Table(delimiter, len(cells), columns, line.has_edge, is_ruled, may_be_title)
+    bars = line.bars if delimiter == "|" and " | " in line.text else []
+    return _Table(delimiter, len(cells), columns, line.has_edge, is_ruled, may_be_title, bars)
 
 
 def _is_name(text: str, names: Names) -> bool:
@@ -195,7 +197,7 @@ def _filled(cells: list[Cell]) -> int:
 
 def _row(table: _Table, line: Line) -> list[Cell]:
     """The line's cells, or none if it is no row of this table."""
-    cells = line.cells(table.delimiter)
+    cells = line.cells_between(table.bars) or line.cells(table.delimiter)
     if not table.delimiter:
         if line.follows_gap and len(re.findall(r"[^\W\d]+", line.text)) > 2:
             return []
