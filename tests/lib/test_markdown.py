@@ -206,3 +206,9 @@ def test_code_is_coloured_away_from_the_event_loop(monkeypatch):
     assert stream.is_due
     sent.append(stream.take(draw(stream.open)))
     assert ('<span class="kn">import</span>' in page(sent), stream.is_due) == (True, False)
+
+
+@pytest.mark.parametrize("formula", ["\\[\nx\n- 1\n\\]", "$$\nx^2\n=\n1\n+ y\n$$"])
+def test_the_lines_of_a_formula_do_not_finish_as_a_list_or_a_heading_before_its_end_arrives(formula):
+    text = f"So:\n{formula}\n\nThat is all.\n"
+    assert page(frames(text, 1)[1]) == markdown.render(text)

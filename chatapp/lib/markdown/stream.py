@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass
 
 from chatapp.lib import markdown
+from chatapp.lib.markdown import maths
 from chatapp.lib.markdown.budget import Budget
 from chatapp.lib.markdown.extensions import SIGN_OF_ADDRESS
 
@@ -12,6 +13,7 @@ from chatapp.lib.markdown.extensions import SIGN_OF_ADDRESS
 LONG_BLOCK = 4_000
 HEAVY_BLOCK = 6_000  # The same goes for a shorter one that took this many of the parser's steps to draw.
 _NAMED_FENCE = re.compile(r"(?:```|~~~)[ \t]*[^\s`~]")
+_OPENS_FORMULA = re.compile(r"[-+*>\d.) \t]*+(?:\$\$|\\\[)")
 _MARKUP = r"\x00-\x1f\\`*_~\[\])<>;|$#"
 _WORDS = re.compile(rf"[^{_MARKUP}]*")
 _ENDS_IN_WORDS = re.compile(rf"[^\W\d_][^{_MARKUP}]*\Z")
@@ -139,9 +141,20 @@ def _start_of_open_block(text: str, budget: Budget) -> int:
     """Only complete lines are judged: "2" may yet become "2." and continue the list above it."""
     if prose := _ONLY_PARAGRAPHS.fullmatch(text):  # It needs no parser, and a paragraph's first letter settles it.
         return prose.start("last")
-    lines = text.split("\n")[:-1]
+    lines = _before_any_formula(text.split("\n")[:-1])
     blocks = markdown.blocks("\n".join(lines), budget) if len(lines) > 1 else []
     return sum(len(line) + 1 for line in lines[: blocks[-1].map[0]]) if len(blocks) > 1 and blocks[-1].map else 0
+
+
+def _before_any_formula(lines: list[str]) -> list[str]:
+    """Until its end arrives, a formula's lines may pass for a list or a heading. A blank line would end it."""
+    end = len(lines)
+    for at in reversed(range(len(lines))[-maths.MOST_LINES :]):
+        if not lines[at].strip(" \t"):
+            break
+        if _OPENS_FORMULA.match(lines[at]):
+            end = at
+    return lines[:end]
 
 
 def _only_words(text: str, start: int) -> bool:
