@@ -293,3 +293,10 @@ def test_any_text_is_refused_in_words_or_gives_drafts_that_can_be_filled(text):
         validate_label(draft.label)
         values = dict.fromkeys(draft.missing({}), "v")
         assert (draft.missing(values), draft.filled(values)[1].keys() <= draft.headers.keys()) == ([], True)
+
+
+@pytest.mark.parametrize("header", ["aHVzaA=", "Authorization Basic aHVzaA==", "Authorization Bearer aHVzaA:"])
+def test_a_key_without_its_header_or_colon_is_not_taken_for_a_name(header):
+    reading = importing.read(f'claude mcp add wiki {URL} -H "{header}"')
+    reason = "One of its headers is not of the form Name: value."
+    assert (reading.drafts, reading.skipped) == ([], [importing.Skipped("wiki", reason)])

@@ -22,6 +22,8 @@ MOST_NEEDS = 20
 LONGEST_SETTINGS = 40_000
 
 _NOT_SENT = {"accept", "content-type", "mcp-protocol-version", "mcp-session-id"}  # the protocol sets these
+# A key that was pasted without its name or its colon may end in "=". It must not pass for a name, which is shown.
+_HEADER = re.compile(r"(?s)(?P<name>[^\s:=]++)\s*+(?::|=(?!=*+\Z))(?P<value>.*)")
 
 
 class _Unusable(Exception):
@@ -111,8 +113,8 @@ def _headers(entry: dict[str, Any]) -> dict[str, str]:
     for item in [given] if isinstance(given, str) and given else as_list(given):
         if isinstance(item, dict):
             pairs.append((as_text(item.get("name")), item.get("value")))
-        elif len(parts := re.split("[:=]", as_text(item), maxsplit=1)) == 2:
-            pairs.append((parts[0].strip(), parts[1]))
+        elif header := _HEADER.fullmatch(as_text(item)):
+            pairs.append((header["name"], header["value"]))
         else:
             raise _Unusable(_("One of its headers is not of the form Name: value."))
     pairs += [(key, f"${{{as_text(variable)}}}") for key, variable in _pairs(entry.get("envhttpheaders"))]
