@@ -314,3 +314,29 @@ for model in EDITED_IN_THE_ADMIN:
         f"admin/{model}/<object_id>/change/": Route(model, **form),
         f"admin/{model}/<object_id>/delete/": Route(model, GET=page, POST=in_the_admin(302), body={"post": "yes"}),
     }
+
+# What follows has no address of its own. An entry that is missing here fails `test_other_ways_in`.
+
+# The actions under each of the admin's lists, and the subject that is ticked.
+ADMIN_ACTIONS = {
+    **{("accounts/user", name): "accounts/user" for name in ("revoke_tokens", "reset_second_factor", "disconnect_sso")},
+    ("notifications/channel", "send_test"): "notifications/channel",
+    ("notifications/notice", "retry"): "notice",
+}
+
+# Each name in the socket's query, the subject that is its value, and which of the VISITORS may follow it.
+SIGNED_IN = VISITORS[1:]
+SOCKET = {
+    "chat": ("chat", []),
+    "shared": ("shared chat", []),
+    "call": ("call", ["finance-1"]),
+    "alike": ("servers/server", SIGNED_IN),
+    **dict.fromkeys(("tab", "demo"), ("", SIGNED_IN)),
+}
+
+# The gateway's methods and its own tools, and the parameter with which each names a call.
+GATEWAY = {
+    **dict.fromkeys(("ping", "server/discover", "tools/list", "tools/call"), ""),
+    **dict.fromkeys(("tasks/get", "tasks/update", "tasks/cancel"), "taskId"),
+    **dict.fromkeys(("sayso_wait", "sayso_withdraw"), "call"),
+}
