@@ -114,12 +114,22 @@ def test_a_code_works_once_for_its_client_with_its_verifier_and_in_time(app, bro
     assert app.exchange(Grant.objects.get().code)["error"] == "invalid_grant"
     basic = {"Authorization": "Basic " + base64.b64encode(f"{app.id}:".encode()).decode()}
     pair = app.exchange(code, headers=basic, client_id="")
-    assert agent(pair) and app.exchange(code)["error"] == "invalid_grant"
+    assert agent(pair) and app.exchange(code, code_verifier="x" * 50)["error"] == "invalid_grant"
 
     late = app.code(browser)
     clock.shift(timedelta(hours=1))
     assert app.exchange(late)["error"] == "invalid_grant"
     assert agent(pair) is None and agent(app.refresh(pair))
+
+
+def test_a_second_use_of_a_code_ends_all_that_came_of_the_first(app, browser):
+    code, elsewhere = app.code(browser), app.connect(browser)
+    first = app.exchange(code)
+    pairs = [first, app.refresh(first)]
+    assert App().exchange(code)["error"] == "invalid_grant" and all(map(agent, pairs))
+    assert app.exchange(code)["error"] == "invalid_grant"
+    assert [(agent(pair), app.refresh(pair)["error"]) for pair in pairs] == [(None, "invalid_grant")] * 2
+    assert agent(elsewhere)
 
 
 def test_sessions_may_refresh_together_but_a_later_second_use_ends_them_all(app, browser, clock):

@@ -6,6 +6,7 @@ Import this where it is used. It costs memory that a Sayso without OAuth clients
 import secrets
 from datetime import timedelta
 from typing import Any
+from uuid import UUID
 
 from django.db.models import Q, QuerySet
 from django.utils import timezone
@@ -53,6 +54,14 @@ class _Validator(OAuth2Validator):
             self._rotate(token, request)
         else:
             super().save_bearer_token(token, request)
+            _refresh_tokens(token["refresh_token"]).update(token_family=_family_of(request))
+
+    def validate_code(self, client_id: str, code: str, client: Any, request: Any) -> bool:
+        """A code that is used twice may have been stolen, so its second use ends the secrets that came of its first."""
+        if super().validate_code(client_id, code, client, request):
+            return True
+        RefreshToken.revoke_family(_family_of(request))
+        return False
 
     def _rotate(self, token: dict[str, Any], request: Any) -> None:
         """The toolkit would also end the last access token, which another session may be using. It runs out."""
@@ -87,6 +96,11 @@ class _Validator(OAuth2Validator):
             raise CustomOAuth2Error("invalid_target", description=f"The consent is for {granted.resource[0]}.")
         granted.resource = request.resource = [address]
         granted.save(update_fields=["resource"])
+
+
+def _family_of(request: Any) -> UUID:
+    """The verifier counts, so that someone who has only seen a code cannot sign its client out."""
+    return UUID(hash_of(f"{request.client.client_id} {request.code} {request.code_verifier}")[:32])
 
 
 def _refresh_tokens(secret: str) -> QuerySet[Any]:
