@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_right
 from typing import TYPE_CHECKING, Any
+from urllib.parse import unquote
 
 from django.core.exceptions import ValidationError
 from django.utils.text import Truncator
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 AROUND_TITLE = 16  # characters of markup that Apprise puts between a title and a body that it joins
 _BRACKETS = str.maketrans("<>", "‹›")
+_WRITTEN = re.compile(r"\s*(?P<scheme>\w+)://(?:[^/?]*@)?(?P<host>[^/?]*)")
 
 
 def check(url: str, secret: str) -> None:
@@ -23,6 +25,27 @@ def check(url: str, secret: str) -> None:
     if not url.isprintable() or len(_client(url)) != 1:
         words = _("Apprise cannot use this. Give one URL, such as ntfys://HOST/TOPIC or a Slack or Teams webhook's.")
         raise ValidationError({"url": words})
+    if problem := _why_misdirected(url, _client(url)[0]):
+        raise ValidationError({"url": problem})
+
+
+def _why_misdirected(url: str, service: Any) -> str:
+    """If a part of the URL is missing, Apprise takes its host for a topic or a token of the public service."""
+    if service.host or getattr(service, "mode", None) not in ("cloud", "official"):
+        return ""
+    written = _WRITTEN.match(url)
+    scheme, host = (written["scheme"].lower(), unquote(written["host"]).lower()) if written else ("", "")
+    if scheme in ("http", "https") or host == "ntfy.sh":  # This is the public service's own address.
+        return ""
+    may_be_a_host = "." in host or ":" in host
+    if service.service_name != "ntfy" and may_be_a_host:
+        return _("Apprise would send this to the public service, and not to your host. Add the token after the host.")
+    if service.service_name == "ntfy" and (may_be_a_host or not re.search(r"(?i)[?&]mode=cloud\b", url)):
+        return _(
+            "Apprise would send this to the public ntfy.sh. Write ntfys://HOST/TOPIC for your own server, "
+            "or ntfys://ntfy.sh/TOPIC for the public one."
+        )
+    return ""
 
 
 def _client(url: str) -> "Apprise":
@@ -45,6 +68,8 @@ def send(message: Message, url: str) -> None:
     from chatapp.lib.outbound import sessions
 
     client = _client(url)
+    if problem := _why_misdirected(url, client[0]):  # An earlier release may have stored it.
+        raise Undelivered(problem)
     # Apprise escapes a plain body for each service's markup, but not always a title.
     title = re.sub(r"[*~`\[\]|]", " ", _inert(message.title))
     title, body = _fit(client[0], title, _inert(message.text), message.link)
