@@ -1,7 +1,7 @@
 """Calls that could change what a call's preview shows: those of its run at its server, and any with the same read.
 
 If rivals went at once, each recheck would pass before the other had run. So a direct call that is to be rechecked lets
-its running and earlier rivals end first.
+its running and earlier rivals end first. A hosted call cannot wait, since its provider wants all answers at once.
 """
 
 from datetime import datetime, timedelta
@@ -16,9 +16,12 @@ from chatapp.calls.models.queries import CallQuerySet
 def _of(call: Call) -> CallQuerySet:
     is_rival = Q(run=call.run_id)
     if call.preview and call.preview.read:
-        same = Preview.objects.filter(call=OuterRef("pk"), revision=OuterRef("revision"), read=call.preview.read)
-        is_rival |= Q(Exists(same))
+        is_rival |= _reads(call.preview.read)
     return Call.objects.filter(is_rival, server=call.server_id or 0).exclude(pk=call.pk)
+
+
+def _reads(read: str) -> Q:
+    return Q(Exists(Preview.objects.filter(call=OuterRef("pk"), revision=OuterRef("revision"), read=read)))
 
 
 def _ready(calls: CallQuerySet) -> CallQuerySet:
@@ -28,6 +31,13 @@ def _ready(calls: CallQuerySet) -> CallQuerySet:
 def go_first(call: Call) -> bool:
     earlier = Q(created_at__lt=call.created_at) | Q(created_at=call.created_at, position__lt=call.position)
     return _of(call).filter(state=Call.State.RUNNING).exists() or _ready(_of(call)).filter(earlier).exists()
+
+
+def goes_with(call: Call) -> bool:
+    """Whether an earlier call with the same read would be sent in the same request as this hosted one."""
+    assert call.preview
+    earlier = _of(call).filter(run=call.run_id, state=Call.State.APPROVED, position__lt=call.position)
+    return earlier.filter(_reads(call.preview.read)).exists()
 
 
 def ran_since(call: Call, moment: datetime, confirmed_for: timedelta) -> bool:

@@ -73,4 +73,8 @@ def _why_always_direct(server: Server) -> str:
     # A provider that holds a server's credentials can call it at any time, past the gate.
     if server.mode == Server.Mode.AUTO and server.has_credentials:
         return _("It has credentials, or an address that could hold a key. Sayso keeps those from the provider.")
+    if server.mode == Server.Mode.AUTO and server.previews:
+        return _("It has previews, and a provider would run several calls with no recheck between them.")
+    if server.mode == Server.Mode.AUTO and server.keeps_session:
+        return _("It keeps a session between calls, which a provider could drop while a call waits.")
     return ""

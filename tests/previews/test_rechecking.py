@@ -131,6 +131,21 @@ def test_one_hosted_call_that_changed_holds_back_those_that_go_with_it(previewin
     assert (states(team.support.wait(chat)), orders.refunds, ledger.count("echo")) == (["succeeded"] * 2, 1, 1)
 
 
+def test_of_hosted_calls_with_the_same_read_only_the_first_is_sent_and_the_next_can_be_asked_again(previewing, orders):
+    team = previewing("hosted")
+    other = Tool("store", "refund_order", {"order_id": 7, "amount": 3})
+    team.provider.script(Use(refund_of(1), refund_of(2), other), Use(refund_of(2)))
+    chat = team.support.ask()
+    for call in chat["calls"]:
+        team.finance.approve(call)
+    team.settle()
+    chat = team.support.wait(chat)
+    assert (states(chat), orders.refunds) == (["succeeded", "blocked", "succeeded", "pending"], 2)
+    assert "another call goes first" in chat["calls"][1]["note"]
+    team.finance.approve(chat["calls"][3])
+    assert (states(team.support.wait(chat))[3], orders.refunds) == ("succeeded", 3)
+
+
 @pytest.mark.parametrize("is_one_turn", [True, False])
 @pytest.mark.parametrize(("status", "state"), [("closed", "pending"), ("paid", "succeeded")])
 def test_a_call_is_rechecked_only_once_its_rivals_have_ended(previewing, orders, ledger, is_one_turn, status, state):

@@ -10,6 +10,10 @@ from chatapp.calls.models import Call, Preview
 from chatapp.lib import rows
 
 CHANGED = "Its preview has changed, so earlier approvals no longer count."
+OVERTAKEN = (
+    "Not sent: another call goes first, and could change what this one's preview showed. "
+    "If this call is still needed, ask for it again."
+)
 CONFIRMED_FOR = timedelta(seconds=60)  # A hosted call waits for the rechecks of those that are sent with it.
 
 
@@ -53,3 +57,11 @@ def is_unconfirmed(call: Call) -> bool:
     if not confirmed_at or confirmed_at < timezone.now() - CONFIRMED_FOR:
         return True
     return not call.hosted and rivals.ran_since(call, confirmed_at, CONFIRMED_FOR)
+
+
+def is_overtaken(call: Call) -> bool:
+    """Whether a hosted call was rechecked, but a call with the same read may yet change what the recheck saw."""
+    if not call.hosted or not needs_recheck(call) or is_unconfirmed(call):
+        return False
+    assert call.preview and call.preview.confirmed_at
+    return rivals.goes_with(call) or rivals.ran_since(call, call.preview.confirmed_at, CONFIRMED_FOR)

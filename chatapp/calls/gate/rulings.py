@@ -46,6 +46,8 @@ def rule_on(call: Call, *, is_sending: bool = False) -> Ruling:
         return Ruling(State.CANCELLED, f"Withdrawn: {reason}.")
     if reason := _why_blocked(call, caller):
         return Ruling(State.BLOCKED, reason)
+    if is_sending and previews.is_overtaken(call):
+        return Ruling(State.BLOCKED, previews.OVERTAKEN)
     assert call.server
     locks.expect_totals()
     facts = replace(facts_of(call), is_sending=is_sending)
