@@ -16,7 +16,7 @@ import pytest
 from django.utils import timezone
 
 from chatapp.lib.errors import Refused
-from chatapp.operations.backups import archive, envelope
+from chatapp.operations.backups import archive, envelope, taking
 from tests.people import eventually
 from tests.product import MANAGE
 
@@ -127,6 +127,15 @@ def source(empty):
 
 @pytest.mark.slow
 @pytest.mark.timeout(600)
+def test_only_its_owner_can_read_a_backup_from_its_first_byte(tmp_path):
+    before = os.umask(0)
+    try:
+        with taking._replacing(tmp_path / "sayso.backup") as target:
+            assert os.fstat(target.fileno()).st_mode & 0o777 == 0o600
+    finally:
+        os.umask(before)
+
+
 def test_a_backup_that_fails_leaves_the_older_one_and_nothing_else(source, empty, tmp_path):
     (folder := tmp_path / "backups").mkdir()
     file = folder / "sayso.backup"
@@ -136,7 +145,8 @@ def test_a_backup_that_fails_leaves_the_older_one_and_nothing_else(source, empty
     assert "is not a backup" in source.run("backup", other, check=False).stderr
     assert gzip.decompress(other.read_bytes()) == b"photos"
     source.run("backup", file)
-    assert "not encrypted" in source.run("backup", file).stderr
+    warning = source.run("backup", file).stderr
+    assert "not encrypted" in warning and "Only your user can read the file" in warning
     older = file.read_bytes()
     assert "Make room" in with_room_for(5_000_000, source, "backup", file)
     source.env["SAYSO_BACKUP_PASSPHRASE"] = "geese"

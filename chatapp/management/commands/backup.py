@@ -27,5 +27,6 @@ class Command(BaseCommand):
         if not passphrase():
             self.stderr.write(
                 "warning: It is not encrypted, and holds every chat and the keys to every stored credential. "
+                "Only your user can read the file, so guard any copy as well. "
                 "Set SAYSO_BACKUP_PASSPHRASE to encrypt it."
             )
