@@ -7,6 +7,8 @@ import zipfile
 from datetime import date, datetime, time, timedelta
 
 import pytest
+from openpyxl.cell.rich_text import CellRichText, TextBlock
+from openpyxl.cell.text import InlineFont
 from PIL import Image
 
 from chatapp.chats.models import Attachment, Turn
@@ -36,6 +38,10 @@ def test_office_files_reach_the_model_as_text_and_are_kept_as_they_came(direct):
     [
         (date(2024, 2, 1), "mm-dd-yy", "2024-02-01"),
         (datetime(2024, 2, 1, 13, 5, 7), "d-mmm", "2024-02-01 13:05:07"),
+        (date(1850, 3, 4), "yyyy-mm-dd", "1850-03-04"),
+        (datetime(1850, 3, 4, 6, 30), "yyyy-mm-dd h:mm", "1850-03-04 06:30:00"),
+        (-0.25, "h:mm", "-6:00:00"),
+        (-1e6, "yyyy-mm-dd", "[unreadable date]"),
         (time(13, 5), "h:mm", "13:05:00"),
         (timedelta(hours=36, seconds=10), "[h]:mm", "36:00:10"),
         (1042, "General", "1042"),
@@ -58,6 +64,54 @@ def test_a_cell_is_read_by_its_value(value, number_format, read):
         book.active["A2"].number_format = number_format
 
     assert sheets.read(workbook(style, Cells=[["Value"], [value]]), 1000).text.endswith(f"| Value |\n| {read} |")
+
+
+def test_an_early_date_is_found_among_other_cells_and_in_a_workbook_that_counts_from_1904():
+    def from_1904(book):
+        book.epoch = datetime(1904, 1, 1)
+
+    data = workbook(from_1904, Days=[[], [None, -5, time(6)], [], [None, date(1903, 5, 5), -7]])
+    assert sheets.read(data, 1000).text.endswith("| -5 | 06:00:00 |\n\n| 1903-05-05 | -7 |")
+
+
+def with_text(name, part, old, new):
+    return edited(sample(name), part, lambda xml: xml.replace(old, new, 1))
+
+
+def open_document(name, before):
+    styles = "".join(
+        f'<style:style xmlns:style="urn:oasis:names:tc:opendocument:xmlns:style:1.0" style:name="{style}" '
+        f'style:family="text"><style:text-properties style:text-position="{position} 58%"/></style:style>'
+        for style, position in [("Up", "super"), ("Down", "-33%"), ("Level", "0%")]
+    )
+    span = '<text:span text:style-name="{}">{}</text:span>'.format
+
+    def change(xml):
+        xml = xml.replace("<office:body>", f"<office:automatic-styles>{styles}</office:automatic-styles><office:body>")
+        xml = re.sub(r'office:string-value="[^"]*"', "", xml)
+        return xml.replace(before, f"1{span('Level', 0)}{span('Up', 2)} x{span('Down', 'max')} {before}", 1)
+
+    return edited(sample(name), "content.xml", change)
+
+
+def test_raised_and_lowered_text_does_not_run_into_its_neighbour():
+    word = '</w:t></w:r><w:r><w:rPr>{}</w:rPr><w:t xml:space="preserve">{}'.format
+    runs = [word("", "10"), word('<w:rStyle w:val="Power"/>', 2), word("", " x")]
+    runs += [word('<w:vertAlign w:val="subscript"/>', "max"), word("", " 1")]
+    runs += [word('<w:vertAlign w:val="superscript"/>', "st")]
+    styles = '<w:style w:styleId="Up"><w:rPr><w:vertAlign w:val="superscript"/></w:rPr></w:style>'
+    styles += '<w:style w:styleId="Power"><w:basedOn w:val="Up"/></w:style></w:styles>'
+    docx = with_text("policy.docx", "word/document.xml", "Refund policy", "".join(runs))
+    docx = edited(docx, "word/styles.xml", lambda xml: xml.replace("</w:styles>", styles))
+    slide = '</a:t></a:r><a:r><a:rPr baseline="{}"/><a:t>{}'.format
+    runs = [slide(0, "10"), slide(30000, 2), slide(0, " x"), slide(-25000, "max")]
+    pptx = with_text("sales.pptx", "ppt/slides/slide1.xml", "</a:t>", "".join(runs) + "</a:t>")
+    up, down = (InlineFont(vertAlign=shift) for shift in ("superscript", "subscript"))
+    xlsx = workbook(Sums=[[CellRichText("10", TextBlock(up, "2"), " x", TextBlock(down, "max"))]])
+    files = [docx, pptx, xlsx, open_document("returns.odt", "Brno"), open_document("orders.ods", "City</")]
+    texts = [child.read_office(data, 1000, is_expected=True).text for data in files]
+    assert ["10² x_(max)" in text for text in texts] == [True] * 5, texts
+    assert " 1st" in texts[0]
 
 
 def test_nothing_in_a_workbook_is_left_out_in_silence():

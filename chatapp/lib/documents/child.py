@@ -57,7 +57,7 @@ def read_office(data: bytes, enough: int, *, is_expected: bool) -> Reading:
     import anydoc
     from python_calamine import CalamineError
 
-    from chatapp.lib.documents import sheets
+    from chatapp.lib.documents import raised, sheets
 
     kind = anydoc.format_from_bytes(data)
     if kind is None and data.startswith(OLE) and _ENCRYPTED in data:
@@ -69,6 +69,7 @@ def read_office(data: bytes, enough: int, *, is_expected: bool) -> Reading:
     is_old_workbook = kind == "xlsx" and data.startswith(OLE)
     media_type = OFFICE_TYPES["xls" if is_old_workbook else kind]
     try:
+        data = raised.spelt_out(data)
         # anydoc would round each number as its cell's format does, drop the sign of a red one, and skip hidden rows.
         if kind in ("xlsx", "ods"):
             try:
