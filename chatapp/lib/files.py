@@ -61,7 +61,8 @@ class File:
 
 def _text_of(name: str, claimed_type: str, data: bytes, encoding: str) -> encodings.Decoded | None:
     detected = encodings.detect(data)
-    if not detected and filetype.guess(data):
+    # The detector can take a small archive for UTF-16.
+    if (not detected or (detected.is_guess and b"\0" in data)) and filetype.guess(data):
         return None  # A program may name one encoding for all its files, whatever they are.
     if encoding:
         return encodings.decode(name, data, encoding)

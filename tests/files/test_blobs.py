@@ -1,5 +1,9 @@
 """A server's file is read as an attachment is, and what is read from it is masked."""
 
+import base64
+import gzip
+import json
+
 import pytest
 
 from chatapp.calls.models import Call
@@ -7,14 +11,14 @@ from chatapp.files.models import StoredFile
 from chatapp.lib.documents import child, reader, sheets
 from chatapp.lib.masking import Masker
 from chatapp.lib.scrub import Scrubber
-from chatapp.servers.mcp import results
+from chatapp.servers.mcp import content, results
 from chatapp.servers.models import Server
 from tests.engine.test_attachments import first_message, send
 from tests.fakes.ledger import Ledger
 from tests.fakes.provider import Tool
 from tests.fakes.raw_mcp import RawServer
 from tests.files.saved import sample, word_table, workbook
-from tests.samples import pdf, resource
+from tests.samples import PNG, b64, pdf, resource
 
 CARD = "4111222200007919"
 CITIES = "id;city\n1;Plzeň;Ústí nad Orlicí;Přerov\n"
@@ -177,6 +181,32 @@ def test_what_is_read_from_a_blob_is_masked_for_the_model_the_page_and_the_downl
     )
 
 
+def test_a_server_with_masked_fields_passes_on_nothing_that_was_not_read(monkeypatch):
+    monkeypatch.setattr(content, "LONGEST_DOCUMENT", 300)
+    long = workbook(Paid=[*[["Tea", 250]] * 100, ["Card number", CARD]])
+    files = {"long.xlsx": long, "paid.csv.gz": gzip.compress(f"Card number\n{CARD}\n".encode() * 9), "logo.png": PNG}
+    blocks = [resource(f"file:///{name}", "", data) for name, data in files.items()]
+    outcome = results.read({"content": blocks}, Masker(["card*"]))
+    text, archive, image = outcome.parts
+    assert (text.file.name, text.file.data.decode(), image.file.data) == ("long.xlsx.txt", text.file.text, PNG)
+    assert (archive.file, archive.text) == (None, "[paid.csv.gz left out: it could not be checked for masked fields]")
+    assert [part.is_altered for _, part in outcome.answer.blocks] == [True, True, False]
+    assert [part.file.data for part in results.read({"content": blocks}, Masker([])).parts] == list(files.values())
+
+
+@pytest.mark.parametrize("encode", [b64, lambda data: base64.encodebytes(data).decode()], ids=["whole", "wrapped"])
+def test_base64_in_a_results_text_takes_no_masked_field_past_the_mask(encode):
+    table = f"City,Card number\nPlzeň,{CARD}\n" * 9
+    hidden = [PAYMENTS, table.encode(), table.encode("cp1250"), table.encode("utf-16")]
+    kept = [encode(PNG), encode(CITIES.encode()), "0123456789abcdef" * 4]
+    files = {"files": [*map(encode, hidden), *kept]}
+    answer = {"content": [{"type": "text", "text": json.dumps(files)}], "structuredContent": files}
+    passed_on = results.read(answer, Masker(["card*"])).answer
+    for shown in (passed_on.structured, json.loads(passed_on.blocks[0][1].text)):
+        assert [each.strip() for each in shown["files"][:4]] == ["[base64 left out: it could hold a masked field]"] * 4
+        assert shown["files"][4:] == kept
+
+
 class Cabinet(Ledger):
     def __init__(self):
         super().__init__()
@@ -195,7 +225,7 @@ def test_a_resource_is_read_masked_or_refused_as_an_upload_is(make_team):
             team.support.post(path, name=f"files://{name}").json()
             for name in ("paid.xlsx", "cities.csv", "locked.pptx")
         )
-        assert locked.get("detail") == "“locked.pptx” cannot be read: it needs a password."
+        assert "could not be checked for masked fields, because it needs a password" in locked["detail"]
         assert cities["attachments"][0]["sample"] == [CITIES.splitlines()[1]]
         send(team, paid["attachments"][0]["id"], cities["attachments"][0]["id"])
     told = first_message(team)

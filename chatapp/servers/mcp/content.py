@@ -19,6 +19,7 @@ from chatapp.lib.masking import Masker
 from chatapp.lib.scrub import Scrubber
 from chatapp.lib.text import storable
 from chatapp.lib.threads import in_own_thread
+from chatapp.servers.mcp.encoded import without_unchecked
 
 MOST_FILES = 100
 LONGEST_DOCUMENT = 90_000  # Characters that are read of a PDF or an Office file. They fit in a result.
@@ -95,10 +96,12 @@ def read(
     # The labels go in without MCP's names for them, since a masked field may be called "name" too.
     labels = [label for part in parts for label in part.labels.values()]
     clean = masker.together([*scrubber.data(_without(values, encoded[:MOST_FILES], later)), *labels])
+    if masker.has_names:
+        clean = without_unchecked(clean, masker)
     structured, labelled = clean[len(values) - 1], iter(clean[len(values) :])
     kept, files = [], 0
     for at, given in enumerate(parts):
-        part = _cleaned(given, words[at], clean[4 * at : 4 * at + 4], scrubber)
+        part = _cleaned(given, words[at], clean[4 * at : 4 * at + 4], scrubber, has_masks=masker.has_names)
         files += part.file is not None
         if part.file and files > MOST_FILES:
             left_out = f"[{part.file.name} left out: only {MOST_FILES} files are kept]"
@@ -189,7 +192,7 @@ def _strings(file: File) -> str:
     return file.data.replace(b"\0", b"").decode("utf-8-sig", errors="replace")
 
 
-def _cleaned(part: Part, before: list[str], after: list[str], scrubber: Scrubber) -> Part:
+def _cleaned(part: Part, before: list[str], after: list[str], scrubber: Scrubber, *, has_masks: bool) -> Part:
     text, name, uri, strings = after
     if not part.file:
         return Part(text, None, uri, name)
@@ -200,8 +203,14 @@ def _cleaned(part: Part, before: list[str], after: list[str], scrubber: Scrubber
             file = replace(file, data=text.encode(file.encoding or "utf-8", errors="replace"), text=text)
         # In a wrongly guessed encoding, the start of a secret can become part of another character.
         return left_out if file.encoding and scrubber.finds(_strings(file)) else Part(text, file)
-    if (text, strings) == (before[0], before[3]) and not scrubber.finds(_strings(file)):
+    is_clean = (text, strings) == (before[0], before[3]) and not scrubber.finds(_strings(file))
+    # A masked field could be in what was not read: an archive, a later page, a page header or a chart's data.
+    is_unchecked = has_masks and file.media_type not in IMAGES | AUDIO
+    if is_clean and not is_unchecked:
         return Part(text, file)
+    if file.text is None and is_clean:
+        cause = f", because {file.problem}" if file.problem else ""
+        return Part(f"[{name} left out: it could not be checked for masked fields{cause}]")
     if file.text is None:
         return left_out
     # Changing a document would break it, so its masked text is kept in its place.
