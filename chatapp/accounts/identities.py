@@ -1,5 +1,6 @@
 """Which account an outside identity signs in to, and what its claims make of that account."""
 
+import logging
 import re
 import unicodedata
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
 from django.utils.translation import gettext
 
-from chatapp.accounts import managers, two_factor
+from chatapp.accounts import invitations, managers, two_factor
 from chatapp.accounts.actions import ensure_group, follow_manager_claims, keeping_an_admin, save_user
 from chatapp.accounts.models import User
 from chatapp.accounts.tokens import revoke_tokens
@@ -20,6 +21,8 @@ from chatapp.lib import locks
 from chatapp.lib.data import as_object
 from chatapp.lib.environment import Oidc
 from chatapp.lib.errors import Conflict, Forbidden, Refused
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,15 @@ class Identity:
     @property
     def is_admitted(self) -> bool:
         return not self.oidc.required_group or self.oidc.required_group in self.groups
+
+    @property
+    def is_expected(self) -> bool:
+        """Whether the operator has said that such a person gets an account. A provider may let the whole world in."""
+        named = {self.oidc.required_group, self.oidc.admin_group, *(theirs for theirs, _ in self.oidc.groups)} - {""}
+        if "*" in self.oidc.domains or named & self.groups:
+            return True
+        domain = self.email.rpartition("@")[2]
+        return self.is_verified and domain.isascii() and domain.lower() in self.oidc.domains
 
     @property
     def is_admin(self) -> bool:
@@ -187,12 +199,35 @@ def _by_email(identity: Identity) -> User | None:
 
 
 def _new_user(identity: Identity) -> User:
+    invitation = invitations.sent_to(identity.email) if identity.is_verified else None
+    if not invitation and not identity.is_expected:
+        logger.warning(
+            "Sign-on made no account for %a, who has no invitation, is in no group that Sayso knows, and has no "
+            "verified address in SAYSO_OIDC_DOMAINS.",
+            identity.username[:200],
+        )
+        raise Forbidden(_why_no_account(identity))
     wanted = re.sub(r"[^\w.@+-]+", "-", unicodedata.normalize("NFKC", identity.username)).strip("-")[:130] or "user"
     names = (f"{wanted}+sso{number if number > 1 else ''}" if number else wanted for number in count())
     user = User(username=next(name for name in names if not User.objects.filter(username__iexact=name).exists()))
     user.chose_name = True
-    save_user(user, None, None)
+    if invitation:
+        invitations.use(invitation, user)
+    else:
+        save_user(user, None, None)
     return user
+
+
+def _why_no_account(identity: Identity) -> str:
+    if identity.has_too_many_groups:
+        return too_many_groups()
+    if identity.is_verified and identity.email:
+        words = gettext("You have no Sayso account yet. Ask an admin to invite %(email)s, then sign in again.")
+        return words % {"email": identity.email}
+    return gettext(
+        "You have no Sayso account yet, and the identity provider sent no verified email address. "
+        "Ask an admin for an invitation link, or to add you to a group that may use Sayso."
+    )
 
 
 def _connect(user: User, identity: Identity) -> None:

@@ -36,10 +36,21 @@ def find(secret: str) -> Invitation | None:
     return Invitation.objects.open().filter(sha256=hash_of(secret)).first()
 
 
+def sent_to(email: str) -> Invitation | None:
+    alike = Invitation.objects.open().filter(email__iexact=email).exclude(email="")
+    # PostgreSQL folds a dotless i to I.
+    return next((each for each in alike if each.email.lower() == email.lower()), None)
+
+
 @locks.policy()
 def accept(secret: str, user: User) -> None:
     if not (invitation := find(secret)):
         raise Conflict(_("This invitation was used or revoked a moment ago."))
+    use(invitation, user)
+
+
+def use(invitation: Invitation, user: User) -> None:
+    """Save the new account that it is for. The caller holds the policy lock."""
     _check_is_new(invitation.email)
     user.email, user.chose_name = invitation.email, True
     save_user(user, invitation.groups.all(), invitation.invited_by)

@@ -148,6 +148,7 @@ class Oidc:
     manager_claim: str = ""  # without it, sign-on leaves managers alone
     admin_group: str = ""
     required_group: str = ""
+    domains: tuple[str, ...] = ()  # of the verified addresses that get an account; "*" is everyone at the provider
 
     @property
     def uses_groups(self) -> bool:
@@ -163,7 +164,7 @@ def oidc_settings(environ: Mapping[str, str]) -> Oidc | None:
     if not given:
         return None
     names = [each.name for each in fields(Oidc)]
-    # A misspelt SAYSO_OIDC_REQUIRED_GROUP would let everyone in.
+    # A misspelt SAYSO_OIDC_REQUIRED_GROUP would let in those whom it is to keep out.
     if unknown := given.keys() - names:
         known = ", ".join(names).upper()
         raise ImproperlyConfigured(f"{_OIDC}{min(unknown).upper()} is not a setting. After {_OIDC} comes: {known}.")
@@ -173,7 +174,17 @@ def oidc_settings(environ: Mapping[str, str]) -> Oidc | None:
         raise ImproperlyConfigured(f"{_OIDC}AUTH_METHOD must be {' or '.join(_AUTH_METHODS)}.")
     given["issuer"] = _read_issuer(given["issuer"])
     groups = _read_groups(given.pop("groups", ""))
-    return Oidc(**given, groups=groups)
+    domains = _read_domains(given.pop("domains", ""))
+    return Oidc(**given, groups=groups, domains=domains)
+
+
+def _read_domains(text: str) -> tuple[str, ...]:
+    domains = tuple(each.removeprefix("@") for each in text.lower().replace(",", " ").split())
+    if domains != ("*",) and not all(re.fullmatch(r"[a-z0-9-]+(\.[a-z0-9-]+)+", each) for each in domains):
+        raise ImproperlyConfigured(
+            f"{_OIDC}DOMAINS must look like example.com,example.org, or be * for everyone at the provider."
+        )
+    return domains
 
 
 def _read_issuer(url: str) -> str:

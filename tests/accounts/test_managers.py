@@ -105,7 +105,7 @@ def test_an_admin_chooses_a_manager_and_the_account_page_names_them(admin_client
 
 @pytest.fixture
 def sign_on(settings):
-    settings.OIDC = oidc_settings({**LEAST, "SAYSO_OIDC_MANAGER_CLAIM": "work.manager"})
+    settings.OIDC = oidc_settings({**LEAST, "SAYSO_OIDC_MANAGER_CLAIM": "work.manager", "SAYSO_OIDC_DOMAINS": "*"})
 
     def go(name, manager=None, **claims):
         claims |= {"sub": f"id-{name}", "preferred_username": name, "work": {"manager": manager}}

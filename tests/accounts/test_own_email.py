@@ -16,7 +16,7 @@ from tests.notifications.conftest import mail, smtp, use_mail  # noqa: F401
 from tests.people import PASSWORD
 
 DESK = "desk@example.com"
-OIDC = Oidc(issuer="https://id.example.com", client_id="sayso", client_secret="client-secret")
+OIDC = Oidc(issuer="https://id.example.com", client_id="sayso", client_secret="client-secret", domains=("*",))
 
 
 def give(client, address=DESK, password=PASSWORD):

@@ -1,14 +1,16 @@
+from contextlib import nullcontext
 from dataclasses import replace
 from datetime import timedelta
 
 import pytest
 from django.contrib.auth.hashers import make_password
+from django.contrib.auth.models import Group
 from django.core.exceptions import ImproperlyConfigured
 from django.test import Client
 
-from chatapp.accounts import passwords
+from chatapp.accounts import identities, invitations, passwords
 from chatapp.accounts.identities import Identity
-from chatapp.accounts.models import User
+from chatapp.accounts.models import Invitation, User
 from chatapp.lib.environment import oidc_settings
 from chatapp.lib.errors import Refused
 from tests.accounts.acts import enrol, new_token, sign_in, who
@@ -26,7 +28,7 @@ def sign_on(outside, settings):
     """`sign_on(subject, **claims)` goes there and back. Returns the browser and the page that it ends on."""
     settings.PUBLIC_URL = ORIGIN
     client = outside.register(f"{ORIGIN}/accounts/sso/callback/")
-    settings.OIDC = oidc_settings(outside.environment(**client, groups="finance-team=Finance"))
+    settings.OIDC = oidc_settings(outside.environment(**client, groups="finance-team=Finance", domains="*"))
 
     def go(subject="1", *, browser=None, address=None, **claims):
         outside.describe(subject, **claims)
@@ -56,6 +58,39 @@ def test_a_first_sign_on_makes_an_account_with_only_the_mapped_groups(sign_on, c
     assert who(browser) is None
     user.groups.create(name="By hand")
     assert groups(who(sign_on(preferred_username="renamed")[0])) == ["By hand"]
+
+
+def test_a_stranger_gets_an_account_only_once_invited_and_then_keeps_it(sign_on, settings, caplog):
+    settings.OIDC = replace(settings.OIDC, domains=())
+    browser, page = sign_on(**VERIFIED)
+    assert (who(browser), User.objects.count(), "invite local@example.com" in page.text) == (None, 0, True)
+    assert "SAYSO_OIDC_DOMAINS" in caplog.text
+    invitations.invite("Local@example.com", [Group.objects.create(name="Legal")], User.objects.create_superuser("a"))
+    assert "no verified email address" in sign_on(email="local@example.com")[1].text
+    user = who(sign_on(**VERIFIED)[0])
+    assert (groups(user), Invitation.objects.count(), who(sign_on()[0])) == (["Legal"], 0, user)
+
+
+@pytest.mark.parametrize(
+    ("setting", "claims", "gets_one"),
+    [
+        ({}, VERIFIED, False),
+        ({"DOMAINS": "*"}, {}, True),
+        ({"DOMAINS": "example.org, @Example.com"}, VERIFIED, True),
+        ({"DOMAINS": "example.com"}, {"email": "local@example.com"}, False),
+        ({"DOMAINS": "example.com"}, {**VERIFIED, "email": "local@not.example.com"}, False),
+        ({"DOMAINS": "example.com", "REQUIRED_GROUP": "staff"}, VERIFIED, False),
+        ({"REQUIRED_GROUP": "staff"}, {"groups": ["staff"]}, True),
+        ({"ADMIN_GROUP": "it"}, {"groups": ["it"]}, True),
+        ({"GROUPS": "finance-team=Finance"}, {"groups": ["finance-team"]}, True),
+        ({"GROUPS": "finance-team=Finance"}, {"groups": ["Finance", ""]}, False),
+    ],
+)
+def test_a_new_account_is_only_for_someone_who_was_let_in_on_purpose(setting, claims, gets_one):
+    oidc = oidc_settings(LEAST | {f"SAYSO_OIDC_{name}": value for name, value in setting.items()})
+    with nullcontext() if gets_one else pytest.raises(Refused):
+        identities.sign_in(Identity.read(oidc, {"sub": "1"}, {"sub": "1", **claims}))
+    assert User.objects.exists() == gets_one
 
 
 def test_losing_the_group_takes_back_a_vote_and_the_right_to_review(transactional_db, make_team, sign_on):
@@ -91,7 +126,8 @@ def test_an_email_gives_no_account_unless_it_is_verified_and_never_an_admins(sig
     assert (who(browser), "already has your email" in page.text, User.objects.count()) == (None, True, 1)
 
 
-def test_a_verified_email_joins_one_identity_to_the_account_and_ends_its_password(sign_on, local):
+def test_a_verified_email_joins_one_identity_to_the_account_and_ends_its_password(sign_on, local, settings):
+    settings.OIDC = replace(settings.OIDC, domains=())
     assert (who(sign_on(**VERIFIED)[0]), who(sign_in("local")[0])) == (local, None)
     assert who(sign_on("2", **VERIFIED)[0]) is None
 
@@ -159,7 +195,8 @@ def test_a_closed_account_stays_closed_and_another_issuer_has_other_people(sign_
     User.objects.update(is_active=False)
     assert "account is closed" in sign_on()[1].text
     with identity_provider() as other:
-        settings.OIDC = oidc_settings(other.environment(**other.register(f"{ORIGIN}/accounts/sso/callback/")))
+        client = other.register(f"{ORIGIN}/accounts/sso/callback/")
+        settings.OIDC = oidc_settings(other.environment(**client, domains="*"))
         browser = Client()
         browser.get(other.answer(browser.get("/accounts/sso/")["Location"], sub="1").removeprefix(ORIGIN))
     assert who(browser) not in (None, first)
@@ -195,6 +232,7 @@ def test_groups_are_mapped_in_either_form(text):
 @pytest.mark.parametrize(
     ("name", "value"),
     [("ISSUER", "http://id.example.com"), ("CLIENT_ID", ""), ("AUTH_METHOD", "none"), ("REQUIRED_GROUPS", "a")]
+    + [("DOMAINS", text) for text in ("*.example.com", "*,example.com", "a@example.com")]
     + [("GROUPS", text) for text in ("a=b=c", "a=", "{a", '{"a": 1}')],
 )
 def test_a_bad_setting_is_named(name, value):

@@ -18,7 +18,7 @@ def sign_on(outside, settings):
 
     def go(issuer):
         outside.appear_as(issuer)
-        settings.OIDC = oidc_settings(outside.environment(**client, issuer=issuer))
+        settings.OIDC = oidc_settings(outside.environment(**client, issuer=issuer, domains="*"))
         browser = Client()
         if (page := browser.get("/accounts/sso/")["Location"]).startswith(issuer):
             browser.get(outside.answer(page.replace(issuer, outside.url), sub="1").removeprefix(ORIGIN))
