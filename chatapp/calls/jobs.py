@@ -1,5 +1,3 @@
-from functools import partial
-
 from django.utils import timezone
 
 from chatapp import jobs
@@ -7,6 +5,7 @@ from chatapp.calls import notices, rechecks, unavailable_servers
 from chatapp.calls.models import Call, UnavailableServer
 from chatapp.calls.previews import running
 from chatapp.calls.sending import delays, direct, lost_sessions, preflight
+from chatapp.hold.models import Hold
 from chatapp.lib.threads import in_thread
 from chatapp.notifications import delivery
 from chatapp.servers.mcp import pool
@@ -25,6 +24,12 @@ async def end_sessions() -> None:
     """End the sessions that are over, and mark the calls that waited to go in them."""
     for place in await pool.end_unwanted():
         await in_thread(lost_sessions.mark_waiting, place)
+
+
+async def send_notices(channel_id: str = "") -> None:
+    """Notices wait for the end of a hold, since a rehearsal has the real channels and people's real addresses."""
+    is_on_hold = bool(await in_thread(Hold.current))
+    await delivery.send_notices(channel_id, is_current=notices.is_current, only_tests=is_on_hold)
 
 
 jobs.register(
@@ -57,6 +62,4 @@ jobs.register(
 jobs.register("end_sessions", end_sessions, when=lambda: True)
 
 jobs.register("compose_notices", notices.compose_notices, when=delivery.has_due_events)
-jobs.register(
-    "send_notices", partial(delivery.send_notices, is_current=notices.is_current), for_each=delivery.due_channels
-)
+jobs.register("send_notices", send_notices, for_each=lambda: delivery.due_channels(only_tests=bool(Hold.current())))

@@ -21,6 +21,7 @@ from chatapp.chats import turns
 from chatapp.chats.models import Attachment, Conversation, Turn
 from chatapp.chats.options import Options
 from chatapp.files.models import StoredFile
+from chatapp.hold.models import Hold
 from chatapp.lib import disk, encodings, locks
 from chatapp.lib.documents.reader import Reader
 from chatapp.lib.errors import Refused
@@ -203,6 +204,8 @@ def discard(draft: Attachment, actor: User | None = None) -> None:
 
 
 def old_drafts() -> QuerySet[Attachment]:
+    if Hold.current():
+        return Attachment.objects.none()
     return Attachment.objects.drafts().filter(created_at__lt=timezone.now() - DRAFT_LIFE)
 
 

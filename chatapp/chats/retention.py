@@ -10,6 +10,7 @@ from chatapp import jobs
 from chatapp.calls.models import Call
 from chatapp.chats import actions
 from chatapp.chats.models import Conversation, Response, Turn
+from chatapp.hold.models import Hold
 from chatapp.lib import locks
 
 BATCH = 50
@@ -29,14 +30,21 @@ def expired() -> QuerySet[Conversation]:
     )
 
 
+def due() -> QuerySet[Conversation]:
+    """None during a hold. A chat that looks idle in a backup may be the very one that it was restored for."""
+    if settings.RETENTION_DAYS and Hold.current():
+        return Conversation.objects.none()
+    return expired()
+
+
 def expire_chats() -> None:
     """One batch. The sweep asks for the next."""
-    oldest = expired().order_by("updated_at").only("owner")
+    oldest = due().order_by("updated_at").only("owner")
     jobs.do_each(_expire, oldest[:BATCH])
 
 
 @locks.transaction()
 def _expire(listed: Conversation) -> None:
     locks.requester(listed.owner_id)
-    if chat := expired().filter(pk=listed.pk).first():  # a message may have come since it was listed
+    if chat := due().filter(pk=listed.pk).first():  # a message may have come since it was listed
         actions.delete_conversation(chat, has_expired=True)

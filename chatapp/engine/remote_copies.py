@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from chatapp.chats.models import RemoteCopy, Response
 from chatapp.engine.toolset import Toolset
+from chatapp.hold.models import Hold
 from chatapp.lib import locks, rows
 from chatapp.lib.threads import in_thread
 from chatapp.providers import client
@@ -44,6 +45,8 @@ def note_response(response: Response | None, toolset: Toolset, reading: Reading)
 
 
 def due_copies() -> QuerySet[RemoteCopy]:
+    if Hold.current():  # This may be a rehearsal, and the real Sayso may still use them.
+        return RemoteCopy.objects.none()
     return RemoteCopy.objects.filter(conversation=None, due_at__lte=timezone.now())
 
 

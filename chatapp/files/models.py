@@ -22,7 +22,7 @@ class StoredFile(models.Model):
     """A file in the storage. What it belongs to has a subclass. `chats.attachments.visible_to` says who may open it."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
-    file = models.FileField(upload_to=path_of)  # django-cleanup deletes it with its row
+    file = models.FileField(upload_to=path_of)  # `chats.erasing` deletes it with its row
     name = models.CharField(max_length=255)
     media_type = models.CharField(max_length=150)
     size = models.PositiveBigIntegerField()
@@ -125,3 +125,9 @@ class StoredFile(models.Model):
     @property
     def is_shortened(self) -> bool:
         return 0 < len(self.excerpt) < (self.characters or 0)
+
+
+class SparedFile(models.Model):
+    """A file whose row was deleted during a hold. It stays in the storage until the hold ends."""
+
+    name = models.CharField(primary_key=True, max_length=100)

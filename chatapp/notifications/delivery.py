@@ -34,17 +34,22 @@ def has_due_events() -> bool:
     return NoticeEvent.objects.filter(due_at__lte=timezone.now()).exists()
 
 
-def due(lane: str) -> QuerySet[Notice]:
-    """A lane is a channel's id, "slack" for direct messages, or "" for mail."""
+def _all_due(*, only_tests: bool) -> QuerySet[Notice]:
     notices = Notice.objects.filter(due_at__lte=timezone.now())
+    return notices.filter(event=Notice.Event.TEST) if only_tests else notices
+
+
+def due(lane: str, *, only_tests: bool = False) -> QuerySet[Notice]:
+    """A lane is a channel's id, "slack" for direct messages, or "" for mail."""
+    notices = _all_due(only_tests=only_tests)
     if lane == Notice.Way.SLACK:
         return notices.filter(way=Notice.Way.SLACK)
     return _not_for_slack(notices).filter(channel=int(lane) if lane else None)
 
 
-def due_channels() -> list[object]:
+def due_channels(*, only_tests: bool = False) -> list[object]:
     """Their ids, and an empty one for mail."""
-    notices = _not_for_slack(Notice.objects.filter(due_at__lte=timezone.now())).order_by()
+    notices = _not_for_slack(_all_due(only_tests=only_tests)).order_by()
     return [channel_id or "" for channel_id in notices.values_list("channel", flat=True).distinct()]
 
 
@@ -53,17 +58,20 @@ def _not_for_slack(notices: QuerySet[Notice]) -> QuerySet[Notice]:
     return notices.exclude(way=Notice.Way.SLACK) if settings.SLACK else notices
 
 
-async def send_notices(channel_id: str = "", *, is_current: Callable[[Notice], bool]) -> None:
+async def send_notices(channel_id: str = "", *, is_current: Callable[[Notice], bool], only_tests: bool = False) -> None:
     """Without a channel, send the mail. `is_current` says whether a notice is still true for its receiver."""
     while await send_next(
-        channel_id, is_current=is_current, send=lambda notice: _on_own_thread(partial(_send, notice))
+        channel_id,
+        is_current=is_current,
+        send=lambda notice: _on_own_thread(partial(_send, notice)),
+        only_tests=only_tests,
     ):
         pass
 
 
-async def send_next(lane: str, *, is_current: Callable[[Notice], bool], send: Sender) -> bool:
+async def send_next(lane: str, *, is_current: Callable[[Notice], bool], send: Sender, only_tests: bool = False) -> bool:
     """False if nothing was due."""
-    if not (notice := await in_thread(_next, lane)):
+    if not (notice := await in_thread(_next, lane, only_tests)):
         return False
     try:
         is_due = await in_thread(lambda: notice.is_wanted and is_current(notice))
@@ -81,9 +89,9 @@ async def send_next(lane: str, *, is_current: Callable[[Notice], bool], send: Se
 
 
 @locks.transaction()
-def _next(lane: str) -> Notice | None:
+def _next(lane: str, only_tests: bool) -> Notice | None:
     locks.counters("outbox", lane)
-    waiting = due(lane)
+    waiting = due(lane, only_tests=only_tests)
     if notice := waiting.select_related("user", "channel").order_by("due_at", "created_at").first():
         # Another worker may have the same job.
         waiting.filter(pk=notice.pk).update(due_at=timezone.now() + timedelta(seconds=2 * LONGEST_ATTEMPT))

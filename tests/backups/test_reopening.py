@@ -4,13 +4,20 @@ import json
 from datetime import timedelta
 
 import pytest
+from django.core.files.storage import default_storage
 
+from chatapp.accounts.models import User
 from chatapp.calls.evidence import receipts
 from chatapp.calls.models import Call
 from chatapp.chats.models import Turn
+from chatapp.engine.restore import end_hold
+from chatapp.files.models import SparedFile, StoredFile
+from chatapp.hold.models import Hold
 from chatapp.lib.errors import Conflict
-from chatapp.notifications.models import Notice
+from chatapp.notifications import actions as notifying
+from chatapp.notifications.models import Channel, Notice
 from tests.backups.restarts import assert_evidence_holds, restore, restore_while_refunding, start_refund
+from tests.engine.test_attachments import send, upload
 from tests.fakes.asking import AskingLedger
 from tests.fakes.ledger import Ledger
 from tests.fakes.provider import Gate, Say, Tool, Use
@@ -234,7 +241,7 @@ def test_so_do_those_of_a_failed_answer_that_still_held_an_approval(make_team):
     assert_evidence_holds()
 
 
-def test_no_notice_goes_out_until_something_new_happens(direct):
+def test_no_notice_goes_out_until_the_hold_ends_and_then_only_of_what_is_new(direct):
     receiver = HttpReceiver()
     direct.declare(channels=[webhook(receiver)])
     chat, call = direct.propose(refund, Say("Denied."))
@@ -244,8 +251,32 @@ def test_no_notice_goes_out_until_something_new_happens(direct):
     assert not Notice.objects.exclude(state="dropped").exists()
     direct.finance.deny(call)
     direct.support.wait(chat)
+    notifying.test_channel(Channel.objects.get(), User.objects.get(username="admin"))
+    direct.sweep()
+    assert [notice.event for notice in Notice.objects.filter(state="sent")] == ["test"]
+    end_hold(Hold.current().pk, None)
+    direct.sweep()
     receiver.close()
-    assert [notice.event for notice in Notice.objects.filter(state="sent")] == ["call.finished"]
+    assert sorted(notice.event for notice in Notice.objects.filter(state="sent")) == ["call.finished", "test"]
+
+
+def test_nothing_is_deleted_here_or_at_the_provider_during_the_hold(direct, clock, settings):
+    deleted = send(direct, upload("sent.txt", b"Sent"))
+    direct.support.ask()
+    upload("draft.txt", b"Unsent")
+    names = list(StoredFile.objects.values_list("file", flat=True))
+    restore(direct)
+    assert direct.support.request("DELETE", f"conversations/{deleted['id']}", None).status_code == 204
+    settings.RETENTION_DAYS = 30
+    clock.shift(timedelta(days=31))
+    direct.sweep()
+    assert (Turn.objects.count(), direct.provider.deletions) == (1, [])
+    assert list(map(default_storage.exists, names)) == [True, True]
+    end_hold(Hold.current().pk, None)
+    direct.sweep()
+    direct.sweep()
+    assert (Turn.objects.count(), len(direct.provider.deletions)) == (0, 2)
+    assert (list(map(default_storage.exists, names)), SparedFile.objects.count()) == ([False, False], 0)
 
 
 def test_nothing_is_deleted_at_the_provider_for_a_week_and_the_operator_hears_what_will_expire(direct, clock, settings):
@@ -253,9 +284,10 @@ def test_nothing_is_deleted_at_the_provider_for_a_week_and_the_operator_hears_wh
     clock.shift(timedelta(days=30))
     settings.RETENTION_DAYS = 30
     report = restore(direct)
+    end_hold(Hold.current().pk, None)
     direct.sweep()
     assert direct.provider.deletions == []
-    assert "as soon as Sayso starts: 1." in report
+    assert "when the hold ends: 1." in report
     clock.shift(timedelta(days=7))
     direct.sweep()
     assert len(direct.provider.deletions) == 1
