@@ -138,6 +138,7 @@ INSTALLED_APPS = [
     "chatapp.chats.history",
     "chatapp.hold",
     "chatapp.notifications",
+    "chatapp.operations",
     "chatapp.policy",
     "chatapp.providers",
     "chatapp.servers",
@@ -154,7 +155,6 @@ INSTALLED_APPS = [
     "django.contrib.messages",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
-    "django_cleanup.apps.CleanupConfig",
     "oauth2_provider",
 ]
 if SEVERAL_MACHINES:

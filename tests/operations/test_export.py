@@ -138,6 +138,30 @@ def test_a_rich_set_up_comes_back_whole_and_without_its_secrets():
     assert_changes_nothing(RICH.replace("password: hidden-password, ", ""))
 
 
+FILLED = """
+providers:
+  - {name: main, kind: compatible, base_url: "https://models.example.com/${A}/v1", project: "${B}", models: [small]}
+servers:
+  - {label: whole, url: "${URL}", description: "Ask for ${A}, then ${'$'}{${B}}"}
+  - {label: host, url: "https://${A}.example.com/mcp"}
+  - {label: both, url: "https://${A}.example.com/${B}/mcp"}
+  - {label: local, command: "/opt/${A}/run", args: ["${B}", "--vault=${A}", "/srv/${A}/${A}", plain]}
+rules:
+  - {name: Code word, effect: deny, when: 'args.word != "${B}"'}
+"""
+
+
+def test_a_value_that_came_from_a_variable_is_not_exported_however_plain_it_looks():
+    values = {"A": "walnut", "B": "almond", "URL": "https://pecan.example.com/mcp"}
+    apply(declaration.read(FILLED.encode(), values))
+    apply(declaration.read(b'servers: [{label: later, command: run, args: ["${B}"]}]', {"B": "cashew"}))
+    export = Export()
+    assert re.findall("walnut|almond|pecan|cashew", export.text) == []
+    assert all(kept in export.text for kept in ("${URL}", "https://${A}.example.com/mcp", "--vault=${A}", "plain"))
+    report = apply(declaration.read(export.text.encode(), export._variables._values))
+    assert [line for line in report if not line.startswith(("warning", "note")) and "unchanged" not in line] == []
+
+
 def test_an_empty_installation_exports_a_file_that_applies():
     assert "rules: []" in assert_round_trip(lambda: None)
 

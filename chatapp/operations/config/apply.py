@@ -20,6 +20,7 @@ from chatapp.lib.addresses import same_origin
 from chatapp.lib.errors import Refused, in_words
 from chatapp.notifications.actions import save_channel
 from chatapp.notifications.models import Channel
+from chatapp.operations.config import filled_texts
 from chatapp.operations.config.apply_managers import in_doubt, is_in_doubt, set_manager
 from chatapp.operations.config.apply_rules import RuleUpdates
 from chatapp.operations.config.declaration import (
@@ -123,6 +124,7 @@ def write_rows(declaration: Declaration, hashes: dict[str, str], *, prune: bool 
                 if set_manager(entry, declaration):
                     outcome.changed.append("manager")
     rules.store()
+    filled_texts.note(declaration.templates)
     left_out = []
     if "rules" in declaration.model_fields_set:
         left_out = rules.settle_left_out(prune=prune)

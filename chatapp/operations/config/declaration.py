@@ -330,10 +330,16 @@ class Declaration(Entry):
     controls: ControlsEntry | None = None
     tests: list[TestEntry] = []
     _variables: dict[str, dict[str, str]] = PrivateAttr(default_factory=dict)
+    _templates: dict[str, str] = PrivateAttr(default_factory=dict)
     _unset: dict[Place, list[str]] = PrivateAttr(default_factory=dict)
 
     def note_variables(self, filler: Filler) -> None:
-        self._variables, self._unset = filler.used, filler.unset
+        self._variables, self._templates, self._unset = filler.used, filler.templates, filler.unset
+
+    @property
+    def templates(self) -> dict[str, str]:
+        """Each value that had a variable, with what the file has in its place."""
+        return self._templates
 
     def unset_in(self, section: str, index: int) -> list[str]:
         """The variables for which this entry has only stand-ins."""

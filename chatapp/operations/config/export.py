@@ -18,7 +18,7 @@ from chatapp.accounts.models import User
 from chatapp.lib import durations
 from chatapp.lib.data import Data
 from chatapp.notifications.models import Channel
-from chatapp.operations.config import declaration, listings
+from chatapp.operations.config import declaration, filled_texts, listings
 from chatapp.operations.config.declaration import Entry
 from chatapp.operations.config.filling import escape
 from chatapp.operations.config.hiding import Template, Variables
@@ -34,9 +34,9 @@ class Export:
 
     def __init__(self, folder: Path = Path(), listings_folder: Path | None = None) -> None:
         self._folder, self._listings_folder = folder, listings_folder
-        self._variables = Variables()
+        self._variables = Variables(filled_texts.Templates().of)
         self.warnings: list[str] = []
-        sections = {
+        sections: Data = {
             "users": list(map(_user, _by("username", User.objects.prefetch_related("groups", "owners", "manager")))),
             "providers": self._providers(),
             "servers": list(map(self._server, _by("label", Server.objects.shared()))),
@@ -45,6 +45,7 @@ class Export:
             "budgets": [_keys(budget, declaration.BudgetEntry) for budget in sorted(Budget.objects.all(), key=str)],
             "controls": _keys(Controls.current(), declaration.ControlsEntry),
         }
+        sections = {name: self._with_variables(each, f"the {name}") for name, each in sections.items()}
         # `rules` is there even if it is empty, so that the file declares something.
         self.text = self._header() + _dump({name: each for name, each in sections.items() if each or name == "rules"})
         if len(self.text.encode()) > declaration.LARGEST_FILE:
@@ -60,6 +61,16 @@ class Export:
             lines.append("To apply it, set these variables:")
         lines += [f"  {name}: {meaning}" for name, meaning in self._variables.meanings.items()]
         return "".join(f"# {''.join(filter(str.isprintable, line))}\n" for line in lines)
+
+    def _with_variables(self, value: Any, meaning: str, section: str = "") -> Any:
+        section = section or meaning
+        if isinstance(value, dict):
+            return {key: self._with_variables(each, f"{key} of {section}", section) for key, each in value.items()}
+        if isinstance(value, list):
+            return [self._with_variables(each, meaning, section) for each in value]
+        if isinstance(value, str | models.Model) and not isinstance(value, Template):
+            return self._variables.hide_if_filled(str(value), meaning)
+        return value
 
     def _hide(self, keys: Data, owner: str, meaning: str, *secrets: str) -> None:
         for key in secrets:

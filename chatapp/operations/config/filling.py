@@ -24,6 +24,8 @@ _MAY_STAY_UNSET = {
     "servers": {"url", "token", "headers", "oauth_client_id", "oauth_client_secret", "command", "args", "env", "cwd"},
     "channels": {"url", "secret"},
 }
+# An export has none of these, or hides them whole. A quick hash of a password would also be easy to guess from.
+_NEVER_SHOWN = {"password", "api_key", "token", "headers", "oauth_client_secret", "env", "secret"}
 # YAML 1.2's core schema.
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _INTEGER = re.compile(r"[-+]?[0-9]{1,1000}")
@@ -39,6 +41,24 @@ def escape(text: str) -> str:
     return text.replace("${", "${'$'}{")
 
 
+def values_in(text: str, template: str) -> dict[str, str]:
+    """What the template's variables must be for it to give this text. Nothing if they cannot."""
+    pattern, done = "", 0
+    names: list[str] = []
+    for match in _VARIABLE.finditer(template):
+        pattern += re.escape(template[done : match.start()])
+        done = match.end()
+        if match["name"] is None:
+            pattern += re.escape(match["literal"])
+        elif match["name"] in names:
+            pattern += f"(?P=v{names.index(match['name'])})"
+        else:
+            pattern += f"(?P<v{len(names)}>.+?)"
+            names.append(match["name"])
+    found = re.fullmatch(pattern + re.escape(template[done:]), text, re.DOTALL)
+    return dict(zip(names, found.groups(), strict=True)) if found else {}
+
+
 class Filler:
     """With `without_secrets`, a secret whose variable is not set gets a stand-in, and is noted in `unset`."""
 
@@ -46,6 +66,7 @@ class Filler:
         self._environment, self._without_secrets = environment, without_secrets
         self._values = 0
         self.used: dict[str, dict[str, str]] = {}  # the variables in each value that had any, by the filled value
+        self.templates: dict[str, str] = {}  # as the file has each such value, if an export could show it
         self.unset: dict[Place, list[str]] = {}  # by section and index
 
     def fill(self, value: Any, place: Place = (), as_typed: bool = False) -> Any:
@@ -103,6 +124,8 @@ class Filler:
             filled = _address_for(filled, [values[name] for name in unset])
         if values:
             self.used.setdefault(filled.strip(), {}).update(values)
+        if values and _NEVER_SHOWN.isdisjoint(place[2:3]):
+            self.templates |= {filled: text, filled.strip(): text.strip()}
         return filled
 
     def _may_stay_unset(self, place: Place) -> bool:

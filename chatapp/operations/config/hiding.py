@@ -1,8 +1,10 @@
 """Putting ${NAME} in the place of each secret of an export. When in doubt, a value is taken for a secret."""
 
 import re
+from collections.abc import Callable
 from urllib.parse import urlsplit
 
+from chatapp.operations.config.filling import values_in
 from chatapp.servers.auth.credential_detection import FEWEST_IN_A_PASSPHRASE, is_credential
 from chatapp.servers.models import url_keys
 
@@ -28,7 +30,10 @@ class Template(str):
 
 
 class Variables:
-    def __init__(self) -> None:
+    """`template_of` gives what a file had in the place of a value, if that was filled in from variables."""
+
+    def __init__(self, template_of: Callable[[str], str] = lambda text: "") -> None:
+        self._template_of = template_of
         self.meanings: dict[str, str] = {}  # by name
         self._values: dict[str, str] = {}
 
@@ -46,6 +51,20 @@ class Variables:
         self._values[name], self.meanings[name] = secret, meaning
         return Template(value.replace(secret, f"${{{name}}}", 1))
 
+    def hide_if_filled(self, text: str, meaning: str) -> str:
+        """Text that came from variables gets them back, however harmless it looks."""
+        template = self._template_of(text)
+        if not template:
+            return text
+        values = values_in(text, template)
+        # Two files can have used one name for different values.
+        if not values or any(self._values.get(name, value) != value for name, value in values.items()):
+            return self.hide(text, "_".join(values) or "value", meaning)
+        self._values |= values
+        for name in values:
+            self.meanings.setdefault(name, f"in {meaning}")
+        return Template(template)
+
     def hide_in_url(self, url: str, filled: url_keys.Filled, name: str, meaning: str) -> str:
         """A key that a file filled in keeps its variable. Any other address that may hold a key is hidden whole."""
         if url_keys.is_plain(url, filled):
@@ -55,6 +74,8 @@ class Variables:
         keys = re.fullmatch("(.+?)".join(map(re.escape, between)), url)
         is_host_plain = url_keys.is_plain(f"https://{urlsplit(url).netloc}", {})
         if not (keys and is_host_plain and 0 < len(set(names)) == len(names) == len(between) - 1):
+            return self.hide(url, name, f"the whole address of {meaning}")
+        if values_in(url, self._template_of(url)).keys() - names:  # Another variable went into its host, say.
             return self.hide(url, name, f"the whole address of {meaning}")
         pieces = dict(zip(names, keys.groups(), strict=True))
         if any(self._values.get(piece_name, key) != key for piece_name, key in pieces.items()):
