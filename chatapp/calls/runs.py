@@ -93,6 +93,10 @@ class Caller:
         """Go on, wait or end, now that one of its calls or waits has changed."""
         raise NotImplementedError
 
+    def take_up_again(self, call: Call) -> bool:
+        """Wait once more for an unknown call that was not sent after all. False if its requester has moved on."""
+        return False
+
     def redraw(self) -> None:
         """Have the open pages that show the run show it anew."""
         raise NotImplementedError

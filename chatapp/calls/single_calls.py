@@ -18,5 +18,9 @@ class SingleCaller(Caller):
             if self.is_at_rest():
                 unavailable_servers.stop_waiting(self.run.pk)
 
+    def take_up_again(self, call: Call) -> bool:
+        rows.change(self.run, is_open=True)
+        return True
+
     def redraw(self) -> None:
         live.publish(topics.user(self.run.requester_id), "calls")

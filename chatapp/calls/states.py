@@ -35,11 +35,18 @@ MOVES: dict[str, set[str]] = {
         *(State.RUNNING, State.PENDING),
         *(State.FAILED, State.DENIED, State.BLOCKED, State.EXPIRED, State.CANCELLED),
     },
-    # Back to approved only when it provably was not sent.
+    # From running or unknown, it goes back to approved only when it provably was not sent.
     State.RUNNING: {State.SUCCEEDED, State.FAILED, State.UNKNOWN, State.NEEDS_INPUT, State.APPROVED},
     State.NEEDS_INPUT: {State.RUNNING, State.CANCELLED, State.EXPIRED},
-    State.UNKNOWN: {State.SUCCEEDED, State.FAILED},
+    State.UNKNOWN: {State.SUCCEEDED, State.FAILED, State.NEEDS_INPUT, State.APPROVED},
 }
+
+
+def may_move(call: Call, was: str, state: str) -> bool:
+    """A hold makes a running call wait again, and its answer can still come."""
+    if call.was_restored and was in Call.UNSENT and state == State.SUCCEEDED:
+        return True
+    return state in MOVES.get(was, ())
 
 
 def lock(pk: UUID) -> None:
@@ -113,7 +120,7 @@ def create(call: Call) -> None:
 def move(call: Call, state: str, actor: User | None = None, **fields: Any) -> bool:
     """Change the state, if the row is still as `call` shows it. Of several who race, one gets True."""
     locks.check_requester(call.requester_id)
-    if state not in MOVES.get(call.state, ()):
+    if not may_move(call, call.state, state):
         return False
     if state == State.UNKNOWN:
         lock_twins([call])
@@ -144,6 +151,8 @@ def follow(call: Call, was: str) -> None:
         if any(need.is_stuck for need in call.stored_requirements):
             announce(call)  # to the admins, whose alert ends
         rows.update(Requirement, {"call": call.pk}, is_open=False, escalates_at=None, is_stuck=False)
+    elif was == State.UNKNOWN:
+        rows.update(Requirement, {"call": call.pk}, is_open=True)
     changed = [call]
     if State.UNKNOWN in (was, call.state):
         changed += call.run.calls.filter(state__in=Call.OPEN)  # They wait while its outcome is unknown.
@@ -180,7 +189,7 @@ def _has_pending(requester_id: int) -> QuerySet[Call, UUID]:
 
 
 def take_back(call: Call) -> bool:
-    """Undo the claim of a running call that provably was not sent. Its approvals, and any answers, stand."""
+    """Undo the claim of a call that provably was not sent. Its approvals, and any answers, stand."""
     if call.questions.exists():
         return move(call, State.NEEDS_INPUT, deadline=None)
     return move(call, State.APPROVED, started_at=None, deadline=None, attempts=0)
@@ -188,9 +197,14 @@ def take_back(call: Call) -> bool:
 
 def answer(call: Call, state: str, note: str, result: str) -> None:
     """Store what came back, also if a person has settled the call meanwhile. If they were wrong, say so."""
+    ran_before_hold = call.was_restored and not call.started_at and state == State.SUCCEEDED
     if call.state in Call.UNSENT:
-        return  # its claim was taken back, so this is not its answer
-    if move(call, state, note=note, result=result) or not call.settled or call.late_answer or state == State.UNKNOWN:
+        if ran_before_hold:  # Otherwise its claim was taken back, so this is not its answer.
+            move(call, state, note="It was approved and sent before the hold began.", result=result)
+        return
+    if move(call, state, note=note, result=result) or call.late_answer or state == State.UNKNOWN:
+        return
+    if not call.settled and not (ran_before_hold and call.state != state):
         return
     was_counted = meters.is_counted_for_good(call)
     call.late_answer, call.result = state, result

@@ -109,6 +109,19 @@ class TurnCaller(Caller):
         else:
             turns.follow_calls(self.run.pk)
 
+    def take_up_again(self, call: Call) -> bool:
+        """All that the model has said since is that the outcome is unknown, which is no longer true."""
+        turn = self.turn
+        if not turn or turn.state in (Turn.State.DONE, Turn.State.STOPPED):
+            return self.run.is_open  # for calls that are kept waiting
+        later = turn.responses.filter(pk__gt=call.proposal.response_id)
+        if turn.conversation.head_id != turn.pk or later.filter(proposals__isnull=False).exists():
+            return False
+        later.delete()
+        if not turn.is_open:
+            turns.move(turn, Turn.State.WAITING)
+        return True
+
     def redraw(self) -> None:
         live.publish(topics.conversation(self.run.chat_id), "turn", turn=str(self.run.pk))
 

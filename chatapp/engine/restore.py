@@ -144,6 +144,8 @@ def _end_responses() -> None:
 
 def _give_up_on_answers() -> None:
     """For running calls that no approval could send again. Nothing more is sent in a turn with an unknown call."""
+    # A sender that has not sent its claim no longer proves that the call did not run, so no claim stands.
+    Call.objects.filter(state__in=[State.RUNNING, State.UNKNOWN]).update(deadline=None)
     note = "Sayso was restored from a backup taken before an answer came."
     running = Call.objects.filter(state=State.RUNNING)
     for call in running.all():

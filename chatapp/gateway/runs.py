@@ -37,6 +37,11 @@ class AgentCaller(SingleCaller):
         if state != Call.State.RUNNING:  # A request goes on waiting for a call that runs.
             live.publish(topics.agent(self.run.agent_id), "changed", call=str(self.run.pk), state=state)
 
+    def take_up_again(self, call: Call) -> bool:
+        """The agent may have been told "unknown". If it repeats the call, it gets the real outcome."""
+        rows.update(AgentCall, {"pk": call.pk}, owed_to=self.run.agent_id)
+        return super().take_up_again(call)
+
     def pass_on_question(self) -> None:
         live.publish(topics.agent(self.run.agent_id), "changed", call=str(self.run.pk), state=Call.State.PENDING.value)
 

@@ -12,7 +12,14 @@ from chatapp.hold import notes
 from chatapp.hold.models import Hold
 from chatapp.operations.doctor import storage
 from chatapp.servers.models import Server
-from tests.backups.restarts import assert_evidence_holds, restart, restore, restore_while_refunding, snapshot
+from tests.backups.restarts import (
+    assert_evidence_holds,
+    restart,
+    restore,
+    restore_while_refunding,
+    snapshot,
+    start_refund,
+)
 from tests.fakes.provider import Say, Use
 from tests.people import LARGE, READS, REFUND, SMALL, lookup, refund, refund_of, states
 
@@ -152,6 +159,33 @@ def test_so_does_a_database_that_is_put_back_just_then(make_team, monkeypatch):
     monkeypatch.setattr(notes, "write", write_late)
     team.support.approve(call)
     assert (states(team.support.wait(chat)), team.ledger.count("refund_order")) == (["pending"], 0)
+
+
+def test_a_call_in_flight_when_the_hold_begins_ends_with_its_answer(team):
+    chat, call = team.propose(refund)
+    held = team.ledger.hold_next()
+    team.finance.approve(call)
+    assert held.reached.wait(20)
+    begin_hold(Hold.Cause.IN_PLACE)
+    assert [call["state"] for call in team.finance.queue()] == ["pending"]
+    held.release()
+    (call,) = team.support.wait(chat)["calls"]
+    assert (call["state"], call["result"], team.finance.queue()) == ("succeeded", "Refunded 640.00 on order 1042", [])
+    assert "Refunded 640.00" in team.browser("finance-1").get(f"/calls/{call['id']}/").text
+    assert (states(team.support.retry(chat)), team.ledger.count("refund_order")) == (["succeeded"], 1)
+    assert ("Refunded 640.00" in team.told(), '"approve": false' in team.told()) == (True, False)
+    assert_evidence_holds()
+
+
+def test_if_it_was_denied_meanwhile_the_record_shows_that_it_ran(make_team, mode):
+    team = make_team(mode, rules=[SMALL])
+    chat, held = start_refund(team)
+    begin_hold(Hold.Cause.IN_PLACE)
+    team.support.deny(team.support.queue()[0])
+    held.release()
+    (call,) = team.support.wait(chat)["calls"]
+    assert (call["state"], call["late_answer"], "Refunded" in call["result"]) == ("denied", "succeeded", True)
+    assert_evidence_holds()
 
 
 class TestPutBackUnannounced:

@@ -7,9 +7,17 @@ from datetime import timedelta
 import pytest
 
 from chatapp.calls.sending import monitor
+from chatapp.chats.models import Response, Turn
+from chatapp.engine import advance, recovery
 from chatapp.engine.response import streaming
+from chatapp.engine.restore import begin_hold
+from chatapp.hold import notes
+from chatapp.hold.models import Hold
+from chatapp.policy.models import Rule
+from tests.backups.restarts import assert_evidence_holds
+from tests.fakes.provider import Use
 from tests.overdue import end_overdue_calls
-from tests.people import refund, refund_of, states
+from tests.people import eventually, refund, refund_of, states
 
 
 @pytest.fixture
@@ -59,15 +67,73 @@ def test_a_stale_claim_that_nobody_has_given_up_keeps_its_approval(team, frozen,
     assert (states(team.support.wait(chat)), team.ledger.count("refund_order")) == (["succeeded"], 1)
 
 
-def test_an_unknown_call_that_its_sender_never_sent_needs_no_settling(team, frozen, clock):
-    reached, thaw = frozen
-    chat, call = team.propose(refund)
+def give_up_on(team, call, frozen, clock):
     team.finance.approve(call)
-    assert reached.wait(20)
+    assert frozen[0].wait(20)
     clock.shift(timedelta(minutes=10))
     end_overdue_calls()
-    thaw.set()
-    assert (states(team.support.wait(chat)), team.ledger.calls, team.finance.queue()) == (["failed"], [], [])
+
+
+def end_turn_elsewhere(team, chat):
+    """As another worker does, while the sender is frozen."""
+    for response in Response.objects.filter(state="streaming"):
+        team.run(recovery.recover_response(str(response.pk)))
+    team.run(advance.advance_turn(str(Turn.objects.get(conversation=chat["id"]).pk)))
+    eventually(lambda: team.support.look(chat)["error"])
+
+
+@pytest.mark.parametrize("has_ended", [False, True])
+def test_an_unknown_call_that_its_sender_never_sent_keeps_its_approval(team, frozen, clock, has_ended):
+    chat, call = team.propose(refund)
+    give_up_on(team, call, frozen, clock)
+    if has_ended:
+        end_turn_elsewhere(team, chat)
+    frozen[1].set()
+    chat = team.support.wait(chat)
+    assert (states(chat), chat["error"], team.ledger.count("refund_order")) == (["succeeded"], None, 1)
+    assert ("Refunded 640.00" in team.told(), "Outcome unknown" in team.told()) == (True, False)
+    assert_evidence_holds()
+
+
+def test_so_does_one_whose_sender_froze_while_it_noted_the_claim(team, clock, monkeypatch):
+    write = notes.write
+
+    def write_late():
+        monkeypatch.setattr(notes, "write", write)
+        clock.shift(timedelta(minutes=10))
+        end_overdue_calls()
+
+    monkeypatch.setattr(notes, "write", write_late)
+    chat, call = team.propose(refund)
+    team.finance.approve(call)
+    assert (states(team.support.wait(chat)), team.ledger.count("refund_order")) == (["succeeded"], 1)
+
+
+def test_if_it_needs_another_vote_by_then_it_is_in_the_queue(team, frozen, clock):
+    chat, call = team.propose(refund)
+    give_up_on(team, call, frozen, clock)
+    Rule.objects.filter(name="Refunds").update(approvals=2)
+    frozen[1].set()
+    assert (states(team.support.wait(chat)), team.ledger.calls) == (["pending"], [])
+    assert call["id"] in team.browser("finance-2").get("/approvals/").text
+
+
+@pytest.mark.parametrize("since", ["a new message", "an identical call", "a hold"])
+def test_it_is_not_sent_once_people_have_moved_on(team, frozen, clock, since):
+    chat, call = team.propose(refund)
+    give_up_on(team, call, frozen, clock)
+    end_turn_elsewhere(team, chat)
+    if since == "a new message":
+        team.support.send(chat, "Never mind")
+    elif since == "a hold":
+        begin_hold(Hold.Cause.IN_PLACE)
+    else:
+        team.provider.script(Use(refund))
+        other = team.support.start()
+        team.finance.approve(eventually(lambda: team.support.look(other)["calls"])[0])
+    frozen[1].set()
+    assert states(team.support.wait(chat)) == ["unknown" if since == "a hold" else "failed"]
+    assert team.ledger.count("refund_order") == (since == "an identical call")
 
 
 @pytest.mark.parametrize("ran", [True, False])

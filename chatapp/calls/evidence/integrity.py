@@ -140,7 +140,7 @@ def _check_outcome(call: Call, entries: list[Entry]) -> None:
     moves = [entry for entry in entries if entry.action in _STATES]
     for before, entry in pairwise(moves):
         was, became = _STATES[before.action], _STATES[entry.action]
-        if not (was in Call.OPEN if entry.action == "call.restored" else became in MOVES.get(was, ())):
+        if not (was in Call.OPEN if entry.action == "call.restored" else states.may_move(call, was, became)):
             raise Conflict(
                 _("Audit row %(id)s shows that this call's state was altered after row %(other_id)s.")
                 % {"id": entry.id, "other_id": before.id}

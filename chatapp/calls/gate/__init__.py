@@ -3,12 +3,12 @@
 `rulings` judges, and this module acts on that. Each function here runs inside its caller's transaction.
 """
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 from operator import attrgetter
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from chatapp import jobs
@@ -95,12 +95,14 @@ def note_claim(batch: list[Call]) -> bool:
         jobs.submit("hold_if_restored")  # In this process, since the note may be on this machine alone.
         return False
     # Since the claim, the database may have been put back, or a hold may have begun and taken these calls back.
-    return set(_running([call.pk for call in batch])) == {(call.pk, call.revision) for call in batch}
+    return set(_claimed([call.pk for call in batch], timezone.now())) == {(call.pk, call.revision) for call in batch}
 
 
 @Prepared
-def _running(pks: list[UUID]) -> QuerySet[Call, tuple[UUID, int]]:
-    return Call.objects.filter(pk__in=pks, state=State.RUNNING).order_by().values_list("pk", "revision")
+def _claimed(pks: list[UUID], now: datetime) -> QuerySet[Call, tuple[UUID, int]]:
+    """With those past their deadline. Their sender will find that `SEND_WITHIN` is over, and report them as unsent."""
+    is_claimed = Q(state=State.RUNNING) | Q(deadline__lte=now, started_at__isnull=False)
+    return Call.objects.filter(is_claimed, pk__in=pks).order_by().values_list("pk", "revision")
 
 
 def resume(call: Call, actor: User | None = None) -> bool:

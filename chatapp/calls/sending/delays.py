@@ -3,6 +3,7 @@
 from datetime import timedelta
 from uuid import UUID
 
+from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -10,6 +11,8 @@ from chatapp import jobs
 from chatapp.audit.actions import record
 from chatapp.calls import states
 from chatapp.calls.models import Call
+from chatapp.calls.models.queries import MAY_HAVE_RUN
+from chatapp.calls.runs import caller_of
 from chatapp.lib import locks
 from chatapp.servers.mcp.results import Outcome
 
@@ -20,26 +23,40 @@ PATIENCE = timedelta(minutes=1)  # for a call that nobody had to approve, and th
 
 def postpone(call: Call, outcome: Outcome) -> bool:
     """For a claimed or approved call that provably was not sent. False if it should end with this outcome instead."""
-    if not outcome.unsent or not call.run.is_open:
+    if not outcome.unsent:
+        return False
+    took_a_person = call.decisions.exists() or call.questions.exists()
+    if call.state == State.UNKNOWN:
+        if not took_a_person or not _take_up_again(call):
+            return False
+    elif not call.run.is_open:
         return False
     now = timezone.now()
     since = call.delayed_at or now
     pause = min(max((now - since) / 4, SHORTEST_PAUSE), LONGEST_PAUSE)
     retry_at = now + max(pause, timedelta(seconds=min(outcome.wait, timedelta(days=31).total_seconds())))
-    took_a_person = call.decisions.exists() or call.questions.exists()
     if not took_a_person and (not outcome.may_pass or retry_at > since + PATIENCE):
         return False
     is_news = call.delay_note != outcome.note
     fields = {"delayed_at": since, "retry_at": retry_at, "delay_note": outcome.note}
     Call.objects.filter(pk=call.pk).update(**fields)
     call.__dict__.update(fields)
-    if call.state == State.RUNNING:
+    if call.state in (State.RUNNING, State.UNKNOWN):
         states.take_back(call)
     else:
         states.follow(call, call.state)
     if is_news:
         record("call.delayed", call)
     return True
+
+
+def _take_up_again(call: Call) -> bool:
+    """Its sender was frozen until the call was given up as unknown. Someone may have done its work another way."""
+    states.lock_twins([call])
+    made_anew = Call.objects.filter(fingerprint=call.fingerprint, created_at__gt=call.created_at)
+    if call.cancel_asked or made_anew.filter(MAY_HAVE_RUN | Q(state=State.APPROVED)).exists():
+        return False
+    return caller_of(call.run).take_up_again(call)
 
 
 def postpone_or_fail(call: Call, outcome: Outcome) -> None:

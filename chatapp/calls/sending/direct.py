@@ -221,8 +221,10 @@ def _store(claimed: Call, outcome: Outcome | Inquiry | None) -> None:
             outcome = Outcome(State.FAILED, "It was not finished: its server had another question, which was not put.")
     elif outcome and outcome.unsent:
         is_our_claim = call.deadline == claimed.deadline
-        if not is_our_claim or (call.state == State.RUNNING and delays.postpone(call, outcome)):
+        if not is_our_claim or (call.state in (State.RUNNING, State.UNKNOWN) and delays.postpone(call, outcome)):
             outcome = None
+    elif call.was_restored and call.fingerprint != claimed.fingerprint:
+        outcome = None  # The database has forgotten an edit, so this answers other arguments.
     if isinstance(outcome, Outcome):
         if call.state == State.NEEDS_INPUT:
             questions.drop(call, State.CANCELLED, "")  # the server has stopped waiting for the answer

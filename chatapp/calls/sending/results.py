@@ -12,7 +12,7 @@ logger = logging.getLogger(__name__)
 
 def keep_result(call: Call, outcome: Outcome) -> None:
     """Call this in the transaction that gives the call this outcome. It does nothing if the call has another."""
-    reported = call.late_answer if call.settled else call.state
+    reported = call.late_answer if call.settled or call.late_answer else call.state
     is_its_own = (reported, call.result) == (outcome.state, outcome.result)
     if not is_its_own or call.parts or call.state == Call.State.UNKNOWN:
         return

@@ -94,7 +94,9 @@ class History:
         ids = [item.data.get("call_id") for item in response.items.all() if item.data.get("type") == "function_call"]
         if not all(ids) or len(set(map(str, ids))) < len(ids):
             return False  # LM Studio can give a call no id, and then refuses the answer to it
-        if any(call.started_at and not call.proposal.report for call in hosted):
+        # A hold forgets that a call was sent, though its answer can still come.
+        sent = [call for call in hosted if call.started_at or Call.State.SUCCEEDED in (call.state, call.late_answer)]
+        if any(not call.proposal.report for call in sent):
             return False
         return response.setup == self._setup or bool(self.sending.intersection(calls))
 

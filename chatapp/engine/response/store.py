@@ -37,6 +37,7 @@ logger = logging.getLogger("chatapp.turns")
 MOST_REFUSALS = 50  # that a turn answers by asking again, before its owner has to
 LONGEST_CAUSE = 600  # of the provider's words in a call's note
 
+_UNSENT = Outcome(State.FAILED, "The provider did not take its approval. Nothing was sent.", unsent=True)
 _AT_THE_END = ("state", "text", "remote_id", "usage", "hosted_tools", "progress", "cut_short", "finished_at")
 _CUT_SHORT = {
     "max_output_tokens": "it reached the model's length limit",
@@ -93,7 +94,11 @@ def _store(
     if sent := hosted.sent_with(response.pk):
         hosted.note_outcomes(sent, data)
     if response.state != Response.State.STREAMING:
-        return  # the sweep gave up on it first; a late outcome was all that could still count
+        # The sweep gave up on it first. All that can still count is a late outcome, or that nothing was sent.
+        if reading.error and reading.error.refused:
+            for call in list(response.sent_calls.exclude(deadline=None)):
+                _keep_or_fail(call)
+        return
     if reading.error and reading.error.refused:
         _take_back(response, reading.error, scrubber)
         return
@@ -130,14 +135,13 @@ def _store(
 def _take_back(response: Response, error: ModelError, scrubber: Scrubber) -> None:
     """The request was not accepted, so its calls were not sent, and their approvals stand."""
     turn = response.turn
-    unsent = Outcome(State.FAILED, "The provider did not take its approval. Nothing was sent.", unsent=True)
     is_postponed = False
     sent, exchange = list(response.sent_calls.all()), Exchange.objects.filter(response=response).first()
     for call in sent:
         if call.state != State.RUNNING:  # the sweep had already given it up as unknown
-            states.answer(call, unsent.state, unsent.note, "")
+            is_postponed |= _keep_or_fail(call)
         elif isinstance(error, StaleRequest) and delays.postpone(
-            call, replace(unsent, note=error.message, may_pass=True)
+            call, replace(_UNSENT, note=error.message, may_pass=True)
         ):
             is_postponed = True
         else:
@@ -161,6 +165,14 @@ def _take_back(response: Response, error: ModelError, scrubber: Scrubber) -> Non
         for call in turn.calls.unsent():
             states.move(call, State.CANCELLED, note="Withdrawn by Stop.")
         turns.announce(turn)
+
+
+def _keep_or_fail(call: Call) -> bool:
+    """For a call that was given up as unknown, though its approval never left. True if it is approved again."""
+    if call.state == State.UNKNOWN and delays.postpone(call, _UNSENT):
+        return True
+    states.answer(call, _UNSENT.state, _UNSENT.note, "")
+    return False
 
 
 def _simplify_history(turn: Turn, error: ModelError, *, has_approvals: bool) -> bool:
