@@ -300,3 +300,18 @@ def test_a_key_without_its_header_or_colon_is_not_taken_for_a_name(header):
     reading = importing.read(f'claude mcp add wiki {URL} -H "{header}"')
     reason = "One of its headers is not of the form Name: value."
     assert (reading.drafts, reading.skipped) == ([], [importing.Skipped("wiki", reason)])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        config(excludeTools=["delete_page"]),
+        config(includeTools=["search", "delete_page"], disabledTools=["delete_page"]),
+        json.dumps({**BLOCK, "allowed_tools": {"read_only": True}}),
+        f'npx mcp-remote {URL} --ignore-tool "delete*"',
+    ],
+)
+def test_no_tool_that_the_text_leaves_out_comes_on(text):
+    draft = only(text)
+    assert (draft.allowed_tools, "all start switched off" in " ".join(draft.notes)) == ([], True)
+    assert only(config(excludeTools=[])).allowed_tools is None

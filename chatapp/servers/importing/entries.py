@@ -84,7 +84,7 @@ def _draft(name: str, entry: dict[str, Any], document: Any) -> Draft:
         url=url,
         headers=headers,
         description=" ".join(description[:500].split()),
-        allowed_tools=_allowed_tools(entry),
+        allowed_tools=[] if _leaves_out_tools(entry) else _allowed_tools(entry),
         needs=_needs(url, headers, _declared(entry, document)),
         notes=_notes(entry),
     )
@@ -142,6 +142,13 @@ def _allowed_tools(entry: dict[str, Any]) -> list[str] | None:
     return sorted({as_text(name) for name in given} - {""})
 
 
+def _leaves_out_tools(entry: dict[str, Any]) -> bool:
+    """Which tools remain is not known before the server is listed, and none that was left out may come on."""
+    narrowed = fields(entry.get("allowedtools")).get("readonly") or fields(entry.get("tools")).get("exclude")
+    limits = [narrowed, entry.get("excludetools"), entry.get("disabledtools")]
+    return any(limit and limit != "false" for limit in limits)
+
+
 def _declared(entry: dict[str, Any], document: Any) -> dict[str, dict[str, Any]]:
     """What VS Code's inputs and a registry's variables say about the placeholders."""
     top = fields(document)
@@ -178,11 +185,12 @@ def _notes(entry: dict[str, Any]) -> list[str]:
         return any(entry.get(key) and entry[key] != "false" for key in keys)
 
     approval = entry.get("requireapproval")
-    narrowed = fields(entry.get("allowedtools")).get("readonly") or fields(entry.get("tools")).get("exclude")
+    starts_off = _(
+        "It leaves out some tools, so all start switched off. Switch on those you want on the server's page."
+    )
     notes = {
         AUTO_APPROVAL: has("autoapprove", "alwaysallow", "trust") or approval == "never" or "never" in fields(approval),
-        _("It leaves out some tools. That is not carried over: switch them off on the server's page."): narrowed
-        or has("excludetools", "disabledtools"),
+        starts_off: _leaves_out_tools(entry),
         _("It gets headers from a command or a file, which Sayso does not use. Add them under Edit."): has(
             "headershelper"
         ),
