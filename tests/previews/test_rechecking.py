@@ -146,6 +146,25 @@ def test_of_hosted_calls_with_the_same_read_only_the_first_is_sent_and_the_next_
     assert (states(team.support.wait(chat))[3], orders.refunds) == ("succeeded", 3)
 
 
+def test_a_hosted_call_is_not_sent_while_another_chats_call_with_the_same_read_runs(previewing, orders, ledger):
+    held = Gate()
+
+    async def close_order(order_id: int) -> str:
+        await held.wait()
+        return "Done"
+
+    ledger.add_tool(close_order)
+    team = previewing("hosted", [{**REFUNDS, "tool": "*"}], {"refund_order": ORDER, "close_order": ORDER})
+    first, second = [team.propose(tool)[1] for tool in (Tool("store", "close_order", {"order_id": 1042}), refund)]
+    team.finance.approve(first)
+    assert held.reached.wait(20)
+    team.finance.approve(second)
+    eventually(lambda: seen_by(team.finance, second)["state"] == "blocked")
+    held.release()
+    team.settle()
+    assert (seen_by(team.finance, first)["state"], orders.refunds) == ("succeeded", 0)
+
+
 @pytest.mark.parametrize("is_one_turn", [True, False])
 @pytest.mark.parametrize(("status", "state"), [("closed", "pending"), ("paid", "succeeded")])
 def test_a_call_is_rechecked_only_once_its_rivals_have_ended(previewing, orders, ledger, is_one_turn, status, state):
