@@ -1,7 +1,11 @@
 """Reading the README, the changelog and the pages under docs/."""
 
 import re
+import subprocess
+import sys
 from pathlib import Path
+
+from tests.product import MANAGE
 
 ROOT = Path(__file__).parents[2]
 MANUAL = sorted((ROOT / "docs").rglob("*.md"))
@@ -36,3 +40,12 @@ def table(page, *heads):
         found += rows if tuple(head[: len(heads)]) == heads else []
     assert found, f"{page} has no table headed {heads}"
     return found
+
+
+def shell(product, script, status=0):
+    """What bash prints for it, with this checkout as `sayso`."""
+    start = f'set -eu -o pipefail; sayso() {{ "{sys.executable}" "{MANAGE}" "$@"; }}\n'
+    options = {"env": {**product.env, "no_proxy": "127.0.0.1"}, "cwd": product.folder, "timeout": 100}
+    done = subprocess.run(["bash", "-c", start + script], capture_output=True, text=True, **options)
+    assert done.returncode == status, done.stdout + done.stderr
+    return done.stdout

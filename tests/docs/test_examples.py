@@ -4,8 +4,6 @@ import json
 import re
 import shutil
 import socket
-import subprocess
-import sys
 from contextlib import closing
 
 import pytest
@@ -16,13 +14,12 @@ from chatapp.operations.config.apply import apply
 from chatapp.policy import conditions
 from chatapp.servers import importing
 from tests import people
-from tests.docs.manual import PAGES, blocks, quoted, table
+from tests.docs.manual import PAGES, blocks, quoted, shell, table
 from tests.fakes.provider import Say, Use
 from tests.fakes.receivers import HttpReceiver
 from tests.notifications.setting import SECRET, webhook
 from tests.operations.as_code import STORE_TOOLS
 from tests.policy import made_up
-from tests.product import MANAGE
 
 DECLARATIONS = {
     f"{page}-{number}": block
@@ -96,15 +93,6 @@ def test_a_webhook_has_the_fields_that_are_shown(direct):
         direct.propose(people.refund)
         sent = receiver.posts[0].json
     assert (sent.keys(), sent["data"].keys(), sent["type"]) == (shown.keys(), shown["data"].keys(), shown["type"])
-
-
-def shell(product, script):
-    """What bash prints for it, with this checkout as `sayso`."""
-    start = f'set -eu -o pipefail; sayso() {{ "{sys.executable}" "{MANAGE}" "$@"; }}\n'
-    options = {"env": {**product.env, "no_proxy": "127.0.0.1"}, "cwd": product.folder, "timeout": 100}
-    done = subprocess.run(["bash", "-c", start + script], capture_output=True, text=True, **options)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
 
 
 @pytest.mark.slow

@@ -25,7 +25,7 @@ from chatapp.operations.config.hiding import Template, Variables
 from chatapp.operations.config.updating import USER_COLUMNS
 from chatapp.policy.models import Rule
 from chatapp.providers.models import ChatModel, Provider
-from chatapp.servers.models import Controls, Server
+from chatapp.servers.models import Controls, Server, Tool
 from chatapp.usage.models import Budget
 
 
@@ -109,13 +109,21 @@ class Export:
                     name: self._variables.hide(value, f"{label} {name}", f"{name} in the {key} of {meaning}")
                     for name, value in keys[key].items()
                 }
-        if self._listings_folder and (server.is_pinned or server.listed_tools):
+        if self._listings_folder and (tools := self._tools_of(server)) is not None:
             file = self._listings_folder / f"{label}.json"
-            listings.save([tool for tool in server.listed_tools if not tool.is_new], file)
+            listings.save(tools, file)
             keys["listing"] = Path(os.path.relpath(file, self._folder)).as_posix()
-        elif self._listings_folder:
-            self.warnings.append(f"server {server}: It has no listing yet. Test it on its page, and export again.")
         return keys
+
+    def _tools_of(self, server: Server) -> list[Tool] | None:
+        """The accepted ones. A server that was declared and never used has none yet, so it is asked."""
+        if server.is_pinned or server.listed_tools:
+            return [tool for tool in server.listed_tools if not tool.is_new]
+        listing = listings.fetch([listings.Source(server)])[server.label]
+        if listing.problem:
+            self.warnings.append(f"server {server}: Its tools were not saved. {listing.problem}")
+            return None
+        return listing.tools
 
     def _rules(self) -> list[Data]:
         entries = []
