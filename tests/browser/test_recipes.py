@@ -31,14 +31,14 @@ def test_an_admin_previews_a_recipe_saves_it_and_runs_it_again(site, warehouse, 
         return [rule for rule in site.person("admin").get("rules")["items"] if rule["server"] == "warehouse"]
 
     page = page_for("admin", warehouse, **PHONE)
-    page.get_by_role("link", name="Rules for a SQL server").click()
+    page.get_by_role("link", name="SQL recipe for warehouse").click()
     expect(page.get_by_text("cannot see what a view, trigger or function does")).to_be_visible()
     page.get_by_label("Reviewers").select_option(label="Finance")
-    button(page, "Preview the rules").click()
+    button(page, "Show the rules").click()
     expect(page.locator("#id_dialect_error")).to_be_visible()
 
     page.get_by_label("Dialect").select_option(label="PostgreSQL")
-    button(page, "Preview the rules").click()
+    button(page, "Show the rules").click()
     expect(page.locator("#recipe-summary")).to_contain_text("Saving adds 12 rules")
     expect(page.locator(".recipe-tool", has_text="execute_sql").locator("dd")).to_have_text(
         ["Runs", "Asks Finance", *["Asks Finance, with a note"] * 3]
@@ -53,8 +53,17 @@ def test_an_admin_previews_a_recipe_saves_it_and_runs_it_again(site, warehouse, 
     page.get_by_role("link", name="12 rules saved").click()
     expect(page.get_by_label("Dialect")).to_have_value("postgres")
     page.get_by_label("Dialect").select_option(label="SQLite")
-    button(page, "Preview the rules").click()
+    button(page, "Show the rules").click()
     expect(page.locator("#recipe-summary")).to_contain_text("0 added, 8 updated, 0 removed and 4 unchanged")
     button(page, "Save these rules").click()
     expect(toast(page)).to_contain_text("The recipe's rules are saved.")
+    page.goto("/rules/")
+    expect(page.get_by_role("switch", name="warehouse SQL recipe")).to_have_count(0)
+    page.get_by_text("SQL recipe for warehouse").click()
+    assert_accessible(page)
+    assert not page.evaluate(TOO_WIDE)
+    switch = page.get_by_role("switch", name="Use warehouse SQL recipe: anything else")
+    switch.click()
+    expect(switch).not_to_be_checked()
+    expect(switch).to_be_visible()
     assert (len(saved()), sum('"sqlite"' in (rule["when"] or "") for rule in saved())) == (12, 8)

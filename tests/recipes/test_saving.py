@@ -150,3 +150,35 @@ def test_a_second_run_keeps_a_rules_stages(direct, listed):
     assert direct.admin.get(path)["stages"] == staged["stages"]
     use(direct, server, **FOLDER | {"folder": "/srv"})
     assert direct.admin.get(path)["stages"] == staged["stages"]
+
+
+def test_the_page_puts_a_stage_before_the_reviewers_and_takes_it_away_again(direct, listed):
+    admin, server = direct.browser("admin"), listed(POSTGRES)
+    url, finance = f"/servers/{server.pk}/recipes/?recipe=sql", Group.objects.get(name="Finance")
+
+    def save_with(first):
+        choices = {"dialect": "postgres", "reviewers": finance.pk, "first": first}
+        seen = admin.post(url, choices).context["preview"].plan.hash
+        assert admin.post(url, {**choices, "save": seen}).status_code == 302
+        asking = server.rules.filter(effect="ask")
+        return {tuple((stage.whom, stage.approvals) for stage in rule.stages) for rule in asking}
+
+    assert "Choose a group" in admin.post(url, {"dialect": "postgres", "first": "manager"}).text
+    assert save_with("") == {(("Finance", 1),)}
+    server.rules.filter(effect="ask").update(approvals=2)
+    assert save_with("manager") == {(("the requester's manager", 1), ("Finance", 2))}
+    assert admin.get(url).context["form"].initial == {"dialect": "postgres", "reviewers": finance, "first": "manager"}
+    assert save_with("") == {(("Finance", 2),)}
+
+
+def test_the_rules_page_offers_a_recipe_and_then_folds_its_rules(direct, listed):
+    admin, server = direct.browser("admin"), listed(FILES, label="filesystem")
+    assert [recipe.server for recipe in admin.get("/rules/").context["offered"]] == [server]
+    assert direct.browser("support").get("/rules/").context["offered"] == []
+
+    renamed, *others = use(direct, server, **FOLDER)[1]
+    assert renamed["name"].startswith("filesystem recipe: ")
+    direct.admin.request("PATCH", f"rules/{renamed['id']}", {"name": "Ours now"})
+    shown = admin.get("/rules/").context
+    assert (shown["offered"], [len(folded.rows) for folded in shown["from_recipes"]]) == ([], [len(others)])
+    assert "Ours now" in [row.rule.name for row in shown["shared"]]

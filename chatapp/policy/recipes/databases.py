@@ -19,8 +19,8 @@ class SqlRecipe(Recipe):
     name = "SQL"
     setting = "dialect"
     summary = gettext_lazy(
-        "Reads run and writes ask. A write to every row, a change to the schema and whatever is not understood "
-        "also need a note."
+        "Reads run at once, and writes need approval. The reviewer must add a note for a write to every row, a change "
+        "to the schema, or SQL that Sayso does not understand."
     )
     caution = gettext_lazy(
         "Rules read the text of a statement. They cannot see what a view, trigger or function does in the database, "
@@ -90,13 +90,7 @@ def _for_changes(tool: Tool, argument: str, dialect: str) -> list[Draft]:
     """Also for a tool that explains a statement, since with an argument such as `analyze` it runs it."""
     name = {"tool": tool.name}
     return [
-        Draft(
-            _("%(tool)s does more than read") % name,
-            Effect.ASK,
-            tool,
-            _test(tool, argument, dialect, "not_read"),
-            _("SQL that may do more than read needs approval."),
-        ),
+        Draft(_("%(tool)s does more than read") % name, Effect.ASK, tool, _test(tool, argument, dialect, "not_read")),
         Draft(
             _("%(tool)s may change every row") % name,
             Effect.ASK,

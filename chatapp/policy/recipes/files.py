@@ -34,7 +34,7 @@ class FilesystemRecipe(FolderRecipe):
     key = "filesystem"
     name = "filesystem"
     setting = "folder"
-    summary = gettext_lazy("Reads inside one folder run, writes inside it ask, and everything else is denied.")
+    summary = gettext_lazy("In one folder, reads run at once and writes need approval. Everything else is denied.")
     caution = gettext_lazy(
         "Rules read a path as text. They cannot see a symbolic link, a hard link or a mount that leads out of the "
         "folder. As a second guard, start the server with this folder as its only root."
@@ -67,7 +67,7 @@ class FilesystemRecipe(FolderRecipe):
             elif takes_only(tool, LISTS_ROOTS):
                 drafts.append(Draft(tool.name, Effect.ALLOW, tool))
             elif _is_known(tool, WRITES):
-                drafts.append(Draft(tool.name, Effect.ASK, tool, message=_("A change to a file needs approval.")))
+                drafts.append(Draft(tool.name, Effect.ASK, tool))
 
         advice = _("Use the tools that read, list, write and move files, with absolute paths inside %(folder)s.")
         drafts.append(Draft(_("anything else"), Effect.DENY, message=advice % {"folder": setting}, fallback=True))

@@ -35,7 +35,7 @@ class GitRecipe(FolderRecipe):
     key = "git"
     name = "git"
     setting = "repository"
-    summary = gettext_lazy("Reading one repository runs, changes to it ask, and other repositories are denied.")
+    summary = gettext_lazy("In one repository, reads run at once and changes need approval. Others are denied.")
     caution = gettext_lazy(
         "Rules read a path as text. They cannot see a symbolic link, or the hooks, filters and settings with which a "
         "repository makes git run programs. Reads cover the whole history, deleted files included. As a second guard, "
@@ -55,9 +55,7 @@ class GitRecipe(FolderRecipe):
             if _is_read(tool):
                 drafts.append(Draft(tool.name, Effect.ALLOW, tool, FolderCheck("repo_path", setting).source))
             elif tool.name in CHANGES:
-                drafts.append(
-                    Draft(tool.name, Effect.ASK, tool, message=_("A change to the repository needs approval."))
-                )
+                drafts.append(Draft(tool.name, Effect.ASK, tool))
         drafts.append(Draft(_("anything else"), Effect.ASK, fallback=True))
         return drafts
 

@@ -14,7 +14,7 @@ from chatapp.lib import locks
 from chatapp.lib.digest import digest, fingerprint
 from chatapp.lib.errors import Conflict, Forbidden, Refused
 from chatapp.policy import actions
-from chatapp.policy.models import Rule
+from chatapp.policy.models import Rule, Stage
 from chatapp.policy.previews import save_preview
 from chatapp.policy.recipes import RECIPES, may_use
 from chatapp.policy.recipes.base import Draft, Effect, Recipe
@@ -25,7 +25,7 @@ LONGEST_NAME = 100
 MOST_RULES = 200
 # What a recipe decides. An admin's other changes to its rules, such as its stages, outlast the next run.
 _DECIDED = (
-    *("name", "tool", "when", "effect", "reviewers_id", "has_stages"),
+    *("name", "tool", "when", "effect"),
     *("require_note", "fallback", "message", "enabled"),
 )
 
@@ -47,6 +47,7 @@ class Plan:
     recipe: Recipe
     setting: str
     reviewers: Group | None
+    before: list[Stage] | None  # who is asked before the reviewers; None leaves a rule's stages as they are
     steps: list[Step]
     removed: list[Rule]  # An earlier run made these, and this one does not.
     previews: list[PreviewStep]
@@ -89,29 +90,48 @@ def why_unfit(server: Server, key: str = "") -> str:
     return _("There are recipes for SQL, filesystem and git servers. None of them fits this server's tools.")
 
 
+def recipe_of(rule: Rule) -> type[Recipe] | None:
+    """The recipe that made this rule. A rule that an admin has renamed is theirs."""
+    if rule.owner_id or not rule.server_id:
+        return None
+    for recipe in RECIPES.values():
+        if re.fullmatch(rf"(?:[\w-]+ )?{recipe.name} recipe(?: \d+)?: .+", rule.name, re.IGNORECASE):
+            return recipe
+    return None
+
+
 def stored_rules(recipe: Recipe) -> list[tuple[str, Rule]]:
-    """Those of an earlier run, each with its title. A rule that an admin has renamed is theirs."""
-    named = re.compile(rf"[\w-]+ {recipe.name} recipe(?: \d+)?: (.+)", re.IGNORECASE)
-    rules = recipe.server.rules.filter(owner=None).with_details()
-    return [(found[1], rule) for rule in rules if (found := named.fullmatch(rule.name))]
+    """Those of an earlier run, each with its title."""
+    rules = recipe.server.rules.with_details()
+    return [(rule.name.partition(": ")[2], rule) for rule in rules if recipe_of(rule) is type(recipe)]
 
 
 def first_choices(recipe: Recipe) -> tuple[str, Group | None]:
     """The setting and the reviewers to offer: those of an earlier run, if there was one."""
     rules = [rule for _title, rule in stored_rules(recipe)]
-    groups = filter(None, (rule.reviewers for rule in rules))
-    return _setting_of(recipe, rules) or recipe.suggest(), next(groups, None)
+    groups = [rule.reviewers for rule in rules] + [rule.stages[-1].reviewers for rule in rules if rule.stages]
+    return _setting_of(recipe, rules) or recipe.suggest(), next(filter(None, groups), None)
+
+
+def stored_first_stage(recipe: Recipe) -> Stage | None:
+    """The first of two stages, if all of an earlier run's ask rules have the same two."""
+    paths = [rule.stages for _title, rule in stored_rules(recipe) if rule.effect == Effect.ASK]
+    if not paths or len(paths[0]) != 2 or not paths[0][1].reviewers:
+        return None
+    if any(_whom(path) != _whom(paths[0]) for path in paths):
+        return None
+    return paths[0][0]
 
 
 def _setting_of(recipe: Recipe, rules: list[Rule]) -> str:
     return next(filter(None, (recipe.setting_in(rule.when) for rule in rules)), "")
 
 
-def make_plan(recipe: Recipe, typed_setting: str, reviewers: Group | None) -> Plan:
+def make_plan(recipe: Recipe, typed_setting: str, reviewers: Group | None, before: list[Stage] | None = None) -> Plan:
     """Raises Refused. Nothing is stored."""
     if not recipe.fits():
         raise Refused(why_unfit(recipe.server, recipe.key))
-    plan = _draw_up(recipe, recipe.clean(typed_setting), reviewers)
+    plan = _draw_up(recipe, recipe.clean(typed_setting), reviewers, before)
     if len(plan.steps) > MOST_RULES:
         words = _("This server would need %(count)s rules, and a recipe makes at most %(most)s.")
         raise Refused(words % {"count": len(plan.steps), "most": MOST_RULES})
@@ -129,7 +149,7 @@ def save_plan(plan: Plan, seen_hash: str, actor: User) -> None:
     check_user(actor, plan.recipe.server)
     with locks.policy():
         server = Server.objects.filter(pk=plan.recipe.server.pk).first()
-        now = server and _draw_up(type(plan.recipe)(server), plan.setting, plan.reviewers)
+        now = server and _draw_up(type(plan.recipe)(server), plan.setting, plan.reviewers, plan.before)
         if not now or now.hash != plan.hash or plan.hash != seen_hash:
             raise Conflict(
                 _("Your choices, or the server's tools, rules or previews, changed meanwhile, so nothing was saved.")
@@ -144,7 +164,7 @@ def save_plan(plan: Plan, seen_hash: str, actor: User) -> None:
             save_preview(now.recipe.server, step.tool, step.declared, actor)
 
 
-def _draw_up(recipe: Recipe, setting: str, reviewers: Group | None) -> Plan:
+def _draw_up(recipe: Recipe, setting: str, reviewers: Group | None, before: list[Stage] | None) -> Plan:
     earlier = stored_rules(recipe)
     drafts = recipe.drafts(setting)
     by_title = {title.lower(): rule for title, rule in earlier}
@@ -152,19 +172,23 @@ def _draw_up(recipe: Recipe, setting: str, reviewers: Group | None) -> Plan:
     for draft, name in zip(drafts, _choose_names(recipe, drafts, [rule for _title, rule in earlier]), strict=True):
         stored = by_title.get(name.partition(": ")[2].lower())
         rule = copy(stored) if stored else Rule(server=recipe.server)
+        if before is not None:
+            _ask_in_order(rule, before, reviewers)
         _fill(rule, draft, name, reviewers)
         steps.append(Step(rule, stored))
     kept = [step.stored for step in steps]
     removed = [rule for _title, rule in earlier if rule not in kept]
     previews = plan_previews(recipe, setting, _setting_of(recipe, [rule for _title, rule in earlier]))
-    return Plan(recipe, setting, reviewers, steps, removed, previews)
+    return Plan(recipe, setting, reviewers, before, steps, removed, previews)
 
 
 def _choose_names(recipe: Recipe, drafts: list[Draft], own: list[Rule]) -> list[str]:
     """Another server's rules can have the usual names, if that server had this one's label before."""
     others = Rule.objects.filter(owner=None, name__icontains=" recipe").exclude(pk__in=[rule.pk for rule in own])
     taken = {name.lower() for name in others.values_list("name", flat=True)}
-    start = f"{recipe.server.label} {recipe.name} recipe"
+    start = f"{recipe.name} recipe"
+    if recipe.server.label.lower() != recipe.name.lower():
+        start = f"{recipe.server.label} {start}"
     numbers = count(2)
     names = _names(start, drafts)
     while any(name.lower() in taken for name in names):
@@ -196,5 +220,19 @@ def _fill(rule: Rule, draft: Draft, name: str, reviewers: Group | None) -> None:
         rule.approvals = 1
 
 
+def _ask_in_order(rule: Rule, before: list[Stage], reviewers: Group | None) -> None:
+    """What an admin has added is kept where it can be: more approvals, and escalation among the same people."""
+    stages = [copy(stage) for stage in before]
+    if reviewers:
+        stages.append(Stage(reviewers=reviewers, approvals=rule.stages[-1].approvals if rule.stages else 1))
+    if _whom(rule.stages) != _whom(stages):
+        rule.stages = stages
+
+
+def _whom(stages: list[Stage]) -> list[int | None]:
+    """Each stage's group, or None for the requester's manager."""
+    return [stage.reviewers_id for stage in stages]
+
+
 def _decided(rule: Rule) -> list[object]:
-    return [getattr(rule, field) for field in _DECIDED]
+    return [*(getattr(rule, field) for field in _DECIDED), _whom(rule.stages)]

@@ -1,13 +1,17 @@
-from typing import Any
+from typing import Any, cast
 
 from django import forms
 from django.contrib.auth.models import Group
+from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from chatapp.lib.errors import Refused
 from chatapp.policy.editor.checks import DIALECT_NAMES
+from chatapp.policy.models import Stage
 from chatapp.policy.recipes.base import Recipe
-from chatapp.policy.recipes.plans import first_choices
+from chatapp.policy.recipes.plans import first_choices, stored_first_stage
+
+MANAGER = "manager"
 
 
 class RecipeForm(forms.Form):
@@ -35,17 +39,39 @@ class RecipeForm(forms.Form):
         Group.objects.order_by("name"),
         label=gettext_lazy("Reviewers"),
         required=False,
-        empty_label=gettext_lazy("The person who asked"),
-        help_text=gettext_lazy("Who decides on the calls that ask."),
+        empty_label=gettext_lazy("The requester"),
+        help_text=gettext_lazy("Who decides the calls that need approval."),
+    )
+    first = forms.ChoiceField(
+        label=gettext_lazy("Before them, ask"),
+        required=False,
+        help_text=gettext_lazy("For two stages. The reviewers see a call only after this approval."),
     )
 
     def __init__(self, recipe: Recipe, data: Any) -> None:
         setting, reviewers = first_choices(recipe)
-        super().__init__(data, initial={recipe.setting: setting, "reviewers": reviewers})
+        initial = {recipe.setting: setting, "reviewers": reviewers}
+        if stage := stored_first_stage(recipe):
+            initial["first"] = str(stage.reviewers_id or MANAGER)
+        super().__init__(data, initial=initial)
         self.recipe = recipe
-        self.fields = {name: self.fields[name] for name in (recipe.setting, "reviewers")}
+        self.groups = {str(group.pk): group for group in Group.objects.order_by("name")}
+        self.fields = {name: self.fields[name] for name in (recipe.setting, "reviewers", "first")}
+        choices = [("", _("Nobody")), (MANAGER, _("The requester's manager"))]
+        choices += [(key, group.name) for key, group in self.groups.items()]
+        cast(forms.ChoiceField, self.fields["first"]).choices = choices
+
+    @property
+    def before(self) -> list[Stage] | None:
+        """None leaves alone the stages that an admin has given to single rules."""
+        first = self.cleaned_data["first"]
+        if first:
+            return [Stage(manager=first == MANAGER, reviewers=self.groups.get(first))]
+        return [] if "first" in self.initial else None
 
     def clean(self) -> None:
+        if self.cleaned_data.get("first") and not self.cleaned_data.get("reviewers"):
+            self.add_error("reviewers", _("Choose a group for the second stage."))
         name = self.recipe.setting
         if name in self.cleaned_data:
             try:

@@ -29,7 +29,7 @@ def use(request: Request, pk: int) -> HttpResponse:
     context: dict[str, object] = {"server": server, "recipe": recipe, "form": form}
     if form.is_valid():
         with showing_refusals(form):
-            plan = make_plan(recipe, form.cleaned_data[recipe.setting], form.cleaned_data["reviewers"])
+            plan = make_plan(recipe, form.cleaned_data[recipe.setting], form.cleaned_data["reviewers"], form.before)
             context["preview"] = preview(plan)
             if "save" in request.POST:
                 save_plan(plan, request.POST["save"], request.user)

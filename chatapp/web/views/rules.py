@@ -19,6 +19,7 @@ from chatapp.servers.listings import refresh_tools
 from chatapp.servers.models import Controls, Server
 from chatapp.web.forms.rules import RuleForm, SwitchForm
 from chatapp.web.presenters.argument_rows import summarize
+from chatapp.web.presenters.rule_lists import RuleRow, fold_recipes, recipes_to_offer
 from chatapp.web.requests import Request, cleaned, posted, saved
 
 
@@ -28,11 +29,14 @@ def index(request: Request) -> HttpResponse:
     rules = list(Rule.objects.visible_to(user).with_details())
     overseen = set(Rule.objects.overseen_by(user))
     around = Surroundings([rule for rule in rules if rule in overseen], rules)
-    rows = [(rule, rule in overseen, flaws_in(around, rule) if rule in overseen else []) for rule in rules]
+    rows = [RuleRow(rule, rule in overseen, flaws_in(around, rule) if rule in overseen else []) for rule in rules]
+    shared, from_recipes = fold_recipes([row for row in rows if not row.rule.owner_id])
     chats = user.conversations.filter(pk__in=user.grants.values("chat_id")).in_bulk()
     context = {
-        "shared": [row for row in rows if not row[0].owner_id],
-        "own": [row for row in rows if row[0].owner_id],
+        "shared": shared,
+        "from_recipes": from_recipes,
+        "offered": recipes_to_offer() if user.is_admin else [],
+        "own": [row for row in rows if row.rule.owner_id],
         "grants": [(grant, chats.get(grant.chat_id)) for grant in Grant.objects.managed_by(user)],
         "may_add": _may_add(request),
         "all_stopped": Controls.current().all_stopped,
