@@ -1,10 +1,13 @@
 """What the card and the queue say of a preview, and to whom."""
 
+import re
+
 import pytest
 
 from chatapp.calls.gate.previews import CHANGED
 from chatapp.calls.models import Call, Preview
 from tests.fakes.provider import Tool, Use
+from tests.gateway.agents import call_as, new_agent
 from tests.people import LARGE, READS, REFUND, refund
 
 HTMX = {"HX-Request": "true"}
@@ -104,3 +107,37 @@ def test_an_edit_that_missed_a_changed_preview_shows_it_and_keeps_what_was_typed
     assert "finance-2 edited this call meanwhile" in save_edit(team, call, 2, Amount=600).text
     assert save_edit(team, call, 4, Amount=600).status_code == 204
     assert Call.objects.get().arguments == {**REFUND, "amount": 600, "reason": "Late"}
+
+
+def propose_sql(previewing, *statements):
+    count = {"tool": "execute_sql", "arguments": {"sql": 'sql(args.sql, "sqlite").count_query'}}
+    writes = {"name": "Writes", "server": "store", "tool": "execute_sql", "effect": "ask", "reviewers": "Finance"}
+    team = previewing(rules=[writes], previews={"execute_sql": count})
+    agent = new_agent()
+    return team, [call_as(team, agent, "execute_sql", sql=statement) for statement in statements]
+
+
+def test_try_again_is_offered_only_where_there_is_a_read_to_try(previewing):
+    team, calls = propose_sql(previewing, "INSERT INTO orders VALUES (3, 'a')", "DELETE FROM absent WHERE id = 1")
+    insert, failed = (detail(team, "finance-1", {"id": call.pk}) for call in calls)
+    assert ("Sayso counts rows only" in insert, "preview failed" in insert, "Try again" in insert) == (
+        True,
+        False,
+        False,
+    )
+    assert ("The preview failed." in failed, "Try again" in failed) == (True, True)
+
+
+def test_the_table_of_alike_calls_shows_each_count(previewing):
+    team, calls = propose_sql(previewing, "DELETE FROM orders WHERE id = 1", "DELETE FROM orders WHERE id > 0")
+    table = team.browser("finance-1").get(f"/approvals/alike/{calls[0].server_id}/?tool=execute_sql").text
+    assert re.findall(r"data-count>.*?<strong>(\d+)<", table) == ["1", "2"]
+
+
+def test_a_file_that_is_not_there_yet_is_no_failure(previewing, orders):
+    team = previewing()
+    orders.is_broken = True
+    _, call = team.propose(refund)
+    Preview.objects.update(text="ENOENT: no such file or directory, open '/srv/new.md'")
+    page = detail(team, "finance-1", call)
+    assert ("does not exist yet" in page, "preview failed" in page) == (True, False)

@@ -21,6 +21,7 @@ from chatapp.servers.mcp.results import Outcome
 from chatapp.servers.mcp.sessions import Session
 
 SECONDS: float = 10
+NOT_RUN = "The preview was not run."
 
 Permitter = Callable[[], Permit]  # It runs in a database thread, and raises Refused.
 
@@ -91,7 +92,7 @@ def failed(note: str) -> Preview:
 
 
 def _not_run(refusal: Refused) -> Preview:
-    return failed(f"The preview was not run. {refusal}")
+    return failed(f"{NOT_RUN} {refusal}")
 
 
 def _as_sent(permit: Permit, **fields: object) -> Preview:

@@ -30,7 +30,7 @@ WORDS = {
     "late": gettext_lazy("Its server answered late."),
     "preview": gettext_lazy("Its preview has changed."),
     "preview_loading": gettext_lazy("Its preview has not arrived yet."),
-    "preview_failed": gettext_lazy("Its preview failed."),
+    "preview_failed": gettext_lazy("It has no preview."),
     "preview_partial": gettext_lazy("Its preview comes with a warning."),
     "edited": gettext_lazy("Its arguments were edited."),
     "undeclared": gettext_lazy("It has an argument that the tool does not declare."),

@@ -137,7 +137,7 @@ class Argument:
             return _("One on each line.")
         if self.kind != "json":
             return ""
-        if self._outline is None or self._starts_from_outline:
+        if not self._outline or self._starts_from_outline:
             return _("As JSON.")
         return _("As JSON, in this shape: %(outline)s") % {"outline": clip(_json(self._outline), 600)}
 

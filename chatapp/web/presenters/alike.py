@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 from decimal import Decimal
+from itertools import islice
 from typing import Any
 from urllib.parse import urlencode
 
@@ -18,10 +19,12 @@ from chatapp.lib.text import reveal
 from chatapp.web.presenters import alike_columns as columns
 from chatapp.web.presenters import paging
 from chatapp.web.presenters.argument_rows import Argument, rows_of
-from chatapp.web.presenters.cards import STATE_WORDS, Card, KnownServers
+from chatapp.web.presenters.cards import STATE_WORDS, Card, KnownServers, name_rules
+from chatapp.web.presenters.previews.shapes import Number
 from chatapp.web.presenters.screens import Context
 
 State = Call.State
+LONGEST_COUNT = 200  # characters of a preview that is one number; longer ones are not parsed for the table
 MOST_COLUMNS = 10  # Rarer arguments share one more.
 
 
@@ -61,6 +64,7 @@ class Row:
     arguments: dict[str, Any]
     given: dict[str, Any]  # those that may get a column
     shown: dict[str, Argument]  # those that fit
+    count: Number | None  # what its preview says, if that is one number
     odd_requester: bool = False
     cells: list[Cell] = field(default_factory=list)
     others: list[Argument] = field(default_factory=list)
@@ -79,9 +83,15 @@ def groups_among(calls: list[Call], chosen: dict[str, str]) -> list[Group]:
     groups = [
         Group(found[0], len(found), f"{reverse('alike', args=[server])}?{urlencode(chosen | {'tool': tool})}")
         for (server, tool), found in alike.items()
-        if len(found) > 1
+        if _several_fit(found)
     ]
     return sorted(groups, key=lambda group: -group.count)
+
+
+def _several_fit(calls: list[Call]) -> bool:
+    """A table is no help if its calls have to be opened one by one."""
+    fitting = (call for call in calls if not bulk.why_call_does_not_fit(call.arguments))
+    return len(list(islice(fitting, 2))) == 2
 
 
 def table(user: User, server_id: int, query: QueryDict) -> Context:
@@ -109,7 +119,7 @@ def table(user: User, server_id: int, query: QueryDict) -> Context:
         "has_sums": any(column.sums for column in filled),
         "has_others": any(row.others for row in rows),
         "to_open": sum(bool(row.why_opened) for row in rows),
-        "whys": list(dict.fromkeys(row.card.why for row in rows)),
+        "why": _why_asked([row.card for row in rows]),
         "rule_messages": list(dict.fromkeys(message for call in page.rows for message in call.rule_messages)),
     }
 
@@ -132,7 +142,22 @@ def _row(card: Card, warnings: list[str]) -> Row:
     given = {name: value for name, value in first if len(name) <= bulk.LONGEST_NAME}
     fitting = {name: value for name, value in given.items() if not bulk.why_value_does_not_fit(value)}
     shown = {each.key: each for each in rows_of(fitting)}
-    return Row(card, bulk.why_opened(card.call, warnings), arguments, given, shown)
+    return Row(card, bulk.why_opened(card.call, warnings), arguments, given, shown, _count_in_preview(card))
+
+
+def _count_in_preview(card: Card) -> Number | None:
+    stored = card.call.preview
+    if not stored or not stored.is_ready or stored.after is not None or len(stored.text) > LONGEST_COUNT:
+        return None
+    content = card.preview.view.content if card.preview else None
+    return content if isinstance(content, Number) else None
+
+
+def _why_asked(cards: list[Card]) -> str:
+    names = list(dict.fromkeys(name for card in cards for name in card.rule_names))
+    reasons = [name_rules(names)] if names else []
+    reasons += dict.fromkeys(card.why for card in cards if not card.rule_names)
+    return "; ".join(reasons)
 
 
 def _column_names(rows: list[Row]) -> list[str]:

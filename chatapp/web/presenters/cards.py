@@ -59,6 +59,14 @@ STATE_WORDS = {state: word for state, (word, _tone, _icon) in _LOOKS.items()}
 _ABOUT_THE_TOOL = ("The server ", "This tool ")
 
 
+def name_rules(names: list[str]) -> str:
+    """For one line. A call's own page lists all of its rules."""
+    if len(names) > 2:
+        return _("rule “%(name)s” and %(count)s more") % {"name": names[0], "count": len(names) - 1}
+    quoted = ", ".join(f"“{name}”" for name in names)
+    return ngettext("rule %(names)s", "rules %(names)s", len(names)) % {"names": quoted}
+
+
 @dataclass(frozen=True)
 class Link:
     words: str
@@ -267,10 +275,13 @@ class Card:
         return stages.paths_of(self.call)
 
     @property
+    def rule_names(self) -> list[str]:
+        return [need.rule_name for need in self.call.requirements.all() if need.rule_name and need.stage < 2]
+
+    @property
     def why(self) -> str:
-        names = [f"“{need.rule_name}”" for need in self.call.requirements.all() if need.rule_name and need.stage < 2]
-        if names:
-            return ngettext("rule %(names)s", "rules %(names)s", len(names)) % {"names": ", ".join(names)}
+        if names := self.rule_names:
+            return name_rules(names)
         is_allowed = any(rule["effect"] == "allow" for rule in self.call.basis.get("rules", []))
         return _("an allow rule is not enough here") if is_allowed else _("no rule lets it run unasked")
 

@@ -57,7 +57,7 @@ _STEPS = {
     "call.kept": gettext_lazy("Kept waiting while its chat went on"),
     "call.joined": gettext_lazy("The model asked for it again, and no second call was made"),
     "call.edited": gettext_lazy("Arguments edited"),
-    "call.previewed": gettext_lazy("Its preview arrived, or failed"),
+    "call.previewed": gettext_lazy("Its preview arrived"),
     "call.preview_asked": gettext_lazy("Its preview was tried again"),
     "call.preview_dropped": gettext_lazy("A preview came that was no longer needed"),
     "call.rechecked": gettext_lazy("Its preview was run again, and had not changed"),
@@ -120,6 +120,8 @@ class Row:
         action, facts = str(self.entry.action), as_object(self.entry.facts)
         if action == "call.vote":
             return _("Approval given") if facts.get("approve") else _("Denial given")
+        if action == "call.previewed" and facts.get("state") == "failed":
+            return _("No preview could be made")
         if self.is_agents_note:
             return _("The agent wrote a note")
         if action == "call.proposed" and facts.get("by_hand"):

@@ -1,18 +1,22 @@
 """A preview, in the form that reads best. templates/calls/preview_body.html draws it."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 
 from django.utils.translation import gettext as _
 
 from chatapp.calls.models import Preview
+from chatapp.calls.previews.reading import NOT_RUN
 from chatapp.lib import pretty, scrub
 from chatapp.lib.masking import spans
 from chatapp.lib.text import reveal
+from chatapp.policy.conditions import NO_COUNT
 from chatapp.web.presenters.previews import clipped, diffs, patches, shapes
 
 OPEN_LINES = 12
 OPEN_CHARACTERS = 1000
+_NO_SUCH_FILE = re.compile(r"(Error: )?(ENOENT:|\[Errno 2\]) no such file or directory", re.IGNORECASE)
 
 
 @dataclass
@@ -89,6 +93,21 @@ class PreviewView:
         if self.kind == "diff" and self.has_masks:
             cautions.append(_("Some values are masked. A change in one of them would not show here."))
         return cautions
+
+    @property
+    def was_not_run(self) -> bool:
+        return self.preview.note.startswith(NOT_RUN)
+
+    @property
+    def why_not_run(self) -> str:
+        if NO_COUNT in self.preview.note:
+            return f"{NO_COUNT}."
+        return self.preview.note.removeprefix(NOT_RUN).strip()
+
+    @property
+    def found_no_file(self) -> bool:
+        """As happens whenever a call writes a new one. These are the words of Node and of Python."""
+        return not self.preview.is_ready and bool(_NO_SUCH_FILE.match(self.preview.text))
 
     @property
     def error(self) -> Text:

@@ -7,7 +7,9 @@ from django.utils.translation import gettext as _
 
 from chatapp.accounts.models import User
 from chatapp.calls.models import Call, Decision
+from chatapp.calls.previews.requests import request_for
 from chatapp.calls.previews.viewing import shown_to
+from chatapp.lib.errors import Refused
 from chatapp.lib.related import prefetch
 from chatapp.web.presenters.previews import PreviewView
 from chatapp.web.presenters.previews.changes import Change
@@ -36,8 +38,21 @@ class ShownPreview:
         return self.call.state not in Call.UNSENT
 
     @property
-    def can_try_again(self) -> bool:
+    def is_missing(self) -> bool:
         return self.call.state == Call.State.PENDING and not self.is_loading and not self.view.preview.is_ready
+
+    @property
+    def can_try_again(self) -> bool:
+        """Not if there is no read for this call, such as the count of an INSERT, since it would be refused again."""
+        declared = self.call.declared_preview
+        if not self.is_missing or not declared or not self.call.requester:
+            return False
+        if self.view.was_not_run:
+            try:
+                request_for(self.call, declared)
+            except Refused:
+                return False
+        return True
 
     @property
     def recheck_error(self) -> str:
@@ -75,4 +90,4 @@ class ShownPreview:
             return _("Your edit is saved. If its preview shows nothing new, you need not approve again.")
         if self.view.preview.is_ready:
             return _("Your edit is saved. Look at its preview, then approve.")
-        return _("Your edit is saved, but its preview failed. Approve if you want it sent all the same.")
+        return _("Your edit is saved, but it has no preview. Approve if you want it sent all the same.")
