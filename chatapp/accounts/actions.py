@@ -153,10 +153,10 @@ def save_group(group: Group, actor: User | None) -> None:
     record("group.saved", group, actor)
 
 
-def ensure_group(name: str) -> Group:
-    """For the operator's names, which make a group when it is first named."""
+def ensure_group(name: str, actor: User | None = None) -> Group:
+    """For the operator's and the admins' names, which make a group when it is first named."""
     if not (group := find_group(name)):
-        save_group(group := Group(name=" ".join(name.split())), None)
+        save_group(group := Group(name=" ".join(name.split())), actor)
     return group
 
 

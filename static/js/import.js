@@ -28,7 +28,7 @@ async function preview() {
 }
 
 form.addEventListener("input", (event) => {
-  if (event.target.name !== "text") return;
+  if (!["text", "share"].includes(event.target.name)) return;
   cancel();
   timer = setTimeout(preview, event.inputType === "insertFromPaste" ? 0 : 400);
 });

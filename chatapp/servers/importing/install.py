@@ -1,4 +1,4 @@
-"""From pasted drafts to personal servers."""
+"""From pasted drafts to servers: personal ones, or an admin's shared ones."""
 
 import asyncio
 import re
@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from asgiref.sync import async_to_sync
+from django.contrib.auth.models import Group
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
@@ -45,16 +46,18 @@ class Candidate:
         return not (self.missing or self.refusal or self.label_refusal)
 
 
-def plan(drafts: list[Draft], choices: Mapping[str, Choice], user: User) -> list[Candidate]:
+def plan(drafts: list[Draft], choices: Mapping[str, Choice], user: User, *, shared: bool = False) -> list[Candidate]:
     """What adding these would do. `choices` go by each draft's label. Nothing is written, and nothing is contacted."""
-    own = list(user.servers.all())
-    taken = list(Server.objects.usable_by(user).values_list("label", flat=True))
+    owner = None if shared else user
+    own = list(Server.objects.filter(owner=owner))
+    known = Server.objects.known_to(user) if shared else Server.objects.usable_by(user)
+    taken = list(known.values_list("label", flat=True))
     candidates = []
     for draft in drafts:
         choice = choices.get(draft.label, Choice())
         others = [other.label for other in drafts if other is not draft]
         label = choice.label or labels.unused(draft.label, taken + others)
-        candidate = _candidate(draft, label, {name: value.strip() for name, value in choice.values.items()}, user)
+        candidate = _candidate(draft, label, {name: value.strip() for name, value in choice.values.items()}, owner)
         _find_twin(candidate, own)
         if not candidate.exists:
             _check(candidate)
@@ -65,20 +68,20 @@ def plan(drafts: list[Draft], choices: Mapping[str, Choice], user: User) -> list
     return candidates
 
 
-def add(candidates: list[Candidate], user: User) -> None:
+def add(candidates: list[Candidate], user: User, groups: list[Group] | None = None) -> None:
     """Save those that are ready, and list their tools. One that is refused does not hold up the others."""
     added = []
     for candidate in candidates:
         if candidate.is_ready and not candidate.exists:
             try:
-                actions.save_server(candidate.server, user)
+                actions.save_server(candidate.server, user, groups)
                 added.append(candidate.server)
             except ValidationError as error:
                 candidate.refusal = " ".join(error.messages)
-    async_to_sync(_list_tools)(added)
+    async_to_sync(_list_tools)(added, user)
 
 
-def _candidate(draft: Draft, label: str, values: Mapping[str, str], user: User) -> Candidate:
+def _candidate(draft: Draft, label: str, values: Mapping[str, str], owner: User | None) -> Candidate:
     missing = draft.missing(values)
     url, headers = draft.filled(values)
     if any(slot.name in missing for slot in placeholders.find(draft.url)):
@@ -89,7 +92,7 @@ def _candidate(draft: Draft, label: str, values: Mapping[str, str], user: User) 
         is_typed = value != draft.headers[name] and " " not in value
         if name.lower() == "authorization" and (is_typed or re.match(r"(?i)bearer\s", value)):
             token = bare_token(headers.pop(name))
-    server = Server(owner=user, label=label, url=url, token=token, headers=headers)
+    server = Server(owner=owner, label=label, url=url, token=token, headers=headers)
     server.description, server.allowed_tools = draft.description, draft.allowed_tools
     in_url = {slot.name for slot in placeholders.find(draft.url)}
     secret = [need.name for need in draft.needs if need.is_secret and need.name in in_url and values.get(need.name)]
@@ -139,5 +142,5 @@ def _check(candidate: Candidate) -> None:
         candidate.refusal = server.why_not_permitted or (PRIVATE if is_barred else "")
 
 
-async def _list_tools(servers: list[Server]) -> None:
-    await asyncio.gather(*(refresh_tools(server, server.owner) for server in servers))
+async def _list_tools(servers: list[Server], user: User) -> None:
+    await asyncio.gather(*(refresh_tools(server, user) for server in servers))

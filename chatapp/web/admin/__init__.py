@@ -9,9 +9,9 @@ from chatapp.web.admin import budgets, notices, people, providers, servers  # no
 
 _OAUTH_MODELS = ("Application", "Grant", "AccessToken", "RefreshToken", "IDToken")
 
-apps.get_app_config("auth").verbose_name = gettext_lazy("Access")
+apps.get_app_config("auth").verbose_name = gettext_lazy("Accounts")
 admin.site.site_header = admin.site.site_title = gettext_lazy("Sayso admin")
-admin.site.index_title = gettext_lazy("People, models, shared servers, notices and budgets")
+admin.site.index_title = gettext_lazy("Admin")
 # An agent is revoked on the Agents page, which leaves an audit row.
 admin.site.unregister(apps.get_app_config("oauth2_provider").get_model(name) for name in _OAUTH_MODELS)
 admin.site.disable_action("delete_selected")  # it would go around the actions

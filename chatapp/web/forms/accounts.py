@@ -200,6 +200,12 @@ class InvitationForm(forms.Form):
         required=False,
         widget=forms.CheckboxSelectMultiple,
     )
+    new_group = forms.CharField(
+        label=gettext_lazy("New group"),
+        required=False,
+        max_length=150,
+        help_text=gettext_lazy("Optional. A reviewer needs a group, such as Finance, because rules name groups."),
+    )
 
     def __init__(self, request: Request) -> None:
         super().__init__(posted(request))

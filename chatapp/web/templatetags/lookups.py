@@ -19,12 +19,15 @@ from chatapp.chats.models import Assistant, Conversation
 from chatapp.files.models import StoredFile
 from chatapp.hold.models import Hold
 from chatapp.lib import encodings
+from chatapp.policy.models import Rule
 from chatapp.policy.reviewers import all_reviewers
 from chatapp.providers.models import ChatModel, Provider
+from chatapp.servers.models import Server
 from chatapp.slack import troubles
 from chatapp.usage import budgets
 from chatapp.usage.totals import total_of_chat
 from chatapp.web.presenters import chat_lists, screens
+from chatapp.web.presenters.admin_pages import all_pages
 from chatapp.web.views.drafts import writer_token
 
 register = template.Library()
@@ -74,6 +77,23 @@ def is_first_run(user: User) -> bool:
 @register.inclusion_tag("providers/steps.html")
 def set_up_steps(current: int) -> dict[str, Any]:
     return {"steps": [_("Admin"), _("Model"), _("First answer")], "current": current}
+
+
+@register.inclusion_tag("chats/team_steps.html")
+def team_steps(user: User) -> dict[str, Any]:
+    """What an admin has left to do before the gate guards anything. The first rule ends it."""
+    if not user.is_admin or Rule.objects.exists():
+        return {}
+    return {
+        "is_shown": True,
+        "has_servers": Server.objects.shared().exists(),
+        "has_reviewers": User.objects.deciders().filter(groups__isnull=False).exists(),
+    }
+
+
+@register.inclusion_tag("admin/pages.html")
+def admin_pages(path: str) -> dict[str, Any]:
+    return {"pages": all_pages(), "path": path}
 
 
 @register.inclusion_tag("history/retention.html")

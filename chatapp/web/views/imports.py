@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from django import forms
+from django.contrib.auth.models import Group
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.crypto import salted_hmac
@@ -19,7 +20,7 @@ from chatapp.servers.importing.entries import LOCAL
 from chatapp.servers.importing.install import Candidate, Choice
 from chatapp.servers.models import url_keys
 from chatapp.web.forms.secrets import secret_field
-from chatapp.web.requests import Request
+from chatapp.web.requests import Request, posted
 
 PAGE = "servers/import.html"
 
@@ -34,11 +35,11 @@ class DraftForm(forms.Form):
         widget=forms.TextInput(attrs={"maxlength": 40, "spellcheck": "false"}),
     )
 
-    def __init__(self, draft: Draft, posted: Mapping[str, str]) -> None:
+    def __init__(self, draft: Draft, typed: Mapping[str, str]) -> None:
         # What was typed for one address must not follow the text to another.
         prefix = _key(draft.label, draft.url)
-        self.was_shown = f"{prefix}-label" in posted
-        super().__init__(posted if self.was_shown else None, prefix=prefix, use_required_attribute=False)
+        self.was_shown = f"{prefix}-label" in typed
+        super().__init__(typed if self.was_shown else None, prefix=prefix, use_required_attribute=False)
         self.needs = {_key(need.name): need for need in draft.needs}
         self.fields.update({key: _field_for(need) for key, need in self.needs.items()})
 
@@ -47,6 +48,37 @@ class DraftForm(forms.Form):
         data = self.cleaned_data if self.is_valid() else {}
         values = {need.name: data.get(key, "") for key, need in self.needs.items()}
         return Choice("-".join(data.get("label", "").split()), values)
+
+
+class SharingForm(forms.Form):
+    """Only an admin has its field, so what anyone else pastes is their own."""
+
+    def __init__(self, request: Request) -> None:
+        super().__init__(posted(request))
+        self.groups: dict[str, Group] = {}
+        if request.user.is_admin:
+            self.groups = {str(group.pk): group for group in Group.objects.order_by("name")}
+            choices = [("", _("Only me")), ("everyone", _("Everyone"))]
+            choices += [(key, _("The group %(name)s") % {"name": group.name}) for key, group in self.groups.items()]
+            self.fields["share"] = forms.ChoiceField(
+                label=_("Who may use it"),
+                choices=choices,
+                required=False,
+                help_text=_(
+                    "Only a shared server can have reviewers, recipes and previews. Everyone who may use it calls it "
+                    "with the credentials that you give here."
+                ),
+            )
+
+    @property
+    def is_shared(self) -> bool:
+        return bool(self.cleaned_data.get("share"))
+
+    @property
+    def chosen_groups(self) -> list[Group] | None:
+        if not self.is_shared:
+            return None
+        return [group for key, group in self.groups.items() if key == self.cleaned_data["share"]]
 
 
 @dataclass
@@ -87,9 +119,9 @@ class Row:
                 self.form.add_error(key, _("Fill this in to add the server."))
 
 
-def _plan_rows(drafts: list[Draft], posted: Mapping[str, str], user: User) -> list[Row]:
-    shown = {draft.label: DraftForm(draft, posted) for draft in drafts}
-    candidates = install.plan(drafts, {label: form.choice for label, form in shown.items()}, user)
+def _plan_rows(drafts: list[Draft], typed: Mapping[str, str], user: User, *, shared: bool) -> list[Row]:
+    shown = {draft.label: DraftForm(draft, typed) for draft in drafts}
+    candidates = install.plan(drafts, {label: form.choice for label, form in shown.items()}, user, shared=shared)
     rows = [Row(form, candidate) for form, candidate in zip(shown.values(), candidates, strict=True)]
     for row in rows:
         row.form.initial = {"label": row.candidate.server.label, "include": len(rows) == 1 or not row.candidate.refusal}
@@ -115,17 +147,18 @@ def _field_for(need: Need) -> forms.CharField:
 def paste(request: Request) -> HttpResponse:
     """A POST adds what the person has seen in the preview. With `preview`, it only shows what the text holds."""
     text, is_preview = request.POST.get("text", ""), "preview" in request.POST
-    if request.method != "POST" or (is_preview and not text.strip()):
-        return render(request, PAGE)
+    sharing = SharingForm(request)
+    if not sharing.is_valid() or (is_preview and not text.strip()):
+        return render(request, PAGE, {"sharing": sharing})
     try:
         reading = importing.read(text)
     except Refused as error:
-        return render(request, PAGE, {"problem": str(error)})
-    rows = _plan_rows(reading.drafts, request.POST, request.user)
+        return render(request, PAGE, {"sharing": sharing, "problem": str(error)})
+    rows = _plan_rows(reading.drafts, request.POST, request.user, shared=sharing.is_shared)
     chosen = [row for row in rows if row.is_included or len(rows) == 1]
     wants_adding = not is_preview and all(row.form.was_shown for row in rows)
     if wants_adding and chosen and all(row.candidate.is_ready for row in chosen):
-        install.add([row.candidate for row in chosen], request.user)
+        install.add([row.candidate for row in chosen], request.user, sharing.chosen_groups)
         if all(row.candidate.is_ready for row in chosen):
             return redirect("server", chosen[0].candidate.server.pk) if len(chosen) == 1 else redirect("servers")
     for row in chosen:
@@ -134,4 +167,4 @@ def paste(request: Request) -> HttpResponse:
     problem = _("Tick at least one server to add.") if wants_adding and rows and not chosen else ""
     has_program = any(entry.reason == str(LOCAL) for entry in reading.skipped)
     context = {"rows": rows, "skipped": reading.skipped, "problem": problem, "has_program": has_program}
-    return render(request, PAGE, context)
+    return render(request, PAGE, context | {"sharing": sharing})

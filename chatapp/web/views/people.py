@@ -13,6 +13,7 @@ from django.views.decorators.http import require_POST
 
 from chatapp.accounts import actions, invitations, two_factor
 from chatapp.accounts.models import Invitation, SecondFactor, User
+from chatapp.lib import locks
 from chatapp.lib.origin import link_to
 from chatapp.notifications import account_mail
 from chatapp.notifications.ways import Undelivered
@@ -22,18 +23,23 @@ from chatapp.web.forms.accounts import InvitationForm, NewAccountForm
 from chatapp.web.requests import Request, posted, require_admin, saved, showing_refusals
 from chatapp.web.views import shown_once
 
+MOST_ACCOUNTS = 50
+
 
 def show(request: Request) -> HttpResponse:
     require_admin(request)
     form = InvitationForm(request)
     if form.is_valid():
         with showing_refusals(form):
-            email, groups = form.cleaned_data["email"], form.cleaned_data.get("groups", [])
-            return _hand_over(request, email, invitations.invite(email, groups, request.user))
+            return _hand_over(request, form.cleaned_data["email"], _invite(form, request.user))
     active = User.objects.active_people().order_by("username")
+    everyone = User.objects.order_by("-is_active", "username").select_related("manager").prefetch_related("groups")
+    accounts = list(everyone[: MOST_ACCOUNTS + 1])
     reviewers = all_reviewers().order_by("username")
     context = {
         "form": form,
+        "accounts": accounts[:MOST_ACCOUNTS],
+        "has_more_accounts": len(accounts) > MOST_ACCOUNTS,
         "groups": Group.objects.order_by("name").prefetch_related(Prefetch("user_set", active, to_attr="members")),
         "has_mail": bool(settings.EMAIL_HOST),
         "invitations": Invitation.objects.open().prefetch_related("groups", "invited_by"),
@@ -41,6 +47,15 @@ def show(request: Request) -> HttpResponse:
         "without_factor": reviewers.exclude(pk__in=SecondFactor.objects.values("user")),
     }
     return render(request, "accounts/people.html", context)
+
+
+@locks.policy()
+def _invite(form: InvitationForm, admin: User) -> str:
+    """In one transaction, so that an invitation that is refused leaves no new group behind."""
+    groups = list(form.cleaned_data.get("groups", []))
+    if name := form.cleaned_data["new_group"]:
+        groups.append(actions.ensure_group(name, admin))
+    return invitations.invite(form.cleaned_data["email"], list(dict.fromkeys(groups)), admin)
 
 
 def _hand_over(request: Request, email: str, secret: str) -> HttpResponse:
