@@ -46,6 +46,9 @@ class UserManager(auth.UserManager["User"]):
     def deciders(self) -> UserQuerySet:
         return self.active_people().filter(is_auditor=False)
 
+    def admins(self) -> UserQuerySet:
+        return self.get_queryset().filter(is_superuser=True, is_active=True)
+
     def get_by_natural_key(self, username: str | None) -> "User":
         return self.get(username__iexact=username)
 

@@ -269,7 +269,7 @@ def audience(needs: list[Requirement]) -> set[str]:
     """The topics of the reviewers who are asked, and of the admins if they are too few."""
     people = {need.manager_id for need in needs if need.manager_id}
     if any(need.is_stuck for need in needs):
-        people.update(User.objects.filter(is_superuser=True).values_list("pk", flat=True))
+        people.update(User.objects.admins().values_list("pk", flat=True))
     return {*map(topics.user, people), *(topics.group(pk) for need in needs for pk in need.group_ids)}
 
 

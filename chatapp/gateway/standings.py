@@ -183,9 +183,9 @@ def _waits_for(call: Call) -> str:
             return f"An identical earlier call may have run. This one has not run: it {waits}"
         return f"This call has not run: it {waits}"
     if call.state == State.NEEDS_INPUT and (question := call.last_question) and question.answers is None:
-        return f"This call is not finished: its server has a question, which {_requester(call)} must answer in Sayso."
+        return f"This call is not finished: its server has a question, which {call.speaker_name} must answer in Sayso."
     if unavailable_servers.awaits_sign_in(call.run_id):
-        return f"This call has not run: {_requester(call)} must first sign in to “{call.server_label}”, in Sayso."
+        return f"This call has not run: {call.speaker_name} must first sign in to “{call.server_label}”, in Sayso."
     took_a_person = call.expires_at is not None
     if call.delayed_at and (took_a_person or call.delayed_at < timezone.now() - PATIENCE):
         return f"This call is approved, but has not run: {call.delay_note} Sayso will try again."
@@ -196,12 +196,7 @@ def _deciders(call: Call) -> str:
     names = []
     for tally in votes.tally_by_group(call.stored_requirements):
         if not tally.whom:
-            names.append(_requester(call))
+            names.append(call.speaker_name)
         else:
             names.append(tally.whom if tally.needed == 1 else f"{tally.needed} people in {tally.whom}")
     return " and ".join(names)
-
-
-def _requester(call: Call) -> str:
-    owners = call.requester.owners if call.requester and call.requester.is_service else None
-    return owners.name if owners else call.requester_name

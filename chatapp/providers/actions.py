@@ -151,7 +151,7 @@ def reset_builtin() -> None:
 
 
 def _alerts_changed() -> None:
-    for pk in User.objects.filter(is_superuser=True).values_list("pk", flat=True):
+    for pk in User.objects.admins().values_list("pk", flat=True):
         live.publish(topics.user(pk), "calls")
 
 

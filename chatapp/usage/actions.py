@@ -155,5 +155,5 @@ def ask_for_prices(model_id: str) -> None:
         reverse("admin:providers_chatmodel_change", args=[model.pk]),
         {"model": str(model)},
     )
-    tell(news, User.objects.filter(is_superuser=True), Channel.objects.filter(reviewers=None))
+    tell(news, User.objects.admins(), Channel.objects.filter(reviewers=None))
     live.publish(topics.MODELS, "models")

@@ -8,6 +8,7 @@ from django.conf import settings
 from django.db import models
 from django.urls import reverse
 from django.utils import timezone
+from django.utils.translation import gettext
 
 from chatapp.accounts.models import User
 from chatapp.calls.models import seals
@@ -168,6 +169,15 @@ class Call(models.Model):
     def owners_id(self) -> int | None:
         """The group that speaks for its requester, if that is a service account."""
         return self.requester.owners_id if self.requester else None
+
+    @property
+    def speaker_name(self) -> str:
+        """The name of whoever speaks for its requester."""
+        if not self.requester or not self.requester.is_service:
+            return self.requester_name
+        if self.requester.owners:
+            return self.requester.owners.name
+        return gettext("the owners of %(name)s") % {"name": self.requester.username}
 
     @property
     def is_unattended(self) -> bool:

@@ -56,7 +56,9 @@ def _waiting(call: Call, event: NoticeEvent) -> None:
     elif new_people or new_groups:
         actions.tell(wording.waiting(call, Event.WAITING), new_people, _channels(new_groups))
     if _is_stuck(call):
-        actions.tell(wording.stuck(call), [admin for admin in _admins() if facts.is_new(f"stuck.{admin.pk}")])
+        actions.tell(
+            wording.stuck(call), [admin for admin in User.objects.admins() if facts.is_new(f"stuck.{admin.pk}")]
+        )
     talk = {*_told_of_talk(event), *_commented(call, event), *_story_shown(call, event)}
     told = [SEEN, *facts.true, *sorted(talk)]
     actions.mark_told(event, told, until=None if is_late else remind_at)
@@ -136,7 +138,7 @@ def _finished(call: Call, event: NoticeEvent) -> None:
 
 def maybe_untold() -> set[UUID]:
     """Pending calls, but for those whose groups have all been told. Composing for thousands would take minutes."""
-    members, admins = defaultdict(list), _admins()
+    members, admins = defaultdict(list), list(User.objects.admins())
     for group, user in User.objects.deciders().exclude(groups=None).values_list("groups", "pk"):
         members[group].append(user)
     expected: dict[UUID, set[str]] = defaultdict(lambda: {SEEN})
@@ -173,7 +175,7 @@ def is_current(notice: Notice) -> bool:
             return takes_part(call, notice.user)
         return notice.channel in _channels(_groups(_unmet(call)))
     if notice.event == Event.STUCK:
-        return _is_stuck(call) and notice.user in _admins()
+        return _is_stuck(call) and notice.user in User.objects.admins()
     is_in_time = call.expires_at is not None and call.expires_at > timezone.now()
     still_waits = call.state == State.PENDING and call.revision == notice.data["revision"] and is_in_time
     if notice.event == Event.FINISHED:
@@ -211,10 +213,6 @@ def _unmet(call: Call) -> list[Requirement]:
 
 def _is_stuck(call: Call) -> bool:
     return call.state == State.PENDING and any(need.is_stuck for need in call.stored_requirements)
-
-
-def _admins() -> list[User]:
-    return list(User.objects.filter(is_superuser=True, is_active=True))
 
 
 def _groups(needs: Iterable[Requirement]) -> set[int]:
@@ -263,7 +261,7 @@ def _concerned_by_doubt(call: Call) -> list[User]:
     """Those in whose `queue.to_settle` it stands, and whoever speaks for its requester."""
     people = list(_candidates(call, list(call.requirements.all())))
     if Call.objects.stranded().filter(pk=call.pk).exists():
-        people += [admin for admin in _admins() if admin not in people]
+        people += [admin for admin in User.objects.admins() if admin not in people]
     return people
 
 

@@ -40,7 +40,7 @@ def _offer(tool: Tool) -> str:
 
 
 def _owners(server: Server) -> QuerySet[User]:
-    return User.objects.filter(pk=server.owner_id) if server.owner_id else User.objects.filter(is_superuser=True)
+    return User.objects.filter(pk=server.owner_id) if server.owner_id else User.objects.admins()
 
 
 def _channels(server: Server) -> QuerySet[Channel]:

@@ -147,4 +147,4 @@ def _tell_admins(provider: Provider, call: Call) -> None:
         reverse("call_activity", args=[call.pk]),
         {"provider": provider.name, "call": str(call.pk)},
     )
-    tell(news, User.objects.filter(is_superuser=True), Channel.objects.filter(reviewers=None))
+    tell(news, User.objects.admins(), Channel.objects.filter(reviewers=None))

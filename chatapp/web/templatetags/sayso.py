@@ -49,8 +49,7 @@ def whose(need: Requirement) -> str:
     if requester and requester.is_service and need.group_name:
         return sentences.whose(need.group_name, need.approvals, need.self_approval, need.require_note, has_owners=True)
     if requester and requester.is_service:
-        owners = requester.owners.name if requester.owners else _("the owners of %(name)s") % {"name": requester}
-        return sentences.whose(owners, 1, True, need.require_note)
+        return sentences.whose(need.call.speaker_name, 1, True, need.require_note)
     return sentences.whose(need.group_name, need.approvals, need.self_approval, need.require_note)
 
 
