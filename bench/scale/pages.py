@@ -1,4 +1,16 @@
-"""The same pages on two databases, one with ten times the data of the other."""
+"""The same pages on two databases, one with ten times the data: `python -m bench.scale.pages [--quick]`.
+
+Each database is filled in a process of its own. Each page is loaded from them in turn, signed in, through all the
+middleware and on a new connection. The figures are the queries and the median time and CPU time of eleven loads, or of
+five with `--quick`.
+
+The small database has 10,000 finished calls and as many messages over three months, and 1,000 calls that all wait for
+one group. The chat that is opened has 200 turns. The large database has ten times each of these.
+
+The same 40 people ask and the same three review, so each has ten times as much. Words follow Zipf's law. The common
+word is the most frequent one, and the rare word is in one chat of each person at both sizes. Each call has one audit
+row, without seals.
+"""
 
 import json
 import subprocess

@@ -1,4 +1,4 @@
-"""Measure Sayso beside Chainlit, a bare relay and FastMCP's proxy. docs/performance.md has the method."""
+"""Measure Sayso beside Chainlit, a bare relay and FastMCP's proxy. --list has the method of each measure."""
 
 import argparse
 import asyncio
@@ -14,7 +14,7 @@ from pathlib import Path
 
 from bench.speed import report
 from bench.speed.load import Figures
-from bench.speed.measures import MEASURES, SLOW
+from bench.speed.measures import MEASURES, SLOW, describe
 from bench.speed.run import QUICK, SUBJECTS, TINY, Plan, Run
 from tests.product import MANAGE
 
@@ -31,6 +31,7 @@ def size(text: str) -> tuple[str, int]:
 def read_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="bin/bench", description=__doc__)
     add, several = parser.add_argument, {"nargs": "+", "metavar": "NAME"}
+    add("--list", action="store_true", help="print each measure's name and method, and measure nothing")
     add("--json", action="store_true", help="print the ratios, raw figures, hardware and versions as JSON")
     add(
         "--quick", action="store_const", dest="plan", const=QUICK, default=Plan(), help="one round of the main measures"
@@ -61,6 +62,9 @@ async def measure(options: argparse.Namespace, folder: Path) -> Figures:
 
 
 options = read_options()
+if options.list:
+    print(describe())
+    sys.exit()
 folder = Path(tempfile.mkdtemp(prefix="sayso-bench-"))
 print(f"Sayso's data and logs are in {folder}, and stay there if the run fails", file=sys.stderr)
 result = asyncio.run(measure(options, folder))

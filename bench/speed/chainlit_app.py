@@ -1,4 +1,8 @@
-"""A streaming app as Chainlit's documentation teaches it. It runs in Chainlit's own environment."""
+"""A streaming app as Chainlit's documentation teaches it. It runs in Chainlit's own environment.
+
+Chainlit keeps its default settings and dependencies. The app has no sign-in, storage or tools, and leaves Markdown to
+the browser.
+"""
 
 import os
 

@@ -1,7 +1,9 @@
 """FastMCP's proxy, as its documentation teaches: `python app.py PORT URL TOKEN fresh|shared`.
 
-By default it opens a session with the server for each request. It can also share one, which its documentation advises
-only for a server that is known to keep no state.
+It stands before the same MCP server as Sayso, and has no sign-in, rules or storage. By default it opens a session with
+the server for each request, and over half of its CPU goes to loading the trusted certificates for that. It can also
+share one session, which costs far less. Its documentation advises that only for a server that is known to keep no
+state.
 """
 
 import asyncio

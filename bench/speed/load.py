@@ -21,7 +21,15 @@ RAMP_SECONDS = 1
 async def stream(
     subject: Subject, streams: int, length: int, patience: float, shape: str = "prose", rate: int = tokens.RATE
 ) -> Figures:
-    """The pages are open beforehand. The clock runs from the first message until the server is quiet again."""
+    """One round: a new chat for each stream, and then all the messages within one second.
+
+    The pages are open and the server is quiet beforehand. The CPU clock of the server's processes and their children
+    runs from the first message until the server is quiet again, so it includes accepting the message and storing the
+    answer. CPU per token is that time over the tokens delivered.
+
+    A round ends after `patience` seconds, which is 40 in a full run. A server that has not finished by then is judged
+    on what it delivered, which understates its lag, and is restarted.
+    """
     pages = await subject.open_many(streams)
     before = await subject.settle()
     began, driver_before = time.monotonic(), time.process_time()
@@ -74,6 +82,12 @@ async def timed(work: Awaitable[Any]) -> float:
 
 
 def delivery(pages: list[Page], length: int) -> Figures:
+    """What the driver saw of the tokens, and when.
+
+    `delivered` is the share that it saw, and Sayso misses a target if that is below 1. `streamed` leaves out the tokens
+    that showed only in the finished answer. A token's lag runs from the time at which the model sent it until the
+    driver first sees it. So the wait before the model is asked shows only in the time to first token.
+    """
     lags = [lag * 1000 for page in pages for lag in page.lags.values()]
     firsts = [(page.first_at - page.asked_at) * 1000 for page in pages if page.first_at]
     return {

@@ -1,6 +1,7 @@
 """The mock model: `python -m bench.speed.model PORT`.
 
-The last message says what to do: `250 prose 50` writes 250 tokens at 50 a second, and `call TOOL` asks for a tool.
+The last message says what to do: `250 prose 50` writes 250 tokens at 50 a second, and `call TOOL` asks for a tool. It
+speaks the Responses API to Sayso and the relay, and Chat Completions to Chainlit.
 """
 
 import asyncio

@@ -99,7 +99,7 @@ class Chainlit(ChatPeer):
 
 
 class ChainlitPage(Page):
-    """Socket.IO, with the messages that Chainlit's own page sends."""
+    """Socket.IO over a websocket from the start, with the messages that Chainlit's own page sends."""
 
     async def send(self, prompt: str) -> None:
         message = {"id": str(uuid.uuid4()), "name": "User", "type": "user_message", "output": prompt}

@@ -1,4 +1,7 @@
-"""The floor: `python -m bench.speed.relay PORT MODEL_PORT`. One frame a token, with no sign-in and nothing stored."""
+"""The floor: `python -m bench.speed.relay PORT MODEL_PORT`. It shows what the sockets alone cost.
+
+It takes one message on a websocket and sends one frame a token, with no sign-in and nothing stored.
+"""
 
 import asyncio
 import json

@@ -1,4 +1,9 @@
-"""Sayso as a subject: the real commands, with people, a provider, a server and a rule that asks."""
+"""Sayso as a subject: `sayso serve` on SQLite with default settings, and without the built-in model.
+
+It has an MCP server whose tools go with each request, under rules that ask. Each stream has a signed-in person of its
+own. The driver makes an empty chat through the API, loads the chat's page, opens its websocket, posts the message with
+the session cookie and the CSRF token, and reports the answer as seen.
+"""
 
 import asyncio
 import json

@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from bench.speed import load, tokens
+from bench.speed.measures import MEASURES
 from bench.speed.page import Page
 from bench.speed.targets import TARGETS
 from chatapp.lib import markdown
@@ -31,6 +32,12 @@ def test_every_token_reaches_the_driver_through_sayso_and_the_relay():
         "past_calls_tried",
     }
     assert result["raw"]["totals"]["past"]["tried"] > result["plan"]["recent_calls"]
+
+
+def test_the_list_gives_each_measure_with_its_method():
+    said = subprocess.check_output([sys.executable, "-m", "bench.speed", "--list"], cwd=MANAGE.parent, text=True)
+    for name, measure in MEASURES.items():
+        assert f"\n{name}\n  {measure.__doc__.splitlines()[0]}" in said
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,10 @@
-"""Each measure takes the run and returns raw figures. They run in this order."""
+"""Each measure takes the run and returns raw figures. They run in this order.
+
+A measure's docstring is its method, with the sizes of a full run. `bin/bench --list` prints them.
+"""
+
+import inspect
+import textwrap
 
 from bench.speed.measures import clicks, gateway, limits, locks, memory, streams, troubles
 
@@ -26,3 +32,8 @@ MEASURES = {
 }
 # --quick runs these only when they are named.
 SLOW = {"unread", "kill", "several_machines", "locks", "pages", "totals", "waiting_agents", "crowd", "neighbours"}
+
+
+def describe() -> str:
+    methods = [f"{name}\n{textwrap.indent(inspect.getdoc(measure), '  ')}" for name, measure in MEASURES.items()]
+    return "\n\n".join(["The sizes are those of a full run. --quick, --tiny and --set change them.", *methods])

@@ -23,6 +23,10 @@ LENGTH = 10  # tokens
 
 
 async def first_token(run: Run) -> Figures:
+    """From Send to the first token, for one stream in a chat that is already open, 21 times.
+
+    Sayso is also timed from the home page, where a first message loads the chat's page and opens its socket.
+    """
     subjects = await run.subjects()
     rounds: dict[str, list[Figures]] = {subject.name: [] for subject in subjects}
     for _ in range(run.plan.clicks):
@@ -60,7 +64,11 @@ async def _from_home_page(sayso: Sayso) -> float:
 
 
 async def approve(run: Run) -> Figures:
-    """The bare POST marks a seen chat as seen. The bare call is a round trip on a session that is already open."""
+    """From the reviewer's POST to the start of the tool, 21 times, with the chat and the queue open.
+
+    It is compared with the sum of a bare POST and a bare call. The POST is signed in and writes nothing: it marks a
+    seen chat as seen. The call is a round trip on an MCP session that is already open.
+    """
     sayso, store, rounds = await run.sayso(), run.store, []
     chat = await sayso.people[0].new_chat()
     async with (
@@ -97,7 +105,11 @@ async def approve_one(run: Run) -> float:
 
 
 async def reload(run: Run) -> Figures:
-    """The answers take each shape in turn. `first` is the load after a restart, when nothing is in memory."""
+    """A chat of 20 answers of 4,000 tokens is loaded against one of 4, 21 times after a restart.
+
+    The answers are prose, code, a list and a table in turn. Those that are not simple Markdown have their HTML stored
+    by then. `many_first_ms` is the first load, when nothing is in memory.
+    """
     sayso, chats = await run.sayso(), {}
     for name, answers in (("few", 4), ("many", 20)):
         page = await sayso.open(0)
@@ -117,6 +129,12 @@ async def reload(run: Run) -> Figures:
 
 
 async def pages(run: Run) -> Figures:
+    """The chat, queue, search and activity pages on 100,000 calls and messages against 10,000.
+
+    The chat has 2,000 turns against 200. Django's test client loads the pages, and their queries are counted. The
+    counts for the queue's Decided tab differ, since only its smaller sample opens a call that has earlier calls.
+    bench/scale/pages.py describes the data, and runs this measure alone.
+    """
     found = await asyncio.to_thread(scale.measure, run.folder / "pages", run.plan.name != "full")
     return {
         "worst_ratio": max(page["ratio"] for page in found.values()),

@@ -20,6 +20,12 @@ CALLS_IN_A_TURN = 10
 
 
 async def allowed_call(run: Run) -> Figures:
+    """The CPU of an agent's write that a rule allows, over 300 calls that are counted at the MCP server.
+
+    The Python SDK drives Sayso and FastMCP's proxy, which take turns of ten calls. `gateway_vs_fastmcp` is on revision
+    2026-07-28, and `gateway_vs_fastmcp_2025` on 2025-11-25. In both, FastMCP opens a session for each call, as it does
+    by default. `gateway_vs_fastmcp_shared` compares with one shared session.
+    """
     async with AsyncExitStack() as stack:
         subjects: dict[str, Sayso | FastMCP] = {"sayso": await run.sayso()}
         if "fastmcp" in run.names:
@@ -64,7 +70,12 @@ def _share_run_once(caller: Caller, store: Store) -> float:
 
 
 async def waiting_agents(run: Run) -> Figures:
-    """Against a Sayso that is just as new, and has no waiting agents. It compares times, since renewals use CPU."""
+    """What 1,000 waiting agents cost someone else.
+
+    The agents belong to 50 people. Each has a pending call, and renews a `sayso_wait` every 45 seconds. For 90 seconds,
+    another person's one-token answers and allowed calls are timed there and on a Sayso that is just as new and has no
+    waiting agents, in turns. It compares times and not CPU, since the renewals use CPU.
+    """
     count = run.plan.waiting_agents
     async with run.deploy("no-agents", 1) as empty, run.deploy("agents", 1 + min(count, BYSTANDERS)) as crowded:
         secrets = await crowded.new_agents([f"person-{1 + number % BYSTANDERS}" for number in range(count)])

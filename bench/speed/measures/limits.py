@@ -18,7 +18,11 @@ SCOPES = ("requester", "everyone", "args.order_id")
 
 
 async def totals(run: Run) -> Figures:
-    """Each call is under three rules, one of each scope. All recent calls are of the same person and tool."""
+    """Ten allowed calls of an agent under three `total` rules, one for each kind of `per`, 21 times.
+
+    One Sayso has 50,000 calls of that person and tool from the last day, and the other has none. Then a `total` rule is
+    tried on the past calls of the first.
+    """
     async with run.deploy("no-calls", 1) as empty, run.deploy("busy", 1) as busy, AsyncExitStack() as clients:
         sites, callers = {"empty": empty, "busy": busy}, {}
         for name, sayso in sites.items():

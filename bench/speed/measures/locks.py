@@ -22,7 +22,11 @@ AND (classid::bigint << 32 | objid::bigint) IN (hashtext('sayso.write')::bigint,
 
 
 async def shared_by_all(run: Run) -> Figures:
-    """An answer has one token, so that almost none of its time is the model's. It runs from Send to the last redraw."""
+    """How long an answer holds a lock that everyone shares, on PostgreSQL with several processes.
+
+    `pg_locks` is sampled during 63 answers, each from Send to the last redraw. An answer has one token, so that almost
+    none of its time is the model's.
+    """
     samples: Counter[str] = Counter()
     rounds, seconds = ROUNDS_PER_CLICK * run.plan.clicks, 0.0
     async with (

@@ -15,7 +15,10 @@ SAMPLES = 120
 
 
 async def after_first_chats(run: Run) -> Figures:
-    """This measure comes first, so each server has had only its warm-up, and Sayso then one approved call."""
+    """The resident memory of each server and its children.
+
+    This measure comes first, so each server has had only its warm-up, and Sayso then one approved call.
+    """
     subjects = await run.subjects()
     if "sayso" in run.names:
         await approve_one(run)
@@ -23,7 +26,12 @@ async def after_first_chats(run: Run) -> Figures:
 
 
 async def unread(run: Run) -> Figures:
-    """Two tabs show one chat, in which a huge answer is regenerated again and again. One tab stops reading."""
+    """What a page that is not read costs in memory.
+
+    Two tabs show a chat in which 50,000 tokens of code are regenerated six times. Then one tab stops reading, for six
+    more. Memory is sampled after each answer. The rise of its peak is compared with what the other tab received
+    meanwhile.
+    """
     sayso = await run.sayso()
     sayso.restart()  # memory that earlier loads freed would hide the growth
     page = await sayso.open(0)
@@ -46,7 +54,12 @@ async def unread(run: Run) -> Figures:
 
 
 async def soak(run: Run) -> Figures:
-    """Each person opens a new chat, reads an answer to its end, and starts again."""
+    """For ten minutes, 200 people each open a new chat, read 1,500 tokens and start again.
+
+    The last quarter's median memory is compared with the second quarter's. The streams held at once are the median
+    after the first quarter. An answer of over 5,200 tokens outlasts the tokens' time stamps, so some would count as
+    lost.
+    """
     sayso, plan = await run.sayso(), run.plan
     began, samples, answers = time.monotonic(), [], []
     latest: dict[int, Page] = {}

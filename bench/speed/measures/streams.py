@@ -7,18 +7,25 @@ from bench.speed.subject import Subject
 
 
 async def light(run: Run) -> Figures:
+    """Three rounds of 20 streams, with answers of 400 tokens."""
     return await _compare(run, run.plan.light, run.plan.light_tokens)
 
 
 async def medium(run: Run) -> Figures:
+    """Three rounds of 50 streams, with answers of 250 tokens."""
     return await _compare(run, run.plan.medium, run.plan.tokens)
 
 
 async def heavy(run: Run) -> Figures:
+    """Three rounds of 200 streams, with answers of 250 tokens."""
     return await _compare(run, run.plan.heavy, run.plan.tokens)
 
 
 async def one_token(run: Run) -> Figures:
+    """The CPU of a one-token answer, 21 times.
+
+    The median leaves out indexing for search, which runs later in batches.
+    """
     subjects = await run.subjects()
     rounds: dict[str, list[Figures]] = {subject.name: [] for subject in subjects}
     for _ in range(run.plan.clicks):
@@ -28,7 +35,11 @@ async def one_token(run: Run) -> Figures:
 
 
 async def long_answers(run: Run) -> Figures:
-    """`net` leaves out what a one-token answer costs, which would hide some of the growth."""
+    """The CPU of one answer of 10,000 tokens against the median of three of 1,000, at 1,000 tokens a second.
+
+    It is done for prose, one code block, one list and one table. The code block names no language, so it is not
+    highlighted. `net` is the ratio without the cost of a one-token answer, which would hide some of the growth.
+    """
     sayso, plan = await run.sayso(), run.plan
 
     async def answer(length: int, shape: str, repeats: int) -> Figures:
@@ -47,7 +58,10 @@ async def long_answers(run: Run) -> Figures:
 
 
 async def crowd(run: Run) -> Figures:
-    """Against a Sayso that is just as new, and has neither the calls nor the sockets."""
+    """Three rounds of 20 streams on a Sayso with 10,000 waiting calls and 1,000 idle sockets.
+
+    It is compared with a Sayso that is just as new, and has neither the calls nor the sockets.
+    """
     plan, crowded = run.plan, await run.crowded()
     bystanders = crowded.people[plan.light :]
     idle = [await bystanders[number % BYSTANDERS].watch("chat=") for number in range(plan.idle_sockets)]
@@ -59,6 +73,10 @@ async def crowd(run: Run) -> Figures:
 
 
 async def several_machines(run: Run) -> Figures:
+    """One round each of 20 and 200 streams on two web processes, two workers, Redis and PostgreSQL.
+
+    All of them run on this machine, with no proxy. CPU is given for each role, and summed.
+    """
     plan = run.plan
     async with run.deploy("several", max(plan.light, plan.heavy), several=True) as sayso:
         return {

@@ -16,6 +16,11 @@ STREAMS = 2
 
 
 async def neighbours(run: Run) -> Figures:
+    """The lag of two streams beside another person's heavy work, on the Sayso with 10,000 waiting calls.
+
+    That person waits for a slow tool, or keeps exporting the activity, searching it, or loading a table of 50,000
+    tokens. Each lag is compared with the lag beside no such work.
+    """
     sayso, store = await run.crowded(), run.store
     huge = await sayso.open(STREAMS)
     await asyncio.wait_for(huge.ask(tokens.prompt(run.plan.huge_tokens, "table", tokens.FLOOD)), PATIENCE)
@@ -58,7 +63,10 @@ async def _beside(run: Run, sayso: Sayso, work: Callable[[], Awaitable[Any]]) ->
 
 
 async def kill(run: Run) -> Figures:
-    """Text that the page showed before the kill, and does not after the restart."""
+    """`kill -9` during an answer, at three points in a second.
+
+    The figure is the most text that the page had shown and no longer has after the restart, in seconds of streaming.
+    """
     sayso, rounds = await run.sayso(), []
     for number in range(run.plan.repeats):
         page = await sayso.open(0)
