@@ -26,6 +26,7 @@ class Command(BaseCommand):
             f"\nThe Sayso demo is running. Open this link, which needs no model and no password:\n\n  {link}\n\n"
             f"The demo's data is in {settings.DATA_DIR}. Ctrl-C stops it.\n"
         )
+        print("Starting the demo. The first time, it takes a moment to set up its data.", flush=True)
         with serving.data_folder(HOST, port), sample.running() as store:
             if store:
                 first_calls.make(store, HOST, port)

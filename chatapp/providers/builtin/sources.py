@@ -116,7 +116,7 @@ def _fetch(repo: str, filename: str, folder: Path, progress: Progress | None = N
                 f"Hugging Face refused {repo}/{filename} (HTTP {code}); check the name, "
                 "set HF_TOKEN if the model is gated, or name a local GGUF file."
             ) from error
-        raise CannotStart(f"Hugging Face answered HTTP {code} for {repo}/{filename}; try again later.") from error
+        raise CannotStart(f"Hugging Face answered HTTP {code} for {repo}/{filename}; start again later.") from error
     except (httpx2.TransportError, LocalEntryNotFoundError, OfflineModeIsEnabled) as error:
         raise CannotStart(
             f"Hugging Face could not be reached to download {repo}; "
