@@ -315,3 +315,9 @@ def test_no_tool_that_the_text_leaves_out_comes_on(text):
     draft = only(text)
     assert (draft.allowed_tools, "all start switched off" in " ".join(draft.notes)) == ([], True)
     assert only(config(excludeTools=[])).allowed_tools is None
+
+
+def test_a_variable_that_is_set_before_a_program_does_not_name_it():
+    assert importing.read('{"command": "API_KEY=hush npx files"}').skipped == [
+        importing.Skipped("Unnamed entry", LOCAL)
+    ]

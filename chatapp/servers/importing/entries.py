@@ -34,7 +34,8 @@ def read(name: str, entry: dict[str, Any], document: Any) -> Draft | Skipped:
     try:
         return _draft(name, _remote(entry), document)
     except _Unusable as error:
-        program = "".join(_words(entry)[:1])
+        # A shell line may begin by setting a variable to a secret.
+        program = next((word for word in _words(entry)[:1] if "=" not in word), "")
         return Skipped(reveal((name or program or _("Unnamed entry"))[:80]), str(error))
 
 
