@@ -7,12 +7,13 @@ have not voted or the depot keeps back its answer, or when none of its requests 
 
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 
-from bench.drill.connection import Connection, Told
-from bench.drill.depot import LARGE, SMALL, Depot
-from bench.drill.people import OPEN, PATIENCE_SECONDS, Data, Desk
+from bench.drill.connection import STYLES, Connection, Told
+from bench.drill.orders import Order
+from bench.drill.people import OPEN, Data, Desk, patiently
+from bench.drill.tasks import Task
 
 STORIES = ("impatient", "away", "cut off when approved", "cut off when allowed")
 
@@ -32,17 +33,28 @@ class Habit:
         return f"{self.story}, {self.style}, {'with' if self.has_key else 'without'} a key"
 
 
-class Agent:
-    def __init__(self, order: int, habit: Habit, connection: Connection, desk: Desk, depot: Depot) -> None:
+HABITS = [
+    # Of those whose call need not run, one with a key and one without are denied.
+    Habit(story, style, has_key, is_denied=not story.startswith("cut off") and style == STYLES[number + has_key])
+    for number, story in enumerate(STORIES)
+    for style in STYLES
+    for has_key in (False, True)
+]
+
+
+class Agent(Task):
+    def __init__(self, order: Order, habit: Habit, connection: Connection, desk: Desk) -> None:
+        super().__init__([order])
         self.order, self.habit = order, habit
-        self._connection, self._desk, self._depot = connection, desk, depot
+        self._connection, self._desk = connection, desk
         self.told: list[Told] = []
         self.twin = ""  # the id of a second call, which it withdrew
-        self.trouble = ""
         self.is_running, self.may_hang_up = threading.Event(), threading.Event()
-        self._arguments = {"order_id": order, "amount": SMALL if habit.is_allowed else LARGE}
-        meta = {"sayso/key": f"order-{order}"} if habit.has_key else {}
-        self._call = ("tools/call", {"name": "depot__credit_order", "arguments": self._arguments, "_meta": meta})
+        meta = {"sayso/key": f"order-{order.number}"} if habit.has_key else {}
+        self._call = ("tools/call", {"name": f"depot__{order.tool}", "arguments": order.arguments, "_meta": meta})
+
+    def __str__(self) -> str:
+        return f"The agent of order {self.order.number} ({self.habit})"
 
     @property
     def outcome(self) -> Told | None:
@@ -52,15 +64,26 @@ class Agent:
     def work(self) -> None:
         try:
             {"impatient": self._be_impatient, "away": self._be_away}.get(self.habit.story, self._be_cut_off)()
-            for _ in _patiently(lambda: not self.told or self.outcome):
-                self._ask(*self._watching())
+            self._wait_for_outcome()
             if self.habit.has_key:  # which makes a repeat safe at any time
                 self._call_until_answered()
-        except (TimeoutError, ValueError) as error:
-            self.trouble = str(error)
         finally:
-            self._depot.held.discard(self.order)
             self.is_running.set()
+
+    def recover(self, copied_at: float) -> None:
+        """It repeats its call, whatever it was told. Sayso may have forgotten the first one, and its key."""
+        self.told = []
+        self._call_until_answered()
+        self._have_reviewed()
+        self._wait_for_outcome()
+
+    def finish(self) -> None:
+        for _ in patiently(pause=0.4):
+            self.calls = [self._look(call) for call in {told.call for told in self.told}]
+            for call in self.calls:
+                self._desk.review(call, self.order)
+            if not any(call["state"] in OPEN for call in self.calls):
+                return
 
     def _be_impatient(self) -> None:
         """It hangs up before it has the id and after, and repeats the call each time."""
@@ -74,23 +97,20 @@ class Agent:
         """It has no request open while the call is decided and ends. Then it repeats the call, once."""
         self._call_until_answered()
         self._have_reviewed()
-        path = f"calls/{self.told[0].call}"
-        for _ in _patiently(lambda: self._desk.request("support", path).json()["state"] not in OPEN):
-            time.sleep(0.3)
+        self.finish()
         self._ask(*self._call)
 
     def _be_cut_off(self) -> None:
         """It hangs up while the call runs, and repeats it. The depot answers once progress shows that it has joined."""
-        held = self._depot.held
 
         def release() -> bool:
-            held.discard(self.order)
+            self.release()
             return True
 
-        held.add(self.order)
+        self.order.is_held = True
         self._hang_up_when_running()
-        for _ in _patiently(lambda: self.outcome):
-            if self._ask(*self._call, on_progress=release) or (self.order not in held and not self.habit.has_key):
+        for _ in patiently(lambda: self.outcome):
+            if self._ask(*self._call, on_progress=release) or not (self.order.is_held or self.habit.has_key):
                 break
         is_another = self.told and (self.habit.is_allowed or self.told[-1].call != self.told[0].call)
         if is_another and self.told[-1].state == "pending":
@@ -98,7 +118,7 @@ class Agent:
             self.twin = self.told[-1].call
             self.told = [told for told in self.told if told.call != self.twin]
             self._withdraw(self.twin)
-        held.discard(self.order)
+        self.release()
 
     def _hang_up_when_running(self) -> None:
         def hang_up() -> bool:
@@ -109,25 +129,34 @@ class Agent:
         if self.habit.is_allowed:
             if self.habit.has_key:
                 self._connection.abandon(*self._call)
-            for _ in _patiently(lambda: self.is_running.is_set() or self.told):
+            for _ in patiently(lambda: self.is_running.is_set() or self.told):
                 self._ask(*self._call, on_progress=hang_up)
             return
         self._call_until_answered()
         self._have_reviewed()
-        for _ in _patiently(lambda: self.is_running.is_set() or self.outcome):
+        for _ in patiently(lambda: self.is_running.is_set() or self.outcome):
             told = self._ask(*self._watching(), on_progress=hang_up)
             if told and told.state == "running":  # a task is polled, and gets no progress
                 hang_up()
 
     def _have_reviewed(self) -> None:
         """The reviewers decide every call that waits for this order, as people who overlook a repeat would."""
-        waiting = self._desk.request("finance-1", "approvals?limit=100").json()["items"]
-        ids = {call["id"] for call in waiting if call["arguments"] == self._arguments}
-        ids |= {told.call for told in self.told}
-        for reviewer, approves in (("finance-1", True), ("finance-2", not self.habit.is_denied)):
-            self._depot.approvals[self.order] += approves
-            for call in ids:
-                self._desk.request(reviewer, f"calls/{call}/decision", {"decision": "approve" if approves else "deny"})
+        for call in self._desk.waiting_for(self.order):
+            self._desk.review(call, self.order)
+        for _ in patiently(pause=0.3):
+            call = self._look(self.told[-1].call)
+            self.order.was_delayed |= bool(call["retry_at"])
+            will_wait_again = call["state"] == "approved" and not self.order.is_approved
+            if call["state"] != "pending" and not will_wait_again:
+                return
+            self._desk.review(call, self.order)
+
+    def _look(self, call: str) -> Data:
+        return self._desk.request("support", f"calls/{call}").raise_for_status().json()
+
+    def _wait_for_outcome(self) -> None:
+        for _ in patiently(lambda: not self.told or self.outcome):
+            self._ask(*self._watching())
 
     def _watching(self) -> tuple[str, Data]:
         if self.habit.style == "tasks":
@@ -136,24 +165,18 @@ class Agent:
         return "tools/call", {"name": "sayso_wait", "arguments": {"call": self.told[0].call}}
 
     def _withdraw(self, call: str) -> None:
-        for _ in _patiently():
+        for _ in patiently():
+            self._desk.check_not_restoring()
             if self._connection.ask("tools/call", {"name": "sayso_withdraw", "arguments": {"call": call}}):
                 return
 
     def _call_until_answered(self) -> None:
-        for _ in _patiently():
+        for _ in patiently():
             if self._ask(*self._call):
                 return
 
     def _ask(self, method: str, params: Data, **options: Callable[[], bool]) -> Told | None:
+        self._desk.check_not_restoring()
         if told := self._connection.ask(method, params, **options):
             self.told.append(told)
         return told
-
-
-def _patiently(is_done: Callable[[], object] = lambda: False) -> Iterator[None]:
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while not is_done():
-        if time.monotonic() > deadline:
-            raise TimeoutError("it waited in vain")
-        yield

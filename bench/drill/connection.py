@@ -28,7 +28,7 @@ class Told:
 
 
 class Connection:
-    def __init__(self, ports: list[int], token: str, style: str, dice: random.Random) -> None:
+    def __init__(self, ports: list[int], token: str, dice: random.Random, style: str) -> None:
         self._ports, self._token, self._dice = ports, token, dice
         self._revision, self._has_tasks = wire.OLD if style == "2025" else wire.NEW, style == "tasks"
 

@@ -1,56 +1,122 @@
-"""When the agents set to work: evenly over the drill, and one more for each fault."""
+"""When chats and agents set to work: evenly over the drill, and some more for each fault."""
 
 import itertools
 import random
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import partial
 
-from bench.drill.agents import STORIES, Agent, Habit
-from bench.drill.connection import STYLES, Connection
-from bench.drill.depot import Depot
-from bench.drill.people import Book, Desk
+from bench.drill.agents import HABITS, Agent, Habit
+from bench.drill.chats import Chat
+from bench.drill.connection import Connection
+from bench.drill.orders import ALLOWED, APPROVED, DENIED, UNPREVIEWED, Book, Kind
+from bench.drill.people import Desk
+from bench.drill.tasks import Task
 
-HABITS = [
-    # Of those whose call need not run, one with a key and one without are denied.
-    Habit(story, style, has_key, is_denied=not story.startswith("cut off") and style == STYLES[number + has_key])
-    for number, story in enumerate(STORIES)
-    for style in STYLES
-    for has_key in (False, True)
-]
+AT_ONCE = 10
+CALLS_PER_CHAT = (1, 6, 6, 6)  # With no other call to wait for, an unknown one ends its turn.
+WAYS = {"store": "chat direct", "hosted": "chat hosted"}  # by server
 
 
-class Crew(ThreadPoolExecutor):
-    def __init__(self, count: int, ports: list[int], token: str, desk: Desk, depot: Depot, seed: int) -> None:
-        super().__init__(max_workers=64)
-        self._count, self._ports, self._token, self._desk, self._depot = count, ports, token, desk, depot
-        self._seed, self._orders = seed, itertools.count(1)
+class Crew:
+    def __init__(self, book: Book, desk: Desk, connect: Callable[[str], Connection], dice: random.Random) -> None:
+        self._book, self._desk, self._connect, self._dice = book, desk, connect, dice
+        self._habits = itertools.cycle(dice.sample(HABITS, len(HABITS)))
         self._for_faults = itertools.cycle(habit for habit in HABITS if habit.is_allowed)
-        self._working: list[tuple[Agent, Future[None]]] = []
+        self._servers = itertools.cycle(WAYS)
+        self._threads, self._starting = ThreadPoolExecutor(4 * AT_ONCE), threading.RLock()
+        self._working: list[Future[None]] = []
+        self.agents_started = 0
+        self.tasks: list[Task] = []
 
-    def work(self, book: Book) -> None:
-        habits = itertools.cycle(random.Random(self._seed).sample(HABITS, len(HABITS)))
-        for number in range(self._count):
-            while book.progress < number / self._count and not book.faults_are_over:
-                time.sleep(0.05)
-            self._start(next(habits)).may_hang_up.set()
+    def keep_busy(self, *, with_agent: bool) -> None:
+        """Start one more, if there is room."""
+        with self._starting:
+            if self._count_working() >= AT_ONCE:
+                return
+            if with_agent:
+                self.agents_started += 1
+                self._start_agent(next(self._habits)).may_hang_up.set()
+            else:
+                self.start_chat(next(self._servers), self._dice.choice(CALLS_PER_CHAT))
 
-    def start_for_fault(self) -> Callable[[], None]:
-        """Returns when its call is running. The agent stays connected until what this returns is called."""
-        if not self._count:
-            return lambda: None
-        agent = self._start(next(self._for_faults))
-        agent.is_running.wait(5)
-        return agent.may_hang_up.set
+    def start_chat(self, server: str, calls: int, *, is_held: bool = False) -> Chat:
+        orders = [self._book.draw(WAYS[server], APPROVED + DENIED) for _ in range(calls)]
+        for order in orders:
+            order.is_held = is_held
+        chat = Chat(server, orders, self._desk)
+        chat.may_be_reviewed.set()
+        self._start(chat)
+        return chat
 
-    def finish(self) -> list[Agent]:
-        for _, work in self._working:
-            work.result()
-        return [agent for agent, _ in self._working]
+    def start_unreviewed_chat(self, server: str) -> Chat:
+        """It has no previews, so that it can be approved while its server is down."""
+        chat = Chat(server, [self._book.add(WAYS[server], kind) for kind in UNPREVIEWED], self._desk)
+        self._start(chat)
+        return chat
 
-    def _start(self, habit: Habit) -> Agent:
-        order = next(self._orders)
-        connection = Connection(self._ports, self._token, habit.style, random.Random(f"{self._seed} agent {order}"))
-        agent = Agent(order, habit, connection, self._desk, self._depot)
-        self._working.append((agent, self.submit(agent.work)))
+    def start_agent_for_fault(self) -> Agent:
+        """Its answer is kept back, and it stays connected, until it may hang up."""
+        return self._start_agent(next(self._for_faults))
+
+    def _start_agent(self, habit: Habit) -> Agent:
+        if habit.is_allowed:
+            order = self._book.add("agent", Kind(ALLOWED))
+        elif habit.is_denied:
+            order = self._book.add("agent", self._dice.choice(DENIED))
+        else:
+            order = self._book.draw("agent", APPROVED)
+        agent = Agent(order, habit, self._connect(habit.style), self._desk)
+        self._start(agent)
         return agent
+
+    def _start(self, task: Task) -> None:
+        with self._starting:
+            self.tasks.append(task)
+            self._working.append(self._threads.submit(task.run, task.work))
+
+    def _count_working(self) -> int:
+        for work in [work for work in self._working if work.done()]:
+            self._working.remove(work)
+            work.result()
+        return len(self._working)
+
+    def _wait(self) -> None:
+        while self._count_working():
+            time.sleep(0.05)
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        with self._starting:
+            yield
+
+    def interrupt(self, copied_at: float) -> list[Task]:
+        """While paused, once Sayso has been killed. Gives those of whose work the copy lacks some."""
+        self._desk.is_restoring = True
+        self._wait()
+        time.sleep(1)  # A write that had just left reaches its server.
+        self._desk.is_restoring = False
+        tasks = [task for task in self.tasks if task.ended_at > copied_at]
+        for task in tasks:
+            for order in task.orders:
+                order.note_restore()
+        return tasks
+
+    def recover(self, tasks: list[Task], copied_at: float) -> None:
+        self._each(tasks, lambda task: partial(task.recover, copied_at))
+
+    def finish(self) -> None:
+        self._wait()
+        self._each([task for task in self.tasks if not task.trouble], lambda task: task.finish)
+
+    def stop(self) -> None:
+        """So that a drill that breaks off does not wait for its threads."""
+        self._desk.is_restoring = True
+        self._threads.shutdown(wait=False, cancel_futures=True)
+
+    def _each(self, tasks: list[Task], step_of: Callable[[Task], Callable[[], None]]) -> None:
+        with ThreadPoolExecutor(AT_ONCE) as threads:
+            list(threads.map(lambda task: task.run(step_of(task)), tasks))

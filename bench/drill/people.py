@@ -1,134 +1,105 @@
-"""The model that asks for refunds, and the people who decide them and note what Sayso accepted."""
+"""The people who decide and settle calls. They use any web process, and try again when there is no answer."""
 
-import itertools
-import json
 import random
-import threading
+import re
 import time
-import uuid
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any
 
 import httpx
 
-from tests.fakes.ledger import Ledger
-from tests.fakes.provider import FakeProvider, Say, Tool, Use
+from bench.drill.orders import ALLOWED, LARGE, SMALL, STAGED, Order
 
 Data = dict[str, Any]
 OPEN = ("pending", "approved", "running")
-CALLS_PER_CHAT = 6
-PATIENCE_SECONDS = 180
+PATIENCE_SECONDS = 240
+PEOPLE = ("support", "finance-1", "finance-2", "lead", "admin")
+
+# An allowed call asks its requester during a hold, and when an identical one is in doubt.
+_APPROVERS = {
+    ALLOWED: ["support"],
+    SMALL: ["finance-1"],
+    LARGE: ["finance-1", "finance-2"],
+    STAGED: ["lead", "finance-1"],
+}
+# These come before a denial, and must not be enough. One is too early, and one person votes twice.
+_TOO_FEW = {LARGE: ["finance-1", "finance-1"], STAGED: ["finance-1", "lead", "lead"]}
 
 
-class Refunder(FakeProvider):
-    """A message names a server and some orders. The model asks to refund each, once."""
-
-    def ask(self, context: list[Data]) -> Say | Use:
-        self.requests.clear()
-        if any("arguments" in item for item in context):
-            return Say("That is all for these orders.", delay=0.02)
-        content = next(item["content"] for item in context if item.get("role") == "user")
-        server, *orders = (content if isinstance(content, str) else content[0]["text"]).split()
-        return Use(*(Tool(server, "refund_order", {"order_id": int(order), "amount": 1}) for order in orders))
+class Interrupted(Exception):
+    """Sayso is being restored, so nobody may simply repeat a request."""
 
 
-@dataclass
-class Book:
-    """All that Sayso said yes to."""
-
-    writes: int
-    servers: tuple[str, ...]
-    messages: dict[str, str] = field(default_factory=dict)  # by chat
-    decisions: dict[str, str] = field(default_factory=dict)  # by call
-    orders: Any = field(default_factory=lambda: itertools.count(1))
-    due: float = 0  # the progress at which the next fault strikes
-    spare_chats: Any = field(default_factory=lambda: threading.Semaphore(0))  # to give a fault something to hit
-    faults_are_over: bool = False
-
-    @property
-    def progress(self) -> float:
-        made = list(self.decisions.values())
-        return min(made.count("approve"), made.count("deny")) / self.writes
+def patiently(is_done: Callable[[], object] = lambda: False, pause: float = 0) -> Iterator[None]:
+    """The pause grows with the wait, up to four times."""
+    began = time.monotonic()
+    while not is_done():
+        waited = time.monotonic() - began
+        if waited > PATIENCE_SECONDS:
+            raise TimeoutError("it waited in vain")
+        yield
+        time.sleep(pause * min(1 + waited / 2, 4))
 
 
 class Desk:
-    """A requester and a reviewer, who use any web process and try again when there is no answer."""
+    def __init__(self, urls: list[str], tokens: dict[str, str], dice: random.Random) -> None:
+        self._urls, self._tokens, self._dice = urls, tokens, dice
+        # It outlasts a freeze. A request that was given up would still be served afterwards, and out of order.
+        self._http = httpx.Client(trust_env=False, timeout=PATIENCE_SECONDS)
+        self.is_restoring = self.is_slow_to_settle = False
 
-    def __init__(self, book: Book, urls: list[str], tokens: dict[str, str], dice: random.Random) -> None:
-        self._book, self._urls, self._tokens, self._dice = book, urls, tokens, dice
-        self._http = httpx.Client(trust_env=False, timeout=10)
+    def check_not_restoring(self) -> None:
+        if self.is_restoring:
+            raise Interrupted
 
     def request(self, who: str, path: str, body: Data | None = None, **headers: str) -> httpx.Response:
         headers["Authorization"] = f"Bearer {self._tokens[who]}"
-        deadline = time.monotonic() + PATIENCE_SECONDS
-        while time.monotonic() < deadline:
+        for _ in patiently(pause=0.3):
+            self.check_not_restoring()
             url = f"{self._dice.choice(self._urls)}/api/v1/{path}"
-            try:
+            with suppress(httpx.TransportError):
                 reply = self._http.request("GET" if body is None else "POST", url, json=body, headers=headers)
                 if reply.status_code < 500 and reply.status_code != 429:
-                    return reply
-            except httpx.TransportError:
-                pass
-            time.sleep(0.3)
-        raise TimeoutError(f"Sayso did not answer {path}")
+                    break
+        return reply
 
-    def look(self, chat: str) -> Data:
-        return self.request("support", f"conversations/{chat}").json()
+    def waiting_for(self, order: Order) -> list[Data]:
+        path = f"approvals?state=pending&server=depot&tool={order.tool}"
+        queue = self.request(_APPROVERS[order.kind.amount][0], path).json()["items"]
+        return [call for call in queue if call["arguments"] == order.arguments]
 
-    def work(self) -> None:
-        for server in itertools.cycle(self._dice.sample(self._book.servers, len(self._book.servers))):
-            while self._book.progress >= self._book.due and not self._book.spare_chats.acquire(timeout=0.1):
-                if self._book.faults_are_over and self._book.progress >= 1:
-                    return
-            chat = self.request("support", "conversations", {"servers": [server]}).json()["id"]
-            text = " ".join([server, *(str(next(self._book.orders)) for _ in range(CALLS_PER_CHAT))])
-            key = {"Idempotency-Key": str(uuid.uuid4())}
-            self.request("support", f"conversations/{chat}/messages", {"text": text}, **key).raise_for_status()
-            self._book.messages[chat] = text
-            self._decide(self._proposed(chat))
+    def review(self, call: Data, order: Order) -> None:
+        """People vote once on what they are shown. So if Sayso loses a vote, the call is stuck, and the drill fails."""
+        approvers, version = _APPROVERS[order.kind.amount], 0
+        if call["state"] == "pending" and order.kind.is_previewed:
+            call = self.request(approvers[0], f"calls/{call['id']}").json()
+            preview = call["preview"]
+            if preview and preview["state"] == "failed":
+                self.request(approvers[0], f"calls/{call['id']}/preview", {})
+            if not preview or preview["state"] != "ready":
+                return
+            version = int(re.findall(r"version (\d+)", preview["text"])[-1])
+        shown = (call["id"], call["may_have_run"], version)
+        if call["state"] != "pending" or shown in order.reviewed:
+            return
+        order.reviewed.add(shown)
 
-    def _proposed(self, chat: str) -> list[Data]:
-        """Nothing, if the answer is slow: `finish` comes back to it."""
-        for _ in range(30):
-            if (seen := self.look(chat))["state"] != "running":
-                return seen["calls"]
-            time.sleep(0.5)
-        return []
+        # They look in the server's ledger only if Sayso tells them to.
+        is_warned = call["may_have_run"] or "before you approve it" in call["note"]
+        if is_warned and order.writes:
+            self._vote(approvers[0], call, "deny")
+            return
+        for voter in _TOO_FEW[order.kind.amount] if order.kind.is_denied else approvers:
+            order.note_vote(voter, version)
+            self._vote(voter, call, "approve")
+        if order.kind.is_denied:
+            self._vote("finance-2", call, "deny")
 
-    def _decide(self, calls: list[Data]) -> None:
-        for call in self._dice.sample(calls, len(calls)):
-            # Odd orders are approved. A call that failed at the gate, for one, is not pending.
-            decision = "approve" if call["arguments"].get("order_id", 0) % 2 else "deny"
-            path = f"calls/{call['id']}/decision"
-            if call["state"] == "pending" and self.request("finance-1", path, {"decision": decision}).is_success:
-                self._book.decisions[call["id"]] = decision
+    def _vote(self, voter: str, call: Data, decision: str) -> None:
+        self.request(voter, f"calls/{call['id']}/decision", {"decision": decision, "revision": call["revision"]})
 
-    def _settle(self, calls: list[Data], ledger: Ledger) -> None:
-        for call in calls:
-            if call["state"] == "unknown":
-                ran = any(arguments == call["arguments"] for _, arguments in ledger.calls)
-                self.request("finance-1", f"calls/{call['id']}/settle", {"ran": ran})
-
-    def finish(self, ledger: Ledger) -> dict[str, Data]:
-        """Do what is left for a person to do, until every chat is at rest or patience ends."""
-        chats, busy = {}, list(self._book.messages)
-        deadline = time.monotonic() + PATIENCE_SECONDS + len(busy)
-        while busy and time.monotonic() < deadline:
-            for chat in busy:
-                seen = chats[chat] = self.look(chat)
-                self._decide(seen["calls"])
-                if seen["state"] == "waiting":  # for a call in doubt, perhaps
-                    self._settle(seen["calls"], ledger)
-                if seen["error"] and (not seen["calls"] or has_open_calls(seen)):
-                    is_retried = self.request("support", f"conversations/{chat}/retry", {}).is_success
-                    seen["state"] = "running" if is_retried else seen["state"]
-            busy = [chat for chat in busy if chats[chat]["state"] != "idle" or has_open_calls(chats[chat])]
-            time.sleep(1)
-        return chats
-
-    def has_voted(self, call: Data) -> bool:
-        return "finance-1" in json.dumps(self.request("finance-1", f"calls/{call['id']}/receipt").json())
-
-
-def has_open_calls(chat: Data) -> bool:
-    return any(call["state"] in OPEN for call in chat["calls"])
+    def settle(self, call: Data, order: Order) -> None:
+        """While a sender is frozen, they settle half of its calls before it thaws."""
+        if not (self.is_slow_to_settle and order.number % 2):
+            self.request("finance-1", f"calls/{call['id']}/settle", {"ran": bool(order.writes)})

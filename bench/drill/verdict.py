@@ -1,107 +1,110 @@
-"""Sayso's record against the people's book and the servers' ledgers."""
+"""What the servers ran, against the votes that people sent and against what Sayso says."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
 from bench.drill.agents import Agent
-from bench.drill.crew import Crew
-from bench.drill.depot import APPROVALS, Credit, Depot
-from bench.drill.people import Book, Data, Desk, has_open_calls
-from tests.fakes.ledger import Ledger
-
-# A sender that was frozen past its call's deadline finds the call given up, and reports that it never sent it.
-HELD_UP = "held up for too long just before sending"
+from bench.drill.orders import ALLOWED, STAGED, Book, Order
+from bench.drill.people import PEOPLE, Data, Desk
+from bench.drill.tasks import Task
 
 
-def judge(book: Book, desk: Desk, ledger: Ledger, crew: Crew, depot: Depot) -> dict[str, Any]:
-    chats, agents = desk.finish(ledger), crew.finish()
-    runs = Counter(arguments["order_id"] for _, arguments in ledger.calls)
-    calls = [call for chat in chats.values() for call in chat["calls"]]
+def judge(book: Book, tasks: list[Task], desk: Desk) -> dict[str, Any]:
+    calls: defaultdict[int, list[Data]] = defaultdict(list)  # by order
+    for task in tasks:
+        for call in task.calls:
+            calls[call["arguments"].get("order_id", 0)].append(call)
+    orders = list(book.orders.values())
+    violations = [f"{task} is stuck: {task.trouble}." for task in tasks if task.trouble]
+    for order in orders:
+        faults = _of_order(order, calls[order.number])
+        violations += [f"Order {order.number} ({order.way}, {order.kind}) {fault}." for fault in faults]
+    agents = [task for task in tasks if isinstance(task, Agent)]
+    for agent in agents:
+        violations += [f"{agent} {fault}." for fault in _of_agent(agent)]
+    for name in PEOPLE:
+        left = desk.request(name, "approvals?state=pending").json()["items"]
+        violations += [f"Call {call['id']} still waits for {name}." for call in left]
     return {
-        "messages": len(book.messages),
-        "decisions": dict(Counter(book.decisions.values())),
-        "calls": dict(Counter(f"{call['mode']} {_ending(call)}" for call in calls)),
-        "writes": runs.total(),
-        "agents": dict(Counter(agent.outcome.state if agent.outcome else "not told" for agent in agents)),
-        "agents_writes": sum(map(len, depot.credits.values())),
-        "violations": [
-            *_of_writes(runs, calls),
-            *_of_chats(book, chats),
-            *_of_decisions(book, calls, desk),
-            *(
-                f"The agent of order {agent.order} ({agent.habit}) {fault}."
-                for agent in agents
-                for fault in of_agent(agent, depot.credits[agent.order])
-            ),
-        ],
+        "approved_writes": book.approved_writes,
+        "approved_writes_by_kind": _count(kind for order in orders for kind in _kinds_of_write(order)),
+        "allowed_writes": sum(len(order.writes) for order in orders if order.kind.amount == ALLOWED),
+        "orders": _count(_fate(order, calls[order.number]) for order in orders),
+        "chats": len(tasks) - len(agents),
+        "agents": len(agents),
+        "violations": violations,
     }
 
 
-def _ending(call: Data) -> str:
-    return "unknown" if call["note"].startswith("Settled by") else str(call["state"])
+def _count(names: Iterator[str]) -> dict[str, int]:
+    return dict(sorted(Counter(names).items()))
 
 
-def _of_writes(runs: Counter[int], calls: list[Data]) -> Iterator[str]:
-    states: dict[int, set[str]] = {order: set() for order in runs}
-    for call in calls:
-        states.setdefault(call["arguments"].get("order_id", 0), set()).add(call["state"])
-    for order, said in states.items():
-        if runs[order] > 1:
-            yield f"Order {order} was refunded {runs[order]} times."
-        if runs[order] and not order % 2:
-            yield f"Order {order} was refunded without approval."
-        if "unknown" not in said and ("succeeded" in said) != bool(runs[order]):
-            yield f"Order {order} was refunded {runs[order]} times, and Sayso says {sorted(said)}."
+def _kinds_of_write(order: Order) -> Iterator[str]:
+    if not order.writes or order.kind.amount == ALLOWED:
+        return
+    applies = {
+        order.way: True,
+        "staged": order.kind.amount == STAGED,
+        "previewed": order.kind.is_previewed,
+        "previewed, and approved again after a change": order.kind.changes,
+        "delayed by an outage": order.was_delayed,
+        "under way around a restore": order.was_restored,
+    }
+    yield from (kind for kind in applies if applies[kind])
 
 
-def _of_chats(book: Book, chats: dict[str, Data]) -> Iterator[str]:
-    for key, text in book.messages.items():
-        if [message["text"] for message in chats[key]["messages"] if message["role"] == "user"] != [text]:
-            yield f"Chat {key} lost or repeated its message."
-        if chats[key]["state"] != "idle" or has_open_calls(chats[key]):
-            yield f"Chat {key} is stuck: {chats[key]['state']}, {[call['state'] for call in chats[key]['calls']]}."
+def _is_in_doubt(call: Data) -> bool:
+    """Sayso sent it, or had begun to, and got no answer."""
+    return bool(call["state"] == "unknown" or call["note"].startswith("Settled by"))
 
 
-def _of_decisions(book: Book, calls: list[Data], desk: Desk) -> Iterator[str]:
-    by_id = {call["id"]: call for call in calls}
-    for key, decision in book.decisions.items():
-        call = by_id.get(key)
-        expected = ("denied",) if decision == "deny" else ("succeeded", "unknown")
-        # A provider can also report that a hosted call failed.
-        may_fail = call and decision == "approve" and (call["mode"] == "hosted" or HELD_UP in call["note"])
-        has_failed = call and may_fail and call["state"] == "failed"
-        is_kept = call and (_ending(call) in expected or (has_failed and desk.has_voted(call)))
-        if not is_kept:
-            yield f"The decision to {decision} call {key} was lost."
+def _fate(order: Order, calls: list[Data]) -> str:
+    ran = "ran" if order.writes else "did not run"
+    if any(map(_is_in_doubt, calls)):
+        return f"{ran}, unknown"
+    if order.was_restored and not calls:
+        return f"{ran}, forgotten by a restore"
+    if order.was_restored and order.writes and calls[-1]["state"] == "denied":
+        return "ran, and denied after a restore for that reason"
+    if not order.votes and not order.writes:
+        return "did not run, and never had a vote"  # as when a chat begins while its server is down
+    return f"{ran}, {calls[-1]['state'] if calls else 'no call'}"
 
 
-def of_agent(agent: Agent, ran: list[Credit]) -> Iterator[str]:
-    habit, outcome = agent.habit, agent.outcome
-    if agent.trouble:
-        yield f"is stuck: {agent.trouble}"
-    if len(ran) > 1:
-        yield f"had it credited {len(ran)} times"
-    if not habit.is_allowed and any(credit.approvals < APPROVALS for credit in ran):
-        yield "had it credited without its approvals"
+def _of_order(order: Order, calls: list[Data]) -> Iterator[str]:
+    said = [f"{call['id']}: {call['state']}, {call['note']}" for call in calls]
+    if len(order.writes) > 1:
+        yield f"was credited {len(order.writes)} times"
+    if not all(write.was_approved for write in order.writes):
+        yield "was credited without its approvals"
+    if order.is_owed and not order.kind.is_denied and not order.writes and not any(map(_is_in_doubt, calls)):
+        yield f"lost its approval: {said}"
+    has_succeeded = any((call["late_answer"] or call["state"]) == "succeeded" for call in calls)
+    may_have_run = order.was_restored or any(call["state"] == "unknown" for call in calls)
+    if (has_succeeded and not order.writes) or (order.writes and not has_succeeded and not may_have_run):
+        yield f"was credited {len(order.writes)} times, and Sayso says {said}"
+
+
+def _of_agent(agent: Agent) -> Iterator[str]:
+    habit, outcome, ran = agent.habit, agent.outcome, agent.order.writes
+    for told in agent.told:
+        if told.is_success or told.state == "succeeded":
+            is_true = told.is_success and any(write.voucher in told.text for write in ran)
+        else:
+            is_true = not ran or not told.is_over or told.state == "unknown" or agent.order.was_restored
+        if not is_true:
+            yield f"was told “{told.text}” ({told.state}), after {len(ran)} credits"
+    if agent.order.was_restored:
+        return  # Its repeat can be a new call, which people deny if the first one ran.
 
     # A fault can end a call whose answer the depot keeps back, and that outcome can go to an abandoned connection.
     may_have_a_twin = not habit.has_key and (outcome.state == "unknown" if outcome else habit.is_allowed)
     if len({told.call for told in agent.told}) > 1 or (agent.twin and not may_have_a_twin):
         yield "made a second call by repeating the first"
-
-    expected = ("denied",) if habit.is_denied else ("succeeded", "unknown")
-    if outcome and outcome.state not in expected and not _may_have_failed(agent):
+    expected = ["denied"] if habit.is_denied else ["succeeded", "unknown"]
+    if habit.is_allowed:
+        expected.append("failed")  # Nobody approved it, so it does not wait long for its server.
+    if outcome and outcome.state not in expected:
         yield f"saw its call end as {outcome.state}"
-    for told in agent.told:
-        if told.is_success or told.state == "succeeded":
-            is_true = told.is_success and any(credit.voucher in told.text for credit in ran)
-        else:
-            is_true = not ran or not told.is_over or told.state == "unknown"
-        if not is_true:
-            yield f"was told “{told.text}” ({told.state}), after {len(ran)} credits"
-
-
-def _may_have_failed(agent: Agent) -> bool:
-    assert agent.outcome
-    return agent.outcome.state == "failed" and (agent.habit.is_allowed or HELD_UP in agent.outcome.text)
