@@ -277,7 +277,10 @@ def announce(call: Call, *, needs_sign_in: bool = False) -> None:
     """Tell the pages of its requester, owners and reviewers. If it ever needed a person, there may be notices."""
     needs = call.stored_requirements
     owners = [topics.group(call.owners_id)] if call.owners_id else []
-    for topic in {topics.user(call.requester_id), *owners, *audience(needs)}:
+    sent_back: list[str] = []
+    if not all(need.is_reached for need in needs):  # A later stage's voters follow a call that went back.
+        sent_back = [topics.user(pk) for pk in call.decisions.exclude(user=None).values_list("user", flat=True)]
+    for topic in {topics.user(call.requester_id), *owners, *audience(needs), *sent_back}:
         live.publish(topic, "calls")
     is_asking = (needs_sign_in or call.state == State.NEEDS_INPUT) and call.is_unattended
     if (needs or is_asking or call.state == State.UNKNOWN or call.settled) and locks.is_first("news", call.pk):

@@ -3,14 +3,18 @@
 import json
 from contextlib import closing
 from datetime import timedelta
+from unittest.mock import patch
 
 import pytest
+from django.http import QueryDict
 
+from chatapp import live
 from chatapp.calls.models import Call, Decision, Requirement
 from chatapp.calls.notices.calls import maybe_untold
 from chatapp.notifications.models import Notice, Preference
 from chatapp.policy.models import Rule
 from chatapp.policy.warnings.advice import advice
+from chatapp.web.live.page import LivePage
 from tests.calls.stages import MANAGER, PEOPLE, TWO_FROM_FINANCE, staged, user
 from tests.fakes.receivers import HttpReceiver
 from tests.notifications.setting import events, webhook
@@ -150,6 +154,26 @@ def test_an_edit_starts_again_from_the_first_stage_and_so_does_its_clock(company
     assert team.ledger.calls == [("refund_order", {**REFUND, "amount": 600})]
     reasons = [vote["not_counted_because"] for vote in receipt(team, call)["decisions"]]
     assert reasons == ["earlier_revision", "too_early", None, None, None]
+
+
+def test_whoever_sends_a_call_back_can_follow_it_while_they_are_in_their_group(company):
+    team = company()
+    _, call = team.propose(refund)
+    approve(team, call, "support-lead")
+    approve(team, call, "finance-1", arguments={**REFUND, "amount": 600})
+    editor, url = team.browser("finance-1"), f"/calls/{call['id']}/"
+    assert "Waiting for support-lead" in editor.get(url).text
+    assert call["id"] in editor.get("/approvals/?tab=decided").text
+    assert team.browser("finance-2").get(url).status_code == 404
+    assert team.finance.approve(call, revision=2).status_code in (403, 409)
+
+    page = LivePage(editor.session.session_key, QueryDict(f"tab=&call={call['id']}"))
+    followed, published = page.admit(), []
+    with patch.object(live, "publish", lambda topic, kind, **_: published.append(topic)):
+        team.lead.deny(call, revision=2)
+    assert (set(followed) & set(published) != set(), "Denied" in editor.get(url).text) == (True, True)
+    user("finance-1").groups.clear()
+    assert editor.get(url).status_code == 404
 
 
 def test_escalation_adds_people_and_tells_them(company, clock):

@@ -9,7 +9,7 @@ from django.db.models.lookups import Exact
 
 from chatapp.accounts.models import User
 from chatapp.accounts.owners import acted_for_by, speaking_for_outer
-from chatapp.calls.models.requirements import HAS_REVIEWERS, Requirement, asking, ways_to_ask
+from chatapp.calls.models.requirements import HAS_REVIEWERS, Requirement, asking, sent_back_from, ways_to_ask
 from chatapp.calls.models.runs import UnavailableServer
 
 if TYPE_CHECKING:
@@ -43,11 +43,13 @@ def reviewed_by(user: User) -> models.Q:
 class CallQuerySet(models.QuerySet["Call"]):
     def visible_to(self, user: User) -> "CallQuerySet":
         """One's own calls, one's service accounts', and those that one's groups review. Admins see stranded ones."""
-        return self._own_or(reviewed_by(user), user)
+        sent_back = Requirement.objects.filter(sent_back_from(user), call=models.OuterRef("pk"))
+        return self._own_or(reviewed_by(user) | models.Q(models.Exists(sent_back)), user)
 
     def listed_for(self, user: User) -> "CallQuerySet":
         """The same, for a list. It first asks whether the person reviews few calls, as most people do."""
-        first, *others = (Requirement.objects.filter(way).order_by().values_list("call") for way in ways_to_ask(user))
+        ways = [*ways_to_ask(user), sent_back_from(user)]
+        first, *others = (Requirement.objects.filter(way).order_by().values_list("call") for way in ways)
         reviewed = [pk for [pk] in first.union(*others, all=True)[:FEW]]
         return self._own_or(models.Q(pk__in=reviewed), user) if len(reviewed) < FEW else self.visible_to(user)
 

@@ -126,6 +126,17 @@ def asking(user: User) -> models.Q:
     return models.Q(group__in=groups) | models.Q(added_group__in=groups) | models.Q(manager=user)
 
 
+def sent_back_from(user: User) -> models.Q:
+    """A later stage that would ask this person again: they voted or edited, and the call then went back."""
+    names = User.groups.through.objects.filter(user=user).values("group__name")
+    would_ask = (
+        models.Q(asks_manager=False, group_name__in=names)
+        | models.Q(added_name__in=names)
+        | models.Q(asks_manager=True, call__requester__manager=user)
+    )
+    return would_ask & models.Q(stage__gt=1, reached_at=None, call__decisions__user=user)
+
+
 HAS_REVIEWERS = models.Q(group__isnull=False) | models.Q(stage__gt=0)
 
 
