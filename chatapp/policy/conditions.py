@@ -333,7 +333,7 @@ def _failure(error: str, source: str, lacking: dict[str, str]) -> str:
         if found[1] == "count_query" and "sql" in source:
             return NO_COUNT
         if found[1] in ("tables", "statements", "all_rows") and re.search(rf"\)\s*\.{found[1]}", source):
-            return "Sayso does not understand this SQL"
+            return "Sayso does not understand the SQL"
         return f"it found no usable “{found[1]}”"
     if found := re.match(
         r"UNKNOWN: No matching overloads found : (?!sql\(|within\()[_@]?(.+?)_?\((\w+), (\w+)\)$", error

@@ -41,7 +41,6 @@ def copied(page, client):
 
 def test_a_token_is_made_shown_once_used_and_revoked(site, page_for, http):
     page = page_for("outsider", permissions=["clipboard-read"])
-    page.locator(".nav.account").click()
     link(page, "Agents").click()
     expect(until_live(page).get_by_text("No agents yet")).to_be_visible()
     page.get_by_label("Name").fill("Nightly <b>job")

@@ -43,4 +43,4 @@ def test_a_pasted_config_is_previewed_filled_in_and_connected(page_for, ledger):
     page.wait_for_url(address)
     button(page, "Remove").click()
     button(page.get_by_role("dialog"), "Remove").click()
-    expect(page.get_by_text("No servers yet")).to_be_visible()
+    expect(page.locator("main h2")).to_have_text(["Shared with you"])

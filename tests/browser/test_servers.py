@@ -44,7 +44,7 @@ def test_a_server_is_added_tested_narrowed_used_edited_and_removed(site, page_fo
     assert ledger.token not in page.content()
     button(visit(page, address), "Remove").click()
     button(page.get_by_role("dialog"), "Remove").click()
-    expect(page.get_by_text("No servers yet")).to_be_visible()
+    expect(page.locator("main h2")).to_have_text(["Shared with you"])
 
 
 def test_a_refused_address_is_explained_and_the_typed_token_stays(page_for, ledger):
