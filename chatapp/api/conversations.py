@@ -34,17 +34,19 @@ ABOUT_OPTIONS = (
 
 
 class ConversationSettings(Body):
-    model: str | None = Field(None, description="The provider and the model, such as `main/gpt-4.1`.")
+    model: str | None = Field(default=None, description="The provider and the model, such as `main/gpt-4.1`.")
     servers: list[str] | None = Field(
-        None,
+        default=None,
         description="The labels of its servers. A new conversation by default gets all that need no sign-in from you.",
     )
-    instructions: str | None = Field(None, description="What the model is told before the first message.")
-    options: dict[str, Any] | None = Field(None, description=ABOUT_OPTIONS)
+    instructions: str | None = Field(default=None, description="What the model is told before the first message.")
+    options: dict[str, Any] | None = Field(default=None, description=ABOUT_OPTIONS)
 
 
 class NewConversation(ConversationSettings):
-    model_title: StrictBool = Field(False, description="Whether the model is asked to write the conversation's title.")
+    model_title: StrictBool = Field(
+        default=False, description="Whether the model is asked to write the conversation's title."
+    )
 
 
 class ConversationChange(ConversationSettings):
