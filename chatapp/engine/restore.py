@@ -94,7 +94,7 @@ def report() -> str:
     ]
     if expired := retention.expired().count():
         lines.append(
-            f"warning: Chats that SAYSO_RETENTION_DAYS deletes as soon as Sayso starts: {expired:,}. "
+            f"warning: Chats that SAYSO_RETENTION_DAYS deletes when the hold ends: {expired:,}. "
             "To keep them, start without it."
         )
     return "\n".join(lines)
