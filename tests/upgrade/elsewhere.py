@@ -10,7 +10,7 @@ import sys
 from datetime import datetime, timedelta
 from pathlib import Path
 
-PROVIDER_PORT, LEDGER_PORT = 1, 2  # as the kept folders have them
+PROVIDER_PORT, LEDGER_PORT, DESK_PORT = 1, 2, 3  # as the kept folders have them
 
 
 def rerouted(ports):
@@ -28,7 +28,7 @@ def rerouted(ports):
 
 def move(product, provider, ledger, seconds_behind=0):
     """Returns the `socket.connect` for this process, in which the provider calls hosted servers."""
-    ports = {PROVIDER_PORT: provider.port, LEDGER_PORT: ledger.port}
+    ports = {PROVIDER_PORT: provider.port, LEDGER_PORT: ledger.port, DESK_PORT: ledger.port}
     product.entry = Path(__file__)
     product.env |= {"PORTS": json.dumps(list(ports.items())), "SECONDS_BEHIND": str(seconds_behind)}
     return rerouted(ports)

@@ -18,7 +18,8 @@ from tests.fakes.ledger import Ledger
 from tests.fakes.provider import Say, Tool, Use
 from tests.people import REFUND, answer, states
 from tests.upgrade import elsewhere
-from tests.upgrade.make import LEDGER_TOKEN, RELEASES
+from tests.upgrade.make import RELEASES
+from tests.upgrade.team import LEDGER_TOKEN
 from tests.upgrade.unpack import unpack
 
 
