@@ -38,6 +38,11 @@ def _is_listing(item: object) -> bool:
     return as_object(item).get("type") == "mcp_list_tools"
 
 
+def _items(output: object) -> list[Data]:
+    """Whatever reads an item goes by its type, for as long as the chat lasts, so what has none is left out."""
+    return [item for item in as_objects(output) if isinstance(item.get("type"), str)]
+
+
 def _function_calls(items: list[Data]) -> list[Data]:
     return [item for item in items if item.get("type") == "function_call"]
 
@@ -82,7 +87,7 @@ class Reading:
         elif kind == "response.output_item.done":
             self._open_items -= 1
             self._begin_phase("model")
-            for item in as_objects([event.get("item")]):
+            for item in _items([event.get("item")]):
                 self._arguments.fill_in(item)
                 self.items.append(item)
         elif kind == "response.output_item.added":
@@ -115,7 +120,7 @@ class Reading:
     def conclude(self, response: Data) -> None:
         self.finished = True
         self.id = str(response.get("id") or self.id)
-        final = as_objects(response.get("output")) or self.items
+        final = _items(response.get("output")) or self.items
         if not _function_calls(final):  # some gateways stream a call, and then leave it out
             final = [*final, *_function_calls(self.items)]
         self.items = final

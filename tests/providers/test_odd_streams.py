@@ -81,3 +81,10 @@ def test_calls_without_an_id_of_their_own_each_get_their_answer(direct, call_id)
 )
 def test_an_address_is_read_as_its_program_shows_it(kind, typed, meant):
     assert Provider(kind=kind, base_url=typed).url == meant
+
+
+def test_an_item_whose_type_is_not_text_does_not_spoil_the_chat(replaying):
+    items = [{"type": []}, MESSAGE, {"type": {}}]
+    replaying.provider.script(Raw([*streamed(*items), ending(*items)]))
+    chat = replaying.support.say(replaying.support.ask("Hello"), "Go on")
+    assert (chat["error"], answer(chat)) == (None, "Done.")
