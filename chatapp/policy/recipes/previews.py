@@ -54,6 +54,11 @@ class Preview:
     warnings: list[str]
 
     @property
+    def flaws(self) -> list[str]:
+        """Those of all its rules, each once, so that they are read before the long list."""
+        return list(dict.fromkeys(flaw for _step, flaws in self.steps for flaw in flaws))
+
+    @property
     def summary(self) -> str:
         count = len(self.plan.previews_to_store)
         if not count:
