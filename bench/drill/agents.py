@@ -49,6 +49,7 @@ class Agent(Task):
         self._connection, self._desk = connection, desk
         self.told: list[Told] = []
         self.twin = ""  # the id of a second call, which it withdrew
+        self._in_doubt: list[str] = []  # the ids of the calls that the second one warned of
         self.is_running, self.may_hang_up = threading.Event(), threading.Event()
         meta = {"sayso/key": f"order-{order.number}"} if habit.has_key else {}
         self._call = ("tools/call", {"name": f"depot__{order.tool}", "arguments": order.arguments, "_meta": meta})
@@ -72,14 +73,14 @@ class Agent(Task):
 
     def recover(self, copied_at: float) -> None:
         """It repeats its call, whatever it was told. Sayso may have forgotten the first one, and its key."""
-        self.told = []
+        self.told, self._in_doubt = [], []
         self._call_until_answered()
         self._have_reviewed()
         self._wait_for_outcome()
 
     def finish(self) -> None:
         for _ in patiently(pause=0.4):
-            self.calls = [self._look(call) for call in {told.call for told in self.told}]
+            self.calls = [self._look(call) for call in {*self._in_doubt, *(told.call for told in self.told)}]
             for call in self.calls:
                 self._desk.review(call, self.order)
             if not any(call["state"] in OPEN for call in self.calls):
@@ -117,6 +118,7 @@ class Agent(Task):
             # A fault left the first call in doubt, so Sayso asks a person about this one.
             self.twin = self.told[-1].call
             self.told = [told for told in self.told if told.call != self.twin]
+            self._in_doubt = self._look(self.twin)["identical_calls"]
             self._withdraw(self.twin)
         self.release()
 

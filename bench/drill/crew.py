@@ -12,7 +12,7 @@ from functools import partial
 from bench.drill.agents import HABITS, Agent, Habit
 from bench.drill.chats import Chat
 from bench.drill.connection import Connection
-from bench.drill.orders import ALLOWED, APPROVED, DENIED, UNPREVIEWED, Book, Kind
+from bench.drill.orders import ALLOWED, APPROVED, DENIED, KINDS, UNPREVIEWED, Book, Kind
 from bench.drill.people import Desk
 from bench.drill.tasks import Task
 
@@ -26,7 +26,8 @@ class Crew:
         self._book, self._desk, self._connect, self._dice = book, desk, connect, dice
         self._habits = itertools.cycle(dice.sample(HABITS, len(HABITS)))
         self._for_faults = itertools.cycle(habit for habit in HABITS if habit.is_allowed)
-        self._servers = itertools.cycle(WAYS)
+        self._servers, self._approved = itertools.cycle(WAYS), itertools.cycle(APPROVED)
+        self._kinds = {server: itertools.cycle(KINDS) for server in WAYS}
         self._threads, self._starting = ThreadPoolExecutor(4 * AT_ONCE), threading.RLock()
         self._working: list[Future[None]] = []
         self.agents_started = 0
@@ -44,7 +45,7 @@ class Crew:
                 self.start_chat(next(self._servers), self._dice.choice(CALLS_PER_CHAT))
 
     def start_chat(self, server: str, calls: int, *, is_held: bool = False) -> Chat:
-        orders = [self._book.draw(WAYS[server], APPROVED + DENIED) for _ in range(calls)]
+        orders = [self._book.add(WAYS[server], next(self._kinds[server])) for _ in range(calls)]
         for order in orders:
             order.is_held = is_held
         chat = Chat(server, orders, self._desk)
@@ -64,12 +65,12 @@ class Crew:
 
     def _start_agent(self, habit: Habit) -> Agent:
         if habit.is_allowed:
-            order = self._book.add("agent", Kind(ALLOWED))
+            kind = Kind(ALLOWED)
         elif habit.is_denied:
-            order = self._book.add("agent", self._dice.choice(DENIED))
+            kind = self._dice.choice(DENIED)
         else:
-            order = self._book.draw("agent", APPROVED)
-        agent = Agent(order, habit, self._connect(habit.style), self._desk)
+            kind = next(self._approved)
+        agent = Agent(self._book.add("agent", kind), habit, self._connect(habit.style), self._desk)
         self._start(agent)
         return agent
 

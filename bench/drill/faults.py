@@ -138,7 +138,7 @@ class Faults:
         chats = self._unreviewed_chats()
         with self._store.down():
             _review(chats)
-            _wait_until(lambda: all(any(order.was_delayed for order in chat.orders) for chat in chats))
+            _wait_until(lambda: all(map(_is_delayed, chats)))
             yield chats
 
     @contextmanager
@@ -167,6 +167,10 @@ def _review(chats: list[Chat]) -> None:
 
 def _has_written(chat: Chat) -> bool:
     return any(order.writes for order in chat.orders) or chat.ended_at < time.monotonic()
+
+
+def _is_delayed(chat: Chat) -> bool:
+    return any(order.was_delayed for order in chat.orders) or chat.ended_at < time.monotonic()
 
 
 def _wait_until(is_ready: Callable[[], bool]) -> None:

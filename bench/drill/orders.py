@@ -1,7 +1,6 @@
 """Each write is a credit on an order of its own. People note their votes here, and the server notes what it ran."""
 
 import itertools
-import random
 import secrets
 import threading
 from dataclasses import dataclass, field
@@ -21,12 +20,19 @@ class Kind:
 
 
 UNPREVIEWED = [Kind(SMALL), Kind(LARGE), Kind(STAGED)]
-APPROVED = [
+# Chats take these in turn. The rarer ones come first, so that a short drill has them too.
+KINDS = [
+    Kind(STAGED, is_previewed=True, changes=True),
+    Kind(STAGED, is_denied=True),
+    Kind(SMALL, is_previewed=True),
     *UNPREVIEWED,
-    *(Kind(amount, is_previewed=True, changes=changes) for amount in (SMALL, STAGED) for changes in (False, True)),
-    *[Kind(SMALL)] * 5,
+    Kind(SMALL),
+    Kind(SMALL, is_previewed=True, changes=True),
+    Kind(LARGE, is_previewed=True, is_denied=True),
+    Kind(STAGED, is_previewed=True),
+    *[Kind(SMALL)] * 3,
 ]
-DENIED = [Kind(STAGED, is_denied=True), Kind(LARGE, is_previewed=True, is_denied=True)]
+APPROVED, DENIED = ([kind for kind in KINDS if kind.is_denied == is_denied] for is_denied in (False, True))
 
 
 @dataclass(frozen=True)
@@ -80,23 +86,15 @@ class Order:
 
 
 class Book:
-    def __init__(self, dice: random.Random) -> None:
+    def __init__(self) -> None:
         self.orders: dict[int, Order] = {}
         self.approved_writes = 0
-        self._dice, self._numbers, self._lock = dice, itertools.count(1), threading.Lock()
-        self._decks: dict[str, list[Kind]] = {}
+        self._numbers, self._lock = itertools.count(1), threading.Lock()
 
     def add(self, way: str, kind: Kind) -> Order:
         order = Order(next(self._numbers), kind, way)
         self.orders[order.number] = order
         return order
-
-    def draw(self, way: str, kinds: list[Kind]) -> Order:
-        """Each way goes through all the kinds before it repeats one."""
-        with self._lock:
-            if not self._decks.get(way):
-                self._decks[way] = self._dice.sample(kinds, len(kinds))
-            return self.add(way, self._decks[way].pop())
 
     def write(self, order: Order) -> Write:
         write = Write(secrets.token_hex(8), order.is_approved)

@@ -39,8 +39,7 @@ def drill(
     entry: Path = MANAGE,
 ) -> dict[str, Any]:
     """Without `faults`, every kind strikes. `entry` is the script that runs Sayso."""
-    dice = random.Random(seed)
-    book = Book(dice)
+    book, dice = Book(), random.Random(seed)
     with ExitStack() as stack:
         provider = stack.enter_context(Creditor(book))
         store, depot = (stack.enter_context(Depot(book, f"drill-token-{number}")) for number in (1, 2))
