@@ -21,8 +21,7 @@ NO_ADMIN_LEFT = gettext_lazy(
 
 
 def admins_who_can_sign_in() -> list[User]:
-    admins = User.objects.filter(is_superuser=True, is_active=True)
-    return [admin for admin in admins if admin.has_usable_password() or admin.has_sign_on]
+    return [admin for admin in User.objects.admins() if admin.has_usable_password() or admin.has_sign_on]
 
 
 @contextmanager
@@ -135,7 +134,7 @@ def recheck_account(user: User) -> None:
 
 
 def has_admin() -> bool:
-    return User.objects.filter(is_superuser=True, is_active=True).exists()
+    return User.objects.admins().exists()
 
 
 @locks.policy()

@@ -113,11 +113,9 @@ class Card:
 
     @property
     def speaker(self) -> str:
-        """The name of whoever speaks for its requester."""
-        requester = None if self.call.requester_id == self.viewer.pk else self.call.requester
-        if not requester or not requester.is_service:
+        if self.call.requester_id == self.viewer.pk:  # A person's own cards need no query for their requester.
             return self.call.requester_name
-        return requester.owners.name if requester.owners else _("an owner of %(name)s") % {"name": requester.username}
+        return self.call.speaker_name
 
     @property
     def needs_person(self) -> bool:
