@@ -44,6 +44,7 @@ print(own.pk, tool.pk, request.turn_id, request.pk, notice.pk, invitation)
 # A download and two dialogs, which need a file and a server that offers prompts and resources.
 NOT_FILLED = {"attachments/<pk>/", "servers/<pk>/prompt/", "servers/<pk>/resource/"}
 NOT_FILLED.add("accounts/email/<secret>/")  # It needs a mailed link, and is visited among the errors.
+NOT_FILLED.add("demo/")  # Only the demo has this page.
 # The buttons that open the chat's menus and dialogs.
 LAYERS = [["support"], ["Chat options", "Share"], ["Timeline"], ["Chat settings"], ["Stop asking"], ["Deny"], ["Edit"]]
 
