@@ -22,9 +22,10 @@ if __name__ == "__main__":
     import django
 
     django.setup()
+    from chatapp.lib.locks import allowing_pauses
     from chatapp.operations.backups import tables, taking
 
-    with closing(sqlite3.connect(sys.argv[1])) as source:
+    with closing(sqlite3.connect(sys.argv[1])) as source, allowing_pauses():
         taking.make_tables(json.dumps(source.execute("SELECT app, name FROM django_migrations").fetchall()))
         with tables.postgresql() as target:
             tables.to_postgresql(source, target)
