@@ -115,6 +115,8 @@ def test_a_word_is_masked_in_a_row_whose_other_cells_are_blank(table):
     "text",
     [
         "memo | card\n-----+-----\na|b  | {}\nc    | {}",
+        "memo  | card\ncard| | {}\nc     | {}",
+        "id | who  | card\n|  | card | {}\n   | a    | {}",
         "id │ card      │ memo\n   │ {} │ a|b\n2  │ {} │ c",
     ],
 )
