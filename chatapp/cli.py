@@ -2,6 +2,7 @@
 
 import atexit
 import ctypes
+import gc
 import io
 import os
 import platform
@@ -75,6 +76,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A name that the locale lacks must not cost the report.
     _share_one_heap()
+    gc.set_threshold(20_000)  # Imports and migrations make many lasting objects, which each collection walks.
     os.environ["DJANGO_SETTINGS_MODULE"] = "chatapp.settings"
     try:
         if _is_a_check():

@@ -40,7 +40,9 @@ def fill_postgresql(url, *, for_workers):
 
 def _migrate(folder, database="", redis=""):
     variables = {"SAYSO_DATA_DIR": str(folder / "data"), "DATABASE_URL": database, "REDIS_URL": redis}
-    subprocess.run([sys.executable, ROOT / "manage.py", "migrate", "-v0"], env=os.environ | variables, check=True)
+    code = "from chatapp.operations.migrating import run_migrations; run_migrations()"
+    command = [sys.executable, ROOT / "manage.py", "shell", "--no-imports", "--command", code]
+    subprocess.run(command, env=os.environ | variables, check=True)
     return folder / "data"
 
 
