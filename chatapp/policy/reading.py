@@ -10,10 +10,16 @@ _LITERAL = rf"(?:{_TEXT}|{_NUMBER}|true|false)"
 _COMMENT = r"//[^\n]*"
 _GAP = rf"(?:\s|{_COMMENT})*+"
 _PATH = rf"(?<![\w.])(?!(?:true|false|null|in)\b)[A-Za-z_]\w*+(?:\.\w+|\[(?:{_TEXT}|\d+)\])*+(?!\s*[(.\[\"'])"
+# CEL also has raw texts, and texts in triple quotes, which can hold quotes and line ends.
+_ANY_TEXT = (
+    r"(?<!\w)[bB]?[rR](?P<raw>\"{3}|'{3}|[\"'])(?s:.*?)(?P=raw)"
+    rf"|(?P<triple>\"{{3}}|'{{3}})(?s:\\.|[^\\])*?(?P=triple)|{_TEXT}"
+)
+_SPACED_DOT = re.compile(rf"(?P<dot>(?<=[\w)\]}}])(?<!\bin){_GAP}\.{_GAP}(?=[A-Za-z_]))|{_ANY_TEXT}|{_COMMENT}")
 _EQUALITY = re.compile(
     rf"(?P<left>{_PATH})(?={_GAP}(?:[=!]=|in\s*\[){_GAP}(?P<after>{_LITERAL})(?![\w.\[]))"
     rf"|(?P<lead>(?<![\w.])(?P<before>{_LITERAL}){_GAP}(?P<sign>[=!]=|in\b){_GAP})(?P<right>{_PATH})"
-    rf"|{_TEXT}|{_COMMENT}"
+    rf"|{_ANY_TEXT}|{_COMMENT}"
 )
 _STEP = rf"(?:\.(\w++)(?!\s*\()|\[({_TEXT})\])"
 _FIELD = re.compile(rf"(?<![\w.])(?:args|total){_STEP}|{_TEXT}")
@@ -43,6 +49,8 @@ def guarded(source: str) -> str:
         verb = "mustHold" if match["sign"] == "in" else "mustBe"
         return f"{match['lead'] or ''}{verb}{kind}([{match['left'] or match['right']}])"
 
+    # A path that is broken across lines is still one path.
+    source = _SPACED_DOT.sub(lambda match: "." if match["dot"] else match[0], source)
     return _EQUALITY.sub(guard, source)
 
 

@@ -29,6 +29,8 @@ def facts(arguments, *before):
         ('"a" in args && 1 in args.a && !(1 in args.b) && r"x" == args.c', {"a": [1.0], "b": [], "c": "x"}, True),
         ('size(args.a) == 2 && type(args.a) == string && args.a != r"x"', {"a": "ab"}, True),
         ("has(args.force) && args.force == true", {}, False),
+        ('sql(args.q, "sqlite").\n  kind == "read" && 1 in .args.a', {"q": "SELECT 1", "a": [1]}, True),
+        ('args.a == """so.\nx == 1""" && args.b == r"\\a. b"', {"a": "so.\nx == 1", "b": "\\a. b"}, True),
         ('tool == "other" && args.id == 5', {"id": "five"}, False),
         ('args.note != null && args.note == "x"', {"note": None}, False),
         ("args.items.size() == 2 && args.items[0] != 3", {"items": [1, "b"]}, True),
@@ -42,6 +44,7 @@ def test_a_condition_has_its_plain_meaning(source, arguments, expected):
     ("source", "arguments", "cause"),
     [
         ("args.amount > 500", {}, "no usable “amount”"),
+        ("args.order // the first\n  .amount == 640", {"order": {"amount": "640"}}, "expected a number"),
         ("args.amount > 500", {"amount": "640"}, "“>” does not work on text and a whole number"),
         ("args.amount > 500", {"amount": None}, "null"),
         ("args.amount > 500", {"amount": 10**30}, "too large"),
