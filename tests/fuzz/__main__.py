@@ -6,9 +6,11 @@ growth  Repeat a piece of an input many times, and look for a cost that grows fa
 """
 
 import argparse
+import atexit
 import importlib
 import logging
 import os
+import shutil
 import signal
 import sys
 import time
@@ -35,11 +37,16 @@ def load(name):
 
 
 def make_database():
-    from django.core.management import call_command
+    from django.conf import settings
     from django.test.utils import setup_test_environment
 
+    from tests import templates
+
     setup_test_environment(debug=False)
-    call_command("migrate", verbosity=0)
+    if settings.DATABASE_URL:
+        templates.fill_postgresql(settings.DATABASE_URL, for_workers=False)
+    else:
+        shutil.copy(templates.sqlite(), settings.DATABASE_FILE)
 
 
 def search(target, folder, seconds, stack):
@@ -58,7 +65,10 @@ def search(target, folder, seconds, stack):
         if stops or time.process_time() - started > seconds:
             print(f"{runs:,} inputs in {(time.process_time() - started) / 60:.1f} minutes of processor time")
             stack.close()
-            sys.exit(0)
+            # libFuzzer would report an ordinary exit as a crash.
+            atexit._run_exitfuncs()
+            sys.stdout.flush()
+            os._exit(any(findings.folder.iterdir()))
 
     options = [f"-dict={folder}/words", f"-max_len={LONGEST_INPUT}", f"-artifact_prefix={folder}/", "-verbosity=0"]
     options += ["-rss_limit_mb=4000", "-entropic_scale_per_exec_time=1", "-handle_int=0", "-handle_term=0"]
