@@ -72,6 +72,7 @@ KINDS = {
         refuses=(USER_DATA,),
         listed_as="azure",
     ),
+    # OCI and Groq can host servers, but have not been seen to wait for approval, so they get none.
     "oci": Kind(
         "OCI Generative AI",
         "https://inference.generativeai.{region}.oci.oraclecloud.com/openai/v1",

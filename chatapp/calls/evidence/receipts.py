@@ -1,4 +1,4 @@
-"""What a receipt says. docs/evidence.md describes each field."""
+"""What a receipt says. docs/evidence.md describes its fields."""
 
 import json
 from datetime import datetime

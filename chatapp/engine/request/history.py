@@ -2,6 +2,7 @@
 
 An approval that has not run yet is a loaded call. It goes out only for the calls in `sending`, which the gate has just
 claimed. Any other approval goes out with the provider's report of its result, or as a plain function call.
+That matters because OGX never uses an approval up, and does not pass a denial on to the model.
 
 The provider's own tools go back as plain function calls too, except a search while the provider still has that tool.
 """
