@@ -12,8 +12,9 @@ import httpx
 import pytest
 
 from tests.fakes.provider import Say
-from tests.people import answer, eventually
+from tests.people import READS, answer, eventually
 from tests.product import MANAGE
+from tests.upgrade.team import call_tool
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(400)]  # pip downloads the build backend
 ROOT = MANAGE.parent
@@ -75,14 +76,20 @@ def test_the_command_names_its_version(installed):
     )
 
 
-def test_serve_migrates_serves_its_pages_and_answers(installed, provider):
+def test_serve_migrates_serves_its_pages_answers_and_passes_an_agents_call_on(installed, provider, ledger):
     installed.migrates = True
     installed.start()
     link = eventually(lambda: re.search(r"http\S+/setup/\S+", installed.output))[0]
     assert 'name="password1"' in enter(installed, link)
-    installed.apply({"users": [{"username": "support"}]})
+    store = {"label": "store", "url": ledger.url, "mode": "direct", "token": ledger.token}
+    installed.apply({"users": [{"username": "support"}], "servers": [store], "rules": [READS]})
     provider.script(Say("Hello."))
     assert answer(installed.person("support").ask("Hi")) == "Hello."
+
+    secret = installed.run("token", "support", "--scope", "tools", "--name", "Script").stdout.strip()
+    with httpx.Client(base_url=installed.url, trust_env=False, timeout=60) as http:
+        assert call_tool(http, secret, "store__get_order", {"order_id": 7})["text"] == "Order 7 totals 640.00"
+    assert ledger.calls == [("get_order", {"order_id": 7})]
 
 
 def test_the_demo_starts_with_its_store_and_a_waiting_call(installed):
