@@ -33,10 +33,10 @@ class Crew:
         self.agents_started = 0
         self.tasks: list[Task] = []
 
-    def keep_busy(self, *, with_agent: bool) -> None:
-        """Start one more, if there is room."""
+    def keep_busy(self, writes: int, *, with_agent: bool) -> None:
+        """Start one more, if there is room. A drill of few writes has few chats at once, or it would overshoot."""
         with self._starting:
-            if self._count_working() >= AT_ONCE:
+            if self._count_working() >= (AT_ONCE if with_agent else min(AT_ONCE, 1 + writes // 20)):
                 return
             if with_agent:
                 self.agents_started += 1

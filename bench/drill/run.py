@@ -85,8 +85,8 @@ def _work(book: Book, crew: Crew, faults: Faults, plan: list[str], writes: int, 
                     return
                 if striking.done():
                     striking.result()
-                is_ahead = book.approved_writes >= share * writes
-                crew.keep_busy(with_agent=is_ahead or crew.agents_started < agents * book.approved_writes / writes)
+                agents_due = agents * min(book.approved_writes / writes, share)
+                crew.keep_busy(writes, with_agent=crew.agents_started < agents_due)
                 time.sleep(0.05)
             striking.result()
             if name:

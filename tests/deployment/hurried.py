@@ -13,14 +13,14 @@ django.setup()
 
 from django.conf import settings  # noqa: E402
 
-from chatapp.calls import gate  # noqa: E402
 from chatapp.calls.models import calls  # noqa: E402
 from chatapp.cli import main  # noqa: E402
 from chatapp.jobs import sweep  # noqa: E402
 
-gate.SEND_WITHIN, calls.GRACE, sweep.SECONDS = timedelta(seconds=4), timedelta(seconds=5), 1
+# With the drill's limit of 10 seconds for a call, its deadline still comes after `gate.SEND_WITHIN`.
+calls.GRACE, sweep.SECONDS = timedelta(seconds=11), 2
 if settings.SEVERAL_MACHINES:
     from chatapp.jobs import shared
 
-    shared.LOST_AFTER_SECONDS = 10
+    shared.LOST_AFTER_SECONDS = 15
 main()
