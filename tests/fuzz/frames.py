@@ -71,7 +71,8 @@ def check_stream(text):
         if sent[-1].inline and sent[-1].open is None:
             drawing = draw(stream.open)
             drawn = stream.whole().closed + drawing.closed + drawing.open
-            assert page(sent) == drawn or markdown.PLAIN in drawn, f"words are misplaced: {page(sent)!r} {drawn!r}"
+            shown, drawn = (html.replace("&nbsp;", "\xa0") for html in (page(sent), drawn))
+            assert shown == drawn or markdown.PLAIN in drawn, f"words are misplaced: {shown!r} {drawn!r}"
     Inert().feed("".join(frame.closed + (frame.open or "") for frame in sent))
     closed, whole = without_colours(stream.whole().closed), without_colours(markdown.render(text))
     # A reference may be defined in another block, and each part of a stream has its own limit on cost.
