@@ -22,7 +22,7 @@ NO_CHAT = "an agent has no chat here, and Sayso cannot know what it has read"
 NO_RECENT = "recent holds only the requester's calls, and this rule counts other people's too"
 NO_COUNT = (
     "Sayso counts rows only for one plain UPDATE or DELETE of one table, "
-    "with no join, subquery, LIMIT, parameter or random value"
+    "with no join, subquery, LIMIT or random value, and only with named parameters that hold everyday values"
 )
 _OURS = "Sayso says "  # marks the words of our own functions among the library's errors
 

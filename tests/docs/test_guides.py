@@ -1,5 +1,6 @@
 """Each guide, followed step by step with its own examples."""
 
+import json
 import re
 import sqlite3
 import subprocess
@@ -48,15 +49,20 @@ def test_guarding_a_database(direct, database):
     using.use(direct, server, **using.SQL, reviewers="data")
     support, dba = direct.person("support"), direct.person("dba")
 
-    def run(query):
-        call = support.post(f"servers/{server.pk}/calls", tool="execute_query", arguments={"query": query}).json()
+    def run(query, params=None):
+        arguments = {"query": query, "params": json.loads(params)} if params else {"query": query}
+        call = support.post(f"servers/{server.pk}/calls", tool="execute_query", arguments=arguments).json()
         direct.settle()
         return support.get(f"calls/{call['id']}")
 
     def totals():
         return [total for [total] in connection.execute("SELECT total FROM orders ORDER BY id")]
 
-    read, update, delete = (run(*quoted(statement)) for statement, _ in table("database.md", "Statement"))
+    calls = [run(*quoted(statement)) for statement, _ in table("database.md", "Statement")]
+    read, update, delete, read_one, delete_one = calls
+    assert (read_one["state"], "total: 200" in read_one["result"]) == ("succeeded", True)
+    assert "rows_affected: 1" in dba.get(f"calls/{delete_one['id']}")["preview"]["text"]
+    dba.deny(delete_one)
     assert (read["state"], "600" in read["result"]) == ("succeeded", True)
     assert "rows_affected: 2" in dba.get(f"calls/{update['id']}")["preview"]["text"]
     assert (dba.approve(delete).status_code, totals()) == (422, [100, 200, 300])

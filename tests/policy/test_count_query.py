@@ -28,6 +28,7 @@ COUNT = "SELECT count(*) AS rows_affected FROM "
         ("postgres", "DELETE FROM a WHERE b < now() - interval '30 days'", "a WHERE (b < now() - interval '30 days')"),
         ("postgres", "DELETE FROM a O WHERE o.User = 'x' AND O.\"B\"", 'a O WHERE ("user" = \'x\' AND "B")'),
         ("postgres", 'DELETE FROM public.a WHERE "public"."a"."id" = 1', 'public.a WHERE ("id" = 1)'),
+        *((dialect, "UPDATE a SET b = :b WHERE id=:id", "a WHERE (id=:id)") for dialect in DIALECTS),
         ("mysql", 'UPDATE `my shop`.a b SET c = 1 WHERE b.d = "x" || e # why', '`my shop`.a b WHERE (b.d = "x" || e)'),
         (
             "sqlite",
@@ -76,7 +77,7 @@ def test_there_is_no_count_where_it_could_be_wrong_or_do_more_than_count(dialect
         "DELETE FROM a WHERE EXISTS (WITH c AS (DELETE FROM b RETURNING 1) SELECT 1)",
         "DELETE FROM generate_series(1, 2)",
         "DELETE FROM a WHERE true) OR (true",
-        *(f"DELETE FROM a WHERE id = {value}" for value in ["?", "$1", ":id", "@id", "%s", "%(id)s", "':id'"]),
+        *(f"DELETE FROM a WHERE id = {value}" for value in ["?", "$1", "@id", "%s", "%(id)s", "':id'"]),
         "UPDATE a SET b = ':b' WHERE id = 1",
         *(f"DELETE FROM a WHERE {name}() > 0" for name in ["random", "RAND", "clock_timestamp", "changes", "wipe"]),
         "DELETE FROM a WHERE nextval('numbers') > 0",

@@ -47,11 +47,39 @@ def test_statements_that_change_something_are_not_reads(dialect):
         ("mysql", "DESCRIBE a", "read", "a", False),
         ("sqlite", "INSERT OR REPLACE INTO a DEFAULT VALUES", "write", "a", False),
         ("sqlite", "PRAGMA table_info('a')", "read", "a", False),
-        ("sqlite", "SELECT * FROM a WHERE id = :id", "read", "a", False),
     ],
 )  # fmt: skip
 def test_a_statement_has_a_kind_and_tables(dialect, text, kind, tables, all_rows):
     assert read(text, dialect) == Reading(kind, 1, tuple(tables.split()), all_rows)
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_a_named_placeholder_is_a_value(dialect):
+    text = "SELECT lower(:b) FROM a WHERE b=:b AND c IN (:c,:d) AND e > CAST(:e AS date) AND f = '10:30' LIMIT :n"
+    assert read(text, dialect) == Reading("read", 1, ("a",), False, ("b", "c", "d", "e", "n"))
+    assert read("UPDATE a SET b = b - :b WHERE id = :id", dialect) == Reading("write", 1, ("a",), False, ("b", "id"))
+    for where in (":a = :a", ":a", ":a IS NULL OR id = :a", ":a < :b"):
+        assert read(f"DELETE FROM a WHERE {where}", dialect).all_rows is True, where
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_a_placeholder_is_nothing_but_a_value(dialect):
+    texts = ["SELECT * FROM :a", "SELECT :a(1)", "SELECT :a (1)", "SELECT :a :b", ":a", "SELECT 1; :a", "SELECT 'a' :b"]
+    assert [text for text in texts if read(text, dialect).kind != "other"] == []
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_no_placeholder_is_listed_whose_value_could_be_pasted_between_quotes(dialect):
+    for more in ("':a'", "':b'", "1 /* :a */", "1 -- :a", '":a"', "'%(a)s'", "'${a}'", "'@a'"):
+        reading = read(f"SELECT :a, {more}", dialect)
+        assert (reading.kind, reading.placeholders) == ("read", ()), more
+
+
+def test_postgresql_keeps_its_slices_and_casts():
+    text = "SELECT b[1:n], b[:n], b[abs(1):abs(n)], b::text, ARRAY[:c, :d], date :e FROM a"
+    assert read(text, "postgres").kind == "read"
+    values = ["b[:wipe(1)]", "b[:wipe (1)]", "b[:wiping '1']", "b[:n .lo_unlink]", "wiping :c", "string :c", "1-:c"]
+    assert [value for value in values if read(f"SELECT {value} FROM a", "postgres").kind != "other"] == []
 
 
 @pytest.mark.parametrize("dialect", DIALECTS)

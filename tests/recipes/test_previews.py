@@ -78,12 +78,29 @@ def test_a_count_goes_to_the_database_of_the_call_and_other_arguments_leave_it_o
     more = {"database": "string", "params": "object", "dry_run": "boolean"}
     server = listed([tool("execute_sql", required=["sql"], sql="string", **more)])
     use(direct, server, **SQL)
-    assert read_for(server, "execute_sql", sql=DELETE, params={}, database=None) == {"sql": COUNT}
+    assert read_for(server, "execute_sql", sql=DELETE, params={}, database=None) == {"sql": COUNT, "params": {}}
     read = read_for(server, "execute_sql", sql=DELETE, database="shop-eu")
     assert (read, effect(server, "execute_sql", **read)) == ({"sql": COUNT, "database": "shop-eu"}, "allow")
-    for other in ({"params": {"id": 1}}, {"dry_run": True}, {"database": "shop; DROP TABLE orders"}, {"later": 1}):
+    for other in (
+        {"params": {"id": "1' OR '1"}},
+        {"dry_run": True},
+        {"database": "shop; DROP TABLE orders"},
+        {"later": 1},
+    ):
         with pytest.raises(Unclear, match="counts rows only for"):
             read_for(server, "execute_sql", sql=DELETE, **other)
+
+
+def test_a_count_gets_the_parameters_only_if_they_can_add_no_sql(direct, listed):
+    server = listed([tool("execute_sql", required=["sql"], sql="string", params="object")])
+    use(direct, server, **SQL)
+    params = {"name": "Main Street 1", "unused": 7}
+    read = read_for(server, "execute_sql", sql=f"{DELETE} WHERE name = :name", params=params)
+    assert read == {"sql": f"{COUNT} WHERE (name = :name)", "params": params}
+    assert effect(server, "execute_sql", **read) == "allow"
+    for where in ("name = ':name'", "name = '@name'", "name = $1"):
+        with pytest.raises(Unclear, match="counts rows only for"):
+            read_for(server, "execute_sql", sql=f"{DELETE} WHERE {where}", params=params)
 
 
 def test_a_count_is_sent_to_the_tool_that_reads_under_its_own_name_for_the_sql(direct, listed):

@@ -90,6 +90,21 @@ def test_sql_runs_unasked_only_as_a_read_with_plain_arguments(direct, listed):
         assert effect(server, "list_objects", schema_name=name) == "ask"
 
 
+def test_a_read_runs_with_everyday_parameters_where_they_stand_as_values(direct, listed):
+    server = listed([tool("execute_sql", required=["sql"], sql="string", params="object")])
+    assert warnings(*use(direct, server, **SQL)) == []
+
+    def given(value, sql="SELECT * FROM orders WHERE a = :a"):
+        return effect(server, "execute_sql", sql=sql, params={"a": value})
+
+    everyday = [7, -1.5, True, None, "", "2027-01-04 10:30:00+01:00", "a+b@example.com", "Café Nord-Süd", "%tea%"]
+    assert [value for value in everyday if given(value) != "allow"] == []
+    odd = ["a' OR 'b", "a\\", "a; b", "a -- b", "a :b", "wipe(1)", "$$", "a\n", ["a"], {"a": 1}]
+    assert [value for value in odd if given(value) != "ask"] == []
+    for sql in ("SELECT ':a'", "SELECT :a, ':a'", "SELECT 1", "DELETE FROM orders WHERE a = :a"):
+        assert given("INTO copied FROM orders", sql) == "ask"
+
+
 def test_a_claim_to_be_read_only_allows_nothing(direct, listed):
     claims = {"annotations": {"readOnlyHint": True}}
     extra = [

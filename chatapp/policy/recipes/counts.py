@@ -7,7 +7,7 @@ from chatapp.policy.editor import spelling
 from chatapp.policy.preview_checks import passing_on
 from chatapp.policy.recipes import sql_tools
 from chatapp.policy.recipes.base import PreviewDraft, is_optional
-from chatapp.policy.recipes.sql_tools import PLAIN, sql_argument
+from chatapp.policy.recipes.sql_tools import PLAIN, parameters_argument, sql_argument
 from chatapp.servers.models import DeclaredPreview, Tool
 from chatapp.servers.schemas import undeclared
 
@@ -23,7 +23,7 @@ def count_for(tool: Tool, tools: list[Tool], dialect: str) -> PreviewDraft | Non
     if _default_places(tool) != _default_places(reader):
         return None
 
-    arguments = {sql_argument(reader): _count_query(sql_argument(tool), passed, dialect)}
+    arguments = {sql_argument(reader): _count_query(tool, passed, dialect)}
     for name in passed:
         arguments[name] = passing_on(name, is_optional=is_optional(tool, name))
     shows = _("How many rows an UPDATE or a DELETE would touch.")
@@ -36,6 +36,8 @@ def _takes_any_argument(tool: Tool) -> bool:
 
 
 def _is_passed_on(name: str, tool: Tool, reader: Tool) -> bool:
+    if name == parameters_argument(tool):
+        return name == parameters_argument(reader)
     kind = schemas.kinds(tool.input_schema)[name]
     if kind not in ("string", "integer") or schemas.kinds(reader.input_schema).get(name) != kind:
         return False
@@ -47,11 +49,14 @@ def _default_places(tool: Tool) -> dict[str, object]:
     return {name: value for name, value in defaults.items() if sql_tools.names_a_database(name)}
 
 
-def _count_query(argument: str, passed: list[str], dialect: str) -> str:
+def _count_query(tool: Tool, passed: list[str], dialect: str) -> str:
     """Any other argument could change which rows are meant. A call with one gets a text that has no count."""
+    argument, parameters = sql_argument(tool), parameters_argument(tool)
     tests = [f"name == {spelling.literal(argument)}", "args[name] in [null, {}, []]"]
-    if passed:
+    if parameters in passed:
+        tests.append(f"(name == {spelling.literal(parameters)} && {sql_tools.parameters_are_safe(tool, dialect)})")
+    if places := [name for name in passed if name != parameters]:
         # Some servers paste the database's name into their own SQL.
-        tests.append(f"(name in {spelling.literal(passed)} && string(args[name]).matches({PLAIN}))")
+        tests.append(f"(name in {spelling.literal(places)} && string(args[name]).matches({PLAIN}))")
     text = f'args.all(name, {" || ".join(tests)}) ? {spelling.path(argument)} : "SELECT 1"'
     return f"sql({text}, {spelling.literal(dialect)}).count_query"

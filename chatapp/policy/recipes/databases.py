@@ -10,7 +10,14 @@ from chatapp.policy.editor import spelling
 from chatapp.policy.editor.checks import SqlCheck
 from chatapp.policy.recipes.base import Draft, Effect, Example, PreviewDraft, Recipe, is_optional
 from chatapp.policy.recipes.counts import count_for
-from chatapp.policy.recipes.sql_tools import PLAIN, only_runs_sql, reads_catalogue, sql_argument
+from chatapp.policy.recipes.sql_tools import (
+    PLAIN,
+    only_runs_sql,
+    parameters_are_safe,
+    parameters_argument,
+    reads_catalogue,
+    sql_argument,
+)
 from chatapp.servers.models import Tool
 
 
@@ -79,9 +86,12 @@ def _for_reads(tool: Tool, argument: str, dialect: str) -> list[Draft]:
     name = {"tool": tool.name}
     drafts = [Draft(_("%(tool)s reads") % name, Effect.ALLOW, tool, _test(tool, argument, dialect, "read"))]
     # Some drivers paste parameters into the statement, where a quote in one of them would start SQL that no rule read.
-    if has_free_text := _has_free_text(tool, but=argument):
+    if has_free_text := _has_free_text(tool, dialect):
         title = _("%(tool)s has more than plain values") % name
-        advice = _("Other arguments run unasked only as plain names and numbers. Write other values in the SQL itself.")
+        advice = _(
+            "Other arguments run unasked only as plain names and numbers, and :name parameters also as plain words. "
+            "Put no placeholder inside quotes. Write other values in the SQL itself."
+        )
         drafts.append(Draft(title, Effect.ASK, tool, has_free_text, advice))
     return drafts
 
@@ -104,7 +114,7 @@ def _for_changes(tool: Tool, argument: str, dialect: str) -> list[Draft]:
             Effect.ASK,
             tool,
             _test(tool, argument, dialect, "past_write"),
-            _("If you only meant to read, send a plain SELECT with built-in functions and no placeholders."),
+            _("If you only meant to read, send a plain SELECT with built-in functions. Write placeholders as :name."),
             require_note=True,
         ),
     ]
@@ -114,14 +124,16 @@ def _test(tool: Tool, argument: str, dialect: str, test: str) -> str:
     return SqlCheck(argument, dialect, test, if_given=is_optional(tool, argument)).source
 
 
-def _has_free_text(tool: Tool, but: str = "") -> str:
-    """A condition that some text in the tool's arguments is not plain. Empty if the tool takes no text."""
+def _has_free_text(tool: Tool, dialect: str = "") -> str:
+    """A condition that some text beside the SQL is not plain. Empty if the tool takes no such text."""
     tests = []
     for name, kind in schemas.kinds(tool.input_schema).items():
-        if name == but or kind in ("integer", "number", "boolean"):
+        if name == sql_argument(tool) or kind in ("integer", "number", "boolean"):
             continue
         value = spelling.path(name)
-        if kind == "array":
+        if dialect and name == parameters_argument(tool):
+            test = parameters_are_safe(tool, dialect)
+        elif kind == "array":
             test = f"{value}.all(each, string(each).matches({PLAIN}))"
         elif kind == "object":
             test = f"{value}.all(key, key.matches({PLAIN}) && string({value}[key]).matches({PLAIN}))"

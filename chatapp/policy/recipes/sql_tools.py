@@ -9,7 +9,10 @@ from chatapp.servers.models import Tool
 
 # A name, number, date or address. It has no quote, space or comment, so it adds no SQL wherever a server pastes it.
 PLAIN = spelling.literal(r"^\w*([.:@-]\w+)*$")
+# Also words with spaces, a time or a LIKE pattern. It cannot end its quotes, or hold a comment or another placeholder.
+_EVERYDAY = spelling.literal(r"^(-?[\pL\pM\pN _.,@+/%&]|\d:\d)*$")
 
+_PARAMETER_ARGUMENTS = ("params", "parameters", "query_params", "query_parameters", "bind_params", "bindings")
 _SQL_ARGUMENTS = ("sql", "sql_query", "sql_statement", "sql_text")
 MAYBE_SQL_ARGUMENTS = ("query", "statement")
 _SQL_IN_DESCRIPTION = re.compile(r"\b(?i:(?:my|postgre)?sql(?:ite)? (?:quer|statement|command))|\b(?:SELECT|INSERT)\b")
@@ -42,6 +45,24 @@ def sql_argument(tool: Tool) -> str:
         if name in MAYBE_SQL_ARGUMENTS and _speaks_of_sql(tool, str(entry.get("description", ""))):
             return name
     return ""
+
+
+def parameters_argument(tool: Tool) -> str:
+    """The argument that holds the values of its SQL's placeholders by name, or ""."""
+    for name, kind in schemas.kinds(tool.input_schema).items():
+        if kind == "object" and "_".join(_words(name)) in _PARAMETER_ARGUMENTS:
+            return name
+    return ""
+
+
+def parameters_are_safe(tool: Tool, dialect: str) -> str:
+    """A condition that no parameter adds SQL, even with a driver that pastes them into the statement."""
+    parameters = spelling.path(parameters_argument(tool))
+    placeholders = f"sql({spelling.path(sql_argument(tool))}, {spelling.literal(dialect)}).placeholders"
+    value = f"{parameters}[key]"
+    is_plain = f"string({value}).matches({PLAIN})"
+    is_everyday = f"key in {placeholders} && string({value}).matches({_EVERYDAY})"
+    return f"{parameters}.all(key, key.matches({PLAIN}) && ({value} == null || {is_plain} || ({is_everyday})))"
 
 
 def only_runs_sql(tool: Tool) -> bool:

@@ -6,12 +6,10 @@ plain table and its condition are taken: a join can count a row twice, and LIMIT
 
 import re
 
-from chatapp.policy.sql import vocabulary
+from chatapp.policy.sql import placeholders, vocabulary
 from chatapp.policy.sql.lexing import Token, lower_ascii, split
 from chatapp.policy.sql.reading import NotUnderstood
 
-# SQLAlchemy and some drivers paste values in at these marks, also inside a string or a comment.
-PLACEHOLDER = re.compile(r"(?<![:\w]):[\w$]|%\(\w+\)s")
 CLAUSES = vocabulary.words("from using where returning order limit")
 COUNTABLE_CLAUSES: tuple[list[str], ...] = ([], ["where"], ["returning"], ["where", "returning"])
 MODIFIERS = vocabulary.words("ignore low_priority or")
@@ -23,7 +21,10 @@ SUBQUERY_WORDS = vocabulary.words("select table values")
 def write_count(text: str, dialect: str) -> str:
     """For a text that was read as one write. Raises NotUnderstood if a count could differ from the rows it touches."""
     [tokens] = split(text, dialect)
-    if PLACEHOLDER.search(text) or any(token.kind == "parameter" for token in tokens):
+    if placeholders.has_stray_mark(text, tokens):
+        raise NotUnderstood
+    # The count leaves out the SET clause, so values that are given by position would go to other places.
+    if any(token.kind == "parameter" and not token.is_named_parameter for token in tokens):
         raise NotUnderstood
     target, condition = _take_apart(tokens)
     _check_target(target)

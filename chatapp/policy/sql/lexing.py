@@ -19,6 +19,11 @@ class Token(NamedTuple):
     text: str
     spaced: bool = True  # whether white space or a comment comes before it
     quoted: str = ""  # a name as it was written, with its quotes
+    start: int = -1  # of a parameter, in the text
+
+    @property
+    def is_named_parameter(self) -> bool:
+        return self.kind == "parameter" and self.text.startswith(":")
 
     @property
     def key(self) -> str:
@@ -38,6 +43,9 @@ REST_OF_LINE = r"[^\r\n]*+(?=\r?\n|\r?\Z)"
 # `1into` is two tokens in some versions, and a name or an error in others.
 NUMBER = r"(?>0x[0-9a-fA-F]+|(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)(?![\w$.])"
 WORD = r"[^\W0-9][\w$]*"
+# It touches nothing that a pasted value could join, as -1 would join a minus to start a comment. The colons of
+# `list[1:n]` and `list[abs(m):n]` are no placeholders.
+NAMED_PARAMETER = r"""(?<![-:.\w$&@)\]'"`]):[^\W0-9]\w*+(?![$(.'"`])"""
 SINGLE_QUOTED = r"'(?:[^']|'')*+'"
 DOUBLE_QUOTED = r'"(?:[^"]|"")*+"'
 BACKTICKED = r"`(?:[^`]|``)*+`"
@@ -54,7 +62,7 @@ LEXERS = {
         name=DOUBLE_QUOTED,
         number=NUMBER,
         word=WORD,
-        parameter=r"\$[0-9]++(?![\w$])",
+        parameter=rf"\$[0-9]++(?![\w$])|{NAMED_PARAMETER}",
         # An operator ends where a comment starts. It ends in + or - only if it holds one of the rarer characters.
         symbol=(
             r"::|[(),;.:\[\]]"
@@ -70,7 +78,7 @@ LEXERS = {
         name=BACKTICKED,
         number=NUMBER,
         word=WORD,
-        parameter=r"\?(?![\w$])|@@?[\w.$]+",
+        parameter=rf"\?(?![\w$])|@@?[\w.$]+|{NAMED_PARAMETER}",
         symbol=r"<=>|->>|->|<<|>>|<=|>=|<>|!=|&&|\|\||[-+*/%<>=~!^&|(),;.]",
     ),
     "sqlite": _lexer(
@@ -141,6 +149,8 @@ def _scan(text: str, dialect: str) -> Iterator[Token]:
 
         if kind == "name":
             yield Token(kind, _unquote(match[0]), spaced, match[0])
+        elif kind == "parameter":
+            yield Token(kind, match[0], spaced, start=position)
         elif kind != "space":
             yield Token(kind, text[position:end], spaced)
         position, spaced = end, kind == "space"

@@ -67,6 +67,8 @@ def _write(token: Token, dialect: str) -> str:
         if dialect == "sqlite" and PLAIN_STRING.fullmatch(token.text):
             return token.text  # SQLite takes FROM 'orders' for a table.
         return f"'{ANY_STRING}'"
+    if token.is_named_parameter and dialect != "sqlite":
+        return f"'{ANY_STRING}'"  # A driver may paste a string here, and after a type's name that is a cast.
     if token.kind in ("number", "parameter"):
         return "1"
     if token.kind == "symbol":

@@ -12,6 +12,7 @@ class Reading:
     statements: int | None
     tables: tuple[str, ...] | None
     all_rows: bool | None
+    placeholders: tuple[str, ...] = ()  # the names of those, written as `:name`, that surely stand only for values
 
 
 class NotUnderstood(Exception):

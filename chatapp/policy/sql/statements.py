@@ -4,7 +4,7 @@ from itertools import pairwise
 
 from sqlglot import exp
 
-from chatapp.policy.sql import rewriting, vocabulary
+from chatapp.policy.sql import placeholders, rewriting, vocabulary
 from chatapp.policy.sql.calls import check_calls
 from chatapp.policy.sql.lexing import Token, split
 from chatapp.policy.sql.nodes import check_for_misreading, kind_of_nodes
@@ -42,7 +42,9 @@ def read_all(text: str, dialect: str) -> Reading:
         return Reading("other", len(statements), None, None)
 
     kind = max((reading.kind for reading in readings), key=KINDS.index, default="other")
-    return Reading(kind, len(readings), _all_tables(readings), any(reading.all_rows for reading in readings))
+    all_rows = any(reading.all_rows for reading in readings)
+    names = placeholders.value_names(text, [token for tokens in statements for token in tokens])
+    return Reading(kind, len(readings), _all_tables(readings), all_rows, names)
 
 
 def _all_tables(readings: list[Reading]) -> tuple[str, ...] | None:
@@ -57,6 +59,7 @@ def _all_tables(readings: list[Reading]) -> tuple[str, ...] | None:
 
 
 def _read_one(tokens: list[Token], dialect: str, budget: Budget) -> Reading:
+    placeholders.check_neighbours(tokens)
     tokens = rewriting.look_up_as_select(tokens, dialect)
     tokens, runs = rewriting.without_explain(tokens, dialect)
     tokens = rewriting.without_shorthands(tokens)
