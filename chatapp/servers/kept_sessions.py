@@ -48,7 +48,7 @@ def has_ended(place: Place) -> bool:
 
 
 def is_used(place: Place) -> bool:
-    """Whether a session is open there that calls have gone in."""
+    """Whether a session is open there that calls may have left something in."""
     return open_sessions().filter(is_blank=False, **place._asdict()).exists()
 
 
@@ -71,7 +71,7 @@ def take_over(place: Place, holder: str) -> bool:
 
 
 def keep(
-    place: Place, access: Access, holder: str, found: Ticket | None, ticket: Ticket, for_a_preview: bool = False
+    place: Place, access: Access, holder: str, found: Ticket | None, ticket: Ticket, only_reads: bool = False
 ) -> tuple[Ticket, bool]:
     """Note that a call is about to go in `ticket`'s session, where `ticket_at` gave `found`.
 
@@ -86,7 +86,7 @@ def keep(
             ticket = latest  # Another worker has opened one meanwhile, for a call that went at the same time.
         is_new = _ticket(row) != ticket
         was_lost = is_new and not is_first and not row.is_blank
-        row.is_blank = for_a_preview and (is_new or row.is_blank)
+        row.is_blank = only_reads and (is_new or row.is_blank)
         if row.holder not in ("", holder):
             live.publish(topics.session(row.holder), "released")
         row.terms, row.holder, row.expires_at, row.is_in_use = _terms(access), holder, expires_at, True

@@ -5,9 +5,11 @@ from datetime import timedelta
 import pytest
 
 from chatapp.calls.previews import reading
-from chatapp.servers.models import KeptSession
+from chatapp.servers.models import KeptSession, Server
 from tests.fakes.provider import Say, Tool, Use
 from tests.fakes.tab_servers import HttpTabs
+from tests.people import states
+from tests.recipes import using
 
 PAGE = "https://shop.example.com/cart"
 open_page = Tool("web", "open_page", {"url": PAGE})
@@ -43,6 +45,31 @@ def test_the_end_of_a_session_that_only_previews_went_in_is_no_loss(team, clock)
     team.support.approve(call)
     [call] = team.support.wait(chat)["calls"]
     assert (call["state"], call["session_was_lost"]) == ("succeeded", False)
+
+
+@pytest.mark.parametrize(("first", "is_lost"), [("SELECT 1", False), ("CREATE TEMP TABLE notes (id int)", True)])
+def test_a_recipes_reads_leave_nothing_to_lose(make_team, web, clock, first, is_lost):
+    async def execute_sql(sql: str) -> str:
+        return "Done"
+
+    web.add_tool(execute_sql)
+    team = make_team(servers=[web.entry])
+    server = Server.objects.get(label="web")
+    team.admin.post(f"servers/{server.pk}/test")
+    using.use(team, server, **using.SQL)
+    delete = Tool("web", "execute_sql", {"sql": "DELETE FROM orders WHERE id = 1"})
+    read = Tool("web", "execute_sql", {"sql": "SELECT 2"})
+    chat, call = team.propose(Tool("web", "execute_sql", {"sql": first}), Use(read), Use(delete), Say("Done."))
+    if is_lost:
+        team.finance.approve(call, reason="It is temporary")
+    assert states(team.support.wait(chat)) == ["succeeded", "succeeded", "pending"]
+    clock.shift(timedelta(hours=2))
+    team.sweep()
+    waiting = team.support.wait(chat)["calls"][-1]
+    assert (KeptSession.objects.get().holder, waiting["session_was_lost"]) == ("", is_lost)
+    team.finance.approve(waiting)
+    sent = team.support.wait(chat)["calls"][-1]
+    assert (sent["state"], sent["session_was_lost"]) == ("succeeded", is_lost)
 
 
 def test_the_end_of_one_that_a_call_went_in_is_told(team, clock):

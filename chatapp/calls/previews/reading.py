@@ -66,7 +66,7 @@ async def read_on(session: Session, listing: set[str], get_permit: Permitter) ->
     call, request, masks = permit.call, permit.request, permit.access.server.masks
     if request.declared.tool not in listing:
         return _not_run(Refused(f"The server no longer offers the tool “{request.declared.tool}”."))
-    if await pool.keep(session, for_a_preview=True) and not call.hosted:
+    if await pool.keep(session, only_reads=True) and not call.hosted:
         await in_thread(lost_sessions.mark, call)
     seconds = permit.access.server.seconds_per_call if permit.session_is_used else SECONDS
     try:

@@ -109,8 +109,10 @@ async def _attempt(call: Call, access: Access | None, monitor: CallMonitor, *, a
         names = listing if isinstance(listing, set) else set()
         if not finding and not again and not await rechecking.is_still_true(call, (session, names)):
             return None
-        if not finding and await pool.keep(session):
-            await in_thread(lost_sessions.mark, call)
+        if not finding and access.server.keeps_session:
+            only_reads = await in_thread(lost_sessions.only_reads, call)
+            if await pool.keep(session, only_reads=only_reads):
+                await in_thread(lost_sessions.mark, call)
         if not (claim := await in_thread(_claim, call, again, finding, listed)):
             return None
         call.deadline = claim.call.deadline  # it tells this claim from a later one

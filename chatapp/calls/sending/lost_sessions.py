@@ -6,6 +6,8 @@ Such a call is still sent, in a new session: its approval must not be lost, and 
 from chatapp.calls import states
 from chatapp.calls.models import Call, Run
 from chatapp.lib import locks
+from chatapp.policy.models import Rule
+from chatapp.policy.recipes.plans import recipe_of
 from chatapp.servers import kept_sessions
 from chatapp.servers.kept_sessions import Place
 from chatapp.servers.models import KeptSession
@@ -23,6 +25,15 @@ def is_known_lost(call: Call) -> bool:
     if call.hosted or not call.server or not call.server.keeps_session:
         return False
     return kept_sessions.has_ended(place_of(call))
+
+
+def only_reads(call: Call) -> bool:
+    """Whether a recipe allows it, so that it leaves nothing in its session.
+
+    A server's own `readOnlyHint` does not show that: a tool can open a page and still be said to only read.
+    """
+    allowing = [rule["id"] for rule in call.basis.get("rules", []) if rule["effect"] == Rule.Effect.ALLOW]
+    return any(map(recipe_of, Rule.objects.filter(pk__in=allowing)))
 
 
 @locks.transaction()

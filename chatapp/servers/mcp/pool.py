@@ -43,7 +43,7 @@ async def lend(place: Place, access: Access) -> AsyncIterator[Session]:
         yield session
 
 
-async def keep(session: Session, *, for_a_preview: bool = False) -> bool:
+async def keep(session: Session, *, only_reads: bool = False) -> bool:
     """For a lent session that is open, when a call is about to go in it. True if it replaces one that was lost."""
     if not isinstance(session, _Pooled):
         return False
@@ -51,7 +51,7 @@ async def keep(session: Session, *, for_a_preview: bool = False) -> bool:
         await in_thread(kept_sessions.forget, KeptSession.objects.filter(**session.place._asdict()))
         return False
     ticket, was_lost = await in_thread(
-        kept_sessions.keep, session.place, session.access, session.name, session.found, session.ticket, for_a_preview
+        kept_sessions.keep, session.place, session.access, session.name, session.found, session.ticket, only_reads
     )
     await session.switch_to(ticket, session.access)
     return was_lost

@@ -71,7 +71,7 @@ class KeptSession(models.Model):
     version = models.CharField(max_length=20, blank=True)
     holder = models.CharField(max_length=32, blank=True, db_index=True)  # its latest connection; empty once it ends
     is_in_use = models.BooleanField(default=False)  # by a call, which only its holder can wait for
-    is_blank = models.BooleanField(default=False)  # Only previews have gone in it, so its end is no loss.
+    is_blank = models.BooleanField(default=False)  # Only previews and a recipe's reads went in it: nothing to lose.
     expires_at = models.DateTimeField()
 
     class Meta:
