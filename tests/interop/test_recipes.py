@@ -6,6 +6,7 @@ import psycopg
 import pytest
 
 from chatapp.servers.models import Server
+from tests.engine.test_kept_sessions import restart
 from tests.interop import official
 from tests.interop.using import LABEL, Usage, local
 from tests.people import eventually, states
@@ -94,7 +95,24 @@ def test_sql_reads_run_and_nothing_else_reaches_postgresql_unasked(direct, datab
     wide = db.held(*run("UPDATE public.orders o SET total = 0 WHERE o.total::text <> '10:30' RETURNING id; -- all"))
     assert "rows_affected: 3" in db.shown(wide)
     db.deny(wide)
-    for call in (run("DELETE FROM orders WHERE id = :id", id=1), run("DELETE FROM orders WHERE id = 1", id=1)):
+
+    # The server tells the model that it must use parameters.
+    everyday = {"id": 2, "day": "2027-01-04 10:30:00", "email": "sales+eu@example.com", "name": "Café Nord", "no": None}
+    select = "SELECT total, CAST(:day AS date) AS day, :email AS email, :name AS name, :no AS no FROM orders"
+    [call] = db.ask(run(f"{select} WHERE id = :id", **everyday))["calls"]
+    assert "total: 201\nday: 2027-01-04\nemail: sales+eu@example.com\nname: Café Nord\nno: NULL" in call["result"]
+    update = "UPDATE orders SET total = total - :less WHERE id > :id AND total::text <> :name"
+    for less in (1, -1):
+        write = db.held(*run(update, less=less, id=1, name="Café Nord"))
+        assert "rows_affected: 2" in db.shown(write)
+        db.approve(write)
+        assert totals() == ([100, 200, 299] if less == 1 else [100, 201, 300])
+    every_row = db.held(*run("DELETE FROM orders WHERE :a = :a", a=1))
+    assert "rows_affected: 3" in db.shown(every_row)
+    assert direct.finance.approve(every_row["calls"][0]).status_code == 422  # It needs a note.
+    db.deny(every_row)
+    db.deny(db.held(*run("SELECT :a, ':a'", a="INTO copied FROM orders WHERE")))
+    for call in (run("DELETE FROM orders WHERE id = ':id'", id=1), run("DELETE FROM orders WHERE id = :id", id="1'")):
         uncounted = db.held(*call)
         state, text = db.preview(uncounted)
         assert (state, "counts rows only for" in text) == ("failed", True)
@@ -154,6 +172,9 @@ def test_files_outside_the_folder_are_neither_read_nor_changed(direct, tmp_path)
     files.deny(files.held("move_file", {"source": str(menu), "destination": str(public / "old.txt")}))
     write = files.held("write_file", {"path": str(menu), "content": "Salad"})
     assert ("Soup" in files.shown(write), contents()) == (True, before)
+    restart(direct)  # It ends the server's process, in which only reads have run.
+    direct.sweep()
+    assert direct.finance.get(f"calls/{write['calls'][0]['id']}")["session_was_lost"] is False
     files.approve(write)
     assert contents() == before | {menu: "Salad"}
 
@@ -167,6 +188,15 @@ def test_files_outside_the_folder_are_neither_read_nor_changed(direct, tmp_path)
     assert files.preview(new)[0] == "failed"  # There is no file to compare with.
     files.approve(new)
     assert (public / "wines.txt").read_text() == "Red"
+
+    late = files.held("write_file", {"path": str(public / "teas.txt"), "content": "Green"})
+    assert files.preview(late)[0] == "failed"
+    (public / "teas.txt").write_text("Black")
+    direct.finance.approve(late["calls"][0])
+    direct.settle()
+    again = direct.finance.get(f"calls/{late['calls'][0]['id']}")
+    assert (again["state"], again["preview"]["text"]) == ("pending", "Black")
+    assert (public / "teas.txt").read_text() == "Black"
 
 
 def test_one_repository_is_read_and_changed_only_when_approved(direct, tmp_path):

@@ -93,11 +93,35 @@ def test_a_rule_that_now_denies_the_read_holds_the_call_up(previewing, orders):
     assert (held["state"], "Secret" in held["note"], orders.reads, orders.refunds) == ("approved", False, [1042], 0)
 
 
-def test_a_call_approved_on_a_failed_preview_is_not_rechecked(previewing, orders, mode):
+def test_a_call_approved_on_the_tools_error_waits_again_if_the_read_now_works(previewing, orders, mode):
     team = previewing(mode)
     orders.is_broken = True
     chat, call = team.propose(refund)
-    orders.is_broken, before = False, len(orders.reads)
+    url = Call.objects.get().get_absolute_url()
+    assert "the call waits again" in team.browser("finance-1").get(url).text
+    orders.is_broken = False
+    team.finance.approve(call)
+    assert (states(team.support.wait(chat)), orders.refunds) == (["pending"], 0)
+    again = seen_by(team.finance, call)
+    assert (again["revision"], "paid" in again["preview"]["text"]) == (2, True)
+    assert "The preview has changed" in team.browser("finance-1").get(url).text
+    team.finance.approve(again, revision=2)
+    assert (states(team.support.wait(chat)), orders.refunds) == (["succeeded"], 1)
+
+
+def test_a_call_approved_on_the_tools_error_is_sent_if_the_read_still_gives_one(previewing, orders, mode):
+    team = previewing(mode)
+    orders.is_broken = True
+    chat, call = team.propose(refund)
+    team.finance.approve(call)
+    assert (states(team.support.wait(chat)), orders.refunds) == (["succeeded"], 1)
+    assert receipt(team.finance, call)["preview"]["rechecked_at"]
+
+
+def test_a_call_approved_on_a_preview_that_was_not_run_is_not_rechecked(previewing, orders, mode):
+    team = previewing(mode, previews={"refund_order": {**ORDER, "arguments": {"order_id": "args.order_id / 0"}}})
+    chat, call = team.propose(refund)
+    before = len(orders.reads)
     team.finance.approve(call)
     assert (states(team.support.wait(chat)), len(orders.reads)) == (["succeeded"], before)
     assert (receipt(team.finance, call)["preview"] | {"at": ""}) == {

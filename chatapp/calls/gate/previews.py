@@ -37,7 +37,9 @@ def has_changed(call: Call) -> bool:
 def needs_recheck(call: Call) -> bool:
     """Also after its server's question, unless the server has held on to the call meanwhile."""
     declared = call.declared_preview
-    if not declared or not declared.recheck or not call.preview or not call.preview.is_ready:
+    if not declared or not declared.recheck or not call.preview:
+        return False
+    if not call.preview.is_ready and not call.preview.is_tool_error:
         return False
     if call.state == Call.State.NEEDS_INPUT:
         return call.last_question is not None and not call.last_question.is_held

@@ -1,6 +1,8 @@
 from django.db import models
 from django.utils import timezone
 
+from chatapp.servers.mcp.results import TOOL_ERROR
+
 
 class Preview(models.Model):
     """What a read showed of one revision of a call. It is for those whom the call asks, and for nobody else."""
@@ -43,3 +45,8 @@ class Preview(models.Model):
     @property
     def is_ready(self) -> bool:
         return self.state == self.State.READY
+
+    @property
+    def is_tool_error(self) -> bool:
+        """Whether the tool itself answered with an error, such as that there is no such file."""
+        return self.state == self.State.FAILED and self.note == TOOL_ERROR

@@ -35,7 +35,9 @@ def _compare(pk: UUID, revision: int, found: Preview, began: datetime) -> bool:
     if call.revision != revision or not approved or not previews.needs_recheck(call):
         running.audit("call.preview_dropped", call, found)
         return False
-    if not found.is_ready:
+    # An error's words can differ each time. Neither error has a hash, so the two count as the same answer.
+    is_still_an_error = approved.is_tool_error and found.is_tool_error
+    if not found.is_ready and not is_still_an_error:
         running.audit("call.recheck_failed", call, found, revision=revision)
         rows.change(approved, confirmed_at=None, recheck_error=found.text)
         note = f"Its preview could not be checked again, so nothing was sent. {found.note}"

@@ -55,6 +55,11 @@ class ShownPreview:
         return True
 
     @property
+    def will_be_read_again(self) -> bool:
+        declared = self.call.declared_preview
+        return bool(declared and declared.recheck and self.view.preview.is_tool_error)
+
+    @property
     def recheck_error(self) -> str:
         return self.view.preview.recheck_error if self.call.retry_at else ""
 
