@@ -117,6 +117,7 @@ def test_a_word_is_masked_in_a_row_whose_other_cells_are_blank(table):
         "memo | card\n-----+-----\na|b  | {}\nc    | {}",
         "memo  | card\ncard| | {}\nc     | {}",
         "id | who  | card\n|  | card | {}\n   | a    | {}",
+        "id | who   | n | card\n   | cards |   | {}\n   |       |   | {}",
         "id │ card      │ memo\n   │ {} │ a|b\n2  │ {} │ c",
     ],
 )

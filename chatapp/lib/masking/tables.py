@@ -95,8 +95,9 @@ def _masked_cells(text: str, names: Names) -> Iterator[Cell]:
                 is_row = is_row and any(_LONG_NUMBER.search(cell.text) for cell in _in_form(line, None, names))
             if is_unruled or (line.has_edge and not line.is_ruled and _is_plain_name(line.cells("|")[1].text, names)):
                 yield from _in_form(line, below, names)
-            if table and table.columns and line.cells_between(table.bars) and line.bars != table.bars:
-                is_row = True  # It lines up with the heading above, so its other bars are inside cells.
+            if table and table.columns and line.cells_between(table.bars):
+                # It lines up with the heading above, so other bars are inside cells, and an edge is a blank cell.
+                is_row = is_row or line.bars != table.bars or line.has_edge != table.has_edge
             if not is_row:
                 new = _table_under(line, delimiter, names)
                 _note_doubts(new, line, above, names)
