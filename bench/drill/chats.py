@@ -4,6 +4,7 @@ import math
 import threading
 import time
 import uuid
+from contextlib import suppress
 
 from bench.drill.orders import Book, Order
 from bench.drill.people import OPEN, Data, Desk, patiently
@@ -45,7 +46,8 @@ class Chat(Task):
         self._desk.request("support", f"{self._path}/messages", {"text": self._text}, **key).raise_for_status()
         self._accepted_at = time.monotonic()
         time.sleep(0.3)
-        self.finish()
+        with suppress(TimeoutError):  # Several faults can hold one chat up. It is stuck if the last look finds it so.
+            self.finish()
 
     def recover(self, copied_at: float) -> None:
         """Its message is not sent again. The manual says that it would be a new one."""
