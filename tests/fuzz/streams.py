@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from unittest.mock import patch
 
 import httpx2
+from django.test import override_settings
 from mcp.types import jsonrpc_message_adapter
 
 from chatapp.chats import steps
@@ -84,7 +85,7 @@ SEEDS = [
 @contextmanager
 def prepared():
     global team, runner
-    with running_team(store=False) as team, asyncio.Runner() as runner:
+    with running_team(store=False) as team, asyncio.Runner() as runner, override_settings(MESSAGES_PER_MINUTE=10**6):
         yield
 
 
