@@ -70,7 +70,7 @@ def test_a_placeholder_is_nothing_but_a_value(dialect):
 
 @pytest.mark.parametrize("dialect", DIALECTS)
 def test_no_placeholder_is_listed_whose_value_could_be_pasted_between_quotes(dialect):
-    for more in ("':a'", "':b'", "1 /* :a */", "1 -- :a", '":a"', "'%(a)s'", "'${a}'", "'@a'"):
+    for more in ("':a'", "':b'", "1 /* :a */", "1 -- :a", '":a"', "'%(a)s'", "'${a}'", "'@a'", "'x:a'", "'::ab'"):
         reading = read(f"SELECT :a, {more}", dialect)
         assert (reading.kind, reading.placeholders) == ("read", ()), more
 

@@ -37,4 +37,8 @@ def value_names(text: str, tokens: list[Token]) -> tuple[str, ...]:
     names = {token.text[1:] for token in tokens if token.is_named_parameter}
     if not names or has_stray_mark(text, tokens) or sum(map(len, names)) > MOST_CHARACTERS:
         return ()
+    # A simpler driver pastes wherever a colon comes before the name, as in `'x:id'`, or in `'x:ids'`.
+    starts = {token.start for token in tokens if token.is_named_parameter}
+    if any(mark.start() not in starts for mark in re.finditer(f":(?:{'|'.join(map(re.escape, names))})", text)):
+        return ()
     return tuple(sorted(names - set(OTHER_SPELLING.findall(text))))
