@@ -158,7 +158,9 @@ class Agent(Task):
 
     def _wait_for_outcome(self) -> None:
         for _ in patiently(lambda: not self.told or self.outcome):
-            self._ask(*self._watching())
+            told = self._ask(*self._watching())
+            if told and told.state == "pending":  # A frozen sender's call needs a confirmation.
+                self._desk.review(self._look(told.call), self.order)
 
     def _watching(self) -> tuple[str, Data]:
         if self.habit.style == "tasks":

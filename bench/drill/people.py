@@ -80,7 +80,7 @@ class Desk:
             if not preview or preview["state"] != "ready":
                 return
             version = int(re.findall(r"version (\d+)", preview["text"])[-1])
-        shown = (call["id"], call["may_have_run"], version)
+        shown = (call["id"], call["may_have_run"], "was never sent" in call["note"], version)
         if call["state"] != "pending" or shown in order.reviewed:
             return
         order.reviewed.add(shown)

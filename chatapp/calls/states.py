@@ -38,7 +38,7 @@ MOVES: dict[str, set[str]] = {
     # From running or unknown, it goes back to approved only when it provably was not sent.
     State.RUNNING: {State.SUCCEEDED, State.FAILED, State.UNKNOWN, State.NEEDS_INPUT, State.APPROVED},
     State.NEEDS_INPUT: {State.RUNNING, State.CANCELLED, State.EXPIRED},
-    State.UNKNOWN: {State.SUCCEEDED, State.FAILED, State.NEEDS_INPUT, State.APPROVED},
+    State.UNKNOWN: {State.SUCCEEDED, State.FAILED, State.APPROVED},
 }
 
 

@@ -113,7 +113,7 @@ class TurnCaller(Caller):
         """All that the model has said since is that the outcome is unknown, which is no longer true."""
         turn = self.turn
         if not turn or turn.state in (Turn.State.DONE, Turn.State.STOPPED):
-            return self.run.is_open  # for calls that are kept waiting
+            return False
         later = turn.responses.filter(pk__gt=call.proposal.response_id)
         if turn.conversation.head_id != turn.pk or later.filter(proposals__isnull=False).exists():
             return False

@@ -177,6 +177,19 @@ def test_a_call_in_flight_when_the_hold_begins_ends_with_its_answer(team):
     assert_evidence_holds()
 
 
+def test_rules_know_that_the_chat_has_used_it(make_team):
+    rule = {"name": "No refund after a lookup", "effect": "deny", "when": '"store/get_order" in chat.tools'}
+    team = make_team(rules=[READS, {**rule, "tool": "refund_order"}])
+    team.provider.script(Use(lookup), Use(refund))
+    held = team.ledger.hold_next()
+    chat = team.support.start()
+    assert held.reached.wait(20)
+    begin_hold(Hold.Cause.IN_PLACE)
+    held.release()
+    team.support.wait(chat)
+    assert states(team.support.retry(chat)) == ["succeeded", "blocked"]
+
+
 def test_if_it_was_denied_meanwhile_the_record_shows_that_it_ran(make_team, mode):
     team = make_team(mode, rules=[SMALL])
     chat, held = start_refund(team)

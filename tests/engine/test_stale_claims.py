@@ -13,11 +13,10 @@ from chatapp.engine.response import streaming
 from chatapp.engine.restore import begin_hold
 from chatapp.hold import notes
 from chatapp.hold.models import Hold
-from chatapp.policy.models import Rule
 from tests.backups.restarts import assert_evidence_holds
 from tests.fakes.provider import Use
 from tests.overdue import end_overdue_calls
-from tests.people import eventually, refund, refund_of, states
+from tests.people import REFUNDS, eventually, refund, refund_of, states
 
 
 @pytest.fixture
@@ -83,12 +82,18 @@ def end_turn_elsewhere(team, chat):
 
 
 @pytest.mark.parametrize("has_ended", [False, True])
-def test_an_unknown_call_that_its_sender_never_sent_keeps_its_approval(team, frozen, clock, has_ended):
+def test_an_unknown_call_that_was_never_sent_keeps_its_votes_and_one_person_confirms_it(team, frozen, clock, has_ended):
+    team.declare(rules=[{**REFUNDS, "approvals": 2}])
     chat, call = team.propose(refund)
+    team.finance_2.approve(call)
     give_up_on(team, call, frozen, clock)
     if has_ended:
         end_turn_elsewhere(team, chat)
     frozen[1].set()
+    [call] = team.support.wait(chat)["calls"]
+    assert (call["state"], "was never sent" in call["note"], team.ledger.calls) == ("pending", True, [])
+    assert call["id"] in team.browser("finance-1").get("/approvals/").text
+    team.finance.approve(call)
     chat = team.support.wait(chat)
     assert (states(chat), chat["error"], team.ledger.count("refund_order")) == (["succeeded"], None, 1)
     assert ("Refunded 640.00" in team.told(), "Outcome unknown" in team.told()) == (True, False)
@@ -106,16 +111,19 @@ def test_so_does_one_whose_sender_froze_while_it_noted_the_claim(team, clock, mo
     monkeypatch.setattr(notes, "write", write_late)
     chat, call = team.propose(refund)
     team.finance.approve(call)
+    assert (states(team.support.wait(chat)), team.ledger.calls) == (["pending"], [])
+    team.finance.approve(call)
     assert (states(team.support.wait(chat)), team.ledger.count("refund_order")) == (["succeeded"], 1)
 
 
-def test_if_it_needs_another_vote_by_then_it_is_in_the_queue(team, frozen, clock):
-    chat, call = team.propose(refund)
-    give_up_on(team, call, frozen, clock)
-    Rule.objects.filter(name="Refunds").update(approvals=2)
+@pytest.mark.parametrize("mode", ["direct"])
+def test_it_fails_if_the_chat_went_on_while_another_call_was_kept_waiting(team, frozen, clock):
+    team.provider.script(Use(refund, refund_of(5)))
+    chat = team.support.ask()
+    give_up_on(team, chat["calls"][0], frozen, clock)
+    team.support.post(f"conversations/{chat['id']}/messages", text="Never mind", keep_waiting=True)
     frozen[1].set()
-    assert (states(team.support.wait(chat)), team.ledger.calls) == (["pending"], [])
-    assert call["id"] in team.browser("finance-2").get("/approvals/").text
+    assert (states(team.support.wait(chat)), team.ledger.calls) == (["failed", "pending"], [])
 
 
 @pytest.mark.parametrize("since", ["a new message", "an identical call", "a hold"])

@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
+from django.db.models import Q
 from django.utils import timezone
 
 from chatapp.calls.gate.history import StoredHistory
@@ -60,5 +61,8 @@ def _used(call: Call) -> list[tuple[str, str]]:
     """Only what was sent before the model proposed this call can have shaped it."""
     if not call.run.chat_id:
         return []
-    sent = Call.objects.filter(run__chat_id=call.run.chat_id, started_at__lte=call.created_at).exclude(pk=call.pk)
+    # A hold forgets when a running call was sent, though its answer can still come.
+    was_answered = Q(state=Call.State.SUCCEEDED) | Q(late_answer=Call.State.SUCCEEDED)
+    was_sent = Q(started_at__lte=call.created_at) | Q(was_answered, started_at=None, restored_at__lte=call.created_at)
+    sent = Call.objects.filter(was_sent, run__chat_id=call.run.chat_id).exclude(pk=call.pk)
     return list(sent.order_by().values_list("server_name", "tool").distinct())

@@ -189,9 +189,11 @@ def _count(call: Call, facts: Facts, asking: list[Rule]) -> votes.Count:
 
 
 def _why_to_check(call: Call) -> str:
-    """A call that Sayso may have sent, and forgotten, needs a person whatever allows it."""
+    """A call whose work may have been done without Sayso knowing needs a person whatever allows it."""
     if call.was_restored and not call.confirm_after:
         reason = _("Restored from a backup: this call may have run since, and any earlier approvals no longer count.")
+    elif call.confirm_after and not call.was_restored:
+        reason = _("Its outcome was shown as unknown, but it was never sent. Someone may have done it another way.")
     elif call.confirm_after:
         reason = _("Sayso was down after the approval. If Sayso came back from a snapshot, this call may have run.")
     elif Hold.covers(call.run.chat_id) and not twins.only_reads(call):
@@ -209,7 +211,7 @@ def _confirmation(call: Call, required: list[Requirement]) -> Requirement:
     return Requirement(
         call=call,
         rule_key=Requirement.CONFIRMATION,
-        rule_name="Confirmation after time away",
+        rule_name="Confirmation after time away" if call.was_restored else "Confirmation after a delay",
         **{name: getattr(asked, name) for name in (*people, "escalated_at", "self_approval")},
     )
 

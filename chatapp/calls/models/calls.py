@@ -107,7 +107,7 @@ class Call(models.Model):
     deadline = models.DateTimeField(null=True)
     finished_at = models.DateTimeField(null=True)
     restored_at = models.DateTimeField(null=True)  # it was open in a backup, and came back with a restore
-    confirm_after = models.DateTimeField(null=True)  # one approval must be from after this, when Sayso had been away
+    confirm_after = models.DateTimeField(null=True)  # one approval must be from after this, when doubt arose
 
     objects = CallQuerySet.as_manager()
 

@@ -13,7 +13,7 @@ from chatapp.calls import states
 from chatapp.calls.models import Call
 from chatapp.calls.models.queries import MAY_HAVE_RUN
 from chatapp.calls.runs import caller_of
-from chatapp.lib import locks
+from chatapp.lib import locks, rows
 from chatapp.servers.mcp.results import Outcome
 
 State = Call.State
@@ -51,12 +51,22 @@ def postpone(call: Call, outcome: Outcome) -> bool:
 
 
 def _take_up_again(call: Call) -> bool:
-    """Its sender was frozen until the call was given up as unknown. Someone may have done its work another way."""
+    """Its sender was frozen until the call was given up as unknown.
+
+    Whoever saw that may have done its work another way, so its votes stand but one person must confirm it.
+    """
     states.lock_twins([call])
     made_anew = Call.objects.filter(fingerprint=call.fingerprint, created_at__gt=call.created_at)
-    if call.cancel_asked or made_anew.filter(MAY_HAVE_RUN | Q(state=State.APPROVED)).exists():
+    if (
+        call.cancel_asked
+        or call.questions.exists()
+        or made_anew.filter(MAY_HAVE_RUN | Q(state=State.APPROVED)).exists()
+    ):
         return False
-    return caller_of(call.run).take_up_again(call)
+    if not caller_of(call.run).take_up_again(call):
+        return False
+    rows.change(call, confirm_after=timezone.now())
+    return True
 
 
 def postpone_or_fail(call: Call, outcome: Outcome) -> None:
