@@ -1,8 +1,6 @@
 """The table of kinds, and what is built from it. Nothing here connects."""
 
-import re
 from decimal import Decimal
-from pathlib import Path
 from typing import get_args
 
 import pytest
@@ -14,8 +12,7 @@ from chatapp.lib import numbers
 from chatapp.operations.config.declaration import ProviderEntry
 from chatapp.providers.kinds import ABILITIES, KINDS, Ability
 from chatapp.providers.models import Provider
-
-DOCS = (Path(__file__).parents[2] / "docs" / "providers.md").read_text()
+from tests.docs.manual import prose, quoted, table
 
 
 def test_each_ability_can_be_overridden_either_way():
@@ -28,14 +25,12 @@ def test_each_ability_can_be_overridden_either_way():
 
 
 def test_the_table_in_the_docs_says_what_the_code_says():
-    rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in DOCS.splitlines() if line.startswith("| `")]
-    documented = {
-        kind.strip("`"): (url.strip("`"), set(ABILITIES) - names if can.startswith("All") else names)
-        for kind, url, can, _ in (row for row in rows if len(row) == 4 and row[0] != "`kind`")
-        for names in [set(re.findall(r"`(\w+)`", can))]
-    }
-    assert documented == {key: (kind.base_url, set(kind.can)) for key, kind in KINDS.items()}
-    assert set(ABILITIES) <= {name for row in rows if len(row) == 2 for name in re.findall(r"`(\w+)`", row[0])}
+    documented = {}
+    for kinds, can, _ in table("providers.md", "`kind`"):
+        named = set(ABILITIES) - set(quoted(can)) if can.startswith("All") else set(quoted(can))
+        documented |= dict.fromkeys(quoted(kinds.partition("(")[0]), named)
+    assert documented == {key: set(kind.can) for key, kind in KINDS.items()}
+    assert set(ABILITIES) <= set(quoted(prose("providers.md").partition("## What each can do")[2]))
 
 
 def test_a_region_or_a_resource_makes_the_address():
