@@ -7,8 +7,8 @@ import base64
 import json
 from uuid import UUID
 
-from mcp.types.methods import validate_server_result
-from mcp.types.version import LATEST_HANDSHAKE_VERSION, MODERN_PROTOCOL_VERSIONS
+from mcp_types.methods import validate_server_result
+from mcp_types.version import LATEST_HANDSHAKE_VERSION, MODERN_PROTOCOL_VERSIONS
 from pydantic import ValidationError
 
 from chatapp.calls.models import ResultFile

@@ -12,7 +12,7 @@ import mcp
 from mcp import types
 from mcp.server.lowlevel import Server
 from mcp.shared.inbound import validate_mcp_param_headers
-from mcp.types.version import MODERN_PROTOCOL_VERSIONS
+from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from chatapp import jobs, live
 from chatapp.accounts.keyed_requests import tidy_key

@@ -6,7 +6,7 @@ from uuid import UUID
 import mcp
 from mcp import types
 from mcp.shared.inbound import decode_header_value
-from mcp.types.version import MODERN_PROTOCOL_VERSIONS
+from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from pydantic import Field
 
 from chatapp.gateway import actions, own_tools
