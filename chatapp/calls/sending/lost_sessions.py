@@ -7,7 +7,6 @@ from chatapp.calls import states
 from chatapp.calls.models import Call, Run
 from chatapp.lib import locks
 from chatapp.policy.models import Rule
-from chatapp.policy.recipes.plans import recipe_of
 from chatapp.servers import kept_sessions
 from chatapp.servers.kept_sessions import Place
 from chatapp.servers.models import KeptSession
@@ -32,6 +31,8 @@ def only_reads(call: Call) -> bool:
 
     A server's own `readOnlyHint` does not show that: a tool can open a page and still be said to only read.
     """
+    from chatapp.policy.recipes.plans import recipe_of  # Recipes load the SDK, which most commands do not need.
+
     allowing = [rule["id"] for rule in call.basis.get("rules", []) if rule["effect"] == Rule.Effect.ALLOW]
     return any(map(recipe_of, Rule.objects.filter(pk__in=allowing)))
 
