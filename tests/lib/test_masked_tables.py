@@ -271,3 +271,8 @@ def test_no_text_makes_masking_cost_more_than_its_size():
 def test_numbers_beside_their_name_in_a_csv_are_masked(form):
     masked = masker.data(form)
     assert (A in masked, B in masked, masked.endswith("[masked]")) == (False, False, True)
+
+
+def test_a_csv_row_that_begins_with_a_bar_does_not_end_its_table():
+    masked = masker.data("Total,Paid on,memo,card_number\n| a,cardigan,,swordfish\n,,,marlinspike\n")
+    assert ("swordfish" in masked, "marlinspike" in masked) == (False, False)

@@ -160,7 +160,7 @@ def _was_title(table: _Table, new: _Table) -> bool:
 def _table_under(line: Line, delimiter: str, names: Names) -> _Table:
     """The table that this line heads, if it is a heading."""
     cells = line.cells(delimiter)
-    if line.has_edge:
+    if line.has_edge and delimiter == "|":
         cells = cells[1:]
         if len(cells) > 1 and not cells[-1].text:
             cells.pop()
