@@ -26,10 +26,10 @@ def check_neighbours(tokens: list[Token]) -> None:
             raise NotUnderstood
 
 
-def has_stray_mark(text: str, tokens: list[Token]) -> bool:
+def has_stray_mark(text: str, tokens: list[Token], marks: re.Pattern[str] = MARK) -> bool:
     """Whether a driver could paste a value where the statement has no placeholder."""
     starts = {token.start for token in tokens if token.is_named_parameter}
-    return any(mark.start() not in starts for mark in MARK.finditer(text))
+    return any(mark.start() not in starts for mark in marks.finditer(text))
 
 
 def value_names(text: str, tokens: list[Token]) -> tuple[str, ...]:
@@ -38,7 +38,7 @@ def value_names(text: str, tokens: list[Token]) -> tuple[str, ...]:
     if not names or has_stray_mark(text, tokens) or sum(map(len, names)) > MOST_CHARACTERS:
         return ()
     # A simpler driver pastes wherever a colon comes before the name, as in `'x:id'`, or in `'x:ids'`.
-    starts = {token.start for token in tokens if token.is_named_parameter}
-    if any(mark.start() not in starts for mark in re.finditer(f":(?:{'|'.join(map(re.escape, names))})", text)):
+    any_name = "|".join(map(re.escape, names))
+    if has_stray_mark(text, tokens, re.compile(f":(?:{any_name})")):
         return ()
     return tuple(sorted(names - set(OTHER_SPELLING.findall(text))))
