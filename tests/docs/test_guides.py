@@ -8,7 +8,6 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
-import psycopg
 import pytest
 from ruamel.yaml import YAML
 
@@ -19,17 +18,16 @@ from chatapp.servers.models import Server
 from tests import people
 from tests.docs.manual import blocks, quoted, shell, table
 from tests.interop import official
+from tests.interop.using import orders_database
 from tests.ports import free_port
 from tests.recipes import using
-from tests.services import PostgreSQL
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]
 
 
 @pytest.fixture
 def database():
-    with PostgreSQL() as server, psycopg.connect(server.url(), autocommit=True) as connection:
-        connection.execute("CREATE TABLE orders AS SELECT id, id * 100 AS total FROM generate_series(1, 3) id")
+    with orders_database() as (server, connection):
         yield server.port, connection
 
 

@@ -2,16 +2,14 @@
 
 import subprocess
 
-import psycopg
 import pytest
 
 from chatapp.servers.models import Server
 from tests.engine.test_kept_sessions import restart
 from tests.interop import official
-from tests.interop.using import LABEL, Usage, local
+from tests.interop.using import LABEL, Usage, local, orders_database
 from tests.people import eventually, states
 from tests.recipes import using
-from tests.services import PostgreSQL
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(600), pytest.mark.usefixtures("official_programs")]
 
@@ -59,8 +57,7 @@ class Guarded(Usage):
 
 @pytest.fixture
 def database():
-    with PostgreSQL() as server, psycopg.connect(server.url(), autocommit=True) as connection:
-        connection.execute("CREATE TABLE orders AS SELECT id, id * 100 AS total FROM generate_series(1, 3) id")
+    with orders_database() as (server, connection):
         yield server.url().replace("postgresql:", "postgresql+psycopg2:"), connection
 
 

@@ -1,12 +1,24 @@
 """Using a reference server as a team would: declared in the apply file, asked for by the model, passed by the gate."""
 
+from contextlib import contextmanager
+
+import psycopg
+
 from tests.fakes.provider import Say, Tool, Use
+from tests.services import PostgreSQL
 
 LABEL = "reference"
 
 
 def local(command, **fields):
     return {"command": command[0], "args": command[1:], **fields}
+
+
+@contextmanager
+def orders_database():
+    with PostgreSQL() as server, psycopg.connect(server.url(), autocommit=True) as connection:
+        connection.execute("CREATE TABLE orders AS SELECT id, id * 100 AS total FROM generate_series(1, 3) id")
+        yield server, connection
 
 
 class Usage:
