@@ -18,7 +18,7 @@ from chatapp.audit.models import Entry
 from chatapp.engine import restore
 from chatapp.hold import notes
 from chatapp.lib.locks import allowing_pauses
-from chatapp.operations import locks
+from chatapp.operations import locks, new_tables
 from chatapp.operations.keys import keyring
 
 logger = logging.getLogger(__name__)
@@ -53,6 +53,8 @@ def update_tables() -> None:
 
 @allowing_pauses()
 def run_migrations() -> None:
+    if not MigrationRecorder(connection).applied_migrations():
+        new_tables.make()
     call_command("migrate", interactive=False, verbosity=0)
 
 

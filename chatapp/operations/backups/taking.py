@@ -13,13 +13,12 @@ from typing import IO
 from django.apps import apps
 from django.conf import settings
 from django.db import connection
-from django.db.migrations.executor import MigrationExecutor
 from django.db.models import FileField
 from django.utils import timezone
 
 from chatapp.lib import disk
 from chatapp.lib.errors import Refused
-from chatapp.operations import locks, migrating
+from chatapp.operations import locks, migrating, new_tables
 from chatapp.operations.backups import archive, envelope, staging, tables
 from chatapp.operations.keys import keyring
 
@@ -84,11 +83,10 @@ def _snapshot(folder: Path) -> None:
 
 def make_tables(given: str) -> None:
     """As these migrations leave them, so that a backup can be taken before an upgrade's are applied."""
-    executor, applied = MigrationExecutor(connection), {(app, name) for app, name in json.loads(given)}
+    applied = {(app, name) for app, name in json.loads(given)}
     if migrating.unknown(applied):
         raise Refused("A newer version of Sayso has migrated this database. Back it up with that version.")
-    everything = executor.migration_plan(executor.loader.graph.leaf_nodes(), clean_start=True)
-    executor.migrate([], [step for step in everything if (step[0].app_label, step[0].name) in applied])
+    new_tables.make(applied)
 
 
 def _file_names(snapshot: sqlite3.Connection) -> Iterator[str]:
