@@ -52,6 +52,7 @@ def composer(page):
 
 
 def send(page, text):
+    expect(page.locator("dialog:modal")).to_have_count(0)  # Playwright would type behind one that is still saving
     composer(page).fill(text)
     composer(page).press("Enter")
 
