@@ -4,7 +4,6 @@ import csv
 import html
 import io
 import json
-import re
 from urllib.parse import quote, quote_plus
 
 from chatapp.lib import scrub
@@ -58,8 +57,7 @@ def check_table(choices):
     values = choices.one_of([NUMBERS, PLAIN_WORDS])
     headings = HEADINGS[choices.below(3) :][: choices.below(4)]
     column = choices.below(len(headings) + 1)
-    # These three signs always separate cells or rows, as some exports have it.
-    rows = [[re.sub("[\x01\x1e\x1f]", "", choices.text(CELLS, 3)) for _ in headings] for _ in values]
+    rows = [[choices.text(CELLS, 3) for _ in headings] for _ in values]
     table = [headings, *rows]
     for row, cell in zip(table, [choices.one_of(NAMES), *values], strict=True):
         row.insert(column, cell)

@@ -57,6 +57,8 @@ A, B = "4111111111111111", "5500005555555559"
         "| id | card |\n|---|---|\n| 1 | {A} |\n\n## Page 2\n\n| 2 | {B} |",
         "id\x01card\n1\x01{A}\n2\x01{B}",
         "id\x1fcard\x1e1\x1f{A}\x1e2\x1f{B}",
+        "memo\tid\tcard\na\x1eb\t1\t{A}\nc\x1fd\x01\t2\t{B}",
+        "| memo | card |\n|---|---|\n| a\x1e\x1eb | {A} |\n| c\x1e | {B} |",
         "| Card |\n|---|\n| {A} |\n| {B} |",
         "| id | card |\n|---|---|\n| 1 | {A} |\n2 | {B}\n\n| id | total |\n|---|---|\n| 1 | 450 |",
         "> | id | card |\n> |---|---|\n> | 1 | {A} |\n> | 2 | {B} |",

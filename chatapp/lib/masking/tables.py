@@ -30,8 +30,8 @@ _SMALL_WORD = re.compile(r"(?<!\S)[a-z]+(?!\S)")
 _PROSE_OR_CODE = re.compile(r"\s.*[^\W\d][,.:!?]\Z|\s=\s|\w\(|\A[)}\]]")
 # Borders that are drawn with lines are read as those of Markdown. Each sign keeps its place.
 _BORDERS = str.maketrans({**dict.fromkeys(map(chr, range(0x2500, 0x2571)), "-"), **dict.fromkeys("│┃║┆", "|")})
-# Some exports have control characters between their cells and their rows.
-_SIGNS = _BORDERS | str.maketrans("\x01\x1f\x1e", "\t\t\n")
+# Some exports have control characters between their cells and their rows. In others they are part of a cell.
+_READINGS = [_BORDERS | str.maketrans("\x01\x1f\x1e", meaning) for meaning in ("\t\t\n", "___")]
 
 
 @dataclass
@@ -50,7 +50,8 @@ class _Table:
 
 def find(text: str, names: Names, hidden: list[Any]) -> Iterator[Span]:
     """Where the cells are. Their values are also added to `hidden`."""
-    for cell in _masked_cells(text.translate(_SIGNS), names):
+    readings = dict.fromkeys(map(text.translate, _READINGS))
+    for cell in chain.from_iterable(_masked_cells(reading, names) for reading in readings):
         if cell.text:
             hidden.append(cell.text.replace('""', '"').replace("\\|", "|").strip("*`'=\" "))
             yield cell.start, cell.end
