@@ -1,4 +1,4 @@
-"""What a message and an approval cost in statements and transactions. A feature that needs more says so here."""
+"""What a message, an approval and an agent's call cost in statements. A feature that needs more says so here."""
 
 import re
 from collections import Counter
@@ -14,7 +14,8 @@ from chatapp.chats.models import Turn
 from chatapp.servers.mcp import client
 from chatapp.web.live.page import EVERYTHING, LivePage
 from tests.fakes.provider import Say
-from tests.people import refund, refund_of, states
+from tests.gateway.wire import facts, serving
+from tests.people import REFUND, refund, refund_of, states
 
 ABOUT_ROWS = re.compile(r"(SELECT (?!pg_advisory)|INSERT|UPDATE|DELETE)")
 
@@ -90,6 +91,23 @@ def test_from_approve_to_the_request_at_the_server(direct, counting, monkeypatch
     assert states(direct.support.look(chat)) == ["succeeded"]
     assert before_sending["transactions"] == 2
     assert at_most(before_sending, statements=86, compiled=0) == {}
+
+
+def test_an_agents_call_that_a_rule_allows(direct, counting, monkeypatch):
+    monkeypatch.setattr("chatapp.calls.sending.direct.RECENT_LISTING", 60)  # However slow the machine is.
+    monkeypatch.setattr("chatapp.gateway.watching.LOOK_SECONDS", 60)
+    direct.declare(rules=[{"name": "Refunds", "server": "store", "tool": "refund_order", "effect": "allow"}])
+    with serving(direct) as gateway:
+        agent = gateway.agent()
+        agent.call("store__refund_order", REFUND | {"order_id": 1})
+        direct.settle()
+
+        with counting() as counts:
+            result = agent.call("store__refund_order", REFUND)
+            direct.settle()
+
+    assert facts(result)["state"] == "succeeded"
+    assert at_most(counts, statements=90, compiled=0, transactions=3) == {}
 
 
 def test_redrawing_a_finished_turn(direct, counting):
