@@ -278,3 +278,15 @@ def test_numbers_beside_their_name_in_a_csv_are_masked(form):
 def test_a_csv_row_that_begins_with_a_bar_does_not_end_its_table():
     masked = masker.data("Total,Paid on,memo,card_number\n| a,cardigan,,swordfish\n,,,marlinspike\n")
     assert ("swordfish" in masked, "marlinspike" in masked) == (False, False)
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "| who | card | total |\n|---|---|---|\n| │ | {A} | |\n| a ║ b | {B} | 5 |",
+        "who,card\n│,{A}\na\x1e║ b,{B}",
+        "┌──────┬──────┐\n│ who  │ card │\n├──────┼──────┤\n│ a, b │ {A} │\n│ c; d │ {B} │\n└──────┴──────┘",
+    ],
+)
+def test_a_drawn_bar_separates_cells_only_if_the_heading_has_one(table):
+    assert masker.data(table.format(A=A, B=B)) == table.format(A="[masked]", B="[masked]")

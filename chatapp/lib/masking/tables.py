@@ -29,9 +29,12 @@ _CALL = re.compile(r"\w\(")
 _SMALL_WORD = re.compile(r"(?<!\S)[a-z]+(?!\S)")
 _PROSE_OR_CODE = re.compile(r"\s.*[^\W\d][,.:!?]\Z|\s=\s|\w\(|\A[)}\]]")
 # Borders that are drawn with lines are read as those of Markdown. Each sign keeps its place.
-_BORDERS = str.maketrans({**dict.fromkeys(map(chr, range(0x2500, 0x2571)), "-"), **dict.fromkeys("│┃║┆", "|")})
-# Some exports have control characters between their cells and their rows. In others they are part of a cell.
-_READINGS = [_BORDERS | str.maketrans("\x01\x1f\x1e", meaning) for meaning in ("\t\t\n", "___")]
+_BORDERS = dict.fromkeys(range(0x2500, 0x2571), "-")
+# These separate the cells and rows of some tables. In others they are part of a cell.
+_SIGNS = "│┃║┆\x01\x1f\x1e"
+_AS_SEPARATORS = _BORDERS | str.maketrans(_SIGNS, "||||\t\t\n")
+_AS_CONTENT = _BORDERS | str.maketrans(dict.fromkeys(_SIGNS, "_"))
+_SIGN, _DELIMITER = re.compile(f"[{_SIGNS}]"), re.compile(r"[|\t,;]")
 
 
 @dataclass
@@ -50,11 +53,20 @@ class _Table:
 
 def find(text: str, names: Names, hidden: list[Any]) -> Iterator[Span]:
     """Where the cells are. Their values are also added to `hidden`."""
-    readings = dict.fromkeys(map(text.translate, _READINGS))
-    for cell in chain.from_iterable(_masked_cells(reading, names) for reading in readings):
+    for cell in chain.from_iterable(_masked_cells(reading, names) for reading in _readings(text, names)):
         if cell.text:
             hidden.append(cell.text.replace('""', '"').replace("\\|", "|").strip("*`'=\" "))
             yield cell.start, cell.end
+
+
+def _readings(text: str, names: Names) -> Iterator[str]:
+    """The text as each line that may be a heading would have it read."""
+    has_signs = {False}
+    if _SIGN.search(text):
+        lines = filter(names.may_be_in, re.split(r"[\r\n]", text))
+        has_signs = {bool(_SIGN.search(line)) for line in lines if _SIGN.search(line) or _DELIMITER.search(line)}
+    for has_sign in has_signs or {True}:
+        yield text.translate(_AS_SEPARATORS if has_sign else _AS_CONTENT)
 
 
 def _masked_cells(text: str, names: Names) -> Iterator[Cell]:
