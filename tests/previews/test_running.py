@@ -259,10 +259,35 @@ def test_a_reviewer_cannot_read_as_the_requester_by_editing(previewing, orders):
     _, call = team.propose(refund)
     for revision, arguments in enumerate([{**REFUND, "order_id": 7}, {"order_id": 7, "amount": 900}], 1):
         edited = team.finance.approve(call, arguments=arguments, revision=revision).json()
-        assert (edited["preview"]["state"], "Someone else's edit" in edited["preview"]["text"]) == ("failed", True)
+        assert (edited["preview"]["state"], "A reviewer's edit" in edited["preview"]["text"]) == ("failed", True)
     assert orders.reads == [1042]
     back = team.finance.approve(call, arguments={**REFUND, "amount": 900}, revision=3).json()
     assert (back["preview"]["state"], orders.reads) == ("ready", [1042, 1042])
+
+
+@pytest.mark.parametrize(("order", "refunds"), [(1042, 1), (7, 0)])
+def test_after_the_tools_error_an_edit_approves_only_if_it_leaves_the_read(previewing, orders, order, refunds):
+    team = previewing()
+    orders.is_broken = True
+    _, call = team.propose(refund)
+    reviewer = User.objects.get(username="finance-1")
+    decide(Call.objects.get(), reviewer, approve=True, arguments={"order_id": order, "amount": 100})
+    team.settle()
+    assert (orders.refunds, len(team.finance.queue())) == (refunds, 1 - refunds)
+    if not refunds:
+        team.finance.approve(call, revision=2)
+        team.settle()
+        assert orders.refunds == 1
+
+
+def test_an_edit_by_the_api_approves_nothing_if_the_read_that_gave_an_error_now_works(previewing, orders):
+    team = previewing()
+    orders.is_broken = True
+    _, call = team.propose(refund)
+    orders.is_broken = False
+    team.finance.approve(call, arguments={**REFUND, "amount": 100})
+    team.settle()
+    assert (seen_by(team.finance, call)["state"], orders.refunds) == ("pending", 0)
 
 
 def test_a_requesters_edit_is_previewed_before_their_approval_counts(previewing, orders):

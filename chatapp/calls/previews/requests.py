@@ -30,7 +30,7 @@ def request_for(call: Call, declared: DeclaredPreview) -> Request:
     check_call(arguments, tool.input_schema)
     steering.check(call, declared, tool, arguments)
     if call.is_edited and canonical(arguments) != _as_its_requester_left_it(call, declared):
-        raise Refused("Someone else's edit changed what it would read, and it reads as the requester.")
+        raise Refused("A reviewer's edit changed what it would read, and reviewers cannot read as the requester.")
     after = _value_of(declared.diff, "The new text", call, call.arguments) if declared.diff else None
     if declared.diff and not isinstance(after, str):
         raise Refused("The new text to compare with is not text.")

@@ -91,11 +91,9 @@ def _store(pk: UUID, revision: int, found: Preview) -> None:
 def _compare_with_what_its_editor_saw(call: Call, found: Preview) -> None:
     """An edit is also an approval. That stands only if the preview has nothing new to say."""
     seen = call.preview_at(found.revision - 1)
-    if not seen or not seen.is_ready or not found.is_ready:
-        found.is_unseen = not seen or seen.state != found.state
-    elif seen.read != found.read:
+    if not seen or (seen.state, seen.is_tool_error, seen.read) != (found.state, found.is_tool_error, found.read):
         found.is_unseen = True
-    elif call.declared_preview and call.declared_preview.recheck:
+    elif found.is_ready and call.declared_preview and call.declared_preview.recheck:
         found.is_unseen = found.is_change = found.hash != seen.hash
 
 
