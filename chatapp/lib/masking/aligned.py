@@ -12,7 +12,7 @@ from chatapp.lib.masking.spans import Span
 _LINE = re.compile(r"^[^\r\n]*+", re.MULTILINE)
 _CELL = re.compile(r"\S++(?: \S++)*+")
 _RULE = re.compile(r"[-= ]++")
-_HEADING = re.compile(r"(?:[^\s,;:=|<>{}]++ ?){1,4}+(?<![.!?])")
+_HEADING = re.compile(r"(?:[^\s,;:=|│┃║┆<>{}]++ ?){1,4}+(?<![.!?])")
 _NUMBER_OR_COMMENT = re.compile(r"\d|# |// ")
 _DIGITS = re.compile(r"\d{3}")
 
