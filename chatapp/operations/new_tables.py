@@ -29,4 +29,4 @@ def make(only: Collection[tuple[str, str]] | None = None) -> None:
             if model._meta.can_migrate(connection):
                 editor.create_model(model)
         for migration in migrations:
-            executor.record_migration(migration)
+            executor.record_migration(migration)  # type: ignore[arg-type, call-arg]

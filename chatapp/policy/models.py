@@ -95,7 +95,7 @@ class Rule(models.Model):
     fallback = models.BooleanField(default=False)  # it gives way to the admins' other rules
     message = models.CharField(max_length=LONGEST_MESSAGE, blank=True)  # to the requester and the model
     enabled = models.BooleanField(default=True)
-    made_by_apply = models.BooleanField(default=False, editable=False)  # so that `--prune` may remove it
+    was_applied = models.BooleanField(default=False, editable=False)  # A file has named it, so `--prune` may remove it.
 
     # A condition that is known to compile. Compiling is slow, so whoever saves many rules does it beforehand.
     checked_condition = ""

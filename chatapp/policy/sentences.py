@@ -22,7 +22,7 @@ def sentence(rule: Rule) -> str:
     elif rule.effect == Rule.Effect.ALLOW:
         words = _("%(calls)s on %(server)s runs without asking.") % parts
     else:
-        words = _("%(calls)s on %(server)s never runs.") % parts
+        words = _("%(calls)s on %(server)s is denied.") % parts
     built = BuiltCondition.read(rule.when)
     if rule.when:
         condition = built.words(_counted_calls(rule)) if built else _("its condition holds")

@@ -95,7 +95,7 @@ def test_a_draft_outlasts_a_colleagues_change_which_is_shown_and_their_deletion(
     [path] = [f"rules/{rule['id']}" for rule in admin.get("rules")["items"] if rule["name"] == "Draft"]
     admin.request("PATCH", path, {"effect": "deny"})
     button(editor, "Save rule").click()
-    expect(editor.locator(".rule-form")).to_contain_text("It now says: A call to refund_order on store never runs.")
+    expect(editor.locator(".rule-form")).to_contain_text("It now says: A call to refund_order on store is denied.")
     expect(preview(editor)).to_contain_text("within 2 h")
 
     admin.request("DELETE", path, None)

@@ -28,7 +28,7 @@ def test_reviewers_come_back_when_the_effect_returns_to_ask(site, stored, page_f
     expect(admin.locator("#rule-preview")).to_contain_text("the say-so of the person who asked")
     admin.get_by_label("Reviewers").select_option(label="Finance")
     admin.get_by_label("Effect").select_option("deny")
-    expect(admin.locator("#rule-preview")).to_contain_text("never runs")
+    expect(admin.locator("#rule-preview")).to_contain_text("is denied")
     expect(admin.get_by_label("Approvals needed")).to_be_hidden()
     admin.get_by_label("Effect").select_option("ask")
     button(admin, "Save rule").click()

@@ -4,6 +4,7 @@ import json
 from contextlib import closing
 from datetime import timedelta
 from unittest.mock import patch
+from uuid import uuid4
 
 import pytest
 from django.http import QueryDict
@@ -174,6 +175,21 @@ def test_whoever_sends_a_call_back_can_follow_it_while_they_are_in_their_group(c
     assert (set(followed) & set(published) != set(), "Denied" in editor.get(url).text) == (True, True)
     user("finance-1").groups.clear()
     assert editor.get(url).status_code == 404
+
+
+def test_the_page_says_why_someone_cannot_decide_and_who_edited(company):
+    team = company()
+    _, call = team.propose(refund)
+    url, yours = f"/calls/{call['id']}/", "This call is yours, so others have to approve it."
+    assert (yours in team.browser("support").get(url).text, yours in team.browser("support-lead").get(url).text) == (
+        True,
+        False,
+    )
+    early, unknown = (team.browser("finance-1").get(each) for each in (url, f"/calls/{uuid4()}/"))
+    assert [(each.status_code, "A later stage sees it" in each.text) for each in (early, unknown)] == [(404, True)] * 2
+
+    approve(team, call, "support-lead", arguments={**REFUND, "amount": 600})
+    assert "Edited by support-lead." in team.browser("admin").get("/activity/").text
 
 
 def test_escalation_adds_people_and_tells_them(company, clock):

@@ -57,17 +57,28 @@ def test_an_allow_rule_stays_off_and_counts_as_its_condition_says():
     assert stored() == ("requester", timedelta(days=1), True, "Ask Finance.", False)
 
 
-def test_only_what_apply_made_is_named_and_pruned(admin):
+def test_only_what_a_file_has_named_is_pruned(admin):
     save_rule(Rule(name="By hand", effect="ask"), admin)
-    run([READS, CAP, {"name": "By hand", "effect": "ask", "require_note": True}])
+    run([READS, CAP])
     assert [line for line in run([READS]) if "--prune" in line] == [
         "warning: rule Cap: It was applied before, and this file lacks it. --prune removes it."
     ]
     assert ("rule Cap: removed" in run([READS], prune=True, dry_run=True), len(names())) == (True, 3)
-    run([READS], prune=True)
+    assert "note: No file has named these rules, so they stay: “By hand”." in run([READS], prune=True)
     assert (names(), Entry.objects.filter(action="rule.deleted").count()) == (["By hand", "Reads"], 1)
     run([], prune=True)
     assert names() == ["By hand"]
+
+
+@pytest.mark.parametrize("change", [{}, {"message": "Fine."}])
+def test_a_file_takes_over_a_rule_from_the_page_by_naming_it(admin, change):
+    save_rule(Rule(name="By hand", effect="ask"), admin)
+    exported = {"name": "By hand", "effect": "ask", **change}
+    run([exported], dry_run=True)
+    run([], prune=True)
+    assert names() == ["By hand"]
+    run([exported])
+    assert (run([], prune=True), names()) == (["rule By hand: removed"], [])
 
 
 def test_a_file_that_says_nothing_of_rules_prunes_none():
@@ -85,13 +96,13 @@ def test_a_rule_of_a_removed_server_is_named_and_stays(admin):
     assert ("Its server was removed" in line, names()) == (True, ["Cap"])
 
 
-def test_the_log_tells_which_older_rules_apply_made(admin):
+def test_the_log_tells_which_older_rules_a_file_has_named(admin):
     save_rule(Rule(name="By hand", effect="ask"), admin)
     Rule.objects.create(name="Not in the log")
-    run([READS, CAP, {"name": "By hand", "effect": "ask", "require_note": True}])
+    run([READS, CAP])
     save_rule(Rule.objects.get(name="Cap"), admin)
-    Rule.objects.update(made_by_apply=False)
-    migration = import_module("chatapp.policy.migrations.0004_made_by_apply")
+    Rule.objects.update(was_applied=False)
+    migration = import_module("chatapp.policy.migrations.0004_was_applied")
     migration.mark_applied_rules(apps, SimpleNamespace(connection=connection))
     run([READS], prune=True)
     assert names() == ["By hand", "Not in the log", "Reads"]

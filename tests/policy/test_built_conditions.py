@@ -99,8 +99,8 @@ OFF_HOURS = Hours("UTC", WEEK[:5], time(9), time(17), is_inside=False).source
         ({"when": "total.amount > 5"}, "added up over the requester's calls in the last 24 h, is more than 5"),
         ({"when": "count > 5", "per": "everyone", "window": timedelta(7)}, "of everyone's calls in the last 7 days"),
         ({"when": "count > 1 + 1", "per": "args.id"}, "Its condition counts all calls with the same id in the last"),
-        ({"fallback": True}, "never runs. As a fallback, it gives way"),
-        ({"enabled": False}, "never runs. This rule is switched off."),
+        ({"fallback": True}, "is denied. As a fallback, it gives way"),
+        ({"enabled": False}, "is denied. This rule is switched off."),
     ],
 )
 def test_a_rule_is_said_in_plain_words(fields, words):

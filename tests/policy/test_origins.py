@@ -135,6 +135,6 @@ def test_a_personal_rule_can_be_for_one_origin_but_holds_no_other_cel(direct):
         return direct.support.post("rules", name=when, server="mine", when=when, effect="deny")
 
     said = add('origin == "agent" && args.amount > 5').json()["sentence"]
-    assert said == "When it comes from an agent and amount is more than 5, every call on mine never runs."
+    assert said == "When it comes from an agent and amount is more than 5, every call on mine is denied."
     for when in ('origin == "agent" || args.amount > 5', 'origin == "agent" && recent.all(c, true)'):
         assert add(when).status_code == 422

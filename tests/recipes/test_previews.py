@@ -3,6 +3,7 @@
 import pytest
 
 from chatapp.policy.conditions import Unclear, value_of
+from chatapp.policy.preview_checks import cautions
 from chatapp.policy.previews import remove_preview, save_preview
 from chatapp.policy.warnings.argument_flaws import facts_of
 from chatapp.servers.models import DeclaredPreview
@@ -89,6 +90,19 @@ def test_a_count_goes_to_the_database_of_the_call_and_other_arguments_leave_it_o
     ):
         with pytest.raises(Unclear, match="counts rows only for"):
             read_for(server, "execute_sql", sql=DELETE, **other)
+
+
+def test_nothing_cautions_against_a_recipes_own_preview(direct, listed):
+    server = listed([tool("execute_sql", required=["sql"], sql="string", params="object")])
+    use(direct, server, **SQL)
+    [caution] = cautions("execute_sql", stored(server, "execute_sql"), server.listed_tools)
+    assert "does not say that it only reads" in caution
+    assert [line for line in direct.declare(servers=[{"label": "db", "url": server.url}]) if "preview of" in line] == []
+
+    save_preview(server, "execute_sql", DeclaredPreview("execute_sql", {"sql": '"SELECT 1"'}), None)
+    assert f"note: server db: preview of execute_sql: {caution}" in direct.declare(
+        servers=[{"label": "db", "url": server.url}]
+    )
 
 
 def test_a_count_gets_the_parameters_only_if_they_can_add_no_sql(direct, listed):

@@ -146,7 +146,7 @@ def test_a_rule_of_a_removed_server_can_be_edited_moved_and_deleted(team, admin)
     remove(admin)
     rule = Rule.objects.get(name="No echo")
     page, path = f"/rules/{rule.pk}/", f"rules/{rule.pk}"
-    assert "at the address of the removed “store” never runs" in admin.get("/rules/").text
+    assert "at the address of the removed “store” is denied" in admin.get("/rules/").text
     assert '<option value="removed" selected>store (removed)' in admin.get(page).text
     form = {"name": "No echo", "server": "removed", "tool": "echo*", "effect": "deny", "approvals": 1, "expires": "1h"}
     assert "this one was removed" in admin.post(page, {**form, "effect": "allow"}).text

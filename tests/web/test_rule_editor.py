@@ -53,7 +53,7 @@ def test_what_is_typed_is_tidied_or_refused_with_its_cause(direct, admin):
         ({**HOURS, "end": "09:00"}, "another time than the start"),
         ({**HOURS, "days": range(7), "start": "00:00", "end": "00:00"}, "the whole week"),
         ({**HOURS, "zone": "Berlin"}, "is not a time zone"),
-        ({**HOURS, "timing": "", "end": "late", "number": "many"}, "Every call on any server never runs."),
+        ({**HOURS, "timing": "", "end": "late", "number": "many"}, "Every call on any server is denied."),
     ]:
         assert words in admin.post("/rules/new/preview/", RULE | fields).text, fields
 

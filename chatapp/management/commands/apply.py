@@ -19,7 +19,7 @@ class Command(BaseCommand):
         parser.add_argument("file", type=Path)
         parser.add_argument("--dry-run", action="store_true", help="Say what would change, and change nothing.")
         parser.add_argument(
-            "--prune", action="store_true", help="Remove the rules that an earlier apply made and this file lacks."
+            "--prune", action="store_true", help="Remove the rules that an earlier file named and this one lacks."
         )
         parser.add_argument(
             "--check",

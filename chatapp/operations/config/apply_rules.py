@@ -38,7 +38,7 @@ class RuleUpdates:
 
     def add(self, entry: RuleEntry) -> Outcome:
         """Raises ValidationError."""
-        rule = self._stored.get(entry.name) or self._stored.get(entry.name.lower()) or Rule(made_by_apply=True)
+        rule = self._stored.get(entry.name) or self._stored.get(entry.name.lower()) or Rule()
         self._declared.append(rule)
         lapsing = ["self_approval"]
         if entry.effect != Rule.Effect.ALLOW:
@@ -70,12 +70,16 @@ class RuleUpdates:
 
     def store(self) -> None:
         store_rules(self._changed, None)
+        new = [rule.pk for rule in self._declared if not rule.was_applied]
+        Rule.objects.filter(pk__in=new).update(was_applied=True)
 
     def settle_left_out(self, *, prune: bool) -> list[str]:
-        """A line about each rule that `apply` made and this file lacks. Call it after `store`."""
-        lines = []
+        """A line about each rule that a file has named and this one lacks. Call it after `store`."""
+        lines, from_pages = [], []
         for rule in self._left_out():
-            if rule.removed_server:
+            if not rule.was_applied:
+                from_pages.append(f"“{rule}”")
+            elif rule.removed_server:
                 # No file can give the address at which it still holds, so even an exported one lacks it.
                 lines.append(f"note: rule {rule}: Its server was removed. Only the Rules page or the API deletes it.")
             elif prune:
@@ -85,11 +89,13 @@ class RuleUpdates:
                 lines.append(
                     f"warning: rule {rule}: It was applied before, and this file lacks it. --prune removes it."
                 )
+        if prune and from_pages:
+            lines.append(f"note: No file has named these rules, so they stay: {', '.join(from_pages)}.")
         return lines
 
     def _left_out(self) -> Iterator[Rule]:
         declared = {rule.pk for rule in self._declared}
-        for rule in Rule.objects.filter(owner=None, made_by_apply=True).select_related("removed_server"):
+        for rule in Rule.objects.filter(owner=None).select_related("removed_server"):
             if rule.pk not in declared:
                 yield rule
 

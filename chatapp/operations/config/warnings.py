@@ -13,6 +13,7 @@ from chatapp.operations.config.listings import Listing
 from chatapp.policy import preview_checks
 from chatapp.policy.models import Rule
 from chatapp.policy.previews import previews_of
+from chatapp.policy.recipes import own_previews
 from chatapp.policy.warnings.flaws import Surroundings, lone_approvers, own_flaws
 from chatapp.providers.models import ChatModel, Provider
 from chatapp.servers.mcp import programs
@@ -76,8 +77,8 @@ class Warnings:
     def notes(self) -> Iterator[str]:
         """What may be just what the file's author wants, and so must not fail a check."""
         for server in self._servers:
-            for tool, declared in previews_of(server).items():
-                for caution in preview_checks.cautions(tool, declared, server.listed_tools):
+            for tool, cautions in own_previews.cautions(server).items():
+                for caution in cautions:
                     yield f"note: server {server}: preview of {tool}: {caution}"
         for rule in self._rules:
             for caution in lone_approvers(self._around, rule):

@@ -7,7 +7,7 @@ class Migration(migrations.Migration):
 
     dependencies = [
         ('auth', '0012_alter_user_first_name_max_length'),
-        ('policy', '0004_made_by_apply'),
+        ('policy', '0004_was_applied'),
     ]
 
     operations = [

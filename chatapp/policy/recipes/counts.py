@@ -54,7 +54,8 @@ def _count_query(tool: Tool, passed: list[str], dialect: str) -> str:
     argument, parameters = sql_argument(tool), parameters_argument(tool)
     tests = [f"name == {spelling.literal(argument)}", "args[name] in [null, {}, []]"]
     if parameters in passed:
-        tests.append(f"(name == {spelling.literal(parameters)} && {sql_tools.parameters_are_safe(tool, dialect)})")
+        are_safe = spelling.guard(parameters) + sql_tools.parameters_are_safe(tool, dialect)
+        tests.append(f"(name == {spelling.literal(parameters)} && {are_safe})")
     if places := [name for name in passed if name != parameters]:
         # Some servers paste the database's name into their own SQL.
         tests.append(f"(name in {spelling.literal(places)} && string(args[name]).matches({PLAIN}))")

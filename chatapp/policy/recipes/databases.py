@@ -106,7 +106,7 @@ def _for_changes(tool: Tool, argument: str, dialect: str) -> list[Draft]:
             Effect.ASK,
             tool,
             _test(tool, argument, dialect, "all_rows"),
-            _("If this updates or deletes, give it a WHERE clause that names its rows."),
+            _("An UPDATE or DELETE with no WHERE clause that names its rows may change every row."),
             require_note=True,
         ),
         Draft(

@@ -48,12 +48,6 @@ class PreviewStep:
         return []
 
 
-def described_previews(recipe: Recipe, setting: str) -> dict[str, str]:
-    """By tool, what each of the recipe's own previews shows. One that an admin has changed is left out."""
-    drafts = recipe.previews(setting)
-    return {each.tool.name: each.shows for each in drafts if recipe.server.preview_of(each.tool.name) == each.declared}
-
-
 def plan_previews(recipe: Recipe, setting: str, earlier_setting: str) -> list[PreviewStep]:
     """A stored preview is the recipe's own only if it is exactly what the earlier run's setting gives."""
     own = {draft.tool.name: draft.declared for draft in recipe.previews(earlier_setting or setting)}

@@ -289,6 +289,10 @@ class Card:
         return list(dict.fromkeys(totals.in_words(need.totals, self.call.requester_name) for need in shown))
 
     @property
+    def editors(self) -> list[str]:
+        return list(dict.fromkeys(vote.username for vote in self.call.decisions.all() if vote.is_edit))
+
+    @property
     def outcome(self) -> str:
         """One line on how it came to its state."""
         if self.call.note:

@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass
 
-from chatapp.policy import preview_checks, recipes
+from chatapp.policy import preview_checks
 from chatapp.policy.previews import previews_of
-from chatapp.policy.recipes.plans import first_choices
-from chatapp.policy.recipes.preview_steps import described_previews
+from chatapp.policy.recipes import own_previews
 from chatapp.servers.models import DeclaredPreview, Server
 
 
@@ -25,14 +24,8 @@ class PreviewRow:
 
 def preview_rows(server: Server) -> list[PreviewRow]:
     rows, tools = [], server.listed_tools
-    described: dict[str, str] = {}
-    for recipe in recipes.fitting(server):
-        described |= described_previews(recipe, first_choices(recipe)[0])
+    described, cautions = own_previews.described(server), own_previews.cautions(server)
     for name, declared in previews_of(server).items():
         misfits = list(dict.fromkeys(preview_checks.misfits(name, declared, tools).values()))
-        cautions = preview_checks.cautions(name, declared, tools)
-        if name in described:  # A recipe's read is known to change nothing, whatever its tool says of itself.
-            readers = [tool for tool in tools if tool.name == declared.tool]
-            cautions = [caution for tool in readers for caution in preview_checks.cautions_if_off(tool)]
-        rows.append(PreviewRow(name, declared, misfits, cautions, described.get(name, "")))
+        rows.append(PreviewRow(name, declared, misfits, cautions[name], described.get(name, "")))
     return rows

@@ -5,7 +5,7 @@ from uuid import UUID
 
 from django import forms
 from django.http import Http404, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 
@@ -15,6 +15,7 @@ from chatapp.calls.models.calls import find_visible
 from chatapp.calls.previews import running
 from chatapp.calls.review import actions
 from chatapp.calls.sending import answering
+from chatapp.lib import error_pages
 from chatapp.lib.errors import Forbidden
 from chatapp.web.forms.arguments import ArgumentsForm
 from chatapp.web.forms.questions import forms_for
@@ -55,8 +56,10 @@ def show(request: Request, pk: UUID | None = None) -> HttpResponse:
     """The queue, with this call or else its first one open."""
     if pk and not Call.objects.visible_to(request.user).filter(pk=pk).exists():
         # Notices lead here, and a channel also reaches admins who do not review the call. They may see its record.
-        get_object_or_404(Call.objects.on_record_for(request.user).only("pk"), pk=pk)
-        return redirect("call_activity", pk)
+        if Call.objects.on_record_for(request.user).filter(pk=pk).exists():
+            return redirect("call_activity", pk)
+        why = _("This call does not exist, or is not yours to see. A later stage sees it when its turn comes.")
+        return error_pages.show(request, 404, _("Nothing here"), why)
     context = queue_screen.queue(request.user, request.GET, pk)
     filters = queue_screen.filter_choices(request.user, context["chosen"])
     return render(request, "queue/show.html", {**context, "filters": filters, "opened": bool(pk)})
