@@ -79,8 +79,11 @@ class Agent(Task):
         self._wait_for_outcome()
 
     def finish(self) -> None:
+        known = {*self._in_doubt, *(told.call for told in self.told)}
+        if not known and not self.order.was_restored:  # A fault took the only answer that it could safely ask for.
+            known = self._desk.on_record_for(self.order)
         for _ in patiently(pause=0.4):
-            self.calls = [self._look(call) for call in {*self._in_doubt, *(told.call for told in self.told)}]
+            self.calls = [self._look(call) for call in known]
             for call in self.calls:
                 self._desk.review(call, self.order)
             if not any(call["state"] in OPEN for call in self.calls):

@@ -69,6 +69,11 @@ class Desk:
         queue = self.request(_APPROVERS[order.kind.amount][0], path).json()["items"]
         return [call for call in queue if call["arguments"] == order.arguments]
 
+    def on_record_for(self, order: Order) -> set[str]:
+        """The ids of an agent's calls for this order."""
+        rows = self.request("support", f"activity?server=depot&tool={order.tool}&q={order.number}").json()["items"]
+        return {row["id"] for row in rows if row["arguments"] == order.arguments}
+
     def review(self, call: Data, order: Order) -> None:
         """People vote once on what they are shown. So if Sayso loses a vote, the call is stuck, and the drill fails."""
         approvers, version = _APPROVERS[order.kind.amount], 0
