@@ -113,6 +113,7 @@ def _phrases() -> list[tuple[str, Q]]:
         (_("Expired"), Q(state=State.EXPIRED)),
         (_("Withdrawn"), Q(state=State.CANCELLED)),
         (_("Approved by %(approvers)s."), Q(Exists(Decision.objects.filter(call=OuterRef("pk"), approve=True)))),
+        (_("Edited by %(names)s."), Q(Exists(Decision.objects.filter(call=OuterRef("pk"), is_edit=True)))),
         (_("agent"), Q(agent_id__isnull=False)),
         (_("Approved in advance."), Q(basis__has_key="grant")),
         (_("Allowed by “%(allowing)s”."), Q(basis__rules__0__effect="allow")),
