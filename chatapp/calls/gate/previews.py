@@ -39,7 +39,7 @@ def needs_recheck(call: Call) -> bool:
     declared = call.declared_preview
     if not declared or not declared.recheck or not call.preview:
         return False
-    if not call.preview.is_ready and not call.preview.is_tool_error:
+    if not call.preview.was_answered:
         return False
     if call.state == Call.State.NEEDS_INPUT:
         return call.last_question is not None and not call.last_question.is_held

@@ -50,3 +50,8 @@ class Preview(models.Model):
     def is_tool_error(self) -> bool:
         """Whether the tool itself answered with an error, such as that there is no such file."""
         return self.state == self.State.FAILED and self.note == TOOL_ERROR
+
+    @property
+    def was_answered(self) -> bool:
+        """The tool said something, so a later read can be compared with this one."""
+        return self.is_ready or self.is_tool_error

@@ -29,7 +29,7 @@ def decide(call: Call, user: User, *, approve: bool, reason: str, **more: Any) -
         return
     _wait_for_preview(call)
     preview, seen = call.preview_at(edited), call.preview_at(edited - 1)
-    if seen and (seen.is_ready or seen.is_tool_error) and seen.read == requests.would_read(call):
+    if seen and seen.was_answered and seen.read == requests.would_read(call):
         return  # They approved on this very read. If it no longer gives what they saw, they have to look.
     if preview and preview.is_unseen:
         with suppress(Conflict):  # Someone else has decided or edited it meanwhile.

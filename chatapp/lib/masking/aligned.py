@@ -5,14 +5,14 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from typing import Any
 
-from chatapp.lib.masking.cells import Cell
+from chatapp.lib.masking.cells import DRAWN_BARS, Cell
 from chatapp.lib.masking.names import Names
 from chatapp.lib.masking.spans import Span
 
 _LINE = re.compile(r"^[^\r\n]*+", re.MULTILINE)
 _CELL = re.compile(r"\S++(?: \S++)*+")
 _RULE = re.compile(r"[-= ]++")
-_HEADING = re.compile(r"(?:[^\s,;:=|│┃║┆<>{}]++ ?){1,4}+(?<![.!?])")
+_HEADING = re.compile(rf"(?:[^\s,;:=|{DRAWN_BARS}<>{{}}]++ ?){{1,4}}+(?<![.!?])")
 _NUMBER_OR_COMMENT = re.compile(r"\d|# |// ")
 _DIGITS = re.compile(r"\d{3}")
 

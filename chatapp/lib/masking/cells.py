@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 QUOTED = r'"(?:[^"]|"")*+"'
+DRAWN_BARS = "│┃║┆"
 _PADDING = " \ufeff"
 _BEFORE_CELL = r",;\t\r\n\ufeff"
 # A line, or several if a quoted cell has line ends in it.

@@ -15,7 +15,7 @@ from itertools import chain, pairwise
 from typing import Any
 
 from chatapp.lib.documents.formats import SHEET
-from chatapp.lib.masking.cells import QUOTED, Cell, Line, lines_of
+from chatapp.lib.masking.cells import DRAWN_BARS, QUOTED, Cell, Line, lines_of
 from chatapp.lib.masking.names import Names
 from chatapp.lib.masking.spans import Span
 
@@ -31,8 +31,8 @@ _PROSE_OR_CODE = re.compile(r"\s.*[^\W\d][,.:!?]\Z|\s=\s|\w\(|\A[)}\]]")
 # Borders that are drawn with lines are read as those of Markdown. Each sign keeps its place.
 _BORDERS = dict.fromkeys(range(0x2500, 0x2571), "-")
 # These separate the cells and rows of some tables. In others they are part of a cell.
-_SIGNS = "│┃║┆\x01\x1f\x1e"
-_AS_SEPARATORS = _BORDERS | str.maketrans(_SIGNS, "||||\t\t\n")
+_SIGNS = f"{DRAWN_BARS}\x01\x1f\x1e"
+_AS_SEPARATORS = _BORDERS | str.maketrans(_SIGNS, "|" * len(DRAWN_BARS) + "\t\t\n")
 _AS_CONTENT = _BORDERS | str.maketrans(dict.fromkeys(_SIGNS, "_"))
 _SIGN, _DELIMITER = re.compile(f"[{_SIGNS}]"), re.compile(r"[|\t,;]")
 

@@ -77,8 +77,8 @@ class Warnings:
     def notes(self) -> Iterator[str]:
         """What may be just what the file's author wants, and so must not fail a check."""
         for server in self._servers:
-            for tool, cautions in own_previews.cautions(server).items():
-                for caution in cautions:
+            for tool, remarks in own_previews.remarks(server).items():
+                for caution in remarks.cautions:
                     yield f"note: server {server}: preview of {tool}: {caution}"
         for rule in self._rules:
             for caution in lone_approvers(self._around, rule):

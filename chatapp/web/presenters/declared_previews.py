@@ -24,8 +24,8 @@ class PreviewRow:
 
 def preview_rows(server: Server) -> list[PreviewRow]:
     rows, tools = [], server.listed_tools
-    described, cautions = own_previews.described(server), own_previews.cautions(server)
+    remarks = own_previews.remarks(server)
     for name, declared in previews_of(server).items():
         misfits = list(dict.fromkeys(preview_checks.misfits(name, declared, tools).values()))
-        rows.append(PreviewRow(name, declared, misfits, cautions[name], described.get(name, "")))
+        rows.append(PreviewRow(name, declared, misfits, remarks[name].cautions, remarks[name].shows))
     return rows
