@@ -75,6 +75,12 @@ def test_guarding_a_database(direct, database):
     direct.settle()
     assert totals() == [0, 0, 0, 300]
 
+    refused = run("INSERT INTO orders VALUES (99, 1)")
+    dba.approve(refused)
+    direct.settle()
+    assert "permission denied" in support.get(f"calls/{refused['id']}")["result"]
+    assert (dba.get(f"calls/{refused['id']}/receipt")["receipt"]["outcome"]["state"], len(totals())) == ("failed", 4)
+
     apply(declaration.read((first + second).encode(), variables))
     queries = ["SELECT * FROM public.Salaries", "DO $$ BEGIN END $$", "SELECT * FROM orders"]
     assert [run(query)["state"] for query in queries] == ["blocked", "blocked", "succeeded"]

@@ -8,7 +8,7 @@ from chatapp.audit.keys import keyed
 from chatapp.calls.models import Preview
 from chatapp.calls.previews.judging import Permit
 from chatapp.calls.previews.requests import name_read
-from chatapp.calls.sending import lost_sessions
+from chatapp.calls.sending import lost_sessions, sql_errors
 from chatapp.lib.data import as_object
 from chatapp.lib.errors import Refused
 from chatapp.lib.masking import Masker
@@ -77,6 +77,7 @@ async def read_on(session: Session, listing: set[str], get_permit: Permitter) ->
         return _as_sent(permit, note=refusal.message)
     if not isinstance(outcome, Outcome):
         return _as_sent(permit, note="The server asked a question, which a preview cannot answer.")
+    outcome = await sql_errors.recognise_off_the_loop(outcome, call.server_id, request.declared.tool, request.arguments)
     preview = _as_sent(permit, note=outcome.note, text=outcome.result, is_whole=outcome.whole is None)
     if outcome.state == "succeeded":
         answer = results.without_envelope(as_object(session.answer))

@@ -16,7 +16,7 @@ from chatapp.calls.gate import previews, reading_ahead
 from chatapp.calls.models import Call
 from chatapp.calls.previews import rechecking
 from chatapp.calls.runs import caller_of
-from chatapp.calls.sending import delays, lost_sessions, preflight, questions
+from chatapp.calls.sending import delays, lost_sessions, preflight, questions, sql_errors
 from chatapp.calls.sending.monitor import CallMonitor
 from chatapp.calls.sending.results import keep_result
 from chatapp.lib import locks
@@ -133,11 +133,14 @@ async def _attempt(call: Call, access: Access | None, monitor: CallMonitor, *, a
             on_progress=monitor.note_progress,
         )
         try:
-            return await monitor.attend(session, sending, claim.secrets, claim.masks)
+            reply = await monitor.attend(session, sending, claim.secrets, claim.masks)
         except SignInNeeded as refusal:
             if not again and await when_there_is_room(_take_back, call, access, refusal):
                 return None
             return Outcome(State.FAILED, f"{refusal.message} The call did not run.")
+    if not isinstance(reply, Outcome):
+        return reply
+    return await sql_errors.recognise_off_the_loop(reply, call.server_id, call.tool, claim.call.arguments)
 
 
 def _was_just_listed(call: Call, session: Session) -> bool:

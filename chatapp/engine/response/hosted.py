@@ -7,6 +7,7 @@ from django.db.models import QuerySet
 
 from chatapp.calls import states
 from chatapp.calls.models import Call
+from chatapp.calls.sending import sql_errors
 from chatapp.calls.sending.results import keep_result
 from chatapp.lib import locks
 from chatapp.lib.data import Data
@@ -28,11 +29,11 @@ def is_report(item: Data) -> bool:
     return item.get("type") == "mcp_call"
 
 
-def outcome_of(report: Data) -> Outcome:
+def outcome_of(report: Data, call: Call) -> Outcome:
     state, note, words = _verdict(report)
     # This runs in a transaction, which must not wait for a document to be read.
     outcome = results.read({"content": words}, Masker([]), opens_files=False)
-    return replace(outcome, state=state, note=note)
+    return sql_errors.recognise(replace(outcome, state=state, note=note), call.server_id, call.tool, call.arguments)
 
 
 def _verdict(report: Data) -> tuple[str, str, Any]:
@@ -94,7 +95,7 @@ def note_outcomes(sent: list[Call], items: list[Data]) -> int:
     states.lock_twins(sent)
     fresh = Call.objects.in_bulk([call.pk for call in sent])
     for position, call in match(sent, items).items():
-        outcome = outcome_of(items[position])
+        outcome = outcome_of(items[position], call)
         states.answer(fresh[call.pk], outcome.state, outcome.note, outcome.result)
         keep_result(fresh[call.pk], outcome)
     return sum(call.state == State.RUNNING for call in fresh.values())

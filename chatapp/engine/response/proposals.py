@@ -92,7 +92,7 @@ def record_unapproved(turn: Turn, item: Item, toolset: Toolset) -> None:
         call.set_arguments(_arguments_in(item.data))
     except Refused:
         call.note += " It had arguments that could not be read exactly, so they are not shown."
-    outcome = hosted.outcome_of(item.data)
+    outcome = hosted.outcome_of(item.data, call)
     call.state, call.result, call.started_at = outcome.state, outcome.result, timezone.now()
     call.basis, call.attempts = {"unasked": True}, 1
     states.create(call)
