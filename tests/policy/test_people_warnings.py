@@ -100,6 +100,14 @@ def test_a_manager_stage_names_those_whose_calls_would_be_stuck():
     assert flaws(rule(stage("manager")))[0].startswith("Stage 1: finance-1, legal and support have no manager")
 
 
+def test_a_requester_without_a_manager_needs_enough_people_in_the_group_that_stands_in():
+    assert flaws(rule(stage("manager", to="Legal"), stage("Legal"))) == [
+        "Stages 1 and 2 need 2 different people, since nobody counts twice, and have only 1. "
+        "This holds for those who have no manager: finance-1, lead and legal."
+    ]
+    assert flaws(rule(stage("manager", to="Finance"), stage("Legal"))) == []
+
+
 @pytest.mark.parametrize(
     ("stages", "names"),
     [

@@ -171,6 +171,24 @@ def test_the_page_puts_a_stage_before_the_reviewers_and_takes_it_away_again(dire
     assert save_with("") == {(("Finance", 2),)}
 
 
+def test_the_page_gives_the_first_stage_a_group_to_escalate_to_and_keeps_it(direct, listed):
+    admin, server = direct.browser("admin"), listed(POSTGRES)
+    url, finance = f"/servers/{server.pk}/recipes/?recipe=sql", Group.objects.get(name="Finance")
+    manager = {"dialect": "postgres", "reviewers": finance.pk, "first": "manager"}
+
+    def save_with(**more):
+        shown = admin.post(url, manager | more).context["preview"]
+        assert admin.post(url, {**manager, **more, "save": shown.plan.hash}).status_code == 302
+        groups = {rule.stages[0].escalate_to for rule in server.rules.filter(effect="ask")}
+        return groups, any("stuck" in flaw for flaw in shown.flaws)
+
+    assert save_with() == ({None}, True)
+    assert save_with(escalate_to=finance.pk) == ({finance}, False)
+    assert save_with() == ({finance}, False)
+    assert "Choose whom to ask first" in admin.post(url, {**manager, "first": "", "escalate_to": finance.pk}).text
+    assert "adds nobody" in admin.post(url, {**manager, "first": finance.pk, "escalate_to": finance.pk}).text
+
+
 def test_the_rules_page_offers_a_recipe_and_then_folds_its_rules(direct, listed):
     admin, server = direct.browser("admin"), listed(FILES, label="filesystem")
     assert [recipe.server for recipe in admin.get("/rules/").context["offered"]] == [server]

@@ -227,6 +227,10 @@ def _ask_in_order(rule: Rule, before: list[Stage], reviewers: Group | None) -> N
         stages.append(Stage(reviewers=reviewers, approvals=rule.stages[-1].approvals if rule.stages else 1))
     if _whom(rule.stages) != _whom(stages):
         rule.stages = stages
+    elif before and before[0].escalate_to:
+        first, *later = map(copy, rule.stages)
+        first.escalate_to = before[0].escalate_to
+        rule.stages = [first, *later]
 
 
 def _whom(stages: list[Stage]) -> list[int | None]:
@@ -235,4 +239,5 @@ def _whom(stages: list[Stage]) -> list[int | None]:
 
 
 def _decided(rule: Rule) -> list[object]:
-    return [*(getattr(rule, field) for field in _DECIDED), _whom(rule.stages)]
+    escalations = [stage.escalate_to_id for stage in rule.stages]
+    return [*(getattr(rule, field) for field in _DECIDED), _whom(rule.stages), escalations]

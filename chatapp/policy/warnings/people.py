@@ -37,7 +37,10 @@ class People:
     def asked_by(self, stage: Stage) -> set[str]:
         """For some call, at some time."""
         first = self._managers if stage.manager else self._members[stage.reviewers_id]
-        return first | self._members[stage.escalate_to_id]
+        return first | self.escalated_to(stage)
+
+    def escalated_to(self, stage: Stage) -> set[str]:
+        return self._members[stage.escalate_to_id]
 
 
 def stage_flaws(rule: Rule, people: People) -> list[str]:
@@ -51,7 +54,7 @@ def stage_flaws(rule: Rule, people: People) -> list[str]:
             found.append(about_stage(number, words) if rule.has_stages else words)
         if stage.manager and not stage.escalate_to and people.without_a_manager:
             found.append(about_stage(number, _no_manager(people.without_a_manager)))
-    return found + _too_few_together(rule.stages, pools)
+    return found + (_too_few_together(rule.stages, pools) or _too_few_without_a_manager(rule.stages, pools, people))
 
 
 def _too_few(stage: Stage, people: int) -> str:
@@ -89,6 +92,20 @@ def _too_few_together(stages: list[Stage], pools: dict[int, set[str]]) -> list[s
                 listed = get_text_list(list(map(str, numbers)), _("and"))
                 return [words % {"numbers": listed, "needed": needed, "people": people}]
     return []
+
+
+def _too_few_without_a_manager(stages: list[Stage], pools: dict[int, set[str]], people: People) -> list[str]:
+    """For such a requester, a manager's stage has only the group that it escalates to."""
+    if not people.without_a_manager:
+        return []
+    left = {
+        number: people.escalated_to(stage)
+        for number, stage in enumerate(stages, 1)
+        if stage.escalate_to and stage.manager
+    }
+    words = _("%(flaw)s This holds for those who have no manager: %(names)s.")
+    names = _some_of(people.without_a_manager, _("and"))
+    return [words % {"flaw": flaw, "names": names} for flaw in _too_few_together(stages, pools | left)]
 
 
 @dataclass(frozen=True)

@@ -47,6 +47,13 @@ class RecipeForm(forms.Form):
         required=False,
         help_text=gettext_lazy("For two stages. The reviewers see a call only after this approval."),
     )
+    escalate_to = forms.ModelChoiceField(
+        Group.objects.order_by("name"),
+        label=gettext_lazy("Escalate that stage to"),
+        required=False,
+        empty_label=gettext_lazy("Nobody"),
+        help_text=gettext_lazy("They are asked if nobody else can decide it, as when a requester has no manager."),
+    )
 
     def __init__(self, recipe: Recipe, data: Any) -> None:
         setting, reviewers = first_choices(recipe)
@@ -56,7 +63,9 @@ class RecipeForm(forms.Form):
         super().__init__(data, initial=initial)
         self.recipe = recipe
         self.groups = {str(group.pk): group for group in Group.objects.order_by("name")}
-        self.fields = {name: self.fields[name] for name in (recipe.setting, "reviewers", "first")}
+        self.fields = {name: self.fields[name] for name in (recipe.setting, "reviewers", "first", "escalate_to")}
+        if stage and stage.escalate_to:
+            cast("forms.ModelChoiceField[Group]", self.fields["escalate_to"]).empty_label = _("Leave it as it is")
         choices = [("", _("Nobody")), (MANAGER, _("The requester's manager"))]
         choices += [(key, group.name) for key, group in self.groups.items()]
         cast(forms.ChoiceField, self.fields["first"]).choices = choices
@@ -66,12 +75,15 @@ class RecipeForm(forms.Form):
         """None leaves alone the stages that an admin has given to single rules."""
         first = self.cleaned_data["first"]
         if first:
-            return [Stage(manager=first == MANAGER, reviewers=self.groups.get(first))]
+            escalate_to = self.cleaned_data["escalate_to"]
+            return [Stage(manager=first == MANAGER, reviewers=self.groups.get(first), escalate_to=escalate_to)]
         return [] if "first" in self.initial else None
 
     def clean(self) -> None:
         if self.cleaned_data.get("first") and not self.cleaned_data.get("reviewers"):
             self.add_error("reviewers", _("Choose a group for the second stage."))
+        if self.cleaned_data.get("escalate_to") and not self.cleaned_data.get("first"):
+            self.add_error("first", _("Choose whom to ask first, or escalate to nobody."))
         name = self.recipe.setting
         if name in self.cleaned_data:
             try:
