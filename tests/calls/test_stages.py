@@ -177,6 +177,20 @@ def test_whoever_sends_a_call_back_can_follow_it_while_they_are_in_their_group(c
     assert editor.get(url).status_code == 404
 
 
+def test_sending_a_call_back_is_not_shown_as_an_approval(company):
+    team = company()
+    _, call = team.propose(refund)
+    approve(team, call, "support-lead")
+    approve(team, call, "finance-1", arguments={**REFUND, "amount": 600})
+    for then in (lambda: None, lambda: team.lead.approve(call, revision=2)):
+        then()
+        card = team.browser("finance-1").get(f"/calls/{call['id']}/").text
+        record = team.browser("admin").get(f"/activity/{call['id']}/").text
+        assert all("finance-1 edited the call" in page and "and approved" not in page for page in (card, record))
+        assert "The approval of finance-1" not in card
+        assert record.count("The edit did not count as an approval") == 1
+
+
 def test_the_page_says_why_someone_cannot_decide_and_who_edited(company):
     team = company()
     _, call = team.propose(refund)

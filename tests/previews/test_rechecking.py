@@ -34,6 +34,7 @@ def test_a_call_whose_preview_changed_is_not_sent_and_loses_its_votes(previewing
     again = seen_by(team.finance, call)
     assert (again["revision"], "refunded" in again["preview"]["text"]) == (2, True)
     assert "preview has changed" in seen_by(team.support, call)["note"]
+    assert "the preview has changed since" in team.browser("finance-1").get(f"/calls/{call['id']}/").text
     assert [len(person.queue()) for person in (team.finance, team.finance_2)] == [1, 1]
     assert [team.finance.approve(call, **seen).status_code for seen in ({}, {"revision": 1})] == [409, 409]
 

@@ -8,7 +8,7 @@ from chatapp.calls.gate.previews import CHANGED
 from chatapp.calls.models import Call, Preview
 from tests.fakes.provider import Tool, Use
 from tests.gateway.agents import call_as, new_agent
-from tests.people import LARGE, READS, REFUND, refund
+from tests.people import LARGE, READS, REFUND, REFUNDS, refund
 
 HTMX = {"HX-Request": "true"}
 
@@ -87,6 +87,17 @@ def test_an_editor_who_has_not_seen_the_new_preview_is_told_what_comes_next(prev
     assert ("Your edit is saved" in mine, "Your edit is saved" in theirs) == (True, False)
     assert ("finance-1 edited the call" in theirs, "Not counted" in mine + theirs) == (True, False)
     assert ('aria-keyshortcuts="a" disabled' in mine) == (state == "loading")
+
+
+def test_a_refused_edit_leaves_the_dialog_its_warning(previewing):
+    too_much = {"name": "Cap", "server": "store", "tool": "refund_order", "when": "args.amount > 900", "effect": "deny"}
+    team = previewing(rules=[READS, REFUNDS, too_much])
+    _, call = team.propose(refund)
+    browser, url = team.browser("finance-1"), f"/calls/{call['id']}/edit/"
+    form = browser.get(url).context["form"]
+    [amount] = [field.name for field in form if field.label.startswith("Amount")]
+    dialog = browser.post(url, {amount: "1000", "revision": 1}).text
+    assert ("The edit was not saved" in dialog, "the call loses its preview" in dialog) == (True, True)
 
 
 def test_an_edit_that_missed_a_changed_preview_shows_it_and_keeps_what_was_typed(previewing, orders):

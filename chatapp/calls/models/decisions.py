@@ -56,11 +56,18 @@ class Decision(models.Model):
         indexes = [models.Index(fields=["user", "created_at"]), models.Index(Upper("username"), name="votes_by_name")]
 
     def __str__(self) -> str:
-        if self.is_edit:
+        if self.is_only_edit:
+            words = _("%(name)s edited the call")
+        elif self.is_edit:
             words = _("%(name)s edited and approved")
         else:
             words = _("%(name)s approved") if self.approve else _("%(name)s denied")
         return words % {"name": self.username}
+
+    @property
+    def is_only_edit(self) -> bool:
+        """Its editor is asked again: when the call is back at their stage, or once they can see its new preview."""
+        return self.is_edit and self.discount in (self.Discount.TOO_EARLY, self.Discount.BEFORE_PREVIEW)
 
     @property
     def why_not_counted(self) -> str:
@@ -71,6 +78,9 @@ class Decision(models.Model):
 
     @property
     def why_not_counted_words(self) -> str:
+        call = self.call
+        if self.why_not_counted == self.Discount.EARLIER_REVISION and not (call.is_edited or call.was_restored):
+            return _("the preview has changed since")
         return str(dict(self.Discount.choices).get(self.why_not_counted, self.why_not_counted))
 
     @property

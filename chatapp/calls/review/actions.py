@@ -77,6 +77,7 @@ def decide(
     except Refused:
         # The hour or a total may have passed the call to other people. That must stand, though the vote does not.
         rechecks.review_one(call.pk)
+        call.__dict__ = Call.objects.get(pk=call.pk).__dict__  # A refused edit was rolled back only in the database.
         raise
 
 

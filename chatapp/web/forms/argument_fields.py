@@ -125,7 +125,7 @@ class Argument:
             return forms.Textarea(attrs={"rows": 4, "class": "mono"})
         if self.kind == "lines" or (self.is_new and self.kind == "string" and "format" not in self.schema):
             return forms.Textarea(attrs={"rows": 1, "dir": "auto"})  # it may well need several lines
-        if "\n" in self.text or len(self.text) > 60:
+        if "\n" in self.text or len(self.text) > (30 if " " in self.text else 60):  # 30 fit on a phone
             return forms.Textarea(attrs={"rows": 4})
         return forms.TextInput(attrs={"autocomplete": "off"})
 

@@ -155,8 +155,7 @@ class Card:
         """Approvals of the present arguments that count for nothing, unless their voter has approved again."""
         call, approvers = self.call, self.call.approvers
         votes = [vote for vote in call.decisions.all() if vote.discount and vote.revision == call.revision]
-        # An editor who has yet to look at the new preview has done nothing amiss, and is simply still asked.
-        votes = [vote for vote in votes if vote.discount != Decision.Discount.BEFORE_PREVIEW]
+        votes = [vote for vote in votes if not vote.is_only_edit]
         return list({vote.username: vote for vote in votes if vote.username not in approvers}.values())
 
     @cached_property

@@ -22,7 +22,7 @@ from chatapp.accounts.models import User
 from chatapp.audit import chain
 from chatapp.audit.models import Entry
 from chatapp.calls.evidence import integrity, receipts
-from chatapp.calls.models import Call
+from chatapp.calls.models import Call, Decision
 from chatapp.calls.review import activity, rule_figures
 from chatapp.lib import exports
 from chatapp.lib.data import as_object
@@ -88,6 +88,7 @@ class Row:
     entry: Entry
     actor: str
     is_of_agent: bool = False  # the row is about an agent's call
+    is_only_edit: bool = False  # the row is of a vote that came with an edit, and approved nothing
 
     @classmethod
     def for_entries(cls, entries: Iterable[Entry], *, is_of_agent: bool = False) -> list["Row"]:
@@ -95,9 +96,17 @@ class Row:
         ids = {entry.actor_id for entry in entries if isinstance(entry.actor_id, int)}
         names: dict[int | None, str] = {None: "", **dict(User.objects.filter(pk__in=ids).values_list("pk", "username"))}
         deleted = _("deleted user %(actor_id)s")
+        votes = [as_object(entry.facts).get("decision") if entry.action == "call.vote" else None for entry in entries]
+        edits = Decision.objects.filter(pk__in=[pk for pk in votes if isinstance(pk, int)], is_edit=True)
+        only_edits = [edit.pk for edit in edits.only("is_edit", "discount") if edit.is_only_edit]
         return [
-            cls(entry, names.get(entry.actor_id, deleted % {"actor_id": entry.actor_id}), is_of_agent)
-            for entry in entries
+            cls(
+                entry,
+                names.get(entry.actor_id, deleted % {"actor_id": entry.actor_id}),
+                is_of_agent,
+                vote in only_edits,
+            )
+            for entry, vote in zip(entries, votes, strict=True)
         ]
 
     @property
@@ -118,6 +127,8 @@ class Row:
     @property
     def words(self) -> str:
         action, facts = str(self.entry.action), as_object(self.entry.facts)
+        if self.is_only_edit:
+            return _("The edit did not count as an approval")
         if action == "call.vote":
             return _("Approval given") if facts.get("approve") else _("Denial given")
         if action == "call.previewed" and facts.get("state") == "failed":
