@@ -1,7 +1,10 @@
 """A SQL server that reports a refused statement as an ordinary answer, whether to a call or to a preview."""
 
 import pytest
+from django.db import OperationalError
 
+from chatapp.calls.sending import sql_errors
+from chatapp.lib import disk
 from chatapp.servers.listings import refresh_tools
 from chatapp.servers.models import Server
 from tests.audit.conftest import receipt
@@ -47,6 +50,23 @@ def test_only_a_sql_tools_own_error_makes_a_call_fail(answering, ledger, mode, t
     [ended] = team.support.wait(chat)["calls"]
     assert (ended["state"], ended["result"], ledger.count(tool)) == (state, answer, 1)
     assert receipt(team.admin, call)["outcome"]["state"] == state
+
+
+def test_the_answer_outlasts_an_outage_of_the_database(answering, monkeypatch):
+    outages, look = [OperationalError("database is locked")], sql_errors.sql_argument
+
+    def look_after_the_outage(tool):
+        if outages:
+            raise outages.pop()
+        return look(tool)
+
+    monkeypatch.setattr(disk, "OUTAGE_PAUSE", 0)
+    monkeypatch.setattr(sql_errors, "sql_argument", look_after_the_outage)
+    team = answering("direct", REFUSAL)
+    chat, call = team.propose(Tool("store", "run_sql", {"sql": "DELETE FROM orders"}))
+    team.finance.approve(call)
+    [ended] = team.support.wait(chat)["calls"]
+    assert (ended["state"], ended["result"], outages) == ("failed", REFUSAL, [])
 
 
 def test_a_refused_count_is_no_preview(answering):

@@ -227,7 +227,7 @@ class Call(models.Model):
 
     def find_tool(self) -> Tool | None:
         """Its tool as it is stored now. That of a past call may be gone."""
-        return _tool_named.first(self.server_id, self.tool) if self.server_id else None
+        return tool_named.first(self.server_id, self.tool) if self.server_id else None
 
     def next_deadline(self) -> datetime:
         seconds = self.server.seconds_per_call if self.server and not self.hosted else settings.CALL_TIMEOUT
@@ -343,5 +343,5 @@ def _as_stored(pk: uuid.UUID) -> models.QuerySet[Call]:
 
 
 @Remembered
-def _tool_named(server_id: int, name: str) -> models.QuerySet[Tool]:
+def tool_named(server_id: int, name: str) -> models.QuerySet[Tool]:
     return Tool.objects.filter(server=server_id, name=name)
